@@ -1,0 +1,39 @@
+# `make` builds with what the machine has. `make test`, `make demo` and `make setup` first install
+# what is missing into .deps; see docs/install.md.
+TOP = .
+
+ifneq ($(filter setup test demo,$(MAKECMDGOALS)),)
+
+.PHONY: setup built test demo
+setup:
+	@configure/setup.sh
+built: setup
+	@echo "Building (a few minutes the first time)"
+	@$(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) all >.build.log 2>&1 \
+	    || { tail -n 40 .build.log; echo "The build failed; the whole log is in .build.log"; exit 1; }
+	@grep '^jfAnalysis:' .build.log | sort -u
+test: built
+	@tests/run
+demo: built
+	@iocBoot/demo.sh $(if $(FILE),"$(FILE)")
+
+else
+
+$(shell configure/locate.sh)
+ifeq ($(shell cat configure/RELEASE*.local configure/RELEASE.auto 2>/dev/null | grep -c EPICS_BASE),0)
+  $(error EPICS base was not found: set EPICS_BASE in configure/RELEASE.local, or run `make setup`)
+endif
+include $(TOP)/configure/CONFIG
+
+DIRS = configure jfAnalysisApp tests
+jfAnalysisApp_DEPEND_DIRS = configure
+tests_DEPEND_DIRS = jfAnalysisApp
+
+# db/ is tracked, so it must not count as an install folder, which `make distclean` deletes.
+ifeq ($(abspath $(INSTALL_LOCATION)),$(abspath $(TOP)))
+  INSTALL_DB =
+endif
+
+include $(TOP)/configure/RULES_TOP
+
+endif

@@ -1,0 +1,6 @@
+TOP = ..
+include $(TOP)/configure/CONFIG
+
+TARGETS = $(CONFIG_TARGETS)
+
+include $(TOP)/configure/RULES

@@ -1,0 +1,59 @@
+/* What the hosts need of the analyser beyond jfAnalysis.h: access by rows of the parameter table.
+ */
+#ifndef JF_ANALYSER_ANALYSER_H
+#define JF_ANALYSER_ANALYSER_H
+
+#include "analyser/result.h"
+#include "core/config.h"
+#include "core/defects.h"
+#include "core/params.h"
+
+/* The most elements that a JF_LIST row holds. */
+enum { JF_LIST_LENGTH = 65535 };
+
+/* A frame's lists as tables of doubles, for files and NDArrays. */
+typedef struct jf_list_format {
+    const char *name; /* "spots" or "predicted" */
+    const char *const *columns;
+    size_t column_count;
+    size_t (*row_count)(const jf_result *result);
+    void (*fill_row)(const jf_result *result, size_t row, double *values);
+} jf_list_format;
+
+JF_BEGIN_C
+
+/* A JF_RESULT row's value is jf_param_number(row, &result->scalars). */
+extern const jf_param_table jf_analyser_table;
+extern const jf_list_format jf_spot_format, jf_reflection_format;
+
+/* Checks the value, loads any file it names and runs any command, so it may take seconds and waits
+ * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */
+bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
+                       jf_error *error);
+/* Quick. The severity is a choice's own, or that of Status for StatusMessage. */
+jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *param, jf_value *value);
+/* Copies a JF_LIST row, and returns its length. During a display call all lists and results
+ * belong to one frame. */
+size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *param, double *values,
+                             size_t capacity);
+
+/* How many frames may wait for analysis. */
+void jf_analyser_set_queue_size(jf_analyser *analyser, int size);
+int jf_analyser_queue_free(jf_analyser *analyser);
+/* The least number of worker threads while CpuThreads is 0. */
+void jf_analyser_set_least_threads(jf_analyser *analyser, int threads);
+
+/* Copies the geometry, scan and trusted range now in use into their settings and selects those, so
+ * that single values can be overridden. */
+void jf_analyser_adopt_files(jf_analyser *analyser);
+/* What the next frame will be analysed with. Its mask lives until a setting changes. */
+void jf_analyser_read_config(jf_analyser *analyser, jf_config *config);
+/* All verdicts, brought up to date, in an array that the caller frees. */
+jf_defect *jf_analyser_list_defects(jf_analyser *analyser, size_t *count, jf_error *error);
+
+/* The defaults of the parameter table, for driving a pipeline directly. */
+void jf_config_defaults(jf_config *config);
+
+JF_END_C
+
+#endif

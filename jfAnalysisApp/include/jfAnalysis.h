@@ -1,0 +1,156 @@
+/* The jfAnalysis engine.
+ *
+ *   analyser = jf_analyser_create(&host, &error);
+ *   jf_analyser_set(analyser, "SpotAlgorithm", "Dispersion", &error);
+ *   jf_analyser_submit(analyser, &frame);    for each frame; host.frame_done gets its result
+ *   jf_analyser_drain(analyser);
+ *   jf_analyser_destroy(analyser);
+ *
+ * Any thread may call any function. Settings and results have the names of the PVs. */
+#ifndef JF_ANALYSIS_H
+#define JF_ANALYSIS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define JF_VERSION "0.1.0"
+
+enum { JF_TEXT_SIZE = 512, JF_CODEC_NAME_SIZE = 16 };
+
+/* A function that can fail returns false or NULL and leaves one sentence here. */
+typedef struct jf_error {
+    char text[JF_TEXT_SIZE];
+} jf_error;
+
+/* In the order of areaDetector's NDDataType_t. */
+typedef enum jf_pixel_type {
+    JF_INT8,
+    JF_UINT8,
+    JF_INT16,
+    JF_UINT16,
+    JF_INT32,
+    JF_UINT32,
+    JF_INT64,
+    JF_UINT64,
+    JF_FLOAT32,
+    JF_FLOAT64,
+    JF_PIXEL_TYPES
+} jf_pixel_type;
+
+/* Start from zeros. The pixels are only read, and must live until the frame's result is out. */
+typedef struct jf_frame {
+    const void *data;
+    size_t bytes;                   /* readable at data; the payload's length if compressed */
+    char codec[JF_CODEC_NAME_SIZE]; /* as NDArray names it; empty for plain pixels */
+    jf_pixel_type type;
+    uint32_t width, height;
+    uint32_t offset_x, offset_y;              /* of the first pixel on the detector */
+    uint32_t detector_width, detector_height; /* 0 if the source does not say */
+    int32_t extra_dimensions;                 /* those beyond x and y that are longer than 1 */
+    bool binned, reversed;
+    int32_t id;
+    double time_stamp;
+    bool has_angle;
+    double angle;   /* degrees at the start of the frame: the value of AngleAttribute */
+    bool repeat;    /* seen before: analyse it, but learn nothing from it */
+    bool last;      /* bring the defect verdicts up to date after this frame */
+    bool skip;      /* only keep its place in the output */
+    bool no_pixels; /* only predict */
+    void *owner;    /* the caller's, handed back with the result */
+} jf_frame;
+
+enum { JF_SPOT_SATURATED = 1, JF_SPOT_ON_ICE = 2, JF_SPOT_MATCHED = 4 };
+
+/* Positions are detector pixels; the centre of pixel (0, 0) is (0.5, 0.5). */
+typedef struct jf_spot {
+    double x, y;
+    int64_t intensity;
+    uint32_t pixels;
+    uint16_t left, top, right, bottom; /* inclusive */
+    uint16_t peak_x, peak_y;
+    int32_t peak;
+    float d;        /* Å at the centroid; 0 with no geometry */
+    uint32_t flags; /* JF_SPOT_... */
+    uint32_t reserved;
+} jf_spot;
+
+/* A full, corrected intensity is the measured one
+ * × lorentz × sensor × air / (polarisation × partiality). */
+typedef struct jf_reflection {
+    int32_t h, k, l;
+    float x, y;
+    float delta; /* degrees from the middle of the frame to the angle at which it is centred */
+    float partiality;
+    float excitation; /* 1/Å from the Ewald sphere, at the middle of the frame */
+    float d;          /* Å */
+    float zeta;
+    float lorentz, polarisation, sensor, air;
+} jf_reflection;
+
+/* The values of the result FrameStatus. */
+typedef enum jf_frame_status {
+    JF_FRAME_OK,
+    JF_FRAME_DROPPED, /* overload kept it from being analysed */
+    JF_FRAME_REFUSED, /* it cannot be analysed as it is */
+    JF_FRAME_CROWDED, /* over a quarter of its pixels are strong, so it has no spots */
+    JF_FRAME_FAILED,  /* memory or the GPU failed */
+    JF_FRAME_SKIPPED  /* on request */
+} jf_frame_status;
+
+typedef struct jf_analyser jf_analyser;
+typedef struct jf_result jf_result;
+
+/* Called on the analyser's output thread, with none of its locks held. Any may be NULL.
+ * They may read from the analyser, but not set, submit, drain or destroy. */
+typedef struct jf_host {
+    void *context;
+    /* Once for every frame taken, in order. The result lives until the call returns. */
+    void (*frame_done)(void *context, const jf_result *result);
+    /* The values for display have changed. Throttled, but one call follows every last frame. */
+    void (*display)(void *context);
+    /* Polled while a display call is held back; true lets it out at once. */
+    bool (*source_finished)(void *context);
+} jf_host;
+
+jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error);
+/* Frames still waiting come out as dropped. */
+void jf_analyser_destroy(jf_analyser *analyser);
+
+/* Changes a setting or runs a command. A refusal leaves the earlier value in place. */
+bool jf_analyser_set(jf_analyser *analyser, const char *name, const char *value, jf_error *error);
+/* Any setting, state or displayed result, as text. */
+bool jf_analyser_get(jf_analyser *analyser, const char *name, char value[JF_TEXT_SIZE],
+                     jf_error *error);
+
+/* Waits for room in the queue, so no frame is dropped. False if the frame was not taken. */
+bool jf_analyser_submit(jf_analyser *analyser, const jf_frame *frame);
+/* Never waits: a full queue gives up the analysis of its oldest frame. False if the frame was not
+ * taken, because HoldMemory is used up; it then counts as dropped and gets no frame_done call. */
+bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame);
+/* Returns when every frame taken so far is out and displayed. */
+void jf_analyser_drain(jf_analyser *analyser);
+
+const jf_frame *jf_result_frame(const jf_result *result);
+jf_frame_status jf_result_status(const jf_result *result);
+/* Why the frame was not analysed, or a warning about its analysis; empty if all is well. */
+const char *jf_result_message(const jf_result *result);
+/* A scalar result, such as "NumSpots"; NaN for an unknown name. */
+double jf_result_value(const jf_result *result, const char *name);
+const jf_spot *jf_result_spots(const jf_result *result, size_t *count);
+const jf_reflection *jf_result_reflections(const jf_result *result, size_t *count);
+
+/* malloc and free for frame buffers that the GPU can read directly. The memory is ordinary, and
+ * stays usable with no GPU or a failed one. jf_pinned_free also takes what malloc returned. */
+void *jf_pinned_malloc(size_t bytes);
+void jf_pinned_free(void *buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,16 @@
+/* DIALS experiment lists (.expt). */
+#ifndef JF_IO_EXPT_H
+#define JF_IO_EXPT_H
+
+#include "core/geometry.h"
+
+JF_BEGIN_C
+
+/* The first experiment, with its detector hierarchy and its goniometer's fixed and setting
+ * rotations folded in. Panels must form one flat image. */
+bool jf_expt_read(const char *path, jf_model *model, jf_error *error);
+bool jf_expt_write(const char *path, const jf_model *model, jf_error *error);
+
+JF_END_C
+
+#endif

@@ -1,0 +1,31 @@
+/* Frames in HDF5 files: NXmx, DECTRIS master and data files, virtual data sets and areaDetector's
+ * own. Errors name the file. */
+#ifndef JF_IO_FRAMES_H
+#define JF_IO_FRAMES_H
+
+#include "core/base.h"
+
+typedef struct jf_frame_file jf_frame_file;
+
+typedef struct jf_frame_series {
+    uint32_t frames, width, height;
+    jf_pixel_type type;
+} jf_frame_series;
+
+JF_BEGIN_C
+
+/* `dataset` is the frames' path inside the file; NULL or empty finds it. */
+jf_frame_file *jf_frame_file_open(const char *path, const char *dataset, jf_error *error);
+void jf_frame_file_close(jf_frame_file *file);
+jf_frame_series jf_frame_file_series(const jf_frame_file *file);
+
+/* The size of buffer that any frame of the file fits in, compressed or not. */
+size_t jf_frame_file_buffer_size(const jf_frame_file *file);
+/* Reads one frame into `buffer`, and sets the frame's data, bytes, codec, type, width and height.
+ * With `keep_compressed`, a chunk that an NDArray could carry is handed over as it is stored. */
+bool jf_frame_file_read(jf_frame_file *file, uint32_t index, bool keep_compressed, void *buffer,
+                        jf_frame *frame, jf_error *error);
+
+JF_END_C
+
+#endif
