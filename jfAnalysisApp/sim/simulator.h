@@ -1,13 +1,32 @@
 /* Simulated diffraction with its truth. It shares no code with prediction, so each checks the
- * other. The same settings give the same frames, in any order and on any thread. */
+ * other. The same settings give the same frames, in any order and on any thread.
+ * docs/simulator.md describes the model. */
 #ifndef JF_SIM_SIMULATOR_H
 #define JF_SIM_SIMULATOR_H
 
+#include "core/defects.h"
 #include "core/params.h"
 #include "io/frames.h"
 #include "io/header.h"
 
 typedef struct jf_simulator jf_simulator;
+
+/* What one reflection leaves on one frame. An extra spot has h = k = l = 0. */
+typedef struct jf_true_spot {
+    int32_t h, k, l;
+    double x, y;       /* pixels */
+    double d;          /* Å */
+    double phi;        /* degrees at which it is centred; ScanStart for a still */
+    double partiality; /* the share of it that this frame records */
+    double intensity;  /* full and corrected, so the same on every frame */
+    double counts;     /* expected on this frame, above the background */
+} jf_true_spot;
+
+typedef struct jf_true_defect {
+    uint32_t x, y;
+    jf_verdict verdict; /* the one that it deserves */
+    double excess;      /* mean counts that a hot or intermittent pixel adds */
+} jf_true_defect;
 
 JF_BEGIN_C
 
@@ -20,9 +39,21 @@ void jf_simulator_destroy(jf_simulator *simulator);
 jf_frame_series jf_simulator_series(const jf_simulator *simulator);
 /* Geometry, scan, gaps and trusted range, and the lattice of frame 0. */
 const jf_header *jf_simulator_header(const jf_simulator *simulator);
-/* Draws one frame's pixels. Several threads may draw at once. */
+/* Draws one frame's pixels. Several threads may draw at once. An index past the series goes on
+ * with the experiment. */
 bool jf_simulator_draw(const jf_simulator *simulator, uint32_t index, void *pixels,
                        jf_error *error);
+
+/* The spots centred on a frame's panel, gaps included, in an array that the caller frees:
+ * reflections by h, k and l, then extra spots. */
+jf_true_spot *jf_simulator_spots(const jf_simulator *simulator, uint32_t index, size_t *count,
+                                 jf_error *error);
+/* The crystal that a frame shows, at a scan angle of 0. False if it shows none. */
+bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice);
+/* The planted defects, in row order. */
+const jf_true_defect *jf_simulator_defects(const jf_simulator *simulator, size_t *count);
+/* A pixel's mean background, in counts. */
+double jf_simulator_background(const jf_simulator *simulator, uint32_t x, uint32_t y);
 
 JF_END_C
 

@@ -1,0 +1,55 @@
+/* The crystal: its cell, and how it lies on each frame. */
+#include "sim/internal.h"
+
+enum { HIGHEST_INDEX = 1000 };
+
+static bool build_cell(const jf_sim_settings *settings, jf_lattice *cell, jf_error *error)
+{
+    const double gamma = settings->gamma * JF_DEGREE;
+    const double x = cos(settings->beta * JF_DEGREE);
+    const double y = (cos(settings->alpha * JF_DEGREE) - x * cos(gamma)) / sin(gamma);
+    *cell = (jf_lattice){.a = {settings->a, 0, 0},
+                         .b = jf_scale(jf_vec(cos(gamma), sin(gamma), 0), settings->b),
+                         .c = jf_scale(jf_vec(x, y, sqrt(1 - x * x - y * y)), settings->c),
+                         .centring = settings->centring};
+    return jf_lattice_check(cell, error) ||
+           jf_fail(error, "no cell has the angles %g, %g and %g degrees", settings->alpha,
+                   settings->beta, settings->gamma);
+}
+
+bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error)
+{
+    const jf_sim_settings *settings = &simulator->settings;
+    jf_model *model = &simulator->header.model;
+    const double longest = fmax(settings->a, fmax(settings->b, settings->c));
+    if (longest / settings->d_min > HIGHEST_INDEX)
+        return jf_fail(error, "a %g A axis to DMin=%g has indices past the limit of %d", longest,
+                       settings->d_min, HIGHEST_INDEX);
+    if (!build_cell(settings, &simulator->cell, error))
+        return false;
+    model->has_lattice = jf_simulator_lattice(simulator, 0, &model->lattice);
+    return true;
+}
+
+/* Euler angles about z, y and z, drawn so that all orientations are equally likely. */
+static jf_vec3 oriented(jf_vec3 v, jf_random random)
+{
+    v = jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
+    v = jf_rotate(v, jf_vec(0, 1, 0), acos(2 * jf_random_uniform(&random) - 1));
+    return jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
+}
+
+bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice)
+{
+    const jf_sim_settings *settings = &simulator->settings;
+    const bool serial = settings->mode == JF_SIM_SERIAL;
+    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_ORIENTATION, serial ? index : 0);
+    const double luck = jf_random_uniform(&random);
+    /* Frame 0 is a hit if any is, so that the header has a lattice. */
+    if (settings->mode == JF_SIM_BLANK || (serial && (index ? luck : 0) >= settings->hit_fraction))
+        return false;
+    const jf_lattice *cell = &simulator->cell;
+    *lattice = (jf_lattice){oriented(cell->a, random), oriented(cell->b, random),
+                            oriented(cell->c, random), cell->centring};
+    return true;
+}

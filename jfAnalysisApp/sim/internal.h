@@ -1,0 +1,107 @@
+/* What the simulator's files share. */
+#ifndef JF_SIM_INTERNAL_H
+#define JF_SIM_INTERNAL_H
+
+#include "sim/random.h"
+#include "sim/simulator.h"
+
+typedef enum jf_sim_mode { JF_SIM_ROTATION, JF_SIM_SERIAL, JF_SIM_STILL, JF_SIM_BLANK } jf_sim_mode;
+
+/* Each use of chance has its own stream, so that changing one setting leaves the rest alone. */
+typedef enum jf_sim_stream {
+    JF_STREAM_ORIENTATION,
+    JF_STREAM_INTENSITY,
+    JF_STREAM_DEFECTS,
+    JF_STREAM_EXTRA_SPOTS,
+    JF_STREAM_COUNTS
+} jf_sim_stream;
+
+enum {
+    JF_SIM_LEVELS = 256,    /* of background */
+    JF_SIM_WIDEST_SPOT = 3, /* pixels, as a standard deviation */
+    JF_SIM_MODULE_WIDTH = 1028,
+    JF_SIM_MODULE_HEIGHT = 512,
+    JF_SIM_GAP_WIDTH = 12,
+    JF_SIM_GAP_HEIGHT = 38
+};
+
+/* The parameter table says what each field means. */
+typedef struct jf_sim_settings {
+    int32_t mode, frames, seed;
+    double scan_start, scan_step, hit_fraction;
+    int32_t detector, width, height, gaps, type, saturation;
+    jf_typed_geometry typed;
+    double a, b, c, alpha, beta, gamma;
+    int32_t centring;
+    double d_min, mosaicity, intensity, b_factor, spot_width;
+    double background, solvent_ring, ice_strength;
+    int32_t ice_rings;
+    int32_t hot, dead, errors, intermittent;
+    double hot_counts;
+    int32_t extra_spots;
+    double extra_counts;
+} jf_sim_settings;
+
+typedef struct jf_sim_background {
+    uint8_t *level_of; /* for each pixel */
+    double means[JF_SIM_LEVELS];
+    jf_poisson_table *tables; /* for each level; NULL if the means are too high for tables */
+} jf_sim_background;
+
+/* The squares of a grid that are free of gaps and defects, each with room for one extra spot. */
+typedef struct jf_sim_squares {
+    uint32_t side;     /* pixels */
+    uint32_t *corners; /* the index of each one's first pixel */
+    uint32_t count;
+} jf_sim_squares;
+
+struct jf_simulator {
+    jf_sim_settings settings;
+    jf_header header;
+    jf_lattice cell; /* before it is oriented */
+    jf_sim_background background;
+    jf_true_defect *defects;
+    size_t defect_count;
+    jf_sim_squares squares;
+};
+
+typedef struct jf_sim_spots {
+    jf_buffer buffer; /* of jf_true_spot */
+    size_t count;
+} jf_sim_spots;
+
+JF_BEGIN_C
+
+/* Also fills in the values that were left to be chosen. */
+bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error *error);
+
+/* In this order, once the header's geometry and mask stand. */
+bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error);
+bool jf_sim_spread_background(jf_simulator *simulator, jf_error *error);
+bool jf_sim_plant(jf_simulator *simulator, jf_error *error);
+
+bool jf_sim_append_spot(jf_sim_spots *spots, const jf_true_spot *spot, jf_error *error);
+bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
+                     jf_error *error);
+bool jf_sim_scatter_extra_spots(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
+                                jf_error *error);
+
+/* The highest count that a type holds, leaving room for saturated pixels and markers. */
+int32_t jf_sim_highest_count(jf_pixel_type type);
+
+JF_END_C
+
+static inline jf_random jf_sim_stream_of(const jf_simulator *simulator, jf_sim_stream stream,
+                                         uint32_t index)
+{
+    const jf_random seed = {(uint64_t)simulator->settings.seed};
+    return jf_random_branch(jf_random_branch(seed, stream), index);
+}
+
+/* The share of a Gaussian about 0 that lies between two points, given in standard deviations. */
+static inline double jf_sim_gaussian_share(double from, double to)
+{
+    return (erf(to * M_SQRT1_2) - erf(from * M_SQRT1_2)) / 2;
+}
+
+#endif

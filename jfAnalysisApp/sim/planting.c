@@ -1,0 +1,141 @@
+/* Defective pixels and extra spots, at seeded places clear of the gaps and of each other. */
+#include <stdlib.h>
+
+#include "sim/internal.h"
+
+#define HOT_RANGE 30.0 /* the hottest pixel over the mildest */
+
+enum { PIXELS_A_DEFECT = 16, SMALLEST_SQUARE = 7, LARGEST_SQUARE = 16 };
+
+/* Whether no gap or defect lies in a square, which may overhang the frame. */
+static bool is_clear(const jf_bitmap *taken, uint32_t width, int64_t left, int64_t top,
+                     uint32_t side)
+{
+    for (int64_t y = JF_MAX(top, 0); y < JF_MIN(top + side, taken->height); y++)
+        for (int64_t x = JF_MAX(left, 0); x < JF_MIN(left + side, width); x++)
+            if (jf_bit(taken->words, taken->pitch, (uint32_t)x, (uint32_t)y))
+                return false;
+    return true;
+}
+
+static void plant_kind(jf_simulator *simulator, jf_bitmap *taken, jf_verdict verdict, int32_t count)
+{
+    const uint32_t width = simulator->header.mask.width;
+    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_DEFECTS, verdict);
+    while (count > 0) {
+        jf_true_defect defect = {.verdict = verdict};
+        defect.x = jf_random_below(&random, width);
+        defect.y = jf_random_below(&random, taken->height);
+        if (!is_clear(taken, width, (int64_t)defect.x - 1, (int64_t)defect.y - 1, 3))
+            continue;
+        if (verdict == JF_HOT || verdict == JF_INTERMITTENT)
+            defect.excess =
+                simulator->settings.hot_counts * pow(HOT_RANGE, jf_random_uniform(&random));
+        jf_bitmap_set(taken, defect.x, defect.y);
+        simulator->defects[simulator->defect_count++] = defect;
+        count--;
+    }
+}
+
+static int by_position(const void *first, const void *second)
+{
+    const jf_true_defect *a = first, *b = second;
+    return a->y != b->y ? (int)a->y - (int)b->y : (int)a->x - (int)b->x;
+}
+
+static bool plant_defects(jf_simulator *simulator, jf_bitmap *taken, jf_error *error)
+{
+    const jf_sim_settings *settings = &simulator->settings;
+    const int32_t count =
+        settings->hot + settings->dead + settings->errors + settings->intermittent;
+    const int32_t room = settings->width * settings->height / PIXELS_A_DEFECT;
+    if (count > room)
+        return jf_fail(error,
+                       "%d x %d pixels have room for %d defects, not %d: lower HotPixels, "
+                       "DeadPixels, ErrorPixels or IntermittentPixels",
+                       settings->width, settings->height, room, count);
+    simulator->defects = jf_allocate((size_t)count, sizeof *simulator->defects, error);
+    if (!simulator->defects)
+        return false;
+    plant_kind(simulator, taken, JF_HOT, settings->hot);
+    plant_kind(simulator, taken, JF_DEAD, settings->dead);
+    plant_kind(simulator, taken, JF_ERROR_PIXEL, settings->errors);
+    plant_kind(simulator, taken, JF_INTERMITTENT, settings->intermittent);
+    qsort(simulator->defects, simulator->defect_count, sizeof *simulator->defects, by_position);
+    return true;
+}
+
+static void list_squares(jf_sim_squares *squares, const jf_bitmap *taken, uint32_t width,
+                         uint32_t side)
+{
+    squares->side = side;
+    squares->count = 0;
+    for (uint32_t y = 0; y + side <= taken->height; y += side)
+        for (uint32_t x = 0; x + side <= width; x += side)
+            if (is_clear(taken, width, x, y, side))
+                squares->corners[squares->count++] = y * width + x;
+}
+
+/* Takes the coarsest grid that has a square for every extra spot. */
+static bool lay_out_squares(jf_simulator *simulator, const jf_bitmap *taken, jf_error *error)
+{
+    const uint32_t width = simulator->header.mask.width;
+    const uint32_t wanted = (uint32_t)simulator->settings.extra_spots;
+    jf_sim_squares *squares = &simulator->squares;
+    if (wanted == 0)
+        return true;
+    squares->corners = jf_allocate((width / SMALLEST_SQUARE) * (taken->height / SMALLEST_SQUARE),
+                                   sizeof *squares->corners, error);
+    if (!squares->corners)
+        return false;
+    for (uint32_t side = LARGEST_SQUARE; side >= SMALLEST_SQUARE && squares->count < wanted; side--)
+        list_squares(squares, taken, width, side);
+    return squares->count >= wanted ||
+           jf_fail(error, "ExtraSpots cannot be %u: %u x %u pixels have room for %u", wanted, width,
+                   taken->height, squares->count);
+}
+
+bool jf_sim_plant(jf_simulator *simulator, jf_error *error)
+{
+    const jf_mask *gaps = &simulator->header.mask;
+    jf_bitmap taken;
+    const bool planted =
+        jf_bitmap_from_mask(&taken, gaps, (jf_window){0, 0, gaps->width, gaps->height}, error) &&
+        plant_defects(simulator, &taken, error) && lay_out_squares(simulator, &taken, error);
+    jf_bitmap_free(&taken);
+    return planted;
+}
+
+/* On a corner between four pixels, which so share most of the counts equally. */
+static jf_true_spot spot_in_square(const jf_simulator *simulator, uint32_t square,
+                                   jf_random *random)
+{
+    const jf_geometry *geometry = &simulator->header.model.geometry;
+    const uint32_t corner = simulator->squares.corners[square];
+    const uint32_t play = (simulator->squares.side - SMALLEST_SQUARE) / 2 + 1;
+    const uint32_t x = corner % geometry->width + 3 + jf_random_below(random, play);
+    const uint32_t y = corner / geometry->width + 3 + jf_random_below(random, play);
+    return (jf_true_spot){.x = x,
+                          .y = y,
+                          .d = 1 / sqrt(jf_inverse_d_squared(geometry, x, y)),
+                          .phi = simulator->settings.scan_start,
+                          .partiality = 1,
+                          .intensity = simulator->settings.extra_counts,
+                          .counts = simulator->settings.extra_counts};
+}
+
+bool jf_sim_scatter_extra_spots(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
+                                jf_error *error)
+{
+    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_EXTRA_SPOTS, index);
+    uint32_t wanted = (uint32_t)simulator->settings.extra_spots;
+    for (uint32_t square = 0; wanted > 0; square++) {
+        if (jf_random_below(&random, simulator->squares.count - square) >= wanted)
+            continue;
+        const jf_true_spot spot = spot_in_square(simulator, square, &random);
+        if (!jf_sim_append_spot(spots, &spot, error))
+            return false;
+        wanted--;
+    }
+    return true;
+}

@@ -1,0 +1,179 @@
+/* The simulator's parameter table. */
+#include <string.h>
+
+#include "sim/internal.h"
+
+#define SETTING(label, type, field, text, value)                                                   \
+    .name = (label), .role = JF_SETTING, .kind = (type),                                           \
+    .offset = offsetof(jf_sim_settings, field), .description = (text), .initial = (value)
+#define REAL(label, field, text, value, from, to, measure)                                         \
+    {                                                                                              \
+        SETTING(label, JF_REAL, field, text, value), .least = (from), .most = (to),                \
+                                                     .unit = (measure), .precision = 4             \
+    }
+#define WHOLE(label, field, text, value, from, to)                                                 \
+    {                                                                                              \
+        SETTING(label, JF_INTEGER, field, text, value), .least = (from), .most = (to)              \
+    }
+#define CHOICE(label, field, text, value, list)                                                    \
+    {                                                                                              \
+        SETTING(label, JF_CHOICE, field, text, value), .choices = (list)                           \
+    }
+
+enum { MOST_PLANTED = 1000000 };
+
+static const jf_choice modes[] = {
+    {.label = "Rotation"}, {.label = "Serial"}, {.label = "Still"}, {.label = "Blank"}, {0}};
+static const jf_choice detectors[] = {{.label = "500K"}, {.label = "1M"},  {.label = "4M"},
+                                      {.label = "9M"},   {.label = "16M"}, {0}};
+static const struct {
+    int32_t across, down;
+} modules[] = {{1, 1}, {1, 2}, {2, 4}, {3, 6}, {4, 8}};
+static const jf_choice types[] = {{.label = "Int8"},
+                                  {.label = "UInt8"},
+                                  {.label = "Int16"},
+                                  {.label = "UInt16"},
+                                  {.label = "Int32"},
+                                  {.label = "UInt32"},
+                                  {.label = "Int64"},
+                                  {.label = "UInt64"},
+                                  {.label = "Float32"},
+                                  {.label = "Float64"},
+                                  {0}};
+static const jf_choice centrings[] = {
+    {.label = "P"}, {.label = "A"}, {.label = "B"}, {.label = "C"},
+    {.label = "I"}, {.label = "F"}, {.label = "R"}, {0}};
+
+static const jf_param experiment_rows[] = {
+    CHOICE("Mode", mode, "What is in the beam", "Rotation", modes),
+    WHOLE("Frames", frames, "Frames in the series", "100", 1, 1e9),
+    WHOLE("Seed", seed, "Seed of everything left to chance", "1", 0, INT32_MAX),
+    REAL("ScanStart", scan_start, "Angle at the start of frame 0", "0", -1e5, 1e5, "deg"),
+    REAL("ScanStep", scan_step, "Rotation during a frame, in Rotation mode", "0.2", -30, 30, "deg"),
+    REAL("HitFraction", hit_fraction, "Share of frames with a crystal, in Serial mode", "0.5", 0, 1,
+         NULL),
+    REAL("Wavelength", typed.wavelength, "Wavelength", "1", 0.01, 10, "A")};
+
+static const jf_param detector_rows[] = {
+    CHOICE("Detector", detector, "Size of the detector", "1M", detectors),
+    WHOLE("Width", width, "Pixels along x; 0 takes the detector's", "0", 0, JF_MAX_SIDE),
+    WHOLE("Height", height, "Pixels along y; 0 takes the detector's", "0", 0, JF_MAX_SIDE),
+    CHOICE("Gaps", gaps, "Gaps between the modules", "Enable", jf_disable_enable),
+    CHOICE("DataType", type, "Type of a pixel", "UInt16", types),
+    WHOLE("TrustedMax", saturation, "Counts above this saturate; 0 is all that the type holds", "0",
+          0, JF_MAX_COUNTS),
+    REAL("PixelSize", typed.pixel_x, "Side of a pixel", "0.075", 0.001, 10, "mm"),
+    REAL("Distance", typed.distance, "Sample to detector; 0 puts DMin at the farther edge", "0", 0,
+         1e5, "mm"),
+    REAL("BeamX", typed.beam_x, "Beam centre along x; 0 is the middle", "0", -1e5, 1e5, "pixels"),
+    REAL("BeamY", typed.beam_y, "Beam centre along y; 0 is the middle", "0", -1e5, 1e5, "pixels"),
+    REAL("TiltX", typed.tilt_x, "Turn of the detector about x", "0", -180, 180, "deg"),
+    REAL("TiltY", typed.tilt_y, "Turn of the detector about y", "0", -180, 180, "deg"),
+    REAL("TiltZ", typed.tilt_z, "Turn of the detector about the beam", "0", -180, 180, "deg")};
+
+static const jf_param crystal_rows[] = {
+    REAL("CellA", a, "Length of a", "68", 1, 3000, "A"),
+    REAL("CellB", b, "Length of b", "79", 1, 3000, "A"),
+    REAL("CellC", c, "Length of c", "91", 1, 3000, "A"),
+    REAL("CellAlpha", alpha, "Angle between b and c", "90", 1, 179, "deg"),
+    REAL("CellBeta", beta, "Angle between a and c", "90", 1, 179, "deg"),
+    REAL("CellGamma", gamma, "Angle between a and b", "90", 1, 179, "deg"),
+    CHOICE("Centring", centring, "Centring of the lattice", "P", centrings),
+    REAL("DMin", d_min, "Resolution limit", "1.8", 0.1, 1000, "A"),
+    REAL("Mosaicity", mosaicity, "Mosaic spread, as a standard deviation", "0.1", 1e-4, 5, "deg"),
+    REAL("Intensity", intensity, "Mean full intensity at low resolution", "3000", 0, 1e9, "counts"),
+    REAL("BFactor", b_factor, "Wilson B factor", "15", 0, 1000, "A^2"),
+    REAL("SpotWidth", spot_width, "Width of a reflection, as a standard deviation", "0.9", 0.05,
+         JF_SIM_WIDEST_SPOT, "pixels")};
+
+static const jf_param background_rows[] = {
+    REAL("Background", background, "Mean background of a pixel", "2", 0, JF_MAX_COUNTS, "counts"),
+    REAL("SolventRing", solvent_ring, "Height of the solvent ring over the rest; 0 is flat", "1", 0,
+         100, NULL),
+    CHOICE("IceRings", ice_rings, "Powder rings of hexagonal ice", "Disable", jf_disable_enable),
+    REAL("IceStrength", ice_strength, "Height of the strongest ice ring, in Backgrounds", "5", 0,
+         1000, NULL)};
+
+static const jf_param planted_rows[] = {
+    WHOLE("HotPixels", hot, "Pixels that always count too much", "10", 0, MOST_PLANTED),
+    WHOLE("DeadPixels", dead, "Pixels that count nothing", "5", 0, MOST_PLANTED),
+    WHOLE("ErrorPixels", errors, "Pixels that hold the error marker", "5", 0, MOST_PLANTED),
+    WHOLE("IntermittentPixels", intermittent, "Pixels that are hot on a quarter of the frames", "3",
+          0, MOST_PLANTED),
+    REAL("HotCounts", hot_counts, "Least excess of a hot pixel; the most is 30 times that", "50", 0,
+         1e9, "counts"),
+    WHOLE("ExtraSpots", extra_spots, "Well separated spots, besides the crystal's", "0", 0,
+          MOST_PLANTED),
+    REAL("ExtraCounts", extra_counts, "Intensity of an extra spot", "2000", 0, 1e9, "counts")};
+
+static const jf_param_group experiment = {"Experiment", experiment_rows, JF_COUNT(experiment_rows)};
+static const jf_param_group detector = {"Detector", detector_rows, JF_COUNT(detector_rows)};
+static const jf_param_group crystal = {"Crystal", crystal_rows, JF_COUNT(crystal_rows)};
+static const jf_param_group background = {"Background", background_rows, JF_COUNT(background_rows)};
+static const jf_param_group planted = {"Planted", planted_rows, JF_COUNT(planted_rows)};
+static const jf_param_group *const groups[] = {&experiment, &detector, &crystal, &background,
+                                               &planted};
+const jf_param_table jf_simulator_table = {groups, JF_COUNT(groups)};
+
+static bool read_words(const char *text, jf_sim_settings *settings, jf_error *error)
+{
+    static const char spaces[] = " \t\r\n";
+    for (text += strspn(text, spaces); *text; text += strspn(text, spaces)) {
+        const size_t length = strcspn(text, spaces);
+        char word[JF_TEXT_SIZE];
+        jf_value value;
+        if (length >= sizeof word)
+            return jf_fail(error, "\"%.40s...\" is too long for a setting", text);
+        snprintf(word, sizeof word, "%.*s", (int)length, text);
+        const jf_param *param = jf_param_parse_assignment(&jf_simulator_table, word, &value, error);
+        if (!param)
+            return false;
+        jf_param_store(param, settings, &value);
+        text += length;
+    }
+    return true;
+}
+
+static void choose_geometry(jf_sim_settings *settings)
+{
+    jf_typed_geometry *typed = &settings->typed;
+    if (typed->beam_x == 0)
+        typed->beam_x = settings->width / 2.0;
+    if (typed->beam_y == 0)
+        typed->beam_y = settings->height / 2.0;
+    if (typed->distance == 0) {
+        /* No flat detector reaches a right angle, so stop at 2θ = 60°. */
+        const double two_theta = 2 * asin(fmin(typed->wavelength / (2 * settings->d_min), 0.5));
+        const double edge = JF_MAX(settings->width, settings->height) * typed->pixel_x / 2;
+        typed->distance = edge / tan(two_theta);
+    }
+}
+
+static int32_t span(int32_t count, int32_t module, int32_t gap)
+{
+    return count * (module + gap) - gap;
+}
+
+bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error *error)
+{
+    *settings = (jf_sim_settings){0};
+    jf_param_defaults(&jf_simulator_table, settings);
+    if (!read_words(text, settings, error))
+        return false;
+    const int32_t highest = jf_sim_highest_count((jf_pixel_type)settings->type);
+    if (settings->saturation > highest)
+        return jf_fail(error, "TrustedMax cannot be %d: %s pixels count up to %d",
+                       settings->saturation, types[settings->type].label, highest);
+    if (settings->saturation == 0)
+        settings->saturation = highest;
+    if (settings->width == 0)
+        settings->width =
+            span(modules[settings->detector].across, JF_SIM_MODULE_WIDTH, JF_SIM_GAP_WIDTH);
+    if (settings->height == 0)
+        settings->height =
+            span(modules[settings->detector].down, JF_SIM_MODULE_HEIGHT, JF_SIM_GAP_HEIGHT);
+    if (settings->mode != JF_SIM_ROTATION)
+        settings->scan_step = 0;
+    choose_geometry(settings);
+    return true;
+}
