@@ -12,7 +12,7 @@ JF_BEGIN_C
 jf_nxmx_writer *jf_nxmx_create(const char *path, const jf_frame_series *series,
                                const jf_header *header, jf_error *error);
 bool jf_nxmx_append(jf_nxmx_writer *writer, const void *pixels, jf_error *error);
-/* Frees the writer even if it fails. */
+/* The file appears only now, and only if it has every frame. Frees the writer even if it fails. */
 bool jf_nxmx_close(jf_nxmx_writer *writer, jf_error *error);
 
 JF_END_C

@@ -1,0 +1,12 @@
+/* The subcommands of jfanalyse. argv[0] is the subcommand's name; each returns the exit status. */
+#ifndef JF_CLI_COMMANDS_H
+#define JF_CLI_COMMANDS_H
+
+enum { JF_EXIT_SUCCESS, JF_EXIT_BAD_INPUT, JF_EXIT_WRONG_CALL };
+
+int jf_run_command(int argc, char **argv);
+int jf_predict_command(int argc, char **argv);
+int jf_simulate_command(int argc, char **argv);
+int jf_bench_command(int argc, char **argv);
+
+#endif

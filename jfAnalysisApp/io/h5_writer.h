@@ -1,0 +1,35 @@
+/* Writes HDF5 objects by their full paths. It remembers a failure, so callers check once. */
+#ifndef JF_IO_H5_WRITER_H
+#define JF_IO_H5_WRITER_H
+
+#include "core/mask.h"
+#include "io/h5.h"
+
+#define JF_NX_DETECTOR "/entry/instrument/detector"
+
+typedef struct jf_h5_writer {
+    hid_t file;
+    bool failed;
+} jf_h5_writer;
+
+/* Notes a negative identifier or status as a failure, and returns it. */
+hid_t jf_h5_check(jf_h5_writer *writer, hid_t status);
+
+void jf_h5_put_group(jf_h5_writer *writer, const char *path, const char *nexus_class);
+void jf_h5_put_text(jf_h5_writer *writer, const char *path, const char *text);
+void jf_h5_put_integers(jf_h5_writer *writer, const char *path, const int32_t *values,
+                        size_t count);
+/* Here and above, a count of 0 writes one value as a scalar. `units` may be NULL. */
+void jf_h5_put_numbers(jf_h5_writer *writer, const char *path, const double *values, size_t count,
+                       const char *units);
+void jf_h5_put_text_attribute(jf_h5_writer *writer, const char *path, const char *name,
+                              const char *text);
+void jf_h5_put_vector_attribute(jf_h5_writer *writer, const char *path, const char *name,
+                                jf_vec3 v);
+
+/* The groups down to the detector's, its mask if there is one, and the root attribute
+ * `version_key`, which says that the file is ours and of which kind. */
+void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask);
+bool jf_h5_file_has(const char *path, const char *version_key);
+
+#endif

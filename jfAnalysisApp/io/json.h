@@ -1,0 +1,63 @@
+/* JSON files as a tree that remembers its lines. Keys match in any letter case. */
+#ifndef JF_IO_JSON_H
+#define JF_IO_JSON_H
+
+#include "core/base.h"
+
+enum { JF_MAX_JSON_BYTES = 1 << 28, JF_MAX_JSON_VALUES = 1 << 23, JF_MAX_JSON_DEPTH = 64 };
+
+typedef enum jf_json_kind {
+    JF_JSON_OTHER, /* null, true or false */
+    JF_JSON_NUMBER,
+    JF_JSON_TEXT,
+    JF_JSON_LIST,
+    JF_JSON_OBJECT
+} jf_json_kind;
+
+/* A list's or an object's members follow it in memory. */
+typedef struct jf_json {
+    jf_json_kind kind;
+    uint32_t line;
+    uint32_t count; /* members */
+    uint32_t span;  /* values from this one to the next at its level */
+    const char *key;
+    union {
+        double number;
+        const char *text;
+    };
+} jf_json;
+
+typedef struct jf_json_file {
+    jf_json *root;
+    char *strings;
+} jf_json_file;
+
+/* Errors give the line, and leave the path to the caller. */
+bool jf_json_read(const char *path, jf_json_file *file, jf_error *error);
+void jf_json_free(jf_json_file *file);
+
+/* These three take NULL, and give NULL or empty text for what is absent. */
+const jf_json *jf_json_get(const jf_json *object, const char *key);
+const jf_json *jf_json_at(const jf_json *list, size_t index);
+const char *jf_json_text(const jf_json *object, const char *key);
+
+/* The member after `member`; the first is at parent + 1. */
+static inline const jf_json *jf_json_next(const jf_json *member)
+{
+    return member + member->span;
+}
+
+/* These refuse a member that is absent, of another kind or not finite. */
+const jf_json *jf_json_need(const jf_json *object, const char *key, jf_json_kind kind,
+                            jf_error *error);
+bool jf_json_number(const jf_json *object, const char *key, double *number, jf_error *error);
+bool jf_json_numbers(const jf_json *object, const char *key, double *numbers, size_t count,
+                     jf_error *error);
+/* Two whole numbers, each from 0 to `most`. */
+bool jf_json_pair(const jf_json *object, const char *key, uint32_t most, uint32_t pair[2],
+                  jf_error *error);
+
+/* Whether the file is JSON with this key at its top. */
+bool jf_json_file_has(const char *path, const char *key);
+
+#endif

@@ -1,0 +1,170 @@
+/* Masks in HDF5 files. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/disk.h"
+#include "io/h5_images.h"
+#include "io/h5_writer.h"
+#include "io/mask_file.h"
+#include "io/nexus.h"
+
+#define VERSION_KEY "jfAnalysis_mask_format"
+#define OPEN_ENDED_KEY "jfAnalysis_open_ended"
+
+/* HDF5's conversions would turn a negative value or a fraction into 0, and so unmask its pixel. */
+static uint32_t word_of(const uint8_t *value, jf_pixel_type type)
+{
+    union {
+        uint64_t bits;
+        float single;
+        double number;
+    } copy = {0};
+    memcpy(&copy, value, jf_pixel_size(type));
+    if (type >= JF_FLOAT32)
+        return (type == JF_FLOAT32 ? copy.single : copy.number) != 0 ? JF_MASK_USER : 0;
+    return copy.bits > UINT32_MAX ? JF_MASK_USER : (uint32_t)copy.bits;
+}
+
+static bool read_words(jf_images *images, jf_pixel_type type, jf_mask *mask, jf_error *error)
+{
+    if (type == JF_UINT32 || type == JF_INT32)
+        return jf_images_read(images, 0, type, mask->words, error);
+    const size_t count = (size_t)mask->width * mask->height, size = jf_pixel_size(type);
+    uint8_t *values = jf_allocate(count, size, error);
+    const bool read = values && jf_images_read(images, 0, type, values, error);
+    for (size_t i = 0; read && i < count; i++)
+        mask->words[i] = word_of(values + i * size, type);
+    free(values);
+    return read;
+}
+
+bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error)
+{
+    jf_images *images = jf_images_open(location, name, true, error);
+    if (!images)
+        return false;
+    const jf_frame_series series = jf_images_series(images);
+    const bool read =
+        (series.frames == 1 || jf_fail(error, "it holds %u masks, not one", series.frames)) &&
+        jf_mask_create(mask, series.width, series.height, error) &&
+        read_words(images, series.type, mask, error);
+    jf_images_close(images);
+    if (!read)
+        jf_mask_free(mask);
+    return read || jf_fail_in(error, "%s", name);
+}
+
+bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error)
+{
+    static const char *const names[] = {"pixel_mask", "detectorSpecific/pixel_mask"};
+    for (size_t i = 0; i < JF_COUNT(names); i++)
+        if (jf_h5_exists(nexus->detector, names[i]))
+            return jf_nexus_mask_at(nexus->detector, names[i], mask, error);
+    return true;
+}
+
+static bool is_ours(const char *path)
+{
+    return jf_h5_file_has(path, VERSION_KEY);
+}
+
+static bool take_image(hid_t file, jf_buffer *image, jf_error *error)
+{
+    const ssize_t bytes =
+        H5Fflush(file, H5F_SCOPE_LOCAL) < 0 ? -1 : H5Fget_file_image(file, NULL, 0);
+    if (bytes > 0 && !jf_buffer_reserve(image, (size_t)bytes, error))
+        return false;
+    image->bytes = (size_t)bytes;
+    return (bytes > 0 && H5Fget_file_image(file, image->data, image->bytes) == bytes) ||
+           jf_fail(error, "HDF5 could not store the mask");
+}
+
+/* In memory, since HDF5 cannot close a file on a full disk, and would hold it for ever. */
+static bool build_image(const jf_mask *mask, jf_buffer *image, jf_error *error)
+{
+    char name[64]; /* HDF5 tells such files apart by name */
+    snprintf(name, sizeof name, "/dev/null/jfAnalysis mask %p", (void *)image);
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    jf_h5_writer writer = {.file = H5Pset_fapl_core(access, 1 << 20, false) < 0
+                                       ? -1
+                                       : H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, access)};
+    jf_h5_put_outline(&writer, VERSION_KEY, mask);
+    if (mask->open_ended)
+        jf_h5_put_text_attribute(&writer, "/", OPEN_ENDED_KEY, "the detector may be larger");
+    const bool built = take_image(writer.failed ? -1 : writer.file, image, error);
+    jf_h5_close(writer.file);
+    jf_h5_close(access);
+    return built;
+}
+
+static void print_image(FILE *stream, const void *subject)
+{
+    const jf_buffer *image = subject;
+    fwrite(image->data, 1, image->bytes, stream);
+}
+
+bool jf_mask_write_nxmx(const char *path, const jf_mask *mask, jf_error *error)
+{
+    if (!mask->width || !mask->height)
+        return jf_fail(error, "%s: there is no mask to save", path);
+    jf_buffer image = {0};
+    const jf_h5_reporting reporting = jf_h5_silence();
+    const bool built = build_image(mask, &image, error);
+    jf_h5_restore(reporting);
+    const bool saved = built && jf_save_printed(path, is_ours, print_image, &image, error);
+    free(image.data);
+    return saved || jf_fail_in(error, "%s", path);
+}
+
+typedef struct candidates {
+    jf_h5_text name;
+    size_t count;
+} candidates;
+
+static bool note_candidate(hid_t file, const char *name, void *context)
+{
+    candidates *found = context;
+    hsize_t dimensions[H5S_MAX_RANK];
+    H5T_class_t kind;
+    if (jf_h5_shape(file, name, dimensions, &kind) == 2 && kind != H5T_FLOAT) {
+        snprintf(found->name.text, sizeof found->name.text, "%s", name);
+        found->count++;
+    }
+    return true;
+}
+
+static bool read_mask(const jf_nexus *nexus, void *result, jf_error *error)
+{
+    jf_mask *mask = result;
+    double version;
+    if (jf_h5_number_attribute(nexus->file, VERSION_KEY, &version, 1) && version != 1)
+        return jf_fail(error, "its format is version %g, and only 1 is known", version);
+    if (!jf_nexus_mask(nexus, mask, error))
+        return false;
+    mask->open_ended = H5Aexists(nexus->file, OPEN_ENDED_KEY) > 0;
+    if (mask->words)
+        return true;
+    candidates found = {0};
+    jf_h5_visit(nexus->file, true, note_candidate, &found);
+    if (found.count != 1)
+        return jf_fail(error, "it has no pixel_mask, and %zu data sets of 2-D integers, not one",
+                       found.count);
+    return jf_nexus_mask_at(nexus->file, found.name.text, mask, error);
+}
+
+bool jf_mask_read(const char *path, jf_mask *mask, jf_error *error)
+{
+    *mask = (jf_mask){0};
+    size_t bytes;
+    const int descriptor = jf_open_regular(path, &bytes, error);
+    if (descriptor < 0)
+        return jf_fail_in(error, "%s", path);
+    close(descriptor);
+    const jf_h5_reporting reporting = jf_h5_silence();
+    const bool is_hdf5 = H5Fis_hdf5(path) > 0;
+    jf_h5_restore(reporting);
+    return is_hdf5 ? jf_nexus_read(path, read_mask, mask, error)
+                   : jf_mask_read_bad_pixels(path, mask, error);
+}
