@@ -41,9 +41,10 @@ enum {
 JF_BEGIN_C
 
 /* Replaces the message, or puts "context: " in front of it. */
-void jf_error_set(jf_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void jf_error_set(jf_error *error, const char *format, ...)
+    __attribute__((format(__printf__, 2, 3)));
 void jf_error_prefix(jf_error *error, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+    __attribute__((format(__printf__, 2, 3)));
 
 /* For `return jf_fail(...)`. Macros, so that compilers and analysers see the false. */
 #define jf_fail(...) (jf_error_set(__VA_ARGS__), false)
