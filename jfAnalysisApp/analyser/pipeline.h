@@ -20,6 +20,8 @@ typedef struct jf_pipeline_state {
     int32_t backend;                /* jf_backend_choice; Auto until one has been started */
     char description[JF_TEXT_SIZE]; /* which processor, and why if it is a fallback */
     jf_defect_counts defects;
+    int32_t defects_version;  /* changes with the verdicts or the learnt mask */
+    bool unreviewed;          /* frames have been learnt from since the verdicts were made */
     double frames_judged;     /* behind the verdicts */
     double too_dark_for_dead; /* the share of pixels whose background is too low to call dead */
 } jf_pipeline_state;

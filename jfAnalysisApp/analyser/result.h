@@ -3,6 +3,7 @@
 #define JF_ANALYSER_RESULT_H
 
 #include "core/base.h"
+#include "core/stages.h"
 
 typedef struct jf_defect_counts {
     int32_t hot, dead, error, intermittent, patch;
@@ -24,19 +25,6 @@ typedef struct jf_scalars {
     double match_fraction, match_rms;
 } jf_scalars;
 
-/* How a frame's pixels reached the GPU. */
-typedef enum jf_transfer { JF_TRANSFER_NONE, JF_TRANSFER_PINNED, JF_TRANSFER_STAGED } jf_transfer;
-
-typedef enum jf_stage {
-    JF_STAGE_UPLOAD,
-    JF_STAGE_DECODE,
-    JF_STAGE_DEFECTS,
-    JF_STAGE_THRESHOLD,
-    JF_STAGE_GROUP,
-    JF_STAGE_PREDICT,
-    JF_STAGES
-} jf_stage;
-
 struct jf_result {
     jf_frame frame;
     jf_scalars scalars;
@@ -47,6 +35,9 @@ struct jf_result {
     bool timed; /* the GPU times only some frames, since timing costs time */
     double stage_seconds[JF_STAGES];
 };
+
+#define JF_OVERLOAD_MESSAGE                                                                        \
+    "Frames came faster than they could be analysed, and some were passed on without analysis"
 
 JF_BEGIN_C
 

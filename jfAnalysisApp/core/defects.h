@@ -50,7 +50,10 @@ typedef struct jf_defect {
     double mean, expected;      /* counts a frame: the pixel's own, and its cell's median */
 } jf_defect;
 
-enum { JF_MAX_EVIDENCE = 65536 };
+enum {
+    JF_MAX_EVIDENCE = 65536,
+    JF_MAX_LEARNT_FRAMES = 1 << 30 /* in one set of sums, so that none can overflow */
+};
 
 JF_BEGIN_C
 
@@ -58,7 +61,9 @@ JF_BEGIN_C
 bool jf_defect_sums_create(jf_defect_sums *sums, size_t cell_count, size_t pixel_count,
                            jf_error *error);
 void jf_defect_sums_free(jf_defect_sums *sums);
-/* Adds `part` to `total`. Refuses sums made with another mask, geometry or settings. */
+/* Refuses sums made with another mask, geometry or settings. */
+bool jf_defect_sums_agree(const jf_defect_sums *total, const jf_defect_sums *part, jf_error *error);
+/* Adds `part` to `total`, if they agree. */
 bool jf_defect_sums_fold(jf_defect_sums *total, const jf_defect_sums *part, jf_error *error);
 
 /* "error", "hot", "dead", "intermittent" or "patch". */

@@ -58,6 +58,7 @@ typedef struct jf_frame {
     bool has_angle;
     double angle;   /* degrees at the start of the frame: the value of AngleAttribute */
     bool repeat;    /* seen before: analyse it, but learn nothing from it */
+    bool first;     /* a new scan starts with this frame, unless ScanFirstId is set */
     bool last;      /* bring the defect verdicts up to date after this frame */
     bool skip;      /* only keep its place in the output */
     bool no_pixels; /* only predict */

@@ -1,0 +1,306 @@
+/* The analyser's life, and its settings and commands. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "analyser/inside.h"
+#include "io/mask_file.h"
+
+enum { DEFAULT_QUEUE_SIZE = 20 };
+
+void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline)
+{
+    const struct timespec time = {(time_t)deadline, (long)(1e9 * (deadline - floor(deadline)))};
+    pthread_cond_timedwait(condition, &analyser->lock, &time);
+}
+
+static void init_locks(jf_analyser *analyser)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&analyser->input_work, &monotonic);
+    pthread_cond_init(&analyser->output_work, &monotonic);
+    pthread_cond_init(&analyser->progress, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&analyser->writing, NULL);
+    pthread_mutex_init(&analyser->lock, NULL);
+}
+
+static bool start_thread(jf_analyser *analyser, pthread_t *thread, void *(*run)(void *),
+                         const char *name, jf_error *error)
+{
+    const int failure = pthread_create(thread, NULL, run, analyser);
+    if (failure)
+        return jf_fail(error, "cannot start a thread: %s", strerror(failure));
+    pthread_setname_np(*thread, name);
+    return true;
+}
+
+jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
+{
+    jf_analyser *analyser = jf_allocate(1, sizeof *analyser, error);
+    if (!analyser)
+        return NULL;
+    if (host)
+        analyser->host = *host;
+    analyser->queue_size = DEFAULT_QUEUE_SIZE;
+    init_locks(analyser);
+    jf_setup_init(&analyser->setup);
+    analyser->pipeline = jf_pipeline_create(error);
+    if (analyser->pipeline) {
+        jf_refresh_board(analyser);
+        analyser->has_output_thread =
+            start_thread(analyser, &analyser->output_thread, jf_output_thread, "jfOutput", error);
+    }
+    if (analyser->has_output_thread)
+        analyser->has_input_thread =
+            start_thread(analyser, &analyser->input_thread, jf_input_thread, "jfInput", error);
+    if (analyser->has_input_thread)
+        return analyser;
+    jf_analyser_destroy(analyser);
+    return NULL;
+}
+
+void jf_analyser_destroy(jf_analyser *analyser)
+{
+    if (!analyser)
+        return;
+    pthread_mutex_lock(&analyser->writing);
+    pthread_mutex_lock(&analyser->lock);
+    analyser->stopping = true;
+    while (analyser->first_waiting)
+        jf_drop_oldest(analyser);
+    pthread_cond_signal(&analyser->input_work);
+    pthread_cond_signal(&analyser->output_work);
+    pthread_mutex_unlock(&analyser->lock);
+    if (analyser->has_input_thread)
+        pthread_join(analyser->input_thread, NULL);
+    if (analyser->has_output_thread)
+        pthread_join(analyser->output_thread, NULL);
+    pthread_mutex_unlock(&analyser->writing);
+    jf_pipeline_destroy(analyser->pipeline);
+    jf_setup_discard(&analyser->setup, NULL);
+    jf_board_free(&analyser->board);
+    pthread_cond_destroy(&analyser->input_work);
+    pthread_cond_destroy(&analyser->output_work);
+    pthread_cond_destroy(&analyser->progress);
+    pthread_mutex_destroy(&analyser->lock);
+    pthread_mutex_destroy(&analyser->writing);
+    free(analyser);
+}
+
+/* On the input thread, so that no frame is being set up from the files that it replaces. */
+static bool install_setup(jf_analyser *analyser, void *context, jf_error *error)
+{
+    jf_setup *changed = context;
+    const jf_engine_settings *engine = &changed->config.engine;
+    if (memcmp(engine, &analyser->setup.config.engine, sizeof *engine) != 0 &&
+        !jf_pipeline_use_engine(analyser->pipeline, engine, error))
+        return false;
+    pthread_mutex_lock(&analyser->lock);
+    const jf_setup before = analyser->setup;
+    analyser->setup = *changed;
+    jf_setup_resolve(&analyser->setup);
+    pthread_mutex_unlock(&analyser->lock);
+    *changed = before;
+    return true;
+}
+
+static bool change_setting(jf_analyser *analyser, const jf_param *param, const jf_value *value,
+                           jf_error *error)
+{
+    jf_setup changed = analyser->setup;
+    const bool ok = jf_setup_change(&changed, param, value, error) &&
+                    (jf_run_errand(analyser, install_setup, &changed, error) ||
+                     jf_fail_in(error, "%s", param->name));
+    jf_setup_discard(&changed, &analyser->setup);
+    return ok;
+}
+
+static bool reset_defects(jf_analyser *analyser, void *context, jf_error *error)
+{
+    (void)context, (void)error;
+    jf_pipeline_reset_defects(analyser->pipeline);
+    return true;
+}
+
+static bool apply_defects(jf_analyser *analyser, void *context, jf_error *error)
+{
+    (void)context;
+    return jf_pipeline_review_defects(analyser->pipeline, &analyser->setup.config, true, error);
+}
+
+static bool export_mask(jf_analyser *analyser, void *mask, jf_error *error)
+{
+    const jf_config *config = &analyser->setup.config;
+    return jf_pipeline_review_defects(analyser->pipeline, config, false, error) &&
+           jf_pipeline_export_mask(analyser->pipeline, config, mask, error);
+}
+
+/* The files are written on the caller's thread, while frames go on. */
+static bool save_defects(jf_analyser *analyser, jf_error *error)
+{
+    const char *nxmx = analyser->setup.settings.saved_mask_file;
+    const char *json = analyser->setup.settings.bad_pixel_file;
+    jf_mask mask = {0};
+    if (!nxmx[0] && !json[0])
+        return jf_fail(error, "set HotMaskFile or HotBadPixelFile first");
+    const bool ok = jf_run_errand(analyser, export_mask, &mask, error) &&
+                    (!nxmx[0] || jf_mask_write_nxmx(nxmx, &mask, error)) &&
+                    (!json[0] || jf_mask_write_bad_pixels(json, &mask, error));
+    jf_mask_free(&mask);
+    return ok;
+}
+
+static bool run_command(jf_analyser *analyser, jf_command command, jf_error *error)
+{
+    if (command == JF_SAVE_DEFECTS)
+        return save_defects(analyser, error);
+    if (command == JF_RESET_DEFECTS || command == JF_APPLY_DEFECTS)
+        return jf_run_errand(analyser, command == JF_RESET_DEFECTS ? reset_defects : apply_defects,
+                             NULL, error);
+    pthread_mutex_lock(&analyser->lock);
+    if (command == JF_CLEAR_STATUS)
+        jf_board_clear_status(&analyser->board);
+    else if (command == JF_RESET_COUNTERS)
+        jf_board_reset_counters(&analyser->board);
+    else
+        analyser->scan.started = false;
+    pthread_mutex_unlock(&analyser->lock);
+    return true;
+}
+
+static bool note_write(jf_analyser *analyser, const jf_param *param, bool ok, const jf_error *error)
+{
+    pthread_mutex_lock(&analyser->lock);
+    jf_board_note_write(&analyser->board, param, ok ? NULL : error);
+    jf_refresh_board(analyser);
+    jf_request_display(analyser);
+    pthread_mutex_unlock(&analyser->lock);
+    return ok;
+}
+
+bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
+                       jf_error *error)
+{
+    if (param->role != JF_SETTING && param->role != JF_COMMAND)
+        return jf_fail(error, "%s is a result and cannot be set", param->name);
+    if (param->role == JF_COMMAND && value->number == 0)
+        return true;
+    pthread_mutex_lock(&analyser->writing);
+    bool ok = jf_param_check(param, value, error);
+    if (ok && param->role == JF_SETTING)
+        ok = change_setting(analyser, param, value, error);
+    else if (ok)
+        ok = run_command(analyser, (jf_command)param->offset, error) ||
+             jf_fail_in(error, "%s", param->name);
+    note_write(analyser, param, ok, error);
+    pthread_mutex_unlock(&analyser->writing);
+    return ok;
+}
+
+bool jf_analyser_set(jf_analyser *analyser, const char *name, const char *value, jf_error *error)
+{
+    const jf_param *param = jf_param_find(&jf_analyser_table, name, error);
+    jf_value parsed = {0};
+    if (!param)
+        return false;
+    if ((param->role == JF_SETTING || param->role == JF_COMMAND) &&
+        !jf_param_parse(param, value, &parsed, error))
+        return note_write(analyser, param, false, error);
+    return jf_analyser_write(analyser, param, &parsed, error);
+}
+
+jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *param, jf_value *value)
+{
+    const jf_board *board = &analyser->board;
+    jf_severity severity = JF_NO_ALARM;
+    value->number = 0;
+    value->text[0] = '\0';
+    pthread_mutex_lock(&analyser->lock);
+    if (param->role == JF_SETTING)
+        jf_param_load(param, &analyser->setup.settings, value);
+    else if (param->role == JF_RESULT)
+        jf_param_load(param, &board->shown.scalars, value);
+    else if (param->role == JF_STATE)
+        jf_param_load(param, &board->state, value);
+    if (param->role == JF_STATE && param->offset == offsetof(jf_state, status_message))
+        severity = (jf_severity)board->state.status;
+    pthread_mutex_unlock(&analyser->lock);
+    return param->kind == JF_CHOICE ? param->choices[(int)value->number].severity : severity;
+}
+
+size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *param, double *values,
+                             size_t capacity)
+{
+    pthread_mutex_lock(&analyser->lock);
+    const size_t count = jf_board_read_list(&analyser->board, param, values, capacity);
+    pthread_mutex_unlock(&analyser->lock);
+    return count;
+}
+
+bool jf_analyser_get(jf_analyser *analyser, const char *name, char value[JF_TEXT_SIZE],
+                     jf_error *error)
+{
+    const jf_param *param = jf_param_find(&jf_analyser_table, name, error);
+    jf_value read;
+    if (!param)
+        return false;
+    if (param->role == JF_LIST)
+        return jf_fail(error, "%s is a list; take it from a frame's result", param->name);
+    jf_analyser_read(analyser, param, &read);
+    jf_param_format(param, &read, value);
+    return true;
+}
+
+void jf_analyser_set_least_threads(jf_analyser *analyser, int threads)
+{
+    jf_error unused; /* the threads then stay as they were */
+    pthread_mutex_lock(&analyser->writing);
+    jf_setup changed = analyser->setup;
+    changed.least_threads = threads;
+    jf_setup_resolve(&changed);
+    jf_run_errand(analyser, install_setup, &changed, &unused);
+    pthread_mutex_unlock(&analyser->writing);
+}
+
+void jf_analyser_adopt_files(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->writing);
+    pthread_mutex_lock(&analyser->lock);
+    jf_setup_adopt_files(&analyser->setup);
+    jf_refresh_board(analyser);
+    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_unlock(&analyser->writing);
+}
+
+void jf_analyser_read_config(jf_analyser *analyser, jf_config *config)
+{
+    pthread_mutex_lock(&analyser->lock);
+    *config = analyser->setup.config;
+    pthread_mutex_unlock(&analyser->lock);
+}
+
+typedef struct defect_list {
+    jf_defect *defects;
+    size_t count;
+} defect_list;
+
+static bool list_all_defects(jf_analyser *analyser, void *context, jf_error *error)
+{
+    defect_list *list = context;
+    if (jf_pipeline_review_defects(analyser->pipeline, &analyser->setup.config, false, error))
+        list->defects = jf_pipeline_list_defects(analyser->pipeline, SIZE_MAX, &list->count, error);
+    return list->defects != NULL;
+}
+
+jf_defect *jf_analyser_list_defects(jf_analyser *analyser, size_t *count, jf_error *error)
+{
+    defect_list list = {0};
+    pthread_mutex_lock(&analyser->writing);
+    jf_run_errand(analyser, list_all_defects, &list, error);
+    pthread_mutex_unlock(&analyser->writing);
+    *count = list.count;
+    return list.defects;
+}

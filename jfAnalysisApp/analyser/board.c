@@ -1,0 +1,189 @@
+#include "analyser/board.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double overload_seconds = 1;
+
+void jf_board_free(jf_board *board)
+{
+    free(board->spots.data);
+    free(board->reflections.data);
+    free(board->defects);
+}
+
+static void note_frame(jf_board *board, const jf_result *result, jf_severity severity, double out)
+{
+    board->frame_severity = severity;
+    board->overloaded &= out < board->overload_until;
+    if (severity != JF_NO_ALARM)
+        jf_error_set(&board->frame_problem, "Frame %d: %s", result->frame.id, result->message.text);
+    if (severity == JF_MAJOR)
+        strcpy(board->state.last_error, board->frame_problem.text);
+}
+
+void jf_board_count(jf_board *board, const jf_result *result, double arrived, double out)
+{
+    jf_state *state = &board->state;
+    state->offered++;
+    switch (jf_result_status(result)) {
+    case JF_FRAME_SKIPPED:
+        state->skipped++;
+        break;
+    case JF_FRAME_DROPPED:
+        state->dropped++;
+        board->overloaded = true;
+        board->overload_until = out + overload_seconds;
+        break;
+    case JF_FRAME_REFUSED:
+    case JF_FRAME_FAILED:
+        state->refused++;
+        note_frame(board, result, JF_MAJOR, out);
+        break;
+    default:
+        state->analysed++;
+        note_frame(board, result, result->message.text[0] ? JF_MINOR : JF_NO_ALARM, out);
+        jf_meters_count(&board->meters, result, arrived, out, state);
+    }
+}
+
+/* With no memory for the copy, the list shows as empty. */
+static const void *copy_rows(jf_buffer *buffer, const void *rows, int32_t count, size_t size)
+{
+    const size_t bytes = (size_t)JF_MIN(count, JF_LIST_LENGTH) * size;
+    jf_error unused;
+    return bytes > 0 && jf_buffer_reserve(buffer, bytes, &unused)
+               ? memcpy(buffer->data, rows, bytes)
+               : NULL;
+}
+
+void jf_board_show(jf_board *board, const jf_result *result)
+{
+    const jf_scalars *scalars = &result->scalars;
+    board->shown = *result;
+    board->shown.spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot));
+    board->shown.reflections = copy_rows(&board->reflections, result->reflections,
+                                         scalars->predicted, sizeof(jf_reflection));
+}
+
+static void forget_refusal(jf_board *board, size_t place)
+{
+    jf_refusal *refusal = &board->refusals[place];
+    memmove(refusal, refusal + 1, (--board->refusal_count - place) * sizeof *refusal);
+}
+
+void jf_board_note_write(jf_board *board, const jf_param *param, const jf_error *error)
+{
+    for (size_t i = 0; i < board->refusal_count; i++)
+        if (board->refusals[i].param == param)
+            forget_refusal(board, i);
+    if (!error)
+        return;
+    if (board->refusal_count == JF_MOST_REFUSALS)
+        forget_refusal(board, 0);
+    board->refusals[board->refusal_count++] = (jf_refusal){param, *error};
+    strcpy(board->state.last_error, error->text);
+}
+
+void jf_board_clear_status(jf_board *board)
+{
+    board->refusal_count = 0;
+    board->frame_severity = JF_NO_ALARM;
+    board->overloaded = false;
+    board->state.last_error[0] = '\0';
+}
+
+void jf_board_reset_counters(jf_board *board)
+{
+    jf_state *state = &board->state;
+    state->offered = state->analysed = state->dropped = state->refused = state->skipped = 0;
+    board->meters = (jf_meters){0};
+    board->overloaded = false;
+}
+
+static void set_status(jf_state *state, jf_severity severity, const char *message)
+{
+    state->status = severity;
+    snprintf(state->status_message, sizeof state->status_message, "%s", message);
+}
+
+static void refresh_status(jf_board *board, const jf_setup *setup)
+{
+    jf_state *state = &board->state;
+    if (board->frame_severity == JF_MAJOR) /* the later of the frame's error and a refusal */
+        set_status(state, JF_MAJOR,
+                   board->refusal_count ? state->last_error : board->frame_problem.text);
+    else if (board->refusal_count > 0)
+        set_status(state, JF_MAJOR, board->refusals[board->refusal_count - 1].error.text);
+    else if (board->overloaded)
+        set_status(state, JF_MINOR, JF_OVERLOAD_MESSAGE);
+    else if (setup->gap.text[0])
+        set_status(state, JF_MINOR, setup->gap.text);
+    else if (board->frame_severity == JF_MINOR)
+        set_status(state, JF_MINOR, board->frame_problem.text);
+    else
+        set_status(state, JF_NO_ALARM, state->backend_message);
+}
+
+static void describe_defects(char *text, const jf_defect_settings *settings,
+                             const jf_pipeline_state *pipeline)
+{
+    const char *frozen = settings->frozen ? "Frozen. " : "";
+    if (!settings->enable)
+        snprintf(text, JF_TEXT_SIZE, "Off: only the user's mask applies");
+    else if (pipeline->frames_judged < settings->min_frames)
+        snprintf(text, JF_TEXT_SIZE, "%sHot and dead verdicts need %d frames", frozen,
+                 settings->min_frames);
+    else if (pipeline->too_dark_for_dead >= 0.005)
+        snprintf(
+            text, JF_TEXT_SIZE,
+            "%sVerdicts from %.0f frames. On %.0f%% of the detector the background is too low to "
+            "call a pixel dead",
+            frozen, pipeline->frames_judged, 100 * pipeline->too_dark_for_dead);
+    else
+        snprintf(text, JF_TEXT_SIZE, "%sVerdicts from %.0f frames", frozen,
+                 pipeline->frames_judged);
+}
+
+void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_state *pipeline)
+{
+    jf_state *state = &board->state;
+    state->backend = pipeline->backend;
+    state->frames_judged = pipeline->frames_judged;
+    strcpy(state->backend_message, pipeline->description);
+    strcpy(state->model_message, setup->model_message);
+    describe_defects(state->defect_message, &setup->config.defects, pipeline);
+    /* The verdicts belong to the detector, and may change with no frame. */
+    board->shown.scalars.defects =
+        setup->config.defects.enable ? pipeline->defects : (jf_defect_counts){0};
+    jf_meters_read_latency(&board->meters, state);
+    refresh_status(board, setup);
+}
+
+static size_t read_defects(const jf_board *board, size_t column, double *values, size_t capacity)
+{
+    const size_t count = JF_MIN(board->defect_count, capacity);
+    for (size_t i = 0; i < count; i++) {
+        const jf_defect *defect = &board->defects[i];
+        values[i] = column == 0 ? defect->x : column == 1 ? defect->y : (uint32_t)defect->verdict;
+    }
+    return count;
+}
+
+size_t jf_board_read_list(const jf_board *board, const jf_param *param, double *values,
+                          size_t capacity)
+{
+    const size_t list = param->offset / JF_MOST_COLUMNS, column = param->offset % JF_MOST_COLUMNS;
+    if (list == JF_DEFECT_LIST)
+        return read_defects(board, column, values, capacity);
+    const jf_list_format *format = list == JF_SPOT_LIST ? &jf_spot_format : &jf_reflection_format;
+    if (list == JF_SPOT_LIST ? !board->shown.spots : !board->shown.reflections)
+        return 0;
+    const size_t count = JF_MIN(format->row_count(&board->shown), JF_MIN(capacity, JF_LIST_LENGTH));
+    for (size_t i = 0; i < count; i++) {
+        double row[JF_MOST_COLUMNS];
+        format->fill_row(&board->shown, i, row);
+        values[i] = row[column];
+    }
+    return count;
+}

@@ -1,0 +1,50 @@
+/* What the operator sees: one frame's results, the counters and the status. It has no lock of its
+ * own. */
+#ifndef JF_ANALYSER_BOARD_H
+#define JF_ANALYSER_BOARD_H
+
+#include "analyser/meters.h"
+#include "analyser/pipeline.h"
+#include "analyser/setup.h"
+
+enum { JF_MOST_REFUSALS = 16 };
+
+/* A write that was refused, and that has not been put right since. */
+typedef struct jf_refusal {
+    const jf_param *param;
+    jf_error error;
+} jf_refusal;
+
+/* Start from zeros. */
+typedef struct jf_board {
+    jf_state state;
+    jf_meters meters;
+    jf_result shown; /* its lists point into the two buffers */
+    jf_buffer spots, reflections;
+    jf_defect *defects;
+    size_t defect_count;
+    jf_refusal refusals[JF_MOST_REFUSALS]; /* the latest last */
+    size_t refusal_count;
+    jf_severity frame_severity; /* of the latest frame */
+    jf_error frame_problem;
+    double overload_until; /* frames before this time do not clear the warning */
+    bool overloaded;
+} jf_board;
+
+void jf_board_free(jf_board *board);
+
+/* Counts a frame that is out, whatever became of it. */
+void jf_board_count(jf_board *board, const jf_result *result, double arrived, double out);
+/* Puts a frame's results on display. */
+void jf_board_show(jf_board *board, const jf_result *result);
+/* Notes how a write went; `error` is NULL if it was accepted. */
+void jf_board_note_write(jf_board *board, const jf_param *param, const jf_error *error);
+void jf_board_clear_status(jf_board *board);
+void jf_board_reset_counters(jf_board *board);
+
+/* Brings the state rows up to date. */
+void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_state *pipeline);
+size_t jf_board_read_list(const jf_board *board, const jf_param *param, double *values,
+                          size_t capacity);
+
+#endif

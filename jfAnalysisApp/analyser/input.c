@@ -1,0 +1,141 @@
+/* The input thread: it feeds the pipeline, runs errands, and puts quiet times to use. */
+#include <stdlib.h>
+
+#include "analyser/inside.h"
+
+/* Long enough for a burst of settings, such as autosave's, to end. */
+static const double quiet_seconds = 0.2;
+
+typedef struct feeder {
+    jf_analyser *analyser;
+    bool has_fed;
+    int32_t listed_version;
+    double quiet_from;
+    bool rested; /* nothing has happened since the work of a quiet time was done */
+} feeder;
+
+/* The board's list of defects follows the verdicts. Called with no lock held. */
+static void list_defects(feeder *own)
+{
+    jf_analyser *analyser = own->analyser;
+    jf_pipeline_state state;
+    jf_error unused; /* with no memory the list shows as empty */
+    size_t count = 0;
+    jf_pipeline_read_state(analyser->pipeline, &state);
+    if (state.defects_version == own->listed_version)
+        return;
+    own->listed_version = state.defects_version;
+    jf_defect *defects =
+        jf_pipeline_list_defects(analyser->pipeline, JF_LIST_LENGTH, &count, &unused);
+    pthread_mutex_lock(&analyser->lock);
+    free(analyser->board.defects);
+    analyser->board.defects = defects;
+    analyser->board.defect_count = count;
+    jf_request_display(analyser);
+    pthread_mutex_unlock(&analyser->lock);
+}
+
+static double angle_of(const jf_setup *setup, const jf_entry *entry)
+{
+    const jf_scan *scan = &setup->config.model.scan;
+    if (setup->settings.angle_attribute[0])
+        return entry->frame.has_angle ? entry->frame.angle : NAN;
+    return scan->start + (double)entry->place_in_scan * scan->step;
+}
+
+static void feed(feeder *own)
+{
+    jf_analyser *analyser = own->analyser;
+    jf_entry *entry = jf_take_waiting(analyser, JF_TAKEN);
+    const jf_config config = analyser->setup.config;
+    const double angle = angle_of(&analyser->setup, entry);
+    entry->settings_version = analyser->setup.settings_version;
+    entry->model_version = analyser->setup.model_version;
+    own->has_fed = true;
+    pthread_mutex_unlock(&analyser->lock);
+    list_defects(own);
+    jf_pipeline_submit(analyser->pipeline, &config, &entry->frame, angle);
+    pthread_mutex_lock(&analyser->lock);
+    entry->state = JF_IN_FLIGHT;
+    pthread_cond_signal(&analyser->output_work);
+}
+
+static void run_errand(feeder *own)
+{
+    jf_analyser *analyser = own->analyser;
+    jf_errand *errand = analyser->errand;
+    pthread_mutex_unlock(&analyser->lock);
+    errand->ok = errand->task(analyser, errand->context, errand->error);
+    list_defects(own);
+    pthread_mutex_lock(&analyser->lock);
+    analyser->errand = NULL;
+    pthread_cond_broadcast(&analyser->progress);
+}
+
+bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error *error)
+{
+    jf_errand errand = {.task = task, .context = context, .error = error};
+    pthread_mutex_lock(&analyser->lock);
+    analyser->errand = &errand;
+    pthread_cond_signal(&analyser->input_work);
+    while (analyser->errand)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    pthread_mutex_unlock(&analyser->lock);
+    return errand.ok;
+}
+
+/* Before any frame has come, the mask or the geometry may tell the detector's size. */
+static jf_frame expected_shape(const jf_config *config)
+{
+    if (config->mask && !config->mask->open_ended)
+        return (jf_frame){.width = config->mask->width, .height = config->mask->height};
+    if (config->input.detector_width > 0)
+        return (jf_frame){.width = (uint32_t)config->input.detector_width,
+                          .height = (uint32_t)config->input.detector_height};
+    return (jf_frame){.width = config->model.geometry.width,
+                      .height = config->model.geometry.height};
+}
+
+/* Reports the verdicts that the frames so far allow, and sets up for the first frame. Neither
+ * changes a result, and the next frame meets any error again. */
+static void use_quiet_time(feeder *own)
+{
+    jf_analyser *analyser = own->analyser;
+    const jf_config config = analyser->setup.config;
+    jf_pipeline_state state;
+    jf_error unused;
+    pthread_mutex_unlock(&analyser->lock);
+    jf_pipeline_read_state(analyser->pipeline, &state);
+    if (state.unreviewed)
+        jf_pipeline_review_defects(analyser->pipeline, &config, false, &unused);
+    if (!own->has_fed) {
+        const jf_frame shape = expected_shape(&config);
+        jf_pipeline_prepare(analyser->pipeline, &config, &shape, &unused);
+    }
+    list_defects(own);
+    pthread_mutex_lock(&analyser->lock);
+    jf_request_display(analyser);
+}
+
+void *jf_input_thread(void *argument)
+{
+    jf_analyser *analyser = argument;
+    feeder own = {.analyser = analyser, .quiet_from = jf_now() + quiet_seconds};
+    pthread_mutex_lock(&analyser->lock);
+    while (!analyser->stopping) {
+        if (analyser->errand || analyser->first_waiting) {
+            (analyser->errand ? run_errand : feed)(&own);
+            own.quiet_from = jf_now() + quiet_seconds;
+            own.rested = false;
+        } else if (own.rested) {
+            pthread_cond_wait(&analyser->input_work, &analyser->lock);
+        } else if (jf_now() < own.quiet_from) {
+            jf_wait_until(analyser, &analyser->input_work, own.quiet_from);
+        } else {
+            own.rested = true;
+            use_quiet_time(&own);
+        }
+    }
+    pthread_mutex_unlock(&analyser->lock);
+    return NULL;
+}

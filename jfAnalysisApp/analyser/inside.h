@@ -1,0 +1,90 @@
+/* Inside the analyser. Frames wait in one list, in the order in which they came. The input thread
+ * hands them to the pipeline, and between frames runs whatever else needs the pipeline; the output
+ * thread takes them off the front, and makes every call to the host. */
+#ifndef JF_ANALYSER_INSIDE_H
+#define JF_ANALYSER_INSIDE_H
+
+#include <pthread.h>
+
+#include "analyser/board.h"
+
+typedef enum jf_entry_state {
+    JF_WAITING,
+    JF_TAKEN, /* by the input thread */
+    JF_IN_FLIGHT,
+    JF_DROPPED,
+    JF_SKIPPED
+} jf_entry_state;
+
+typedef struct jf_entry {
+    struct jf_entry *next;
+    jf_entry_state state;
+    jf_frame frame;
+    int64_t place_in_scan;
+    double arrived;
+    int32_t settings_version, model_version;
+} jf_entry;
+
+/* Work for the input thread. It runs with no lock held. */
+typedef bool jf_task(jf_analyser *analyser, void *context, jf_error *error);
+
+typedef struct jf_errand {
+    jf_task *task;
+    void *context;
+    jf_error *error;
+    bool ok;
+} jf_errand;
+
+/* Where frames are in the scan, judged from their ids. */
+typedef struct jf_scan_tracker {
+    bool started;
+    int32_t version, first_id;
+    int32_t previous_id;
+    double previous_time;
+} jf_scan_tracker;
+
+struct jf_analyser {
+    jf_host host;
+    jf_pipeline *pipeline;
+    pthread_t input_thread, output_thread;
+    bool has_input_thread, has_output_thread;
+    pthread_mutex_t writing; /* one write or errand at a time; taken before `lock` */
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t input_work, output_work, progress;
+    bool stopping;
+    jf_setup setup; /* changed only with both locks held */
+    jf_board board;
+    jf_scan_tracker scan;
+    jf_errand *errand;
+
+    jf_entry *first, *last, *first_waiting;
+    int waiting, queue_size;
+    int unfinished;                      /* entries that wait for analysis or are in it */
+    double held_bytes;                   /* in dropped and skipped entries */
+    uint64_t taken, finished, displayed; /* frames */
+    int draining;
+    bool display_due;
+};
+
+/* A small frame still costs its NDArray and its attributes. */
+static inline double jf_held_bytes(const jf_frame *frame)
+{
+    return (double)frame->bytes + 4096;
+}
+
+void *jf_input_thread(void *argument);
+void *jf_output_thread(void *argument);
+/* With `writing` held: runs a task on the input thread, between frames. */
+bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error *error);
+
+/* The rest need `lock` held. A deadline is on the clock of jf_now. */
+void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);
+jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state);
+/* Gives up the analysis of the oldest waiting frame. */
+void jf_drop_oldest(jf_analyser *analyser);
+/* Brings the board's state rows up to date. */
+void jf_refresh_board(jf_analyser *analyser);
+void jf_request_display(jf_analyser *analyser);
+
+#endif

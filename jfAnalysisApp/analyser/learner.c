@@ -1,0 +1,131 @@
+#include "analyser/learner.h"
+
+/* Before a block is complete, reviews come at HotMinFrames and its doublings up to this count, and
+ * from then on at its multiples. */
+enum { REVIEW_PERIOD = 1000 };
+
+void jf_learner_reset(jf_learner *learner)
+{
+    jf_findings_free(&learner->findings);
+    jf_bitmap_free(&learner->mask);
+    *learner = (jf_learner){.findings_version = learner->findings_version + 1,
+                            .mask_version = learner->mask_version + 1};
+}
+
+void jf_learner_restart(jf_learner *learner)
+{
+    learner->frames = 0;
+    learner->has_block = learner->unreviewed = false;
+}
+
+static bool block_is_full(const jf_learner *learner, const jf_defect_settings *settings)
+{
+    const int32_t block = settings->block_frames
+                              ? JF_MAX(settings->block_frames, settings->min_frames)
+                              : JF_MAX_LEARNT_FRAMES;
+    return learner->frames >= (uint64_t)block;
+}
+
+bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, uint64_t frames)
+{
+    learner->frames += frames;
+    learner->unreviewed = true;
+    const uint64_t count = learner->frames, least = (uint64_t)settings->min_frames;
+    const uint64_t times = count / least;
+    const bool doubling =
+        count % least == 0 && (times & (times - 1)) == 0 && (count < REVIEW_PERIOD || times == 1);
+    return block_is_full(learner, settings) ||
+           (!learner->has_block && (doubling || count % REVIEW_PERIOD == 0));
+}
+
+bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
+                       const jf_defect_settings *settings, jf_error *error)
+{
+    const bool full = block_is_full(learner, settings);
+    if (learner->frames == 0 || (learner->has_block && settings->block_frames && !full))
+        return true;
+    jf_findings findings;
+    if (!jf_findings_make(&findings, backend, view, settings, error))
+        return false;
+    jf_findings_free(&learner->findings);
+    learner->findings = findings;
+    learner->findings_version++;
+    learner->unreviewed = false;
+    learner->has_block = full;
+    if (full)
+        learner->frames = 0;
+    return !full || backend->calls->clear_sums(backend, error);
+}
+
+bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_settings *settings)
+{
+    return learner->mask.words && (learner->applied_intermittent != settings->mask_intermittent ||
+                                   learner->applied_patches != settings->mask_patches);
+}
+
+bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, jf_error *error)
+{
+    const jf_findings *findings = &learner->findings;
+    const uint32_t width = findings->window.width;
+    jf_bitmap mask;
+    if (width == 0)
+        return true;
+    if (!jf_bitmap_create(&mask, width, findings->window.height, error))
+        return false;
+    learner->masked_count = 0;
+    for (size_t i = 0; i < findings->count; i++)
+        if (jf_mask_word_of(findings->all[i].verdict, settings)) {
+            jf_bitmap_set(&mask, findings->all[i].index % width, findings->all[i].index / width);
+            learner->masked_count++;
+        }
+    learner->mask_version +=
+        learner->mask.words ? memcmp(mask.words, learner->mask.words, jf_bitmap_bytes(&mask)) != 0
+                            : learner->masked_count > 0;
+    jf_bitmap_free(&learner->mask);
+    learner->mask = mask;
+    learner->applied_intermittent = settings->mask_intermittent;
+    learner->applied_patches = settings->mask_patches;
+    return true;
+}
+
+jf_defect_counts jf_learner_counts(const jf_learner *learner)
+{
+    jf_defect_counts counts = learner->findings.counts;
+    counts.masked = learner->masked_count;
+    return counts;
+}
+
+jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *count, jf_error *error)
+{
+    const jf_window window = learner->findings.window;
+    jf_defect *list = jf_findings_list(&learner->findings, limit, count, error);
+    for (size_t i = 0; learner->mask.words && i < *count; i++)
+        list[i].masked = jf_bit(learner->mask.words, learner->mask.pitch, list[i].x - window.x,
+                                list[i].y - window.y);
+    return list;
+}
+
+bool jf_learner_export(const jf_learner *learner, const jf_config *config, jf_mask *mask,
+                       jf_error *error)
+{
+    const jf_mask none = {0}, *user = config->mask ? config->mask : &none;
+    const jf_findings *findings = &learner->findings;
+    const jf_window window = findings->window;
+    const uint32_t width = JF_MAX(window.x + window.width, user->width);
+    const uint32_t height = JF_MAX(window.y + window.height, user->height);
+    if (width == 0 || height == 0)
+        return jf_fail(error, "there is no mask to save: no frame has been learnt from");
+    if (!jf_mask_create(mask, JF_MAX(width, (uint32_t)config->input.detector_width),
+                        JF_MAX(height, (uint32_t)config->input.detector_height), error))
+        return false;
+    for (size_t y = 0; y < user->height; y++)
+        memcpy(mask->words + y * mask->width, user->words + y * user->width,
+               user->width * sizeof *user->words);
+    for (size_t i = 0; i < findings->count; i++) {
+        const jf_finding finding = findings->all[i];
+        const size_t x = window.x + finding.index % window.width;
+        const size_t y = window.y + finding.index / window.width;
+        mask->words[y * mask->width + x] |= jf_mask_word_of(finding.verdict, &config->defects);
+    }
+    return true;
+}

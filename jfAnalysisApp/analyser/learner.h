@@ -1,0 +1,43 @@
+/* The course of defect learning: when the sums are reviewed and restarted, and which pixels the
+ * verdicts mask. Reviews fall on fixed frame counts, so a run's results never depend on timing. */
+#ifndef JF_ANALYSER_LEARNER_H
+#define JF_ANALYSER_LEARNER_H
+
+#include "analyser/findings.h"
+
+/* Start from zeros. */
+typedef struct jf_learner {
+    uint64_t frames; /* in the running block */
+    bool has_block;  /* the verdicts are a complete block's */
+    bool unreviewed; /* the sums have grown since the last review */
+    jf_findings findings;
+    int32_t findings_version;
+    jf_bitmap mask; /* the learnt one; no words if there is none */
+    int32_t masked_count;
+    int32_t mask_version;
+    /* What the mask was made from. */
+    int32_t applied_intermittent, applied_patches;
+} jf_learner;
+
+/* Forgets everything. */
+void jf_learner_reset(jf_learner *learner);
+/* The sums have been cleared. The verdicts and the mask stand until the next review. */
+void jf_learner_restart(jf_learner *learner);
+
+/* Counts frames into the sums, and says whether a review is due after them. */
+bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, uint64_t frames);
+/* Renews the verdicts if they can be, and closes a block that is full. */
+bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
+                       const jf_defect_settings *settings, jf_error *error);
+/* Makes the verdicts the learnt mask. */
+bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, jf_error *error);
+/* Whether applying would change which kinds of verdict are masked. */
+bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_settings *settings);
+
+jf_defect_counts jf_learner_counts(const jf_learner *learner);
+jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *count, jf_error *error);
+/* The user's mask, which may be NULL, joined with the verdicts that call for masking. */
+bool jf_learner_export(const jf_learner *learner, const jf_config *config, jf_mask *mask,
+                       jf_error *error);
+
+#endif

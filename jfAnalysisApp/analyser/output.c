@@ -1,0 +1,143 @@
+/* The output thread: it hands results to the host in order, and throttles the display. */
+#include <stdlib.h>
+
+#include "analyser/inside.h"
+
+static const double poll_seconds = 0.002, rest_seconds = 2;
+
+typedef struct publisher {
+    jf_analyser *analyser;
+    double next_display, last_frame;
+    bool board_is_behind; /* an analysed frame is out whose results are not on the board */
+} publisher;
+
+void jf_request_display(jf_analyser *analyser)
+{
+    if (!analyser->display_due)
+        pthread_cond_signal(&analyser->output_work);
+    analyser->display_due = true;
+}
+
+void jf_refresh_board(jf_analyser *analyser)
+{
+    jf_pipeline_state state;
+    jf_pipeline_read_state(analyser->pipeline, &state);
+    jf_board_refresh(&analyser->board, &analyser->setup, &state);
+}
+
+static void display(publisher *own)
+{
+    jf_analyser *analyser = own->analyser;
+    const double rate = analyser->setup.settings.display_rate;
+    const uint64_t finished = analyser->finished;
+    own->next_display = jf_now() + (rate > 0 ? 1 / rate : 0);
+    analyser->display_due = false;
+    jf_refresh_board(analyser);
+    pthread_mutex_unlock(&analyser->lock);
+    if (analyser->host.display)
+        analyser->host.display(analyser->host.context);
+    pthread_mutex_lock(&analyser->lock);
+    analyser->displayed = finished;
+    pthread_cond_broadcast(&analyser->progress);
+}
+
+static jf_entry *take_first(jf_analyser *analyser)
+{
+    jf_entry *entry = analyser->first;
+    analyser->first = entry->next;
+    if (!analyser->first)
+        analyser->last = NULL;
+    return entry;
+}
+
+static void publish(publisher *own)
+{
+    jf_analyser *analyser = own->analyser;
+    jf_entry *entry = take_first(analyser);
+    const bool in_flight = entry->state == JF_IN_FLIGHT;
+    jf_result passed_on, *result = &passed_on;
+    pthread_mutex_unlock(&analyser->lock);
+    if (in_flight)
+        result = jf_pipeline_collect(analyser->pipeline);
+    else
+        jf_result_unanalysed(result, &entry->frame,
+                             entry->state == JF_DROPPED ? JF_FRAME_DROPPED : JF_FRAME_SKIPPED);
+    result->scalars.settings_version = entry->settings_version;
+    result->scalars.model_version = entry->model_version;
+    const double out = own->last_frame = jf_now();
+    if (analyser->host.frame_done)
+        analyser->host.frame_done(analyser->host.context, result);
+
+    pthread_mutex_lock(&analyser->lock);
+    jf_board_count(&analyser->board, result, entry->arrived, out);
+    analyser->finished++;
+    analyser->display_due = true;
+    if (in_flight) {
+        /* Copying the lists is spared while a later frame is sure to take this one's place. */
+        analyser->unfinished--;
+        own->board_is_behind =
+            analyser->unfinished > 0 && !analyser->draining && out < own->next_display;
+        if (!own->board_is_behind)
+            jf_board_show(&analyser->board, result);
+        jf_pipeline_release(analyser->pipeline);
+    } else {
+        analyser->held_bytes -= jf_held_bytes(&entry->frame);
+    }
+    free(entry);
+}
+
+static bool source_has_finished(jf_analyser *analyser)
+{
+    if (!analyser->host.source_finished || analyser->first ||
+        analyser->displayed == analyser->finished)
+        return false;
+    pthread_mutex_unlock(&analyser->lock);
+    const bool finished = analyser->host.source_finished(analyser->host.context);
+    pthread_mutex_lock(&analyser->lock);
+    return finished;
+}
+
+static bool first_is_ready(const jf_analyser *analyser)
+{
+    const jf_entry *first = analyser->first;
+    return first && first->state != JF_WAITING && first->state != JF_TAKEN;
+}
+
+static void wait_for_work(publisher *own, bool can_display)
+{
+    jf_analyser *analyser = own->analyser;
+    const double now = jf_now();
+    if (can_display) {
+        jf_wait_until(analyser, &analyser->output_work,
+                      fmin(own->next_display, now + poll_seconds));
+        if (jf_now() >= own->last_frame + poll_seconds && source_has_finished(analyser))
+            own->next_display = 0;
+    } else if (analyser->board.meters.window_start == 0) {
+        pthread_cond_wait(&analyser->output_work, &analyser->lock);
+    } else if (now < own->last_frame + rest_seconds) {
+        jf_wait_until(analyser, &analyser->output_work, own->last_frame + rest_seconds);
+    } else {
+        jf_meters_rest(&analyser->board.meters, &analyser->board.state);
+        analyser->display_due = true;
+    }
+}
+
+void *jf_output_thread(void *argument)
+{
+    jf_analyser *analyser = argument;
+    publisher own = {.analyser = analyser};
+    pthread_mutex_lock(&analyser->lock);
+    while (!analyser->stopping || analyser->first || analyser->displayed < analyser->finished) {
+        own.board_is_behind &= analyser->unfinished > 0;
+        const bool can_display = analyser->display_due && !own.board_is_behind;
+        const bool urgent = (analyser->draining || analyser->stopping) && !first_is_ready(analyser);
+        if (can_display && (urgent || jf_now() >= own.next_display))
+            display(&own);
+        else if (first_is_ready(analyser))
+            publish(&own);
+        else
+            wait_for_work(&own, can_display);
+    }
+    pthread_mutex_unlock(&analyser->lock);
+    return NULL;
+}

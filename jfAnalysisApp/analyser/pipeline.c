@@ -1,0 +1,362 @@
+#include "analyser/pipeline.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "analyser/admission.h"
+#include "analyser/engine.h"
+#include "analyser/job.h"
+#include "analyser/views.h"
+
+typedef struct slot {
+    jf_job job;
+    jf_result result;
+    bool started, reviews;
+    jf_defect_settings defects;
+} slot;
+
+/* The submitting thread owns the engine, the views and the learner. It lends the learner to the
+ * collecting thread for a frame that ends in a review, and waits until that frame is released. */
+struct jf_pipeline {
+    jf_engine engine;
+    jf_views views;
+    jf_learner learner;
+    bool mask_lags; /* a review made verdicts while HotAutoApply was off */
+    slot slots[JF_MAX_SLOTS];
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t released;
+    int oldest, in_flight;
+    bool reviewing;
+    jf_error gpu_fault;
+    jf_pipeline_state state;
+};
+
+jf_pipeline *jf_pipeline_create(jf_error *error)
+{
+    jf_pipeline *pipeline = jf_allocate(1, sizeof *pipeline, error);
+    if (!pipeline)
+        return NULL;
+    pthread_mutex_init(&pipeline->lock, NULL);
+    pthread_cond_init(&pipeline->released, NULL);
+    strcpy(pipeline->state.description, "Not started yet");
+    return pipeline;
+}
+
+void jf_pipeline_destroy(jf_pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    jf_engine_stop(&pipeline->engine);
+    jf_views_free(&pipeline->views);
+    jf_learner_reset(&pipeline->learner);
+    pthread_cond_destroy(&pipeline->released);
+    pthread_mutex_destroy(&pipeline->lock);
+    free(pipeline);
+}
+
+static int slot_count(const jf_pipeline *pipeline)
+{
+    return pipeline->engine.backend ? pipeline->engine.backend->slots : 1;
+}
+
+static void wait_for_at_most(jf_pipeline *pipeline, int in_flight)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    while (pipeline->in_flight > in_flight || pipeline->reviewing)
+        pthread_cond_wait(&pipeline->released, &pipeline->lock);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+static void publish_state(jf_pipeline *pipeline)
+{
+    const jf_learner *learner = &pipeline->learner;
+    jf_pipeline_state *state = &pipeline->state;
+    pthread_mutex_lock(&pipeline->lock);
+    if (pipeline->engine.backend) {
+        state->backend = pipeline->engine.on_gpu ? JF_BACKEND_GPU : JF_BACKEND_CPU;
+        strcpy(state->description, pipeline->engine.description);
+    }
+    state->defects = jf_learner_counts(learner);
+    state->defects_version = learner->findings_version + learner->mask_version;
+    state->unreviewed = learner->unreviewed && !learner->has_block;
+    state->frames_judged = (double)learner->findings.frames;
+    state->too_dark_for_dead = learner->findings.too_dark_for_dead;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    *state = pipeline->state;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+/* The sizes and fingerprint of the running sums, with no arrays. */
+static bool describe_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error)
+{
+    const jf_views *views = &pipeline->views;
+    wait_for_at_most(pipeline, 0);
+    if (!views->is_set[JF_VIEW_LEARNING])
+        return jf_fail(error, "defect learning has not begun");
+    *sums = (jf_defect_sums){.fingerprint = views->fingerprint,
+                             .frames = pipeline->learner.frames,
+                             .cell_count = views->rings[JF_VIEW_LEARNING]->count * JF_SECTORS,
+                             .pixel_count = (size_t)views->window.width * views->window.height};
+    return true;
+}
+
+bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    jf_defect_sums own;
+    *sums = (jf_defect_sums){0};
+    if (!describe_sums(pipeline, &own, error) ||
+        !jf_defect_sums_create(sums, own.cell_count, own.pixel_count, error))
+        return false;
+    sums->fingerprint = own.fingerprint;
+    if (backend->calls->read_sums(backend, sums, error))
+        return true;
+    jf_defect_sums_free(sums);
+    return false;
+}
+
+bool jf_pipeline_fold_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    jf_defect_sums own;
+    if (!describe_sums(pipeline, &own, error) || !jf_defect_sums_agree(&own, sums, error) ||
+        !backend->calls->add_sums(backend, sums, error))
+        return false;
+    pipeline->learner.frames += sums->frames;
+    pipeline->learner.unreviewed = true;
+    publish_state(pipeline);
+    return true;
+}
+
+/* Sums that cannot be carried over are lost, and the next frame begins them again. */
+static bool replace_engine(jf_pipeline *pipeline, const jf_engine_settings *settings,
+                           const char *gpu_fault, jf_error *error)
+{
+    jf_engine engine;
+    jf_defect_sums sums = {0};
+    jf_error ignored;
+    wait_for_at_most(pipeline, 0);
+    if (!jf_engine_start(&engine, settings, gpu_fault, error))
+        return false;
+    const bool carries =
+        pipeline->learner.frames > 0 && jf_pipeline_read_sums(pipeline, &sums, &ignored);
+    jf_engine_stop(&pipeline->engine);
+    pipeline->engine = engine;
+    jf_views_unset(&pipeline->views);
+    if (carries &&
+        !(jf_views_hand_over(&pipeline->views, JF_VIEW_LEARNING, engine.backend, &ignored) &&
+          engine.backend->calls->add_sums(engine.backend, &sums, &ignored)))
+        jf_views_unset(&pipeline->views);
+    jf_defect_sums_free(&sums);
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->oldest = 0;
+    pipeline->gpu_fault.text[0] = '\0';
+    pthread_mutex_unlock(&pipeline->lock);
+    publish_state(pipeline);
+    return true;
+}
+
+bool jf_pipeline_use_engine(jf_pipeline *pipeline, const jf_engine_settings *engine,
+                            jf_error *error)
+{
+    if (!jf_engine_serves(&pipeline->engine, engine))
+        return replace_engine(pipeline, engine, NULL, error);
+    pthread_mutex_lock(&pipeline->lock);
+    const jf_error fault = pipeline->gpu_fault;
+    pthread_mutex_unlock(&pipeline->lock);
+    return !fault.text[0] || engine->backend != JF_BACKEND_AUTO ||
+           replace_engine(pipeline, engine, fault.text, error);
+}
+
+static bool apply_verdicts(jf_pipeline *pipeline, const jf_defect_settings *settings,
+                           jf_error *error)
+{
+    pipeline->mask_lags = false;
+    const bool ok = jf_learner_apply(&pipeline->learner, settings, error);
+    publish_state(pipeline);
+    return ok;
+}
+
+static bool make_ready(jf_pipeline *pipeline, const jf_needs *needs, jf_error *error)
+{
+    const jf_defect_settings *defects = &needs->config->defects;
+    if (defects->apply_automatically &&
+        (pipeline->mask_lags || jf_learner_masks_other_kinds(&pipeline->learner, defects)) &&
+        !apply_verdicts(pipeline, defects, error))
+        return false;
+    if ((!needs->spots && !needs->learning) ||
+        jf_views_are_ready(&pipeline->views, &pipeline->learner, needs))
+        return true;
+    wait_for_at_most(pipeline, 0);
+    const bool ok = jf_views_update(&pipeline->views, &pipeline->learner, needs,
+                                    pipeline->engine.backend, pipeline->engine.pool, error);
+    publish_state(pipeline);
+    return ok;
+}
+
+bool jf_pipeline_prepare(jf_pipeline *pipeline, const jf_config *config, const jf_frame *shape,
+                         jf_error *error)
+{
+    const jf_needs needs = {config, jf_window_of(shape), config->spots.enable,
+                            config->defects.enable && !config->defects.frozen};
+    wait_for_at_most(pipeline, 0);
+    return jf_pipeline_use_engine(pipeline, &config->engine, error) &&
+           jf_check_shape(config, shape, error) && make_ready(pipeline, &needs, error);
+}
+
+static void fail_frame(jf_pipeline *pipeline, jf_result *result, jf_frame_status status,
+                       const jf_error *cause)
+{
+    const jf_frame frame = result->frame;
+    jf_result_unanalysed(result, &frame, status);
+    result->message = *cause;
+    pthread_mutex_lock(&pipeline->lock);
+    if (status == JF_FRAME_FAILED && pipeline->engine.on_gpu)
+        pipeline->gpu_fault = *cause;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_config *config,
+                                   double angle, jf_error *error)
+{
+    slot *own = &pipeline->slots[number];
+    const jf_job *job = &own->job;
+    if (!jf_job_plan(&own->job, config, &own->result.frame, angle, &own->result)) {
+        *error = own->result.message;
+        return JF_FRAME_REFUSED;
+    }
+    const jf_needs needs = {config, jf_window_of(&job->frame), job->finds_spots, job->learns};
+    if (!make_ready(pipeline, &needs, error))
+        return JF_FRAME_FAILED;
+    own->result.scalars.mask_version = pipeline->views.mask_version;
+    if (config->defects.enable)
+        own->result.scalars.defects = jf_learner_counts(&pipeline->learner);
+    if (job->learns) {
+        const bool was_reviewed = !pipeline->learner.unreviewed;
+        own->defects = config->defects;
+        own->reviews = jf_learner_count(&pipeline->learner, &config->defects, 1) || job->frame.last;
+        if (was_reviewed)
+            publish_state(pipeline);
+    }
+    jf_backend *backend = pipeline->engine.backend;
+    return backend->calls->start(backend, number, job, error);
+}
+
+void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf_frame *frame,
+                        double angle)
+{
+    jf_error error;
+    const bool has_engine = jf_pipeline_use_engine(pipeline, &config->engine, &error);
+    wait_for_at_most(pipeline, slot_count(pipeline) - 1);
+    pthread_mutex_lock(&pipeline->lock);
+    const int number = (pipeline->oldest + pipeline->in_flight) % slot_count(pipeline);
+    pthread_mutex_unlock(&pipeline->lock);
+
+    slot *own = &pipeline->slots[number];
+    own->reviews = false;
+    jf_result_unanalysed(&own->result, frame, JF_FRAME_OK);
+    const jf_frame_status status =
+        has_engine ? start_frame(pipeline, number, config, angle, &error) : JF_FRAME_FAILED;
+    own->started = status == JF_FRAME_OK;
+    if (!own->started)
+        fail_frame(pipeline, &own->result, status, &error);
+
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->in_flight++;
+    pipeline->reviewing = own->reviews;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, bool apply,
+                   jf_error *error)
+{
+    const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
+    const bool ok =
+        !pipeline->views.is_set[JF_VIEW_LEARNING] ||
+        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
+    if (ok && apply)
+        return apply_verdicts(pipeline, settings, error);
+    pipeline->mask_lags |= !settings->apply_automatically;
+    publish_state(pipeline);
+    return ok;
+}
+
+jf_result *jf_pipeline_collect(jf_pipeline *pipeline)
+{
+    slot *own = &pipeline->slots[pipeline->oldest];
+    jf_result *result = &own->result;
+    jf_error error;
+    if (own->started) {
+        jf_backend *backend = pipeline->engine.backend;
+        jf_outcome outcome;
+        const jf_frame_status status =
+            backend->calls->finish(backend, pipeline->oldest, &own->job, &outcome, &error);
+        own->started = status == JF_FRAME_OK;
+        if (own->started)
+            jf_job_report(&own->job, &outcome, result);
+        else
+            fail_frame(pipeline, result, status, &error);
+    }
+    if (own->reviews && !review(pipeline, &own->defects, own->defects.apply_automatically, &error))
+        jf_error_set(&result->message, "the defect verdicts could not be renewed: %s", error.text);
+    if (own->reviews && own->started)
+        result->scalars.defects = jf_learner_counts(&pipeline->learner);
+    return result;
+}
+
+bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error *error)
+{
+    const slot *own = &pipeline->slots[pipeline->oldest];
+    jf_backend *backend = pipeline->engine.backend;
+    *strong = (jf_bitmap){0};
+    if (!own->started || !own->job.finds_spots)
+        return jf_fail(error, "no spots were looked for in this frame");
+    return jf_bitmap_create(strong, own->job.frame.width, own->job.frame.height, error) &&
+           backend->calls->read_strong(backend, pipeline->oldest, strong, error);
+}
+
+void jf_pipeline_release(jf_pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    if (pipeline->slots[pipeline->oldest].reviews)
+        pipeline->reviewing = false;
+    pipeline->oldest = (pipeline->oldest + 1) % slot_count(pipeline);
+    pipeline->in_flight--;
+    pthread_cond_signal(&pipeline->released);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+void jf_pipeline_reset_defects(jf_pipeline *pipeline)
+{
+    wait_for_at_most(pipeline, 0);
+    jf_learner_reset(&pipeline->learner);
+    pipeline->views.is_set[JF_VIEW_LEARNING] = false;
+    publish_state(pipeline);
+}
+
+bool jf_pipeline_review_defects(jf_pipeline *pipeline, const jf_config *config, bool apply,
+                                jf_error *error)
+{
+    wait_for_at_most(pipeline, 0);
+    return review(pipeline, &config->defects, apply, error);
+}
+
+jf_defect *jf_pipeline_list_defects(jf_pipeline *pipeline, size_t limit, size_t *count,
+                                    jf_error *error)
+{
+    wait_for_at_most(pipeline, JF_MAX_SLOTS);
+    return jf_learner_list(&pipeline->learner, limit, count, error);
+}
+
+bool jf_pipeline_export_mask(jf_pipeline *pipeline, const jf_config *config, jf_mask *mask,
+                             jf_error *error)
+{
+    wait_for_at_most(pipeline, JF_MAX_SLOTS);
+    return jf_learner_export(&pipeline->learner, config, mask, error);
+}

@@ -1,0 +1,147 @@
+/* Takes frames in. */
+#include <stdlib.h>
+
+#include "analyser/inside.h"
+
+static void find_first_waiting(jf_analyser *analyser, jf_entry *from)
+{
+    while (from && from->state != JF_WAITING)
+        from = from->next;
+    analyser->first_waiting = from;
+}
+
+jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state)
+{
+    jf_entry *entry = analyser->first_waiting;
+    entry->state = state;
+    analyser->waiting--;
+    find_first_waiting(analyser, entry->next);
+    pthread_cond_broadcast(&analyser->progress);
+    return entry;
+}
+
+void jf_drop_oldest(jf_analyser *analyser)
+{
+    analyser->held_bytes += jf_held_bytes(&jf_take_waiting(analyser, JF_DROPPED)->frame);
+    analyser->unfinished--;
+    pthread_cond_signal(&analyser->output_work);
+}
+
+/* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
+static int64_t place_in_scan(jf_analyser *analyser, const jf_frame *frame)
+{
+    const jf_setup *setup = &analyser->setup;
+    jf_scan_tracker *scan = &analyser->scan;
+    const bool automatic = setup->settings.scan_first_id < 0;
+    const bool went_back = (int32_t)((uint32_t)frame->id - (uint32_t)scan->first_id) < 0;
+    if (!scan->started || scan->version != setup->scan_version || went_back ||
+        (frame->first && !frame->repeat))
+        scan->first_id = frame->id;
+    scan->started = true;
+    scan->version = setup->scan_version;
+    const int32_t first_id = automatic ? scan->first_id : setup->settings.scan_first_id;
+    const int64_t place = (int32_t)((uint32_t)frame->id - (uint32_t)first_id);
+    return setup->settings.scan_frames > 0 ? place % setup->settings.scan_frames : place;
+}
+
+/* A frame that a source sends twice in a row has the same id and time stamp. */
+static bool is_sent_again(jf_scan_tracker *scan, const jf_frame *frame)
+{
+    const bool again = frame->time_stamp != 0 && scan->previous_id == frame->id &&
+                       scan->previous_time == frame->time_stamp;
+    scan->previous_id = frame->id;
+    scan->previous_time = frame->time_stamp;
+    return again;
+}
+
+static void append(jf_analyser *analyser, jf_entry *entry)
+{
+    *(analyser->last ? &analyser->last->next : &analyser->first) = entry;
+    analyser->last = entry;
+    analyser->taken++;
+    if (entry->state == JF_SKIPPED) {
+        analyser->held_bytes += jf_held_bytes(&entry->frame);
+        pthread_cond_signal(&analyser->output_work);
+        return;
+    }
+    analyser->waiting++;
+    analyser->unfinished++;
+    if (!analyser->first_waiting)
+        analyser->first_waiting = entry;
+    pthread_cond_signal(&analyser->input_work);
+}
+
+/* Whether one more frame can be held back without analysis, should that be needed. */
+static bool has_room(const jf_analyser *analyser, const jf_frame *frame)
+{
+    const bool needs_holding = frame->skip || analyser->waiting >= analyser->queue_size;
+    return !needs_holding || !analyser->first ||
+           analyser->held_bytes + jf_held_bytes(frame) <=
+               1e6 * analyser->setup.settings.hold_megabytes;
+}
+
+static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
+{
+    const double arrived = jf_now();
+    jf_entry *entry = malloc(sizeof *entry);
+    pthread_mutex_lock(&analyser->lock);
+    while (waits && !analyser->stopping && analyser->waiting >= analyser->queue_size)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    jf_entry made = {
+        .state = frame->skip ? JF_SKIPPED : JF_WAITING, .frame = *frame, .arrived = arrived};
+    made.frame.repeat |= is_sent_again(&analyser->scan, frame);
+    made.place_in_scan = place_in_scan(analyser, &made.frame);
+    const bool taken = entry && !analyser->stopping && (waits || has_room(analyser, frame));
+    if (taken) {
+        if (!frame->skip && analyser->waiting >= analyser->queue_size)
+            jf_drop_oldest(analyser);
+        *entry = made;
+        append(analyser, entry);
+    } else {
+        jf_result result;
+        jf_result_unanalysed(&result, frame, JF_FRAME_DROPPED);
+        jf_board_count(&analyser->board, &result, arrived, arrived);
+        jf_request_display(analyser);
+        free(entry);
+    }
+    pthread_mutex_unlock(&analyser->lock);
+    return taken;
+}
+
+bool jf_analyser_submit(jf_analyser *analyser, const jf_frame *frame)
+{
+    return take(analyser, frame, true);
+}
+
+bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame)
+{
+    return take(analyser, frame, false);
+}
+
+void jf_analyser_drain(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->lock);
+    const uint64_t taken = analyser->taken;
+    analyser->draining++;
+    pthread_cond_signal(&analyser->output_work);
+    while (analyser->displayed < taken)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    analyser->draining--;
+    pthread_mutex_unlock(&analyser->lock);
+}
+
+void jf_analyser_set_queue_size(jf_analyser *analyser, int size)
+{
+    pthread_mutex_lock(&analyser->lock);
+    analyser->queue_size = JF_MAX(size, 1);
+    pthread_cond_broadcast(&analyser->progress);
+    pthread_mutex_unlock(&analyser->lock);
+}
+
+int jf_analyser_queue_free(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->lock);
+    const int room = JF_MAX(analyser->queue_size - analyser->waiting, 0);
+    pthread_mutex_unlock(&analyser->lock);
+    return room;
+}

@@ -1,0 +1,93 @@
+#include <math.h>
+
+#include "analyser/analyser.h"
+
+void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status)
+{
+    *result = (jf_result){.frame = *frame, .scalars = {.frame_id = frame->id, .status = status}};
+    if (status == JF_FRAME_DROPPED)
+        jf_error_set(&result->message, JF_OVERLOAD_MESSAGE);
+}
+
+const jf_frame *jf_result_frame(const jf_result *result)
+{
+    return &result->frame;
+}
+
+jf_frame_status jf_result_status(const jf_result *result)
+{
+    return (jf_frame_status)result->scalars.status;
+}
+
+const char *jf_result_message(const jf_result *result)
+{
+    return result->message.text;
+}
+
+double jf_result_value(const jf_result *result, const char *name)
+{
+    jf_error unknown;
+    const jf_param *param = jf_param_find(&jf_analyser_table, name, &unknown);
+    return param && param->role == JF_RESULT ? jf_param_number(param, &result->scalars) : NAN;
+}
+
+const jf_spot *jf_result_spots(const jf_result *result, size_t *count)
+{
+    *count = (size_t)result->scalars.spots;
+    return result->spots;
+}
+
+const jf_reflection *jf_result_reflections(const jf_result *result, size_t *count)
+{
+    *count = (size_t)result->scalars.predicted;
+    return result->reflections;
+}
+
+static const char *const spot_columns[] = {"x",     "y",      "intensity", "npix", "d",
+                                           "peak",  "peak_x", "peak_y",    "left", "top",
+                                           "right", "bottom", "saturated", "ice",  "matched"};
+
+static size_t spot_count(const jf_result *result)
+{
+    return (size_t)result->scalars.spots;
+}
+
+static void fill_spot(const jf_result *result, size_t row, double *values)
+{
+    const jf_spot *spot = &result->spots[row];
+    *values++ = spot->x, *values++ = spot->y;
+    *values++ = (double)spot->intensity, *values++ = spot->pixels, *values++ = spot->d;
+    *values++ = spot->peak, *values++ = spot->peak_x, *values++ = spot->peak_y;
+    *values++ = spot->left, *values++ = spot->top, *values++ = spot->right,
+    *values++ = spot->bottom;
+    *values++ = (spot->flags & JF_SPOT_SATURATED) != 0;
+    *values++ = (spot->flags & JF_SPOT_ON_ICE) != 0;
+    *values = (spot->flags & JF_SPOT_MATCHED) != 0;
+}
+
+static const char *const reflection_columns[] = {
+    "h",          "k",  "l",    "x",          "y",       "phi",
+    "partiality", "d",  "zeta", "excitation", "lorentz", "polarisation",
+    "sensor",     "air"};
+
+static size_t reflection_count(const jf_result *result)
+{
+    return (size_t)result->scalars.predicted;
+}
+
+static void fill_reflection(const jf_result *result, size_t row, double *values)
+{
+    const jf_reflection *own = &result->reflections[row];
+    *values++ = own->h, *values++ = own->k, *values++ = own->l;
+    *values++ = own->x, *values++ = own->y, *values++ = result->scalars.angle + own->delta;
+    *values++ = own->partiality, *values++ = own->d, *values++ = own->zeta,
+    *values++ = own->excitation;
+    *values++ = own->lorentz, *values++ = own->polarisation, *values++ = own->sensor,
+    *values = own->air;
+}
+
+const jf_list_format jf_spot_format = {"spots", spot_columns, JF_COUNT(spot_columns), spot_count,
+                                       fill_spot};
+const jf_list_format jf_reflection_format = {"predicted", reflection_columns,
+                                             JF_COUNT(reflection_columns), reflection_count,
+                                             fill_reflection};

@@ -1,0 +1,80 @@
+/* The structs behind the analyser's parameter table, and short forms for writing its rows.
+ * Each stage's rows are in a table_*.c file. */
+#ifndef JF_ANALYSER_TABLE_H
+#define JF_ANALYSER_TABLE_H
+
+#include "analyser/analyser.h"
+
+/* Auto takes the first of ModelFile, HeaderFile and the PVs that has the part. */
+typedef enum jf_source { JF_FROM_AUTO, JF_FROM_PVS, JF_FROM_MODEL, JF_FROM_HEADER } jf_source;
+
+/* Behind the JF_SETTING rows. */
+typedef struct jf_settings {
+    jf_config config; /* the stages' own settings; the rest is filled in from the fields below */
+    char devices[JF_TEXT_SIZE];
+    double display_rate, hold_megabytes;
+
+    char header_file[JF_TEXT_SIZE], mask_file[JF_TEXT_SIZE], model_file[JF_TEXT_SIZE];
+    int32_t mask_enable;
+    int32_t trusted_source; /* Auto or PVs */
+    char saved_mask_file[JF_TEXT_SIZE], bad_pixel_file[JF_TEXT_SIZE];
+
+    int32_t geometry_source, scan_source, lattice_source; /* jf_source */
+    jf_typed_geometry geometry;
+    jf_vec3 axis;
+    double scan_start, scan_step;
+    int32_t scan_first_id, scan_frames;
+    char angle_attribute[JF_TEXT_SIZE];
+    jf_lattice lattice;
+} jf_settings;
+
+/* Behind the JF_STATE rows. Counters are doubles, which do not wrap. */
+typedef struct jf_state {
+    int32_t status; /* jf_severity */
+    char status_message[JF_TEXT_SIZE], last_error[JF_TEXT_SIZE];
+    int32_t backend;
+    char backend_message[JF_TEXT_SIZE], defect_message[JF_TEXT_SIZE], model_message[JF_TEXT_SIZE];
+    double offered, analysed, dropped, refused, skipped;
+    double frames_judged;
+    int32_t transfer;
+    double frame_rate, data_rate, latency, latency_tail;
+    double stage_milliseconds[JF_STAGES];
+} jf_state;
+
+typedef enum jf_command {
+    JF_CLEAR_STATUS,
+    JF_RESET_COUNTERS,
+    JF_RESTART_SCAN,
+    JF_RESET_DEFECTS,
+    JF_APPLY_DEFECTS,
+    JF_SAVE_DEFECTS
+} jf_command;
+
+/* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
+typedef enum jf_list { JF_SPOT_LIST, JF_REFLECTION_LIST, JF_DEFECT_LIST } jf_list;
+enum { JF_MOST_COLUMNS = 32 };
+
+extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
+    jf_defect_rows, jf_spot_rows, jf_predict_rows;
+
+#define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
+    {                                                                                              \
+        .name = #row_name, .role = (row_role), .kind = (row_kind), .offset = (row_offset),         \
+        .description = __VA_ARGS__                                                                 \
+    }
+
+/* Each takes the description, then any further fields of jf_param by name. */
+#define JF_SETTING_ROW(name, kind, field, ...)                                                     \
+    JF_ROW(name, JF_SETTING, kind, offsetof(jf_settings, field), __VA_ARGS__)
+#define JF_RESULT_ROW(name, kind, field, ...)                                                      \
+    JF_ROW(name, JF_RESULT, kind, offsetof(jf_scalars, field), __VA_ARGS__)
+#define JF_STATE_ROW(name, kind, field, ...)                                                       \
+    JF_ROW(name, JF_STATE, kind, offsetof(jf_state, field), __VA_ARGS__)
+#define JF_COMMAND_ROW(name, command, description)                                                 \
+    JF_ROW(name, JF_COMMAND, JF_INTEGER, command, description, .most = 1)
+#define JF_LIST_ROW(name, list, column, ...)                                                       \
+    JF_ROW(name, JF_LIST, JF_REAL, (list)*JF_MOST_COLUMNS + (column), __VA_ARGS__)
+
+#define JF_RANGE(from, to) .least = (from), .most = (to)
+
+#endif

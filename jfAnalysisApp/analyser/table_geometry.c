@@ -1,0 +1,98 @@
+#include "analyser/table.h"
+
+static const jf_choice sources[] = {
+    {.label = "Auto"}, {.label = "PVs"}, {.label = "ModelFile"}, {.label = "HeaderFile"}, {0}};
+static const jf_choice lattice_sources[] = {
+    {.label = "Auto"}, {.label = "PVs"}, {.label = "ModelFile"}, {0}};
+static const jf_choice centrings[] = {
+    {.label = "P"}, {.label = "A"}, {.label = "B"}, {.label = "C"},
+    {.label = "I"}, {.label = "F"}, {.label = "R"}, {0}};
+
+#define TILT_ROW(name, field, description)                                                         \
+    JF_SETTING_ROW(name, JF_REAL, geometry.field, description, JF_RANGE(-360, 360), .unit = "deg", \
+                   .precision = 4)
+#define AXIS_ROW(name, field, ...)                                                                 \
+    JF_SETTING_ROW(name, JF_REAL, axis.field, __VA_ARGS__, JF_RANGE(-1, 1), .precision = 5)
+#define LATTICE_ROW(name, vector, part)                                                            \
+    JF_SETTING_ROW(name, JF_REAL, lattice.vector.part,                                             \
+                   "Real axis " #vector " at angle 0: its " #part, JF_RANGE(-1e4, 1e4),            \
+                   .unit = "A", .precision = 4)
+
+static const jf_param rows[] = {
+    JF_SETTING_ROW(ModelFile, JF_TEXT, model_file, "DIALS .expt: geometry, scan and crystal"),
+    JF_SETTING_ROW(
+        GeometrySource, JF_CHOICE, geometry_source,
+        "Source of the geometry and the axis. Auto tries ModelFile, HeaderFile, then the PVs",
+        .choices = sources),
+    JF_SETTING_ROW(
+        ScanSource, JF_CHOICE, scan_source,
+        "Source of the scan's start and step. Auto tries ModelFile, HeaderFile, then the PVs",
+        .choices = sources),
+    JF_SETTING_ROW(LatticeSource, JF_CHOICE, lattice_source,
+                   "Source of the lattice. Auto tries ModelFile, then the PVs",
+                   .choices = lattice_sources),
+    JF_SETTING_ROW(BeamX, JF_REAL, geometry.beam_x, "Beam centre along x, before any tilt",
+                   JF_RANGE(-1e6, 1e6), .unit = "px", .precision = 2),
+    JF_SETTING_ROW(BeamY, JF_REAL, geometry.beam_y, "Beam centre along y, before any tilt",
+                   JF_RANGE(-1e6, 1e6), .unit = "px", .precision = 2),
+    JF_SETTING_ROW(Distance, JF_REAL, geometry.distance,
+                   "From the sample to the detector's plane. 0 is unknown", JF_RANGE(0, 1e5),
+                   .unit = "mm", .precision = 3),
+    JF_SETTING_ROW(Wavelength, JF_REAL, geometry.wavelength, "The beam's wavelength. 0 is unknown",
+                   JF_RANGE(0, 1000), .unit = "A", .precision = 5),
+    JF_SETTING_ROW(PixelSize, JF_REAL, geometry.pixel_x, "A pixel's size along x",
+                   .initial = "0.075", JF_RANGE(1e-4, 10), .unit = "mm", .precision = 4),
+    JF_SETTING_ROW(PixelSizeY, JF_REAL, geometry.pixel_y, "A pixel's size along y. 0 is square",
+                   JF_RANGE(0, 10), .unit = "mm", .precision = 4),
+    TILT_ROW(TiltX, tilt_x, "The detector's turn about the x axis"),
+    TILT_ROW(TiltY, tilt_y, "The detector's turn about the y axis"),
+    TILT_ROW(TiltZ, tilt_z, "The detector's turn about the beam"),
+    JF_SETTING_ROW(Mirrored, JF_CHOICE, geometry.mirrored, "The image is a mirror image: y runs up",
+                   .choices = jf_no_yes),
+    TILT_ROW(BeamTiltX, beam_tilt_x, "The beam's turn about the x axis"),
+    TILT_ROW(BeamTiltY, beam_tilt_y, "The beam's turn about the y axis"),
+    JF_SETTING_ROW(SensorThickness, JF_REAL, geometry.thickness,
+                   "The sensor's thickness. 0 turns its corrections off", JF_RANGE(0, 100),
+                   .unit = "mm", .precision = 3),
+    JF_SETTING_ROW(SensorMu, JF_REAL, geometry.mu,
+                   "The sensor's attenuation coefficient. 0 turns its corrections off",
+                   JF_RANGE(0, 1e5), .unit = "1/mm", .precision = 4),
+    JF_SETTING_ROW(Parallax, JF_CHOICE, geometry.parallax, "Allow for the depth of absorption",
+                   .initial = "Enable", .choices = jf_disable_enable),
+    JF_SETTING_ROW(RingWidth, JF_REAL, config.ring_width, "Width of the rings around the beam",
+                   .initial = "2", JF_RANGE(0.5, 64), .unit = "px", .precision = 1),
+    AXIS_ROW(AxisX, x, "Rotation axis in the laboratory: its x", .initial = "1"),
+    AXIS_ROW(AxisY, y, "Rotation axis in the laboratory: its y"),
+    AXIS_ROW(AxisZ, z, "Rotation axis in the laboratory: its z"),
+    JF_SETTING_ROW(ScanStart, JF_REAL, scan_start, "Angle at the start of the first frame",
+                   JF_RANGE(-1e6, 1e6), .unit = "deg", .precision = 4),
+    JF_SETTING_ROW(ScanStep, JF_REAL, scan_step, "Rotation in one frame. 0 is stills",
+                   JF_RANGE(-180, 180), .unit = "deg", .precision = 4),
+    JF_SETTING_ROW(ScanFirstId, JF_INTEGER, scan_first_id,
+                   "Id of the scan's first frame. -1 takes the first to come after ScanRestart or "
+                   "a change of scan",
+                   .initial = "-1", JF_RANGE(-1, INT32_MAX)),
+    JF_SETTING_ROW(ScanFrames, JF_INTEGER, scan_frames,
+                   "Frames after which the scan starts again. 0 is never", JF_RANGE(0, INT32_MAX)),
+    JF_COMMAND_ROW(ScanRestart, JF_RESTART_SCAN, "The next frame is the scan's first"),
+    JF_SETTING_ROW(
+        AngleAttribute, JF_TEXT, angle_attribute,
+        "NDAttribute with each frame's start angle in degrees. Empty counts steps from the start"),
+    LATTICE_ROW(LatticeAX, a, x),
+    LATTICE_ROW(LatticeAY, a, y),
+    LATTICE_ROW(LatticeAZ, a, z),
+    LATTICE_ROW(LatticeBX, b, x),
+    LATTICE_ROW(LatticeBY, b, y),
+    LATTICE_ROW(LatticeBZ, b, z),
+    LATTICE_ROW(LatticeCX, c, x),
+    LATTICE_ROW(LatticeCY, c, y),
+    LATTICE_ROW(LatticeCZ, c, z),
+    JF_SETTING_ROW(Centring, JF_CHOICE, lattice.centring, "Centring of the lattice in the PVs",
+                   .choices = centrings),
+    JF_RESULT_ROW(Angle, JF_REAL, angle, "Scan angle at the middle of the frame", .unit = "deg",
+                  .precision = 4),
+    JF_STATE_ROW(ModelMessage, JF_TEXT, model_message,
+                 "The geometry, scan and lattice in use, and their sources"),
+};
+
+const jf_param_group jf_geometry_rows = {"Geometry, scan and lattice", rows, JF_COUNT(rows)};

@@ -1,0 +1,39 @@
+/* Keeps the masks and ring maps that the back end holds in step with the settings and the frames.
+ * They change only while no frame is in flight. */
+#ifndef JF_ANALYSER_VIEWS_H
+#define JF_ANALYSER_VIEWS_H
+
+#include "analyser/learner.h"
+
+/* Start from zeros. */
+typedef struct jf_views {
+    jf_window window;
+    int32_t user_version, learnt_version;
+    bool has_user_mask, with_learnt;
+    jf_bitmap user_mask, spot_mask;
+    int32_t mask_version;      /* counts the changes of spot_mask */
+    jf_rings *rings[JF_VIEWS]; /* the two may be one */
+    bool is_set[JF_VIEWS];     /* in the back end */
+    bool rings_are_set[JF_VIEWS];
+    uint64_t settings_hash, fingerprint; /* of the sums */
+} jf_views;
+
+/* What a frame needs. */
+typedef struct jf_needs {
+    const jf_config *config;
+    jf_window window;
+    bool spots, learning;
+} jf_needs;
+
+bool jf_views_are_ready(const jf_views *views, const jf_learner *learner, const jf_needs *needs);
+/* Restarts the learner if its sums no longer apply, and resets it for another window. */
+bool jf_views_update(jf_views *views, jf_learner *learner, const jf_needs *needs,
+                     jf_backend *backend, jf_pool *pool, jf_error *error);
+jf_view jf_views_get(const jf_views *views, jf_view_role role);
+/* The back end is a new one, and holds nothing. */
+void jf_views_unset(jf_views *views);
+/* Gives the back end a view as it stands. */
+bool jf_views_hand_over(jf_views *views, jf_view_role role, jf_backend *backend, jf_error *error);
+void jf_views_free(jf_views *views);
+
+#endif

@@ -1,0 +1,105 @@
+/* What the CPU and the CUDA back end both do. `start` and `finish` may run at once on two threads,
+ * for different slots; the other calls are made only while no frame is between the two. */
+#ifndef JF_CORE_BACKEND_H
+#define JF_CORE_BACKEND_H
+
+#include "core/predict.h"
+#include "core/stages.h"
+#include "core/verdicts.h"
+#include "cpu/codec.h"
+
+enum { JF_MAX_SLOTS = 4 * JF_MAX_DEVICES };
+
+/* Learning sees the user's mask and the rings it began with; spot finding, the current ones. */
+typedef enum jf_view_role { JF_VIEW_SPOTS, JF_VIEW_LEARNING, JF_VIEWS } jf_view_role;
+
+/* Both parts live, unchanged, until the view is set again. */
+typedef struct jf_view {
+    jf_window window;
+    const jf_bitmap *mask;
+    const jf_rings *rings; /* NULL if the stage needs none */
+} jf_view;
+
+/* One frame's work. It lives, unchanged, from start to finish. */
+typedef struct jf_job {
+    jf_frame frame;
+    jf_codec codec;
+    jf_pixel_rule rule;
+    bool learns, finds_spots, predicts;
+    jf_lit_rule lit;
+    jf_spot_plan spots;
+    jf_predict_plan prediction;
+} jf_job;
+
+typedef struct jf_counts {
+    uint32_t strong, saturated, spots_found, predicted_found, matched;
+    uint32_t damaged;       /* the compressed frame did not decode */
+    uint64_t match_squares; /* scaled by JF_MATCH_SCALE */
+} jf_counts;
+
+/* The lists live until the slot is started again, and are cut to the settings' limits. */
+typedef struct jf_outcome {
+    jf_counts counts;
+    const jf_spot *spots;
+    const jf_reflection *reflections;
+    jf_transfer transfer;
+    bool timed;
+    double stage_seconds[JF_STAGES];
+} jf_outcome;
+
+/* What a review needs on the host. The arrays are the caller's. */
+typedef struct jf_tally {
+    uint64_t frames;
+    jf_cell_sums *cells;
+    jf_chance *rings;
+} jf_tally;
+
+typedef struct jf_backend jf_backend;
+
+typedef struct jf_backend_calls {
+    void (*destroy)(jf_backend *backend);
+    /* Setting the learning view clears the sums. `same_rings` spares a copy of unchanged rings. */
+    bool (*set_view)(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
+                     jf_error *error);
+
+    /* Both give JF_FRAME_OK, JF_FRAME_REFUSED for a frame that does not decode, or JF_FRAME_FAILED.
+     * After a start that is not OK there is nothing to finish. */
+    jf_frame_status (*start)(jf_backend *backend, int slot, const jf_job *job, jf_error *error);
+    jf_frame_status (*finish)(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
+                              jf_error *error);
+    bool (*read_strong)(jf_backend *backend, int slot, jf_bitmap *strong, jf_error *error);
+
+    bool (*clear_sums)(jf_backend *backend, jf_error *error);
+    /* Both take sums of the learning view's size. */
+    bool (*read_sums)(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
+    bool (*add_sums)(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
+
+    /* A review makes these three calls in turn. `judge` returns one jf_verdict byte a pixel, which
+     * the caller may change, valid until the next review. */
+    bool (*tally)(jf_backend *backend, jf_tally *tally, jf_error *error);
+    uint8_t *(*judge)(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error);
+    bool (*read_pixels)(jf_backend *backend, const uint32_t *indices, size_t count,
+                        jf_pixel_sums *sums, jf_error *error);
+} jf_backend_calls;
+
+/* The first member of each back end's own struct. */
+struct jf_backend {
+    const jf_backend_calls *calls;
+    int slots;
+    char description[JF_TEXT_SIZE];
+};
+
+JF_BEGIN_C
+
+/* The pool must outlive the back end. */
+jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error);
+jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool,
+                                   jf_error *error);
+
+/* Makes memory readable by every GPU, if there is one; and undoes that, for any pointer. */
+void jf_cuda_pin(void *buffer, size_t bytes);
+void jf_cuda_unpin(void *buffer);
+
+JF_END_C
+
+#endif

@@ -1,0 +1,197 @@
+/* The arithmetic of defect learning: one cell of one frame, and one pixel's verdict. */
+#ifndef JF_CORE_VERDICTS_H
+#define JF_CORE_VERDICTS_H
+
+#include "core/defects.h"
+#include "core/spots.h"
+
+typedef struct jf_lit_rule {
+    float sigma, margin;
+} jf_lit_rule;
+
+/* What one frame says of one cell of a usable ring. */
+typedef struct jf_cell_levels {
+    int32_t level, local_level;
+    float threshold;
+} jf_cell_levels;
+
+/* A ring's lit and seen counts, over its pixels that are not stuck. */
+typedef struct jf_chance {
+    uint64_t lit, seen;
+} jf_chance;
+
+typedef struct jf_verdict_rule {
+    uint64_t frames;
+    int32_t min_frames;
+    bool well_spaced;
+    double dead_bar;           /* ln(N/α) */
+    const uint32_t *least_lit; /* K, for each ring */
+} jf_verdict_rule;
+
+/* The sums, where the back end keeps them. */
+typedef struct jf_learnt {
+    uint32_t width, height, pitch;
+    const uint32_t *mask, *cell_of;
+    jf_cell_sums *cells;
+    jf_pixel_sums *pixels;
+} jf_learnt;
+
+JF_BEGIN_C
+
+/* K: the least count that chance reaches with a probability of at most `bound`. */
+uint32_t jf_least_lit(jf_chance chance, uint64_t frames, double bound);
+
+JF_END_C
+
+JF_SHARED jf_cell_levels jf_levels_of(jf_lit_rule rule, int32_t ring_median, int32_t ring_mad,
+                                      uint32_t cell_count, int32_t cell_median)
+{
+    const bool usable = cell_count >= JF_MIN_CELL_PIXELS;
+    jf_cell_levels cell;
+    cell.level = JF_MAX(ring_median, usable ? cell_median : 0);
+    cell.local_level = usable ? cell_median : ring_median;
+    const float noise = fmaxf(sqrtf((float)JF_MAX(cell.level, 0)), 1.4826F * (float)ring_mad);
+    cell.threshold = fmaf(rule.sigma, noise, (float)cell.level) + rule.margin;
+    return cell;
+}
+
+JF_SHARED void jf_cell_sums_add(jf_cell_sums *sums, int64_t frames, int64_t level,
+                                int64_t local_level)
+{
+    sums->frames += frames;
+    sums->level += level;
+    sums->local_level += local_level;
+}
+
+JF_SHARED void jf_pixel_sums_add(jf_pixel_sums *sums, const jf_pixel_sums *more)
+{
+    sums->value += more->value;
+    sums->error_level += more->error_level;
+    sums->lit += more->lit;
+    sums->errors += more->errors;
+    sums->usable_errors += more->usable_errors;
+}
+
+/* Adds one unmasked pixel of one frame; `cell` is NULL in an unusable ring. Most frames touch only
+ * `recent`, the 16 bits of V that have not yet been carried into the pixel's wide sums. */
+JF_SHARED void jf_learn_pixel(const jf_cell_levels *cell, int32_t value, uint16_t *recent,
+                              jf_pixel_sums *sums)
+{
+    if (value == JF_ERROR_VALUE) {
+        sums->errors++;
+        if (cell) {
+            sums->usable_errors++;
+            sums->error_level += cell->level;
+        }
+    } else if (cell) {
+        const int64_t total = (int64_t)*recent + value;
+        const bool fits = total >= 0 && total <= UINT16_MAX;
+        *recent = fits ? (uint16_t)total : 0;
+        if (!fits)
+            sums->value += total;
+        if (value == JF_SATURATED_VALUE || (float)value > cell->threshold)
+            sums->lit++;
+    }
+}
+
+JF_SHARED int64_t jf_seen(const jf_cell_sums *cell, const jf_pixel_sums *pixel)
+{
+    return cell->frames - pixel->usable_errors;
+}
+
+JF_SHARED void jf_chance_add(jf_chance *chance, const jf_cell_sums *cell,
+                             const jf_pixel_sums *pixel)
+{
+    const int64_t seen = jf_seen(cell, pixel);
+    if (seen > 0 && 2 * (int64_t)pixel->lit <= seen) {
+        chance->lit += pixel->lit;
+        chance->seen += (uint64_t)seen;
+    }
+}
+
+/* A logarithm from basic operations alone, because libraries differ in the last bit. */
+JF_SHARED double jf_log(double x)
+{
+    int exponent;
+    const double mantissa = frexp(x * 1.4142135623730951, &exponent) * 1.4142135623730951;
+    const double z = (mantissa - 1) / (mantissa + 1);
+    double series = 0;
+    for (int odd = 23; odd > 0; odd -= 2)
+        series = series * z * z + 1.0 / odd;
+    return 2 * z * series + (exponent - 1) * 0.6931471805599453;
+}
+
+/* X: the counts that a sound pixel is sure to exceed, allowing for a median above the mean. */
+JF_SHARED double jf_expected_counts(const jf_cell_sums *cell)
+{
+    return (double)cell->local_level - (double)cell->frames / 3;
+}
+
+JF_SHARED bool jf_is_dead(const jf_verdict_rule *rule, const jf_cell_sums *cell,
+                          const jf_pixel_sums *pixel)
+{
+    if (pixel->errors > 0 || cell->frames < rule->min_frames ||
+        2 * pixel->value > cell->local_level)
+        return false;
+    const double expected = jf_expected_counts(cell), found = (double)JF_MAX(pixel->value, 0);
+    return expected > found &&
+           expected - found + (found > 0 ? found * jf_log(found / expected) : 0) >= rule->dead_bar;
+}
+
+JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
+                                uint32_t index)
+{
+    const uint32_t cell = learnt->cell_of[index];
+    const int64_t lit = learnt->pixels[index].lit;
+    const int64_t seen = jf_seen(&learnt->cells[cell], &learnt->pixels[index]);
+    const int64_t needed = JF_MAX(rule->least_lit[cell / JF_SECTORS], 2);
+    return seen >= rule->min_frames && lit > 0 && lit >= JF_MIN(needed, seen);
+}
+
+/* (V - Λ)/n, or minus infinity for a pixel that was never seen. */
+JF_SHARED double jf_excess(const jf_learnt *learnt, uint32_t index)
+{
+    const jf_cell_sums *cell = &learnt->cells[learnt->cell_of[index]];
+    const int64_t seen = jf_seen(cell, &learnt->pixels[index]);
+    return seen > 0 ? (double)(learnt->pixels[index].value - cell->local_level) / (double)seen
+                    : -INFINITY;
+}
+
+/* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. */
+JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t x,
+                              uint32_t y)
+{
+    const jf_box box = jf_box_around(learnt->width, learnt->height, x, y, 1);
+    const double own = jf_excess(learnt, y * learnt->width + x);
+    for (uint32_t row = box.top; row <= box.bottom; row++)
+        for (uint32_t column = box.left; column <= box.right; column++) {
+            const uint32_t index = row * learnt->width + column;
+            if ((row == y && column == x) || jf_bit(learnt->mask, learnt->pitch, column, row))
+                continue;
+            if (jf_is_persistent(rule, learnt, index) || !(jf_excess(learnt, index) < own / 10))
+                return false;
+        }
+    return true;
+}
+
+/* One pixel's verdict, before patches are told from single pixels. */
+JF_SHARED jf_verdict jf_judge(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t x,
+                              uint32_t y)
+{
+    if (jf_bit(learnt->mask, learnt->pitch, x, y))
+        return JF_SOUND;
+    const uint32_t index = y * learnt->width + x;
+    const jf_pixel_sums *pixel = &learnt->pixels[index];
+    const jf_cell_sums *cell = &learnt->cells[learnt->cell_of[index]];
+    if (2 * (uint64_t)pixel->errors > rule->frames)
+        return JF_ERROR_PIXEL;
+    if (jf_is_persistent(rule, learnt, index) &&
+        (rule->well_spaced || jf_is_isolated(rule, learnt, x, y))) {
+        const bool mostly_lit = 2 * (int64_t)pixel->lit > jf_seen(cell, pixel);
+        return mostly_lit && pixel->value > cell->level - pixel->error_level ? JF_HOT
+                                                                             : JF_INTERMITTENT;
+    }
+    return jf_is_dead(rule, cell, pixel) ? JF_DEAD : JF_SOUND;
+}
+
+#endif

@@ -1,0 +1,126 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+
+bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error)
+{
+    for (int worker = 0; worker < jf_pool_threads(cpu->pool); worker++)
+        if (!jf_buffer_reserve(&cpu->scratch[worker], bytes, error))
+            return false;
+    return true;
+}
+
+static void destroy(jf_backend *backend)
+{
+    jf_cpu *cpu = (jf_cpu *)backend;
+    const jf_buffer buffers[] = {cpu->decoded, cpu->converted, cpu->strong, cpu->marked,
+                                 cpu->wanted,  cpu->runs,      cpu->spots,  cpu->reflections,
+                                 cpu->ranked,  cpu->sorting,   cpu->grid,   cpu->verdicts};
+    for (size_t i = 0; i < JF_COUNT(buffers); i++)
+        free(buffers[i].data);
+    for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
+        free(cpu->scratch[i].data);
+    jf_cpu_free_sums(cpu);
+    free(cpu);
+}
+
+static bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
+                     jf_error *error)
+{
+    (void)same_rings;
+    ((jf_cpu *)backend)->views[role] = *view;
+    return role != JF_VIEW_LEARNING || jf_cpu_clear_sums(backend, error);
+}
+
+/* The work is done in `finish`, on the thread that would otherwise only wait for it. */
+static jf_frame_status start(jf_backend *backend, int slot, const jf_job *job, jf_error *error)
+{
+    (void)backend, (void)slot, (void)job, (void)error;
+    return JF_FRAME_OK;
+}
+
+/* Books the time since `*clock` to a stage. Always true, to sit in a chain of steps. */
+static bool lap(jf_outcome *outcome, jf_stage stage, double *clock)
+{
+    const double now = jf_now();
+    outcome->stage_seconds[stage] += now - *clock;
+    *clock = now;
+    return true;
+}
+
+static bool run_stages(jf_cpu *cpu, const jf_job *job, const void *pixels, jf_outcome *outcome,
+                       jf_error *error)
+{
+    jf_counts *counts = &outcome->counts;
+    double clock = jf_now();
+    if (job->finds_spots) {
+        const jf_image image =
+            jf_image_of(&job->frame, &job->rule, pixels, cpu->views[JF_VIEW_SPOTS].mask->words);
+        if (!jf_cpu_threshold(cpu, &job->spots, &image, counts, error) ||
+            !lap(outcome, JF_STAGE_THRESHOLD, &clock) ||
+            !jf_cpu_group(cpu, &job->spots, &image, counts, error))
+            return false;
+        outcome->spots = cpu->spots.data;
+        lap(outcome, JF_STAGE_GROUP, &clock);
+    }
+    if (job->predicts &&
+        !(jf_cpu_predict(cpu, &job->prediction, outcome, error) &&
+          jf_cpu_match(cpu, job, counts, error) && lap(outcome, JF_STAGE_PREDICT, &clock)))
+        return false;
+    if (!job->learns)
+        return true;
+    const jf_image image =
+        jf_image_of(&job->frame, &job->rule, pixels, cpu->views[JF_VIEW_LEARNING].mask->words);
+    return jf_cpu_learn(cpu, job->lit, &image, error) && lap(outcome, JF_STAGE_DEFECTS, &clock);
+}
+
+static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
+                              jf_error *error)
+{
+    (void)slot;
+    jf_cpu *cpu = (jf_cpu *)backend;
+    const void *pixels = NULL;
+    double clock = jf_now();
+    *outcome = (jf_outcome){.timed = true};
+    if (job->finds_spots || job->learns) {
+        const jf_frame_status status = jf_cpu_read_frame(cpu, job, &pixels, error);
+        if (status != JF_FRAME_OK)
+            return status;
+        lap(outcome, JF_STAGE_DECODE, &clock);
+    }
+    return run_stages(cpu, job, pixels, outcome, error) ? JF_FRAME_OK : JF_FRAME_FAILED;
+}
+
+static bool read_strong(jf_backend *backend, int slot, jf_bitmap *strong, jf_error *error)
+{
+    (void)slot, (void)error;
+    memcpy(strong->words, ((jf_cpu *)backend)->strong.data, jf_bitmap_bytes(strong));
+    return true;
+}
+
+static const jf_backend_calls calls = {.destroy = destroy,
+                                       .set_view = set_view,
+                                       .start = start,
+                                       .finish = finish,
+                                       .read_strong = read_strong,
+                                       .clear_sums = jf_cpu_clear_sums,
+                                       .read_sums = jf_cpu_read_sums,
+                                       .add_sums = jf_cpu_add_sums,
+                                       .tally = jf_cpu_tally,
+                                       .judge = jf_cpu_judge,
+                                       .read_pixels = jf_cpu_read_pixels};
+
+jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error)
+{
+    jf_cpu *cpu = jf_allocate(1, sizeof *cpu, error);
+    if (!cpu)
+        return NULL;
+    const int threads = jf_pool_threads(pool);
+    cpu->backend.calls = &calls;
+    cpu->backend.slots = 1;
+    snprintf(cpu->backend.description, JF_TEXT_SIZE, "the CPU with %d thread%s", threads,
+             threads == 1 ? "" : "s");
+    cpu->pool = pool;
+    return &cpu->backend;
+}

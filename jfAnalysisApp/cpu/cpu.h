@@ -1,0 +1,74 @@
+/* Inside the CPU back end. It analyses one frame at a time, spread over the pool's threads. */
+#ifndef JF_CPU_CPU_H
+#define JF_CPU_CPU_H
+
+#include "core/backend.h"
+
+typedef struct jf_cpu {
+    jf_backend backend;
+    jf_pool *pool;
+    jf_view views[JF_VIEWS];
+    jf_buffer scratch[JF_MAX_THREADS]; /* one for each worker, shared by all stages */
+    jf_buffer decoded, converted;
+    jf_buffer strong, marked, wanted; /* bitmaps */
+    jf_buffer runs, spots, reflections, ranked, sorting, grid;
+    jf_defect_sums sums;
+    uint16_t *recent; /* see jf_learn_pixel; in the rings' order */
+    jf_buffer verdicts;
+} jf_cpu;
+
+bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error);
+
+/* pixels.c: decodes and converts as needed, and gives the pixels that a jf_image reads. */
+jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, const void **pixels,
+                                  jf_error *error);
+/* One row of the working image, padded with errors to a whole number of bitmap words. */
+void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values);
+/* The working values of one ring's pixels, in the rings' order; masked ones are JF_CPU_MASKED. */
+void jf_cpu_load_ring(const jf_image *image, const jf_rings *rings, uint32_t ring, int32_t *values);
+#define JF_CPU_MASKED (JF_ERROR_VALUE + 1)
+
+/* windows.c: tests pixels against the sums over their windows. */
+typedef struct jf_cpu_pass {
+    const jf_spot_plan *plan;
+    jf_image image;
+    jf_window_test test;
+    int32_t floor;            /* lower counts fail */
+    const uint32_t *left_out; /* of the sums; or NULL */
+    const uint32_t *wanted;   /* other pixels fail; or NULL */
+    bool marks_saturated;
+    uint32_t *passed;
+} jf_cpu_pass;
+
+bool jf_cpu_run_pass(jf_cpu *cpu, const jf_cpu_pass *pass, uint32_t *saturated, jf_error *error);
+
+/* spots.c fills cpu->strong; grouping.c, cpu->spots; predict.c, cpu->reflections. */
+bool jf_cpu_threshold(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
+                      jf_counts *counts, jf_error *error);
+bool jf_cpu_group(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image, jf_counts *counts,
+                  jf_error *error);
+bool jf_cpu_predict(jf_cpu *cpu, const jf_predict_plan *plan, jf_outcome *outcome, jf_error *error);
+bool jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts, jf_error *error);
+
+/* defects.c */
+bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error);
+void jf_cpu_free_sums(jf_cpu *cpu);
+bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error);
+bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
+bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
+bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error);
+uint8_t *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error);
+bool jf_cpu_read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
+                        jf_pixel_sums *sums, jf_error *error);
+
+static inline bool jf_cpu_is_valid(int32_t value)
+{
+    return value > JF_CPU_MASKED && value != JF_SATURATED_VALUE;
+}
+
+static inline uint32_t jf_lowest_bit(uint32_t word)
+{
+    return (uint32_t)__builtin_ctz(word);
+}
+
+#endif

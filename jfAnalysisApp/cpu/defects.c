@@ -1,0 +1,220 @@
+/* Gathers the defect sums ring by ring, and judges pixels from them. */
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+
+enum { RINGS_A_STEP = 8, BINS = 1024 };
+
+typedef struct ring_work {
+    jf_cpu *cpu;
+    const jf_rings *rings;
+    const jf_image *image;
+    jf_lit_rule rule;
+    jf_chance *chances;
+} ring_work;
+
+/* The value at position count/2 in ascending order, by radix selection. Counts span few values, so
+ * one round nearly always settles it. */
+static int32_t median_of(const int32_t *values, uint32_t count)
+{
+    int32_t lowest = INT32_MAX, highest = INT32_MIN;
+    for (uint32_t i = 0; i < count; i++) {
+        lowest = JF_MIN(lowest, values[i]);
+        highest = JF_MAX(highest, values[i]);
+    }
+    uint32_t position = count / 2, span = (uint32_t)highest - (uint32_t)lowest;
+    while (count > 0 && span > 0) {
+        /* Two copies, so that equal neighbours do not wait for each other's increments. */
+        uint32_t bins[BINS][2], shift = 0, bin = 0;
+        while (span >> shift >= BINS)
+            shift++;
+        memset(bins, 0, ((span >> shift) + 1) * sizeof *bins);
+        for (uint32_t i = 0; i < count; i++)
+            if ((uint32_t)(values[i] - lowest) <= span)
+                bins[(uint32_t)(values[i] - lowest) >> shift][i & 1]++;
+        for (; bins[bin][0] + bins[bin][1] <= position; bin++)
+            position -= bins[bin][0] + bins[bin][1];
+        lowest += (int32_t)(bin << shift);
+        span = (1U << shift) - 1;
+    }
+    return lowest;
+}
+
+/* False if the ring is not usable. `valid` is room for a copy of its values. */
+static bool measure_ring(jf_lit_rule rule, const uint32_t *start, const int32_t *values,
+                         int32_t *valid, jf_cell_levels levels[JF_SECTORS])
+{
+    uint32_t count = 0, cell_counts[JF_SECTORS];
+    int32_t cell_medians[JF_SECTORS];
+    for (int sector = 0; sector < JF_SECTORS; sector++) {
+        const uint32_t first = count;
+        for (uint32_t i = start[sector] - start[0]; i < start[sector + 1] - start[0]; i++) {
+            valid[count] = values[i];
+            count += jf_cpu_is_valid(values[i]);
+        }
+        cell_counts[sector] = count - first;
+        cell_medians[sector] = median_of(valid + first, count - first);
+    }
+    if (count < JF_MIN_RING_PIXELS)
+        return false;
+    const int32_t median = median_of(valid, count);
+    for (uint32_t i = 0; i < count; i++)
+        valid[i] = abs(valid[i] - median);
+    const int32_t mad = median_of(valid, count);
+    for (int sector = 0; sector < JF_SECTORS; sector++)
+        levels[sector] = jf_levels_of(rule, median, mad, cell_counts[sector], cell_medians[sector]);
+    return true;
+}
+
+static void learn_ring(const ring_work *work, uint32_t ring, int32_t *values)
+{
+    const jf_rings *rings = work->rings;
+    const uint32_t *start = rings->cell_start + ring * JF_SECTORS;
+    jf_defect_sums *sums = &work->cpu->sums;
+    jf_cell_levels levels[JF_SECTORS];
+    jf_cpu_load_ring(work->image, rings, ring, values);
+    const bool usable = measure_ring(work->rule, start, values, values + rings->longest, levels);
+    for (uint32_t sector = 0; sector < JF_SECTORS; sector++) {
+        const jf_cell_levels *cell = usable ? &levels[sector] : NULL;
+        if (cell)
+            jf_cell_sums_add(&sums->cells[ring * JF_SECTORS + sector], 1, cell->level,
+                             cell->local_level);
+        for (uint32_t i = start[sector]; i < start[sector + 1]; i++)
+            if (values[i - start[0]] != JF_CPU_MASKED)
+                jf_learn_pixel(cell, values[i - start[0]], &work->cpu->recent[i],
+                               &sums->pixels[rings->order[i]]);
+    }
+}
+
+static void learn_rings(void *context, size_t step, int worker)
+{
+    const ring_work *work = context;
+    const uint32_t first = (uint32_t)step * RINGS_A_STEP;
+    for (uint32_t ring = first; ring < JF_MIN(first + RINGS_A_STEP, work->rings->count); ring++)
+        learn_ring(work, ring, work->cpu->scratch[worker].data);
+}
+
+bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error)
+{
+    ring_work work = {cpu, cpu->views[JF_VIEW_LEARNING].rings, image, rule, NULL};
+    if (!jf_cpu_reserve_scratch(cpu, 2 * sizeof(int32_t) * work.rings->longest, error))
+        return false;
+    jf_pool_run(cpu->pool, (work.rings->count - 1) / RINGS_A_STEP + 1, learn_rings, &work);
+    cpu->sums.frames++;
+    return true;
+}
+
+void jf_cpu_free_sums(jf_cpu *cpu)
+{
+    jf_defect_sums_free(&cpu->sums);
+    free(cpu->recent);
+    cpu->recent = NULL;
+}
+
+bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error)
+{
+    jf_cpu *cpu = (jf_cpu *)backend;
+    const jf_view *view = &cpu->views[JF_VIEW_LEARNING];
+    const size_t pixel_count = (size_t)view->window.width * view->window.height;
+    jf_cpu_free_sums(cpu);
+    cpu->recent = jf_allocate(pixel_count, sizeof *cpu->recent, error);
+    return cpu->recent &&
+           jf_defect_sums_create(&cpu->sums, view->rings->count * JF_SECTORS, pixel_count, error);
+}
+
+static jf_learnt learnt_of(const jf_cpu *cpu)
+{
+    const jf_view *view = &cpu->views[JF_VIEW_LEARNING];
+    return (jf_learnt){view->window.width, view->window.height,  view->mask->pitch,
+                       view->mask->words,  view->rings->cell_of, cpu->sums.cells,
+                       cpu->sums.pixels};
+}
+
+/* Carries a ring's recent counts into the wide sums, and takes its chance counts if asked. */
+static void settle_ring(void *context, size_t ring, int worker)
+{
+    (void)worker;
+    const ring_work *work = context;
+    const jf_learnt learnt = learnt_of(work->cpu);
+    const uint32_t *start = work->rings->cell_start;
+    jf_chance chance = {0};
+    for (size_t cell = ring * JF_SECTORS; cell < (ring + 1) * JF_SECTORS; cell++)
+        for (uint32_t i = start[cell]; i < start[cell + 1]; i++) {
+            const uint32_t index = work->rings->order[i];
+            if (jf_bit(learnt.mask, learnt.pitch, index % learnt.width, index / learnt.width))
+                continue;
+            learnt.pixels[index].value += work->cpu->recent[i];
+            work->cpu->recent[i] = 0;
+            jf_chance_add(&chance, &learnt.cells[cell], &learnt.pixels[index]);
+        }
+    if (work->chances)
+        work->chances[ring] = chance;
+}
+
+static void settle(jf_cpu *cpu, jf_chance *chances)
+{
+    ring_work work = {.cpu = cpu, .rings = cpu->views[JF_VIEW_LEARNING].rings, .chances = chances};
+    jf_pool_run(cpu->pool, work.rings->count, settle_ring, &work);
+}
+
+bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error)
+{
+    (void)error;
+    jf_cpu *cpu = (jf_cpu *)backend;
+    settle(cpu, NULL);
+    sums->frames = cpu->sums.frames;
+    memcpy(sums->cells, cpu->sums.cells, sums->cell_count * sizeof *sums->cells);
+    memcpy(sums->pixels, cpu->sums.pixels, sums->pixel_count * sizeof *sums->pixels);
+    return true;
+}
+
+bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error)
+{
+    jf_cpu *cpu = (jf_cpu *)backend;
+    cpu->sums.fingerprint = sums->fingerprint; /* the caller has checked it */
+    return jf_defect_sums_fold(&cpu->sums, sums, error);
+}
+
+bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error)
+{
+    (void)error;
+    jf_cpu *cpu = (jf_cpu *)backend;
+    settle(cpu, tally->rings);
+    tally->frames = cpu->sums.frames;
+    memcpy(tally->cells, cpu->sums.cells, cpu->sums.cell_count * sizeof *tally->cells);
+    return true;
+}
+
+typedef struct judging {
+    const jf_verdict_rule *rule;
+    jf_learnt learnt;
+    uint8_t *verdicts;
+} judging;
+
+static void judge_row(void *context, size_t y, int worker)
+{
+    (void)worker;
+    const judging *work = context;
+    for (uint32_t x = 0; x < work->learnt.width; x++)
+        work->verdicts[y * work->learnt.width + x] =
+            (uint8_t)jf_judge(work->rule, &work->learnt, x, (uint32_t)y);
+}
+
+uint8_t *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error)
+{
+    jf_cpu *cpu = (jf_cpu *)backend;
+    if (!jf_buffer_reserve(&cpu->verdicts, cpu->sums.pixel_count, error))
+        return NULL;
+    judging work = {rule, learnt_of(cpu), cpu->verdicts.data};
+    jf_pool_run(cpu->pool, work.learnt.height, judge_row, &work);
+    return work.verdicts;
+}
+
+bool jf_cpu_read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
+                        jf_pixel_sums *sums, jf_error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < count; i++)
+        sums[i] = ((jf_cpu *)backend)->sums.pixels[indices[i]];
+    return true;
+}
