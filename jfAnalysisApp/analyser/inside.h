@@ -64,6 +64,7 @@ struct jf_analyser {
     double held_bytes;                   /* in dropped and skipped entries */
     uint64_t taken, finished, displayed; /* frames */
     int draining;
+    uint64_t awaited; /* frames that the latest drain waits for */
     bool display_due;
 };
 

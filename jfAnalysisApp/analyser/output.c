@@ -130,7 +130,8 @@ void *jf_output_thread(void *argument)
     while (!analyser->stopping || analyser->first || analyser->displayed < analyser->finished) {
         own.board_is_behind &= analyser->unfinished > 0;
         const bool can_display = analyser->display_due && !own.board_is_behind;
-        const bool urgent = (analyser->draining || analyser->stopping) && !first_is_ready(analyser);
+        const bool drained = analyser->draining && analyser->finished >= analyser->awaited;
+        const bool urgent = (drained || analyser->stopping) && !first_is_ready(analyser);
         if (can_display && (urgent || jf_now() >= own.next_display))
             display(&own);
         else if (first_is_ready(analyser))

@@ -123,6 +123,7 @@ void jf_analyser_drain(jf_analyser *analyser)
     pthread_mutex_lock(&analyser->lock);
     const uint64_t taken = analyser->taken;
     analyser->draining++;
+    analyser->awaited = taken;
     pthread_cond_signal(&analyser->output_work);
     while (analyser->displayed < taken)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
