@@ -25,8 +25,9 @@ ifeq ($(shell cat configure/RELEASE*.local configure/RELEASE.auto 2>/dev/null | 
 endif
 include $(TOP)/configure/CONFIG
 
-DIRS = configure jfAnalysisApp tests
+DIRS = configure jfAnalysisApp iocBoot tests
 jfAnalysisApp_DEPEND_DIRS = configure
+iocBoot_DEPEND_DIRS = configure
 tests_DEPEND_DIRS = jfAnalysisApp
 
 # db/ is tracked, so it must not count as an install folder, which `make distclean` deletes.
@@ -35,5 +36,10 @@ ifeq ($(abspath $(INSTALL_LOCATION)),$(abspath $(TOP)))
 endif
 
 include $(TOP)/configure/RULES_TOP
+
+# Rewrites db/ and docs/pvs.md from the parameter tables.
+.PHONY: records
+records: jfAnalysisApp
+	$(INSTALL_LOCATION_BIN)/$(EPICS_HOST_ARCH)/jfrecords .
 
 endif

@@ -6,6 +6,7 @@ HERE = $(JF_TOP)/tests
 USR_INCLUDES += -I$(HERE)
 
 TESTPROD_HOST += $(basename $(call sources_in,$(HERE),test_*.c))
+TESTPROD_HOST += ioc_bench
 $(foreach test,$(TESTPROD_HOST),$(eval $(test)_SRCS += $(test).c))
 PROD_SRCS += $(call sources_in,$(HERE),support/*.c reference/*.c)
 PROD_LIBS += jfAnalysis ca $(JF_LIBS)

@@ -1,0 +1,3 @@
+#!../../bin/linux-x86_64/jfPluginIoc
+< ports.cmd
+iocInit

@@ -1,0 +1,10 @@
+# A frame source (JF:cam1:) and the analysis (JF:Ana1:), on EPICS base alone.
+# The environment may set JF_PREFIX and JF_QUEUE_SIZE.
+< envPaths
+dbLoadDatabase("$(TOP)/dbd/jfStandaloneIoc.dbd")
+jfStandaloneIoc_registerRecordDeviceDriver(pdbbase)
+callbackSetQueueSize(5000)
+
+jfStandaloneConfigure("ANA1", "CAM1", $(JF_QUEUE_SIZE=20))
+dbLoadRecords("$(TOP)/db/jfStandaloneSource.template", "P=$(JF_PREFIX=JF:),R=cam1:,PORT=CAM1")
+dbLoadRecords("$(TOP)/db/jfStandalone.template", "P=$(JF_PREFIX=JF:),R=Ana1:,PORT=ANA1")

@@ -1,0 +1,343 @@
+#include "host/player.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "host/player_table.h"
+
+static const double REPORT_SECONDS = 0.05;
+/* A late player catches up by this many frames at most, since a longer burst would fill queues. */
+static const double MOST_PERIODS_BEHIND = 8;
+
+struct jf_player {
+    jf_player_host host;
+    atomic_bool halted;
+
+    pthread_mutex_t writing; /* one write at a time; taken before `lock` */
+    pthread_t thread;
+    bool joinable;
+    jf_reel *reel; /* the thread's while Acquire is 1, otherwise the writer's */
+
+    pthread_mutex_t lock; /* of what follows */
+    pthread_cond_t wake;
+    jf_player_values values;
+    bool stopping;
+    const jf_param *refused; /* the row whose error is on show */
+};
+
+jf_player *jf_player_create(const jf_player_host *host, jf_error *error)
+{
+    jf_player *player = jf_allocate(1, sizeof *player, error);
+    if (!player)
+        return NULL;
+    player->host = *host;
+    jf_param_defaults(&jf_player_table, &player->values);
+    pthread_mutex_init(&player->writing, NULL);
+    pthread_mutex_init(&player->lock, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&player->wake, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    return player;
+}
+
+static void report(const jf_player *player)
+{
+    player->host.changed(player->host.store.context);
+}
+
+/* Call with the lock held. */
+static void show(jf_player *player, int32_t state, const char *message)
+{
+    player->values.state = state;
+    snprintf(player->values.message, JF_TEXT_SIZE, "%s", message);
+    player->refused = NULL;
+}
+
+static void announce(jf_player *player, int32_t state, const char *message)
+{
+    pthread_mutex_lock(&player->lock);
+    show(player, state, message);
+    player->values.cached = player->reel ? (int32_t)jf_reel_cached(player->reel) : 0;
+    pthread_mutex_unlock(&player->lock);
+    report(player);
+}
+
+static jf_player_values copy_values(jf_player *player)
+{
+    pthread_mutex_lock(&player->lock);
+    const jf_player_values values = player->values;
+    pthread_mutex_unlock(&player->lock);
+    return values;
+}
+
+static void use_reel(jf_player *player, jf_reel *reel)
+{
+    jf_reel_close(player->reel);
+    player->reel = reel;
+    const jf_frame_series series = reel ? jf_reel_series(reel) : (jf_frame_series){0};
+    pthread_mutex_lock(&player->lock);
+    player->values.frames = (int32_t)series.frames;
+    player->values.width = (int32_t)series.width;
+    player->values.height = (int32_t)series.height;
+    player->values.cached = 0;
+    pthread_mutex_unlock(&player->lock);
+}
+
+static bool need_reel(jf_player *player, const jf_player_values *values, jf_error *error)
+{
+    if (!player->reel)
+        use_reel(player, jf_reel_open(&values->reel, &player->host.store, error));
+    if (!player->reel)
+        return false;
+    const uint32_t frames = jf_reel_series(player->reel).frames;
+    if ((uint32_t)values->first_frame >= frames)
+        return jf_fail(error, "FirstFrame is %d, but the last frame is %u", values->first_frame,
+                       frames - 1);
+    return true;
+}
+
+/* One acquisition, whose extent is fixed when it starts. */
+typedef struct take {
+    uint64_t frames;
+    double started, previous_due, reported;
+} take;
+
+static uint64_t frames_to_play(const jf_player_values *values, uint32_t in_series)
+{
+    const uint64_t to_end = in_series - (uint32_t)values->first_frame;
+    const uint64_t asked = values->image_mode == JF_IMAGE_SINGLE       ? 1
+                           : values->image_mode == JF_IMAGE_CONTINUOUS ? UINT64_MAX
+                           : values->images                            ? (uint64_t)values->images
+                                                                       : to_end;
+    return values->loop ? asked : JF_MIN(asked, to_end);
+}
+
+/* Waits, with the lock held, for the next frame's turn. False if the acquisition is stopped. */
+static bool await_turn(jf_player *player, take *run)
+{
+    while (!player->stopping) {
+        const double period = player->values.period, due = run->previous_due + period;
+        const double now = jf_now();
+        if (now >= due) {
+            run->previous_due = fmax(due, now - MOST_PERIODS_BEHIND * period);
+            return true;
+        }
+        const struct timespec until = {(time_t)due, (long)((due - floor(due)) * 1e9)};
+        pthread_cond_timedwait(&player->wake, &player->lock, &until);
+    }
+    return false;
+}
+
+/* Waits for the frame's turn and gives it its id. */
+static bool admit(jf_player *player, take *run, uint64_t number, jf_played *played)
+{
+    jf_player_values *values = &player->values;
+    pthread_mutex_lock(&player->lock);
+    if (number == 0)
+        run->started = run->previous_due = jf_now();
+    const bool go = number == 0 ? !player->stopping : await_turn(player, run);
+    if (go) {
+        values->array_counter = (int32_t)((uint32_t)values->array_counter + 1);
+        values->played = (int32_t)JF_MIN(number + 1, (uint64_t)INT32_MAX);
+        values->cached = (int32_t)jf_reel_cached(player->reel);
+        values->rate = number ? (double)number / (jf_now() - run->started) : 0;
+        played->frame.id = values->array_counter;
+        played->frame.first = number == 0;
+        played->frame.last = run->frames > 1 && number + 1 == run->frames;
+        played->count = values->played;
+        played->unpaced = values->period == 0;
+    }
+    pthread_mutex_unlock(&player->lock);
+    return go;
+}
+
+static bool play_frames(jf_player *player, const jf_player_values *values, jf_error *error)
+{
+    const jf_frame_store *store = &player->host.store;
+    const uint32_t in_series = jf_reel_series(player->reel).frames;
+    take run = {.frames = frames_to_play(values, in_series)};
+    bool go = true;
+    for (uint64_t number = 0; go && number < run.frames; number++) {
+        jf_played played = {.index =
+                                (uint32_t)(((uint32_t)values->first_frame + number) % in_series)};
+        if (!jf_reel_fetch(player->reel, played.index, &played.frame, error))
+            return false;
+        go = admit(player, &run, number, &played);
+        if (go)
+            player->host.play(store->context, &played);
+        store->release(played.frame.owner);
+        if (jf_now() - run.reported >= REPORT_SECONDS) {
+            report(player);
+            run.reported = jf_now();
+        }
+    }
+    return true;
+}
+
+static void *acquire(void *context)
+{
+    jf_player *player = context;
+    const jf_player_values values = copy_values(player);
+    jf_error error;
+    bool played = need_reel(player, &values, &error);
+    if (played) {
+        announce(player, JF_PLAYER_ACQUIRE,
+                 jf_reel_is_simulated(player->reel) ? "Playing the simulator" : "Playing the file");
+        played = play_frames(player, &values, &error);
+    }
+    if (player->host.finish)
+        player->host.finish(player->host.store.context);
+    pthread_mutex_lock(&player->lock);
+    show(player, played ? JF_PLAYER_IDLE : JF_PLAYER_ERROR, played ? "" : error.text);
+    player->values.acquire = 0;
+    pthread_mutex_unlock(&player->lock);
+    report(player);
+    return NULL;
+}
+
+static void stop(jf_player *player)
+{
+    if (!player->joinable)
+        return;
+    pthread_mutex_lock(&player->lock);
+    player->stopping = true;
+    pthread_cond_signal(&player->wake);
+    pthread_mutex_unlock(&player->lock);
+    pthread_join(player->thread, NULL);
+    player->joinable = false;
+}
+
+static bool start(jf_player *player, jf_error *error)
+{
+    if (copy_values(player).acquire)
+        return true;
+    stop(player);
+    pthread_mutex_lock(&player->lock);
+    player->stopping = false;
+    const int failure = pthread_create(&player->thread, NULL, acquire, player);
+    player->joinable = !failure;
+    player->values.acquire = !failure;
+    player->values.played = 0;
+    pthread_mutex_unlock(&player->lock);
+    return !failure || jf_fail(error, "no thread could be started: %s", strerror(failure));
+}
+
+static bool check_idle(const jf_player_values *values, const jf_param *param, jf_error *error)
+{
+    return !values->acquire ||
+           jf_fail(error, "%s cannot be written during an acquisition", param->name);
+}
+
+static bool load(jf_player *player, const jf_param *param, jf_error *error)
+{
+    const jf_player_values values = copy_values(player);
+    if (!check_idle(&values, param, error) || !need_reel(player, &values, error))
+        return false;
+    announce(player, JF_PLAYER_LOADING, "Loading");
+    const bool loaded =
+        jf_reel_load(player->reel, (uint32_t)values.first_frame, &player->halted, error);
+    announce(player, JF_PLAYER_IDLE, "");
+    return loaded;
+}
+
+/* Opens the series that a new value calls for. A file is opened afresh even under the same name. */
+static bool change_reel(jf_player *player, const jf_param *param, const jf_value *value,
+                        jf_error *error)
+{
+    jf_player_values values = copy_values(player);
+    jf_value earlier;
+    jf_param_load(param, &values, &earlier);
+    const bool same = param->kind == JF_TEXT ? strcmp(earlier.text, value->text) == 0
+                                             : earlier.number == value->number;
+    if (same && !(param->offset == offsetof(jf_player_values, reel.file) && value->text[0]))
+        return true;
+    if (!check_idle(&values, param, error))
+        return false;
+    jf_param_store(param, &values, value);
+    /* Source may be written before ReplayFile is. */
+    const bool awaits_file = values.reel.source == JF_SOURCE_FILE && !values.reel.file[0];
+    jf_reel *reel = awaits_file ? NULL : jf_reel_open(&values.reel, &player->host.store, error);
+    if (!reel && !awaits_file)
+        return false;
+    use_reel(player, reel);
+    return true;
+}
+
+static bool apply(jf_player *player, const jf_param *param, const jf_value *value, jf_error *error)
+{
+    if (player->halted)
+        return jf_fail(error, "the IOC is stopping");
+    if (param->role == JF_COMMAND)
+        return value->number == 0 || load(player, param, error);
+    if (param->role != JF_SETTING)
+        return jf_fail(error, "%s cannot be set", param->name);
+    if (param->offset == offsetof(jf_player_values, acquire)) {
+        if (value->number == 0)
+            stop(player);
+        return value->number == 0 || start(player, error);
+    }
+    if (param->offset < sizeof(jf_reel_settings) && !change_reel(player, param, value, error))
+        return false;
+    pthread_mutex_lock(&player->lock);
+    jf_param_store(param, &player->values, value);
+    pthread_cond_signal(&player->wake);
+    pthread_mutex_unlock(&player->lock);
+    return true;
+}
+
+/* A refusal stays on show until its row is accepted, or the next load or acquisition. */
+static void show_outcome(jf_player *player, const jf_param *param, const jf_error *refusal)
+{
+    pthread_mutex_lock(&player->lock);
+    const int32_t at_rest = refusal ? JF_PLAYER_ERROR : JF_PLAYER_IDLE;
+    if (refusal || player->refused == param)
+        show(player, player->values.acquire ? JF_PLAYER_ACQUIRE : at_rest,
+             refusal ? refusal->text : "");
+    if (refusal)
+        player->refused = param;
+    pthread_mutex_unlock(&player->lock);
+}
+
+bool jf_player_write(jf_player *player, const jf_param *param, const jf_value *value,
+                     jf_error *error)
+{
+    pthread_mutex_lock(&player->writing);
+    const bool done = jf_param_check(param, value, error) && apply(player, param, value, error);
+    show_outcome(player, param, done ? NULL : error);
+    pthread_mutex_unlock(&player->writing);
+    return done;
+}
+
+jf_severity jf_player_read(jf_player *player, const jf_param *param, jf_value *value)
+{
+    pthread_mutex_lock(&player->lock);
+    jf_param_load(param, &player->values, value);
+    const bool alarmed = player->values.state == JF_PLAYER_ERROR || player->refused;
+    pthread_mutex_unlock(&player->lock);
+    return alarmed && param->offset == offsetof(jf_player_values, message) ? JF_MAJOR : JF_NO_ALARM;
+}
+
+void jf_player_halt(jf_player *player)
+{
+    player->halted = true;
+    pthread_mutex_lock(&player->writing);
+    stop(player);
+    pthread_mutex_unlock(&player->writing);
+}
+
+void jf_player_destroy(jf_player *player)
+{
+    if (!player)
+        return;
+    jf_player_halt(player);
+    jf_reel_close(player->reel);
+    pthread_cond_destroy(&player->wake);
+    pthread_mutex_destroy(&player->lock);
+    pthread_mutex_destroy(&player->writing);
+    free(player);
+}

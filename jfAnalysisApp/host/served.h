@@ -1,0 +1,47 @@
+/* A parameter table with the object that holds its values: what either IOC turns into PVs. */
+#ifndef JF_HOST_SERVED_H
+#define JF_HOST_SERVED_H
+
+#include "analyser/analyser.h"
+#include "host/player.h"
+
+/* Goes before a row's name to give its NDAttribute and its asyn parameter. */
+#define JF_NAME_PREFIX "JF"
+
+typedef struct jf_served {
+    const jf_param_table *table;
+    void *object;
+    bool (*write)(void *object, const jf_param *param, const jf_value *value, jf_error *error);
+    jf_severity (*read)(void *object, const jf_param *param, jf_value *value);
+    size_t (*read_list)(void *object, const jf_param *param, double *values, size_t capacity);
+} jf_served;
+
+JF_BEGIN_C
+
+jf_served jf_serve_analyser(jf_analyser *analyser);
+jf_served jf_serve_player(jf_player *player);
+
+/* Text as Channel Access delivers it, with or without an end. */
+jf_value jf_value_from_chars(const char *chars, size_t count);
+
+JF_END_C
+
+/* Results and lists belong to one frame, so they change together, in display calls. */
+static inline bool jf_belongs_to_frame(const jf_param *param)
+{
+    return param->role == JF_RESULT || param->role == JF_LIST;
+}
+
+/* A command such as HotReset does; they are posted before its write completes. */
+static inline bool jf_may_change_results(const jf_param *param, const jf_value *value)
+{
+    return param->role == JF_COMMAND && value->number != 0;
+}
+
+/* The display passes over frames that were not looked at. */
+static inline bool jf_goes_on_display(const jf_result *result)
+{
+    return result->scalars.status != JF_FRAME_DROPPED && result->scalars.status != JF_FRAME_SKIPPED;
+}
+
+#endif

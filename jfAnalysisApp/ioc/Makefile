@@ -1,0 +1,22 @@
+# The stand-alone IOC, and the program that writes db/ from the parameter tables.
+TOP = ../..
+include $(TOP)/configure/CONFIG
+
+PROD_HOST = jfStandaloneIoc jfrecords
+PROD_LIBS += jfAnalysis $(JF_LIBS)
+PROD_SYS_LIBS += $(JF_SYS_LIBS)
+
+DBD += jfStandaloneIoc.dbd
+jfStandaloneIoc_DBD += base.dbd jfStandaloneSupport.dbd
+jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c
+jfStandaloneIoc_SRCS += jfStandaloneIoc_registerRecordDeviceDriver.cpp
+jfStandaloneIoc_LIBS += $(EPICS_BASE_IOC_LIBS)
+jfStandaloneIoc_registerRecordDeviceDriver_CXXFLAGS += -w
+
+jfrecords_SRCS += jfrecords.c records.c
+
+ifneq ($(abspath $(INSTALL_LOCATION)),$(JF_TOP))
+  DB_INSTALLS += $(wildcard $(JF_TOP)/db/*)
+endif
+
+include $(TOP)/configure/RULES

@@ -1,0 +1,31 @@
+# The library that a site adds to its areaDetector IOC, and an example of such an IOC.
+TOP = ../..
+include $(TOP)/configure/CONFIG
+
+ifdef ADCORE
+
+LIBRARY_IOC = NDJFAnalysis
+DBD += NDJFAnalysis.dbd
+NDJFAnalysis_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/plugin,*.cpp)
+LIB_LIBS += jfAnalysis NDPlugin
+include $(ADCORE)/ADApp/commonLibraryMakefile
+
+PROD_NAME = jfPluginIoc
+PROD_IOC = $(PROD_NAME)
+SRC_DIRS += $(JF_TOP)/jfAnalysisApp/ioc
+DBD += $(PROD_NAME).dbd
+$(PROD_NAME)_SRCS += ioc_main.c $(PROD_NAME)_registerRecordDeviceDriver.cpp
+$(PROD_NAME)_registerRecordDeviceDriver_CXXFLAGS += -w
+PROD_LIBS += NDJFAnalysis jfAnalysis
+ifdef ADSIMDETECTOR
+  $(PROD_NAME)_DBD += simDetectorSupport.dbd
+  PROD_LIBS += simDetector
+endif
+include $(ADCORE)/ADApp/commonDriverMakefile
+$(PROD_NAME)_DBD += NDJFAnalysis.dbd
+
+else ifdef T_A
+  $(info jfAnalysis: ADCORE is not set, so the plugin and the replay driver are not built.)
+endif
+
+include $(TOP)/configure/RULES

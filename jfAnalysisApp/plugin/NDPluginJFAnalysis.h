@@ -1,0 +1,49 @@
+/* The areaDetector plugin. The analyser queues, orders and counts the frames on threads of its own,
+ * so the base class's queue and threads are never used. */
+#ifndef JF_PLUGIN_ND_PLUGIN_JF_ANALYSIS_H
+#define JF_PLUGIN_ND_PLUGIN_JF_ANALYSIS_H
+
+#include "plugin/Listeners.h"
+#include "plugin/Sources.h"
+#include "plugin/TablePort.h"
+#include "plugin/ViewPool.h"
+
+class NDPluginJFAnalysis final : public TablePort<NDPluginDriver>, public OwnQueue
+{
+public:
+    NDPluginJFAnalysis(const char *port, int queueSize, int blockingCallbacks,
+                       const char *arrayPort, int arrayAddress, int maxBuffers, size_t maxMemory,
+                       int priority, int stackSize, int maxThreads);
+
+    void driverCallback(asynUser *user, void *array) override;
+    asynStatus writeInt32(asynUser *user, epicsInt32 value) override;
+    asynStatus writeFloat64(asynUser *user, epicsFloat64 value) override;
+    bool queueIsFull() override;
+
+private:
+    void processCallbacks(NDArray *array) override;
+    void halt() override;
+    void destroyServed() override;
+
+    void take(NDArray &array, bool repeat);
+    bool isTooSoon();
+    void finish(const jf_result &result, bool taken) noexcept;
+    void sendFrame(const jf_result &result, bool mayWait);
+    void sendList(int address, const jf_list_format &format, const jf_result &result, bool mayWait);
+    void addOwnAttributes(NDArray &array, const jf_result &result);
+    void display();
+    void increment(int param);
+    asynStatus setQueueing(asynUser *user, int value);
+
+    ViewPool *const pool_;
+    Listeners listeners_;
+    Sources sources_;
+    jf_analyser *analyser_ = nullptr;
+    const jf_param *angleAttribute_ = nullptr, *latency_ = nullptr;
+    epicsTimeStamp shownTime_ = {}; /* of the frame on display; under the port's lock */
+    /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
+    std::atomic<bool> blocking_;
+    std::atomic<double> minCallbackTime_{0}, lastAnalysed_{0};
+};
+
+#endif

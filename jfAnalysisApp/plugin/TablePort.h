@@ -1,0 +1,160 @@
+/* What the plugin and the replay driver share: a port that serves a parameter table, lets no
+ * exception out, and stops when the IOC exits. */
+#ifndef JF_PLUGIN_TABLE_PORT_H
+#define JF_PLUGIN_TABLE_PORT_H
+
+#include <algorithm>
+#include <epicsExit.h>
+#include <epicsGuard.h>
+#include <epicsStdio.h>
+#include <errlog.h>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <utility>
+
+#include "plugin/TableParams.h"
+
+using PortLock = epicsGuard<asynPortDriver>;
+
+/* Releases a port's lock for as long as it lives. */
+class Unlocked
+{
+public:
+    explicit Unlocked(asynPortDriver &port) : port_(port)
+    {
+        port_.unlock();
+    }
+    ~Unlocked()
+    {
+        port_.lock();
+    }
+    Unlocked(const Unlocked &) = delete;
+    Unlocked &operator=(const Unlocked &) = delete;
+
+private:
+    asynPortDriver &port_;
+};
+
+/* For every way in from C. Returns false, having logged the cause, if `work` throws. */
+template <class Work>
+bool guarded(const char *name, Work work) noexcept
+{
+    try {
+        work();
+        return true;
+    } catch (const std::exception &failure) {
+        errlogPrintf("%s: %s\n", name, failure.what());
+        return false;
+    }
+}
+
+template <class Base>
+class TablePort : public Base
+{
+public:
+    using Base::Base;
+
+    asynStatus writeInt32(asynUser *user, epicsInt32 value) override
+    {
+        const TableParams::Row *row = params_->find(user->reason);
+        return row ? writeRow(user, *row, {static_cast<double>(value), ""})
+                   : Base::writeInt32(user, value);
+    }
+
+    asynStatus writeFloat64(asynUser *user, epicsFloat64 value) override
+    {
+        const TableParams::Row *row = params_->find(user->reason);
+        return row ? writeRow(user, *row, {value, ""}) : Base::writeFloat64(user, value);
+    }
+
+    asynStatus writeOctet(asynUser *user, const char *text, size_t count, size_t *written) override
+    {
+        const TableParams::Row *row = params_->find(user->reason);
+        *written = count;
+        return row ? writeRow(user, *row, jf_value_from_chars(text, count))
+                   : Base::writeOctet(user, text, count, written);
+    }
+
+    asynStatus readFloat64Array(asynUser *user, epicsFloat64 *values, size_t capacity,
+                                size_t *count) override
+    {
+        const TableParams::Row *row = params_->find(user->reason);
+        if (!row)
+            return Base::readFloat64Array(user, values, capacity, count);
+        *count = std::min(capacity, row->length);
+        std::copy_n(row->list.begin(), *count, values);
+        return this->getTimeStamp(&user->timestamp);
+    }
+
+protected:
+    /* Ends the flow of frames. */
+    virtual void halt() = 0;
+    /* Destroys the served object, which no whileServing call is using. */
+    virtual void destroyServed() = 0;
+
+    void serve(const jf_served &served, const TableParams::Inherited &inherited = {})
+    {
+        const PortLock locked(*this);
+        served_ = served;
+        params_.emplace(*this, *served.table, inherited);
+        this->updateTimeStamp();
+        params_->post(served_, TableParams::Occasion::StartUp);
+        epicsAtExit(stop, this);
+    }
+
+    /* Runs `work` unless the IOC is exiting. Call without the port's lock. */
+    template <class Work>
+    void whileServing(Work work)
+    {
+        const std::shared_lock alive(life_);
+        if (!stopped_)
+            guarded(this->portName, work);
+    }
+
+    asynStatus writeRow(asynUser *user, const TableParams::Row &row, const jf_value &value)
+    {
+        /* Exit handlers run last first. By the first write every port has registered its own, so
+         * this one stops the frames before any of our neighbours is destroyed. */
+        if (!std::exchange(written_, true))
+            epicsAtExit(stop, this);
+        jf_error error = {"the IOC is stopping"};
+        bool accepted = false;
+        const Unlocked unlocked(*this);
+        whileServing([&] {
+            accepted = served_.write(served_.object, row.param, &value, &error);
+            const PortLock locked(*this);
+            params_->post(served_, jf_may_change_results(row.param, &value)
+                                       ? TableParams::Occasion::Display
+                                       : TableParams::Occasion::Write);
+        });
+        return accepted ? asynSuccess : refuse(user, error.text);
+    }
+
+    static asynStatus refuse(asynUser *user, const char *cause)
+    {
+        epicsSnprintf(user->errorMessage, static_cast<size_t>(user->errorMessageSize), "%s", cause);
+        return asynError;
+    }
+
+    jf_served served_ = {};
+    std::optional<TableParams> params_;
+
+private:
+    /* The port itself stays, since plugins and pvAccess may still hold its arrays. */
+    static void stop(void *context)
+    {
+        auto *port = static_cast<TablePort *>(context);
+        if (port->stopped_)
+            return;
+        port->halt();
+        const std::unique_lock alone(port->life_);
+        port->stopped_ = true;
+        port->destroyServed();
+    }
+
+    std::shared_mutex life_; /* taken before the port's lock */
+    bool stopped_ = false, written_ = false;
+};
+
+#endif

@@ -1,0 +1,74 @@
+#include "plugin/ViewPool.h"
+
+#include <algorithm>
+#include <utility>
+
+/* The pool keeps one reference to each view for ever. On the base's free list, views and ordinary
+ * arrays would replace each other, at the cost of a buffer's allocation for every frame. */
+struct ViewPool::Array : NDArray {
+    NDArray *parent = nullptr;
+    Array *nextIdle = nullptr;
+};
+
+ViewPool::ViewPool(asynNDArrayDriver *owner, size_t maxMemory)
+    : NDArrayPool(owner, maxMemory), source_(owner)
+{
+}
+
+NDArray *ViewPool::createArray()
+{
+    return new Array;
+}
+
+/* What is made from a frame counts towards the WaitForPlugins of the frame's driver. */
+void ViewPool::onAllocateArray(NDArray *array)
+{
+    if (array)
+        array->pDriver = source_;
+}
+
+void ViewPool::onReleaseArray(NDArray *released)
+{
+    auto *array = static_cast<Array *>(released);
+    if (!array->parent || array->getReferenceCount() > 1)
+        return;
+    array->pData = nullptr;
+    std::exchange(array->parent, nullptr)->release();
+    const std::lock_guard guard(idleLock_);
+    array->nextIdle = std::exchange(idle_, array);
+}
+
+ViewPool::Array *ViewPool::takeIdleView()
+{
+    {
+        const std::lock_guard guard(idleLock_);
+        if (idle_)
+            return std::exchange(idle_, idle_->nextIdle);
+    }
+    /* Given any address, the base allocates no pixels. */
+    size_t one = 1;
+    return static_cast<Array *>(alloc(1, &one, NDUInt8, one, this));
+}
+
+HeldArray ViewPool::view(NDArray *parent)
+{
+    Array *array = takeIdleView();
+    HeldArray held = holdArray(array);
+    array->parent = holdArray(parent).release();
+    if (parent->pDriver)
+        source_ = parent->pDriver;
+    array->pDriver = source_;
+    array->uniqueId = parent->uniqueId;
+    array->timeStamp = parent->timeStamp;
+    array->epicsTS = parent->epicsTS;
+    array->ndims = parent->ndims;
+    std::copy_n(parent->dims, ND_ARRAY_MAX_DIMS, array->dims);
+    array->dataType = parent->dataType;
+    array->dataSize = parent->dataSize;
+    array->pData = parent->pData;
+    array->codec = parent->codec;
+    array->compressedSize = parent->compressedSize;
+    array->pAttributeList->clear();
+    parent->pAttributeList->copy(array->pAttributeList);
+    return held;
+}

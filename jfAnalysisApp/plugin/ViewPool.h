@@ -1,0 +1,48 @@
+/* A pool that also lends views: arrays with attributes of their own over another array's pixels.
+ * Plugins downstream allocate from it too, so it must never be deleted. */
+#ifndef JF_PLUGIN_VIEW_POOL_H
+#define JF_PLUGIN_VIEW_POOL_H
+
+#include <NDArray.h>
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+struct ReleaseArray {
+    void operator()(NDArray *array) const
+    {
+        array->release();
+    }
+};
+/* One reference to an array. */
+using HeldArray = std::unique_ptr<NDArray, ReleaseArray>;
+
+inline HeldArray holdArray(NDArray *array)
+{
+    array->reserve();
+    return HeldArray(array);
+}
+
+class ViewPool : public NDArrayPool
+{
+public:
+    ViewPool(asynNDArrayDriver *owner, size_t maxMemory);
+
+    /* A view with a copy of the parent's attributes. It holds the parent until it is released. */
+    HeldArray view(NDArray *parent);
+
+protected:
+    NDArray *createArray() override;
+    void onAllocateArray(NDArray *array) override;
+    void onReleaseArray(NDArray *array) override;
+
+private:
+    struct Array;
+    Array *takeIdleView();
+
+    std::mutex idleLock_;
+    Array *idle_ = nullptr;
+    std::atomic<asynNDArrayDriver *> source_; /* of the latest parent */
+};
+
+#endif

@@ -1,0 +1,107 @@
+#include "plugin/arrays.h"
+
+#include <algorithm>
+#include <cmath>
+
+static_assert(static_cast<int>(JF_FLOAT64) == NDFloat64 && static_cast<int>(JF_INT64) == NDInt64);
+
+static const size_t ROWS_PER_PART = 1024;
+
+static uint32_t narrow(size_t value)
+{
+    return static_cast<uint32_t>(std::min<size_t>(value, UINT32_MAX));
+}
+
+static void describeShape(const NDArray &array, jf_frame &frame)
+{
+    const int count = std::clamp(array.ndims, 0, ND_ARRAY_MAX_DIMS);
+    const NDDimension_t flat = {count > 0 ? 1U : 0U, 0, 1, 0};
+    const NDDimension_t &x = count > 0 ? array.dims[0] : flat,
+                        &y = count > 1 ? array.dims[1] : flat;
+    frame.width = narrow(x.size);
+    frame.height = narrow(y.size);
+    frame.offset_x = narrow(x.offset);
+    frame.offset_y = narrow(y.offset);
+    frame.binned = x.binning > 1 || y.binning > 1;
+    frame.reversed = x.reverse || y.reverse;
+    for (int i = 2; i < count; i++)
+        frame.extra_dimensions += array.dims[i].size != 1;
+}
+
+jf_frame frameOf(NDArray &array, const char *angleAttribute)
+{
+    jf_frame frame = {};
+    describeShape(array, frame);
+    frame.data = array.pData;
+    frame.bytes =
+        array.codec.empty() ? array.dataSize : std::min(array.compressedSize, array.dataSize);
+    array.codec.name.copy(frame.codec, sizeof frame.codec - 1);
+    frame.type = static_cast<jf_pixel_type>(array.dataType);
+    frame.id = array.uniqueId;
+    frame.time_stamp = array.timeStamp;
+    frame.owner = &array;
+    NDAttribute *angle = angleAttribute[0] ? array.pAttributeList->find(angleAttribute) : nullptr;
+    frame.has_angle = angle && angle->getValue(NDAttrFloat64, &frame.angle) == ND_SUCCESS &&
+                      std::isfinite(frame.angle);
+    return frame;
+}
+
+void addResultAttributes(NDArray &array, const TableParams &params, const jf_result &result)
+{
+    for (const TableParams::Row &row : params.rows()) {
+        if (row.param->role != JF_RESULT)
+            continue;
+        const double value = jf_param_number(row.param, &result.scalars);
+        if (row.param->kind == JF_REAL)
+            addAttribute(array, row.name.c_str(), row.param->description, value);
+        else
+            addAttribute(array, row.name.c_str(), row.param->description,
+                         static_cast<epicsInt32>(value));
+    }
+}
+
+size_t listParts(const jf_list_format &format, const jf_result &result)
+{
+    return std::max<size_t>(1, (format.row_count(&result) + ROWS_PER_PART - 1) / ROWS_PER_PART);
+}
+
+static void describePart(NDArray &array, const jf_list_format &format, const jf_result &result,
+                         size_t part, size_t rows)
+{
+    const auto add = [&](const char *name, const char *meaning, auto value) {
+        addAttribute(array, name, meaning, static_cast<epicsInt32>(value));
+    };
+    array.pAttributeList->clear();
+    add("JFFrameId", "The id of the frame", result.scalars.frame_id);
+    add("JFFrameStatus", "0 if the frame was analysed", result.scalars.status);
+    add("JFListRows", "Valid rows in this array", rows);
+    add("JFListTotalRows", "Rows in the whole list", format.row_count(&result));
+    add("JFListPart", "This array's place in the list, from 0", part);
+    add("JFListParts", "Arrays in the whole list", listParts(format, result));
+    std::string columns;
+    for (size_t i = 0; i < format.column_count; i++)
+        columns.append(i ? "," : "").append(format.columns[i]);
+    array.pAttributeList->add("JFListColumns", "The columns' names", NDAttrString, columns.data());
+}
+
+HeldArray makeListPart(NDArrayPool &pool, const jf_list_format &format, const jf_result &result,
+                       size_t part)
+{
+    const size_t columns = format.column_count, first = part * ROWS_PER_PART;
+    const size_t rows = std::min(ROWS_PER_PART, format.row_count(&result) - first);
+    size_t dims[] = {columns, ROWS_PER_PART};
+    HeldArray array(pool.alloc(2, dims, NDFloat64, 0, nullptr));
+    if (!array)
+        return array;
+    auto *values = static_cast<double *>(array->pData);
+    for (size_t row = 0; row < rows; row++)
+        format.fill_row(&result, first + row, values + row * columns);
+    std::fill(values + rows * columns, values + ROWS_PER_PART * columns, NAN);
+
+    const auto *frame = static_cast<const NDArray *>(result.frame.owner);
+    array->uniqueId = frame->uniqueId;
+    array->timeStamp = frame->timeStamp;
+    array->epicsTS = frame->epicsTS;
+    describePart(*array, format, result, part, rows);
+    return array;
+}

@@ -1,0 +1,145 @@
+/* Measures the plugin through its IOC, on loopback. Run it from the top of the module. */
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "support/replay.h"
+
+enum { TRIALS = 5, LEAST_FRAMES = 20 };
+
+static const char usage[] =
+    "Usage: ioc_bench [options]\n"
+    "Finds the highest frame rate at which the plugin drops nothing, with all stages on.\n\n"
+    "  --sim \"Name=Value ...\"  the simulator's settings, after Detector=4M Frames=48\n"
+    "  --set \"Name=Value ...\"  the plugin's PVs, such as SpotAlgorithm=Extended QueueSize=200\n"
+    "  --pageable              leave the driver's buffers unpinned\n"
+    "  --bslz4                 play compressed frames\n"
+    "  --seconds S             the length of each trial (1.5)\n"
+    "  --frames N --rate R     only play N frames at R a second; 0 is as fast as they are taken\n";
+
+typedef struct options {
+    const char *simulation, *settings;
+    bool pageable, compressed;
+    double seconds, frames, rate;
+} options;
+
+typedef struct trial {
+    double frames, lost;
+    double played;  /* frames/s, as the driver sent them */
+    double through; /* frames/s, from the start until the last result was out */
+} trial;
+
+static bool parse(int argc, char **argv, options *chosen)
+{
+    static const struct option known[] = {
+        {"sim", required_argument, NULL, 'm'},     {"set", required_argument, NULL, 's'},
+        {"pageable", no_argument, NULL, 'p'},      {"bslz4", no_argument, NULL, 'b'},
+        {"seconds", required_argument, NULL, 't'}, {"frames", required_argument, NULL, 'n'},
+        {"rate", required_argument, NULL, 'r'},    {0}};
+    for (int key; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (key == 'm' || key == 's')
+            *(key == 'm' ? &chosen->simulation : &chosen->settings) = optarg;
+        else if (key == 'p' || key == 'b')
+            *(key == 'p' ? &chosen->pageable : &chosen->compressed) = true;
+        else if (key == 't')
+            chosen->seconds = strtod(optarg, NULL);
+        else if (key == 'n' || key == 'r')
+            *(key == 'n' ? &chosen->frames : &chosen->rate) = strtod(optarg, NULL);
+        else
+            return false;
+    }
+    return optind == argc;
+}
+
+static trial play(double frames, double rate)
+{
+    trial run = {.frames = fmax(round(frames), 1)};
+    pv_set("Ana1:ResetCounters=1 cam1:AcquirePeriod=%.9g NumImages=%.0f", rate ? 1 / rate : 0,
+           run.frames);
+    const double started = jf_now();
+    pv_set("cam1:Acquire=1");
+    run.through = run.frames / (jf_now() - started);
+    run.played = pv_get("cam1:ReplayRate_RBV");
+    run.lost = run.frames - pv_get("Ana1:NumAnalysed_RBV");
+    printf("  set %7.0f  played %7.1f  through %7.1f frames/s;  %.0f of %.0f not analysed\n", rate,
+           run.played, run.through, run.lost, run.frames);
+    fflush(stdout);
+    return run;
+}
+
+static trial play_for(double seconds, double rate)
+{
+    return play(fmax(seconds * rate, LEAST_FRAMES), rate);
+}
+
+/* The rate at which frames are taken bounds the answer. Steps down from it, then bisects. */
+static trial find_sustained(double seconds)
+{
+    const double rough = play(5 * LEAST_FRAMES, 0).through;
+    const double ceiling = play(fmax(seconds * rough, LEAST_FRAMES), 0).played;
+    double good = 0, bad = ceiling, step = 0.03, rate = ceiling;
+    trial best = {0};
+    for (int i = 0; i < TRIALS || (!good && i < 2 * TRIALS); i++) {
+        const trial run = play_for(seconds, rate);
+        if (run.lost == 0 && run.through > best.through)
+            best = run;
+        *(run.lost == 0 ? &good : &bad) = rate;
+        if (good >= 0.985 * bad)
+            break;
+        rate = good ? (good + bad) / 2 : rate * (1 - step);
+        step = fmin(2 * step, 0.5);
+    }
+    return best;
+}
+
+static void set_up(const options *chosen)
+{
+    char simulation[JF_TEXT_SIZE];
+    snprintf(simulation, sizeof simulation, "Detector=4M Frames=48 %s", chosen->simulation);
+    setenv("JF_PIN", chosen->pageable ? "#" : "", true);
+    setenv("JF_QUEUE_SIZE", "64", true);
+    ioc_start(PLUGIN_IOC, "");
+    pv_set("cam1:CacheMemory=100000 ReplayCodec=%s", chosen->compressed ? "BSLZ4" : "None");
+    replay_simulation(simulation);
+    pv_set("cam1:Load=1 Ana1:HotEnable=Enable SpotEnable=Enable PredictEnable=Enable "
+           "AngleAttribute=ReplayAngle %s",
+           chosen->settings);
+    printf("%s; %s; %s\n", simulation, chosen->settings, pv_text("Ana1:BackendMessage_RBV").text);
+    play(pv_get("cam1:NumFrames_RBV"), 0);
+}
+
+static void report_run(const char *load)
+{
+    printf("latency %s: median %.3f ms, 99th percentile %.3f ms\n", load,
+           pv_get("Ana1:Latency_RBV"), pv_get("Ana1:LatencyTail_RBV"));
+    printf("last frame: %.0f x %.0f, %.2f MB, transfer %s; %.0f spots, %.0f predicted\n",
+           pv_get("cam1:MaxSizeX_RBV"), pv_get("cam1:MaxSizeY_RBV"),
+           pv_get("cam1:CompressedSize_RBV") / 1e6, pv_text("Ana1:Transfer_RBV").text,
+           pv_get("Ana1:NumSpots_RBV"), pv_get("Ana1:NumPredicted_RBV"));
+    printf("status: %s %s\n", pv_text("Ana1:Status_RBV").text,
+           pv_text("Ana1:StatusMessage_RBV").text);
+}
+
+int main(int argc, char **argv)
+{
+    options chosen = {.simulation = "", .settings = "", .seconds = 1.5};
+    if (!parse(argc, argv, &chosen)) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    set_up(&chosen);
+    const double resident = ioc_resident_megabytes();
+    const trial best =
+        chosen.frames ? play(chosen.frames, chosen.rate) : find_sustained(chosen.seconds);
+    const bool sustained = best.frames > 0 && best.lost == 0;
+    if (sustained && !chosen.frames)
+        play_for(chosen.seconds, best.through / 2);
+    if (sustained)
+        printf("sustained: %.0f frames/s, %.2f GB/s of pixels\n", best.through,
+               best.through * pv_get("cam1:ArraySize_RBV") / 1e9);
+    report_run(sustained && !chosen.frames ? "at half load" : "in the last run");
+    printf("resident: %.0f MB after the first pass, %.0f MB at the end\n", resident,
+           ioc_resident_megabytes());
+    return ioc_stop() && sustained ? 0 : 1;
+}

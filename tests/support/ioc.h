@@ -1,0 +1,20 @@
+/* Runs one of the example IOCs on loopback, one at a time. It ends when the test does. */
+#ifndef JF_TESTS_IOC_H
+#define JF_TESTS_IOC_H
+
+#include "support/files.h"
+
+typedef enum ioc_kind { STANDALONE_IOC, PLUGIN_IOC } ioc_kind;
+
+/* False, after reporting one skip, where that IOC is not built. */
+bool have_ioc(ioc_kind kind);
+/* `commands` run between the example's own and iocInit. Returns when the settings are written. */
+void ioc_start(ioc_kind kind, const char *commands);
+/* Exits the IOC's shell. True if it ended with status 0; otherwise its log is shown. */
+bool ioc_stop(void);
+/* Everything that the IOC has printed. */
+test_path ioc_log(void);
+void ioc_show_log(void);
+double ioc_resident_megabytes(void);
+
+#endif
