@@ -1,0 +1,165 @@
+#include "cli/call.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+
+static const struct option options[] = {
+    {"out", required_argument, NULL, 'o'},           {"frames", required_argument, NULL, 'f'},
+    {"dataset", required_argument, NULL, 'd'},       {"picture", required_argument, NULL, 'p'},
+    {"picture-frame", required_argument, NULL, 'n'}, {0}};
+
+/* Returns what follows the number, or NULL if there is none. */
+static const char *parse_count(const char *text, uint32_t *number)
+{
+    char *end;
+    const unsigned long value = strtoul(text, &end, 10);
+    *number = (uint32_t)value;
+    return isdigit((unsigned char)text[0]) && value <= INT32_MAX ? end : NULL;
+}
+
+static bool parse_frames(const char *text, jf_call *call, jf_error *error)
+{
+    const char *rest = parse_count(text, &call->first);
+    call->count = 1;
+    if (rest && strcmp(rest, ":") == 0) {
+        call->count = 0;
+        return true;
+    }
+    if (rest && *rest == ':')
+        rest = parse_count(rest + 1, &call->count);
+    return (rest && !*rest && call->count > 0) ||
+           jf_fail(error, "--frames takes N, FIRST: or FIRST:COUNT, not \"%.60s\"", text);
+}
+
+static bool parse_picture_frame(const char *text, jf_call *call, jf_error *error)
+{
+    const char *rest = parse_count(text, &call->picture_frame);
+    call->has_picture_frame = true;
+    return (rest && !*rest) ||
+           jf_fail(error, "--picture-frame takes a frame number, not \"%.60s\"", text);
+}
+
+/* A setting's value is parsed later, since a wrong one is bad input and not a wrong call. */
+static bool take_word(const char *word, jf_call *call, const char **settings, jf_error *error)
+{
+    const char *equals = strchr(word, '=');
+    if (!call->input &&
+        (!equals || strcspn(word, "/.") < (size_t)(equals - word) || access(word, F_OK) == 0)) {
+        call->input = word;
+        return true;
+    }
+    if (!equals)
+        return jf_fail(error, "\"%.60s\" is a second file, or a setting without its =Value", word);
+    char name[JF_TEXT_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)(equals - word), word);
+    settings[call->assignment_count++] = word;
+    return jf_param_find(&jf_analyser_table, name, error) != NULL;
+}
+
+static bool take_option(int option, const char *typed, jf_call *call, jf_error *error)
+{
+    switch (option) {
+    case 'o':
+        call->out = optarg;
+        return true;
+    case 'd':
+        call->dataset = optarg;
+        return true;
+    case 'p':
+        call->picture = optarg;
+        return true;
+    case 'f':
+        return parse_frames(optarg, call, error);
+    case 'n':
+        return parse_picture_frame(optarg, call, error);
+    case ':':
+        return jf_fail(error, "%.60s needs a value", typed);
+    default:
+        return jf_fail(error, "%.60s is not an option", typed);
+    }
+}
+
+static bool check_call(const jf_command *command, const jf_call *call, jf_error *error)
+{
+    if (!command->reads_frames && (call->dataset || call->picture))
+        return jf_fail(error, "--dataset and --picture are for recorded frames");
+    if (call->has_picture_frame && !call->picture)
+        return jf_fail(error, "--picture-frame needs --picture");
+    if (!call->input)
+        return jf_fail(error, "a file to read is needed");
+    return (call->out && call->out[0]) || jf_fail(error, "--out DIR is needed");
+}
+
+static bool parse_words(int argc, char **argv, jf_call *call, const char **settings,
+                        jf_error *error)
+{
+    enum { PLAIN_WORD = 1 };
+    for (int at = 1, option; (option = getopt_long(argc, argv, "-:", options, NULL)) != -1;
+         at = optind)
+        if (!(option == PLAIN_WORD ? take_word(optarg, call, settings, error)
+                                   : take_option(option, argv[at], call, error)))
+            return false;
+    for (; optind < argc; optind++)
+        if (!take_word(argv[optind], call, settings, error))
+            return false;
+    return true;
+}
+
+static bool parse_values(jf_call *call, const char **settings, jf_error *error)
+{
+    call->assignments = jf_allocate(call->assignment_count, sizeof *call->assignments, error);
+    for (size_t i = 0; call->assignments && i < call->assignment_count; i++) {
+        jf_assignment *assignment = &call->assignments[i];
+        assignment->param =
+            jf_param_parse_assignment(&jf_analyser_table, settings[i], &assignment->value, error);
+        if (!assignment->param)
+            return false;
+    }
+    return call->assignments != NULL;
+}
+
+static bool asks_for_help(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+            return true;
+    return false;
+}
+
+int jf_command_main(const jf_command *command, int argc, char **argv)
+{
+    if (asks_for_help(argc, argv)) {
+        fputs(command->help, stdout);
+        jf_param_print_settings(&jf_analyser_table, stdout);
+        return JF_EXIT_SUCCESS;
+    }
+    jf_call call = {0};
+    jf_error error;
+    int status = JF_EXIT_SUCCESS;
+    const char **settings = jf_allocate((size_t)argc, sizeof *settings, &error);
+    if (settings &&
+        !(parse_words(argc, argv, &call, settings, &error) && check_call(command, &call, &error)))
+        status =
+            jf_complain(JF_EXIT_WRONG_CALL, "%s (see jfanalyse %s --help)", error.text, argv[0]);
+    else if (!settings || !parse_values(&call, settings, &error) ||
+             !command->perform(&call, &error))
+        status = jf_complain(JF_EXIT_BAD_INPUT, "%s", error.text);
+    free(settings);
+    free(call.assignments);
+    return status;
+}
+
+bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error)
+{
+    if (call->first >= available || call->count > available - call->first)
+        return jf_fail(error, "%s has only frames 0 to %u", call->input, available - 1);
+    *count = call->count ? call->count : available - call->first;
+    return !call->has_picture_frame || call->picture_frame - call->first < *count ||
+           jf_fail(error, "frame %u for the picture is not among frames %u to %u",
+                   call->picture_frame, call->first, call->first + *count - 1);
+}

@@ -1,0 +1,28 @@
+/* A PNG of one frame, with what the analysis made of it. */
+#ifndef JF_CLI_PICTURE_H
+#define JF_CLI_PICTURE_H
+
+#include "analyser/analyser.h"
+
+/* A copy of one result's lists. Start from zeros. */
+typedef struct jf_overlay {
+    bool taken;
+    uint32_t frame;
+    jf_buffer spots, reflections;
+    size_t spot_count, reflection_count;
+} jf_overlay;
+
+typedef struct jf_scene {
+    const jf_frame *frame; /* plain pixels */
+    const jf_overlay *overlay;
+    const jf_config *config;
+    const jf_defect *defects;
+    size_t defect_count;
+} jf_scene;
+
+bool jf_overlay_take(jf_overlay *overlay, const jf_result *result, jf_error *error);
+void jf_overlay_free(jf_overlay *overlay);
+
+bool jf_picture_write(const char *path, const jf_scene *scene, jf_error *error);
+
+#endif

@@ -1,0 +1,18 @@
+/* A line that says how far a command is: redrawn on a terminal, and now and then in a log. */
+#ifndef JF_CLI_PROGRESS_H
+#define JF_CLI_PROGRESS_H
+
+#include "core/base.h"
+
+typedef struct jf_progress {
+    uint32_t total;
+    double started, shown;
+    bool on_terminal, drawn;
+} jf_progress;
+
+jf_progress jf_progress_start(uint32_t total_frames);
+void jf_progress_show(jf_progress *progress, uint32_t frames_done);
+/* Call it before printing anything else. */
+void jf_progress_clear(jf_progress *progress);
+
+#endif

@@ -1,0 +1,173 @@
+/* jfanalyse run: a file's frames through the analyser. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/session.h"
+#include "io/frames.h"
+#include "io/header.h"
+
+enum { MOST_IN_FLIGHT = 16, LEAST_IN_FLIGHT = 3, BUFFER_BUDGET = 1 << 28 };
+
+static const char help[] =
+    "Usage: jfanalyse run FILE [Name=Value ...] --out DIR [options]\n\n"
+    "Analyses the frames of an HDF5 file, and writes frames.csv, spots.csv, predicted.csv and\n"
+    "defects.csv. Geometry, scan, mask and trusted range come from the file where it has them;\n"
+    "a setting overrides just that value. Commands, such as HotSave=1, run after the last "
+    "frame.\n\n"
+    "  --out DIR             the folder for the results; it is made if need be\n"
+    "  --frames FIRST:COUNT  only these frames, counted from 0; also N or FIRST:\n"
+    "  --dataset PATH        where the frames are in the file, if they are not found\n"
+    "  --picture FILE.png    draws a frame: spots red, predictions blue, masked pixels yellow,\n"
+    "                        defects green\n"
+    "  --picture-frame N     the frame to draw; otherwise the one with the most spots\n";
+
+typedef struct run {
+    jf_session session;
+    jf_frame_file *file;
+    uint32_t count;
+    void *buffers[MOST_IN_FLIGHT];
+    unsigned buffer_count;
+    int32_t first_unread; /* or -1 */
+    jf_error read_error;
+} run;
+
+static bool set_number(jf_analyser *analyser, const char *name, int32_t number, jf_error *error)
+{
+    const jf_param *param = jf_param_find(&jf_analyser_table, name, error);
+    return param && jf_analyser_write(analyser, param, &(jf_value){.number = number}, error);
+}
+
+/* Of a header whose geometry or scan is wrong, the mask and trusted range are still worth having.
+ */
+static bool salvage_header(jf_analyser *analyser, const char *path)
+{
+    jf_header header;
+    jf_error error;
+    const bool salvaged =
+        jf_header_read_without_model(path, &header, &error) &&
+        (!header.mask.words || jf_analyser_set(analyser, "MaskFile", path, &error)) &&
+        (!header.has_trusted_min ||
+         set_number(analyser, "TrustedMin", header.trusted_min, &error)) &&
+        (!header.has_trusted_max || set_number(analyser, "TrustedMax", header.trusted_max, &error));
+    jf_header_free(&header);
+    return salvaged;
+}
+
+static jf_scan scan_in_use(jf_analyser *analyser)
+{
+    jf_config config;
+    jf_analyser_read_config(analyser, &config);
+    return config.model.scan;
+}
+
+/* A model of only some of the file's frames starts at their angle, not at that of frame 0. */
+static bool is_later_part(jf_scan part, jf_scan whole)
+{
+    const double skipped = (part.start - whole.start) / whole.step;
+    return fabs(part.step / whole.step - 1) < 1e-4 && fabs(remainder(skipped, 1)) < 0.01 &&
+           skipped > 0.5 && round(skipped) + part.frames <= whole.frames;
+}
+
+static bool choose_sources(jf_session *session, jf_error *error)
+{
+    const jf_scan recorded = scan_in_use(session->analyser);
+    char source[JF_TEXT_SIZE];
+    if (!jf_session_choose_sources(session, error) ||
+        !jf_analyser_get(session->analyser, "ScanSource", source, error))
+        return false;
+    return strcmp(source, "Auto") != 0 ||
+           !is_later_part(scan_in_use(session->analyser), recorded) ||
+           jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error);
+}
+
+static bool configure(jf_session *session, jf_error *error)
+{
+    jf_error flaw;
+    const char *path = session->call->input;
+    if (!jf_analyser_set(session->analyser, "HeaderFile", path, &flaw))
+        jf_complain(0, "warning: %s; going on without the file's %s", flaw.text,
+                    salvage_header(session->analyser, path) ? "geometry and scan" : "header");
+    return choose_sources(session, error) && jf_session_apply_settings(session, error);
+}
+
+static bool allocate_buffers(run *job, jf_error *error)
+{
+    const size_t bytes = jf_frame_file_buffer_size(job->file);
+    const size_t affordable =
+        JF_MIN(JF_MAX(BUFFER_BUDGET / bytes, LEAST_IN_FLIGHT), MOST_IN_FLIGHT);
+    for (; job->buffer_count < JF_MIN(affordable, job->count); job->buffer_count++)
+        if (!(job->buffers[job->buffer_count] = jf_pinned_malloc(bytes)))
+            return jf_fail(error, "out of memory for frames of %.0f MB", (double)bytes / 1e6);
+    return true;
+}
+
+/* A frame that cannot be read goes in empty, so that it is refused and keeps its row. */
+static void submit_frames(run *job)
+{
+    for (uint32_t i = 0; i < job->count && jf_session_wait_for_room(&job->session); i++) {
+        const uint32_t index = job->session.call->first + i;
+        jf_frame frame = {.id = (int32_t)index, .last = i + 1 == job->count};
+        jf_error error;
+        if (!jf_frame_file_read(job->file, index, true, job->buffers[i % job->buffer_count], &frame,
+                                &error)) {
+            frame.bytes = 0;
+            if (job->first_unread < 0)
+                job->first_unread = frame.id, job->read_error = error;
+        }
+        jf_analyser_submit(job->session.analyser, &frame);
+    }
+}
+
+static bool draw_picture(run *job, jf_error *error)
+{
+    jf_session *session = &job->session;
+    jf_config config;
+    jf_frame frame = {0};
+    jf_analyser_read_config(session->analyser, &config);
+    jf_scene scene = {&frame, &session->overlay, &config, NULL, 0};
+    jf_defect *defects = jf_analyser_list_defects(session->analyser, &scene.defect_count, error);
+    scene.defects = defects;
+    const bool drawn = defects &&
+                       jf_frame_file_read(job->file, session->overlay.frame, false, job->buffers[0],
+                                          &frame, error) &&
+                       jf_picture_write(session->call->picture, &scene, error);
+    free(defects);
+    if (drawn)
+        printf("Picture:     %s (frame %u)\n", session->call->picture, session->overlay.frame);
+    return drawn;
+}
+
+static bool analyse(run *job, const jf_call *call, jf_error *error)
+{
+    jf_session *session = &job->session;
+    if (!jf_session_open(session, call, error) ||
+        !jf_call_frame_count(call, jf_frame_file_series(job->file).frames, &job->count, error) ||
+        !configure(session, error) || !allocate_buffers(job, error) ||
+        !jf_session_start(session, job->count, job->buffer_count, true, error))
+        return false;
+    submit_frames(job);
+    if (!jf_session_finish(session, error) || (session->overlay.taken && !draw_picture(job, error)))
+        return false;
+    if (session->unanalysed && session->first_unanalysed == job->first_unread)
+        session->first_cause = job->read_error;
+    return jf_session_check_frames(session, error);
+}
+
+static bool perform(const jf_call *call, jf_error *error)
+{
+    run job = {.file = jf_frame_file_open(call->input, call->dataset, error), .first_unread = -1};
+    if (!job.file)
+        return false;
+    const bool done = analyse(&job, call, error);
+    jf_session_close(&job.session);
+    for (unsigned i = 0; i < job.buffer_count; i++)
+        jf_pinned_free(job.buffers[i]);
+    jf_frame_file_close(job.file);
+    return done;
+}
+
+int jf_run_command(int argc, char **argv)
+{
+    return jf_command_main(&(jf_command){help, true, perform}, argc, argv);
+}

@@ -1,0 +1,55 @@
+/* What `run` and `predict` share: an analyser, the user's settings, and results going to files.
+ *
+ *   open; set what the input gives; choose_sources; apply_settings; start;
+ *   wait_for_room and submit for each frame; finish; close */
+#ifndef JF_CLI_SESSION_H
+#define JF_CLI_SESSION_H
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+#include "cli/call.h"
+#include "cli/picture.h"
+#include "cli/progress.h"
+#include "cli/tables.h"
+
+enum { JF_MAX_WARNINGS = 32 };
+
+typedef struct jf_session {
+    const jf_call *call;
+    jf_analyser *analyser;
+    sem_t room; /* for further frames in flight */
+    atomic_bool output_failed;
+    /* Between start and finish, the rest belongs to the analyser's output thread. */
+    jf_tables tables;
+    jf_error output_error;
+    jf_progress progress;
+    uint32_t done, unanalysed;
+    uint64_t spots, predicted;
+    int32_t first_unanalysed;
+    jf_error first_cause;
+    jf_error warnings[JF_MAX_WARNINGS];
+    size_t warning_count;
+    jf_overlay overlay; /* of the frame for the picture */
+} jf_session;
+
+/* Close the session even if this fails. */
+bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error);
+void jf_session_close(jf_session *session);
+
+/* Applies the user's settings that name files or choose among sources. */
+bool jf_session_choose_sources(jf_session *session, jf_error *error);
+/* Applies the others, each of which overrides just that value of the files'. */
+bool jf_session_apply_settings(jf_session *session, jf_error *error);
+
+bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
+                      jf_error *error);
+/* False once the results can no longer be written. */
+bool jf_session_wait_for_room(jf_session *session);
+/* Waits for the results, runs the user's commands, closes the files and prints the summary.
+ * Frames that were not analysed are no failure here. */
+bool jf_session_finish(jf_session *session, jf_error *error);
+/* Fails with the cause of the first frame that was not analysed. */
+bool jf_session_check_frames(const jf_session *session, jf_error *error);
+
+#endif
