@@ -21,7 +21,7 @@ static size_t decoded_bytes(const jf_frame *frame)
 
 static bool inflate_exactly(const uint8_t *block, size_t length, void *out, size_t bytes)
 {
-    return length <= INT_MAX &&
+    return length > 0 && length <= INT_MAX &&
            LZ4_decompress_safe((const char *)block, out, (int)length, (int)bytes) == (int)bytes;
 }
 
@@ -76,28 +76,43 @@ static size_t load_little_endian(const uint8_t *bytes)
     return bytes[0] | (size_t)bytes[1] << 8 | (size_t)bytes[2] << 16 | (size_t)bytes[3] << 24;
 }
 
-/* A block is some parts, each after its length. */
-static bool blosc_parts_fit(const uint8_t *payload, size_t length, size_t at, size_t parts)
+typedef struct blosc_check {
+    const uint8_t *payload;
+    size_t length;
+    void *room; /* for trying out LZ4 data, where Blosc's own decoder has no bounds; else NULL */
+} blosc_check;
+
+/* A block is some parts of `bytes` each, and each part comes after its length. */
+static bool blosc_parts_fit(const blosc_check *check, size_t at, size_t parts, size_t bytes)
 {
-    for (; parts > 0 && at + sizeof(uint32_t) <= length; parts--)
-        at += sizeof(uint32_t) + load_little_endian(payload + at);
-    return parts == 0 && at <= length;
+    for (; parts > 0 && at + sizeof(uint32_t) <= check->length; parts--) {
+        const uint8_t *part = check->payload + at + sizeof(uint32_t);
+        const size_t length = load_little_endian(check->payload + at);
+        at += sizeof(uint32_t) + length;
+        if (length == 0 || at > check->length ||
+            (check->room && length != bytes && !inflate_exactly(part, length, check->room, bytes)))
+            return false;
+    }
+    return parts == 0;
 }
 
-/* The Blosc that ADSupport holds trusts the offsets and lengths of its blocks. */
-static bool blosc_blocks_fit(const uint8_t *payload, size_t length, size_t bytes)
+/* Blosc before 1.16, which is what ADSupport holds, trusts the offsets and lengths of its blocks.
+ */
+static bool blosc_blocks_fit(const uint8_t *payload, size_t length, void *pixels, size_t bytes)
 {
-    enum { UNSPLIT = 0x10, MOST_PARTS = 16, LEAST_PART_BYTES = 128 };
+    enum { UNSPLIT = 0x10, FORMAT_SHIFT = 5, MOST_PARTS = 16, LEAST_PART_BYTES = 128 };
     const size_t flags = payload[2], size = payload[3], block = load_little_endian(payload + 8);
     if (size == 0 || block == 0 || block > bytes)
         return false;
     if (flags & BLOSC_MEMCPYED)
         return BLOSC_MIN_HEADER_LENGTH + bytes <= length;
+    const bool unbounded = BLOSC_VERSION_MINOR < 16 && flags >> FORMAT_SHIFT == BLOSC_LZ4_FORMAT;
+    const blosc_check check = {payload, length, unbounded ? pixels : NULL};
     const bool split = !(flags & UNSPLIT) && size <= MOST_PARTS && block / size >= LEAST_PART_BYTES;
     for (size_t done = 0, at = BLOSC_MIN_HEADER_LENGTH; done < bytes; done += block, at += 4) {
         const size_t parts = split && done + block <= bytes ? size : 1;
-        if (at + 4 > length ||
-            !blosc_parts_fit(payload, length, load_little_endian(payload + at), parts))
+        if (at + 4 > length || !blosc_parts_fit(&check, load_little_endian(payload + at), parts,
+                                                JF_MIN(block, bytes - done) / parts))
             return false;
     }
     return true;
@@ -111,7 +126,7 @@ static bool decode_blosc(const jf_frame *frame, void *pixels, jf_error *error)
         return jf_fail(error, "the blosc data are cut short at %zu bytes", frame->bytes);
     if (load_little_endian(payload + 4) != bytes)
         return jf_fail(error, "the blosc header does not describe the frame's %zu bytes", bytes);
-    if (!blosc_blocks_fit(payload, load_little_endian(payload + 12), bytes) ||
+    if (!blosc_blocks_fit(payload, load_little_endian(payload + 12), pixels, bytes) ||
         blosc_decompress_ctx(payload, pixels, bytes, 1) != (int)bytes)
         return jf_fail(error, "the blosc data are corrupt");
     return true;

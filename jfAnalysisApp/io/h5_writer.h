@@ -5,6 +5,11 @@
 #include "core/mask.h"
 #include "io/h5.h"
 
+#if !H5_VERSION_GE(1, 10, 3)
+#include <H5DOpublic.h>
+#define H5Dwrite_chunk H5DOwrite_chunk
+#endif
+
 #define JF_NX_DETECTOR "/entry/instrument/detector"
 
 typedef struct jf_h5_writer {

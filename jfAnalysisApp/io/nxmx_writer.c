@@ -9,10 +9,6 @@
 #include "io/h5_writer.h"
 #include "io/nexus.h"
 #include "io/sensor.h"
-#if !H5_VERSION_GE(1, 10, 3)
-#include <H5DOpublic.h>
-#define H5Dwrite_chunk H5DOwrite_chunk
-#endif
 
 #define VERSION_KEY "jfAnalysis_frames_format"
 #define MODULE JF_NX_DETECTOR "/module"
