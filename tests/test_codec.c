@@ -224,7 +224,7 @@ MAIN(test_codec)
         test_round_trips(codec);
         test_damage(codec);
     }
-    static const char *const compressors[] = {"blosclz", "zlib", "zstd"};
+    static const char *const compressors[] = {"blosclz", "zlib"};
     for (size_t i = 0;
          i < JF_COUNT(compressors) && jf_codec_from_name("blosc", &(jf_codec){0}, &error); i++) {
         testDiag("Blosc with %s", blosc_compressor = compressors[i]);

@@ -1,0 +1,39 @@
+#include "support/jfanalyse.h"
+
+#include <epicsUnitTest.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/contents.h"
+#include "support/files.h"
+
+static void load(const char *path, char *text, size_t size)
+{
+    char *contents = file_contents(path, NULL);
+    snprintf(text, size, "%s", contents);
+    free(contents);
+}
+
+program_outcome jfanalyse_with(const char *const *arguments)
+{
+    const test_path output = scratch_file("stdout", ""), errors = scratch_file("stderr", "");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.text, O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.text, O_WRONLY, 0);
+    pid_t child;
+    int status = 0;
+    if (posix_spawn(&child, program_path("jfanalyse").text, &actions, NULL,
+                    (char *const *)arguments, environ) != 0 ||
+        waitpid(child, &status, 0) != child)
+        testAbort("cannot run %s", program_path("jfanalyse").text);
+    posix_spawn_file_actions_destroy(&actions);
+    program_outcome outcome = {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1};
+    load(output.text, outcome.output, sizeof outcome.output);
+    load(errors.text, outcome.errors, sizeof outcome.errors);
+    return outcome;
+}
