@@ -27,7 +27,7 @@ bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, do
                  jf_result *result)
 {
     jf_error *message = &result->message;
-    *job = (jf_job){.frame = *frame};
+    *job = (jf_job){.frame = *frame, .must_be_timed = config->time_every_frame};
     if (!jf_check_shape(config, frame, message) ||
         (!frame->no_pixels && !plan_pixels(job, config, message)))
         return false;

@@ -26,6 +26,7 @@ typedef struct jf_job {
     jf_codec codec;
     jf_pixel_rule rule;
     bool learns, finds_spots, predicts;
+    bool must_be_timed;
     jf_lit_rule lit;
     jf_spot_plan spots;
     jf_predict_plan prediction;
@@ -95,6 +96,15 @@ JF_BEGIN_C
 jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error);
 jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool,
                                    jf_error *error);
+
+/* What the hardware allows for a frame of some size: the medians of a bare upload from pinned
+ * memory, and of a kernel that only reads the frame. */
+typedef struct jf_limits {
+    double upload_seconds, read_seconds;
+    size_t device_bytes_used; /* by all programs, before the measurement */
+} jf_limits;
+
+bool jf_cuda_measure_limits(int device, size_t frame_bytes, jf_limits *limits, jf_error *error);
 
 /* Makes memory readable by every GPU, if there is one; and undoes that, for any pointer. */
 void jf_cuda_pin(void *buffer, size_t bytes);

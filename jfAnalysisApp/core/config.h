@@ -99,6 +99,7 @@ typedef struct jf_config {
      * mask_version; another mask needs another version. */
     const jf_mask *mask;
     int32_t mask_version;
+    bool time_every_frame; /* for benchmarks: GPU stages then run one after the other */
 } jf_config;
 
 #endif

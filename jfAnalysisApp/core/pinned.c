@@ -36,6 +36,12 @@ jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *po
     return NULL;
 }
 
+bool jf_cuda_measure_limits(int device, size_t frame_bytes, jf_limits *limits, jf_error *error)
+{
+    (void)device, (void)frame_bytes, (void)limits;
+    return jf_fail(error, "this build has no CUDA");
+}
+
 void jf_cuda_pin(void *buffer, size_t bytes)
 {
     (void)buffer, (void)bytes;

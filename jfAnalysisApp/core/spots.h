@@ -73,11 +73,14 @@ JF_SHARED bool jf_box_test(const jf_spot_plan *plan, int32_t value, jf_moments o
     const int64_t excess = (int64_t)others.count * value - others.sum;
     if (others.count < JF_MIN_BOX_PIXELS || excess <= 0)
         return false;
-    /* Single precision, with every error on the side of going on, settles nearly all pixels. */
+    /* Single precision, with room for its errors, settles all but the near misses. */
     const float n = (float)others.count, sum = (float)others.sum;
-    const float least_spread = n * (float)others.squares - 1.000002F * sum * sum;
-    if ((float)excess * (float)excess < plan->snr_screen * least_spread)
+    const float signal = (float)excess * (float)excess, total = n * (float)others.squares;
+    if (signal < plan->snr_screen * (total - 1.000002F * sum * sum))
         return false;
+    if (signal >
+        plan->snr_screen * 1.011F * (total - 0.999998F * sum * sum)) /* n/(n - 1) ≤ 1.0102 */
+        return true;
     const uint64_t count = (uint64_t)others.count;
     const uint64_t size = (uint64_t)(others.sum < 0 ? -others.sum : others.sum);
     const jf_uint128 spread = (jf_uint128)count * others.squares - (jf_uint128)size * size;
@@ -129,24 +132,24 @@ JF_SHARED bool jf_may_be_dispersed(float screen, int32_t clamped_sum, uint32_t c
            (squares * (JF_SCREEN_PIXELS * 1.000002F) > sum * (sum + screen));
 }
 
-/* The pixels within `half` of a point that lie in the image; the ends are inclusive. */
+/* The pixels within `reach` of a point that lie in the image; the ends are inclusive. */
 typedef struct jf_box {
     uint32_t left, top, right, bottom;
 } jf_box;
 
 JF_SHARED jf_box jf_box_around(uint32_t width, uint32_t height, uint32_t x, uint32_t y,
-                               uint32_t half)
+                               uint32_t reach)
 {
-    const jf_box box = {x > half ? x - half : 0, y > half ? y - half : 0,
-                        JF_MIN(x + half, width - 1), JF_MIN(y + half, height - 1)};
+    const jf_box box = {x > reach ? x - reach : 0, y > reach ? y - reach : 0,
+                        JF_MIN(x + reach, width - 1), JF_MIN(y + reach, height - 1)};
     return box;
 }
 
 /* Sums one window directly. `left_out` is a bitmap, or NULL. */
 JF_SHARED jf_moments jf_window_moments(const jf_image *image, const uint32_t *left_out, uint32_t x,
-                                       uint32_t y, int32_t half)
+                                       uint32_t y, int32_t reach)
 {
-    const jf_box box = jf_box_around(image->width, image->height, x, y, (uint32_t)half);
+    const jf_box box = jf_box_around(image->width, image->height, x, y, (uint32_t)reach);
     jf_moments moments = {0, 0, 0};
     for (uint32_t row = box.top; row <= box.bottom; row++)
         for (uint32_t column = box.left; column <= box.right; column++) {

@@ -72,25 +72,45 @@ JF_SHARED void jf_pixel_sums_add(jf_pixel_sums *sums, const jf_pixel_sums *more)
     sums->usable_errors += more->usable_errors;
 }
 
+/* A pixel's sums have one writer at a time. A GPU's atomic addition is used because it does not
+ * wait for memory. */
+JF_SHARED void jf_count_one(uint32_t *count)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd(count, 1);
+#else
+    ++*count;
+#endif
+}
+
+JF_SHARED void jf_add_to(int64_t *sum, int64_t term)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd((unsigned long long *)sum, (unsigned long long)term);
+#else
+    *sum += term;
+#endif
+}
+
 /* Adds one unmasked pixel of one frame; `cell` is NULL in an unusable ring. Most frames touch only
  * `recent`, the 16 bits of V that have not yet been carried into the pixel's wide sums. */
 JF_SHARED void jf_learn_pixel(const jf_cell_levels *cell, int32_t value, uint16_t *recent,
                               jf_pixel_sums *sums)
 {
     if (value == JF_ERROR_VALUE) {
-        sums->errors++;
+        jf_count_one(&sums->errors);
         if (cell) {
-            sums->usable_errors++;
-            sums->error_level += cell->level;
+            jf_count_one(&sums->usable_errors);
+            jf_add_to(&sums->error_level, cell->level);
         }
     } else if (cell) {
         const int64_t total = (int64_t)*recent + value;
         const bool fits = total >= 0 && total <= UINT16_MAX;
         *recent = fits ? (uint16_t)total : 0;
         if (!fits)
-            sums->value += total;
+            jf_add_to(&sums->value, total);
         if (value == JF_SATURATED_VALUE || (float)value > cell->threshold)
-            sums->lit++;
+            jf_count_one(&sums->lit);
     }
 }
 

@@ -1,0 +1,299 @@
+/* A frame's way through the streams. */
+#include <cstdio>
+#include <new>
+
+#include "backend.cuh"
+#include "core/grouping.h"
+#include "core/match.h"
+#include "threads.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr int slots_a_device = 4;
+constexpr double seconds_between_timings = 0.25;
+
+/* Copies the kept spots and the counts to the host. Whole warps write neighbouring words, which
+ * cross the link in large packets. */
+__global__ void deliver(const jf_counts *counts, const jf_spot *spots, uint32_t limit,
+                        jf_counts *counts_out, jf_spot *spots_out)
+{
+    const uint32_t words =
+        min(counts->spots_found, limit) * uint32_t{sizeof(jf_spot) / sizeof(uint64_t)};
+    for (uint32_t i = thread_in_grid(); i < words; i += threads_in_grid())
+        reinterpret_cast<uint64_t *>(spots_out)[i] = reinterpret_cast<const uint64_t *>(spots)[i];
+    if (thread_in_grid() == 0)
+        *counts_out = *counts;
+}
+
+__global__ void prove_device()
+{
+}
+
+bool needs_pixels(const jf_job &job)
+{
+    return job.finds_spots || job.learns;
+}
+
+jf_image image_of(const slot &own, const jf_job &job, jf_view_role role)
+{
+    return jf_image_of(&job.frame, &job.rule, own.pixels, own.owner->views[role].mask.get());
+}
+
+bool zero_counts(slot &own, const jf_job &job, jf_error *error)
+{
+    const bool adaptive = job.finds_spots && job.spots.settings.algorithm == JF_ADAPTIVE;
+    const size_t count_words = sizeof(jf_counts) / sizeof(uint32_t);
+    const size_t squares = job.predicts ? jf_match_squares(job.prediction.window) : 0;
+    const size_t bitmap =
+        adaptive ? size_t{jf_bitmap_pitch(job.frame.width)} * job.frame.height : 0;
+    const size_t words = count_words + squares + bitmap;
+    if (!own.zeroed.reserve(words, error))
+        return false;
+    own.counts = reinterpret_cast<jf_counts *>(own.zeroed.get());
+    own.match_first = own.zeroed.get() + count_words;
+    own.candidates = own.match_first + squares;
+    return JF_CUDA(cudaMemsetAsync(own.zeroed.get(), 0, words * sizeof(uint32_t), own.work));
+}
+
+bool begin(slot &own, const jf_job &job, jf_error *error)
+{
+    return zero_counts(own, job, error) &&
+           (!job.predicts || run_stage(own, JF_STAGE_PREDICT, own.work, error,
+                                       [&] { return predict(own, job.prediction, error); }));
+}
+
+bool conclude(slot &own, const jf_job &job, jf_error *error)
+{
+    const uint32_t limit =
+        min(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
+    if (!own.spots_out.reserve(limit, error))
+        return false;
+    if (job.finds_spots) {
+        const jf_image image = image_of(own, job, JF_VIEW_SPOTS);
+        if (!run_stage(own, JF_STAGE_THRESHOLD, own.work, error,
+                       [&] { return threshold(own, job.spots, image, error); }) ||
+            !run_stage(own, JF_STAGE_GROUP, own.work, error, [&] {
+                return group(own, job.spots, image, error) &&
+                       (!job.predicts || match(own, job, error));
+            }))
+            return false;
+    }
+    deliver<<<32, 256, 0, own.work>>>(own.counts, own.spots.get(), limit, own.counts_out.get(),
+                                      own.spots_out.get());
+    return JF_LAUNCHED() && JF_CUDA(cudaEventRecord(own.delivered, own.work));
+}
+
+bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
+{
+    device &owner = *own.owner;
+    if ((owner.last_learnt && !JF_CUDA(cudaStreamWaitEvent(own.work, owner.last_learnt))) ||
+        !run_stage(own, JF_STAGE_DEFECTS, own.work, error, [&] {
+            return learn(own, job.lit, image_of(own, job, JF_VIEW_LEARNING), error);
+        }))
+        return false;
+    owner.last_learnt = own.learnt;
+    return JF_CUDA(cudaEventRecord(own.learnt, own.work));
+}
+
+bool enqueue_kernels(slot &own, const jf_job &job, jf_error *error)
+{
+    const auto await_upload = [&] {
+        return !needs_pixels(job) || JF_CUDA(cudaStreamWaitEvent(own.work, own.uploaded));
+    };
+    /* Held back, a timed frame's kernels are all queued before the first of them runs. */
+    return (!job.must_be_timed || await_upload()) && begin(own, job, error) && await_upload() &&
+           (!needs_pixels(job) || unpack(own, job, error)) && conclude(own, job, error) &&
+           (!job.learns || learn_in_turn(own, job, error));
+}
+
+/* The caller may free the frame once we return, so nothing may still be reading it. */
+void abandon(slot &own)
+{
+    cudaStreamSynchronize(own.owner->uploads);
+    cudaStreamSynchronize(own.work);
+    cudaGetLastError();
+}
+
+jf_frame_status start(jf_backend *backend, int number, const jf_job *job, jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    slot &own = all.frames[number];
+    const double now = jf_now();
+    own.timed = job->must_be_timed || now >= all.next_timing;
+    if (own.timed)
+        all.next_timing = now + seconds_between_timings;
+    own.room = {all.strong_room, all.reflection_room, all.ranks};
+    own.transfer = JF_TRANSFER_NONE;
+    memset(own.stage_ran, 0, sizeof own.stage_ran);
+    jf_frame_status status =
+        JF_CUDA(cudaSetDevice(own.owner->number)) ? JF_FRAME_OK : JF_FRAME_FAILED;
+    if (status == JF_FRAME_OK && needs_pixels(*job))
+        status = upload(own, *job, all.pool, error);
+    if (status == JF_FRAME_OK && !enqueue_kernels(own, *job, error))
+        status = JF_FRAME_FAILED;
+    if (status != JF_FRAME_OK)
+        abandon(own);
+    return status;
+}
+
+/* Raises the slot's capacities to what its frame turned out to need. False if they were enough. */
+bool grow(gpu &all, slot &own, const jf_job &job)
+{
+    const jf_counts &counts = *own.counts_out.get();
+    const bool more_strong =
+        counts.strong > own.room.strong && !jf_is_crowded(job.spots.window, counts.strong);
+    const bool more_rows = counts.predicted_found > own.room.reflections;
+    const bool cut =
+        counts.predicted_found > static_cast<uint32_t>(job.prediction.settings.max_reflections);
+    const bool unranked = cut && !own.room.ranks;
+    if (more_strong)
+        all.strong_room = own.room.strong = counts.strong + counts.strong / 4;
+    if (more_rows)
+        all.reflection_room = own.room.reflections =
+            counts.predicted_found + counts.predicted_found / 4;
+    all.ranks = own.room.ranks = cut;
+    return !counts.damaged && (more_strong || more_rows || unranked);
+}
+
+bool read_times(slot &own, jf_outcome *outcome, jf_error *error)
+{
+    for (int stage = 0; stage < JF_STAGES; stage++) {
+        float milliseconds = 0;
+        if (own.stage_ran[stage] &&
+            !(JF_CUDA(cudaEventSynchronize(own.stage_end[stage])) &&
+              JF_CUDA(cudaEventElapsedTime(&milliseconds, own.stage_start[stage],
+                                           own.stage_end[stage]))))
+            return false;
+        outcome->stage_seconds[stage] = milliseconds * 1e-3;
+    }
+    return true;
+}
+
+jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_outcome *outcome,
+                       jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    slot &own = all.frames[number];
+    bool ok =
+        JF_CUDA(cudaSetDevice(own.owner->number)) && JF_CUDA(cudaEventSynchronize(own.delivered));
+    while (ok && grow(all, own, *job))
+        ok = begin(own, *job, error) && conclude(own, *job, error) &&
+             JF_CUDA(cudaEventSynchronize(own.delivered));
+    *outcome = {*own.counts_out.get(), own.spots_out.get(), own.reflections_out.get(),
+                own.transfer,          own.timed,           {}};
+    if (!ok || (own.timed && !read_times(own, outcome, error))) {
+        abandon(own);
+        return JF_FRAME_FAILED;
+    }
+    if (!outcome->counts.damaged)
+        return JF_FRAME_OK;
+    jf_error_set(error, "block %u of the bslz4 data is corrupt", ~outcome->counts.damaged);
+    return JF_FRAME_REFUSED;
+}
+
+bool read_strong(jf_backend *backend, int number, jf_bitmap *strong, jf_error *error)
+{
+    const slot &own = static_cast<gpu *>(backend)->frames[number];
+    return own.strong.read(strong->words, size_t{strong->pitch} * strong->height, error);
+}
+
+bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
+              jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    for (int i = all.device_count - 1; i >= 0; i--)
+        if (!enter_when_idle(all.devices[i], error) ||
+            !load_view(all.devices[i].views[role], *view, same_rings, error))
+            return false;
+    const size_t pixel_count = size_t{view->window.width} * view->window.height;
+    return role != JF_VIEW_LEARNING ||
+           ((same_rings || all.cell_of.assign(view->rings->cell_of, pixel_count, error)) &&
+            all.verdicts_out.reserve(pixel_count, error) && clear_sums(backend, error));
+}
+
+void destroy(jf_backend *backend)
+{
+    gpu *all = static_cast<gpu *>(backend);
+    jf_error ignored;
+    for (int i = 0; i < all->device_count; i++)
+        enter_when_idle(all->devices[i], &ignored);
+    delete all;
+}
+
+const jf_backend_calls calls = {destroy,   set_view, start, finish, read_strong, clear_sums,
+                                read_sums, add_sums, tally, judge,  read_pixels};
+
+bool open_slot(slot &own, device &owner, jf_error *error)
+{
+    own.owner = &owner;
+    bool ok = own.work.create(cudaStreamNonBlocking, error) && own.counts_out.reserve(1, error);
+    for (event *untimed : {&own.uploaded, &own.delivered, &own.learnt})
+        ok = ok && untimed->create(cudaEventDisableTiming, error);
+    for (int stage = 0; stage < JF_STAGES; stage++)
+        ok = ok && own.stage_start[stage].create(cudaEventDefault, error) &&
+             own.stage_end[stage].create(cudaEventDefault, error);
+    return ok;
+}
+
+bool open_device(gpu &all, int place, int number, jf_error *error)
+{
+    device &own = all.devices[place];
+    cudaDeviceProp properties;
+    own.number = number;
+    if (!JF_CUDA(cudaSetDevice(number)) || !JF_CUDA(cudaGetDeviceProperties(&properties, number)) ||
+        !own.uploads.create(cudaStreamNonBlocking, error))
+        return false;
+    prove_device<<<1, 1, 0, own.uploads>>>();
+    if (!JF_LAUNCHED() || !JF_CUDA(cudaStreamSynchronize(own.uploads)))
+        return false;
+    own.processors = static_cast<uint32_t>(properties.multiProcessorCount);
+    /* Three blocks to a processor on an H100, with their histograms. */
+    own.ring_cache_bytes = JF_MIN(properties.sharedMemPerBlockOptin - (20 << 10), size_t{55} << 10);
+    const size_t used = strlen(all.description);
+    snprintf(all.description + used, sizeof all.description - used, "%sGPU %d (%.60s)",
+             place ? " and " : "", number, properties.name);
+    for (int i = place; i < all.slots; i += all.device_count)
+        if (!open_slot(all.frames[i], own, error))
+            return false;
+    return true;
+}
+
+bool open_devices(gpu &all, const jf_engine_settings &engine, jf_error *error)
+{
+    int present = 0, driver = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
+        return jf_fail(error, "no NVIDIA driver is installed");
+    if (!JF_CUDA(cudaGetDeviceCount(&present)))
+        return false;
+    all.device_count = JF_MAX(engine.device_count, 1);
+    all.slots = slots_a_device * all.device_count;
+    for (int place = 0; place < all.device_count; place++) {
+        const int number = engine.device_count ? engine.devices[place] : 0;
+        if (number >= present)
+            return jf_fail(error, "there is no GPU %d; this machine has %d", number, present);
+        if (!open_device(all, place, number, error))
+            return false;
+    }
+    return true;
+}
+
+} // namespace
+} // namespace jf
+
+jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool, jf_error *error)
+{
+    auto *all = new (std::nothrow) jf::gpu();
+    if (!all) {
+        jf_error_set(error, "out of memory");
+        return nullptr;
+    }
+    all->calls = &jf::calls;
+    all->pool = pool;
+    if (jf::open_devices(*all, *engine, error))
+        return all;
+    delete all;
+    return nullptr;
+}

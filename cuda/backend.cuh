@@ -1,0 +1,172 @@
+/* Inside the CUDA back end.
+ *
+ * Each device has one stream that uploads frames, one after the other, and each slot has a stream
+ * for its frame's kernels: prediction while the frame is on its way, then spots, then learning,
+ * which the result does not wait for. Kernels write the lists straight into pinned host memory. The
+ * host learns a list's length only at the end, so a frame that overflows a buffer is run again. */
+#ifndef JF_CUDA_BACKEND_CUH
+#define JF_CUDA_BACKEND_CUH
+
+#include <atomic>
+
+#include "core/backend.h"
+#include "runtime.cuh"
+
+struct jf_spot_sums;
+
+namespace jf
+{
+
+/* A view's rings as kernels read them. Each cell's unmasked pixels fill the start of its range. */
+struct ring_table {
+    const uint32_t *order, *cell_start, *cell_count;
+    uint32_t cached; /* pixels of a ring that fit in shared memory */
+};
+
+struct device_view {
+    jf_window window{};
+    uint32_t pitch = 0, ring_count = 0, longest_ring = 0;
+    device_array<uint32_t> mask, all_pixels, order, cell_start, cell_count;
+};
+
+struct device_sums {
+    device_array<jf_pixel_sums> pixels;
+    device_array<jf_cell_sums> cells;
+    device_array<uint16_t> recent; /* see jf_learn_pixel; in the rings' order */
+    device_array<uint64_t> frames;
+};
+
+struct device {
+    int number = 0;
+    uint32_t processors = 0;
+    size_t ring_cache_bytes = 0;
+    stream uploads;
+    device_view views[JF_VIEWS];
+    device_sums sums;
+    cudaEvent_t last_learnt = nullptr; /* frames add to the sums one at a time */
+};
+
+/* What the lists' buffers hold. They grow for all slots when one frame needs more. */
+struct capacities {
+    uint32_t strong = 1 << 17, reflections = 1 << 15;
+    bool ranks = false; /* the reflections are expected to need cutting */
+};
+
+struct slot {
+    device *owner = nullptr;
+    stream work;
+    event uploaded, delivered, learnt;
+    event stage_start[JF_STAGES], stage_end[JF_STAGES];
+    bool timed = false, stage_ran[JF_STAGES] = {};
+    jf_transfer transfer = JF_TRANSFER_NONE;
+    capacities room;
+
+    pinned_array<uint8_t> staged;
+    pinned_array<uint32_t> block_offsets;
+    device_array<uint8_t> payload, frame;
+    device_array<int32_t> converted;
+    const void *pixels = nullptr; /* what a jf_image reads */
+
+    device_array<uint32_t> zeroed; /* for every frame: the counts, then the two below */
+    jf_counts *counts = nullptr;
+    uint32_t *match_first = nullptr, *candidates = nullptr;
+
+    device_array<uint32_t> strong, marked; /* bitmaps */
+    device_array<uint32_t> row_counts, block_counts, word_ranks, positions, parents;
+    device_array<jf_spot_sums> spot_sums;
+    device_array<jf_spot> spots;
+
+    device_array<uint32_t> part_counts, match_next, rank_rows;
+    device_array<uint64_t> rank_keys;
+    device_array<uint8_t> sorting;
+    device_array<jf_reflection> reflections;
+
+    pinned_array<jf_counts> counts_out;
+    pinned_array<jf_spot> spots_out;
+    pinned_array<jf_reflection> reflections_out;
+};
+
+struct gpu : jf_backend {
+    jf_pool *pool = nullptr;
+    int device_count = 0;
+    device devices[JF_MAX_DEVICES];
+    slot frames[JF_MAX_SLOTS];
+    std::atomic<uint32_t> strong_room{capacities().strong},
+        reflection_room{capacities().reflections};
+    std::atomic<bool> ranks{false};
+    double next_timing = 0;
+
+    /* For reviews, on the first device. */
+    device_array<uint32_t> cell_of, least_lit, indices;
+    device_array<jf_chance> chances;
+    device_array<uint8_t> verdicts, parcel;
+    pinned_array<uint8_t> verdicts_out;
+};
+
+/* Each of these only puts work on the slot's streams, with the slot's device current. */
+
+/* pixels.cu */
+jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *error);
+bool unpack(slot &own, const jf_job &job, jf_error *error);
+/* bslz4.cu */
+bool decode_bslz4(slot &own, const jf_frame &frame, jf_error *error);
+
+/* windows.cu */
+struct window_pass {
+    jf_window_test test;
+    int32_t floor;            /* lower counts fail */
+    const uint32_t *left_out; /* of the sums; or null */
+    const uint32_t *wanted;   /* other pixels fail; or null */
+    bool marks_saturated;
+    uint32_t *passed;
+    uint32_t *saturated; /* a count to add to; or null */
+};
+bool test_windows(slot &own, const jf_spot_plan &plan, const jf_image &image,
+                  const window_pass &pass, jf_error *error);
+/* Marks at least every dispersed pixel of the usual window, and counts the saturated ones. */
+bool screen_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &image, uint32_t *kept,
+                       jf_error *error);
+
+/* spots.cu fills own.strong; grouping.cu, own.spots. */
+bool threshold(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
+bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
+
+/* predict.cu */
+bool predict(slot &own, const jf_predict_plan &plan, jf_error *error);
+bool match(slot &own, const jf_job &job, jf_error *error);
+
+/* defects.cu */
+bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error);
+
+/* rings.cu; this one is complete when it returns. */
+bool load_view(device_view &loaded, const jf_view &view, bool same_rings, jf_error *error);
+ring_table table_of(const device &owner, jf_view_role role);
+
+/* sums.cu: the calls of jf_backend_calls with these names. */
+bool clear_sums(jf_backend *backend, jf_error *error);
+bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
+bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
+bool tally(jf_backend *backend, jf_tally *tally, jf_error *error);
+uint8_t *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error);
+bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count, jf_pixel_sums *sums,
+                 jf_error *error);
+
+/* Makes a device current, once the learning that frames left running on it is over. */
+inline bool enter_when_idle(const device &owner, jf_error *error)
+{
+    return JF_CUDA(cudaSetDevice(owner.number)) &&
+           (!owner.last_learnt || JF_CUDA(cudaEventSynchronize(owner.last_learnt)));
+}
+
+/* Brackets a stage with events, if the frame is being timed. */
+template <typename Work>
+bool run_stage(slot &own, jf_stage stage, cudaStream_t on, jf_error *error, Work work)
+{
+    own.stage_ran[stage] = true;
+    return (!own.timed || JF_CUDA(cudaEventRecord(own.stage_start[stage], on))) && work() &&
+           (!own.timed || JF_CUDA(cudaEventRecord(own.stage_end[stage], on)));
+}
+
+} // namespace jf
+
+#endif

@@ -1,0 +1,251 @@
+/* Joins strong pixels into spots. The pixels are listed in row order and joined by union-find with
+ * the earlier pixel as the root, so the spots come out in order with no sorting. */
+#include "backend.cuh"
+#include "core/grouping.h"
+#include "threads.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t block_threads = 256, rows_a_block = block_threads / warp_threads,
+                   list_blocks = 256;
+
+struct lists {
+    const uint32_t *strong;
+    uint32_t pitch, height, room;
+    jf_window window;
+    jf_counts *counts;
+    uint32_t *row_counts, *block_counts;
+    uint32_t *word_ranks; /* the list place of each word's first strong pixel */
+    uint32_t *positions;  /* y in the high half */
+    uint32_t *parents;
+    jf_spot_sums *sums;
+    jf_spot *spots;
+
+    /* None if they do not fit, or are too many to be spots. */
+    __device__ uint32_t listed() const
+    {
+        return counts->strong > room || jf_is_crowded(window, counts->strong) ? 0 : counts->strong;
+    }
+
+    __device__ bool is_strong(uint32_t x, uint32_t y) const
+    {
+        return x < pitch * 32 && jf_bit(strong, pitch, x, y);
+    }
+
+    __device__ uint32_t rank(uint32_t x, uint32_t y) const
+    {
+        const uint32_t word = y * pitch + x / 32;
+        return word_ranks[word] + count_bits(strong[word] & ((1U << x % 32) - 1));
+    }
+};
+
+/* One warp for each row. */
+__global__ void count_rows(lists all)
+{
+    const uint32_t y = blockIdx.x * rows_a_block + warp_number();
+    uint32_t count = 0;
+#pragma unroll 4
+    for (uint32_t word = lane_number(); y < all.height && word < all.pitch; word += warp_threads)
+        count += count_bits(all.strong[y * all.pitch + word]);
+    const scanned in_block = block_scan(count);
+    if (lane_number() == 0)
+        all.row_counts[y] = in_block.before;
+    if (threadIdx.x == 0) {
+        all.block_counts[blockIdx.x] = in_block.total;
+        atomicAdd(&all.counts->strong, in_block.total);
+    }
+}
+
+/* One warp for each row. A pixel's first parent is the start of its run within its word. */
+__global__ void list_pixels(lists all)
+{
+    if (all.listed() == 0 || all.block_counts[blockIdx.x] == 0)
+        return;
+    const uint32_t y = blockIdx.x * rows_a_block + warp_number();
+    uint32_t next = sum_of_earlier_blocks(all.block_counts) + all.row_counts[y];
+    for (uint32_t first = 0; y < all.height && first < all.pitch; first += warp_threads) {
+        const uint32_t column = first + lane_number();
+        const uint32_t word = column < all.pitch ? all.strong[y * all.pitch + column] : 0;
+        const uint32_t through = warp_running_sum(count_bits(word));
+        uint32_t place = next + through - count_bits(word), run_start = 0;
+        next += __shfl_sync(whole_warp, through, warp_threads - 1);
+        if (word)
+            all.word_ranks[y * all.pitch + column] = place;
+        for (uint32_t bits = word; bits; bits &= bits - 1, place++) {
+            const uint32_t bit = lowest_bit(bits);
+            if (!(word << 1 >> bit & 1))
+                run_start = place;
+            all.positions[place] = y << 16 | (column * 32 + bit);
+            all.parents[place] = run_start;
+        }
+    }
+}
+
+/* Halves the path as it goes. Racing threads only ever store an ancestor, so any of them may win.
+ */
+__device__ uint32_t find_root(volatile uint32_t *parents, uint32_t pixel)
+{
+    for (uint32_t parent; (parent = parents[pixel]) != pixel;) {
+        const uint32_t grandparent = parents[parent];
+        if (grandparent != parent)
+            parents[pixel] = grandparent;
+        pixel = grandparent;
+    }
+    return pixel;
+}
+
+__device__ void unite(uint32_t *parents, uint32_t one, uint32_t other)
+{
+    while ((one = find_root(parents, one)) != (other = find_root(parents, other)))
+        if (atomicCAS(&parents[max(one, other)], max(one, other), min(one, other)) ==
+            max(one, other))
+            return;
+}
+
+/* One thread for each strong pixel, here and in the next kernel. */
+__global__ void join_neighbours(lists all, const __grid_constant__ jf_spot_plan plan,
+                                const __grid_constant__ jf_image image)
+{
+    for (uint32_t i = thread_in_grid(), count = all.listed(); i < count; i += threads_in_grid()) {
+        const uint32_t x = all.positions[i] & 0xFFFF, y = all.positions[i] >> 16;
+        all.sums[i] = jf_spot_sums_of_pixel(&plan, jf_image_value(&image, x, y), x, y);
+        const bool left = all.is_strong(x - 1, y);
+        if (left && x % 32 == 0)
+            unite(all.parents, i, i - 1);
+        if (y == 0)
+            continue;
+        const bool above_left = all.is_strong(x - 1, y - 1);
+        if (all.is_strong(x, y - 1)) {
+            if (!left || !above_left)
+                unite(all.parents, i, all.rank(x, y - 1));
+        } else if (jf_uses_box(&plan)) {
+            if (above_left && !left)
+                unite(all.parents, i, all.rank(x - 1, y - 1));
+            if (all.is_strong(x + 1, y - 1))
+                unite(all.parents, i, all.rank(x + 1, y - 1));
+        }
+    }
+}
+
+__global__ void add_to_roots(lists all)
+{
+    for (uint32_t i = thread_in_grid(), count = all.listed(); i < count; i += threads_in_grid()) {
+        const uint32_t root = find_root(all.parents, i);
+        if (root == i)
+            continue;
+        const jf_spot_sums own = all.sums[i];
+        jf_spot_sums *sums = &all.sums[root];
+        atomic_add(&sums->weight, own.weight);
+        atomic_add(&sums->moment_x, own.moment_x);
+        atomic_add(&sums->moment_y, own.moment_y);
+        atomicMax(reinterpret_cast<unsigned long long *>(&sums->peak),
+                  static_cast<unsigned long long>(own.peak));
+        atomicAdd(&sums->pixels, 1);
+        atomicMin(&sums->left, own.left);
+        atomicMax(&sums->right, own.right);
+        atomicMax(&sums->bottom, own.bottom);
+    }
+}
+
+/* The blocks share the pixels in order. Run once to count the spots, and once to write them. */
+template <bool writes>
+__global__ void make_spots(lists all, const __grid_constant__ jf_spot_plan plan)
+{
+    const share own = share_of_block(all.listed());
+    const uint32_t start = writes ? sum_of_earlier_blocks(all.block_counts) : 0;
+    uint32_t made = 0;
+    for (uint32_t first = own.first; first < own.end; first += block_threads) {
+        const uint32_t i = first + threadIdx.x;
+        jf_spot spot;
+        const bool kept = i < own.end && all.parents[i] == i &&
+                          jf_make_spot(&plan, &all.sums[i], all.positions[i] >> 16, &spot);
+        const scanned places = block_scan(kept);
+        if (writes && kept)
+            all.spots[start + made + places.before] = spot;
+        made += places.total;
+    }
+    if (!writes && threadIdx.x == 0) {
+        all.block_counts[blockIdx.x] = made;
+        atomicAdd(&all.counts->spots_found, made);
+    }
+}
+
+constexpr uint32_t cut_threads = 1024, digit_bits = 10;
+
+/* The least intensity that is kept, by radix selection; `ties` of the spots with it are. */
+__device__ int64_t find_cut(const jf_spot *spots, uint32_t count, uint32_t &ties)
+{
+    __shared__ uint32_t bins[cut_threads], chosen, above;
+    int64_t cut = 0;
+    for (int shift = 4 * digit_bits; shift >= 0; shift -= digit_bits) {
+        bins[threadIdx.x] = 0;
+        __syncthreads();
+        for (uint32_t i = threadIdx.x; i < count; i += cut_threads)
+            if (spots[i].intensity >> shift >> digit_bits == cut)
+                atomicAdd(&bins[~(spots[i].intensity >> shift) & (cut_threads - 1)], 1);
+        __syncthreads();
+        const uint32_t own = bins[threadIdx.x], before = block_scan(own).before;
+        if (before < ties && ties <= before + own)
+            chosen = cut_threads - 1 - threadIdx.x, above = before;
+        __syncthreads();
+        cut = cut << digit_bits | chosen;
+        ties -= above;
+    }
+    return cut;
+}
+
+/* One block moves the `limit` most intense spots to the front, in their order. */
+__global__ void __launch_bounds__(cut_threads)
+    keep_most_intense(const jf_counts *counts, uint32_t limit, jf_spot *spots)
+{
+    const uint32_t count = counts->spots_found;
+    if (count <= limit)
+        return;
+    uint32_t ties = limit, tied = 0, kept = 0;
+    const int64_t cut = find_cut(spots, count, ties);
+    for (uint32_t first = 0; first < count; first += cut_threads) {
+        const bool inside = first + threadIdx.x < count;
+        const jf_spot spot = inside ? spots[first + threadIdx.x] : jf_spot{};
+        const scanned tie = block_scan(spot.intensity == cut);
+        const bool keeps =
+            spot.intensity > cut || (spot.intensity == cut && tied + tie.before < ties);
+        const scanned place = block_scan(keeps);
+        if (keeps)
+            spots[kept + place.before] = spot;
+        tied += tie.total, kept += place.total;
+    }
+}
+
+} // namespace
+
+bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
+{
+    const uint32_t row_blocks = divide_up(image.height, rows_a_block), room = own.room.strong;
+    if (!own.row_counts.reserve(size_t{row_blocks} * rows_a_block, error) ||
+        !own.block_counts.reserve(JF_MAX(row_blocks, list_blocks), error) ||
+        !own.word_ranks.reserve(size_t{image.pitch} * image.height, error) ||
+        !own.positions.reserve(room, error) || !own.parents.reserve(room, error) ||
+        !own.spot_sums.reserve(room, error) || !own.spots.reserve(room, error))
+        return false;
+    const lists all = {
+        own.strong.get(),     image.pitch,         image.height,         room,
+        plan.window,          own.counts,          own.row_counts.get(), own.block_counts.get(),
+        own.word_ranks.get(), own.positions.get(), own.parents.get(),    own.spot_sums.get(),
+        own.spots.get()};
+    count_rows<<<row_blocks, block_threads, 0, own.work>>>(all);
+    list_pixels<<<row_blocks, block_threads, 0, own.work>>>(all);
+    join_neighbours<<<2 * list_blocks, block_threads, 0, own.work>>>(all, plan, image);
+    add_to_roots<<<2 * list_blocks, block_threads, 0, own.work>>>(all);
+    make_spots<false><<<list_blocks, block_threads, 0, own.work>>>(all, plan);
+    make_spots<true><<<list_blocks, block_threads, 0, own.work>>>(all, plan);
+    if (static_cast<uint32_t>(plan.settings.max_spots) <
+        room / static_cast<uint32_t>(plan.settings.min_pixels))
+        keep_most_intense<<<1, cut_threads, 0, own.work>>>(
+            own.counts, static_cast<uint32_t>(plan.settings.max_spots), own.spots.get());
+    return JF_LAUNCHED();
+}
+
+} // namespace jf

@@ -1,0 +1,160 @@
+/* Brings a frame to the device, once, and into a form that a jf_image can read. */
+#include "backend.cuh"
+#include "threads.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr size_t piece_bytes = 512 << 10;
+/* Rows are read eight pixels at a time, so the last read may pass the frame's end. */
+constexpr size_t spare_bytes = 64;
+
+/* One thread for each pixel. */
+__global__ void convert(jf_pixel_rule rule, jf_pixel_type type, const void *from, uint32_t count,
+                        int32_t *to)
+{
+    if (thread_in_grid() < count)
+        to[thread_in_grid()] = jf_convert(&rule, type, from, thread_in_grid());
+}
+
+struct staging {
+    const uint8_t *from;
+    uint8_t *to;
+    size_t bytes;
+};
+
+void stage_piece(void *context, size_t piece, int /*worker*/)
+{
+    const staging &work = *static_cast<staging *>(context);
+    const size_t first = piece * piece_bytes;
+    memcpy(work.to + first, work.from + first, JF_MIN(piece_bytes, work.bytes - first));
+}
+
+bool is_pinned(const uint8_t *bytes, size_t count)
+{
+    cudaPointerAttributes first{}, last{};
+    if (cudaPointerGetAttributes(&first, bytes) != cudaSuccess ||
+        cudaPointerGetAttributes(&last, bytes + count - 1) != cudaSuccess)
+        cudaGetLastError();
+    return first.type == cudaMemoryTypeHost && last.type == cudaMemoryTypeHost;
+}
+
+size_t pixel_count(const jf_frame &frame)
+{
+    return size_t{frame.width} * frame.height;
+}
+
+size_t pixel_bytes(const jf_frame &frame)
+{
+    return pixel_count(frame) * jf_pixel_size(frame.type);
+}
+
+template <typename T>
+bool reserve_with_spare(device_array<T> &buffer, size_t count, jf_error *error)
+{
+    return buffer.capacity() >= count + spare_bytes ||
+           buffer.assign_zeros(count + spare_bytes, error);
+}
+
+/* The slot's last frame may still be being learnt from. */
+bool send(slot &own, const void *from, uint8_t *to, size_t bytes, jf_error *error)
+{
+    const cudaStream_t uploads = own.owner->uploads;
+    return JF_CUDA(cudaStreamWaitEvent(uploads, own.learnt)) &&
+           run_stage(own, JF_STAGE_UPLOAD, uploads, error,
+                     [&] {
+                         return JF_CUDA(
+                             cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, uploads));
+                     }) &&
+           JF_CUDA(cudaEventRecord(own.uploaded, uploads));
+}
+
+/* The driver's own staging of pageable memory reaches a sixth of the link's speed. `room` is the
+ * most that frames of this shape need, so that buffers do not grow frame by frame. */
+bool stage_and_send(slot &own, const void *data, size_t bytes, size_t room, uint8_t *to,
+                    jf_pool *pool, jf_error *error)
+{
+    staging work = {static_cast<const uint8_t *>(data), nullptr, bytes};
+    own.transfer = is_pinned(work.from, bytes) ? JF_TRANSFER_PINNED : JF_TRANSFER_STAGED;
+    if (own.transfer == JF_TRANSFER_PINNED)
+        return send(own, data, to, bytes, error);
+    if (!own.staged.reserve(room, error))
+        return false;
+    work.to = own.staged.get();
+    jf_pool_run(pool, divide_up(bytes, piece_bytes), stage_piece, &work);
+    return send(own, work.to, to, bytes, error);
+}
+
+/* The host walks the chain of block lengths while the payload is on its way. */
+jf_frame_status upload_bslz4(slot &own, const jf_frame &frame, jf_pool *pool, jf_error *error)
+{
+    const size_t size = jf_pixel_size(frame.type), room = jf_bslz4_bound(pixel_count(frame), size);
+    if (!own.payload.reserve(room, error) ||
+        !own.block_offsets.reserve(jf_bslz4_block_count(pixel_count(frame), size) + 1, error) ||
+        (frame.bytes > 0 && !stage_and_send(own, frame.data, JF_MIN(frame.bytes, room), room,
+                                            own.payload.get(), pool, error)))
+        return JF_FRAME_FAILED;
+    jf_frame sent = frame;
+    sent.bytes = JF_MIN(frame.bytes, room);
+    return jf_bslz4_find_blocks(&sent, own.block_offsets.get(), error) ? JF_FRAME_OK
+                                                                       : JF_FRAME_REFUSED;
+}
+
+} // namespace
+
+jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *error)
+{
+    const jf_frame &frame = job.frame;
+    const size_t bytes = pixel_bytes(frame);
+    if (!reserve_with_spare(own.frame, bytes, error))
+        return JF_FRAME_FAILED;
+    if (job.codec == JF_CODEC_BSLZ4)
+        return upload_bslz4(own, frame, pool, error);
+    if (job.codec == JF_CODEC_NONE)
+        return stage_and_send(own, frame.data, bytes, bytes, own.frame.get(), pool, error)
+                   ? JF_FRAME_OK
+                   : JF_FRAME_FAILED;
+    if (!own.staged.reserve(bytes, error))
+        return JF_FRAME_FAILED;
+    if (!jf_decode(&frame, job.codec, own.staged.get(), pool, error))
+        return JF_FRAME_REFUSED;
+    own.transfer = JF_TRANSFER_STAGED;
+    return send(own, own.staged.get(), own.frame.get(), bytes, error) ? JF_FRAME_OK
+                                                                      : JF_FRAME_FAILED;
+}
+
+bool unpack(slot &own, const jf_job &job, jf_error *error)
+{
+    const jf_frame &frame = job.frame;
+    const bool decodes = job.codec == JF_CODEC_BSLZ4, converts = jf_needs_conversion(frame.type);
+    const auto count = static_cast<uint32_t>(pixel_count(frame));
+    if (converts && !reserve_with_spare(own.converted, count, error))
+        return false;
+    own.pixels = converts ? static_cast<void *>(own.converted.get()) : own.frame.get();
+    return (!decodes && !converts) || run_stage(own, JF_STAGE_DECODE, own.work, error, [&] {
+               if (decodes && !decode_bslz4(own, frame, error))
+                   return false;
+               if (converts)
+                   convert<<<divide_up(count, 512), 512, 0, own.work>>>(
+                       job.rule, frame.type, own.frame.get(), count, own.converted.get());
+               return JF_LAUNCHED();
+           });
+}
+
+} // namespace jf
+
+/* Memory that cannot be registered is staged instead, so neither failure is an error. */
+void jf_cuda_pin(void *buffer, size_t bytes)
+{
+    if (cudaHostRegister(buffer, bytes, cudaHostRegisterPortable) != cudaSuccess)
+        cudaGetLastError();
+}
+
+void jf_cuda_unpin(void *buffer)
+{
+    if (jf::is_pinned(static_cast<uint8_t *>(buffer), 1) &&
+        cudaHostUnregister(buffer) != cudaSuccess)
+        cudaGetLastError();
+}

@@ -1,0 +1,142 @@
+/* The CUDA runtime with our error convention, and memory that frees itself. */
+#ifndef JF_CUDA_RUNTIME_CUH
+#define JF_CUDA_RUNTIME_CUH
+
+#include <cuda_runtime.h>
+
+#include "core/base.h"
+
+namespace jf
+{
+
+inline bool succeeded(cudaError_t status, const char *call, jf_error *error)
+{
+    if (status == cudaSuccess)
+        return true;
+    cudaGetLastError(); /* or the next launch would report it again */
+    return jf_fail(error, "CUDA says \"%s\" (%.*s)", cudaGetErrorString(status),
+                   static_cast<int>(strcspn(call, "(")), call);
+}
+
+/* Both expect a `jf_error *error` in scope. */
+#define JF_CUDA(call) jf::succeeded((call), #call, error)
+#define JF_LAUNCHED() jf::succeeded(cudaGetLastError(), "kernel launch", error)
+
+enum class memory { device, pinned };
+
+/* It only grows, and loses its contents when it does. Kernels can reach both kinds. */
+template <typename T, memory where>
+class array
+{
+public:
+    array() = default;
+    array(const array &) = delete;
+    array &operator=(const array &) = delete;
+    ~array()
+    {
+        release();
+    }
+
+    bool reserve(size_t count, jf_error *error)
+    {
+        if (elements && count <= room)
+            return true;
+        release();
+        const size_t bytes = JF_MAX(count, 1) * sizeof(T);
+        void *made = nullptr;
+        if (!(where == memory::device
+                  ? JF_CUDA(cudaMalloc(&made, bytes))
+                  : JF_CUDA(cudaHostAlloc(&made, bytes, cudaHostAllocPortable))))
+            return false;
+        elements = static_cast<T *>(made);
+        room = count;
+        return true;
+    }
+
+    /* These three are complete when they return. */
+    bool assign(const T *from, size_t count, jf_error *error)
+    {
+        return reserve(count, error) &&
+               JF_CUDA(cudaMemcpy(elements, from, count * sizeof(T), cudaMemcpyDefault)) &&
+               JF_CUDA(cudaStreamSynchronize(nullptr));
+    }
+
+    bool assign_zeros(size_t count, jf_error *error)
+    {
+        return reserve(count, error) && JF_CUDA(cudaMemset(elements, 0, count * sizeof(T))) &&
+               JF_CUDA(cudaStreamSynchronize(nullptr));
+    }
+
+    bool read(T *to, size_t count, jf_error *error) const
+    {
+        return JF_CUDA(cudaMemcpy(to, elements, count * sizeof(T), cudaMemcpyDefault));
+    }
+
+    T *get() const
+    {
+        return elements;
+    }
+
+    size_t capacity() const
+    {
+        return room;
+    }
+
+private:
+    void release()
+    {
+        if (elements &&
+            (where == memory::device ? cudaFree(elements) : cudaFreeHost(elements)) != cudaSuccess)
+            cudaGetLastError();
+        elements = nullptr;
+        room = 0;
+    }
+
+    T *elements = nullptr;
+    size_t room = 0;
+};
+
+template <typename T>
+using device_array = array<T, memory::device>;
+template <typename T>
+using pinned_array = array<T, memory::pinned>;
+
+/* A stream or an event. */
+template <typename Handle, cudaError_t (*make)(Handle *, unsigned), cudaError_t (*destroy)(Handle)>
+class owned
+{
+public:
+    owned() = default;
+    owned(const owned &) = delete;
+    owned &operator=(const owned &) = delete;
+    ~owned()
+    {
+        if (handle && destroy(handle) != cudaSuccess)
+            cudaGetLastError();
+    }
+
+    bool create(unsigned flags, jf_error *error)
+    {
+        return succeeded(make(&handle, flags), "making a stream or an event", error);
+    }
+
+    operator Handle() const
+    {
+        return handle;
+    }
+
+private:
+    Handle handle = nullptr;
+};
+
+using stream = owned<cudaStream_t, cudaStreamCreateWithFlags, cudaStreamDestroy>;
+using event = owned<cudaEvent_t, cudaEventCreateWithFlags, cudaEventDestroy>;
+
+__host__ __device__ constexpr uint32_t divide_up(size_t count, size_t each)
+{
+    return static_cast<uint32_t>((count + each - 1) / each);
+}
+
+} // namespace jf
+
+#endif

@@ -1,0 +1,216 @@
+/* The defect sums between frames: folding them on to the first device, and judging them there. */
+#include "rings.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t block_threads = 256;
+constexpr size_t parcel_bytes = 32 << 20;
+
+/* A block is a ring and each warp a sector. Carries the recent counts into the wide sums, and adds
+ * up the ring's chance counts if there is somewhere to put them. */
+__global__ void settle_rings(ring_table rings, uint16_t *recent, jf_pixel_sums *pixels,
+                             const jf_cell_sums *cells, jf_chance *chances)
+{
+    const uint32_t cell = blockIdx.x * JF_SECTORS + warp_number(), start = rings.cell_start[cell];
+    jf_chance chance = {0, 0};
+    for (uint32_t i = start + lane_number(); i < start + rings.cell_count[cell];
+         i += warp_threads) {
+        jf_pixel_sums *pixel = &pixels[rings.order[i]];
+        pixel->value += recent[i];
+        recent[i] = 0;
+        jf_chance_add(&chance, &cells[cell], pixel);
+    }
+    chance = {warp_sum(chance.lit), warp_sum(chance.seen)};
+    if (chances && lane_number() == 0) {
+        atomic_add(&chances[blockIdx.x].lit, chance.lit);
+        atomic_add(&chances[blockIdx.x].seen, chance.seen);
+    }
+}
+
+__device__ void add(jf_pixel_sums &sums, const jf_pixel_sums &more)
+{
+    jf_pixel_sums_add(&sums, &more);
+}
+
+__device__ void add(jf_cell_sums &sums, const jf_cell_sums &more)
+{
+    jf_cell_sums_add(&sums, more.frames, more.level, more.local_level);
+}
+
+__device__ void add(uint64_t &frames, const uint64_t &more)
+{
+    frames += more;
+}
+
+/* One thread for each element, in this kernel and the next two. */
+template <typename T>
+__global__ void add_elements(T *sums, const T *more, uint32_t count)
+{
+    if (thread_in_grid() < count)
+        add(sums[thread_in_grid()], more[thread_in_grid()]);
+}
+
+__global__ void judge_pixels(jf_verdict_rule rule, jf_learnt learnt, uint8_t *verdicts)
+{
+    const uint32_t index = thread_in_grid();
+    if (index < learnt.width * learnt.height)
+        verdicts[index] = static_cast<uint8_t>(
+            jf_judge(&rule, &learnt, index % learnt.width, index / learnt.width));
+}
+
+__global__ void pick_pixels(const jf_pixel_sums *pixels, const uint32_t *indices, uint32_t count,
+                            jf_pixel_sums *picked)
+{
+    if (thread_in_grid() < count)
+        picked[thread_in_grid()] = pixels[indices[thread_in_grid()]];
+}
+
+size_t pixel_count(const gpu &all)
+{
+    const jf_window window = all.devices[0].views[JF_VIEW_LEARNING].window;
+    return size_t{window.width} * window.height;
+}
+
+size_t cell_count(const gpu &all)
+{
+    return size_t{all.devices[0].views[JF_VIEW_LEARNING].ring_count} * JF_SECTORS;
+}
+
+bool settle(const device &owner, jf_chance *chances, jf_error *error)
+{
+    const device_sums &sums = owner.sums;
+    settle_rings<<<owner.views[JF_VIEW_LEARNING].ring_count, ring_threads>>>(
+        table_of(owner, JF_VIEW_LEARNING), sums.recent.get(), sums.pixels.get(), sums.cells.get(),
+        chances);
+    return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
+}
+
+bool clear(const gpu &all, device &owner, jf_error *error)
+{
+    device_sums &sums = owner.sums;
+    return enter_when_idle(owner, error) && sums.pixels.assign_zeros(pixel_count(all), error) &&
+           sums.recent.assign_zeros(pixel_count(all), error) &&
+           sums.cells.assign_zeros(cell_count(all), error) && sums.frames.assign_zeros(1, error);
+}
+
+/* `more` may lie on the host or on any device; it comes over in parcels. */
+template <typename T>
+bool add_array(gpu &all, const device_array<T> &sums, const T *more, size_t count, jf_error *error)
+{
+    constexpr size_t each = parcel_bytes / sizeof(T);
+    for (size_t first = 0; first < count; first += each) {
+        const auto length = static_cast<uint32_t>(JF_MIN(each, count - first));
+        if (!all.parcel.assign(reinterpret_cast<const uint8_t *>(more + first), length * sizeof(T),
+                               error))
+            return false;
+        add_elements<<<divide_up(length, block_threads), block_threads>>>(
+            sums.get() + first, reinterpret_cast<const T *>(all.parcel.get()), length);
+    }
+    return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
+}
+
+bool add_to_first(gpu &all, const jf_pixel_sums *pixels, const jf_cell_sums *cells,
+                  const uint64_t *frames, jf_error *error)
+{
+    const device_sums &sums = all.devices[0].sums;
+    return enter_when_idle(all.devices[0], error) &&
+           add_array(all, sums.pixels, pixels, pixel_count(all), error) &&
+           add_array(all, sums.cells, cells, cell_count(all), error) &&
+           add_array(all, sums.frames, frames, 1, error);
+}
+
+/* Leaves all that was learnt on the first device, which is then the current one. */
+bool fold_devices(gpu &all, jf_error *error)
+{
+    for (int i = 1; i < all.device_count; i++) {
+        device &other = all.devices[i];
+        if (!enter_when_idle(other, error) || !settle(other, nullptr, error) ||
+            !add_to_first(all, other.sums.pixels.get(), other.sums.cells.get(),
+                          other.sums.frames.get(), error) ||
+            !clear(all, other, error))
+            return false;
+    }
+    return enter_when_idle(all.devices[0], error);
+}
+
+} // namespace
+
+bool clear_sums(jf_backend *backend, jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    for (int i = 0; i < all.device_count; i++)
+        if (!clear(all, all.devices[i], error))
+            return false;
+    return true;
+}
+
+bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    const device_sums &own = all.devices[0].sums;
+    return fold_devices(all, error) && settle(all.devices[0], nullptr, error) &&
+           own.pixels.read(sums->pixels, sums->pixel_count, error) &&
+           own.cells.read(sums->cells, sums->cell_count, error) &&
+           own.frames.read(&sums->frames, 1, error);
+}
+
+bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error)
+{
+    return add_to_first(*static_cast<gpu *>(backend), sums->pixels, sums->cells, &sums->frames,
+                        error);
+}
+
+bool tally(jf_backend *backend, jf_tally *tally, jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    const device_sums &own = all.devices[0].sums;
+    const size_t rings = cell_count(all) / JF_SECTORS;
+    return fold_devices(all, error) && all.chances.assign_zeros(rings, error) &&
+           settle(all.devices[0], all.chances.get(), error) &&
+           all.chances.read(tally->rings, rings, error) &&
+           own.cells.read(tally->cells, cell_count(all), error) &&
+           own.frames.read(&tally->frames, 1, error);
+}
+
+uint8_t *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    const device &first = all.devices[0];
+    const device_view &view = first.views[JF_VIEW_LEARNING];
+    const size_t count = pixel_count(all);
+    if (!all.least_lit.assign(rule->least_lit, view.ring_count, error) ||
+        !all.verdicts.reserve(count, error))
+        return nullptr;
+    jf_verdict_rule on_device = *rule;
+    on_device.least_lit = all.least_lit.get();
+    const jf_learnt learnt = {view.window.width,      view.window.height, view.pitch,
+                              view.mask.get(),        all.cell_of.get(),  first.sums.cells.get(),
+                              first.sums.pixels.get()};
+    judge_pixels<<<divide_up(count, block_threads), block_threads>>>(on_device, learnt,
+                                                                     all.verdicts.get());
+    return JF_LAUNCHED() && all.verdicts.read(all.verdicts_out.get(), count, error)
+               ? all.verdicts_out.get()
+               : nullptr;
+}
+
+bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count, jf_pixel_sums *sums,
+                 jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    if (count == 0)
+        return true;
+    if (!all.indices.reserve(JF_MAX_EVIDENCE, error) ||
+        !all.indices.assign(indices, count, error) ||
+        !all.parcel.reserve(JF_MAX_EVIDENCE * sizeof *sums, error))
+        return false;
+    pick_pixels<<<divide_up(count, block_threads), block_threads>>>(
+        all.devices[0].sums.pixels.get(), all.indices.get(), static_cast<uint32_t>(count),
+        reinterpret_cast<jf_pixel_sums *>(all.parcel.get()));
+    return JF_LAUNCHED() &&
+           all.parcel.read(reinterpret_cast<uint8_t *>(sums), count * sizeof *sums, error);
+}
+
+} // namespace jf
