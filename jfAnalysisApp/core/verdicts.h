@@ -158,6 +158,28 @@ JF_SHARED bool jf_is_dead(const jf_verdict_rule *rule, const jf_cell_sums *cell,
            expected - found + (found > 0 ? found * jf_log(found / expected) : 0) >= rule->dead_bar;
 }
 
+/* A cell's sums, with Λ no higher than the median of its ring's. A Bragg spot can fill most of a
+ * small cell and lift its median, and the pixels beside the spot must not look dark for that. */
+JF_SHARED jf_cell_sums jf_capped_cell(const jf_learnt *learnt, uint32_t cell)
+{
+    const jf_cell_sums *ring = &learnt->cells[cell - cell % JF_SECTORS];
+    jf_cell_sums capped = learnt->cells[cell];
+    for (int i = 0; i < JF_SECTORS; i++) {
+        int at_most = 0;
+        for (int j = 0; j < JF_SECTORS; j++)
+            at_most += ring[j].local_level <= ring[i].local_level;
+        if (at_most > JF_SECTORS / 2)
+            capped.local_level = JF_MIN(capped.local_level, ring[i].local_level);
+    }
+    return capped;
+}
+
+JF_SHARED bool jf_is_mostly_lit(const jf_learnt *learnt, uint32_t index)
+{
+    const jf_pixel_sums *pixel = &learnt->pixels[index];
+    return 2 * (int64_t)pixel->lit > jf_seen(&learnt->cells[learnt->cell_of[index]], pixel);
+}
+
 JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                 uint32_t index)
 {
@@ -177,9 +199,10 @@ JF_SHARED double jf_excess(const jf_learnt *learnt, uint32_t index)
                     : -INFINITY;
 }
 
-/* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. */
+/* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. Spots
+ * that pass during a sweep light a neighbour now and then, which says nothing of a hot pixel. */
 JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t x,
-                              uint32_t y)
+                              uint32_t y, bool hot)
 {
     const jf_box box = jf_box_around(learnt->width, learnt->height, x, y, 1);
     const double own = jf_excess(learnt, y * learnt->width + x);
@@ -188,7 +211,9 @@ JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *lear
             const uint32_t index = row * learnt->width + column;
             if ((row == y && column == x) || jf_bit(learnt->mask, learnt->pitch, column, row))
                 continue;
-            if (jf_is_persistent(rule, learnt, index) || !(jf_excess(learnt, index) < own / 10))
+            if ((jf_is_persistent(rule, learnt, index) &&
+                 (!hot || jf_is_mostly_lit(learnt, index))) ||
+                !(jf_excess(learnt, index) < own / 10))
                 return false;
         }
     return true;
@@ -205,13 +230,17 @@ JF_SHARED jf_verdict jf_judge(const jf_verdict_rule *rule, const jf_learnt *lear
     const jf_cell_sums *cell = &learnt->cells[learnt->cell_of[index]];
     if (2 * (uint64_t)pixel->errors > rule->frames)
         return JF_ERROR_PIXEL;
-    if (jf_is_persistent(rule, learnt, index) &&
-        (rule->well_spaced || jf_is_isolated(rule, learnt, x, y))) {
-        const bool mostly_lit = 2 * (int64_t)pixel->lit > jf_seen(cell, pixel);
-        return mostly_lit && pixel->value > cell->level - pixel->error_level ? JF_HOT
-                                                                             : JF_INTERMITTENT;
+    if (jf_is_persistent(rule, learnt, index)) {
+        const bool hot =
+            jf_is_mostly_lit(learnt, index) && pixel->value > cell->level - pixel->error_level;
+        /* However wide a sweep is, a spot lingers for several frames, as if intermittent. */
+        if ((hot && rule->well_spaced) || jf_is_isolated(rule, learnt, x, y, hot))
+            return hot ? JF_HOT : JF_INTERMITTENT;
     }
-    return jf_is_dead(rule, cell, pixel) ? JF_DEAD : JF_SOUND;
+    if (!jf_is_dead(rule, cell, pixel))
+        return JF_SOUND;
+    const jf_cell_sums capped = jf_capped_cell(learnt, learnt->cell_of[index]);
+    return jf_is_dead(rule, &capped, pixel) ? JF_DEAD : JF_SOUND;
 }
 
 #endif
