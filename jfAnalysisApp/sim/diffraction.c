@@ -75,7 +75,8 @@ static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, doubl
 
 static double cos_theta(const exposure *shot, double d)
 {
-    return cos(asin(shot->geometry->wavelength / (2 * d)));
+    const double sine = shot->geometry->wavelength / (2 * d);
+    return sqrt(1 - sine * sine);
 }
 
 static bool expose_still(const exposure *shot, jf_true_spot spot, jf_vec3 point)
@@ -90,32 +91,36 @@ static bool expose_still(const exposure *shot, jf_true_spot spot, jf_vec3 point)
 
 /* One passage through the sphere, `turn` radians after the middle of the frame. The slower the
  * point crosses, the wider its rocking curve and the longer it scatters. */
-static bool expose_crossing(const exposure *shot, jf_true_spot spot, jf_vec3 point, double turn)
+static bool expose_crossing(const exposure *shot, jf_true_spot spot, jf_vec3 point, double turn,
+                            double zeta)
 {
-    const jf_vec3 crossing = jf_rotate(point, shot->axis, turn);
-    const double speed = fabs(jf_dot(jf_cross(shot->axis, crossing), shot->geometry->beam));
-    const double zeta = speed * spot.d / cos_theta(shot, spot.d);
     const double from = (-shot->wedge / 2 - turn) * zeta / shot->mosaicity;
     const double to = (shot->wedge / 2 - turn) * zeta / shot->mosaicity;
-    if (!(zeta >= LEAST_ZETA) || from > ROCKING_SIGMAS || to < -ROCKING_SIGMAS)
+    if (from > ROCKING_SIGMAS || to < -ROCKING_SIGMAS)
         return true;
+    const double sin_2theta = cos_theta(shot, spot.d) * shot->geometry->wavelength / spot.d;
     spot.phi = shot->middle + turn / JF_DEGREE;
     spot.partiality = jf_sim_gaussian_share(from, to);
-    return record(shot, spot, crossing, 1 / (speed * shot->geometry->wavelength));
+    return record(shot, spot, jf_rotate(point, shot->axis, turn), 1 / (zeta * sin_2theta));
 }
 
-/* Bragg's condition, s0·p = -p²/2, reads A cos t + B sin t = C for the point turned by t. */
+/* Bragg's condition, s0·p = -p²/2, reads a cos t + b sin t = c for the point turned by t. */
 static bool expose_turning(const exposure *shot, jf_true_spot spot, jf_vec3 point)
 {
     const double fixed = jf_dot(point, shot->axis) * jf_dot(shot->axis, shot->incident);
     const double a = jf_dot(point, shot->incident) - fixed;
     const double b = jf_dot(jf_cross(shot->axis, point), shot->incident);
-    const double cosine = (-jf_dot(point, point) / 2 - fixed) / hypot(a, b);
-    if (!(fabs(cosine) < 1))
+    const double c = -jf_dot(point, point) / 2 - fixed;
+    const double slope = sqrt(a * a + b * b - c * c); /* of the left side, at either solution */
+    const double zeta = slope * shot->geometry->wavelength * spot.d / cos_theta(shot, spot.d);
+    const double range = shot->wedge / 2 + ROCKING_SIGMAS * shot->mosaicity / zeta;
+    if (!(zeta >= LEAST_ZETA) || fabs(a - c) > fabs(b) * range + fabs(a) * range * range / 2)
         return true;
-    const double phase = atan2(b, a), opening = acos(cosine);
-    return expose_crossing(shot, spot, point, remainder(phase - opening, 2 * JF_PI)) &&
-           expose_crossing(shot, spot, point, remainder(phase + opening, 2 * JF_PI));
+    const double phase = atan2(b, a), opening = atan2(slope, c);
+    const double one = remainder(phase - opening, 2 * JF_PI);
+    const double other = remainder(phase + opening, 2 * JF_PI);
+    return expose_crossing(shot, spot, point, fmin(one, other), zeta) &&
+           expose_crossing(shot, spot, point, fmax(one, other), zeta);
 }
 
 typedef struct interval {
@@ -133,13 +138,22 @@ static interval inside_ball(jf_vec3 start, jf_vec3 step, double radius)
     return (interval){nearest - half, nearest + half};
 }
 
-/* Visits those points of one row of the lattice that lie in a shell about the Ewald sphere. The
- * shell is three times the rocking range, since grazing points approach along a curve. */
+/* How far from the sphere a lattice point of length 1 can be, if the frame records it. A turning
+ * point approaches along a curve, which matters where it only grazes the sphere. */
+static double shell_thickness(const exposure *shot)
+{
+    const double rocking = ROCKING_SIGMAS * shot->mosaicity;
+    if (shot->wedge == 0)
+        return rocking;
+    const double longest_turn = rocking / LEAST_ZETA + shot->wedge / 2;
+    return shot->wedge / 2 + rocking + longest_turn * longest_turn / 2;
+}
+
+/* Visits those points of one row of the lattice that lie in a shell about the Ewald sphere. */
 static bool expose_row(const exposure *shot, int32_t h, int32_t k)
 {
     const double reach = 1 / shot->settings->d_min, radius = jf_length(shot->incident);
-    const double shell =
-        reach * shot->wedge / 2 + ROCKING_SIGMAS * (3 * reach * shot->mosaicity + DOMAIN_WIDTH);
+    const double shell = reach * shell_thickness(shot) + ROCKING_SIGMAS * DOMAIN_WIDTH;
     const jf_vec3 start = jf_add_scaled(jf_scale(shot->a_star, h), shot->b_star, k);
     const interval resolved = inside_ball(start, shot->c_star, reach);
     const interval outer = inside_ball(jf_add(start, shot->incident), shot->c_star, radius + shell);

@@ -45,7 +45,7 @@ bool jf_simulator_draw(const jf_simulator *simulator, uint32_t index, void *pixe
                        jf_error *error);
 
 /* The spots centred on a frame's panel, gaps included, in an array that the caller frees:
- * reflections by h, k and l, then extra spots. */
+ * reflections by h, k, l and phi, then extra spots. */
 jf_true_spot *jf_simulator_spots(const jf_simulator *simulator, uint32_t index, size_t *count,
                                  jf_error *error);
 /* The crystal that a frame shows, at a scan angle of 0. False if it shows none. */
