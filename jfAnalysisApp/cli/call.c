@@ -44,21 +44,28 @@ static bool parse_picture_frame(const char *text, jf_call *call, jf_error *error
            jf_fail(error, "--picture-frame takes a frame number, not \"%.60s\"", text);
 }
 
+static const jf_param_table *settings_of(const jf_command *command)
+{
+    return command->own_settings ? command->own_settings : &jf_analyser_table;
+}
+
 /* A setting's value is parsed later, since a wrong one is bad input and not a wrong call. */
-static bool take_word(const char *word, jf_call *call, const char **settings, jf_error *error)
+static bool take_word(const jf_command *command, const char *word, jf_call *call,
+                      const char **settings, jf_error *error)
 {
     const char *equals = strchr(word, '=');
-    if (!call->input &&
+    if (!call->input && !command->own_settings &&
         (!equals || strcspn(word, "/.") < (size_t)(equals - word) || access(word, F_OK) == 0)) {
         call->input = word;
         return true;
     }
     if (!equals)
-        return jf_fail(error, "\"%.60s\" is a second file, or a setting without its =Value", word);
+        return jf_fail(error, "\"%.60s\" is %sa setting without its =Value", word,
+                       call->input ? "a second file, or " : "");
     char name[JF_TEXT_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)(equals - word), word);
     settings[call->assignment_count++] = word;
-    return jf_param_find(&jf_analyser_table, name, error) != NULL;
+    return jf_param_find(settings_of(command), name, error) != NULL;
 }
 
 static bool take_option(int option, const char *typed, jf_call *call, jf_error *error)
@@ -90,33 +97,36 @@ static bool check_call(const jf_command *command, const jf_call *call, jf_error 
         return jf_fail(error, "--dataset and --picture are for recorded frames");
     if (call->has_picture_frame && !call->picture)
         return jf_fail(error, "--picture-frame needs --picture");
-    if (!call->input)
+    if (command->own_settings && (call->first || call->count))
+        return jf_fail(error, "--frames picks frames of a file; here, set Frames=N");
+    if (!call->input && !command->own_settings)
         return jf_fail(error, "a file to read is needed");
     return (call->out && call->out[0]) || jf_fail(error, "--out DIR is needed");
 }
 
-static bool parse_words(int argc, char **argv, jf_call *call, const char **settings,
-                        jf_error *error)
+static bool parse_words(const jf_command *command, int argc, char **argv, jf_call *call,
+                        const char **settings, jf_error *error)
 {
     enum { PLAIN_WORD = 1 };
     for (int at = 1, option; (option = getopt_long(argc, argv, "-:", options, NULL)) != -1;
          at = optind)
-        if (!(option == PLAIN_WORD ? take_word(optarg, call, settings, error)
+        if (!(option == PLAIN_WORD ? take_word(command, optarg, call, settings, error)
                                    : take_option(option, argv[at], call, error)))
             return false;
     for (; optind < argc; optind++)
-        if (!take_word(argv[optind], call, settings, error))
+        if (!take_word(command, argv[optind], call, settings, error))
             return false;
     return true;
 }
 
-static bool parse_values(jf_call *call, const char **settings, jf_error *error)
+static bool parse_values(const jf_command *command, jf_call *call, const char **settings,
+                         jf_error *error)
 {
     call->assignments = jf_allocate(call->assignment_count, sizeof *call->assignments, error);
     for (size_t i = 0; call->assignments && i < call->assignment_count; i++) {
         jf_assignment *assignment = &call->assignments[i];
         assignment->param =
-            jf_param_parse_assignment(&jf_analyser_table, settings[i], &assignment->value, error);
+            jf_param_parse_assignment(settings_of(command), settings[i], &assignment->value, error);
         if (!assignment->param)
             return false;
     }
@@ -135,18 +145,18 @@ int jf_command_main(const jf_command *command, int argc, char **argv)
 {
     if (asks_for_help(argc, argv)) {
         fputs(command->help, stdout);
-        jf_param_print_settings(&jf_analyser_table, stdout);
+        jf_param_print_settings(settings_of(command), stdout);
         return JF_EXIT_SUCCESS;
     }
     jf_call call = {0};
     jf_error error;
     int status = JF_EXIT_SUCCESS;
     const char **settings = jf_allocate((size_t)argc, sizeof *settings, &error);
-    if (settings &&
-        !(parse_words(argc, argv, &call, settings, &error) && check_call(command, &call, &error)))
+    if (settings && !(parse_words(command, argc, argv, &call, settings, &error) &&
+                      check_call(command, &call, &error)))
         status =
             jf_complain(JF_EXIT_WRONG_CALL, "%s (see jfanalyse %s --help)", error.text, argv[0]);
-    else if (!settings || !parse_values(&call, settings, &error) ||
+    else if (!settings || !parse_values(command, &call, settings, &error) ||
              !command->perform(&call, &error))
         status = jf_complain(JF_EXIT_BAD_INPUT, "%s", error.text);
     free(settings);

@@ -1,4 +1,4 @@
-/* The command line of `run` and `predict`. */
+/* The command line of `run`, `predict` and `simulate`. */
 #ifndef JF_CLI_CALL_H
 #define JF_CLI_CALL_H
 
@@ -23,6 +23,8 @@ typedef struct jf_command {
     const char *help;
     bool reads_frames; /* so it takes --dataset and --picture */
     bool (*perform)(const jf_call *call, jf_error *error);
+    /* The settings of a command that reads no file; NULL for those that take the analyser's. */
+    const jf_param_table *own_settings;
 } jf_command;
 
 /* Parses the arguments, performs the command and returns the exit status. */

@@ -12,6 +12,7 @@ static const struct {
 } commands[] = {
     {"run", "analyse the frames of an HDF5 file", jf_run_command},
     {"predict", "predict every frame of a DIALS model's scan", jf_predict_command},
+    {"simulate", "write simulated frames with their truth", jf_simulate_command},
     {"bench", "measure the speed of the analysis", jf_bench_command},
 };
 

@@ -65,5 +65,5 @@ static bool perform(const jf_call *call, jf_error *error)
 
 int jf_predict_command(int argc, char **argv)
 {
-    return jf_command_main(&(jf_command){help, false, perform}, argc, argv);
+    return jf_command_main(&(jf_command){.help = help, .perform = perform}, argc, argv);
 }

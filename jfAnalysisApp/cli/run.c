@@ -169,5 +169,6 @@ static bool perform(const jf_call *call, jf_error *error)
 
 int jf_run_command(int argc, char **argv)
 {
-    return jf_command_main(&(jf_command){help, true, perform}, argc, argv);
+    return jf_command_main(&(jf_command){.help = help, .reads_frames = true, .perform = perform},
+                           argc, argv);
 }
