@@ -1,0 +1,81 @@
+/* Plain, slow versions of the stages, written from their definitions alone. Both back ends are held
+ * to them. They abort the test if memory runs out, and the caller frees every array. */
+#ifndef JF_TESTS_REFERENCE_H
+#define JF_TESTS_REFERENCE_H
+
+#include "core/defects.h"
+
+enum { PLAIN_ERROR = INT32_MIN, PLAIN_SATURATED = INT32_MAX };
+
+/* The working image. */
+typedef struct plain_image {
+    jf_window window;
+    int width, height;
+    size_t count;
+    int32_t *values;
+    bool *masked;
+    int32_t trusted_max;
+} plain_image;
+
+typedef struct plain_spots {
+    jf_spot *list; /* after the cut to MaxSpots; without d and the match flag */
+    size_t count, found;
+    size_t strong;
+    bool crowded;
+} plain_spots;
+
+typedef struct plain_reflection {
+    int32_t h, k, l;
+    double x, y, delta, partiality, excitation, d, zeta, lorentz, polarisation, sensor, air;
+    bool marginal; /* within rounding of a cut, so it may come or go */
+} plain_reflection;
+
+typedef struct plain_reflections {
+    plain_reflection *list; /* by h, k, l and delta, never cut */
+    size_t count;
+} plain_reflections;
+
+typedef struct plain_match {
+    int32_t matched;
+    double fraction, rms;
+} plain_match;
+
+/* A set of touching pixels. */
+typedef struct plain_group {
+    size_t *pixels; /* room for the whole image */
+    size_t count;
+} plain_group;
+
+__extension__ typedef __int128 plain_wide;
+
+void *plain_allocate(size_t count, size_t size);
+
+plain_image plain_classify(const jf_frame *frame, const jf_config *config);
+void plain_image_free(plain_image *image);
+bool plain_is_valid(int32_t value);
+/* At a point of the detector. */
+double plain_d(const jf_geometry *geometry, double x, double y);
+/* Moves the pixels that touch `first` from `members` to the group. */
+void plain_take_group(bool *members, jf_window window, size_t first, bool corners,
+                      plain_group *group);
+
+/* One flag a pixel, after the d range. */
+bool *plain_threshold(const plain_image *image, const jf_config *config, const jf_rings *rings);
+plain_spots plain_find_spots(const plain_image *image, const bool *strong, const jf_config *config);
+
+/* Sorts the values. */
+int64_t plain_median(int64_t *values, size_t count);
+/* Adds one frame to the sums. */
+void plain_learn(jf_defect_sums *sums, const plain_image *image, const jf_rings *rings,
+                 const jf_defect_settings *settings);
+/* One verdict a pixel. */
+jf_verdict *plain_judge(const jf_defect_sums *sums, const bool *masked, const jf_rings *rings,
+                        const jf_defect_settings *settings);
+
+/* `angle` is in degrees at the start of the frame. */
+plain_reflections plain_predict(const jf_config *config, jf_window window, double angle);
+plain_match plain_match_spots(const jf_spot *spots, size_t spot_count,
+                              const jf_reflection *reflections, size_t reflection_count,
+                              double radius, bool *is_matched);
+
+#endif

@@ -1,0 +1,114 @@
+/* From strong pixels to the list of spots. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "reference/reference.h"
+
+static int by_index(const void *first, const void *second)
+{
+    const size_t a = *(const size_t *)first, b = *(const size_t *)second;
+    return (a > b) - (a < b);
+}
+
+static jf_spot measure(const plain_image *image, plain_group *group)
+{
+    jf_spot spot = {.pixels = (uint32_t)group->count, .left = UINT16_MAX, .top = UINT16_MAX};
+    plain_wide moment_x = 0, moment_y = 0;
+    int32_t highest = PLAIN_ERROR;
+    qsort(group->pixels, group->count, sizeof *group->pixels, by_index);
+    for (size_t i = 0; i < group->count; i++) {
+        const size_t pixel = group->pixels[i];
+        const uint16_t x = (uint16_t)(image->window.x + pixel % image->window.width);
+        const uint16_t y = (uint16_t)(image->window.y + pixel / image->window.width);
+        const bool saturated = image->values[pixel] == PLAIN_SATURATED;
+        const int32_t weight = JF_MAX(saturated ? image->trusted_max : image->values[pixel], 0);
+        spot.flags |= saturated ? JF_SPOT_SATURATED : 0;
+        spot.intensity += weight;
+        moment_x += (plain_wide)weight * (x - image->window.x);
+        moment_y += (plain_wide)weight * (y - image->window.y);
+        spot.left = JF_MIN(spot.left, x), spot.right = JF_MAX(spot.right, x);
+        spot.top = JF_MIN(spot.top, y), spot.bottom = JF_MAX(spot.bottom, y);
+        if (image->values[pixel] > highest)
+            highest = image->values[pixel], spot.peak = weight, spot.peak_x = x, spot.peak_y = y;
+    }
+    /* The definition leaves the order of rounding open; this is the engine's. */
+    spot.x = (double)moment_x / (double)spot.intensity + (image->window.x + 0.5);
+    spot.y = (double)moment_y / (double)spot.intensity + (image->window.y + 0.5);
+    return spot;
+}
+
+static bool is_on_ice(const jf_spot *spot, const jf_config *config)
+{
+    static const double rings[] = {3.895, 3.669, 3.441, 2.671, 2.249, 2.071, 1.948, 1.917, 1.883};
+    const double d = plain_d(&config->model.geometry, spot->x, spot->y);
+    for (size_t i = 0; i < JF_COUNT(rings); i++)
+        if (fabs(1 / (d * d) - 1 / (rings[i] * rings[i])) <= config->spots.ice_width)
+            return true;
+    return false;
+}
+
+static bool follows_dials(const jf_spot_settings *settings)
+{
+    return settings->algorithm == JF_DISPERSION || settings->algorithm == JF_EXTENDED;
+}
+
+static bool passes_filters(const jf_spot *spot, const jf_spot_settings *settings)
+{
+    const bool dials = follows_dials(settings);
+    const int64_t least = settings->min_pixels ? settings->min_pixels : dials ? 3 : 2;
+    const int64_t most = settings->max_pixels ? settings->max_pixels : dials ? 1000 : 200;
+    const double dx = spot->peak_x + 0.5 - spot->x, dy = spot->peak_y + 0.5 - spot->y;
+    const bool compact = sqrt(dx * dx + dy * dy) <= settings->max_offset;
+    return spot->intensity > 0 && spot->pixels >= least && spot->pixels <= most &&
+           (compact || !dials || settings->max_offset == 0) &&
+           !(settings->drop_ice && spot->flags & JF_SPOT_ON_ICE);
+}
+
+/* While a list is being cut, `reserved` holds each spot's place in it. */
+static int by_place(const void *first, const void *second)
+{
+    const jf_spot *a = first, *b = second;
+    return (a->reserved > b->reserved) - (a->reserved < b->reserved);
+}
+
+static int by_falling_intensity(const void *first, const void *second)
+{
+    const jf_spot *a = first, *b = second;
+    return a->intensity == b->intensity ? by_place(a, b) : a->intensity > b->intensity ? -1 : 1;
+}
+
+static void keep_most_intense(plain_spots *spots, size_t limit)
+{
+    for (size_t i = 0; i < spots->found; i++)
+        spots->list[i].reserved = (uint32_t)i;
+    qsort(spots->list, spots->found, sizeof(jf_spot), by_falling_intensity);
+    spots->count = JF_MIN(spots->found, limit);
+    qsort(spots->list, spots->count, sizeof(jf_spot), by_place);
+    for (size_t i = 0; i < spots->found; i++)
+        spots->list[i].reserved = 0;
+}
+
+plain_spots plain_find_spots(const plain_image *image, const bool *strong, const jf_config *config)
+{
+    plain_spots spots = {0};
+    for (size_t i = 0; i < image->count; i++)
+        spots.strong += strong[i];
+    spots.crowded = 4 * spots.strong > image->count;
+    spots.list = plain_allocate(spots.strong, sizeof *spots.list);
+    plain_group group = {.pixels = plain_allocate(spots.strong, sizeof(size_t))};
+    bool *waiting = memcpy(plain_allocate(image->count, sizeof(bool)), strong, image->count);
+    for (size_t i = 0; i < image->count && !spots.crowded; i++) {
+        if (!waiting[i])
+            continue;
+        plain_take_group(waiting, image->window, i, !follows_dials(&config->spots), &group);
+        jf_spot spot = measure(image, &group);
+        if (config->model.has_geometry && is_on_ice(&spot, config))
+            spot.flags |= JF_SPOT_ON_ICE;
+        if (passes_filters(&spot, &config->spots))
+            spots.list[spots.found++] = spot;
+    }
+    keep_most_intense(&spots, (size_t)config->spots.max_spots);
+    free(waiting);
+    free(group.pixels);
+    return spots;
+}

@@ -1,0 +1,221 @@
+/* The four ways to mark strong pixels. Sums are 128 bits wide, so nothing can overflow. */
+#include <stdlib.h>
+
+#include "reference/reference.h"
+
+typedef struct moments {
+    plain_wide n, sum, squares;
+} moments;
+
+/* At (x, y), the moments of all chosen pixels above and to the left. */
+typedef struct area_table {
+    int width, height;
+    moments *corners;
+} area_table;
+
+static moments of_value(int32_t value)
+{
+    return (moments){1, value, (plain_wide)value * value};
+}
+
+static moments plus(moments a, moments b)
+{
+    return (moments){a.n + b.n, a.sum + b.sum, a.squares + b.squares};
+}
+
+static moments minus(moments a, moments b)
+{
+    return (moments){a.n - b.n, a.sum - b.sum, a.squares - b.squares};
+}
+
+static moments *corner(const area_table *table, int x, int y)
+{
+    return &table->corners[(size_t)y * (size_t)(table->width + 1) + (size_t)x];
+}
+
+/* Over the valid pixels, less those flagged in `left_out`, which may be NULL. */
+static area_table tabulate(const plain_image *image, const bool *left_out)
+{
+    const size_t count = (size_t)(image->width + 1) * (size_t)(image->height + 1);
+    const area_table table = {image->width, image->height, plain_allocate(count, sizeof(moments))};
+    for (int y = 0, i = 0; y < image->height; y++) {
+        moments row = {0};
+        for (int x = 0; x < image->width; x++, i++) {
+            if (plain_is_valid(image->values[i]) && !(left_out && left_out[i]))
+                row = plus(row, of_value(image->values[i]));
+            *corner(&table, x + 1, y + 1) = plus(*corner(&table, x + 1, y), row);
+        }
+    }
+    return table;
+}
+
+static moments window_about(const area_table *table, size_t pixel, int half)
+{
+    const int x = (int)pixel % table->width, y = (int)pixel / table->width;
+    const int left = JF_MAX(x - half, 0), right = JF_MIN(x + half + 1, table->width);
+    const int top = JF_MAX(y - half, 0), bottom = JF_MIN(y + half + 1, table->height);
+    return minus(plus(*corner(table, right, bottom), *corner(table, left, top)),
+                 plus(*corner(table, left, bottom), *corner(table, right, top)));
+}
+
+static bool passes_local_test(moments others, int32_t value, double snr)
+{
+    const plain_wide hundredths = lround(100 * snr), n = others.n;
+    const plain_wide delta = n * value - others.sum;
+    const plain_wide spread = n * others.squares - others.sum * others.sum;
+    return n >= 100 && delta > 0 &&
+           10000 * delta * delta * (n - 1) > hundredths * hundredths * spread * n;
+}
+
+static bool *box_pass(const plain_image *image, const bool *left_out, int width, double snr,
+                      int32_t floor)
+{
+    bool *marked = plain_allocate(image->count, sizeof *marked);
+    const area_table table = tabulate(image, left_out);
+    for (size_t i = 0; i < image->count; i++) {
+        const int32_t value = image->values[i];
+        if (!plain_is_valid(value))
+            continue;
+        moments others = window_about(&table, i, width / 2);
+        if (!(left_out && left_out[i]))
+            others = minus(others, of_value(value));
+        marked[i] = value >= floor && passes_local_test(others, value, snr);
+    }
+    free(table.corners);
+    return marked;
+}
+
+static bool *local_box(const plain_image *image, int width, double snr, int32_t floor)
+{
+    bool *first = box_pass(image, NULL, width, snr, floor);
+    bool *second = box_pass(image, first, width, snr, floor);
+    for (size_t i = 0; i < image->count; i++)
+        second[i] |= image->values[i] == PLAIN_SATURATED;
+    free(first);
+    return second;
+}
+
+static moments ring_moments(const plain_image *image, const jf_rings *rings, uint32_t ring,
+                            double most)
+{
+    moments total = {0};
+    for (uint32_t at = rings->cell_start[ring * JF_SECTORS];
+         at < rings->cell_start[(ring + 1) * JF_SECTORS]; at++) {
+        const int32_t value = image->values[rings->order[at]];
+        if (plain_is_valid(value) && value <= most)
+            total = plus(total, of_value(value));
+    }
+    return total;
+}
+
+static double ring_threshold(const plain_image *image, const jf_rings *rings, uint32_t ring,
+                             const jf_spot_settings *settings)
+{
+    if (ring_moments(image, rings, ring, INFINITY).n < 64)
+        return settings->photon_floor;
+    double mean = 0, spread = 0, most = INFINITY;
+    for (int round = 0; round < 3; round++) {
+        const moments kept = ring_moments(image, rings, ring, most);
+        mean = (double)kept.sum / (double)kept.n;
+        spread = sqrt(fmax((double)kept.squares / (double)kept.n - mean * mean, fmax(mean, 0)));
+        most = mean + 3 * fmax(spread, 1);
+    }
+    const double z = settings->ring_sigma;
+    return ceil(mean + z * spread + (z * z + 2) / 6);
+}
+
+static bool *adaptive(const plain_image *image, const jf_rings *rings,
+                      const jf_spot_settings *settings)
+{
+    bool *strong = local_box(image, settings->box_width, settings->adaptive_snr, INT32_MIN);
+    double *thresholds = plain_allocate(rings->count, sizeof *thresholds);
+    for (uint32_t ring = 0; ring < rings->count; ring++)
+        thresholds[ring] = ring_threshold(image, rings, ring, settings);
+    for (size_t i = 0; i < image->count; i++)
+        if (plain_is_valid(image->values[i]))
+            strong[i] &= image->values[i] >= thresholds[rings->cell_of[i] / JF_SECTORS];
+    free(thresholds);
+    return strong;
+}
+
+static bool is_dispersed(moments window, const jf_spot_settings *settings)
+{
+    const double n = (double)window.n, s = (double)window.sum, q = (double)window.squares;
+    const double sigma = settings->sigma_background;
+    if (n < settings->min_local || s < 0)
+        return false;
+    if (settings->gain == 1)
+        return n * q - s * s - s * (n - 1) > s * sigma * sqrt(2 * (n - 1));
+    return n * q - s * s > settings->gain * s * (n - 1 + sigma * sqrt(2 * (n - 1)));
+}
+
+static bool stands_out(moments window, int32_t value, const jf_spot_settings *settings)
+{
+    const double n = (double)window.n, s = (double)window.sum;
+    return value > settings->global_threshold &&
+           n * value - s > settings->sigma_strong * sqrt(settings->gain * s * n);
+}
+
+/* The dispersed pixels, or those of them that are strong. */
+static bool *dispersion(const plain_image *image, const jf_spot_settings *settings, bool strong)
+{
+    bool *marked = plain_allocate(image->count, sizeof *marked);
+    const area_table table = tabulate(image, NULL);
+    for (size_t i = 0; i < image->count; i++) {
+        const moments window = window_about(&table, i, settings->kernel_half);
+        marked[i] = plain_is_valid(image->values[i]) && is_dispersed(window, settings) &&
+                    (!strong || stands_out(window, image->values[i], settings));
+    }
+    free(table.corners);
+    return marked;
+}
+
+static bool *extended(const plain_image *image, const jf_spot_settings *settings)
+{
+    bool *marked = dispersion(image, settings, false);
+    const area_table quiet = tabulate(image, marked);
+    for (size_t i = 0; i < image->count; i++)
+        marked[i] &= window_about(&quiet, i, settings->kernel_half - 1).n == 0;
+    free(quiet.corners);
+    const area_table outside_cores = tabulate(image, marked);
+    for (size_t i = 0; i < image->count; i++) {
+        const moments window = window_about(&outside_cores, i, settings->kernel_half + 2);
+        const double mean = window.n < 2 ? 0 : (double)window.sum / (double)window.n;
+        marked[i] &=
+            window.sum >= 0 && image->values[i] > settings->global_threshold &&
+            image->values[i] >= mean + settings->sigma_strong * sqrt(settings->gain * mean);
+    }
+    free(outside_cores.corners);
+    return marked;
+}
+
+static void apply_d_range(bool *strong, const plain_image *image, const jf_config *config)
+{
+    const jf_window window = image->window;
+    for (uint32_t y = 0, i = 0; y < window.height; y++)
+        for (uint32_t x = 0; x < window.width; x++, i++) {
+            if (!strong[i])
+                continue;
+            const double d =
+                plain_d(&config->model.geometry, window.x + x + 0.5, window.y + y + 0.5);
+            strong[i] =
+                d >= config->spots.d_min && (config->spots.d_max == 0 || d <= config->spots.d_max);
+        }
+}
+
+bool *plain_threshold(const plain_image *image, const jf_config *config, const jf_rings *rings)
+{
+    const jf_spot_settings *settings = &config->spots;
+    bool *strong;
+    if (settings->algorithm == JF_LOCAL_BOX)
+        strong = local_box(image, settings->box_width, settings->box_snr, settings->photon_floor);
+    else if (settings->algorithm == JF_ADAPTIVE)
+        strong = adaptive(image, rings, settings);
+    else if (settings->algorithm == JF_DISPERSION)
+        strong = dispersion(image, settings, true);
+    else
+        strong = extended(image, settings);
+    if (config->model.has_geometry)
+        apply_d_range(strong, image, config);
+    return strong;
+}
