@@ -6,7 +6,7 @@
 
 #include "support/replay.h"
 
-enum { TRIALS = 5, LEAST_FRAMES = 20 };
+enum { TRIALS = 5, LEAST_FRAMES = 40 };
 
 static const char usage[] =
     "Usage: ioc_bench [options]\n"
@@ -27,7 +27,7 @@ typedef struct options {
 typedef struct trial {
     double frames, lost;
     double played;  /* frames/s, as the driver sent them */
-    double through; /* frames/s, from the start until the last result was out */
+    double through; /* frames/s, allowing for the backlog at the end, which the latency tells */
 } trial;
 
 static bool parse(int argc, char **argv, options *chosen)
@@ -54,13 +54,12 @@ static bool parse(int argc, char **argv, options *chosen)
 
 static trial play(double frames, double rate)
 {
-    trial run = {.frames = fmax(round(frames), 1)};
+    trial run = {.frames = fmax(round(frames), 2)};
     pv_set("Ana1:ResetCounters=1 cam1:AcquirePeriod=%.9g NumImages=%.0f", rate ? 1 / rate : 0,
            run.frames);
-    const double started = jf_now();
     pv_set("cam1:Acquire=1");
-    run.through = run.frames / (jf_now() - started);
     run.played = pv_get("cam1:ReplayRate_RBV");
+    run.through = run.frames / (run.frames / run.played + 1e-3 * pv_get("Ana1:LatencyTail_RBV"));
     run.lost = run.frames - pv_get("Ana1:NumAnalysed_RBV");
     printf("  set %7.0f  played %7.1f  through %7.1f frames/s;  %.0f of %.0f not analysed\n", rate,
            run.played, run.through, run.lost, run.frames);
@@ -76,8 +75,8 @@ static trial play_for(double seconds, double rate)
 /* The rate at which frames are taken bounds the answer. Steps down from it, then bisects. */
 static trial find_sustained(double seconds)
 {
-    const double rough = play(5 * LEAST_FRAMES, 0).through;
-    const double ceiling = play(fmax(seconds * rough, LEAST_FRAMES), 0).played;
+    const double rough = play(LEAST_FRAMES, 0).through;
+    const double ceiling = play(fmax(seconds * rough, LEAST_FRAMES), 0).through;
     double good = 0, bad = ceiling, step = 0.03, rate = ceiling;
     trial best = {0};
     for (int i = 0; i < TRIALS || (!good && i < 2 * TRIALS); i++) {
@@ -105,8 +104,9 @@ static void set_up(const options *chosen)
     pv_set("cam1:Load=1 Ana1:HotEnable=Enable SpotEnable=Enable PredictEnable=Enable "
            "AngleAttribute=ReplayAngle %s",
            chosen->settings);
-    printf("%s; %s; %s\n", simulation, chosen->settings, pv_text("Ana1:BackendMessage_RBV").text);
+
     play(pv_get("cam1:NumFrames_RBV"), 0);
+    printf("%s; %s; %s\n", simulation, chosen->settings, pv_text("Ana1:BackendMessage_RBV").text);
 }
 
 static void report_run(const char *load)
