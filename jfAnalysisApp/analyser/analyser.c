@@ -171,14 +171,13 @@ static bool run_command(jf_analyser *analyser, jf_command command, jf_error *err
     return true;
 }
 
-static bool note_write(jf_analyser *analyser, const jf_param *param, bool ok, const jf_error *error)
+void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const jf_error *error)
 {
     pthread_mutex_lock(&analyser->lock);
-    jf_board_note_write(&analyser->board, param, ok ? NULL : error);
+    jf_board_note_write(&analyser->board, param, error);
     jf_refresh_board(analyser);
     jf_request_display(analyser);
     pthread_mutex_unlock(&analyser->lock);
-    return ok;
 }
 
 bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
@@ -195,7 +194,7 @@ bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_va
     else if (ok)
         ok = run_command(analyser, (jf_command)param->offset, error) ||
              jf_fail_in(error, "%s", param->name);
-    note_write(analyser, param, ok, error);
+    jf_analyser_note_write(analyser, param, ok ? NULL : error);
     pthread_mutex_unlock(&analyser->writing);
     return ok;
 }
@@ -207,8 +206,10 @@ bool jf_analyser_set(jf_analyser *analyser, const char *name, const char *value,
     if (!param)
         return false;
     if ((param->role == JF_SETTING || param->role == JF_COMMAND) &&
-        !jf_param_parse(param, value, &parsed, error))
-        return note_write(analyser, param, false, error);
+        !jf_param_parse(param, value, &parsed, error)) {
+        jf_analyser_note_write(analyser, param, error);
+        return false;
+    }
     return jf_analyser_write(analyser, param, &parsed, error);
 }
 

@@ -30,6 +30,9 @@ extern const jf_list_format jf_spot_format, jf_reflection_format;
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */
 bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                        jf_error *error);
+/* Gives a write of the host's own setting the same effect on Status. `error` is NULL if it was
+ * accepted; `param` must last as long as the analyser. */
+void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const jf_error *error);
 /* Quick. The severity is a choice's own, or that of Status for StatusMessage. */
 jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *param, jf_value *value);
 /* Copies a JF_LIST row, and returns its length. During a display call all lists and results
