@@ -73,7 +73,7 @@ show_results() {
         NumPredicted MatchFraction Status; do
         printf '  %-28s %s\n' "JF:Ana1:${name}_RBV" "$(get "Ana1:${name}_RBV")"
     done
-    get_text Ana1:StatusMessage_RBV | sed -n 's/^./  &/p'
+    [ "$(get Ana1:Status_RBV)" = OK ] || echo "  $(get_text Ana1:StatusMessage_RBV)"
 }
 
 stay_up() {

@@ -123,6 +123,21 @@ static void test_wrong_source(void)
            "the earlier simulation still plays");
 }
 
+static void test_refused_frame(void)
+{
+    pv_set("Ana1:ResetCounters=1");
+    pv_put("cam1:SimSettings", SMALL " Width=420");
+    replay_frames(2);
+    testOk(pv_says("Ana1:FrameStatus_RBV", "Refused") && pv_get("Ana1:NumRefused_RBV") == 2 &&
+               pv_get("Ana1:NumSpots_RBV") == 0 && status_is("Error", MAJOR_ALARM) &&
+               pv_says("Ana1:StatusMessage_RBV", "400 x 300") &&
+               pv_says("Ana1:StatusMessage_RBV", "420 x 300"),
+           "frames that do not fit the mask are refused, naming both shapes");
+    pv_put("cam1:SimSettings", SMALL);
+    replay_frames(1);
+    testOk(status_is("OK", NO_ALARM) && pv_get("Ana1:NumSpots_RBV") > 0, "the next frame is fine");
+}
+
 static void test_backend(void)
 {
     const bool on_gpu = strcmp(pv_text("Ana1:BackendInUse_RBV").text, "GPU") == 0;
@@ -247,7 +262,8 @@ static void test_exit_mid_run(void)
     testOk(pv_reaches("Ana1:NumAnalysed_RBV", 5) && ioc_stop(), "the IOC exits cleanly mid-run");
 }
 
-/* Autosave restores a value by putting it in the record before iocInit. */
+/* Autosave restores a value by putting it in the record before iocInit. The pause lets the analyser
+ * post its display first, as it does in a large IOC. */
 static void test_restore(ioc_kind kind)
 {
     char commands[2 * JF_TEXT_SIZE];
@@ -255,7 +271,7 @@ static void test_restore(ioc_kind kind)
         scratch_file("saved.db", "record(\"*\", \"JF:Ana1:SpotGain\") { field(VAL, 2.5) }\n"
                                  "record(\"*\", \"JF:Ana1:SpotAlgorithm\") { field(VAL, 2) }\n"
                                  "record(\"*\", \"JF:cam1:FirstFrame\") { field(VAL, 3) }\n");
-    snprintf(commands, sizeof commands, "dbLoadRecords(\"%s\")", saved.text);
+    snprintf(commands, sizeof commands, "dbLoadRecords(\"%s\")\nepicsThreadSleep(1)", saved.text);
     ioc_start(kind, commands);
     testOk(pv_get("Ana1:SpotGain_RBV") == 2.5 && pv_says("Ana1:SpotAlgorithm_RBV", "Dispersion") &&
                pv_get("cam1:FirstFrame_RBV") == 3 && pv_get("cam1:NumCached_RBV") == 0,
@@ -274,6 +290,7 @@ static void run_suite(ioc_kind kind)
     test_wrong_settings();
     test_wrong_files();
     test_wrong_source();
+    test_refused_frame();
     test_backend();
     pv_set("Ana1:HotEnable=Disable");
     test_modes();

@@ -16,6 +16,8 @@ typedef struct jf_frame_store {
     void *(*allocate)(void *context, const jf_frame *shape, void **data);
     void (*hold)(void *buffer);
     void (*release)(void *buffer);
+    /* A series is closed, so spare buffers of its size are no use. May be NULL. */
+    void (*trim)(void *context);
 } jf_frame_store;
 
 typedef struct jf_played {

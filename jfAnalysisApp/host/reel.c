@@ -94,6 +94,8 @@ void jf_reel_close(jf_reel *reel)
             reel->store.release(reel->cache[i]->owner);
             free(reel->cache[i]);
         }
+    if (reel->store.trim)
+        reel->store.trim(reel->store.context);
     if (reel->file)
         jf_frame_file_close(reel->file);
     if (reel->simulator)

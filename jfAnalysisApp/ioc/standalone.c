@@ -118,8 +118,10 @@ static void destroy(void *context)
 static bool assemble(standalone *ioc, const char *port, const char *source_port, jf_error *error)
 {
     const jf_host host = {.context = ioc, .frame_done = frame_done, .display = show_analysis};
-    const jf_player_host source = {
-        {ioc, allocate_buffer, hold_buffer, release_buffer}, play, finish_acquisition, show_source};
+    const jf_player_host source = {{ioc, allocate_buffer, hold_buffer, release_buffer, NULL},
+                                   play,
+                                   finish_acquisition,
+                                   show_source};
     ioc->shown_time = time_stamp_now();
     ioc->angle_attribute = jf_param_find(&jf_analyser_table, "AngleAttribute", error);
     ioc->analyser = jf_analyser_create(&host, error);

@@ -53,6 +53,7 @@ jf_player_host JFReplay::playerHost()
     };
     host.store.hold = [](void *array) { static_cast<NDArray *>(array)->reserve(); };
     host.store.release = [](void *array) { static_cast<NDArray *>(array)->release(); };
+    host.store.trim = [](void *self) { driverAt(self).pool_->emptyFreeList(); };
     host.play = [](void *self, const jf_played *played) {
         guarded(driverAt(self).portName, [&] { driverAt(self).play(*played); });
     };
@@ -84,7 +85,7 @@ NDArray *JFReplay::allocate(const jf_frame &shape)
         return nullptr;
     array->codec.name = shape.codec;
     array->compressedSize = shape.bytes;
-    array->pAttributeList->clear();
+
     return array.release();
 }
 

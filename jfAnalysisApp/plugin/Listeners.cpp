@@ -86,7 +86,7 @@ void Listeners::awaitRoom(int address, Whom whom)
                 return;
             Plugin &plugin = known->second;
             const bool full = isFull(plugin);
-            plugin.stuck = full && (plugin.stuck || jf_now() > deadline);
+            plugin.stuck = full && !plugin.ownQueue && (plugin.stuck || jf_now() > deadline);
             waiting = waiting || (full && !plugin.stuck);
         });
         if (!waiting)

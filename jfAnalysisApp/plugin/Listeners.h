@@ -5,7 +5,7 @@
 #include <NDPluginDriver.h>
 #include <map>
 
-/* A plugin whose QueueFree parameter is only a display. */
+/* A plugin whose QueueFree parameter is only a display. It is sure to make room in the end. */
 class OwnQueue
 {
 public:
@@ -23,8 +23,8 @@ public:
     Listeners(asynPortDriver &port, int arrayParam);
 
     bool any(int address);
-    /* Waits, without the lock, until their queues have room. A plugin that makes none in time is
-     * not waited for again until it does. */
+    /* Waits, without the lock, until their queues have room. A stock plugin that makes none in
+     * time is not waited for again until it does. */
     void awaitRoom(int address, Whom whom);
 
 private:

@@ -12,6 +12,15 @@ static NDPluginJFAnalysis &pluginAt(void *context)
     return *static_cast<NDPluginJFAnalysis *>(context);
 }
 
+static jf_param countFromOne(const char *name, int most)
+{
+    jf_param row = {};
+    row.name = name;
+    row.least = 1;
+    row.most = std::max(most, 1);
+    return row;
+}
+
 /* Told that callbacks block, the base class makes no queue and no threads. */
 NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int blockingCallbacks,
                                        const char *arrayPort, int arrayAddress, int maxBuffers,
@@ -23,7 +32,8 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                 std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig))),
                 maxThreads, true),
       pool_(new ViewPool(this, maxMemory)), listeners_(*this, NDArrayData),
-      blocking_(blockingCallbacks != 0)
+      queueSizeRow_(countFromOne("QueueSize", INT32_MAX)),
+      threadsRow_(countFromOne("NumThreads", maxThreads)), blocking_(blockingCallbacks != 0)
 {
     const jf_host host = {
         this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result, true); },
@@ -211,20 +221,22 @@ void NDPluginJFAnalysis::display()
 asynStatus NDPluginJFAnalysis::setQueueing(asynUser *user, int value)
 {
     const bool isSize = user->reason == NDPluginDriverQueueSize;
-    int maxThreads = 1;
-    getIntegerParam(NDPluginDriverMaxThreads, &maxThreads);
-    if (isSize ? value < 1 : value < 1 || value > maxThreads)
-        return refuse(user, isSize ? "QueueSize must be at least 1"
-                                   : "NumThreads runs from 1 to MaxThreads");
+    const jf_param *row = isSize ? &queueSizeRow_ : &threadsRow_;
+    const jf_value asked = {static_cast<double>(value), ""};
+    jf_error error;
+    const bool accepted = jf_param_check(row, &asked, &error);
     const Unlocked unlocked(*this);
     whileServing([&] {
-        (isSize ? jf_analyser_set_queue_size : jf_analyser_set_least_threads)(analyser_, value);
+        if (accepted)
+            (isSize ? jf_analyser_set_queue_size : jf_analyser_set_least_threads)(analyser_, value);
+        jf_analyser_note_write(analyser_, row, accepted ? nullptr : &error);
         const PortLock locked(*this);
-        setIntegerParam(user->reason, value);
+        if (accepted)
+            setIntegerParam(user->reason, value);
         setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
         params_->post(served_, TableParams::Occasion::Write);
     });
-    return asynSuccess;
+    return accepted ? asynSuccess : refuse(user, error.text);
 }
 
 asynStatus NDPluginJFAnalysis::writeInt32(asynUser *user, epicsInt32 value)

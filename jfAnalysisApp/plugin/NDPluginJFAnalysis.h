@@ -3,6 +3,8 @@
 #ifndef JF_PLUGIN_ND_PLUGIN_JF_ANALYSIS_H
 #define JF_PLUGIN_ND_PLUGIN_JF_ANALYSIS_H
 
+#include <cmath>
+
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
@@ -38,12 +40,13 @@ private:
     ViewPool *const pool_;
     Listeners listeners_;
     Sources sources_;
+    const jf_param queueSizeRow_, threadsRow_; /* to check the base class's settings with */
     jf_analyser *analyser_ = nullptr;
     const jf_param *angleAttribute_ = nullptr, *latency_ = nullptr;
     epicsTimeStamp shownTime_ = {}; /* of the frame on display; under the port's lock */
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
     std::atomic<bool> blocking_;
-    std::atomic<double> minCallbackTime_{0}, lastAnalysed_{0};
+    std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};
 };
 
 #endif

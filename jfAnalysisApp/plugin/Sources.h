@@ -22,7 +22,7 @@ public:
     /* `awaitsDisplay` is false if no display call need follow. */
     void leave(asynNDArrayDriver *driver, bool awaitsDisplay);
     void displayed();
-    /* Every frame is out, and no driver that they came from is acquiring. */
+    /* Every frame is out, and those not yet on display are of a driver that has stopped. */
     bool finished();
     void awaitEmpty();
 

@@ -74,19 +74,20 @@ void TableParams::setScalar(const jf_served &served, Row &row)
     }
 }
 
-static bool isDue(const TableParams::Row &row, TableParams::Occasion occasion)
+bool TableParams::isDue(const Row &row, Occasion occasion) const
 {
     const jf_param *param = row.param;
-    if (param->role == JF_COMMAND)
-        return false;
-    /* An output record reads a defined number at start-up, over its own VAL and autosave's. */
-    if (occasion == TableParams::Occasion::StartUp)
-        return param->role != JF_SETTING || param->kind == JF_TEXT || row.inherited;
-    return occasion == TableParams::Occasion::Display || !jf_belongs_to_frame(param);
+    /* As it is initialised, an output record reads a defined number, over its own VAL and
+     * autosave's. The first write shows that all records are past that. */
+    if (param->role == JF_SETTING)
+        return written_ || param->kind == JF_TEXT || row.inherited;
+    return param->role != JF_COMMAND &&
+           (occasion == Occasion::Display || !jf_belongs_to_frame(param));
 }
 
 void TableParams::post(const jf_served &served, Occasion occasion)
 {
+    written_ = written_ || occasion == Occasion::Write;
     for (Row &row : rows_) {
         if (!isDue(row, occasion))
             continue;

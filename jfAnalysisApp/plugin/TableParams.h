@@ -25,7 +25,7 @@ public:
         size_t length;
     };
 
-    enum class Occasion { StartUp, Write, Display };
+    enum class Occasion { Write, Display };
 
     TableParams(asynPortDriver &port, const jf_param_table &table, const Inherited &inherited);
 
@@ -37,11 +37,13 @@ public:
     void post(const jf_served &served, Occasion occasion);
 
 private:
+    bool isDue(const Row &row, Occasion occasion) const;
     void postList(const jf_served &served, Row &row);
     void setScalar(const jf_served &served, Row &row);
 
     asynPortDriver &port_;
     std::vector<Row> rows_;
+    bool written_ = false;
 };
 
 #endif

@@ -99,7 +99,7 @@ protected:
         served_ = served;
         params_.emplace(*this, *served.table, inherited);
         this->updateTimeStamp();
-        params_->post(served_, TableParams::Occasion::StartUp);
+        params_->post(served_, TableParams::Occasion::Display);
         epicsAtExit(stop, this);
     }
 

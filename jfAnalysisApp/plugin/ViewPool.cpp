@@ -20,11 +20,14 @@ NDArray *ViewPool::createArray()
     return new Array;
 }
 
-/* What is made from a frame counts towards the WaitForPlugins of the frame's driver. */
+/* What is made from a frame counts towards the WaitForPlugins of the frame's driver. The base
+ * would leave a recycled array its old attributes. */
 void ViewPool::onAllocateArray(NDArray *array)
 {
-    if (array)
-        array->pDriver = source_;
+    if (!array)
+        return;
+    array->pDriver = source_;
+    array->pAttributeList->clear();
 }
 
 void ViewPool::onReleaseArray(NDArray *released)

@@ -71,7 +71,7 @@ static void describePart(NDArray &array, const jf_list_format &format, const jf_
     const auto add = [&](const char *name, const char *meaning, auto value) {
         addAttribute(array, name, meaning, static_cast<epicsInt32>(value));
     };
-    array.pAttributeList->clear();
+
     add("JFFrameId", "The id of the frame", result.scalars.frame_id);
     add("JFFrameStatus", "0 if the frame was analysed", result.scalars.status);
     add("JFListRows", "Valid rows in this array", rows);
@@ -84,7 +84,7 @@ static void describePart(NDArray &array, const jf_list_format &format, const jf_
     array.pAttributeList->add("JFListColumns", "The columns' names", NDAttrString, columns.data());
 }
 
-HeldArray makeListPart(NDArrayPool &pool, const jf_list_format &format, const jf_result &result,
+HeldArray makeListPart(ViewPool &pool, const jf_list_format &format, const jf_result &result,
                        size_t part)
 {
     const size_t columns = format.column_count, first = part * ROWS_PER_PART;

@@ -12,7 +12,7 @@ void addResultAttributes(NDArray &array, const TableParams &params, const jf_res
 /* A list always leaves in at least one array, and every array has the same shape. */
 size_t listParts(const jf_list_format &format, const jf_result &result);
 /* Null if the pool is exhausted. */
-HeldArray makeListPart(NDArrayPool &pool, const jf_list_format &format, const jf_result &result,
+HeldArray makeListPart(ViewPool &pool, const jf_list_format &format, const jf_result &result,
                        size_t part);
 
 inline void addAttribute(NDArray &array, const char *name, const char *meaning, epicsInt32 value)

@@ -13,27 +13,38 @@ static size_t memoryLimit(const iocshArgBuf &bytes)
     return bytes.dval > 0 ? static_cast<size_t>(std::min(bytes.dval, 1e18)) : 0;
 }
 
-static const char *portName(const iocshArgBuf &name)
+static const char *named(const char *port)
 {
-    if (!name.sval)
+    if (!port)
         throw std::invalid_argument("a port's name is missing");
-    return name.sval;
+    return port;
+}
+
+extern "C" int NDJFAnalysisConfigure(const char *port, int queueSize, int blockingCallbacks,
+                                     const char *arrayPort, int arrayAddress, int maxBuffers,
+                                     size_t maxMemory, int priority, int stackSize, int maxThreads)
+{
+    const bool made = guarded("NDJFAnalysisConfigure", [&] {
+        auto *plugin = new NDPluginJFAnalysis(named(port), queueSize, blockingCallbacks,
+                                              named(arrayPort), arrayAddress, maxBuffers, maxMemory,
+                                              priority, stackSize, maxThreads);
+        plugin->start();
+    });
+    return made ? asynSuccess : asynError;
 }
 
 static void configurePlugin(const iocshArgBuf *arg)
 {
-    iocshSetError(!guarded("NDJFAnalysisConfigure", [arg] {
-        auto *plugin = new NDPluginJFAnalysis(
-            portName(arg[0]), arg[1].ival, arg[2].ival, portName(arg[3]), arg[4].ival, arg[5].ival,
-            memoryLimit(arg[6]), arg[7].ival, arg[8].ival, arg[9].ival);
-        plugin->start();
-    }));
+    iocshSetError(NDJFAnalysisConfigure(arg[0].sval, arg[1].ival, arg[2].ival, arg[3].sval,
+                                        arg[4].ival, arg[5].ival, memoryLimit(arg[6]), arg[7].ival,
+                                        arg[8].ival, arg[9].ival));
 }
 
 static void configureReplay(const iocshArgBuf *arg)
 {
     iocshSetError(!guarded("jfReplayConfigure", [arg] {
-        new JFReplay(portName(arg[0]), arg[1].ival, memoryLimit(arg[2]), arg[3].ival, arg[4].ival);
+        new JFReplay(named(arg[0].sval), arg[1].ival, memoryLimit(arg[2]), arg[3].ival,
+                     arg[4].ival);
     }));
 }
 
