@@ -150,6 +150,8 @@ static void test_damage(jf_codec codec)
         const size_t at = next_noise(&seed) % (trial % 2 ? length : 40);
         const uint8_t sound = payload[at];
         payload[at] = (uint8_t)next_noise(&seed);
+        if (codec == JF_CODEC_BLOSC && at == 2) /* Blosc prints if told of another compressor */
+            payload[at] = (uint8_t)((sound & 0xe0) | (payload[at] & 0x1f));
         refused += !decodes(codec, frame, length);
         payload[at] = sound;
     }

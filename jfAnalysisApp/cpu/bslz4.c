@@ -49,14 +49,18 @@ JF_VECTORISED static void plane_from_rows(const uint8_t *restrict rows, size_t p
 JF_VECTORISED static void rows_from_plane(const uint8_t *restrict plane, size_t octets,
                                           uint8_t *restrict rows)
 {
+    uint8_t apart[OCTET]
+                 [JF_BSLZ4_BLOCK_BYTES / OCTET]; /* rows that the compiler knows not to overlap */
     for (size_t i = 0; i < octets; i++) {
         uint8_t bytes[OCTET];
         for (size_t pixel = 0; pixel < OCTET; pixel++)
             bytes[pixel] = plane[i * OCTET + pixel];
         transpose(bytes);
         for (size_t bit = 0; bit < OCTET; bit++)
-            rows[bit * octets + i] = bytes[bit];
+            apart[bit][i] = bytes[bit];
     }
+    for (size_t bit = 0; bit < OCTET; bit++)
+        memcpy(rows + bit * octets, apart[bit], octets);
 }
 
 INLINED void weave(const uint8_t *restrict planes, size_t count, size_t size,
@@ -94,12 +98,23 @@ static void unshuffle(const uint8_t *rows, size_t count, size_t size, uint8_t *p
     }
 }
 
-static void shuffle(const uint8_t *pixels, size_t count, size_t size, uint8_t *rows)
+INLINED void unweave(const uint8_t *restrict pixels, size_t count, size_t size,
+                     uint8_t *restrict plane)
+{
+    for (size_t i = 0; i < count; i++)
+        plane[i] = pixels[i * size];
+}
+
+JF_VECTORISED static void shuffle(const uint8_t *pixels, size_t count, size_t size, uint8_t *rows)
 {
     uint8_t plane[JF_BSLZ4_BLOCK_BYTES] = {0};
     for (size_t byte = 0; byte < size; byte++) {
-        for (size_t i = 0; i < count; i++)
-            plane[i] = pixels[i * size + byte];
+        if (size == 2)
+            unweave(pixels + byte, count, 2, plane);
+        else if (size == 4)
+            unweave(pixels + byte, count, 4, plane);
+        else
+            unweave(pixels + byte, count, size, plane);
         rows_from_plane(plane, count / OCTET, rows + byte * count);
     }
 }
@@ -133,6 +148,16 @@ size_t jf_bslz4_block_count(size_t pixel_count, size_t pixel_size)
     return layout_of(pixel_count, pixel_size, JF_BSLZ4_BLOCK_BYTES).blocks;
 }
 
+/* Each length is a cache miss that waits for the one before. Neighbouring blocks are of about one
+ * length, so those to come are fetched by guess. */
+INLINED void prefetch_ahead(const uint8_t *payload, size_t at, size_t length, size_t end)
+{
+    enum { LINE = 64, AHEAD = 3 };
+    const size_t guess = at + AHEAD * (JF_BLOCK_PREFIX_BYTES + length);
+    for (size_t line = 0; line < 4 && guess + 2 * LINE < end && guess > 2 * LINE; line++)
+        __builtin_prefetch(payload + guess + line * LINE - 3 * LINE / 2);
+}
+
 /* Checks the chain of lengths. Notes the offset of every 2^shift-th block, then that of the end. */
 static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *offsets,
                  jf_error *error)
@@ -148,6 +173,7 @@ static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *
         if (length == 0 || length > longest)
             return jf_fail(error, "block %zu of the bslz4 data claims %zu bytes", block, length);
         at += JF_BLOCK_PREFIX_BYTES + length;
+        prefetch_ahead(payload, at, length, end);
     }
     if (block < cut->blocks || at + cut->verbatim_bytes > end)
         return jf_fail(error, "the bslz4 data are cut short at %zu bytes", frame->bytes);
