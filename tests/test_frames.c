@@ -217,6 +217,25 @@ static void test_virtual_frames(void)
     check_broken("woven.h5", "nested", "a data set that is its own source");
 }
 
+static void test_virtual_without_end(void)
+{
+    const hsize_t none[] = {0, HEIGHT, WIDTH}, most[] = {H5S_UNLIMITED, HEIGHT, WIDTH};
+    const hid_t space = H5Screate_simple(3, none, most), creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){0, 0, 0}, NULL, (hsize_t[]){1, 1, 1},
+                        most);
+    H5Pset_virtual(creation, space, "ours.h5", DATA, space);
+    jf_h5_writer writer = h5_begin_file("growing.h5");
+    jf_h5_put_group(&writer, "/entry", "NXentry");
+    jf_h5_put_group(&writer, "/entry/data", "NXdata");
+    H5Dclose(
+        H5Dcreate2(writer.file, DATA, H5T_STD_I32LE, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    H5Pclose(creation);
+    H5Sclose(space);
+    h5_end_file(&writer);
+    check_file("growing.h5", FRAMES, JF_INT32, "bslz4",
+               "an unlimited mapping is as long as its source");
+}
+
 /* Rows 10 and 11 are a gap between two modules. */
 static void test_virtual_modules(void)
 {
@@ -263,6 +282,8 @@ static void test_broken_files(void)
     write_array("a.h5", (h5_array){DATA, H5T_STD_U8LE, 3, {1, 30000, 30000}, .chunk = {1, 10, 10}},
                 NULL);
     check_broken("a.h5", "30000 x 30000", "a frame past the limits");
+    write_array("a.h5", (h5_array){DATA, H5T_STD_U8LE, 3, .shape = {HEIGHT, WIDTH, 3}}, truth);
+    check_broken("a.h5", "colour", "an RGB image");
     H5Zregister(
         &(H5Z_class2_t){H5Z_CLASS_T_VERS, 32015, 1, 1, "other", NULL, NULL, change_nothing});
     write_array("a.h5",
@@ -399,6 +420,7 @@ MAIN(test_frames)
     test_layouts();
     test_master();
     test_virtual_frames();
+    test_virtual_without_end();
     test_broken_files();
     test_corrupt_chunk(1, 0x7fffffff);
     test_corrupt_chunk(2, 0x7ffffff3);

@@ -25,6 +25,9 @@ static hid_t explain_absence(hid_t location, const char *name, jf_error *error)
         H5Lget_val(location, name, value, sizeof value, H5P_DEFAULT) >= 0 &&
         H5Lunpack_elink_val(value, link.u.val_size, NULL, &file, &object) >= 0)
         jf_error_set(error, "the data file %s is missing, broken or without %s", file, object);
+    else if (jf_h5_exists(location, name))
+        jf_error_set(error, "%s is no data set, is corrupt, or needs an HDF5 later than %d.%d",
+                     name, H5_VERS_MAJOR, H5_VERS_MINOR);
     else
         jf_error_set(error, "there is no data set %s", name);
     return -1;
@@ -78,6 +81,8 @@ static bool learn_shape(jf_dataset *dataset, jf_error *error)
         return jf_fail(
             error, "its images are %llu x %llu pixels; the limits are 1 to %d a side, %d in all",
             width, height, JF_MAX_SIDE, JF_MAX_PIXELS);
+    if (rank > 2 && width == 3)
+        return jf_fail(error, "its last dimension is 3, and colour images cannot be analysed");
     if (images > INT32_MAX)
         return jf_fail(error, "its %.0f images are past the limit of %d", images, INT32_MAX);
     dataset->series.frames = (uint32_t)images;

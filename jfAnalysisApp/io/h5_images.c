@@ -63,7 +63,8 @@ static bool take_selection(hid_t space, selection *taken)
         taken->axes[i] =
             count[i] == 1 || stride[i] == block[i]
                 ? (runs){start[i], 1, JF_MIN(count[i], INT32_MAX) * JF_MIN(block[i], INT32_MAX), 1}
-                : (runs){start[i], JF_MAX(stride[i], 1), JF_MIN(count[i], INT32_MAX), block[i]};
+                : (runs){start[i], JF_MAX(stride[i], 1), JF_MIN(count[i], INT32_MAX),
+                         JF_MAX(block[i], 1)};
     return regular;
 }
 
@@ -84,7 +85,7 @@ static bool is_whole(const selection *chosen, const jf_frame_series *series)
     return window.width == series->width && window.height == series->height;
 }
 
-/* Whether the selection has the image at `corner`, and as its how manieth. */
+/* Whether the selection has the image at `corner`, and how many of its images come before. */
 static bool place_in(const selection *chosen, const hsize_t *corner, hsize_t *place)
 {
     *place = 0;
@@ -99,6 +100,11 @@ static bool place_in(const selection *chosen, const hsize_t *corner, hsize_t *pl
     return true;
 }
 
+static hsize_t nth_of(const runs *along, hsize_t nth)
+{
+    return along->start + nth / along->block * along->stride + nth % along->block;
+}
+
 /* The number in its data set of a selection's image; false if the data set is too short. */
 static bool image_at(const selection *chosen, const jf_dataset *dataset, hsize_t place,
                      uint32_t *image)
@@ -109,8 +115,7 @@ static bool image_at(const selection *chosen, const jf_dataset *dataset, hsize_t
         const hsize_t length = along->count * along->block;
         if (length == 0)
             return false;
-        const hsize_t nth = place % length;
-        const hsize_t at = along->start + nth / along->block * along->stride + nth % along->block;
+        const hsize_t at = nth_of(along, place % length);
         if (at >= dataset->dimensions[axis])
             return false;
         number += at * weight;
@@ -182,6 +187,26 @@ static void close_idle_sources(jf_images *images)
         }
 }
 
+/* A mapping without end reaches as far as its source does. HDF5 1.10.1 cannot tell how far that
+ * is, since it seeks the source in the working folder. */
+static bool extend_to_source(jf_images *images, mapping *map, jf_error *error)
+{
+    const runs *to = map->to.axes, *from = map->from.axes;
+    if (map->to.rank != 3 || map->from.rank != 3 || to->count < INT32_MAX)
+        return true;
+    if (!open_source(images, map, error))
+        return false;
+    const hsize_t span = JF_MAX(map->source->series.frames, from->start) - from->start;
+    const hsize_t count =
+        span / from->stride * from->block + JF_MIN(span % from->stride, from->block);
+    if (count == 0)
+        return true;
+    const hsize_t end = JF_MIN(nth_of(to, count - 1) + 1, INT32_MAX);
+    images->dataset.dimensions[0] = JF_MAX(images->dataset.dimensions[0], end);
+    images->series.frames = (uint32_t)images->dataset.dimensions[0];
+    return true;
+}
+
 static bool read_mappings(jf_images *images, jf_error *error)
 {
     const hid_t creation = images->dataset.creation;
@@ -201,6 +226,8 @@ static bool read_mappings(jf_images *images, jf_error *error)
             return jf_fail(error, "virtual mapping %zu is not a regular selection of images", i);
         if (map->to.rank != images->dataset.rank)
             map->to = select_all(&images->dataset);
+        if (!extend_to_source(images, map, error))
+            return false;
     }
     if (!open_source(images, images->mappings, error))
         return false;
