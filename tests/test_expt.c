@@ -73,31 +73,13 @@ static void check_text(char *text, const jf_model *right, const char *what)
 static void test_forms(void)
 {
     check_text(strdup(sample), &expected, "rotations, a hierarchy and panels fold into one model");
-    check_text(edited(GONIOMETER, "\"axes\": [[1, 0, 0], [0, 1, 0], [1, 0, 0], [1, 0, 0], [0, 2, "
-                                  "0]], \"angles\": [0, 0, 77, 0, 90], \"scan_axis\": 2"),
-               &(jf_model){true,
-                           true,
-                           true,
-                           true,
-                           expected.geometry,
-                           expected.axis,
-                           expected.scan,
-                           {{0, 0, -10}, {0, 20, 0}, {30, 0, 0}, JF_CENTRING_C}},
-               "the scan axis's own angle is left out");
-    /* 90° about x then about y, and back by 90° about x, is -90° about z; and so on. */
+    /* Before the scan axis (a, b, c) go to (y, -x, z); after it (x, y, z) go to (-z, -x, y). */
+    jf_model turned = expected;
+    turned.lattice.a = jf_vec(-10, 0, 0), turned.lattice.c = jf_vec(0, 30, 0);
     check_text(
-        edited(GONIOMETER,
-               "\"axes\": [[1, 0, 0], [0, 1, 0], [1, 0, 0], [1, 0, 0], [0, 0, 1], [1, 0, 0], [0, "
-               "0, 1]], \"angles\": [90, -90, -90, 0, 90, -90, 0], \"scan_axis\": 3"),
-        &(jf_model){true,
-                    true,
-                    true,
-                    true,
-                    expected.geometry,
-                    expected.axis,
-                    expected.scan,
-                    {{-10, 0, 0}, {0, 0, 20}, {0, 30, 0}, JF_CENTRING_C}},
-        "several axes turn in order from the crystal to the base");
+        edited(GONIOMETER, "\"axes\": [[1, 0, 0], [0, 1, 0], [1, 0, 0], [1, 0, 0], [0, 0, 1], [2, "
+                           "0, 0]], \"angles\": [90, -90, -90, 77, 90, -90], \"scan_axis\": 3"),
+        &turned, "several axes turn in order from the crystal to the base, but for the scan's");
     check_text(edited(SCAN, "\"properties\": {\"oscillation\": [30, 30.5, 31]}"), &expected,
                "a scan as properties");
     jf_model other = expected;

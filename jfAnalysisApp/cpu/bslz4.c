@@ -68,6 +68,7 @@ INLINED void weave(const uint8_t *restrict planes, size_t count, size_t size,
 {
     for (size_t i = 0; i < count; i++)
         for (size_t byte = 0; byte < size; byte++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): count is whole octets */
             pixels[i * size + byte] = planes[byte * count + i];
 }
 
@@ -105,10 +106,11 @@ INLINED void unweave(const uint8_t *restrict pixels, size_t count, size_t size,
         plane[i] = pixels[i * size];
 }
 
-JF_VECTORISED static void shuffle(const uint8_t *pixels, size_t count, size_t size, uint8_t *rows)
+JF_VECTORISED static void shuffle(const uint8_t *pixels, size_t bytes, size_t size, uint8_t *rows)
 {
     uint8_t plane[JF_BSLZ4_BLOCK_BYTES] = {0};
     for (size_t byte = 0; byte < size; byte++) {
+        const size_t count = bytes / size;
         if (size == 2)
             unweave(pixels + byte, count, 2, plane);
         else if (size == 4)
@@ -266,7 +268,7 @@ size_t jf_bslz4_encode(const void *pixels, size_t pixel_count, size_t pixel_size
     uint8_t *out = payload, rows[JF_BSLZ4_BLOCK_BYTES];
     for (size_t block = 0; block < cut.blocks; block++) {
         const size_t bytes = bytes_of_block(&cut, block);
-        shuffle(in + block * cut.block_bytes, bytes / pixel_size, pixel_size, rows);
+        shuffle(in + block * cut.block_bytes, bytes, pixel_size, rows);
         const int length =
             LZ4_compress_default((const char *)rows, (char *)out + JF_BLOCK_PREFIX_BYTES,
                                  (int)bytes, LZ4_COMPRESSBOUND(JF_BSLZ4_BLOCK_BYTES));
