@@ -251,8 +251,8 @@ static bool read_scan(const jf_json *node, jf_scan *scan, jf_error *error)
         return false;
     const double frames = range[1] - range[0] + 1;
     if (frames < 1 || frames > INT32_MAX || frames != floor(frames))
-        return jf_fail(error, "line %u: \"image_range\" cannot run from %g to %g", node->line,
-                       range[0], range[1]);
+        return jf_fail(error, "line %u: \"image_range\" cannot run from %g to %g",
+                       jf_json_get(node, "image_range")->line, range[0], range[1]);
     scan->frames = (uint32_t)frames;
     const jf_json *properties = jf_json_get(node, "properties");
     if (properties)
@@ -280,7 +280,8 @@ static bool read_crystal(const jf_json *node, const goniometer *mount, jf_lattic
         return false;
     if (!jf_hall_centring(symbol->text, &lattice->centring, error))
         return jf_fail_in(error, "line %u", symbol->line);
-    return jf_lattice_check(lattice, error) || jf_fail_in(error, "line %u", node->line);
+    return jf_lattice_check(lattice, error) ||
+           jf_fail_in(error, "the crystal near line %u", symbol->line);
 }
 
 enum { BEAM, DETECTOR, GONIOMETER, SCAN, CRYSTAL, PARTS };
