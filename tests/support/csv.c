@@ -16,7 +16,7 @@ csv csv_read(const char *path)
         table.cells[count++] = cell;
         if (*end != ',' && !table.columns)
             table.columns = count;
-        else if (*end != ',' && count % table.columns)
+        if (*end != ',' && count % JF_MAX(table.columns, 1))
             testAbort("%s has a row of the wrong length", path);
         cell = end + (*end == ',' ? 1 : strspn(end, "\r\n"));
         *end = '\0';
