@@ -175,6 +175,15 @@ static void test_masked_on_request(rig *bench)
     check(bench, play(bench, 1, NULL).defects.masked == 32, "and so is the other");
 }
 
+/* The block fills most of a small cell, and so lifts the cell's median. */
+static void test_beside_bright_block(rig *bench)
+{
+    start(bench);
+    const jf_scalars found = play_stuck(bench, 41, (jf_window){100, 60, 14, 7}, NULL);
+    check(bench, found.defects.dead == 2 && found.defects.patch == 0 && found.defects.masked == 11,
+          "neither a standing spot nor the pixels beside it get a verdict");
+}
+
 static void test_exported_mask(rig *bench)
 {
     static const uint32_t bits[JF_VERDICTS] = {
@@ -208,6 +217,7 @@ MAIN(test_engine_learning)
                                       test_blocks,
                                       test_small_shift_keeps_rings,
                                       test_masked_on_request,
+                                      test_beside_bright_block,
                                       test_exported_mask};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));

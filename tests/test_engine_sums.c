@@ -84,6 +84,29 @@ static void test_wide_values(rig *bench)
     frame_free(frame);
 }
 
+/* Bragg spots that linger put many pixels near each limit of the verdicts. */
+static void test_lingering_spots(rig *bench)
+{
+    jf_defect_settings *settings = &bench->config.defects;
+    plain_learner learner = {0};
+    size_t tally[JF_VERDICTS] = {0};
+    bool same = true;
+    only_learn(bench);
+    rig_simulate(bench,
+                 "Width=260 Height=230 CellA=30 CellB=35 CellC=40 ScanStep=0.05 SpotWidth=0.5 "
+                 "HotPixels=150 IntermittentPixels=150 DeadPixels=50 HotCounts=2");
+    for (uint32_t index = 0; index < 120; index++) {
+        learn(bench, &learner, rig_draw(bench, index));
+        settings->well_spaced = index / 10 % 2 == 0;
+        if (index % 10 == 9)
+            same &= verdicts_agree(bench, &learner, tally);
+    }
+    check(bench,
+          same && tally[JF_INTERMITTENT] > 100 && tally[JF_HOT] > 100 && tally[JF_DEAD] > 100,
+          "verdicts are exact all through a slow sweep with faint defects");
+    learner_free(&learner);
+}
+
 static void start_small_run(rig *bench)
 {
     only_learn(bench);
@@ -214,8 +237,8 @@ static void test_long_run(rig *bench)
 
 MAIN(test_engine_sums)
 {
-    static rig_test *const tests[] = {test_random_series, test_wide_values, test_folding,
-                                      test_foreign_sums, test_long_run};
+    static rig_test *const tests[] = {test_random_series, test_wide_values,  test_lingering_spots,
+                                      test_folding,       test_foreign_sums, test_long_run};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
