@@ -170,7 +170,7 @@ static jf_frame packaged(jf_frame plain, int index)
     const size_t shift = index % 3 ? 0 : jf_pixel_size(plain.type);
     frame.owner = (index & 4 ? jf_pinned_malloc : malloc)(frame.bytes + shift);
     if (!frame.owner)
-        testAbort("out of memory");
+        abort();
     frame.data = memcpy((char *)frame.owner + shift, frame.data, frame.bytes);
     frame.id = index;
     frame_free(packed);

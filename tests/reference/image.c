@@ -1,15 +1,12 @@
 /* From a frame's pixels to the working image, and what several stages share. */
-#include <epicsUnitTest.h>
 #include <stdlib.h>
 
 #include "reference/reference.h"
+#include "support/contents.h"
 
 void *plain_allocate(size_t count, size_t size)
 {
-    void *memory = calloc(count + 1, size);
-    if (!memory)
-        testAbort("out of memory");
-    return memory;
+    return must_allocate((count + 1) * size);
 }
 
 static double read_value(const jf_frame *frame, size_t i)

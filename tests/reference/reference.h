@@ -48,6 +48,7 @@ typedef struct plain_group {
 
 __extension__ typedef __int128 plain_wide;
 
+/* Zeros, with one spare element, so that even an empty array has a first. */
 void *plain_allocate(size_t count, size_t size);
 
 plain_image plain_classify(const jf_frame *frame, const jf_config *config);

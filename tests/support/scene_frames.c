@@ -173,9 +173,9 @@ static void add_faults(jf_frame frame, const scene *view, const canvas *picture,
             area.width += jf_random_below(&faults, 7);
             area.height += jf_random_below(&faults, 7);
         }
-        const double values[] = {0, NAN, INFINITY,
-                                 picture->level + random_height(picture, &faults)};
-        const double value = values[JF_MIN(jf_random_below(&faults, 5), 3)];
+        const double hot = picture->level + random_height(picture, &faults);
+        const double values[] = {0, NAN, INFINITY, hot, hot};
+        const double value = values[jf_random_below(&faults, JF_COUNT(values))];
         const double share = one_in(&faults, 3) ? jf_random_uniform(&faults) : 1;
         if (jf_random_uniform(random) < share)
             frame_fill(frame, area, value);
