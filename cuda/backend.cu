@@ -44,17 +44,18 @@ jf_image image_of(const slot &own, const jf_job &job, jf_view_role role)
 
 bool zero_counts(slot &own, const jf_job &job, jf_error *error)
 {
-    const bool adaptive = job.finds_spots && job.spots.settings.algorithm == JF_ADAPTIVE;
+    const jf_frame &frame = job.frame;
     const size_t count_words = sizeof(jf_counts) / sizeof(uint32_t);
     const size_t squares = job.predicts ? jf_match_squares(job.prediction.window) : 0;
-    const size_t bitmap =
-        adaptive ? size_t{jf_bitmap_pitch(job.frame.width)} * job.frame.height : 0;
-    const size_t words = count_words + squares + bitmap;
+    const size_t tiles = job.finds_spots ? tile_count(frame.width, frame.height) : 0;
+    const size_t bitmap = job.finds_spots ? size_t{jf_bitmap_pitch(frame.width)} * frame.height : 0;
+    const size_t words = count_words + squares + tiles + bitmap;
     if (!own.zeroed.reserve(words, error))
         return false;
     own.counts = reinterpret_cast<jf_counts *>(own.zeroed.get());
     own.match_first = own.zeroed.get() + count_words;
-    own.candidates = own.match_first + squares;
+    own.tile_flags = own.match_first + squares;
+    own.strong = own.tile_flags + tiles;
     return JF_CUDA(cudaMemsetAsync(own.zeroed.get(), 0, words * sizeof(uint32_t), own.work));
 }
 
@@ -125,7 +126,7 @@ jf_frame_status start(jf_backend *backend, int number, const jf_job *job, jf_err
     own.timed = job->must_be_timed || now >= all.next_timing;
     if (own.timed)
         all.next_timing = now + seconds_between_timings;
-    own.room = {all.strong_room, all.reflection_room, all.ranks};
+    own.room = {all.strong_room, all.reflection_room, all.ranks, all.dense};
     own.transfer = JF_TRANSFER_NONE;
     memset(own.stage_ran, 0, sizeof own.stage_ran);
     jf_frame_status status =
@@ -155,6 +156,9 @@ bool grow(gpu &all, slot &own, const jf_job &job)
         all.reflection_room = own.room.reflections =
             counts.predicted_found + counts.predicted_found / 4;
     all.ranks = own.room.ranks = cut;
+    all.dense = own.room.dense =
+        counts.tiles >
+        JF_MAX(tile_count(job.frame.width, job.frame.height) / 3, own.owner->processors * 16);
     return !counts.damaged && (more_strong || more_rows || unranked);
 }
 
@@ -197,7 +201,8 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
 bool read_strong(jf_backend *backend, int number, jf_bitmap *strong, jf_error *error)
 {
     const slot &own = static_cast<gpu *>(backend)->frames[number];
-    return own.strong.read(strong->words, size_t{strong->pitch} * strong->height, error);
+    return JF_CUDA(
+        cudaMemcpy(strong->words, own.strong, jf_bitmap_bytes(strong), cudaMemcpyDefault));
 }
 
 bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,

@@ -25,8 +25,9 @@ struct ring_table {
 
 struct device_view {
     jf_window window{};
-    uint32_t pitch = 0, ring_count = 0, longest_ring = 0;
-    device_array<uint32_t> mask, all_pixels, order, cell_start, cell_count;
+    uint32_t pitch = 0, ring_count = 0;
+    uint32_t longest_ring = 0, places = 0; /* with the cells padded */
+    device_array<uint32_t> mask, all_pixels, all_starts, order, cell_start, cell_count;
 };
 
 struct device_sums {
@@ -50,6 +51,7 @@ struct device {
 struct capacities {
     uint32_t strong = 1 << 17, reflections = 1 << 15;
     bool ranks = false; /* the reflections are expected to need cutting */
+    bool dense = false; /* candidates are expected in too many tiles to test tile by tile */
 };
 
 struct slot {
@@ -67,11 +69,11 @@ struct slot {
     device_array<int32_t> converted;
     const void *pixels = nullptr; /* what a jf_image reads */
 
-    device_array<uint32_t> zeroed; /* for every frame: the counts, then the two below */
+    device_array<uint32_t> zeroed; /* for every frame; the next four lie in it */
     jf_counts *counts = nullptr;
-    uint32_t *match_first = nullptr, *candidates = nullptr;
+    uint32_t *match_first = nullptr, *tile_flags = nullptr, *strong = nullptr;
 
-    device_array<uint32_t> strong, marked; /* bitmaps */
+    device_array<uint32_t> marked, tiles;
     device_array<uint32_t> row_counts, block_counts, word_ranks, positions, parents;
     device_array<jf_spot_sums> spot_sums;
     device_array<jf_spot> spots;
@@ -93,7 +95,7 @@ struct gpu : jf_backend {
     slot frames[JF_MAX_SLOTS];
     std::atomic<uint32_t> strong_room{capacities().strong},
         reflection_room{capacities().reflections};
-    std::atomic<bool> ranks{false};
+    std::atomic<bool> ranks{false}, dense{false};
     double next_timing = 0;
 
     /* For reviews, on the first device. */
@@ -123,9 +125,20 @@ struct window_pass {
 };
 bool test_windows(slot &own, const jf_spot_plan &plan, const jf_image &image,
                   const window_pass &pass, jf_error *error);
-/* Marks at least every dispersed pixel of the usual window, and counts the saturated ones. */
-bool screen_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &image, uint32_t *kept,
-                       jf_error *error);
+
+/* These three work on own.strong. screen.cu marks at least every dispersed pixel of the usual
+ * window; candidates.cu, the pixels that the box tests apply to; tiles.cu keeps those that pass. */
+bool screen_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
+bool mark_candidates(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
+bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, int32_t floor,
+                jf_error *error);
+
+constexpr uint32_t tile_side = 32;
+
+inline uint32_t tile_count(uint32_t width, uint32_t height)
+{
+    return divide_up(width, tile_side) * divide_up(height, tile_side);
+}
 
 /* spots.cu fills own.strong; grouping.cu, own.spots. */
 bool threshold(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);

@@ -7,13 +7,7 @@ namespace jf
 namespace
 {
 
-constexpr uint32_t bins = 256, bins_a_lane = bins / warp_threads;
-
-struct histograms {
-    uint32_t cells[JF_SECTORS][bins];
-    uint32_t ring[bins];
-    int32_t samples[warp_threads];
-};
+constexpr uint32_t bins_a_lane = bins / warp_threads;
 
 struct medians {
     uint32_t cell_count, ring_count;
@@ -53,91 +47,41 @@ __device__ selected select_median(const uint32_t (&counts)[bins])
                       [](uint32_t total) { return total / 2; });
 }
 
-/* Fills the cells' histograms and the ring's. `bin_of` may give `bins` to leave a value out. */
-template <typename Bin>
-__device__ void fill_histograms(histograms &shared, const cell_pixels &pixels, Bin bin_of)
+/* The median distance of the valid counts from a value, a byte at a time, over this warp's cell or
+ * over the ring. */
+template <typename Pixel>
+__device__ __noinline__ int32_t exact_median(histograms &shared, const jf_image &image,
+                                             const uint32_t *order, uint32_t count, bool of_ring,
+                                             int32_t from)
 {
     uint32_t(&own)[bins] = shared.cells[warp_number()];
-    for (uint32_t bin = lane_number(); bin < bins; bin += warp_threads)
-        own[bin] = 0;
-    __syncwarp();
-    pixels.for_each([&](uint32_t, int32_t value) {
-        const uint32_t bin = jf_is_valid(value) ? bin_of(value) : bins;
-        if (bin < bins)
-            atomicAdd(&own[bin], 1);
-    });
-    __syncthreads();
-    if (threadIdx.x < bins) {
-        uint32_t count = 0;
-        for (const auto &cell : shared.cells)
-            count += cell[threadIdx.x];
-        shared.ring[threadIdx.x] = count;
-    }
-    __syncthreads();
-}
-
-/* The median of a key of 32 bits, a byte at a time, over this warp's cell or over the ring. */
-template <typename Key>
-__device__ uint32_t exact_median(histograms &shared, const cell_pixels &pixels, bool of_ring,
-                                 Key key_of)
-{
     uint32_t found = 0, position = 0;
 #pragma unroll 1
     for (int shift = 24; shift >= 0; shift -= 8) {
-        fill_histograms(shared, pixels, [&](int32_t value) {
-            const uint32_t leading = key_of(value) >> shift;
-            return leading / bins == found ? leading % bins : bins;
-        });
-        const uint32_t *counts = of_ring ? shared.ring : shared.cells[warp_number()];
+        cell_pixels<Pixel>::clear(own);
+#pragma unroll 4
+        for (uint32_t place = lane_number(); place < count; place += warp_threads) {
+            const uint32_t word = static_cast<const Pixel *>(image.pixels)[order[place]];
+            const uint32_t leading = __sad(static_cast<int32_t>(word), from, 0) >> shift;
+            if (jf_word_is_valid(&image, word) && leading / bins == found)
+                atomicAdd(&own[leading % bins], 1);
+        }
+        cell_pixels<Pixel>::sum_cells(shared);
+        const uint32_t *counts = of_ring ? shared.ring : own;
         const selected next =
             select_bin([&](uint32_t bin) { return counts[bin]; },
                        [&](uint32_t total) { return shift == 24 ? total / 2 : position; });
         found = found * bins + next.bin;
         position = next.position;
     }
-    return found;
+    return static_cast<int32_t>(found);
 }
 
-__device__ void measure_exactly(histograms &shared, const cell_pixels &pixels, medians &found)
+/* The first and the last bin hold everything beyond the plain counts, so they settle nothing. */
+template <typename Pixel>
+__device__ medians measure(histograms &shared, const jf_image &image,
+                           const cell_pixels<Pixel> &pixels)
 {
-    const auto from_lowest = [](int32_t value) {
-        return static_cast<uint32_t>(value + JF_MAX_COUNTS);
-    };
-    found.cell =
-        static_cast<int32_t>(exact_median(shared, pixels, false, from_lowest) - JF_MAX_COUNTS);
-    found.ring =
-        static_cast<int32_t>(exact_median(shared, pixels, true, from_lowest) - JF_MAX_COUNTS);
-    found.mad = static_cast<int32_t>(exact_median(shared, pixels, true, [&](int32_t value) {
-        return static_cast<uint32_t>(abs(value - found.ring));
-    }));
-}
-
-/* The median of two pixels from each cell. Any value would do; a good one saves time. */
-__device__ int32_t typical_value(histograms &shared, const cell_pixels &pixels)
-{
-    if (lane_number() < 2)
-        shared.samples[2 * warp_number() + lane_number()] =
-            pixels.count > 0 ? pixels.value_at(pixels.count / 4 * (1 + 2 * lane_number()))
-                             : JF_ERROR_VALUE;
-    __syncthreads();
-    const int32_t own = shared.samples[lane_number()];
-    const uint32_t valid = __ballot_sync(whole_warp, jf_is_valid(own));
-    uint32_t rank = 0;
-    for (uint32_t lane = 0; lane < warp_threads; lane++)
-        rank += valid >> lane & 1 && (shared.samples[lane] < own ||
-                                      (shared.samples[lane] == own && lane < lane_number()));
-    const uint32_t middle = __ballot_sync(whole_warp, rank == count_bits(valid) / 2) & valid;
-    return middle ? shared.samples[lowest_bit(middle)] : 0;
-}
-
-/* The first and the last bin also hold everything beyond them, so they settle nothing. */
-__device__ medians measure(histograms &shared, const cell_pixels &pixels)
-{
-    constexpr int32_t last = bins - 1;
-    const int32_t base = typical_value(shared, pixels) - last / 2;
-    fill_histograms(shared, pixels, [&](int32_t value) {
-        return static_cast<uint32_t>(max(min(value - base, last), 0));
-    });
     const selected cell = select_median(shared.cells[warp_number()]),
                    ring = select_median(shared.ring);
     const selected mad = select_bin(
@@ -146,13 +90,20 @@ __device__ medians measure(histograms &shared, const cell_pixels &pixels)
                    (distance > 0 && distance <= ring.bin ? shared.ring[ring.bin - distance] : 0);
         },
         [](uint32_t total) { return total / 2; });
-    medians found = {cell.total, ring.total, base + static_cast<int32_t>(cell.bin),
-                     base + static_cast<int32_t>(ring.bin), static_cast<int32_t>(mad.bin)};
+    medians found = {cell.total, ring.total, pixels.base + static_cast<int32_t>(cell.bin) - 1,
+                     pixels.base + static_cast<int32_t>(ring.bin) - 1,
+                     static_cast<int32_t>(mad.bin)};
     const bool unsettled =
-        (cell.total >= JF_MIN_CELL_PIXELS && (cell.bin == 0 || cell.bin == last)) ||
-        mad.bin >= ring.bin || ring.bin + mad.bin >= last;
-    if (__syncthreads_or(unsettled && ring.total >= JF_MIN_RING_PIXELS))
-        measure_exactly(shared, pixels, found);
+        (cell.total >= JF_MIN_CELL_PIXELS && (cell.bin == 0 || cell.bin > plain_codes)) ||
+        (mad.bin >= ring.bin && shared.ring[0] > 0) || ring.bin + mad.bin > plain_codes;
+    if (__syncthreads_or(unsettled && ring.total >= JF_MIN_RING_PIXELS)) {
+        const auto median_distance = [&](bool of_ring, int32_t from) {
+            return exact_median<Pixel>(shared, image, pixels.order, pixels.count, of_ring, from);
+        };
+        found.cell = median_distance(false, -JF_MAX_COUNTS) - JF_MAX_COUNTS;
+        found.ring = median_distance(true, -JF_MAX_COUNTS) - JF_MAX_COUNTS;
+        found.mad = median_distance(true, found.ring);
+    }
     return found;
 }
 
@@ -163,55 +114,84 @@ struct sums_out {
     uint64_t *frames;
 };
 
-__device__ void add_pixels(const cell_pixels &pixels, const jf_cell_levels *levels,
-                           const sums_out &sums)
+/* Below this, a plain count added to a recent count under it still fits 16 bits. */
+constexpr uint32_t recent_limit = 0x8000;
+
+template <typename Pixel>
+__device__ void carry_eight(const cell_pixels<Pixel> &pixels, uint32_t first, const sums_out &sums)
 {
-    constexpr int batch = 4;
-    uint16_t *recent = sums.recent + pixels.start;
-    for (uint32_t first = lane_number(); first < pixels.count; first += batch * warp_threads) {
-        uint16_t held[batch];
-        uint32_t indices[batch];
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            const uint32_t place = min(first + i * warp_threads, pixels.count - 1);
-            held[i] = recent[place];
-            indices[i] = __ldg(pixels.order + place);
+#pragma unroll 1
+    for (uint32_t place = first; place < min(first + cell_alignment, pixels.count); place++)
+        jf_add_to(&sums.pixels[pixels.order[place]].value, sums.recent[pixels.start + place]);
+}
+
+/* Plain counts that are not lit, nearly all of them, are added eight at a time. */
+template <typename Pixel>
+__device__ void add_coded(const cell_pixels<Pixel> &pixels, const jf_cell_levels &levels,
+                          const sums_out &sums)
+{
+    const uint32_t least_lit = pixels.code_of_least(
+        static_cast<int32_t>(fminf(floorf(levels.threshold), JF_MAX_COUNTS)) + 1);
+    const uint32_t bases = static_cast<uint32_t>(pixels.base) * 0x10001;
+    for (uint32_t first = lane_number() * cell_alignment; first < pixels.count;
+         first += warp_threads * cell_alignment) {
+        const auto recent = reinterpret_cast<uint4 *>(sums.recent + pixels.start + first);
+        uint4 held = *recent;
+        const uint2 codes = pixels.eight_codes(first);
+        if ((held.x | held.y | held.z | held.w) & recent_limit * 0x10001) {
+            carry_eight(pixels, first, sums);
+            held = {};
         }
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            const uint32_t place = first + i * warp_threads;
-            if (place < pixels.count) {
-                jf_learn_pixel(levels, pixels.value_at(place), &held[i], &sums.pixels[indices[i]]);
-                recent[place] = held[i];
-            }
+        *recent = {held.x + bases + __byte_perm(codes.x, 0, 0x4140),
+                   held.y + bases + __byte_perm(codes.x, 0, 0x4342),
+                   held.z + bases + __byte_perm(codes.y, 0, 0x4140),
+                   held.w + bases + __byte_perm(codes.y, 0, 0x4342)};
+        /* That was right for lit plain counts too; for the other codes it is taken back. */
+        for (uint32_t bits = pixels.from_code(codes, least_lit); bits; bits &= bits - 1) {
+            const uint32_t bit = lowest_bit(bits), place = first + bit,
+                           code = (bit < 4 ? codes.x : codes.y) >> bit % 4 * 8 & 0xFF;
+            const uint32_t pair = bit < 2 ? held.x : bit < 4 ? held.y : bit < 6 ? held.z : held.w;
+            auto own = static_cast<uint16_t>(pair >> bit % 2 * 16);
+            if (place < pixels.count)
+                jf_learn_pixel(&levels, pixels.value_at(place), &own,
+                               &sums.pixels[pixels.order[place]]);
+            if (code >= plain_codes)
+                sums.recent[pixels.start + place] = own;
         }
     }
 }
 
+template <typename Pixel>
 __global__ void __launch_bounds__(ring_threads, 3)
     learn_rings(ring_table rings, jf_lit_rule rule, const __grid_constant__ jf_image image,
                 const uint32_t *damaged, sums_out sums)
 {
-    extern __shared__ uint16_t ring_cache[];
+    extern __shared__ __align__(cell_alignment) uint8_t ring_codes[];
     __shared__ histograms shared;
     if (*damaged)
         return;
-    const cell_pixels pixels(image, rings, ring_cache);
-    pixels.gather([](int32_t) {});
-    for (uint32_t place = lane_number() * 32; place < pixels.count; place += warp_threads * 32)
+    cell_pixels<Pixel> pixels(image, rings, ring_codes);
+    pixels.survey(shared);
+    for (uint32_t place = lane_number() * 16; place < pixels.count; place += warp_threads * 16)
         asm volatile("prefetch.global.L2 [%0];" ::"l"(sums.recent + pixels.start + place));
-    const medians found = measure(shared, pixels);
-    if (thread_in_grid() == 0)
-        ++*sums.frames;
-    if (found.ring_count < JF_MIN_RING_PIXELS) {
-        add_pixels(pixels, nullptr, sums);
-        return;
-    }
+    const medians found = measure(shared, image, pixels);
+    const bool usable = found.ring_count >= JF_MIN_RING_PIXELS;
     const jf_cell_levels levels =
         jf_levels_of(rule, found.ring, found.mad, found.cell_count, found.cell);
-    add_pixels(pixels, &levels, sums);
-    if (lane_number() == 0)
+    if (thread_in_grid() == 0)
+        ++*sums.frames;
+    if (usable && lane_number() == 0)
         jf_cell_sums_add(&sums.cells[pixels.cell], 1, levels.level, levels.local_level);
+    if (usable && pixels.coded && static_cast<uint32_t>(pixels.base) < recent_limit - bins)
+        return add_coded(pixels, levels, sums);
+    pixels.for_each_value([&](uint32_t place, int32_t value) {
+        uint16_t *recent = &sums.recent[pixels.start + place];
+        jf_pixel_sums *own = &sums.pixels[pixels.order[place]];
+        if (usable)
+            jf_learn_pixel(&levels, value, recent, own);
+        else
+            jf_learn_pixel(nullptr, value, recent, own);
+    });
 }
 
 } // namespace
@@ -220,7 +200,8 @@ bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error)
 {
     const device_sums &sums = own.owner->sums;
     return launch_on_rings(
-        learn_rings, own, JF_VIEW_LEARNING, error, rule, image, &own.counts->damaged,
+        image.wide ? learn_rings<uint32_t> : learn_rings<uint16_t>, own, JF_VIEW_LEARNING, error,
+        rule, image, &own.counts->damaged,
         sums_out{sums.pixels.get(), sums.cells.get(), sums.recent.get(), sums.frames.get()});
 }
 

@@ -231,7 +231,7 @@ bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error 
         !own.spot_sums.reserve(room, error) || !own.spots.reserve(room, error))
         return false;
     const lists all = {
-        own.strong.get(),     image.pitch,         image.height,         room,
+        own.strong,           image.pitch,         image.height,         room,
         plan.window,          own.counts,          own.row_counts.get(), own.block_counts.get(),
         own.word_ranks.get(), own.positions.get(), own.parents.get(),    own.spot_sums.get(),
         own.spots.get()};

@@ -11,22 +11,31 @@ namespace jf
 {
 
 constexpr int octet_pixels = 8;
-constexpr uint32_t all_eight = 0xFF;
+constexpr uint32_t all_eight = 0xFF, outside = 0x100;
 
 /* As stored. Fetching does not wait for memory, so it can run rows ahead of decoding. */
 template <typename Pixel>
 struct stored_octet {
     uint32_t words[2 * sizeof(Pixel)];
-    uint32_t masked;
+    uint32_t masked; /* a bit for each pixel; or `outside` the image, with words of 0 */
 };
 
 struct octet {
     int32_t values[octet_pixels]; /* 0 where not valid */
     uint32_t valid, saturated;    /* a bit for each pixel */
+
+    __device__ uint32_t at_least(int32_t floor) const
+    {
+        uint32_t below = 0;
+#pragma unroll
+        for (int i = octet_pixels - 1; i >= 0; i--)
+            below = __funnelshift_l(static_cast<uint32_t>(values[i] - floor), below, 1);
+        return valid & ~below;
+    }
 };
 
-/* One lane's eight columns of an image. */
-template <typename Pixel>
+/* One lane's eight columns of an image; `aligned` promises a width that is a multiple of 4. */
+template <typename Pixel, bool aligned = false>
 class column_reader
 {
 public:
@@ -40,11 +49,12 @@ public:
             from_zero ? 0x80000000U >> __clz(static_cast<int>(min(from_zero, limit))) : 0;
         unusual_bits = sizeof(Pixel) == 2 ? (-plain & 0xFFFF) * 0x10001 : -plain;
         always_unusual = plain == 0;
+        rows = x < image.width ? image.height : 0;
     }
 
     __device__ bool holds(int32_t y) const
     {
-        return x < image.width && static_cast<uint32_t>(y) < image.height;
+        return static_cast<uint32_t>(y) < rows;
     }
 
     /* The place of this lane's byte in a bitmap. */
@@ -72,12 +82,12 @@ public:
 
     __device__ stored_octet<Pixel> fetch(int32_t y) const
     {
-        stored_octet<Pixel> stored = {{}, all_eight};
+        stored_octet<Pixel> stored = {{}, outside};
         if (!holds(y))
             return stored;
-        stored.masked = bits(image.mask, y);
+        stored.masked = __ldg(reinterpret_cast<const uint8_t *>(image.mask) + place(y));
         const Pixel *pixels = address(y);
-        if (reinterpret_cast<uintptr_t>(pixels) % (4 * sizeof(Pixel)) == 0) {
+        if (aligned || reinterpret_cast<uintptr_t>(pixels) % (4 * sizeof(Pixel)) == 0) {
             using half = std::conditional_t<sizeof(Pixel) == 2, uint2, uint4>;
             const half halves[2] = {__ldg(reinterpret_cast<const half *>(pixels)),
                                     __ldg(reinterpret_cast<const half *>(pixels) + 1)};
@@ -104,9 +114,7 @@ public:
             eight.values[i] = static_cast<int32_t>(
                 sizeof(Pixel) == 2 ? stored.words[i * sizeof(Pixel) / 4] >> i % 2 * 16 & 0xFFFF
                                    : stored.words[i * sizeof(Pixel) / 4]);
-        if (stored.masked == all_eight)
-            return {};
-        if ((seen_bits & unusual_bits) | stored.masked | always_unusual)
+        if ((seen_bits & unusual_bits) | (stored.masked & all_eight) | always_unusual)
             sort_out(eight, stored.masked);
         return eight;
     }
@@ -120,6 +128,7 @@ private:
 
     __device__ void sort_out(octet &eight, uint32_t masked) const
     {
+        masked = masked == outside ? all_eight : masked;
         eight.valid = 0;
 #pragma unroll
         for (int i = 0; i < octet_pixels; i++) {
@@ -133,7 +142,8 @@ private:
     }
 
     const jf_image &image;
-    uint32_t x; /* left of the image it wraps, and so lies right of it */
+    uint32_t x;    /* left of the image it wraps, and so lies right of it */
+    uint32_t rows; /* none outside the image */
     int32_t clamp;
     uint32_t unusual_bits;
     uint32_t always_unusual;

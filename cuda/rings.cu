@@ -1,4 +1,6 @@
 /* Puts a view's mask and rings on a device. */
+#include <cstdlib>
+
 #include "rings.cuh"
 
 namespace jf
@@ -7,24 +9,48 @@ namespace
 {
 
 /* One warp for each cell. */
-__global__ void drop_masked(const uint32_t *all_pixels, const uint32_t *cell_start,
-                            const uint32_t *mask, uint32_t width, uint32_t *order,
-                            uint32_t *cell_count)
+__global__ void drop_masked(const uint32_t *all_pixels, const uint32_t *all_starts,
+                            const uint32_t *mask, uint32_t width, const uint32_t *cell_start,
+                            uint32_t *order, uint32_t *cell_count)
 {
-    const uint32_t cell = thread_in_grid() / warp_threads, start = cell_start[cell],
-                   end = cell_start[cell + 1];
+    const uint32_t cell = thread_in_grid() / warp_threads, end = all_starts[cell + 1];
     uint32_t count = 0;
-    for (uint32_t first = start; first < end; first += warp_threads) {
+    for (uint32_t first = all_starts[cell]; first < end; first += warp_threads) {
         const uint32_t index = all_pixels[min(first + lane_number(), end - 1)];
         const bool kept = first + lane_number() < end &&
                           !jf_bit(mask, jf_bitmap_pitch(width), index % width, index / width);
         const uint32_t keeping = __ballot_sync(whole_warp, kept);
         if (kept)
-            order[start + count + count_bits(keeping & ((1U << lane_number()) - 1))] = index;
+            order[cell_start[cell] + count + count_bits(keeping & ((1U << lane_number()) - 1))] =
+                index;
         count += count_bits(keeping);
     }
     if (lane_number() == 0)
         cell_count[cell] = count;
+}
+
+bool load_rings(device_view &loaded, const jf_rings &rings, jf_error *error)
+{
+    const size_t cells = rings.count * JF_SECTORS;
+    auto *starts = static_cast<uint32_t *>(jf_allocate(cells + 1, sizeof(uint32_t), error));
+    if (!starts)
+        return false;
+    for (size_t cell = 0; cell < cells; cell++)
+        starts[cell + 1] =
+            starts[cell] +
+            divide_up(rings.cell_start[cell + 1] - rings.cell_start[cell], cell_alignment) *
+                cell_alignment;
+    loaded.ring_count = rings.count;
+    loaded.longest_ring =
+        divide_up(rings.longest, cell_alignment) * cell_alignment + JF_SECTORS * cell_alignment;
+    loaded.places = starts[cells];
+    const bool ok = loaded.all_pixels.assign(rings.order, rings.cell_start[cells], error) &&
+                    loaded.all_starts.assign(rings.cell_start, cells + 1, error) &&
+                    loaded.cell_start.assign(starts, cells + 1, error) &&
+                    loaded.order.reserve(loaded.places, error) &&
+                    loaded.cell_count.reserve(cells, error);
+    free(starts);
+    return ok;
 }
 
 } // namespace
@@ -37,18 +63,11 @@ bool load_view(device_view &loaded, const jf_view &view, bool same_rings, jf_err
         return false;
     if (!view.rings)
         return true;
-    const size_t pixels = size_t{view.window.width} * view.window.height,
-                 cells = view.rings->count * JF_SECTORS;
-    loaded.ring_count = view.rings->count;
-    loaded.longest_ring = view.rings->longest;
-    if (!same_rings &&
-        !(loaded.all_pixels.assign(view.rings->order, pixels, error) &&
-          loaded.cell_start.assign(view.rings->cell_start, cells + 1, error) &&
-          loaded.order.reserve(pixels, error) && loaded.cell_count.reserve(cells, error)))
+    if (!same_rings && !load_rings(loaded, *view.rings, error))
         return false;
     drop_masked<<<loaded.ring_count, ring_threads>>>(
-        loaded.all_pixels.get(), loaded.cell_start.get(), loaded.mask.get(), view.window.width,
-        loaded.order.get(), loaded.cell_count.get());
+        loaded.all_pixels.get(), loaded.all_starts.get(), loaded.mask.get(), view.window.width,
+        loaded.cell_start.get(), loaded.order.get(), loaded.cell_count.get());
     return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
 }
 
@@ -56,8 +75,7 @@ ring_table table_of(const device &owner, jf_view_role role)
 {
     const device_view &view = owner.views[role];
     return {view.order.get(), view.cell_start.get(), view.cell_count.get(),
-            JF_MIN(view.longest_ring,
-                   static_cast<uint32_t>(owner.ring_cache_bytes / sizeof(uint16_t)))};
+            JF_MIN(view.longest_ring, static_cast<uint32_t>(owner.ring_cache_bytes))};
 }
 
 } // namespace jf

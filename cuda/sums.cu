@@ -92,7 +92,7 @@ bool clear(const gpu &all, device &owner, jf_error *error)
 {
     device_sums &sums = owner.sums;
     return enter_when_idle(owner, error) && sums.pixels.assign_zeros(pixel_count(all), error) &&
-           sums.recent.assign_zeros(pixel_count(all), error) &&
+           sums.recent.assign_zeros(owner.views[JF_VIEW_LEARNING].places, error) &&
            sums.cells.assign_zeros(cell_count(all), error) && sums.frames.assign_zeros(1, error);
 }
 

@@ -37,6 +37,13 @@ __device__ T warp_sum(T value)
     return value;
 }
 
+__device__ inline uint32_t warp_or(uint32_t bits)
+{
+    for (int distance = 16; distance > 0; distance /= 2)
+        bits |= __shfl_xor_sync(whole_warp, bits, distance);
+    return bits;
+}
+
 /* The sum over this lane and those before it. */
 template <typename T>
 __device__ T warp_running_sum(T value)
@@ -103,6 +110,11 @@ __device__ inline uint32_t count_bits(uint32_t word)
 __device__ inline uint32_t lowest_bit(uint32_t word)
 {
     return static_cast<uint32_t>(__ffs(static_cast<int>(word)) - 1);
+}
+
+__device__ inline uint32_t highest_bit(uint32_t word)
+{
+    return static_cast<uint32_t>(31 - __clz(static_cast<int>(word)));
 }
 
 } // namespace jf

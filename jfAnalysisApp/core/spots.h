@@ -15,7 +15,9 @@ enum {
      * squares fit 32 bits. */
     JF_SCREEN_HALF = 3,
     JF_SCREEN_PIXELS = 49,
-    JF_SCREEN_CLAMP = 9362
+    JF_SCREEN_CLAMP = 9362,
+    JF_SCREEN_SQUARES = 1 << 25, /* under a clamped count's, and low enough for 31-bit products */
+    JF_SCREEN_MOST_SLOPE = 12000
 };
 
 typedef struct jf_spot_plan {
@@ -23,7 +25,7 @@ typedef struct jf_spot_plan {
     int32_t half;              /* of the window's width */
     uint64_t snr_squared;      /* in ten-thousandths */
     float snr_screen;          /* a little under the ratio squared */
-    float dispersion_screen;   /* a little under the least (n·Q - S²)/S that is dispersed */
+    int32_t dispersion_screen; /* a little under the least (n·Q - S²)/S that is dispersed */
     int32_t saturated_weight;
     jf_window window;
     bool has_geometry, limits_resolution;
@@ -122,14 +124,12 @@ JF_SHARED bool jf_passes(const jf_spot_plan *plan, jf_window_test test, int32_t 
     return jf_box_test(plan, value, window);
 }
 
-/* False only if the window cannot be dispersed. It needs no count, since fewer valid pixels only
- * lower the spread, and it keeps every window that holds a clamped count. */
-JF_SHARED bool jf_may_be_dispersed(float screen, int32_t clamped_sum, uint32_t clamped_squares)
+/* A window can only be dispersed if this has its top bit set, or if its squares reach
+ * JF_SCREEN_SQUARES. No count is needed, since fewer valid pixels only lower the spread. */
+JF_SHARED uint32_t jf_screen_margin(int32_t slope, int32_t clamped_sum, uint32_t clamped_squares)
 {
-    const uint32_t clamp = (uint32_t)JF_SCREEN_CLAMP * JF_SCREEN_CLAMP;
-    const float sum = (float)clamped_sum, squares = (float)(int32_t)clamped_squares;
-    return (clamped_squares >= clamp) |
-           (squares * (JF_SCREEN_PIXELS * 1.000002F) > sum * (sum + screen));
+    return (uint32_t)clamped_sum * (uint32_t)(clamped_sum + slope) -
+           JF_SCREEN_PIXELS * clamped_squares;
 }
 
 /* The pixels within `reach` of a point that lie in the image; the ends are inclusive. */

@@ -178,7 +178,7 @@ JF_VECTORISED static uint32_t slide_clamped(int32_t *restrict entering,
 
 JF_VECTORISED static uint32_t screen_row(const int32_t *restrict sums,
                                          const uint32_t *restrict squares, ptrdiff_t length,
-                                         float screen, uint8_t *restrict flags)
+                                         int32_t slope, uint8_t *restrict flags)
 {
     uint32_t kept = 0;
     for (ptrdiff_t x = 0; x < length; x++) {
@@ -188,7 +188,8 @@ JF_VECTORISED static uint32_t screen_row(const int32_t *restrict sums,
             sum += sums[x + column];
             square += squares[x + column];
         }
-        flags[x] = jf_may_be_dispersed(screen, sum, square);
+        flags[x] =
+            (uint8_t)((jf_screen_margin(slope, sum, square) >> 31) | (square >= JF_SCREEN_SQUARES));
         kept += flags[x];
     }
     return kept;
