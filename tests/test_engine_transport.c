@@ -8,7 +8,7 @@
 #include "support/agreement.h"
 #include "support/scenes.h"
 
-enum { STREAM_FRAMES = 24 };
+enum { STREAM_FRAMES = 24, SURELY_PINNED = 1 << 20 /* bytes; small buffers are not pinned */ };
 
 static void start(rig *bench)
 {
@@ -168,7 +168,8 @@ static jf_frame packaged(jf_frame plain, int index)
     const jf_frame packed = compressed_frame(plain, 0);
     jf_frame frame = index & 2 ? packed : plain;
     const size_t shift = index % 3 ? 0 : jf_pixel_size(plain.type);
-    frame.owner = (index & 4 ? jf_pinned_malloc : malloc)(frame.bytes + shift);
+    const size_t bytes = frame.bytes + shift;
+    frame.owner = index & 4 ? jf_pinned_malloc(JF_MAX(bytes, SURELY_PINNED)) : malloc(bytes);
     if (!frame.owner)
         abort();
     frame.data = memcpy((char *)frame.owner + shift, frame.data, frame.bytes);
