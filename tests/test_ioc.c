@@ -1,6 +1,5 @@
 /* One suite of Channel Access tests, run against the stand-alone IOC and the plugin's. */
 #include <alarm.h>
-#include <epicsThread.h>
 #include <epicsUnitTest.h>
 #include <math.h>
 #include <stdlib.h>
@@ -167,8 +166,7 @@ static void test_modes(void)
            "Continuous loops, with as many frames cached as fit");
     testOk(!pv_put("cam1:CacheMemory", "2000"), "the series cannot change while it plays");
     pv_send("cam1:Acquire", 0);
-    while (pv_get("cam1:AcquireBusy") != 0)
-        epicsThreadSleep(0.01);
+    pv_await_end("cam1:AcquireBusy");
     testOk(pv_get("Ana1:FrameId_RBV") == pv_get("cam1:ArrayCounter_RBV"),
            "once stopped, the last frame's result is on show");
     pv_set("cam1:CacheMemory=2000 ImageMode=Multiple AcquirePeriod=0");

@@ -230,10 +230,32 @@ static void test_sim_detector(void)
     pv_send("sim1:Acquire", 1);
 }
 
+/* Any number, to any setting or command that takes one. Text settings name files, and are left. */
+static void test_random_writes(void)
+{
+    static const double numbers[] = {0, 0, 1, 1, 2, 3, 17, -1, 0.5, 1e30, NAN};
+    const size_t rows = jf_param_count(&jf_analyser_table);
+    unsigned seed = 1;
+    pv_set("Ana1:NDArrayPort=CAM1 Ana2:EnableCallbacks=1 cam1:ImageMode=Continuous "
+           "AcquirePeriod=0.002");
+    pv_send("cam1:Acquire", 1);
+    for (int i = 0; i < 1000; i++) {
+        const jf_param *param = jf_param_at(&jf_analyser_table, (size_t)rand_r(&seed) % rows);
+        char name[64];
+        snprintf(name, sizeof name, "Ana%d:%s", 1 + i % 2, param->name);
+        if ((param->role == JF_SETTING || param->role == JF_COMMAND) && param->kind != JF_TEXT)
+            pv_put_number(name, numbers[(size_t)rand_r(&seed) % JF_COUNT(numbers)]);
+    }
+    pv_send("cam1:Acquire", 0);
+    pv_await_end("cam1:AcquireBusy");
+    const double last = pv_get("cam1:ArrayCounter_RBV");
+    testOk(pv_get("Ana1:UniqueId_RBV") == last && pv_get("Ana2:UniqueId_RBV") == last,
+           "after random writes mid-run, both instances pass on the last frame");
+}
+
 static void test_exit_mid_run(void)
 {
-    pv_set("cam1:ImageMode=Continuous AcquirePeriod=1e-3 Ana2:EnableCallbacks=1 ResetCounters=1 "
-           "HDFSpots:NDArrayPort=ANA2");
+    pv_set("HDFSpots:NDArrayPort=ANA2");
     writer_start("HDF1");
     writer_start("HDFSpots");
     pv_send("cam1:Acquire", 1);
@@ -265,6 +287,7 @@ MAIN(test_plugin_chain)
         test_bad_pixel_file();
     if (has_sim_detector)
         test_sim_detector();
+    test_random_writes();
     test_exit_mid_run();
     return testDone();
 }

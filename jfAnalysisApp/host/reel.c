@@ -180,7 +180,8 @@ static bool make_frame(const jf_reel *reel, uint32_t index, workspace *space, jf
 
 static void keep_if_room(jf_reel *reel, uint32_t index, const jf_frame *frame)
 {
-    if (index >= reel->slots || reel->room < 0 || (reel->room -= (long long)frame->bytes) < 0)
+    const long long bytes = (long long)frame->bytes;
+    if (index >= reel->slots || reel->room < 0 || atomic_fetch_sub(&reel->room, bytes) < bytes)
         return;
     jf_frame *kept = malloc(sizeof *kept);
     if (!kept)

@@ -34,7 +34,7 @@ public:
 protected:
     NDArray *createArray() override;
     void onAllocateArray(NDArray *array) override;
-    void onReleaseArray(NDArray *array) override;
+    void onReleaseArray(NDArray *released) override;
 
 private:
     struct Array;

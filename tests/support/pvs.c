@@ -126,6 +126,15 @@ bool pv_reaches(const char *name, double least)
     return pv_get(name) >= least;
 }
 
+void pv_await_end(const char *name)
+{
+    const double deadline = jf_now() + ANSWER_SECONDS;
+    while (pv_get(name) != 0) {
+        require(jf_now() < deadline, name, "does not end");
+        epicsThreadSleep(0.01);
+    }
+}
+
 static void count_update(struct event_handler_args event)
 {
     ++*(atomic_int *)event.usr;

@@ -29,6 +29,8 @@ bool pv_says(const char *name, const char *words);
 size_t pv_list(const char *name, double *values, size_t capacity);
 /* Waits until the value is at least `least`. False if it does not get there. */
 bool pv_reaches(const char *name, double least);
+/* Waits until a busy flag is 0. */
+void pv_await_end(const char *name);
 /* Counts the PV's monitor updates, until pv_close. */
 void pv_count_updates(const char *name, atomic_int *count);
 
