@@ -124,6 +124,7 @@ static void report_run(const char *load)
 int main(int argc, char **argv)
 {
     options chosen = {.simulation = "", .settings = "", .seconds = 1.5};
+    opterr = 0;
     if (!parse(argc, argv, &chosen)) {
         fputs(usage, stderr);
         return 2;

@@ -43,10 +43,9 @@ static void configurePlugin(const iocshArgBuf *arg)
 static void configureReplay(const iocshArgBuf *arg)
 {
     iocshSetError(!guarded("jfReplayConfigure", [arg] {
-        auto *driver = new JFReplay(named(arg[0].sval), arg[1].ival, memoryLimit(arg[2]),
-                                    arg[3].ival, arg[4].ival);
-        driver->callParamCallbacks();
-    }));
+        new JFReplay(named(arg[0].sval), arg[1].ival, memoryLimit(arg[2]), arg[3].ival,
+                     arg[4].ival);
+    })); // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): asyn keeps the port
 }
 
 static void pinBuffers(const iocshArgBuf *)
