@@ -214,9 +214,11 @@ bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool 
             !load_view(all.devices[i].views[role], *view, same_rings, error))
             return false;
     const size_t pixel_count = size_t{view->window.width} * view->window.height;
+    const size_t words = size_t{view->mask->pitch} * view->mask->height;
     return role != JF_VIEW_LEARNING ||
            ((same_rings || all.cell_of.assign(view->rings->cell_of, pixel_count, error)) &&
-            all.verdicts_out.reserve(pixel_count, error) && clear_sums(backend, error));
+            all.judged.reserve(pixel_count, error) && all.verdicts.reserve(words, error) &&
+            all.verdicts_out.reserve(words, error) && clear_sums(backend, error));
 }
 
 void destroy(jf_backend *backend)

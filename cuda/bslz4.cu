@@ -141,7 +141,7 @@ __global__ void __launch_bounds__(warps_a_block *warp_threads)
         return;
     const cursor in = {payload, offsets[block] + JF_BLOCK_PREFIX_BYTES, offsets[block + 1]};
     for (uint32_t at = in.at + 32 * lane_number(); at < in.end; at += 32 * warp_threads)
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(payload + at));
+        prefetch_near(payload + at);
     const uint32_t size = min(block_bytes, shuffled - block * block_bytes);
     if (!decode_lz4(in, rows[warp_number()], size)) {
         atomicMax(damaged, ~block);

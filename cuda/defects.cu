@@ -173,7 +173,7 @@ __global__ void __launch_bounds__(ring_threads, 3)
     cell_pixels<Pixel> pixels(image, rings, ring_codes);
     pixels.survey(shared);
     for (uint32_t place = lane_number() * 16; place < pixels.count; place += warp_threads * 16)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(sums.recent + pixels.start + place));
+        prefetch_far(sums.recent + pixels.start + place);
     const medians found = measure(shared, image, pixels);
     const bool usable = found.ring_count >= JF_MIN_RING_PIXELS;
     const jf_cell_levels levels =

@@ -77,7 +77,7 @@ public:
     __device__ void prefetch(int32_t y) const
     {
         if (holds(y))
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(address(y)));
+            prefetch_far(address(y));
     }
 
     __device__ stored_octet<Pixel> fetch(int32_t y) const
@@ -101,10 +101,19 @@ public:
         return stored;
     }
 
-    /* Eight small unmasked counts, the usual case, need no test each. */
-    __device__ octet decode(const stored_octet<Pixel> &stored) const
+    /* Eight small counts, the usual case, need no test each. */
+    __device__ octet decode(stored_octet<Pixel> stored) const
     {
-        octet eight = {{}, stored.masked ? 0 : all_eight, 0};
+        constexpr int each = 4 / sizeof(Pixel); /* pixels in a word */
+        const uint32_t masked = stored.masked == outside ? all_eight : stored.masked;
+        if (stored.masked & all_eight) {
+#pragma unroll
+            for (int i = 0; i < octet_pixels / each; i++)
+                stored.words[i] &= each == 1
+                                       ? (masked >> i & 1) - 1
+                                       : ~(((masked >> 2 * i & 3) * 0x8001 & 0x10001) * 0xFFFF);
+        }
+        octet eight = {{}, masked ^ all_eight, 0};
         uint32_t seen_bits = 0;
 #pragma unroll
         for (const uint32_t word : stored.words)
@@ -112,10 +121,9 @@ public:
 #pragma unroll
         for (int i = 0; i < octet_pixels; i++)
             eight.values[i] = static_cast<int32_t>(
-                sizeof(Pixel) == 2 ? stored.words[i * sizeof(Pixel) / 4] >> i % 2 * 16 & 0xFFFF
-                                   : stored.words[i * sizeof(Pixel) / 4]);
-        if ((seen_bits & unusual_bits) | (stored.masked & all_eight) | always_unusual)
-            sort_out(eight, stored.masked);
+                each == 1 ? stored.words[i / each] : stored.words[i / each] >> i % 2 * 16 & 0xFFFF);
+        if ((seen_bits & unusual_bits) | always_unusual)
+            sort_out(eight, masked);
         return eight;
     }
 
@@ -128,7 +136,6 @@ private:
 
     __device__ void sort_out(octet &eight, uint32_t masked) const
     {
-        masked = masked == outside ? all_eight : masked;
         eight.valid = 0;
 #pragma unroll
         for (int i = 0; i < octet_pixels; i++) {

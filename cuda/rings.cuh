@@ -184,7 +184,7 @@ private:
     __device__ void prefetch_order(uint32_t first) const
     {
         if (first + 8 * lane_number() < count)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(order + first + 8 * lane_number()));
+            prefetch_far(order + first + 8 * lane_number());
     }
 
     /* Centres the plain counts on the median of two pixels from each cell. Any base would do; a

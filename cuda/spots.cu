@@ -19,7 +19,12 @@ __device__ jf_moments sum_window(const jf_image &image, const uint32_t *left_out
     const uint32_t inside = ((2U << (box.right - box.left)) - 1)
                             << (static_cast<int32_t>(box.left) - left);
     jf_moments moments = {0, 0, 0};
-#pragma unroll 4
+    for (uint32_t row = box.top; row <= box.bottom; row++) {
+        const Pixel *pixels = static_cast<const Pixel *>(image.pixels) + row * image.width;
+        prefetch_near(pixels + box.left), prefetch_near(pixels + box.right),
+            prefetch_near(image.mask + row * image.pitch + x / 32);
+    }
+#pragma unroll 2
     for (uint32_t row = box.top; row <= box.bottom; row++) {
         const Pixel *pixels = static_cast<const Pixel *>(image.pixels) + row * image.width + left;
         uint32_t words[2 * reach + 1];
@@ -66,27 +71,37 @@ __device__ bool keeps(const jf_spot_plan &plan, const jf_image &image, const uin
                      value, false, window);
 }
 
-constexpr uint32_t sieve_threads = 256, words_a_thread = 4,
-                   sieve_words = sieve_threads * words_a_thread, queue_length = 2048;
+constexpr uint32_t sieve_threads = 256, sieve_blocks_a_processor = 4, words_a_thread = 5,
+                   queue_length = 2048;
+
+/* Where one of this block's words lies in a bitmap. The blocks take turns, a warp's words at a
+ * time, so that each gets its share of the spots. */
+__device__ uint32_t place_of(uint32_t own_word)
+{
+    return (own_word / warp_threads * gridDim.x + blockIdx.x) * warp_threads +
+           own_word % warp_threads;
+}
 
 /* Tests the few pixels that a bitmap marks. A block queues the unmasked pixels of its words, as
  * many at a time as fit, and tests one pixel a thread. */
 template <sieve_test test>
-__global__ void __launch_bounds__(sieve_threads, 4)
+__global__ void __launch_bounds__(sieve_threads, sieve_blocks_a_processor)
     sieve_pixels(const __grid_constant__ jf_spot_plan plan, const __grid_constant__ jf_image image,
                  const uint32_t *from, uint32_t *to)
 {
     __shared__ uint16_t queue[queue_length];
-    __shared__ uint32_t kept[sieve_words];
-    const uint32_t first_word = blockIdx.x * sieve_words, word_count = image.pitch * image.height;
+    __shared__ uint32_t kept[sieve_threads * words_a_thread];
+    const uint32_t word_count = image.pitch * image.height;
     uint32_t words[words_a_thread], count = 0;
 #pragma unroll
     for (uint32_t i = 0; i < words_a_thread; i++) {
-        const uint32_t word = first_word + i * sieve_threads + threadIdx.x;
-        words[i] = word < word_count ? from[word] & ~image.mask[word] : 0;
+        const uint32_t place = place_of(i * sieve_threads + threadIdx.x);
+        words[i] = place < word_count ? from[place] & ~image.mask[place] : 0;
         kept[i * sieve_threads + threadIdx.x] = 0;
-        count += count_bits(words[i]);
     }
+#pragma unroll
+    for (const uint32_t word : words)
+        count += count_bits(word);
     scanned queued = block_scan(count);
     for (uint32_t done = 0; done < queued.total; done += queue_length) {
 #pragma unroll
@@ -97,23 +112,27 @@ __global__ void __launch_bounds__(sieve_threads, 4)
         __syncthreads();
         for (uint32_t i = threadIdx.x; i < min(queued.total - done, queue_length);
              i += sieve_threads) {
-            const uint32_t word = first_word + queue[i] / 32, bit = queue[i] % 32;
-            if (keeps<test>(plan, image, from, word % image.pitch * 32 + bit, word / image.pitch))
+            const uint32_t place = place_of(queue[i] / 32), bit = queue[i] % 32;
+            if (keeps<test>(plan, image, from, place % image.pitch * 32 + bit, place / image.pitch))
                 atomicOr(&kept[queue[i] / 32], 1U << bit);
         }
         __syncthreads();
     }
-    for (uint32_t i = threadIdx.x; i < sieve_words && first_word + i < word_count;
+    for (uint32_t i = threadIdx.x; i < sieve_threads * words_a_thread && place_of(i) < word_count;
          i += sieve_threads)
-        to[first_word + i] = kept[i];
+        to[place_of(i)] = kept[i];
 }
 
 template <sieve_test test>
 bool sieve(slot &own, const jf_spot_plan &plan, const jf_image &image, const uint32_t *from,
            uint32_t *to, jf_error *error)
 {
-    sieve_pixels<test><<<divide_up(size_t{image.pitch} * image.height, sieve_words), sieve_threads,
-                         0, own.work>>>(plan, image, from, to);
+    const size_t words = size_t{image.pitch} * image.height;
+    const uint32_t to_fill_device =
+        JF_MIN(sieve_blocks_a_processor * own.owner->processors, divide_up(words, warp_threads));
+    const uint32_t blocks =
+        JF_MAX(divide_up(words, sieve_threads * words_a_thread), to_fill_device);
+    sieve_pixels<test><<<blocks, sieve_threads, 0, own.work>>>(plan, image, from, to);
     return JF_LAUNCHED();
 }
 

@@ -45,7 +45,7 @@ __device__ void add(uint64_t &frames, const uint64_t &more)
     frames += more;
 }
 
-/* One thread for each element, in this kernel and the next two. */
+/* One thread for each element, in this kernel and the next three. */
 template <typename T>
 __global__ void add_elements(T *sums, const T *more, uint32_t count)
 {
@@ -59,6 +59,22 @@ __global__ void judge_pixels(jf_verdict_rule rule, jf_learnt learnt, uint8_t *ve
     if (index < learnt.width * learnt.height)
         verdicts[index] = static_cast<uint8_t>(
             jf_judge(&rule, &learnt, index % learnt.width, index / learnt.width));
+}
+
+__global__ void pack_verdicts(jf_verdict_rule rule, jf_learnt learnt, const uint8_t *judged,
+                              jf_verdict_word *words)
+{
+    const uint32_t place = thread_in_grid() / 32, x = place % learnt.pitch * 32 + lane_number(),
+                   y = place / learnt.pitch;
+    if (y >= learnt.height)
+        return;
+    const uint32_t verdict =
+        x < learnt.width ? jf_final_verdict(&rule, &learnt, judged, x, y) : JF_SOUND;
+    for (int bit = 0; bit < JF_VERDICT_BITS; bit++) {
+        const uint32_t bits = __ballot_sync(whole_warp, verdict >> bit & 1);
+        if (lane_number() == 0)
+            words[place].bits[bit] = bits;
+    }
 }
 
 __global__ void pick_pixels(const jf_pixel_sums *pixels, const uint32_t *indices, uint32_t count,
@@ -175,14 +191,13 @@ bool tally(jf_backend *backend, jf_tally *tally, jf_error *error)
            own.frames.read(&tally->frames, 1, error);
 }
 
-uint8_t *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error)
+const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error)
 {
     gpu &all = *static_cast<gpu *>(backend);
     const device &first = all.devices[0];
     const device_view &view = first.views[JF_VIEW_LEARNING];
-    const size_t count = pixel_count(all);
-    if (!all.least_lit.assign(rule->least_lit, view.ring_count, error) ||
-        !all.verdicts.reserve(count, error))
+    const size_t count = pixel_count(all), words = size_t{view.pitch} * view.window.height;
+    if (!all.least_lit.assign(rule->least_lit, view.ring_count, error))
         return nullptr;
     jf_verdict_rule on_device = *rule;
     on_device.least_lit = all.least_lit.get();
@@ -190,8 +205,10 @@ uint8_t *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error
                               view.mask.get(),        all.cell_of.get(),  first.sums.cells.get(),
                               first.sums.pixels.get()};
     judge_pixels<<<divide_up(count, block_threads), block_threads>>>(on_device, learnt,
-                                                                     all.verdicts.get());
-    return JF_LAUNCHED() && all.verdicts.read(all.verdicts_out.get(), count, error)
+                                                                     all.judged.get());
+    pack_verdicts<<<divide_up(words * 32, block_threads), block_threads>>>(
+        on_device, learnt, all.judged.get(), all.verdicts.get());
+    return JF_LAUNCHED() && all.verdicts.read(all.verdicts_out.get(), words, error)
                ? all.verdicts_out.get()
                : nullptr;
 }

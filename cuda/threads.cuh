@@ -102,6 +102,17 @@ __device__ inline void atomic_add(uint64_t *sum, uint64_t term)
     atomicAdd(reinterpret_cast<unsigned long long *>(sum), static_cast<unsigned long long>(term));
 }
 
+/* Into the processor's own cache, or the one that all of them share. */
+__device__ inline void prefetch_near(const void *address)
+{
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
+__device__ inline void prefetch_far(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 __device__ inline uint32_t count_bits(uint32_t word)
 {
     return static_cast<uint32_t>(__popc(word));

@@ -1,5 +1,6 @@
-/* Both box passes, only around the candidates. A warp takes one tile's candidates: pass one over
- * all pixels within their windows, kept in shared memory, then pass two on the candidates. */
+/* Both box passes, only around the candidates. A block takes one tile's candidates and copies their
+ * surroundings to shared memory; its warps share the rows of pass one, which covers all pixels
+ * within the candidates' windows, and then those of pass two. */
 #include "backend.cuh"
 #include "windows.cuh"
 
@@ -8,8 +9,8 @@ namespace jf
 namespace
 {
 
-constexpr int columns_a_lane = 3, most_half = 15, most_rows = tile_side + 2 * most_half;
-constexpr uint32_t warps_a_processor = 24;
+constexpr int32_t warps = 4, lanes = warp_threads, blocks_a_processor = 5;
+constexpr int32_t columns_a_lane = 3, most_half = 15;
 
 /* Inclusive; it may stick out of the image. */
 struct area {
@@ -19,215 +20,189 @@ struct area {
     {
         return {left - by, top - by, right + by, bottom + by};
     }
+
+    __device__ int32_t width() const
+    {
+        return right - left + 1;
+    }
+
+    __device__ int32_t height() const
+    {
+        return bottom - top + 1;
+    }
 };
 
 struct tile_memory {
-    ulonglong2 prefix[columns_a_lane * warp_threads + 1]; /* up to each column, after a zero */
-    uint64_t marked[most_rows];                           /* by pass one, over its area */
+    /* Twice the count plus one, or 0 for a pixel that is not summed. */
+    int32_t terms[tile_side + 4 * most_half][columns_a_lane * lanes];
+    ulonglong2 prefix[warps][columns_a_lane * lanes + 1]; /* up to each column, after a zero */
+    uint32_t marked[tile_side + 2 * most_half][2];        /* by pass one, over its area */
 };
 
-/* Slides windows down an area up to 62 wide. Each lane keeps the sums of three columns. */
-template <typename Pixel, bool leaves_out>
-class area_windows
+__device__ int32_t lane()
 {
-public:
-    /* `left_out` has a row for each row of the windows' reach, starting at its first column. */
-    __device__ area_windows(const jf_image &whole, area tested, int32_t reach,
-                            const uint64_t *marked)
-        : image(whole), all(tested.widened(reach)), half(reach), left_out(marked),
-          x(all.left + columns_a_lane * static_cast<int32_t>(lane_number()))
-    {
-#pragma unroll
-        for (int i = 0; i < columns_a_lane; i++)
-            inside |= uint32_t{static_cast<uint32_t>(x + i) < image.width && x + i <= all.right}
-                      << i;
-    }
+    return static_cast<int32_t>(lane_number());
+}
 
-    struct stored_row {
-        uint32_t words[columns_a_lane], counted;
-    };
+__device__ int32_t warp()
+{
+    return static_cast<int32_t>(warp_number());
+}
 
-    __device__ stored_row fetch(int32_t y) const
-    {
-        stored_row row = {{}, 0};
-        if (!inside || static_cast<uint32_t>(y) >= image.height || y < all.top || y > all.bottom)
-            return row;
-        const Pixel *pixels =
-            static_cast<const Pixel *>(image.pixels) + (y * static_cast<int32_t>(image.width) + x);
+template <typename Pixel>
+__device__ void copy_surroundings(const jf_image &image, area all, tile_memory &shared)
+{
+    constexpr int batch = 8;
+    for (int32_t column = lane(); column - lane() < all.width(); column += lanes) {
+        const auto x = static_cast<uint32_t>(all.left + column);
+        for (int32_t first = warp(); first < all.height(); first += batch * warps) {
+            uint32_t words[batch], masks[batch];
 #pragma unroll
-        for (int i = 0; i < columns_a_lane; i++)
-            if (inside >> i & 1)
-                row.words[i] = __ldg(pixels + i);
-        row.counted = inside & ~bits_from(image.mask, image.pitch, x, static_cast<uint32_t>(y));
-        if (leaves_out)
-            row.counted &=
-                ~static_cast<uint32_t>(left_out[y - all.top] >> columns_a_lane * lane_number());
-        return row;
-    }
-
-    template <int sign>
-    __device__ void add(const stored_row &row)
-    {
-#pragma unroll
-        for (int i = 0; i < columns_a_lane; i++)
-            if (row.counted >> i & 1 && jf_word_is_valid(&image, row.words[i])) {
-                const auto value = static_cast<int32_t>(row.words[i]);
-                counts[i] += sign;
-                sums[i] += sign * value;
-                squares[i] += static_cast<uint64_t>(int64_t{sign * value} * value);
+            for (int i = 0; i < batch; i++) {
+                const auto y = static_cast<uint32_t>(all.top + first + i * warps);
+                const bool inside = x < image.width && y < image.height &&
+                                    first + i * warps < all.height() && column < all.width();
+                words[i] =
+                    inside ? __ldg(static_cast<const Pixel *>(image.pixels) + (y * image.width + x))
+                           : 0;
+                masks[i] = inside ? __ldg(image.mask + (y * image.pitch + x / 32)) : whole_warp;
             }
+#pragma unroll
+            for (int i = 0; i < batch; i++)
+                if (first + i * warps < all.height())
+                    shared.terms[first + i * warps][column] =
+                        jf_word_is_valid(&image, words[i]) && !(masks[i] >> x % 32 & 1)
+                            ? static_cast<int32_t>(2 * words[i] + 1)
+                            : 0;
+        }
     }
+}
 
-    /* Sums all but the last row of the first windows. */
-    __device__ void run_up()
+/* A lane's three columns of the windows on one row. */
+struct column_sums {
+    uint32_t sums[columns_a_lane] = {}, counts[columns_a_lane] = {};
+    uint64_t squares[columns_a_lane] = {};
+
+    template <int32_t sign>
+    __device__ void add(const int32_t *row)
     {
-        constexpr int batch = 5;
-        for (int32_t first = all.top; first < all.top + 2 * half; first += batch) {
-            stored_row rows[batch];
 #pragma unroll
-            for (int i = 0; i < batch; i++)
-                rows[i] = fetch(first + i < all.top + 2 * half ? first + i : -1);
-#pragma unroll
-            for (int i = 0; i < batch; i++)
-                add<1>(rows[i]);
+        for (int i = 0; i < columns_a_lane; i++) {
+            const int32_t term = row[columns_a_lane * lane() + i], value = term >> 1;
+            sums[i] += static_cast<uint32_t>(sign * value);
+            counts[i] += static_cast<uint32_t>(sign * (term & 1));
+            squares[i] += static_cast<uint64_t>(int64_t{sign * value} * value);
         }
     }
 
     __device__ void write_prefix(ulonglong2 *prefix) const
     {
         prefix_over_warp<columns_a_lane>(
-            [&](int i) { return packed_sums(counts[i], sums[i], squares[i]); },
-            [&](int i, ulonglong2 through) {
-                prefix[columns_a_lane * lane_number() + 1 + i] = through;
-            });
+            [&](int i) {
+                return packed_sums(static_cast<int32_t>(counts[i]), static_cast<int32_t>(sums[i]),
+                                   squares[i]);
+            },
+            [&](int i, ulonglong2 through) { prefix[columns_a_lane * lane() + 1 + i] = through; });
     }
-
-private:
-    const jf_image &image;
-    const area all;
-    const int32_t half;
-    const uint64_t *left_out;
-    const int32_t x;
-    uint32_t inside = 0;
-    int32_t counts[columns_a_lane] = {}, sums[columns_a_lane] = {};
-    uint64_t squares[columns_a_lane] = {};
 };
 
-template <typename Pixel>
-__device__ int32_t value_or_error(const jf_image &image, area within, int32_t x, int32_t y)
+/* Gives `test_row` the column sums on each of this warp's share of some rows of `terms`. */
+template <typename Test>
+__device__ void slide_down(const tile_memory &shared, int32_t first_row, int32_t rows, int32_t half,
+                           Test test_row)
 {
-    if (x > within.right || static_cast<uint32_t>(x) >= image.width ||
-        static_cast<uint32_t>(y) >= image.height)
-        return JF_ERROR_VALUE;
-    const auto column = static_cast<uint32_t>(x), row = static_cast<uint32_t>(y);
-    const int32_t value = jf_word_value(
-        &image, __ldg(static_cast<const Pixel *>(image.pixels) + (row * image.width + column)));
-    return jf_bit(image.mask, image.pitch, column, row) ? JF_ERROR_VALUE : value;
-}
-
-/* Each row is read a step ahead. `test_row` gets the windows once they are centred on it. */
-template <typename Windows, typename Test>
-__device__ void slide_down(Windows windows, area tested, int32_t half, Test test_row)
-{
-    auto entering = windows.fetch(tested.top + half);
-    windows.run_up();
-    for (int32_t y = tested.top; y <= tested.bottom; y++) {
-        windows.template add<1>(entering);
-        entering = windows.fetch(y + half + 1);
-        const auto leaving = windows.fetch(y - half);
-        test_row(windows, y);
-        windows.template add<-1>(leaving);
+    const int32_t each = max((rows + warps - 1) / warps, 4);
+    const int32_t top = first_row + warp() * each, end = min(top + each, first_row + rows);
+    if (top >= end)
+        return;
+    column_sums sums;
+#pragma unroll 6
+    for (int32_t row = top - half; row < top + half; row++)
+        sums.add<1>(shared.terms[row]);
+    for (int32_t row = top; row < end; row++) {
+        sums.add<1>(shared.terms[row + half]);
+        test_row(sums, row);
+        sums.add<-1>(shared.terms[row - half]);
     }
 }
 
-template <typename Pixel>
-__device__ void first_pass(const jf_spot_plan &plan, const jf_image &image, int32_t floor,
-                           area tested, tile_memory &shared)
+__device__ bool passes(const jf_spot_plan &plan, const ulonglong2 *prefix, int32_t column,
+                       int32_t value, bool left_out)
 {
-    const int32_t lane = static_cast<int32_t>(lane_number()), width = 2 * plan.half + 1;
-    const bool wide = tested.right - tested.left >= static_cast<int32_t>(warp_threads);
-    slide_down(area_windows<Pixel, false>(image, tested, plan.half, nullptr), tested, plan.half,
-               [&](const auto &windows, int32_t y) {
-                   const int32_t values[2] = {
-                       value_or_error<Pixel>(image, tested, tested.left + lane, y),
-                       wide ? value_or_error<Pixel>(image, tested, tested.left + lane + 32, y)
-                            : JF_ERROR_VALUE};
-                   const auto is_asked = [&](int part) {
-                       return values[part] >= floor && values[part] != JF_SATURATED_VALUE;
-                   };
-                   const auto passing = [&](int part) {
-                       const int32_t column = lane + 32 * part;
-                       return __ballot_sync(
-                           whole_warp,
-                           is_asked(part) &&
-                               jf_passes(&plan, JF_TEST_BOX, values[part], false,
-                                         moments_between(shared.prefix[column],
-                                                         shared.prefix[column + width])));
-                   };
-                   uint64_t marked = 0;
-                   if (floor < 1 || __any_sync(whole_warp, is_asked(0) || is_asked(1))) {
-                       windows.write_prefix(shared.prefix);
-                       marked = passing(0) | (wide ? uint64_t{passing(1)} << 32 : 0);
-                   }
-                   if (lane == 0)
-                       shared.marked[y - tested.top] = marked;
-               });
-    __syncwarp();
+    return jf_passes(&plan, JF_TEST_BOX, value, left_out,
+                     moments_between(prefix[column - plan.half], prefix[column + plan.half + 1]));
 }
 
-/* Lane i holds row i of the tile's candidates, and gets back those that are strong. */
-template <typename Pixel>
-__device__ uint32_t second_pass(const jf_spot_plan &plan, const jf_image &image, area tested,
-                                uint32_t own_row, tile_memory &shared)
+/* Takes the pixels that pass out of `terms`. */
+__device__ void first_pass(const jf_spot_plan &plan, int32_t floor, area tested,
+                           tile_memory &shared)
 {
-    const int32_t lane = static_cast<int32_t>(lane_number()), shift = tested.left % 32;
-    slide_down(area_windows<Pixel, true>(image, tested, plan.half, shared.marked), tested,
-               plan.half, [&](const auto &windows, int32_t y) {
-                   const uint32_t candidates = __shfl_sync(whole_warp, own_row, y % 32) >> shift;
-                   if (!candidates)
-                       return;
-                   const int32_t value =
-                       value_or_error<Pixel>(image, tested, tested.left + lane, y);
-                   const bool left_out =
-                       shared.marked[y - tested.top + plan.half] >> (lane + plan.half) & 1;
-                   windows.write_prefix(shared.prefix);
-                   const uint32_t strong = __ballot_sync(
-                       whole_warp,
-                       candidates >> lane & 1 &&
-                           (value == JF_SATURATED_VALUE ||
-                            jf_passes(&plan, JF_TEST_BOX, value, left_out,
-                                      moments_between(shared.prefix[lane],
-                                                      shared.prefix[lane + 2 * plan.half + 1]))));
-                   if (lane == y % 32)
-                       own_row = strong << shift;
-               });
-    return own_row;
+    const int32_t half = plan.half;
+    ulonglong2 *prefix = shared.prefix[warp()];
+    slide_down(shared, half, tested.height(), half, [&](const column_sums &sums, int32_t row) {
+        int32_t terms[2];
+        bool asked[2];
+#pragma unroll
+        for (int32_t part = 0; part < 2; part++) {
+            terms[part] = part * lanes + lane() < tested.width()
+                              ? shared.terms[row][half + part * lanes + lane()]
+                              : 0;
+            asked[part] = terms[part] != 0 && terms[part] >> 1 >= floor;
+        }
+        if (__any_sync(whole_warp, asked[0] || asked[1]))
+            sums.write_prefix(prefix);
+#pragma unroll
+        for (int32_t part = 0; part < 2; part++) {
+            const uint32_t marked = __ballot_sync(
+                whole_warp, asked[part] && passes(plan, prefix, half + part * lanes + lane(),
+                                                  terms[part] >> 1, false));
+            if (lane() == 0)
+                shared.marked[row - half][part] = marked;
+        }
+    });
+    __syncthreads();
+    const int32_t row = static_cast<int32_t>(threadIdx.x / 2),
+                  part = static_cast<int32_t>(threadIdx.x % 2);
+    for (uint32_t bits = row < tested.height() ? shared.marked[row][part] : 0; bits;
+         bits &= bits - 1)
+        shared.terms[half + row][half + part * lanes + static_cast<int32_t>(lowest_bit(bits))] = 0;
+    __syncthreads();
 }
 
-/* The windows' rows come from device memory one after the other, so they are asked for early. */
-template <typename Pixel>
-__device__ void prefetch(const jf_image &image, area all)
+/* Lane i holds row i of the tile's candidates. */
+__device__ void second_pass(const jf_spot_plan &plan, const jf_image &image, area tested,
+                            uint32_t own_row, tile_memory &shared, uint32_t *strong)
 {
-    const int32_t left = max(all.left, 0),
-                  right = min(all.right, static_cast<int32_t>(image.width) - 1);
-    for (int32_t y = max(all.top, 0) + static_cast<int32_t>(lane_number());
-         y <= min(all.bottom, static_cast<int32_t>(image.height) - 1); y += 32) {
-        const Pixel *row =
-            static_cast<const Pixel *>(image.pixels) + static_cast<uint32_t>(y) * image.width;
-        for (int32_t x = left; x < right + 16; x += 16)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(row + min(x, right)));
-    }
+    const int32_t margin = 2 * plan.half, shift = tested.left % 32;
+    slide_down(
+        shared, margin, tested.height(), plan.half, [&](const column_sums &sums, int32_t row) {
+            const auto x = static_cast<uint32_t>(tested.left + lane()),
+                       y = static_cast<uint32_t>(tested.top + row - margin);
+            const uint32_t candidates =
+                __shfl_sync(whole_warp, own_row, static_cast<int>(y % tile_side)) >> shift;
+            if (!candidates)
+                return;
+            const bool asked = candidates >> lane() & 1;
+            const int32_t value = asked ? jf_image_value(&image, x, y) : 0;
+            sums.write_prefix(shared.prefix[warp()]);
+            const uint32_t kept = __ballot_sync(
+                whole_warp, asked && (value == JF_SATURATED_VALUE ||
+                                      passes(plan, shared.prefix[warp()], margin + lane(), value,
+                                             shared.terms[row][margin + lane()] == 0)));
+            if (lane() == 0)
+                strong[y * image.pitch + x / 32] = kept << shift;
+        });
 }
 
 template <typename Pixel>
-__global__ void __launch_bounds__(warp_threads, warps_a_processor)
+__global__ void __launch_bounds__(warps *lanes, blocks_a_processor)
     test_listed_tiles(const __grid_constant__ jf_spot_plan plan,
                       const __grid_constant__ jf_image image, int32_t floor, const uint32_t *tiles,
                       const jf_counts *counts, uint32_t *strong)
 {
     __shared__ tile_memory shared;
-    if (lane_number() == 0)
-        shared.prefix[0] = {0, 0};
+    if (lane() == 0)
+        shared.prefix[warp()][0] = {0, 0};
     for (uint32_t i = blockIdx.x; i < counts->tiles; i += gridDim.x) {
         const uint32_t word = tiles[i] % image.pitch, top = tiles[i] / image.pitch * tile_side,
                        y = top + lane_number();
@@ -237,12 +212,11 @@ __global__ void __launch_bounds__(warp_threads, warps_a_processor)
                              static_cast<int32_t>(top + lowest_bit(rows)),
                              static_cast<int32_t>(word * 32 + highest_bit(columns)),
                              static_cast<int32_t>(top + highest_bit(rows))};
-        prefetch<Pixel>(image, tested.widened(2 * plan.half));
-        first_pass<Pixel>(plan, image, floor, tested.widened(plan.half), shared);
-        const uint32_t kept = second_pass<Pixel>(plan, image, tested, candidates, shared);
-        if (candidates)
-            strong[y * image.pitch + word] = kept;
-        __syncwarp();
+        copy_surroundings<Pixel>(image, tested.widened(2 * plan.half), shared);
+        __syncthreads();
+        first_pass(plan, floor, tested.widened(plan.half), shared);
+        second_pass(plan, image, tested, candidates, shared, strong);
+        __syncthreads();
     }
 }
 
@@ -252,10 +226,10 @@ bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, int3
                 jf_error *error)
 {
     const auto kernel = image.wide ? test_listed_tiles<uint32_t> : test_listed_tiles<uint16_t>;
-    const uint32_t warps = JF_MIN(tile_count(image.width, image.height),
-                                  2 * warps_a_processor * own.owner->processors);
-    kernel<<<warps, warp_threads, 0, own.work>>>(plan, image, floor, own.tiles.get(), own.counts,
-                                                 own.strong);
+    const uint32_t blocks = JF_MIN(tile_count(image.width, image.height),
+                                   4 * blocks_a_processor * own.owner->processors);
+    kernel<<<blocks, warps * lanes, 0, own.work>>>(plan, image, floor, own.tiles.get(), own.counts,
+                                                   own.strong);
     return JF_LAUNCHED();
 }
 

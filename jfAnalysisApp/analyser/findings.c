@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-enum { VISITED = 0x80 };
-
 /* What a review holds while it runs. */
 typedef struct review {
     jf_backend *backend;
@@ -11,18 +9,18 @@ typedef struct review {
     jf_tally tally;
     uint32_t *least_lit;
     jf_verdict_rule rule;
-    uint8_t *map;
 } review;
 
-static uint64_t count_unmasked(const jf_bitmap *mask)
+JF_VECTORISED static uint64_t count_unmasked(const jf_bitmap *mask)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < (size_t)mask->pitch * mask->height; i++)
-        count += mask->words[i] ? (uint64_t)__builtin_popcount(~mask->words[i]) : 32;
+        count += (uint64_t)__builtin_popcount(~mask->words[i]);
     return count;
 }
 
-static bool judge(review *work, const jf_defect_settings *settings, jf_error *error)
+static bool judge(review *work, const jf_defect_settings *settings, jf_findings *findings,
+                  jf_error *error)
 {
     const uint32_t rings = work->view->rings->count;
     work->tally.cells = jf_allocate(rings * JF_SECTORS, sizeof *work->tally.cells, error);
@@ -38,82 +36,48 @@ static bool judge(review *work, const jf_defect_settings *settings, jf_error *er
     work->rule = (jf_verdict_rule){.frames = work->tally.frames,
                                    .min_frames = settings->min_frames,
                                    .well_spaced = settings->well_spaced,
+                                   .patch_pixels = (uint32_t)settings->patch_pixels,
                                    .dead_bar = log(pixels / settings->false_rate),
                                    .least_lit = work->least_lit};
-    work->map = work->backend->calls->judge(work->backend, &work->rule, error);
-    return work->map != NULL;
-}
-
-static bool list_verdicts(jf_findings *findings, const uint8_t *map, jf_error *error)
-{
-    enum { STRIDE = 64 };
-    static const uint8_t all_sound[STRIDE];
-    const uint32_t pixel_count = findings->window.width * findings->window.height;
-    jf_buffer list = {0};
-    for (uint32_t first = 0; first < pixel_count; first += STRIDE) {
-        const uint32_t end = JF_MIN(first + STRIDE, pixel_count);
-        if (end == first + STRIDE && memcmp(map + first, all_sound, STRIDE) == 0)
-            continue;
-        if (!jf_buffer_reserve(&list, (findings->count + STRIDE) * sizeof(jf_finding), error))
-            return false;
-        findings->all = list.data;
-        for (uint32_t index = first; index < end; index++)
-            if (map[index] != JF_SOUND)
-                findings->all[findings->count++] = (jf_finding){index, map[index]};
-    }
-    return true;
-}
-
-/* Visits the pixels that touch `seed` and share its verdict, and lists them in `members`. */
-static size_t flood(uint8_t *map, jf_window window, uint32_t seed, uint32_t *members)
-{
-    const uint8_t verdict = map[seed];
-    size_t count = 0;
-    members[count++] = seed;
-    map[seed] |= VISITED;
-    for (size_t next = 0; next < count; next++) {
-        const jf_box box = jf_box_around(window.width, window.height, members[next] % window.width,
-                                         members[next] / window.width, 1);
-        for (uint32_t y = box.top; y <= box.bottom; y++)
-            for (uint32_t index = y * window.width + box.left;
-                 index <= y * window.width + box.right; index++)
-                if (map[index] == verdict) {
-                    map[index] |= VISITED;
-                    members[count++] = index;
-                }
-    }
-    return count;
-}
-
-static bool find_patches(jf_findings *findings, uint8_t *map, size_t most_pixels, jf_error *error)
-{
-    uint32_t *members = jf_allocate(findings->count, sizeof *members, error);
-    if (!members)
+    const jf_verdict_word *words = work->backend->calls->judge(work->backend, &work->rule, error);
+    if (!words)
         return false;
-    for (jf_finding *finding = findings->all; finding < findings->all + findings->count;
-         finding++) {
-        const uint8_t verdict = map[finding->index];
-        if (verdict == JF_HOT || verdict == JF_DEAD) {
-            const size_t count = flood(map, findings->window, finding->index, members);
-            for (size_t i = 0; count > most_pixels && i < count; i++)
-                map[members[i]] = verdict == JF_HOT ? JF_HOT_PATCH : JF_DEAD_PATCH;
-        }
-        finding->verdict = (jf_verdict)(map[finding->index] & ~VISITED);
+    /* Only the words that hold a verdict are kept. */
+    jf_buffer kept = {0};
+    for (uint32_t place = 0; place < work->view->mask->pitch * work->view->mask->height; place++) {
+        if (!(words[place].bits[0] | words[place].bits[1] | words[place].bits[2]))
+            continue;
+        if (!jf_buffer_reserve(&kept, (findings->count + 1) * sizeof(jf_finding), error))
+            return false;
+        findings->all = kept.data;
+        findings->all[findings->count++] = (jf_finding){place, words[place]};
     }
-    free(members);
     return true;
 }
 
-static void count_verdicts(jf_findings *findings)
+/* The pixels of a word that have one verdict. */
+static uint32_t pixels_with(const jf_verdict_word *word, jf_verdict verdict)
 {
-    int32_t of[JF_VERDICTS] = {0};
+    uint32_t pixels = UINT32_MAX;
+    for (int bit = 0; bit < JF_VERDICT_BITS; bit++)
+        pixels &= verdict >> bit & 1 ? word->bits[bit] : ~word->bits[bit];
+    return pixels;
+}
+
+static jf_verdict verdict_at(const jf_verdict_word *word, uint32_t pixel)
+{
+    uint32_t verdict = 0;
+    for (int bit = 0; bit < JF_VERDICT_BITS; bit++)
+        verdict |= (word->bits[bit] >> pixel & 1) << bit;
+    return (jf_verdict)verdict;
+}
+
+JF_VECTORISED static int32_t count_of(const jf_findings *findings, jf_verdict verdict)
+{
+    int32_t count = 0;
     for (size_t i = 0; i < findings->count; i++)
-        of[findings->all[i].verdict]++;
-    findings->counts = (jf_defect_counts){.hot = of[JF_HOT],
-                                          .dead = of[JF_DEAD],
-                                          .error = of[JF_ERROR_PIXEL],
-                                          .intermittent = of[JF_INTERMITTENT],
-                                          .patch = of[JF_HOT_PATCH] + of[JF_DEAD_PATCH]};
+        count += __builtin_popcount(pixels_with(&findings->all[i].verdicts, verdict));
+    return count;
 }
 
 /* The share of pixels in cells where even a pixel that never counts could not be called dead. */
@@ -171,10 +135,14 @@ bool jf_findings_make(jf_findings *findings, jf_backend *backend, const jf_view 
 {
     review work = {.backend = backend, .view = view};
     *findings = (jf_findings){.window = view->window};
-    bool ok = judge(&work, settings, error) && list_verdicts(findings, work.map, error) &&
-              find_patches(findings, work.map, (size_t)settings->patch_pixels, error);
+    bool ok = judge(&work, settings, findings, error);
     if (ok) {
-        count_verdicts(findings);
+        findings->counts = (jf_defect_counts){.hot = count_of(findings, JF_HOT),
+                                              .dead = count_of(findings, JF_DEAD),
+                                              .error = count_of(findings, JF_ERROR_PIXEL),
+                                              .intermittent = count_of(findings, JF_INTERMITTENT),
+                                              .patch = count_of(findings, JF_HOT_PATCH) +
+                                                       count_of(findings, JF_DEAD_PATCH)};
         findings->frames = work.tally.frames;
         findings->too_dark_for_dead = share_too_dark(&work);
         ok = gather_evidence(findings, &work, error);
@@ -194,33 +162,51 @@ void jf_findings_free(jf_findings *findings)
     *findings = (jf_findings){0};
 }
 
+static jf_defect defect_at(jf_window window, const jf_finding *finding, uint32_t pixel)
+{
+    const uint32_t pitch = jf_bitmap_pitch(window.width);
+    return (jf_defect){.x = window.x + finding->place % pitch * 32 + pixel,
+                       .y = window.y + finding->place / pitch,
+                       .verdict = verdict_at(&finding->verdicts, pixel)};
+}
+
+static void add_details(const jf_findings *findings, jf_defect *list, size_t count)
+{
+    size_t listed = 0;
+    for (size_t i = 0; i < findings->detailed_count; i++) {
+        const uint32_t index = index_of(findings->window, &findings->detailed[i]);
+        while (listed < count && index_of(findings->window, &list[listed]) < index)
+            listed++;
+        if (listed < count && index_of(findings->window, &list[listed]) == index)
+            list[listed] = findings->detailed[i];
+    }
+}
+
 jf_defect *jf_findings_list(const jf_findings *findings, size_t limit, size_t *count,
                             jf_error *error)
 {
-    const jf_window window = findings->window;
-    const size_t others = findings->count - (size_t)findings->counts.error;
-    size_t errors_left = limit > others ? limit - others : 0, detail = 0;
-    jf_defect *list = jf_allocate(JF_MIN(limit, findings->count), sizeof *list, error);
+    const jf_defect_counts counts = findings->counts;
+    const size_t others = (size_t)counts.hot + (size_t)counts.dead + (size_t)counts.intermittent +
+                          (size_t)counts.patch;
+    size_t errors_left = limit > others ? limit - others : 0;
+    jf_defect *list =
+        jf_allocate(JF_MIN(limit, others + (size_t)counts.error), sizeof *list, error);
     *count = 0;
     for (size_t i = 0; list && i < findings->count && *count < limit; i++) {
-        const jf_finding finding = findings->all[i];
-        if (finding.verdict == JF_ERROR_PIXEL && errors_left == 0)
-            continue;
-        errors_left -= finding.verdict == JF_ERROR_PIXEL;
-        while (detail < findings->detailed_count &&
-               index_of(window, &findings->detailed[detail]) < finding.index)
-            detail++;
-        const bool detailed = detail < findings->detailed_count &&
-                              index_of(window, &findings->detailed[detail]) == finding.index;
-        list[(*count)++] = detailed ? findings->detailed[detail]
-                                    : (jf_defect){.x = window.x + finding.index % window.width,
-                                                  .y = window.y + finding.index / window.width,
-                                                  .verdict = finding.verdict};
+        const jf_finding *finding = &findings->all[i];
+        const uint32_t errors = pixels_with(&finding->verdicts, JF_ERROR_PIXEL);
+        uint32_t pixels = ~pixels_with(&finding->verdicts, JF_SOUND) & ~errors;
+        for (uint32_t bits = errors; bits && errors_left > 0; bits &= bits - 1, errors_left--)
+            pixels |= bits & -bits;
+        for (; pixels && *count < limit; pixels &= pixels - 1)
+            list[(*count)++] = defect_at(findings->window, finding, jf_lowest_bit(pixels));
     }
+    add_details(findings, list, *count);
     return list;
 }
 
-uint32_t jf_mask_word_of(jf_verdict verdict, const jf_defect_settings *settings)
+/* The NXmx bit that a verdict sets, or 0 if the settings leave it unmasked. */
+static uint32_t mask_word_of(jf_verdict verdict, const jf_defect_settings *settings)
 {
     switch (verdict) {
     case JF_ERROR_PIXEL:
@@ -238,4 +224,31 @@ uint32_t jf_mask_word_of(jf_verdict verdict, const jf_defect_settings *settings)
     default:
         return 0;
     }
+}
+
+int32_t jf_findings_mark_bitmap(const jf_findings *findings, const jf_defect_settings *settings,
+                                jf_bitmap *mask)
+{
+    int32_t count = 0;
+    for (jf_verdict verdict = 0; verdict < JF_VERDICTS; verdict++) {
+        if (!mask_word_of(verdict, settings))
+            continue;
+        count += count_of(findings, verdict);
+        for (size_t i = 0; i < findings->count; i++)
+            mask->words[findings->all[i].place] |= pixels_with(&findings->all[i].verdicts, verdict);
+    }
+    return count;
+}
+
+void jf_findings_mark_mask(const jf_findings *findings, const jf_defect_settings *settings,
+                           jf_mask *mask)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        for (uint32_t pixels = ~pixels_with(&findings->all[i].verdicts, JF_SOUND); pixels;
+             pixels &= pixels - 1) {
+            const jf_defect defect =
+                defect_at(findings->window, &findings->all[i], jf_lowest_bit(pixels));
+            mask->words[(size_t)defect.y * mask->width + defect.x] |=
+                mask_word_of(defect.verdict, settings);
+        }
 }

@@ -5,17 +5,18 @@
 #include "analyser/result.h"
 #include "core/backend.h"
 
+/* Verdicts stay packed, since there can be millions: every pixel of a gap that has no mask. */
 typedef struct jf_finding {
-    uint32_t index; /* of the pixel in the frame */
-    jf_verdict verdict;
+    uint32_t place; /* of the word in a bitmap of the frame */
+    jf_verdict_word verdicts;
 } jf_finding;
 
 /* All zeros is no verdict at all. */
 typedef struct jf_findings {
     jf_window window;
-    jf_finding *all; /* by index */
+    jf_finding *all; /* by place */
     size_t count;
-    jf_defect *detailed; /* those with evidence, likewise */
+    jf_defect *detailed; /* the verdicts with evidence, by pixel index */
     size_t detailed_count;
     jf_defect_counts counts;
     uint64_t frames;
@@ -30,7 +31,11 @@ void jf_findings_free(jf_findings *findings);
 jf_defect *jf_findings_list(const jf_findings *findings, size_t limit, size_t *count,
                             jf_error *error);
 
-/* The NXmx bit that a verdict sets, or 0 if the settings leave it unmasked. */
-uint32_t jf_mask_word_of(jf_verdict verdict, const jf_defect_settings *settings);
+/* Both set the pixels whose verdicts call for masking: in a bitmap of the frame, returning their
+ * number, or as NXmx bits in a mask that covers it. */
+int32_t jf_findings_mark_bitmap(const jf_findings *findings, const jf_defect_settings *settings,
+                                jf_bitmap *mask);
+void jf_findings_mark_mask(const jf_findings *findings, const jf_defect_settings *settings,
+                           jf_mask *mask);
 
 #endif

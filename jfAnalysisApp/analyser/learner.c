@@ -72,12 +72,7 @@ bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, j
         return true;
     if (!jf_bitmap_create(&mask, width, findings->window.height, error))
         return false;
-    learner->masked_count = 0;
-    for (size_t i = 0; i < findings->count; i++)
-        if (jf_mask_word_of(findings->all[i].verdict, settings)) {
-            jf_bitmap_set(&mask, findings->all[i].index % width, findings->all[i].index / width);
-            learner->masked_count++;
-        }
+    learner->masked_count = jf_findings_mark_bitmap(findings, settings, &mask);
     learner->mask_version +=
         learner->mask.words ? memcmp(mask.words, learner->mask.words, jf_bitmap_bytes(&mask)) != 0
                             : learner->masked_count > 0;
@@ -121,11 +116,6 @@ bool jf_learner_export(const jf_learner *learner, const jf_config *config, jf_ma
     for (size_t y = 0; y < user->height; y++)
         memcpy(mask->words + y * mask->width, user->words + y * user->width,
                user->width * sizeof *user->words);
-    for (size_t i = 0; i < findings->count; i++) {
-        const jf_finding finding = findings->all[i];
-        const size_t x = window.x + finding.index % window.width;
-        const size_t y = window.y + finding.index / window.width;
-        mask->words[y * mask->width + x] |= jf_mask_word_of(finding.verdict, &config->defects);
-    }
+    jf_findings_mark_mask(findings, &config->defects, mask);
     return true;
 }

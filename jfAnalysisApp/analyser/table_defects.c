@@ -26,7 +26,7 @@ static const jf_param rows[] = {
                    .choices = jf_no_yes),
     JF_SETTING_ROW(HotPatchPixels, JF_INTEGER, config.defects.patch_pixels,
                    "More touching defects make a patch", .initial = "16",
-                   JF_RANGE(1, JF_MAX_PIXELS)),
+                   JF_RANGE(1, JF_MAX_PATCH_PIXELS)),
     JF_SETTING_ROW(HotMaskIntermittent, JF_CHOICE, config.defects.mask_intermittent,
                    "Mask intermittent pixels too", .choices = jf_no_yes),
     JF_SETTING_ROW(HotMaskPatches, JF_CHOICE, config.defects.mask_patches, "Mask patches too",

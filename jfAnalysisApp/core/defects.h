@@ -51,7 +51,8 @@ typedef struct jf_defect {
 } jf_defect;
 
 enum {
-    JF_MAX_EVIDENCE = 65536,
+    JF_MAX_EVIDENCE = 16384,
+    JF_MAX_PATCH_PIXELS = 64,
     JF_MAX_LEARNT_FRAMES = 1 << 30 /* in one set of sums, so that none can overflow */
 };
 

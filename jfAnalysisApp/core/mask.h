@@ -57,6 +57,11 @@ JF_SHARED bool jf_bit(const uint32_t *words, uint32_t pitch, uint32_t x, uint32_
     return words[y * pitch + x / 32] >> x % 32 & 1;
 }
 
+static inline uint32_t jf_lowest_bit(uint32_t word)
+{
+    return (uint32_t)__builtin_ctz(word);
+}
+
 static inline void jf_bitmap_set(jf_bitmap *bitmap, uint32_t x, uint32_t y)
 {
     bitmap->words[y * bitmap->pitch + x / 32] |= 1U << x % 32;

@@ -24,9 +24,17 @@ typedef struct jf_verdict_rule {
     uint64_t frames;
     int32_t min_frames;
     bool well_spaced;
+    uint32_t patch_pixels;
     double dead_bar;           /* ln(N/α) */
     const uint32_t *least_lit; /* K, for each ring */
 } jf_verdict_rule;
+
+enum { JF_VERDICT_BITS = 3 };
+
+/* The verdicts on the 32 pixels of a bitmap word: bits[i] holds bit i of each. */
+typedef struct jf_verdict_word {
+    uint32_t bits[JF_VERDICT_BITS];
+} jf_verdict_word;
 
 /* The sums, where the back end keeps them. */
 typedef struct jf_learnt {
@@ -241,6 +249,33 @@ JF_SHARED jf_verdict jf_judge(const jf_verdict_rule *rule, const jf_learnt *lear
         return JF_SOUND;
     const jf_cell_sums capped = jf_capped_cell(learnt, learnt->cell_of[index]);
     return jf_is_dead(rule, &capped, pixel) ? JF_DEAD : JF_SOUND;
+}
+
+/* A pixel's verdict, given jf_judge's for all pixels. The search for touching pixels stops as soon
+ * as there are enough for a patch, so each pixel can be settled on its own. */
+JF_SHARED jf_verdict jf_final_verdict(const jf_verdict_rule *rule, const jf_learnt *learnt,
+                                      const uint8_t *judged, uint32_t x, uint32_t y)
+{
+    const jf_verdict verdict = (jf_verdict)judged[y * learnt->width + x];
+    if (verdict != JF_HOT && verdict != JF_DEAD)
+        return verdict;
+    uint32_t members[JF_MAX_PATCH_PIXELS + 1], count = 1; /* y in the high half */
+    members[0] = y << 16 | x;
+    for (uint32_t next = 0; next < count; next++) {
+        const jf_box box = jf_box_around(learnt->width, learnt->height, members[next] & 0xFFFF,
+                                         members[next] >> 16, 1);
+        for (uint32_t row = box.top; row <= box.bottom; row++)
+            for (uint32_t column = box.left; column <= box.right; column++) {
+                if (judged[row * learnt->width + column] != verdict)
+                    continue;
+                uint32_t known = 0;
+                for (members[count] = row << 16 | column; members[known] != members[count];)
+                    known++;
+                if (known == count && ++count > rule->patch_pixels)
+                    return verdict == JF_HOT ? JF_HOT_PATCH : JF_DEAD_PATCH;
+            }
+    }
+    return verdict;
 }
 
 #endif

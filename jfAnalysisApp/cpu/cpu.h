@@ -57,18 +57,14 @@ bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error);
 bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
 bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error);
-uint8_t *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error);
+const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule,
+                                    jf_error *error);
 bool jf_cpu_read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
                         jf_pixel_sums *sums, jf_error *error);
 
 static inline bool jf_cpu_is_valid(int32_t value)
 {
     return value > JF_CPU_MASKED && value != JF_SATURATED_VALUE;
-}
-
-static inline uint32_t jf_lowest_bit(uint32_t word)
-{
-    return (uint32_t)__builtin_ctz(word);
 }
 
 #endif

@@ -188,7 +188,8 @@ bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error)
 typedef struct judging {
     const jf_verdict_rule *rule;
     jf_learnt learnt;
-    uint8_t *verdicts;
+    jf_verdict_word *words;
+    uint8_t *judged;
 } judging;
 
 static void judge_row(void *context, size_t y, int worker)
@@ -196,18 +197,36 @@ static void judge_row(void *context, size_t y, int worker)
     (void)worker;
     const judging *work = context;
     for (uint32_t x = 0; x < work->learnt.width; x++)
-        work->verdicts[y * work->learnt.width + x] =
+        work->judged[y * work->learnt.width + x] =
             (uint8_t)jf_judge(work->rule, &work->learnt, x, (uint32_t)y);
 }
 
-uint8_t *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error)
+static void pack_row(void *context, size_t y, int worker)
+{
+    (void)worker;
+    const judging *work = context;
+    jf_verdict_word *words =
+        memset(work->words + y * work->learnt.pitch, 0, work->learnt.pitch * sizeof *words);
+    for (uint32_t x = 0; x < work->learnt.width; x++) {
+        const uint32_t verdict =
+            jf_final_verdict(work->rule, &work->learnt, work->judged, x, (uint32_t)y);
+        for (int bit = 0; verdict != JF_SOUND && bit < JF_VERDICT_BITS; bit++)
+            words[x / 32].bits[bit] |= (verdict >> bit & 1) << x % 32;
+    }
+}
+
+const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule,
+                                    jf_error *error)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
-    if (!jf_buffer_reserve(&cpu->verdicts, cpu->sums.pixel_count, error))
+    const jf_learnt learnt = learnt_of(cpu);
+    const size_t word_bytes = sizeof(jf_verdict_word) * learnt.pitch * learnt.height;
+    if (!jf_buffer_reserve(&cpu->verdicts, word_bytes + cpu->sums.pixel_count, error))
         return NULL;
-    judging work = {rule, learnt_of(cpu), cpu->verdicts.data};
-    jf_pool_run(cpu->pool, work.learnt.height, judge_row, &work);
-    return work.verdicts;
+    judging work = {rule, learnt, cpu->verdicts.data, (uint8_t *)cpu->verdicts.data + word_bytes};
+    jf_pool_run(cpu->pool, learnt.height, judge_row, &work);
+    jf_pool_run(cpu->pool, learnt.height, pack_row, &work);
+    return work.words;
 }
 
 bool jf_cpu_read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
