@@ -19,7 +19,7 @@ static void note_frame(jf_board *board, const jf_result *result, jf_severity sev
     if (severity != JF_NO_ALARM)
         jf_error_set(&board->frame_problem, "Frame %d: %s", result->frame.id, result->message.text);
     if (severity == JF_MAJOR)
-        strcpy(board->state.last_error, board->frame_problem.text);
+        snprintf(board->state.last_error, JF_TEXT_SIZE, "%s", board->frame_problem.text);
 }
 
 void jf_board_count(jf_board *board, const jf_result *result, double arrived, double out)
@@ -82,7 +82,7 @@ void jf_board_note_write(jf_board *board, const jf_param *param, const jf_error 
     if (board->refusal_count == JF_MOST_REFUSALS)
         forget_refusal(board, 0);
     board->refusals[board->refusal_count++] = (jf_refusal){param, *error};
-    strcpy(board->state.last_error, error->text);
+    snprintf(board->state.last_error, JF_TEXT_SIZE, "%s", error->text);
 }
 
 void jf_board_clear_status(jf_board *board)
@@ -103,7 +103,7 @@ void jf_board_reset_counters(jf_board *board)
 
 static void set_status(jf_state *state, jf_severity severity, const char *message)
 {
-    state->status = severity;
+    state->status = (int32_t)severity;
     snprintf(state->status_message, sizeof state->status_message, "%s", message);
 }
 
@@ -150,8 +150,8 @@ void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_
     jf_state *state = &board->state;
     state->backend = pipeline->backend;
     state->frames_judged = pipeline->frames_judged;
-    strcpy(state->backend_message, pipeline->description);
-    strcpy(state->model_message, setup->model_message);
+    snprintf(state->backend_message, JF_TEXT_SIZE, "%s", pipeline->description);
+    snprintf(state->model_message, JF_TEXT_SIZE, "%s", setup->model_message);
     describe_defects(state->defect_message, &setup->config.defects, pipeline);
     /* The verdicts belong to the detector, and may change with no frame. */
     board->shown.scalars.defects =

@@ -9,7 +9,7 @@ void jf_meters_count(jf_meters *meters, const jf_result *result, double arrived,
     const double bin = bins_per_e * log(fmax((out - arrived) / shortest_latency, 1));
     meters->latencies[(size_t)fmin(bin, JF_LATENCY_BINS - 1)]++;
     meters->latency_count++;
-    state->transfer = result->transfer;
+    state->transfer = (int32_t)result->transfer;
     for (int stage = 0; result->timed && stage < JF_STAGES; stage++)
         state->stage_milliseconds[stage] = 1e3 * result->stage_seconds[stage];
     if (meters->window_start == 0) {

@@ -4,7 +4,8 @@
 
 void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status)
 {
-    *result = (jf_result){.frame = *frame, .scalars = {.frame_id = frame->id, .status = status}};
+    *result =
+        (jf_result){.frame = *frame, .scalars = {.frame_id = frame->id, .status = (int32_t)status}};
     if (status == JF_FRAME_DROPPED)
         jf_error_set(&result->message, JF_OVERLOAD_MESSAGE);
 }

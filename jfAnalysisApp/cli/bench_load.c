@@ -48,7 +48,7 @@ static bool store(const maker *work, const void *pixels, jf_frame *frame, jf_err
                         .height = series.height};
     if (work->source->compressed) {
         frame->bytes = jf_bslz4_encode(pixels, count, size, data);
-        strcpy(frame->codec, jf_codec_name(JF_CODEC_BSLZ4));
+        snprintf(frame->codec, sizeof frame->codec, "%s", jf_codec_name(JF_CODEC_BSLZ4));
     } else {
         memcpy(data, pixels, room);
     }

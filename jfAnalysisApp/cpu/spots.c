@@ -121,6 +121,7 @@ static void widen_row(void *context, size_t y, int worker)
         if (word > 0)
             row[word - 1] |= (uint32_t)wide << 16;
         row[word] = (uint32_t)(wide >> 16) | carried;
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it has 64 bits */
         carried = (uint32_t)(wide >> 48);
     }
 }
