@@ -20,6 +20,7 @@ constexpr double seconds_between_timings = 0.25;
 __global__ void deliver(const jf_counts *counts, const jf_spot *spots, uint32_t limit,
                         jf_counts *counts_out, jf_spot *spots_out)
 {
+    await_last_kernel();
     const uint32_t words =
         min(counts->spots_found, limit) * uint32_t{sizeof(jf_spot) / sizeof(uint64_t)};
     for (uint32_t i = thread_in_grid(); i < words; i += threads_in_grid())
@@ -82,9 +83,9 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
             }))
             return false;
     }
-    deliver<<<32, 256, 0, own.work>>>(own.counts, own.spots.get(), limit, own.counts_out.get(),
-                                      own.spots_out.get());
-    return JF_LAUNCHED() && JF_CUDA(cudaEventRecord(own.delivered, own.work));
+    return launch_chained(deliver, 32, 256, own, error, own.counts, own.spots.get(), limit,
+                          own.counts_out.get(), own.spots_out.get()) &&
+           JF_CUDA(cudaEventRecord(own.delivered, own.work));
 }
 
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
@@ -256,6 +257,10 @@ bool open_device(gpu &all, int place, int number, jf_error *error)
     prove_device<<<1, 1, 0, own.uploads>>>();
     if (!JF_LAUNCHED() || !JF_CUDA(cudaStreamSynchronize(own.uploads)))
         return false;
+    cudaFuncAttributes built{};
+    if (!JF_CUDA(cudaFuncGetAttributes(&built, prove_device)))
+        return false;
+    own.chains_launches = built.ptxVersion >= 90;
     own.processors = static_cast<uint32_t>(properties.multiProcessorCount);
     /* Three blocks to a processor on an H100, with their histograms. */
     own.ring_cache_bytes = JF_MIN(properties.sharedMemPerBlockOptin - (20 << 10), size_t{55} << 10);

@@ -41,6 +41,7 @@ struct device {
     int number = 0;
     uint32_t processors = 0;
     size_t ring_cache_bytes = 0;
+    bool chains_launches = false;
     stream uploads;
     device_view views[JF_VIEWS];
     device_sums sums;
@@ -170,6 +171,20 @@ inline bool enter_when_idle(const device &owner, jf_error *error)
 {
     return JF_CUDA(cudaSetDevice(owner.number)) &&
            (!owner.last_learnt || JF_CUDA(cudaEventSynchronize(owner.last_learnt)));
+}
+
+/* Launches a short kernel that starts with await_last_kernel(). From sm_90 on, the launch then
+ * overlaps the kernel before. */
+template <typename... Parameters, typename... Arguments>
+bool launch_chained(void (*kernel)(Parameters...), uint32_t blocks, uint32_t threads, slot &own,
+                    jf_error *error, Arguments... arguments)
+{
+    cudaLaunchAttribute early{};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t launch = {
+        dim3(blocks), dim3(threads), 0, own.work, &early, own.owner->chains_launches ? 1U : 0U};
+    return JF_CUDA(cudaLaunchKernelEx(&launch, kernel, arguments...));
 }
 
 /* Brackets a stage with events, if the frame is being timed. */

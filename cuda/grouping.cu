@@ -45,6 +45,7 @@ struct lists {
 /* One warp for each row. */
 __global__ void count_rows(lists all)
 {
+    await_last_kernel();
     const uint32_t y = blockIdx.x * rows_a_block + warp_number();
     uint32_t count = 0;
 #pragma unroll 4
@@ -62,10 +63,14 @@ __global__ void count_rows(lists all)
 /* One warp for each row. A pixel's first parent is the start of its run within its word. */
 __global__ void list_pixels(lists all)
 {
+    await_last_kernel();
     if (all.listed() == 0 || all.block_counts[blockIdx.x] == 0)
         return;
     const uint32_t y = blockIdx.x * rows_a_block + warp_number();
     uint32_t next = sum_of_earlier_blocks(all.block_counts) + all.row_counts[y];
+    for (uint32_t column = 8 * lane_number(); y < all.height && column < all.pitch;
+         column += 8 * warp_threads)
+        prefetch_near(all.strong + y * all.pitch + column);
     for (uint32_t first = 0; y < all.height && first < all.pitch; first += warp_threads) {
         const uint32_t column = first + lane_number();
         const uint32_t word = column < all.pitch ? all.strong[y * all.pitch + column] : 0;
@@ -105,33 +110,41 @@ __device__ void unite(uint32_t *parents, uint32_t one, uint32_t other)
             return;
 }
 
+/* A link that the pixel to the left already makes is left out. */
+__device__ void join_earlier(const lists &all, uint32_t i, uint32_t x, uint32_t y,
+                             bool corners_touch)
+{
+    const bool left = all.is_strong(x - 1, y), above = y > 0 && all.is_strong(x, y - 1);
+    const bool above_left = y > 0 && all.is_strong(x - 1, y - 1),
+               above_right = y > 0 && all.is_strong(x + 1, y - 1);
+    const bool corners = corners_touch && !above;
+    /* Listed first, so that the lanes of a warp make their links side by side. */
+    uint32_t links[2] = {i, i};
+    if (left ? x % 32 == 0 : corners && above_left)
+        links[1] = left ? i - 1 : all.rank(x - 1, y - 1);
+    if (above ? !left || !above_left : corners && above_right)
+        links[0] = all.rank(above ? x : x + 1, y - 1);
+    for (const uint32_t link : links)
+        if (link != i)
+            unite(all.parents, i, link);
+}
+
 /* One thread for each strong pixel, here and in the next kernel. */
 __global__ void join_neighbours(lists all, const __grid_constant__ jf_spot_plan plan,
                                 const __grid_constant__ jf_image image)
 {
+    await_last_kernel();
     for (uint32_t i = thread_in_grid(), count = all.listed(); i < count; i += threads_in_grid()) {
         const uint32_t x = all.positions[i] & 0xFFFF, y = all.positions[i] >> 16;
-        all.sums[i] = jf_spot_sums_of_pixel(&plan, jf_image_value(&image, x, y), x, y);
-        const bool left = all.is_strong(x - 1, y);
-        if (left && x % 32 == 0)
-            unite(all.parents, i, i - 1);
-        if (y == 0)
-            continue;
-        const bool above_left = all.is_strong(x - 1, y - 1);
-        if (all.is_strong(x, y - 1)) {
-            if (!left || !above_left)
-                unite(all.parents, i, all.rank(x, y - 1));
-        } else if (jf_uses_box(&plan)) {
-            if (above_left && !left)
-                unite(all.parents, i, all.rank(x - 1, y - 1));
-            if (all.is_strong(x + 1, y - 1))
-                unite(all.parents, i, all.rank(x + 1, y - 1));
-        }
+        const int32_t value = jf_image_value(&image, x, y);
+        join_earlier(all, i, x, y, jf_uses_box(&plan));
+        all.sums[i] = jf_spot_sums_of_pixel(&plan, value, x, y);
     }
 }
 
 __global__ void add_to_roots(lists all)
 {
+    await_last_kernel();
     for (uint32_t i = thread_in_grid(), count = all.listed(); i < count; i += threads_in_grid()) {
         const uint32_t root = find_root(all.parents, i);
         if (root == i)
@@ -154,6 +167,7 @@ __global__ void add_to_roots(lists all)
 template <bool writes>
 __global__ void make_spots(lists all, const __grid_constant__ jf_spot_plan plan)
 {
+    await_last_kernel();
     const share own = share_of_block(all.listed());
     const uint32_t start = writes ? sum_of_earlier_blocks(all.block_counts) : 0;
     uint32_t made = 0;
@@ -201,6 +215,7 @@ __device__ int64_t find_cut(const jf_spot *spots, uint32_t count, uint32_t &ties
 __global__ void __launch_bounds__(cut_threads)
     keep_most_intense(const jf_counts *counts, uint32_t limit, jf_spot *spots)
 {
+    await_last_kernel();
     const uint32_t count = counts->spots_found;
     if (count <= limit)
         return;
@@ -235,17 +250,17 @@ bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error 
         plan.window,          own.counts,          own.row_counts.get(), own.block_counts.get(),
         own.word_ranks.get(), own.positions.get(), own.parents.get(),    own.spot_sums.get(),
         own.spots.get()};
-    count_rows<<<row_blocks, block_threads, 0, own.work>>>(all);
-    list_pixels<<<row_blocks, block_threads, 0, own.work>>>(all);
-    join_neighbours<<<2 * list_blocks, block_threads, 0, own.work>>>(all, plan, image);
-    add_to_roots<<<2 * list_blocks, block_threads, 0, own.work>>>(all);
-    make_spots<false><<<list_blocks, block_threads, 0, own.work>>>(all, plan);
-    make_spots<true><<<list_blocks, block_threads, 0, own.work>>>(all, plan);
-    if (static_cast<uint32_t>(plan.settings.max_spots) <
-        room / static_cast<uint32_t>(plan.settings.min_pixels))
-        keep_most_intense<<<1, cut_threads, 0, own.work>>>(
-            own.counts, static_cast<uint32_t>(plan.settings.max_spots), own.spots.get());
-    return JF_LAUNCHED();
+    const auto launch = [&](auto kernel, uint32_t blocks, auto... more) {
+        return launch_chained(kernel, blocks, block_threads, own, error, all, more...);
+    };
+    const auto limit = static_cast<uint32_t>(plan.settings.max_spots);
+    return launch(count_rows, row_blocks) && launch(list_pixels, row_blocks) &&
+           launch(join_neighbours, list_blocks, plan, image) && launch(add_to_roots, list_blocks) &&
+           launch(make_spots<false>, list_blocks, plan) &&
+           launch(make_spots<true>, list_blocks, plan) &&
+           (limit >= room / static_cast<uint32_t>(plan.settings.min_pixels) ||
+            launch_chained(keep_most_intense, 1, cut_threads, own, error, own.counts, limit,
+                           own.spots.get()));
 }
 
 } // namespace jf

@@ -1,4 +1,8 @@
 /* Brings a frame to the device, once, and into a form that a jf_image can read. */
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "backend.cuh"
 #include "threads.cuh"
 
@@ -7,7 +11,7 @@ namespace jf
 namespace
 {
 
-constexpr size_t piece_bytes = 512 << 10;
+constexpr size_t piece_bytes = 256 << 10;
 /* Rows are read eight pixels at a time, so the last read may pass the frame's end. */
 constexpr size_t spare_bytes = 64;
 
@@ -25,11 +29,28 @@ struct staging {
     size_t bytes;
 };
 
+/* Ordinary stores would leave the frame in the processors' caches, from which the link reads it at
+ * little over half its speed. */
+void copy_past_cache(uint8_t *aligned_to, const uint8_t *from, size_t bytes)
+{
+    size_t done = 0;
+#ifdef __SSE2__
+    for (; done + 64 <= bytes; done += 64) {
+        __builtin_prefetch(from + done + 1024);
+        for (size_t i = done; i < done + 64; i += sizeof(__m128i))
+            _mm_stream_si128(reinterpret_cast<__m128i *>(aligned_to + i),
+                             _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + i)));
+    }
+    _mm_sfence();
+#endif
+    memcpy(aligned_to + done, from + done, bytes - done);
+}
+
 void stage_piece(void *context, size_t piece, int /*worker*/)
 {
     const staging &work = *static_cast<staging *>(context);
     const size_t first = piece * piece_bytes;
-    memcpy(work.to + first, work.from + first, JF_MIN(piece_bytes, work.bytes - first));
+    copy_past_cache(work.to + first, work.from + first, JF_MIN(piece_bytes, work.bytes - first));
 }
 
 bool is_pinned(const uint8_t *bytes, size_t count)
@@ -71,8 +92,8 @@ bool send(slot &own, const void *from, uint8_t *to, size_t bytes, jf_error *erro
            JF_CUDA(cudaEventRecord(own.uploaded, uploads));
 }
 
-/* The driver's own staging of pageable memory reaches a sixth of the link's speed. `room` is the
- * most that frames of this shape need, so that buffers do not grow frame by frame. */
+/* The driver's own staging of pageable memory reaches a sixth of the link's speed. `room` is more
+ * than this frame needs, so that buffers do not grow frame by frame. */
 bool stage_and_send(slot &own, const void *data, size_t bytes, size_t room, uint8_t *to,
                     jf_pool *pool, jf_error *error)
 {
@@ -90,7 +111,8 @@ bool stage_and_send(slot &own, const void *data, size_t bytes, size_t room, uint
 /* The host walks the chain of block lengths while the payload is on its way. */
 jf_frame_status upload_bslz4(slot &own, const jf_frame &frame, jf_pool *pool, jf_error *error)
 {
-    const size_t size = jf_pixel_size(frame.type), room = jf_bslz4_bound(pixel_count(frame), size);
+    const size_t size = jf_pixel_size(frame.type), most = jf_bslz4_bound(pixel_count(frame), size);
+    const size_t room = frame.bytes <= most / 3 ? most / 3 : most;
     if (!own.payload.reserve(room, error) ||
         !own.block_offsets.reserve(jf_bslz4_block_count(pixel_count(frame), size) + 1, error) ||
         (frame.bytes > 0 && !stage_and_send(own, frame.data, JF_MIN(frame.bytes, room), room,

@@ -116,6 +116,7 @@ __global__ void deliver_rows(const jf_counts *counts, const jf_reflection *rows,
 __global__ void match_spots(jf_match_grid grid, const jf_reflection *rows, double radius,
                             uint32_t limit, jf_spot *spots, jf_counts *counts)
 {
+    await_last_kernel();
     uint32_t matched = 0;
     uint64_t squares = 0;
     for (uint32_t i = thread_in_grid(); i < min(counts->spots_found, limit);
@@ -182,10 +183,10 @@ bool predict(slot &own, const jf_predict_plan &plan, jf_error *error)
 
 bool match(slot &own, const jf_job &job, jf_error *error)
 {
-    match_spots<<<4 * list_blocks, 64, 0, own.work>>>(
-        grid_of(own, job.prediction), own.reflections.get(), job.prediction.settings.match_radius,
+    return launch_chained(
+        match_spots, 4 * list_blocks, 64, own, error, grid_of(own, job.prediction),
+        own.reflections.get(), job.prediction.settings.match_radius,
         static_cast<uint32_t>(job.spots.settings.max_spots), own.spots.get(), own.counts);
-    return JF_LAUNCHED();
 }
 
 } // namespace jf

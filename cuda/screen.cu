@@ -12,10 +12,10 @@ constexpr uint32_t side_lanes = 1, blocks_a_processor = 4;
 constexpr int window_rows = 2 * JF_SCREEN_HALF + 1;
 
 /* Sums the seven columns around each of a lane's eight. */
-template <typename T>
-__device__ void sum_across(const T (&columns)[octet_pixels], T (&windows)[octet_pixels])
+__device__ void sum_across(const uint32_t (&columns)[octet_pixels],
+                           uint32_t (&windows)[octet_pixels])
 {
-    T padded[octet_pixels + 2 * JF_SCREEN_HALF];
+    uint32_t padded[octet_pixels + 2 * JF_SCREEN_HALF];
 #pragma unroll
     for (int i = 0; i < JF_SCREEN_HALF; i++) {
         padded[i] = __shfl_up_sync(whole_warp, columns[octet_pixels - JF_SCREEN_HALF + i], 1);
@@ -34,7 +34,7 @@ __device__ void sum_across(const T (&columns)[octet_pixels], T (&windows)[octet_
 }
 
 struct columns {
-    int32_t sums[octet_pixels] = {};
+    uint32_t sums[octet_pixels] = {};
     uint32_t squares[octet_pixels] = {};
 
     /* `row` holds the row that leaves, two values to a word, and then the one that entered. */
@@ -44,7 +44,7 @@ struct columns {
         for (int i = 0; i < octet_pixels; i++) {
             const int32_t value = entering.values[i],
                           leaving = static_cast<int16_t>(row[i / 2] >> i % 2 * 16);
-            sums[i] += value - leaving;
+            sums[i] += static_cast<uint32_t>(value - leaving);
             squares[i] +=
                 static_cast<uint32_t>(value * value) - static_cast<uint32_t>(leaving * leaving);
         }
@@ -54,9 +54,9 @@ struct columns {
                                  static_cast<uint32_t>(entering.values[2 * i + 1]), 0x5410);
     }
 
-    __device__ uint32_t screen(int32_t slope) const
+    __device__ uint32_t screen(uint32_t slope) const
     {
-        int32_t window_sums[octet_pixels];
+        uint32_t window_sums[octet_pixels];
         uint32_t window_squares[octet_pixels], kept = 0, all_squares = 0;
         sum_across(sums, window_sums);
         sum_across(squares, window_squares);
@@ -72,8 +72,8 @@ struct columns {
 
 template <typename Pixel, bool aligned>
 __global__ void __launch_bounds__(strip_threads, blocks_a_processor)
-    screen_strips(int32_t slope, const __grid_constant__ jf_image image, strips all, uint32_t *kept,
-                  uint32_t *saturated_count)
+    screen_strips(uint32_t slope, const __grid_constant__ jf_image image, strips all,
+                  uint32_t *kept, uint32_t *saturated_count)
 {
     /* Rows are fetched this far ahead, and asked into the cache further ahead still. */
     constexpr int ahead = sizeof(Pixel) == 2 ? 3 : 2;

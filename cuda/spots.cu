@@ -89,6 +89,7 @@ __global__ void __launch_bounds__(sieve_threads, sieve_blocks_a_processor)
     sieve_pixels(const __grid_constant__ jf_spot_plan plan, const __grid_constant__ jf_image image,
                  const uint32_t *from, uint32_t *to)
 {
+    await_last_kernel();
     __shared__ uint16_t queue[queue_length];
     __shared__ uint32_t kept[sieve_threads * words_a_thread];
     const uint32_t word_count = image.pitch * image.height;
@@ -132,8 +133,8 @@ bool sieve(slot &own, const jf_spot_plan &plan, const jf_image &image, const uin
         JF_MIN(sieve_blocks_a_processor * own.owner->processors, divide_up(words, warp_threads));
     const uint32_t blocks =
         JF_MAX(divide_up(words, sieve_threads * words_a_thread), to_fill_device);
-    sieve_pixels<test><<<blocks, sieve_threads, 0, own.work>>>(plan, image, from, to);
-    return JF_LAUNCHED();
+    return launch_chained(sieve_pixels<test>, blocks, sieve_threads, own, error, plan, image, from,
+                          to);
 }
 
 /* Tiles and whole passes give the same bits; the last frame says which is faster. */

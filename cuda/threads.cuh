@@ -9,6 +9,15 @@ namespace jf
 
 constexpr uint32_t warp_threads = 32, whole_warp = 0xFFFFFFFF;
 
+/* See launch_chained. It also lets the next kernel's launch begin. */
+__device__ inline void await_last_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
 __device__ inline uint32_t lane_number()
 {
     return threadIdx.x % warp_threads;

@@ -200,6 +200,7 @@ __global__ void __launch_bounds__(warps *lanes, blocks_a_processor)
                       const __grid_constant__ jf_image image, int32_t floor, const uint32_t *tiles,
                       const jf_counts *counts, uint32_t *strong)
 {
+    await_last_kernel();
     __shared__ tile_memory shared;
     if (lane() == 0)
         shared.prefix[warp()][0] = {0, 0};
@@ -228,9 +229,8 @@ bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, int3
     const auto kernel = image.wide ? test_listed_tiles<uint32_t> : test_listed_tiles<uint16_t>;
     const uint32_t blocks = JF_MIN(tile_count(image.width, image.height),
                                    4 * blocks_a_processor * own.owner->processors);
-    kernel<<<blocks, warps * lanes, 0, own.work>>>(plan, image, floor, own.tiles.get(), own.counts,
-                                                   own.strong);
-    return JF_LAUNCHED();
+    return launch_chained(kernel, blocks, warps * lanes, own, error, plan, image, floor,
+                          own.tiles.get(), own.counts, own.strong);
 }
 
 } // namespace jf

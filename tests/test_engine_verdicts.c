@@ -88,15 +88,17 @@ static void test_serial_runs(rig *bench)
                     "serial with little background", false);
 }
 
-/* Spots that pass can hide a mild hot pixel, until the frames are declared well spaced. */
 static void test_sweep(rig *bench)
 {
-    const score total = play_run(bench, "Mode=Rotation", RUN_FRAMES);
-    check(bench, total.found[JF_HOT] >= 36 && total.false_verdicts == 0,
-          "a sweep under the defaults: %d of 40 hot pixels are found, with %d false verdicts",
-          total.found[JF_HOT], total.false_verdicts);
+    check_whole_run(bench, play_run(bench, "Mode=Rotation", RUN_FRAMES),
+                    "a sweep under the defaults", true);
     bench->config.defects.well_spaced = true;
     check_whole_run(bench, mark_simulated(bench), "the sweep declared well spaced", true);
+    bench->config.defects.well_spaced = false;
+    const score narrow = play_run(bench, "Mode=Rotation ScanStep=0.05 Seed=4", 220);
+    check(bench, narrow.found[JF_HOT] >= 36 && narrow.false_masked == 0,
+          "a sweep of 11 degrees: %d of 40 hot pixels are found, and %d sound ones masked",
+          narrow.found[JF_HOT], narrow.false_masked);
 }
 
 static void check_standing(rig *bench, score total, const char *name)

@@ -71,7 +71,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     analyser->stopping = true;
     while (analyser->first_waiting)
         jf_drop_oldest(analyser);
-    pthread_cond_signal(&analyser->input_work);
+    jf_call_input(analyser);
     pthread_cond_signal(&analyser->output_work);
     pthread_mutex_unlock(&analyser->lock);
     if (analyser->has_input_thread)

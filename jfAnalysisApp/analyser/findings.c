@@ -6,6 +6,7 @@
 typedef struct review {
     jf_backend *backend;
     const jf_view *view;
+    bool swept;
     jf_tally tally;
     uint32_t *least_lit;
     jf_verdict_rule rule;
@@ -36,6 +37,7 @@ static bool judge(review *work, const jf_defect_settings *settings, jf_findings 
     work->rule = (jf_verdict_rule){.frames = work->tally.frames,
                                    .min_frames = settings->min_frames,
                                    .well_spaced = settings->well_spaced,
+                                   .swept = work->swept,
                                    .patch_pixels = (uint32_t)settings->patch_pixels,
                                    .dead_bar = log(pixels / settings->false_rate),
                                    .least_lit = work->least_lit};
@@ -131,9 +133,9 @@ static bool gather_evidence(jf_findings *findings, const review *work, jf_error 
 }
 
 bool jf_findings_make(jf_findings *findings, jf_backend *backend, const jf_view *view,
-                      const jf_defect_settings *settings, jf_error *error)
+                      const jf_defect_settings *settings, bool swept, jf_error *error)
 {
-    review work = {.backend = backend, .view = view};
+    review work = {.backend = backend, .view = view, .swept = swept};
     *findings = (jf_findings){.window = view->window};
     bool ok = judge(&work, settings, findings, error);
     if (ok) {

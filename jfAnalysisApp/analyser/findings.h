@@ -24,7 +24,7 @@ typedef struct jf_findings {
 } jf_findings;
 
 bool jf_findings_make(jf_findings *findings, jf_backend *backend, const jf_view *view,
-                      const jf_defect_settings *settings, jf_error *error);
+                      const jf_defect_settings *settings, bool swept, jf_error *error);
 void jf_findings_free(jf_findings *findings);
 
 /* Up to `limit` verdicts by index. Error pixels, which can be whole gaps, are left out first. */

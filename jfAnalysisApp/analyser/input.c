@@ -1,4 +1,5 @@
 /* The input thread: it feeds the pipeline, runs errands, and puts quiet times to use. */
+#include <sched.h>
 #include <stdlib.h>
 
 #include "analyser/inside.h"
@@ -6,9 +7,15 @@
 /* Long enough for a burst of settings, such as autosave's, to end. */
 static const double quiet_seconds = 0.2;
 
+/* Waking a thread takes longer than a GPU needs to find a frame's spots. So while frames come this
+ * close together, on a machine with processors to spare, the thread polls for the next one. */
+static const double polling_seconds = 0.004;
+enum { LEAST_PROCESSORS_TO_POLL = 8 };
+
 typedef struct feeder {
     jf_analyser *analyser;
-    bool has_fed;
+    bool has_fed, may_poll;
+    double last_arrival, poll_until;
     int32_t listed_version;
     double quiet_from;
     bool rested; /* nothing has happened since the work of a quiet time was done */
@@ -52,12 +59,35 @@ static void feed(feeder *own)
     entry->settings_version = analyser->setup.settings_version;
     entry->model_version = analyser->setup.model_version;
     own->has_fed = true;
+    const bool polls = own->may_poll && analyser->board.state.backend == JF_BACKEND_GPU &&
+                       entry->arrived < own->last_arrival + polling_seconds;
+    own->last_arrival = entry->arrived;
+    own->poll_until = polls ? entry->arrived + polling_seconds : 0;
     pthread_mutex_unlock(&analyser->lock);
     list_defects(own);
     jf_pipeline_submit(analyser->pipeline, &config, &entry->frame, angle);
     pthread_mutex_lock(&analyser->lock);
     entry->state = JF_IN_FLIGHT;
     pthread_cond_signal(&analyser->output_work);
+}
+
+void jf_call_input(jf_analyser *analyser)
+{
+    atomic_store(&analyser->input_called, true);
+    pthread_cond_signal(&analyser->input_work);
+}
+
+static void poll_for_work(const feeder *own)
+{
+    jf_analyser *analyser = own->analyser;
+    atomic_store(&analyser->input_called, false);
+    pthread_mutex_unlock(&analyser->lock);
+    while (jf_now() < own->poll_until)
+        if (!atomic_load(&analyser->input_called))
+            sched_yield();
+        else if (pthread_mutex_trylock(&analyser->lock) == 0)
+            return;
+    pthread_mutex_lock(&analyser->lock);
 }
 
 static void run_errand(feeder *own)
@@ -77,7 +107,7 @@ bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error
     jf_errand errand = {.task = task, .context = context, .error = error};
     pthread_mutex_lock(&analyser->lock);
     analyser->errand = &errand;
-    pthread_cond_signal(&analyser->input_work);
+    jf_call_input(analyser);
     while (analyser->errand)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
     pthread_mutex_unlock(&analyser->lock);
@@ -120,13 +150,17 @@ static void use_quiet_time(feeder *own)
 void *jf_input_thread(void *argument)
 {
     jf_analyser *analyser = argument;
-    feeder own = {.analyser = analyser, .quiet_from = jf_now() + quiet_seconds};
+    feeder own = {.analyser = analyser,
+                  .may_poll = jf_processor_count() >= LEAST_PROCESSORS_TO_POLL,
+                  .quiet_from = jf_now() + quiet_seconds};
     pthread_mutex_lock(&analyser->lock);
     while (!analyser->stopping) {
         if (analyser->errand || analyser->first_waiting) {
             (analyser->errand ? run_errand : feed)(&own);
             own.quiet_from = jf_now() + quiet_seconds;
             own.rested = false;
+        } else if (jf_now() < own.poll_until) {
+            poll_for_work(&own);
         } else if (own.rested) {
             pthread_cond_wait(&analyser->input_work, &analyser->lock);
         } else if (jf_now() < own.quiet_from) {

@@ -5,6 +5,7 @@
 #define JF_ANALYSER_INSIDE_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "analyser/board.h"
 
@@ -50,6 +51,8 @@ struct jf_analyser {
     bool has_input_thread, has_output_thread;
     pthread_mutex_t writing; /* one write or errand at a time; taken before `lock` */
 
+    atomic_bool input_called; /* set with every signal of input_work, for polling */
+
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t input_work, output_work, progress;
     bool stopping;
@@ -81,6 +84,7 @@ bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error
 
 /* The rest need `lock` held. A deadline is on the clock of jf_now. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);
+void jf_call_input(jf_analyser *analyser);
 jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state);
 /* Gives up the analysis of the oldest waiting frame. */
 void jf_drop_oldest(jf_analyser *analyser);

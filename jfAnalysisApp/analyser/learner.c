@@ -3,6 +3,7 @@
 /* Before a block is complete, reviews come at HotMinFrames and its doublings up to this count, and
  * from then on at its multiples. */
 enum { REVIEW_PERIOD = 1000 };
+static const double sweep_degrees = 10;
 
 void jf_learner_reset(jf_learner *learner)
 {
@@ -26,9 +27,11 @@ static bool block_is_full(const jf_learner *learner, const jf_defect_settings *s
     return learner->frames >= (uint64_t)block;
 }
 
-bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, uint64_t frames)
+bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, double angle)
 {
-    learner->frames += frames;
+    learner->least_angle = learner->frames ? fmin(learner->least_angle, angle) : angle;
+    learner->most_angle = learner->frames ? fmax(learner->most_angle, angle) : angle;
+    learner->frames++;
     learner->unreviewed = true;
     const uint64_t count = learner->frames, least = (uint64_t)settings->min_frames;
     const uint64_t times = count / least;
@@ -45,7 +48,8 @@ bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *
     if (learner->frames == 0 || (learner->has_block && settings->block_frames && !full))
         return true;
     jf_findings findings;
-    if (!jf_findings_make(&findings, backend, view, settings, error))
+    const bool swept = learner->most_angle - learner->least_angle >= sweep_degrees;
+    if (!jf_findings_make(&findings, backend, view, settings, swept, error))
         return false;
     jf_findings_free(&learner->findings);
     learner->findings = findings;

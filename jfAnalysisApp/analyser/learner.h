@@ -7,9 +7,10 @@
 
 /* Start from zeros. */
 typedef struct jf_learner {
-    uint64_t frames; /* in the running block */
-    bool has_block;  /* the verdicts are a complete block's */
-    bool unreviewed; /* the sums have grown since the last review */
+    uint64_t frames;                /* in the running block */
+    double least_angle, most_angle; /* of those frames, in degrees; NaN if none has one */
+    bool has_block;                 /* the verdicts are a complete block's */
+    bool unreviewed;                /* the sums have grown since the last review */
     jf_findings findings;
     int32_t findings_version;
     jf_bitmap mask; /* the learnt one; no words if there is none */
@@ -24,8 +25,8 @@ void jf_learner_reset(jf_learner *learner);
 /* The sums have been cleared. The verdicts and the mask stand until the next review. */
 void jf_learner_restart(jf_learner *learner);
 
-/* Counts frames into the sums, and says whether a review is due after them. */
-bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, uint64_t frames);
+/* Counts a frame into the sums, and says whether a review is due after it. */
+bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, double angle);
 /* Renews the verdicts if they can be, and closes a block that is full. */
 bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
                        const jf_defect_settings *settings, jf_error *error);

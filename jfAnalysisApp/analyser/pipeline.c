@@ -240,7 +240,8 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
     if (job->learns) {
         const bool was_reviewed = !pipeline->learner.unreviewed;
         own->defects = config->defects;
-        own->reviews = jf_learner_count(&pipeline->learner, &config->defects, 1) || job->frame.last;
+        own->reviews =
+            jf_learner_count(&pipeline->learner, &config->defects, angle) || job->frame.last;
         if (was_reviewed)
             publish_state(pipeline);
     }

@@ -68,7 +68,7 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     analyser->unfinished++;
     if (!analyser->first_waiting)
         analyser->first_waiting = entry;
-    pthread_cond_signal(&analyser->input_work);
+    jf_call_input(analyser);
 }
 
 /* Whether one more frame can be held back without analysis, should that be needed. */

@@ -22,7 +22,7 @@ static const jf_param rows[] = {
                    "Allowed chance of any false verdict", .initial = "0.01", JF_RANGE(1e-12, 0.5),
                    .precision = 4),
     JF_SETTING_ROW(HotWellSpaced, JF_CHOICE, config.defects.well_spaced,
-                   "No Bragg spot stays in place: serial stills, no crystal, or 10 degrees or more",
+                   "No Bragg spot stays in place: serial stills, no crystal, or half a turn",
                    .choices = jf_no_yes),
     JF_SETTING_ROW(HotPatchPixels, JF_INTEGER, config.defects.patch_pixels,
                    "More touching defects make a patch", .initial = "16",

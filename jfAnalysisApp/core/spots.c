@@ -1,11 +1,11 @@
 #include "core/spots.h"
 
-static int32_t dispersion_screen(const jf_spot_settings *settings)
+static uint32_t dispersion_screen(const jf_spot_settings *settings)
 {
     double least = INFINITY;
     for (int n = 2; n <= JF_SCREEN_PIXELS; n++)
         least = fmin(least, (n - 1 + settings->sigma_background * sqrt(2.0 * (n - 1))) / n);
-    return (int32_t)fmin(0.9999 * JF_SCREEN_PIXELS * settings->gain * least, JF_SCREEN_MOST_SLOPE);
+    return (uint32_t)fmin(0.9999 * JF_SCREEN_PIXELS * settings->gain * least, JF_SCREEN_MOST_SLOPE);
 }
 
 static void fill_size_limits(jf_spot_plan *plan)

@@ -21,11 +21,11 @@ enum {
 };
 
 typedef struct jf_spot_plan {
-    jf_spot_settings settings; /* with the algorithm's own size limits filled in */
-    int32_t half;              /* of the window's width */
-    uint64_t snr_squared;      /* in ten-thousandths */
-    float snr_screen;          /* a little under the ratio squared */
-    int32_t dispersion_screen; /* a little under the least (n·Q - S²)/S that is dispersed */
+    jf_spot_settings settings;  /* with the algorithm's own size limits filled in */
+    int32_t half;               /* of the window's width */
+    uint64_t snr_squared;       /* in ten-thousandths */
+    float snr_screen;           /* a little under the ratio squared */
+    uint32_t dispersion_screen; /* a little under the least (n·Q - S²)/S that is dispersed */
     int32_t saturated_weight;
     jf_window window;
     bool has_geometry, limits_resolution;
@@ -126,10 +126,9 @@ JF_SHARED bool jf_passes(const jf_spot_plan *plan, jf_window_test test, int32_t 
 
 /* A window can only be dispersed if this has its top bit set, or if its squares reach
  * JF_SCREEN_SQUARES. No count is needed, since fewer valid pixels only lower the spread. */
-JF_SHARED uint32_t jf_screen_margin(int32_t slope, int32_t clamped_sum, uint32_t clamped_squares)
+JF_SHARED uint32_t jf_screen_margin(uint32_t slope, uint32_t clamped_sum, uint32_t clamped_squares)
 {
-    return (uint32_t)clamped_sum * (uint32_t)(clamped_sum + slope) -
-           JF_SCREEN_PIXELS * clamped_squares;
+    return clamped_sum * (clamped_sum + slope) - JF_SCREEN_PIXELS * clamped_squares;
 }
 
 /* The pixels within `reach` of a point that lie in the image; the ends are inclusive. */

@@ -24,6 +24,7 @@ typedef struct jf_verdict_rule {
     uint64_t frames;
     int32_t min_frames;
     bool well_spaced;
+    bool swept; /* the frames' angles span enough for most spots to have come and gone */
     uint32_t patch_pixels;
     double dead_bar;           /* ln(N/α) */
     const uint32_t *least_lit; /* K, for each ring */
@@ -182,10 +183,16 @@ JF_SHARED jf_cell_sums jf_capped_cell(const jf_learnt *learnt, uint32_t cell)
     return capped;
 }
 
-JF_SHARED bool jf_is_mostly_lit(const jf_learnt *learnt, uint32_t index)
+JF_SHARED bool jf_is_lit_on_at_most(const jf_learnt *learnt, uint32_t index, int64_t eighths)
 {
     const jf_pixel_sums *pixel = &learnt->pixels[index];
-    return 2 * (int64_t)pixel->lit > jf_seen(&learnt->cells[learnt->cell_of[index]], pixel);
+    return 8 * (int64_t)pixel->lit <=
+           eighths * jf_seen(&learnt->cells[learnt->cell_of[index]], pixel);
+}
+
+JF_SHARED bool jf_is_mostly_lit(const jf_learnt *learnt, uint32_t index)
+{
+    return !jf_is_lit_on_at_most(learnt, index, 4);
 }
 
 JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
@@ -208,16 +215,21 @@ JF_SHARED double jf_excess(const jf_learnt *learnt, uint32_t index)
 }
 
 /* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. Spots
- * that pass during a sweep light a neighbour now and then, which says nothing of a hot pixel. */
+ * that pass during a sweep light a neighbour now and then, which says nothing of a hot pixel; and
+ * once the crystal is known to have turned, nor do the counts that they leave there. */
 JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t x,
                               uint32_t y, bool hot)
 {
     const jf_box box = jf_box_around(learnt->width, learnt->height, x, y, 1);
     const double own = jf_excess(learnt, y * learnt->width + x);
+    const bool overlooks_rare =
+        hot && rule->swept && !jf_is_lit_on_at_most(learnt, y * learnt->width + x, 7);
     for (uint32_t row = box.top; row <= box.bottom; row++)
         for (uint32_t column = box.left; column <= box.right; column++) {
             const uint32_t index = row * learnt->width + column;
             if ((row == y && column == x) || jf_bit(learnt->mask, learnt->pitch, column, row))
+                continue;
+            if (overlooks_rare && jf_is_lit_on_at_most(learnt, index, 1))
                 continue;
             if ((jf_is_persistent(rule, learnt, index) &&
                  (!hot || jf_is_mostly_lit(learnt, index))) ||

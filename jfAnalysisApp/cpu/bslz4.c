@@ -150,14 +150,46 @@ size_t jf_bslz4_block_count(size_t pixel_count, size_t pixel_size)
     return layout_of(pixel_count, pixel_size, JF_BSLZ4_BLOCK_BYTES).blocks;
 }
 
-/* Each length is a cache miss that waits for the one before. Neighbouring blocks are of about one
- * length, so those to come are fetched by guess. */
-INLINED void prefetch_ahead(const uint8_t *payload, size_t at, size_t length, size_t end)
+/* Where the block at `at` ends, or 0 if no block can begin there. */
+static size_t end_of_block(const uint8_t *payload, size_t at, size_t end, size_t longest)
 {
-    enum { LINE = 64, AHEAD = 3 };
-    const size_t guess = at + AHEAD * (JF_BLOCK_PREFIX_BYTES + length);
-    for (size_t line = 0; line < 4 && guess + 2 * LINE < end && guess > 2 * LINE; line++)
-        __builtin_prefetch(payload + guess + line * LINE - 3 * LINE / 2);
+    const size_t length = at + JF_BLOCK_PREFIX_BYTES <= end ? jf_load_big_endian(payload + at) : 0;
+    return length > 0 && length <= longest ? at + JF_BLOCK_PREFIX_BYTES + length : 0;
+}
+
+/* The first place from `at` on where a chain of a few blocks could begin, or 0. */
+static size_t guess_block(const uint8_t *payload, size_t at, size_t end, size_t longest)
+{
+    for (const size_t last = at + longest; at <= last; at++) {
+        size_t next = at;
+        for (int hop = 0; next && hop < 4; hop++)
+            next = end_of_block(payload, next, end, longest);
+        if (next)
+            return at;
+    }
+    return 0;
+}
+
+/* Each length is a cache miss that waits for the one before. Following several guessed chains side
+ * by side brings them into the cache many at a time; a wrong guess only loses that gain. */
+static void warm_chain(const uint8_t *payload, size_t end, size_t longest)
+{
+    enum { CHAINS = 12, LEAST_BYTES = 1 << 20 };
+    size_t at[CHAINS];
+    if (end < LEAST_BYTES)
+        return;
+    at[0] = end_of_block(payload, 0, end, longest);
+    for (size_t chain = 1; chain < CHAINS; chain++)
+        at[chain] = guess_block(payload, end / CHAINS * chain, end, JF_MIN(longest, end / CHAINS));
+    for (bool any = true; any;) {
+        any = false;
+        for (size_t chain = 0; chain < CHAINS; chain++)
+            if (at[chain] && at[chain] < end / CHAINS * (chain + 1)) {
+                at[chain] = end_of_block(payload, at[chain], end, longest);
+                __builtin_prefetch(payload + JF_MIN(at[chain], end));
+                any = true;
+            }
+    }
 }
 
 /* Checks the chain of lengths. Notes the offset of every 2^shift-th block, then that of the end. */
@@ -168,6 +200,7 @@ static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *
     const size_t longest = LZ4_COMPRESSBOUND(cut->block_bytes);
     const size_t end = JF_MIN(frame->bytes, UINT32_MAX), skipped = ((size_t)1 << shift) - 1;
     size_t at = 0, block = 0;
+    warm_chain(payload, end, longest);
     for (; block < cut->blocks && at + JF_BLOCK_PREFIX_BYTES <= end; block++) {
         if (!(block & skipped))
             *offsets++ = (uint32_t)at;
@@ -175,7 +208,6 @@ static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *
         if (length == 0 || length > longest)
             return jf_fail(error, "block %zu of the bslz4 data claims %zu bytes", block, length);
         at += JF_BLOCK_PREFIX_BYTES + length;
-        prefetch_ahead(payload, at, length, end);
     }
     if (block < cut->blocks || at + cut->verbatim_bytes > end)
         return jf_fail(error, "the bslz4 data are cut short at %zu bytes", frame->bytes);

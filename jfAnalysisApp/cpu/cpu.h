@@ -42,6 +42,12 @@ typedef struct jf_cpu_pass {
 
 bool jf_cpu_run_pass(jf_cpu *cpu, const jf_cpu_pass *pass, uint32_t *saturated, jf_error *error);
 
+/* screen.c: the dispersion tests of the usual window on some rows, behind a quick screen. Returns
+ * the first row that it left, because so many pixels survive that exact sums are the faster way.
+ * `scratch` holds 32 bytes for each pixel of a padded row, and 64 pixels more. */
+int32_t jf_cpu_screen(const jf_cpu_pass *pass, int32_t top, int32_t bottom, void *scratch,
+                      uint32_t *saturated);
+
 /* spots.c fills cpu->strong; grouping.c, cpu->spots; predict.c, cpu->reflections. */
 bool jf_cpu_threshold(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
                       jf_counts *counts, jf_error *error);
@@ -61,6 +67,18 @@ const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *
                                     jf_error *error);
 bool jf_cpu_read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
                         jf_pixel_sums *sums, jf_error *error);
+
+/* Packs 32 flags of 0 or 1: the product gathers eight bytes' lowest bits in its top byte. */
+static inline uint32_t jf_pack_flags(const uint8_t *flags)
+{
+    uint32_t word = 0;
+    for (int part = 0; part < 4; part++) {
+        uint64_t eight;
+        memcpy(&eight, flags + 8 * part, sizeof eight);
+        word |= (uint32_t)(eight * 0x0102040810204080U >> 56) << 8 * part;
+    }
+    return word;
+}
 
 static inline bool jf_cpu_is_valid(int32_t value)
 {

@@ -4,7 +4,7 @@
 
 #include "cpu/cpu.h"
 
-enum { BAND_ROWS = 192, MARGIN = 32, SCREEN_ROWS = 2 * JF_SCREEN_HALF + 2, ARRAYS = 16 };
+enum { BAND_ROWS = 192, MARGIN = 32, ARRAYS = 8 };
 
 typedef struct pass_work {
     jf_cpu *cpu;
@@ -30,18 +30,6 @@ static int32_t *scratch_row(const band *rows, size_t number)
 static size_t scratch_bytes(size_t length)
 {
     return ARRAYS * (length + 2 * MARGIN) * sizeof(int32_t);
-}
-
-/* Packs flags of 0 or 1 into bits: the product gathers eight bytes' lowest bits in its top byte. */
-static uint32_t pack_flags(const uint8_t *flags)
-{
-    uint32_t word = 0;
-    for (int part = 0; part < 4; part++) {
-        uint64_t eight;
-        memcpy(&eight, flags + 8 * part, sizeof eight);
-        word |= (uint32_t)(eight * 0x0102040810204080U >> 56) << 8 * part;
-    }
-    return word;
 }
 
 /* Exact sums for every column. */
@@ -129,7 +117,7 @@ static void test_row(band *rows, const columns *sums, uint32_t y)
         const uint32_t left_out = pass->left_out ? pass->left_out[place] : 0;
         const uint32_t wanted = pass->wanted ? pass->wanted[place] : UINT32_MAX;
         uint32_t passed = 0;
-        for (uint32_t bits = wanted ? wanted & pack_flags(flags + word * 32) : 0; bits;
+        for (uint32_t bits = wanted ? wanted & jf_pack_flags(flags + word * 32) : 0; bits;
              bits &= bits - 1) {
             const uint32_t bit = jf_lowest_bit(bits), x = word * 32 + bit;
             bool passes = pass->marks_saturated;
@@ -147,7 +135,7 @@ static void test_row(band *rows, const columns *sums, uint32_t y)
 static void test_band_exactly(band *rows)
 {
     const int32_t half = rows->pass->plan->half;
-    memset(rows->scratch, 0, scratch_bytes(rows->length) / ARRAYS * 6);
+    memset(rows->scratch, 0, scratch_bytes(rows->length));
     const columns sums = {scratch_row(rows, 2), scratch_row(rows, 3),
                           (uint64_t *)(void *)(scratch_row(rows, 4) + MARGIN)};
     for (int32_t y = rows->top - half; y < rows->top + half; y++)
@@ -156,94 +144,6 @@ static void test_band_exactly(band *rows)
         slide_columns(rows, &sums, y + half, 1);
         test_row(rows, &sums, (uint32_t)y);
         slide_columns(rows, &sums, y - half, -1);
-    }
-}
-
-/* Clamps a new row in place, slides the columns over it, and counts its saturated pixels. */
-JF_VECTORISED static uint32_t slide_clamped(int32_t *restrict entering,
-                                            const int32_t *restrict leaving, size_t length,
-                                            int32_t *restrict sums, int32_t *restrict squares)
-{
-    uint32_t saturated = 0;
-    for (size_t x = 0; x < length; x++) {
-        const int32_t clamped = JF_MAX(JF_MIN(entering[x], JF_SCREEN_CLAMP), -JF_SCREEN_CLAMP);
-        const int32_t value = jf_is_valid(entering[x]) ? clamped : 0;
-        saturated += entering[x] == JF_SATURATED_VALUE;
-        entering[x] = value;
-        sums[x] += value - leaving[x];
-        squares[x] += (value - leaving[x]) * (value + leaving[x]);
-    }
-    return saturated;
-}
-
-JF_VECTORISED static uint32_t screen_row(const int32_t *restrict sums,
-                                         const uint32_t *restrict squares, ptrdiff_t length,
-                                         int32_t slope, uint8_t *restrict flags)
-{
-    uint32_t kept = 0;
-    for (ptrdiff_t x = 0; x < length; x++) {
-        int32_t sum = 0;
-        uint32_t square = 0;
-        for (ptrdiff_t column = -JF_SCREEN_HALF; column <= JF_SCREEN_HALF; column++) {
-            sum += sums[x + column];
-            square += squares[x + column];
-        }
-        flags[x] =
-            (uint8_t)((jf_screen_margin(slope, sum, square) >> 31) | (square >= JF_SCREEN_SQUARES));
-        kept += flags[x];
-    }
-    return kept;
-}
-
-static void test_survivors(const jf_cpu_pass *pass, uint32_t y, const uint8_t *flags, bool any)
-{
-    const jf_image *image = &pass->image;
-    memset(pass->passed + y * image->pitch, 0, image->pitch * sizeof *pass->passed);
-    for (uint32_t word = 0; any && word < image->pitch; word++) {
-        const uint32_t place = y * image->pitch + word;
-        for (uint32_t bits = pack_flags(flags + word * 32) & ~image->mask[place]; bits;
-             bits &= bits - 1) {
-            const uint32_t x = word * 32 + jf_lowest_bit(bits);
-            const int32_t value = jf_image_value(image, x, y);
-            if (jf_is_valid(value) &&
-                (pass->test == JF_TEST_DISPERSED ||
-                 value > pass->plan->settings.global_threshold) &&
-                jf_passes(pass->plan, pass->test, value, false,
-                          jf_window_moments(image, NULL, x, y, JF_SCREEN_HALF)))
-                pass->passed[place] |= 1U << x % 32;
-        }
-    }
-}
-
-/* The dispersion tests behind a quick screen. It gives up, with rows->top at the first row not
- * done, where so many pixels survive that exact column sums are the faster way. */
-static void screen_band(band *rows)
-{
-    const jf_cpu_pass *pass = rows->pass;
-    int32_t *sums = scratch_row(rows, SCREEN_ROWS), *squares = scratch_row(rows, SCREEN_ROWS + 1);
-    uint8_t *flags = (uint8_t *)scratch_row(rows, SCREEN_ROWS + 2);
-    uint32_t saturated[SCREEN_ROWS] = {0};
-    const int32_t first = rows->top - JF_SCREEN_HALF;
-    size_t survivors = 0;
-    memset(rows->scratch, 0, scratch_bytes(rows->length));
-    for (int32_t y = first; rows->top < rows->bottom; y++) {
-        const size_t place = (size_t)(y - first) % SCREEN_ROWS;
-        int32_t *entering = scratch_row(rows, place);
-        if (y >= 0 && y < (int32_t)pass->image.height)
-            jf_cpu_load_row(&pass->image, (uint32_t)y, entering);
-        else
-            memset(entering, 0, rows->length * sizeof *entering);
-        saturated[place] = slide_clamped(entering, scratch_row(rows, (place + 1) % SCREEN_ROWS),
-                                         rows->length, sums, squares);
-        if (y < rows->top + JF_SCREEN_HALF)
-            continue;
-        const uint32_t kept = screen_row(sums, (uint32_t *)squares, (ptrdiff_t)rows->length,
-                                         pass->plan->dispersion_screen, flags);
-        survivors += kept;
-        if (survivors > rows->length * (size_t)(y - first + 64) / 8)
-            return;
-        test_survivors(pass, (uint32_t)rows->top++, flags, kept > 0);
-        rows->saturated += saturated[(place + SCREEN_ROWS - JF_SCREEN_HALF) % SCREEN_ROWS];
     }
 }
 
@@ -258,7 +158,7 @@ static void test_band(void *context, size_t number, int worker)
                  .length = (size_t)pass->image.pitch * 32,
                  .scratch = work->cpu->scratch[worker].data};
     if (pass->test != JF_TEST_BOX && pass->plan->half == JF_SCREEN_HALF)
-        screen_band(&rows);
+        rows.top = jf_cpu_screen(pass, rows.top, rows.bottom, rows.scratch, &rows.saturated);
     if (rows.top < rows.bottom)
         test_band_exactly(&rows);
     atomic_fetch_add(&work->saturated, rows.saturated);
