@@ -2,11 +2,12 @@
 
 #include <stdio.h>
 
-/* A larger machine keeps half its processors for the detector driver and the file writer. */
+/* A larger machine keeps a quarter of its processors for the detector driver and the file writer.
+ */
 int jf_default_threads(void)
 {
     const int processors = jf_processor_count();
-    return JF_MIN(JF_MAX(processors / 2, JF_MIN(processors, 4)), 16);
+    return JF_MIN(JF_MAX(processors * 3 / 4, JF_MIN(processors, 4)), 16);
 }
 
 static bool start_backend(jf_engine *engine, const char *gpu_fault, jf_error *error)

@@ -33,7 +33,7 @@ static void list_defects(feeder *own)
         return;
     own->listed_version = state.defects_version;
     jf_defect *defects =
-        jf_pipeline_list_defects(analyser->pipeline, JF_LIST_LENGTH, &count, &unused);
+        jf_pipeline_list_defects(analyser->pipeline, JF_MAX_EVIDENCE, &count, &unused);
     pthread_mutex_lock(&analyser->lock);
     free(analyser->board.defects);
     analyser->board.defects = defects;

@@ -274,16 +274,21 @@ void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf
     pthread_mutex_unlock(&pipeline->lock);
 }
 
-static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, bool apply,
+typedef enum applying { NEVER, IF_AUTOMATIC, ALWAYS } applying;
+
+/* Too few frames never change the mask unasked: one bad frame would mask the next. */
+static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, applying when,
                    jf_error *error)
 {
     const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
     const bool ok =
         !pipeline->views.is_set[JF_VIEW_LEARNING] ||
         jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
-    if (ok && apply)
+    const bool is_founded = pipeline->learner.findings.frames >= (uint64_t)settings->min_frames;
+    if (ok &&
+        (when == ALWAYS || (when == IF_AUTOMATIC && settings->apply_automatically && is_founded)))
         return apply_verdicts(pipeline, settings, error);
-    pipeline->mask_lags |= !settings->apply_automatically;
+    pipeline->mask_lags = is_founded && (pipeline->mask_lags || !settings->apply_automatically);
     publish_state(pipeline);
     return ok;
 }
@@ -304,7 +309,7 @@ jf_result *jf_pipeline_collect(jf_pipeline *pipeline)
         else
             fail_frame(pipeline, result, status, &error);
     }
-    if (own->reviews && !review(pipeline, &own->defects, own->defects.apply_automatically, &error))
+    if (own->reviews && !review(pipeline, &own->defects, IF_AUTOMATIC, &error))
         jf_error_set(&result->message, "the defect verdicts could not be renewed: %s", error.text);
     if (own->reviews && own->started)
         result->scalars.defects = jf_learner_counts(&pipeline->learner);
@@ -345,7 +350,7 @@ bool jf_pipeline_review_defects(jf_pipeline *pipeline, const jf_config *config, 
                                 jf_error *error)
 {
     wait_for_at_most(pipeline, 0);
-    return review(pipeline, &config->defects, apply, error);
+    return review(pipeline, &config->defects, apply ? ALWAYS : NEVER, error);
 }
 
 jf_defect *jf_pipeline_list_defects(jf_pipeline *pipeline, size_t limit, size_t *count,

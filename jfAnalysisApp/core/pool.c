@@ -1,16 +1,21 @@
 #include "core/pool.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* Loops come in quick succession, and waking a thread can take as long as one of them. */
+static const double polling_seconds = 200e-6;
+
 struct jf_pool {
     pthread_mutex_t turn, lock;
     pthread_cond_t work_posted, helpers_left;
     pthread_t helpers[JF_MAX_THREADS];
-    int helper_count, numbered, working;
+    int helper_count, numbered;
+    atomic_int working, round; /* changed with `lock` held, and polled without */
     bool stopping;
     jf_step *step;
     void *context;
@@ -30,6 +35,19 @@ static void take_steps(jf_pool *pool, int worker)
         pool->step(pool->context, index, worker);
 }
 
+/* With `lock` held: lets go of it for a short while, or until the value changes. */
+static void poll_while(jf_pool *pool, const atomic_int *value, int unchanged)
+{
+    const double deadline = jf_now() + polling_seconds;
+    pthread_mutex_unlock(&pool->lock);
+    while (jf_now() < deadline)
+        if (atomic_load(value) == unchanged)
+            sched_yield();
+        else if (pthread_mutex_trylock(&pool->lock) == 0)
+            return;
+    pthread_mutex_lock(&pool->lock);
+}
+
 static void *help(void *argument)
 {
     jf_pool *pool = argument;
@@ -40,12 +58,15 @@ static void *help(void *argument)
             pthread_cond_wait(&pool->work_posted, &pool->lock);
             continue;
         }
+        const int round = pool->round;
         pool->working++;
         pthread_mutex_unlock(&pool->lock);
         take_steps(pool, worker);
         pthread_mutex_lock(&pool->lock);
         if (--pool->working == 0)
             pthread_cond_signal(&pool->helpers_left);
+        if (round == pool->round)
+            poll_while(pool, &pool->round, round);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
@@ -106,10 +127,15 @@ void jf_pool_run(jf_pool *pool, size_t count, jf_step *step, void *context)
     pool->context = context;
     pool->count = count;
     atomic_store(&pool->next, 0);
+    pool->round++;
     pthread_mutex_unlock(&pool->lock);
     pthread_cond_broadcast(&pool->work_posted);
     take_steps(pool, 0);
     pthread_mutex_lock(&pool->lock);
+    for (int left = INT_MAX; pool->working > 0 && pool->working < left;) {
+        left = pool->working;
+        poll_while(pool, &pool->working, left);
+    }
     while (pool->working > 0)
         pthread_cond_wait(&pool->helpers_left, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
