@@ -70,7 +70,7 @@ bool begin(slot &own, const jf_job &job, jf_error *error)
 bool conclude(slot &own, const jf_job &job, jf_error *error)
 {
     const uint32_t limit =
-        min(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
+        JF_MIN(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
     if (!own.spots_out.reserve(limit, error))
         return false;
     if (job.finds_spots) {

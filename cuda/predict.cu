@@ -173,8 +173,8 @@ bool predict(slot &own, const jf_predict_plan &plan, jf_error *error)
     const uint32_t parts = JF_MIN(divide_up(jf_line_count(&plan), warp_threads), most_parts);
     search<false><<<parts, search_threads, 0, own.work>>>(plan, out);
     search<true><<<parts, search_threads, 0, own.work>>>(plan, out);
-    const uint32_t *ranking = nullptr;
-    if (own.room.ranks && !(ranking = rank_rows(own, error)))
+    const uint32_t *ranking = own.room.ranks ? rank_rows(own, error) : nullptr;
+    if (own.room.ranks && !ranking)
         return false;
     deliver_rows<<<list_blocks, list_threads, 0, own.work>>>(
         own.counts, own.reflections.get(), room, ranking, limit, own.reflections_out.get());

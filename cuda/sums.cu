@@ -71,7 +71,7 @@ __global__ void pack_verdicts(jf_verdict_rule rule, jf_learnt learnt, const uint
     const uint32_t verdict =
         x < learnt.width ? jf_final_verdict(&rule, &learnt, judged, x, y) : JF_SOUND;
     for (int bit = 0; bit < JF_VERDICT_BITS; bit++) {
-        const uint32_t bits = __ballot_sync(whole_warp, verdict >> bit & 1);
+        const uint32_t bits = __ballot_sync(whole_warp, (verdict >> bit & 1) != 0);
         if (lane_number() == 0)
             words[place].bits[bit] = bits;
     }

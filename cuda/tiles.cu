@@ -208,7 +208,8 @@ __global__ void __launch_bounds__(warps *lanes, blocks_a_processor)
         const uint32_t word = tiles[i] % image.pitch, top = tiles[i] / image.pitch * tile_side,
                        y = top + lane_number();
         const uint32_t candidates = y < image.height ? strong[y * image.pitch + word] : 0;
-        const uint32_t rows = __ballot_sync(whole_warp, candidates), columns = warp_or(candidates);
+        const uint32_t rows = __ballot_sync(whole_warp, candidates != 0),
+                       columns = warp_or(candidates);
         const area tested = {static_cast<int32_t>(word * 32 + lowest_bit(columns)),
                              static_cast<int32_t>(top + lowest_bit(rows)),
                              static_cast<int32_t>(word * 32 + highest_bit(columns)),

@@ -42,8 +42,8 @@ __device__ void write_prefix(const column_sums &columns, row_prefix &prefix)
 {
     prefix_over_warp<octet_pixels>(
         [&](int i) {
-            return packed_sums(columns.counts[i / 4] >> i % 4 * 8 & 0xFF, columns.sums[i],
-                               columns.squares[i]);
+            return packed_sums(static_cast<int32_t>(columns.counts[i / 4] >> i % 4 * 8 & 0xFF),
+                               columns.sums[i], columns.squares[i]);
         },
         [&](int i, ulonglong2 through) { prefix[i][lane_number()] = through; });
 }

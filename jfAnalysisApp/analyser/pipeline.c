@@ -1,6 +1,7 @@
 #include "analyser/pipeline.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analyser/admission.h"
@@ -75,7 +76,7 @@ static void publish_state(jf_pipeline *pipeline)
     pthread_mutex_lock(&pipeline->lock);
     if (pipeline->engine.backend) {
         state->backend = pipeline->engine.on_gpu ? JF_BACKEND_GPU : JF_BACKEND_CPU;
-        strcpy(state->description, pipeline->engine.description);
+        snprintf(state->description, JF_TEXT_SIZE, "%s", pipeline->engine.description);
     }
     state->defects = jf_learner_counts(learner);
     state->defects_version = learner->findings_version + learner->mask_version;

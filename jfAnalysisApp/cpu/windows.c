@@ -126,7 +126,7 @@ static void test_row(band *rows, const columns *sums, uint32_t y)
                 passes =
                     jf_passes(pass->plan, pass->test, values[x], left_out >> bit & 1, at.moments);
             }
-            passed |= (uint32_t)passes << bit;
+            passed |= passes ? bits & -bits : 0;
         }
         pass->passed[place] = passed;
     }
