@@ -49,9 +49,8 @@ struct jf_analyser {
     jf_pipeline *pipeline;
     pthread_t input_thread, output_thread;
     bool has_input_thread, has_output_thread;
-    pthread_mutex_t writing; /* one write or errand at a time; taken before `lock` */
-
     atomic_bool input_called; /* set with every signal of input_work, for polling */
+    pthread_mutex_t writing;  /* one write or errand at a time; taken before `lock` */
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t input_work, output_work, progress;

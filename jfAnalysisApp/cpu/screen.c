@@ -41,7 +41,7 @@ JF_VECTORISED static bool clamp_narrow(const jf_image *image, const uint16_t *re
     for (size_t x = 0, width = image->width; x < width; x++) {
         const uint16_t word = words[x], clamped = JF_MIN(word, (uint16_t)JF_SCREEN_CLAMP);
         const uint16_t past = (uint16_t)(word - saturated_from);
-        row[x] = (int16_t)((word >= lowest) & (word <= highest) ? clamped : 0);
+        row[x] = (int16_t)(((word >= lowest) & (word <= highest)) ? clamped : 0);
         nearest = JF_MIN(nearest, past);
     }
     return nearest < image->saturated_count;

@@ -119,14 +119,13 @@ static void test_row(band *rows, const columns *sums, uint32_t y)
         uint32_t passed = 0;
         for (uint32_t bits = wanted ? wanted & jf_pack_flags(flags + word * 32) : 0; bits;
              bits &= bits - 1) {
-            const uint32_t bit = jf_lowest_bit(bits), x = word * 32 + bit;
+            const uint32_t bit = bits & -bits, x = word * 32 + jf_lowest_bit(bits);
             bool passes = pass->marks_saturated;
             if (values[x] != JF_SATURATED_VALUE) {
                 move_window(&at, sums, (int32_t)x, pass->plan->half);
-                passes =
-                    jf_passes(pass->plan, pass->test, values[x], left_out >> bit & 1, at.moments);
+                passes = jf_passes(pass->plan, pass->test, values[x], left_out & bit, at.moments);
             }
-            passed |= passes ? bits & -bits : 0;
+            passed |= passes ? bit : 0;
         }
         pass->passed[place] = passed;
     }
