@@ -100,7 +100,7 @@ struct gpu : jf_backend {
     double next_timing = 0;
 
     /* For reviews, on the first device. */
-    device_array<uint32_t> cell_of, least_lit, indices;
+    device_array<uint32_t> cell_of, least_lit, indices, block_counts;
     device_array<jf_chance> chances;
     device_array<uint8_t> judged, parcel;
     device_array<jf_verdict_word> verdicts;
@@ -162,7 +162,8 @@ bool clear_sums(jf_backend *backend, jf_error *error);
 bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
 bool tally(jf_backend *backend, jf_tally *tally, jf_error *error);
-const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error);
+const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
+                             jf_error *error);
 bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count, jf_pixel_sums *sums,
                  jf_error *error);
 

@@ -6,7 +6,7 @@ namespace jf
 namespace
 {
 
-constexpr uint32_t block_threads = 256;
+constexpr uint32_t block_threads = 256, keeping_blocks = 512;
 constexpr size_t parcel_bytes = 32 << 20;
 
 /* A block is a ring and each warp a sector. Carries the recent counts into the wide sums, and adds
@@ -16,12 +16,14 @@ __global__ void settle_rings(ring_table rings, uint16_t *recent, jf_pixel_sums *
 {
     const uint32_t cell = blockIdx.x * JF_SECTORS + warp_number(), start = rings.cell_start[cell];
     jf_chance chance = {0, 0};
-    for (uint32_t i = start + lane_number(); i < start + rings.cell_count[cell];
-         i += warp_threads) {
+    const jf_cell_sums own = cells[cell];
+    const uint32_t end = start + rings.cell_count[cell];
+#pragma unroll 4
+    for (uint32_t i = start + lane_number(); i < end; i += warp_threads) {
         jf_pixel_sums *pixel = &pixels[rings.order[i]];
         pixel->value += recent[i];
         recent[i] = 0;
-        jf_chance_add(&chance, &cells[cell], pixel);
+        jf_chance_add(&chance, &own, pixel);
     }
     chance = {warp_sum(chance.lit), warp_sum(chance.seen)};
     if (chances && lane_number() == 0) {
@@ -45,7 +47,7 @@ __device__ void add(uint64_t &frames, const uint64_t &more)
     frames += more;
 }
 
-/* One thread for each element, in this kernel and the next three. */
+/* One thread for each element, in this kernel and the next two. */
 template <typename T>
 __global__ void add_elements(T *sums, const T *more, uint32_t count)
 {
@@ -70,13 +72,35 @@ __global__ void pack_verdicts(jf_verdict_rule rule, jf_learnt learnt, const uint
         return;
     const uint32_t verdict =
         x < learnt.width ? jf_final_verdict(&rule, &learnt, judged, x, y) : JF_SOUND;
-    for (int bit = 0; bit < JF_VERDICT_BITS; bit++) {
-        const uint32_t bits = __ballot_sync(whole_warp, (verdict >> bit & 1) != 0);
-        if (lane_number() == 0)
-            words[place].bits[bit] = bits;
-    }
+    jf_verdict_word word = {place, {}};
+    for (int bit = 0; bit < JF_VERDICT_BITS; bit++)
+        word.bits[bit] = __ballot_sync(whole_warp, verdict >> bit & 1);
+    if (lane_number() == 0)
+        words[place] = word;
 }
 
+/* The blocks share the words in order. Run once to count those that hold a verdict, and once to
+ * write them to the host. The total follows the blocks' counts. */
+template <bool writes>
+__global__ void keep_judged(const jf_verdict_word *words, uint32_t count, uint32_t *block_counts,
+                            jf_verdict_word *kept)
+{
+    const share own = share_of_block(count);
+    uint32_t next = writes ? sum_of_earlier_blocks(block_counts) : 0;
+    for (uint32_t first = own.first; first < own.end; first += block_threads) {
+        const jf_verdict_word word =
+            first + threadIdx.x < own.end ? words[first + threadIdx.x] : jf_verdict_word{};
+        const scanned places = block_scan(jf_judged_pixels(&word) != 0);
+        if (writes && jf_judged_pixels(&word))
+            reinterpret_cast<uint4 *>(kept)[next + places.before] = {word.place, word.bits[0],
+                                                                     word.bits[1], word.bits[2]};
+        next += places.total;
+    }
+    if (threadIdx.x == 0 && (!writes || blockIdx.x == gridDim.x - 1))
+        block_counts[blockIdx.x + writes] = next;
+}
+
+/* One thread for each pixel that is asked for. */
 __global__ void pick_pixels(const jf_pixel_sums *pixels, const uint32_t *indices, uint32_t count,
                             jf_pixel_sums *picked)
 {
@@ -191,26 +215,34 @@ bool tally(jf_backend *backend, jf_tally *tally, jf_error *error)
            own.frames.read(&tally->frames, 1, error);
 }
 
-const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, jf_error *error)
+const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
+                             jf_error *error)
 {
     gpu &all = *static_cast<gpu *>(backend);
     const device &first = all.devices[0];
     const device_view &view = first.views[JF_VIEW_LEARNING];
-    const size_t count = pixel_count(all), words = size_t{view.pitch} * view.window.height;
-    if (!all.least_lit.assign(rule->least_lit, view.ring_count, error))
+    const uint32_t words = view.pitch * view.window.height;
+    if (!all.least_lit.assign(rule->least_lit, view.ring_count, error) ||
+        !all.block_counts.reserve(keeping_blocks + 1, error))
         return nullptr;
     jf_verdict_rule on_device = *rule;
     on_device.least_lit = all.least_lit.get();
     const jf_learnt learnt = {view.window.width,      view.window.height, view.pitch,
                               view.mask.get(),        all.cell_of.get(),  first.sums.cells.get(),
                               first.sums.pixels.get()};
-    judge_pixels<<<divide_up(count, block_threads), block_threads>>>(on_device, learnt,
-                                                                     all.judged.get());
-    pack_verdicts<<<divide_up(words * 32, block_threads), block_threads>>>(
+    judge_pixels<<<divide_up(pixel_count(all), block_threads), block_threads>>>(on_device, learnt,
+                                                                                all.judged.get());
+    pack_verdicts<<<divide_up(size_t{words} * 32, block_threads), block_threads>>>(
         on_device, learnt, all.judged.get(), all.verdicts.get());
-    return JF_LAUNCHED() && all.verdicts.read(all.verdicts_out.get(), words, error)
-               ? all.verdicts_out.get()
-               : nullptr;
+    for (const auto kernel : {keep_judged<false>, keep_judged<true>})
+        kernel<<<keeping_blocks, block_threads>>>(all.verdicts.get(), words, all.block_counts.get(),
+                                                  all.verdicts_out.get());
+    uint32_t kept = 0;
+    if (!JF_LAUNCHED() || !JF_CUDA(cudaMemcpy(&kept, all.block_counts.get() + keeping_blocks,
+                                              sizeof kept, cudaMemcpyDefault)))
+        return nullptr;
+    *count = kept;
+    return all.verdicts_out.get();
 }
 
 bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count, jf_pixel_sums *sums,

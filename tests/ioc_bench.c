@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/backend.h"
 #include "support/replay.h"
 
 enum { TRIALS = 5, LEAST_FRAMES = 40 };
@@ -121,6 +122,18 @@ static void report_run(const char *load)
            pv_text("Ana1:StatusMessage_RBV").text);
 }
 
+/* The IOC is idle by now, so the link is free. */
+static void report_link(double rate)
+{
+    const double bytes = pv_get("cam1:ArraySize_RBV");
+    jf_limits limits;
+    jf_error error;
+    if (jf_cuda_measure_limits(0, (size_t)bytes, &limits, &error))
+        printf("pinned upload: %.3f ms, %.1f GB/s; the rate is %.2f of it\n",
+               1e3 * limits.upload_seconds, bytes / limits.upload_seconds / 1e9,
+               rate * limits.upload_seconds);
+}
+
 int main(int argc, char **argv)
 {
     options chosen = {.simulation = "", .settings = "", .seconds = 1.5};
@@ -139,6 +152,8 @@ int main(int argc, char **argv)
     if (sustained)
         printf("sustained: %.0f frames/s, %.2f GB/s of pixels\n", best.through,
                best.through * pv_get("cam1:ArraySize_RBV") / 1e9);
+    if (sustained)
+        report_link(best.through);
     report_run(sustained && !chosen.frames ? "at half load" : "in the last run");
     printf("resident: %.0f MB after the first pass, %.0f MB at the end\n", resident,
            ioc_resident_megabytes());

@@ -41,19 +41,14 @@ static bool judge(review *work, const jf_defect_settings *settings, jf_findings 
                                    .patch_pixels = (uint32_t)settings->patch_pixels,
                                    .dead_bar = log(pixels / settings->false_rate),
                                    .least_lit = work->least_lit};
-    const jf_verdict_word *words = work->backend->calls->judge(work->backend, &work->rule, error);
-    if (!words)
+    size_t count = 0;
+    const jf_verdict_word *words =
+        work->backend->calls->judge(work->backend, &work->rule, &count, error);
+    findings->all = words ? jf_allocate(count, sizeof *words, error) : NULL;
+    if (!findings->all)
         return false;
-    /* Only the words that hold a verdict are kept. */
-    jf_buffer kept = {0};
-    for (uint32_t place = 0; place < work->view->mask->pitch * work->view->mask->height; place++) {
-        if (!(words[place].bits[0] | words[place].bits[1] | words[place].bits[2]))
-            continue;
-        if (!jf_buffer_reserve(&kept, (findings->count + 1) * sizeof(jf_finding), error))
-            return false;
-        findings->all = kept.data;
-        findings->all[findings->count++] = (jf_finding){place, words[place]};
-    }
+    memcpy(findings->all, words, count * sizeof *words);
+    findings->count = count;
     return true;
 }
 
@@ -78,7 +73,7 @@ JF_VECTORISED static int32_t count_of(const jf_findings *findings, jf_verdict ve
 {
     int32_t count = 0;
     for (size_t i = 0; i < findings->count; i++)
-        count += __builtin_popcount(pixels_with(&findings->all[i].verdicts, verdict));
+        count += __builtin_popcount(pixels_with(&findings->all[i], verdict));
     return count;
 }
 
@@ -164,12 +159,12 @@ void jf_findings_free(jf_findings *findings)
     *findings = (jf_findings){0};
 }
 
-static jf_defect defect_at(jf_window window, const jf_finding *finding, uint32_t pixel)
+static jf_defect defect_at(jf_window window, const jf_verdict_word *finding, uint32_t pixel)
 {
     const uint32_t pitch = jf_bitmap_pitch(window.width);
     return (jf_defect){.x = window.x + finding->place % pitch * 32 + pixel,
                        .y = window.y + finding->place / pitch,
-                       .verdict = verdict_at(&finding->verdicts, pixel)};
+                       .verdict = verdict_at(finding, pixel)};
 }
 
 static void add_details(const jf_findings *findings, jf_defect *list, size_t count)
@@ -195,9 +190,9 @@ jf_defect *jf_findings_list(const jf_findings *findings, size_t limit, size_t *c
         jf_allocate(JF_MIN(limit, others + (size_t)counts.error), sizeof *list, error);
     *count = 0;
     for (size_t i = 0; list && i < findings->count && *count < limit; i++) {
-        const jf_finding *finding = &findings->all[i];
-        const uint32_t errors = pixels_with(&finding->verdicts, JF_ERROR_PIXEL);
-        uint32_t pixels = ~pixels_with(&finding->verdicts, JF_SOUND) & ~errors;
+        const jf_verdict_word *finding = &findings->all[i];
+        const uint32_t errors = pixels_with(finding, JF_ERROR_PIXEL);
+        uint32_t pixels = jf_judged_pixels(finding) & ~errors;
         for (uint32_t bits = errors; bits && errors_left > 0; bits &= bits - 1, errors_left--)
             pixels |= bits & -bits;
         for (; pixels && *count < limit; pixels &= pixels - 1)
@@ -228,26 +223,26 @@ static uint32_t mask_word_of(jf_verdict verdict, const jf_defect_settings *setti
     }
 }
 
-int32_t jf_findings_mark_bitmap(const jf_findings *findings, const jf_defect_settings *settings,
-                                jf_bitmap *mask)
+bool jf_findings_to_mask(const jf_findings *findings, const jf_defect_settings *settings,
+                         jf_learnt_mask *mask, jf_error *error)
 {
-    int32_t count = 0;
-    for (jf_verdict verdict = 0; verdict < JF_VERDICTS; verdict++) {
-        if (!mask_word_of(verdict, settings))
-            continue;
-        count += count_of(findings, verdict);
-        for (size_t i = 0; i < findings->count; i++)
-            mask->words[findings->all[i].place] |= pixels_with(&findings->all[i].verdicts, verdict);
+    *mask = (jf_learnt_mask){.words = jf_allocate(findings->count, sizeof *mask->words, error)};
+    for (size_t i = 0; mask->words && i < findings->count; i++) {
+        uint32_t pixels = 0;
+        for (jf_verdict verdict = 0; verdict < JF_VERDICTS; verdict++)
+            pixels |= mask_word_of(verdict, settings) ? pixels_with(&findings->all[i], verdict) : 0;
+        if (pixels)
+            mask->words[mask->count++] = (jf_masked_word){findings->all[i].place, pixels};
+        mask->pixels += __builtin_popcount(pixels);
     }
-    return count;
+    return mask->words != NULL;
 }
 
 void jf_findings_mark_mask(const jf_findings *findings, const jf_defect_settings *settings,
                            jf_mask *mask)
 {
     for (size_t i = 0; i < findings->count; i++)
-        for (uint32_t pixels = ~pixels_with(&findings->all[i].verdicts, JF_SOUND); pixels;
-             pixels &= pixels - 1) {
+        for (uint32_t pixels = jf_judged_pixels(&findings->all[i]); pixels; pixels &= pixels - 1) {
             const jf_defect defect =
                 defect_at(findings->window, &findings->all[i], jf_lowest_bit(pixels));
             mask->words[(size_t)defect.y * mask->width + defect.x] |=

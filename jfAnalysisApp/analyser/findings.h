@@ -5,16 +5,22 @@
 #include "analyser/result.h"
 #include "core/backend.h"
 
-/* Verdicts stay packed, since there can be millions: every pixel of a gap that has no mask. */
-typedef struct jf_finding {
-    uint32_t place; /* of the word in a bitmap of the frame */
-    jf_verdict_word verdicts;
-} jf_finding;
+/* The pixels of one bitmap word that are masked. */
+typedef struct jf_masked_word {
+    uint32_t place, pixels;
+} jf_masked_word;
+
+/* A learnt mask. All zeros is none. */
+typedef struct jf_learnt_mask {
+    jf_masked_word *words; /* by place */
+    size_t count;
+    int32_t pixels;
+} jf_learnt_mask;
 
 /* All zeros is no verdict at all. */
 typedef struct jf_findings {
     jf_window window;
-    jf_finding *all; /* by place */
+    jf_verdict_word *all; /* by place */
     size_t count;
     jf_defect *detailed; /* the verdicts with evidence, by pixel index */
     size_t detailed_count;
@@ -31,10 +37,10 @@ void jf_findings_free(jf_findings *findings);
 jf_defect *jf_findings_list(const jf_findings *findings, size_t limit, size_t *count,
                             jf_error *error);
 
-/* Both set the pixels whose verdicts call for masking: in a bitmap of the frame, returning their
- * number, or as NXmx bits in a mask that covers it. */
-int32_t jf_findings_mark_bitmap(const jf_findings *findings, const jf_defect_settings *settings,
-                                jf_bitmap *mask);
+/* The pixels whose verdicts call for masking: as a learnt mask, whose words the caller frees, or as
+ * NXmx bits set in a mask that covers the frame. */
+bool jf_findings_to_mask(const jf_findings *findings, const jf_defect_settings *settings,
+                         jf_learnt_mask *mask, jf_error *error);
 void jf_findings_mark_mask(const jf_findings *findings, const jf_defect_settings *settings,
                            jf_mask *mask);
 

@@ -1,5 +1,7 @@
 #include "analyser/learner.h"
 
+#include <stdlib.h>
+
 /* Before a block is complete, reviews come at HotMinFrames and its doublings up to this count, and
  * from then on at its multiples. */
 enum { REVIEW_PERIOD = 1000 };
@@ -8,7 +10,7 @@ static const double sweep_degrees = 10;
 void jf_learner_reset(jf_learner *learner)
 {
     jf_findings_free(&learner->findings);
-    jf_bitmap_free(&learner->mask);
+    free(learner->mask.words);
     *learner = (jf_learner){.findings_version = learner->findings_version + 1,
                             .mask_version = learner->mask_version + 1};
 }
@@ -69,18 +71,13 @@ bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_set
 
 bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, jf_error *error)
 {
-    const jf_findings *findings = &learner->findings;
-    const uint32_t width = findings->window.width;
-    jf_bitmap mask;
-    if (width == 0)
-        return true;
-    if (!jf_bitmap_create(&mask, width, findings->window.height, error))
+    jf_learnt_mask mask;
+    if (!jf_findings_to_mask(&learner->findings, settings, &mask, error))
         return false;
-    learner->masked_count = jf_findings_mark_bitmap(findings, settings, &mask);
-    learner->mask_version +=
-        learner->mask.words ? memcmp(mask.words, learner->mask.words, jf_bitmap_bytes(&mask)) != 0
-                            : learner->masked_count > 0;
-    jf_bitmap_free(&learner->mask);
+    learner->mask_version += mask.count != learner->mask.count ||
+                             (mask.count > 0 && memcmp(mask.words, learner->mask.words,
+                                                       mask.count * sizeof *mask.words) != 0);
+    free(learner->mask.words);
     learner->mask = mask;
     learner->applied_intermittent = settings->mask_intermittent;
     learner->applied_patches = settings->mask_patches;
@@ -90,7 +87,7 @@ bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, j
 jf_defect_counts jf_learner_counts(const jf_learner *learner)
 {
     jf_defect_counts counts = learner->findings.counts;
-    counts.masked = learner->masked_count;
+    counts.masked = learner->mask.pixels;
     return counts;
 }
 
@@ -98,9 +95,15 @@ jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *coun
 {
     const jf_window window = learner->findings.window;
     jf_defect *list = jf_findings_list(&learner->findings, limit, count, error);
-    for (size_t i = 0; learner->mask.words && i < *count; i++)
-        list[i].masked = jf_bit(learner->mask.words, learner->mask.pitch, list[i].x - window.x,
-                                list[i].y - window.y);
+    const jf_masked_word *words = learner->mask.words;
+    for (size_t i = 0, word = 0; i < *count; i++) {
+        const uint32_t x = list[i].x - window.x,
+                       place = (list[i].y - window.y) * jf_bitmap_pitch(window.width) + x / 32;
+        while (word < learner->mask.count && words[word].place < place)
+            word++;
+        list[i].masked = word < learner->mask.count && words[word].place == place &&
+                         words[word].pixels >> x % 32 & 1;
+    }
     return list;
 }
 

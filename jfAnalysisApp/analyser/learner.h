@@ -13,8 +13,7 @@ typedef struct jf_learner {
     bool unreviewed;                /* the sums have grown since the last review */
     jf_findings findings;
     int32_t findings_version;
-    jf_bitmap mask; /* the learnt one; no words if there is none */
-    int32_t masked_count;
+    jf_learnt_mask mask;
     int32_t mask_version;
     /* What the mask was made from. */
     int32_t applied_intermittent, applied_patches;

@@ -35,7 +35,7 @@ static bool user_mask_is_current(const jf_views *views, const jf_needs *needs)
 
 static bool uses_learnt(const jf_learner *learner, const jf_needs *needs)
 {
-    return needs->config->defects.enable && learner->masked_count > 0;
+    return needs->config->defects.enable && learner->mask.pixels > 0;
 }
 
 static bool spot_mask_is_current(const jf_views *views, const jf_learner *learner,
@@ -131,8 +131,8 @@ static bool renew_spot_mask(jf_views *views, const jf_learner *learner, const jf
     views->learnt_version = learner->mask_version;
     views->mask_version++;
     memcpy(mask->words, views->user_mask.words, jf_bitmap_bytes(mask));
-    for (size_t i = 0; views->with_learnt && i < (size_t)mask->pitch * mask->height; i++)
-        mask->words[i] |= learner->mask.words[i];
+    for (size_t i = 0; views->with_learnt && i < learner->mask.count; i++)
+        mask->words[learner->mask.words[i].place] |= learner->mask.words[i].pixels;
     return true;
 }
 

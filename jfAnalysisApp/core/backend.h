@@ -77,10 +77,10 @@ typedef struct jf_backend_calls {
     bool (*read_sums)(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
     bool (*add_sums)(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
 
-    /* A review makes these three calls in turn. `judge` returns the verdicts for every word of a
-     * bitmap of the frame, valid until the next review. */
+    /* A review makes these three calls in turn. `judge` returns the words that hold any verdict, by
+     * place; they are valid until the next review. */
     bool (*tally)(jf_backend *backend, jf_tally *tally, jf_error *error);
-    const jf_verdict_word *(*judge)(jf_backend *backend, const jf_verdict_rule *rule,
+    const jf_verdict_word *(*judge)(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
                                     jf_error *error);
     bool (*read_pixels)(jf_backend *backend, const uint32_t *indices, size_t count,
                         jf_pixel_sums *sums, jf_error *error);

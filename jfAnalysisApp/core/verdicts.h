@@ -32,8 +32,10 @@ typedef struct jf_verdict_rule {
 
 enum { JF_VERDICT_BITS = 3 };
 
-/* The verdicts on the 32 pixels of a bitmap word: bits[i] holds bit i of each. */
+/* The verdicts on the 32 pixels of a bitmap word: bits[i] holds bit i of each. They stay packed,
+ * since there can be millions: every pixel of a gap that has no mask. */
 typedef struct jf_verdict_word {
+    uint32_t place; /* in a bitmap of the frame */
     uint32_t bits[JF_VERDICT_BITS];
 } jf_verdict_word;
 
@@ -51,6 +53,11 @@ JF_BEGIN_C
 uint32_t jf_least_lit(jf_chance chance, uint64_t frames, double bound);
 
 JF_END_C
+
+JF_SHARED uint32_t jf_judged_pixels(const jf_verdict_word *word)
+{
+    return word->bits[0] | word->bits[1] | word->bits[2];
+}
 
 JF_SHARED jf_cell_levels jf_levels_of(jf_lit_rule rule, int32_t ring_median, int32_t ring_mad,
                                       uint32_t cell_count, int32_t cell_median)

@@ -63,7 +63,7 @@ bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error);
 bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
 bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error);
-const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule,
+const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
                                     jf_error *error);
 bool jf_cpu_read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
                         jf_pixel_sums *sums, jf_error *error);

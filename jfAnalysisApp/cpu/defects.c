@@ -215,7 +215,7 @@ static void pack_row(void *context, size_t y, int worker)
     }
 }
 
-const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule,
+const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
                                     jf_error *error)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
@@ -226,6 +226,12 @@ const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *
     judging work = {rule, learnt, cpu->verdicts.data, (uint8_t *)cpu->verdicts.data + word_bytes};
     jf_pool_run(cpu->pool, learnt.height, judge_row, &work);
     jf_pool_run(cpu->pool, learnt.height, pack_row, &work);
+    *count = 0;
+    for (uint32_t place = 0; place < learnt.pitch * learnt.height; place++) {
+        work.words[*count] = work.words[place];
+        work.words[*count].place = place;
+        *count += jf_judged_pixels(&work.words[*count]) != 0;
+    }
     return work.words;
 }
 
