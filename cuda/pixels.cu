@@ -11,7 +11,7 @@ namespace jf
 namespace
 {
 
-constexpr size_t piece_bytes = 256 << 10;
+constexpr size_t piece_bytes = 128 << 10;
 /* Rows are read eight pixels at a time, so the last read may pass the frame's end. */
 constexpr size_t spare_bytes = 64;
 
@@ -35,12 +35,17 @@ void copy_past_cache(uint8_t *aligned_to, const uint8_t *from, size_t bytes)
 {
     size_t done = 0;
 #ifdef __SSE2__
-    for (; done + 64 <= bytes; done += 64) {
-        __builtin_prefetch(from + done + 1024);
-        for (size_t i = done; i < done + 64; i += sizeof(__m128i))
-            _mm_stream_si128(reinterpret_cast<__m128i *>(aligned_to + i),
-                             _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + i)));
-    }
+    /* Four pages side by side keep more reads in flight. */
+    constexpr size_t page = 4096, round = 4 * page, stride = 128;
+    for (; done + round <= bytes; done += round)
+        for (size_t first = done; first < done + page; first += stride)
+            for (size_t at = first; at < first + round; at += page) {
+                __builtin_prefetch(from + at + round, 0, 1);
+                __builtin_prefetch(from + at + round + stride / 2, 0, 1);
+                for (size_t i = at; i < at + stride; i += sizeof(__m128i))
+                    _mm_stream_si128(reinterpret_cast<__m128i *>(aligned_to + i),
+                                     _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + i)));
+            }
     _mm_sfence();
 #endif
     memcpy(aligned_to + done, from + done, bytes - done);
