@@ -7,7 +7,7 @@ static const double poll_seconds = 0.002, rest_seconds = 2;
 
 typedef struct publisher {
     jf_analyser *analyser;
-    double next_display, last_frame;
+    double last_display, last_frame;
     bool board_is_behind; /* an analysed frame is out whose results are not on the board */
 } publisher;
 
@@ -25,12 +25,17 @@ void jf_refresh_board(jf_analyser *analyser)
     jf_board_refresh(&analyser->board, &analyser->setup, &state);
 }
 
+static double next_display(const publisher *own)
+{
+    const double rate = own->analyser->setup.settings.display_rate;
+    return own->last_display + (rate > 0 ? 1 / rate : 0);
+}
+
 static void display(publisher *own)
 {
     jf_analyser *analyser = own->analyser;
-    const double rate = analyser->setup.settings.display_rate;
     const uint64_t finished = analyser->finished;
-    own->next_display = jf_now() + (rate > 0 ? 1 / rate : 0);
+    own->last_display = jf_now();
     analyser->display_due = false;
     jf_refresh_board(analyser);
     pthread_mutex_unlock(&analyser->lock);
@@ -76,7 +81,7 @@ static void publish(publisher *own)
         /* Copying the lists is spared while a later frame is sure to take this one's place. */
         analyser->unfinished--;
         own->board_is_behind =
-            analyser->unfinished > 0 && !analyser->draining && out < own->next_display;
+            analyser->unfinished > 0 && !analyser->draining && out < next_display(own);
         if (!own->board_is_behind)
             jf_board_show(&analyser->board, result);
         jf_pipeline_release(analyser->pipeline);
@@ -109,9 +114,9 @@ static void wait_for_work(publisher *own, bool can_display)
     const double now = jf_now();
     if (can_display) {
         jf_wait_until(analyser, &analyser->output_work,
-                      fmin(own->next_display, now + poll_seconds));
+                      fmin(next_display(own), now + poll_seconds));
         if (jf_now() >= own->last_frame + poll_seconds && source_has_finished(analyser))
-            own->next_display = 0;
+            own->last_display = -INFINITY;
     } else if (analyser->board.meters.window_start == 0) {
         pthread_cond_wait(&analyser->output_work, &analyser->lock);
     } else if (now < own->last_frame + rest_seconds) {
@@ -125,14 +130,14 @@ static void wait_for_work(publisher *own, bool can_display)
 void *jf_output_thread(void *argument)
 {
     jf_analyser *analyser = argument;
-    publisher own = {.analyser = analyser};
+    publisher own = {.analyser = analyser, .last_display = -INFINITY};
     pthread_mutex_lock(&analyser->lock);
     while (!analyser->stopping || analyser->first || analyser->displayed < analyser->finished) {
         own.board_is_behind &= analyser->unfinished > 0;
         const bool can_display = analyser->display_due && !own.board_is_behind;
         const bool drained = analyser->draining && analyser->finished >= analyser->awaited;
         const bool urgent = (drained || analyser->stopping) && !first_is_ready(analyser);
-        if (can_display && (urgent || jf_now() >= own.next_display))
+        if (can_display && (urgent || jf_now() >= next_display(&own)))
             display(&own);
         else if (first_is_ready(analyser))
             publish(&own);
