@@ -166,7 +166,7 @@ static bool run_command(jf_analyser *analyser, jf_command command, jf_error *err
     else if (command == JF_RESET_COUNTERS)
         jf_board_reset_counters(&analyser->board);
     else
-        analyser->scan.started = false;
+        analyser->scan.restart_asked = true;
     pthread_mutex_unlock(&analyser->lock);
     return true;
 }

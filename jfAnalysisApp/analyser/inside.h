@@ -38,7 +38,7 @@ typedef struct jf_errand {
 
 /* Where frames are in the scan, judged from their ids. */
 typedef struct jf_scan_tracker {
-    bool started;
+    bool started, restart_asked;
     int32_t version, first_id;
     int32_t previous_id;
     double previous_time;

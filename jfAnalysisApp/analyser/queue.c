@@ -28,20 +28,32 @@ void jf_drop_oldest(jf_analyser *analyser)
 }
 
 /* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
-static int64_t place_in_scan(jf_analyser *analyser, const jf_frame *frame)
+static int64_t ids_between(int32_t from, int32_t to)
 {
-    const jf_setup *setup = &analyser->setup;
-    jf_scan_tracker *scan = &analyser->scan;
-    const bool automatic = setup->settings.scan_first_id < 0;
-    const bool went_back = (int32_t)((uint32_t)frame->id - (uint32_t)scan->first_id) < 0;
-    if (!scan->started || scan->version != setup->scan_version || went_back ||
-        (frame->first && !frame->repeat))
+    return (int32_t)((uint32_t)to - (uint32_t)from);
+}
+
+/* A frame that is analysed again keeps its place, and leaves a restart to the next new one. */
+static void follow_scan(jf_scan_tracker *scan, int32_t version, const jf_frame *frame)
+{
+    if (scan->started && frame->repeat)
+        return;
+    if (!scan->started || scan->restart_asked || scan->version != version || frame->first ||
+        ids_between(scan->first_id, frame->id) < 0)
         scan->first_id = frame->id;
     scan->started = true;
-    scan->version = setup->scan_version;
-    const int32_t first_id = automatic ? scan->first_id : setup->settings.scan_first_id;
-    const int64_t place = (int32_t)((uint32_t)frame->id - (uint32_t)first_id);
-    return setup->settings.scan_frames > 0 ? place % setup->settings.scan_frames : place;
+    scan->restart_asked = false;
+    scan->version = version;
+}
+
+static int64_t place_in_scan(jf_analyser *analyser, const jf_frame *frame)
+{
+    const jf_settings *settings = &analyser->setup.settings;
+    const int64_t frames = settings->scan_frames;
+    follow_scan(&analyser->scan, analyser->setup.scan_version, frame);
+    const int64_t place = ids_between(
+        settings->scan_first_id < 0 ? analyser->scan.first_id : settings->scan_first_id, frame->id);
+    return frames > 0 ? (place % frames + frames) % frames : place;
 }
 
 /* A frame that a source sends twice in a row has the same id and time stamp. */
