@@ -30,7 +30,7 @@ static jf_header plain_header(void)
                         true,
                         true,
                         -3,
-                        5000};
+                        .trusted_max = 5000};
     header.model.geometry = jf_geometry_from_typed(&(jf_typed_geometry){.beam_x = 4,
                                                                         .beam_y = 3,
                                                                         .distance = 80,

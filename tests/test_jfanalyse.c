@@ -29,7 +29,8 @@ static void write_frames(const char *name)
 {
     static uint16_t pixels[SIDE][SIDE];
     static uint32_t words[SIDE][SIDE] = {[50] = {[50] = 1, 1}, [51] = {[50] = 1, 1}};
-    const jf_header header = {model, {SIDE, SIDE, words[0], false}, true, true, 1, 1000};
+    const jf_header header = {
+        model, {SIDE, SIDE, words[0], false}, true, true, 1, .trusted_max = 1000};
     jf_error error;
     jf_nxmx_writer *writer =
         jf_nxmx_create(name, &(jf_frame_series){FRAMES, SIDE, SIDE, JF_UINT16}, &header, &error);
@@ -163,6 +164,53 @@ static void test_overrides(void)
            "a model of frames 20 to 29 leaves each frame its angle");
 }
 
+static void test_other_detector(void)
+{
+    model.geometry.width = 2 * SIDE;
+    write_model("wide.expt", true, model.scan);
+    model.geometry.width = SIDE / 2;
+    write_model("narrow.expt", true, model.scan);
+    model.geometry.width = SIDE;
+    check_failure(jfanalyse("run", "a.h5", "ModelFile=wide.expt", "--out", "o"), 0, "192 x 96");
+    check_failure(jfanalyse("run", "a.h5", "ModelFile=narrow.expt", "BeamX=9", "--out", "o"), 1,
+                  "48 x 96");
+    check_failure(jfanalyse("run", "a.h5", "SpotMinPixels=300", "--out", "o"), 1, "SpotMaxPixels");
+    testOk(rows_in("o/spots.csv") == FRAMES, "what would refuse every frame keeps earlier results");
+    check_failure(jfanalyse("run", "a.h5", "GeometrySource=ModelFile", "--out", "o"), 0,
+                  "gives no geometry");
+    check_failure(jfanalyse("run", "a.h5", "HotMaskFile=m.h5", "--out", "o"), 0, "HotSave=1");
+    testOk(jfanalyse("run", "a.h5", "Devices=99", "Backend=CPU", "--out", "o").status == 0,
+           "Backend holds wherever it is named");
+}
+
+/* The file says 0 where the detector was never told. */
+static void check_completed(const char *zeroed, bool has_module, const char *setting)
+{
+    jfanalyse("run", "a.h5", "--frames=7", "--out=o");
+    const double d = value_in("o/spots.csv", 0, "d");
+    write_frames("untold.h5");
+    jf_h5_writer writer = h5_edit_file("untold.h5");
+    const double zero = 0;
+    const hid_t value = H5Dopen2(writer.file, zeroed, H5P_DEFAULT);
+    H5Dwrite(value, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &zero);
+    H5Dclose(value);
+    if (!has_module)
+        H5Ldelete(writer.file, JF_NX_DETECTOR "/module", H5P_DEFAULT);
+    h5_end_file(&writer);
+    const program_outcome untold = jfanalyse("run", "untold.h5", "--frames=7", "--out=o");
+    const bool has_no_d = !untold.errors[0] && value_in("o/spots.csv", 0, "d") == 0;
+    jfanalyse("run", "untold.h5", setting, "--frames=7", "--out=o");
+    testOk(has_no_d && fabs(value_in("o/spots.csv", 0, "d") / d - 1) < 1e-6,
+           "%s completes a header whose %s is 0", setting, zeroed);
+}
+
+static void test_partial_header(void)
+{
+    check_completed("/entry/instrument/beam/incident_wavelength", true, "Wavelength=1");
+    check_completed(JF_NX_DETECTOR "/transformations/det_z", true, "Distance=30");
+    check_completed(JF_NX_DETECTOR "/distance", false, "Distance=30");
+}
+
 static void test_predict(void)
 {
     testOk(jfanalyse("predict", "a.expt", "--out", "p").status == 0 &&
@@ -240,6 +288,8 @@ MAIN(test_jfanalyse)
     test_calls();
     test_results();
     test_overrides();
+    test_other_detector();
+    test_partial_header();
     test_predict();
     test_damaged_input();
     test_output();

@@ -1,9 +1,18 @@
 #include "analyser/admission.h"
 
+#include "core/spots.h"
+
 static bool fits(jf_window window, uint32_t width, uint32_t height)
 {
     return (uint64_t)window.x + window.width <= width &&
            (uint64_t)window.y + window.height <= height;
+}
+
+jf_size jf_detector_size(const jf_config *config, jf_size reported)
+{
+    const jf_input_settings *input = &config->input;
+    return (jf_size){input->detector_width ? (uint32_t)input->detector_width : reported.width,
+                     input->detector_height ? (uint32_t)input->detector_height : reported.height};
 }
 
 /* A smaller frame at offset 0 is a region or a wrong mask; only the detector's size can tell. */
@@ -15,13 +24,10 @@ static bool check_mask(const jf_config *config, const jf_frame *frame, jf_error 
     if (!mask || mask->open_ended ||
         (at_origin && window.width == mask->width && window.height == mask->height))
         return true;
-    const jf_input_settings *input = &config->input;
-    const uint32_t width =
-        input->detector_width ? (uint32_t)input->detector_width : frame->detector_width;
-    const uint32_t height =
-        input->detector_height ? (uint32_t)input->detector_height : frame->detector_height;
-    const bool is_region =
-        width && height ? width == mask->width && height == mask->height : !at_origin;
+    const jf_size size = jf_detector_size(config, jf_reported_size(frame));
+    const bool is_region = size.width && size.height
+                               ? size.width == mask->width && size.height == mask->height
+                               : !at_origin;
     const bool inside = fits(window, mask->width, mask->height);
     if (is_region && inside)
         return true;
@@ -64,9 +70,38 @@ bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *er
     return true;
 }
 
+bool jf_check_detector(const jf_config *config, const jf_frame *frame, jf_error *error)
+{
+    const jf_geometry *geometry = &config->model.geometry;
+    const jf_size size = jf_detector_size(config, jf_reported_size(frame));
+    if (!config->model.has_geometry || !geometry->width || !size.width || !size.height ||
+        (frame->width == geometry->width && frame->height == geometry->height))
+        return true;
+    return (size.width == geometry->width && size.height == geometry->height) ||
+           jf_fail(error,
+                   "the geometry is of a detector of %u x %u pixels, but this one has %u x %u: "
+                   "check ModelFile and HeaderFile",
+                   geometry->width, geometry->height, size.width, size.height);
+}
+
+static bool check_trusted_range(const jf_input_settings *input, jf_error *error)
+{
+    return input->trusted_max <= 0 || input->trusted_min <= input->trusted_max ||
+           jf_fail(error, "TrustedMin (%d) is above TrustedMax (%d)", input->trusted_min,
+                   input->trusted_max);
+}
+
+bool jf_check_settings(const jf_config *config, jf_error *error)
+{
+    const jf_pixel_rule any_rule = {0};
+    jf_spot_plan plan;
+    return check_trusted_range(&config->input, error) &&
+           (!config->spots.enable ||
+            jf_spot_plan_make(&plan, config, &any_rule, (jf_window){0}, error));
+}
+
 bool jf_check_pixels(const jf_config *config, const jf_frame *frame, jf_error *error)
 {
-    const jf_input_settings *input = &config->input;
     if ((unsigned)frame->type >= JF_PIXEL_TYPES)
         return jf_fail(error, "the array has the unknown data type %d", (int)frame->type);
     const size_t size = jf_pixel_size(frame->type), needed = size * frame->width * frame->height;
@@ -77,8 +112,5 @@ bool jf_check_pixels(const jf_config *config, const jf_frame *frame, jf_error *e
     if (!frame->codec[0] && (uintptr_t)frame->data % size != 0)
         return jf_fail(error, "the array's pixels are not aligned to their size of %zu bytes",
                        size);
-    if (input->trusted_max > 0 && input->trusted_min > input->trusted_max)
-        return jf_fail(error, "TrustedMin (%d) is above TrustedMax (%d)", input->trusted_min,
-                       input->trusted_max);
-    return true;
+    return check_trusted_range(&config->input, error);
 }

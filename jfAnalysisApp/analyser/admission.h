@@ -4,8 +4,25 @@
 
 #include "core/config.h"
 
+/* A detector's pixels; 0 if not known. */
+typedef struct jf_size {
+    uint32_t width, height;
+} jf_size;
+
+static inline jf_size jf_reported_size(const jf_frame *frame)
+{
+    return (jf_size){frame->detector_width, frame->detector_height};
+}
+
+/* DetectorWidth and DetectorHeight, or else what the source reports. */
+jf_size jf_detector_size(const jf_config *config, jf_size reported);
+
 /* The frame's shape, and how it fits the mask and the geometry. */
 bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *error);
+/* False if the geometry holds the frame, but was made for another detector. */
+bool jf_check_detector(const jf_config *config, const jf_frame *frame, jf_error *error);
+/* Settings that contradict each other, and so would refuse any frame. */
+bool jf_check_settings(const jf_config *config, jf_error *error);
 /* Its pixels, and the settings that read them. */
 bool jf_check_pixels(const jf_config *config, const jf_frame *frame, jf_error *error);
 

@@ -266,6 +266,14 @@ void jf_analyser_set_least_threads(jf_analyser *analyser, int threads)
     pthread_mutex_unlock(&analyser->writing);
 }
 
+bool jf_analyser_check_sources(jf_analyser *analyser, jf_error *error)
+{
+    pthread_mutex_lock(&analyser->lock);
+    *error = analyser->setup.gap;
+    pthread_mutex_unlock(&analyser->lock);
+    return !error->text[0];
+}
+
 void jf_analyser_adopt_files(jf_analyser *analyser)
 {
     pthread_mutex_lock(&analyser->writing);

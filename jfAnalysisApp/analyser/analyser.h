@@ -46,6 +46,8 @@ int jf_analyser_queue_free(jf_analyser *analyser);
 /* The least number of worker threads while CpuThreads is 0. */
 void jf_analyser_set_least_threads(jf_analyser *analyser, int threads);
 
+/* False if a source that was chosen by name has nothing to give. */
+bool jf_analyser_check_sources(jf_analyser *analyser, jf_error *error);
 /* Copies the geometry, scan and trusted range now in use into their settings and selects those, so
  * that single values can be overridden. */
 void jf_analyser_adopt_files(jf_analyser *analyser);

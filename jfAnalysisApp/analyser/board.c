@@ -115,6 +115,8 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
                    board->refusal_count ? state->last_error : board->frame_problem.text);
     else if (board->refusal_count > 0)
         set_status(state, JF_MAJOR, board->refusals[board->refusal_count - 1].error.text);
+    else if (setup->contradiction.text[0])
+        set_status(state, JF_MAJOR, setup->contradiction.text);
     else if (board->overloaded)
         set_status(state, JF_MINOR, JF_OVERLOAD_MESSAGE);
     else if (setup->gap.text[0])

@@ -31,6 +31,7 @@ bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, do
     if (!jf_check_shape(config, frame, message) ||
         (!frame->no_pixels && !plan_pixels(job, config, message)))
         return false;
+    jf_check_detector(config, frame, message);
     result->scalars.angle = angle + config->model.scan.step / 2;
     if (config->predict.enable && config->model.has_lattice) {
         job->predicts = jf_predict_plan_make(&job->prediction, config, jf_window_of(frame),
@@ -47,6 +48,8 @@ static void warn(const jf_job *job, jf_result *result)
     if (scalars->status == JF_FRAME_CROWDED)
         jf_error_set(&result->message, "over a quarter of the pixels are strong, so no spots are "
                                        "listed: check SpotGain, TrustedMax and the thresholds");
+    else if (result->message.text[0]) /* a fault of the model explains the rest */
+        return;
     else if (job->predicts && scalars->spots >= LEAST_SPOTS_TO_JUDGE &&
              scalars->match_fraction < poor_match)
         jf_error_set(

@@ -43,11 +43,19 @@ bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, d
            (!learner->has_block && (doubling || count % REVIEW_PERIOD == 0));
 }
 
+/* Sums that have only just begun again would wipe out sound verdicts. */
+static bool would_know_less(const jf_learner *learner, const jf_defect_settings *settings)
+{
+    const uint64_t least = (uint64_t)settings->min_frames;
+    return learner->frames < least && learner->findings.frames >= least;
+}
+
 bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
                        const jf_defect_settings *settings, jf_error *error)
 {
     const bool full = block_is_full(learner, settings);
-    if (learner->frames == 0 || (learner->has_block && settings->block_frames && !full))
+    if (learner->frames == 0 || would_know_less(learner, settings) ||
+        (learner->has_block && settings->block_frames && !full))
         return true;
     jf_findings findings;
     const bool swept = learner->most_angle - learner->least_angle >= sweep_degrees;
@@ -107,18 +115,31 @@ jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *coun
     return list;
 }
 
+/* It must suit the frames when it is loaded again, though they be a region of the detector. */
+static bool create_saved_mask(const jf_learner *learner, const jf_mask *user, jf_size detector,
+                              jf_mask *mask, jf_error *error)
+{
+    const jf_window window = learner->findings.window;
+    const uint32_t width = JF_MAX(window.x + window.width, user->width);
+    const uint32_t height = JF_MAX(window.y + window.height, user->height);
+    if (width == 0 || height == 0)
+        return jf_fail(error, "there is no mask to save: no frame has been learnt from");
+    if (user->words && !user->open_ended)
+        return jf_mask_create(mask, width, height, error);
+    if (!jf_mask_create(mask, JF_MAX(width, detector.width), JF_MAX(height, detector.height),
+                        error))
+        return false;
+    const bool is_whole = window.width == width && window.height == height;
+    mask->open_ended = !is_whole && !(detector.width && detector.height);
+    return true;
+}
+
 bool jf_learner_export(const jf_learner *learner, const jf_config *config, jf_mask *mask,
                        jf_error *error)
 {
     const jf_mask none = {0}, *user = config->mask ? config->mask : &none;
     const jf_findings *findings = &learner->findings;
-    const jf_window window = findings->window;
-    const uint32_t width = JF_MAX(window.x + window.width, user->width);
-    const uint32_t height = JF_MAX(window.y + window.height, user->height);
-    if (width == 0 || height == 0)
-        return jf_fail(error, "there is no mask to save: no frame has been learnt from");
-    if (!jf_mask_create(mask, JF_MAX(width, (uint32_t)config->input.detector_width),
-                        JF_MAX(height, (uint32_t)config->input.detector_height), error))
+    if (!create_saved_mask(learner, user, jf_detector_size(config, learner->detector), mask, error))
         return false;
     for (size_t y = 0; y < user->height; y++)
         memcpy(mask->words + y * mask->width, user->words + y * user->width,

@@ -3,6 +3,7 @@
 #ifndef JF_ANALYSER_LEARNER_H
 #define JF_ANALYSER_LEARNER_H
 
+#include "analyser/admission.h"
 #include "analyser/findings.h"
 
 /* Start from zeros. */
@@ -11,6 +12,7 @@ typedef struct jf_learner {
     double least_angle, most_angle; /* of those frames, in degrees; NaN if none has one */
     bool has_block;                 /* the verdicts are a complete block's */
     bool unreviewed;                /* the sums have grown since the last review */
+    jf_size detector;               /* as the frames' source gave it */
     jf_findings findings;
     int32_t findings_version;
     jf_learnt_mask mask;

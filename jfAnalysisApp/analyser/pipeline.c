@@ -241,6 +241,7 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
     if (job->learns) {
         const bool was_reviewed = !pipeline->learner.unreviewed;
         own->defects = config->defects;
+        pipeline->learner.detector = jf_reported_size(&job->frame);
         own->reviews =
             jf_learner_count(&pipeline->learner, &config->defects, angle) || job->frame.last;
         if (was_reviewed)
@@ -286,8 +287,9 @@ static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, ap
         !pipeline->views.is_set[JF_VIEW_LEARNING] ||
         jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
     const bool is_founded = pipeline->learner.findings.frames >= (uint64_t)settings->min_frames;
-    if (ok &&
-        (when == ALWAYS || (when == IF_AUTOMATIC && settings->apply_automatically && is_founded)))
+    const bool is_due =
+        settings->apply_automatically && is_founded && !pipeline->learner.unreviewed;
+    if (ok && (when == ALWAYS || (when == IF_AUTOMATIC && is_due)))
         return apply_verdicts(pipeline, settings, error);
     pipeline->mask_lags = is_founded && (pipeline->mask_lags || !settings->apply_automatically);
     publish_state(pipeline);

@@ -3,14 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyser/admission.h"
 #include "analyser/engine.h"
 #include "io/expt.h"
 #include "io/mask_file.h"
 
 static const char *const source_names[] = {"", "the PVs", "ModelFile", "HeaderFile"};
 
-static jf_model typed_model(const jf_settings *settings)
+static jf_model typed_model(const jf_setup *setup)
 {
+    const jf_settings *settings = &setup->settings;
     const jf_lattice *lattice = &settings->lattice;
     jf_model model = {
         .has_geometry = settings->geometry.distance > 0 && settings->geometry.wavelength > 0,
@@ -22,6 +24,8 @@ static jf_model typed_model(const jf_settings *settings)
         .lattice = *lattice};
     if (model.has_axis)
         model.axis = jf_unit(settings->axis);
+    if (!settings->config.input.detector_width && !settings->config.input.detector_height)
+        model.geometry.width = setup->adopted_width, model.geometry.height = setup->adopted_height;
     return model;
 }
 
@@ -57,7 +61,7 @@ static void describe_model(jf_setup *setup, jf_source geometry_from, jf_source s
 static void resolve_model(jf_setup *setup)
 {
     const jf_settings *settings = &setup->settings;
-    const jf_model typed = typed_model(settings), *file = &setup->model,
+    const jf_model typed = typed_model(setup), *file = &setup->model,
                    *header = &setup->header.model;
     const jf_model *const from[] = {NULL, &typed, file, header};
     const jf_source geometry =
@@ -103,6 +107,24 @@ static void resolve_input(jf_setup *setup)
     config->mask_version = setup->mask_version;
 }
 
+/* What HeaderFile tells of a geometry that lacks its distance or its wavelength; else NULL. */
+static const jf_typed_geometry *partial_geometry(const jf_setup *setup)
+{
+    const int32_t source = setup->settings.geometry_source;
+    const bool is_wanted = source == JF_FROM_AUTO || source == JF_FROM_HEADER;
+    return is_wanted && setup->header.partial.pixel_x > 0 ? &setup->header.partial : NULL;
+}
+
+static void resolve_centre(jf_setup *setup)
+{
+    const jf_typed_geometry *typed = &setup->settings.geometry, *partial = partial_geometry(setup);
+    const jf_typed_geometry *from =
+        typed->beam_x == 0 && typed->beam_y == 0 && partial ? partial : typed;
+    setup->config.centre_x = from->beam_x;
+    setup->config.centre_y = from->beam_y;
+    setup->config.has_centre = from->beam_x != 0 || from->beam_y != 0;
+}
+
 void jf_setup_resolve(jf_setup *setup)
 {
     const jf_settings *settings = &setup->settings;
@@ -110,11 +132,11 @@ void jf_setup_resolve(jf_setup *setup)
     *config = settings->config;
     if (config->engine.threads == 0 && setup->least_threads > jf_default_threads())
         config->engine.threads = JF_MIN(setup->least_threads, JF_MAX_THREADS);
-    config->centre_x = settings->geometry.beam_x;
-    config->centre_y = settings->geometry.beam_y;
-    config->has_centre = config->centre_x != 0 || config->centre_y != 0;
+    resolve_centre(setup);
     resolve_input(setup);
     resolve_model(setup);
+    if (jf_check_settings(config, &setup->contradiction))
+        setup->contradiction.text[0] = '\0';
 }
 
 void jf_setup_init(jf_setup *setup)
@@ -207,11 +229,16 @@ void jf_setup_adopt_files(jf_setup *setup)
 {
     jf_settings *settings = &setup->settings;
     const jf_model *model = &setup->config.model;
+    const jf_typed_geometry *partial = partial_geometry(setup);
     if (model->has_geometry) {
         settings->geometry = jf_geometry_to_typed(&model->geometry);
-        if (settings->geometry.pixel_y == settings->geometry.pixel_x)
-            settings->geometry.pixel_y = 0;
+        setup->adopted_width = model->geometry.width;
+        setup->adopted_height = model->geometry.height;
+    } else if (partial) {
+        settings->geometry = *partial;
     }
+    if (settings->geometry.pixel_y == settings->geometry.pixel_x)
+        settings->geometry.pixel_y = 0;
     settings->axis = model->axis;
     settings->scan_start = model->scan.start;
     settings->scan_step = model->scan.step;

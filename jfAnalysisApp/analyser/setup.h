@@ -11,10 +11,12 @@ typedef struct jf_setup {
     jf_mask mask;
     jf_model model;
     int32_t least_threads;
+    uint32_t adopted_width, adopted_height; /* of a file's detector, which no setting holds */
 
     /* Made from the above by jf_setup_resolve. */
     jf_config config;
-    jf_error gap; /* a source that was chosen but has nothing to give; else empty */
+    jf_error gap;           /* a source that was chosen but has nothing to give; else empty */
+    jf_error contradiction; /* why every frame would be refused; else empty */
     char model_message[JF_TEXT_SIZE];
 
     int32_t settings_version, mask_version, model_version;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyser/admission.h"
 #include "cli/commands.h"
 #include "cli/session.h"
 #include "io/frames.h"
@@ -91,6 +92,24 @@ static bool configure(jf_session *session, jf_error *error)
     return choose_sources(session, error) && jf_session_apply_settings(session, error);
 }
 
+static jf_frame shape_of(const run *job)
+{
+    const jf_frame_series series = jf_frame_file_series(job->file);
+    return (jf_frame){.width = series.width,
+                      .height = series.height,
+                      .detector_width = series.width,
+                      .detector_height = series.height};
+}
+
+/* What would refuse every frame is said at once, while earlier results are still there. */
+static bool check_fit(const run *job, jf_error *error)
+{
+    const jf_frame shape = shape_of(job);
+    jf_config config;
+    jf_analyser_read_config(job->session.analyser, &config);
+    return jf_check_shape(&config, &shape, error) && jf_check_settings(&config, error);
+}
+
 static bool allocate_buffers(run *job, jf_error *error)
 {
     const size_t bytes = jf_frame_file_buffer_size(job->file);
@@ -107,7 +126,9 @@ static void submit_frames(run *job)
 {
     for (uint32_t i = 0; i < job->count && jf_session_wait_for_room(&job->session); i++) {
         const uint32_t index = job->session.call->first + i;
-        jf_frame frame = {.id = (int32_t)index, .last = i + 1 == job->count};
+        jf_frame frame = shape_of(job);
+        frame.id = (int32_t)index;
+        frame.last = i + 1 == job->count;
         jf_error error;
         if (!jf_frame_file_read(job->file, index, true, job->buffers[i % job->buffer_count], &frame,
                                 &error)) {
@@ -143,7 +164,7 @@ static bool analyse(run *job, const jf_call *call, jf_error *error)
     jf_session *session = &job->session;
     if (!jf_session_open(session, call, error) ||
         !jf_call_frame_count(call, jf_frame_file_series(job->file).frames, &job->count, error) ||
-        !configure(session, error) || !allocate_buffers(job, error) ||
+        !configure(session, error) || !check_fit(job, error) || !allocate_buffers(job, error) ||
         !jf_session_start(session, job->count, job->buffer_count, true, error))
         return false;
     submit_frames(job);

@@ -93,9 +93,9 @@ typedef enum turn { WITH_SOURCES, WITH_VALUES, AFTER_FRAMES } turn;
 
 static turn turn_of(const jf_param *param)
 {
-    static const char *const sources[] = {"HeaderFile",     "ModelFile",  "MaskFile",
-                                          "GeometrySource", "ScanSource", "LatticeSource",
-                                          "TrustedSource"};
+    static const char *const sources[] = {"Backend",       "HeaderFile",     "ModelFile",
+                                          "MaskFile",      "GeometrySource", "ScanSource",
+                                          "LatticeSource", "TrustedSource"};
     for (size_t i = 0; i < JF_COUNT(sources); i++)
         if (strcmp(param->name, sources[i]) == 0)
             return WITH_SOURCES;
@@ -118,8 +118,29 @@ bool jf_session_choose_sources(jf_session *session, jf_error *error)
     return apply(session, WITH_SOURCES, error);
 }
 
+static bool is_given(const jf_call *call, const char *name)
+{
+    for (size_t i = 0; i < call->assignment_count; i++)
+        if (strcmp(call->assignments[i].param->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* What the IOC would show as a warning, or would wait for a command to do. */
+static void warn_of_settings(const jf_session *session)
+{
+    const jf_call *call = session->call;
+    jf_error gap;
+    if (!jf_analyser_check_sources(session->analyser, &gap))
+        jf_complain(0, "warning: %s", gap.text);
+    if ((is_given(call, "HotMaskFile") || is_given(call, "HotBadPixelFile")) &&
+        !is_given(call, "HotSave"))
+        jf_complain(0, "warning: no mask is saved without HotSave=1");
+}
+
 bool jf_session_apply_settings(jf_session *session, jf_error *error)
 {
+    warn_of_settings(session);
     jf_analyser_adopt_files(session->analyser);
     return apply(session, WITH_VALUES, error);
 }

@@ -69,7 +69,7 @@ static bool read_header(const jf_nexus *nexus, void *result, jf_error *error)
         return false;
     const extent size = read_extent(nexus, &header->mask);
     if (!jf_nexus_geometry(nexus, whole_up_to(size.width, UINT32_MAX),
-                           whole_up_to(size.height, UINT32_MAX), &header->model, error) ||
+                           whole_up_to(size.height, UINT32_MAX), header, error) ||
         !jf_nexus_scan(nexus, &header->model, error))
         return false;
     if (header->model.has_scan && size.frames > 0)

@@ -9,6 +9,8 @@ typedef struct jf_header {
     jf_mask mask;   /* all zeros if the file has none */
     bool has_trusted_min, has_trusted_max;
     int32_t trusted_min, trusted_max; /* held within ±JF_MAX_COUNTS */
+    /* The rest of a geometry whose distance or wavelength is 0; otherwise all zeros. */
+    jf_typed_geometry partial;
 } jf_header;
 
 JF_BEGIN_C

@@ -3,8 +3,8 @@
 #ifndef JF_IO_NEXUS_H
 #define JF_IO_NEXUS_H
 
-#include "core/mask.h"
 #include "io/h5.h"
+#include "io/header.h"
 #include "io/placement.h"
 
 /* A group that the file lacks is negative. */
@@ -52,7 +52,7 @@ bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error);
 bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error);
 
 /* The two halves of a header's model. Given a size of 0, the geometry takes its modules'. */
-bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_model *model,
+bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,
                        jf_error *error);
 bool jf_nexus_scan(const jf_nexus *nexus, jf_model *model, jf_error *error);
 

@@ -89,7 +89,7 @@ typedef struct module_walk {
     jf_geometry common; /* the beam and the sensor */
     jf_geometry image;
     size_t modules;
-    bool failed;
+    bool failed, lacks_distance;
     jf_error *error;
 } module_walk;
 
@@ -101,6 +101,15 @@ static void complete_chain(hid_t detector, jf_geometry *panel)
     if (jf_h5_exists(detector, "detectorSpecific"))
         panel->origin.z = -fabs(panel->origin.z);
     slide_to_centre(detector, panel);
+}
+
+/* A distance of 0 is one that nobody told the detector. Any other lets the rest be read. */
+static void stand_off(jf_geometry *panel, module_walk *walk)
+{
+    if (panel->origin.z != 0 || panel->fast.z != 0 || panel->slow.z != 0)
+        return;
+    panel->origin.z = -1;
+    walk->lacks_distance = true;
 }
 
 static bool add_module(hid_t detector, hid_t module, module_walk *walk)
@@ -117,6 +126,7 @@ static bool add_module(hid_t detector, hid_t module, module_walk *walk)
     read_slow_fast(module, "data_origin", &x, &y);
     if (walk->modules == 0 && x == 0 && y == 0 && jf_h5_exists(detector, "beam_center_x"))
         complete_chain(detector, &panel);
+    stand_off(&panel, walk);
     walk->modules++;
     return jf_join_panel(&walk->image, &panel, x, y, walk->error);
 }
@@ -147,7 +157,6 @@ static bool read_swung_out(hid_t detector, jf_geometry *geometry)
     return true;
 }
 
-/* A distance of 0 is one that nobody told the detector. */
 static bool read_legacy(hid_t detector, jf_geometry *geometry, bool *found, jf_error *error)
 {
     double distance;
@@ -162,29 +171,57 @@ static bool read_legacy(hid_t detector, jf_geometry *geometry, bool *found, jf_e
     geometry->fast = jf_vec(1, 0, 0), geometry->slow = jf_vec(0, -1, 0);
     geometry->origin = jf_vec(0, 0, -distance);
     *found =
-        distance > 0 && (read_swung_out(detector, geometry) || slide_to_centre(detector, geometry));
+        (distance > 0 && read_swung_out(detector, geometry)) || slide_to_centre(detector, geometry);
     return true;
 }
 
-bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_model *model,
+/* Leaves the detector in walk->image, if the file describes one. */
+static bool read_detector(hid_t detector, module_walk *walk, bool *found)
+{
+    if (!read_sensor(detector, &walk->common, walk->error))
+        return false;
+    jf_h5_visit(detector, false, visit_module, walk);
+    *found = walk->modules > 0;
+    if (walk->failed || *found)
+        return !walk->failed;
+    walk->image = walk->common;
+    if (!read_legacy(detector, &walk->image, found, walk->error))
+        return false;
+    stand_off(&walk->image, walk);
+    return true;
+}
+
+static jf_typed_geometry known_part(const module_walk *walk, bool lacks_wavelength)
+{
+    jf_typed_geometry part = jf_geometry_to_typed(&walk->image);
+    part.parallax = true;
+    if (walk->lacks_distance)
+        part.distance = 0;
+    if (lacks_wavelength)
+        part.wavelength = part.mu = 0;
+    return part;
+}
+
+bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,
                        jf_error *error)
 {
     module_walk walk = {.common.beam = {0, 0, -1}, .error = error};
     if (!read_wavelength(nexus, &walk.common.wavelength, error))
         return false;
-    if (walk.common.wavelength == 0)
-        return true;
-    if (!read_sensor(nexus->detector, &walk.common, error))
-        return false;
-    jf_h5_visit(nexus->detector, false, visit_module, &walk);
-    model->has_geometry = walk.modules > 0;
-    jf_geometry geometry = walk.modules ? walk.image : walk.common;
-    if (walk.failed ||
-        (!walk.modules && !read_legacy(nexus->detector, &geometry, &model->has_geometry, error)))
-        return false;
+    const bool lacks_wavelength = walk.common.wavelength == 0;
+    if (lacks_wavelength)
+        walk.common.wavelength = 1; /* lets the rest be read */
+    bool found = false;
+    const bool read = read_detector(nexus->detector, &walk, &found);
     if (width) /* many masters have data_size reversed */
-        geometry.width = width, geometry.height = height;
-    if (model->has_geometry)
-        model->geometry = geometry;
-    return !model->has_geometry || jf_geometry_check(&geometry, error);
+        walk.image.width = width, walk.image.height = height;
+    const bool sound = read && (!found || jf_geometry_check(&walk.image, error));
+    const bool is_partial = lacks_wavelength || walk.lacks_distance;
+    if (sound && found && is_partial) {
+        header->partial = known_part(&walk, lacks_wavelength);
+    } else if (sound && found) {
+        header->model.has_geometry = true;
+        header->model.geometry = walk.image;
+    }
+    return sound || is_partial;
 }

@@ -46,7 +46,8 @@ static const char reference_introduction[] =
     "| list | `Name_RBV`, a waveform of doubles |\n\n"
     "`caput -c` returns when the write is done. A refused write puts its record in INVALID alarm,\n"
     "leaves the earlier value in use and gives its reason in `StatusMessage_RBV`. Text is a\n"
-    "waveform of characters: use `caput -S` and `caget -S`.\n\n## Analysis\n";
+    "waveform of characters: use `caput -S` and `caget -S`. Read a list with `caget -c`, since\n"
+    "plain `caget` pads it with zeros.\n\n## Analysis\n";
 
 static void write_template(FILE *file, const database *base)
 {
