@@ -56,7 +56,7 @@ static bool parse(int argc, char **argv, options *chosen)
 static trial play(double frames, double rate)
 {
     trial run = {.frames = fmax(round(frames), 2)};
-    pv_set("Ana1:ResetCounters=1 cam1:AcquirePeriod=%.9g NumImages=%.0f", rate ? 1 / rate : 0,
+    pv_set("Ana1:ResetCounters=1 cam1:AcquirePeriod=%.9g NumImages=%.0f", rate > 0 ? 1 / rate : 0,
            run.frames);
     pv_set("cam1:Acquire=1");
     run.played = pv_get("cam1:ReplayRate_RBV");
@@ -80,14 +80,14 @@ static trial find_sustained(double seconds)
     const double ceiling = play(fmax(seconds * rough, LEAST_FRAMES), 0).through;
     double good = 0, bad = ceiling, step = 0.03, rate = ceiling;
     trial best = {0};
-    for (int i = 0; i < TRIALS || (!good && i < 2 * TRIALS); i++) {
+    for (int i = 0; i < TRIALS || (good == 0 && i < 2 * TRIALS); i++) {
         const trial run = play_for(seconds, rate);
         if (run.lost == 0 && run.through > best.through)
             best = run;
         *(run.lost == 0 ? &good : &bad) = rate;
         if (good >= 0.985 * bad)
             break;
-        rate = good ? (good + bad) / 2 : rate * (1 - step);
+        rate = good > 0 ? (good + bad) / 2 : rate * (1 - step);
         step = fmin(2 * step, 0.5);
     }
     return best;
@@ -145,16 +145,16 @@ int main(int argc, char **argv)
     set_up(&chosen);
     const double resident = ioc_resident_megabytes();
     const trial best =
-        chosen.frames ? play(chosen.frames, chosen.rate) : find_sustained(chosen.seconds);
+        chosen.frames > 0 ? play(chosen.frames, chosen.rate) : find_sustained(chosen.seconds);
     const bool sustained = best.frames > 0 && best.lost == 0;
-    if (sustained && !chosen.frames)
+    if (sustained && chosen.frames == 0)
         play_for(chosen.seconds, best.through / 2);
     if (sustained)
         printf("sustained: %.0f frames/s, %.2f GB/s of pixels\n", best.through,
                best.through * pv_get("cam1:ArraySize_RBV") / 1e9);
     if (sustained)
         report_link(best.through);
-    report_run(sustained && !chosen.frames ? "at half load" : "in the last run");
+    report_run(sustained && chosen.frames == 0 ? "at half load" : "in the last run");
     printf("resident: %.0f MB after the first pass, %.0f MB at the end\n", resident,
            ioc_resident_megabytes());
     return ioc_stop() && sustained ? 0 : 1;
