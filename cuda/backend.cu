@@ -91,6 +91,7 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
 {
     device &owner = *own.owner;
+    const std::lock_guard<std::mutex> in_turn(owner.learning);
     if ((owner.last_learnt && !JF_CUDA(cudaStreamWaitEvent(own.work, owner.last_learnt))) ||
         !run_stage(own, JF_STAGE_DEFECTS, own.work, error, [&] {
             return learn(own, job.lit, image_of(own, job, JF_VIEW_LEARNING), error);
@@ -134,7 +135,9 @@ jf_frame_status start(jf_backend *backend, int number, const jf_job *job, jf_err
         JF_CUDA(cudaSetDevice(own.owner->number)) ? JF_FRAME_OK : JF_FRAME_FAILED;
     if (status == JF_FRAME_OK && needs_pixels(*job))
         status = upload(own, *job, all.pool, error);
-    if (status == JF_FRAME_OK && !enqueue_kernels(own, *job, error))
+    /* Staging keeps this thread busy, so the one that waits for the frame launches its kernels. */
+    own.launches_late = own.transfer == JF_TRANSFER_STAGED && job->codec != JF_CODEC_BSLZ4;
+    if (status == JF_FRAME_OK && !own.launches_late && !enqueue_kernels(own, *job, error))
         status = JF_FRAME_FAILED;
     if (status != JF_FRAME_OK)
         abandon(own);
@@ -182,8 +185,9 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
 {
     gpu &all = *static_cast<gpu *>(backend);
     slot &own = all.frames[number];
-    bool ok =
-        JF_CUDA(cudaSetDevice(own.owner->number)) && JF_CUDA(cudaEventSynchronize(own.delivered));
+    bool ok = JF_CUDA(cudaSetDevice(own.owner->number)) &&
+              (!own.launches_late || enqueue_kernels(own, *job, error)) &&
+              JF_CUDA(cudaEventSynchronize(own.delivered));
     while (ok && grow(all, own, *job))
         ok = begin(own, *job, error) && conclude(own, *job, error) &&
              JF_CUDA(cudaEventSynchronize(own.delivered));

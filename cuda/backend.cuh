@@ -8,6 +8,7 @@
 #define JF_CUDA_BACKEND_CUH
 
 #include <atomic>
+#include <mutex>
 
 #include "core/backend.h"
 #include "runtime.cuh"
@@ -45,6 +46,7 @@ struct device {
     stream uploads;
     device_view views[JF_VIEWS];
     device_sums sums;
+    std::mutex learning;
     cudaEvent_t last_learnt = nullptr; /* frames add to the sums one at a time */
 };
 
@@ -60,7 +62,7 @@ struct slot {
     stream work;
     event uploaded, delivered, learnt;
     event stage_start[JF_STAGES], stage_end[JF_STAGES];
-    bool timed = false, stage_ran[JF_STAGES] = {};
+    bool launches_late = false, timed = false, stage_ran[JF_STAGES] = {};
     jf_transfer transfer = JF_TRANSFER_NONE;
     capacities room;
 

@@ -153,6 +153,7 @@ public:
 
     __device__ static void clear(uint32_t (&own)[bins])
     {
+        __syncwarp();
         for (uint32_t bin = lane_number(); bin < bins; bin += warp_threads)
             own[bin] = 0;
         __syncwarp();

@@ -21,6 +21,8 @@ static void destroy(jf_backend *backend)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
         free(cpu->scratch[i].data);
+    for (int role = 0; role < JF_VIEWS; role++)
+        free(cpu->masked_places[role].data);
     jf_cpu_free_sums(cpu);
     free(cpu);
 }
@@ -30,7 +32,8 @@ static bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view
 {
     (void)same_rings;
     ((jf_cpu *)backend)->views[role] = *view;
-    return role != JF_VIEW_LEARNING || jf_cpu_clear_sums(backend, error);
+    return (!view->rings || jf_cpu_order_mask((jf_cpu *)backend, role, error)) &&
+           (role != JF_VIEW_LEARNING || jf_cpu_clear_sums(backend, error));
 }
 
 /* The work is done in `finish`, on the thread that would otherwise only wait for it. */

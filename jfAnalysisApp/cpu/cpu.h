@@ -8,6 +8,8 @@ typedef struct jf_cpu {
     jf_backend backend;
     jf_pool *pool;
     jf_view views[JF_VIEWS];
+    jf_buffer
+        masked_places[JF_VIEWS]; /* a view's mask, as one bit for each place in its rings' order */
     jf_buffer scratch[JF_MAX_THREADS]; /* one for each worker, shared by all stages */
     jf_buffer decoded, converted;
     jf_buffer strong, marked, wanted; /* bitmaps */
@@ -24,8 +26,10 @@ jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, const void **p
                                   jf_error *error);
 /* One row of the working image, padded with errors to a whole number of bitmap words. */
 void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values);
+bool jf_cpu_order_mask(jf_cpu *cpu, jf_view_role role, jf_error *error);
 /* The working values of one ring's pixels, in the rings' order; masked ones are JF_CPU_MASKED. */
-void jf_cpu_load_ring(const jf_image *image, const jf_rings *rings, uint32_t ring, int32_t *values);
+void jf_cpu_load_ring(const jf_cpu *cpu, jf_view_role role, const jf_image *image, uint32_t ring,
+                      int32_t *values);
 #define JF_CPU_MASKED (JF_ERROR_VALUE + 1)
 
 /* windows.c: tests pixels against the sums over their windows. */

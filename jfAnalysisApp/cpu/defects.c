@@ -15,7 +15,7 @@ typedef struct ring_work {
 
 /* The value at position count/2 in ascending order, by radix selection. Counts span few values, so
  * one round nearly always settles it. */
-static int32_t median_of(const int32_t *values, uint32_t count)
+JF_VECTORISED static int32_t median_of(const int32_t *values, uint32_t count)
 {
     int32_t lowest = INT32_MAX, highest = INT32_MIN;
     for (uint32_t i = 0; i < count; i++) {
@@ -41,8 +41,9 @@ static int32_t median_of(const int32_t *values, uint32_t count)
 }
 
 /* False if the ring is not usable. `valid` is room for a copy of its values. */
-static bool measure_ring(jf_lit_rule rule, const uint32_t *start, const int32_t *values,
-                         int32_t *valid, jf_cell_levels levels[JF_SECTORS])
+JF_VECTORISED static bool measure_ring(jf_lit_rule rule, const uint32_t *start,
+                                       const int32_t *values, int32_t *valid,
+                                       jf_cell_levels levels[JF_SECTORS])
 {
     uint32_t count = 0, cell_counts[JF_SECTORS];
     int32_t cell_medians[JF_SECTORS];
@@ -66,23 +67,52 @@ static bool measure_ring(jf_lit_rule rule, const uint32_t *start, const int32_t 
     return true;
 }
 
+enum { RUN = 16 };
+
+/* Adds a run of pixels at once if each is valid, is not lit and fits its recent count. */
+static inline bool add_plain_run(const int32_t *restrict values, int32_t most,
+                                 uint16_t *restrict recent)
+{
+    uint32_t unusual = 0;
+    for (size_t i = 0; i < RUN; i++)
+        unusual |= (uint32_t)values[i] | ((uint32_t)most - (uint32_t)values[i]) |
+                   ((uint32_t)values[i] + recent[i]);
+    for (size_t i = 0; unusual <= UINT16_MAX && i < RUN; i++)
+        recent[i] = (uint16_t)(recent[i] + values[i]);
+    return unusual <= UINT16_MAX;
+}
+
+/* `cell` is NULL in an unusable ring. */
+JF_VECTORISED static void add_cell(jf_cpu *cpu, const jf_cell_levels *cell, const int32_t *values,
+                                   uint32_t start, uint32_t count)
+{
+    const uint32_t *order = cpu->views[JF_VIEW_LEARNING].rings->order + start;
+    const int32_t most_unlit = cell ? (int32_t)fminf(floorf(cell->threshold), UINT16_MAX) : -1;
+    uint16_t *recent = cpu->recent + start;
+    for (uint32_t first = 0; first < count; first += RUN) {
+        if (first + RUN <= count && add_plain_run(values + first, most_unlit, recent + first))
+            continue;
+        for (uint32_t i = first; i < JF_MIN(first + RUN, count); i++)
+            if (values[i] != JF_CPU_MASKED)
+                jf_learn_pixel(cell, values[i], &recent[i], &cpu->sums.pixels[order[i]]);
+    }
+}
+
 static void learn_ring(const ring_work *work, uint32_t ring, int32_t *values)
 {
     const jf_rings *rings = work->rings;
     const uint32_t *start = rings->cell_start + ring * JF_SECTORS;
     jf_defect_sums *sums = &work->cpu->sums;
     jf_cell_levels levels[JF_SECTORS];
-    jf_cpu_load_ring(work->image, rings, ring, values);
+    jf_cpu_load_ring(work->cpu, JF_VIEW_LEARNING, work->image, ring, values);
     const bool usable = measure_ring(work->rule, start, values, values + rings->longest, levels);
     for (uint32_t sector = 0; sector < JF_SECTORS; sector++) {
         const jf_cell_levels *cell = usable ? &levels[sector] : NULL;
         if (cell)
             jf_cell_sums_add(&sums->cells[ring * JF_SECTORS + sector], 1, cell->level,
                              cell->local_level);
-        for (uint32_t i = start[sector]; i < start[sector + 1]; i++)
-            if (values[i - start[0]] != JF_CPU_MASKED)
-                jf_learn_pixel(cell, values[i - start[0]], &work->cpu->recent[i],
-                               &sums->pixels[rings->order[i]]);
+        add_cell(work->cpu, cell, values + (start[sector] - start[0]), start[sector],
+                 start[sector + 1] - start[sector]);
     }
 }
 

@@ -64,23 +64,60 @@ JF_VECTORISED void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *r
     }
 }
 
-void jf_cpu_load_ring(const jf_image *image, const jf_rings *rings, uint32_t ring,
+enum { WORDS_A_STEP = 4096 };
+
+typedef struct ordering {
+    const jf_view *view;
+    uint32_t *words;
+} ordering;
+
+static void order_words(void *context, size_t step, int worker)
+{
+    (void)worker;
+    const ordering *work = context;
+    const jf_bitmap *mask = work->view->mask;
+    const uint32_t *order = work->view->rings->order, width = work->view->window.width;
+    const size_t first = step * WORDS_A_STEP * 32,
+                 end = JF_MIN(first + WORDS_A_STEP * 32, (size_t)width * mask->height);
+    for (size_t place = first; place < end; place++)
+        if (jf_bit(mask->words, mask->pitch, order[place] % width, order[place] / width))
+            work->words[place / 32] |= 1U << place % 32;
+}
+
+bool jf_cpu_order_mask(jf_cpu *cpu, jf_view_role role, jf_error *error)
+{
+    const jf_view *view = &cpu->views[role];
+    const size_t words = (size_t)view->window.width * view->window.height / 32 + 1;
+    if (!jf_buffer_reserve(&cpu->masked_places[role], words * sizeof(uint32_t), error))
+        return false;
+    ordering work = {view, memset(cpu->masked_places[role].data, 0, words * sizeof(uint32_t))};
+    jf_pool_run(cpu->pool, words / WORDS_A_STEP + 1, order_words, &work);
+    return true;
+}
+
+JF_VECTORISED static void classify(const jf_image *image, int32_t *values, size_t count)
+{
+    const jf_image own = *image;
+    for (size_t i = 0; i < count; i++)
+        values[i] = jf_word_value(&own, (uint32_t)values[i]);
+}
+
+/* The reads come first and alone, so that many of their cache misses overlap. */
+void jf_cpu_load_ring(const jf_cpu *cpu, jf_view_role role, const jf_image *image, uint32_t ring,
                       int32_t *restrict values)
 {
-    enum { AHEAD = 24 };
     const jf_image own = *image;
-    const uint32_t *start = rings->cell_start + ring * JF_SECTORS;
-    const uint32_t *order = rings->order + start[0];
-    const uint32_t count = start[JF_SECTORS] - start[0], padding = own.pitch * 32 - own.width;
-    /* Multiplying by this and shifting divides any pixel index by the width, exactly. */
-    const uint64_t inverse_width = ((uint64_t)1 << 43) / own.width + 1;
-    for (uint32_t i = 0; i < count; i++) {
-        if (i + AHEAD < count)
-            __builtin_prefetch((const char *)own.pixels +
-                               ((size_t)order[i + AHEAD] << (1 + own.wide)));
-        const uint32_t y = (uint32_t)((jf_uint128)order[i] * inverse_width >> 43);
-        const uint32_t bit = order[i] + y * padding;
-        const int32_t value = jf_word_value(&own, jf_stored_word(&own, order[i]));
-        values[i] = own.mask[bit / 32] >> bit % 32 & 1 ? JF_CPU_MASKED : value;
-    }
+    const jf_rings *rings = cpu->views[role].rings;
+    const uint32_t first = rings->cell_start[ring * JF_SECTORS],
+                   end = rings->cell_start[(ring + 1) * JF_SECTORS];
+    const uint32_t *order = rings->order, *masked = cpu->masked_places[role].data;
+    for (size_t place = first; place < end; place++)
+        values[place - first] = (int32_t)jf_stored_word(&own, order[place]);
+    classify(image, values, end - first);
+    for (uint32_t word = first / 32; word * 32 < end; word++)
+        for (uint32_t bits = masked[word]; bits; bits &= bits - 1) {
+            const uint32_t place = word * 32 + jf_lowest_bit(bits);
+            if (place >= first && place < end)
+                values[place - first] = JF_CPU_MASKED;
+        }
 }

@@ -89,7 +89,7 @@ static void mark_rings(void *context, size_t step, int worker)
     for (uint32_t ring = first; ring < JF_MIN(first + RINGS_A_STEP, rings->count); ring++) {
         const uint32_t start = rings->cell_start[ring * JF_SECTORS];
         const uint32_t count = rings->cell_start[(ring + 1) * JF_SECTORS] - start;
-        jf_cpu_load_ring(work->image, rings, ring, values);
+        jf_cpu_load_ring(work->cpu, JF_VIEW_SPOTS, work->image, ring, values);
         const int32_t threshold = ring_threshold(&work->plan->settings, values, count);
         for (uint32_t i = 0; i < count; i++)
             if (values[i] >= threshold) {
@@ -102,7 +102,7 @@ static void mark_rings(void *context, size_t step, int worker)
 }
 
 /* Marks every pixel whose window holds one of `from`. */
-static void widen_row(void *context, size_t y, int worker)
+JF_VECTORISED static void widen_row(void *context, size_t y, int worker)
 {
     (void)worker;
     const marking *work = context;
@@ -110,8 +110,8 @@ static void widen_row(void *context, size_t y, int worker)
     const jf_box rows = jf_box_around(1, work->image->height, 0, (uint32_t)y, half);
     uint32_t *row = work->to + y * pitch;
     memset(row, 0, pitch * sizeof *row);
-    for (uint32_t near = rows.top; near <= rows.bottom; near++)
-        for (uint32_t word = 0; word < pitch; word++)
+    for (size_t near = rows.top; near <= rows.bottom; near++)
+        for (size_t word = 0; word < pitch; word++)
             row[word] |= work->from[near * pitch + word];
     uint32_t carried = 0;
     for (uint32_t word = 0; word < pitch; word++) {
