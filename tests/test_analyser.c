@@ -331,6 +331,35 @@ static void test_saved_region(host *own)
     check_saved_region(own, 0, "HotBadPixelFile", "unknown.json");
 }
 
+static void test_frozen_mask(host *own)
+{
+    jf_frame tiny = frame_of(hot, 26), region = frame_of(hot + 5 * SIDE, 27);
+    tiny.width = tiny.height = 1;
+    region.offset_y = 5, region.height = SIDE - 5;
+    set(own, "SpotMinPixels", "1");
+    submit_ids(own, hot, 1, 25);
+    jf_analyser_drain(own->analyser);
+    set(own, "HotFreeze", "Yes");
+    analyse(own, tiny);
+    testOk(analyse(own, region).spots == 0 && analyse(own, frame_of(hot, 28)).spots == 0,
+           "a frozen mask outlasts a stray array, and follows a region");
+    region.offset_x = 1;
+    testOk(analyse(own, region).spots == 1, "by its offset");
+    set(own, "HotFreeze", "No");
+    analyse(own, region);
+    testOk(number(own, "NumMasked") == 0, "learning on another region begins afresh");
+}
+
+static void test_mostly_masked(host *own)
+{
+    submit_ids(own, unreadable, 1, 20);
+    testOk(analyse(own, frame_of(spotted, 21)).spots == 0 && says(own, "StatusMessage", "HotReset"),
+           "a learnt mask that hides the frame is not silent");
+    set(own, "HotReset", "1");
+    testOk(analyse(own, frame_of(spotted, 22)).spots == 1 && says(own, "Status", "OK"),
+           "and HotReset lifts it");
+}
+
 static void test_two_instances(host *own)
 {
     static host other;
@@ -404,9 +433,10 @@ static void draw_frames(void)
 MAIN(test_analyser)
 {
     static void (*const tests[])(host *) = {
-        test_overload,       test_hold_memory,   test_display,        test_refused_settings,
-        test_contradictions, test_scan,          test_one_bad_frame,  test_verdicts_outlast_sums,
-        test_saved_region,   test_two_instances, test_writes_mid_run, test_destroy_mid_run};
+        test_overload,       test_hold_memory,    test_display,       test_refused_settings,
+        test_contradictions, test_scan,           test_one_bad_frame, test_verdicts_outlast_sums,
+        test_saved_region,   test_frozen_mask,    test_mostly_masked, test_two_instances,
+        test_writes_mid_run, test_destroy_mid_run};
     static host own;
     testPlan(0);
     draw_frames();

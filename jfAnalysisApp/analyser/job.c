@@ -48,6 +48,10 @@ static void warn(const jf_job *job, jf_result *result)
     if (scalars->status == JF_FRAME_CROWDED)
         jf_error_set(&result->message, "over a quarter of the pixels are strong, so no spots are "
                                        "listed: check SpotGain, TrustedMax and the thresholds");
+    else if (job->learns &&
+             (uint32_t)scalars->defects.masked > job->frame.width * job->frame.height / 2)
+        jf_error_set(&result->message, "over half of the pixels are in the learnt mask: check the "
+                                       "detector and the trusted range, then write HotReset");
     else if (result->message.text[0]) /* a fault of the model explains the rest */
         return;
     else if (job->predicts && scalars->spots >= LEAST_SPOTS_TO_JUDGE &&

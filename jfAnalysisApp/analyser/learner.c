@@ -15,8 +15,15 @@ void jf_learner_reset(jf_learner *learner)
                             .mask_version = learner->mask_version + 1};
 }
 
-void jf_learner_restart(jf_learner *learner)
+static bool judged_on(const jf_learner *learner, jf_window window)
 {
+    return memcmp(&learner->findings.window, &window, sizeof window) == 0;
+}
+
+void jf_learner_restart(jf_learner *learner, jf_window window)
+{
+    if (!judged_on(learner, window))
+        jf_learner_reset(learner);
     learner->frames = 0;
     learner->has_block = learner->unreviewed = false;
 }
@@ -90,6 +97,31 @@ bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, j
     learner->applied_intermittent = settings->mask_intermittent;
     learner->applied_patches = settings->mask_patches;
     return true;
+}
+
+static void add_shifted(uint32_t place, uint32_t pixels, jf_window from, jf_window to,
+                        jf_bitmap *bitmap)
+{
+    const uint32_t pitch = jf_bitmap_pitch(from.width);
+    for (; pixels; pixels &= pixels - 1) {
+        /* A pixel before the window wraps to a large number. */
+        const uint32_t x = from.x + place % pitch * 32 + jf_lowest_bit(pixels) - to.x;
+        const uint32_t y = from.y + place / pitch - to.y;
+        if (x < to.width && y < to.height)
+            jf_bitmap_set(bitmap, x, y);
+    }
+}
+
+void jf_learner_add_mask(const jf_learner *learner, jf_window window, jf_bitmap *bitmap)
+{
+    const bool is_same = judged_on(learner, window);
+    for (size_t i = 0; i < learner->mask.count; i++) {
+        const uint32_t place = learner->mask.words[i].place, pixels = learner->mask.words[i].pixels;
+        if (is_same)
+            bitmap->words[place] |= pixels;
+        else
+            add_shifted(place, pixels, learner->findings.window, window, bitmap);
+    }
 }
 
 jf_defect_counts jf_learner_counts(const jf_learner *learner)

@@ -23,8 +23,9 @@ typedef struct jf_learner {
 
 /* Forgets everything. */
 void jf_learner_reset(jf_learner *learner);
-/* The sums have been cleared. The verdicts and the mask stand until the next review. */
-void jf_learner_restart(jf_learner *learner);
+/* The sums begin again, on this window. Verdicts and a mask of the same window stand until
+ * HotMinFrames new frames are reviewed. */
+void jf_learner_restart(jf_learner *learner, jf_window window);
 
 /* Counts a frame into the sums, and says whether a review is due after it. */
 bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, double angle);
@@ -35,6 +36,9 @@ bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *
 bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, jf_error *error);
 /* Whether applying would change which kinds of verdict are masked. */
 bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_settings *settings);
+
+/* Sets the learnt mask's pixels in a bitmap of any window. */
+void jf_learner_add_mask(const jf_learner *learner, jf_window window, jf_bitmap *bitmap);
 
 jf_defect_counts jf_learner_counts(const jf_learner *learner);
 jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *count, jf_error *error);

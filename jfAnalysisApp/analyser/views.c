@@ -92,14 +92,12 @@ static bool renew_rings(jf_views *views, jf_view_role role, const jf_needs *need
     return views->rings[role] != NULL;
 }
 
-static bool renew_user_mask(jf_views *views, jf_learner *learner, const jf_needs *needs,
-                            jf_error *error)
+static bool renew_user_mask(jf_views *views, const jf_needs *needs, jf_error *error)
 {
     jf_bitmap mask;
     if (!jf_bitmap_from_mask(&mask, needs->config->mask, needs->window, error))
         return false;
     if (!same_window(views, needs)) {
-        jf_learner_reset(learner);
         drop_rings(views, JF_VIEW_SPOTS);
         drop_rings(views, JF_VIEW_LEARNING);
         jf_bitmap_free(&views->user_mask);
@@ -131,8 +129,8 @@ static bool renew_spot_mask(jf_views *views, const jf_learner *learner, const jf
     views->learnt_version = learner->mask_version;
     views->mask_version++;
     memcpy(mask->words, views->user_mask.words, jf_bitmap_bytes(mask));
-    for (size_t i = 0; views->with_learnt && i < learner->mask.count; i++)
-        mask->words[learner->mask.words[i].place] |= learner->mask.words[i].pixels;
+    if (views->with_learnt)
+        jf_learner_add_mask(learner, views->window, mask);
     return true;
 }
 
@@ -154,7 +152,7 @@ bool jf_views_hand_over(jf_views *views, jf_view_role role, jf_backend *backend,
 static bool renew_learning(jf_views *views, jf_learner *learner, const jf_needs *needs,
                            jf_backend *backend, jf_pool *pool, jf_error *error)
 {
-    jf_learner_restart(learner);
+    jf_learner_restart(learner, needs->window);
     if (!rings_serve(views->rings[JF_VIEW_LEARNING], needs, 0) &&
         !renew_rings(views, JF_VIEW_LEARNING, needs, pool, error))
         return false;
@@ -175,7 +173,7 @@ static bool renew_learning(jf_views *views, jf_learner *learner, const jf_needs 
 bool jf_views_update(jf_views *views, jf_learner *learner, const jf_needs *needs,
                      jf_backend *backend, jf_pool *pool, jf_error *error)
 {
-    if (!user_mask_is_current(views, needs) && !renew_user_mask(views, learner, needs, error))
+    if (!user_mask_is_current(views, needs) && !renew_user_mask(views, needs, error))
         return false;
     if (needs->learning && !learning_is_current(views, needs) &&
         !renew_learning(views, learner, needs, backend, pool, error))

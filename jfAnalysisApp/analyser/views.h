@@ -26,7 +26,7 @@ typedef struct jf_needs {
 } jf_needs;
 
 bool jf_views_are_ready(const jf_views *views, const jf_learner *learner, const jf_needs *needs);
-/* Restarts the learner if its sums no longer apply, and resets it for another window. */
+/* Restarts the learner if its sums no longer apply, and resets it to learn on another window. */
 bool jf_views_update(jf_views *views, jf_learner *learner, const jf_needs *needs,
                      jf_backend *backend, jf_pool *pool, jf_error *error);
 jf_view jf_views_get(const jf_views *views, jf_view_role role);
