@@ -211,6 +211,22 @@ static void test_partial_header(void)
     check_completed(JF_NX_DETECTOR "/distance", false, "Distance=30");
 }
 
+static void test_recorded_angles(void)
+{
+    int32_t angles[FRAMES];
+    for (int i = 0; i < FRAMES; i++)
+        angles[i] = i * i;
+    write_frames("angles.h5");
+    jf_h5_writer writer = h5_edit_file("angles.h5");
+    const h5_array omega = {"/entry/instrument/NDAttributes/Omega", H5T_IEEE_F64LE, 1,
+                            .shape = {FRAMES}};
+    jf_h5_close(h5_add_array(&writer, &omega, angles));
+    h5_end_file(&writer);
+    jfanalyse("run", "angles.h5", "AngleAttribute=Omega", "--frames=7", "--out=o");
+    testOk(value_in("o/frames.csv", 0, "Angle") == 49.25, "a recorded NDAttribute gives the angle");
+    check_failure(jfanalyse("run", "angles.h5", "AngleAttribute=Phi", "--out=o"), 1, "Phi");
+}
+
 static void test_predict(void)
 {
     testOk(jfanalyse("predict", "a.expt", "--out", "p").status == 0 &&
@@ -290,6 +306,7 @@ MAIN(test_jfanalyse)
     test_overrides();
     test_other_detector();
     test_partial_header();
+    test_recorded_angles();
     test_predict();
     test_damaged_input();
     test_output();

@@ -29,6 +29,7 @@ typedef struct run {
     uint32_t count;
     void *buffers[MOST_IN_FLIGHT];
     unsigned buffer_count;
+    double *angles;       /* of every frame, if AngleAttribute is set */
     int32_t first_unread; /* or -1 */
     jf_error read_error;
 } run;
@@ -110,6 +111,16 @@ static bool check_fit(const run *job, jf_error *error)
     return jf_check_shape(&config, &shape, error) && jf_check_settings(&config, error);
 }
 
+static bool read_angles(run *job, jf_error *error)
+{
+    char name[JF_TEXT_SIZE];
+    if (!jf_analyser_get(job->session.analyser, "AngleAttribute", name, error))
+        return false;
+    if (name[0])
+        job->angles = jf_frame_file_attribute(job->file, name, error);
+    return !name[0] || job->angles || jf_fail_in(error, "AngleAttribute");
+}
+
 static bool allocate_buffers(run *job, jf_error *error)
 {
     const size_t bytes = jf_frame_file_buffer_size(job->file);
@@ -129,6 +140,8 @@ static void submit_frames(run *job)
         jf_frame frame = shape_of(job);
         frame.id = (int32_t)index;
         frame.last = i + 1 == job->count;
+        frame.angle = job->angles ? job->angles[index] : NAN;
+        frame.has_angle = isfinite(frame.angle);
         jf_error error;
         if (!jf_frame_file_read(job->file, index, true, job->buffers[i % job->buffer_count], &frame,
                                 &error)) {
@@ -164,7 +177,8 @@ static bool analyse(run *job, const jf_call *call, jf_error *error)
     jf_session *session = &job->session;
     if (!jf_session_open(session, call, error) ||
         !jf_call_frame_count(call, jf_frame_file_series(job->file).frames, &job->count, error) ||
-        !configure(session, error) || !check_fit(job, error) || !allocate_buffers(job, error) ||
+        !configure(session, error) || !check_fit(job, error) || !read_angles(job, error) ||
+        !allocate_buffers(job, error) ||
         !jf_session_start(session, job->count, job->buffer_count, true, error))
         return false;
     submit_frames(job);
@@ -184,6 +198,7 @@ static bool perform(const jf_call *call, jf_error *error)
     jf_session_close(&job.session);
     for (unsigned i = 0; i < job.buffer_count; i++)
         jf_pinned_free(job.buffers[i]);
+    free(job.angles);
     jf_frame_file_close(job.file);
     return done;
 }

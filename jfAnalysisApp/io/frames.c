@@ -225,3 +225,38 @@ bool jf_frame_file_read(jf_frame_file *file, uint32_t index, bool keep_compresse
     }
     return read;
 }
+
+typedef struct attribute_search {
+    const char *name;
+    uint32_t frames;
+    double *values;
+    bool found;
+} attribute_search;
+
+/* A layout may put an attribute in any group. */
+static bool read_if_attribute(hid_t file, const char *path, void *context)
+{
+    attribute_search *wanted = context;
+    const char *slash = strrchr(path, '/');
+    wanted->found =
+        strcmp(slash ? slash + 1 : path, wanted->name) == 0 &&
+        jf_h5_read_numbers(file, path, wanted->values, wanted->frames) == wanted->frames;
+    return !wanted->found;
+}
+
+double *jf_frame_file_attribute(jf_frame_file *file, const char *name, jf_error *error)
+{
+    const uint32_t frames = file->series.frames;
+    attribute_search wanted = {name, frames, jf_allocate(frames, sizeof(double), error), false};
+    if (!wanted.values)
+        return NULL;
+    const jf_h5_reporting reporting = jf_h5_silence();
+    jf_h5_visit(file->id, true, read_if_attribute, &wanted);
+    jf_h5_restore(reporting);
+    if (wanted.found)
+        return wanted.values;
+    free(wanted.values);
+    jf_error_set(error, "%s has no data set \"%.60s\" with a number for each of its %u frames",
+                 file->path, name, frames);
+    return NULL;
+}

@@ -26,6 +26,10 @@ size_t jf_frame_file_buffer_size(const jf_frame_file *file);
 bool jf_frame_file_read(jf_frame_file *file, uint32_t index, bool keep_compressed, void *buffer,
                         jf_frame *frame, jf_error *error);
 
+/* Each frame's value of an NDAttribute that NDFileHDF5 stored, in an array that the caller frees.
+ */
+double *jf_frame_file_attribute(jf_frame_file *file, const char *name, jf_error *error);
+
 JF_END_C
 
 #endif
