@@ -128,7 +128,7 @@ jf_frame_status start(jf_backend *backend, int number, const jf_job *job, jf_err
     own.timed = job->must_be_timed || now >= all.next_timing;
     if (own.timed)
         all.next_timing = now + seconds_between_timings;
-    own.room = {all.strong_room, all.reflection_room, all.ranks, all.dense};
+    own.room = {all.strong_room, all.reflection_room, all.ranks, all.dense_frames > 0};
     own.transfer = JF_TRANSFER_NONE;
     memset(own.stage_ran, 0, sizeof own.stage_ran);
     jf_frame_status status =
@@ -160,10 +160,22 @@ bool grow(gpu &all, slot &own, const jf_job &job)
         all.reflection_room = own.room.reflections =
             counts.predicted_found + counts.predicted_found / 4;
     all.ranks = own.room.ranks = cut;
-    all.dense = own.room.dense =
-        counts.tiles >
-        JF_MAX(tile_count(job.frame.width, job.frame.height) / 3, own.owner->processors * 16);
     return !counts.damaged && (more_strong || more_rows || unranked);
+}
+
+/* Both ways give the same bits, so the last frame may choose for the next. Whole dispersion passes
+ * do not tell when they are no longer needed, so the screen is tried again now and then. */
+void foresee_density(gpu &all, const slot &own, const jf_job &job)
+{
+    constexpr int frames_between_trials = 64;
+    const jf_counts &counts = *own.counts_out.get();
+    const uint32_t tiles = tile_count(job.frame.width, job.frame.height);
+    if (jf_uses_box(&job.spots))
+        all.dense_frames = counts.tiles > tiles * 3 / 5;
+    else if (counts.screened > job.frame.width * job.frame.height / 8)
+        all.dense_frames = frames_between_trials;
+    else if (all.dense_frames > 0)
+        all.dense_frames--;
 }
 
 bool read_times(slot &own, jf_outcome *outcome, jf_error *error)
@@ -197,6 +209,7 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
         abandon(own);
         return JF_FRAME_FAILED;
     }
+    foresee_density(all, own, *job);
     if (!outcome->counts.damaged)
         return JF_FRAME_OK;
     jf_error_set(error, "block %u of the bslz4 data is corrupt", ~outcome->counts.damaged);

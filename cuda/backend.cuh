@@ -54,7 +54,7 @@ struct device {
 struct capacities {
     uint32_t strong = 1 << 17, reflections = 1 << 15;
     bool ranks = false; /* the reflections are expected to need cutting */
-    bool dense = false; /* candidates are expected in too many tiles to test tile by tile */
+    bool dense = false; /* whole passes are expected to be faster than tests on chosen pixels */
 };
 
 struct slot {
@@ -98,7 +98,8 @@ struct gpu : jf_backend {
     slot frames[JF_MAX_SLOTS];
     std::atomic<uint32_t> strong_room{capacities().strong},
         reflection_room{capacities().reflections};
-    std::atomic<bool> ranks{false}, dense{false};
+    std::atomic<bool> ranks{false};
+    std::atomic<int> dense_frames{0};
     double next_timing = 0;
 
     /* For reviews, on the first device. */

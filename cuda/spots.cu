@@ -87,7 +87,7 @@ __device__ uint32_t place_of(uint32_t own_word)
 template <sieve_test test>
 __global__ void __launch_bounds__(sieve_threads, sieve_blocks_a_processor)
     sieve_pixels(const __grid_constant__ jf_spot_plan plan, const __grid_constant__ jf_image image,
-                 const uint32_t *from, uint32_t *to)
+                 const uint32_t *from, uint32_t *to, jf_counts *counts)
 {
     await_last_kernel();
     __shared__ uint16_t queue[queue_length];
@@ -104,6 +104,8 @@ __global__ void __launch_bounds__(sieve_threads, sieve_blocks_a_processor)
     for (const uint32_t word : words)
         count += count_bits(word);
     scanned queued = block_scan(count);
+    if ((test == sieve_test::dispersed || test == sieve_test::dispersion) && threadIdx.x == 0)
+        atomicAdd(&counts->screened, queued.total);
     for (uint32_t done = 0; done < queued.total; done += queue_length) {
 #pragma unroll
         for (uint32_t i = 0; i < words_a_thread; i++)
@@ -134,10 +136,9 @@ bool sieve(slot &own, const jf_spot_plan &plan, const jf_image &image, const uin
     const uint32_t blocks =
         JF_MAX(divide_up(words, sieve_threads * words_a_thread), to_fill_device);
     return launch_chained(sieve_pixels<test>, blocks, sieve_threads, own, error, plan, image, from,
-                          to);
+                          to, own.counts);
 }
 
-/* Tiles and whole passes give the same bits; the last frame says which is faster. */
 bool mark_by_box(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
 {
     const int32_t floor =
@@ -155,7 +156,7 @@ bool mark_by_box(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_
 template <sieve_test test>
 bool mark_by_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
 {
-    if (plan.half == JF_SCREEN_HALF)
+    if (plan.half == JF_SCREEN_HALF && !own.room.dense)
         return screen_dispersion(own, plan, image, error) &&
                sieve<test>(own, plan, image, own.strong, own.strong, error);
     const window_pass pass = {test == sieve_test::dispersed ? JF_TEST_DISPERSED

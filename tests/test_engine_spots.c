@@ -103,6 +103,25 @@ static void test_largest_sums(rig *bench)
     }
 }
 
+/* After a frame on which most pixels need the full test, the GPU changes to other kernels. */
+static void test_bright_frames(rig *bench)
+{
+    static const char *const types[] = {"UInt16", "Int32"};
+    only_find_spots(bench);
+    bench->config.spots.ring_sigma = 2;
+    for (size_t type = 0; type < JF_COUNT(types); type++) {
+        bool same = true;
+        rig_simulate(bench, "Width=%d Height=260 Background=3000 Intensity=1e5 DMin=3 DataType=%s",
+                     500 + (int)type, types[type]);
+        for (uint32_t i = 0; i < 3 * (JF_EXTENDED + 1); i++) {
+            bench->config.spots.algorithm = (int32_t)i / 3;
+            same =
+                same && analysis_agrees(bench, rig_draw(bench, i)) && bench->last.scalars.spots > 0;
+        }
+        check(bench, same, "runs of bright %s frames are exact with every algorithm", types[type]);
+    }
+}
+
 static void test_many_spots(rig *bench)
 {
     jf_spot_settings *settings = &bench->config.spots;
@@ -167,8 +186,9 @@ static void test_crowded_frame(rig *bench)
 
 MAIN(test_engine_spots)
 {
-    static rig_test *const tests[] = {test_random_frames, test_every_window,  test_largest_sums,
-                                      test_many_spots,    test_one_long_spot, test_crowded_frame};
+    static rig_test *const tests[] = {test_random_frames, test_every_window, test_largest_sums,
+                                      test_bright_frames, test_many_spots,   test_one_long_spot,
+                                      test_crowded_frame};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

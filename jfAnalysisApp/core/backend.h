@@ -34,9 +34,9 @@ typedef struct jf_job {
 
 typedef struct jf_counts {
     uint32_t strong, saturated, spots_found, predicted_found, matched;
-    uint32_t damaged; /* the compressed frame did not decode */
-    uint32_t tiles;   /* with candidates for the box tests */
-    uint32_t unused;
+    uint32_t damaged;       /* the compressed frame did not decode */
+    uint32_t tiles;         /* with candidates for the box tests */
+    uint32_t screened;      /* pixels that the dispersion screen kept */
     uint64_t match_squares; /* scaled by JF_MATCH_SCALE */
 } jf_counts;
 
