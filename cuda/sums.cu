@@ -74,7 +74,7 @@ __global__ void pack_verdicts(jf_verdict_rule rule, jf_learnt learnt, const uint
         x < learnt.width ? jf_final_verdict(&rule, &learnt, judged, x, y) : JF_SOUND;
     jf_verdict_word word = {place, {}};
     for (int bit = 0; bit < JF_VERDICT_BITS; bit++)
-        word.bits[bit] = __ballot_sync(whole_warp, verdict >> bit & 1);
+        word.bits[bit] = __ballot_sync(whole_warp, (verdict >> bit & 1) != 0);
     if (lane_number() == 0)
         words[place] = word;
 }
