@@ -126,7 +126,7 @@ __device__ int32_t ring_threshold(const jf_spot_settings &settings,
 }
 
 template <typename Pixel>
-__global__ void __launch_bounds__(ring_threads, 3)
+__global__ void __launch_bounds__(ring_threads, rings_a_processor)
     mark_above_ring(ring_table rings, const __grid_constant__ jf_spot_settings settings,
                     const __grid_constant__ jf_image image, marks out)
 {

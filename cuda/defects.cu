@@ -162,7 +162,7 @@ __device__ void add_coded(const cell_pixels<Pixel> &pixels, const jf_cell_levels
 }
 
 template <typename Pixel>
-__global__ void __launch_bounds__(ring_threads, 3)
+__global__ void __launch_bounds__(ring_threads, rings_a_processor)
     learn_rings(ring_table rings, jf_lit_rule rule, const __grid_constant__ jf_image image,
                 const uint32_t *damaged, sums_out sums)
 {

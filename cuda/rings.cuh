@@ -11,6 +11,11 @@ namespace jf
 {
 
 constexpr uint32_t ring_threads = JF_SECTORS * warp_threads;
+#if __CUDA_ARCH__ == 750 /* its processors hold only 1024 threads */
+constexpr int rings_a_processor = 2;
+#else
+constexpr int rings_a_processor = 3;
+#endif
 /* Cells start at multiples of this in a ring_table, so that a lane can take as many pixels at once.
  */
 constexpr uint32_t cell_alignment = 8;
