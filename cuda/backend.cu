@@ -115,7 +115,7 @@ bool enqueue_kernels(slot &own, const jf_job &job, jf_error *error)
 /* The caller may free the frame once we return, so nothing may still be reading it. */
 void abandon(slot &own)
 {
-    cudaStreamSynchronize(own.owner->uploads);
+    cudaStreamSynchronize(own.uploads);
     cudaStreamSynchronize(own.work);
     cudaGetLastError();
 }
@@ -251,9 +251,10 @@ void destroy(jf_backend *backend)
 const jf_backend_calls calls = {destroy,   set_view, start, finish, read_strong, clear_sums,
                                 read_sums, add_sums, tally, judge,  read_pixels};
 
-bool open_slot(slot &own, device &owner, jf_error *error)
+bool open_slot(slot &own, device &owner, int turn, jf_error *error)
 {
     own.owner = &owner;
+    own.uploads = owner.uploads[turn % 2];
     bool ok = own.work.create(cudaStreamNonBlocking, error) && own.counts_out.reserve(1, error);
     for (event *untimed : {&own.uploaded, &own.delivered, &own.learnt})
         ok = ok && untimed->create(cudaEventDisableTiming, error);
@@ -269,10 +270,11 @@ bool open_device(gpu &all, int place, int number, jf_error *error)
     cudaDeviceProp properties;
     own.number = number;
     if (!JF_CUDA(cudaSetDevice(number)) || !JF_CUDA(cudaGetDeviceProperties(&properties, number)) ||
-        !own.uploads.create(cudaStreamNonBlocking, error))
+        !own.uploads[0].create(cudaStreamNonBlocking, error) ||
+        !own.uploads[1].create(cudaStreamNonBlocking, error))
         return false;
-    prove_device<<<1, 1, 0, own.uploads>>>();
-    if (!JF_LAUNCHED() || !JF_CUDA(cudaStreamSynchronize(own.uploads)))
+    prove_device<<<1, 1, 0, own.uploads[0]>>>();
+    if (!JF_LAUNCHED() || !JF_CUDA(cudaStreamSynchronize(own.uploads[0])))
         return false;
     cudaFuncAttributes built{};
     if (!JF_CUDA(cudaFuncGetAttributes(&built, prove_device)))
@@ -285,7 +287,7 @@ bool open_device(gpu &all, int place, int number, jf_error *error)
     snprintf(all.description + used, sizeof all.description - used, "%sGPU %d (%.60s)",
              place ? " and " : "", number, properties.name);
     for (int i = place; i < all.slots; i += all.device_count)
-        if (!open_slot(all.frames[i], own, error))
+        if (!open_slot(all.frames[i], own, i / all.device_count, error))
             return false;
     return true;
 }

@@ -1,6 +1,6 @@
 /* Inside the CUDA back end.
  *
- * Each device has one stream that uploads frames, one after the other, and each slot has a stream
+ * Each device has two streams that upload frames in turn, and each slot has a stream
  * for its frame's kernels: prediction while the frame is on its way, then spots, then learning,
  * which the result does not wait for. Kernels write the lists straight into pinned host memory. The
  * host learns a list's length only at the end, so a frame that overflows a buffer is run again. */
@@ -43,7 +43,7 @@ struct device {
     uint32_t processors = 0;
     size_t ring_cache_bytes = 0;
     bool chains_launches = false;
-    stream uploads;
+    stream uploads[2]; /* in turn, so that the link does not idle between two copies */
     device_view views[JF_VIEWS];
     device_sums sums;
     std::mutex learning;
@@ -59,6 +59,7 @@ struct capacities {
 
 struct slot {
     device *owner = nullptr;
+    cudaStream_t uploads = nullptr;
     stream work;
     event uploaded, delivered, learnt;
     event stage_start[JF_STAGES], stage_end[JF_STAGES];

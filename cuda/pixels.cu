@@ -87,7 +87,7 @@ bool reserve_with_spare(device_array<T> &buffer, size_t count, jf_error *error)
 /* The slot's last frame may still be being learnt from. */
 bool send(slot &own, const void *from, uint8_t *to, size_t bytes, jf_error *error)
 {
-    const cudaStream_t uploads = own.owner->uploads;
+    const cudaStream_t uploads = own.uploads;
     return JF_CUDA(cudaStreamWaitEvent(uploads, own.learnt)) &&
            run_stage(own, JF_STAGE_UPLOAD, uploads, error,
                      [&] {
