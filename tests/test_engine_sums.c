@@ -96,7 +96,11 @@ static void test_lingering_spots(rig *bench)
                  "Width=260 Height=230 CellA=30 CellB=35 CellC=40 ScanStep=0.05 SpotWidth=0.5 "
                  "HotPixels=150 IntermittentPixels=150 DeadPixels=50 HotCounts=2");
     for (uint32_t index = 0; index < 120; index++) {
-        learn(bench, &learner, rig_draw(bench, index));
+        const jf_frame frame = rig_draw(bench, index);
+        const double angle = index / 6.0; /* so that the later reviews count as swept */
+        rig_analyse_at(bench, frame, angle);
+        learner_add(&learner, bench, frame);
+        learner.swept = angle >= 10;
         settings->well_spaced = index / 10 % 2 == 0;
         if (index % 10 == 9)
             same &= verdicts_agree(bench, &learner, tally);

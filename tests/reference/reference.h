@@ -69,9 +69,9 @@ int64_t plain_median(int64_t *values, size_t count);
 /* Adds one frame to the sums. */
 void plain_learn(jf_defect_sums *sums, const plain_image *image, const jf_rings *rings,
                  const jf_defect_settings *settings);
-/* One verdict a pixel. */
+/* One verdict a pixel. `swept` says that the frames' angles span 10 degrees. */
 jf_verdict *plain_judge(const jf_defect_sums *sums, const bool *masked, const jf_rings *rings,
-                        const jf_defect_settings *settings);
+                        const jf_defect_settings *settings, bool swept);
 
 /* `angle` is in degrees at the start of the frame. */
 plain_reflections plain_predict(const jf_config *config, jf_window window, double angle);

@@ -8,6 +8,7 @@ typedef struct court {
     const bool *masked;
     const jf_rings *rings;
     const jf_defect_settings *settings;
+    bool swept;
     double false_chance; /* α/N */
     int64_t *least_lit;  /* K, for each ring */
     int64_t *ring_level; /* the median Λ, for each ring */
@@ -62,6 +63,11 @@ static bool is_persistent(const court *trial, size_t pixel)
     return n >= trial->settings->min_frames && lit > 0 && lit >= JF_MIN(JF_MAX(2, least), n);
 }
 
+static double share_lit(const court *trial, size_t pixel)
+{
+    return trial->sums->pixels[pixel].lit / (double)seen(trial, pixel);
+}
+
 static bool is_mostly_lit(const court *trial, size_t pixel)
 {
     return 2 * (int64_t)trial->sums->pixels[pixel].lit > seen(trial, pixel);
@@ -81,6 +87,9 @@ static bool is_isolated(const court *trial, size_t pixel, bool hot)
         const size_t other = (size_t)(y * window.width + x);
         if (x < 0 || y < 0 || x >= window.width || y >= window.height || other == pixel ||
             seen(trial, other) == 0)
+            continue;
+        if (trial->swept && hot && share_lit(trial, pixel) > 0.875 &&
+            share_lit(trial, other) <= 0.125)
             continue;
         if ((is_persistent(trial, other) && (!hot || is_mostly_lit(trial, other))) ||
             10 * excess(trial, other) * seen(trial, pixel) >=
@@ -151,7 +160,7 @@ static void find_patches(const court *trial, jf_verdict *verdicts, jf_verdict si
 }
 
 jf_verdict *plain_judge(const jf_defect_sums *sums, const bool *masked, const jf_rings *rings,
-                        const jf_defect_settings *settings)
+                        const jf_defect_settings *settings, bool swept)
 {
     jf_verdict *verdicts = plain_allocate(sums->pixel_count, sizeof *verdicts);
     double unmasked = 0;
@@ -161,6 +170,7 @@ jf_verdict *plain_judge(const jf_defect_sums *sums, const bool *masked, const jf
                          .masked = masked,
                          .rings = rings,
                          .settings = settings,
+                         .swept = swept,
                          .false_chance = settings->false_rate / unmasked,
                          .least_lit = plain_allocate(rings->count, sizeof(int64_t)),
                          .ring_level = plain_allocate(rings->count, sizeof(int64_t))};

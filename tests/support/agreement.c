@@ -169,8 +169,8 @@ bool verdicts_agree(rig *bench, const plain_learner *learner, size_t tally[JF_VE
 {
     size_t count, next = 0;
     jf_defect *found = rig_verdicts(bench, false, &count);
-    jf_verdict *expected =
-        plain_judge(&learner->sums, learner->masked, learner->rings, &bench->config.defects);
+    jf_verdict *expected = plain_judge(&learner->sums, learner->masked, learner->rings,
+                                       &bench->config.defects, learner->swept);
     bool same = true;
     for (uint32_t i = 0; same && i < learner->sums.pixel_count; i++) {
         if (expected[i] == JF_SOUND)
