@@ -111,7 +111,8 @@ static void test_wrong_source(void)
     testOk(!pv_put("cam1:SimSettings", "Widht=3") && pv_says("cam1:StatusMessage_RBV", "Width"),
            "so does a wrong simulator setting");
     pv_set("cam1:ReplayFile= Source=File");
-    replay_frames(1);
+    for (int i = 0; i < 1000; i++) /* each ends at once, which races with the busy record */
+        replay_frames(1);
     testOk(pv_says("cam1:DetectorState_RBV", "Error") && pv_get("cam1:Acquire_RBV") == 0 &&
                pv_says("cam1:StatusMessage_RBV", "ReplayFile"),
            "an acquisition with nothing to play ends, and says why");

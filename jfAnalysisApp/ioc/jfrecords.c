@@ -25,7 +25,12 @@ static const database databases[] = {
             "include \"NDPluginBase.template\"\n",
      "", "NDPluginBase_settings.req"},
     {"jfReplay", &replay_table, JF_FOR_ASYN,
-     MACROS "; optionally TIMEOUT\ninclude \"ADBase.template\"\n", "", "ADBase_settings.req"},
+     MACROS "; optionally TIMEOUT\ninclude \"ADBase.template\"\n",
+     "# ADBase's CP link can miss a very short acquisition, and AcquireBusy then stays raised.\n"
+     "record(bi, \"$(P)$(R)AcquireBusyCB\") { field(FLNK, \"$(P)$(R)ClearAcquireBusy\")}\n"
+     "record(calcout, \"$(P)$(R)ClearAcquireBusy\") { field(INPA, \"$(P)$(R)AcquireBusyCB "
+     "NPP\")}\n",
+     "ADBase_settings.req"},
     {"jfStandalone", &jf_analyser_table, JF_FOR_STANDALONE, MACROS "\n", "", NULL},
     {"jfStandaloneSource", &jf_player_table, JF_FOR_STANDALONE, MACROS "\n",
      "alias(\"$(P)$(R)Acquire_RBV\", \"$(P)$(R)AcquireBusy\")\n"
