@@ -44,6 +44,34 @@ const jf_reflection *jf_result_reflections(const jf_result *result, size_t *coun
     return result->reflections;
 }
 
+int jf_result_lattice_of(const jf_result *result, size_t reflection)
+{
+    for (int lattice = 0; lattice < JF_MAX_LATTICES; lattice++) {
+        if (reflection < result->reflections_of[lattice])
+            return lattice;
+        reflection -= result->reflections_of[lattice];
+    }
+    return 0;
+}
+
+const jf_crystal *jf_result_crystals(const jf_result *result, size_t *count)
+{
+    *count = (size_t)result->scalars.index.lattices;
+    return result->crystals;
+}
+
+const jf_miller *jf_result_millers(const jf_result *result, size_t *count)
+{
+    *count = result->millers ? (size_t)result->scalars.spots : 0;
+    return result->millers;
+}
+
+const jf_intensity *jf_result_intensities(const jf_result *result, size_t *count)
+{
+    *count = (size_t)result->scalars.integrated;
+    return result->intensities;
+}
+
 static const char *const spot_columns[] = {"x",     "y",      "intensity", "npix", "d",
                                            "peak",  "peak_x", "peak_y",    "left", "top",
                                            "right", "bottom", "saturated", "ice",  "matched"};

@@ -2,13 +2,23 @@
 #ifndef JF_ANALYSER_RESULT_H
 #define JF_ANALYSER_RESULT_H
 
-#include "core/base.h"
+#include "core/geometry.h"
 #include "core/stages.h"
 
 typedef struct jf_defect_counts {
     int32_t hot, dead, error, intermittent, patch;
     int32_t masked; /* by the learnt mask in use */
 } jf_defect_counts;
+
+/* The cells and the figures after them are the first lattice's. */
+typedef struct jf_index_scalars {
+    int32_t status; /* jf_index_status */
+    int32_t indexed, lattices, spots;
+    int32_t version;
+    jf_unit_cell cell, reduced, conventional;
+    int32_t centring, bravais; /* jf_centring, jf_bravais */
+    double residual, mosaicity;
+} jf_index_scalars;
 
 /* The struct behind the table's JF_RESULT rows. All zero for a frame that was not analysed, save
  * its id and status. */
@@ -23,13 +33,29 @@ typedef struct jf_scalars {
     int32_t predicted, predicted_found, predicted_cut;
     int32_t matched;
     double match_fraction, match_rms;
+    jf_index_scalars index;
+    int32_t integrated;
 } jf_scalars;
+
+/* Mean counts in equal bins of q, in 1/Å; an empty bin is NaN. */
+typedef struct jf_profile {
+    const float *values;
+    uint32_t bins;          /* 0 if there is no profile */
+    double first_q, step_q; /* the middle of the first bin, and a bin's width */
+} jf_profile;
 
 struct jf_result {
     jf_frame frame;
     jf_scalars scalars;
-    const jf_spot *spots;             /* scalars.spots of them */
-    const jf_reflection *reflections; /* scalars.predicted of them */
+    const jf_spot *spots;                     /* scalars.spots of them */
+    const jf_reflection *reflections;         /* scalars.predicted of them */
+    uint32_t reflections_of[JF_MAX_LATTICES]; /* the list holds each lattice's in turn */
+    const jf_intensity *intensities;          /* scalars.integrated of them */
+    jf_crystal crystals[JF_MAX_LATTICES];     /* scalars.index.lattices of them */
+    const jf_miller *millers;                 /* one for each spot, if there is a crystal */
+    jf_profile profile;
+    bool has_geometry;
+    jf_geometry geometry; /* of the settings, before any refinement */
     jf_error message;
     jf_transfer transfer;
     bool timed; /* the GPU times only some frames, since timing costs time */

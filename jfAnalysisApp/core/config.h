@@ -84,11 +84,30 @@ typedef struct jf_predict_settings {
     double match_radius; /* pixels */
 } jf_predict_settings;
 
+typedef enum jf_index_mode { JF_INDEX_OFF, JF_INDEX_KNOWN_CELL, JF_INDEX_ANY_CELL } jf_index_mode;
+
+typedef struct jf_index_settings {
+    int32_t mode; /* jf_index_mode */
+    jf_unit_cell cell;
+    int32_t centring;      /* jf_centring, of that cell */
+    double cell_tolerance; /* per cent of a length, and degrees of an angle */
+    double max_cell;       /* Å, the longest reduced axis that AnyCell looks for */
+    double beam_tolerance; /* pixels by which the beam centre may be wrong; 0 holds the geometry */
+    double tolerance;      /* of a spot's fractional indices */
+    int32_t min_spots;
+    double min_fraction;
+    int32_t max_lattices;
+    double wedge; /* degrees of a rotation whose spots are gathered */
+    int32_t keeps_mosaicity;
+    bool feeds_prediction;
+} jf_index_settings;
+
 typedef struct jf_config {
     jf_engine_settings engine;
     jf_input_settings input;
     jf_defect_settings defects;
     jf_spot_settings spots;
+    jf_index_settings index;
     jf_predict_settings predict;
     jf_model model;
     double ring_width; /* pixels */

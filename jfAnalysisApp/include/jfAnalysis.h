@@ -93,6 +93,39 @@ typedef struct jf_reflection {
     float lorentz, polarisation, sensor, air;
 } jf_reflection;
 
+/* One reflection's summed counts on one frame, before any correction. */
+typedef struct jf_intensity {
+    double intensity, sigma;
+    float background;    /* counts a pixel */
+    uint32_t reflection; /* its place among the frame's reflections */
+} jf_intensity;
+
+/* Å and degrees. */
+typedef struct jf_unit_cell {
+    double a, b, c, alpha, beta, gamma;
+} jf_unit_cell;
+
+enum { JF_MAX_LATTICES = 4 };
+
+/* A lattice that indexing found. Miller indices refer to `axes`: the known cell's setting, or with
+ * no known cell the conventional one. */
+typedef struct jf_crystal {
+    double axes[3][3]; /* real a, b and c in Å, in the laboratory; for a rotation, at angle 0 */
+    jf_unit_cell cell; /* of those axes */
+    jf_unit_cell reduced, conventional;
+    char centring;         /* of those axes: one of PABCIFR */
+    char bravais[3];       /* such as "tP" */
+    int32_t spots;         /* that it indexes */
+    double residual;       /* pixels, r.m.s. */
+    double mosaicity;      /* degrees, a standard deviation */
+    double beam_x, beam_y; /* pixels, as refined with it */
+} jf_crystal;
+
+/* Lattices count from 0; a spot that none indexes has lattice -1 and indices of 0. */
+typedef struct jf_miller {
+    int32_t h, k, l, lattice;
+} jf_miller;
+
 /* The values of the result FrameStatus. */
 typedef enum jf_frame_status {
     JF_FRAME_OK,
@@ -144,6 +177,13 @@ const char *jf_result_message(const jf_result *result);
 double jf_result_value(const jf_result *result, const char *name);
 const jf_spot *jf_result_spots(const jf_result *result, size_t *count);
 const jf_reflection *jf_result_reflections(const jf_result *result, size_t *count);
+/* The lattice that a reflection belongs to, given its place in the list. */
+int jf_result_lattice_of(const jf_result *result, size_t reflection);
+const jf_crystal *jf_result_crystals(const jf_result *result, size_t *count);
+/* One for each spot; none if no lattice was found. */
+const jf_miller *jf_result_millers(const jf_result *result, size_t *count);
+/* In the order of the reflections, less those that could not be integrated. */
+const jf_intensity *jf_result_intensities(const jf_result *result, size_t *count);
 
 /* malloc and free for frame buffers that the GPU can read directly. The memory is ordinary, and
  * stays usable with no GPU or a failed one. jf_pinned_free also takes what malloc returned. */

@@ -3,7 +3,7 @@ TOP = ../..
 include $(TOP)/configure/CONFIG
 
 APP = $(JF_TOP)/jfAnalysisApp
-FOLDERS = core cpu analyser io sim host
+FOLDERS = core cpu index analyser io sim host
 SRC_DIRS += $(APP) $(APP)/include
 
 INC += jfAnalysis.h

@@ -1,0 +1,83 @@
+/* Finds lattices in a list of spots. docs/indexing.md gives the method.
+ *
+ *   indexer = jf_indexer_create(device, pool, &error);
+ *   jf_index(indexer, &request, &solution);     as often as needed, by one thread at a time
+ *   jf_indexer_destroy(indexer);
+ *
+ * The same request gives the same solution on the CPU and on any GPU. */
+#ifndef JF_INDEX_INDEXER_H
+#define JF_INDEX_INDEXER_H
+
+#include "core/config.h"
+#include "core/pool.h"
+
+enum { JF_ON_CPU = -1, JF_MAX_PEAKS = 1000000 };
+
+/* A spot as indexing sees it. */
+typedef struct jf_peak {
+    double x, y;      /* pixels */
+    double angle;     /* degrees at its centroid; not read for a still */
+    double spread;    /* degrees², the variance of its frames' angles; 0 if not known */
+    double intensity; /* 0 if not known */
+} jf_peak;
+
+/* The values of the result IndexStatus. */
+typedef enum jf_index_status {
+    JF_INDEX_IS_OFF,
+    JF_INDEXED,
+    JF_INDEX_GATHERING, /* a rotation's spots */
+    JF_INDEX_TOO_FEW_SPOTS,
+    JF_INDEX_NO_LATTICE,
+    JF_INDEX_BAD_CELL,
+    JF_INDEX_NO_GEOMETRY,
+    JF_INDEX_FAILED /* memory or the GPU */
+} jf_index_status;
+
+typedef struct jf_index_request {
+    const jf_index_settings *settings;
+    const jf_predict_settings *widths; /* for DomainWidth and Bandwidth */
+    const jf_model *model;             /* its lattice is not read; a scan step of 0 means a still */
+    double ice_width;                  /* 1/Å²; spots on ice rings are left out of the search */
+    const jf_peak *peaks;
+    size_t count;
+} jf_index_request;
+
+/* What one solution says of the beam centre and the distance, with the lattice left free. Evidence
+ * from any number of frames adds up. */
+typedef struct jf_geometry_evidence {
+    double weights[3][3], pulls[3]; /* for shifts from the request's geometry, in pixels */
+} jf_geometry_evidence;
+
+typedef struct jf_solution {
+    jf_index_status status;
+    jf_error reason; /* unless the status is JF_INDEXED */
+    int lattices;
+    jf_crystal crystals[JF_MAX_LATTICES];
+    jf_model models[JF_MAX_LATTICES]; /* each with its lattice and its refined geometry */
+    int32_t indexed;                  /* peaks, by any lattice */
+    const jf_miller *millers; /* for each peak, if there is a lattice; until the next call */
+    jf_geometry_evidence evidence;
+} jf_solution;
+
+typedef struct jf_indexer jf_indexer;
+
+JF_BEGIN_C
+
+/* `device` is a GPU's number, or JF_ON_CPU. The pool may be NULL, and must outlive the indexer. */
+jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error);
+void jf_indexer_destroy(jf_indexer *indexer);
+
+/* Whether any spots could be indexed with these settings: JF_INDEXED if so. */
+jf_index_status jf_index_check(const jf_index_settings *settings, const jf_model *model,
+                               jf_error *reason);
+/* Always ends in bounded time, with a status. */
+void jf_index(jf_indexer *indexer, const jf_index_request *request, jf_solution *solution);
+
+/* For lists of reciprocal vectors in 1/Å, from one still with the beam along z or -z: finds the
+ * wavelength that puts them on an Ewald sphere, and makes up a detector on which they are peaks. */
+bool jf_peaks_from_vectors(const jf_vec3 *vectors, size_t count, jf_model *model, jf_peak *peaks,
+                           jf_error *error);
+
+JF_END_C
+
+#endif
