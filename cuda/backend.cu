@@ -12,30 +12,30 @@ namespace jf
 namespace
 {
 
-constexpr int slots_a_device = 4;
+constexpr int slots_a_device = JF_MAX_SLOTS / JF_MAX_DEVICES, depth_a_device = 4;
 constexpr double seconds_between_timings = 0.25;
 
-/* Copies the kept spots and the counts to the host. Whole warps write neighbouring words, which
- * cross the link in large packets. */
-__global__ void deliver(const jf_counts *counts, const jf_spot *spots, uint32_t limit,
-                        jf_counts *counts_out, jf_spot *spots_out)
+/* A list on the device, and its place on the host. */
+template <typename T>
+struct parcel {
+    const T *from;
+    T *to;
+    uint32_t limit;
+};
+
+/* Copies the counts and the lists that are still to go to the host. */
+__global__ void deliver(const jf_counts *counts, jf_counts *counts_out, parcel<jf_spot> spots,
+                        parcel<jf_intensity> intensities)
 {
     await_last_kernel();
-    const uint32_t words =
-        min(counts->spots_found, limit) * uint32_t{sizeof(jf_spot) / sizeof(uint64_t)};
-    for (uint32_t i = thread_in_grid(); i < words; i += threads_in_grid())
-        reinterpret_cast<uint64_t *>(spots_out)[i] = reinterpret_cast<const uint64_t *>(spots)[i];
+    copy_rows(spots.from, min(counts->spots_found, spots.limit), spots.to);
+    copy_rows(intensities.from, min(counts->predicted_found, intensities.limit), intensities.to);
     if (thread_in_grid() == 0)
         *counts_out = *counts;
 }
 
 __global__ void prove_device()
 {
-}
-
-bool needs_pixels(const jf_job &job)
-{
-    return job.finds_spots || job.learns;
 }
 
 jf_image image_of(const slot &own, const jf_job &job, jf_view_role role)
@@ -47,7 +47,9 @@ bool zero_counts(slot &own, const jf_job &job, jf_error *error)
 {
     const jf_frame &frame = job.frame;
     const size_t count_words = sizeof(jf_counts) / sizeof(uint32_t);
-    const size_t squares = job.predicts ? jf_match_squares(job.prediction.window) : 0;
+    const size_t squares = job.predicts || job.awaits_lattices
+                               ? jf_match_squares({0, 0, frame.width, frame.height})
+                               : 0;
     const size_t tiles = job.finds_spots ? tile_count(frame.width, frame.height) : 0;
     const size_t bitmap = job.finds_spots ? size_t{jf_bitmap_pitch(frame.width)} * frame.height : 0;
     const size_t words = count_words + squares + tiles + bitmap;
@@ -60,32 +62,58 @@ bool zero_counts(slot &own, const jf_job &job, jf_error *error)
     return JF_CUDA(cudaMemsetAsync(own.zeroed.get(), 0, words * sizeof(uint32_t), own.work));
 }
 
+/* The counts that follow from a lattice lie just before the grid. */
+bool zero_prediction(slot &own, jf_error *error)
+{
+    uint32_t *first = &own.counts->predicted_found;
+    const size_t bytes = static_cast<size_t>(own.tile_flags - first) * sizeof *first;
+    return JF_CUDA(cudaMemsetAsync(first, 0, bytes, own.work));
+}
+
+bool predict_if_asked(slot &own, const jf_job &job, jf_error *error)
+{
+    return !job.predicts || run_stage(own, JF_STAGE_PREDICT, own.work, error,
+                                      [&] { return predict(own, job, error); });
+}
+
 bool begin(slot &own, const jf_job &job, jf_error *error)
 {
-    return zero_counts(own, job, error) &&
-           (!job.predicts || run_stage(own, JF_STAGE_PREDICT, own.work, error,
-                                       [&] { return predict(own, job.prediction, error); }));
+    return zero_counts(own, job, error) && predict_if_asked(own, job, error);
+}
+
+bool find_spots(slot &own, const jf_job &job, jf_error *error)
+{
+    const jf_image image = image_of(own, job, JF_VIEW_SPOTS);
+    return run_stage(own, JF_STAGE_THRESHOLD, own.work, error,
+                     [&] { return threshold(own, job.spots, image, error); }) &&
+           run_stage(own, JF_STAGE_GROUP, own.work, error, [&] {
+               return group(own, job.spots, image, error) &&
+                      (!job.predicts || match(own, job, error));
+           });
+}
+
+bool integrate_and_deliver(slot &own, const jf_job &job, jf_error *error)
+{
+    const uint32_t spots =
+        JF_MIN(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
+    const uint32_t rows = job.integrates ? rows_of(own, job).limit : 0;
+    return own.spots_out.reserve(spots, error) &&
+           (rows == 0 || run_stage(own, JF_STAGE_INTEGRATE, own.work, error,
+                                   [&] {
+                                       return integrate(own, job, image_of(own, job, JF_VIEW_SPOTS),
+                                                        error);
+                                   })) &&
+           launch_chained(
+               deliver, 32, 256, own, error, own.counts, own.counts_out.get(),
+               parcel<jf_spot>{own.spots.get(), own.spots_out.get(), spots},
+               parcel<jf_intensity>{own.intensities.get(), own.intensities_out.get(), rows}) &&
+           JF_CUDA(cudaEventRecord(own.delivered, own.work));
 }
 
 bool conclude(slot &own, const jf_job &job, jf_error *error)
 {
-    const uint32_t limit =
-        JF_MIN(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
-    if (!own.spots_out.reserve(limit, error))
-        return false;
-    if (job.finds_spots) {
-        const jf_image image = image_of(own, job, JF_VIEW_SPOTS);
-        if (!run_stage(own, JF_STAGE_THRESHOLD, own.work, error,
-                       [&] { return threshold(own, job.spots, image, error); }) ||
-            !run_stage(own, JF_STAGE_GROUP, own.work, error, [&] {
-                return group(own, job.spots, image, error) &&
-                       (!job.predicts || match(own, job, error));
-            }))
-            return false;
-    }
-    return launch_chained(deliver, 32, 256, own, error, own.counts, own.spots.get(), limit,
-                          own.counts_out.get(), own.spots_out.get()) &&
-           JF_CUDA(cudaEventRecord(own.delivered, own.work));
+    return (!job.finds_spots || find_spots(own, job, error)) &&
+           integrate_and_deliver(own, job, error);
 }
 
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
@@ -104,11 +132,11 @@ bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
 bool enqueue_kernels(slot &own, const jf_job &job, jf_error *error)
 {
     const auto await_upload = [&] {
-        return !needs_pixels(job) || JF_CUDA(cudaStreamWaitEvent(own.work, own.uploaded));
+        return !jf_job_needs_pixels(&job) || JF_CUDA(cudaStreamWaitEvent(own.work, own.uploaded));
     };
     /* Held back, a timed frame's kernels are all queued before the first of them runs. */
     return (!job.must_be_timed || await_upload()) && begin(own, job, error) && await_upload() &&
-           (!needs_pixels(job) || unpack(own, job, error)) && conclude(own, job, error) &&
+           (!jf_job_needs_pixels(&job) || unpack(own, job, error)) && conclude(own, job, error) &&
            (!job.learns || learn_in_turn(own, job, error));
 }
 
@@ -133,7 +161,7 @@ jf_frame_status start(jf_backend *backend, int number, const jf_job *job, jf_err
     memset(own.stage_ran, 0, sizeof own.stage_ran);
     jf_frame_status status =
         JF_CUDA(cudaSetDevice(own.owner->number)) ? JF_FRAME_OK : JF_FRAME_FAILED;
-    if (status == JF_FRAME_OK && needs_pixels(*job))
+    if (status == JF_FRAME_OK && jf_job_needs_pixels(job))
         status = upload(own, *job, all.pool, error);
     /* Staging keeps this thread busy, so the one that waits for the frame launches its kernels. */
     own.launches_late = own.transfer == JF_TRANSFER_STAGED && job->codec != JF_CODEC_BSLZ4;
@@ -151,15 +179,15 @@ bool grow(gpu &all, slot &own, const jf_job &job)
     const bool more_strong =
         counts.strong > own.room.strong && !jf_is_crowded(job.spots.window, counts.strong);
     const bool more_rows = counts.predicted_found > own.room.reflections;
-    const bool cut =
-        counts.predicted_found > static_cast<uint32_t>(job.prediction.settings.max_reflections);
+    const bool cut = counts.predicted_found > jf_job_most_rows(&job);
     const bool unranked = cut && !own.room.ranks;
     if (more_strong)
         all.strong_room = own.room.strong = counts.strong + counts.strong / 4;
     if (more_rows)
         all.reflection_room = own.room.reflections =
             counts.predicted_found + counts.predicted_found / 4;
-    all.ranks = own.room.ranks = cut;
+    if (job.predicts)
+        all.ranks = own.room.ranks = cut;
     return !counts.damaged && (more_strong || more_rows || unranked);
 }
 
@@ -192,6 +220,23 @@ bool read_times(slot &own, jf_outcome *outcome, jf_error *error)
     return true;
 }
 
+/* Once the frame is delivered. */
+bool read_outcome(slot &own, const jf_job &job, jf_outcome *outcome, jf_error *error)
+{
+    outcome->counts = *own.counts_out.get();
+    outcome->spots = own.spots_out.get();
+    outcome->reflections = own.reflections_out.get();
+    if (job.predicts && job.integrates && !outcome->counts.damaged) {
+        outcome->intensities = own.intensities_out.get();
+        outcome->integrated =
+            jf_keep_integrated(own.intensities_out.get(),
+                               JF_MIN(outcome->counts.predicted_found, jf_job_most_rows(&job)));
+    }
+    outcome->transfer = own.transfer;
+    outcome->timed = own.timed;
+    return !own.timed || read_times(own, outcome, error);
+}
+
 jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_outcome *outcome,
                        jf_error *error)
 {
@@ -203,9 +248,8 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
     while (ok && grow(all, own, *job))
         ok = begin(own, *job, error) && conclude(own, *job, error) &&
              JF_CUDA(cudaEventSynchronize(own.delivered));
-    *outcome = {*own.counts_out.get(), own.spots_out.get(), own.reflections_out.get(),
-                own.transfer,          own.timed,           {}};
-    if (!ok || (own.timed && !read_times(own, outcome, error))) {
+    *outcome = {};
+    if (!ok || !read_outcome(own, *job, outcome, error)) {
         abandon(own);
         return JF_FRAME_FAILED;
     }
@@ -214,6 +258,28 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
         return JF_FRAME_OK;
     jf_error_set(error, "block %u of the bslz4 data is corrupt", ~outcome->counts.damaged);
     return JF_FRAME_REFUSED;
+}
+
+jf_frame_status revisit(jf_backend *backend, int number, const jf_job *job, jf_outcome *outcome,
+                        jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    slot &own = all.frames[number];
+    const auto run = [&] {
+        return zero_prediction(own, error) && predict_if_asked(own, *job, error) &&
+               (!job->finds_spots || match(own, *job, error)) &&
+               integrate_and_deliver(own, *job, error) &&
+               JF_CUDA(cudaEventSynchronize(own.delivered));
+    };
+    if (!job->predicts)
+        return JF_FRAME_OK;
+    bool ok = JF_CUDA(cudaSetDevice(own.owner->number)) && run();
+    while (ok && grow(all, own, *job))
+        ok = run();
+    if (ok && read_outcome(own, *job, outcome, error))
+        return JF_FRAME_OK;
+    abandon(own);
+    return JF_FRAME_FAILED;
 }
 
 bool read_strong(jf_backend *backend, int number, jf_bitmap *strong, jf_error *error)
@@ -248,8 +314,8 @@ void destroy(jf_backend *backend)
     delete all;
 }
 
-const jf_backend_calls calls = {destroy,   set_view, start, finish, read_strong, clear_sums,
-                                read_sums, add_sums, tally, judge,  read_pixels};
+const jf_backend_calls calls = {destroy,    set_view,  start,    finish, revisit, read_strong,
+                                clear_sums, read_sums, add_sums, tally,  judge,   read_pixels};
 
 bool open_slot(slot &own, device &owner, int turn, jf_error *error)
 {
@@ -301,6 +367,7 @@ bool open_devices(gpu &all, const jf_engine_settings &engine, jf_error *error)
         return false;
     all.device_count = JF_MAX(engine.device_count, 1);
     all.slots = slots_a_device * all.device_count;
+    all.depth = depth_a_device * all.device_count;
     for (int place = 0; place < all.device_count; place++) {
         const int number = engine.device_count ? engine.devices[place] : 0;
         if (number >= present)

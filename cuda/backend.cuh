@@ -3,7 +3,8 @@
  * Each device has two streams that upload frames in turn, and each slot has a stream
  * for its frame's kernels: prediction while the frame is on its way, then spots, then learning,
  * which the result does not wait for. Kernels write the lists straight into pinned host memory. The
- * host learns a list's length only at the end, so a frame that overflows a buffer is run again. */
+ * host learns a list's length only at the end, so a frame that overflows a buffer is run again.
+ * A revisit puts prediction and what follows from it on the same stream, behind the learning. */
 #ifndef JF_CUDA_BACKEND_CUH
 #define JF_CUDA_BACKEND_CUH
 
@@ -86,10 +87,13 @@ struct slot {
     device_array<uint64_t> rank_keys;
     device_array<uint8_t> sorting;
     device_array<jf_reflection> reflections;
+    const uint32_t *ranking = nullptr; /* the reflections' places, best first; if room.ranks */
+    device_array<jf_intensity> intensities;
 
     pinned_array<jf_counts> counts_out;
     pinned_array<jf_spot> spots_out;
     pinned_array<jf_reflection> reflections_out;
+    pinned_array<jf_intensity> intensities_out;
 };
 
 struct gpu : jf_backend {
@@ -151,8 +155,46 @@ bool threshold(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_er
 bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
 
 /* predict.cu */
-bool predict(slot &own, const jf_predict_plan &plan, jf_error *error);
+bool predict(slot &own, const jf_job &job, jf_error *error);
 bool match(slot &own, const jf_job &job, jf_error *error);
+
+inline jf_match_grid grid_of(const slot &own, const jf_job &job)
+{
+    return {job.prediction.plans[0].window, own.match_first, own.match_next.get()};
+}
+
+/* The reflections that were found, and those of them that are kept. */
+struct row_list {
+    const jf_counts *counts;
+    const jf_reflection *rows;
+    const uint32_t *ranking; /* may be null if no cut is expected */
+    uint32_t room, limit;
+
+    /* None if they did not fit. */
+    __device__ uint32_t written() const
+    {
+        return counts->predicted_found > room ? 0 : counts->predicted_found;
+    }
+
+    __device__ uint32_t kept() const
+    {
+        return JF_MIN(written(), limit);
+    }
+
+    __device__ uint32_t place_of(uint32_t row) const
+    {
+        return ranking && written() > limit ? ranking[row] : row;
+    }
+};
+
+inline row_list rows_of(const slot &own, const jf_job &job)
+{
+    return {own.counts, own.reflections.get(), own.ranking, own.room.reflections,
+            JF_MIN(jf_job_most_rows(&job), own.room.reflections)};
+}
+
+/* integrate.cu fills own.intensities, with a place for every kept reflection. */
+bool integrate(slot &own, const jf_job &job, const jf_image &image, jf_error *error);
 
 /* defects.cu */
 bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error);

@@ -37,18 +37,21 @@ __device__ uint32_t line_of(const uint32_t (&starts)[search_threads], uint32_t p
     return line;
 }
 
-/* The blocks share the lattice lines in order. A thread first finds one line's points near the
- * Ewald sphere; then the threads share all those points evenly. Run once to count, and once to
- * write. */
+/* Each lattice has as many blocks, which share its lines in order. A thread first finds one line's
+ * points near the Ewald sphere; then the threads share all those points evenly. Run once to count,
+ * and once to write. */
 template <bool writes>
 __global__ void __launch_bounds__(search_threads)
-    search(const __grid_constant__ jf_predict_plan plan, rows_out out)
+    search(const __grid_constant__ jf_prediction all, rows_out out)
 {
     __shared__ jf_line lines[search_threads];
     __shared__ uint32_t starts[search_threads];
     if (writes && (out.counts->predicted_found > out.room || out.part_counts[blockIdx.x] == 0))
         return;
-    const share own = share_of_block(jf_line_count(&plan));
+    const uint32_t parts = gridDim.x / static_cast<uint32_t>(all.lattices),
+                   lattice = blockIdx.x / parts;
+    const jf_predict_plan &plan = all.plans[lattice];
+    const share own = share_of_part(jf_line_count(&plan), blockIdx.x % parts, parts);
     const uint32_t start = writes ? sum_of_earlier_blocks(out.part_counts) : 0;
     uint32_t made = 0;
     for (uint32_t first_line = own.first; first_line < own.end; first_line += search_threads) {
@@ -79,37 +82,28 @@ __global__ void __launch_bounds__(search_threads)
     if (!writes && threadIdx.x == 0) {
         out.part_counts[blockIdx.x] = made;
         atomicAdd(&out.counts->predicted_found, made);
+        atomicAdd(&out.counts->found_of[lattice], made);
     }
 }
 
-/* None if they did not fit. */
-__device__ uint32_t rows_written(const jf_counts *counts, uint32_t room)
-{
-    return counts->predicted_found > room ? 0 : counts->predicted_found;
-}
-
 /* One thread for each place in the buffer; the unused ones sort last. */
-__global__ void make_keys(const jf_counts *counts, const jf_reflection *rows, uint32_t room,
-                          uint64_t *keys, uint32_t *places)
+__global__ void make_keys(row_list list, uint64_t *keys, uint32_t *places)
 {
-    for (uint32_t i = thread_in_grid(); i < room; i += threads_in_grid()) {
-        keys[i] = i < rows_written(counts, room) ? jf_rank_key(&rows[i]) : UINT64_MAX;
+    for (uint32_t i = thread_in_grid(); i < list.room; i += threads_in_grid()) {
+        keys[i] =
+            i < list.written() ? jf_rank_key(list.rows, i, list.counts->found_of) : UINT64_MAX;
         places[i] = i;
     }
 }
 
-/* One thread for each word that goes to the host. `ranking` may be null if no cut is expected. */
-__global__ void deliver_rows(const jf_counts *counts, const jf_reflection *rows, uint32_t room,
-                             const uint32_t *ranking, uint32_t limit, jf_reflection *out)
+/* One thread for each word that goes to the host. */
+__global__ void deliver_rows(row_list list, jf_reflection *out)
 {
     constexpr uint32_t row_words = sizeof(jf_reflection) / sizeof(uint64_t);
-    const uint32_t found = rows_written(counts, room);
-    const bool ranked = ranking && found > limit;
-    for (uint32_t i = thread_in_grid(); i < min(found, limit) * row_words; i += threads_in_grid()) {
-        const uint32_t row = ranked ? ranking[i / row_words] : i / row_words;
-        reinterpret_cast<uint64_t *>(out)[i] =
-            reinterpret_cast<const uint64_t *>(rows + row)[i % row_words];
-    }
+    const uint32_t words = list.kept() * row_words;
+    for (uint32_t i = thread_in_grid(); i < words; i += threads_in_grid())
+        reinterpret_cast<uint64_t *>(out)[i] = reinterpret_cast<const uint64_t *>(
+            list.rows + list.place_of(i / row_words))[i % row_words];
 }
 
 /* One thread for each spot. */
@@ -133,7 +127,7 @@ __global__ void match_spots(jf_match_grid grid, const jf_reflection *rows, doubl
 }
 
 /* The sort is stable, so equal keys keep the order of h, k, l and δ. */
-const uint32_t *rank_rows(slot &own, jf_error *error)
+const uint32_t *rank_rows(slot &own, const jf_job &job, jf_error *error)
 {
     const uint32_t room = own.room.reflections;
     if (!own.rank_keys.reserve(size_t{2} * room, error) ||
@@ -141,8 +135,7 @@ const uint32_t *rank_rows(slot &own, jf_error *error)
         return nullptr;
     uint64_t *keys = own.rank_keys.get();
     uint32_t *places = own.rank_rows.get();
-    make_keys<<<list_blocks, list_threads, 0, own.work>>>(own.counts, own.reflections.get(), room,
-                                                          keys, places);
+    make_keys<<<list_blocks, list_threads, 0, own.work>>>(rows_of(own, job), keys, places);
     size_t bytes = 0;
     const auto sort = [&](void *scratch) {
         return JF_CUDA(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, keys + room, places,
@@ -154,39 +147,43 @@ const uint32_t *rank_rows(slot &own, jf_error *error)
                : nullptr;
 }
 
-jf_match_grid grid_of(const slot &own, const jf_predict_plan &plan)
+uint32_t parts_a_lattice(const jf_prediction &all)
 {
-    return {plan.window, own.match_first, own.match_next.get()};
+    uint32_t lines = 0;
+    for (int lattice = 0; lattice < all.lattices; lattice++)
+        lines = JF_MAX(lines, jf_line_count(&all.plans[lattice]));
+    return JF_MIN(divide_up(lines, warp_threads), most_parts / static_cast<uint32_t>(all.lattices));
 }
 
 } // namespace
 
-bool predict(slot &own, const jf_predict_plan &plan, jf_error *error)
+bool predict(slot &own, const jf_job &job, jf_error *error)
 {
-    const uint32_t room = own.room.reflections,
-                   limit = JF_MIN(static_cast<uint32_t>(plan.settings.max_reflections), room);
+    const uint32_t room = own.room.reflections;
     if (!own.part_counts.reserve(most_parts, error) || !own.reflections.reserve(room, error) ||
-        !own.match_next.reserve(room, error) || !own.reflections_out.reserve(limit, error))
+        !own.match_next.reserve(room, error) ||
+        !own.reflections_out.reserve(rows_of(own, job).limit, error))
         return false;
     const rows_out out = {own.counts, own.part_counts.get(), own.reflections.get(), room,
-                          grid_of(own, plan)};
-    const uint32_t parts = JF_MIN(divide_up(jf_line_count(&plan), warp_threads), most_parts);
-    search<false><<<parts, search_threads, 0, own.work>>>(plan, out);
-    search<true><<<parts, search_threads, 0, own.work>>>(plan, out);
-    const uint32_t *ranking = own.room.ranks ? rank_rows(own, error) : nullptr;
-    if (own.room.ranks && !ranking)
+                          grid_of(own, job)};
+    const uint32_t parts =
+        parts_a_lattice(job.prediction) * static_cast<uint32_t>(job.prediction.lattices);
+    search<false><<<parts, search_threads, 0, own.work>>>(job.prediction, out);
+    search<true><<<parts, search_threads, 0, own.work>>>(job.prediction, out);
+    own.ranking = own.room.ranks ? rank_rows(own, job, error) : nullptr;
+    if (own.room.ranks && !own.ranking)
         return false;
-    deliver_rows<<<list_blocks, list_threads, 0, own.work>>>(
-        own.counts, own.reflections.get(), room, ranking, limit, own.reflections_out.get());
+    deliver_rows<<<list_blocks, list_threads, 0, own.work>>>(rows_of(own, job),
+                                                             own.reflections_out.get());
     return JF_LAUNCHED();
 }
 
 bool match(slot &own, const jf_job &job, jf_error *error)
 {
-    return launch_chained(
-        match_spots, 4 * list_blocks, 64, own, error, grid_of(own, job.prediction),
-        own.reflections.get(), job.prediction.settings.match_radius,
-        static_cast<uint32_t>(job.spots.settings.max_spots), own.spots.get(), own.counts);
+    return launch_chained(match_spots, 4 * list_blocks, 64, own, error, grid_of(own, job),
+                          own.reflections.get(), job.prediction.plans[0].settings.match_radius,
+                          static_cast<uint32_t>(job.spots.settings.max_spots), own.spots.get(),
+                          own.counts);
 }
 
 } // namespace jf

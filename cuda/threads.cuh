@@ -100,15 +100,31 @@ struct share {
     uint32_t first, end;
 };
 
+__device__ inline share share_of_part(uint32_t count, uint32_t part, uint32_t parts)
+{
+    const uint32_t each = divide_up(count, parts);
+    return {min(part * each, count), min((part + 1) * each, count)};
+}
+
 __device__ inline share share_of_block(uint32_t count)
 {
-    const uint32_t each = divide_up(count, gridDim.x);
-    return {min(blockIdx.x * each, count), min((blockIdx.x + 1) * each, count)};
+    return share_of_part(count, blockIdx.x, gridDim.x);
 }
 
 __device__ inline void atomic_add(uint64_t *sum, uint64_t term)
 {
     atomicAdd(reinterpret_cast<unsigned long long *>(sum), static_cast<unsigned long long>(term));
+}
+
+/* By the whole grid. Whole warps write neighbouring words, which cross the link in large packets.
+ */
+template <typename T>
+__device__ void copy_rows(const T *from, uint32_t count, T *to)
+{
+    static_assert(sizeof(T) % sizeof(uint64_t) == 0);
+    const uint32_t words = count * uint32_t{sizeof(T) / sizeof(uint64_t)};
+    for (uint32_t i = thread_in_grid(); i < words; i += threads_in_grid())
+        reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];
 }
 
 /* Into the processor's own cache, or the one that all of them share. */

@@ -13,7 +13,7 @@ enum { JF_LIST_LENGTH = 65535 };
 
 /* A frame's lists as tables of doubles, for files and NDArrays. */
 typedef struct jf_list_format {
-    const char *name; /* "spots", "predicted", "integrated" or "lattices" */
+    const char *name; /* such as "spots" or "predicted" */
     const char *const *columns;
     size_t column_count;
     size_t (*row_count)(const jf_result *result);
@@ -25,7 +25,7 @@ JF_BEGIN_C
 /* A JF_RESULT row's value is jf_param_number(row, &result->scalars). */
 extern const jf_param_table jf_analyser_table;
 extern const jf_list_format jf_spot_format, jf_reflection_format, jf_intensity_format,
-    jf_lattice_format;
+    jf_lattice_format, jf_shell_format;
 
 /* Checks the value, loads any file it names and runs any command, so it may take seconds and waits
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */

@@ -8,7 +8,10 @@ static const double overload_seconds = 1;
 void jf_board_free(jf_board *board)
 {
     free(board->spots.data);
+    free(board->millers.data);
     free(board->reflections.data);
+    free(board->intensities.data);
+    free(board->profile.data);
     free(board->defects);
 }
 
@@ -52,18 +55,34 @@ static const void *copy_rows(jf_buffer *buffer, const void *rows, int32_t count,
 {
     const size_t bytes = (size_t)JF_MIN(count, JF_LIST_LENGTH) * size;
     jf_error unused;
-    return bytes > 0 && jf_buffer_reserve(buffer, bytes, &unused)
+    return rows && bytes > 0 && jf_buffer_reserve(buffer, bytes, &unused)
                ? memcpy(buffer->data, rows, bytes)
                : NULL;
+}
+
+/* Only those whose reflections are on the board too. */
+static int32_t shown_intensities(const jf_result *shown)
+{
+    int32_t count = shown->reflections ? JF_MIN(shown->scalars.integrated, JF_LIST_LENGTH) : 0;
+    while (count > 0 && shown->intensities[count - 1].reflection >= JF_LIST_LENGTH)
+        count--;
+    return count;
 }
 
 void jf_board_show(jf_board *board, const jf_result *result)
 {
     const jf_scalars *scalars = &result->scalars;
-    board->shown = *result;
-    board->shown.spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot));
-    board->shown.reflections = copy_rows(&board->reflections, result->reflections,
-                                         scalars->predicted, sizeof(jf_reflection));
+    jf_result *shown = &board->shown;
+    *shown = *result;
+    shown->spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot));
+    shown->millers = copy_rows(&board->millers, result->millers, scalars->spots, sizeof(jf_miller));
+    shown->reflections = copy_rows(&board->reflections, result->reflections, scalars->predicted,
+                                   sizeof(jf_reflection));
+    board->intensity_count = shown_intensities(shown);
+    shown->intensities = copy_rows(&board->intensities, result->intensities, board->intensity_count,
+                                   sizeof(jf_intensity));
+    shown->profile.values = copy_rows(&board->profile, result->profile.values,
+                                      (int32_t)result->profile.bins, sizeof(float));
 }
 
 static void forget_refusal(jf_board *board, size_t place)
@@ -172,16 +191,36 @@ static size_t read_defects(const jf_board *board, size_t column, double *values,
     return count;
 }
 
+/* The most rows of a list that were copied. */
+static size_t rows_held(const jf_board *board, jf_list list)
+{
+    const jf_result *shown = &board->shown;
+    switch (list) {
+    case JF_SPOT_LIST:
+        return shown->spots ? JF_LIST_LENGTH : 0;
+    case JF_REFLECTION_LIST:
+        return shown->reflections ? JF_LIST_LENGTH : 0;
+    case JF_INTENSITY_LIST:
+        return shown->intensities ? (size_t)board->intensity_count : 0;
+    default:
+        return JF_LIST_LENGTH;
+    }
+}
+
+static const jf_list_format *const formats[] = {[JF_SPOT_LIST] = &jf_spot_format,
+                                                [JF_REFLECTION_LIST] = &jf_reflection_format,
+                                                [JF_INTENSITY_LIST] = &jf_intensity_format,
+                                                [JF_SHELL_LIST] = &jf_shell_format};
+
 size_t jf_board_read_list(const jf_board *board, const jf_param *param, double *values,
                           size_t capacity)
 {
     const size_t list = param->offset / JF_MOST_COLUMNS, column = param->offset % JF_MOST_COLUMNS;
     if (list == JF_DEFECT_LIST)
         return read_defects(board, column, values, capacity);
-    const jf_list_format *format = list == JF_SPOT_LIST ? &jf_spot_format : &jf_reflection_format;
-    if (list == JF_SPOT_LIST ? !board->shown.spots : !board->shown.reflections)
-        return 0;
-    const size_t count = JF_MIN(format->row_count(&board->shown), JF_MIN(capacity, JF_LIST_LENGTH));
+    const jf_list_format *format = formats[list];
+    const size_t most = JF_MIN(capacity, rows_held(board, (jf_list)list));
+    const size_t count = JF_MIN(format->row_count(&board->shown), most);
     for (size_t i = 0; i < count; i++) {
         double row[JF_MOST_COLUMNS];
         format->fill_row(&board->shown, i, row);

@@ -19,8 +19,9 @@ typedef struct jf_refusal {
 typedef struct jf_board {
     jf_state state;
     jf_meters meters;
-    jf_result shown; /* its lists point into the two buffers */
-    jf_buffer spots, reflections;
+    jf_result shown; /* its lists point into the buffers */
+    jf_buffer spots, millers, reflections, intensities, profile;
+    int32_t intensity_count;
     jf_defect *defects;
     size_t defect_count;
     jf_refusal refusals[JF_MOST_REFUSALS]; /* the latest last */

@@ -91,6 +91,20 @@ static void fill_lattice(const jf_result *result, size_t row, double *values)
     *values++ = own->beam_x, *values = own->beam_y;
 }
 
+static const char *const shell_columns[] = {"d", "reflections", "i_over_sigma"};
+
+static size_t shell_count(const jf_result *result)
+{
+    return result->shells.count;
+}
+
+static void fill_shell(const jf_result *result, size_t row, double *values)
+{
+    const jf_shells *shells = &result->shells;
+    *values++ = 1 / sqrt(shells->step * (double)(row + 1));
+    *values++ = shells->reflections[row], *values = shells->i_over_sigma[row];
+}
+
 const jf_list_format jf_spot_format = {"spots", spot_columns, JF_COUNT(spot_columns), spot_count,
                                        fill_spot};
 const jf_list_format jf_reflection_format = {"predicted", reflection_columns,
@@ -100,3 +114,5 @@ const jf_list_format jf_intensity_format = {
     "integrated", intensity_columns, JF_COUNT(intensity_columns), intensity_count, fill_intensity};
 const jf_list_format jf_lattice_format = {"lattices", lattice_columns, JF_COUNT(lattice_columns),
                                           lattice_count, fill_lattice};
+const jf_list_format jf_shell_format = {"shells", shell_columns, JF_COUNT(shell_columns),
+                                        shell_count, fill_shell};

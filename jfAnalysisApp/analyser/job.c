@@ -1,6 +1,7 @@
 #include "analyser/job.h"
 
 #include "analyser/admission.h"
+#include "analyser/figures.h"
 #include "core/grouping.h"
 #include "core/match.h"
 
@@ -19,8 +20,43 @@ static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
     job->lit = (jf_lit_rule){(float)config->defects.sigma, (float)config->defects.margin};
     job->learns = config->defects.enable && !config->defects.frozen && !frame->repeat;
     job->finds_spots = config->spots.enable;
-    return !job->finds_spots ||
-           jf_spot_plan_make(&job->spots, config, &job->rule, jf_window_of(frame), error);
+    return jf_integrate_check(&config->integrate, error) &&
+           (!job->finds_spots ||
+            jf_spot_plan_make(&job->spots, config, &job->rule, jf_window_of(frame), error));
+}
+
+static bool would_integrate(const jf_job *job, const jf_config *config)
+{
+    return config->integrate.enable && config->predict.enable && !job->frame.no_pixels;
+}
+
+void jf_job_await_lattices(jf_job *job, const jf_config *config)
+{
+    job->awaits_lattices = true;
+    job->predicts = false;
+    job->integrates = would_integrate(job, config);
+}
+
+bool jf_job_set_lattices(jf_job *job, const jf_config *config, const jf_model *models,
+                         const double *mosaicities, int count, jf_result *result)
+{
+    const jf_window window = jf_window_of(&job->frame);
+    jf_config own = *config;
+    job->predicts = false;
+    job->prediction.lattices = config->predict.enable ? JF_MIN(count, JF_MAX_LATTICES) : 0;
+    for (int i = 0; i < job->prediction.lattices; i++) {
+        own.model = models[i];
+        own.predict.mosaicity = mosaicities[i];
+        if (!jf_predict_plan_make(&job->prediction.plans[i], &own, window, result->scalars.angle,
+                                  &result->message))
+            return jf_fail_in(&result->message, "nothing is predicted");
+    }
+    job->predicts = job->prediction.lattices > 0;
+    /* The settings' geometry keeps the shells the same from frame to frame. */
+    if (job->predicts && would_integrate(job, config))
+        job->integration = jf_integrate_plan_of(
+            config, result->has_geometry ? &result->geometry : &models[0].geometry, window);
+    return true;
 }
 
 bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, double angle,
@@ -33,12 +69,11 @@ bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, do
         return false;
     jf_check_detector(config, frame, message);
     result->scalars.angle = angle + config->model.scan.step / 2;
-    if (config->predict.enable && config->model.has_lattice) {
-        job->predicts = jf_predict_plan_make(&job->prediction, config, jf_window_of(frame),
-                                             result->scalars.angle, message);
-        if (!job->predicts)
-            jf_error_prefix(message, "nothing is predicted");
-    }
+    result->has_geometry = config->model.has_geometry;
+    result->geometry = config->model.geometry;
+    if (config->model.has_lattice)
+        jf_job_set_lattices(job, config, &config->model, &config->predict.mosaicity, 1, result);
+    job->integrates = job->predicts && would_integrate(job, config);
     return true;
 }
 
@@ -54,7 +89,7 @@ static void warn(const jf_job *job, jf_result *result)
                                        "detector and the trusted range, then write HotReset");
     else if (result->message.text[0]) /* a fault of the model explains the rest */
         return;
-    else if (job->predicts && scalars->spots >= LEAST_SPOTS_TO_JUDGE &&
+    else if (job->predicts && !job->awaits_lattices && scalars->spots >= LEAST_SPOTS_TO_JUDGE &&
              scalars->match_fraction < poor_match)
         jf_error_set(
             &result->message,
@@ -70,6 +105,27 @@ static void warn(const jf_job *job, jf_result *result)
                      scalars->predicted);
 }
 
+static void report_reflections(const jf_job *job, const jf_outcome *outcome, jf_result *result)
+{
+    const jf_counts *counts = &outcome->counts;
+    jf_scalars *scalars = &result->scalars;
+    uint32_t left = JF_MIN(counts->predicted_found, jf_job_most_rows(job));
+    scalars->predicted_found = (int32_t)counts->predicted_found;
+    scalars->predicted = (int32_t)left;
+    scalars->predicted_cut = scalars->predicted < scalars->predicted_found;
+    for (int lattice = 0; lattice < JF_MAX_LATTICES; lattice++)
+        left -= result->reflections_of[lattice] = JF_MIN(counts->found_of[lattice], left);
+    scalars->matched = (int32_t)counts->matched;
+    scalars->match_fraction = (double)counts->matched / JF_MAX(scalars->spots, 1);
+    scalars->match_rms =
+        sqrt((double)counts->match_squares / JF_MATCH_SCALE / JF_MAX(counts->matched, 1));
+    scalars->integrated = (int32_t)outcome->integrated;
+    result->reflections = outcome->reflections;
+    result->intensities = outcome->intensities;
+    if (job->integrates)
+        jf_sum_up_intensities(result, &job->integration);
+}
+
 void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *result)
 {
     const jf_counts *counts = &outcome->counts;
@@ -81,16 +137,9 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     scalars->spots_found = (int32_t)counts->spots_found;
     scalars->spots = JF_MIN(scalars->spots_found, job->spots.settings.max_spots);
     scalars->spots_cut = scalars->spots < scalars->spots_found;
-    scalars->predicted_found = (int32_t)counts->predicted_found;
-    scalars->predicted = JF_MIN(scalars->predicted_found, job->prediction.settings.max_reflections);
-    scalars->predicted_cut = scalars->predicted < scalars->predicted_found;
-    scalars->matched = (int32_t)counts->matched;
-    if (counts->matched > 0) {
-        scalars->match_fraction = (double)counts->matched / scalars->spots;
-        scalars->match_rms = sqrt((double)counts->match_squares / JF_MATCH_SCALE / counts->matched);
-    }
     result->spots = outcome->spots;
-    result->reflections = outcome->reflections;
+    if (job->predicts)
+        report_reflections(job, outcome, result);
     result->transfer = outcome->transfer;
     result->timed = outcome->timed;
     memcpy(result->stage_seconds, outcome->stage_seconds, sizeof result->stage_seconds);

@@ -58,7 +58,7 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
 
 static int slot_count(const jf_pipeline *pipeline)
 {
-    return pipeline->engine.backend ? pipeline->engine.backend->slots : 1;
+    return pipeline->engine.backend ? pipeline->engine.backend->depth : 1;
 }
 
 static void wait_for_at_most(jf_pipeline *pipeline, int in_flight)
@@ -232,7 +232,8 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
         *error = own->result.message;
         return JF_FRAME_REFUSED;
     }
-    const jf_needs needs = {config, jf_window_of(&job->frame), job->finds_spots, job->learns};
+    const jf_needs needs = {config, jf_window_of(&job->frame), jf_job_sees_spot_view(job),
+                            job->learns};
     if (!make_ready(pipeline, &needs, error))
         return JF_FRAME_FAILED;
     own->result.scalars.mask_version = pipeline->views.mask_version;

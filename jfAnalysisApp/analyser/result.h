@@ -35,6 +35,7 @@ typedef struct jf_scalars {
     double match_fraction, match_rms;
     jf_index_scalars index;
     int32_t integrated;
+    double i_over_sigma, inner_i_over_sigma, outer_i_over_sigma; /* means */
 } jf_scalars;
 
 /* Mean counts in equal bins of q, in 1/Å; an empty bin is NaN. */
@@ -43,6 +44,16 @@ typedef struct jf_profile {
     uint32_t bins;          /* 0 if there is no profile */
     double first_q, step_q; /* the middle of the first bin, and a bin's width */
 } jf_profile;
+
+enum { JF_MAX_SHELLS = 50 };
+
+/* Equal steps of 1/d², from 0. */
+typedef struct jf_shells {
+    uint32_t count; /* 0 if nothing was to be integrated */
+    double step;
+    uint32_t reflections[JF_MAX_SHELLS];
+    double i_over_sigma[JF_MAX_SHELLS]; /* the mean; NaN in an empty shell */
+} jf_shells;
 
 struct jf_result {
     jf_frame frame;
@@ -53,6 +64,7 @@ struct jf_result {
     const jf_intensity *intensities;          /* scalars.integrated of them */
     jf_crystal crystals[JF_MAX_LATTICES];     /* scalars.index.lattices of them */
     const jf_miller *millers;                 /* one for each spot, if there is a crystal */
+    jf_shells shells;
     jf_profile profile;
     bool has_geometry;
     jf_geometry geometry; /* of the settings, before any refinement */

@@ -51,11 +51,17 @@ typedef enum jf_command {
 } jf_command;
 
 /* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
-typedef enum jf_list { JF_SPOT_LIST, JF_REFLECTION_LIST, JF_DEFECT_LIST } jf_list;
+typedef enum jf_list {
+    JF_SPOT_LIST,
+    JF_REFLECTION_LIST,
+    JF_DEFECT_LIST,
+    JF_INTENSITY_LIST,
+    JF_SHELL_LIST
+} jf_list;
 enum { JF_MOST_COLUMNS = 32 };
 
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
-    jf_defect_rows, jf_spot_rows, jf_predict_rows;
+    jf_defect_rows, jf_spot_rows, jf_predict_rows, jf_integrate_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
     {                                                                                              \

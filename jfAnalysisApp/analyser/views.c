@@ -53,7 +53,7 @@ static bool rings_serve(const jf_rings *rings, const jf_needs *needs, double mos
 
 static bool spot_rings_are_current(const jf_views *views, const jf_needs *needs)
 {
-    return needs->config->spots.algorithm != JF_ADAPTIVE ||
+    return !needs->config->spots.enable || needs->config->spots.algorithm != JF_ADAPTIVE ||
            rings_serve(views->rings[JF_VIEW_SPOTS], needs, 0);
 }
 

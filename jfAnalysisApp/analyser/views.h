@@ -22,7 +22,7 @@ typedef struct jf_views {
 typedef struct jf_needs {
     const jf_config *config;
     jf_window window;
-    bool spots, learning;
+    bool spots, learning; /* the two views */
 } jf_needs;
 
 bool jf_views_are_ready(const jf_views *views, const jf_learner *learner, const jf_needs *needs);

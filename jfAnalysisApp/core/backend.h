@@ -1,14 +1,16 @@
-/* What the CPU and the CUDA back end both do. `start` and `finish` may run at once on two threads,
- * for different slots; the other calls are made only while no frame is between the two. */
+/* What the CPU and the CUDA back end both do. One thread calls `start`. Meanwhile any threads may
+ * call `finish` and `revisit`, each for a slot of its own. The other calls are made only while no
+ * frame is in one of those three, or between the first two. */
 #ifndef JF_CORE_BACKEND_H
 #define JF_CORE_BACKEND_H
 
+#include "core/integrate.h"
 #include "core/predict.h"
 #include "core/stages.h"
 #include "core/verdicts.h"
 #include "cpu/codec.h"
 
-enum { JF_MAX_SLOTS = 4 * JF_MAX_DEVICES };
+enum { JF_MAX_SLOTS = 8 * JF_MAX_DEVICES };
 
 /* Learning sees the user's mask and the rings it began with; spot finding, the current ones. */
 typedef enum jf_view_role { JF_VIEW_SPOTS, JF_VIEW_LEARNING, JF_VIEWS } jf_view_role;
@@ -20,23 +22,28 @@ typedef struct jf_view {
     const jf_rings *rings; /* NULL if the stage needs none */
 } jf_view;
 
-/* One frame's work. It lives, unchanged, from start to finish. */
+/* One frame's work. It lives, unchanged, from start to finish, and during a revisit. */
 typedef struct jf_job {
     jf_frame frame;
     jf_codec codec;
     jf_pixel_rule rule;
     bool learns, finds_spots, predicts;
+    bool integrates;      /* whatever it predicts */
+    bool awaits_lattices; /* they come after `finish`, which predicts nothing */
     bool must_be_timed;
     jf_lit_rule lit;
     jf_spot_plan spots;
-    jf_predict_plan prediction;
+    jf_prediction prediction;
+    jf_integrate_plan integration;
 } jf_job;
 
 typedef struct jf_counts {
-    uint32_t strong, saturated, spots_found, predicted_found, matched;
-    uint32_t damaged;       /* the compressed frame did not decode */
-    uint32_t tiles;         /* with candidates for the box tests */
-    uint32_t screened;      /* pixels that the dispersion screen kept */
+    uint32_t strong, saturated, spots_found;
+    uint32_t damaged;  /* the compressed frame did not decode */
+    uint32_t tiles;    /* with candidates for the box tests */
+    uint32_t screened; /* pixels that the dispersion screen kept */
+    /* A revisit counts these again. */
+    uint32_t predicted_found, found_of[JF_MAX_LATTICES], matched;
     uint64_t match_squares; /* scaled by JF_MATCH_SCALE */
 } jf_counts;
 
@@ -45,6 +52,8 @@ typedef struct jf_outcome {
     jf_counts counts;
     const jf_spot *spots;
     const jf_reflection *reflections;
+    const jf_intensity *intensities;
+    uint32_t integrated;
     jf_transfer transfer;
     bool timed;
     double stage_seconds[JF_STAGES];
@@ -70,6 +79,12 @@ typedef struct jf_backend_calls {
     jf_frame_status (*start)(jf_backend *backend, int slot, const jf_job *job, jf_error *error);
     jf_frame_status (*finish)(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
                               jf_error *error);
+    /* After a `finish` that was OK, and before the slot is started again: predicts, matches and
+     * integrates for the lattices that the job now has. Those parts of the outcome are replaced,
+     * and the rest stands. The job must have awaited lattices, and the frame's pixels must still
+     * live. Gives JF_FRAME_OK or JF_FRAME_FAILED. */
+    jf_frame_status (*revisit)(jf_backend *backend, int slot, const jf_job *job,
+                               jf_outcome *outcome, jf_error *error);
     bool (*read_strong)(jf_backend *backend, int slot, jf_bitmap *strong, jf_error *error);
 
     bool (*clear_sums)(jf_backend *backend, jf_error *error);
@@ -90,6 +105,7 @@ typedef struct jf_backend_calls {
 struct jf_backend {
     const jf_backend_calls *calls;
     int slots;
+    int depth; /* the first slots, which are enough unless frames wait for a revisit */
     char description[JF_TEXT_SIZE];
 };
 
@@ -114,5 +130,22 @@ void jf_cuda_pin(void *buffer, size_t bytes);
 void jf_cuda_unpin(void *buffer);
 
 JF_END_C
+
+/* Whether a job reads pixels through JF_VIEW_SPOTS. */
+static inline bool jf_job_sees_spot_view(const jf_job *job)
+{
+    return job->finds_spots || job->integrates;
+}
+
+static inline bool jf_job_needs_pixels(const jf_job *job)
+{
+    return jf_job_sees_spot_view(job) || job->learns;
+}
+
+/* The most reflections that a job keeps. */
+static inline uint32_t jf_job_most_rows(const jf_job *job)
+{
+    return job->predicts ? (uint32_t)job->prediction.plans[0].settings.max_reflections : 0;
+}
 
 #endif

@@ -84,6 +84,14 @@ typedef struct jf_predict_settings {
     double match_radius; /* pixels */
 } jf_predict_settings;
 
+typedef struct jf_integrate_settings {
+    int32_t enable;
+    double radius;                     /* pixels, of the peak */
+    double inner_radius, outer_radius; /* of its background */
+    double min_separation;
+    int32_t shells;
+} jf_integrate_settings;
+
 typedef enum jf_index_mode { JF_INDEX_OFF, JF_INDEX_KNOWN_CELL, JF_INDEX_ANY_CELL } jf_index_mode;
 
 typedef struct jf_index_settings {
@@ -109,6 +117,7 @@ typedef struct jf_config {
     jf_spot_settings spots;
     jf_index_settings index;
     jf_predict_settings predict;
+    jf_integrate_settings integrate;
     jf_model model;
     double ring_width; /* pixels */
     /* The rings' centre where there is no geometry; otherwise the middle of the frame. */

@@ -44,6 +44,18 @@ bool jf_lattice_check(const jf_lattice *lattice, jf_error *error)
     return true;
 }
 
+double jf_most_inverse_d_squared(const jf_geometry *geometry, jf_window window)
+{
+    const int steps = 4;
+    double most = 0;
+    for (int row = 0; row <= steps; row++)
+        for (int column = 0; column <= steps; column++)
+            most = fmax(most, jf_inverse_d_squared(geometry,
+                                                   window.x + (double)window.width * column / steps,
+                                                   window.y + (double)window.height * row / steps));
+    return most;
+}
+
 /* The typed frame and the laboratory differ by half a turn about x, so this goes both ways. */
 static jf_vec3 swap_frame(jf_vec3 v)
 {

@@ -75,6 +75,9 @@ bool jf_geometry_check(const jf_geometry *geometry, jf_error *error);
 /* Refuses axes that are not finite or span no volume. */
 bool jf_lattice_check(const jf_lattice *lattice, jf_error *error);
 
+/* The greatest 1/d² on a window. It is exact up to 2θ = 90°, where a corner has it. */
+double jf_most_inverse_d_squared(const jf_geometry *geometry, jf_window window);
+
 jf_geometry jf_geometry_from_typed(const jf_typed_geometry *typed);
 jf_typed_geometry jf_geometry_to_typed(const jf_geometry *geometry);
 

@@ -53,6 +53,7 @@ JF_SHARED bool jf_match_spot(const jf_match_grid *grid, const jf_reflection *row
                 const double dx = rows[link - 1].x - spot->x, dy = rows[link - 1].y - spot->y;
                 nearest = fmin(nearest, dx * dx + dy * dy);
             }
+    spot->flags &= ~(uint32_t)JF_SPOT_MATCHED;
     if (nearest > radius * radius)
         return false;
     spot->flags |= JF_SPOT_MATCHED;

@@ -22,6 +22,12 @@ typedef struct jf_predict_plan {
     double distance;
 } jf_predict_plan;
 
+/* A frame's lattices. They share their window, and all settings but the mosaicity. */
+typedef struct jf_prediction {
+    int32_t lattices;
+    jf_predict_plan plans[JF_MAX_LATTICES];
+} jf_prediction;
+
 /* The values of l on one lattice line that lie near the Ewald sphere: two runs, in order. */
 typedef struct jf_line {
     int32_t h, k;
@@ -216,14 +222,19 @@ JF_SHARED int jf_predict_point(const jf_predict_plan *plan, int32_t h, int32_t k
     return 1 + near_kept;
 }
 
-/* Ascending, it ranks by partiality falling, then by excitation error rising. */
-JF_SHARED uint64_t jf_rank_key(const jf_reflection *row)
+/* Ascending, it ranks by lattice, then by partiality falling, then by excitation error rising.
+ * `found_of` counts each lattice's rows. */
+JF_SHARED uint64_t jf_rank_key(const jf_reflection *rows, uint32_t place, const uint32_t *found_of)
 {
-    const float partiality = fabsf(row->partiality), excitation = fabsf(row->excitation);
-    uint32_t high, low;
+    const float partiality = fabsf(rows[place].partiality),
+                excitation = fabsf(rows[place].excitation);
+    uint32_t lattice = 0, high, low;
+    for (; lattice + 1 < JF_MAX_LATTICES && place >= found_of[lattice]; lattice++)
+        place -= found_of[lattice];
     memcpy(&high, &partiality, sizeof high);
     memcpy(&low, &excitation, sizeof low);
-    return (uint64_t)(INT32_MAX - high) << 32 | low;
+    /* A float below 2 has its top two bits clear. */
+    return (uint64_t)(lattice << 30 | (0x3FFFFFFF - high)) << 32 | low;
 }
 
 #endif

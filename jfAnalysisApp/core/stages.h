@@ -12,6 +12,7 @@ typedef enum jf_stage {
     JF_STAGE_THRESHOLD,
     JF_STAGE_GROUP,
     JF_STAGE_PREDICT,
+    JF_STAGE_INTEGRATE,
     JF_STAGES
 } jf_stage;
 

@@ -14,9 +14,10 @@ bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error)
 static void destroy(jf_backend *backend)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
-    const jf_buffer buffers[] = {cpu->decoded, cpu->converted, cpu->strong, cpu->marked,
-                                 cpu->wanted,  cpu->runs,      cpu->spots,  cpu->reflections,
-                                 cpu->ranked,  cpu->sorting,   cpu->grid,   cpu->verdicts};
+    const jf_buffer buffers[] = {cpu->decoded,    cpu->converted, cpu->strong, cpu->marked,
+                                 cpu->wanted,     cpu->runs,      cpu->spots,  cpu->reflections,
+                                 cpu->ranked,     cpu->sorting,   cpu->grid,   cpu->verdicts,
+                                 cpu->intensities};
     for (size_t i = 0; i < JF_COUNT(buffers); i++)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
@@ -52,29 +53,41 @@ static bool lap(jf_outcome *outcome, jf_stage stage, double *clock)
     return true;
 }
 
-static bool run_stages(jf_cpu *cpu, const jf_job *job, const void *pixels, jf_outcome *outcome,
-                       jf_error *error)
+static jf_image image_of(const jf_cpu *cpu, const jf_job *job, jf_view_role role)
 {
-    jf_counts *counts = &outcome->counts;
+    return jf_image_of(&job->frame, &job->rule, cpu->pixels, cpu->views[role].mask->words);
+}
+
+static bool use_lattices(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
+{
     double clock = jf_now();
-    if (job->finds_spots) {
-        const jf_image image =
-            jf_image_of(&job->frame, &job->rule, pixels, cpu->views[JF_VIEW_SPOTS].mask->words);
-        if (!jf_cpu_threshold(cpu, &job->spots, &image, counts, error) ||
-            !lap(outcome, JF_STAGE_THRESHOLD, &clock) ||
-            !jf_cpu_group(cpu, &job->spots, &image, counts, error))
-            return false;
-        outcome->spots = cpu->spots.data;
-        lap(outcome, JF_STAGE_GROUP, &clock);
-    }
-    if (job->predicts &&
-        !(jf_cpu_predict(cpu, &job->prediction, outcome, error) &&
-          jf_cpu_match(cpu, job, counts, error) && lap(outcome, JF_STAGE_PREDICT, &clock)))
+    if (!jf_cpu_predict(cpu, job, outcome, error))
         return false;
-    if (!job->learns)
+    jf_cpu_match(cpu, job, &outcome->counts);
+    lap(outcome, JF_STAGE_PREDICT, &clock);
+    if (!job->integrates)
         return true;
-    const jf_image image =
-        jf_image_of(&job->frame, &job->rule, pixels, cpu->views[JF_VIEW_LEARNING].mask->words);
+    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    return jf_cpu_integrate(cpu, job, &image, outcome, error) &&
+           lap(outcome, JF_STAGE_INTEGRATE, &clock);
+}
+
+static bool find_spots(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
+{
+    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    double clock = jf_now();
+    if (!jf_cpu_threshold(cpu, &job->spots, &image, &outcome->counts, error) ||
+        !lap(outcome, JF_STAGE_THRESHOLD, &clock) ||
+        !jf_cpu_group(cpu, &job->spots, &image, &outcome->counts, error))
+        return false;
+    outcome->spots = cpu->spots.data;
+    return lap(outcome, JF_STAGE_GROUP, &clock);
+}
+
+static bool learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
+{
+    const jf_image image = image_of(cpu, job, JF_VIEW_LEARNING);
+    double clock = jf_now();
     return jf_cpu_learn(cpu, job->lit, &image, error) && lap(outcome, JF_STAGE_DEFECTS, &clock);
 }
 
@@ -83,16 +96,26 @@ static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, 
 {
     (void)slot;
     jf_cpu *cpu = (jf_cpu *)backend;
-    const void *pixels = NULL;
     double clock = jf_now();
     *outcome = (jf_outcome){.timed = true};
-    if (job->finds_spots || job->learns) {
-        const jf_frame_status status = jf_cpu_read_frame(cpu, job, &pixels, error);
+    if (jf_job_needs_pixels(job)) {
+        const jf_frame_status status = jf_cpu_read_frame(cpu, job, &cpu->pixels, error);
         if (status != JF_FRAME_OK)
             return status;
         lap(outcome, JF_STAGE_DECODE, &clock);
     }
-    return run_stages(cpu, job, pixels, outcome, error) ? JF_FRAME_OK : JF_FRAME_FAILED;
+    const bool ok = (!job->finds_spots || find_spots(cpu, job, outcome, error)) &&
+                    (!job->predicts || use_lattices(cpu, job, outcome, error)) &&
+                    (!job->learns || learn(cpu, job, outcome, error));
+    return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
+}
+
+static jf_frame_status revisit(jf_backend *backend, int slot, const jf_job *job,
+                               jf_outcome *outcome, jf_error *error)
+{
+    (void)slot;
+    const bool ok = !job->predicts || use_lattices((jf_cpu *)backend, job, outcome, error);
+    return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
 static bool read_strong(jf_backend *backend, int slot, jf_bitmap *strong, jf_error *error)
@@ -106,6 +129,7 @@ static const jf_backend_calls calls = {.destroy = destroy,
                                        .set_view = set_view,
                                        .start = start,
                                        .finish = finish,
+                                       .revisit = revisit,
                                        .read_strong = read_strong,
                                        .clear_sums = jf_cpu_clear_sums,
                                        .read_sums = jf_cpu_read_sums,
@@ -121,7 +145,7 @@ jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error)
         return NULL;
     const int threads = jf_pool_threads(pool);
     cpu->backend.calls = &calls;
-    cpu->backend.slots = 1;
+    cpu->backend.slots = cpu->backend.depth = 1;
     snprintf(cpu->backend.description, JF_TEXT_SIZE, "the CPU with %d thread%s", threads,
              threads == 1 ? "" : "s");
     cpu->pool = pool;

@@ -13,7 +13,8 @@ typedef struct jf_cpu {
     jf_buffer scratch[JF_MAX_THREADS]; /* one for each worker, shared by all stages */
     jf_buffer decoded, converted;
     jf_buffer strong, marked, wanted; /* bitmaps */
-    jf_buffer runs, spots, reflections, ranked, sorting, grid;
+    jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities;
+    const void *pixels; /* of the latest frame, as a jf_image reads them */
     jf_defect_sums sums;
     uint16_t *recent; /* see jf_learn_pixel; in the rings' order */
     jf_buffer verdicts;
@@ -57,8 +58,18 @@ bool jf_cpu_threshold(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *ima
                       jf_counts *counts, jf_error *error);
 bool jf_cpu_group(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image, jf_counts *counts,
                   jf_error *error);
-bool jf_cpu_predict(jf_cpu *cpu, const jf_predict_plan *plan, jf_outcome *outcome, jf_error *error);
-bool jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts, jf_error *error);
+bool jf_cpu_predict(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error);
+/* After that: the grid that holds every prediction. */
+jf_match_grid jf_cpu_grid(const jf_cpu *cpu, const jf_job *job);
+void jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts);
+/* Where a row of the list lies among all that were found. */
+uint32_t jf_cpu_place_of_row(const jf_cpu *cpu, const jf_job *job, const jf_counts *counts,
+                             uint32_t row);
+
+/* integrate.c */
+jf_moments jf_cpu_background(const int32_t *values, size_t count, double gain);
+bool jf_cpu_integrate(jf_cpu *cpu, const jf_job *job, const jf_image *image, jf_outcome *outcome,
+                      jf_error *error);
 
 /* defects.c */
 bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error);

@@ -75,56 +75,80 @@ static int by_rank(const void *a, const void *b)
     return (one->row > other->row) - (one->row < other->row);
 }
 
-static bool keep_best(jf_cpu *cpu, uint32_t found, uint32_t limit, jf_error *error)
+static bool keep_best(jf_cpu *cpu, const jf_counts *counts, uint32_t limit, jf_error *error)
 {
+    const uint32_t found = counts->predicted_found;
     if (!jf_buffer_reserve(&cpu->sorting, found * sizeof(rank), error) ||
         !jf_buffer_reserve(&cpu->ranked, limit * sizeof(jf_reflection), error))
         return false;
     const jf_reflection *rows = cpu->reflections.data;
     rank *ranks = cpu->sorting.data;
     for (uint32_t i = 0; i < found; i++)
-        ranks[i] = (rank){jf_rank_key(&rows[i]), i};
+        ranks[i] = (rank){jf_rank_key(rows, i, counts->found_of), i};
     qsort(ranks, found, sizeof *ranks, by_rank);
     for (uint32_t i = 0; i < limit; i++)
         ((jf_reflection *)cpu->ranked.data)[i] = rows[ranks[i].row];
     return true;
 }
 
-bool jf_cpu_predict(jf_cpu *cpu, const jf_predict_plan *plan, jf_outcome *outcome, jf_error *error)
+uint32_t jf_cpu_place_of_row(const jf_cpu *cpu, const jf_job *job, const jf_counts *counts,
+                             uint32_t row)
 {
-    const uint32_t limit = (uint32_t)plan->settings.max_reflections;
-    uint32_t *found = &outcome->counts.predicted_found;
-    if (!list_rows(cpu, plan, found, error) ||
-        (*found > limit && !keep_best(cpu, *found, limit, error)))
-        return false;
-    outcome->reflections = *found > limit ? cpu->ranked.data : cpu->reflections.data;
-    return true;
+    const bool is_cut = counts->predicted_found > jf_job_most_rows(job);
+    return is_cut ? ((const rank *)cpu->sorting.data)[row].row : row;
 }
 
-bool jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts, jf_error *error)
+jf_match_grid jf_cpu_grid(const jf_cpu *cpu, const jf_job *job)
 {
-    if (counts->spots_found == 0)
-        return true;
-    jf_match_grid grid = {.window = job->prediction.window};
-    const size_t squares = jf_match_squares(grid.window);
-    if (!jf_buffer_reserve(&cpu->grid, (squares + counts->predicted_found) * sizeof(uint32_t),
-                           error))
+    const jf_window window = job->prediction.plans[0].window;
+    uint32_t *links = cpu->grid.data;
+    return (jf_match_grid){window, links, links + jf_match_squares(window)};
+}
+
+static bool fill_grid(jf_cpu *cpu, const jf_job *job, uint32_t found, jf_error *error)
+{
+    const size_t squares = jf_match_squares(job->prediction.plans[0].window);
+    if (!jf_buffer_reserve(&cpu->grid, (squares + found) * sizeof(uint32_t), error))
         return false;
-    grid.first = memset(cpu->grid.data, 0, squares * sizeof(uint32_t));
-    grid.next = grid.first + squares;
+    const jf_match_grid grid = jf_cpu_grid(cpu, job);
     const jf_reflection *rows = cpu->reflections.data;
-    for (uint32_t i = 0; i < counts->predicted_found; i++) {
+    memset(grid.first, 0, squares * sizeof(uint32_t));
+    for (uint32_t i = 0; i < found; i++) {
         uint32_t *first = &grid.first[jf_match_square_of(grid.window, &rows[i])];
         grid.next[i] = *first;
         *first = i + 1;
     }
+    return true;
+}
+
+bool jf_cpu_predict(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
+{
+    jf_counts *counts = &outcome->counts;
+    counts->predicted_found = 0;
+    memset(counts->found_of, 0, sizeof counts->found_of);
+    for (int lattice = 0; lattice < job->prediction.lattices; lattice++) {
+        const uint32_t before = counts->predicted_found;
+        if (!list_rows(cpu, &job->prediction.plans[lattice], &counts->predicted_found, error))
+            return false;
+        counts->found_of[lattice] = counts->predicted_found - before;
+    }
+    const bool is_cut = counts->predicted_found > jf_job_most_rows(job);
+    if (is_cut && !keep_best(cpu, counts, jf_job_most_rows(job), error))
+        return false;
+    outcome->reflections = is_cut ? cpu->ranked.data : cpu->reflections.data;
+    return fill_grid(cpu, job, counts->predicted_found, error);
+}
+
+void jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts)
+{
+    const jf_match_grid grid = jf_cpu_grid(cpu, job);
+    const double radius = job->prediction.plans[0].settings.match_radius;
     jf_spot *spots = cpu->spots.data;
+    counts->matched = 0, counts->match_squares = 0;
     for (uint32_t i = 0; i < JF_MIN(counts->spots_found, (uint32_t)job->spots.settings.max_spots);
          i++) {
         uint64_t square = 0;
-        counts->matched +=
-            jf_match_spot(&grid, rows, job->prediction.settings.match_radius, &spots[i], &square);
+        counts->matched += jf_match_spot(&grid, cpu->reflections.data, radius, &spots[i], &square);
         counts->match_squares += square;
     }
-    return true;
 }

@@ -79,4 +79,10 @@ plain_match plain_match_spots(const jf_spot *spots, size_t spot_count,
                               const jf_reflection *reflections, size_t reflection_count,
                               double radius, bool *is_matched);
 
+/* Leaves the values that clipping keeps at the front, and returns their number. */
+size_t plain_clip(int32_t *values, size_t count, double gain);
+/* Integrates one of `rows`, which are all of the frame's. False if it is given up. */
+bool plain_integrate(const plain_image *image, const jf_config *config, const jf_reflection *rows,
+                     size_t count, const jf_reflection *own, jf_intensity *intensity);
+
 #endif

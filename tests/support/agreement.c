@@ -185,3 +185,41 @@ bool verdicts_agree(rig *bench, const plain_learner *learner, size_t tally[JF_VE
     free(found);
     return same && (next == count || differs("there are %zu verdicts, not %zu", count, next));
 }
+
+static const jf_reflection *find_row(const jf_reflection *all, size_t count,
+                                     const jf_reflection *row)
+{
+    for (const jf_reflection *own = all; own < all + count; own++)
+        if (own->x == row->x && own->y == row->y && own->h == row->h && own->k == row->k &&
+            own->l == row->l)
+            return own;
+    return NULL;
+}
+
+static bool same_intensity(const jf_intensity *found, const jf_intensity *plain)
+{
+    return fabs(found->intensity - plain->intensity) < 1e-4 &&
+           fabs(found->sigma / plain->sigma - 1) < 1e-9 &&
+           fabsf(found->background - plain->background) <= 1e-6F * fabsf(plain->background);
+}
+
+bool intensities_agree(const rig *bench, jf_frame frame, const outcome *found,
+                       const jf_reflection *all, size_t count)
+{
+    plain_image image = plain_classify(&frame, &bench->config);
+    const jf_intensity *next = found->intensities, *end = next + found->scalars.integrated;
+    bool same = true;
+    for (uint32_t i = 0; same && i < (uint32_t)found->scalars.predicted; i++) {
+        const jf_reflection *own = find_row(all, count, &found->reflections[i]);
+        const bool listed = next < end && next->reflection == i;
+        jf_intensity plain = {0};
+        if (!own || listed != plain_integrate(&image, &bench->config, all, count, own, &plain))
+            same = differs("reflection %u should %sbe integrated", i, listed ? "not " : "");
+        else if (listed && !same_intensity(next, &plain))
+            same = differs("reflection %u has %g +- %g, not %g +- %g", i, next->intensity,
+                           next->sigma, plain.intensity, plain.sigma);
+        next += listed;
+    }
+    plain_image_free(&image);
+    return same && (next == end || differs("there are intensities of no reflection"));
+}

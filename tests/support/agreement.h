@@ -21,6 +21,10 @@ typedef struct plain_learner {
  * strong pixels. */
 bool spots_agree(const rig *bench, jf_frame frame, const outcome *found);
 
+/* The intensities of an uncompressed frame. `all` are its reflections before any cut. */
+bool intensities_agree(const rig *bench, jf_frame frame, const outcome *found,
+                       const jf_reflection *all, size_t count);
+
 void learner_add(plain_learner *learner, const rig *bench, jf_frame frame);
 void learner_free(plain_learner *learner);
 bool sums_are_equal(const jf_defect_sums *found, const jf_defect_sums *expected);

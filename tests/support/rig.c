@@ -49,6 +49,7 @@ void outcome_free(outcome *copy)
 {
     free(copy->spots);
     free(copy->reflections);
+    free(copy->intensities);
     jf_bitmap_free(&copy->strong);
     *copy = (outcome){0};
 }
@@ -163,17 +164,25 @@ static void *copy_of(const void *rows, int32_t count, size_t size)
     return count ? memcpy(copy, rows, (size_t)count * size) : copy;
 }
 
+outcome outcome_of(const jf_result *result)
+{
+    const jf_scalars *scalars = &result->scalars;
+    return (outcome){
+        .scalars = *scalars,
+        .spots = copy_of(result->spots, scalars->spots, sizeof(jf_spot)),
+        .reflections = copy_of(result->reflections, scalars->predicted, sizeof(jf_reflection)),
+        .intensities = copy_of(result->intensities, scalars->integrated, sizeof(jf_intensity)),
+        .shells = result->shells,
+        .message = result->message,
+        .transfer = result->transfer};
+}
+
 void rig_collect(rig *bench, outcome *copy)
 {
     jf_error error;
     const jf_result *result = jf_pipeline_collect(bench->pipeline);
     const jf_scalars *scalars = &result->scalars;
-    *copy = (outcome){.scalars = *scalars,
-                      .spots = copy_of(result->spots, scalars->spots, sizeof(jf_spot)),
-                      .reflections =
-                          copy_of(result->reflections, scalars->predicted, sizeof(jf_reflection)),
-                      .message = result->message,
-                      .transfer = result->transfer};
+    *copy = outcome_of(result);
     if (bench->keeps_strong &&
         (scalars->status == JF_FRAME_OK || scalars->status == JF_FRAME_CROWDED))
         require(jf_pipeline_read_strong(bench->pipeline, &copy->strong, &error), &error);

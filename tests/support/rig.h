@@ -17,6 +17,8 @@ typedef struct outcome {
     jf_scalars scalars;
     jf_spot *spots;
     jf_reflection *reflections;
+    jf_intensity *intensities;
+    jf_shells shells;
     jf_bitmap strong; /* if the rig keeps it */
     jf_error message;
     jf_transfer transfer;
@@ -64,6 +66,7 @@ const outcome *rig_analyse_at(rig *bench, jf_frame frame, double angle);
 const outcome *rig_analyse(rig *bench, jf_frame frame);
 /* Draws and analyses a frame of the simulator's scan. */
 const outcome *rig_play(rig *bench, uint32_t index);
+outcome outcome_of(const jf_result *result);
 /* Collects and releases the oldest frame in flight. */
 void rig_collect(rig *bench, outcome *copy);
 void outcome_free(outcome *copy);

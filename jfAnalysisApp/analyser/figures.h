@@ -1,0 +1,11 @@
+/* The figures that sum up a result's lists. Each is taken in the list's order. */
+#ifndef JF_ANALYSER_FIGURES_H
+#define JF_ANALYSER_FIGURES_H
+
+#include "analyser/result.h"
+#include "core/integrate.h"
+
+/* Mean I/σ, overall and by shell. */
+void jf_sum_up_intensities(jf_result *result, const jf_integrate_plan *plan);
+
+#endif
