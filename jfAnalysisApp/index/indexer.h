@@ -10,6 +10,7 @@
 
 #include "core/config.h"
 #include "core/pool.h"
+#include "index/cell.h"
 
 enum { JF_ON_CPU = -1, JF_MAX_PEAKS = 1000000 };
 
@@ -33,6 +34,25 @@ typedef enum jf_index_status {
     JF_INDEX_FAILED /* memory or the GPU */
 } jf_index_status;
 
+/* The detector's moves: turns about its three axes in radians, then shifts along them in pixels. */
+enum { JF_TURNS = 0, JF_SHIFTS = 3, JF_MOVES = 6 };
+
+/* A lattice as refinement holds it. */
+typedef struct jf_fit {
+    jf_basis basis, reciprocal; /* primitive, and near to reduced */
+    double volume;
+    jf_symmetry symmetry;
+    jf_change setting; /* to the axes that are reported */
+    int32_t centring;  /* of those */
+    jf_geometry geometry;
+    double moves[JF_MOVES]; /* from the request's geometry */
+    double scatter;         /* pixels: of the spots about their predictions */
+    double spread;          /* radians: of their lattice points about the Ewald sphere */
+    double share, members;  /* of the spots refined against, those that belong to it */
+    double likelihood;      /* a logarithm, against all spots being strays */
+    double domain_width;    /* 1/Å, as estimated with the mosaicity */
+} jf_fit;
+
 typedef struct jf_index_request {
     const jf_index_settings *settings;
     const jf_predict_settings *widths; /* for DomainWidth and Bandwidth */
@@ -40,6 +60,7 @@ typedef struct jf_index_request {
     double ice_width;                  /* 1/Å²; spots on ice rings are left out of the search */
     const jf_peak *peaks;
     size_t count;
+    const struct jf_solution *earlier; /* of the same crystals, to be refined first; or NULL */
 } jf_index_request;
 
 /* What one solution says of the beam centre and the distance, with the lattice left free. Evidence
@@ -54,7 +75,8 @@ typedef struct jf_solution {
     int lattices;
     jf_crystal crystals[JF_MAX_LATTICES];
     jf_model models[JF_MAX_LATTICES]; /* each with its lattice and its refined geometry */
-    int32_t indexed;                  /* peaks, by any lattice */
+    jf_fit fits[JF_MAX_LATTICES];
+    int32_t indexed;          /* peaks, by any lattice */
     const jf_miller *millers; /* for each peak, if there is a lattice; until the next call */
     jf_geometry_evidence evidence;
 } jf_solution;
@@ -72,6 +94,10 @@ jf_index_status jf_index_check(const jf_index_settings *settings, const jf_model
                                jf_error *reason);
 /* Always ends in bounded time, with a status. */
 void jf_index(jf_indexer *indexer, const jf_index_request *request, jf_solution *solution);
+
+/* Gives other peaks their indices in a solution's lattices, and counts those of each lattice. */
+void jf_label_peaks(const jf_index_request *request, const jf_solution *solution,
+                    jf_miller *millers, int32_t counts[JF_MAX_LATTICES]);
 
 /* For lists of reciprocal vectors in 1/Å, from one still with the beam along z or -z: finds the
  * wavelength that puts them on an Ewald sphere, and makes up a detector on which they are peaks. */

@@ -1,0 +1,102 @@
+/* The grid search for lattice vectors, on a stream of its own. */
+#include <new>
+
+#include "index/search.h"
+#include "threads.cuh"
+
+struct jf_gpu_searcher {
+    int device = 0;
+    jf::stream work;
+    jf::pinned_array<uint32_t> keys;
+};
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t block_bricks = 16, block_threads = block_bricks * warp_threads;
+static_assert(JF_BRICK_POINTS == warp_threads);
+static_assert(sizeof(jf_search) < 4080, "it travels as a kernel's argument");
+
+struct alignas(16) spot_phases {
+    int32_t x, y, z, start_and_weight;
+};
+
+__device__ uint32_t key_at(const spot_phases *spots, uint32_t count, jf_grid_point at)
+{
+    int32_t real = 0, imaginary = 0;
+#pragma unroll 8
+    for (uint32_t i = 0; i < count; i++) {
+        const spot_phases own = spots[i];
+        const int32_t phase = own.start_and_weight + own.x * at.x + own.y * at.y + own.z * at.z;
+        jf_add_wave(static_cast<int16_t>(phase), static_cast<int16_t>(own.start_and_weight >> 16),
+                    &real, &imaginary);
+    }
+    return jf_search_key(real, imaginary, lane_number());
+}
+
+/* A warp is a brick, and a thread a point. A block's keys cross the link together. */
+__global__ void __launch_bounds__(block_threads)
+    search_bricks(const __grid_constant__ jf_search search, uint32_t *keys)
+{
+    __shared__ spot_phases spots[JF_SEARCH_SPOTS];
+    __shared__ uint32_t best[block_bricks];
+    const uint32_t first = blockIdx.x * block_bricks;
+    const jf_grid_point at =
+        jf_brick_point(jf_brick_corner(&search, first + warp_number()), lane_number());
+    const bool is_tried = jf_is_tried(&search, at);
+    if (__syncthreads_or(is_tried) && threadIdx.x < search.spots) {
+        const uint32_t i = threadIdx.x;
+        spots[i] = {search.turn[0][i], search.turn[1][i], search.turn[2][i],
+                    search.weight[i] << 16 | static_cast<uint16_t>(search.start[i])};
+    }
+    __syncthreads();
+    uint32_t key = is_tried ? key_at(spots, search.spots, at) : 0;
+    for (int distance = 16; distance > 0; distance /= 2)
+        key = max(key, __shfl_xor_sync(whole_warp, key, distance));
+    if (lane_number() == 0)
+        best[warp_number()] = key;
+    __syncthreads();
+    if (threadIdx.x < block_bricks && first + threadIdx.x < jf_brick_count(&search))
+        keys[first + threadIdx.x] = best[threadIdx.x];
+}
+
+static_assert(JF_SEARCH_SPOTS <= block_threads);
+
+} // namespace
+} // namespace jf
+
+jf_gpu_searcher *jf_gpu_searcher_create(int device, jf_error *error)
+{
+    auto *searcher = new (std::nothrow) jf_gpu_searcher();
+    if (!searcher) {
+        jf_error_set(error, "out of memory");
+        return nullptr;
+    }
+    searcher->device = device;
+    if (JF_CUDA(cudaSetDevice(device)) && searcher->work.create(cudaStreamNonBlocking, error))
+        return searcher;
+    delete searcher;
+    return nullptr;
+}
+
+void jf_gpu_searcher_destroy(jf_gpu_searcher *searcher)
+{
+    delete searcher;
+}
+
+const uint32_t *jf_search_on_gpu(jf_gpu_searcher *searcher, const jf_search *search,
+                                 jf_error *error)
+{
+    /* Freeing pinned memory stalls the whole device, so it grows in large steps. */
+    constexpr size_t keys_a_step = 1 << 18;
+    const uint32_t bricks = jf_brick_count(search);
+    if (!JF_CUDA(cudaSetDevice(searcher->device)) ||
+        !searcher->keys.reserve(jf::divide_up(bricks, keys_a_step) * keys_a_step, error))
+        return nullptr;
+    jf::search_bricks<<<jf::divide_up(bricks, jf::block_bricks), jf::block_threads, 0,
+                        searcher->work>>>(*search, searcher->keys.get());
+    return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(searcher->work)) ? searcher->keys.get()
+                                                                           : nullptr;
+}

@@ -1,0 +1,323 @@
+#include "index/fit.h"
+
+/* The unknowns: a strain F that takes each reciprocal point p to p + F·p, then the detector's
+ * turns and shifts. A row has its right-hand side last. */
+enum { STRAINS = 9, UNKNOWNS = STRAINS + JF_MOVES, PITCH = UNKNOWNS + 1 };
+enum { MOST_ROUNDS = 12, CONSTRAINED_ROUNDS = 2, TRIAL_ROUNDS = 4 };
+
+static const double least_scatter = 0.05, least_spread = 2e-5;
+/* How far a header is expected to be out: in radians, and as a share of the distance. */
+static const double tilt_doubt = 0.005, twist_doubt = 0.01, distance_doubt = 0.004;
+static const double held = 1e-7;
+
+typedef struct equations {
+    double rows[PITCH][PITCH];
+} equations;
+
+/* What a round learns of the widths. */
+typedef struct tally {
+    double spots, members, along, across, across_from_frames, likelihood;
+} tally;
+
+JF_VECTORISED static void add_row(equations *system, const double row[PITCH], double weight)
+{
+    for (int i = 0; i < UNKNOWNS; i++) {
+        const double factor = weight * row[i];
+        for (int j = 0; factor != 0 && j < PITCH; j++)
+            system->rows[i][j] += factor * row[j];
+    }
+}
+
+/* Adds u·F·v to a row. */
+static void add_strain(double row[PITCH], jf_vec3 u, jf_vec3 v, double factor)
+{
+    const double left[] = {u.x * factor, u.y * factor, u.z * factor};
+    for (int i = 0; i < 3; i++) {
+        row[3 * i] += left[i] * v.x;
+        row[3 * i + 1] += left[i] * v.y;
+        row[3 * i + 2] += left[i] * v.z;
+    }
+}
+
+/* The panel's axes, and the point that it turns about: where the beam meets it, or its foot. */
+typedef struct mount {
+    jf_basis axes;
+    jf_vec3 pivot;
+    double distance;
+} mount;
+
+static mount mount_of(const jf_geometry *geometry)
+{
+    const jf_vec3 normal = jf_panel_normal(geometry);
+    const double distance = jf_dot(normal, geometry->origin),
+                 slant = jf_dot(normal, geometry->beam);
+    return (mount){{{geometry->fast, geometry->slow, normal}},
+                   slant > 0.5 ? jf_scale(geometry->beam, distance / slant)
+                               : jf_scale(normal, distance),
+                   distance};
+}
+
+static void store(double *to, jf_vec3 v, double factor)
+{
+    to[0] = v.x * factor, to[1] = v.y * factor, to[2] = v.z * factor;
+}
+
+typedef struct round_of_fit {
+    const jf_fit *fit;
+    const jf_model *model;
+    mount panel;
+    equations system;
+    tally sums;
+} round_of_fit;
+
+static void add_spot(round_of_fit *work, const jf_sighting *spot, const jf_miss *miss,
+                     double weight)
+{
+    jf_sighting forwards = *spot;
+    forwards.sine = -spot->sine;
+    const jf_geometry *geometry = &work->fit->geometry;
+    const jf_vec3 arm = jf_subtract(jf_place_of(geometry, spot), work->panel.pivot);
+    for (int i = 0; i < 2; i++) {
+        const jf_vec3 side = miss->sides[i], in_lab = jf_turn_back(work->model, &forwards, side);
+        double row[PITCH] = {[UNKNOWNS] = -miss->along[i]};
+        add_strain(row, jf_add_scaled(side, miss->ray, -jf_dot(side, miss->slide)), miss->point, 1);
+        if (jf_turns(work->model))
+            store(row + STRAINS + JF_TURNS, jf_project(&work->panel.axes, jf_cross(arm, in_lab)),
+                  -miss->per_pixel / geometry->pixel_x);
+        store(row + STRAINS + JF_SHIFTS, jf_project(&work->panel.axes, in_lab), -miss->per_pixel);
+        add_row(&work->system, row, weight / miss->along_variance);
+    }
+    double row[PITCH] = {[UNKNOWNS] = -miss->across};
+    add_strain(row, miss->ray, miss->point, 1);
+    add_row(&work->system, row, weight / miss->across_variance);
+}
+
+static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset, double reach)
+{
+    const jf_fit *fit = work->fit;
+    tally *sums = &work->sums;
+    for (size_t i = 0; i < chosen->count && chosen->spots[i]->length <= reach; i++) {
+        const jf_sighting *spot = chosen->spots[i];
+        jf_miss miss;
+        jf_compare(fit, work->model, spot, offset, &miss);
+        const double own = fit->share * jf_likelihood_ratio(fit, &miss);
+        const double member = own / (own + 1 - fit->share);
+        const double weight =
+            member * (JF_TAILS + 3) / (JF_TAILS + miss.chi_along + miss.chi_across);
+        sums->spots++;
+        sums->likelihood += log(own + 1 - fit->share);
+        if (member < 0.01)
+            continue;
+        sums->members += member;
+        sums->along += weight * miss.chi_along;
+        sums->across += weight * miss.chi_across;
+        sums->across_from_frames += member *
+                                    jf_square(miss.speed * work->model->scan.step * JF_DEGREE) /
+                                    12 / miss.across_variance;
+        if (jf_largest_part(offset) > 0)
+            jf_measure(fit, work->model, spot, &miss);
+        add_spot(work, spot, &miss, weight);
+    }
+}
+
+/* Asks that axis i · axis j - factor · axis 0 · axis 0 be `wanted`, to within a share of their
+ * lengths' product. */
+static void add_product(equations *system, const jf_basis *axes, jf_constraint rule, double wanted,
+                        double doubt)
+{
+    const jf_vec3 u = axes->v[rule.i], v = axes->v[rule.j], first = axes->v[0];
+    double row[PITCH] = {[UNKNOWNS] = jf_dot(u, v) - rule.factor * jf_dot(first, first) - wanted};
+    add_strain(row, u, v, 1);
+    add_strain(row, v, u, 1);
+    add_strain(row, first, first, -2 * rule.factor);
+    add_row(system, row, 1 / (doubt * doubt * jf_dot(u, u) * jf_dot(v, v)));
+}
+
+static void add_symmetry(equations *system, const jf_fit *fit)
+{
+    int count;
+    const jf_constraint *rules = jf_bravais_constraints(fit->symmetry.bravais, &count);
+    const jf_basis axes = jf_changed(&fit->basis, &fit->symmetry.change);
+    for (int i = 0; i < count; i++)
+        add_product(system, &axes, rules[i], 0, held);
+    for (int i = 0; i < STRAINS; i++)
+        system->rows[i][i] += 100; /* against a step that the spots leave open */
+}
+
+static void add_known_cell(equations *system, const jf_fit *fit, const jf_fit_rules *rules)
+{
+    const double doubt = rules->request->settings->cell_tolerance / 400;
+    for (int i = 0; i < 3; i++)
+        for (int j = i; j < 3; j++)
+            add_product(system, &fit->basis, (jf_constraint){i, j, 0},
+                        jf_dot(rules->cell->v[i], rules->cell->v[j]), i == j ? 2 * doubt : doubt);
+}
+
+/* One still cannot tell the distance from the cell's size, nor the detector's turns from its own.
+ */
+static void doubts_of(const round_of_fit *work, const jf_fit_rules *rules, double doubts[JF_MOVES])
+{
+    const bool all = rules->moves_detector && jf_turns(work->model);
+    doubts[JF_TURNS] = doubts[JF_TURNS + 1] = all ? tilt_doubt : held;
+    doubts[JF_TURNS + 2] = all ? twist_doubt : held;
+    doubts[JF_SHIFTS] = doubts[JF_SHIFTS + 1] =
+        rules->moves_detector ? rules->request->settings->beam_tolerance / 2 : held;
+    doubts[JF_SHIFTS + 2] =
+        all ? distance_doubt * work->panel.distance / work->fit->geometry.pixel_x : held;
+}
+
+/* Returns what the moves so far cost in log likelihood. */
+static double add_doubts(round_of_fit *work, const jf_fit_rules *rules, int moves)
+{
+    double doubts[JF_MOVES], cost = 0;
+    doubts_of(work, rules, doubts);
+    for (int i = 0; i < moves; i++) {
+        const double moved = doubts[i] > held ? work->fit->moves[i] : 0;
+        work->system.rows[STRAINS + i][STRAINS + i] += 1 / jf_square(doubts[i]);
+        work->system.rows[STRAINS + i][UNKNOWNS] -= moved / jf_square(doubts[i]);
+        cost += jf_square(moved / doubts[i]) / 2;
+    }
+    return cost;
+}
+
+static void set_basis(jf_fit *fit, const jf_basis *basis)
+{
+    fit->basis = *basis;
+    fit->reciprocal = jf_reciprocal(basis);
+    fit->volume = fabs(jf_volume(basis));
+}
+
+static void move_detector(jf_fit *fit, const mount *panel, const double moves[JF_MOVES])
+{
+    const double *turns = moves + JF_TURNS, *shifts = moves + JF_SHIFTS;
+    const jf_vec3 turn = jf_combine(&panel->axes, jf_vec(turns[0], turns[1], turns[2]));
+    const double angle = jf_length(turn);
+    jf_geometry *geometry = &fit->geometry;
+    if (angle > held) {
+        const jf_vec3 axis = jf_unit(turn), arm = jf_subtract(geometry->origin, panel->pivot);
+        geometry->fast = jf_rotate(geometry->fast, axis, angle);
+        geometry->slow = jf_rotate(geometry->slow, axis, angle);
+        geometry->origin = jf_add(panel->pivot, jf_rotate(arm, axis, angle));
+    }
+    const jf_vec3 shift = jf_combine(&panel->axes, jf_vec(shifts[0], shifts[1], shifts[2]));
+    geometry->origin = jf_add_scaled(geometry->origin, shift, geometry->pixel_x);
+    for (int i = 0; i < JF_MOVES; i++)
+        fit->moves[i] += moves[i];
+}
+
+static bool take_step(jf_fit *fit, round_of_fit *work, const jf_fit_rules *rules)
+{
+    double step[UNKNOWNS];
+    add_symmetry(&work->system, fit);
+    if (rules->cell)
+        add_known_cell(&work->system, fit, rules);
+    fit->likelihood = work->sums.likelihood - add_doubts(work, rules, JF_MOVES);
+    if (work->sums.members < 4 || !jf_solve(work->system.rows[0], UNKNOWNS, PITCH, step))
+        return false;
+    const jf_basis strain = {
+        {{step[0], step[1], step[2]}, {step[3], step[4], step[5]}, {step[6], step[7], step[8]}}};
+    jf_basis reciprocal = fit->reciprocal;
+    for (int i = 0; i < 3; i++)
+        reciprocal.v[i] = jf_add(reciprocal.v[i], jf_project(&strain, reciprocal.v[i]));
+    const jf_basis basis = jf_reciprocal(&reciprocal);
+    const double growth = fabs(jf_volume(&basis)) / fit->volume;
+    set_basis(fit, &basis);
+    if (rules->moves_detector)
+        move_detector(fit, &work->panel, step + STRAINS);
+    return growth > 0.5 && growth < 2;
+}
+
+/* While spots are still being taken in, the widths shrink slowly so as to reach them. Returns by
+ * what share they changed. */
+static double renew_widths(jf_fit *fit, const tally *sums, double least_factor)
+{
+    const double along = sqrt(sums->along / fmax(2 * sums->members - 8, 2));
+    const double across = sqrt(fmax(sums->across - sums->across_from_frames, 0) /
+                               fmax(sums->members - sums->across_from_frames - 3, 1));
+    const double scatter = fmax(fit->scatter * fmax(along, least_factor), least_scatter);
+    const double spread = fmax(fit->spread * fmin(fmax(across, least_factor), 2), least_spread);
+    const double change =
+        fmax(fabs(scatter / fit->scatter - 1),
+             sums->across_from_frames < sums->members / 2 ? fabs(spread / fit->spread - 1) : 0);
+    fit->scatter = scatter, fit->spread = spread;
+    fit->members = sums->members;
+    fit->share = fmin(fmax(sums->members / sums->spots, 0.05), 0.98);
+    return change;
+}
+
+static void begin_round(round_of_fit *work, const jf_fit *fit, const jf_index_request *request)
+{
+    *work = (round_of_fit){.fit = fit, .model = request->model, .panel = mount_of(&fit->geometry)};
+}
+
+jf_fit jf_fit_start(const jf_basis *basis, const jf_geometry *geometry)
+{
+    jf_fit fit = {.geometry = *geometry, .share = 0.5};
+    set_basis(&fit, basis);
+    const double width = 0.08 / cbrt(fit.volume);
+    fit.scatter = width * geometry->wavelength * mount_of(geometry).distance / geometry->pixel_x;
+    fit.spread = width / (2 * JF_FLAT_LENGTH);
+    return fit;
+}
+
+void jf_fit_rebase(jf_fit *fit, const jf_basis *basis)
+{
+    set_basis(fit, basis);
+    fit->symmetry = (jf_symmetry){0};
+}
+
+bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, jf_vec3 offset,
+               double reach)
+{
+    const double longest = chosen->spots[chosen->count - 1]->length;
+    round_of_fit work;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        begin_round(&work, fit, rules->request);
+        gather(&work, chosen, round == 0 ? offset : jf_vec(0, 0, 0), reach);
+        if (!take_step(fit, &work, rules) || (round >= TRIAL_ROUNDS && fit->likelihood < 0))
+            return false;
+        const bool has_all = reach >= longest;
+        if (renew_widths(fit, &work.sums, has_all ? 0.25 : 0.6) < 0.1 && has_all && round > 0)
+            break;
+        reach = round < MOST_ROUNDS - TRIAL_ROUNDS ? reach * (round == 0 ? 1.3 : 1.7) : INFINITY;
+    }
+    return true;
+}
+
+bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
+                  const jf_symmetry *symmetry)
+{
+    round_of_fit work;
+    fit->symmetry = *symmetry;
+    for (int round = 0; round < CONSTRAINED_ROUNDS; round++) {
+        begin_round(&work, fit, rules->request);
+        gather(&work, chosen, jf_vec(0, 0, 0), INFINITY);
+        if (!take_step(fit, &work, rules))
+            return false;
+    }
+    renew_widths(fit, &work.sums, 0.25);
+    return true;
+}
+
+jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request *request,
+                                       const jf_chosen *chosen)
+{
+    const jf_fit_rules rules = {.request = request, .moves_detector = true};
+    const int first = STRAINS + JF_SHIFTS;
+    jf_geometry_evidence evidence = {0};
+    round_of_fit work;
+    begin_round(&work, fit, request);
+    gather(&work, chosen, jf_vec(0, 0, 0), INFINITY);
+    add_symmetry(&work.system, fit);
+    add_doubts(&work, &rules, JF_SHIFTS);
+    if (!jf_eliminate(work.system.rows[0], UNKNOWNS, PITCH, first))
+        return evidence;
+    for (int i = 0; i < 3; i++) {
+        evidence.pulls[i] = work.system.rows[first + i][UNKNOWNS];
+        for (int j = 0; j < 3; j++) {
+            evidence.weights[i][j] = work.system.rows[first + JF_MIN(i, j)][first + JF_MAX(i, j)];
+            evidence.pulls[i] += evidence.weights[i][j] * fit->moves[JF_SHIFTS + j];
+        }
+    }
+    return evidence;
+}

@@ -1,0 +1,66 @@
+/* Refines a lattice and the detector's place against spots. A spot is compared with its lattice
+ * point in two ways: along the Ewald sphere, where it is measured to a fraction of a pixel, and
+ * across it, where mosaic spread and the frame's rotation leave it loose. Spots are a mixture of
+ * the lattice's, with heavy tails, and strays; the widths and the share are refined too. */
+#ifndef JF_INDEX_FIT_H
+#define JF_INDEX_FIT_H
+
+#include "index/sightings.h"
+
+/* How a spot lies against the nearest point of a lattice, at a scan angle of 0. */
+typedef struct jf_miss {
+    jf_vec3 indices, point;
+    jf_vec3 gap;           /* 1/Å from the spot to the point */
+    jf_vec3 ray, sides[2]; /* unit vectors across the Ewald sphere and along it */
+    jf_vec3 slide;         /* how a point moves for each 1/Å that it crosses the sphere by */
+    double along[2], across;
+    double along_variance, across_variance;
+    double chi_along, chi_across; /* squared */
+    double per_pixel;             /* 1/Å */
+    double speed;                 /* 1/Å across the sphere for each radian of the scan */
+} jf_miss;
+
+/* What a fit may do. */
+typedef struct jf_fit_rules {
+    const jf_index_request *request;
+    const jf_basis *cell; /* draws the lattice's own towards it, axis by axis; or NULL */
+    bool moves_detector;
+} jf_fit_rules;
+
+/* A fit that has not been refined. */
+jf_fit jf_fit_start(const jf_basis *basis, const jf_geometry *geometry);
+
+/* The same lattice on other axes, or one with fewer points; its class is forgotten. */
+void jf_fit_rebase(jf_fit *fit, const jf_basis *basis);
+
+/* The first round reads the lattice as moved by `offset`, and only spots within `reach`. */
+bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, jf_vec3 offset,
+               double reach);
+/* Refines again under a class's constraints. */
+bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
+                  const jf_symmetry *symmetry);
+jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request *request,
+                                       const jf_chosen *chosen);
+
+/* miss.c */
+void jf_compare(const jf_fit *fit, const jf_model *model, const jf_sighting *spot, jf_vec3 offset,
+                jf_miss *miss);
+/* Compares the spot with the point whose indices the miss already holds. */
+void jf_measure(const jf_fit *fit, const jf_model *model, const jf_sighting *spot, jf_miss *miss);
+/* How much likelier the spot's place is if it belongs to the lattice than if it is a stray. */
+double jf_likelihood_ratio(const jf_fit *fit, const jf_miss *miss);
+/* The chance that it belongs to the lattice. */
+double jf_membership(const jf_fit *fit, const jf_miss *miss);
+/* Whether its fractional indices are within a tolerance of whole ones, or it lies on the lattice
+ * point's own prediction. */
+bool jf_is_indexed(const jf_fit *fit, const jf_miss *miss, double tolerance);
+
+/* On the axes that are reported. */
+jf_miller jf_reported_indices(const jf_fit *fit, jf_vec3 indices, int lattice);
+
+/* The degrees of freedom of the heavy tails. */
+#define JF_TAILS 5.0
+/* The spread across the sphere is that of a mosaic crystal, but no less than at this 1/d. */
+#define JF_FLAT_LENGTH 0.15
+
+#endif

@@ -1,0 +1,135 @@
+#include "index/judge.h"
+
+#include "core/predict.h"
+
+enum { SEEN_BITS = 1 << 16, LEAST_FOR_ABSENCES = 12, LEAST_FOR_CENTRING = 30, MOST_CLASSES = 8 };
+
+/* No spot counts as placed better than this many pixels. */
+static const double honest_scatter = 0.2;
+/* The fit's unknowns could put this many spots on predictions, whatever they were. */
+static const double free_spots = 5;
+
+/* Spots that share a reflection, as a split one's do, are no more evidence than one. */
+static bool is_first_of(uint64_t seen[SEEN_BITS / 64], jf_vec3 indices)
+{
+    const uint32_t bit =
+        (uint32_t)(int64_t)(indices.x * 40503 + indices.y * 1931 + indices.z * 47) % SEEN_BITS;
+    const bool is_first = !(seen[bit / 64] >> bit % 64 & 1);
+    seen[bit / 64] |= (uint64_t)1 << bit % 64;
+    return is_first;
+}
+
+/* Only the place along the Ewald sphere counts, against the densest plane of the lattice: a powder
+ * ring, or any few spots near the beam, can be put on the sphere for nothing. */
+double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    const jf_basis reduced = jf_niggli(fit->basis);
+    const double plane = jf_length(jf_cross(reduced.v[1], reduced.v[2]));
+    uint64_t seen[SEEN_BITS / 64] = {0};
+    jf_fit honest = *fit;
+    honest.scatter = fmax(fit->scatter, honest_scatter);
+    double sum = 0, best = 1;
+    for (size_t i = 0; i < chosen->count; i++) {
+        jf_miss miss;
+        jf_compare(&honest, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        const double density = fmax(plane, fit->volume * 7 * sqrt(miss.across_variance));
+        const double peak = 1 / (2 * JF_PI * miss.along_variance * density);
+        const bool is_near = miss.chi_across < 12 && jf_largest_part(miss.indices) > 0;
+        const double own = is_near ? peak / jf_square(jf_square(1 + miss.chi_along / 6)) : 0;
+        if (own < 1 || is_first_of(seen, miss.indices))
+            sum += log(1 - fit->share + fit->share * own);
+        best = fmax(best, fit->share * peak);
+    }
+    return sum - free_spots * log(best);
+}
+
+/* The indices of the spots that belong to the lattice. */
+typedef struct members {
+    jf_vec3 indices[JF_MOST_FITTED];
+    int count;
+} members;
+
+static void list_members(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                         members *list)
+{
+    list->count = 0;
+    for (size_t i = 0; i < chosen->count; i++) {
+        jf_miss miss;
+        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        if (jf_membership(fit, &miss) > 0.8)
+            list->indices[list->count++] = miss.indices;
+    }
+}
+
+/* Whether row/divisor is a lattice vector. Spots that all lie in its zero plane prove nothing. */
+static bool is_divisible(const members *list, const int row[3], int divisor)
+{
+    int others = 0, zeros = 0;
+    for (int i = 0; i < list->count && 12 * others <= list->count; i++) {
+        const int plane = (int)jf_dot(list->indices[i], jf_row(row));
+        others += plane % divisor != 0;
+        zeros += plane == 0;
+    }
+    return 12 * others <= list->count && list->count - zeros >= LEAST_FOR_ABSENCES / 2;
+}
+
+bool jf_find_smaller_cell(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                          jf_basis *smaller)
+{
+    static const int primes[] = {2, 3, 5};
+    members list;
+    list_members(fit, model, chosen, &list);
+    for (size_t i = 0; i < JF_COUNT(primes) && list.count >= LEAST_FOR_ABSENCES; i++)
+        for (int prime = primes[i], code = 1; code < prime * prime * prime; code++) {
+            const int row[] = {code % prime, code / prime % prime, code / prime / prime};
+            const int axis = row[0] ? 0 : row[1] ? 1 : 2;
+            if (row[axis] != 1 || !is_divisible(&list, row, prime))
+                continue;
+            *smaller = fit->basis;
+            smaller->v[axis] = jf_scale(jf_combine(&fit->basis, jf_row(row)), 1.0 / prime);
+            return true;
+        }
+    return false;
+}
+
+jf_centring jf_shown_centring(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    members list;
+    list_members(fit, model, chosen, &list);
+    for (int centring = JF_CENTRING_R; centring > 0 && list.count >= LEAST_FOR_CENTRING;
+         centring--) {
+        int forbidden = 0;
+        for (int i = 0; i < list.count && 30 * forbidden <= list.count; i++) {
+            const jf_miller own = jf_reported_indices(fit, list.indices[i], 0);
+            forbidden += !jf_centring_allows(centring, own.h, own.k, own.l);
+        }
+        if (30 * forbidden <= list.count)
+            return (jf_centring)centring;
+    }
+    return JF_CENTRING_P;
+}
+
+/* A true class fits a little worse too, since it no longer soaks up errors of the geometry. */
+static bool fits_as_well(const jf_fit *constrained, const jf_fit *unconstrained)
+{
+    return constrained->members > 0.9 * unconstrained->members &&
+           jf_square(constrained->scatter) < 1.5 * jf_square(unconstrained->scatter) + 0.01 &&
+           constrained->spread < 1.3 * unconstrained->spread + 1e-4;
+}
+
+void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
+                        const jf_symmetry *list, int count)
+{
+    const jf_fit unconstrained = *fit;
+    for (int i = 0, tried = 0; i < count - 1 && tried < MOST_CLASSES; i++) {
+        const bool is_repeat =
+            i > 0 && list[i].bravais == list[i - 1].bravais && list[i].bravais >= JF_HEXAGONAL;
+        if (is_repeat)
+            continue;
+        tried++;
+        if (jf_constrain(fit, rules, chosen, &list[i]) && fits_as_well(fit, &unconstrained))
+            return;
+        *fit = unconstrained;
+    }
+    fit->symmetry = list[count - 1];
+}

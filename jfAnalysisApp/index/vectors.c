@@ -1,0 +1,163 @@
+#include "index/vectors.h"
+
+enum {
+    AXIS_VECTORS = 32,
+    /* A small cell has thousands of vectors, and the short ones are those wanted. So the ball is
+     * halved in radius several times, and each part has its own share of the list. */
+    TIERS = 4,
+    PEAK_BRICKS = 3, /* that one peak may be the best point of */
+    MOST_BRICKS = 1 << 20,
+    MOST_NEAR_BRICKS = 512
+};
+
+typedef struct peak {
+    uint32_t key;
+    jf_grid_point at;
+} peak;
+
+/* The highest points so far, by falling key. */
+typedef struct podium {
+    peak peaks[PEAK_BRICKS * AXIS_VECTORS];
+    int count, room;
+    uint32_t least;
+} podium;
+
+static void enter(podium *best, peak entry)
+{
+    if (entry.key <= best->least)
+        return;
+    int place = best->count < best->room ? best->count++ : best->count - 1;
+    for (; place > 0 && best->peaks[place - 1].key < entry.key; place--)
+        best->peaks[place] = best->peaks[place - 1];
+    best->peaks[place] = entry;
+    if (best->count == best->room)
+        best->least = best->peaks[best->room - 1].key;
+}
+
+static bool is_listed(const jf_cloud *cloud, const jf_vectors *vectors, jf_vec3 v, double steps)
+{
+    const jf_basis across = jf_reciprocal(&cloud->steps);
+    for (int i = 0; i < vectors->count; i++) {
+        const jf_vec3 other = vectors->all[i].v;
+        const jf_vec3 gap = jf_add_scaled(v, other, jf_dot(v, other) < 0 ? 1 : -1);
+        if (jf_largest_part(jf_project(&across, gap)) < steps)
+            return true;
+    }
+    return false;
+}
+
+static void polish_best(const jf_cloud *cloud, const podium *best, int wanted, jf_vectors *vectors)
+{
+    const int end = vectors->count + wanted;
+    for (int i = 0; i < best->count && vectors->count < end; i++) {
+        const jf_vec3 start = jf_vector_at(cloud, best->peaks[i].at);
+        if (is_listed(cloud, vectors, start, 1.2))
+            continue;
+        const jf_vector polished = jf_polish(cloud, start);
+        if (!is_listed(cloud, vectors, polished.v, 0.5))
+            vectors->all[vectors->count++] = polished;
+    }
+}
+
+/* A vector and its opposite are one, so half of the grid will do. */
+static void search_half_ball(jf_search *search, const jf_cloud *cloud, double radius)
+{
+    jf_search_around(search, cloud, jf_vec(0, 0, 0), radius, NULL);
+    search->bricks[2] = search->bricks[2] / 2 + 1;
+    search->first[2] = 0;
+}
+
+static void add_shell(jf_search *search, double inner, double outer)
+{
+    search->inner[search->shell_count] = (float)(inner * inner);
+    search->outer[search->shell_count++] = (float)(outer * outer);
+}
+
+static bool is_too_large(const jf_search *search)
+{
+    return (double)search->bricks[0] * search->bricks[1] * search->bricks[2] > MOST_BRICKS;
+}
+
+static const uint32_t *run(jf_searcher *searcher, const jf_search *search, jf_error *error)
+{
+    if (searcher->gpu)
+        return jf_search_on_gpu(searcher->gpu, search, error);
+    if (!jf_buffer_reserve(&searcher->keys, jf_brick_count(search) * sizeof(uint32_t), error))
+        return NULL;
+    jf_search_on_cpu(search, searcher->pool, searcher->keys.data);
+    return searcher->keys.data;
+}
+
+static peak peak_of(const jf_search *search, const uint32_t *keys, uint32_t brick)
+{
+    return (peak){keys[brick], jf_brick_point(jf_brick_corner(search, brick), keys[brick])};
+}
+
+static double points_within(const jf_cloud *cloud, double radius)
+{
+    return 2 * JF_PI / 3 * radius * radius * radius / fabs(jf_volume(&cloud->steps));
+}
+
+bool jf_find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_basis *cell,
+                  double tolerance, double points, jf_vectors *vectors, jf_error *error)
+{
+    /* Any two axes give the third, so a long one need not be looked for. */
+    const int axes = jf_length(cell->v[2]) < 1.25 * jf_length(cell->v[1]) ? 3 : 2;
+    const double longest = jf_length(cell->v[axes - 1]) * (1 + tolerance);
+    jf_search search;
+    podium best = {.room = PEAK_BRICKS * AXIS_VECTORS};
+    vectors->count = 0;
+    search_half_ball(&search, cloud, longest);
+    for (int i = 0; i < axes; i++)
+        add_shell(&search, jf_length(cell->v[i]) * (1 - tolerance),
+                  jf_length(cell->v[i]) * (1 + tolerance));
+    if (is_too_large(&search) || points_within(cloud, longest) * 12 * tolerance > points)
+        return true;
+    const uint32_t *keys = run(searcher, &search, error);
+    for (uint32_t brick = 0, count = jf_brick_count(&search); keys && brick < count; brick++)
+        if (keys[brick] > best.least)
+            enter(&best, peak_of(&search, keys, brick));
+    polish_best(cloud, &best, AXIS_VECTORS, vectors);
+    return keys != NULL;
+}
+
+bool jf_find_any_vectors(jf_searcher *searcher, const jf_cloud *cloud, double longest,
+                         double points, jf_vectors *vectors, jf_error *error)
+{
+    const double radius = fmin(longest, cbrt(points / points_within(cloud, 1)));
+    jf_search search;
+    podium tiers[TIERS];
+    vectors->count = 0;
+    search_half_ball(&search, cloud, radius);
+    add_shell(&search, 0, radius);
+    if (is_too_large(&search))
+        return true;
+    for (int tier = 0; tier < TIERS; tier++)
+        tiers[tier] = (podium){.room = PEAK_BRICKS * JF_MOST_VECTORS / TIERS};
+    const uint32_t *keys = run(searcher, &search, error);
+    for (uint32_t brick = 0, count = jf_brick_count(&search); keys && brick < count; brick++) {
+        if (keys[brick] == 0)
+            continue;
+        const peak entry = peak_of(&search, keys, brick);
+        const jf_vec3 v = jf_vector_at(cloud, entry.at);
+        const double share = jf_dot(v, v) / (radius * radius);
+        enter(&tiers[(share > 0.04) + (share > 0.125) + (share > 0.36)], entry);
+    }
+    for (int tier = 0; tier < TIERS; tier++)
+        polish_best(cloud, &tiers[tier], JF_MOST_VECTORS / TIERS, vectors);
+    return keys != NULL;
+}
+
+jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 guess, double extent,
+                              const uint64_t *fits)
+{
+    jf_search search;
+    uint32_t keys[MOST_NEAR_BRICKS], best = 0;
+    jf_search_around(&search, cloud, guess, extent, fits);
+    while (is_too_large(&search) || jf_brick_count(&search) > MOST_NEAR_BRICKS)
+        jf_search_around(&search, cloud, guess, extent *= 0.8, fits);
+    jf_search_on_cpu(&search, NULL, keys);
+    for (uint32_t brick = 0; brick < jf_brick_count(&search); brick++)
+        best = keys[brick] > keys[best] ? brick : best;
+    return jf_polish(cloud, jf_add(guess, jf_vector_at(cloud, peak_of(&search, keys, best).at)));
+}
