@@ -20,20 +20,21 @@ static_assert(JF_BRICK_POINTS == warp_threads);
 static_assert(sizeof(jf_search) < 4080, "it travels as a kernel's argument");
 
 struct alignas(16) spot_phases {
-    int32_t x, y, z, start_and_weight;
+    int32_t x, y, z, start;
 };
 
-__device__ uint32_t key_at(const spot_phases *spots, uint32_t count, jf_grid_point at)
+__device__ uint32_t key_at(const jf_search &search, const spot_phases *spots, jf_grid_point corner)
 {
+    const jf_grid_point at = jf_brick_point(corner, lane_number());
     int32_t real = 0, imaginary = 0;
 #pragma unroll 8
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < search.spots; i++) {
         const spot_phases own = spots[i];
-        const int32_t phase = own.start_and_weight + own.x * at.x + own.y * at.y + own.z * at.z;
-        jf_add_wave(static_cast<int16_t>(phase), static_cast<int16_t>(own.start_and_weight >> 16),
-                    &real, &imaginary);
+        const auto phase = static_cast<int16_t>(own.start + own.x * at.x + own.y * at.y + own.z * at.z);
+        real += jf_real_wave(phase);
+        imaginary += jf_imaginary_wave(phase);
     }
-    return jf_search_key(real, imaginary, lane_number());
+    return jf_search_key(&search, corner, lane_number(), real, imaginary);
 }
 
 /* A warp is a brick, and a thread a point. A block's keys cross the link together. */
@@ -43,16 +44,15 @@ __global__ void __launch_bounds__(block_threads)
     __shared__ spot_phases spots[JF_SEARCH_SPOTS];
     __shared__ uint32_t best[block_bricks];
     const uint32_t first = blockIdx.x * block_bricks;
-    const jf_grid_point at =
-        jf_brick_point(jf_brick_corner(&search, first + warp_number()), lane_number());
-    const bool is_tried = jf_is_tried(&search, at);
-    if (__syncthreads_or(is_tried) && threadIdx.x < search.spots) {
+    const jf_grid_point corner = jf_brick_corner(&search, first + warp_number());
+const bool is_tried = jf_is_tried(&search, corner);
+if (__syncthreads_or(is_tried) && threadIdx.x < search.spots) {
         const uint32_t i = threadIdx.x;
         spots[i] = {search.turn[0][i], search.turn[1][i], search.turn[2][i],
-                    search.weight[i] << 16 | static_cast<uint16_t>(search.start[i])};
+                    search.start[i]};
     }
     __syncthreads();
-    uint32_t key = is_tried ? key_at(spots, search.spots, at) : 0;
+    uint32_t key = is_tried ? key_at(search, spots, corner) : 0;
     for (int distance = 16; distance > 0; distance /= 2)
         key = max(key, __shfl_xor_sync(whole_warp, key, distance));
     if (lane_number() == 0)

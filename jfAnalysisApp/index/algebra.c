@@ -41,6 +41,19 @@ bool jf_same_lattice(const jf_basis *one, const jf_basis *other, double toleranc
     return true;
 }
 
+static jf_basis with_normal(jf_vec3 a, jf_vec3 b)
+{
+    const jf_vec3 normal = jf_cross(a, b);
+    return (jf_basis){{a, b, jf_scale(normal, 1 / sqrt(jf_length(normal)))}};
+}
+
+jf_vec3 jf_third_axis(const jf_basis *model, jf_vec3 a, jf_vec3 b)
+{
+    const jf_basis own = with_normal(model->v[0], model->v[1]), other = with_normal(a, b);
+    const jf_basis across = jf_reciprocal(&own);
+    return jf_combine(&other, jf_project(&across, model->v[2]));
+}
+
 static double quadratic_form(const double matrix[3][3], jf_vec3 left, jf_vec3 right)
 {
     const double a[] = {left.x, left.y, left.z}, b[] = {right.x, right.y, right.z};

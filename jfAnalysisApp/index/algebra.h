@@ -64,6 +64,9 @@ jf_change jf_change_between(const jf_basis *from, const jf_basis *to);
 /* Whether two bases span one lattice, with no axis out by more than this share of its length. */
 bool jf_same_lattice(const jf_basis *one, const jf_basis *other, double tolerance);
 
+/* What is to `a` and `b` as the model's third axis is to its first two. */
+jf_vec3 jf_third_axis(const jf_basis *model, jf_vec3 a, jf_vec3 b);
+
 /* The eigenvectors of a symmetric matrix, by falling eigenvalue. */
 jf_basis jf_principal_axes(const double matrix[3][3], double values[3]);
 

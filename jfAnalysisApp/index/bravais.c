@@ -183,7 +183,7 @@ static void offer_hexagonal(listing *work, const twofold *one, const twofold *ot
     jf_vec3 c = jf_cross(one->plane, other->plane);
     if (jf_dot(c, jf_cross(a, b)) < 0)
         c = jf_scale(c, -1);
-    offer(work, JF_HEXAGONAL, a, b, c);
+    offer(work, JF_HEXAGONAL, a, b, jf_nearest_whole(jf_scale(c, 1.0 / 3)));
     offer(work, JF_RHOMBOHEDRAL, a, b, c);
     offer(work, JF_RHOMBOHEDRAL, jf_scale(a, -1), jf_scale(b, -1), c);
 }

@@ -4,8 +4,7 @@ enum { LANES = 8, POLISHING_ROUNDS = 3 };
 
 /* The r.m.s. cycles that a step adds. A peak then loses about a fifth by falling between points. */
 static const double cycles_a_step = 0.2;
-/* Cycles from a plane: spots within the first fit it, and those beyond the second have no pull. */
-static const float near = 0.17F, far = 0.33F;
+static const float usual_near = 0.17F;
 
 static jf_basis spread_of(const jf_chosen *chosen, jf_vec3 mean, double variances[3])
 {
@@ -21,10 +20,12 @@ static jf_basis spread_of(const jf_chosen *chosen, jf_vec3 mean, double variance
 
 void jf_cloud_make(jf_cloud *cloud, const jf_chosen *chosen, double longest_step)
 {
-    *cloud = (jf_cloud){.count = chosen->count, .reach = chosen->spots[chosen->count - 1]->length};
-    cloud->padded = (cloud->count + JF_SEARCH_BATCH - 1) / JF_SEARCH_BATCH * JF_SEARCH_BATCH;
-    for (size_t i = 0; i < chosen->count; i++)
+    *cloud = (jf_cloud){.count = chosen->count, .near = usual_near};
+    cloud->padded = (cloud->count + LANES - 1) / LANES * LANES;
+    for (size_t i = 0; i < chosen->count; i++) {
         cloud->mean = jf_add_scaled(cloud->mean, chosen->spots[i]->q, 1.0 / (double)chosen->count);
+        cloud->present[i] = 1;
+    }
     double variances[3];
     const jf_basis axes = spread_of(chosen, cloud->mean, variances);
     for (int axis = 0; axis < 3; axis++) {
@@ -67,19 +68,20 @@ void jf_search_around(jf_search *search, const jf_cloud *cloud, jf_vec3 middle, 
     const float at[] = {(float)steps.x, (float)steps.y, (float)steps.z};
     const uint32_t brick[] = {JF_BRICK_WIDTH, JF_BRICK_HEIGHT, 1};
     search->shell_count = 0;
-    search->spots = (uint32_t)cloud->padded;
+    search->spots = 0;
     for (int axis = 0; axis < 3; axis++) {
         const double step = jf_length(cloud->steps.v[axis]);
         const uint32_t points = 2 * (uint32_t)fmin(extent / step + 0.5, 1000) + 1;
         search->step[axis] = (float)step;
         search->bricks[axis] = (points + brick[axis] - 1) / brick[axis];
         search->first[axis] = -(int32_t)(search->bricks[axis] * brick[axis] / 2);
-        for (size_t i = 0; i < cloud->padded; i++)
-            search->turn[axis][i] = as_phase(cloud->turns[axis][i]);
     }
-    for (size_t i = 0; i < cloud->padded; i++) {
-        search->start[i] = as_phase(cycles_of(cloud, at, i));
-        search->weight[i] = (int16_t)(i < cloud->count && (!fits || fits[i / 64] >> i % 64 & 1));
+    for (size_t i = 0; i < cloud->count; i++) {
+        if (fits && !(fits[i / 64] >> i % 64 & 1))
+            continue;
+        for (int axis = 0; axis < 3; axis++)
+            search->turn[axis][search->spots] = as_phase(cloud->turns[axis][i]);
+        search->start[search->spots++] = as_phase(cycles_of(cloud, at, i));
     }
 }
 
@@ -91,18 +93,13 @@ static float total(const float lanes[LANES])
     return sum;
 }
 
-static inline float is_spot(const jf_cloud *cloud, size_t place)
-{
-    return (int32_t)place < (int32_t)cloud->count ? 1 : 0;
-}
-
 JF_VECTORISED static float common_phase(const jf_cloud *cloud, const float at[3])
 {
     float real[LANES] = {0}, imaginary[LANES] = {0};
     for (size_t first = 0; first < cloud->padded; first += LANES)
         for (size_t lane = 0; lane < LANES; lane++) {
             const float cycles = cycles_of(cloud, at, first + lane);
-            const float weight = is_spot(cloud, first + lane);
+            const float weight = cloud->present[first + lane];
             real[lane] += weight * (0.25F - fabsf(off_whole(cycles)));
             imaginary[lane] += weight * (0.25F - fabsf(off_whole(cycles - 0.25F)));
         }
@@ -122,11 +119,12 @@ JF_VECTORISED static float weighted_sum(const float *weights, const float *value
 JF_VECTORISED static void climb(const jf_cloud *cloud, float at[4])
 {
     float misses[JF_SEARCH_SPOTS], weighted[4][JF_SEARCH_SPOTS];
+    const float steepness = 0.25F / (cloud->near * cloud->near);
     double system[4][5] = {{0}}, change[4];
     for (size_t i = 0; i < cloud->padded; i++) {
         misses[i] = off_whole(at[3] - cycles_of(cloud, at, i));
-        const float room = 1 - misses[i] * misses[i] / (far * far), kept = room + fabsf(room);
-        weighted[3][i] = is_spot(cloud, i) * kept * kept / 4;
+        const float room = 1 - misses[i] * misses[i] * steepness, kept = room + fabsf(room);
+        weighted[3][i] = cloud->present[i] * kept * kept / 4;
         for (int axis = 0; axis < 3; axis++)
             weighted[axis][i] = weighted[3][i] * cloud->turns[axis][i];
     }
@@ -153,7 +151,7 @@ jf_vector jf_polish(const jf_cloud *cloud, jf_vec3 v)
     jf_vector polished = {.v = jf_combine(&cloud->steps, jf_vec(at[0], at[1], at[2]))};
     polished.phase = at[3] + jf_dot(cloud->mean, polished.v);
     for (size_t i = 0; i < cloud->count; i++) {
-        const bool fits = fabsf(off_whole(cycles_of(cloud, at, i) - at[3])) < near;
+        const bool fits = fabsf(off_whole(cycles_of(cloud, at, i) - at[3])) < cloud->near;
         polished.fits[i / 64] |= (uint64_t)fits << i % 64;
         polished.count += fits;
     }

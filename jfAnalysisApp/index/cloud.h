@@ -11,9 +11,10 @@ enum { JF_CLOUD_WORDS = JF_SEARCH_SPOTS / 64 };
 
 typedef struct jf_cloud {
     size_t count, padded;
-    double reach;
+    float near; /* cycles from a plane within which a spot fits it; twice that still pulls */
     jf_vec3 mean;
     jf_basis steps;                  /* Å: the grid's, at right angles */
+    float present[JF_SEARCH_SPOTS];  /* 1, or 0 in the padding */
     float turns[3][JF_SEARCH_SPOTS]; /* each spot's cycles in a step, less the mean's */
 } jf_cloud;
 

@@ -113,12 +113,6 @@ static void enter_pair(matching *work, pair two, unsigned axes[2])
     work->pairs[place] = two;
 }
 
-static jf_basis with_normal(jf_vec3 a, jf_vec3 b)
-{
-    const jf_vec3 normal = jf_cross(a, b);
-    return (jf_basis){{a, b, jf_scale(normal, 1 / sqrt(jf_length(normal)))}};
-}
-
 /* Roles that the cell's symmetry makes alike lead to one lattice. */
 static bool is_new_third(matching *work, const pair *two, jf_vec3 third)
 {
@@ -135,15 +129,13 @@ static bool is_new_third(matching *work, const pair *two, jf_vec3 third)
 static void complete(matching *work, const pair *two, role part, jf_guesses *guesses)
 {
     const jf_vec3 *axis = work->cell->v, third = axis[3 - part.first - part.second];
-    const jf_basis model = with_normal(axis[part.first], axis[part.second]);
-    const jf_basis found = with_normal(two->one->v, jf_scale(two->other->v, part.sign));
-    const jf_basis across = jf_reciprocal(&model);
-    jf_vec3 shares = jf_project(&across, third);
+    const jf_basis model = {{axis[part.first], jf_scale(axis[part.second], part.sign), third}};
     uint64_t fits[JF_CLOUD_WORDS];
     for (int i = 0; i < JF_CLOUD_WORDS; i++)
         fits[i] = two->one->fits[i] & two->other->fits[i];
-    for (int hand = 0; hand < 2; hand++, shares.z = -shares.z) {
-        const jf_vec3 guess = jf_combine(&found, shares);
+    for (int hand = 1; hand >= -1; hand -= 2) {
+        const jf_vec3 guess =
+            jf_third_axis(&model, jf_scale(two->one->v, hand), jf_scale(two->other->v, hand));
         if (!is_new_third(work, two, guess))
             continue;
         const jf_vector last =
@@ -207,26 +199,35 @@ static bool is_solid(const jf_basis *in_steps)
     return true;
 }
 
-/* A multiple of the true cell fits as many spots, so size counts against a guess: doubling costs
- * as much as losing an eighth of the spots. */
-JF_VECTORISED void jf_guess_any_cell(const jf_cloud *cloud, const jf_vectors *vectors,
+/* Returns the most spots that any solid three vectors fit. With `guesses`, offers those that fit
+ * `least` or more. A multiple of the true cell fits as many spots, so size counts against one. */
+JF_VECTORISED static int try_triples(const jf_cloud *cloud, const jf_vectors *vectors, int least,
                                      jf_guesses *guesses)
 {
     const jf_vector *all = vectors->all;
     jf_vec3 steps[JF_MOST_VECTORS];
-    int most = 4;
-    guesses->count = 0;
     for (int i = 0; i < vectors->count; i++) {
         steps[i] = jf_in_steps(cloud, all[i].v);
         for (int j = 0; j < i; j++)
             for (int k = 0; k < j; k++) {
                 const int count = count_common(cloud, &all[i], &all[j], &all[k]);
-                const jf_basis in_steps = {{steps[i], steps[j], steps[k]}};
-                if (2 * count <= most || !is_solid(&in_steps))
+                if (count < least)
                     continue;
-                most = JF_MAX(most, count);
-                offer(guesses, (const jf_vector *const[]){&all[i], &all[j], &all[k]}, count,
-                      log(count) - 0.2 * log(fabs(jf_volume(&in_steps))));
+                const jf_basis in_steps = {{steps[i], steps[j], steps[k]}};
+                if (!is_solid(&in_steps))
+                    continue;
+                if (guesses)
+                    offer(guesses, (const jf_vector *const[]){&all[i], &all[j], &all[k]}, count,
+                          log(count) - 0.1 * log(fabs(jf_volume(&in_steps))));
+                else
+                    least = count;
             }
     }
+    return least;
+}
+
+void jf_guess_any_cell(const jf_cloud *cloud, const jf_vectors *vectors, jf_guesses *guesses)
+{
+    guesses->count = 0;
+    try_triples(cloud, vectors, try_triples(cloud, vectors, 6, NULL) * 5 / 6, guesses);
 }

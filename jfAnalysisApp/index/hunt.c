@@ -2,11 +2,21 @@
 
 #include "index/guesses.h"
 
-enum { STILL_FITTED = 300, LEAST_SEARCHED = 6, LEAST_IN_WEDGE = 40, MOST_ORIGINS = 3 };
+enum {
+    STILL_FITTED = 300,
+    LEAST_SEARCHED = 6,
+    LEAST_IN_WEDGE = 40,
+    MOST_ORIGINS = 3,
+    MOST_SEEDS = 16,
+    FIRM_MEMBERS = 100
+};
 
+/* Each member raises the bar too: a lattice with one right axis gains a little from every spot. */
 static const double least_significance = 12;
-/* A lattice that has this share of the spots searched ends the hunt. */
-static const double convincing_share = 0.5;
+/* A lattice that has this share of the spots searched ends the hunt. With no cell to go by, one
+ * that has only an axis or two right can have half of them. */
+static const double convincing_share = 0.5, convincing_share_of_any = 0.7;
+static const double firm_scatter = 0.04; /* of the gap between lattice points */
 /* In per cent and degrees: for the class of a cell that was found, and of one that was typed. */
 static const double found_tolerance = 3, typed_tolerance = 0.1;
 
@@ -75,7 +85,8 @@ static void consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
         shrink_cell(hunt, fit);
     if ((!hunt->has_fit || fit->likelihood > margin * hunt->fit.likelihood) &&
         is_allowed(hunt, fit) &&
-        jf_significance(fit, hunt->request->model, &hunt->fitted) > least_significance)
+        jf_significance(fit, hunt->request->model, &hunt->fitted) >
+            least_significance + 0.3 * fit->members)
         hunt->fit = *fit, hunt->has_fit = true;
 }
 
@@ -121,6 +132,28 @@ static jf_vec3 mean_beam(const jf_model *model, const jf_chosen *searched)
     return jf_unit(sum);
 }
 
+/* Few spots that scatter over much of the gap between predictions may have the wrong indices. */
+static bool is_firm(const jf_hunt *hunt)
+{
+    const jf_fit *fit = &hunt->fit;
+    const jf_geometry *geometry = &fit->geometry;
+    const double scatter =
+        fit->scatter * geometry->pixel_x /
+        (jf_dot(jf_panel_normal(geometry), geometry->origin) * geometry->wavelength);
+    return hunt->has_fit &&
+           (fit->members > FIRM_MEMBERS || scatter * cbrt(fit->volume) < firm_scatter);
+}
+
+/* Mosaic spread blurs a long axis, which the search then misplaces: the cell itself is a better
+ * guide. */
+static void try_typed_cell(jf_hunt *hunt, const jf_basis *found, const jf_chosen *searched)
+{
+    jf_basis axes = *found;
+    axes.v[2] = jf_third_axis(&hunt->target->reduced, axes.v[0], axes.v[1]);
+    jf_fit fit = jf_fit_start(&axes, &hunt->request->model->geometry);
+    consider(hunt, &fit, jf_vec(0, 0, 0), searched->spots[searched->count / 2]->length);
+}
+
 static void try_guess(jf_hunt *hunt, const jf_guess *guess, const jf_chosen *searched)
 {
     const jf_model *model = hunt->request->model;
@@ -133,17 +166,20 @@ static void try_guess(jf_hunt *hunt, const jf_guess *guess, const jf_chosen *sea
         jf_fit fit = start;
         consider(hunt, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
     }
+    if (hunt->target && hunt->has_fit && !is_firm(hunt))
+        try_typed_cell(hunt, &start.basis, searched);
 }
 
 static bool is_convincing(const jf_hunt *hunt, const jf_chosen *spots)
 {
     double members = 0;
-    for (size_t i = 0; hunt->has_fit && i < spots->count; i++) {
+    for (size_t i = 0, count = is_firm(hunt) ? spots->count : 0; i < count; i++) {
         jf_miss miss;
         jf_compare(&hunt->fit, hunt->request->model, spots->spots[i], jf_vec(0, 0, 0), &miss);
         members += jf_membership(&hunt->fit, &miss);
     }
-    return members > convincing_share * (double)spots->count;
+    return members >
+           (hunt->target ? convincing_share : convincing_share_of_any) * (double)spots->count;
 }
 
 /* The search reads a wrong beam centre as one shift, which holds only for a thin wedge. */
@@ -156,53 +192,118 @@ static void choose_searched(const jf_hunt *hunt, double reach, size_t most, jf_c
         jf_choose_strongest(hunt->sightings, reach, degrees *= 2, most, searched);
 }
 
-/* A known cell whose grid would be too large is looked for among fewer, shorter spots. */
-static bool make_guesses(jf_hunt *hunt, const pass *plan, jf_chosen *searched, jf_guesses *guesses,
-                         jf_error *error)
+/* One pass's spots, and the vectors found among them. */
+typedef struct survey {
+    const jf_sighting *spots[JF_SEARCH_SPOTS];
+    jf_chosen searched;
+    jf_quarry quarry;
+    jf_cloud cloud;
+    jf_vectors vectors;
+} survey;
+
+/* A known cell whose grid would be too large is looked for among shorter spots. */
+static bool make_survey(jf_hunt *hunt, const pass *plan, survey *made, jf_error *error)
 {
     const jf_index_settings *settings = hunt->request->settings;
+    const jf_basis *cell = hunt->target ? &hunt->target->reduced : NULL;
     const size_t eligible = (size_t)(plan->share * (double)hunt->sightings->open);
-    const double tolerance = settings->cell_tolerance / 100;
     double reach = jf_reach_of(hunt->sightings, JF_MAX(eligible, plan->least));
-    jf_cloud cloud;
-    jf_vectors vectors = {0};
-    for (int attempt = 0; vectors.count == 0 && attempt < 12; attempt++, reach *= 0.8) {
-        choose_searched(hunt, reach, plan->most, searched);
-        if (searched->count < LEAST_SEARCHED)
-            return true;
-        const jf_basis *cell = hunt->target ? &hunt->target->reduced : NULL;
-        jf_cloud_make(&cloud, searched, cell ? jf_length(cell->v[0]) / 4 : settings->max_cell / 20);
-        if (!(cell ? jf_find_axes(hunt->searcher, &cloud, cell, tolerance, plan->points, &vectors,
-                                  error)
-                   : jf_find_any_vectors(hunt->searcher, &cloud, settings->max_cell, plan->points,
-                                         &vectors, error)))
+    made->searched.spots = made->spots;
+    made->quarry =
+        (jf_quarry){cell, settings->cell_tolerance / 100, settings->max_cell, plan->points, NULL};
+    made->vectors.count = 0;
+    for (int attempt = 0; made->vectors.count == 0 && attempt < 12; attempt++, reach *= 0.8) {
+        choose_searched(hunt, reach, plan->most, &made->searched);
+        if (made->searched.count < LEAST_SEARCHED)
+            break;
+        jf_cloud_make(&made->cloud, &made->searched,
+                      cell ? jf_length(cell->v[0]) / 4 : settings->max_cell / 20);
+        if (!jf_find_vectors(hunt->searcher, &made->cloud, &made->quarry, &made->vectors, error))
             return false;
     }
-    if (hunt->target)
-        jf_guess_known_cell(&cloud, &vectors, &hunt->target->reduced, tolerance, guesses);
-    else
-        jf_guess_any_cell(&cloud, &vectors, guesses);
     return true;
+}
+
+/* A guess must fit more spots than chance gives, by this many times the root of their number. */
+static void try_vectors(jf_hunt *hunt, const survey *made, const jf_vectors *vectors, double margin)
+{
+    const double spots = (double)made->searched.count;
+    jf_guesses guesses;
+    if (hunt->target)
+        jf_guess_known_cell(&made->cloud, vectors, made->quarry.cell, made->quarry.tolerance,
+                            &guesses);
+    else
+        jf_guess_any_cell(&made->cloud, vectors, &guesses);
+    for (const jf_guess *guess = guesses.all; guess < guesses.all + guesses.count; guess++)
+        if (guess->count > fmax(0.75 * guesses.all[0].count, 0.04 * spots + margin * sqrt(spots)) &&
+            !(hunt->has_fit && jf_same_lattice(&hunt->fit.basis, &guess->basis, 0.03)))
+            try_guess(hunt, guess, &made->searched);
+}
+
+/* The last resort for a lattice among many strays. If one of the best vectors is true, the spots
+ * that fit it hold only a third of the strays, and the other axes stand out among them. Only sharp
+ * spots can be told from so many strays. */
+static bool search_through_vectors(jf_hunt *hunt, survey *made, jf_error *error)
+{
+    jf_quarry quarry = made->quarry;
+    jf_vectors vectors;
+    quarry.points = passes->points;
+    made->cloud.near /= 2;
+    for (int i = 0; i < JF_MIN(made->vectors.count, MOST_SEEDS) && !hunt->has_fit; i++) {
+        quarry.fits = made->vectors.all[i].fits;
+        if (!jf_find_vectors(hunt->searcher, &made->cloud, &quarry, &vectors, error))
+            return false;
+        try_vectors(hunt, made, &vectors, 1.2);
+    }
+    return true;
+}
+
+static bool search_for_long_axis(jf_hunt *hunt, const survey *made, jf_error *error)
+{
+    jf_vectors vectors;
+    if (!jf_find_long_vectors(hunt->searcher, &made->cloud, &made->quarry, &made->vectors, &vectors,
+                              error))
+        return false;
+    try_vectors(hunt, made, &vectors, 1.6);
+    return true;
+}
+
+/* With few spots the passes differ little, save in how far they look for any cell. */
+static bool is_worth_making(const jf_hunt *hunt, const pass *plan)
+{
+    const size_t open = hunt->sightings->open;
+    if (plan == passes || !hunt->target)
+        return true;
+    return hunt->first ? plan->share > passes->share && open > 2 * passes->most
+                       : open > plan->least;
 }
 
 static bool search(jf_hunt *hunt, jf_error *error)
 {
-    const jf_sighting *spots[JF_SEARCH_SPOTS];
-    jf_chosen searched = {spots, 0};
+    survey made;
     for (const pass *plan = passes; plan < passes + JF_COUNT(passes); plan++) {
-        jf_guesses guesses = {0};
-        if (!make_guesses(hunt, plan, &searched, &guesses, error))
+        if (!is_worth_making(hunt, plan))
+            continue;
+        if (!make_survey(hunt, plan, &made, error))
             return false;
-        for (int i = 0; i < guesses.count; i++) {
-            const jf_guess *guess = &guesses.all[i];
-            if (guess->count > 0.75 * guesses.all[0].count &&
-                !(hunt->has_fit && jf_same_lattice(&hunt->fit.basis, &guess->basis, 0.03)))
-                try_guess(hunt, guess, &searched);
-        }
-        if (is_convincing(hunt, &searched))
-            break;
+        if (made.vectors.count > 0)
+            try_vectors(hunt, &made, &made.vectors, 1.6);
+        if (is_convincing(hunt, &made.searched))
+            return true;
     }
-    return true;
+    if (!hunt->target)
+        return search_for_long_axis(hunt, &made, error);
+    return hunt->first || made.searched.count < LEAST_IN_WEDGE ||
+           search_through_vectors(hunt, &made, error);
+}
+
+/* With no cell to go by, a loose fit may be one of many if mosaic spread hides an axis. */
+static bool is_ambiguous(const jf_hunt *hunt)
+{
+    const jf_basis reduced = jf_niggli(hunt->fit.basis);
+    const double length = hunt->fitted.spots[hunt->fitted.count / 2]->length;
+    const double blur = hunt->fit.spread * length * jf_length(reduced.v[2]);
+    return !hunt->target && !is_firm(hunt) && blur > 0.15;
 }
 
 static void settle_class(jf_hunt *hunt)
@@ -272,6 +373,7 @@ bool jf_hunt_lattice(jf_hunt *hunt, jf_error *error)
         follow(hunt);
     if (!is_convincing(hunt, &hunt->fitted) && !search(hunt, error))
         return false;
+    hunt->has_fit = hunt->has_fit && !is_ambiguous(hunt);
     if (!hunt->has_fit)
         return true;
     settle_class(hunt);

@@ -6,8 +6,8 @@
 
 enum { LEAST_FOR_ANOTHER_FORM = 40 };
 static const double longest_axis = 3000, shortest_axis = 2;
-/* Lattices closer than this share of an axis, or about a degree, are one crystal's. */
-static const double same_crystal = 0.015;
+/* Lattices closer than this share of an axis, or about 3 degrees, are blocks of one crystal. */
+static const double same_crystal = 0.055;
 
 struct jf_indexer {
     jf_searcher searcher;
@@ -81,7 +81,7 @@ static bool has_enough_spots(const jf_hunt *hunt)
     const double needed =
         fmax(settings->min_spots, settings->min_fraction * (double)sightings->open);
     size_t close = 0;
-    for (size_t i = 0; i < sightings->count && (double)close < needed; i++) {
+    for (size_t i = 0; hunt->has_fit && i < sightings->count && (double)close < needed; i++) {
         jf_miss miss;
         if (!jf_is_open(&sightings->all[i]))
             continue;
@@ -122,11 +122,6 @@ static const jf_fit *earlier_fit(const jf_index_request *request, int lattice)
                : NULL;
 }
 
-static bool is_found(const jf_hunt *hunt, const jf_solution *solution)
-{
-    return hunt->has_fit && is_new(solution, &hunt->fit) && has_enough_spots(hunt);
-}
-
 /* Further crystals are most likely of the first one's form. */
 static bool find_further(jf_hunt *hunt, jf_solution *solution, jf_error *error)
 {
@@ -141,7 +136,8 @@ static bool find_further(jf_hunt *hunt, jf_solution *solution, jf_error *error)
     request.settings = &settings, request.model = &refined;
     jf_hunt next = *hunt;
     next.request = &request, next.first = first;
-    while (solution->lattices < settings.max_lattices) {
+    for (int tries = 0; solution->lattices < settings.max_lattices && tries <= JF_MAX_LATTICES;
+         tries++) {
         const jf_sightings *left = hunt->sightings;
         take_spots(&next, &refined);
         next.target = &like_first, next.earlier = earlier_fit(given, solution->lattices);
@@ -153,9 +149,10 @@ static bool find_further(jf_hunt *hunt, jf_solution *solution, jf_error *error)
         if (!hunt->target && !next.has_fit && left->open >= LEAST_FOR_ANOTHER_FORM &&
             3 * left->open >= left->count && !jf_hunt_lattice(&next, error))
             return false;
-        if (!is_found(&next, solution))
+        if (!has_enough_spots(&next))
             break;
-        solution->fits[solution->lattices++] = next.fit;
+        if (is_new(solution, &next.fit))
+            solution->fits[solution->lattices++] = next.fit;
     }
     return true;
 }
@@ -189,7 +186,7 @@ static jf_index_status find_lattices(jf_indexer *indexer, const jf_index_request
         return too_few(&indexer->sightings, settings->min_spots, reason);
     if (!jf_hunt_lattice(&hunt, reason))
         return JF_INDEX_FAILED;
-    if (!is_found(&hunt, solution)) {
+    if (!has_enough_spots(&hunt)) {
         jf_error_set(reason,
                      "no lattice fits the %zu spots: check %sthe beam centre and the distance",
                      indexer->sightings.count, is_known ? "the cell, " : "");

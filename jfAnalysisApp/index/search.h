@@ -5,13 +5,12 @@
 #ifndef JF_INDEX_SEARCH_H
 #define JF_INDEX_SEARCH_H
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "core/pool.h"
 
 enum {
     JF_SEARCH_SPOTS = 384,
-    JF_SEARCH_BATCH = 16, /* the spots are padded to a multiple of it */
     JF_MOST_SHELLS = 3,
     JF_BRICK_WIDTH = 8,
     JF_BRICK_HEIGHT = 4,
@@ -23,13 +22,12 @@ typedef struct jf_search {
     int32_t first[3]; /* the grid's corner, in steps */
     uint32_t bricks[3];
     float step[3]; /* Å */
-    /* With shells, only points whose own box meets one are tried. The bounds are in Å². */
+    /* With shells, only bricks that meet one are tried. The bounds are in Å². */
     int32_t shell_count;
     float inner[JF_MOST_SHELLS], outer[JF_MOST_SHELLS];
     uint32_t spots;
-    /* For each spot: its phase at step 0, the phase that a step along each axis adds, its weight.
-     */
-    int16_t start[JF_SEARCH_SPOTS], turn[3][JF_SEARCH_SPOTS], weight[JF_SEARCH_SPOTS];
+    /* For each spot: its phase at step 0, and the phase that a step along each axis adds. */
+    int16_t start[JF_SEARCH_SPOTS], turn[3][JF_SEARCH_SPOTS];
 } jf_search;
 
 typedef struct jf_grid_point {
@@ -40,7 +38,7 @@ typedef struct jf_gpu_searcher jf_gpu_searcher;
 
 JF_BEGIN_C
 
-/* Gives each brick its greatest jf_search_key, or 0 if it has no point to try. */
+/* Gives each brick its greatest jf_search_key, or 0 if it is not tried. */
 void jf_search_on_cpu(const jf_search *search, jf_pool *pool, uint32_t *keys);
 
 jf_gpu_searcher *jf_gpu_searcher_create(int device, jf_error *error);
@@ -83,47 +81,42 @@ JF_SHARED void jf_add_reach(int32_t first, int32_t count, float step, float reac
     reach[1] += 0.25F * far * far;
 }
 
-JF_SHARED bool jf_meets_shell(const jf_search *search, jf_grid_point corner, int32_t width,
-                              int32_t height)
+JF_SHARED bool jf_is_tried(const jf_search *search, jf_grid_point corner)
 {
     float reach[2] = {0, 0};
     jf_add_reach(corner.z, 1, search->step[2], reach);
-    jf_add_reach(corner.y, height, search->step[1], reach);
-    jf_add_reach(corner.x, width, search->step[0], reach);
+    jf_add_reach(corner.y, JF_BRICK_HEIGHT, search->step[1], reach);
+    jf_add_reach(corner.x, JF_BRICK_WIDTH, search->step[0], reach);
     bool meets = search->shell_count == 0;
     for (int32_t i = 0; i < search->shell_count; i++)
         meets |= reach[0] <= search->outer[i] && reach[1] >= search->inner[i];
     return meets;
 }
 
-/* Near the origin all spots are in phase, whatever they are. */
-JF_SHARED bool jf_is_tried(const jf_search *search, jf_grid_point at)
+/* From 0 to 128: they stand for the cosine and the sine, raised by 64. */
+JF_SHARED uint16_t jf_real_wave(int16_t phase)
 {
-    return search->shell_count == 0 ||
-           (at.x * at.x + at.y * at.y + at.z * at.z > 6 && jf_meets_shell(search, at, 1, 1));
+    return (uint16_t)abs(phase) >> 8;
 }
 
-/* Stands for the cosine. */
-JF_SHARED int16_t jf_triangle(int16_t phase)
+JF_SHARED uint16_t jf_imaginary_wave(int16_t phase)
 {
-    const int16_t opposite = (int16_t)-phase;
-    return (int16_t)(16384 - JF_MAX(phase, opposite));
+    return jf_real_wave((int16_t)(phase + 16384));
 }
 
-/* Adds one spot's wave to the two sums. */
-JF_SHARED void jf_add_wave(int16_t phase, int16_t weight, int32_t *real, int32_t *imaginary)
+/* Orders points by power, and holds the point's place in its brick. Near the origin all spots are
+ * in phase, whatever they are. */
+JF_SHARED uint32_t jf_search_key(const jf_search *search, jf_grid_point corner, uint32_t place,
+                                 int32_t real, int32_t imaginary)
 {
-    *real += weight * jf_triangle(phase);
-    *imaginary += weight * jf_triangle((int16_t)(phase + 16384));
-}
-
-/* Orders points by power, and holds the point's place in its brick. */
-JF_SHARED uint32_t jf_search_key(int32_t real, int32_t imaginary, uint32_t place)
-{
-    const float power = (float)real * (float)real + (float)imaginary * (float)imaginary + 1;
-    uint32_t bits;
-    memcpy(&bits, &power, sizeof bits);
-    return bits / JF_BRICK_POINTS * JF_BRICK_POINTS + place;
+    const jf_grid_point at = jf_brick_point(corner, place);
+    const int32_t mean = (int32_t)search->spots * 127 / 2;
+    const uint32_t power = (uint32_t)((real - mean) * (real - mean)) +
+                           (uint32_t)((imaginary - mean) * (imaginary - mean));
+    const int32_t least = search->shell_count > 0 ? 7 : 0;
+    return at.x * at.x + at.y * at.y + at.z * at.z >= least
+               ? power / JF_BRICK_POINTS * JF_BRICK_POINTS + place
+               : 0;
 }
 
 #endif

@@ -6,6 +6,8 @@ enum {
      * halved in radius several times, and each part has its own share of the list. */
     TIERS = 4,
     PEAK_BRICKS = 3, /* that one peak may be the best point of */
+    MOST_CUBES = 12,
+    CUBE_VECTORS = 4,
     MOST_BRICKS = 1 << 20,
     MOST_NEAR_BRICKS = 512
 };
@@ -46,11 +48,12 @@ static bool is_listed(const jf_cloud *cloud, const jf_vectors *vectors, jf_vec3 
     return false;
 }
 
-static void polish_best(const jf_cloud *cloud, const podium *best, int wanted, jf_vectors *vectors)
+static void polish_best(const jf_cloud *cloud, jf_vec3 middle, const podium *best, int wanted,
+                        jf_vectors *vectors)
 {
     const int end = vectors->count + wanted;
     for (int i = 0; i < best->count && vectors->count < end; i++) {
-        const jf_vec3 start = jf_vector_at(cloud, best->peaks[i].at);
+        const jf_vec3 start = jf_add(middle, jf_vector_at(cloud, best->peaks[i].at));
         if (is_listed(cloud, vectors, start, 1.2))
             continue;
         const jf_vector polished = jf_polish(cloud, start);
@@ -60,9 +63,10 @@ static void polish_best(const jf_cloud *cloud, const podium *best, int wanted, j
 }
 
 /* A vector and its opposite are one, so half of the grid will do. */
-static void search_half_ball(jf_search *search, const jf_cloud *cloud, double radius)
+static void search_half_ball(jf_search *search, const jf_cloud *cloud, double radius,
+                             const uint64_t *fits)
 {
-    jf_search_around(search, cloud, jf_vec(0, 0, 0), radius, NULL);
+    jf_search_around(search, cloud, jf_vec(0, 0, 0), radius, fits);
     search->bricks[2] = search->bricks[2] / 2 + 1;
     search->first[2] = 0;
 }
@@ -93,42 +97,50 @@ static peak peak_of(const jf_search *search, const uint32_t *keys, uint32_t bric
     return (peak){keys[brick], jf_brick_point(jf_brick_corner(search, brick), keys[brick])};
 }
 
+static bool find_best(jf_searcher *searcher, const jf_search *search, podium *best, jf_error *error)
+{
+    const uint32_t *keys = run(searcher, search, error);
+    for (uint32_t brick = 0, count = jf_brick_count(search); keys && brick < count; brick++)
+        if (keys[brick] > best->least)
+            enter(best, peak_of(search, keys, brick));
+    return keys != NULL;
+}
+
 static double points_within(const jf_cloud *cloud, double radius)
 {
     return 2 * JF_PI / 3 * radius * radius * radius / fabs(jf_volume(&cloud->steps));
 }
 
-bool jf_find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_basis *cell,
-                  double tolerance, double points, jf_vectors *vectors, jf_error *error)
+static bool find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+                      jf_vectors *vectors, jf_error *error)
 {
+    const jf_basis *cell = quarry->cell;
+    const double tolerance = quarry->tolerance;
+    const int wanted = quarry->fits ? AXIS_VECTORS / 2 : AXIS_VECTORS;
     /* Any two axes give the third, so a long one need not be looked for. */
     const int axes = jf_length(cell->v[2]) < 1.25 * jf_length(cell->v[1]) ? 3 : 2;
     const double longest = jf_length(cell->v[axes - 1]) * (1 + tolerance);
     jf_search search;
-    podium best = {.room = PEAK_BRICKS * AXIS_VECTORS};
-    vectors->count = 0;
-    search_half_ball(&search, cloud, longest);
+    podium best = {.room = PEAK_BRICKS * wanted};
+    search_half_ball(&search, cloud, longest, quarry->fits);
     for (int i = 0; i < axes; i++)
         add_shell(&search, jf_length(cell->v[i]) * (1 - tolerance),
                   jf_length(cell->v[i]) * (1 + tolerance));
-    if (is_too_large(&search) || points_within(cloud, longest) * 12 * tolerance > points)
+    if (is_too_large(&search) || points_within(cloud, longest) * 12 * tolerance > quarry->points)
         return true;
-    const uint32_t *keys = run(searcher, &search, error);
-    for (uint32_t brick = 0, count = jf_brick_count(&search); keys && brick < count; brick++)
-        if (keys[brick] > best.least)
-            enter(&best, peak_of(&search, keys, brick));
-    polish_best(cloud, &best, AXIS_VECTORS, vectors);
-    return keys != NULL;
+    if (!find_best(searcher, &search, &best, error))
+        return false;
+    polish_best(cloud, jf_vec(0, 0, 0), &best, wanted, vectors);
+    return true;
 }
 
-bool jf_find_any_vectors(jf_searcher *searcher, const jf_cloud *cloud, double longest,
-                         double points, jf_vectors *vectors, jf_error *error)
+static bool find_any(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+                     jf_vectors *vectors, jf_error *error)
 {
-    const double radius = fmin(longest, cbrt(points / points_within(cloud, 1)));
+    const double radius = fmin(quarry->longest, cbrt(quarry->points / points_within(cloud, 1)));
     jf_search search;
     podium tiers[TIERS];
-    vectors->count = 0;
-    search_half_ball(&search, cloud, radius);
+    search_half_ball(&search, cloud, radius, quarry->fits);
     add_shell(&search, 0, radius);
     if (is_too_large(&search))
         return true;
@@ -144,8 +156,15 @@ bool jf_find_any_vectors(jf_searcher *searcher, const jf_cloud *cloud, double lo
         enter(&tiers[(share > 0.04) + (share > 0.125) + (share > 0.36)], entry);
     }
     for (int tier = 0; tier < TIERS; tier++)
-        polish_best(cloud, &tiers[tier], JF_MOST_VECTORS / TIERS, vectors);
+        polish_best(cloud, jf_vec(0, 0, 0), &tiers[tier], JF_MOST_VECTORS / TIERS, vectors);
     return keys != NULL;
+}
+
+bool jf_find_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+                     jf_vectors *vectors, jf_error *error)
+{
+    vectors->count = 0;
+    return (quarry->cell ? find_axes : find_any)(searcher, cloud, quarry, vectors, error);
 }
 
 jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 guess, double extent,
@@ -160,4 +179,49 @@ jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 guess, double exten
     for (uint32_t brick = 0; brick < jf_brick_count(&search); brick++)
         best = keys[brick] > keys[best] ? brick : best;
     return jf_polish(cloud, jf_add(guess, jf_vector_at(cloud, peak_of(&search, keys, best).at)));
+}
+
+/* The shortest of the vectors that fit well, leaving out those parallel to another. */
+static const jf_vector *shortest_good(const jf_vectors *vectors, const jf_vector *unlike)
+{
+    const jf_vector *end = vectors->all + vectors->count, *best = NULL;
+    int most = 0;
+    for (const jf_vector *own = vectors->all; own < end; own++)
+        most = JF_MAX(most, own->count);
+    for (const jf_vector *own = vectors->all; own < end; own++)
+        if (own->count > 0.85 * most && (!best || jf_length(own->v) < jf_length(best->v)) &&
+            (!unlike || fabs(jf_dot(jf_unit(own->v), jf_unit(unlike->v))) < 0.9))
+            best = own;
+    return best;
+}
+
+/* Whole multiples of the two vectors bring any third to near their plane's normal. So a row of
+ * cubes along that normal will do, where a ball would be far too large. */
+bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+                          const jf_vectors *known, jf_vectors *vectors, jf_error *error)
+{
+    const jf_vector *one = shortest_good(known, NULL),
+                    *other = one ? shortest_good(known, one) : NULL;
+    vectors->count = 0;
+    if (!other)
+        return true;
+    const jf_vec3 normal = jf_unit(jf_cross(one->v, other->v));
+    const double extent = fmax(0.6 * jf_length(other->v), quarry->longest / (2 * MOST_CUBES));
+    uint64_t fits[JF_CLOUD_WORDS];
+    for (int i = 0; i < JF_CLOUD_WORDS; i++)
+        fits[i] = one->fits[i] & other->fits[i];
+    vectors->all[vectors->count++] = *one;
+    vectors->all[vectors->count++] = *other;
+    for (int cube = 0; (2 * cube + 1) * extent < quarry->longest; cube++) {
+        const jf_vec3 middle = jf_scale(normal, (2 * cube + 2.2) * extent);
+        jf_search search;
+        podium best = {.room = PEAK_BRICKS * CUBE_VECTORS};
+        jf_search_around(&search, cloud, middle, extent, fits);
+        if (is_too_large(&search) || jf_brick_count(&search) * JF_BRICK_POINTS > quarry->points)
+            break;
+        if (!find_best(searcher, &search, &best, error))
+            return false;
+        polish_best(cloud, middle, &best, CUBE_VECTORS, vectors);
+    }
+    return true;
 }

@@ -18,13 +18,21 @@ typedef struct jf_vectors {
     int count;
 } jf_vectors;
 
-/* Vectors about as long as the axes of a reduced cell; none if the grid would have over `points`
- * points. `tolerance` is a share of a length. */
-bool jf_find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_basis *cell,
-                  double tolerance, double points, jf_vectors *vectors, jf_error *error);
-/* Vectors up to `longest` Å, or as far as that many points reach. */
-bool jf_find_any_vectors(jf_searcher *searcher, const jf_cloud *cloud, double longest,
-                         double points, jf_vectors *vectors, jf_error *error);
+/* What to look for. */
+typedef struct jf_quarry {
+    const jf_basis *cell; /* reduced: vectors about as long as its axes; or NULL for any */
+    double tolerance;     /* a share of those lengths */
+    double longest;       /* Å, with no cell */
+    double points;        /* that the grid may have */
+    const uint64_t *fits; /* picks the spots to search; or NULL for all */
+} jf_quarry;
+
+/* With a cell whose grid would be too large there are none; with no cell the grid is cut short. */
+bool jf_find_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+                     jf_vectors *vectors, jf_error *error);
+/* The two best short vectors of those known, and long ones that may complete them. */
+bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+                          const jf_vectors *known, jf_vectors *vectors, jf_error *error);
 /* The best vector within `extent` Å of a guess, for the spots in `fits`. */
 jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 guess, double extent,
                               const uint64_t *fits);

@@ -1,0 +1,49 @@
+/* Spot lists with known lattices, made without drawing frames and with none of the indexer's
+ * arithmetic. */
+#ifndef JF_TESTS_PATTERNS_H
+#define JF_TESTS_PATTERNS_H
+
+#include "index/indexer.h"
+#include "sim/random.h"
+
+enum { MOST_PATTERN_SPOTS = 4000 };
+
+typedef struct crystal_form {
+    const char *bravais;
+    jf_unit_cell cell; /* conventional */
+} crystal_form;
+
+/* One for each Bravais class. */
+extern const crystal_form crystal_forms[14];
+
+typedef struct recipe {
+    const crystal_form *form;
+    int lattices, spots, strays; /* spots for each lattice */
+    double d_min, b_factor;      /* Å, Å² */
+    double mosaicity, scatter;   /* degrees, pixels */
+    double wedge;                /* degrees of rotation; 0 is a still */
+    double beam_error;           /* pixels, in a random direction */
+    double distance_error;       /* as a share */
+    double cell_error;           /* as a share, drawn for each length that symmetry leaves free */
+} recipe;
+
+typedef struct pattern {
+    jf_model truth, header; /* the header has the errors, and no lattice */
+    jf_basis axes[JF_MAX_LATTICES];
+    jf_peak peaks[MOST_PATTERN_SPOTS];
+    jf_miller millers[MOST_PATTERN_SPOTS];
+    size_t count;
+} pattern;
+
+jf_centring centring_of(const crystal_form *form);
+/* A 4M detector with d_min at its edges. */
+void make_pattern(pattern *made, const recipe *wanted, jf_random *random);
+/* Adds spots at random places on the ring of one spacing. */
+void add_ring_spots(pattern *made, double d, int count, jf_random *random);
+
+/* Whether a crystal's points are those of conventional axes with a centring, with no axis out by
+ * more than a share of its length or an angle in degrees. */
+bool is_lattice_of(const jf_crystal *crystal, const jf_basis *axes, jf_centring centring,
+                   double share, double degrees);
+
+#endif
