@@ -30,7 +30,8 @@ __device__ uint32_t key_at(const jf_search &search, const spot_phases *spots, jf
 #pragma unroll 8
     for (uint32_t i = 0; i < search.spots; i++) {
         const spot_phases own = spots[i];
-        const auto phase = static_cast<int16_t>(own.start + own.x * at.x + own.y * at.y + own.z * at.z);
+        const auto phase =
+            static_cast<int16_t>(own.start + own.x * at.x + own.y * at.y + own.z * at.z);
         real += jf_real_wave(phase);
         imaginary += jf_imaginary_wave(phase);
     }
@@ -45,11 +46,10 @@ __global__ void __launch_bounds__(block_threads)
     __shared__ uint32_t best[block_bricks];
     const uint32_t first = blockIdx.x * block_bricks;
     const jf_grid_point corner = jf_brick_corner(&search, first + warp_number());
-const bool is_tried = jf_is_tried(&search, corner);
-if (__syncthreads_or(is_tried) && threadIdx.x < search.spots) {
+    const bool is_tried = jf_is_tried(&search, corner);
+    if (__syncthreads_or(is_tried) && threadIdx.x < search.spots) {
         const uint32_t i = threadIdx.x;
-        spots[i] = {search.turn[0][i], search.turn[1][i], search.turn[2][i],
-                    search.start[i]};
+        spots[i] = {search.turn[0][i], search.turn[1][i], search.turn[2][i], search.start[i]};
     }
     __syncthreads();
     uint32_t key = is_tried ? key_at(search, spots, corner) : 0;

@@ -2,8 +2,6 @@
 
 enum { LANES = 8, POLISHING_ROUNDS = 3 };
 
-/* The r.m.s. cycles that a step adds. A peak then loses about a fifth by falling between points. */
-static const double cycles_a_step = 0.2;
 static const float usual_near = 0.17F;
 
 static jf_basis spread_of(const jf_chosen *chosen, jf_vec3 mean, double variances[3])
@@ -18,7 +16,8 @@ static jf_basis spread_of(const jf_chosen *chosen, jf_vec3 mean, double variance
     return jf_principal_axes((const double(*)[3])sums, variances);
 }
 
-void jf_cloud_make(jf_cloud *cloud, const jf_chosen *chosen, double longest_step)
+void jf_cloud_make(jf_cloud *cloud, const jf_chosen *chosen, double cycles_a_step,
+                   double longest_step)
 {
     *cloud = (jf_cloud){.count = chosen->count, .near = usual_near};
     cloud->padded = (cloud->count + LANES - 1) / LANES * LANES;

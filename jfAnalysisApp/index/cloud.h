@@ -26,7 +26,9 @@ typedef struct jf_vector {
     uint64_t fits[JF_CLOUD_WORDS]; /* a bit for each spot that lies near one of its planes */
 } jf_vector;
 
-void jf_cloud_make(jf_cloud *cloud, const jf_chosen *chosen, double longest_step);
+/* At 0.2 r.m.s. cycles a step, a peak loses about a fifth by falling between points. */
+void jf_cloud_make(jf_cloud *cloud, const jf_chosen *chosen, double cycles_a_step,
+                   double longest_step);
 /* A vector in steps of the grid. */
 jf_vec3 jf_in_steps(const jf_cloud *cloud, jf_vec3 v);
 /* A grid that reaches `extent` Å from `middle` every way, with no shells. `fits` picks spots, and

@@ -25,11 +25,15 @@ static const double found_tolerance = 3, typed_tolerance = 0.1;
 typedef struct pass {
     double share; /* of the open spots, at least `least` of them, that may be taken */
     size_t least, most;
-    double points; /* of the grid */
+    double points;    /* of the grid */
+    double cycles;    /* r.m.s., that one of its steps adds */
+    double tolerance; /* of a known length, as a share of the setting */
 } pass;
 
-static const pass passes[] = {
-    {0.5, 48, 96, 6e5}, {0.2, 32, 128, 2e6}, {0.9, 48, JF_SEARCH_SPOTS, 3e6}};
+static const pass passes[] = {{0.5, 48, 96, 6e5, 0.2, 1},
+                              {0.2, 32, 128, 2e6, 0.2, 1},
+                              {0.9, 48, JF_SEARCH_SPOTS, 3e6, 0.2, 1}};
+static const pass last_resort = {0.95, 48, JF_SEARCH_SPOTS, 3e5, 0.11, 0.2};
 
 jf_target jf_target_of(const jf_basis *axes, jf_centring centring)
 {
@@ -209,14 +213,14 @@ static bool make_survey(jf_hunt *hunt, const pass *plan, survey *made, jf_error 
     const size_t eligible = (size_t)(plan->share * (double)hunt->sightings->open);
     double reach = jf_reach_of(hunt->sightings, JF_MAX(eligible, plan->least));
     made->searched.spots = made->spots;
-    made->quarry =
-        (jf_quarry){cell, settings->cell_tolerance / 100, settings->max_cell, plan->points, NULL};
+    made->quarry = (jf_quarry){cell, plan->tolerance * settings->cell_tolerance / 100,
+                               settings->max_cell, plan->points, NULL};
     made->vectors.count = 0;
     for (int attempt = 0; made->vectors.count == 0 && attempt < 12; attempt++, reach *= 0.8) {
         choose_searched(hunt, reach, plan->most, &made->searched);
         if (made->searched.count < LEAST_SEARCHED)
             break;
-        jf_cloud_make(&made->cloud, &made->searched,
+        jf_cloud_make(&made->cloud, &made->searched, plan->cycles,
                       cell ? jf_length(cell->v[0]) / 4 : settings->max_cell / 20);
         if (!jf_find_vectors(hunt->searcher, &made->cloud, &made->quarry, &made->vectors, error))
             return false;
@@ -245,9 +249,10 @@ static void try_vectors(jf_hunt *hunt, const survey *made, const jf_vectors *vec
  * spots can be told from so many strays. */
 static bool search_through_vectors(jf_hunt *hunt, survey *made, jf_error *error)
 {
+    if (!make_survey(hunt, &last_resort, made, error))
+        return false;
     jf_quarry quarry = made->quarry;
     jf_vectors vectors;
-    quarry.points = passes->points;
     made->cloud.near /= 2;
     for (int i = 0; i < JF_MIN(made->vectors.count, MOST_SEEDS) && !hunt->has_fit; i++) {
         quarry.fits = made->vectors.all[i].fits;
@@ -293,7 +298,7 @@ static bool search(jf_hunt *hunt, jf_error *error)
     }
     if (!hunt->target)
         return search_for_long_axis(hunt, &made, error);
-    return hunt->first || made.searched.count < LEAST_IN_WEDGE ||
+    return hunt->first || hunt->has_fit || hunt->sightings->open < LEAST_IN_WEDGE ||
            search_through_vectors(hunt, &made, error);
 }
 

@@ -6,12 +6,12 @@ enum { SIDE = 2100 };
 static const double pixel = 0.075;
 
 const crystal_form crystal_forms[14] = {
-    {"aP", {41, 53, 66, 72, 81, 68}},     {"mP", {51, 74, 63, 90, 104, 90}},
-    {"mC", {113, 53, 45, 90, 103, 90}},   {"oP", {68, 79, 91, 90, 90, 90}},
-    {"oC", {62, 128, 87, 90, 90, 90}},    {"oI", {93, 99, 104, 90, 90, 90}},
-    {"oF", {88, 121, 160, 90, 90, 90}},   {"hR", {82, 82, 34, 90, 90, 120}},
-    {"tP", {58, 58, 150, 90, 90, 90}},    {"tI", {105, 105, 61, 90, 90, 90}},
-    {"hP", {93, 93, 130, 90, 90, 120}},   {"cP", {96.4, 96.4, 96.4, 90, 90, 90}},
+    {"aP", {41, 53, 66, 72, 81, 68}},       {"mP", {51, 74, 63, 90, 104, 90}},
+    {"mC", {113, 53, 45, 90, 103, 90}},     {"oP", {68, 79, 91, 90, 90, 90}},
+    {"oC", {62, 128, 87, 90, 90, 90}},      {"oI", {93, 99, 104, 90, 90, 90}},
+    {"oF", {88, 121, 160, 90, 90, 90}},     {"hR", {82, 82, 34, 90, 90, 120}},
+    {"tP", {58, 58, 150, 90, 90, 90}},      {"tI", {105, 105, 61, 90, 90, 90}},
+    {"hP", {93, 93, 130, 90, 90, 120}},     {"cP", {96.4, 96.4, 96.4, 90, 90, 90}},
     {"cI", {78.3, 78.3, 78.3, 90, 90, 90}}, {"cF", {182, 182, 182, 90, 90, 90}}};
 
 jf_centring centring_of(const crystal_form *form)
@@ -122,7 +122,8 @@ static bool try_spot(pattern *made, const recipe *wanted, int lattice, jf_random
     peak.angle = wanted->wedge > 0 ? crossing_angle(model, point, peak.angle) : 0;
     const jf_vec3 ray = jf_add(beam, jf_rotate(point, model->axis, peak.angle * JF_DEGREE));
     const double off = (jf_length(ray) - 1) / sqrt(4e-8 + width * width * p2);
-    if (!(peak.angle >= 0 && peak.angle <= wanted->wedge && fabs(off) < 2.5) || is_listed(made, own))
+    if (!(peak.angle >= 0 && peak.angle <= wanted->wedge && fabs(off) < 2.5) ||
+        is_listed(made, own))
         return false;
     place_ray(&model->geometry, ray, &peak);
     peak.x += wanted->scatter * gaussian(random);
@@ -161,7 +162,8 @@ void make_pattern(pattern *made, const recipe *wanted, jf_random *random)
     made->count = 0;
     for (int lattice = 0; lattice < wanted->lattices; lattice++) {
         made->axes[lattice] = oriented_axes(wanted, random);
-        for (int spots = 0, tries = 0; spots < wanted->spots && tries < 500 * wanted->spots; tries++)
+        for (int spots = 0, tries = 0; spots < wanted->spots && tries < 500 * wanted->spots;
+             tries++)
             spots += try_spot(made, wanted, lattice, random);
     }
     for (int i = 0; i < wanted->strays; i++) {
