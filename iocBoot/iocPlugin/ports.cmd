@@ -1,7 +1,7 @@
-# The replay driver (JF:cam1:) feeds the plugin (JF:Ana1:). Behind it, three HDF5 writers take the
-# frames with their results (JF:HDF1:), the spots (JF:HDFSpots:) and the predictions
-# (JF:HDFPredicted:). The environment may set JF_PREFIX and JF_QUEUE_SIZE, and JF_PIN=# to leave
-# the buffers pageable.
+# The replay driver (JF:cam1:) feeds the plugin (JF:Ana1:). Behind it, four HDF5 writers take the
+# frames with their results (JF:HDF1:), the spots (JF:HDFSpots:), the predictions
+# (JF:HDFPredicted:) and the intensities (JF:HDFIntegrated:). The environment may set JF_PREFIX and
+# JF_QUEUE_SIZE, and JF_PIN=# to leave the buffers pageable.
 < envPaths
 dbLoadDatabase("$(TOP)/dbd/jfPluginIoc.dbd")
 jfPluginIoc_registerRecordDeviceDriver(pdbbase)
@@ -24,3 +24,5 @@ NDFileHDF5Configure("HDFSPOTS", 20, 0, "ANA1", 1)
 dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFSpots:,PORT=HDFSPOTS,NDARRAY_PORT=ANA1,NDARRAY_ADDR=1")
 NDFileHDF5Configure("HDFPREDICTED", 20, 0, "ANA1", 2)
 dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFPredicted:,PORT=HDFPREDICTED,NDARRAY_PORT=ANA1,NDARRAY_ADDR=2")
+NDFileHDF5Configure("HDFINTEGRATED", 20, 0, "ANA1", 3)
+dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFIntegrated:,PORT=HDFINTEGRATED,NDARRAY_PORT=ANA1,NDARRAY_ADDR=3")

@@ -164,6 +164,14 @@ int jf_command_main(const jf_command *command, int argc, char **argv)
     return status;
 }
 
+bool jf_call_sets(const jf_call *call, const char *name)
+{
+    for (size_t i = 0; i < call->assignment_count; i++)
+        if (strcmp(call->assignments[i].param->name, name) == 0)
+            return true;
+    return false;
+}
+
 bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error)
 {
     if (call->first >= available || call->count > available - call->first)

@@ -1,4 +1,4 @@
-/* The command line of `run`, `predict` and `simulate`. */
+/* The command line of `run`, `predict`, `index` and `simulate`. */
 #ifndef JF_CLI_CALL_H
 #define JF_CLI_CALL_H
 
@@ -30,6 +30,7 @@ typedef struct jf_command {
 /* Parses the arguments, performs the command and returns the exit status. */
 int jf_command_main(const jf_command *command, int argc, char **argv);
 
+bool jf_call_sets(const jf_call *call, const char *name);
 /* How many of a source's frames the call takes, from call->first on. */
 bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error);
 

@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +40,11 @@ static void count_frame(jf_session *session, const jf_result *result)
     session->done++;
     session->spots += (uint64_t)result->scalars.spots;
     session->predicted += (uint64_t)result->scalars.predicted;
+    session->integrated += (uint64_t)result->scalars.integrated;
+    if (result->scalars.index.lattices) {
+        const jf_model model = jf_model_of_result(result, session->experiment);
+        jf_crystals_note(&session->crystals, result, &model);
+    }
     if (is_analysed(result) && result->message.text[0])
         warn_once(session, result);
     if (!is_analysed(result) && session->unanalysed++ == 0) {
@@ -58,6 +64,13 @@ static bool suits_picture(const jf_session *session, const jf_result *result)
     return !session->overlay.taken || (size_t)result->scalars.spots > session->overlay.spot_count;
 }
 
+static bool record(jf_session *session, const jf_result *result, jf_error *error)
+{
+    return !session->recorder || jf_recorder_add(session->recorder, result) ||
+           (jf_recorder_flush(session->recorder, error) &&
+            jf_fail(error, "frame %d has too many results for results.h5", result->frame.id));
+}
+
 static void on_frame_done(void *context, const jf_result *result)
 {
     jf_session *session = context;
@@ -66,6 +79,7 @@ static void on_frame_done(void *context, const jf_result *result)
     if (!session->output_failed)
         session->output_failed =
             !jf_tables_add_frame(&session->tables, result, error) ||
+            !record(session, result, error) ||
             (suits_picture(session, result) && !jf_overlay_take(&session->overlay, result, error));
     jf_progress_show(&session->progress, session->done);
     sem_post(&session->room);
@@ -85,6 +99,7 @@ void jf_session_close(jf_session *session)
     if (session->analyser)
         jf_analyser_destroy(session->analyser);
     jf_tables_close(&session->tables, &ignored);
+    jf_recorder_close(session->recorder, &ignored);
     jf_overlay_free(&session->overlay);
     sem_destroy(&session->room);
 }
@@ -118,14 +133,6 @@ bool jf_session_choose_sources(jf_session *session, jf_error *error)
     return apply(session, WITH_SOURCES, error);
 }
 
-static bool is_given(const jf_call *call, const char *name)
-{
-    for (size_t i = 0; i < call->assignment_count; i++)
-        if (strcmp(call->assignments[i].param->name, name) == 0)
-            return true;
-    return false;
-}
-
 /* What the IOC would show as a warning, or would wait for a command to do. */
 static void warn_of_settings(const jf_session *session)
 {
@@ -133,8 +140,8 @@ static void warn_of_settings(const jf_session *session)
     jf_error gap;
     if (!jf_analyser_check_sources(session->analyser, &gap))
         jf_complain(0, "warning: %s", gap.text);
-    if ((is_given(call, "HotMaskFile") || is_given(call, "HotBadPixelFile")) &&
-        !is_given(call, "HotSave"))
+    if ((jf_call_sets(call, "HotMaskFile") || jf_call_sets(call, "HotBadPixelFile")) &&
+        !jf_call_sets(call, "HotSave"))
         jf_complain(0, "warning: no mask is saved without HotSave=1");
 }
 
@@ -145,13 +152,29 @@ bool jf_session_apply_settings(jf_session *session, jf_error *error)
     return apply(session, WITH_VALUES, error);
 }
 
+static bool open_recorder(jf_session *session, jf_error *error)
+{
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/results.h5", session->call->out);
+    if (jf_make_folders(session->call->out, error))
+        session->recorder =
+            jf_recorder_open(path, (jf_recorder_options){.replaces = true, .waits = true}, error);
+    return session->recorder != NULL;
+}
+
 bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
                       jf_error *error)
 {
+    jf_config config;
+    jf_analyser_read_config(session->analyser, &config);
+    session->indexes = has_pixels && config.index.mode != JF_INDEX_OFF;
+    session->experiment = config.model;
+    session->experiment.scan.frames = session->call->first + frames;
     session->progress = jf_progress_start(frames);
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
-    return jf_tables_open(&session->tables, session->call->out, has_pixels, error);
+    return (!has_pixels || open_recorder(session, error)) &&
+           jf_tables_open(&session->tables, session->call->out, has_pixels, error);
 }
 
 bool jf_session_wait_for_room(jf_session *session)
@@ -183,8 +206,21 @@ static void print_summary(jf_session *session, double seconds, bool has_pixels, 
         printf("Spots:       %llu (%.1f a frame)\nDefects:     %zu\n",
                (unsigned long long)session->spots,
                (double)session->spots / JF_MAX(session->done - session->unanalysed, 1), defects);
-    printf("Predictions: %llu\nResults in:  %s\n", (unsigned long long)session->predicted,
-           session->call->out);
+    if (session->indexes)
+        printf("Indexed:     %u of %u frames\n", session->crystals.indexed, session->done);
+    jf_crystals_print_cell(&session->crystals);
+    printf("Predictions: %llu\n", (unsigned long long)session->predicted);
+    if (session->integrated)
+        printf("Integrated:  %llu\n", (unsigned long long)session->integrated);
+    printf("Results in:  %s\n", session->call->out);
+}
+
+static bool close_files(jf_session *session, jf_error *error)
+{
+    jf_recorder *recorder = session->recorder;
+    session->recorder = NULL;
+    return jf_recorder_close(recorder, error) && jf_tables_close(&session->tables, error) &&
+           (!session->indexes || jf_crystals_save(&session->crystals, session->call->out, error));
 }
 
 bool jf_session_finish(jf_session *session, jf_error *error)
@@ -192,14 +228,13 @@ bool jf_session_finish(jf_session *session, jf_error *error)
     jf_analyser_drain(session->analyser);
     jf_progress_clear(&session->progress);
     const double seconds = jf_now() - session->progress.started;
-    const bool has_pixels = session->tables.files[JF_DEFECTS_CSV] != NULL;
+    const bool has_pixels = session->recorder != NULL;
     size_t defects = 0;
     if (session->output_failed)
         return jf_fail(error, "%s", session->output_error.text);
     jf_error command_error; /* a command that fails must not cost the results */
     const bool commanded = apply(session, AFTER_FRAMES, &command_error);
-    if ((has_pixels && !write_defects(session, &defects, error)) ||
-        !jf_tables_close(&session->tables, error))
+    if ((has_pixels && !write_defects(session, &defects, error)) || !close_files(session, error))
         return false;
     print_summary(session, seconds, has_pixels, defects);
     return commanded || jf_fail(error, "%s", command_error.text);

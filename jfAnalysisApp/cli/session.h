@@ -1,4 +1,5 @@
-/* What `run` and `predict` share: an analyser, the user's settings, and results going to files.
+/* What `run`, `predict` and `index` share: an analyser, the user's settings, and results going to
+ * files.
  *
  *   open; set what the input gives; choose_sources; apply_settings; start;
  *   wait_for_room and submit for each frame; finish; close */
@@ -8,7 +9,9 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "analyser/recorder.h"
 #include "cli/call.h"
+#include "cli/crystals.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
@@ -22,10 +25,14 @@ typedef struct jf_session {
     atomic_bool output_failed;
     /* Between start and finish, the rest belongs to the analyser's output thread. */
     jf_tables tables;
+    jf_recorder *recorder; /* NULL without pixels */
+    jf_model experiment;
+    bool indexes;
+    jf_crystals crystals;
     jf_error output_error;
     jf_progress progress;
     uint32_t done, unanalysed;
-    uint64_t spots, predicted;
+    uint64_t spots, predicted, integrated;
     int32_t first_unanalysed;
     jf_error first_cause;
     jf_error warnings[JF_MAX_WARNINGS];

@@ -6,13 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_COLUMNS = 64 };
-
-static const char *const names[JF_TABLES] = {"frames.csv", "predicted.csv", "spots.csv",
-                                             "defects.csv"};
-static const jf_list_format *const formats[JF_TABLES] = {
-    [JF_PREDICTED_CSV] = &jf_reflection_format, [JF_SPOTS_CSV] = &jf_spot_format};
-
 bool jf_make_folders(const char *folder, jf_error *error)
 {
     char path[PATH_MAX];
@@ -27,54 +20,110 @@ bool jf_make_folders(const char *folder, jf_error *error)
     return true;
 }
 
-static bool cannot_write(const jf_tables *tables, jf_table table, jf_error *error)
+typedef struct table_path {
+    char text[PATH_MAX + 32];
+} table_path;
+
+static table_path path_of(const jf_tables *tables, const jf_table *table)
 {
-    return jf_fail(error, "%.200s/%s cannot be written: %s", tables->folder, names[table],
+    table_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s.csv", tables->folder, table->name);
+    return path;
+}
+
+static bool cannot_write(const jf_tables *tables, const jf_table *table, jf_error *error)
+{
+    return jf_fail(error, "%.200s/%s.csv cannot be written: %s", tables->folder, table->name,
                    strerror(errno));
 }
 
-static void print_heading(FILE *file, jf_table table)
+static bool is_column(const jf_tables *tables, const jf_param *param)
 {
+    const bool of_indexing = param->offset - offsetof(jf_scalars, index) < sizeof(jf_index_scalars);
+    return param->role == JF_RESULT &&
+           (!tables->only_indexing || of_indexing || param->offset == offsetof(jf_scalars, spots));
+}
+
+static void print_heading(const jf_tables *tables, size_t which)
+{
+    const jf_table *table = &tables->all[which];
     const jf_param *param;
-    fputs(table == JF_DEFECTS_CSV ? "x,y,verdict,masked,reason" : "frame", file);
-    for (size_t i = 0; formats[table] && i < formats[table]->column_count; i++)
-        fprintf(file, ",%s", formats[table]->columns[i]);
-    for (size_t i = 0; table == JF_FRAMES_CSV && (param = jf_param_at(&jf_analyser_table, i)); i++)
-        if (param->role == JF_RESULT)
-            fprintf(file, ",%s", param->name);
-    fputc('\n', file);
+    fputs(which == JF_DEFECTS_CSV ? "x,y,verdict,masked,reason" : "frame", table->file);
+    for (size_t i = 0; table->format && i < table->format->column_count; i++)
+        fprintf(table->file, ",%s", table->format->columns[i]);
+    for (size_t i = 0; which == JF_FRAMES_CSV && (param = jf_param_at(&jf_analyser_table, i)); i++)
+        if (is_column(tables, param))
+            fprintf(table->file, ",%s", param->name);
+    fputc('\n', table->file);
+}
+
+static bool open_named(jf_tables *tables, jf_error *error)
+{
+    if (!jf_make_folders(tables->folder, error))
+        return false;
+    for (size_t i = 0; i < JF_COUNT(tables->all); i++) {
+        jf_table *table = &tables->all[i];
+        if (!table->name)
+            continue;
+        if (!(table->file = fopen(path_of(tables, table).text, "w")))
+            return cannot_write(tables, table, error);
+        print_heading(tables, i);
+    }
+    return true;
+}
+
+static jf_table table_of(const jf_list_format *format)
+{
+    return (jf_table){.name = format->name, .format = format};
 }
 
 bool jf_tables_open(jf_tables *tables, const char *folder, bool has_pixels, jf_error *error)
 {
-    *tables = (jf_tables){.folder = folder};
-    if (!jf_make_folders(folder, error))
-        return false;
-    for (jf_table table = 0; table < (has_pixels ? JF_TABLES : JF_SPOTS_CSV); table++) {
-        char path[PATH_MAX + 32];
-        snprintf(path, sizeof path, "%s/%s", folder, names[table]);
-        if (!(tables->files[table] = fopen(path, "w")))
-            return cannot_write(tables, table, error);
-        print_heading(tables->files[table], table);
-    }
-    return true;
+    *tables = (jf_tables){folder, .all = {{.name = "frames"}}};
+    tables->all[JF_DEFECTS_CSV].name = has_pixels ? "defects" : NULL;
+    for (size_t i = 0; i < jf_list_count; i++)
+        if (has_pixels || !jf_lists[i].needs_pixels)
+            tables->all[JF_FIRST_LIST_CSV + i] = table_of(jf_lists[i].format);
+    return open_named(tables, error);
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+bool jf_tables_open_for_list(jf_tables *tables, const char *folder, const char *list,
+                             const jf_list_format *spots, jf_error *error)
+{
+    *tables = (jf_tables){folder, true, {{.name = "frames"}}};
+    tables->all[JF_FIRST_LIST_CSV] = table_of(spots);
+    tables->all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format);
+    for (const jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all); table++)
+        if (table->name && is_same_file(list, path_of(tables, table).text))
+            return jf_fail(error, "the results would replace %.200s; choose another --out", list);
+    return open_named(tables, error);
 }
 
 /* A number that was a float has no more than eight digits worth printing. */
 static void print_number(FILE *file, double number)
 {
-    if (number == floor(number) && fabs(number) < 1e18)
+    if (isnan(number))
+        fputs(",nan", file);
+    else if (number == floor(number) && fabs(number) < 1e18)
         fprintf(file, ",%lld", (long long)number);
     else
         fprintf(file, ",%.*g", (float)number == number ? 8 : 10, number);
 }
 
-static void print_scalars(FILE *file, const jf_result *result)
+static void print_scalars(const jf_tables *tables, const jf_result *result)
 {
+    FILE *file = tables->all[JF_FRAMES_CSV].file;
     const jf_param *param;
     fprintf(file, "%d", result->frame.id);
     for (size_t i = 0; (param = jf_param_at(&jf_analyser_table, i)); i++) {
-        if (param->role != JF_RESULT)
+        if (!is_column(tables, param))
             continue;
         const double number = jf_param_number(param, &result->scalars);
         if (param->kind == JF_CHOICE)
@@ -85,29 +134,39 @@ static void print_scalars(FILE *file, const jf_result *result)
     fputc('\n', file);
 }
 
-static void print_list(FILE *file, const jf_list_format *format, const jf_result *result)
+static void print_row(const jf_table *table, int32_t frame, const double *values)
 {
-    for (size_t row = 0; row < format->row_count(result); row++) {
-        double values[MAX_COLUMNS];
-        format->fill_row(result, row, values);
-        fprintf(file, "%d", result->frame.id);
-        for (size_t i = 0; i < format->column_count; i++)
-            print_number(file, values[i]);
-        fputc('\n', file);
+    fprintf(table->file, "%d", frame);
+    for (size_t i = 0; i < table->format->column_count; i++)
+        print_number(table->file, values[i]);
+    fputc('\n', table->file);
+}
+
+static void print_list(const jf_table *table, const jf_result *result)
+{
+    for (size_t row = 0; row < table->format->row_count(result); row++) {
+        double values[JF_MAX_LIST_COLUMNS];
+        table->format->fill_row(result, row, values);
+        print_row(table, result->frame.id, values);
     }
 }
 
 bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error)
 {
-    for (jf_table table = 0; table < JF_DEFECTS_CSV && tables->files[table]; table++) {
-        if (formats[table])
-            print_list(tables->files[table], formats[table], result);
-        else
-            print_scalars(tables->files[table], result);
-        if (ferror(tables->files[table]))
+    print_scalars(tables, result);
+    for (const jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all);
+         table++) {
+        if (table->format && table->format->row_count)
+            print_list(table, result);
+        if (table->file && ferror(table->file))
             return cannot_write(tables, table, error);
     }
     return true;
+}
+
+void jf_tables_add_spot(jf_tables *tables, int32_t frame, const double *values)
+{
+    print_row(&tables->all[JF_FIRST_LIST_CSV], frame, values);
 }
 
 void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t count)
@@ -115,7 +174,7 @@ void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t c
     for (const jf_defect *defect = defects; defect < defects + count; defect++) {
         char reason[JF_TEXT_SIZE];
         jf_defect_reason(defect, reason);
-        fprintf(tables->files[JF_DEFECTS_CSV], "%u,%u,%s,%d,%s\n", defect->x, defect->y,
+        fprintf(tables->all[JF_DEFECTS_CSV].file, "%u,%u,%s,%d,%s\n", defect->x, defect->y,
                 jf_verdict_name(defect->verdict), defect->masked, reason);
     }
 }
@@ -123,11 +182,11 @@ void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t c
 bool jf_tables_close(jf_tables *tables, jf_error *error)
 {
     bool written = true;
-    for (jf_table table = 0; table < JF_TABLES && tables->files[table]; table++) {
-        const bool failed = ferror(tables->files[table]);
-        if ((fclose(tables->files[table]) != 0 || failed) && written)
+    for (jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all); table++) {
+        const bool failed = table->file && ferror(table->file);
+        if (table->file && (fclose(table->file) != 0 || failed) && written)
             written = cannot_write(tables, table, error);
-        tables->files[table] = NULL;
+        table->file = NULL;
     }
     return written;
 }

@@ -2,27 +2,33 @@
 #ifndef JF_CLI_TABLES_H
 #define JF_CLI_TABLES_H
 
-#include "analyser/analyser.h"
+#include "analyser/lists.h"
 
-typedef enum jf_table {
-    JF_FRAMES_CSV,
-    JF_PREDICTED_CSV,
-    JF_SPOTS_CSV,
-    JF_DEFECTS_CSV,
-    JF_TABLES
+typedef struct jf_table {
+    const char *name; /* without ".csv" */
+    FILE *file;
+    const jf_list_format *format; /* of a list */
 } jf_table;
+
+enum { JF_FRAMES_CSV, JF_DEFECTS_CSV, JF_FIRST_LIST_CSV };
 
 typedef struct jf_tables {
     const char *folder;
-    FILE *files[JF_TABLES];
+    bool only_indexing;
+    jf_table all[JF_FIRST_LIST_CSV + JF_MAX_LISTS]; /* those not wanted have no file */
 } jf_tables;
 
 /* Creates a folder with its parents. */
 bool jf_make_folders(const char *folder, jf_error *error);
 
-/* Without pixels there are no spots or defects. Close the tables even if this fails. */
+/* Without pixels there are only frames and predictions. Close the tables even if this fails. */
 bool jf_tables_open(jf_tables *tables, const char *folder, bool has_pixels, jf_error *error);
+/* Likewise for a spot list: the indexing results, the lattices, and spots that are added one by
+ * one. Refuses to replace the list itself. */
+bool jf_tables_open_for_list(jf_tables *tables, const char *folder, const char *list,
+                             const jf_list_format *spots, jf_error *error);
 bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error);
+void jf_tables_add_spot(jf_tables *tables, int32_t frame, const double *values);
 void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t count);
 /* False if anything was not written. */
 bool jf_tables_close(jf_tables *tables, jf_error *error);

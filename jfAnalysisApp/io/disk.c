@@ -60,6 +60,50 @@ static bool cannot_write(jf_error *error)
     return jf_fail(error, "cannot be written: %s", strerror(errno));
 }
 
+static bool refuse_foreign(jf_error *error)
+{
+    return jf_fail(error, "it exists and is not such a file of jfAnalysis's, so it is kept");
+}
+
+/* Number 0 is the path itself. */
+static int create_numbered(const char *path, unsigned number, char name[PATH_MAX])
+{
+    const char *slash = strrchr(path, '/'), *dot = strrchr(slash ? slash : path, '.');
+    const size_t stem = dot ? (size_t)(dot - path) : strlen(path);
+    const int length =
+        number ? snprintf(name, PATH_MAX, "%.*s_%04u%s", (int)stem, path, number, path + stem)
+               : snprintf(name, PATH_MAX, "%s", path);
+    errno = ENAMETOOLONG;
+    return length < PATH_MAX ? open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+}
+
+int jf_create_new(const char *path, jf_ownership_test *is_ours, bool replace, char taken[PATH_MAX],
+                  jf_error *error)
+{
+    struct stat status;
+    const bool exists = lstat(path, &status) == 0;
+    if (exists && !is_ours(path)) {
+        refuse_foreign(error);
+        return -1;
+    }
+    if (exists && replace)
+        unlink(path);
+    int descriptor = -1;
+    for (unsigned number = 0; descriptor < 0 && (!number || errno == EEXIST); number++)
+        descriptor = create_numbered(path, number, taken);
+    if (descriptor < 0)
+        cannot_write(error);
+    return descriptor;
+}
+
+void jf_remove_if_same(const char *path, int descriptor)
+{
+    struct stat named, opened;
+    if (lstat(path, &named) == 0 && fstat(descriptor, &opened) == 0 &&
+        named.st_dev == opened.st_dev && named.st_ino == opened.st_ino)
+        unlink(path);
+}
+
 /* Not mkstemp, whose files only their owner can read. */
 static bool create_draft(jf_save *save, jf_error *error)
 {
@@ -79,7 +123,7 @@ bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, 
     struct stat status;
     const bool exists = lstat(path, &status) == 0;
     if (exists && !is_ours(path))
-        return jf_fail(error, "it exists and is not such a file of jfAnalysis's, so it is kept");
+        return refuse_foreign(error);
     /* A link stays a link, and the file behind it is replaced. */
     if (!exists || !realpath(path, save->path))
         snprintf(save->path, sizeof save->path, "%s", path);

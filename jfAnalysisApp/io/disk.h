@@ -21,6 +21,14 @@ bool jf_read_at(int descriptor, uint64_t offset, void *buffer, size_t bytes, jf_
 /* The contents with a zero after them, for the caller to free. */
 char *jf_read_whole(const char *path, size_t limit, size_t *bytes, jf_error *error);
 
+/* Creates an empty file for reading and writing, and gives its descriptor, or -1. An earlier file
+ * of the same kind is removed if `replace` is set; otherwise the new one gets the first free
+ * number, as in name_0001.h5. Any other file at the path is an error. */
+int jf_create_new(const char *path, jf_ownership_test *is_ours, bool replace, char taken[PATH_MAX],
+                  jf_error *error);
+/* Leaves alone a file that has taken the path since the descriptor was opened. */
+void jf_remove_if_same(const char *path, int descriptor);
+
 /* Creates the empty draft. */
 bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, jf_error *error);
 /* Puts the draft in place if it was `written`, and otherwise removes it and returns false. */

@@ -111,10 +111,15 @@ static void put_mask(jf_h5_writer *writer, const jf_mask *mask)
     jf_h5_close(space);
 }
 
-void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask)
+void jf_h5_put_version(jf_h5_writer *writer, const char *version_key)
 {
     put_attribute(writer, "/", version_key, H5T_NATIVE_INT32, &(const int32_t){1}, 0);
     jf_h5_put_text_attribute(writer, "/", "creator", "jfAnalysis " JF_VERSION);
+}
+
+void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask)
+{
+    jf_h5_put_version(writer, version_key);
     jf_h5_put_group(writer, "/entry", "NXentry");
     jf_h5_put_text(writer, "/entry/definition", "NXmx");
     jf_h5_put_group(writer, "/entry/instrument", "NXinstrument");

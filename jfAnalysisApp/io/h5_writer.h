@@ -32,8 +32,9 @@ void jf_h5_put_text_attribute(jf_h5_writer *writer, const char *path, const char
 void jf_h5_put_vector_attribute(jf_h5_writer *writer, const char *path, const char *name,
                                 jf_vec3 v);
 
-/* The groups down to the detector's, its mask if there is one, and the root attribute
- * `version_key`, which says that the file is ours and of which kind. */
+/* The root attribute `version_key` says that the file is ours and of which kind. */
+void jf_h5_put_version(jf_h5_writer *writer, const char *version_key);
+/* That, the groups down to the detector's, and its mask if there is one. */
 void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask);
 bool jf_h5_file_has(const char *path, const char *version_key);
 

@@ -4,7 +4,7 @@
 
 #include "plugin/arrays.h"
 
-enum { FRAME_ADDRESS, SPOT_ADDRESS, REFLECTION_ADDRESS, ADDRESSES };
+enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
 
 static NDPluginJFAnalysis &pluginAt(void *context)
@@ -27,8 +27,9 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                                        size_t maxMemory, int priority, int stackSize,
                                        int maxThreads)
     : TablePort(port, queueSize > 0 ? queueSize : DEFAULT_QUEUE_SIZE, 1, arrayPort, arrayAddress,
-                ADDRESSES, maxBuffers, maxMemory, asynFloat64ArrayMask, asynFloat64ArrayMask,
-                ASYN_CANBLOCK | ASYN_MULTIDEVICE, 1, priority,
+                FIRST_LIST_ADDRESS + static_cast<int>(jf_list_count), maxBuffers, maxMemory,
+                asynFloat64ArrayMask, asynFloat64ArrayMask, ASYN_CANBLOCK | ASYN_MULTIDEVICE, 1,
+                priority,
                 std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig))),
                 maxThreads, true),
       pool_(new ViewPool(this, maxMemory)), listeners_(*this, NDArrayData),
@@ -139,8 +140,7 @@ void NDPluginJFAnalysis::finish(const jf_result &result, bool taken) noexcept
     const HeldArray array(static_cast<NDArray *>(result.frame.owner));
     guarded(portName, [&] {
         sendFrame(result, taken);
-        sendList(SPOT_ADDRESS, jf_spot_format, result, taken);
-        sendList(REFLECTION_ADDRESS, jf_reflection_format, result, taken);
+        sendLists(result, taken);
     });
     sources_.leave(array->pDriver, taken);
 }
@@ -184,18 +184,25 @@ void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
     endProcessCallbacks(view.release(), false, false);
 }
 
-void NDPluginJFAnalysis::sendList(int address, const jf_list_format &format,
-                                  const jf_result &result, bool mayWait)
+void NDPluginJFAnalysis::sendLists(const jf_result &result, bool mayWait)
 {
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
-    if (!wanted || !listeners_.any(address))
-        return;
-    for (size_t part = 0; part < listParts(format, result); part++) {
+    for (size_t i = 0; wanted && i < jf_list_count; i++) {
+        const int address = FIRST_LIST_ADDRESS + static_cast<int>(i);
+        if (listeners_.any(address))
+            sendList(address, jf_lists[i], result, mayWait);
+    }
+}
+
+void NDPluginJFAnalysis::sendList(int address, const jf_list_use &list, const jf_result &result,
+                                  bool mayWait)
+{
+    for (size_t part = 0; part < listParts(list, result); part++) {
         if (mayWait)
             listeners_.awaitRoom(address, Listeners::Whom::Everyone);
-        const HeldArray array = makeListPart(*pool_, format, result, part);
+        const HeldArray array = makeListPart(*pool_, list, result, part);
         if (array)
             doCallbacksGenericPointer(array.get(), NDArrayData, address);
         else

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "analyser/lists.h"
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
@@ -31,7 +32,8 @@ private:
     bool isTooSoon();
     void finish(const jf_result &result, bool taken) noexcept;
     void sendFrame(const jf_result &result, bool mayWait);
-    void sendList(int address, const jf_list_format &format, const jf_result &result, bool mayWait);
+    void sendLists(const jf_result &result, bool mayWait);
+    void sendList(int address, const jf_list_use &list, const jf_result &result, bool mayWait);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     void display();
     void increment(int param);

@@ -5,8 +5,6 @@
 
 static_assert(static_cast<int>(JF_FLOAT64) == NDFloat64 && static_cast<int>(JF_INT64) == NDInt64);
 
-static const size_t ROWS_PER_PART = 1024;
-
 static uint32_t narrow(size_t value)
 {
     return static_cast<uint32_t>(std::min<size_t>(value, UINT32_MAX));
@@ -60,12 +58,13 @@ void addResultAttributes(NDArray &array, const TableParams &params, const jf_res
     }
 }
 
-size_t listParts(const jf_list_format &format, const jf_result &result)
+size_t listParts(const jf_list_use &list, const jf_result &result)
 {
-    return std::max<size_t>(1, (format.row_count(&result) + ROWS_PER_PART - 1) / ROWS_PER_PART);
+    return std::max<size_t>(1, (list.format->row_count(&result) + list.rows_per_array - 1) /
+                                   list.rows_per_array);
 }
 
-static void describePart(NDArray &array, const jf_list_format &format, const jf_result &result,
+static void describePart(NDArray &array, const jf_list_use &list, const jf_result &result,
                          size_t part, size_t rows)
 {
     const auto add = [&](const char *name, const char *meaning, auto value) {
@@ -75,33 +74,33 @@ static void describePart(NDArray &array, const jf_list_format &format, const jf_
     add("JFFrameId", "The id of the frame", result.scalars.frame_id);
     add("JFFrameStatus", "0 if the frame was analysed", result.scalars.status);
     add("JFListRows", "Valid rows in this array", rows);
-    add("JFListTotalRows", "Rows in the whole list", format.row_count(&result));
+    add("JFListTotalRows", "Rows in the whole list", list.format->row_count(&result));
     add("JFListPart", "This array's place in the list, from 0", part);
-    add("JFListParts", "Arrays in the whole list", listParts(format, result));
+    add("JFListParts", "Arrays in the whole list", listParts(list, result));
     std::string columns;
-    for (size_t i = 0; i < format.column_count; i++)
-        columns.append(i ? "," : "").append(format.columns[i]);
+    for (size_t i = 0; i < list.format->column_count; i++)
+        columns.append(i ? "," : "").append(list.format->columns[i]);
     array.pAttributeList->add("JFListColumns", "The columns' names", NDAttrString, columns.data());
 }
 
-HeldArray makeListPart(ViewPool &pool, const jf_list_format &format, const jf_result &result,
+HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
                        size_t part)
 {
-    const size_t columns = format.column_count, first = part * ROWS_PER_PART;
-    const size_t rows = std::min(ROWS_PER_PART, format.row_count(&result) - first);
-    size_t dims[] = {columns, ROWS_PER_PART};
+    const size_t columns = list.format->column_count, first = part * list.rows_per_array;
+    const size_t rows = std::min(list.rows_per_array, list.format->row_count(&result) - first);
+    size_t dims[] = {columns, list.rows_per_array};
     HeldArray array(pool.alloc(2, dims, NDFloat64, 0, nullptr));
     if (!array)
         return array;
     auto *values = static_cast<double *>(array->pData);
     for (size_t row = 0; row < rows; row++)
-        format.fill_row(&result, first + row, values + row * columns);
-    std::fill(values + rows * columns, values + ROWS_PER_PART * columns, NAN);
+        list.format->fill_row(&result, first + row, values + row * columns);
+    std::fill(values + rows * columns, values + list.rows_per_array * columns, NAN);
 
     const auto *frame = static_cast<const NDArray *>(result.frame.owner);
     array->uniqueId = frame->uniqueId;
     array->timeStamp = frame->timeStamp;
     array->epicsTS = frame->epicsTS;
-    describePart(*array, format, result, part, rows);
+    describePart(*array, list, result, part, rows);
     return array;
 }

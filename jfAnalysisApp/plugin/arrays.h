@@ -2,6 +2,7 @@
 #ifndef JF_PLUGIN_ARRAYS_H
 #define JF_PLUGIN_ARRAYS_H
 
+#include "analyser/lists.h"
 #include "plugin/TableParams.h"
 #include "plugin/ViewPool.h"
 
@@ -10,9 +11,9 @@ jf_frame frameOf(NDArray &array, const char *angleAttribute);
 void addResultAttributes(NDArray &array, const TableParams &params, const jf_result &result);
 
 /* A list always leaves in at least one array, and every array has the same shape. */
-size_t listParts(const jf_list_format &format, const jf_result &result);
+size_t listParts(const jf_list_use &list, const jf_result &result);
 /* Null if the pool is exhausted. */
-HeldArray makeListPart(ViewPool &pool, const jf_list_format &format, const jf_result &result,
+HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
                        size_t part);
 
 inline void addAttribute(NDArray &array, const char *name, const char *meaning, epicsInt32 value)

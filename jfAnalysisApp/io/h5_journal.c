@@ -1,0 +1,227 @@
+#include "io/h5_journal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/disk.h"
+
+/* Nothing points to new bytes until the later steps. The superblock then admits their addresses,
+ * chunk indexes list them from the root down, so that a node that splits loses no entry meanwhile,
+ * and last the data sets' headers grow. */
+enum { NEW_BYTES, SUPERBLOCK, ROOT_NODES, LEAF_NODES = ROOT_NODES + 8, HEADERS };
+
+typedef struct entry {
+    uint64_t offset;
+    size_t bytes, place; /* in the journal's contents */
+    int step;
+} entry;
+
+struct jf_h5_journal {
+    int descriptor;
+    hid_t file;
+    uint64_t allocated, committed; /* the file's length, to the library and on the disk */
+    jf_buffer entries, contents;
+    size_t count, used;
+    int fault; /* the first errno */
+};
+
+typedef struct journal_file {
+    H5FD_t base;
+    jf_h5_journal *journal;
+} journal_file;
+
+static jf_h5_journal *journal_of(const H5FD_t *file)
+{
+    return ((const journal_file *)file)->journal;
+}
+
+static H5FD_t *open_journal(const char *name, unsigned flags, hid_t access, haddr_t largest)
+{
+    (void)name, (void)flags, (void)largest;
+    const journal_file *model = H5Pget_driver_info(access);
+    journal_file *file = model ? malloc(sizeof *file) : NULL;
+    if (file)
+        *file = *model;
+    return (H5FD_t *)file;
+}
+
+static herr_t close_journal(H5FD_t *file)
+{
+    free(file);
+    return 0;
+}
+
+static haddr_t get_end(const H5FD_t *file, H5FD_mem_t kind)
+{
+    (void)kind;
+    return journal_of(file)->allocated;
+}
+
+static herr_t set_end(H5FD_t *file, H5FD_mem_t kind, haddr_t end)
+{
+    (void)kind;
+    journal_of(file)->allocated = end;
+    return 0;
+}
+
+static herr_t read_back(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset, size_t bytes,
+                        void *buffer)
+{
+    (void)kind, (void)transfer;
+    const jf_h5_journal *journal = journal_of(file);
+    const size_t on_disk = JF_MIN(bytes, journal->committed - JF_MIN(offset, journal->committed));
+    jf_error ignored;
+    memset((char *)buffer + on_disk, 0, bytes - on_disk);
+    if (!jf_read_at(journal->descriptor, offset, buffer, on_disk, &ignored))
+        return -1;
+    for (size_t i = 0; i < journal->count; i++) {
+        const entry *held = (const entry *)journal->entries.data + i;
+        const uint64_t from = JF_MAX(offset, held->offset),
+                       to = JF_MIN(offset + bytes, held->offset + held->bytes);
+        if (from < to)
+            memcpy((char *)buffer + (from - offset),
+                   (char *)journal->contents.data + held->place + (from - held->offset), to - from);
+    }
+    return 0;
+}
+
+static int step_of(const jf_h5_journal *journal, H5FD_mem_t kind, haddr_t offset,
+                   const uint8_t *bytes)
+{
+    enum { NODE_LEVEL = 5 }; /* its place in a version 1 B-tree node */
+    if (kind == H5FD_MEM_DRAW || offset >= journal->committed)
+        return NEW_BYTES;
+    if (kind == H5FD_MEM_BTREE)
+        return JF_MAX(LEAF_NODES - bytes[NODE_LEVEL], ROOT_NODES);
+    return kind == H5FD_MEM_SUPER ? SUPERBLOCK : HEADERS;
+}
+
+static herr_t hold(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset, size_t bytes,
+                   const void *buffer)
+{
+    (void)transfer;
+    jf_h5_journal *journal = journal_of(file);
+    jf_error ignored;
+    if (!jf_buffer_reserve(&journal->entries, (journal->count + 1) * sizeof(entry), &ignored) ||
+        !jf_buffer_reserve(&journal->contents, journal->used + bytes, &ignored)) {
+        journal->fault = ENOMEM;
+        return 0;
+    }
+    ((entry *)journal->entries.data)[journal->count++] =
+        (entry){offset, bytes, journal->used, step_of(journal, kind, offset, buffer)};
+    memcpy((char *)journal->contents.data + journal->used, buffer, bytes);
+    journal->used += bytes;
+    return 0;
+}
+
+static const H5FD_class_t journal_driver = {
+#ifdef H5FD_CLASS_VERSION
+    .version = H5FD_CLASS_VERSION,
+    .value = 475,
+#endif
+    .name = "jfAnalysis journal",
+    .maxaddr = INT64_MAX,
+    .fc_degree = H5F_CLOSE_STRONG,
+    .fapl_size = sizeof(journal_file),
+    .open = open_journal,
+    .close = close_journal,
+    .get_eoa = get_end,
+    .set_eoa = set_end,
+    .get_eof = get_end,
+    .read = read_back,
+    .write = hold,
+    .fl_map = H5FD_FLMAP_DICHOTOMY};
+
+/* Without a chunk cache, rows go straight to their place. The oldest formats open anywhere. */
+static hid_t create_file(jf_h5_journal *journal)
+{
+    const hid_t registration = H5FDregister(&journal_driver), access = H5Pcreate(H5P_FILE_ACCESS);
+    const bool ready =
+        H5Pset_driver(access, registration, &(journal_file){.journal = journal}) >= 0 &&
+        H5Pset_cache(access, 0, 0, 0, 1) >= 0 &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST) >= 0;
+    const hid_t file = ready ? H5Fcreate("journal", H5F_ACC_TRUNC, H5P_DEFAULT, access) : -1;
+    H5Pclose(access);
+    H5FDunregister(registration);
+    return file;
+}
+
+jf_h5_journal *jf_h5_journal_create(int descriptor, hid_t *file, jf_error *error)
+{
+    jf_h5_journal *journal = jf_allocate(1, sizeof *journal, error);
+    if (!journal) {
+        close(descriptor);
+        return NULL;
+    }
+    journal->descriptor = descriptor;
+    *file = journal->file = create_file(journal);
+    return journal;
+}
+
+static void write_entry(jf_h5_journal *journal, entry rest)
+{
+    while (rest.bytes && !journal->fault) {
+        const ssize_t done =
+            pwrite(journal->descriptor, (char *)journal->contents.data + rest.place, rest.bytes,
+                   (off_t)rest.offset);
+        if (done > 0)
+            rest.offset += (size_t)done, rest.place += (size_t)done, rest.bytes -= (size_t)done;
+        else if (done == 0 || errno != EINTR)
+            journal->fault = done ? errno : ENOSPC;
+    }
+}
+
+static void write_step(jf_h5_journal *journal, int step)
+{
+    const entry *entries = journal->entries.data;
+    for (size_t i = 0; i < journal->count; i++)
+        if (entries[i].step == step)
+            write_entry(journal, entries[i]);
+}
+
+static bool is_sound(const jf_h5_journal *journal, jf_error *error)
+{
+    return !journal->fault || jf_fail(error, "cannot be written: %s", strerror(journal->fault));
+}
+
+/* If the new bytes do not all fit, their room is given back. */
+static void write_new_bytes(jf_h5_journal *journal)
+{
+    write_step(journal, NEW_BYTES);
+    const uint64_t length = JF_MAX(journal->committed, journal->fault ? 0 : journal->allocated);
+    if (ftruncate(journal->descriptor, (off_t)length) != 0 && !journal->fault)
+        journal->fault = errno;
+    if (!journal->fault)
+        journal->committed = length;
+}
+
+bool jf_h5_journal_commit(jf_h5_journal *journal, jf_error *error)
+{
+    if (!journal->fault && H5Fflush(journal->file, H5F_SCOPE_LOCAL) < 0)
+        journal->fault = EIO;
+    if (!journal->fault)
+        write_new_bytes(journal);
+    for (int step = SUPERBLOCK; step <= HEADERS; step++)
+        write_step(journal, step);
+    if (!journal->fault)
+        journal->count = journal->used = 0;
+    return is_sound(journal, error);
+}
+
+bool jf_h5_journal_close(jf_h5_journal *journal, const char *unwanted, jf_error *error)
+{
+    jf_h5_close(journal->file);
+    if (unwanted)
+        jf_remove_if_same(unwanted, journal->descriptor);
+    if (fsync(journal->descriptor) != 0 && !journal->fault)
+        journal->fault = errno;
+    if (close(journal->descriptor) != 0 && !journal->fault)
+        journal->fault = errno;
+    const bool sound = is_sound(journal, error);
+    free(journal->entries.data);
+    free(journal->contents.data);
+    free(journal);
+    return sound;
+}

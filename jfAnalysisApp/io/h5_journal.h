@@ -1,0 +1,25 @@
+/* An HDF5 file that grows while others read it, and that outlives a kill or a full disk.
+ *
+ * The library writes only to memory, so it never sees a failure, from which it cannot recover, and
+ * never waits for the disk while it keeps other threads out. A commit then puts those writes on the
+ * disk in an order that leaves a sound file after each of them. That holds for a file that only
+ * gains rows, in chunks that have no filter. No lock is taken and no flag marks the file as open.
+ */
+#ifndef JF_IO_H5_JOURNAL_H
+#define JF_IO_H5_JOURNAL_H
+
+#include "io/h5.h"
+
+typedef struct jf_h5_journal jf_h5_journal;
+
+/* Takes over the descriptor of an empty file that is open for reading and writing, even if it
+ * fails. If HDF5 does, `file` is negative and no commit succeeds. Errors leave the path to the
+ * caller. */
+jf_h5_journal *jf_h5_journal_create(int descriptor, hid_t *file, jf_error *error);
+/* After one failure every commit fails, and the file stays as the last good one left it. */
+bool jf_h5_journal_commit(jf_h5_journal *journal, jf_error *error);
+/* Closes the file's objects too. What was not committed is dropped. The path `unwanted`, unless it
+ * is NULL, is removed if it still names this file. */
+bool jf_h5_journal_close(jf_h5_journal *journal, const char *unwanted, jf_error *error);
+
+#endif
