@@ -250,7 +250,7 @@ static void test_full_queue(bool waits)
 {
     enum { FRAMES = 400 };
     const test_path path = scratch_path("queue.h5");
-    jf_recorder *recorder = record(path.text, (jf_recorder_options){true, waits, 200000}, FRAMES);
+    jf_recorder *recorder = record(path.text, (jf_recorder_options){true, waits, 100000}, FRAMES);
     jf_recorder_flush(recorder, &error);
     const jf_recorder_state state = jf_recorder_read(recorder);
     testOk(jf_recorder_close(recorder, &error) && state.written + state.lost == FRAMES &&
@@ -267,10 +267,11 @@ static void test_full_disk(void)
     const ssize_t open_before = H5Fget_obj_count((hid_t)H5F_OBJ_ALL, H5F_OBJ_FILE);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
+    struct stat before, after;
+    jf_recorder_close(record(path.text, patient, 10), &error);
+    stat(path.text, &before);
     jf_recorder *recorder = record(path.text, patient, 10);
     jf_recorder_flush(recorder, &error);
-    struct stat before, after;
-    stat(path.text, &before);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)before.st_size + 50000, usual.rlim_max});
     jf_recorder_add(recorder, result_of(CROWDED_FRAME));
     const bool flushed = jf_recorder_flush(recorder, &error);

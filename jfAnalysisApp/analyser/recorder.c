@@ -8,7 +8,7 @@
 
 #include "analyser/results_file.h"
 
-enum { DEFAULT_QUEUE_BYTES = 512 << 20, BATCH_BYTES = 32 << 20, FLUSH_SECONDS = 1 };
+enum { DEFAULT_QUEUE_BYTES = 512 << 20, BATCH_BYTES = 16 << 20, FLUSH_SECONDS = 1 };
 
 /* Packed frames lie from `start` to `end`, and newer ones from 0 to `wrapped`. */
 typedef struct ring {
@@ -18,6 +18,7 @@ typedef struct ring {
 
 struct jf_recorder {
     jf_results_file *file; /* the thread's, until it ends */
+    jf_packing packing;
     bool waits;
     pthread_t thread;
     pthread_mutex_t lock; /* for all below */
@@ -156,6 +157,7 @@ jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_
         return NULL;
     recorder->waits = options.waits;
     recorder->queue.capacity = options.queue_bytes ? options.queue_bytes : DEFAULT_QUEUE_BYTES;
+    jf_packing_init(&recorder->packing);
     init_locks(recorder);
     if (start(recorder, path, options.replaces, error))
         return recorder;
@@ -181,9 +183,9 @@ static void *find_room(jf_recorder *recorder, size_t bytes)
 bool jf_recorder_add(jf_recorder *recorder, const jf_result *result)
 {
     pthread_mutex_lock(&recorder->lock);
-    jf_packed *room = find_room(recorder, jf_packed_size(result));
+    jf_packed *room = find_room(recorder, jf_packed_size(&recorder->packing, result));
     if (room)
-        jf_pack(result, room);
+        jf_pack(&recorder->packing, result, room);
     ++*(room ? &recorder->queued : &recorder->state.lost);
     if (result->frame.last)
         hurry(recorder);

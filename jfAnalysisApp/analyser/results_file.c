@@ -11,65 +11,30 @@
 #define ENTRY "/entry_1"
 #define PEAKS ENTRY "/result_1"
 
-enum { FRAME_CHUNK = 512, LIST_CHUNK = 8192, PEAK_CHUNK_FRAMES = 64, PEAK_CHUNK_WIDTH = 128 };
-enum { SPOT_LIST = 0, PEAK_COLUMNS = 3 }; /* x, y and intensity lead the spots' columns */
-
-typedef struct column {
-    jf_h5_series series;
-    jf_pixel_type type;
-    jf_buffer values; /* of one batch */
-} column;
+enum { FRAME_CHUNK = 512, LIST_CHUNK = 16384, PEAK_CHUNK_FRAMES = 64, PEAK_CHUNK_WIDTH = 128 };
+enum { SPOT_LIST };
+enum { PEAK_X, PEAK_Y, PEAK_INTENSITY, PEAK_COLUMNS }; /* as the spots' first columns are */
 
 typedef struct list {
-    column columns[JF_MAX_LIST_COLUMNS], first_row, row_count;
-    size_t rows;
+    jf_h5_series columns[JF_MAX_LIST_COLUMNS], first_row, row_count;
 } list;
 
 typedef struct scalar {
     const jf_param *param;
-    column column;
+    jf_h5_series series;
 } scalar;
 
 struct jf_results_file {
     char path[PATH_MAX];
+    jf_packing packing;
     jf_h5_journal *journal;
     jf_h5_writer h5;
     bool has_frames;
     scalar *scalars; /* ends with one that has no param */
-    column time_stamp, peak_count;
-    jf_h5_series peaks[PEAK_COLUMNS];
-    jf_buffer peak_values;
+    jf_h5_series time_stamp, peak_count, peaks[PEAK_COLUMNS];
     list lists[JF_MAX_LISTS];
+    jf_buffer values; /* on their way to one data set */
 };
-
-/* A list's column that is not named here is a float with no unit. */
-static const struct column_kind {
-    const char *names; /* each between spaces */
-    jf_pixel_type type;
-    const char *units;
-} kinds[] = {{" h k l npix spots ", JF_INT32, NULL},
-             {" peak_x peak_y left top right bottom ", JF_INT32, "pixel"},
-             {" peak ", JF_INT32, "counts"},
-             {" saturated ice matched lattice ", JF_INT8, NULL},
-             {" intensity ", JF_FLOAT64, "counts"},
-             {" sigma background ", JF_FLOAT32, "counts"},
-             {" x y beam_x beam_y residual ", JF_FLOAT32, "pixel"},
-             {" d a b c ax ay az bx by bz cx cy cz ", JF_FLOAT32, "angstrom"},
-             {" alpha beta gamma mosaicity ", JF_FLOAT32, "deg"},
-             {" q ", JF_FLOAT32, "1/angstrom"}};
-
-static struct column_kind kind_of(const jf_list_use *use, const char *name)
-{
-    struct column_kind kind = {.type = JF_FLOAT32};
-    char word[JF_TEXT_SIZE];
-    snprintf(word, sizeof word, " %s ", name);
-    for (size_t i = 0; i < JF_COUNT(kinds); i++)
-        if (strstr(kinds[i].names, word))
-            kind = kinds[i];
-    if (use->precise && kind.type == JF_FLOAT32)
-        kind.type = JF_FLOAT64;
-    return kind;
-}
 
 static jf_h5_text path_of(const char *group, const char *name)
 {
@@ -78,12 +43,10 @@ static jf_h5_text path_of(const char *group, const char *name)
     return path;
 }
 
-static column make_column(jf_results_file *file, const char *group, const char *name,
-                          jf_pixel_type type, size_t chunk, const char *units)
+static jf_h5_series make_column(jf_results_file *file, const char *group, const char *name,
+                                jf_pixel_type type, size_t chunk, const char *units)
 {
-    return (column){
-        jf_h5_series_create(&file->h5, path_of(group, name).text, type, chunk, 0, units),
-        .type = type};
+    return jf_h5_series_create(&file->h5, path_of(group, name).text, type, chunk, 0, units);
 }
 
 static void put_choices(jf_results_file *file, const char *path, const jf_choice *choices)
@@ -114,15 +77,17 @@ static void lay_out_scalars(jf_results_file *file)
     }
 }
 
-static void lay_out_list(jf_results_file *file, const jf_list_use *use, list *stored)
+static void lay_out_list(jf_results_file *file, size_t which)
 {
+    const jf_list_use *use = &jf_lists[which];
+    list *stored = &file->lists[which];
     const jf_list_format *format = use->format;
     const size_t chunk = use->rows_per_array < FRAME_CHUNK ? FRAME_CHUNK : LIST_CHUNK;
     jf_h5_put_group(&file->h5, path_of(format->name, "").text, "NXcollection");
     stored->first_row = make_column(file, format->name, "first_row", JF_INT64, FRAME_CHUNK, NULL);
     stored->row_count = make_column(file, format->name, "row_count", JF_INT32, FRAME_CHUNK, NULL);
     for (size_t i = 0; i < format->column_count; i++) {
-        const struct column_kind kind = kind_of(use, format->columns[i]);
+        const jf_packed_column kind = file->packing.columns[which][i];
         stored->columns[i] =
             make_column(file, format->name, format->columns[i], kind.type, chunk, kind.units);
     }
@@ -134,9 +99,9 @@ static void lay_out_peaks(jf_results_file *file)
     jf_h5_put_group(&file->h5, PEAKS, "NXcollection");
     file->peak_count = make_column(file, "result_1", "nPeaks", JF_INT32, FRAME_CHUNK, NULL);
     for (size_t i = 0; i < PEAK_COLUMNS; i++)
-        file->peaks[i] =
-            jf_h5_series_create(&file->h5, path_of("result_1", names[i]).text, JF_FLOAT32,
-                                PEAK_CHUNK_FRAMES, PEAK_CHUNK_WIDTH, i < 2 ? "pixel" : "counts");
+        file->peaks[i] = jf_h5_series_create(&file->h5, path_of("result_1", names[i]).text,
+                                             JF_FLOAT32, PEAK_CHUNK_FRAMES, PEAK_CHUNK_WIDTH,
+                                             file->packing.columns[SPOT_LIST][i].units);
 }
 
 static bool commit(jf_results_file *file, jf_error *error)
@@ -147,6 +112,7 @@ static bool commit(jf_results_file *file, jf_error *error)
 
 static bool lay_out(jf_results_file *file, jf_error *error)
 {
+    jf_packing_init(&file->packing);
     jf_h5_put_version(&file->h5, VERSION_KEY);
     jf_h5_put_integers(&file->h5, "/cxi_version", &(const int32_t){150}, 0);
     jf_h5_put_group(&file->h5, ENTRY, "NXentry");
@@ -154,7 +120,7 @@ static bool lay_out(jf_results_file *file, jf_error *error)
     lay_out_peaks(file);
     for (size_t i = 0; i < jf_list_count; i++)
         if (jf_lists[i].recorded)
-            lay_out_list(file, &jf_lists[i], &file->lists[i]);
+            lay_out_list(file, i);
     return commit(file, error);
 }
 
@@ -200,100 +166,97 @@ typedef struct batch {
     jf_error *error;
 } batch;
 
-static bool make_room(column *target, size_t rows, jf_error *error)
+static char *make_room(jf_results_file *file, const jf_h5_series *series, size_t count,
+                       jf_error *error)
 {
-    return jf_buffer_reserve(&target->values, rows * jf_pixel_size(target->type), error);
+    const size_t bytes = count * jf_pixel_size(series->type);
+    return jf_buffer_reserve(&file->values, bytes, error) ? file->values.data : NULL;
 }
 
-#define STORE(type)                                                                                \
-    for (size_t i = 0; i < count; i++)                                                             \
-    ((type *)target->values.data)[at + i] = (type)from[i * stride]
+/* One number of a frame, given the param or the list that it is of. */
+typedef double frame_value(const jf_packed *frame, void *subject);
 
-static void store(column *target, size_t at, const double *from, size_t count, size_t stride)
+static double time_stamp_of(const jf_packed *frame, void *unused)
 {
-    if (target->type == JF_FLOAT32)
-        STORE(float);
-    else if (target->type == JF_FLOAT64)
-        STORE(double);
-    else if (target->type == JF_INT32)
-        STORE(int32_t);
-    else if (target->type == JF_INT64)
-        STORE(int64_t);
-    else
-        STORE(int8_t);
+    (void)unused;
+    return frame->time_stamp;
 }
 
-static void store_one(column *target, size_t at, double value)
+static double scalar_of(const jf_packed *frame, void *row)
 {
-    store(target, at, &value, 1, 1);
+    return jf_param_number(((const scalar *)row)->param, &frame->scalars);
 }
 
-static void write_column(jf_results_file *file, column *source, size_t rows)
+typedef struct row_counter {
+    size_t list, rows; /* so far */
+} row_counter;
+
+static double row_count_of(const jf_packed *frame, void *counter)
 {
-    jf_h5_series_append(&file->h5, &source->series, source->values.data, rows, 1);
+    return (double)frame->rows[((const row_counter *)counter)->list];
 }
 
-/* With no param it is the time stamps. */
-static bool append_scalar(jf_results_file *file, column *target, const jf_param *param, batch work)
+static double first_row_of(const jf_packed *frame, void *subject)
 {
-    if (!make_room(target, work.count, work.error))
-        return false;
+    row_counter *counter = subject;
+    const size_t first = counter->rows;
+    counter->rows += frame->rows[counter->list];
+    return (double)first;
+}
+
+static bool append_each(jf_results_file *file, jf_h5_series *series, frame_value *value_of,
+                        void *subject, batch work)
+{
+    char *values = make_room(file, series, work.count, work.error);
     const jf_packed *frame = work.frames;
+    if (!values)
+        return false;
     for (size_t i = 0; i < work.count; i++, frame = jf_packed_next(frame))
-        store_one(target, i, param ? jf_param_number(param, &frame->scalars) : frame->time_stamp);
-    write_column(file, target, work.count);
+        jf_store_as(series->type, values + i * jf_pixel_size(series->type),
+                    &(const double){value_of(frame, subject)}, 1, 1);
+    jf_h5_series_append(&file->h5, series, values, work.count, 1);
     return true;
 }
 
-/* Returns how many rows the frames have. */
-static size_t place_rows(list *stored, size_t which, batch work)
+static bool append_column(jf_results_file *file, size_t which, size_t column, size_t rows,
+                          batch work)
 {
+    jf_h5_series *series = &file->lists[which].columns[column];
+    const size_t size = jf_pixel_size(series->type);
+    char *values = make_room(file, series, rows, work.error);
     const jf_packed *frame = work.frames;
-    size_t rows = 0;
-    for (size_t i = 0; i < work.count; i++, frame = jf_packed_next(frame)) {
-        store_one(&stored->first_row, i, (double)(stored->rows + rows));
-        store_one(&stored->row_count, i, (double)frame->rows[which]);
-        rows += frame->rows[which];
-    }
-    stored->rows += rows;
-    return rows;
+    if (!values)
+        return false;
+    for (size_t at = 0; at < rows; at += frame->rows[which], frame = jf_packed_next(frame))
+        memcpy(values + at * size, jf_packed_values(&file->packing, frame, which, column),
+               frame->rows[which] * size);
+    jf_h5_series_append(&file->h5, series, values, rows, 1);
+    return true;
 }
 
-/* Rows become columns a frame at a time, which fits the processor's cache. */
 static bool append_list(jf_results_file *file, size_t which, batch work)
 {
     list *stored = &file->lists[which];
-    const size_t width = jf_lists[which].format->column_count;
-    if (!make_room(&stored->first_row, work.count, work.error) ||
-        !make_room(&stored->row_count, work.count, work.error))
-        return false;
-    const size_t rows = place_rows(stored, which, work);
-    for (size_t i = 0; i < width; i++)
-        if (!make_room(&stored->columns[i], rows, work.error))
-            return false;
-    const jf_packed *frame = work.frames;
-    for (size_t at = 0; at < rows; at += frame->rows[which], frame = jf_packed_next(frame))
-        for (size_t i = 0; i < width; i++)
-            store(&stored->columns[i], at, frame->values + frame->starts[which] + i,
-                  frame->rows[which], width);
-    for (size_t i = 0; i < width; i++)
-        write_column(file, &stored->columns[i], rows);
-    write_column(file, &stored->first_row, work.count);
-    write_column(file, &stored->row_count, work.count);
-    return true;
+    const size_t before = stored->columns[0].shape[0];
+    row_counter counter = {which, before};
+    bool added = append_each(file, &stored->first_row, first_row_of, &counter, work) &&
+                 append_each(file, &stored->row_count, row_count_of, &counter, work);
+    for (size_t i = 0; added && i < jf_lists[which].format->column_count; i++)
+        added = append_column(file, which, i, counter.rows - before, work);
+    return added;
 }
 
 /* CrystFEL takes a peak's position as pixel numbers, and adds half a pixel itself. */
-static void fill_peaks(float *values, size_t width, size_t quantity, batch band)
+static void fill_peaks(const jf_packing *packing, float *values, size_t width, size_t quantity,
+                       batch band)
 {
-    const double shift = quantity < 2 ? 0.5 : 0;
     const jf_packed *frame = band.frames;
+    memset(values, 0, band.count * width * sizeof *values);
     for (size_t i = 0; i < band.count; i++, frame = jf_packed_next(frame)) {
-        const double *spots = frame->values + frame->starts[SPOT_LIST] + quantity;
-        for (size_t n = 0; n < width; n++)
-            *values++ = n < frame->rows[SPOT_LIST]
-                            ? (float)(spots[n * jf_spot_format.column_count] - shift)
-                            : 0;
+        const void *spots = jf_packed_values(packing, frame, SPOT_LIST, quantity);
+        for (size_t n = 0; n < frame->rows[SPOT_LIST]; n++)
+            values[i * width + n] = quantity == PEAK_INTENSITY ? (float)((const double *)spots)[n]
+                                                               : ((const float *)spots)[n] - 0.5F;
     }
 }
 
@@ -308,12 +271,11 @@ static bool append_peaks(jf_results_file *file, batch work)
             width = JF_MAX(width, work.frames->rows[SPOT_LIST]);
             work.frames = jf_packed_next(work.frames);
         }
-        if (!jf_buffer_reserve(&file->peak_values, band.count * width * sizeof(float), work.error))
+        if (!make_room(file, file->peaks, band.count * width, work.error))
             return false;
         for (size_t i = 0; i < PEAK_COLUMNS; i++) {
-            fill_peaks(file->peak_values.data, width, i, band);
-            jf_h5_series_append(&file->h5, &file->peaks[i], file->peak_values.data, band.count,
-                                width);
+            fill_peaks(&file->packing, file->values.data, width, i, band);
+            jf_h5_series_append(&file->h5, &file->peaks[i], file->values.data, band.count, width);
         }
     }
     return true;
@@ -322,14 +284,15 @@ static bool append_peaks(jf_results_file *file, batch work)
 /* nPeaks grows in a commit of its own, so that its length is the number of whole frames. */
 static bool append(jf_results_file *file, batch work)
 {
-    bool added = append_scalar(file, &file->time_stamp, NULL, work) && append_peaks(file, work);
+    bool added =
+        append_each(file, &file->time_stamp, time_stamp_of, NULL, work) && append_peaks(file, work);
     for (scalar *next = file->scalars; added && next->param; next++)
-        added = append_scalar(file, &next->column, next->param, work);
+        added = append_each(file, &next->series, scalar_of, next, work);
     for (size_t i = 0; added && i < jf_list_count; i++)
         added = !jf_lists[i].recorded || append_list(file, i, work);
-    const jf_param *spots = jf_param_find(&jf_analyser_table, "NumSpots", work.error);
     return added && commit(file, work.error) &&
-           append_scalar(file, &file->peak_count, spots, work) && commit(file, work.error);
+           append_each(file, &file->peak_count, row_count_of, &(row_counter){SPOT_LIST, 0}, work) &&
+           commit(file, work.error);
 }
 
 bool jf_results_file_append(jf_results_file *file, const jf_packed *frames, size_t count,
@@ -342,22 +305,6 @@ bool jf_results_file_append(jf_results_file *file, const jf_packed *frames, size
     return added || jf_fail_in(error, "%s", file->path);
 }
 
-static void free_columns(jf_results_file *file)
-{
-    for (scalar *next = file->scalars; next && next->param; next++)
-        free(next->column.values.data);
-    for (list *stored = file->lists; stored < file->lists + JF_MAX_LISTS; stored++) {
-        for (size_t i = 0; i < JF_MAX_LIST_COLUMNS; i++)
-            free(stored->columns[i].values.data);
-        free(stored->first_row.values.data);
-        free(stored->row_count.values.data);
-    }
-    free(file->time_stamp.values.data);
-    free(file->peak_count.values.data);
-    free(file->peak_values.data);
-    free(file->scalars);
-}
-
 bool jf_results_file_close(jf_results_file *file, jf_error *error)
 {
     const jf_h5_reporting reporting = jf_h5_silence();
@@ -365,7 +312,8 @@ bool jf_results_file_close(jf_results_file *file, jf_error *error)
     const bool closed = !file->journal || jf_h5_journal_close(file->journal, unwanted, error) ||
                         jf_fail_in(error, "%s", file->path);
     jf_h5_restore(reporting);
-    free_columns(file);
+    free(file->values.data);
+    free(file->scalars);
     free(file);
     return closed;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "io/disk.h"
@@ -186,12 +187,22 @@ static bool is_sound(const jf_h5_journal *journal, jf_error *error)
     return !journal->fault || jf_fail(error, "cannot be written: %s", strerror(journal->fault));
 }
 
-/* If the new bytes do not all fit, their room is given back. */
+static bool set_length(const jf_h5_journal *journal, uint64_t bytes)
+{
+    return ftruncate(journal->descriptor, (off_t)bytes) == 0;
+}
+
+/* A reader asks the file's length before it reads the superblock, and refuses a file that seems too
+ * short. So the file runs ahead with a hole, which takes no room. */
 static void write_new_bytes(jf_h5_journal *journal)
 {
+    enum { LEAD_BYTES = 64 << 20 };
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    const uint64_t length = JF_MAX(journal->committed, journal->allocated);
     write_step(journal, NEW_BYTES);
-    const uint64_t length = JF_MAX(journal->committed, journal->fault ? 0 : journal->allocated);
-    if (ftruncate(journal->descriptor, (off_t)length) != 0 && !journal->fault)
+    if (!journal->fault &&
+        !set_length(journal, JF_MAX(length, JF_MIN(length + LEAD_BYTES, limit.rlim_cur))))
         journal->fault = errno;
     if (!journal->fault)
         journal->committed = length;
@@ -215,7 +226,8 @@ bool jf_h5_journal_close(jf_h5_journal *journal, const char *unwanted, jf_error 
     jf_h5_close(journal->file);
     if (unwanted)
         jf_remove_if_same(unwanted, journal->descriptor);
-    if (fsync(journal->descriptor) != 0 && !journal->fault)
+    const bool trimmed = set_length(journal, journal->committed);
+    if (!(trimmed && fsync(journal->descriptor) == 0) && !journal->fault)
         journal->fault = errno;
     if (close(journal->descriptor) != 0 && !journal->fault)
         journal->fault = errno;

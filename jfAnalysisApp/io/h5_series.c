@@ -5,14 +5,15 @@
 jf_h5_series jf_h5_series_create(jf_h5_writer *writer, const char *path, jf_pixel_type type,
                                  size_t chunk_rows, size_t chunk_width, const char *units)
 {
-    jf_h5_series series = {
-        .type = jf_h5_native_type(type), .rank = chunk_width ? 2 : 1, .shape = {0, 1}};
+    jf_h5_series series = {.type = type, .rank = chunk_width ? 2 : 1, .shape = {0, 1}};
     const hid_t space = H5Screate_simple(series.rank, series.shape,
                                          (const hsize_t[]){H5S_UNLIMITED, H5S_UNLIMITED});
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, series.rank, (const hsize_t[]){chunk_rows, chunk_width});
-    series.dataset = jf_h5_check(writer, H5Dcreate2(writer->file, path, series.type, space,
-                                                    H5P_DEFAULT, creation, H5P_DEFAULT));
+    if (!chunk_width) /* every value that can be read is written */
+        H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    series.dataset = jf_h5_check(writer, H5Dcreate2(writer->file, path, jf_h5_native_type(type),
+                                                    space, H5P_DEFAULT, creation, H5P_DEFAULT));
     jf_h5_close(creation);
     jf_h5_close(space);
     if (units)
@@ -33,8 +34,8 @@ void jf_h5_series_append(jf_h5_writer *writer, jf_h5_series *series, const void 
     const hid_t space = H5Dget_space(series->dataset),
                 memory = H5Screate_simple(series->rank, count, NULL);
     jf_h5_check(writer, H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL));
-    jf_h5_check(writer,
-                H5Dwrite(series->dataset, series->type, memory, space, H5P_DEFAULT, values));
+    jf_h5_check(writer, H5Dwrite(series->dataset, jf_h5_native_type(series->type), memory, space,
+                                 H5P_DEFAULT, values));
     jf_h5_close(memory);
     jf_h5_close(space);
 }

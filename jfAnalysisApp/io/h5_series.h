@@ -5,7 +5,8 @@
 #include "io/h5_writer.h"
 
 typedef struct jf_h5_series {
-    hid_t dataset, type;
+    hid_t dataset;
+    jf_pixel_type type;
     int rank;
     hsize_t shape[2];
 } jf_h5_series;
