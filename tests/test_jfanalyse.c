@@ -143,6 +143,29 @@ static void test_results(void)
     csv_free(&frames), csv_free(&spots), csv_free(&defects);
 }
 
+static void test_results_file(void)
+{
+    jfanalyse("run", "a.h5", "ModelFile=a.expt", "IntegrateEnable=Enable",
+              "--frames=5:", "--out=r");
+    const size_t rows = rows_in("r/integrated.csv");
+    const hid_t file = jf_h5_open("r/results.h5", &(jf_error){""});
+    double id = 0, x = 0, sigma = 0;
+    testOk(jf_h5_read_numbers(file, "/entry_1/frames/FrameId", &id, 1) == FRAMES - 5 && id == 5 &&
+               jf_h5_read_numbers(file, "/entry_1/result_1/peakXPosRaw", &x, 1) && x == 15.5,
+           "results.h5 has every frame, with its peak");
+    testOk(rows > 0 && jf_h5_read_numbers(file, "/entry_1/integrated/sigma", &sigma, 1) == rows &&
+               fabs(value_in("r/integrated.csv", 0, "sigma") / sigma - 1) < 1e-6,
+           "it has the %zu intensities of integrated.csv", rows);
+    jf_h5_close(file);
+    testOk(rows_in("r/lattices.csv") == 0 && access("r/indexed.expt", F_OK) != 0,
+           "without indexing there is no lattice");
+    testOk(jfanalyse("run", "a.h5", "--out=r").status == 0 &&
+               access("r/results_0001.h5", F_OK) != 0,
+           "a second run replaces it");
+    write_frames("results.h5");
+    check_failure(jfanalyse("run", "results.h5", "--out=."), 1, "so it is kept");
+}
+
 static void test_overrides(void)
 {
     jfanalyse("run", "a.h5", "--frames=7:2", "--out=o");
@@ -303,6 +326,7 @@ MAIN(test_jfanalyse)
     write_model("bare.expt", false, model.scan);
     test_calls();
     test_results();
+    test_results_file();
     test_overrides();
     test_other_detector();
     test_partial_header();

@@ -5,13 +5,14 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/analyser.h"
+#include "analyser/lists.h"
 #include "sim/simulator.h"
 #include "support/replay.h"
 #include "support/writers.h"
 
 #define SMALL "Width=256 Height=200 Frames=10 DMin=3"
-enum { SERIES = 10, PIXELS = 256 * 200, PART_ROWS = 1024 };
+enum { SERIES = 10, PIXELS = 256 * 200 };
+enum { SPOTS = 1, PREDICTED, INTEGRATED, LATTICES, PROFILE, SHELLS }; /* addresses */
 
 /* Each frame's spot count, as the PV gives it when the frame is played alone. */
 static double spots_alone[SERIES];
@@ -177,14 +178,15 @@ static void test_attributes_file(void)
 }
 
 /* Joins the parts of the list of frame `id`, and checks that they describe themselves rightly. */
-static written join_list(const char *writer, double id, size_t columns)
+static written join_list(const char *writer, double id, const jf_list_use *use)
 {
+    const size_t columns = use->format->column_count, part_rows = use->rows_per_array;
     const written ids = read_written_attribute(writer, "JFFrameId");
     const written rows = read_written_attribute(writer, "JFListRows");
     const written part = read_written_attribute(writer, "JFListPart");
     const written parts = read_written_attribute(writer, "JFListParts");
     written list = read_written_data(writer);
-    bool right = list.count == ids.count * PART_ROWS * columns;
+    bool right = list.count == ids.count * part_rows * columns;
     double seen = 0, expected = -1;
     list.count = 0;
     for (size_t i = 0; right && i < ids.count; i++) {
@@ -192,7 +194,7 @@ static written join_list(const char *writer, double id, size_t columns)
             continue;
         right = part.values[i] == seen++;
         expected = parts.values[i];
-        memmove(list.values + list.count * columns, list.values + i * PART_ROWS * columns,
+        memmove(list.values + list.count * columns, list.values + i * part_rows * columns,
                 (size_t)rows.values[i] * columns * sizeof(double));
         list.count += (size_t)rows.values[i];
     }
@@ -213,16 +215,17 @@ static size_t column_of(const jf_list_format *format, const char *name)
 }
 
 /* The waveform shows the first rows of the last frame's list. */
-static void check_list(const char *writer, const jf_list_format *format, double id, size_t rows,
+static void check_list(const char *writer, int address, double id, size_t rows, const char *column,
                        const char *waveform)
 {
     static double shown[JF_LIST_LENGTH];
-    const written list = join_list(writer, id, format->column_count);
+    const jf_list_format *format = jf_lists[address - 1].format;
+    const written list = join_list(writer, id, &jf_lists[address - 1]);
     const size_t compared = waveform ? pv_list(waveform, shown, JF_LIST_LENGTH) : 0;
-    const double *x = list.values + column_of(format, "x");
+    const double *value = list.values + column_of(format, column);
     size_t wrong = waveform && compared != JF_MIN(rows, JF_LIST_LENGTH);
-    for (size_t row = 0; row < list.count; row++, x += format->column_count)
-        wrong += row < compared ? *x != shown[row] : !(*x > 0);
+    for (size_t row = 0; row < list.count; row++, value += format->column_count)
+        wrong += row < compared ? *value != shown[row] : !(*value > 0);
     testOk(list.count == rows && wrong == 0, "its %s list has %zu rows, of %zu", format->name,
            list.count, rows);
     free(list.values);
@@ -245,7 +248,7 @@ static void test_spot_lists(void)
     }
     writer_stop("HDFSpots");
     for (size_t i = 0; i < JF_COUNT(counts); i++)
-        check_list("HDFSpots", &jf_spot_format, (double)i + 1, counts[i],
+        check_list("HDFSpots", SPOTS, (double)i + 1, counts[i], "x",
                    i == 2 ? "Ana1:SpotX_RBV" : NULL);
     testOk(strncmp(read_written_text("HDFSpots", "JFListColumns").text, "x,y,", 4) == 0,
            "an attribute names the columns");
@@ -258,8 +261,34 @@ static void test_predicted_list(void)
     replay_frames(3);
     writer_stop("HDFPredicted");
     testOk1(pv_get("Ana1:NumPredicted_RBV") > 0);
-    check_list("HDFPredicted", &jf_reflection_format, 3, (size_t)pv_get("Ana1:NumPredicted_RBV"),
+    check_list("HDFPredicted", PREDICTED, 3, (size_t)pv_get("Ana1:NumPredicted_RBV"), "x",
                "Ana1:PredictedX_RBV");
+}
+
+/* One writer takes each address in turn. */
+static void record_list(int address)
+{
+    pv_set("cam1:ArrayCounter=0 HDFIntegrated:NDArrayAddress=%d", address);
+    writer_start("HDFIntegrated");
+    replay_frames(3);
+    writer_stop("HDFIntegrated");
+}
+
+static void test_further_lists(void)
+{
+    pv_set("Ana1:IntegrateEnable=Enable");
+    record_list(INTEGRATED);
+    const size_t integrated = (size_t)pv_get("Ana1:NumIntegrated_RBV");
+    testOk1(integrated > 0);
+    check_list("HDFIntegrated", INTEGRATED, 3, integrated, "intensity",
+               "Ana1:IntegratedIntensity_RBV");
+    record_list(SHELLS);
+    check_list("HDFIntegrated", SHELLS, 3, (size_t)pv_get("Ana1:IntegrateShells_RBV"), "d",
+               "Ana1:ShellD_RBV");
+    record_list(LATTICES);
+    check_list("HDFIntegrated", LATTICES, 3, 0, "a", NULL);
+    testOk(strncmp(read_written_text("HDFIntegrated", "JFListColumns").text, "lattice,a,", 10) == 0,
+           "a frame with no lattice sends an empty list of them");
 }
 
 static void test_insulin(void)
@@ -291,6 +320,7 @@ MAIN(test_plugin_files)
     test_changes_mid_run();
     test_attributes_file();
     test_predicted_list();
+    test_further_lists();
     test_spot_lists();
     if (have_data())
         test_insulin();

@@ -22,6 +22,7 @@ const jf_list_use jf_lists[] = {
     {&jf_intensity_format, 1024, .needs_pixels = true, .recorded = true},
     {&jf_lattice_format, JF_MAX_LATTICES, .needs_pixels = true, .recorded = true, .precise = true},
     {&profile_format, 1024, .needs_pixels = true, .recorded = true},
+    {&jf_shell_format, JF_MAX_SHELLS, .needs_pixels = true, .recorded = true},
 };
 
 const size_t jf_list_count = JF_COUNT(jf_lists);

@@ -13,8 +13,8 @@ enum { MOST_IN_FLIGHT = 16, LEAST_IN_FLIGHT = 3, BUFFER_BUDGET = 1 << 28 };
 static const char help[] =
     "Usage: jfanalyse run FILE [Name=Value ...] --out DIR [options]\n\n"
     "Analyses the frames of an HDF5 file. It writes frames.csv, spots.csv, predicted.csv,\n"
-    "integrated.csv, lattices.csv, profile.csv, defects.csv and results.h5, and with IndexMode\n"
-    "set, the lattice that it finds as indexed.expt.\n"
+    "integrated.csv, lattices.csv, profile.csv, shells.csv, defects.csv and results.h5, and\n"
+    "with IndexMode set, the lattice that it finds as indexed.expt.\n"
     "Geometry, scan, mask and trusted range come from the file where it has them;\n"
     "a setting overrides just that value. Commands, such as HotSave=1, run after the last "
     "frame.\n\n"

@@ -106,13 +106,14 @@ void JFReplay::describe(NDArray &array)
 /* A cached array may still be in a queue from its last turn, so each turn sends a view of it. */
 void JFReplay::play(const jf_played &played)
 {
-    HeldArray array = pool_->view(static_cast<NDArray *>(played.frame.owner));
+    const auto label = [&](AttributeRefill &attributes) {
+        attributes.add("ColorMode", "Color mode", epicsInt32{NDColorModeMono});
+        attributes.add(JF_INDEX_ATTRIBUTE, "The frame's place in the series, from 0",
+                       static_cast<epicsInt32>(played.index));
+        attributes.add(JF_ANGLE_ATTRIBUTE, "Degrees at the start of the frame", played.frame.angle);
+    };
+    HeldArray array = pool_->view(static_cast<NDArray *>(played.frame.owner), label);
     array->uniqueId = played.frame.id;
-    addAttribute(*array, "ColorMode", "Color mode", epicsInt32{NDColorModeMono});
-    addAttribute(*array, JF_INDEX_ATTRIBUTE, "The frame's place in the series, from 0",
-                 static_cast<epicsInt32>(played.index));
-    addAttribute(*array, JF_ANGLE_ATTRIBUTE, "Degrees at the start of the frame",
-                 played.frame.angle);
 
     const PortLock locked(*this);
     if (played.unpaced)

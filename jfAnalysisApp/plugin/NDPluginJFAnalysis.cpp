@@ -170,8 +170,9 @@ void NDPluginJFAnalysis::addOwnAttributes(NDArray &array, const jf_result &resul
 void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
 {
     auto *input = static_cast<NDArray *>(result.frame.owner);
-    HeldArray view = pool_->view(input);
-    addResultAttributes(*view, *params_, result);
+    HeldArray view = pool_->view(input, [&](AttributeRefill &attributes) {
+        addResultAttributes(attributes, *params_, result);
+    });
     const PortLock locked(*this);
     if (mayWait)
         listeners_.awaitRoom(FRAME_ADDRESS, Listeners::Whom::Writers);

@@ -53,7 +53,7 @@ ViewPool::Array *ViewPool::takeIdleView()
     return static_cast<Array *>(alloc(1, &one, NDUInt8, one, this));
 }
 
-HeldArray ViewPool::view(NDArray *parent)
+HeldArray ViewPool::view(NDArray *parent, const std::function<void(AttributeRefill &)> &addMore)
 {
     Array *array = takeIdleView();
     HeldArray held = holdArray(array);
@@ -71,7 +71,8 @@ HeldArray ViewPool::view(NDArray *parent)
     array->pData = parent->pData;
     array->codec = parent->codec;
     array->compressedSize = parent->compressedSize;
-    array->pAttributeList->clear();
-    parent->pAttributeList->copy(array->pAttributeList);
+    AttributeRefill attributes(*array->pAttributeList);
+    attributes.copy(*parent->pAttributeList);
+    addMore(attributes);
     return held;
 }

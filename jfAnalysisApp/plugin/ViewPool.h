@@ -5,8 +5,11 @@
 
 #include <NDArray.h>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
+
+#include "plugin/AttributeRefill.h"
 
 struct ReleaseArray {
     void operator()(NDArray *array) const
@@ -28,8 +31,9 @@ class ViewPool : public NDArrayPool
 public:
     ViewPool(asynNDArrayDriver *owner, size_t maxMemory);
 
-    /* A view with a copy of the parent's attributes. It holds the parent until it is released. */
-    HeldArray view(NDArray *parent);
+    /* A view with a copy of the parent's attributes, and those that `addMore` gives. It holds the
+     * parent until it is released. */
+    HeldArray view(NDArray *parent, const std::function<void(AttributeRefill &)> &addMore);
 
 protected:
     NDArray *createArray() override;

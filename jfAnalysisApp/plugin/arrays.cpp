@@ -44,17 +44,18 @@ jf_frame frameOf(NDArray &array, const char *angleAttribute)
     return frame;
 }
 
-void addResultAttributes(NDArray &array, const TableParams &params, const jf_result &result)
+void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
+                         const jf_result &result)
 {
     for (const TableParams::Row &row : params.rows()) {
         if (row.param->role != JF_RESULT)
             continue;
         const double value = jf_param_number(row.param, &result.scalars);
         if (row.param->kind == JF_REAL)
-            addAttribute(array, row.name.c_str(), row.param->description, value);
+            attributes.add(row.name.c_str(), row.param->description, value);
         else
-            addAttribute(array, row.name.c_str(), row.param->description,
-                         static_cast<epicsInt32>(value));
+            attributes.add(row.name.c_str(), row.param->description,
+                           static_cast<epicsInt32>(value));
     }
 }
 
@@ -68,7 +69,8 @@ static void describePart(NDArray &array, const jf_list_use &list, const jf_resul
                          size_t part, size_t rows)
 {
     const auto add = [&](const char *name, const char *meaning, auto value) {
-        addAttribute(array, name, meaning, static_cast<epicsInt32>(value));
+        auto number = static_cast<epicsInt32>(value);
+        array.pAttributeList->add(name, meaning, NDAttrInt32, &number);
     };
 
     add("JFFrameId", "The id of the frame", result.scalars.frame_id);

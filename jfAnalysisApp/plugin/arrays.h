@@ -8,22 +8,13 @@
 
 /* An array with no such attribute, or one that is not a number, has no angle. */
 jf_frame frameOf(NDArray &array, const char *angleAttribute);
-void addResultAttributes(NDArray &array, const TableParams &params, const jf_result &result);
+void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
+                         const jf_result &result);
 
 /* A list always leaves in at least one array, and every array has the same shape. */
 size_t listParts(const jf_list_use &list, const jf_result &result);
 /* Null if the pool is exhausted. */
 HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
                        size_t part);
-
-inline void addAttribute(NDArray &array, const char *name, const char *meaning, epicsInt32 value)
-{
-    array.pAttributeList->add(name, meaning, NDAttrInt32, &value);
-}
-
-inline void addAttribute(NDArray &array, const char *name, const char *meaning, double value)
-{
-    array.pAttributeList->add(name, meaning, NDAttrFloat64, &value);
-}
 
 #endif
