@@ -7,6 +7,7 @@
 
 #include "io/expt.h"
 #include "io/hall.h"
+#include "io/json.h"
 #include "support/contents.h"
 #include "support/files.h"
 
@@ -165,6 +166,14 @@ static void test_writing(void)
 {
     jf_model model = expected;
     testOk(round_trips(&model, &model), "a sweep reads back as written");
+    const test_path frames = scratch_file("a \"b\\.h5", ""), named = scratch_path("named.expt");
+    jf_json_file json = {0};
+    testOk(jf_expt_write_for(named.text, &model, frames.text, &error) &&
+               jf_json_read(named.text, &json, &error) &&
+               strstr(jf_json_text(jf_json_at(jf_json_get(json.root, "imageset"), 0), "template"),
+                      "/a \"b\\.h5"),
+           "it names the file of its frames, without which DIALS would predict a still");
+    jf_json_free(&json);
     model.scan.frames = 1;
     testOk(round_trips(&model, &model), "so does a sweep of one image");
     model.scan = (jf_scan){90, 0, 5};

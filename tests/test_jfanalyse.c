@@ -55,17 +55,6 @@ static void write_model(const char *name, bool has_lattice, jf_scan scan)
         testAbort("%s", error.text);
 }
 
-static bool is_one_line(const char *text)
-{
-    return strncmp(text, "jfanalyse: ", 11) == 0 && strchr(text, '\n') == text + strlen(text) - 1;
-}
-
-static void check_failure(program_outcome outcome, int status, const char *words)
-{
-    testOk(outcome.status == status && is_one_line(outcome.errors) && strstr(outcome.errors, words),
-           "status %d: %.*s", outcome.status, (int)strcspn(outcome.errors, "\n"), outcome.errors);
-}
-
 /* NaN past the last row. */
 static double value_in(const char *path, size_t row, const char *column)
 {
@@ -304,15 +293,6 @@ static void test_output(void)
         testAbort("cannot link to /dev/full");
     check_failure(jfanalyse("run", "a.h5", "--out", "full"), 1,
                   "spots.csv cannot be written: No space");
-}
-
-/* The tests name files as a user in the scratch folder would. */
-static void enter_scratch_folder(void)
-{
-    char *programs = realpath(program_path("").text, NULL);
-    if (!programs || setenv("JF_BIN", programs, 1) != 0 || chdir(scratch_path(".").text) != 0)
-        testAbort("cannot enter the scratch folder");
-    free(programs);
 }
 
 MAIN(test_jfanalyse)

@@ -90,13 +90,6 @@ static void test_serial(void)
     csv_free(&frames);
 }
 
-static void check_failure(program_outcome outcome, int status, const char *words)
-{
-    const char *end = strchr(outcome.errors, '\n');
-    testOk(outcome.status == status && strstr(outcome.errors, words) && end && !end[1],
-           "status %d, and one sentence with \"%s\"", status, words);
-}
-
 static void test_refusals(void)
 {
     check_failure(jfanalyse("simulate"), 2, "--out");

@@ -8,6 +8,7 @@ enum { JF_EXIT_SUCCESS, JF_EXIT_BAD_INPUT, JF_EXIT_WRONG_CALL };
 
 int jf_run_command(int argc, char **argv);
 int jf_predict_command(int argc, char **argv);
+int jf_index_command(int argc, char **argv);
 int jf_simulate_command(int argc, char **argv);
 int jf_bench_command(int argc, char **argv);
 

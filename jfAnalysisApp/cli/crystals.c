@@ -30,13 +30,14 @@ void jf_crystals_print_cell(const jf_crystals *found)
     printf(found->model.has_scan ? ")\n" : ", frame %d)\n", found->frame);
 }
 
-bool jf_crystals_save(const jf_crystals *found, const char *folder, jf_error *error)
+bool jf_crystals_save(const jf_crystals *found, const char *folder, const char *frames_path,
+                      jf_error *error)
 {
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%s/indexed.expt", folder);
     if (!found->indexed && access(path, F_OK) == 0)
         jf_complain(0, "warning: no lattice was found, so %s is an earlier run's", path);
-    return !found->indexed || jf_expt_write(path, &found->model, error);
+    return !found->indexed || jf_expt_write_for(path, &found->model, frames_path, error);
 }
 
 static jf_lattice lattice_of(const jf_crystal *crystal)

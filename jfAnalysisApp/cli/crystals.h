@@ -17,7 +17,8 @@ typedef struct jf_crystals {
 void jf_crystals_note(jf_crystals *found, const jf_result *result, const jf_model *model);
 void jf_crystals_print_cell(const jf_crystals *found);
 /* Writes the model if there is one; otherwise warns if the folder has an older one. */
-bool jf_crystals_save(const jf_crystals *found, const char *folder, jf_error *error);
+bool jf_crystals_save(const jf_crystals *found, const char *folder, const char *frames_path,
+                      jf_error *error);
 
 /* The experiment with a result's first lattice, and the beam centre that was refined with it. */
 jf_model jf_model_of_result(const jf_result *result, jf_model experiment);

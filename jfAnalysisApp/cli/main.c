@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     {"run", "analyse the frames of an HDF5 file", jf_run_command},
     {"predict", "predict every frame of a DIALS model's scan", jf_predict_command},
+    {"index", "find the lattices in a list of spots", jf_index_command},
     {"simulate", "write simulated frames with their truth", jf_simulate_command},
     {"bench", "measure the speed of the analysis", jf_bench_command},
 };
@@ -31,8 +32,8 @@ int jf_complain(int status, const char *format, ...)
 static void print_help(void)
 {
     puts("Usage: jfanalyse COMMAND ...\n\n"
-         "Finds defective pixels and Bragg spots, and predicts reflections, as the areaDetector\n"
-         "plugin does and with the same settings.\n");
+         "Finds defective pixels and Bragg spots, indexes, predicts and integrates, as the\n"
+         "areaDetector plugin does and with the same settings.\n");
     for (size_t i = 0; i < JF_COUNT(commands); i++)
         printf("  %-10s %s\n", commands[i].name, commands[i].purpose);
     puts("\n`jfanalyse COMMAND --help` lists a command's options and settings, and\n"

@@ -194,14 +194,19 @@ static bool write_defects(jf_session *session, size_t *count, jf_error *error)
     return true;
 }
 
-static void print_summary(jf_session *session, double seconds, bool has_pixels, size_t defects)
+void jf_session_print_backend(const jf_session *session)
 {
     char backend[JF_TEXT_SIZE] = "";
     jf_error ignored;
     jf_analyser_get(session->analyser, "BackendMessage", backend, &ignored);
+    printf("Back end:    %s\n", backend);
+}
+
+static void print_summary(jf_session *session, double seconds, bool has_pixels, size_t defects)
+{
     printf("Frames:      %u of %u in %.2f s (%.1f frames/s)\n", session->done - session->unanalysed,
            session->done, seconds, session->done / seconds);
-    printf("Back end:    %s\n", backend);
+    jf_session_print_backend(session);
     if (has_pixels)
         printf("Spots:       %llu (%.1f a frame)\nDefects:     %zu\n",
                (unsigned long long)session->spots,
@@ -220,7 +225,8 @@ static bool close_files(jf_session *session, jf_error *error)
     jf_recorder *recorder = session->recorder;
     session->recorder = NULL;
     return jf_recorder_close(recorder, error) && jf_tables_close(&session->tables, error) &&
-           (!session->indexes || jf_crystals_save(&session->crystals, session->call->out, error));
+           (!session->indexes ||
+            jf_crystals_save(&session->crystals, session->call->out, session->call->input, error));
 }
 
 bool jf_session_finish(jf_session *session, jf_error *error)

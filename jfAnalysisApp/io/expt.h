@@ -10,6 +10,9 @@ JF_BEGIN_C
  * rotations folded in. Panels must form one flat image. */
 bool jf_expt_read(const char *path, jf_model *model, jf_error *error);
 bool jf_expt_write(const char *path, const jf_model *model, jf_error *error);
+/* A sweep names the file of its frames. Without one it names frames.h5 beside itself. */
+bool jf_expt_write_for(const char *path, const jf_model *model, const char *frames_path,
+                       jf_error *error);
 
 JF_END_C
 

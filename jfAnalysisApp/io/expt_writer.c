@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "io/disk.h"
 #include "io/expt.h"
 #include "io/hall.h"
@@ -117,15 +120,34 @@ static bool next_list(FILE *stream, const char *key, bool has_member)
     return has_member;
 }
 
+/* DIALS predicts an experiment as a still unless it has a sequence of images. */
+static void print_images(FILE *stream, const char *path, uint32_t frames)
+{
+    fputs("{\"__id__\": \"ImageSequence\", \"params\": {},\n    \"template\": \"", stream);
+    for (const unsigned char *letter = (const unsigned char *)path; *letter; letter++)
+        fprintf(stream, *letter < ' ' || strchr("\"\\", *letter) ? "\\u%04x" : "%c", *letter);
+    fputs("\",\n    \"single_file_indices\": [0", stream);
+    for (uint32_t i = 1; i < frames; i++)
+        fprintf(stream, ", %u", i);
+    fputs("]\n  }", stream);
+}
+
+typedef struct experiment {
+    const jf_model *model;
+    const char *frames_path;
+} experiment;
+
 static void print_model(FILE *stream, const void *subject)
 {
-    const jf_model *model = subject;
+    const experiment *saved = subject;
+    const jf_model *model = saved->model;
+    const bool is_sweep = rotates(model) && model->has_geometry;
     fprintf(stream,
             "{\n  \"__id__\": \"ExperimentList\",\n  \"" VERSION_KEY "\": 1,\n"
-            "  \"experiment\": [{\"__id__\": \"Experiment\", \"identifier\": \"\"%s%s%s}",
+            "  \"experiment\": [{\"__id__\": \"Experiment\", \"identifier\": \"\"%s%s%s%s}",
             model->has_geometry ? ", \"beam\": 0, \"detector\": 0" : "",
             rotates(model) ? ", \"goniometer\": 0, \"scan\": 0" : "",
-            model->has_lattice ? ", \"crystal\": 0" : "");
+            model->has_lattice ? ", \"crystal\": 0" : "", is_sweep ? ", \"imageset\": 0" : "");
     if (next_list(stream, "beam", model->has_geometry))
         print_beam(stream, &model->geometry);
     if (next_list(stream, "detector", model->has_geometry))
@@ -136,11 +158,21 @@ static void print_model(FILE *stream, const void *subject)
         print_scan(stream, model->scan);
     if (next_list(stream, "crystal", model->has_lattice))
         print_crystal(stream, model);
-    fputs("],\n  \"imageset\": [],\n  \"profile\": [],\n  \"scaling_model\": []\n}\n", stream);
+    if (next_list(stream, "imageset", is_sweep))
+        print_images(stream, saved->frames_path, model->scan.frames);
+    fputs("],\n  \"profile\": [],\n  \"scaling_model\": []\n}\n", stream);
+}
+
+bool jf_expt_write_for(const char *path, const jf_model *model, const char *frames_path,
+                       jf_error *error)
+{
+    char whole[PATH_MAX];
+    const experiment saved = {model, realpath(frames_path, whole) ? whole : "frames.h5"};
+    return jf_save_printed(path, is_ours, print_model, &saved, error) ||
+           jf_fail_in(error, "%s", path);
 }
 
 bool jf_expt_write(const char *path, const jf_model *model, jf_error *error)
 {
-    return jf_save_printed(path, is_ours, print_model, model, error) ||
-           jf_fail_in(error, "%s", path);
+    return jf_expt_write_for(path, model, "", error);
 }

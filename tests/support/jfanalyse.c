@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,4 +37,23 @@ program_outcome jfanalyse_with(const char *const *arguments)
     load(output.text, outcome.output, sizeof outcome.output);
     load(errors.text, outcome.errors, sizeof outcome.errors);
     return outcome;
+}
+
+bool is_one_line(const char *text)
+{
+    return strncmp(text, "jfanalyse: ", 11) == 0 && strchr(text, '\n') == text + strlen(text) - 1;
+}
+
+void check_failure(program_outcome outcome, int status, const char *words)
+{
+    testOk(outcome.status == status && is_one_line(outcome.errors) && strstr(outcome.errors, words),
+           "status %d: %.*s", outcome.status, (int)strcspn(outcome.errors, "\n"), outcome.errors);
+}
+
+void enter_scratch_folder(void)
+{
+    char *programs = realpath(program_path("").text, NULL);
+    if (!programs || setenv("JF_BIN", programs, 1) != 0 || chdir(scratch_path(".").text) != 0)
+        testAbort("cannot enter the scratch folder");
+    free(programs);
 }

@@ -13,4 +13,11 @@ typedef struct program_outcome {
 #define jfanalyse(...) jfanalyse_with((const char *const[]){"jfanalyse", __VA_ARGS__, NULL})
 program_outcome jfanalyse_with(const char *const *arguments);
 
+/* Whether this is one sentence of the program's. */
+bool is_one_line(const char *text);
+/* One check: the exit status, and one sentence that holds `words`. */
+void check_failure(program_outcome outcome, int status, const char *words);
+/* So that a test can name files as a user in that folder would. */
+void enter_scratch_folder(void);
+
 #endif

@@ -1,0 +1,309 @@
+/* jfanalyse index: a spot list through the indexer. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyser/engine.h"
+#include "analyser/index_result.h"
+#include "cli/commands.h"
+#include "cli/session.h"
+#include "cli/spot_list.h"
+
+enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4 };
+
+static const char help[] =
+    "Usage: jfanalyse index LIST.csv [Name=Value ...] --out DIR [options]\n\n"
+    "Indexes a spot list, and writes frames.csv, lattices.csv, spots.csv and indexed.expt.\n"
+    "The list's columns are x and y in pixels, with frame or z, and perhaps intensity; or a "
+    "still's\n"
+    "reciprocal vectors qx, qy and qz in 1/A, with frame. Positions need a geometry, from "
+    "ModelFile,\n"
+    "HeaderFile or settings. Stills are indexed one by one, and a rotation as a whole. With CellA "
+    "to\n"
+    "CellGamma it looks for that cell, and without them for any.\n\n"
+    "  --out DIR             the folder for the results; it is made if need be\n"
+    "  --frames FIRST:COUNT  only these frames, counted from 0; also N or FIRST:\n";
+
+/* A still's spots, or all of a rotation's. */
+typedef struct task {
+    size_t first, count;
+    jf_solution solution;
+} task;
+
+typedef struct indexing {
+    jf_session session;
+    jf_config config;
+    jf_spot_list list;
+    jf_peak *peaks; /* these three have one for each listed spot */
+    jf_vec3 *vectors;
+    jf_miller *millers;
+    jf_pool *pool;
+    jf_indexer *indexers[JF_MAX_THREADS];
+    int indexer_count;
+    task *tasks;
+    const char *spot_columns[JF_SPOT_LIST_COLUMNS + MILLER_COLUMNS];
+    jf_list_format spot_format;
+    uint32_t frames_done, unplaced; /* frames whose vectors are no still's */
+    uint64_t spots_indexed;
+    jf_error first_reason; /* why a frame did not index */
+} indexing;
+
+static bool rotates(const indexing *job)
+{
+    return job->config.model.scan.step != 0;
+}
+
+/* Where the task that starts with this spot ends. */
+static size_t end_of_task(const indexing *job, size_t first)
+{
+    const jf_listed_spot *spots = job->list.spots;
+    size_t end = first;
+    while (end < job->list.count && (rotates(job) || spots[end].frame == spots[first].frame))
+        end++;
+    return end;
+}
+
+static uint32_t count_tasks(const indexing *job)
+{
+    uint32_t count = 0;
+    for (size_t first = 0; first < job->list.count; first = end_of_task(job, first))
+        count++;
+    return count;
+}
+
+/* A saved model needs a detector and a scan that hold the spots. */
+static void cover_spots(indexing *job, uint32_t filed_frames)
+{
+    jf_geometry *panel = &job->config.model.geometry;
+    const jf_input_settings *input = &job->config.input;
+    const bool has_size = panel->width && panel->height;
+    if (!has_size)
+        panel->width = (uint32_t)input->detector_width,
+        panel->height = (uint32_t)input->detector_height;
+    for (size_t i = 0; i < job->list.count; i++) {
+        if (!has_size) {
+            panel->width = (uint32_t)fmax(panel->width, ceil(job->peaks[i].x));
+            panel->height = (uint32_t)fmax(panel->height, ceil(job->peaks[i].y));
+        }
+        filed_frames = JF_MAX(filed_frames, (uint32_t)job->list.spots[i].frame + 1);
+    }
+    job->config.model.scan.frames = filed_frames;
+}
+
+static bool take_spots(indexing *job, jf_error *error)
+{
+    const size_t count = job->list.count;
+    if (!(job->peaks = jf_allocate(count, sizeof *job->peaks, error)) ||
+        !(job->millers = jf_allocate(count, sizeof *job->millers, error)) ||
+        !(job->vectors = jf_allocate(job->list.has_vectors ? count : 0, sizeof(jf_vec3), error)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        job->peaks[i] = jf_listed_peak(&job->list, i, job->config.model.scan);
+        if (job->list.has_vectors)
+            job->vectors[i] = jf_listed_vector(&job->list, i);
+    }
+    return true;
+}
+
+static bool configure(indexing *job, jf_error *error)
+{
+    jf_session *session = &job->session;
+    jf_config filed, *config = &job->config;
+    if (!jf_session_choose_sources(session, error))
+        return false;
+    jf_analyser_read_config(session->analyser, &filed);
+    if (!jf_session_apply_settings(session, error))
+        return false;
+    jf_analyser_read_config(session->analyser, config);
+    const jf_unit_cell *cell = &config->index.cell;
+    if (!jf_call_sets(session->call, "IndexMode"))
+        config->index.mode =
+            cell->a + cell->b + cell->c > 0 ? JF_INDEX_KNOWN_CELL : JF_INDEX_ANY_CELL;
+    if ((job->list.has_vectors && !jf_peaks_from_vectors(NULL, 0, &config->model, NULL, error)) ||
+        jf_index_check(&config->index, &config->model, error) != JF_INDEXED ||
+        !take_spots(job, error))
+        return false;
+    cover_spots(job, filed.model.scan.frames);
+    return true;
+}
+
+/* Each thread has an indexer, unless one request has all the threads. */
+static bool start_indexers(indexing *job, uint32_t tasks, jf_error *error)
+{
+    const jf_engine_settings *engine = &job->config.engine;
+    char backend[JF_TEXT_SIZE];
+    if (!jf_analyser_get(job->session.analyser, "BackendInUse", backend, error) ||
+        !(job->tasks = jf_allocate(TASKS_AT_ONCE, sizeof *job->tasks, error)))
+        return false;
+    const int threads = engine->threads ? engine->threads : jf_default_threads();
+    const int wanted = tasks > 1 ? (int)JF_MIN((uint32_t)threads, tasks) : 1;
+    if (!(job->pool = jf_pool_create(wanted > 1 ? wanted : threads, error)))
+        return false;
+    for (int i = 0; i < wanted; job->indexer_count = ++i) {
+        const int device = strcmp(backend, "GPU") != 0
+                               ? JF_ON_CPU
+                               : engine->devices[i % JF_MAX(engine->device_count, 1)];
+        if (!(job->indexers[i] = jf_indexer_create(device, wanted > 1 ? NULL : job->pool, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool place_vectors(indexing *job, task *own, jf_model *model)
+{
+    jf_peak *peaks = job->peaks + own->first;
+    own->solution = (jf_solution){.status = JF_INDEX_NO_GEOMETRY};
+    if (!jf_peaks_from_vectors(job->vectors + own->first, own->count, model, peaks,
+                               &own->solution.reason))
+        return false;
+    for (size_t i = 0; i < own->count; i++)
+        peaks[i].intensity = jf_listed_peak(&job->list, own->first + i, model->scan).intensity;
+    return true;
+}
+
+static void index_task(void *context, size_t which, int worker)
+{
+    indexing *job = context;
+    task *own = &job->tasks[which];
+    jf_model model = job->config.model;
+    const jf_index_request request = {.settings = &job->config.index,
+                                      .widths = &job->config.predict,
+                                      .model = &model,
+                                      .ice_width = job->config.spots.ice_width,
+                                      .peaks = job->peaks + own->first,
+                                      .count = own->count};
+    if (!job->list.has_vectors || place_vectors(job, own, &model))
+        jf_index(job->indexers[worker], &request, &own->solution);
+    for (size_t i = 0; i < own->count; i++)
+        job->millers[own->first + i] =
+            own->solution.lattices ? own->solution.millers[i] : (jf_miller){.lattice = -1};
+}
+
+static bool open_tables(indexing *job, jf_error *error)
+{
+    static const char *const millers[MILLER_COLUMNS] = {"h", "k", "l", "lattice"};
+    const jf_call *call = job->session.call;
+    const size_t listed = jf_listed_columns(&job->list, job->spot_columns);
+    memcpy(job->spot_columns + listed, millers, sizeof millers);
+    job->spot_format =
+        (jf_list_format){"spots", job->spot_columns, .column_count = listed + MILLER_COLUMNS};
+    return jf_tables_open_for_list(&job->session.tables, call->out, call->input, &job->spot_format,
+                                   error);
+}
+
+static void write_spots(indexing *job, const task *own)
+{
+    for (size_t i = own->first; i < own->first + own->count; i++) {
+        const jf_miller miller = job->millers[i];
+        double values[JF_SPOT_LIST_COLUMNS + MILLER_COLUMNS];
+        double *rest = values + jf_listed_values(&job->list, i, values);
+        *rest++ = miller.h, *rest++ = miller.k, *rest++ = miller.l, *rest = miller.lattice;
+        jf_tables_add_spot(&job->session.tables, job->list.spots[i].frame, values);
+    }
+}
+
+/* The detector that was made up for vectors has the beam at pixel (0, 0), and no size. */
+static void note_crystal(indexing *job, const jf_result *result, jf_model model)
+{
+    enum { MADE_UP_SIDE = 4000 };
+    jf_geometry *panel = &model.geometry;
+    if (job->list.has_vectors) {
+        panel->origin = jf_position(panel, -0.5 * MADE_UP_SIDE, -0.5 * MADE_UP_SIDE);
+        panel->width = panel->height = MADE_UP_SIDE;
+    }
+    jf_crystals_note(&job->session.crystals, result, &model);
+}
+
+static bool write_task(indexing *job, const task *own, jf_error *error)
+{
+    const jf_solution *solution = &own->solution;
+    jf_result result = {
+        .frame.id = job->list.spots[own->first].frame,
+        .scalars = {.spots = (int32_t)own->count, .index = jf_index_scalars_of(solution)}};
+    jf_error reason = solution->reason;
+    if (!rotates(job))
+        jf_error_prefix(&reason, "frame %d", result.frame.id);
+    if (solution->status == JF_INDEX_FAILED)
+        return jf_fail(error, "%s", reason.text);
+    memcpy(result.crystals, solution->crystals, sizeof result.crystals);
+    if (solution->lattices)
+        note_crystal(job, &result, solution->models[0]);
+    else if (!job->first_reason.text[0])
+        job->first_reason = reason;
+    job->frames_done++;
+    job->unplaced += solution->status == JF_INDEX_NO_GEOMETRY;
+    job->spots_indexed += (uint64_t)solution->indexed;
+    write_spots(job, own);
+    return jf_tables_add_frame(&job->session.tables, &result, error);
+}
+
+static bool index_all(indexing *job, jf_error *error)
+{
+    for (size_t first = 0; first < job->list.count;) {
+        size_t count = 0;
+        for (; count < TASKS_AT_ONCE && first < job->list.count; count++) {
+            job->tasks[count].first = first;
+            first = end_of_task(job, first);
+            job->tasks[count].count = first - job->tasks[count].first;
+        }
+        jf_pool_run(job->indexer_count > 1 ? job->pool : NULL, count, index_task, job);
+        for (size_t i = 0; i < count; i++)
+            if (!write_task(job, &job->tasks[i], error))
+                return false;
+        jf_progress_show(&job->session.progress, job->frames_done);
+    }
+    return true;
+}
+
+static void print_summary(const indexing *job, double seconds)
+{
+    const jf_session *session = &job->session;
+    jf_session_print_backend(session);
+    printf("Indexed:     %u of %u %s in %.2f s\n", session->crystals.indexed, job->frames_done,
+           rotates(job) ? "rotations" : "frames", seconds);
+    printf("Spots:       %llu of %zu indexed\n", (unsigned long long)job->spots_indexed,
+           job->list.count);
+    jf_crystals_print_cell(&session->crystals);
+    if (job->first_reason.text[0])
+        printf("Not indexed: %s\n", job->first_reason.text);
+    printf("Results in:  %s\n", session->call->out);
+}
+
+static bool index_list(indexing *job, const jf_call *call, jf_error *error)
+{
+    jf_session *session = &job->session;
+    if (!jf_session_open(session, call, error) || !jf_spot_list_read(call, &job->list, error) ||
+        !configure(job, error))
+        return false;
+    const uint32_t tasks = count_tasks(job);
+    if (!start_indexers(job, tasks, error) || !open_tables(job, error))
+        return false;
+    session->progress = jf_progress_start(tasks);
+    const bool done = index_all(job, error);
+    jf_progress_clear(&session->progress);
+    char header_file[JF_TEXT_SIZE];
+    if (!done || !jf_tables_close(&session->tables, error) ||
+        !jf_analyser_get(session->analyser, "HeaderFile", header_file, error) ||
+        !jf_crystals_save(&session->crystals, call->out, header_file, error))
+        return false;
+    print_summary(job, jf_now() - session->progress.started);
+    return !tasks || job->unplaced < tasks ||
+           jf_fail(error, "%s: %s", call->input, job->first_reason.text);
+}
+
+static bool perform(const jf_call *call, jf_error *error)
+{
+    indexing job = {0};
+    const bool done = index_list(&job, call, error);
+    for (int i = 0; i < job.indexer_count; i++)
+        jf_indexer_destroy(job.indexers[i]);
+    jf_pool_destroy(job.pool);
+    jf_session_close(&job.session);
+    jf_spot_list_free(&job.list);
+    free(job.peaks), free(job.vectors), free(job.millers), free(job.tasks);
+    return done;
+}
+
+int jf_index_command(int argc, char **argv)
+{
+    return jf_command_main(&(jf_command){.help = help, .perform = perform}, argc, argv);
+}

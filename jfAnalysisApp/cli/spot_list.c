@@ -1,0 +1,116 @@
+#include "cli/spot_list.h"
+
+#include <stdlib.h>
+
+enum { FRAME, X, Y, Z, QX, QY, QZ, INTENSITY };
+
+static const jf_column columns[JF_SPOT_LIST_COLUMNS] = {
+    {"frame", JF_COLUMN_WHOLE, .optional = true},
+    {"x", .optional = true},
+    {"y", .optional = true},
+    {"z", .optional = true},
+    {"qx", .optional = true},
+    {"qy", .optional = true},
+    {"qz", .optional = true},
+    {"intensity", .optional = true, .may_be_blank = true}};
+
+static const double *values_of(const jf_spot_list *list, size_t spot)
+{
+    return jf_text_table_row(&list->table, list->spots[spot].row);
+}
+
+static bool choose_form(jf_spot_list *list, jf_error *error)
+{
+    const bool *has = list->table.has;
+    list->has_vectors = !(has[X] && has[Y]);
+    return !list->has_vectors || (has[QX] && has[QY] && has[QZ]) ||
+           jf_fail(error, "it needs the columns x and y, or qx, qy and qz");
+}
+
+/* A centroid may lie a little before the first frame. */
+static bool find_frame(const jf_spot_list *list, size_t row, int32_t *frame, jf_error *error)
+{
+    const jf_text_table *table = &list->table;
+    const double *values = jf_text_table_row(table, row);
+    const double number = table->has[FRAME] ? values[FRAME] : table->has[Z] ? values[Z] : 0;
+    if (number <= -1 || number >= INT32_MAX)
+        return jf_fail(error, "line %u: %.10g is not a frame's number, which counts from 0",
+                       table->lines[row], number);
+    if (!list->has_vectors && fmax(fabs(values[X]), fabs(values[Y])) > JF_MAX_SIDE)
+        return jf_fail(error, "line %u: (%.10g, %.10g) is not a position in pixels",
+                       table->lines[row], values[X], values[Y]);
+    *frame = (int32_t)number;
+    return true;
+}
+
+static int compare_spots(const void *one, const void *other)
+{
+    const jf_listed_spot *a = one, *b = other;
+    return a->frame != b->frame ? a->frame - b->frame : (a->row > b->row) - (a->row < b->row);
+}
+
+static bool choose_spots(const jf_call *call, jf_spot_list *list, jf_error *error)
+{
+    if (!(list->spots = jf_allocate(list->table.rows, sizeof *list->spots, error)))
+        return false;
+    for (uint32_t row = 0; row < list->table.rows; row++) {
+        int32_t frame;
+        if (!find_frame(list, row, &frame, error))
+            return false;
+        if ((uint32_t)frame >= call->first &&
+            (!call->count || (uint32_t)frame - call->first < call->count))
+            list->spots[list->count++] = (jf_listed_spot){frame, row};
+    }
+    qsort(list->spots, list->count, sizeof *list->spots, compare_spots);
+    return list->count || !list->table.rows ||
+           jf_fail(error, "it has no spot on the frames that --frames names");
+}
+
+bool jf_spot_list_read(const jf_call *call, jf_spot_list *list, jf_error *error)
+{
+    *list = (jf_spot_list){0};
+    return (jf_text_table_read(call->input, columns, JF_COUNT(columns), JF_MAX_LISTED_SPOTS,
+                               &list->table, error) &&
+            choose_form(list, error) && choose_spots(call, list, error)) ||
+           jf_fail_in(error, "%s", call->input);
+}
+
+void jf_spot_list_free(jf_spot_list *list)
+{
+    jf_text_table_free(&list->table);
+    free(list->spots);
+}
+
+jf_peak jf_listed_peak(const jf_spot_list *list, size_t spot, jf_scan scan)
+{
+    const double *values = values_of(list, spot);
+    const double z = list->table.has[Z] ? values[Z] : list->spots[spot].frame + 0.5;
+    return (jf_peak){.x = values[X],
+                     .y = values[Y],
+                     .angle = scan.start + z * scan.step,
+                     .intensity = fmax(values[INTENSITY], 0)};
+}
+
+jf_vec3 jf_listed_vector(const jf_spot_list *list, size_t spot)
+{
+    const double *values = values_of(list, spot);
+    return jf_vec(values[QX], values[QY], values[QZ]);
+}
+
+size_t jf_listed_columns(const jf_spot_list *list, const char **names)
+{
+    size_t count = 0;
+    for (size_t i = X; i < JF_COUNT(columns); i++)
+        if (list->table.has[i])
+            names[count++] = columns[i].name;
+    return count;
+}
+
+size_t jf_listed_values(const jf_spot_list *list, size_t spot, double *values)
+{
+    size_t count = 0;
+    for (size_t i = X; i < JF_COUNT(columns); i++)
+        if (list->table.has[i])
+            values[count++] = values_of(list, spot)[i];
+    return count;
+}
