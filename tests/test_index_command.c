@@ -1,5 +1,6 @@
 /* jfanalyse index as users call it: the forms of a list, the files and the refusals. */
 #include <epicsUnitTest.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <testMain.h>
@@ -22,9 +23,10 @@ static jf_error error;
 static void make(pattern *made, double wedge, uint64_t seed)
 {
     jf_random random = {seed};
-    make_pattern(made,
-                 &(recipe){&form, 1, wedge ? 4 * SPOTS : SPOTS, 10, 2.5, 20, 0.05, 0.2, wedge},
-                 &random);
+    make_pattern(
+        made,
+        &(recipe){&form, 1, wedge ? 4 * SPOTS : SPOTS, 10, 2.5, 20, 0.05, 0.2, .wedge = wedge},
+        &random);
 }
 
 static void write_model(const char *name, const jf_model *model)
@@ -86,7 +88,8 @@ static void check_stills(program_outcome outcome, const char *what)
                  csv_number(&frames, i, "Indexed") == 1 &&
                  !strcmp(csv_text(&frames, i, "Bravais"), "oC") &&
                  row_is_lattice_of(&lattices, i, &patterns[i]);
-    testOk(right == STILLS && strstr(outcome.output, "Cell:        C "),
+    testOk(right == STILLS && strstr(outcome.output, "Cell:        C ") &&
+               strstr(outcome.output, "Running on"),
            "%s: %d of %d stills have their lattices, in order", what, right, STILLS);
     csv_free(&frames), csv_free(&lattices);
 }

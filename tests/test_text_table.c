@@ -73,6 +73,8 @@ static void test_refusals(void)
         {"strip,noise,good\n7,1,5,1\n", "line 2 has 4 cells, but the header on line 1 has 3"},
         {"strip,noise,good\n7,1.5\n", "line 2 has 2 cells"},
         {"strip,noise,good\n7,,1\n", "line 2: noise is \"\""},
+        {"strip,noise,good\n#N/A,1,1\n", "line 2: strip is \"#N/A\""},
+        {"strip,noise,good\n#DIV/0!,1,1\n", "line 2: strip is \"#DIV/0!\""},
         {"strip,noise,good\n7,inf,1\n", "line 2: noise is \"inf\""},
         {"strip,noise,good\n7,1.5\xC2\xB5,1\n", "noise is \"1.5??\""},
         {"strip,noise,good\n\n7.5,1,1\n", "line 3: strip is \"7.5\", which is not a whole number"},

@@ -36,7 +36,7 @@ typedef struct indexing {
     jf_peak *peaks; /* these three have one for each listed spot */
     jf_vec3 *vectors;
     jf_miller *millers;
-    jf_pool *pool;
+    jf_engine engine; /* for its choice of back end, and its threads */
     jf_indexer *indexers[JF_MAX_THREADS];
     int indexer_count;
     task *tasks;
@@ -129,20 +129,17 @@ static bool configure(indexing *job, jf_error *error)
 /* Each thread has an indexer, unless one request has all the threads. */
 static bool start_indexers(indexing *job, uint32_t tasks, jf_error *error)
 {
-    const jf_engine_settings *engine = &job->config.engine;
-    char backend[JF_TEXT_SIZE];
-    if (!jf_analyser_get(job->session.analyser, "BackendInUse", backend, error) ||
+    const jf_engine_settings *settings = &job->config.engine;
+    const jf_engine *engine = &job->engine;
+    if (!jf_engine_start(&job->engine, settings, NULL, error) ||
         !(job->tasks = jf_allocate(TASKS_AT_ONCE, sizeof *job->tasks, error)))
         return false;
-    const int threads = engine->threads ? engine->threads : jf_default_threads();
-    const int wanted = tasks > 1 ? (int)JF_MIN((uint32_t)threads, tasks) : 1;
-    if (!(job->pool = jf_pool_create(wanted > 1 ? wanted : threads, error)))
-        return false;
+    const int wanted = tasks > 1 ? jf_pool_threads(engine->pool) : 1;
     for (int i = 0; i < wanted; job->indexer_count = ++i) {
-        const int device = strcmp(backend, "GPU") != 0
-                               ? JF_ON_CPU
-                               : engine->devices[i % JF_MAX(engine->device_count, 1)];
-        if (!(job->indexers[i] = jf_indexer_create(device, wanted > 1 ? NULL : job->pool, error)))
+        const int device =
+            engine->on_gpu ? settings->devices[i % JF_MAX(settings->device_count, 1)] : JF_ON_CPU;
+        if (!(job->indexers[i] =
+                  jf_indexer_create(device, wanted > 1 ? NULL : engine->pool, error)))
             return false;
     }
     return true;
@@ -245,7 +242,7 @@ static bool index_all(indexing *job, jf_error *error)
             first = end_of_task(job, first);
             job->tasks[count].count = first - job->tasks[count].first;
         }
-        jf_pool_run(job->indexer_count > 1 ? job->pool : NULL, count, index_task, job);
+        jf_pool_run(job->indexer_count > 1 ? job->engine.pool : NULL, count, index_task, job);
         for (size_t i = 0; i < count; i++)
             if (!write_task(job, &job->tasks[i], error))
                 return false;
@@ -257,7 +254,7 @@ static bool index_all(indexing *job, jf_error *error)
 static void print_summary(const indexing *job, double seconds)
 {
     const jf_session *session = &job->session;
-    jf_session_print_backend(session);
+    printf("Back end:    %s\n", job->engine.description);
     printf("Indexed:     %u of %u %s in %.2f s\n", session->crystals.indexed, job->frames_done,
            rotates(job) ? "rotations" : "frames", seconds);
     printf("Spots:       %llu of %zu indexed\n", (unsigned long long)job->spots_indexed,
@@ -296,7 +293,7 @@ static bool perform(const jf_call *call, jf_error *error)
     const bool done = index_list(&job, call, error);
     for (int i = 0; i < job.indexer_count; i++)
         jf_indexer_destroy(job.indexers[i]);
-    jf_pool_destroy(job.pool);
+    jf_engine_stop(&job.engine);
     jf_session_close(&job.session);
     jf_spot_list_free(&job.list);
     free(job.peaks), free(job.vectors), free(job.millers), free(job.tasks);

@@ -194,19 +194,14 @@ static bool write_defects(jf_session *session, size_t *count, jf_error *error)
     return true;
 }
 
-void jf_session_print_backend(const jf_session *session)
+static void print_summary(jf_session *session, double seconds, bool has_pixels, size_t defects)
 {
     char backend[JF_TEXT_SIZE] = "";
     jf_error ignored;
     jf_analyser_get(session->analyser, "BackendMessage", backend, &ignored);
-    printf("Back end:    %s\n", backend);
-}
-
-static void print_summary(jf_session *session, double seconds, bool has_pixels, size_t defects)
-{
     printf("Frames:      %u of %u in %.2f s (%.1f frames/s)\n", session->done - session->unanalysed,
            session->done, seconds, session->done / seconds);
-    jf_session_print_backend(session);
+    printf("Back end:    %s\n", backend);
     if (has_pixels)
         printf("Spots:       %llu (%.1f a frame)\nDefects:     %zu\n",
                (unsigned long long)session->spots,

@@ -56,8 +56,6 @@ bool jf_session_wait_for_room(jf_session *session);
 /* Waits for the results, runs the user's commands, closes the files and prints the summary.
  * Frames that were not analysed are no failure here. */
 bool jf_session_finish(jf_session *session, jf_error *error);
-/* That line of a summary. */
-void jf_session_print_backend(const jf_session *session);
 /* Fails with the cause of the first frame that was not analysed. */
 bool jf_session_check_frames(const jf_session *session, jf_error *error);
 

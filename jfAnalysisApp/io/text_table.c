@@ -99,6 +99,16 @@ static span take_cell(cursor *from, record *row)
     return quoted ? trimmed((span){cell.text + 1, cell.length - 2}) : cell;
 }
 
+/* A spreadsheet shows a failed cell as #N/A, #REF!, #NAME? and the like. */
+static bool starts_comment(const char *text)
+{
+    if (*text != '#')
+        return false;
+    const size_t letters = strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    const char after = text[1 + letters];
+    return strncmp(text, "#N/A", 4) != 0 && !(letters > 2 && (after == '!' || after == '?'));
+}
+
 /* A comment is split too, since NumPy writes the header as one. */
 static void take_record(cursor *from, record *row)
 {
@@ -106,7 +116,7 @@ static void take_record(cursor *from, record *row)
     if (strncmp(from->at, BYTE_ORDER_MARK, 3) == 0)
         from->at += 3;
     skip_padding(from);
-    row->comment = *from->at == '#';
+    row->comment = starts_comment(from->at);
     from->at += row->comment;
     for (skip_padding(from); !ends_line(*from->at); skip_padding(from)) {
         const span cell = take_cell(from, row);
