@@ -10,11 +10,18 @@
 
 enum { DEFAULT_QUEUE_BYTES = 512 << 20, BATCH_BYTES = 16 << 20, FLUSH_SECONDS = 1 };
 
-/* Packed frames lie from `start` to `end`, and newer ones from 0 to `wrapped`. */
-typedef struct ring {
-    char *memory;
-    size_t capacity, start, end, wrapped;
-} ring;
+/* Packed frames that are written together. */
+typedef struct batch {
+    struct batch *next;
+    size_t capacity, used, count;
+    double frames[];
+} batch;
+
+/* The batch that was last written is the next to be filled, so few are ever made. */
+typedef struct batch_queue {
+    batch *first, *last, *spare;
+    size_t limit, held; /* bytes of all batches */
+} batch_queue;
 
 struct jf_recorder {
     jf_results_file *file; /* the thread's, until it ends */
@@ -23,28 +30,50 @@ struct jf_recorder {
     pthread_t thread;
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t work, progress;
-    ring queue;
+    batch_queue queue;
     uint64_t queued, settled, urgent; /* frames: taken, written or given up, and wanted at once */
     bool closing;
     jf_recorder_state state;
 };
 
-/* NULL if there is no room. */
-static void *ring_take(ring *queue, size_t bytes)
+static void drop_spare(batch_queue *queue)
 {
-    const bool fits_at_end = !queue->wrapped && bytes <= queue->capacity - queue->end;
-    if (!fits_at_end && queue->wrapped + bytes > queue->start)
-        return NULL;
-    size_t *edge = fits_at_end ? &queue->end : &queue->wrapped;
-    *edge += bytes;
-    return queue->memory + *edge - bytes;
+    batch *dropped = queue->spare;
+    queue->spare = dropped->next;
+    queue->held -= dropped->capacity;
+    free(dropped);
 }
 
-static void ring_release(ring *queue, size_t bytes)
+/* One that is empty and has room for `bytes`, or NULL. */
+static batch *new_batch(batch_queue *queue, size_t bytes)
 {
-    queue->start += bytes;
-    if (queue->start == queue->end)
-        *queue = (ring){queue->memory, queue->capacity, .end = queue->wrapped};
+    while (queue->spare && queue->spare->capacity < bytes)
+        drop_spare(queue);
+    batch *found = queue->spare;
+    const size_t capacity =
+        found ? found->capacity : JF_MAX(bytes, JF_MIN(BATCH_BYTES, queue->limit / 4));
+    if (found)
+        queue->spare = found->next;
+    else if (capacity <= queue->limit - queue->held && (found = malloc(sizeof *found + capacity)))
+        queue->held += capacity;
+    if (found)
+        *found = (batch){.capacity = capacity};
+    return found;
+}
+
+/* NULL if there is no room. */
+static void *take_room(batch_queue *queue, size_t bytes)
+{
+    batch *last = queue->last;
+    if (!last || bytes > last->capacity - last->used) {
+        if (!(last = new_batch(queue, bytes)))
+            return NULL;
+        *(queue->last ? &queue->last->next : &queue->first) = last;
+        queue->last = last;
+    }
+    last->count++;
+    last->used += bytes;
+    return (char *)last->frames + last->used - bytes;
 }
 
 static bool has_failed(const jf_recorder *recorder)
@@ -54,9 +83,8 @@ static bool has_failed(const jf_recorder *recorder)
 
 static bool is_due(const jf_recorder *recorder)
 {
-    const ring *queue = &recorder->queue;
-    return recorder->closing || recorder->urgent > recorder->settled || queue->wrapped ||
-           queue->end - queue->start >= JF_MIN(BATCH_BYTES / 2, queue->capacity / 4);
+    return recorder->closing || recorder->urgent > recorder->settled ||
+           recorder->queue.first != recorder->queue.last;
 }
 
 static void hurry(jf_recorder *recorder)
@@ -68,22 +96,23 @@ static void hurry(jf_recorder *recorder)
 /* The oldest frames, written without the lock. */
 static void write_batch(jf_recorder *recorder)
 {
-    ring *queue = &recorder->queue;
-    const char *first = queue->memory + queue->start;
-    size_t count = 0, bytes = 0;
-    for (; bytes < JF_MIN(queue->end - queue->start, BATCH_BYTES); count++)
-        bytes += ((const jf_packed *)(first + bytes))->bytes;
+    batch_queue *queue = &recorder->queue;
+    batch *oldest = queue->first;
+    const size_t count = oldest->count;
+    if (!(queue->first = oldest->next))
+        queue->last = NULL;
     jf_error error = recorder->state.error;
     pthread_mutex_unlock(&recorder->lock);
     const bool written =
         !error.text[0] &&
-        jf_results_file_append(recorder->file, (const jf_packed *)first, count, &error);
+        jf_results_file_append(recorder->file, (const jf_packed *)oldest->frames, count, &error);
     pthread_mutex_lock(&recorder->lock);
     *(written ? &recorder->state.written : &recorder->state.lost) += count;
     if (!written)
         recorder->state.error = error;
     recorder->settled += count;
-    ring_release(queue, bytes);
+    oldest->next = queue->spare;
+    queue->spare = oldest;
     pthread_cond_broadcast(&recorder->progress);
 }
 
@@ -106,9 +135,9 @@ static void *record(void *context)
     sigaddset(&blocked, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     pthread_mutex_lock(&recorder->lock);
-    while (!recorder->closing || recorder->settled < recorder->queued) {
+    while (!recorder->closing || recorder->queue.first) {
         await_work(recorder);
-        if (recorder->settled < recorder->queued)
+        if (recorder->queue.first)
             write_batch(recorder);
     }
     pthread_mutex_unlock(&recorder->lock);
@@ -132,15 +161,15 @@ static bool destroy(jf_recorder *recorder, jf_error *error)
     pthread_cond_destroy(&recorder->work);
     pthread_cond_destroy(&recorder->progress);
     pthread_mutex_destroy(&recorder->lock);
-    free(recorder->queue.memory);
+    while (recorder->queue.spare)
+        drop_spare(&recorder->queue);
     free(recorder);
     return closed;
 }
 
 static bool start(jf_recorder *recorder, const char *path, bool replaces, jf_error *error)
 {
-    if (!(recorder->queue.memory = jf_allocate(recorder->queue.capacity, 1, error)) ||
-        !(recorder->file = jf_results_file_create(path, replaces, error)))
+    if (!(recorder->file = jf_results_file_create(path, replaces, error)))
         return false;
     snprintf(recorder->state.path, sizeof recorder->state.path, "%s",
              jf_results_file_path(recorder->file));
@@ -156,7 +185,7 @@ jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_
     if (!recorder)
         return NULL;
     recorder->waits = options.waits;
-    recorder->queue.capacity = options.queue_bytes ? options.queue_bytes : DEFAULT_QUEUE_BYTES;
+    recorder->queue.limit = options.queue_bytes ? options.queue_bytes : DEFAULT_QUEUE_BYTES;
     jf_packing_init(&recorder->packing);
     init_locks(recorder);
     if (start(recorder, path, options.replaces, error))
@@ -168,12 +197,12 @@ jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_
 
 static void *find_room(jf_recorder *recorder, size_t bytes)
 {
-    while (!has_failed(recorder) && bytes <= recorder->queue.capacity) {
-        void *room = ring_take(&recorder->queue, bytes);
+    while (!has_failed(recorder) && bytes <= recorder->queue.limit) {
+        void *room = take_room(&recorder->queue, bytes);
         if (room)
             return room;
         hurry(recorder);
-        if (!recorder->waits)
+        if (!recorder->waits || recorder->settled == recorder->queued)
             break;
         pthread_cond_wait(&recorder->progress, &recorder->lock);
     }

@@ -17,7 +17,7 @@ typedef struct jf_recorder jf_recorder;
 typedef struct jf_recorder_options {
     bool replaces;      /* earlier results at the path; otherwise the new file is given a number */
     bool waits;         /* for room in the queue; otherwise a frame that finds none is lost */
-    size_t queue_bytes; /* 0 is 512 MiB, of which only what is used takes memory */
+    size_t queue_bytes; /* the most that it may grow to; 0 is 512 MiB */
 } jf_recorder_options;
 
 typedef struct jf_recorder_state {

@@ -339,6 +339,7 @@ static bool parse(reader *self, const char *text, size_t bytes, size_t max_rows)
 {
     if (memchr(text, '\0', bytes))
         return jf_fail(self->error, "it is not plain text; save it as CSV in UTF-8");
+    self->head.after = (cursor){.at = text + bytes};
     find_header(self, text);
     return check_header(self) && read_rows(self, max_rows) && check_decimal_marks(self);
 }
