@@ -25,11 +25,12 @@ struct parcel {
 
 /* Copies the counts and the lists that are still to go to the host. */
 __global__ void deliver(const jf_counts *counts, jf_counts *counts_out, parcel<jf_spot> spots,
-                        parcel<jf_intensity> intensities)
+                        parcel<jf_intensity> intensities, parcel<jf_bin_sums> bins)
 {
     await_last_kernel();
     copy_rows(spots.from, min(counts->spots_found, spots.limit), spots.to);
     copy_rows(intensities.from, min(counts->predicted_found, intensities.limit), intensities.to);
+    copy_rows(bins.from, bins.limit, bins.to);
     if (thread_in_grid() == 0)
         *counts_out = *counts;
 }
@@ -43,6 +44,11 @@ jf_image image_of(const slot &own, const jf_job &job, jf_view_role role)
     return jf_image_of(&job.frame, &job.rule, own.pixels, own.owner->views[role].mask.get());
 }
 
+uint32_t bin_count(const slot &own, const jf_job &job)
+{
+    return job.profiles ? own.owner->profile.map->bins : 0;
+}
+
 bool zero_counts(slot &own, const jf_job &job, jf_error *error)
 {
     const jf_frame &frame = job.frame;
@@ -52,11 +58,13 @@ bool zero_counts(slot &own, const jf_job &job, jf_error *error)
                                : 0;
     const size_t tiles = job.finds_spots ? tile_count(frame.width, frame.height) : 0;
     const size_t bitmap = job.finds_spots ? size_t{jf_bitmap_pitch(frame.width)} * frame.height : 0;
-    const size_t words = count_words + squares + tiles + bitmap;
+    const size_t bin_words = bin_count(own, job) * sizeof(jf_bin_sums) / sizeof(uint32_t);
+    const size_t words = bin_words + count_words + squares + tiles + bitmap;
     if (!own.zeroed.reserve(words, error))
         return false;
-    own.counts = reinterpret_cast<jf_counts *>(own.zeroed.get());
-    own.match_first = own.zeroed.get() + count_words;
+    own.bins = reinterpret_cast<jf_bin_sums *>(own.zeroed.get());
+    own.counts = reinterpret_cast<jf_counts *>(own.zeroed.get() + bin_words);
+    own.match_first = own.zeroed.get() + bin_words + count_words;
     own.tile_flags = own.match_first + squares;
     own.strong = own.tile_flags + tiles;
     return JF_CUDA(cudaMemsetAsync(own.zeroed.get(), 0, words * sizeof(uint32_t), own.work));
@@ -92,7 +100,7 @@ bool find_spots(slot &own, const jf_job &job, jf_error *error)
            });
 }
 
-bool integrate_and_deliver(slot &own, const jf_job &job, jf_error *error)
+bool integrate_and_deliver(slot &own, const jf_job &job, uint32_t bins, jf_error *error)
 {
     const uint32_t spots =
         JF_MIN(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
@@ -106,14 +114,20 @@ bool integrate_and_deliver(slot &own, const jf_job &job, jf_error *error)
            launch_chained(
                deliver, 32, 256, own, error, own.counts, own.counts_out.get(),
                parcel<jf_spot>{own.spots.get(), own.spots_out.get(), spots},
-               parcel<jf_intensity>{own.intensities.get(), own.intensities_out.get(), rows}) &&
+               parcel<jf_intensity>{own.intensities.get(), own.intensities_out.get(), rows},
+               parcel<jf_bin_sums>{own.bins, own.bins_out.get(), bins}) &&
            JF_CUDA(cudaEventRecord(own.delivered, own.work));
 }
 
 bool conclude(slot &own, const jf_job &job, jf_error *error)
 {
-    return (!job.finds_spots || find_spots(own, job, error)) &&
-           integrate_and_deliver(own, job, error);
+    return (!job.profiles || run_stage(own, JF_STAGE_PROFILE, own.work, error,
+                                       [&] {
+                                           return profile(own, image_of(own, job, JF_VIEW_SPOTS),
+                                                          job.gain, error);
+                                       })) &&
+           (!job.finds_spots || find_spots(own, job, error)) &&
+           integrate_and_deliver(own, job, bin_count(own, job), error);
 }
 
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
@@ -254,6 +268,9 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
         return JF_FRAME_FAILED;
     }
     foresee_density(all, own, *job);
+    if (job->profiles)
+        outcome->figures = jf_pixel_figures_of(own.owner->profile.map, own.bins_out.get(),
+                                               own.samples_out.get(), job->gain, own.profile);
     if (!outcome->counts.damaged)
         return JF_FRAME_OK;
     jf_error_set(error, "block %u of the bslz4 data is corrupt", ~outcome->counts.damaged);
@@ -268,7 +285,7 @@ jf_frame_status revisit(jf_backend *backend, int number, const jf_job *job, jf_o
     const auto run = [&] {
         return zero_prediction(own, error) && predict_if_asked(own, *job, error) &&
                (!job->finds_spots || match(own, *job, error)) &&
-               integrate_and_deliver(own, *job, error) &&
+               integrate_and_deliver(own, *job, 0, error) &&
                JF_CUDA(cudaEventSynchronize(own.delivered));
     };
     if (!job->predicts)
@@ -295,7 +312,8 @@ bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool 
     gpu &all = *static_cast<gpu *>(backend);
     for (int i = all.device_count - 1; i >= 0; i--)
         if (!enter_when_idle(all.devices[i], error) ||
-            !load_view(all.devices[i].views[role], *view, same_rings, error))
+            !load_view(all.devices[i].views[role], *view, same_rings, error) ||
+            (role == JF_VIEW_SPOTS && !load_profile(all.devices[i].profile, view->profile, error)))
             return false;
     const size_t pixel_count = size_t{view->window.width} * view->window.height;
     const size_t words = size_t{view->mask->pitch} * view->mask->height;
@@ -314,8 +332,9 @@ void destroy(jf_backend *backend)
     delete all;
 }
 
-const jf_backend_calls calls = {destroy,    set_view,  start,    finish, revisit, read_strong,
-                                clear_sums, read_sums, add_sums, tally,  judge,   read_pixels};
+const jf_backend_calls calls = {destroy,     set_view,   start,      finish,   revisit,
+                                read_strong, clear_sums, read_sums,  add_sums, read_tiles,
+                                tally,       judge,      read_pixels};
 
 bool open_slot(slot &own, device &owner, int turn, jf_error *error)
 {

@@ -32,6 +32,13 @@ struct device_view {
     device_array<uint32_t> mask, all_pixels, all_starts, order, cell_start, cell_count;
 };
 
+struct device_profile {
+    const jf_profile_map *map = nullptr; /* on the host */
+    int32_t serial = 0;
+    device_array<uint16_t> bin_of, weights;
+    device_array<uint32_t> samples, sample_start;
+};
+
 struct device_sums {
     device_array<jf_pixel_sums> pixels;
     device_array<jf_cell_sums> cells;
@@ -46,6 +53,7 @@ struct device {
     bool chains_launches = false;
     stream uploads[2]; /* in turn, so that the link does not idle between two copies */
     device_view views[JF_VIEWS];
+    device_profile profile;
     device_sums sums;
     std::mutex learning;
     cudaEvent_t last_learnt = nullptr; /* frames add to the sums one at a time */
@@ -74,7 +82,8 @@ struct slot {
     device_array<int32_t> converted;
     const void *pixels = nullptr; /* what a jf_image reads */
 
-    device_array<uint32_t> zeroed; /* for every frame; the next four lie in it */
+    device_array<uint32_t> zeroed; /* for every frame; the next five lie in it */
+    jf_bin_sums *bins = nullptr;
     jf_counts *counts = nullptr;
     uint32_t *match_first = nullptr, *tile_flags = nullptr, *strong = nullptr;
 
@@ -94,6 +103,9 @@ struct slot {
     pinned_array<jf_spot> spots_out;
     pinned_array<jf_reflection> reflections_out;
     pinned_array<jf_intensity> intensities_out;
+    pinned_array<jf_bin_sums> bins_out;
+    pinned_array<jf_moments> samples_out;
+    float profile[JF_MAX_PROFILE_BINS] = {};
 };
 
 struct gpu : jf_backend {
@@ -196,6 +208,10 @@ inline row_list rows_of(const slot &own, const jf_job &job)
 /* integrate.cu fills own.intensities, with a place for every kept reflection. */
 bool integrate(slot &own, const jf_job &job, const jf_image &image, jf_error *error);
 
+/* profile.cu fills own.bins and own.samples_out. Loading is complete when it returns. */
+bool load_profile(device_profile &loaded, const jf_profile_map *map, jf_error *error);
+bool profile(slot &own, const jf_image &image, double gain, jf_error *error);
+
 /* defects.cu */
 bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error);
 
@@ -207,6 +223,7 @@ ring_table table_of(const device &owner, jf_view_role role);
 bool clear_sums(jf_backend *backend, jf_error *error);
 bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
+bool read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error);
 bool tally(jf_backend *backend, jf_tally *tally, jf_error *error);
 const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
                              jf_error *error);

@@ -58,11 +58,12 @@ private:
     jf_shoebox_row upper, lower;
 };
 
-__device__ jf_intensity integrate_row(const jf_integrate_plan &plan, const jf_image &image,
-                                      const jf_match_grid &grid, const row_list &list, uint32_t row)
+__device__ jf_intensity integrate_row(const jf_integrate_settings &radii, double gain,
+                                      const jf_image &image, const jf_match_grid &grid,
+                                      const row_list &list, uint32_t row)
 {
     const uint32_t place = list.place_of(row);
-    shoebox pixels(plan.settings, list.rows[place]);
+    shoebox pixels(radii, list.rows[place]);
     if (!pixels.yield_to_neighbours(grid, list.rows, place))
         return jf_given_up();
     jf_peak_sums peak = {};
@@ -70,12 +71,12 @@ __device__ jf_intensity integrate_row(const jf_integrate_plan &plan, const jf_im
                           [&](int32_t value) { jf_peak_add(&peak, value); });
     peak = {warp_sum(peak.sum), warp_sum(peak.count), warp_sum(peak.invalid)};
     const jf_moments around = warp_background(
-        plan.gain, [&](auto use) { pixels.for_each_value(image, grid.window, false, use); });
-    return jf_intensity_of(peak, around, plan.gain, row);
+        gain, [&](auto use) { pixels.for_each_value(image, grid.window, false, use); });
+    return jf_intensity_of(peak, around, gain, row);
 }
 
 __global__ void __launch_bounds__(block_threads)
-    integrate_rows(const __grid_constant__ jf_integrate_plan plan,
+    integrate_rows(const __grid_constant__ jf_integrate_settings radii, double gain,
                    const __grid_constant__ jf_image image,
                    const __grid_constant__ jf_match_grid grid,
                    const __grid_constant__ row_list list, jf_intensity *out)
@@ -84,7 +85,7 @@ __global__ void __launch_bounds__(block_threads)
     const uint32_t count = list.kept();
     for (uint32_t row = thread_in_grid() / warp_threads; row < count;
          row += threads_in_grid() / warp_threads) {
-        const jf_intensity made = integrate_row(plan, image, grid, list, row);
+        const jf_intensity made = integrate_row(radii, gain, image, grid, list, row);
         if (lane_number() == 0)
             out[row] = made;
     }
@@ -98,8 +99,8 @@ bool integrate(slot &own, const jf_job &job, const jf_image &image, jf_error *er
     return own.intensities.reserve(list.limit, error) &&
            own.intensities_out.reserve(list.limit, error) &&
            launch_chained(integrate_rows, blocks_a_processor * own.owner->processors, block_threads,
-                          own, error, job.integration, image, grid_of(own, job), list,
-                          own.intensities.get());
+                          own, error, job.integration.settings, job.gain, image, grid_of(own, job),
+                          list, own.intensities.get());
 }
 
 } // namespace jf

@@ -108,6 +108,23 @@ __global__ void pick_pixels(const jf_pixel_sums *pixels, const uint32_t *indices
         picked[thread_in_grid()] = pixels[indices[thread_in_grid()]];
 }
 
+/* One thread for each tile. */
+__global__ void sum_tiles(jf_learnt learnt, jf_tiling grid, jf_tile *tiles)
+{
+    const uint32_t tile = thread_in_grid();
+    if (tile < grid.count)
+        tiles[tile] = jf_tile_at(&learnt, grid.side, tile % grid.columns, tile / grid.columns);
+}
+
+jf_learnt learnt_of(const gpu &all)
+{
+    const device &first = all.devices[0];
+    const device_view &view = first.views[JF_VIEW_LEARNING];
+    return {view.window.width,      view.window.height, view.pitch,
+            view.mask.get(),        all.cell_of.get(),  first.sums.cells.get(),
+            first.sums.pixels.get()};
+}
+
 size_t pixel_count(const gpu &all)
 {
     const jf_window window = all.devices[0].views[JF_VIEW_LEARNING].window;
@@ -203,6 +220,19 @@ bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error)
                         error);
 }
 
+bool read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    const jf_tiling grid = jf_tiling_of(all.devices[0].views[JF_VIEW_LEARNING].window);
+    const size_t bytes = grid.count * sizeof *tiles;
+    if (!fold_devices(all, error) || !settle(all.devices[0], nullptr, error) ||
+        !all.parcel.reserve(bytes, error))
+        return false;
+    sum_tiles<<<divide_up(grid.count, block_threads), block_threads>>>(
+        learnt_of(all), grid, reinterpret_cast<jf_tile *>(all.parcel.get()));
+    return JF_LAUNCHED() && all.parcel.read(reinterpret_cast<uint8_t *>(tiles), bytes, error);
+}
+
 bool tally(jf_backend *backend, jf_tally *tally, jf_error *error)
 {
     gpu &all = *static_cast<gpu *>(backend);
@@ -227,9 +257,7 @@ const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, s
         return nullptr;
     jf_verdict_rule on_device = *rule;
     on_device.least_lit = all.least_lit.get();
-    const jf_learnt learnt = {view.window.width,      view.window.height, view.pitch,
-                              view.mask.get(),        all.cell_of.get(),  first.sums.cells.get(),
-                              first.sums.pixels.get()};
+    const jf_learnt learnt = learnt_of(all);
     judge_pixels<<<divide_up(pixel_count(all), block_threads), block_threads>>>(on_device, learnt,
                                                                                 all.judged.get());
     pack_verdicts<<<divide_up(size_t{words} * 32, block_threads), block_threads>>>(

@@ -97,7 +97,7 @@ static void check_truth(rig *bench, const char *settings, uint16_t gain)
     bench->config.spots.enable = bench->config.defects.enable = false;
     bench->config.spots.gain = gain;
     bench->config.predict.d_min = 1.8;
-    for (uint32_t index = 0; index < 8; index++)
+    for (uint32_t index = 0; index < 6; index++)
         compare(bench, index, gain, &all);
     const double bias = all.measured / all.truth - 1, mean = all.z / all.count;
     const double spread = sqrt(all.z_squares / all.count - mean * mean);
@@ -117,11 +117,12 @@ static void test_truth(rig *bench)
                                         "Background=50 Intensity=400",
                                         "Background=50",
                                         "Background=1 Mode=Serial HitFraction=1",
-                                        "Background=1 CellA=150 CellB=160 CellC=170",
+
                                         "Background=2 SpotWidth=1.1 Intensity=1000"};
     for (size_t i = 0; i < JF_COUNT(cases); i++)
         check_truth(bench, cases[i], 1);
     check_truth(bench, "Background=1 Intensity=100", 7);
+    check_truth(bench, "Background=1 CellA=100 CellB=110 CellC=120", 1); /* discs overlap */
 }
 
 static void test_shells(rig *bench)

@@ -1,6 +1,7 @@
 #include "analyser/admission.h"
 
 #include "core/integrate.h"
+#include "core/profile.h"
 
 static bool fits(jf_window window, uint32_t width, uint32_t height)
 {
@@ -96,6 +97,7 @@ bool jf_check_settings(const jf_config *config, jf_error *error)
     const jf_pixel_rule any_rule = {0};
     jf_spot_plan plan;
     return check_trusted_range(&config->input, error) &&
+           jf_profile_check(&config->profile, error) &&
            jf_integrate_check(&config->integrate, error) &&
            (!config->spots.enable ||
             jf_spot_plan_make(&plan, config, &any_rule, (jf_window){0}, error));

@@ -81,6 +81,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     pthread_mutex_unlock(&analyser->writing);
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
+    jf_shadow_free(&analyser->shadow);
     jf_board_free(&analyser->board);
     pthread_cond_destroy(&analyser->input_work);
     pthread_cond_destroy(&analyser->output_work);
@@ -155,6 +156,8 @@ static bool save_defects(jf_analyser *analyser, jf_error *error)
 
 static bool run_command(jf_analyser *analyser, jf_command command, jf_error *error)
 {
+    if (command == JF_FIND_SHADOW || command == JF_APPLY_SHADOW || command == JF_CLEAR_SHADOW)
+        return jf_run_shadow_command(analyser, command, error);
     if (command == JF_SAVE_DEFECTS)
         return save_defects(analyser, error);
     if (command == JF_RESET_DEFECTS || command == JF_APPLY_DEFECTS)

@@ -202,6 +202,8 @@ static size_t rows_held(const jf_board *board, jf_list list)
         return shown->reflections ? JF_LIST_LENGTH : 0;
     case JF_INTENSITY_LIST:
         return shown->intensities ? (size_t)board->intensity_count : 0;
+    case JF_PROFILE_LIST:
+        return shown->profile.values ? JF_LIST_LENGTH : 0;
     default:
         return JF_LIST_LENGTH;
     }
@@ -210,7 +212,8 @@ static size_t rows_held(const jf_board *board, jf_list list)
 static const jf_list_format *const formats[] = {[JF_SPOT_LIST] = &jf_spot_format,
                                                 [JF_REFLECTION_LIST] = &jf_reflection_format,
                                                 [JF_INTENSITY_LIST] = &jf_intensity_format,
-                                                [JF_SHELL_LIST] = &jf_shell_format};
+                                                [JF_SHELL_LIST] = &jf_shell_format,
+                                                [JF_PROFILE_LIST] = &jf_profile_format};
 
 size_t jf_board_read_list(const jf_board *board, const jf_param *param, double *values,
                           size_t capacity)

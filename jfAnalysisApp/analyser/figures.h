@@ -5,6 +5,8 @@
 #include "analyser/result.h"
 #include "core/integrate.h"
 
+/* Their kinds, their total and the resolution that they reach. */
+void jf_sum_up_spots(jf_result *result);
 /* Mean I/σ, overall and by shell. */
 void jf_sum_up_intensities(jf_result *result, const jf_integrate_plan *plan);
 

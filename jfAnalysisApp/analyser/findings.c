@@ -249,3 +249,26 @@ void jf_findings_mark_mask(const jf_findings *findings, const jf_defect_settings
                 mask_word_of(defect.verdict, settings);
         }
 }
+
+static void add_shifted(uint32_t place, uint32_t pixels, jf_window from, jf_window to,
+                        jf_bitmap *bitmap)
+{
+    const uint32_t pitch = jf_bitmap_pitch(from.width);
+    for (; pixels; pixels &= pixels - 1) {
+        /* A pixel before the window wraps to a large number. */
+        const uint32_t x = from.x + place % pitch * 32 + jf_lowest_bit(pixels) - to.x;
+        const uint32_t y = from.y + place / pitch - to.y;
+        if (x < to.width && y < to.height)
+            jf_bitmap_set(bitmap, x, y);
+    }
+}
+
+void jf_learnt_mask_add(const jf_learnt_mask *mask, jf_window from, jf_window to, jf_bitmap *bitmap)
+{
+    const bool is_same = memcmp(&from, &to, sizeof to) == 0;
+    for (const jf_masked_word *word = mask->words; word && word < mask->words + mask->count; word++)
+        if (is_same)
+            bitmap->words[word->place] |= word->pixels;
+        else
+            add_shifted(word->place, word->pixels, from, to, bitmap);
+}

@@ -44,4 +44,8 @@ bool jf_findings_to_mask(const jf_findings *findings, const jf_defect_settings *
 void jf_findings_mark_mask(const jf_findings *findings, const jf_defect_settings *settings,
                            jf_mask *mask);
 
+/* Sets the pixels of a mask made on one window in a bitmap of any other. */
+void jf_learnt_mask_add(const jf_learnt_mask *mask, jf_window from, jf_window to,
+                        jf_bitmap *bitmap);
+
 #endif

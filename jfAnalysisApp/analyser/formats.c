@@ -105,6 +105,19 @@ static void fill_shell(const jf_result *result, size_t row, double *values)
     *values++ = shells->reflections[row], *values = shells->i_over_sigma[row];
 }
 
+static const char *const profile_columns[] = {"q", "intensity"};
+
+static size_t bin_count(const jf_result *result)
+{
+    return result->profile.bins;
+}
+
+static void fill_bin(const jf_result *result, size_t row, double *values)
+{
+    values[0] = result->profile.first_q + result->profile.step_q * (double)row;
+    values[1] = result->profile.values[row];
+}
+
 const jf_list_format jf_spot_format = {"spots", spot_columns, JF_COUNT(spot_columns), spot_count,
                                        fill_spot};
 const jf_list_format jf_reflection_format = {"predicted", reflection_columns,
@@ -116,3 +129,5 @@ const jf_list_format jf_lattice_format = {"lattices", lattice_columns, JF_COUNT(
                                           lattice_count, fill_lattice};
 const jf_list_format jf_shell_format = {"shells", shell_columns, JF_COUNT(shell_columns),
                                         shell_count, fill_shell};
+const jf_list_format jf_profile_format = {"profile", profile_columns, JF_COUNT(profile_columns),
+                                          bin_count, fill_bin};

@@ -51,6 +51,7 @@ struct jf_analyser {
     bool has_input_thread, has_output_thread;
     atomic_bool input_called; /* set with every signal of input_work, for polling */
     pthread_mutex_t writing;  /* one write or errand at a time; taken before `lock` */
+    jf_shadow shadow;         /* the last one found; under `writing` */
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t input_work, output_work, progress;
@@ -80,6 +81,8 @@ void *jf_input_thread(void *argument);
 void *jf_output_thread(void *argument);
 /* With `writing` held: runs a task on the input thread, between frames. */
 bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error *error);
+/* Likewise with `writing` held. */
+bool jf_run_shadow_command(jf_analyser *analyser, jf_command command, jf_error *error);
 
 /* The rest need `lock` held. A deadline is on the clock of jf_now. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);

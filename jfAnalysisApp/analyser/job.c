@@ -20,7 +20,10 @@ static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
     job->lit = (jf_lit_rule){(float)config->defects.sigma, (float)config->defects.margin};
     job->learns = config->defects.enable && !config->defects.frozen && !frame->repeat;
     job->finds_spots = config->spots.enable;
-    return jf_integrate_check(&config->integrate, error) &&
+    job->profiles = config->profile.enable;
+    job->gain = config->spots.gain;
+    return jf_profile_check(&config->profile, error) &&
+           jf_integrate_check(&config->integrate, error) &&
            (!job->finds_spots ||
             jf_spot_plan_make(&job->spots, config, &job->rule, jf_window_of(frame), error));
 }
@@ -138,6 +141,10 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     scalars->spots = JF_MIN(scalars->spots_found, job->spots.settings.max_spots);
     scalars->spots_cut = scalars->spots < scalars->spots_found;
     result->spots = outcome->spots;
+    jf_sum_up_spots(result);
+    result->profile = outcome->figures.profile;
+    scalars->background = outcome->figures.background;
+    scalars->ice_score = outcome->figures.ice_score;
     if (job->predicts)
         report_reflections(job, outcome, result);
     result->transfer = outcome->transfer;

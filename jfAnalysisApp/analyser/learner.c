@@ -11,6 +11,7 @@ void jf_learner_reset(jf_learner *learner)
 {
     jf_findings_free(&learner->findings);
     free(learner->mask.words);
+    free(learner->block_tiles.data);
     *learner = (jf_learner){.findings_version = learner->findings_version + 1,
                             .mask_version = learner->mask_version + 1};
 }
@@ -24,7 +25,7 @@ void jf_learner_restart(jf_learner *learner, jf_window window)
 {
     if (!judged_on(learner, window))
         jf_learner_reset(learner);
-    learner->frames = 0;
+    learner->frames = learner->block_frames = 0;
     learner->has_block = learner->unreviewed = false;
 }
 
@@ -57,6 +58,17 @@ static bool would_know_less(const jf_learner *learner, const jf_defect_settings 
     return learner->frames < least && learner->findings.frames >= least;
 }
 
+/* The tiles only serve the search for a shadow, so the block ends even if they cannot be had. */
+static bool close_block(jf_learner *learner, jf_backend *backend, jf_window window, jf_error *error)
+{
+    const bool is_kept = jf_buffer_reserve(&learner->block_tiles,
+                                           jf_tiling_of(window).count * sizeof(jf_tile), error) &&
+                         backend->calls->read_tiles(backend, learner->block_tiles.data, error);
+    learner->block_frames = is_kept ? learner->frames : 0;
+    learner->frames = 0;
+    return backend->calls->clear_sums(backend, error);
+}
+
 bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
                        const jf_defect_settings *settings, jf_error *error)
 {
@@ -73,9 +85,28 @@ bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *
     learner->findings_version++;
     learner->unreviewed = false;
     learner->has_block = full;
-    if (full)
-        learner->frames = 0;
-    return !full || backend->calls->clear_sums(backend, error);
+    return !full || close_block(learner, backend, view->window, error);
+}
+
+static void add_tiles(jf_tile *tiles, const jf_tile *more, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        tiles[i].counts += more[i].counts, tiles[i].seen += more[i].seen;
+}
+
+bool jf_learner_read_mean(const jf_learner *learner, jf_backend *backend, const jf_view *view,
+                          jf_mean_image *image, jf_error *error)
+{
+    if (!jf_mean_image_create(image, view->rings, error))
+        return false;
+    if (!backend->calls->read_tiles(backend, image->tiles, error)) {
+        jf_mean_image_free(image);
+        return false;
+    }
+    if (learner->block_frames)
+        add_tiles(image->tiles, learner->block_tiles.data, image->grid.count);
+    image->frames = learner->frames + learner->block_frames;
+    return true;
 }
 
 bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_settings *settings)
@@ -97,31 +128,6 @@ bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, j
     learner->applied_intermittent = settings->mask_intermittent;
     learner->applied_patches = settings->mask_patches;
     return true;
-}
-
-static void add_shifted(uint32_t place, uint32_t pixels, jf_window from, jf_window to,
-                        jf_bitmap *bitmap)
-{
-    const uint32_t pitch = jf_bitmap_pitch(from.width);
-    for (; pixels; pixels &= pixels - 1) {
-        /* A pixel before the window wraps to a large number. */
-        const uint32_t x = from.x + place % pitch * 32 + jf_lowest_bit(pixels) - to.x;
-        const uint32_t y = from.y + place / pitch - to.y;
-        if (x < to.width && y < to.height)
-            jf_bitmap_set(bitmap, x, y);
-    }
-}
-
-void jf_learner_add_mask(const jf_learner *learner, jf_window window, jf_bitmap *bitmap)
-{
-    const bool is_same = judged_on(learner, window);
-    for (size_t i = 0; i < learner->mask.count; i++) {
-        const uint32_t place = learner->mask.words[i].place, pixels = learner->mask.words[i].pixels;
-        if (is_same)
-            bitmap->words[place] |= pixels;
-        else
-            add_shifted(place, pixels, learner->findings.window, window, bitmap);
-    }
 }
 
 jf_defect_counts jf_learner_counts(const jf_learner *learner)

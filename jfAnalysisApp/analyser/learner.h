@@ -4,7 +4,7 @@
 #define JF_ANALYSER_LEARNER_H
 
 #include "analyser/admission.h"
-#include "analyser/findings.h"
+#include "analyser/shadow.h"
 
 /* Start from zeros. */
 typedef struct jf_learner {
@@ -13,6 +13,8 @@ typedef struct jf_learner {
     bool has_block;                 /* the verdicts are a complete block's */
     bool unreviewed;                /* the sums have grown since the last review */
     jf_size detector;               /* as the frames' source gave it */
+    jf_buffer block_tiles;          /* what is kept of the last complete block */
+    uint64_t block_frames;          /* 0 if there is none */
     jf_findings findings;
     int32_t findings_version;
     jf_learnt_mask mask;
@@ -37,8 +39,9 @@ bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, j
 /* Whether applying would change which kinds of verdict are masked. */
 bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_settings *settings);
 
-/* Sets the learnt mask's pixels in a bitmap of any window. */
-void jf_learner_add_mask(const jf_learner *learner, jf_window window, jf_bitmap *bitmap);
+/* Of the running block and of the complete one before it. */
+bool jf_learner_read_mean(const jf_learner *learner, jf_backend *backend, const jf_view *view,
+                          jf_mean_image *image, jf_error *error);
 
 jf_defect_counts jf_learner_counts(const jf_learner *learner);
 jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *count, jf_error *error);

@@ -204,7 +204,8 @@ static bool make_ready(jf_pipeline *pipeline, const jf_needs *needs, jf_error *e
 bool jf_pipeline_prepare(jf_pipeline *pipeline, const jf_config *config, const jf_frame *shape,
                          jf_error *error)
 {
-    const jf_needs needs = {config, jf_window_of(shape), config->spots.enable,
+    const jf_needs needs = {config, jf_window_of(shape),
+                            config->spots.enable || config->profile.enable,
                             config->defects.enable && !config->defects.frozen};
     wait_for_at_most(pipeline, 0);
     return jf_pipeline_use_engine(pipeline, &config->engine, error) &&
@@ -368,5 +369,27 @@ bool jf_pipeline_export_mask(jf_pipeline *pipeline, const jf_config *config, jf_
                              jf_error *error)
 {
     wait_for_at_most(pipeline, JF_MAX_SLOTS);
-    return jf_learner_export(&pipeline->learner, config, mask, error);
+    if (!jf_learner_export(&pipeline->learner, config, mask, error))
+        return false;
+    jf_shadow_mark_mask(&pipeline->views.shadow, mask);
+    return true;
+}
+
+bool jf_pipeline_read_mean(jf_pipeline *pipeline, jf_mean_image *image, jf_error *error)
+{
+    *image = (jf_mean_image){0};
+    wait_for_at_most(pipeline, 0);
+    if (!pipeline->views.is_set[JF_VIEW_LEARNING] ||
+        (!pipeline->learner.frames && !pipeline->learner.block_frames))
+        return jf_fail(
+            error,
+            "no frames have been summed: it needs HotEnable, without HotFreeze, and some frames");
+    const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
+    return jf_learner_read_mean(&pipeline->learner, pipeline->engine.backend, &view, image, error);
+}
+
+void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow)
+{
+    wait_for_at_most(pipeline, 0);
+    jf_views_set_shadow(&pipeline->views, shadow);
 }

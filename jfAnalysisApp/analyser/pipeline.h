@@ -11,7 +11,7 @@
 #define JF_ANALYSER_PIPELINE_H
 
 #include "analyser/result.h"
-#include "core/defects.h"
+#include "analyser/shadow.h"
 
 typedef struct jf_pipeline jf_pipeline;
 
@@ -60,6 +60,10 @@ jf_defect *jf_pipeline_list_defects(jf_pipeline *pipeline, size_t limit, size_t 
 /* The user's mask joined with the verdicts that call for masking. The caller frees it. */
 bool jf_pipeline_export_mask(jf_pipeline *pipeline, const jf_config *config, jf_mask *mask,
                              jf_error *error);
+/* The mean of the running block and of the complete one before it, which the caller frees. */
+bool jf_pipeline_read_mean(jf_pipeline *pipeline, jf_mean_image *image, jf_error *error);
+/* Takes a shadow over, and masks it from the next frame on and in exported masks. */
+void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow);
 /* The running block's sums, which the caller frees. */
 bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error);
 /* Adds sums made elsewhere with the same mask, geometry and settings. */

@@ -2,7 +2,7 @@
 #ifndef JF_ANALYSER_RESULT_H
 #define JF_ANALYSER_RESULT_H
 
-#include "core/geometry.h"
+#include "core/profile.h"
 #include "core/stages.h"
 
 typedef struct jf_defect_counts {
@@ -36,14 +36,12 @@ typedef struct jf_scalars {
     jf_index_scalars index;
     int32_t integrated;
     double i_over_sigma, inner_i_over_sigma, outer_i_over_sigma; /* means */
+    int32_t spots_off_ice, spots_overloaded;
+    double spot_intensity;
+    int32_t has_resolution;
+    double resolution; /* Å */
+    double background, ice_score;
 } jf_scalars;
-
-/* Mean counts in equal bins of q, in 1/Å; an empty bin is NaN. */
-typedef struct jf_profile {
-    const float *values;
-    uint32_t bins;          /* 0 if there is no profile */
-    double first_q, step_q; /* the middle of the first bin, and a bin's width */
-} jf_profile;
 
 enum { JF_MAX_SHELLS = 50 };
 

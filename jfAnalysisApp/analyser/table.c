@@ -78,14 +78,15 @@ static const jf_param speed_rows[] = {
     STAGE_ROW(GroupTime, JF_STAGE_GROUP, "Time to group them into spots"),
     STAGE_ROW(PredictTime, JF_STAGE_PREDICT, "Time to predict a frame's reflections"),
     STAGE_ROW(IntegrateTime, JF_STAGE_INTEGRATE, "Time to integrate them"),
+    STAGE_ROW(ProfileTime, JF_STAGE_PROFILE, "Time for profile, ice and background"),
 };
 
 const jf_param_group jf_engine_rows = {"Engine and status", engine_rows, JF_COUNT(engine_rows)};
 const jf_param_group jf_speed_rows = {"Speed", speed_rows, JF_COUNT(speed_rows)};
 
 static const jf_param_group *const groups[] = {
-    &jf_engine_rows, &jf_input_rows,   &jf_geometry_rows,  &jf_defect_rows,
-    &jf_spot_rows,   &jf_predict_rows, &jf_integrate_rows, &jf_speed_rows};
+    &jf_engine_rows,  &jf_input_rows,     &jf_geometry_rows, &jf_defect_rows, &jf_spot_rows,
+    &jf_predict_rows, &jf_integrate_rows, &jf_metric_rows,   &jf_shadow_rows, &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};
 

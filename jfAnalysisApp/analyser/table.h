@@ -36,6 +36,8 @@ typedef struct jf_state {
     char backend_message[JF_TEXT_SIZE], defect_message[JF_TEXT_SIZE], model_message[JF_TEXT_SIZE];
     double offered, analysed, dropped, refused, skipped;
     double frames_judged;
+    int32_t shadow_pixels, shadow_masked;
+    char shadow_message[JF_TEXT_SIZE];
     int32_t transfer;
     double frame_rate, data_rate, latency, latency_tail;
     double stage_milliseconds[JF_STAGES];
@@ -47,7 +49,10 @@ typedef enum jf_command {
     JF_RESTART_SCAN,
     JF_RESET_DEFECTS,
     JF_APPLY_DEFECTS,
-    JF_SAVE_DEFECTS
+    JF_SAVE_DEFECTS,
+    JF_FIND_SHADOW,
+    JF_APPLY_SHADOW,
+    JF_CLEAR_SHADOW
 } jf_command;
 
 /* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
@@ -56,12 +61,14 @@ typedef enum jf_list {
     JF_REFLECTION_LIST,
     JF_DEFECT_LIST,
     JF_INTENSITY_LIST,
-    JF_SHELL_LIST
+    JF_SHELL_LIST,
+    JF_PROFILE_LIST
 } jf_list;
 enum { JF_MOST_COLUMNS = 32 };
 
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
-    jf_defect_rows, jf_spot_rows, jf_predict_rows, jf_integrate_rows;
+    jf_defect_rows, jf_spot_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
+    jf_shadow_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
     {                                                                                              \

@@ -57,6 +57,13 @@ static bool spot_rings_are_current(const jf_views *views, const jf_needs *needs)
            rings_serve(views->rings[JF_VIEW_SPOTS], needs, 0);
 }
 
+static bool profile_is_current(const jf_views *views, const jf_needs *needs)
+{
+    const jf_profile_layout layout = jf_profile_layout_of(needs->config, needs->window);
+    return !needs->config->profile.enable ||
+           (views->profile && jf_profile_map_serves(views->profile, &layout));
+}
+
 static bool learning_is_current(const jf_views *views, const jf_needs *needs)
 {
     return views->is_set[JF_VIEW_LEARNING] &&
@@ -70,7 +77,7 @@ bool jf_views_are_ready(const jf_views *views, const jf_learner *learner, const 
            (!needs->learning || learning_is_current(views, needs)) &&
            (!needs->spots ||
             (views->is_set[JF_VIEW_SPOTS] && spot_rings_are_current(views, needs) &&
-             spot_mask_is_current(views, learner, needs)));
+             profile_is_current(views, needs) && spot_mask_is_current(views, learner, needs)));
 }
 
 static void drop_rings(jf_views *views, jf_view_role role)
@@ -90,6 +97,17 @@ static bool renew_rings(jf_views *views, jf_view_role role, const jf_needs *need
     views->rings[role] =
         rings_serve(other, needs, 0) ? other : jf_rings_create(&layout, pool, error);
     return views->rings[role] != NULL;
+}
+
+static bool renew_profile(jf_views *views, const jf_needs *needs, jf_pool *pool, jf_error *error)
+{
+    const jf_profile_layout layout = jf_profile_layout_of(needs->config, needs->window);
+    views->is_set[JF_VIEW_SPOTS] = false;
+    jf_profile_map_destroy(views->profile);
+    views->profile = jf_profile_map_create(&layout, pool, error);
+    if (views->profile)
+        views->profile->serial = ++views->profile_serial;
+    return views->profile != NULL;
 }
 
 static bool renew_user_mask(jf_views *views, const jf_needs *needs, jf_error *error)
@@ -130,14 +148,15 @@ static bool renew_spot_mask(jf_views *views, const jf_learner *learner, const jf
     views->mask_version++;
     memcpy(mask->words, views->user_mask.words, jf_bitmap_bytes(mask));
     if (views->with_learnt)
-        jf_learner_add_mask(learner, views->window, mask);
+        jf_learnt_mask_add(&learner->mask, learner->findings.window, views->window, mask);
+    jf_learnt_mask_add(&views->shadow.mask, views->shadow.window, views->window, mask);
     return true;
 }
 
 jf_view jf_views_get(const jf_views *views, jf_view_role role)
 {
     return (jf_view){views->window, role == JF_VIEW_SPOTS ? &views->spot_mask : &views->user_mask,
-                     views->rings[role]};
+                     views->rings[role], role == JF_VIEW_SPOTS ? views->profile : NULL};
 }
 
 bool jf_views_hand_over(jf_views *views, jf_view_role role, jf_backend *backend, jf_error *error)
@@ -186,7 +205,17 @@ bool jf_views_update(jf_views *views, jf_learner *learner, const jf_needs *needs
     if (!spot_rings_are_current(views, needs) &&
         !renew_rings(views, JF_VIEW_SPOTS, needs, pool, error))
         return false;
+    if (!profile_is_current(views, needs) && !renew_profile(views, needs, pool, error))
+        return false;
     return views->is_set[JF_VIEW_SPOTS] || jf_views_hand_over(views, JF_VIEW_SPOTS, backend, error);
+}
+
+void jf_views_set_shadow(jf_views *views, jf_shadow shadow)
+{
+    if (shadow.mask.pixels || views->shadow.mask.pixels)
+        jf_bitmap_free(&views->spot_mask);
+    jf_shadow_free(&views->shadow);
+    views->shadow = shadow;
 }
 
 void jf_views_unset(jf_views *views)
@@ -201,4 +230,6 @@ void jf_views_free(jf_views *views)
     drop_rings(views, JF_VIEW_LEARNING);
     jf_bitmap_free(&views->user_mask);
     jf_bitmap_free(&views->spot_mask);
+    jf_profile_map_destroy(views->profile);
+    jf_shadow_free(&views->shadow);
 }

@@ -13,7 +13,10 @@ typedef struct jf_views {
     jf_bitmap user_mask, spot_mask;
     int32_t mask_version;      /* counts the changes of spot_mask */
     jf_rings *rings[JF_VIEWS]; /* the two may be one */
-    bool is_set[JF_VIEWS];     /* in the back end */
+    jf_profile_map *profile;
+    int32_t profile_serial;
+    jf_shadow shadow;      /* that is applied */
+    bool is_set[JF_VIEWS]; /* in the back end */
     bool rings_are_set[JF_VIEWS];
     uint64_t settings_hash, fingerprint; /* of the sums */
 } jf_views;
@@ -30,6 +33,8 @@ bool jf_views_are_ready(const jf_views *views, const jf_learner *learner, const 
 bool jf_views_update(jf_views *views, jf_learner *learner, const jf_needs *needs,
                      jf_backend *backend, jf_pool *pool, jf_error *error);
 jf_view jf_views_get(const jf_views *views, jf_view_role role);
+/* Takes the shadow over, in place of the one before. */
+void jf_views_set_shadow(jf_views *views, jf_shadow shadow);
 /* The back end is a new one, and holds nothing. */
 void jf_views_unset(jf_views *views);
 /* Gives the back end a view as it stands. */

@@ -6,7 +6,9 @@
 
 #include "core/integrate.h"
 #include "core/predict.h"
+#include "core/profile.h"
 #include "core/stages.h"
+#include "core/tiles.h"
 #include "core/verdicts.h"
 #include "cpu/codec.h"
 
@@ -15,11 +17,12 @@ enum { JF_MAX_SLOTS = 8 * JF_MAX_DEVICES };
 /* Learning sees the user's mask and the rings it began with; spot finding, the current ones. */
 typedef enum jf_view_role { JF_VIEW_SPOTS, JF_VIEW_LEARNING, JF_VIEWS } jf_view_role;
 
-/* Both parts live, unchanged, until the view is set again. */
+/* Its parts live, unchanged, until the view is set again. */
 typedef struct jf_view {
     jf_window window;
     const jf_bitmap *mask;
-    const jf_rings *rings; /* NULL if the stage needs none */
+    const jf_rings *rings;         /* NULL if the stage needs none */
+    const jf_profile_map *profile; /* likewise */
 } jf_view;
 
 /* One frame's work. It lives, unchanged, from start to finish, and during a revisit. */
@@ -27,10 +30,11 @@ typedef struct jf_job {
     jf_frame frame;
     jf_codec codec;
     jf_pixel_rule rule;
-    bool learns, finds_spots, predicts;
+    bool learns, finds_spots, profiles, predicts;
     bool integrates;      /* whatever it predicts */
     bool awaits_lattices; /* they come after `finish`, which predicts nothing */
     bool must_be_timed;
+    double gain;
     jf_lit_rule lit;
     jf_spot_plan spots;
     jf_prediction prediction;
@@ -54,6 +58,7 @@ typedef struct jf_outcome {
     const jf_reflection *reflections;
     const jf_intensity *intensities;
     uint32_t integrated;
+    jf_pixel_figures figures;
     jf_transfer transfer;
     bool timed;
     double stage_seconds[JF_STAGES];
@@ -91,6 +96,8 @@ typedef struct jf_backend_calls {
     /* Both take sums of the learning view's size. */
     bool (*read_sums)(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
     bool (*add_sums)(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
+    /* The sums in tiles, in row order. */
+    bool (*read_tiles)(jf_backend *backend, jf_tile *tiles, jf_error *error);
 
     /* A review makes these three calls in turn. `judge` returns the words that hold any verdict, by
      * place; they are valid until the next review. */
@@ -134,7 +141,7 @@ JF_END_C
 /* Whether a job reads pixels through JF_VIEW_SPOTS. */
 static inline bool jf_job_sees_spot_view(const jf_job *job)
 {
-    return job->finds_spots || job->integrates;
+    return job->finds_spots || job->profiles || job->integrates;
 }
 
 static inline bool jf_job_needs_pixels(const jf_job *job)

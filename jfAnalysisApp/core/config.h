@@ -92,6 +92,12 @@ typedef struct jf_integrate_settings {
     int32_t shells;
 } jf_integrate_settings;
 
+typedef struct jf_profile_settings {
+    int32_t enable, bins;
+    double q_min, q_max; /* 1/Å; a q_max of 0 reaches the corners of the frame */
+    int32_t solid_angle, polarisation;
+} jf_profile_settings;
+
 typedef enum jf_index_mode { JF_INDEX_OFF, JF_INDEX_KNOWN_CELL, JF_INDEX_ANY_CELL } jf_index_mode;
 
 typedef struct jf_index_settings {
@@ -118,6 +124,7 @@ typedef struct jf_config {
     jf_index_settings index;
     jf_predict_settings predict;
     jf_integrate_settings integrate;
+    jf_profile_settings profile;
     jf_model model;
     double ring_width; /* pixels */
     /* The rings' centre where there is no geometry; otherwise the middle of the frame. */

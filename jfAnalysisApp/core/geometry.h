@@ -98,6 +98,13 @@ JF_SHARED double jf_inverse_d_squared(const jf_geometry *geometry, double x, dou
     return jf_dot(chord, chord) / (geometry->wavelength * geometry->wavelength);
 }
 
+/* For a unit ray, with this fraction of the beam polarised in the x-z plane. */
+JF_SHARED double jf_polarisation_factor(const jf_geometry *geometry, jf_vec3 ray, double fraction)
+{
+    const double cos_2theta = jf_dot(ray, geometry->beam);
+    return (1 - 2 * fraction) * (1 - ray.y * ray.y) + fraction * (1 + cos_2theta * cos_2theta);
+}
+
 /* The panel's unit normal, pointing away from the sample. */
 JF_SHARED jf_vec3 jf_panel_normal(const jf_geometry *geometry)
 {

@@ -2,6 +2,7 @@
 #ifndef JF_CORE_GROUPING_H
 #define JF_CORE_GROUPING_H
 
+#include "core/ice.h"
 #include "core/spots.h"
 
 /* Integer sums and extremes, so the order of a spot's pixels does not matter. With a quarter of the
@@ -39,16 +40,6 @@ JF_SHARED void jf_spot_sums_join(jf_spot_sums *sums, const jf_spot_sums *more)
     sums->left = JF_MIN(sums->left, more->left);
     sums->right = JF_MAX(sums->right, more->right);
     sums->bottom = JF_MAX(sums->bottom, more->bottom);
-}
-
-/* The chief rings of hexagonal ice, a = 4.498 Å and c = 7.338 Å. */
-JF_SHARED bool jf_is_on_ice(double inverse_d2, double width)
-{
-    const double rings[] = {3.895, 3.669, 3.441, 2.671, 2.249, 2.071, 1.948, 1.917, 1.883};
-    bool on_ice = false;
-    for (int i = 0; i < (int)JF_COUNT(rings); i++)
-        on_ice |= fabs(inverse_d2 - 1 / (rings[i] * rings[i])) <= width;
-    return on_ice;
 }
 
 /* DIALS's limit: past it the strong pixels are not spots, and grouping them would take long. */

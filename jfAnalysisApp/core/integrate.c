@@ -15,7 +15,7 @@ jf_integrate_plan jf_integrate_plan_of(const jf_config *config, const jf_geometr
                                        jf_window window)
 {
     const double d_min = config->predict.d_min, most = jf_most_inverse_d_squared(geometry, window);
-    return (jf_integrate_plan){config->integrate, config->spots.gain,
+    return (jf_integrate_plan){config->integrate,
                                d_min > 0 ? fmin(most, 1 / (d_min * d_min)) : most};
 }
 

@@ -14,7 +14,6 @@ enum {
 
 typedef struct jf_integrate_plan {
     jf_integrate_settings settings;
-    double gain;
     double most_inverse_d2; /* where the last resolution shell ends */
 } jf_integrate_plan;
 

@@ -133,11 +133,9 @@ JF_SHARED bool jf_place(const jf_predict_plan *plan, jf_vec3 ray, jf_reflection 
     if (!(x >= window.x && x < window.x + window.width && y >= window.y &&
           y < window.y + window.height))
         return false;
-    const double f = plan->settings.polarisation, cos_2theta = jf_dot(ray, geometry->beam);
     row->x = (float)x;
     row->y = (float)y;
-    row->polarisation =
-        (float)((1 - 2 * f) * (1 - ray.y * ray.y) + f * (1 + cos_2theta * cos_2theta));
+    row->polarisation = (float)jf_polarisation_factor(geometry, ray, plan->settings.polarisation);
     row->sensor = mu_t > 0 ? (float)(expm1(-mu_t) / expm1(-mu_t / cos_alpha)) : 1;
     row->air = (float)exp(plan->settings.air_mu * plan->distance * (1 / cos_alpha - 1));
     return true;

@@ -13,6 +13,7 @@ typedef enum jf_stage {
     JF_STAGE_GROUP,
     JF_STAGE_PREDICT,
     JF_STAGE_INTEGRATE,
+    JF_STAGE_PROFILE,
     JF_STAGES
 } jf_stage;
 

@@ -84,6 +84,14 @@ static bool find_spots(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_e
     return lap(outcome, JF_STAGE_GROUP, &clock);
 }
 
+static bool profile(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
+{
+    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    double clock = jf_now();
+    return jf_cpu_profile(cpu, &image, job->gain, &outcome->figures, error) &&
+           lap(outcome, JF_STAGE_PROFILE, &clock);
+}
+
 static bool learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
     const jf_image image = image_of(cpu, job, JF_VIEW_LEARNING);
@@ -106,6 +114,7 @@ static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, 
     }
     const bool ok = (!job->finds_spots || find_spots(cpu, job, outcome, error)) &&
                     (!job->predicts || use_lattices(cpu, job, outcome, error)) &&
+                    (!job->profiles || profile(cpu, job, outcome, error)) &&
                     (!job->learns || learn(cpu, job, outcome, error));
     return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
@@ -134,6 +143,7 @@ static const jf_backend_calls calls = {.destroy = destroy,
                                        .clear_sums = jf_cpu_clear_sums,
                                        .read_sums = jf_cpu_read_sums,
                                        .add_sums = jf_cpu_add_sums,
+                                       .read_tiles = jf_cpu_read_tiles,
                                        .tally = jf_cpu_tally,
                                        .judge = jf_cpu_judge,
                                        .read_pixels = jf_cpu_read_pixels};

@@ -15,6 +15,8 @@ typedef struct jf_cpu {
     jf_buffer strong, marked, wanted; /* bitmaps */
     jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities;
     const void *pixels; /* of the latest frame, as a jf_image reads them */
+    jf_moments samples[JF_SAMPLES];
+    float profile[JF_MAX_PROFILE_BINS];
     jf_defect_sums sums;
     uint16_t *recent; /* see jf_learn_pixel; in the rings' order */
     jf_buffer verdicts;
@@ -71,12 +73,17 @@ jf_moments jf_cpu_background(const int32_t *values, size_t count, double gain);
 bool jf_cpu_integrate(jf_cpu *cpu, const jf_job *job, const jf_image *image, jf_outcome *outcome,
                       jf_error *error);
 
+/* profile.c */
+bool jf_cpu_profile(jf_cpu *cpu, const jf_image *image, double gain, jf_pixel_figures *figures,
+                    jf_error *error);
+
 /* defects.c */
 bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error);
 void jf_cpu_free_sums(jf_cpu *cpu);
 bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error);
 bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
+bool jf_cpu_read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error);
 bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error);
 const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
                                     jf_error *error);

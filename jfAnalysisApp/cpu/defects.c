@@ -205,6 +205,31 @@ bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *
     return jf_defect_sums_fold(&cpu->sums, sums, error);
 }
 
+typedef struct tiling {
+    jf_learnt learnt;
+    jf_tiling grid;
+    jf_tile *tiles;
+} tiling;
+
+static void sum_tiles(void *context, size_t row, int worker)
+{
+    (void)worker;
+    const tiling *work = context;
+    for (uint32_t column = 0; column < work->grid.columns; column++)
+        work->tiles[row * work->grid.columns + column] =
+            jf_tile_at(&work->learnt, work->grid.side, column, (uint32_t)row);
+}
+
+bool jf_cpu_read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
+{
+    (void)error;
+    jf_cpu *cpu = (jf_cpu *)backend;
+    tiling work = {learnt_of(cpu), jf_tiling_of(cpu->views[JF_VIEW_LEARNING].window), tiles};
+    settle(cpu, NULL);
+    jf_pool_run(cpu->pool, work.grid.rows, sum_tiles, &work);
+    return true;
+}
+
 bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error)
 {
     (void)error;

@@ -47,6 +47,7 @@ jf_moments jf_cpu_background(const int32_t *values, size_t count, double gain)
 static jf_intensity integrate_row(const integration *work, uint32_t number, int32_t *around)
 {
     const jf_integrate_plan *plan = &work->job->integration;
+    const double gain = work->job->gain;
     const uint32_t place = jf_cpu_place_of_row(work->cpu, work->job, work->counts, number);
     const jf_shoebox box =
         jf_shoebox_of(&plan->settings, (const jf_reflection *)work->cpu->reflections.data + place);
@@ -64,7 +65,7 @@ static jf_intensity integrate_row(const integration *work, uint32_t number, int3
             around[count++] =
                 jf_shoebox_value(work->image, window, &box, __builtin_ctzll(bits), row);
     }
-    return jf_intensity_of(peak, jf_cpu_background(around, count, plan->gain), plan->gain, number);
+    return jf_intensity_of(peak, jf_cpu_background(around, count, gain), gain, number);
 }
 
 static void integrate_rows(void *context, size_t step, int worker)

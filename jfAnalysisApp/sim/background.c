@@ -82,6 +82,8 @@ bool jf_sim_spread_background(jf_simulator *simulator, jf_error *error)
     background->level_of = jf_allocate((size_t)geometry->width * geometry->height, 1, error);
     if (!background->level_of)
         return false;
+    simulator->arm_x = cos(simulator->settings.arm_angle * JF_DEGREE);
+    simulator->arm_y = sin(simulator->settings.arm_angle * JF_DEGREE);
     quantise_profile(simulator, level_of_bin);
     map_levels(geometry, level_of_bin, background->level_of);
     if (background->means[JF_SIM_LEVELS - 1] > JF_POISSON_TABLE_MOST)
@@ -92,8 +94,22 @@ bool jf_sim_spread_background(jf_simulator *simulator, jf_error *error)
     return background->tables != NULL;
 }
 
+bool jf_simulator_in_shadow(const jf_simulator *simulator, uint32_t x, uint32_t y)
+{
+    const jf_sim_settings *settings = &simulator->settings;
+    const double dx = x + 0.5 - settings->typed.beam_x, dy = y + 0.5 - settings->typed.beam_y;
+    const double along = dx * simulator->arm_x + dy * simulator->arm_y;
+    const double across = dy * simulator->arm_x - dx * simulator->arm_y;
+    return settings->stop_radius > 0 &&
+           (dx * dx + dy * dy < settings->stop_radius * settings->stop_radius ||
+            (along > 0 && fabs(across) < settings->arm_width / 2));
+}
+
 double jf_simulator_background(const jf_simulator *simulator, uint32_t x, uint32_t y)
 {
     const jf_sim_background *background = &simulator->background;
-    return background->means[background->level_of[(size_t)y * simulator->header.mask.width + x]];
+    const double share =
+        jf_simulator_in_shadow(simulator, x, y) ? simulator->settings.stop_leak : 1;
+    return share *
+           background->means[background->level_of[(size_t)y * simulator->header.mask.width + x]];
 }

@@ -1,4 +1,5 @@
-/* Paints a frame row by row: background, spots, defects, then the detector's own encoding. */
+/* Paints a frame row by row: background, spots, shadow, defects, then the detector's own encoding.
+ */
 #include <stdlib.h>
 
 #include "sim/internal.h"
@@ -111,6 +112,17 @@ static void paint_spots(painter *brush, int32_t y)
     }
 }
 
+/* No spot shows in the shadow. */
+static void paint_shadow(painter *brush, int32_t y)
+{
+    const jf_simulator *simulator = brush->simulator;
+    for (int32_t x = 0; simulator->settings.stop_radius > 0 && x < brush->width; x++)
+        if (jf_simulator_in_shadow(simulator, (uint32_t)x, (uint32_t)y)) {
+            brush->row[x] = 0;
+            add_photons(brush, x, jf_simulator_background(simulator, (uint32_t)x, (uint32_t)y));
+        }
+}
+
 static void paint_defects(painter *brush, int32_t y)
 {
     const jf_simulator *simulator = brush->simulator;
@@ -175,6 +187,7 @@ bool jf_simulator_draw(const jf_simulator *simulator, uint32_t index, void *pixe
         const size_t first = (size_t)y * (size_t)brush.width;
         paint_background(&brush, y);
         paint_spots(&brush, y);
+        paint_shadow(&brush, y);
         paint_defects(&brush, y);
         saturate_and_mask(brush.row, simulator->header.mask.words + first, brush.width,
                           settings->saturation + 1);

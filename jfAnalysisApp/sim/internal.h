@@ -36,6 +36,7 @@ typedef struct jf_sim_settings {
     double d_min, mosaicity, intensity, b_factor, spot_width;
     double background, solvent_ring, ice_strength;
     int32_t ice_rings;
+    double stop_radius, arm_width, arm_angle, stop_leak;
     int32_t hot, dead, errors, intermittent;
     double hot_counts;
     int32_t extra_spots;
@@ -60,6 +61,7 @@ struct jf_simulator {
     jf_header header;
     jf_lattice cell; /* before it is oriented */
     jf_sim_background background;
+    double arm_x, arm_y; /* the beam stop's arm runs this way */
     jf_true_defect *defects;
     size_t defect_count;
     jf_sim_squares squares;

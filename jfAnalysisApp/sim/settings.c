@@ -92,7 +92,14 @@ static const jf_param background_rows[] = {
          100, NULL),
     CHOICE("IceRings", ice_rings, "Powder rings of hexagonal ice", "Disable", jf_disable_enable),
     REAL("IceStrength", ice_strength, "Height of the strongest ice ring, in Backgrounds", "5", 0,
-         1000, NULL)};
+         1000, NULL),
+    REAL("BeamStop", stop_radius, "Radius of a beam stop's shadow; 0 is none", "0", 0, JF_MAX_SIDE,
+         "pixels"),
+    REAL("BeamStopArm", arm_width, "Width of its arm", "16", 0, JF_MAX_SIDE, "pixels"),
+    REAL("BeamStopAngle", arm_angle, "Direction of the arm, from +x towards +y", "30", -360, 360,
+         "deg"),
+    REAL("BeamStopLeak", stop_leak, "Share of the background that is left in the shadow", "0.02", 0,
+         1, NULL)};
 
 static const jf_param planted_rows[] = {
     WHOLE("HotPixels", hot, "Pixels that always count too much", "10", 0, MOST_PLANTED),

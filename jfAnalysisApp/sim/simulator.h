@@ -52,6 +52,8 @@ jf_true_spot *jf_simulator_spots(const jf_simulator *simulator, uint32_t index, 
 bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice);
 /* The planted defects, in row order. */
 const jf_true_defect *jf_simulator_defects(const jf_simulator *simulator, size_t *count);
+/* Whether the beam stop or its arm covers the centre of a pixel. */
+bool jf_simulator_in_shadow(const jf_simulator *simulator, uint32_t x, uint32_t y);
 /* A pixel's mean background, in counts. */
 double jf_simulator_background(const jf_simulator *simulator, uint32_t x, uint32_t y);
 

@@ -4,6 +4,7 @@
 #define JF_TESTS_REFERENCE_H
 
 #include "core/defects.h"
+#include "core/samples.h"
 
 enum { PLAIN_ERROR = INT32_MIN, PLAIN_SATURATED = INT32_MAX };
 
@@ -84,5 +85,12 @@ size_t plain_clip(int32_t *values, size_t count, double gain);
 /* Integrates one of `rows`, which are all of the frame's. False if it is given up. */
 bool plain_integrate(const plain_image *image, const jf_config *config, const jf_reflection *rows,
                      size_t count, const jf_reflection *own, jf_intensity *intensity);
+
+/* One value for each of the settings' bins, which end at `most_q`. */
+double *plain_profile(const plain_image *image, const jf_config *config, double most_q);
+double plain_background_level(const plain_image *image, const jf_samples *samples, double gain);
+double plain_ice_score(const plain_image *image, const jf_samples *samples, double gain);
+/* 0 if it is not measurable. */
+double plain_resolution(const jf_spot *spots, size_t count);
 
 #endif

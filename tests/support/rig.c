@@ -50,6 +50,7 @@ void outcome_free(outcome *copy)
     free(copy->spots);
     free(copy->reflections);
     free(copy->intensities);
+    free((void *)copy->profile.values);
     jf_bitmap_free(&copy->strong);
     *copy = (outcome){0};
 }
@@ -173,6 +174,8 @@ outcome outcome_of(const jf_result *result)
         .reflections = copy_of(result->reflections, scalars->predicted, sizeof(jf_reflection)),
         .intensities = copy_of(result->intensities, scalars->integrated, sizeof(jf_intensity)),
         .shells = result->shells,
+        .profile = {copy_of(result->profile.values, (int32_t)result->profile.bins, sizeof(float)),
+                    result->profile.bins, result->profile.first_q, result->profile.step_q},
         .message = result->message,
         .transfer = result->transfer};
 }

@@ -19,6 +19,7 @@ typedef struct outcome {
     jf_reflection *reflections;
     jf_intensity *intensities;
     jf_shells shells;
+    jf_profile profile;
     jf_bitmap strong; /* if the rig keeps it */
     jf_error message;
     jf_transfer transfer;
