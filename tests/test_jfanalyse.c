@@ -145,6 +145,10 @@ static void test_results_file(void)
     testOk(rows > 0 && jf_h5_read_numbers(file, "/entry_1/integrated/sigma", &sigma, 1) == rows &&
                fabs(value_in("r/integrated.csv", 0, "sigma") / sigma - 1) < 1e-6,
            "it has the %zu intensities of integrated.csv", rows);
+    double q = 0;
+    testOk(jf_h5_read_numbers(file, "/entry_1/profile/q", &q, 1) == rows_in("r/profile.csv") &&
+               fabs(value_in("r/profile.csv", 0, "q") / q - 1) < 1e-6,
+           "and the bins of profile.csv");
     jf_h5_close(file);
     testOk(rows_in("r/lattices.csv") == 0 && access("r/indexed.expt", F_OK) != 0,
            "without indexing there is no lattice");

@@ -285,6 +285,9 @@ static void test_further_lists(void)
     record_list(SHELLS);
     check_list("HDFIntegrated", SHELLS, 3, (size_t)pv_get("Ana1:IntegrateShells_RBV"), "d",
                "Ana1:ShellD_RBV");
+    record_list(PROFILE);
+    check_list("HDFIntegrated", PROFILE, 3, (size_t)pv_get("Ana1:ProfileBins_RBV"), "q",
+               "Ana1:ProfileQ_RBV");
     record_list(LATTICES);
     check_list("HDFIntegrated", LATTICES, 3, 0, "a", NULL);
     testOk(strncmp(read_written_text("HDFIntegrated", "JFListColumns").text, "lattice,a,", 10) == 0,
