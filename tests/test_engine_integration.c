@@ -80,7 +80,8 @@ static void compare(rig *bench, uint32_t index, uint16_t gain, comparison *all)
          own < found->intensities + found->scalars.integrated; own++) {
         const jf_reflection *row = &found->reflections[own->reflection];
         const jf_true_spot key = {.h = row->h, .k = row->k, .l = row->l};
-        const jf_true_spot *spot = bsearch(&key, spots, count, sizeof key, by_indices);
+        const jf_true_spot *spot =
+            spots ? bsearch(&key, spots, count, sizeof key, by_indices) : NULL;
         const double truth = spot ? spot->counts * gain : 0,
                      z = (own->intensity - truth) / own->sigma;
         all->count++, all->measured += own->intensity, all->truth += truth;

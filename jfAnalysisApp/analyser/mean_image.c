@@ -123,8 +123,10 @@ static double lowest_nearby(const jf_mean_image *image, const ring *rings, uint3
 bool jf_ring_levels_measure(jf_ring_levels *levels, const jf_mean_image *image, jf_error *error)
 {
     ring *rings = jf_allocate(image->rings, sizeof *rings, error);
-    *levels = (jf_ring_levels){.expected =
-                                   rings ? jf_allocate(image->rings, sizeof(double), error) : NULL};
+    *levels = (jf_ring_levels){0};
+    if (!rings)
+        return false;
+    levels->expected = jf_allocate(image->rings, sizeof *levels->expected, error);
     if (levels->expected) {
         take_clipped_means(image, rings);
         levels->stop_rings = fill_in_stop(image, rings, levels->expected);

@@ -117,8 +117,10 @@ bool jf_samples_choose(jf_samples *samples, jf_window window, const jf_geometry 
                    of_ring = JF_ICE_ARCS * JF_ICE_ZONES * size;
     const size_t most = of_areas + JF_ICE_RINGS * of_ring;
     picking work = {window, stride_over(window), jf_allocate(most, sizeof(pick), error), 0};
-    *samples =
-        (jf_samples){.pixels = work.picks ? jf_allocate(most, sizeof(uint32_t), error) : NULL};
+    *samples = (jf_samples){0};
+    if (!work.picks)
+        return false;
+    samples->pixels = jf_allocate(most, sizeof *samples->pixels, error);
     if (samples->pixels) {
         pick_areas(&work, of_areas);
         if (geometry)
