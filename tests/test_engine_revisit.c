@@ -32,8 +32,14 @@ static void *finish_and_revisit(void *argument)
     own->ok = calls->finish(own->backend, own->slot, &own->job, &made, error) == JF_FRAME_OK &&
               made.counts.predicted_found == 0;
     for (int first = 1; own->ok && first >= 0; first--) {
-        own->ok = jf_job_set_lattices(&own->job, own->config, own->models + first, mosaicities,
-                                      first ? 1 : own->lattices, &own->result) &&
+        jf_job_await_lattices(&own->job, own->config);
+        for (int i = 0; i < (first ? 1 : own->lattices); i++) {
+            jf_config config = *own->config;
+            config.model = own->models[first + i], config.predict.mosaicity = mosaicities[i];
+            own->ok &=
+                jf_job_add_lattice(&own->job, &config, own->result.scalars.angle, &own->result);
+        }
+        own->ok = own->ok &&
                   calls->revisit(own->backend, own->slot, &own->job, &made, error) == JF_FRAME_OK;
         jf_job_report(&own->job, &made, &own->result);
     }

@@ -24,6 +24,7 @@ static void init_locks(jf_analyser *analyser)
     pthread_cond_init(&analyser->progress, &monotonic);
     pthread_condattr_destroy(&monotonic);
     pthread_mutex_init(&analyser->writing, NULL);
+    pthread_mutex_init(&analyser->recording, NULL);
     pthread_mutex_init(&analyser->lock, NULL);
 }
 
@@ -78,6 +79,8 @@ void jf_analyser_destroy(jf_analyser *analyser)
         pthread_join(analyser->input_thread, NULL);
     if (analyser->has_output_thread)
         pthread_join(analyser->output_thread, NULL);
+    jf_error unused;
+    jf_record_to(analyser, "", &unused);
     pthread_mutex_unlock(&analyser->writing);
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
@@ -87,6 +90,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     pthread_cond_destroy(&analyser->output_work);
     pthread_cond_destroy(&analyser->progress);
     pthread_mutex_destroy(&analyser->lock);
+    pthread_mutex_destroy(&analyser->recording);
     pthread_mutex_destroy(&analyser->writing);
     free(analyser);
 }
@@ -111,6 +115,9 @@ static bool install_setup(jf_analyser *analyser, void *context, jf_error *error)
 static bool change_setting(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                            jf_error *error)
 {
+    if (param->offset == offsetof(jf_settings, results_file) &&
+        !jf_record_to(analyser, value->text, error))
+        return jf_fail_in(error, "%s", param->name);
     jf_setup changed = analyser->setup;
     const bool ok = jf_setup_change(&changed, param, value, error) &&
                     (jf_run_errand(analyser, install_setup, &changed, error) ||
@@ -154,15 +161,38 @@ static bool save_defects(jf_analyser *analyser, jf_error *error)
     return ok;
 }
 
+static bool forget_lattices(jf_analyser *analyser, void *context, jf_error *error)
+{
+    (void)context, (void)error;
+    jf_pipeline_forget_lattices(analyser->pipeline);
+    pthread_mutex_lock(&analyser->lock);
+    jf_board_forget_lattices(&analyser->board);
+    pthread_mutex_unlock(&analyser->lock);
+    return true;
+}
+
 static bool run_command(jf_analyser *analyser, jf_command command, jf_error *error)
 {
-    if (command == JF_FIND_SHADOW || command == JF_APPLY_SHADOW || command == JF_CLEAR_SHADOW)
+    switch (command) {
+    case JF_FIND_SHADOW:
+    case JF_APPLY_SHADOW:
+    case JF_CLEAR_SHADOW:
         return jf_run_shadow_command(analyser, command, error);
-    if (command == JF_SAVE_DEFECTS)
+    case JF_SAVE_DEFECTS:
         return save_defects(analyser, error);
-    if (command == JF_RESET_DEFECTS || command == JF_APPLY_DEFECTS)
-        return jf_run_errand(analyser, command == JF_RESET_DEFECTS ? reset_defects : apply_defects,
-                             NULL, error);
+    case JF_RESET_DEFECTS:
+        return jf_run_errand(analyser, reset_defects, NULL, error);
+    case JF_APPLY_DEFECTS:
+        return jf_run_errand(analyser, apply_defects, NULL, error);
+    case JF_RESET_INDEXING:
+        return jf_run_errand(analyser, forget_lattices, NULL, error);
+    case JF_SAVE_MODEL:
+        return jf_save_found_model(analyser, error);
+    case JF_FLUSH_RESULTS:
+        return jf_flush_results(analyser, error);
+    default:
+        break;
+    }
     pthread_mutex_lock(&analyser->lock);
     if (command == JF_CLEAR_STATUS)
         jf_board_clear_status(&analyser->board);

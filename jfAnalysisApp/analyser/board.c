@@ -45,6 +45,10 @@ void jf_board_count(jf_board *board, const jf_result *result, double arrived, do
         break;
     default:
         state->analysed++;
+        if (result->scalars.index.indexed)
+            board->found = result->found;
+        if (result->has_evidence)
+            jf_geometry_sums_add(&board->geometry_sums, &result->geometry, &result->evidence);
         note_frame(board, result, result->message.text[0] ? JF_MINOR : JF_NO_ALARM, out);
         jf_meters_count(&board->meters, result, arrived, out, state);
     }
@@ -104,6 +108,21 @@ void jf_board_note_write(jf_board *board, const jf_param *param, const jf_error 
     snprintf(board->state.last_error, JF_TEXT_SIZE, "%s", error->text);
 }
 
+void jf_board_note_recorder(jf_board *board, jf_recorder_state recorder)
+{
+    jf_state *state = &board->state;
+    snprintf(state->results_path, JF_TEXT_SIZE, "%s", recorder.path);
+    state->results_written = (double)recorder.written;
+    state->results_lost = (double)recorder.lost;
+    board->recorder_fault = recorder.error;
+}
+
+void jf_board_forget_lattices(jf_board *board)
+{
+    board->found = (jf_model){0};
+    board->geometry_sums = (jf_geometry_sums){0};
+}
+
 void jf_board_clear_status(jf_board *board)
 {
     board->refusal_count = 0;
@@ -136,12 +155,20 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MAJOR, board->refusals[board->refusal_count - 1].error.text);
     else if (setup->contradiction.text[0])
         set_status(state, JF_MAJOR, setup->contradiction.text);
+    else if (board->recorder_fault.text[0])
+        set_status(state, JF_MAJOR, board->recorder_fault.text);
     else if (board->overloaded)
         set_status(state, JF_MINOR, JF_OVERLOAD_MESSAGE);
     else if (setup->gap.text[0])
         set_status(state, JF_MINOR, setup->gap.text);
     else if (board->frame_severity == JF_MINOR)
         set_status(state, JF_MINOR, board->frame_problem.text);
+    else if (state->results_lost > 0)
+        set_status(
+            state, JF_MINOR,
+            "Results came faster than they could be written, and ResultsFile lacks some frames");
+    else if (state->suggestion.differs && setup->config.index.mode != JF_INDEX_OFF)
+        set_status(state, JF_MINOR, state->suggestion.message);
     else
         set_status(state, JF_NO_ALARM, state->backend_message);
 }
@@ -166,6 +193,21 @@ static void describe_defects(char *text, const jf_defect_settings *settings,
                  pipeline->frames_judged);
 }
 
+static void describe_lattice(char *text, const jf_result *result)
+{
+    const jf_crystal *own = &result->crystals[0];
+    const jf_unit_cell *cell = &own->cell;
+    if (result->scalars.index.indexed)
+        snprintf(text, JF_TEXT_SIZE,
+                 "%c %.2f %.2f %.2f A, %.1f %.1f %.1f deg (%s) fits %d of %d spots", own->centring,
+                 cell->a, cell->b, cell->c, cell->alpha, cell->beta, cell->gamma, own->bravais,
+                 own->spots, result->scalars.spots);
+    else if (result->index_reason.text[0])
+        snprintf(text, JF_TEXT_SIZE, "Not indexed: %s", result->index_reason.text);
+    else
+        snprintf(text, JF_TEXT_SIZE, "Indexing was not tried");
+}
+
 void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_state *pipeline)
 {
     jf_state *state = &board->state;
@@ -177,6 +219,8 @@ void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_
     /* The verdicts belong to the detector, and may change with no frame. */
     board->shown.scalars.defects =
         setup->config.defects.enable ? pipeline->defects : (jf_defect_counts){0};
+    describe_lattice(state->index_message, &board->shown);
+    jf_suggest(&board->geometry_sums, &setup->config, &state->suggestion);
     jf_meters_read_latency(&board->meters, state);
     refresh_status(board, setup);
 }

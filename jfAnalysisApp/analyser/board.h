@@ -5,6 +5,7 @@
 
 #include "analyser/meters.h"
 #include "analyser/pipeline.h"
+#include "analyser/recorder.h"
 #include "analyser/setup.h"
 
 enum { JF_MOST_REFUSALS = 16 };
@@ -30,6 +31,9 @@ typedef struct jf_board {
     jf_error frame_problem;
     double overload_until; /* frames before this time do not clear the warning */
     bool overloaded;
+    jf_model found; /* the latest lattice that indexed a frame */
+    jf_geometry_sums geometry_sums;
+    jf_error recorder_fault;
 } jf_board;
 
 void jf_board_free(jf_board *board);
@@ -40,6 +44,8 @@ void jf_board_count(jf_board *board, const jf_result *result, double arrived, do
 void jf_board_show(jf_board *board, const jf_result *result);
 /* Notes how a write went; `error` is NULL if it was accepted. */
 void jf_board_note_write(jf_board *board, const jf_param *param, const jf_error *error);
+void jf_board_note_recorder(jf_board *board, jf_recorder_state recorder);
+void jf_board_forget_lattices(jf_board *board);
 void jf_board_clear_status(jf_board *board);
 void jf_board_reset_counters(jf_board *board);
 

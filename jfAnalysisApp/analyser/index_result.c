@@ -1,5 +1,15 @@
 #include "analyser/index_result.h"
 
+jf_index_request jf_request_of(const jf_config *config, const jf_peak *peaks, size_t count)
+{
+    return (jf_index_request){.settings = &config->index,
+                              .widths = &config->predict,
+                              .model = &config->model,
+                              .ice_width = config->spots.ice_width,
+                              .peaks = peaks,
+                              .count = count};
+}
+
 jf_index_scalars jf_index_scalars_of(const jf_solution *solution)
 {
     const jf_crystal *first = &solution->crystals[0];

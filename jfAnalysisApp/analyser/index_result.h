@@ -1,10 +1,12 @@
-/* From the indexer's solution to a frame's scalars. */
+/* Between the analyser's terms and the indexer's. */
 #ifndef JF_ANALYSER_INDEX_RESULT_H
 #define JF_ANALYSER_INDEX_RESULT_H
 
 #include "analyser/result.h"
 #include "index/indexer.h"
 
+/* It points into the config. */
+jf_index_request jf_request_of(const jf_config *config, const jf_peak *peaks, size_t count);
 jf_index_scalars jf_index_scalars_of(const jf_solution *solution);
 
 #endif

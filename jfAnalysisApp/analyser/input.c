@@ -54,7 +54,9 @@ static void feed(feeder *own)
 {
     jf_analyser *analyser = own->analyser;
     jf_entry *entry = jf_take_waiting(analyser, JF_TAKEN);
-    const jf_config config = analyser->setup.config;
+    jf_config config = analyser->setup.config;
+    config.hurried = entry->hurried;
+    config.begins_scan = entry->place_in_scan == 0;
     const double angle = angle_of(&analyser->setup, entry);
     entry->settings_version = analyser->setup.settings_version;
     entry->model_version = analyser->setup.model_version;

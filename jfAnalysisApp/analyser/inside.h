@@ -23,6 +23,7 @@ typedef struct jf_entry {
     jf_frame frame;
     int64_t place_in_scan;
     double arrived;
+    bool hurried; /* it was offered, by a caller that does not wait */
     int32_t settings_version, model_version;
 } jf_entry;
 
@@ -52,6 +53,9 @@ struct jf_analyser {
     atomic_bool input_called; /* set with every signal of input_work, for polling */
     pthread_mutex_t writing;  /* one write or errand at a time; taken before `lock` */
     jf_shadow shadow;         /* the last one found; under `writing` */
+
+    pthread_mutex_t recording; /* taken before `lock` */
+    jf_recorder *recorder;     /* changed only with all three locks held */
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t input_work, output_work, progress;
@@ -83,6 +87,12 @@ void *jf_output_thread(void *argument);
 bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error *error);
 /* Likewise with `writing` held. */
 bool jf_run_shadow_command(jf_analyser *analyser, jf_command command, jf_error *error);
+
+/* saving.c. All but the first need `writing` held. An empty path ends the recording. */
+void jf_record_result(jf_analyser *analyser, const jf_result *result);
+bool jf_record_to(jf_analyser *analyser, const char *path, jf_error *error);
+bool jf_flush_results(jf_analyser *analyser, jf_error *error);
+bool jf_save_found_model(jf_analyser *analyser, jf_error *error);
 
 /* The rest need `lock` held. A deadline is on the clock of jf_now. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);

@@ -36,29 +36,27 @@ static bool would_integrate(const jf_job *job, const jf_config *config)
 void jf_job_await_lattices(jf_job *job, const jf_config *config)
 {
     job->awaits_lattices = true;
+    job->prediction.lattices = 0;
     job->predicts = false;
     job->integrates = would_integrate(job, config);
 }
 
-bool jf_job_set_lattices(jf_job *job, const jf_config *config, const jf_model *models,
-                         const double *mosaicities, int count, jf_result *result)
+bool jf_job_add_lattice(jf_job *job, const jf_config *config, double angle, jf_result *result)
 {
     const jf_window window = jf_window_of(&job->frame);
-    jf_config own = *config;
-    job->predicts = false;
-    job->prediction.lattices = config->predict.enable ? JF_MIN(count, JF_MAX_LATTICES) : 0;
-    for (int i = 0; i < job->prediction.lattices; i++) {
-        own.model = models[i];
-        own.predict.mosaicity = mosaicities[i];
-        if (!jf_predict_plan_make(&job->prediction.plans[i], &own, window, result->scalars.angle,
-                                  &result->message))
-            return jf_fail_in(&result->message, "nothing is predicted");
-    }
-    job->predicts = job->prediction.lattices > 0;
+    jf_prediction *prediction = &job->prediction;
+    if (!config->predict.enable)
+        return true;
+    if (!jf_predict_plan_make(&prediction->plans[prediction->lattices], config, window, angle,
+                              &result->message))
+        return jf_fail_in(&result->message, job->predicts ? "a further lattice is not predicted"
+                                                          : "nothing is predicted");
     /* The settings' geometry keeps the shells the same from frame to frame. */
-    if (job->predicts && would_integrate(job, config))
+    if (!job->predicts && would_integrate(job, config))
         job->integration = jf_integrate_plan_of(
-            config, result->has_geometry ? &result->geometry : &models[0].geometry, window);
+            config, result->has_geometry ? &result->geometry : &config->model.geometry, window);
+    prediction->lattices++;
+    job->predicts = true;
     return true;
 }
 
@@ -75,7 +73,7 @@ bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, do
     result->has_geometry = config->model.has_geometry;
     result->geometry = config->model.geometry;
     if (config->model.has_lattice)
-        jf_job_set_lattices(job, config, &config->model, &config->predict.mosaicity, 1, result);
+        jf_job_add_lattice(job, config, result->scalars.angle, result);
     job->integrates = job->predicts && would_integrate(job, config);
     return true;
 }

@@ -12,11 +12,9 @@ bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, do
 /* Before the job starts: its lattices are to come after its spots, in place of the settings' one.
  */
 void jf_job_await_lattices(jf_job *job, const jf_config *config);
-/* Plans the prediction of up to JF_MAX_LATTICES models, each with its mosaicity in degrees, at the
- * result's angle. False, with a warning in the result's message, if any cannot be made; nothing is
- * then predicted. Neither the config's model nor its mask is read. */
-bool jf_job_set_lattices(jf_job *job, const jf_config *config, const jf_model *models,
-                         const double *mosaicities, int count, jf_result *result);
+/* Plans the prediction of one more lattice, JF_MAX_LATTICES at most: the config's, at an angle in
+ * degrees. False, with a warning in the result's message, if it cannot be made. */
+bool jf_job_add_lattice(jf_job *job, const jf_config *config, double angle, jf_result *result);
 /* It may be called again after a revisit. */
 void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *result);
 

@@ -22,6 +22,9 @@ void jf_refresh_board(jf_analyser *analyser)
 {
     jf_pipeline_state state;
     jf_pipeline_read_state(analyser->pipeline, &state);
+    jf_board_note_recorder(&analyser->board, analyser->recorder
+                                                 ? jf_recorder_read(analyser->recorder)
+                                                 : (jf_recorder_state){0});
     jf_board_refresh(&analyser->board, &analyser->setup, &state);
 }
 
@@ -70,6 +73,7 @@ static void publish(publisher *own)
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->model_version;
     const double out = own->last_frame = jf_now();
+    jf_record_result(analyser, result);
     if (analyser->host.frame_done)
         analyser->host.frame_done(analyser->host.context, result);
 

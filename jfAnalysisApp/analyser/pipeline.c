@@ -5,16 +5,8 @@
 #include <stdlib.h>
 
 #include "analyser/admission.h"
-#include "analyser/engine.h"
-#include "analyser/job.h"
+#include "analyser/slot.h"
 #include "analyser/views.h"
-
-typedef struct slot {
-    jf_job job;
-    jf_result result;
-    bool started, reviews;
-    jf_defect_settings defects;
-} slot;
 
 /* The submitting thread owns the engine, the views and the learner. It lends the learner to the
  * collecting thread for a frame that ends in a review, and waits until that frame is released. */
@@ -23,11 +15,13 @@ struct jf_pipeline {
     jf_views views;
     jf_learner learner;
     bool mask_lags; /* a review made verdicts while HotAutoApply was off */
-    slot slots[JF_MAX_SLOTS];
+    jf_slot_context shared;
+    jf_slot slots[JF_MAX_SLOTS];
+    int slots_for_stills;
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t released;
-    int oldest, in_flight;
+    int slot_count, oldest, in_flight;
     bool reviewing;
     jf_error gpu_fault;
     jf_pipeline_state state;
@@ -40,25 +34,33 @@ jf_pipeline *jf_pipeline_create(jf_error *error)
         return NULL;
     pthread_mutex_init(&pipeline->lock, NULL);
     pthread_cond_init(&pipeline->released, NULL);
+    pipeline->shared.engine = &pipeline->engine;
+    pipeline->slot_count = 1;
+    for (int i = 0; i < JF_MAX_SLOTS; i++)
+        pipeline->slots[i].context = &pipeline->shared, pipeline->slots[i].number = i;
     strcpy(pipeline->state.description, "Not started yet");
     return pipeline;
+}
+
+static void stop_engine(jf_pipeline *pipeline)
+{
+    for (int i = 0; i < JF_MAX_SLOTS; i++)
+        jf_slot_rest(&pipeline->slots[i]);
+    jf_sweep_rest(&pipeline->shared.sweep);
+    jf_engine_stop(&pipeline->engine);
 }
 
 void jf_pipeline_destroy(jf_pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    jf_engine_stop(&pipeline->engine);
+    stop_engine(pipeline);
+    jf_sweep_free(&pipeline->shared.sweep);
     jf_views_free(&pipeline->views);
     jf_learner_reset(&pipeline->learner);
     pthread_cond_destroy(&pipeline->released);
     pthread_mutex_destroy(&pipeline->lock);
     free(pipeline);
-}
-
-static int slot_count(const jf_pipeline *pipeline)
-{
-    return pipeline->engine.backend ? pipeline->engine.backend->depth : 1;
 }
 
 static void wait_for_at_most(jf_pipeline *pipeline, int in_flight)
@@ -147,8 +149,10 @@ static bool replace_engine(jf_pipeline *pipeline, const jf_engine_settings *sett
         return false;
     const bool carries =
         pipeline->learner.frames > 0 && jf_pipeline_read_sums(pipeline, &sums, &ignored);
-    jf_engine_stop(&pipeline->engine);
+    stop_engine(pipeline);
     pipeline->engine = engine;
+    pipeline->slots_for_stills =
+        JF_MIN(JF_MAX(jf_processor_count() * 3 / 4, engine.backend->depth), engine.backend->slots);
     jf_views_unset(&pipeline->views);
     if (carries &&
         !(jf_views_hand_over(&pipeline->views, JF_VIEW_LEARNING, engine.backend, &ignored) &&
@@ -227,9 +231,9 @@ static void fail_frame(jf_pipeline *pipeline, jf_result *result, jf_frame_status
 static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_config *config,
                                    double angle, jf_error *error)
 {
-    slot *own = &pipeline->slots[number];
+    jf_slot *own = &pipeline->slots[number];
     const jf_job *job = &own->job;
-    if (!jf_job_plan(&own->job, config, &own->result.frame, angle, &own->result)) {
+    if (!jf_slot_plan(own, config, angle)) {
         *error = own->result.message;
         return JF_FRAME_REFUSED;
     }
@@ -242,7 +246,7 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
         own->result.scalars.defects = jf_learner_counts(&pipeline->learner);
     if (job->learns) {
         const bool was_reviewed = !pipeline->learner.unreviewed;
-        own->defects = config->defects;
+
         pipeline->learner.detector = jf_reported_size(&job->frame);
         own->reviews =
             jf_learner_count(&pipeline->learner, &config->defects, angle) || job->frame.last;
@@ -253,27 +257,42 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
     return backend->calls->start(backend, number, job, error);
 }
 
+/* A still stays longer when it is indexed, so more are kept in flight, at a cost in memory. */
+static int take_slot(jf_pipeline *pipeline, const jf_config *config)
+{
+    const bool indexes_stills = config->index.mode != JF_INDEX_OFF && config->model.scan.step == 0;
+    const jf_backend *backend = pipeline->engine.backend;
+    const int count = !backend ? 1 : indexes_stills ? pipeline->slots_for_stills : backend->depth;
+    wait_for_at_most(pipeline, count == pipeline->slot_count ? count - 1 : 0);
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->slot_count = count;
+    pipeline->oldest %= count;
+    const int number = (pipeline->oldest + pipeline->in_flight) % count;
+    pthread_mutex_unlock(&pipeline->lock);
+    return number;
+}
+
 void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf_frame *frame,
                         double angle)
 {
     jf_error error;
+    atomic_store(&pipeline->shared.others_wait, true);
     const bool has_engine = jf_pipeline_use_engine(pipeline, &config->engine, &error);
-    wait_for_at_most(pipeline, slot_count(pipeline) - 1);
-    pthread_mutex_lock(&pipeline->lock);
-    const int number = (pipeline->oldest + pipeline->in_flight) % slot_count(pipeline);
-    pthread_mutex_unlock(&pipeline->lock);
-
-    slot *own = &pipeline->slots[number];
+    const int number = take_slot(pipeline, config);
+    jf_slot *own = &pipeline->slots[number];
     own->reviews = false;
     jf_result_unanalysed(&own->result, frame, JF_FRAME_OK);
     const jf_frame_status status =
         has_engine ? start_frame(pipeline, number, config, angle, &error) : JF_FRAME_FAILED;
     own->started = status == JF_FRAME_OK;
-    if (!own->started)
+    if (own->started)
+        jf_slot_proceed(own);
+    else
         fail_frame(pipeline, &own->result, status, &error);
 
     pthread_mutex_lock(&pipeline->lock);
     pipeline->in_flight++;
+    atomic_store(&pipeline->shared.others_wait, pipeline->in_flight > 1);
     pipeline->reviewing = own->reviews;
     pthread_mutex_unlock(&pipeline->lock);
 }
@@ -300,21 +319,16 @@ static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, ap
 
 jf_result *jf_pipeline_collect(jf_pipeline *pipeline)
 {
-    slot *own = &pipeline->slots[pipeline->oldest];
+    jf_slot *own = &pipeline->slots[pipeline->oldest];
     jf_result *result = &own->result;
     jf_error error;
     if (own->started) {
-        jf_backend *backend = pipeline->engine.backend;
-        jf_outcome outcome;
-        const jf_frame_status status =
-            backend->calls->finish(backend, pipeline->oldest, &own->job, &outcome, &error);
+        const jf_frame_status status = jf_slot_finish(own, &error);
         own->started = status == JF_FRAME_OK;
-        if (own->started)
-            jf_job_report(&own->job, &outcome, result);
-        else
+        if (!own->started)
             fail_frame(pipeline, result, status, &error);
     }
-    if (own->reviews && !review(pipeline, &own->defects, IF_AUTOMATIC, &error))
+    if (own->reviews && !review(pipeline, &own->config.defects, IF_AUTOMATIC, &error))
         jf_error_set(&result->message, "the defect verdicts could not be renewed: %s", error.text);
     if (own->reviews && own->started)
         result->scalars.defects = jf_learner_counts(&pipeline->learner);
@@ -323,7 +337,7 @@ jf_result *jf_pipeline_collect(jf_pipeline *pipeline)
 
 bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error *error)
 {
-    const slot *own = &pipeline->slots[pipeline->oldest];
+    const jf_slot *own = &pipeline->slots[pipeline->oldest];
     jf_backend *backend = pipeline->engine.backend;
     *strong = (jf_bitmap){0};
     if (!own->started || !own->job.finds_spots)
@@ -337,10 +351,17 @@ void jf_pipeline_release(jf_pipeline *pipeline)
     pthread_mutex_lock(&pipeline->lock);
     if (pipeline->slots[pipeline->oldest].reviews)
         pipeline->reviewing = false;
-    pipeline->oldest = (pipeline->oldest + 1) % slot_count(pipeline);
-    pipeline->in_flight--;
+    pipeline->oldest = (pipeline->oldest + 1) % pipeline->slot_count;
+    if (--pipeline->in_flight <= 1)
+        atomic_store(&pipeline->shared.others_wait, false);
     pthread_cond_signal(&pipeline->released);
     pthread_mutex_unlock(&pipeline->lock);
+}
+
+void jf_pipeline_forget_lattices(jf_pipeline *pipeline)
+{
+    wait_for_at_most(pipeline, 0);
+    jf_sweep_forget(&pipeline->shared.sweep);
 }
 
 void jf_pipeline_reset_defects(jf_pipeline *pipeline)

@@ -49,6 +49,9 @@ void jf_pipeline_release(jf_pipeline *pipeline);
 
 void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state);
 
+/* A rotation's next frame starts indexing afresh. */
+void jf_pipeline_forget_lattices(jf_pipeline *pipeline);
+
 /* Forgets the sums, the verdicts and the learnt mask. */
 void jf_pipeline_reset_defects(jf_pipeline *pipeline);
 /* Brings the verdicts up to date, and with `apply` makes them the learnt mask. */

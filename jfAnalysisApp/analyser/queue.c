@@ -99,8 +99,10 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
     pthread_mutex_lock(&analyser->lock);
     while (waits && !analyser->stopping && analyser->waiting >= analyser->queue_size)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
-    jf_entry made = {
-        .state = frame->skip ? JF_SKIPPED : JF_WAITING, .frame = *frame, .arrived = arrived};
+    jf_entry made = {.state = frame->skip ? JF_SKIPPED : JF_WAITING,
+                     .frame = *frame,
+                     .arrived = arrived,
+                     .hurried = !waits};
     made.frame.repeat |= is_sent_again(&analyser->scan, frame);
     made.place_in_scan = place_in_scan(analyser, &made.frame);
     const bool taken = entry && !analyser->stopping && (waits || has_room(analyser, frame));

@@ -4,6 +4,7 @@
 
 #include "core/profile.h"
 #include "core/stages.h"
+#include "index/indexer.h"
 
 typedef struct jf_defect_counts {
     int32_t hot, dead, error, intermittent, patch;
@@ -65,7 +66,11 @@ struct jf_result {
     jf_shells shells;
     jf_profile profile;
     bool has_geometry;
-    jf_geometry geometry; /* of the settings, before any refinement */
+    jf_geometry geometry;  /* of the settings, before any refinement */
+    jf_error index_reason; /* if it is not indexed */
+    jf_model found;        /* the first lattice, with its refined geometry */
+    bool has_evidence;     /* no earlier frame had this solution */
+    jf_geometry_evidence evidence;
     jf_error message;
     jf_transfer transfer;
     bool timed; /* the GPU times only some frames, since timing costs time */

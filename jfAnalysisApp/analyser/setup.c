@@ -48,7 +48,9 @@ static void describe_model(jf_setup *setup, jf_source geometry_from, jf_source s
                  "Geometry from %s: %.2f mm, %.5f A, centre (%.1f, %.1f)",
                  source_names[geometry_from], typed.distance, typed.wavelength, typed.beam_x,
                  typed.beam_y);
-    if (model->has_lattice)
+    if (setup->config.index.feeds_prediction)
+        strcpy(lattice, "Lattice from the indexer");
+    else if (model->has_lattice)
         snprintf(lattice, sizeof lattice, "Lattice from %s: %c %.2f %.2f %.2f A",
                  source_names[lattice_from], "PABCIFR"[model->lattice.centring],
                  jf_length(model->lattice.a), jf_length(model->lattice.b),
@@ -56,6 +58,27 @@ static void describe_model(jf_setup *setup, jf_source geometry_from, jf_source s
     snprintf(setup->model_message, sizeof setup->model_message,
              "%s. Scan from %s: start %g, step %g deg. %s", geometry, source_names[scan_from],
              model->scan.start, model->scan.step, lattice);
+}
+
+/* A lattice that is given can lend its cell, even where the indexer's takes its place. */
+static void resolve_indexing(jf_setup *setup)
+{
+    const int32_t source = setup->settings.lattice_source;
+    jf_index_settings *index = &setup->config.index;
+    jf_model *model = &setup->config.model;
+    const jf_lattice *given = &model->lattice;
+    jf_error reason;
+    index->centring = setup->settings.lattice.centring;
+    if (model->has_lattice && index->cell.a + index->cell.b + index->cell.c == 0) {
+        index->cell = jf_cell_of(&(jf_basis){{given->a, given->b, given->c}});
+        index->centring = given->centring;
+    }
+    index->feeds_prediction =
+        source == JF_FROM_INDEXER || (source == JF_FROM_AUTO && index->mode != JF_INDEX_OFF);
+    model->has_lattice &= !index->feeds_prediction;
+    if (index->mode != JF_INDEX_OFF && !setup->gap.text[0] &&
+        jf_index_check(index, model, &reason) != JF_INDEXED)
+        jf_error_set(&setup->gap, "Nothing can be indexed: %s", reason.text);
 }
 
 static void resolve_model(jf_setup *setup)
@@ -69,7 +92,9 @@ static void resolve_model(jf_setup *setup)
     /* A crystal with no scan is a still, oriented as the model has it. */
     const jf_source scan =
         choose(settings->scan_source, file->has_scan || file->has_lattice, header->has_scan);
-    const jf_source lattice = choose(settings->lattice_source, file->has_lattice, false);
+    const bool asks_indexer = settings->lattice_source == JF_FROM_INDEXER;
+    const jf_source lattice = choose(asks_indexer ? JF_FROM_AUTO : settings->lattice_source,
+                                     file->has_lattice && !setup->has_adopted_lattice, false);
     const jf_source first_axis = choose(JF_FROM_AUTO, file->has_axis, header->has_axis);
     const jf_source axis = from[geometry]->has_axis ? geometry : first_axis;
     setup->config.model = (jf_model){.has_geometry = from[geometry]->has_geometry,
@@ -88,6 +113,9 @@ static void resolve_model(jf_setup *setup)
         jf_error_set(&setup->gap, "ScanSource is %s, which gives no scan", source_names[scan]);
     else if (lattice != JF_FROM_PVS && !from[lattice]->has_lattice)
         jf_error_set(&setup->gap, "LatticeSource is ModelFile, which gives no crystal");
+    else if (asks_indexer && settings->config.index.mode == JF_INDEX_OFF)
+        jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
+    resolve_indexing(setup);
     describe_model(setup, geometry, scan, lattice);
 }
 
@@ -181,6 +209,7 @@ static bool take_effect(jf_setup *setup, const jf_param *param, const char *text
     }
     if (IS(param, model_file)) {
         setup->model = (jf_model){0};
+        setup->has_adopted_lattice = false;
         return !text[0] || jf_expt_read(text, &setup->model, error);
     }
     if (IS(param, devices))
@@ -245,7 +274,10 @@ void jf_setup_adopt_files(jf_setup *setup)
     if (model->has_lattice)
         settings->lattice = model->lattice;
     settings->config.input = setup->config.input;
-    settings->geometry_source = settings->scan_source = settings->lattice_source = JF_FROM_PVS;
+    settings->geometry_source = settings->scan_source = JF_FROM_PVS;
+    setup->has_adopted_lattice = model->has_lattice;
+    if (settings->lattice_source == JF_FROM_MODEL)
+        settings->lattice_source = JF_FROM_PVS;
     settings->trusted_source = JF_FROM_PVS;
     setup->settings_version++;
     jf_setup_resolve(setup);

@@ -12,6 +12,7 @@ typedef struct jf_setup {
     jf_model model;
     int32_t least_threads;
     uint32_t adopted_width, adopted_height; /* of a file's detector, which no setting holds */
+    bool has_adopted_lattice;               /* so Auto no longer goes to ModelFile for it */
 
     /* Made from the above by jf_setup_resolve. */
     jf_config config;

@@ -79,14 +79,27 @@ static const jf_param speed_rows[] = {
     STAGE_ROW(PredictTime, JF_STAGE_PREDICT, "Time to predict a frame's reflections"),
     STAGE_ROW(IntegrateTime, JF_STAGE_INTEGRATE, "Time to integrate them"),
     STAGE_ROW(ProfileTime, JF_STAGE_PROFILE, "Time for profile, ice and background"),
+    STAGE_ROW(IndexTime, JF_STAGE_INDEX, "Time to index a frame, GPU and host"),
 };
 
+static const jf_param file_rows[] = {
+    JF_SETTING_ROW(
+        ResultsFile, JF_TEXT, results_file,
+        "HDF5 file for every frame's results. Each write starts a new one; empty ends it"),
+    JF_COMMAND_ROW(ResultsFlush, JF_FLUSH_RESULTS, "Put the results so far in the file now"),
+    JF_STATE_ROW(ResultsPath, JF_TEXT, results_path, "That file, numbered if the name was taken"),
+    JF_STATE_ROW(ResultsWritten, JF_REAL, results_written, "Frames in it"),
+    JF_STATE_ROW(ResultsLost, JF_REAL, results_lost, "Frames that could not be written to it"),
+};
+
+static const jf_param_group recording_rows = {"Results file", file_rows, JF_COUNT(file_rows)};
 const jf_param_group jf_engine_rows = {"Engine and status", engine_rows, JF_COUNT(engine_rows)};
 const jf_param_group jf_speed_rows = {"Speed", speed_rows, JF_COUNT(speed_rows)};
 
 static const jf_param_group *const groups[] = {
-    &jf_engine_rows,  &jf_input_rows,     &jf_geometry_rows, &jf_defect_rows, &jf_spot_rows,
-    &jf_predict_rows, &jf_integrate_rows, &jf_metric_rows,   &jf_shadow_rows, &jf_speed_rows};
+    &jf_engine_rows, &jf_input_rows,  &jf_geometry_rows, &jf_defect_rows,
+    &jf_spot_rows,   &jf_index_rows,  &jf_predict_rows,  &jf_integrate_rows,
+    &jf_metric_rows, &jf_shadow_rows, &recording_rows,   &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};
 

@@ -4,9 +4,12 @@
 #define JF_ANALYSER_TABLE_H
 
 #include "analyser/analyser.h"
+#include "analyser/suggestion.h"
 
 /* Auto takes the first of ModelFile, HeaderFile and the PVs that has the part. */
 typedef enum jf_source { JF_FROM_AUTO, JF_FROM_PVS, JF_FROM_MODEL, JF_FROM_HEADER } jf_source;
+/* No header has a lattice, so LatticeSource uses that number for the indexer. */
+enum { JF_FROM_INDEXER = JF_FROM_HEADER };
 
 /* Behind the JF_SETTING rows. */
 typedef struct jf_settings {
@@ -26,6 +29,7 @@ typedef struct jf_settings {
     int32_t scan_first_id, scan_frames;
     char angle_attribute[JF_TEXT_SIZE];
     jf_lattice lattice;
+    char found_model_file[JF_TEXT_SIZE], results_file[JF_TEXT_SIZE];
 } jf_settings;
 
 /* Behind the JF_STATE rows. Counters are doubles, which do not wrap. */
@@ -38,6 +42,10 @@ typedef struct jf_state {
     double frames_judged;
     int32_t shadow_pixels, shadow_masked;
     char shadow_message[JF_TEXT_SIZE];
+    char index_message[JF_TEXT_SIZE];
+    jf_suggestion suggestion;
+    char results_path[JF_TEXT_SIZE];
+    double results_written, results_lost;
     int32_t transfer;
     double frame_rate, data_rate, latency, latency_tail;
     double stage_milliseconds[JF_STAGES];
@@ -52,7 +60,10 @@ typedef enum jf_command {
     JF_SAVE_DEFECTS,
     JF_FIND_SHADOW,
     JF_APPLY_SHADOW,
-    JF_CLEAR_SHADOW
+    JF_CLEAR_SHADOW,
+    JF_RESET_INDEXING,
+    JF_SAVE_MODEL,
+    JF_FLUSH_RESULTS
 } jf_command;
 
 /* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
@@ -66,8 +77,9 @@ typedef enum jf_list {
 } jf_list;
 enum { JF_MOST_COLUMNS = 32 };
 
+extern const jf_choice jf_centrings[];
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
-    jf_defect_rows, jf_spot_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
+    jf_defect_rows, jf_spot_rows, jf_index_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
     jf_shadow_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \

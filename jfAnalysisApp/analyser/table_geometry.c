@@ -3,10 +3,9 @@
 static const jf_choice sources[] = {
     {.label = "Auto"}, {.label = "PVs"}, {.label = "ModelFile"}, {.label = "HeaderFile"}, {0}};
 static const jf_choice lattice_sources[] = {
-    {.label = "Auto"}, {.label = "PVs"}, {.label = "ModelFile"}, {0}};
-static const jf_choice centrings[] = {
-    {.label = "P"}, {.label = "A"}, {.label = "B"}, {.label = "C"},
-    {.label = "I"}, {.label = "F"}, {.label = "R"}, {0}};
+    {.label = "Auto"}, {.label = "PVs"}, {.label = "ModelFile"}, {.label = "Indexer"}, {0}};
+const jf_choice jf_centrings[] = {{.label = "P"}, {.label = "A"}, {.label = "B"}, {.label = "C"},
+                                  {.label = "I"}, {.label = "F"}, {.label = "R"}, {0}};
 
 #define TILT_ROW(name, field, description)                                                         \
     JF_SETTING_ROW(name, JF_REAL, geometry.field, description, JF_RANGE(-360, 360), .unit = "deg", \
@@ -28,9 +27,10 @@ static const jf_param rows[] = {
         ScanSource, JF_CHOICE, scan_source,
         "Source of the scan's start and step. Auto tries ModelFile, HeaderFile, then the PVs",
         .choices = sources),
-    JF_SETTING_ROW(LatticeSource, JF_CHOICE, lattice_source,
-                   "Source of the lattice. Auto tries ModelFile, then the PVs",
-                   .choices = lattice_sources),
+    JF_SETTING_ROW(
+        LatticeSource, JF_CHOICE, lattice_source,
+        "Source of the lattice to predict. Auto tries the indexer, ModelFile, then the PVs",
+        .choices = lattice_sources),
     JF_SETTING_ROW(BeamX, JF_REAL, geometry.beam_x, "Beam centre along x, before any tilt",
                    JF_RANGE(-1e6, 1e6), .unit = "px", .precision = 2),
     JF_SETTING_ROW(BeamY, JF_REAL, geometry.beam_y, "Beam centre along y, before any tilt",
@@ -87,8 +87,9 @@ static const jf_param rows[] = {
     LATTICE_ROW(LatticeCX, c, x),
     LATTICE_ROW(LatticeCY, c, y),
     LATTICE_ROW(LatticeCZ, c, z),
-    JF_SETTING_ROW(Centring, JF_CHOICE, lattice.centring, "Centring of the lattice in the PVs",
-                   .choices = centrings),
+    JF_SETTING_ROW(Centring, JF_CHOICE, lattice.centring,
+                   "Centring of the known cell, and of the lattice in the PVs",
+                   .choices = jf_centrings),
     JF_RESULT_ROW(Angle, JF_REAL, angle, "Scan angle at the middle of the frame", .unit = "deg",
                   .precision = 4),
     JF_STATE_ROW(ModelMessage, JF_TEXT, model_message,

@@ -7,14 +7,12 @@ static const jf_choice statuses[] = {
     {"Off", JF_NO_ALARM},         {"Indexed", JF_NO_ALARM},   {"Gathering", JF_NO_ALARM},
     {"TooFewSpots", JF_NO_ALARM}, {"NoLattice", JF_NO_ALARM}, {"BadCell", JF_MINOR},
     {"NoGeometry", JF_MINOR},     {"Failed", JF_MAJOR},       {0}};
+static const jf_choice checks[] = {{"OK", JF_NO_ALARM}, {"Differs", JF_MINOR}, {0}};
 static const jf_choice classes[] = {
     {.label = "None"}, {.label = "aP"}, {.label = "mP"}, {.label = "mC"},
     {.label = "oP"},   {.label = "oC"}, {.label = "oI"}, {.label = "oF"},
     {.label = "hR"},   {.label = "tP"}, {.label = "tI"}, {.label = "hP"},
     {.label = "cP"},   {.label = "cI"}, {.label = "cF"}, {0}};
-static const jf_choice centrings[] = {
-    {.label = "P"}, {.label = "A"}, {.label = "B"}, {.label = "C"},
-    {.label = "I"}, {.label = "F"}, {.label = "R"}, {0}};
 
 #define KNOWN_LENGTH(name, part)                                                                   \
     JF_SETTING_ROW(name, JF_REAL, config.index.cell.part, "Known cell: the length of " #part,      \
@@ -67,6 +65,15 @@ static const jf_param rows[] = {
         MosaicitySource, JF_CHOICE, config.index.keeps_mosaicity,
         "Auto predicts a found lattice with its own widths; PVs, with Mosaicity and DomainWidth",
         .choices = mosaicity_sources),
+    JF_SETTING_ROW(BeamWarning, JF_REAL, config.index.beam_limit,
+                   "Warn if the suggested centre is further off", .initial = "2", JF_RANGE(0, 1e6),
+                   .unit = "px", .precision = 1),
+    JF_SETTING_ROW(DistanceWarning, JF_REAL, config.index.distance_limit,
+                   "Likewise for the suggested distance", .initial = "1", JF_RANGE(0, 100),
+                   .unit = "%", .precision = 1),
+    JF_SETTING_ROW(IndexModelFile, JF_TEXT, found_model_file, "DIALS .expt that IndexSave writes"),
+    JF_COMMAND_ROW(IndexSave, JF_SAVE_MODEL, "Save the latest lattice and its geometry"),
+    JF_COMMAND_ROW(IndexReset, JF_RESET_INDEXING, "Forget lattices and suggestions"),
     JF_RESULT_ROW(IndexStatus, JF_CHOICE, index.status, "How indexing went", .choices = statuses),
     JF_RESULT_ROW(Indexed, JF_INTEGER, index.indexed, "1 if the frame has a lattice"),
     JF_RESULT_ROW(NumIndexed, JF_INTEGER, index.spots, "Spots indexed, by any lattice"),
@@ -75,7 +82,7 @@ static const jf_param rows[] = {
                   "Goes up as a rotation's lattice is renewed"),
     CELL_ROWS(Found, cell, "First lattice's cell"),
     JF_RESULT_ROW(FoundCentring, JF_CHOICE, index.centring, "That cell's centring",
-                  .choices = centrings),
+                  .choices = jf_centrings),
     JF_RESULT_ROW(Bravais, JF_CHOICE, index.bravais, "Its Bravais class", .choices = classes),
     CELL_ROWS(Conventional, conventional, "That class's cell"),
     CELL_ROWS(Reduced, reduced, "Niggli's reduced cell"),
@@ -83,6 +90,18 @@ static const jf_param rows[] = {
                   "R.m.s. distance of spots from predictions", .unit = "px", .precision = 3),
     JF_RESULT_ROW(FoundMosaicity, JF_REAL, index.mosaicity,
                   "Its mosaic spread, a standard deviation", .unit = "deg", .precision = 3),
+    JF_STATE_ROW(IndexMessage, JF_TEXT, index_message, "The frame's lattice, or why it has none"),
+    JF_STATE_ROW(SuggestedBeamX, JF_REAL, suggestion.beam_x, "BeamX as the indexed spots have it",
+                 .unit = "px", .precision = 2),
+    JF_STATE_ROW(SuggestedBeamY, JF_REAL, suggestion.beam_y, "BeamY likewise", .unit = "px",
+                 .precision = 2),
+    JF_STATE_ROW(SuggestedDistance, JF_REAL, suggestion.distance, "Distance likewise", .unit = "mm",
+                 .precision = 3),
+    JF_STATE_ROW(SuggestedFrames, JF_REAL, suggestion.solutions,
+                 "Stills or wedges behind them. With none they read 0"),
+    JF_STATE_ROW(GeometryCheck, JF_CHOICE, suggestion.differs,
+                 "Whether they differ from the settings", .choices = checks),
+    JF_STATE_ROW(GeometryMessage, JF_TEXT, suggestion.message, "Both in a sentence"),
 };
 
 const jf_param_group jf_index_rows = {"Indexing", rows, JF_COUNT(rows)};

@@ -35,7 +35,8 @@ typedef struct bench {
     jf_limits limits; /* all zeros on the CPU */
     uint64_t digests[JF_MOST_BENCH_FRAMES];
     jf_scalars typical;
-    jf_error wrong; /* the first result that was */
+    uint32_t indexed; /* of the distinct frames */
+    jf_error wrong;   /* the first result that was */
     int32_t next_id;
 } bench;
 
@@ -43,15 +44,18 @@ typedef struct bench {
 static uint64_t digest_of(const jf_result *result)
 {
     const jf_scalars *scalars = &result->scalars;
-    const int32_t counts[] = {scalars->status, scalars->strong, scalars->spots, scalars->predicted,
-                              scalars->matched};
+    const int32_t counts[] = {scalars->status,     scalars->strong,  scalars->spots,
+                              scalars->predicted,  scalars->matched, scalars->integrated,
+                              scalars->index.spots};
+    /* What a rotation's lattice gives depends on the frames before. */
+    const bool follows = result->found.scan.step != 0;
     uint64_t digest = 0;
-    for (size_t i = 0; i < JF_COUNT(counts); i++)
+    for (size_t i = 0; i < (follows ? 3 : JF_COUNT(counts)); i++)
         digest = digest * 1000003 + (uint64_t)counts[i];
     for (int32_t i = 0; i < scalars->spots; i += 1 + scalars->spots / 32)
         digest = digest * 1000003 + (uint64_t)result->spots[i].intensity +
                  (uint64_t)(1e6 * result->spots[i].x);
-    for (int32_t i = 0; i < scalars->predicted; i += 1 + scalars->predicted / 32)
+    for (int32_t i = 0; !follows && i < scalars->predicted; i += 1 + scalars->predicted / 32)
         digest = digest * 1000003 + (uint64_t)result->reflections[i].l;
     return digest;
 }
@@ -84,10 +88,12 @@ static bool take_digests(bench *own, jf_config config, jf_error *error)
     jf_pipeline *pipeline = jf_pipeline_create(error);
     config.engine = (jf_engine_settings){.backend = JF_BACKEND_CPU};
     config.defects.enable = false;
+    own->indexed = 0;
     for (uint32_t i = 0; pipeline && i < own->load.count; i++) {
         const jf_result *result = run_alone(own, pipeline, &config, i);
         own->digests[i] = digest_of(result);
         own->typical = result->scalars;
+        own->indexed += (uint32_t)result->scalars.index.indexed;
         jf_pipeline_release(pipeline);
     }
     jf_pipeline_destroy(pipeline);
@@ -184,6 +190,9 @@ static bool measure_algorithm(bench *own, jf_error *error)
         printf(" %6.2f %6.2f", rate * own->limits.upload_seconds,
                stages[JF_STAGE_THRESHOLD] / own->limits.read_seconds);
     putchar('\n');
+    if (config.index.mode != JF_INDEX_OFF)
+        printf("%10s %u of %u frames index; %d reflections are integrated on the last\n", "",
+               own->indexed, own->load.count, own->typical.integrated);
     fflush(stdout);
     return true;
 }
@@ -245,10 +254,10 @@ static bool measure(bench *own, jf_error *error)
         !apply_settings(own, error) || !measure_limits(own, error))
         return false;
     const bool on_gpu = own->limits.upload_seconds > 0;
-    printf("%24s %-53s %8s %-15s%s\n", "", "each stage alone, median us", "together",
+    printf("%24s %-80s %8s %-15s%s\n", "", "each stage alone, median us", "together",
            "half load, ms", on_gpu ? "  rate/ thresh./" : "");
     printf("algorithm   spots  refl.   upload   decode  defects  thresh.    group  predict "
-           "frames/s  median     99%%%s\n",
+           " integr.  profile    index frames/s  median     99%%%s\n",
            on_gpu ? " upload   read" : "");
     for (char number[] = "0"; number[0] < '0' + (own->one_algorithm ? 1 : ALGORITHMS); number[0]++)
         if ((!own->one_algorithm &&

@@ -20,7 +20,4 @@ void jf_crystals_print_cell(const jf_crystals *found);
 bool jf_crystals_save(const jf_crystals *found, const char *folder, const char *frames_path,
                       jf_error *error);
 
-/* The experiment with a result's first lattice, and the beam centre that was refined with it. */
-jf_model jf_model_of_result(const jf_result *result, jf_model experiment);
-
 #endif

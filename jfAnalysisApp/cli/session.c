@@ -41,8 +41,9 @@ static void count_frame(jf_session *session, const jf_result *result)
     session->spots += (uint64_t)result->scalars.spots;
     session->predicted += (uint64_t)result->scalars.predicted;
     session->integrated += (uint64_t)result->scalars.integrated;
-    if (result->scalars.index.lattices) {
-        const jf_model model = jf_model_of_result(result, session->experiment);
+    if (result->scalars.index.indexed) {
+        jf_model model = result->found;
+        model.scan.frames = JF_MAX(model.scan.frames, session->scan_frames);
         jf_crystals_note(&session->crystals, result, &model);
     }
     if (is_analysed(result) && result->message.text[0])
@@ -168,8 +169,7 @@ bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, 
     jf_config config;
     jf_analyser_read_config(session->analyser, &config);
     session->indexes = has_pixels && config.index.mode != JF_INDEX_OFF;
-    session->experiment = config.model;
-    session->experiment.scan.frames = session->call->first + frames;
+    session->scan_frames = session->call->first + frames;
     session->progress = jf_progress_start(frames);
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
@@ -196,12 +196,12 @@ static bool write_defects(jf_session *session, size_t *count, jf_error *error)
 
 static void print_summary(jf_session *session, double seconds, bool has_pixels, size_t defects)
 {
-    char backend[JF_TEXT_SIZE] = "";
+    char text[JF_TEXT_SIZE] = "";
     jf_error ignored;
-    jf_analyser_get(session->analyser, "BackendMessage", backend, &ignored);
+    jf_analyser_get(session->analyser, "BackendMessage", text, &ignored);
     printf("Frames:      %u of %u in %.2f s (%.1f frames/s)\n", session->done - session->unanalysed,
            session->done, seconds, session->done / seconds);
-    printf("Back end:    %s\n", backend);
+    printf("Back end:    %s\n", text);
     if (has_pixels)
         printf("Spots:       %llu (%.1f a frame)\nDefects:     %zu\n",
                (unsigned long long)session->spots,
@@ -209,6 +209,9 @@ static void print_summary(jf_session *session, double seconds, bool has_pixels, 
     if (session->indexes)
         printf("Indexed:     %u of %u frames\n", session->crystals.indexed, session->done);
     jf_crystals_print_cell(&session->crystals);
+    if (session->crystals.indexed &&
+        jf_analyser_get(session->analyser, "GeometryMessage", text, &ignored))
+        printf("Geometry:    %s\n", text);
     printf("Predictions: %llu\n", (unsigned long long)session->predicted);
     if (session->integrated)
         printf("Integrated:  %llu\n", (unsigned long long)session->integrated);

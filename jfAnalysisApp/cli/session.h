@@ -26,7 +26,7 @@ typedef struct jf_session {
     /* Between start and finish, the rest belongs to the analyser's output thread. */
     jf_tables tables;
     jf_recorder *recorder; /* NULL without pixels */
-    jf_model experiment;
+    uint32_t scan_frames;
     bool indexes;
     jf_crystals crystals;
     jf_error output_error;

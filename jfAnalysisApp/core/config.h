@@ -113,6 +113,7 @@ typedef struct jf_index_settings {
     int32_t max_lattices;
     double wedge; /* degrees of a rotation whose spots are gathered */
     int32_t keeps_mosaicity;
+    double beam_limit, distance_limit; /* pixels and per cent by which a suggestion may differ */
     bool feeds_prediction;
 } jf_index_settings;
 
@@ -135,6 +136,8 @@ typedef struct jf_config {
     const jf_mask *mask;
     int32_t mask_version;
     bool time_every_frame; /* for benchmarks: GPU stages then run one after the other */
+    bool hurried;          /* the frame was queued, and must not wait for a rotation's indexing */
+    bool begins_scan;
 } jf_config;
 
 #endif

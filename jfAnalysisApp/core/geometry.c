@@ -56,6 +56,14 @@ double jf_most_inverse_d_squared(const jf_geometry *geometry, jf_window window)
     return most;
 }
 
+bool jf_same_geometry(const jf_geometry *one, const jf_geometry *other)
+{
+    return jf_same_vector(one->origin, other->origin) && jf_same_vector(one->fast, other->fast) &&
+           jf_same_vector(one->slow, other->slow) && jf_same_vector(one->beam, other->beam) &&
+           one->pixel_x == other->pixel_x && one->pixel_y == other->pixel_y &&
+           one->wavelength == other->wavelength;
+}
+
 /* The typed frame and the laboratory differ by half a turn about x, so this goes both ways. */
 static jf_vec3 swap_frame(jf_vec3 v)
 {

@@ -78,6 +78,9 @@ bool jf_lattice_check(const jf_lattice *lattice, jf_error *error);
 /* The greatest 1/d² on a window. It is exact up to 2θ = 90°, where a corner has it. */
 double jf_most_inverse_d_squared(const jf_geometry *geometry, jf_window window);
 
+/* Whether two give every pixel the same ray and wavelength. */
+bool jf_same_geometry(const jf_geometry *one, const jf_geometry *other);
+
 jf_geometry jf_geometry_from_typed(const jf_typed_geometry *typed);
 jf_typed_geometry jf_geometry_to_typed(const jf_geometry *geometry);
 

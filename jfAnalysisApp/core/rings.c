@@ -76,18 +76,13 @@ jf_ring_layout jf_ring_layout_of(const jf_config *config, jf_window window)
         .centre_y = config->has_centre ? config->centre_y : window.y + window.height / 2.0};
 }
 
-static bool same_vector(jf_vec3 a, jf_vec3 b)
-{
-    return a.x == b.x && a.y == b.y && a.z == b.z;
-}
-
 static bool same_position(const jf_ring_layout *from, const jf_ring_layout *to)
 {
     const jf_geometry *a = &from->geometry, *b = &to->geometry;
     if (!from->has_geometry)
         return from->centre_x == to->centre_x && from->centre_y == to->centre_y;
-    return same_vector(a->origin, b->origin) && same_vector(a->fast, b->fast) &&
-           same_vector(a->slow, b->slow) && same_vector(a->beam, b->beam) &&
+    return jf_same_vector(a->origin, b->origin) && jf_same_vector(a->fast, b->fast) &&
+           jf_same_vector(a->slow, b->slow) && jf_same_vector(a->beam, b->beam) &&
            a->pixel_x == b->pixel_x && a->pixel_y == b->pixel_y;
 }
 

@@ -14,6 +14,7 @@ typedef enum jf_stage {
     JF_STAGE_PREDICT,
     JF_STAGE_INTEGRATE,
     JF_STAGE_PROFILE,
+    JF_STAGE_INDEX,
     JF_STAGES
 } jf_stage;
 

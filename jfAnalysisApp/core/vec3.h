@@ -16,6 +16,11 @@ JF_SHARED jf_vec3 jf_vec(double x, double y, double z)
     return v;
 }
 
+JF_SHARED bool jf_same_vector(jf_vec3 a, jf_vec3 b)
+{
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+}
+
 JF_SHARED jf_vec3 jf_add(jf_vec3 a, jf_vec3 b)
 {
     return jf_vec(a.x + b.x, a.y + b.y, a.z + b.z);

@@ -19,12 +19,16 @@ typedef struct tally {
     double spots, members, along, across, across_from_frames, likelihood;
 } tally;
 
-JF_VECTORISED static void add_row(equations *system, const double row[PITCH], double weight)
+/* Three rows at once, since the time goes in reading and writing the sums. */
+JF_VECTORISED static void add_rows(equations *restrict system, const double rows[3][PITCH],
+                                   const double weights[3])
 {
     for (int i = 0; i < UNKNOWNS; i++) {
-        const double factor = weight * row[i];
-        for (int j = 0; factor != 0 && j < PITCH; j++)
-            system->rows[i][j] += factor * row[j];
+        const double a = weights[0] * rows[0][i], b = weights[1] * rows[1][i],
+                     c = weights[2] * rows[2][i];
+        if (a != 0 || b != 0 || c != 0)
+            for (int j = 0; j < PITCH; j++)
+                system->rows[i][j] += a * rows[0][j] + b * rows[1][j] + c * rows[2][j];
     }
 }
 
@@ -77,19 +81,22 @@ static void add_spot(round_of_fit *work, const jf_sighting *spot, const jf_miss 
     forwards.sine = -spot->sine;
     const jf_geometry *geometry = &work->fit->geometry;
     const jf_vec3 arm = jf_subtract(jf_place_of(geometry, spot), work->panel.pivot);
+    double rows[3][PITCH] = {{[UNKNOWNS] = -miss->along[0]},
+                             {[UNKNOWNS] = -miss->along[1]},
+                             {[UNKNOWNS] = -miss->across}};
     for (int i = 0; i < 2; i++) {
         const jf_vec3 side = miss->sides[i], in_lab = jf_turn_back(work->model, &forwards, side);
-        double row[PITCH] = {[UNKNOWNS] = -miss->along[i]};
+        double *row = rows[i];
         add_strain(row, jf_add_scaled(side, miss->ray, -jf_dot(side, miss->slide)), miss->point, 1);
         if (jf_turns(work->model))
             store(row + STRAINS + JF_TURNS, jf_project(&work->panel.axes, jf_cross(arm, in_lab)),
                   -miss->per_pixel / geometry->pixel_x);
         store(row + STRAINS + JF_SHIFTS, jf_project(&work->panel.axes, in_lab), -miss->per_pixel);
-        add_row(&work->system, row, weight / miss->along_variance);
     }
-    double row[PITCH] = {[UNKNOWNS] = -miss->across};
-    add_strain(row, miss->ray, miss->point, 1);
-    add_row(&work->system, row, weight / miss->across_variance);
+    add_strain(rows[2], miss->ray, miss->point, 1);
+    const double along = weight / miss->along_variance;
+    add_rows(&work->system, (const double(*)[PITCH])rows,
+             (const double[]){along, along, weight / miss->across_variance});
 }
 
 static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset, double reach)
@@ -126,11 +133,13 @@ static void add_product(equations *system, const jf_basis *axes, jf_constraint r
                         double doubt)
 {
     const jf_vec3 u = axes->v[rule.i], v = axes->v[rule.j], first = axes->v[0];
-    double row[PITCH] = {[UNKNOWNS] = jf_dot(u, v) - rule.factor * jf_dot(first, first) - wanted};
-    add_strain(row, u, v, 1);
-    add_strain(row, v, u, 1);
-    add_strain(row, first, first, -2 * rule.factor);
-    add_row(system, row, 1 / (doubt * doubt * jf_dot(u, u) * jf_dot(v, v)));
+    double rows[3][PITCH] = {
+        {[UNKNOWNS] = jf_dot(u, v) - rule.factor * jf_dot(first, first) - wanted}};
+    add_strain(rows[0], u, v, 1);
+    add_strain(rows[0], v, u, 1);
+    add_strain(rows[0], first, first, -2 * rule.factor);
+    add_rows(system, (const double(*)[PITCH])rows,
+             (const double[3]){1 / (doubt * doubt * jf_dot(u, u) * jf_dot(v, v))});
 }
 
 static void add_symmetry(equations *system, const jf_fit *fit)

@@ -78,20 +78,23 @@ static void shrink_cell(const jf_hunt *hunt, jf_fit *fit)
     }
 }
 
-/* A rival must do clearly better than a lattice that the scan has been following. */
-static void consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
+/* A rival must do clearly better than a lattice that the scan has been following. True if the
+ * fit has at least some axes right. */
+static bool consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
 {
     const jf_fit_rules rules = rules_of(hunt);
+    const jf_model *model = hunt->request->model;
     const double margin = hunt->earlier ? 1.1 : 1;
     if (!jf_refine(fit, &rules, &hunt->fitted, offset, reach))
-        return;
+        return false;
     if (!hunt->target)
         shrink_cell(hunt, fit);
-    if ((!hunt->has_fit || fit->likelihood > margin * hunt->fit.likelihood) &&
-        is_allowed(hunt, fit) &&
-        jf_significance(fit, hunt->request->model, &hunt->fitted) >
-            least_significance + 0.3 * fit->members)
+    if ((hunt->has_fit && fit->likelihood <= margin * hunt->fit.likelihood) ||
+        jf_significance(fit, model, &hunt->fitted) <= least_significance + 0.3 * fit->members)
+        return false;
+    if (is_allowed(hunt, fit) && jf_fixes_every_axis(fit, model, &hunt->fitted))
         hunt->fit = *fit, hunt->has_fit = true;
+    return true;
 }
 
 typedef struct origin {
@@ -163,14 +166,16 @@ static void try_guess(jf_hunt *hunt, const jf_guess *guess, const jf_chosen *sea
     const jf_model *model = hunt->request->model;
     jf_fit start = jf_fit_start(&guess->basis, &model->geometry);
     origin origins[MOST_ORIGINS];
+    bool is_promising = false;
     rebase(hunt, &start, &guess->basis);
     const int count =
         list_origins(hunt, &start, guess->offset, mean_beam(model, searched), origins);
     for (int i = 0; i < count && origins[i].cost < origins[0].cost + 6; i++) {
         jf_fit fit = start;
-        consider(hunt, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
+        is_promising |=
+            consider(hunt, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
     }
-    if (hunt->target && hunt->has_fit && !is_firm(hunt))
+    if (hunt->target && is_promising && !is_firm(hunt))
         try_typed_cell(hunt, &start.basis, searched);
 }
 
@@ -378,6 +383,7 @@ bool jf_hunt_lattice(jf_hunt *hunt, jf_error *error)
         follow(hunt);
     if (!is_convincing(hunt, &hunt->fitted) && !search(hunt, error))
         return false;
+
     hunt->has_fit = hunt->has_fit && !is_ambiguous(hunt);
     if (!hunt->has_fit)
         return true;

@@ -188,8 +188,9 @@ static jf_index_status find_lattices(jf_indexer *indexer, const jf_index_request
         return JF_INDEX_FAILED;
     if (!has_enough_spots(&hunt)) {
         jf_error_set(reason,
-                     "no lattice fits the %zu spots: check %sthe beam centre and the distance",
-                     indexer->sightings.count, is_known ? "the cell, " : "");
+                     "no lattice fits the %zu spots: check %s%sthe beam centre and the distance",
+                     indexer->sightings.count, is_known ? "the cell, " : "",
+                     jf_turns(request->model) ? "the rotation axis and its sign, " : "");
         return JF_INDEX_NO_LATTICE;
     }
     solution->fits[solution->lattices++] = hunt.fit;

@@ -2,12 +2,20 @@
 
 #include "core/predict.h"
 
-enum { SEEN_BITS = 1 << 16, LEAST_FOR_ABSENCES = 12, LEAST_FOR_CENTRING = 30, MOST_CLASSES = 8 };
+enum {
+    SHORT_ROWS = 13,
+    SEEN_BITS = 1 << 16,
+    LEAST_FOR_ABSENCES = 12,
+    LEAST_FOR_CENTRING = 30,
+    MOST_CLASSES = 8
+};
 
 /* No spot counts as placed better than this many pixels. */
 static const double honest_scatter = 0.2;
 /* The fit's unknowns could put this many spots on predictions, whatever they were. */
 static const double free_spots = 5;
+/* The share of a row's spots within a sixth of a step from a point, where chance puts a third. */
+static const double least_at_points = 0.72;
 
 /* Spots that share a reflection, as a split one's do, are no more evidence than one. */
 static bool is_first_of(uint64_t seen[SEEN_BITS / 64], jf_vec3 indices)
@@ -41,6 +49,47 @@ double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen
         best = fmax(best, fit->share * peak);
     }
     return sum - free_spots * log(best);
+}
+
+typedef struct lattice_row {
+    jf_vec3 step;
+    int on_row, at_point;
+} lattice_row;
+
+static void place_on_row(const jf_miss *miss, lattice_row *row)
+{
+    const double across = jf_dot(miss->ray, row->step);
+    const jf_vec3 on_sphere = jf_add_scaled(row->step, miss->slide, -across);
+    const double x = jf_dot(miss->sides[0], on_sphere), y = jf_dot(miss->sides[1], on_sphere);
+    const double weight =
+        (x * x + y * y) * miss->across_variance + across * across * miss->along_variance;
+    const double pull = (x * miss->along[0] + y * miss->along[1]) * miss->across_variance +
+                        across * miss->across * miss->along_variance;
+    const double steps = pull / weight;
+    const double off_row = miss->chi_along + miss->chi_across -
+                           steps * pull / (miss->along_variance * miss->across_variance);
+    row->on_row += off_row < 5;
+    row->at_point += off_row < 5 && fabs(steps) < 1.0 / 6;
+}
+
+bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    lattice_row rows[SHORT_ROWS] = {0};
+    for (int i = 0; i < SHORT_ROWS; i++) {
+        const int code = i + SHORT_ROWS + 1,
+                  shares[] = {code / 9 - 1, code / 3 % 3 - 1, code % 3 - 1};
+        rows[i].step = jf_combine(&fit->reciprocal, jf_row(shares));
+    }
+    for (size_t i = 0; i < chosen->count; i += 1 + chosen->count / 200) {
+        jf_miss miss;
+        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        for (int j = 0; j < SHORT_ROWS; j++)
+            place_on_row(&miss, &rows[j]);
+    }
+    double least = 1;
+    for (int j = 0; j < SHORT_ROWS; j++)
+        least = fmin(least, rows[j].at_point / fmax(rows[j].on_row, 1));
+    return least > least_at_points;
 }
 
 /* The indices of the spots that belong to the lattice. */

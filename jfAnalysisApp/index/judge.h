@@ -8,6 +8,9 @@ enum { JF_MOST_FITTED = 1500 };
 
 /* The log odds against strays fitting as well, once the fit's freedom is paid for. */
 double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen);
+/* Two right axes put the spots on rows of the reciprocal lattice, and make a fit significant
+ * whatever the third is. This asks that along every short row they also gather at its points. */
+bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen);
 /* If nearly all its spots lie on a lattice of a smaller cell, gives that one's basis. */
 bool jf_find_smaller_cell(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
                           jf_basis *smaller);
