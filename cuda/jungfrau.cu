@@ -1,0 +1,122 @@
+/* The kernels that read raw JUNGFRAU words. */
+#include "raw_stage.cuh"
+#include "threads.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t row_threads = JF_MODULE_CHIPS * warp_threads;
+constexpr int lane_pixels = JF_CHIP_SIDE / warp_threads;
+/* The other stages read rows eight pixels at a time, and so may pass the frame's end. */
+constexpr size_t spare_pixels = 64;
+
+struct conversion {
+    jf_raw_layout layout;
+    jf_raw_rule rule;
+    const uint16_t *words;
+    const jf_raw_constants *constants;
+    int32_t *converted;
+    float *unrounded; /* or null */
+};
+
+/* All loads are asked for before any is used, and only G0's constants unless a word needs others.
+ * They are marked as read once, which leaves the cache to the converted frame. Returns the sum of
+ * the warp's words. */
+__device__ uint32_t read_photons(const conversion &work, uint32_t first,
+                                 float (&photons)[lane_pixels])
+{
+    uint32_t words[lane_pixels], sum = 0;
+    float2 usual[lane_pixels];
+#pragma unroll
+    for (int i = 0; i < lane_pixels; i++) {
+        words[i] = __ldcs(work.words + first + i * warp_threads);
+        usual[i] =
+            __ldcs(reinterpret_cast<const float2 *>(work.constants) + first + i * warp_threads);
+    }
+#pragma unroll
+    for (int i = 0; i < lane_pixels; i++) {
+        float kev = jf_word_kev(words[i], {usual[i].x, usual[i].y});
+        if (words[i] > JF_MOST_READING)
+            kev = jf_any_word_kev(words[i], work.constants + first + i * warp_threads,
+                                  jf_raw_pixels(work.layout.raw));
+        photons[i] = kev / work.rule.energy;
+        sum += words[i];
+    }
+    return warp_sum(sum);
+}
+
+/* A block is one module's part of a converted row, with the gap after it, and a warp is a chip. */
+__global__ void __launch_bounds__(row_threads) convert(const __grid_constant__ conversion work)
+{
+    const jf_raw_axis &axis = work.layout.x;
+    const jf_raw_row row = jf_raw_row_at(&work.layout.y, blockIdx.y);
+    int32_t *converted = work.converted + blockIdx.y * work.layout.width;
+    const uint32_t left = blockIdx.x * axis.pitch, end = min(left + axis.pitch, work.layout.width);
+    for (uint32_t x = left + (row.is_gap ? 0 : axis.extent) + threadIdx.x; x < end;
+         x += row_threads)
+        converted[x] = JF_ERROR_VALUE;
+    if (row.is_gap)
+        return;
+    const uint32_t x = blockIdx.x * JF_MODULE_WIDTH + warp_number() * JF_CHIP_SIDE + lane_number();
+    const uint32_t first = jf_raw_index(&work.layout, x, row.y);
+    int32_t *counts = converted + jf_raw_place(&axis, x);
+    float photons[lane_pixels];
+    const uint32_t sum = read_photons(work, first, photons);
+#pragma unroll
+    for (int i = 0; i < lane_pixels; i++) {
+        const int32_t value = jf_raw_counts(work.rule, photons[i]);
+        if (row.is_double || i == 0 || i == lane_pixels - 1)
+            jf_raw_store(&axis, row, x + i * warp_threads, value, sum, converted);
+        else
+            counts[i * warp_threads] = value;
+    }
+    if (!work.unrounded || row.is_added)
+        return;
+#pragma unroll
+    for (int i = 0; i < lane_pixels; i++)
+        work.unrounded[first + i * warp_threads] = photons[i];
+}
+
+/* A thread is a pixel. Other frames in flight add to the same sums. */
+__global__ void add_dark(const uint16_t *words, int32_t stage, const uint32_t *damaged,
+                         jf_dark_sums *all_sums)
+{
+    const jf_dark_sums term = jf_dark_term(words[thread_in_grid()], stage);
+    if (!term.count || (damaged && *damaged))
+        return;
+    jf_dark_sums *sums = all_sums + thread_in_grid();
+    atomic_add(&sums->squares, term.squares);
+    atomicAdd(&sums->sum, term.sum);
+    atomicAdd(&sums->count, term.count);
+}
+
+bool start_conversion(raw_slot &own, const jf_raw_job &job, const uint16_t *words, jf_error *error)
+{
+    const jf_raw_layout &layout = job.layout;
+    const size_t room = size_t{layout.width} * layout.height + spare_pixels;
+    if ((own.converted.capacity() < room && !own.converted.assign_zeros(room, error)) ||
+        (job.keeps_unrounded && !own.unrounded.reserve(jf_raw_pixels(layout.raw), error)))
+        return false;
+    convert<<<dim3(layout.x.modules, layout.height), row_threads, 0, own.work>>>(
+        {layout, job.rule, words, own.owner->constants.get(), own.converted.get(),
+         job.keeps_unrounded ? own.unrounded.get() : nullptr});
+    return JF_LAUNCHED();
+}
+
+} // namespace
+
+bool convert_raw(raw_slot &own, const jf_raw_job &job, const void *words, const uint32_t *damaged,
+                 jf_error *error)
+{
+    constexpr uint32_t dark_threads = 256; /* which divides a module */
+    const auto *raw = static_cast<const uint16_t *>(words);
+    if (!job.is_dark)
+        return !job.converts || start_conversion(own, job, raw, error);
+    add_dark<<<divide_up(jf_raw_pixels(job.layout.raw), dark_threads), dark_threads, 0, own.work>>>(
+        raw, job.dark_stage, damaged, own.owner->darks.get());
+    return JF_LAUNCHED();
+}
+
+} // namespace jf

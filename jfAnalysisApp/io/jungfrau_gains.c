@@ -1,0 +1,135 @@
+/* PSI's binary gain files: one for each module, of three planes of doubles. */
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/disk.h"
+#include "io/h5.h"
+#include "io/jungfrau_files.h"
+
+enum {
+    FILE_BYTES = sizeof(double) * JF_GAIN_STAGES * JF_MODULE_PIXELS,
+    MOST_MODULES = JF_MAX_PIXELS / JF_MODULE_PIXELS
+};
+
+static int by_number(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A pattern's files are sorted with M2 before M10; those of a list in braces keep their order. */
+static bool add_matches(const char *pattern, glob_t *files, jf_error *error)
+{
+    const size_t before = files->gl_pathc;
+    if (glob(pattern, GLOB_BRACE | (before ? GLOB_APPEND : 0), NULL, files) != 0)
+        return jf_fail(error, "%s: there is no such file", pattern);
+    if (!strchr(pattern, '{'))
+        qsort((void *)(files->gl_pathv + before), files->gl_pathc - before, sizeof(char *),
+              by_number);
+    return true;
+}
+
+/* Up to the first separator outside braces. */
+static size_t name_length(const char *text, const char *separators)
+{
+    size_t length = 0;
+    for (int depth = 0; text[length] && (depth > 0 || !strchr(separators, text[length])); length++)
+        depth += (text[length] == '{') - (text[length] == '}');
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    return length;
+}
+
+static bool add_list(const char *names, const char *separators, glob_t *files, jf_error *error)
+{
+    static const char *const between = " ,;";
+    for (const char *next = names + strspn(names, between); *next; next += strspn(next, between)) {
+        char name[PATH_MAX];
+        const size_t length = name_length(next, separators);
+        snprintf(name, sizeof name, "%.*s", (int)length, next);
+        if (!add_matches(name, files, error))
+            return false;
+        next += length;
+    }
+    return files->gl_pathc > 0 || jf_fail(error, "\"%s\" names no file", names);
+}
+
+/* Commas and semicolons separate names, so that these may hold spaces; or else spaces do. */
+static bool find_files(const char *names, glob_t *files, jf_error *error)
+{
+    if (access(names, F_OK) == 0)
+        return add_matches(names, files, error);
+    const bool is_one_item = !names[name_length(names, ",;")];
+    return add_list(names, ",;", files, error) ||
+           (is_one_item && add_list(names, " ", files, error));
+}
+
+static bool read_planes(int descriptor, uint32_t module, jf_stage_maps *gain, jf_error *error)
+{
+    double row[JF_MODULE_WIDTH];
+    for (size_t stage = 0; stage < JF_GAIN_STAGES; stage++)
+        for (size_t y = 0; y < JF_MODULE_HEIGHT; y++) {
+            float *to = gain->values + stage * jf_raw_pixels(gain->size) +
+                        (module * JF_MODULE_HEIGHT + y) * JF_MODULE_WIDTH;
+            if (!jf_read_at(descriptor, (stage * JF_MODULE_HEIGHT + y) * sizeof row, row,
+                            sizeof row, error))
+                return false;
+            for (size_t x = 0; x < JF_MODULE_WIDTH; x++)
+                to[x] = (float)row[x];
+        }
+    return true;
+}
+
+static bool read_module(const char *path, uint32_t module, jf_stage_maps *gain, jf_error *error)
+{
+    size_t bytes = 0;
+    const int descriptor = jf_open_regular(path, &bytes, error);
+    if (descriptor < 0)
+        return jf_fail_in(error, "%s", path);
+    const bool read = bytes == FILE_BYTES
+                          ? read_planes(descriptor, module, gain, error)
+                          : jf_fail(error, "it has %zu bytes, but one module's gain file has %d",
+                                    bytes, FILE_BYTES);
+    close(descriptor);
+    return read || jf_fail_in(error, "%s", path);
+}
+
+static bool is_hdf5(const char *path)
+{
+    size_t bytes;
+    jf_error ignored;
+    const int descriptor = jf_open_regular(path, &bytes, &ignored);
+    if (descriptor < 0)
+        return false;
+    close(descriptor);
+    const jf_h5_reporting reporting = jf_h5_silence();
+    const bool is = H5Fis_hdf5(path) > 0;
+    jf_h5_restore(reporting);
+    return is;
+}
+
+static bool read_files(char *const *paths, size_t count, jf_stage_maps *gain, jf_error *error)
+{
+    if (count == 1 && is_hdf5(paths[0]))
+        return jf_gains_read_hdf5(paths[0], gain, error);
+    if (count > MOST_MODULES)
+        return jf_fail(error, "%zu gain files are past the limit of %d", count, MOST_MODULES);
+    const jf_raw_size stack = {JF_MODULE_WIDTH, (uint32_t)count * JF_MODULE_HEIGHT};
+    bool read = jf_stage_maps_create(gain, stack, error);
+    for (uint32_t module = 0; read && module < count; module++)
+        read = read_module(paths[module], module, gain, error);
+    if (!read)
+        jf_stage_maps_free(gain);
+    return read;
+}
+
+bool jf_gains_read(const char *names, jf_stage_maps *gain, jf_error *error)
+{
+    glob_t files = {0};
+    *gain = (jf_stage_maps){0};
+    const bool read =
+        find_files(names, &files, error) && read_files(files.gl_pathv, files.gl_pathc, gain, error);
+    globfree(&files);
+    return read;
+}
