@@ -58,8 +58,8 @@ static bool add_list(const char *names, const char *separators, glob_t *files, j
 /* Commas and semicolons separate names, so that these may hold spaces; or else spaces do. */
 static bool find_files(const char *names, glob_t *files, jf_error *error)
 {
-    if (access(names, F_OK) == 0)
-        return add_matches(names, files, error);
+    if (access(names, F_OK) == 0) /* one file, whatever its name holds */
+        return glob(names, GLOB_NOCHECK, NULL, files) == 0 || jf_fail(error, "out of memory");
     const bool is_one_item = !names[name_length(names, ",;")];
     return add_list(names, ",;", files, error) ||
            (is_one_item && add_list(names, " ", files, error));
