@@ -31,12 +31,11 @@ static bool is_shared(const int32_t *image, int width, plain_place place, int32_
 
 static size_t count_wrong_gaps(const raw_rig *raw, const plain_detector *plain)
 {
-    jf_bitmap gaps, covered;
+    jf_bitmap gaps = {0}, covered = {0};
     jf_error error;
     const uint32_t width = raw->seen.width, height = raw->seen.height;
-    require(jf_bitmap_create(&gaps, width, height, &error) &&
-                jf_bitmap_create(&covered, width, height, &error),
-            &error);
+    require(jf_bitmap_create(&gaps, width, height, &error), &error);
+    require(jf_bitmap_create(&covered, width, height, &error), &error);
     jf_raw_mask_gaps(&raw->job.layout, &gaps);
     for (size_t i = 0; i < jf_raw_pixels(raw->job.layout.raw); i++) {
         const plain_place at = plain->places[i];

@@ -190,25 +190,26 @@ bool jf_jungfrau_is_ready(jf_jungfrau *jungfrau, const jf_raw_job *job)
     return is_ready;
 }
 
-static bool load_tables(jf_jungfrau *jungfrau, jf_raw_stage *stage, const jf_raw_layout *layout,
-                        jf_error *error)
+/* The calibration may have changed since the frame was planned. */
+static jf_frame_status load_tables(jf_jungfrau *jungfrau, jf_raw_stage *stage,
+                                   const jf_raw_layout *layout, jf_error *error)
 {
     jf_raw_tables tables;
     pthread_mutex_lock(&jungfrau->calibrating);
     const jf_raw_calibration calibration = jf_jungfrau_calibration(jungfrau);
-    const bool loaded = jf_raw_tables_make(&tables, &calibration, layout, error) &&
-                        stage->load(stage, &tables, error);
+    const bool made = jf_raw_tables_make(&tables, &calibration, layout, error);
+    const bool loaded = made && stage->load(stage, &tables, error);
     pthread_mutex_lock(&jungfrau->lock);
     jungfrau->loaded_size = loaded ? layout->raw : (jf_raw_size){0};
     jungfrau->loaded_version = jungfrau->state.calibration_version;
     jungfrau->loaded_order = layout->module_order;
     pthread_mutex_unlock(&jungfrau->lock);
     pthread_mutex_unlock(&jungfrau->calibrating);
-    return loaded;
+    return loaded ? JF_FRAME_OK : made ? JF_FRAME_FAILED : JF_FRAME_REFUSED;
 }
 
-bool jf_jungfrau_update(jf_jungfrau *jungfrau, jf_raw_stage *stage, const jf_raw_job *job,
-                        jf_error *error)
+jf_frame_status jf_jungfrau_update(jf_jungfrau *jungfrau, jf_raw_stage *stage,
+                                   const jf_raw_job *job, jf_error *error)
 {
     if (!job->is_dark)
         return load_tables(jungfrau, stage, &job->layout, error);
@@ -217,7 +218,7 @@ bool jf_jungfrau_update(jf_jungfrau *jungfrau, jf_raw_stage *stage, const jf_raw
     if (cleared && job->take == jungfrau->take.number)
         jungfrau->take.size = job->layout.raw;
     pthread_mutex_unlock(&jungfrau->lock);
-    return cleared;
+    return cleared ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
 static bool adopt_darks(jf_jungfrau *jungfrau, jf_raw_stage *stage, jf_darks *darks,

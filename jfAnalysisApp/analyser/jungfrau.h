@@ -55,8 +55,9 @@ void jf_jungfrau_stop_pedestals(jf_jungfrau *jungfrau);
 bool jf_jungfrau_plan(jf_jungfrau *jungfrau, const jf_raw_request *request, const jf_frame *frame,
                       jf_raw_job *job, jf_frame *seen, jf_error *error);
 bool jf_jungfrau_is_ready(jf_jungfrau *jungfrau, const jf_raw_job *job);
-bool jf_jungfrau_update(jf_jungfrau *jungfrau, jf_raw_stage *stage, const jf_raw_job *job,
-                        jf_error *error);
+/* JF_FRAME_FAILED is a fault of the back end, and JF_FRAME_REFUSED is not. */
+jf_frame_status jf_jungfrau_update(jf_jungfrau *jungfrau, jf_raw_stage *stage,
+                                   const jf_raw_job *job, jf_error *error);
 /* `done` is false if the frame was refused or failed after its planning. */
 void jf_jungfrau_collect(jf_jungfrau *jungfrau, jf_raw_stage *stage, const jf_raw_job *job,
                          bool done);

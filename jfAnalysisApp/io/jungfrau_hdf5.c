@@ -113,22 +113,24 @@ static bool read_noise(hid_t file, jf_stage_maps *noise, jf_error *error)
 }
 
 /* G1 and G2 may have pedestals whose noise is not known; only G0's noise is ever used. */
+static bool is_sound(float noise, size_t stage, float pedestal)
+{
+    return isnan(noise) ? stage > 0 || !isfinite(pedestal) : noise >= 0 && isfinite(noise);
+}
+
 static bool check_noise(const jf_raw_calibration *calibration, jf_error *error)
 {
     const jf_stage_maps *noise = &calibration->noise, *pedestal = &calibration->pedestal;
-    const size_t pixels = jf_raw_pixels(noise->size);
     if (noise->values && !jf_raw_same_size(noise->size, pedestal->size))
         return jf_fail(error, "the noise is %u x %u pixels, but the pedestals are %u x %u",
                        noise->size.width, noise->size.height, pedestal->size.width,
                        pedestal->size.height);
-    for (size_t i = 0; noise->values && i < JF_GAIN_STAGES * pixels; i++) {
-        const float value = noise->values[i];
-        const bool may_be_unknown = i >= pixels || !isfinite(pedestal->values[i]);
-        if (isnan(value) ? !may_be_unknown : value < 0 || isinf(value))
-            return jf_fail(error, "the noise of pixel (%zu, %zu) in G%zu is %g",
-                           i % noise->size.width, i % pixels / noise->size.width, i / pixels,
-                           value);
-    }
+    for (size_t stage = 0, i = 0; noise->values && stage < JF_GAIN_STAGES; stage++)
+        for (uint32_t y = 0; y < noise->size.height; y++)
+            for (uint32_t x = 0; x < noise->size.width; x++, i++)
+                if (!is_sound(noise->values[i], stage, pedestal->values[i]))
+                    return jf_fail(error, "the noise of pixel (%u, %u) in G%zu is %g", x, y, stage,
+                                   noise->values[i]);
     return true;
 }
 

@@ -61,7 +61,7 @@ bool raw_run(raw_rig *raw, jf_frame frame)
     job->hands_back = job->keeps_unrounded = job->converts;
     const bool done =
         (jf_jungfrau_is_ready(raw->jungfrau, job) ||
-         jf_jungfrau_update(raw->jungfrau, raw->stage, job, &raw->error)) &&
+         jf_jungfrau_update(raw->jungfrau, raw->stage, job, &raw->error) == JF_FRAME_OK) &&
         !raw->loses_frames &&
         raw->stage->run(raw->stage, job, frame.data, raw->mask, &raw->outcome, &raw->error);
     jf_jungfrau_collect(raw->jungfrau, raw->stage, job, done);
