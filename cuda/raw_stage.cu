@@ -52,13 +52,14 @@ bool read_darks(jf_raw_stage *stage, jf_dark_sums *sums, jf_error *error)
 {
     const size_t pixels = static_cast<gpu_stage *>(stage)->dark_pixels;
     auto *part = static_cast<jf_dark_sums *>(jf_allocate(pixels, sizeof *sums, error));
-    const bool read = part && on_each_device(stage, error, [&](raw_device &own) {
-                          if (!own.darks.read(part, pixels, error))
-                              return false;
-                          for (size_t i = 0; i < pixels; i++)
-                              jf_dark_sums_add(&sums[i], part[i]);
-                          return true;
-                      });
+    const auto add_part = [&](raw_device &own) {
+        if (!own.darks.read(part, pixels, error))
+            return false;
+        for (size_t i = 0; i < pixels; i++)
+            jf_dark_sums_add(&sums[i], part[i]);
+        return true;
+    };
+    const bool read = part && on_each_device(stage, error, add_part);
     free(part);
     return read;
 }
