@@ -1,0 +1,329 @@
+/* Strip clustering on a GPU. The host waits twice: for the counts, which size the lists, and for
+ * the lists. */
+#include <new>
+
+#include "core/strip_clusters.h"
+#include "threads.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t block_threads = 256;
+constexpr uint32_t channel_words = JF_CHANNEL_STRIPS / JF_WORD_STRIPS;
+constexpr uint32_t tally_words = sizeof(jf_strip_tally) / sizeof(uint32_t);
+constexpr size_t copy_piece = 256 << 10;
+
+/* What the second pass leaves for the third, and for the host. */
+struct strip_counts {
+    jf_strip_tally *tally;
+    uint32_t *spectrum, *module_accepted;
+    jf_word_clusters *of_words;
+    uint32_t *block_clusters, *block_amplitudes;
+};
+
+/* One thread for each word. */
+__global__ void mark_dense(const __grid_constant__ jf_strip_event event, jf_strip_tally *tally)
+{
+    if (thread_in_grid() >= event.words)
+        return;
+    const uint32_t too_wide = jf_mark_dense_word(&event, thread_in_grid());
+    if (too_wide)
+        atomicMax(&tally->too_wide, too_wide);
+}
+
+/* One thread for each word of a channel. All eight walk its groups, which costs less than having
+ * one wait for every strip's constants in turn. */
+__global__ void mark_channels(const __grid_constant__ jf_strip_event event, jf_strip_tally *tally)
+{
+    const uint32_t index = thread_in_grid() / channel_words;
+    const uint32_t from = thread_in_grid() % channel_words * JF_WORD_STRIPS;
+    if (index >= event.channel_count || event.channels[index].length == 0)
+        return;
+    const jf_placed_channel channel = event.channels[index];
+    if (jf_channel_is_sound(&event, channel))
+        jf_mark_channel(&event, channel, from, from + JF_WORD_STRIPS);
+    else if (from == 0)
+        atomicAdd(&tally->malformed, 1U);
+}
+
+/* One thread for each word. */
+__global__ void count_clusters(const __grid_constant__ jf_strip_event event, strip_counts counts)
+{
+    const uint32_t word = thread_in_grid();
+    const uint32_t accepted = word < event.words ? event.accepted[word] : 0;
+    jf_word_clusters found = {0, 0};
+    if (accepted) {
+        atomicAdd(&counts.module_accepted[event.word_modules[word]], count_bits(accepted));
+        found = jf_count_word(&event, word, counts.spectrum);
+    }
+    counts.of_words[word] = found;
+    const uint32_t clusters = block_scan(count_bits(found.starts)).total;
+    const uint32_t amplitudes = block_scan(found.amplitudes).total;
+    if (threadIdx.x != 0)
+        return;
+    counts.block_clusters[blockIdx.x] = clusters;
+    counts.block_amplitudes[blockIdx.x] = amplitudes;
+    atomicAdd(&counts.tally->clusters, clusters);
+    atomicAdd(&counts.tally->amplitudes, amplitudes);
+}
+
+/* One thread for each word. */
+__global__ void write_clusters(const __grid_constant__ jf_strip_event event, strip_counts counts,
+                               jf_strip_cluster *clusters, uint32_t *amplitudes)
+{
+    const jf_word_clusters own = counts.of_words[thread_in_grid()];
+    jf_strip_tally next = {};
+    next.clusters = sum_of_earlier_blocks(counts.block_clusters);
+    next.clusters += block_scan(count_bits(own.starts)).before;
+    next.amplitudes = sum_of_earlier_blocks(counts.block_amplitudes);
+    next.amplitudes += block_scan(own.amplitudes).before;
+    if (own.starts)
+        jf_write_word(&event, thread_in_grid(), own.starts, &next, clusters, amplitudes);
+}
+
+/* With a quarter to spare, so that events of varying size soon stop it growing. */
+template <typename Array>
+bool make_room(Array &list, size_t count, jf_error *error)
+{
+    return (list.get() && count <= list.capacity()) || list.reserve(count + count / 4, error);
+}
+
+bool link_reads_directly(const void *byte)
+{
+    cudaPointerAttributes attributes{};
+    jf_error ignored;
+    return succeeded(cudaPointerGetAttributes(&attributes, byte), "", &ignored) &&
+           attributes.type == cudaMemoryTypeHost;
+}
+
+/* Bytes on their way to the device, through pinned memory if they are not in it. */
+struct inbound {
+    device_array<uint8_t> on_device;
+    pinned_array<uint8_t> copy;
+    const uint8_t *source = nullptr;
+    size_t bytes = 0;
+    bool staged = false;
+
+    static void stage(void *context, size_t piece, int /*worker*/)
+    {
+        const inbound &own = *static_cast<inbound *>(context);
+        const size_t done = piece * copy_piece;
+        memcpy(own.copy.get() + done, own.source + done, JF_MIN(copy_piece, own.bytes - done));
+    }
+
+    bool send(const void *data, size_t count, cudaStream_t on, jf_pool *pool, jf_error *error)
+    {
+        source = static_cast<const uint8_t *>(data);
+        bytes = count;
+        staged = bytes && !(link_reads_directly(source) && link_reads_directly(source + bytes - 1));
+        if (!make_room(on_device, bytes, error) || (staged && !make_room(copy, bytes, error)))
+            return false;
+        if (staged)
+            jf_pool_run(pool, divide_up(bytes, copy_piece), stage, this);
+        return !bytes || JF_CUDA(cudaMemcpyAsync(on_device.get(), staged ? copy.get() : source,
+                                                 bytes, cudaMemcpyHostToDevice, on));
+    }
+};
+
+/* A list that kernels write and the host reads. */
+template <typename T>
+struct outbound {
+    device_array<T> on_device;
+    pinned_array<T> on_host;
+
+    bool fetch(size_t count, cudaStream_t on, jf_error *error)
+    {
+        return make_room(on_host, count, error) &&
+               JF_CUDA(cudaMemcpyAsync(on_host.get(), on_device.get(), count * sizeof(T),
+                                       cudaMemcpyDeviceToHost, on));
+    }
+};
+
+struct cuda_strips : jf_strip_backend {
+    int device = 0;
+    jf_pool *pool = nullptr;
+    stream work;
+    event count_start, count_end, write_start, write_end;
+    uint64_t layout_version = 0;
+    device_array<jf_strip_module> modules;
+    device_array<uint32_t> word_modules, of_blocks;
+    device_array<jf_strip_constants> constants;
+    device_array<uint8_t> unpacked;
+    device_array<jf_word_clusters> of_words;
+    inbound data, channels;
+    outbound<uint32_t> zeroed; /* the tally, the spectrum, the modules' counts, then the bitmap */
+    outbound<jf_strip_cluster> clusters;
+    outbound<uint32_t> amplitudes;
+    /* Of the event in hand, with the device's addresses. */
+    jf_strip_event there = {};
+    strip_counts counts = {};
+};
+
+/* At least one, since a launch of none is an error. */
+uint32_t blocks_for(size_t threads)
+{
+    return divide_up(JF_MAX(threads, 1), block_threads);
+}
+
+size_t summary_words(const jf_strip_event &event)
+{
+    return size_t{tally_words} + event.rule.spectrum_bins + event.module_count;
+}
+
+bool send_layout(cuda_strips &own, const jf_strip_event &event, jf_error *error)
+{
+    if (own.layout_version == event.layout_version || event.words == 0)
+        return true;
+    own.layout_version = 0;
+    if (!own.modules.assign(event.modules, event.module_count, error) ||
+        !own.word_modules.assign(event.word_modules, event.words, error) ||
+        (event.constants && !own.constants.assign(event.constants, event.strips, error)))
+        return false;
+    own.layout_version = event.layout_version;
+    return true;
+}
+
+bool reserve_scratch(cuda_strips &own, const jf_strip_event &event, jf_error *error)
+{
+    const size_t blocks = blocks_for(event.words);
+    if (!make_room(own.zeroed.on_device, summary_words(event) + event.words, error) ||
+        !make_room(own.of_words, blocks * block_threads, error) ||
+        !make_room(own.of_blocks, 2 * blocks, error) ||
+        !make_room(own.unpacked, event.packed ? event.strips : 0, error))
+        return false;
+    uint32_t *zeroed = own.zeroed.on_device.get();
+    own.counts = {reinterpret_cast<jf_strip_tally *>(zeroed),
+                  zeroed + tally_words,
+                  zeroed + tally_words + event.rule.spectrum_bins,
+                  own.of_words.get(),
+                  own.of_blocks.get(),
+                  own.of_blocks.get() + blocks};
+    return true;
+}
+
+bool send_event(cuda_strips &own, const jf_strip_event &event, jf_error *error)
+{
+    if (!send_layout(own, event, error) || !reserve_scratch(own, event, error) ||
+        !own.data.send(event.data, event.bytes, own.work, own.pool, error) ||
+        !own.channels.send(event.channels, event.channel_count * sizeof(jf_placed_channel),
+                           own.work, own.pool, error))
+        return false;
+    own.there = event;
+    own.there.modules = own.modules.get();
+    own.there.word_modules = own.word_modules.get();
+    own.there.constants = event.constants ? own.constants.get() : nullptr;
+    own.there.data = own.data.on_device.get();
+    own.there.channels = reinterpret_cast<jf_placed_channel *>(own.channels.on_device.get());
+    own.there.unpacked = own.unpacked.get();
+    own.there.accepted = own.zeroed.on_device.get() + summary_words(event);
+    return true;
+}
+
+bool mark_and_count(cuda_strips &own, jf_error *error)
+{
+    const jf_strip_event &event = own.there;
+    const uint32_t blocks = blocks_for(event.words);
+    if (!JF_CUDA(cudaEventRecord(own.count_start, own.work)) ||
+        !JF_CUDA(cudaMemsetAsync(own.counts.tally, 0,
+                                 (summary_words(event) + event.words) * sizeof(uint32_t),
+                                 own.work)))
+        return false;
+    if (event.packed)
+        mark_channels<<<blocks_for(size_t{event.channel_count} * channel_words), block_threads, 0,
+                        own.work>>>(event, own.counts.tally);
+    else
+        mark_dense<<<blocks, block_threads, 0, own.work>>>(event, own.counts.tally);
+    count_clusters<<<blocks, block_threads, 0, own.work>>>(event, own.counts);
+    return JF_LAUNCHED() && JF_CUDA(cudaEventRecord(own.count_end, own.work)) &&
+           own.zeroed.fetch(summary_words(event), own.work, error) &&
+           JF_CUDA(cudaStreamSynchronize(own.work));
+}
+
+bool write_lists(cuda_strips &own, jf_strip_tally room, jf_error *error)
+{
+    /* A cut list leaves part of the amplitudes' room unwritten, and all of it is fetched. */
+    const bool is_full = room.clusters == own.there.rule.max_clusters;
+    if (!make_room(own.clusters.on_device, room.clusters, error) ||
+        !make_room(own.amplitudes.on_device, room.amplitudes, error) ||
+        !JF_CUDA(cudaEventRecord(own.write_start, own.work)) ||
+        (is_full && !JF_CUDA(cudaMemsetAsync(own.amplitudes.on_device.get(), 0,
+                                             room.amplitudes * sizeof(uint32_t), own.work))))
+        return false;
+    write_clusters<<<blocks_for(own.there.words), block_threads, 0, own.work>>>(
+        own.there, own.counts, own.clusters.on_device.get(), own.amplitudes.on_device.get());
+    return JF_LAUNCHED() && JF_CUDA(cudaEventRecord(own.write_end, own.work)) &&
+           own.clusters.fetch(room.clusters, own.work, error) &&
+           own.amplitudes.fetch(room.amplitudes, own.work, error) &&
+           JF_CUDA(cudaStreamSynchronize(own.work));
+}
+
+bool cluster(cuda_strips &own, const jf_strip_event &event, jf_strip_outcome &outcome,
+             jf_error *error)
+{
+    if (!send_event(own, event, error) || !mark_and_count(own, error))
+        return false;
+    const uint32_t *summary = own.zeroed.on_host.get();
+    memcpy(&outcome.tally, summary, sizeof outcome.tally);
+    float counting = 0, writing = 0;
+    if (!write_lists(own, jf_strip_room(&event.rule, outcome.tally), error) ||
+        !JF_CUDA(cudaEventElapsedTime(&counting, own.count_start, own.count_end)) ||
+        !JF_CUDA(cudaEventElapsedTime(&writing, own.write_start, own.write_end)))
+        return false;
+    outcome.clusters = own.clusters.on_host.get();
+    outcome.amplitudes = own.amplitudes.on_host.get();
+    outcome.spectrum = summary + tally_words;
+    outcome.module_accepted = outcome.spectrum + event.rule.spectrum_bins;
+    outcome.seconds = 1e-3 * (counting + writing);
+    outcome.staged = own.data.staged;
+    return true;
+}
+
+bool run_strips(jf_strip_backend *self, const jf_strip_event *event, jf_strip_outcome *outcome,
+                jf_error *error)
+{
+    cuda_strips &own = *static_cast<cuda_strips *>(self);
+    if (JF_CUDA(cudaSetDevice(own.device)) && cluster(own, *event, *outcome, error))
+        return true;
+    jf_error ignored; /* no upload may still be reading the caller's frame */
+    succeeded(cudaStreamSynchronize(own.work), "", &ignored);
+    return false;
+}
+
+void destroy_strips(jf_strip_backend *self)
+{
+    delete static_cast<cuda_strips *>(self);
+}
+
+/* Asking about a kernel proves that the build has code for this device. */
+bool open_strips(cuda_strips &own, jf_error *error)
+{
+    cudaFuncAttributes attributes;
+    return JF_CUDA(cudaSetDevice(own.device)) &&
+           JF_CUDA(cudaFuncGetAttributes(&attributes, count_clusters)) &&
+           own.work.create(cudaStreamNonBlocking, error) && own.count_start.create(0, error) &&
+           own.count_end.create(0, error) && own.write_start.create(0, error) &&
+           own.write_end.create(0, error);
+}
+
+} // namespace
+} // namespace jf
+
+jf_strip_backend *jf_cuda_strips_create(int device, jf_pool *pool, jf_error *error)
+{
+    auto *own = new (std::nothrow) jf::cuda_strips();
+    if (!own) {
+        jf_error_set(error, "out of memory");
+        return nullptr;
+    }
+    own->run = jf::run_strips;
+    own->destroy = jf::destroy_strips;
+    own->device = device;
+    own->pool = pool;
+    if (jf::open_strips(*own, error))
+        return own;
+    delete own;
+    jf_error_prefix(error, "GPU %d", device);
+    return nullptr;
+}

@@ -1,0 +1,169 @@
+/* Strip calibrations and channel tables as CSV. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/disk.h"
+#include "io/strip_columns.h"
+#include "io/strip_files.h"
+#include "io/text_table.h"
+
+#define OUR_MARK "# Written by jfAnalysis for strips; format 1\n"
+
+enum { MODULE, PAIR, OFFSET, LENGTH, LENGTH_HEADER, TABLE_COLUMNS };
+
+/* Module numbers and offsets use all of 32 bits, which JF_COLUMN_WHOLE does not hold. */
+static const jf_column calibration_columns[] = {{.name = "module"},
+                                                {.name = "strip", .kind = JF_COLUMN_WHOLE},
+                                                {.name = "noise"},
+                                                {.name = "gain"},
+                                                {.name = "good", .kind = JF_COLUMN_FLAG}};
+static const jf_column table_columns[TABLE_COLUMNS] = {
+    {.name = "module"},
+    {.name = "pair", .kind = JF_COLUMN_WHOLE},
+    {.name = "offset", .kind = JF_COLUMN_WHOLE},
+    {.name = "length", .kind = JF_COLUMN_WHOLE},
+    {.name = "length_header", .kind = JF_COLUMN_WHOLE, .optional = true}};
+
+bool jf_strip_calibration_read_csv(const char *path, jf_strip_calibration *calibration,
+                                   jf_error *error)
+{
+    jf_text_table text;
+    if (!jf_text_table_read(path, calibration_columns, JF_COUNT(calibration_columns), JF_MAX_STRIPS,
+                            &text, error))
+        return false;
+    jf_strip_columns columns = {.rows = text.rows, .stride = text.columns, .lines = text.lines};
+    for (size_t i = 0; text.rows && i < text.columns; i++)
+        columns.values[i] = text.values + i;
+    const bool read = jf_strip_columns_gather(&columns, calibration, error);
+    jf_text_table_free(&text);
+    return read;
+}
+
+static bool take_channel(const jf_text_table *text, size_t row, jf_strip_channel *channel,
+                         uint32_t *length_header, jf_error *error)
+{
+    uint32_t cells[TABLE_COLUMNS] = {0};
+    for (size_t i = 0; i < TABLE_COLUMNS; i++)
+        if (text->has[i] && !jf_strip_whole(jf_text_table_row(text, row)[i], table_columns[i].name,
+                                            &cells[i], error))
+            return false;
+    if (cells[PAIR] >= JF_MAX_PAIRS)
+        return jf_fail(error, "pair %u is past the limit of %d", cells[PAIR], JF_MAX_PAIRS - 1);
+    if (cells[LENGTH_HEADER] == 1 || (row > 0 && cells[LENGTH_HEADER] != *length_header))
+        return jf_fail(error, "length_header is %u; it must be the same in every row, and not 1",
+                       cells[LENGTH_HEADER]);
+    *length_header = cells[LENGTH_HEADER];
+    *channel = (jf_strip_channel){cells[MODULE], cells[PAIR], cells[OFFSET], cells[LENGTH]};
+    return true;
+}
+
+/* Sorted channels keep their row in `offset`. */
+static int compare_channels(const void *first, const void *second)
+{
+    const jf_strip_channel *a = first, *b = second;
+    const uint32_t keys[][2] = {{a->module, b->module}, {a->pair, b->pair}, {a->offset, b->offset}};
+    for (size_t i = 0; i < JF_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static bool check_distinct(const jf_strip_table *table, const uint32_t *lines, jf_error *error)
+{
+    jf_strip_channel *sorted = jf_allocate(table->count, sizeof *sorted, error);
+    if (!sorted)
+        return false;
+    for (uint32_t row = 0; row < table->count; row++)
+        sorted[row] =
+            (jf_strip_channel){table->channels[row].module, table->channels[row].pair, row, 0};
+    qsort(sorted, table->count, sizeof *sorted, compare_channels);
+    bool distinct = true;
+    for (const jf_strip_channel *b = sorted + 1; distinct && b < sorted + table->count; b++)
+        if (b[-1].module == b->module && b[-1].pair == b->pair)
+            distinct = jf_fail(error, "line %u: pair %u of module %u is on line %u already",
+                               lines[b->offset], b->pair, b->module, lines[b[-1].offset]);
+    free(sorted);
+    return distinct;
+}
+
+static bool take_table(const jf_text_table *text, jf_strip_table *table, jf_error *error)
+{
+    if (text->rows == 0)
+        return jf_fail(error, "it lists no channels");
+    jf_strip_channel *channels = jf_allocate(text->rows, sizeof *channels, error);
+    if (!channels)
+        return false;
+    *table = (jf_strip_table){channels, (uint32_t)text->rows, 0};
+    for (size_t row = 0; row < text->rows; row++)
+        if (!take_channel(text, row, &channels[row], &table->length_header, error))
+            return jf_fail_in(error, "line %u", text->lines[row]);
+    return check_distinct(table, text->lines, error);
+}
+
+bool jf_strip_table_read(const char *path, jf_strip_table *table, jf_error *error)
+{
+    *table = (jf_strip_table){0};
+    jf_text_table text;
+    if (!jf_text_table_read(path, table_columns, TABLE_COLUMNS, JF_MAX_CHANNELS, &text, error))
+        return jf_fail_in(error, "%s", path);
+    const bool read = take_table(&text, table, error);
+    jf_text_table_free(&text);
+    if (!read)
+        jf_strip_table_free(table);
+    return read || jf_fail_in(error, "%s", path);
+}
+
+void jf_strip_table_free(jf_strip_table *table)
+{
+    free((void *)table->channels);
+    *table = (jf_strip_table){0};
+}
+
+static bool is_ours(const char *path)
+{
+    char start[sizeof OUR_MARK] = "";
+    size_t bytes;
+    jf_error ignored;
+    const int descriptor = jf_open_regular(path, &bytes, &ignored);
+    if (descriptor < 0)
+        return false;
+    const bool read = jf_read_at(descriptor, 0, start, sizeof start - 1, &ignored);
+    close(descriptor);
+    return read && strcmp(start, OUR_MARK) == 0;
+}
+
+static void print_calibration(FILE *stream, const void *subject)
+{
+    const jf_strip_calibration *calibration = subject;
+    const jf_strip_module *modules = calibration->layout.modules.data;
+    const jf_strip_constants *next = calibration->constants.data;
+    fputs(OUR_MARK "module,strip,noise,gain,good\n", stream);
+    for (uint32_t i = 0; i < calibration->layout.module_count; i++)
+        for (uint32_t strip = 0; strip < modules[i].strips; strip++, next++)
+            fprintf(stream, "%u,%u,%.9g,%.9g,%d\n", modules[i].number, strip, next->noise,
+                    fabsf(next->gain), next->gain > 0);
+}
+
+bool jf_strip_calibration_write(const char *path, const jf_strip_calibration *calibration,
+                                jf_error *error)
+{
+    return jf_save_printed(path, is_ours, print_calibration, calibration, error) ||
+           jf_fail_in(error, "%s", path);
+}
+
+static void print_table(FILE *stream, const void *subject)
+{
+    const jf_strip_table *table = subject;
+    fputs(OUR_MARK "module,pair,offset,length,length_header\n", stream);
+    for (const jf_strip_channel *own = table->channels; own < table->channels + table->count; own++)
+        fprintf(stream, "%u,%u,%u,%u,%u\n", own->module, own->pair, own->offset, own->length,
+                table->length_header);
+}
+
+bool jf_strip_table_write(const char *path, const jf_strip_table *table, jf_error *error)
+{
+    return jf_save_printed(path, is_ours, print_table, table, error) ||
+           jf_fail_in(error, "%s", path);
+}
