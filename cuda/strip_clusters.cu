@@ -11,15 +11,18 @@ namespace
 {
 
 constexpr uint32_t block_threads = 256;
-constexpr uint32_t channel_words = JF_CHANNEL_STRIPS / JF_WORD_STRIPS;
+constexpr uint32_t channel_threads = 4, channel_share = JF_CHANNEL_STRIPS / channel_threads;
+constexpr uint32_t thread_words = 2, block_words = block_threads * thread_words;
+/* Blocks take turns among them, since atomic additions to one cache line wait for each other. */
+constexpr uint32_t spectrum_copies = 8;
 constexpr uint32_t tally_words = sizeof(jf_strip_tally) / sizeof(uint32_t);
 constexpr size_t copy_piece = 256 << 10;
 
 /* What the second pass leaves for the third, and for the host. */
 struct strip_counts {
     jf_strip_tally *tally;
-    uint32_t *spectrum, *module_accepted;
-    jf_word_clusters *of_words;
+    uint32_t *spectra, *module_accepted;
+    uint32_t *starts; /* a bit for the first accepted strip of each cluster */
     uint32_t *block_clusters, *block_amplitudes;
 };
 
@@ -33,34 +36,83 @@ __global__ void mark_dense(const __grid_constant__ jf_strip_event event, jf_stri
         atomicMax(&tally->too_wide, too_wide);
 }
 
-/* One thread for each word of a channel. All eight walk its groups, which costs less than having
+/* A few threads share the words of a channel. All walk its groups, which costs less than having
  * one wait for every strip's constants in turn. */
 __global__ void mark_channels(const __grid_constant__ jf_strip_event event, jf_strip_tally *tally)
 {
-    const uint32_t index = thread_in_grid() / channel_words;
-    const uint32_t from = thread_in_grid() % channel_words * JF_WORD_STRIPS;
+    const uint32_t index = thread_in_grid() / channel_threads;
+    const uint32_t from = thread_in_grid() % channel_threads * channel_share;
     if (index >= event.channel_count || event.channels[index].length == 0)
         return;
     const jf_placed_channel channel = event.channels[index];
     if (jf_channel_is_sound(&event, channel))
-        jf_mark_channel(&event, channel, from, from + JF_WORD_STRIPS);
+        jf_mark_channel(&event, channel, from, from + channel_share);
     else if (from == 0)
         atomicAdd(&tally->malformed, 1U);
 }
 
-/* One thread for each word. */
+/* Strips within a block's words, in order. Few words have any, so handing the list out anew keeps
+ * whole warps at work. */
+struct strip_list {
+    uint16_t strips[block_words * JF_WORD_STRIPS / 2]; /* no two are neighbours */
+
+    /* From each thread's own words. Returns the length. */
+    __device__ uint32_t fill(const uint32_t (&words)[thread_words])
+    {
+        uint32_t own = 0;
+        for (const uint32_t word : words)
+            own += count_bits(word);
+        const scanned place = block_scan(own);
+        uint32_t next = place.before;
+        for (uint32_t i = 0; i < thread_words; i++)
+            for (uint32_t left = words[i]; left; left &= left - 1)
+                strips[next++] = static_cast<uint16_t>(
+                    (threadIdx.x * thread_words + i) * JF_WORD_STRIPS + lowest_bit(left));
+        __syncthreads();
+        return place.total;
+    }
+
+    __device__ uint32_t word(uint32_t index) const
+    {
+        return blockIdx.x * block_words + strips[index] / JF_WORD_STRIPS;
+    }
+
+    __device__ uint32_t bit(uint32_t index) const
+    {
+        return strips[index] % JF_WORD_STRIPS;
+    }
+};
+
+/* Also counts the word's strips towards its module's occupancy. */
+__device__ uint32_t open_word(const jf_strip_event &event, const strip_counts &counts,
+                              uint32_t word)
+{
+    const uint32_t accepted = word < event.words ? event.accepted[word] : 0;
+    if (accepted)
+        atomicAdd(&counts.module_accepted[event.word_modules[word]], count_bits(accepted));
+    counts.starts[word] = 0;
+    return jf_run_starts(accepted);
+}
+
+/* A block takes a stretch of words, and a thread one candidate at a time. */
 __global__ void count_clusters(const __grid_constant__ jf_strip_event event, strip_counts counts)
 {
-    const uint32_t word = thread_in_grid();
-    const uint32_t accepted = word < event.words ? event.accepted[word] : 0;
-    jf_word_clusters found = {0, 0};
-    if (accepted) {
-        atomicAdd(&counts.module_accepted[event.word_modules[word]], count_bits(accepted));
-        found = jf_count_word(&event, word, counts.spectrum);
+    __shared__ strip_list list;
+    uint32_t words[thread_words], clusters = 0, amplitudes = 0;
+    for (uint32_t i = 0; i < thread_words; i++)
+        words[i] = open_word(event, counts, thread_in_grid() * thread_words + i);
+    const uint32_t count = list.fill(words);
+    uint32_t *spectrum = counts.spectra + blockIdx.x % spectrum_copies * event.rule.spectrum_bins;
+    for (uint32_t i = threadIdx.x; i < count; i += block_threads) {
+        const jf_strip_scan scan = jf_scan_of(&event, list.word(i));
+        const uint32_t width = jf_count_cluster(&scan, scan.origin + list.bit(i), spectrum);
+        if (width)
+            atomicOr(&counts.starts[list.word(i)], 1U << list.bit(i));
+        clusters += width > 0;
+        amplitudes += width;
     }
-    counts.of_words[word] = found;
-    const uint32_t clusters = block_scan(count_bits(found.starts)).total;
-    const uint32_t amplitudes = block_scan(found.amplitudes).total;
+    clusters = block_scan(clusters).total;
+    amplitudes = block_scan(amplitudes).total;
     if (threadIdx.x != 0)
         return;
     counts.block_clusters[blockIdx.x] = clusters;
@@ -69,18 +121,36 @@ __global__ void count_clusters(const __grid_constant__ jf_strip_event event, str
     atomicAdd(&counts.tally->amplitudes, amplitudes);
 }
 
-/* One thread for each word. */
+__device__ uint32_t width_of(const jf_strip_scan &scan, uint32_t start)
+{
+    uint32_t last = start;
+    for (uint32_t next = start; next != JF_NO_STRIP; next = jf_next_joined(&scan, last))
+        last = next;
+    return jf_width_with_bad(&scan, start, last);
+}
+
+/* A block takes a stretch of words, and a thread one cluster at a time. */
 __global__ void write_clusters(const __grid_constant__ jf_strip_event event, strip_counts counts,
                                jf_strip_cluster *clusters, uint32_t *amplitudes)
 {
-    const jf_word_clusters own = counts.of_words[thread_in_grid()];
-    jf_strip_tally next = {};
-    next.clusters = sum_of_earlier_blocks(counts.block_clusters);
-    next.clusters += block_scan(count_bits(own.starts)).before;
-    next.amplitudes = sum_of_earlier_blocks(counts.block_amplitudes);
-    next.amplitudes += block_scan(own.amplitudes).before;
-    if (own.starts)
-        jf_write_word(&event, thread_in_grid(), own.starts, &next, clusters, amplitudes);
+    __shared__ strip_list list;
+    uint32_t words[thread_words];
+    for (uint32_t i = 0; i < thread_words; i++)
+        words[i] = counts.starts[thread_in_grid() * thread_words + i];
+    const uint32_t first = sum_of_earlier_blocks(counts.block_clusters);
+    uint32_t offset = sum_of_earlier_blocks(counts.block_amplitudes);
+    const uint32_t most = event.rule.max_clusters;
+    const uint32_t count = min(list.fill(words), most - min(first, most));
+    for (uint32_t done = 0; done < count; done += block_threads) {
+        const uint32_t i = min(done + threadIdx.x, count - 1);
+        const bool has_one = i == done + threadIdx.x;
+        const jf_strip_scan scan = jf_scan_of(&event, list.word(i));
+        const uint32_t start = scan.origin + list.bit(i);
+        const scanned place = block_scan(has_one ? width_of(scan, start) : 0);
+        if (has_one)
+            clusters[first + i] = jf_make_cluster(&scan, start, amplitudes, offset + place.before);
+        offset += place.total;
+    }
 }
 
 /* With a quarter to spare, so that events of varying size soon stop it growing. */
@@ -148,12 +218,11 @@ struct cuda_strips : jf_strip_backend {
     event count_start, count_end, write_start, write_end;
     uint64_t layout_version = 0;
     device_array<jf_strip_module> modules;
-    device_array<uint32_t> word_modules, of_blocks;
+    device_array<uint32_t> word_modules, starts, of_blocks;
     device_array<jf_strip_constants> constants;
     device_array<uint8_t> unpacked;
-    device_array<jf_word_clusters> of_words;
     inbound data, channels;
-    outbound<uint32_t> zeroed; /* the tally, the spectrum, the modules' counts, then the bitmap */
+    outbound<uint32_t> zeroed; /* the tally, the spectra, the modules' counts, then the bitmap */
     outbound<jf_strip_cluster> clusters;
     outbound<uint32_t> amplitudes;
     /* Of the event in hand, with the device's addresses. */
@@ -162,14 +231,19 @@ struct cuda_strips : jf_strip_backend {
 };
 
 /* At least one, since a launch of none is an error. */
-uint32_t blocks_for(size_t threads)
+uint32_t blocks_for(size_t items, uint32_t each = block_threads)
 {
-    return divide_up(JF_MAX(threads, 1), block_threads);
+    return divide_up(JF_MAX(items, 1), each);
+}
+
+size_t spectra_words(const jf_strip_event &event)
+{
+    return size_t{spectrum_copies} * event.rule.spectrum_bins;
 }
 
 size_t summary_words(const jf_strip_event &event)
 {
-    return size_t{tally_words} + event.rule.spectrum_bins + event.module_count;
+    return tally_words + spectra_words(event) + event.module_count;
 }
 
 bool send_layout(cuda_strips &own, const jf_strip_event &event, jf_error *error)
@@ -187,17 +261,17 @@ bool send_layout(cuda_strips &own, const jf_strip_event &event, jf_error *error)
 
 bool reserve_scratch(cuda_strips &own, const jf_strip_event &event, jf_error *error)
 {
-    const size_t blocks = blocks_for(event.words);
+    const size_t blocks = blocks_for(event.words, block_words);
     if (!make_room(own.zeroed.on_device, summary_words(event) + event.words, error) ||
-        !make_room(own.of_words, blocks * block_threads, error) ||
+        !make_room(own.starts, blocks * block_words, error) ||
         !make_room(own.of_blocks, 2 * blocks, error) ||
         !make_room(own.unpacked, event.packed ? event.strips : 0, error))
         return false;
     uint32_t *zeroed = own.zeroed.on_device.get();
     own.counts = {reinterpret_cast<jf_strip_tally *>(zeroed),
                   zeroed + tally_words,
-                  zeroed + tally_words + event.rule.spectrum_bins,
-                  own.of_words.get(),
+                  zeroed + tally_words + spectra_words(event),
+                  own.starts.get(),
                   own.of_blocks.get(),
                   own.of_blocks.get() + blocks};
     return true;
@@ -224,18 +298,19 @@ bool send_event(cuda_strips &own, const jf_strip_event &event, jf_error *error)
 bool mark_and_count(cuda_strips &own, jf_error *error)
 {
     const jf_strip_event &event = own.there;
-    const uint32_t blocks = blocks_for(event.words);
     if (!JF_CUDA(cudaEventRecord(own.count_start, own.work)) ||
         !JF_CUDA(cudaMemsetAsync(own.counts.tally, 0,
                                  (summary_words(event) + event.words) * sizeof(uint32_t),
                                  own.work)))
         return false;
     if (event.packed)
-        mark_channels<<<blocks_for(size_t{event.channel_count} * channel_words), block_threads, 0,
+        mark_channels<<<blocks_for(size_t{event.channel_count} * channel_threads), block_threads, 0,
                         own.work>>>(event, own.counts.tally);
     else
-        mark_dense<<<blocks, block_threads, 0, own.work>>>(event, own.counts.tally);
-    count_clusters<<<blocks, block_threads, 0, own.work>>>(event, own.counts);
+        mark_dense<<<blocks_for(event.words), block_threads, 0, own.work>>>(event,
+                                                                            own.counts.tally);
+    count_clusters<<<blocks_for(event.words, block_words), block_threads, 0, own.work>>>(
+        event, own.counts);
     return JF_LAUNCHED() && JF_CUDA(cudaEventRecord(own.count_end, own.work)) &&
            own.zeroed.fetch(summary_words(event), own.work, error) &&
            JF_CUDA(cudaStreamSynchronize(own.work));
@@ -251,7 +326,7 @@ bool write_lists(cuda_strips &own, jf_strip_tally room, jf_error *error)
         (is_full && !JF_CUDA(cudaMemsetAsync(own.amplitudes.on_device.get(), 0,
                                              room.amplitudes * sizeof(uint32_t), own.work))))
         return false;
-    write_clusters<<<blocks_for(own.there.words), block_threads, 0, own.work>>>(
+    write_clusters<<<blocks_for(own.there.words, block_words), block_threads, 0, own.work>>>(
         own.there, own.counts, own.clusters.on_device.get(), own.amplitudes.on_device.get());
     return JF_LAUNCHED() && JF_CUDA(cudaEventRecord(own.write_end, own.work)) &&
            own.clusters.fetch(room.clusters, own.work, error) &&
@@ -264,7 +339,7 @@ bool cluster(cuda_strips &own, const jf_strip_event &event, jf_strip_outcome &ou
 {
     if (!send_event(own, event, error) || !mark_and_count(own, error))
         return false;
-    const uint32_t *summary = own.zeroed.on_host.get();
+    uint32_t *summary = own.zeroed.on_host.get();
     memcpy(&outcome.tally, summary, sizeof outcome.tally);
     float counting = 0, writing = 0;
     if (!write_lists(own, jf_strip_room(&event.rule, outcome.tally), error) ||
@@ -273,8 +348,8 @@ bool cluster(cuda_strips &own, const jf_strip_event &event, jf_strip_outcome &ou
         return false;
     outcome.clusters = own.clusters.on_host.get();
     outcome.amplitudes = own.amplitudes.on_host.get();
-    outcome.spectrum = summary + tally_words;
-    outcome.module_accepted = outcome.spectrum + event.rule.spectrum_bins;
+    outcome.spectrum = jf_fold_spectra(&event.rule, summary + tally_words, spectrum_copies);
+    outcome.module_accepted = outcome.spectrum + spectra_words(event);
     outcome.seconds = 1e-3 * (counting + writing);
     outcome.staged = own.data.staged;
     return true;

@@ -1,6 +1,7 @@
 #include "cli/bench_strips.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_EVENTS = 32, MOST_SAMPLES = 4096 };
 
@@ -30,10 +31,13 @@ jf_strip_bench jf_strip_bench_defaults(int device)
     return bench;
 }
 
-static uint64_t digest_bytes(uint64_t digest, const void *data, size_t bytes)
+static uint64_t digest_words(uint64_t digest, const void *data, size_t bytes)
 {
-    for (size_t i = 0; i < bytes; i++)
-        digest = digest * 1000003 + ((const uint8_t *)data)[i];
+    for (size_t i = 0; i < bytes; i += sizeof(uint32_t)) {
+        uint32_t word;
+        memcpy(&word, (const char *)data + i, sizeof word);
+        digest = digest * 1000003 + word;
+    }
     return digest;
 }
 
@@ -41,10 +45,10 @@ static uint64_t digest_of(const jf_strip_result *result)
 {
     const jf_strip_scalars *scalars = &result->scalars;
     const int32_t counts[] = {scalars->found, scalars->accepted, scalars->malformed};
-    uint64_t digest = digest_bytes(0, counts, sizeof counts);
+    uint64_t digest = digest_words(0, counts, sizeof counts);
     digest =
-        digest_bytes(digest, result->clusters, (size_t)scalars->kept * sizeof(jf_strip_cluster));
-    return digest_bytes(digest, result->amplitudes, result->amplitude_count * sizeof(uint32_t));
+        digest_words(digest, result->clusters, (size_t)scalars->kept * sizeof(jf_strip_cluster));
+    return digest_words(digest, result->amplitudes, result->amplitude_count * sizeof(uint32_t));
 }
 
 static bool cluster_event(trial *own, size_t event, jf_error *error)

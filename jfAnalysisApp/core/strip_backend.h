@@ -79,4 +79,15 @@ static inline jf_strip_tally jf_strip_room(const jf_strip_rule *rule, jf_strip_t
     return found;
 }
 
+/* Adds spectra that lie one after another into the first, and returns it. */
+static inline const uint32_t *jf_fold_spectra(const jf_strip_rule *rule, uint32_t *spectra,
+                                              size_t copies)
+{
+    const size_t bins = rule->spectrum_bins;
+    for (size_t copy = 1; copy < copies; copy++)
+        for (size_t bin = 0; bin < bins; bin++)
+            spectra[bin] += spectra[copy * bins + bin];
+    return spectra;
+}
+
 #endif

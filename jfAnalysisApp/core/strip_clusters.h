@@ -22,12 +22,6 @@ typedef struct jf_candidate_sums {
     uint64_t moment; /* of the amplitudes about `first` */
 } jf_candidate_sums;
 
-/* The clusters that begin in one word. */
-typedef struct jf_word_clusters {
-    uint32_t starts; /* a bit for the first accepted strip of each */
-    uint32_t amplitudes;
-} jf_word_clusters;
-
 JF_SHARED jf_strip_scan jf_scan_of(const jf_strip_event *event, uint32_t word)
 {
     const jf_strip_module module = event->modules[event->word_modules[word]];
@@ -169,7 +163,7 @@ JF_SHARED uint32_t jf_bad_strips_after(const jf_strip_scan *scan, uint32_t strip
     return count;
 }
 
-/* The last bin also takes every greater charge. Threads of a GPU share one spectrum. */
+/* The last bin also takes every greater charge. Threads of a GPU share their spectrum. */
 JF_SHARED void jf_add_to_spectrum(const jf_strip_rule *rule, uint64_t charge, uint32_t *spectrum)
 {
     const uint64_t bin = JF_MIN(charge / rule->spectrum_step, rule->spectrum_bins - 1);
@@ -180,27 +174,28 @@ JF_SHARED void jf_add_to_spectrum(const jf_strip_rule *rule, uint64_t charge, ui
 #endif
 }
 
-/* The second pass, for a word that is not 0. */
-JF_SHARED jf_word_clusters jf_count_word(const jf_strip_event *event, uint32_t word,
-                                         uint32_t *spectrum)
+/* The strips of a word that may begin a candidate: those with no accepted neighbour before them. */
+JF_SHARED uint32_t jf_run_starts(uint32_t accepted)
 {
-    const jf_strip_scan scan = jf_scan_of(event, word);
-    const uint32_t accepted = event->accepted[word];
-    jf_word_clusters found = {0, 0};
-    for (uint32_t left = accepted & ~(accepted << 1); left; left &= left - 1) {
-        const uint32_t bit = jf_lowest_strip(left), first = scan.origin + bit;
-        jf_candidate_sums sums;
-        if (!jf_begins_candidate(&scan, first) || !jf_judge_candidate(&scan, first, &sums))
-            continue;
-        found.starts |= 1U << bit;
-        found.amplitudes += jf_bad_strips_before(&scan, first) + sums.last - first + 1 +
-                            jf_bad_strips_after(&scan, sums.last);
-        jf_add_to_spectrum(&event->rule, sums.charge, spectrum);
-    }
-    return found;
+    return accepted & ~(accepted << 1);
 }
 
-/* Writes the amplitudes of the cluster whose first accepted strip is `start`, from `offset` on. */
+JF_SHARED uint32_t jf_width_with_bad(const jf_strip_scan *scan, uint32_t first, uint32_t last)
+{
+    return jf_bad_strips_before(scan, first) + last - first + 1 + jf_bad_strips_after(scan, last);
+}
+
+/* The second pass. Returns the width of the cluster that begins at an accepted strip, or 0. */
+JF_SHARED uint32_t jf_count_cluster(const jf_strip_scan *scan, uint32_t start, uint32_t *spectrum)
+{
+    jf_candidate_sums sums;
+    if (!jf_begins_candidate(scan, start) || !jf_judge_candidate(scan, start, &sums))
+        return 0;
+    jf_add_to_spectrum(&scan->event->rule, sums.charge, spectrum);
+    return jf_width_with_bad(scan, start, sums.last);
+}
+
+/* The third pass, for a cluster's first accepted strip. Writes its amplitudes from `offset` on. */
 JF_SHARED jf_strip_cluster jf_make_cluster(const jf_strip_scan *scan, uint32_t start,
                                            uint32_t *amplitudes, uint32_t offset)
 {
@@ -219,19 +214,6 @@ JF_SHARED jf_strip_cluster jf_make_cluster(const jf_strip_scan *scan, uint32_t s
     const jf_strip_cluster cluster = {scan->module.number, first,      width, centre,
                                       sums.charge,         barycentre, offset};
     return cluster;
-}
-
-/* The third pass, for a word with clusters. `next` counts what lies before it, and is advanced. */
-JF_SHARED void jf_write_word(const jf_strip_event *event, uint32_t word, uint32_t starts,
-                             jf_strip_tally *next, jf_strip_cluster *clusters, uint32_t *amplitudes)
-{
-    const jf_strip_scan scan = jf_scan_of(event, word);
-    for (; starts && next->clusters < event->rule.max_clusters; starts &= starts - 1) {
-        const jf_strip_cluster cluster = jf_make_cluster(
-            &scan, scan.origin + jf_lowest_strip(starts), amplitudes, next->amplitudes);
-        clusters[next->clusters++] = cluster;
-        next->amplitudes += cluster.width;
-    }
 }
 
 #endif

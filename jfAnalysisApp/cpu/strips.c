@@ -11,7 +11,7 @@ typedef struct cpu_strips {
     jf_pool *pool;
     jf_strip_event event;
     jf_buffer accepted, unpacked;
-    jf_buffer starts;  /* for each word, jf_word_clusters.starts */
+    jf_buffer starts;  /* a bit for the first accepted strip of each cluster */
     jf_buffer tallies; /* for each piece */
     jf_buffer spectra; /* for each worker */
     jf_buffer module_accepted, clusters, amplitudes;
@@ -78,6 +78,22 @@ static void count_module(const cpu_strips *own, uint32_t word)
     ((uint32_t *)own->module_accepted.data)[place] = count;
 }
 
+/* Returns the strips at which the word's clusters begin. */
+static uint32_t count_word(const jf_strip_event *event, uint32_t word, uint32_t *spectrum,
+                           jf_strip_tally *tally)
+{
+    const jf_strip_scan scan = jf_scan_of(event, word);
+    uint32_t starts = 0;
+    for (uint32_t left = jf_run_starts(event->accepted[word]); left; left &= left - 1) {
+        const uint32_t bit = jf_lowest_strip(left);
+        const uint32_t width = jf_count_cluster(&scan, scan.origin + bit, spectrum);
+        starts |= (uint32_t)(width > 0) << bit;
+        tally->clusters += width > 0;
+        tally->amplitudes += width;
+    }
+    return starts;
+}
+
 static void count_piece(void *context, size_t piece, int worker)
 {
     const cpu_strips *own = context;
@@ -89,11 +105,7 @@ static void count_piece(void *context, size_t piece, int worker)
     for (uint32_t word = (uint32_t)piece * PIECE_WORDS; word < end; word++) {
         if (word == 0 || event.word_modules[word] != event.word_modules[word - 1])
             count_module(own, word);
-        const jf_word_clusters found =
-            event.accepted[word] ? jf_count_word(&event, word, spectrum) : (jf_word_clusters){0};
-        starts[word] = found.starts;
-        tally.clusters += (uint32_t)__builtin_popcount(found.starts);
-        tally.amplitudes += found.amplitudes;
+        starts[word] = event.accepted[word] ? count_word(&event, word, spectrum, &tally) : 0;
     }
     *tally_of(own, piece) = tally;
 }
@@ -104,12 +116,17 @@ static void write_piece(void *context, size_t piece, int worker)
     const cpu_strips *own = context;
     const jf_strip_event event = own->event;
     const uint32_t *starts = own->starts.data;
+    jf_strip_cluster *clusters = own->clusters.data;
     jf_strip_tally next = *tally_of(own, piece);
     const uint32_t end = piece_end(piece, PIECE_WORDS, event.words);
     for (uint32_t word = (uint32_t)piece * PIECE_WORDS; word < end; word++)
-        if (starts[word])
-            jf_write_word(&event, word, starts[word], &next, own->clusters.data,
-                          own->amplitudes.data);
+        for (uint32_t left = starts[word]; left && next.clusters < event.rule.max_clusters;
+             left &= left - 1) {
+            const jf_strip_scan scan = jf_scan_of(&event, word);
+            clusters[next.clusters] = jf_make_cluster(&scan, scan.origin + jf_lowest_strip(left),
+                                                      own->amplitudes.data, next.amplitudes);
+            next.amplitudes += clusters[next.clusters++].width;
+        }
 }
 
 /* Leaves in each piece's tally the sum of those before it. */
@@ -130,16 +147,6 @@ static jf_strip_tally sum_tallies(const cpu_strips *own, size_t pieces)
 static size_t worker_count(const cpu_strips *own)
 {
     return own->pool ? (size_t)jf_pool_threads(own->pool) : 1;
-}
-
-static const uint32_t *sum_spectra(const cpu_strips *own)
-{
-    const size_t bins = own->event.rule.spectrum_bins;
-    uint32_t *spectra = own->spectra.data;
-    for (size_t worker = 1; worker < worker_count(own); worker++)
-        for (size_t bin = 0; bin < bins; bin++)
-            spectra[bin] += spectra[worker * bins + bin];
-    return spectra;
 }
 
 static bool reserve_zeros(jf_buffer *buffer, size_t bytes, jf_error *error)
@@ -185,12 +192,13 @@ static bool run(jf_strip_backend *self, const jf_strip_event *event, jf_strip_ou
         !jf_buffer_reserve(&own->amplitudes, room.amplitudes * sizeof(uint32_t), error))
         return false;
     jf_pool_run(own->pool, of_words, write_piece, own);
-    *outcome = (jf_strip_outcome){.tally = found,
-                                  .clusters = own->clusters.data,
-                                  .amplitudes = own->amplitudes.data,
-                                  .module_accepted = own->module_accepted.data,
-                                  .spectrum = sum_spectra(own),
-                                  .seconds = jf_now() - start};
+    *outcome = (jf_strip_outcome){
+        .tally = found,
+        .clusters = own->clusters.data,
+        .amplitudes = own->amplitudes.data,
+        .module_accepted = own->module_accepted.data,
+        .spectrum = jf_fold_spectra(&event->rule, own->spectra.data, worker_count(own)),
+        .seconds = jf_now() - start};
     return true;
 }
 
