@@ -1,0 +1,89 @@
+#include "sim/events.h"
+
+#include "sim/random.h"
+
+#define SETTING(label, type, field, text, value, from, to)                                         \
+    {                                                                                              \
+        .name = (label), .role = JF_SETTING, .kind = (type), .description = (text),                \
+        .offset = offsetof(jf_sim_events, field), .initial = (value), .least = (from),             \
+        .most = (to), .precision = 4                                                               \
+    }
+
+static const jf_param rows[] = {
+    SETTING("Frames", JF_INTEGER, frames, "Lists in the series", "100", 1, 1e9),
+    SETTING("Seed", JF_INTEGER, seed, "Seed of everything left to chance", "1", 0, INT32_MAX),
+    SETTING("Events", JF_INTEGER, rows, "Hits in a list", "10000", 1, 1 << 24),
+    SETTING("Width", JF_INTEGER, width, "Pixels along x", "256", 1, JF_MAX_SIDE),
+    SETTING("Height", JF_INTEGER, height, "Pixels along y", "256", 1, JF_MAX_SIDE),
+    SETTING("Period", JF_REAL, period, "Time that a list spans", "10", 0, 1e15),
+    SETTING("Disorder", JF_REAL, disorder, "Longest delay of a hit", "2", 0, 1e15),
+    SETTING("BurstFraction", JF_REAL, burst_fraction,
+            "Share of hits in the pixel of the hit before", "0.3", 0, 1),
+    SETTING("WildFraction", JF_REAL, wild_fraction, "Share of hits stamped far in the future", "0",
+            0, 1)};
+
+static const jf_param_group group = {"Event lists", rows, JF_COUNT(rows)};
+static const jf_param_group *const groups[] = {&group};
+const jf_param_table jf_sim_events_table = {groups, JF_COUNT(groups)};
+
+static const double wild_periods = 1e9;
+
+typedef struct source {
+    const jf_sim_events *events;
+    jf_random random;
+    uint32_t index, row, x, y;
+} source;
+
+static source source_of(const jf_sim_events *events, uint32_t index)
+{
+    const jf_random seed = {(uint64_t)events->seed};
+    return (source){.events = events, .random = jf_random_branch(seed, index), .index = index};
+}
+
+/* Hits are read out at an even pace, each some time after it happened. */
+static double next_time(source *own)
+{
+    const jf_sim_events *events = own->events;
+    const double read_out = (own->index + (double)own->row / events->rows) * events->period;
+    const double time = read_out + events->disorder * jf_random_uniform(&own->random);
+    const bool is_wild = jf_random_uniform(&own->random) < events->wild_fraction;
+    return is_wild ? time + wild_periods * events->period : time;
+}
+
+static jf_hit next_hit(source *own)
+{
+    const jf_sim_events *events = own->events;
+    if (own->row == 0 || jf_random_uniform(&own->random) >= events->burst_fraction) {
+        own->x = jf_random_below(&own->random, (uint32_t)events->width);
+        own->y = jf_random_below(&own->random, (uint32_t)events->height);
+    }
+    jf_hit hit = {.count = 1, .identity = own->y * (uint32_t)events->width + own->x};
+    hit.time = next_time(own);
+    hit.flags = JF_HIT_DETECTED | 4U << jf_random_below(&own->random, 2);
+    hit.x = (float)(own->x + jf_random_uniform(&own->random));
+    hit.y = (float)(own->y + jf_random_uniform(&own->random));
+    own->row++;
+    return hit;
+}
+
+void jf_sim_events_hits(const jf_sim_events *events, uint32_t index, jf_hit *hits)
+{
+    source own = source_of(events, index);
+    for (int32_t i = 0; i < events->rows; i++)
+        hits[i] = next_hit(&own);
+}
+
+jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values)
+{
+    source own = source_of(events, index);
+    for (int32_t i = 0; i < events->rows; i++) {
+        const jf_hit hit = next_hit(&own);
+        jf_hit_fill_row(&hit, values + (size_t)i * JF_HIT_COLUMNS);
+    }
+    return (jf_frame){.data = values,
+                      .bytes = (size_t)events->rows * JF_HIT_COLUMNS * sizeof *values,
+                      .type = JF_FLOAT64,
+                      .width = JF_HIT_COLUMNS,
+                      .height = (uint32_t)events->rows,
+                      .id = (int32_t)index};
+}
