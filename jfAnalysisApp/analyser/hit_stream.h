@@ -1,0 +1,87 @@
+/* Merges the hits of a run on a thread of its own, while later frames go on.
+ *
+ *   stream = jf_hit_stream_create(&host, &error);
+ *   jf_hit_stream_add(stream, &feed);    for each frame, in order
+ *   jf_hit_stream_deliver(stream);       after host.wake; host.list_done gets the lists
+ *   jf_hit_stream_flush(stream);         ends the run
+ *   jf_hit_stream_drain(stream);
+ *   jf_hit_stream_destroy(stream);
+ *
+ * One thread, the owner's, adds, delivers and drains. Any thread may flush, read and reset. The
+ * lists and the counts follow from the frames and settings alone, unless hits are lost. */
+#ifndef JF_ANALYSER_HIT_STREAM_H
+#define JF_ANALYSER_HIT_STREAM_H
+
+#include "core/config.h"
+#include "core/hits.h"
+
+/* The highest values of the settings queue_hits and open_hits. */
+enum { JF_MAX_HELD_HITS = 1 << 26 };
+
+typedef struct jf_hit_stream jf_hit_stream;
+
+typedef struct jf_hit_list {
+    jf_hit_span merged;
+    int64_t run, number; /* both from 0; the lists are numbered within their run */
+    int32_t frame_id;    /* of the last frame before it */
+    bool early;          /* open_hits forced it out, so its keys may come again in this run */
+    bool last;           /* of its run; only such a list can be empty */
+} jf_hit_list;
+
+/* offered = unselected + invalid + late + lost + merged. Doubles, as the analyser's counters. */
+typedef struct jf_hit_counts {
+    double offered, unselected, invalid, late, lost;
+    double merged; /* taken for merging */
+} jf_hit_counts;
+
+typedef struct jf_hit_state {
+    jf_hit_counts counts;
+    double published, early_lists, runs; /* rows of all lists; lists; runs that have ended */
+    double open;                         /* hits held for open buckets */
+    char message[JF_TEXT_SIZE];          /* the last thing that went wrong */
+} jf_hit_state;
+
+/* Neither is called with a lock of the stream held, and neither may add, deliver or drain. */
+typedef struct jf_hit_host {
+    void *context;
+    /* On the stream's thread: there are lists to deliver, or the state has changed. May be NULL. */
+    void (*wake)(void *context);
+    /* On the owner's thread, inside deliver, drain and an add that waits. The list lives until the
+     * call returns. */
+    void (*list_done)(void *context, const jf_hit_list *list);
+} jf_hit_host;
+
+typedef struct jf_hit_feed {
+    /* Only its id, `first` and `repeat` are read. A repeated frame adds nothing. */
+    const jf_frame *frame;
+    /* A change of window, of frame time or of `timed` ends the run first. */
+    const jf_hit_settings *settings;
+    const jf_engine_settings *engine;
+    jf_hit_span hits;
+    bool timed;      /* the hits have finite times of their own; otherwise they take the frame's */
+    size_t bad_rows; /* left out already, and counted as invalid */
+} jf_hit_feed;
+
+JF_BEGIN_C
+
+jf_hit_stream *jf_hit_stream_create(const jf_hit_host *host, jf_error *error);
+/* Whatever was not delivered is discarded. */
+void jf_hit_stream_destroy(jf_hit_stream *stream);
+
+/* Copies a frame's hits, and returns what became of them. A frame without hits still moves the
+ * time on, so add every one. */
+jf_hit_counts jf_hit_stream_add(jf_hit_stream *stream, const jf_hit_feed *feed);
+/* Ends the run after the frames added so far, if there are any. It does not wait. */
+void jf_hit_stream_flush(jf_hit_stream *stream);
+/* Hands over the lists that are ready. */
+void jf_hit_stream_deliver(jf_hit_stream *stream);
+/* Waits for the merging of all that was added, and delivers. Open buckets stay open. */
+void jf_hit_stream_drain(jf_hit_stream *stream);
+
+void jf_hit_stream_read(jf_hit_stream *stream, jf_hit_state *state);
+/* Zeroes the counters and clears the message. The run goes on. */
+void jf_hit_stream_reset_counters(jf_hit_stream *stream);
+
+JF_END_C
+
+#endif
