@@ -262,11 +262,12 @@ static void test_engines(void)
     jf_error error;
     const uint64_t digest =
         digest_with((jf_engine_settings){JF_BACKEND_CPU, 1, 0, {0}}, true, &state);
-    testOk(digest && state.counts.late > 0, "with too little lateness some hits are late");
+    testOk(digest && state.counts.late > 0 && strstr(state.message, "HitLateness"),
+           "with too little lateness some hits are late");
     testOk(digest_with((jf_engine_settings){JF_BACKEND_CPU, 4, 0, {0}}, false, &state) == digest,
            "the lists are the same with more threads and a queue that is always full");
     const jf_engine_settings three = {JF_BACKEND_GPU, 3, 3, {CPU, CPU, CPU}};
-    testOk(digest_with(three, false, &state) == digest && !state.message[0],
+    testOk(digest_with(three, false, &state) == digest && !strstr(state.message, "on the CPU"),
            "and from three mergers and a final merge");
     const jf_engine_settings absent = {JF_BACKEND_GPU, 2, 2, {CPU, 99}};
     testOk(digest_with(absent, false, &state) == digest && strstr(state.message, "on the CPU"),
@@ -275,7 +276,7 @@ static void test_engines(void)
     for (int devices = 1; gpu && devices <= 3; devices += 2)
         testOk(digest_with((jf_engine_settings){JF_BACKEND_GPU, 3, devices, {0}}, false, &state) ==
                        digest &&
-                   !state.message[0],
+                   !strstr(state.message, "on the CPU"),
                "and on a GPU that is listed %d times", devices);
     if (!gpu)
         testSkip(2, error.text);

@@ -212,6 +212,9 @@ jf_hit_counts jf_hit_stream_add(jf_hit_stream *stream, const jf_hit_feed *feed)
         counts.lost = (double)feed->hits.count;
         snprintf(stream->state.message, JF_TEXT_SIZE, "Hits were lost: %s", error.text);
     }
+    if (counts.late > 0 && !stream->state.message[0])
+        strcpy(stream->state.message, "Hits came after their bucket was published: raise "
+                                      "HitLateness, or use HitFlush if the times began again");
     counts.offered = (double)(feed->hits.count + feed->bad_rows);
     counts.invalid += (double)feed->bad_rows;
     add_counts(&stream->state.counts, &counts);
