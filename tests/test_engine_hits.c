@@ -4,6 +4,7 @@
 
 #include "core/merger.h"
 #include "reference/hits.h"
+#include "reference/reference.h"
 #include "support/rig.h"
 
 enum { MOST_BATCHES = 9 };
@@ -12,14 +13,6 @@ typedef struct subject {
     const char *name;
     jf_merger *merger;
 } subject;
-
-static jf_hit *new_hits(size_t count)
-{
-    jf_error error;
-    jf_hit *hits = jf_allocate(count, sizeof *hits, &error);
-    require(hits, &error);
-    return hits;
-}
 
 static jf_merged merge(const subject *own, jf_hit_rule rule, const jf_hit *hits, size_t count)
 {
@@ -161,7 +154,7 @@ static void test_random_batches(const subject *own)
         const size_t count = jf_random_below(&random, 2U << jf_random_below(&random, 18));
         const jf_hit_rule rule = {windows[jf_random_below(&random, JF_COUNT(windows))], round % 2,
                                   (uint32_t)jf_random_bits(&random)};
-        jf_hit *hits = new_hits(count);
+        jf_hit *hits = plain_allocate(count, sizeof *hits);
         draw_hits(&random, hits, count);
         if (!agrees(own, &random, rule, hits, count) && wrong++ == 0)
             testDiag("round %d differs, with %zu hits", round, count);
@@ -175,7 +168,7 @@ static void test_past_16_bits(const subject *own)
 {
     enum { MANY = 70000 };
     jf_random random = round_random(-1);
-    jf_hit *hits = new_hits(3 * MANY);
+    jf_hit *hits = plain_allocate(3 * MANY, sizeof *hits);
     for (uint32_t i = 0; i < 3 * MANY; i++)
         hits[i] = (jf_hit){0.5, 1, i < 2 * MANY ? i / 2 : UINT32_MAX, 1, (float)i, 0};
     const jf_hit_span list = merge(own, (jf_hit_rule){.window = 1}, hits, 3 * MANY).list;
@@ -188,7 +181,7 @@ static void test_past_16_bits(const subject *own)
 static void test_one_key(const subject *own)
 {
     enum { COUNT = 10000000 };
-    jf_hit *hits = new_hits(COUNT);
+    jf_hit *hits = plain_allocate(COUNT, sizeof *hits);
     for (uint32_t i = 0; i < COUNT; i++)
         hits[i] = (jf_hit){5.5, 1, 8, 1, 0, 0};
     hits[COUNT - 1] = (jf_hit){5.25, 1, 8, 2, 3, 4};

@@ -59,25 +59,30 @@ static void test_bad_rows(jf_events *events)
            "an array with no rows is an empty list");
 }
 
+static void expect_refusal(jf_events *events, jf_frame frame, const char *cause)
+{
+    jf_error error = {{0}};
+    const bool refused = !jf_events_read(events, &frame, &error);
+    testOk(refused && strstr(error.text, cause) && events->list.count == 0, "refused: %s",
+           error.text);
+}
+
 static void test_refusals(jf_events *events)
 {
-    static const char *const causes[] = {"1 wide", "12 wide", "need 96", "has 3",
-                                         "zip",    "at most", "aligned"};
     const double values[13] = {0};
-    jf_frame frames[JF_COUNT(causes)];
-    for (size_t i = 0; i < JF_COUNT(causes); i++)
-        frames[i] = array_of(values, 96, JF_FLOAT64, i == 0 ? 1 : i == 1 ? 12 : 2);
-    frames[2].bytes--;
-    frames[3].extra_dimensions = 1;
-    strcpy(frames[4].codec, "zip");
-    frames[5].height = JF_MAX_EVENT_ROWS + 1;
-    frames[6].data = (const char *)values + 1;
-    for (size_t i = 0; i < JF_COUNT(causes); i++) {
-        jf_error error = {{0}};
-        const bool refused = !jf_events_read(events, &frames[i], &error);
-        testOk(refused && strstr(error.text, causes[i]) && events->list.count == 0, "refused: %s",
-               error.text);
-    }
+    const jf_frame sound = array_of(values, 96, JF_FLOAT64, 2);
+    jf_frame cut = sound, deep = sound, zipped = sound, tall = sound;
+    cut.bytes--;
+    deep.extra_dimensions = 1;
+    strcpy(zipped.codec, "zip");
+    tall.height = JF_MAX_EVENT_ROWS + 1;
+    expect_refusal(events, cut, "need 96");
+    expect_refusal(events, deep, "has 3");
+    expect_refusal(events, zipped, "zip");
+    expect_refusal(events, tall, "at most");
+    expect_refusal(events, array_of(values, 96, JF_FLOAT64, 1), "1 wide");
+    expect_refusal(events, array_of(values, 96, JF_FLOAT64, 12), "12 wide");
+    expect_refusal(events, array_of((const char *)values + 1, 96, JF_FLOAT64, 2), "aligned");
 }
 
 static void test_simulated(jf_events *events)

@@ -10,17 +10,17 @@ enum { TIMED_RUNS = 3 };
 
 typedef struct spread {
     const char *name;
-    int32_t side;   /* of a square of pixels */
-    double buckets; /* over which the hits are shuffled */
+    int32_t side; /* of a square of pixels */
     uint32_t mask;
+    double buckets; /* over which the hits are shuffled */
 } spread;
 
-static const spread spreads[] = {{"4M pixels, 1000 buckets", 2048, 1000, JF_HIT_DETECTED},
-                                 {"the same, half selected", 2048, 1000, 4},
-                                 {"4096 pixels, 100 buckets", 64, 100, JF_HIT_DETECTED},
-                                 {"one key", 1, 1, JF_HIT_DETECTED},
-                                 {"1G pixels, 2e9 buckets", 32768, 2e9, JF_HIT_DETECTED},
-                                 {"1G pixels, 1e12 buckets", 32768, 1e12, JF_HIT_DETECTED}};
+static const spread spreads[] = {{"4M pixels, 1000 buckets", 2048, JF_HIT_DETECTED, 1000},
+                                 {"the same, half selected", 2048, 4, 1000},
+                                 {"4096 pixels, 100 buckets", 64, JF_HIT_DETECTED, 100},
+                                 {"one key", 1, JF_HIT_DETECTED, 1},
+                                 {"1G pixels, 2e9 buckets", 32768, JF_HIT_DETECTED, 2e9},
+                                 {"1G pixels, 1e12 buckets", 32768, JF_HIT_DETECTED, 1e12}};
 
 typedef struct bench {
     int device;

@@ -1,7 +1,8 @@
 #include "reference/hits.h"
 
-#include <epicsUnitTest.h>
 #include <stdlib.h>
+
+#include "reference/reference.h"
 
 typedef struct keyed {
     double bucket;
@@ -41,10 +42,8 @@ static size_t select_into(keyed *kept, jf_hit_span batch, jf_hit_rule rule, plai
 
 plain_hits plain_merge(jf_hit_span batch, jf_hit_rule rule)
 {
-    keyed *kept = calloc(batch.count + 1, sizeof *kept);
-    plain_hits plain = {.hits = calloc(batch.count + 1, sizeof(jf_hit))};
-    if (!kept || !plain.hits)
-        testAbort("out of memory");
+    keyed *kept = plain_allocate(batch.count + 1, sizeof *kept);
+    plain_hits plain = {.hits = plain_allocate(batch.count + 1, sizeof(jf_hit))};
     const size_t count = select_into(kept, batch, rule, &plain);
     if (rule.window != 0)
         qsort(kept, count, sizeof *kept, by_key_time_and_payload);
