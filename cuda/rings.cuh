@@ -218,7 +218,10 @@ private:
                     : 2 * count_bits(above) > count_bits(valid) ? above
                                                                 : 0;
         }
-        base = max(typical - static_cast<int32_t>(plain_codes / 2), lowest);
+        /* Learning is only fast from a base of 0 or more, so rare negative counts are not coded. */
+        const bool has_negatives = __ballot_sync(whole_warp, own < 0) & valid;
+        const int32_t least = has_negatives || typical < 0 ? lowest : max(lowest, 0);
+        base = max(typical - static_cast<int32_t>(plain_codes / 2), least);
         span = min(image.valid_count - static_cast<uint32_t>(base - lowest), plain_codes);
     }
 
