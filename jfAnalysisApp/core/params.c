@@ -253,3 +253,23 @@ void jf_param_print_settings(const jf_param_table *table, FILE *stream)
         }
     }
 }
+
+bool jf_param_read_words(const jf_param_table *table, const char *text, void *settings,
+                         jf_error *error)
+{
+    static const char spaces[] = " \t\r\n";
+    for (text += strspn(text, spaces); *text; text += strspn(text, spaces)) {
+        const size_t length = strcspn(text, spaces);
+        char word[JF_TEXT_SIZE];
+        jf_value value;
+        if (length >= sizeof word)
+            return jf_fail(error, "\"%.40s...\" is too long for a setting", text);
+        snprintf(word, sizeof word, "%.*s", (int)length, text);
+        const jf_param *param = jf_param_parse_assignment(table, word, &value, error);
+        if (!param)
+            return false;
+        jf_param_store(param, settings, &value);
+        text += length;
+    }
+    return true;
+}

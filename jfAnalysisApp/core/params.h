@@ -88,6 +88,9 @@ void jf_param_defaults(const jf_param_table *table, void *settings);
 /* Splits "Name=Value", finds the setting or command and parses the value. */
 const jf_param *jf_param_parse_assignment(const jf_param_table *table, const char *assignment,
                                           jf_value *value, jf_error *error);
+/* Stores "Name=Value" words that white space separates. */
+bool jf_param_read_words(const jf_param_table *table, const char *text, void *settings,
+                         jf_error *error);
 /* Lists the settings with their defaults, for --help. */
 void jf_param_print_settings(const jf_param_table *table, FILE *stream);
 

@@ -122,25 +122,6 @@ static const jf_param_group *const groups[] = {&experiment, &detector, &crystal,
                                                &planted};
 const jf_param_table jf_simulator_table = {groups, JF_COUNT(groups)};
 
-static bool read_words(const char *text, jf_sim_settings *settings, jf_error *error)
-{
-    static const char spaces[] = " \t\r\n";
-    for (text += strspn(text, spaces); *text; text += strspn(text, spaces)) {
-        const size_t length = strcspn(text, spaces);
-        char word[JF_TEXT_SIZE];
-        jf_value value;
-        if (length >= sizeof word)
-            return jf_fail(error, "\"%.40s...\" is too long for a setting", text);
-        snprintf(word, sizeof word, "%.*s", (int)length, text);
-        const jf_param *param = jf_param_parse_assignment(&jf_simulator_table, word, &value, error);
-        if (!param)
-            return false;
-        jf_param_store(param, settings, &value);
-        text += length;
-    }
-    return true;
-}
-
 static void choose_geometry(jf_sim_settings *settings)
 {
     jf_typed_geometry *typed = &settings->typed;
@@ -165,7 +146,7 @@ bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error 
 {
     *settings = (jf_sim_settings){0};
     jf_param_defaults(&jf_simulator_table, settings);
-    if (!read_words(text, settings, error))
+    if (!jf_param_read_words(&jf_simulator_table, text, settings, error))
         return false;
     const int32_t highest = jf_sim_highest_count((jf_pixel_type)settings->type);
     if (settings->saturation > highest)
