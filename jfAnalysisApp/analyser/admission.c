@@ -1,5 +1,8 @@
 #include "analyser/admission.h"
 
+#include "analyser/events.h"
+#include "analyser/jungfrau.h"
+#include "analyser/strip_input.h"
 #include "core/integrate.h"
 #include "core/profile.h"
 
@@ -69,6 +72,19 @@ bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *er
             "(%u, %u)",
             geometry->width, geometry->height, window.width, window.height, window.x, window.y);
     return true;
+}
+
+bool jf_check_input(const jf_config *config, const jf_frame *frame, jf_frame *seen, jf_error *error)
+{
+    const int32_t mode = config->input.mode;
+    *seen = *frame;
+    if (mode == JF_INPUT_EVENTS)
+        return jf_events_check_shape(frame, error);
+    if (!jf_takes_images(config))
+        return jf_strip_check_shape(frame, mode == JF_INPUT_PACKED_STRIPS, error);
+    return (mode != JF_INPUT_JUNGFRAU_RAW ||
+            jf_jungfrau_convert_shape(&config->jungfrau, frame, seen, error)) &&
+           jf_check_shape(config, seen, error);
 }
 
 bool jf_check_detector(const jf_config *config, const jf_frame *frame, jf_error *error)

@@ -17,6 +17,10 @@ static inline jf_size jf_reported_size(const jf_frame *frame)
 /* DetectorWidth and DetectorHeight, or else what the source reports. */
 jf_size jf_detector_size(const jf_config *config, jf_size reported);
 
+/* Whether an array's shape and type suit InputMode and, for an image, the mask and the geometry. It
+ * reads no pixels. `seen` gets the frame as the stages see it: a raw one has the converted size. */
+bool jf_check_input(const jf_config *config, const jf_frame *frame, jf_frame *seen,
+                    jf_error *error);
 /* The frame's shape, and how it fits the mask and the geometry. */
 bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *error);
 /* False if the geometry holds the frame, but was made for another detector. */

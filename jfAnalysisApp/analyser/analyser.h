@@ -26,6 +26,7 @@ JF_BEGIN_C
 extern const jf_param_table jf_analyser_table;
 extern const jf_list_format jf_spot_format, jf_reflection_format, jf_intensity_format,
     jf_lattice_format, jf_shell_format, jf_profile_format;
+extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_format, jf_hit_format;
 
 /* Checks the value, loads any file it names and runs any command, so it may take seconds and waits
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */

@@ -11,9 +11,8 @@ static size_t plain_bytes(const jf_frame *frame)
     return (size_t)frame->width * frame->height * jf_pixel_size(frame->type);
 }
 
-bool jf_events_check(const jf_frame *frame, jf_error *error)
+bool jf_events_check_shape(const jf_frame *frame, jf_error *error)
 {
-    jf_codec codec;
     if ((unsigned)frame->type >= JF_PIXEL_TYPES)
         return jf_fail(error, "the event list has the unknown data type %d", (int)frame->type);
     if (frame->extra_dimensions > 0)
@@ -29,6 +28,16 @@ bool jf_events_check(const jf_frame *frame, jf_error *error)
     if (frame->height > JF_MAX_EVENT_ROWS)
         return jf_fail(error, "an event list has at most %d rows, but this one has %u",
                        JF_MAX_EVENT_ROWS, frame->height);
+    return true;
+}
+
+bool jf_events_check(const jf_frame *frame, jf_error *error)
+{
+    jf_codec codec;
+    if (!jf_events_check_shape(frame, error))
+        return false;
+    if (plain_bytes(frame) == 0)
+        return true;
     if (!frame->data || (!frame->codec[0] && frame->bytes < plain_bytes(frame)))
         return jf_fail(error, "the event list holds %zu bytes, but its %u rows need %zu",
                        frame->data ? frame->bytes : 0, frame->height, plain_bytes(frame));

@@ -19,6 +19,8 @@ JF_BEGIN_C
 
 /* Refuses an array that cannot be an event list. It looks at no row. */
 bool jf_events_check(const jf_frame *frame, jf_error *error);
+/* The part of that which needs no data. */
+bool jf_events_check_shape(const jf_frame *frame, jf_error *error);
 /* Leaves out bad rows and padding. A failure leaves an empty list. */
 bool jf_events_read(jf_events *events, const jf_frame *frame, jf_error *error);
 void jf_events_free(jf_events *events);

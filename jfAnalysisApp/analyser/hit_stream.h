@@ -20,14 +20,6 @@ enum { JF_MAX_HELD_HITS = 1 << 26 };
 
 typedef struct jf_hit_stream jf_hit_stream;
 
-typedef struct jf_hit_list {
-    jf_hit_span merged;
-    int64_t run, number; /* both from 0; the lists are numbered within their run */
-    int32_t frame_id;    /* of the last frame before it */
-    bool early;          /* open_hits forced it out, so its keys may come again in this run */
-    bool last;           /* of its run; only such a list can be empty */
-} jf_hit_list;
-
 /* offered = unselected + invalid + late + lost + merged. Doubles, as the analyser's counters. */
 typedef struct jf_hit_counts {
     double offered, unselected, invalid, late, lost;

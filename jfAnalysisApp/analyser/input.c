@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyser/inside.h"
+#include "analyser/lists.h"
 
 /* Long enough for a burst of settings, such as autosave's, to end. */
 static const double quiet_seconds = 0.2;
@@ -60,6 +61,7 @@ static void feed(feeder *own)
     const double angle = angle_of(&analyser->setup, entry);
     entry->settings_version = analyser->setup.settings_version;
     entry->model_version = analyser->setup.model_version;
+    entry->families = jf_list_families(&config);
     own->has_fed = true;
     const bool polls = own->may_poll && analyser->board.state.backend == JF_BACKEND_GPU &&
                        entry->arrived < own->last_arrival + polling_seconds;

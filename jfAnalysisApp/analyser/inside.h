@@ -25,6 +25,7 @@ typedef struct jf_entry {
     double arrived;
     bool hurried; /* it was offered, by a caller that does not wait */
     int32_t settings_version, model_version;
+    unsigned families; /* of the lists that its settings make */
 } jf_entry;
 
 /* Work for the input thread. It runs with no lock held. */
@@ -47,6 +48,8 @@ typedef struct jf_scan_tracker {
 
 struct jf_analyser {
     jf_host host;
+    jf_hit_listener *hit_listener;
+    void *hit_context;
     jf_pipeline *pipeline;
     pthread_t input_thread, output_thread;
     bool has_input_thread, has_output_thread;

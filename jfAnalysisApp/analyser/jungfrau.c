@@ -161,6 +161,17 @@ static jf_frame converted_frame(const jf_frame *raw, const jf_raw_layout *layout
     return frame;
 }
 
+bool jf_jungfrau_convert_shape(const jf_jungfrau_settings *settings, const jf_frame *frame,
+                               jf_frame *seen, jf_error *error)
+{
+    jf_raw_layout layout;
+    if (!check_raw(frame, error) ||
+        !jf_raw_layout_make(&layout, settings, (jf_raw_size){frame->width, frame->height}, error))
+        return false;
+    *seen = converted_frame(frame, &layout);
+    return true;
+}
+
 bool jf_jungfrau_plan(jf_jungfrau *jungfrau, const jf_raw_request *request, const jf_frame *frame,
                       jf_raw_job *job, jf_frame *seen, jf_error *error)
 {

@@ -50,6 +50,9 @@ bool jf_jungfrau_save_pedestals(jf_jungfrau *jungfrau, const char *path, jf_erro
 void jf_jungfrau_start_pedestals(jf_jungfrau *jungfrau, const jf_jungfrau_settings *settings);
 void jf_jungfrau_stop_pedestals(jf_jungfrau *jungfrau);
 
+/* The type and size that a raw frame will have once it is converted. */
+bool jf_jungfrau_convert_shape(const jf_jungfrau_settings *settings, const jf_frame *frame,
+                               jf_frame *seen, jf_error *error);
 /* Also gives the frame as the later stages see it: for a raw one, the converted frame's type and
  * size, with no pixels. A frame that is refused gets an empty job. */
 bool jf_jungfrau_plan(jf_jungfrau *jungfrau, const jf_raw_request *request, const jf_frame *frame,

@@ -10,6 +10,7 @@ enum { JF_MAX_LISTS = 16, JF_MAX_LIST_COLUMNS = 32 };
 typedef struct jf_list_use {
     const jf_list_format *format;
     size_t rows_per_array; /* of the plugin's */
+    jf_list_family family;
     bool needs_pixels;
     bool recorded; /* in the results file */
     bool precise;  /* there, as 64-bit floats */
@@ -20,6 +21,10 @@ JF_BEGIN_C
 /* The plugin sends list n on address n + 1, so a released list keeps its place. */
 extern const jf_list_use jf_lists[];
 extern const size_t jf_list_count;
+
+/* The families that these settings make. A frame's result has them in `families`, less the merged
+ * hits, which go to the hit listener. */
+unsigned jf_list_families(const jf_config *config);
 
 JF_END_C
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyser/inside.h"
+#include "analyser/lists.h"
 
 static const double poll_seconds = 0.002, rest_seconds = 2;
 
@@ -64,12 +65,15 @@ static void publish(publisher *own)
     jf_entry *entry = take_first(analyser);
     const bool in_flight = entry->state == JF_IN_FLIGHT;
     jf_result passed_on, *result = &passed_on;
+    const unsigned families =
+        in_flight ? entry->families : jf_list_families(&analyser->setup.config);
     pthread_mutex_unlock(&analyser->lock);
     if (in_flight)
         result = jf_pipeline_collect(analyser->pipeline);
     else
         jf_result_unanalysed(result, &entry->frame,
                              entry->state == JF_DROPPED ? JF_FRAME_DROPPED : JF_FRAME_SKIPPED);
+    result->families = families & ~(unsigned)JF_HIT_LISTS;
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->model_version;
     const double out = own->last_frame = jf_now();

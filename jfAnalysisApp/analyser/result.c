@@ -10,6 +10,13 @@ void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_sta
         jf_error_set(&result->message, JF_OVERLOAD_MESSAGE);
 }
 
+void jf_result_of_hits(jf_result *result, const jf_hit_list *list)
+{
+    jf_result_unanalysed(result, &(jf_frame){.id = list->frame_id}, JF_FRAME_OK);
+    result->families = JF_HIT_LISTS;
+    result->merged = list->merged;
+}
+
 const jf_frame *jf_result_frame(const jf_result *result)
 {
     return &result->frame;
@@ -70,4 +77,35 @@ const jf_intensity *jf_result_intensities(const jf_result *result, size_t *count
 {
     *count = (size_t)result->scalars.integrated;
     return result->intensities;
+}
+
+const int32_t *jf_result_converted(const jf_result *result, uint32_t *width, uint32_t *height)
+{
+    *width = result->converted_width;
+    *height = result->converted_height;
+    return result->converted;
+}
+
+const jf_photon *jf_result_photons(const jf_result *result, size_t *count)
+{
+    *count = (size_t)result->scalars.photons;
+    return result->photons;
+}
+
+const jf_strip_cluster *jf_result_clusters(const jf_result *result, size_t *count)
+{
+    *count = (size_t)result->scalars.strips.kept;
+    return result->clusters;
+}
+
+const uint32_t *jf_result_amplitudes(const jf_result *result, size_t *count)
+{
+    *count = result->amplitude_count;
+    return result->amplitudes;
+}
+
+const double *jf_result_occupancy(const jf_result *result, size_t *count)
+{
+    *count = result->module_count;
+    return result->occupancy;
 }

@@ -2,6 +2,7 @@
 #ifndef JF_ANALYSER_RESULT_H
 #define JF_ANALYSER_RESULT_H
 
+#include "analyser/strip_finder.h"
 #include "core/profile.h"
 #include "core/stages.h"
 #include "index/indexer.h"
@@ -20,6 +21,10 @@ typedef struct jf_index_scalars {
     int32_t centring, bravais; /* jf_centring, jf_bravais */
     double residual, mosaicity;
 } jf_index_scalars;
+
+typedef struct jf_hit_scalars {
+    int32_t offered, merged, invalid, late, lost;
+} jf_hit_scalars;
 
 /* The struct behind the table's JF_RESULT rows. All zero for a frame that was not analysed, save
  * its id and status. */
@@ -42,6 +47,9 @@ typedef struct jf_scalars {
     int32_t has_resolution;
     double resolution; /* Å */
     double background, ice_score;
+    int32_t photons, photons_found, photons_cut;
+    jf_strip_scalars strips;
+    jf_hit_scalars hits;
 } jf_scalars;
 
 enum { JF_MAX_SHELLS = 50 };
@@ -53,6 +61,21 @@ typedef struct jf_shells {
     uint32_t reflections[JF_MAX_SHELLS];
     double i_over_sigma[JF_MAX_SHELLS]; /* the mean; NaN in an empty shell */
 } jf_shells;
+
+/* Lists that the same settings make. */
+typedef enum jf_list_family {
+    JF_IMAGE_LISTS = 1,
+    JF_PHOTON_LISTS = 2,
+    JF_STRIP_LISTS = 4,
+    JF_HIT_LISTS = 8
+} jf_list_family;
+
+/* What a frame gives to hit merging. */
+typedef struct jf_hit_source {
+    const jf_config *config; /* the frame's own; NULL if it was not analysed */
+    jf_hit_span list;
+    size_t bad_rows;
+} jf_hit_source;
 
 struct jf_result {
     jf_frame frame;
@@ -71,6 +94,17 @@ struct jf_result {
     jf_model found;        /* the first lattice, with its refined geometry */
     bool has_evidence;     /* no earlier frame had this solution */
     jf_geometry_evidence evidence;
+    unsigned families;        /* of jf_list_family, analysed or not */
+    const int32_t *converted; /* with PassConverted */
+    uint32_t converted_width, converted_height;
+    const jf_photon *photons;         /* scalars.photons of them */
+    const jf_strip_cluster *clusters; /* scalars.strips.kept of them */
+    const uint32_t *amplitudes;
+    size_t amplitude_count;
+    const double *occupancy;
+    size_t module_count;
+    jf_hit_source hits;
+    jf_hit_span merged; /* only in a result made by jf_result_of_hits */
     jf_error message;
     jf_transfer transfer;
     bool timed; /* the GPU times only some frames, since timing costs time */
@@ -84,6 +118,8 @@ JF_BEGIN_C
 
 /* The result of a frame that was not analysed. */
 void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status);
+/* Dresses a list of merged hits as a result that has no other list, for a host's list writers. */
+void jf_result_of_hits(jf_result *result, const jf_hit_list *list);
 
 JF_END_C
 

@@ -82,7 +82,7 @@ static bool reserve_pinned(jf_buffer *buffer, size_t bytes, jf_error *error)
     return buffer->data || jf_fail(error, "out of memory for %zu MB", bytes / 1000000);
 }
 
-static bool check_frame(const jf_frame *frame, bool packed, jf_error *error)
+bool jf_strip_check_shape(const jf_frame *frame, bool packed, jf_error *error)
 {
     if ((unsigned)frame->type >= JF_PIXEL_TYPES)
         return jf_fail(error, "the array's data type is unknown");
@@ -192,7 +192,7 @@ jf_frame_status jf_strip_input_take(jf_strip_input *input, const jf_strip_reques
                                     jf_pool *pool, jf_strip_event *event, jf_error *error)
 {
     input->dropped = 0;
-    if (!check_frame(request->frame, request->packed, error))
+    if (!jf_strip_check_shape(request->frame, request->packed, error))
         return JF_FRAME_REFUSED;
     jf_frame_status status = take_elements(input, request->frame, pool, event, error);
     if (status == JF_FRAME_OK)

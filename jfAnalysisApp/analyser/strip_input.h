@@ -21,6 +21,7 @@ typedef struct jf_strip_input {
     uint32_t dropped;       /* channels that the back end does not see */
 } jf_strip_input;
 
+bool jf_strip_check_shape(const jf_frame *frame, bool packed, jf_error *error);
 void jf_strip_input_free(jf_strip_input *input);
 bool jf_strip_input_swap_calibration(jf_strip_input *input, jf_strip_calibration *calibration,
                                      jf_error *error);

@@ -3,7 +3,10 @@
 #ifndef JF_CORE_CONFIG_H
 #define JF_CORE_CONFIG_H
 
+#include "core/hits.h"
+#include "core/jungfrau_settings.h"
 #include "core/mask.h"
+#include "core/strips.h"
 
 typedef enum jf_backend_choice {
     JF_BACKEND_AUTO,
@@ -27,11 +30,20 @@ typedef enum jf_marker_mode {
     JF_MARKERS_COUNTS
 } jf_marker_mode;
 
+typedef enum jf_input_mode {
+    JF_INPUT_PHOTONS,
+    JF_INPUT_JUNGFRAU_RAW,
+    JF_INPUT_STRIPS,
+    JF_INPUT_PACKED_STRIPS,
+    JF_INPUT_EVENTS
+} jf_input_mode;
+
 typedef struct jf_input_settings {
     int32_t trusted_min;
     int32_t trusted_max; /* 0 if none is given */
     int32_t markers;     /* jf_marker_mode */
     int32_t detector_width, detector_height;
+    int32_t mode; /* jf_input_mode */
 } jf_input_settings;
 
 typedef struct jf_defect_settings {
@@ -126,6 +138,11 @@ typedef struct jf_config {
     jf_predict_settings predict;
     jf_integrate_settings integrate;
     jf_profile_settings profile;
+    jf_jungfrau_settings jungfrau;
+    jf_photon_settings photons;
+    jf_strip_settings strips;
+    jf_hit_settings hits;
+    int32_t merges_hits; /* of photons and clusters; event lists always are */
     jf_model model;
     double ring_width; /* pixels */
     /* The rings' centre where there is no geometry; otherwise the middle of the frame. */
@@ -139,5 +156,10 @@ typedef struct jf_config {
     bool hurried;          /* the frame was queued, and must not wait for a rotation's indexing */
     bool begins_scan;
 } jf_config;
+
+static inline bool jf_takes_images(const jf_config *config)
+{
+    return config->input.mode == JF_INPUT_PHOTONS || config->input.mode == JF_INPUT_JUNGFRAU_RAW;
+}
 
 #endif

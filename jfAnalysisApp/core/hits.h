@@ -7,22 +7,7 @@
 
 #include "core/base.h"
 
-/* The flags of a detector's hits. An event list may use all 32 bits as it likes. */
-enum { JF_HIT_DETECTED = 1, JF_HIT_SATURATED = 2 };
 enum { JF_HIT_COLUMNS = 6 };
-
-/* It has no padding, so lists can be compared as bytes. */
-typedef struct jf_hit {
-    double time;
-    uint64_t count;
-    uint32_t identity, flags;
-    float x, y; /* the payload */
-} jf_hit;
-
-typedef struct jf_hit_span {
-    const jf_hit *hits;
-    size_t count;
-} jf_hit_span;
 
 typedef struct jf_hit_rule {
     double window; /* 0 merges nothing */

@@ -4,14 +4,6 @@
 
 #include "core/jungfrau.h"
 
-enum { JF_PHOTON_PIXELS = 9, JF_PHOTON_CENTRE = 4 };
-
-typedef struct jf_photon {
-    uint32_t x, y; /* of the centre pixel, on the detector */
-    float sum;
-    float values[JF_PHOTON_PIXELS]; /* in row order; 0 for a pixel that has no value */
-} jf_photon;
-
 typedef struct jf_photon_plan {
     bool is_raw;
     jf_raw_layout layout; /* of a raw frame */

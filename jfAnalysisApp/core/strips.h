@@ -25,15 +25,6 @@ typedef struct jf_strip_settings {
     int32_t spectrum_bins, spectrum_step; /* the step is a bin's width in charge */
 } jf_strip_settings;
 
-typedef struct jf_strip_cluster {
-    uint32_t module;
-    uint32_t first, width;   /* strips of the module */
-    uint32_t detector_strip; /* the barycentre's, counted through all modules in order */
-    uint64_t charge;
-    float barycentre;    /* the centre of the module's strip 0 is 0.5 */
-    uint32_t amplitudes; /* where its `width` amplitudes begin in the frame's list of them */
-} jf_strip_cluster;
-
 typedef struct jf_strip_module {
     uint32_t number, strips;
     uint32_t first_strip, first_word; /* in the detector; no two modules share a word */

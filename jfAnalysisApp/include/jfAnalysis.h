@@ -126,6 +126,47 @@ typedef struct jf_miller {
     int32_t h, k, l, lattice;
 } jf_miller;
 
+enum { JF_PHOTON_PIXELS = 9, JF_PHOTON_CENTRE = 4 };
+
+typedef struct jf_photon {
+    uint32_t x, y; /* of the centre pixel, on the detector */
+    float sum;
+    float values[JF_PHOTON_PIXELS]; /* in row order; 0 for a pixel that has no value */
+} jf_photon;
+
+typedef struct jf_strip_cluster {
+    uint32_t module;
+    uint32_t first, width;   /* strips of the module */
+    uint32_t detector_strip; /* the barycentre's, counted through all modules in order */
+    uint64_t charge;
+    float barycentre;    /* the centre of the module's strip 0 is 0.5 */
+    uint32_t amplitudes; /* where its `width` amplitudes begin in the frame's list of them */
+} jf_strip_cluster;
+
+/* The flags of a detector's hits. An event list may use all 32 bits as it likes. */
+enum { JF_HIT_DETECTED = 1, JF_HIT_SATURATED = 2 };
+
+/* It has no padding, so lists can be compared as bytes. */
+typedef struct jf_hit {
+    double time;
+    uint64_t count;
+    uint32_t identity, flags;
+    float x, y; /* the payload */
+} jf_hit;
+
+typedef struct jf_hit_span {
+    const jf_hit *hits;
+    size_t count;
+} jf_hit_span;
+
+typedef struct jf_hit_list {
+    jf_hit_span merged;
+    int64_t run, number; /* both from 0; the lists are numbered within their run */
+    int32_t frame_id;    /* of the last frame before it */
+    bool early;          /* HitMaxOpen forced it out, so its keys may come again in this run */
+    bool last;           /* of its run; only such a list can be empty */
+} jf_hit_list;
+
 /* The values of the result FrameStatus. */
 typedef enum jf_frame_status {
     JF_FRAME_OK,
@@ -169,6 +210,12 @@ bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame);
 /* Returns when every frame taken so far is out and displayed. */
 void jf_analyser_drain(jf_analyser *analyser);
 
+/* Merged hits belong to no one frame, so they have a call of their own, made as jf_host's are. The
+ * list lives until it returns. Set it before the first frame. A drain waits for the lists of closed
+ * buckets. The command HitFlush publishes the open ones, which are otherwise lost at the end. */
+typedef void jf_hit_listener(void *context, const jf_hit_list *list);
+void jf_analyser_listen_for_hits(jf_analyser *analyser, jf_hit_listener *listener, void *context);
+
 const jf_frame *jf_result_frame(const jf_result *result);
 jf_frame_status jf_result_status(const jf_result *result);
 /* Why the frame was not analysed, or a warning about its analysis; empty if all is well. */
@@ -184,6 +231,14 @@ const jf_crystal *jf_result_crystals(const jf_result *result, size_t *count);
 const jf_miller *jf_result_millers(const jf_result *result, size_t *count);
 /* In the order of the reflections, less those that could not be integrated. */
 const jf_intensity *jf_result_intensities(const jf_result *result, size_t *count);
+/* A raw JUNGFRAU frame in photons. NULL without PassConverted, and for a dark frame. */
+const int32_t *jf_result_converted(const jf_result *result, uint32_t *width, uint32_t *height);
+const jf_photon *jf_result_photons(const jf_result *result, size_t *count);
+const jf_strip_cluster *jf_result_clusters(const jf_result *result, size_t *count);
+/* Those of each cluster in turn. */
+const uint32_t *jf_result_amplitudes(const jf_result *result, size_t *count);
+/* The share of accepted strips in each module, by ascending module number. */
+const double *jf_result_occupancy(const jf_result *result, size_t *count);
 
 /* malloc and free for frame buffers that the GPU can read directly. The memory is ordinary, and
  * stays usable with no GPU or a failed one. jf_pinned_free also takes what malloc returned. */
