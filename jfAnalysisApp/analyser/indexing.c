@@ -124,7 +124,8 @@ void jf_index_in_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf
     if (make_request(own, config, result, &request, &solution->reason) &&
         jf_sweep_add(sweep, device, config, result, others_wait, &solution->reason))
         *solution = sweep->solution;
-    const bool has_lost_lattice = solution->status == JF_INDEX_NO_LATTICE;
+    const bool has_lost_lattice =
+        solution->status == JF_INDEX_NO_LATTICE || solution->status == JF_INDEX_NO_GEOMETRY;
     if (solution->lattices > 0)
         label_frame(own, &request);
     result->has_evidence = solution->lattices > 0 && sweep->version != version;

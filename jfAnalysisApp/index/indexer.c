@@ -193,6 +193,8 @@ static jf_index_status find_lattices(jf_indexer *indexer, const jf_index_request
                      jf_turns(request->model) ? "the rotation axis and its sign, " : "");
         return JF_INDEX_NO_LATTICE;
     }
+    if (!jf_turns_as_told(&hunt.fit, request->model, &hunt.fitted, reason))
+        return JF_INDEX_NO_GEOMETRY;
     solution->fits[solution->lattices++] = hunt.fit;
     solution->evidence = jf_weigh_geometry(&hunt.fit, request, &hunt.fitted);
     return find_further(&hunt, solution, reason) ? JF_INDEXED : JF_INDEX_FAILED;

@@ -15,7 +15,7 @@ static const double honest_scatter = 0.2;
 /* The fit's unknowns could put this many spots on predictions, whatever they were. */
 static const double free_spots = 5;
 /* The share of a row's spots within a sixth of a step from a point, where chance puts a third. */
-static const double least_at_points = 0.72;
+static const double least_at_points = 0.71;
 
 /* Spots that share a reflection, as a split one's do, are no more evidence than one. */
 static bool is_first_of(uint64_t seen[SEEN_BITS / 64], jf_vec3 indices)
@@ -90,6 +90,31 @@ bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chos
     for (int j = 0; j < SHORT_ROWS; j++)
         least = fmin(least, rows[j].at_point / fmax(rows[j].on_row, 1));
     return least > least_at_points;
+}
+
+bool jf_turns_as_told(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                      jf_error *error)
+{
+    double w = 0, x = 0, y = 0, xx = 0, xy = 0;
+    for (size_t i = 0; jf_turns(model) && i < chosen->count; i++) {
+        jf_miss miss;
+        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        const double weight =
+            jf_membership(fit, &miss) * jf_square(miss.speed / chosen->spots[i]->length);
+        const double angle = chosen->spots[i]->peak->angle - chosen->spots[0]->peak->angle;
+        const double lead = -miss.across / miss.speed / JF_DEGREE;
+        w += weight, x += weight * angle, y += weight * lead;
+        xx += weight * angle * angle, xy += weight * angle * lead;
+    }
+    const double variance = xx / w - jf_square(x / w),
+                 rate = 1 + (xy / w - x * y / (w * w)) / variance;
+    /* In a thin wedge the partial reflections at its ends make the rate look high. */
+    const bool is_wrong = (variance > 0.05 && rate < 0.5) || (variance > 1 && rate > 1.5);
+    return !is_wrong || fit->members < LEAST_FOR_CENTRING ||
+           jf_fail(error,
+                   "the crystal turns %.1f deg for each degree of the scan: check the sign of the "
+                   "rotation axis, and ScanStep",
+                   rate);
 }
 
 /* The indices of the spots that belong to the lattice. */

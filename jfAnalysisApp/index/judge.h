@@ -11,6 +11,10 @@ double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen
 /* Two right axes put the spots on rows of the reciprocal lattice, and make a fit significant
  * whatever the third is. This asks that along every short row they also gather at its points. */
 bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen);
+/* Refuses a rotation whose crystal turns the other way, or at quite another rate, than its scan. A
+ * fit would take that for mosaic spread. */
+bool jf_turns_as_told(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                      jf_error *error);
 /* If nearly all its spots lie on a lattice of a smaller cell, gives that one's basis. */
 bool jf_find_smaller_cell(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
                           jf_basis *smaller);
