@@ -109,7 +109,7 @@ static void find_several_lattices(jf_index_mode mode, int lattices)
                            .mosaicity = 0.05,
                            .scatter = 0.3,
                            .beam_error = 2};
-    int found = 0, reported = 0, labelled = 0;
+    int found = 0, reported = 0, planted = 0, labelled = 0;
     for (int round = 0; round < FORMS; round++) {
         solve(mode, wanted, round);
         reported += solution.lattices;
@@ -117,15 +117,16 @@ static void find_several_lattices(jf_index_mode mode, int lattices)
             if (!has_lattice(i / lattices, i % lattices, 0.005))
                 continue;
             found++;
-            for (size_t j = 0; j < made.count; j++)
-                labelled += made.millers[j].lattice == i % lattices &&
-                            solution.millers[j].lattice == i / lattices;
+            for (size_t j = 0; j < made.count; j++) {
+                const bool is_own = made.millers[j].lattice == i % lattices;
+                planted += is_own;
+                labelled += is_own && solution.millers[j].lattice == i / lattices;
+            }
         }
     }
-    testOk(found == reported && found >= lattices * FORMS - 1 &&
-               labelled > 0.95 * wanted.spots * found,
+    testOk(found == reported && found >= lattices * FORMS - 1 && labelled > 0.99 * planted,
            "%d of %d overlaid lattices are found %s, with %d of their %d spots", found,
-           lattices * FORMS, name_of(mode), labelled, wanted.spots * found);
+           lattices * FORMS, name_of(mode), labelled, planted);
 }
 
 /* The point that a spot's indices name on the reported axes must be the planted one. */

@@ -234,8 +234,8 @@ static void test_saved_model(station *own)
            "the saved model predicts the scan");
     set(own, "IndexMode=KnownCell CellA=0 CellB=0 CellC=0");
     play(own, 2);
-    testOk(count_true(own) == 2, "and gives the known cell if none is typed: %s",
-           value_of(own, "IndexMessage").text);
+    testOk(count_true(own) == 2, "and gives the known cell if none is typed: %f %f",
+           own->seen[0].scalars.match_fraction, own->seen[1].scalars.match_fraction);
     close_station(own);
 }
 

@@ -3,7 +3,7 @@
 /* The unknowns: a strain F that takes each reciprocal point p to p + F·p, then the detector's
  * turns and shifts. A row has its right-hand side last. */
 enum { STRAINS = 9, UNKNOWNS = STRAINS + JF_MOVES, PITCH = UNKNOWNS + 1 };
-enum { MOST_ROUNDS = 12, CONSTRAINED_ROUNDS = 2, TRIAL_ROUNDS = 4 };
+enum { MOST_SAMPLED = 96, MOST_ROUNDS = 12, CONSTRAINED_ROUNDS = 2, TRIAL_ROUNDS = 4 };
 
 static const double least_scatter = 0.05, least_spread = 2e-5;
 /* How far a header is expected to be out: in radians, and as a share of the distance. */
@@ -99,11 +99,11 @@ static void add_spot(round_of_fit *work, const jf_sighting *spot, const jf_miss 
              (const double[]){along, along, weight / miss->across_variance});
 }
 
-static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset, double reach)
+static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset)
 {
     const jf_fit *fit = work->fit;
     tally *sums = &work->sums;
-    for (size_t i = 0; i < chosen->count && chosen->spots[i]->length <= reach; i++) {
+    for (size_t i = 0; i < chosen->count; i++) {
         const jf_sighting *spot = chosen->spots[i];
         jf_miss miss;
         jf_compare(fit, work->model, spot, offset, &miss);
@@ -275,20 +275,40 @@ void jf_fit_rebase(jf_fit *fit, const jf_basis *basis)
     fit->symmetry = (jf_symmetry){0};
 }
 
+/* An even sample of the spots within reach. */
+static void take_sample(const jf_chosen *chosen, double reach, jf_chosen *sample)
+{
+    size_t within = 0;
+    while (within < chosen->count && chosen->spots[within]->length <= reach)
+        within++;
+    sample->count = JF_MIN(within, MOST_SAMPLED);
+    for (size_t i = 0; i < sample->count; i++)
+        sample->spots[i] = chosen->spots[i * within / sample->count];
+}
+
+/* A sample serves until the fit has reached all spots and is nearly settled. It must hold enough of
+ * the lattice's own. */
 bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, jf_vec3 offset,
                double reach)
 {
     const double longest = chosen->spots[chosen->count - 1]->length;
+    const jf_sighting *sampled[MOST_SAMPLED];
+    jf_chosen sample = {sampled, 0};
+    bool is_sampling = true;
     round_of_fit work;
     for (int round = 0; round < MOST_ROUNDS; round++) {
+        const bool has_reach = reach >= longest;
+        take_sample(chosen, reach, &sample);
         begin_round(&work, fit, rules->request);
-        gather(&work, chosen, round == 0 ? offset : jf_vec(0, 0, 0), reach);
+        gather(&work, is_sampling ? &sample : chosen, round == 0 ? offset : jf_vec(0, 0, 0));
         if (!take_step(fit, &work, rules) || (round >= TRIAL_ROUNDS && fit->likelihood < 0))
             return false;
-        const bool has_all = reach >= longest;
-        if (renew_widths(fit, &work.sums, has_all ? 0.25 : 0.6) < 0.1 && has_all && round > 0)
+        const double change = renew_widths(fit, &work.sums, has_reach ? 0.25 : 0.6);
+        if (has_reach && round > 0 && change < 0.1 && work.sums.spots == (double)chosen->count)
             break;
-        reach = round < MOST_ROUNDS - TRIAL_ROUNDS ? reach * (round == 0 ? 1.3 : 1.7) : INFINITY;
+        const bool is_late = round >= MOST_ROUNDS - TRIAL_ROUNDS;
+        is_sampling &= !is_late && !(has_reach && (change < 0.3 || fit->share < 0.5));
+        reach = is_late ? INFINITY : reach * (round == 0 ? 1.3 : 1.7);
     }
     return true;
 }
@@ -300,7 +320,7 @@ bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
     fit->symmetry = *symmetry;
     for (int round = 0; round < CONSTRAINED_ROUNDS; round++) {
         begin_round(&work, fit, rules->request);
-        gather(&work, chosen, jf_vec(0, 0, 0), INFINITY);
+        gather(&work, chosen, jf_vec(0, 0, 0));
         if (!take_step(fit, &work, rules))
             return false;
     }
@@ -316,7 +336,7 @@ jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request
     jf_geometry_evidence evidence = {0};
     round_of_fit work;
     begin_round(&work, fit, request);
-    gather(&work, chosen, jf_vec(0, 0, 0), INFINITY);
+    gather(&work, chosen, jf_vec(0, 0, 0));
     add_symmetry(&work.system, fit);
     add_doubts(&work, &rules, JF_SHIFTS);
     if (!jf_eliminate(work.system.rows[0], UNKNOWNS, PITCH, first))

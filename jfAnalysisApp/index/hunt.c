@@ -7,7 +7,7 @@ enum {
     LEAST_SEARCHED = 6,
     LEAST_IN_WEDGE = 40,
     MOST_ORIGINS = 3,
-    MOST_SEEDS = 16,
+    MOST_SEEDS = 8,
     FIRM_MEMBERS = 100
 };
 
@@ -171,6 +171,9 @@ static void try_guess(jf_hunt *hunt, const jf_guess *guess, const jf_chosen *sea
     const int count =
         list_origins(hunt, &start, guess->offset, mean_beam(model, searched), origins);
     for (int i = 0; i < count && origins[i].cost < origins[0].cost + 6; i++) {
+        /* A lattice that needs hardly any shift is not there by chance. */
+        if (is_promising && is_firm(hunt) && origins[i].cost > 12 * origins[0].cost)
+            break;
         jf_fit fit = start;
         is_promising |=
             consider(hunt, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
@@ -237,6 +240,7 @@ static bool make_survey(jf_hunt *hunt, const pass *plan, survey *made, jf_error 
 static void try_vectors(jf_hunt *hunt, const survey *made, const jf_vectors *vectors, double margin)
 {
     const double spots = (double)made->searched.count;
+    const double by_chance = fmin(5 + 0.04 * spots + margin * sqrt(spots), 0.7 * spots);
     jf_guesses guesses;
     if (hunt->target)
         jf_guess_known_cell(&made->cloud, vectors, made->quarry.cell, made->quarry.tolerance,
@@ -244,7 +248,7 @@ static void try_vectors(jf_hunt *hunt, const survey *made, const jf_vectors *vec
     else
         jf_guess_any_cell(&made->cloud, vectors, &guesses);
     for (const jf_guess *guess = guesses.all; guess < guesses.all + guesses.count; guess++)
-        if (guess->count > fmax(0.75 * guesses.all[0].count, 0.04 * spots + margin * sqrt(spots)) &&
+        if (guess->count > fmax(0.75 * guesses.all[0].count, by_chance) &&
             !(hunt->has_fit && jf_same_lattice(&hunt->fit.basis, &guess->basis, 0.03)))
             try_guess(hunt, guess, &made->searched);
 }

@@ -72,7 +72,7 @@ void jf_compare(const jf_fit *fit, const jf_model *model, const jf_sighting *spo
 {
     const jf_vec3 q = jf_subtract(observe(fit, model, spot, miss), offset);
     set_gap(fit, q, nearest_indices(fit, q), miss);
-    if (miss->chi_along > 9)
+    if (miss->chi_along > 12)
         try_sliding(fit, q, miss);
 }
 
