@@ -246,6 +246,7 @@ bool read_outcome(slot &own, const jf_job &job, jf_outcome *outcome, jf_error *e
             jf_keep_integrated(own.intensities_out.get(),
                                JF_MIN(outcome->counts.predicted_found, jf_job_most_rows(&job)));
     }
+    outcome->raw = raw_outcome(own.raw, job.raw);
     outcome->transfer = own.transfer;
     outcome->timed = own.timed;
     return !own.timed || read_times(own, outcome, error);
@@ -329,6 +330,7 @@ void destroy(jf_backend *backend)
     jf_error ignored;
     for (int i = 0; i < all->device_count; i++)
         enter_when_idle(all->devices[i], &ignored);
+    all->raw->destroy(all->raw);
     delete all;
 }
 
@@ -371,9 +373,11 @@ bool open_device(gpu &all, int place, int number, jf_error *error)
     const size_t used = strlen(all.description);
     snprintf(all.description + used, sizeof all.description - used, "%sGPU %d (%.60s)",
              place ? " and " : "", number, properties.name);
-    for (int i = place; i < all.slots; i += all.device_count)
+    for (int i = place; i < all.slots; i += all.device_count) {
         if (!open_slot(all.frames[i], own, i / all.device_count, error))
             return false;
+        open_raw_slot(all.frames[i].raw, all.raw, place, all.frames[i].work);
+    }
     return true;
 }
 
@@ -409,8 +413,11 @@ jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *po
     }
     all->calls = &jf::calls;
     all->pool = pool;
-    if (jf::open_devices(*all, *engine, error))
+    all->raw = jf_cuda_raw_stage_create(engine, error);
+    if (all->raw && jf::open_devices(*all, *engine, error))
         return all;
+    if (all->raw)
+        all->raw->destroy(all->raw);
     delete all;
     return nullptr;
 }

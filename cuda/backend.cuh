@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "core/backend.h"
-#include "runtime.cuh"
+#include "raw_stage.cuh"
 
 struct jf_spot_sums;
 
@@ -80,6 +80,7 @@ struct slot {
     pinned_array<uint32_t> block_offsets;
     device_array<uint8_t> payload, frame;
     device_array<int32_t> converted;
+    raw_slot raw;
     const void *pixels = nullptr; /* what a jf_image reads */
 
     device_array<uint32_t> zeroed; /* for every frame; the next five lie in it */

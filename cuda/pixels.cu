@@ -129,11 +129,21 @@ jf_frame_status upload_bslz4(slot &own, const jf_frame &frame, jf_pool *pool, jf
                                                                        : JF_FRAME_REFUSED;
 }
 
+bool convert_type(slot &own, const jf_job &job, jf_error *error)
+{
+    const auto count = static_cast<uint32_t>(pixel_count(job.frame));
+    if (!reserve_with_spare(own.converted, count, error))
+        return false;
+    convert<<<divide_up(count, 512), 512, 0, own.work>>>(job.rule, job.frame.type, own.frame.get(),
+                                                         count, own.converted.get());
+    return JF_LAUNCHED();
+}
+
 } // namespace
 
 jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *error)
 {
-    const jf_frame &frame = job.frame;
+    const jf_frame &frame = job.input;
     const size_t bytes = pixel_bytes(frame);
     if (!reserve_with_spare(own.frame, bytes, error))
         return JF_FRAME_FAILED;
@@ -154,20 +164,21 @@ jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *er
 
 bool unpack(slot &own, const jf_job &job, jf_error *error)
 {
-    const jf_frame &frame = job.frame;
-    const bool decodes = job.codec == JF_CODEC_BSLZ4, converts = jf_needs_conversion(frame.type);
-    const auto count = static_cast<uint32_t>(pixel_count(frame));
-    if (converts && !reserve_with_spare(own.converted, count, error))
+    const bool decodes = job.codec == JF_CODEC_BSLZ4, is_raw = job.raw.converts || job.raw.is_dark;
+    const bool converts = jf_needs_conversion(job.frame.type);
+    const uint32_t *mask = own.owner->views[JF_VIEW_SPOTS].mask.get();
+    const auto decode = [&] {
+        return (!decodes || decode_bslz4(own, job.input, error)) &&
+               (!converts || convert_type(own, job, error)) &&
+               convert_raw(own.raw, job.raw, own.frame.get(), &own.counts->damaged, error);
+    };
+    if ((decodes || converts || is_raw) &&
+        !run_stage(own, JF_STAGE_DECODE, own.work, error, decode))
         return false;
-    own.pixels = converts ? static_cast<void *>(own.converted.get()) : own.frame.get();
-    return (!decodes && !converts) || run_stage(own, JF_STAGE_DECODE, own.work, error, [&] {
-               if (decodes && !decode_bslz4(own, frame, error))
-                   return false;
-               if (converts)
-                   convert<<<divide_up(count, 512), 512, 0, own.work>>>(
-                       job.rule, frame.type, own.frame.get(), count, own.converted.get());
-               return JF_LAUNCHED();
-           });
+    own.pixels = job.raw.converts ? own.raw.converted.get()
+                 : converts       ? own.converted.get()
+                                  : static_cast<void *>(own.frame.get());
+    return deliver_raw(own.raw, job.raw, own.frame.get(), mask, error);
 }
 
 } // namespace jf

@@ -112,7 +112,11 @@ bool jf_check_settings(const jf_config *config, jf_error *error)
 {
     const jf_pixel_rule any_rule = {0};
     jf_spot_plan plan;
+    jf_photon_plan photons;
     return check_trusted_range(&config->input, error) &&
+           (!config->photons.enable || config->input.mode == JF_INPUT_JUNGFRAU_RAW ||
+            jf_photon_plan_make(&photons, &config->photons, &config->input, &(jf_frame){0}, NULL,
+                                error)) &&
            jf_profile_check(&config->profile, error) &&
            jf_integrate_check(&config->integrate, error) &&
            (!config->spots.enable ||

@@ -49,7 +49,7 @@ jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
     init_locks(analyser);
     jf_setup_init(&analyser->setup);
     analyser->pipeline = jf_pipeline_create(error);
-    if (analyser->pipeline) {
+    if (analyser->pipeline && jf_start_merging(analyser, error)) {
         jf_refresh_board(analyser);
         analyser->has_output_thread =
             start_thread(analyser, &analyser->output_thread, jf_output_thread, "jfOutput", error);
@@ -82,6 +82,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     jf_error unused;
     jf_record_to(analyser, "", &unused);
     pthread_mutex_unlock(&analyser->writing);
+    jf_hit_stream_destroy(analyser->merging.stream);
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
     jf_shadow_free(&analyser->shadow);
@@ -115,8 +116,9 @@ static bool install_setup(jf_analyser *analyser, void *context, jf_error *error)
 static bool change_setting(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                            jf_error *error)
 {
-    if (param->offset == offsetof(jf_settings, results_file) &&
-        !jf_record_to(analyser, value->text, error))
+    if (param->offset == offsetof(jf_settings, results_file)
+            ? !jf_record_to(analyser, value->text, error)
+            : !jf_load_mode_file(analyser, param, value->text, error))
         return jf_fail_in(error, "%s", param->name);
     jf_setup changed = analyser->setup;
     const bool ok = jf_setup_change(&changed, param, value, error) &&
@@ -190,6 +192,15 @@ static bool run_command(jf_analyser *analyser, jf_command command, jf_error *err
         return jf_save_found_model(analyser, error);
     case JF_FLUSH_RESULTS:
         return jf_flush_results(analyser, error);
+    case JF_START_PEDESTALS:
+    case JF_STOP_PEDESTALS:
+    case JF_SAVE_PEDESTALS:
+    case JF_RESET_SPECTRUM:
+    case JF_FLUSH_HITS:
+        return jf_run_mode_command(analyser, command, error);
+    case JF_RESET_COUNTERS:
+        jf_hit_stream_reset_counters(analyser->merging.stream);
+        break;
     default:
         break;
     }

@@ -32,6 +32,8 @@ extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_fo
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */
 bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                        jf_error *error);
+/* Whether a row is a command that works on the frames before it, such as PedestalSave. */
+bool jf_command_follows_frames(const jf_param *param);
 /* Gives a write of the host's own setting the same effect on Status. `error` is NULL if it was
  * accepted; `param` must last as long as the analyser. */
 void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const jf_error *error);

@@ -12,6 +12,9 @@ void jf_board_free(jf_board *board)
     free(board->reflections.data);
     free(board->intensities.data);
     free(board->profile.data);
+    free(board->photons.data);
+    free(board->clusters.data);
+    free(board->occupancy.data);
     free(board->defects);
 }
 
@@ -87,6 +90,12 @@ void jf_board_show(jf_board *board, const jf_result *result)
                                    sizeof(jf_intensity));
     shown->profile.values = copy_rows(&board->profile, result->profile.values,
                                       (int32_t)result->profile.bins, sizeof(float));
+    shown->photons =
+        copy_rows(&board->photons, result->photons, scalars->photons, sizeof(jf_photon));
+    shown->clusters = copy_rows(&board->clusters, result->clusters, scalars->strips.kept,
+                                sizeof(jf_strip_cluster));
+    shown->occupancy = copy_rows(&board->occupancy, result->occupancy,
+                                 (int32_t)result->module_count, sizeof(double));
 }
 
 static void forget_refusal(jf_board *board, size_t place)
@@ -129,6 +138,7 @@ void jf_board_clear_status(jf_board *board)
     board->frame_severity = JF_NO_ALARM;
     board->overloaded = false;
     board->state.last_error[0] = '\0';
+    board->modes.pedestal_problem.text[0] = board->modes.hit_problem.text[0] = '\0';
 }
 
 void jf_board_reset_counters(jf_board *board)
@@ -157,12 +167,16 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MAJOR, setup->contradiction.text);
     else if (board->recorder_fault.text[0])
         set_status(state, JF_MAJOR, board->recorder_fault.text);
+    else if (board->modes.pedestal_problem.text[0])
+        set_status(state, JF_MAJOR, board->modes.pedestal_problem.text);
     else if (board->overloaded)
         set_status(state, JF_MINOR, JF_OVERLOAD_MESSAGE);
     else if (setup->gap.text[0])
         set_status(state, JF_MINOR, setup->gap.text);
     else if (board->frame_severity == JF_MINOR)
         set_status(state, JF_MINOR, board->frame_problem.text);
+    else if (board->modes.hit_problem.text[0])
+        set_status(state, JF_MINOR, board->modes.hit_problem.text);
     else if (state->results_lost > 0)
         set_status(
             state, JF_MINOR,
@@ -235,6 +249,15 @@ static size_t read_defects(const jf_board *board, size_t column, double *values,
     return count;
 }
 
+static size_t read_numbers(const double *numbers, size_t count, double *values, size_t capacity)
+{
+    if (!numbers)
+        return 0;
+    count = JF_MIN(count, JF_MIN(capacity, (size_t)JF_LIST_LENGTH));
+    memcpy(values, numbers, count * sizeof *values);
+    return count;
+}
+
 /* The most rows of a list that were copied. */
 static size_t rows_held(const jf_board *board, jf_list list)
 {
@@ -248,16 +271,20 @@ static size_t rows_held(const jf_board *board, jf_list list)
         return shown->intensities ? (size_t)board->intensity_count : 0;
     case JF_PROFILE_LIST:
         return shown->profile.values ? JF_LIST_LENGTH : 0;
+    case JF_PHOTON_LIST:
+        return shown->photons ? JF_LIST_LENGTH : 0;
+    case JF_CLUSTER_LIST:
+        return shown->clusters ? JF_LIST_LENGTH : 0;
     default:
         return JF_LIST_LENGTH;
     }
 }
 
-static const jf_list_format *const formats[] = {[JF_SPOT_LIST] = &jf_spot_format,
-                                                [JF_REFLECTION_LIST] = &jf_reflection_format,
-                                                [JF_INTENSITY_LIST] = &jf_intensity_format,
-                                                [JF_SHELL_LIST] = &jf_shell_format,
-                                                [JF_PROFILE_LIST] = &jf_profile_format};
+static const jf_list_format *const formats[] = {
+    [JF_SPOT_LIST] = &jf_spot_format,           [JF_REFLECTION_LIST] = &jf_reflection_format,
+    [JF_INTENSITY_LIST] = &jf_intensity_format, [JF_SHELL_LIST] = &jf_shell_format,
+    [JF_PROFILE_LIST] = &jf_profile_format,     [JF_PHOTON_LIST] = &jf_photon_format,
+    [JF_CLUSTER_LIST] = &jf_cluster_format};
 
 size_t jf_board_read_list(const jf_board *board, const jf_param *param, double *values,
                           size_t capacity)
@@ -265,6 +292,10 @@ size_t jf_board_read_list(const jf_board *board, const jf_param *param, double *
     const size_t list = param->offset / JF_MOST_COLUMNS, column = param->offset % JF_MOST_COLUMNS;
     if (list == JF_DEFECT_LIST)
         return read_defects(board, column, values, capacity);
+    if (list == JF_OCCUPANCY_LIST)
+        return read_numbers(board->shown.occupancy, board->shown.module_count, values, capacity);
+    if (list == JF_SPECTRUM_LIST)
+        return read_numbers(board->modes.spectrum, board->modes.bins, values, capacity);
     const jf_list_format *format = formats[list];
     const size_t most = JF_MIN(capacity, rows_held(board, (jf_list)list));
     const size_t count = JF_MIN(format->row_count(&board->shown), most);

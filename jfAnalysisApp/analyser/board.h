@@ -4,6 +4,7 @@
 #define JF_ANALYSER_BOARD_H
 
 #include "analyser/meters.h"
+#include "analyser/mode_board.h"
 #include "analyser/pipeline.h"
 #include "analyser/recorder.h"
 #include "analyser/setup.h"
@@ -21,7 +22,7 @@ typedef struct jf_board {
     jf_state state;
     jf_meters meters;
     jf_result shown; /* its lists point into the buffers */
-    jf_buffer spots, millers, reflections, intensities, profile;
+    jf_buffer spots, millers, reflections, intensities, profile, photons, clusters, occupancy;
     int32_t intensity_count;
     jf_defect *defects;
     size_t defect_count;
@@ -34,6 +35,7 @@ typedef struct jf_board {
     jf_model found; /* the latest lattice that indexed a frame */
     jf_geometry_sums geometry_sums;
     jf_error recorder_fault;
+    jf_mode_board modes;
 } jf_board;
 
 void jf_board_free(jf_board *board);

@@ -46,10 +46,19 @@ typedef struct jf_scan_tracker {
     double previous_time;
 } jf_scan_tracker;
 
+/* The output thread owns the stream. The rest is changed under `lock`. */
+typedef struct jf_merging {
+    jf_hit_stream *stream;
+    jf_hit_listener *listener;
+    void *context;
+    int32_t source; /* 1 + the input mode of the run's hits; 0 for none */
+    bool was_fed;
+    bool has_news;           /* the stream has lists or a new state */
+    uint64_t asked, settled; /* requests to wait for the stream */
+} jf_merging;
+
 struct jf_analyser {
     jf_host host;
-    jf_hit_listener *hit_listener;
-    void *hit_context;
     jf_pipeline *pipeline;
     pthread_t input_thread, output_thread;
     bool has_input_thread, has_output_thread;
@@ -67,6 +76,7 @@ struct jf_analyser {
     jf_board board;
     jf_scan_tracker scan;
     jf_errand *errand;
+    jf_merging merging;
 
     jf_entry *first, *last, *first_waiting;
     int waiting, queue_size;
@@ -96,6 +106,17 @@ void jf_record_result(jf_analyser *analyser, const jf_result *result);
 bool jf_record_to(jf_analyser *analyser, const char *path, jf_error *error);
 bool jf_flush_results(jf_analyser *analyser, jf_error *error);
 bool jf_save_found_model(jf_analyser *analyser, jf_error *error);
+
+/* mode_commands.c, with `writing` held. Loading does nothing for a setting that is no such file. */
+bool jf_load_mode_file(jf_analyser *analyser, const jf_param *param, const char *path,
+                       jf_error *error);
+bool jf_run_mode_command(jf_analyser *analyser, jf_command command, jf_error *error);
+
+/* merging.c, with `lock` not held. The output thread merges; any other may wait until the hits of
+ * the frames that are out have been merged, and their lists delivered and displayed. */
+bool jf_start_merging(jf_analyser *analyser, jf_error *error);
+void jf_merge_hits(jf_analyser *analyser, jf_result *result);
+void jf_await_hits(jf_analyser *analyser);
 
 /* The rest need `lock` held. A deadline is on the clock of jf_now. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);

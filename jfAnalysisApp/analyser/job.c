@@ -9,14 +9,20 @@
 enum { LEAST_SPOTS_TO_JUDGE = 20 };
 static const double poor_match = 0.25;
 
+static bool plan_input(jf_job *job, const jf_config *config, jf_error *error)
+{
+    job->input.codec[JF_CODEC_NAME_SIZE - 1] = '\0';
+    return jf_check_pixels(config, &job->input, error) &&
+           jf_codec_from_name(job->input.codec, &job->codec, error);
+}
+
 static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
 {
-    jf_frame *frame = &job->frame;
-    frame->codec[JF_CODEC_NAME_SIZE - 1] = '\0';
-    if (!jf_check_pixels(config, frame, error) ||
-        !jf_codec_from_name(frame->codec, &job->codec, error))
+    const jf_frame *frame = &job->frame;
+    if (!plan_input(job, config, error))
         return false;
-    job->rule = jf_pixel_rule_of(&config->input, frame->type);
+    job->rule = job->raw.converts ? jf_subtracted_pixel_rule(&config->input, frame->type)
+                                  : jf_pixel_rule_of(&config->input, frame->type);
     job->lit = (jf_lit_rule){(float)config->defects.sigma, (float)config->defects.margin};
     job->learns = config->defects.enable && !config->defects.frozen && !frame->repeat;
     job->finds_spots = config->spots.enable;
@@ -60,11 +66,10 @@ bool jf_job_add_lattice(jf_job *job, const jf_config *config, double angle, jf_r
     return true;
 }
 
-bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, double angle,
-                 jf_result *result)
+static bool plan_stages(jf_job *job, const jf_config *config, double angle, jf_result *result)
 {
     jf_error *message = &result->message;
-    *job = (jf_job){.frame = *frame, .must_be_timed = config->time_every_frame};
+    const jf_frame *frame = &job->frame;
     if (!jf_check_shape(config, frame, message) ||
         (!frame->no_pixels && !plan_pixels(job, config, message)))
         return false;
@@ -76,6 +81,34 @@ bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, do
         jf_job_add_lattice(job, config, result->scalars.angle, result);
     job->integrates = job->predicts && would_integrate(job, config);
     return true;
+}
+
+static void begin(jf_job *job, const jf_config *config, const jf_frame *frame)
+{
+    *job = (jf_job){.input = *frame, .frame = *frame, .must_be_timed = config->time_every_frame};
+}
+
+bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, double angle,
+                 jf_result *result)
+{
+    begin(job, config, frame);
+    return plan_stages(job, config, angle, result);
+}
+
+bool jf_job_plan_raw(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config,
+                     const jf_frame *frame, double angle, jf_result *result)
+{
+    const jf_model *model = &config->model;
+    const jf_raw_request request = {config->input.mode == JF_INPUT_JUNGFRAU_RAW, &config->jungfrau,
+                                    &config->photons, &config->input,
+                                    model->has_geometry
+                                        ? jf_geometry_to_typed(&model->geometry).wavelength
+                                        : config->wavelength};
+    begin(job, config, frame);
+    if (!jf_jungfrau_plan(jungfrau, &request, frame, &job->raw, &job->frame, &result->message))
+        return false;
+    return job->raw.is_dark ? plan_input(job, config, &result->message)
+                            : plan_stages(job, config, angle, result);
 }
 
 static void warn(const jf_job *job, jf_result *result)
@@ -104,6 +137,23 @@ static void warn(const jf_job *job, jf_result *result)
         jf_error_set(&result->message,
                      "there are more reflections than MaxPredicted (%d), so the fullest are kept",
                      scalars->predicted);
+    else if (scalars->photons_cut)
+        jf_error_set(&result->message,
+                     "there are more photons than MaxPhotons (%d), so the first are kept",
+                     scalars->photons);
+}
+
+static void report_raw(const jf_job *job, const jf_raw_outcome *raw, jf_result *result)
+{
+    result->photons = raw->photons;
+    result->scalars.photons = (int32_t)raw->photons_kept;
+    result->scalars.photons_found = (int32_t)raw->photons_found;
+    result->scalars.photons_cut = raw->photons_kept < raw->photons_found;
+    if (!job->raw.hands_back)
+        return;
+    result->converted = raw->converted;
+    result->converted_width = job->frame.width;
+    result->converted_height = job->frame.height;
 }
 
 static void report_reflections(const jf_job *job, const jf_outcome *outcome, jf_result *result)
@@ -145,6 +195,7 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     scalars->ice_score = outcome->figures.ice_score;
     if (job->predicts)
         report_reflections(job, outcome, result);
+    report_raw(job, &outcome->raw, result);
     result->transfer = outcome->transfer;
     result->timed = outcome->timed;
     memcpy(result->stage_seconds, outcome->stage_seconds, sizeof result->stage_seconds);

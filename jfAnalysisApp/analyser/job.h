@@ -2,6 +2,7 @@
 #ifndef JF_ANALYSER_JOB_H
 #define JF_ANALYSER_JOB_H
 
+#include "analyser/jungfrau.h"
 #include "analyser/result.h"
 #include "core/backend.h"
 
@@ -9,6 +10,10 @@
  * result's message. `angle` is in degrees at the start of the frame. */
 bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, double angle,
                  jf_result *result);
+/* The same with the raw stage ahead, for raw frames and single photons. Refused or not, the job
+ * must go to jf_jungfrau_collect. */
+bool jf_job_plan_raw(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config,
+                     const jf_frame *frame, double angle, jf_result *result);
 /* Before the job starts: its lattices are to come after its spots, in place of the settings' one.
  */
 void jf_job_await_lattices(jf_job *job, const jf_config *config);

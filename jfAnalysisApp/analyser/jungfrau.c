@@ -72,6 +72,8 @@ void jf_jungfrau_stop_pedestals(jf_jungfrau *jungfrau)
                  "Stopped after %d of %d frames; the pedestals are unchanged", state->frames_taken,
                  jungfrau->take.wanted);
         renew_take(jungfrau);
+    } else if (state->pedestal_status == JF_PEDESTALS_FAILED) {
+        state->pedestal_status = JF_PEDESTALS_IDLE;
     }
     pthread_mutex_unlock(&jungfrau->lock);
 }
@@ -118,6 +120,7 @@ static bool plan_conversion(jf_jungfrau *jungfrau, const jf_raw_request *request
                                                     : outline->maps.energy;
     jungfrau->state.energy = energy;
     job->converts = true;
+    job->calibration = jungfrau->state.calibration_version;
     job->hands_back = settings->pass_converted;
     job->rule = (jf_raw_rule){(float)energy, settings->zero_negatives ? 0 : -JF_MAX_COUNTS};
     if (!jf_raw_calibration_fits(&outline->maps, job->layout.raw, error))

@@ -26,6 +26,8 @@ void jf_refresh_board(jf_analyser *analyser)
     jf_board_note_recorder(&analyser->board, analyser->recorder
                                                  ? jf_recorder_read(analyser->recorder)
                                                  : (jf_recorder_state){0});
+    jf_mode_board_refresh(&analyser->board.modes, jf_pipeline_modes(analyser->pipeline),
+                          analyser->merging.stream, &analyser->board.state);
     jf_board_refresh(&analyser->board, &analyser->setup, &state);
 }
 
@@ -47,6 +49,24 @@ static void display(publisher *own)
         analyser->host.display(analyser->host.context);
     pthread_mutex_lock(&analyser->lock);
     analyser->displayed = finished;
+    pthread_cond_broadcast(&analyser->progress);
+}
+
+static void deliver_hits(publisher *own)
+{
+    jf_analyser *analyser = own->analyser;
+    jf_merging *merging = &analyser->merging;
+    const uint64_t asked = merging->asked;
+    const bool is_awaited = merging->settled < asked;
+    merging->has_news = false;
+    pthread_mutex_unlock(&analyser->lock);
+    (is_awaited ? jf_hit_stream_drain : jf_hit_stream_deliver)(merging->stream);
+    pthread_mutex_lock(&analyser->lock);
+    analyser->display_due = true;
+    if (!is_awaited)
+        return;
+    display(own);
+    merging->settled = asked;
     pthread_cond_broadcast(&analyser->progress);
 }
 
@@ -76,6 +96,7 @@ static void publish(publisher *own)
     result->families = families & ~(unsigned)JF_HIT_LISTS;
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->model_version;
+    jf_merge_hits(analyser, result);
     const double out = own->last_frame = jf_now();
     jf_record_result(analyser, result);
     if (analyser->host.frame_done)
@@ -145,7 +166,9 @@ void *jf_output_thread(void *argument)
         const bool can_display = analyser->display_due && !own.board_is_behind;
         const bool drained = analyser->draining && analyser->finished >= analyser->awaited;
         const bool urgent = (drained || analyser->stopping) && !first_is_ready(analyser);
-        if (can_display && (urgent || jf_now() >= next_display(&own)))
+        if (analyser->merging.has_news || analyser->merging.settled < analyser->merging.asked)
+            deliver_hits(&own);
+        else if (can_display && (urgent || jf_now() >= next_display(&own)))
             display(&own);
         else if (first_is_ready(analyser))
             publish(&own);

@@ -9,7 +9,7 @@ static const struct {
     const char *names; /* each between spaces */
     jf_pixel_type type;
     const char *units;
-} kinds[] = {{" h k l npix spots reflections ", JF_INT32, NULL},
+} kinds[] = {{" h k l npix spots reflections first width ", JF_INT32, NULL},
              {" peak_x peak_y left top right bottom ", JF_INT16, "pixel"},
              {" peak ", JF_INT32, "counts"},
              {" saturated ice matched lattice ", JF_INT8, NULL},

@@ -9,7 +9,8 @@
 #include "analyser/views.h"
 
 /* The submitting thread owns the engine, the views and the learner. It lends the learner to the
- * collecting thread for a frame that ends in a review, and waits until that frame is released. */
+ * collecting thread for a frame that ends in a review, and waits until that frame is released. It
+ * waits for the last dark frame of a pedestal run likewise. */
 struct jf_pipeline {
     jf_engine engine;
     jf_views views;
@@ -22,7 +23,7 @@ struct jf_pipeline {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t released;
     int slot_count, oldest, in_flight;
-    bool reviewing;
+    bool is_held;
     jf_error gpu_fault;
     jf_pipeline_state state;
 };
@@ -39,7 +40,10 @@ jf_pipeline *jf_pipeline_create(jf_error *error)
     for (int i = 0; i < JF_MAX_SLOTS; i++)
         pipeline->slots[i].context = &pipeline->shared, pipeline->slots[i].number = i;
     strcpy(pipeline->state.description, "Not started yet");
-    return pipeline;
+    if (jf_modes_open(&pipeline->shared.modes, error))
+        return pipeline;
+    jf_pipeline_destroy(pipeline);
+    return NULL;
 }
 
 static void stop_engine(jf_pipeline *pipeline)
@@ -47,6 +51,7 @@ static void stop_engine(jf_pipeline *pipeline)
     for (int i = 0; i < JF_MAX_SLOTS; i++)
         jf_slot_rest(&pipeline->slots[i]);
     jf_sweep_rest(&pipeline->shared.sweep);
+    jf_modes_leave_engine(&pipeline->shared.modes);
     jf_engine_stop(&pipeline->engine);
 }
 
@@ -56,6 +61,7 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
         return;
     stop_engine(pipeline);
     jf_sweep_free(&pipeline->shared.sweep);
+    jf_modes_close(&pipeline->shared.modes);
     jf_views_free(&pipeline->views);
     jf_learner_reset(&pipeline->learner);
     pthread_cond_destroy(&pipeline->released);
@@ -66,9 +72,19 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
 static void wait_for_at_most(jf_pipeline *pipeline, int in_flight)
 {
     pthread_mutex_lock(&pipeline->lock);
-    while (pipeline->in_flight > in_flight || pipeline->reviewing)
+    while (pipeline->in_flight > in_flight || pipeline->is_held)
         pthread_cond_wait(&pipeline->released, &pipeline->lock);
     pthread_mutex_unlock(&pipeline->lock);
+}
+
+void jf_pipeline_await_frames(jf_pipeline *pipeline)
+{
+    wait_for_at_most(pipeline, 0);
+}
+
+const jf_modes *jf_pipeline_modes(const jf_pipeline *pipeline)
+{
+    return &pipeline->shared.modes;
 }
 
 static void publish_state(jf_pipeline *pipeline)
@@ -208,12 +224,14 @@ static bool make_ready(jf_pipeline *pipeline, const jf_needs *needs, jf_error *e
 bool jf_pipeline_prepare(jf_pipeline *pipeline, const jf_config *config, const jf_frame *shape,
                          jf_error *error)
 {
-    const jf_needs needs = {config, jf_window_of(shape),
-                            config->spots.enable || config->profile.enable,
-                            config->defects.enable && !config->defects.frozen};
+    const jf_needs needs = {.config = config,
+                            .window = jf_window_of(shape),
+                            .spots = config->spots.enable || config->profile.enable,
+                            .learning = config->defects.enable && !config->defects.frozen};
     wait_for_at_most(pipeline, 0);
     return jf_pipeline_use_engine(pipeline, &config->engine, error) &&
-           jf_check_shape(config, shape, error) && make_ready(pipeline, &needs, error);
+           (config->input.mode != JF_INPUT_PHOTONS ||
+            (jf_check_shape(config, shape, error) && make_ready(pipeline, &needs, error)));
 }
 
 static void fail_frame(jf_pipeline *pipeline, jf_result *result, jf_frame_status status,
@@ -228,6 +246,20 @@ static void fail_frame(jf_pipeline *pipeline, jf_result *result, jf_frame_status
     pthread_mutex_unlock(&pipeline->lock);
 }
 
+static jf_frame_status make_ready_for(jf_pipeline *pipeline, const jf_config *config,
+                                      const jf_job *job, jf_error *error)
+{
+    jf_jungfrau *jungfrau = pipeline->shared.modes.jungfrau;
+    const jf_needs needs = {config,      jf_window_of(&job->frame), jf_job_sees_spot_view(job),
+                            job->learns, job->raw.layout,           job->raw.calibration};
+    if (!make_ready(pipeline, &needs, error))
+        return JF_FRAME_FAILED;
+    if (jf_jungfrau_is_ready(jungfrau, &job->raw))
+        return JF_FRAME_OK;
+    wait_for_at_most(pipeline, 0);
+    return jf_jungfrau_update(jungfrau, pipeline->engine.backend->raw, &job->raw, error);
+}
+
 static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_config *config,
                                    double angle, jf_error *error)
 {
@@ -237,10 +269,11 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
         *error = own->result.message;
         return JF_FRAME_REFUSED;
     }
-    const jf_needs needs = {config, jf_window_of(&job->frame), jf_job_sees_spot_view(job),
-                            job->learns};
-    if (!make_ready(pipeline, &needs, error))
-        return JF_FRAME_FAILED;
+    if (!own->is_image)
+        return JF_FRAME_OK;
+    const jf_frame_status status = make_ready_for(pipeline, config, job, error);
+    if (status != JF_FRAME_OK)
+        return status;
     own->result.scalars.mask_version = pipeline->views.mask_version;
     if (config->defects.enable)
         own->result.scalars.defects = jf_learner_counts(&pipeline->learner);
@@ -281,6 +314,7 @@ void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf
     const int number = take_slot(pipeline, config);
     jf_slot *own = &pipeline->slots[number];
     own->reviews = false;
+    own->job.raw = (jf_raw_job){0};
     jf_result_unanalysed(&own->result, frame, JF_FRAME_OK);
     const jf_frame_status status =
         has_engine ? start_frame(pipeline, number, config, angle, &error) : JF_FRAME_FAILED;
@@ -293,7 +327,7 @@ void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf
     pthread_mutex_lock(&pipeline->lock);
     pipeline->in_flight++;
     atomic_store(&pipeline->shared.others_wait, pipeline->in_flight > 1);
-    pipeline->reviewing = own->reviews;
+    pipeline->is_held = own->reviews || own->job.raw.ends_take;
     pthread_mutex_unlock(&pipeline->lock);
 }
 
@@ -328,6 +362,9 @@ jf_result *jf_pipeline_collect(jf_pipeline *pipeline)
         if (!own->started)
             fail_frame(pipeline, result, status, &error);
     }
+    if (own->job.raw.is_dark)
+        jf_jungfrau_collect(pipeline->shared.modes.jungfrau, pipeline->engine.backend->raw,
+                            &own->job.raw, own->started);
     if (own->reviews && !review(pipeline, &own->config.defects, IF_AUTOMATIC, &error))
         jf_error_set(&result->message, "the defect verdicts could not be renewed: %s", error.text);
     if (own->reviews && own->started)
@@ -340,7 +377,7 @@ bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error 
     const jf_slot *own = &pipeline->slots[pipeline->oldest];
     jf_backend *backend = pipeline->engine.backend;
     *strong = (jf_bitmap){0};
-    if (!own->started || !own->job.finds_spots)
+    if (!own->started || !own->is_image || !own->job.finds_spots)
         return jf_fail(error, "no spots were looked for in this frame");
     return jf_bitmap_create(strong, own->job.frame.width, own->job.frame.height, error) &&
            backend->calls->read_strong(backend, pipeline->oldest, strong, error);
@@ -349,8 +386,7 @@ bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error 
 void jf_pipeline_release(jf_pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->lock);
-    if (pipeline->slots[pipeline->oldest].reviews)
-        pipeline->reviewing = false;
+    pipeline->is_held &= pipeline->in_flight > 1; /* only the latest frame can hold */
     pipeline->oldest = (pipeline->oldest + 1) % pipeline->slot_count;
     if (--pipeline->in_flight <= 1)
         atomic_store(&pipeline->shared.others_wait, false);

@@ -10,7 +10,7 @@
 #ifndef JF_ANALYSER_PIPELINE_H
 #define JF_ANALYSER_PIPELINE_H
 
-#include "analyser/result.h"
+#include "analyser/modes.h"
 #include "analyser/shadow.h"
 
 typedef struct jf_pipeline jf_pipeline;
@@ -34,7 +34,8 @@ void jf_pipeline_destroy(jf_pipeline *pipeline);
 /* Starts or changes the back end, keeping what was learnt. On failure the earlier one stays. */
 bool jf_pipeline_use_engine(jf_pipeline *pipeline, const jf_engine_settings *engine,
                             jf_error *error);
-/* Does the slow set-up for frames of this shape now, so that the first of them need not. */
+/* Does the slow set-up for frames of this shape now, so that the first of them need not. Unless
+ * InputMode is Photons, it only starts the back end. */
 bool jf_pipeline_prepare(jf_pipeline *pipeline, const jf_config *config, const jf_frame *shape,
                          jf_error *error);
 
@@ -48,6 +49,10 @@ bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error 
 void jf_pipeline_release(jf_pipeline *pipeline);
 
 void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state);
+/* Any thread may call this one. */
+const jf_modes *jf_pipeline_modes(const jf_pipeline *pipeline);
+/* Returns when no frame is in flight. */
+void jf_pipeline_await_frames(jf_pipeline *pipeline);
 
 /* A rotation's next frame starts indexing afresh. */
 void jf_pipeline_forget_lattices(jf_pipeline *pipeline);

@@ -143,6 +143,7 @@ void jf_analyser_drain(jf_analyser *analyser)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
     analyser->draining--;
     pthread_mutex_unlock(&analyser->lock);
+    jf_await_hits(analyser);
 }
 
 void jf_analyser_set_queue_size(jf_analyser *analyser, int size)

@@ -151,6 +151,7 @@ static void resolve_centre(jf_setup *setup)
     setup->config.centre_x = from->beam_x;
     setup->config.centre_y = from->beam_y;
     setup->config.has_centre = from->beam_x != 0 || from->beam_y != 0;
+    setup->config.wavelength = (typed->wavelength == 0 && partial ? partial : typed)->wavelength;
 }
 
 void jf_setup_resolve(jf_setup *setup)
@@ -163,7 +164,9 @@ void jf_setup_resolve(jf_setup *setup)
     resolve_centre(setup);
     resolve_input(setup);
     resolve_model(setup);
-    if (jf_check_settings(config, &setup->contradiction))
+    if (!jf_takes_images(config))
+        setup->gap.text[0] = '\0';
+    if (!jf_takes_images(config) || jf_check_settings(config, &setup->contradiction))
         setup->contradiction.text[0] = '\0';
 }
 

@@ -7,13 +7,27 @@ static bool is_still(const jf_slot *own)
     return own->config.model.scan.step == 0;
 }
 
+static bool plan_job(jf_slot *own, const jf_config *config, double angle)
+{
+    const jf_frame *frame = &own->result.frame;
+    const bool has_raw_stage =
+        config->input.mode == JF_INPUT_JUNGFRAU_RAW || config->photons.enable;
+    return has_raw_stage && !frame->no_pixels
+               ? jf_job_plan_raw(&own->job, own->context->modes.jungfrau, config, frame, angle,
+                                 &own->result)
+               : jf_job_plan(&own->job, config, frame, angle, &own->result);
+}
+
 bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle)
 {
     own->config = *config;
-    own->is_delegated = false;
-    if (!jf_job_plan(&own->job, config, &own->result.frame, angle, &own->result))
+    own->is_delegated = own->indexes = false;
+    own->is_image = jf_takes_images(config) || own->result.frame.no_pixels;
+    if (!own->is_image)
+        return true;
+    if (!plan_job(own, config, angle))
         return false;
-    own->indexes = jf_admit_to_indexing(config, &own->result);
+    own->indexes = !own->job.raw.is_dark && jf_admit_to_indexing(config, &own->result);
     if (own->indexes && config->index.feeds_prediction)
         jf_job_await_lattices(&own->job, config);
     return true;
@@ -94,11 +108,17 @@ void jf_slot_proceed(jf_slot *own)
 
 jf_frame_status jf_slot_finish(jf_slot *own, jf_error *error)
 {
+    jf_slot_context *context = own->context;
     if (own->is_delegated)
         jf_worker_wait(own->worker, INFINITY);
-    else
+    else if (own->is_image)
         complete(own);
-    if (own->status != JF_FRAME_OK)
+    else
+        own->status = jf_modes_analyse(&context->modes, context->engine, &own->config, &own->result,
+                                       &own->error);
+    if (own->status == JF_FRAME_OK)
+        jf_modes_gather_hits(&context->modes, &own->config, &own->job.frame, &own->result);
+    else
         *error = own->error;
     return own->status;
 }

@@ -3,11 +3,14 @@
 #define JF_ANALYSER_SLOT_H
 
 #include "analyser/indexing.h"
+#include "analyser/modes.h"
 
-/* What all slots share. It does not change while a frame is in flight, save for the sweep. */
+/* What all slots share. It does not change while a frame is in flight, save for the sweep and the
+ * modes. */
 typedef struct jf_slot_context {
     const jf_engine *engine;
     jf_sweep sweep;
+    jf_modes modes;
     atomic_bool others_wait; /* a later frame than the oldest has come */
 } jf_slot_context;
 
@@ -18,6 +21,7 @@ typedef struct jf_slot {
     jf_config config; /* its mask is not read after the start */
     jf_job job;
     jf_result result;
+    bool is_image; /* otherwise it has no job */
     bool started, reviews, indexes;
     jf_index_slot index;
 

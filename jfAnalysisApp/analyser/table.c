@@ -75,7 +75,7 @@ static const jf_param speed_rows[] = {
     STAGE_ROW(DecodeTime, JF_STAGE_DECODE, "Time to decompress and convert a frame"),
     STAGE_ROW(HotTime, JF_STAGE_DEFECTS, "Time to learn defects from a frame"),
     STAGE_ROW(ThresholdTime, JF_STAGE_THRESHOLD, "Time to mark a frame's strong pixels"),
-    STAGE_ROW(GroupTime, JF_STAGE_GROUP, "Time to group them into spots"),
+    STAGE_ROW(GroupTime, JF_STAGE_GROUP, "Time to group them into spots, or to cluster strips"),
     STAGE_ROW(PredictTime, JF_STAGE_PREDICT, "Time to predict a frame's reflections"),
     STAGE_ROW(IntegrateTime, JF_STAGE_INTEGRATE, "Time to integrate them"),
     STAGE_ROW(ProfileTime, JF_STAGE_PROFILE, "Time for profile, ice and background"),
@@ -99,7 +99,8 @@ const jf_param_group jf_speed_rows = {"Speed", speed_rows, JF_COUNT(speed_rows)}
 static const jf_param_group *const groups[] = {
     &jf_engine_rows, &jf_input_rows,  &jf_geometry_rows, &jf_defect_rows,
     &jf_spot_rows,   &jf_index_rows,  &jf_predict_rows,  &jf_integrate_rows,
-    &jf_metric_rows, &jf_shadow_rows, &recording_rows,   &jf_speed_rows};
+    &jf_metric_rows, &jf_shadow_rows, &jf_jungfrau_rows, &jf_photon_rows,
+    &jf_strip_rows,  &jf_hit_rows,    &recording_rows,   &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};
 
@@ -108,4 +109,15 @@ void jf_config_defaults(jf_config *config)
     jf_settings settings = {0};
     jf_param_defaults(&jf_analyser_table, &settings);
     *config = settings.config;
+}
+
+bool jf_command_follows_frames(const jf_param *param)
+{
+    static const jf_command late[] = {JF_APPLY_DEFECTS,  JF_SAVE_DEFECTS, JF_FIND_SHADOW,
+                                      JF_APPLY_SHADOW,   JF_SAVE_MODEL,   JF_FLUSH_RESULTS,
+                                      JF_SAVE_PEDESTALS, JF_FLUSH_HITS};
+    for (size_t i = 0; param->role == JF_COMMAND && i < JF_COUNT(late); i++)
+        if (param->offset == late[i])
+            return true;
+    return false;
 }

@@ -4,6 +4,8 @@
 #define JF_ANALYSER_TABLE_H
 
 #include "analyser/analyser.h"
+#include "analyser/hit_stream.h"
+#include "analyser/jungfrau.h"
 #include "analyser/suggestion.h"
 
 /* Auto takes the first of ModelFile, HeaderFile and the PVs that has the part. */
@@ -30,6 +32,9 @@ typedef struct jf_settings {
     char angle_attribute[JF_TEXT_SIZE];
     jf_lattice lattice;
     char found_model_file[JF_TEXT_SIZE], results_file[JF_TEXT_SIZE];
+
+    char gain_file[JF_TEXT_SIZE], pedestal_file[JF_TEXT_SIZE], saved_pedestal_file[JF_TEXT_SIZE];
+    char strip_file[JF_TEXT_SIZE], strip_table_file[JF_TEXT_SIZE];
 } jf_settings;
 
 /* Behind the JF_STATE rows. Counters are doubles, which do not wrap. */
@@ -49,6 +54,8 @@ typedef struct jf_state {
     int32_t transfer;
     double frame_rate, data_rate, latency, latency_tail;
     double stage_milliseconds[JF_STAGES];
+    jf_jungfrau_state jungfrau;
+    jf_hit_state hits;
 } jf_state;
 
 typedef enum jf_command {
@@ -63,7 +70,12 @@ typedef enum jf_command {
     JF_CLEAR_SHADOW,
     JF_RESET_INDEXING,
     JF_SAVE_MODEL,
-    JF_FLUSH_RESULTS
+    JF_FLUSH_RESULTS,
+    JF_START_PEDESTALS,
+    JF_STOP_PEDESTALS,
+    JF_SAVE_PEDESTALS,
+    JF_RESET_SPECTRUM,
+    JF_FLUSH_HITS
 } jf_command;
 
 /* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
@@ -73,14 +85,18 @@ typedef enum jf_list {
     JF_DEFECT_LIST,
     JF_INTENSITY_LIST,
     JF_SHELL_LIST,
-    JF_PROFILE_LIST
+    JF_PROFILE_LIST,
+    JF_PHOTON_LIST,
+    JF_CLUSTER_LIST,
+    JF_OCCUPANCY_LIST,
+    JF_SPECTRUM_LIST
 } jf_list;
 enum { JF_MOST_COLUMNS = 32 };
 
 extern const jf_choice jf_centrings[];
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
     jf_defect_rows, jf_spot_rows, jf_index_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
-    jf_shadow_rows;
+    jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_hit_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
     {                                                                                              \

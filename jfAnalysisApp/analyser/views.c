@@ -12,13 +12,17 @@ static uint64_t hash_words(uint64_t hash, const uint32_t *words, size_t count)
 }
 
 /* Of the settings that change what a frame adds to the sums. */
-static uint64_t hash_settings(const jf_config *config)
+static uint64_t hash_settings(const jf_needs *needs)
 {
+    const jf_config *config = needs->config;
     const float lit[] = {(float)config->defects.sigma, (float)config->defects.margin};
     uint32_t words[5] = {(uint32_t)config->input.trusted_min, (uint32_t)config->input.trusted_max,
                          (uint32_t)config->input.markers};
     memcpy(words + 3, lit, sizeof lit);
-    return hash_words(0xCBF29CE484222325U, words, JF_COUNT(words));
+    const uint32_t raw[] = {(uint32_t)needs->calibration,
+                            (uint32_t)config->jungfrau.zero_negatives};
+    return hash_words(hash_words(0xCBF29CE484222325U, words, JF_COUNT(words)), raw,
+                      needs->layout.width ? JF_COUNT(raw) : 0);
 }
 
 static bool same_window(const jf_views *views, const jf_needs *needs)
@@ -29,6 +33,7 @@ static bool same_window(const jf_views *views, const jf_needs *needs)
 static bool user_mask_is_current(const jf_views *views, const jf_needs *needs)
 {
     return views->user_mask.words && same_window(views, needs) &&
+           memcmp(&views->layout, &needs->layout, sizeof needs->layout) == 0 &&
            views->user_version == needs->config->mask_version &&
            views->has_user_mask == (needs->config->mask != NULL);
 }
@@ -66,8 +71,7 @@ static bool profile_is_current(const jf_views *views, const jf_needs *needs)
 
 static bool learning_is_current(const jf_views *views, const jf_needs *needs)
 {
-    return views->is_set[JF_VIEW_LEARNING] &&
-           views->settings_hash == hash_settings(needs->config) &&
+    return views->is_set[JF_VIEW_LEARNING] && views->settings_hash == hash_settings(needs) &&
            rings_serve(views->rings[JF_VIEW_LEARNING], needs, tolerated_shift);
 }
 
@@ -115,12 +119,14 @@ static bool renew_user_mask(jf_views *views, const jf_needs *needs, jf_error *er
     jf_bitmap mask;
     if (!jf_bitmap_from_mask(&mask, needs->config->mask, needs->window, error))
         return false;
+    jf_raw_mask_gaps(&needs->layout, &mask);
     if (!same_window(views, needs)) {
         drop_rings(views, JF_VIEW_SPOTS);
         drop_rings(views, JF_VIEW_LEARNING);
         jf_bitmap_free(&views->user_mask);
     }
     views->window = needs->window;
+    views->layout = needs->layout;
     views->user_version = needs->config->mask_version;
     views->has_user_mask = needs->config->mask != NULL;
     /* Loading the same mask again loses nothing that was learnt. */
@@ -177,7 +183,7 @@ static bool renew_learning(jf_views *views, jf_learner *learner, const jf_needs 
         return false;
     const jf_rings *rings = views->rings[JF_VIEW_LEARNING];
     const jf_bitmap *mask = &views->user_mask;
-    views->settings_hash = hash_settings(needs->config);
+    views->settings_hash = hash_settings(needs);
     views->fingerprint =
         hash_words(views->settings_hash, mask->words, (size_t)mask->pitch * mask->height);
     views->fingerprint =

@@ -8,6 +8,7 @@
 /* Start from zeros. */
 typedef struct jf_views {
     jf_window window;
+    jf_raw_layout layout; /* whose gaps are in user_mask */
     int32_t user_version, learnt_version;
     bool has_user_mask, with_learnt;
     jf_bitmap user_mask, spot_mask;
@@ -26,6 +27,8 @@ typedef struct jf_needs {
     const jf_config *config;
     jf_window window;
     bool spots, learning; /* the two views */
+    jf_raw_layout layout; /* of a raw frame; else zeros */
+    int32_t calibration;  /* its version, likewise */
 } jf_needs;
 
 bool jf_views_are_ready(const jf_views *views, const jf_learner *learner, const jf_needs *needs);

@@ -7,6 +7,7 @@
 #include "core/integrate.h"
 #include "core/predict.h"
 #include "core/profile.h"
+#include "core/raw_stage.h"
 #include "core/stages.h"
 #include "core/tiles.h"
 #include "core/verdicts.h"
@@ -27,8 +28,10 @@ typedef struct jf_view {
 
 /* One frame's work. It lives, unchanged, from start to finish, and during a revisit. */
 typedef struct jf_job {
-    jf_frame frame;
+    jf_frame input; /* as it came */
+    jf_frame frame; /* as the stages after the raw one see it */
     jf_codec codec;
+    jf_raw_job raw;
     jf_pixel_rule rule;
     bool learns, finds_spots, profiles, predicts;
     bool integrates;      /* whatever it predicts */
@@ -59,6 +62,7 @@ typedef struct jf_outcome {
     const jf_intensity *intensities;
     uint32_t integrated;
     jf_pixel_figures figures;
+    jf_raw_outcome raw;
     jf_transfer transfer;
     bool timed;
     double stage_seconds[JF_STAGES];
@@ -111,6 +115,7 @@ typedef struct jf_backend_calls {
 /* The first member of each back end's own struct. */
 struct jf_backend {
     const jf_backend_calls *calls;
+    jf_raw_stage *raw;
     int slots;
     int depth; /* the first slots, which are enough unless frames wait for a revisit */
     char description[JF_TEXT_SIZE];
@@ -141,12 +146,12 @@ JF_END_C
 /* Whether a job reads pixels through JF_VIEW_SPOTS. */
 static inline bool jf_job_sees_spot_view(const jf_job *job)
 {
-    return job->finds_spots || job->profiles || job->integrates;
+    return job->finds_spots || job->profiles || job->integrates || job->raw.finds_photons;
 }
 
 static inline bool jf_job_needs_pixels(const jf_job *job)
 {
-    return jf_job_sees_spot_view(job) || job->learns;
+    return jf_job_sees_spot_view(job) || job->learns || jf_raw_job_has_work(&job->raw);
 }
 
 /* The most reflections that a job keeps. */

@@ -148,6 +148,7 @@ typedef struct jf_config {
     /* The rings' centre where there is no geometry; otherwise the middle of the frame. */
     bool has_centre;
     double centre_x, centre_y;
+    double wavelength; /* Å, for raw frames where there is no geometry; or 0 */
     /* The user's mask, or NULL. It must live, unchanged, for as long as it is submitted under this
      * mask_version; another mask needs another version. */
     const jf_mask *mask;

@@ -14,6 +14,7 @@ typedef struct jf_raw_job {
     bool keeps_unrounded; /* for tests */
     jf_raw_layout layout;
     jf_raw_rule rule;
+    int32_t calibration; /* its version when the frame was planned */
     int32_t dark_stage;
     uint32_t take;  /* the number of the pedestal run that a dark frame belongs to */
     bool ends_take; /* no frame may start until this one is collected */

@@ -25,6 +25,7 @@ static void destroy(jf_backend *backend)
     for (int role = 0; role < JF_VIEWS; role++)
         free(cpu->masked_places[role].data);
     jf_cpu_free_sums(cpu);
+    backend->raw->destroy(backend->raw);
     free(cpu);
 }
 
@@ -107,7 +108,7 @@ static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, 
     double clock = jf_now();
     *outcome = (jf_outcome){.timed = true};
     if (jf_job_needs_pixels(job)) {
-        const jf_frame_status status = jf_cpu_read_frame(cpu, job, &cpu->pixels, error);
+        const jf_frame_status status = jf_cpu_read_frame(cpu, job, &outcome->raw, error);
         if (status != JF_FRAME_OK)
             return status;
         lap(outcome, JF_STAGE_DECODE, &clock);
@@ -151,8 +152,10 @@ static const jf_backend_calls calls = {.destroy = destroy,
 jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error)
 {
     jf_cpu *cpu = jf_allocate(1, sizeof *cpu, error);
-    if (!cpu)
+    if (!cpu || !(cpu->backend.raw = jf_cpu_raw_stage_create(pool, error))) {
+        free(cpu);
         return NULL;
+    }
     const int threads = jf_pool_threads(pool);
     cpu->backend.calls = &calls;
     cpu->backend.slots = cpu->backend.depth = 1;

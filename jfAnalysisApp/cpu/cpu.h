@@ -24,8 +24,8 @@ typedef struct jf_cpu {
 
 bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error);
 
-/* pixels.c: decodes and converts as needed, and gives the pixels that a jf_image reads. */
-jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, const void **pixels,
+/* pixels.c: decodes and converts as needed, runs the raw stage, and sets cpu->pixels. */
+jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_raw_outcome *raw,
                                   jf_error *error);
 /* One row of the working image, padded with errors to a whole number of bitmap words. */
 void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values);

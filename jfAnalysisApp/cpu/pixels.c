@@ -19,27 +19,45 @@ JF_VECTORISED static void convert_row(void *context, size_t row, int worker)
         to[i] = jf_convert(&rule, type, from, i);
 }
 
-jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, const void **pixels,
-                                  jf_error *error)
+static bool convert(jf_cpu *cpu, const jf_job *job, jf_error *error)
 {
     const jf_frame *frame = &job->frame;
-    const size_t count = (size_t)frame->width * frame->height;
-    *pixels = frame->data;
+    if (!jf_buffer_reserve(&cpu->converted, sizeof(int32_t) * frame->width * frame->height, error))
+        return false;
+    conversion work = {job, cpu->pixels, cpu->converted.data};
+    jf_pool_run(cpu->pool, frame->height, convert_row, &work);
+    cpu->pixels = work.to;
+    return true;
+}
+
+static bool run_raw_stage(jf_cpu *cpu, const jf_raw_job *job, jf_raw_outcome *raw, jf_error *error)
+{
+    jf_raw_stage *stage = cpu->backend.raw;
+    const uint32_t *mask = job->finds_photons ? cpu->views[JF_VIEW_SPOTS].mask->words : NULL;
+    if (!stage->run(stage, job, cpu->pixels, mask, raw, error))
+        return false;
+    if (job->converts)
+        cpu->pixels = raw->converted;
+    return true;
+}
+
+jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_raw_outcome *raw,
+                                  jf_error *error)
+{
+    const jf_frame *input = &job->input;
+    cpu->pixels = input->data;
     if (job->codec != JF_CODEC_NONE) {
-        if (!jf_buffer_reserve(&cpu->decoded, count * jf_pixel_size(frame->type), error))
+        const size_t bytes = jf_pixel_size(input->type) * input->width * input->height;
+        if (!jf_buffer_reserve(&cpu->decoded, bytes, error))
             return JF_FRAME_FAILED;
-        if (!jf_decode(frame, job->codec, cpu->decoded.data, cpu->pool, error))
+        if (!jf_decode(input, job->codec, cpu->decoded.data, cpu->pool, error))
             return JF_FRAME_REFUSED;
-        *pixels = cpu->decoded.data;
+        cpu->pixels = cpu->decoded.data;
     }
-    if (jf_needs_conversion(frame->type)) {
-        if (!jf_buffer_reserve(&cpu->converted, count * sizeof(int32_t), error))
-            return JF_FRAME_FAILED;
-        conversion work = {job, *pixels, cpu->converted.data};
-        jf_pool_run(cpu->pool, frame->height, convert_row, &work);
-        *pixels = work.to;
-    }
-    return JF_FRAME_OK;
+    const bool ok =
+        (!jf_raw_job_has_work(&job->raw) || run_raw_stage(cpu, &job->raw, raw, error)) &&
+        (!jf_needs_conversion(job->frame.type) || convert(cpu, job, error));
+    return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
 JF_VECTORISED void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *restrict values)
