@@ -6,6 +6,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "reference/reference.h"
 #include "support/files.h"
 #include "support/jfanalyse.h"
 
@@ -124,10 +125,9 @@ static void check_intensities(const sample *own)
 {
     csv theirs = csv_read(data_path("%s/integrated.csv", own->name).text),
         ours = read_output("integrated.csv");
-    double *places = calloc(2 * ours.rows + 1, sizeof *places);
+    double *places = plain_allocate(2 * ours.rows, sizeof *places);
     double strong = 0, n = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
-    if (!places)
-        testAbort("out of memory");
+
     for (size_t i = 0; i < ours.rows; i++)
         places[2 * i] = csv_number(&ours, i, "x"), places[2 * i + 1] = csv_number(&ours, i, "y");
     for (size_t i = 0; i < theirs.rows; i++) {

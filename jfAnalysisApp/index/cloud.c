@@ -117,7 +117,7 @@ JF_VECTORISED static float weighted_sum(const float *weights, const float *value
 /* One step of least squares with Tukey's weights. `at` holds the vector, and then its phase. */
 JF_VECTORISED static void climb(const jf_cloud *cloud, float at[4])
 {
-    float misses[JF_SEARCH_SPOTS], weighted[4][JF_SEARCH_SPOTS];
+    float misses[JF_SEARCH_SPOTS] = {0}, weighted[4][JF_SEARCH_SPOTS] = {{0}};
     const float steepness = 0.25F / (cloud->near * cloud->near);
     double system[4][5] = {{0}}, change[4];
     for (size_t i = 0; i < cloud->padded; i++) {
