@@ -82,14 +82,14 @@ static void complete(void *context)
         return;
     const double began = jf_now();
     index_spots(own);
-    own->result.stage_seconds[JF_STAGE_INDEX] = jf_now() - began;
+    const double seconds = own->result.stage_seconds[JF_STAGE_INDEX] = jf_now() - began;
     if (!own->job.awaits_lattices)
         return;
     plan_found_lattices(own);
     if (!own->job.predicts)
         return;
-    outcome.stage_seconds[JF_STAGE_INDEX] = own->result.stage_seconds[JF_STAGE_INDEX];
     own->status = backend->calls->revisit(backend, own->number, &own->job, &outcome, &own->error);
+    outcome.stage_seconds[JF_STAGE_INDEX] = seconds;
     if (own->status == JF_FRAME_OK)
         jf_job_report(&own->job, &outcome, &own->result);
 }
