@@ -212,7 +212,8 @@ static void test_indexing(rig *bench)
     rig_simulate(
         bench,
         "Mode=Serial HitFraction=1 Width=%u Height=%u Gaps=Disable DataType=Int32 DMin=3 CellA=58 "
-        "CellB=58 CellC=91 Background=0.5 HotPixels=0 IntermittentPixels=0 DeadPixels=0 ErrorPixels=0",
+        "CellB=58 CellC=91 Background=0.5 HotPixels=0 IntermittentPixels=0 DeadPixels=0 "
+        "ErrorPixels=0",
         raw.detector.layout.width, raw.detector.layout.height);
     const jf_typed_geometry typed = jf_geometry_to_typed(&bench->config.model.geometry);
     desk *own = open_calibrated(bench, "Wavelength=1 IntegrateEnable=Enable IndexMode=KnownCell "

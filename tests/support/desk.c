@@ -45,10 +45,9 @@ static void keep_hits(void *context, const jf_hit_list *list)
 desk *desk_open(const rig *bench, const char *settings)
 {
     jf_error error;
-    desk *own = jf_allocate(1, sizeof *own, &error);
-    if (!own ||
-        !(own->analyser = jf_analyser_create(&(jf_host){own, .frame_done = keep_frame}, &error)))
-        testAbort("%s", error.text);
+    desk *own = memset(must_allocate(sizeof *own), 0, sizeof *own);
+    own->analyser = jf_analyser_create(&(jf_host){own, .frame_done = keep_frame}, &error);
+    require(own->analyser, &error);
     jf_analyser_listen_for_hits(own->analyser, keep_hits, own);
     desk_set(own, "Backend=%d %s", bench->config.engine.backend, settings);
     return own;
