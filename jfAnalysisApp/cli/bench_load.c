@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "cpu/codec.h"
-#include "io/expt.h"
+#include "io/disk.h"
 #include "io/mask_file.h"
-#include "sim/simulator.h"
+#include "sim/source.h"
 
 static const char own_simulation[] =
     "Detector=4M CellA=100 CellB=100 CellC=100 DMin=1.5 Intensity=300 BFactor=25 Background=1";
@@ -19,7 +19,7 @@ typedef struct maker {
     jf_bench_load *load;
     const jf_bench_source *source;
     jf_frame_series series;
-    jf_simulator *simulator;
+    jf_sim_source *simulator;
     jf_frame_file *file;
     atomic_flag failed;
     jf_error *error;
@@ -30,7 +30,7 @@ static bool read_pixels(const maker *work, uint32_t index, void *pixels, jf_erro
     jf_frame read = {0};
     return work->file ? jf_frame_file_read(work->file, index % work->series.frames, false, pixels,
                                            &read, error)
-                      : jf_simulator_draw(work->simulator, index, pixels, error);
+                      : jf_sim_source_draw(work->simulator, index, pixels, error);
 }
 
 static bool store(const maker *work, const void *pixels, jf_frame *frame, jf_error *error)
@@ -90,20 +90,29 @@ static bool make_frames(maker *work, jf_error *error)
     return true;
 }
 
-/* The analyser takes a model and a mask from files, as it does at a beamline. */
-static bool hand_over_header(const jf_header *header, jf_analyser *analyser, jf_error *error)
+static bool hand_over(jf_analyser *analyser, const char *setting, jf_path path, bool wanted,
+                      jf_error *error)
 {
-    char folder[] = P_tmpdir "/jfbench.XXXXXX", model[sizeof folder + 16], mask[sizeof folder + 16];
+    const bool taken = !wanted || jf_analyser_set(analyser, setting, path.text, error);
+    unlink(path.text);
+    return taken;
+}
+
+/* The analyser takes a model, a mask and a calibration from files, as it does at a beamline. */
+static bool hand_over_setup(const jf_sim_source *source, jf_analyser *analyser, jf_error *error)
+{
+    char folder[] = P_tmpdir "/jfbench.XXXXXX";
     if (!mkdtemp(folder))
         return jf_fail(error, "%s: %s", folder, strerror(errno));
-    snprintf(model, sizeof model, "%s/model.expt", folder);
-    snprintf(mask, sizeof mask, "%s/mask.h5", folder);
-    const bool ok = jf_expt_write(model, &header->model, error) &&
-                    jf_analyser_set(analyser, "ModelFile", model, error) &&
-                    (!header->mask.words || (jf_mask_write_nxmx(mask, &header->mask, error) &&
-                                             jf_analyser_set(analyser, "MaskFile", mask, error)));
-    unlink(model);
-    unlink(mask);
+    const jf_sim_parts *parts = jf_sim_source_parts(source);
+    const jf_mask *mask = &jf_sim_source_header(source)->mask;
+    bool ok = jf_sim_source_write_setup(source, folder, error) &&
+              (!mask->words || jf_mask_write_nxmx(jf_path_in(folder, "mask.h5").text, mask, error));
+    ok &= hand_over(analyser, "ModelFile", jf_path_in(folder, "model.expt"),
+                    ok && parts->diffraction, error);
+    ok &= hand_over(analyser, "MaskFile", jf_path_in(folder, "mask.h5"), ok && mask->words, error);
+    ok &= hand_over(analyser, "PedestalFile", jf_path_in(folder, "calibration.h5"),
+                    ok && parts->raw, error);
     rmdir(folder);
     return ok;
 }
@@ -118,11 +127,13 @@ static bool open_source(maker *work, jf_analyser *analyser, jf_error *error)
     }
     char settings[4 * JF_TEXT_SIZE];
     snprintf(settings, sizeof settings, "%s %s", own_simulation, work->source->simulation);
-    work->simulator = jf_simulator_create(settings, error);
-    if (work->simulator)
-        work->series = jf_simulator_series(work->simulator);
-    return work->simulator &&
-           hand_over_header(jf_simulator_header(work->simulator), analyser, error);
+    work->simulator = jf_sim_source_create(work->source->mode, settings, error);
+    if (!work->simulator)
+        return false;
+    work->series = jf_sim_source_series(work->simulator);
+    return jf_sim_source_parts(work->simulator)->mode == work->source->mode
+               ? hand_over_setup(work->simulator, analyser, error)
+               : jf_fail(error, "give InputMode as a setting, outside --simulate");
 }
 
 bool jf_bench_load_make(jf_bench_load *load, const jf_bench_source *source, jf_analyser *analyser,
@@ -132,8 +143,7 @@ bool jf_bench_load_make(jf_bench_load *load, const jf_bench_source *source, jf_a
     const bool ok = open_source(&work, analyser, error) && make_frames(&work, error);
     if (work.file)
         jf_frame_file_close(work.file);
-    if (work.simulator)
-        jf_simulator_destroy(work.simulator);
+    jf_sim_source_destroy(work.simulator);
     return ok;
 }
 

@@ -9,6 +9,7 @@ enum { JF_MOST_BENCH_FRAMES = 32 };
 typedef struct jf_bench_source {
     const char *file;       /* or NULL for the simulator */
     const char *simulation; /* settings that override the benchmark's own */
+    jf_input_mode mode;     /* one of images */
     bool pageable, compressed;
 } jf_bench_source;
 

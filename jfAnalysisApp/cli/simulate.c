@@ -1,6 +1,5 @@
 /* jfanalyse simulate: simulated frames and their truth, as files. */
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,43 +7,38 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
-#include "io/expt.h"
 #include "io/nxmx_writer.h"
-#include "sim/simulator.h"
+#include "sim/source.h"
 
 static const char help[] =
     "Usage: jfanalyse simulate [Name=Value ...] --out DIR\n\n"
     "Writes simulated frames as frames.h5 (NXmx), their geometry, scan and crystal as model.expt,\n"
-    "and their truth as true_reflections.csv, true_lattices.csv and true_defects.csv.\n\n"
+    "and their truth as true_reflections.csv, true_lattices.csv and true_defects.csv.\n"
+    "Raw frames come with calibration.h5 and dark_g0.h5 to dark_g2.h5, single photons with\n"
+    "true_photons.csv, and strips with strips.csv and any channels.csv.\n"
+    "Give InputMode with --help for that mode's settings.\n\n"
     "  --out DIR             the folder for the files; it is made if need be\n";
 
-typedef enum truth { REFLECTIONS, LATTICES, DEFECTS, TRUTHS } truth;
+typedef enum truth { REFLECTIONS, LATTICES, DEFECTS, PHOTONS, TRUTHS } truth;
 
 static const struct {
     const char *name, *heading;
 } truths[TRUTHS] = {{"true_reflections.csv", "frame,h,k,l,x,y,d,phi,partiality,intensity,counts"},
                     {"true_lattices.csv", "frame,ax,ay,az,bx,by,bz,cx,cy,cz"},
-                    {"true_defects.csv", "x,y,verdict,excess"}};
+                    {"true_defects.csv", "x,y,verdict,excess"},
+                    {"true_photons.csv", "frame,x,y"}};
 
 typedef struct simulation {
-    const char *folder;
-    jf_simulator *simulator;
+    const char *folder, *name;
+    bool only_frames;
+    jf_sim_source *source;
+    const jf_simulator *simulator; /* if there is diffraction */
+    const jf_raw_source *rain;     /* if there are single photons */
     jf_frame_series series;
     jf_nxmx_writer *frames;
     FILE *tables[TRUTHS];
     void *pixels;
 } simulation;
-
-typedef struct file_path {
-    char text[PATH_MAX + 32];
-} file_path;
-
-static file_path path_of(const simulation *run, const char *name)
-{
-    file_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", run->folder, name);
-    return path;
-}
 
 static bool cannot_write(const simulation *run, truth table, jf_error *error)
 {
@@ -52,30 +46,35 @@ static bool cannot_write(const simulation *run, truth table, jf_error *error)
                    strerror(errno));
 }
 
-static jf_simulator *create_simulator(const jf_call *call, jf_error *error)
+/* The call's settings as words, followed by `more`. */
+static jf_sim_source *create_source(const jf_call *call, const char *more, jf_error *error)
 {
-    char *settings = jf_allocate(call->assignment_count, 2 * JF_TEXT_SIZE, error), *end = settings;
-    if (!settings)
+    char *words = jf_allocate(call->assignment_count + 1, 2 * JF_TEXT_SIZE, error), *end = words;
+    if (!words)
         return NULL;
     for (size_t i = 0; i < call->assignment_count; i++)
         end += sprintf(end, "%s=%s ", call->assignments[i].param->name,
                        call->assignments[i].value.text);
-    jf_simulator *simulator = jf_simulator_create(settings, error);
-    free(settings);
-    return simulator;
+    snprintf(end, JF_TEXT_SIZE, "%s", more);
+    jf_sim_source *source = jf_sim_source_create(JF_INPUT_PHOTONS, words, error);
+    free(words);
+    return source;
 }
 
 /* The frames come first: their writer refuses to replace a recorded file. */
 static bool open_files(simulation *run, jf_error *error)
 {
-    const jf_header *header = jf_simulator_header(run->simulator);
     if (!jf_make_folders(run->folder, error))
         return false;
-    run->frames = jf_nxmx_create(path_of(run, "frames.h5").text, &run->series, header, error);
-    if (!run->frames || !jf_expt_write(path_of(run, "model.expt").text, &header->model, error))
+    run->frames = jf_nxmx_create(jf_path_in(run->folder, run->name).text, &run->series,
+                                 jf_sim_source_header(run->source), error);
+    if (!run->frames ||
+        (!run->only_frames && !jf_sim_source_write_setup(run->source, run->folder, error)))
         return false;
     for (truth table = 0; table < TRUTHS; table++) {
-        run->tables[table] = fopen(path_of(run, truths[table].name).text, "w");
+        if (table == PHOTONS ? !run->rain : !run->simulator)
+            continue;
+        run->tables[table] = fopen(jf_path_in(run->folder, truths[table].name).text, "w");
         if (!run->tables[table])
             return cannot_write(run, table, error);
         fprintf(run->tables[table], "%s\n", truths[table].heading);
@@ -118,6 +117,27 @@ static bool print_reflections(const simulation *run, uint32_t index, jf_error *e
     return !ferror(run->tables[REFLECTIONS]) || cannot_write(run, REFLECTIONS, error);
 }
 
+static bool draw_rain(const simulation *run, uint32_t index, jf_error *error)
+{
+    const size_t count = (size_t)run->rain->settings.photons;
+    jf_true_photon *photons = jf_allocate(count, sizeof *photons, error);
+    const bool drawn = photons && jf_raw_source_draw(run->rain, index, run->pixels, photons, error);
+    for (size_t i = 0; drawn && i < count; i++)
+        fprintf(run->tables[PHOTONS], "%u,%.4f,%.4f\n", index, photons[i].x, photons[i].y);
+    free(photons);
+    return drawn;
+}
+
+static bool draw_with_truth(const simulation *run, uint32_t index, jf_error *error)
+{
+    if (run->rain)
+        return draw_rain(run, index, error);
+    if (run->simulator)
+        print_lattice(run, index);
+    return (!run->simulator || print_reflections(run, index, error)) &&
+           jf_sim_source_draw(run->source, index, run->pixels, error);
+}
+
 static bool write_series(simulation *run, jf_error *error)
 {
     const jf_frame_series series = run->series;
@@ -125,11 +145,10 @@ static bool write_series(simulation *run, jf_error *error)
     run->pixels =
         jf_allocate((size_t)series.width * series.height, jf_pixel_size(series.type), error);
     bool written = run->pixels != NULL;
-    print_defects(run);
+    if (run->simulator)
+        print_defects(run);
     for (uint32_t index = 0; written && index < series.frames; index++) {
-        print_lattice(run, index);
-        written = print_reflections(run, index, error) &&
-                  jf_simulator_draw(run->simulator, index, run->pixels, error) &&
+        written = draw_with_truth(run, index, error) &&
                   jf_nxmx_append(run->frames, run->pixels, error);
         jf_progress_show(&progress, index + 1);
     }
@@ -141,7 +160,9 @@ static bool write_series(simulation *run, jf_error *error)
 static bool close_files(simulation *run, bool written, jf_error *error)
 {
     jf_error later;
-    for (truth table = 0; table < TRUTHS && run->tables[table]; table++) {
+    for (truth table = 0; table < TRUTHS; table++) {
+        if (!run->tables[table])
+            continue;
         const bool failed = ferror(run->tables[table]);
         if ((fclose(run->tables[table]) != 0 || failed) && written)
             written = cannot_write(run, table, error);
@@ -149,26 +170,57 @@ static bool close_files(simulation *run, bool written, jf_error *error)
     return run->frames && jf_nxmx_close(run->frames, written ? error : &later) && written;
 }
 
-static bool perform(const jf_call *call, jf_error *error)
+static bool write_files(simulation run, jf_error *error)
 {
-    simulation run = {.folder = call->out, .simulator = create_simulator(call, error)};
-    if (!run.simulator)
-        return false;
-    run.series = jf_simulator_series(run.simulator);
+    const jf_sim_parts *parts = jf_sim_source_parts(run.source);
+    run.series = jf_sim_source_series(run.source);
+    run.simulator = parts->diffraction;
+    run.rain = parts->raw && parts->raw->settings.exposure == JF_SINGLE_PHOTONS ? parts->raw : NULL;
     const bool done =
         close_files(&run, open_files(&run, error) && write_series(&run, error), error);
-    if (done)
-        printf("Frames:      %u of %u x %u %s pixels\nFiles in:    %s\n", run.series.frames,
-               run.series.width, run.series.height, jf_pixel_type_name(run.series.type),
-               run.folder);
     free(run.pixels);
-    jf_simulator_destroy(run.simulator);
+    return done;
+}
+
+static bool write_darks(const jf_call *call, int32_t frames, jf_error *error)
+{
+    bool written = true;
+    for (int stage = 0; written && frames > 0 && stage < JF_GAIN_STAGES; stage++) {
+        char more[64], name[32];
+        snprintf(more, sizeof more, "Exposure=DarkG%d Frames=%d", stage, frames);
+        snprintf(name, sizeof name, "dark_g%d.h5", stage);
+        jf_sim_source *darks = create_source(call, more, error);
+        written = darks && write_files((simulation){call->out, name, true, .source = darks}, error);
+        jf_sim_source_destroy(darks);
+    }
+    return written;
+}
+
+static bool perform(const jf_call *call, jf_error *error)
+{
+    jf_sim_source *source = create_source(call, "", error);
+    if (!source)
+        return false;
+    const jf_frame_series series = jf_sim_source_series(source);
+    const jf_raw_source *raw = jf_sim_source_parts(source)->raw;
+    const bool done = write_files((simulation){call->out, "frames.h5", .source = source}, error) &&
+                      (!raw || write_darks(call, raw->settings.dark_frames, error));
+    if (done)
+        printf("Frames:      %u of %u x %u %s pixels\nFiles in:    %s\n", series.frames,
+               series.width, series.height, jf_pixel_type_name(series.type), call->out);
+    jf_sim_source_destroy(source);
     return done;
 }
 
 int jf_simulate_command(int argc, char **argv)
 {
-    const jf_command command = {
-        .help = help, .perform = perform, .own_settings = &jf_simulator_table};
+    jf_input_mode mode = JF_INPUT_PHOTONS;
+    jf_error error;
+    for (int i = 1; i < argc; i++)
+        if (!jf_sim_note_mode(argv[i], &mode, &error))
+            return jf_complain(JF_EXIT_BAD_INPUT, "%s", error.text);
+    const jf_param_group *groups[JF_SIM_MOST_GROUPS];
+    const jf_param_table settings = jf_sim_source_table(mode, groups);
+    const jf_command command = {.help = help, .perform = perform, .own_settings = &settings};
     return jf_command_main(&command, argc, argv);
 }

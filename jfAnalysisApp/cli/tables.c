@@ -6,20 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-bool jf_make_folders(const char *folder, jf_error *error)
-{
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
-        return jf_fail(error, "%.60s...: %s", folder, strerror(ENAMETOOLONG));
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            return jf_fail(error, "the folder %.200s cannot be made: %s", path, strerror(errno));
-        *slash = '/';
-    }
-    return true;
-}
-
 typedef struct table_path {
     char text[PATH_MAX + 32];
 } table_path;

@@ -3,6 +3,7 @@
 #define JF_CLI_TABLES_H
 
 #include "analyser/lists.h"
+#include "io/disk.h"
 
 typedef struct jf_table {
     const char *name; /* without ".csv" */
@@ -17,9 +18,6 @@ typedef struct jf_tables {
     bool only_indexing;
     jf_table all[JF_FIRST_LIST_CSV + JF_MAX_LISTS]; /* those not wanted have no file */
 } jf_tables;
-
-/* Creates a folder with its parents. */
-bool jf_make_folders(const char *folder, jf_error *error);
 
 /* Without pixels there are only frames and predictions. Close the tables even if this fails. */
 bool jf_tables_open(jf_tables *tables, const char *folder, bool has_pixels, jf_error *error);

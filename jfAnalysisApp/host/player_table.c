@@ -15,8 +15,10 @@ static const jf_choice states[] = {{.label = "Idle"},         {.label = "Acquire
                                    {"Error", JF_MAJOR},       {.label = "Waiting"},
                                    {.label = "Initializing"}, {0}};
 
-/* ReplayDataset precedes ReplayFile, which start-up must open with it. */
+/* InputMode and ReplayDataset precede ReplayFile, which start-up must open with them. */
 static const jf_param replay_rows[] = {
+    {"InputMode", JF_SETTING, JF_CHOICE, AT(reel.input_mode),
+     "The kind of detector that is played; set the analysis's to match", .choices = jf_input_modes},
     {"Source", JF_SETTING, JF_CHOICE, AT(reel.source),
      "What plays; Auto is ReplayFile if one is named, else the simulator", .choices = sources},
     {"ReplayDataset", JF_SETTING, JF_TEXT, AT(reel.dataset),

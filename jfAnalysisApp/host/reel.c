@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cpu/codec.h"
-#include "sim/simulator.h"
+#include "sim/source.h"
 
 enum { MOST_CACHED_FRAMES = 1 << 20, MOST_LOADERS = 16 };
 
@@ -19,7 +19,7 @@ struct jf_reel {
     jf_frame_store store;
     jf_reel_codec codec;
     jf_frame_file *file;
-    jf_simulator *simulator;
+    jf_sim_source *simulator;
     jf_frame_series series;
     jf_model model;
     workspace space;
@@ -34,7 +34,7 @@ static bool open_file(jf_reel *reel, const jf_reel_settings *settings, jf_error 
 {
     if (!settings->file[0])
         return jf_fail(error, "Source is File, but ReplayFile is empty");
-    reel->file = jf_frame_file_open(settings->file, settings->dataset, error);
+    reel->file = jf_frame_file_open_for((jf_input_mode)settings->input_mode, settings->file, settings->dataset, error);
     if (!reel->file)
         return false;
     reel->series = jf_frame_file_series(reel->file);
@@ -50,11 +50,11 @@ static bool open_file(jf_reel *reel, const jf_reel_settings *settings, jf_error 
 
 static bool open_simulator(jf_reel *reel, const jf_reel_settings *settings, jf_error *error)
 {
-    reel->simulator = jf_simulator_create(settings->simulation, error);
+    reel->simulator = jf_sim_source_create((jf_input_mode)settings->input_mode, settings->simulation, error);
     if (!reel->simulator)
         return jf_fail_in(error, "SimSettings");
-    reel->series = jf_simulator_series(reel->simulator);
-    reel->model = jf_simulator_header(reel->simulator)->model;
+    reel->series = jf_sim_source_series(reel->simulator);
+    reel->model = jf_sim_source_header(reel->simulator)->model;
     return true;
 }
 
@@ -98,8 +98,7 @@ void jf_reel_close(jf_reel *reel)
         reel->store.trim(reel->store.context);
     if (reel->file)
         jf_frame_file_close(reel->file);
-    if (reel->simulator)
-        jf_simulator_destroy(reel->simulator);
+    jf_sim_source_destroy(reel->simulator);
     free_workspace(&reel->space);
     free(reel->cache);
     free(reel);
@@ -129,7 +128,7 @@ static bool draw(const jf_reel *reel, uint32_t index, workspace *space, jf_frame
     if (!jf_buffer_reserve(&space->pixels, frame->bytes, &space->error))
         return false;
     frame->data = space->pixels.data;
-    return jf_simulator_draw(reel->simulator, index, space->pixels.data, &space->error);
+    return jf_sim_source_draw(reel->simulator, index, space->pixels.data, &space->error);
 }
 
 static bool read_stored(const jf_reel *reel, uint32_t index, workspace *space, jf_frame *frame)

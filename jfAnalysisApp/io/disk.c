@@ -165,3 +165,24 @@ bool jf_save_printed(const char *path, jf_ownership_test *is_ours,
     const bool printed = !ferror(stream);
     return jf_save_end(&save, (fclose(stream) == 0 && printed) || cannot_write(error), error);
 }
+
+jf_path jf_path_in(const char *folder, const char *name)
+{
+    jf_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+    return path;
+}
+
+bool jf_make_folders(const char *folder, jf_error *error)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
+        return jf_fail(error, "%.60s...: %s", folder, strerror(ENAMETOOLONG));
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return jf_fail(error, "the folder %.200s cannot be made: %s", path, strerror(errno));
+        *slash = '/';
+    }
+    return true;
+}

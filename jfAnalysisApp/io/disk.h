@@ -12,8 +12,17 @@ typedef struct jf_save {
     char path[PATH_MAX], draft[PATH_MAX];
 } jf_save;
 
+/* Returned by value, to be used within one expression. One that is too long cannot be opened. */
+typedef struct jf_path {
+    char text[PATH_MAX + 32];
+} jf_path;
+
 /* Whether an existing file is one that an earlier save of the same kind wrote. */
 typedef bool jf_ownership_test(const char *path);
+
+jf_path jf_path_in(const char *folder, const char *name);
+/* Creates a folder with its parents. The error names the one that cannot be made. */
+bool jf_make_folders(const char *folder, jf_error *error);
 
 /* A descriptor, or -1. Refuses what is not a regular file, since a pipe could wait for ever. */
 int jf_open_regular(const char *path, size_t *bytes, jf_error *error);

@@ -15,6 +15,7 @@ typedef struct part {
 struct jf_frame_file {
     char *path;
     hid_t id;
+    jf_frame_form form;
     jf_frame_series series;
     jf_buffer parts;
     size_t part_count;
@@ -65,7 +66,7 @@ static bool note_if_larger(hid_t group, const char *name, void *context)
     hsize_t dimensions[H5S_MAX_RANK];
     H5T_class_t kind;
     const int rank = jf_h5_shape(group, name, dimensions, &kind);
-    if (rank < 2 || strstr(name, "mask") || strstr(name, "flatfield") ||
+    if (rank < (found->file->form == JF_FORM_ROWS ? 1 : 2) || strstr(name, "mask") || strstr(name, "flatfield") ||
         strstr(name, "detectorSpecific") || strstr(name, "performance/"))
         return true;
     double pixels = 1;
@@ -115,7 +116,7 @@ static bool open_part(jf_frame_file *file, size_t index, jf_error *error)
     jf_images_close(file->images);
     file->open_part = index;
     file->images =
-        jf_images_open(file->id, ((part *)file->parts.data)[index].name.text, false, error);
+        jf_images_open_as(file->form, file->id, ((part *)file->parts.data)[index].name.text, error);
     if (!file->images)
         return false;
     const jf_frame_series is = jf_images_series(file->images), *was = &file->series;
@@ -154,7 +155,17 @@ static bool open_file(jf_frame_file *file, const char *path, const char *dataset
 
 jf_frame_file *jf_frame_file_open(const char *path, const char *dataset, jf_error *error)
 {
+    return jf_frame_file_open_for(JF_INPUT_PHOTONS, path, dataset, error);
+}
+
+jf_frame_file *jf_frame_file_open_for(jf_input_mode mode, const char *path, const char *dataset,
+                                      jf_error *error)
+{
     jf_frame_file *file = jf_allocate(1, sizeof *file, error);
+    if (file)
+        file->form = jf_input_is_strips(mode)  ? JF_FORM_ROWS
+                     : mode == JF_INPUT_EVENTS ? JF_FORM_TABLES
+                                               : JF_FORM_IMAGES;
     const jf_h5_reporting reporting = jf_h5_silence();
     const bool opened = file && open_file(file, path, dataset, error);
     jf_h5_restore(reporting);

@@ -3,9 +3,16 @@
 #ifndef JF_IO_FRAMES_H
 #define JF_IO_FRAMES_H
 
-#include "core/base.h"
+#include "core/config.h"
 
 typedef struct jf_frame_file jf_frame_file;
+
+/* How a data set's dimensions make frames. */
+typedef enum jf_frame_form {
+    JF_FORM_IMAGES, /* the last two are y and x */
+    JF_FORM_TABLES, /* likewise, but a side may have any length */
+    JF_FORM_ROWS    /* as tables, but with under three dimensions each row is a frame */
+} jf_frame_form;
 
 typedef struct jf_frame_series {
     uint32_t frames, width, height;
@@ -16,6 +23,9 @@ JF_BEGIN_C
 
 /* `dataset` is the frames' path inside the file; NULL or empty finds it. */
 jf_frame_file *jf_frame_file_open(const char *path, const char *dataset, jf_error *error);
+/* For the arrays of any InputMode. */
+jf_frame_file *jf_frame_file_open_for(jf_input_mode mode, const char *path, const char *dataset,
+                                      jf_error *error);
 void jf_frame_file_close(jf_frame_file *file);
 jf_frame_series jf_frame_file_series(const jf_frame_file *file);
 

@@ -21,7 +21,9 @@ static size_t chunk_pixels(const jf_dataset *dataset)
 static bool locate(const jf_dataset *dataset, const hsize_t *element, jf_extent *extent,
                    jf_error *error)
 {
-    if (!jf_h5_locate(dataset->id, element, extent))
+    hsize_t stored[H5S_MAX_RANK];
+    jf_dataset_as_stored(dataset, element, stored);
+    if (!jf_h5_locate(dataset->id, stored, extent))
         return jf_fail(error, "the index of its chunks is corrupt");
     return extent->bytes > 0 || dataset->may_be_sparse || jf_fail(error, "it was never written");
 }
@@ -113,15 +115,16 @@ static bool read_slab_by_library(jf_dataset *dataset, const hsize_t *corner, jf_
         dataset->layout != H5D_COMPACT && H5Pget_external_count(dataset->creation) == 0;
     if (in_file && !dataset->may_be_sparse && !locate(dataset, corner, &extent, error))
         return false;
-    hsize_t count[H5S_MAX_RANK];
+    hsize_t count[H5S_MAX_RANK], start[H5S_MAX_RANK], sizes[H5S_MAX_RANK];
     for (int axis = 0; axis < dataset->rank; axis++)
         count[axis] = axis >= dataset->rank - 2   ? dataset->dimensions[axis]
                       : axis == dataset->rank - 3 ? dataset->slab_count
                                                   : 1;
     const hid_t space = H5Dget_space(dataset->id);
-    const hid_t memory = H5Screate_simple(dataset->rank, count, NULL);
+    const hid_t memory = H5Screate_simple(jf_dataset_as_stored(dataset, count, sizes), sizes, NULL);
+    jf_dataset_as_stored(dataset, corner, start);
     const bool read =
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, corner, NULL, count, NULL) >= 0 &&
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
         H5Dread(dataset->id, dataset->type, memory, space, H5P_DEFAULT, dataset->slab.data) >= 0;
     jf_h5_close(memory);
     jf_h5_close(space);

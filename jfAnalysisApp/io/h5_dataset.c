@@ -67,21 +67,37 @@ static double product(const hsize_t *factors, int count)
     return result;
 }
 
-static bool learn_shape(jf_dataset *dataset, jf_error *error)
+static void insert_y(hsize_t *sizes, int stored_rank)
+{
+    sizes[stored_rank] = sizes[stored_rank - 1];
+    sizes[stored_rank - 1] = 1;
+}
+
+static int learn_rank(jf_dataset *dataset)
 {
     const hid_t space = H5Dget_space(dataset->id);
-    const int rank = dataset->rank = H5Sget_simple_extent_dims(space, dataset->dimensions, NULL);
+    dataset->rank = H5Sget_simple_extent_dims(space, dataset->dimensions, NULL);
     jf_h5_close(space);
+    dataset->flat = dataset->form == JF_FORM_ROWS && (dataset->rank == 1 || dataset->rank == 2);
+    if (dataset->flat)
+        insert_y(dataset->dimensions, dataset->rank++);
+    return dataset->rank;
+}
+
+static bool learn_shape(jf_dataset *dataset, jf_error *error)
+{
+    const int rank = learn_rank(dataset);
+    const int most_side = dataset->form == JF_FORM_IMAGES ? JF_MAX_SIDE : JF_MAX_PIXELS;
     if (rank < 2)
         return jf_fail(error, "it has fewer than the 2 dimensions of an image");
     const unsigned long long width = dataset->dimensions[rank - 1];
     const unsigned long long height = dataset->dimensions[rank - 2];
     const double images = product(dataset->dimensions, rank - 2);
-    if (!width || !height || JF_MAX(width, height) > JF_MAX_SIDE || width * height > JF_MAX_PIXELS)
+    if (!width || !height || JF_MAX(width, height) > (unsigned)most_side || width * height > JF_MAX_PIXELS)
         return jf_fail(
             error, "its images are %llu x %llu pixels; the limits are 1 to %d a side, %d in all",
-            width, height, JF_MAX_SIDE, JF_MAX_PIXELS);
-    if (rank > 2 && width == 3)
+            width, height, most_side, JF_MAX_PIXELS);
+    if (dataset->form == JF_FORM_IMAGES && rank > 2 && width == 3)
         return jf_fail(error, "its last dimension is 3, and colour images cannot be analysed");
     if (images > INT32_MAX)
         return jf_fail(error, "its %.0f images are past the limit of %d", images, INT32_MAX);
@@ -122,7 +138,11 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     dataset->layout = H5Pget_layout(dataset->creation);
     if (dataset->layout != H5D_CHUNKED)
         return true;
-    if (H5Pget_chunk(dataset->creation, H5S_MAX_RANK, dataset->chunk) != dataset->rank ||
+    const int stored_rank = dataset->rank - dataset->flat;
+    const bool fits = H5Pget_chunk(dataset->creation, H5S_MAX_RANK, dataset->chunk) == stored_rank;
+    if (dataset->flat)
+        insert_y(dataset->chunk, stored_rank);
+    if (!fits ||
         product(dataset->chunk, dataset->rank) < 1 ||
         product(dataset->chunk, dataset->rank) > JF_MAX_PIXELS)
         return jf_fail(error, "its chunks are past the limit of %d pixels", JF_MAX_PIXELS);
@@ -132,9 +152,9 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     return true;
 }
 
-bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_error *error)
+bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form, jf_error *error)
 {
-    *dataset = (jf_dataset){.id = open_uncached(location, name, error)};
+    *dataset = (jf_dataset){.id = open_uncached(location, name, error), .form = form};
     if (dataset->id < 0)
         return false;
     return (learn_type(dataset, error) && learn_shape(dataset, error) &&
@@ -161,6 +181,16 @@ void jf_dataset_corner(const jf_dataset *dataset, uint32_t image, hsize_t corner
         corner[axis] = image % dataset->dimensions[axis];
         image = (uint32_t)(image / dataset->dimensions[axis]);
     }
+}
+
+int jf_dataset_as_stored(const jf_dataset *dataset, const hsize_t *ours,
+                         hsize_t stored[H5S_MAX_RANK])
+{
+    const int rank = dataset->rank - dataset->flat;
+    memset(stored, 0, H5S_MAX_RANK * sizeof *stored);
+    memcpy(stored, ours, (size_t)rank * sizeof *stored);
+    stored[rank - 1] = ours[dataset->rank - 1];
+    return rank;
 }
 
 void jf_dataset_fill(const jf_dataset *dataset, hid_t type, void *pixels, size_t count)

@@ -12,6 +12,8 @@ typedef struct jf_dataset {
     hid_t id, creation;
     hid_t type; /* as stored */
     H5D_layout_t layout;
+    jf_frame_form form;
+    bool flat; /* each image is one row, and the fields below have a y of 1 that the file lacks */
     int rank;
     hsize_t dimensions[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
     jf_frame_series series;
@@ -26,11 +28,14 @@ typedef struct jf_dataset {
 hid_t jf_h5_native_type(jf_pixel_type type);
 
 /* Close it even if this fails. */
-bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_error *error);
+bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form, jf_error *error);
 void jf_dataset_close(jf_dataset *dataset);
 
 /* The coordinates of an image's first element. */
 void jf_dataset_corner(const jf_dataset *dataset, uint32_t image, hsize_t corner[H5S_MAX_RANK]);
+/* Turns coordinates or counts into the file's, and returns how many those are. */
+int jf_dataset_as_stored(const jf_dataset *dataset, const hsize_t *ours,
+                         hsize_t stored[H5S_MAX_RANK]);
 /* Sets `count` pixels to the fill value. */
 void jf_dataset_fill(const jf_dataset *dataset, hid_t type, void *pixels, size_t count);
 

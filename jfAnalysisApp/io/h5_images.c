@@ -38,8 +38,13 @@ struct jf_images {
     jf_buffer tile; /* a source's image, where only a part of it or of ours is mapped */
 };
 
-static jf_images *open_nested(hid_t location, const char *name, bool may_be_sparse, int nesting,
-                              jf_error *error);
+typedef struct opening {
+    jf_frame_form form;
+    bool may_be_sparse;
+    int nesting;
+} opening;
+
+static jf_images *open_nested(hid_t location, const char *name, opening how, jf_error *error);
 
 static selection select_all(const jf_dataset *dataset)
 {
@@ -50,12 +55,12 @@ static selection select_all(const jf_dataset *dataset)
 }
 
 /* Closes the space. */
-static bool take_selection(hid_t space, selection *taken)
+static bool take_selection(hid_t space, bool flat, selection *taken)
 {
     hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
     const bool all = H5Sget_select_type(space) == H5S_SEL_ALL;
     const int rank = all ? 0 : H5Sget_simple_extent_ndims(space);
-    const bool regular = all || (rank >= 2 && rank <= MAX_RANK &&
+    const bool regular = all || (rank + flat >= 2 && rank + flat <= MAX_RANK &&
                                  H5Sget_regular_hyperslab(space, start, stride, count, block) >= 0);
     jf_h5_close(space);
     taken->rank = regular ? rank : 0;
@@ -65,6 +70,11 @@ static bool take_selection(hid_t space, selection *taken)
                 ? (runs){start[i], 1, JF_MIN(count[i], INT32_MAX) * JF_MIN(block[i], INT32_MAX), 1}
                 : (runs){start[i], JF_MAX(stride[i], 1), JF_MIN(count[i], INT32_MAX),
                          JF_MAX(block[i], 1)};
+    if (flat && taken->rank > 0) {
+        taken->axes[rank] = taken->axes[rank - 1];
+        taken->axes[rank - 1] = (runs){0, 1, 1, 1};
+        taken->rank++;
+    }
     return regular;
 }
 
@@ -164,9 +174,11 @@ static bool open_source(jf_images *images, mapping *map, jf_error *error)
     H5Pget_virtual_filename(images->dataset.creation, index, file_name, sizeof file_name - 1);
     H5Pget_virtual_dsetname(images->dataset.creation, index, name, sizeof name - 1);
     const hid_t file = open_source_file(images->dataset.id, file_name, error);
+    const jf_dataset *own = &images->dataset;
+    const opening how = {own->form == JF_FORM_ROWS && !own->flat ? JF_FORM_TABLES : own->form,
+                         own->may_be_sparse, images->nesting + 1};
     if (file >= 0)
-        map->source =
-            open_nested(file, name, images->dataset.may_be_sparse, images->nesting + 1, error);
+        map->source = open_nested(file, name, how, error);
     jf_h5_close(file);
     if (map->source && check_source(images, map, error))
         return true;
@@ -221,8 +233,8 @@ static bool read_mappings(jf_images *images, jf_error *error)
     images->mapping_count = count;
     for (size_t i = 0; i < count; i++) {
         mapping *map = &images->mappings[i];
-        if (!take_selection(H5Pget_virtual_vspace(creation, i), &map->to) ||
-            !take_selection(H5Pget_virtual_srcspace(creation, i), &map->from))
+        if (!take_selection(H5Pget_virtual_vspace(creation, i), images->dataset.flat, &map->to) ||
+            !take_selection(H5Pget_virtual_srcspace(creation, i), images->dataset.flat, &map->from))
             return jf_fail(error, "virtual mapping %zu is not a regular selection of images", i);
         if (map->to.rank != images->dataset.rank)
             map->to = select_all(&images->dataset);
@@ -236,14 +248,13 @@ static bool read_mappings(jf_images *images, jf_error *error)
     return true;
 }
 
-static jf_images *open_nested(hid_t location, const char *name, bool may_be_sparse, int nesting,
-                              jf_error *error)
+static jf_images *open_nested(hid_t location, const char *name, opening how, jf_error *error)
 {
     jf_images *images = jf_allocate(1, sizeof *images, error);
-    if (images && jf_dataset_open(&images->dataset, location, name, error)) {
-        images->dataset.may_be_sparse = may_be_sparse;
+    if (images && jf_dataset_open(&images->dataset, location, name, how.form, error)) {
+        images->dataset.may_be_sparse = how.may_be_sparse;
         images->series = images->dataset.series;
-        images->nesting = nesting;
+        images->nesting = how.nesting;
         if (images->dataset.layout != H5D_VIRTUAL || read_mappings(images, error))
             return images;
     }
@@ -253,7 +264,12 @@ static jf_images *open_nested(hid_t location, const char *name, bool may_be_spar
 
 jf_images *jf_images_open(hid_t location, const char *name, bool may_be_sparse, jf_error *error)
 {
-    return open_nested(location, name, may_be_sparse, 0, error);
+    return open_nested(location, name, (opening){.may_be_sparse = may_be_sparse}, error);
+}
+
+jf_images *jf_images_open_as(jf_frame_form form, hid_t location, const char *name, jf_error *error)
+{
+    return open_nested(location, name, (opening){.form = form}, error);
 }
 
 void jf_images_close(jf_images *images)

@@ -48,6 +48,9 @@ static void put_translation(jf_h5_writer *h5, const char *path, double mm, jf_ve
 
 static void put_module(jf_h5_writer *h5, const jf_geometry *panel, const jf_frame_series *series)
 {
+    /* The geometry of raw frames is that of the converted ones. */
+    const int32_t size[] = {(int32_t)(panel->height ? panel->height : series->height),
+                            (int32_t)(panel->width ? panel->width : series->width)};
     const jf_vec3 none = {0}, downstream = {0, 0, -1},
                   sideways = {panel->origin.x, panel->origin.y, 0};
     jf_h5_put_group(h5, JF_NX_DETECTOR "/transformations", "NXtransformations");
@@ -56,7 +59,7 @@ static void put_module(jf_h5_writer *h5, const jf_geometry *panel, const jf_fram
     jf_h5_put_group(h5, MODULE, "NXdetector_module");
     jf_h5_put_integers(h5, MODULE "/data_origin", (const int32_t[]){0, 0}, 2);
     jf_h5_put_integers(h5, MODULE "/data_size",
-                       (const int32_t[]){(int32_t)series->height, (int32_t)series->width}, 2);
+                       size, 2);
     put_translation(h5, MODULE "/module_offset", 0, panel->fast, sideways, DISTANCE);
     put_translation(h5, MODULE "/fast_pixel_direction", panel->pixel_x, panel->fast, none,
                     MODULE "/module_offset");
