@@ -7,6 +7,7 @@
 #include "sim/strips.h"
 #include "support/files.h"
 #include "support/h5_files.h"
+#include "support/jfanalyse.h"
 #include "support/strip_rig.h"
 
 #define HEADER "module,strip,noise,gain,good\n"
@@ -127,6 +128,19 @@ static jf_strip_simulator *simulate(jf_strip_form form, double occupancy)
     return simulator;
 }
 
+static void write_simulation(jf_strip_form form, double occupancy)
+{
+    char numbers[2][32];
+    snprintf(numbers[0], sizeof numbers[0], "Form=%d", (int)form);
+    snprintf(numbers[1], sizeof numbers[1], "Occupancy=%g", occupancy);
+    const program_outcome outcome = jfanalyse(
+        "simulate", form == JF_STRIPS_DENSE ? "InputMode=Strips" : "InputMode=PackedStrips",
+        "Frames=3", "Modules=100", "Strips=700", numbers[0], numbers[1], "--out",
+        scratch_path(".").text);
+    if (outcome.status != 0)
+        testAbort("%s", outcome.errors);
+}
+
 /* Clusters the last frame of a simulation, from its files alone. */
 static void analyse_files(strip_rig *bench, jf_strip_form form)
 {
@@ -180,10 +194,7 @@ static void test_simulated_files(strip_rig *bench)
         adopt_truth(bench, occupancies[i]);
         bool same = true;
         for (jf_strip_form form = JF_STRIPS_DENSE; form <= JF_STRIPS_FIXED; form++) {
-            jf_strip_simulator *simulator = simulate(form, occupancies[i]);
-            require(jf_strip_simulator_write(simulator, scratch_path(".").text, &bench->message),
-                    &bench->message);
-            jf_strip_simulator_destroy(simulator);
+            write_simulation(form, occupancies[i]);
             analyse_files(bench, form);
             same &= strips_match_reference(bench) && bench->result.scalars.malformed == 0;
         }

@@ -1,7 +1,8 @@
-# The replay driver (JF:cam1:) feeds the plugin (JF:Ana1:). Behind it, four HDF5 writers take the
-# frames with their results (JF:HDF1:), the spots (JF:HDFSpots:), the predictions
-# (JF:HDFPredicted:) and the intensities (JF:HDFIntegrated:). The environment may set JF_PREFIX and
-# JF_QUEUE_SIZE, and JF_PIN=# to leave the buffers pageable.
+# The replay driver (JF:cam1:) feeds the plugin (JF:Ana1:). Behind it, HDF5 writers take the frames
+# with their results (JF:HDF1:), the spots (JF:HDFSpots:), the predictions (JF:HDFPredicted:), the
+# intensities (JF:HDFIntegrated:), strip clusters (JF:HDFClusters:), single photons (JF:HDFPhotons:)
+# and merged hits (JF:HDFHits:). The environment may set JF_PREFIX and JF_QUEUE_SIZE, and JF_PIN=#
+# to leave the buffers pageable.
 < envPaths
 dbLoadDatabase("$(TOP)/dbd/jfPluginIoc.dbd")
 jfPluginIoc_registerRecordDeviceDriver(pdbbase)
@@ -26,3 +27,9 @@ NDFileHDF5Configure("HDFPREDICTED", 20, 0, "ANA1", 2)
 dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFPredicted:,PORT=HDFPREDICTED,NDARRAY_PORT=ANA1,NDARRAY_ADDR=2")
 NDFileHDF5Configure("HDFINTEGRATED", 20, 0, "ANA1", 3)
 dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFIntegrated:,PORT=HDFINTEGRATED,NDARRAY_PORT=ANA1,NDARRAY_ADDR=3")
+NDFileHDF5Configure("HDFCLUSTERS", 20, 0, "ANA1", 7)
+dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFClusters:,PORT=HDFCLUSTERS,NDARRAY_PORT=ANA1,NDARRAY_ADDR=7")
+NDFileHDF5Configure("HDFPHOTONS", 20, 0, "ANA1", 9)
+dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFPhotons:,PORT=HDFPHOTONS,NDARRAY_PORT=ANA1,NDARRAY_ADDR=9")
+NDFileHDF5Configure("HDFHITS", 20, 0, "ANA1", 10)
+dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDFHits:,PORT=HDFHITS,NDARRAY_PORT=ANA1,NDARRAY_ADDR=10")

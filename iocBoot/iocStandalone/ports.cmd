@@ -3,8 +3,9 @@
 < envPaths
 dbLoadDatabase("$(TOP)/dbd/jfStandaloneIoc.dbd")
 jfStandaloneIoc_registerRecordDeviceDriver(pdbbase)
+epicsEnvSet("P", "$(JF_PREFIX=JF:)")
 callbackSetQueueSize(5000)
 
 jfStandaloneConfigure("ANA1", "CAM1", $(JF_QUEUE_SIZE=20))
-dbLoadRecords("$(TOP)/db/jfStandaloneSource.template", "P=$(JF_PREFIX=JF:),R=cam1:,PORT=CAM1")
-dbLoadRecords("$(TOP)/db/jfStandalone.template", "P=$(JF_PREFIX=JF:),R=Ana1:,PORT=ANA1")
+dbLoadRecords("$(TOP)/db/jfStandaloneSource.template", "P=$(P),R=cam1:,PORT=CAM1")
+dbLoadRecords("$(TOP)/db/jfStandalone.template", "P=$(P),R=Ana1:,PORT=ANA1")

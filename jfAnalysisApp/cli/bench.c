@@ -4,10 +4,15 @@
 #include <string.h>
 #include <time.h>
 
+#include "analyser/engine.h"
+#include "analyser/jungfrau.h"
 #include "analyser/pipeline.h"
+#include "cli/bench_hits.h"
 #include "cli/bench_load.h"
+#include "cli/bench_strips.h"
 #include "cli/commands.h"
 #include "core/backend.h"
+#include "sim/source.h"
 
 enum { STAGE_SAMPLES = 41, LEAST_STAGE_SAMPLES = 3, ALGORITHMS = JF_EXTENDED + 1 };
 
@@ -16,7 +21,10 @@ static const char help[] =
     "Times each stage alone, then all of them together at full speed and at half of it, for every\n"
     "spot algorithm or the one given. On a GPU it also measures the bare upload and read of a "
     "frame.\n"
-    "Every timed frame's spots and predictions are checked against the CPU back end's.\n\n"
+    "Every timed frame's spots and predictions are checked against the CPU back end's.\n"
+    "InputMode=JungfrauRaw plays raw frames. Strips and PackedStrips time the clustering of\n"
+    "events of 10 million strips, in both forms, and Events is the same as --hits.\n\n"
+    "  --hits               time the merging of 10 million hits, and Thrust's on a GPU\n"
     "  --simulate SETTINGS  changes to the frames, as for `jfanalyse simulate`, in one argument;\n"
     "                       they start as 4M UInt16, with a 100 A cell to 1.5 A\n"
     "  --file FILE          play this file's frames instead\n"
@@ -29,7 +37,7 @@ typedef struct bench {
     double seconds;
     char **assignments;
     int assignment_count;
-    bool one_algorithm;
+    bool one_algorithm, only_hits;
     jf_analyser *analyser;
     jf_bench_load load;
     jf_limits limits; /* all zeros on the CPU */
@@ -44,13 +52,13 @@ typedef struct bench {
 static uint64_t digest_of(const jf_result *result)
 {
     const jf_scalars *scalars = &result->scalars;
-    const int32_t counts[] = {scalars->status,     scalars->strong,  scalars->spots,
-                              scalars->predicted,  scalars->matched, scalars->integrated,
-                              scalars->index.spots};
+    const int32_t counts[] = {scalars->status,     scalars->strong,     scalars->spots,
+                              scalars->photons,    scalars->predicted,  scalars->matched,
+                              scalars->integrated, scalars->index.spots};
     /* What a rotation's lattice gives depends on the frames before. */
     const bool follows = result->found.scan.step != 0;
     uint64_t digest = 0;
-    for (size_t i = 0; i < (follows ? 3 : JF_COUNT(counts)); i++)
+    for (size_t i = 0; i < (follows ? 4 : JF_COUNT(counts)); i++)
         digest = digest * 1000003 + (uint64_t)counts[i];
     for (int32_t i = 0; i < scalars->spots; i += 1 + scalars->spots / 32)
         digest = digest * 1000003 + (uint64_t)result->spots[i].intensity +
@@ -83,9 +91,23 @@ static const jf_result *run_alone(bench *own, jf_pipeline *pipeline, const jf_co
     return jf_pipeline_collect(pipeline);
 }
 
+/* With the analyser's calibration. */
+static jf_pipeline *create_pipeline(const bench *own, jf_error *error)
+{
+    char pedestals[JF_TEXT_SIZE], gains[JF_TEXT_SIZE];
+    jf_pipeline *pipeline = jf_pipeline_create(error);
+    if (pipeline && jf_analyser_get(own->analyser, "PedestalFile", pedestals, error) &&
+        jf_analyser_get(own->analyser, "GainFile", gains, error) &&
+        jf_jungfrau_load_pedestals(jf_pipeline_jungfrau(pipeline), pedestals, error) &&
+        jf_jungfrau_load_gains(jf_pipeline_jungfrau(pipeline), gains, error))
+        return pipeline;
+    jf_pipeline_destroy(pipeline);
+    return NULL;
+}
+
 static bool take_digests(bench *own, jf_config config, jf_error *error)
 {
-    jf_pipeline *pipeline = jf_pipeline_create(error);
+    jf_pipeline *pipeline = create_pipeline(own, error);
     config.engine = (jf_engine_settings){.backend = JF_BACKEND_CPU};
     config.defects.enable = false;
     own->indexed = 0;
@@ -110,7 +132,7 @@ static int by_value(const void *a, const void *b)
 static bool time_stages(bench *own, jf_config config, double medians[JF_STAGES], jf_error *error)
 {
     double samples[JF_STAGES][STAGE_SAMPLES], deadline = INFINITY;
-    jf_pipeline *pipeline = jf_pipeline_create(error);
+    jf_pipeline *pipeline = create_pipeline(own, error);
     uint32_t count = 0;
     if (!pipeline)
         return false;
@@ -248,7 +270,7 @@ static bool measure_limits(bench *own, jf_error *error)
     return true;
 }
 
-static bool measure(bench *own, jf_error *error)
+static bool measure_images(bench *own, jf_error *error)
 {
     if (!jf_bench_load_make(&own->load, &own->source, own->analyser, error) ||
         !apply_settings(own, error) || !measure_limits(own, error))
@@ -274,16 +296,51 @@ static bool measure(bench *own, jf_error *error)
     return true;
 }
 
+static bool measure_strips(const bench *own, const jf_config *config, jf_error *error)
+{
+    jf_engine engine;
+    if (!jf_engine_start(&engine, &config->engine, NULL, error))
+        return false;
+    puts(engine.description);
+    jf_strip_bench strips =
+        jf_strip_bench_defaults(engine.on_gpu ? config->engine.devices[0] : JF_STRIPS_ON_CPU);
+    jf_engine_stop(&engine);
+    strips.threads = config->engine.threads ? config->engine.threads : strips.threads;
+    strips.pageable = own->source.pageable;
+    strips.seconds = own->seconds;
+    strips.settings = config->strips;
+    return jf_param_read_words(&jf_strip_simulator_table, own->source.simulation,
+                               &strips.simulation, error) &&
+           jf_bench_strips(&strips, error);
+}
+
+static bool measure(bench *own, jf_error *error)
+{
+    for (int i = 0; i < own->assignment_count && !own->only_hits; i++)
+        if (!jf_sim_note_mode(own->assignments[i], &own->source.mode, error))
+            return false;
+    const bool strips = jf_input_is_strips(own->source.mode);
+    if (jf_input_is_images(own->source.mode) && !own->only_hits)
+        return measure_images(own, error);
+    if (own->source.file || own->source.compressed || (!strips && own->source.simulation[0]))
+        return jf_fail(error, strips ? "--file and --bslz4 are for images, not strips"
+                                     : "--file, --bslz4 and --simulate are not for hits");
+    jf_config config;
+    if (!apply_settings(own, error))
+        return false;
+    jf_analyser_read_config(own->analyser, &config);
+    return strips ? measure_strips(own, &config, error)
+                  : jf_bench_hits(&config.engine, JF_BENCH_HITS, error);
+}
+
 /* Returns an exit status, or -1 to go on. */
 static int parse_options(bench *own, int argc, char **argv)
 {
-    static const struct option options[] = {{"simulate", required_argument, NULL, 's'},
-                                            {"file", required_argument, NULL, 'f'},
-                                            {"bslz4", no_argument, NULL, 'b'},
-                                            {"pageable", no_argument, NULL, 'p'},
-                                            {"seconds", required_argument, NULL, 't'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"simulate", required_argument, NULL, 's'}, {"file", required_argument, NULL, 'f'},
+        {"bslz4", no_argument, NULL, 'b'},          {"pageable", no_argument, NULL, 'p'},
+        {"seconds", required_argument, NULL, 't'},  {"hits", no_argument, NULL, 'm'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     char *end = "";
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 's')
@@ -294,6 +351,8 @@ static int parse_options(bench *own, int argc, char **argv)
             own->seconds = strtod(optarg, &end);
         else if (option == 'b' || option == 'p')
             *(option == 'b' ? &own->source.compressed : &own->source.pageable) = true;
+        else if (option == 'm')
+            own->only_hits = true;
         else if (option == 'h')
             return fputs(help, stdout), jf_param_print_settings(&jf_analyser_table, stdout),
                    JF_EXIT_SUCCESS;

@@ -14,6 +14,10 @@
 static const char own_simulation[] =
     "Detector=4M CellA=100 CellB=100 CellC=100 DMin=1.5 Intensity=300 BFactor=25 Background=1";
 static const double beyond_cache_bytes = 200e6;
+static const struct {
+    const char *setting, *name;
+} setup_files[] = {
+    {"ModelFile", "model.expt"}, {"MaskFile", "mask.h5"}, {"PedestalFile", "calibration.h5"}};
 
 typedef struct maker {
     jf_bench_load *load;
@@ -90,30 +94,21 @@ static bool make_frames(maker *work, jf_error *error)
     return true;
 }
 
-static bool hand_over(jf_analyser *analyser, const char *setting, jf_path path, bool wanted,
-                      jf_error *error)
-{
-    const bool taken = !wanted || jf_analyser_set(analyser, setting, path.text, error);
-    unlink(path.text);
-    return taken;
-}
-
 /* The analyser takes a model, a mask and a calibration from files, as it does at a beamline. */
-static bool hand_over_setup(const jf_sim_source *source, jf_analyser *analyser, jf_error *error)
+static bool hand_over_setup(const maker *work, jf_analyser *analyser, jf_error *error)
 {
-    char folder[] = P_tmpdir "/jfbench.XXXXXX";
+    const jf_sim_parts *parts = jf_sim_source_parts(work->simulator);
+    const jf_mask *mask = &jf_sim_source_header(work->simulator)->mask;
+    char *folder = work->load->folder;
+    snprintf(folder, sizeof work->load->folder, "%s/jfbench.XXXXXX", P_tmpdir);
     if (!mkdtemp(folder))
         return jf_fail(error, "%s: %s", folder, strerror(errno));
-    const jf_sim_parts *parts = jf_sim_source_parts(source);
-    const jf_mask *mask = &jf_sim_source_header(source)->mask;
-    bool ok = jf_sim_source_write_setup(source, folder, error) &&
+    const bool has[] = {parts->diffraction != NULL, mask->words != NULL, parts->raw != NULL};
+    bool ok = jf_sim_source_write_setup(work->simulator, folder, error) &&
               (!mask->words || jf_mask_write_nxmx(jf_path_in(folder, "mask.h5").text, mask, error));
-    ok &= hand_over(analyser, "ModelFile", jf_path_in(folder, "model.expt"),
-                    ok && parts->diffraction, error);
-    ok &= hand_over(analyser, "MaskFile", jf_path_in(folder, "mask.h5"), ok && mask->words, error);
-    ok &= hand_over(analyser, "PedestalFile", jf_path_in(folder, "calibration.h5"),
-                    ok && parts->raw, error);
-    rmdir(folder);
+    for (size_t i = 0; ok && i < JF_COUNT(setup_files); i++)
+        ok = !has[i] || jf_analyser_set(analyser, setup_files[i].setting,
+                                        jf_path_in(folder, setup_files[i].name).text, error);
     return ok;
 }
 
@@ -132,7 +127,7 @@ static bool open_source(maker *work, jf_analyser *analyser, jf_error *error)
         return false;
     work->series = jf_sim_source_series(work->simulator);
     return jf_sim_source_parts(work->simulator)->mode == work->source->mode
-               ? hand_over_setup(work->simulator, analyser, error)
+               ? hand_over_setup(work, analyser, error)
                : jf_fail(error, "give InputMode as a setting, outside --simulate");
 }
 
@@ -151,4 +146,8 @@ void jf_bench_load_free(jf_bench_load *load)
 {
     for (uint32_t i = 0; i < load->count; i++)
         jf_pinned_free((void *)load->frames[i].data);
+    for (size_t i = 0; load->folder[0] && i < JF_COUNT(setup_files); i++)
+        unlink(jf_path_in(load->folder, setup_files[i].name).text);
+    if (load->folder[0])
+        rmdir(load->folder);
 }

@@ -3,6 +3,7 @@
 #define JF_CLI_BENCH_LOAD_H
 
 #include "analyser/analyser.h"
+#include "core/input_mode.h"
 
 enum { JF_MOST_BENCH_FRAMES = 32 };
 
@@ -19,9 +20,10 @@ typedef struct jf_bench_load {
     uint32_t count;
     size_t frame_bytes; /* uncompressed */
     double ratio;       /* of compression */
+    char folder[64];    /* with the simulator's files, until the load is freed */
 } jf_bench_load;
 
-/* Makes more frames than a GPU's cache holds, and gives the analyser their geometry and mask. */
+/* Makes more frames than a GPU's cache holds, and gives the analyser their set-up. */
 bool jf_bench_load_make(jf_bench_load *load, const jf_bench_source *source, jf_analyser *analyser,
                         jf_error *error);
 void jf_bench_load_free(jf_bench_load *load);

@@ -172,6 +172,14 @@ bool jf_call_sets(const jf_call *call, const char *name)
     return false;
 }
 
+double jf_call_number(const jf_call *call, const char *name, double otherwise)
+{
+    for (size_t i = call->assignment_count; i-- > 0;)
+        if (strcmp(call->assignments[i].param->name, name) == 0)
+            return call->assignments[i].value.number;
+    return otherwise;
+}
+
 bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error)
 {
     if (call->first >= available || call->count > available - call->first)

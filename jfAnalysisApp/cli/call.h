@@ -31,6 +31,8 @@ typedef struct jf_command {
 int jf_command_main(const jf_command *command, int argc, char **argv);
 
 bool jf_call_sets(const jf_call *call, const char *name);
+/* The last value that the call gives the setting. */
+double jf_call_number(const jf_call *call, const char *name, double otherwise);
 /* How many of a source's frames the call takes, from call->first on. */
 bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/jungfrau.h"
 #include "core/pixels.h"
 
 enum { LEAST_SIDE = 800, MOST_SIDE = 1600, SPOT_RADIUS = 5, BOX_RADIUS = 3, CROSS_RADIUS = 7 };
@@ -38,14 +39,19 @@ bool jf_overlay_take(jf_overlay *overlay, const jf_result *result, jf_error *err
     const jf_spot *spots = jf_result_spots(result, &overlay->spot_count);
     const jf_reflection *reflections = jf_result_reflections(result, &overlay->reflection_count);
     overlay->frame = (uint32_t)result->frame.id;
-    overlay->taken = keep(&overlay->spots, spots, overlay->spot_count * sizeof *spots, error) &&
-                     keep(&overlay->reflections, reflections,
-                          overlay->reflection_count * sizeof *reflections, error);
+    const size_t pixels =
+        result->converted ? (size_t)result->converted_width * result->converted_height : 0;
+    overlay->taken =
+        keep(&overlay->converted, result->converted, pixels * sizeof(int32_t), error) &&
+        keep(&overlay->spots, spots, overlay->spot_count * sizeof *spots, error) &&
+        keep(&overlay->reflections, reflections, overlay->reflection_count * sizeof *reflections,
+             error);
     return overlay->taken;
 }
 
 void jf_overlay_free(jf_overlay *overlay)
 {
+    free(overlay->converted.data);
     free(overlay->spots.data);
     free(overlay->reflections.data);
     *overlay = (jf_overlay){0};
@@ -72,7 +78,10 @@ static bool is_masked(const jf_mask *mask, uint32_t x, uint32_t y)
 static void reduce(canvas *view, const jf_scene *scene)
 {
     const jf_frame *frame = scene->frame;
-    const jf_pixel_rule rule = jf_pixel_rule_of(&scene->config->input, frame->type);
+    const jf_input_settings *input = &scene->config->input;
+    const jf_pixel_rule rule = input->mode == JF_INPUT_JUNGFRAU_RAW
+                                   ? jf_subtracted_pixel_rule(input, frame->type)
+                                   : jf_pixel_rule_of(input, frame->type);
     const jf_image image = jf_image_of(frame, &rule, frame->data, NULL);
     const bool converted = jf_needs_conversion(frame->type);
     for (uint32_t y = 0, i = 0; y < frame->height; y++)

@@ -10,6 +10,7 @@ typedef struct jf_overlay {
     uint32_t frame;
     jf_buffer spots, reflections;
     size_t spot_count, reflection_count;
+    jf_buffer converted; /* the pixels, if they were raw */
 } jf_overlay;
 
 typedef struct jf_scene {

@@ -15,6 +15,9 @@ static const char help[] =
     "Analyses the frames of an HDF5 file. It writes frames.csv, spots.csv, predicted.csv,\n"
     "integrated.csv, lattices.csv, profile.csv, shells.csv, defects.csv and results.h5, and\n"
     "with IndexMode set, the lattice that it finds as indexed.expt.\n"
+    "InputMode chooses other arrays than photon counts. Strips give clusters.csv, amplitudes.csv\n"
+    "and spectrum.csv; single photons photons.csv; merged hits hits.csv; and PassConverted\n"
+    "converted.h5. PedestalStart=1 takes pedestals from a file of raw dark frames.\n"
     "Geometry, scan, mask and trusted range come from the file where it has them;\n"
     "a setting overrides just that value. Commands, such as HotSave=1, run after the last "
     "frame.\n\n"
@@ -28,6 +31,8 @@ static const char help[] =
 typedef struct run {
     jf_session session;
     jf_frame_file *file;
+    jf_input_mode mode;
+    jf_frame seen; /* the shape that the stages get */
     uint32_t count;
     void *buffers[MOST_IN_FLIGHT];
     unsigned buffer_count;
@@ -85,11 +90,13 @@ static bool choose_sources(jf_session *session, jf_error *error)
            jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error);
 }
 
-static bool configure(jf_session *session, jf_error *error)
+static bool configure(run *job, jf_error *error)
 {
+    jf_session *session = &job->session;
     jf_error flaw;
     const char *path = session->call->input;
-    if (!jf_analyser_set(session->analyser, "HeaderFile", path, &flaw))
+    if (jf_input_is_images(job->mode) &&
+        !jf_analyser_set(session->analyser, "HeaderFile", path, &flaw))
         jf_complain(0, "warning: %s; going on without the file's %s", flaw.text,
                     salvage_header(session->analyser, path) ? "geometry and scan" : "header");
     return choose_sources(session, error) && jf_session_apply_settings(session, error);
@@ -98,19 +105,38 @@ static bool configure(jf_session *session, jf_error *error)
 static jf_frame shape_of(const run *job)
 {
     const jf_frame_series series = jf_frame_file_series(job->file);
-    return (jf_frame){.width = series.width,
+    return (jf_frame){.type = series.type,
+                      .width = series.width,
                       .height = series.height,
                       .detector_width = series.width,
                       .detector_height = series.height};
 }
 
 /* What would refuse every frame is said at once, while earlier results are still there. */
-static bool check_fit(const run *job, jf_error *error)
+static bool check_fit(run *job, jf_error *error)
 {
     const jf_frame shape = shape_of(job);
     jf_config config;
     jf_analyser_read_config(job->session.analyser, &config);
-    return jf_check_shape(&config, &shape, error) && jf_check_settings(&config, error);
+    if (job->session.call->picture && !jf_takes_images(&config))
+        return jf_fail(error, "--picture draws images, not strips or events");
+    return jf_check_input(&config, &shape, &job->seen, error) && jf_check_settings(&config, error);
+}
+
+/* The picture of a raw frame needs its converted pixels too. */
+static bool ask_for_converted(run *job, jf_error *error)
+{
+    jf_session *session = &job->session;
+    jf_config config;
+    jf_analyser_read_config(session->analyser, &config);
+    if (job->mode != JF_INPUT_JUNGFRAU_RAW)
+        return true;
+    if (!config.jungfrau.pass_converted)
+        return !session->call->picture ||
+               jf_analyser_set(session->analyser, "PassConverted", "Yes", error);
+    const jf_frame_series series = {job->count, job->seen.width, job->seen.height, JF_INT32};
+    return jf_converted_open(&session->converted, session->call->out, series, &config.model,
+                             session->call->first, error);
 }
 
 static bool read_angles(run *job, jf_error *error)
@@ -159,14 +185,16 @@ static bool draw_picture(run *job, jf_error *error)
 {
     jf_session *session = &job->session;
     jf_config config;
-    jf_frame frame = {0};
+    jf_frame frame = job->seen;
+    frame.data = session->overlay.converted.data;
     jf_analyser_read_config(session->analyser, &config);
     jf_scene scene = {&frame, &session->overlay, &config, NULL, 0};
     jf_defect *defects = jf_analyser_list_defects(session->analyser, &scene.defect_count, error);
     scene.defects = defects;
     const bool drawn = defects &&
-                       jf_frame_file_read(job->file, session->overlay.frame, false, job->buffers[0],
-                                          &frame, error) &&
+                       (job->mode == JF_INPUT_JUNGFRAU_RAW ||
+                        jf_frame_file_read(job->file, session->overlay.frame, false,
+                                           job->buffers[0], &frame, error)) &&
                        jf_picture_write(session->call->picture, &scene, error);
     free(defects);
     if (drawn)
@@ -179,8 +207,8 @@ static bool analyse(run *job, const jf_call *call, jf_error *error)
     jf_session *session = &job->session;
     if (!jf_session_open(session, call, error) ||
         !jf_call_frame_count(call, jf_frame_file_series(job->file).frames, &job->count, error) ||
-        !configure(session, error) || !check_fit(job, error) || !read_angles(job, error) ||
-        !allocate_buffers(job, error) ||
+        !configure(job, error) || !check_fit(job, error) || !read_angles(job, error) ||
+        !allocate_buffers(job, error) || !ask_for_converted(job, error) ||
         !jf_session_start(session, job->count, job->buffer_count, true, error))
         return false;
     submit_frames(job);
@@ -193,7 +221,10 @@ static bool analyse(run *job, const jf_call *call, jf_error *error)
 
 static bool perform(const jf_call *call, jf_error *error)
 {
-    run job = {.file = jf_frame_file_open(call->input, call->dataset, error), .first_unread = -1};
+    const jf_input_mode mode = (jf_input_mode)jf_call_number(call, "InputMode", JF_INPUT_PHOTONS);
+    run job = {.file = jf_frame_file_open_for(mode, call->input, call->dataset, error),
+               .mode = mode,
+               .first_unread = -1};
     if (!job.file)
         return false;
     const bool done = analyse(&job, call, error);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/summary.h"
 
 /* Warnings that differ only in their numbers are one warning. */
 static bool same_words(const char *a, const char *b)
@@ -41,6 +42,10 @@ static void count_frame(jf_session *session, const jf_result *result)
     session->spots += (uint64_t)result->scalars.spots;
     session->predicted += (uint64_t)result->scalars.predicted;
     session->integrated += (uint64_t)result->scalars.integrated;
+    session->photons += (uint64_t)result->scalars.photons;
+    session->clusters += (uint64_t)result->scalars.strips.kept;
+    session->malformed += (uint64_t)result->scalars.strips.malformed;
+    session->occupancy += result->scalars.strips.occupancy;
     if (result->scalars.index.indexed) {
         jf_model model = result->found;
         model.scan.frames = JF_MAX(model.scan.frames, session->scan_frames);
@@ -48,7 +53,9 @@ static void count_frame(jf_session *session, const jf_result *result)
     }
     if (is_analysed(result) && result->message.text[0])
         warn_once(session, result);
-    if (!is_analysed(result) && session->unanalysed++ == 0) {
+    /* Only dark frames are skipped here. */
+    if (!is_analysed(result) && jf_result_status(result) != JF_FRAME_SKIPPED &&
+        session->unanalysed++ == 0) {
         session->first_unanalysed = result->frame.id;
         session->first_cause = result->message;
     }
@@ -58,7 +65,7 @@ static void count_frame(jf_session *session, const jf_result *result)
 static bool suits_picture(const jf_session *session, const jf_result *result)
 {
     const jf_call *call = session->call;
-    if (!call->picture || !is_analysed(result))
+    if (!call->picture || !is_analysed(result) || session->takes_pedestals)
         return false;
     if (call->has_picture_frame)
         return (uint32_t)result->frame.id == call->picture_frame;
@@ -81,9 +88,18 @@ static void on_frame_done(void *context, const jf_result *result)
         session->output_failed =
             !jf_tables_add_frame(&session->tables, result, error) ||
             !record(session, result, error) ||
+            !jf_converted_add(&session->converted, result, error) ||
             (suits_picture(session, result) && !jf_overlay_take(&session->overlay, result, error));
     jf_progress_show(&session->progress, session->done);
     sem_post(&session->room);
+}
+
+static void on_hits(void *context, const jf_hit_list *list)
+{
+    jf_session *session = context;
+    if (!session->output_failed)
+        session->output_failed =
+            !jf_tables_add_hits(&session->tables, list, &session->output_error);
 }
 
 bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error)
@@ -91,7 +107,10 @@ bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error)
     *session = (jf_session){.call = call};
     sem_init(&session->room, 0, 0);
     session->analyser = jf_analyser_create(&(jf_host){session, .frame_done = on_frame_done}, error);
-    return session->analyser && jf_analyser_set(session->analyser, "ScanFirstId", "0", error);
+    if (!session->analyser)
+        return false;
+    jf_analyser_listen_for_hits(session->analyser, on_hits, session);
+    return jf_analyser_set(session->analyser, "ScanFirstId", "0", error);
 }
 
 void jf_session_close(jf_session *session)
@@ -101,11 +120,22 @@ void jf_session_close(jf_session *session)
         jf_analyser_destroy(session->analyser);
     jf_tables_close(&session->tables, &ignored);
     jf_recorder_close(session->recorder, &ignored);
+    jf_converted_close(&session->converted, &ignored);
     jf_overlay_free(&session->overlay);
     sem_destroy(&session->room);
 }
 
-typedef enum turn { WITH_SOURCES, WITH_VALUES, AFTER_FRAMES } turn;
+jf_value jf_session_read(const jf_session *session, const char *name)
+{
+    jf_value value = {.number = NAN};
+    jf_error unknown;
+    const jf_param *param = jf_param_find(&jf_analyser_table, name, &unknown);
+    if (param)
+        jf_analyser_read(session->analyser, param, &value);
+    return value;
+}
+
+typedef enum turn { WITH_SOURCES, WITH_VALUES, BEFORE_FRAMES, AFTER_FRAMES } turn;
 
 static turn turn_of(const jf_param *param)
 {
@@ -115,6 +145,8 @@ static turn turn_of(const jf_param *param)
     for (size_t i = 0; i < JF_COUNT(sources); i++)
         if (strcmp(param->name, sources[i]) == 0)
             return WITH_SOURCES;
+    if (strcmp(param->name, "PedestalStart") == 0)
+        return BEFORE_FRAMES;
     return param->role == JF_COMMAND ? AFTER_FRAMES : WITH_VALUES;
 }
 
@@ -144,6 +176,8 @@ static void warn_of_settings(const jf_session *session)
     if ((jf_call_sets(call, "HotMaskFile") || jf_call_sets(call, "HotBadPixelFile")) &&
         !jf_call_sets(call, "HotSave"))
         jf_complain(0, "warning: no mask is saved without HotSave=1");
+    if (jf_call_sets(call, "PedestalSaveFile") && !jf_call_sets(call, "PedestalSave"))
+        jf_complain(0, "warning: no pedestals are saved without PedestalSave=1");
 }
 
 bool jf_session_apply_settings(jf_session *session, jf_error *error)
@@ -163,18 +197,33 @@ static bool open_recorder(jf_session *session, jf_error *error)
     return session->recorder != NULL;
 }
 
+/* Unless the user says how many, every frame is a dark one. */
+static bool run_opening_commands(jf_session *session, uint32_t frames, jf_error *error)
+{
+    char count[16];
+    snprintf(count, sizeof count, "%u", JF_MIN(frames, JF_MAX_DARK_FRAMES));
+    session->takes_pedestals = jf_call_number(session->call, "PedestalStart", 0) != 0;
+    return (!session->takes_pedestals || jf_call_sets(session->call, "PedestalFrames") ||
+            jf_analyser_set(session->analyser, "PedestalFrames", count, error)) &&
+           apply(session, BEFORE_FRAMES, error);
+}
+
 bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
                       jf_error *error)
 {
     jf_config config;
     jf_analyser_read_config(session->analyser, &config);
-    session->indexes = has_pixels && config.index.mode != JF_INDEX_OFF;
+    session->has_pixels = has_pixels;
+    session->families = has_pixels ? jf_list_families(&config) : JF_IMAGE_LISTS;
+    session->indexes = has_pixels && jf_takes_images(&config) && config.index.mode != JF_INDEX_OFF;
     session->scan_frames = session->call->first + frames;
     session->progress = jf_progress_start(frames);
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
-    return (!has_pixels || open_recorder(session, error)) &&
-           jf_tables_open(&session->tables, session->call->out, has_pixels, error);
+    return run_opening_commands(session, frames, error) &&
+           (!has_pixels || open_recorder(session, error)) &&
+           jf_tables_open(&session->tables, session->call->out, session->families, has_pixels,
+                          error);
 }
 
 bool jf_session_wait_for_room(jf_session *session)
@@ -194,28 +243,31 @@ static bool write_defects(jf_session *session, size_t *count, jf_error *error)
     return true;
 }
 
-static void print_summary(jf_session *session, double seconds, bool has_pixels, size_t defects)
+static bool write_spectrum(jf_session *session, jf_error *error)
 {
-    char text[JF_TEXT_SIZE] = "";
-    jf_error ignored;
-    jf_analyser_get(session->analyser, "BackendMessage", text, &ignored);
-    printf("Frames:      %u of %u in %.2f s (%.1f frames/s)\n", session->done - session->unanalysed,
-           session->done, seconds, session->done / seconds);
-    printf("Back end:    %s\n", text);
-    if (has_pixels)
-        printf("Spots:       %llu (%.1f a frame)\nDefects:     %zu\n",
-               (unsigned long long)session->spots,
-               (double)session->spots / JF_MAX(session->done - session->unanalysed, 1), defects);
-    if (session->indexes)
-        printf("Indexed:     %u of %u frames\n", session->crystals.indexed, session->done);
-    jf_crystals_print_cell(&session->crystals);
-    if (session->crystals.indexed &&
-        jf_analyser_get(session->analyser, "GeometryMessage", text, &ignored))
-        printf("Geometry:    %s\n", text);
-    printf("Predictions: %llu\n", (unsigned long long)session->predicted);
-    if (session->integrated)
-        printf("Integrated:  %llu\n", (unsigned long long)session->integrated);
-    printf("Results in:  %s\n", session->call->out);
+    const jf_param *row = jf_param_find(&jf_analyser_table, "StripSpectrum", error);
+    double *counts = row ? jf_allocate(JF_LIST_LENGTH, sizeof *counts, error) : NULL;
+    if (!counts)
+        return false;
+    jf_tables_add_spectrum(&session->tables, counts,
+                           jf_analyser_read_list(session->analyser, row, counts, JF_LIST_LENGTH),
+                           jf_session_read(session, "StripSpectrumStep").number);
+    free(counts);
+    return true;
+}
+
+static bool check_pedestals(const jf_session *session, jf_error *error)
+{
+    char status[JF_TEXT_SIZE];
+    if (!session->takes_pedestals ||
+        (jf_analyser_get(session->analyser, "PedestalStatus", status, error) &&
+         strcmp(status, "Done") == 0))
+        return true;
+    return jf_fail(error, "no pedestals were taken from %.0f of %.0f dark frames: %s",
+                   jf_session_read(session, "PedestalFramesTaken").number,
+                   jf_session_read(session, "PedestalFrames").number,
+                   session->unanalysed ? session->first_cause.text
+                                       : jf_session_read(session, "PedestalMessage").text);
 }
 
 static bool close_files(jf_session *session, jf_error *error)
@@ -223,6 +275,7 @@ static bool close_files(jf_session *session, jf_error *error)
     jf_recorder *recorder = session->recorder;
     session->recorder = NULL;
     return jf_recorder_close(recorder, error) && jf_tables_close(&session->tables, error) &&
+           jf_converted_close(&session->converted, error) &&
            (!session->indexes ||
             jf_crystals_save(&session->crystals, session->call->out, session->call->input, error));
 }
@@ -230,17 +283,24 @@ static bool close_files(jf_session *session, jf_error *error)
 bool jf_session_finish(jf_session *session, jf_error *error)
 {
     jf_analyser_drain(session->analyser);
+    if (session->families & JF_HIT_LISTS &&
+        !jf_analyser_set(session->analyser, "HitFlush", "1", error))
+        return false;
+    jf_analyser_drain(session->analyser);
     jf_progress_clear(&session->progress);
     const double seconds = jf_now() - session->progress.started;
-    const bool has_pixels = session->recorder != NULL;
+    const jf_table *tables = session->tables.all;
     size_t defects = 0;
     if (session->output_failed)
         return jf_fail(error, "%s", session->output_error.text);
     jf_error command_error; /* a command that fails must not cost the results */
-    const bool commanded = apply(session, AFTER_FRAMES, &command_error);
-    if ((has_pixels && !write_defects(session, &defects, error)) || !close_files(session, error))
+    const bool commanded =
+        check_pedestals(session, &command_error) && apply(session, AFTER_FRAMES, &command_error);
+    if ((tables[JF_DEFECTS_CSV].file && !write_defects(session, &defects, error)) ||
+        (tables[JF_SPECTRUM_CSV].file && !write_spectrum(session, error)) ||
+        !close_files(session, error))
         return false;
-    print_summary(session, seconds, has_pixels, defects);
+    jf_print_summary(session, seconds, defects);
     return commanded || jf_fail(error, "%s", command_error.text);
 }
 

@@ -11,6 +11,7 @@
 
 #include "analyser/recorder.h"
 #include "cli/call.h"
+#include "cli/converted.h"
 #include "cli/crystals.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
@@ -26,13 +27,16 @@ typedef struct jf_session {
     /* Between start and finish, the rest belongs to the analyser's output thread. */
     jf_tables tables;
     jf_recorder *recorder; /* NULL without pixels */
+    jf_converted_file converted;
     uint32_t scan_frames;
-    bool indexes;
+    unsigned families; /* of the lists */
+    bool has_pixels, indexes, takes_pedestals;
     jf_crystals crystals;
     jf_error output_error;
     jf_progress progress;
     uint32_t done, unanalysed;
-    uint64_t spots, predicted, integrated;
+    uint64_t spots, predicted, integrated, photons, clusters, malformed;
+    double occupancy; /* summed over the frames */
     int32_t first_unanalysed;
     jf_error first_cause;
     jf_error warnings[JF_MAX_WARNINGS];
@@ -43,6 +47,8 @@ typedef struct jf_session {
 /* Close the session even if this fails. */
 bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error);
 void jf_session_close(jf_session *session);
+
+jf_value jf_session_read(const jf_session *session, const char *name);
 
 /* Applies the user's settings that name files or choose among sources. */
 bool jf_session_choose_sources(jf_session *session, jf_error *error);

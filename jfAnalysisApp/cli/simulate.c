@@ -148,8 +148,8 @@ static bool write_series(simulation *run, jf_error *error)
     if (run->simulator)
         print_defects(run);
     for (uint32_t index = 0; written && index < series.frames; index++) {
-        written = draw_with_truth(run, index, error) &&
-                  jf_nxmx_append(run->frames, run->pixels, error);
+        written =
+            draw_with_truth(run, index, error) && jf_nxmx_append(run->frames, run->pixels, error);
         jf_progress_show(&progress, index + 1);
     }
     jf_progress_clear(&progress);

@@ -34,7 +34,10 @@ static void print_heading(const jf_tables *tables, size_t which)
 {
     const jf_table *table = &tables->all[which];
     const jf_param *param;
-    fputs(which == JF_DEFECTS_CSV ? "x,y,verdict,masked,reason" : "frame", table->file);
+    fputs(which == JF_DEFECTS_CSV    ? "x,y,verdict,masked,reason"
+          : which == JF_SPECTRUM_CSV ? "charge,clusters"
+                                     : "frame",
+          table->file);
     for (size_t i = 0; table->format && i < table->format->column_count; i++)
         fprintf(table->file, ",%s", table->format->columns[i]);
     for (size_t i = 0; which == JF_FRAMES_CSV && (param = jf_param_at(&jf_analyser_table, i)); i++)
@@ -58,18 +61,20 @@ static bool open_named(jf_tables *tables, jf_error *error)
     return true;
 }
 
-static jf_table table_of(const jf_list_format *format)
+static jf_table table_of(const jf_list_format *format, jf_list_family family)
 {
-    return (jf_table){.name = format->name, .format = format};
+    return (jf_table){.name = format->name, .format = format, .family = family};
 }
 
-bool jf_tables_open(jf_tables *tables, const char *folder, bool has_pixels, jf_error *error)
+bool jf_tables_open(jf_tables *tables, const char *folder, unsigned families, bool has_pixels,
+                    jf_error *error)
 {
     *tables = (jf_tables){folder, .all = {{.name = "frames"}}};
-    tables->all[JF_DEFECTS_CSV].name = has_pixels ? "defects" : NULL;
+    tables->all[JF_DEFECTS_CSV].name = has_pixels && families & JF_IMAGE_LISTS ? "defects" : NULL;
+    tables->all[JF_SPECTRUM_CSV].name = families & JF_STRIP_LISTS ? "spectrum" : NULL;
     for (size_t i = 0; i < jf_list_count; i++)
-        if (has_pixels || !jf_lists[i].needs_pixels)
-            tables->all[JF_FIRST_LIST_CSV + i] = table_of(jf_lists[i].format);
+        if (families & jf_lists[i].family && (has_pixels || !jf_lists[i].needs_pixels))
+            tables->all[JF_FIRST_LIST_CSV + i] = table_of(jf_lists[i].format, jf_lists[i].family);
     return open_named(tables, error);
 }
 
@@ -84,21 +89,24 @@ bool jf_tables_open_for_list(jf_tables *tables, const char *folder, const char *
                              const jf_list_format *spots, jf_error *error)
 {
     *tables = (jf_tables){folder, true, {{.name = "frames"}}};
-    tables->all[JF_FIRST_LIST_CSV] = table_of(spots);
-    tables->all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format);
+    tables->all[JF_FIRST_LIST_CSV] = table_of(spots, JF_IMAGE_LISTS);
+    tables->all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format, JF_IMAGE_LISTS);
     for (const jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all); table++)
         if (table->name && is_same_file(list, path_of(tables, table).text))
             return jf_fail(error, "the results would replace %.200s; choose another --out", list);
     return open_named(tables, error);
 }
 
-/* A number that was a float has no more than eight digits worth printing. */
-static void print_number(FILE *file, double number)
+/* A number that was a float has no more than eight digits worth printing. An `exact` one reads back
+ * with the same bits. */
+static void print_number(FILE *file, double number, bool exact)
 {
     if (isnan(number))
         fputs(",nan", file);
     else if (number == floor(number) && fabs(number) < 1e18)
         fprintf(file, ",%lld", (long long)number);
+    else if (exact)
+        fprintf(file, ",%.17g", number);
     else
         fprintf(file, ",%.*g", (float)number == number ? 8 : 10, number);
 }
@@ -115,7 +123,7 @@ static void print_scalars(const jf_tables *tables, const jf_result *result)
         if (param->kind == JF_CHOICE)
             fprintf(file, ",%s", param->choices[(int)number].label);
         else
-            print_number(file, number);
+            print_number(file, number, false);
     }
     fputc('\n', file);
 }
@@ -124,7 +132,7 @@ static void print_row(const jf_table *table, int32_t frame, const double *values
 {
     fprintf(table->file, "%d", frame);
     for (size_t i = 0; i < table->format->column_count; i++)
-        print_number(table->file, values[i]);
+        print_number(table->file, values[i], table->family & (JF_STRIP_LISTS | JF_HIT_LISTS));
     fputc('\n', table->file);
 }
 
@@ -137,17 +145,36 @@ static void print_list(const jf_table *table, const jf_result *result)
     }
 }
 
-bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error)
+static bool add_lists(jf_tables *tables, const jf_result *result, unsigned families,
+                      jf_error *error)
 {
-    print_scalars(tables, result);
     for (const jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all);
          table++) {
-        if (table->format && table->format->row_count)
+        if (table->family & families && table->format->row_count)
             print_list(table, result);
         if (table->file && ferror(table->file))
             return cannot_write(tables, table, error);
     }
     return true;
+}
+
+bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error)
+{
+    print_scalars(tables, result);
+    return add_lists(tables, result, ~(unsigned)JF_HIT_LISTS, error);
+}
+
+bool jf_tables_add_hits(jf_tables *tables, const jf_hit_list *list, jf_error *error)
+{
+    jf_result result;
+    jf_result_of_hits(&result, list);
+    return add_lists(tables, &result, JF_HIT_LISTS, error);
+}
+
+void jf_tables_add_spectrum(jf_tables *tables, const double *counts, size_t bins, double step)
+{
+    for (size_t bin = 0; bin < bins; bin++)
+        fprintf(tables->all[JF_SPECTRUM_CSV].file, "%.15g,%.0f\n", (double)bin * step, counts[bin]);
 }
 
 void jf_tables_add_spot(jf_tables *tables, int32_t frame, const double *values)

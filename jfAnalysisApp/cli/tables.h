@@ -9,9 +9,10 @@ typedef struct jf_table {
     const char *name; /* without ".csv" */
     FILE *file;
     const jf_list_format *format; /* of a list */
+    jf_list_family family;
 } jf_table;
 
-enum { JF_FRAMES_CSV, JF_DEFECTS_CSV, JF_FIRST_LIST_CSV };
+enum { JF_FRAMES_CSV, JF_DEFECTS_CSV, JF_SPECTRUM_CSV, JF_FIRST_LIST_CSV };
 
 typedef struct jf_tables {
     const char *folder;
@@ -20,12 +21,15 @@ typedef struct jf_tables {
 } jf_tables;
 
 /* Without pixels there are only frames and predictions. Close the tables even if this fails. */
-bool jf_tables_open(jf_tables *tables, const char *folder, bool has_pixels, jf_error *error);
+bool jf_tables_open(jf_tables *tables, const char *folder, unsigned families, bool has_pixels,
+                    jf_error *error);
 /* Likewise for a spot list: the indexing results, the lattices, and spots that are added one by
  * one. Refuses to replace the list itself. */
 bool jf_tables_open_for_list(jf_tables *tables, const char *folder, const char *list,
                              const jf_list_format *spots, jf_error *error);
 bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error);
+bool jf_tables_add_hits(jf_tables *tables, const jf_hit_list *list, jf_error *error);
+void jf_tables_add_spectrum(jf_tables *tables, const double *counts, size_t bins, double step);
 void jf_tables_add_spot(jf_tables *tables, int32_t frame, const double *values);
 void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t count);
 /* False if anything was not written. */

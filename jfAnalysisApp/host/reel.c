@@ -34,7 +34,8 @@ static bool open_file(jf_reel *reel, const jf_reel_settings *settings, jf_error 
 {
     if (!settings->file[0])
         return jf_fail(error, "Source is File, but ReplayFile is empty");
-    reel->file = jf_frame_file_open_for((jf_input_mode)settings->input_mode, settings->file, settings->dataset, error);
+    reel->file = jf_frame_file_open_for((jf_input_mode)settings->input_mode, settings->file,
+                                        settings->dataset, error);
     if (!reel->file)
         return false;
     reel->series = jf_frame_file_series(reel->file);
@@ -50,7 +51,8 @@ static bool open_file(jf_reel *reel, const jf_reel_settings *settings, jf_error 
 
 static bool open_simulator(jf_reel *reel, const jf_reel_settings *settings, jf_error *error)
 {
-    reel->simulator = jf_sim_source_create((jf_input_mode)settings->input_mode, settings->simulation, error);
+    reel->simulator =
+        jf_sim_source_create((jf_input_mode)settings->input_mode, settings->simulation, error);
     if (!reel->simulator)
         return jf_fail_in(error, "SimSettings");
     reel->series = jf_sim_source_series(reel->simulator);

@@ -14,7 +14,7 @@ typedef enum jf_reel_codec { JF_PLAY_DECODED, JF_PLAY_AS_STORED, JF_PLAY_BSLZ4 }
 typedef struct jf_reel_settings {
     int32_t source; /* jf_reel_source */
     int32_t input_mode;
-    int32_t codec;  /* jf_reel_codec */
+    int32_t codec; /* jf_reel_codec */
     int32_t cache_megabytes;
     char file[JF_TEXT_SIZE], dataset[JF_TEXT_SIZE], simulation[JF_TEXT_SIZE];
 } jf_reel_settings;

@@ -66,8 +66,9 @@ static bool note_if_larger(hid_t group, const char *name, void *context)
     hsize_t dimensions[H5S_MAX_RANK];
     H5T_class_t kind;
     const int rank = jf_h5_shape(group, name, dimensions, &kind);
-    if (rank < (found->file->form == JF_FORM_ROWS ? 1 : 2) || strstr(name, "mask") || strstr(name, "flatfield") ||
-        strstr(name, "detectorSpecific") || strstr(name, "performance/"))
+    if (rank < (found->file->form == JF_FORM_ROWS ? 1 : 2) || strstr(name, "mask") ||
+        strstr(name, "flatfield") || strstr(name, "detectorSpecific") ||
+        strstr(name, "performance/"))
         return true;
     double pixels = 1;
     for (int axis = 0; axis < rank; axis++)

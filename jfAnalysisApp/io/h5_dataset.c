@@ -93,7 +93,8 @@ static bool learn_shape(jf_dataset *dataset, jf_error *error)
     const unsigned long long width = dataset->dimensions[rank - 1];
     const unsigned long long height = dataset->dimensions[rank - 2];
     const double images = product(dataset->dimensions, rank - 2);
-    if (!width || !height || JF_MAX(width, height) > (unsigned)most_side || width * height > JF_MAX_PIXELS)
+    if (!width || !height || JF_MAX(width, height) > (unsigned)most_side ||
+        width * height > JF_MAX_PIXELS)
         return jf_fail(
             error, "its images are %llu x %llu pixels; the limits are 1 to %d a side, %d in all",
             width, height, most_side, JF_MAX_PIXELS);
@@ -142,8 +143,7 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     const bool fits = H5Pget_chunk(dataset->creation, H5S_MAX_RANK, dataset->chunk) == stored_rank;
     if (dataset->flat)
         insert_y(dataset->chunk, stored_rank);
-    if (!fits ||
-        product(dataset->chunk, dataset->rank) < 1 ||
+    if (!fits || product(dataset->chunk, dataset->rank) < 1 ||
         product(dataset->chunk, dataset->rank) > JF_MAX_PIXELS)
         return jf_fail(error, "its chunks are past the limit of %d pixels", JF_MAX_PIXELS);
     for (int i = 0; i < H5Pget_nfilters(dataset->creation); i++)
@@ -152,7 +152,8 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     return true;
 }
 
-bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form, jf_error *error)
+bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form,
+                     jf_error *error)
 {
     *dataset = (jf_dataset){.id = open_uncached(location, name, error), .form = form};
     if (dataset->id < 0)

@@ -58,8 +58,7 @@ static void put_module(jf_h5_writer *h5, const jf_geometry *panel, const jf_fram
     jf_h5_put_text(h5, JF_NX_DETECTOR "/depends_on", DISTANCE);
     jf_h5_put_group(h5, MODULE, "NXdetector_module");
     jf_h5_put_integers(h5, MODULE "/data_origin", (const int32_t[]){0, 0}, 2);
-    jf_h5_put_integers(h5, MODULE "/data_size",
-                       size, 2);
+    jf_h5_put_integers(h5, MODULE "/data_size", size, 2);
     put_translation(h5, MODULE "/module_offset", 0, panel->fast, sideways, DISTANCE);
     put_translation(h5, MODULE "/fast_pixel_direction", panel->pixel_x, panel->fast, none,
                     MODULE "/module_offset");

@@ -8,7 +8,7 @@ PROD_SYS_LIBS += $(JF_SYS_LIBS)
 
 DBD += jfStandaloneIoc.dbd
 jfStandaloneIoc_DBD += base.dbd jfStandaloneSupport.dbd
-jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c
+jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c sim_command.c
 jfStandaloneIoc_SRCS += jfStandaloneIoc_registerRecordDeviceDriver.cpp
 jfStandaloneIoc_LIBS += $(EPICS_BASE_IOC_LIBS)
 jfStandaloneIoc_registerRecordDeviceDriver_CXXFLAGS += -w

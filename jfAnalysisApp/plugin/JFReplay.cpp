@@ -79,8 +79,8 @@ void JFReplay::destroyServed()
 NDArray *JFReplay::allocate(const jf_frame &shape)
 {
     size_t dims[] = {shape.width, shape.height};
-    HeldArray array(
-        pool_->alloc(shape.height == 1 ? 1 : 2, dims, static_cast<NDDataType_t>(shape.type), shape.bytes, nullptr));
+    HeldArray array(pool_->alloc(shape.height == 1 ? 1 : 2, dims,
+                                 static_cast<NDDataType_t>(shape.type), shape.bytes, nullptr));
     if (!array)
         return nullptr;
     array->codec.name = shape.codec;

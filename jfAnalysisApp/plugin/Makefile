@@ -7,6 +7,7 @@ ifdef ADCORE
 LIBRARY_IOC = NDJFAnalysis
 DBD += NDJFAnalysis.dbd
 NDJFAnalysis_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/plugin,*.cpp)
+NDJFAnalysis_SRCS += sim_command.c
 LIB_LIBS += jfAnalysis NDPlugin
 include $(ADCORE)/ADApp/commonLibraryMakefile
 

@@ -2,14 +2,17 @@
 
 #include <stdexcept>
 
-#include "plugin/arrays.h"
-
 enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
 
 static NDPluginJFAnalysis &pluginAt(void *context)
 {
     return *static_cast<NDPluginJFAnalysis *>(context);
+}
+
+static int addressOf(const jf_list_use &list)
+{
+    return FIRST_LIST_ADDRESS + static_cast<int>(&list - jf_lists);
 }
 
 static jf_param countFromOne(const char *name, int most)
@@ -48,6 +51,9 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     analyser_ = jf_analyser_create(&host, &error);
     if (!analyser_)
         throw std::runtime_error(error.text);
+    jf_analyser_listen_for_hits(
+        analyser_, [](void *self, const jf_hit_list *list) { pluginAt(self).sendHits(*list); },
+        this);
     getIntegerParam(NDPluginDriverQueueSize, &queueSize);
     jf_analyser_set_queue_size(analyser_, queueSize);
     pNDArrayPool = pool_;
@@ -126,6 +132,9 @@ void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
     if (!(blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame)) {
         jf_result dropped;
         jf_result_unanalysed(&dropped, &frame, JF_FRAME_DROPPED);
+        jf_config config;
+        jf_analyser_read_config(analyser_, &config);
+        dropped.families = jf_list_families(&config) & ~unsigned{JF_HIT_LISTS};
         finish(dropped, false);
     } else if (blocking && (repeat || progress.mayBeLast)) {
         jf_analyser_drain(analyser_);
@@ -140,7 +149,7 @@ void NDPluginJFAnalysis::finish(const jf_result &result, bool taken) noexcept
     const HeldArray array(static_cast<NDArray *>(result.frame.owner));
     guarded(portName, [&] {
         sendFrame(result, taken);
-        sendLists(result, taken);
+        sendLists(result, nullptr, taken);
     });
     sources_.leave(array->pDriver, taken);
 }
@@ -170,44 +179,63 @@ void NDPluginJFAnalysis::addOwnAttributes(NDArray &array, const jf_result &resul
 void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
 {
     auto *input = static_cast<NDArray *>(result.frame.owner);
-    HeldArray view = pool_->view(input, [&](AttributeRefill &attributes) {
-        addResultAttributes(attributes, *params_, result);
-    });
+    const HeldArray converted = result.converted ? makeConverted(*pool_, result) : nullptr;
+    HeldArray view =
+        pool_->view(converted ? converted.get() : input, [&](AttributeRefill &attributes) {
+            addResultAttributes(attributes, *params_, result);
+        });
     const PortLock locked(*this);
     if (mayWait)
         listeners_.awaitRoom(FRAME_ADDRESS, Listeners::Whom::Writers);
     beginProcessCallbacks(input);
     if (result.scalars.status == JF_FRAME_DROPPED)
         increment(NDPluginDriverDroppedArrays);
+    if (result.converted && !converted)
+        increment(NDPluginDriverDroppedOutputArrays);
+    latest_ = ArrayStamp(*input);
     if (jf_goes_on_display(&result))
         shownTime_ = input->epicsTS;
     addOwnAttributes(*view, result);
     endProcessCallbacks(view.release(), false, false);
 }
 
-void NDPluginJFAnalysis::sendLists(const jf_result &result, bool mayWait)
+void NDPluginJFAnalysis::sendHits(const jf_hit_list &list) noexcept
+{
+    jf_result result;
+    jf_result_of_hits(&result, &list);
+    guarded(portName, [&] { sendLists(result, &list, true); });
+}
+
+void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait)
 {
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
-    for (size_t i = 0; wanted && i < jf_list_count; i++) {
-        const int address = FIRST_LIST_ADDRESS + static_cast<int>(i);
-        if (listeners_.any(address))
-            sendList(address, jf_lists[i], result, mayWait);
-    }
+    for (size_t i = 0; wanted && i < jf_list_count; i++)
+        if (jf_lists[i].family & result.families && listeners_.any(addressOf(jf_lists[i])))
+            sendList(jf_lists[i], result, hits, mayWait);
 }
 
-void NDPluginJFAnalysis::sendList(int address, const jf_list_use &list, const jf_result &result,
-                                  bool mayWait)
+/* Merged hits belong to no one frame, so their arrays are numbered by themselves. */
+void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &result,
+                                  const jf_hit_list *hits, bool mayWait)
 {
+    const ArrayStamp stamp =
+        hits ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
     for (size_t part = 0; part < listParts(list, result); part++) {
         if (mayWait)
-            listeners_.awaitRoom(address, Listeners::Whom::Everyone);
+            listeners_.awaitRoom(addressOf(list), Listeners::Whom::Everyone);
         const HeldArray array = makeListPart(*pool_, list, result, part);
-        if (array)
-            doCallbacksGenericPointer(array.get(), NDArrayData, address);
-        else
+        if (!array) {
             increment(NDPluginDriverDroppedOutputArrays);
+            continue;
+        }
+        stamp.putOn(*array);
+        if (hits) {
+            array->uniqueId = static_cast<int>(++hitArrays_);
+            describeHits(*array, *hits);
+        }
+        doCallbacksGenericPointer(array.get(), NDArrayData, addressOf(list));
     }
 }
 

@@ -9,7 +9,7 @@
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
-#include "plugin/ViewPool.h"
+#include "plugin/arrays.h"
 
 class NDPluginJFAnalysis final : public TablePort<NDPluginDriver>, public OwnQueue
 {
@@ -32,8 +32,10 @@ private:
     bool isTooSoon();
     void finish(const jf_result &result, bool taken) noexcept;
     void sendFrame(const jf_result &result, bool mayWait);
-    void sendLists(const jf_result &result, bool mayWait);
-    void sendList(int address, const jf_list_use &list, const jf_result &result, bool mayWait);
+    void sendHits(const jf_hit_list &list) noexcept;
+    void sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait);
+    void sendList(const jf_list_use &list, const jf_result &result, const jf_hit_list *hits,
+                  bool mayWait);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     void display();
     void increment(int param);
@@ -45,7 +47,10 @@ private:
     const jf_param queueSizeRow_, threadsRow_; /* to check the base class's settings with */
     jf_analyser *analyser_ = nullptr;
     const jf_param *angleAttribute_ = nullptr, *latency_ = nullptr;
-    epicsTimeStamp shownTime_ = {}; /* of the frame on display; under the port's lock */
+    /* These three are under the port's lock. */
+    epicsTimeStamp shownTime_ = {}; /* of the frame on display */
+    ArrayStamp latest_;             /* of the frame last passed on */
+    uint32_t hitArrays_ = 0;
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
     std::atomic<bool> blocking_;
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};

@@ -65,20 +65,22 @@ size_t listParts(const jf_list_use &list, const jf_result &result)
                                    list.rows_per_array);
 }
 
+template <class Number>
+static void addCount(NDArray &array, const char *name, const char *meaning, Number value)
+{
+    auto number = static_cast<epicsInt32>(value);
+    array.pAttributeList->add(name, meaning, NDAttrInt32, &number);
+}
+
 static void describePart(NDArray &array, const jf_list_use &list, const jf_result &result,
                          size_t part, size_t rows)
 {
-    const auto add = [&](const char *name, const char *meaning, auto value) {
-        auto number = static_cast<epicsInt32>(value);
-        array.pAttributeList->add(name, meaning, NDAttrInt32, &number);
-    };
-
-    add("JFFrameId", "The id of the frame", result.scalars.frame_id);
-    add("JFFrameStatus", "0 if the frame was analysed", result.scalars.status);
-    add("JFListRows", "Valid rows in this array", rows);
-    add("JFListTotalRows", "Rows in the whole list", list.format->row_count(&result));
-    add("JFListPart", "This array's place in the list, from 0", part);
-    add("JFListParts", "Arrays in the whole list", listParts(list, result));
+    addCount(array, "JFFrameId", "The id of the frame", result.scalars.frame_id);
+    addCount(array, "JFFrameStatus", "0 if the frame was analysed", result.scalars.status);
+    addCount(array, "JFListRows", "Valid rows in this array", rows);
+    addCount(array, "JFListTotalRows", "Rows in the whole list", list.format->row_count(&result));
+    addCount(array, "JFListPart", "This array's place in the list, from 0", part);
+    addCount(array, "JFListParts", "Arrays in the whole list", listParts(list, result));
     std::string columns;
     for (size_t i = 0; i < list.format->column_count; i++)
         columns.append(i ? "," : "").append(list.format->columns[i]);
@@ -98,11 +100,27 @@ HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result 
     for (size_t row = 0; row < rows; row++)
         list.format->fill_row(&result, first + row, values + row * columns);
     std::fill(values + rows * columns, values + list.rows_per_array * columns, NAN);
-
-    const auto *frame = static_cast<const NDArray *>(result.frame.owner);
-    array->uniqueId = frame->uniqueId;
-    array->timeStamp = frame->timeStamp;
-    array->epicsTS = frame->epicsTS;
     describePart(*array, list, result, part, rows);
     return array;
+}
+
+HeldArray makeConverted(ViewPool &pool, const jf_result &result)
+{
+    size_t dims[] = {result.converted_width, result.converted_height};
+    HeldArray array(pool.alloc(2, dims, NDInt32, 0, nullptr));
+    if (!array)
+        return array;
+    std::copy_n(result.converted, dims[0] * dims[1], static_cast<int32_t *>(array->pData));
+    const auto *raw = static_cast<const NDArray *>(result.frame.owner);
+    ArrayStamp(*raw).putOn(*array);
+    raw->pAttributeList->copy(array->pAttributeList);
+    return array;
+}
+
+void describeHits(NDArray &part, const jf_hit_list &list)
+{
+    addCount(part, "JFHitRun", "The run of hit merging, from 0", list.run);
+    addCount(part, "JFHitList", "The list's number in its run, from 0", list.number);
+    addCount(part, "JFHitEarly", "1 if its keys may come again in this run", list.early);
+    addCount(part, "JFHitLast", "1 if it ends the run", list.last);
 }

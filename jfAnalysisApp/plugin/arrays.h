@@ -6,6 +6,25 @@
 #include "plugin/TableParams.h"
 #include "plugin/ViewPool.h"
 
+/* What ties an array to the frame that it was made from. */
+struct ArrayStamp {
+    ArrayStamp() = default;
+    explicit ArrayStamp(const NDArray &of)
+        : id(of.uniqueId), seconds(of.timeStamp), time(of.epicsTS)
+    {
+    }
+    void putOn(NDArray &array) const
+    {
+        array.uniqueId = id;
+        array.timeStamp = seconds;
+        array.epicsTS = time;
+    }
+
+    int id = 0;
+    double seconds = 0;
+    epicsTimeStamp time = {};
+};
+
 /* An array with no such attribute, or one that is not a number, has no angle. */
 jf_frame frameOf(NDArray &array, const char *angleAttribute);
 void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
@@ -13,8 +32,11 @@ void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
 
 /* A list always leaves in at least one array, and every array has the same shape. */
 size_t listParts(const jf_list_use &list, const jf_result &result);
-/* Null if the pool is exhausted. */
+/* These two give null if the pool is exhausted. A part has no id or time stamp yet. */
 HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
                        size_t part);
+/* With the id, time stamps and attributes of the raw array. */
+HeldArray makeConverted(ViewPool &pool, const jf_result &result);
+void describeHits(NDArray &part, const jf_hit_list &list);
 
 #endif

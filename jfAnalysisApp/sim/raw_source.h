@@ -2,7 +2,6 @@
 #ifndef JF_SIM_RAW_SOURCE_H
 #define JF_SIM_RAW_SOURCE_H
 
-#include "core/config.h"
 #include "sim/jungfrau.h"
 #include "sim/simulator.h"
 

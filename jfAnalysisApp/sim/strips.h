@@ -41,10 +41,6 @@ const jf_strip_table *jf_strip_simulator_fixed_table(const jf_strip_simulator *s
  * it again. */
 jf_frame jf_strip_simulator_draw(const jf_strip_simulator *simulator, uint32_t index, void *array);
 
-/* Writes frames.h5, strips.csv and, for a fixed table, channels.csv into a folder that exists. */
-bool jf_strip_simulator_write(const jf_strip_simulator *simulator, const char *folder,
-                              jf_error *error);
-
 JF_END_C
 
 #endif

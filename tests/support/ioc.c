@@ -100,17 +100,40 @@ static void spawn(test_path program, test_path script)
     shell_input = ends[1];
 }
 
-void ioc_start(ioc_kind kind, const char *commands)
+static void start(ioc_kind kind, const char *first_file, const char *commands, const char *last)
 {
     const char *top = getenv("JF_TOP");
     char script[8 * JF_TEXT_SIZE];
-    snprintf(script, sizeof script, "cd \"%s/iocBoot/%s\"\n< ports.cmd\n%s\niocInit\n",
-             top ? top : ".", folders[kind], commands);
+    snprintf(script, sizeof script, "cd \"%s/iocBoot/%s\"\n< %s\n%s\n%s\n", top ? top : ".",
+             folders[kind], first_file, commands, last);
     confine_to_loopback();
     spawn(program_path(programs[kind]), scratch_file("st.cmd", script));
     pv_open();
-    /* Writes that do nothing, queued behind those of start-up. */
+}
+
+/* Writes that do nothing, queued behind the others. */
+static void await_writes(void)
+{
     pv_set("cam1:Load=0 Ana1:ClearStatus=0");
+}
+
+void ioc_start(ioc_kind kind, const char *commands)
+{
+    start(kind, "ports.cmd", commands, "iocInit");
+    await_writes();
+}
+
+/* A record that was still busy with its first write repeats it, behind one round of ours. */
+void ioc_start_example(ioc_kind kind, const char *name)
+{
+    char file[JF_TEXT_SIZE];
+    snprintf(file, sizeof file, "../examples/%s.cmd", name);
+    setenv("JF_SIM_FOLDER", scratch_path("%s", name).text, true);
+    start(kind, file, "", "dbpf JF:cam1:NumImages.HYST 1");
+    if (!pv_reaches("cam1:NumImages.HYST", 1))
+        testAbort("%s does not end", file);
+    await_writes();
+    await_writes();
 }
 
 void ioc_show_log(void)

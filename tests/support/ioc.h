@@ -10,6 +10,8 @@ typedef enum ioc_kind { STANDALONE_IOC, PLUGIN_IOC } ioc_kind;
 bool have_ioc(ioc_kind kind);
 /* `commands` run between the example's own and iocInit. Returns when the settings are written. */
 void ioc_start(ioc_kind kind, const char *commands);
+/* The same for a file of iocBoot/examples. Its simulator's files go to the scratch folder. */
+void ioc_start_example(ioc_kind kind, const char *name);
 /* Exits the IOC's shell. True if it ended with status 0; otherwise its log is shown. */
 bool ioc_stop(void);
 /* Everything that the IOC has printed. */
