@@ -182,7 +182,7 @@ static void test_live_indexing(void)
     jf_error error;
     const hid_t file = jf_h5_open(scratch_path("live.h5").text, &error);
     bool same =
-        jf_h5_read_numbers(file, "/entry/lattices/a", recorded, JF_COUNT(recorded)) == FRAMES &&
+        jf_h5_read_numbers(file, "/entry_1/lattices/a", recorded, JF_COUNT(recorded)) == FRAMES &&
         lattices.count == (size_t)FRAMES * JF_MAX_LATTICES * columns;
     for (size_t frame = 0; same && frame < FRAMES; frame++)
         same = lattices.values[frame * JF_MAX_LATTICES * columns + 1] == recorded[frame] &&

@@ -172,7 +172,7 @@ static void test_long_rows(void)
     static int32_t readings[2][STRIPS];
     static const char first[] = "frame,module,first,width,charge,barycentre\n0,0,5,2,40,6.25\n";
     readings[0][5] = 10, readings[0][6] = 30, readings[1][39999] = 50;
-    write_array("rows.h5", (h5_array){"/counts", H5T_STD_U8LE, 2, {2, STRIPS}, {2, 999}},
+    write_array("rows.h5", (h5_array){"/counts", H5T_STD_U8LE, 2, {2, STRIPS}, {2, 999}, 0},
                 *readings);
     write_array("one.h5", (h5_array){"/counts", H5T_STD_I32BE, 1, .shape = {STRIPS}}, *readings);
     write_virtual_rows("virtual.h5", "rows.h5", (const hsize_t[]){2, STRIPS});

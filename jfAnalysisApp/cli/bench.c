@@ -98,8 +98,8 @@ static jf_pipeline *create_pipeline(const bench *own, jf_error *error)
     jf_pipeline *pipeline = jf_pipeline_create(error);
     if (pipeline && jf_analyser_get(own->analyser, "PedestalFile", pedestals, error) &&
         jf_analyser_get(own->analyser, "GainFile", gains, error) &&
-        jf_jungfrau_load_pedestals(jf_pipeline_jungfrau(pipeline), pedestals, error) &&
-        jf_jungfrau_load_gains(jf_pipeline_jungfrau(pipeline), gains, error))
+        jf_jungfrau_load_pedestals(jf_pipeline_modes(pipeline)->jungfrau, pedestals, error) &&
+        jf_jungfrau_load_gains(jf_pipeline_modes(pipeline)->jungfrau, gains, error))
         return pipeline;
     jf_pipeline_destroy(pipeline);
     return NULL;
