@@ -133,12 +133,12 @@ static void write_simulation(jf_strip_form form, double occupancy)
     char numbers[2][32];
     snprintf(numbers[0], sizeof numbers[0], "Form=%d", (int)form);
     snprintf(numbers[1], sizeof numbers[1], "Occupancy=%g", occupancy);
-    const program_outcome outcome = jfanalyse(
+    const program_outcome ended = jfanalyse(
         "simulate", form == JF_STRIPS_DENSE ? "InputMode=Strips" : "InputMode=PackedStrips",
         "Frames=3", "Modules=100", "Strips=700", numbers[0], numbers[1], "--out",
         scratch_path(".").text);
-    if (outcome.status != 0)
-        testAbort("%s", outcome.errors);
+    if (ended.status != 0)
+        testAbort("%s", ended.errors);
 }
 
 /* Clusters the last frame of a simulation, from its files alone. */

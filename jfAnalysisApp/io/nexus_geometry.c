@@ -1,4 +1,5 @@
 /* The detector and the beam: from NXmx's modules, or from the beam centre and the distance. */
+#include "core/jungfrau.h"
 #include "io/nexus.h"
 #include "io/sensor.h"
 
@@ -202,6 +203,14 @@ static jf_typed_geometry known_part(const module_walk *walk, bool lacks_waveleng
     return part;
 }
 
+/* Raw JUNGFRAU frames are smaller than the converted ones that their geometry is for. */
+static bool describes_converted(const jf_geometry *image, uint32_t width, uint32_t height)
+{
+    jf_error not_raw;
+    return image->width >= width && image->height >= height &&
+           jf_raw_check_size((jf_raw_size){width, height}, &not_raw);
+}
+
 bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,
                        jf_error *error)
 {
@@ -213,7 +222,8 @@ bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, j
         walk.common.wavelength = 1; /* lets the rest be read */
     bool found = false;
     const bool read = read_detector(nexus->detector, &walk, &found);
-    if (width) /* many masters have data_size reversed */
+    if (width &&
+        !describes_converted(&walk.image, width, height)) /* many masters have data_size reversed */
         walk.image.width = width, walk.image.height = height;
     const bool sound = read && (!found || jf_geometry_check(&walk.image, error));
     const bool is_partial = lacks_wavelength || walk.lacks_distance;
