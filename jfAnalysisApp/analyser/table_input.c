@@ -1,16 +1,13 @@
 #include "analyser/table.h"
+#include "core/input_mode.h"
 
 static const jf_choice trusted_sources[] = {{.label = "Auto"}, {.label = "PVs"}, {0}};
 static const jf_choice marker_modes[] = {
     {.label = "Error"}, {.label = "Saturated"}, {.label = "Counts"}, {0}};
 
-static const jf_choice input_modes[] = {{.label = "Photons"}, {.label = "JungfrauRaw"},
-                                        {.label = "Strips"},  {.label = "PackedStrips"},
-                                        {.label = "Events"},  {0}};
-
 static const jf_param rows[] = {
     JF_SETTING_ROW(InputMode, JF_CHOICE, config.input.mode, "What the arrays hold",
-                   .choices = input_modes),
+                   .choices = jf_input_modes),
     JF_SETTING_ROW(HeaderFile, JF_TEXT, header_file,
                    "NXmx or DECTRIS master file that gives geometry, scan, mask and trusted range"),
     JF_SETTING_ROW(MaskFile, JF_TEXT, mask_file,

@@ -258,16 +258,17 @@ static bool write_spectrum(jf_session *session, jf_error *error)
 
 static bool check_pedestals(const jf_session *session, jf_error *error)
 {
-    char status[JF_TEXT_SIZE];
+    char status[JF_TEXT_SIZE] = "";
     if (!session->takes_pedestals ||
         (jf_analyser_get(session->analyser, "PedestalStatus", status, error) &&
          strcmp(status, "Done") == 0))
         return true;
-    return jf_fail(error, "no pedestals were taken from %.0f of %.0f dark frames: %s",
+    if (strcmp(status, "Failed") == 0)
+        return jf_fail(error, "%s", jf_session_read(session, "PedestalMessage").text);
+    return jf_session_check_frames(session, error) &&
+           jf_fail(error, "only %.0f of %.0f dark frames came, so no pedestals were taken",
                    jf_session_read(session, "PedestalFramesTaken").number,
-                   jf_session_read(session, "PedestalFrames").number,
-                   session->unanalysed ? session->first_cause.text
-                                       : jf_session_read(session, "PedestalMessage").text);
+                   jf_session_read(session, "PedestalFrames").number);
 }
 
 static bool close_files(jf_session *session, jf_error *error)
