@@ -214,6 +214,34 @@ static void report_cells(void)
     testOk(is_cell(crystal->cell, small.cell), "a small molecule's cell is found");
 }
 
+static void bear_wrong_distance(jf_index_mode mode)
+{
+    recipe wanted = sparse_still;
+    int right = 0;
+    for (int round = 0; round < 2 * FORMS; round++) {
+        wanted.distance_error = round < FORMS ? 0.03 : -0.015;
+        solve(mode, wanted, round);
+        right += has_lattice(0, 0, 0.02) &&
+                 strcmp(solution.crystals[0].bravais, crystal_forms[round % FORMS].bravais) == 0;
+    }
+    testOk(right >= 2 * FORMS - 1,
+           "with the distance out by up to 3%%, %d of %d stills have their class %s", right,
+           2 * FORMS, name_of(mode));
+}
+
+static void refuse_one_wrong_axis(void)
+{
+    int indexed = 0;
+    for (int round = 0; round < 2 * FORMS; round++) {
+        prepare(JF_INDEX_KNOWN_CELL, sparse_still, round);
+        config.index.cell.c *= round < FORMS ? 0.85 : 1.2;
+        solve_on(gpu ? gpu : cpu, &solution);
+        indexed += solution.lattices > 0;
+    }
+    testOk(indexed <= 1, "%d of %d stills index with one axis of the cell wrong", indexed,
+           2 * FORMS);
+}
+
 static void check_refusal(jf_index_status status, const char *words)
 {
     solve_on(cpu, &solution);
@@ -284,6 +312,9 @@ MAIN(test_indexer)
     find_several_lattices(JF_INDEX_ANY_CELL, 2);
     index_wedges(JF_INDEX_KNOWN_CELL);
     index_wedges(JF_INDEX_ANY_CELL);
+    bear_wrong_distance(JF_INDEX_KNOWN_CELL);
+    bear_wrong_distance(JF_INDEX_ANY_CELL);
+    refuse_one_wrong_axis();
     report_cells();
     name_causes();
     jf_indexer_destroy(gpu);

@@ -272,6 +272,31 @@ static void test_slipping(station *own)
     close_station(own);
 }
 
+/* The frames in between are another simulator's, with strays alone. */
+static void test_returning(station *own)
+{
+    enum { GONE = 6, BACK = 24, FRAMES = 30 };
+    char settings[JF_TEXT_SIZE];
+    jf_error error;
+    open_station(own, "ScanStep=0.5");
+    snprintf(settings, sizeof settings, "%s Mode=Blank ExtraSpots=60", small_detector);
+    jf_simulator *crystal = own->simulator;
+    require((own->simulator = jf_simulator_create(settings, &error)), &error);
+    for (int i = GONE; i < BACK; i++)
+        frame_at(own, i);
+    jf_simulator_destroy(own->simulator);
+    own->simulator = crystal;
+    play(own, FRAMES);
+    const jf_lattice before = own->seen[GONE - 1].found.lattice,
+                     after = own->seen[FRAMES - 1].found.lattice;
+    testOk(own->seen[BACK - 1].scalars.index.lattices == 0 && shows_truth(own, FRAMES - 1) &&
+               jf_length(jf_subtract(before.a, after.a)) +
+                       jf_length(jf_subtract(before.c, after.c)) <
+                   1,
+           "%s: a crystal that leaves the beam comes back on the same axes", own->backend);
+    close_station(own);
+}
+
 static void test_hurried(station *own)
 {
     enum { FRAMES = 60 };
@@ -315,7 +340,8 @@ static void test_causes(station *own)
 MAIN(test_live_indexing)
 {
     static void (*const tests[])(station *) = {test_serial,   test_suggestion, test_saved_model,
-                                               test_slipping, test_hurried,    test_causes};
+                                               test_slipping, test_returning,  test_hurried,
+                                               test_causes};
     static station own;
     jf_error error;
     testPlan(0);

@@ -95,6 +95,28 @@ void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_conf
     report(solution, false, result);
 }
 
+/* Of several lattices, one that the crystal has slipped away from stays in the wedge for a while.
+ * Returns whether any was dropped. */
+static bool drop_absent(jf_solution *solution, const jf_index_request *request,
+                        const int32_t *counts)
+{
+    const int lattices = solution->lattices;
+    double strays = (double)request->count;
+    for (int i = 0; i < lattices; i++)
+        strays -= counts[i];
+    int kept = 0;
+    for (int i = 0; i < lattices; i++) {
+        if (counts[i] <
+            fmax(LEAST_IN_SWEEP, request->settings->min_fraction * (counts[i] + strays)))
+            continue;
+        solution->crystals[kept] = solution->crystals[i];
+        solution->models[kept] = solution->models[i];
+        solution->fits[kept++] = solution->fits[i];
+    }
+    solution->lattices = kept > 0 ? kept : lattices;
+    return solution->lattices < lattices;
+}
+
 /* Makes the sweep's solution this frame's. */
 static void label_frame(jf_index_slot *own, const jf_index_request *request)
 {
@@ -102,6 +124,8 @@ static void label_frame(jf_index_slot *own, const jf_index_request *request)
     jf_solution *solution = &own->solution;
     int32_t counts[JF_MAX_LATTICES];
     jf_label_peaks(request, solution, own->millers.data, counts);
+    if (drop_absent(solution, request, counts))
+        jf_label_peaks(request, solution, own->millers.data, counts);
     solution->millers = own->millers.data;
     solution->indexed = 0;
     for (int i = 0; i < solution->lattices; i++)

@@ -28,6 +28,8 @@ static void take_answer(jf_sweep *sweep)
         return;
     sweep->version += sweep->answer.lattices + sweep->solution.lattices > 0;
     sweep->solution = sweep->answer;
+    if (sweep->answer.lattices > 0)
+        sweep->last_found = sweep->answer;
     if (is_early && (status == JF_INDEX_TOO_FEW_SPOTS || status == JF_INDEX_NO_LATTICE))
         sweep->solution.status = JF_INDEX_GATHERING;
 }
@@ -45,7 +47,7 @@ static bool ask(jf_sweep *sweep, int device, jf_error *error)
     memcpy(sweep->peaks.data, sweep->wedge.peaks.data, bytes);
     sweep->peak_count = sweep->wedge.count;
     sweep->asked = *config;
-    sweep->earlier = sweep->solution;
+    sweep->earlier = sweep->last_found;
     sweep->due = sweep->frames + (uint64_t)fmax(fmin(round(period), (double)sweep->frames), 1);
     sweep->is_busy = true, sweep->is_stale = false;
     jf_worker_start(sweep->worker, index_wedge, sweep);
@@ -102,6 +104,7 @@ void jf_sweep_forget(jf_sweep *sweep)
     jf_wedge_clear(&sweep->wedge);
     sweep->frames = sweep->due = 0;
     sweep->is_stale = true;
+    sweep->last_found.lattices = 0;
     sweep->solution = (jf_solution){.status = JF_INDEX_GATHERING};
     jf_error_set(&sweep->solution.reason, "the scan's first spots are being indexed");
 }

@@ -16,6 +16,7 @@ typedef struct jf_sweep {
     uint64_t frames, due; /* since the scan began */
     jf_config config;     /* of those frames */
     jf_solution solution;
+    jf_solution last_found; /* so that a crystal that comes back has the same axes */
     int32_t version;
 
     /* The worker's, while it is busy. */

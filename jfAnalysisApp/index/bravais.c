@@ -127,10 +127,10 @@ static void offer(listing *work, jf_bravais bravais, jf_vec3 a, jf_vec3 b, jf_ve
         return;
     for (int i = 0; i < 3; i++)
         axes.v[i] = jf_combine(&work->reduced, rows.v[i]);
-    const double misfit = misfit_of(bravais, &axes) / work->tolerance;
-    if (misfit <= 1 && work->count < JF_MOST_SYMMETRIES - 1)
+    const double misfit = misfit_of(bravais, &axes);
+    if (misfit <= work->tolerance && work->count < JF_MOST_SYMMETRIES - 1)
         work->list[work->count++] =
-            (jf_symmetry){bravais, jf_change_between(work->given, &axes), misfit};
+            (jf_symmetry){bravais, jf_change_between(work->given, &axes), misfit, true};
 }
 
 /* The shortest row in the twofold's plane that is not parallel to `unlike`; if `centres`, one whose
@@ -236,7 +236,8 @@ int jf_list_symmetries(const jf_basis *basis, double tolerance,
                     offer_right_angled(&work, a->row, b->row, c->row);
         }
     }
-    list[work.count++] = (jf_symmetry){JF_TRICLINIC, jf_change_between(basis, &work.reduced), 0};
+    list[work.count++] =
+        (jf_symmetry){JF_TRICLINIC, jf_change_between(basis, &work.reduced), 0, true};
     qsort(list, (size_t)work.count, sizeof *list, by_merit);
     return work.count;
 }

@@ -14,7 +14,7 @@ jf_unit_cell jf_cell_of(const jf_basis *axes)
 
 bool jf_axes_of(const jf_unit_cell *cell, jf_basis *axes, jf_error *error)
 {
-    if (!(cell->a > 0 && cell->b > 0 && cell->c > 0))
+    if (!(cell->a >= 1 && cell->b >= 1 && cell->c >= 1))
         return jf_fail(error, "the cell's lengths are %g, %g and %g A: set CellA, CellB and CellC",
                        cell->a, cell->b, cell->c);
     const double gamma = cell->gamma * JF_DEGREE, x = cos(cell->beta * JF_DEGREE);

@@ -30,7 +30,8 @@ typedef enum jf_bravais {
 typedef struct jf_symmetry {
     jf_bravais bravais;
     jf_change change;
-    double misfit; /* as a share of the tolerance */
+    double misfit;   /* per cent or degrees */
+    bool is_imposed; /* on the refinement */
 } jf_symmetry;
 
 /* What a class asks of the conventional axes: that v[i]·v[j] = factor·v[0]·v[0]. */

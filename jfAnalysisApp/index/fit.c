@@ -7,7 +7,9 @@ enum { MOST_SAMPLED = 96, MOST_ROUNDS = 12, CONSTRAINED_ROUNDS = 2, TRIAL_ROUNDS
 
 static const double least_scatter = 0.05, least_spread = 2e-5;
 /* How far a header is expected to be out: in radians, and as a share of the distance. */
-static const double tilt_doubt = 0.005, twist_doubt = 0.01, distance_doubt = 0.004;
+static const double tilt_doubt = 0.005, twist_doubt = 0.01, distance_doubt = 0.01;
+/* Pixels: errors of a detector that a free cell would soak up. */
+static const double unmodelled_scatter = 0.1;
 static const double held = 1e-7;
 
 typedef struct equations {
@@ -147,7 +149,7 @@ static void add_symmetry(equations *system, const jf_fit *fit)
     int count;
     const jf_constraint *rules = jf_bravais_constraints(fit->symmetry.bravais, &count);
     const jf_basis axes = jf_changed(&fit->basis, &fit->symmetry.change);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count && fit->symmetry.is_imposed; i++)
         add_product(system, &axes, rules[i], 0, held);
     for (int i = 0; i < STRAINS; i++)
         system->rows[i][i] += 100; /* against a step that the spots leave open */
@@ -162,8 +164,7 @@ static void add_known_cell(equations *system, const jf_fit *fit, const jf_fit_ru
                         jf_dot(rules->cell->v[i], rules->cell->v[j]), i == j ? 2 * doubt : doubt);
 }
 
-/* One still cannot tell the distance from the cell's size, nor the detector's turns from its own.
- */
+/* One still cannot tell the detector's turns from the lattice's own. */
 static void doubts_of(const round_of_fit *work, const jf_fit_rules *rules, double doubts[JF_MOVES])
 {
     const bool all = rules->moves_detector && jf_turns(work->model);
@@ -172,7 +173,9 @@ static void doubts_of(const round_of_fit *work, const jf_fit_rules *rules, doubl
     doubts[JF_SHIFTS] = doubts[JF_SHIFTS + 1] =
         rules->moves_detector ? rules->request->settings->beam_tolerance / 2 : held;
     doubts[JF_SHIFTS + 2] =
-        all ? distance_doubt * work->panel.distance / work->fit->geometry.pixel_x : held;
+        rules->moves_detector && !rules->holds_distance
+            ? distance_doubt * work->panel.distance / work->fit->geometry.pixel_x
+            : held;
 }
 
 /* Returns what the moves so far cost in log likelihood. */
@@ -181,10 +184,10 @@ static double add_doubts(round_of_fit *work, const jf_fit_rules *rules, int move
     double doubts[JF_MOVES], cost = 0;
     doubts_of(work, rules, doubts);
     for (int i = 0; i < moves; i++) {
-        const double moved = doubts[i] > held ? work->fit->moves[i] : 0;
+        const double moved = work->fit->moves[i];
         work->system.rows[STRAINS + i][STRAINS + i] += 1 / jf_square(doubts[i]);
         work->system.rows[STRAINS + i][UNKNOWNS] -= moved / jf_square(doubts[i]);
-        cost += jf_square(moved / doubts[i]) / 2;
+        cost += doubts[i] > held ? jf_square(moved / doubts[i]) / 2 : 0;
     }
     return cost;
 }
@@ -314,15 +317,17 @@ bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, 
 }
 
 bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
-                  const jf_symmetry *symmetry)
+                  const jf_symmetry *symmetry, double *loss)
 {
     round_of_fit work;
     fit->symmetry = *symmetry;
+    fit->scatter = hypot(fit->scatter, unmodelled_scatter);
     for (int round = 0; round < CONSTRAINED_ROUNDS; round++) {
         begin_round(&work, fit, rules->request);
         gather(&work, chosen, jf_vec(0, 0, 0));
         if (!take_step(fit, &work, rules))
             return false;
+        *loss = round == 0 ? fit->likelihood : *loss - fit->likelihood;
     }
     renew_widths(fit, &work.sums, 0.25);
     return true;

@@ -25,6 +25,7 @@ typedef struct jf_fit_rules {
     const jf_index_request *request;
     const jf_basis *cell; /* draws the lattice's own towards it, axis by axis; or NULL */
     bool moves_detector;
+    bool holds_distance; /* at the request's, even so */
 } jf_fit_rules;
 
 /* A fit that has not been refined. */
@@ -36,9 +37,9 @@ void jf_fit_rebase(jf_fit *fit, const jf_basis *basis);
 /* The first round reads the lattice as moved by `offset`, and only spots within `reach`. */
 bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, jf_vec3 offset,
                double reach);
-/* Refines again under a class's constraints. */
+/* Refines again under a class's constraints, and gives the log likelihood that this costs. */
 bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
-                  const jf_symmetry *symmetry);
+                  const jf_symmetry *symmetry, double *loss);
 jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request *request,
                                        const jf_chosen *chosen);
 

@@ -3,7 +3,7 @@
 #include "index/guesses.h"
 
 enum {
-    STILL_FITTED = 300,
+    STILL_FITTED = 200,
     LEAST_SEARCHED = 6,
     LEAST_IN_WEDGE = 40,
     MOST_ORIGINS = 3,
@@ -43,7 +43,8 @@ jf_target jf_target_of(const jf_basis *axes, jf_centring centring)
 static jf_fit_rules rules_of(const jf_hunt *hunt)
 {
     return (jf_fit_rules){hunt->request, hunt->target ? &hunt->target->reduced : NULL,
-                          !hunt->first && hunt->request->settings->beam_tolerance > 0};
+                          .moves_detector =
+                              !hunt->first && hunt->request->settings->beam_tolerance > 0};
 }
 
 /* Puts the lattice on the axes that its rules expect. */
@@ -78,8 +79,16 @@ static void shrink_cell(const jf_hunt *hunt, jf_fit *fit)
     }
 }
 
-/* A rival must do clearly better than a lattice that the scan has been following. True if the
- * fit has at least some axes right. */
+/* A real detector's distortions can favour the wrong origin, so a far one must win clearly. */
+static double merit_of(const jf_hunt *hunt, const jf_fit *fit)
+{
+    const double shift = hypot(fit->moves[JF_SHIFTS], fit->moves[JF_SHIFTS + 1]);
+    return fit->likelihood *
+           (1 - 0.15 * shift / (fmax(hunt->request->settings->beam_tolerance, shift) + 1e-9));
+}
+
+/* A rival must do clearly better than a lattice that the scan has been following. True if the fit
+ * has at least some axes right. */
 static bool consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
 {
     const jf_fit_rules rules = rules_of(hunt);
@@ -89,7 +98,7 @@ static bool consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
         return false;
     if (!hunt->target)
         shrink_cell(hunt, fit);
-    if ((hunt->has_fit && fit->likelihood <= margin * hunt->fit.likelihood) ||
+    if ((hunt->has_fit && merit_of(hunt, fit) <= margin * merit_of(hunt, &hunt->fit)) ||
         jf_significance(fit, model, &hunt->fitted) <= least_significance + 0.3 * fit->members)
         return false;
     if (is_allowed(hunt, fit) && jf_fixes_every_axis(fit, model, &hunt->fitted))
@@ -352,13 +361,33 @@ static void find_centring(jf_hunt *hunt)
     hunt->target = given;
 }
 
-/* Of the axes that symmetry makes alike, a scan keeps those that it began with. */
+/* On a real detector one still's distance is mostly noise, which would pass into its cell. So it
+ * goes back to the request's, unless that fits clearly worse. */
+static void restore_distance(jf_hunt *hunt)
+{
+    const jf_geometry *geometry = &hunt->fit.geometry;
+    const double moved = hunt->fit.moves[JF_SHIFTS + 2];
+    const double distance = jf_dot(jf_panel_normal(geometry), geometry->origin) / geometry->pixel_x;
+    jf_fit_rules rules = rules_of(hunt);
+    jf_fit held = hunt->fit;
+    double loss = 0;
+    rules.cell = NULL, rules.holds_distance = true;
+    if (!jf_turns(hunt->request->model) && fabs(moved) > 1e-3 * distance &&
+        jf_constrain(&held, &rules, &hunt->fitted, &hunt->fit.symmetry, &loss) &&
+        loss < 5 + 0.2 * held.members)
+        hunt->fit = held;
+}
+
+/* A scan keeps the axes that it began with, so that its indices can be merged. */
 static void keep_setting(jf_fit *fit, const jf_fit *earlier)
 {
     const jf_basis axes = jf_changed(&earlier->basis, &earlier->setting);
-    if (fit->symmetry.bravais == earlier->symmetry.bravais && fit->centring == earlier->centring &&
-        jf_same_lattice(&fit->basis, &earlier->basis, 0.05))
-        fit->setting = jf_change_between(&fit->basis, &axes);
+    const jf_basis own = jf_changed(&fit->basis, &fit->setting);
+    const jf_change change = jf_change_between(&fit->basis, &axes);
+    const jf_basis kept = jf_changed(&fit->basis, &change);
+    if (fit->centring == earlier->centring && fabs(jf_volume(&kept) / jf_volume(&own) - 1) < 0.1 &&
+        jf_cell_difference(&kept, &axes) < found_tolerance)
+        fit->setting = change;
 }
 
 static void follow(jf_hunt *hunt)
@@ -370,8 +399,10 @@ static void follow(jf_hunt *hunt)
         fit.basis = jf_primitive(&axes, given->centring);
     }
     rebase(hunt, &fit, &fit.basis);
-    if (hunt->first)
+    if (hunt->first) {
         fit.geometry = hunt->request->model->geometry;
+        memset(fit.moves, 0, sizeof fit.moves);
+    }
     fit.scatter *= 2, fit.spread *= 2;
     consider(hunt, &fit, jf_vec(0, 0, 0), INFINITY);
 }
@@ -394,6 +425,7 @@ bool jf_hunt_lattice(jf_hunt *hunt, jf_error *error)
     settle_class(hunt);
     if (hunt->target && hunt->target->may_be_centred)
         find_centring(hunt);
+    restore_distance(hunt);
     if (hunt->earlier)
         keep_setting(&hunt->fit, hunt->earlier);
     return true;

@@ -189,7 +189,7 @@ static jf_index_status find_lattices(jf_indexer *indexer, const jf_index_request
     if (!has_enough_spots(&hunt)) {
         jf_error_set(reason,
                      "no lattice fits the %zu spots: check %s%sthe beam centre and the distance",
-                     indexer->sightings.count, is_known ? "the cell, " : "",
+                     indexer->sightings.count, is_known ? "the cell, " : "IndexMaxCell, ",
                      jf_turns(request->model) ? "the rotation axis and its sign, " : "");
         return JF_INDEX_NO_LATTICE;
     }

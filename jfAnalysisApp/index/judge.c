@@ -14,6 +14,9 @@ enum {
 static const double honest_scatter = 0.2;
 /* The fit's unknowns could put this many spots on predictions, whatever they were. */
 static const double free_spots = 5;
+/* A detector's tilt can distort a cell by this many per cent or degrees. A class as near as that is
+ * reported even if the spots reject it, and the cell is then left as it fits. */
+static const double header_misfit = 0.6;
 /* The share of a row's spots within a sixth of a step from a point, where chance puts a third. */
 static const double least_at_points = 0.71;
 
@@ -183,27 +186,26 @@ jf_centring jf_shown_centring(const jf_fit *fit, const jf_model *model, const jf
     return JF_CENTRING_P;
 }
 
-/* A true class fits a little worse too, since it no longer soaks up errors of the geometry. */
-static bool fits_as_well(const jf_fit *constrained, const jf_fit *unconstrained)
-{
-    return constrained->members > 0.9 * unconstrained->members &&
-           jf_square(constrained->scatter) < 1.5 * jf_square(unconstrained->scatter) + 0.01 &&
-           constrained->spread < 1.3 * unconstrained->spread + 1e-4;
-}
-
+/* A true class fits a little worse too, since it no longer soaks up errors of the geometry. The
+ * class of a known cell is only given up if it does not fit at all. */
 void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
                         const jf_symmetry *list, int count)
 {
     const jf_fit unconstrained = *fit;
+    const double allowed = 10 + (rules->cell ? 1.5 : 0.2) * fit->members;
     for (int i = 0, tried = 0; i < count - 1 && tried < MOST_CLASSES; i++) {
-        const bool is_repeat =
-            i > 0 && list[i].bravais == list[i - 1].bravais && list[i].bravais >= JF_HEXAGONAL;
-        if (is_repeat)
+        double loss = 0;
+        if (i > 0 && list[i].bravais == list[i - 1].bravais && list[i].bravais >= JF_HEXAGONAL)
             continue;
         tried++;
-        if (jf_constrain(fit, rules, chosen, &list[i]) && fits_as_well(fit, &unconstrained))
+        if (jf_constrain(fit, rules, chosen, &list[i], &loss) && loss < allowed)
             return;
         *fit = unconstrained;
+        if (!rules->cell && list[i].misfit < header_misfit) {
+            fit->symmetry = list[i];
+            fit->symmetry.is_imposed = false;
+            return;
+        }
     }
     fit->symmetry = list[count - 1];
 }

@@ -71,7 +71,8 @@ bool jf_sightings_read(jf_sightings *sightings, const jf_index_request *request,
     for (size_t i = 0; i < request->count; i++) {
         unsorted[count] = jf_sight(request->model, &request->peaks[i]);
         ranks[count] = (rank){(float)unsorted[count].length, count};
-        count += unsorted[count].length > 0 && isfinite(request->peaks[i].intensity);
+        count += unsorted[count].length > 1e-6 && unsorted[count].length < 100 &&
+                 isfinite(request->peaks[i].intensity);
     }
     qsort(ranks, count, sizeof *ranks, by_key);
     sightings->all = sightings->memory.data;
