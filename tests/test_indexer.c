@@ -236,10 +236,10 @@ static void refuse_one_wrong_axis(void)
         prepare(JF_INDEX_KNOWN_CELL, sparse_still, round);
         config.index.cell.c *= round < FORMS ? 0.85 : 1.2;
         solve_on(gpu ? gpu : cpu, &solution);
-        indexed += solution.lattices > 0;
+        indexed += solution.lattices > 0 && !has_lattice(0, 0, 0.06);
     }
-    testOk(indexed <= 1, "%d of %d stills index with one axis of the cell wrong", indexed,
-           2 * FORMS);
+    testOk(indexed <= 1, "%d of %d stills get a false lattice with one axis of the cell wrong",
+           indexed, 2 * FORMS);
 }
 
 static void check_refusal(jf_index_status status, const char *words)

@@ -361,8 +361,8 @@ static void find_centring(jf_hunt *hunt)
     hunt->target = given;
 }
 
-/* On a real detector one still's distance is mostly noise, which would pass into its cell. So it
- * goes back to the request's, unless that fits clearly worse. */
+/* On a real detector a distance from few spots is mostly noise, which would pass into the cell. So
+ * it goes back to the request's, unless that fits clearly worse. */
 static void restore_distance(jf_hunt *hunt)
 {
     const jf_geometry *geometry = &hunt->fit.geometry;
@@ -372,7 +372,7 @@ static void restore_distance(jf_hunt *hunt)
     jf_fit held = hunt->fit;
     double loss = 0;
     rules.cell = NULL, rules.holds_distance = true;
-    if (!jf_turns(hunt->request->model) && fabs(moved) > 1e-3 * distance &&
+    if (fabs(moved) > 1e-3 * distance &&
         jf_constrain(&held, &rules, &hunt->fitted, &hunt->fit.symmetry, &loss) &&
         loss < 5 + 0.2 * held.members)
         hunt->fit = held;
