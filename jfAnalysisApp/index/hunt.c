@@ -3,7 +3,7 @@
 #include "index/guesses.h"
 
 enum {
-    STILL_FITTED = 200,
+    STILL_FITTED = 300,
     LEAST_SEARCHED = 6,
     LEAST_IN_WEDGE = 40,
     MOST_ORIGINS = 3,
@@ -339,6 +339,8 @@ static void settle_class(jf_hunt *hunt)
     const int count = target ? jf_list_symmetries(&target->reduced, typed_tolerance, list)
                              : jf_list_symmetries(&fit->basis, found_tolerance, list);
     jf_choose_symmetry(fit, &rules, &hunt->fitted, list, count);
+    /* A loose fit that does not even have the known cell's class is of another cell. */
+    hunt->has_fit = !target || fit->symmetry.bravais == list[0].bravais || is_firm(hunt);
     fit->setting =
         target ? jf_change_between(&target->reduced, &target->axes) : fit->symmetry.change;
     fit->centring =
@@ -374,7 +376,7 @@ static void restore_distance(jf_hunt *hunt)
     rules.cell = NULL, rules.holds_distance = true;
     if (fabs(moved) > 1e-3 * distance &&
         jf_constrain(&held, &rules, &hunt->fitted, &hunt->fit.symmetry, &loss) &&
-        loss < 5 + 0.2 * held.members)
+        loss < 5 + 0.6 * held.members)
         hunt->fit = held;
 }
 

@@ -192,7 +192,7 @@ void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen 
                         const jf_symmetry *list, int count)
 {
     const jf_fit unconstrained = *fit;
-    const double allowed = 10 + (rules->cell ? 1.5 : 0.2) * fit->members;
+    const double allowed = 10 + (rules->cell ? 1.5 : 0.35) * fit->members;
     for (int i = 0, tried = 0; i < count - 1 && tried < MOST_CLASSES; i++) {
         double loss = 0;
         if (i > 0 && list[i].bravais == list[i - 1].bravais && list[i].bravais >= JF_HEXAGONAL)
