@@ -138,23 +138,31 @@ static void label_frame(jf_index_slot *own, const jf_index_request *request)
                  solution->indexed, request->count);
 }
 
-void jf_index_in_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_config *config,
-                       const atomic_bool *others_wait, jf_result *result)
+void jf_consult_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_config *config,
+                      const atomic_bool *others_wait, jf_result *result)
 {
     jf_solution *solution = &own->solution;
     const int32_t version = sweep->version;
-    jf_index_request request;
     solution->status = JF_INDEX_FAILED, solution->lattices = 0;
-    if (make_request(own, config, result, &request, &solution->reason) &&
-        jf_sweep_add(sweep, device, config, result, others_wait, &solution->reason))
+    if (jf_sweep_add(sweep, device, config, result, others_wait, &solution->reason))
         *solution = sweep->solution;
-    const bool has_lost_lattice =
+    result->has_evidence = solution->lattices > 0 && sweep->version != version;
+    result->scalars.index.version = sweep->version;
+}
+
+void jf_index_by_sweep(jf_index_slot *own, const jf_config *config, jf_result *result)
+{
+    jf_solution *solution = &own->solution;
+    const int32_t version = result->scalars.index.version;
+    const bool is_lost =
         solution->status == JF_INDEX_NO_LATTICE || solution->status == JF_INDEX_NO_GEOMETRY;
+    jf_index_request request;
+    if (!make_request(own, config, result, &request, &solution->reason))
+        solution->status = JF_INDEX_FAILED, solution->lattices = 0;
     if (solution->lattices > 0)
         label_frame(own, &request);
-    result->has_evidence = solution->lattices > 0 && sweep->version != version;
-    report(solution, has_lost_lattice, result);
-    result->scalars.index.version = sweep->version;
+    report(solution, is_lost, result);
+    result->scalars.index.version = version;
 }
 
 void jf_index_slot_free(jf_index_slot *own)

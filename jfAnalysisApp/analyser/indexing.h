@@ -13,12 +13,15 @@ typedef struct jf_index_slot {
 
 } jf_index_slot;
 
-/* Both fill in the slot's solution and the result's part of it, whatever goes wrong. Stills may be
- * indexed on many threads at once; a rotation's frames come in order. */
+/* Gives the slot its solution, whatever goes wrong. A rotation's frames come one at a time, in
+ * order.
+ */
+void jf_consult_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_config *config,
+                      const atomic_bool *others_wait, jf_result *result);
+/* Both fill in the result's part of the solution, and may run on many threads at once. */
+void jf_index_by_sweep(jf_index_slot *own, const jf_config *config, jf_result *result);
 void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_config *config,
                     jf_result *result);
-void jf_index_in_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_config *config,
-                       const atomic_bool *others_wait, jf_result *result);
 /* Whether a frame can be indexed at all. If not, the result says why. */
 bool jf_admit_to_indexing(const jf_config *config, jf_result *result);
 void jf_index_slot_free(jf_index_slot *own);

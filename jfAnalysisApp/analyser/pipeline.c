@@ -18,7 +18,7 @@ struct jf_pipeline {
     bool mask_lags; /* a review made verdicts while HotAutoApply was off */
     jf_slot_context shared;
     jf_slot slots[JF_MAX_SLOTS];
-    int slots_for_stills;
+    int slots_for_indexing;
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t released;
@@ -36,6 +36,7 @@ jf_pipeline *jf_pipeline_create(jf_error *error)
     pthread_mutex_init(&pipeline->lock, NULL);
     pthread_cond_init(&pipeline->released, NULL);
     pipeline->shared.engine = &pipeline->engine;
+    jf_turnstile_init(&pipeline->shared.sweep_gate);
     pipeline->slot_count = 1;
     for (int i = 0; i < JF_MAX_SLOTS; i++)
         pipeline->slots[i].context = &pipeline->shared, pipeline->slots[i].number = i;
@@ -61,6 +62,7 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
         return;
     stop_engine(pipeline);
     jf_sweep_free(&pipeline->shared.sweep);
+    jf_turnstile_destroy(&pipeline->shared.sweep_gate);
     jf_modes_close(&pipeline->shared.modes);
     jf_views_free(&pipeline->views);
     jf_learner_reset(&pipeline->learner);
@@ -167,7 +169,7 @@ static bool replace_engine(jf_pipeline *pipeline, const jf_engine_settings *sett
         pipeline->learner.frames > 0 && jf_pipeline_read_sums(pipeline, &sums, &ignored);
     stop_engine(pipeline);
     pipeline->engine = engine;
-    pipeline->slots_for_stills =
+    pipeline->slots_for_indexing =
         JF_MIN(JF_MAX(jf_processor_count() * 3 / 4, engine.backend->depth), engine.backend->slots);
     jf_views_unset(&pipeline->views);
     if (carries &&
@@ -290,12 +292,12 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
     return backend->calls->start(backend, number, job, error);
 }
 
-/* A still stays longer when it is indexed, so more are kept in flight, at a cost in memory. */
+/* A frame stays longer when it is indexed, so more are kept in flight, at a cost in memory. */
 static int take_slot(jf_pipeline *pipeline, const jf_config *config)
 {
-    const bool indexes_stills = config->index.mode != JF_INDEX_OFF && config->model.scan.step == 0;
+    const bool indexes = config->index.mode != JF_INDEX_OFF && jf_takes_images(config);
     const jf_backend *backend = pipeline->engine.backend;
-    const int count = !backend ? 1 : indexes_stills ? pipeline->slots_for_stills : backend->depth;
+    const int count = !backend ? 1 : indexes ? pipeline->slots_for_indexing : backend->depth;
     wait_for_at_most(pipeline, count == pipeline->slot_count ? count - 1 : 0);
     pthread_mutex_lock(&pipeline->lock);
     pipeline->slot_count = count;

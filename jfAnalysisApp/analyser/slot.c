@@ -58,15 +58,15 @@ static void plan_found_lattices(jf_slot *own)
     }
 }
 
-static void index_spots(jf_slot *own)
+/* A frame that failed still uses its ticket. */
+static void take_turn_in_sweep(jf_slot *own)
 {
     jf_slot_context *context = own->context;
-    if (is_still(own))
-        jf_index_still(&own->index, device_of(own), context->engine->pool, &own->config,
-                       &own->result);
-    else
-        jf_index_in_sweep(&own->index, &context->sweep, device_of(own), &own->config,
-                          &context->others_wait, &own->result);
+    jf_turnstile_enter(&context->sweep_gate, own->ticket);
+    if (own->status == JF_FRAME_OK)
+        jf_consult_sweep(&own->index, &context->sweep, device_of(own), &own->config,
+                         &context->others_wait, &own->result);
+    jf_turnstile_leave(&context->sweep_gate);
 }
 
 static void complete(void *context)
@@ -75,13 +75,18 @@ static void complete(void *context)
     jf_backend *backend = own->context->engine->backend;
     jf_outcome outcome;
     own->status = backend->calls->finish(backend, own->number, &own->job, &outcome, &own->error);
-    if (own->status != JF_FRAME_OK)
-        return;
-    jf_job_report(&own->job, &outcome, &own->result);
-    if (!own->indexes)
-        return;
+    if (own->status == JF_FRAME_OK)
+        jf_job_report(&own->job, &outcome, &own->result);
     const double began = jf_now();
-    index_spots(own);
+    if (own->indexes && !is_still(own))
+        take_turn_in_sweep(own);
+    if (own->status != JF_FRAME_OK || !own->indexes)
+        return;
+    if (is_still(own))
+        jf_index_still(&own->index, device_of(own), own->context->engine->pool, &own->config,
+                       &own->result);
+    else
+        jf_index_by_sweep(&own->index, &own->config, &own->result);
     const double seconds = own->result.stage_seconds[JF_STAGE_INDEX] = jf_now() - began;
     if (!own->job.awaits_lattices)
         return;
@@ -97,7 +102,9 @@ static void complete(void *context)
 void jf_slot_proceed(jf_slot *own)
 {
     jf_error unused; /* with no thread, the collecting one does the work */
-    if (!own->indexes || !is_still(own) || own->context->engine->backend->slots == 1)
+    if (own->indexes && !is_still(own))
+        own->ticket = jf_turnstile_issue(&own->context->sweep_gate);
+    if (!own->indexes || own->context->engine->backend->slots == 1)
         return;
     if (!own->worker)
         own->worker = jf_worker_create("jfIndex", &unused);

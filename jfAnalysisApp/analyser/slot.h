@@ -10,6 +10,7 @@
 typedef struct jf_slot_context {
     const jf_engine *engine;
     jf_sweep sweep;
+    jf_turnstile sweep_gate;
     jf_modes modes;
     atomic_bool others_wait; /* a later frame than the oldest has come */
 } jf_slot_context;
@@ -24,6 +25,7 @@ typedef struct jf_slot {
     bool is_image; /* otherwise it has no job */
     bool started, reviews, indexes;
     jf_index_slot index;
+    uint64_t ticket; /* for the sweep's gate */
 
     jf_worker *worker;
     bool is_delegated;
@@ -33,7 +35,7 @@ typedef struct jf_slot {
 
 /* False if the frame must be refused, with the cause in the result's message. */
 bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle);
-/* Once the back end has started it. A still that is to be indexed goes on with a thread of the
+/* Once the back end has started it. A frame that is to be indexed goes on with a thread of the
  * slot's own, so that several are indexed at once. */
 void jf_slot_proceed(jf_slot *own);
 /* Completes the result. Frames come here in order. */
