@@ -39,17 +39,18 @@ static jf_vec3 oriented(jf_vec3 v, jf_random random)
     return jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
 }
 
+jf_lattice jf_sim_orient(const jf_simulator *simulator, jf_random random)
+{
+    const jf_lattice *cell = &simulator->cell;
+    return (jf_lattice){oriented(cell->a, random), oriented(cell->b, random),
+                        oriented(cell->c, random), cell->centring};
+}
+
 bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice)
 {
-    const jf_sim_settings *settings = &simulator->settings;
-    const bool serial = settings->mode == JF_SIM_SERIAL;
-    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_ORIENTATION, serial ? index : 0);
-    const double luck = jf_random_uniform(&random);
-    /* Frame 0 is a hit if any is, so that the header has a lattice. */
-    if (settings->mode == JF_SIM_BLANK || (serial && (index ? luck : 0) >= settings->hit_fraction))
+    jf_sim_sample samples[JF_SIM_MOST_SAMPLES];
+    if (jf_sim_samples(simulator, index, samples) == 0)
         return false;
-    const jf_lattice *cell = &simulator->cell;
-    *lattice = (jf_lattice){oriented(cell->a, random), oriented(cell->b, random),
-                            oriented(cell->c, random), cell->centring};
+    *lattice = samples[0].lattice;
     return true;
 }

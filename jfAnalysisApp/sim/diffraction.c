@@ -10,6 +10,7 @@ enum { MOST_REFLECTIONS = 4000000 };
 
 typedef struct exposure {
     const jf_sim_settings *settings;
+    const jf_sim_sample *sample;
     const jf_geometry *geometry;
     jf_vec3 incident;               /* s0 */
     jf_vec3 a_star, b_star, c_star; /* at the middle of the frame */
@@ -43,11 +44,12 @@ static double full_intensity(const exposure *shot, const jf_true_spot *spot)
 {
     const int64_t key = ((int64_t)spot->h * 65536 + spot->k) * 65536 + spot->l;
     jf_random random = jf_random_branch(shot->intensities, key < 0 ? -key : key);
-    const double falloff = exp(-shot->settings->b_factor / (2 * spot->d * spot->d));
-    return shot->settings->intensity * falloff * -log(jf_random_uniform(&random));
+    const double falloff = exp(-shot->sample->b_factor / (2 * spot->d * spot->d));
+    return shot->settings->intensity * shot->sample->volume * falloff *
+           -log(jf_random_uniform(&random));
 }
 
-static bool meets_panel(const jf_geometry *geometry, jf_vec3 ray, jf_true_spot *spot)
+bool jf_sim_meets_panel(const jf_geometry *geometry, jf_vec3 ray, jf_true_spot *spot)
 {
     const jf_vec3 normal = jf_cross(geometry->fast, geometry->slow);
     const double path = jf_dot(geometry->origin, normal) / jf_dot(ray, normal);
@@ -62,7 +64,7 @@ static bool meets_panel(const jf_geometry *geometry, jf_vec3 ray, jf_true_spot *
 static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, double dwell)
 {
     const jf_vec3 ray = jf_unit(jf_add(shot->incident, point));
-    if (!meets_panel(shot->geometry, ray, &spot))
+    if (!jf_sim_meets_panel(shot->geometry, ray, &spot))
         return true;
     if (shot->spots->count >= MOST_REFLECTIONS)
         return jf_fail(shot->error, "a frame has over %d reflections: raise DMin",
@@ -182,15 +184,14 @@ static jf_vec3 reciprocal_axis(const exposure *shot, jf_vec3 own, jf_vec3 next, 
     return jf_rotate(jf_scale(face, 1 / jf_dot(own, face)), shot->axis, angle);
 }
 
-bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
-                     jf_error *error)
+static bool expose(const jf_simulator *simulator, uint32_t index, const jf_sim_sample *sample,
+                   jf_sim_spots *spots, jf_error *error)
 {
     const jf_sim_settings *settings = &simulator->settings;
     const jf_model *model = &simulator->header.model;
-    jf_lattice lattice;
-    if (!jf_simulator_lattice(simulator, index, &lattice))
-        return true;
+    const jf_lattice lattice = sample->lattice;
     exposure shot = {.settings = settings,
+                     .sample = sample,
                      .geometry = &model->geometry,
                      .incident = jf_scale(model->geometry.beam, 1 / model->geometry.wavelength),
                      .axis = model->axis,
@@ -209,5 +210,16 @@ bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots
         for (int32_t k = -most_k; k <= most_k; k++)
             if (!expose_row(&shot, h, k))
                 return false;
+    return true;
+}
+
+bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
+                     jf_error *error)
+{
+    jf_sim_sample samples[JF_SIM_MOST_SAMPLES];
+    const int count = jf_sim_samples(simulator, index, samples);
+    for (int i = 0; i < count; i++)
+        if (!expose(simulator, index, &samples[i], spots, error))
+            return false;
     return true;
 }

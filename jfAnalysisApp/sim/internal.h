@@ -5,7 +5,13 @@
 #include "sim/random.h"
 #include "sim/simulator.h"
 
-typedef enum jf_sim_mode { JF_SIM_ROTATION, JF_SIM_SERIAL, JF_SIM_STILL, JF_SIM_BLANK } jf_sim_mode;
+typedef enum jf_sim_mode {
+    JF_SIM_ROTATION,
+    JF_SIM_SERIAL,
+    JF_SIM_STILL,
+    JF_SIM_BLANK,
+    JF_SIM_GRID
+} jf_sim_mode;
 
 /* Each use of chance has its own stream, so that changing one setting leaves the rest alone. */
 typedef enum jf_sim_stream {
@@ -13,7 +19,8 @@ typedef enum jf_sim_stream {
     JF_STREAM_INTENSITY,
     JF_STREAM_DEFECTS,
     JF_STREAM_EXTRA_SPOTS,
-    JF_STREAM_COUNTS
+    JF_STREAM_COUNTS,
+    JF_STREAM_ICE
 } jf_sim_stream;
 
 enum {
@@ -24,6 +31,20 @@ enum {
     JF_SIM_GAP_WIDTH = 12,
     JF_SIM_GAP_HEIGHT = 38
 };
+
+/* A ball in a grid scan, in cells. */
+typedef struct jf_sim_body {
+    double x, y, z, radius;
+} jf_sim_body;
+
+typedef struct jf_sim_grid {
+    int32_t columns, rows[2];
+    int32_t by_columns, snake;
+    double angle;
+    jf_sim_body crystals[2], ice;
+    double second_strength;
+    int32_t ice_spots;
+} jf_sim_grid;
 
 /* The parameter table says what each field means. */
 typedef struct jf_sim_settings {
@@ -41,6 +62,12 @@ typedef struct jf_sim_settings {
     double hot_counts;
     int32_t extra_spots;
     double extra_counts;
+    int32_t hot_clusters;
+    jf_sim_grid grid;
+    double decay_rate, plate_ratio, plate_angle;
+    int32_t drift_start, drift_frames;
+    int32_t laser_period;
+    double laser_hit_fraction;
 } jf_sim_settings;
 
 typedef struct jf_sim_background {
@@ -72,6 +99,15 @@ typedef struct jf_sim_spots {
     size_t count;
 } jf_sim_spots;
 
+/* One crystal as one frame sees it. */
+typedef struct jf_sim_sample {
+    jf_lattice lattice;
+    double volume;   /* in the beam, as a factor on Intensity */
+    double b_factor; /* Å² */
+} jf_sim_sample;
+
+enum { JF_SIM_MOST_SAMPLES = 2 };
+
 JF_BEGIN_C
 
 /* Also fills in the values that were left to be chosen. */
@@ -81,6 +117,16 @@ bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error 
 bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error);
 bool jf_sim_spread_background(jf_simulator *simulator, jf_error *error);
 bool jf_sim_plant(jf_simulator *simulator, jf_error *error);
+
+/* The cell in the orientation that a stream of chance gives it. */
+jf_lattice jf_sim_orient(const jf_simulator *simulator, jf_random random);
+/* The crystals in the beam on a frame, and how many there are. */
+int jf_sim_samples(const jf_simulator *simulator, uint32_t index,
+                   jf_sim_sample samples[JF_SIM_MOST_SAMPLES]);
+bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
+                        jf_error *error);
+/* Where a ray meets the panel; false if it misses. */
+bool jf_sim_meets_panel(const jf_geometry *geometry, jf_vec3 ray, jf_true_spot *spot);
 
 bool jf_sim_append_spot(jf_sim_spots *spots, const jf_true_spot *spot, jf_error *error);
 bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,

@@ -5,7 +5,7 @@
 
 #define HOT_RANGE 30.0 /* the hottest pixel over the mildest */
 
-enum { PIXELS_A_DEFECT = 16, SMALLEST_SQUARE = 7, LARGEST_SQUARE = 16 };
+enum { PIXELS_A_DEFECT = 16, CLUSTER_PIXELS = 4, SMALLEST_SQUARE = 7, LARGEST_SQUARE = 16 };
 
 /* Whether no gap or defect lies in a square, which may overhang the frame. */
 static bool is_clear(const jf_bitmap *taken, uint32_t width, int64_t left, int64_t top,
@@ -37,6 +37,26 @@ static void plant_kind(jf_simulator *simulator, jf_bitmap *taken, jf_verdict ver
     }
 }
 
+static void plant_clusters(jf_simulator *simulator, jf_bitmap *taken)
+{
+    const uint32_t width = simulator->header.mask.width;
+    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_DEFECTS, JF_VERDICTS);
+    for (int32_t left = simulator->settings.hot_clusters; left > 0;) {
+        const uint32_t x = jf_random_below(&random, width - 1);
+        const uint32_t y = jf_random_below(&random, taken->height - 1);
+        if (!is_clear(taken, width, (int64_t)x - 1, (int64_t)y - 1, 4))
+            continue;
+        const double excess =
+            simulator->settings.hot_counts * pow(HOT_RANGE, jf_random_uniform(&random));
+        for (uint32_t i = 0; i < CLUSTER_PIXELS; i++) {
+            jf_bitmap_set(taken, x + i % 2, y + i / 2);
+            simulator->defects[simulator->defect_count++] =
+                (jf_true_defect){x + i % 2, y + i / 2, JF_HOT, excess};
+        }
+        left--;
+    }
+}
+
 static int by_position(const void *first, const void *second)
 {
     const jf_true_defect *a = first, *b = second;
@@ -46,13 +66,15 @@ static int by_position(const void *first, const void *second)
 static bool plant_defects(jf_simulator *simulator, jf_bitmap *taken, jf_error *error)
 {
     const jf_sim_settings *settings = &simulator->settings;
-    const int32_t count =
-        settings->hot + settings->dead + settings->errors + settings->intermittent;
+    const int32_t count = settings->hot + settings->dead + settings->errors +
+                          settings->intermittent + CLUSTER_PIXELS * settings->hot_clusters;
     const int32_t room = settings->width * settings->height / PIXELS_A_DEFECT;
+    if (settings->hot_clusters > 0 && JF_MIN(settings->width, settings->height) < 2)
+        return jf_fail(error, "HotClusters needs a frame of at least 2 x 2 pixels");
     if (count > room)
         return jf_fail(error,
                        "%d x %d pixels have room for %d defects, not %d: lower HotPixels, "
-                       "DeadPixels, ErrorPixels or IntermittentPixels",
+                       "HotClusters, DeadPixels, ErrorPixels or IntermittentPixels",
                        settings->width, settings->height, room, count);
     simulator->defects = jf_allocate((size_t)count, sizeof *simulator->defects, error);
     if (!simulator->defects)
@@ -61,6 +83,7 @@ static bool plant_defects(jf_simulator *simulator, jf_bitmap *taken, jf_error *e
     plant_kind(simulator, taken, JF_DEAD, settings->dead);
     plant_kind(simulator, taken, JF_ERROR_PIXEL, settings->errors);
     plant_kind(simulator, taken, JF_INTERMITTENT, settings->intermittent);
+    plant_clusters(simulator, taken);
     qsort(simulator->defects, simulator->defect_count, sizeof *simulator->defects, by_position);
     return true;
 }

@@ -20,10 +20,11 @@
         SETTING(label, JF_CHOICE, field, text, value), .choices = (list)                           \
     }
 
-enum { MOST_PLANTED = 1000000 };
+enum { MOST_PLANTED = 1000000, MOST_CELLS_A_SIDE = 10000 };
 
-static const jf_choice modes[] = {
-    {.label = "Rotation"}, {.label = "Serial"}, {.label = "Still"}, {.label = "Blank"}, {0}};
+static const jf_choice modes[] = {{.label = "Rotation"}, {.label = "Serial"}, {.label = "Still"},
+                                  {.label = "Blank"},    {.label = "Grid"},   {0}};
+static const jf_choice axes[] = {{.label = "X"}, {.label = "Y"}, {0}};
 static const jf_choice detectors[] = {{.label = "500K"}, {.label = "1M"},  {.label = "4M"},
                                       {.label = "9M"},   {.label = "16M"}, {0}};
 static const struct {
@@ -109,17 +110,65 @@ static const jf_param planted_rows[] = {
           0, MOST_PLANTED),
     REAL("HotCounts", hot_counts, "Least excess of a hot pixel; the most is 30 times that", "50", 0,
          1e9, "counts"),
+    WHOLE("HotClusters", hot_clusters, "Squares of 2 x 2 hot pixels", "0", 0, MOST_PLANTED),
     WHOLE("ExtraSpots", extra_spots, "Well separated spots, besides the crystal's", "0", 0,
           MOST_PLANTED),
     REAL("ExtraCounts", extra_counts, "Intensity of an extra spot", "2000", 0, 1e9, "counts")};
+
+static const jf_param grid_rows[] = {
+    WHOLE("GridSizeX", grid.columns, "Columns, in Grid mode", "20", 1, MOST_CELLS_A_SIDE),
+    WHOLE("GridSizeY", grid.rows[0], "Rows", "12", 1, MOST_CELLS_A_SIDE),
+    WHOLE("GridSizeZ", grid.rows[1], "Rows of a second scan; 0 is none", "0", 0, MOST_CELLS_A_SIDE),
+    CHOICE("GridFastAxis", grid.by_columns, "The axis along which a line is scanned", "X", axes),
+    CHOICE("GridSnake", grid.snake, "Every other line runs backwards", "No", jf_no_yes),
+    REAL("GridAngle", grid.angle, "Turn from the first scan to the second", "90", -360, 360, "deg"),
+    REAL("Crystal1X", grid.crystals[0].x, "Middle of the better crystal along X", "5.3", -1e5, 1e5,
+         "cells"),
+    REAL("Crystal1Y", grid.crystals[0].y, "Middle of the better crystal along Y", "4.2", -1e5, 1e5,
+         "cells"),
+    REAL("Crystal1Z", grid.crystals[0].z, "Middle of the better crystal along Z", "7.6", -1e5, 1e5,
+         "cells"),
+    REAL("Crystal1Radius", grid.crystals[0].radius, "Its radius; 0 is none", "2.5", 0, 1e5,
+         "cells"),
+    REAL("Crystal2X", grid.crystals[1].x, "Middle of the poorer crystal along X", "14.6", -1e5, 1e5,
+         "cells"),
+    REAL("Crystal2Y", grid.crystals[1].y, "Middle of the poorer crystal along Y", "7.4", -1e5, 1e5,
+         "cells"),
+    REAL("Crystal2Z", grid.crystals[1].z, "Middle of the poorer crystal along Z", "3.3", -1e5, 1e5,
+         "cells"),
+    REAL("Crystal2Radius", grid.crystals[1].radius, "Its radius; 0 is none", "2.5", 0, 1e5,
+         "cells"),
+    REAL("IceX", grid.ice.x, "Middle of the ice patch along X", "10", -1e5, 1e5, "cells"),
+    REAL("IceY", grid.ice.y, "Middle of the ice patch along Y", "9.5", -1e5, 1e5, "cells"),
+    REAL("IceZ", grid.ice.z, "Middle of the ice patch along Z", "10", -1e5, 1e5, "cells"),
+    REAL("IceRadius", grid.ice.radius, "Its radius; 0 is none", "2.5", 0, 1e5, "cells"),
+    REAL("Crystal2Strength", grid.second_strength,
+         "The poorer crystal's intensity over the better's", "0.15", 0, 1, NULL),
+    WHOLE("IceSpots", grid.ice_spots, "Spots that the middle of the ice patch scatters", "1500", 0,
+          MOST_PLANTED)};
+
+static const jf_param change_rows[] = {
+    REAL("DecayRate", decay_rate, "Rise of the B factor with rotation", "0", 0, 1000, "A^2/deg"),
+    WHOLE("DriftStart", drift_start, "Frame at which the crystal begins to leave the beam", "0", 0,
+          1e9),
+    WHOLE("DriftFrames", drift_frames, "Frames that it takes to leave; 0 is no drift", "0", 0, 1e9),
+    REAL("PlateRatio", plate_ratio, "Volume in the beam edge on, over that face on", "1", 1, 1000,
+         NULL),
+    REAL("PlateAngle", plate_angle, "Angle at which the plate is edge on", "0", -360, 360, "deg"),
+    WHOLE("LaserPeriod", laser_period,
+          "Serial: frames with the laser on, then as many off; 0 is no laser", "0", 0, 1e9),
+    REAL("LaserHitFraction", laser_hit_fraction, "HitFraction while the laser is on", "0.25", 0, 1,
+         NULL)};
 
 static const jf_param_group experiment = {"Experiment", experiment_rows, JF_COUNT(experiment_rows)};
 static const jf_param_group detector = {"Detector", detector_rows, JF_COUNT(detector_rows)};
 static const jf_param_group crystal = {"Crystal", crystal_rows, JF_COUNT(crystal_rows)};
 static const jf_param_group background = {"Background", background_rows, JF_COUNT(background_rows)};
 static const jf_param_group planted = {"Planted", planted_rows, JF_COUNT(planted_rows)};
+static const jf_param_group grid = {"Grid scan", grid_rows, JF_COUNT(grid_rows)};
+static const jf_param_group changes = {"Changes", change_rows, JF_COUNT(change_rows)};
 static const jf_param_group *const groups[] = {&experiment, &detector, &crystal, &background,
-                                               &planted};
+                                               &planted,    &grid,     &changes};
 const jf_param_table jf_simulator_table = {groups, JF_COUNT(groups)};
 
 static void choose_geometry(jf_sim_settings *settings)
@@ -162,6 +211,9 @@ bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error 
             span(modules[settings->detector].down, JF_SIM_MODULE_HEIGHT, JF_SIM_GAP_HEIGHT);
     if (settings->mode != JF_SIM_ROTATION)
         settings->scan_step = 0;
+    if (settings->mode == JF_SIM_GRID)
+        settings->frames =
+            settings->grid.columns * (settings->grid.rows[0] + settings->grid.rows[1]);
     choose_geometry(settings);
     return true;
 }

@@ -90,6 +90,7 @@ jf_true_spot *jf_simulator_spots(const jf_simulator *simulator, uint32_t index, 
     *count = 0;
     if (!jf_buffer_reserve(&spots.buffer, sizeof(jf_true_spot), error) ||
         !jf_sim_diffract(simulator, index, &spots, error) ||
+        !jf_sim_scatter_ice(simulator, index, &spots, error) ||
         !jf_sim_scatter_extra_spots(simulator, index, &spots, error)) {
         free(spots.buffer.data);
         return NULL;

@@ -45,11 +45,14 @@ bool jf_simulator_draw(const jf_simulator *simulator, uint32_t index, void *pixe
                        jf_error *error);
 
 /* The spots centred on a frame's panel, gaps included, in an array that the caller frees:
- * reflections by h, k, l and phi, then extra spots. */
+ * reflections by h, k, l and phi, then ice, then extra spots. */
 jf_true_spot *jf_simulator_spots(const jf_simulator *simulator, uint32_t index, size_t *count,
                                  jf_error *error);
-/* The crystal that a frame shows, at a scan angle of 0. False if it shows none. */
+/* The crystal that a frame shows, at a scan angle of 0. False if it shows none. Of two, the
+ * better. */
 bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice);
+/* Whether the laser of a serial experiment is on during a frame. */
+bool jf_simulator_laser(const jf_simulator *simulator, uint32_t index);
 /* The planted defects, in row order. */
 const jf_true_defect *jf_simulator_defects(const jf_simulator *simulator, size_t *count);
 /* Whether the beam stop or its arm covers the centre of a pixel. */
