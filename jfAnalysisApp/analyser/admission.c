@@ -1,5 +1,8 @@
 #include "analyser/admission.h"
 
+#include "analyser/events.h"
+#include "analyser/jungfrau.h"
+#include "analyser/strip_input.h"
 #include "core/integrate.h"
 #include "core/profile.h"
 
@@ -71,6 +74,19 @@ bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *er
     return true;
 }
 
+bool jf_check_input(const jf_config *config, const jf_frame *frame, jf_frame *seen, jf_error *error)
+{
+    const int32_t mode = config->input.mode;
+    *seen = *frame;
+    if (mode == JF_INPUT_EVENTS)
+        return jf_events_check_shape(frame, error);
+    if (!jf_takes_images(config))
+        return jf_strip_check_shape(frame, mode == JF_INPUT_PACKED_STRIPS, error);
+    return (mode != JF_INPUT_JUNGFRAU_RAW ||
+            jf_jungfrau_convert_shape(&config->jungfrau, frame, seen, error)) &&
+           jf_check_shape(config, seen, error);
+}
+
 bool jf_check_detector(const jf_config *config, const jf_frame *frame, jf_error *error)
 {
     const jf_geometry *geometry = &config->model.geometry;
@@ -96,7 +112,11 @@ bool jf_check_settings(const jf_config *config, jf_error *error)
 {
     const jf_pixel_rule any_rule = {0};
     jf_spot_plan plan;
+    jf_photon_plan photons;
     return check_trusted_range(&config->input, error) &&
+           (!config->photons.enable || config->input.mode == JF_INPUT_JUNGFRAU_RAW ||
+            jf_photon_plan_make(&photons, &config->photons, &config->input, &(jf_frame){0}, NULL,
+                                error)) &&
            jf_profile_check(&config->profile, error) &&
            jf_integrate_check(&config->integrate, error) &&
            (!config->spots.enable ||

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyser/inside.h"
+#include "analyser/lists.h"
 
 static const double poll_seconds = 0.002, rest_seconds = 2;
 
@@ -25,6 +26,8 @@ void jf_refresh_board(jf_analyser *analyser)
     jf_board_note_recorder(&analyser->board, analyser->recorder
                                                  ? jf_recorder_read(analyser->recorder)
                                                  : (jf_recorder_state){0});
+    jf_mode_board_refresh(&analyser->board.modes, jf_pipeline_modes(analyser->pipeline),
+                          analyser->merging.stream, &analyser->board.state);
     jf_board_refresh(&analyser->board, &analyser->setup, &state);
 }
 
@@ -49,6 +52,24 @@ static void display(publisher *own)
     pthread_cond_broadcast(&analyser->progress);
 }
 
+static void deliver_hits(publisher *own)
+{
+    jf_analyser *analyser = own->analyser;
+    jf_merging *merging = &analyser->merging;
+    const uint64_t asked = merging->asked;
+    const bool is_awaited = merging->settled < asked;
+    merging->has_news = false;
+    pthread_mutex_unlock(&analyser->lock);
+    (is_awaited ? jf_hit_stream_drain : jf_hit_stream_deliver)(merging->stream);
+    pthread_mutex_lock(&analyser->lock);
+    analyser->display_due = true;
+    if (!is_awaited)
+        return;
+    display(own);
+    merging->settled = asked;
+    pthread_cond_broadcast(&analyser->progress);
+}
+
 static jf_entry *take_first(jf_analyser *analyser)
 {
     jf_entry *entry = analyser->first;
@@ -64,14 +85,18 @@ static void publish(publisher *own)
     jf_entry *entry = take_first(analyser);
     const bool in_flight = entry->state == JF_IN_FLIGHT;
     jf_result passed_on, *result = &passed_on;
+    const unsigned families =
+        in_flight ? entry->families : jf_list_families(&analyser->setup.config);
     pthread_mutex_unlock(&analyser->lock);
     if (in_flight)
         result = jf_pipeline_collect(analyser->pipeline);
     else
         jf_result_unanalysed(result, &entry->frame,
                              entry->state == JF_DROPPED ? JF_FRAME_DROPPED : JF_FRAME_SKIPPED);
+    result->families = families & ~(unsigned)JF_HIT_LISTS;
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->model_version;
+    jf_merge_hits(analyser, result);
     const double out = own->last_frame = jf_now();
     jf_record_result(analyser, result);
     if (analyser->host.frame_done)
@@ -141,7 +166,9 @@ void *jf_output_thread(void *argument)
         const bool can_display = analyser->display_due && !own.board_is_behind;
         const bool drained = analyser->draining && analyser->finished >= analyser->awaited;
         const bool urgent = (drained || analyser->stopping) && !first_is_ready(analyser);
-        if (can_display && (urgent || jf_now() >= next_display(&own)))
+        if (analyser->merging.has_news || analyser->merging.settled < analyser->merging.asked)
+            deliver_hits(&own);
+        else if (can_display && (urgent || jf_now() >= next_display(&own)))
             display(&own);
         else if (first_is_ready(analyser))
             publish(&own);
