@@ -130,6 +130,12 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
            integrate_and_deliver(own, job, bin_count(own, job), error);
 }
 
+bool reduce_if_asked(slot &own, const jf_job &job, jf_error *error)
+{
+    return job.reduction.binning == 0 ||
+           reduce(own, image_of(own, job, JF_VIEW_SPOTS), job.reduction, error);
+}
+
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
 {
     device &owner = *own.owner;
@@ -150,7 +156,8 @@ bool enqueue_kernels(slot &own, const jf_job &job, jf_error *error)
     };
     /* Held back, a timed frame's kernels are all queued before the first of them runs. */
     return (!job.must_be_timed || await_upload()) && begin(own, job, error) && await_upload() &&
-           (!jf_job_needs_pixels(&job) || unpack(own, job, error)) && conclude(own, job, error) &&
+           (!jf_job_needs_pixels(&job) || unpack(own, job, error)) &&
+           reduce_if_asked(own, job, error) && conclude(own, job, error) &&
            (!job.learns || learn_in_turn(own, job, error));
 }
 
@@ -247,6 +254,7 @@ bool read_outcome(slot &own, const jf_job &job, jf_outcome *outcome, jf_error *e
                                JF_MIN(outcome->counts.predicted_found, jf_job_most_rows(&job)));
     }
     outcome->raw = raw_outcome(own.raw, job.raw);
+    outcome->blocks = job.reduction.binning ? own.blocks_out.get() : nullptr;
     outcome->transfer = own.transfer;
     outcome->timed = own.timed;
     return !own.timed || read_times(own, outcome, error);

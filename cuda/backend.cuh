@@ -99,6 +99,7 @@ struct slot {
     device_array<jf_reflection> reflections;
     const uint32_t *ranking = nullptr; /* the reflections' places, best first; if room.ranks */
     device_array<jf_intensity> intensities;
+    device_array<jf_block> blocks;
 
     pinned_array<jf_counts> counts_out;
     pinned_array<jf_spot> spots_out;
@@ -106,6 +107,7 @@ struct slot {
     pinned_array<jf_intensity> intensities_out;
     pinned_array<jf_bin_sums> bins_out;
     pinned_array<jf_moments> samples_out;
+    pinned_array<jf_block> blocks_out;
     float profile[JF_MAX_PROFILE_BINS] = {};
 };
 
@@ -212,6 +214,9 @@ bool integrate(slot &own, const jf_job &job, const jf_image &image, jf_error *er
 /* profile.cu fills own.bins and own.samples_out. Loading is complete when it returns. */
 bool load_profile(device_profile &loaded, const jf_profile_map *map, jf_error *error);
 bool profile(slot &own, const jf_image &image, double gain, jf_error *error);
+
+/* reduction.cu fills own.blocks_out. */
+bool reduce(slot &own, const jf_image &image, jf_reduction plan, jf_error *error);
 
 /* defects.cu */
 bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error);

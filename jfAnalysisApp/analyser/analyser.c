@@ -10,6 +10,10 @@ enum { DEFAULT_QUEUE_SIZE = 20 };
 
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline)
 {
+    if (isinf(deadline)) {
+        pthread_cond_wait(condition, &analyser->lock);
+        return;
+    }
     const struct timespec time = {(time_t)deadline, (long)(1e9 * (deadline - floor(deadline)))};
     pthread_cond_timedwait(condition, &analyser->lock, &time);
 }
@@ -50,6 +54,7 @@ jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
     jf_setup_init(&analyser->setup);
     analyser->pipeline = jf_pipeline_create(error);
     if (analyser->pipeline && jf_start_merging(analyser, error)) {
+        jf_answers_start(analyser);
         jf_refresh_board(analyser);
         analyser->has_output_thread =
             start_thread(analyser, &analyser->output_thread, jf_output_thread, "jfOutput", error);
@@ -86,6 +91,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
     jf_shadow_free(&analyser->shadow);
+    jf_answers_free(&analyser->answers);
     jf_board_free(&analyser->board);
     pthread_cond_destroy(&analyser->input_work);
     pthread_cond_destroy(&analyser->output_work);
@@ -198,6 +204,10 @@ static bool run_command(jf_analyser *analyser, jf_command command, jf_error *err
     case JF_RESET_SPECTRUM:
     case JF_FLUSH_HITS:
         return jf_run_mode_command(analyser, command, error);
+    case JF_ARM_RUN:
+    case JF_STOP_RUN:
+    case JF_AWAIT_RUN:
+        return jf_answers_run_command(analyser, command, error);
     case JF_RESET_COUNTERS:
         jf_hit_stream_reset_counters(analyser->merging.stream);
         break;
@@ -211,6 +221,8 @@ static bool run_command(jf_analyser *analyser, jf_command command, jf_error *err
         jf_board_reset_counters(&analyser->board);
     else
         analyser->scan.restart_asked = true;
+    if (command == JF_RESET_COUNTERS)
+        jf_answers_reset_counters(analyser);
     pthread_mutex_unlock(&analyser->lock);
     return true;
 }
@@ -280,7 +292,9 @@ size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *param, doubl
                              size_t capacity)
 {
     pthread_mutex_lock(&analyser->lock);
-    const size_t count = jf_board_read_list(&analyser->board, param, values, capacity);
+    const size_t count = jf_is_answer_list(param)
+                             ? jf_answers_read_list(&analyser->answers, param, values, capacity)
+                             : jf_board_read_list(&analyser->board, param, values, capacity);
     pthread_mutex_unlock(&analyser->lock);
     return count;
 }

@@ -8,8 +8,13 @@
 #include "core/defects.h"
 #include "core/params.h"
 
-/* The most elements that a JF_LIST row holds. */
 enum { JF_LIST_LENGTH = 65535 };
+
+/* The most elements that a JF_LIST row holds. */
+static inline size_t jf_list_length(const jf_param *param)
+{
+    return param->length ? param->length : (size_t)JF_LIST_LENGTH;
+}
 
 /* A frame's lists as tables of doubles, for files and NDArrays. */
 typedef struct jf_list_format {
@@ -43,6 +48,9 @@ jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *param, jf_va
  * belong to one frame. */
 size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *param, double *values,
                              size_t capacity);
+/* 0 for a list of the displayed frame. A run's or the preview's has another number, which stays the
+ * same for as long as the list does. */
+uint64_t jf_analyser_list_version(jf_analyser *analyser, const jf_param *param);
 
 /* How many frames may wait for analysis. */
 void jf_analyser_set_queue_size(jf_analyser *analyser, int size);

@@ -62,6 +62,7 @@ static void feed(feeder *own)
     entry->settings_version = analyser->setup.settings_version;
     entry->model_version = analyser->setup.model_version;
     entry->families = jf_list_families(&config);
+    jf_answers_plan(analyser, &entry->frame, &entry->ticket, &config);
     own->has_fed = true;
     const bool polls = own->may_poll && analyser->board.state.backend == JF_BACKEND_GPU &&
                        entry->arrived < own->last_arrival + polling_seconds;

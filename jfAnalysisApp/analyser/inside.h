@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "analyser/answers.h"
 #include "analyser/board.h"
 
 typedef enum jf_entry_state {
@@ -26,6 +27,7 @@ typedef struct jf_entry {
     bool hurried; /* it was offered, by a caller that does not wait */
     int32_t settings_version, model_version;
     unsigned families; /* of the lists that its settings make */
+    jf_ticket ticket;
 } jf_entry;
 
 /* Work for the input thread. It runs with no lock held. */
@@ -77,6 +79,7 @@ struct jf_analyser {
     jf_scan_tracker scan;
     jf_errand *errand;
     jf_merging merging;
+    jf_answers answers;
 
     jf_entry *first, *last, *first_waiting;
     int waiting, queue_size;
@@ -118,7 +121,7 @@ bool jf_start_merging(jf_analyser *analyser, jf_error *error);
 void jf_merge_hits(jf_analyser *analyser, jf_result *result);
 void jf_await_hits(jf_analyser *analyser);
 
-/* The rest need `lock` held. A deadline is on the clock of jf_now. */
+/* The rest need `lock` held. A deadline is on the clock of jf_now, or infinite. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);
 void jf_call_input(jf_analyser *analyser);
 jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state);

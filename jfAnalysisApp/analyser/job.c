@@ -28,6 +28,9 @@ static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
     job->finds_spots = config->spots.enable;
     job->profiles = config->profile.enable;
     job->gain = config->spots.gain;
+    if (config->preview_side > 0)
+        job->reduction =
+            jf_reduction_of(frame->width, frame->height, (uint32_t)config->preview_side);
     return jf_profile_check(&config->profile, error) &&
            jf_integrate_check(&config->integrate, error) &&
            (!job->finds_spots ||
@@ -188,6 +191,10 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     scalars->spots_found = (int32_t)counts->spots_found;
     scalars->spots = JF_MIN(scalars->spots_found, job->spots.settings.max_spots);
     scalars->spots_cut = scalars->spots < scalars->spots_found;
+    result->window = jf_window_of(&job->frame);
+    result->sought_spots = job->finds_spots;
+    result->reduction = job->reduction;
+    result->blocks = outcome->blocks;
     result->spots = outcome->spots;
     jf_sum_up_spots(result);
     result->profile = outcome->figures.profile;

@@ -43,12 +43,14 @@ static void display(publisher *own)
     const uint64_t finished = analyser->finished;
     own->last_display = jf_now();
     analyser->display_due = false;
+    jf_answers_before_display(analyser);
     jf_refresh_board(analyser);
     pthread_mutex_unlock(&analyser->lock);
     if (analyser->host.display)
         analyser->host.display(analyser->host.context);
     pthread_mutex_lock(&analyser->lock);
     analyser->displayed = finished;
+    jf_answers_after_display(analyser);
     pthread_cond_broadcast(&analyser->progress);
 }
 
@@ -97,20 +99,23 @@ static void publish(publisher *own)
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->model_version;
     jf_merge_hits(analyser, result);
+    jf_answers_judge(&analyser->answers, &entry->ticket, result);
     const double out = own->last_frame = jf_now();
     jf_record_result(analyser, result);
     if (analyser->host.frame_done)
         analyser->host.frame_done(analyser->host.context, result);
+    jf_answers_paint(&analyser->answers, &entry->ticket, result);
 
     pthread_mutex_lock(&analyser->lock);
     jf_board_count(&analyser->board, result, entry->arrived, out);
+    jf_answers_count(analyser, &entry->ticket, result, out);
     analyser->finished++;
     analyser->display_due = true;
     if (in_flight) {
         /* Copying the lists is spared while a later frame is sure to take this one's place. */
         analyser->unfinished--;
-        own->board_is_behind =
-            analyser->unfinished > 0 && !analyser->draining && out < next_display(own);
+        own->board_is_behind = analyser->unfinished > 0 && !analyser->draining &&
+                               !analyser->answers.is_urgent && out < next_display(own);
         if (!own->board_is_behind)
             jf_board_show(&analyser->board, result);
         jf_pipeline_release(analyser->pipeline);
@@ -141,15 +146,18 @@ static void wait_for_work(publisher *own, bool can_display)
 {
     jf_analyser *analyser = own->analyser;
     const double now = jf_now();
+    /* The time-out waits for the frames in the queue. */
+    const double timeout = analyser->first ? INFINITY : jf_run_deadline(analyser->answers.run);
     if (can_display) {
         jf_wait_until(analyser, &analyser->output_work,
                       fmin(next_display(own), now + poll_seconds));
         if (jf_now() >= own->last_frame + poll_seconds && source_has_finished(analyser))
             own->last_display = -INFINITY;
     } else if (analyser->board.meters.window_start == 0) {
-        pthread_cond_wait(&analyser->output_work, &analyser->lock);
+        jf_wait_until(analyser, &analyser->output_work, timeout);
     } else if (now < own->last_frame + rest_seconds) {
-        jf_wait_until(analyser, &analyser->output_work, own->last_frame + rest_seconds);
+        jf_wait_until(analyser, &analyser->output_work,
+                      fmin(own->last_frame + rest_seconds, timeout));
     } else {
         jf_meters_rest(&analyser->board.meters, &analyser->board.state);
         analyser->display_due = true;
@@ -162,13 +170,15 @@ void *jf_output_thread(void *argument)
     publisher own = {.analyser = analyser, .last_display = -INFINITY};
     pthread_mutex_lock(&analyser->lock);
     while (!analyser->stopping || analyser->first || analyser->displayed < analyser->finished) {
+        jf_answers_check_timeout(analyser);
         own.board_is_behind &= analyser->unfinished > 0;
         const bool can_display = analyser->display_due && !own.board_is_behind;
         const bool drained = analyser->draining && analyser->finished >= analyser->awaited;
         const bool urgent = (drained || analyser->stopping) && !first_is_ready(analyser);
         if (analyser->merging.has_news || analyser->merging.settled < analyser->merging.asked)
             deliver_hits(&own);
-        else if (can_display && (urgent || jf_now() >= next_display(&own)))
+        else if (analyser->answers.is_urgent ||
+                 (can_display && (urgent || jf_now() >= next_display(&own))))
             display(&own);
         else if (first_is_ready(analyser))
             publish(&own);

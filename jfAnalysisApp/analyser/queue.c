@@ -105,6 +105,7 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
                      .hurried = !waits};
     made.frame.repeat |= is_sent_again(&analyser->scan, frame);
     made.place_in_scan = place_in_scan(analyser, &made.frame);
+    made.ticket = jf_answers_admit(analyser, &made.frame);
     const bool taken = entry && !analyser->stopping && (waits || has_room(analyser, frame));
     if (taken) {
         if (!frame->skip && analyser->waiting >= analyser->queue_size)
@@ -113,8 +114,9 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
         append(analyser, entry);
     } else {
         jf_result result;
-        jf_result_unanalysed(&result, frame, JF_FRAME_DROPPED);
+        jf_result_unanalysed(&result, &made.frame, JF_FRAME_DROPPED);
         jf_board_count(&analyser->board, &result, arrived, arrived);
+        jf_answers_count(analyser, &made.ticket, &result, arrived);
         jf_request_display(analyser);
         free(entry);
     }

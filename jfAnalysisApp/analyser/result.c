@@ -32,6 +32,11 @@ const char *jf_result_message(const jf_result *result)
     return result->message.text;
 }
 
+bool jf_result_vetoed(const jf_result *result)
+{
+    return result->scalars.vetoed;
+}
+
 double jf_result_value(const jf_result *result, const char *name)
 {
     jf_error unknown;

@@ -4,6 +4,7 @@
 
 #include "analyser/strip_finder.h"
 #include "core/profile.h"
+#include "core/reduction.h"
 #include "core/stages.h"
 #include "index/indexer.h"
 
@@ -25,6 +26,8 @@ typedef struct jf_index_scalars {
 typedef struct jf_hit_scalars {
     int32_t offered, merged, invalid, late, lost;
 } jf_hit_scalars;
+
+typedef enum jf_frame_class { JF_CLASS_UNJUDGED, JF_CLASS_BLANK, JF_CLASS_HIT } jf_frame_class;
 
 /* The struct behind the table's JF_RESULT rows. All zero for a frame that was not analysed, save
  * its id and status. */
@@ -50,6 +53,9 @@ typedef struct jf_scalars {
     int32_t photons, photons_found, photons_cut;
     jf_strip_scalars strips;
     jf_hit_scalars hits;
+    int32_t bragg_spots;
+    int32_t frame_class; /* jf_frame_class */
+    int32_t vetoed;
 } jf_scalars;
 
 enum { JF_MAX_SHELLS = 50 };
@@ -105,6 +111,10 @@ struct jf_result {
     size_t module_count;
     jf_hit_source hits;
     jf_hit_span merged; /* only in a result made by jf_result_of_hits */
+    jf_window window;   /* of the pixels that were analysed */
+    bool sought_spots;
+    jf_reduction reduction;
+    const jf_block *blocks; /* if the frame is to be previewed */
     jf_error message;
     jf_transfer transfer;
     bool timed; /* the GPU times only some frames, since timing costs time */

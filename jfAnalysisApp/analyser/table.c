@@ -97,10 +97,11 @@ const jf_param_group jf_engine_rows = {"Engine and status", engine_rows, JF_COUN
 const jf_param_group jf_speed_rows = {"Speed", speed_rows, JF_COUNT(speed_rows)};
 
 static const jf_param_group *const groups[] = {
-    &jf_engine_rows, &jf_input_rows,  &jf_geometry_rows, &jf_defect_rows,
-    &jf_spot_rows,   &jf_index_rows,  &jf_predict_rows,  &jf_integrate_rows,
-    &jf_metric_rows, &jf_shadow_rows, &jf_jungfrau_rows, &jf_photon_rows,
-    &jf_strip_rows,  &jf_hit_rows,    &recording_rows,   &jf_speed_rows};
+    &jf_engine_rows,   &jf_input_rows,   &jf_geometry_rows,  &jf_defect_rows, &jf_spot_rows,
+    &jf_index_rows,    &jf_predict_rows, &jf_integrate_rows, &jf_metric_rows, &jf_shadow_rows,
+    &jf_jungfrau_rows, &jf_photon_rows,  &jf_strip_rows,     &jf_hit_rows,    &jf_bragg_rows,
+    &jf_run_rows,      &jf_grid_rows,    &jf_serial_rows,    &jf_watch_rows,  &jf_preview_rows,
+    &recording_rows,   &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};
 
@@ -115,7 +116,7 @@ bool jf_command_follows_frames(const jf_param *param)
 {
     static const jf_command late[] = {JF_APPLY_DEFECTS,  JF_SAVE_DEFECTS, JF_FIND_SHADOW,
                                       JF_APPLY_SHADOW,   JF_SAVE_MODEL,   JF_FLUSH_RESULTS,
-                                      JF_SAVE_PEDESTALS, JF_FLUSH_HITS};
+                                      JF_SAVE_PEDESTALS, JF_FLUSH_HITS,   JF_STOP_RUN};
     for (size_t i = 0; param->role == JF_COMMAND && i < JF_COUNT(late); i++)
         if (param->offset == late[i])
             return true;

@@ -4,6 +4,7 @@
 #define JF_ANALYSER_TABLE_H
 
 #include "analyser/analyser.h"
+#include "analyser/answer_values.h"
 #include "analyser/hit_stream.h"
 #include "analyser/jungfrau.h"
 #include "analyser/suggestion.h"
@@ -35,6 +36,8 @@ typedef struct jf_settings {
 
     char gain_file[JF_TEXT_SIZE], pedestal_file[JF_TEXT_SIZE], saved_pedestal_file[JF_TEXT_SIZE];
     char strip_file[JF_TEXT_SIZE], strip_table_file[JF_TEXT_SIZE];
+
+    jf_answer_settings answers;
 } jf_settings;
 
 /* Behind the JF_STATE rows. Counters are doubles, which do not wrap. */
@@ -56,6 +59,7 @@ typedef struct jf_state {
     double stage_milliseconds[JF_STAGES];
     jf_jungfrau_state jungfrau;
     jf_hit_state hits;
+    jf_answer_state answers;
 } jf_state;
 
 typedef enum jf_command {
@@ -75,7 +79,10 @@ typedef enum jf_command {
     JF_STOP_PEDESTALS,
     JF_SAVE_PEDESTALS,
     JF_RESET_SPECTRUM,
-    JF_FLUSH_HITS
+    JF_FLUSH_HITS,
+    JF_ARM_RUN,
+    JF_STOP_RUN,
+    JF_AWAIT_RUN
 } jf_command;
 
 /* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
@@ -89,14 +96,21 @@ typedef enum jf_list {
     JF_PHOTON_LIST,
     JF_CLUSTER_LIST,
     JF_OCCUPANCY_LIST,
-    JF_SPECTRUM_LIST
+    JF_SPECTRUM_LIST,
+    JF_MAP_LIST, /* from here to the preview, they belong to no displayed frame */
+    JF_CRYSTAL_LIST,
+    JF_RATE_LIST,
+    JF_HISTOGRAM_LIST,
+    JF_WATCH_LIST,
+    JF_PREVIEW_LIST
 } jf_list;
 enum { JF_MOST_COLUMNS = 32 };
 
 extern const jf_choice jf_centrings[];
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
     jf_defect_rows, jf_spot_rows, jf_index_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
-    jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_hit_rows;
+    jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_hit_rows, jf_bragg_rows,
+    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_watch_rows, jf_preview_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
     {                                                                                              \

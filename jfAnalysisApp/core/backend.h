@@ -8,6 +8,7 @@
 #include "core/predict.h"
 #include "core/profile.h"
 #include "core/raw_stage.h"
+#include "core/reduction.h"
 #include "core/stages.h"
 #include "core/tiles.h"
 #include "core/verdicts.h"
@@ -42,6 +43,7 @@ typedef struct jf_job {
     jf_spot_plan spots;
     jf_prediction prediction;
     jf_integrate_plan integration;
+    jf_reduction reduction;
 } jf_job;
 
 typedef struct jf_counts {
@@ -62,6 +64,7 @@ typedef struct jf_outcome {
     const jf_intensity *intensities;
     uint32_t integrated;
     jf_pixel_figures figures;
+    const jf_block *blocks; /* if the job has a reduction */
     jf_raw_outcome raw;
     jf_transfer transfer;
     bool timed;
@@ -146,7 +149,8 @@ JF_END_C
 /* Whether a job reads pixels through JF_VIEW_SPOTS. */
 static inline bool jf_job_sees_spot_view(const jf_job *job)
 {
-    return job->finds_spots || job->profiles || job->integrates || job->raw.finds_photons;
+    return job->finds_spots || job->profiles || job->integrates || job->raw.finds_photons ||
+           job->reduction.binning > 0;
 }
 
 static inline bool jf_job_needs_pixels(const jf_job *job)

@@ -156,6 +156,7 @@ typedef struct jf_config {
     bool time_every_frame; /* for benchmarks: GPU stages then run one after the other */
     bool hurried;          /* the frame was queued, and must not wait for a rotation's indexing */
     bool begins_scan;
+    int32_t preview_side; /* the most blocks a side to reduce this frame to; 0 for no preview */
 } jf_config;
 
 static inline bool jf_takes_images(const jf_config *config)

@@ -42,6 +42,7 @@ typedef struct jf_param {
     const char *unit;        /* may be NULL */
     int precision;           /* decimals to display */
     const jf_choice *choices;
+    size_t length; /* the most elements of a list; 0 for the usual */
 } jf_param;
 
 typedef struct jf_param_group {

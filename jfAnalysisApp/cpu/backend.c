@@ -14,10 +14,10 @@ bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error)
 static void destroy(jf_backend *backend)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
-    const jf_buffer buffers[] = {cpu->decoded,    cpu->converted, cpu->strong, cpu->marked,
-                                 cpu->wanted,     cpu->runs,      cpu->spots,  cpu->reflections,
-                                 cpu->ranked,     cpu->sorting,   cpu->grid,   cpu->verdicts,
-                                 cpu->intensities};
+    const jf_buffer buffers[] = {cpu->decoded,     cpu->converted, cpu->strong, cpu->marked,
+                                 cpu->wanted,      cpu->runs,      cpu->spots,  cpu->reflections,
+                                 cpu->ranked,      cpu->sorting,   cpu->grid,   cpu->verdicts,
+                                 cpu->intensities, cpu->blocks};
     for (size_t i = 0; i < JF_COUNT(buffers); i++)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
@@ -93,6 +93,15 @@ static bool profile(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_erro
            lap(outcome, JF_STAGE_PROFILE, &clock);
 }
 
+static bool reduce(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
+{
+    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    if (!jf_cpu_reduce(cpu, &image, job->reduction, error))
+        return false;
+    outcome->blocks = cpu->blocks.data;
+    return true;
+}
+
 static bool learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
     const jf_image image = image_of(cpu, job, JF_VIEW_LEARNING);
@@ -116,6 +125,7 @@ static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, 
     const bool ok = (!job->finds_spots || find_spots(cpu, job, outcome, error)) &&
                     (!job->predicts || use_lattices(cpu, job, outcome, error)) &&
                     (!job->profiles || profile(cpu, job, outcome, error)) &&
+                    (!job->reduction.binning || reduce(cpu, job, outcome, error)) &&
                     (!job->learns || learn(cpu, job, outcome, error));
     return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }

@@ -13,7 +13,7 @@ typedef struct jf_cpu {
     jf_buffer scratch[JF_MAX_THREADS]; /* one for each worker, shared by all stages */
     jf_buffer decoded, converted;
     jf_buffer strong, marked, wanted; /* bitmaps */
-    jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities;
+    jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities, blocks;
     const void *pixels; /* of the latest frame, as a jf_image reads them */
     jf_moments samples[JF_SAMPLES];
     float profile[JF_MAX_PROFILE_BINS];
@@ -76,6 +76,9 @@ bool jf_cpu_integrate(jf_cpu *cpu, const jf_job *job, const jf_image *image, jf_
 /* profile.c */
 bool jf_cpu_profile(jf_cpu *cpu, const jf_image *image, double gain, jf_pixel_figures *figures,
                     jf_error *error);
+
+/* reduction.c fills cpu->blocks. */
+bool jf_cpu_reduce(jf_cpu *cpu, const jf_image *image, jf_reduction plan, jf_error *error);
 
 /* defects.c */
 bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error);

@@ -63,6 +63,9 @@ typedef struct jf_frame {
     bool skip;      /* only keep its place in the output */
     bool no_pixels; /* only predict */
     void *owner;    /* the caller's, handed back with the result */
+    bool has_place, has_split;
+    double place; /* the value of RunPlaceAttribute */
+    double split; /* the value of SerialSplitAttribute */
 } jf_frame;
 
 enum { JF_SPOT_SATURATED = 1, JF_SPOT_ON_ICE = 2, JF_SPOT_MATCHED = 4 };
@@ -209,6 +212,8 @@ bool jf_analyser_submit(jf_analyser *analyser, const jf_frame *frame);
 bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame);
 /* Returns when every frame taken so far is out and displayed. */
 void jf_analyser_drain(jf_analyser *analyser);
+/* Returns when no run is active, and the last one's answer is displayed. Not for a jf_host call. */
+void jf_analyser_wait_for_run(jf_analyser *analyser);
 
 /* Merged hits belong to no one frame, so they have a call of their own, made as jf_host's are. The
  * list lives until it returns. Set it before the first frame. A drain waits for the lists of closed
@@ -220,6 +225,8 @@ const jf_frame *jf_result_frame(const jf_result *result);
 jf_frame_status jf_result_status(const jf_result *result);
 /* Why the frame was not analysed, or a warning about its analysis; empty if all is well. */
 const char *jf_result_message(const jf_result *result);
+/* Whether the veto holds the frame back, as a blank that is not to be stored. */
+bool jf_result_vetoed(const jf_result *result);
 /* A scalar result, such as "NumSpots"; NaN for an unknown name. */
 double jf_result_value(const jf_result *result, const char *name);
 const jf_spot *jf_result_spots(const jf_result *result, size_t *count);

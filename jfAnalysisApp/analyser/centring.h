@@ -1,0 +1,22 @@
+/* From the blobs of one scan, or of two at different angles, to ranked crystals. */
+#ifndef JF_ANALYSER_CENTRING_H
+#define JF_ANALYSER_CENTRING_H
+
+#include "analyser/answer_values.h"
+#include "analyser/blobs.h"
+
+typedef struct jf_grid_crystal {
+    double score, peak, total, cells;
+    jf_extent in_cells[JF_AXES], in_units[JF_AXES];
+} jf_grid_crystal;
+
+typedef struct jf_scan_blobs {
+    jf_blob blobs[JF_MAX_CRYSTALS];
+    int count;
+} jf_scan_blobs;
+
+/* Returns their number; the best comes first. */
+int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs scans[2],
+                       jf_grid_crystal crystals[JF_MAX_CRYSTALS]);
+
+#endif

@@ -1,0 +1,100 @@
+#include "analyser/fixed_spots.h"
+
+#include <stdlib.h>
+
+enum { MOST_PIXELS = 16, LEAST_FRAMES = 12, MOST_FRAMES_UNSEEN = 2 };
+static const double reach = 1, steady_ratio = 1.5;
+
+static bool may_be_fixed(const jf_bragg_settings *rule, const jf_spot *spot)
+{
+    return spot->pixels <= MOST_PIXELS && jf_is_bragg_spot(rule, spot);
+}
+
+static int by_y(const void *first, const void *second)
+{
+    const jf_suspect *a = first, *b = second;
+    return (a->y > b->y) - (a->y < b->y);
+}
+
+static void list_suspects(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
+                          const jf_result *result)
+{
+    for (int32_t i = 0; i < result->scalars.spots && fixed->suspect_count < JF_MOST_FIXED_SPOTS;
+         i++) {
+        const jf_spot *spot = &result->spots[i];
+        if (may_be_fixed(rule, spot))
+            fixed->suspects[fixed->suspect_count++] =
+                (jf_suspect){spot->x, spot->y, (double)spot->intensity, 0};
+    }
+    qsort(fixed->suspects, (size_t)fixed->suspect_count, sizeof(jf_suspect), by_y);
+}
+
+static int32_t first_from(const jf_fixed_spots *fixed, double y)
+{
+    int32_t low = 0, high = fixed->suspect_count;
+    while (low < high) {
+        const int32_t middle = (low + high) / 2;
+        if (fixed->suspects[middle].y < y)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void recognise(jf_fixed_spots *fixed, const jf_spot *spot)
+{
+    for (int32_t i = first_from(fixed, spot->y - reach);
+         i < fixed->suspect_count && fixed->suspects[i].y <= spot->y + reach; i++) {
+        jf_suspect *suspect = &fixed->suspects[i];
+        const double ratio = (double)spot->intensity / suspect->intensity;
+        if (fabs(suspect->x - spot->x) <= reach && ratio < steady_ratio && ratio > 1 / steady_ratio)
+            suspect->last_seen = fixed->frames;
+    }
+}
+
+/* Drops the suspects last seen before a frame, and returns their number. */
+static int32_t release(jf_fixed_spots *fixed, int32_t frame)
+{
+    const int32_t before = fixed->suspect_count;
+    fixed->suspect_count = 0;
+    for (int32_t i = 0; i < before; i++)
+        if (fixed->suspects[i].last_seen >= frame)
+            fixed->suspects[fixed->suspect_count++] = fixed->suspects[i];
+    return before - fixed->suspect_count;
+}
+
+static void follow_suspects(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
+                            const jf_result *result)
+{
+    for (int32_t i = 0; i < result->scalars.spots; i++)
+        if (may_be_fixed(rule, &result->spots[i]))
+            recognise(fixed, &result->spots[i]);
+    release(fixed, fixed->frames - MOST_FRAMES_UNSEEN);
+    if (result->scalars.mask_version == fixed->mask_version ||
+        fixed->mask_changes == JF_MOST_MASK_CHANGES)
+        return;
+    release(fixed, fixed->frames - 1);
+    fixed->masked[fixed->mask_changes].frame = fixed->frames;
+    fixed->masked[fixed->mask_changes].spots = release(fixed, fixed->frames);
+    fixed->mask_changes += fixed->masked[fixed->mask_changes].spots > 0;
+}
+
+int32_t jf_fixed_spots_add(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
+                           const jf_result *result)
+{
+    if (fixed->frames == 0)
+        list_suspects(fixed, rule, result);
+    else if (fixed->suspect_count > 0)
+        follow_suspects(fixed, rule, result);
+    fixed->mask_version = result->scalars.mask_version;
+    return fixed->frames++;
+}
+
+int32_t jf_fixed_spots_on(const jf_fixed_spots *fixed, int32_t frame)
+{
+    int32_t count = fixed->frames >= LEAST_FRAMES ? fixed->suspect_count : 0;
+    for (int32_t i = 0; i < fixed->mask_changes; i++)
+        count += frame < fixed->masked[i].frame ? fixed->masked[i].spots : 0;
+    return count;
+}

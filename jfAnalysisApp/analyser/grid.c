@@ -1,0 +1,198 @@
+#include "analyser/grid.h"
+
+#include <stdio.h>
+
+/* Nearer to 0 or 180 degrees, half a cell in the second scan is three in depth. */
+static const double least_angle = 10;
+
+typedef struct grid_cell {
+    jf_fate fate;
+    int32_t spots;
+    int32_t frame; /* as jf_fixed_spots numbers them */
+} grid_cell;
+
+struct jf_grid {
+    jf_grid_settings settings;
+    jf_bragg_settings rule;
+    grid_cell cells[2][JF_MAX_CELLS];
+    jf_fixed_spots fixed;
+    int32_t judged;
+    bool lacks_geometry, is_answered;
+    jf_scan_blobs scans[2];
+    jf_grid_crystal crystals[JF_MAX_CRYSTALS];
+    int crystal_count;
+    int32_t scores[JF_MAX_CELLS];
+    jf_blob_finder finder;
+};
+
+static bool check(const jf_grid_settings *settings, jf_error *error)
+{
+    const int32_t *size = settings->size, rows = JF_MAX(size[JF_Y], size[JF_Z]);
+    if ((int64_t)size[JF_X] * rows > JF_MAX_CELLS)
+        return jf_fail(error, "a scan of %d x %d cells is past the limit of %d", size[JF_X], rows,
+                       JF_MAX_CELLS);
+    if (size[JF_Z] > 0 && fabs(remainder(settings->angle, 180)) < least_angle)
+        return jf_fail(error,
+                       "scans %g degrees apart give no depth: GridAngle must be at least %g "
+                       "degrees from 0 and from 180",
+                       settings->angle, least_angle);
+    return true;
+}
+
+jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_settings *rule,
+                        jf_error *error)
+{
+    jf_grid *grid = check(settings, error) ? jf_allocate(1, sizeof *grid, error) : NULL;
+    if (grid) {
+        grid->settings = *settings;
+        grid->rule = *rule;
+    }
+    return grid;
+}
+
+int32_t jf_grid_cells(const jf_grid_settings *settings, int scan)
+{
+    return settings->size[JF_X] * settings->size[JF_Y + scan];
+}
+
+static grid_cell *cell_at(jf_grid *grid, int32_t place)
+{
+    const jf_grid_settings *settings = &grid->settings;
+    const int scan = place >= jf_grid_cells(settings, 0);
+    const int32_t columns = settings->size[JF_X];
+    const int32_t length = settings->by_columns ? settings->size[JF_Y + scan] : columns;
+    const int32_t in_scan = place - scan * jf_grid_cells(settings, 0), line = in_scan / length;
+    const int32_t step = in_scan % length;
+    const int32_t along = settings->snake && line % 2 ? length - 1 - step : step;
+    return &grid->cells[scan]
+                       [settings->by_columns ? along * columns + line : line * columns + along];
+}
+
+void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *result)
+{
+    grid_cell *cell = cell_at(grid, place);
+    const int32_t spots = result->scalars.bragg_spots;
+    cell->fate = fate;
+    if (!jf_is_judged(fate))
+        return;
+    /* Many spots make a blank only if they had to be indexed, and were not. */
+    cell->spots = fate == JF_FATE_BLANK && spots >= grid->rule.min_spots ? 0 : spots;
+    cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
+    grid->judged++;
+    grid->lacks_geometry |= !result->has_geometry;
+}
+
+/* -1, -2 and -3 for a cell that is missing, dropped or refused. */
+static int32_t score_of(const jf_grid *grid, int scan, int32_t place)
+{
+    const grid_cell *cell = &grid->cells[scan][place];
+    if (!jf_is_judged(cell->fate))
+        return -1 - (int32_t)cell->fate;
+    const int32_t spots = cell->spots - jf_fixed_spots_on(&grid->fixed, cell->frame);
+    return JF_MAX(spots, 0);
+}
+
+void jf_grid_answer(jf_grid *grid)
+{
+    const jf_grid_settings *settings = &grid->settings;
+    for (int scan = 0; scan < 2; scan++) {
+        const jf_blob_request request = {
+            grid->scores,         settings->size[JF_X], settings->size[JF_Y + scan],
+            grid->rule.min_spots, settings->threshold,  settings->ranks_by_total};
+        for (int32_t place = 0; place < jf_grid_cells(settings, scan); place++)
+            grid->scores[place] = score_of(grid, scan, place);
+        grid->scans[scan].count = jf_find_blobs(&grid->finder, &request, grid->scans[scan].blobs);
+    }
+    grid->crystal_count = jf_centre_crystals(settings, grid->scans, grid->crystals);
+    grid->is_answered = true;
+}
+
+static void explain_absence(const jf_grid *grid, char *text)
+{
+    const int32_t hot = jf_fixed_spots_on(&grid->fixed, grid->fixed.frames);
+    if (grid->judged == 0)
+        snprintf(text, JF_TEXT_SIZE, "No crystal: no frame was analysed");
+    else if (grid->scans[0].count + grid->scans[1].count > 0)
+        snprintf(text, JF_TEXT_SIZE,
+                 "No crystal: the first scan shows %d and the second %d, but none is at the same X "
+                 "in both",
+                 grid->scans[0].count, grid->scans[1].count);
+    else if (hot > 0)
+        snprintf(text, JF_TEXT_SIZE,
+                 "No crystal: no cell has %d Bragg spots, besides %d that are on every frame",
+                 grid->rule.min_spots, hot);
+    else
+        snprintf(text, JF_TEXT_SIZE, "No crystal: no cell has %d Bragg spots",
+                 grid->rule.min_spots);
+}
+
+static void report_best(const jf_grid *grid, jf_grid_state *state)
+{
+    const jf_grid_crystal *best = &grid->crystals[0];
+    char depth[32] = "";
+    for (int axis = 0; axis < JF_AXES; axis++)
+        state->best[axis] = best->in_units[axis].centre;
+    state->best_score = best->score;
+    if (grid->settings.size[JF_Z] > 0)
+        snprintf(depth, sizeof depth, ", Z %.6g", state->best[JF_Z]);
+    snprintf(state->message, JF_TEXT_SIZE,
+             "%d crystal%s; the best scores %.0f at X %.6g, Y %.6g%s%s", grid->crystal_count,
+             grid->crystal_count == 1 ? "" : "s", best->score, state->best[JF_X], state->best[JF_Y],
+             depth, grid->lacks_geometry ? ". With no geometry, ice passes for a crystal" : "");
+}
+
+static int32_t highest_score(const jf_grid *grid)
+{
+    int32_t highest = 1;
+    for (int scan = 0; scan < 2; scan++)
+        for (int32_t place = 0; place < jf_grid_cells(&grid->settings, scan); place++) {
+            const int32_t score = score_of(grid, scan, place);
+            highest = JF_MAX(highest, score);
+        }
+    return highest;
+}
+
+void jf_grid_read_state(const jf_grid *grid, jf_grid_state *state)
+{
+    *state = (jf_grid_state){.best = {NAN, NAN, NAN}, .highest = 1};
+    if (!grid)
+        return;
+    for (int axis = 0; axis < JF_AXES; axis++)
+        state->size[axis] = grid->settings.size[axis];
+    state->highest = highest_score(grid);
+    if (!grid->is_answered)
+        return;
+    state->crystals = grid->crystal_count;
+    state->status = grid->crystal_count > 0 ? JF_GRID_FOUND : JF_GRID_NO_CRYSTAL;
+    if (grid->crystal_count > 0)
+        report_best(grid, state);
+    else
+        explain_absence(grid, state->message);
+}
+
+size_t jf_grid_read_map(const jf_grid *grid, int scan, double *values, size_t capacity)
+{
+    const size_t count = JF_MIN((size_t)jf_grid_cells(&grid->settings, scan), capacity);
+    for (size_t i = 0; i < count; i++)
+        values[i] = score_of(grid, scan, (int32_t)i);
+    return count;
+}
+
+size_t jf_grid_read_crystals(const jf_grid *grid, size_t column, double *values, size_t capacity)
+{
+    const size_t count = JF_MIN((size_t)grid->crystal_count, capacity);
+    for (size_t i = 0; i < count; i++) {
+        const jf_grid_crystal *own = &grid->crystals[i];
+        double row[JF_CRYSTAL_COLUMNS] = {own->score, own->peak, own->total, own->cells};
+        for (int axis = 0; axis < JF_AXES; axis++) {
+            row[JF_CRYSTAL_CELL_CENTRE + axis] = own->in_cells[axis].centre;
+            row[JF_CRYSTAL_CELL_FROM + axis] = own->in_cells[axis].from;
+            row[JF_CRYSTAL_CELL_TO + axis] = own->in_cells[axis].to;
+            row[JF_CRYSTAL_CENTRE + axis] = own->in_units[axis].centre;
+            row[JF_CRYSTAL_FROM + axis] = own->in_units[axis].from;
+            row[JF_CRYSTAL_TO + axis] = own->in_units[axis].to;
+        }
+        values[i] = row[column];
+    }
+    return count;
+}

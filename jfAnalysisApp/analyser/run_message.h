@@ -1,0 +1,10 @@
+/* A run in a sentence. */
+#ifndef JF_ANALYSER_RUN_MESSAGE_H
+#define JF_ANALYSER_RUN_MESSAGE_H
+
+#include "analyser/answer_values.h"
+
+/* Writes the state's message from the rest of it. */
+void jf_describe_run(jf_run_state *state, const jf_run_settings *settings);
+
+#endif

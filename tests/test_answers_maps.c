@@ -1,0 +1,147 @@
+/* A run's own logic, on made-up scores: shapes of heat map, and very large and long runs. */
+#include <testMain.h>
+
+#include "analyser/grid.h"
+#include "analyser/run.h"
+#include "support/rig.h"
+
+typedef struct hill {
+    double x, row[2], height, width;
+} hill;
+
+static jf_answer_settings grid_of(int32_t columns, int32_t rows, int32_t second_rows)
+{
+    jf_settings settings = {0};
+    jf_param_defaults(&jf_analyser_table, &settings);
+    settings.answers.run.mode = JF_RUN_GRID;
+    settings.answers.grid.size[JF_X] = columns;
+    settings.answers.grid.size[JF_Y] = rows;
+    settings.answers.grid.size[JF_Z] = second_rows;
+    return settings.answers;
+}
+
+static jf_run *arm(const jf_answer_settings *settings)
+{
+    jf_error error;
+    jf_run *run = jf_run_create(settings, 0, 0, &error);
+    require(run, &error);
+    return run;
+}
+
+static void count(jf_run *run, int32_t id, int32_t spots)
+{
+    const jf_result result = {
+        .frame = {.id = id},
+        .window = {.width = 1, .height = 1},
+        .scalars = {.bragg_spots = spots,
+                    .frame_class = spots >= 10 ? JF_CLASS_HIT : JF_CLASS_BLANK}};
+    jf_run_count(run, jf_run_place(run, &result.frame), &result, 0);
+}
+
+/* Each cell's score is a Poisson count. */
+static jf_run *scan(const jf_answer_settings *settings, const hill *hills, size_t hill_count)
+{
+    const int32_t *size = settings->grid.size, cells = size[JF_X] * (size[JF_Y] + size[JF_Z]);
+    jf_random random = round_random(0);
+    jf_run *run = arm(settings);
+    for (int32_t id = 0; id < cells; id++) {
+        const int32_t line = id / size[JF_X], second = line >= size[JF_Y];
+        const double x = id % size[JF_X] + 0.5, row = line - second * size[JF_Y] + 0.5;
+        double mean = 0.5;
+        for (const hill *own = hills; own < hills + hill_count; own++)
+            mean += own->height *
+                    exp(-pow(hypot(x - own->x, row - own->row[second]) / own->width, 2) / 2);
+        const int32_t spots = (int32_t)jf_poisson(&random, mean);
+        const double began = jf_now();
+        count(run, id, spots);
+        if (id == cells - 1 && cells >= 10000)
+            testDiag("the answer for %d cells took %.2f ms", cells, 1e3 * (jf_now() - began));
+    }
+    return run;
+}
+
+/* Whether just these were found, in this order. The run is destroyed. */
+static bool finds(jf_run *run, const hill *hills, size_t wanted, int axes)
+{
+    bool right = true;
+    for (int axis = 0; axis < axes; axis++) {
+        double centres[JF_MAX_CRYSTALS];
+        const size_t found = jf_run_read_list(
+            run, JF_CRYSTAL_LIST, JF_CRYSTAL_CELL_CENTRE + (size_t)axis, centres, JF_MAX_CRYSTALS);
+        right = right && found == wanted;
+        for (size_t i = 0; right && i < wanted; i++)
+            right = fabs(centres[i] - (axis ? hills[i].row[axis - 1] : hills[i].x)) < 0.5;
+    }
+    jf_run_destroy(run);
+    return right;
+}
+
+static void test_shapes(void)
+{
+    jf_answer_settings flat = grid_of(30, 20, 0);
+    const hill neighbours[] = {{10.2, {9.5}, 2000, 1.5}, {18.4, {10.1}, 60, 1.5}};
+    const hill sizes[] = {{22.5, {10.5}, 200, 2.5}, {6.5, {6.5}, 500, 0.8}};
+    const hill by_peak[] = {sizes[1], sizes[0]};
+    testOk(finds(scan(&flat, neighbours, 2), neighbours, 2, 2),
+           "a crystal is found beside one 33 times as strong");
+    testOk(finds(scan(&flat, sizes, 2), by_peak, 2, 2),
+           "by Peak, a small good crystal comes first");
+    flat.grid.ranks_by_total = true;
+    testOk(finds(scan(&flat, sizes, 2), sizes, 2, 2), "by Total, a large poor one does");
+    const jf_answer_settings line = grid_of(40, 1, 0);
+    const hill on_line = {17.3, {0.5}, 300, 2};
+    testOk(finds(scan(&line, &on_line, 1), &on_line, 1, 2), "a line scan has a centre");
+}
+
+static void test_two_views(void)
+{
+    const jf_answer_settings settings = grid_of(20, 20, 16);
+    const hill stacked[] = {{9.5, {4.2, 11.6}, 900, 1.2}, {9.7, {14.4, 3.5}, 200, 1.2}};
+    const hill hidden[] = {{9.5, {4.2, 8.5}, 900, 1.2}, {9.5, {14.4, 8.5}, 200, 1.2}};
+    const hill apart[] = {{4.5, {4.5, -99}, 900, 1}, {15.5, {-99, 8.5}, 900, 1}};
+    testOk(finds(scan(&settings, stacked, 2), stacked, 2, 3),
+           "two crystals at one X give no ghosts");
+    testOk(finds(scan(&settings, hidden, 2), hidden, 2, 3), "one may hide the other in one scan");
+    testOk(finds(scan(&settings, apart, 2), apart, 0, 3), "what only one scan shows is no crystal");
+}
+
+static void test_large_grids(void)
+{
+    const jf_answer_settings usual = grid_of(100, 100, 0), largest = grid_of(255, 257, 257);
+    const hill wide = {50.3, {49.6}, 1000, 30}, wider = {127.2, {128.9, 128.1}, 1000, 70};
+    testOk(finds(scan(&usual, &wide, 1), &wide, 1, 2),
+           "noise does not split a crystal of 10,000 cells");
+    testOk(finds(scan(&largest, &wider, 1), &wider, 1, 3), "nor one that fills the largest grid");
+}
+
+static void test_long_run(void)
+{
+    enum { FRAMES = 3 * JF_LEDGER_PLACES / 2, FIRST_ID = INT32_MAX - 1000 };
+    jf_answer_settings settings = grid_of(1, 1, 0);
+    settings.run.mode = JF_RUN_SERIAL;
+    jf_run *run = arm(&settings);
+    for (uint32_t i = 0; i < FRAMES; i++)
+        count(run, (int32_t)(FIRST_ID + i), i % 4 ? 0 : 50);
+    count(run, FIRST_ID, 50);
+    count(run, (int32_t)((uint32_t)FIRST_ID + FRAMES - 4), 50);
+    jf_answer_state state;
+    static double rates[JF_LIST_LENGTH];
+    jf_run_read_state(run, &state);
+    const size_t points = jf_run_read_list(run, JF_RATE_LIST, 1, rates, JF_LIST_LENGTH);
+    testOk(4 * state.run.hits == FRAMES && state.run.missing == 0 && state.run.repeated == 1 &&
+               state.run.stray == 1,
+           "ids wrap, and a frame is counted once however late it comes again");
+    testOk(points > 1000 && points <= 2048 && rates[0] == 25 && rates[points - 2] == 25,
+           "%d frames make %zu points of the trend", FRAMES, points);
+    jf_run_destroy(run);
+}
+
+MAIN(test_answers_maps)
+{
+    testPlan(11);
+    test_shapes();
+    test_two_views();
+    test_large_grids();
+    test_long_run();
+    return testDone();
+}
