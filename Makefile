@@ -2,20 +2,29 @@
 # what is missing into .deps; see docs/install.md.
 TOP = .
 
-ifneq ($(filter setup test demo,$(MAKECMDGOALS)),)
+ifneq ($(filter setup test demo dist,$(MAKECMDGOALS)),)
 
-.PHONY: setup built test demo
+# The demo does not wait for the tests to be built.
+PARTS = $(if $(filter test,$(MAKECMDGOALS)),all,jfAnalysisApp iocBoot)
+RELEASE_NAME = jfAnalysis-$(shell sed -n 's/.*define JF_VERSION "\(.*\)"/\1/p' jfAnalysisApp/include/jfAnalysis.h)
+
+.PHONY: setup built test demo dist
 setup:
 	@configure/setup.sh
 built: setup
 	@echo "Building (a few minutes the first time)"
-	@$(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) all >.build.log 2>&1 \
+	@$(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) $(PARTS) >.build.log 2>&1 \
 	    || { tail -n 40 .build.log; echo "The build failed; the whole log is in .build.log"; exit 1; }
 	@grep '^jfAnalysis:' .build.log | sort -u
 test: built
+	@configure/python.sh || echo "jfAnalysis: .venv could not be made, so the Python tests are skipped."
 	@tests/run
 demo: built
 	@iocBoot/demo.sh $(if $(FILE),"$(FILE)")
+dist:
+	@git archive --prefix=$(RELEASE_NAME)/ --output=$(RELEASE_NAME).tar.gz HEAD
+	@git diff --quiet HEAD || echo "Changes that are not committed were left out."
+	@echo "$(RELEASE_NAME).tar.gz"
 
 else
 
@@ -37,9 +46,12 @@ endif
 
 include $(TOP)/configure/RULES_TOP
 
-# Rewrites db/ and docs/pvs.md from the parameter tables.
+# Rewrites the tracked files that come from the parameter tables.
+PROGRAMS = $(INSTALL_LOCATION_BIN)/$(EPICS_HOST_ARCH)
 .PHONY: records
 records: jfAnalysisApp
-	$(INSTALL_LOCATION_BIN)/$(EPICS_HOST_ARCH)/jfrecords .
+	$(PROGRAMS)/jfrecords .
+	$(PROGRAMS)/jfclients attributes >db/NDJFAnalysisAttributes.xml
+	$(PROGRAMS)/jfclients ophyd >python/jfanalysis/records.py
 
 endif

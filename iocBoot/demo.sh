@@ -89,6 +89,9 @@ EOT
 }
 
 mkdir -p "$out"
+# The demo starts from the defaults, whatever autosave has kept.
+export JF_SAVE_DIR=$out
+rm -f "$out"/settings.sav*
 if [ -z "$frames" ]; then
     echo "Simulating a rotation series"
     "$bin/jfanalyse" simulate Frames=120 --out "$out/simulated" >/dev/null

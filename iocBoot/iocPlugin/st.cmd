@@ -1,3 +1,3 @@
 #!../../bin/linux-x86_64/jfPluginIoc
 < ports.cmd
-iocInit
+< ../start.cmd

@@ -1,3 +1,3 @@
 #!../../bin/linux-x86_64/jfStandaloneIoc
 < ports.cmd
-iocInit
+< ../start.cmd

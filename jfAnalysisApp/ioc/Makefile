@@ -10,6 +10,10 @@ DBD += jfStandaloneIoc.dbd
 jfStandaloneIoc_DBD += base.dbd jfStandaloneSupport.dbd
 jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c
 jfStandaloneIoc_SRCS += jfStandaloneIoc_registerRecordDeviceDriver.cpp
+ifdef AUTOSAVE
+  jfStandaloneIoc_DBD += asSupport.dbd
+  jfStandaloneIoc_LIBS += autosave
+endif
 jfStandaloneIoc_LIBS += $(EPICS_BASE_IOC_LIBS)
 jfStandaloneIoc_registerRecordDeviceDriver_CXXFLAGS += -w
 

@@ -1,0 +1,54 @@
+import pytest
+
+from iocs import BIN, SECONDS, TOP, running
+
+
+def example_ioc(program, folder, prefix, scratch):
+    if not (BIN / program).exists():
+        pytest.skip("the plugin is not built: ADCORE is not set")
+    with running(BIN / program, TOP / "iocBoot" / folder, "st.cmd", prefix, scratch):
+        yield prefix
+
+
+@pytest.fixture(scope="session")
+def plugin_ioc(tmp_path_factory):
+    yield from example_ioc("jfPluginIoc", "iocPlugin", "PLUGIN:", tmp_path_factory.mktemp("ioc"))
+
+
+@pytest.fixture(scope="session")
+def standalone_ioc(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("ioc")
+    yield from example_ioc("jfStandaloneIoc", "iocStandalone", "ALONE:", scratch)
+
+
+@pytest.fixture(scope="session", params=["plugin_ioc", "standalone_ioc"])
+def prefix(request):
+    """The prefix of each example IOC in turn."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def patient_signals():
+    from ophyd.signal import EpicsSignalBase
+
+    EpicsSignalBase.set_defaults(timeout=SECONDS, connection_timeout=SECONDS)
+
+
+@pytest.fixture(scope="session")
+def device(prefix):
+    from jfanalysis import JFAnalysis
+
+    device = JFAnalysis(f"{prefix}Ana1:", name="analysis")
+    device.wait_for_connection(timeout=SECONDS)
+    return device
+
+
+@pytest.fixture
+def analysis(device):
+    """The device, whose settings are put back after the test."""
+    signals = [getattr(device, name) for name in device.configuration_attrs]
+    before = [signal.get() for signal in signals]
+    yield device
+    for signal, value in zip(signals, before, strict=True):
+        if signal.get() != value:
+            signal.set(value).wait(SECONDS)

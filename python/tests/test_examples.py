@@ -1,0 +1,41 @@
+"""Every example runs as the documentation says."""
+
+import re
+import sys
+from xml.etree import ElementTree
+
+import h5py
+import pytest
+
+from iocs import TOP, run
+
+# For the settings that an example leaves behind.
+restoring = pytest.mark.usefixtures("analysis")
+
+
+def example(name, *arguments):
+    path = TOP / "examples" / name
+    return run(*([sys.executable] if path.suffix == ".py" else []), path, *arguments)
+
+
+@restoring
+def test_count_spots(prefix):
+    printed = example("count_spots.sh", prefix)
+    assert int(re.search(r"NumSpots_RBV +(\d+)", printed)[1]) > 10
+    assert re.search(r"SpotX_RBV 5( [1-9][\d.]*){5}\n", printed)
+
+
+def test_ophyd_async_finds_every_result_in_the_file(plugin_ioc, tmp_path):
+    printed = example("ophyd_async_count.py", tmp_path, plugin_ioc)
+    datasets = dict(re.findall(r"^(JF\w+) (\S+)$", printed, re.MULTILINE))
+    declared = ElementTree.parse(TOP / "db" / "NDJFAnalysisAttributes.xml").getroot()
+    types = {"INT": "int32", "DOUBLE": "float64"}
+    with h5py.File(tmp_path / "frames.h5") as file:
+        written = {name for name in file["entry/instrument/NDAttributes"] if name.startswith("JF")}
+        assert set(datasets) == written
+        assert {name: str(file[path].dtype) for name, path in datasets.items()} == {
+            each.get("name"): types[each.get("datatype")] for each in declared
+        }
+        ids = file[datasets["JFFrameId"]][:].tolist()
+        assert ids == [ids[0], ids[0] + 1, ids[0] + 2]
+        assert file[datasets["JFNumSpots"]][:].min() > 0

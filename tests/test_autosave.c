@@ -1,0 +1,309 @@
+/* Settings survive a restart of either example IOC, with the real autosave module. */
+#include <alarm.h>
+#include <epicsThread.h>
+#include <epicsUnitTest.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <testMain.h>
+#include <unistd.h>
+
+#include "host/served.h"
+#include "support/jfanalyse.h"
+#include "support/replay.h"
+
+enum { MOST_SETTINGS = 1000, MOST_SAVED_BYTES = 1 << 20, NAME_SIZE = 80, MARK = 2345 };
+
+typedef struct setting {
+    const jf_param *param;
+    char name[NAME_SIZE], readback[NAME_SIZE + 4];
+    jf_value written;
+} setting;
+
+static setting settings[MOST_SETTINGS];
+static size_t setting_count;
+static unsigned seed = 1;
+/* A path of over 256 characters, with spaces, quotes and a letter that is not ASCII. */
+static test_path long_folder;
+
+static bool have_autosave(ioc_kind kind)
+{
+    const test_path dbd = program_path(kind == PLUGIN_IOC ? "../../dbd/jfPluginIoc.dbd"
+                                                          : "../../dbd/jfStandaloneIoc.dbd");
+    char line[JF_TEXT_SIZE];
+    bool found = false;
+    FILE *file = fopen(dbd.text, "r");
+    while (file && !found && fgets(line, sizeof line, file))
+        found = strstr(line, "save_restoreRegister") != NULL;
+    if (file)
+        fclose(file);
+    if (!found)
+        testSkip(1, "this IOC has no autosave: AUTOSAVE is not set");
+    return found;
+}
+
+static void list_settings(const char *prefix, const jf_param_table *table)
+{
+    for (size_t g = 0; g < table->count; g++) {
+        const jf_param_group *group = table->groups[g];
+        for (size_t i = 0; i < group->count && group != &jf_progress_group; i++) {
+            if (group->rows[i].role != JF_SETTING || setting_count == MOST_SETTINGS)
+                continue;
+            setting *added = &settings[setting_count++];
+            added->param = &group->rows[i];
+            snprintf(added->name, sizeof added->name, "%s%s", prefix, added->param->name);
+            snprintf(added->readback, sizeof added->readback, "%s%s_RBV", prefix,
+                     added->param->name);
+        }
+    }
+}
+
+static void shuffle_settings(void)
+{
+    for (size_t i = setting_count; i > 1; i--) {
+        const size_t other = (size_t)rand_r(&seed) % i;
+        const setting last = settings[i - 1];
+        settings[i - 1] = settings[other];
+        settings[other] = last;
+    }
+    /* Unless Backend is CPU, Devices must name GPUs that the host has. */
+    for (size_t i = 1; i < setting_count; i++)
+        if (strcmp(settings[i].name, "Ana1:Backend") == 0) {
+            const setting backend = settings[i];
+            settings[i] = settings[0];
+            settings[0] = backend;
+        }
+}
+
+static test_path in_long_folder(const char *name)
+{
+    test_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", long_folder.text, name);
+    return path;
+}
+
+static void make_files(void)
+{
+    const test_path outer = scratch_path("%0150d", 1);
+    long_folder = scratch_path("%0150d/it's \"1 \xc3\x85\" %0120d", 1, 2);
+    if (mkdir(outer.text, 0700) != 0 || mkdir(long_folder.text, 0700) != 0 ||
+        jfanalyse("simulate", "Detector=500K", "Frames=3", "--out", long_folder.text).status != 0)
+        testAbort("cannot simulate into %s", long_folder.text);
+}
+
+/* A setting that reads a file accepts only its own kind; the others accept the first. */
+static bool write_text(setting *target)
+{
+    const bool is_dataset = strcmp(target->param->name, "ReplayDataset") == 0;
+    const test_path dataset = {"/entry/data/data"};
+    const test_path texts[] = {is_dataset ? dataset : in_long_folder(target->param->name),
+                               in_long_folder("frames.h5"),
+                               in_long_folder("model.expt"),
+                               {"0,1"},
+                               {"Detector=500K Frames=7"}};
+    for (size_t i = 0; i < JF_COUNT(texts); i++) {
+        strcpy(target->written.text, texts[i].text);
+        if (pv_put(target->name, target->written.text))
+            return true;
+    }
+    return false;
+}
+
+/* The first of a few values near the default that is accepted. */
+static bool write_number(setting *target)
+{
+    const jf_param *param = target->param;
+    const double usual = pv_get(target->readback);
+    const double step = param->kind == JF_REAL ? fmin(param->most - param->least, 1) / 7 : 1;
+    static const double steps[] = {1, -1, 2, -2};
+    for (size_t i = 0; i < JF_COUNT(steps); i++) {
+        jf_error unused;
+        target->written.number = usual + steps[i] * step;
+        if (jf_param_check(param, &target->written, &unused) &&
+            pv_put_number(target->name, target->written.number))
+            return true;
+    }
+    return false;
+}
+
+static bool change_every_setting(void)
+{
+    bool all = true;
+    for (setting *each = settings; each < settings + setting_count; each++) {
+        if (each->param->kind == JF_TEXT ? write_text(each) : write_number(each))
+            continue;
+        testDiag("%s accepts none of the test's values", each->name);
+        all = false;
+    }
+    return all;
+}
+
+/* Autosave writes 14 digits. */
+static bool holds(const char *name, const setting *expected)
+{
+    const double number = expected->written.number;
+    return expected->param->kind == JF_TEXT
+               ? strcmp(pv_text(name).text, expected->written.text) == 0
+               : fabs(pv_get(name) - number) <= 1e-13 * fabs(number);
+}
+
+static bool every_setting_is_back(void)
+{
+    bool all = true;
+    for (const setting *each = settings; each < settings + setting_count; each++) {
+        if (holds(each->name, each) && holds(each->readback, each) &&
+            pv_read(each->name).severity != INVALID_ALARM)
+            continue;
+        testDiag("%s is \"%s\"", each->readback, pv_text(each->readback).text);
+        all = false;
+    }
+    return all;
+}
+
+static char *read_saved(void)
+{
+    static char saved[MOST_SAVED_BYTES];
+    FILE *file = fopen(scratch_path("settings.sav").text, "r");
+    saved[file ? fread(saved, 1, sizeof saved - 1, file) : 0] = '\0';
+    if (file)
+        fclose(file);
+    return saved;
+}
+
+static bool is_saved(const char *line)
+{
+    const double deadline = jf_now() + 60;
+    for (const char *saved; !strstr(saved = read_saved(), line) || !strstr(saved, "<END>");) {
+        if (jf_now() > deadline)
+            return false;
+        epicsThreadSleep(0.05);
+    }
+    return true;
+}
+
+static void stop(void)
+{
+    if (!ioc_stop())
+        testAbort("the IOC does not end cleanly");
+}
+
+/* Nothing asks for a save. A last write, to one of the first settings that autosave reads, marks
+ * the file that holds all the others. */
+static void stop_when_saved(void)
+{
+    char line[NAME_SIZE];
+    snprintf(line, sizeof line, "Ana1:HoldMemory %d\n", MARK);
+    pv_set("Ana1:HoldMemory=%d", MARK);
+    if (!is_saved(line)) {
+        ioc_show_log();
+        testAbort("autosave does not write settings.sav");
+    }
+    for (setting *each = settings; each < settings + setting_count; each++)
+        if (strcmp(each->name, "Ana1:HoldMemory") == 0)
+            each->written.number = MARK;
+    stop();
+}
+
+/* Records are restored by processing them, in the order of their PHAS. */
+static void start_in_shuffled_order(ioc_kind kind)
+{
+    FILE *file = fopen(scratch_path("order.db").text, "w");
+    shuffle_settings();
+    for (size_t i = 0; file && i < setting_count; i++)
+        fprintf(file, "record(\"*\", \"JF:%s\") { field(PHAS, %d) }\n", settings[i].name,
+                (int)i - MOST_SETTINGS);
+    if (!file || fclose(file) != 0)
+        testAbort("cannot write order.db");
+    char commands[2 * JF_TEXT_SIZE];
+    snprintf(commands, sizeof commands, "dbLoadRecords(\"%s\")\n< ../start.cmd",
+             scratch_path("order.db").text);
+    ioc_start(kind, commands);
+}
+
+static void start(ioc_kind kind)
+{
+    ioc_start(kind, "< ../start.cmd");
+}
+
+static void start_afresh(ioc_kind kind)
+{
+    unlink(scratch_path("settings.sav").text);
+    unlink(scratch_path("settings.savB").text);
+    start(kind);
+}
+
+static void test_every_setting(ioc_kind kind)
+{
+    start_afresh(kind);
+    shuffle_settings();
+    testOk(change_every_setting(), "all %zu settings are changed, in any order", setting_count);
+    stop_when_saved();
+    start(kind);
+    testOk(every_setting_is_back(), "all are in use again after a restart");
+    for (int round = 0; round < 2; round++) {
+        stop();
+        start_in_shuffled_order(kind);
+        testOk(every_setting_is_back(), "and when they are restored in another order");
+    }
+    stop();
+}
+
+static void write_working_settings(const char *model)
+{
+    pv_put("cam1:ReplayFile", in_long_folder("frames.h5").text);
+    pv_put("Ana1:HeaderFile", in_long_folder("frames.h5").text);
+    pv_put("Ana1:ModelFile", in_long_folder("model.expt").text);
+    pv_put("Ana1:ModelFile", model);
+    pv_put("Ana1:AngleAttribute", "Omega");
+    pv_put("Ana1:AngleAttribute", "");
+    pv_set("Ana1:SpotAlgorithm=Dispersion SpotMinPixels=5 PredictDMin=3");
+}
+
+static void test_working_settings(ioc_kind kind)
+{
+    const test_path model = scratch_path("short.expt");
+    if (link(in_long_folder("model.expt").text, model.text) != 0)
+        testAbort("cannot make %s", model.text);
+    start_afresh(kind);
+    write_working_settings(model.text);
+    replay_frames(3);
+    const double spots = pv_get("Ana1:NumSpots_RBV"), matched = pv_get("Ana1:NumMatched_RBV");
+    stop_when_saved();
+
+    start(kind);
+    testOk(pv_get("cam1:ArrayCounter_RBV") == 0, "a restart plays no frames");
+    testOk(strcmp(pv_text("Ana1:ModelFile_RBV").text, model.text) == 0 &&
+               pv_text("Ana1:AngleAttribute_RBV").text[0] == '\0',
+           "shortened and emptied text keeps nothing of what it replaced");
+    replay_frames(3);
+    testOk(matched > 0 && pv_get("Ana1:NumSpots_RBV") == spots &&
+               pv_get("Ana1:NumMatched_RBV") == matched,
+           "the files are read again: %g spots, %g of them predicted, as before", spots, matched);
+    stop();
+
+    unlink(model.text);
+    start(kind);
+    testOk(pv_read("Ana1:ModelFile").severity == INVALID_ALARM &&
+               pv_says("Ana1:StatusMessage_RBV", "short.expt") &&
+               pv_says("Ana1:ModelFile", model.text) && pv_get("Ana1:SpotMinPixels_RBV") == 5,
+           "a file that has gone is named in an alarm, and costs no setting");
+    stop();
+}
+
+MAIN(test_autosave)
+{
+    testPlan(0);
+    setenv("JF_SAVE_DIR", scratch_path(".").text, true);
+    list_settings("Ana1:", &jf_analyser_table);
+    list_settings("cam1:", &jf_player_table);
+    make_files();
+    for (ioc_kind kind = STANDALONE_IOC; kind <= PLUGIN_IOC; kind++) {
+        testDiag("%s", kind == PLUGIN_IOC ? "The plugin" : "The stand-alone IOC");
+        if (!have_ioc(kind) || !have_autosave(kind))
+            continue;
+        test_every_setting(kind);
+        test_working_settings(kind);
+    }
+    return testDone();
+}
