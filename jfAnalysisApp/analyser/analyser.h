@@ -26,11 +26,14 @@ JF_BEGIN_C
 extern const jf_param_table jf_analyser_table;
 extern const jf_list_format jf_spot_format, jf_reflection_format, jf_intensity_format,
     jf_lattice_format, jf_shell_format, jf_profile_format;
+extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_format, jf_hit_format;
 
 /* Checks the value, loads any file it names and runs any command, so it may take seconds and waits
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */
 bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                        jf_error *error);
+/* Whether a row is a command that works on the frames before it, such as PedestalSave. */
+bool jf_command_follows_frames(const jf_param *param);
 /* Gives a write of the host's own setting the same effect on Status. `error` is NULL if it was
  * accepted; `param` must last as long as the analyser. */
 void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const jf_error *error);
