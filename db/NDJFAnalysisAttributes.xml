@@ -61,4 +61,18 @@
 <Attribute name="JFTotalSpotIntensity" type="PARAM" source="JFTotalSpotIntensity" datatype="DOUBLE"/>
 <Attribute name="JFBackgroundLevel" type="PARAM" source="JFBackgroundLevel" datatype="DOUBLE"/>
 <Attribute name="JFIceScore" type="PARAM" source="JFIceScore" datatype="DOUBLE"/>
+<Attribute name="JFNumPhotons" type="PARAM" source="JFNumPhotons" datatype="INT"/>
+<Attribute name="JFNumPhotonsFound" type="PARAM" source="JFNumPhotonsFound" datatype="INT"/>
+<Attribute name="JFPhotonsCut" type="PARAM" source="JFPhotonsCut" datatype="INT"/>
+<Attribute name="JFNumClusters" type="PARAM" source="JFNumClusters" datatype="INT"/>
+<Attribute name="JFNumClustersFound" type="PARAM" source="JFNumClustersFound" datatype="INT"/>
+<Attribute name="JFClustersCut" type="PARAM" source="JFClustersCut" datatype="INT"/>
+<Attribute name="JFNumStrips" type="PARAM" source="JFNumStrips" datatype="INT"/>
+<Attribute name="JFStripOccupancy" type="PARAM" source="JFStripOccupancy" datatype="DOUBLE"/>
+<Attribute name="JFNumMalformed" type="PARAM" source="JFNumMalformed" datatype="INT"/>
+<Attribute name="JFNumHits" type="PARAM" source="JFNumHits" datatype="INT"/>
+<Attribute name="JFNumHitsMerged" type="PARAM" source="JFNumHitsMerged" datatype="INT"/>
+<Attribute name="JFNumHitsInvalid" type="PARAM" source="JFNumHitsInvalid" datatype="INT"/>
+<Attribute name="JFNumHitsLate" type="PARAM" source="JFNumHitsLate" datatype="INT"/>
+<Attribute name="JFNumHitsLost" type="PARAM" source="JFNumHitsLost" datatype="INT"/>
 </Attributes>

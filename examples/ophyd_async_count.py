@@ -1,4 +1,4 @@
-"""ophyd_async_count.py FOLDER [PREFIX]: writes three frames, and prints their results' data sets."""
+"""ophyd_async_count.py FOLDER [PREFIX]: writes three frames, and lists their data sets."""
 
 import sys
 from pathlib import Path

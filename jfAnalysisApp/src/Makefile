@@ -37,3 +37,11 @@ NVCC_FLAGS += $(if $(filter YES,$(WARNINGS_AS_ERRORS)),-Werror all-warnings)
 
 cuda/%.o: $(JF_TOP)/cuda/%.cu
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -MF $@.deps -c $< -o $@
+
+# A change of NVCC or CUDA_ARCHS rebuilds what depends on it, so `make demo NVCC=` leaves no trace.
+ifdef T_A
+  CUDA_OPTIONS = $(NVCC) $(CUDA_ARCHS)
+  $(shell echo '$(CUDA_OPTIONS)' | cmp -s - cuda.options || echo '$(CUDA_OPTIONS)' >cuda.options)
+  STAND_INS := $(shell cd $(APP) && grep -l JF_WITH_CUDA $(filter %.c,$(jfAnalysis_SRCS)))
+  $(CUDA_OBJECTS) $(STAND_INS:.c=.o): cuda.options
+endif

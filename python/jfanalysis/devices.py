@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from ophyd import Kind
 from ophyd.areadetector.plugins import PluginBase_V34
 from ophyd.status import StatusBase
 
@@ -19,6 +20,10 @@ _CRYSTAL_SIZES = {"score": 1, "centre": 3, "cell": 3, "box_min": 3, "box_max": 3
 def _points(x: Column, y: Column, z: Column) -> list[Point]:
     rows = zip(x.get().tolist(), y.get().tolist(), z.get().tolist(), strict=True)
     return [Point(*row) for row in rows]
+
+
+def _names_of(kind: Kind) -> Any:
+    return tuple(walk.dotted_name for walk in Records.walk_components() if walk.item.kind == kind)
 
 
 class GridSettings:
@@ -103,6 +108,9 @@ class JFAnalysisPlugin(JFAnalysis, PluginBase_V34):
 
     _default_suffix = "Ana1:"
     _plugin_type = "NDPluginJFAnalysis"
-    # None reads each signal as its kind says, where areaDetector's classes read nothing.
-    _default_read_attrs = None  # type: ignore[assignment]
-    _default_configuration_attrs = None  # type: ignore[assignment]
+    # areaDetector's classes read only what they list here, whatever a signal's kind.
+    _default_read_attrs = _names_of(Kind.normal)
+    _default_configuration_attrs = (
+        *PluginBase_V34._default_configuration_attrs,
+        *_names_of(Kind.config),
+    )

@@ -53,6 +53,14 @@ def run(*command):
     return done.stdout
 
 
+def caget(name):
+    return run("caget", "-w", SECONDS, "-t", name).strip()
+
+
+def caput(name, value):
+    run("caput", "-c", "-w", SECONDS, name, value)
+
+
 def await_start(ioc, prefix, log):
     deadline = time.monotonic() + SECONDS
     # A write that does nothing, queued behind those of start-up.

@@ -7,13 +7,13 @@ from ophyd import Component
 from ophyd.areadetector import ADComponent, CamBase, DetectorBase, SingleTrigger
 from ophyd.areadetector.plugins import PluginBase_V34
 
-from iocs import SECONDS, run
+from iocs import SECONDS, caput
 from jfanalysis import JFAnalysis, JFAnalysisPlugin, RefusedError
 
 
 def play(prefix, frames):
-    run("caput", "-c", "-w", SECONDS, f"{prefix}cam1:NumImages", frames)
-    run("caput", "-c", "-w", SECONDS, f"{prefix}cam1:Acquire", 1)
+    caput(f"{prefix}cam1:NumImages", frames)
+    caput(f"{prefix}cam1:Acquire", 1)
 
 
 def events_of(plan):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from iocs import BIN, SECONDS, TOP, run, running
+from iocs import BIN, TOP, caget, caput, running
 
 START_UP = """
 < envPaths
@@ -24,7 +24,7 @@ iocInit
 
 
 def get(name):
-    return run("caget", "-w", SECONDS, "-t", f"SITE:{name}").strip()
+    return caget(f"SITE:{name}")
 
 
 def test_two_plugins_in_a_row(tmp_path):
@@ -33,8 +33,8 @@ def test_two_plugins_in_a_row(tmp_path):
     script = tmp_path / "st.cmd"
     script.write_text(START_UP)
     with running(BIN / "jfPluginIoc", TOP / "iocBoot/iocPlugin", script, "SITE:", tmp_path) as log:
-        run("caput", "-c", "-w", SECONDS, "SITE:cam1:NumImages", 2)
-        run("caput", "-c", "-w", SECONDS, "SITE:cam1:Acquire", 1)
+        caput("SITE:cam1:NumImages", 2)
+        caput("SITE:cam1:Acquire", 1)
         assert [get(f"Ana{n}:NDArrayPort_RBV") for n in (1, 2)] == ["DET", "ANA1"]
         assert [get(f"Ana{n}:QueueSize_RBV") for n in (1, 2)] == ["64", "7"]
         assert get("Ana1:NumSpots_RBV") == get("Ana2:NumSpots_RBV") != "0"
