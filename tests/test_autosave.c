@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "host/served.h"
+#include "support/h5_files.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"
 
@@ -17,7 +18,7 @@ enum { MOST_SETTINGS = 1000, MOST_SAVED_BYTES = 1 << 20, NAME_SIZE = 80, MARK = 
 
 typedef struct setting {
     const jf_param *param;
-    char name[NAME_SIZE], readback[NAME_SIZE + 4];
+    char name[NAME_SIZE], readback[NAME_SIZE], severity[NAME_SIZE];
     jf_value written;
 } setting;
 
@@ -52,6 +53,7 @@ static void list_settings(const char *prefix, const jf_param_table *table)
                 continue;
             setting *added = &settings[setting_count++];
             added->param = &group->rows[i];
+            snprintf(added->severity, NAME_SIZE, "%s%s.SEVR", prefix, added->param->name);
             snprintf(added->name, sizeof added->name, "%s%s", prefix, added->param->name);
             snprintf(added->readback, sizeof added->readback, "%s%s_RBV", prefix,
                      added->param->name);
@@ -83,7 +85,23 @@ static test_path in_long_folder(const char *name)
     return path;
 }
 
-static void make_files(void)
+static void make_calibrations(void)
+{
+    static int32_t values[3 * 512 * 1024];
+    for (size_t i = 0; i < JF_COUNT(values); i++)
+        values[i] = 40;
+    jf_h5_writer writer = h5_begin_file("maps.h5");
+    h5_array maps = {
+        .path = "pedestal", .type = H5T_NATIVE_FLOAT, .rank = 3, .shape = {3, 512, 1024}};
+    jf_h5_close(h5_add_array(&writer, &maps, values));
+    maps.path = "gain";
+    jf_h5_close(h5_add_array(&writer, &maps, values));
+    h5_end_file(&writer);
+    scratch_file("strips.csv", "module,strip,noise,gain,good\n12,0,3.1,1.02,1\n12,1,2.9,1.02,1\n");
+    scratch_file("table.csv", "module,pair,offset,length\n12,0,7,385\n");
+}
+
+static void make_frames(void)
 {
     const test_path outer = scratch_path("%0150d", 1);
     long_folder = scratch_path("%0150d/it's \"1 \xc3\x85\" %0120d", 1, 2);
@@ -92,22 +110,33 @@ static void make_files(void)
         testAbort("cannot simulate into %s", long_folder.text);
 }
 
-/* A setting that reads a file accepts only its own kind; the others accept the first. */
+/* Any other text setting is a file to write, or an attribute's name. */
+static test_path text_for(const char *name)
+{
+    const struct {
+        const char *name;
+        test_path text;
+    } texts[] = {{"HeaderFile", in_long_folder("frames.h5")},
+                 {"MaskFile", in_long_folder("frames.h5")},
+                 {"ReplayFile", in_long_folder("frames.h5")},
+                 {"ModelFile", in_long_folder("model.expt")},
+                 {"PedestalFile", scratch_path("maps.h5")},
+                 {"GainFile", scratch_path("maps.h5")},
+                 {"StripFile", scratch_path("strips.csv")},
+                 {"StripTableFile", scratch_path("table.csv")},
+                 {"ReplayDataset", {"/entry/data/data"}},
+                 {"SimSettings", {"Detector=500K Frames=7"}},
+                 {"Devices", {"0,1"}}};
+    for (size_t i = 0; i < JF_COUNT(texts); i++)
+        if (strcmp(texts[i].name, name) == 0)
+            return texts[i].text;
+    return in_long_folder(name);
+}
+
 static bool write_text(setting *target)
 {
-    const bool is_dataset = strcmp(target->param->name, "ReplayDataset") == 0;
-    const test_path dataset = {"/entry/data/data"};
-    const test_path texts[] = {is_dataset ? dataset : in_long_folder(target->param->name),
-                               in_long_folder("frames.h5"),
-                               in_long_folder("model.expt"),
-                               {"0,1"},
-                               {"Detector=500K Frames=7"}};
-    for (size_t i = 0; i < JF_COUNT(texts); i++) {
-        strcpy(target->written.text, texts[i].text);
-        if (pv_put(target->name, target->written.text))
-            return true;
-    }
-    return false;
+    strcpy(target->written.text, text_for(target->param->name).text);
+    return pv_put(target->name, target->written.text);
 }
 
 /* The first of a few values near the default that is accepted. */
@@ -127,13 +156,24 @@ static bool write_number(setting *target)
     return false;
 }
 
+static void connect_settings(void)
+{
+    for (const setting *each = settings; each < settings + setting_count; each++) {
+        pv_search(each->name);
+        pv_search(each->readback);
+        pv_search(each->severity);
+    }
+    pv_await_searches();
+}
+
 static bool change_every_setting(void)
 {
+    connect_settings();
     bool all = true;
     for (setting *each = settings; each < settings + setting_count; each++) {
         if (each->param->kind == JF_TEXT ? write_text(each) : write_number(each))
             continue;
-        testDiag("%s accepts none of the test's values", each->name);
+        testDiag("%s refuses: %s", each->name, pv_text("Ana1:LastError_RBV").text);
         all = false;
     }
     return all;
@@ -150,6 +190,7 @@ static bool holds(const char *name, const setting *expected)
 
 static bool every_setting_is_back(void)
 {
+    connect_settings();
     bool all = true;
     for (const setting *each = settings; each < settings + setting_count; each++) {
         if (holds(each->name, each) && holds(each->readback, each) &&
@@ -158,6 +199,8 @@ static bool every_setting_is_back(void)
         testDiag("%s is \"%s\"", each->readback, pv_text(each->readback).text);
         all = false;
     }
+    if (!all)
+        ioc_show_log();
     return all;
 }
 
@@ -297,7 +340,8 @@ MAIN(test_autosave)
     setenv("JF_SAVE_DIR", scratch_path(".").text, true);
     list_settings("Ana1:", &jf_analyser_table);
     list_settings("cam1:", &jf_player_table);
-    make_files();
+    make_frames();
+    make_calibrations();
     for (ioc_kind kind = STANDALONE_IOC; kind <= PLUGIN_IOC; kind++) {
         testDiag("%s", kind == PLUGIN_IOC ? "The plugin" : "The stand-alone IOC");
         if (!have_ioc(kind) || !have_autosave(kind))

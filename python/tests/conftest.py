@@ -1,6 +1,11 @@
 import pytest
 
-from iocs import BIN, SECONDS, TOP, running
+from iocs import BIN, SECONDS, TOP, caput, run, running
+
+
+def simulate(prefix, words):
+    run("caput", "-c", "-w", SECONDS, "-S", f"{prefix}cam1:SimSettings", words)
+    caput(f"{prefix}cam1:NumImages", 0)
 
 
 def example_ioc(program, folder, prefix, scratch):
@@ -44,11 +49,26 @@ def device(prefix):
 
 
 @pytest.fixture
-def analysis(device):
-    """The device, whose settings are put back after the test."""
+def analysis(device, prefix):
+    """The device. Its settings and the simulator's are put back after the test."""
     signals = [getattr(device, name) for name in device.configuration_attrs]
     before = [signal.get() for signal in signals]
     yield device
+    simulate(prefix, "Mode=Rotation")
     for signal, value in zip(signals, before, strict=True):
         if signal.get() != value:
             signal.set(value).wait(SECONDS)
+
+
+@pytest.fixture
+def simulate_grid(analysis, prefix):
+    """Makes the source a grid scan over two crystals and an ice patch, and gives the geometry."""
+    for signal, value in [
+        (analysis.beam_x, 200),
+        (analysis.beam_y, 200),
+        (analysis.distance, 40),
+        (analysis.wavelength, 1),
+    ]:
+        signal.set(value).wait(SECONDS)
+    scene = "Mode=Grid Width=400 Height=400 Gaps=Disable DMin=2.5 Background=0.5 Distance=40"
+    return lambda words: simulate(prefix, f"{scene} {words}")

@@ -9,6 +9,8 @@ import pytest
 
 from iocs import TOP, run
 
+# The simulator's two, x and y, in the examples' steps of 0.02.
+CRYSTALS = [(cell - 0.5) * 0.02 for cell in (5.3, 4.2, 14.6, 7.4)]
 # For the settings that an example leaves behind.
 restoring = pytest.mark.usefixtures("analysis")
 
@@ -23,6 +25,25 @@ def test_count_spots(prefix):
     printed = example("count_spots.sh", prefix)
     assert int(re.search(r"NumSpots_RBV +(\d+)", printed)[1]) > 10
     assert re.search(r"SpotX_RBV 5( [1-9][\d.]*){5}\n", printed)
+
+
+@restoring
+def test_grid_scan_with_caput(prefix):
+    printed = dict(re.findall(r"Ana1:(\w+)_RBV +(\S+)", example("grid_scan.sh", prefix)))
+    assert (printed["GridStatus"], printed["NumCrystals"]) == ("Found", "2")
+    best = float(printed["GridBestX"]), float(printed["GridBestY"])
+    assert best == pytest.approx(CRYSTALS[:2], abs=0.01)
+
+
+@restoring
+def test_grid_scan_with_ophyd(prefix):
+    positions = re.findall(r"[xy]=(\S+)", example("grid_scan.py", prefix))
+    assert list(map(float, positions)) == pytest.approx(CRYSTALS, abs=0.01)
+
+
+@restoring
+def test_hit_rate(prefix):
+    assert 15 <= int(re.search(r"Hit rate: (\d+)%", example("hit_rate.py", prefix))[1]) <= 45
 
 
 def test_ophyd_async_finds_every_result_in_the_file(plugin_ioc, tmp_path):

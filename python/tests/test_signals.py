@@ -77,9 +77,9 @@ def test_no_signal_hides_one_of_the_base_class():
 def test_the_plugin_is_part_of_a_detector(plugin_ioc):
     class Detector(SingleTrigger, DetectorBase):
         cam = ADComponent(CamBase, "cam1:")
-        analysis = Component(JFAnalysisPlugin, "Ana1:", kind="normal")
+        analysis = Component(JFAnalysisPlugin, "Ana1:")
 
-    detector = Detector(plugin_ioc, name="det")
+    detector = Detector(plugin_ioc, name="det", read_attrs=["analysis"])
     detector.cam.stage_sigs["num_images"] = 1
     first = detector.cam.array_counter.get() + 1
     events = events_of(count([detector], 3))

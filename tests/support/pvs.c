@@ -69,6 +69,21 @@ static chid channel_for(const char *name)
     return channels[channel_count++];
 }
 
+void pv_search(const char *name)
+{
+    char full_name[128];
+    snprintf(full_name, sizeof full_name, "JF:%s", name);
+    require(channel_count < MOST_CHANNELS &&
+                ca_create_channel(full_name, NULL, NULL, 0, &channels[channel_count++]) ==
+                    ECA_NORMAL,
+            name, "cannot be searched for");
+}
+
+void pv_await_searches(void)
+{
+    await_answer(ECA_NORMAL, "a PV that was searched for");
+}
+
 pv_reading pv_read(const char *name)
 {
     struct dbr_time_double got;

@@ -19,6 +19,9 @@ typedef struct pv_string {
 
 void pv_open(void);
 void pv_close(void);
+/* A PV is connected at its first use. For hundreds it is quicker to search for all, then wait. */
+void pv_search(const char *name);
+void pv_await_searches(void);
 
 pv_reading pv_read(const char *name);
 double pv_get(const char *name);
