@@ -40,6 +40,17 @@ static void test_ids_out_of_order(rig *bench)
     beamline_await_run(own);
     check(bench, has_counts(own, "RunHits=1 RunBlank=3 RunNumber=2 GridBestX=2"),
           "a grid waits for the frame that its last one overtook");
+    desk_set(&own->desk, "RunMode=Serial RunFrames=6 RunLateTimeout=0 RunArm=1");
+    for (int32_t i = 0; i < 7; i++) {
+        jf_frame frame = beamline_frame(own, HIT);
+        frame.id = i == 5 ? 1000 : i == 6 ? 3 : 1 + i % 3;
+        frame.first = frame.id == 1;
+        beamline_send(own, frame);
+        jf_analyser_drain(own->desk.analyser);
+    }
+    check(bench,
+          has_counts(own, "RunHits=6 RunStray=1") && beamline_says(own, "RunState", "Complete"),
+          "a run goes on through a new acquisition that counts from 1, and past a wild id");
     beamline_close(own);
 }
 
@@ -178,6 +189,20 @@ static void test_veto(rig *bench)
         wrong += own->scalars[id].vetoed != (id > 4 && id % 2 && id != 9 && id != 15 && id != 21);
     check(bench, wrong == 0 && has_counts(own, "NumVetoed=7"),
           "the veto is off by default, and then keeps the hits and every third blank");
+    desk_set(&own->desk, "BraggDMin=40 BraggDMax=3");
+    beamline_send_as(own, HIT, 0);
+    jf_analyser_drain(own->desk.analyser);
+    check(bench,
+          !own->scalars[0].vetoed && beamline_says(own, "StatusMessage", "BraggDMin") &&
+              !desk_try(&own->desk, "RunArm", "1"),
+          "limits of d that are swapped cost no frame");
+    desk_set(&own->desk, "BraggDMin=3 BraggDMax=40");
+    beamline_send_as(own, HIT, 1);
+    jf_analyser_drain(own->desk.analyser);
+    check(
+        bench,
+        own->scalars[1].bragg_spots > 10 && 2 * own->scalars[1].bragg_spots < own->scalars[1].spots,
+        "put right, they leave %d of %d spots", own->scalars[1].bragg_spots, own->scalars[1].spots);
     beamline_close(own);
 }
 

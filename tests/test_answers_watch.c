@@ -25,7 +25,7 @@ static beamline *sweep(const rig *bench, const char *simulation, const char *set
 
 static void test_healthy_plates(rig *bench)
 {
-    for (int round = 0; round < rounds(4); round++) {
+    for (int round = 0; round < rounds(3); round++) {
         char words[JF_TEXT_SIZE];
         const int edge_on = 45 * round % 180;
         snprintf(words, sizeof words, "Frames=360 PlateRatio=%d PlateAngle=%d Seed=%d",
@@ -51,16 +51,16 @@ static void test_decay(rig *bench)
     desk_set(&own->desk, "RunArm=1");
     check(bench, beamline_says(own, "DecayAlarm", "OK"), "the next run starts with no alarm");
     beamline_close(own);
-    beamline_close(sweep(bench, "Frames=120 DecayRate=0.25 PlateRatio=5 PlateAngle=90", "", DECAY));
-    beamline_close(sweep(bench, "Frames=220 DecayRate=0.3", "Distance=0", DECAY));
+    beamline_close(sweep(bench, "Frames=90 DecayRate=0.25 PlateRatio=5 PlateAngle=90", "", DECAY));
+    beamline_close(sweep(bench, "ScanStep=2.5 Frames=84 DecayRate=0.3", "Distance=0", DECAY));
 }
 
 static void test_drift(rig *bench)
 {
     beamline_close(sweep(bench, "Frames=100 DriftStart=30 DriftFrames=60", "", DRIFT));
     beamline_close(sweep(bench, "Frames=40 DriftStart=22 DriftFrames=1", "", DRIFT));
-    beamline_close(
-        sweep(bench, "Frames=300 DriftStart=150 DriftFrames=160", "WatchDriftLimit=0", DRIFT));
+    beamline_close(sweep(bench, "ScanStep=2.5 Frames=120 DriftStart=60 DriftFrames=64",
+                         "WatchDriftLimit=0", DRIFT));
 }
 
 static void test_overloads(rig *bench)

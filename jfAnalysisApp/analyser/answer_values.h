@@ -1,4 +1,4 @@
-/* The settings and the state behind the rows of runs, of their answers and of the preview. The
+/* The settings and the state behind the rows of runs, of their answers and of the preview.
  * table_run.c, table_grid.c, table_serial.c, table_watch.c and table_preview.c say what each field
  * means. */
 #ifndef JF_ANALYSER_ANSWER_VALUES_H

@@ -171,7 +171,7 @@ static bool can_judge_frames(const jf_setup *setup, jf_error *error)
         return jf_fail(error, "a run judges frames by their spots, but SpotEnable is Disable");
     if (rule->must_index && config->index.mode == JF_INDEX_OFF)
         return jf_fail(error, "BraggMustIndex is Yes, but IndexMode is Off");
-    return true;
+    return jf_bragg_check(rule, error);
 }
 
 static bool arm(jf_analyser *analyser, jf_error *error)

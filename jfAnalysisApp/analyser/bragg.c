@@ -19,10 +19,18 @@ static bool indexing_was_tried(const jf_index_scalars *index)
     return index->status == JF_INDEX_TOO_FEW_SPOTS || index->status == JF_INDEX_NO_LATTICE;
 }
 
+bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error)
+{
+    return rule->d_max == 0 || rule->d_min < rule->d_max ||
+           jf_fail(error, "no spot can count, since BraggDMin (%g A) is not below BraggDMax (%g A)",
+                   rule->d_min, rule->d_max);
+}
+
 void jf_classify(const jf_bragg_settings *rule, jf_result *result)
 {
     jf_scalars *scalars = &result->scalars;
-    if (scalars->status != JF_FRAME_OK || !result->sought_spots)
+    if (scalars->status != JF_FRAME_OK || !result->sought_spots ||
+        !jf_bragg_check(rule, &result->message))
         return;
     scalars->bragg_spots = score(rule, result->spots, scalars->spots);
     const bool enough = scalars->bragg_spots >= rule->min_spots;

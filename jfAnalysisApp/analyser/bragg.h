@@ -23,6 +23,8 @@ static inline bool jf_is_bragg_spot(const jf_bragg_settings *rule, const jf_spot
            jf_is_in_bragg_range(rule, spot);
 }
 
+/* Refuses limits that no spot could meet. */
+bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error);
 /* Fills in the score and the class. */
 void jf_classify(const jf_bragg_settings *rule, jf_result *result);
 /* After that. `blanks` counts the blank frames since the veto began. */

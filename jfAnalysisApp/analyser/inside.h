@@ -102,6 +102,7 @@ void *jf_output_thread(void *argument);
 /* With `writing` held: runs a task on the input thread, between frames. */
 bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error *error);
 /* Likewise with `writing` held. */
+bool jf_do_command(jf_analyser *analyser, jf_command command, jf_error *error);
 bool jf_run_shadow_command(jf_analyser *analyser, jf_command command, jf_error *error);
 
 /* saving.c. All but the first need `writing` held. An empty path ends the recording. */

@@ -8,13 +8,13 @@
 #include "analyser/run_message.h"
 #include "analyser/watch.h"
 
-enum { NO_PLACE = -1, LEAST_CELLS_TO_RESTART = 8 };
+enum { NO_PLACE = -1, LEAST_CELLS_TO_RESTART = 8, MOST_OVERRUN = 16 };
 static const double highest_place = 1e15;
 
 struct jf_run {
     jf_run_settings settings;
     int64_t expected; /* 0 if there is no set length */
-    bool has_first_id;
+    bool has_first_id, has_frames;
     int32_t latest_id;
     int64_t latest_place;
     int64_t first_scan; /* its cells, if there is a second */
@@ -103,8 +103,11 @@ int64_t jf_run_place(jf_run *run, const jf_frame *frame)
     if (frame->repeat && !run->has_first_id)
         return NO_PLACE;
     /* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
+    const int32_t step = (int32_t)((uint32_t)frame->id - (uint32_t)run->latest_id);
+    const bool counts_afresh = frame->first && !frame->repeat && step <= 0 && run->has_frames;
     if (run->has_first_id)
-        run->latest_place += (int32_t)((uint32_t)frame->id - (uint32_t)run->latest_id);
+        run->latest_place += counts_afresh && !run->grid ? 1 : step;
+    run->has_frames |= !frame->repeat && run->latest_place >= 0;
     run->has_first_id = true;
     run->latest_id = frame->id;
     return run->latest_place;
@@ -161,8 +164,15 @@ static void enter(jf_run *run, int64_t place, const jf_result *result, double no
     run->repeated += jf_ledger_fate(&run->ledger, place) != JF_FATE_MISSING;
     if (!jf_ledger_enter(&run->ledger, place, fate))
         return;
-    run->quiet_from = now;
+    run->quiet_from = fmax(run->quiet_from, now);
     use_frame(run, place, fate, result);
+}
+
+/* A frame just past the end tells that the last was lost. One far past it tells nothing. */
+static bool is_at_the_end(const jf_run *run, int64_t place)
+{
+    return run->expected > 0 && run->ledger.span > 0 && place >= run->expected - 1 &&
+           place < run->expected + MOST_OVERRUN;
 }
 
 bool jf_run_count(jf_run *run, int64_t place, const jf_result *result, double now)
@@ -170,13 +180,13 @@ bool jf_run_count(jf_run *run, int64_t place, const jf_result *result, double no
     const jf_ledger *ledger = &run->ledger;
     if (!jf_run_is_active(run))
         return false;
+    place = place >= 0 ? follow_restart(run, place) : place;
     if (result->frame.repeat && (place < 0 || jf_ledger_fate(ledger, place) != JF_FATE_DROPPED)) {
         run->repeated++;
         return false;
     }
-    place = place >= 0 && !result->frame.repeat ? follow_restart(run, place) : place;
     enter(run, place, result, now);
-    const bool is_at_end = run->expected > 0 && ledger->span > 0 && place >= run->expected - 1;
+    const bool is_at_end = is_at_the_end(run, place);
     const bool is_first_at_end = is_at_end && !run->reached_end;
     run->reached_end |= is_at_end;
     if (ledger->span - ledger->counts[JF_FATE_MISSING] == run->expected && run->expected > 0)
