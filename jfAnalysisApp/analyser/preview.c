@@ -31,7 +31,8 @@ static double choose_white(const jf_block *blocks, size_t count)
         if (jf_is_valid(blocks[i].highest))
             samples[taken++] = blocks[i].highest;
     qsort(samples, taken, sizeof *samples, by_count);
-    return fmax(taken ? (double)WHITE_OVER_MEDIAN * samples[taken / 2] : 0, LEAST_WHITE);
+    const int32_t median = taken ? samples[taken / 2] : 0;
+    return fmax((double)WHITE_OVER_MEDIAN * median, LEAST_WHITE);
 }
 
 static uint8_t ink_of(jf_block block, float full_share, bool shows_mask)
@@ -48,7 +49,7 @@ static uint8_t ink_of(jf_block block, float full_share, bool shows_mask)
 static void paint_blocks(const canvas *on, const jf_result *result, double white, bool shows_mask)
 {
     const uint32_t columns = result->reduction.columns;
-    uint8_t inks[JF_MAX_PREVIEW_SIDE];
+    uint8_t inks[JF_MAX_PREVIEW_SIDE] = {0};
     uint16_t column_at[JF_MAX_PREVIEW_SIDE];
     memset(on->inks, JF_INK_OUTSIDE, (size_t)on->side * (size_t)on->side);
     for (int32_t x = 0; x < on->width; x++)

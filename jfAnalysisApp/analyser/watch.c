@@ -138,6 +138,14 @@ static void close_wedge(jf_watch *watch, int64_t next)
     watch->falloff = (jf_falloff){.reach = watch->falloff.reach};
 }
 
+/* A weak spot's sum is too low, for its tails are not counted, and its peak too high, for it is the
+ * luckiest pixel. Either alone would make a change of volume look like one of B. */
+static double strength_of(const jf_spot *spot, double background)
+{
+    const double sum = (double)spot->intensity - background * spot->pixels;
+    return sqrt(fmax(sum, 0) * fmax(spot->peak - background, 0));
+}
+
 /* Returns the number of overloaded Bragg spots. */
 static int32_t add_spots(jf_watch *watch, const jf_result *result)
 {
@@ -151,8 +159,7 @@ static int32_t add_spots(jf_watch *watch, const jf_result *result)
             continue;
         overloads += (spot->flags & JF_SPOT_SATURATED) != 0;
         if (spot->d > 0)
-            jf_falloff_add(&watch->falloff, spot->d,
-                           (double)spot->intensity - result->scalars.background * spot->pixels);
+            jf_falloff_add(&watch->falloff, spot->d, strength_of(spot, result->scalars.background));
     }
     return overloads;
 }

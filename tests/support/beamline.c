@@ -19,15 +19,15 @@ beamline *beamline_open(const rig *bench, const char *simulation, const char *se
 {
     char words[2 * JF_TEXT_SIZE];
     jf_error error;
-    beamline *own = jf_allocate(1, sizeof *own, &error);
+    beamline *own = memset(must_allocate(sizeof *own), 0, sizeof *own);
     snprintf(
         words, sizeof words,
         "Width=384 Height=384 Gaps=Disable CellA=41 CellB=47 CellC=53 DMin=2 Background=0.5 %s",
         simulation);
-    if (!own || !(own->simulator = jf_simulator_create(words, &error)) ||
-        !(own->desk.analyser =
-              jf_analyser_create(&(jf_host){own, .frame_done = keep_scalars}, &error)))
-        testAbort("%s", error.text);
+    require((own->simulator = jf_simulator_create(words, &error)) &&
+                (own->desk.analyser =
+                     jf_analyser_create(&(jf_host){own, .frame_done = keep_scalars}, &error)),
+            &error);
     pthread_mutex_init(&own->gate, NULL);
     const jf_model *model = &jf_simulator_header(own->simulator)->model;
     const jf_typed_geometry typed = jf_geometry_to_typed(&model->geometry);
