@@ -46,12 +46,12 @@ xml_document xml_read(const char *path)
     xml_document document = {0};
     size_t size = 0;
     FILE *file = fopen(path, "r");
-    if (!file || getdelim(&document.text, &size, '\0', file) < 0)
-        testAbort("cannot read %s", path);
-    fclose(file);
-    document.root = calloc(size / SHORTEST_ELEMENT + 1, sizeof *document.root);
+    if (file && getdelim(&document.text, &size, '\0', file) > 0)
+        document.root = calloc(size / SHORTEST_ELEMENT + 1, sizeof *document.root);
+    if (file)
+        fclose(file);
     if (!document.root || !parse(document.text, document.root))
-        testAbort("%s is not well formed", path);
+        testAbort("%s cannot be read, or is not well formed", path);
     return document;
 }
 
