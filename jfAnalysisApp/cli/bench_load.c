@@ -7,19 +7,23 @@
 #include <unistd.h>
 
 #include "cpu/codec.h"
-#include "io/expt.h"
+#include "io/disk.h"
 #include "io/mask_file.h"
-#include "sim/simulator.h"
+#include "sim/source.h"
 
 static const char own_simulation[] =
     "Detector=4M CellA=100 CellB=100 CellC=100 DMin=1.5 Intensity=300 BFactor=25 Background=1";
 static const double beyond_cache_bytes = 200e6;
+static const struct {
+    const char *setting, *name;
+} setup_files[] = {
+    {"ModelFile", "model.expt"}, {"MaskFile", "mask.h5"}, {"PedestalFile", "calibration.h5"}};
 
 typedef struct maker {
     jf_bench_load *load;
     const jf_bench_source *source;
     jf_frame_series series;
-    jf_simulator *simulator;
+    jf_sim_source *simulator;
     jf_frame_file *file;
     atomic_flag failed;
     jf_error *error;
@@ -30,7 +34,7 @@ static bool read_pixels(const maker *work, uint32_t index, void *pixels, jf_erro
     jf_frame read = {0};
     return work->file ? jf_frame_file_read(work->file, index % work->series.frames, false, pixels,
                                            &read, error)
-                      : jf_simulator_draw(work->simulator, index, pixels, error);
+                      : jf_sim_source_draw(work->simulator, index, pixels, error);
 }
 
 static bool store(const maker *work, const void *pixels, jf_frame *frame, jf_error *error)
@@ -90,21 +94,21 @@ static bool make_frames(maker *work, jf_error *error)
     return true;
 }
 
-/* The analyser takes a model and a mask from files, as it does at a beamline. */
-static bool hand_over_header(const jf_header *header, jf_analyser *analyser, jf_error *error)
+/* The analyser takes a model, a mask and a calibration from files, as it does at a beamline. */
+static bool hand_over_setup(const maker *work, jf_analyser *analyser, jf_error *error)
 {
-    char folder[] = P_tmpdir "/jfbench.XXXXXX", model[sizeof folder + 16], mask[sizeof folder + 16];
+    const jf_sim_parts *parts = jf_sim_source_parts(work->simulator);
+    const jf_mask *mask = &jf_sim_source_header(work->simulator)->mask;
+    char *folder = work->load->folder;
+    snprintf(folder, sizeof work->load->folder, "%s/jfbench.XXXXXX", P_tmpdir);
     if (!mkdtemp(folder))
         return jf_fail(error, "%s: %s", folder, strerror(errno));
-    snprintf(model, sizeof model, "%s/model.expt", folder);
-    snprintf(mask, sizeof mask, "%s/mask.h5", folder);
-    const bool ok = jf_expt_write(model, &header->model, error) &&
-                    jf_analyser_set(analyser, "ModelFile", model, error) &&
-                    (!header->mask.words || (jf_mask_write_nxmx(mask, &header->mask, error) &&
-                                             jf_analyser_set(analyser, "MaskFile", mask, error)));
-    unlink(model);
-    unlink(mask);
-    rmdir(folder);
+    const bool has[] = {parts->diffraction != NULL, mask->words != NULL, parts->raw != NULL};
+    bool ok = jf_sim_source_write_setup(work->simulator, folder, error) &&
+              (!mask->words || jf_mask_write_nxmx(jf_path_in(folder, "mask.h5").text, mask, error));
+    for (size_t i = 0; ok && i < JF_COUNT(setup_files); i++)
+        ok = !has[i] || jf_analyser_set(analyser, setup_files[i].setting,
+                                        jf_path_in(folder, setup_files[i].name).text, error);
     return ok;
 }
 
@@ -118,11 +122,13 @@ static bool open_source(maker *work, jf_analyser *analyser, jf_error *error)
     }
     char settings[4 * JF_TEXT_SIZE];
     snprintf(settings, sizeof settings, "%s %s", own_simulation, work->source->simulation);
-    work->simulator = jf_simulator_create(settings, error);
-    if (work->simulator)
-        work->series = jf_simulator_series(work->simulator);
-    return work->simulator &&
-           hand_over_header(jf_simulator_header(work->simulator), analyser, error);
+    work->simulator = jf_sim_source_create(work->source->mode, settings, error);
+    if (!work->simulator)
+        return false;
+    work->series = jf_sim_source_series(work->simulator);
+    return jf_sim_source_parts(work->simulator)->mode == work->source->mode
+               ? hand_over_setup(work, analyser, error)
+               : jf_fail(error, "give InputMode as a setting, outside --simulate");
 }
 
 bool jf_bench_load_make(jf_bench_load *load, const jf_bench_source *source, jf_analyser *analyser,
@@ -132,8 +138,7 @@ bool jf_bench_load_make(jf_bench_load *load, const jf_bench_source *source, jf_a
     const bool ok = open_source(&work, analyser, error) && make_frames(&work, error);
     if (work.file)
         jf_frame_file_close(work.file);
-    if (work.simulator)
-        jf_simulator_destroy(work.simulator);
+    jf_sim_source_destroy(work.simulator);
     return ok;
 }
 
@@ -141,4 +146,8 @@ void jf_bench_load_free(jf_bench_load *load)
 {
     for (uint32_t i = 0; i < load->count; i++)
         jf_pinned_free((void *)load->frames[i].data);
+    for (size_t i = 0; load->folder[0] && i < JF_COUNT(setup_files); i++)
+        unlink(jf_path_in(load->folder, setup_files[i].name).text);
+    if (load->folder[0])
+        rmdir(load->folder);
 }
