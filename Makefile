@@ -53,5 +53,6 @@ records: jfAnalysisApp
 	$(PROGRAMS)/jfrecords .
 	$(PROGRAMS)/jfclients attributes >db/NDJFAnalysisAttributes.xml
 	$(PROGRAMS)/jfclients ophyd >python/jfanalysis/records.py
+	$(PROGRAMS)/jfpanels jfAnalysisApp/op/bob
 
 endif
