@@ -50,7 +50,7 @@ static const struct widget_type {
      "vertical_alignment "},
     {"textupdate", "2.0.0",
      " pv_name font foreground_color background_color format precision show_units "
-     "vertical_alignment "},
+     "vertical_alignment border_alarm_sensitive "},
     {"textentry", "3.0.0", " pv_name font background_color format precision show_units "},
     {"combo", "2.0.0", " pv_name font background_color "},
     {"fileselector", "2.0.0", " pv_name "},

@@ -98,6 +98,9 @@ void jf_readback_widget(jf_bob *bob, jf_rect place, const jf_param *row)
         write_lamp_states(bob, row->choices);
     } else {
         write_format(bob, row);
+        /* EPICS calls NaN invalid, whose border looks like that of a lost connection. */
+        if (strstr(row->description, "NaN if"))
+            jf_bob_markup(bob, "<border_alarm_sensitive>false</border_alarm_sensitive>");
         jf_bob_markup(bob, "<vertical_alignment>1</vertical_alignment>");
         jf_bob_colour(bob, "background_color",
                       place.height > JF_BOB_LINE ? TEXT_FIELD : JF_BOB_GREY);

@@ -103,7 +103,7 @@ static void write_preview_legend(jf_bob *bob)
 
 void jf_preview_box(jf_bob *bob)
 {
-    jf_bob_open_box(bob, "Latest frame");
+    jf_bob_open_box(bob, "Preview of the latest frame");
     open_detector_image(bob, "PreviewImage", "PreviewWidth", "PreviewHeight");
     jf_bob_markup(bob, "</rules>");
     write_colour_map(bob, preview_stops, JF_COUNT(preview_stops));

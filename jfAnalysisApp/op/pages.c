@@ -121,8 +121,8 @@ static void serial(jf_bob *bob)
                                 JF_STEPS});
     jf_bob_column(bob, ROWS + 24);
     jf_powder_box(bob);
-    jf_list_plot(bob, (jf_plot){"Powder curve", 290, "PowderQ", "q", "Spots",
-                                JF_NAMES("PowderSpots"), JF_CURVE});
+    jf_list_plot(bob, (jf_plot){"Powder curve", 290, "PowderQ", "q", "Number",
+                                JF_NAMES("PowderSpots=Of the hits"), JF_CURVE});
     jf_bob_column(bob, ROWS);
     whole_group(bob, "SerialWindow");
     run_summary(bob);
@@ -131,12 +131,12 @@ static void serial(jf_bob *bob)
 static void rotation(jf_bob *bob)
 {
     jf_bob_column(bob, PICTURE + ROWS);
-    jf_list_plot(bob, (jf_plot){"Bragg spots", PLOT, "WatchFrame", "Frame", "Spots",
-                                JF_NAMES("WatchSpots"), JF_CURVE});
+    jf_list_plot(bob, (jf_plot){"Bragg spots", PLOT, "WatchFrame", "Frame", "Number",
+                                JF_NAMES("WatchSpots=Bragg"), JF_CURVE});
     jf_list_plot(bob, (jf_plot){"Resolution", PLOT, "WatchFrame", "Frame", "d",
-                                JF_NAMES("WatchResolution"), JF_POINTS});
-    jf_list_plot(bob, (jf_plot){"Overloaded spots", 180, "WatchFrame", "Frame", "Spots",
-                                JF_NAMES("WatchOverloads"), JF_STEPS});
+                                JF_NAMES("WatchResolution=Resolution"), JF_POINTS});
+    jf_list_plot(bob, (jf_plot){"Overloaded spots", 180, "WatchFrame", "Frame", "Number",
+                                JF_NAMES("WatchOverloads=Overloaded"), JF_STEPS});
     jf_bob_column(bob, ROWS);
     jf_results_box(bob, "Alarms", "WatchWedge");
     jf_settings_box(bob, "Limits", "WatchWedge");
@@ -341,7 +341,7 @@ static const jf_param plugin_rows[] = {
     {"MinCallbackTime", JF_SETTING, JF_REAL,
      .description = "Frames that come sooner are passed on without analysis", .unit = "s"},
     {"QueueSize", JF_SETTING, JF_INTEGER, .description = "Frames that may wait for analysis"},
-    {"ArrayCounter", JF_SETTING, JF_INTEGER, .description = "Frames received"},
+    {"ArrayCounter", JF_STATE, JF_INTEGER, .description = "Frames received"},
     {"DroppedArrays", JF_SETTING, JF_INTEGER, .description = "Frames lost to a full queue"}};
 
 static void plugin(jf_bob *bob)
