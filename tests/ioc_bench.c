@@ -1,4 +1,5 @@
 /* Measures the plugin through its IOC, on loopback. Run it from the top of the module. */
+#include <epicsTime.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include "core/backend.h"
 #include "support/replay.h"
 
-enum { TRIALS = 5, LEAST_FRAMES = 40 };
+enum { TRIALS = 5, SCANS = 11, LEAST_FRAMES = 40 };
 
 static const char usage[] =
     "Usage: ioc_bench [options]\n"
@@ -16,12 +17,18 @@ static const char usage[] =
     "  --set \"Name=Value ...\"  the plugin's PVs, such as SpotAlgorithm=Extended QueueSize=200\n"
     "  --pageable              leave the driver's buffers unpinned\n"
     "  --bslz4                 play compressed frames\n"
+    "  --grid                  instead, time grid scans from the last frame to the answer, at "
+    "--rate\n"
     "  --seconds S             the length of each trial (1.5)\n"
     "  --frames N --rate R     only play N frames at R a second; 0 is as fast as they are taken\n";
+#define GRID_SIZE "GridSizeX=12 GridSizeY=6"
+static const char grid_scene[] =
+    "Mode=Grid " GRID_SIZE " Crystal1X=3 Crystal1Y=3 Crystal1Radius=2 "
+    "Crystal2X=9 Crystal2Y=2 Crystal2Radius=1.5 IceX=9 IceY=5 IceRadius=1";
 
 typedef struct options {
     const char *simulation, *settings;
-    bool pageable, compressed;
+    bool pageable, compressed, grid;
     double seconds, frames, rate;
 } options;
 
@@ -33,16 +40,22 @@ typedef struct trial {
 
 static bool parse(int argc, char **argv, options *chosen)
 {
-    static const struct option known[] = {
-        {"sim", required_argument, NULL, 'm'},     {"set", required_argument, NULL, 's'},
-        {"pageable", no_argument, NULL, 'p'},      {"bslz4", no_argument, NULL, 'b'},
-        {"seconds", required_argument, NULL, 't'}, {"frames", required_argument, NULL, 'n'},
-        {"rate", required_argument, NULL, 'r'},    {0}};
+    static const struct option known[] = {{"sim", required_argument, NULL, 'm'},
+                                          {"set", required_argument, NULL, 's'},
+                                          {"pageable", no_argument, NULL, 'p'},
+                                          {"bslz4", no_argument, NULL, 'b'},
+                                          {"seconds", required_argument, NULL, 't'},
+                                          {"frames", required_argument, NULL, 'n'},
+                                          {"rate", required_argument, NULL, 'r'},
+                                          {"grid", no_argument, NULL, 'g'},
+                                          {0}};
     for (int key; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (key == 'm' || key == 's')
             *(key == 'm' ? &chosen->simulation : &chosen->settings) = optarg;
         else if (key == 'p' || key == 'b')
             *(key == 'p' ? &chosen->pageable : &chosen->compressed) = true;
+        else if (key == 'g')
+            chosen->grid = true;
         else if (key == 't')
             chosen->seconds = strtod(optarg, NULL);
         else if (key == 'n' || key == 'r')
@@ -96,7 +109,8 @@ static trial find_sustained(double seconds)
 static void set_up(const options *chosen)
 {
     char simulation[JF_TEXT_SIZE];
-    snprintf(simulation, sizeof simulation, "Detector=4M Frames=48 %s", chosen->simulation);
+    snprintf(simulation, sizeof simulation, "Detector=4M Frames=48 %s %s",
+             chosen->grid ? grid_scene : "", chosen->simulation);
     setenv("JF_PIN", chosen->pageable ? "#" : "", true);
     setenv("JF_QUEUE_SIZE", "64", true);
     ioc_start(PLUGIN_IOC, "");
@@ -134,6 +148,42 @@ static void report_link(double rate)
                rate * limits.upload_seconds);
 }
 
+/* Milliseconds from the driver's time stamp on the last frame until this client knows the answer.
+ */
+static double time_scan(void)
+{
+    epicsTimeStamp now;
+    pv_set("Ana1:RunArm=1");
+    pv_send("cam1:Acquire", 1);
+    pv_set("Ana1:RunWait=1");
+    epicsTimeGetCurrent(&now);
+    pv_await_end("cam1:AcquireBusy");
+    const double taken =
+        1e3 * (now.secPastEpoch + 1e-9 * now.nsec - pv_read("Ana1:FrameId_RBV").time);
+    printf("  %.2f ms, of which %.2f after the frame's result; %s, %.0f crystals\n", taken,
+           pv_get("Ana1:RunAnswerTime_RBV"), pv_text("Ana1:RunState_RBV").text,
+           pv_get("Ana1:NumCrystals_RBV"));
+    return taken;
+}
+
+static bool time_scans(double rate)
+{
+    double sum = 0, worst = 0;
+    bool found = true;
+    pv_set("Ana1:RunMode=Grid " GRID_SIZE " HotFreeze=Yes cam1:NumImages=0 AcquirePeriod=%.9g",
+           1 / rate);
+    for (int scan = 0; scan < SCANS; scan++) {
+        const double taken = time_scan();
+        sum += taken;
+        worst = fmax(worst, taken);
+        found = found && pv_says("Ana1:RunState_RBV", "Complete") &&
+                pv_get("Ana1:NumCrystals_RBV") == 2;
+    }
+    printf("last frame to answer at %.0f frames/s: mean %.2f ms, worst %.2f ms\n", rate,
+           sum / SCANS, worst);
+    return found;
+}
+
 int main(int argc, char **argv)
 {
     options chosen = {.simulation = "", .settings = "", .seconds = 1.5};
@@ -143,6 +193,10 @@ int main(int argc, char **argv)
         return 2;
     }
     set_up(&chosen);
+    if (chosen.grid) {
+        const bool found = time_scans(chosen.rate > 0 ? chosen.rate : 500);
+        return ioc_stop() && found ? 0 : 1;
+    }
     const double resident = ioc_resident_megabytes();
     const trial best =
         chosen.frames > 0 ? play(chosen.frames, chosen.rate) : find_sustained(chosen.seconds);

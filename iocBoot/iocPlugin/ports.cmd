@@ -18,6 +18,7 @@ dbLoadRecords("jfReplay.template", "P=$(P),R=cam1:,PORT=CAM1")
 
 NDJFAnalysisConfigure("ANA1", $(JF_QUEUE_SIZE=20), 0, "CAM1", 0, 0, 0, 0, 0, 16)
 dbLoadRecords("NDJFAnalysis.template", "P=$(P),R=Ana1:,PORT=ANA1,NDARRAY_PORT=CAM1,ENABLED=1,XMLSIZE=32768")
+jfSpotTableConfigure("ANA1", "$(P)Ana1:SpotTable")
 
 NDFileHDF5Configure("HDF1", 20, 0, "ANA1", 0)
 dbLoadRecords("NDFileHDF5.template", "P=$(P),R=HDF1:,PORT=HDF1,NDARRAY_PORT=ANA1")

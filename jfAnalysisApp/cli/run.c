@@ -5,6 +5,7 @@
 #include "analyser/admission.h"
 #include "cli/commands.h"
 #include "cli/session.h"
+#include "host/attributes.h"
 #include "io/frames.h"
 #include "io/header.h"
 
@@ -18,6 +19,8 @@ static const char help[] =
     "InputMode chooses other arrays than photon counts. Strips give clusters.csv, amplitudes.csv\n"
     "and spectrum.csv; single photons photons.csv; merged hits hits.csv; and PassConverted\n"
     "converted.h5. PedestalStart=1 takes pedestals from a file of raw dark frames.\n"
+    "RunMode=Grid ranks the crystals of a grid scan, in crystals.csv, with its heat map;\n"
+    "RunMode=Serial gives hit rates, and RunMode=Rotation watches for damage.\n"
     "Geometry, scan, mask and trusted range come from the file where it has them;\n"
     "a setting overrides just that value. Commands, such as HotSave=1, run after the last "
     "frame.\n\n"
@@ -36,8 +39,8 @@ typedef struct run {
     uint32_t count;
     void *buffers[MOST_IN_FLIGHT];
     unsigned buffer_count;
-    double *angles;       /* of every frame, if AngleAttribute is set */
-    int32_t first_unread; /* or -1 */
+    double *attributes[JF_ATTRIBUTE_USES]; /* of every frame, where a setting names one */
+    int32_t first_unread;                  /* or -1 */
     jf_error read_error;
 } run;
 
@@ -139,14 +142,23 @@ static bool ask_for_converted(run *job, jf_error *error)
                              session->call->first, error);
 }
 
-static bool read_angles(run *job, jf_error *error)
+static bool read_attributes(run *job, jf_error *error)
 {
-    char name[JF_TEXT_SIZE];
-    if (!jf_analyser_get(job->session.analyser, "AngleAttribute", name, error))
-        return false;
-    if (name[0])
-        job->angles = jf_frame_file_attribute(job->file, name, error);
-    return !name[0] || job->angles || jf_fail_in(error, "AngleAttribute");
+    for (int use = 0; use < JF_ATTRIBUTE_USES; use++) {
+        const jf_value name = jf_session_read(&job->session, jf_attribute_settings[use]);
+        if (name.text[0] &&
+            !(job->attributes[use] = jf_frame_file_attribute(job->file, name.text, error)))
+            return jf_fail_in(error, "%s", jf_attribute_settings[use]);
+    }
+    return true;
+}
+
+static void set_attributes(const run *job, jf_frame *frame)
+{
+    double values[JF_ATTRIBUTE_USES];
+    for (int use = 0; use < JF_ATTRIBUTE_USES; use++)
+        values[use] = job->attributes[use] ? job->attributes[use][frame->id] : NAN;
+    jf_frame_set_attributes(frame, values);
 }
 
 static bool allocate_buffers(run *job, jf_error *error)
@@ -168,8 +180,7 @@ static void submit_frames(run *job)
         jf_frame frame = shape_of(job);
         frame.id = (int32_t)index;
         frame.last = i + 1 == job->count;
-        frame.angle = job->angles ? job->angles[index] : NAN;
-        frame.has_angle = isfinite(frame.angle);
+        set_attributes(job, &frame);
         jf_error error;
         if (!jf_frame_file_read(job->file, index, true, job->buffers[i % job->buffer_count], &frame,
                                 &error)) {
@@ -207,7 +218,7 @@ static bool analyse(run *job, const jf_call *call, jf_error *error)
     jf_session *session = &job->session;
     if (!jf_session_open(session, call, error) ||
         !jf_call_frame_count(call, jf_frame_file_series(job->file).frames, &job->count, error) ||
-        !configure(job, error) || !check_fit(job, error) || !read_angles(job, error) ||
+        !configure(job, error) || !check_fit(job, error) || !read_attributes(job, error) ||
         !allocate_buffers(job, error) || !ask_for_converted(job, error) ||
         !jf_session_start(session, job->count, job->buffer_count, true, error))
         return false;
@@ -231,7 +242,8 @@ static bool perform(const jf_call *call, jf_error *error)
     jf_session_close(&job.session);
     for (unsigned i = 0; i < job.buffer_count; i++)
         jf_pinned_free(job.buffers[i]);
-    free(job.angles);
+    for (int use = 0; use < JF_ATTRIBUTE_USES; use++)
+        free(job.attributes[use]);
     jf_frame_file_close(job.file);
     return done;
 }

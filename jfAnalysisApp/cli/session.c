@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/answers.h"
 #include "cli/commands.h"
 #include "cli/summary.h"
 
@@ -135,6 +136,17 @@ jf_value jf_session_read(const jf_session *session, const char *name)
     return value;
 }
 
+bool jf_session_read_list(const jf_session *session, const char *name, jf_numbers *list,
+                          jf_error *error)
+{
+    const jf_param *row = jf_param_find(&jf_analyser_table, name, error);
+    *list = (jf_numbers){row ? jf_allocate(jf_list_length(row), sizeof(double), error) : NULL, 0};
+    if (list->values)
+        list->count =
+            jf_analyser_read_list(session->analyser, row, list->values, jf_list_length(row));
+    return list->values != NULL;
+}
+
 typedef enum turn { WITH_SOURCES, WITH_VALUES, BEFORE_FRAMES, AFTER_FRAMES } turn;
 
 static turn turn_of(const jf_param *param)
@@ -145,7 +157,7 @@ static turn turn_of(const jf_param *param)
     for (size_t i = 0; i < JF_COUNT(sources); i++)
         if (strcmp(param->name, sources[i]) == 0)
             return WITH_SOURCES;
-    if (strcmp(param->name, "PedestalStart") == 0)
+    if (strcmp(param->name, "PedestalStart") == 0 || strcmp(param->name, "RunArm") == 0)
         return BEFORE_FRAMES;
     return param->role == JF_COMMAND ? AFTER_FRAMES : WITH_VALUES;
 }
@@ -197,15 +209,45 @@ static bool open_recorder(jf_session *session, jf_error *error)
     return session->recorder != NULL;
 }
 
-/* Unless the user says how many, every frame is a dark one. */
-static bool run_opening_commands(jf_session *session, uint32_t frames, jf_error *error)
+static bool set_unless_given(jf_session *session, const char *name, uint32_t number,
+                             jf_error *error)
 {
-    char count[16];
-    snprintf(count, sizeof count, "%u", JF_MIN(frames, JF_MAX_DARK_FRAMES));
+    char text[16];
+    snprintf(text, sizeof text, "%u", number);
+    return jf_call_sets(session->call, name) ||
+           jf_analyser_set(session->analyser, name, text, error);
+}
+
+/* Unless the user says how many, every frame is a dark one. */
+static bool start_pedestals(jf_session *session, uint32_t frames, jf_error *error)
+{
     session->takes_pedestals = jf_call_number(session->call, "PedestalStart", 0) != 0;
-    return (!session->takes_pedestals || jf_call_sets(session->call, "PedestalFrames") ||
-            jf_analyser_set(session->analyser, "PedestalFrames", count, error)) &&
-           apply(session, BEFORE_FRAMES, error);
+    return !session->takes_pedestals ||
+           (set_unless_given(session, "PedestalFrames", JF_MIN(frames, JF_MAX_DARK_FRAMES),
+                             error) &&
+            jf_analyser_set(session->analyser, "PedestalStart", "1", error));
+}
+
+/* To choose a RunMode is to ask for a run. It ends with the file, however slow the disk. */
+static bool arm_run(jf_session *session, jf_error *error)
+{
+    const jf_call *call = session->call;
+    session->has_run =
+        session->has_pixels && jf_call_number(call, "RunArm", jf_call_sets(call, "RunMode")) != 0;
+    return !session->has_run || (set_unless_given(session, "RunTimeout", 0, error) &&
+                                 jf_analyser_set(session->analyser, "RunArm", "1", error));
+}
+
+/* Ends what would otherwise wait for further frames. */
+static bool end_frames(jf_session *session, jf_error *error)
+{
+    jf_analyser *analyser = session->analyser;
+    jf_analyser_drain(analyser);
+    const bool ended = (!(session->families & JF_HIT_LISTS) ||
+                        jf_analyser_set(analyser, "HitFlush", "1", error)) &&
+                       (!session->has_run || jf_analyser_set(analyser, "RunStop", "1", error));
+    jf_analyser_drain(analyser);
+    return ended;
 }
 
 bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
@@ -220,7 +262,7 @@ bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, 
     session->progress = jf_progress_start(frames);
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
-    return run_opening_commands(session, frames, error) &&
+    return start_pedestals(session, frames, error) && arm_run(session, error) &&
            (!has_pixels || open_recorder(session, error)) &&
            jf_tables_open(&session->tables, session->call->out, session->families, has_pixels,
                           error);
@@ -245,14 +287,12 @@ static bool write_defects(jf_session *session, size_t *count, jf_error *error)
 
 static bool write_spectrum(jf_session *session, jf_error *error)
 {
-    const jf_param *row = jf_param_find(&jf_analyser_table, "StripSpectrum", error);
-    double *counts = row ? jf_allocate(JF_LIST_LENGTH, sizeof *counts, error) : NULL;
-    if (!counts)
+    jf_numbers counts;
+    if (!jf_session_read_list(session, "StripSpectrum", &counts, error))
         return false;
-    jf_tables_add_spectrum(&session->tables, counts,
-                           jf_analyser_read_list(session->analyser, row, counts, JF_LIST_LENGTH),
+    jf_tables_add_spectrum(&session->tables, counts.values, counts.count,
                            jf_session_read(session, "StripSpectrumStep").number);
-    free(counts);
+    free(counts.values);
     return true;
 }
 
@@ -283,11 +323,8 @@ static bool close_files(jf_session *session, jf_error *error)
 
 bool jf_session_finish(jf_session *session, jf_error *error)
 {
-    jf_analyser_drain(session->analyser);
-    if (session->families & JF_HIT_LISTS &&
-        !jf_analyser_set(session->analyser, "HitFlush", "1", error))
+    if (!end_frames(session, error))
         return false;
-    jf_analyser_drain(session->analyser);
     jf_progress_clear(&session->progress);
     const double seconds = jf_now() - session->progress.started;
     const jf_table *tables = session->tables.all;
@@ -299,7 +336,7 @@ bool jf_session_finish(jf_session *session, jf_error *error)
         check_pedestals(session, &command_error) && apply(session, AFTER_FRAMES, &command_error);
     if ((tables[JF_DEFECTS_CSV].file && !write_defects(session, &defects, error)) ||
         (tables[JF_SPECTRUM_CSV].file && !write_spectrum(session, error)) ||
-        !close_files(session, error))
+        !close_files(session, error) || (session->has_run && !jf_write_answers(session, error)))
         return false;
     jf_print_summary(session, seconds, defects);
     return commanded || jf_fail(error, "%s", command_error.text);

@@ -19,6 +19,11 @@
 
 enum { JF_MAX_WARNINGS = 32 };
 
+typedef struct jf_numbers {
+    double *values;
+    size_t count;
+} jf_numbers;
+
 typedef struct jf_session {
     const jf_call *call;
     jf_analyser *analyser;
@@ -30,7 +35,7 @@ typedef struct jf_session {
     jf_converted_file converted;
     uint32_t scan_frames;
     unsigned families; /* of the lists */
-    bool has_pixels, indexes, takes_pedestals;
+    bool has_pixels, indexes, takes_pedestals, has_run;
     jf_crystals crystals;
     jf_error output_error;
     jf_progress progress;
@@ -49,6 +54,9 @@ bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error);
 void jf_session_close(jf_session *session);
 
 jf_value jf_session_read(const jf_session *session, const char *name);
+/* The caller frees the values. */
+bool jf_session_read_list(const jf_session *session, const char *name, jf_numbers *list,
+                          jf_error *error);
 
 /* Applies the user's settings that name files or choose among sources. */
 bool jf_session_choose_sources(jf_session *session, jf_error *error);

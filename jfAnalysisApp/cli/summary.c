@@ -1,6 +1,8 @@
 #include "cli/summary.h"
 
-static void print_message(const jf_session *session, const char *heading, const char *name)
+#include "cli/answers.h"
+
+void jf_print_message(const jf_session *session, const char *heading, const char *name)
 {
     const jf_value message = jf_session_read(session, name);
     if (message.text[0])
@@ -20,12 +22,12 @@ static void print_images(const jf_session *session, size_t defects)
         printf("Defects:     %zu\n", defects);
     }
     if (jf_call_sets(session->call, "ShadowFind"))
-        print_message(session, "Shadow:", "ShadowMessage");
+        jf_print_message(session, "Shadow:", "ShadowMessage");
     if (session->indexes)
         printf("Indexed:     %u of %u frames\n", session->crystals.indexed, session->done);
     jf_crystals_print_cell(&session->crystals);
     if (session->crystals.indexed)
-        print_message(session, "Geometry:", "GeometryMessage");
+        jf_print_message(session, "Geometry:", "GeometryMessage");
     printf("Predictions: %llu\n", (unsigned long long)session->predicted);
     if (session->integrated)
         printf("Integrated:  %llu\n", (unsigned long long)session->integrated);
@@ -56,19 +58,19 @@ static void print_hits(const jf_session *session)
             printf("; %.0f %s", count, left_out[i][1]);
     }
     putchar('\n');
-    print_message(session, "", "HitMessage");
+    jf_print_message(session, "", "HitMessage");
 }
 
 void jf_print_summary(const jf_session *session, double seconds, size_t defects)
 {
     printf("Frames:      %u of %u in %.2f s (%.1f frames/s)\n", session->done - session->unanalysed,
            session->done, seconds, session->done / seconds);
-    print_message(session, "Back end:", "BackendMessage");
+    jf_print_message(session, "Back end:", "BackendMessage");
     if (session->has_pixels &&
         jf_session_read(session, "InputMode").number == JF_INPUT_JUNGFRAU_RAW)
-        print_message(session, "Calibration:", "CalibrationMessage");
+        jf_print_message(session, "Calibration:", "CalibrationMessage");
     if (session->takes_pedestals)
-        print_message(session, "Pedestals:", "PedestalMessage");
+        jf_print_message(session, "Pedestals:", "PedestalMessage");
     else if (session->families & JF_IMAGE_LISTS)
         print_images(session, defects);
     if (session->families & JF_PHOTON_LISTS)
@@ -77,5 +79,7 @@ void jf_print_summary(const jf_session *session, double seconds, size_t defects)
         print_strips(session);
     if (session->families & JF_HIT_LISTS)
         print_hits(session);
+    if (session->has_run)
+        jf_print_answers(session);
     printf("Results in:  %s\n", session->call->out);
 }

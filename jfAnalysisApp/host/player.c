@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "host/player_table.h"
+#include "sim/random.h"
 
 static const double REPORT_SECONDS = 0.05;
 /* A late player catches up by this many frames at most, since a longer burst would fill queues. */
@@ -156,6 +157,18 @@ static bool admit(jf_player *player, take *run, uint64_t number, jf_played *play
     return go;
 }
 
+/* The same frames of every acquisition, for one seed. */
+static bool lose(jf_player *player, const jf_player_values *values, uint64_t number)
+{
+    jf_random random = jf_random_branch((jf_random){(uint64_t)values->loss_seed}, (int64_t)number);
+    if (values->lost_share == 0 || 100 * jf_random_uniform(&random) > values->lost_share)
+        return false;
+    pthread_mutex_lock(&player->lock);
+    player->values.lost += player->values.lost < INT32_MAX;
+    pthread_mutex_unlock(&player->lock);
+    return true;
+}
+
 static bool play_frames(jf_player *player, const jf_player_values *values, jf_error *error)
 {
     const jf_frame_store *store = &player->host.store;
@@ -167,8 +180,9 @@ static bool play_frames(jf_player *player, const jf_player_values *values, jf_er
                                 (uint32_t)(((uint32_t)values->first_frame + number) % in_series)};
         if (!jf_reel_fetch(player->reel, played.index, &played.frame, error))
             return false;
+        played.laser = jf_reel_laser(player->reel, played.index);
         go = admit(player, &run, number, &played);
-        if (go)
+        if (go && !lose(player, values, number))
             player->host.play(store->context, &played);
         store->release(played.frame.owner);
         if (jf_now() - run.reported >= REPORT_SECONDS) {
@@ -222,7 +236,7 @@ static bool start(jf_player *player, jf_error *error)
     const int failure = pthread_create(&player->thread, NULL, acquire, player);
     player->joinable = !failure;
     player->values.acquire = !failure;
-    player->values.played = 0;
+    player->values.played = player->values.lost = 0;
     pthread_mutex_unlock(&player->lock);
     return !failure || jf_fail(error, "no thread could be started: %s", strerror(failure));
 }
@@ -320,6 +334,16 @@ jf_severity jf_player_read(jf_player *player, const jf_param *param, jf_value *v
     const bool alarmed = player->values.state == JF_PLAYER_ERROR || player->refused;
     pthread_mutex_unlock(&player->lock);
     return alarmed && param->offset == offsetof(jf_player_values, message) ? JF_MAJOR : JF_NO_ALARM;
+}
+
+double jf_played_attribute(const void *played, const char *name)
+{
+    const jf_played *own = played;
+    if (strcmp(name, JF_ANGLE_ATTRIBUTE) == 0)
+        return own->frame.angle;
+    if (strcmp(name, JF_INDEX_ATTRIBUTE) == 0)
+        return own->index;
+    return strcmp(name, JF_LASER_ATTRIBUTE) == 0 ? (double)own->laser : NAN;
 }
 
 void jf_player_halt(jf_player *player)

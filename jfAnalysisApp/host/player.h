@@ -5,9 +5,11 @@
 
 #include "core/params.h"
 
-/* The attributes of a played frame: its index in the series, and its angle at the start. */
+/* The attributes of a played frame: its index in the series, its angle at the start, and whether
+ * the simulator's laser is on. */
 #define JF_INDEX_ATTRIBUTE "ReplayFrame"
 #define JF_ANGLE_ATTRIBUTE "ReplayAngle"
+#define JF_LASER_ATTRIBUTE "ReplayLaser"
 
 /* The host's reference-counted frame buffers. Several threads may call at once. */
 typedef struct jf_frame_store {
@@ -24,7 +26,8 @@ typedef struct jf_played {
     jf_frame frame; /* its owner is its buffer, which the host holds if it keeps the frame */
     uint32_t index; /* in the series */
     int32_t count;  /* frames of this acquisition so far, this one included */
-    bool unpaced;   /* AcquirePeriod is 0: wait until the frame can be taken */
+    bool laser;
+    bool unpaced; /* AcquirePeriod is 0: wait until the frame can be taken */
 } jf_played;
 
 /* Called with no lock held that jf_player_read takes. They may not write to the player. */
@@ -44,6 +47,9 @@ JF_BEGIN_C
 /* The first group is the player's own; the other two are rows that every ADDriver has. */
 extern const jf_param_group jf_replay_group, jf_acquisition_group, jf_progress_group;
 extern const jf_param_table jf_player_table;
+
+/* A jf_attribute_reader for a jf_played. */
+double jf_played_attribute(const void *played, const char *name);
 
 jf_player *jf_player_create(const jf_player_host *host, jf_error *error);
 /* Ends any acquisition or load, for good: no frame is played once it returns. */

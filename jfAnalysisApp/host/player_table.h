@@ -11,12 +11,14 @@ enum { JF_PLAYER_IDLE = 0, JF_PLAYER_ACQUIRE = 1, JF_PLAYER_ERROR = 6, JF_PLAYER
 typedef struct jf_player_values {
     jf_reel_settings reel; /* first, so that a row's offset tells whether it belongs to the reel */
     int32_t first_frame, loop;
+    double lost_share; /* per cent */
+    int32_t loss_seed;
     int32_t image_mode, images;
     double period;
     int32_t acquire, array_counter;
 
     int32_t frames, cached, width, height;
-    int32_t played;
+    int32_t played, lost;
     double rate;
     int32_t state;
     char message[JF_TEXT_SIZE];

@@ -116,6 +116,13 @@ bool jf_reel_is_simulated(const jf_reel *reel)
     return reel->simulator != NULL;
 }
 
+bool jf_reel_laser(const jf_reel *reel, uint32_t index)
+{
+    const jf_simulator *scene =
+        reel->simulator ? jf_sim_source_parts(reel->simulator)->diffraction : NULL;
+    return scene && jf_simulator_laser(scene, index);
+}
+
 uint32_t jf_reel_cached(const jf_reel *reel)
 {
     return reel->cached;

@@ -27,6 +27,7 @@ void jf_reel_close(jf_reel *reel);
 
 jf_frame_series jf_reel_series(const jf_reel *reel);
 bool jf_reel_is_simulated(const jf_reel *reel);
+bool jf_reel_laser(const jf_reel *reel, uint32_t index);
 uint32_t jf_reel_cached(const jf_reel *reel);
 
 /* Fills the cache from frame `first` on, unless `halt` turns true meanwhile. */

@@ -17,10 +17,15 @@ static size_t read_analyser_list(void *object, const jf_param *param, double *va
     return jf_analyser_read_list(object, param, values, capacity);
 }
 
+static uint64_t analyser_list_version(void *object, const jf_param *param)
+{
+    return jf_analyser_list_version(object, param);
+}
+
 jf_served jf_serve_analyser(jf_analyser *analyser)
 {
-    return (jf_served){&jf_analyser_table, analyser, write_analyser, read_analyser,
-                       read_analyser_list};
+    return (jf_served){&jf_analyser_table, analyser,           write_analyser,
+                       read_analyser,      read_analyser_list, analyser_list_version};
 }
 
 static bool write_player(void *object, const jf_param *param, const jf_value *value,
@@ -36,7 +41,7 @@ static jf_severity read_player(void *object, const jf_param *param, jf_value *va
 
 jf_served jf_serve_player(jf_player *player)
 {
-    return (jf_served){&jf_player_table, player, write_player, read_player, NULL};
+    return (jf_served){&jf_player_table, player, write_player, read_player, NULL, NULL};
 }
 
 jf_value jf_value_from_chars(const char *chars, size_t count)

@@ -2,6 +2,8 @@
 #ifndef JF_HOST_SERVED_H
 #define JF_HOST_SERVED_H
 
+#include <string.h>
+
 #include "analyser/analyser.h"
 #include "host/player.h"
 
@@ -14,6 +16,7 @@ typedef struct jf_served {
     bool (*write)(void *object, const jf_param *param, const jf_value *value, jf_error *error);
     jf_severity (*read)(void *object, const jf_param *param, jf_value *value);
     size_t (*read_list)(void *object, const jf_param *param, double *values, size_t capacity);
+    uint64_t (*list_version)(void *object, const jf_param *param);
 } jf_served;
 
 JF_BEGIN_C
@@ -36,6 +39,20 @@ static inline bool jf_belongs_to_frame(const jf_param *param)
 static inline bool jf_may_change_results(const jf_param *param, const jf_value *value)
 {
     return param->role == JF_COMMAND && value->number != 0;
+}
+
+/* A put to this command completes once RunActive is 0 and the run's answer is posted. */
+static inline bool jf_waits_for_run(const jf_param *param)
+{
+    return param->role == JF_COMMAND && strcmp(param->name, "RunWait") == 0;
+}
+
+/* Such a row is read before the others and posted after them, and only with a frame's results: a
+ * client that sees the run end then finds its answer. */
+static inline bool jf_announces_answer(const jf_param *param)
+{
+    return param->role == JF_STATE &&
+           (strcmp(param->name, "RunActive") == 0 || strcmp(param->name, "RunState") == 0);
 }
 
 /* The display passes over frames that were not looked at. */

@@ -8,11 +8,16 @@ PROD_SYS_LIBS += $(JF_SYS_LIBS)
 
 DBD += jfStandaloneIoc.dbd
 jfStandaloneIoc_DBD += base.dbd jfStandaloneSupport.dbd
-jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c sim_command.c
+jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c sim_command.c spot_table.cpp
 jfStandaloneIoc_SRCS += jfStandaloneIoc_registerRecordDeviceDriver.cpp
 ifdef AUTOSAVE
   jfStandaloneIoc_DBD += asSupport.dbd
   jfStandaloneIoc_LIBS += autosave
+endif
+ifdef EPICS_BASE_PVA_CORE_LIBS
+  spot_table_CPPFLAGS += -DJF_WITH_PVA
+  jfStandaloneIoc_DBD += PVAServerRegister.dbd
+  jfStandaloneIoc_LIBS += $(EPICS_BASE_PVA_CORE_LIBS)
 endif
 jfStandaloneIoc_LIBS += $(EPICS_BASE_IOC_LIBS)
 jfStandaloneIoc_registerRecordDeviceDriver_CXXFLAGS += -w

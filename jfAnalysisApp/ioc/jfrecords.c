@@ -31,7 +31,10 @@ static const database databases[] = {
      "record(calcout, \"$(P)$(R)ClearAcquireBusy\") { field(INPA, \"$(P)$(R)AcquireBusyCB "
      "NPP\")}\n",
      "ADBase_settings.req"},
-    {"jfStandalone", &jf_analyser_table, JF_FOR_STANDALONE, MACROS "\n", "", NULL},
+    {"jfStandalone", &jf_analyser_table, JF_FOR_STANDALONE, MACROS "\n",
+     "record(bo, \"$(P)$(R)RunWaitHold\") { field(DESC, \"Holds a put to RunWait until the end\")\n"
+     "  field(DTYP, jfWait) field(OUT, \"@$(PORT) RunActive\") field(VAL, 0)}\n",
+     NULL},
     {"jfStandaloneSource", &jf_player_table, JF_FOR_STANDALONE, MACROS "\n",
      "alias(\"$(P)$(R)Acquire_RBV\", \"$(P)$(R)AcquireBusy\")\n"
      "record(bo, \"$(P)$(R)AcquireWait\") { field(DESC, \"Holds a put to Acquire until the end\")\n"

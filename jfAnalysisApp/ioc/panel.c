@@ -25,8 +25,9 @@ static bool equip(jf_panel *panel, jf_error *error)
         jf_cell *cell = &panel->cells[i];
         cell->panel = panel;
         cell->param = jf_param_at(panel->served.table, i);
+        cell->announces = jf_announces_answer(cell->param);
         if (cell->param->role == JF_LIST) {
-            cell->list = jf_allocate(JF_LIST_LENGTH, sizeof *cell->list, error);
+            cell->list = jf_allocate(jf_list_length(cell->param), sizeof *cell->list, error);
             if (!cell->list)
                 return false;
         }
@@ -88,33 +89,56 @@ jf_cell *jf_panel_find_cell(const char *link, jf_error *error)
 static bool read_cell(const jf_served *served, jf_cell *cell)
 {
     if (cell->list) {
-        cell->length = served->read_list(served->object, cell->param, cell->list, JF_LIST_LENGTH);
+        const uint64_t version = served->list_version(served->object, cell->param);
+        if (version && version == cell->version)
+            return false;
+        cell->version = version;
+        cell->length =
+            served->read_list(served->object, cell->param, cell->list, jf_list_length(cell->param));
         return true;
     }
     const jf_cell earlier = *cell;
     cell->severity = served->read(served->object, cell->param, &cell->value);
-    return cell->severity != earlier.severity || cell->value.number != earlier.value.number ||
+    return cell->param->role == JF_RESULT || cell->severity != earlier.severity ||
+           cell->value.number != earlier.value.number ||
            strcmp(cell->value.text, earlier.value.text) != 0;
 }
 
-static void refresh_cell(jf_cell *cell, bool with_frame)
+static void read_cells(jf_panel *panel, bool with_frame, bool announcing)
 {
-    const bool of_frame = jf_belongs_to_frame(cell->param);
-    if (cell->param->role == JF_COMMAND || (of_frame && !with_frame))
-        return;
-    if (read_cell(&cell->panel->served, cell) || of_frame)
-        scanIoRequest(cell->scan);
-    if (cell->when_zero && cell->value.number == 0) {
-        callbackRequest(cell->when_zero);
-        cell->when_zero = NULL;
+    for (jf_cell *cell = panel->cells; cell < panel->cells + panel->count; cell++)
+        if (cell->announces == announcing)
+            cell->changed = cell->param->role != JF_COMMAND &&
+                            (with_frame || !(announcing || jf_belongs_to_frame(cell->param))) &&
+                            read_cell(&panel->served, cell);
+}
+
+/* An image follows its size, and the end of a run its answer. */
+typedef enum turn { FIRST, LASTING_LISTS, ANNOUNCEMENTS, TURNS } turn;
+
+static void post_cells(jf_panel *panel, turn now)
+{
+    for (jf_cell *cell = panel->cells; cell < panel->cells + panel->count; cell++) {
+        if (now != (cell->announces ? ANNOUNCEMENTS : cell->version ? LASTING_LISTS : FIRST))
+            continue;
+        if (cell->changed)
+            scanIoRequest(cell->scan);
+        if (cell->when_zero && cell->value.number == 0) {
+            callbackRequest(cell->when_zero);
+            cell->when_zero = NULL;
+        }
     }
 }
 
 void jf_panel_refresh(jf_panel *panel, bool with_frame)
 {
     epicsMutexMustLock(panel->lock);
-    for (size_t i = 0; i < panel->count && !panel->closed; i++)
-        refresh_cell(&panel->cells[i], with_frame);
+    if (!panel->closed) {
+        read_cells(panel, with_frame, true);
+        read_cells(panel, with_frame, false);
+        for (turn now = FIRST; now < TURNS; now++)
+            post_cells(panel, now);
+    }
     epicsMutexUnlock(panel->lock);
 }
 

@@ -23,6 +23,8 @@ typedef struct jf_cell {
 
     double *list;
     size_t length;
+    uint64_t version; /* of a list that outlasts frames */
+    bool announces, changed;
     struct dbCommon *writer;  /* the row's output record */
     epicsCallback *when_zero; /* requested once, when the value is next 0 */
 } jf_cell;

@@ -52,7 +52,8 @@ static void write_description(FILE *file, const char *text)
 static void begin_record(FILE *file, const jf_param *param, jf_device_support support, bool output)
 {
     const record_form form = form_of(param);
-    const char *type = output ? form.output : form.input;
+    const bool stays_busy = support == JF_FOR_ASYN && jf_waits_for_run(param);
+    const char *type = stays_busy ? "busy" : output ? form.output : form.input;
     const char *link = output && strcmp(type, "waveform") != 0 ? "OUT" : "INP";
     fprintf(file, "record(%s, \"$(P)$(R)%s%s\") {", type, param->name, output ? "" : "_RBV");
     write_description(file, param->description);
@@ -84,7 +85,7 @@ static void write_states(FILE *file, const jf_choice *choices, bool with_severit
 static void write_display(FILE *file, const jf_param *param)
 {
     if (param->role == JF_LIST)
-        fprintf(file, " field(FTVL, DOUBLE) field(NELM, %d)", JF_LIST_LENGTH);
+        fprintf(file, " field(FTVL, DOUBLE) field(NELM, %zu)", jf_list_length(param));
     else if (param->kind == JF_TEXT)
         fprintf(file, " field(FTVL, CHAR) field(NELM, %d) info(Q:form, String)", JF_TEXT_SIZE);
     if (param->kind != JF_INTEGER && param->kind != JF_REAL)
@@ -111,6 +112,8 @@ static void write_output(FILE *file, const jf_param *param, jf_device_support su
 {
     begin_record(file, param, support, true);
     fputs(" field(PINI, YES)", file);
+    if (support == JF_FOR_STANDALONE && jf_waits_for_run(param))
+        fputs(" field(FLNK, \"$(P)$(R)RunWaitHold\")", file);
     if (param->role == JF_COMMAND) {
         fputs(" field(VAL, 0) field(ZNAM, Idle) field(ONAM, Run)}\n", file);
         return;

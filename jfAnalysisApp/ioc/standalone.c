@@ -5,17 +5,19 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <epicsExport.h>
 
+#include "host/attributes.h"
 #include "ioc/panel.h"
+#include "ioc/spot_table.h"
 
 typedef struct standalone {
     jf_analyser *analyser;
     jf_player *player;
     jf_panel *_Atomic analyser_panel, *source_panel;
-    const jf_param *angle_attribute;
+    jf_spot_table *spot_table;
+    jf_attribute_rows attributes;
     double shown_time; /* of the frame on display; the output thread's */
 } standalone;
 
@@ -64,9 +66,7 @@ static void play(void *context, const jf_played *played)
 {
     standalone *ioc = context;
     jf_frame frame = played->frame;
-    jf_value attribute;
-    jf_analyser_read(ioc->analyser, ioc->angle_attribute, &attribute);
-    frame.has_angle = frame.has_angle && strcmp(attribute.text, JF_ANGLE_ATTRIBUTE) == 0;
+    jf_frame_read_attributes(&frame, ioc->analyser, &ioc->attributes, jf_played_attribute, played);
     frame.time_stamp = time_stamp_now();
     hold_buffer(frame.owner);
     if (!(played->unpaced ? jf_analyser_submit : jf_analyser_offer)(ioc->analyser, &frame))
@@ -96,8 +96,10 @@ static void show_analysis(void *context)
     const double seconds = floor(ioc->shown_time);
     const epicsTimeStamp time = {(epicsUInt32)seconds,
                                  (epicsUInt32)((ioc->shown_time - seconds) * 1e9)};
-    if (ioc->analyser_panel)
-        jf_panel_show_frame(ioc->analyser_panel, time);
+    if (!ioc->analyser_panel)
+        return;
+    jf_spot_table_post(ioc->spot_table, ioc->analyser, time);
+    jf_panel_show_frame(ioc->analyser_panel, time);
 }
 
 static void destroy(void *context)
@@ -123,8 +125,9 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
                                    finish_acquisition,
                                    show_source};
     ioc->shown_time = time_stamp_now();
-    ioc->angle_attribute = jf_param_find(&jf_analyser_table, "AngleAttribute", error);
-    ioc->analyser = jf_analyser_create(&host, error);
+    ioc->attributes = jf_find_attribute_rows();
+    ioc->spot_table = jf_spot_table_offer(port, error);
+    ioc->analyser = ioc->spot_table ? jf_analyser_create(&host, error) : NULL;
     if (!ioc->analyser)
         return false;
     ioc->player = jf_player_create(&source, error);

@@ -111,6 +111,8 @@ void JFReplay::play(const jf_played &played)
         attributes.add(JF_INDEX_ATTRIBUTE, "The frame's place in the series, from 0",
                        static_cast<epicsInt32>(played.index));
         attributes.add(JF_ANGLE_ATTRIBUTE, "Degrees at the start of the frame", played.frame.angle);
+        attributes.add(JF_LASER_ATTRIBUTE, "1 while the simulated laser is on",
+                       epicsInt32{played.laser});
     };
     HeldArray array = pool_->view(static_cast<NDArray *>(played.frame.owner), label);
     array->uniqueId = played.frame.id;

@@ -7,7 +7,10 @@ ifdef ADCORE
 LIBRARY_IOC = NDJFAnalysis
 DBD += NDJFAnalysis.dbd
 NDJFAnalysis_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/plugin,*.cpp)
-NDJFAnalysis_SRCS += sim_command.c
+NDJFAnalysis_SRCS += sim_command.c spot_table.cpp
+ifeq ($(WITH_PVA),YES)
+  spot_table_CPPFLAGS += -DJF_WITH_PVA
+endif
 LIB_LIBS += jfAnalysis NDPlugin
 include $(ADCORE)/ADApp/commonLibraryMakefile
 

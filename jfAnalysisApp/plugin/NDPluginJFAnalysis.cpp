@@ -45,10 +45,10 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
         [](void *self) { return pluginAt(self).sources_.finished(); }};
     jf_error error;
     const PortLock locked(*this);
-    angleAttribute_ = jf_param_find(&jf_analyser_table, "AngleAttribute", &error);
     latency_ = jf_param_find(&jf_analyser_table, "Latency", &error);
     epicsTimeGetCurrent(&shownTime_);
-    analyser_ = jf_analyser_create(&host, &error);
+    spotTable_ = jf_spot_table_offer(port, &error);
+    analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
     if (!analyser_)
         throw std::runtime_error(error.text);
     jf_analyser_listen_for_hits(
@@ -117,9 +117,8 @@ static void placeOnDetector(jf_frame &frame, const Sources::Progress &progress)
 
 void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
 {
-    jf_value angleAttribute;
-    jf_analyser_read(analyser_, angleAttribute_, &angleAttribute);
-    jf_frame frame = frameOf(array, angleAttribute.text);
+    jf_frame frame = frameOf(array);
+    jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, &array);
     const Sources::Progress progress = sources_.arrive(array);
     placeOnDetector(frame, progress);
     frame.repeat = repeat;
@@ -148,6 +147,8 @@ void NDPluginJFAnalysis::finish(const jf_result &result, bool taken) noexcept
 {
     const HeldArray array(static_cast<NDArray *>(result.frame.owner));
     guarded(portName, [&] {
+        if (jf_result_vetoed(&result))
+            return holdBack(result);
         sendFrame(result, taken);
         sendLists(result, nullptr, taken);
     });
@@ -176,6 +177,25 @@ void NDPluginJFAnalysis::addOwnAttributes(NDArray &array, const jf_result &resul
             params_->set(row, row.shown);
 }
 
+/* Call with the port's lock held. The base class keeps the array for ProcessPlugin. */
+void NDPluginJFAnalysis::countFrame(const jf_result &result)
+{
+    auto *input = static_cast<NDArray *>(result.frame.owner);
+    beginProcessCallbacks(input);
+    if (result.scalars.status == JF_FRAME_DROPPED)
+        increment(NDPluginDriverDroppedArrays);
+    latest_ = ArrayStamp(*input);
+    if (jf_goes_on_display(&result))
+        shownTime_ = input->epicsTS;
+}
+
+void NDPluginJFAnalysis::holdBack(const jf_result &result)
+{
+    const PortLock locked(*this);
+    countFrame(result);
+    followsVeto_ = true;
+}
+
 void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
 {
     auto *input = static_cast<NDArray *>(result.frame.owner);
@@ -187,16 +207,15 @@ void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
     const PortLock locked(*this);
     if (mayWait)
         listeners_.awaitRoom(FRAME_ADDRESS, Listeners::Whom::Writers);
-    beginProcessCallbacks(input);
-    if (result.scalars.status == JF_FRAME_DROPPED)
-        increment(NDPluginDriverDroppedArrays);
+    countFrame(result);
     if (result.converted && !converted)
         increment(NDPluginDriverDroppedOutputArrays);
-    latest_ = ArrayStamp(*input);
-    if (jf_goes_on_display(&result))
-        shownTime_ = input->epicsTS;
     addOwnAttributes(*view, result);
+    int disordered = 0;
+    getIntegerParam(NDPluginDriverDisorderedArrays, &disordered);
     endProcessCallbacks(view.release(), false, false);
+    if (std::exchange(followsVeto_, false)) /* the base class takes a gap in the ids for disorder */
+        setIntegerParam(NDPluginDriverDisorderedArrays, disordered);
 }
 
 void NDPluginJFAnalysis::sendHits(const jf_hit_list &list) noexcept
@@ -247,6 +266,7 @@ void NDPluginJFAnalysis::display()
         jf_analyser_read(analyser_, latency_, &latency);
         setDoubleParam(NDPluginDriverExecutionTime, latency.number);
         setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
+        jf_spot_table_post(spotTable_, analyser_, shownTime_);
         setTimeStamp(&shownTime_);
         params_->post(served_, TableParams::Occasion::Display);
     });

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyser/lists.h"
+#include "ioc/spot_table.h"
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
@@ -32,6 +33,8 @@ private:
     bool isTooSoon();
     void finish(const jf_result &result, bool taken) noexcept;
     void sendFrame(const jf_result &result, bool mayWait);
+    void countFrame(const jf_result &result);
+    void holdBack(const jf_result &result);
     void sendHits(const jf_hit_list &list) noexcept;
     void sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait);
     void sendList(const jf_list_use &list, const jf_result &result, const jf_hit_list *hits,
@@ -46,11 +49,14 @@ private:
     Sources sources_;
     const jf_param queueSizeRow_, threadsRow_; /* to check the base class's settings with */
     jf_analyser *analyser_ = nullptr;
-    const jf_param *angleAttribute_ = nullptr, *latency_ = nullptr;
-    /* These three are under the port's lock. */
+    jf_spot_table *spotTable_ = nullptr;
+    const jf_attribute_rows attributeRows_ = jf_find_attribute_rows();
+    const jf_param *latency_ = nullptr;
+    /* These four are under the port's lock. */
     epicsTimeStamp shownTime_ = {}; /* of the frame on display */
     ArrayStamp latest_;             /* of the frame last passed on */
     uint32_t hitArrays_ = 0;
+    bool followsVeto_ = false;
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
     std::atomic<bool> blocking_;
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};

@@ -2,6 +2,7 @@
 
 #include <alarm.h>
 #include <algorithm>
+#include <utility>
 
 static asynParamType typeOf(const jf_param &param)
 {
@@ -28,7 +29,8 @@ TableParams::TableParams(asynPortDriver &port, const jf_param_table &table,
         else
             port.createParam(row.name.c_str(), typeOf(*row.param), &row.index);
         if (row.param->role == JF_LIST)
-            row.list.resize(JF_LIST_LENGTH);
+            row.list.resize(jf_list_length(row.param));
+        row.announces = jf_announces_answer(row.param);
     }
 }
 
@@ -55,8 +57,9 @@ void TableParams::set(const Row &row, const jf_value &value)
             row.index, static_cast<int>(std::clamp<double>(value.number, INT32_MIN, INT32_MAX)));
 }
 
-void TableParams::postList(const jf_served &served, Row &row)
+void TableParams::postList(const jf_served &served, Row &row, uint64_t version)
 {
+    row.version = version;
     row.length = served.read_list(served.object, row.param, row.list.data(), row.list.size());
     port_.doCallbacksFloat64Array(row.list.data(), row.length, row.index, 0);
 }
@@ -81,20 +84,60 @@ bool TableParams::isDue(const Row &row, Occasion occasion) const
      * autosave's. The first write shows that all records are past that. */
     if (param->role == JF_SETTING)
         return written_ || param->kind == JF_TEXT || row.inherited;
-    return param->role != JF_COMMAND &&
+    return param->role != JF_COMMAND && !row.announces &&
            (occasion == Occasion::Display || !jf_belongs_to_frame(param));
+}
+
+void TableParams::postRows(const jf_served &served, Occasion occasion)
+{
+    for (Row &row : rows_) {
+        if (!isDue(row, occasion))
+            continue;
+        if (row.param->role != JF_LIST)
+            setScalar(served, row);
+        else if (served.list_version(served.object, row.param) == 0)
+            postList(served, row, 0);
+    }
+    port_.callParamCallbacks();
+}
+
+/* They follow the scalars, among which are the sizes of images. */
+void TableParams::postLastingLists(const jf_served &served)
+{
+    for (Row &row : rows_) {
+        const uint64_t version =
+            row.param->role == JF_LIST ? served.list_version(served.object, row.param) : 0;
+        if (version != row.version)
+            postList(served, row, version);
+    }
+}
+
+void TableParams::awaitRun(const Row &command, const jf_value &value)
+{
+    waiting_ = &command;
+    set(command, value);
+    port_.callParamCallbacks();
 }
 
 void TableParams::post(const jf_served &served, Occasion occasion)
 {
     written_ = written_ || occasion == Occasion::Write;
-    for (Row &row : rows_) {
-        if (!isDue(row, occasion))
-            continue;
-        if (row.param->role == JF_LIST)
-            postList(served, row);
-        else
-            setScalar(served, row);
-    }
+    if (occasion == Occasion::Write)
+        return postRows(served, occasion);
+    bool active = false;
+    for (Row &row : rows_)
+        if (row.announces) {
+            served.read(served.object, row.param, &row.shown);
+            active = active || (row.name == JF_NAME_PREFIX "RunActive" && row.shown.number != 0);
+        }
+    postRows(served, occasion);
+    postLastingLists(served);
+    for (const Row &row : rows_)
+        if (row.announces)
+            set(row, row.shown);
     port_.callParamCallbacks();
+    if (waiting_ && !active) {
+        set(*std::exchange(waiting_, nullptr), {0, ""});
+        port_.callParamCallbacks();
+    }
 }

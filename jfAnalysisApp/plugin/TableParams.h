@@ -23,6 +23,8 @@ public:
         jf_value shown;
         std::vector<double> list;
         size_t length;
+        uint64_t version; /* of a list that outlasts frames */
+        bool announces;
     };
 
     enum class Occasion { Write, Display };
@@ -33,16 +35,21 @@ public:
     /* Null if the parameter is not a row's. */
     const Row *find(int index) const;
     void set(const Row &row, const jf_value &value);
+    /* The command's parameter, and so its busy record, stays 1 until a post finds no run active. */
+    void awaitRun(const Row &command, const jf_value &value);
     /* Sets the parameters to the served object's values and posts them. */
     void post(const jf_served &served, Occasion occasion);
 
 private:
     bool isDue(const Row &row, Occasion occasion) const;
-    void postList(const jf_served &served, Row &row);
+    void postList(const jf_served &served, Row &row, uint64_t version);
+    void postRows(const jf_served &served, Occasion occasion);
+    void postLastingLists(const jf_served &served);
     void setScalar(const jf_served &served, Row &row);
 
     asynPortDriver &port_;
     std::vector<Row> rows_;
+    const Row *waiting_ = nullptr;
     bool written_ = false;
 };
 

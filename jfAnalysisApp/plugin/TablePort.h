@@ -118,6 +118,8 @@ protected:
          * this one stops the frames before any of our neighbours is destroyed. */
         if (!std::exchange(written_, true))
             epicsAtExit(stop, this);
+        if (jf_waits_for_run(row.param) && value.number != 0)
+            params_->awaitRun(row, value);
         jf_error error = {"the IOC is stopping"};
         bool accepted = false;
         const Unlocked unlocked(*this);

@@ -26,7 +26,7 @@ static void describeShape(const NDArray &array, jf_frame &frame)
         frame.extra_dimensions += array.dims[i].size != 1;
 }
 
-jf_frame frameOf(NDArray &array, const char *angleAttribute)
+jf_frame frameOf(NDArray &array)
 {
     jf_frame frame = {};
     describeShape(array, frame);
@@ -38,10 +38,17 @@ jf_frame frameOf(NDArray &array, const char *angleAttribute)
     frame.id = array.uniqueId;
     frame.time_stamp = array.timeStamp;
     frame.owner = &array;
-    NDAttribute *angle = angleAttribute[0] ? array.pAttributeList->find(angleAttribute) : nullptr;
-    frame.has_angle = angle && angle->getValue(NDAttrFloat64, &frame.angle) == ND_SUCCESS &&
-                      std::isfinite(frame.angle);
     return frame;
+}
+
+double attributeOf(const void *array, const char *name)
+{
+    NDAttribute *attribute = static_cast<const NDArray *>(array)->pAttributeList->find(name);
+    std::string text;
+    double number = NAN;
+    if (attribute && attribute->getDataType() == NDAttrString)
+        return attribute->getValue(text) == ND_SUCCESS ? jf_attribute_from_text(text.c_str()) : NAN;
+    return attribute && attribute->getValue(NDAttrFloat64, &number) == ND_SUCCESS ? number : NAN;
 }
 
 void addResultAttributes(AttributeRefill &attributes, const TableParams &params,

@@ -3,6 +3,7 @@
 #define JF_PLUGIN_ARRAYS_H
 
 #include "analyser/lists.h"
+#include "host/attributes.h"
 #include "plugin/TableParams.h"
 #include "plugin/ViewPool.h"
 
@@ -25,8 +26,9 @@ struct ArrayStamp {
     epicsTimeStamp time = {};
 };
 
-/* An array with no such attribute, or one that is not a number, has no angle. */
-jf_frame frameOf(NDArray &array, const char *angleAttribute);
+jf_frame frameOf(NDArray &array);
+/* A jf_attribute_reader for an NDArray. */
+double attributeOf(const void *array, const char *name);
 void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
                          const jf_result &result);
 

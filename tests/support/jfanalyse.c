@@ -19,7 +19,7 @@ static void load(const char *path, char *text, size_t size)
     free(contents);
 }
 
-program_outcome jfanalyse_with(const char *const *arguments)
+int run_program(const char *path, const char *const *arguments)
 {
     const test_path output = scratch_file("stdout", ""), errors = scratch_file("stderr", "");
     posix_spawn_file_actions_t actions;
@@ -28,14 +28,18 @@ program_outcome jfanalyse_with(const char *const *arguments)
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.text, O_WRONLY, 0);
     pid_t child;
     int status = 0;
-    if (posix_spawn(&child, program_path("jfanalyse").text, &actions, NULL,
-                    (char *const *)arguments, environ) != 0 ||
+    if (posix_spawn(&child, path, &actions, NULL, (char *const *)arguments, environ) != 0 ||
         waitpid(child, &status, 0) != child)
-        testAbort("cannot run %s", program_path("jfanalyse").text);
+        testAbort("cannot run %s", path);
     posix_spawn_file_actions_destroy(&actions);
-    program_outcome outcome = {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1};
-    load(output.text, outcome.output, sizeof outcome.output);
-    load(errors.text, outcome.errors, sizeof outcome.errors);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+program_outcome jfanalyse_with(const char *const *arguments)
+{
+    program_outcome outcome = {.status = run_program(program_path("jfanalyse").text, arguments)};
+    load(scratch_path("stdout").text, outcome.output, sizeof outcome.output);
+    load(scratch_path("stderr").text, outcome.errors, sizeof outcome.errors);
     return outcome;
 }
 

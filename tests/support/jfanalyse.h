@@ -13,6 +13,9 @@ typedef struct program_outcome {
 #define jfanalyse(...) jfanalyse_with((const char *const[]){"jfanalyse", __VA_ARGS__, NULL})
 program_outcome jfanalyse_with(const char *const *arguments);
 
+/* Any program. Gives its exit status, and leaves stdout and stderr in the scratch folder. */
+int run_program(const char *path, const char *const *arguments);
+
 /* Whether this is one sentence of the program's. */
 bool is_one_line(const char *text);
 /* One check: the exit status, and one sentence that holds `words`. */

@@ -1,0 +1,55 @@
+#include "host/attributes.h"
+
+#include <math.h>
+
+const char *const jf_attribute_settings[JF_ATTRIBUTE_USES] = {"AngleAttribute", "RunPlaceAttribute",
+                                                              "SerialSplitAttribute"};
+
+jf_attribute_rows jf_find_attribute_rows(void)
+{
+    jf_attribute_rows rows;
+    jf_error unused; /* the names are the table's own */
+    for (int use = 0; use < JF_ATTRIBUTE_USES; use++)
+        rows.of[use] = jf_param_find(&jf_analyser_table, jf_attribute_settings[use], &unused);
+    return rows;
+}
+
+void jf_frame_set_attributes(jf_frame *frame, const double values[JF_ATTRIBUTE_USES])
+{
+    frame->angle = values[JF_ANGLE_USE];
+    frame->place = values[JF_PLACE_USE];
+    frame->split = values[JF_SPLIT_USE];
+    frame->has_angle = isfinite(frame->angle);
+    frame->has_place = isfinite(frame->place);
+    frame->has_split = isfinite(frame->split);
+}
+
+void jf_frame_read_attributes(jf_frame *frame, jf_analyser *analyser, const jf_attribute_rows *rows,
+                              jf_attribute_reader *read, const void *source)
+{
+    double values[JF_ATTRIBUTE_USES];
+    for (int use = 0; use < JF_ATTRIBUTE_USES; use++) {
+        jf_value name;
+        jf_analyser_read(analyser, rows->of[use], &name);
+        values[use] = name.text[0] ? read(source, name.text) : NAN;
+    }
+    jf_frame_set_attributes(frame, values);
+}
+
+double jf_attribute_from_text(const char *text)
+{
+    static const jf_choice words[] = {{.label = "Off"},
+                                      {.label = "On"},
+                                      {.label = "No"},
+                                      {.label = "Yes"},
+                                      {.label = "False"},
+                                      {.label = "True"},
+                                      {0}};
+    static const jf_param number = {"", .kind = JF_REAL, .least = -INFINITY, .most = INFINITY};
+    static const jf_param word = {"", .kind = JF_CHOICE, .choices = words};
+    jf_value value;
+    jf_error unused;
+    if (jf_param_parse(&number, text, &value, &unused))
+        return value.number;
+    return jf_param_parse(&word, text, &value, &unused) ? fmod(value.number, 2) : NAN;
+}
