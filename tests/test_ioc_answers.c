@@ -1,6 +1,7 @@
 /* Runs, grid scans, the veto, the preview and the spot table, as clients of both IOCs see them. */
 #include <epicsUnitTest.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <testMain.h>
@@ -122,13 +123,16 @@ static test_path client_path(void)
     return path;
 }
 
-/* What follows a field's name in JSON. */
+/* What follows a field's name in JSON. Later versions of pvget leave out the quotes. */
 static const char *after(const char *text, const char *field)
 {
-    char key[64];
-    snprintf(key, sizeof key, "\"%s\":", field);
-    const char *found = strstr(text, key);
-    return found ? found + strlen(key) : "";
+    for (const char *at = text; (at = strpbrk(at, "{,"));) {
+        at += 1 + strspn(at + 1, " \"");
+        const size_t length = strcspn(at, "\":,");
+        if (length == strlen(field) && strncmp(at, field, length) == 0)
+            return at + length + strspn(at + length, "\":");
+    }
+    return "";
 }
 
 static double length_of(const char *array)
@@ -178,7 +182,7 @@ static void test_spot_table(void)
 
 static size_t count_in_preview(double value)
 {
-    static double image[400 * 400];
+    static double image[512 * 512];
     const size_t length = pv_list("Ana1:PreviewImage_RBV", image, JF_COUNT(image));
     size_t count = 0;
     for (size_t i = 0; length == JF_COUNT(image) && i < length; i++)
@@ -196,7 +200,7 @@ static void test_preview(ioc_kind kind)
     replay_frames(1);
     const size_t marks = count_in_preview(SPOT_MARK);
     testOk(marks > 0 && pv_get("Ana1:PreviewSpots_RBV") == spots_of[frame] &&
-               pv_get("Ana1:PreviewWidth_RBV") == 400,
+               pv_get("Ana1:PreviewWidth_RBV") == 512,
            "the whole preview is served, with its frame's spots marked");
     if (kind == PLUGIN_IOC) {
         pv_set("Ana1:SpotAdaptiveSnr=12 ProcessPlugin=1 ClearStatus=0");

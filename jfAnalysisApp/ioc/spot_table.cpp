@@ -10,6 +10,7 @@
 #include <string>
 
 #ifdef JF_WITH_PVA
+#include <pv/pvAccess.h>
 #include <pv/standardField.h>
 #include <pva/sharedstate.h>
 #endif
