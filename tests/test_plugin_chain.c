@@ -7,6 +7,7 @@
 #include <testMain.h>
 
 #include "analyser/analyser.h"
+#include "host/served.h"
 #include "sim/simulator.h"
 #include "support/replay.h"
 #include "support/writers.h"
@@ -243,7 +244,9 @@ static void test_random_writes(void)
         const jf_param *param = jf_param_at(&jf_analyser_table, (size_t)rand_r(&seed) % rows);
         char name[64];
         snprintf(name, sizeof name, "Ana%d:%s", 1 + i % 2, param->name);
-        if ((param->role == JF_SETTING || param->role == JF_COMMAND) && param->kind != JF_TEXT)
+        if (jf_waits_for_run(param)) /* the run may have no end */
+            pv_send(name, 1);
+        else if ((param->role == JF_SETTING || param->role == JF_COMMAND) && param->kind != JF_TEXT)
             pv_put_number(name, numbers[(size_t)rand_r(&seed) % JF_COUNT(numbers)]);
     }
     pv_send("cam1:Acquire", 0);
