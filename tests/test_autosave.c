@@ -69,13 +69,6 @@ static void shuffle_settings(void)
         settings[i - 1] = settings[other];
         settings[other] = last;
     }
-    /* Unless Backend is CPU, Devices must name GPUs that the host has. */
-    for (size_t i = 1; i < setting_count; i++)
-        if (strcmp(settings[i].name, "Ana1:Backend") == 0) {
-            const setting backend = settings[i];
-            settings[i] = settings[0];
-            settings[0] = backend;
-        }
 }
 
 static test_path in_long_folder(const char *name)
@@ -126,7 +119,7 @@ static test_path text_for(const char *name)
                  {"StripTableFile", scratch_path("table.csv")},
                  {"ReplayDataset", {"/entry/data/data"}},
                  {"SimSettings", {"Detector=500K Frames=7"}},
-                 {"Devices", {"0,1"}}};
+                 {"Devices", {","}}}; /* names no GPU, which the host may lack */
     for (size_t i = 0; i < JF_COUNT(texts); i++)
         if (strcmp(texts[i].name, name) == 0)
             return texts[i].text;
