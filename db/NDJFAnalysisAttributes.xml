@@ -75,4 +75,7 @@
 <Attribute name="JFNumHitsInvalid" type="PARAM" source="JFNumHitsInvalid" datatype="INT"/>
 <Attribute name="JFNumHitsLate" type="PARAM" source="JFNumHitsLate" datatype="INT"/>
 <Attribute name="JFNumHitsLost" type="PARAM" source="JFNumHitsLost" datatype="INT"/>
+<Attribute name="JFNumBraggSpots" type="PARAM" source="JFNumBraggSpots" datatype="INT"/>
+<Attribute name="JFFrameClass" type="PARAM" source="JFFrameClass" datatype="INT"/>
+<Attribute name="JFVetoed" type="PARAM" source="JFVetoed" datatype="INT"/>
 </Attributes>

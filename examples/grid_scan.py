@@ -22,7 +22,9 @@ def scan():
 
 
 def centre():
-    yield from mv(analysis.geometry_source, "PVs", analysis.distance, 40, analysis.wavelength, 1)
+    # The geometry tells ice from crystal.
+    yield from mv(analysis.header_file, "", analysis.model_file, "")
+    yield from mv(analysis.distance, 40, analysis.wavelength, 1)
     yield from mv(analysis.beam_x, 200, analysis.beam_y, 200)
     grid = Grid(x=Axis(size=20, step=0.02), y=Axis(size=12, step=0.02))
     for crystal in (yield from find_crystals(analysis, grid, scan())):

@@ -3,15 +3,16 @@
 set -eu
 P=${1:-JF:}
 put() { caput -c -w 600 "$P$1" "$2" >/dev/null; }
+put_text() { caput -c -w 600 -S "$P$1" "$2" >/dev/null; }
 
 # At a beamline, the detector and the motors take the place of these.
-caput -c -w 60 -S "${P}cam1:SimSettings" \
-    "Mode=Grid Width=400 Height=400 Gaps=Disable DMin=2.5 Background=0.5 Distance=40" >/dev/null
+put_text cam1:SimSettings "Mode=Grid Width=400 Height=400 Gaps=Disable DMin=2.5 Background=0.5 Distance=40"
 put cam1:Source Simulator
 put cam1:NumImages 0
 
 # The geometry tells ice from crystal.
-put Ana1:GeometrySource PVs
+put_text Ana1:HeaderFile ""
+put_text Ana1:ModelFile ""
 put Ana1:BeamX 200
 put Ana1:BeamY 200
 put Ana1:Distance 40

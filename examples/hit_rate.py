@@ -10,6 +10,8 @@ for name, value in {
     "cam1:SimSettings": "Mode=Serial Detector=500K HitFraction=0.3 Frames=50",
     "cam1:Source": "Simulator",
     "cam1:NumImages": 0,
+    "Ana1:HeaderFile": "",
+    "Ana1:ModelFile": "",
     "Ana1:RunMode": "Serial",
     "Ana1:RunFrames": 50,
     "Ana1:RunArm": 1,

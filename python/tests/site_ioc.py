@@ -15,9 +15,9 @@ START_UP = """
 dbLoadDatabase("$(TOP)/dbd/site.dbd")
 site_registerRecordDeviceDriver(pdbbase)
 callbackSetQueueSize(5000)
-epicsEnvSet("EPICS_DB_INCLUDE_PATH", "$(ADCORE)/db")
+epicsEnvSet("EPICS_DB_INCLUDE_PATH", "$(ADCORE)/db:$(ADSIMDETECTOR)/db")
 simDetectorConfig("SIM", 256, 256, 3, 0, 0)
-dbLoadRecords("$(ADSIMDETECTOR)/db/simDetector.template", "P=SITE:,R=cam1:,PORT=SIM,ADDR=0")
+dbLoadRecords("simDetector.template", "P=SITE:,R=cam1:,PORT=SIM,ADDR=0,TIMEOUT=1")
 iocshLoad("$(JFANALYSIS)/iocsh/NDJFAnalysis.iocsh", "PREFIX=SITE:,PORT=SIM")
 """
 WITH_AUTOSAVE = """
