@@ -81,7 +81,7 @@ static void print_signals(void)
          "# ruff: noqa: E501\n"
          "# fmt: off\n"
          "from typing import Literal\n\n"
-         "from ophyd import Device\n\n"
+         "from ophyd.device import Device\n\n"
          "from .signals import Column, Command, Reading, Setting, column, command, result, "
          "setting, state\n\n\n"
          "class Records(Device):\n"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from ophyd import Kind
 from ophyd.areadetector.plugins import PluginBase_V34
+from ophyd.ophydobj import Kind
 from ophyd.status import StatusBase
 
 from .grid import Axis, Crystal, Grid, Point

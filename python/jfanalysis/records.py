@@ -3,7 +3,7 @@
 # fmt: off
 from typing import Literal
 
-from ophyd import Device
+from ophyd.device import Device
 
 from .signals import Column, Command, Reading, Setting, column, command, result, setting, state
 

@@ -5,7 +5,9 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from ophyd import Component, EpicsSignal, EpicsSignalRO, Kind
+from ophyd.device import Component
+from ophyd.ophydobj import Kind
+from ophyd.signal import EpicsSignal, EpicsSignalRO
 from ophyd.status import Status, StatusBase
 from ophyd.utils.epics_pvs import AlarmSeverity
 
