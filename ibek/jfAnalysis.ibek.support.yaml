@@ -48,11 +48,16 @@ entity_models:
         type: bool
         description: Make all of the IOC's frame buffers ones that the GPU reads directly
         default: true
+      SPOT_TABLE:
+        type: bool
+        description: Serve the spots as one table. It needs an ADCore built with WITH_PVA=YES
+        default: false
 
     pre_init:
       - value: |
           {% if PIN_BUFFERS %}NDJFAnalysisPinBuffers{% endif %}
           NDJFAnalysisConfigure("{{PORT}}", {{QUEUE}}, {{BLOCK}}, "{{NDARRAY_PORT}}", {{NDARRAY_ADDR}}, 0, 0, 0, 0, {{MAX_THREADS}})
+          {% if SPOT_TABLE %}jfSpotTableConfigure("{{PORT}}", "{{P}}{{R}}SpotTable"){% endif %}
 
     databases:
       - file: $(JFANALYSIS)/db/NDJFAnalysis.template

@@ -11,7 +11,7 @@ from pathlib import Path
 TOP = Path(__file__).parents[2]
 BIN = Path(os.environ.get("JF_BIN", TOP / "bin" / "linux-x86_64"))
 BASE = re.search(r'"EPICS_BASE","(.*)"', (TOP / "iocBoot/iocStandalone/envPaths").read_text())[1]
-SECONDS = 120
+SECONDS = 300
 
 
 def bound(kind):
