@@ -7,6 +7,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
+#include "analyser/preview.h"
 #include "support/contents.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"
@@ -129,8 +130,9 @@ static const char *after(const char *text, const char *field)
     for (const char *at = text; (at = strpbrk(at, "{,"));) {
         at += 1 + strspn(at + 1, " \"");
         const size_t length = strcspn(at, "\":,");
-        if (length == strlen(field) && strncmp(at, field, length) == 0)
-            return at + length + strspn(at + length, "\":");
+        const char *colon = at + length + (at[length] == '"');
+        if (*colon == ':' && length == strlen(field) && strncmp(at, field, length) == 0)
+            return colon + 1;
     }
     return "";
 }
@@ -192,13 +194,12 @@ static size_t count_in_preview(double value)
 
 static void test_preview(ioc_kind kind)
 {
-    enum { SPOT_MARK = 251 };
     int frame = 0;
     while (!is_hit[frame])
         frame++;
     pv_set("Ana1:PreviewEnable=Enable cam1:FirstFrame=%d", frame);
     replay_frames(1);
-    const size_t marks = count_in_preview(SPOT_MARK);
+    const size_t marks = count_in_preview(JF_INK_SPOT);
     testOk(marks > 0 && pv_get("Ana1:PreviewSpots_RBV") == spots_of[frame] &&
                pv_get("Ana1:PreviewWidth_RBV") == 512,
            "the whole preview is served, with its frame's spots marked");
@@ -206,7 +207,7 @@ static void test_preview(ioc_kind kind)
         pv_set("Ana1:SpotAdaptiveSnr=12 ProcessPlugin=1 ClearStatus=0");
         const double spots = pv_get("Ana1:NumSpots_RBV");
         testOk(spots > 0 && spots < spots_of[frame] && pv_get("Ana1:PreviewSpots_RBV") == spots &&
-                   count_in_preview(SPOT_MARK) < marks,
+                   count_in_preview(JF_INK_SPOT) < marks,
                "ProcessPlugin shows that a higher threshold leaves %.0f of %.0f spots", spots,
                spots_of[frame]);
     }
