@@ -261,7 +261,8 @@ static void test_random_writes(void)
 
 static void test_exit_mid_run(void)
 {
-    pv_set("HDFSpots:NDArrayPort=ANA2");
+    pv_set("HDFSpots:NDArrayPort=ANA2 Ana2:InputMode=Photons VetoEnable=Disable "
+           "cam1:ImageMode=Continuous");
     writer_start("HDF1");
     writer_start("HDFSpots");
     pv_send("cam1:Acquire", 1);
