@@ -128,7 +128,7 @@ static test_path text_for(const char *name)
 
 static bool write_text(setting *target)
 {
-    strcpy(target->written.text, text_for(target->param->name).text);
+    snprintf(target->written.text, JF_TEXT_SIZE, "%s", text_for(target->param->name).text);
     return pv_put(target->name, target->written.text);
 }
 
