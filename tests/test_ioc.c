@@ -27,7 +27,9 @@ static bool starts_well(const char *name, const jf_param *param)
         jf_param_parse(param, param->initial, &initial, &error);
     const bool at_default = param->kind == JF_TEXT ? strcmp(pv_text(name).text, initial.text) == 0
                                                    : got.number == initial.number;
-    const bool well = got.status == NO_ALARM && (at_default || param->role != JF_SETTING);
+    /* A position that is not known yet is NaN, which its record shows as undefined. */
+    const int status = param->role == JF_STATE && isnan(got.number) ? UDF_ALARM : NO_ALARM;
+    const bool well = got.status == status && (at_default || param->role != JF_SETTING);
     if (!well)
         testDiag("%s is %g, with alarm status %d", name, got.number, got.status);
     return well;
