@@ -113,13 +113,14 @@ static void test_split(void)
 /* EPICS base's own client, from where the IOC's envPaths says that base is. */
 static test_path client_path(void)
 {
+    const char *programs = getenv("JF_BIN");
     test_path path;
     snprintf(path.text, sizeof path.text, "%s/../../iocBoot/iocStandalone/envPaths",
              program_path(".").text);
     char *text = file_contents(path.text, NULL), *base = strstr(text, "\"EPICS_BASE\",\"");
     base = base ? base + strlen("\"EPICS_BASE\",\"") : text;
     snprintf(path.text, sizeof path.text, "%.*s/bin%s/pvget", (int)strcspn(base, "\""), base,
-             strrchr(getenv("JF_BIN") ? getenv("JF_BIN") : "/", '/'));
+             strrchr(programs ? programs : "/", '/'));
     free(text);
     return path;
 }
