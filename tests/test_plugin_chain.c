@@ -7,6 +7,7 @@
 #include <testMain.h>
 
 #include "analyser/analyser.h"
+#include "host/served.h"
 #include "sim/simulator.h"
 #include "support/replay.h"
 #include "support/writers.h"
@@ -243,11 +244,16 @@ static void test_random_writes(void)
         const jf_param *param = jf_param_at(&jf_analyser_table, (size_t)rand_r(&seed) % rows);
         char name[64];
         snprintf(name, sizeof name, "Ana%d:%s", 1 + i % 2, param->name);
-        if ((param->role == JF_SETTING || param->role == JF_COMMAND) && param->kind != JF_TEXT)
+        if (jf_waits_for_run(param)) /* the run may have no end */
+            pv_send(name, 1);
+        else if ((param->role == JF_SETTING || param->role == JF_COMMAND) && param->kind != JF_TEXT)
             pv_put_number(name, numbers[(size_t)rand_r(&seed) % JF_COUNT(numbers)]);
     }
     pv_send("cam1:Acquire", 0);
     pv_await_end("cam1:AcquireBusy");
+    /* With a tiny HoldMemory, the flood's last frame may have left ahead of others. */
+    pv_set("cam1:ImageMode=Multiple");
+    replay_frames(1);
     const double last = pv_get("cam1:ArrayCounter_RBV");
     testOk(pv_get("Ana1:UniqueId_RBV") == last && pv_get("Ana2:UniqueId_RBV") == last,
            "after random writes mid-run, both instances pass on the last frame");
@@ -255,7 +261,8 @@ static void test_random_writes(void)
 
 static void test_exit_mid_run(void)
 {
-    pv_set("HDFSpots:NDArrayPort=ANA2");
+    pv_set("HDFSpots:NDArrayPort=ANA2 Ana2:InputMode=Photons VetoEnable=Disable "
+           "cam1:ImageMode=Continuous");
     writer_start("HDF1");
     writer_start("HDFSpots");
     pv_send("cam1:Acquire", 1);
