@@ -17,8 +17,6 @@ static const double least_significance = 12;
  * that has only an axis or two right can have half of them. */
 static const double convincing_share = 0.5, convincing_share_of_any = 0.7;
 static const double firm_scatter = 0.04; /* of the gap between lattice points */
-/* In per cent and degrees: for the class of a cell that was found, and of one that was typed. */
-static const double found_tolerance = 3, typed_tolerance = 0.1;
 
 /* Each pass searches the strongest of the spots nearest the beam. The second looks only near it,
  * for long axes and blurred patterns; the third looks at many, for a lattice among many strays. */
@@ -40,15 +38,14 @@ jf_target jf_target_of(const jf_basis *axes, jf_centring centring)
     return (jf_target){*axes, jf_niggli(jf_primitive(axes, centring)), centring, false};
 }
 
-static jf_fit_rules rules_of(const jf_hunt *hunt)
+jf_fit_rules jf_rules_of(const jf_hunt *hunt)
 {
     return (jf_fit_rules){hunt->request, hunt->target ? &hunt->target->reduced : NULL,
                           .moves_detector =
                               !hunt->first && hunt->request->settings->beam_tolerance > 0};
 }
 
-/* Puts the lattice on the axes that its rules expect. */
-static void rebase(const jf_hunt *hunt, jf_fit *fit, const jf_basis *basis)
+void jf_hunt_rebase(const jf_hunt *hunt, jf_fit *fit, const jf_basis *basis)
 {
     const jf_basis axes =
         hunt->target ? jf_axes_like(basis, &hunt->target->reduced) : jf_niggli(*basis);
@@ -66,13 +63,13 @@ static bool is_allowed(const jf_hunt *hunt, const jf_fit *fit)
 
 static void shrink_cell(const jf_hunt *hunt, jf_fit *fit)
 {
-    const jf_fit_rules rules = rules_of(hunt);
+    const jf_fit_rules rules = jf_rules_of(hunt);
     jf_basis smaller;
     for (int step = 0;
          step < 4 && jf_find_smaller_cell(fit, hunt->request->model, &hunt->fitted, &smaller);
          step++) {
         jf_fit trial = *fit;
-        rebase(hunt, &trial, &smaller);
+        jf_hunt_rebase(hunt, &trial, &smaller);
         if (!jf_refine(&trial, &rules, &hunt->fitted, jf_vec(0, 0, 0), INFINITY))
             return;
         *fit = trial;
@@ -91,7 +88,7 @@ static double merit_of(const jf_hunt *hunt, const jf_fit *fit)
  * has at least some axes right. */
 static bool consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
 {
-    const jf_fit_rules rules = rules_of(hunt);
+    const jf_fit_rules rules = jf_rules_of(hunt);
     const jf_model *model = hunt->request->model;
     const double margin = hunt->earlier ? 1.1 : 1;
     if (!jf_refine(fit, &rules, &hunt->fitted, offset, reach))
@@ -148,8 +145,7 @@ static jf_vec3 mean_beam(const jf_model *model, const jf_chosen *searched)
     return jf_unit(sum);
 }
 
-/* Few spots that scatter over much of the gap between predictions may have the wrong indices. */
-static bool is_firm(const jf_hunt *hunt)
+bool jf_is_firm(const jf_hunt *hunt)
 {
     const jf_fit *fit = &hunt->fit;
     const jf_geometry *geometry = &fit->geometry;
@@ -176,25 +172,25 @@ static void try_guess(jf_hunt *hunt, const jf_guess *guess, const jf_chosen *sea
     jf_fit start = jf_fit_start(&guess->basis, &model->geometry);
     origin origins[MOST_ORIGINS];
     bool is_promising = false;
-    rebase(hunt, &start, &guess->basis);
+    jf_hunt_rebase(hunt, &start, &guess->basis);
     const int count =
         list_origins(hunt, &start, guess->offset, mean_beam(model, searched), origins);
     for (int i = 0; i < count && origins[i].cost < origins[0].cost + 6; i++) {
         /* A lattice that needs hardly any shift is not there by chance. */
-        if (is_promising && is_firm(hunt) && origins[i].cost > 12 * origins[0].cost)
+        if (is_promising && jf_is_firm(hunt) && origins[i].cost > 12 * origins[0].cost)
             break;
         jf_fit fit = start;
         is_promising |=
             consider(hunt, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
     }
-    if (hunt->target && is_promising && !is_firm(hunt))
+    if (hunt->target && is_promising && !jf_is_firm(hunt))
         try_typed_cell(hunt, &start.basis, searched);
 }
 
 static bool is_convincing(const jf_hunt *hunt, const jf_chosen *spots)
 {
     double members = 0;
-    for (size_t i = 0, count = is_firm(hunt) ? spots->count : 0; i < count; i++) {
+    for (size_t i = 0, count = jf_is_firm(hunt) ? spots->count : 0; i < count; i++) {
         jf_miss miss;
         jf_compare(&hunt->fit, hunt->request->model, spots->spots[i], jf_vec(0, 0, 0), &miss);
         members += jf_membership(&hunt->fit, &miss);
@@ -326,70 +322,7 @@ static bool is_ambiguous(const jf_hunt *hunt)
     const jf_basis reduced = jf_niggli(hunt->fit.basis);
     const double length = hunt->fitted.spots[hunt->fitted.count / 2]->length;
     const double blur = hunt->fit.spread * length * jf_length(reduced.v[2]);
-    return !hunt->target && !is_firm(hunt) && blur > 0.15;
-}
-
-static void settle_class(jf_hunt *hunt)
-{
-    const jf_fit_rules rules = rules_of(hunt);
-    const jf_target *target = hunt->target;
-    jf_fit *fit = &hunt->fit;
-    jf_symmetry list[JF_MOST_SYMMETRIES];
-    rebase(hunt, fit, &fit->basis);
-    const int count = target ? jf_list_symmetries(&target->reduced, typed_tolerance, list)
-                             : jf_list_symmetries(&fit->basis, found_tolerance, list);
-    jf_choose_symmetry(fit, &rules, &hunt->fitted, list, count);
-    /* A loose fit that does not even have the known cell's class is of another cell. */
-    hunt->has_fit = !target || fit->symmetry.bravais == list[0].bravais || is_firm(hunt);
-    fit->setting =
-        target ? jf_change_between(&target->reduced, &target->axes) : fit->symmetry.change;
-    fit->centring =
-        (int32_t)(target ? target->centring : jf_bravais_centring(fit->symmetry.bravais));
-}
-
-static void find_centring(jf_hunt *hunt)
-{
-    const jf_target *given = hunt->target;
-    jf_fit *fit = &hunt->fit;
-    const jf_centring centring = jf_shown_centring(fit, hunt->request->model, &hunt->fitted);
-    if (centring == JF_CENTRING_P)
-        return;
-    const jf_target centred = jf_target_of(&given->axes, centring);
-    const jf_basis axes = jf_changed(&fit->basis, &fit->setting);
-    const jf_basis primitive = jf_primitive(&axes, centring);
-    jf_fit_rebase(fit, &primitive);
-    hunt->target = &centred;
-    settle_class(hunt);
-    hunt->target = given;
-}
-
-/* On a real detector a distance from few spots is mostly noise, which would pass into the cell. So
- * it goes back to the request's, unless that fits clearly worse. */
-static void restore_distance(jf_hunt *hunt)
-{
-    const jf_geometry *geometry = &hunt->fit.geometry;
-    const double moved = hunt->fit.moves[JF_SHIFTS + 2];
-    const double distance = jf_dot(jf_panel_normal(geometry), geometry->origin) / geometry->pixel_x;
-    jf_fit_rules rules = rules_of(hunt);
-    jf_fit held = hunt->fit;
-    double loss = 0;
-    rules.cell = NULL, rules.holds_distance = true;
-    if (fabs(moved) > 1e-3 * distance &&
-        jf_constrain(&held, &rules, &hunt->fitted, &hunt->fit.symmetry, &loss) &&
-        loss < 5 + 0.6 * held.members)
-        hunt->fit = held;
-}
-
-/* A scan keeps the axes that it began with, so that its indices can be merged. */
-static void keep_setting(jf_fit *fit, const jf_fit *earlier)
-{
-    const jf_basis axes = jf_changed(&earlier->basis, &earlier->setting);
-    const jf_basis own = jf_changed(&fit->basis, &fit->setting);
-    const jf_change change = jf_change_between(&fit->basis, &axes);
-    const jf_basis kept = jf_changed(&fit->basis, &change);
-    if (fit->centring == earlier->centring && fabs(jf_volume(&kept) / jf_volume(&own) - 1) < 0.1 &&
-        jf_cell_difference(&kept, &axes) < found_tolerance)
-        fit->setting = change;
+    return !hunt->target && !jf_is_firm(hunt) && blur > 0.15;
 }
 
 static void follow(jf_hunt *hunt)
@@ -400,7 +333,7 @@ static void follow(jf_hunt *hunt)
         const jf_basis axes = jf_changed(&fit.basis, &fit.setting);
         fit.basis = jf_primitive(&axes, given->centring);
     }
-    rebase(hunt, &fit, &fit.basis);
+    jf_hunt_rebase(hunt, &fit, &fit.basis);
     if (hunt->first) {
         fit.geometry = hunt->request->model->geometry;
         memset(fit.moves, 0, sizeof fit.moves);
@@ -422,13 +355,7 @@ bool jf_hunt_lattice(jf_hunt *hunt, jf_error *error)
         return false;
 
     hunt->has_fit = hunt->has_fit && !is_ambiguous(hunt);
-    if (!hunt->has_fit)
-        return true;
-    settle_class(hunt);
-    if (hunt->target && hunt->target->may_be_centred)
-        find_centring(hunt);
-    restore_distance(hunt);
-    if (hunt->earlier)
-        keep_setting(&hunt->fit, hunt->earlier);
+    if (hunt->has_fit)
+        jf_settle(hunt);
     return true;
 }

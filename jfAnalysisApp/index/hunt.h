@@ -28,4 +28,12 @@ jf_target jf_target_of(const jf_basis *axes, jf_centring centring);
 /* False only if memory or the GPU fails. */
 bool jf_hunt_lattice(jf_hunt *hunt, jf_error *error);
 
+/* The hunt's last step (settle.c), and what it shares with the earlier ones. */
+void jf_settle(jf_hunt *hunt);
+jf_fit_rules jf_rules_of(const jf_hunt *hunt);
+/* Puts the lattice on the axes that its rules expect. */
+void jf_hunt_rebase(const jf_hunt *hunt, jf_fit *fit, const jf_basis *basis);
+/* Few spots that scatter over much of the gap between predictions may have the wrong indices. */
+bool jf_is_firm(const jf_hunt *hunt);
+
 #endif

@@ -87,7 +87,7 @@ static double estimate_mosaicity(const profile *sums, const jf_index_request *re
     return fmax(sqrt(fmax(rest, sums->wv / 4) / sums->wx) / JF_DEGREE, least);
 }
 
-/* Takes off the rounding that constraints leave, so that a right angle reads 90. */
+/* Takes off what the last step of a constrained fit leaves, so that a right angle reads 90. */
 static jf_unit_cell tidy_cell(const jf_basis *axes)
 {
     jf_unit_cell cell = jf_cell_of(axes);
@@ -95,9 +95,9 @@ static jf_unit_cell tidy_cell(const jf_basis *axes)
     double *const angles[] = {&cell.alpha, &cell.beta, &cell.gamma};
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < i; j++)
-            *lengths[i] = fabs(*lengths[i] / *lengths[j] - 1) < 1e-6 ? *lengths[j] : *lengths[i];
+            *lengths[i] = fabs(*lengths[i] / *lengths[j] - 1) < 1e-4 ? *lengths[j] : *lengths[i];
         const double nearest = 30 * round(*angles[i] / 30);
-        *angles[i] = fabs(*angles[i] - nearest) < 1e-4 ? nearest : *angles[i];
+        *angles[i] = fabs(*angles[i] - nearest) < 0.02 ? nearest : *angles[i];
     }
     return cell;
 }
