@@ -167,6 +167,8 @@ static void test_refusals(void)
         "cell");
     check_failure(jfanalyse("index", "vectors.csv", "IndexMode=Off", "--out=no"), 1, "Off");
     check_failure(jfanalyse("index", "vectors.csv", "--frames=50:", "--out=no"), 1, "--frames");
+    scratch_file("far.csv", "x,y,z\n5,5,2e9\n6,6,1\n");
+    check_failure(jfanalyse("index", "far.csv", "ModelFile=sweep.expt", "--out=no"), 1, "line 2");
     check_failure(jfanalyse("index", "absent.csv", "--out=no"), 1, "absent.csv");
     check_failure(jfanalyse("index", scratch_file("a.csv", "frame,x\n0,1\n").text, "--out=no"), 1,
                   "x and y");

@@ -88,6 +88,10 @@ static void test_serial(void)
            "true_lattices.csv lists just the frames that have spots");
     csv_free(&lattices);
     csv_free(&frames);
+    const program_outcome missed =
+        jfanalyse("run", "serial/frames.h5", "IndexMode=AnyCell", "MaxSpots=3", "--out", "results");
+    testOk(strstr(missed.output, "0 of 12 frames\n             frame ") != NULL,
+           "where nothing indexes, the summary says why");
 }
 
 static void test_refusals(void)
@@ -99,6 +103,7 @@ static void test_refusals(void)
     check_failure(jfanalyse("simulate", "Frames=0", "--out", "none"), 1, "Frames");
     check_failure(jfanalyse("simulate", "ExtraSpots=900000", "--out", "none"), 1, "room");
     testOk(access("none", F_OK) != 0, "a refused call writes nothing");
+    check_failure(jfanalyse("simulate", SMALL, "Frames=1000001", "--out", "long"), 1, "limit");
     mkdir("taken", 0777);
     write_contents("taken/frames.h5", "recorded", 8);
     check_failure(jfanalyse("simulate", SMALL, "--out", "taken"), 1, "frames.h5");

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/session.h"
 #include "cli/spot_list.h"
+#include "io/expt.h"
 
 enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4 };
 
@@ -89,6 +90,17 @@ static void cover_spots(indexing *job, uint32_t filed_frames)
     job->config.model.scan.frames = filed_frames;
 }
 
+/* The spots are in the order of their frames. */
+static bool check_sweep(const indexing *job, jf_error *error)
+{
+    const jf_spot_list *list = &job->list;
+    const jf_listed_spot *last = list->count ? &list->spots[list->count - 1] : NULL;
+    return !last || job->config.model.scan.step == 0 || last->frame < JF_MAX_WRITTEN_SWEEP ||
+           jf_fail(error, "%.200s: line %u: its z or frame, %d, is past a sweep's %d frames",
+                   job->session.call->input, list->table.lines[last->row], last->frame,
+                   JF_MAX_WRITTEN_SWEEP);
+}
+
 static bool take_spots(indexing *job, jf_error *error)
 {
     const size_t count = job->list.count;
@@ -120,7 +132,7 @@ static bool configure(indexing *job, jf_error *error)
             cell->a + cell->b + cell->c > 0 ? JF_INDEX_KNOWN_CELL : JF_INDEX_ANY_CELL;
     if ((job->list.has_vectors && !jf_peaks_from_vectors(NULL, 0, &config->model, NULL, error)) ||
         jf_index_check(&config->index, &config->model, error) != JF_INDEXED ||
-        !take_spots(job, error))
+        !check_sweep(job, error) || !take_spots(job, error))
         return false;
     cover_spots(job, filed.model.scan.frames);
     return true;

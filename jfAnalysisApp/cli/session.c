@@ -36,9 +36,20 @@ static bool is_analysed(const jf_result *result)
     return jf_result_status(result) == JF_FRAME_OK || jf_result_status(result) == JF_FRAME_CROWDED;
 }
 
+static void note_miss(jf_session *session, const jf_result *result)
+{
+    if (!result->index_reason.text[0] ||
+        (session->miss.text[0] && result->scalars.spots < session->miss_spots))
+        return;
+    session->miss = result->index_reason;
+    session->miss_frame = result->frame.id;
+    session->miss_spots = result->scalars.spots;
+}
+
 static void count_frame(jf_session *session, const jf_result *result)
 {
     session->done++;
+    note_miss(session, result);
     session->spots += (uint64_t)result->scalars.spots;
     session->predicted += (uint64_t)result->scalars.predicted;
     session->integrated += (uint64_t)result->scalars.integrated;

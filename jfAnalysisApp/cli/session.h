@@ -32,6 +32,8 @@ typedef struct jf_session {
     unsigned families; /* of the lists */
     bool has_pixels, indexes, takes_pedestals;
     jf_crystals crystals;
+    jf_error miss; /* why the frame with the most spots was not indexed */
+    int32_t miss_frame, miss_spots;
     jf_error output_error;
     jf_progress progress;
     uint32_t done, unanalysed;

@@ -23,6 +23,8 @@ static void print_images(const jf_session *session, size_t defects)
         print_message(session, "Shadow:", "ShadowMessage");
     if (session->indexes)
         printf("Indexed:     %u of %u frames\n", session->crystals.indexed, session->done);
+    if (session->indexes && !session->crystals.indexed && session->miss.text[0])
+        printf("%-12s frame %d: %s\n", "", session->miss_frame, session->miss.text);
     jf_crystals_print_cell(&session->crystals);
     if (session->crystals.indexed)
         print_message(session, "Geometry:", "GeometryMessage");

@@ -4,6 +4,9 @@
 
 #include "core/geometry.h"
 
+/* A sweep that is written lists each of its frames. */
+enum { JF_MAX_WRITTEN_SWEEP = 1000000 };
+
 JF_BEGIN_C
 
 /* The first experiment, with its detector hierarchy and its goniometer's fixed and setting

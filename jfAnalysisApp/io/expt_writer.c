@@ -167,6 +167,9 @@ bool jf_expt_write_for(const char *path, const jf_model *model, const char *fram
                        jf_error *error)
 {
     char whole[PATH_MAX];
+    if (rotates(model) && model->scan.frames > JF_MAX_WRITTEN_SWEEP)
+        return jf_fail(error, "%.200s: a sweep of %u frames is past the limit of %d", path,
+                       model->scan.frames, JF_MAX_WRITTEN_SWEEP);
     const experiment saved = {model, realpath(frames_path, whole) ? whole : "frames.h5"};
     return jf_save_printed(path, is_ours, print_model, &saved, error) ||
            jf_fail_in(error, "%s", path);
