@@ -13,7 +13,7 @@ static jf_shadow find_shadow(rig *bench)
 {
     jf_error error;
     jf_mean_image image;
-    jf_shadow shadow;
+    jf_shadow shadow = {0};
     require(jf_pipeline_read_mean(bench->pipeline, &image, &error) &&
                 jf_shadow_find(&shadow, &image, &error),
             &error);

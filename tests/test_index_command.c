@@ -25,7 +25,7 @@ static void make(pattern *made, double wedge, uint64_t seed)
     jf_random random = {seed};
     make_pattern(
         made,
-        &(recipe){&form, 1, wedge ? 4 * SPOTS : SPOTS, 10, 2.5, 20, 0.05, 0.2, .wedge = wedge},
+        &(recipe){&form, 1, wedge > 0 ? 4 * SPOTS : SPOTS, 10, 2.5, 20, 0.05, 0.2, .wedge = wedge},
         &random);
 }
 

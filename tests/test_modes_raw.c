@@ -233,7 +233,7 @@ static void test_indexing(rig *bench)
             jf_simulator_lattice(bench->simulator, index, &truth) && scalars->index.indexed &&
             scalars->match_fraction > 0.9 && scalars->i_over_sigma > 3 &&
             is_lattice_of(&own->frames[index].crystal, &(jf_basis){{truth.a, truth.b, truth.c}},
-                          truth.centring, 0.005, 0.2);
+                          (jf_centring)truth.centring, 0.005, 0.2);
     }
     check(bench, right == FRAMES, "%d raw stills give their lattice and its intensities", right);
     desk_set(own, "HotApply=1");

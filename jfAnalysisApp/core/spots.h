@@ -208,7 +208,7 @@ JF_SHARED int32_t jf_ring_threshold(const jf_spot_settings *settings, jf_ring_mo
     const double z = settings->ring_sigma;
     double mean, deviation;
     jf_ring_spread(clipped, &mean, &deviation);
-    return (int32_t)fmin(ceil(mean + z * deviation + (z * z + 2) / 6), JF_MAX_COUNTS + 1.0);
+    return (int32_t)fmin(ceil(mean + z * deviation + (z * z + 2) / 6), (double)(JF_MAX_COUNTS + 1));
 }
 
 #endif
