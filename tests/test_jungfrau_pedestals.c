@@ -21,10 +21,9 @@ static void start(raw_rig *raw, int32_t stage, int32_t frames)
 static jf_raw_calibration saved(raw_rig *raw)
 {
     const test_path path = scratch_path("taken.h5");
-    jf_raw_calibration calibration = {0};
-    require(jf_jungfrau_save_pedestals(raw->jungfrau, path.text, &raw->error) &&
-                jf_raw_calibration_read(path.text, &calibration, &raw->error),
-            &raw->error);
+    jf_raw_calibration calibration;
+    require(jf_jungfrau_save_pedestals(raw->jungfrau, path.text, &raw->error), &raw->error);
+    require(jf_raw_calibration_read(path.text, &calibration, &raw->error), &raw->error);
     return calibration;
 }
 
