@@ -1,11 +1,11 @@
 #include "core/pool.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "core/worker.h"
 
 /* Loops come in quick succession, and waking a thread can take as long as one of them. */
 static const double polling_seconds = 200e-6;
@@ -82,9 +82,7 @@ jf_pool *jf_pool_create(int threads, jf_error *error)
     pthread_cond_init(&pool->work_posted, NULL);
     pthread_cond_init(&pool->helpers_left, NULL);
     for (; pool->helper_count < JF_MIN(threads, JF_MAX_THREADS) - 1; pool->helper_count++) {
-        const int failure = pthread_create(&pool->helpers[pool->helper_count], NULL, help, pool);
-        if (failure) {
-            jf_error_set(error, "cannot start a worker thread: %s", strerror(failure));
+        if (!jf_thread_start(&pool->helpers[pool->helper_count], "jfPool", help, pool, error)) {
             jf_pool_destroy(pool);
             return NULL;
         }

@@ -13,6 +13,35 @@ struct jf_worker {
     bool stopping;
 };
 
+void jf_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
+
+void jf_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline)
+{
+    if (isinf(deadline)) {
+        pthread_cond_wait(condition, lock);
+        return;
+    }
+    const struct timespec time = {(time_t)deadline, (long)(1e9 * (deadline - floor(deadline)))};
+    pthread_cond_timedwait(condition, lock, &time);
+}
+
+bool jf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+                     jf_error *error)
+{
+    const int failure = pthread_create(thread, NULL, run, argument);
+    if (failure)
+        return jf_fail(error, "cannot start the thread %s: %s", name, strerror(failure));
+    pthread_setname_np(*thread, name);
+    return true;
+}
+
 static void *serve(void *argument)
 {
     jf_worker *worker = argument;
@@ -45,17 +74,9 @@ jf_worker *jf_worker_create(const char *name, jf_error *error)
     if (!worker)
         return NULL;
     pthread_mutex_init(&worker->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    const int failure = pthread_create(&worker->thread, NULL, serve, worker);
-    if (!failure) {
-        pthread_setname_np(worker->thread, name);
+    jf_condition_init(&worker->changed);
+    if (jf_thread_start(&worker->thread, name, serve, worker, error))
         return worker;
-    }
-    jf_error_set(error, "cannot start a thread: %s", strerror(failure));
     release(worker);
     return NULL;
 }
@@ -85,11 +106,8 @@ bool jf_worker_wait(jf_worker *worker, double seconds)
 {
     const double deadline = jf_now() + seconds;
     pthread_mutex_lock(&worker->lock);
-    while (worker->work && jf_now() < deadline) {
-        const double until = fmin(deadline, jf_now() + 1);
-        const struct timespec time = {(time_t)until, (long)(1e9 * (until - floor(until)))};
-        pthread_cond_timedwait(&worker->changed, &worker->lock, &time);
-    }
+    while (worker->work && jf_now() < deadline)
+        jf_condition_wait(&worker->changed, &worker->lock, deadline);
     const bool is_over = !worker->work;
     pthread_mutex_unlock(&worker->lock);
     return is_over;

@@ -17,6 +17,13 @@ typedef struct jf_turnstile {
 
 JF_BEGIN_C
 
+/* A condition whose deadlines are on the clock of jf_now, or infinite. */
+void jf_condition_init(pthread_cond_t *condition);
+void jf_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline);
+/* The name has 15 letters at most. */
+bool jf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+                     jf_error *error);
+
 jf_worker *jf_worker_create(const char *name, jf_error *error);
 /* Waits for its task. */
 void jf_worker_destroy(jf_worker *worker);
