@@ -242,8 +242,7 @@ static void decode_share(void *context, size_t share, int worker)
         const size_t length = jf_load_big_endian(job->payload + at);
         const size_t bytes = bytes_of_block(&job->cut, block);
         at += JF_BLOCK_PREFIX_BYTES;
-        if (LZ4_decompress_safe((const char *)job->payload + at, (char *)rows, (int)length,
-                                (int)bytes) != (int)bytes) {
+        if (!jf_lz4_inflate(job->payload + at, length, rows, bytes)) {
             job->corrupt[share] = true;
             return;
         }

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <lz4.h>
+#include <stdlib.h>
 #include <string.h>
 #ifdef JF_WITH_BLOSC
 #include <blosc.h>
@@ -19,9 +20,12 @@ static size_t decoded_bytes(const jf_frame *frame)
     return (size_t)frame->width * frame->height * jf_pixel_size(frame->type);
 }
 
-static bool inflate_exactly(const uint8_t *block, size_t length, void *out, size_t bytes)
+/* LZ4 1.7, which is what ADSupport holds, reads past a block of one byte. */
+bool jf_lz4_inflate(const uint8_t *block, size_t length, void *out, size_t bytes)
 {
-    return length > 0 && length <= INT_MAX &&
+    if (length <= 1)
+        return length == 1 && bytes == 0 && block[0] == 0;
+    return length <= INT_MAX &&
            LZ4_decompress_safe((const char *)block, out, (int)length, (int)bytes) == (int)bytes;
 }
 
@@ -31,7 +35,7 @@ static bool decode_lz4(const jf_frame *frame, void *pixels, jf_error *error)
     /* No LZ4 block begins with a zero byte, as such a header does. */
     if (frame->bytes >= JF_CHUNK_HEADER_BYTES && jf_load_chunk_header(frame->data).bytes == bytes)
         return jf_fail(error, "the array is labelled lz4, but has the header of lz4hdf5");
-    if (!inflate_exactly(frame->data, frame->bytes, pixels, bytes))
+    if (!jf_lz4_inflate(frame->data, frame->bytes, pixels, bytes))
         return jf_fail(error, "the lz4 data do not decode to the frame's %zu bytes", bytes);
     return true;
 }
@@ -50,7 +54,7 @@ static bool decode_lz4hdf5_blocks(const jf_frame *frame, size_t block_bytes, uin
             return jf_fail(error, "the lz4hdf5 data are cut short at %zu bytes", frame->bytes);
         if (length == bytes)
             memcpy(pixels + done, payload + at, bytes);
-        else if (!inflate_exactly(payload + at, length, pixels + done, bytes))
+        else if (!jf_lz4_inflate(payload + at, length, pixels + done, bytes))
             return jf_fail(error, "block %zu of the lz4hdf5 data is corrupt", done / block_bytes);
         at += length;
     }
@@ -71,6 +75,8 @@ static bool decode_lz4hdf5(const jf_frame *frame, void *pixels, jf_error *error)
 #ifdef JF_WITH_BLOSC
 static const bool have_blosc = true;
 
+enum { FORMAT_SHIFT = 5 }; /* of the compressor in the flags */
+
 static size_t load_little_endian(const uint8_t *bytes)
 {
     return bytes[0] | (size_t)bytes[1] << 8 | (size_t)bytes[2] << 16 | (size_t)bytes[3] << 24;
@@ -90,7 +96,7 @@ static bool blosc_parts_fit(const blosc_check *check, size_t at, size_t parts, s
         const size_t length = load_little_endian(check->payload + at);
         at += sizeof(uint32_t) + length;
         if (length == 0 || at > check->length ||
-            (check->room && length != bytes && !inflate_exactly(part, length, check->room, bytes)))
+            (check->room && length != bytes && !jf_lz4_inflate(part, length, check->room, bytes)))
             return false;
     }
     return parts == 0;
@@ -100,9 +106,9 @@ static bool blosc_parts_fit(const blosc_check *check, size_t at, size_t parts, s
  */
 static bool blosc_blocks_fit(const uint8_t *payload, size_t length, void *pixels, size_t bytes)
 {
-    enum { UNSPLIT = 0x10, FORMAT_SHIFT = 5, MOST_PARTS = 16, LEAST_PART_BYTES = 128 };
+    enum { UNSPLIT = 0x10, MOST_PARTS = 16, LEAST_PART_BYTES = 128 };
     const size_t flags = payload[2], size = payload[3], block = load_little_endian(payload + 8);
-    if (size == 0 || block == 0 || block > bytes)
+    if (size == 0 || block == 0 || block > bytes || flags >> FORMAT_SHIFT > BLOSC_ZSTD_FORMAT)
         return false;
     if (flags & BLOSC_MEMCPYED)
         return BLOSC_MIN_HEADER_LENGTH + bytes <= length;
@@ -118,6 +124,22 @@ static bool blosc_blocks_fit(const uint8_t *payload, size_t length, void *pixels
     return true;
 }
 
+/* Its BloscLZ decoder also reads on past the end, until a few bytes after the next zero. */
+static bool inflate_blosc(const uint8_t *payload, size_t length, void *pixels, size_t bytes,
+                          jf_error *error)
+{
+    enum { PADDING = 32 };
+    uint8_t *padded = NULL;
+    if (BLOSC_VERSION_MINOR < 16 && payload[2] >> FORMAT_SHIFT == BLOSC_BLOSCLZ_FORMAT) {
+        if (!(padded = jf_allocate(length + PADDING, 1, error)))
+            return false;
+        payload = memcpy(padded, payload, length);
+    }
+    const bool whole = blosc_decompress_ctx(payload, pixels, bytes, 1) == (int)bytes;
+    free(padded);
+    return whole || jf_fail(error, "the blosc data are corrupt");
+}
+
 static bool decode_blosc(const jf_frame *frame, void *pixels, jf_error *error)
 {
     const uint8_t *payload = frame->data;
@@ -126,10 +148,10 @@ static bool decode_blosc(const jf_frame *frame, void *pixels, jf_error *error)
         return jf_fail(error, "the blosc data are cut short at %zu bytes", frame->bytes);
     if (load_little_endian(payload + 4) != bytes)
         return jf_fail(error, "the blosc header does not describe the frame's %zu bytes", bytes);
-    if (!blosc_blocks_fit(payload, load_little_endian(payload + 12), pixels, bytes) ||
-        blosc_decompress_ctx(payload, pixels, bytes, 1) != (int)bytes)
+    const size_t length = load_little_endian(payload + 12);
+    if (length < BLOSC_MIN_HEADER_LENGTH || !blosc_blocks_fit(payload, length, pixels, bytes))
         return jf_fail(error, "the blosc data are corrupt");
-    return true;
+    return inflate_blosc(payload, length, pixels, bytes, error);
 }
 #else
 static const bool have_blosc = false;

@@ -37,6 +37,9 @@ const char *jf_codec_name(jf_codec codec);
  * allowed, save for lz4, whose end only its length marks. `pool` may be NULL. */
 bool jf_decode(const jf_frame *frame, jf_codec codec, void *pixels, jf_pool *pool, jf_error *error);
 
+/* Whether one LZ4 block decodes to exactly `bytes`. */
+bool jf_lz4_inflate(const uint8_t *block, size_t length, void *out, size_t bytes);
+
 size_t jf_bslz4_block_count(size_t pixel_count, size_t pixel_size);
 /* Finds a bslz4 frame's blocks, and fills one more offset than there are blocks. Block i's LZ4 data
  * run from offsets[i] + JF_BLOCK_PREFIX_BYTES to offsets[i + 1]; they are not empty and no longer
