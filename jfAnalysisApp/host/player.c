@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "core/worker.h"
 #include "host/player_table.h"
 #include "sim/random.h"
 
@@ -38,11 +38,7 @@ jf_player *jf_player_create(const jf_player_host *host, jf_error *error)
     jf_param_defaults(&jf_player_table, &player->values);
     pthread_mutex_init(&player->writing, NULL);
     pthread_mutex_init(&player->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&player->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    jf_condition_init(&player->wake);
     return player;
 }
 
@@ -128,8 +124,7 @@ static bool await_turn(jf_player *player, take *run)
             run->previous_due = fmax(due, now - MOST_PERIODS_BEHIND * period);
             return true;
         }
-        const struct timespec until = {(time_t)due, (long)((due - floor(due)) * 1e9)};
-        pthread_cond_timedwait(&player->wake, &player->lock, &until);
+        jf_condition_wait(&player->wake, &player->lock, due);
     }
     return false;
 }
@@ -233,12 +228,11 @@ static bool start(jf_player *player, jf_error *error)
     stop(player);
     pthread_mutex_lock(&player->lock);
     player->stopping = false;
-    const int failure = pthread_create(&player->thread, NULL, acquire, player);
-    player->joinable = !failure;
-    player->values.acquire = !failure;
+    player->joinable = jf_thread_start(&player->thread, "jfPlayer", acquire, player, error);
+    player->values.acquire = player->joinable;
     player->values.played = player->values.lost = 0;
     pthread_mutex_unlock(&player->lock);
-    return !failure || jf_fail(error, "no thread could be started: %s", strerror(failure));
+    return player->joinable;
 }
 
 static bool check_idle(const jf_player_values *values, const jf_param *param, jf_error *error)
