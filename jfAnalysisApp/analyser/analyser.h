@@ -55,6 +55,8 @@ uint64_t jf_analyser_list_version(jf_analyser *analyser, const jf_param *param);
 /* How many frames may wait for analysis. */
 void jf_analyser_set_queue_size(jf_analyser *analyser, int size);
 int jf_analyser_queue_free(jf_analyser *analyser);
+/* Counts frames that the host could not offer as offered and dropped, and asks for a display. */
+void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames);
 /* The least number of worker threads while CpuThreads is 0. */
 void jf_analyser_set_least_threads(jf_analyser *analyser, int threads);
 

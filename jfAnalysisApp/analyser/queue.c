@@ -163,3 +163,12 @@ int jf_analyser_queue_free(jf_analyser *analyser)
     pthread_mutex_unlock(&analyser->lock);
     return room;
 }
+
+void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames)
+{
+    pthread_mutex_lock(&analyser->lock);
+    analyser->board.state.offered += (double)frames;
+    analyser->board.state.dropped += (double)frames;
+    jf_request_display(analyser);
+    pthread_mutex_unlock(&analyser->lock);
+}

@@ -3,6 +3,28 @@
 #include <cstring>
 #include <utility>
 
+void setAttribute(NDAttributeList &list, const char *name, const char *meaning,
+                  NDAttrDataType_t type, void *value)
+{
+    if (NDAttribute *present = list.find(name))
+        present->setValue(value);
+    else
+        list.add(new NDAttribute(name, meaning, NDAttrSourceDriver, "Driver", type, value));
+}
+
+static void copyAttribute(NDAttribute &given, NDAttribute *kept, NDAttributeList &list)
+{
+    NDAttribute *copied = given.copy(kept);
+    if (!kept)
+        list.add(copied);
+}
+
+void copyAttributes(NDAttributeList &source, NDAttributeList &list)
+{
+    for (NDAttribute *given = source.next(nullptr); given; given = source.next(given))
+        copyAttribute(*given, list.find(given->getName()), list);
+}
+
 AttributeRefill::AttributeRefill(NDAttributeList &list) : list_(list), next_(list.next(nullptr))
 {
 }
@@ -34,9 +56,7 @@ void AttributeRefill::copy(NDAttributeList &source)
     for (NDAttribute *given = source.next(nullptr); given; given = source.next(given)) {
         NDAttribute *kept = reuse(given->getName(), given->getDescription(), given->getSource(),
                                   given->getDataType());
-        NDAttribute *copied = given->copy(kept);
-        if (!kept)
-            list_.add(copied);
+        copyAttribute(*given, kept, list_);
     }
 }
 
@@ -45,7 +65,7 @@ void AttributeRefill::add(const char *name, const char *meaning, NDAttrDataType_
     if (NDAttribute *kept = reuse(name, meaning, "Driver", type))
         kept->setValue(value);
     else
-        list_.add(name, meaning, type, value);
+        setAttribute(list_, name, meaning, type, value);
 }
 
 void AttributeRefill::add(const char *name, const char *meaning, epicsInt32 value)

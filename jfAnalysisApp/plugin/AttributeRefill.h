@@ -6,6 +6,11 @@
 
 #include <NDAttributeList.h>
 
+/* NDAttributeList's own add and copy allocate under its lock, and keep the lock if that throws. */
+void setAttribute(NDAttributeList &list, const char *name, const char *meaning,
+                  NDAttrDataType_t type, void *value);
+void copyAttributes(NDAttributeList &source, NDAttributeList &list);
+
 class AttributeRefill
 {
 public:

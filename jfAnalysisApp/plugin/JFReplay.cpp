@@ -79,8 +79,8 @@ void JFReplay::destroyServed()
 NDArray *JFReplay::allocate(const jf_frame &shape)
 {
     size_t dims[] = {shape.width, shape.height};
-    HeldArray array(pool_->alloc(shape.height == 1 ? 1 : 2, dims,
-                                 static_cast<NDDataType_t>(shape.type), shape.bytes, nullptr));
+    HeldArray array = pool_->allocate(shape.height == 1 ? 1 : 2, dims,
+                                      static_cast<NDDataType_t>(shape.type), shape.bytes);
     if (!array)
         return nullptr;
     array->codec.name = shape.codec;
@@ -119,7 +119,8 @@ void JFReplay::play(const jf_played &played)
 
     const PortLock locked(*this);
     if (played.unpaced)
-        listeners_.awaitRoom(0, Listeners::Whom::Everyone);
+        listeners_.awaitRoom(0, Listeners::Whom::Everyone,
+                             Listeners::Patience::EndlessForOwnQueues);
     updateTimeStamp(&array->epicsTS);
     array->timeStamp = array->epicsTS.secPastEpoch + 1e-9 * array->epicsTS.nsec;
     setIntegerParam(NDArrayCounter, played.frame.id);

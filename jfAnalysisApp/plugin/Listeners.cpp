@@ -73,24 +73,28 @@ bool Listeners::isFull(const Plugin &plugin)
     return room <= 0;
 }
 
-void Listeners::awaitRoom(int address, Whom whom)
+const char *Listeners::awaitRoom(int address, Whom whom, Patience patience)
 {
     if (!searched_ && interruptAccept)
         findPlugins();
-    const double deadline = jf_now() + PATIENCE_SECONDS;
+    const double start = jf_now();
     for (;;) {
         bool waiting = false;
+        const char *fullWriter = nullptr;
         forEachClient(address, [&](const void *client) {
             const auto known = plugins_.find(client);
             if (known == plugins_.end() || (whom == Whom::Writers && !known->second.writesFiles))
                 return;
             Plugin &plugin = known->second;
             const bool full = isFull(plugin);
-            plugin.stuck = full && !plugin.ownQueue && (plugin.stuck || jf_now() > deadline);
+            const bool isSure = plugin.ownQueue && patience == Patience::EndlessForOwnQueues;
+            plugin.stuck = full && !isSure && (plugin.stuck || jf_now() > start + PATIENCE_SECONDS);
             waiting = waiting || (full && !plugin.stuck);
+            if (full && plugin.writesFiles)
+                fullWriter = plugin.driver->portName;
         });
-        if (!waiting)
-            return;
+        if (!waiting || patience == Patience::None)
+            return fullWriter;
         const Unlocked unlocked(port_);
         epicsThreadSleep(POLL_SECONDS);
     }

@@ -5,7 +5,7 @@
 #include <NDPluginDriver.h>
 #include <map>
 
-/* A plugin whose QueueFree parameter is only a display. It is sure to make room in the end. */
+/* A plugin whose QueueFree parameter is only a display. */
 class OwnQueue
 {
 public:
@@ -19,13 +19,16 @@ class Listeners
 {
 public:
     enum class Whom { Writers, Everyone };
+    /* Only a port that no plugin feeds may wait without end, since plugins can form a ring. */
+    enum class Patience { None, Limited, EndlessForOwnQueues };
 
     Listeners(asynPortDriver &port, int arrayParam);
 
     bool any(int address);
-    /* Waits, without the lock, until their queues have room. A stock plugin that makes none in
-     * time is not waited for again until it does. */
-    void awaitRoom(int address, Whom whom);
+    /* Waits, without the lock, until their queues have room. A plugin that makes none in time is
+     * not waited for again until it does. Returns the port of a file writer that is still full, or
+     * null. */
+    const char *awaitRoom(int address, Whom whom, Patience patience);
 
 private:
     struct Plugin {

@@ -15,15 +15,6 @@ static int addressOf(const jf_list_use &list)
     return FIRST_LIST_ADDRESS + static_cast<int>(&list - jf_lists);
 }
 
-static jf_param countFromOne(const char *name, int most)
-{
-    jf_param row = {};
-    row.name = name;
-    row.least = 1;
-    row.most = std::max(most, 1);
-    return row;
-}
-
 /* Told that callbacks block, the base class makes no queue and no threads. */
 NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int blockingCallbacks,
                                        const char *arrayPort, int arrayAddress, int maxBuffers,
@@ -36,11 +27,12 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                 std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig))),
                 maxThreads, true),
       pool_(new ViewPool(this, maxMemory)), listeners_(*this, NDArrayData),
-      queueSizeRow_(countFromOne("QueueSize", INT32_MAX)),
-      threadsRow_(countFromOne("NumThreads", maxThreads)), blocking_(blockingCallbacks != 0)
+      blocking_(blockingCallbacks != 0),
+      intake_(priority, {[this](Intake::Arrival &arrival) { analyse(arrival, false); },
+                         [this](uint64_t frames) { countLost(frames); }})
 {
     const jf_host host = {
-        this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result, true); },
+        this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result); },
         [](void *self) { pluginAt(self).display(); },
         [](void *self) { return pluginAt(self).sources_.finished(); }};
     jf_error error;
@@ -56,6 +48,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
         this);
     getIntegerParam(NDPluginDriverQueueSize, &queueSize);
     jf_analyser_set_queue_size(analyser_, queueSize);
+    limitStandardPvs(maxThreads);
     pNDArrayPool = pool_;
     setStringParam(NDPluginDriverPluginType, "NDPluginJFAnalysis");
     setStringParam(NDDriverVersion, JF_VERSION);
@@ -71,14 +64,30 @@ void NDPluginJFAnalysis::halt()
 
 void NDPluginJFAnalysis::destroyServed()
 {
+    intake_.stop();
     jf_analyser_destroy(analyser_);
     sources_.displayed();
+    const PortLock locked(*this);
+    silent_ = true;
+}
+
+/* The base class's sorting thread never ends, and the plugins downstream are destroyed at exit. */
+asynStatus NDPluginJFAnalysis::doCallbacksGenericPointer(void *array, int reason, int address)
+{
+    return silent_ ? asynSuccess : TablePort::doCallbacksGenericPointer(array, reason, address);
+}
+
+/* In this order, a frame on its way from the intake is counted twice rather than not at all. */
+int NDPluginJFAnalysis::queueFree()
+{
+    const int backlog = intake_.backlog();
+    return std::max(jf_analyser_queue_free(analyser_) - backlog, 0);
 }
 
 bool NDPluginJFAnalysis::queueIsFull()
 {
     bool full = false;
-    whileServing([&] { full = !blocking_ && jf_analyser_queue_free(analyser_) <= 0; });
+    whileServing([&] { full = !blocking_ && queueFree() == 0; });
     return full;
 }
 
@@ -88,7 +97,34 @@ void NDPluginJFAnalysis::driverCallback(asynUser *user, void *array)
     if (user->auxStatus == asynOverflow && queueIsFull())
         return;
     user->auxStatus = asynSuccess;
-    whileServing([&] { take(*static_cast<NDArray *>(array), false); });
+    NDArray &given = *static_cast<NDArray *>(array);
+    whileServing([&] {
+        if (pool_->isBehind(given))
+            alarm(sourceRow_,
+                  "NDArrayPort leads back to this plugin, whose own arrays are ignored");
+        else
+            take(given, false);
+    });
+}
+
+void NDPluginJFAnalysis::alarm(const jf_param &row, const char *start, const char *rest) noexcept
+{
+    jf_error error;
+    jf_error_set(&error, "%s%s", start, rest);
+    jf_analyser_note_write(analyser_, &row, &error);
+}
+
+/* For what the analyser calls. A failure may come with every frame, so it is not logged. */
+template <class Work>
+bool NDPluginJFAnalysis::attempt(const char *consequence, Work work) noexcept
+{
+    try {
+        work();
+        return true;
+    } catch (const std::exception &) {
+        alarm(outputRow_, "The IOC is out of memory, so ", consequence);
+        return false;
+    }
 }
 
 /* Only the base class's driverCallback and threads would call it. */
@@ -115,51 +151,99 @@ static void placeOnDetector(jf_frame &frame, const Sources::Progress &progress)
     frame.detector_height = static_cast<uint32_t>(progress.height);
 }
 
+/* On the detector's thread. Unless callbacks block, it takes no lock that others hold for long. */
 void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
 {
-    jf_frame frame = frameOf(array);
-    jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, &array);
-    const Sources::Progress progress = sources_.arrive(array);
+    Sources::Progress progress;
+    try {
+        progress = sources_.arrive(array);
+    } catch (const std::bad_alloc &) {
+        return intake_.noteLoss();
+    }
+    Intake::Arrival arrival = {frameOf(array), repeat || progress.mayBeLast};
+    jf_frame &frame = arrival.frame;
     placeOnDetector(frame, progress);
     frame.repeat = repeat;
     frame.first = progress.first;
     frame.last = progress.last && !repeat;
     frame.skip = !repeat && isTooSoon();
-
-    const bool blocking = blocking_ || repeat;
     array.reserve();
-    if (!(blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame)) {
-        jf_result dropped;
-        jf_result_unanalysed(&dropped, &frame, JF_FRAME_DROPPED);
-        jf_config config;
-        jf_analyser_read_config(analyser_, &config);
-        dropped.families = jf_list_families(&config) & ~unsigned{JF_HIT_LISTS};
-        finish(dropped, false);
-    } else if (blocking && (repeat || progress.mayBeLast)) {
-        jf_analyser_drain(analyser_);
-    } else if (blocking) {
-        sources_.awaitEmpty();
+    if (blocking_ || repeat) {
+        intake_.flush();
+        analyse(arrival, true);
+    } else if (!intake_.push(arrival)) {
+        sources_.leave(array.pDriver, false);
+        array.release();
     }
 }
 
-/* A frame that was not taken is finished on the detector's thread, which must not wait. */
-void NDPluginJFAnalysis::finish(const jf_result &result, bool taken) noexcept
+void NDPluginJFAnalysis::analyse(Intake::Arrival &arrival, bool blocking) noexcept
 {
-    const HeldArray array(static_cast<NDArray *>(result.frame.owner));
-    guarded(portName, [&] {
-        if (jf_result_vetoed(&result))
-            return holdBack(result);
-        sendFrame(result, taken);
-        sendLists(result, nullptr, taken);
+    jf_frame &frame = arrival.frame;
+    attempt("a frame's attributes were not read", [&] {
+        jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, frame.owner);
     });
-    sources_.leave(array->pDriver, taken);
+    if (!(blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame))
+        sendAhead(arrival);
+    else if (blocking && arrival.mayBeLast)
+        jf_analyser_drain(analyser_);
+    else if (blocking)
+        sources_.awaitEmpty();
 }
 
-void NDPluginJFAnalysis::increment(int param)
+/* The analyser has counted the frame as dropped, but cannot hold it. No display need follow, so the
+ * counters are posted here before a series ends. */
+void NDPluginJFAnalysis::sendAhead(const Intake::Arrival &arrival) noexcept
+{
+    const HeldArray array(static_cast<NDArray *>(arrival.frame.owner));
+    jf_result dropped;
+    jf_result_unanalysed(&dropped, &arrival.frame, JF_FRAME_DROPPED);
+    jf_config config;
+    jf_analyser_read_config(analyser_, &config);
+    dropped.families = jf_list_families(&config) & ~unsigned{JF_HIT_LISTS};
+    send(dropped, !intake_.isHalfFull());
+    jf_analyser_count_dropped(analyser_, 0);
+    if (arrival.mayBeLast)
+        attempt("the PVs are behind", [&] {
+            const PortLock locked(*this);
+            params_->post(served_, TableParams::Occasion::Write);
+        });
+    sources_.leave(array->pDriver, false);
+}
+
+void NDPluginJFAnalysis::countLost(uint64_t frames) noexcept
+{
+    const PortLock locked(*this);
+    increase(NDPluginDriverDroppedArrays, frames);
+    increase(NDPluginDriverDroppedOutputArrays, frames);
+    jf_analyser_count_dropped(analyser_, frames);
+    alarm(lossRow_, "Frames were lost: the plugins downstream took none until no more could be "
+                    "held. DroppedOutputArrays counts them");
+}
+
+void NDPluginJFAnalysis::finish(const jf_result &result) noexcept
+{
+    const HeldArray array(static_cast<NDArray *>(result.frame.owner));
+    send(result, true);
+    sources_.leave(array->pDriver, true);
+}
+
+void NDPluginJFAnalysis::send(const jf_result &result, bool mayWait) noexcept
+{
+    if (jf_result_vetoed(&result)) {
+        attempt("the PVs are behind", [&] { holdBack(result); });
+        return;
+    }
+    attempt("a frame may not have been passed on", [&] { sendFrame(result, mayWait); });
+    sendLists(result, nullptr, mayWait);
+}
+
+void NDPluginJFAnalysis::increase(int param, uint64_t by)
 {
     int count = 0;
     getIntegerParam(param, &count);
-    setIntegerParam(param, count < INT32_MAX ? count + 1 : count);
+    setIntegerParam(
+        param, static_cast<int>(std::min<int64_t>(count + static_cast<int64_t>(by), INT32_MAX)));
 }
 
 /* NDAttributesFile may name our results. They are this frame's only while it is read, so that the
@@ -171,7 +255,10 @@ void NDPluginJFAnalysis::addOwnAttributes(NDArray &array, const jf_result &resul
     for (const TableParams::Row &row : params_->rows())
         if (row.param->role == JF_RESULT)
             params_->set(row, {jf_param_number(row.param, &result.scalars), ""});
-    getAttributes(array.pAttributeList);
+    attempt("a frame lacks NDAttributesFile's attributes", [&] {
+        pAttributeList->updateValues();
+        copyAttributes(*pAttributeList, *array.pAttributeList);
+    });
     for (const TableParams::Row &row : params_->rows())
         if (row.param->role == JF_RESULT)
             params_->set(row, row.shown);
@@ -183,7 +270,7 @@ void NDPluginJFAnalysis::countFrame(const jf_result &result)
     auto *input = static_cast<NDArray *>(result.frame.owner);
     beginProcessCallbacks(input);
     if (result.scalars.status == JF_FRAME_DROPPED)
-        increment(NDPluginDriverDroppedArrays);
+        increase(NDPluginDriverDroppedArrays);
     latest_ = ArrayStamp(*input);
     if (jf_goes_on_display(&result))
         shownTime_ = input->epicsTS;
@@ -196,24 +283,46 @@ void NDPluginJFAnalysis::holdBack(const jf_result &result)
     followsVeto_ = true;
 }
 
+/* Call with the port's lock held. */
+void NDPluginJFAnalysis::awaitRoom(int address, bool mayWait)
+{
+    const auto whom =
+        address == FRAME_ADDRESS ? Listeners::Whom::Writers : Listeners::Whom::Everyone;
+    const auto patience = mayWait ? Listeners::Patience::Limited : Listeners::Patience::None;
+    if (const char *writer = listeners_.awaitRoom(address, whom, patience))
+        alarm(writerRow_, "A file writer cannot keep up, and loses arrays: see DroppedArrays of ",
+              writer);
+}
+
+void NDPluginJFAnalysis::notePoolFull(const char *consequence)
+{
+    increase(NDPluginDriverDroppedOutputArrays);
+    alarm(outputRow_, "The plugin's pool is at maxMemory, or the IOC is out of memory, so ",
+          consequence);
+}
+
+/* With no memory for a view, the array goes on as it came. */
 void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
 {
     auto *input = static_cast<NDArray *>(result.frame.owner);
-    const HeldArray converted = result.converted ? makeConverted(*pool_, result) : nullptr;
-    HeldArray view =
-        pool_->view(converted ? converted.get() : input, [&](AttributeRefill &attributes) {
+    HeldArray converted, view;
+    pool_->follow(*input);
+    attempt("a frame was passed on without its results", [&] {
+        converted = result.converted ? makeConverted(*pool_, result) : nullptr;
+        view = pool_->view(converted ? converted.get() : input, [&](AttributeRefill &attributes) {
             addResultAttributes(attributes, *params_, result);
         });
+    });
     const PortLock locked(*this);
-    if (mayWait)
-        listeners_.awaitRoom(FRAME_ADDRESS, Listeners::Whom::Writers);
+    attempt("a writer was not waited for", [&] { awaitRoom(FRAME_ADDRESS, mayWait); });
     countFrame(result);
     if (result.converted && !converted)
-        increment(NDPluginDriverDroppedOutputArrays);
-    addOwnAttributes(*view, result);
+        notePoolFull("a frame was passed on unconverted");
+    if (view)
+        addOwnAttributes(*view, result);
     int disordered = 0;
     getIntegerParam(NDPluginDriverDisorderedArrays, &disordered);
-    endProcessCallbacks(view.release(), false, false);
+    endProcessCallbacks((view ? std::move(view) : holdArray(input)).release(), false, false);
     if (std::exchange(followsVeto_, false)) /* the base class takes a gap in the ids for disorder */
         setIntegerParam(NDPluginDriverDisorderedArrays, disordered);
 }
@@ -222,17 +331,19 @@ void NDPluginJFAnalysis::sendHits(const jf_hit_list &list) noexcept
 {
     jf_result result;
     jf_result_of_hits(&result, &list);
-    guarded(portName, [&] { sendLists(result, &list, true); });
+    sendLists(result, &list, true);
 }
 
-void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait)
+void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *hits,
+                                   bool mayWait) noexcept
 {
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
     for (size_t i = 0; wanted && i < jf_list_count; i++)
-        if (jf_lists[i].family & result.families && listeners_.any(addressOf(jf_lists[i])))
-            sendList(jf_lists[i], result, hits, mayWait);
+        if (jf_lists[i].family & result.families && listeners_.any(addressOf(jf_lists[i])) &&
+            !attempt("a list is lost", [&] { sendList(jf_lists[i], result, hits, mayWait); }))
+            increase(NDPluginDriverDroppedOutputArrays);
 }
 
 /* Merged hits belong to no one frame, so their arrays are numbered by themselves. */
@@ -242,11 +353,10 @@ void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &resu
     const ArrayStamp stamp =
         hits ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
     for (size_t part = 0; part < listParts(list, result); part++) {
-        if (mayWait)
-            listeners_.awaitRoom(addressOf(list), Listeners::Whom::Everyone);
+        awaitRoom(addressOf(list), mayWait);
         const HeldArray array = makeListPart(*pool_, list, result, part);
         if (!array) {
-            increment(NDPluginDriverDroppedOutputArrays);
+            notePoolFull("a list is lost");
             continue;
         }
         stamp.putOn(*array);
@@ -260,64 +370,15 @@ void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &resu
 
 void NDPluginJFAnalysis::display()
 {
-    guarded(portName, [&] {
+    attempt("the PVs are behind", [&] {
         const PortLock locked(*this);
         jf_value latency;
         jf_analyser_read(analyser_, latency_, &latency);
         setDoubleParam(NDPluginDriverExecutionTime, latency.number);
-        setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
+        setIntegerParam(NDPluginDriverQueueFree, queueFree());
         jf_spot_table_post(spotTable_, analyser_, shownTime_);
         setTimeStamp(&shownTime_);
         params_->post(served_, TableParams::Occasion::Display);
     });
     sources_.displayed();
-}
-
-/* Neither change touches the frames that are waiting. */
-asynStatus NDPluginJFAnalysis::setQueueing(asynUser *user, int value)
-{
-    const bool isSize = user->reason == NDPluginDriverQueueSize;
-    const jf_param *row = isSize ? &queueSizeRow_ : &threadsRow_;
-    const jf_value asked = {static_cast<double>(value), ""};
-    jf_error error;
-    const bool accepted = jf_param_check(row, &asked, &error);
-    const Unlocked unlocked(*this);
-    whileServing([&] {
-        if (accepted)
-            (isSize ? jf_analyser_set_queue_size : jf_analyser_set_least_threads)(analyser_, value);
-        jf_analyser_note_write(analyser_, row, accepted ? nullptr : &error);
-        const PortLock locked(*this);
-        if (accepted)
-            setIntegerParam(user->reason, value);
-        setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
-        params_->post(served_, TableParams::Occasion::Write);
-    });
-    return accepted ? asynSuccess : refuse(user, error.text);
-}
-
-asynStatus NDPluginJFAnalysis::writeInt32(asynUser *user, epicsInt32 value)
-{
-    const int param = user->reason;
-    if (param == NDPluginDriverQueueSize || param == NDPluginDriverNumThreads)
-        return setQueueing(user, value);
-    if (param == NDPluginDriverBlockingCallbacks) {
-        blocking_ = value != 0;
-        setIntegerParam(param, blocking_);
-        return callParamCallbacks();
-    }
-    if (param != NDPluginDriverProcessPlugin)
-        return TablePort::writeInt32(user, value);
-    if (pPrevInputArray_) {
-        const HeldArray array = holdArray(pPrevInputArray_);
-        const Unlocked unlocked(*this);
-        whileServing([&] { take(*array, true); });
-    }
-    return asynSuccess;
-}
-
-asynStatus NDPluginJFAnalysis::writeFloat64(asynUser *user, epicsFloat64 value)
-{
-    if (user->reason == NDPluginDriverMinCallbackTime)
-        minCallbackTime_ = value;
-    return TablePort::writeFloat64(user, value);
 }

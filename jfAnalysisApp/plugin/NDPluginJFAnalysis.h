@@ -7,6 +7,7 @@
 
 #include "analyser/lists.h"
 #include "ioc/spot_table.h"
+#include "plugin/Intake.h"
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
@@ -22,6 +23,8 @@ public:
     void driverCallback(asynUser *user, void *array) override;
     asynStatus writeInt32(asynUser *user, epicsInt32 value) override;
     asynStatus writeFloat64(asynUser *user, epicsFloat64 value) override;
+    asynStatus writeOctet(asynUser *user, const char *text, size_t count, size_t *written) override;
+    asynStatus doCallbacksGenericPointer(void *array, int reason, int address) override;
     bool queueIsFull() override;
 
 private:
@@ -31,35 +34,61 @@ private:
 
     void take(NDArray &array, bool repeat);
     bool isTooSoon();
-    void finish(const jf_result &result, bool taken) noexcept;
+    int queueFree();
+    void analyse(Intake::Arrival &arrival, bool blocking) noexcept;
+    void sendAhead(const Intake::Arrival &arrival) noexcept;
+    void countLost(uint64_t frames) noexcept;
+
+    void finish(const jf_result &result) noexcept;
+    void send(const jf_result &result, bool mayWait) noexcept;
     void sendFrame(const jf_result &result, bool mayWait);
     void countFrame(const jf_result &result);
     void holdBack(const jf_result &result);
     void sendHits(const jf_hit_list &list) noexcept;
-    void sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait);
+    void sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait) noexcept;
     void sendList(const jf_list_use &list, const jf_result &result, const jf_hit_list *hits,
                   bool mayWait);
+    void awaitRoom(int address, bool mayWait);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     void display();
-    void increment(int param);
-    asynStatus setQueueing(asynUser *user, int value);
+    void increase(int param, uint64_t by = 1);
+
+    /* Raises Status, as a refused write to that row would. */
+    void alarm(const jf_param &row, const char *start, const char *rest = "") noexcept;
+    void notePoolFull(const char *consequence);
+    template <class Work>
+    bool attempt(const char *consequence, Work work) noexcept;
+
+    /* standard_pvs.cpp; all with the port's lock held. */
+    void limitStandardPvs(int maxThreads);
+    template <class Write>
+    asynStatus writeWithinLimits(asynUser *user, double number, Write write);
+    asynStatus writeCheckedInt32(asynUser *user, epicsInt32 value);
+    asynStatus conclude(asynUser *user, const jf_param &row, const jf_error *refusal);
+    asynStatus setQueueing(int param, int value);
+    asynStatus processAgain();
+    asynStatus preAllocate(asynUser *user, int value);
 
     ViewPool *const pool_;
     Listeners listeners_;
     Sources sources_;
-    const jf_param queueSizeRow_, threadsRow_; /* to check the base class's settings with */
+    std::map<int, jf_param> limits_; /* of the base class's settings, by parameter */
+    int preAllocate_ = -1, buffersToAllocate_ = -1;
+    const jf_param sourceRow_ = {}, outputRow_ = {}, writerRow_ = {},
+                   lossRow_ = {}; /* for alarms */
     jf_analyser *analyser_ = nullptr;
     jf_spot_table *spotTable_ = nullptr;
     const jf_attribute_rows attributeRows_ = jf_find_attribute_rows();
     const jf_param *latency_ = nullptr;
-    /* These four are under the port's lock. */
+    /* These are under the port's lock. */
     epicsTimeStamp shownTime_ = {}; /* of the frame on display */
     ArrayStamp latest_;             /* of the frame last passed on */
     uint32_t hitArrays_ = 0;
-    bool followsVeto_ = false;
+    bool followsVeto_ = false, silent_ = false;
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
     std::atomic<bool> blocking_;
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};
+    Intake intake_;
 };
 
 #endif

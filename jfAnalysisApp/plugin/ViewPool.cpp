@@ -17,7 +17,32 @@ ViewPool::ViewPool(asynNDArrayDriver *owner, size_t maxMemory)
 
 NDArray *ViewPool::createArray()
 {
-    return new Array;
+    Array *spare = spare_.exchange(nullptr);
+    return spare ? spare : new Array;
+}
+
+/* The base calls createArray under its lock, and keeps the lock if that throws. */
+HeldArray ViewPool::allocate(int dimensions, size_t *sizes, NDDataType_t type, size_t bytes,
+                             void *pixels)
+{
+    if (!spare_)
+        delete spare_.exchange(new Array);
+    return HeldArray(alloc(dimensions, sizes, type, bytes, pixels));
+}
+
+void ViewPool::follow(const NDArray &input)
+{
+    upstream_ = input.pNDArrayPool;
+}
+
+/* The pools upstream may form a ring of their own. */
+bool ViewPool::isBehind(const NDArray &array) const
+{
+    enum { MOST_PLUGINS_IN_A_CHAIN = 32 };
+    const auto *pool = dynamic_cast<const ViewPool *>(array.pNDArrayPool);
+    for (int i = 0; pool && pool != this && i < MOST_PLUGINS_IN_A_CHAIN; i++)
+        pool = dynamic_cast<const ViewPool *>(pool->upstream_.load());
+    return pool == this;
 }
 
 /* What is made from a frame counts towards the WaitForPlugins of the frame's driver. The base
@@ -50,7 +75,7 @@ ViewPool::Array *ViewPool::takeIdleView()
     }
     /* Given any address, the base allocates no pixels. */
     size_t one = 1;
-    return static_cast<Array *>(alloc(1, &one, NDUInt8, one, this));
+    return static_cast<Array *>(allocate(1, &one, NDUInt8, one, this).release());
 }
 
 HeldArray ViewPool::view(NDArray *parent, const std::function<void(AttributeRefill &)> &addMore)

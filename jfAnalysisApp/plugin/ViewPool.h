@@ -34,6 +34,13 @@ public:
     /* A view with a copy of the parent's attributes, and those that `addMore` gives. It holds the
      * parent until it is released. */
     HeldArray view(NDArray *parent, const std::function<void(AttributeRefill &)> &addMore);
+    /* As alloc, but it may throw without harm. Null if the pool is exhausted. */
+    HeldArray allocate(int dimensions, size_t *sizes, NDDataType_t type, size_t bytes = 0,
+                       void *pixels = nullptr);
+    /* Says where the owner's arrays now come from. */
+    void follow(const NDArray &input);
+    /* Whether the array was made from one of this pool's, by way of any number of plugins. */
+    bool isBehind(const NDArray &array) const;
 
 protected:
     NDArray *createArray() override;
@@ -47,6 +54,8 @@ private:
     std::mutex idleLock_;
     Array *idle_ = nullptr;
     std::atomic<asynNDArrayDriver *> source_; /* of the latest parent */
+    std::atomic<NDArrayPool *> upstream_{nullptr};
+    std::atomic<Array *> spare_{nullptr};
 };
 
 #endif

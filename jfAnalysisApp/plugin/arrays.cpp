@@ -76,7 +76,7 @@ template <class Number>
 static void addCount(NDArray &array, const char *name, const char *meaning, Number value)
 {
     auto number = static_cast<epicsInt32>(value);
-    array.pAttributeList->add(name, meaning, NDAttrInt32, &number);
+    setAttribute(*array.pAttributeList, name, meaning, NDAttrInt32, &number);
 }
 
 static void describePart(NDArray &array, const jf_list_use &list, const jf_result &result,
@@ -91,7 +91,8 @@ static void describePart(NDArray &array, const jf_list_use &list, const jf_resul
     std::string columns;
     for (size_t i = 0; i < list.format->column_count; i++)
         columns.append(i ? "," : "").append(list.format->columns[i]);
-    array.pAttributeList->add("JFListColumns", "The columns' names", NDAttrString, columns.data());
+    setAttribute(*array.pAttributeList, "JFListColumns", "The columns' names", NDAttrString,
+                 columns.data());
 }
 
 HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
@@ -100,7 +101,7 @@ HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result 
     const size_t columns = list.format->column_count, first = part * list.rows_per_array;
     const size_t rows = std::min(list.rows_per_array, list.format->row_count(&result) - first);
     size_t dims[] = {columns, list.rows_per_array};
-    HeldArray array(pool.alloc(2, dims, NDFloat64, 0, nullptr));
+    HeldArray array = pool.allocate(2, dims, NDFloat64);
     if (!array)
         return array;
     auto *values = static_cast<double *>(array->pData);
@@ -114,13 +115,13 @@ HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result 
 HeldArray makeConverted(ViewPool &pool, const jf_result &result)
 {
     size_t dims[] = {result.converted_width, result.converted_height};
-    HeldArray array(pool.alloc(2, dims, NDInt32, 0, nullptr));
+    HeldArray array = pool.allocate(2, dims, NDInt32);
     if (!array)
         return array;
     std::copy_n(result.converted, dims[0] * dims[1], static_cast<int32_t *>(array->pData));
     const auto *raw = static_cast<const NDArray *>(result.frame.owner);
     ArrayStamp(*raw).putOn(*array);
-    raw->pAttributeList->copy(array->pAttributeList);
+    copyAttributes(*raw->pAttributeList, *array->pAttributeList);
     return array;
 }
 

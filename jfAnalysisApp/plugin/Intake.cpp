@@ -1,0 +1,117 @@
+#include "plugin/Intake.h"
+
+#include <stdexcept>
+#include <utility>
+
+/* Frames collect here only while a plugin downstream does not take them. With no limit, a writer on
+ * a dead disk would fill the IOC's memory. */
+static const double MOST_BYTES = 2e9;
+
+/* A small frame still costs its NDArray and its attributes. */
+static double bytesOf(const Intake::Arrival &arrival)
+{
+    return static_cast<double>(arrival.frame.bytes) + 4096;
+}
+
+Intake::Intake(int priority, Calls calls) : calls_(std::move(calls))
+{
+    epicsThreadOpts options = EPICS_THREAD_OPTS_INIT;
+    options.priority = priority > 0 ? static_cast<unsigned>(priority) : epicsThreadPriorityMedium;
+    options.stackSize = epicsThreadStackBig;
+    options.joinable = true;
+    thread_ = epicsThreadCreateOpt(
+        "jfIntake", [](void *self) { static_cast<Intake *>(self)->run(); }, this, &options);
+    if (!thread_)
+        throw std::runtime_error("cannot start a thread");
+}
+
+Intake::~Intake()
+{
+    stop();
+}
+
+bool Intake::push(const Arrival &arrival) noexcept
+{
+    std::unique_lock guard(lock_);
+    bool fits = done_ == pushed_ || bytes_ + bytesOf(arrival) <= MOST_BYTES;
+    try {
+        if (fits)
+            incoming_.push_back(arrival);
+    } catch (const std::bad_alloc &) {
+        fits = false;
+    }
+    (fits ? pushed_ : lost_)++;
+    bytes_ += fits ? bytesOf(arrival) : 0;
+    guard.unlock();
+    work_.notify_one();
+    return fits;
+}
+
+void Intake::noteLoss()
+{
+    const std::lock_guard guard(lock_);
+    lost_++;
+    work_.notify_one();
+}
+
+void Intake::handOn(std::unique_lock<std::mutex> &guard, Arrival &arrival)
+{
+    guard.unlock();
+    calls_.take(arrival);
+    guard.lock();
+    bytes_ -= bytesOf(arrival);
+    done_++;
+    progress_.notify_all();
+}
+
+/* The two lists change places and keep their memory, so a frame costs no allocation. */
+void Intake::run()
+{
+    std::vector<Arrival> batch;
+    size_t next = 0;
+    std::unique_lock guard(lock_);
+    while (!stopping_ || done_ < pushed_) {
+        if (const uint64_t lost = std::exchange(lost_, 0)) {
+            guard.unlock();
+            calls_.lose(lost);
+            guard.lock();
+        }
+        if (next == batch.size()) {
+            work_.wait(guard, [this] { return stopping_ || lost_ > 0 || !incoming_.empty(); });
+            batch.clear();
+            batch.swap(incoming_);
+            next = 0;
+        } else {
+            handOn(guard, batch[next++]);
+        }
+    }
+}
+
+void Intake::flush()
+{
+    std::unique_lock guard(lock_);
+    progress_.wait(guard, [this, wanted = pushed_] { return done_ >= wanted; });
+}
+
+void Intake::stop()
+{
+    {
+        const std::lock_guard guard(lock_);
+        stopping_ = true;
+    }
+    work_.notify_one();
+    if (thread_)
+        epicsThreadMustJoin(std::exchange(thread_, nullptr));
+}
+
+int Intake::backlog()
+{
+    const std::lock_guard guard(lock_);
+    return static_cast<int>(pushed_ - done_);
+}
+
+bool Intake::isHalfFull()
+{
+    const std::lock_guard guard(lock_);
+    return bytes_ > MOST_BYTES / 2;
+}

@@ -1,0 +1,55 @@
+/* Stands between a detector's thread and everything that could make it wait. That thread only adds
+ * its frame to a list, which a thread of the intake's own hands on in order. */
+#ifndef JF_PLUGIN_INTAKE_H
+#define JF_PLUGIN_INTAKE_H
+
+#include <condition_variable>
+#include <epicsThread.h>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "core/base.h"
+
+class Intake
+{
+public:
+    struct Arrival {
+        jf_frame frame;
+        bool mayBeLast;
+    };
+    /* Called on the intake's thread, with no lock held. They must not throw. */
+    struct Calls {
+        std::function<void(Arrival &)> take;
+        std::function<void(uint64_t frames)> lose;
+    };
+
+    Intake(int priority, Calls calls);
+    ~Intake();
+
+    /* False if there is no room, or no memory; the frame is then reported as lost. */
+    bool push(const Arrival &arrival) noexcept;
+    void noteLoss();
+    /* Waits until the frames pushed so far have been handed on. */
+    void flush();
+    /* Hands on the rest, and ends the thread. */
+    void stop();
+
+    int backlog();
+    bool isHalfFull();
+
+private:
+    void run();
+    void handOn(std::unique_lock<std::mutex> &guard, Arrival &arrival);
+
+    const Calls calls_;
+    std::mutex lock_;
+    std::condition_variable work_, progress_;
+    std::vector<Arrival> incoming_;
+    uint64_t pushed_ = 0, done_ = 0, lost_ = 0;
+    double bytes_ = 0;
+    bool stopping_ = false;
+    epicsThreadId thread_;
+};
+
+#endif
