@@ -111,16 +111,8 @@ static void set_up(const options *chosen)
     char simulation[JF_TEXT_SIZE];
     snprintf(simulation, sizeof simulation, "Detector=4M Frames=48 %s %s",
              chosen->grid ? grid_scene : "", chosen->simulation);
-    setenv("JF_PIN", chosen->pageable ? "#" : "", true);
-    setenv("JF_QUEUE_SIZE", "64", true);
-    ioc_start(PLUGIN_IOC, "");
-    pv_set("cam1:CacheMemory=100000 ReplayCodec=%s", chosen->compressed ? "BSLZ4" : "None");
-    replay_simulation(simulation);
-    pv_set("cam1:Load=1 Ana1:HotEnable=Enable SpotEnable=Enable PredictEnable=Enable "
-           "AngleAttribute=ReplayAngle %s",
-           chosen->settings);
-
-    play(pv_get("cam1:NumFrames_RBV"), 0);
+    replay_start_fast(PLUGIN_IOC, &(fast_replay){simulation, chosen->settings, "", chosen->pageable,
+                                                 chosen->compressed});
     printf("%s; %s; %s\n", simulation, chosen->settings, pv_text("Ana1:BackendMessage_RBV").text);
 }
 

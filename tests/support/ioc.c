@@ -173,3 +173,8 @@ double ioc_resident_megabytes(void)
     strtod(line, &resident);
     return strtod(resident, NULL) * (double)sysconf(_SC_PAGESIZE) / 1e6;
 }
+
+pid_t ioc_pid(void)
+{
+    return ioc;
+}

@@ -2,6 +2,8 @@
 #ifndef JF_TESTS_IOC_H
 #define JF_TESTS_IOC_H
 
+#include <sys/types.h>
+
 #include "support/files.h"
 
 typedef enum ioc_kind { STANDALONE_IOC, PLUGIN_IOC } ioc_kind;
@@ -18,5 +20,6 @@ bool ioc_stop(void);
 test_path ioc_log(void);
 void ioc_show_log(void);
 double ioc_resident_megabytes(void);
+pid_t ioc_pid(void);
 
 #endif

@@ -26,6 +26,19 @@ void replay_simulation(const char *settings)
     pv_set("cam1:ReplayFile= Ana1:HeaderFile= ModelFile=%s MaskFile=%s", model.text, mask.text);
 }
 
+void replay_start_fast(ioc_kind kind, const fast_replay *chosen)
+{
+    setenv("JF_PIN", chosen->pageable ? "#" : "", true);
+    setenv("JF_QUEUE_SIZE", "64", true);
+    ioc_start(kind, chosen->commands);
+    pv_set("cam1:CacheMemory=100000 ReplayCodec=%s", chosen->compressed ? "BSLZ4" : "None");
+    replay_simulation(chosen->simulation);
+    pv_set("cam1:Load=1 Ana1:HotEnable=Enable SpotEnable=Enable PredictEnable=Enable "
+           "AngleAttribute=ReplayAngle %s",
+           chosen->settings);
+    replay_frames(0);
+}
+
 void replay_frames(int count)
 {
     pv_set("cam1:NumImages=%d Acquire=1", count);
