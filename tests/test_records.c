@@ -54,7 +54,7 @@ static void check_folder(const char *folder)
 
 MAIN(test_records)
 {
-    testPlan(10);
+    testPlan(12);
     testOk(generate(), "jfrecords runs");
     check_folder("db");
     check_folder("docs");

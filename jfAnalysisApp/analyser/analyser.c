@@ -50,6 +50,7 @@ jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
         analyser->host = *host;
     analyser->queue_size = DEFAULT_QUEUE_SIZE;
     init_locks(analyser);
+    jf_gather_init(&analyser->gather);
     jf_setup_init(&analyser->setup);
     analyser->pipeline = jf_pipeline_create(error);
     if (analyser->pipeline && jf_start_merging(analyser, error)) {
@@ -71,6 +72,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
 {
     if (!analyser)
         return;
+    jf_gather_stop(analyser);
     pthread_mutex_lock(&analyser->writing);
     pthread_mutex_lock(&analyser->lock);
     analyser->stopping = true;
@@ -84,8 +86,10 @@ void jf_analyser_destroy(jf_analyser *analyser)
     if (analyser->has_output_thread)
         pthread_join(analyser->output_thread, NULL);
     jf_error unused;
-    jf_record_to(analyser, "", &unused);
+    jf_replace_recorder(analyser, &analyser->recorder, "", &unused);
     pthread_mutex_unlock(&analyser->writing);
+    jf_gather_free(&analyser->gather);
+    jf_outbox_destroy(analyser->outbox);
     jf_hit_stream_destroy(analyser->merging.stream);
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
@@ -122,8 +126,9 @@ static bool change_setting(jf_analyser *analyser, const jf_param *param, const j
                            jf_error *error)
 {
     if (param->offset == offsetof(jf_settings, results_file)
-            ? !jf_record_to(analyser, value->text, error)
-            : !jf_load_mode_file(analyser, param, value->text, error))
+            ? !jf_replace_recorder(analyser, &analyser->recorder, value->text, error)
+            : !jf_load_mode_file(analyser, param, value->text, error) ||
+                  !jf_gather_apply(analyser, param, value->text, error))
         return jf_fail_in(error, "%s", param->name);
     jf_setup changed = analyser->setup;
     const bool ok = jf_setup_change(&changed, param, value, error) &&

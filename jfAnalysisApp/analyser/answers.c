@@ -14,8 +14,9 @@ void jf_answers_free(jf_answers *answers)
 jf_ticket jf_answers_admit(jf_analyser *analyser, const jf_frame *frame)
 {
     jf_answers *own = &analyser->answers;
-    jf_ticket ticket = {.veto_round = own->veto_round};
-    if (jf_run_is_active(own->run)) {
+    jf_ticket ticket = {.veto_round = own->veto_round,
+                        .is_gathered = jf_is_gathering(&analyser->gather)};
+    if (jf_run_is_active(own->run) && !ticket.is_gathered) {
         ticket.run = own->run_number;
         ticket.place = jf_run_place(own->run, frame);
     }
@@ -71,6 +72,17 @@ static void hurry(jf_analyser *analyser)
     pthread_cond_signal(&analyser->output_work);
 }
 
+static void count_in_run(jf_analyser *analyser, int64_t place, const jf_result *result, double out)
+{
+    jf_answers *own = &analyser->answers;
+    own->is_stale = true;
+    own->last_frame = out;
+    if (!jf_run_count(own->run, place, result, out))
+        return;
+    own->has_answer = true;
+    hurry(analyser);
+}
+
 void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
                       double out)
 {
@@ -78,14 +90,16 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
     analyser->board.state.answers.vetoed += result->scalars.vetoed;
     if (result->blocks && own->has_next)
         show_preview(analyser);
-    if (ticket->run != own->run_number || !jf_run_is_active(own->run))
-        return;
-    own->is_stale = true;
-    own->last_frame = out;
-    if (!jf_run_count(own->run, ticket->place, result, out))
-        return;
-    own->has_answer = true;
-    hurry(analyser);
+    if (ticket->run == own->run_number && jf_run_is_active(own->run))
+        count_in_run(analyser, ticket->place, result, out);
+}
+
+/* As with the analyser's own frames, one that came before RunArm is no part of the run. */
+void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived)
+{
+    jf_answers *own = &analyser->answers;
+    if (jf_run_is_active(own->run) && arrived >= own->armed)
+        count_in_run(analyser, jf_run_place(own->run, &result->frame), result, jf_now());
 }
 
 static void end_run(jf_analyser *analyser, jf_run_end cause)
@@ -95,11 +109,11 @@ static void end_run(jf_analyser *analyser, jf_run_end cause)
     hurry(analyser);
 }
 
-/* A frame that came in time may still be in the queue. */
+/* A frame that came in time may still be in the queue, or with a worker. */
 void jf_answers_check_timeout(jf_analyser *analyser)
 {
     const double deadline = jf_run_deadline(analyser->answers.run);
-    if (isfinite(deadline) && deadline <= (analyser->first ? analyser->first->arrived : jf_now()))
+    if (isfinite(deadline) && deadline <= jf_gather_horizon(analyser))
         end_run(analyser, JF_END_TIMED_OUT);
 }
 
@@ -192,6 +206,8 @@ static bool arm(jf_analyser *analyser, jf_error *error)
     own->is_awaited = true;
     own->has_answer = false;
     own->last_frame = own->answer_milliseconds = 0;
+    own->armed = jf_now();
+    jf_gather_forgive(&analyser->gather);
     show_run(analyser);
     hurry(analyser);
     pthread_mutex_unlock(&analyser->lock);
@@ -211,8 +227,10 @@ bool jf_answers_run_command(jf_analyser *analyser, jf_command command, jf_error 
 {
     if (command == JF_ARM_RUN)
         return arm(analyser, error);
-    if (command == JF_STOP_RUN)
+    if (command == JF_STOP_RUN) {
         jf_analyser_drain(analyser);
+        jf_gather_settle(analyser);
+    }
     pthread_mutex_lock(&analyser->lock);
     if (command == JF_STOP_RUN && jf_run_is_active(analyser->answers.run))
         end_run(analyser, JF_END_STOPPED);

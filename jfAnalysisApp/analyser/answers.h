@@ -9,6 +9,7 @@
 typedef struct jf_ticket {
     int32_t run; /* its number; 0 for none */
     int64_t place;
+    bool is_gathered; /* it reaches the run through a lane instead */
     int32_t veto_round;
     jf_bragg_settings bragg;
     jf_preview_settings preview;
@@ -22,7 +23,7 @@ typedef struct jf_answers {
     bool is_urgent;  /* a display call is owed, whatever DisplayRate is */
     bool is_awaited; /* the host has not been told of the run's end */
     bool has_answer;
-    double last_frame, answer_milliseconds;
+    double armed, last_frame, answer_milliseconds;
 
     int32_t veto_round; /* the count of blanks restarts with each */
     double next_preview;
@@ -51,6 +52,7 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
                       double out);
 
 /* On the output thread, with the lock. */
+void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived);
 void jf_answers_check_timeout(jf_analyser *analyser);
 void jf_answers_before_display(jf_analyser *analyser);
 void jf_answers_after_display(jf_analyser *analyser);

@@ -171,6 +171,8 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MAJOR, board->modes.pedestal_problem.text);
     else if (board->overloaded)
         set_status(state, JF_MINOR, JF_OVERLOAD_MESSAGE);
+    else if (board->gather_problem.text[0])
+        set_status(state, JF_MINOR, board->gather_problem.text);
     else if (setup->gap.text[0])
         set_status(state, JF_MINOR, setup->gap.text);
     else if (board->frame_severity == JF_MINOR)

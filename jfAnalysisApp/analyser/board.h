@@ -34,7 +34,7 @@ typedef struct jf_board {
     bool overloaded;
     jf_model found; /* the latest lattice that indexed a frame */
     jf_geometry_sums geometry_sums;
-    jf_error recorder_fault;
+    jf_error recorder_fault, gather_problem;
     jf_mode_board modes;
 } jf_board;
 

@@ -51,6 +51,13 @@ static void reset_counters(jf_analyser *analyser)
 {
     jf_board_reset_counters(&analyser->board);
     jf_answers_reset_counters(analyser);
+    jf_gather_reset_counters(&analyser->gather);
+}
+
+static void clear_status(jf_analyser *analyser)
+{
+    jf_board_clear_status(&analyser->board);
+    jf_gather_forgive(&analyser->gather);
 }
 
 static bool do_quick_command(jf_analyser *analyser, jf_command command)
@@ -59,7 +66,7 @@ static bool do_quick_command(jf_analyser *analyser, jf_command command)
         jf_hit_stream_reset_counters(analyser->merging.stream);
     pthread_mutex_lock(&analyser->lock);
     if (command == JF_CLEAR_STATUS)
-        jf_board_clear_status(&analyser->board);
+        clear_status(analyser);
     else if (command == JF_RESET_COUNTERS)
         reset_counters(analyser);
     else
@@ -97,6 +104,8 @@ bool jf_do_command(jf_analyser *analyser, jf_command command, jf_error *error)
     case JF_STOP_RUN:
     case JF_AWAIT_RUN:
         return jf_answers_run_command(analyser, command, error);
+    case JF_FOLD_SUMS:
+        return jf_gather_fold(analyser, error);
     default:
         return do_quick_command(analyser, command);
     }

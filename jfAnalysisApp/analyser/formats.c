@@ -54,7 +54,7 @@ static const char *const intensity_columns[] = {
 
 static size_t intensity_count(const jf_result *result)
 {
-    return (size_t)result->scalars.integrated;
+    return result->intensities ? (size_t)result->scalars.integrated : 0; /* they are not gathered */
 }
 
 static void fill_intensity(const jf_result *result, size_t row, double *values)

@@ -9,6 +9,8 @@
 
 #include "analyser/answers.h"
 #include "analyser/board.h"
+#include "analyser/gather.h"
+#include "analyser/outbox.h"
 
 typedef enum jf_entry_state {
     JF_WAITING,
@@ -80,8 +82,11 @@ struct jf_analyser {
     jf_errand *errand;
     jf_merging merging;
     jf_answers answers;
+    jf_gather gather;
+    jf_outbox *outbox; /* if the host serves gatherers */
 
     jf_entry *first, *last, *first_waiting;
+    jf_entry *publishing; /* off the list, and not yet counted */
     int waiting, queue_size;
     int unfinished;                      /* entries that wait for analysis or are in it */
     double held_bytes;                   /* in dropped and skipped entries */
@@ -107,7 +112,8 @@ bool jf_run_shadow_command(jf_analyser *analyser, jf_command command, jf_error *
 
 /* saving.c. All but the first need `writing` held. An empty path ends the recording. */
 void jf_record_result(jf_analyser *analyser, const jf_result *result);
-bool jf_record_to(jf_analyser *analyser, const char *path, jf_error *error);
+bool jf_replace_recorder(jf_analyser *analyser, jf_recorder **recorder, const char *path,
+                         jf_error *error);
 bool jf_flush_results(jf_analyser *analyser, jf_error *error);
 bool jf_save_found_model(jf_analyser *analyser, jf_error *error);
 
@@ -124,8 +130,13 @@ void jf_await_hits(jf_analyser *analyser);
 
 /* The rest need `lock` held. A deadline is on the clock of jf_now, or infinite. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);
+/* In a share of a stream the scan's first frame may have gone elsewhere. */
+bool jf_cannot_count_angles(const jf_analyser *analyser);
 void jf_call_input(jf_analyser *analyser);
 jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state);
+/* Hands a frame's result to the outbox and to the analyser's own lane, if they are in use. */
+void jf_share_result(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
+                     double arrived);
 /* Gives up the analysis of the oldest waiting frame. */
 void jf_drop_oldest(jf_analyser *analyser);
 /* Brings the board's state rows up to date. */

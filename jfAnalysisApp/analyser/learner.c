@@ -26,7 +26,7 @@ void jf_learner_restart(jf_learner *learner, jf_window window)
     if (!judged_on(learner, window))
         jf_learner_reset(learner);
     learner->frames = learner->block_frames = 0;
-    learner->has_block = learner->unreviewed = false;
+    learner->has_block = learner->unreviewed = learner->is_folded = false;
 }
 
 static bool block_is_full(const jf_learner *learner, const jf_defect_settings *settings)
@@ -52,10 +52,24 @@ bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, d
 }
 
 /* Sums that have only just begun again would wipe out sound verdicts. */
-static bool would_know_less(const jf_learner *learner, const jf_defect_settings *settings)
+static bool would_know_less(const jf_learner *learner, uint64_t frames,
+                            const jf_defect_settings *settings)
 {
     const uint64_t least = (uint64_t)settings->min_frames;
-    return learner->frames < least && learner->findings.frames >= least;
+    return frames < least && learner->findings.frames >= least;
+}
+
+static bool renew_findings(jf_learner *learner, jf_backend *backend, const jf_view *view,
+                           const jf_defect_settings *settings, double degrees, jf_error *error)
+{
+    jf_findings findings;
+    if (!jf_findings_make(&findings, backend, view, settings, degrees >= sweep_degrees, error))
+        return false;
+    jf_findings_free(&learner->findings);
+    learner->findings = findings;
+    learner->findings_version++;
+    learner->unreviewed = learner->is_folded = false;
+    return true;
 }
 
 /* The tiles only serve the search for a shadow, so the block ends even if they cannot be had. */
@@ -73,19 +87,44 @@ bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *
                        const jf_defect_settings *settings, jf_error *error)
 {
     const bool full = block_is_full(learner, settings);
-    if (learner->frames == 0 || would_know_less(learner, settings) ||
-        (learner->has_block && settings->block_frames && !full))
+    const bool has_better = (learner->has_block && settings->block_frames) ||
+                            (learner->is_folded && learner->frames < learner->findings.frames);
+    if (learner->frames == 0 || would_know_less(learner, learner->frames, settings) ||
+        (has_better && !full))
         return true;
-    jf_findings findings;
-    const bool swept = learner->most_angle - learner->least_angle >= sweep_degrees;
-    if (!jf_findings_make(&findings, backend, view, settings, swept, error))
+    if (!renew_findings(learner, backend, view, settings,
+                        learner->most_angle - learner->least_angle, error))
         return false;
-    jf_findings_free(&learner->findings);
-    learner->findings = findings;
-    learner->findings_version++;
-    learner->unreviewed = false;
     learner->has_block = full;
     return !full || close_block(learner, backend, view->window, error);
+}
+
+bool jf_learner_review_folded(jf_learner *learner, jf_backend *backend, const jf_view *view,
+                              const jf_defect_settings *settings, uint64_t frames,
+                              const jf_sums_origin *origin, jf_error *error)
+{
+    const uint64_t total = learner->frames + frames;
+    const double least = fmin(origin->least_angle, learner->frames ? learner->least_angle : NAN);
+    const double most = fmax(origin->most_angle, learner->frames ? learner->most_angle : NAN);
+    if (would_know_less(learner, total, settings) ||
+        (learner->has_block && total < (uint64_t)settings->block_frames))
+        return true;
+    if (!renew_findings(learner, backend, view, settings, most - least, error))
+        return false;
+    if (learner->frames == 0)
+        learner->detector = origin->detector;
+    learner->is_folded = true;
+    return true;
+}
+
+void jf_defect_sums_negate(jf_defect_sums *sums)
+{
+    sums->frames = 0 - sums->frames;
+    for (jf_cell_sums *cell = sums->cells; cell < sums->cells + sums->cell_count; cell++)
+        *cell = (jf_cell_sums){-cell->frames, -cell->level, -cell->local_level};
+    for (jf_pixel_sums *pixel = sums->pixels; pixel < sums->pixels + sums->pixel_count; pixel++)
+        *pixel = (jf_pixel_sums){-pixel->value,     -pixel->error_level,      0 - pixel->lit,
+                                 0 - pixel->errors, 0 - pixel->usable_errors, 0};
 }
 
 static void add_tiles(jf_tile *tiles, const jf_tile *more, uint32_t count)

@@ -6,6 +6,13 @@
 #include "analyser/admission.h"
 #include "analyser/shadow.h"
 
+/* What some sums were learnt from. */
+typedef struct jf_sums_origin {
+    jf_window window;
+    jf_size detector;
+    double least_angle, most_angle;
+} jf_sums_origin;
+
 /* Start from zeros. */
 typedef struct jf_learner {
     uint64_t frames;                /* in the running block */
@@ -16,6 +23,7 @@ typedef struct jf_learner {
     jf_buffer block_tiles;          /* what is kept of the last complete block */
     uint64_t block_frames;          /* 0 if there is none */
     jf_findings findings;
+    bool is_folded; /* the verdicts also rest on sums from elsewhere */
     int32_t findings_version;
     jf_learnt_mask mask;
     int32_t mask_version;
@@ -34,6 +42,11 @@ bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, d
 /* Renews the verdicts if they can be, and closes a block that is full. */
 bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
                        const jf_defect_settings *settings, jf_error *error);
+/* Renews the verdicts from sums that the back end holds for the while: the learner's own, and
+ * `frames` from elsewhere. Those of a complete block give way only to as many frames. */
+bool jf_learner_review_folded(jf_learner *learner, jf_backend *backend, const jf_view *view,
+                              const jf_defect_settings *settings, uint64_t frames,
+                              const jf_sums_origin *origin, jf_error *error);
 /* Makes the verdicts the learnt mask. */
 bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, jf_error *error);
 /* Whether applying would change which kinds of verdict are masked. */
@@ -42,6 +55,9 @@ bool jf_learner_masks_other_kinds(const jf_learner *learner, const jf_defect_set
 /* Of the running block and of the complete one before it. */
 bool jf_learner_read_mean(const jf_learner *learner, jf_backend *backend, const jf_view *view,
                           jf_mean_image *image, jf_error *error);
+
+/* Makes sums that undo these when they are added. */
+void jf_defect_sums_negate(jf_defect_sums *sums);
 
 jf_defect_counts jf_learner_counts(const jf_learner *learner);
 jf_defect *jf_learner_list(const jf_learner *learner, size_t limit, size_t *count, jf_error *error);

@@ -26,6 +26,7 @@ void jf_refresh_board(jf_analyser *analyser)
     jf_board_note_recorder(&analyser->board, analyser->recorder
                                                  ? jf_recorder_read(analyser->recorder)
                                                  : (jf_recorder_state){0});
+    jf_gather_describe(analyser);
     jf_mode_board_refresh(&analyser->board.modes, jf_pipeline_modes(analyser->pipeline),
                           analyser->merging.stream, &analyser->board.state);
     jf_board_refresh(&analyser->board, &analyser->setup, &state);
@@ -84,7 +85,7 @@ static jf_entry *take_first(jf_analyser *analyser)
 static void publish(publisher *own)
 {
     jf_analyser *analyser = own->analyser;
-    jf_entry *entry = take_first(analyser);
+    jf_entry *entry = analyser->publishing = take_first(analyser);
     const bool in_flight = entry->state == JF_IN_FLIGHT;
     jf_result passed_on, *result = &passed_on;
     const unsigned families =
@@ -109,6 +110,8 @@ static void publish(publisher *own)
     pthread_mutex_lock(&analyser->lock);
     jf_board_count(&analyser->board, result, entry->arrived, out);
     jf_answers_count(analyser, &entry->ticket, result, out);
+    jf_share_result(analyser, &entry->ticket, result, entry->arrived);
+    analyser->publishing = NULL;
     analyser->finished++;
     analyser->display_due = true;
     if (in_flight) {
@@ -142,12 +145,19 @@ static bool first_is_ready(const jf_analyser *analyser)
     return first && first->state != JF_WAITING && first->state != JF_TAKEN;
 }
 
+/* The time-out waits for the frames in the queue, and for the lanes, which call when they move. */
+static double run_timeout(const jf_analyser *analyser, double now)
+{
+    const double deadline = jf_run_deadline(analyser->answers.run);
+    const bool awaits_lanes = deadline <= now && jf_gather_horizon(analyser) < deadline;
+    return analyser->first || awaits_lanes ? INFINITY : deadline;
+}
+
 static void wait_for_work(publisher *own, bool can_display)
 {
     jf_analyser *analyser = own->analyser;
     const double now = jf_now();
-    /* The time-out waits for the frames in the queue. */
-    const double timeout = analyser->first ? INFINITY : jf_run_deadline(analyser->answers.run);
+    const double timeout = fmin(run_timeout(analyser, now), jf_gather_deadline(analyser));
     if (can_display) {
         jf_wait_until(analyser, &analyser->output_work,
                       fmin(next_display(own), now + poll_seconds));
@@ -180,6 +190,8 @@ void *jf_output_thread(void *argument)
         else if (analyser->answers.is_urgent ||
                  (can_display && (urgent || jf_now() >= next_display(&own))))
             display(&own);
+        else if (jf_gather_count_next(analyser))
+            continue;
         else if (first_is_ready(analyser))
             publish(&own);
         else

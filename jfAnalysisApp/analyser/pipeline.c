@@ -336,13 +336,9 @@ void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf
 typedef enum applying { NEVER, IF_AUTOMATIC, ALWAYS } applying;
 
 /* Too few frames never change the mask unasked: one bad frame would mask the next. */
-static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, applying when,
-                   jf_error *error)
+static bool conclude_review(jf_pipeline *pipeline, const jf_defect_settings *settings,
+                            applying when, bool ok, jf_error *error)
 {
-    const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
-    const bool ok =
-        !pipeline->views.is_set[JF_VIEW_LEARNING] ||
-        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
     const bool is_founded = pipeline->learner.findings.frames >= (uint64_t)settings->min_frames;
     const bool is_due =
         settings->apply_automatically && is_founded && !pipeline->learner.unreviewed;
@@ -351,6 +347,65 @@ static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, ap
     pipeline->mask_lags = is_founded && (pipeline->mask_lags || !settings->apply_automatically);
     publish_state(pipeline);
     return ok;
+}
+
+static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, applying when,
+                   jf_error *error)
+{
+    const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
+    const bool ok =
+        !pipeline->views.is_set[JF_VIEW_LEARNING] ||
+        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
+    return conclude_review(pipeline, settings, when, ok, error);
+}
+
+bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin)
+{
+    const jf_learner *learner = &pipeline->learner;
+    wait_for_at_most(pipeline, 0);
+    *origin = (jf_sums_origin){pipeline->views.window, learner->detector, learner->least_angle,
+                               learner->most_angle};
+    return learner->frames > 0 && pipeline->views.is_set[JF_VIEW_LEARNING];
+}
+
+/* A pipeline that has learnt nothing itself is set up for the others' frames. */
+static bool prepare_for(jf_pipeline *pipeline, const jf_config *config,
+                        const jf_sums_origin *origin, jf_error *error)
+{
+    const jf_window window = origin->window;
+    const jf_frame shape = {.width = window.width,
+                            .height = window.height,
+                            .offset_x = window.x,
+                            .offset_y = window.y,
+                            .detector_width = origin->detector.width,
+                            .detector_height = origin->detector.height};
+    jf_sums_origin own;
+    if (jf_pipeline_describe_origin(pipeline, &own))
+        return true;
+    return jf_pipeline_prepare(pipeline, config, &shape, error) &&
+           (pipeline->views.is_set[JF_VIEW_LEARNING] ||
+            jf_fail(error, "raw frames' sums can be folded only where such frames are analysed"));
+}
+
+/* Adding the sums and taking them away again is exact, since they are integers. */
+bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
+                             const jf_sums_origin *origin, uint64_t *frames, jf_error *error)
+{
+    jf_defect_sums own;
+    if (!prepare_for(pipeline, config, origin, error) || !describe_sums(pipeline, &own, error) ||
+        !jf_defect_sums_agree(&own, others, error))
+        return false;
+    jf_backend *backend = pipeline->engine.backend;
+    const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
+    const uint64_t total = own.frames + others->frames;
+    bool ok = backend->calls->add_sums(backend, others, error) &&
+              jf_learner_review_folded(&pipeline->learner, backend, &view, &config->defects,
+                                       others->frames, origin, error);
+    jf_defect_sums_negate(others);
+    ok = ok && backend->calls->add_sums(backend, others, error);
+    pipeline->views.is_set[JF_VIEW_LEARNING] = ok; /* or the next frame begins the sums again */
+    *frames = ok ? total : 0;
+    return conclude_review(pipeline, &config->defects, IF_AUTOMATIC, ok, error);
 }
 
 jf_result *jf_pipeline_collect(jf_pipeline *pipeline)

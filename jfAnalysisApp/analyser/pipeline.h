@@ -10,8 +10,8 @@
 #ifndef JF_ANALYSER_PIPELINE_H
 #define JF_ANALYSER_PIPELINE_H
 
+#include "analyser/learner.h"
 #include "analyser/modes.h"
-#include "analyser/shadow.h"
 
 typedef struct jf_pipeline jf_pipeline;
 
@@ -76,6 +76,12 @@ void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow);
 bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error);
 /* Adds sums made elsewhere with the same mask, geometry and settings. */
 bool jf_pipeline_fold_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error);
+/* False if the running block has no frame. */
+bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin);
+/* Judges such sums together with the pipeline's own, which stay as they were. `others` is spoilt.
+ * `frames` gets the count of both. */
+bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
+                             const jf_sums_origin *origin, uint64_t *frames, jf_error *error);
 
 JF_END_C
 

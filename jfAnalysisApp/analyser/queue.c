@@ -1,6 +1,7 @@
 /* Takes frames in. */
 #include <stdlib.h>
 
+#include "analyser/frame_ids.h"
 #include "analyser/inside.h"
 
 static void find_first_waiting(jf_analyser *analyser, jf_entry *from)
@@ -27,19 +28,13 @@ void jf_drop_oldest(jf_analyser *analyser)
     pthread_cond_signal(&analyser->output_work);
 }
 
-/* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
-static int64_t ids_between(int32_t from, int32_t to)
-{
-    return (int32_t)((uint32_t)to - (uint32_t)from);
-}
-
 /* A frame that is analysed again keeps its place, and leaves a restart to the next new one. */
 static void follow_scan(jf_scan_tracker *scan, int32_t version, const jf_frame *frame)
 {
     if (scan->started && frame->repeat)
         return;
     if (!scan->started || scan->restart_asked || scan->version != version || frame->first ||
-        ids_between(scan->first_id, frame->id) < 0)
+        jf_ids_between(scan->first_id, frame->id) < 0)
         scan->first_id = frame->id;
     scan->started = true;
     scan->restart_asked = false;
@@ -51,7 +46,7 @@ static int64_t place_in_scan(jf_analyser *analyser, const jf_frame *frame)
     const jf_settings *settings = &analyser->setup.settings;
     const int64_t frames = settings->scan_frames;
     follow_scan(&analyser->scan, analyser->setup.scan_version, frame);
-    const int64_t place = ids_between(
+    const int64_t place = jf_ids_between(
         settings->scan_first_id < 0 ? analyser->scan.first_id : settings->scan_first_id, frame->id);
     return frames > 0 ? (place % frames + frames) % frames : place;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyser/frame_ids.h"
 #include "analyser/grid.h"
 #include "analyser/histograms.h"
 #include "analyser/rates.h"
@@ -102,8 +103,7 @@ int64_t jf_run_place(jf_run *run, const jf_frame *frame)
         return place_by_attribute(run, frame);
     if (frame->repeat && !run->has_first_id)
         return NO_PLACE;
-    /* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
-    const int32_t step = (int32_t)((uint32_t)frame->id - (uint32_t)run->latest_id);
+    const int64_t step = jf_ids_between(run->latest_id, frame->id);
     const bool counts_afresh = frame->first && !frame->repeat && step <= 0 && run->has_frames;
     if (run->has_first_id)
         run->latest_place += counts_afresh && !run->grid ? 1 : step;

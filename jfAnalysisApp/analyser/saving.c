@@ -10,15 +10,16 @@ void jf_record_result(jf_analyser *analyser, const jf_result *result)
     pthread_mutex_unlock(&analyser->recording);
 }
 
-bool jf_record_to(jf_analyser *analyser, const char *path, jf_error *error)
+bool jf_replace_recorder(jf_analyser *analyser, jf_recorder **recorder, const char *path,
+                         jf_error *error)
 {
-    jf_recorder *earlier = analyser->recorder;
+    jf_recorder *earlier = *recorder;
     jf_recorder *next = path[0] ? jf_recorder_open(path, (jf_recorder_options){0}, error) : NULL;
     if (path[0] && !next)
         return false;
     pthread_mutex_lock(&analyser->recording);
     pthread_mutex_lock(&analyser->lock);
-    analyser->recorder = next;
+    *recorder = next;
     pthread_mutex_unlock(&analyser->lock);
     pthread_mutex_unlock(&analyser->recording);
     jf_error fault;

@@ -101,7 +101,7 @@ static const jf_param_group *const groups[] = {
     &jf_index_rows,    &jf_predict_rows, &jf_integrate_rows, &jf_metric_rows, &jf_shadow_rows,
     &jf_jungfrau_rows, &jf_photon_rows,  &jf_strip_rows,     &jf_hit_rows,    &jf_bragg_rows,
     &jf_run_rows,      &jf_grid_rows,    &jf_serial_rows,    &jf_watch_rows,  &jf_preview_rows,
-    &recording_rows,   &jf_speed_rows};
+    &jf_gather_rows,   &recording_rows,  &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};
 
@@ -114,9 +114,9 @@ void jf_config_defaults(jf_config *config)
 
 bool jf_command_follows_frames(const jf_param *param)
 {
-    static const jf_command late[] = {JF_APPLY_DEFECTS,  JF_SAVE_DEFECTS, JF_FIND_SHADOW,
-                                      JF_APPLY_SHADOW,   JF_SAVE_MODEL,   JF_FLUSH_RESULTS,
-                                      JF_SAVE_PEDESTALS, JF_FLUSH_HITS,   JF_STOP_RUN};
+    static const jf_command late[] = {
+        JF_APPLY_DEFECTS, JF_SAVE_DEFECTS,   JF_FIND_SHADOW, JF_APPLY_SHADOW, JF_SAVE_MODEL,
+        JF_FLUSH_RESULTS, JF_SAVE_PEDESTALS, JF_FLUSH_HITS,  JF_STOP_RUN,     JF_FOLD_SUMS};
     for (size_t i = 0; param->role == JF_COMMAND && i < JF_COUNT(late); i++)
         if (param->offset == late[i])
             return true;

@@ -14,6 +14,17 @@ typedef enum jf_source { JF_FROM_AUTO, JF_FROM_PVS, JF_FROM_MODEL, JF_FROM_HEADE
 /* No header has a lattice, so LatticeSource uses that number for the indexer. */
 enum { JF_FROM_INDEXER = JF_FROM_HEADER };
 
+typedef struct jf_gather_settings {
+    char workers[JF_TEXT_SIZE], file[JF_TEXT_SIZE];
+    double wait, fold_period;
+} jf_gather_settings;
+
+typedef struct jf_gather_state {
+    char message[JF_TEXT_SIZE], file_path[JF_TEXT_SIZE];
+    int32_t workers_up;
+    double frames, dropped, missing, repeated, folded_frames, file_written, file_lost;
+} jf_gather_state;
+
 /* Behind the JF_SETTING rows. */
 typedef struct jf_settings {
     jf_config config; /* the stages' own settings; the rest is filled in from the fields below */
@@ -38,6 +49,7 @@ typedef struct jf_settings {
     char strip_file[JF_TEXT_SIZE], strip_table_file[JF_TEXT_SIZE];
 
     jf_answer_settings answers;
+    jf_gather_settings gather;
 } jf_settings;
 
 /* Behind the JF_STATE rows. Counters are doubles, which do not wrap. */
@@ -60,6 +72,7 @@ typedef struct jf_state {
     jf_jungfrau_state jungfrau;
     jf_hit_state hits;
     jf_answer_state answers;
+    jf_gather_state gather;
 } jf_state;
 
 typedef enum jf_command {
@@ -82,7 +95,8 @@ typedef enum jf_command {
     JF_FLUSH_HITS,
     JF_ARM_RUN,
     JF_STOP_RUN,
-    JF_AWAIT_RUN
+    JF_AWAIT_RUN,
+    JF_FOLD_SUMS
 } jf_command;
 
 /* A JF_LIST row's number is its list times JF_MOST_COLUMNS, plus its column. */
@@ -110,7 +124,7 @@ extern const jf_choice jf_centrings[];
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
     jf_defect_rows, jf_spot_rows, jf_index_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
     jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_hit_rows, jf_bragg_rows,
-    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_watch_rows, jf_preview_rows;
+    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_watch_rows, jf_preview_rows, jf_gather_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
     {                                                                                              \

@@ -14,8 +14,11 @@ ifdef AUTOSAVE
   jfStandaloneIoc_DBD += asSupport.dbd
   jfStandaloneIoc_LIBS += autosave
 endif
+SRC_DIRS += $(JF_TOP)/jfAnalysisApp/pva
+jfStandaloneIoc_SRCS += absent.c
 ifdef EPICS_BASE_PVA_CORE_LIBS
-  spot_table_CPPFLAGS += -DJF_WITH_PVA
+  USR_CPPFLAGS += -DJF_WITH_PVA
+  jfStandaloneIoc_SRCS += links.cpp ntndarray.cpp share.cpp streams.cpp
   jfStandaloneIoc_DBD += PVAServerRegister.dbd
   jfStandaloneIoc_LIBS += $(EPICS_BASE_PVA_CORE_LIBS)
 endif

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "host/subscriber.h"
 #include "ioc/records.h"
 
 #define NOTICE "Written by `make records` from the parameter tables; change those, not this file."
@@ -40,6 +41,7 @@ static const database databases[] = {
      "record(bo, \"$(P)$(R)AcquireWait\") { field(DESC, \"Holds a put to Acquire until the end\")\n"
      "  field(DTYP, jfWait) field(OUT, \"@$(PORT) Acquire\") field(VAL, 0)}\n",
      NULL},
+    {"jfPvaSource", &jf_subscriber_table, JF_FOR_STANDALONE, MACROS "\n", "", NULL},
 };
 
 static const char reference_introduction[] =
@@ -81,6 +83,11 @@ static void write_page(FILE *file, const database *unused)
           "of their own.\nAutosave keeps neither `Acquire` nor `ArrayCounter`.\n",
           file);
     jf_write_reference(file, &jf_player_table);
+    fputs(
+        "\n## Frames from another machine\n\nThe stand-alone IOC's [subscriber](cluster.md), under "
+        "a prefix of its own.\n",
+        file);
+    jf_write_reference(file, &jf_subscriber_table);
 }
 
 static bool write_file(const char *path, void (*write)(FILE *, const database *),

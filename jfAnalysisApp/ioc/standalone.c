@@ -1,8 +1,10 @@
-/* The stand-alone IOC: a player that feeds an analyser, each behind a panel. */
+/* The stand-alone IOC: a player and a subscriber that feed an analyser, each behind a panel. */
+#include <dbAccessDefs.h>
 #include <epicsExit.h>
 #include <errlog.h>
 #include <iocsh.h>
 #include <math.h>
+#include <registry.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -11,11 +13,15 @@
 #include "host/attributes.h"
 #include "ioc/panel.h"
 #include "ioc/spot_table.h"
+#include "pva/pva.h"
 
 typedef struct standalone {
+    char port[64];
     jf_analyser *analyser;
     jf_player *player;
-    jf_panel *_Atomic analyser_panel, *source_panel;
+    jf_subscriber *subscriber;
+    jf_panel *_Atomic analyser_panel, *source_panel, *_Atomic subscriber_panel;
+    jf_share_pv *share;
     jf_spot_table *spot_table;
     jf_attribute_rows attributes;
     double shown_time; /* of the frame on display; the output thread's */
@@ -24,20 +30,28 @@ typedef struct standalone {
 typedef struct frame_buffer {
     atomic_int references;
     void *data;
+    void (*free_data)(void *data);
 } frame_buffer;
+
+/* Its address sets IOCs apart from the other things in EPICS's registry. */
+static char ioc_kind;
+
+/* With no memory it frees the data. */
+static frame_buffer *wrap_data(void *data, void (*free_data)(void *data))
+{
+    frame_buffer *buffer = data ? malloc(sizeof *buffer) : NULL;
+    if (buffer)
+        *buffer = (frame_buffer){1, data, free_data};
+    else if (data)
+        free_data(data);
+    return buffer;
+}
 
 static void *allocate_buffer(void *context, const jf_frame *shape, void **data)
 {
     (void)context;
-    frame_buffer *buffer = malloc(sizeof *buffer);
-    *data = buffer ? jf_pinned_malloc(shape->bytes) : NULL;
-    if (!*data) {
-        free(buffer);
-        return NULL;
-    }
-    atomic_init(&buffer->references, 1);
-    buffer->data = *data;
-    return buffer;
+    *data = jf_pinned_malloc(shape->bytes);
+    return wrap_data(*data, jf_pinned_free);
 }
 
 static void hold_buffer(void *buffer)
@@ -48,9 +62,9 @@ static void hold_buffer(void *buffer)
 static void release_buffer(void *any_buffer)
 {
     frame_buffer *buffer = any_buffer;
-    if (--buffer->references > 0)
+    if (!buffer || --buffer->references > 0)
         return;
-    jf_pinned_free(buffer->data);
+    buffer->free_data(buffer->data);
     free(buffer);
 }
 
@@ -83,6 +97,32 @@ static void show_source(void *context)
     jf_panel_refresh(((standalone *)context)->source_panel, false);
 }
 
+/* A frame whose pixels could not be held is refused for having none, and so still counts. */
+static void take_update(void *context, const jf_update *update)
+{
+    standalone *ioc = context;
+    jf_frame frame = update->frame;
+    jf_frame_read_attributes(&frame, ioc->analyser, &ioc->attributes, update->read_attribute,
+                             update->source);
+    frame.owner = wrap_data(frame.owner, jf_pva_streams.release);
+    if (!frame.owner)
+        frame.data = NULL, frame.bytes = 0;
+    if (!jf_analyser_offer(ioc->analyser, &frame))
+        release_buffer(frame.owner);
+}
+
+static void note_feed(void *context, jf_feed feed)
+{
+    jf_analyser_note_feed(((standalone *)context)->analyser, feed);
+}
+
+static void show_subscriber(void *context)
+{
+    jf_panel *panel = ((standalone *)context)->subscriber_panel;
+    if (panel)
+        jf_panel_refresh(panel, false);
+}
+
 static void frame_done(void *context, const jf_result *result)
 {
     if (jf_goes_on_display(result))
@@ -107,6 +147,10 @@ static void destroy(void *context)
     standalone *ioc = context;
     if (ioc->player)
         jf_player_halt(ioc->player);
+    if (ioc->subscriber_panel)
+        jf_panel_close(ioc->subscriber_panel);
+    jf_subscriber_destroy(ioc->subscriber);
+    jf_share_pv_close(ioc->share);
     if (ioc->source_panel)
         jf_panel_close(ioc->source_panel);
     if (ioc->analyser_panel)
@@ -124,12 +168,14 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
                                    play,
                                    finish_acquisition,
                                    show_source};
+    snprintf(ioc->port, sizeof ioc->port, "%s", port);
     ioc->shown_time = time_stamp_now();
     ioc->attributes = jf_find_attribute_rows();
     ioc->spot_table = jf_spot_table_offer(port, error);
     ioc->analyser = ioc->spot_table ? jf_analyser_create(&host, error) : NULL;
     if (!ioc->analyser)
         return false;
+    jf_analyser_use_network(ioc->analyser, &jf_pva_network);
     ioc->player = jf_player_create(&source, error);
     if (!ioc->player)
         return false;
@@ -137,7 +183,8 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
     if (!ioc->analyser_panel)
         return false;
     ioc->source_panel = jf_panel_create(source_port, jf_serve_player(ioc->player), error);
-    return ioc->source_panel != NULL;
+    return ioc->source_panel &&
+           (registryAdd(&ioc_kind, ioc->port, ioc) || jf_fail(error, "out of memory"));
 }
 
 static bool configure(const char *port, const char *source_port, int queue_size, jf_error *error)
@@ -157,24 +204,74 @@ static bool configure(const char *port, const char *source_port, int queue_size,
     return true;
 }
 
+static bool write_subscriber(void *object, const jf_param *param, const jf_value *value,
+                             jf_error *error)
+{
+    return jf_subscriber_write(object, param, value, error);
+}
+
+static jf_severity read_subscriber(void *object, const jf_param *param, jf_value *value)
+{
+    return jf_subscriber_read(object, param, value);
+}
+
+static bool make_worker(const char *port, const char *source_port, const char *prefix,
+                        jf_error *error)
+{
+    standalone *ioc = port ? registryFind(&ioc_kind, port) : NULL;
+    if (!ioc || !source_port || !prefix)
+        return jf_fail(error, "it needs the analyser's port, a name for the source's port, and the "
+                              "prefix of the analyser's PVs");
+    if (ioc->subscriber || interruptAccept)
+        return jf_fail(error, "call it once for a port, before iocInit");
+    const jf_subscriber_host host = {ioc, take_update, note_feed, show_subscriber};
+    char name[JF_TEXT_SIZE];
+    snprintf(name, sizeof name, "%s" JF_SHARE_SUFFIX, prefix);
+    ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);
+    const jf_served served = {&jf_subscriber_table, ioc->subscriber, write_subscriber,
+                              .read = read_subscriber};
+    return ioc->subscriber &&
+           (ioc->subscriber_panel = jf_panel_create(source_port, served, error)) != NULL &&
+           jf_analyser_open_outbox(ioc->analyser, error) &&
+           (ioc->share = jf_share_pv_create(name, ioc->analyser, error)) != NULL;
+}
+
+static void report(bool ok, const char *command, const jf_error *error)
+{
+    if (ok)
+        return;
+    errlogPrintf("%s: %s\n", command, error->text);
+    iocshSetError(1);
+}
+
 static void call_configure(const iocshArgBuf *arguments)
 {
     jf_error error;
-    if (configure(arguments[0].sval, arguments[1].sval, arguments[2].ival, &error))
-        return;
-    errlogPrintf("jfStandaloneConfigure: %s\n", error.text);
-    iocshSetError(1);
+    report(configure(arguments[0].sval, arguments[1].sval, arguments[2].ival, &error),
+           "jfStandaloneConfigure", &error);
+}
+
+static void call_make_worker(const iocshArgBuf *arguments)
+{
+    jf_error error;
+    report(make_worker(arguments[0].sval, arguments[1].sval, arguments[2].sval, &error),
+           "jfWorkerConfigure", &error);
 }
 
 static void jfStandaloneRegister(void)
 {
     static const iocshArg port = {"portName", iocshArgString},
                           source_port = {"sourcePortName", iocshArgString},
-                          queue_size = {"queueSize", iocshArgInt};
+                          queue_size = {"queueSize", iocshArgInt},
+                          prefix = {"prefix", iocshArgString};
     static const iocshArg *const arguments[] = {&port, &source_port, &queue_size};
+    static const iocshArg *const worker_arguments[] = {&port, &source_port, &prefix};
     static const iocshFuncDef command = {
         .name = "jfStandaloneConfigure", .nargs = JF_COUNT(arguments), .arg = arguments};
+    static const iocshFuncDef worker_command = {
+        .name = "jfWorkerConfigure", .nargs = JF_COUNT(worker_arguments), .arg = worker_arguments};
     iocshRegister(&command, call_configure);
+    iocshRegister(&worker_command, call_make_worker);
 }
 
 epicsExportRegistrar(jfStandaloneRegister);

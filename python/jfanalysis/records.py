@@ -543,6 +543,22 @@ class Records(Device):
     preview_image: Column = column("PreviewImage", "The picture with its marks, row by row. Up to 250 is grey; 251 outside, 252 masked, 253 predicted, 254 spot, 255 saturated")
     preview_counts: Column = column("PreviewCounts", "Each block's highest count, row by row. -1 is none, and 16777216 saturated")
 
+    # Gathering
+    gather_workers: Setting[str] = setting("GatherWorkers", "Prefixes of the IOCs to gather from. Such as W1:Ana1: W2:Ana1:", text=True)
+    gather_wait: Setting[float] = setting("GatherWait", "Longest that a frame's way may lag. A gap in the ids waits this long for it")
+    gather_file: Setting[str] = setting("GatherFile", "HDF5 file for the gathered results. Each write starts a new one; empty ends it", text=True)
+    gather_fold_period: Setting[float] = setting("GatherFoldPeriod", "Least time between folds. They are made in pauses; 0 folds only on command")
+    gather_fold: Command = command("GatherFold", "Judge defects from all workers' sums")
+    gather_message: Reading[str] = state("GatherMessage", "Gathering in a sentence", text=True)
+    gather_workers_up: Reading[int] = state("GatherWorkersUp", "Workers that answer")
+    gather_frames: Reading[float] = state("GatherFrames", "Frames that have a result. The workers' and this IOC's, each counted once")
+    gather_dropped: Reading[float] = state("GatherDropped", "Those that overload left unanalysed")
+    gather_missing: Reading[float] = state("GatherMissing", "Holes in the ids: frames with no result")
+    gather_repeated: Reading[float] = state("GatherRepeated", "Results of frames that already had one")
+    gather_folded: Reading[float] = state("GatherFolded", "Frames in the last fold's sums")
+    gather_path: Reading[str] = state("GatherPath", "GatherFile, numbered if the name was taken", text=True)
+    gather_written: Reading[float] = state("GatherWritten", "Frames in that file")
+
     # Results file
     results_file: Setting[str] = setting("ResultsFile", "HDF5 file for every frame's results. Each write starts a new one; empty ends it", text=True)
     results_flush: Command = command("ResultsFlush", "Put the results so far in the file now")

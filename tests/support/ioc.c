@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,8 +18,15 @@ static const double EXIT_SECONDS = 60;
 static const char *const programs[] = {"jfStandaloneIoc", "jfPluginIoc"};
 static const char *const folders[] = {"iocStandalone", "iocPlugin"};
 
-static pid_t ioc;
-static int shell_input = -1;
+typedef struct process {
+    pid_t id;
+    int shell_input;
+    int ca_port, pva_port, search_port;
+} process;
+
+/* The example IOC, then the workers. */
+static process processes[1 + MOST_WORKERS];
+static int worker_count;
 
 bool have_ioc(ioc_kind kind)
 {
@@ -28,8 +36,8 @@ bool have_ioc(ioc_kind kind)
     return built;
 }
 
-/* Binds a loopback port that the system picks, and names it in the environment. */
-static int bind_free_port(int type, const char *variable)
+/* Binds a loopback port that the system picks. */
+static int bind_free_port(int type, int *port)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t length = sizeof address;
@@ -37,24 +45,46 @@ static int bind_free_port(int type, const char *variable)
     if (socket_id < 0 || bind(socket_id, (struct sockaddr *)&address, length) != 0 ||
         getsockname(socket_id, (struct sockaddr *)&address, &length) != 0)
         testAbort("no loopback port is free");
-    char port[8];
-    snprintf(port, sizeof port, "%d", ntohs(address.sin_port));
-    setenv(variable, port, true);
+    *port = ntohs(address.sin_port);
     return socket_id;
 }
 
-static void name_free_port(int type, const char *variable, const char *server_variable)
+static void set_port(const char *variable, int port)
 {
-    close(bind_free_port(type, variable));
-    const char *port = getenv(variable);
-    setenv(server_variable, port ? port : "", true);
+    char text[16];
+    snprintf(text, sizeof text, "%d", port);
+    setenv(variable, text, true);
 }
 
-static void confine_to_loopback(void)
+/* All are held until the last is chosen, so that none is chosen twice. An IOC's own pvAccess
+ * clients listen on a port apart, where they cannot take the searches meant for its server. */
+static void choose_ports(void)
 {
-    static const char *const lists[] = {
-        "EPICS_CA_ADDR_LIST",  "EPICS_CAS_INTF_ADDR_LIST",  "EPICS_CAS_BEACON_ADDR_LIST",
-        "EPICS_PVA_ADDR_LIST", "EPICS_PVAS_INTF_ADDR_LIST", "EPICS_PVAS_BEACON_ADDR_LIST"};
+    int held[3 * JF_COUNT(processes) + 1], count = 0, client_port;
+    for (process *own = processes; own <= processes + worker_count; own++) {
+        held[count++] = bind_free_port(SOCK_STREAM, &own->ca_port);
+        held[count++] = bind_free_port(SOCK_STREAM, &own->pva_port);
+        held[count++] = bind_free_port(SOCK_DGRAM, &own->search_port);
+    }
+    held[count++] = bind_free_port(SOCK_DGRAM, &client_port);
+    set_port("EPICS_PVA_BROADCAST_PORT", client_port);
+    while (count > 0)
+        close(held[--count]);
+}
+
+static void list_servers(const char *variable, bool is_ca)
+{
+    char list[JF_TEXT_SIZE] = "";
+    for (const process *own = processes; own <= processes + worker_count; own++)
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s127.0.0.1:%d",
+                 own == processes ? "" : " ", is_ca ? own->ca_port : own->search_port);
+    setenv(variable, list, true);
+}
+
+static void confine_to_loopback(const process *server)
+{
+    static const char *const lists[] = {"EPICS_CAS_INTF_ADDR_LIST", "EPICS_CAS_BEACON_ADDR_LIST",
+                                        "EPICS_PVAS_INTF_ADDR_LIST", "EPICS_PVAS_BEACON_ADDR_LIST"};
     static const char *const automatic[] = {
         "EPICS_CA_AUTO_ADDR_LIST", "EPICS_CAS_AUTO_BEACON_ADDR_LIST", "EPICS_PVA_AUTO_ADDR_LIST",
         "EPICS_PVAS_AUTO_BEACON_ADDR_LIST"};
@@ -66,26 +96,37 @@ static void confine_to_loopback(void)
     unsetenv("EPICS_PVA_NAME_SERVERS");
     unsetenv("EPICS_CAS_BEACON_PORT");
     unsetenv("JF_PREFIX");
-    name_free_port(SOCK_STREAM, "EPICS_CA_SERVER_PORT", "EPICS_CAS_SERVER_PORT");
-    name_free_port(SOCK_STREAM, "EPICS_PVA_SERVER_PORT", "EPICS_PVAS_SERVER_PORT");
-    name_free_port(SOCK_DGRAM, "EPICS_PVA_BROADCAST_PORT", "EPICS_PVAS_BROADCAST_PORT");
+    list_servers("EPICS_CA_ADDR_LIST", true);
+    list_servers("EPICS_PVA_ADDR_LIST", false);
+    set_port("EPICS_CA_SERVER_PORT", server->ca_port);
+    set_port("EPICS_CAS_SERVER_PORT", server->ca_port);
+    set_port("EPICS_PVA_SERVER_PORT", server->pva_port);
+    set_port("EPICS_PVAS_SERVER_PORT", server->pva_port);
+    set_port("EPICS_PVAS_BROADCAST_PORT", server->search_port);
     /* While this port is held, clients take it for a repeater's and start none. */
-    static int repeater = -1;
-    if (repeater < 0)
-        repeater = bind_free_port(SOCK_DGRAM, "EPICS_CA_REPEATER_PORT");
+    static int repeater_port;
+    if (!repeater_port)
+        bind_free_port(SOCK_DGRAM, &repeater_port);
+    set_port("EPICS_CA_REPEATER_PORT", repeater_port);
+}
+
+static test_path log_of(const process *own)
+{
+    return own == processes ? scratch_path("ioc.log")
+                            : scratch_path("worker%d.log", (int)(own - processes));
 }
 
 test_path ioc_log(void)
 {
-    return scratch_path("ioc.log");
+    return log_of(processes);
 }
 
-static void spawn(test_path program, test_path script)
+static void spawn(process *own, test_path program, test_path script)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         testAbort("cannot make a pipe");
-    const test_path log = ioc_log();
+    const test_path log = log_of(own);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, ends[0], STDIN_FILENO);
@@ -93,22 +134,47 @@ static void spawn(test_path program, test_path script)
                                      0600);
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     char *const arguments[] = {program.text, script.text, NULL};
-    if (posix_spawn(&ioc, program.text, &files, NULL, arguments, environ) != 0)
+    if (posix_spawn(&own->id, program.text, &files, NULL, arguments, environ) != 0)
         testAbort("cannot start %s", program.text);
     posix_spawn_file_actions_destroy(&files);
     close(ends[0]);
-    shell_input = ends[1];
+    own->shell_input = ends[1];
+}
+
+static void launch(process *own, ioc_kind kind, const char *first_file, const char *commands,
+                   const char *last)
+{
+    const char *top = getenv("JF_TOP");
+    char script[8 * JF_TEXT_SIZE], name[32];
+    snprintf(script, sizeof script, "cd \"%s/iocBoot/%s\"\n< %s\n%s\n%s\n", top ? top : ".",
+             folders[kind], first_file, commands, last);
+    snprintf(name, sizeof name, "st%d.cmd", (int)(own - processes));
+    spawn(own, program_path(programs[kind]), scratch_file(name, script));
 }
 
 static void start(ioc_kind kind, const char *first_file, const char *commands, const char *last)
 {
-    const char *top = getenv("JF_TOP");
-    char script[8 * JF_TEXT_SIZE];
-    snprintf(script, sizeof script, "cd \"%s/iocBoot/%s\"\n< %s\n%s\n%s\n", top ? top : ".",
-             folders[kind], first_file, commands, last);
-    confine_to_loopback();
-    spawn(program_path(programs[kind]), scratch_file("st.cmd", script));
+    if (worker_count == 0)
+        choose_ports();
+    confine_to_loopback(processes);
+    launch(processes, kind, first_file, commands, last);
     pv_open();
+}
+
+void ioc_plan_workers(int count)
+{
+    worker_count = count;
+    choose_ports();
+}
+
+void worker_start(int number)
+{
+    char prefix[32];
+    snprintf(prefix, sizeof prefix, "JF:W%d-", number);
+    confine_to_loopback(&processes[number]);
+    setenv("JF_PREFIX", prefix, true);
+    launch(&processes[number], STANDALONE_IOC, "ports.cmd", "", "iocInit");
+    confine_to_loopback(processes);
 }
 
 /* Writes that do nothing, queued behind the others. */
@@ -136,45 +202,71 @@ void ioc_start_example(ioc_kind kind, const char *name)
     await_writes();
 }
 
-void ioc_show_log(void)
+static void show_log(const process *own)
 {
     char line[JF_TEXT_SIZE];
-    FILE *log = fopen(ioc_log().text, "r");
+    FILE *log = fopen(log_of(own).text, "r");
     while (log && fgets(line, sizeof line, log))
         fprintf(stderr, "# %s", line);
     if (log)
         fclose(log);
 }
 
-bool ioc_stop(void)
+void ioc_show_log(void)
 {
-    pv_close();
-    close(shell_input);
+    for (int i = 0; i <= worker_count; i++)
+        show_log(&processes[i]);
+}
+
+static bool stop(const process *own)
+{
+    close(own->shell_input);
     const double deadline = jf_now() + EXIT_SECONDS;
     int status = -1;
-    while (waitpid(ioc, &status, WNOHANG) == 0) {
+    while (waitpid(own->id, &status, WNOHANG) == 0) {
         if (jf_now() > deadline)
-            kill(ioc, SIGKILL);
+            kill(own->id, SIGKILL);
         epicsThreadSleep(0.01);
     }
     if (status != 0)
-        ioc_show_log();
+        show_log(own);
     return status == 0;
+}
+
+bool ioc_stop(void)
+{
+    pv_close();
+    return stop(processes);
+}
+
+bool worker_stop(int number)
+{
+    return stop(&processes[number]);
+}
+
+void worker_signal(int number, int signal_number)
+{
+    const process *own = &processes[number];
+    kill(own->id, signal_number);
+    if (signal_number != SIGKILL)
+        return;
+    waitpid(own->id, NULL, 0);
+    close(own->shell_input);
+}
+
+pid_t ioc_pid(void)
+{
+    return processes[0].id;
 }
 
 double ioc_resident_megabytes(void)
 {
     char path[64], line[128] = "", *resident;
-    snprintf(path, sizeof path, "/proc/%d/statm", (int)ioc);
+    snprintf(path, sizeof path, "/proc/%d/statm", (int)ioc_pid());
     FILE *file = fopen(path, "r");
     if (!file || !fgets(line, sizeof line, file))
         testAbort("cannot read %s", path);
     fclose(file);
     strtod(line, &resident);
     return strtod(resident, NULL) * (double)sysconf(_SC_PAGESIZE) / 1e6;
-}
-
-pid_t ioc_pid(void)
-{
-    return ioc;
 }

@@ -1,4 +1,5 @@
-/* Runs one of the example IOCs on loopback, one at a time. It ends when the test does. */
+/* Runs one of the example IOCs on loopback, and any workers beside it. They end when the test does.
+ */
 #ifndef JF_TESTS_IOC_H
 #define JF_TESTS_IOC_H
 
@@ -21,5 +22,15 @@ test_path ioc_log(void);
 void ioc_show_log(void);
 double ioc_resident_megabytes(void);
 pid_t ioc_pid(void);
+
+enum { MOST_WORKERS = 4 };
+/* Before ioc_start: from now on all IOCs keep their ports, and find each other and that many
+ * workers. These are stand-alone IOCs, numbered from 1, with the prefixes JF:W1- and so on. */
+void ioc_plan_workers(int count);
+/* Does not wait for it. */
+void worker_start(int number);
+bool worker_stop(int number);
+/* For SIGKILL it waits for the end. */
+void worker_signal(int number, int signal_number);
 
 #endif

@@ -1,0 +1,17 @@
+/* What a frame's id says about its place among the others. */
+#ifndef JF_ANALYSER_FRAME_IDS_H
+#define JF_ANALYSER_FRAME_IDS_H
+
+#include "core/base.h"
+
+/* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
+static inline int64_t jf_ids_between(int32_t from, int32_t to)
+{
+    return (int32_t)((uint32_t)to - (uint32_t)from);
+}
+
+/* For a source that does not say where an acquisition starts: whether a frame begins a new count
+ * of ids, as opposed to coming late or after lost ones. */
+bool jf_ids_start_afresh(const jf_frame *before, const jf_frame *frame);
+
+#endif

@@ -1,0 +1,178 @@
+/* Takes the lanes' results in the order of their frames, and counts them. A frame that follows the
+ * last one goes at once. After a gap, it waits until no worker can still bring an earlier one. */
+#include <stdlib.h>
+
+#include "analyser/bragg.h"
+#include "analyser/frame_ids.h"
+#include "analyser/inside.h"
+
+/* A worker that answers, but whose analysis is stuck, holds the others up for no longer. */
+static const double longest_wait = 10;
+
+double jf_own_horizon(const jf_analyser *analyser)
+{
+    const jf_entry *oldest = analyser->publishing ? analyser->publishing : analyser->first;
+    return oldest ? oldest->arrived : jf_now();
+}
+
+/* The analyser's own lane comes last. */
+static const jf_lane *lane_at(const jf_gather *gather, size_t index)
+{
+    return index < gather->lane_count ? gather->lanes[index] : &gather->own;
+}
+
+/* Before this time nothing more is to come through a lane that is empty. */
+static double horizon_of(const jf_analyser *analyser, const jf_lane *lane)
+{
+    const jf_gather *gather = &analyser->gather;
+    if (lane != &gather->own)
+        return lane->is_up && !lane->is_alias ? lane->horizon : INFINITY;
+    const bool may_get_frames = gather->feed != JF_FEED_NONE || analyser->first;
+    return jf_is_gathering(gather) && may_get_frames ? jf_own_horizon(analyser) : INFINITY;
+}
+
+double jf_gather_horizon(const jf_analyser *analyser)
+{
+    const jf_gather *gather = &analyser->gather;
+    double horizon = gather->taken_arrival > 0 ? gather->taken_arrival : INFINITY;
+    for (size_t i = 0; i <= gather->lane_count; i++) {
+        const jf_lane *lane = lane_at(gather, i);
+        horizon =
+            fmin(horizon, lane->first ? lane->first->digest.arrived : horizon_of(analyser, lane));
+    }
+    return fmin(jf_own_horizon(analyser), fmax(horizon, jf_now() - 2 * longest_wait));
+}
+
+static bool comes_before(const jf_digest *one, const jf_digest *other)
+{
+    return one->time_stamp != other->time_stamp
+               ? one->time_stamp < other->time_stamp
+               : jf_ids_between(one->scalars.frame_id, other->scalars.frame_id) > 0;
+}
+
+static const jf_lane *earliest_lane(const jf_gather *gather)
+{
+    const jf_lane *earliest = NULL;
+    for (size_t i = 0; i <= gather->lane_count; i++) {
+        const jf_lane *lane = lane_at(gather, i);
+        if (lane->first &&
+            (!earliest || comes_before(&lane->first->digest, &earliest->first->digest)))
+            earliest = lane;
+    }
+    return earliest;
+}
+
+/* One that is late leaves no gap either. */
+static bool leaves_no_gap(const jf_gathered_stream *stream, const jf_digest *digest)
+{
+    const jf_frame frame = {.id = digest->scalars.frame_id, .time_stamp = digest->time_stamp};
+    return stream->has_begun && jf_ids_between(stream->latest.id, frame.id) <= 1 &&
+           !jf_ids_start_afresh(&stream->latest, &frame);
+}
+
+static bool is_due(const jf_analyser *analyser, const jf_digest *digest)
+{
+    const jf_gather *gather = &analyser->gather;
+    const double awaited = digest->arrived + analyser->setup.settings.gather.wait;
+    if (leaves_no_gap(gather->stream, digest) || jf_now() >= digest->arrived + longest_wait ||
+        gather->pending_bytes >= JF_MOST_PENDING_BYTES / 2)
+        return true;
+    for (size_t i = 0; i <= gather->lane_count; i++)
+        if (!lane_at(gather, i)->first && horizon_of(analyser, lane_at(gather, i)) < awaited)
+            return false;
+    return true;
+}
+
+/* The lanes' threads wake the output thread as their horizons move. */
+double jf_gather_deadline(const jf_analyser *analyser)
+{
+    const jf_lane *lane = earliest_lane(&analyser->gather);
+    if (!lane)
+        return INFINITY;
+    const double arrived = lane->first->digest.arrived;
+    const double awaited = arrived + analyser->setup.settings.gather.wait;
+    return awaited > jf_now() ? awaited : arrived + longest_wait;
+}
+
+static jf_parcel *take_parcel(jf_gather *gather, jf_lane *lane)
+{
+    jf_parcel *parcel = lane->first;
+    jf_scalars *scalars = &parcel->digest.scalars;
+    if (!(lane->first = parcel->next))
+        lane->last = NULL;
+    gather->pending_bytes -= parcel->bytes;
+    /* Workers number their masks apart, and a run only asks whether one has changed. */
+    if (scalars->status == JF_FRAME_OK) {
+        gather->stream->mask_version += lane->mask_version != scalars->mask_version;
+        lane->mask_version = scalars->mask_version;
+    }
+    return parcel;
+}
+
+/* False if the frame has been counted before. */
+static bool enter_in_stream(jf_gathered_stream *stream, jf_result *result)
+{
+    jf_frame *frame = &result->frame;
+    frame->first =
+        stream->has_begun && !frame->repeat && jf_ids_start_afresh(&stream->latest, frame);
+    const int64_t step = stream->has_begun ? jf_ids_between(stream->latest.id, frame->id) : 0;
+    const int64_t place = stream->latest_place + (frame->first ? 1 : step);
+    if (!stream->has_begun || place > stream->latest_place)
+        stream->latest = *frame, stream->latest_place = place;
+    stream->has_begun = true;
+    if (!jf_ledger_covers(&stream->ledger, place))
+        return true;
+    stream->repeated += !frame->repeat && jf_ledger_fate(&stream->ledger, place) != JF_FATE_MISSING;
+    return jf_ledger_enter(&stream->ledger, place, jf_fate_of(result));
+}
+
+static void record(jf_analyser *analyser, const jf_result *result)
+{
+    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_lock(&analyser->recording);
+    if (analyser->gather.recorder)
+        jf_recorder_add(analyser->gather.recorder, result); /* it counts what it loses */
+    pthread_mutex_unlock(&analyser->recording);
+    pthread_mutex_lock(&analyser->lock);
+}
+
+/* The gatherer's own rule tells hits from blanks, since it is the run's rule too. */
+static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
+{
+    jf_gather *gather = &analyser->gather;
+    jf_result result;
+    jf_parcel_unpack(parcel, &result);
+    result.scalars.bragg_spots = result.scalars.vetoed = 0;
+    result.scalars.frame_class = JF_CLASS_UNJUDGED;
+    jf_classify(&analyser->setup.settings.answers.bragg, &result);
+    if (enter_in_stream(gather->stream, &result))
+        record(analyser, &result);
+    result.scalars.mask_version = gather->stream->mask_version;
+    jf_answers_count_gathered(analyser, &result, parcel->digest.arrived);
+}
+
+bool jf_gather_count_next(jf_analyser *analyser)
+{
+    jf_gather *gather = &analyser->gather;
+    jf_lane *lane = (jf_lane *)earliest_lane(gather);
+    if (!lane || !is_due(analyser, &lane->first->digest))
+        return false;
+    jf_parcel *parcel = take_parcel(gather, lane);
+    gather->taken_arrival = parcel->digest.arrived;
+    count_parcel(analyser, parcel);
+    free(parcel);
+    gather->taken_arrival = 0;
+    gather->last_count = jf_now();
+    gather->folder.has_news = analyser->display_due = true;
+    return true;
+}
+
+void jf_gather_settle(jf_analyser *analyser)
+{
+    static const double look_seconds = 0.01;
+    const double asked = jf_now();
+    pthread_mutex_lock(&analyser->lock);
+    while (jf_is_gathering(&analyser->gather) && jf_gather_horizon(analyser) < asked)
+        jf_wait_until(analyser, &analyser->gather.wake, jf_now() + look_seconds);
+    pthread_mutex_unlock(&analyser->lock);
+}

@@ -1,0 +1,299 @@
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyser/frame_ids.h"
+#include "core/worker.h"
+#include "host/subscriber_table.h"
+
+/* pvAccess searches ever more slowly, and gives up after a refusal, so the search is begun anew. */
+static const double retry_seconds = 3;
+/* Settings that come in a burst, as autosave's do, make one subscription. */
+static const double settle_seconds = 0.05, display_seconds = 0.1;
+
+struct jf_subscriber {
+    const jf_stream_calls *streams;
+    jf_subscriber_host host;
+    pthread_t thread;
+    pthread_mutex_t subscribing; /* for `stream`; taken before `lock` */
+    jf_stream *stream;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t wake;
+    jf_subscriber_values values;
+    jf_error cause;   /* while the connection is down */
+    jf_error refusal; /* of the latest write */
+    double next_try;
+    bool halted, has_news;
+    bool awaits_old_frame, has_latest;
+    jf_frame latest;
+};
+
+static bool is_wanted(const jf_subscription *asked)
+{
+    return asked->enable && asked->name[0];
+}
+
+static void note_connection(void *context, bool is_up, const char *cause)
+{
+    jf_subscriber *own = context;
+    pthread_mutex_lock(&own->lock);
+    /* Up is shown with the first update: a frame that comes before that one would be left out. */
+    own->awaits_old_frame = true;
+    own->values.connection = JF_CONNECTION_DOWN;
+    own->next_try = jf_now() + retry_seconds;
+    jf_error_set(&own->cause, "%s", is_up ? "its server has sent nothing yet" : cause);
+    own->has_news = true;
+    pthread_mutex_unlock(&own->lock);
+}
+
+static void count_frame(jf_subscriber *own, jf_update *update)
+{
+    jf_subscriber_counts *counts = &own->values.counts;
+    jf_frame *frame = &update->frame;
+    const int64_t step = own->has_latest ? jf_ids_between(own->latest.id, frame->id) : 1;
+    frame->first = own->has_latest && jf_ids_start_afresh(&own->latest, frame);
+    if (!own->values.asked.group[0] && !frame->first && step != 0)
+        counts->missing = fmax(counts->missing + (double)JF_MAX(step - 1, -1), 0);
+    if (step > 0 || frame->first)
+        own->latest = *frame;
+    own->has_latest = true;
+    own->values.latest_id = frame->id;
+    counts->frames++;
+    counts->overruns += update->overrun;
+}
+
+/* The first update after each connection is the PV's present value: a frame that was analysed
+ * here before, went to another IOC of the group, or was taken before anyone listened. */
+static void take_update(void *context, const jf_update *received)
+{
+    jf_subscriber *own = context;
+    jf_update update = *received;
+    pthread_mutex_lock(&own->lock);
+    const bool is_old = own->awaits_old_frame;
+    const jf_feed feed = own->values.asked.group[0] ? JF_FEED_SHARE : JF_FEED_WHOLE;
+    own->awaits_old_frame = false;
+    own->values.connection = JF_CONNECTION_UP;
+    own->values.counts.connections += is_old;
+    own->values.counts.old += is_old && update.frame.owner;
+    if (!is_old && update.frame.owner)
+        count_frame(own, &update);
+    own->has_news = true;
+    pthread_mutex_unlock(&own->lock);
+    if (is_old)
+        own->host.feed(own->host.context, feed);
+    if (update.frame.owner && is_old)
+        own->streams->release(update.frame.owner);
+    else if (update.frame.owner)
+        own->host.take(own->host.context, &update);
+}
+
+/* With `subscribing` held. */
+static void unsubscribe(jf_subscriber *own)
+{
+    if (own->stream)
+        own->streams->close(own->stream);
+    own->stream = NULL;
+}
+
+static void write_request(const jf_subscription *asked, char *text, size_t size)
+{
+    char share[2 * JF_TEXT_SIZE] = "";
+    if (asked->group[0])
+        snprintf(share, sizeof share, "_[distributor=group:%s;trigger:%s;updates:%d]", asked->group,
+                 jf_distributor_triggers[asked->trigger].label, asked->block);
+    snprintf(text, size, "record[queueSize=%d]field(%s)", asked->queue_size, share);
+}
+
+static bool is_due_to_subscribe(const jf_subscriber *own)
+{
+    return own->values.connection == JF_CONNECTION_DOWN && jf_now() >= own->next_try;
+}
+
+static void subscribe_if_due(jf_subscriber *own)
+{
+    const jf_stream_listener listener = {own, note_connection, take_update};
+    char request[3 * JF_TEXT_SIZE];
+    jf_error error;
+    pthread_mutex_lock(&own->subscribing);
+    pthread_mutex_lock(&own->lock);
+    const jf_subscription asked = own->values.asked;
+    const bool is_due = is_due_to_subscribe(own);
+    if (is_due)
+        own->next_try = jf_now() + retry_seconds;
+    pthread_mutex_unlock(&own->lock);
+    if (is_due) {
+        unsubscribe(own);
+        write_request(&asked, request, sizeof request);
+        own->stream = own->streams->open(asked.name, request, &listener, &error);
+        if (!own->stream)
+            note_connection(own, false, error.text);
+    }
+    pthread_mutex_unlock(&own->subscribing);
+}
+
+static void *tend(void *context)
+{
+    jf_subscriber *own = context;
+    pthread_mutex_lock(&own->lock);
+    while (!own->halted) {
+        const bool has_news = own->has_news;
+        own->has_news = false;
+        pthread_mutex_unlock(&own->lock);
+        if (has_news)
+            own->host.changed(own->host.context);
+        subscribe_if_due(own);
+        pthread_mutex_lock(&own->lock);
+        if (!own->halted)
+            jf_condition_wait(&own->wake, &own->lock, jf_now() + display_seconds);
+    }
+    pthread_mutex_unlock(&own->lock);
+    return NULL;
+}
+
+static void free_subscriber(jf_subscriber *own)
+{
+    pthread_cond_destroy(&own->wake);
+    pthread_mutex_destroy(&own->lock);
+    pthread_mutex_destroy(&own->subscribing);
+    free(own);
+}
+
+jf_subscriber *jf_subscriber_create(const jf_stream_calls *streams, const jf_subscriber_host *host,
+                                    jf_error *error)
+{
+    jf_subscriber *own = jf_allocate(1, sizeof *own, error);
+    if (!own)
+        return NULL;
+    own->streams = streams;
+    own->host = *host;
+    jf_param_defaults(&jf_subscriber_table, &own->values);
+    pthread_mutex_init(&own->subscribing, NULL);
+    pthread_mutex_init(&own->lock, NULL);
+    jf_condition_init(&own->wake);
+    if (jf_thread_start(&own->thread, "jfSubscriber", tend, own, error))
+        return own;
+    free_subscriber(own);
+    return NULL;
+}
+
+void jf_subscriber_halt(jf_subscriber *subscriber)
+{
+    pthread_mutex_lock(&subscriber->lock);
+    const bool was_halted = subscriber->halted;
+    subscriber->halted = true;
+    pthread_cond_signal(&subscriber->wake);
+    pthread_mutex_unlock(&subscriber->lock);
+    if (!was_halted)
+        pthread_join(subscriber->thread, NULL);
+    pthread_mutex_lock(&subscriber->subscribing);
+    unsubscribe(subscriber);
+    pthread_mutex_unlock(&subscriber->subscribing);
+}
+
+void jf_subscriber_destroy(jf_subscriber *subscriber)
+{
+    if (!subscriber)
+        return;
+    jf_subscriber_halt(subscriber);
+    free_subscriber(subscriber);
+}
+
+/* A group's name stands in the request, whose own punctuation it must not hold. */
+static bool check_name(const jf_param *param, jf_value *value, jf_error *error)
+{
+    const bool is_group = param->offset == offsetof(jf_subscriber_values, asked.group);
+    char word[JF_TEXT_SIZE] = "", more = 0;
+    if (sscanf(value->text, "%511s %c", word, &more) == 2)
+        return jf_fail(error, "%s must be one word", param->name);
+    memcpy(value->text, word, sizeof word);
+    for (const char *letter = word; is_group && *letter; letter++)
+        if (!isalnum((unsigned char)*letter) && !strchr("_-", *letter))
+            return jf_fail(error, "PvGroup may hold only letters, digits, _ and -");
+    return true;
+}
+
+static bool is_same(const jf_subscriber *own, const jf_param *param, const jf_value *value)
+{
+    jf_value now = {0};
+    jf_param_load(param, &own->values, &now);
+    return param->kind == JF_TEXT ? strcmp(now.text, value->text) == 0
+                                  : now.number == value->number;
+}
+
+/* With `subscribing` held, which lets it read the settings. */
+static void change_setting(jf_subscriber *own, const jf_param *param, const jf_value *value)
+{
+    if (is_same(own, param, value))
+        return;
+    unsubscribe(own);
+    own->host.feed(own->host.context, JF_FEED_NONE);
+    pthread_mutex_lock(&own->lock);
+    jf_param_store(param, &own->values, value);
+    own->values.connection = is_wanted(&own->values.asked) ? JF_CONNECTION_DOWN : JF_CONNECTION_OFF;
+    own->next_try = jf_now() + settle_seconds;
+    own->has_latest = false;
+    jf_error_set(&own->cause, "it has not been found");
+    pthread_mutex_unlock(&own->lock);
+}
+
+bool jf_subscriber_write(jf_subscriber *subscriber, const jf_param *param, const jf_value *value,
+                         jf_error *error)
+{
+    jf_value checked = *value;
+    if (param->role != JF_SETTING && param->role != JF_COMMAND)
+        return jf_fail(error, "%s cannot be set", param->name);
+    const bool ok = jf_param_check(param, value, error) &&
+                    (param->kind != JF_TEXT || check_name(param, &checked, error));
+    pthread_mutex_lock(&subscriber->subscribing);
+    if (ok && param->role == JF_SETTING)
+        change_setting(subscriber, param, &checked);
+    pthread_mutex_unlock(&subscriber->subscribing);
+    pthread_mutex_lock(&subscriber->lock);
+    if (ok && param->role == JF_COMMAND && value->number != 0)
+        subscriber->values.counts = (jf_subscriber_counts){0};
+    subscriber->refusal = ok ? (jf_error){{0}} : *error;
+    pthread_mutex_unlock(&subscriber->lock);
+    return ok;
+}
+
+static jf_severity describe(const jf_subscriber *own, jf_error *message)
+{
+    const jf_subscriber_values *values = &own->values;
+    const jf_subscription *asked = &values->asked;
+    const bool has_lost = values->counts.overruns + values->counts.missing > 0;
+    if (own->refusal.text[0])
+        *message = own->refusal;
+    else if (values->connection == JF_CONNECTION_OFF)
+        jf_error_set(message, "Off: %s", asked->enable ? "PvName is empty" : "PvEnable is Disable");
+    else if (values->connection == JF_CONNECTION_DOWN)
+        jf_error_set(message, "No frames can come from %.200s: %s", asked->name, own->cause.text);
+    else if (values->counts.overruns > 0)
+        jf_error_set(message, "Frames came faster than the network or this IOC took them, and the "
+                              "server left some out");
+    else if (has_lost)
+        jf_error_set(message, "%.0f frames never came", values->counts.missing);
+    else
+        jf_error_set(message, "Taking %s of %s", asked->group[0] ? "a share" : "every frame",
+                     asked->name);
+    if (own->refusal.text[0] || values->connection == JF_CONNECTION_DOWN)
+        return JF_MAJOR;
+    return has_lost && values->connection == JF_CONNECTION_UP ? JF_MINOR : JF_NO_ALARM;
+}
+
+jf_severity jf_subscriber_read(jf_subscriber *subscriber, const jf_param *param, jf_value *value)
+{
+    jf_severity severity = JF_NO_ALARM;
+    jf_error message;
+    *value = (jf_value){0};
+    pthread_mutex_lock(&subscriber->lock);
+    if (param->role == JF_STATE && param->kind == JF_TEXT) {
+        severity = describe(subscriber, &message);
+        memcpy(subscriber->values.message, message.text, sizeof message.text);
+    }
+    if (param->role != JF_COMMAND)
+        jf_param_load(param, &subscriber->values, value);
+    pthread_mutex_unlock(&subscriber->lock);
+    return param->kind == JF_CHOICE ? param->choices[(int)value->number].severity : severity;
+}

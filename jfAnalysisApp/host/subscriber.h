@@ -1,0 +1,64 @@
+/* Takes frames from an NTNDArray PV, all of them or a share, for the stand-alone IOC. It is driven
+ * through the rows of jf_subscriber_table, from any thread. */
+#ifndef JF_HOST_SUBSCRIBER_H
+#define JF_HOST_SUBSCRIBER_H
+
+#include "analyser/gather_network.h"
+#include "host/attributes.h"
+
+/* One update of the PV. */
+typedef struct jf_update {
+    jf_frame frame; /* its owner is NULL if there is no new frame; else it must be released */
+    bool overrun;   /* frames before it were lost */
+    jf_attribute_reader *read_attribute;
+    const void *source; /* for that, during the call */
+} jf_update;
+
+/* Called one at a time, on the network's threads. */
+typedef struct jf_stream_listener {
+    void *context;
+    void (*connection)(void *context, bool is_up, const char *cause);
+    void (*update)(void *context, const jf_update *update);
+} jf_stream_listener;
+
+typedef struct jf_stream jf_stream;
+
+typedef struct jf_stream_calls {
+    /* `request` is a pvRequest. It does not wait for the PV to connect. */
+    jf_stream *(*open)(const char *name, const char *request, const jf_stream_listener *listener,
+                       jf_error *error);
+    /* The listener is not called afterwards, but its frames live until they are released. */
+    void (*close)(jf_stream *stream);
+    void (*release)(void *owner);
+} jf_stream_calls;
+
+/* Called with no lock held that jf_subscriber_read takes. They may not write to the subscriber. */
+typedef struct jf_subscriber_host {
+    void *context;
+    /* It must not wait, and releases the frame when it is done with it. */
+    void (*take)(void *context, const jf_update *update);
+    void (*feed)(void *context, jf_feed feed);
+    /* Rows have changed other than by a write. Throttled. */
+    void (*changed)(void *context);
+} jf_subscriber_host;
+
+typedef struct jf_subscriber jf_subscriber;
+
+JF_BEGIN_C
+
+extern const jf_param_table jf_subscriber_table;
+
+jf_subscriber *jf_subscriber_create(const jf_stream_calls *streams, const jf_subscriber_host *host,
+                                    jf_error *error);
+/* Ends the subscription for good: the host is not called once it returns. */
+void jf_subscriber_halt(jf_subscriber *subscriber);
+void jf_subscriber_destroy(jf_subscriber *subscriber);
+
+/* Returns when the earlier subscription has ended. */
+bool jf_subscriber_write(jf_subscriber *subscriber, const jf_param *param, const jf_value *value,
+                         jf_error *error);
+jf_severity jf_subscriber_read(jf_subscriber *subscriber, const jf_param *param, jf_value *value);
+
+JF_END_C
+
+#endif
