@@ -8,8 +8,11 @@ LIBRARY_IOC = NDJFAnalysis
 DBD += NDJFAnalysis.dbd
 NDJFAnalysis_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/plugin,*.cpp)
 NDJFAnalysis_SRCS += sim_command.c spot_table.cpp
+SRC_DIRS += $(JF_TOP)/jfAnalysisApp/pva
+NDJFAnalysis_SRCS += absent.c
 ifeq ($(WITH_PVA),YES)
-  spot_table_CPPFLAGS += -DJF_WITH_PVA
+  USR_CPPFLAGS += -DJF_WITH_PVA
+  NDJFAnalysis_SRCS += links.cpp
 endif
 LIB_LIBS += jfAnalysis NDPlugin
 include $(ADCORE)/ADApp/commonLibraryMakefile

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "pva/pva.h"
+
 enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
 
@@ -43,6 +45,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
     if (!analyser_)
         throw std::runtime_error(error.text);
+    jf_analyser_use_network(analyser_, &jf_pva_network);
     jf_analyser_listen_for_hits(
         analyser_, [](void *self, const jf_hit_list *list) { pluginAt(self).sendHits(*list); },
         this);
