@@ -6,8 +6,8 @@
 #include "analyser/index_result.h"
 #include "cli/commands.h"
 #include "cli/session.h"
-#include "cli/spot_list.h"
 #include "io/expt.h"
+#include "io/spot_list.h"
 
 enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4 };
 
@@ -280,7 +280,8 @@ static void print_summary(const indexing *job, double seconds)
 static bool index_list(indexing *job, const jf_call *call, jf_error *error)
 {
     jf_session *session = &job->session;
-    if (!jf_session_open(session, call, error) || !jf_spot_list_read(call, &job->list, error) ||
+    if (!jf_session_open(session, call, error) ||
+        !jf_spot_list_read(call->input, call->first, call->count, &job->list, error) ||
         !configure(job, error))
         return false;
     const uint32_t tasks = count_tasks(job);

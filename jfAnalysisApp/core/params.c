@@ -36,9 +36,10 @@ static size_t edit_distance(const char *typed, const char *name)
     for (size_t j = 0; j <= LONGEST_NAME; j++)
         row[j] = j;
     for (size_t i = 0; i < LONGEST_NAME && typed[i]; i++) {
+        const int letter = tolower((unsigned char)typed[i]);
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= length; j++) {
-            const size_t replaced = diagonal + (strncasecmp(typed + i, name + j - 1, 1) != 0);
+            const size_t replaced = diagonal + (letter != tolower((unsigned char)name[j - 1]));
             diagonal = row[j];
             row[j] = JF_MIN(replaced, JF_MIN(row[j], row[j - 1]) + 1);
         }
@@ -95,14 +96,19 @@ static bool refuse_choice(const jf_param *param, const char *given, jf_error *er
     return jf_fail(error, "%s cannot be \"%.60s\": choose from %s", param->name, given, choices);
 }
 
+/* A full buffer is what Channel Access leaves of a longer string. */
+static bool check_length(const jf_param *param, const jf_value *value, jf_error *error)
+{
+    return strnlen(value->text, JF_TEXT_SIZE) < JF_TEXT_SIZE - 1 ||
+           jf_fail(error, "%s is longer than %d characters", param->name, JF_TEXT_SIZE - 2);
+}
+
 bool jf_param_check(const jf_param *param, const jf_value *value, jf_error *error)
 {
     const double number = value->number;
-    if (param->kind == JF_TEXT) {
-        /* A full buffer is what Channel Access leaves of a longer string. */
-        if (strnlen(value->text, JF_TEXT_SIZE) >= JF_TEXT_SIZE - 1)
-            return jf_fail(error, "%s is longer than %d characters", param->name, JF_TEXT_SIZE - 2);
-    } else if (param->kind == JF_CHOICE) {
+    if (param->kind == JF_TEXT)
+        return check_length(param, value, error);
+    if (param->kind == JF_CHOICE) {
         char given[32];
         snprintf(given, sizeof given, "%g", number);
         if (!(number >= 0 && number < count_choices(param) && number == floor(number)))
@@ -146,6 +152,8 @@ bool jf_param_parse(const jf_param *param, const char *text, jf_value *value, jf
 {
     *value = (jf_value){0};
     copy_trimmed(value->text, text, strlen(text));
+    if (!check_length(param, value, error))
+        return false;
     if (param->kind == JF_CHOICE) {
         if (!parse_label(param, value->text, &value->number) &&
             !parse_number(value->text, &value->number))
@@ -268,6 +276,8 @@ bool jf_param_read_words(const jf_param_table *table, const char *text, void *se
         const jf_param *param = jf_param_parse_assignment(table, word, &value, error);
         if (!param)
             return false;
+        if (param->role != JF_SETTING)
+            return jf_fail(error, "%s is a command, not a setting", param->name);
         jf_param_store(param, settings, &value);
         text += length;
     }

@@ -1,4 +1,4 @@
-#include "cli/spot_list.h"
+#include "io/spot_list.h"
 
 #include <stdlib.h>
 
@@ -49,7 +49,7 @@ static int compare_spots(const void *one, const void *other)
     return a->frame != b->frame ? a->frame - b->frame : (a->row > b->row) - (a->row < b->row);
 }
 
-static bool choose_spots(const jf_call *call, jf_spot_list *list, jf_error *error)
+static bool choose_spots(uint32_t first, uint32_t count, jf_spot_list *list, jf_error *error)
 {
     if (!(list->spots = jf_allocate(list->table.rows, sizeof *list->spots, error)))
         return false;
@@ -57,8 +57,7 @@ static bool choose_spots(const jf_call *call, jf_spot_list *list, jf_error *erro
         int32_t frame;
         if (!find_frame(list, row, &frame, error))
             return false;
-        if ((uint32_t)frame >= call->first &&
-            (!call->count || (uint32_t)frame - call->first < call->count))
+        if ((uint32_t)frame >= first && (!count || (uint32_t)frame - first < count))
             list->spots[list->count++] = (jf_listed_spot){frame, row};
     }
     qsort(list->spots, list->count, sizeof *list->spots, compare_spots);
@@ -66,13 +65,14 @@ static bool choose_spots(const jf_call *call, jf_spot_list *list, jf_error *erro
            jf_fail(error, "it has no spot on the frames that --frames names");
 }
 
-bool jf_spot_list_read(const jf_call *call, jf_spot_list *list, jf_error *error)
+bool jf_spot_list_read(const char *path, uint32_t first, uint32_t count, jf_spot_list *list,
+                       jf_error *error)
 {
     *list = (jf_spot_list){0};
-    return (jf_text_table_read(call->input, columns, JF_COUNT(columns), JF_MAX_LISTED_SPOTS,
-                               &list->table, error) &&
-            choose_form(list, error) && choose_spots(call, list, error)) ||
-           jf_fail_in(error, "%s", call->input);
+    return (jf_text_table_read(path, columns, JF_COUNT(columns), JF_MAX_LISTED_SPOTS, &list->table,
+                               error) &&
+            choose_form(list, error) && choose_spots(first, count, list, error)) ||
+           jf_fail_in(error, "%s", path);
 }
 
 void jf_spot_list_free(jf_spot_list *list)

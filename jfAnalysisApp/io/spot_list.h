@@ -1,8 +1,7 @@
 /* Spot lists in text files, as `jfanalyse index` reads them. */
-#ifndef JF_CLI_SPOT_LIST_H
-#define JF_CLI_SPOT_LIST_H
+#ifndef JF_IO_SPOT_LIST_H
+#define JF_IO_SPOT_LIST_H
 
-#include "cli/call.h"
 #include "index/indexer.h"
 #include "io/text_table.h"
 
@@ -16,12 +15,14 @@ typedef struct jf_listed_spot {
 typedef struct jf_spot_list {
     jf_text_table table;
     bool has_vectors;      /* and not positions */
-    jf_listed_spot *spots; /* of the frames that the call asks for; by frame, then as in the file */
+    jf_listed_spot *spots; /* of the frames asked for; by frame, then as in the file */
     size_t count;
 } jf_spot_list;
 
-/* Free the list even if this fails. */
-bool jf_spot_list_read(const jf_call *call, jf_spot_list *list, jf_error *error);
+/* Keeps `count` frames from `first` on, or with 0 all the rest. Free the list even if this fails.
+ */
+bool jf_spot_list_read(const char *path, uint32_t first, uint32_t count, jf_spot_list *list,
+                       jf_error *error);
 void jf_spot_list_free(jf_spot_list *list);
 
 /* A list of vectors gives only the intensity. */

@@ -1,0 +1,23 @@
+# The libFuzzer program. tests/fuzz/run makes it in a folder of its own, with EPICS's settings.
+include $(TOP)/configure/CONFIG
+
+APP = $(JF_TOP)/jfAnalysisApp
+SOURCES = $(call sources_in,$(APP),$(addsuffix /*.c,core cpu index analyser io sim host))
+SOURCES += $(call sources_in,$(JF_TOP)/tests,fuzz/*.c support/files.c reference/strips.c)
+vpath %.c $(APP) $(JF_TOP)/tests
+
+CLANG ?= clang-14
+FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZ_FLAGS += -fsanitize=float-cast-overflow -fno-omit-frame-pointer
+FUZZ_FOLDERS = $(wildcard $(addsuffix /lib/$(T_A),$(ADSUPPORT) $(EPICS_BASE)))
+
+fuzz_parsers: $(SOURCES:.c=.o)
+	$(CLANG) $(FUZZ_FLAGS) $^ $(USR_LDFLAGS) $(foreach dir,$(FUZZ_FOLDERS),-L$(dir) -Wl,-rpath,$(dir)) \
+	    $(addprefix -l,$(JF_LIBS) $(JF_SYS_LIBS)) -o $@
+
+%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) -std=c11 -ffp-contract=off $(FUZZ_FLAGS) -D_GNU_SOURCE $(USR_CPPFLAGS) $(USR_INCLUDES) \
+	    -I$(JF_TOP)/tests $(addprefix -isystem,$(HDF5_INCLUDE)) -MMD -MP -c $< -o $@
+
+-include $(SOURCES:.c=.d)
