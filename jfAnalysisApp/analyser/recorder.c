@@ -1,12 +1,10 @@
 #include "analyser/recorder.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
 #include "analyser/results_file.h"
+#include "core/worker.h"
 
 enum { DEFAULT_QUEUE_BYTES = 512 << 20, BATCH_BYTES = 16 << 20, FLUSH_SECONDS = 1 };
 
@@ -118,22 +116,14 @@ static void write_batch(jf_recorder *recorder)
 
 static void await_work(jf_recorder *recorder)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += FLUSH_SECONDS;
-    while (!is_due(recorder) &&
-           pthread_cond_timedwait(&recorder->work, &recorder->lock, &deadline) == 0)
-        continue;
+    const double deadline = jf_now() + FLUSH_SECONDS;
+    while (!is_due(recorder) && jf_now() < deadline)
+        jf_condition_wait(&recorder->work, &recorder->lock, deadline);
 }
 
-/* A limit on file size is an error like a full disk, and must not end the process. */
 static void *record(void *context)
 {
     jf_recorder *recorder = context;
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     pthread_mutex_lock(&recorder->lock);
     while (!recorder->closing || recorder->queue.first) {
         await_work(recorder);
@@ -146,11 +136,7 @@ static void *record(void *context)
 
 static void init_locks(jf_recorder *recorder)
 {
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&recorder->work, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    jf_condition_init(&recorder->work);
     pthread_cond_init(&recorder->progress, NULL);
     pthread_mutex_init(&recorder->lock, NULL);
 }
@@ -173,10 +159,8 @@ static bool start(jf_recorder *recorder, const char *path, bool replaces, jf_err
         return false;
     snprintf(recorder->state.path, sizeof recorder->state.path, "%s",
              jf_results_file_path(recorder->file));
-    const int fault = pthread_create(&recorder->thread, NULL, record, recorder);
-    if (!fault)
-        pthread_setname_np(recorder->thread, "jfRecorder");
-    return !fault || jf_fail(error, "%s: no thread can write it: %s", path, strerror(fault));
+    return jf_thread_start(&recorder->thread, "jfRecorder", record, recorder, error) ||
+           jf_fail_in(error, "%s", path);
 }
 
 jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_error *error)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/disk.h"
 #include "io/h5_journal.h"
 #include "io/h5_series.h"
 
@@ -106,8 +105,7 @@ static void lay_out_peaks(jf_results_file *file)
 
 static bool commit(jf_results_file *file, jf_error *error)
 {
-    return (!file->h5.failed || jf_fail(error, "cannot be written: HDF5 failed")) &&
-           jf_h5_journal_commit(file->journal, error);
+    return jf_h5_journal_commit(file->journal, file->h5.failed, error);
 }
 
 static bool lay_out(jf_results_file *file, jf_error *error)
@@ -124,23 +122,26 @@ static bool lay_out(jf_results_file *file, jf_error *error)
     return commit(file, error);
 }
 
-static bool is_ours(const char *path)
+static bool is_ours(const char *path, jf_error *error)
 {
-    return jf_h5_file_has(path, VERSION_KEY);
+    return jf_h5_is_ours(path, VERSION_KEY, error);
 }
 
+/* The file takes its name only once it is sound, or a kill would leave one that is not ours. */
 static bool begin(jf_results_file *file, const char *path, bool replace, jf_error *error)
 {
+    jf_save save;
     file->scalars = jf_allocate(jf_param_count(&jf_analyser_table) + 1, sizeof(scalar), error);
-    const int descriptor =
-        file->scalars ? jf_create_new(path, is_ours, replace, file->path, error) : -1;
-    if (descriptor < 0)
+    if (!file->scalars || !jf_save_begin(&save, path, is_ours, error))
         return false;
     const jf_h5_reporting reporting = jf_h5_silence();
-    file->journal = jf_h5_journal_create(descriptor, &file->h5.file, error);
-    const bool begun = file->journal && lay_out(file, error);
+    file->journal = jf_h5_journal_create(save.descriptor, &file->h5.file, error);
+    const bool sound = file->journal && lay_out(file, error);
     jf_h5_restore(reporting);
-    return begun;
+    if (!(replace ? jf_save_end : jf_save_end_numbered)(&save, sound, error))
+        return false;
+    snprintf(file->path, sizeof file->path, "%s", save.path);
+    return true;
 }
 
 jf_results_file *jf_results_file_create(const char *path, bool replace, jf_error *error)

@@ -58,6 +58,7 @@ typedef struct detector_walk {
     jf_geometry beam; /* only its beam and wavelength are set */
     jf_geometry image;
     uint32_t joined;
+    bool seen[MAX_PANELS];
     jf_error *error;
 } detector_walk;
 
@@ -96,8 +97,7 @@ static bool add_panel(detector_walk *walk, const jf_json *node, const jf_placeme
     jf_placement placed;
     double pixel[2];
     uint32_t size[2], offset[2] = {0, 0};
-    if (++walk->joined > walk->panels->count)
-        return jf_fail(error, "line %u: the hierarchy holds a panel twice", node->line);
+    walk->joined++;
     if (!place_node(node, parent, &placed, error) || !read_sensor(node, &panel, error) ||
         !jf_json_numbers(node, "pixel_size", pixel, 2, error) ||
         !jf_json_pair(node, "image_size", JF_MAX_SIDE, size, error) ||
@@ -111,11 +111,20 @@ static bool add_panel(detector_walk *walk, const jf_json *node, const jf_placeme
            jf_fail_in(error, "the panel at line %u", node->line);
 }
 
+static bool claim_panel(detector_walk *walk, const jf_json *index)
+{
+    bool *seen = &walk->seen[(size_t)index->number];
+    if (*seen)
+        return jf_fail(walk->error, "line %u: the hierarchy holds a panel twice", index->line);
+    return *seen = true;
+}
+
 static bool add_node(detector_walk *walk, const jf_json *node, const jf_placement *parent)
 {
     if (jf_json_get(node, "panel")) {
         const jf_json *panel = follow(node, "panel", walk->panels, walk->error);
-        return panel && add_panel(walk, panel, parent);
+        return panel && claim_panel(walk, jf_json_get(node, "panel")) &&
+               add_panel(walk, panel, parent);
     }
     jf_placement group;
     const jf_json *children = jf_json_need(node, "children", JF_JSON_LIST, walk->error);
@@ -264,6 +273,12 @@ static bool read_scan(const jf_json *node, jf_scan *scan, jf_error *error)
     return true;
 }
 
+static bool check_scan(const jf_json *node, jf_scan scan, jf_error *error)
+{
+    return isfinite(scan.start + scan.step * scan.frames) ||
+           jf_fail(error, "line %u: the scan does not end at a finite angle", node->line);
+}
+
 static bool read_crystal(const jf_json *node, const goniometer *mount, jf_lattice *lattice,
                          jf_error *error)
 {
@@ -308,7 +323,8 @@ static bool read_model(const jf_json *root, jf_model *model, jf_error *error)
 {
     const jf_json *parts[PARTS] = {0};
     goniometer mount = {.fixed = jf_unmoved, .setting = jf_unmoved};
-    if (!find_parts(root, parts, error))
+    if (!jf_json_check_version(root, JF_MODEL_VERSION_KEY, error) ||
+        !find_parts(root, parts, error))
         return false;
     *model = (jf_model){.has_geometry = parts[BEAM] && parts[DETECTOR],
                         .has_axis = parts[GONIOMETER] != NULL,
@@ -320,7 +336,8 @@ static bool read_model(const jf_json *root, jf_model *model, jf_error *error)
         model->axis = jf_unit(jf_place_direction(&mount.setting, mount.axis));
     return (!model->has_geometry ||
             read_geometry(parts[BEAM], parts[DETECTOR], &model->geometry, error)) &&
-           (!model->has_scan || read_scan(parts[SCAN], &model->scan, error)) &&
+           (!model->has_scan || (read_scan(parts[SCAN], &model->scan, error) &&
+                                 check_scan(parts[SCAN], model->scan, error))) &&
            (!model->has_lattice || read_crystal(parts[CRYSTAL], &mount, &model->lattice, error));
 }
 

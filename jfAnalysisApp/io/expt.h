@@ -4,6 +4,9 @@
 
 #include "core/geometry.h"
 
+/* DIALS ignores keys that it does not know. */
+#define JF_MODEL_VERSION_KEY "jfAnalysis_model_format"
+
 /* A sweep that is written lists each of its frames. */
 enum { JF_MAX_WRITTEN_SWEEP = 1000000 };
 

@@ -1,17 +1,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/disk.h"
 #include "io/expt.h"
 #include "io/hall.h"
-#include "io/json.h"
+#include "io/json_saving.h"
 
-/* DIALS ignores keys that it does not know. */
-#define VERSION_KEY "jfAnalysis_model_format"
-
-static bool is_ours(const char *path)
+static bool is_ours(const char *path, jf_error *error)
 {
-    return jf_json_file_has(path, VERSION_KEY);
+    return jf_json_is_ours(path, JF_MODEL_VERSION_KEY, error);
 }
 
 /* DIALS takes an experiment with neither goniometer nor scan as a still. */
@@ -137,13 +133,14 @@ typedef struct experiment {
     const char *frames_path;
 } experiment;
 
-static void print_model(FILE *stream, const void *subject)
+static void print_model(const jf_printer *printer, const void *subject)
 {
+    FILE *stream = printer->stream;
     const experiment *saved = subject;
     const jf_model *model = saved->model;
     const bool is_sweep = rotates(model) && model->has_geometry;
     fprintf(stream,
-            "{\n  \"__id__\": \"ExperimentList\",\n  \"" VERSION_KEY "\": 1,\n"
+            "{\n  \"__id__\": \"ExperimentList\",\n  \"" JF_MODEL_VERSION_KEY "\": 1,\n"
             "  \"experiment\": [{\"__id__\": \"Experiment\", \"identifier\": \"\"%s%s%s%s}",
             model->has_geometry ? ", \"beam\": 0, \"detector\": 0" : "",
             rotates(model) ? ", \"goniometer\": 0, \"scan\": 0" : "",
@@ -160,7 +157,8 @@ static void print_model(FILE *stream, const void *subject)
         print_crystal(stream, model);
     if (next_list(stream, "imageset", is_sweep))
         print_images(stream, saved->frames_path, model->scan.frames);
-    fputs("],\n  \"profile\": [],\n  \"scaling_model\": []\n}\n", stream);
+    fputs("],\n  \"profile\": [],\n  \"scaling_model\": []", stream);
+    jf_json_print_end(printer);
 }
 
 bool jf_expt_write_for(const char *path, const jf_model *model, const char *frames_path,

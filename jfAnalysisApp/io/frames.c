@@ -149,7 +149,7 @@ static bool open_file(jf_frame_file *file, const char *path, const char *dataset
     if (!(file->path = strdup(path)))
         return jf_fail(error, "out of memory");
     file->id = jf_h5_open(path, error);
-    return file->id >= 0 &&
+    return file->id >= 0 && jf_h5_check_versions(file->id, error) &&
            (dataset && dataset[0] ? add_part(file, dataset, error) : find_parts(file, error)) &&
            count_frames(file, error);
 }
@@ -259,6 +259,11 @@ static bool read_if_attribute(hid_t file, const char *path, void *context)
 double *jf_frame_file_attribute(jf_frame_file *file, const char *name, jf_error *error)
 {
     const uint32_t frames = file->series.frames;
+    if (frames > JF_MAX_LISTED_NUMBERS) {
+        jf_error_set(error, "%s: its %u frames are past the limit of %d for attributes", file->path,
+                     frames, JF_MAX_LISTED_NUMBERS);
+        return NULL;
+    }
     attribute_search wanted = {name, frames, jf_allocate(frames, sizeof(double), error), false};
     if (!wanted.values)
         return NULL;

@@ -4,6 +4,13 @@
 
 #include "io/h5_driver.h"
 
+/* The library takes kilobytes of memory for each chunk of a read, even one that is not stored. */
+enum {
+    JF_MAX_IMAGE_CHUNKS = 1 << 16,
+    JF_MAX_LIST_CHUNKS = 1 << 20,
+    JF_MAX_LISTED_NUMBERS = 1 << 24
+};
+
 /* The calling thread's way of reporting HDF5's errors. */
 typedef struct jf_h5_reporting {
     H5E_auto2_t report;
@@ -18,6 +25,11 @@ typedef struct jf_h5_text {
     char text[JF_TEXT_SIZE];
 } jf_h5_text;
 
+/* Refuses a file that has one of jfAnalysis's formats in a version that is not known. */
+bool jf_h5_check_versions(hid_t file, jf_error *error);
+/* Whether a regular file has HDF5's signature. It silences HDF5 itself. */
+bool jf_h5_has_signature(const char *path);
+
 /* Closes a file, group, data set, type, space, attribute or property list. */
 void jf_h5_close(hid_t id);
 bool jf_h5_exists(hid_t location, const char *name);
@@ -27,7 +39,12 @@ jf_h5_text jf_h5_path(hid_t object);
 jf_h5_text jf_h5_read_text(hid_t location, const char *name);
 jf_h5_text jf_h5_text_attribute(hid_t object, const char *name);
 
-/* Reads a data set's first numbers, up to `capacity`. Returns how many it has; 0 if absent. */
+/* Refuses a data set of more than `most` numbers, or whose chunks are past the limits. */
+bool jf_h5_check_numbers(hid_t location, const char *name, size_t most, jf_error *error);
+/* The first `count` of a data set that has passed that check and has as many. */
+bool jf_h5_read_doubles(hid_t dataset, double *numbers, size_t count);
+/* Reads a data set's first numbers, up to `capacity`. Returns how many it has; 0 if it is absent or
+ * fails the check for JF_MAX_LISTED_NUMBERS. */
 size_t jf_h5_read_numbers(hid_t location, const char *name, double *numbers, size_t capacity);
 /* False unless the attribute has exactly `count` numbers. */
 bool jf_h5_number_attribute(hid_t object, const char *name, double *numbers, size_t count);

@@ -1,9 +1,9 @@
 #include "io/h5_journal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "io/disk.h"
@@ -12,6 +12,8 @@
  * chunk indexes list them from the root down, so that a node that splits loses no entry meanwhile,
  * and last the data sets' headers grow. */
 enum { NEW_BYTES, SUPERBLOCK, ROOT_NODES, LEAF_NODES = ROOT_NODES + 8, HEADERS };
+
+enum { LIBRARY_FAULT = -1 };
 
 typedef struct entry {
     uint64_t offset;
@@ -25,7 +27,7 @@ struct jf_h5_journal {
     uint64_t allocated, committed; /* the file's length, to the library and on the disk */
     jf_buffer entries, contents;
     size_t count, used;
-    int fault; /* the first errno */
+    int fault; /* the first errno, or LIBRARY_FAULT */
 };
 
 typedef struct journal_file {
@@ -45,6 +47,8 @@ static H5FD_t *open_journal(const char *name, unsigned flags, hid_t access, hadd
     journal_file *file = model ? malloc(sizeof *file) : NULL;
     if (file)
         *file = *model;
+    else if (model)
+        model->journal->fault = ENOMEM;
     return (H5FD_t *)file;
 }
 
@@ -152,39 +156,33 @@ static hid_t create_file(jf_h5_journal *journal)
 jf_h5_journal *jf_h5_journal_create(int descriptor, hid_t *file, jf_error *error)
 {
     jf_h5_journal *journal = jf_allocate(1, sizeof *journal, error);
-    if (!journal) {
-        close(descriptor);
+    if (!journal)
+        return NULL;
+    journal->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (journal->descriptor < 0) {
+        jf_cannot_write(errno, error);
+        free(journal);
         return NULL;
     }
-    journal->descriptor = descriptor;
     *file = journal->file = create_file(journal);
     return journal;
-}
-
-static void write_entry(jf_h5_journal *journal, entry rest)
-{
-    while (rest.bytes && !journal->fault) {
-        const ssize_t done =
-            pwrite(journal->descriptor, (char *)journal->contents.data + rest.place, rest.bytes,
-                   (off_t)rest.offset);
-        if (done > 0)
-            rest.offset += (size_t)done, rest.place += (size_t)done, rest.bytes -= (size_t)done;
-        else if (done == 0 || errno != EINTR)
-            journal->fault = done ? errno : ENOSPC;
-    }
 }
 
 static void write_step(jf_h5_journal *journal, int step)
 {
     const entry *entries = journal->entries.data;
-    for (size_t i = 0; i < journal->count; i++)
+    for (size_t i = 0; i < journal->count && !journal->fault; i++)
         if (entries[i].step == step)
-            write_entry(journal, entries[i]);
+            journal->fault =
+                jf_write_at(journal->descriptor, entries[i].offset,
+                            (char *)journal->contents.data + entries[i].place, entries[i].bytes);
 }
 
 static bool is_sound(const jf_h5_journal *journal, jf_error *error)
 {
-    return !journal->fault || jf_fail(error, "cannot be written: %s", strerror(journal->fault));
+    if (journal->fault == LIBRARY_FAULT)
+        return jf_fail(error, "cannot be written: HDF5 failed");
+    return !journal->fault || jf_cannot_write(journal->fault, error);
 }
 
 static bool set_length(const jf_h5_journal *journal, uint64_t bytes)
@@ -197,21 +195,21 @@ static bool set_length(const jf_h5_journal *journal, uint64_t bytes)
 static void write_new_bytes(jf_h5_journal *journal)
 {
     enum { LEAD_BYTES = 64 << 20 };
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    getrlimit(RLIMIT_FSIZE, &limit);
     const uint64_t length = JF_MAX(journal->committed, journal->allocated);
+    const uint64_t limit = jf_file_size_limit();
+    if (length > limit)
+        journal->fault = EFBIG;
     write_step(journal, NEW_BYTES);
-    if (!journal->fault &&
-        !set_length(journal, JF_MAX(length, JF_MIN(length + LEAD_BYTES, limit.rlim_cur))))
+    if (!journal->fault && !set_length(journal, JF_MIN(length + LEAD_BYTES, limit)))
         journal->fault = errno;
     if (!journal->fault)
         journal->committed = length;
 }
 
-bool jf_h5_journal_commit(jf_h5_journal *journal, jf_error *error)
+bool jf_h5_journal_commit(jf_h5_journal *journal, bool failed, jf_error *error)
 {
-    if (!journal->fault && H5Fflush(journal->file, H5F_SCOPE_LOCAL) < 0)
-        journal->fault = EIO;
+    if (!journal->fault && (failed || H5Fflush(journal->file, H5F_SCOPE_LOCAL) < 0))
+        journal->fault = LIBRARY_FAULT;
     if (!journal->fault)
         write_new_bytes(journal);
     for (int step = SUPERBLOCK; step <= HEADERS; step++)
@@ -236,4 +234,10 @@ bool jf_h5_journal_close(jf_h5_journal *journal, const char *unwanted, jf_error 
     free(journal->contents.data);
     free(journal);
     return sound;
+}
+
+bool jf_h5_journal_finish(jf_h5_journal *journal, bool failed, jf_error *error)
+{
+    jf_h5_journal_commit(journal, failed, error); /* the close reports its failure again */
+    return jf_h5_journal_close(journal, NULL, error);
 }

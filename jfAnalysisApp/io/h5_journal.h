@@ -12,14 +12,16 @@
 
 typedef struct jf_h5_journal jf_h5_journal;
 
-/* Takes over the descriptor of an empty file that is open for reading and writing, even if it
- * fails. If HDF5 does, `file` is negative and no commit succeeds. Errors leave the path to the
- * caller. */
+/* Keeps a copy of the descriptor of an empty file that is open for reading and writing. If HDF5
+ * fails, `file` is negative and no commit succeeds. Errors leave the path to the caller. */
 jf_h5_journal *jf_h5_journal_create(int descriptor, hid_t *file, jf_error *error);
-/* After one failure every commit fails, and the file stays as the last good one left it. */
-bool jf_h5_journal_commit(jf_h5_journal *journal, jf_error *error);
+/* After one failure every commit fails, and the file stays as the last good one left it.
+ * `failed` is such a failure, of a call to HDF5. */
+bool jf_h5_journal_commit(jf_h5_journal *journal, bool failed, jf_error *error);
 /* Closes the file's objects too. What was not committed is dropped. The path `unwanted`, unless it
  * is NULL, is removed if it still names this file. */
 bool jf_h5_journal_close(jf_h5_journal *journal, const char *unwanted, jf_error *error);
+/* A last commit, and the close. */
+bool jf_h5_journal_finish(jf_h5_journal *journal, bool failed, jf_error *error);
 
 #endif

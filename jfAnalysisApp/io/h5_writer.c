@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "io/h5_journal.h"
+
 hid_t jf_h5_check(jf_h5_writer *writer, hid_t status)
 {
     writer->failed |= status < 0;
@@ -128,13 +130,30 @@ void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_m
         put_mask(writer, mask);
 }
 
-bool jf_h5_file_has(const char *path, const char *version_key)
+bool jf_h5_is_ours(const char *path, const char *version_key, jf_error *error)
 {
-    jf_error ignored;
     const jf_h5_reporting reporting = jf_h5_silence();
-    const hid_t file = jf_h5_open(path, &ignored);
-    const bool has = H5Aexists(file, version_key) > 0;
+    const hid_t file = jf_h5_open(path, error);
+    const bool ours = H5Aexists(file, version_key) > 0 ? jf_h5_check_versions(file, error)
+                                                       : jf_refuse_foreign(error);
     jf_h5_close(file);
     jf_h5_restore(reporting);
-    return has;
+    return ours;
+}
+
+bool jf_h5_save(const char *path, jf_ownership_test *is_ours,
+                void (*put)(jf_h5_writer *writer, const void *subject), const void *subject,
+                jf_error *error)
+{
+    jf_save save;
+    if (!jf_save_begin(&save, path, is_ours, error))
+        return false;
+    const jf_h5_reporting reporting = jf_h5_silence();
+    jf_h5_writer writer = {0};
+    jf_h5_journal *journal = jf_h5_journal_create(save.descriptor, &writer.file, error);
+    if (journal)
+        put(&writer, subject);
+    const bool written = journal && jf_h5_journal_finish(journal, writer.failed, error);
+    jf_h5_restore(reporting);
+    return jf_save_end(&save, written, error);
 }

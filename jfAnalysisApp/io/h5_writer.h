@@ -4,6 +4,7 @@
 
 #include "core/mask.h"
 #include "io/h5.h"
+#include "io/saving.h"
 
 #if !H5_VERSION_GE(1, 10, 3)
 #include <H5DOpublic.h>
@@ -36,6 +37,12 @@ void jf_h5_put_vector_attribute(jf_h5_writer *writer, const char *path, const ch
 void jf_h5_put_version(jf_h5_writer *writer, const char *version_key);
 /* That, the groups down to the detector's, and its mask if there is one. */
 void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask);
-bool jf_h5_file_has(const char *path, const char *version_key);
+
+/* These two silence HDF5 themselves, and leave the path to the caller. The first is the body of a
+ * jf_ownership_test. The second saves what `put` writes, whole or not at all. */
+bool jf_h5_is_ours(const char *path, const char *version_key, jf_error *error);
+bool jf_h5_save(const char *path, jf_ownership_test *is_ours,
+                void (*put)(jf_h5_writer *writer, const void *subject), const void *subject,
+                jf_error *error);
 
 #endif

@@ -23,8 +23,10 @@ typedef struct builder {
 
 static uint32_t line_at(builder *tree, size_t offset)
 {
-    for (; tree->counted < JF_MIN(offset, tree->length); tree->counted++)
-        tree->line += tree->source[tree->counted] == '\n';
+    for (; tree->counted < JF_MIN(offset, tree->length); tree->counted++) {
+        const char *at = tree->source + tree->counted;
+        tree->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    }
     return tree->line;
 }
 
@@ -108,7 +110,7 @@ static bool check_keys(const jf_json *object, jf_error *error)
     const jf_json *member = object + 1;
     for (uint32_t i = 0; i < JF_MIN(object->count, 64); i++, member = jf_json_next(member))
         for (const jf_json *earlier = object + 1; earlier < member; earlier = jf_json_next(earlier))
-            if (strcmp(earlier->key, member->key) == 0)
+            if (strcasecmp(earlier->key, member->key) == 0)
                 return jf_fail(error, "the object that ends here has \"%.40s\" twice", member->key);
     return true;
 }
@@ -130,7 +132,10 @@ static void explain_syntax(builder *tree)
 {
     unsigned char *message = yajl_get_error(tree->parser, 0, NULL, 0);
     const char *text = message ? (const char *)message : "";
-    jf_error_set(tree->error, "not valid JSON (%.*s)", (int)strcspn(text, ".\n"), text);
+    if (tree->counted && tree->source[tree->counted - 1] == ';')
+        jf_error_set(tree->error, "not valid JSON (it parts values with commas, not semicolons)");
+    else
+        jf_error_set(tree->error, "not valid JSON (%.*s)", (int)strcspn(text, ".\n"), text);
     yajl_free_error(tree->parser, message);
 }
 
@@ -139,6 +144,7 @@ static bool parse(builder *tree)
     tree->parser = yajl_alloc(&callbacks, NULL, tree);
     if (!tree->parser)
         return jf_fail(tree->error, "out of memory for the JSON parser");
+    yajl_config(tree->parser, yajl_dont_validate_strings, 1); /* a path or a note in Latin-1 */
     yajl_status status =
         yajl_parse(tree->parser, (const unsigned char *)tree->source, tree->length);
     line_at(tree, yajl_get_bytes_consumed(tree->parser));
@@ -266,11 +272,11 @@ bool jf_json_pair(const jf_json *object, const char *key, uint32_t most, uint32_
     return true;
 }
 
-bool jf_json_file_has(const char *path, const char *key)
+bool jf_json_check_version(const jf_json *root, const char *key, jf_error *error)
 {
-    jf_json_file file;
-    jf_error ignored;
-    const bool has = jf_json_read(path, &file, &ignored) && jf_json_get(file.root, key);
-    jf_json_free(&file);
-    return has;
+    double version = 1;
+    if (jf_json_get(root, key) && !jf_json_number(root, key, &version, error))
+        return false;
+    return version == 1 || jf_fail(error, "line %u: its %s is version %g, and only 1 is known",
+                                   jf_json_get(root, key)->line, key, version);
 }

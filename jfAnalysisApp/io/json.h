@@ -57,7 +57,7 @@ bool jf_json_numbers(const jf_json *object, const char *key, double *numbers, si
 bool jf_json_pair(const jf_json *object, const char *key, uint32_t most, uint32_t pair[2],
                   jf_error *error);
 
-/* Whether the file is JSON with this key at its top. */
-bool jf_json_file_has(const char *path, const char *key);
+/* Refuses a format whose version, if it is given, is not 1. */
+bool jf_json_check_version(const jf_json *root, const char *key, jf_error *error);
 
 #endif

@@ -10,6 +10,7 @@
 
 enum {
     FILE_BYTES = sizeof(double) * JF_GAIN_STAGES * JF_MODULE_PIXELS,
+    MOST_EXPANSIONS = 4096,
     MOST_MODULES = JF_MAX_PIXELS / JF_MODULE_PIXELS
 };
 
@@ -18,10 +19,28 @@ static int by_number(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* Into how many names the braces expand, up to the end of one choice. */
+static double count_expansions(const char **text, bool in_braces)
+{
+    double count = 1;
+    while (**text && !(in_braces && strchr(",}", **text))) {
+        if (*(*text)++ != '{')
+            continue;
+        double choices = count_expansions(text, true);
+        while (**text && *(*text)++ == ',')
+            choices += count_expansions(text, true);
+        count *= choices;
+    }
+    return count;
+}
+
 /* A pattern's files are sorted with M2 before M10; those of a list in braces keep their order. */
 static bool add_matches(const char *pattern, glob_t *files, jf_error *error)
 {
     const size_t before = files->gl_pathc;
+    if (count_expansions(&(const char *){pattern}, false) > MOST_EXPANSIONS)
+        return jf_fail(error, "%.60s: its braces give more than the limit of %d names", pattern,
+                       MOST_EXPANSIONS);
     if (glob(pattern, GLOB_BRACE | (before ? GLOB_APPEND : 0), NULL, files) != 0)
         return jf_fail(error, "%s: there is no such file", pattern);
     if (!strchr(pattern, '{'))
@@ -95,23 +114,9 @@ static bool read_module(const char *path, uint32_t module, jf_stage_maps *gain, 
     return read || jf_fail_in(error, "%s", path);
 }
 
-static bool is_hdf5(const char *path)
-{
-    size_t bytes;
-    jf_error ignored;
-    const int descriptor = jf_open_regular(path, &bytes, &ignored);
-    if (descriptor < 0)
-        return false;
-    close(descriptor);
-    const jf_h5_reporting reporting = jf_h5_silence();
-    const bool is = H5Fis_hdf5(path) > 0;
-    jf_h5_restore(reporting);
-    return is;
-}
-
 static bool read_files(char *const *paths, size_t count, jf_stage_maps *gain, jf_error *error)
 {
-    if (count == 1 && is_hdf5(paths[0]))
+    if (count == 1 && jf_h5_has_signature(paths[0]))
         return jf_gains_read_hdf5(paths[0], gain, error);
     if (count > MOST_MODULES)
         return jf_fail(error, "%zu gain files are past the limit of %d", count, MOST_MODULES);

@@ -1,8 +1,6 @@
 /* JUNGFRAU's calibration in HDF5 files. */
-#include <stdlib.h>
 #include <strings.h>
 
-#include "io/disk.h"
 #include "io/h5_images.h"
 #include "io/h5_writer.h"
 #include "io/jungfrau_files.h"
@@ -69,13 +67,6 @@ static bool read_maps(hid_t file, jf_h5_text name, size_t stages, jf_stage_maps 
     return read || jf_fail_in(error, "%s", name.text);
 }
 
-static bool check_version(hid_t file, jf_error *error)
-{
-    double version;
-    return !jf_h5_number_attribute(file, VERSION_KEY, &version, 1) || version == 1 ||
-           jf_fail(error, "its format is version %g, and only 1 is known", version);
-}
-
 /* SwissFEL's pedestal files call the pedestals `gains`, and the noise `gainsRMS`. */
 static bool is_from_swissfel(hid_t file)
 {
@@ -92,8 +83,7 @@ static bool read_gains(const jf_nexus *nexus, void *gain, jf_error *error)
     const jf_h5_text name = find_gains(nexus->file);
     if (!name.text[0])
         return jf_fail(error, "it holds no gains, which would be the data set \"gain\"");
-    return check_version(nexus->file, error) &&
-           read_maps(nexus->file, name, JF_GAIN_STAGES, gain, error);
+    return read_maps(nexus->file, name, JF_GAIN_STAGES, gain, error);
 }
 
 bool jf_gains_read_hdf5(const char *path, jf_stage_maps *gain, jf_error *error)
@@ -144,8 +134,7 @@ static bool read_calibration(const jf_nexus *nexus, void *result, jf_error *erro
         own->energy = energy;
     if (!name.text[0])
         return jf_fail(error, "it holds no pedestals, which would be the data set \"pedestal\"");
-    return check_version(file, error) &&
-           read_maps(file, name, JF_GAIN_STAGES, &own->pedestal, error) &&
+    return read_maps(file, name, JF_GAIN_STAGES, &own->pedestal, error) &&
            read_noise(file, &own->noise, error) && check_noise(own, error) &&
            read_maps(file, find_gains(file), JF_GAIN_STAGES, &own->gain, error) &&
            jf_stage_maps_fit(&own->gain, "the gains", own->pedestal.size, "the pedestals", error);
@@ -176,16 +165,11 @@ static void put_maps(jf_h5_writer *writer, const char *name, const jf_stage_maps
 }
 
 /* Noise that is not known for all of G0 is left out, since it would be refused. */
-static void put_calibration(jf_h5_writer *writer, const jf_raw_calibration *calibration)
+static void put_calibration(jf_h5_writer *writer, const void *subject)
 {
+    const jf_raw_calibration *calibration = subject;
     jf_error ignored;
-    const hid_t scalar = H5Screate(H5S_SCALAR);
-    const hid_t version =
-        H5Acreate2(writer->file, VERSION_KEY, H5T_NATIVE_INT32, scalar, H5P_DEFAULT, H5P_DEFAULT);
-    jf_h5_check(writer, H5Awrite(version, H5T_NATIVE_INT32, &(const int32_t){1}));
-    jf_h5_close(version);
-    jf_h5_close(scalar);
-    jf_h5_put_text_attribute(writer, "/", "creator", "jfAnalysis " JF_VERSION);
+    jf_h5_put_version(writer, VERSION_KEY);
     put_maps(writer, "pedestal", &calibration->pedestal, "ADU");
     if (check_noise(calibration, &ignored))
         put_maps(writer, "pedestal_rms", &calibration->noise, "ADU");
@@ -194,34 +178,22 @@ static void put_calibration(jf_h5_writer *writer, const jf_raw_calibration *cali
         jf_h5_put_numbers(writer, ENERGY_KEY, &calibration->energy, 0, "keV");
 }
 
-/* In memory, so that a full disk is met by stdio, which can give the file up, and not by HDF5. */
-static bool store(const jf_raw_calibration *calibration, jf_buffer *stored, jf_error *error)
+static bool is_ours(const char *path, jf_error *error)
 {
-    char name[64];
-    snprintf(name, sizeof name, "/dev/null/jfAnalysis calibration %p", (void *)stored);
-    const hid_t in_memory = H5Pcreate(H5P_FILE_ACCESS);
-    jf_h5_writer writer = {.failed = H5Pset_fapl_core(in_memory, 1 << 24, false) < 0};
-    writer.file = H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, in_memory);
-    put_calibration(&writer, calibration);
-    jf_h5_check(&writer, H5Fflush(writer.file, H5F_SCOPE_LOCAL));
-    stored->bytes = (size_t)jf_h5_check(&writer, H5Fget_file_image(writer.file, NULL, 0));
-    stored->data = writer.failed ? NULL : jf_allocate(stored->bytes, 1, error);
-    if (stored->data)
-        jf_h5_check(&writer, H5Fget_file_image(writer.file, stored->data, stored->bytes));
-    jf_h5_close(writer.file);
-    jf_h5_close(in_memory);
-    return writer.failed ? jf_fail(error, "HDF5 could not store the calibration")
-                         : stored->data != NULL;
+    return jf_h5_is_ours(path, VERSION_KEY, error);
 }
 
-static void print_stored(FILE *stream, const void *stored)
+/* Gains cannot be measured again, as pedestals can. */
+static bool is_ours_without_gains(const char *path, jf_error *error)
 {
-    fwrite(((const jf_buffer *)stored)->data, 1, ((const jf_buffer *)stored)->bytes, stream);
-}
-
-static bool is_ours(const char *path)
-{
-    return jf_h5_file_has(path, VERSION_KEY);
+    if (!is_ours(path, error))
+        return false;
+    const jf_h5_reporting reporting = jf_h5_silence();
+    const hid_t file = jf_h5_open(path, error);
+    const bool has_gains = find_gains(file).text[0];
+    jf_h5_close(file);
+    jf_h5_restore(reporting);
+    return !has_gains || jf_fail(error, "it holds gains that would be lost, so it is kept");
 }
 
 bool jf_raw_calibration_write(const char *path, const jf_raw_calibration *calibration,
@@ -229,11 +201,7 @@ bool jf_raw_calibration_write(const char *path, const jf_raw_calibration *calibr
 {
     if (!calibration->pedestal.values)
         return jf_fail(error, "%s: there are no pedestals to save", path);
-    jf_buffer stored = {0};
-    const jf_h5_reporting reporting = jf_h5_silence();
-    bool saved = store(calibration, &stored, error);
-    jf_h5_restore(reporting);
-    saved = saved && jf_save_printed(path, is_ours, print_stored, &stored, error);
-    free(stored.data);
-    return saved || jf_fail_in(error, "%s", path);
+    jf_ownership_test *test = calibration->gain.values ? is_ours : is_ours_without_gains;
+    return jf_h5_save(path, test, put_calibration, calibration, error) ||
+           jf_fail_in(error, "%s", path);
 }

@@ -1,6 +1,6 @@
 /* Masks as NDPluginBadPixel's JSON. That plugin ignores the keys that we add. */
-#include "io/disk.h"
 #include "io/json.h"
+#include "io/json_saving.h"
 #include "io/mask_file.h"
 
 #define VERSION_KEY "jfAnalysis_mask_format"
@@ -45,9 +45,8 @@ static bool enter_pixels(const jf_json *list, jf_mask *mask, jf_error *error)
 
 static bool read_list(const jf_json *root, jf_mask *mask, jf_error *error)
 {
-    const jf_json *version = jf_json_get(root, VERSION_KEY);
-    if (version && (version->kind != JF_JSON_NUMBER || version->number != 1))
-        return jf_fail(error, "line %u: only version 1 of the format is known", version->line);
+    if (!jf_json_check_version(root, VERSION_KEY, error))
+        return false;
     const jf_json *list = jf_json_need(root, "Bad pixels", JF_JSON_LIST, error);
     jf_mask extent = {0};
     if (!list || !enter_pixels(list, &extent, error))
@@ -72,9 +71,9 @@ bool jf_mask_read_bad_pixels(const char *path, jf_mask *mask, jf_error *error)
     return read || jf_fail_in(error, "%s", path);
 }
 
-static bool is_ours(const char *path)
+static bool is_ours(const char *path, jf_error *error)
 {
-    return jf_json_file_has(path, VERSION_KEY);
+    return jf_json_is_ours(path, VERSION_KEY, error);
 }
 
 static bool is_listed(uint32_t word)
@@ -83,8 +82,9 @@ static bool is_listed(uint32_t word)
 }
 
 /* "Set" invents no counts, as a median of the neighbours would. */
-static void print_list(FILE *stream, const void *subject)
+static void print_list(const jf_printer *printer, const void *subject)
 {
+    FILE *stream = printer->stream;
     const jf_mask *mask = subject;
     const char *separator = "";
     fputs("{\n  \"" VERSION_KEY "\": 1,\n", stream);
@@ -97,7 +97,8 @@ static void print_list(FILE *stream, const void *subject)
                     i % mask->width, i / mask->width, mask->words[i]);
             separator = ",";
         }
-    fputs("\n  ]\n}\n", stream);
+    fputs("\n  ]", stream);
+    jf_json_print_end(printer);
 }
 
 bool jf_mask_write_bad_pixels(const char *path, const jf_mask *mask, jf_error *error)

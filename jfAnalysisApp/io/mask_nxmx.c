@@ -2,9 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "io/disk.h"
 #include "io/h5_images.h"
 #include "io/h5_writer.h"
 #include "io/mask_file.h"
@@ -65,57 +63,24 @@ bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error)
     return true;
 }
 
-static bool is_ours(const char *path)
+static bool is_ours(const char *path, jf_error *error)
 {
-    return jf_h5_file_has(path, VERSION_KEY);
+    return jf_h5_is_ours(path, VERSION_KEY, error);
 }
 
-static bool take_image(hid_t file, jf_buffer *image, jf_error *error)
+static void put_file(jf_h5_writer *writer, const void *subject)
 {
-    const ssize_t bytes =
-        H5Fflush(file, H5F_SCOPE_LOCAL) < 0 ? -1 : H5Fget_file_image(file, NULL, 0);
-    if (bytes > 0 && !jf_buffer_reserve(image, (size_t)bytes, error))
-        return false;
-    image->bytes = (size_t)bytes;
-    return (bytes > 0 && H5Fget_file_image(file, image->data, image->bytes) == bytes) ||
-           jf_fail(error, "HDF5 could not store the mask");
-}
-
-/* In memory, since HDF5 cannot close a file on a full disk, and would hold it for ever. */
-static bool build_image(const jf_mask *mask, jf_buffer *image, jf_error *error)
-{
-    char name[64]; /* HDF5 tells such files apart by name */
-    snprintf(name, sizeof name, "/dev/null/jfAnalysis mask %p", (void *)image);
-    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    jf_h5_writer writer = {.file = H5Pset_fapl_core(access, 1 << 20, false) < 0
-                                       ? -1
-                                       : H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, access)};
-    jf_h5_put_outline(&writer, VERSION_KEY, mask);
+    const jf_mask *mask = subject;
+    jf_h5_put_outline(writer, VERSION_KEY, mask);
     if (mask->open_ended)
-        jf_h5_put_text_attribute(&writer, "/", OPEN_ENDED_KEY, "the detector may be larger");
-    const bool built = take_image(writer.failed ? -1 : writer.file, image, error);
-    jf_h5_close(writer.file);
-    jf_h5_close(access);
-    return built;
-}
-
-static void print_image(FILE *stream, const void *subject)
-{
-    const jf_buffer *image = subject;
-    fwrite(image->data, 1, image->bytes, stream);
+        jf_h5_put_text_attribute(writer, "/", OPEN_ENDED_KEY, "the detector may be larger");
 }
 
 bool jf_mask_write_nxmx(const char *path, const jf_mask *mask, jf_error *error)
 {
     if (!mask->width || !mask->height)
         return jf_fail(error, "%s: there is no mask to save", path);
-    jf_buffer image = {0};
-    const jf_h5_reporting reporting = jf_h5_silence();
-    const bool built = build_image(mask, &image, error);
-    jf_h5_restore(reporting);
-    const bool saved = built && jf_save_printed(path, is_ours, print_image, &image, error);
-    free(image.data);
-    return saved || jf_fail_in(error, "%s", path);
+    return jf_h5_save(path, is_ours, put_file, mask, error) || jf_fail_in(error, "%s", path);
 }
 
 typedef struct candidates {
@@ -138,9 +103,6 @@ static bool note_candidate(hid_t file, const char *name, void *context)
 static bool read_mask(const jf_nexus *nexus, void *result, jf_error *error)
 {
     jf_mask *mask = result;
-    double version;
-    if (jf_h5_number_attribute(nexus->file, VERSION_KEY, &version, 1) && version != 1)
-        return jf_fail(error, "its format is version %g, and only 1 is known", version);
     if (!jf_nexus_mask(nexus, mask, error))
         return false;
     mask->open_ended = H5Aexists(nexus->file, OPEN_ENDED_KEY) > 0;
@@ -157,14 +119,6 @@ static bool read_mask(const jf_nexus *nexus, void *result, jf_error *error)
 bool jf_mask_read(const char *path, jf_mask *mask, jf_error *error)
 {
     *mask = (jf_mask){0};
-    size_t bytes;
-    const int descriptor = jf_open_regular(path, &bytes, error);
-    if (descriptor < 0)
-        return jf_fail_in(error, "%s", path);
-    close(descriptor);
-    const jf_h5_reporting reporting = jf_h5_silence();
-    const bool is_hdf5 = H5Fis_hdf5(path) > 0;
-    jf_h5_restore(reporting);
-    return is_hdf5 ? jf_nexus_read(path, read_mask, mask, error)
-                   : jf_mask_read_bad_pixels(path, mask, error);
+    return jf_h5_has_signature(path) ? jf_nexus_read(path, read_mask, mask, error)
+                                     : jf_mask_read_bad_pixels(path, mask, error);
 }

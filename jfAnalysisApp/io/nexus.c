@@ -13,7 +13,8 @@ bool jf_nexus_read(const char *path, jf_nexus_reader *read, void *result, jf_err
     nexus.detector = jf_h5_find_group(nexus.instrument, "detector", "NXdetector");
     nexus.sample = jf_h5_find_group(nexus.entry, "sample", "NXsample");
     nexus.data = jf_h5_find_group(nexus.entry, "data", "NXdata");
-    const bool done = nexus.file >= 0 && read(&nexus, result, error);
+    const bool done =
+        nexus.file >= 0 && jf_h5_check_versions(nexus.file, error) && read(&nexus, result, error);
     const hid_t opened[] = {nexus.data,       nexus.sample, nexus.detector,
                             nexus.instrument, nexus.entry,  nexus.file};
     for (size_t i = 0; i < JF_COUNT(opened); i++)
@@ -74,6 +75,8 @@ bool jf_nexus_quantity(hid_t location, const char *name, jf_quantity quantity, d
 {
     double scale;
     *value = 0;
+    if (!jf_h5_check_numbers(location, name, JF_MAX_LISTED_NUMBERS, error))
+        return false;
     if (!jf_h5_read_numbers(location, name, value, 1) || *value == 0)
         return true;
     if (!jf_nexus_scale(location, name, quantity, &scale, error))

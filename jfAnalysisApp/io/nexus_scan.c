@@ -45,6 +45,8 @@ static double stated_step(hid_t file, const char *axis, double start)
 static bool read_axis(hid_t location, const char *axis, jf_scan *scan, jf_error *error)
 {
     double start = 0, scale;
+    if (!jf_h5_check_numbers(location, axis, JF_MAX_LISTED_NUMBERS, error))
+        return false;
     const size_t count = jf_h5_read_numbers(location, axis, &start, 1);
     double *angles = jf_allocate(count, sizeof *angles, error);
     if (!angles)

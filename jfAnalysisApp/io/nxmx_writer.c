@@ -1,11 +1,10 @@
 #include "io/nxmx_writer.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/disk.h"
 #include "io/h5_dataset.h"
+#include "io/h5_journal.h"
 #include "io/h5_writer.h"
 #include "io/nexus.h"
 #include "io/sensor.h"
@@ -15,9 +14,13 @@
 #define DISTANCE JF_NX_DETECTOR "/transformations/det_z"
 #define OMEGA "/entry/sample/transformations/omega"
 
+enum { MOST_HELD_BYTES = 1 << 20 };
+
 struct jf_nxmx_writer {
     jf_h5_writer h5;
     jf_save save;
+    jf_h5_journal *journal;
+    size_t held; /* bytes of frames that the journal has yet to commit */
     jf_frame_series series;
     hid_t frames;
     uint32_t written;
@@ -166,27 +169,21 @@ static hid_t create_frames(hid_t file, const jf_frame_series *series)
     return dataset;
 }
 
-static bool is_ours(const char *path)
+static bool is_ours(const char *path, jf_error *error)
 {
-    return jf_h5_file_has(path, VERSION_KEY);
-}
-
-/* Clear errno before the calls that this judges. */
-static bool is_sound(const jf_nxmx_writer *writer, jf_error *error)
-{
-    return !writer->h5.failed ||
-           jf_fail(error, "cannot be written: %s", errno ? strerror(errno) : "HDF5 failed");
+    return jf_h5_is_ours(path, VERSION_KEY, error);
 }
 
 static bool begin(jf_nxmx_writer *writer, const jf_header *header, jf_error *error)
 {
     const jf_h5_reporting reporting = jf_h5_silence();
-    errno = 0;
-    writer->h5.file = H5Fcreate(writer->save.draft, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
-    put_header(&writer->h5, header, &writer->series);
-    if (!writer->h5.failed)
+    writer->journal = jf_h5_journal_create(writer->save.descriptor, &writer->h5.file, error);
+    if (writer->journal) {
+        put_header(&writer->h5, header, &writer->series);
         writer->frames = jf_h5_check(&writer->h5, create_frames(writer->h5.file, &writer->series));
-    const bool sound = is_sound(writer, error);
+    }
+    const bool sound =
+        writer->journal && jf_h5_journal_commit(writer->journal, writer->h5.failed, error);
     jf_h5_restore(reporting);
     return sound;
 }
@@ -225,10 +222,12 @@ bool jf_nxmx_append(jf_nxmx_writer *writer, const void *pixels, jf_error *error)
         jf_bslz4_encode(pixels, count, size, writer->chunk + JF_CHUNK_HEADER_BYTES);
     const hsize_t corner[] = {writer->written++, 0, 0};
     const jf_h5_reporting reporting = jf_h5_silence();
-    errno = 0;
     jf_h5_check(&writer->h5,
                 H5Dwrite_chunk(writer->frames, H5P_DEFAULT, 0, corner, bytes, writer->chunk));
-    const bool sound = is_sound(writer, error);
+    writer->held += bytes;
+    const bool due = writer->held > MOST_HELD_BYTES || writer->h5.failed;
+    const bool sound = !due || jf_h5_journal_commit(writer->journal, writer->h5.failed, error);
+    writer->held = due ? 0 : writer->held;
     jf_h5_restore(reporting);
     return sound || jf_fail_in(error, "%s", writer->save.path);
 }
@@ -236,13 +235,11 @@ bool jf_nxmx_append(jf_nxmx_writer *writer, const void *pixels, jf_error *error)
 bool jf_nxmx_close(jf_nxmx_writer *writer, jf_error *error)
 {
     const jf_h5_reporting reporting = jf_h5_silence();
-    errno = 0;
-    jf_h5_check(&writer->h5, H5Dclose(writer->frames));
-    jf_h5_check(&writer->h5, H5Fclose(writer->h5.file));
-    const bool whole =
-        is_sound(writer, error) && (writer->written == writer->series.frames ||
-                                    jf_fail(error, "only %u of %u frames were written",
-                                            writer->written, writer->series.frames));
+    const bool whole = writer->journal &&
+                       jf_h5_journal_finish(writer->journal, writer->h5.failed, error) &&
+                       (writer->written == writer->series.frames ||
+                        jf_fail(error, "only %u of %u frames were written", writer->written,
+                                writer->series.frames));
     jf_h5_restore(reporting);
     const bool saved =
         jf_save_end(&writer->save, whole, error) || jf_fail_in(error, "%s", writer->save.path);

@@ -4,12 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/disk.h"
+#include "io/saving.h"
 #include "io/strip_columns.h"
 #include "io/strip_files.h"
 #include "io/text_table.h"
 
-#define OUR_MARK "# Written by jfAnalysis for strips; format 1\n"
+#define OUR_WORDS "# Written by jfAnalysis for strips; format "
+#define OUR_MARK OUR_WORDS "1\n"
+#define CALIBRATION_START OUR_MARK "module,strip,noise,gain,good\n"
+#define TABLE_START OUR_MARK "module,pair,offset,length,length_header\n"
 
 enum { MODULE, PAIR, OFFSET, LENGTH, LENGTH_HEADER, TABLE_COLUMNS };
 
@@ -26,11 +29,39 @@ static const jf_column table_columns[TABLE_COLUMNS] = {
     {.name = "length", .kind = JF_COLUMN_WHOLE},
     {.name = "length_header", .kind = JF_COLUMN_WHOLE, .optional = true}};
 
+typedef struct file_start {
+    char text[sizeof TABLE_START + 8];
+} file_start;
+
+/* Empty if the file cannot be read. */
+static file_start start_of(const char *path)
+{
+    file_start start = {""};
+    size_t bytes;
+    jf_error ignored;
+    const int descriptor = jf_open_regular(path, &bytes, &ignored);
+    if (descriptor >= 0) {
+        jf_read_at(descriptor, 0, start.text, JF_MIN(bytes, sizeof start.text - 1), &ignored);
+        close(descriptor);
+    }
+    return start;
+}
+
+static bool check_version(const char *path, jf_error *error)
+{
+    const file_start start = start_of(path);
+    const char *words = strstr(start.text, OUR_WORDS);
+    const long version = words ? strtol(words + strlen(OUR_WORDS), NULL, 10) : 1;
+    return version == 1 ||
+           jf_fail(error, "line 1: its format is version %ld, and only 1 is known", version);
+}
+
 bool jf_strip_calibration_read_csv(const char *path, jf_strip_calibration *calibration,
                                    jf_error *error)
 {
     jf_text_table text;
-    if (!jf_text_table_read(path, calibration_columns, JF_COUNT(calibration_columns), JF_MAX_STRIPS,
+    if (!check_version(path, error) ||
+        !jf_text_table_read(path, calibration_columns, JF_COUNT(calibration_columns), JF_MAX_STRIPS,
                             &text, error))
         return false;
     jf_strip_columns columns = {.rows = text.rows, .stride = text.columns, .lines = text.lines};
@@ -106,7 +137,8 @@ bool jf_strip_table_read(const char *path, jf_strip_table *table, jf_error *erro
 {
     *table = (jf_strip_table){0};
     jf_text_table text;
-    if (!jf_text_table_read(path, table_columns, TABLE_COLUMNS, JF_MAX_CHANNELS, &text, error))
+    if (!check_version(path, error) ||
+        !jf_text_table_read(path, table_columns, TABLE_COLUMNS, JF_MAX_CHANNELS, &text, error))
         return jf_fail_in(error, "%s", path);
     const bool read = take_table(&text, table, error);
     jf_text_table_free(&text);
@@ -121,49 +153,52 @@ void jf_strip_table_free(jf_strip_table *table)
     *table = (jf_strip_table){0};
 }
 
-static bool is_ours(const char *path)
+static bool starts_with(const char *path, const char *text, jf_error *error)
 {
-    char start[sizeof OUR_MARK] = "";
-    size_t bytes;
-    jf_error ignored;
-    const int descriptor = jf_open_regular(path, &bytes, &ignored);
-    if (descriptor < 0)
-        return false;
-    const bool read = jf_read_at(descriptor, 0, start, sizeof start - 1, &ignored);
-    close(descriptor);
-    return read && strcmp(start, OUR_MARK) == 0;
+    return check_version(path, error) &&
+           (strncmp(start_of(path).text, text, strlen(text)) == 0 || jf_refuse_foreign(error));
 }
 
-static void print_calibration(FILE *stream, const void *subject)
+static bool is_our_calibration(const char *path, jf_error *error)
+{
+    return starts_with(path, CALIBRATION_START, error);
+}
+
+static bool is_our_table(const char *path, jf_error *error)
+{
+    return starts_with(path, TABLE_START, error);
+}
+
+static void print_calibration(const jf_printer *printer, const void *subject)
 {
     const jf_strip_calibration *calibration = subject;
     const jf_strip_module *modules = calibration->layout.modules.data;
     const jf_strip_constants *next = calibration->constants.data;
-    fputs(OUR_MARK "module,strip,noise,gain,good\n", stream);
+    fputs(CALIBRATION_START, printer->stream);
     for (uint32_t i = 0; i < calibration->layout.module_count; i++)
         for (uint32_t strip = 0; strip < modules[i].strips; strip++, next++)
-            fprintf(stream, "%u,%u,%.9g,%.9g,%d\n", modules[i].number, strip, next->noise,
+            fprintf(printer->stream, "%u,%u,%.9g,%.9g,%d\n", modules[i].number, strip, next->noise,
                     fabsf(next->gain), next->gain > 0);
 }
 
 bool jf_strip_calibration_write(const char *path, const jf_strip_calibration *calibration,
                                 jf_error *error)
 {
-    return jf_save_printed(path, is_ours, print_calibration, calibration, error) ||
+    return jf_save_printed(path, is_our_calibration, print_calibration, calibration, error) ||
            jf_fail_in(error, "%s", path);
 }
 
-static void print_table(FILE *stream, const void *subject)
+static void print_table(const jf_printer *printer, const void *subject)
 {
     const jf_strip_table *table = subject;
-    fputs(OUR_MARK "module,pair,offset,length,length_header\n", stream);
+    fputs(TABLE_START, printer->stream);
     for (const jf_strip_channel *own = table->channels; own < table->channels + table->count; own++)
-        fprintf(stream, "%u,%u,%u,%u,%u\n", own->module, own->pair, own->offset, own->length,
-                table->length_header);
+        fprintf(printer->stream, "%u,%u,%u,%u,%u\n", own->module, own->pair, own->offset,
+                own->length, table->length_header);
 }
 
 bool jf_strip_table_write(const char *path, const jf_strip_table *table, jf_error *error)
 {
-    return jf_save_printed(path, is_ours, print_table, table, error) ||
+    return jf_save_printed(path, is_our_table, print_table, table, error) ||
            jf_fail_in(error, "%s", path);
 }

@@ -14,7 +14,7 @@ bool jf_strip_table_read(const char *path, jf_strip_table *table, jf_error *erro
 /* For a table that was read from a file. */
 void jf_strip_table_free(jf_strip_table *table);
 
-/* Both write CSV, and replace only a file that one of them wrote. */
+/* Both write CSV, and replace only a file that the same one wrote. */
 bool jf_strip_calibration_write(const char *path, const jf_strip_calibration *calibration,
                                 jf_error *error);
 bool jf_strip_table_write(const char *path, const jf_strip_table *table, jf_error *error);

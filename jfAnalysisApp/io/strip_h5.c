@@ -2,13 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "io/h5.h"
 #include "io/strip_columns.h"
 #include "io/strip_files.h"
-
-#define VERSION_KEY "jfAnalysis_strips_format"
 
 static const char *const names[JF_STRIP_COLUMNS] = {"module", "strip", "noise",
                                                     "gain",   "good",  "bad"};
@@ -64,8 +61,9 @@ static bool shape_of(const search *found, jf_strip_column column, shape *size, j
     if (rank < 1 || rank > 2)
         return jf_fail(error, "%s is not a 1-D or 2-D array of numbers", path);
     *size = (shape){dimensions[rank - 1], rank == 2 ? dimensions[0] : 1};
-    return (double)size->width * (double)size->height <= JF_MAX_STRIPS ||
-           jf_fail(error, "%s is past the limit of %d strips", path, JF_MAX_STRIPS);
+    if ((double)size->width * (double)size->height > JF_MAX_STRIPS)
+        return jf_fail(error, "%s is past the limit of %d strips", path, JF_MAX_STRIPS);
+    return jf_h5_check_numbers(found->file, path, JF_MAX_STRIPS, error);
 }
 
 static double *read_column(const search *found, jf_strip_column column, shape wanted,
@@ -82,7 +80,7 @@ static double *read_column(const search *found, jf_strip_column column, shape wa
     }
     double *values = jf_allocate(size.width * size.height, sizeof *values, error);
     const hid_t dataset = H5Dopen2(found->file, path, H5P_DEFAULT);
-    if (values && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0) {
+    if (values && !jf_h5_read_doubles(dataset, values, size.width * size.height)) {
         jf_error_set(error, "%s is damaged, or has a compression that HDF5 lacks", path);
         free(values);
         values = NULL;
@@ -115,9 +113,8 @@ static bool read_columns(const search *found, jf_strip_calibration *calibration,
 
 static bool read_file(hid_t file, jf_strip_calibration *calibration, jf_error *error)
 {
-    double version;
-    if (jf_h5_number_attribute(file, VERSION_KEY, &version, 1) && version != 1)
-        return jf_fail(error, "its format is version %g, and only 1 is known", version);
+    if (!jf_h5_check_versions(file, error))
+        return false;
     search found = {.file = file};
     jf_h5_visit(file, true, note_noise, &found);
     if (found.noises != 1)
@@ -136,10 +133,7 @@ static bool read_either(const char *path, jf_strip_calibration *calibration, jf_
         jf_h5_close(file);
         return read;
     }
-    struct stat status;
-    const bool is_hdf5 =
-        stat(path, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0;
-    return !is_hdf5 && jf_strip_calibration_read_csv(path, calibration, error);
+    return !jf_h5_has_signature(path) && jf_strip_calibration_read_csv(path, calibration, error);
 }
 
 bool jf_strip_calibration_read(const char *path, jf_strip_calibration *calibration, jf_error *error)

@@ -24,6 +24,7 @@ typedef struct span {
 } span;
 
 typedef struct record {
+    const char *start;
     span cells[MAX_CELLS];
     size_t count, filled; /* all cells, and those up to the last that is not empty */
     uint32_t line;
@@ -54,6 +55,12 @@ static bool ends_line(char letter)
     return letter == '\0' || letter == '\n' || letter == '\r';
 }
 
+static const char *after_line_end(const char *text)
+{
+    text += *text == '\r';
+    return text + (*text == '\n');
+}
+
 static bool ends_cell(const cursor *from, char letter)
 {
     return ends_line(letter) || letter == from->separator ||
@@ -77,10 +84,10 @@ static span trimmed(span cell)
 
 /* From an opening quote to its closing one. Only numbers and names are read, so a doubled quote
  * can stay doubled. */
-static bool skip_quoted(cursor *from)
+static bool skip_quoted(cursor *from, const record *row)
 {
-    for (from->at++; *from->at; from->at++) {
-        from->line += *from->at == '\n';
+    for (from->at++; *from->at && from->at - row->start < JF_MAX_LINE_BYTES; from->at++) {
+        from->line += *from->at == '\n' || (*from->at == '\r' && from->at[1] != '\n');
         if (*from->at == '"' && *++from->at != '"')
             return true;
     }
@@ -91,7 +98,7 @@ static span take_cell(cursor *from, record *row)
 {
     const char *start = from->at;
     if (*start == '"' && !row->comment)
-        row->open_quote |= !skip_quoted(from);
+        row->open_quote |= !skip_quoted(from, row);
     while (!ends_cell(from, *from->at))
         from->at++;
     const span cell = trimmed((span){start, (size_t)(from->at - start)});
@@ -115,6 +122,7 @@ static void take_record(cursor *from, record *row)
     row->count = row->filled = 0, row->line = from->line, row->open_quote = false;
     if (strncmp(from->at, BYTE_ORDER_MARK, 3) == 0)
         from->at += 3;
+    row->start = from->at;
     skip_padding(from);
     row->comment = starts_comment(from->at);
     from->at += row->comment;
@@ -130,8 +138,7 @@ static void take_record(cursor *from, record *row)
             row->count++ < MAX_CELLS)
             row->cells[row->count - 1] = (span){from->at, 0};
     }
-    from->at += *from->at == '\r';
-    from->at += *from->at == '\n';
+    from->at = after_line_end(from->at);
     from->line++;
 }
 
@@ -178,9 +185,7 @@ static void find_header(reader *self, const char *text)
             if (better || (head.matches == self->head.matches && self->head.line == line.line))
                 self->head = head;
         }
-        line.at += strcspn(line.at, "\r\n");
-        line.at += *line.at == '\r';
-        line.at += *line.at == '\n';
+        line.at = after_line_end(line.at + strcspn(line.at, "\r\n"));
     }
 }
 
@@ -190,7 +195,9 @@ static bool refuse_no_header(const reader *self)
     for (size_t i = 0, used = 0; i < self->count && used < sizeof names; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "",
                                  self->columns[i].name);
-    return jf_fail(self->error, "it has no header line that names its columns (%s)", names);
+    return jf_fail(self->error,
+                   "it has no header line that names its columns (%s) in its first %d lines", names,
+                   MAX_TITLE_LINES);
 }
 
 static bool check_header(const reader *self)
@@ -335,10 +342,24 @@ static bool check_decimal_marks(const reader *self)
     return true;
 }
 
+static bool check_lines(const char *text, jf_error *error)
+{
+    for (uint32_t line = 1; *text; line++) {
+        const size_t length = strcspn(text, "\r\n");
+        if (length > JF_MAX_LINE_BYTES)
+            return jf_fail(error, "line %u: its %zu bytes are past the limit of %d", line, length,
+                           JF_MAX_LINE_BYTES);
+        text = after_line_end(text + length);
+    }
+    return true;
+}
+
 static bool parse(reader *self, const char *text, size_t bytes, size_t max_rows)
 {
     if (memchr(text, '\0', bytes))
         return jf_fail(self->error, "it is not plain text; save it as CSV in UTF-8");
+    if (!check_lines(text, self->error))
+        return false;
     self->head.after = (cursor){.at = text + bytes};
     find_header(self, text);
     return check_header(self) && read_rows(self, max_rows) && check_decimal_marks(self);

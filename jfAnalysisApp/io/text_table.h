@@ -8,7 +8,7 @@
 
 #include "core/base.h"
 
-enum { JF_MAX_TABLE_BYTES = 1 << 30, JF_MAX_WANTED_COLUMNS = 16 };
+enum { JF_MAX_TABLE_BYTES = 1 << 30, JF_MAX_LINE_BYTES = 1 << 16, JF_MAX_WANTED_COLUMNS = 16 };
 
 typedef enum jf_column_kind {
     JF_COLUMN_NUMBER, /* finite */
