@@ -6,7 +6,7 @@
 #define DOMAIN_WIDTH 2e-4  /* 1/Å: the size that finite domains give a lattice point */
 #define POLARISED 0.999    /* the share of the beam whose electric field is along x */
 
-enum { MOST_REFLECTIONS = 4000000 };
+enum { MOST_REFLECTIONS = 4000000, MOST_VISITED = 200000000 };
 
 typedef struct exposure {
     const jf_sim_settings *settings;
@@ -184,6 +184,21 @@ static jf_vec3 reciprocal_axis(const exposure *shot, jf_vec3 own, jf_vec3 next, 
     return jf_rotate(jf_scale(face, 1 / jf_dot(own, face)), shot->axis, angle);
 }
 
+/* A small or distant panel records few of the points that are visited, however many those are. */
+static bool check_work(const exposure *shot)
+{
+    const double reach = fmin(1 / shot->settings->d_min, 2 * jf_length(shot->incident));
+    const double depth = fmin(2 * reach * shell_thickness(shot), 4 * reach / 3);
+    const double cell = fabs(jf_dot(shot->a_star, jf_cross(shot->b_star, shot->c_star)));
+    const double points = JF_PI * reach * reach * depth / cell;
+    return points <= MOST_VISITED ||
+           jf_fail(
+               shot->error,
+               "%.2g lattice points near the Ewald sphere are past the limit of %d: raise DMin, "
+               "or lower Mosaicity",
+               points, MOST_VISITED);
+}
+
 static bool expose(const jf_simulator *simulator, uint32_t index, const jf_sim_sample *sample,
                    jf_sim_spots *spots, jf_error *error)
 {
@@ -204,6 +219,8 @@ static bool expose(const jf_simulator *simulator, uint32_t index, const jf_sim_s
     shot.a_star = reciprocal_axis(&shot, lattice.a, lattice.b, lattice.c);
     shot.b_star = reciprocal_axis(&shot, lattice.b, lattice.c, lattice.a);
     shot.c_star = reciprocal_axis(&shot, lattice.c, lattice.a, lattice.b);
+    if (!check_work(&shot))
+        return false;
     const int32_t most_h = (int32_t)(settings->a / settings->d_min);
     const int32_t most_k = (int32_t)(settings->b / settings->d_min);
     for (int32_t h = -most_h; h <= most_h; h++)
