@@ -50,6 +50,10 @@ static void test_forms(void)
          "2024 strip noise, \"as measured\n\nstrip,noise,good,,\n,,,,\n7,1.5,1,,\n"
          "# it's \"odd\n\n8,-2.125,0\n,,\n",
          8},
+        {"a title with every name",
+         "Strip noise good or bad\nstrip,noise,good\n# strip noise good\n7,1.5,1\n8,-2.125,0\n", 5},
+        {"joined, with names first",
+         "n,strip,noise,good\na,7,1.5,1\nn,strip,noise,good\nb,8,-2.125,0\n", 4},
         {"two files joined", "strip,noise,good\n7,1.5,1\nstrip,noise,good\n8,-2.125,0\n", 4},
         {"blank cells", "strip,noise,good,gain\n7,1.5,1,\n8,-2.125,0,NaN\n", 3}};
     for (size_t i = 0; i < JF_COUNT(forms); i++) {

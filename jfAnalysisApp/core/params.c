@@ -49,10 +49,14 @@ static size_t edit_distance(const char *typed, const char *name)
 
 static void explain_unknown(const jf_param_table *table, const char *name, jf_error *error)
 {
+    const size_t typed = strnlen(name, LONGEST_NAME);
     size_t fewest = NEAR_EDITS + 1;
     const jf_param *param;
     jf_error_set(error, "nothing is named \"%.60s\"", name);
     for (size_t i = 0; (param = jf_param_at(table, i)); i++) {
+        const size_t length = strnlen(param->name, LONGEST_NAME);
+        if (JF_MAX(length, typed) - JF_MIN(length, typed) >= fewest)
+            continue;
         const size_t edits = edit_distance(name, param->name);
         if (edits < fewest) {
             fewest = edits;

@@ -169,6 +169,13 @@ static bool starts_with_number(const char *line)
     return isdigit((unsigned char)line[strspn(line, " \t\",;+-.")]);
 }
 
+/* A title may name every column too. Only empty rows may lie between, or data would be lost. */
+static bool follows(const header *title, const char *line)
+{
+    return title->matches && title->after.at <= line &&
+           title->after.at + strspn(title->after.at, " \t\r\n,;") >= line;
+}
+
 /* The line above the numbers, and the separator, that give the most of the names. */
 static void find_header(reader *self, const char *text)
 {
@@ -181,8 +188,10 @@ static void find_header(reader *self, const char *text)
             cursor from = {line.at, line.line, *separator};
             take_record(&from, &row);
             const header head = header_of(self, &row, from);
-            const bool better = head.matches > self->head.matches;
-            if (better || (head.matches == self->head.matches && self->head.line == line.line))
+            const bool wins_tie =
+                self->head.line == line.line || (!row.comment && follows(&self->head, line.at));
+            if (head.matches > self->head.matches ||
+                (head.matches == self->head.matches && wins_tie))
                 self->head = head;
         }
         line.at = after_line_end(line.at + strcspn(line.at, "\r\n"));
