@@ -9,15 +9,19 @@ vpath %.c $(APP) $(JF_TOP)/tests
 CLANG ?= clang-14
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_FLAGS += -fsanitize=float-cast-overflow -fno-omit-frame-pointer
+FUZZ_CFLAGS = -std=c11 -ffp-contract=off -D_GNU_SOURCE -DJF_WITH_LIBFUZZER
 FUZZ_FOLDERS = $(wildcard $(addsuffix /lib/$(T_A),$(ADSUPPORT) $(EPICS_BASE)))
 
 fuzz_parsers: $(SOURCES:.c=.o)
 	$(CLANG) $(FUZZ_FLAGS) $^ $(USR_LDFLAGS) $(foreach dir,$(FUZZ_FOLDERS),-L$(dir) -Wl,-rpath,$(dir)) \
 	    $(addprefix -l,$(JF_LIBS) $(JF_SYS_LIBS)) -o $@
 
+# Tracing the comparisons of its search for the nearest name would take nearly all of the time.
+core/params.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
+
 %.o: %.c
 	@mkdir -p $(@D)
-	$(CLANG) -std=c11 -ffp-contract=off $(FUZZ_FLAGS) -D_GNU_SOURCE $(USR_CPPFLAGS) $(USR_INCLUDES) \
+	$(CLANG) $(FUZZ_CFLAGS) $(FUZZ_FLAGS) $(USR_CPPFLAGS) $(USR_INCLUDES) \
 	    -I$(JF_TOP)/tests $(addprefix -isystem,$(HDF5_INCLUDE)) -MMD -MP -c $< -o $@
 
 -include $(SOURCES:.c=.d)

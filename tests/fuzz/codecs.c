@@ -159,7 +159,9 @@ static bool write_seed(size_t index, FILE *stream)
         {{JF_CODEC_BLOSC, JF_UINT16, 64, 20}, "lz4"},
         {{JF_CODEC_BLOSC, JF_UINT32, 64, 10}, "blosclz"},
         {{JF_CODEC_BLOSC, JF_UINT8, 64, 20}, "zlib"},
+#ifdef JF_WITH_LIBFUZZER /* Blosc prints a line for each damaged block of Zstandard */
         {{JF_CODEC_BLOSC, JF_UINT32, 64, 10}, "zstd"},
+#endif
 #endif
     };
     if (index >= JF_COUNT(seeds))
