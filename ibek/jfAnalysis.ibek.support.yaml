@@ -44,6 +44,10 @@ entity_models:
         type: int
         description: Characters that NDAttributesFile holds
         default: 32768
+      FILE_ASG:
+        type: str
+        description: The access security group of the PVs that reach files
+        default: DEFAULT
       PIN_BUFFERS:
         type: bool
         description: Make all of the IOC's frame buffers ones that the GPU reads directly
@@ -70,6 +74,7 @@ entity_models:
           ENABLED:
           TIMEOUT:
           XMLSIZE:
+          FILE_ASG:
 
   - name: jfReplay
     description: A detector that plays an HDF5 file or the simulator

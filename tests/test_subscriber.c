@@ -11,11 +11,12 @@
 
 static bool has_counts(double frames, double old, double connections)
 {
-    return pv_reaches("W1-pva1:ArrayCounter_RBV", frames) &&
-           pv_reaches("W1-Ana1:NumOffered_RBV", frames) &&
-           worker_get(1, "pva1:ArrayCounter_RBV") == frames &&
-           worker_get(1, "Ana1:NumOffered_RBV") == frames &&
-           worker_get(1, "pva1:OldCounter_RBV") == old &&
+    const bool has_frames = pv_comes_to_equal("W1-Ana1:NumOffered_RBV", frames) &&
+                            pv_comes_to_equal("W1-pva1:ArrayCounter_RBV", frames);
+    testDiag("%.0f offered, %.0f frames, %.0f old, %.0f connections",
+             worker_get(1, "Ana1:NumOffered_RBV"), worker_get(1, "pva1:ArrayCounter_RBV"),
+             worker_get(1, "pva1:OldCounter_RBV"), worker_get(1, "pva1:ConnectCounter_RBV"));
+    return has_frames && worker_get(1, "pva1:OldCounter_RBV") == old &&
            worker_get(1, "pva1:ConnectCounter_RBV") == connections;
 }
 
@@ -91,6 +92,7 @@ static void test_overrun(const char *group)
     } while (worker_get(1, "pva1:UniqueId_RBV") != pv_get("cam1:ArrayCounter_RBV") &&
              sent < 2 * FRAMES);
     const double taken = worker_get(1, "pva1:ArrayCounter_RBV");
+    pv_reaches("W1-Ana1:NumOffered_RBV", taken);
     const double overruns = worker_get(1, "pva1:OverrunCounter_RBV");
     testOk(taken < FRAMES && overruns >= 1 && overruns < taken &&
                (group[0] || taken + worker_get(1, "pva1:MissingCounter_RBV") == sent) &&

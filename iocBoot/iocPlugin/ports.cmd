@@ -1,8 +1,8 @@
 # The replay driver (JF:cam1:) feeds the plugin (JF:Ana1:). Behind it, HDF5 writers take the frames
 # with their results (JF:HDF1:), the spots (JF:HDFSpots:), the predictions (JF:HDFPredicted:), the
 # intensities (JF:HDFIntegrated:), strip clusters (JF:HDFClusters:), single photons (JF:HDFPhotons:)
-# and merged hits (JF:HDFHits:). The environment may set JF_PREFIX and JF_QUEUE_SIZE, and JF_PIN=#
-# to leave the buffers pageable.
+# and merged hits (JF:HDFHits:). The environment may set JF_PREFIX, JF_QUEUE_SIZE and JF_ASG, and
+# JF_PIN=# to leave the buffers pageable.
 < envPaths
 dbLoadDatabase("$(TOP)/dbd/jfPluginIoc.dbd")
 jfPluginIoc_registerRecordDeviceDriver(pdbbase)
@@ -14,10 +14,10 @@ callbackSetQueueSize(5000)
 $(JF_PIN=)NDJFAnalysisPinBuffers
 
 jfReplayConfigure("CAM1", 0, 0, 0, 0)
-dbLoadRecords("jfReplay.template", "P=$(P),R=cam1:,PORT=CAM1")
+dbLoadRecords("jfReplay.template", "P=$(P),R=cam1:,PORT=CAM1,FILE_ASG=$(JF_ASG=)")
 
 NDJFAnalysisConfigure("ANA1", $(JF_QUEUE_SIZE=20), 0, "CAM1", 0, 0, 0, 0, 0, 16)
-dbLoadRecords("NDJFAnalysis.template", "P=$(P),R=Ana1:,PORT=ANA1,NDARRAY_PORT=CAM1,ENABLED=1,XMLSIZE=32768")
+dbLoadRecords("NDJFAnalysis.template", "P=$(P),R=Ana1:,PORT=ANA1,NDARRAY_PORT=CAM1,ENABLED=1,XMLSIZE=32768,FILE_ASG=$(JF_ASG=)")
 jfSpotTableConfigure("ANA1", "$(P)Ana1:SpotTable")
 
 NDFileHDF5Configure("HDF1", 20, 0, "ANA1", 0)

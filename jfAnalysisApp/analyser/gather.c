@@ -40,8 +40,12 @@ void jf_share_result(jf_analyser *analyser, const jf_ticket *ticket, const jf_re
 void jf_read_compared_settings(const jf_analyser *analyser, double *values)
 {
     const jf_param *row;
-    for (size_t i = 0; (row = jf_compared_setting(i)) != NULL; i++)
-        values[i] = jf_param_number(row, &analyser->setup.settings);
+    const bool indexes = analyser->setup.config.index.mode != JF_INDEX_OFF;
+    for (size_t i = 0; (row = jf_compared_setting(i)) != NULL; i++) {
+        const bool is_idle =
+            !indexes && row >= jf_index_rows.rows && row < jf_index_rows.rows + jf_index_rows.count;
+        values[i] = is_idle ? 0 : jf_param_number(row, &analyser->setup.settings);
+    }
 }
 
 static bool is_named(const jf_worker_names *names, const char *prefix)

@@ -21,7 +21,7 @@ static const char *const folders[] = {"iocStandalone", "iocPlugin"};
 typedef struct process {
     pid_t id;
     int shell_input;
-    int ca_port, pva_port, search_port;
+    int ca_port, pva_port;
 } process;
 
 /* The example IOC, then the workers. */
@@ -56,35 +56,31 @@ static void set_port(const char *variable, int port)
     setenv(variable, text, true);
 }
 
-/* All are held until the last is chosen, so that none is chosen twice. An IOC's own pvAccess
- * clients listen on a port apart, where they cannot take the searches meant for its server. */
+/* All are held until the last is chosen, so that none is chosen twice. pvAccess's servers share one
+ * port for searches, which they hand round on loopback. */
 static void choose_ports(void)
 {
-    int held[3 * JF_COUNT(processes) + 1], count = 0, client_port;
+    int held[2 * JF_COUNT(processes) + 1], count = 0, search_port;
+    char servers[JF_TEXT_SIZE] = "";
     for (process *own = processes; own <= processes + worker_count; own++) {
         held[count++] = bind_free_port(SOCK_STREAM, &own->ca_port);
         held[count++] = bind_free_port(SOCK_STREAM, &own->pva_port);
-        held[count++] = bind_free_port(SOCK_DGRAM, &own->search_port);
+        snprintf(servers + strlen(servers), sizeof servers - strlen(servers), "%s127.0.0.1:%d",
+                 own == processes ? "" : " ", own->ca_port);
     }
-    held[count++] = bind_free_port(SOCK_DGRAM, &client_port);
-    set_port("EPICS_PVA_BROADCAST_PORT", client_port);
+    held[count++] = bind_free_port(SOCK_DGRAM, &search_port);
+    setenv("EPICS_CA_ADDR_LIST", servers, true);
+    set_port("EPICS_PVA_BROADCAST_PORT", search_port);
+    set_port("EPICS_PVAS_BROADCAST_PORT", search_port);
     while (count > 0)
         close(held[--count]);
 }
 
-static void list_servers(const char *variable, bool is_ca)
-{
-    char list[JF_TEXT_SIZE] = "";
-    for (const process *own = processes; own <= processes + worker_count; own++)
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s127.0.0.1:%d",
-                 own == processes ? "" : " ", is_ca ? own->ca_port : own->search_port);
-    setenv(variable, list, true);
-}
-
 static void confine_to_loopback(const process *server)
 {
-    static const char *const lists[] = {"EPICS_CAS_INTF_ADDR_LIST", "EPICS_CAS_BEACON_ADDR_LIST",
-                                        "EPICS_PVAS_INTF_ADDR_LIST", "EPICS_PVAS_BEACON_ADDR_LIST"};
+    static const char *const lists[] = {"EPICS_PVA_ADDR_LIST", "EPICS_CAS_INTF_ADDR_LIST",
+                                        "EPICS_CAS_BEACON_ADDR_LIST", "EPICS_PVAS_INTF_ADDR_LIST",
+                                        "EPICS_PVAS_BEACON_ADDR_LIST"};
     static const char *const automatic[] = {
         "EPICS_CA_AUTO_ADDR_LIST", "EPICS_CAS_AUTO_BEACON_ADDR_LIST", "EPICS_PVA_AUTO_ADDR_LIST",
         "EPICS_PVAS_AUTO_BEACON_ADDR_LIST"};
@@ -96,13 +92,10 @@ static void confine_to_loopback(const process *server)
     unsetenv("EPICS_PVA_NAME_SERVERS");
     unsetenv("EPICS_CAS_BEACON_PORT");
     unsetenv("JF_PREFIX");
-    list_servers("EPICS_CA_ADDR_LIST", true);
-    list_servers("EPICS_PVA_ADDR_LIST", false);
     set_port("EPICS_CA_SERVER_PORT", server->ca_port);
     set_port("EPICS_CAS_SERVER_PORT", server->ca_port);
     set_port("EPICS_PVA_SERVER_PORT", server->pva_port);
     set_port("EPICS_PVAS_SERVER_PORT", server->pva_port);
-    set_port("EPICS_PVAS_BROADCAST_PORT", server->search_port);
     /* While this port is held, clients take it for a repeater's and start none. */
     static int repeater_port;
     if (!repeater_port)
