@@ -304,9 +304,9 @@ static void test_worker_returns(void)
 static void test_exit_mid_run(void)
 {
     share_and_arm();
-    pv_set("cam1:ImageMode=Continuous AcquirePeriod=0.005");
+    pv_set("cam1:ImageMode=Continuous AcquirePeriod=0.02");
     pv_send("cam1:Acquire", 1);
-    pv_reaches("Ana1:GatherFrames_RBV", 50);
+    pv_reaches("Ana1:GatherFrames_RBV", 20);
     pv_send("W1-Ana1:GatherFold", 1);
     const bool gatherer_ends = worker_stop(1);
     testOk(gatherer_ends && worker_stop(2) && ioc_stop() && worker_stop(3),

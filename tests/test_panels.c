@@ -13,6 +13,7 @@
 
 #include "analyser/analyser.h"
 #include "host/player.h"
+#include "host/subscriber.h"
 #include "support/ioc.h"
 #include "support/xml.h"
 
@@ -24,7 +25,7 @@ enum { MOST_PANELS = 64, MOST_USES = 4096, CONNECT_SECONDS = 30 };
 typedef struct panel {
     const char *name;
     xml_document xml;
-    bool is_source; /* its R is the frame source's */
+    const char *part; /* its R, less the colon */
 } panel;
 
 /* A widget's mention of a PV. */
@@ -97,7 +98,10 @@ static void read_panel(const char *path)
     if (panel_count == MOST_PANELS)
         testAbort("there are too many panels");
     panel *page = &panels[panel_count++];
-    *page = (panel){strrchr(path, '/') + 1, xml_read(path), strstr(path, "jfReplay") != NULL};
+    *page = (panel){strrchr(path, '/') + 1, xml_read(path),
+                    strstr(path, "jfReplay")      ? "cam1"
+                    : strstr(path, "jfPvaSource") ? "pva1"
+                                                  : "Ana1"};
     for (const xml_element *inner = page->xml.root; inner < page->xml.root->end; inner++) {
         if (!xml_is(inner, "pv_name") && !xml_is(inner, "x_pv") && !xml_is(inner, "y_pv"))
             continue;
@@ -199,7 +203,8 @@ static void test_pages(void)
     bool linked = true, small = true;
     for (const panel *page = panels; page < panels + panel_count; page++) {
         for (const panel *target = panels; target < panels + panel_count; target++)
-            linked &= page->is_source || target->is_source || links_to(page, target);
+            linked &= strcmp(page->part, "Ana1") != 0 || strcmp(target->part, "Ana1") != 0 ||
+                      links_to(page, target);
         const int width = number_of(page->xml.root, "width");
         const int height = number_of(page->xml.root, "height");
         if (width > 1800 || height > 950) {
@@ -222,30 +227,29 @@ static bool writes(const pv_use *use)
            xml_is(use->element->parent, "action");
 }
 
-static bool is_on_a_panel(const jf_param *row, bool of_source, bool written)
+static bool is_on_a_panel(const jf_param *row, const char *part, bool written)
 {
     char name[JF_TEXT_SIZE];
     snprintf(name, sizeof name, "%s%s", row->name, written ? "" : "_RBV");
     for (const pv_use *use = uses; use < uses + use_count; use++)
-        if (use->panel->is_source == of_source && strcmp(name_of(use), name) == 0 &&
+        if (strcmp(use->panel->part, part) == 0 && strcmp(name_of(use), name) == 0 &&
             writes(use) == written && !xml_is(use->element->parent, "rule"))
             return true;
     testDiag("%s is on no panel", name);
     return false;
 }
 
-static void test_coverage(const jf_param_table *table, bool of_source)
+static void test_coverage(const jf_param_table *table, const char *part)
 {
     int missing = 0;
     for (size_t i = 0; i < jf_param_count(table); i++) {
         const jf_param *row = jf_param_at(table, i);
         if (row->role == JF_SETTING || row->role == JF_COMMAND)
-            missing += !is_on_a_panel(row, of_source, true);
+            missing += !is_on_a_panel(row, part, true);
         if (row->role != JF_COMMAND && row->role != JF_LIST)
-            missing += !is_on_a_panel(row, of_source, false);
+            missing += !is_on_a_panel(row, part, false);
     }
-    testOk(missing == 0, "every setting, command, result and state of the %s is on a panel",
-           of_source ? "source" : "analysis");
+    testOk(missing == 0, "every setting, command, result and state of %s is on a panel", part);
 }
 
 /* The plugin's own page, and the buttons that show only once the plugin answers. */
@@ -264,10 +268,9 @@ static void test_connections(ioc_kind kind)
 {
     for (pv_use *use = uses; use < uses + use_count; use++) {
         char name[JF_TEXT_SIZE];
-        snprintf(name, sizeof name, "JF:%s:%s", use->panel->is_source ? "cam1" : "Ana1",
-                 name_of(use));
+        snprintf(name, sizeof name, "JF:%s:%s", use->panel->part, name_of(use));
         use->channel = NULL;
-        if ((kind == PLUGIN_IOC || !needs_plugin(use)) &&
+        if ((kind == PLUGIN_IOC ? strcmp(use->panel->part, "pva1") != 0 : !needs_plugin(use)) &&
             ca_create_channel(name, NULL, NULL, 0, &use->channel) != ECA_NORMAL)
             testAbort("cannot ask for %s", name);
     }
@@ -368,8 +371,9 @@ MAIN(test_panels)
     test_widgets(count_unknown, "each has a type, a version and properties that Phoebus knows");
     test_widgets(count_without_tooltip, "each has a tooltip");
     test_pages();
-    test_coverage(&jf_analyser_table, false);
-    test_coverage(&jf_player_table, true);
+    test_coverage(&jf_analyser_table, "Ana1");
+    test_coverage(&jf_player_table, "cam1");
+    test_coverage(&jf_subscriber_table, "pva1");
     test_against(STANDALONE_IOC);
     test_against(PLUGIN_IOC);
     for (size_t i = 0; i < panel_count; i++)

@@ -13,8 +13,7 @@ static bool has_counts(double frames, double old, double connections)
 {
     const bool has_frames = pv_comes_to_equal("W1-Ana1:NumOffered_RBV", frames) &&
                             pv_comes_to_equal("W1-pva1:ArrayCounter_RBV", frames);
-    testDiag("%.0f offered, %.0f frames, %.0f old, %.0f connections",
-             worker_get(1, "Ana1:NumOffered_RBV"), worker_get(1, "pva1:ArrayCounter_RBV"),
+    testDiag("%.0f frames, %.0f old, %.0f connections", worker_get(1, "pva1:ArrayCounter_RBV"),
              worker_get(1, "pva1:OldCounter_RBV"), worker_get(1, "pva1:ConnectCounter_RBV"));
     return has_frames && worker_get(1, "pva1:OldCounter_RBV") == old &&
            worker_get(1, "pva1:ConnectCounter_RBV") == connections;

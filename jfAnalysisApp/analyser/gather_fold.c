@@ -116,12 +116,12 @@ static bool fetch_from(jf_analyser *analyser, const char *prefix, harvest *all, 
     const jf_network *network = analyser->gather.network;
     jf_link *link = jf_open_worker(network, prefix, error);
     if (!link)
-        return jf_fail_in(error, "%s", prefix);
+        return jf_fail_in(error, "from %s" JF_SHARE_SUFFIX, prefix);
     const bool ok = (use_link(analyser, link) || jf_fail(error, "the analysis is stopping")) &&
                     fetch_sums(analyser, link, all, error);
     use_link(analyser, NULL);
     network->close(link);
-    return ok || jf_fail_in(error, "%s", prefix);
+    return ok || jf_fail_in(error, "from %s" JF_SHARE_SUFFIX, prefix);
 }
 
 /* A worker that is down is reported as such, and the others are folded without it. */

@@ -5,6 +5,7 @@
 
 #include "analyser/analyser.h"
 #include "host/player.h"
+#include "host/subscriber.h"
 #include "op/pages.h"
 #include "op/parts.h"
 
@@ -48,7 +49,7 @@ static void write_status(jf_bob *bob)
 
 static void write_display(jf_bob *bob, const jf_page *page)
 {
-    const bool is_analysis = page != &jf_source_page;
+    const bool is_analysis = bob->table == &jf_analyser_table;
     jf_bob_begin(bob, page->title, TITLE + JF_BOB_GAP + (is_analysis ? STATUS + JF_BOB_GAP : 0));
     if (is_analysis)
         write_menu(bob, page);
@@ -92,5 +93,6 @@ int main(int argc, char **argv)
         return 2;
     }
     return !(write_pages(argv[1], &jf_analyser_table, jf_analysis_pages, SIZE_MAX) &&
-             write_pages(argv[1], &jf_player_table, &jf_source_page, 1));
+             write_pages(argv[1], &jf_player_table, &jf_source_page, 1) &&
+             write_pages(argv[1], &jf_subscriber_table, &jf_subscriber_page, 1));
 }

@@ -354,6 +354,12 @@ static void plugin(jf_bob *bob)
                            "NumVetoed=Held back"));
 }
 
+static void gathering(jf_bob *bob)
+{
+    jf_bob_column(bob, ROWS + 160);
+    whole_group(bob, "GatherWorkers");
+}
+
 static void remaining_groups(jf_bob *bob)
 {
     enum { FULL_COLUMN = 450 };
@@ -388,6 +394,8 @@ const jf_page jf_analysis_pages[] = {
     {"NDJFAnalysisMerge", "Hit merging", "Selection and merging of detector hits", .fill = merging},
     {"NDJFAnalysisSpeed", "Speed", "Rates, latency and the time of each stage", .fill = speed,
      .starts_section = true},
+    {"NDJFAnalysisGather", "Gathering", "Results and defect sums from other IOCs",
+     .fill = gathering},
     {"NDJFAnalysisEngine", "Engine and file", "The back end, errors and the results file",
      .fill = remaining_groups},
     {"NDJFAnalysisPlugin", "Plugin", "The source port and the queue", .fill = plugin,
@@ -396,3 +404,5 @@ const jf_page jf_analysis_pages[] = {
 
 const jf_page jf_source_page = {"jfReplay", "Frame source", "Plays a file or the simulator",
                                 .fill = remaining_groups};
+const jf_page jf_subscriber_page = {"jfPvaSource", "pvAccess source",
+                                    "Takes frames from another IOC", .fill = remaining_groups};

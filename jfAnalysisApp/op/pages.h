@@ -15,6 +15,6 @@ typedef struct jf_page {
 /* To be written in this order: the engine's takes every group that those before left out. */
 extern const jf_page jf_analysis_pages[];
 /* Of jf_player_table. */
-extern const jf_page jf_source_page;
+extern const jf_page jf_source_page, jf_subscriber_page;
 
 #endif

@@ -11,11 +11,8 @@ static const double PATIENCE_SECONDS = 60;
 
 void detector_start(void)
 {
-    ioc_start(PLUGIN_IOC,
-              "NDPvaConfigure(\"PVA1\", 20, 1, \"CAM1\", 0, \"" CLUSTER_IMAGE "\", 0, 0, 0, 0)\n"
-              "dbLoadRecords(\"NDPva.template\", "
-              "\"P=JF:,R=Pva1:,PORT=PVA1,NDARRAY_PORT=CAM1,ENABLED=1\")");
-    pv_set("Ana1:EnableCallbacks=0 Pva1:BlockingCallbacks=1 ArrayCallbacks=0");
+    ioc_start_example(PLUGIN_IOC, "pvaDetector");
+    pv_set("Ana1:EnableCallbacks=0 Pva1:ArrayCallbacks=0"); /* behind the file's own writes */
 }
 
 void worker_set(int number, const char *format, ...)

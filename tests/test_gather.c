@@ -1,0 +1,238 @@
+/* Gathering, on a network that loses and damages replies. Member 0 gathers from 1 and 2, and works
+ * too; member 3 takes every frame, alone. */
+#include <epicsThread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <testMain.h>
+
+#include "analyser/gather_wire.h"
+#include "support/fleet.h"
+#include "support/scenes.h"
+
+#define SCENE "Width=200 Height=200 Gaps=Disable DMin=3 Background=1 Mode=Grid HotClusters=2"
+#define GRID                                                                                       \
+    "RunMode=Grid GridSizeX=20 GridSizeY=12 BraggMinSpots=5 HotAutoApply=No HotBlockFrames=0"
+enum { GATHERER, ALONE = 3, WORKERS = 3, CELLS = 240, LONGEST_LIST = 1024 };
+
+static void gather(void)
+{
+    member_set(GATHERER, "GatherWorkers=W1:,W2:");
+    jf_analyser_note_feed(fleet[GATHERER].analyser, JF_FEED_SHARE);
+    member_comes_to(GATHERER, "GatherWorkersUp", 2);
+}
+
+static bool lists_agree(const char *name)
+{
+    static double gathered[LONGEST_LIST], alone[LONGEST_LIST];
+    const size_t count = member_list(ALONE, name, alone, LONGEST_LIST);
+    const size_t gathered_count = member_list(GATHERER, name, gathered, LONGEST_LIST);
+    const bool agree =
+        count > 0 && gathered_count == count && memcmp(gathered, alone, count * sizeof *alone) == 0;
+    if (!agree)
+        testDiag("%s differs, with %zu and %zu values", name, gathered_count, count);
+    return agree;
+}
+
+/* Deals frames at random, in runs of random length. The ids pass from the highest to the lowest. */
+static void deal(rig *bench, jf_random *random, uint32_t from, uint32_t to)
+{
+    int worker = 1;
+    for (uint32_t index = from; index < to; index++) {
+        const jf_frame frame = rig_draw(bench, index);
+        const int32_t id = (int32_t)(INT32_MAX - 100U + index);
+        if (one_in(random, 2))
+            worker = random_whole(random, 0, WORKERS - 1);
+        member_send(worker, frame, id, 1000 + 0.001 * index);
+        member_send(ALONE, frame, id, 1000 + 0.001 * index);
+    }
+    for (int i = 0; i < FLEET_SIZE; i++)
+        jf_analyser_drain(fleet[i].analyser);
+}
+
+static bool has_same_defects(double frames)
+{
+    member_set(GATHERER, "GatherFold=1");
+    member_set(ALONE, "HotApply=1");
+    return member_comes_to(GATHERER, "HotFrames", frames) &&
+           member_comes_to(ALONE, "HotFrames", frames) && member_number(ALONE, "NumHot") > 0 &&
+           lists_agree("DefectX") && lists_agree("DefectY") && lists_agree("DefectVerdict");
+}
+
+static void test_equal_to_one(rig *bench)
+{
+    jf_random random = round_random(0);
+    rig_simulate(bench, SCENE);
+    fleet_open(bench, GRID " GatherWait=5");
+    gather();
+    member_set(GATHERER, "RunArm=1");
+    member_set(ALONE, "RunArm=1");
+    deal(bench, &random, 0, CELLS / 2);
+    member_set(GATHERER, "GatherFold=1"); /* which must leave its own sums as they were */
+    fleet[1].lost_percent = fleet[2].lost_percent = 30;
+    deal(bench, &random, CELLS / 2, CELLS);
+    fleet[1].lost_percent = fleet[2].lost_percent = 0;
+    check(bench,
+          member_comes_to(GATHERER, "RunAnalysed", CELLS) &&
+              member_comes_to(ALONE, "RunAnalysed", CELLS) && lists_agree("GridMap") &&
+              member_number(GATHERER, "GatherRepeated") == 0,
+          "frames dealt at random give one analyser's map, though replies are lost");
+    member_comes_to(GATHERER, "GatherWorkersUp", 2);
+    check(bench, has_same_defects(CELLS) && has_same_defects(CELLS),
+          "and its defects, however often the sums are folded");
+    deal(bench, &random, CELLS, CELLS + 30);
+    member_set(GATHERER, "GatherFoldPeriod=0.1");
+    check(bench, member_comes_to(GATHERER, "GatherFolded", CELLS + 30), "a pause brings a fold");
+    member_set(GATHERER, "GatherFoldPeriod=0");
+    member_set(2, "HotSigma=7");
+    member_send(2, rig_draw(bench, 0), 0, 2000);
+    check(
+        bench,
+        !member_try(GATHERER, "GatherFold", "1") &&
+            strstr(fleet[GATHERER].error.text, "W2:Share: the defect sums were made with another"),
+        "sums that were made otherwise are refused, naming the worker");
+    fleet_close();
+}
+
+static void send_ids(int worker, const int32_t *ids, size_t count, double *time)
+{
+    const jf_frame frame = flat_frame(JF_UINT16, 40, 30, 1);
+    for (size_t i = 0; i < count; i++)
+        member_send(worker, frame, ids[i], *time += 0.001);
+    frame_free(frame);
+}
+
+#define SEND(worker, ...)                                                                          \
+    send_ids(worker, (int32_t[]){__VA_ARGS__}, JF_COUNT(((int32_t[]){__VA_ARGS__})), &time)
+
+static bool has_counted(double frames, double missing, double repeated)
+{
+    return member_comes_to(GATHERER, "GatherFrames", frames) &&
+           member_comes_to(GATHERER, "GatherRepeated", repeated) &&
+           member_comes_to(GATHERER, "GatherMissing", missing);
+}
+
+static void test_counting(rig *bench)
+{
+    double time = 1000;
+    fleet_open(bench, "RunTimeout=0 GatherWait=0.05");
+    SEND(1, 1, 2, 3);
+    jf_analyser_drain(fleet[1].analyser);
+    gather();
+    SEND(1, 11, 12, 14, 13, 13);
+    check(bench, has_counted(4, 0, 1), "ids out of order or twice count once; earlier frames, not");
+    SEND(2, 14, 15, 19);
+    check(bench,
+          has_counted(6, 3, 2) &&
+              member_comes_to_say(GATHERER, "StatusMessage", "gave a result for 3 frames"),
+          "holes are counted, and raise a warning");
+    member_set(GATHERER, "ClearStatus=1 RunArm=1");
+    SEND(1, 20, 21);
+    SEND(2, 1, 2);
+    member_set(GATHERER, "RunStop=1");
+    check(bench,
+          member_number(GATHERER, "RunAnalysed") == 4 && has_counted(10, 3, 2) &&
+              member_number(GATHERER, "Status") == JF_NO_ALARM,
+          "RunStop waits for the workers' frames, whose ids may start again");
+    fleet_close();
+}
+
+static void test_slow_worker(rig *bench)
+{
+    double time = 1000;
+    fleet_open(bench, "RunFrames=4 RunLateTimeout=0 RunTimeout=0 GatherWait=0.05");
+    gather();
+    fleet[1].is_held = true;
+    SEND(1, 7);
+    epicsThreadSleep(0.2); /* longer than any reply takes to be read */
+    member_set(GATHERER, "RunArm=1");
+    SEND(1, 8, 10);
+    SEND(2, 9, 11);
+    epicsThreadSleep(0.5);
+    fleet[1].is_held = false;
+    jf_analyser_wait_for_run(fleet[GATHERER].analyser);
+    check(bench,
+          member_number(GATHERER, "RunAnalysed") == 4 &&
+              member_number(GATHERER, "RunStray") + member_number(GATHERER, "RunRepeated") == 0,
+          "a run waits for a slow worker, and leaves out its frame from before RunArm");
+    fleet[2].is_cut_off = true;
+    const bool is_told = member_comes_to_say(GATHERER, "StatusMessage", "W2: does not: it is out");
+    SEND(2, 12, 13);
+    fleet[2].is_cut_off = false;
+    check(bench, is_told && has_counted(7, 0, 0) && member_comes_to(GATHERER, "Status", 0),
+          "a worker that was out of reach is reported, and then hands in what it kept");
+    fleet_close();
+}
+
+static void test_damaged_messages(rig *bench)
+{
+    jf_random random = round_random(1);
+    rig_simulate(bench, SCENE);
+    fleet_open(bench, GRID " GatherWait=0");
+    gather();
+    fleet[1].damaged_percent = fleet[2].damaged_percent = 60;
+    for (int round = 0; round < rounds(6); round++) {
+        member_try(GATHERER, "RunMode", (const char *[]){"Grid", "Serial", "Rotation"}[round % 3]);
+        member_try(GATHERER, "RunArm", "1");
+        deal(bench, &random, 80, 100);
+        epicsThreadSleep(0.3);
+    }
+    fleet[1].damaged_percent = fleet[2].damaged_percent = 0;
+    member_set(GATHERER, "GatherWorkers=");
+    gather();
+    member_set(GATHERER, "RunMode=Serial RunArm=1");
+    deal(bench, &random, 0, 20);
+    check(bench, member_comes_to(GATHERER, "RunAnalysed", 20),
+          "damaged replies do no lasting harm");
+
+    jf_buffer buffer = {0};
+    jf_bytes reply;
+    jf_error error;
+    const jf_request requests[] = {{.layout = jf_wire_layout() + 1},
+                                   {jf_wire_layout(), .question = JF_ASK_PIECE + 1},
+                                   {jf_wire_layout(), JF_ASK_PIECE, .from = UINT64_MAX}};
+    bool is_refused =
+        !jf_analyser_answer(fleet[1].analyser, (jf_bytes){0}, &buffer, &reply, &error);
+    for (size_t i = 0; i < JF_COUNT(requests); i++)
+        is_refused &= !jf_analyser_answer(
+            fleet[1].analyser, (jf_bytes){&requests[i], sizeof *requests}, &buffer, &reply, &error);
+    check(bench, is_refused, "a worker refuses questions of another release, and senseless ones");
+    free(buffer.data);
+    fleet_close();
+}
+
+static bool refuses(const char *name, const char *value, const char *words)
+{
+    return !member_try(GATHERER, name, value) && strstr(fleet[GATHERER].error.text, words);
+}
+
+static void test_bad_settings(rig *bench)
+{
+    char many[JF_TEXT_SIZE] = "", lengthy[200] = "";
+    for (int i = 0; i <= 32; i++)
+        snprintf(many + strlen(many), sizeof many - strlen(many), "X%d: ", i);
+    memset(lengthy, 'x', sizeof lengthy - 1);
+    fleet_open(bench, "");
+    check(bench,
+          refuses("GatherFold", "1", "set GatherWorkers first") &&
+              refuses("GatherWorkers", "W1: W1:Share", "W1: is named twice") &&
+              refuses("GatherWorkers", many, "32 workers at most") &&
+              refuses("GatherWorkers", lengthy, "127 characters"),
+          "a list of workers that cannot be used is refused");
+    double time = 1000;
+    member_set(GATHERER, "GatherWorkers=W0:;W1:;W1-again:");
+    member_comes_to(GATHERER, "GatherWorkersUp", 3);
+    SEND(GATHERER, 1, 2);
+    SEND(1, 3, 4);
+    check(bench, has_counted(4, 0, 0),
+          "a gatherer that lists itself, or a worker twice, counts once");
+    fleet_close();
+}
+
+MAIN(test_gather)
+{
+    static rig_test *const tests[] = {test_equal_to_one, test_counting, test_slow_worker,
+                                      test_damaged_messages, test_bad_settings};
+    testPlan(0);
+    on_each_backend(tests, JF_COUNT(tests));
+    return testDone();
+}
