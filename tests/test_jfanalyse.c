@@ -291,6 +291,7 @@ static void test_output(void)
                !memcmp(png + 16, "\0\0\x03\x60", 4),
            "a small frame is drawn 864 dots wide");
     free(png);
+    check_failure(jfanalyse("run", "a.h5", "--picture", "a.h5", "--out", "o"), 1, "not a PNG");
     check_failure(jfanalyse("run", "a.h5", "--picture", "no/a.png", "--out", "o"), 1, "no/a.png");
     check_failure(jfanalyse("run", "a.h5", "--out", "a.expt/o"), 1, "a.expt/o");
     if (mkdir("full", 0777) != 0 || symlink("/dev/full", "full/spots.csv") != 0)

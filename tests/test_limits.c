@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/strip_channels.h"
+#include "io/mask_file.h"
 #include "io/spot_list.h"
 #include "sim/source.h"
 #include "support/desk.h"
@@ -261,10 +262,10 @@ static void test_claims(void)
         {NULL, "32768 a side", {"/data", .rank = 3, {9, 1 << 30, 1 << 30}, {1, 8, 8}}},
         {NULL, "limit of 2147483647", {"/data", .rank = 4, {1 << 30, 1 << 30, 8, 8}, {1, 1, 8, 8}}},
         {NULL, "limit of 134217728", {"/data", .rank = 3, {1 << 20, 64, 64}, {1 << 19, 64, 64}}},
-        {NULL, "limit of 65536", {"/data", .rank = 3, {9, 8192, 8192}, {1, 1, 1}}},
+        {NULL, "limit of 1048576", {"/data", .rank = 3, {9, 8192, 8192}, {1, 1, 1}}},
         {NULL, "limit of 16777216", {"/data", .rank = 3, {INT32_MAX, 8, 8}, {1, 8, 8}}},
         {"MaskFile", "134217728 in all", {MASK, .rank = 2, {32768, 32768}, {64, 64}}},
-        {"MaskFile", "limit of 65536", {MASK, .rank = 2, {4096, 4096}, {1, 1}}},
+        {"MaskFile", "limit of 1048576", {MASK, .rank = 2, {4096, 4096}, {1, 1}}},
         {"HeaderFile", "limit of 16777216", {OMEGA, .rank = 1, {1ULL << 40}, {1024}}},
         {"HeaderFile", "limit of 1048576", {OMEGA, .rank = 1, {1 << 24}, {1}}},
         {"StripFile", "limit of 134217728", {"/noise", .rank = 2, {1 << 20, 1 << 20}, {64, 64}}},
@@ -272,7 +273,7 @@ static void test_claims(void)
         {"PedestalFile",
          "134217728",
          {"/pedestal", .rank = 4, {3, 4096, 512, 1024}, {1, 1, 512, 1024}}},
-        {"GainFile", "limit of 65536", {"/gain", .rank = 3, {3, 512, 1024}, {1, 1, 1}}}};
+        {"GainFile", "limit of 1048576", {"/gain", .rank = 3, {3, 2048, 1024}, {1, 1, 1}}}};
     for (size_t i = 0; i < JF_COUNT(cases); i++) {
         const test_path path = claiming(cases[i].array);
         if (cases[i].setting)
@@ -291,13 +292,13 @@ static void try_header(const void *path)
                      header.mask.height, header.model.scan.frames);
 }
 
-/* The most chunks that are let through fit too. */
+/* Read at once, these chunks would not fit. */
 static void test_within(void)
 {
-    check_limit(try_header, claiming((h5_array){MASK, .rank = 2, {256, 256}, {1, 1}}).text,
-                "read 256 x 256");
-    check_limit(try_header, claiming((h5_array){OMEGA, .rank = 1, {1 << 17}, {1}}).text,
-                "131072 angles");
+    check_limit(try_header, claiming((h5_array){MASK, .rank = 2, {256, 2048}, {1, 1}}).text,
+                "read 2048 x 256");
+    check_limit(try_header, claiming((h5_array){OMEGA, .rank = 1, {1 << 19}, {1}}).text,
+                "524288 angles");
 }
 
 static void try_too_much(const void *unused)
@@ -307,6 +308,33 @@ static void try_too_much(const void *unused)
     if (mmap(NULL, 2048UL * SPARE_KILOBYTES, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED)
         jf_error_set(said, "the cap on memory holds");
+}
+
+/* However the reads are cut up, every value comes to its place. */
+static void test_small_chunks(void)
+{
+    enum { ROWS = 5, COLUMNS = 2100, COUNT = ROWS * COLUMNS, SOME = 3 * COLUMNS + 7 };
+    static int32_t values[COUNT];
+    static double numbers[COUNT];
+    static const hsize_t chunks[][2] = {{2, 2}, {1, 5}};
+    for (int32_t i = 0; i < COUNT; i++)
+        values[i] = i + 1;
+    for (size_t n = 0; n < JF_COUNT(chunks); n++) {
+        jf_h5_writer writer = h5_begin_file("small.h5");
+        const h5_array array = {
+            MASK, H5T_STD_I32LE, 2, {ROWS, COLUMNS}, {chunks[n][0], chunks[n][1]}, 0};
+        H5Dclose(h5_add_array(&writer, &array, values));
+        memset(numbers, 0, sizeof numbers);
+        bool right = jf_h5_read_numbers(writer.file, MASK, numbers, SOME) == COUNT;
+        h5_end_file(&writer);
+        for (int i = 0; i < COUNT; i++)
+            right = right && numbers[i] == (i < SOME ? values[i] : 0);
+        jf_mask mask;
+        testOk(jf_mask_read(scratch_path("small.h5").text, &mask, said) && right &&
+                   memcmp(mask.words, values, sizeof values) == 0,
+               "over a thousand chunks read rightly");
+        jf_mask_free(&mask);
+    }
 }
 
 MAIN(test_limits)
@@ -322,5 +350,6 @@ MAIN(test_limits)
     test_texts();
     test_claims();
     test_within();
+    test_small_chunks();
     return testDone();
 }

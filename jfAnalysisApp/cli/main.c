@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <hdf5.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -60,7 +59,6 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
-    H5dont_atexit(); /* 1.10.1 crashes there on a file that a full disk kept it from closing */
     const int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 && status == JF_EXIT_SUCCESS)
         return jf_complain(JF_EXIT_BAD_INPUT, "standard output: %s", strerror(errno));

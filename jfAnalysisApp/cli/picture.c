@@ -3,9 +3,11 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/jungfrau.h"
 #include "core/pixels.h"
+#include "io/disk.h"
 
 enum { LEAST_SIDE = 800, MOST_SIDE = 1600, SPOT_RADIUS = 5, BOX_RADIUS = 3, CROSS_RADIUS = 7 };
 
@@ -172,6 +174,20 @@ static void draw_marks(canvas *view, const jf_scene *scene)
     for (size_t i = 0; i < scene->defect_count; i++)
         if (scene->defects[i].masked)
             mark(view, scene->defects[i].x + 0.5, scene->defects[i].y + 0.5, cross, defect_colour);
+}
+
+bool jf_picture_check_path(const char *path, jf_error *error)
+{
+    png_byte signature[8] = {0};
+    size_t bytes;
+    jf_error ignored;
+    const int descriptor = jf_open_regular(path, &bytes, &ignored);
+    if (descriptor < 0)
+        return true;
+    jf_read_at(descriptor, 0, signature, sizeof signature, &ignored);
+    close(descriptor);
+    return bytes == 0 || png_sig_cmp(signature, 0, sizeof signature) == 0 ||
+           jf_fail(error, "%.200s: it exists and is not a PNG picture, so it is kept", path);
 }
 
 static bool save(const char *path, const canvas *view, jf_error *error)

@@ -24,6 +24,8 @@ typedef struct jf_scene {
 bool jf_overlay_take(jf_overlay *overlay, const jf_result *result, jf_error *error);
 void jf_overlay_free(jf_overlay *overlay);
 
+/* Refuses a path that holds a file of another kind. */
+bool jf_picture_check_path(const char *path, jf_error *error);
 bool jf_picture_write(const char *path, const jf_scene *scene, jf_error *error);
 
 #endif

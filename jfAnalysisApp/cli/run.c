@@ -123,6 +123,8 @@ static bool check_fit(run *job, jf_error *error)
     jf_analyser_read_config(job->session.analyser, &config);
     if (job->session.call->picture && !jf_takes_images(&config))
         return jf_fail(error, "--picture draws images, not strips or events");
+    if (job->session.call->picture && !jf_picture_check_path(job->session.call->picture, error))
+        return false;
     return jf_check_input(&config, &shape, &job->seen, error) && jf_check_settings(&config, error);
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { CHUNKS_AT_ONCE = 1024, MAX_STRING_BYTES = 1 << 16 };
+enum { MAX_STRING_BYTES = 1 << 16 };
 
 jf_h5_reporting jf_h5_silence(void)
 {
@@ -137,14 +137,14 @@ jf_h5_text jf_h5_text_attribute(hid_t object, const char *name)
 typedef struct tiling {
     int rank;
     hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
-    double numbers, chunk_numbers, chunks, chunks_a_band; /* a band is one chunk along axis 0 */
+    double numbers, chunk_numbers, chunks;
 } tiling;
 
 /* A data set without chunks counts as one. */
 static tiling tiling_of(hid_t dataset)
 {
     const hid_t space = H5Dget_space(dataset), creation = H5Dget_create_plist(dataset);
-    tiling own = {.numbers = 1, .chunk_numbers = 1, .chunks = 1, .chunks_a_band = 1};
+    tiling own = {.numbers = 1, .chunk_numbers = 1, .chunks = 1};
     own.rank = H5Sget_simple_extent_dims(space, own.shape, NULL);
     if (H5Pget_chunk(creation, H5S_MAX_RANK, own.chunk) != own.rank)
         memcpy(own.chunk, own.shape, sizeof own.chunk);
@@ -153,7 +153,6 @@ static tiling tiling_of(hid_t dataset)
         own.numbers *= (double)own.shape[axis];
         own.chunk_numbers *= (double)own.chunk[axis];
         own.chunks *= along;
-        own.chunks_a_band *= axis ? along : 1;
     }
     jf_h5_close(creation);
     jf_h5_close(space);
@@ -171,23 +170,21 @@ bool jf_h5_check_numbers(hid_t location, const char *name, size_t most, jf_error
     if (own.chunk_numbers > JF_MAX_PIXELS)
         return jf_fail(error, "%s: its chunks are past the limit of %d values", name,
                        JF_MAX_PIXELS);
-    return (own.chunks <= JF_MAX_LIST_CHUNKS && own.chunks_a_band <= JF_MAX_IMAGE_CHUNKS) ||
-           jf_fail(error, "%s: its %.0f chunks are past the limit of %d, or %d side by side", name,
-                   own.chunks, JF_MAX_LIST_CHUNKS, JF_MAX_IMAGE_CHUNKS);
+    return own.chunks <= JF_MAX_CHUNKS ||
+           jf_fail(error, "%s: its %.0f chunks are past the limit of %d", name, own.chunks,
+                   JF_MAX_CHUNKS);
 }
 
-/* Selects the longest box of up to `most` numbers from number `first` on, within a few bands. */
+/* Selects the longest box of up to `most` numbers from number `first` on, within a few chunks. */
 static hsize_t select_run(hid_t space, const tiling *own, hsize_t first, hsize_t most)
 {
-    const hsize_t bands = (hsize_t)ceil(CHUNKS_AT_ONCE / own->chunks_a_band);
-    hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK], run = 1;
+    hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK], run = 1, chunks = JF_CHUNKS_AT_ONCE;
     bool whole = true; /* along all later axes */
     for (int axis = own->rank - 1; axis >= 0; axis--) {
-        const hsize_t length = own->shape[axis];
+        const hsize_t length = own->shape[axis], side = JF_MAX(own->chunk[axis], 1);
         start[axis] = first % length, first /= length;
-        count[axis] = whole ? JF_MIN(length - start[axis], most / run) : 1;
-        if (axis == 0)
-            count[0] = JF_MIN(count[0], bands * JF_MAX(own->chunk[0], 1));
+        count[axis] = whole ? JF_MIN(JF_MIN(length - start[axis], most / run), chunks * side) : 1;
+        chunks /= (count[axis] - 1) / side + 1;
         whole = whole && count[axis] == length;
         run *= count[axis];
     }
@@ -197,7 +194,7 @@ static hsize_t select_run(hid_t space, const tiling *own, hsize_t first, hsize_t
 bool jf_h5_read_doubles(hid_t dataset, double *numbers, size_t count)
 {
     const tiling own = tiling_of(dataset);
-    if (own.chunks <= CHUNKS_AT_ONCE && own.numbers == (double)count)
+    if (own.chunks <= JF_CHUNKS_AT_ONCE && own.numbers == (double)count)
         return read_all(dataset, H5T_NATIVE_DOUBLE, numbers);
     const hid_t space = H5Dget_space(dataset);
     bool read = true;

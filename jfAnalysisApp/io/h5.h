@@ -4,12 +4,9 @@
 
 #include "io/h5_driver.h"
 
-/* The library takes kilobytes of memory for each chunk of a read, even one that is not stored. */
-enum {
-    JF_MAX_IMAGE_CHUNKS = 1 << 16,
-    JF_MAX_LIST_CHUNKS = 1 << 20,
-    JF_MAX_LISTED_NUMBERS = 1 << 24
-};
+/* The library takes kilobytes of memory and microseconds for each chunk of a read, even one that is
+ * not stored. So a read takes a few at once, of an image or a list that has not too many. */
+enum { JF_CHUNKS_AT_ONCE = 1024, JF_MAX_CHUNKS = 1 << 20, JF_MAX_LISTED_NUMBERS = 1 << 24 };
 
 /* The calling thread's way of reporting HDF5's errors. */
 typedef struct jf_h5_reporting {

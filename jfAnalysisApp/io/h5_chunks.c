@@ -108,27 +108,50 @@ static bool decode_slab(jf_dataset *dataset, hsize_t *corner, jf_error *error)
     return true;
 }
 
-static bool read_slab_by_library(jf_dataset *dataset, const hsize_t *corner, jf_error *error)
+/* The slab's part from `corner` on that is `rows` by `columns` pixels, or less at its edges. */
+static bool read_tile(const jf_dataset *dataset, const hsize_t *corner, hsize_t rows,
+                      hsize_t columns)
+{
+    const int y = dataset->rank - 2, x = dataset->rank - 1;
+    hsize_t shape[H5S_MAX_RANK], within[H5S_MAX_RANK] = {0};
+    hsize_t start[H5S_MAX_RANK], sizes[H5S_MAX_RANK], place[H5S_MAX_RANK];
+    for (int axis = 0; axis < dataset->rank; axis++)
+        shape[axis] = axis >= y       ? dataset->dimensions[axis]
+                      : axis == y - 1 ? dataset->slab_count
+                                      : 1;
+    const hid_t space = H5Dget_space(dataset->id);
+    const hid_t memory = H5Screate_simple(jf_dataset_as_stored(dataset, shape, sizes), sizes, NULL);
+    within[y] = corner[y], within[x] = corner[x];
+    shape[y] = JF_MIN(rows, shape[y] - corner[y]);
+    shape[x] = JF_MIN(columns, shape[x] - corner[x]);
+    jf_dataset_as_stored(dataset, corner, start);
+    jf_dataset_as_stored(dataset, within, place);
+    jf_dataset_as_stored(dataset, shape, sizes);
+    const bool read =
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
+        H5Sselect_hyperslab(memory, H5S_SELECT_SET, place, NULL, sizes, NULL) >= 0 &&
+        H5Dread(dataset->id, dataset->type, memory, space, H5P_DEFAULT, dataset->slab.data) >= 0;
+    jf_h5_close(memory);
+    jf_h5_close(space);
+    return read;
+}
+
+static bool read_slab_by_library(jf_dataset *dataset, hsize_t *corner, jf_error *error)
 {
     jf_extent extent;
     const bool in_file =
         dataset->layout != H5D_COMPACT && H5Pget_external_count(dataset->creation) == 0;
     if (in_file && !dataset->may_be_sparse && !locate(dataset, corner, &extent, error))
         return false;
-    hsize_t count[H5S_MAX_RANK], start[H5S_MAX_RANK], sizes[H5S_MAX_RANK];
-    for (int axis = 0; axis < dataset->rank; axis++)
-        count[axis] = axis >= dataset->rank - 2   ? dataset->dimensions[axis]
-                      : axis == dataset->rank - 3 ? dataset->slab_count
-                                                  : 1;
-    const hid_t space = H5Dget_space(dataset->id);
-    const hid_t memory = H5Screate_simple(jf_dataset_as_stored(dataset, count, sizes), sizes, NULL);
-    jf_dataset_as_stored(dataset, corner, start);
-    const bool read =
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-        H5Dread(dataset->id, dataset->type, memory, space, H5P_DEFAULT, dataset->slab.data) >= 0;
-    jf_h5_close(memory);
-    jf_h5_close(space);
-    return read || jf_fail(error, "its data are corrupt or cut short");
+    const int y = dataset->rank - 2, x = dataset->rank - 1;
+    const hsize_t *chunk = dataset->layout == H5D_CHUNKED ? dataset->chunk : dataset->dimensions;
+    const hsize_t across = JF_MIN((dataset->series.width - 1) / chunk[x] + 1, JF_CHUNKS_AT_ONCE);
+    const hsize_t rows = JF_CHUNKS_AT_ONCE / across * chunk[y], columns = across * chunk[x];
+    for (corner[y] = 0; corner[y] < dataset->series.height; corner[y] += rows)
+        for (corner[x] = 0; corner[x] < dataset->series.width; corner[x] += columns)
+            if (!read_tile(dataset, corner, rows, columns))
+                return jf_fail(error, "its data are corrupt or cut short");
+    return true;
 }
 
 /* How many images from `corner` on share its chunks, within the memory of the largest frame. */

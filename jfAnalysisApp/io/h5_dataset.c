@@ -149,9 +149,9 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     const hsize_t *tile = dataset->chunk + dataset->rank - 2;
     const hsize_t tiles =
         ((dataset->series.height - 1) / tile[0] + 1) * ((dataset->series.width - 1) / tile[1] + 1);
-    if (tiles > JF_MAX_IMAGE_CHUNKS)
+    if (tiles > JF_MAX_CHUNKS)
         return jf_fail(error, "its %llu chunks an image are past the limit of %d",
-                       (unsigned long long)tiles, JF_MAX_IMAGE_CHUNKS);
+                       (unsigned long long)tiles, JF_MAX_CHUNKS);
     for (int i = 0; i < H5Pget_nfilters(dataset->creation); i++)
         if (!learn_filter(dataset, (unsigned)i, error))
             return false;
