@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "host/served.h"
+#include "host/subscriber.h"
 #include "support/h5_files.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"
@@ -119,6 +120,9 @@ static test_path text_for(const char *name)
                  {"StripTableFile", scratch_path("table.csv")},
                  {"ReplayDataset", {"/entry/data/data"}},
                  {"SimSettings", {"Detector=500K Frames=7"}},
+                 {"GatherWorkers", {"JF:A:Ana1: JF:B:Ana1:"}},
+                 {"PvName", {"JF:Absent:Image"}},
+                 {"PvGroup", {"workers"}},
                  {"Devices", {","}}}; /* names no GPU, which the host may lack */
     for (size_t i = 0; i < JF_COUNT(texts); i++)
         if (strcmp(texts[i].name, name) == 0)
@@ -271,6 +275,11 @@ static void start_afresh(ioc_kind kind)
 
 static void test_every_setting(ioc_kind kind)
 {
+    setting_count = 0;
+    list_settings("Ana1:", &jf_analyser_table);
+    list_settings("cam1:", &jf_player_table);
+    if (kind == STANDALONE_IOC)
+        list_settings("pva1:", &jf_subscriber_table);
     start_afresh(kind);
     shuffle_settings();
     testOk(change_every_setting(), "all %zu settings are changed, in any order", setting_count);
@@ -331,8 +340,6 @@ MAIN(test_autosave)
 {
     testPlan(0);
     setenv("JF_SAVE_DIR", scratch_path(".").text, true);
-    list_settings("Ana1:", &jf_analyser_table);
-    list_settings("cam1:", &jf_player_table);
     make_frames();
     make_calibrations();
     for (ioc_kind kind = STANDALONE_IOC; kind <= PLUGIN_IOC; kind++) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analyser/preview.h"
+#include "support/clients.h"
 #include "support/contents.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"
@@ -110,21 +111,6 @@ static void test_split(void)
     pv_await_end("cam1:AcquireBusy");
 }
 
-/* EPICS base's own client, from where the IOC's envPaths says that base is. */
-static test_path client_path(void)
-{
-    const char *programs = getenv("JF_BIN");
-    test_path path;
-    snprintf(path.text, sizeof path.text, "%s/../../iocBoot/iocStandalone/envPaths",
-             program_path(".").text);
-    char *text = file_contents(path.text, NULL), *base = strstr(text, "\"EPICS_BASE\",\"");
-    base = base ? base + strlen("\"EPICS_BASE\",\"") : text;
-    snprintf(path.text, sizeof path.text, "%.*s/bin%s/pvget", (int)strcspn(base, "\""), base,
-             strrchr(programs ? programs : "/", '/'));
-    free(text);
-    return path;
-}
-
 /* What follows a field's name in JSON. Later versions of pvget leave out the quotes. */
 static const char *after(const char *text, const char *field)
 {
@@ -151,7 +137,7 @@ static bool table_is_whole(int *frame)
 {
     static const char *const columns[] = {"x", "y", "intensity", "npix", "d"};
     const char *const arguments[] = {"pvget", "-w", "30", "-M", "json", "JF:Ana1:SpotTable", NULL};
-    bool whole = run_program(client_path().text, arguments) == 0;
+    bool whole = run_program(base_program("pvget").text, arguments) == 0;
     char *text = file_contents(scratch_path("stdout").text, NULL);
     *frame = (int)(strtol(after(text, "frameId"), NULL, 10) + SERIAL_FRAMES - 1) % SERIAL_FRAMES;
     for (size_t i = 0; whole && i < JF_COUNT(columns); i++)
@@ -162,7 +148,7 @@ static bool table_is_whole(int *frame)
 
 static void test_spot_table(void)
 {
-    if (access(client_path().text, X_OK) != 0) {
+    if (access(base_program("pvget").text, X_OK) != 0) {
         testSkip(1, "this EPICS base has no pvAccess");
         return;
     }

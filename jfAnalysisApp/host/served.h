@@ -47,6 +47,18 @@ static inline bool jf_waits_for_run(const jf_param *param)
     return param->role == JF_COMMAND && strcmp(param->name, "RunWait") == 0;
 }
 
+/* A setting that names a file or another IOC's PVs, or a command that writes a file. */
+static inline bool jf_reaches_outside(const jf_param *param)
+{
+    const size_t length = strlen(param->name);
+    const char *end = param->name + length - JF_MIN(length, strlen("File"));
+    if (param->role == JF_COMMAND)
+        return strcmp(end, "Save") == 0;
+    return param->role == JF_SETTING && param->kind == JF_TEXT &&
+           (strcmp(end, "File") == 0 || strcmp(param->name, "GatherWorkers") == 0 ||
+            strcmp(param->name, "PvName") == 0);
+}
+
 /* Such a row is read before the others and posted after them, and only with a frame's results: a
  * client that sees the run end then finds its answer. */
 static inline bool jf_announces_answer(const jf_param *param)

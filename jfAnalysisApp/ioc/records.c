@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define FILE_GROUP "field(ASG, \"$(FILE_ASG=)\")"
+
 enum { DESCRIPTION_LENGTH = 40, STATES = 16 };
 
 static const char state_fields[STATES][3] = {"ZR", "ON", "TW", "TH", "FR", "FV", "SX", "SV",
@@ -112,6 +114,8 @@ static void write_output(FILE *file, const jf_param *param, jf_device_support su
 {
     begin_record(file, param, support, true);
     fputs(" field(PINI, YES)", file);
+    if (jf_reaches_outside(param))
+        fputs(" " FILE_GROUP, file);
     if (support == JF_FOR_STANDALONE && jf_waits_for_run(param))
         fputs(" field(FLNK, \"$(P)$(R)RunWaitHold\")", file);
     if (param->role == JF_COMMAND) {
@@ -151,6 +155,13 @@ static void write_input(FILE *file, const jf_param *param, jf_device_support sup
 
 void jf_write_records(FILE *file, const jf_param_table *table, jf_device_support support)
 {
+    if (support == JF_FOR_ASYN)
+        fputs("\n# FILE_ASG also covers these of ADCore's. AsynIO can write any parameter, and a "
+              "trace "
+              "file.\n"
+              "record(waveform, \"$(P)$(R)NDAttributesFile\") { " FILE_GROUP "}\n"
+              "record(asyn, \"$(P)$(R)AsynIO\") { " FILE_GROUP "}\n",
+              file);
     for (size_t g = 0; g < table->count; g++) {
         const jf_param_group *group = table->groups[g];
         fprintf(file, "\n# %s\n", group->title);

@@ -145,12 +145,14 @@ try {
     return nullptr;
 }
 
-void jf_spot_table_post(jf_spot_table *table, jf_analyser *analyser, epicsTimeStamp time)
+bool jf_spot_table_post(jf_spot_table *table, jf_analyser *analyser, epicsTimeStamp time)
 try {
     if (ServedTable *served = table->served)
         served->post(analyser, time);
+    return true;
 } catch (const std::exception &failure) {
     errlogPrintf("%s: the spot table: %s\n", table->port.c_str(), failure.what());
+    return false;
 }
 
 static void configureTable(const iocshArgBuf *arguments)

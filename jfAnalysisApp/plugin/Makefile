@@ -31,6 +31,11 @@ endif
 include $(ADCORE)/ADApp/commonDriverMakefile
 $(PROD_NAME)_DBD += NDJFAnalysis.dbd
 
+# The same IOC with the means to make faults, for the tests. It is not installed.
+TESTPROD_IOC = jfFaultyIoc
+SRC_DIRS += $(JF_TOP)/tests/faulty_ioc
+jfFaultyIoc_SRCS += $($(PROD_NAME)_SRCS) faults.cpp
+
 else ifdef T_A
   $(info jfAnalysis: ADCORE is not set, so the plugin and the replay driver are not built.)
 endif

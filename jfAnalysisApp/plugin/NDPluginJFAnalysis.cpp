@@ -6,6 +6,9 @@
 
 enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
+/* At exit, the time that a slow writer has to take the frames that are held. */
+static const double EXIT_SECONDS = 10;
+static const char OUT_OF_MEMORY[] = "The IOC ran out of memory, so ";
 
 static NDPluginJFAnalysis &pluginAt(void *context)
 {
@@ -62,6 +65,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
 
 void NDPluginJFAnalysis::halt()
 {
+    silentFrom_ = jf_now() + EXIT_SECONDS;
     setArrayInterrupt(0);
 }
 
@@ -71,13 +75,14 @@ void NDPluginJFAnalysis::destroyServed()
     jf_analyser_destroy(analyser_);
     sources_.displayed();
     const PortLock locked(*this);
-    silent_ = true;
+    silentFrom_ = -HUGE_VAL;
 }
 
 /* The base class's sorting thread never ends, and the plugins downstream are destroyed at exit. */
 asynStatus NDPluginJFAnalysis::doCallbacksGenericPointer(void *array, int reason, int address)
 {
-    return silent_ ? asynSuccess : TablePort::doCallbacksGenericPointer(array, reason, address);
+    return jf_now() > silentFrom_ ? asynSuccess
+                                  : TablePort::doCallbacksGenericPointer(array, reason, address);
 }
 
 /* In this order, a frame on its way from the intake is counted twice rather than not at all. */
@@ -125,7 +130,7 @@ bool NDPluginJFAnalysis::attempt(const char *consequence, Work work) noexcept
         work();
         return true;
     } catch (const std::exception &) {
-        alarm(outputRow_, "The IOC is out of memory, so ", consequence);
+        alarm(outputRow_, OUT_OF_MEMORY, consequence);
         return false;
     }
 }
@@ -371,17 +376,26 @@ void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &resu
     }
 }
 
+bool NDPluginJFAnalysis::postDisplay() noexcept
+try {
+    const PortLock locked(*this);
+    jf_value latency;
+    jf_analyser_read(analyser_, latency_, &latency);
+    setDoubleParam(NDPluginDriverExecutionTime, latency.number);
+    setIntegerParam(NDPluginDriverQueueFree, queueFree());
+    const bool hasTable = jf_spot_table_post(spotTable_, analyser_, shownTime_);
+    setTimeStamp(&shownTime_);
+    params_->post(served_, TableParams::Occasion::Display);
+    return hasTable;
+} catch (const std::exception &) {
+    return false;
+}
+
+/* An alarm asks for another display, so only the first failure in a row raises one. */
 void NDPluginJFAnalysis::display()
 {
-    attempt("the PVs are behind", [&] {
-        const PortLock locked(*this);
-        jf_value latency;
-        jf_analyser_read(analyser_, latency_, &latency);
-        setDoubleParam(NDPluginDriverExecutionTime, latency.number);
-        setIntegerParam(NDPluginDriverQueueFree, queueFree());
-        jf_spot_table_post(spotTable_, analyser_, shownTime_);
-        setTimeStamp(&shownTime_);
-        params_->post(served_, TableParams::Occasion::Display);
-    });
+    const bool failed = !postDisplay();
+    if (!std::exchange(displayFailed_, failed) && failed)
+        alarm(outputRow_, OUT_OF_MEMORY, "the PVs were behind");
     sources_.displayed();
 }

@@ -50,6 +50,7 @@ private:
                   bool mayWait);
     void awaitRoom(int address, bool mayWait);
     void addOwnAttributes(NDArray &array, const jf_result &result);
+    bool postDisplay() noexcept;
     void display();
     void increase(int param, uint64_t by = 1);
 
@@ -80,14 +81,16 @@ private:
     jf_spot_table *spotTable_ = nullptr;
     const jf_attribute_rows attributeRows_ = jf_find_attribute_rows();
     const jf_param *latency_ = nullptr;
+    bool displayFailed_ = false; /* the output thread's */
     /* These are under the port's lock. */
     epicsTimeStamp shownTime_ = {}; /* of the frame on display */
     ArrayStamp latest_;             /* of the frame last passed on */
     uint32_t hitArrays_ = 0;
-    bool followsVeto_ = false, silent_ = false;
+    bool followsVeto_ = false;
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
     std::atomic<bool> blocking_;
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};
+    std::atomic<double> silentFrom_{HUGE_VAL}; /* no array leaves after this time */
     Intake intake_;
 };
 

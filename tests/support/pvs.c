@@ -52,8 +52,9 @@ void pv_open(void)
 
 void pv_close(void)
 {
+    while (channel_count > 0)
+        ca_clear_channel(channels[--channel_count]);
     ca_context_destroy();
-    channel_count = 0;
 }
 
 static chid channel_for(const char *name)
@@ -214,4 +215,10 @@ void pv_set(const char *format, ...)
 void pv_send(const char *name, double number)
 {
     await_answer(ca_put(DBR_DOUBLE, channel_for(name), &number), name);
+}
+
+bool pv_is_barred(const char *name)
+{
+    const dbr_char_t zero = 0;
+    return ca_put(DBR_CHAR, channel_for(name), &zero) == ECA_NOWTACCESS;
 }

@@ -43,6 +43,8 @@ bool pv_put_number(const char *name, double number);
 /* Words of the form Name=Value, each of which must be accepted. A name with no colon takes the
  * prefix of the one before it. */
 void pv_set(const char *format, ...) __attribute__((format(__printf__, 1, 2)));
+/* Writes 0, or empty text, without waiting. True if access security refuses it. */
+bool pv_is_barred(const char *name);
 /* Writes without waiting. */
 void pv_send(const char *name, double number);
 

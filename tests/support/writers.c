@@ -26,6 +26,8 @@ void writer_start(const char *writer)
 /* The second write queues behind the first, so the file is closed when it returns. */
 void writer_stop(const char *writer)
 {
+    if (!pv_reaches(pv_of(writer, "QueueFree").text, pv_get(pv_of(writer, "QueueSize").text)))
+        testAbort("%s does not empty its queue", writer);
     pv_send(pv_of(writer, "Capture").text, 0);
     pv_set("%s:EnableCallbacks=0", writer);
 }

@@ -1,0 +1,81 @@
+/* Each IOC exits mid-run, with files being written, clients attached and a put to RunWait pending.
+ */
+#include <epicsUnitTest.h>
+#include <stdlib.h>
+#include <string.h>
+#include <testMain.h>
+#include <unistd.h>
+
+#include "support/clients.h"
+#include "support/contents.h"
+#include "support/replay.h"
+#include "support/usage.h"
+#include "support/writers.h"
+
+static const char pva_plugin[] =
+    "NDPvaConfigure(\"PVA1\", 20, 0, \"ANA1\", 0, \"JF:Pva1:Image\")\n"
+    "dbLoadRecords(\"NDPva.template\", \"P=JF:,R=Pva1:,PORT=PVA1,NDARRAY_PORT=ANA1,ENABLED=1\")\n"
+    "startPVAServer\n";
+
+static bool serves_pva(ioc_kind kind)
+{
+    if (kind == STANDALONE_IOC)
+        return access(base_program("pvmonitor").text, X_OK) == 0;
+    char *definitions = file_contents(program_path("../../dbd/jfPluginIoc.dbd").text, NULL);
+    const bool found = strstr(definitions, "NDPvaRegister") != NULL;
+    free(definitions);
+    return found;
+}
+
+static size_t attach_clients(ioc_kind kind, client clients[4])
+{
+    size_t count = 0;
+    clients[count++] =
+        client_start((const char *[]){"caput", "-c", "-w", "600", "JF:Ana1:RunWait", "1", NULL});
+    clients[count++] = client_start((const char *[]){"camonitor", "JF:Ana1:SpotX_RBV", NULL});
+    if (serves_pva(kind))
+        clients[count++] = client_start((const char *[]){"pvmonitor", "JF:Ana1:SpotTable", NULL});
+    if (serves_pva(kind) && kind == PLUGIN_IOC)
+        clients[count++] = client_start((const char *[]){"pvmonitor", "JF:Pva1:Image", NULL});
+    return count;
+}
+
+static void test_exit(ioc_kind kind, const char *settings)
+{
+    client clients[4];
+    ioc_start(kind, kind == PLUGIN_IOC && serves_pva(kind) ? pva_plugin : "");
+    replay_simulation("Width=128 Height=96 Frames=10 DMin=5");
+    pv_set("cam1:ImageMode=Continuous AcquirePeriod=0.02 Ana1:CpuThreads=3 RunArm=1 "
+           "ResultsFile=%s %s",
+           scratch_path("results.h5").text, settings);
+    if (kind == PLUGIN_IOC && serves_pva(kind))
+        pv_set("Pva1:MinCallbackTime=0.1");
+    if (kind == PLUGIN_IOC) {
+        writer_start("HDF1");
+        writer_start("HDFSpots");
+    }
+    pv_send("cam1:Acquire", 1);
+    const size_t count = attach_clients(kind, clients);
+    bool busy = pv_reaches("Ana1:RunWait", 1) && pv_reaches("Ana1:NumAnalysed_RBV", 5) &&
+                (kind != PLUGIN_IOC || pv_reaches("HDF1:NumCaptured_RBV", 20));
+    for (size_t i = 1; i < count; i++)
+        busy = busy && client_prints(&clients[i], 2000);
+    testOk(ioc_stop() && busy, "the %s IOC exits cleanly with %zu clients: %s",
+           kind == PLUGIN_IOC ? "plugin's" : "stand-alone", count, settings);
+    for (size_t i = 0; i < count; i++)
+        client_end(&clients[i]);
+}
+
+MAIN(test_ioc_exit)
+{
+    testPlan(0);
+    forgo_real_time();
+    test_exit(STANDALONE_IOC, "HoldMemory=1000");
+    if (!have_ioc(PLUGIN_IOC))
+        return testDone();
+    test_exit(PLUGIN_IOC, "BlockingCallbacks=No");
+    test_exit(PLUGIN_IOC, "BlockingCallbacks=Yes HDF1:BlockingCallbacks=Yes");
+    test_exit(PLUGIN_IOC, "HoldMemory=0 QueueSize=1 cam1:AcquirePeriod=1e-3");
+    test_exit(PLUGIN_IOC, "SortMode=Sorted SortSize=1000 SortTime=0.01 cam1:LoseFrames=20");
+    return testDone();
+}
