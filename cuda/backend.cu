@@ -332,6 +332,17 @@ bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool 
             all.verdicts_out.reserve(words, error) && clear_sums(backend, error));
 }
 
+/* After a fault in a kernel, every call fails until the process ends. */
+bool answers(jf_backend *backend, jf_error *error)
+{
+    const gpu &all = *static_cast<gpu *>(backend);
+    for (int i = 0; i < all.device_count; i++)
+        if (!enter_when_idle(all.devices[i], error) ||
+            !JF_CUDA(cudaStreamSynchronize(all.devices[i].uploads[0])))
+            return false;
+    return true;
+}
+
 void destroy(jf_backend *backend)
 {
     gpu *all = static_cast<gpu *>(backend);
@@ -342,9 +353,9 @@ void destroy(jf_backend *backend)
     delete all;
 }
 
-const jf_backend_calls calls = {destroy,     set_view,   start,      finish,   revisit,
-                                read_strong, clear_sums, read_sums,  add_sums, read_tiles,
-                                tally,       judge,      read_pixels};
+const jf_backend_calls calls = {destroy,     set_view,   start,       finish,   revisit,
+                                read_strong, clear_sums, read_sums,   add_sums, read_tiles,
+                                tally,       judge,      read_pixels, answers};
 
 bool open_slot(slot &own, device &owner, int turn, jf_error *error)
 {
@@ -391,10 +402,8 @@ bool open_device(gpu &all, int place, int number, jf_error *error)
 
 bool open_devices(gpu &all, const jf_engine_settings &engine, jf_error *error)
 {
-    int present = 0, driver = 0;
-    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
-        return jf_fail(error, "no NVIDIA driver is installed");
-    if (!JF_CUDA(cudaGetDeviceCount(&present)))
+    int present = 0;
+    if (!count_devices(&present, error))
         return false;
     all.device_count = JF_MAX(engine.device_count, 1);
     all.slots = slots_a_device * all.device_count;

@@ -277,6 +277,9 @@ bool merge_on_device(gpu_merger &own, const jf_hit_rule &rule, uint32_t count,
 
 jf_merger *jf_cuda_merger_create(int device, jf_error *error)
 {
+    int present = 0;
+    if (!jf::count_devices(&present, error))
+        return nullptr;
     auto *own = new (std::nothrow) jf::gpu_merger();
     if (!own)
         jf_error_set(error, "out of memory");

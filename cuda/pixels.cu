@@ -190,9 +190,11 @@ void jf_cuda_pin(void *buffer, size_t bytes)
         cudaGetLastError();
 }
 
+/* When in doubt it unregisters: the next buffer at this address must not pass for a pinned one. */
 void jf_cuda_unpin(void *buffer)
 {
-    if (jf::is_pinned(static_cast<uint8_t *>(buffer), 1) &&
-        cudaHostUnregister(buffer) != cudaSuccess)
-        cudaGetLastError();
+    cudaPointerAttributes found{};
+    if (cudaPointerGetAttributes(&found, buffer) != cudaSuccess || found.type == cudaMemoryTypeHost)
+        cudaHostUnregister(buffer);
+    cudaGetLastError();
 }

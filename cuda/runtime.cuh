@@ -14,13 +14,29 @@ inline bool succeeded(cudaError_t status, const char *call, jf_error *error)
     if (status == cudaSuccess)
         return true;
     cudaGetLastError(); /* or the next launch would report it again */
-    return jf_fail(error, "CUDA says \"%s\" (%.*s)", cudaGetErrorString(status),
+    return jf_fail(error, JF_CUDA_SAYS " \"%s\" (%.*s)", cudaGetErrorString(status),
                    static_cast<int>(strcspn(call, "(")), call);
 }
 
 /* Both expect a `jf_error *error` in scope. */
 #define JF_CUDA(call) jf::succeeded((call), #call, error)
 #define JF_LAUNCHED() jf::succeeded(cudaGetLastError(), "kernel launch", error)
+
+/* To have no GPU is no fault of one, so that error does not come from CUDA. */
+inline bool count_devices(int *count, jf_error *error)
+{
+    int driver = 0;
+    const cudaError_t status = cudaGetDeviceCount(count);
+    if (succeeded(status, "cudaGetDeviceCount", error))
+        return true;
+    if (status == cudaErrorNoDevice)
+        return jf_fail(error, "no NVIDIA GPU is visible");
+    if (status == cudaErrorStubLibrary ||
+        (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0))
+        return jf_fail(error, "no NVIDIA driver is installed");
+    cudaGetLastError();
+    return false;
+}
 
 enum class memory { device, pinned };
 

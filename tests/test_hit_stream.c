@@ -53,7 +53,7 @@ static void start(owner *own)
                                 .queue_hits = 1 << 20,
                                 .open_hits = 1 << 20},
                    .engine = {.backend = JF_BACKEND_CPU, .threads = 1}};
-    own->stream = jf_hit_stream_create(&(jf_hit_host){own, wake, keep_list}, &error);
+    own->stream = jf_hit_stream_create(&(jf_hit_host){own, wake, keep_list, NULL}, &error);
     require(own->stream, &error);
 }
 
@@ -261,21 +261,22 @@ static void test_engines(void)
     jf_hit_state state;
     jf_error error;
     const uint64_t digest =
-        digest_with((jf_engine_settings){JF_BACKEND_CPU, 1, 0, {0}}, true, &state);
+        digest_with((jf_engine_settings){JF_BACKEND_CPU, 1, 0, .devices = {0}}, true, &state);
     testOk(digest && state.counts.late > 0 && strstr(state.message, "HitLateness"),
            "with too little lateness some hits are late");
-    testOk(digest_with((jf_engine_settings){JF_BACKEND_CPU, 4, 0, {0}}, false, &state) == digest,
+    testOk(digest_with((jf_engine_settings){JF_BACKEND_CPU, 4, 0, .devices = {0}}, false, &state) ==
+               digest,
            "the lists are the same with more threads and a queue that is always full");
-    const jf_engine_settings three = {JF_BACKEND_GPU, 3, 3, {CPU, CPU, CPU}};
+    const jf_engine_settings three = {JF_BACKEND_GPU, 3, 3, .devices = {CPU, CPU, CPU}};
     testOk(digest_with(three, false, &state) == digest && !strstr(state.message, "on the CPU"),
            "and from three mergers and a final merge");
-    const jf_engine_settings absent = {JF_BACKEND_GPU, 2, 2, {CPU, 99}};
+    const jf_engine_settings absent = {JF_BACKEND_GPU, 2, 2, .devices = {CPU, 99}};
     testOk(digest_with(absent, false, &state) == digest && strstr(state.message, "on the CPU"),
            "and when a device fails, which is reported");
     jf_merger *gpu = jf_merger_create(0, NULL, &error);
     for (int devices = 1; gpu && devices <= 3; devices += 2)
-        testOk(digest_with((jf_engine_settings){JF_BACKEND_GPU, 3, devices, {0}}, false, &state) ==
-                       digest &&
+        testOk(digest_with((jf_engine_settings){JF_BACKEND_GPU, 3, devices, .devices = {0}}, false,
+                           &state) == digest &&
                    !strstr(state.message, "on the CPU"),
                "and on a GPU that is listed %d times", devices);
     if (!gpu)

@@ -355,6 +355,9 @@ static void test_against(ioc_kind kind)
     ioc_start(kind, "");
     test_connections(kind);
     test_served_forms();
+    for (const pv_use *use = uses; use < uses + use_count; use++)
+        if (use->channel)
+            ca_clear_channel(use->channel);
     testOk(ioc_stop(), "the IOC exits cleanly");
 }
 

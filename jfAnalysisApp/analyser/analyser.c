@@ -1,44 +1,25 @@
 /* The analyser's life, and the reading and writing of its rows. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "analyser/inside.h"
+#include "core/worker.h"
 
 enum { DEFAULT_QUEUE_SIZE = 20 };
 
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline)
 {
-    if (isinf(deadline)) {
-        pthread_cond_wait(condition, &analyser->lock);
-        return;
-    }
-    const struct timespec time = {(time_t)deadline, (long)(1e9 * (deadline - floor(deadline)))};
-    pthread_cond_timedwait(condition, &analyser->lock, &time);
+    jf_condition_wait(condition, &analyser->lock, deadline);
 }
 
 static void init_locks(jf_analyser *analyser)
 {
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&analyser->input_work, &monotonic);
-    pthread_cond_init(&analyser->output_work, &monotonic);
-    pthread_cond_init(&analyser->progress, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    jf_condition_init(&analyser->input_work);
+    jf_condition_init(&analyser->output_work);
+    jf_condition_init(&analyser->progress);
     pthread_mutex_init(&analyser->writing, NULL);
     pthread_mutex_init(&analyser->recording, NULL);
     pthread_mutex_init(&analyser->lock, NULL);
-}
-
-static bool start_thread(jf_analyser *analyser, pthread_t *thread, void *(*run)(void *),
-                         const char *name, jf_error *error)
-{
-    const int failure = pthread_create(thread, NULL, run, analyser);
-    if (failure)
-        return jf_fail(error, "cannot start a thread: %s", strerror(failure));
-    pthread_setname_np(*thread, name);
-    return true;
 }
 
 jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
@@ -54,14 +35,15 @@ jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
     jf_setup_init(&analyser->setup);
     analyser->pipeline = jf_pipeline_create(error);
     if (analyser->pipeline && jf_start_merging(analyser, error)) {
+        analyser->health = jf_pipeline_health(analyser->pipeline);
         jf_answers_start(analyser);
         jf_refresh_board(analyser);
-        analyser->has_output_thread =
-            start_thread(analyser, &analyser->output_thread, jf_output_thread, "jfOutput", error);
+        analyser->has_output_thread = jf_thread_start(&analyser->output_thread, "jfOutput",
+                                                      jf_output_thread, analyser, error);
     }
     if (analyser->has_output_thread)
         analyser->has_input_thread =
-            start_thread(analyser, &analyser->input_thread, jf_input_thread, "jfInput", error);
+            jf_thread_start(&analyser->input_thread, "jfInput", jf_input_thread, analyser, error);
     if (analyser->has_input_thread)
         return analyser;
     jf_analyser_destroy(analyser);
@@ -131,6 +113,8 @@ static bool change_setting(jf_analyser *analyser, const jf_param *param, const j
                   !jf_gather_apply(analyser, param, value->text, error))
         return jf_fail_in(error, "%s", param->name);
     jf_setup changed = analyser->setup;
+    if (param->offset == offsetof(jf_settings, config.engine.backend))
+        changed.settings.config.engine.attempt += jf_health_doubts_gpu(analyser->health);
     const bool ok = jf_setup_change(&changed, param, value, error) &&
                     (jf_run_errand(analyser, install_setup, &changed, error) ||
                      jf_fail_in(error, "%s", param->name));
@@ -226,12 +210,17 @@ bool jf_analyser_get(jf_analyser *analyser, const char *name, char value[JF_TEXT
 
 void jf_analyser_set_least_threads(jf_analyser *analyser, int threads)
 {
-    jf_error unused; /* the threads then stay as they were */
+    jf_error cause;
     pthread_mutex_lock(&analyser->writing);
     jf_setup changed = analyser->setup;
     changed.least_threads = threads;
     jf_setup_resolve(&changed);
-    jf_run_errand(analyser, install_setup, &changed, &unused);
+    if (!jf_run_errand(analyser, install_setup, &changed, &cause)) {
+        jf_health_note_loss(analyser->health, &cause, "The number of threads is unchanged");
+        pthread_mutex_lock(&analyser->lock);
+        jf_request_display(analyser);
+        pthread_mutex_unlock(&analyser->lock);
+    }
     pthread_mutex_unlock(&analyser->writing);
 }
 

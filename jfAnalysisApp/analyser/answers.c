@@ -50,10 +50,14 @@ void jf_answers_judge(jf_answers *answers, const jf_ticket *ticket, jf_result *r
     jf_apply_veto(&ticket->bragg, &answers->blanks, result);
 }
 
-void jf_answers_paint(jf_answers *answers, const jf_ticket *ticket, const jf_result *result)
+void jf_answers_paint(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result)
 {
-    answers->has_next =
-        result->blocks && jf_preview_paint(&answers->next, &ticket->preview, result);
+    jf_answers *own = &analyser->answers;
+    jf_error cause;
+    own->has_next =
+        result->blocks && jf_preview_paint(&own->next, &ticket->preview, result, &cause);
+    if (result->blocks && !own->has_next)
+        jf_health_note_loss(analyser->health, &cause, "Frame %d: no preview", result->frame.id);
 }
 
 static void show_preview(jf_analyser *analyser)

@@ -47,7 +47,7 @@ jf_ticket jf_answers_admit(jf_analyser *analyser, const jf_frame *frame);
 void jf_answers_plan(jf_analyser *analyser, const jf_frame *frame, jf_ticket *ticket,
                      jf_config *config);
 void jf_answers_judge(jf_answers *answers, const jf_ticket *ticket, jf_result *result);
-void jf_answers_paint(jf_answers *answers, const jf_ticket *ticket, const jf_result *result);
+void jf_answers_paint(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result);
 void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
                       double out);
 

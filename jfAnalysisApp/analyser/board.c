@@ -57,12 +57,11 @@ void jf_board_count(jf_board *board, const jf_result *result, double arrived, do
     }
 }
 
-/* With no memory for the copy, the list shows as empty. */
-static const void *copy_rows(jf_buffer *buffer, const void *rows, int32_t count, size_t size)
+static const void *copy_rows(jf_buffer *buffer, const void *rows, int32_t count, size_t size,
+                             jf_error *error)
 {
     const size_t bytes = (size_t)JF_MIN(count, JF_LIST_LENGTH) * size;
-    jf_error unused;
-    return rows && bytes > 0 && jf_buffer_reserve(buffer, bytes, &unused)
+    return rows && bytes > 0 && jf_buffer_reserve(buffer, bytes, error)
                ? memcpy(buffer->data, rows, bytes)
                : NULL;
 }
@@ -76,26 +75,29 @@ static int32_t shown_intensities(const jf_result *shown)
     return count;
 }
 
-void jf_board_show(jf_board *board, const jf_result *result)
+bool jf_board_show(jf_board *board, const jf_result *result, jf_error *error)
 {
     const jf_scalars *scalars = &result->scalars;
     jf_result *shown = &board->shown;
     *shown = *result;
-    shown->spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot));
-    shown->millers = copy_rows(&board->millers, result->millers, scalars->spots, sizeof(jf_miller));
+    error->text[0] = '\0';
+    shown->spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot), error);
+    shown->millers =
+        copy_rows(&board->millers, result->millers, scalars->spots, sizeof(jf_miller), error);
     shown->reflections = copy_rows(&board->reflections, result->reflections, scalars->predicted,
-                                   sizeof(jf_reflection));
+                                   sizeof(jf_reflection), error);
     board->intensity_count = shown_intensities(shown);
     shown->intensities = copy_rows(&board->intensities, result->intensities, board->intensity_count,
-                                   sizeof(jf_intensity));
+                                   sizeof(jf_intensity), error);
     shown->profile.values = copy_rows(&board->profile, result->profile.values,
-                                      (int32_t)result->profile.bins, sizeof(float));
+                                      (int32_t)result->profile.bins, sizeof(float), error);
     shown->photons =
-        copy_rows(&board->photons, result->photons, scalars->photons, sizeof(jf_photon));
+        copy_rows(&board->photons, result->photons, scalars->photons, sizeof(jf_photon), error);
     shown->clusters = copy_rows(&board->clusters, result->clusters, scalars->strips.kept,
-                                sizeof(jf_strip_cluster));
+                                sizeof(jf_strip_cluster), error);
     shown->occupancy = copy_rows(&board->occupancy, result->occupancy,
-                                 (int32_t)result->module_count, sizeof(double));
+                                 (int32_t)result->module_count, sizeof(double), error);
+    return !error->text[0];
 }
 
 static void forget_refusal(jf_board *board, size_t place)
@@ -126,6 +128,17 @@ void jf_board_note_recorder(jf_board *board, jf_recorder_state recorder)
     board->recorder_fault = recorder.error;
 }
 
+void jf_board_note_health(jf_board *board, jf_health *health)
+{
+    jf_health_report report;
+    jf_health_read(health, &report);
+    if (report.losses == board->health.losses)
+        report.latest = board->health.latest;
+    else
+        snprintf(board->state.last_error, JF_TEXT_SIZE, "%s", report.latest.text);
+    board->health = report;
+}
+
 void jf_board_forget_lattices(jf_board *board)
 {
     board->found = (jf_model){0};
@@ -137,7 +150,7 @@ void jf_board_clear_status(jf_board *board)
     board->refusal_count = 0;
     board->frame_severity = JF_NO_ALARM;
     board->overloaded = false;
-    board->state.last_error[0] = '\0';
+    board->state.last_error[0] = board->health.latest.text[0] = '\0';
     board->modes.pedestal_problem.text[0] = board->modes.hit_problem.text[0] = '\0';
 }
 
@@ -169,6 +182,8 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MAJOR, board->recorder_fault.text);
     else if (board->modes.pedestal_problem.text[0])
         set_status(state, JF_MAJOR, board->modes.pedestal_problem.text);
+    else if (board->health.fallback.text[0]) /* the likely cause of any overload */
+        set_status(state, JF_MINOR, board->health.fallback.text);
     else if (board->overloaded)
         set_status(state, JF_MINOR, JF_OVERLOAD_MESSAGE);
     else if (board->gather_problem.text[0])
@@ -179,10 +194,12 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MINOR, board->frame_problem.text);
     else if (board->modes.hit_problem.text[0])
         set_status(state, JF_MINOR, board->modes.hit_problem.text);
+    else if (board->health.latest.text[0])
+        set_status(state, JF_MINOR, board->health.latest.text);
     else if (state->results_lost > 0)
-        set_status(
-            state, JF_MINOR,
-            "Results came faster than they could be written, and ResultsFile lacks some frames");
+        set_status(state, JF_MINOR,
+                   "ResultsFile lacks some frames: they came faster than they could be written, or "
+                   "memory ran out");
     else if (state->suggestion.differs && setup->config.index.mode != JF_INDEX_OFF)
         set_status(state, JF_MINOR, state->suggestion.message);
     else

@@ -35,6 +35,7 @@ typedef struct jf_board {
     jf_model found; /* the latest lattice that indexed a frame */
     jf_geometry_sums geometry_sums;
     jf_error recorder_fault, gather_problem;
+    jf_health_report health; /* its latest loss is emptied by ClearStatus */
     jf_mode_board modes;
 } jf_board;
 
@@ -42,11 +43,12 @@ void jf_board_free(jf_board *board);
 
 /* Counts a frame that is out, whatever became of it. */
 void jf_board_count(jf_board *board, const jf_result *result, double arrived, double out);
-/* Puts a frame's results on display. */
-void jf_board_show(jf_board *board, const jf_result *result);
+/* Puts a frame's results on display. A list that there is no memory for shows as empty. */
+bool jf_board_show(jf_board *board, const jf_result *result, jf_error *error);
 /* Notes how a write went; `error` is NULL if it was accepted. */
 void jf_board_note_write(jf_board *board, const jf_param *param, const jf_error *error);
 void jf_board_note_recorder(jf_board *board, jf_recorder_state recorder);
+void jf_board_note_health(jf_board *board, jf_health *health);
 void jf_board_forget_lattices(jf_board *board);
 void jf_board_clear_status(jf_board *board);
 void jf_board_reset_counters(jf_board *board);

@@ -19,6 +19,7 @@ static bool start_backend(jf_engine *engine, const char *gpu_fault, jf_error *er
     else if (settings->backend != JF_BACKEND_CPU)
         engine->backend = jf_cuda_backend_create(settings, engine->pool, &no_gpu);
     engine->on_gpu = engine->backend != NULL;
+    engine->is_fallback = jf_blames_gpu(&no_gpu) || jf_blames_memory(&no_gpu);
     const bool insists = settings->backend == JF_BACKEND_GPU || settings->device_count > 0;
     if (no_gpu.text[0] && insists && !gpu_fault)
         return jf_fail(error, "no GPU can be used: %s", no_gpu.text);

@@ -10,6 +10,7 @@ typedef struct jf_engine {
     jf_pool *pool;
     jf_backend *backend;
     bool on_gpu;
+    bool is_fallback; /* it is on the CPU because a GPU failed */
     char description[JF_TEXT_SIZE];
 } jf_engine;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyser/hit_inside.h"
+#include "core/worker.h"
 
 static void free_stream(jf_hit_stream *stream)
 {
@@ -27,12 +28,8 @@ jf_hit_stream *jf_hit_stream_create(const jf_hit_host *host, jf_error *error)
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->work, NULL);
     pthread_cond_init(&stream->progress, NULL);
-    const int failure = pthread_create(&stream->thread, NULL, jf_hit_thread, stream);
-    if (!failure) {
-        pthread_setname_np(stream->thread, "jfHits");
+    if (jf_thread_start(&stream->thread, "jfHits", jf_hit_thread, stream, error))
         return stream;
-    }
-    jf_error_set(error, "cannot start the thread that merges hits: %s", strerror(failure));
     free_stream(stream);
     return NULL;
 }

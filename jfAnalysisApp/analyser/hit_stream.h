@@ -33,7 +33,7 @@ typedef struct jf_hit_state {
     char message[JF_TEXT_SIZE];          /* the last thing that went wrong */
 } jf_hit_state;
 
-/* Neither is called with a lock of the stream held, and neither may add, deliver or drain. */
+/* None is called with a lock of the stream held, and none may add, deliver or drain. */
 typedef struct jf_hit_host {
     void *context;
     /* On the stream's thread: there are lists to deliver, or the state has changed. May be NULL. */
@@ -41,6 +41,9 @@ typedef struct jf_hit_host {
     /* On the owner's thread, inside deliver, drain and an add that waits. The list lives until the
      * call returns. */
     void (*list_done)(void *context, const jf_hit_list *list);
+    /* On the stream's thread: the CPU merges from now on, until the engine's settings change. May
+     * be NULL. */
+    void (*gpu_failed)(void *context, const jf_error *warning);
 } jf_hit_host;
 
 typedef struct jf_hit_feed {

@@ -55,7 +55,8 @@ static void open_devices(jf_hit_team *team, jf_error *warning)
         jf_merger *merger =
             jf_merger_create(engine->device_count ? engine->devices[i] : 0, NULL, &cause);
         if (!merger) {
-            if (engine->backend == JF_BACKEND_GPU || engine->device_count > 0)
+            if (engine->backend == JF_BACKEND_GPU || engine->device_count > 0 ||
+                jf_blames_gpu(&cause))
                 give_up_devices(team, &cause, warning);
             return;
         }

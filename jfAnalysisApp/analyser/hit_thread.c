@@ -76,6 +76,8 @@ static jf_hit_span merge(jf_hit_stream *stream, jf_hit_span batch)
         memcpy(stream->state.message, warning.text, JF_TEXT_SIZE);
         pthread_mutex_unlock(&stream->lock);
     }
+    if (warning.text[0] && stream->host.gpu_failed)
+        stream->host.gpu_failed(stream->host.context, &warning);
     return list;
 }
 

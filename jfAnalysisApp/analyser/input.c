@@ -28,14 +28,17 @@ static void list_defects(feeder *own)
 {
     jf_analyser *analyser = own->analyser;
     jf_pipeline_state state;
-    jf_error unused; /* with no memory the list shows as empty */
+    jf_error cause;
     size_t count = 0;
     jf_pipeline_read_state(analyser->pipeline, &state);
     if (state.defects_version == own->listed_version)
         return;
-    own->listed_version = state.defects_version;
     jf_defect *defects =
-        jf_pipeline_list_defects(analyser->pipeline, JF_MAX_EVIDENCE, &count, &unused);
+        jf_pipeline_list_defects(analyser->pipeline, JF_MAX_EVIDENCE, &count, &cause);
+    if (defects)
+        own->listed_version = state.defects_version;
+    else
+        jf_health_note_loss(analyser->health, &cause, "The defects cannot be listed");
     pthread_mutex_lock(&analyser->lock);
     free(analyser->board.defects);
     analyser->board.defects = defects;
@@ -145,20 +148,22 @@ static jf_frame expected_shape(const jf_config *config)
 }
 
 /* Reports the verdicts that the frames so far allow, and sets up for the first frame. Neither
- * changes a result, and the next frame meets any error again. */
+ * changes a result. The next frame meets any error of the set-up again. */
 static void use_quiet_time(feeder *own)
 {
     jf_analyser *analyser = own->analyser;
     const jf_config config = analyser->setup.config;
     jf_pipeline_state state;
-    jf_error unused;
+    jf_error cause;
     pthread_mutex_unlock(&analyser->lock);
     jf_pipeline_read_state(analyser->pipeline, &state);
-    if (state.unreviewed)
-        jf_pipeline_review_defects(analyser->pipeline, &config, false, &unused);
+    if (state.unreviewed && !jf_pipeline_review_defects(analyser->pipeline, &config, false, &cause))
+        jf_health_note_loss(analyser->health, &cause, "The defect verdicts could not be renewed");
     if (!own->has_fed) {
         const jf_frame shape = expected_shape(&config);
-        jf_pipeline_prepare(analyser->pipeline, &config, &shape, &unused);
+        jf_pipeline_prepare(analyser->pipeline, &config, &shape, &cause);
+    } else if (state.backend == JF_BACKEND_GPU) {
+        jf_pipeline_use_engine(analyser->pipeline, &config.engine, &cause); /* if it has failed */
     }
     list_defects(own);
     pthread_mutex_lock(&analyser->lock);

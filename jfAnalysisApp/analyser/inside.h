@@ -64,6 +64,7 @@ typedef struct jf_merging {
 struct jf_analyser {
     jf_host host;
     jf_pipeline *pipeline;
+    jf_health *health; /* the pipeline's */
     pthread_t input_thread, output_thread;
     bool has_input_thread, has_output_thread;
     atomic_bool input_called; /* set with every signal of input_work, for polling */

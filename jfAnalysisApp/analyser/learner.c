@@ -26,7 +26,7 @@ void jf_learner_restart(jf_learner *learner, jf_window window)
     if (!judged_on(learner, window))
         jf_learner_reset(learner);
     learner->frames = learner->block_frames = 0;
-    learner->has_block = learner->unreviewed = learner->is_folded = false;
+    learner->has_block = learner->unreviewed = learner->is_folded = learner->has_lost_sums = false;
 }
 
 static bool block_is_full(const jf_learner *learner, const jf_defect_settings *settings)
@@ -80,7 +80,8 @@ static bool close_block(jf_learner *learner, jf_backend *backend, jf_window wind
                          backend->calls->read_tiles(backend, learner->block_tiles.data, error);
     learner->block_frames = is_kept ? learner->frames : 0;
     learner->frames = 0;
-    return backend->calls->clear_sums(backend, error);
+    learner->has_lost_sums = !backend->calls->clear_sums(backend, error);
+    return is_kept && !learner->has_lost_sums;
 }
 
 bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,

@@ -19,6 +19,7 @@ typedef struct jf_learner {
     double least_angle, most_angle; /* of those frames, in degrees; NaN if none has one */
     bool has_block;                 /* the verdicts are a complete block's */
     bool unreviewed;                /* the sums have grown since the last review */
+    bool has_lost_sums;             /* they could not be cleared, so it must restart */
     jf_size detector;               /* as the frames' source gave it */
     jf_buffer block_tiles;          /* what is kept of the last complete block */
     uint64_t block_frames;          /* 0 if there is none */

@@ -29,9 +29,17 @@ static void pass_on(void *context, const jf_hit_list *list)
         merging.listener(merging.context, list);
 }
 
+static void note_fallback(void *context, const jf_error *warning)
+{
+    const jf_analyser *analyser = context;
+    jf_health_note_fallback(analyser->health, warning->text);
+    jf_health_note_failure(analyser->health, warning);
+}
+
 bool jf_start_merging(jf_analyser *analyser, jf_error *error)
 {
-    analyser->merging.stream = jf_hit_stream_create(&(jf_hit_host){analyser, wake, pass_on}, error);
+    const jf_hit_host host = {analyser, wake, pass_on, note_fallback};
+    analyser->merging.stream = jf_hit_stream_create(&host, error);
     return analyser->merging.stream != NULL;
 }
 

@@ -107,20 +107,19 @@ static void hits_of_clusters(const jf_config *config, const jf_result *result, j
     }
 }
 
-void jf_modes_gather_hits(jf_modes *modes, const jf_config *config, const jf_frame *seen,
-                          jf_result *result)
+bool jf_modes_gather_hits(jf_modes *modes, const jf_config *config, const jf_frame *seen,
+                          jf_result *result, jf_error *error)
 {
     const size_t count = (size_t)JF_MAX(result->scalars.photons, result->scalars.strips.kept);
     result->hits.config = config;
     if (!config->merges_hits || count == 0)
-        return;
-    if (!jf_buffer_reserve(&modes->hits, count * sizeof(jf_hit), &result->message)) {
-        jf_error_prefix(&result->message, "its hits are not merged");
-        return;
-    }
+        return true;
+    if (!jf_buffer_reserve(&modes->hits, count * sizeof(jf_hit), error))
+        return false;
     if (jf_takes_images(config))
         hits_of_photons(config, seen, result, modes->hits.data);
     else
         hits_of_clusters(config, result, modes->hits.data);
     result->hits.list = (jf_hit_span){modes->hits.data, count};
+    return true;
 }

@@ -29,6 +29,7 @@ void jf_refresh_board(jf_analyser *analyser)
     jf_gather_describe(analyser);
     jf_mode_board_refresh(&analyser->board.modes, jf_pipeline_modes(analyser->pipeline),
                           analyser->merging.stream, &analyser->board.state);
+    jf_board_note_health(&analyser->board, analyser->health);
     jf_board_refresh(&analyser->board, &analyser->setup, &state);
 }
 
@@ -82,6 +83,14 @@ static jf_entry *take_first(jf_analyser *analyser)
     return entry;
 }
 
+static void show(jf_analyser *analyser, const jf_result *result)
+{
+    jf_error cause;
+    if (!jf_board_show(&analyser->board, result, &cause))
+        jf_health_note_loss(analyser->health, &cause, "Frame %d: its lists cannot be shown",
+                            result->frame.id);
+}
+
 static void publish(publisher *own)
 {
     jf_analyser *analyser = own->analyser;
@@ -105,7 +114,7 @@ static void publish(publisher *own)
     jf_record_result(analyser, result);
     if (analyser->host.frame_done)
         analyser->host.frame_done(analyser->host.context, result);
-    jf_answers_paint(&analyser->answers, &entry->ticket, result);
+    jf_answers_paint(analyser, &entry->ticket, result);
 
     pthread_mutex_lock(&analyser->lock);
     jf_board_count(&analyser->board, result, entry->arrived, out);
@@ -120,7 +129,7 @@ static void publish(publisher *own)
         own->board_is_behind = analyser->unfinished > 0 && !analyser->draining &&
                                !analyser->answers.is_urgent && out < next_display(own);
         if (!own->board_is_behind)
-            jf_board_show(&analyser->board, result);
+            show(analyser, result);
         jf_pipeline_release(analyser->pipeline);
     } else {
         analyser->held_bytes -= jf_held_bytes(&entry->frame);

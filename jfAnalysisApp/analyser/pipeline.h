@@ -10,6 +10,7 @@
 #ifndef JF_ANALYSER_PIPELINE_H
 #define JF_ANALYSER_PIPELINE_H
 
+#include "analyser/health.h"
 #include "analyser/learner.h"
 #include "analyser/modes.h"
 
@@ -31,7 +32,8 @@ JF_BEGIN_C
 jf_pipeline *jf_pipeline_create(jf_error *error);
 void jf_pipeline_destroy(jf_pipeline *pipeline);
 
-/* Starts or changes the back end, keeping what was learnt. On failure the earlier one stays. */
+/* Starts or changes the back end, keeping what was learnt. On failure the earlier one stays. Under
+ * Auto it also gives up a GPU that has a lasting fault. */
 bool jf_pipeline_use_engine(jf_pipeline *pipeline, const jf_engine_settings *engine,
                             jf_error *error);
 /* Does the slow set-up for frames of this shape now, so that the first of them need not. Unless
@@ -49,7 +51,8 @@ bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error 
 void jf_pipeline_release(jf_pipeline *pipeline);
 
 void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state);
-/* Any thread may call this one. */
+/* Any thread may call these two. */
+jf_health *jf_pipeline_health(const jf_pipeline *pipeline);
 const jf_modes *jf_pipeline_modes(const jf_pipeline *pipeline);
 /* Returns when no frame is in flight. */
 void jf_pipeline_await_frames(jf_pipeline *pipeline);

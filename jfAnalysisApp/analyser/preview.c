@@ -109,13 +109,12 @@ static void keep_counts(jf_preview *preview, const jf_result *result, size_t cou
 }
 
 bool jf_preview_paint(jf_preview *preview, const jf_preview_settings *settings,
-                      const jf_result *result)
+                      const jf_result *result, jf_error *error)
 {
     const jf_reduction plan = result->reduction;
     const size_t side = (size_t)settings->size, count = (size_t)plan.columns * plan.rows;
-    jf_error unused;
-    if (!jf_buffer_reserve(&preview->inks, side * side, &unused) ||
-        !jf_buffer_reserve(&preview->counts, count * sizeof(int32_t), &unused))
+    if (!jf_buffer_reserve(&preview->inks, side * side, error) ||
+        !jf_buffer_reserve(&preview->counts, count * sizeof(int32_t), error))
         return false;
     preview->state = (jf_preview_state){
         .side = settings->size,

@@ -26,7 +26,7 @@ typedef struct jf_preview {
 
 /* For a result that has blocks. False with no memory. */
 bool jf_preview_paint(jf_preview *preview, const jf_preview_settings *settings,
-                      const jf_result *result);
+                      const jf_result *result, jf_error *error);
 size_t jf_preview_read(const jf_preview *preview, size_t column, double *values, size_t capacity);
 void jf_preview_free(jf_preview *preview);
 

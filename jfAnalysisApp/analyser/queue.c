@@ -91,6 +91,9 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
 {
     const double arrived = jf_now();
     jf_entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        jf_health_note_loss(analyser->health, &(jf_error){"out of memory"},
+                            "Frame %d could not be queued", frame->id);
     pthread_mutex_lock(&analyser->lock);
     while (waits && !analyser->stopping && analyser->waiting >= analyser->queue_size)
         pthread_cond_wait(&analyser->progress, &analyser->lock);

@@ -23,11 +23,8 @@ bool jf_replace_recorder(jf_analyser *analyser, jf_recorder **recorder, const ch
     pthread_mutex_unlock(&analyser->lock);
     pthread_mutex_unlock(&analyser->recording);
     jf_error fault;
-    if (!jf_recorder_close(earlier, &fault)) {
-        pthread_mutex_lock(&analyser->lock);
-        snprintf(analyser->board.state.last_error, JF_TEXT_SIZE, "%s", fault.text);
-        pthread_mutex_unlock(&analyser->lock);
-    }
+    if (!jf_recorder_close(earlier, &fault))
+        jf_health_note_loss(analyser->health, &fault, "The earlier results are incomplete");
     return true;
 }
 

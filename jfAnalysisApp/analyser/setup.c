@@ -52,7 +52,7 @@ static void describe_model(jf_setup *setup, jf_source geometry_from, jf_source s
         strcpy(lattice, "Lattice from the indexer");
     else if (model->has_lattice)
         snprintf(lattice, sizeof lattice, "Lattice from %s: %c %.2f %.2f %.2f A",
-                 source_names[lattice_from], "PABCIFR"[model->lattice.centring],
+                 source_names[lattice_from], JF_CENTRING_LETTERS[model->lattice.centring],
                  jf_length(model->lattice.a), jf_length(model->lattice.b),
                  jf_length(model->lattice.c));
     snprintf(setup->model_message, sizeof setup->model_message,

@@ -123,9 +123,7 @@ jf_frame_status jf_slot_finish(jf_slot *own, jf_error *error)
     else
         own->status = jf_modes_analyse(&context->modes, context->engine, &own->config, &own->result,
                                        &own->error);
-    if (own->status == JF_FRAME_OK)
-        jf_modes_gather_hits(&context->modes, &own->config, &own->job.frame, &own->result);
-    else
+    if (own->status != JF_FRAME_OK)
         *error = own->error;
     return own->status;
 }

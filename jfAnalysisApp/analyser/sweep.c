@@ -24,7 +24,8 @@ static void take_answer(jf_sweep *sweep)
     const bool is_early =
         (double)sweep->frames * fabs(sweep->config.model.scan.step) < sweep->config.index.wedge;
     sweep->is_busy = false;
-    if (sweep->is_stale || keeps)
+    sweep->has_failed = status == JF_INDEX_FAILED;
+    if (sweep->is_stale || keeps || sweep->has_failed)
         return;
     sweep->version += sweep->answer.lattices + sweep->solution.lattices > 0;
     sweep->solution = sweep->answer;
@@ -66,6 +67,17 @@ static void await_answer(jf_sweep *sweep, const jf_config *config, const atomic_
     }
 }
 
+/* One frame reports a failure. The lattice is kept, and the next frame asks again. */
+static bool take_failure(jf_sweep *sweep, jf_error *error)
+{
+    if (!sweep->has_failed)
+        return false;
+    sweep->has_failed = false;
+    sweep->due = 0;
+    *error = sweep->answer.reason;
+    return true;
+}
+
 static bool is_same_scan(const jf_config *one, const jf_config *other)
 {
     const jf_index_settings *a = &one->index, *b = &other->index;
@@ -92,11 +104,13 @@ bool jf_sweep_add(jf_sweep *sweep, int device, const jf_config *config, const jf
                       result->scalars.angle, config->model.scan.step, error))
         return false;
     sweep->frames++;
+    if (take_failure(sweep, error))
+        return false;
     if (!sweep->is_busy && (sweep->frames >= sweep->due || frame->last) &&
         !ask(sweep, device, error))
         return false;
     await_answer(sweep, config, others_wait);
-    return true;
+    return !take_failure(sweep, error);
 }
 
 void jf_sweep_forget(jf_sweep *sweep)
@@ -115,6 +129,7 @@ void jf_sweep_rest(jf_sweep *sweep)
         take_answer(sweep);
     jf_indexer_destroy(sweep->indexer);
     sweep->indexer = NULL;
+    sweep->has_failed = false;
 }
 
 void jf_sweep_free(jf_sweep *sweep)

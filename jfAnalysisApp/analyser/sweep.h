@@ -21,7 +21,7 @@ typedef struct jf_sweep {
 
     /* The worker's, while it is busy. */
     jf_worker *worker;
-    bool is_busy, is_stale;
+    bool is_busy, is_stale, has_failed;
     jf_indexer *indexer;
     jf_config asked;
     jf_buffer peaks;

@@ -113,6 +113,9 @@ typedef struct jf_backend_calls {
                                     jf_error *error);
     bool (*read_pixels)(jf_backend *backend, const uint32_t *indices, size_t count,
                         jf_pixel_sums *sums, jf_error *error);
+
+    /* After a failure: whether the GPUs still answer. The CPU has no such call. */
+    bool (*answers)(jf_backend *backend, jf_error *error);
 } jf_backend_calls;
 
 /* The first member of each back end's own struct. */
@@ -126,7 +129,8 @@ struct jf_backend {
 
 JF_BEGIN_C
 
-/* The pool must outlive the back end. */
+/* The pool must outlive the back end. To have no GPU or no driver is an error that does not blame
+ * the GPU. */
 jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error);
 jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool,
                                    jf_error *error);

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 void jf_error_set(jf_error *error, const char *format, ...)
@@ -24,11 +25,28 @@ void jf_error_prefix(jf_error *error, const char *format, ...)
     jf_error_set(error, "%s: %s", context, cause.text);
 }
 
+bool jf_blames_gpu(const jf_error *error)
+{
+    return strstr(error->text, JF_CUDA_SAYS) != NULL;
+}
+
+bool jf_blames_memory(const jf_error *error)
+{
+    return strstr(error->text, "out of memory") != NULL;
+}
+
+static void lack_memory(double bytes, jf_error *error)
+{
+    const bool is_large = bytes >= 1e6;
+    jf_error_set(error, "out of memory for %.0f %s", is_large ? bytes / 1e6 : bytes,
+                 is_large ? "MB" : "bytes");
+}
+
 void *jf_allocate(size_t count, size_t size, jf_error *error)
 {
     void *memory = calloc(JF_MAX(count, 1), size);
     if (!memory)
-        jf_error_set(error, "out of memory for %.0f MB", (double)count * (double)size / 1e6);
+        lack_memory((double)count * (double)size, error);
     return memory;
 }
 
@@ -38,10 +56,11 @@ bool jf_buffer_reserve(jf_buffer *buffer, size_t bytes, jf_error *error)
         return true;
     const size_t grown = JF_MAX(bytes, buffer->bytes + buffer->bytes / 2 + 64);
     void *data = realloc(buffer->data, grown);
-    if (!data)
-        return jf_fail(error, "out of memory for %.0f MB", (double)grown / 1e6);
-    *buffer = (jf_buffer){data, grown};
-    return true;
+    if (data)
+        *buffer = (jf_buffer){data, grown};
+    else
+        lack_memory((double)grown, error);
+    return data != NULL;
 }
 
 double jf_now(void)

@@ -50,6 +50,11 @@ void jf_error_prefix(jf_error *error, const char *format, ...)
 #define jf_fail(...) (jf_error_set(__VA_ARGS__), false)
 #define jf_fail_in(...) (jf_error_prefix(__VA_ARGS__), false)
 
+/* Every CUDA error holds these words, by which it is told from a lack of the host's memory. */
+#define JF_CUDA_SAYS "CUDA says"
+bool jf_blames_gpu(const jf_error *error);
+bool jf_blames_memory(const jf_error *error);
+
 /* calloc that explains its failure. A count of 0 still gives a pointer. */
 void *jf_allocate(size_t count, size_t size, jf_error *error);
 

@@ -21,6 +21,7 @@ typedef struct jf_engine_settings {
     int32_t threads; /* 0 chooses */
     int32_t device_count;
     int32_t devices[JF_MAX_DEVICES]; /* CUDA's numbers; none listed means device 0 */
+    int32_t attempt; /* a new value starts the engine afresh, to try the GPU again */
 } jf_engine_settings;
 
 /* What the top two values of an unsigned type stand for. */

@@ -34,6 +34,8 @@ typedef enum jf_centring {
     JF_CENTRING_R /* obverse, on hexagonal axes */
 } jf_centring;
 
+#define JF_CENTRING_LETTERS "PABCIFR"
+
 typedef struct jf_lattice {
     jf_vec3 a, b, c;  /* Å, real space, in the laboratory at a scan angle of 0 */
     int32_t centring; /* jf_centring */
@@ -106,6 +108,13 @@ JF_SHARED double jf_polarisation_factor(const jf_geometry *geometry, jf_vec3 ray
 {
     const double cos_2theta = jf_dot(ray, geometry->beam);
     return (1 - 2 * fraction) * (1 - ray.y * ray.y) + fraction * (1 + cos_2theta * cos_2theta);
+}
+
+/* How far a ray goes into the sensor on average, in mm, as DIALS reckons it for parallax. `passed`
+ * is the share of it that goes the whole `path` through. */
+JF_SHARED double jf_absorption_depth(const jf_geometry *geometry, double path, double passed)
+{
+    return 1 / geometry->mu - (path + 1 / geometry->mu) * passed;
 }
 
 /* The panel's unit normal, pointing away from the sample. */

@@ -126,7 +126,7 @@ JF_SHARED bool jf_place(const jf_predict_plan *plan, jf_vec3 ray, jf_reflection 
     const double passed = exp(-mu_t / cos_alpha);
     double path = plan->distance / cos_alpha;
     if (geometry->parallax && mu_t > 0)
-        path += 1 / geometry->mu - (geometry->thickness / cos_alpha + 1 / geometry->mu) * passed;
+        path += jf_absorption_depth(geometry, geometry->thickness / cos_alpha, passed);
     const jf_vec3 on_panel = jf_subtract(jf_scale(ray, path), geometry->origin);
     const double x = jf_dot(on_panel, plan->to_x), y = jf_dot(on_panel, plan->to_y);
     const jf_window window = plan->window;

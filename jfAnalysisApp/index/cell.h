@@ -5,8 +5,6 @@
 #include "core/geometry.h"
 #include "index/algebra.h"
 
-#define JF_CENTRING_LETTERS "PABCIFR"
-
 /* By rising symmetry. */
 typedef enum jf_bravais {
     JF_NO_BRAVAIS,

@@ -27,7 +27,7 @@ static void take_off_parallax(const jf_geometry *geometry, jf_sighting *spot)
 {
     const jf_vec3 ray = jf_unit(jf_place_of(geometry, spot));
     const double path = geometry->thickness / jf_dot(ray, jf_panel_normal(geometry));
-    const double depth = 1 / geometry->mu - (path + 1 / geometry->mu) * exp(-geometry->mu * path);
+    const double depth = jf_absorption_depth(geometry, path, exp(-geometry->mu * path));
     spot->x -= depth * jf_dot(ray, geometry->fast);
     spot->y -= depth * jf_dot(ray, geometry->slow);
 }

@@ -1,0 +1,298 @@
+/* A GPU made of CPU back ends, for machines that have none. It holds several frames at once, and
+ * each of its calls can fail as CUDA's do. So it tests what the analyser does about a GPU, and
+ * nothing in cuda/. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "core/backend.h"
+#include "core/merger.h"
+#include "core/strip_backend.h"
+#include "index/search.h"
+#include "sabotage/saboteur.h"
+
+enum { SLOTS = 4, DEPTH = 3 };
+
+typedef struct stand_in {
+    jf_backend backend;
+    jf_raw_stage raw;
+    jf_backend *slots[SLOTS];
+    jf_backend *keeper; /* of the sums and of the raw stage */
+    pthread_mutex_t learning;
+} stand_in;
+
+static atomic_bool is_in_use;
+
+void use_stand_in_gpu(bool is_on)
+{
+    is_in_use = is_on;
+}
+
+static bool works(const char *call, jf_error *error)
+{
+    return !must_fail(GPU_CALL, call) || jf_fail(error, JF_CUDA_SAYS " nothing (%s)", call);
+}
+
+#define WORKS works(__func__, error)
+
+static jf_backend *keeper_of(jf_backend *backend)
+{
+    return ((stand_in *)backend)->keeper;
+}
+
+static jf_backend *runner_of(jf_backend *backend, int slot, const jf_job *job)
+{
+    return jf_raw_job_has_work(&job->raw) ? keeper_of(backend) : ((stand_in *)backend)->slots[slot];
+}
+
+static void destroy(jf_backend *backend)
+{
+    stand_in *own = (stand_in *)backend;
+    for (int i = 0; i <= SLOTS; i++) {
+        jf_backend *part = i < SLOTS ? own->slots[i] : own->keeper;
+        if (part)
+            part->calls->destroy(part);
+    }
+    free_for_engine(own);
+}
+
+static bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
+                     jf_error *error)
+{
+    stand_in *own = (stand_in *)backend;
+    bool ok = WORKS && own->keeper->calls->set_view(own->keeper, role, view, same_rings, error);
+    for (int i = 0; ok && role == JF_VIEW_SPOTS && i < SLOTS; i++)
+        ok = own->slots[i]->calls->set_view(own->slots[i], role, view, same_rings, error);
+    return ok;
+}
+
+static jf_frame_status start(jf_backend *backend, int slot, const jf_job *job, jf_error *error)
+{
+    (void)backend, (void)slot, (void)job;
+    return WORKS ? JF_FRAME_OK : JF_FRAME_FAILED;
+}
+
+static jf_frame_status learn(stand_in *own, jf_job job, jf_error *error)
+{
+    jf_outcome none;
+    job.finds_spots = job.profiles = job.predicts = job.integrates = false;
+    job.reduction.binning = 0;
+    pthread_mutex_lock(&own->learning);
+    const jf_frame_status status = own->keeper->calls->finish(own->keeper, 0, &job, &none, error);
+    pthread_mutex_unlock(&own->learning);
+    return status;
+}
+
+static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
+                              jf_error *error)
+{
+    jf_backend *runner = runner_of(backend, slot, job);
+    jf_job part = *job;
+    part.learns &= runner == keeper_of(backend);
+    const jf_frame_status status =
+        WORKS ? runner->calls->finish(runner, 0, &part, outcome, error) : JF_FRAME_FAILED;
+    return status == JF_FRAME_OK && part.learns != job->learns
+               ? learn((stand_in *)backend, *job, error)
+               : status;
+}
+
+static jf_frame_status revisit(jf_backend *backend, int slot, const jf_job *job,
+                               jf_outcome *outcome, jf_error *error)
+{
+    jf_backend *runner = runner_of(backend, slot, job);
+    return WORKS ? runner->calls->revisit(runner, 0, job, outcome, error) : JF_FRAME_FAILED;
+}
+
+#define ASK_KEEPER(call, ...) keeper_of(backend)->calls->call(keeper_of(backend), __VA_ARGS__)
+
+static bool clear_sums(jf_backend *backend, jf_error *error)
+{
+    return WORKS && ASK_KEEPER(clear_sums, error);
+}
+
+static bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error)
+{
+    return WORKS && ASK_KEEPER(read_sums, sums, error);
+}
+
+static bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error)
+{
+    return WORKS && ASK_KEEPER(add_sums, sums, error);
+}
+
+static bool read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
+{
+    return WORKS && ASK_KEEPER(read_tiles, tiles, error);
+}
+
+static bool tally(jf_backend *backend, jf_tally *sums, jf_error *error)
+{
+    return WORKS && ASK_KEEPER(tally, sums, error);
+}
+
+static const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, size_t *count,
+                                    jf_error *error)
+{
+    return WORKS ? ASK_KEEPER(judge, rule, count, error) : NULL;
+}
+
+static bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count,
+                        jf_pixel_sums *sums, jf_error *error)
+{
+    return WORKS && ASK_KEEPER(read_pixels, indices, count, sums, error);
+}
+
+static bool answers(jf_backend *backend, jf_error *error)
+{
+    (void)backend;
+    return WORKS;
+}
+
+static jf_raw_stage *raw_stage_of(jf_raw_stage *stage)
+{
+    return ((stand_in *)((char *)stage - offsetof(stand_in, raw)))->keeper->raw;
+}
+
+static bool load(jf_raw_stage *stage, jf_raw_tables *tables, jf_error *error)
+{
+    return raw_stage_of(stage)->load(raw_stage_of(stage), tables, error) && WORKS;
+}
+
+static bool clear_darks(jf_raw_stage *stage, size_t pixels, jf_error *error)
+{
+    return WORKS && raw_stage_of(stage)->clear_darks(raw_stage_of(stage), pixels, error);
+}
+
+static bool read_darks(jf_raw_stage *stage, jf_dark_sums *sums, jf_error *error)
+{
+    return WORKS && raw_stage_of(stage)->read_darks(raw_stage_of(stage), sums, error);
+}
+
+static const jf_backend_calls calls = {destroy, set_view,   start,       finish,   revisit,
+                                       NULL,    clear_sums, read_sums,   add_sums, read_tiles,
+                                       tally,   judge,      read_pixels, answers};
+
+DIVERTS(jf_cuda_backend_create);
+jf_backend *diverted_jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool,
+                                            jf_error *error)
+{
+    if (!is_in_use)
+        return jf_cuda_backend_create(engine, pool, error);
+    stand_in *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
+    if (!own)
+        return NULL;
+    *own = (stand_in){{&calls, &own->raw, SLOTS, DEPTH, "a stand-in GPU"},
+                      {.load = load, .clear_darks = clear_darks, .read_darks = read_darks},
+                      .keeper = jf_cpu_backend_create(pool, error),
+                      .learning = PTHREAD_MUTEX_INITIALIZER};
+    bool ok = own->keeper != NULL;
+    for (int i = 0; ok && i < SLOTS; i++)
+        ok = (own->slots[i] = jf_cpu_backend_create(pool, error)) != NULL;
+    if (!ok)
+        destroy(&own->backend);
+    return ok ? &own->backend : NULL;
+}
+
+/* The indexer's, the strips' and the hits' parts of a GPU. */
+typedef struct small_part {
+    union {
+        jf_strip_backend strips;
+        jf_merger merger;
+    };
+    jf_strip_backend *inner_strips;
+    jf_merger *inner_merger;
+    jf_buffer keys;
+} small_part;
+
+static void destroy_part(small_part *own)
+{
+    if (!own)
+        return;
+    if (own->inner_strips)
+        own->inner_strips->destroy(own->inner_strips);
+    jf_merger_destroy(own->inner_merger);
+    free_for_engine(own->keys.data);
+    free_for_engine(own);
+}
+
+DIVERTS(jf_gpu_searcher_create);
+jf_gpu_searcher *diverted_jf_gpu_searcher_create(int device, jf_error *error)
+{
+    if (!is_in_use)
+        return jf_gpu_searcher_create(device, error);
+    return WORKS ? jf_allocate(1, sizeof(small_part), error) : NULL;
+}
+
+DIVERTS(jf_gpu_searcher_destroy);
+void diverted_jf_gpu_searcher_destroy(jf_gpu_searcher *searcher)
+{
+    if (is_in_use)
+        destroy_part((small_part *)searcher);
+    else
+        jf_gpu_searcher_destroy(searcher);
+}
+
+DIVERTS(jf_search_on_gpu);
+const uint32_t *diverted_jf_search_on_gpu(jf_gpu_searcher *searcher, const jf_search *search,
+                                          jf_error *error)
+{
+    if (!is_in_use)
+        return jf_search_on_gpu(searcher, search, error);
+    jf_buffer *keys = &((small_part *)searcher)->keys;
+    if (!WORKS || !jf_buffer_reserve(keys, jf_brick_count(search) * sizeof(uint32_t), error))
+        return NULL;
+    jf_search_on_cpu(search, NULL, keys->data);
+    return keys->data;
+}
+
+static bool run_strips(jf_strip_backend *self, const jf_strip_event *event,
+                       jf_strip_outcome *outcome, jf_error *error)
+{
+    jf_strip_backend *inner = ((small_part *)self)->inner_strips;
+    return WORKS && inner->run(inner, event, outcome, error);
+}
+
+static void destroy_strips(jf_strip_backend *self)
+{
+    destroy_part((small_part *)self);
+}
+
+DIVERTS(jf_cuda_strips_create);
+jf_strip_backend *diverted_jf_cuda_strips_create(int device, jf_pool *pool, jf_error *error)
+{
+    if (!is_in_use)
+        return jf_cuda_strips_create(device, pool, error);
+    small_part *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
+    if (!own || !(own->inner_strips = jf_cpu_strips_create(pool, error))) {
+        destroy_part(own);
+        return NULL;
+    }
+    own->strips = (jf_strip_backend){run_strips, destroy_strips};
+    return &own->strips;
+}
+
+static bool merge(jf_merger *self, const jf_merge_job *job, jf_hit_survey *survey,
+                  jf_hit_span *list, jf_error *error)
+{
+    jf_merger *inner = ((small_part *)self)->inner_merger;
+    return WORKS && inner->merge(inner, job, survey, list, error);
+}
+
+static void destroy_merger(jf_merger *self)
+{
+    destroy_part((small_part *)self);
+}
+
+DIVERTS(jf_merger_create);
+jf_merger *diverted_jf_merger_create(int device, jf_pool *pool, jf_error *error)
+{
+    if (!is_in_use || device == JF_MERGE_ON_CPU)
+        return jf_merger_create(device, pool, error);
+    small_part *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
+    if (!own || !(own->inner_merger = jf_cpu_merger_create(NULL, error))) {
+        destroy_part(own);
+        return NULL;
+    }
+    own->merger = (jf_merger){merge, destroy_merger};
+    return &own->merger;
+}
