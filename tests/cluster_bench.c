@@ -38,7 +38,7 @@ static void play(double rate)
 
 int main(int argc, char **argv)
 {
-    const int workers = argc > FIRST_RATE ? atoi(argv[1]) : 0;
+    const int workers = argc > FIRST_RATE ? (int)strtol(argv[1], NULL, 10) : 0;
     if (workers < 1 || workers > MOST_WORKERS) {
         fprintf(stderr, "Usage: cluster_bench WORKERS(1-%d) SIM_SETTINGS None|BSLZ4 RATE...\n",
                 MOST_WORKERS);

@@ -141,6 +141,28 @@ static void test_one_frame(rig *bench)
     outcome_free(&previewed);
 }
 
+static void test_symmetric_spots(rig *bench)
+{
+    beamline *own = beamline_open(bench, "Width=400 Height=300 Mode=Blank BeamX=190.5 BeamY=140.5",
+                                  "PreviewEnable=Enable");
+    const jf_frame frame = flat_frame(JF_UINT16, 400, 300, 1);
+    jf_spot spots[4];
+    int marks[2] = {0};
+    for (uint32_t corner = 0; corner < 4; corner++) {
+        const uint32_t x = 110 + corner % 2 * 160, y = 80 + corner / 2 * 120;
+        frame_fill(frame, (jf_window){x - 1, y - 1, 3, 3}, 400);
+        spots[corner] = (jf_spot){.x = x + 0.5, .y = y + 0.5};
+    }
+    beamline_send(own, frame);
+    jf_analyser_drain(own->desk.analyser);
+    const outcome truth = {.scalars.spots = 4, .spots = spots};
+    check(bench,
+          read_image(own, "PreviewImage") > 0 && count_wrong_marks(&truth, 512.0 / 400, marks) == 0,
+          "the marks land on four spots symmetric about the beam");
+    beamline_close(own);
+    frame_free(frame);
+}
+
 static void test_inks(rig *bench)
 {
     beamline *own = beamline_open(bench, "",
@@ -169,7 +191,8 @@ static void test_inks(rig *bench)
 
 MAIN(test_answers_preview)
 {
-    static rig_test *const tests[] = {test_reduction, test_one_frame, test_inks};
+    static rig_test *const tests[] = {test_reduction, test_one_frame, test_symmetric_spots,
+                                      test_inks};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

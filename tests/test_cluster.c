@@ -301,6 +301,33 @@ static void test_worker_returns(void)
            "a worker that returns takes its share again, and not the old frame");
 }
 
+/* One worker at a time, so that the server's group never loses its last member. */
+static void test_blocks(void)
+{
+    enum { BLOCK = 4 };
+    for (int worker = 1; worker <= WORKERS; worker++) {
+        worker_set(worker, "pva1:PvBlock=%d PvTrigger=timeStamp", BLOCK);
+        worker_subscribe(worker, "crew");
+    }
+    set_everywhere("ResetCounters=1");
+    replay_frames(BLOCK);
+    const bool is_gathered = pv_comes_to_equal("Ana1:GatherFrames_RBV", BLOCK);
+    testOk(is_gathered && pv_comes_to_equal("W1-Ana1:NumOffered_RBV", BLOCK),
+           "PvBlock takes effect in a group that is running");
+}
+
+static void test_gatherer_that_sees_all(void)
+{
+    enum { FRAMES = 24 };
+    pv_set("Ana1:EnableCallbacks=1 BlockingCallbacks=1 ResetCounters=1 ClearStatus=1");
+    replay_frames(FRAMES);
+    testOk(pv_comes_to_equal("Ana1:GatherRepeated_RBV", FRAMES) &&
+               pv_get("Ana1:GatherFrames_RBV") == FRAMES &&
+               pv_says("Ana1:GatherMessage_RBV", "analysed twice"),
+           "a plugin that also analyses the workers' frames counts each once, and says so");
+    pv_set("Ana1:EnableCallbacks=0");
+}
+
 static void test_exit_mid_run(void)
 {
     share_and_arm();
@@ -328,6 +355,8 @@ MAIN(test_cluster)
     test_rotation();
     test_killed_worker();
     test_worker_returns();
+    test_blocks();
+    test_gatherer_that_sees_all();
     test_exit_mid_run();
     return testDone();
 }

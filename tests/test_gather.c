@@ -6,6 +6,7 @@
 #include <testMain.h>
 
 #include "analyser/gather_wire.h"
+#include "support/files.h"
 #include "support/fleet.h"
 #include "support/scenes.h"
 
@@ -62,7 +63,7 @@ static void test_equal_to_one(rig *bench)
 {
     jf_random random = round_random(0);
     rig_simulate(bench, SCENE);
-    fleet_open(bench, GRID " GatherWait=5");
+    fleet_open(bench, GRID " GatherWait=1");
     gather();
     member_set(GATHERER, "RunArm=1");
     member_set(ALONE, "RunArm=1");
@@ -80,8 +81,12 @@ static void test_equal_to_one(rig *bench)
     check(bench, has_same_defects(CELLS) && has_same_defects(CELLS),
           "and its defects, however often the sums are folded");
     deal(bench, &random, CELLS, CELLS + 30);
-    member_set(GATHERER, "GatherFoldPeriod=0.1");
-    check(bench, member_comes_to(GATHERER, "GatherFolded", CELLS + 30), "a pause brings a fold");
+    member_set(GATHERER, "RunTimeout=0 RunArm=1 GatherFoldPeriod=0.1");
+    epicsThreadSleep(3);
+    const bool has_waited = member_number(GATHERER, "GatherFolded") == CELLS;
+    member_set(GATHERER, "RunStop=1");
+    check(bench, has_waited && member_comes_to(GATHERER, "GatherFolded", CELLS + 30),
+          "a pause brings a fold, unless a run is armed");
     member_set(GATHERER, "GatherFoldPeriod=0");
     member_set(2, "HotSigma=7");
     member_send(2, rig_draw(bench, 0), 0, 2000);
@@ -133,6 +138,94 @@ static void test_counting(rig *bench)
           member_number(GATHERER, "RunAnalysed") == 4 && has_counted(10, 3, 2) &&
               member_number(GATHERER, "Status") == JF_NO_ALARM,
           "RunStop waits for the workers' frames, whose ids may start again");
+    fleet_close();
+}
+
+/* Worker 1 gets each acquisition's first frame, and is slow. */
+static void test_overtaken_restarts(rig *bench)
+{
+    double time = 1000;
+    fleet_open(bench, "RunTimeout=0 GatherWait=0.05");
+    gather();
+    SEND(1, 1);
+    bool is_right = has_counted(1, 0, 0);
+    for (int scan = 1; scan <= 2; scan++) {
+        time += scan == 1 ? 5 : 0;
+        fleet[1].is_held = true;
+        SEND(1, 1);
+        SEND(2, 2, 3);
+        epicsThreadSleep(0.3);
+        fleet[1].is_held = false;
+        is_right = is_right && has_counted(1 + 3 * scan, 0, 0);
+    }
+    check(bench, is_right,
+          "ids that start again are seen to, though the second overtakes the first");
+
+    member_set(GATHERER, "ResetCounters=1 RunArm=1");
+    fleet[1].is_cut_off = true;
+    member_comes_to(GATHERER, "GatherWorkersUp", 1);
+    for (int32_t id = 1; id <= 6; id++)
+        SEND(1 + id % 2, id);
+    time += 5;
+    SEND(2, 1, 2, 3);
+    is_right = has_counted(6, 2, 0);
+    fleet[1].is_cut_off = false;
+    is_right = is_right && has_counted(9, 0, 0);
+    SEND(2, 4);
+    member_set(GATHERER, "RunStop=1");
+    check(bench,
+          is_right && has_counted(10, 0, 0) && member_number(GATHERER, "RunAnalysed") == 7 &&
+              member_number(GATHERER, "RunMissing") == 2 &&
+              member_number(GATHERER, "RunStray") == 3,
+          "results that come after the ids have started again take no newer frame's place");
+    fleet_close();
+}
+
+static void test_lists_that_stay_behind(rig *bench)
+{
+    const jf_frame frame = flat_frame(JF_UINT16, 64, 2, 0);
+    frame_fill(frame, (jf_window){10, 0, 2, 1}, 900);
+    fleet_open(bench, "GatherWait=0.05 InputMode=Strips StripBits=16");
+    gather();
+    require(member_try(GATHERER, "GatherFile", scratch_path("strips.h5").text),
+            &fleet[GATHERER].error);
+    member_send(1, frame, 1, 1000);
+    member_set(GATHERER, "ResultsFlush=1");
+    check(bench,
+          member_comes_to(1, "NumClusters", 1) && member_comes_to(GATHERER, "GatherWritten", 1),
+          "GatherFile takes a frame whose clusters stay with its worker");
+    frame_free(frame);
+    fleet_close();
+}
+
+static void send_region(rig *bench, uint32_t from, uint32_t to)
+{
+    for (uint32_t index = from; index < to; index++) {
+        jf_frame frame = rig_draw(bench, index);
+        frame.offset_x = frame.offset_y = 20;
+        member_send(1, frame, (int32_t)index, 1000 + 0.001 * index);
+    }
+}
+
+static void test_lasting_verdicts(rig *bench)
+{
+    rig_simulate(bench, SCENE);
+    fleet_open(bench, "GatherWait=0.05 DetectorWidth=300 DetectorHeight=300 HotMinFrames=20");
+    member_set(GATHERER, "GatherWorkers=W1:");
+    member_comes_to(GATHERER, "GatherWorkersUp", 1);
+    send_region(bench, 0, 100);
+    member_set(GATHERER, "GatherFold=1");
+    epicsThreadSleep(1); /* a quiet time */
+    check(bench, member_number(GATHERER, "NumHot") > 0,
+          "a gatherer that takes no frames keeps a region's verdicts");
+    member_set(1, "HotReset=1");
+    send_region(bench, 100, 130);
+    check(bench,
+          !member_try(GATHERER, "GatherFold", "1") &&
+              strstr(fleet[GATHERER].error.text, "fewer frames") &&
+              member_number(GATHERER, "HotFrames") == 100 &&
+              member_number(GATHERER, "GatherFolded") == 100,
+          "and does not give them up for those of fewer frames");
     fleet_close();
 }
 
@@ -230,8 +323,10 @@ static void test_bad_settings(rig *bench)
 
 MAIN(test_gather)
 {
-    static rig_test *const tests[] = {test_equal_to_one, test_counting, test_slow_worker,
-                                      test_damaged_messages, test_bad_settings};
+    static rig_test *const tests[] = {test_equal_to_one,       test_counting,
+                                      test_overtaken_restarts, test_lists_that_stay_behind,
+                                      test_lasting_verdicts,   test_slow_worker,
+                                      test_damaged_messages,   test_bad_settings};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

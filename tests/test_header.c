@@ -1,5 +1,6 @@
 /* Headers of NXmx and DECTRIS masters, against DIALS's reading and against what we write. */
 #include <epicsUnitTest.h>
+#include <stdio.h>
 #include <string.h>
 #include <testMain.h>
 #include <unistd.h>
@@ -166,6 +167,28 @@ static jf_h5_writer split_module(jf_vec3 shift)
     return writer;
 }
 
+static void reverse_data_size(jf_h5_writer *writer)
+{
+    H5Ldelete(writer->file, MODULE "/data_size", H5P_DEFAULT);
+    jf_h5_put_integers(writer, MODULE "/data_size", (const int32_t[]){WIDTH, HEIGHT}, 2);
+}
+
+static void test_linked_master_without_mask(void)
+{
+    jf_header header = plain_header();
+    header.mask = (jf_mask){0};
+    if (!write_frames(&header, FRAMES) ||
+        rename(scratch_path("a.h5").text, scratch_path("a_data_000001.h5").text) != 0 ||
+        !write_frames(&header, FRAMES))
+        testAbort("%s", error.text);
+    jf_h5_writer writer = h5_edit_file("a.h5");
+    reverse_data_size(&writer);
+    H5Ldelete(writer.file, "/entry/data/data", H5P_DEFAULT);
+    H5Lcreate_external("a_data_000001.h5", "/entry/data/data", writer.file,
+                       "/entry/data/data_000001", H5P_DEFAULT, H5P_DEFAULT);
+    check_edited(&writer, &header.model, "data_size reversed, a linked data file and no mask");
+}
+
 static void test_modules(void)
 {
     const jf_model expected = plain_header().model;
@@ -174,8 +197,7 @@ static void test_modules(void)
     writer = split_module(jf_vec(0, 0, 1));
     check_edit_refused(&writer, "coplanar", "a module off the plane");
     writer = edit_plain_file();
-    H5Ldelete(writer.file, MODULE "/data_size", H5P_DEFAULT);
-    jf_h5_put_integers(&writer, MODULE "/data_size", (const int32_t[]){WIDTH, HEIGHT}, 2);
+    reverse_data_size(&writer);
     check_edited(&writer, &expected, "data_size reversed");
     writer = edit_plain_file();
     H5Ldelete(writer.file, MODULE, H5P_DEFAULT);
@@ -274,6 +296,7 @@ MAIN(test_header)
     test_round_trip();
     test_chains();
     test_modules();
+    test_linked_master_without_mask();
     test_refusals();
     test_sensors();
     if (have_data()) {

@@ -344,8 +344,7 @@ MAIN(test_ioc_random)
     testDiag("JF_TEST_SEED=%s", seed ? seed : "0");
     forgo_real_time();
     make_inputs();
-    for (ioc_kind kind = STANDALONE_IOC;
-         kind <= PLUGIN_IOC && have_ioc(kind); kind++)
+    for (ioc_kind kind = STANDALONE_IOC; kind <= PLUGIN_IOC && have_ioc(kind); kind++)
         run_suite(kind);
     return testDone();
 }

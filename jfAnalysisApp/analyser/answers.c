@@ -14,7 +14,9 @@ void jf_answers_free(jf_answers *answers)
 jf_ticket jf_answers_admit(jf_analyser *analyser, const jf_frame *frame)
 {
     jf_answers *own = &analyser->answers;
+    jf_stamp_reader *read_stamp = analyser->gather.read_stamp;
     jf_ticket ticket = {.veto_round = own->veto_round,
+                        .stamp = read_stamp ? read_stamp(frame) : frame->time_stamp,
                         .is_gathered = jf_is_gathering(&analyser->gather)};
     if (jf_run_is_active(own->run) && !ticket.is_gathered) {
         ticket.run = own->run_number;
@@ -99,11 +101,13 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
 }
 
 /* As with the analyser's own frames, one that came before RunArm is no part of the run. */
-void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived)
+void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived,
+                               bool is_stray)
 {
     jf_answers *own = &analyser->answers;
     if (jf_run_is_active(own->run) && arrived >= own->armed)
-        count_in_run(analyser, jf_run_place(own->run, &result->frame), result, jf_now());
+        count_in_run(analyser, is_stray ? -1 : jf_run_place(own->run, &result->frame), result,
+                     jf_now());
 }
 
 static void end_run(jf_analyser *analyser, jf_run_end cause)

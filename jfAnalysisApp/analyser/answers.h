@@ -10,6 +10,7 @@ typedef struct jf_ticket {
     int32_t run; /* its number; 0 for none */
     int64_t place;
     bool is_gathered; /* it reaches the run through a lane instead */
+    double stamp;     /* by which it is gathered */
     int32_t veto_round;
     jf_bragg_settings bragg;
     jf_preview_settings preview;
@@ -52,7 +53,8 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
                       double out);
 
 /* On the output thread, with the lock. */
-void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived);
+void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived,
+                               bool is_stray);
 void jf_answers_check_timeout(jf_analyser *analyser);
 void jf_answers_before_display(jf_analyser *analyser);
 void jf_answers_after_display(jf_analyser *analyser);

@@ -1,6 +1,5 @@
 #include "analyser/frame_ids.h"
 
-static const double pause_seconds = 1;
 enum { MOST_DISORDER = 64, MOST_LOST_AFTER_A_PAUSE = 1 << 16 };
 
 bool jf_ids_start_afresh(const jf_frame *before, const jf_frame *frame)
@@ -8,7 +7,7 @@ bool jf_ids_start_afresh(const jf_frame *before, const jf_frame *frame)
     const int64_t step = jf_ids_between(before->id, frame->id);
     const double elapsed = frame->time_stamp - before->time_stamp;
     if (step > 0)
-        return step > MOST_LOST_AFTER_A_PAUSE && elapsed > pause_seconds;
-    return elapsed > 0 &&
-           (frame->id == 0 || frame->id == 1 || step < -MOST_DISORDER || elapsed > pause_seconds);
+        return step > MOST_LOST_AFTER_A_PAUSE && elapsed > JF_PAUSE_SECONDS;
+    return elapsed > 0 && (frame->id == 0 || frame->id == 1 || step < -MOST_DISORDER ||
+                           elapsed > JF_PAUSE_SECONDS);
 }

@@ -4,6 +4,9 @@
 
 #include "core/base.h"
 
+/* Frames further apart may belong to two acquisitions. */
+enum { JF_PAUSE_SECONDS = 1 };
+
 /* Ids are subtracted as 32-bit numbers, so a counter that wraps goes on counting. */
 static inline int64_t jf_ids_between(int32_t from, int32_t to)
 {

@@ -19,6 +19,13 @@ void jf_analyser_use_network(jf_analyser *analyser, const jf_network *network)
     pthread_mutex_unlock(&analyser->lock);
 }
 
+void jf_analyser_use_stamps(jf_analyser *analyser, jf_stamp_reader *read_stamp)
+{
+    pthread_mutex_lock(&analyser->lock);
+    analyser->gather.read_stamp = read_stamp;
+    pthread_mutex_unlock(&analyser->lock);
+}
+
 void jf_analyser_note_feed(jf_analyser *analyser, jf_feed feed)
 {
     pthread_mutex_lock(&analyser->lock);
@@ -32,9 +39,10 @@ void jf_share_result(jf_analyser *analyser, const jf_ticket *ticket, const jf_re
                      double arrived)
 {
     if (analyser->outbox)
-        jf_outbox_add(analyser->outbox, jf_parcel_pack(result, arrived));
+        jf_outbox_add(analyser->outbox, jf_parcel_pack(result, ticket->stamp, arrived));
     if (ticket->is_gathered && result->scalars.status != JF_FRAME_SKIPPED)
-        jf_lane_append(&analyser->gather, &analyser->gather.own, jf_parcel_pack(result, arrived));
+        jf_lane_append(&analyser->gather, &analyser->gather.own,
+                       jf_parcel_pack(result, ticket->stamp, arrived));
 }
 
 void jf_read_compared_settings(const jf_analyser *analyser, double *values)
@@ -159,8 +167,11 @@ bool jf_gather_apply(jf_analyser *analyser, const jf_param *param, const char *t
                      jf_error *error)
 {
     jf_worker_names names;
-    if (param->offset == offsetof(jf_settings, gather.file))
+    if (param->offset == offsetof(jf_settings, gather.file)) {
+        if (analyser->gather.recorder)
+            jf_gather_settle(analyser);
         return jf_replace_recorder(analyser, &analyser->gather.recorder, text, error);
+    }
     return param->offset != offsetof(jf_settings, gather.workers) ||
            (jf_parse_worker_names(text, &names, error) && gather_from(analyser, &names, error));
 }

@@ -4,8 +4,8 @@
 #ifndef JF_ANALYSER_GATHER_H
 #define JF_ANALYSER_GATHER_H
 
+#include "analyser/gather_stream.h"
 #include "analyser/gather_wire.h"
-#include "analyser/ledger.h"
 #include "analyser/recorder.h"
 #include "core/worker.h"
 
@@ -35,17 +35,6 @@ typedef struct jf_lane {
     int32_t mask_version;
 } jf_lane;
 
-/* Where the gathered frames have got to. */
-typedef struct jf_gathered_stream {
-    bool has_begun;
-    jf_frame latest;
-    int64_t latest_place;
-    int32_t mask_version; /* counts the changes of every worker's */
-    int64_t repeated;
-    int64_t forgiven_missing, forgiven_repeated; /* by ClearStatus or RunArm */
-    jf_ledger ledger;
-} jf_gathered_stream;
-
 typedef struct jf_folder {
     pthread_t thread;
     bool is_running;         /* under `writing`, until the analyser ends */
@@ -61,6 +50,7 @@ typedef struct jf_folder {
 typedef struct jf_gather {
     uint64_t instance;
     const jf_network *network;
+    jf_stamp_reader *read_stamp; /* NULL for the frame's own time_stamp */
     jf_feed feed;
     pthread_cond_t wake; /* for the lanes' and the folder's threads */
     jf_lane own, *lanes[JF_MOST_WORKERS];
@@ -97,7 +87,7 @@ double jf_gather_deadline(const jf_analyser *analyser);
 /* Every frame that came before this time is out: of those that came here; and of all. */
 double jf_own_horizon(const jf_analyser *analyser);
 double jf_gather_horizon(const jf_analyser *analyser);
-/* Without `lock`: waits until the frames that the workers have by now are counted. */
+/* Without `lock`: waits until the frames that have left the detector by now are counted. */
 void jf_gather_settle(jf_analyser *analyser);
 
 /* gather_fold.c, with `writing` held. */

@@ -15,7 +15,27 @@ typedef struct harvest {
     uint64_t instances[JF_MOST_WORKERS];
     size_t worker_count;
     uint64_t folded_frames;
+    bool gives_way; /* to frames, since no one asked for it */
+    bool has_given_way;
 } harvest;
+
+/* With the lock. A run that is armed is about to bring frames. */
+static bool frames_have_paused(const jf_analyser *analyser)
+{
+    const jf_gather *gather = &analyser->gather;
+    return gather->pending_bytes == 0 && !analyser->first &&
+           jf_now() > gather->last_count + pause_seconds &&
+           !jf_run_is_active(analyser->answers.run);
+}
+
+static bool must_give_way(jf_analyser *analyser, harvest *all)
+{
+    pthread_mutex_lock(&analyser->lock);
+    all->has_given_way |= all->gives_way && !frames_have_paused(analyser);
+    analyser->gather.folder.has_news |= all->has_given_way;
+    pthread_mutex_unlock(&analyser->lock);
+    return all->has_given_way;
+}
 
 static bool ask(jf_analyser *analyser, jf_link *link, jf_request request, jf_bytes *reply,
                 jf_error *error)
@@ -137,7 +157,7 @@ static bool fetch_all(jf_analyser *analyser, harvest *all, jf_error *error)
             memcpy(names.prefixes[names.count++], gather->lanes[i]->prefix, JF_WORKER_NAME_SIZE);
     pthread_mutex_unlock(&analyser->lock);
     bool ok = true;
-    for (size_t i = 0; ok && i < names.count; i++)
+    for (size_t i = 0; ok && i < names.count && !must_give_way(analyser, all); i++)
         ok = fetch_from(analyser, names.prefixes[i], all, error);
     pthread_mutex_unlock(&gather->folder.pulling);
     return ok;
@@ -183,7 +203,10 @@ bool jf_gather_fold(jf_analyser *analyser, jf_error *error)
         fetch_all(analyser, &all, error) &&
         (all.sums.pixels ||
          jf_fail(error, "no worker has defect sums. They restart every HotBlockFrames frames")) &&
-        jf_run_errand(analyser, judge, &all, error);
+        jf_run_errand(analyser, judge, &all, error) &&
+        (all.folded_frames > 0 ||
+         jf_fail(error, "the sums hold fewer frames than the present verdicts came from. They "
+                        "restart every HotBlockFrames frames"));
     note_fold(analyser, &all, NULL);
     return ok;
 }
@@ -191,9 +214,13 @@ bool jf_gather_fold(jf_analyser *analyser, jf_error *error)
 /* The fetching takes seconds, so it is done without holding PV writes up. */
 static void fold_unasked(jf_analyser *analyser)
 {
-    harvest all = {0};
+    harvest all = {.gives_way = true};
     jf_error error;
     bool ok = fetch_all(analyser, &all, &error);
+    if (must_give_way(analyser, &all)) {
+        jf_defect_sums_free(&all.sums);
+        return;
+    }
     if (ok && all.sums.pixels) {
         pthread_mutex_lock(&analyser->writing);
         ok = jf_run_errand(analyser, judge, &all, &error);
@@ -205,10 +232,9 @@ static void fold_unasked(jf_analyser *analyser)
 static bool fold_is_due(const jf_analyser *analyser)
 {
     const jf_gather *gather = &analyser->gather;
-    const double period = analyser->setup.settings.gather.fold_period, now = jf_now();
+    const double period = analyser->setup.settings.gather.fold_period;
     return period > 0 && jf_is_gathering(gather) && gather->folder.has_news && learns(analyser) &&
-           gather->pending_bytes == 0 && now > gather->last_count + pause_seconds &&
-           now > gather->folder.last_fold + period;
+           frames_have_paused(analyser) && jf_now() > gather->folder.last_fold + period;
 }
 
 static void *fold_in_pauses(void *argument)

@@ -28,10 +28,15 @@ typedef struct jf_network {
 /* How much of a detector's stream reaches the analyser over the network. */
 typedef enum jf_feed { JF_FEED_NONE, JF_FEED_WHOLE, JF_FEED_SHARE } jf_feed;
 
+/* A frame's time as a worker would get it over the network, in seconds since 1990. */
+typedef double jf_stamp_reader(const jf_frame *frame);
+
 JF_BEGIN_C
 
 /* Before GatherWorkers is set. The network must outlive the analyser. */
 void jf_analyser_use_network(jf_analyser *analyser, const jf_network *network);
+/* For a host whose frames' time_stamp is another. */
+void jf_analyser_use_stamps(jf_analyser *analyser, jf_stamp_reader *read_stamp);
 void jf_analyser_note_feed(jf_analyser *analyser, jf_feed feed);
 
 /* From now on the latest results are kept for gatherers. */

@@ -62,19 +62,16 @@ static const jf_lane *earliest_lane(const jf_gather *gather)
     return earliest;
 }
 
-/* One that is late leaves no gap either. */
-static bool leaves_no_gap(const jf_gathered_stream *stream, const jf_digest *digest)
-{
-    const jf_frame frame = {.id = digest->scalars.frame_id, .time_stamp = digest->time_stamp};
-    return stream->has_begun && jf_ids_between(stream->latest.id, frame.id) <= 1 &&
-           !jf_ids_start_afresh(&stream->latest, &frame);
-}
-
 static bool is_due(const jf_analyser *analyser, const jf_digest *digest)
 {
     const jf_gather *gather = &analyser->gather;
     const double awaited = digest->arrived + analyser->setup.settings.gather.wait;
-    if (leaves_no_gap(gather->stream, digest) || jf_now() >= digest->arrived + longest_wait ||
+    const jf_frame frame = {.id = digest->scalars.frame_id, .time_stamp = digest->time_stamp};
+    /* A run's first frame sets all the others' places, so it is never taken on trust. */
+    const bool begins_run =
+        jf_run_is_active(analyser->answers.run) && analyser->answers.last_frame == 0;
+    if ((!begins_run && jf_stream_leaves_no_gap(gather->stream, &frame)) ||
+        jf_now() >= digest->arrived + longest_wait ||
         gather->pending_bytes >= JF_MOST_PENDING_BYTES / 2)
         return true;
     for (size_t i = 0; i <= gather->lane_count; i++)
@@ -109,23 +106,6 @@ static jf_parcel *take_parcel(jf_gather *gather, jf_lane *lane)
     return parcel;
 }
 
-/* False if the frame has been counted before. */
-static bool enter_in_stream(jf_gathered_stream *stream, jf_result *result)
-{
-    jf_frame *frame = &result->frame;
-    frame->first =
-        stream->has_begun && !frame->repeat && jf_ids_start_afresh(&stream->latest, frame);
-    const int64_t step = stream->has_begun ? jf_ids_between(stream->latest.id, frame->id) : 0;
-    const int64_t place = stream->latest_place + (frame->first ? 1 : step);
-    if (!stream->has_begun || place > stream->latest_place)
-        stream->latest = *frame, stream->latest_place = place;
-    stream->has_begun = true;
-    if (!jf_ledger_covers(&stream->ledger, place))
-        return true;
-    stream->repeated += !frame->repeat && jf_ledger_fate(&stream->ledger, place) != JF_FATE_MISSING;
-    return jf_ledger_enter(&stream->ledger, place, jf_fate_of(result));
-}
-
 static void record(jf_analyser *analyser, const jf_result *result)
 {
     pthread_mutex_unlock(&analyser->lock);
@@ -145,10 +125,11 @@ static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
     result.scalars.bragg_spots = result.scalars.vetoed = 0;
     result.scalars.frame_class = JF_CLASS_UNJUDGED;
     jf_classify(&analyser->setup.settings.answers.bragg, &result);
-    if (enter_in_stream(gather->stream, &result))
+    const jf_stream_entry entry = jf_stream_enter(gather->stream, &result, parcel->digest.arrived);
+    if (entry.is_new)
         record(analyser, &result);
     result.scalars.mask_version = gather->stream->mask_version;
-    jf_answers_count_gathered(analyser, &result, parcel->digest.arrived);
+    jf_answers_count_gathered(analyser, &result, parcel->digest.arrived, entry.is_bygone);
 }
 
 bool jf_gather_count_next(jf_analyser *analyser)
@@ -170,9 +151,9 @@ bool jf_gather_count_next(jf_analyser *analyser)
 void jf_gather_settle(jf_analyser *analyser)
 {
     static const double look_seconds = 0.01;
-    const double asked = jf_now();
     pthread_mutex_lock(&analyser->lock);
-    while (jf_is_gathering(&analyser->gather) && jf_gather_horizon(analyser) < asked)
+    const double awaited = jf_now() + analyser->setup.settings.gather.wait;
+    while (jf_is_gathering(&analyser->gather) && jf_gather_horizon(analyser) < awaited)
         jf_wait_until(analyser, &analyser->gather.wake, jf_now() + look_seconds);
     pthread_mutex_unlock(&analyser->lock);
 }

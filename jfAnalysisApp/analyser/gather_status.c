@@ -1,6 +1,4 @@
 /* What the operator is told of gathering, and of a share of a stream. */
-#include <string.h>
-
 #include "analyser/inside.h"
 
 static int64_t missing_frames(const jf_gathered_stream *stream)
@@ -17,15 +15,10 @@ void jf_gather_forgive(jf_gather *gather)
     gather->stream->forgiven_repeated = gather->stream->repeated;
 }
 
-/* The ledger's places need no wiping: it marks each as it reaches it. */
 void jf_gather_reset_counters(jf_gather *gather)
 {
-    jf_gathered_stream *stream = gather->stream;
-    if (!stream)
-        return;
-    stream->has_begun = false;
-    stream->latest_place = stream->repeated = stream->ledger.span = 0;
-    memset(stream->ledger.counts, 0, sizeof stream->ledger.counts);
+    if (gather->stream)
+        jf_stream_restart(gather->stream);
     jf_gather_forgive(gather);
 }
 
@@ -80,8 +73,10 @@ static void find_problem(const jf_analyser *analyser, const jf_gather_state *sta
         jf_error_set(problem, "No worker gave a result for %.0f frames",
                      (double)(missing_frames(stream) - stream->forgiven_missing));
     else if (stream->repeated > stream->forgiven_repeated)
-        jf_error_set(problem, "Some frames were analysed twice, and counted once. Workers need "
-                              "the same PvGroup, and a server that has the data distributor");
+        jf_error_set(
+            problem,
+            "Some frames were analysed twice, and counted once. Workers need "
+            "the same PvGroup, PvBlock and PvTrigger, and a server that has the data distributor");
     else if (gather->folder.problem.text[0])
         jf_error_set(problem, "The defect sums could not be folded: %s",
                      gather->folder.problem.text);
@@ -111,7 +106,7 @@ static void read_counts(const jf_gather *gather, jf_gather_state *state)
     if (!stream)
         return;
     state->missing = (double)missing_frames(stream);
-    state->frames = (double)stream->ledger.span - state->missing;
+    state->frames = (double)(stream->ledger.span + stream->unplaced) - state->missing;
     state->dropped = (double)stream->ledger.counts[JF_FATE_DROPPED];
     state->repeated = (double)stream->repeated;
 }

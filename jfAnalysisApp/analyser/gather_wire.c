@@ -50,12 +50,12 @@ static jf_parcel *new_parcel(const jf_digest *digest, jf_error *error)
     return parcel;
 }
 
-jf_parcel *jf_parcel_pack(const jf_result *result, double arrived)
+jf_parcel *jf_parcel_pack(const jf_result *result, double stamp, double arrived)
 {
     const jf_frame *frame = &result->frame;
     const size_t count = (size_t)result->scalars.spots;
     jf_digest digest = {.arrived = arrived,
-                        .time_stamp = frame->time_stamp,
+                        .time_stamp = stamp,
                         .place = frame->has_place ? frame->place : NAN,
                         .split = frame->has_split ? frame->split : NAN,
                         .repeat = frame->repeat,

@@ -159,7 +159,7 @@ static void use_quiet_time(feeder *own)
     jf_pipeline_read_state(analyser->pipeline, &state);
     if (state.unreviewed && !jf_pipeline_review_defects(analyser->pipeline, &config, false, &cause))
         jf_health_note_loss(analyser->health, &cause, "The defect verdicts could not be renewed");
-    if (!own->has_fed) {
+    if (!own->has_fed && state.frames_judged == 0) { /* a gatherer's verdicts need no frame */
         const jf_frame shape = expected_shape(&config);
         jf_pipeline_prepare(analyser->pipeline, &config, &shape, &cause);
     } else if (state.backend == JF_BACKEND_GPU) {

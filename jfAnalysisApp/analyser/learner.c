@@ -100,16 +100,19 @@ bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *
     return !full || close_block(learner, backend, view->window, error);
 }
 
-bool jf_learner_review_folded(jf_learner *learner, jf_backend *backend, const jf_view *view,
-                              const jf_defect_settings *settings, uint64_t frames,
-                              const jf_sums_origin *origin, jf_error *error)
+bool jf_learner_wants_fold(const jf_learner *learner, const jf_defect_settings *settings,
+                           uint64_t total)
 {
-    const uint64_t total = learner->frames + frames;
+    return !would_know_less(learner, total, settings) &&
+           total >= JF_MIN(learner->findings.frames, (uint64_t)settings->block_frames);
+}
+
+bool jf_learner_review_folded(jf_learner *learner, jf_backend *backend, const jf_view *view,
+                              const jf_defect_settings *settings, const jf_sums_origin *origin,
+                              jf_error *error)
+{
     const double least = fmin(origin->least_angle, learner->frames ? learner->least_angle : NAN);
     const double most = fmax(origin->most_angle, learner->frames ? learner->most_angle : NAN);
-    if (would_know_less(learner, total, settings) ||
-        (learner->has_block && total < (uint64_t)settings->block_frames))
-        return true;
     if (!renew_findings(learner, backend, view, settings, most - least, error))
         return false;
     if (learner->frames == 0)

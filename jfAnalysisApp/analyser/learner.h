@@ -43,11 +43,14 @@ bool jf_learner_count(jf_learner *learner, const jf_defect_settings *settings, d
 /* Renews the verdicts if they can be, and closes a block that is full. */
 bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *view,
                        const jf_defect_settings *settings, jf_error *error);
+/* Verdicts give way only to as many frames as made them, or to a block's. */
+bool jf_learner_wants_fold(const jf_learner *learner, const jf_defect_settings *settings,
+                           uint64_t total);
 /* Renews the verdicts from sums that the back end holds for the while: the learner's own, and
- * `frames` from elsewhere. Those of a complete block give way only to as many frames. */
+ * others'. */
 bool jf_learner_review_folded(jf_learner *learner, jf_backend *backend, const jf_view *view,
-                              const jf_defect_settings *settings, uint64_t frames,
-                              const jf_sums_origin *origin, jf_error *error);
+                              const jf_defect_settings *settings, const jf_sums_origin *origin,
+                              jf_error *error);
 /* Makes the verdicts the learnt mask. */
 bool jf_learner_apply(jf_learner *learner, const jf_defect_settings *settings, jf_error *error);
 /* Whether applying would change which kinds of verdict are masked. */

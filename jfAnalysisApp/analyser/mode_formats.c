@@ -4,9 +4,10 @@
 static const char *const photon_columns[] = {"x",  "y",  "sum", "v0", "v1", "v2",
                                              "v3", "v4", "v5",  "v6", "v7", "v8"};
 
+/* A gathered result has the counts without the lists. */
 static size_t photon_count(const jf_result *result)
 {
-    return (size_t)result->scalars.photons;
+    return result->photons ? (size_t)result->scalars.photons : 0;
 }
 
 static void fill_photon(const jf_result *result, size_t row, double *values)
@@ -21,7 +22,7 @@ static const char *const cluster_columns[] = {"module", "first", "width", "charg
 
 static size_t cluster_count(const jf_result *result)
 {
-    return (size_t)result->scalars.strips.kept;
+    return result->clusters ? (size_t)result->scalars.strips.kept : 0;
 }
 
 static void fill_cluster(const jf_result *result, size_t row, double *values)

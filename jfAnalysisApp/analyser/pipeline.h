@@ -82,7 +82,7 @@ bool jf_pipeline_fold_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf
 /* False if the running block has no frame. */
 bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin);
 /* Judges such sums together with the pipeline's own, which stay as they were. `others` is spoilt.
- * `frames` gets the count of both. */
+ * `frames` gets the count of both, or 0 if the present verdicts know better and stay. */
 bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
                              const jf_sums_origin *origin, uint64_t *frames, jf_error *error);
 

@@ -117,9 +117,12 @@ bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_
     jf_backend *backend = pipeline->engine.backend;
     const jf_view view = jf_views_get(&pipeline->views, JF_VIEW_LEARNING);
     const uint64_t total = own.frames + others->frames;
+    *frames = 0;
+    if (!jf_learner_wants_fold(&pipeline->learner, &config->defects, total))
+        return true;
     bool ok = backend->calls->add_sums(backend, others, error) &&
-              jf_learner_review_folded(&pipeline->learner, backend, &view, &config->defects,
-                                       others->frames, origin, error);
+              jf_learner_review_folded(&pipeline->learner, backend, &view, &config->defects, origin,
+                                       error);
     jf_defect_sums_negate(others);
     ok = ok && backend->calls->add_sums(backend, others, error);
     pipeline->views.is_set[JF_VIEW_LEARNING] = ok; /* or the next frame begins the sums again */

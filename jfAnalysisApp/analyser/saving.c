@@ -30,8 +30,13 @@ bool jf_replace_recorder(jf_analyser *analyser, jf_recorder **recorder, const ch
 
 bool jf_flush_results(jf_analyser *analyser, jf_error *error)
 {
-    return analyser->recorder ? jf_recorder_flush(analyser->recorder, error)
-                              : jf_fail(error, "set ResultsFile first");
+    jf_recorder *own = analyser->recorder, *gathered = analyser->gather.recorder;
+    if (!own && !gathered)
+        return jf_fail(error, "set ResultsFile first");
+    if (gathered)
+        jf_gather_settle(analyser);
+    return (!own || jf_recorder_flush(own, error)) &&
+           (!gathered || jf_recorder_flush(gathered, error));
 }
 
 bool jf_save_found_model(jf_analyser *analyser, jf_error *error)

@@ -9,6 +9,8 @@
 
 /* pvAccess searches ever more slowly, and gives up after a refusal, so the search is begun anew. */
 static const double retry_seconds = 3;
+/* The first update is a whole frame, which a slow link takes long to bring. */
+static const double first_update_seconds = 30;
 /* Settings that come in a burst, as autosave's do, make one subscription. */
 static const double settle_seconds = 0.05, display_seconds = 0.1;
 
@@ -22,7 +24,7 @@ struct jf_subscriber {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t wake;
     jf_subscriber_values values;
-    jf_error cause;   /* while the connection is down */
+    jf_error cause;   /* of a connection that is down, or of an unreadable update */
     jf_error refusal; /* of the latest write */
     double next_try;
     bool halted, has_news;
@@ -42,10 +44,24 @@ static void note_connection(void *context, bool is_up, const char *cause)
     /* Up is shown with the first update: a frame that comes before that one would be left out. */
     own->awaits_old_frame = true;
     own->values.connection = JF_CONNECTION_DOWN;
-    own->next_try = jf_now() + retry_seconds;
+    own->next_try = jf_now() + (is_up ? first_update_seconds : retry_seconds);
     jf_error_set(&own->cause, "%s", is_up ? "its server has sent nothing yet" : cause);
     own->has_news = true;
     pthread_mutex_unlock(&own->lock);
+}
+
+/* Only a PV whose first update cannot be read is given up. */
+static void note_unreadable(void *context, const char *cause)
+{
+    jf_subscriber *own = context;
+    pthread_mutex_lock(&own->lock);
+    const bool is_first = own->awaits_old_frame;
+    own->values.counts.unreadable += !is_first;
+    jf_error_set(&own->cause, "%s", cause);
+    own->has_news = true;
+    pthread_mutex_unlock(&own->lock);
+    if (is_first)
+        note_connection(own, false, cause);
 }
 
 static void count_frame(jf_subscriber *own, jf_update *update)
@@ -97,12 +113,17 @@ static void unsubscribe(jf_subscriber *own)
     own->stream = NULL;
 }
 
+/* A server's groups span its PVs, and keep the trigger and block of their first member. So those
+ * go into the name that it is given. */
 static void write_request(const jf_subscription *asked, char *text, size_t size)
 {
-    char share[2 * JF_TEXT_SIZE] = "";
+    const char *trigger = jf_distributor_triggers[asked->trigger].label;
+    char share[3 * JF_TEXT_SIZE] = "", pv[JF_TEXT_SIZE] = "";
+    for (size_t i = 0; asked->name[i]; i++)
+        pv[i] = isalnum((unsigned char)asked->name[i]) ? asked->name[i] : '_';
     if (asked->group[0])
-        snprintf(share, sizeof share, "_[distributor=group:%s;trigger:%s;updates:%d]", asked->group,
-                 jf_distributor_triggers[asked->trigger].label, asked->block);
+        snprintf(share, sizeof share, "_[distributor=group:%s_%s_%s_%d;trigger:%s;updates:%d]",
+                 asked->group, pv, trigger, asked->block, trigger, asked->block);
     snprintf(text, size, "record[queueSize=%d]field(%s)", asked->queue_size, share);
 }
 
@@ -113,8 +134,8 @@ static bool is_due_to_subscribe(const jf_subscriber *own)
 
 static void subscribe_if_due(jf_subscriber *own)
 {
-    const jf_stream_listener listener = {own, note_connection, take_update};
-    char request[3 * JF_TEXT_SIZE];
+    const jf_stream_listener listener = {own, note_connection, take_update, note_unreadable};
+    char request[4 * JF_TEXT_SIZE];
     jf_error error;
     pthread_mutex_lock(&own->subscribing);
     pthread_mutex_lock(&own->lock);
@@ -143,7 +164,8 @@ static void *tend(void *context)
         pthread_mutex_unlock(&own->lock);
         if (has_news)
             own->host.changed(own->host.context);
-        subscribe_if_due(own);
+        if (own->host.is_ready(own->host.context))
+            subscribe_if_due(own);
         pthread_mutex_lock(&own->lock);
         if (!own->halted)
             jf_condition_wait(&own->wake, &own->lock, jf_now() + display_seconds);
@@ -262,7 +284,8 @@ static jf_severity describe(const jf_subscriber *own, jf_error *message)
 {
     const jf_subscriber_values *values = &own->values;
     const jf_subscription *asked = &values->asked;
-    const bool has_lost = values->counts.overruns + values->counts.missing > 0;
+    const bool has_lost =
+        values->counts.overruns + values->counts.missing + values->counts.unreadable > 0;
     if (own->refusal.text[0])
         *message = own->refusal;
     else if (values->connection == JF_CONNECTION_OFF)
@@ -272,6 +295,9 @@ static jf_severity describe(const jf_subscriber *own, jf_error *message)
     else if (values->counts.overruns > 0)
         jf_error_set(message, "Frames came faster than the network or this IOC took them, and the "
                               "server left some out");
+    else if (values->counts.unreadable > 0)
+        jf_error_set(message, "%.0f updates could not be read: %s", values->counts.unreadable,
+                     own->cause.text);
     else if (has_lost)
         jf_error_set(message, "%.0f frames never came", values->counts.missing);
     else

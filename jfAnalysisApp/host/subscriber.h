@@ -19,6 +19,7 @@ typedef struct jf_stream_listener {
     void *context;
     void (*connection)(void *context, bool is_up, const char *cause);
     void (*update)(void *context, const jf_update *update);
+    void (*unreadable)(void *context, const char *cause); /* in place of an update */
 } jf_stream_listener;
 
 typedef struct jf_stream jf_stream;
@@ -40,6 +41,8 @@ typedef struct jf_subscriber_host {
     void (*feed)(void *context, jf_feed feed);
     /* Rows have changed other than by a write. Throttled. */
     void (*changed)(void *context);
+    /* A subscription waits for this, so that no frame meets settings that are half restored. */
+    bool (*is_ready)(void *context);
 } jf_subscriber_host;
 
 typedef struct jf_subscriber jf_subscriber;

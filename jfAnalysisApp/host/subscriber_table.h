@@ -16,7 +16,7 @@ typedef struct jf_subscription {
 } jf_subscription;
 
 typedef struct jf_subscriber_counts {
-    double frames, old, overruns, missing, connections;
+    double frames, old, overruns, missing, unreadable, connections;
 } jf_subscriber_counts;
 
 typedef struct jf_subscriber_values {

@@ -158,6 +158,11 @@ bool jf_panel_queue_write(jf_panel *panel, epicsJob *job)
     return queued;
 }
 
+bool jf_panel_has_writes_queued(jf_panel *panel)
+{
+    return epicsThreadPoolWait(panel->writes, 0) != 0;
+}
+
 void jf_panel_close(jf_panel *panel)
 {
     epicsMutexMustLock(panel->lock);

@@ -50,6 +50,7 @@ void jf_panel_refresh(jf_panel *panel, bool with_frame);
 void jf_panel_show_frame(jf_panel *panel, epicsTimeStamp time);
 /* False once the panel is closed. */
 bool jf_panel_queue_write(jf_panel *panel, epicsJob *job);
+bool jf_panel_has_writes_queued(jf_panel *panel);
 /* Waits for the writes that are queued; the served object is not touched afterwards. */
 void jf_panel_close(jf_panel *panel);
 

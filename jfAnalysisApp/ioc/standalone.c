@@ -24,7 +24,8 @@ typedef struct standalone {
     jf_share_pv *share;
     jf_spot_table *spot_table;
     jf_attribute_rows attributes;
-    double shown_time; /* of the frame on display; the output thread's */
+    double shown_time;     /* of the frame on display; the output thread's */
+    bool has_its_settings; /* the subscriber's thread's */
 } standalone;
 
 typedef struct frame_buffer {
@@ -121,6 +122,15 @@ static void show_subscriber(void *context)
     jf_panel *panel = ((standalone *)context)->subscriber_panel;
     if (panel)
         jf_panel_refresh(panel, false);
+}
+
+/* The records' first writes, which bring autosave's values, are queued during iocInit. */
+static bool has_its_settings(void *context)
+{
+    standalone *ioc = context;
+    ioc->has_its_settings = ioc->has_its_settings ||
+                            (interruptAccept && !jf_panel_has_writes_queued(ioc->analyser_panel));
+    return ioc->has_its_settings;
 }
 
 static void frame_done(void *context, const jf_result *result)
@@ -224,7 +234,8 @@ static bool make_worker(const char *port, const char *source_port, const char *p
                               "prefix of the analyser's PVs");
     if (ioc->subscriber || interruptAccept)
         return jf_fail(error, "call it once for a port, before iocInit");
-    const jf_subscriber_host host = {ioc, take_update, note_feed, show_subscriber};
+    const jf_subscriber_host host = {ioc, take_update, note_feed, show_subscriber,
+                                     has_its_settings};
     char name[JF_TEXT_SIZE];
     snprintf(name, sizeof name, "%s" JF_SHARE_SUFFIX, prefix);
     ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);

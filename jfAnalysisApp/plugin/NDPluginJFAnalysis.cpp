@@ -49,6 +49,10 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     if (!analyser_)
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);
+    jf_analyser_use_stamps(analyser_, [](const jf_frame *frame) {
+        const epicsTimeStamp &stamp = static_cast<const NDArray *>(frame->owner)->epicsTS;
+        return stamp.secPastEpoch + 1e-9 * stamp.nsec;
+    });
     jf_analyser_listen_for_hits(
         analyser_, [](void *self, const jf_hit_list *list) { pluginAt(self).sendHits(*list); },
         this);

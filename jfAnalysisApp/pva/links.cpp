@@ -33,12 +33,19 @@ private:
                                                  double seconds)
     {
         outcome.reset();
-        const pvac::Operation operation = used.rpc(this, wrapBytes(request));
+        pvac::Operation operation = used.rpc(this, wrapBytes(request));
         std::unique_lock locked(lock);
         done.wait_for(locked, std::chrono::duration<double>(seconds),
                       [this] { return outcome || isInterrupted; });
-        if (!outcome)
+        if (!outcome) {
+            locked.unlock();
+            operation.cancel();
+            locked.lock();
+            done.wait(locked, [this] {
+                return outcome.has_value();
+            }); /* cancel does not wait for a getDone that has begun */
             throw std::runtime_error("the PV " + name + " was not found, or gave no answer");
+        }
         if (outcome->event != pvac::GetEvent::Success || !outcome->value)
             throw std::runtime_error(outcome->message == "Disconnect" ? "the connection broke"
                                                                       : outcome->message);

@@ -78,7 +78,7 @@ public:
         for (pva::MonitorElement::Ref element(monitor); element; ++element) {
             jf_error error;
             if (!explained(&error, [&] { return pass(*element); }))
-                tell(false, error.text);
+                tellUnreadable(error.text);
         }
     }
 
@@ -100,11 +100,11 @@ private:
             listener_.connection(listener_.context, isUp, cause);
     }
 
-    /* A bit of the value itself, as opposed to one of the whole structure, is set by a new frame.
-     */
-    static bool wasOverrun(const pva::MonitorElement &element)
+    void tellUnreadable(const char *cause)
     {
-        return !element.overrunBitSet->isEmpty();
+        const std::lock_guard locked(lock_);
+        if (isOpen_)
+            listener_.unreadable(listener_.context, cause);
     }
 
     static bool hasNewPixels(const pva::MonitorElement &element)
@@ -133,7 +133,7 @@ private:
     {
         const pvd::PVStructure &array = *element.pvStructurePtr;
         const pvd::PVScalarArrayPtr stored = pixelsOf(array);
-        jf_update update = {{}, wasOverrun(element), attributeOfUpdate, &array};
+        jf_update update = {{}, !element.overrunBitSet->isEmpty(), attributeOfUpdate, &array};
         const std::lock_guard locked(lock_);
         if (!isOpen_)
             return true;
