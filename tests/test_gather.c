@@ -256,6 +256,26 @@ static void test_slow_worker(rig *bench)
     fleet_close();
 }
 
+static void test_short_break(rig *bench)
+{
+    double time = 1000;
+    fleet_open(bench, "RunFrames=3 RunLateTimeout=0 RunTimeout=0 GatherWait=0.05");
+    gather();
+    member_set(GATHERER, "RunArm=1");
+    SEND(2, 1);
+    has_counted(1, 0, 0);
+    fleet[1].is_cut_off = true;
+    member_comes_to(GATHERER, "GatherWorkersUp", 1);
+    SEND(1, 2);
+    SEND(2, 3);
+    epicsThreadSleep(0.25);
+    fleet[1].is_cut_off = false;
+    jf_analyser_wait_for_run(fleet[GATHERER].analyser);
+    check(bench, member_number(GATHERER, "RunAnalysed") == 3,
+          "a run outwaits a short break in a worker's connection");
+    fleet_close();
+}
+
 static void test_damaged_messages(rig *bench)
 {
     jf_random random = round_random(1);
@@ -326,7 +346,8 @@ MAIN(test_gather)
     static rig_test *const tests[] = {test_equal_to_one,       test_counting,
                                       test_overtaken_restarts, test_lists_that_stay_behind,
                                       test_lasting_verdicts,   test_slow_worker,
-                                      test_damaged_messages,   test_bad_settings};
+                                      test_short_break,        test_damaged_messages,
+                                      test_bad_settings};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

@@ -27,7 +27,8 @@ static const char small_frames[] =
     "HotPixels=1 DeadPixels=0 ErrorPixels=0 IntermittentPixels=0";
 static const char for_small_frames[] =
     "CpuThreads=1 SpotAlgorithm=LocalBox PredictEnable=Disable ProfileEnable=Disable";
-enum { SHORT_FRAMES = 40000, REPORTS = 10 };
+/* The stand-alone IOC grows until it keeps 32,768 results for a gatherer. */
+enum { SHORT_FRAMES = 40000, STANDALONE_FRAMES = 140000, REPORTS = 10 };
 /* The allowance is a few of malloc's steps. In a short run it is 100 bytes for each frame, and in a
  * run of ten million frames half a byte. */
 static const double WARM_UP_SHARE = 0.25, ALLOWED_MEGABYTES = 3;
@@ -191,6 +192,7 @@ int main(int argc, char **argv)
         chosen.frames = SHORT_FRAMES;
         soak(chosen);
         chosen.kind = STANDALONE_IOC;
+        chosen.frames = STANDALONE_FRAMES;
     }
     soak(chosen);
     return testDone();

@@ -1,4 +1,5 @@
 /* Taking pedestals from dark frames, on both back ends. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <testMain.h>
@@ -24,6 +25,7 @@ static jf_raw_calibration saved(raw_rig *raw)
     jf_raw_calibration calibration;
     require(jf_jungfrau_save_pedestals(raw->jungfrau, path.text, &raw->error), &raw->error);
     require(jf_raw_calibration_read(path.text, &calibration, &raw->error), &raw->error);
+    remove(path.text); /* a save would not replace gains by none */
     return calibration;
 }
 

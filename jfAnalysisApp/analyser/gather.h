@@ -29,7 +29,8 @@ typedef struct jf_lane {
     bool is_alias; /* of this analyser or of another lane, so it brings nothing */
     uint64_t instance;
     jf_error problem;
-    double horizon; /* every frame that came to the worker before it has reached the lane */
+    double horizon;       /* every frame that came to the worker before it has reached the lane */
+    double awaited_until; /* while it is down, since one lost reply is not yet a lost worker */
     double settings[JF_MOST_COMPARED_SETTINGS];
     jf_parcel *first, *last;
     int32_t mask_version;

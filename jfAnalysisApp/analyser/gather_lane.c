@@ -6,6 +6,9 @@
 #include "analyser/inside.h"
 
 static const double answer_seconds = 5, retry_seconds = 0.25;
+/* How long after its last reply a worker is still waited for, and how often it is asked meanwhile.
+ */
+static const double grace_seconds = 1, quick_retry_seconds = 0.02;
 /* At high rates a reply then brings several results, which spares both machines. */
 static const double least_seconds_a_call = 0.001;
 static const double most_clock_drift = 1e-3;
@@ -73,6 +76,7 @@ static jf_parcel *accept_reply(fetcher *own, const jf_results_reply *head, jf_pa
     own->request.source = lane->instance = head->instance;
     own->request.from = head->next;
     lane->is_up = true;
+    lane->awaited_until = jf_now() + grace_seconds;
     lane->is_alias = is_alias(gather, lane);
     lane->horizon = head->horizon + own->clock_offset;
     memcpy(lane->settings, head->settings, sizeof lane->settings);
@@ -115,6 +119,11 @@ static bool fetch(fetcher *own)
     return ok && !lane->is_alias;
 }
 
+static double pause_after_failure(const jf_lane *lane)
+{
+    return !lane->is_up && jf_now() < lane->awaited_until ? quick_retry_seconds : retry_seconds;
+}
+
 static void *fetch_until_stopped(void *argument)
 {
     jf_lane *lane = argument;
@@ -125,7 +134,7 @@ static void *fetch_until_stopped(void *argument)
     while (!lane->stopping) {
         const double start = jf_now();
         const bool is_flowing = gather->pending_bytes < JF_MOST_PENDING_BYTES && fetch(&own);
-        const double next = start + (is_flowing ? least_seconds_a_call : retry_seconds);
+        const double next = start + (is_flowing ? least_seconds_a_call : pause_after_failure(lane));
         while (!lane->stopping && jf_now() < next)
             jf_wait_until(analyser, &gather->wake, next);
     }

@@ -21,12 +21,17 @@ static const jf_lane *lane_at(const jf_gather *gather, size_t index)
     return index < gather->lane_count ? gather->lanes[index] : &gather->own;
 }
 
+static bool is_awaited(const jf_lane *lane)
+{
+    return !lane->is_alias && (lane->is_up || jf_now() < lane->awaited_until);
+}
+
 /* Before this time nothing more is to come through a lane that is empty. */
 static double horizon_of(const jf_analyser *analyser, const jf_lane *lane)
 {
     const jf_gather *gather = &analyser->gather;
     if (lane != &gather->own)
-        return lane->is_up && !lane->is_alias ? lane->horizon : INFINITY;
+        return is_awaited(lane) ? lane->horizon : INFINITY;
     const bool may_get_frames = gather->feed != JF_FEED_NONE || analyser->first;
     return jf_is_gathering(gather) && may_get_frames ? jf_own_horizon(analyser) : INFINITY;
 }
@@ -80,15 +85,25 @@ static bool is_due(const jf_analyser *analyser, const jf_digest *digest)
     return true;
 }
 
+static double next_giving_up(const jf_gather *gather)
+{
+    double next = INFINITY;
+    for (size_t i = 0; i < gather->lane_count; i++)
+        if (!gather->lanes[i]->is_up && is_awaited(gather->lanes[i]))
+            next = fmin(next, gather->lanes[i]->awaited_until);
+    return next;
+}
+
 /* The lanes' threads wake the output thread as their horizons move. */
 double jf_gather_deadline(const jf_analyser *analyser)
 {
+    const double giving_up = next_giving_up(&analyser->gather);
     const jf_lane *lane = earliest_lane(&analyser->gather);
     if (!lane)
-        return INFINITY;
+        return giving_up;
     const double arrived = lane->first->digest.arrived;
     const double awaited = arrived + analyser->setup.settings.gather.wait;
-    return awaited > jf_now() ? awaited : arrived + longest_wait;
+    return fmin(giving_up, awaited > jf_now() ? awaited : arrived + longest_wait);
 }
 
 static jf_parcel *take_parcel(jf_gather *gather, jf_lane *lane)

@@ -1,5 +1,6 @@
 #include "support/raw_rig.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "io/jungfrau_files.h"
@@ -45,6 +46,7 @@ void raw_simulate(raw_rig *raw, uint32_t across, uint32_t down, double noise)
 void raw_calibrate(raw_rig *raw, const jf_raw_calibration *calibration)
 {
     const test_path path = scratch_path("calibration.h5");
+    remove(path.text); /* a save would not replace gains by none */
     require(jf_raw_calibration_write(path.text, calibration, &raw->error) &&
                 jf_jungfrau_load_pedestals(raw->jungfrau, "", &raw->error) &&
                 jf_jungfrau_load_pedestals(raw->jungfrau, path.text, &raw->error),
