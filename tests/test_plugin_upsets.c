@@ -174,7 +174,8 @@ static void test_ring(const char *port, const char *prefix, int blocking)
     frames_come();
     pv_set("Ana1:NDArrayPort=%s ProcessPlugin=1", port);
     const double made = stop_playing();
-    testOk(has_alarm("Ana1:StatusMessage_RBV", "leads back") && sink_read().frames <= made + 1,
+    testOk(pv_reaches("Ana1:Status_RBV", MAJOR_ALARM) &&
+               has_alarm("Ana1:StatusMessage_RBV", "leads back") && sink_read().frames <= made + 1,
            "BlockingCallbacks=%d: no frame goes round a ring through %s, and an alarm says so",
            blocking, port);
     pv_set("Ana1:NDArrayPort=CAM1 BlockingCallbacks=0 %s:EnableCallbacks=0 NDArrayPort=CAM1",

@@ -34,15 +34,27 @@ void jf_analyser_note_feed(jf_analyser *analyser, jf_feed feed)
     pthread_mutex_unlock(&analyser->lock);
 }
 
+/* The gatherer sees no gap if the result was an acquisition's first or last. */
+static jf_parcel *pack(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
+                       double arrived)
+{
+    jf_error cause;
+    jf_parcel *parcel = jf_parcel_pack(result, ticket->stamp, arrived, &cause);
+    if (!parcel)
+        jf_health_note_loss(analyser->health, &cause, "Frame %d cannot be gathered",
+                            result->frame.id);
+    return parcel;
+}
+
 /* A frame that was skipped here is left to the workers. */
 void jf_share_result(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
                      double arrived)
 {
     if (analyser->outbox)
-        jf_outbox_add(analyser->outbox, jf_parcel_pack(result, ticket->stamp, arrived));
+        jf_outbox_add(analyser->outbox, pack(analyser, ticket, result, arrived));
     if (ticket->is_gathered && result->scalars.status != JF_FRAME_SKIPPED)
         jf_lane_append(&analyser->gather, &analyser->gather.own,
-                       jf_parcel_pack(result, ticket->stamp, arrived));
+                       pack(analyser, ticket, result, arrived));
 }
 
 void jf_read_compared_settings(const jf_analyser *analyser, double *values)

@@ -50,7 +50,7 @@ static jf_parcel *new_parcel(const jf_digest *digest, jf_error *error)
     return parcel;
 }
 
-jf_parcel *jf_parcel_pack(const jf_result *result, double stamp, double arrived)
+jf_parcel *jf_parcel_pack(const jf_result *result, double stamp, double arrived, jf_error *error)
 {
     const jf_frame *frame = &result->frame;
     const size_t count = (size_t)result->scalars.spots;
@@ -66,8 +66,7 @@ jf_parcel *jf_parcel_pack(const jf_result *result, double stamp, double arrived)
                         .geometry = result->geometry,
                         .scalars = result->scalars};
     memcpy(digest.crystals, result->crystals, sizeof digest.crystals);
-    jf_error unused; /* the gatherer reports the frame as missing */
-    jf_parcel *parcel = new_parcel(&digest, &unused);
+    jf_parcel *parcel = new_parcel(&digest, error);
     if (!parcel || count == 0)
         return parcel;
     jf_spot *spots = memcpy(parcel + 1, result->spots, count * sizeof *spots);

@@ -58,8 +58,7 @@ uint64_t jf_wire_layout(void);
 /* The settings in which workers must agree; NULL past the last. */
 const jf_param *jf_compared_setting(size_t index);
 
-/* NULL with no memory. */
-jf_parcel *jf_parcel_pack(const jf_result *result, double stamp, double arrived);
+jf_parcel *jf_parcel_pack(const jf_result *result, double stamp, double arrived, jf_error *error);
 /* Checks and copies the digest at the front of `rest`, and moves past it. */
 jf_parcel *jf_parcel_take(jf_bytes *rest, jf_error *error);
 /* The result's lists are the parcel's. */
