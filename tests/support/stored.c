@@ -18,7 +18,7 @@ enum { MAP_VALUES = JF_GAIN_STAGES * JF_MODULE_PIXELS };
 static jf_mask mask_of(int edition, uint32_t words[PIXELS])
 {
     for (int i = 0; i < PIXELS; i++)
-        words[i] = i % 7 == edition ? JF_MASK_NOISY << i % 5 : 0;
+        words[i] = i % 7 == edition ? (uint32_t)JF_MASK_NOISY << i % 5 : 0;
     return (jf_mask){WIDTH, HEIGHT, words, false};
 }
 
