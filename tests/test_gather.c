@@ -78,7 +78,8 @@ static void test_equal_to_one(rig *bench)
               member_number(GATHERER, "GatherRepeated") == 0,
           "frames dealt at random give one analyser's map, though replies are lost");
     member_comes_to(GATHERER, "GatherWorkersUp", 2);
-    check(bench, has_same_defects(CELLS) && has_same_defects(CELLS),
+    const bool is_same_once = has_same_defects(CELLS);
+    check(bench, is_same_once && has_same_defects(CELLS),
           "and its defects, however often the sums are folded");
     deal(bench, &random, CELLS, CELLS + 30);
     member_set(GATHERER, "RunTimeout=0 RunArm=1 GatherFoldPeriod=0.1");
@@ -181,6 +182,44 @@ static void test_overtaken_restarts(rig *bench)
     fleet_close();
 }
 
+static void test_lost_starts(rig *bench)
+{
+    double time = 1000;
+    fleet_open(bench, "RunTimeout=0 GatherWait=0.05");
+    gather();
+    member_set(GATHERER, "RunArm=1");
+    SEND(2, 1, 2, 3, 4, 5, 6, 7, 8);
+    bool is_right = has_counted(8, 0, 0);
+    fleet[1].is_cut_off = true;
+    member_comes_to(GATHERER, "GatherWorkersUp", 1);
+    SEND(1, 1, 2);
+    SEND(2, 3, 4, 5);
+    check(bench, is_right && has_counted(11, 2, 0) && member_comes_to(GATHERER, "RunMissing", 2),
+          "ids that start again at once, without their first, leave holes for those");
+    member_set(GATHERER, "ClearStatus=1");
+    fleet[1].is_cut_off = false;
+    is_right = has_counted(13, 0, 0) && member_comes_to(GATHERER, "RunAnalysed", 13);
+    check(bench, is_right && member_number(GATHERER, "RunMissing") == 0,
+          "which they fill if they come after all");
+    SEND(2, 7);
+    check(bench, member_comes_to_say(GATHERER, "StatusMessage", "gave a result for 1 frames"),
+          "holes that were cleared and then filled do not hide a new one");
+    fleet_close();
+}
+
+static void test_slow_connection(rig *bench)
+{
+    double time = 1000;
+    fleet_open(bench, "GatherWait=0.05");
+    fleet[1].connecting_seconds = 0.5;
+    member_set(GATHERER, "GatherWorkers=W1:");
+    epicsThreadSleep(0.1);
+    SEND(1, 1, 2);
+    check(bench, has_counted(2, 0, 0),
+          "frames that come while a worker is being found are gathered");
+    fleet_close();
+}
+
 static void test_lists_that_stay_behind(rig *bench)
 {
     const jf_frame frame = flat_frame(JF_UINT16, 64, 2, 0);
@@ -207,10 +246,11 @@ static void send_region(rig *bench, uint32_t from, uint32_t to)
     }
 }
 
-static void test_lasting_verdicts(rig *bench)
+static void check_lasting_verdicts(rig *bench, const char *blocks)
 {
     rig_simulate(bench, SCENE);
     fleet_open(bench, "GatherWait=0.05 DetectorWidth=300 DetectorHeight=300 HotMinFrames=20");
+    member_set(GATHERER, blocks);
     member_set(GATHERER, "GatherWorkers=W1:");
     member_comes_to(GATHERER, "GatherWorkersUp", 1);
     send_region(bench, 0, 100);
@@ -226,7 +266,15 @@ static void test_lasting_verdicts(rig *bench)
               member_number(GATHERER, "HotFrames") == 100 &&
               member_number(GATHERER, "GatherFolded") == 100,
           "and does not give them up for those of fewer frames");
+    member_set(GATHERER, "HotReset=1 GatherFold=1");
+    check(bench, member_comes_to(GATHERER, "HotFrames", 30), "until HotReset, with %s", blocks);
     fleet_close();
+}
+
+static void test_lasting_verdicts(rig *bench)
+{
+    check_lasting_verdicts(bench, "HotBlockFrames=1000");
+    check_lasting_verdicts(bench, "HotBlockFrames=0");
 }
 
 static void test_slow_worker(rig *bench)
@@ -346,7 +394,8 @@ MAIN(test_gather)
     static rig_test *const tests[] = {test_equal_to_one,       test_counting,
                                       test_overtaken_restarts, test_lists_that_stay_behind,
                                       test_lasting_verdicts,   test_slow_worker,
-                                      test_short_break,        test_damaged_messages,
+                                      test_short_break,        test_lost_starts,
+                                      test_slow_connection,    test_damaged_messages,
                                       test_bad_settings};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));

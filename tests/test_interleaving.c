@@ -333,7 +333,8 @@ static int32_t begin_round(round_state *round, int number)
     jf_analyser_submit(round->analyser, &frame);
     jf_analyser_drain(round->analyser);
     set(round->analyser, "ResetCounters", "1");
-    round->out = round->frames[0].results = 0;
+    round->out = 0;
+    round->frames[0].results = 0;
     return round->frames[0].version;
 }
 

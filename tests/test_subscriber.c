@@ -100,6 +100,19 @@ static void test_overrun(const char *group)
            group[0] ? "in a group" : "alone", taken, sent, overruns);
 }
 
+static void test_repeated_ids(void)
+{
+    static const int ids[] = {1001, 1002, 1005, 1003, 1003};
+    worker_set(1, "pva1:PvQueueSize=100");
+    worker_subscribe(1, "");
+    worker_set(1, "pva1:ResetCounters=1");
+    worker_set(1, "Ana1:ResetCounters=1");
+    for (size_t i = 0; i < JF_COUNT(ids); i++)
+        pv_set("cam1:ArrayCounter=%d NumImages=1 Acquire=1", ids[i] - 1);
+    testOk(has_counts(5, 0, 0) && worker_get(1, "pva1:MissingCounter_RBV") == 1,
+           "a late frame fills its gap, and a repeated one no other");
+}
+
 static void test_detector_restarts(void)
 {
     worker_set(1, "pva1:PvQueueSize=100");
@@ -128,6 +141,7 @@ MAIN(test_subscriber)
     test_kinds_of_array();
     test_overrun("");
     test_overrun("crew");
+    test_repeated_ids();
     test_detector_restarts();
     testOk(ioc_stop() && worker_stop(1), "both exit cleanly");
     return testDone();

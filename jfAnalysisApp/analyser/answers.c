@@ -100,14 +100,23 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
         count_in_run(analyser, ticket->place, result, out);
 }
 
+/* The run is first shown where the count began, so that it keeps places for the frames between. */
+static int64_t place_gathered(jf_run *run, jf_frame frame, jf_stream_entry entry)
+{
+    if (entry.overtaken > 0) {
+        jf_run_place(run, &(jf_frame){.id = frame.id - entry.overtaken, .first = true});
+        frame.first = false;
+    }
+    return entry.is_bygone ? -1 : jf_run_place(run, &frame);
+}
+
 /* As with the analyser's own frames, one that came before RunArm is no part of the run. */
 void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived,
-                               bool is_stray)
+                               jf_stream_entry entry)
 {
     jf_answers *own = &analyser->answers;
     if (jf_run_is_active(own->run) && arrived >= own->armed)
-        count_in_run(analyser, is_stray ? -1 : jf_run_place(own->run, &result->frame), result,
-                     jf_now());
+        count_in_run(analyser, place_gathered(own->run, result->frame, entry), result, jf_now());
 }
 
 static void end_run(jf_analyser *analyser, jf_run_end cause)

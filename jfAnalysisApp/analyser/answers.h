@@ -2,6 +2,7 @@
 #ifndef JF_ANALYSER_ANSWERS_H
 #define JF_ANALYSER_ANSWERS_H
 
+#include "analyser/gather_stream.h"
 #include "analyser/preview.h"
 #include "analyser/run.h"
 
@@ -54,7 +55,7 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
 
 /* On the output thread, with the lock. */
 void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived,
-                               bool is_stray);
+                               jf_stream_entry entry);
 void jf_answers_check_timeout(jf_analyser *analyser);
 void jf_answers_before_display(jf_analyser *analyser);
 void jf_answers_after_display(jf_analyser *analyser);

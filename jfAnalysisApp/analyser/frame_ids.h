@@ -14,7 +14,7 @@ static inline int64_t jf_ids_between(int32_t from, int32_t to)
 }
 
 /* For a source that does not say where an acquisition starts: whether a frame begins a new count
- * of ids, as opposed to coming late or after lost ones. */
-bool jf_ids_start_afresh(const jf_frame *before, const jf_frame *frame);
+ * of ids, as opposed to coming late, twice or after lost ones. `fills_gap`: its id is awaited. */
+bool jf_ids_start_afresh(const jf_frame *before, const jf_frame *frame, bool fills_gap);
 
 #endif

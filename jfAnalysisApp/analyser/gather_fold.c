@@ -205,8 +205,8 @@ bool jf_gather_fold(jf_analyser *analyser, jf_error *error)
          jf_fail(error, "no worker has defect sums. They restart every HotBlockFrames frames")) &&
         jf_run_errand(analyser, judge, &all, error) &&
         (all.folded_frames > 0 ||
-         jf_fail(error, "the sums hold fewer frames than the present verdicts came from. They "
-                        "restart every HotBlockFrames frames"));
+         jf_fail(error, "the sums hold fewer frames than the present verdicts came from. "
+                        "HotReset forgets those"));
     note_fold(analyser, &all, NULL);
     return ok;
 }

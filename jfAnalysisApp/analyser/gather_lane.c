@@ -17,6 +17,7 @@ static const double most_clock_drift = 1e-3;
 typedef struct fetcher {
     jf_lane *lane;
     jf_request request;
+    bool is_connected;
     double clock_offset, offset_time; /* added to the worker's times */
 } fetcher;
 
@@ -110,10 +111,13 @@ static bool fetch(fetcher *own)
                                   answer_seconds, &reply, &error) &&
                     read_reply(own, reply, &head, &parcels, &error);
     pthread_mutex_lock(&analyser->lock);
-    if (ok)
-        parcels = accept_reply(own, &head, parcels);
-    else
+    /* Connecting takes time, by which the worker would misjudge how old a result may be. */
+    const bool is_greeting = !own->is_connected && own->request.source == 0;
+    own->is_connected = ok;
+    if (!ok)
         note_failure(lane, &error);
+    else if (!is_greeting)
+        parcels = accept_reply(own, &head, parcels);
     jf_parcels_free(parcels);
     pthread_cond_signal(&analyser->output_work);
     return ok && !lane->is_alias;
@@ -129,7 +133,7 @@ static void *fetch_until_stopped(void *argument)
     jf_lane *lane = argument;
     jf_analyser *analyser = lane->analyser;
     jf_gather *gather = &analyser->gather;
-    fetcher own = {lane, .request = {jf_wire_layout(), JF_ASK_RESULTS, gather->instance}};
+    fetcher own = {lane, .request = {jf_wire_layout(), JF_ASK_RESULTS, .asker = gather->instance}};
     pthread_mutex_lock(&analyser->lock);
     while (!lane->stopping) {
         const double start = jf_now();

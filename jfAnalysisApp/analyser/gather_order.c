@@ -144,7 +144,7 @@ static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
     if (entry.is_new)
         record(analyser, &result);
     result.scalars.mask_version = gather->stream->mask_version;
-    jf_answers_count_gathered(analyser, &result, parcel->digest.arrived, entry.is_bygone);
+    jf_answers_count_gathered(analyser, &result, parcel->digest.arrived, entry);
 }
 
 bool jf_gather_count_next(jf_analyser *analyser)

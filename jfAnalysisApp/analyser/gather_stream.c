@@ -6,6 +6,8 @@
 
 /* An old time stamp on a frame that came this long after a restart means a clock was set back. */
 static const double longest_delay = 60;
+/* Ids that start again any higher are taken to have been set so. */
+enum { MOST_OVERTAKEN = 4096 };
 
 /* After a pause, the next id may as well be a new acquisition's that has overtaken its first. */
 bool jf_stream_leaves_no_gap(const jf_gathered_stream *stream, const jf_frame *frame)
@@ -16,10 +18,24 @@ bool jf_stream_leaves_no_gap(const jf_gathered_stream *stream, const jf_frame *f
            (step == 1 ? elapsed <= JF_PAUSE_SECONDS : step < 1 && elapsed <= 0);
 }
 
+static int64_t present_place(const jf_gathered_stream *stream, const jf_frame *frame)
+{
+    return stream->has_begun ? stream->latest_place + jf_ids_between(stream->latest.id, frame->id)
+                             : 0;
+}
+
+/* A frame from between two counts may be the tail of the one, or the head of the other. */
+static bool was_overtaken(const jf_gathered_stream *stream, const jf_frame *frame)
+{
+    const jf_count_end *end = stream->ends;
+    return frame->time_stamp > end->time_stamp && frame->id < stream->restart_id &&
+           present_place(stream, frame) > end->place;
+}
+
 static bool is_bygone(const jf_gathered_stream *stream, const jf_frame *frame, double arrived)
 {
     return stream->end_count > 0 && frame->time_stamp < stream->restart_stamp &&
-           arrived < stream->restart_arrival + longest_delay;
+           arrived < stream->restart_arrival + longest_delay && !was_overtaken(stream, frame);
 }
 
 /* Negative if it belongs between two counts, where no place was kept. */
@@ -44,16 +60,33 @@ static void end_count(jf_gathered_stream *stream, const jf_frame *next, double a
     stream->end_count += stream->end_count < JF_REMEMBERED_COUNTS;
     stream->restart_stamp = next->time_stamp;
     stream->restart_arrival = arrived;
+    stream->restart_id = next->id;
 }
 
-static int64_t follow(jf_gathered_stream *stream, jf_frame *frame, double arrived)
+/* For a frame that begins a count. Returns how many should have come before it. */
+static int32_t begin_count(jf_gathered_stream *stream, const jf_frame *frame)
 {
-    frame->first =
-        stream->has_begun && !frame->repeat && jf_ids_start_afresh(&stream->latest, frame);
-    if (frame->first)
+    if (frame->id == 0 || frame->id == 1)
+        stream->has_usual_start = true, stream->usual_start = frame->id;
+    const bool is_late_start =
+        frame->first && stream->has_usual_start && frame->id > 1 && frame->id <= MOST_OVERTAKEN;
+    return is_late_start ? frame->id - stream->usual_start : 0;
+}
+
+static int64_t follow(jf_gathered_stream *stream, jf_frame *frame, double arrived,
+                      int32_t *overtaken)
+{
+    int64_t place = present_place(stream, frame);
+    const bool fills_gap = jf_ledger_covers(&stream->ledger, place) &&
+                           jf_ledger_fate(&stream->ledger, place) == JF_FATE_MISSING;
+    frame->first = stream->has_begun && !frame->repeat &&
+                   jf_ids_start_afresh(&stream->latest, frame, fills_gap);
+    if (frame->first || !stream->has_begun)
+        *overtaken = begin_count(stream, frame);
+    if (frame->first) {
         end_count(stream, frame, arrived);
-    const int64_t step = stream->has_begun ? jf_ids_between(stream->latest.id, frame->id) : 0;
-    const int64_t place = stream->latest_place + (frame->first ? 1 : step);
+        place = stream->latest_place + 1 + *overtaken;
+    }
     if (!stream->has_begun || place > stream->latest_place)
         stream->latest = *frame, stream->latest_place = place;
     stream->has_begun = true;
@@ -63,15 +96,17 @@ static int64_t follow(jf_gathered_stream *stream, jf_frame *frame, double arrive
 jf_stream_entry jf_stream_enter(jf_gathered_stream *stream, jf_result *result, double arrived)
 {
     jf_frame *frame = &result->frame;
-    jf_stream_entry entry = {true, is_bygone(stream, frame, arrived)};
-    const int64_t place =
-        entry.is_bygone ? bygone_place(stream, frame) : follow(stream, frame, arrived);
+    jf_stream_entry entry = {true, .is_bygone = is_bygone(stream, frame, arrived)};
+    const int64_t place = entry.is_bygone ? bygone_place(stream, frame)
+                                          : follow(stream, frame, arrived, &entry.overtaken);
     if (!jf_ledger_covers(&stream->ledger, place)) {
         stream->unplaced += place < 0 && !frame->repeat;
         return entry;
     }
     stream->repeated += !frame->repeat && jf_ledger_fate(&stream->ledger, place) != JF_FATE_MISSING;
     entry.is_new = jf_ledger_enter(&stream->ledger, place, jf_fate_of(result));
+    stream->forgiven_missing =
+        JF_MIN(stream->forgiven_missing, stream->ledger.counts[JF_FATE_MISSING]);
     return entry;
 }
 

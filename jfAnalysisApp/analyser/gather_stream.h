@@ -18,10 +18,13 @@ typedef struct jf_gathered_stream {
     bool has_begun;
     jf_frame latest;
     int64_t latest_place;
+    bool has_usual_start;
+    int32_t usual_start;                     /* 0 or 1, once a count has been seen to begin there */
     jf_count_end ends[JF_REMEMBERED_COUNTS]; /* the latest first */
     size_t end_count;
     double restart_stamp, restart_arrival; /* of the frame that followed ends[0] */
-    int64_t unplaced;                      /* came too late for their gap to have been seen */
+    int32_t restart_id;
+    int64_t unplaced; /* came too late for their gap to have been seen */
     int64_t repeated;
     int64_t forgiven_missing, forgiven_repeated; /* by ClearStatus or RunArm */
     int32_t mask_version;                        /* counts the changes of every worker's */
@@ -30,7 +33,8 @@ typedef struct jf_gathered_stream {
 
 typedef struct jf_stream_entry {
     bool is_new;
-    bool is_bygone; /* the ids have started again since, so its own would mislead a run */
+    bool is_bygone;    /* the ids have started again since, so its own would mislead a run */
+    int32_t overtaken; /* frames that should have begun the count that this one begins */
 } jf_stream_entry;
 
 /* Whether no frame that is still to come can belong before this one. */

@@ -103,8 +103,10 @@ bool jf_learner_review(jf_learner *learner, jf_backend *backend, const jf_view *
 bool jf_learner_wants_fold(const jf_learner *learner, const jf_defect_settings *settings,
                            uint64_t total)
 {
+    const uint64_t block =
+        settings->block_frames > 0 ? (uint64_t)settings->block_frames : UINT64_MAX;
     return !would_know_less(learner, total, settings) &&
-           total >= JF_MIN(learner->findings.frames, (uint64_t)settings->block_frames);
+           total >= JF_MIN(learner->findings.frames, block);
 }
 
 bool jf_learner_review_folded(jf_learner *learner, jf_backend *backend, const jf_view *view,

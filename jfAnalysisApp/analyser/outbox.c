@@ -1,11 +1,13 @@
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "analyser/inside.h"
 
 enum { MOST_RESULTS = 1 << 15, MOST_BYTES = 128 << 20 };
 /* A reply of results is copied under the analyser's lock. */
 enum { RESULTS_REPLY_BYTES = 1 << 20, PIECE_BYTES = 8 << 20 };
+enum { BUSY_SECONDS = 10 };
 static const double wait_seconds = 0.1, forgotten_sums_seconds = 30;
 
 struct jf_outbox {
@@ -138,7 +140,11 @@ static bool answer_sums(jf_analyser *analyser, const jf_request *request, jf_buf
     sums_reading reading = {0};
     if (request->asker == head.instance)
         return append(buffer, used, &head, sizeof head, error);
-    pthread_mutex_lock(&analyser->writing);
+    struct timespec deadline;
+    timespec_get(&deadline, TIME_UTC);
+    deadline.tv_sec += BUSY_SECONDS;
+    if (pthread_mutex_timedlock(&analyser->writing, &deadline) != 0)
+        return jf_fail(error, "it has been busy with a write or a fold for %d s", BUSY_SECONDS);
     const bool ok = jf_run_errand(analyser, read_sums, &reading, error);
     pthread_mutex_unlock(&analyser->writing);
     head.fingerprint = reading.sums.fingerprint;

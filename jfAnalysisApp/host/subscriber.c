@@ -14,6 +14,8 @@ static const double first_update_seconds = 30;
 /* Settings that come in a burst, as autosave's do, make one subscription. */
 static const double settle_seconds = 0.05, display_seconds = 0.1;
 
+enum { GAP_BITS = 64 };
+
 struct jf_subscriber {
     const jf_stream_calls *streams;
     jf_subscriber_host host;
@@ -29,6 +31,7 @@ struct jf_subscriber {
     double next_try;
     bool halted, has_news;
     bool awaits_old_frame, has_latest;
+    uint64_t gaps;
     jf_frame latest;
 };
 
@@ -64,14 +67,25 @@ static void note_unreadable(void *context, const char *cause)
         note_connection(own, false, cause);
 }
 
+/* Bit n of `gaps` is set while the id n before the latest has not come. */
+static uint64_t gaps_after(uint64_t gaps, int64_t step)
+{
+    return step < GAP_BITS ? gaps << step | ((UINT64_C(1) << step) - 2) : ~UINT64_C(1);
+}
+
 static void count_frame(jf_subscriber *own, jf_update *update)
 {
     jf_subscriber_counts *counts = &own->values.counts;
     jf_frame *frame = &update->frame;
     const int64_t step = own->has_latest ? jf_ids_between(own->latest.id, frame->id) : 1;
-    frame->first = own->has_latest && jf_ids_start_afresh(&own->latest, frame);
-    if (!own->values.asked.group[0] && !frame->first && step != 0)
+    const uint64_t filled = step < 0 && -step < GAP_BITS ? own->gaps & UINT64_C(1) << -step : 0;
+    frame->first = own->has_latest && jf_ids_start_afresh(&own->latest, frame, filled != 0);
+    if (!own->values.asked.group[0] && !frame->first && (step > 0 || filled))
         counts->missing = fmax(counts->missing + (double)JF_MAX(step - 1, -1), 0);
+    if (frame->first || !own->has_latest)
+        own->gaps = 0;
+    else
+        own->gaps = step > 0 ? gaps_after(own->gaps, step) : own->gaps & ~filled;
     if (step > 0 || frame->first)
         own->latest = *frame;
     own->has_latest = true;

@@ -184,7 +184,7 @@ static hsize_t select_run(hid_t space, const tiling *own, hsize_t first, hsize_t
         const hsize_t length = own->shape[axis], side = JF_MAX(own->chunk[axis], 1);
         start[axis] = first % length, first /= length;
         count[axis] = whole ? JF_MIN(JF_MIN(length - start[axis], most / run), chunks * side) : 1;
-        chunks /= (count[axis] - 1) / side + 1;
+        chunks /= JF_MAX((count[axis] + side - 1) / side, 1);
         whole = whole && count[axis] == length;
         run *= count[axis];
     }

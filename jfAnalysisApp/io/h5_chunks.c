@@ -112,7 +112,7 @@ static bool decode_slab(jf_dataset *dataset, hsize_t *corner, jf_error *error)
 static bool read_tile(const jf_dataset *dataset, const hsize_t *corner, hsize_t rows,
                       hsize_t columns)
 {
-    const int y = dataset->rank - 2, x = dataset->rank - 1;
+    const int y = dataset->rank - 2;
     hsize_t shape[H5S_MAX_RANK], within[H5S_MAX_RANK] = {0};
     hsize_t start[H5S_MAX_RANK], sizes[H5S_MAX_RANK], place[H5S_MAX_RANK];
     for (int axis = 0; axis < dataset->rank; axis++)
@@ -121,9 +121,10 @@ static bool read_tile(const jf_dataset *dataset, const hsize_t *corner, hsize_t 
                                       : 1;
     const hid_t space = H5Dget_space(dataset->id);
     const hid_t memory = H5Screate_simple(jf_dataset_as_stored(dataset, shape, sizes), sizes, NULL);
-    within[y] = corner[y], within[x] = corner[x];
-    shape[y] = JF_MIN(rows, shape[y] - corner[y]);
-    shape[x] = JF_MIN(columns, shape[x] - corner[x]);
+    for (int axis = JF_MAX(y, 0); axis < dataset->rank; axis++) {
+        within[axis] = corner[axis];
+        shape[axis] = JF_MIN(axis == y ? rows : columns, dataset->dimensions[axis] - corner[axis]);
+    }
     jf_dataset_as_stored(dataset, corner, start);
     jf_dataset_as_stored(dataset, within, place);
     jf_dataset_as_stored(dataset, shape, sizes);

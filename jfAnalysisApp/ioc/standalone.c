@@ -241,9 +241,9 @@ static bool make_worker(const char *port, const char *source_port, const char *p
     ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);
     const jf_served served = {&jf_subscriber_table, ioc->subscriber, write_subscriber,
                               .read = read_subscriber};
-    return ioc->subscriber &&
-           (ioc->subscriber_panel = jf_panel_create(source_port, served, error)) != NULL &&
-           jf_analyser_open_outbox(ioc->analyser, error) &&
+    jf_panel *panel = ioc->subscriber ? jf_panel_create(source_port, served, error) : NULL;
+    ioc->subscriber_panel = panel;
+    return panel && jf_analyser_open_outbox(ioc->analyser, error) &&
            (ioc->share = jf_share_pv_create(name, ioc->analyser, error)) != NULL;
 }
 

@@ -55,22 +55,26 @@ private:
 
 } // namespace
 
-/* The server holds on to it, so it is never freed. */
+/* The server holds on to it, so it is never freed, but stays in a list. */
 struct jf_share_pv {
     std::shared_ptr<Answerer> answerer;
     pvas::StaticProvider provider;
+    jf_share_pv *earlier;
 };
+
+static jf_share_pv *latest;
 
 jf_share_pv *jf_share_pv_create(const char *name, jf_analyser *analyser, jf_error *error)
 {
     return explained(error, [&] {
-        auto pv = std::make_unique<jf_share_pv>(jf_share_pv{
-            std::make_shared<Answerer>(analyser), pvas::StaticProvider(std::string("jf-") + name)});
+        auto pv = std::make_unique<jf_share_pv>(
+            jf_share_pv{std::make_shared<Answerer>(analyser),
+                        pvas::StaticProvider(std::string("jf-") + name), latest});
         pv->provider.add(name, pvas::SharedPV::build(pv->answerer));
         if (!epics::pvAccess::ChannelProviderRegistry::servers()->addSingleton(
                 pv->provider.provider(), false))
             throw std::invalid_argument(std::string("the name ") + name + " is in use");
-        return pv.release();
+        return latest = pv.release();
     });
 }
 

@@ -117,13 +117,16 @@ private:
     int send_ = 0, fail_ = 0;
 };
 
+static void configure(const iocshArgBuf *)
+{
+    new ArrayMaker;
+} // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): asyn keeps the port
+
 static bool addCommand() noexcept
 {
     static iocshFuncDef command;
     command.name = "makerConfigure";
-    iocshRegister(&command, [](const iocshArgBuf *) {
-        new ArrayMaker; // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): asyn keeps the port
-    });
+    iocshRegister(&command, configure);
     return true;
 }
 

@@ -141,11 +141,11 @@ static void play_word(theatre *own, char *word, const reel *frames)
 {
     char *rest = NULL;
     const long first = strtol(word + 1, &rest, 10);
-    if (word[0] == '#') {
+    if (frames && word[0] == '#') {
         const long last = strtol(rest + 1, NULL, 10);
         for (long i = first; i <= last; i++)
             send(own, frames->frames[i], i == last && !own->is_resting);
-    } else if (word[0] == '^') {
+    } else if (frames && word[0] == '^') {
         send_pinned(own, frames->frames[first]);
     } else if (word[0] == '?') {
         jf_analyser_drain(own->analyser);

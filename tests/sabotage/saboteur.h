@@ -44,7 +44,7 @@ JF_BEGIN_C
 void open_account(void);
 size_t close_account(void);
 
-void start_sabotage(sabotage plan);
+void start_sabotage(sabotage next);
 bool sabotage_has_struck(void);
 void end_sabotage(void);
 

@@ -14,6 +14,7 @@ struct jf_link {
     member *target; /* NULL if the name is no member's */
     jf_buffer reply;
     uint64_t noise;
+    bool is_connected;
 };
 
 static jf_link *open_link(const char *name, jf_error *error)
@@ -48,6 +49,9 @@ static bool call_link(jf_link *link, jf_bytes request, double seconds, jf_bytes 
     member *target = link->target;
     if (!target || target->is_cut_off)
         return jf_fail(error, "it is out of reach");
+    if (!link->is_connected)
+        epicsThreadSleep(target->connecting_seconds);
+    link->is_connected = true;
     if (!jf_analyser_answer(target->analyser, request, &link->reply, reply, error))
         return false;
     if (happens(link, target->damaged_percent))

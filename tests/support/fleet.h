@@ -16,6 +16,7 @@ typedef struct member {
     atomic_bool is_cut_off;
     atomic_int lost_percent, damaged_percent; /* of its replies */
     atomic_bool is_held;                      /* its results stay in the analyser for the while */
+    double connecting_seconds;                /* that a link's first call takes to get there */
 } member;
 
 extern member fleet[FLEET_SIZE];

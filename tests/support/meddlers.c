@@ -84,7 +84,8 @@ static void write_text(const meddler *own, const jf_param *row, jf_random *rando
         snprintf(made->text, sizeof made->text, "%s",
                  row->initial && !one_in(random, 3) ? row->initial : ONE_OF(random, words));
     if (one_in(random, 8)) {
-        const size_t start = strlen(strcpy(made->text, scratch_path("%s", "").text));
+        const size_t start =
+            (size_t)snprintf(made->text, JF_TEXT_SIZE, "%.400s", scratch_path("%s", "").text);
         memset(made->text + start, 'x', JF_TEXT_SIZE - start - jf_random_below(random, 3));
     }
 }

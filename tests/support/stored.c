@@ -180,7 +180,8 @@ static bool holds_strips(const char *path, int edition, jf_error *error)
                 jf_strip_layout_find(&own.layout, 7);
     const jf_strip_constants *strips = own.constants.data;
     for (int i = 0; same && i < WIDTH; i++)
-        same = strips[i].noise == level_of(edition, 0, i) && strips[i].gain == (i == 3 ? -2 : 2);
+        same =
+            strips[i].noise == level_of(edition, 0, i) && strips[i].gain == (i == 3 ? -2.0F : 2.0F);
     jf_strip_calibration_free(&own);
     return same;
 }

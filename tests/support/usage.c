@@ -17,7 +17,7 @@ static double count_entries(const char *folder)
     snprintf(path, sizeof path, "/proc/%d/%s", (int)ioc_pid(), folder);
     DIR *listing = opendir(path);
     if (!listing)
-        testAbort("cannot read %s", path);
+        return testAbort("cannot read %s", path), 0;
     double count = 0;
     for (const struct dirent *entry; (entry = readdir(listing));)
         count += entry->d_name[0] != '.';
