@@ -171,7 +171,7 @@ static void stop_playing(void)
 static void check_survival(const targets *chosen, int puts_each, jf_random random)
 {
     const meddling seen = meddle(chosen, rounds(puts_each), random);
-    testOk(seen.most_megabytes < MOST_MEGABYTES || !resident_size_is_telling(),
+    testOk(seen.most_megabytes < MOST_MEGABYTES || is_sanitized(),
            "%d puts to %zu PVs of %s complete, the slowest (%s) in %.2f s; at most %.0f MB are "
            "resident",
            seen.puts, chosen->count, chosen->prefix, seen.slowest_name, seen.slowest,

@@ -146,7 +146,7 @@ static void check_counts(const options *chosen, double seconds)
 
 static void check_growth(const options *chosen, const figures *seen)
 {
-    if (resident_size_is_telling())
+    if (!is_sanitized())
         testOk(seen->most.megabytes <= seen->warm.megabytes + ALLOWED_MEGABYTES,
                "resident: %.1f MB in the first quarter, at most %.1f MB after it",
                seen->warm.megabytes, seen->most.megabytes);

@@ -86,7 +86,7 @@ static bool run_child(saver *save, const char *path, mishap what, long at)
         now->saved = save(path, LATER, &now->error);
         _exit(H5Fget_obj_count((hid_t)H5F_OBJ_ALL, H5F_OBJ_FILE) != 0 || H5close() < 0);
     }
-    int status;
+    int status = 0;
     if (child < 0 || waitpid(child, &status, 0) != child)
         testAbort("cannot run a child");
     return what == KILL ? WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL : status == 0;

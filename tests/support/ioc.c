@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "support/pvs.h"
+#include "support/usage.h"
 
 static const double EXIT_SECONDS = 60;
 static const char *const programs[] = {"jfStandaloneIoc", "jfPluginIoc"};
@@ -117,6 +118,9 @@ test_path ioc_log(void)
 static void spawn(process *own, test_path program, test_path script)
 {
     int ends[2];
+    /* Real-time threads would spin for ever on a sanitizer's lock that an ordinary thread holds. */
+    if (is_sanitized())
+        forgo_real_time();
     if (pipe2(ends, O_CLOEXEC) != 0)
         testAbort("cannot make a pipe");
     const test_path log = log_of(own);

@@ -36,12 +36,12 @@ usage most_usage(usage first, usage second)
                    fmax(first.descriptors, second.descriptors)};
 }
 
-bool resident_size_is_telling(void)
+bool is_sanitized(void)
 {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    return false;
-#else
     return true;
+#else
+    return false;
 #endif
 }
 

@@ -11,8 +11,8 @@ typedef struct usage {
 
 usage ioc_usage(void);
 usage most_usage(usage first, usage second);
-/* False under a sanitizer, which holds on to freed memory. */
-bool resident_size_is_telling(void);
+/* A sanitizer holds on to freed memory, so the resident size then says nothing. */
+bool is_sanitized(void);
 /* The memory in use on all GPUs, by any process. NaN without nvidia-smi. */
 double gpu_megabytes(void);
 /* IOCs started from now on have ordinary threads even as root, so that a flood of frames starves
