@@ -10,6 +10,7 @@
 #include "analyser/analyser.h"
 #include "support/cluster.h"
 #include "support/contents.h"
+#include "support/usage.h"
 
 #define SMALL "Width=400 Height=400 Gaps=Disable DMin=2.5 Background=0.5"
 #define GRID SMALL " Mode=Grid HotClusters=3"
@@ -350,6 +351,8 @@ MAIN(test_cluster)
     for (int worker = 1; worker <= WORKERS; worker++)
         worker_join(worker);
     set_everywhere("HotAutoApply=No HotBlockFrames=0 GatherFoldPeriod=0");
+    if (is_sanitized()) /* frames then take longer to reach a worker */
+        set_everywhere("GatherWait=3");
     test_grid();
     test_compressed_serial();
     test_rotation();
