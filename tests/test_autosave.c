@@ -305,6 +305,18 @@ static void write_working_settings(const char *model)
     pv_set("Ana1:SpotAlgorithm=Dispersion SpotMinPixels=5 PredictDMin=3");
 }
 
+static bool is_logged_during_init(const char *words)
+{
+    char line[4 * JF_TEXT_SIZE];
+    bool found = false;
+    FILE *log = fopen(ioc_log().text, "r");
+    while (log && !found && fgets(line, sizeof line, log) && !strstr(line, "iocRun: All"))
+        found = strstr(line, words) != NULL;
+    if (log)
+        fclose(log);
+    return found;
+}
+
 static void test_working_settings(ioc_kind kind)
 {
     const test_path model = scratch_path("short.expt");
@@ -334,6 +346,7 @@ static void test_working_settings(ioc_kind kind)
                pv_says("Ana1:ModelFile", model.text) && pv_get("Ana1:SpotMinPixels_RBV") == 5,
            "a file that has gone is named in an alarm, and costs no setting");
     stop();
+    testOk(is_logged_during_init("short.expt"), "iocInit waits for the restored settings");
 }
 
 MAIN(test_autosave)

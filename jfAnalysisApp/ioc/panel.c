@@ -51,6 +51,11 @@ static bool register_panel(jf_panel *panel, const char *name, jf_error *error)
     return jf_fail(error, "the name %s is in use", name);
 }
 
+static void await_writes(void *panel, double seconds)
+{
+    epicsThreadPoolWait(((jf_panel *)panel)->writes, seconds);
+}
+
 jf_panel *jf_panel_create(const char *name, jf_served served, jf_error *error)
 {
     const size_t count = jf_param_count(served.table);
@@ -63,6 +68,8 @@ jf_panel *jf_panel_create(const char *name, jf_served served, jf_error *error)
         free_panel(panel);
         return NULL;
     }
+    panel->first_writes = (jf_first_writes){await_writes, .context = panel};
+    jf_start_up_await(&panel->first_writes);
     epicsTimeStamp now;
     epicsTimeGetCurrent(&now);
     jf_panel_show_frame(panel, now);

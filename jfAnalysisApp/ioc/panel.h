@@ -10,6 +10,7 @@
 #include <epicsTime.h>
 
 #include "host/served.h"
+#include "ioc/start_up.h"
 
 typedef struct jf_panel jf_panel;
 
@@ -35,6 +36,7 @@ struct jf_panel {
     bool closed;
     epicsTimeStamp frame_time; /* of the results and lists */
     epicsThreadPool *writes;
+    jf_first_writes first_writes;
     size_t count;
     jf_cell cells[];
 };

@@ -124,12 +124,13 @@ static void show_subscriber(void *context)
         jf_panel_refresh(panel, false);
 }
 
-/* The records' first writes, which bring autosave's values, are queued during iocInit. */
+/* The records' first writes may outlast iocInit's patience. */
 static bool has_its_settings(void *context)
 {
     standalone *ioc = context;
-    ioc->has_its_settings = ioc->has_its_settings ||
-                            (interruptAccept && !jf_panel_has_writes_queued(ioc->analyser_panel));
+    ioc->has_its_settings =
+        ioc->has_its_settings ||
+        (jf_start_up_is_over() && !jf_panel_has_writes_queued(ioc->analyser_panel));
     return ioc->has_its_settings;
 }
 

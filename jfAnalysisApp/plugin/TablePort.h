@@ -13,6 +13,7 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "plugin/QueueMarker.h"
 #include "plugin/TableParams.h"
 
 using PortLock = epicsGuard<asynPortDriver>;
@@ -101,6 +102,7 @@ protected:
         this->updateTimeStamp();
         params_->post(served_, TableParams::Occasion::Display);
         epicsAtExit(stop, this);
+        firstWrites_.holdStartUp(this->portName);
     }
 
     /* Runs `work` unless the IOC is exiting. Call without the port's lock. */
@@ -155,6 +157,7 @@ private:
         port->destroyServed();
     }
 
+    QueueMarker firstWrites_;
     std::shared_mutex life_; /* taken before the port's lock */
     bool stopped_ = false, written_ = false;
 };
