@@ -349,6 +349,19 @@ static void test_working_settings(ioc_kind kind)
     testOk(is_logged_during_init("short.expt"), "iocInit waits for the restored settings");
 }
 
+static void test_environment(ioc_kind kind)
+{
+    const test_path listing = scratch_path("variables%d", kind);
+    char commands[2 * JF_TEXT_SIZE];
+    struct stat listed;
+    snprintf(commands, sizeof commands, "epicsEnvShow COLUMNS > %s", listing.text);
+    unsetenv("COLUMNS");
+    ioc_start(kind, commands);
+    stop();
+    testOk(stat(listing.text, &listed) == 0 && listed.st_size > 0,
+           "the first prompt has no variable to add while a file may be being read");
+}
+
 MAIN(test_autosave)
 {
     testPlan(0);
@@ -361,6 +374,7 @@ MAIN(test_autosave)
             continue;
         test_every_setting(kind);
         test_working_settings(kind);
+        test_environment(kind);
     }
     return testDone();
 }

@@ -1,6 +1,6 @@
 /* Holds iocInit until the records' first writes, which bring autosave's values, are done. Those run
  * on other threads and read the environment, in HDF5 and pvAccess, which crashes while the main
- * thread changes it, as it does to start the pvAccess server. */
+ * thread adds a variable, as it does to start each server. */
 #ifndef JF_IOC_START_UP_H
 #define JF_IOC_START_UP_H
 
