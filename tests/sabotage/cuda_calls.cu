@@ -97,8 +97,9 @@ DOES(cudaStreamWaitEvent, (cudaStream_t on, cudaEvent_t event, unsigned flags), 
 DOES(cudaLaunchKernelExC, (const cudaLaunchConfig_t *launch, const void *kernel, void **arguments),
      launch, kernel, arguments)
 
-/* What <<< >>> is compiled to. */
+/* What <<< >>> is compiled to. Only nvcc declares it, so clang-tidy must be told. */
 #if CUDART_VERSION >= 13000
+extern "C" cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void **, size_t, cudaStream_t);
 DOES(__cudaLaunchKernel,
      (cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments, size_t shared, cudaStream_t on),
      kernel, grid, block, arguments, shared, on)
