@@ -29,7 +29,12 @@ class Column(EpicsSignalRO):
     """One column of a list, as long as the list is."""
 
     def get(self, **kwargs: Any) -> NDArray[np.float64]:
-        return np.atleast_1d(np.asarray(super().get(**kwargs), dtype=np.float64))
+        values = super().get(**kwargs)
+        # On connecting, ophyd asks once for one element and its time stamp, in another thread.
+        # pyepics gives that answer to any read that is made meanwhile.
+        if np.size(values) == 1:
+            values = super().get(**kwargs)
+        return np.atleast_1d(np.asarray(values, dtype=np.float64))
 
 
 class _Checked(EpicsSignal):

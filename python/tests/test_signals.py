@@ -3,6 +3,7 @@
 import pytest
 from bluesky import RunEngine
 from bluesky.plans import count
+from epics import ca
 from ophyd import Component
 from ophyd.areadetector import ADComponent, CamBase, DetectorBase, SingleTrigger
 from ophyd.areadetector.plugins import PluginBase_V34
@@ -40,6 +41,15 @@ def test_values_have_their_types(analysis):
         signal.set(value).wait(SECONDS)
         assert signal.get() == value
         assert type(signal.get()) is type(value)
+
+
+def test_a_column_is_whole_while_its_time_stamp_is_being_read(analysis, prefix):
+    analysis.max_spots.set(7).wait(SECONDS)
+    play(prefix, 1)
+    column = analysis.spot_x
+    channel = ca.create_channel(column.pvname, connect=True)
+    ca.get(channel, ftype=ca.promote_type(channel, use_time=True), count=1, wait=False)
+    assert column.get().shape == (7,)
 
 
 def test_a_refused_write_fails_with_its_reason(analysis):
