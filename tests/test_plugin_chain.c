@@ -251,9 +251,6 @@ static void test_random_writes(void)
     }
     pv_send("cam1:Acquire", 0);
     pv_await_end("cam1:AcquireBusy");
-    /* With a tiny HoldMemory, the flood's last frame may have left ahead of others. */
-    pv_set("cam1:ImageMode=Multiple");
-    replay_frames(1);
     const double last = pv_get("cam1:ArrayCounter_RBV");
     testOk(pv_get("Ana1:UniqueId_RBV") == last && pv_get("Ana2:UniqueId_RBV") == last,
            "after random writes mid-run, both instances pass on the last frame");

@@ -111,29 +111,19 @@ static void test_overload(void)
     pv_set("Ana1:QueueSize=20 cam1:AcquirePeriod=0");
 }
 
-/* The writer is made to block, so that its own queue loses nothing. */
-static void test_hold_memory_used_up(void)
+static void test_hold_memory_used_up(const char *writer)
 {
     enum { FRAMES = 500 };
-    bool seen[FRAMES + 1] = {false};
-    pv_set("cam1:ArrayCounter=0 AcquirePeriod=1e-6 HDF1:BlockingCallbacks=Yes "
-           "Ana1:ResetCounters=1 DroppedArrays=0 QueueSize=2 HoldMemory=0");
-    writer_start("HDF1");
-    replay_frames(FRAMES);
-    writer_stop("HDF1");
-    const written ids = read_written_attribute("HDF1", "JFFrameId");
-    int different = 0;
-    for (size_t i = 0; i < ids.count; i++) {
-        different += !seen[(int)ids.values[i]];
-        seen[(int)ids.values[i]] = true;
-    }
-    const double dropped = pv_get("Ana1:DroppedArrays_RBV");
-    testOk(ids.count == FRAMES && different == FRAMES && dropped > 0 &&
-               pv_reaches("Ana1:NumOffered_RBV", FRAMES) &&
-               pv_get("Ana1:NumDropped_RBV") == dropped,
-           "with no HoldMemory every frame is still passed on once, %.0f as dropped", dropped);
-    free(ids.values);
-    pv_set("Ana1:QueueSize=20 HoldMemory=1000 cam1:AcquirePeriod=0 HDF1:BlockingCallbacks=No");
+    pv_set("cam1:AcquirePeriod=1e-6 HDF1:%s", writer);
+    const tally found = record(FRAMES, "QueueSize=2 HoldMemory=0");
+    const int dropped = found.by_status[JF_FRAME_DROPPED];
+    testOk(found.right && dropped > 0 && pv_reaches("Ana1:NumOffered_RBV", FRAMES) &&
+               pv_get("Ana1:NumDropped_RBV") == dropped &&
+               pv_get("Ana1:DroppedArrays_RBV") == dropped,
+           "with no HoldMemory a writer with %s gets every frame in order, %d as dropped", writer,
+           dropped);
+    pv_set("Ana1:QueueSize=20 HoldMemory=1000 cam1:AcquirePeriod=0 HDF1:BlockingCallbacks=No "
+           "QueueSize=20");
 }
 
 static void test_min_callback_time(void)
@@ -318,7 +308,8 @@ MAIN(test_plugin_files)
     test_mode("NumThreads=1");
     test_pixels_and_attributes();
     test_overload();
-    test_hold_memory_used_up();
+    test_hold_memory_used_up("BlockingCallbacks=Yes");
+    test_hold_memory_used_up("QueueSize=1");
     test_min_callback_time();
     test_changes_mid_run();
     test_attributes_file();

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <testMain.h>
 
+#include "host/memory.h"
 #include "support/replay.h"
 #include "support/sink.h"
 #include "support/usage.h"
@@ -35,8 +36,9 @@ static bool has_alarm(const char *message_pv, const char *words)
 static bool counts_add_up(double frames)
 {
     const double dropped = pv_get("Ana1:NumDropped_RBV");
+    const double others = pv_get("Ana1:NumRefused_RBV") + pv_get("Ana1:NumSkipped_RBV");
     return pv_reaches("Ana1:NumOffered_RBV", frames) && pv_get("Ana1:NumOffered_RBV") == frames &&
-           pv_get("Ana1:NumAnalysed_RBV") + pv_get("Ana1:NumRefused_RBV") + dropped == frames &&
+           pv_get("Ana1:NumAnalysed_RBV") + others + dropped == frames &&
            pv_get("Ana1:DroppedArrays_RBV") == dropped;
 }
 
@@ -66,16 +68,16 @@ static void test_stall(const char *settings)
            "it then gets every frame once, %.0f of them as dropped", got.status_sum);
 }
 
-/* The driver plays one buffer again and again, so 8 GB of frames cost 8 MB. */
+/* The driver plays one buffer again and again, so all the host's memory in frames costs 8 MB. */
 static void test_endless_stall(void)
 {
-    enum { FRAMES = 1000 };
+    const int frames = (int)(jf_host_memory() / 8e6);
     pv_put("cam1:SimSettings", "Width=2000 Height=2000 Mode=Blank Frames=1");
     pv_set("Ana1:QueueSize=2 SpotEnable=Disable ProfileEnable=Disable");
-    const bool unhindered = play_during_stall(FRAMES);
+    const bool unhindered = play_during_stall(frames);
     const double lost = pv_get("Ana1:DroppedOutputArrays_RBV");
-    testOk(unhindered && lost > 0 && sink_read().frames + lost == FRAMES && counts_add_up(FRAMES) &&
-               has_alarm("Ana1:StatusMessage_RBV", "Frames were lost"),
+    testOk(unhindered && lost > 0 && lost < frames / 2.0 && sink_read().frames + lost == frames &&
+               counts_add_up(frames) && has_alarm("Ana1:StatusMessage_RBV", "Frames were lost"),
            "when no more can be held the detector goes on, and an alarm tells of %.0f lost", lost);
     pv_put("cam1:SimSettings", SMALL);
     pv_set("Ana1:QueueSize=20 SpotEnable=Enable");

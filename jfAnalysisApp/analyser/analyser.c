@@ -30,6 +30,7 @@ jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error)
     if (host)
         analyser->host = *host;
     analyser->queue_size = DEFAULT_QUEUE_SIZE;
+    analyser->most_bytes = INFINITY;
     init_locks(analyser);
     jf_gather_init(&analyser->gather);
     jf_setup_init(&analyser->setup);

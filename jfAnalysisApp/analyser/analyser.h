@@ -16,6 +16,12 @@ static inline size_t jf_list_length(const jf_param *param)
     return param->length ? param->length : (size_t)JF_LIST_LENGTH;
 }
 
+/* A small frame still costs its NDArray and its attributes. */
+static inline double jf_held_bytes(const jf_frame *frame)
+{
+    return (double)JF_MAX(frame->bytes, frame->buffer_bytes) + 4096;
+}
+
 /* A frame's lists as tables of doubles, for files and NDArrays. */
 typedef struct jf_list_format {
     const char *name; /* such as "spots" or "predicted" */
@@ -55,7 +61,11 @@ uint64_t jf_analyser_list_version(jf_analyser *analyser, const jf_param *param);
 /* How many frames may wait for analysis. */
 void jf_analyser_set_queue_size(jf_analyser *analyser, int size);
 int jf_analyser_queue_free(jf_analyser *analyser);
-/* Counts frames that the host could not offer as offered and dropped, and asks for a display. */
+/* The most bytes of all frames that it holds, queued or dropped. Past that, as past HoldMemory. */
+void jf_analyser_limit_memory(jf_analyser *analyser, double bytes);
+/* Gives a frame that the host had no memory to hold its place in the record, as dropped. */
+void jf_analyser_note_lost(jf_analyser *analyser, const jf_frame *frame);
+/* Counts frames of which nothing at all could be kept as offered and dropped. */
 void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames);
 /* The least number of worker threads while CpuThreads is 0. */
 void jf_analyser_set_least_threads(jf_analyser *analyser, int threads);

@@ -11,8 +11,7 @@ static const double longest_wait = 10;
 
 double jf_own_horizon(const jf_analyser *analyser)
 {
-    const jf_entry *oldest = analyser->publishing ? analyser->publishing : analyser->first;
-    return oldest ? oldest->arrived : jf_now();
+    return analyser->first ? analyser->first->arrived : jf_now();
 }
 
 /* The analyser's own lane comes last. */

@@ -17,7 +17,8 @@ typedef enum jf_entry_state {
     JF_TAKEN, /* by the input thread */
     JF_IN_FLIGHT,
     JF_DROPPED,
-    JF_SKIPPED
+    JF_SKIPPED,
+    JF_TURNED_AWAY /* counted as dropped already; it keeps a place in the record, but no pixels */
 } jf_entry_state;
 
 typedef struct jf_entry {
@@ -26,7 +27,8 @@ typedef struct jf_entry {
     jf_frame frame;
     int64_t place_in_scan;
     double arrived;
-    bool hurried; /* it was offered, by a caller that does not wait */
+    bool hurried;      /* it was offered, by a caller that does not wait */
+    bool is_passed_on; /* ahead of its result, which is therefore not used */
     int32_t settings_version, model_version;
     unsigned families; /* of the lists that its settings make */
     jf_ticket ticket;
@@ -87,21 +89,17 @@ struct jf_analyser {
     jf_outbox *outbox; /* if the host serves gatherers */
 
     jf_entry *first, *last, *first_waiting;
-    jf_entry *publishing; /* off the list, and not yet counted */
+    jf_entry *first_to_pass; /* the oldest that the host has not passed on */
+    bool is_passing;         /* some thread is handing frames to the host */
     int waiting, queue_size;
     int unfinished;                      /* entries that wait for analysis or are in it */
     double held_bytes;                   /* in dropped and skipped entries */
-    uint64_t taken, finished, displayed; /* frames */
+    double all_bytes, most_bytes;        /* in all entries */
+    uint64_t taken, finished, displayed; /* entries */
     int draining;
     uint64_t awaited; /* frames that the latest drain waits for */
     bool display_due;
 };
-
-/* A small frame still costs its NDArray and its attributes. */
-static inline double jf_held_bytes(const jf_frame *frame)
-{
-    return (double)frame->bytes + 4096;
-}
 
 void *jf_input_thread(void *argument);
 void *jf_output_thread(void *argument);
@@ -138,6 +136,11 @@ jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state);
 /* Hands a frame's result to the outbox and to the analyser's own lane, if they are in use. */
 void jf_share_result(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
                      double arrived);
+/* Between these, no other thread hands frames to the host. */
+void jf_begin_passing(jf_analyser *analyser);
+void jf_end_passing(jf_analyser *analyser);
+/* The result of an entry that is not analysed. */
+void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, jf_result *result);
 /* Gives up the analysis of the oldest waiting frame. */
 void jf_drop_oldest(jf_analyser *analyser);
 /* Brings the board's state rows up to date. */

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "analyser/inside.h"
-#include "analyser/lists.h"
 
 static const double poll_seconds = 0.002, rest_seconds = 2;
 
@@ -74,13 +73,19 @@ static void deliver_hits(publisher *own)
     pthread_cond_broadcast(&analyser->progress);
 }
 
-static jf_entry *take_first(jf_analyser *analyser)
+static void remove_first(jf_analyser *analyser)
 {
     jf_entry *entry = analyser->first;
     analyser->first = entry->next;
     if (!analyser->first)
         analyser->last = NULL;
-    return entry;
+    if (entry->state == JF_DROPPED || entry->state == JF_SKIPPED)
+        analyser->held_bytes -= jf_held_bytes(&entry->frame);
+    if (entry->state != JF_TURNED_AWAY)
+        analyser->all_bytes -= jf_held_bytes(&entry->frame);
+    analyser->finished++;
+    analyser->display_due = true;
+    free(entry);
 }
 
 static void show(jf_analyser *analyser, const jf_result *result)
@@ -91,50 +96,68 @@ static void show(jf_analyser *analyser, const jf_result *result)
                             result->frame.id);
 }
 
+static jf_result *collect(jf_analyser *analyser, const jf_entry *entry)
+{
+    pthread_mutex_unlock(&analyser->lock);
+    jf_result *result = jf_pipeline_collect(analyser->pipeline);
+    result->families = entry->families & ~(unsigned)JF_HIT_LISTS;
+    result->scalars.settings_version = entry->settings_version;
+    result->scalars.model_version = entry->model_version;
+    pthread_mutex_lock(&analyser->lock);
+    return result;
+}
+
+/* Without the lock. Returns the time at which the result was ready. */
+static double hand_over(jf_analyser *analyser, const jf_entry *entry, jf_result *result)
+{
+    const jf_host *host = &analyser->host;
+    const bool is_held = entry->state != JF_TURNED_AWAY;
+    jf_merge_hits(analyser, result);
+    jf_answers_judge(&analyser->answers, &entry->ticket, result);
+    const double out = jf_now();
+    jf_record_result(analyser, result);
+    if (is_held && host->pass_on && !entry->is_passed_on)
+        host->pass_on(host->context, result);
+    if (is_held && host->frame_done)
+        host->frame_done(host->context, result);
+    jf_answers_paint(analyser, &entry->ticket, result);
+    return out;
+}
+
+/* Copying the lists is spared while a later frame is sure to take this one's place. */
+static void finish_analysis(publisher *own, const jf_entry *entry, const jf_result *result)
+{
+    jf_analyser *analyser = own->analyser;
+    analyser->unfinished--;
+    own->board_is_behind = analyser->unfinished > 0 && !analyser->draining &&
+                           !analyser->answers.is_urgent && own->last_frame < next_display(own);
+    if (!own->board_is_behind && !entry->is_passed_on)
+        show(analyser, result);
+    jf_pipeline_release(analyser->pipeline);
+}
+
 static void publish(publisher *own)
 {
     jf_analyser *analyser = own->analyser;
-    jf_entry *entry = analyser->publishing = take_first(analyser);
+    const jf_entry *entry = analyser->first;
     const bool in_flight = entry->state == JF_IN_FLIGHT;
-    jf_result passed_on, *result = &passed_on;
-    const unsigned families =
-        in_flight ? entry->families : jf_list_families(&analyser->setup.config);
+    jf_result unanalysed, *result = in_flight ? collect(analyser, entry) : NULL;
+    jf_begin_passing(analyser);
+    if (!in_flight || entry->is_passed_on)
+        jf_describe_unanalysed(analyser, entry, result = &unanalysed);
+    if (analyser->first_to_pass == entry)
+        analyser->first_to_pass = entry->next;
     pthread_mutex_unlock(&analyser->lock);
-    if (in_flight)
-        result = jf_pipeline_collect(analyser->pipeline);
-    else
-        jf_result_unanalysed(result, &entry->frame,
-                             entry->state == JF_DROPPED ? JF_FRAME_DROPPED : JF_FRAME_SKIPPED);
-    result->families = families & ~(unsigned)JF_HIT_LISTS;
-    result->scalars.settings_version = entry->settings_version;
-    result->scalars.model_version = entry->model_version;
-    jf_merge_hits(analyser, result);
-    jf_answers_judge(&analyser->answers, &entry->ticket, result);
-    const double out = own->last_frame = jf_now();
-    jf_record_result(analyser, result);
-    if (analyser->host.frame_done)
-        analyser->host.frame_done(analyser->host.context, result);
-    jf_answers_paint(analyser, &entry->ticket, result);
-
+    own->last_frame = hand_over(analyser, entry, result);
     pthread_mutex_lock(&analyser->lock);
-    jf_board_count(&analyser->board, result, entry->arrived, out);
-    jf_answers_count(analyser, &entry->ticket, result, out);
+    jf_end_passing(analyser);
+    if (entry->state != JF_TURNED_AWAY)
+        jf_board_count(&analyser->board, result, entry->arrived, own->last_frame);
+    jf_answers_count(analyser, &entry->ticket, result, own->last_frame);
     jf_share_result(analyser, &entry->ticket, result, entry->arrived);
-    analyser->publishing = NULL;
-    analyser->finished++;
-    analyser->display_due = true;
-    if (in_flight) {
-        /* Copying the lists is spared while a later frame is sure to take this one's place. */
-        analyser->unfinished--;
-        own->board_is_behind = analyser->unfinished > 0 && !analyser->draining &&
-                               !analyser->answers.is_urgent && out < next_display(own);
-        if (!own->board_is_behind)
-            show(analyser, result);
-        jf_pipeline_release(analyser->pipeline);
-    } else {
-        analyser->held_bytes -= jf_held_bytes(&entry->frame);
-    }
-    free(entry);
+    if (in_flight)
+        finish_analysis(own, entry, result);
+    remove_first(analyser);
 }
 
 static bool source_has_finished(jf_analyser *analyser)

@@ -3,6 +3,7 @@
 
 #include "analyser/frame_ids.h"
 #include "analyser/inside.h"
+#include "analyser/lists.h"
 
 static void find_first_waiting(jf_analyser *analyser, jf_entry *from)
 {
@@ -66,8 +67,13 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     *(analyser->last ? &analyser->last->next : &analyser->first) = entry;
     analyser->last = entry;
     analyser->taken++;
-    if (entry->state == JF_SKIPPED) {
+    if (!analyser->first_to_pass)
+        analyser->first_to_pass = entry;
+    if (entry->state != JF_TURNED_AWAY)
+        analyser->all_bytes += jf_held_bytes(&entry->frame);
+    if (entry->state == JF_SKIPPED)
         analyser->held_bytes += jf_held_bytes(&entry->frame);
+    if (entry->state != JF_WAITING) {
         pthread_cond_signal(&analyser->output_work);
         return;
     }
@@ -78,16 +84,86 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     jf_call_input(analyser);
 }
 
-/* Whether one more frame can be held back without analysis, should that be needed. */
+/* Whether one more frame can be held, without analysis should that be needed. */
 static bool has_room(const jf_analyser *analyser, const jf_frame *frame)
 {
+    const double bytes = jf_held_bytes(frame);
     const bool needs_holding = frame->skip || analyser->waiting >= analyser->queue_size;
-    return !needs_holding || !analyser->first ||
-           analyser->held_bytes + jf_held_bytes(frame) <=
-               1e6 * analyser->setup.settings.hold_megabytes;
+    return !analyser->first || (analyser->all_bytes + bytes <= analyser->most_bytes &&
+                                analyser->held_bytes + (needs_holding ? bytes : 0) <=
+                                    1e6 * analyser->setup.settings.hold_megabytes);
 }
 
-static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
+void jf_begin_passing(jf_analyser *analyser)
+{
+    while (analyser->is_passing)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    analyser->is_passing = true;
+}
+
+void jf_end_passing(jf_analyser *analyser)
+{
+    analyser->is_passing = false;
+    pthread_cond_broadcast(&analyser->progress);
+}
+
+void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, jf_result *result)
+{
+    jf_result_unanalysed(result, &entry->frame,
+                         entry->frame.skip ? JF_FRAME_SKIPPED : JF_FRAME_DROPPED);
+    result->families = jf_list_families(&analyser->setup.config) & ~(unsigned)JF_HIT_LISTS;
+}
+
+static void pass_on_unanalysed(jf_analyser *analyser, const jf_entry *entry)
+{
+    jf_result result;
+    jf_describe_unanalysed(analyser, entry, &result);
+    pthread_mutex_unlock(&analyser->lock);
+    analyser->host.pass_on(analyser->host.context, &result);
+    pthread_mutex_lock(&analyser->lock);
+}
+
+/* Those in analysis go too: the others would have to wait for them, however slow or stuck. */
+static void pass_on_all(jf_analyser *analyser, const jf_entry *newest)
+{
+    jf_begin_passing(analyser);
+    for (jf_entry *entry; (entry = analyser->first_to_pass) != NULL;) {
+        analyser->first_to_pass = entry->next;
+        entry->is_passed_on = true;
+        if (entry->state == JF_WAITING)
+            jf_drop_oldest(analyser);
+        if (entry->state != JF_TURNED_AWAY)
+            pass_on_unanalysed(analyser, entry);
+    }
+    pass_on_unanalysed(analyser, newest);
+    jf_end_passing(analyser);
+}
+
+/* It is counted at once, since the output thread may be stuck. */
+static void turn_away(jf_analyser *analyser, jf_entry *entry)
+{
+    jf_result result;
+    jf_describe_unanalysed(analyser, entry, &result);
+    jf_board_count(&analyser->board, &result, entry->arrived, entry->arrived);
+    jf_request_display(analyser);
+    entry->state = JF_TURNED_AWAY;
+}
+
+typedef enum manner { SUBMITTED, OFFERED, LOST } manner;
+
+static jf_entry admit(jf_analyser *analyser, const jf_frame *frame, manner how, double arrived)
+{
+    jf_entry made = {.state = frame->skip ? JF_SKIPPED : JF_WAITING,
+                     .frame = *frame,
+                     .arrived = arrived,
+                     .hurried = how != SUBMITTED};
+    made.frame.repeat |= is_sent_again(&analyser->scan, frame);
+    made.place_in_scan = place_in_scan(analyser, &made.frame);
+    made.ticket = jf_answers_admit(analyser, &made.frame);
+    return made;
+}
+
+static bool take(jf_analyser *analyser, const jf_frame *frame, manner how)
 {
     const double arrived = jf_now();
     jf_entry *entry = malloc(sizeof *entry);
@@ -95,41 +171,43 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, bool waits)
         jf_health_note_loss(analyser->health, &(jf_error){"out of memory"},
                             "Frame %d could not be queued", frame->id);
     pthread_mutex_lock(&analyser->lock);
-    while (waits && !analyser->stopping && analyser->waiting >= analyser->queue_size)
+    while (how == SUBMITTED && !analyser->stopping && analyser->waiting >= analyser->queue_size)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
-    jf_entry made = {.state = frame->skip ? JF_SKIPPED : JF_WAITING,
-                     .frame = *frame,
-                     .arrived = arrived,
-                     .hurried = !waits};
-    made.frame.repeat |= is_sent_again(&analyser->scan, frame);
-    made.place_in_scan = place_in_scan(analyser, &made.frame);
-    made.ticket = jf_answers_admit(analyser, &made.frame);
-    const bool taken = entry && !analyser->stopping && (waits || has_room(analyser, frame));
-    if (taken) {
-        if (!frame->skip && analyser->waiting >= analyser->queue_size)
-            jf_drop_oldest(analyser);
+    jf_entry made = admit(analyser, frame, how, arrived);
+    const bool taken = entry && !analyser->stopping &&
+                       (how == SUBMITTED || (how == OFFERED && has_room(analyser, frame)));
+    if (!taken)
+        turn_away(analyser, &made);
+    else if (!frame->skip && analyser->waiting >= analyser->queue_size)
+        jf_drop_oldest(analyser);
+    if (entry && !analyser->stopping) {
         *entry = made;
         append(analyser, entry);
     } else {
         jf_result result;
-        jf_result_unanalysed(&result, &made.frame, JF_FRAME_DROPPED);
-        jf_board_count(&analyser->board, &result, arrived, arrived);
+        jf_describe_unanalysed(analyser, &made, &result);
         jf_answers_count(analyser, &made.ticket, &result, arrived);
-        jf_request_display(analyser);
         free(entry);
     }
+    if (!taken && how != LOST && analyser->host.pass_on)
+        pass_on_all(analyser, &made);
     pthread_mutex_unlock(&analyser->lock);
     return taken;
 }
 
 bool jf_analyser_submit(jf_analyser *analyser, const jf_frame *frame)
 {
-    return take(analyser, frame, true);
+    return take(analyser, frame, SUBMITTED);
 }
 
 bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame)
 {
-    return take(analyser, frame, false);
+    return take(analyser, frame, OFFERED);
+}
+
+void jf_analyser_note_lost(jf_analyser *analyser, const jf_frame *frame)
+{
+    take(analyser, frame, LOST);
 }
 
 void jf_analyser_drain(jf_analyser *analyser)
@@ -151,6 +229,13 @@ void jf_analyser_set_queue_size(jf_analyser *analyser, int size)
     pthread_mutex_lock(&analyser->lock);
     analyser->queue_size = JF_MAX(size, 1);
     pthread_cond_broadcast(&analyser->progress);
+    pthread_mutex_unlock(&analyser->lock);
+}
+
+void jf_analyser_limit_memory(jf_analyser *analyser, double bytes)
+{
+    pthread_mutex_lock(&analyser->lock);
+    analyser->most_bytes = bytes;
     pthread_mutex_unlock(&analyser->lock);
 }
 

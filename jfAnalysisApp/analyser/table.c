@@ -29,7 +29,7 @@ static const jf_param engine_rows[] = {
                    "Most updates a second of the result PVs. 0 posts every frame", .initial = "10",
                    JF_RANGE(0, 1000), .unit = "Hz", .precision = 1),
     JF_SETTING_ROW(HoldMemory, JF_REAL, hold_megabytes,
-                   "Dropped frames held back to keep order. Past this they go ahead",
+                   "Dropped frames that may wait their turn. Past this all go on unanalysed",
                    .initial = "1000", JF_RANGE(0, 1e6), .unit = "MB"),
     JF_COMMAND_ROW(ClearStatus, JF_CLEAR_STATUS, "Forget refused settings and past errors"),
     JF_COMMAND_ROW(ResetCounters, JF_RESET_COUNTERS, "Zero the frame counters and latencies"),
@@ -52,7 +52,8 @@ static const jf_param engine_rows[] = {
     JF_STATE_ROW(NumAnalysed, JF_REAL, analysed, "Frames analysed"),
     JF_STATE_ROW(NumDropped, JF_REAL, dropped, "Frames not analysed because of overload"),
     JF_STATE_ROW(NumRefused, JF_REAL, refused, "Frames that were refused or that failed"),
-    JF_STATE_ROW(NumSkipped, JF_REAL, skipped, "Frames left out by MinCallbackTime"),
+    JF_STATE_ROW(NumSkipped, JF_REAL, skipped,
+                 "Frames left out by MinCallbackTime or EnableCallbacks"),
 };
 
 #define STAGE_ROW(name, stage, description)                                                        \

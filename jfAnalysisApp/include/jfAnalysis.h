@@ -64,8 +64,9 @@ typedef struct jf_frame {
     bool no_pixels; /* only predict */
     void *owner;    /* the caller's, handed back with the result */
     bool has_place, has_split;
-    double place; /* the value of RunPlaceAttribute */
-    double split; /* the value of SerialSplitAttribute */
+    double place;        /* the value of RunPlaceAttribute */
+    double split;        /* the value of SerialSplitAttribute */
+    size_t buffer_bytes; /* the memory that holding it costs, if that is more than `bytes` */
 } jf_frame;
 
 enum { JF_SPOT_SATURATED = 1, JF_SPOT_ON_ICE = 2, JF_SPOT_MATCHED = 4 };
@@ -193,6 +194,10 @@ typedef struct jf_host {
     void (*display)(void *context);
     /* Polled while a display call is held back; true lets it out at once. */
     bool (*source_finished)(void *context);
+    /* For a host that hands frames on: once for every frame offered, in order, before frame_done.
+     * When HoldMemory is used up, jf_analyser_offer itself makes this call for all that are not yet
+     * out, as dropped, so that none waits for the analysis and none overtakes another. */
+    void (*pass_on)(void *context, const jf_result *result);
 } jf_host;
 
 jf_analyser *jf_analyser_create(const jf_host *host, jf_error *error);
@@ -207,8 +212,9 @@ bool jf_analyser_get(jf_analyser *analyser, const char *name, char value[JF_TEXT
 
 /* Waits for room in the queue, so no frame is dropped. False if the frame was not taken. */
 bool jf_analyser_submit(jf_analyser *analyser, const jf_frame *frame);
-/* Never waits: a full queue gives up the analysis of its oldest frame. False if the frame was not
- * taken, because HoldMemory is used up; it then counts as dropped and gets no frame_done call. */
+/* Never waits for the analysis: a full queue gives up that of its oldest frame. False if the frame
+ * was not taken, as HoldMemory is used up; it then counts as dropped and gets no frame_done call.
+ */
 bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame);
 /* Returns when every frame taken so far is out and displayed. */
 void jf_analyser_drain(jf_analyser *analyser);

@@ -3,14 +3,14 @@
 #include <stdexcept>
 #include <utility>
 
-/* Frames collect here only while a plugin downstream does not take them. With no limit, a writer on
- * a dead disk would fill the IOC's memory. */
-static const double MOST_BYTES = 2e9;
+#include "analyser/analyser.h"
 
-/* A small frame still costs its NDArray and its attributes. */
+/* Past so many frames, not even the descriptions of lost ones are kept. */
+enum { MOST_ARRIVALS = 1 << 20 };
+
 static double bytesOf(const Intake::Arrival &arrival)
 {
-    return static_cast<double>(arrival.frame.bytes) + 4096;
+    return arrival.isLost ? 0 : jf_held_bytes(&arrival.frame);
 }
 
 Intake::Intake(int priority, Calls calls) : calls_(std::move(calls))
@@ -30,21 +30,23 @@ Intake::~Intake()
     stop();
 }
 
-bool Intake::push(const Arrival &arrival) noexcept
+bool Intake::push(Arrival arrival, double mostBytes) noexcept
 {
     std::unique_lock guard(lock_);
-    bool fits = done_ == pushed_ || bytes_ + bytesOf(arrival) <= MOST_BYTES;
+    mostBytes_ = mostBytes;
+    arrival.isLost = bytes_ > 0 && bytes_ + bytesOf(arrival) > mostBytes;
+    bool isListed = !arrival.isLost || pushed_ - done_ < MOST_ARRIVALS;
     try {
-        if (fits)
+        if (isListed)
             incoming_.push_back(arrival);
     } catch (const std::bad_alloc &) {
-        fits = false;
+        isListed = false;
     }
-    (fits ? pushed_ : lost_)++;
-    bytes_ += fits ? bytesOf(arrival) : 0;
+    (isListed ? pushed_ : lost_)++;
+    bytes_ += isListed ? bytesOf(arrival) : 0;
     guard.unlock();
     work_.notify_one();
-    return fits;
+    return isListed && !arrival.isLost;
 }
 
 void Intake::noteLoss()
@@ -110,8 +112,8 @@ int Intake::backlog()
     return static_cast<int>(pushed_ - done_);
 }
 
-bool Intake::isHalfFull()
+bool Intake::isNearlyFull()
 {
     const std::lock_guard guard(lock_);
-    return bytes_ > MOST_BYTES / 2;
+    return bytes_ > 0.9 * mostBytes_ && pushed_ - done_ > 1;
 }

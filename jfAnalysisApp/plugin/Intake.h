@@ -3,6 +3,7 @@
 #ifndef JF_PLUGIN_INTAKE_H
 #define JF_PLUGIN_INTAKE_H
 
+#include <cmath>
 #include <condition_variable>
 #include <epicsThread.h>
 #include <functional>
@@ -17,6 +18,8 @@ public:
     struct Arrival {
         jf_frame frame;
         bool mayBeLast;
+        bool isUnwanted; /* it came while the plugin was disabled */
+        bool isLost;     /* there was no room for its array, so only its description is kept */
     };
     /* Called on the intake's thread, with no lock held. They must not throw. */
     struct Calls {
@@ -27,8 +30,8 @@ public:
     Intake(int priority, Calls calls);
     ~Intake();
 
-    /* False if there is no room, or no memory; the frame is then reported as lost. */
-    bool push(const Arrival &arrival) noexcept;
+    /* False if its array would take the intake past `mostBytes`, or there is no memory. */
+    bool push(Arrival arrival, double mostBytes) noexcept;
     void noteLoss();
     /* Waits until the frames pushed so far have been handed on. */
     void flush();
@@ -36,7 +39,7 @@ public:
     void stop();
 
     int backlog();
-    bool isHalfFull();
+    bool isNearlyFull();
 
 private:
     void run();
@@ -47,7 +50,7 @@ private:
     std::condition_variable work_, progress_;
     std::vector<Arrival> incoming_;
     uint64_t pushed_ = 0, done_ = 0, lost_ = 0;
-    double bytes_ = 0;
+    double bytes_ = 0, mostBytes_ = HUGE_VAL;
     bool stopping_ = false;
     epicsThreadId thread_;
 };

@@ -13,7 +13,7 @@ JFReplay::JFReplay(const char *port, int maxBuffers, size_t maxMemory, int prior
     : TablePort(
           port, 1, 0, maxBuffers, maxMemory, 0, 0, ASYN_CANBLOCK, 1, priority,
           std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig)))),
-      pool_(new ViewPool(this, maxMemory)), listeners_(*this, NDArrayData)
+      pool_(new ViewPool(this, maxMemory)), listeners_(*this)
 {
     jf_error error;
     const jf_player_host host = playerHost();
@@ -119,8 +119,7 @@ void JFReplay::play(const jf_played &played)
 
     const PortLock locked(*this);
     if (played.unpaced)
-        listeners_.awaitRoom(0, Listeners::Whom::Everyone,
-                             Listeners::Patience::EndlessForOwnQueues);
+        listeners_.awaitRoom(0, Listeners::Patience::EndlessForOwnQueues);
     updateTimeStamp(&array->epicsTS);
     array->timeStamp = array->epicsTS.secPastEpoch + 1e-9 * array->epicsTS.nsec;
     setIntegerParam(NDArrayCounter, played.frame.id);

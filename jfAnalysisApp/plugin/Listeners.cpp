@@ -2,99 +2,162 @@
 
 #include <NDPluginFile.h>
 #include <dbAccess.h>
-#include <dbStaticLib.h>
-#include <set>
 
 #include "plugin/TablePort.h"
+#include "plugin/ports.h"
 
 static const double PATIENCE_SECONDS = 5, POLL_SECONDS = 1e-4;
+enum { LONGEST_CHAIN = 6 };
 
-Listeners::Listeners(asynPortDriver &port, int arrayParam) : port_(port), arrayParam_(arrayParam)
+/* Gives access to the indices of another plugin's standard parameters. */
+struct StandardParams : NDPluginDriver {
+    using NDPluginDriver::NDArrayData;
+    using NDPluginDriver::NDAutoSave;
+    using NDPluginDriver::NDFileCapture;
+    using NDPluginDriver::NDFileWriteMode;
+    using NDPluginDriver::NDPluginDriverBlockingCallbacks;
+    using NDPluginDriver::NDPluginDriverNumThreads;
+    using NDPluginDriver::NDPluginDriverQueueFree;
+    using NDPluginDriver::NDPluginDriverQueueSize;
+};
+
+static int read(NDPluginDriver &driver, int NDPluginDriver::*param)
 {
+    int value = 0;
+    driver.getIntegerParam(driver.*param, &value);
+    return value;
 }
 
-template <class Visit>
-void Listeners::forEachClient(int address, Visit visit)
+static bool isCapturing(NDPluginDriver &writer)
 {
-    void *source = port_.getAsynStdInterfaces()->genericPointerInterruptPvt;
+    return read(writer, &StandardParams::NDFileCapture) ||
+           (read(writer, &StandardParams::NDAutoSave) &&
+            read(writer, &StandardParams::NDFileWriteMode) == NDFileModeSingle);
+}
+
+/* Call with that port's lock held. */
+template <class Visit>
+static void forEachClient(asynPortDriver &port, int address, Visit visit)
+{
+    const int arrayParam = static_cast<asynNDArrayDriver &>(port).*&StandardParams::NDArrayData;
+    void *source = port.getAsynStdInterfaces()->genericPointerInterruptPvt;
     ELLLIST *clients;
     pasynManager->interruptStart(source, &clients);
     for (ELLNODE *node = ellFirst(clients); node; node = ellNext(node)) {
         const auto *client = static_cast<asynGenericPointerInterrupt *>(
             reinterpret_cast<interruptNode *>(node)->drvPvt);
-        if (client->pasynUser->reason == arrayParam_ && std::max(client->addr, 0) == address)
+        if (client->pasynUser->reason == arrayParam && std::max(client->addr, 0) == address)
             visit(client->userPvt);
     }
     pasynManager->interruptEnd(source);
 }
 
+Listeners::Listeners(asynPortDriver &port) : port_(port)
+{
+}
+
 bool Listeners::any(int address)
 {
     bool found = false;
-    forEachClient(address, [&](const void *) { found = true; });
+    forEachClient(port_, address, [&](const void *) { found = true; });
     return found;
 }
 
-/* areaDetector's templates give each of its ports an asyn record with the info item ADType. */
-static std::set<std::string> pluginPortNames()
-{
-    std::set<std::string> names;
-    DBENTRY entry;
-    dbInitEntry(pdbbase, &entry);
-    if (dbFindRecordType(&entry, "asyn") == 0)
-        for (long end = dbFirstRecord(&entry); !end; end = dbNextRecord(&entry))
-            if (dbFindInfo(&entry, "ADType") == 0 && dbFindField(&entry, "PORT") == 0)
-                names.insert(dbGetString(&entry));
-    dbFinishEntry(&entry);
-    return names;
-}
-
-/* A client is only an untyped pointer, so it counts as a plugin if it equals a known one. */
 void Listeners::findPlugins()
 {
-    for (const std::string &name : pluginPortNames()) {
-        auto *port = static_cast<asynPortDriver *>(findAsynPortDriver(name.c_str()));
-        auto *driver = dynamic_cast<NDPluginDriver *>(port);
-        int queueFree;
-        if (driver && driver->findParam(NDPluginDriverQueueFreeString, &queueFree) == asynSuccess)
-            plugins_[driver] = {driver, dynamic_cast<OwnQueue *>(driver), queueFree,
+    for (asynPortDriver *port : areaDetectorPorts())
+        if (auto *driver = dynamic_cast<NDPluginDriver *>(port))
+            plugins_[driver] = {driver, dynamic_cast<OwnQueue *>(driver),
                                 dynamic_cast<NDPluginFile *>(driver) != nullptr, false};
-    }
     searched_ = true;
 }
 
-bool Listeners::isFull(const Plugin &plugin)
-{
-    if (plugin.ownQueue)
-        return plugin.ownQueue->queueIsFull();
-    int room = 1;
-    const PortLock locked(*plugin.driver);
-    plugin.driver->getIntegerParam(plugin.queueFreeParam, &room);
-    return room <= 0;
-}
-
-const char *Listeners::awaitRoom(int address, Whom whom, Patience patience)
+/* A client is only an untyped pointer, so it counts as a plugin if it equals a known one. */
+Listeners::Fed Listeners::fedBy(asynPortDriver &port, int address)
 {
     if (!searched_ && interruptAccept)
         findPlugins();
-    const double start = jf_now();
-    for (;;) {
+    Fed fed;
+    fed.count = 0;
+    const PortLock locked(port);
+    forEachClient(port, address, [&](const void *client) {
+        const auto known = plugins_.find(client);
+        if (known != plugins_.end() && fed.count < fed.plugins.size())
+            fed.plugins[fed.count++] = &known->second;
+    });
+    return fed;
+}
+
+/* The arrays that a plugin has queued, and the room left; a blocking one has no limit. */
+static std::pair<int, int> queueOf(NDPluginDriver &driver)
+{
+    const PortLock locked(driver);
+    if (read(driver, &StandardParams::NDPluginDriverBlockingCallbacks))
+        return {0, INT32_MAX};
+    const int room = read(driver, &StandardParams::NDPluginDriverQueueFree);
+    return {read(driver, &StandardParams::NDPluginDriverQueueSize) - room, room};
+}
+
+/* `ahead` arrays are on their way to the plugin already. A second analyser holds its own. */
+Listeners::Writers Listeners::writersAt(const Plugin &plugin, int ahead, int depth)
+{
+    if (plugin.ownQueue || depth > LONGEST_CHAIN)
+        return {};
+    NDPluginDriver &driver = *plugin.driver;
+    const auto [queued, room] = queueOf(driver);
+    const int inHand = queued > 0 ? read(driver, &StandardParams::NDPluginDriverNumThreads) : 0;
+    Writers found = writersBehind(driver, 0, ahead + queued + inHand, depth + 1);
+    if (plugin.writesFiles && isCapturing(driver))
+        found.capturing = driver.portName;
+    /* Behind another plugin, one more may be in that one's hands. */
+    if (found.capturing && room <= ahead + (depth > 0 && queued > 0))
+        found.blocked = found.capturing;
+    return found;
+}
+
+Listeners::Writers Listeners::writersBehind(asynPortDriver &port, int address, int ahead, int depth)
+{
+    const Fed fed = fedBy(port, address);
+    Writers all = {};
+    for (size_t i = 0; i < fed.count; i++) {
+        const Writers found = writersAt(*fed.plugins[i], ahead, depth);
+        all.capturing = all.capturing ? all.capturing : found.capturing;
+        all.blocked = all.blocked ? all.blocked : found.blocked;
+    }
+    return all;
+}
+
+const char *Listeners::capturingWriter(int address)
+{
+    return writersBehind(port_, address, 0, 0).capturing;
+}
+
+const char *Listeners::awaitWriters(int address, const GoOn &goOn)
+{
+    for (const double start = jf_now();;) {
+        const char *blocked = writersBehind(port_, address, 0, 0).blocked;
+        if (!blocked || !goOn(blocked, jf_now() - start))
+            return blocked;
+        const Unlocked unlocked(port_);
+        epicsThreadSleep(POLL_SECONDS);
+    }
+}
+
+void Listeners::awaitRoom(int address, Patience patience)
+{
+    for (const double start = jf_now();;) {
+        const Fed fed = fedBy(port_, address);
         bool waiting = false;
-        const char *fullWriter = nullptr;
-        forEachClient(address, [&](const void *client) {
-            const auto known = plugins_.find(client);
-            if (known == plugins_.end() || (whom == Whom::Writers && !known->second.writesFiles))
-                return;
-            Plugin &plugin = known->second;
-            const bool full = isFull(plugin);
+        for (size_t i = 0; i < fed.count; i++) {
+            Plugin &plugin = *fed.plugins[i];
+            const bool full = plugin.ownQueue ? plugin.ownQueue->queueIsFull()
+                                              : queueOf(*plugin.driver).second <= 0;
             const bool isSure = plugin.ownQueue && patience == Patience::EndlessForOwnQueues;
             plugin.stuck = full && !isSure && (plugin.stuck || jf_now() > start + PATIENCE_SECONDS);
             waiting = waiting || (full && !plugin.stuck);
-            if (full && plugin.writesFiles)
-                fullWriter = plugin.driver->portName;
-        });
-        if (!waiting || patience == Patience::None)
-            return fullWriter;
+        }
+        if (!waiting)
+            return;
         const Unlocked unlocked(port_);
         epicsThreadSleep(POLL_SECONDS);
     }

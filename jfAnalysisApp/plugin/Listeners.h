@@ -3,6 +3,8 @@
 #define JF_PLUGIN_LISTENERS_H
 
 #include <NDPluginDriver.h>
+#include <array>
+#include <functional>
 #include <map>
 
 /* A plugin whose QueueFree parameter is only a display. */
@@ -18,33 +20,44 @@ protected:
 class Listeners
 {
 public:
-    enum class Whom { Writers, Everyone };
     /* Only a port that no plugin feeds may wait without end, since plugins can form a ring. */
-    enum class Patience { None, Limited, EndlessForOwnQueues };
+    enum class Patience { Limited, EndlessForOwnQueues };
+    using GoOn = std::function<bool(const char *writer, double seconds)>;
 
-    Listeners(asynPortDriver &port, int arrayParam);
+    explicit Listeners(asynPortDriver &port);
 
     bool any(int address);
-    /* Waits, without the lock, until their queues have room. A plugin that makes none in time is
-     * not waited for again until it does. Returns the port of a file writer that is still full, or
-     * null. */
-    const char *awaitRoom(int address, Whom whom, Patience patience);
+    /* The port of a file writer that stores what leaves on that address, or null. */
+    const char *capturingWriter(int address);
+    /* Waits, without the lock, until all their queues have room. A plugin that makes none in time
+     * is not waited for again until it does. */
+    void awaitRoom(int address, Patience patience);
+    /* Waits likewise, while `goOn` says so, until one more array can reach every file writer, also
+     * through other plugins. Returns the port of one that it may not reach, or null. */
+    const char *awaitWriters(int address, const GoOn &goOn);
 
 private:
     struct Plugin {
         NDPluginDriver *driver;
         OwnQueue *ownQueue;
-        int queueFreeParam;
         bool writesFiles, stuck;
     };
+    /* What lies behind a plugin, itself included. */
+    struct Writers {
+        const char *capturing, *blocked;
+    };
+    enum { MOST_LISTENERS = 64 };
+    struct Fed {
+        std::array<Plugin *, MOST_LISTENERS> plugins;
+        size_t count;
+    };
 
-    template <class Visit>
-    void forEachClient(int address, Visit visit);
     void findPlugins();
-    static bool isFull(const Plugin &plugin);
+    Fed fedBy(asynPortDriver &port, int address);
+    Writers writersBehind(asynPortDriver &port, int address, int ahead, int depth);
+    Writers writersAt(const Plugin &plugin, int ahead, int depth);
 
     asynPortDriver &port_;
-    const int arrayParam_;
     bool searched_ = false;
     std::map<const void *, Plugin> plugins_;
 };

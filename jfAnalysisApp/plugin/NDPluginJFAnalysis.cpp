@@ -2,12 +2,14 @@
 
 #include <stdexcept>
 
+#include "host/memory.h"
 #include "pva/pva.h"
 
 enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
 /* At exit, the time that a slow writer has to take the frames that are held. */
 static const double EXIT_SECONDS = 10;
+static const double STALL_SECONDS = 5;
 static const char OUT_OF_MEMORY[] = "The IOC ran out of memory, so ";
 
 static NDPluginJFAnalysis &pluginAt(void *context)
@@ -31,15 +33,19 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                 priority,
                 std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig))),
                 maxThreads, true),
-      pool_(new ViewPool(this, maxMemory)), listeners_(*this, NDArrayData),
+      pool_(new ViewPool(this, maxMemory)), listeners_(*this), hostMemory_(jf_host_memory()),
       blocking_(blockingCallbacks != 0),
       intake_(priority, {[this](Intake::Arrival &arrival) { analyse(arrival, false); },
-                         [this](uint64_t frames) { countLost(frames); }})
+                         [this](uint64_t frames) {
+                             jf_analyser_count_dropped(analyser_, frames);
+                             countLost(frames);
+                         }})
 {
     const jf_host host = {
         this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result); },
         [](void *self) { pluginAt(self).display(); },
-        [](void *self) { return pluginAt(self).sources_.finished(); }};
+        [](void *self) { return pluginAt(self).sources_.finished(); },
+        [](void *self, const jf_result *result) { pluginAt(self).send(*result); }};
     jf_error error;
     const PortLock locked(*this);
     latency_ = jf_param_find(&jf_analyser_table, "Latency", &error);
@@ -71,6 +77,13 @@ void NDPluginJFAnalysis::halt()
 {
     silentFrom_ = jf_now() + EXIT_SECONDS;
     setArrayInterrupt(0);
+}
+
+/* A disabled plugin stays connected, so that a writer behind it still gets every frame. */
+asynStatus NDPluginJFAnalysis::connectToArrayPort()
+{
+    const asynStatus status = TablePort::connectToArrayPort();
+    return status == asynSuccess && listens_ ? setArrayInterrupt(1) : status;
 }
 
 void NDPluginJFAnalysis::destroyServed()
@@ -106,16 +119,16 @@ bool NDPluginJFAnalysis::queueIsFull()
 /* NDPluginScatter marks an array that another plugin can take instead, and reads the mark back. */
 void NDPluginJFAnalysis::driverCallback(asynUser *user, void *array)
 {
-    if (user->auxStatus == asynOverflow && queueIsFull())
+    if (user->auxStatus == asynOverflow && (!enabled_ || queueIsFull()))
         return;
     user->auxStatus = asynSuccess;
     NDArray &given = *static_cast<NDArray *>(array);
     whileServing([&] {
-        if (pool_->isBehind(given))
+        if (!pool_->isBehind(given))
+            take(given, false);
+        else if (enabled_)
             alarm(sourceRow_,
                   "NDArrayPort leads back to this plugin, whose own arrays are ignored");
-        else
-            take(given, false);
     });
 }
 
@@ -163,6 +176,13 @@ static void placeOnDetector(jf_frame &frame, const Sources::Progress &progress)
     frame.detector_height = static_cast<uint32_t>(progress.height);
 }
 
+/* A driver whose pool is used up loses frames uncounted, or crashes. */
+static double poolLimitOf(const NDArray &array)
+{
+    const size_t bytes = array.pNDArrayPool->getMaxMemory();
+    return bytes > 0 ? static_cast<double>(bytes) : HUGE_VAL;
+}
+
 /* On the detector's thread. Unless callbacks block, it takes no lock that others hold for long. */
 void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
 {
@@ -172,49 +192,57 @@ void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
     } catch (const std::bad_alloc &) {
         return intake_.noteLoss();
     }
-    Intake::Arrival arrival = {frameOf(array), repeat || progress.mayBeLast};
+    Intake::Arrival arrival = {frameOf(array), repeat || progress.mayBeLast, !enabled_, false};
     jf_frame &frame = arrival.frame;
     placeOnDetector(frame, progress);
     frame.repeat = repeat;
     frame.first = progress.first;
     frame.last = progress.last && !repeat;
-    frame.skip = !repeat && isTooSoon();
+    frame.skip = arrival.isUnwanted || (!repeat && isTooSoon());
     array.reserve();
     if (blocking_ || repeat) {
         intake_.flush();
         analyse(arrival, true);
-    } else if (!intake_.push(arrival)) {
+    } else if (!intake_.push(arrival, std::min(hostMemory_ / 2, poolLimitOf(array) / 4))) {
         sources_.leave(array.pDriver, false);
         array.release();
     }
 }
 
+bool NDPluginJFAnalysis::hasListener()
+{
+    const PortLock locked(*this);
+    return listeners_.any(FRAME_ADDRESS);
+}
+
 void NDPluginJFAnalysis::analyse(Intake::Arrival &arrival, bool blocking) noexcept
 {
     jf_frame &frame = arrival.frame;
+    if (arrival.isLost) {
+        jf_analyser_note_lost(analyser_, &frame);
+        return countLost(1);
+    }
+    if (arrival.isUnwanted && !hasListener())
+        return letGo(arrival);
     attempt("a frame's attributes were not read", [&] {
         jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, frame.owner);
     });
+    jf_analyser_limit_memory(
+        analyser_,
+        std::min(hostMemory_ / 4, poolLimitOf(*static_cast<NDArray *>(frame.owner)) / 2));
     if (!(blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame))
-        sendAhead(arrival);
+        letGo(arrival);
     else if (blocking && arrival.mayBeLast)
         jf_analyser_drain(analyser_);
     else if (blocking)
         sources_.awaitEmpty();
 }
 
-/* The analyser has counted the frame as dropped, but cannot hold it. No display need follow, so the
- * counters are posted here before a series ends. */
-void NDPluginJFAnalysis::sendAhead(const Intake::Arrival &arrival) noexcept
+/* For a frame that the analyser does not hold. No display need follow, so the counters are posted
+ * here before a series ends. */
+void NDPluginJFAnalysis::letGo(const Intake::Arrival &arrival) noexcept
 {
     const HeldArray array(static_cast<NDArray *>(arrival.frame.owner));
-    jf_result dropped;
-    jf_result_unanalysed(&dropped, &arrival.frame, JF_FRAME_DROPPED);
-    jf_config config;
-    jf_analyser_read_config(analyser_, &config);
-    dropped.families = jf_list_families(&config) & ~unsigned{JF_HIT_LISTS};
-    send(dropped, !intake_.isHalfFull());
-    jf_analyser_count_dropped(analyser_, 0);
     if (arrival.mayBeLast)
         attempt("the PVs are behind", [&] {
             const PortLock locked(*this);
@@ -228,7 +256,6 @@ void NDPluginJFAnalysis::countLost(uint64_t frames) noexcept
     const PortLock locked(*this);
     increase(NDPluginDriverDroppedArrays, frames);
     increase(NDPluginDriverDroppedOutputArrays, frames);
-    jf_analyser_count_dropped(analyser_, frames);
     alarm(lossRow_, "Frames were lost: the plugins downstream took none until no more could be "
                     "held. DroppedOutputArrays counts them");
 }
@@ -236,18 +263,17 @@ void NDPluginJFAnalysis::countLost(uint64_t frames) noexcept
 void NDPluginJFAnalysis::finish(const jf_result &result) noexcept
 {
     const HeldArray array(static_cast<NDArray *>(result.frame.owner));
-    send(result, true);
     sources_.leave(array->pDriver, true);
 }
 
-void NDPluginJFAnalysis::send(const jf_result &result, bool mayWait) noexcept
+void NDPluginJFAnalysis::send(const jf_result &result) noexcept
 {
     if (jf_result_vetoed(&result)) {
         attempt("the PVs are behind", [&] { holdBack(result); });
         return;
     }
-    attempt("a frame may not have been passed on", [&] { sendFrame(result, mayWait); });
-    sendLists(result, nullptr, mayWait);
+    attempt("a frame may not have been passed on", [&] { sendFrame(result); });
+    sendLists(result, nullptr);
 }
 
 void NDPluginJFAnalysis::increase(int param, uint64_t by)
@@ -295,15 +321,37 @@ void NDPluginJFAnalysis::holdBack(const jf_result &result)
     followsVeto_ = true;
 }
 
-/* Call with the port's lock held. */
-void NDPluginJFAnalysis::awaitRoom(int address, bool mayWait)
+/* Call with the port's lock held. Once memory is short it is better that the one writer loses
+ * arrays than that all do. No display comes during the wait, so its alarm is posted here. */
+void NDPluginJFAnalysis::awaitWriters(int address)
 {
-    const auto whom =
-        address == FRAME_ADDRESS ? Listeners::Whom::Writers : Listeners::Whom::Everyone;
-    const auto patience = mayWait ? Listeners::Patience::Limited : Listeners::Patience::None;
-    if (const char *writer = listeners_.awaitRoom(address, whom, patience))
+    bool isStalled = false;
+    const char *blocked = listeners_.awaitWriters(address, [&](const char *writer, double seconds) {
+        if (seconds > STALL_SECONDS && !std::exchange(isStalled, true)) {
+            alarm(stallRow_, "Frames are being held, since this file writer takes none: ", writer);
+            params_->post(served_, TableParams::Occasion::Write);
+        }
+        return !intake_.isNearlyFull() && jf_now() < silentFrom_;
+    });
+    if (isStalled)
+        jf_analyser_note_write(analyser_, &stallRow_, nullptr);
+    if (blocked)
         alarm(writerRow_, "A file writer cannot keep up, and loses arrays: see DroppedArrays of ",
-              writer);
+              blocked);
+}
+
+/* Call with the port's lock held. False if a writer waits for frames that are not passed on. */
+bool NDPluginJFAnalysis::checkArrayCallbacks()
+{
+    int passesOn = 0;
+    const char *writer = nullptr;
+    getIntegerParam(NDArrayCallbacks, &passesOn);
+    if (!passesOn)
+        attempt("the writers were not checked",
+                [&] { writer = listeners_.capturingWriter(FRAME_ADDRESS); });
+    if (writer)
+        alarm(lossRow_, "With ArrayCallbacks off, no frames reach the capturing writer ", writer);
+    return !writer;
 }
 
 void NDPluginJFAnalysis::notePoolFull(const char *consequence)
@@ -314,7 +362,7 @@ void NDPluginJFAnalysis::notePoolFull(const char *consequence)
 }
 
 /* With no memory for a view, the array goes on as it came. */
-void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
+void NDPluginJFAnalysis::sendFrame(const jf_result &result)
 {
     auto *input = static_cast<NDArray *>(result.frame.owner);
     HeldArray converted, view;
@@ -326,8 +374,10 @@ void NDPluginJFAnalysis::sendFrame(const jf_result &result, bool mayWait)
         });
     });
     const PortLock locked(*this);
-    attempt("a writer was not waited for", [&] { awaitRoom(FRAME_ADDRESS, mayWait); });
+    attempt("a writer was not waited for", [&] { awaitWriters(FRAME_ADDRESS); });
     countFrame(result);
+    if (!checkArrayCallbacks())
+        increase(NDPluginDriverDroppedOutputArrays);
     if (result.converted && !converted)
         notePoolFull("a frame was passed on unconverted");
     if (view)
@@ -343,29 +393,29 @@ void NDPluginJFAnalysis::sendHits(const jf_hit_list &list) noexcept
 {
     jf_result result;
     jf_result_of_hits(&result, &list);
-    sendLists(result, &list, true);
+    sendLists(result, &list);
 }
 
-void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *hits,
-                                   bool mayWait) noexcept
+void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *hits) noexcept
 {
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
     for (size_t i = 0; wanted && i < jf_list_count; i++)
         if (jf_lists[i].family & result.families && listeners_.any(addressOf(jf_lists[i])) &&
-            !attempt("a list is lost", [&] { sendList(jf_lists[i], result, hits, mayWait); }))
+            !attempt("a list is lost", [&] { sendList(jf_lists[i], result, hits); }))
             increase(NDPluginDriverDroppedOutputArrays);
 }
 
 /* Merged hits belong to no one frame, so their arrays are numbered by themselves. */
 void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &result,
-                                  const jf_hit_list *hits, bool mayWait)
+                                  const jf_hit_list *hits)
 {
     const ArrayStamp stamp =
         hits ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
     for (size_t part = 0; part < listParts(list, result); part++) {
-        awaitRoom(addressOf(list), mayWait);
+        awaitWriters(addressOf(list));
+        listeners_.awaitRoom(addressOf(list), Listeners::Patience::Limited);
         const HeldArray array = makeListPart(*pool_, list, result, part);
         if (!array) {
             notePoolFull("a list is lost");

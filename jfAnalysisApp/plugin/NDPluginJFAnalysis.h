@@ -29,6 +29,7 @@ public:
 
 private:
     void processCallbacks(NDArray *array) override;
+    asynStatus connectToArrayPort() override;
     void halt() override;
     void destroyServed() override;
 
@@ -36,19 +37,20 @@ private:
     bool isTooSoon();
     int queueFree();
     void analyse(Intake::Arrival &arrival, bool blocking) noexcept;
-    void sendAhead(const Intake::Arrival &arrival) noexcept;
+    bool hasListener();
+    void letGo(const Intake::Arrival &arrival) noexcept;
     void countLost(uint64_t frames) noexcept;
 
     void finish(const jf_result &result) noexcept;
-    void send(const jf_result &result, bool mayWait) noexcept;
-    void sendFrame(const jf_result &result, bool mayWait);
+    void send(const jf_result &result) noexcept;
+    void sendFrame(const jf_result &result);
+    bool checkArrayCallbacks();
     void countFrame(const jf_result &result);
     void holdBack(const jf_result &result);
     void sendHits(const jf_hit_list &list) noexcept;
-    void sendLists(const jf_result &result, const jf_hit_list *hits, bool mayWait) noexcept;
-    void sendList(const jf_list_use &list, const jf_result &result, const jf_hit_list *hits,
-                  bool mayWait);
-    void awaitRoom(int address, bool mayWait);
+    void sendLists(const jf_result &result, const jf_hit_list *hits) noexcept;
+    void sendList(const jf_list_use &list, const jf_result &result, const jf_hit_list *hits);
+    void awaitWriters(int address);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     bool postDisplay() noexcept;
     void display();
@@ -67,6 +69,7 @@ private:
     asynStatus writeCheckedInt32(asynUser *user, epicsInt32 value);
     asynStatus conclude(asynUser *user, const jf_param &row, const jf_error *refusal);
     asynStatus setQueueing(int param, int value);
+    asynStatus enable(bool enabled);
     asynStatus processAgain();
     asynStatus preAllocate(asynUser *user, int value);
 
@@ -75,8 +78,9 @@ private:
     Sources sources_;
     std::map<int, jf_param> limits_; /* of the base class's settings, by parameter */
     int preAllocate_ = -1, buffersToAllocate_ = -1;
-    const jf_param sourceRow_ = {}, outputRow_ = {}, writerRow_ = {},
+    const jf_param sourceRow_ = {}, outputRow_ = {}, writerRow_ = {}, stallRow_ = {},
                    lossRow_ = {}; /* for alarms */
+    const double hostMemory_;
     jf_analyser *analyser_ = nullptr;
     jf_spot_table *spotTable_ = nullptr;
     const jf_attribute_rows attributeRows_ = jf_find_attribute_rows();
@@ -87,8 +91,9 @@ private:
     ArrayStamp latest_;             /* of the frame last passed on */
     uint32_t hitArrays_ = 0;
     bool followsVeto_ = false;
+    bool listens_ = false; /* from the first write to EnableCallbacks on */
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
-    std::atomic<bool> blocking_;
+    std::atomic<bool> blocking_, enabled_{false};
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};
     std::atomic<double> silentFrom_{HUGE_VAL}; /* no array leaves after this time */
     Intake intake_;

@@ -33,6 +33,7 @@ jf_frame frameOf(NDArray &array)
     frame.data = array.pData;
     frame.bytes =
         array.codec.empty() ? array.dataSize : std::min(array.compressedSize, array.dataSize);
+    frame.buffer_bytes = array.dataSize; /* ADEiger keeps a compressed frame in a whole buffer */
     array.codec.name.copy(frame.codec, sizeof frame.codec - 1);
     frame.type = static_cast<jf_pixel_type>(array.dataType);
     frame.id = array.uniqueId;

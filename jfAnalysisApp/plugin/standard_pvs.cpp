@@ -1,7 +1,5 @@
 /* The plugin's handling of writes to areaDetector's standard PVs. The base class takes any value,
  * and some would lose frames, spin a thread or fill the IOC's memory. */
-#include <unistd.h>
-
 #include "plugin/NDPluginJFAnalysis.h"
 
 /* By name, since R3-13 lacks them. */
@@ -73,9 +71,22 @@ asynStatus NDPluginJFAnalysis::setQueueing(int param, int value)
     return asynSuccess;
 }
 
+/* The frame that is kept for ProcessPlugin goes back to its driver, as with any plugin. */
+asynStatus NDPluginJFAnalysis::enable(bool enabled)
+{
+    enabled_ = enabled;
+    setIntegerParam(NDPluginDriverEnableCallbacks, enabled);
+    if (!enabled && pPrevInputArray_)
+        std::exchange(pPrevInputArray_, nullptr)->release();
+    callParamCallbacks();
+    listens_ = true;
+    const Unlocked unlocked(*this);
+    return setArrayInterrupt(1);
+}
+
 asynStatus NDPluginJFAnalysis::processAgain()
 {
-    if (pPrevInputArray_) {
+    if (pPrevInputArray_ && enabled_) {
         const HeldArray array = holdArray(pPrevInputArray_);
         const Unlocked unlocked(*this);
         whileServing([&] { take(*array, true); });
@@ -86,11 +97,10 @@ asynStatus NDPluginJFAnalysis::processAgain()
 asynStatus NDPluginJFAnalysis::preAllocate(asynUser *user, int value)
 {
     static const jf_param row = limited("PreAllocBuffers", 0, 1);
-    const double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
     int count = 0;
     getIntegerParam(buffersToAllocate_, &count);
     const double bytes = pArrays[0] ? count * static_cast<double>(pArrays[0]->dataSize) : 0;
-    if (bytes <= memory / 4) {
+    if (bytes <= hostMemory_ / 4) {
         TablePort::writeInt32(user, value);
         return conclude(user, row, nullptr);
     }
@@ -107,6 +117,13 @@ asynStatus NDPluginJFAnalysis::writeCheckedInt32(asynUser *user, epicsInt32 valu
     const int param = user->reason;
     if (param == NDPluginDriverQueueSize || param == NDPluginDriverNumThreads)
         return setQueueing(param, value);
+    if (param == NDPluginDriverEnableCallbacks)
+        return enable(value != 0);
+    if (param == NDArrayCallbacks) {
+        setIntegerParam(param, value);
+        checkArrayCallbacks();
+        return callParamCallbacks();
+    }
     if (param == NDPluginDriverProcessPlugin)
         return processAgain();
     if (param == preAllocate_)

@@ -16,7 +16,7 @@ class Records(Device):
     devices: Setting[str] = setting("Devices", "GPUs to spread frames over, such as 0,1. Empty is GPU 0", text=True)
     cpu_threads: Setting[int] = setting("CpuThreads", "Threads for CPU analysis and staging. 0 chooses")
     display_rate: Setting[float] = setting("DisplayRate", "Most updates a second of the result PVs. 0 posts every frame")
-    hold_memory: Setting[float] = setting("HoldMemory", "Dropped frames held back to keep order. Past this they go ahead")
+    hold_memory: Setting[float] = setting("HoldMemory", "Dropped frames that may wait their turn. Past this all go on unanalysed")
     clear_status: Command = command("ClearStatus", "Forget refused settings and past errors")
     reset_counters: Command = command("ResetCounters", "Zero the frame counters and latencies")
     frame_id: Reading[int] = result("FrameId", "The id of the frame these results are of")
@@ -33,7 +33,7 @@ class Records(Device):
     num_analysed: Reading[float] = state("NumAnalysed", "Frames analysed")
     num_dropped: Reading[float] = state("NumDropped", "Frames not analysed because of overload")
     num_refused: Reading[float] = state("NumRefused", "Frames that were refused or that failed")
-    num_skipped: Reading[float] = state("NumSkipped", "Frames left out by MinCallbackTime")
+    num_skipped: Reading[float] = state("NumSkipped", "Frames left out by MinCallbackTime or EnableCallbacks")
 
     # Pixels and mask
     input_mode: Setting[Literal["Photons", "JungfrauRaw", "Strips", "PackedStrips", "Events"]] = setting("InputMode", "What the arrays hold", text=True)
