@@ -138,24 +138,43 @@ static void spawn(process *own, test_path program, test_path script)
     own->shell_input = ends[1];
 }
 
-static void launch(process *own, ioc_kind kind, const char *first_file, const char *commands,
-                   const char *last)
+static test_path write_script(const process *own, ioc_kind kind, const char *first_file,
+                              const char *commands, const char *last)
 {
     const char *top = getenv("JF_TOP");
-    char script[8 * JF_TEXT_SIZE], name[32];
+    char script[16 * JF_TEXT_SIZE], name[32];
     snprintf(script, sizeof script, "cd \"%s/iocBoot/%s\"\n< %s\n%s\n%s\n", top ? top : ".",
              folders[kind], first_file, commands, last);
     snprintf(name, sizeof name, "st%d.cmd", (int)(own - processes));
-    spawn(own, program_path(programs[kind]), scratch_file(name, script));
+    return scratch_file(name, script);
 }
 
-static void start(ioc_kind kind, const char *first_file, const char *commands, const char *last)
+static void launch(process *own, ioc_kind kind, const char *first_file, const char *commands,
+                   const char *last)
+{
+    spawn(own, program_path(programs[kind]), write_script(own, kind, first_file, commands, last));
+}
+
+static void prepare_network(void)
 {
     if (worker_count == 0)
         choose_ports();
     confine_to_loopback(processes);
+}
+
+static void start(ioc_kind kind, const char *first_file, const char *commands, const char *last)
+{
+    prepare_network();
     launch(processes, kind, first_file, commands, last);
     pv_open();
+}
+
+void ioc_start_program(test_path program, const char *commands)
+{
+    prepare_network();
+    spawn(processes, program, write_script(processes, PLUGIN_IOC, "envPaths", commands, "iocInit"));
+    pv_open();
+    pv_set("Ana1:ClearStatus=0");
 }
 
 void ioc_plan_workers(int count)

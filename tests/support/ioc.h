@@ -15,6 +15,9 @@ bool have_ioc(ioc_kind kind);
 void ioc_start(ioc_kind kind, const char *commands);
 /* The same for a file of iocBoot/examples. Its simulator's files go to the scratch folder. */
 void ioc_start_example(ioc_kind kind, const char *name);
+/* Another IOC that holds the plugin at JF:Ana1:. `commands` are all that run before iocInit, in the
+ * plugin example's folder. */
+void ioc_start_program(test_path program, const char *commands);
 /* Exits the IOC's shell. True if it ended with status 0; otherwise its log is shown. */
 bool ioc_stop(void);
 /* Everything that the IOC has printed. */
