@@ -34,10 +34,11 @@ ifeq ($(shell cat configure/RELEASE*.local configure/RELEASE.auto 2>/dev/null | 
 endif
 include $(TOP)/configure/CONFIG
 
-DIRS = configure jfAnalysisApp iocBoot tests
+DIRS = configure jfAnalysisApp iocBoot tests tests/detectors/ioc
 jfAnalysisApp_DEPEND_DIRS = configure
 iocBoot_DEPEND_DIRS = configure
 tests_DEPEND_DIRS = jfAnalysisApp
+tests/detectors/ioc_DEPEND_DIRS = jfAnalysisApp
 
 # db/ is tracked, so it must not count as an install folder, which `make distclean` deletes.
 ifeq ($(abspath $(INSTALL_LOCATION)),$(abspath $(TOP)))

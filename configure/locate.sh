@@ -10,7 +10,7 @@ found() {
         return
     elif [ -f "$root/epics-base/configure/CONFIG_BASE" ]; then
         if [ -d "$root/support/ADCore/lib" ]; then
-            for module in asyn autosave busy calc ADSupport ADCore ADSimDetector; do
+            for module in asyn autosave busy calc ADSupport ADCore ADSimDetector ADEiger ADPilatus; do
                 if [ -d "$root/support/$module/lib" ]; then
                     echo "${module^^}=$root/support/$module"
                 fi

@@ -24,11 +24,23 @@ $(foreach test,$(SABOTAGED),$(eval $(test)_OBJS += $(SABOTAGE_OBJS) diverted_eng
 $(foreach test,$(SABOTAGED),$(eval $(test)_LDFLAGS += $(JF_CUDA_LDFLAGS)))
 $(foreach test,$(SABOTAGED),$(eval $(test)_SYS_LIBS += $(JF_CUDA_SYS_LIBS)))
 
+# These get the mock detectors. A site that has ADEiger has libzmq.
+WITH_MOCKS = $(filter test_driver_% driver_%,$(TESTPROD_HOST))
+$(foreach test,$(WITH_MOCKS),$(eval $(test)_SRCS += $(call sources_in,$(HERE),detectors/*.c)))
+ifdef ADEIGER
+  detectors/push_CPPFLAGS += -DJF_WITH_ZMQ $(addprefix -isystem,$(ZMQ_INCLUDE))
+  ZMQ_LDFLAGS = $(foreach dir,$(ZMQ_LIB),-L$(dir) -Wl,-rpath,$(dir))
+  $(foreach test,$(WITH_MOCKS),$(eval $(test)_LDFLAGS += $$(ZMQ_LDFLAGS)))
+  $(foreach test,$(WITH_MOCKS),$(eval $(test)_SYS_LIBS += zmq))
+endif
+
 ifdef T_A
-  $(shell mkdir -p support reference fuzz sabotage)
+  $(shell mkdir -p support reference fuzz sabotage detectors)
 endif
 
 include $(TOP)/configure/RULES
+
+detectors/push.o: $(wildcard $(JF_TOP)/configure/RELEASE*)
 
 sabotage/%.o: $(HERE)/sabotage/%.cu
 	$(NVCC) $(NVCC_FLAGS) -I$(HERE) -MMD -MP -MF $@.deps -c $< -o $@
