@@ -20,7 +20,7 @@ typedef struct expected {
     const uint32_t *numbers; /* NULL for 0, 1, 2 and so on */
     unsigned thresholds;     /* 0 for 1 */
     bool roi;
-    double gap;
+    double gap; /* 0 for all ones */
 } expected;
 
 static int32_t count_of(const mock_image *image, uint32_t x, uint32_t y)
@@ -65,7 +65,7 @@ static void check_file(const char *what, expected want)
     for (uint32_t i = 0; right && i < frames; i++) {
         image.number = want.numbers ? want.numbers[i / thresholds] : i / thresholds;
         image.threshold = 1 + i % thresholds;
-        right = is_image(data.values + i * pixels, &image, want.gap ? want.gap : UINT16_MAX);
+        right = is_image(data.values + i * pixels, &image, want.gap != 0 ? want.gap : UINT16_MAX);
     }
     testOk(right, "%s: %zu of %zu frames, with their pixels", what, data.count / pixels, frames);
     free(data.values);
@@ -103,9 +103,9 @@ static void abort_series(const char *what, double gap)
     check_file(what, (expected){.images = 2, .gap = gap});
 }
 
-static void start(driver_kind driver, queued_plugin between)
+static void start(driver_kind driver)
 {
-    driver_ioc_start(&(driver_ioc){.driver = driver, .detector = SMALL, .between = between});
+    driver_ioc_start(&(driver_ioc){.driver = driver, .detector = SMALL});
     mock_send((mock_images){.draw = draw});
 }
 
@@ -156,7 +156,7 @@ static void test_thresholds_and_files(void)
 
 static void test_eiger(void)
 {
-    start(AD_EIGER, NO_PLUGIN);
+    start(AD_EIGER);
     testOk(fabs(pv_get("cam1:XPixelSize_RBV") - 75e-6) < 1e-12 &&
                fabs(pv_get("cam1:SensorThickness_RBV") - 450e-6) < 1e-12 &&
                pv_says("cam1:SensorMaterial_RBV", "Si") && pv_get("cam1:CountCutoff_RBV") == 60000,
@@ -175,7 +175,7 @@ static void test_eiger(void)
 
 static void test_pilatus(void)
 {
-    start(AD_PILATUS, NO_PLUGIN);
+    start(AD_PILATUS);
     testOk(pv_get("cam1:PixelCutOff_RBV") == 60000, "ADPilatus knows the cut-off");
     collect("a single shot", "cam1:NumImages=1", (expected){.images = 1, .gap = -1});
     abort_series("an abort", -1);
@@ -188,13 +188,6 @@ static void test_pilatus(void)
     testOk(driver_ioc_stop(), "ADPilatus's IOC exits");
 }
 
-static void test_behind(const char *name, queued_plugin between)
-{
-    start(AD_EIGER, between);
-    collect(name, "cam1:NumImages=4", (expected){.images = 4});
-    testOk(driver_ioc_stop(), "that IOC exits");
-}
-
 static double sum_of_counts(const written *data, double cutoff)
 {
     double sum = 0;
@@ -203,7 +196,7 @@ static double sum_of_counts(const written *data, double cutoff)
     return sum;
 }
 
-static void test_public_frames(driver_kind driver)
+static void test_public_frames(driver_kind driver, queued_plugin between)
 {
     csv frames = csv_read(data_path("insulin_p300k_rotation/frames.csv").text);
     const double sum =
@@ -211,14 +204,15 @@ static void test_public_frames(driver_kind driver)
     csv_free(&frames);
     public_case *insulin = case_open("insulin_p300k_rotation");
     const mock_detector detector = case_detector(insulin);
-    driver_ioc_start(&(driver_ioc){.driver = driver, .detector = detector});
+    driver_ioc_start(&(driver_ioc){.driver = driver, .detector = detector, .between = between});
     mock_send(case_images(insulin, 2, 2));
     pv_set("cam1:NumImages=3");
     writer_start("HDF1");
     driver_acquire();
     writer_stop("HDF1");
     const written data = read_written_data("HDF1");
-    testOk(sum_of_counts(&data, detector.count_cutoff) == sum, "public frames 2, 3 and 2 come");
+    testOk(sum_of_counts(&data, detector.count_cutoff) == sum,
+           "public frames 2, 3 and 2 come through a queue");
     free(data.values);
     testOk(driver_ioc_stop(), "that IOC exits");
     case_close(insulin);
@@ -229,15 +223,13 @@ MAIN(test_driver_mocks)
     testPlan(0);
     if (have_driver(AD_EIGER)) {
         test_eiger();
-        test_behind("behind a codec", QUEUED_CODEC);
-        test_behind("behind an ROI", QUEUED_ROI);
         if (have_data())
-            test_public_frames(AD_EIGER);
+            test_public_frames(AD_EIGER, QUEUED_CODEC);
     }
     if (have_driver(AD_PILATUS)) {
         test_pilatus();
         if (have_data())
-            test_public_frames(AD_PILATUS);
+            test_public_frames(AD_PILATUS, QUEUED_ROI);
     }
     return testDone();
 }

@@ -43,11 +43,12 @@ void mock_send(mock_images images);
  * its streams alone, and counts them as dropped; camserver writes no file. */
 void mock_lose(const uint32_t *numbers, size_t count);
 
-/* The next series, or the one that is held, waits before this image, until mock_release or an
- * abort. The detector's own clock does not show the wait. */
+/* The first series to come to this image waits before it, until mock_release or an abort. The
+ * detector's own clock does not show the wait; ADPilatus bears it for ImageFileTmot. */
 void mock_hold_before(uint32_t number);
 /* Returns when a series waits there. */
 void mock_await_hold(void);
+/* Lets the waiting series go on; if none waits, cancels the hold. */
 void mock_release(void);
 
 /* A pulse on the trigger input. It is kept until the armed detector is ready for it. */

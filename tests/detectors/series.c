@@ -244,6 +244,8 @@ void mock_await_hold(void)
 void mock_release(void)
 {
     pthread_mutex_lock(&lock);
+    if (!now.holding)
+        hold_before = NO_HOLD;
     releases++;
     now.holding = false;
     announce_and_unlock();
