@@ -78,4 +78,7 @@
 <Attribute name="JFNumBraggSpots" type="PARAM" source="JFNumBraggSpots" datatype="INT"/>
 <Attribute name="JFFrameClass" type="PARAM" source="JFFrameClass" datatype="INT"/>
 <Attribute name="JFVetoed" type="PARAM" source="JFVetoed" datatype="INT"/>
+<Attribute name="JFCollection" type="PARAM" source="JFCollection" datatype="INT"/>
+<Attribute name="JFImageNumber" type="PARAM" source="JFImageNumber" datatype="INT"/>
+<Attribute name="JFAngleWidth" type="PARAM" source="JFAngleWidth" datatype="DOUBLE"/>
 </Attributes>

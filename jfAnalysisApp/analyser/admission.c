@@ -28,17 +28,43 @@ static bool check_mask(const jf_config *config, const jf_frame *frame, jf_error 
     if (!mask || mask->open_ended ||
         (at_origin && window.width == mask->width && window.height == mask->height))
         return true;
-    const jf_size size = jf_detector_size(config, jf_reported_size(frame));
+    const jf_size size = frame->uncut_width ? jf_reported_size(frame)
+                                            : jf_detector_size(config, jf_reported_size(frame));
     const bool is_region = size.width && size.height
                                ? size.width == mask->width && size.height == mask->height
                                : !at_origin;
     const bool inside = fits(window, mask->width, mask->height);
     if (is_region && inside)
         return true;
-    return jf_fail(error,
-                   "the mask is %u x %u pixels but the frame is %u x %u at offset (%u, %u)%s",
-                   mask->width, mask->height, window.width, window.height, window.x, window.y,
-                   inside ? "; if it is a region, set DetectorWidth and DetectorHeight" : "");
+    return jf_fail(
+        error, "the mask is %u x %u pixels but the frame is %u x %u at offset (%u, %u)%s",
+        mask->width, mask->height, window.width, window.height, window.x, window.y,
+        inside && !frame->uncut_width ? "; if it is a region, set DetectorWidth and DetectorHeight"
+                                      : "");
+}
+
+static double from_middle(const jf_typed_geometry *typed, uint32_t width, uint32_t height)
+{
+    return hypot(typed->beam_x - width / 2.0, typed->beam_y - height / 2.0);
+}
+
+/* Nothing says where such a frame lies, so only a geometry that was made for it can serve. */
+static bool check_cut_out(const jf_config *config, const jf_frame *frame, jf_error *error)
+{
+    const jf_geometry *geometry = &config->model.geometry;
+    if (!frame->uncut_width || !config->model.has_geometry)
+        return true;
+    const jf_typed_geometry typed = jf_geometry_to_typed(geometry);
+    const jf_size part = jf_reported_size(frame);
+    const bool suits = geometry->width
+                           ? geometry->width == part.width && geometry->height == part.height
+                           : from_middle(&typed, part.width, part.height) <
+                                 from_middle(&typed, frame->uncut_width, frame->uncut_height);
+    return suits || jf_fail(error,
+                            "the detector sends %u x %u of its %u x %u pixels and does not say "
+                            "which, and the geometry is not of that part: give its own header, or "
+                            "the beam centre within it",
+                            part.width, part.height, frame->uncut_width, frame->uncut_height);
 }
 
 bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *error)
@@ -62,7 +88,8 @@ bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *er
             "the frame is %u x %u pixels at offset (%u, %u), past the limit of %d a side "
             "and %d in all",
             window.width, window.height, window.x, window.y, JF_MAX_SIDE, JF_MAX_PIXELS);
-    if (!frame->no_pixels && !check_mask(config, frame, error))
+    if (!check_cut_out(config, frame, error) ||
+        (!frame->no_pixels && !check_mask(config, frame, error)))
         return false;
     if (config->model.has_geometry && geometry->width > 0 &&
         !fits(window, geometry->width, geometry->height))

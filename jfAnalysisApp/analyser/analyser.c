@@ -93,16 +93,23 @@ static bool install_setup(jf_analyser *analyser, void *context, jf_error *error)
 {
     jf_setup *changed = context;
     const jf_engine_settings *engine = &changed->config.engine;
-    if (memcmp(engine, &analyser->setup.config.engine, sizeof *engine) != 0 &&
+    jf_config config;
+    jf_analyser_read_config(analyser, &config);
+    if (memcmp(engine, &config.engine, sizeof *engine) != 0 &&
         !jf_pipeline_use_engine(analyser->pipeline, engine, error))
         return false;
     pthread_mutex_lock(&analyser->lock);
-    const jf_setup before = analyser->setup;
-    analyser->setup = *changed;
-    jf_setup_resolve(&analyser->setup);
+    jf_setup_install(&analyser->setup, changed);
     pthread_mutex_unlock(&analyser->lock);
-    *changed = before;
     return true;
+}
+
+static jf_setup copy_setup(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->lock);
+    const jf_setup copy = analyser->setup;
+    pthread_mutex_unlock(&analyser->lock);
+    return copy;
 }
 
 static bool change_setting(jf_analyser *analyser, const jf_param *param, const jf_value *value,
@@ -113,7 +120,7 @@ static bool change_setting(jf_analyser *analyser, const jf_param *param, const j
             : !jf_load_mode_file(analyser, param, value->text, error) ||
                   !jf_gather_apply(analyser, param, value->text, error))
         return jf_fail_in(error, "%s", param->name);
-    jf_setup changed = analyser->setup;
+    jf_setup changed = copy_setup(analyser);
     if (param->offset == offsetof(jf_settings, config.engine.backend))
         changed.settings.config.engine.attempt += jf_health_doubts_gpu(analyser->health);
     const bool ok = jf_setup_change(&changed, param, value, error) &&
@@ -132,6 +139,19 @@ void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const 
     pthread_mutex_unlock(&analyser->lock);
 }
 
+/* Most commands work on what the frames have left behind, and a new file is for those to come. */
+static bool follows_frames(const jf_param *param)
+{
+    static const jf_command prompt[] = {JF_CLEAR_STATUS, JF_RESTART_SCAN, JF_ARM_RUN, JF_AWAIT_RUN};
+    const size_t length = strlen(param->name);
+    if (param->role == JF_SETTING)
+        return strcmp(param->name + length - JF_MIN(length, strlen("File")), "File") == 0;
+    for (size_t i = 0; i < JF_COUNT(prompt); i++)
+        if (param->offset == prompt[i])
+            return false;
+    return true;
+}
+
 bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                        jf_error *error)
 {
@@ -139,6 +159,8 @@ bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_va
         return jf_fail(error, "%s is a result and cannot be set", param->name);
     if (param->role == JF_COMMAND && value->number == 0)
         return true;
+    if (follows_frames(param))
+        jf_await_frames(analyser);
     pthread_mutex_lock(&analyser->writing);
     bool ok = jf_param_check(param, value, error);
     if (ok && param->role == JF_SETTING)
@@ -213,7 +235,7 @@ void jf_analyser_set_least_threads(jf_analyser *analyser, int threads)
 {
     jf_error cause;
     pthread_mutex_lock(&analyser->writing);
-    jf_setup changed = analyser->setup;
+    jf_setup changed = copy_setup(analyser);
     changed.least_threads = threads;
     jf_setup_resolve(&changed);
     if (!jf_run_errand(analyser, install_setup, &changed, &cause)) {
@@ -233,14 +255,48 @@ bool jf_analyser_check_sources(jf_analyser *analyser, jf_error *error)
     return !error->text[0];
 }
 
-void jf_analyser_adopt_files(jf_analyser *analyser)
+static void lock_setup(jf_analyser *analyser)
 {
     pthread_mutex_lock(&analyser->writing);
     pthread_mutex_lock(&analyser->lock);
-    jf_setup_adopt_files(&analyser->setup);
+}
+
+static void resolve_and_unlock_setup(jf_analyser *analyser)
+{
+    jf_setup_resolve(&analyser->setup);
     jf_refresh_board(analyser);
+    jf_request_display(analyser);
     pthread_mutex_unlock(&analyser->lock);
     pthread_mutex_unlock(&analyser->writing);
+}
+
+void jf_analyser_open_sources(jf_analyser *analyser)
+{
+    lock_setup(analyser);
+    jf_open_chosen_sources(&analyser->setup.statements, &analyser->setup.settings);
+    resolve_and_unlock_setup(analyser);
+}
+
+void jf_analyser_begin_restore(jf_analyser *analyser)
+{
+    lock_setup(analyser);
+    analyser->setup.is_restoring = true;
+    resolve_and_unlock_setup(analyser);
+}
+
+void jf_analyser_end_restore(jf_analyser *analyser, const char *provenance)
+{
+    lock_setup(analyser);
+    analyser->setup.is_restoring = false;
+    jf_restore_provenance(&analyser->setup.statements, provenance);
+    resolve_and_unlock_setup(analyser);
+}
+
+void jf_analyser_read_provenance(jf_analyser *analyser, char text[JF_PROVENANCE_SIZE])
+{
+    pthread_mutex_lock(&analyser->lock);
+    jf_write_provenance(&analyser->setup.statements, text);
+    pthread_mutex_unlock(&analyser->lock);
 }
 
 void jf_analyser_read_config(jf_analyser *analyser, jf_config *config)
@@ -258,7 +314,9 @@ typedef struct defect_list {
 static bool list_all_defects(jf_analyser *analyser, void *context, jf_error *error)
 {
     defect_list *list = context;
-    if (jf_pipeline_review_defects(analyser->pipeline, &analyser->setup.config, false, error))
+    jf_config config;
+    jf_analyser_read_config(analyser, &config);
+    if (jf_pipeline_review_defects(analyser->pipeline, &config, false, error))
         list->defects = jf_pipeline_list_defects(analyser->pipeline, SIZE_MAX, &list->count, error);
     return list->defects != NULL;
 }

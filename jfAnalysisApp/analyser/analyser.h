@@ -8,7 +8,7 @@
 #include "core/defects.h"
 #include "core/params.h"
 
-enum { JF_LIST_LENGTH = 65535 };
+enum { JF_LIST_LENGTH = 65535, JF_PROVENANCE_SIZE = 2048 };
 
 /* The most elements that a JF_LIST row holds. */
 static inline size_t jf_list_length(const jf_param *param)
@@ -43,8 +43,6 @@ extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_fo
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */
 bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
                        jf_error *error);
-/* Whether a row is a command that works on the frames before it, such as PedestalSave. */
-bool jf_command_follows_frames(const jf_param *param);
 /* Gives a write of the host's own setting the same effect on Status. `error` is NULL if it was
  * accepted; `param` must last as long as the analyser. */
 void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const jf_error *error);
@@ -63,6 +61,8 @@ void jf_analyser_set_queue_size(jf_analyser *analyser, int size);
 int jf_analyser_queue_free(jf_analyser *analyser);
 /* The most bytes of all frames that it holds, queued or dropped. Past that, as past HoldMemory. */
 void jf_analyser_limit_memory(jf_analyser *analyser, double bytes);
+/* After the last of its frames that will come. */
+void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end *end);
 /* Gives a frame that the host had no memory to hold its place in the record, as dropped. */
 void jf_analyser_note_lost(jf_analyser *analyser, const jf_frame *frame);
 /* Counts frames of which nothing at all could be kept as offered and dropped. */
@@ -72,9 +72,13 @@ void jf_analyser_set_least_threads(jf_analyser *analyser, int threads);
 
 /* False if a source that was chosen by name has nothing to give. */
 bool jf_analyser_check_sources(jf_analyser *analyser, jf_error *error);
-/* Copies the geometry, scan and trusted range now in use into their settings and selects those, so
- * that single values can be overridden. */
-void jf_analyser_adopt_files(jf_analyser *analyser);
+/* Keeps the values of files that were chosen by name, but lets single ones be overridden. */
+void jf_analyser_open_sources(jf_analyser *analyser);
+/* Between these two, saved settings may be written in any order. The provenance, which is empty if
+ * none was saved, then says which source each value of the experiment was from. */
+void jf_analyser_begin_restore(jf_analyser *analyser);
+void jf_analyser_end_restore(jf_analyser *analyser, const char *provenance);
+void jf_analyser_read_provenance(jf_analyser *analyser, char text[JF_PROVENANCE_SIZE]);
 /* What the next frame will be analysed with. Its mask lives until a setting changes. */
 void jf_analyser_read_config(jf_analyser *analyser, jf_config *config);
 /* All verdicts, brought up to date, in an array that the caller frees. */

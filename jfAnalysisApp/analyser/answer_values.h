@@ -81,7 +81,12 @@ typedef struct jf_run_state {
     double answer_milliseconds;
 } jf_run_state;
 
-typedef enum jf_grid_status { JF_GRID_NO_ANSWER, JF_GRID_FOUND, JF_GRID_NO_CRYSTAL } jf_grid_status;
+typedef enum jf_grid_status {
+    JF_GRID_NO_ANSWER,
+    JF_GRID_FOUND,
+    JF_GRID_NO_CRYSTAL,
+    JF_GRID_UNKNOWN
+} jf_grid_status;
 
 typedef struct jf_grid_state {
     int32_t status; /* jf_grid_status */

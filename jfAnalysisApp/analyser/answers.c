@@ -11,18 +11,33 @@ void jf_answers_free(jf_answers *answers)
     jf_preview_free(&answers->next);
 }
 
+jf_ticket jf_answers_ticket(const jf_analyser *analyser)
+{
+    const jf_answers *own = &analyser->answers;
+    const bool is_active = jf_run_is_active(own->run);
+    jf_ticket ticket = {.veto_round = own->veto_round,
+                        .is_gathered = jf_is_gathering(&analyser->gather),
+                        .is_still = is_active && jf_run_mode_of(own->run) != JF_RUN_ROTATION,
+                        .is_serial = is_active && jf_run_mode_of(own->run) == JF_RUN_SERIAL};
+    ticket.run = ticket.is_gathered ? 0 : own->run_number;
+    return ticket;
+}
+
 jf_ticket jf_answers_admit(jf_analyser *analyser, const jf_frame *frame)
 {
-    jf_answers *own = &analyser->answers;
     jf_stamp_reader *read_stamp = analyser->gather.read_stamp;
-    jf_ticket ticket = {.veto_round = own->veto_round,
-                        .stamp = read_stamp ? read_stamp(frame) : frame->time_stamp,
-                        .is_gathered = jf_is_gathering(&analyser->gather)};
-    if (jf_run_is_active(own->run) && !ticket.is_gathered) {
-        ticket.run = own->run_number;
-        ticket.place = jf_run_place(own->run, frame);
-    }
+    jf_ticket ticket = jf_answers_ticket(analyser);
+    ticket.stamp = read_stamp && frame->owner ? read_stamp(frame) : frame->time_stamp;
     return ticket;
+}
+
+/* Spots of different crystals must not be gathered as those of one sweep. */
+static void index_as_still(jf_ticket *ticket, jf_config *config)
+{
+    if (!ticket->is_still || config->index.mode == JF_INDEX_OFF || config->model.scan.step == 0)
+        return;
+    config->model.scan.step = 0;
+    ticket->contradicts_scan = ticket->is_serial;
 }
 
 void jf_answers_plan(jf_analyser *analyser, const jf_frame *frame, jf_ticket *ticket,
@@ -31,6 +46,7 @@ void jf_answers_plan(jf_analyser *analyser, const jf_frame *frame, jf_ticket *ti
     const jf_answer_settings *settings = &analyser->setup.settings.answers;
     jf_answers *own = &analyser->answers;
     ticket->bragg = settings->bragg;
+    index_as_still(ticket, config);
     if (!settings->preview.enable)
         return;
     const double now = jf_now();
@@ -48,6 +64,12 @@ void jf_answers_judge(jf_answers *answers, const jf_ticket *ticket, jf_result *r
     if (answers->counted_round != ticket->veto_round)
         answers->blanks = 0;
     answers->counted_round = ticket->veto_round;
+    if (ticket->contradicts_scan && !result->message.text[0])
+        jf_error_set(
+            &result->message,
+            "it is indexed as a still, since RunMode is Serial, but the scan has a step of "
+            "%g degrees: set that to 0, or RunMode to Rotation",
+            result->place.width);
     jf_classify(&ticket->bragg, result);
     jf_apply_veto(&ticket->bragg, &answers->blanks, result);
 }
@@ -78,15 +100,28 @@ static void hurry(jf_analyser *analyser)
     pthread_cond_signal(&analyser->output_work);
 }
 
-static void count_in_run(jf_analyser *analyser, int64_t place, const jf_result *result, double out)
+static void note_progress(jf_analyser *analyser, bool gave_answer)
+{
+    analyser->answers.is_stale = true;
+    analyser->answers.has_answer |= gave_answer;
+    if (gave_answer)
+        hurry(analyser);
+}
+
+static void count_in_run(jf_analyser *analyser, const jf_result *result, double out)
 {
     jf_answers *own = &analyser->answers;
-    own->is_stale = true;
-    own->last_frame = out;
-    if (!jf_run_count(own->run, place, result, out))
-        return;
-    own->has_answer = true;
-    hurry(analyser);
+    const bool was_active = jf_run_is_active(own->run);
+    const bool gave_answer = jf_run_count(own->run, result, out);
+    if (was_active)
+        own->last_frame = out;
+    if (was_active || gave_answer)
+        note_progress(analyser, gave_answer);
+}
+
+static bool is_of_run(const jf_answers *answers, const jf_ticket *ticket)
+{
+    return answers->run && ticket->run == answers->run_number;
 }
 
 void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_result *result,
@@ -96,27 +131,22 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
     analyser->board.state.answers.vetoed += result->scalars.vetoed;
     if (result->blocks && own->has_next)
         show_preview(analyser);
-    if (ticket->run == own->run_number && jf_run_is_active(own->run))
-        count_in_run(analyser, ticket->place, result, out);
-}
-
-/* The run is first shown where the count began, so that it keeps places for the frames between. */
-static int64_t place_gathered(jf_run *run, jf_frame frame, jf_stream_entry entry)
-{
-    if (entry.overtaken > 0) {
-        jf_run_place(run, &(jf_frame){.id = frame.id - entry.overtaken, .first = true});
-        frame.first = false;
-    }
-    return entry.is_bygone ? -1 : jf_run_place(run, &frame);
+    if (is_of_run(own, ticket))
+        count_in_run(analyser, result, out);
 }
 
 /* As with the analyser's own frames, one that came before RunArm is no part of the run. */
-void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived,
-                               jf_stream_entry entry)
+void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result)
 {
-    jf_answers *own = &analyser->answers;
-    if (jf_run_is_active(own->run) && arrived >= own->armed)
-        count_in_run(analyser, place_gathered(own->run, result->frame, entry), result, jf_now());
+    if (analyser->answers.run && result->place.sent >= analyser->answers.armed)
+        count_in_run(analyser, result, jf_now());
+}
+
+void jf_answers_end_collection(jf_analyser *analyser, const jf_ticket *ticket,
+                               const jf_collection_end *end)
+{
+    if (is_of_run(&analyser->answers, ticket))
+        note_progress(analyser, jf_run_end_collection(analyser->answers.run, end, jf_now()));
 }
 
 static void end_run(jf_analyser *analyser, jf_run_end cause)
@@ -192,10 +222,10 @@ uint64_t jf_analyser_list_version(jf_analyser *analyser, const jf_param *param)
     return changes + 1;
 }
 
-static bool can_judge_frames(const jf_setup *setup, jf_error *error)
+static bool can_judge_frames(const jf_settings *settings, jf_error *error)
 {
-    const jf_config *config = &setup->config;
-    const jf_bragg_settings *rule = &setup->settings.answers.bragg;
+    const jf_config *config = &settings->config;
+    const jf_bragg_settings *rule = &settings->answers.bragg;
     if (!jf_takes_images(config))
         return jf_fail(error, "a run judges frames by their spots, and this InputMode has none");
     if (!config->spots.enable)
@@ -209,9 +239,8 @@ static bool arm(jf_analyser *analyser, jf_error *error)
 {
     const jf_setup *setup = &analyser->setup;
     jf_answers *own = &analyser->answers;
-    jf_run *run = can_judge_frames(setup, error)
-                      ? jf_run_create(&setup->settings.answers, setup->config.model.scan.step,
-                                      jf_now(), error)
+    jf_run *run = can_judge_frames(&setup->settings, error)
+                      ? jf_run_create(&setup->settings.answers, jf_now(), error)
                       : NULL;
     if (!run)
         return false;

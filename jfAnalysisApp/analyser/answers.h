@@ -2,14 +2,14 @@
 #ifndef JF_ANALYSER_ANSWERS_H
 #define JF_ANALYSER_ANSWERS_H
 
-#include "analyser/gather_stream.h"
 #include "analyser/preview.h"
 #include "analyser/run.h"
 
 /* What a frame carries from the queue to the output. */
 typedef struct jf_ticket {
-    int32_t run; /* its number; 0 for none */
-    int64_t place;
+    int32_t run;   /* its number; 0 for none */
+    bool is_still; /* the run takes each frame for a crystal of its own */
+    bool is_serial, contradicts_scan;
     bool is_gathered; /* it reaches the run through a lane instead */
     double stamp;     /* by which it is gathered */
     int32_t veto_round;
@@ -43,7 +43,7 @@ typedef struct jf_answers {
 void jf_answers_start(jf_analyser *analyser);
 void jf_answers_free(jf_answers *answers);
 
-/* These follow a frame, in this order; one that is not taken meets only the first and the last.
+/* These follow a frame, in this order; one that is not analysed skips `plan`.
  * `judge` and `paint` run on the output thread without the lock, and the others with it. */
 jf_ticket jf_answers_admit(jf_analyser *analyser, const jf_frame *frame);
 void jf_answers_plan(jf_analyser *analyser, const jf_frame *frame, jf_ticket *ticket,
@@ -54,13 +54,15 @@ void jf_answers_count(jf_analyser *analyser, const jf_ticket *ticket, const jf_r
                       double out);
 
 /* On the output thread, with the lock. */
-void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result, double arrived,
-                               jf_stream_entry entry);
+void jf_answers_count_gathered(jf_analyser *analyser, const jf_result *result);
+void jf_answers_end_collection(jf_analyser *analyser, const jf_ticket *ticket,
+                               const jf_collection_end *end);
 void jf_answers_check_timeout(jf_analyser *analyser);
 void jf_answers_before_display(jf_analyser *analyser);
 void jf_answers_after_display(jf_analyser *analyser);
 
 /* With the lock. */
+jf_ticket jf_answers_ticket(const jf_analyser *analyser);
 void jf_answers_reset_counters(jf_analyser *analyser);
 size_t jf_answers_read_list(const jf_answers *answers, const jf_param *param, double *values,
                             size_t capacity);

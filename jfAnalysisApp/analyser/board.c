@@ -57,6 +57,35 @@ void jf_board_count(jf_board *board, const jf_result *result, double arrived, do
     }
 }
 
+void jf_board_follow_collection(jf_board *board, const jf_frame_place *place)
+{
+    jf_collection_tally *tally = &board->collection;
+    if (place->collection > tally->collection)
+        *tally = (jf_collection_tally){.collection = place->collection, .images = place->images};
+    if (place->collection != tally->collection || place->is_further_threshold)
+        return;
+    tally->came++;
+    tally->span = JF_MAX(tally->span, place->image_number + 1 - place->first_image);
+    tally->doubt = place->doubt ? place->doubt : tally->doubt;
+}
+
+void jf_board_end_collection(jf_board *board, const jf_collection_end *end)
+{
+    jf_collection_tally *tally = &board->collection;
+    jf_scalars *shown = &board->shown.scalars;
+    tally->has_ended = true;
+    tally->span = JF_MAX(tally->span, end->span);
+    if (!end->doubt)
+        return;
+    tally->doubt = end->doubt;
+    jf_error_set(&tally->problem,
+                 "The image numbers and angles of collection %d are unknown, since %s",
+                 end->collection, end->doubt);
+    snprintf(board->state.last_error, JF_TEXT_SIZE, "%s", tally->problem.text);
+    if (shown->collection == end->collection)
+        shown->image_number = JF_UNKNOWN_IMAGE, shown->angle = NAN;
+}
+
 static const void *copy_rows(jf_buffer *buffer, const void *rows, int32_t count, size_t size,
                              jf_error *error)
 {
@@ -80,6 +109,7 @@ bool jf_board_show(jf_board *board, const jf_result *result, jf_error *error)
     const jf_scalars *scalars = &result->scalars;
     jf_result *shown = &board->shown;
     *shown = *result;
+    shown->experiment = NULL;
     error->text[0] = '\0';
     shown->spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot), error);
     shown->millers =
@@ -150,6 +180,7 @@ void jf_board_clear_status(jf_board *board)
     board->refusal_count = 0;
     board->frame_severity = JF_NO_ALARM;
     board->overloaded = false;
+    board->collection.problem.text[0] = '\0';
     board->state.last_error[0] = board->health.latest.text[0] = '\0';
     board->modes.pedestal_problem.text[0] = board->modes.hit_problem.text[0] = '\0';
 }
@@ -182,6 +213,8 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MAJOR, board->recorder_fault.text);
     else if (board->modes.pedestal_problem.text[0])
         set_status(state, JF_MAJOR, board->modes.pedestal_problem.text);
+    else if (board->collection.problem.text[0])
+        set_status(state, JF_MAJOR, board->collection.problem.text);
     else if (board->health.fallback.text[0]) /* the likely cause of any overload */
         set_status(state, JF_MINOR, board->health.fallback.text);
     else if (board->overloaded)
@@ -241,6 +274,22 @@ static void describe_lattice(char *text, const jf_result *result)
         snprintf(text, JF_TEXT_SIZE, "Indexing was not tried");
 }
 
+static void describe_collection(char *text, const jf_collection_tally *tally)
+{
+    char planned[40] = "", lost[40] = "";
+    if (tally->images > 0)
+        snprintf(planned, sizeof planned, " of %lld", (long long)tally->images);
+    if (tally->span > tally->came)
+        snprintf(lost, sizeof lost, ", %lld did not", (long long)(tally->span - tally->came));
+    if (tally->collection == 0)
+        snprintf(text, JF_TEXT_SIZE, "No frame has come");
+    else
+        snprintf(text, JF_TEXT_SIZE, "Collection %d%s: %lld%s images came%s%s%s", tally->collection,
+                 tally->has_ended ? " has ended" : "", (long long)tally->came, planned, lost,
+                 tally->doubt ? ". Places are unknown, since " : "",
+                 tally->doubt ? tally->doubt : "");
+}
+
 void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_state *pipeline)
 {
     jf_state *state = &board->state;
@@ -253,6 +302,7 @@ void jf_board_refresh(jf_board *board, const jf_setup *setup, const jf_pipeline_
     board->shown.scalars.defects =
         setup->config.defects.enable ? pipeline->defects : (jf_defect_counts){0};
     describe_lattice(state->index_message, &board->shown);
+    describe_collection(state->collection_message, &board->collection);
     jf_suggest(&board->geometry_sums, &setup->config, &state->suggestion);
     jf_meters_read_latency(&board->meters, state);
     refresh_status(board, setup);

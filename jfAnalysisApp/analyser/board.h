@@ -17,6 +17,14 @@ typedef struct jf_refusal {
     jf_error error;
 } jf_refusal;
 
+typedef struct jf_collection_tally {
+    int32_t collection;
+    int64_t images, came, span;
+    bool has_ended;
+    const char *doubt;
+    jf_error problem; /* until ClearStatus or the next collection */
+} jf_collection_tally;
+
 /* Start from zeros. */
 typedef struct jf_board {
     jf_state state;
@@ -34,6 +42,7 @@ typedef struct jf_board {
     bool overloaded;
     jf_model found; /* the latest lattice that indexed a frame */
     jf_geometry_sums geometry_sums;
+    jf_collection_tally collection;
     jf_error recorder_fault, gather_problem;
     jf_health_report health; /* its latest loss is emptied by ClearStatus */
     jf_mode_board modes;
@@ -43,6 +52,9 @@ void jf_board_free(jf_board *board);
 
 /* Counts a frame that is out, whatever became of it. */
 void jf_board_count(jf_board *board, const jf_result *result, double arrived, double out);
+/* These follow the collections in the order of their frames. */
+void jf_board_follow_collection(jf_board *board, const jf_frame_place *place);
+void jf_board_end_collection(jf_board *board, const jf_collection_end *end);
 /* Puts a frame's results on display. A list that there is no memory for shows as empty. */
 bool jf_board_show(jf_board *board, const jf_result *result, jf_error *error);
 /* Notes how a write went; `error` is NULL if it was accepted. */

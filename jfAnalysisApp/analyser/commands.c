@@ -12,14 +12,17 @@ static bool reset_defects(jf_analyser *analyser, void *context, jf_error *error)
 static bool apply_defects(jf_analyser *analyser, void *context, jf_error *error)
 {
     (void)context;
-    return jf_pipeline_review_defects(analyser->pipeline, &analyser->setup.config, true, error);
+    jf_config config;
+    jf_analyser_read_config(analyser, &config);
+    return jf_pipeline_review_defects(analyser->pipeline, &config, true, error);
 }
 
 static bool export_mask(jf_analyser *analyser, void *mask, jf_error *error)
 {
-    const jf_config *config = &analyser->setup.config;
-    return jf_pipeline_review_defects(analyser->pipeline, config, false, error) &&
-           jf_pipeline_export_mask(analyser->pipeline, config, mask, error);
+    jf_config config;
+    jf_analyser_read_config(analyser, &config);
+    return jf_pipeline_review_defects(analyser->pipeline, &config, false, error) &&
+           jf_pipeline_export_mask(analyser->pipeline, &config, mask, error);
 }
 
 /* The files are written on the caller's thread, while frames go on. */
@@ -70,7 +73,7 @@ static bool do_quick_command(jf_analyser *analyser, jf_command command)
     else if (command == JF_RESET_COUNTERS)
         reset_counters(analyser);
     else
-        analyser->scan.restart_asked = true;
+        analyser->scan_restarts++;
     pthread_mutex_unlock(&analyser->lock);
     return true;
 }

@@ -4,6 +4,7 @@
 #ifndef JF_ANALYSER_GATHER_H
 #define JF_ANALYSER_GATHER_H
 
+#include "analyser/collection.h"
 #include "analyser/gather_stream.h"
 #include "analyser/gather_wire.h"
 #include "analyser/recorder.h"
@@ -60,6 +61,8 @@ typedef struct jf_gather {
     double taken_arrival; /* of the frame that the output thread is counting; 0 for none */
     double last_count;
     jf_gathered_stream *stream;
+    jf_collections collections;
+    double began; /* when the first frame came of the acquisition that the workers last named */
     jf_recorder *recorder; /* changed only with all the analyser's locks held */
     jf_folder folder;
 } jf_gather;

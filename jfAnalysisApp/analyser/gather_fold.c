@@ -165,16 +165,17 @@ static bool fetch_all(jf_analyser *analyser, harvest *all, jf_error *error)
 
 static bool learns(const jf_analyser *analyser)
 {
-    const jf_defect_settings *defects = &analyser->setup.config.defects;
+    const jf_defect_settings *defects = &analyser->setup.settings.config.defects;
     return defects->enable && !defects->frozen;
 }
 
 static bool judge(jf_analyser *analyser, void *context, jf_error *error)
 {
     harvest *all = context;
-    return !learns(analyser) ||
-           jf_pipeline_review_with(analyser->pipeline, &analyser->setup.config, &all->sums,
-                                   &all->origin, &all->folded_frames, error);
+    jf_config config;
+    jf_analyser_read_config(analyser, &config);
+    return !learns(analyser) || jf_pipeline_review_with(analyser->pipeline, &config, &all->sums,
+                                                        &all->origin, &all->folded_frames, error);
 }
 
 /* `error` is NULL if there is no problem that the operator has yet to hear of. */

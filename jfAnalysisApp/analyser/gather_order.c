@@ -130,6 +130,42 @@ static void record(jf_analyser *analyser, const jf_result *result)
     pthread_mutex_lock(&analyser->lock);
 }
 
+/* What the detector's own plugin said of the frame, if it did; or else what the ids say. */
+static jf_origin origin_of(jf_gather *gather, const jf_digest *digest, jf_stream_entry entry)
+{
+    const uint64_t present = gather->collections.present.serial;
+    if (!digest->serial)
+        return (jf_origin){
+            {entry.count, .numbering = JF_BY_IDS}, entry.number, .sent = digest->arrived};
+    if (digest->serial != present)
+        gather->began = present || digest->scalars.image_number == 0 ? digest->arrived : 0;
+    return (jf_origin){{digest->serial, .numbering = JF_BY_SOURCE, .began = gather->began},
+                       digest->scalars.image_number,
+                       digest->scalars.image_number < 0 ? "the detector's IOC did not know it"
+                                                        : NULL,
+                       .sent = digest->arrived};
+}
+
+/* The angle stays the worker's, since that is what the frame was analysed with. */
+static void place_gathered(jf_analyser *analyser, const jf_digest *digest, jf_stream_entry entry,
+                           jf_result *result, jf_experiment *experiment)
+{
+    const jf_origin origin = origin_of(&analyser->gather, digest, entry);
+    jf_place_rules rules = jf_rules_in_force(analyser);
+    jf_frame_place place = {.image_number = JF_UNKNOWN_IMAGE, .sent = digest->arrived};
+    *experiment = rules.experiment;
+    rules.has_number_attribute |= result->frame.has_place;
+    result->frame.origin = &origin;
+    if (!entry.is_bygone && origin.image_number >= (origin.doubt ? JF_UNKNOWN_IMAGE : 0))
+        place = jf_place_frame(&analyser->gather.collections, &rules, &result->frame, experiment);
+    result->frame.origin = NULL;
+    place.width = digest->scalars.angle_width;
+    place.angle = digest->scalars.angle - place.width / 2;
+    jf_result_place(result, &place);
+    result->scalars.angle = digest->scalars.angle;
+    result->experiment = experiment;
+}
+
 /* The gatherer's own rule tells hits from blanks, since it is the run's rule too. */
 static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
 {
@@ -140,10 +176,12 @@ static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
     result.scalars.frame_class = JF_CLASS_UNJUDGED;
     jf_classify(&analyser->setup.settings.answers.bragg, &result);
     const jf_stream_entry entry = jf_stream_enter(gather->stream, &result, parcel->digest.arrived);
+    jf_experiment experiment;
+    place_gathered(analyser, &parcel->digest, entry, &result, &experiment);
     if (entry.is_new)
         record(analyser, &result);
     result.scalars.mask_version = gather->stream->mask_version;
-    jf_answers_count_gathered(analyser, &result, parcel->digest.arrived, entry);
+    jf_answers_count_gathered(analyser, &result);
 }
 
 bool jf_gather_count_next(jf_analyser *analyser)

@@ -111,6 +111,15 @@ static void read_counts(const jf_gather *gather, jf_gather_state *state)
     state->repeated = (double)stream->repeated;
 }
 
+/* In a share of a stream the scan's first frame may have gone elsewhere. */
+static bool cannot_count_angles(const jf_analyser *analyser)
+{
+    const jf_place_rules rules = jf_rules_in_force(analyser);
+    return rules.feed == JF_FEED_SHARE && rules.experiment.model.scan.step != 0 &&
+           rules.scan_first_id < 0 && !rules.has_angle_attribute && !rules.has_number_attribute &&
+           !analyser->collections.present.serial;
+}
+
 void jf_gather_describe(jf_analyser *analyser)
 {
     const jf_gather *gather = &analyser->gather;
@@ -126,7 +135,7 @@ void jf_gather_describe(jf_analyser *analyser)
     else
         snprintf(state->message, JF_TEXT_SIZE, "Gathering from %zu worker%s", gather->lane_count,
                  gather->lane_count == 1 ? "" : "s");
-    if (jf_cannot_count_angles(analyser))
+    if (cannot_count_angles(analyser))
         jf_error_set(problem, "This IOC gets only a share of the frames, so it cannot count their "
                               "angles: set ScanFirstId or AngleAttribute");
 }

@@ -73,19 +73,19 @@ static int32_t begin_count(jf_gathered_stream *stream, const jf_frame *frame)
     return is_late_start ? frame->id - stream->usual_start : 0;
 }
 
-static int64_t follow(jf_gathered_stream *stream, jf_frame *frame, double arrived,
-                      int32_t *overtaken)
+static int64_t follow(jf_gathered_stream *stream, jf_frame *frame, double arrived)
 {
     int64_t place = present_place(stream, frame);
     const bool fills_gap = jf_ledger_covers(&stream->ledger, place) &&
                            jf_ledger_fate(&stream->ledger, place) == JF_FATE_MISSING;
     frame->first = stream->has_begun && !frame->repeat &&
                    jf_ids_start_afresh(&stream->latest, frame, fills_gap);
-    if (frame->first || !stream->has_begun)
-        *overtaken = begin_count(stream, frame);
-    if (frame->first) {
+    if (frame->first)
         end_count(stream, frame, arrived);
-        place = stream->latest_place + 1 + *overtaken;
+    if (frame->first || !stream->has_begun) {
+        stream->count++;
+        stream->count_start = frame->first ? stream->latest_place + 1 : 0;
+        place = stream->count_start + begin_count(stream, frame);
     }
     if (!stream->has_begun || place > stream->latest_place)
         stream->latest = *frame, stream->latest_place = place;
@@ -97,8 +97,10 @@ jf_stream_entry jf_stream_enter(jf_gathered_stream *stream, jf_result *result, d
 {
     jf_frame *frame = &result->frame;
     jf_stream_entry entry = {true, .is_bygone = is_bygone(stream, frame, arrived)};
-    const int64_t place = entry.is_bygone ? bygone_place(stream, frame)
-                                          : follow(stream, frame, arrived, &entry.overtaken);
+    const int64_t place =
+        entry.is_bygone ? bygone_place(stream, frame) : follow(stream, frame, arrived);
+    entry.count = stream->count;
+    entry.number = place - stream->count_start;
     if (!jf_ledger_covers(&stream->ledger, place)) {
         stream->unplaced += place < 0 && !frame->repeat;
         return entry;

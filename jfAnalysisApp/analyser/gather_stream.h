@@ -18,6 +18,8 @@ typedef struct jf_gathered_stream {
     bool has_begun;
     jf_frame latest;
     int64_t latest_place;
+    uint64_t count;
+    int64_t count_start; /* its first place */
     bool has_usual_start;
     int32_t usual_start;                     /* 0 or 1, once a count has been seen to begin there */
     jf_count_end ends[JF_REMEMBERED_COUNTS]; /* the latest first */
@@ -33,8 +35,9 @@ typedef struct jf_gathered_stream {
 
 typedef struct jf_stream_entry {
     bool is_new;
-    bool is_bygone;    /* the ids have started again since, so its own would mislead a run */
-    int32_t overtaken; /* frames that should have begun the count that this one begins */
+    bool is_bygone; /* the ids have started again since, so its own would mislead a run */
+    uint64_t count; /* goes up whenever they do */
+    int64_t number; /* in that count */
 } jf_stream_entry;
 
 /* Whether no frame that is still to come can belong before this one. */

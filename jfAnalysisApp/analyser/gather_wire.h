@@ -39,7 +39,8 @@ typedef struct jf_sums_reply {
 /* What is gathered of a frame's result. Its spots follow it, and then any Miller indices. */
 typedef struct jf_digest {
     double arrived, time_stamp;
-    double place, split; /* NaN for none */
+    double place, split, collection; /* NaN for none */
+    uint64_t serial;                 /* of its acquisition, if the frame said; otherwise 0 */
     int32_t repeat, sought_spots, has_geometry, has_millers;
     jf_window window;
     jf_geometry geometry;

@@ -1,9 +1,12 @@
 #include "analyser/grid.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Nearer to 0 or 180 degrees, half a cell in the second scan is three in depth. */
 static const double least_angle = 10;
+/* Shares of all cells, and of those at the best crystal. */
+static const double least_judged = 0.5, most_holes = 0.25;
 
 typedef struct grid_cell {
     jf_fate fate;
@@ -21,6 +24,7 @@ struct jf_grid {
     jf_scan_blobs scans[2];
     jf_grid_crystal crystals[JF_MAX_CRYSTALS];
     int crystal_count;
+    jf_error doubt; /* why there is no answer; or empty */
     int32_t scores[JF_MAX_CELLS];
     jf_blob_finder finder;
 };
@@ -48,6 +52,11 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
         grid->rule = *rule;
     }
     return grid;
+}
+
+void jf_grid_clear(jf_grid *grid)
+{
+    memset(grid->cells, 0, offsetof(jf_grid, scores) - offsetof(jf_grid, cells));
 }
 
 int32_t jf_grid_cells(const jf_grid_settings *settings, int scan)
@@ -92,7 +101,39 @@ static int32_t score_of(const jf_grid *grid, int scan, int32_t place)
     return JF_MAX(spots, 0);
 }
 
-void jf_grid_answer(jf_grid *grid)
+/* The share of the cells in and around the best crystal that were not judged. */
+static double holes_around_best(const jf_grid *grid, int scan)
+{
+    const jf_extent across = grid->crystals[0].in_cells[JF_X],
+                    down = grid->crystals[0].in_cells[JF_Y + scan];
+    const int32_t columns = grid->settings.size[JF_X], rows = grid->settings.size[JF_Y + scan];
+    int32_t cells = 0, holes = 0;
+    for (int32_t y = JF_MAX((int32_t)down.from - 1, 0); y <= down.to && y < rows; y++)
+        for (int32_t x = JF_MAX((int32_t)across.from - 1, 0); x <= across.to && x < columns; x++) {
+            cells++;
+            holes += !jf_is_judged(grid->cells[scan][y * columns + x].fate);
+        }
+    return (double)holes / JF_MAX(cells, 1);
+}
+
+/* Any hole may hide the only crystal. One that was seen needs its own surroundings. */
+static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
+{
+    const int32_t cells = jf_grid_cells(&grid->settings, 0) + jf_grid_cells(&grid->settings, 1);
+    const bool is_found = grid->crystal_count > 0;
+    jf_error *doubt = &grid->doubt;
+    jf_error_set(doubt, "%s", doubt_of_places);
+    if (doubt_of_places[0])
+        return;
+    if (grid->judged < (is_found ? least_judged * cells : cells))
+        jf_error_set(doubt, "only %d of %d cells were judged", grid->judged, cells);
+    else if (is_found && fmax(holes_around_best(grid, 0), holes_around_best(grid, 1)) > most_holes)
+        jf_error_set(doubt, "too many cells in and around the best crystal were not judged");
+    else if (is_found && grid->lacks_geometry)
+        jf_error_set(doubt, "there is no geometry, without which ice passes for a crystal");
+}
+
+void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)
 {
     const jf_grid_settings *settings = &grid->settings;
     for (int scan = 0; scan < 2; scan++) {
@@ -104,14 +145,17 @@ void jf_grid_answer(jf_grid *grid)
         grid->scans[scan].count = jf_find_blobs(&grid->finder, &request, grid->scans[scan].blobs);
     }
     grid->crystal_count = jf_centre_crystals(settings, grid->scans, grid->crystals);
+    weigh_evidence(grid, doubt_of_places);
+    if (grid->doubt.text[0])
+        grid->crystal_count = 0;
     grid->is_answered = true;
 }
 
 static void explain_absence(const jf_grid *grid, char *text)
 {
     const int32_t hot = jf_fixed_spots_on(&grid->fixed, grid->fixed.frames);
-    if (grid->judged == 0)
-        snprintf(text, JF_TEXT_SIZE, "No crystal: no frame was analysed");
+    if (grid->doubt.text[0])
+        snprintf(text, JF_TEXT_SIZE, "Unknown, since %s", grid->doubt.text);
     else if (grid->scans[0].count + grid->scans[1].count > 0)
         snprintf(text, JF_TEXT_SIZE,
                  "No crystal: the first scan shows %d and the second %d, but none is at the same X "
@@ -135,10 +179,9 @@ static void report_best(const jf_grid *grid, jf_grid_state *state)
     state->best_score = best->score;
     if (grid->settings.size[JF_Z] > 0)
         snprintf(depth, sizeof depth, ", Z %.6g", state->best[JF_Z]);
-    snprintf(state->message, JF_TEXT_SIZE,
-             "%d crystal%s; the best scores %.0f at X %.6g, Y %.6g%s%s", grid->crystal_count,
-             grid->crystal_count == 1 ? "" : "s", best->score, state->best[JF_X], state->best[JF_Y],
-             depth, grid->lacks_geometry ? ". With no geometry, ice passes for a crystal" : "");
+    snprintf(state->message, JF_TEXT_SIZE, "%d crystal%s; the best scores %.0f at X %.6g, Y %.6g%s",
+             grid->crystal_count, grid->crystal_count == 1 ? "" : "s", best->score,
+             state->best[JF_X], state->best[JF_Y], depth);
 }
 
 static int32_t highest_score(const jf_grid *grid)
@@ -163,7 +206,9 @@ void jf_grid_read_state(const jf_grid *grid, jf_grid_state *state)
     if (!grid->is_answered)
         return;
     state->crystals = grid->crystal_count;
-    state->status = grid->crystal_count > 0 ? JF_GRID_FOUND : JF_GRID_NO_CRYSTAL;
+    state->status = grid->doubt.text[0]       ? JF_GRID_UNKNOWN
+                    : grid->crystal_count > 0 ? JF_GRID_FOUND
+                                              : JF_GRID_NO_CRYSTAL;
     if (grid->crystal_count > 0)
         report_best(grid, state);
     else

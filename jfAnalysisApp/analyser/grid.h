@@ -30,8 +30,10 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
 int32_t jf_grid_cells(const jf_grid_settings *settings, int scan);
 
 void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *result);
-/* Finds the crystals in the frames so far. */
-void jf_grid_answer(jf_grid *grid);
+/* Forgets the frames and the answer. */
+void jf_grid_clear(jf_grid *grid);
+/* Finds the crystals in the frames so far. The answer is Unknown unless the doubt is empty. */
+void jf_grid_answer(jf_grid *grid, const char *doubt_of_places);
 
 /* The grid may be NULL. */
 void jf_grid_read_state(const jf_grid *grid, jf_grid_state *state);

@@ -17,7 +17,7 @@ typedef struct feeder {
     jf_analyser *analyser;
     bool has_fed, may_poll;
     double last_arrival, poll_until;
-    int64_t last_place;
+    int32_t scan; /* of the frame before */
     int32_t listed_version;
     double quiet_from;
     bool rested; /* nothing has happened since the work of a quiet time was done */
@@ -47,38 +47,19 @@ static void list_defects(feeder *own)
     pthread_mutex_unlock(&analyser->lock);
 }
 
-bool jf_cannot_count_angles(const jf_analyser *analyser)
-{
-    const jf_setup *setup = &analyser->setup;
-    return analyser->gather.feed == JF_FEED_SHARE && setup->config.model.scan.step != 0 &&
-           setup->settings.scan_first_id < 0 && !setup->settings.angle_attribute[0];
-}
-
-static double angle_of(const jf_analyser *analyser, const jf_entry *entry)
-{
-    const jf_setup *setup = &analyser->setup;
-    const jf_scan *scan = &setup->config.model.scan;
-    if (setup->settings.angle_attribute[0])
-        return entry->frame.has_angle ? entry->frame.angle : NAN;
-    if (jf_cannot_count_angles(analyser))
-        return NAN;
-    return scan->start + (double)entry->place_in_scan * scan->step;
-}
-
 static void feed(feeder *own)
 {
     jf_analyser *analyser = own->analyser;
     jf_entry *entry = jf_take_waiting(analyser, JF_TAKEN);
     jf_config config = analyser->setup.config;
     config.hurried = entry->hurried;
-    config.begins_scan = entry->place_in_scan == 0 || (analyser->gather.feed == JF_FEED_SHARE &&
-                                                       entry->place_in_scan < own->last_place);
-    own->last_place = entry->place_in_scan;
-    const double angle = angle_of(analyser, entry);
-    entry->settings_version = analyser->setup.settings_version;
-    entry->model_version = analyser->setup.model_version;
+    config.begins_scan = entry->place.scan != own->scan;
+    own->scan = entry->frame.repeat ? own->scan : entry->place.scan;
+    jf_config_use_experiment(&config, &entry->experiment);
+    entry->settings_version = analyser->setup.settings_version + analyser->setup.driver_version;
     entry->families = jf_list_families(&config);
     jf_answers_plan(analyser, &entry->frame, &entry->ticket, &config);
+    const double angle = entry->place.angle + (entry->place.width - config.model.scan.step) / 2;
     own->has_fed = true;
     const bool polls = own->may_poll && analyser->board.state.backend == JF_BACKEND_GPU &&
                        entry->arrived < own->last_arrival + polling_seconds;

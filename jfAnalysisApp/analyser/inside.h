@@ -9,6 +9,7 @@
 
 #include "analyser/answers.h"
 #include "analyser/board.h"
+#include "analyser/collection.h"
 #include "analyser/gather.h"
 #include "analyser/outbox.h"
 
@@ -18,18 +19,22 @@ typedef enum jf_entry_state {
     JF_IN_FLIGHT,
     JF_DROPPED,
     JF_SKIPPED,
-    JF_TURNED_AWAY /* counted as dropped already; it keeps a place in the record, but no pixels */
+    JF_TURNED_AWAY, /* counted as dropped already; it keeps a place in the record, but no pixels */
+    JF_ENDING       /* no frame, but the end of a collection */
 } jf_entry_state;
 
 typedef struct jf_entry {
     struct jf_entry *next;
     jf_entry_state state;
     jf_frame frame;
-    int64_t place_in_scan;
+    jf_frame_place place;
+    jf_experiment experiment;
+    jf_collection_end end;
+    jf_acquisition_end ended;
     double arrived;
     bool hurried;      /* it was offered, by a caller that does not wait */
     bool is_passed_on; /* ahead of its result, which is therefore not used */
-    int32_t settings_version, model_version;
+    int32_t settings_version;
     unsigned families; /* of the lists that its settings make */
     jf_ticket ticket;
 } jf_entry;
@@ -43,14 +48,6 @@ typedef struct jf_errand {
     jf_error *error;
     bool ok;
 } jf_errand;
-
-/* Where frames are in the scan, judged from their ids. */
-typedef struct jf_scan_tracker {
-    bool started, restart_asked;
-    int32_t version, first_id;
-    int32_t previous_id;
-    double previous_time;
-} jf_scan_tracker;
 
 /* The output thread owns the stream. The rest is changed under `lock`. */
 typedef struct jf_merging {
@@ -79,9 +76,10 @@ struct jf_analyser {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t input_work, output_work, progress;
     bool stopping;
-    jf_setup setup; /* changed only with both locks held */
+    jf_setup setup; /* changed with both locks held, save what the driver says */
     jf_board board;
-    jf_scan_tracker scan;
+    jf_collections collections;
+    int32_t scan_restarts; /* by command */
     jf_errand *errand;
     jf_merging merging;
     jf_answers answers;
@@ -93,13 +91,25 @@ struct jf_analyser {
     bool is_passing;         /* some thread is handing frames to the host */
     int waiting, queue_size;
     int unfinished;                      /* entries that wait for analysis or are in it */
-    double held_bytes;                   /* in dropped and skipped entries */
+    double held_bytes;                   /* the entries' jf_idle_bytes */
     double all_bytes, most_bytes;        /* in all entries */
     uint64_t taken, finished, displayed; /* entries */
     int draining;
     uint64_t awaited; /* frames that the latest drain waits for */
     bool display_due;
 };
+
+static inline bool jf_holds_frame(const jf_entry *entry)
+{
+    return entry->state != JF_TURNED_AWAY && entry->state != JF_ENDING;
+}
+
+/* What counts towards HoldMemory. An image's further thresholds only go along with it. */
+static inline double jf_idle_bytes(const jf_entry *entry)
+{
+    const bool is_idle = entry->state == JF_DROPPED || entry->state == JF_SKIPPED;
+    return is_idle && !entry->place.is_further_threshold ? jf_held_bytes(&entry->frame) : 0;
+}
 
 void *jf_input_thread(void *argument);
 void *jf_output_thread(void *argument);
@@ -126,11 +136,15 @@ bool jf_run_mode_command(jf_analyser *analyser, jf_command command, jf_error *er
 bool jf_start_merging(jf_analyser *analyser, jf_error *error);
 void jf_merge_hits(jf_analyser *analyser, jf_result *result);
 void jf_await_hits(jf_analyser *analyser);
+/* On the output thread: publishes the hits that are still open. */
+void jf_end_merging(jf_analyser *analyser);
+
+/* With no lock held: waits until the frames that have come so far are out. */
+void jf_await_frames(jf_analyser *analyser);
 
 /* The rest need `lock` held. A deadline is on the clock of jf_now, or infinite. */
 void jf_wait_until(jf_analyser *analyser, pthread_cond_t *condition, double deadline);
-/* In a share of a stream the scan's first frame may have gone elsewhere. */
-bool jf_cannot_count_angles(const jf_analyser *analyser);
+jf_place_rules jf_rules_in_force(const jf_analyser *analyser);
 void jf_call_input(jf_analyser *analyser);
 jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state);
 /* Hands a frame's result to the outbox and to the analyser's own lane, if they are in use. */

@@ -21,7 +21,7 @@ jf_fate jf_ledger_fate(const jf_ledger *ledger, int64_t place)
                                 : JF_FATE_MISSING;
 }
 
-static void extend(jf_ledger *ledger, int64_t span)
+void jf_ledger_extend(jf_ledger *ledger, int64_t span)
 {
     for (int64_t place = JF_MAX(ledger->span, span - JF_LEDGER_PLACES); place < span; place++)
         ledger->fates[place % JF_LEDGER_PLACES] = JF_FATE_MISSING;
@@ -32,7 +32,7 @@ static void extend(jf_ledger *ledger, int64_t span)
 bool jf_ledger_enter(jf_ledger *ledger, int64_t place, jf_fate fate)
 {
     if (place >= ledger->span)
-        extend(ledger, place + 1);
+        jf_ledger_extend(ledger, place + 1);
     const jf_fate before = jf_ledger_fate(ledger, place);
     if (before != JF_FATE_MISSING && (jf_is_judged(before) || !jf_is_judged(fate)))
         return false;

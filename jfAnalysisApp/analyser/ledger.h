@@ -32,6 +32,8 @@ jf_fate jf_fate_of(const jf_result *result);
 /* False for a place before the first, or too long ago. */
 bool jf_ledger_covers(const jf_ledger *ledger, int64_t place);
 jf_fate jf_ledger_fate(const jf_ledger *ledger, int64_t place);
+/* The places from its span up to the new one are missing. */
+void jf_ledger_extend(jf_ledger *ledger, int64_t span);
 /* Takes the fate of an empty place, or a judgement for a place that has none. */
 bool jf_ledger_enter(jf_ledger *ledger, int64_t place, jf_fate fate);
 

@@ -82,6 +82,14 @@ void jf_merge_hits(jf_analyser *analyser, jf_result *result)
                      counts.late);
 }
 
+void jf_end_merging(jf_analyser *analyser)
+{
+    if (!analyser->merging.source)
+        return;
+    jf_hit_stream_flush(analyser->merging.stream);
+    jf_hit_stream_drain(analyser->merging.stream);
+}
+
 void jf_await_hits(jf_analyser *analyser)
 {
     jf_merging *merging = &analyser->merging;

@@ -59,7 +59,7 @@ bool jf_load_mode_file(jf_analyser *analyser, const jf_param *param, const char 
 
 static bool start_pedestals(jf_analyser *analyser, jf_error *error)
 {
-    const jf_config *config = &analyser->setup.config;
+    const jf_config *config = &analyser->setup.settings.config;
     if (config->input.mode != JF_INPUT_JUNGFRAU_RAW)
         return jf_fail(error, "set InputMode to JungfrauRaw first");
     jf_jungfrau_start_pedestals(modes_of(analyser)->jungfrau, &config->jungfrau);

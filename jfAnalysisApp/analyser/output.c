@@ -79,12 +79,14 @@ static void remove_first(jf_analyser *analyser)
     analyser->first = entry->next;
     if (!analyser->first)
         analyser->last = NULL;
-    if (entry->state == JF_DROPPED || entry->state == JF_SKIPPED)
-        analyser->held_bytes -= jf_held_bytes(&entry->frame);
-    if (entry->state != JF_TURNED_AWAY)
+    if (analyser->first_to_pass == entry)
+        analyser->first_to_pass = entry->next;
+    analyser->held_bytes -= jf_idle_bytes(entry);
+    if (jf_holds_frame(entry))
         analyser->all_bytes -= jf_held_bytes(&entry->frame);
     analyser->finished++;
     analyser->display_due = true;
+    pthread_cond_broadcast(&analyser->progress);
     free(entry);
 }
 
@@ -102,7 +104,9 @@ static jf_result *collect(jf_analyser *analyser, const jf_entry *entry)
     jf_result *result = jf_pipeline_collect(analyser->pipeline);
     result->families = entry->families & ~(unsigned)JF_HIT_LISTS;
     result->scalars.settings_version = entry->settings_version;
-    result->scalars.model_version = entry->model_version;
+    result->scalars.model_version = entry->experiment.version;
+    result->experiment = &entry->experiment;
+    jf_result_place(result, &entry->place);
     pthread_mutex_lock(&analyser->lock);
     return result;
 }
@@ -111,13 +115,15 @@ static jf_result *collect(jf_analyser *analyser, const jf_entry *entry)
 static double hand_over(jf_analyser *analyser, const jf_entry *entry, jf_result *result)
 {
     const jf_host *host = &analyser->host;
-    const bool is_held = entry->state != JF_TURNED_AWAY;
+    const bool is_held = jf_holds_frame(entry);
     jf_merge_hits(analyser, result);
     jf_answers_judge(&analyser->answers, &entry->ticket, result);
     const double out = jf_now();
     jf_record_result(analyser, result);
     if (is_held && host->pass_on && !entry->is_passed_on)
         host->pass_on(host->context, result);
+    if (entry->place.is_last)
+        jf_end_merging(analyser);
     if (is_held && host->frame_done)
         host->frame_done(host->context, result);
     jf_answers_paint(analyser, &entry->ticket, result);
@@ -145,18 +151,31 @@ static void publish(publisher *own)
     jf_begin_passing(analyser);
     if (!in_flight || entry->is_passed_on)
         jf_describe_unanalysed(analyser, entry, result = &unanalysed);
-    if (analyser->first_to_pass == entry)
-        analyser->first_to_pass = entry->next;
     pthread_mutex_unlock(&analyser->lock);
     own->last_frame = hand_over(analyser, entry, result);
     pthread_mutex_lock(&analyser->lock);
     jf_end_passing(analyser);
     if (entry->state != JF_TURNED_AWAY)
         jf_board_count(&analyser->board, result, entry->arrived, own->last_frame);
+    if (!entry->frame.repeat)
+        jf_board_follow_collection(&analyser->board, &result->place);
     jf_answers_count(analyser, &entry->ticket, result, own->last_frame);
     jf_share_result(analyser, &entry->ticket, result, entry->arrived);
     if (in_flight)
         finish_analysis(own, entry, result);
+    remove_first(analyser);
+}
+
+static void end_collection(jf_analyser *analyser)
+{
+    const jf_entry *entry = analyser->first;
+    pthread_mutex_unlock(&analyser->lock);
+    jf_end_merging(analyser);
+    if (entry->ended.done)
+        entry->ended.done(entry->ended.context);
+    pthread_mutex_lock(&analyser->lock);
+    jf_board_end_collection(&analyser->board, &entry->end);
+    jf_answers_end_collection(analyser, &entry->ticket, &entry->end);
     remove_first(analyser);
 }
 
@@ -224,10 +243,12 @@ void *jf_output_thread(void *argument)
             display(&own);
         else if (jf_gather_count_next(analyser))
             continue;
-        else if (first_is_ready(analyser))
-            publish(&own);
-        else
+        else if (!first_is_ready(analyser))
             wait_for_work(&own, can_display);
+        else if (analyser->first->state == JF_ENDING)
+            end_collection(analyser);
+        else
+            publish(&own);
     }
     pthread_mutex_unlock(&analyser->lock);
     return NULL;

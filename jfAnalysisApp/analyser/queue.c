@@ -1,7 +1,6 @@
 /* Takes frames in. */
 #include <stdlib.h>
 
-#include "analyser/frame_ids.h"
 #include "analyser/inside.h"
 #include "analyser/lists.h"
 
@@ -24,42 +23,9 @@ jf_entry *jf_take_waiting(jf_analyser *analyser, jf_entry_state state)
 
 void jf_drop_oldest(jf_analyser *analyser)
 {
-    analyser->held_bytes += jf_held_bytes(&jf_take_waiting(analyser, JF_DROPPED)->frame);
+    analyser->held_bytes += jf_idle_bytes(jf_take_waiting(analyser, JF_DROPPED));
     analyser->unfinished--;
     pthread_cond_signal(&analyser->output_work);
-}
-
-/* A frame that is analysed again keeps its place, and leaves a restart to the next new one. */
-static void follow_scan(jf_scan_tracker *scan, int32_t version, const jf_frame *frame)
-{
-    if (scan->started && frame->repeat)
-        return;
-    if (!scan->started || scan->restart_asked || scan->version != version || frame->first ||
-        jf_ids_between(scan->first_id, frame->id) < 0)
-        scan->first_id = frame->id;
-    scan->started = true;
-    scan->restart_asked = false;
-    scan->version = version;
-}
-
-static int64_t place_in_scan(jf_analyser *analyser, const jf_frame *frame)
-{
-    const jf_settings *settings = &analyser->setup.settings;
-    const int64_t frames = settings->scan_frames;
-    follow_scan(&analyser->scan, analyser->setup.scan_version, frame);
-    const int64_t place = jf_ids_between(
-        settings->scan_first_id < 0 ? analyser->scan.first_id : settings->scan_first_id, frame->id);
-    return frames > 0 ? (place % frames + frames) % frames : place;
-}
-
-/* A frame that a source sends twice in a row has the same id and time stamp. */
-static bool is_sent_again(jf_scan_tracker *scan, const jf_frame *frame)
-{
-    const bool again = frame->time_stamp != 0 && scan->previous_id == frame->id &&
-                       scan->previous_time == frame->time_stamp;
-    scan->previous_id = frame->id;
-    scan->previous_time = frame->time_stamp;
-    return again;
 }
 
 static void append(jf_analyser *analyser, jf_entry *entry)
@@ -69,10 +35,9 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     analyser->taken++;
     if (!analyser->first_to_pass)
         analyser->first_to_pass = entry;
-    if (entry->state != JF_TURNED_AWAY)
+    if (jf_holds_frame(entry))
         analyser->all_bytes += jf_held_bytes(&entry->frame);
-    if (entry->state == JF_SKIPPED)
-        analyser->held_bytes += jf_held_bytes(&entry->frame);
+    analyser->held_bytes += jf_idle_bytes(entry);
     if (entry->state != JF_WAITING) {
         pthread_cond_signal(&analyser->output_work);
         return;
@@ -85,12 +50,12 @@ static void append(jf_analyser *analyser, jf_entry *entry)
 }
 
 /* Whether one more frame can be held, without analysis should that be needed. */
-static bool has_room(const jf_analyser *analyser, const jf_frame *frame)
+static bool has_room(const jf_analyser *analyser, const jf_entry *entry)
 {
-    const double bytes = jf_held_bytes(frame);
-    const bool needs_holding = frame->skip || analyser->waiting >= analyser->queue_size;
+    const double bytes = jf_held_bytes(&entry->frame);
+    const bool drops_one = entry->state == JF_WAITING && analyser->waiting >= analyser->queue_size;
     return !analyser->first || (analyser->all_bytes + bytes <= analyser->most_bytes &&
-                                analyser->held_bytes + (needs_holding ? bytes : 0) <=
+                                analyser->held_bytes + (drops_one ? bytes : jf_idle_bytes(entry)) <=
                                     1e6 * analyser->setup.settings.hold_megabytes);
 }
 
@@ -112,6 +77,8 @@ void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, 
     jf_result_unanalysed(result, &entry->frame,
                          entry->frame.skip ? JF_FRAME_SKIPPED : JF_FRAME_DROPPED);
     result->families = jf_list_families(&analyser->setup.config) & ~(unsigned)JF_HIT_LISTS;
+    result->experiment = &entry->experiment;
+    jf_result_place(result, &entry->place);
 }
 
 static void pass_on_unanalysed(jf_analyser *analyser, const jf_entry *entry)
@@ -132,7 +99,7 @@ static void pass_on_all(jf_analyser *analyser, const jf_entry *newest)
         entry->is_passed_on = true;
         if (entry->state == JF_WAITING)
             jf_drop_oldest(analyser);
-        if (entry->state != JF_TURNED_AWAY)
+        if (jf_holds_frame(entry))
             pass_on_unanalysed(analyser, entry);
     }
     pass_on_unanalysed(analyser, newest);
@@ -151,15 +118,37 @@ static void turn_away(jf_analyser *analyser, jf_entry *entry)
 
 typedef enum manner { SUBMITTED, OFFERED, LOST } manner;
 
+jf_place_rules jf_rules_in_force(const jf_analyser *analyser)
+{
+    const jf_setup *setup = &analyser->setup;
+    const jf_settings *settings = &setup->settings;
+    return (jf_place_rules){.has_number_attribute = settings->answers.run.place_attribute[0],
+                            .has_angle_attribute = settings->angle_attribute[0],
+                            .first_number = JF_MAX(settings->answers.run.first_id, 0),
+                            .scan_first_id = settings->scan_first_id,
+                            .scan_frames = settings->scan_frames,
+                            .scan_restarts = setup->scan_restarts + analyser->scan_restarts,
+                            .feed = analyser->gather.feed,
+                            .experiment = jf_setup_experiment(setup),
+                            .experiment_written = setup->model_written};
+}
+
+static void hear_driver(jf_analyser *analyser, const jf_frame *frame)
+{
+    const jf_acquisition *acquisition = frame->origin ? &frame->origin->acquisition : NULL;
+    if (acquisition && acquisition->statement && jf_is_new_source(&analyser->collections, frame) &&
+        jf_setup_hear_driver(&analyser->setup, acquisition->statement))
+        jf_request_display(analyser);
+}
+
 static jf_entry admit(jf_analyser *analyser, const jf_frame *frame, manner how, double arrived)
 {
-    jf_entry made = {.state = frame->skip ? JF_SKIPPED : JF_WAITING,
-                     .frame = *frame,
-                     .arrived = arrived,
-                     .hurried = how != SUBMITTED};
-    made.frame.repeat |= is_sent_again(&analyser->scan, frame);
-    made.place_in_scan = place_in_scan(analyser, &made.frame);
-    made.ticket = jf_answers_admit(analyser, &made.frame);
+    jf_entry made = {.frame = *frame, .arrived = arrived, .hurried = how != SUBMITTED};
+    hear_driver(analyser, frame);
+    const jf_place_rules rules = jf_rules_in_force(analyser);
+    made.place = jf_place_frame(&analyser->collections, &rules, &made.frame, &made.experiment);
+    made.state = made.frame.skip ? JF_SKIPPED : JF_WAITING;
+    made.ticket = jf_answers_admit(analyser, frame);
     return made;
 }
 
@@ -175,10 +164,10 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, manner how)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
     jf_entry made = admit(analyser, frame, how, arrived);
     const bool taken = entry && !analyser->stopping &&
-                       (how == SUBMITTED || (how == OFFERED && has_room(analyser, frame)));
+                       (how == SUBMITTED || (how == OFFERED && has_room(analyser, &made)));
     if (!taken)
         turn_away(analyser, &made);
-    else if (!frame->skip && analyser->waiting >= analyser->queue_size)
+    else if (made.state == JF_WAITING && analyser->waiting >= analyser->queue_size)
         jf_drop_oldest(analyser);
     if (entry && !analyser->stopping) {
         *entry = made;
@@ -208,6 +197,41 @@ bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame)
 void jf_analyser_note_lost(jf_analyser *analyser, const jf_frame *frame)
 {
     take(analyser, frame, LOST);
+}
+
+void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end *end)
+{
+    jf_error cause;
+    jf_entry *entry = jf_allocate(1, sizeof *entry, &cause);
+    if (!entry)
+        jf_health_note_loss(analyser->health, &cause, "The end of an acquisition was missed");
+    pthread_mutex_lock(&analyser->lock);
+    const bool is_queued =
+        entry && !analyser->stopping && jf_end_collection(&analyser->collections, end, &entry->end);
+    if (is_queued) {
+        entry->state = JF_ENDING;
+        entry->arrived = jf_now();
+        entry->ticket = jf_answers_ticket(analyser);
+        entry->ended = *end;
+        append(analyser, entry);
+    }
+    pthread_mutex_unlock(&analyser->lock);
+    if (is_queued)
+        return;
+    free(entry);
+    if (end->done)
+        end->done(end->context);
+    pthread_mutex_lock(&analyser->lock);
+    jf_request_display(analyser);
+    pthread_mutex_unlock(&analyser->lock);
+}
+
+void jf_await_frames(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->lock);
+    for (const uint64_t taken = analyser->taken; analyser->finished < taken;)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    pthread_mutex_unlock(&analyser->lock);
 }
 
 void jf_analyser_drain(jf_analyser *analyser)

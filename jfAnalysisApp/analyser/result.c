@@ -10,6 +10,19 @@ void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_sta
         jf_error_set(&result->message, JF_OVERLOAD_MESSAGE);
 }
 
+void jf_result_place(jf_result *result, const jf_frame_place *place)
+{
+    jf_scalars *scalars = &result->scalars;
+    result->place = *place;
+    scalars->collection = place->collection;
+    scalars->image_number = (int32_t)JF_MIN(place->image_number, INT32_MAX);
+    scalars->angle = place->angle + place->width / 2;
+    scalars->angle_width = place->width;
+    if (place->doubt && scalars->status == JF_FRAME_OK)
+        jf_error_set(&result->message, "its place in the collection is unknown, since %s",
+                     place->doubt);
+}
+
 void jf_result_of_hits(jf_result *result, const jf_hit_list *list)
 {
     jf_result_unanalysed(result, &(jf_frame){.id = list->frame_id}, JF_FRAME_OK);

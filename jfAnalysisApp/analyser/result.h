@@ -2,6 +2,7 @@
 #ifndef JF_ANALYSER_RESULT_H
 #define JF_ANALYSER_RESULT_H
 
+#include "analyser/frame_place.h"
 #include "analyser/strip_finder.h"
 #include "core/profile.h"
 #include "core/reduction.h"
@@ -30,7 +31,7 @@ typedef struct jf_hit_scalars {
 typedef enum jf_frame_class { JF_CLASS_UNJUDGED, JF_CLASS_BLANK, JF_CLASS_HIT } jf_frame_class;
 
 /* The struct behind the table's JF_RESULT rows. All zero for a frame that was not analysed, save
- * its id and status. */
+ * its id, status and place. */
 typedef struct jf_scalars {
     int32_t frame_id;
     int32_t status; /* jf_frame_status */
@@ -56,6 +57,8 @@ typedef struct jf_scalars {
     int32_t bragg_spots;
     int32_t frame_class; /* jf_frame_class */
     int32_t vetoed;
+    int32_t collection, image_number;
+    double angle_width;
 } jf_scalars;
 
 enum { JF_MAX_SHELLS = 50 };
@@ -85,6 +88,8 @@ typedef struct jf_hit_source {
 
 struct jf_result {
     jf_frame frame;
+    jf_frame_place place;
+    const jf_experiment *experiment; /* that the frame came under; NULL in a bare pipeline */
     jf_scalars scalars;
     const jf_spot *spots;                     /* scalars.spots of them */
     const jf_reflection *reflections;         /* scalars.predicted of them */
@@ -128,6 +133,7 @@ JF_BEGIN_C
 
 /* The result of a frame that was not analysed. */
 void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status);
+void jf_result_place(jf_result *result, const jf_frame_place *place);
 /* Dresses a list of merged hits as a result that has no other list, for a host's list writers. */
 void jf_result_of_hits(jf_result *result, const jf_hit_list *list);
 

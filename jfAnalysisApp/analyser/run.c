@@ -1,25 +1,23 @@
 #include "analyser/run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "analyser/frame_ids.h"
 #include "analyser/grid.h"
 #include "analyser/histograms.h"
 #include "analyser/rates.h"
 #include "analyser/run_message.h"
+#include "analyser/run_places.h"
 #include "analyser/watch.h"
 
-enum { NO_PLACE = -1, LEAST_CELLS_TO_RESTART = 8, MOST_OVERRUN = 16 };
-static const double highest_place = 1e15;
+enum { MOST_OVERRUN = 16 };
 
 struct jf_run {
     jf_run_settings settings;
     int64_t expected; /* 0 if there is no set length */
-    bool has_first_id, has_frames;
-    int32_t latest_id;
-    int64_t latest_place;
-    int64_t first_scan; /* its cells, if there is a second */
-    bool restarted;     /* the second scan is numbered from the start again */
+    jf_serial_settings serial;
+    jf_run_places places;
+    double width; /* degrees, of its frames */
     bool reached_end;
     double quiet_from;
     jf_run_end end;
@@ -38,42 +36,66 @@ static bool start_grid(jf_run *run, const jf_answer_settings *settings, jf_error
     run->grid = jf_grid_create(&settings->grid, &settings->bragg, error);
     if (!run->grid)
         return false;
-    const int32_t first = jf_grid_cells(&settings->grid, 0),
-                  second = jf_grid_cells(&settings->grid, 1);
-    run->expected = first + second;
-    run->first_scan = second > 0 ? first : 0;
+    const jf_grid_settings *grid = &settings->grid;
+    jf_run_shape *shape = &run->places.shape;
+    shape->first_scan = jf_grid_cells(grid, 0);
+    for (int scan = 0; scan < 2; scan++)
+        shape->lines[scan] = grid->size[grid->by_columns ? JF_Y + scan : JF_X];
+    run->expected = shape->first_scan + jf_grid_cells(grid, 1);
     return true;
 }
 
-static bool start_mode(jf_run *run, const jf_answer_settings *settings, double step,
-                       jf_error *error)
+static bool start_mode(jf_run *run, const jf_answer_settings *settings, jf_error *error)
 {
     if (settings->run.mode == JF_RUN_GRID)
         return start_grid(run, settings, error);
     if (settings->run.mode == JF_RUN_ROTATION)
-        run->watch = jf_watch_create(&settings->watch, &settings->bragg, step, error);
+        run->watch = jf_watch_create(&settings->watch, &settings->bragg, error);
     else
         run->histograms = jf_allocate(1, sizeof *run->histograms, error);
-    if (run->histograms)
-        run->histograms->longest_cell = settings->serial.longest_cell;
     return run->watch || run->histograms;
 }
 
-jf_run *jf_run_create(const jf_answer_settings *settings, double step, double now, jf_error *error)
+/* The frames so far, if there are any, count as strays. */
+static void start_counting(jf_run *run, double width)
+{
+    run->stray += run->ledger.span - run->ledger.counts[JF_FATE_MISSING];
+    run->ledger.span = 0;
+    memset(run->ledger.counts, 0, sizeof run->ledger.counts);
+    run->reached_end = false;
+    run->width = width;
+    run->changes++;
+    run->answers++;
+    memset(&run->rates, 0, sizeof run->rates);
+    jf_rates_start(&run->rates, run->serial.window);
+    if (run->grid)
+        jf_grid_clear(run->grid);
+    if (run->watch)
+        jf_watch_start(run->watch, width);
+    if (run->histograms) {
+        memset(run->histograms, 0, sizeof *run->histograms);
+        run->histograms->longest_cell = run->serial.longest_cell;
+    }
+}
+
+jf_run *jf_run_create(const jf_answer_settings *settings, double now, jf_error *error)
 {
     jf_run *run = jf_allocate(1, sizeof *run, error);
     if (!run)
         return NULL;
     run->settings = settings->run;
+    run->serial = settings->serial;
     run->expected = settings->run.frames;
-    run->has_first_id = settings->run.first_id >= 0;
-    run->latest_id = settings->run.first_id;
     run->quiet_from = now;
-    jf_rates_start(&run->rates, settings->serial.window);
-    if (start_mode(run, settings, step, error))
-        return run;
-    jf_run_destroy(run);
-    return NULL;
+    if (!start_mode(run, settings, error)) {
+        jf_run_destroy(run);
+        return NULL;
+    }
+    run->places.shape.frames = run->expected;
+    run->places.shape.first_id = settings->run.first_id;
+    run->places.shape.armed = now;
+    start_counting(run, 0);
+    return run;
 }
 
 void jf_run_destroy(jf_run *run)
@@ -91,42 +113,15 @@ bool jf_run_is_active(const jf_run *run)
     return run && run->end == JF_NOT_ENDED;
 }
 
-static int64_t place_by_attribute(const jf_run *run, const jf_frame *frame)
+jf_run_mode jf_run_mode_of(const jf_run *run)
 {
-    const double place = round(frame->place) - JF_MAX(run->settings.first_id, 0);
-    return frame->has_place && place >= 0 && place < highest_place ? (int64_t)place : NO_PLACE;
-}
-
-int64_t jf_run_place(jf_run *run, const jf_frame *frame)
-{
-    if (run->settings.place_attribute[0])
-        return place_by_attribute(run, frame);
-    if (frame->repeat && !run->has_first_id)
-        return NO_PLACE;
-    const int64_t step = jf_ids_between(run->latest_id, frame->id);
-    const bool counts_afresh = frame->first && !frame->repeat && step <= 0 && run->has_frames;
-    if (run->has_first_id)
-        run->latest_place += counts_afresh && !run->grid ? 1 : step;
-    run->has_frames |= !frame->repeat && run->latest_place >= 0;
-    run->has_first_id = true;
-    run->latest_id = frame->id;
-    return run->latest_place;
-}
-
-/* A detector that is armed again for the second scan may count from the start again. That shows as
- * a leap from the last quarter of the first scan to a filled place in its first quarter. */
-static int64_t follow_restart(jf_run *run, int64_t place)
-{
-    const int64_t cells = run->first_scan, span = run->ledger.span;
-    run->restarted |= cells >= LEAST_CELLS_TO_RESTART && 4 * span > 3 * cells && span <= cells &&
-                      4 * place < cells && jf_ledger_fate(&run->ledger, place) != JF_FATE_MISSING;
-    return run->restarted ? place + cells : place;
+    return (jf_run_mode)run->settings.mode;
 }
 
 static void give_answer(jf_run *run)
 {
     if (run->grid)
-        jf_grid_answer(run->grid);
+        jf_grid_answer(run->grid, jf_doubt_of_places(&run->places).text);
     run->answers++;
 }
 
@@ -175,18 +170,10 @@ static bool is_at_the_end(const jf_run *run, int64_t place)
            place < run->expected + MOST_OVERRUN;
 }
 
-bool jf_run_count(jf_run *run, int64_t place, const jf_result *result, double now)
+/* Returns whether that gave an answer. */
+static bool look_for_end(jf_run *run, bool is_at_end)
 {
     const jf_ledger *ledger = &run->ledger;
-    if (!jf_run_is_active(run))
-        return false;
-    place = place >= 0 ? follow_restart(run, place) : place;
-    if (result->frame.repeat && (place < 0 || jf_ledger_fate(ledger, place) != JF_FATE_DROPPED)) {
-        run->repeated++;
-        return false;
-    }
-    enter(run, place, result, now);
-    const bool is_at_end = is_at_the_end(run, place);
     const bool is_first_at_end = is_at_end && !run->reached_end;
     run->reached_end |= is_at_end;
     if (ledger->span - ledger->counts[JF_FATE_MISSING] == run->expected && run->expected > 0)
@@ -194,6 +181,58 @@ bool jf_run_count(jf_run *run, int64_t place, const jf_result *result, double no
     else if (is_first_at_end)
         give_answer(run);
     return is_first_at_end || !jf_run_is_active(run);
+}
+
+/* The watch compares frames of one width, so a test shot of another is no part of the sweep. */
+static int64_t find_place(jf_run *run, const jf_result *result)
+{
+    const jf_frame_place *place = &result->place;
+    const bool is_other_sweep = run->watch && place->width != run->width && !result->frame.repeat;
+    bool starts_again;
+    if (is_other_sweep)
+        run->places = (jf_run_places){.shape = run->places.shape};
+    const int64_t found = jf_place_in_run(&run->places, &result->frame, place, &starts_again);
+    if (starts_again || is_other_sweep)
+        start_counting(run, place->width);
+    return found;
+}
+
+static bool take_answer_back(jf_run *run, const jf_result *result)
+{
+    if (result->frame.repeat || !jf_overruns_grid(&run->places, &result->place))
+        return false;
+    run->stray++;
+    give_answer(run);
+    return true;
+}
+
+bool jf_run_count(jf_run *run, const jf_result *result, double now)
+{
+    if (result->place.is_further_threshold ||
+        (result->place.sent < run->places.shape.armed && !result->frame.repeat))
+        return false;
+    if (!jf_run_is_active(run))
+        return take_answer_back(run, result);
+    const int64_t place = find_place(run, result);
+    if (result->frame.repeat &&
+        (place < 0 || jf_ledger_fate(&run->ledger, place) != JF_FATE_DROPPED)) {
+        run->repeated++;
+        return false;
+    }
+    enter(run, place, result, now);
+    return look_for_end(run, is_at_the_end(run, place));
+}
+
+bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now)
+{
+    if (!jf_run_is_active(run))
+        return false;
+    jf_end_collection_in_run(&run->places, end);
+    if (run->places.span <= run->ledger.span)
+        return false;
+    jf_ledger_extend(&run->ledger, run->places.span);
+    run->quiet_from = fmax(run->quiet_from, now);
+    return look_for_end(run, run->places.span == run->expected);
 }
 
 double jf_run_deadline(const jf_run *run)
@@ -229,8 +268,9 @@ static void read_counts(const jf_run *run, jf_run_state *state)
                             .missing = (double)(counts[JF_FATE_MISSING] + unreached),
                             .repeated = (double)run->repeated,
                             .stray = (double)run->stray};
-    state->phase = (int32_t)phase_of(state, span > 0);
-    jf_describe_run(state, &run->settings);
+    const jf_error doubt = run->grid && !active ? jf_doubt_of_places(&run->places) : (jf_error){""};
+    state->phase = (int32_t)(doubt.text[0] ? JF_RUN_INCOMPLETE : phase_of(state, span > 0));
+    jf_describe_run(state, &run->settings, doubt.text);
 }
 
 void jf_run_read_state(const jf_run *run, jf_answer_state *state)

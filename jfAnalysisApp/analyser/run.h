@@ -1,8 +1,8 @@
 /* One run, from arming to its answer. It has no lock, thread or clock of its own: times are the
  * caller's, in seconds.
  *
- *   place = jf_run_place(run, frame);         as each frame comes
- *   jf_run_count(run, place, result, now);    when its result is out, in any order
+ *   jf_run_count(run, result, now);           as each frame's result is out
+ *   jf_run_end_collection(run, end, now);     where the source tells of it
  *   jf_run_end_by(run, cause);                at jf_run_deadline, or on command */
 #ifndef JF_ANALYSER_RUN_H
 #define JF_ANALYSER_RUN_H
@@ -12,16 +12,16 @@
 
 typedef struct jf_run jf_run;
 
-/* `step` is the scan's, in degrees a frame. */
-jf_run *jf_run_create(const jf_answer_settings *settings, double step, double now, jf_error *error);
+jf_run *jf_run_create(const jf_answer_settings *settings, double now, jf_error *error);
 void jf_run_destroy(jf_run *run);
 
 /* The run may be NULL. */
 bool jf_run_is_active(const jf_run *run);
-/* Negative for a frame that has none. */
-int64_t jf_run_place(jf_run *run, const jf_frame *frame);
-/* True if that gave an answer, which should be displayed at once. */
-bool jf_run_count(jf_run *run, int64_t place, const jf_result *result, double now);
+jf_run_mode jf_run_mode_of(const jf_run *run);
+/* These are true if that gave an answer, which should be displayed at once. A grid that has ended
+ * takes its answer back if its frames go on coming. */
+bool jf_run_count(jf_run *run, const jf_result *result, double now);
+bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now);
 /* When it ends unless a frame comes first; infinite if never. The run may be NULL. */
 double jf_run_deadline(const jf_run *run);
 void jf_run_end_by(jf_run *run, jf_run_end cause);

@@ -27,13 +27,9 @@ static void append_advice(jf_run_state *state, const jf_run_settings *settings)
                settings->place_attribute);
     else if (state->stray > 0 && state->analysed == 0)
         append(state->message, ". Check RunFirstId");
-    else if (state->end == JF_END_TIMED_OUT && state->missing > 0 && state->analysed > 0 &&
-             !has_attribute && settings->first_id < 0)
-        append(state->message, ". If the very first frame was lost, all places are out: RunFirstId "
-                               "guards against that");
 }
 
-void jf_describe_run(jf_run_state *state, const jf_run_settings *settings)
+void jf_describe_run(jf_run_state *state, const jf_run_settings *settings, const char *doubt)
 {
     static const char *const phases[] = {"Idle", "Armed", "Running", "Complete", "Incomplete"};
     static const char *const ends[] = {"", "", ", stopped", ", timed out"};
@@ -48,5 +44,8 @@ void jf_describe_run(jf_run_state *state, const jf_run_settings *settings)
     append_count(text, state->missing, "never came");
     append_count(text, state->repeated, "came again");
     append_count(text, state->stray, "had no place in the run");
-    append_advice(state, settings);
+    if (doubt[0])
+        append(text, ". Their places are unknown, since %s", doubt);
+    else
+        append_advice(state, settings);
 }

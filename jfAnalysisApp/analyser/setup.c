@@ -8,56 +8,126 @@
 #include "io/expt.h"
 #include "io/mask_file.h"
 
-static const char *const source_names[] = {"", "the PVs", "ModelFile", "HeaderFile"};
+static const char *const source_names[JF_SOURCES] = {"the PVs", "the PVs", "ModelFile",
+                                                     "HeaderFile", "the driver"};
 
-static jf_model typed_model(const jf_setup *setup)
+static unsigned bit_of(int source)
+{
+    return 1U << JF_MAX(source, JF_FROM_PVS);
+}
+
+/* A bit for each source of the quantities from `first` to `last`, defaults aside. */
+static unsigned sources_of(const jf_setup *setup, int first, int last)
+{
+    unsigned sources = 0;
+    for (int i = first; i <= last; i++)
+        if (setup->statements.in_use[i] != JF_FROM_AUTO)
+            sources |= bit_of(setup->statements.in_use[i]);
+    return sources;
+}
+
+static jf_error list_sources(const jf_setup *setup, int first, int last)
+{
+    const unsigned sources = sources_of(setup, first, last);
+    jf_error list = {""};
+    for (int source = JF_SOURCES - 1; source >= JF_FROM_PVS; source--)
+        if (sources & bit_of(source) || (source == JF_FROM_PVS && !sources)) {
+            const jf_error before = list;
+            jf_error_set(&list, "%s%s%s", before.text, before.text[0] ? " and " : "",
+                         source_names[source]);
+        }
+    return list;
+}
+
+static bool is_said(const jf_setup *setup, jf_quantity quantity)
+{
+    return setup->statements.in_use[quantity] != JF_FROM_AUTO;
+}
+
+static bool is_swung_out(const jf_setup *setup)
+{
+    const jf_typed_geometry *typed = &setup->settings.geometry;
+    return setup->statements.of[JF_FROM_DRIVER].two_theta != 0 && typed->tilt_x == 0 &&
+           typed->tilt_y == 0 && setup->settings.geometry_source == JF_FROM_AUTO;
+}
+
+/* NULL if the geometry is complete. */
+static const char *lack_of_geometry(const jf_setup *setup)
+{
+    const jf_typed_geometry *typed = &setup->settings.geometry;
+    return typed->distance == 0     ? "Distance is not known"
+           : typed->wavelength == 0 ? "Wavelength is not known"
+           : !is_said(setup, JF_BEAM_X) || !is_said(setup, JF_BEAM_Y)
+               ? "the beam centre is not known: set BeamX and BeamY"
+           : is_swung_out(setup)
+               ? "the driver has a two-theta angle, but not its direction: set TiltX or TiltY"
+               : NULL;
+}
+
+/* A file's own vectors serve while it gives every value, and its size while it gives any. */
+static jf_geometry geometry_in_use(const jf_setup *setup)
+{
+    const unsigned sources = sources_of(setup, JF_BEAM_X, JF_PARALLAX);
+    const jf_input_settings *input = &setup->settings.config.input;
+    const jf_source source = sources & bit_of(JF_FROM_MODEL) ? JF_FROM_MODEL : JF_FROM_HEADER;
+    const jf_model *file = source == JF_FROM_MODEL ? &setup->model : &setup->header.model;
+    if (sources == bit_of(source) && file->has_geometry)
+        return file->geometry;
+    jf_geometry geometry = jf_geometry_from_typed(&setup->settings.geometry);
+    if (sources & bit_of(source) && !input->detector_width && !input->detector_height)
+        geometry.width = file->geometry.width, geometry.height = file->geometry.height;
+    return geometry;
+}
+
+static jf_scan scan_in_use(const jf_setup *setup)
+{
+    const unsigned sources = sources_of(setup, JF_SCAN_START, JF_SCAN_STEP);
+    const uint32_t frames = sources == bit_of(JF_FROM_MODEL)    ? setup->model.scan.frames
+                            : sources == bit_of(JF_FROM_HEADER) ? setup->header.model.scan.frames
+                                                                : 0;
+    return (jf_scan){setup->settings.scan_start, setup->settings.scan_step, frames};
+}
+
+static jf_model model_in_use(const jf_setup *setup)
 {
     const jf_settings *settings = &setup->settings;
     const jf_lattice *lattice = &settings->lattice;
-    jf_model model = {
-        .has_geometry = settings->geometry.distance > 0 && settings->geometry.wavelength > 0,
-        .has_axis = jf_length(settings->axis) > 1e-9,
-        .has_scan = true,
-        .has_lattice = jf_length(lattice->a) + jf_length(lattice->b) + jf_length(lattice->c) > 0,
-        .geometry = jf_geometry_from_typed(&settings->geometry),
-        .scan = {.start = settings->scan_start, .step = settings->scan_step},
-        .lattice = *lattice};
+    jf_model model = {.has_geometry = !lack_of_geometry(setup),
+                      .has_axis = jf_length(settings->axis) > 1e-9,
+                      .has_scan = true,
+                      .has_lattice =
+                          jf_length(lattice->a) + jf_length(lattice->b) + jf_length(lattice->c) > 0,
+                      .geometry = geometry_in_use(setup),
+                      .scan = scan_in_use(setup),
+                      .lattice = *lattice};
     if (model.has_axis)
         model.axis = jf_unit(settings->axis);
-    if (!settings->config.input.detector_width && !settings->config.input.detector_height)
-        model.geometry.width = setup->adopted_width, model.geometry.height = setup->adopted_height;
     return model;
 }
 
-static jf_source choose(int32_t source, bool in_model, bool in_header)
-{
-    return source != JF_FROM_AUTO ? (jf_source)source
-           : in_model             ? JF_FROM_MODEL
-           : in_header            ? JF_FROM_HEADER
-                                  : JF_FROM_PVS;
-}
-
-static void describe_model(jf_setup *setup, jf_source geometry_from, jf_source scan_from,
-                           jf_source lattice_from)
+static void describe_model(jf_setup *setup)
 {
     const jf_model *model = &setup->config.model;
-    const jf_typed_geometry typed = jf_geometry_to_typed(&model->geometry);
-    char geometry[160] = "No geometry", lattice[120] = "No lattice, so nothing is predicted";
+    const jf_typed_geometry *typed = &setup->settings.geometry;
+    char geometry[200], lattice[120] = "No lattice, so nothing is predicted";
     if (model->has_geometry)
         snprintf(geometry, sizeof geometry,
                  "Geometry from %s: %.2f mm, %.5f A, centre (%.1f, %.1f)",
-                 source_names[geometry_from], typed.distance, typed.wavelength, typed.beam_x,
-                 typed.beam_y);
+                 list_sources(setup, JF_BEAM_X, JF_PARALLAX).text, typed->distance,
+                 typed->wavelength, typed->beam_x, typed->beam_y);
+    else
+        snprintf(geometry, sizeof geometry, "No geometry, since %s", lack_of_geometry(setup));
     if (setup->config.index.feeds_prediction)
         strcpy(lattice, "Lattice from the indexer");
     else if (model->has_lattice)
         snprintf(lattice, sizeof lattice, "Lattice from %s: %c %.2f %.2f %.2f A",
-                 source_names[lattice_from], JF_CENTRING_LETTERS[model->lattice.centring],
-                 jf_length(model->lattice.a), jf_length(model->lattice.b),
-                 jf_length(model->lattice.c));
+                 list_sources(setup, JF_LATTICE_AX, JF_LATTICE_CENTRING - 1).text,
+                 JF_CENTRING_LETTERS[model->lattice.centring], jf_length(model->lattice.a),
+                 jf_length(model->lattice.b), jf_length(model->lattice.c));
     snprintf(setup->model_message, sizeof setup->model_message,
-             "%s. Scan from %s: start %g, step %g deg. %s", geometry, source_names[scan_from],
-             model->scan.start, model->scan.step, lattice);
+             "%s. Scan from %s: start %g, step %g deg. %s", geometry,
+             list_sources(setup, JF_SCAN_START, JF_SCAN_STEP).text, model->scan.start,
+             model->scan.step, lattice);
 }
 
 /* A lattice that is given can lend its cell, even where the indexer's takes its place. */
@@ -68,7 +138,8 @@ static void resolve_indexing(jf_setup *setup)
     jf_model *model = &setup->config.model;
     const jf_lattice *given = &model->lattice;
     jf_error reason;
-    index->centring = setup->settings.lattice.centring;
+    const double typed_centring = setup->statements.of[JF_FROM_PVS].value[JF_LATTICE_CENTRING];
+    index->centring = isnan(typed_centring) ? JF_CENTRING_P : (int32_t)typed_centring;
     if (model->has_lattice && index->cell.a + index->cell.b + index->cell.c == 0) {
         index->cell = jf_cell_of(&(jf_basis){{given->a, given->b, given->c}});
         index->centring = given->centring;
@@ -81,88 +152,61 @@ static void resolve_indexing(jf_setup *setup)
         jf_error_set(&setup->gap, "Nothing can be indexed: %s", reason.text);
 }
 
+static void find_gap(jf_setup *setup)
+{
+    const jf_settings *settings = &setup->settings;
+    const jf_model *model = &setup->config.model;
+    setup->gap.text[0] = '\0';
+    if (settings->geometry_source > JF_FROM_PVS && !model->has_geometry)
+        jf_error_set(&setup->gap, "GeometrySource is %s, which gives no geometry",
+                     source_names[settings->geometry_source]);
+    else if (!model->has_geometry &&
+             settings->geometry.distance * settings->geometry.wavelength > 0)
+        jf_error_set(&setup->gap, "There is no geometry, since %s", lack_of_geometry(setup));
+    else if (settings->scan_source > JF_FROM_PVS && !is_said(setup, JF_SCAN_STEP))
+        jf_error_set(&setup->gap, "ScanSource is %s, which gives no scan",
+                     source_names[settings->scan_source]);
+    else if (settings->lattice_source == JF_FROM_MODEL && !model->has_lattice)
+        jf_error_set(&setup->gap, "LatticeSource is ModelFile, which gives no crystal");
+    else if (settings->lattice_source == JF_FROM_INDEXER &&
+             settings->config.index.mode == JF_INDEX_OFF)
+        jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
+}
+
+/* What serves even where the geometry is incomplete. */
+static void use_partial_geometry(jf_config *config, const jf_typed_geometry *typed)
+{
+    config->centre_x = typed->beam_x;
+    config->centre_y = typed->beam_y;
+    config->has_centre = typed->beam_x != 0 || typed->beam_y != 0;
+    config->wavelength = typed->wavelength;
+}
+
 static void resolve_model(jf_setup *setup)
 {
-    const jf_settings *settings = &setup->settings;
-    const jf_model typed = typed_model(setup), *file = &setup->model,
-                   *header = &setup->header.model;
-    const jf_model *const from[] = {NULL, &typed, file, header};
-    const jf_source geometry =
-        choose(settings->geometry_source, file->has_geometry, header->has_geometry);
-    /* A crystal with no scan is a still, oriented as the model has it. */
-    const jf_source scan =
-        choose(settings->scan_source, file->has_scan || file->has_lattice, header->has_scan);
-    const bool asks_indexer = settings->lattice_source == JF_FROM_INDEXER;
-    const jf_source lattice = choose(asks_indexer ? JF_FROM_AUTO : settings->lattice_source,
-                                     file->has_lattice && !setup->has_adopted_lattice, false);
-    const jf_source first_axis = choose(JF_FROM_AUTO, file->has_axis, header->has_axis);
-    const jf_source axis = from[geometry]->has_axis ? geometry : first_axis;
-    setup->config.model = (jf_model){.has_geometry = from[geometry]->has_geometry,
-                                     .has_axis = from[axis]->has_axis,
-                                     .has_scan = true,
-                                     .has_lattice = from[lattice]->has_lattice,
-                                     .geometry = from[geometry]->geometry,
-                                     .axis = from[axis]->axis,
-                                     .scan = from[scan]->has_scan ? from[scan]->scan : (jf_scan){0},
-                                     .lattice = from[lattice]->lattice};
-    setup->gap.text[0] = '\0';
-    if (geometry != JF_FROM_PVS && !from[geometry]->has_geometry)
-        jf_error_set(&setup->gap, "GeometrySource is %s, which gives no geometry",
-                     source_names[geometry]);
-    else if (settings->scan_source > JF_FROM_PVS && !from[scan]->has_scan)
-        jf_error_set(&setup->gap, "ScanSource is %s, which gives no scan", source_names[scan]);
-    else if (lattice != JF_FROM_PVS && !from[lattice]->has_lattice)
-        jf_error_set(&setup->gap, "LatticeSource is ModelFile, which gives no crystal");
-    else if (asks_indexer && settings->config.index.mode == JF_INDEX_OFF)
-        jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
+    setup->config.model = model_in_use(setup);
+    use_partial_geometry(&setup->config, &setup->settings.geometry);
+    find_gap(setup);
     resolve_indexing(setup);
-    describe_model(setup, geometry, scan, lattice);
+    describe_model(setup);
 }
 
-static void resolve_input(jf_setup *setup)
+static void resolve_mask(jf_setup *setup)
 {
-    const jf_settings *settings = &setup->settings;
-    const jf_header *header = &setup->header;
-    jf_config *config = &setup->config;
-    if (settings->trusted_source == JF_FROM_AUTO) {
-        if (config->input.trusted_min == 0 && header->has_trusted_min)
-            config->input.trusted_min = header->trusted_min;
-        if (config->input.trusted_max == 0 && header->has_trusted_max)
-            config->input.trusted_max = JF_MAX(header->trusted_max, 0);
-    }
-    const jf_mask *mask = settings->mask_file[0] ? &setup->mask : &header->mask;
-    config->mask = settings->mask_enable && mask->words ? mask : NULL;
-    config->mask_version = setup->mask_version;
-}
-
-/* What HeaderFile tells of a geometry that lacks its distance or its wavelength; else NULL. */
-static const jf_typed_geometry *partial_geometry(const jf_setup *setup)
-{
-    const int32_t source = setup->settings.geometry_source;
-    const bool is_wanted = source == JF_FROM_AUTO || source == JF_FROM_HEADER;
-    return is_wanted && setup->header.partial.pixel_x > 0 ? &setup->header.partial : NULL;
-}
-
-static void resolve_centre(jf_setup *setup)
-{
-    const jf_typed_geometry *typed = &setup->settings.geometry, *partial = partial_geometry(setup);
-    const jf_typed_geometry *from =
-        typed->beam_x == 0 && typed->beam_y == 0 && partial ? partial : typed;
-    setup->config.centre_x = from->beam_x;
-    setup->config.centre_y = from->beam_y;
-    setup->config.has_centre = from->beam_x != 0 || from->beam_y != 0;
-    setup->config.wavelength = (typed->wavelength == 0 && partial ? partial : typed)->wavelength;
+    const jf_mask *mask = setup->settings.mask_file[0] ? &setup->mask : &setup->header.mask;
+    setup->config.mask = setup->settings.mask_enable && mask->words ? mask : NULL;
+    setup->config.mask_version = setup->mask_version;
 }
 
 void jf_setup_resolve(jf_setup *setup)
 {
     const jf_settings *settings = &setup->settings;
     jf_config *config = &setup->config;
+    jf_take_latest_words(&setup->statements, &setup->settings);
     *config = settings->config;
     if (config->engine.threads == 0 && setup->least_threads > jf_default_threads())
         config->engine.threads = JF_MIN(setup->least_threads, JF_MAX_THREADS);
-    resolve_centre(setup);
-    resolve_input(setup);
+    resolve_mask(setup);
     resolve_model(setup);
     if (!jf_takes_images(config))
         setup->gap.text[0] = '\0';
@@ -174,6 +218,7 @@ void jf_setup_init(jf_setup *setup)
 {
     *setup = (jf_setup){0};
     jf_param_defaults(&jf_analyser_table, &setup->settings);
+    jf_statements_init(&setup->statements, &setup->settings);
     jf_setup_resolve(setup);
 }
 
@@ -203,7 +248,9 @@ static bool take_effect(jf_setup *setup, const jf_param *param, const char *text
     if (IS(param, header_file)) {
         setup->header = (jf_header){0};
         setup->mask_version++;
-        return !text[0] || jf_header_read(text, &setup->header, error);
+        const bool is_read = !text[0] || jf_header_read(text, &setup->header, error);
+        jf_hear_header(&setup->statements, &setup->header);
+        return is_read;
     }
     if (IS(param, mask_file)) {
         setup->mask = (jf_mask){0};
@@ -212,8 +259,9 @@ static bool take_effect(jf_setup *setup, const jf_param *param, const char *text
     }
     if (IS(param, model_file)) {
         setup->model = (jf_model){0};
-        setup->has_adopted_lattice = false;
-        return !text[0] || jf_expt_read(text, &setup->model, error);
+        const bool is_read = !text[0] || jf_expt_read(text, &setup->model, error);
+        jf_hear_model(&setup->statements, &setup->model);
+        return is_read;
     }
     if (IS(param, devices))
         return parse_devices(text, &setup->settings.config.engine, error);
@@ -232,21 +280,35 @@ static bool is_in_group(const jf_param *param, const jf_param_group *group)
 
 bool jf_setup_change(jf_setup *setup, const jf_param *param, const jf_value *value, jf_error *error)
 {
-    const jf_scan scan = setup->config.model.scan;
+    const jf_quantity quantity = jf_quantity_of(param);
     const bool changes =
         param->kind == JF_TEXT || jf_param_number(param, &setup->settings) != value->number;
+    if (!setup->is_restoring &&
+        !jf_check_has_effect(&setup->statements, &setup->settings, param, value->number, error))
+        return jf_fail_in(error, "%s", param->name);
     jf_param_store(param, &setup->settings, value);
+    if (quantity != JF_QUANTITIES)
+        jf_hear_setting(&setup->statements, quantity, value->number);
     if (!take_effect(setup, param, value->text, error))
         return jf_fail_in(error, "%s", param->name);
     jf_setup_resolve(setup);
-    const bool model_file = IS(param, model_file) || IS(param, header_file);
     setup->settings_version += changes;
-    setup->model_version += changes && (model_file || is_in_group(param, &jf_geometry_rows));
-    /* A linked PV may write the same value again mid-scan, and a new crystal keeps the scan. */
-    setup->scan_version += scan.start != setup->config.model.scan.start ||
-                           scan.step != setup->config.model.scan.step ||
-                           (changes && (IS(param, scan_first_id) || IS(param, header_file)));
+    if (changes && (IS(param, header_file) || is_in_group(param, &jf_geometry_rows))) {
+        setup->model_version++;
+        setup->model_written = jf_now();
+    }
+    setup->scan_restarts += changes && (IS(param, scan_first_id) || IS(param, header_file));
     return true;
+}
+
+void jf_setup_install(jf_setup *setup, jf_setup *changed)
+{
+    const jf_setup before = *setup;
+    *setup = *changed;
+    setup->statements.of[JF_FROM_DRIVER] = before.statements.of[JF_FROM_DRIVER];
+    setup->driver_version = before.driver_version;
+    jf_setup_resolve(setup);
+    *changed = before;
 }
 
 void jf_setup_discard(jf_setup *setup, const jf_setup *kept)
@@ -257,31 +319,27 @@ void jf_setup_discard(jf_setup *setup, const jf_setup *kept)
         jf_mask_free(&setup->mask);
 }
 
-void jf_setup_adopt_files(jf_setup *setup)
+bool jf_setup_hear_driver(jf_setup *setup, const jf_statement *driver)
 {
-    jf_settings *settings = &setup->settings;
-    const jf_model *model = &setup->config.model;
-    const jf_typed_geometry *partial = partial_geometry(setup);
-    if (model->has_geometry) {
-        settings->geometry = jf_geometry_to_typed(&model->geometry);
-        setup->adopted_width = model->geometry.width;
-        setup->adopted_height = model->geometry.height;
-    } else if (partial) {
-        settings->geometry = *partial;
-    }
-    if (settings->geometry.pixel_y == settings->geometry.pixel_x)
-        settings->geometry.pixel_y = 0;
-    settings->axis = model->axis;
-    settings->scan_start = model->scan.start;
-    settings->scan_step = model->scan.step;
-    if (model->has_lattice)
-        settings->lattice = model->lattice;
-    settings->config.input = setup->config.input;
-    settings->geometry_source = settings->scan_source = JF_FROM_PVS;
-    setup->has_adopted_lattice = model->has_lattice;
-    if (settings->lattice_source == JF_FROM_MODEL)
-        settings->lattice_source = JF_FROM_PVS;
-    settings->trusted_source = JF_FROM_PVS;
-    setup->settings_version++;
+    if (!jf_hear_driver(&setup->statements, driver))
+        return false;
+    setup->driver_version++;
     jf_setup_resolve(setup);
+    return true;
+}
+
+jf_experiment jf_setup_experiment(const jf_setup *setup)
+{
+    const jf_config *config = &setup->config;
+    return (jf_experiment){config->model, setup->settings.geometry, config->input.trusted_min,
+                           config->input.trusted_max, setup->model_version + setup->driver_version};
+}
+
+void jf_config_use_experiment(jf_config *config, const jf_experiment *experiment)
+{
+    config->model = experiment->model;
+    config->model.has_lattice &= !config->index.feeds_prediction;
+    use_partial_geometry(config, &experiment->typed);
+    config->input.trusted_min = experiment->trusted_min;
+    config->input.trusted_max = experiment->trusted_max;
 }

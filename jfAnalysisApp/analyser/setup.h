@@ -2,26 +2,27 @@
 #ifndef JF_ANALYSER_SETUP_H
 #define JF_ANALYSER_SETUP_H
 
-#include "analyser/table.h"
-#include "io/header.h"
+#include "analyser/latest_word.h"
 
 typedef struct jf_setup {
-    jf_settings settings;
+    jf_settings settings; /* the values in use */
+    jf_statements statements;
     jf_header header;
     jf_mask mask;
     jf_model model;
     int32_t least_threads;
-    uint32_t adopted_width, adopted_height; /* of a file's detector, which no setting holds */
-    bool has_adopted_lattice;               /* so Auto no longer goes to ModelFile for it */
+    bool is_restoring; /* settings come in any order, so none is held against another */
 
     /* Made from the above by jf_setup_resolve. */
     jf_config config;
-    jf_error gap;           /* a source that was chosen but has nothing to give; else empty */
+    jf_error gap;           /* what a source or the geometry lacks; else empty */
     jf_error contradiction; /* why every frame would be refused; else empty */
     char model_message[JF_TEXT_SIZE];
 
     int32_t settings_version, mask_version, model_version;
-    int32_t scan_version; /* a new one starts the scan again */
+    int32_t driver_version; /* counts the driver's changes, which the two above leave out */
+    int32_t scan_restarts;
+    double model_written; /* when a write last changed the model */
 } jf_setup;
 
 void jf_setup_init(jf_setup *setup);
@@ -30,8 +31,14 @@ void jf_setup_resolve(jf_setup *setup);
  * change a copy, and give the one that loses to jf_setup_discard. */
 bool jf_setup_change(jf_setup *setup, const jf_param *param, const jf_value *value,
                      jf_error *error);
+/* Swaps the two, but keeps what the driver has said since the copy was made. */
+void jf_setup_install(jf_setup *setup, jf_setup *changed);
 /* Frees the files that `kept`, which may be NULL, does not share. */
 void jf_setup_discard(jf_setup *setup, const jf_setup *kept);
-void jf_setup_adopt_files(jf_setup *setup);
+/* Returns whether that changed anything. */
+bool jf_setup_hear_driver(jf_setup *setup, const jf_statement *driver);
+
+jf_experiment jf_setup_experiment(const jf_setup *setup);
+void jf_config_use_experiment(jf_config *config, const jf_experiment *experiment);
 
 #endif

@@ -52,8 +52,9 @@ static const jf_param engine_rows[] = {
     JF_STATE_ROW(NumAnalysed, JF_REAL, analysed, "Frames analysed"),
     JF_STATE_ROW(NumDropped, JF_REAL, dropped, "Frames not analysed because of overload"),
     JF_STATE_ROW(NumRefused, JF_REAL, refused, "Frames that were refused or that failed"),
-    JF_STATE_ROW(NumSkipped, JF_REAL, skipped,
-                 "Frames left out by MinCallbackTime or EnableCallbacks"),
+    JF_STATE_ROW(
+        NumSkipped, JF_REAL, skipped,
+        "Frames left out. By MinCallbackTime, EnableCallbacks, or as an image's further threshold"),
 };
 
 #define STAGE_ROW(name, stage, description)                                                        \
@@ -98,11 +99,11 @@ const jf_param_group jf_engine_rows = {"Engine and status", engine_rows, JF_COUN
 const jf_param_group jf_speed_rows = {"Speed", speed_rows, JF_COUNT(speed_rows)};
 
 static const jf_param_group *const groups[] = {
-    &jf_engine_rows,   &jf_input_rows,   &jf_geometry_rows,  &jf_defect_rows, &jf_spot_rows,
-    &jf_index_rows,    &jf_predict_rows, &jf_integrate_rows, &jf_metric_rows, &jf_shadow_rows,
-    &jf_jungfrau_rows, &jf_photon_rows,  &jf_strip_rows,     &jf_hit_rows,    &jf_bragg_rows,
-    &jf_run_rows,      &jf_grid_rows,    &jf_serial_rows,    &jf_watch_rows,  &jf_preview_rows,
-    &jf_gather_rows,   &recording_rows,  &jf_speed_rows};
+    &jf_engine_rows,   &jf_input_rows,      &jf_geometry_rows,  &jf_defect_rows, &jf_spot_rows,
+    &jf_index_rows,    &jf_predict_rows,    &jf_integrate_rows, &jf_metric_rows, &jf_shadow_rows,
+    &jf_jungfrau_rows, &jf_photon_rows,     &jf_strip_rows,     &jf_hit_rows,    &jf_bragg_rows,
+    &jf_run_rows,      &jf_grid_rows,       &jf_serial_rows,    &jf_watch_rows,  &jf_preview_rows,
+    &jf_gather_rows,   &jf_collection_rows, &recording_rows,    &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};
 
@@ -111,15 +112,4 @@ void jf_config_defaults(jf_config *config)
     jf_settings settings = {0};
     jf_param_defaults(&jf_analyser_table, &settings);
     *config = settings.config;
-}
-
-bool jf_command_follows_frames(const jf_param *param)
-{
-    static const jf_command late[] = {
-        JF_APPLY_DEFECTS, JF_SAVE_DEFECTS,   JF_FIND_SHADOW, JF_APPLY_SHADOW, JF_SAVE_MODEL,
-        JF_FLUSH_RESULTS, JF_SAVE_PEDESTALS, JF_FLUSH_HITS,  JF_STOP_RUN,     JF_FOLD_SUMS};
-    for (size_t i = 0; param->role == JF_COMMAND && i < JF_COUNT(late); i++)
-        if (param->offset == late[i])
-            return true;
-    return false;
 }

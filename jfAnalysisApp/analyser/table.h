@@ -9,8 +9,15 @@
 #include "analyser/jungfrau.h"
 #include "analyser/suggestion.h"
 
-/* Auto takes the first of ModelFile, HeaderFile and the PVs that has the part. */
-typedef enum jf_source { JF_FROM_AUTO, JF_FROM_PVS, JF_FROM_MODEL, JF_FROM_HEADER } jf_source;
+/* A setting can name all but the driver. */
+typedef enum jf_source {
+    JF_FROM_AUTO,
+    JF_FROM_PVS,
+    JF_FROM_MODEL,
+    JF_FROM_HEADER,
+    JF_FROM_DRIVER,
+    JF_SOURCES
+} jf_source;
 /* No header has a lattice, so LatticeSource uses that number for the indexer. */
 enum { JF_FROM_INDEXER = JF_FROM_HEADER };
 
@@ -41,7 +48,7 @@ typedef struct jf_settings {
     jf_vec3 axis;
     double scan_start, scan_step;
     int32_t scan_first_id, scan_frames;
-    char angle_attribute[JF_TEXT_SIZE];
+    char angle_attribute[JF_TEXT_SIZE], collection_attribute[JF_TEXT_SIZE];
     jf_lattice lattice;
     char found_model_file[JF_TEXT_SIZE], results_file[JF_TEXT_SIZE];
 
@@ -62,7 +69,7 @@ typedef struct jf_state {
     double frames_judged;
     int32_t shadow_pixels, shadow_masked;
     char shadow_message[JF_TEXT_SIZE];
-    char index_message[JF_TEXT_SIZE];
+    char index_message[JF_TEXT_SIZE], collection_message[JF_TEXT_SIZE];
     jf_suggestion suggestion;
     char results_path[JF_TEXT_SIZE];
     double results_written, results_lost;
@@ -124,7 +131,8 @@ extern const jf_choice jf_centrings[];
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
     jf_defect_rows, jf_spot_rows, jf_index_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
     jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_hit_rows, jf_bragg_rows,
-    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_watch_rows, jf_preview_rows, jf_gather_rows;
+    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_watch_rows, jf_preview_rows, jf_gather_rows,
+    jf_collection_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \
     {                                                                                              \

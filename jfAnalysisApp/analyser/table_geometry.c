@@ -19,17 +19,15 @@ const jf_choice jf_centrings[] = {{.label = "P"}, {.label = "A"}, {.label = "B"}
 
 static const jf_param rows[] = {
     JF_SETTING_ROW(ModelFile, JF_TEXT, model_file, "DIALS .expt: geometry, scan and crystal"),
-    JF_SETTING_ROW(
-        GeometrySource, JF_CHOICE, geometry_source,
-        "Source of the geometry and the axis. Auto tries ModelFile, HeaderFile, then the PVs",
-        .choices = sources),
-    JF_SETTING_ROW(
-        ScanSource, JF_CHOICE, scan_source,
-        "Source of the scan's start and step. Auto tries ModelFile, HeaderFile, then the PVs",
-        .choices = sources),
+    JF_SETTING_ROW(GeometrySource, JF_CHOICE, geometry_source,
+                   "Source of the geometry and the axis. Auto takes each value's latest word",
+                   .choices = sources),
+    JF_SETTING_ROW(ScanSource, JF_CHOICE, scan_source,
+                   "Source of the scan's start and step. Auto takes the latest word",
+                   .choices = sources),
     JF_SETTING_ROW(
         LatticeSource, JF_CHOICE, lattice_source,
-        "Source of the lattice to predict. Auto tries the indexer, ModelFile, then the PVs",
+        "Source of the lattice to predict. Auto takes the indexer's, or else the latest word",
         .choices = lattice_sources),
     JF_SETTING_ROW(BeamX, JF_REAL, geometry.beam_x, "Beam centre along x, before any tilt",
                    JF_RANGE(-1e6, 1e6), .unit = "px", .precision = 2),
@@ -69,8 +67,7 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(ScanStep, JF_REAL, scan_step, "Rotation in one frame. 0 is stills",
                    JF_RANGE(-180, 180), .unit = "deg", .precision = 4),
     JF_SETTING_ROW(ScanFirstId, JF_INTEGER, scan_first_id,
-                   "Id of the scan's first frame. -1 takes the first to come after ScanRestart or "
-                   "a change of scan",
+                   "Id of the scan's first frame. -1 starts it with each collection",
                    .initial = "-1", JF_RANGE(-1, INT32_MAX)),
     JF_SETTING_ROW(ScanFrames, JF_INTEGER, scan_frames,
                    "Frames after which the scan starts again. 0 is never", JF_RANGE(0, INT32_MAX)),
@@ -90,8 +87,8 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(Centring, JF_CHOICE, lattice.centring,
                    "Centring of the known cell, and of the lattice in the PVs",
                    .choices = jf_centrings),
-    JF_RESULT_ROW(Angle, JF_REAL, angle, "Scan angle at the middle of the frame", .unit = "deg",
-                  .precision = 4),
+    JF_RESULT_ROW(Angle, JF_REAL, angle, "Scan angle at the middle of the frame. NaN is unknown",
+                  .unit = "deg", .precision = 4),
     JF_STATE_ROW(ModelMessage, JF_TEXT, model_message,
                  "The geometry, scan and lattice in use, and their sources"),
 };

@@ -4,7 +4,7 @@
 static const jf_choice axes[] = {{.label = "X"}, {.label = "Y"}, {0}};
 static const jf_choice rankings[] = {{.label = "Peak"}, {.label = "Total"}, {0}};
 static const jf_choice statuses[] = {
-    {.label = "None"}, {.label = "Found"}, {"NoCrystal", JF_MINOR}, {0}};
+    {.label = "None"}, {.label = "Found"}, {"NoCrystal", JF_MINOR}, {"Unknown", JF_MAJOR}, {0}};
 
 #define CRYSTAL_ROW(name, column, ...)                                                             \
     JF_LIST_ROW(name, JF_CRYSTAL_LIST, column, __VA_ARGS__, .length = JF_MAX_CRYSTALS)

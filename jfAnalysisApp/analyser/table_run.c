@@ -41,10 +41,10 @@ static const jf_param run_rows[] = {
         JF_RANGE(0, INT32_MAX)),
     JF_SETTING_ROW(
         RunFirstId, JF_INTEGER, answers.run.first_id,
-        "Id or attribute of the first frame. -1 takes the first id to come, or an attribute's 0",
+        "Id or attribute of the first frame. -1 takes the collection's first, or an attribute's 0",
         .initial = "-1", JF_RANGE(-1, INT32_MAX)),
     JF_SETTING_ROW(RunPlaceAttribute, JF_TEXT, answers.run.place_attribute,
-                   "NDAttribute that numbers the frames. Empty uses their ids"),
+                   "NDAttribute that numbers the frames. Empty asks the driver, or uses their ids"),
     JF_SETTING_ROW(RunTimeout, JF_REAL, answers.run.timeout,
                    "Time with no frame that ends a run. 0 is never", .initial = "60",
                    JF_RANGE(0, 1e6), .unit = "s", .precision = 1),

@@ -36,19 +36,24 @@ struct jf_watch {
 };
 
 jf_watch *jf_watch_create(const jf_watch_settings *settings, const jf_bragg_settings *rule,
-                          double step, jf_error *error)
+                          jf_error *error)
 {
     jf_watch *watch = jf_allocate(1, sizeof *watch, error);
-    if (!watch)
-        return NULL;
+    if (watch) {
+        watch->settings = *settings;
+        watch->rule = *rule;
+    }
+    return watch;
+}
+
+void jf_watch_start(jf_watch *watch, double step)
+{
     const double degrees = step != 0 ? fabs(step) : assumed_step;
-    const double frames = fmin(fmax(round(settings->wedge / degrees), 1), INT32_MAX);
-    watch->settings = *settings;
-    watch->rule = *rule;
+    const double frames = fmin(fmax(round(watch->settings.wedge / degrees), 1), INT32_MAX);
+    memset(&watch->frames_a_wedge, 0, sizeof *watch - offsetof(jf_watch, frames_a_wedge));
     watch->frames_a_wedge = (int64_t)frames;
     watch->wedges_a_half_turn = step != 0 ? llround(fmin(180 / (frames * degrees), INT32_MAX)) : 0;
     watch->trend.places_a_point = 1;
-    return watch;
 }
 
 static void raise_alarm(jf_watch *watch, int32_t *alarm, const char *format, double figure)

@@ -7,9 +7,11 @@
 
 typedef struct jf_watch jf_watch;
 
-/* `step` is in degrees a frame, or 0 if it is not known. Release it with free(). */
+/* Release it with free(). */
 jf_watch *jf_watch_create(const jf_watch_settings *settings, const jf_bragg_settings *rule,
-                          double step, jf_error *error);
+                          jf_error *error);
+/* Forgets any frames. `step` is in degrees a frame, or 0 if it is not known. */
+void jf_watch_start(jf_watch *watch, double step);
 /* For a frame that was judged. */
 void jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result);
 /* Judges the last wedge, which may be short. */

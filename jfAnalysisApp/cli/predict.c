@@ -49,7 +49,8 @@ static bool predict(jf_session *session, const jf_call *call, jf_error *error)
         return false;
     for (uint32_t i = 0; i < count && jf_session_wait_for_room(session); i++) {
         frame.id = (int32_t)(call->first + i);
-        frame.last = i + 1 == count;
+        const jf_origin origin = jf_session_origin(session, count, call->first + i);
+        frame.origin = &origin;
         jf_analyser_submit(session->analyser, &frame);
     }
     return jf_session_finish(session, error) && jf_session_check_frames(session, error);

@@ -181,6 +181,8 @@ static void submit_frames(run *job)
         const uint32_t index = job->session.call->first + i;
         jf_frame frame = shape_of(job);
         frame.id = (int32_t)index;
+        const jf_origin origin = jf_session_origin(&job->session, job->count, index);
+        frame.origin = &origin;
         frame.last = i + 1 == job->count;
         set_attributes(job, &frame);
         jf_error error;

@@ -158,13 +158,15 @@ bool jf_session_read_list(const jf_session *session, const char *name, jf_number
     return list->values != NULL;
 }
 
-typedef enum turn { WITH_SOURCES, WITH_VALUES, BEFORE_FRAMES, AFTER_FRAMES } turn;
+typedef enum turn { WITH_HEADER, WITH_SOURCES, WITH_VALUES, BEFORE_FRAMES, AFTER_FRAMES } turn;
 
 static turn turn_of(const jf_param *param)
 {
-    static const char *const sources[] = {"Backend",       "HeaderFile",     "ModelFile",
-                                          "MaskFile",      "GeometrySource", "ScanSource",
-                                          "LatticeSource", "TrustedSource"};
+    static const char *const sources[] = {"Backend",        "ModelFile",  "MaskFile",
+                                          "GeometrySource", "ScanSource", "LatticeSource",
+                                          "TrustedSource"};
+    if (strcmp(param->name, "HeaderFile") == 0)
+        return WITH_HEADER;
     for (size_t i = 0; i < JF_COUNT(sources); i++)
         if (strcmp(param->name, sources[i]) == 0)
             return WITH_SOURCES;
@@ -186,7 +188,7 @@ static bool apply(jf_session *session, turn now, jf_error *error)
 
 bool jf_session_choose_sources(jf_session *session, jf_error *error)
 {
-    return apply(session, WITH_SOURCES, error);
+    return apply(session, WITH_HEADER, error) && apply(session, WITH_SOURCES, error);
 }
 
 /* What the IOC would show as a warning, or would wait for a command to do. */
@@ -206,7 +208,7 @@ static void warn_of_settings(const jf_session *session)
 bool jf_session_apply_settings(jf_session *session, jf_error *error)
 {
     warn_of_settings(session);
-    jf_analyser_adopt_files(session->analyser);
+    jf_analyser_open_sources(session->analyser);
     return apply(session, WITH_VALUES, error);
 }
 
@@ -277,6 +279,13 @@ bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, 
            (!has_pixels || open_recorder(session, error)) &&
            jf_tables_open(&session->tables, session->call->out, session->families, has_pixels,
                           error);
+}
+
+jf_origin jf_session_origin(const jf_session *session, uint32_t frames, uint32_t index)
+{
+    return (jf_origin){
+        {1, .first_image = session->call->first, .images = frames, .began = INFINITY},
+        .image_number = index};
 }
 
 bool jf_session_wait_for_room(jf_session *session)

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-const char *const jf_attribute_settings[JF_ATTRIBUTE_USES] = {"AngleAttribute", "RunPlaceAttribute",
-                                                              "SerialSplitAttribute"};
+const char *const jf_attribute_settings[JF_ATTRIBUTE_USES] = {
+    "AngleAttribute", "RunPlaceAttribute", "SerialSplitAttribute", "CollectionAttribute"};
 
 jf_attribute_rows jf_find_attribute_rows(void)
 {
@@ -19,6 +19,8 @@ void jf_frame_set_attributes(jf_frame *frame, const double values[JF_ATTRIBUTE_U
     frame->angle = values[JF_ANGLE_USE];
     frame->place = values[JF_PLACE_USE];
     frame->split = values[JF_SPLIT_USE];
+    frame->collection = values[JF_COLLECTION_USE];
+    frame->has_collection = isfinite(frame->collection);
     frame->has_angle = isfinite(frame->angle);
     frame->has_place = isfinite(frame->place);
     frame->has_split = isfinite(frame->split);

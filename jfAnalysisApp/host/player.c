@@ -20,7 +20,8 @@ struct jf_player {
     pthread_mutex_t writing; /* one write at a time; taken before `lock` */
     pthread_t thread;
     bool joinable;
-    jf_reel *reel; /* the thread's while Acquire is 1, otherwise the writer's */
+    jf_reel *reel;            /* the thread's while Acquire is 1, otherwise the writer's */
+    jf_acquisition_end taken; /* the thread's */
 
     pthread_mutex_t lock; /* of what follows */
     pthread_cond_t wake;
@@ -143,8 +144,10 @@ static bool admit(jf_player *player, take *run, uint64_t number, jf_played *play
         values->cached = (int32_t)jf_reel_cached(player->reel);
         values->rate = number ? (double)number / (jf_now() - run->started) : 0;
         played->frame.id = values->array_counter;
-        played->frame.first = number == 0;
-        played->frame.last = run->frames > 1 && number + 1 == run->frames;
+        played->origin = (jf_origin){
+            {player->taken.serial, .images = run->frames == UINT64_MAX ? 0 : (int64_t)run->frames,
+             .began = run->started},
+            .image_number = player->taken.images++};
         played->count = values->played;
         played->unpaced = values->period == 0;
     }
@@ -193,6 +196,7 @@ static void *acquire(void *context)
     jf_player *player = context;
     const jf_player_values values = copy_values(player);
     jf_error error;
+    player->taken = (jf_acquisition_end){.serial = player->taken.serial + 1};
     bool played = need_reel(player, &values, &error);
     if (played) {
         announce(player, JF_PLAYER_ACQUIRE,
@@ -200,7 +204,7 @@ static void *acquire(void *context)
         played = play_frames(player, &values, &error);
     }
     if (player->host.finish)
-        player->host.finish(player->host.store.context);
+        player->host.finish(player->host.store.context, &player->taken);
     pthread_mutex_lock(&player->lock);
     show(player, played ? JF_PLAYER_IDLE : JF_PLAYER_ERROR, played ? "" : error.text);
     player->values.acquire = 0;

@@ -3,6 +3,7 @@
 #ifndef JF_HOST_PLAYER_H
 #define JF_HOST_PLAYER_H
 
+#include "core/acquisition.h"
 #include "core/params.h"
 
 /* The attributes of a played frame: its index in the series, its angle at the start, and whether
@@ -24,6 +25,7 @@ typedef struct jf_frame_store {
 
 typedef struct jf_played {
     jf_frame frame; /* its owner is its buffer, which the host holds if it keeps the frame */
+    jf_origin origin;
     uint32_t index; /* in the series */
     int32_t count;  /* frames of this acquisition so far, this one included */
     bool laser;
@@ -35,7 +37,7 @@ typedef struct jf_player_host {
     jf_frame_store store; /* its context serves the calls below too */
     void (*play)(void *context, const jf_played *played);
     /* Follows an acquisition's last frame; Acquire stays 1 until it returns. May be NULL. */
-    void (*finish)(void *context);
+    void (*finish)(void *context, const jf_acquisition_end *end);
     /* Rows have changed other than by a write. Throttled while frames play. */
     void (*changed)(void *context);
 } jf_player_host;

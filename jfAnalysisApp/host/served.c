@@ -24,8 +24,9 @@ static uint64_t analyser_list_version(void *object, const jf_param *param)
 
 jf_served jf_serve_analyser(jf_analyser *analyser)
 {
-    return (jf_served){&jf_analyser_table, analyser,           write_analyser,
-                       read_analyser,      read_analyser_list, analyser_list_version};
+    return (jf_served){&jf_analyser_table, analyser,
+                       write_analyser,     read_analyser,
+                       read_analyser_list, .list_version = analyser_list_version};
 }
 
 static bool write_player(void *object, const jf_param *param, const jf_value *value,
@@ -41,7 +42,16 @@ static jf_severity read_player(void *object, const jf_param *param, jf_value *va
 
 jf_served jf_serve_player(jf_player *player)
 {
-    return (jf_served){&jf_player_table, player, write_player, read_player, NULL, NULL};
+    return (jf_served){&jf_player_table, player, write_player, .read = read_player};
+}
+
+bool jf_served_write(const jf_served *served, const jf_param *param, const jf_value *value,
+                     jf_error *error)
+{
+    const bool accepted = served->write(served->object, param, value, error);
+    if (served->note_write)
+        served->note_write(served->listener, param, accepted);
+    return accepted;
 }
 
 jf_value jf_value_from_chars(const char *chars, size_t count)

@@ -17,6 +17,8 @@ typedef struct jf_served {
     jf_severity (*read)(void *object, const jf_param *param, jf_value *value);
     size_t (*read_list)(void *object, const jf_param *param, double *values, size_t capacity);
     uint64_t (*list_version)(void *object, const jf_param *param);
+    void (*note_write)(void *listener, const jf_param *param, bool accepted); /* may be NULL */
+    void *listener;
 } jf_served;
 
 JF_BEGIN_C
@@ -24,6 +26,8 @@ JF_BEGIN_C
 jf_served jf_serve_analyser(jf_analyser *analyser);
 jf_served jf_serve_player(jf_player *player);
 
+bool jf_served_write(const jf_served *served, const jf_param *param, const jf_value *value,
+                     jf_error *error);
 /* Text as Channel Access delivers it, with or without an end. */
 jf_value jf_value_from_chars(const char *chars, size_t count);
 

@@ -5,6 +5,7 @@
 
 #include "analyser/frame_ids.h"
 #include "core/worker.h"
+#include "host/served.h"
 #include "host/subscriber_table.h"
 
 /* pvAccess searches ever more slowly, and gives up after a refusal, so the search is begun anew. */
@@ -33,6 +34,7 @@ struct jf_subscriber {
     bool awaits_old_frame, has_latest;
     uint64_t gaps;
     jf_frame latest;
+    jf_acquisition acquisition;
 };
 
 static bool is_wanted(const jf_subscription *asked)
@@ -79,19 +81,36 @@ static void count_frame(jf_subscriber *own, jf_update *update)
     jf_frame *frame = &update->frame;
     const int64_t step = own->has_latest ? jf_ids_between(own->latest.id, frame->id) : 1;
     const uint64_t filled = step < 0 && -step < GAP_BITS ? own->gaps & UINT64_C(1) << -step : 0;
-    frame->first = own->has_latest && jf_ids_start_afresh(&own->latest, frame, filled != 0);
-    if (!own->values.asked.group[0] && !frame->first && (step > 0 || filled))
+    const bool is_first = own->has_latest && jf_ids_start_afresh(&own->latest, frame, filled != 0);
+    if (!own->values.asked.group[0] && !is_first && (step > 0 || filled))
         counts->missing = fmax(counts->missing + (double)JF_MAX(step - 1, -1), 0);
-    if (frame->first || !own->has_latest)
+    if (is_first || !own->has_latest)
         own->gaps = 0;
     else
         own->gaps = step > 0 ? gaps_after(own->gaps, step) : own->gaps & ~filled;
-    if (step > 0 || frame->first)
+    if (step > 0 || is_first)
         own->latest = *frame;
     own->has_latest = true;
     own->values.latest_id = frame->id;
     counts->frames++;
     counts->overruns += update->overrun;
+}
+
+/* A plugin in the detector's IOC knows what an NTNDArray does not say. The first acquisition to
+ * come may have begun before the subscription. */
+static void read_origin(jf_subscriber *own, jf_update *update)
+{
+    const double collection = update->read_attribute(update->source, JF_NAME_PREFIX "Collection");
+    const double number = update->read_attribute(update->source, JF_NAME_PREFIX "ImageNumber");
+    jf_acquisition *acquisition = &own->acquisition;
+    update->origin = (jf_origin){0};
+    if (!(collection >= 1 && collection <= INT32_MAX && fabs(number) <= INT32_MAX))
+        return;
+    if (acquisition->serial != (uint64_t)collection)
+        *acquisition = (jf_acquisition){(uint64_t)collection, .is_shared = true,
+                                        .began = acquisition->serial || number == 0 ? jf_now() : 0};
+    update->origin = (jf_origin){*acquisition, (int64_t)number,
+                                 .doubt = number < 0 ? "the detector's IOC did not know it" : NULL};
 }
 
 /* The first update after each connection is the PV's present value: a frame that was analysed
@@ -107,8 +126,10 @@ static void take_update(void *context, const jf_update *received)
     own->values.connection = JF_CONNECTION_UP;
     own->values.counts.connections += is_old;
     own->values.counts.old += is_old && update.frame.owner;
-    if (!is_old && update.frame.owner)
+    if (!is_old && update.frame.owner) {
         count_frame(own, &update);
+        read_origin(own, &update);
+    }
     own->has_news = true;
     pthread_mutex_unlock(&own->lock);
     if (is_old)

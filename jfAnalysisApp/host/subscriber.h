@@ -8,8 +8,9 @@
 
 /* One update of the PV. */
 typedef struct jf_update {
-    jf_frame frame; /* its owner is NULL if there is no new frame; else it must be released */
-    bool overrun;   /* frames before it were lost */
+    jf_frame frame;   /* its owner is NULL if there is no new frame; else it must be released */
+    jf_origin origin; /* its serial is 0 unless a plugin has said where the frame belongs */
+    bool overrun;     /* frames before it were lost */
     jf_attribute_reader *read_attribute;
     const void *source; /* for that, during the call */
 } jf_update;

@@ -58,7 +58,7 @@ typedef struct jf_frame {
     bool has_angle;
     double angle;   /* degrees at the start of the frame: the value of AngleAttribute */
     bool repeat;    /* seen before: analyse it, but learn nothing from it */
-    bool first;     /* a new scan starts with this frame, unless ScanFirstId is set */
+    bool first;     /* a new collection starts with this frame */
     bool last;      /* bring the defect verdicts up to date after this frame */
     bool skip;      /* only keep its place in the output */
     bool no_pixels; /* only predict */
@@ -67,6 +67,11 @@ typedef struct jf_frame {
     double place;        /* the value of RunPlaceAttribute */
     double split;        /* the value of SerialSplitAttribute */
     size_t buffer_bytes; /* the memory that holding it costs, if that is more than `bytes` */
+    bool has_collection;
+    double collection; /* the value of CollectionAttribute */
+    /* The whole detector, if it sends only a part and does not say which; otherwise 0. */
+    uint32_t uncut_width, uncut_height;
+    const struct jf_origin *origin; /* for the hosts in this module; otherwise NULL */
 } jf_frame;
 
 enum { JF_SPOT_SATURATED = 1, JF_SPOT_ON_ICE = 2, JF_SPOT_MATCHED = 4 };

@@ -9,7 +9,7 @@ PROD_SYS_LIBS += $(JF_SYS_LIBS)
 DBD += jfStandaloneIoc.dbd
 jfStandaloneIoc_DBD += base.dbd jfStandaloneSupport.dbd
 jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c sim_command.c spot_table.cpp
-jfStandaloneIoc_SRCS += start_up.c
+jfStandaloneIoc_SRCS += setpoints.c start_up.c
 jfStandaloneIoc_SRCS += jfStandaloneIoc_registerRecordDeviceDriver.cpp
 ifdef AUTOSAVE
   jfStandaloneIoc_DBD += asSupport.dbd

@@ -145,8 +145,7 @@ static void run_write(void *context, epicsJobMode mode)
     jf_error error;
     if (mode != epicsJobModeRun)
         return;
-    self->accepted =
-        panel->served.write(panel->served.object, self->cell->param, &self->value, &error);
+    self->accepted = jf_served_write(&panel->served, self->cell->param, &self->value, &error);
     if (!self->accepted)
         errlogPrintf("%s: %s\n", self->record->name, error.text);
     jf_panel_refresh(panel, jf_may_change_results(self->cell->param, &self->value));

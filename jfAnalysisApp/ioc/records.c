@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ioc/setpoints.h"
+
 #define FILE_GROUP "field(ASG, \"$(FILE_ASG=)\")"
 
 enum { DESCRIPTION_LENGTH = 40, STATES = 16 };
@@ -153,6 +155,16 @@ static void write_input(FILE *file, const jf_param *param, jf_device_support sup
     fputs("}\n", file);
 }
 
+static void write_provenance(FILE *file)
+{
+    fprintf(file,
+            "\nrecord(waveform, \"$(P)$(R)" JF_PROVENANCE_RECORD "\") { field(DESC, \"Where the "
+            "geometry's values are from\")\n  field(FTVL, CHAR) field(NELM, %d) field(PINI, YES) "
+            "field(DISP, 1) info(Q:form, String) info(autosaveFields, VAL) info(" JF_PORT_INFO
+            ", \"$(PORT)\")}\n",
+            JF_PROVENANCE_SIZE);
+}
+
 void jf_write_records(FILE *file, const jf_param_table *table, jf_device_support support)
 {
     if (support == JF_FOR_ASYN)
@@ -172,6 +184,8 @@ void jf_write_records(FILE *file, const jf_param_table *table, jf_device_support
                 write_input(file, param, support);
         }
     }
+    if (table == &jf_analyser_table)
+        write_provenance(file);
 }
 
 void jf_write_autosave_list(FILE *file, const jf_param_table *table)
@@ -182,6 +196,8 @@ void jf_write_autosave_list(FILE *file, const jf_param_table *table)
             if (is_saved(group, param))
                 fprintf(file, "$(P)$(R)%s\n", param->name);
     }
+    if (table == &jf_analyser_table)
+        fputs("$(P)$(R)" JF_PROVENANCE_RECORD "\n", file);
 }
 
 static void write_allowed_values(FILE *file, const jf_param *param)

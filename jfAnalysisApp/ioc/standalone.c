@@ -12,6 +12,7 @@
 
 #include "host/attributes.h"
 #include "ioc/panel.h"
+#include "ioc/setpoints.h"
 #include "ioc/spot_table.h"
 #include "pva/pva.h"
 
@@ -21,6 +22,7 @@ typedef struct standalone {
     jf_player *player;
     jf_subscriber *subscriber;
     jf_panel *_Atomic analyser_panel, *source_panel, *_Atomic subscriber_panel;
+    jf_setpoints *setpoints;
     jf_share_pv *share;
     jf_spot_table *spot_table;
     jf_attribute_rows attributes;
@@ -83,14 +85,17 @@ static void play(void *context, const jf_played *played)
     jf_frame frame = played->frame;
     jf_frame_read_attributes(&frame, ioc->analyser, &ioc->attributes, jf_played_attribute, played);
     frame.time_stamp = time_stamp_now();
+    frame.origin = &played->origin;
     hold_buffer(frame.owner);
     if (!(played->unpaced ? jf_analyser_submit : jf_analyser_offer)(ioc->analyser, &frame))
         release_buffer(frame.owner);
 }
 
-static void finish_acquisition(void *context)
+static void finish_acquisition(void *context, const jf_acquisition_end *end)
 {
-    jf_analyser_drain(((standalone *)context)->analyser);
+    const standalone *ioc = context;
+    jf_analyser_end_acquisition(ioc->analyser, end);
+    jf_analyser_drain(ioc->analyser);
 }
 
 static void show_source(void *context)
@@ -105,6 +110,7 @@ static void take_update(void *context, const jf_update *update)
     jf_frame frame = update->frame;
     jf_frame_read_attributes(&frame, ioc->analyser, &ioc->attributes, update->read_attribute,
                              update->source);
+    frame.origin = update->origin.acquisition.serial ? &update->origin : NULL;
     frame.owner = wrap_data(frame.owner, jf_pva_streams.release);
     if (!frame.owner)
         frame.data = NULL, frame.bytes = 0;
@@ -166,6 +172,8 @@ static void destroy(void *context)
         jf_panel_close(ioc->source_panel);
     if (ioc->analyser_panel)
         jf_panel_close(ioc->analyser_panel);
+    if (ioc->setpoints)
+        jf_setpoints_stop(ioc->setpoints);
     if (ioc->analyser)
         jf_analyser_destroy(ioc->analyser);
     jf_player_destroy(ioc->player);
@@ -188,9 +196,10 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
         return false;
     jf_analyser_use_network(ioc->analyser, &jf_pva_network);
     ioc->player = jf_player_create(&source, error);
-    if (!ioc->player)
+    ioc->setpoints = ioc->player ? jf_setpoints_create(port, ioc->analyser, error) : NULL;
+    if (!ioc->setpoints)
         return false;
-    ioc->analyser_panel = jf_panel_create(port, jf_serve_analyser(ioc->analyser), error);
+    ioc->analyser_panel = jf_panel_create(port, jf_setpoints_serve(ioc->setpoints), error);
     if (!ioc->analyser_panel)
         return false;
     ioc->source_panel = jf_panel_create(source_port, jf_serve_player(ioc->player), error);

@@ -15,7 +15,7 @@ typedef struct jf_first_writes {
 
 JF_BEGIN_C
 
-/* Call it from the start-up script's thread. */
+/* Call it from the start-up script's thread. The latest is waited for first. */
 void jf_start_up_await(jf_first_writes *writes);
 /* Whether iocInit has started the servers; false if nothing was ever awaited. */
 bool jf_start_up_is_over(void);

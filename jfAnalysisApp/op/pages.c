@@ -163,6 +163,7 @@ static void geometry(jf_bob *bob)
     part_of_group(bob, "Lattice", "LatticeAX", "Angle");
     jf_bob_column(bob, ROWS);
     part_of_group(bob, "In use", "Angle", NULL);
+    whole_group(bob, "CollectionAttribute");
     part_of_group(bob, "What indexing suggests", "SuggestedBeamX", NULL);
 }
 

@@ -7,6 +7,7 @@
 
 /* Past so many frames, not even the descriptions of lost ones are kept. */
 enum { MOST_ARRIVALS = 1 << 20 };
+static constexpr std::chrono::milliseconds LOOK_PERIOD{5};
 
 static double bytesOf(const Intake::Arrival &arrival)
 {
@@ -35,6 +36,8 @@ bool Intake::push(Arrival arrival, double mostBytes) noexcept
     std::unique_lock guard(lock_);
     mostBytes_ = mostBytes;
     arrival.isLost = bytes_ > 0 && bytes_ + bytesOf(arrival) > mostBytes;
+    if (arrival.isLost)
+        arrival.frame.owner = nullptr;
     bool isListed = !arrival.isLost || pushed_ - done_ < MOST_ARRIVALS;
     try {
         if (isListed)
@@ -54,6 +57,28 @@ void Intake::noteLoss()
     const std::lock_guard guard(lock_);
     lost_++;
     work_.notify_one();
+}
+
+void Intake::nudge()
+{
+    const std::lock_guard guard(lock_);
+    nudged_ = true;
+    work_.notify_one();
+}
+
+void Intake::rest(std::unique_lock<std::mutex> &guard)
+{
+    const auto hasWork = [this] { return stopping_ || nudged_ || lost_ > 0 || !incoming_.empty(); };
+    if (!incoming_.empty())
+        return;
+    nudged_ = false;
+    guard.unlock();
+    const bool looksAgain = calls_.look();
+    guard.lock();
+    if (looksAgain)
+        work_.wait_for(guard, LOOK_PERIOD, hasWork);
+    else
+        work_.wait(guard, hasWork);
 }
 
 void Intake::handOn(std::unique_lock<std::mutex> &guard, Arrival &arrival)
@@ -79,7 +104,7 @@ void Intake::run()
             guard.lock();
         }
         if (next == batch.size()) {
-            work_.wait(guard, [this] { return stopping_ || lost_ > 0 || !incoming_.empty(); });
+            rest(guard);
             batch.clear();
             batch.swap(incoming_);
             next = 0;

@@ -10,13 +10,14 @@
 #include <mutex>
 #include <vector>
 
-#include "core/base.h"
+#include "plugin/DriverWatch.h"
 
 class Intake
 {
 public:
     struct Arrival {
         jf_frame frame;
+        DriverWatch::Sighting sighting;
         bool mayBeLast;
         bool isUnwanted; /* it came while the plugin was disabled */
         bool isLost;     /* there was no room for its array, so only its description is kept */
@@ -25,6 +26,8 @@ public:
     struct Calls {
         std::function<void(Arrival &)> take;
         std::function<void(uint64_t frames)> lose;
+        /* Whenever no frame is left, and after a nudge. True asks for another call soon. */
+        std::function<bool()> look;
     };
 
     Intake(int priority, Calls calls);
@@ -33,6 +36,7 @@ public:
     /* False if its array would take the intake past `mostBytes`, or there is no memory. */
     bool push(Arrival arrival, double mostBytes) noexcept;
     void noteLoss();
+    void nudge();
     /* Waits until the frames pushed so far have been handed on. */
     void flush();
     /* Hands on the rest, and ends the thread. */
@@ -43,6 +47,7 @@ public:
 
 private:
     void run();
+    void rest(std::unique_lock<std::mutex> &guard);
     void handOn(std::unique_lock<std::mutex> &guard, Arrival &arrival);
 
     const Calls calls_;
@@ -51,7 +56,7 @@ private:
     std::vector<Arrival> incoming_;
     uint64_t pushed_ = 0, done_ = 0, lost_ = 0;
     double bytes_ = 0, mostBytes_ = HUGE_VAL;
-    bool stopping_ = false;
+    bool stopping_ = false, nudged_ = false;
     epicsThreadId thread_;
 };
 

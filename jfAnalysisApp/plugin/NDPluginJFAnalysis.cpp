@@ -39,7 +39,8 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                          [this](uint64_t frames) {
                              jf_analyser_count_dropped(analyser_, frames);
                              countLost(frames);
-                         }})
+                         },
+                         [this] { return lookForEnd(); }})
 {
     const jf_host host = {
         this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result); },
@@ -52,7 +53,8 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     epicsTimeGetCurrent(&shownTime_);
     spotTable_ = jf_spot_table_offer(port, &error);
     analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
-    if (!analyser_)
+    setpoints_ = analyser_ ? jf_setpoints_create(port, analyser_, &error) : nullptr;
+    if (!setpoints_)
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);
     jf_analyser_use_stamps(analyser_, [](const jf_frame *frame) {
@@ -69,7 +71,8 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     setStringParam(NDPluginDriverPluginType, "NDPluginJFAnalysis");
     setStringParam(NDDriverVersion, JF_VERSION);
     setIntegerParam(NDPluginDriverBlockingCallbacks, blocking_);
-    serve(jf_serve_analyser(analyser_));
+    serve(jf_setpoints_serve(setpoints_));
+    DriverWatch::watchAll([this] { intake_.nudge(); });
     connectToArrayPort();
 }
 
@@ -89,6 +92,8 @@ asynStatus NDPluginJFAnalysis::connectToArrayPort()
 void NDPluginJFAnalysis::destroyServed()
 {
     intake_.stop();
+    endings_.abandon();
+    jf_setpoints_stop(setpoints_);
     jf_analyser_destroy(analyser_);
     sources_.displayed();
     const PortLock locked(*this);
@@ -167,13 +172,21 @@ bool NDPluginJFAnalysis::isTooSoon()
 }
 
 /* A plugin upstream may have turned or enlarged the frame, and the driver's size is then no use. */
-static void placeOnDetector(jf_frame &frame, const Sources::Progress &progress)
+static void placeOnDetector(jf_frame &frame, const DriverWatch::Sighting &sighting)
 {
-    if (progress.width < int64_t{frame.offset_x} + frame.width ||
-        progress.height < int64_t{frame.offset_y} + frame.height)
+    if (sighting.width < int64_t{frame.offset_x} + frame.width ||
+        sighting.height < int64_t{frame.offset_y} + frame.height)
         return;
-    frame.detector_width = static_cast<uint32_t>(progress.width);
-    frame.detector_height = static_cast<uint32_t>(progress.height);
+    frame.detector_width = sighting.width;
+    frame.detector_height = sighting.height;
+    frame.uncut_width = sighting.uncutWidth;
+    frame.uncut_height = sighting.uncutHeight;
+}
+
+static bool isLast(const DriverWatch::Sighting &sighting)
+{
+    return sighting.origin &&
+           sighting.origin->image_number + 1 == sighting.origin->acquisition.images;
 }
 
 /* A driver whose pool is used up loses frames uncounted, or crashes. */
@@ -186,18 +199,16 @@ static double poolLimitOf(const NDArray &array)
 /* On the detector's thread. Unless callbacks block, it takes no lock that others hold for long. */
 void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
 {
-    Sources::Progress progress;
     try {
-        progress = sources_.arrive(array);
+        sources_.arrive(array.pDriver);
     } catch (const std::bad_alloc &) {
         return intake_.noteLoss();
     }
-    Intake::Arrival arrival = {frameOf(array), repeat || progress.mayBeLast, !enabled_, false};
+    Intake::Arrival arrival = {frameOf(array), DriverWatch::lookUp(array), false, !enabled_, false};
     jf_frame &frame = arrival.frame;
-    placeOnDetector(frame, progress);
+    arrival.mayBeLast = repeat || isLast(arrival.sighting);
+    placeOnDetector(frame, arrival.sighting);
     frame.repeat = repeat;
-    frame.first = progress.first;
-    frame.last = progress.last && !repeat;
     frame.skip = arrival.isUnwanted || (!repeat && isTooSoon());
     array.reserve();
     if (blocking_ || repeat) {
@@ -215,27 +226,52 @@ bool NDPluginJFAnalysis::hasListener()
     return listeners_.any(FRAME_ADDRESS);
 }
 
-void NDPluginJFAnalysis::analyse(Intake::Arrival &arrival, bool blocking) noexcept
+/* False if the analyser does not hold the frame. */
+bool NDPluginJFAnalysis::handOver(Intake::Arrival &arrival, bool blocking) noexcept
 {
     jf_frame &frame = arrival.frame;
+    const std::lock_guard alone(handingOver_);
+    if (!frame.repeat)
+        endings_.follow(analyser_, arrival.sighting);
+    frame.origin = arrival.sighting.origin ? &*arrival.sighting.origin : nullptr;
     if (arrival.isLost) {
         jf_analyser_note_lost(analyser_, &frame);
-        return countLost(1);
+        return false;
     }
-    if (arrival.isUnwanted && !hasListener())
-        return letGo(arrival);
     attempt("a frame's attributes were not read", [&] {
         jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, frame.owner);
     });
     jf_analyser_limit_memory(
         analyser_,
         std::min(hostMemory_ / 4, poolLimitOf(*static_cast<NDArray *>(frame.owner)) / 2));
-    if (!(blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame))
+    return (blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame);
+}
+
+void NDPluginJFAnalysis::analyse(Intake::Arrival &arrival, bool blocking) noexcept
+{
+    const bool isHeld = (!arrival.isUnwanted || hasListener()) && handOver(arrival, blocking);
+    if (arrival.isLost)
+        countLost(1);
+    else if (!isHeld)
         letGo(arrival);
     else if (blocking && arrival.mayBeLast)
         jf_analyser_drain(analyser_);
     else if (blocking)
         sources_.awaitEmpty();
+    if (blocking) /* behind a queue, the acquisition may have ended already */
+        intake_.nudge();
+}
+
+bool NDPluginJFAnalysis::lookForEnd() noexcept
+{
+    const std::lock_guard alone(handingOver_);
+    return endings_.look(analyser_, [this] { return intake_.backlog() > 0; });
+}
+
+void NDPluginJFAnalysis::catchUp()
+{
+    intake_.flush();
+    lookForEnd();
 }
 
 /* For a frame that the analyser does not hold. No display need follow, so the counters are posted
@@ -451,5 +487,6 @@ void NDPluginJFAnalysis::display()
     const bool failed = !postDisplay();
     if (!std::exchange(displayFailed_, failed) && failed)
         alarm(outputRow_, OUT_OF_MEMORY, "the PVs were behind");
+    jf_setpoints_follow(setpoints_);
     sources_.displayed();
 }

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "analyser/lists.h"
+#include "ioc/setpoints.h"
 #include "ioc/spot_table.h"
+#include "plugin/Endings.h"
 #include "plugin/Intake.h"
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
@@ -37,6 +39,9 @@ private:
     bool isTooSoon();
     int queueFree();
     void analyse(Intake::Arrival &arrival, bool blocking) noexcept;
+    bool handOver(Intake::Arrival &arrival, bool blocking) noexcept;
+    bool lookForEnd() noexcept;
+    void catchUp() override;
     bool hasListener();
     void letGo(const Intake::Arrival &arrival) noexcept;
     void countLost(uint64_t frames) noexcept;
@@ -76,12 +81,16 @@ private:
     ViewPool *const pool_;
     Listeners listeners_;
     Sources sources_;
+    std::mutex
+        handingOver_; /* of a frame or an end to the analyser; taken before the port's lock */
+    Endings endings_{sources_};
     std::map<int, jf_param> limits_; /* of the base class's settings, by parameter */
     int preAllocate_ = -1, buffersToAllocate_ = -1;
     const jf_param sourceRow_ = {}, outputRow_ = {}, writerRow_ = {}, stallRow_ = {},
                    lossRow_ = {}; /* for alarms */
     const double hostMemory_;
     jf_analyser *analyser_ = nullptr;
+    jf_setpoints *setpoints_ = nullptr;
     jf_spot_table *spotTable_ = nullptr;
     const jf_attribute_rows attributeRows_ = jf_find_attribute_rows();
     const jf_param *latency_ = nullptr;

@@ -1,5 +1,5 @@
-/* The detector drivers whose frames the plugin holds. While any frame of a driver is not yet on
- * display, the driver counts one queued array, which its WaitForPlugins waits for. */
+/* The detector drivers whose frames the plugin holds. While any frame or acquisition of a driver is
+ * not yet on display, the driver counts one queued array, which its WaitForPlugins waits for. */
 #ifndef JF_PLUGIN_SOURCES_H
 #define JF_PLUGIN_SOURCES_H
 
@@ -11,30 +11,32 @@
 class Sources
 {
 public:
-    /* What a driver's parameters say as one of its frames arrives. */
-    struct Progress {
-        int width, height; /* of the detector; 0 if not known */
-        bool first, last;  /* the frame opens an acquisition, or ends a series */
-        bool mayBeLast;
-    };
-
-    Progress arrive(const NDArray &array);
+    /* Only this call may throw. The others are for drivers that it has met. */
+    void arrive(asynNDArrayDriver *driver);
     /* `awaitsDisplay` is false if no display call need follow. */
     void leave(asynNDArrayDriver *driver, bool awaitsDisplay);
     void displayed();
     /* Every frame is out, and those not yet on display are of a driver that has stopped. */
     bool finished();
     void awaitEmpty();
+    bool othersHoldFrames(asynNDArrayDriver *driver);
+
+    void openAcquisition(asynNDArrayDriver *driver);
+    void abandonAcquisition(asynNDArrayDriver *driver);
+    /* A display call must follow. */
+    static void closeAcquisition(void *handle);
+    void *handleOf(asynNDArrayDriver *driver);
 
 private:
     struct Source {
-        explicit Source(asynNDArrayDriver *from);
-        int read(int index, int otherwise) const;
+        Source(Sources *all, asynNDArrayDriver *from);
+        bool hasStopped() const;
         void settle();
 
+        Sources *owner;
         asynNDArrayDriver *driver;
-        int acquire, imageMode, images, imagesDone, arrayCounter, sizeX, sizeY; /* parameters */
-        int inFlight = 0, doneAtLastFrame = -1;
+        int acquire = -1; /* the parameter */
+        int inFlight = 0, acquisitions = 0;
         bool undisplayed = false, counted = false;
     };
 

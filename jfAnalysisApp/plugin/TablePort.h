@@ -91,6 +91,10 @@ public:
 protected:
     /* Ends the flow of frames. */
     virtual void halt() = 0;
+    /* Hands the served object all that came before a write. */
+    virtual void catchUp()
+    {
+    }
     /* Destroys the served object, which no whileServing call is using. */
     virtual void destroyServed() = 0;
 
@@ -126,7 +130,9 @@ protected:
         bool accepted = false;
         const Unlocked unlocked(*this);
         whileServing([&] {
-            accepted = served_.write(served_.object, row.param, &value, &error);
+            if (row.param->role == JF_SETTING || value.number != 0)
+                catchUp();
+            accepted = jf_served_write(&served_, row.param, &value, &error);
             const PortLock locked(*this);
             params_->post(served_, jf_may_change_results(row.param, &value)
                                        ? TableParams::Occasion::Display

@@ -133,11 +133,6 @@ asynStatus NDPluginJFAnalysis::writeCheckedInt32(asynUser *user, epicsInt32 valu
         setIntegerParam(param, blocking_);
         return callParamCallbacks();
     }
-    const TableParams::Row *row = params_->find(param);
-    if (row && row->param->role == JF_COMMAND && value) { /* it follows the frames before it */
-        const Unlocked unlocked(*this);
-        intake_.flush();
-    }
     return TablePort::writeInt32(user, value);
 }
 

@@ -133,7 +133,7 @@ private:
     {
         const pvd::PVStructure &array = *element.pvStructurePtr;
         const pvd::PVScalarArrayPtr stored = pixelsOf(array);
-        jf_update update = {{}, !element.overrunBitSet->isEmpty(), attributeOfUpdate, &array};
+        jf_update update = {{}, {}, !element.overrunBitSet->isEmpty(), attributeOfUpdate, &array};
         const std::lock_guard locked(lock_);
         if (!isOpen_)
             return true;

@@ -33,7 +33,7 @@ class Records(Device):
     num_analysed: Reading[float] = state("NumAnalysed", "Frames analysed")
     num_dropped: Reading[float] = state("NumDropped", "Frames not analysed because of overload")
     num_refused: Reading[float] = state("NumRefused", "Frames that were refused or that failed")
-    num_skipped: Reading[float] = state("NumSkipped", "Frames left out by MinCallbackTime or EnableCallbacks")
+    num_skipped: Reading[float] = state("NumSkipped", "Frames left out. By MinCallbackTime, EnableCallbacks, or as an image's further threshold")
 
     # Pixels and mask
     input_mode: Setting[Literal["Photons", "JungfrauRaw", "Strips", "PackedStrips", "Events"]] = setting("InputMode", "What the arrays hold", text=True)
@@ -42,7 +42,7 @@ class Records(Device):
     mask_enable: Setting[Literal["Disable", "Enable"]] = setting("MaskEnable", "Use the user's mask", text=True)
     trusted_min: Setting[int] = setting("TrustedMin", "Lower values are errors")
     trusted_max: Setting[int] = setting("TrustedMax", "Higher values are saturated. 0 sets none")
-    trusted_source: Setting[Literal["Auto", "PVs"]] = setting("TrustedSource", "Auto takes HeaderFile's bound where TrustedMin or TrustedMax is 0", text=True)
+    trusted_source: Setting[Literal["Auto", "PVs"]] = setting("TrustedSource", "Auto also takes the bounds from HeaderFile and the driver", text=True)
     marker_mode: Setting[Literal["Error", "Saturated", "Counts"]] = setting("MarkerMode", "What an unsigned type's top values mean", text=True)
     detector_width: Setting[int] = setting("DetectorWidth", "The whole detector's width, to place a region in the mask. 0 asks the driver")
     detector_height: Setting[int] = setting("DetectorHeight", "The whole detector's height, likewise")
@@ -50,9 +50,9 @@ class Records(Device):
 
     # Geometry, scan and lattice
     model_file: Setting[str] = setting("ModelFile", "DIALS .expt: geometry, scan and crystal", text=True)
-    geometry_source: Setting[Literal["Auto", "PVs", "ModelFile", "HeaderFile"]] = setting("GeometrySource", "Source of the geometry and the axis. Auto tries ModelFile, HeaderFile, then the PVs", text=True)
-    scan_source: Setting[Literal["Auto", "PVs", "ModelFile", "HeaderFile"]] = setting("ScanSource", "Source of the scan's start and step. Auto tries ModelFile, HeaderFile, then the PVs", text=True)
-    lattice_source: Setting[Literal["Auto", "PVs", "ModelFile", "Indexer"]] = setting("LatticeSource", "Source of the lattice to predict. Auto tries the indexer, ModelFile, then the PVs", text=True)
+    geometry_source: Setting[Literal["Auto", "PVs", "ModelFile", "HeaderFile"]] = setting("GeometrySource", "Source of the geometry and the axis. Auto takes each value's latest word", text=True)
+    scan_source: Setting[Literal["Auto", "PVs", "ModelFile", "HeaderFile"]] = setting("ScanSource", "Source of the scan's start and step. Auto takes the latest word", text=True)
+    lattice_source: Setting[Literal["Auto", "PVs", "ModelFile", "Indexer"]] = setting("LatticeSource", "Source of the lattice to predict. Auto takes the indexer's, or else the latest word", text=True)
     beam_x: Setting[float] = setting("BeamX", "Beam centre along x, before any tilt")
     beam_y: Setting[float] = setting("BeamY", "Beam centre along y, before any tilt")
     distance: Setting[float] = setting("Distance", "From the sample to the detector's plane. 0 is unknown")
@@ -74,7 +74,7 @@ class Records(Device):
     axis_z: Setting[float] = setting("AxisZ", "Rotation axis in the laboratory: its z")
     scan_start: Setting[float] = setting("ScanStart", "Angle at the start of the first frame")
     scan_step: Setting[float] = setting("ScanStep", "Rotation in one frame. 0 is stills")
-    scan_first_id: Setting[int] = setting("ScanFirstId", "Id of the scan's first frame. -1 takes the first to come after ScanRestart or a change of scan")
+    scan_first_id: Setting[int] = setting("ScanFirstId", "Id of the scan's first frame. -1 starts it with each collection")
     scan_frames: Setting[int] = setting("ScanFrames", "Frames after which the scan starts again. 0 is never")
     scan_restart: Command = command("ScanRestart", "The next frame is the scan's first")
     angle_attribute: Setting[str] = setting("AngleAttribute", "NDAttribute with each frame's start angle in degrees. Empty counts steps from the start", text=True)
@@ -88,7 +88,7 @@ class Records(Device):
     lattice_cy: Setting[float] = setting("LatticeCY", "Real axis c at angle 0: its y")
     lattice_cz: Setting[float] = setting("LatticeCZ", "Real axis c at angle 0: its z")
     centring: Setting[Literal["P", "A", "B", "C", "I", "F", "R"]] = setting("Centring", "Centring of the known cell, and of the lattice in the PVs", text=True)
-    angle: Reading[float] = result("Angle", "Scan angle at the middle of the frame")
+    angle: Reading[float] = result("Angle", "Scan angle at the middle of the frame. NaN is unknown")
     model_message: Reading[str] = state("ModelMessage", "The geometry, scan and lattice in use, and their sources", text=True)
 
     # Defective pixels
@@ -397,8 +397,8 @@ class Records(Device):
     # Runs
     run_mode: Setting[Literal["Serial", "Grid", "Rotation"]] = setting("RunMode", "What the next run is", text=True)
     run_frames: Setting[int] = setting("RunFrames", "Frames to expect. 0 goes on until RunStop or the time-out. A grid has its own size")
-    run_first_id: Setting[int] = setting("RunFirstId", "Id or attribute of the first frame. -1 takes the first id to come, or an attribute's 0")
-    run_place_attribute: Setting[str] = setting("RunPlaceAttribute", "NDAttribute that numbers the frames. Empty uses their ids", text=True)
+    run_first_id: Setting[int] = setting("RunFirstId", "Id or attribute of the first frame. -1 takes the collection's first, or an attribute's 0")
+    run_place_attribute: Setting[str] = setting("RunPlaceAttribute", "NDAttribute that numbers the frames. Empty asks the driver, or uses their ids", text=True)
     run_timeout: Setting[float] = setting("RunTimeout", "Time with no frame that ends a run. 0 is never")
     run_late_timeout: Setting[float] = setting("RunLateTimeout", "The same once its last frame has come")
     run_arm: Command = command("RunArm", "Forget the last run and start one")
@@ -435,7 +435,7 @@ class Records(Device):
     grid_angle: Setting[float] = setting("GridAngle", "Turn from the first scan to the second")
     grid_threshold: Setting[float] = setting("GridThreshold", "Share of its peak where a crystal ends")
     grid_rank_by: Setting[Literal["Peak", "Total"]] = setting("GridRankBy", "Rank by the best cell, or by the sum", text=True)
-    grid_status: Reading[Literal["None", "Found", "NoCrystal"]] = state("GridStatus", "Whether a crystal was found", text=True)
+    grid_status: Reading[Literal["None", "Found", "NoCrystal", "Unknown"]] = state("GridStatus", "Whether a crystal was found", text=True)
     grid_message: Reading[str] = state("GridMessage", "The answer in a sentence", text=True)
     num_crystals: Reading[int] = state("NumCrystals", "Crystals found")
     grid_best_x: Reading[float] = state("GridBestX", "Motor X at the best crystal's centre. NaN if there is none")
@@ -558,6 +558,13 @@ class Records(Device):
     gather_folded: Reading[float] = state("GatherFolded", "Frames in the last fold's sums")
     gather_path: Reading[str] = state("GatherPath", "GatherFile, numbered if the name was taken", text=True)
     gather_written: Reading[float] = state("GatherWritten", "Frames in that file")
+
+    # Collections
+    collection_attribute: Setting[str] = setting("CollectionAttribute", "NDAttribute that names the collection. Empty takes each acquisition as one", text=True)
+    collection: Reading[int] = result("Collection", "The frame's acquisition, counted from 1")
+    image_number: Reading[int] = result("ImageNumber", "Its place there, from 0. -1 is unknown")
+    angle_width: Reading[float] = result("AngleWidth", "Rotation during the frame. 0 is a still")
+    collection_message: Reading[str] = state("CollectionMessage", "The latest collection in a sentence", text=True)
 
     # Results file
     results_file: Setting[str] = setting("ResultsFile", "HDF5 file for every frame's results. Each write starts a new one; empty ends it", text=True)

@@ -1,0 +1,303 @@
+#include "analyser/latest_word.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/sensor.h"
+
+static const char *const names[JF_QUANTITIES] = {
+    "BeamX",           "BeamY",     "Distance",  "Wavelength", "PixelSize", "PixelSizeY",
+    "TiltX",           "TiltY",     "TiltZ",     "Mirrored",   "BeamTiltX", "BeamTiltY",
+    "SensorThickness", "SensorMu",  "Parallax",  "AxisX",      "AxisY",     "AxisZ",
+    "ScanStart",       "ScanStep",  "LatticeAX", "LatticeAY",  "LatticeAZ", "LatticeBX",
+    "LatticeBY",       "LatticeBZ", "LatticeCX", "LatticeCY",  "LatticeCZ", "Centring",
+    "TrustedMin",      "TrustedMax"};
+static const char *const source_names[JF_SOURCES] = {"Auto", "PVs", "ModelFile", "HeaderFile",
+                                                     "Driver"};
+
+static const jf_param *row_of(int quantity)
+{
+    const jf_param_group *group = quantity < JF_TRUSTED_MIN ? &jf_geometry_rows : &jf_input_rows;
+    const jf_param *row = group->rows;
+    while (strcmp(row->name, names[quantity]) != 0)
+        row++;
+    return row;
+}
+
+jf_quantity jf_quantity_of(const jf_param *param)
+{
+    int quantity = 0;
+    while (quantity < JF_QUANTITIES && strcmp(param->name, names[quantity]) != 0)
+        quantity++;
+    return (jf_quantity)quantity;
+}
+
+/* The quantities from `first` to `last`, as those settings have them. */
+static void say(jf_statement *statement, const jf_settings *values, int first, int last)
+{
+    const double now = jf_now();
+    for (int i = first; i <= last; i++) {
+        statement->value[i] = jf_param_number(row_of(i), values);
+        statement->time[i] = now;
+    }
+}
+
+static bool says(const jf_statements *all, int source, int quantity)
+{
+    return !isnan(all->of[source].value[quantity]);
+}
+
+void jf_statements_init(jf_statements *all, const jf_settings *defaults)
+{
+    for (int source = 0; source < JF_SOURCES; source++)
+        all->of[source] = jf_silence();
+    say(&all->of[JF_FROM_AUTO], defaults, 0, JF_QUANTITIES - 1);
+}
+
+/* A trusted bound of 0 is none, and leaves the word to the header or the driver. */
+void jf_hear_setting(jf_statements *all, jf_quantity quantity, double value)
+{
+    all->of[JF_FROM_PVS].value[quantity] = quantity >= JF_TRUSTED_MIN && value == 0 ? NAN : value;
+    all->of[JF_FROM_PVS].time[quantity] = jf_now();
+}
+
+static void say_geometry(jf_statement *statement, jf_typed_geometry geometry)
+{
+    if (geometry.pixel_y == geometry.pixel_x)
+        geometry.pixel_y = 0;
+    say(statement, &(jf_settings){.geometry = geometry}, JF_BEAM_X, JF_PARALLAX);
+    statement->mu_wavelength = geometry.wavelength;
+    if (geometry.distance == 0)
+        statement->value[JF_DISTANCE] = NAN;
+    if (geometry.wavelength == 0)
+        statement->value[JF_WAVELENGTH] = statement->value[JF_SENSOR_MU] = NAN;
+}
+
+/* A crystal with no scan is a still, oriented as the model has it. */
+static jf_statement statement_of(const jf_model *model)
+{
+    const jf_scan scan = model->has_scan ? model->scan : (jf_scan){0};
+    const jf_settings values = {.axis = model->axis,
+                                .scan_start = scan.start,
+                                .scan_step = scan.step,
+                                .lattice = model->lattice};
+    jf_statement statement = jf_silence();
+    if (model->has_geometry)
+        say_geometry(&statement, jf_geometry_to_typed(&model->geometry));
+    if (model->has_axis)
+        say(&statement, &values, JF_AXIS_X, JF_AXIS_Z);
+    if (model->has_scan || model->has_lattice)
+        say(&statement, &values, JF_SCAN_START, JF_SCAN_STEP);
+    if (model->has_lattice)
+        say(&statement, &values, JF_LATTICE_AX, JF_LATTICE_CENTRING);
+    return statement;
+}
+
+void jf_hear_model(jf_statements *all, const jf_model *model)
+{
+    all->of[JF_FROM_MODEL] = statement_of(model);
+}
+
+void jf_hear_header(jf_statements *all, const jf_header *header)
+{
+    const jf_settings values = {.config.input = {header->trusted_min, header->trusted_max}};
+    jf_statement *statement = &all->of[JF_FROM_HEADER];
+    *statement = statement_of(&header->model);
+    if (header->partial.pixel_x > 0)
+        say_geometry(statement, header->partial);
+    if (header->has_trusted_min)
+        say(statement, &values, JF_TRUSTED_MIN, JF_TRUSTED_MIN);
+    if (header->has_trusted_max)
+        say(statement, &values, JF_TRUSTED_MAX, JF_TRUSTED_MAX);
+}
+
+static double within_range(int quantity, double value)
+{
+    const jf_param *row = row_of(quantity);
+    return row->kind == JF_CHOICE || (value >= row->least && value <= row->most) ? value : NAN;
+}
+
+bool jf_hear_driver(jf_statements *all, const jf_statement *driver)
+{
+    jf_statement *known = &all->of[JF_FROM_DRIVER];
+    bool has_changed = known->two_theta != driver->two_theta;
+    known->two_theta = driver->two_theta;
+    known->mu_wavelength = driver->mu_wavelength;
+    for (int i = 0; i < JF_QUANTITIES; i++) {
+        const double value = within_range(i, driver->value[i]);
+        const bool is_same = isnan(value) ? isnan(known->value[i]) : value == known->value[i];
+        const bool is_restored = known->time[i] < 0 && known->time[i] > JF_LONG_AGO;
+        if (is_same && (is_restored || isnan(value) || known->time[i] == driver->time[i]))
+            continue;
+        known->value[i] = value;
+        known->time[i] = driver->time[i];
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+static bool is_axis(int quantity)
+{
+    return quantity >= JF_AXIS_X && quantity <= JF_AXIS_Z;
+}
+
+static const char *chooser_of(int quantity)
+{
+    return quantity < JF_SCAN_START    ? "GeometrySource"
+           : quantity < JF_LATTICE_AX  ? "ScanSource"
+           : quantity < JF_TRUSTED_MIN ? "LatticeSource"
+                                       : "TrustedSource";
+}
+
+/* Centring is also that of a known cell, and is then no file's to change. */
+static int32_t chosen_for_lattice(const jf_settings *settings, int quantity)
+{
+    const jf_index_settings *index = &settings->config.index;
+    const int32_t chosen =
+        settings->lattice_source == JF_FROM_INDEXER ? JF_FROM_AUTO : settings->lattice_source;
+    const bool is_of_known_cell = quantity == JF_LATTICE_CENTRING && index->mode != JF_INDEX_OFF &&
+                                  index->cell.a + index->cell.b + index->cell.c > 0;
+    return is_of_known_cell && chosen == JF_FROM_AUTO ? JF_FROM_PVS : chosen;
+}
+
+/* The axis comes with the geometry, unless that file has none. */
+static int32_t chosen_for(const jf_statements *all, const jf_settings *settings, int quantity)
+{
+    const int32_t geometry = settings->geometry_source;
+    if (is_axis(quantity) && geometry != JF_FROM_PVS && !says(all, geometry, quantity))
+        return JF_FROM_AUTO;
+    return quantity < JF_SCAN_START    ? geometry
+           : quantity < JF_LATTICE_AX  ? settings->scan_source
+           : quantity < JF_TRUSTED_MIN ? chosen_for_lattice(settings, quantity)
+                                       : settings->trusted_source;
+}
+
+bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
+                         const jf_param *param, double value, jf_error *error)
+{
+    const jf_quantity quantity = jf_quantity_of(param);
+    if (quantity == JF_QUANTITIES || quantity == JF_LATTICE_CENTRING ||
+        value == jf_param_number(param, settings))
+        return true;
+    const int32_t chosen = chosen_for(all, settings, quantity);
+    return chosen <= JF_FROM_PVS ||
+           jf_fail(error, "it would have no effect while %s is %s; choose Auto to override it",
+                   chooser_of(quantity), source_names[chosen]);
+}
+
+static int latest_source(const jf_statements *all, int32_t chosen, int quantity)
+{
+    int latest = JF_FROM_AUTO;
+    for (int source = JF_FROM_PVS; source < JF_SOURCES; source++)
+        if (says(all, source, quantity) && (chosen == JF_FROM_AUTO || chosen == source) &&
+            (latest == JF_FROM_AUTO ||
+             all->of[source].time[quantity] >= all->of[latest].time[quantity]))
+            latest = source;
+    return latest;
+}
+
+/* The wavelength may be another source's. */
+static double mu_at(const jf_statement *statement, double wavelength)
+{
+    const double mu = statement->value[JF_SENSOR_MU], given_at = statement->mu_wavelength;
+    if (mu == 0 || given_at == 0 || wavelength == 0 || wavelength == given_at)
+        return mu;
+    const char *material = jf_sensor_nearest(mu, given_at);
+    const double there = jf_sensor_attenuation(material, given_at);
+    return there > 0 ? mu / there * jf_sensor_attenuation(material, wavelength) : mu;
+}
+
+void jf_take_latest_words(jf_statements *all, jf_settings *settings)
+{
+    for (int i = 0; i < JF_QUANTITIES; i++) {
+        all->in_use[i] = (uint8_t)latest_source(all, chosen_for(all, settings, i), i);
+        const jf_statement *latest = &all->of[all->in_use[i]];
+        const double value =
+            i == JF_SENSOR_MU ? mu_at(latest, settings->geometry.wavelength) : latest->value[i];
+        jf_param_store(row_of(i), settings, &(jf_value){.number = value});
+    }
+}
+
+void jf_open_chosen_sources(jf_statements *all, jf_settings *settings)
+{
+    for (int i = 0; i < JF_QUANTITIES; i++) {
+        const int32_t chosen = chosen_for(all, settings, i);
+        for (int source = JF_FROM_PVS; chosen > JF_FROM_PVS && source < JF_SOURCES; source++)
+            if (source != chosen)
+                all->of[source].value[i] = NAN;
+    }
+    if (settings->geometry_source != JF_FROM_PVS)
+        settings->geometry_source = JF_FROM_AUTO;
+    if (settings->scan_source != JF_FROM_PVS)
+        settings->scan_source = JF_FROM_AUTO;
+    if (settings->lattice_source != JF_FROM_MODEL)
+        return;
+    settings->lattice_source = JF_FROM_PVS; /* since Auto would prefer the indexer's */
+    for (int i = JF_LATTICE_AX; i <= JF_LATTICE_CENTRING; i++)
+        jf_hear_setting(all, (jf_quantity)i, all->of[JF_FROM_MODEL].value[i]);
+}
+
+void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE])
+{
+    int used = text[0] = '\0';
+    for (int i = 0; i < JF_QUANTITIES; i++) {
+        if (all->in_use[i] != JF_FROM_AUTO)
+            used += snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), "%s=%s ", names[i],
+                             source_names[all->in_use[i]]);
+        if (says(all, JF_FROM_DRIVER, i))
+            used += snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), "%s@%.17g ",
+                             names[i], all->of[JF_FROM_DRIVER].value[i]);
+    }
+}
+
+/* What follows that quantity's name and the mark; NULL if the text has no such word. */
+static const char *word_for(const char *text, int quantity, char mark)
+{
+    const size_t length = strlen(names[quantity]);
+    for (const char *at = text; (at = strstr(at, names[quantity])) != NULL; at += length)
+        if ((at == text || at[-1] == ' ') && at[length] == mark)
+            return at + length + 1;
+    return NULL;
+}
+
+static int recorded_source(const char *text, int quantity)
+{
+    const char *name = word_for(text, quantity, '=');
+    for (int source = JF_FROM_PVS; name && source < JF_SOURCES; source++)
+        if (strncmp(name, source_names[source], strlen(source_names[source])) == 0)
+            return source;
+    return JF_FROM_AUTO;
+}
+
+/* All that is restored is older than any word to come. Where nothing is recorded a model ranks
+ * above a header, and that above the PVs, save for a trusted bound or a header that is incomplete.
+ */
+static void restore_order(jf_statements *all, int quantity, int latest)
+{
+    const bool has_whole_header =
+        says(all, JF_FROM_HEADER, JF_DISTANCE) && says(all, JF_FROM_HEADER, JF_WAVELENGTH);
+    const bool header_yields =
+        quantity >= JF_TRUSTED_MIN || (quantity <= JF_PARALLAX && !has_whole_header);
+    const double times[JF_SOURCES] = {[JF_FROM_DRIVER] = -6,
+                                      [JF_FROM_PVS] = -4,
+                                      [JF_FROM_HEADER] = header_yields ? -5 : -3,
+                                      [JF_FROM_MODEL] = -2};
+    for (int source = JF_FROM_PVS; source < JF_SOURCES; source++)
+        all->of[source].time[quantity] = source == latest ? -1 : times[source];
+}
+
+/* A setting's record is saved with the value in use, whatever its source, and so is no word of the
+ * user's unless it was one before. It does stand in for a file that has gone. */
+void jf_restore_provenance(jf_statements *all, const char *text)
+{
+    for (int i = 0; i < JF_QUANTITIES; i++) {
+        const char *driver = word_for(text, i, '@');
+        const int latest = recorded_source(text, i);
+        double *typed = &all->of[JF_FROM_PVS].value[i];
+        all->of[JF_FROM_DRIVER].value[i] = driver ? within_range(i, strtod(driver, NULL)) : NAN;
+        if (latest == JF_FROM_AUTO ? *typed == all->of[JF_FROM_AUTO].value[i]
+                                   : latest != JF_FROM_PVS && says(all, latest, i))
+            *typed = NAN;
+        restore_order(all, i, latest);
+    }
+}

@@ -1,0 +1,40 @@
+/* The geometry, scan, lattice and trusted range may come from PVs, two files and the driver. Under
+ * Auto each value in use is the one that was said last. */
+#ifndef JF_ANALYSER_LATEST_WORD_H
+#define JF_ANALYSER_LATEST_WORD_H
+
+#include "analyser/table.h"
+#include "core/statement.h"
+#include "io/header.h"
+
+typedef struct jf_statements {
+    jf_statement of[JF_SOURCES];   /* those of JF_FROM_AUTO are the defaults */
+    uint8_t in_use[JF_QUANTITIES]; /* jf_source */
+} jf_statements;
+
+void jf_statements_init(jf_statements *all, const jf_settings *defaults);
+/* JF_QUANTITIES for a row that is none. */
+jf_quantity jf_quantity_of(const jf_param *param);
+
+/* Each takes the place of what that source said before. */
+void jf_hear_setting(jf_statements *all, jf_quantity quantity, double value);
+void jf_hear_header(jf_statements *all, const jf_header *header);
+void jf_hear_model(jf_statements *all, const jf_model *model);
+/* A value that the driver only repeats is no new word. Returns whether anything has changed. */
+bool jf_hear_driver(jf_statements *all, const jf_statement *driver);
+
+/* Refuses another value for a setting that a source chosen by name overrules. */
+bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
+                         const jf_param *param, double value, jf_error *error);
+/* Puts the values in use into the settings. */
+void jf_take_latest_words(jf_statements *all, jf_settings *settings);
+/* Keeps what the files that are chosen by name give, but lets later words override it. */
+void jf_open_chosen_sources(jf_statements *all, jf_settings *settings);
+
+/* Where the values in use came from, in words such as "Distance=HeaderFile Distance@150", of which
+ * the second kind is the driver's last value. With the values, it is all that a restart needs. */
+void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE]);
+/* After the settings and files have been restored, in any order. */
+void jf_restore_provenance(jf_statements *all, const char *text);
+
+#endif

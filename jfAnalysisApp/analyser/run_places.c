@@ -1,0 +1,178 @@
+#include "analyser/run_places.h"
+
+#include "analyser/frame_ids.h"
+
+static bool is_grid(const jf_run_places *own)
+{
+    return own->shape.first_scan > 0;
+}
+
+static bool starts_a_line(const jf_run_shape *shape, int64_t place)
+{
+    return place < shape->first_scan
+               ? place % shape->lines[0] == 0
+               : (place - shape->first_scan) % JF_MAX(shape->lines[1], 1) == 0;
+}
+
+/* Where the collection before was to end, or did. */
+static int64_t next_start(const jf_run_places *own)
+{
+    return own->latest.images > 0 && !own->is_cut_short
+               ? JF_MAX(own->start + own->latest.images, own->span)
+               : own->span;
+}
+
+/* One that is as long as the whole run is that run. So is, in a grid, one that repeats an aborted
+ * first, or holds the first scan or whole lines where only odd frames came before. */
+static bool replaces_all(const jf_run_places *own, const jf_frame_place *place)
+{
+    const jf_run_shape *shape = &own->shape;
+    const int64_t images = place->images, start = next_start(own);
+    if (images > 0 && images == shape->frames)
+        return true;
+    if (!is_grid(own))
+        return false;
+    return (own->is_cut_short && own->start == 0) ||
+           (images == shape->first_scan && start != shape->first_scan) ||
+           (images > 0 && images % shape->lines[0] == 0 && start < shape->lines[0]);
+}
+
+static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_frame_place *place)
+{
+    const jf_run_shape shape = own->shape;
+    const bool is_whole_run = place->images > 0 && place->images == shape.frames;
+    const bool is_from_start = place->numbering != JF_BY_IDS && place->began >= shape.armed;
+    const int64_t number = JF_MAX(place->image_number, 0);
+    const bool has_first_id = shape.first_id >= 0 && !is_whole_run && own->span == 0;
+    *own = (jf_run_places){shape,
+                           .has_unsure_start = !has_first_id && !is_whole_run && !is_from_start};
+    own->offset = has_first_id            ? jf_ids_between(shape.first_id, frame->id) - number
+                  : own->has_unsure_start ? -number
+                                          : -place->first_image;
+    own->start = own->offset + place->first_image;
+}
+
+static void check_joint(jf_run_places *own, const jf_frame_place *place, int64_t start)
+{
+    const int64_t images = place->images;
+    const bool is_even_part =
+        images == own->latest.images &&
+        (images > 0 ? own->shape.lines[0] % images == 0 : start == own->start + 1);
+    if (own->is_cut_short)
+        jf_error_set(&own->doubt,
+                     "an acquisition was cut short, and the next may repeat it or go on");
+    else if (!starts_a_line(&own->shape, start) && !is_even_part)
+        jf_error_set(&own->doubt, "an acquisition began in mid-line, after %lld frames",
+                     (long long)start);
+    else if (!own->is_confirmed)
+        jf_error_set(&own->doubt, "the detector may have lost frames unseen");
+}
+
+/* Ids that go on tell of the frames that were lost between two collections. */
+static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame_place *place)
+{
+    const int64_t step = jf_ids_between(own->latest_id, frame->id);
+    const int64_t number = JF_MAX(place->image_number, 0);
+    const bool follows_ids = place->numbering == JF_BY_IDS && step > 0;
+    const int64_t start =
+        follows_ids ? own->offset + own->latest.image_number + step - number : next_start(own);
+    const bool is_joint = is_grid(own) && (frame->first || !follows_ids);
+    if (is_joint)
+        check_joint(own, place, start);
+    own->began_in_mid_line = is_joint && !starts_a_line(&own->shape, start);
+    own->start = start;
+    own->offset = start - place->first_image;
+    own->is_cut_short = false;
+}
+
+static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t found)
+{
+    const int64_t cells = own->shape.frames, taken = own->start + place->images;
+    if (place->image_number == JF_UNKNOWN_IMAGE)
+        jf_error_set(&own->doubt, "%s", place->doubt ? place->doubt : "this IOC gets only a share");
+    else if (place->images > 0 && taken > cells && own->start >= 0)
+        jf_error_set(&own->doubt, "the detector takes %lld images, but the grid has %lld cells",
+                     (long long)taken, (long long)cells);
+    else if (found >= cells)
+        jf_error_set(&own->doubt, "more frames came than the grid's %lld cells", (long long)cells);
+    else if (own->latest.images == 0 && found > own->start && own->began_in_mid_line)
+        jf_error_set(&own->doubt, "an acquisition began in mid-line, after %lld frames",
+                     (long long)own->start);
+}
+
+static int64_t place_repeat(const jf_run_places *own, const jf_frame_place *place)
+{
+    return place->collection == own->latest.collection && place->image_number >= 0
+               ? own->offset + place->image_number
+               : JF_NO_PLACE;
+}
+
+/* Outside a grid a frame with no number still counts, as the next. */
+int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_frame_place *place,
+                        bool *starts_again)
+{
+    *starts_again = false;
+    if (place->numbering == JF_BY_ATTRIBUTE)
+        return place->image_number;
+    if (frame->repeat || !place->collection || place->collection < places->latest.collection)
+        return place_repeat(places, place);
+    if (place->collection != places->latest.collection) {
+        *starts_again = places->span > 0 && replaces_all(places, place);
+        (places->span == 0 || *starts_again ? begin_first : begin_next)(places, frame, place);
+    }
+    const bool has_number = place->image_number != JF_UNKNOWN_IMAGE;
+    const int64_t found = has_number ? places->offset + place->image_number : places->span;
+    places->latest = *place;
+    places->latest.image_number = found - places->offset;
+    places->latest_id = frame->id;
+    places->is_confirmed = place->numbering != JF_BY_ARRIVAL || place->is_last || !place->images;
+    if (is_grid(places))
+        check_frame(places, place, found);
+    if (places->shape.frames == 0 || found < places->shape.frames)
+        places->span = JF_MAX(places->span, found + 1);
+    return has_number || !is_grid(places) ? found : JF_NO_PLACE;
+}
+
+/* After a pause, frames that only have ids may as well be another acquisition's. */
+bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
+{
+    const bool overruns = is_grid(places) && !places->doubt.text[0] &&
+                          place->collection == places->latest.collection &&
+                          place->numbering != JF_BY_ATTRIBUTE &&
+                          places->offset + place->image_number >= places->shape.frames &&
+                          place->sent < places->latest.sent + JF_PAUSE_SECONDS;
+    if (overruns)
+        check_frame(places, place, places->shape.frames);
+    return overruns;
+}
+
+void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end)
+{
+    const int64_t frames = places->shape.frames, span = places->offset + end->span;
+    if (end->collection != places->latest.collection || places->span == 0)
+        return;
+    places->is_confirmed = true;
+    places->is_cut_short =
+        span < places->start + places->latest.images && places->latest.images > 0;
+    places->span = JF_MAX(places->span, frames > 0 ? JF_MIN(span, frames) : span);
+    if (end->doubt)
+        jf_error_set(&places->doubt, "%s", end->doubt);
+}
+
+jf_error jf_doubt_of_places(const jf_run_places *places)
+{
+    const int64_t cells = places->shape.frames, taken = places->start + places->latest.images;
+    jf_error doubt = places->doubt;
+    if (doubt.text[0] || places->span == 0)
+        return doubt;
+    if (!places->is_confirmed)
+        jf_error_set(&doubt, "the acquisition has not ended, and until then it is not known "
+                             "whether the detector lost frames");
+    else if (places->latest.images > 0 && taken < cells)
+        jf_error_set(&doubt, "the detector took %lld images, but the grid has %lld cells",
+                     (long long)taken, (long long)cells);
+    else if (places->has_unsure_start && places->span < cells)
+        jf_error_set(&doubt, "the frames that are missing may be the first or the last: "
+                             "RunFirstId or RunPlaceAttribute would tell");
+    return doubt;
+}

@@ -1,0 +1,32 @@
+/* Tells the analyser of each acquisition's end, once the frames that are still on their way through
+ * other plugins have come. Until then the driver counts a queued array, for WaitForPlugins. One
+ * thread at a time may use it. */
+#ifndef JF_PLUGIN_ENDINGS_H
+#define JF_PLUGIN_ENDINGS_H
+
+#include "analyser/analyser.h"
+#include "plugin/DriverWatch.h"
+#include "plugin/Sources.h"
+
+class Endings
+{
+public:
+    explicit Endings(Sources &sources);
+
+    /* Before each frame is handed to the analyser. */
+    void follow(jf_analyser *analyser, const DriverWatch::Sighting &sighting);
+    /* `hasBacklog` says whether frames wait in the plugin itself. True if it should be called again
+     * soon. */
+    bool look(jf_analyser *analyser, const std::function<bool()> &hasBacklog);
+    void abandon();
+
+private:
+    void close(jf_analyser *analyser, std::optional<DriverWatch::Ending> ending);
+
+    Sources &sources_;
+    std::shared_ptr<DriverWatch::Acquisition> open_;
+    int64_t latestNumber_ = -1;
+    double latestArrival_ = 0;
+};
+
+#endif
