@@ -19,7 +19,7 @@ SRC_DIRS += $(JF_TOP)/jfAnalysisApp/pva
 jfStandaloneIoc_SRCS += absent.c
 ifdef EPICS_BASE_PVA_CORE_LIBS
   USR_CPPFLAGS += -DJF_WITH_PVA
-  jfStandaloneIoc_SRCS += links.cpp ntndarray.cpp share.cpp streams.cpp
+  jfStandaloneIoc_SRCS += access.cpp guarded_pv.cpp links.cpp ntndarray.cpp share.cpp streams.cpp
   jfStandaloneIoc_DBD += PVAServerRegister.dbd
   jfStandaloneIoc_LIBS += $(EPICS_BASE_PVA_CORE_LIBS)
 endif

@@ -10,9 +10,9 @@
 #include <string>
 
 #ifdef JF_WITH_PVA
-#include <pv/pvAccess.h>
 #include <pv/standardField.h>
-#include <pva/sharedstate.h>
+
+#include "pva/guarded_pv.h"
 #endif
 
 #include <epicsExport.h>
@@ -70,8 +70,6 @@ class ServedTable
 public:
     explicit ServedTable(const std::string &name) : provider_("jf-" + name)
     {
-        whole_.set(0);
-        pv_->open(*table_, whole_);
         provider_.add(name, pv_);
         if (!epics::pvAccess::ChannelProviderRegistry::servers()->addSingleton(provider_.provider(),
                                                                                false))
@@ -94,19 +92,24 @@ public:
         put("frameStatus", readNumber(analyser, "FrameStatus"));
         put("timeStamp.secondsPastEpoch", 1.0 * time.secPastEpoch + POSIX_TIME_AT_EPICS_EPOCH);
         put("timeStamp.nanoseconds", time.nsec);
-        pv_->post(*table_, whole_);
+        pv_->post(copyOfTable());
     }
 
 private:
+    /* The columns are shared, not copied. */
+    GuardedPV::Value copyOfTable() const
+    {
+        return pvd::getPVDataCreate()->createPVStructure(table_);
+    }
+
     void put(const char *field, double number)
     {
         table_->getSubFieldT<pvd::PVScalar>(field)->putFrom(number);
     }
 
     pvas::StaticProvider provider_;
-    const pvas::SharedPV::shared_pointer pv_ = pvas::SharedPV::buildReadOnly();
     const pvd::PVStructurePtr table_ = makeEmptyTable();
-    pvd::BitSet whole_;
+    const std::shared_ptr<GuardedPV> pv_ = std::make_shared<GuardedPV>("SpotTable", copyOfTable());
 };
 
 #else

@@ -12,7 +12,7 @@ SRC_DIRS += $(JF_TOP)/jfAnalysisApp/pva
 NDJFAnalysis_SRCS += absent.c
 ifeq ($(WITH_PVA),YES)
   USR_CPPFLAGS += -DJF_WITH_PVA
-  NDJFAnalysis_SRCS += links.cpp
+  NDJFAnalysis_SRCS += access.cpp guarded_pv.cpp links.cpp
 endif
 LIB_LIBS += jfAnalysis NDPlugin
 include $(ADCORE)/ADApp/commonLibraryMakefile

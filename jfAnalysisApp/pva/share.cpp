@@ -6,6 +6,7 @@
 #include <pva/sharedstate.h>
 #include <shared_mutex>
 
+#include "pva/access.h"
 #include "pva/support.h"
 
 namespace
@@ -23,7 +24,7 @@ public:
     {
         jf_error error = {"the IOC is stopping"};
         const pvd::PVStructurePtr reply =
-            explained(&error, [&] { return answer(bytesOf(operation.value()), &error); });
+            explained(&error, [&] { return answer(operation, &error); });
         if (reply)
             operation.complete(*reply, pvd::BitSet().set(0));
         else
@@ -37,8 +38,11 @@ public:
     }
 
 private:
-    pvd::PVStructurePtr answer(jf_bytes request, jf_error *error)
+    pvd::PVStructurePtr answer(const pvas::Operation &operation, jf_error *error)
     {
+        if (!ReadRight(operation.channelName(), JF_SHARE_SUFFIX, operation.peer()).isHeld())
+            throw std::runtime_error(ReadRight::denial);
+        const jf_bytes request = bytesOf(operation.value());
         const std::shared_lock alive(life_);
         jf_buffer buffer = {};
         jf_bytes reply;
