@@ -47,16 +47,53 @@ static test_path copy_released(const stored_kind *kind)
     return path;
 }
 
+static bool is_same(const char *path, const char *contents, size_t bytes)
+{
+    size_t length = 0;
+    char *own = access(path, F_OK) == 0 ? file_contents(path, &length) : NULL;
+    const bool same = own && length == bytes && memcmp(own, contents, bytes) == 0;
+    free(own);
+    return same;
+}
+
+static test_path earlier_of(const stored_kind *kind, const char *prefix, const char *number)
+{
+    const char *dot = strchr(kind->name, '.');
+    return scratch_path("%s%.*s_earlier%s%s", prefix, (int)(dot - kind->name), kind->name, number,
+                        dot);
+}
+
+/* Nothing in a released file tells whether it has been edited. */
 static void test_released(const stored_kind *kind)
 {
     const test_path path = copy_released(kind);
     struct stat status;
+    size_t bytes;
+    char *contents = file_contents(path.text, &bytes);
     chmod(path.text, 0640);
     testOk(kind->holds(path.text, 1, &error) && !kind->holds(path.text, 2, &error),
            "a released %s opens whole", kind->name);
     testOk(kind->save(path.text, 2, &error) && kind->holds(path.text, 2, &error) &&
                stat(path.text, &status) == 0 && (status.st_mode & ACCESSPERMS) == 0640,
            "a save replaces it, and keeps its permissions");
+    testOk(is_same(earlier_of(kind, "released ", "").text, contents, bytes),
+           "the released file is kept beside it");
+    testOk(kind->save(copy_released(kind).text, 2, &error) &&
+               is_same(earlier_of(kind, "released ", "_0001").text, contents, bytes),
+           "and so is a second one");
+    free(contents);
+}
+
+static void test_unedited(const stored_kind *kind)
+{
+    const test_path path = saved(kind, "unedited ");
+    if (is_hdf5(kind)) {
+        jf_h5_writer writer = h5_edit_file(strrchr(path.text, '/') + 1);
+        h5_end_file(&writer);
+    }
+    testOk(kind->save(path.text, 2, &error) && kind->holds(path.text, 2, &error) &&
+               access(earlier_of(kind, "unedited ", "").text, F_OK) != 0,
+           "%s that was only opened is replaced, and no copy stays", kind->name);
 }
 
 /* Any write or replacement changes one of these. */
@@ -108,6 +145,55 @@ static void test_edited(const stored_kind *kind, const char *from, const char *t
     edit_text(path.text, from, to);
     testOk(kind->holds(path.text, 1, &error), "%s still reads after an edit", kind->name);
     check_kept(kind, path.text, "has been edited");
+}
+
+/* The first number of a data set, or else a new attribute. */
+static void test_edited_hdf5(const stored_kind *kind, const char *prefix, const char *dataset)
+{
+    const test_path path = saved(kind, prefix);
+    jf_h5_writer writer = h5_edit_file(strrchr(path.text, '/') + 1);
+    if (dataset) {
+        const hid_t values = H5Dopen2(writer.file, dataset, H5P_DEFAULT);
+        const hid_t space = H5Dget_space(values), one = H5Screate(H5S_SCALAR);
+        H5Sselect_elements(space, H5S_SELECT_SET, 1, (const hsize_t[3]){0});
+        jf_h5_check(&writer,
+                    H5Dwrite(values, H5T_NATIVE_INT, one, space, H5P_DEFAULT, &(const int){256}));
+        jf_h5_close(one), jf_h5_close(space), jf_h5_close(values);
+    } else {
+        jf_h5_put_text_attribute(&writer, "/", "note", "checked on Monday");
+    }
+    h5_end_file(&writer);
+    check_kept(kind, path.text, "has been edited");
+}
+
+/* Its user has taken the checksum out too. */
+static void test_edited_checksum(void)
+{
+    const stored_kind *kind = &stored_kinds[PIXEL_LIST];
+    const test_path path = saved(kind, "bare ");
+    size_t bytes;
+    edit_text(path.text, "jfAnalysis_checksum", "note");
+    char *contents = file_contents(path.text, &bytes);
+    testOk(kind->save(path.text, 2, &error) &&
+               is_same(earlier_of(kind, "bare ", "").text, contents, bytes),
+           "a list whose checksum has gone is kept beside the new one");
+    free(contents);
+}
+
+static void test_edits(void)
+{
+    static const int checked[] = {NXMX_MASK, PIXEL_LIST, PEDESTALS, MODEL, STRIPS, CHANNELS};
+    for (size_t i = 0; i < JF_COUNT(checked); i++)
+        test_unedited(&stored_kinds[checked[i]]);
+    test_edited(&stored_kinds[PIXEL_LIST], "\"Set\": 0", "\"Set\": 1");
+    test_edited(&stored_kinds[MODEL], "\"flux\": 0.0", "\"flux\": 9.0");
+    test_edited(&stored_kinds[STRIPS], "\n7,3,", "\n# broken since May\n7,3,");
+    test_edited(&stored_kinds[CHANNELS], "\n7,1,", "\n7, 1,");
+    test_edited_hdf5(&stored_kinds[NXMX_MASK], "painted ", JF_NX_DETECTOR "/pixel_mask");
+    test_edited_hdf5(&stored_kinds[NXMX_MASK], "noted ", NULL);
+    test_edited_hdf5(&stored_kinds[PEDESTALS], "painted ", "pedestal_rms");
+    test_edited_hdf5(&stored_kinds[PEDESTALS], "noted ", NULL);
+    test_edited_checksum();
 }
 
 static void test_protected(void)
@@ -225,8 +311,7 @@ MAIN(test_ownership)
         test_released(&stored_kinds[i]);
         test_later_version(&stored_kinds[i]);
     }
-    test_edited(&stored_kinds[PIXEL_LIST], "\"Set\": 0", "\"Set\": 1");
-    test_edited(&stored_kinds[MODEL], "\"flux\": 0.0", "\"flux\": 9.0");
+    test_edits();
     test_protected();
     make_foreign_files();
     test_paths_in_pvs();

@@ -169,8 +169,8 @@ bool jf_expt_write_for(const char *path, const jf_model *model, const char *fram
         return jf_fail(error, "%.200s: a sweep of %u frames is past the limit of %d", path,
                        model->scan.frames, JF_MAX_WRITTEN_SWEEP);
     const experiment saved = {model, realpath(frames_path, whole) ? whole : "frames.h5"};
-    return jf_save_printed(path, is_ours, print_model, &saved, error) ||
-           jf_fail_in(error, "%s", path);
+    const jf_text_format format = {is_ours, jf_json_edits, print_model};
+    return jf_save_printed(path, format, &saved, error) || jf_fail_in(error, "%s", path);
 }
 
 bool jf_expt_write(const char *path, const jf_model *model, jf_error *error)

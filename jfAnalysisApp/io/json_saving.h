@@ -7,6 +7,7 @@
 
 /* The body of a jf_ownership_test. */
 bool jf_json_is_ours(const char *path, const char *version_key, jf_error *error);
+jf_edit_test jf_json_edits;
 /* Ends the object, after its last member. */
 void jf_json_print_end(const jf_printer *printer);
 

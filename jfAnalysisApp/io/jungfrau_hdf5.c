@@ -169,6 +169,7 @@ static void put_calibration(jf_h5_writer *writer, const void *subject)
 {
     const jf_raw_calibration *calibration = subject;
     jf_error ignored;
+    jf_h5_put_text_attribute(writer, "/", JF_SEAL_KEY, JF_BLANK_SEAL);
     jf_h5_put_version(writer, VERSION_KEY);
     put_maps(writer, "pedestal", &calibration->pedestal, "ADU");
     if (check_noise(calibration, &ignored))

@@ -110,5 +110,6 @@ bool jf_mask_write_bad_pixels(const char *path, const jf_mask *mask, jf_error *e
         return jf_fail(error,
                        "%s: %zu pixels are past the limit of %d in a list; save them as NXmx", path,
                        listed, MAX_LISTED);
-    return jf_save_printed(path, is_ours, print_list, mask, error) || jf_fail_in(error, "%s", path);
+    const jf_text_format format = {is_ours, jf_json_edits, print_list};
+    return jf_save_printed(path, format, mask, error) || jf_fail_in(error, "%s", path);
 }

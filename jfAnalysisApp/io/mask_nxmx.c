@@ -71,6 +71,7 @@ static bool is_ours(const char *path, jf_error *error)
 static void put_file(jf_h5_writer *writer, const void *subject)
 {
     const jf_mask *mask = subject;
+    jf_h5_put_text_attribute(writer, "/", JF_SEAL_KEY, JF_BLANK_SEAL);
     jf_h5_put_outline(writer, VERSION_KEY, mask);
     if (mask->open_ended)
         jf_h5_put_text_attribute(writer, "/", OPEN_ENDED_KEY, "the detector may be larger");

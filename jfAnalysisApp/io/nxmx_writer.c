@@ -169,7 +169,7 @@ static hid_t create_frames(hid_t file, const jf_frame_series *series)
     return dataset;
 }
 
-static bool is_ours(const char *path, jf_error *error)
+bool jf_nxmx_is_ours(const char *path, jf_error *error)
 {
     return jf_h5_is_ours(path, VERSION_KEY, error);
 }
@@ -194,7 +194,7 @@ jf_nxmx_writer *jf_nxmx_create(const char *path, const jf_frame_series *series,
     const size_t bound =
         jf_bslz4_bound((size_t)series->width * series->height, jf_pixel_size(series->type));
     jf_nxmx_writer *writer = jf_allocate(1, sizeof *writer, error);
-    if (writer && jf_save_begin(&writer->save, path, is_ours, error)) {
+    if (writer && jf_save_begin(&writer->save, path, jf_nxmx_is_ours, error)) {
         jf_error ignored;
         writer->series = *series;
         writer->chunk = jf_allocate(JF_CHUNK_HEADER_BYTES + bound, 1, error);

@@ -18,14 +18,6 @@ bool jf_refuse_foreign(jf_error *error)
     return jf_fail(error, "it exists and is not such a file of jfAnalysis's, so it is kept");
 }
 
-/* The step of FNV-1a. */
-uint64_t jf_checksum(uint64_t so_far, const void *bytes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        so_far = (so_far ^ ((const uint8_t *)bytes)[i]) * 0x100000001B3U;
-    return so_far;
-}
-
 static const char *name_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -112,6 +104,7 @@ static bool is_free_or_ours(const char *path, jf_ownership_test *is_ours, jf_err
 bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, jf_error *error)
 {
     save->is_ours = is_ours;
+    save->edits_of = jf_sealed_edits;
     if (!is_free_or_ours(path, is_ours, error))
         return false;
     /* A link stays a link, and the file behind it is replaced. */
@@ -134,9 +127,10 @@ static void flush_folder(const char *path)
     close(descriptor);
 }
 
-static bool flush_draft(const jf_save *save, jf_error *error)
+static bool complete_draft(const jf_save *save, jf_error *error)
 {
-    return fsync(save->descriptor) == 0 || jf_cannot_write(errno, error);
+    return jf_seal(save->descriptor, error) &&
+           (fsync(save->descriptor) == 0 || jf_cannot_write(errno, error));
 }
 
 static bool finish(jf_save *save, bool placed)
@@ -149,6 +143,43 @@ static bool finish(jf_save *save, bool placed)
     return placed;
 }
 
+/* Gives 0 or an errno. Only a hard link is sure to replace nothing, but not all disks have them. */
+static int take_name(const char *file, const char *name)
+{
+    struct stat status;
+    if (lstat(name, &status) == 0)
+        return EEXIST;
+    if (link(file, name) == 0)
+        return 0;
+    if (errno == EEXIST)
+        return EEXIST;
+    return rename(file, name) == 0 ? 0 : errno;
+}
+
+/* Gives the file the name `path` with `tag` before its extension, and a number if that is taken. */
+static bool take_free_name(const char *file, const char *path, const char *tag, char name[PATH_MAX],
+                           jf_error *error)
+{
+    const char *dot = strrchr(name_of(path), '.');
+    const int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    snprintf(name, PATH_MAX, "%.*s%s%s", stem, path, tag, path + stem);
+    int fault = take_name(file, name);
+    for (unsigned number = 1; fault == EEXIST; number++) {
+        snprintf(name, PATH_MAX, "%.*s%s_%04u%s", stem, path, tag, number, path + stem);
+        fault = take_name(file, name);
+    }
+    return !fault || jf_cannot_write(fault, error);
+}
+
+static bool spare_edits(const jf_save *save, jf_error *error)
+{
+    char name[PATH_MAX];
+    const jf_edits edits = save->edits_of(save->path);
+    if (edits == JF_EDITED)
+        return jf_fail(error, "it has been edited since jfAnalysis saved it, so it is kept");
+    return edits == JF_UNEDITED || take_free_name(save->path, save->path, "_earlier", name, error);
+}
+
 /* Another's file may have come to the path while the draft was written. */
 static bool replace(const jf_save *save, jf_error *error)
 {
@@ -158,6 +189,8 @@ static bool replace(const jf_save *save, jf_error *error)
     if (stat(save->path, &earlier) == 0) {
         if (!(earlier.st_mode & ANY_WRITE))
             return jf_fail(error, "it is write-protected, so it is kept");
+        if (!spare_edits(save, error))
+            return false;
         fchmod(save->descriptor, earlier.st_mode & ACCESSPERMS);
     }
     return rename(save->draft, save->path) == 0 || jf_cannot_write(errno, error);
@@ -165,38 +198,15 @@ static bool replace(const jf_save *save, jf_error *error)
 
 bool jf_save_end(jf_save *save, bool written, jf_error *error)
 {
-    return finish(save, written && flush_draft(save, error) && replace(save, error));
-}
-
-/* Gives 0 or an errno. Only a hard link is sure to replace nothing, but not all disks have them. */
-static int take_name(const char *draft, const char *name)
-{
-    struct stat status;
-    if (link(draft, name) == 0)
-        return 0;
-    if (lstat(name, &status) == 0)
-        return EEXIST;
-    return rename(draft, name) == 0 ? 0 : errno;
-}
-
-static bool take_free_name(jf_save *save, jf_error *error)
-{
-    char path[PATH_MAX];
-    memcpy(path, save->path, sizeof path);
-    const char *dot = strrchr(name_of(path), '.');
-    const size_t stem = dot ? (size_t)(dot - path) : strlen(path);
-    int fault = take_name(save->draft, path);
-    for (unsigned number = 1; fault == EEXIST; number++) {
-        snprintf(save->path, sizeof save->path, "%.*s_%04u%s", (int)stem, path, number,
-                 path + stem);
-        fault = take_name(save->draft, save->path);
-    }
-    return !fault || jf_cannot_write(fault, error);
+    return finish(save, written && complete_draft(save, error) && replace(save, error));
 }
 
 bool jf_save_end_numbered(jf_save *save, bool written, jf_error *error)
 {
-    return finish(save, written && flush_draft(save, error) && take_free_name(save, error));
+    char wanted[PATH_MAX];
+    memcpy(wanted, save->path, sizeof wanted);
+    return finish(save, written && complete_draft(save, error) &&
+                            take_free_name(save->draft, wanted, "", save->path, error));
 }
 
 typedef struct printing {
@@ -215,17 +225,17 @@ static ssize_t write_printed(void *context, const char *bytes, size_t count)
     return (ssize_t)count;
 }
 
-bool jf_save_printed(const char *path, jf_ownership_test *is_ours, jf_print_file *print,
-                     const void *subject, jf_error *error)
+bool jf_save_printed(const char *path, jf_text_format format, const void *subject, jf_error *error)
 {
     jf_save save;
-    if (!jf_save_begin(&save, path, is_ours, error))
+    if (!jf_save_begin(&save, path, format.is_ours, error))
         return false;
+    save.edits_of = format.edits_of;
     printing own = {.descriptor = save.descriptor};
     own.printer.stream = fopencookie(&own, "w", (cookie_io_functions_t){.write = write_printed});
     if (!own.printer.stream)
         return jf_save_end(&save, jf_cannot_write(ENOMEM, error), error);
-    print(&own.printer, subject);
+    format.print(&own.printer, subject);
     const bool printed = !ferror(own.printer.stream);
     if ((fclose(own.printer.stream) != 0 || !printed) && !own.fault)
         own.fault = EIO;

@@ -10,9 +10,9 @@
 #include "io/text_table.h"
 
 #define OUR_WORDS "# Written by jfAnalysis for strips; format "
-#define OUR_MARK OUR_WORDS "1\n"
-#define CALIBRATION_START OUR_MARK "module,strip,noise,gain,good\n"
-#define TABLE_START OUR_MARK "module,pair,offset,length,length_header\n"
+#define OUR_MARK OUR_WORDS "1; " JF_BLANK_SEAL
+#define CALIBRATION_HEADING "\nmodule,strip,noise,gain,good\n"
+#define TABLE_HEADING "\nmodule,pair,offset,length,length_header\n"
 
 enum { MODULE, PAIR, OFFSET, LENGTH, LENGTH_HEADER, TABLE_COLUMNS };
 
@@ -30,7 +30,7 @@ static const jf_column table_columns[TABLE_COLUMNS] = {
     {.name = "length_header", .kind = JF_COLUMN_WHOLE, .optional = true}};
 
 typedef struct file_start {
-    char text[sizeof TABLE_START + 8];
+    char text[sizeof(OUR_MARK TABLE_HEADING) + 8];
 } file_start;
 
 /* Empty if the file cannot be read. */
@@ -153,20 +153,21 @@ void jf_strip_table_free(jf_strip_table *table)
     *table = (jf_strip_table){0};
 }
 
-static bool starts_with(const char *path, const char *text, jf_error *error)
+static bool is_ours(const char *path, const char *heading, jf_error *error)
 {
-    return check_version(path, error) &&
-           (strncmp(start_of(path).text, text, strlen(text)) == 0 || jf_refuse_foreign(error));
+    const file_start start = start_of(path);
+    const bool ours = strstr(start.text, OUR_WORDS) == start.text && strstr(start.text, heading);
+    return check_version(path, error) && (ours || jf_refuse_foreign(error));
 }
 
 static bool is_our_calibration(const char *path, jf_error *error)
 {
-    return starts_with(path, CALIBRATION_START, error);
+    return is_ours(path, CALIBRATION_HEADING, error);
 }
 
 static bool is_our_table(const char *path, jf_error *error)
 {
-    return starts_with(path, TABLE_START, error);
+    return is_ours(path, TABLE_HEADING, error);
 }
 
 static void print_calibration(const jf_printer *printer, const void *subject)
@@ -174,7 +175,7 @@ static void print_calibration(const jf_printer *printer, const void *subject)
     const jf_strip_calibration *calibration = subject;
     const jf_strip_module *modules = calibration->layout.modules.data;
     const jf_strip_constants *next = calibration->constants.data;
-    fputs(CALIBRATION_START, printer->stream);
+    fputs(OUR_MARK CALIBRATION_HEADING, printer->stream);
     for (uint32_t i = 0; i < calibration->layout.module_count; i++)
         for (uint32_t strip = 0; strip < modules[i].strips; strip++, next++)
             fprintf(printer->stream, "%u,%u,%.9g,%.9g,%d\n", modules[i].number, strip, next->noise,
@@ -184,14 +185,14 @@ static void print_calibration(const jf_printer *printer, const void *subject)
 bool jf_strip_calibration_write(const char *path, const jf_strip_calibration *calibration,
                                 jf_error *error)
 {
-    return jf_save_printed(path, is_our_calibration, print_calibration, calibration, error) ||
-           jf_fail_in(error, "%s", path);
+    const jf_text_format format = {is_our_calibration, jf_sealed_edits, print_calibration};
+    return jf_save_printed(path, format, calibration, error) || jf_fail_in(error, "%s", path);
 }
 
 static void print_table(const jf_printer *printer, const void *subject)
 {
     const jf_strip_table *table = subject;
-    fputs(TABLE_START, printer->stream);
+    fputs(OUR_MARK TABLE_HEADING, printer->stream);
     for (const jf_strip_channel *own = table->channels; own < table->channels + table->count; own++)
         fprintf(printer->stream, "%u,%u,%u,%u,%u\n", own->module, own->pair, own->offset,
                 own->length, table->length_header);
@@ -199,6 +200,6 @@ static void print_table(const jf_printer *printer, const void *subject)
 
 bool jf_strip_table_write(const char *path, const jf_strip_table *table, jf_error *error)
 {
-    return jf_save_printed(path, is_our_table, print_table, table, error) ||
-           jf_fail_in(error, "%s", path);
+    const jf_text_format format = {is_our_table, jf_sealed_edits, print_table};
+    return jf_save_printed(path, format, table, error) || jf_fail_in(error, "%s", path);
 }
