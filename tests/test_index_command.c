@@ -179,8 +179,10 @@ static void test_refusals(void)
     check_failure(
         jfanalyse("index", scratch_file("a.csv", "qx,qy,qz\n1,0,0\n0,1,.2\n").text, "--out=p"), 1,
         "Ewald sphere");
-    check_failure(jfanalyse("index", "ours.csv", "ModelFile=stills.expt", "--frames=9", "--out=o"),
-                  0, "indexed.expt is an earlier run's");
+    const program_outcome none =
+        jfanalyse("index", "ours.csv", "ModelFile=stills.expt", "--frames=9", "--out=o");
+    testOk(none.status == 0 && access("o/indexed.expt", F_OK) != 0,
+           "with no lattice, the earlier run's indexed.expt does not stay");
 }
 
 /* Each frame's first axis against the published length. */

@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/out_folder.h"
 #include "cli/summary.h"
+
+#define MAP_TABLE "grid_map.csv"
+#define MAP_PICTURE "grid_map.png"
 
 enum { MOST_COLUMNS = 32, CRYSTALS_PRINTED = 5, MAP_SIDE = 800 };
 
@@ -29,6 +33,19 @@ static bool is_mode(const jf_session *session, const char *label)
     jf_error unused;
     jf_analyser_get(session->analyser, "RunMode", mode, &unused);
     return strcmp(mode, label) == 0;
+}
+
+static jf_out_use use_in(const jf_session *session, const char *mode)
+{
+    return session && is_mode(session, mode) ? JF_OUT_WRITTEN : JF_OUT_UNUSED;
+}
+
+void jf_expect_answers(const jf_call *call, const jf_session *session)
+{
+    for (size_t i = 0; i < JF_COUNT(sheets); i++)
+        jf_out_folder_expect(call, sheets[i].file, use_in(session, sheets[i].mode));
+    jf_out_folder_expect(call, MAP_TABLE, use_in(session, "Grid"));
+    jf_out_folder_expect(call, MAP_PICTURE, use_in(session, "Grid"));
 }
 
 static FILE *begin_file(const jf_session *session, const char *name, jf_error *error)
@@ -95,7 +112,7 @@ typedef struct heat_map {
 
 static bool write_cells(const jf_session *session, const heat_map *map, jf_error *error)
 {
-    FILE *file = begin_file(session, "grid_map.csv", error);
+    FILE *file = begin_file(session, MAP_TABLE, error);
     if (!file)
         return false;
     fputs("scan,x,y,score\n", file);
@@ -103,7 +120,7 @@ static bool write_cells(const jf_session *session, const heat_map *map, jf_error
         for (size_t cell = 0; cell < map->scans[scan].count; cell++)
             fprintf(file, "%zu,%zu,%zu,%.10g\n", scan, cell % map->width, cell / map->width,
                     map->scans[scan].values[cell]);
-    return end_file(file, "grid_map.csv", error);
+    return end_file(file, MAP_TABLE, error);
 }
 
 /* From black through red and yellow to white; a cell without a score is blue. */
@@ -139,7 +156,7 @@ static bool draw_cells(const jf_session *session, const heat_map *map, jf_error 
         for (size_t x = 0; x < image.width; x++)
             paint(dots + 3 * (y * image.width + x),
                   score_at(map, y / zoom * map->width + x / zoom) / map->highest);
-    const jf_path path = jf_path_in(session->call->out, "grid_map.png");
+    const jf_path path = jf_path_in(session->call->out, MAP_PICTURE);
     const bool drawn = png_image_write_to_file(&image, path.text, 0, dots, 0, NULL) ||
                        jf_fail(error, "%.200s cannot be written: %s", path.text, image.message);
     free(dots);

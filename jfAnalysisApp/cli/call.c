@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/out_folder.h"
 
 static const struct option options[] = {
     {"out", required_argument, NULL, 'o'},           {"frames", required_argument, NULL, 'f'},
@@ -141,6 +142,14 @@ static bool asks_for_help(int argc, char **argv)
     return false;
 }
 
+/* The first failure is the one reported. */
+static bool perform(const jf_command *command, const jf_call *call, jf_error *error)
+{
+    jf_error later;
+    const bool done = command->perform(call, error);
+    return jf_out_folder_release(call, done ? error : &later) && done;
+}
+
 int jf_command_main(const jf_command *command, int argc, char **argv)
 {
     if (asks_for_help(argc, argv)) {
@@ -148,7 +157,7 @@ int jf_command_main(const jf_command *command, int argc, char **argv)
         jf_param_print_settings(settings_of(command), stdout);
         return JF_EXIT_SUCCESS;
     }
-    jf_call call = {0};
+    jf_call call = {.folder = &(jf_out_folder){0}};
     jf_error error;
     int status = JF_EXIT_SUCCESS;
     const char **settings = jf_allocate((size_t)argc, sizeof *settings, &error);
@@ -157,7 +166,7 @@ int jf_command_main(const jf_command *command, int argc, char **argv)
         status =
             jf_complain(JF_EXIT_WRONG_CALL, "%s (see jfanalyse %s --help)", error.text, argv[0]);
     else if (!settings || !parse_values(command, &call, settings, &error) ||
-             !command->perform(&call, &error))
+             !perform(command, &call, &error))
         status = jf_complain(JF_EXIT_BAD_INPUT, "%s", error.text);
     free(settings);
     free(call.assignments);

@@ -9,6 +9,8 @@ typedef struct jf_assignment {
     jf_value value;
 } jf_assignment;
 
+typedef struct jf_out_folder jf_out_folder;
+
 typedef struct jf_call {
     const char *input, *out;
     const char *dataset, *picture; /* may be NULL */
@@ -17,6 +19,7 @@ typedef struct jf_call {
     uint32_t picture_frame;
     jf_assignment *assignments;
     size_t assignment_count;
+    jf_out_folder *folder; /* what is known of `out` */
 } jf_call;
 
 typedef struct jf_command {

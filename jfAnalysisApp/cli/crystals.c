@@ -1,10 +1,8 @@
 #include "cli/crystals.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "cli/commands.h"
+#include "io/disk.h"
 #include "io/expt.h"
 
 void jf_crystals_note(jf_crystals *found, const jf_result *result, const jf_model *model)
@@ -32,9 +30,6 @@ void jf_crystals_print_cell(const jf_crystals *found)
 bool jf_crystals_save(const jf_crystals *found, const char *folder, const char *frames_path,
                       jf_error *error)
 {
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/indexed.expt", folder);
-    if (!found->indexed && access(path, F_OK) == 0)
-        jf_complain(0, "warning: no lattice was found, so %s is an earlier run's", path);
-    return !found->indexed || jf_expt_write_for(path, &found->model, frames_path, error);
+    return !found->indexed || jf_expt_write_for(jf_path_in(folder, "indexed.expt").text,
+                                                &found->model, frames_path, error);
 }

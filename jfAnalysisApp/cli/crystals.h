@@ -16,7 +16,7 @@ typedef struct jf_crystals {
 /* The result must have a lattice. `model` is that lattice with its refined geometry. */
 void jf_crystals_note(jf_crystals *found, const jf_result *result, const jf_model *model);
 void jf_crystals_print_cell(const jf_crystals *found);
-/* Writes the model if there is one; otherwise warns if the folder has an older one. */
+/* Writes the model if there is one. */
 bool jf_crystals_save(const jf_crystals *found, const char *folder, const char *frames_path,
                       jf_error *error);
 

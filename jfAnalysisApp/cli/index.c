@@ -5,7 +5,7 @@
 #include "analyser/engine.h"
 #include "analyser/index_result.h"
 #include "cli/commands.h"
-#include "cli/session.h"
+#include "cli/results_folder.h"
 #include "io/expt.h"
 #include "io/spot_list.h"
 
@@ -195,8 +195,9 @@ static bool open_tables(indexing *job, jf_error *error)
     memcpy(job->spot_columns + listed, millers, sizeof millers);
     job->spot_format =
         (jf_list_format){"spots", job->spot_columns, .column_count = listed + MILLER_COLUMNS};
-    return jf_tables_open_for_list(&job->session.tables, call->out, call->input, &job->spot_format,
-                                   error);
+    jf_tables *tables = &job->session.tables;
+    *tables = jf_tables_for_list(call->out, &job->spot_format);
+    return jf_claim_for_list(call, tables, error) && jf_tables_open_named(tables, error);
 }
 
 static void write_spots(indexing *job, const task *own)

@@ -7,6 +7,7 @@
 
 #include "cli/answers.h"
 #include "cli/commands.h"
+#include "cli/results_folder.h"
 #include "cli/summary.h"
 
 /* Warnings that differ only in their numbers are one warning. */
@@ -276,7 +277,7 @@ bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, 
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
     return start_pedestals(session, frames, error) && arm_run(session, error) &&
-           (!has_pixels || open_recorder(session, error)) &&
+           jf_claim_for_frames(session, error) && (!has_pixels || open_recorder(session, error)) &&
            jf_tables_open(&session->tables, session->call->out, session->families, has_pixels,
                           error);
 }

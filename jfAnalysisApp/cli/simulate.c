@@ -5,6 +5,7 @@
 
 #include "cli/call.h"
 #include "cli/commands.h"
+#include "cli/out_folder.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
 #include "io/nxmx_writer.h"
@@ -27,6 +28,8 @@ static const struct {
                     {"true_lattices.csv", "frame,ax,ay,az,bx,by,bz,cx,cy,cz"},
                     {"true_defects.csv", "x,y,verdict,excess"},
                     {"true_photons.csv", "frame,x,y"}};
+
+static const char *const darks_names[JF_GAIN_STAGES] = {"dark_g0.h5", "dark_g1.h5", "dark_g2.h5"};
 
 typedef struct simulation {
     const char *folder, *name;
@@ -61,18 +64,47 @@ static jf_sim_source *create_source(const jf_call *call, const char *more, jf_er
     return source;
 }
 
-/* The frames come first: their writer refuses to replace a recorded file. */
+static const jf_raw_source *rain_of(const jf_sim_parts *parts)
+{
+    return parts->raw && parts->raw->settings.exposure == JF_SINGLE_PHOTONS ? parts->raw : NULL;
+}
+
+static bool has_truth(const jf_sim_parts *parts, truth table)
+{
+    return table == PHOTONS ? rain_of(parts) != NULL : parts->diffraction != NULL;
+}
+
+static bool has_simulation(const char *folder)
+{
+    return jf_nxmx_is_ours(jf_path_in(folder, "frames.h5").text, &(jf_error){""});
+}
+
+static bool claim_folder(const jf_call *call, const jf_sim_parts *parts, jf_error *error)
+{
+    static const jf_out_family simulations = {".jfanalyse-simulation", has_simulation};
+    static const char *const setup[] = {"model.expt", "calibration.h5", "strips.csv",
+                                        "channels.csv"};
+    const bool has_darks = parts->raw && parts->raw->settings.dark_frames > 0;
+    jf_out_folder_expect(call, "frames.h5", JF_OUT_WRITTEN);
+    for (size_t i = 0; i < JF_COUNT(setup); i++)
+        jf_out_folder_expect(call, setup[i], JF_OUT_SAVED);
+    for (int stage = 0; stage < JF_GAIN_STAGES; stage++)
+        jf_out_folder_expect(call, darks_names[stage], has_darks ? JF_OUT_WRITTEN : JF_OUT_UNUSED);
+    for (truth table = 0; table < TRUTHS; table++)
+        jf_out_folder_expect(call, truths[table].name,
+                             has_truth(parts, table) ? JF_OUT_WRITTEN : JF_OUT_UNUSED);
+    return jf_out_folder_claim(call, &simulations, error);
+}
+
 static bool open_files(simulation *run, jf_error *error)
 {
-    if (!jf_make_folders(run->folder, error))
-        return false;
     run->frames = jf_nxmx_create(jf_path_in(run->folder, run->name).text, &run->series,
                                  jf_sim_source_header(run->source), error);
     if (!run->frames ||
         (!run->only_frames && !jf_sim_source_write_setup(run->source, run->folder, error)))
         return false;
     for (truth table = 0; table < TRUTHS; table++) {
-        if (table == PHOTONS ? !run->rain : !run->simulator)
+        if (!has_truth(jf_sim_source_parts(run->source), table))
             continue;
         run->tables[table] = fopen(jf_path_in(run->folder, truths[table].name).text, "w");
         if (!run->tables[table])
@@ -175,7 +207,7 @@ static bool write_files(simulation run, jf_error *error)
     const jf_sim_parts *parts = jf_sim_source_parts(run.source);
     run.series = jf_sim_source_series(run.source);
     run.simulator = parts->diffraction;
-    run.rain = parts->raw && parts->raw->settings.exposure == JF_SINGLE_PHOTONS ? parts->raw : NULL;
+    run.rain = rain_of(parts);
     const bool done =
         close_files(&run, open_files(&run, error) && write_series(&run, error), error);
     free(run.pixels);
@@ -186,11 +218,12 @@ static bool write_darks(const jf_call *call, int32_t frames, jf_error *error)
 {
     bool written = true;
     for (int stage = 0; written && frames > 0 && stage < JF_GAIN_STAGES; stage++) {
-        char more[64], name[32];
+        char more[64];
         snprintf(more, sizeof more, "Exposure=DarkG%d Frames=%d", stage, frames);
-        snprintf(name, sizeof name, "dark_g%d.h5", stage);
         jf_sim_source *darks = create_source(call, more, error);
-        written = darks && write_files((simulation){call->out, name, true, .source = darks}, error);
+        written =
+            darks &&
+            write_files((simulation){call->out, darks_names[stage], true, .source = darks}, error);
         jf_sim_source_destroy(darks);
     }
     return written;
@@ -203,7 +236,8 @@ static bool perform(const jf_call *call, jf_error *error)
         return false;
     const jf_frame_series series = jf_sim_source_series(source);
     const jf_raw_source *raw = jf_sim_source_parts(source)->raw;
-    const bool done = write_files((simulation){call->out, "frames.h5", .source = source}, error) &&
+    const bool done = claim_folder(call, jf_sim_source_parts(source), error) &&
+                      write_files((simulation){call->out, "frames.h5", .source = source}, error) &&
                       (!raw || write_darks(call, raw->settings.dark_frames, error));
     if (done)
         printf("Frames:      %u of %u x %u %s pixels\nFiles in:    %s\n", series.frames,

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct table_path {
     char text[PATH_MAX + 32];
@@ -46,10 +45,8 @@ static void print_heading(const jf_tables *tables, size_t which)
     fputc('\n', table->file);
 }
 
-static bool open_named(jf_tables *tables, jf_error *error)
+bool jf_tables_open_named(jf_tables *tables, jf_error *error)
 {
-    if (!jf_make_folders(tables->folder, error))
-        return false;
     for (size_t i = 0; i < JF_COUNT(tables->all); i++) {
         jf_table *table = &tables->all[i];
         if (!table->name)
@@ -66,35 +63,30 @@ static jf_table table_of(const jf_list_format *format, jf_list_family family)
     return (jf_table){.name = format->name, .format = format, .family = family};
 }
 
+jf_tables jf_tables_for_frames(const char *folder, unsigned families, bool has_pixels)
+{
+    jf_tables tables = {folder, .all = {{.name = "frames"}}};
+    tables.all[JF_DEFECTS_CSV].name = has_pixels && families & JF_IMAGE_LISTS ? "defects" : NULL;
+    tables.all[JF_SPECTRUM_CSV].name = families & JF_STRIP_LISTS ? "spectrum" : NULL;
+    for (size_t i = 0; i < jf_list_count; i++)
+        if (families & jf_lists[i].family && (has_pixels || !jf_lists[i].needs_pixels))
+            tables.all[JF_FIRST_LIST_CSV + i] = table_of(jf_lists[i].format, jf_lists[i].family);
+    return tables;
+}
+
+jf_tables jf_tables_for_list(const char *folder, const jf_list_format *spots)
+{
+    jf_tables tables = {folder, true, {{.name = "frames"}}};
+    tables.all[JF_FIRST_LIST_CSV] = table_of(spots, JF_IMAGE_LISTS);
+    tables.all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format, JF_IMAGE_LISTS);
+    return tables;
+}
+
 bool jf_tables_open(jf_tables *tables, const char *folder, unsigned families, bool has_pixels,
                     jf_error *error)
 {
-    *tables = (jf_tables){folder, .all = {{.name = "frames"}}};
-    tables->all[JF_DEFECTS_CSV].name = has_pixels && families & JF_IMAGE_LISTS ? "defects" : NULL;
-    tables->all[JF_SPECTRUM_CSV].name = families & JF_STRIP_LISTS ? "spectrum" : NULL;
-    for (size_t i = 0; i < jf_list_count; i++)
-        if (families & jf_lists[i].family && (has_pixels || !jf_lists[i].needs_pixels))
-            tables->all[JF_FIRST_LIST_CSV + i] = table_of(jf_lists[i].format, jf_lists[i].family);
-    return open_named(tables, error);
-}
-
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
-bool jf_tables_open_for_list(jf_tables *tables, const char *folder, const char *list,
-                             const jf_list_format *spots, jf_error *error)
-{
-    *tables = (jf_tables){folder, true, {{.name = "frames"}}};
-    tables->all[JF_FIRST_LIST_CSV] = table_of(spots, JF_IMAGE_LISTS);
-    tables->all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format, JF_IMAGE_LISTS);
-    for (const jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all); table++)
-        if (table->name && is_same_file(list, path_of(tables, table).text))
-            return jf_fail(error, "the results would replace %.200s; choose another --out", list);
-    return open_named(tables, error);
+    *tables = jf_tables_for_frames(folder, families, has_pixels);
+    return jf_tables_open_named(tables, error);
 }
 
 /* A number that was a float has no more than eight digits worth printing. An `exact` one reads back

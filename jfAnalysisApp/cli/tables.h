@@ -20,13 +20,15 @@ typedef struct jf_tables {
     jf_table all[JF_FIRST_LIST_CSV + JF_MAX_LISTS]; /* those not wanted have no file */
 } jf_tables;
 
-/* Without pixels there are only frames and predictions. Close the tables even if this fails. */
+/* These two only name the tables. Without pixels there are only frames and predictions. A spot list
+ * has the indexing results, the lattices, and spots that are added one by one. */
+jf_tables jf_tables_for_frames(const char *folder, unsigned families, bool has_pixels);
+jf_tables jf_tables_for_list(const char *folder, const jf_list_format *spots);
+
+/* The folder must have been claimed. Close the tables even if these fail. */
+bool jf_tables_open_named(jf_tables *tables, jf_error *error);
 bool jf_tables_open(jf_tables *tables, const char *folder, unsigned families, bool has_pixels,
                     jf_error *error);
-/* Likewise for a spot list: the indexing results, the lattices, and spots that are added one by
- * one. Refuses to replace the list itself. */
-bool jf_tables_open_for_list(jf_tables *tables, const char *folder, const char *list,
-                             const jf_list_format *spots, jf_error *error);
 bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error);
 bool jf_tables_add_hits(jf_tables *tables, const jf_hit_list *list, jf_error *error);
 void jf_tables_add_spectrum(jf_tables *tables, const double *counts, size_t bins, double step);
