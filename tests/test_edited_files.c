@@ -101,7 +101,7 @@ static bool holds_spots(const char *path, int edition, jf_error *fault)
 static void test_json_details(void)
 {
     static const char *const cases[][2] = {
-        {"{\"Bad pixels\": [{\"Pixel\": [1, 1],\n\"PIXEL\": [2, 0]}]}", "\"PIXEL\" twice"},
+        {"{\"Bad pixels\": [{\"Pixel\": [1, 1],\n\"PIXEL\": [2, 0]}]}", "key of line 2 twice"},
         {"{\"Bad pixels\": [\r\r{\"Pixel\": [1]}]}", "line 3: \"Pixel\" must hold 2"},
         {"{\"Note\": \"1 \xC5 in Latin-1\",\r\n\"Bad pixels\": 0}",
          "line 2: \"Bad pixels\" must be"}};

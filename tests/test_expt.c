@@ -111,8 +111,8 @@ static void test_refusals(void)
         {"[0, 5, 0]", "[0, 5, 1]", "coplanar"},
         {"[0, 50]", "[0, 0]", "one pixel grid"},
         {"{\"panel\": 1}, ", "", "leaves out a panel"},
-        {"\"panel\": 1", "\"panel\": 2", "line 8: there is no panel 2"},
-        {"\"beam\": 1", "\"beam\": -1", "line 1: there is no beam -1"},
+        {"\"panel\": 1", "\"panel\": 2", "line 8: there is no panel"},
+        {"\"beam\": 1", "\"beam\": -1", "line 1: there is no beam"},
         {"0.9}", "0,9}", "line 2: not valid JSON"},
         {"0.9}", "\"0.9\"}", "line 2: \"wavelength\" must be a number"},
         {"0.9}", "0}", "wavelength"},
@@ -121,10 +121,10 @@ static void test_refusals(void)
          "line 9: a vector of \"rotation_axis\" has no direction"},
         {"[0, -1, 0, 1, 0", "[0, 1, 0, 1, 0", "line 9: \"fixed_rotation\" is not a rotation"},
         {"[11, 13]", "[13, 11]", "line 10: \"image_range\""},
-        {SCAN, "\"properties\": {\"oscillation\": [30]}", "1 angles for 3 images"},
+        {SCAN, "\"properties\": {\"oscillation\": [30]}", "one angle for each image"},
         {"[0, 0, 30]", "[10, 20, 0]", "no volume"},
         {" C 2y", "", "line 12: the Hall symbol"},
-        {"ParallaxCorrected", "OffsetParallaxCorrected", "not supported"},
+        {"ParallaxCorrected", "OffsetParallaxCorrected", "px_mm_strategy are supported"},
         {"\"experiment\"", "\"datablock\"", "not a DIALS experiment list"}};
     for (size_t i = 0; i < JF_COUNT(edits); i++)
         check_refused(read_text(edited(edits[i][0], edits[i][1]), &(jf_model){0}), &error,

@@ -281,7 +281,7 @@ static void test_broken_files(void)
     check_broken("a.h5", "never written", "a frame that was never written");
     write_array("a.h5", (h5_array){DATA, H5T_STD_U8LE, 3, {1, 30000, 30000}, .chunk = {1, 10, 10}},
                 NULL);
-    check_broken("a.h5", "30000 x 30000", "a frame past the limits");
+    check_broken("a.h5", "134217728 in all", "a frame past the limits");
     write_array("a.h5", (h5_array){DATA, H5T_STD_U8LE, 3, .shape = {HEIGHT, WIDTH, 3}}, truth);
     check_broken("a.h5", "colour", "an RGB image");
     H5Zregister(

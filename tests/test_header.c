@@ -212,10 +212,10 @@ static void test_refusals(void)
     check_edit_refused(&writer, "loop", "a chain that loops");
     writer = edit_plain_file();
     set_attribute(&writer, STAGES "/det_z", "depends_on", "/nowhere");
-    check_edit_refused(&writer, "/nowhere is missing", "a broken chain");
+    check_edit_refused(&writer, "det_z depends on is missing", "a broken chain");
     writer = edit_plain_file();
     set_attribute(&writer, STAGES "/det_z", "units", "furlong");
-    check_edit_refused(&writer, "furlong", "an unknown unit");
+    check_edit_refused(&writer, "not a known unit", "an unknown unit");
     writer = edit_plain_file();
     h5_set_number(&writer, "/entry/instrument/beam/incident_wavelength", -1, "angstrom");
     check_edit_refused(&writer, "wavelength", "a negative wavelength");

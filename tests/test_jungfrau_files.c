@@ -67,7 +67,7 @@ static void test_binary_gains(void)
     check_refused(jf_gains_read(in_scratch("@M2.bin,@M3.bin").text, &gain, &error), &error,
                   "M3.bin", "a missing file");
     check_refused(jf_gains_read(scratch_file("short", "12345").text, &gain, &error), &error,
-                  "5 bytes, but one module's gain file has 12582912", "a short file");
+                  "not one module's gain file, which has 12582912", "a short file");
     check_refused(jf_gains_read(" , ", &gain, &error), &error, "names no file", "an empty list");
 }
 
@@ -149,12 +149,12 @@ static void test_bad_hdf5(void)
     const h5_array noise = ARRAY("pedestal_g0_rms", 2, 512, 1024);
     jf_raw_calibration read;
     jf_error error;
-    check_refused(read_made(&read, pedestal, noise, -1, &error), &error, "(0, 0) in G0 is -1",
+    check_refused(read_made(&read, pedestal, noise, -1, &error), &error, "(0, 0) in G0 must be",
                   "negative noise");
     check_refused(read_made(&read, pedestal, ARRAY("pedestal_g0_rms", 2, 1024, 1024), 1, &error),
-                  &error, "1024 x 1024 pixels, but the pedestals are 1024 x 512", "other noise");
+                  &error, "differ in size", "other noise");
     check_refused(read_made(&read, ARRAY("pedestal", 3, 3, 514, 1030), noise, 1, &error), &error,
-                  "1030 x 514 pixels are not whole modules of 1024 x 512", "gap pixels");
+                  "must be whole modules of 1024 x 512", "gap pixels");
     check_refused(read_made(&read, ARRAY("pedestal", 2, 512, 1024), noise, 1, &error), &error,
                   "gain stages", "one stage");
     check_refused(read_made(&read, ARRAY("data", 2, 4, 4), noise, 1, &error), &error,

@@ -219,10 +219,10 @@ static void test_texts(void)
     check_setting("MaskFile", repeated("[", "0,", (1 << 23) + 1).text, "limit of 8388608 values");
     check_setting("MaskFile",
                   scratch_file("text", "{\"Bad pixels\":[{\"Pixel\":[32767,32767]}]}").text,
-                  "134217728 in all");
+                  "limit of 134217728");
     check_setting("ModelFile", scratch_file("text", experiment).text, "1 to 4096 panels");
     check_setting("StripFile", repeated("module,strip\n", "0123456789", 3000000).text,
-                  "line 2: its 30000000 bytes are past the limit of 65536");
+                  "line 2: its length is past the limit of 65536");
     check_setting("StripFile", repeated("", "\",\",\"\n", 2000000).text, "first 1000 lines");
     check_setting("StripTableFile",
                   repeated("module,pair,offset,length\n", "1,2,3,4\n", (1 << 20) + 1).text,
@@ -259,7 +259,7 @@ static void test_claims(void)
         const char *setting, *words; /* no setting reads it as frames */
         h5_array array;
     } cases[] = {
-        {NULL, "32768 a side", {"/data", .rank = 3, {9, 1 << 30, 1 << 30}, {1, 8, 8}}},
+        {NULL, "32768 pixels a side", {"/data", .rank = 3, {9, 1 << 30, 1 << 30}, {1, 8, 8}}},
         {NULL, "limit of 2147483647", {"/data", .rank = 4, {1 << 30, 1 << 30, 8, 8}, {1, 1, 8, 8}}},
         {NULL, "limit of 134217728", {"/data", .rank = 3, {1 << 20, 64, 64}, {1 << 19, 64, 64}}},
         {NULL, "limit of 1048576", {"/data", .rank = 3, {9, 8192, 8192}, {1, 1, 1}}},

@@ -115,14 +115,14 @@ static void test_edited_lists(void)
         {"", "line 1: not valid JSON"},
         {"{\"Bad pixels\": [\n{\"Pixel\": [2; 0]}]}", "line 2: not valid JSON"},
         {"{\"Bad pixels\": [\n\n{\"Pixel\": [2, 0]}", "line 3: not valid JSON"},
-        {"{\"Bad pixels\": [\n{\"Pixel\": [-2, 0]}]}", "line 2: \"Pixel\" holds -2"},
-        {"{\"Bad pixels\": [\n{\"Pixel\": [2.5, 0]}]}", "line 2: \"Pixel\" holds 2.5"},
+        {"{\"Bad pixels\": [\n{\"Pixel\": [-2, 0]}]}", "line 2: \"Pixel\" must hold whole"},
+        {"{\"Bad pixels\": [\n{\"Pixel\": [2.5, 0]}]}", "line 2: \"Pixel\" must hold whole"},
         {"{\"Bad pixels\": [\n{\"Pixel\": [\"2\", 0]}]}", "line 2: \"Pixel\" must hold 2 numbers"},
         {"{\"Bad pixels\": [\n[2, 0]]}", "line 2: \"Pixel\" is missing"},
-        {"{\"Bad pixels\": [{\"Pixel\": [1, 1],\n\"Pixel\": [2, 0]}]}", "\"Pixel\" twice"},
+        {"{\"Bad pixels\": [{\"Pixel\": [1, 1],\n\"Pixel\": [2, 0]}]}", "key of line 2 twice"},
         {"{\"Bad pixels\": [{\"Pixel\": [32000, 32000]}]}", "past the limit"},
         {"{\"Detector size\": [2, 2], \"Bad pixels\": [\n{\"Pixel\": [2, 0]}]}",
-         "line 2: pixel (2, 0) is outside"},
+         "line 2: the pixel is outside"},
         {"{\"Pixels\": []}", "\"Bad pixels\" is missing"}};
     const jf_mask expected = {3, 2, (uint32_t[]){0, 0, JF_MASK_USER, JF_MASK_USER, 0, 0}, true};
     for (size_t i = 0; i < JF_COUNT(same); i++)
@@ -160,7 +160,7 @@ static void test_plain_arrays(void)
     writer = h5_edit_file("plain.h5");
     H5Dclose(h5_add_array(&writer, &(h5_array){"/other", H5T_STD_U8LE, 2, .shape = {2, 2}}, NULL));
     h5_end_file(&writer);
-    check_refused(reads_as(scratch_path("plain.h5").text, &sample), &error, "2 data sets",
+    check_refused(reads_as(scratch_path("plain.h5").text, &sample), &error, "several data sets",
                   "a choice of two");
     writer = h5_edit_file("plain.h5");
     H5Dclose(h5_add_array(&writer,

@@ -58,14 +58,15 @@ static void test_csv(void)
         {HEADER "0,0,1,1,1\n0,2,1,1,1\n", "strip 1 is missing"},
         {HEADER "0,0,1,1,1\n0,1,1,1,1\n0,0,1,1,1\n",
          "line 4: module 0, strip 0: it is given twice"},
-        {HEADER "-1,0,1,1,1\n", "the module is -1"},
+        {HEADER "-1,0,1,1,1\n", "the module must be a whole"},
         {"module,strip,gain,good\n0,0,1,1\n", "noise"}};
     static const char *const tables[][2] = {
         {CHANNELS, "no channels"},
-        {CHANNELS "3,1,0,8\n3,0,8,8\n3,1,16,8\n", "line 4: pair 1 of module 3 is on line 2"},
+        {CHANNELS "3,1,0,8\n3,0,8,8\n3,1,16,8\n", "line 4: its module and pair are on line 2"},
         {CHANNELS "3,4096,0,8\n", "past the limit"},
-        {CHANNELS "3,0,-8,8\n", "the offset is -8"},
-        {"length_header," CHANNELS "7,0,0,7,8\n2,0,1,17,8\n", "line 3: length_header is 2"}};
+        {CHANNELS "3,0,-8,8\n", "the offset must be a whole"},
+        {"length_header," CHANNELS "7,0,0,7,8\n2,0,1,17,8\n",
+         "line 3: length_header must be the same"}};
     for (size_t i = 0; i < JF_COUNT(calibrations); i++)
         expect_refusal(scratch_file("bad.csv", calibrations[i][0]).text, false, calibrations[i][1]);
     for (size_t i = 0; i < JF_COUNT(tables); i++)
@@ -94,7 +95,7 @@ static test_path empty_h5(const char *name)
 static void test_hdf5(void)
 {
     const test_path rows = empty_h5("rows.h5"), columns = empty_h5("columns.h5");
-    expect_refusal(rows.text, false, "0 arrays named noise");
+    expect_refusal(rows.text, false, "no array named noise");
     add_array("rows.h5", "/entry/Noise", 2, 2, (const int32_t[]){1, 2, 3, 4});
     add_array("rows.h5", "/entry/gain", 2, 2, (const int32_t[]){5, 6, 7, 8});
     add_array("rows.h5", "/entry/bad", 2, 2, (const int32_t[]){0, 0, 0, 16});
@@ -103,7 +104,7 @@ static void test_hdf5(void)
     add_array("rows.h5", "/entry/module", 2, 0, (const int32_t[]){10, 20});
     testOk(reads_as_sample(rows.text, 10, 20), "and with their numbers");
     add_array("rows.h5", "/entry/good", 3, 0, (const int32_t[]){1, 1, 1});
-    expect_refusal(rows.text, false, "3 x 1 values, but the noise calls for 2 x 2");
+    expect_refusal(rows.text, false, "good does not have the shape");
 
     add_array("columns.h5", "/noise", 4, 0, (const int32_t[]){4, 1, 2, 3});
     add_array("columns.h5", "/gain", 4, 0, (const int32_t[]){8, 5, 6, 7});

@@ -45,7 +45,7 @@ char *jf_read_whole(const char *path, size_t limit, size_t *bytes, jf_error *err
         return NULL;
     char *text = NULL;
     if (*bytes > limit)
-        jf_error_set(error, "its %zu bytes are past the limit of %zu MiB", *bytes, limit >> 20);
+        jf_error_set(error, "its size is past the limit of %zu MiB", limit >> 20);
     else
         text = jf_allocate(*bytes + 1, 1, error);
     if (text && !jf_read_at(descriptor, 0, text, *bytes, error)) {

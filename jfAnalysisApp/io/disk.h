@@ -1,4 +1,8 @@
-/* Reading and writing files. Errors leave the path to the caller. */
+/* Reading and writing files. Errors leave the path to the caller.
+ *
+ * A client can name any file and then read the error. So an error about a file that is refused,
+ * here and in this whole folder, gives the place and the cause, but no text, value or size from it.
+ */
 #ifndef JF_IO_DISK_H
 #define JF_IO_DISK_H
 

@@ -48,8 +48,8 @@ static const jf_json *follow(const jf_json *object, const char *key, const jf_js
     const bool whole = index >= 0 && index < JF_MAX_JSON_VALUES && index == floor(index);
     const jf_json *member = whole ? jf_json_at(list, (size_t)index) : NULL;
     if (!member)
-        jf_error_set(error, "line %u: there is no %s %g", jf_json_get(object, key)->line, key,
-                     index);
+        jf_error_set(error, "line %u: there is no %s of that number",
+                     jf_json_get(object, key)->line, key);
     return member;
 }
 
@@ -83,7 +83,10 @@ static bool read_sensor(const jf_json *node, jf_geometry *panel, jf_error *error
     const char *type = jf_json_text(strategy, "type");
     panel->parallax = strcasecmp(type, "ParallaxCorrectedPxMmStrategy") == 0;
     if (!panel->parallax && type[0] && strcasecmp(type, "SimplePxMmStrategy") != 0)
-        return jf_fail(error, "line %u: %.60s is not supported", strategy->line, type);
+        return jf_fail(
+            error,
+            "line %u: only the simple and the parallax-corrected px_mm_strategy are supported",
+            strategy->line);
     return read_optional(node, "thickness", &panel->thickness, error) &&
            read_optional(node, "mu", &panel->mu, error) &&
            read_optional(strategy, "t0", &panel->thickness, error) &&
@@ -241,8 +244,8 @@ static bool read_listed_angles(const jf_json *properties, jf_scan *scan, jf_erro
     if (!angles)
         return false;
     if (angles->count != scan->frames)
-        return jf_fail(error, "line %u: \"oscillation\" has %u angles for %u images", angles->line,
-                       angles->count, scan->frames);
+        return jf_fail(error, "line %u: \"oscillation\" must have one angle for each image",
+                       angles->line);
     for (uint32_t i = 1; i <= angles->count; i++)
         if (angles[i].kind != JF_JSON_NUMBER || !isfinite(angles[i].number))
             return jf_fail(error, "line %u: an angle must be a number", angles[i].line);
@@ -260,8 +263,8 @@ static bool read_scan(const jf_json *node, jf_scan *scan, jf_error *error)
         return false;
     const double frames = range[1] - range[0] + 1;
     if (frames < 1 || frames > INT32_MAX || frames != floor(frames))
-        return jf_fail(error, "line %u: \"image_range\" cannot run from %g to %g",
-                       jf_json_get(node, "image_range")->line, range[0], range[1]);
+        return jf_fail(error, "line %u: \"image_range\" must run over 1 to %d whole images",
+                       jf_json_get(node, "image_range")->line, INT32_MAX);
     scan->frames = (uint32_t)frames;
     const jf_json *properties = jf_json_get(node, "properties");
     if (properties)

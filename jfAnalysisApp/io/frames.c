@@ -16,6 +16,7 @@ struct jf_frame_file {
     char *path;
     hid_t id;
     jf_frame_form form;
+    bool is_guessed; /* which data set has the frames */
     jf_frame_series series;
     jf_buffer parts;
     size_t part_count;
@@ -105,9 +106,18 @@ static bool find_parts(jf_frame_file *file, jf_error *error)
     if (found.failed || file->part_count)
         return !found.failed;
     found.group.text[0] = '\0';
+    file->is_guessed = true;
     jf_h5_visit(file->id, true, note_if_larger, &found);
     return found.best_pixels > 0 ? add_part(file, found.best.text, error)
                                  : jf_fail(error, "it holds no data set of frames");
+}
+
+/* The names in a file that is not laid out as frames are not told to clients. */
+static bool fail_in_part(const jf_frame_file *file, size_t index, jf_error *error)
+{
+    return jf_fail_in(error, "%s",
+                      file->is_guessed ? "its largest data set"
+                                       : ((part *)file->parts.data)[index].name.text);
 }
 
 static bool open_part(jf_frame_file *file, size_t index, jf_error *error)
@@ -119,15 +129,14 @@ static bool open_part(jf_frame_file *file, size_t index, jf_error *error)
     file->images =
         jf_images_open_as(file->form, file->id, ((part *)file->parts.data)[index].name.text, error);
     if (!file->images)
-        return false;
+        return fail_in_part(file, index, error);
     const jf_frame_series is = jf_images_series(file->images), *was = &file->series;
     if (!was->width || (is.width == was->width && is.height == was->height && is.type == was->type))
         return true;
     jf_images_close(file->images);
     file->images = NULL;
-    return jf_fail(error, "%s has %u x %u pixels of %s, unlike the frames before it",
-                   ((part *)file->parts.data)[index].name.text, is.width, is.height,
-                   jf_pixel_type_name(is.type));
+    jf_error_set(error, "its pixels are unlike the frames before it in size or type");
+    return fail_in_part(file, index, error);
 }
 
 static bool count_frames(jf_frame_file *file, jf_error *error)
@@ -260,8 +269,8 @@ double *jf_frame_file_attribute(jf_frame_file *file, const char *name, jf_error 
 {
     const uint32_t frames = file->series.frames;
     if (frames > JF_MAX_LISTED_NUMBERS) {
-        jf_error_set(error, "%s: its %u frames are past the limit of %d for attributes", file->path,
-                     frames, JF_MAX_LISTED_NUMBERS);
+        jf_error_set(error, "%s: its frames are past the limit of %d for attributes", file->path,
+                     JF_MAX_LISTED_NUMBERS);
         return NULL;
     }
     attribute_search wanted = {name, frames, jf_allocate(frames, sizeof(double), error), false};

@@ -165,14 +165,11 @@ bool jf_h5_check_numbers(hid_t location, const char *name, size_t most, jf_error
     const tiling own = tiling_of(dataset);
     jf_h5_close(dataset);
     if (own.numbers > (double)most)
-        return jf_fail(error, "%s: its %.0f values are past the limit of %zu", name, own.numbers,
-                       most);
+        return jf_fail(error, "its values are past the limit of %zu", most);
     if (own.chunk_numbers > JF_MAX_PIXELS)
-        return jf_fail(error, "%s: its chunks are past the limit of %d values", name,
-                       JF_MAX_PIXELS);
+        return jf_fail(error, "its chunks are past the limit of %d values", JF_MAX_PIXELS);
     return own.chunks <= JF_MAX_CHUNKS ||
-           jf_fail(error, "%s: its %.0f chunks are past the limit of %d", name, own.chunks,
-                   JF_MAX_CHUNKS);
+           jf_fail(error, "it has more than the limit of %d chunks", JF_MAX_CHUNKS);
 }
 
 /* Selects the longest box of up to `most` numbers from number `first` on, within a few chunks. */

@@ -36,7 +36,8 @@ jf_h5_text jf_h5_path(hid_t object);
 jf_h5_text jf_h5_read_text(hid_t location, const char *name);
 jf_h5_text jf_h5_text_attribute(hid_t object, const char *name);
 
-/* Refuses a data set of more than `most` numbers, or whose chunks are past the limits. */
+/* Refuses a data set of more than `most` numbers, or whose chunks are past the limits. The error
+ * leaves its name to the caller. */
 bool jf_h5_check_numbers(hid_t location, const char *name, size_t most, jf_error *error);
 /* The first `count` of a data set that has passed that check and has as many. */
 bool jf_h5_read_doubles(hid_t dataset, double *numbers, size_t count);

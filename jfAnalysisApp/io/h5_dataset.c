@@ -26,10 +26,10 @@ static hid_t explain_absence(hid_t location, const char *name, jf_error *error)
         H5Lunpack_elink_val(value, link.u.val_size, NULL, &file, &object) >= 0)
         jf_error_set(error, "the data file %s is missing, broken or without %s", file, object);
     else if (jf_h5_exists(location, name))
-        jf_error_set(error, "%s is no data set, is corrupt, or needs an HDF5 later than %d.%d",
-                     name, H5_VERS_MAJOR, H5_VERS_MINOR);
+        jf_error_set(error, "it is no data set, is corrupt, or needs an HDF5 later than %d.%d",
+                     H5_VERS_MAJOR, H5_VERS_MINOR);
     else
-        jf_error_set(error, "there is no data set %s", name);
+        jf_error_set(error, "there is no such data set");
     return -1;
 }
 
@@ -95,13 +95,13 @@ static bool learn_shape(jf_dataset *dataset, jf_error *error)
     const double images = product(dataset->dimensions, rank - 2);
     if (!width || !height || JF_MAX(width, height) > (unsigned)most_side ||
         width * height > JF_MAX_PIXELS)
-        return jf_fail(
-            error, "its images are %llu x %llu pixels; the limits are 1 to %d a side, %d in all",
-            width, height, most_side, JF_MAX_PIXELS);
+        return jf_fail(error,
+                       "its images must be within the limits of 1 to %d pixels a side, %d in all",
+                       most_side, JF_MAX_PIXELS);
     if (dataset->form == JF_FORM_IMAGES && rank > 2 && width == 3)
         return jf_fail(error, "its last dimension is 3, and colour images cannot be analysed");
     if (images > INT32_MAX)
-        return jf_fail(error, "its %.0f images are past the limit of %d", images, INT32_MAX);
+        return jf_fail(error, "its images are past the limit of %d", INT32_MAX);
     dataset->series.frames = (uint32_t)images;
     dataset->series.width = (uint32_t)width, dataset->series.height = (uint32_t)height;
     return true;
@@ -150,8 +150,7 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     const hsize_t tiles =
         ((dataset->series.height - 1) / tile[0] + 1) * ((dataset->series.width - 1) / tile[1] + 1);
     if (tiles > JF_MAX_CHUNKS)
-        return jf_fail(error, "its %llu chunks an image are past the limit of %d",
-                       (unsigned long long)tiles, JF_MAX_CHUNKS);
+        return jf_fail(error, "an image has more than the limit of %d chunks", JF_MAX_CHUNKS);
     for (int i = 0; i < H5Pget_nfilters(dataset->creation); i++)
         if (!learn_filter(dataset, (unsigned)i, error))
             return false;
@@ -164,9 +163,8 @@ bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_f
     *dataset = (jf_dataset){.id = open_uncached(location, name, error), .form = form};
     if (dataset->id < 0)
         return false;
-    return (learn_type(dataset, error) && learn_shape(dataset, error) &&
-            learn_storage(dataset, error)) ||
-           jf_fail_in(error, "%s", jf_h5_path(dataset->id).text);
+    return learn_type(dataset, error) && learn_shape(dataset, error) &&
+           learn_storage(dataset, error);
 }
 
 void jf_dataset_close(jf_dataset *dataset)

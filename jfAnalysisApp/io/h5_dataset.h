@@ -27,7 +27,7 @@ typedef struct jf_dataset {
 
 hid_t jf_h5_native_type(jf_pixel_type type);
 
-/* Close it even if this fails. */
+/* Close it even if this fails. Errors leave its name to the caller. */
 bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form,
                      jf_error *error);
 void jf_dataset_close(jf_dataset *dataset);

@@ -156,8 +156,7 @@ static bool check_source(const jf_images *images, mapping *map, jf_error *error)
     if (map->from.rank == 0)
         map->from = select_all(&map->source->dataset);
     if (map->from.rank != map->source->dataset.rank)
-        return jf_fail(error, "it has %d dimensions, not %d", map->source->dataset.rank,
-                       map->from.rank);
+        return jf_fail(error, "it does not have the dimensions that are mapped to it");
     const jf_window to = window_of(&map->to, &images->series);
     const jf_window from = window_of(&map->from, &map->source->series);
     return (to.width && to.width == from.width && to.height == from.height) ||

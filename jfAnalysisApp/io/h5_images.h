@@ -7,7 +7,8 @@
 
 typedef struct jf_images jf_images;
 
-/* With `may_be_sparse`, chunks that were never written hold the fill value and are no error. */
+/* With `may_be_sparse`, chunks that were never written hold the fill value and are no error.
+ * Errors leave the name to the caller. */
 jf_images *jf_images_open(hid_t location, const char *name, bool may_be_sparse, jf_error *error);
 jf_images *jf_images_open_as(jf_frame_form form, hid_t location, const char *name, jf_error *error);
 void jf_images_close(jf_images *images);

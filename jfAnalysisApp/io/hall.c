@@ -92,6 +92,5 @@ bool jf_hall_centring(const char *symbol, int32_t *centring, jf_error *error)
         for (*centring = JF_CENTRING_P; *centring <= JF_CENTRING_R; ++*centring)
             if (same_absences(*centring, (int32_t)(letter - letters), &basis))
                 return true;
-    return jf_fail(error, "the Hall symbol \"%.60s\" is not centred P, A, B, C, I, F or obverse R",
-                   symbol);
+    return jf_fail(error, "the Hall symbol is not centred P, A, B, C, I, F or obverse R");
 }

@@ -111,7 +111,8 @@ static bool check_keys(const jf_json *object, jf_error *error)
     for (uint32_t i = 0; i < JF_MIN(object->count, 64); i++, member = jf_json_next(member))
         for (const jf_json *earlier = object + 1; earlier < member; earlier = jf_json_next(earlier))
             if (strcasecmp(earlier->key, member->key) == 0)
-                return jf_fail(error, "the object that ends here has \"%.40s\" twice", member->key);
+                return jf_fail(error, "the object that ends here has the key of line %u twice",
+                               member->line);
     return true;
 }
 
@@ -265,8 +266,8 @@ bool jf_json_pair(const jf_json *object, const char *key, uint32_t most, uint32_
         return false;
     for (int i = 0; i < 2; i++) {
         if (numbers[i] < 0 || numbers[i] > most || numbers[i] != floor(numbers[i]))
-            return jf_fail(error, "line %u: \"%s\" holds %g, not a whole number from 0 to %u",
-                           jf_json_get(object, key)->line, key, numbers[i], most);
+            return jf_fail(error, "line %u: \"%s\" must hold whole numbers from 0 to %u",
+                           jf_json_get(object, key)->line, key, most);
         pair[i] = (uint32_t)numbers[i];
     }
     return true;

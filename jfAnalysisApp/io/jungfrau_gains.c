@@ -105,25 +105,46 @@ static bool read_module(const char *path, uint32_t module, jf_stage_maps *gain, 
     size_t bytes = 0;
     const int descriptor = jf_open_regular(path, &bytes, error);
     if (descriptor < 0)
-        return jf_fail_in(error, "%s", path);
-    const bool read = bytes == FILE_BYTES
-                          ? read_planes(descriptor, module, gain, error)
-                          : jf_fail(error, "it has %zu bytes, but one module's gain file has %d",
-                                    bytes, FILE_BYTES);
+        return false;
+    const bool read =
+        bytes == FILE_BYTES
+            ? read_planes(descriptor, module, gain, error)
+            : jf_fail(error, "it is not one module's gain file, which has %d bytes", FILE_BYTES);
     close(descriptor);
-    return read || jf_fail_in(error, "%s", path);
+    return read;
 }
 
-static bool read_files(char *const *paths, size_t count, jf_stage_maps *gain, jf_error *error)
+/* A pattern must not tell its writer the names in a folder. */
+static bool fail_in_match(const char *names, const glob_t *files, size_t which, jf_error *error)
 {
-    if (count == 1 && jf_h5_has_signature(paths[0]))
-        return jf_gains_read_hdf5(paths[0], gain, error);
+    const char *path = files->gl_pathv[which];
+    return strstr(names, path) ? jf_fail_in(error, "%s", path)
+                               : jf_fail_in(error, "file %zu of %.200s", which + 1, names);
+}
+
+/* Its errors begin with the path. */
+static bool read_hdf5(const char *names, const glob_t *files, jf_stage_maps *gain, jf_error *error)
+{
+    const char *path = files->gl_pathv[0];
+    jf_error cause;
+    if (jf_gains_read_hdf5(path, gain, &cause))
+        return true;
+    jf_error_set(error, "%s", cause.text + JF_MIN(strlen(path) + strlen(": "), strlen(cause.text)));
+    return fail_in_match(names, files, 0, error);
+}
+
+static bool read_files(const char *names, const glob_t *files, jf_stage_maps *gain, jf_error *error)
+{
+    const size_t count = files->gl_pathc;
+    if (count == 1 && jf_h5_has_signature(files->gl_pathv[0]))
+        return read_hdf5(names, files, gain, error);
     if (count > MOST_MODULES)
-        return jf_fail(error, "%zu gain files are past the limit of %d", count, MOST_MODULES);
+        return jf_fail(error, "the gain files are past the limit of %d", MOST_MODULES);
     const jf_raw_size stack = {JF_MODULE_WIDTH, (uint32_t)count * JF_MODULE_HEIGHT};
     bool read = jf_stage_maps_create(gain, stack, error);
     for (uint32_t module = 0; read && module < count; module++)
-        read = read_module(paths[module], module, gain, error);
+        read = read_module(files->gl_pathv[module], module, gain, error) ||
+               fail_in_match(names, files, module, error);
     if (!read)
         jf_stage_maps_free(gain);
     return read;
@@ -133,8 +154,7 @@ bool jf_gains_read(const char *names, jf_stage_maps *gain, jf_error *error)
 {
     glob_t files = {0};
     *gain = (jf_stage_maps){0};
-    const bool read =
-        find_files(names, &files, error) && read_files(files.gl_pathv, files.gl_pathc, gain, error);
+    const bool read = find_files(names, &files, error) && read_files(names, &files, gain, error);
     globfree(&files);
     return read;
 }

@@ -41,12 +41,17 @@ static bool read_images(jf_images *images, hsize_t stored_stages, size_t stages,
 {
     const jf_frame_series series = jf_images_series(images);
     if (stored_stages < stages || stored_stages > JF_GAIN_STAGES + 1)
-        return jf_fail(error, "it has maps for %llu gain stages, not %d",
-                       (unsigned long long)stored_stages, JF_GAIN_STAGES);
+        return jf_fail(error, "it does not have maps for %d gain stages", JF_GAIN_STAGES);
     const uint32_t each = (uint32_t)(series.frames / stored_stages);
     const size_t pixels = (size_t)series.width * series.height;
     const uint32_t height = (uint32_t)JF_MIN((uint64_t)series.height * each, UINT32_MAX);
-    bool read = jf_stage_maps_create(maps, (jf_raw_size){series.width, height}, error);
+    const jf_raw_size size = {series.width, height};
+    if (!jf_raw_check_size(size, error))
+        return jf_fail(error,
+                       "its maps must be whole modules of %d x %d without gap pixels, within the "
+                       "limit of %d pixels",
+                       JF_MODULE_WIDTH, JF_MODULE_HEIGHT, JF_MAX_PIXELS);
+    bool read = jf_stage_maps_create(maps, size, error);
     for (uint32_t i = 0; read && i < stages * each; i++)
         read = jf_images_read(images, i, JF_FLOAT32, maps->values + i * pixels, error);
     return read;
@@ -112,15 +117,15 @@ static bool check_noise(const jf_raw_calibration *calibration, jf_error *error)
 {
     const jf_stage_maps *noise = &calibration->noise, *pedestal = &calibration->pedestal;
     if (noise->values && !jf_raw_same_size(noise->size, pedestal->size))
-        return jf_fail(error, "the noise is %u x %u pixels, but the pedestals are %u x %u",
-                       noise->size.width, noise->size.height, pedestal->size.width,
-                       pedestal->size.height);
+        return jf_fail(error, "the noise and the pedestals differ in size");
     for (size_t stage = 0, i = 0; noise->values && stage < JF_GAIN_STAGES; stage++)
         for (uint32_t y = 0; y < noise->size.height; y++)
             for (uint32_t x = 0; x < noise->size.width; x++, i++)
                 if (!is_sound(noise->values[i], stage, pedestal->values[i]))
-                    return jf_fail(error, "the noise of pixel (%u, %u) in G%zu is %g", x, y, stage,
-                                   noise->values[i]);
+                    return jf_fail(
+                        error,
+                        "the noise of pixel (%u, %u) in G%zu must be finite and not negative", x, y,
+                        stage);
     return true;
 }
 
@@ -137,7 +142,8 @@ static bool read_calibration(const jf_nexus *nexus, void *result, jf_error *erro
     return read_maps(file, name, JF_GAIN_STAGES, &own->pedestal, error) &&
            read_noise(file, &own->noise, error) && check_noise(own, error) &&
            read_maps(file, find_gains(file), JF_GAIN_STAGES, &own->gain, error) &&
-           jf_stage_maps_fit(&own->gain, "the gains", own->pedestal.size, "the pedestals", error);
+           (jf_stage_maps_fit(&own->gain, "", own->pedestal.size, "", error) ||
+            jf_fail(error, "the gains and the pedestals differ in size"));
 }
 
 bool jf_raw_calibration_read(const char *path, jf_raw_calibration *calibration, jf_error *error)

@@ -35,9 +35,8 @@ static bool enter_pixels(const jf_json *list, jf_mask *mask, jf_error *error)
         } else if (pixel[0] < mask->width && pixel[1] < mask->height) {
             mask->words[(size_t)pixel[1] * mask->width + pixel[0]] |= word;
         } else {
-            return jf_fail(error,
-                           "line %u: pixel (%u, %u) is outside the \"" SIZE_KEY "\" of %u x %u",
-                           entry->line, pixel[0], pixel[1], mask->width, mask->height);
+            return jf_fail(error, "line %u: the pixel is outside the \"" SIZE_KEY "\"",
+                           entry->line);
         }
     }
     return true;
@@ -53,8 +52,11 @@ static bool read_list(const jf_json *root, jf_mask *mask, jf_error *error)
         return false;
     uint32_t size[] = {extent.width, extent.height};
     const bool sized = jf_json_get(root, SIZE_KEY) != NULL;
-    if ((sized && !jf_json_pair(root, SIZE_KEY, JF_MAX_SIDE, size, error)) ||
-        !jf_mask_create(mask, size[0], size[1], error))
+    if (sized && !jf_json_pair(root, SIZE_KEY, JF_MAX_SIDE, size, error))
+        return false;
+    if ((size_t)size[0] * size[1] > JF_MAX_PIXELS)
+        return jf_fail(error, "the mask is past the limit of %d pixels", JF_MAX_PIXELS);
+    if (!jf_mask_create(mask, size[0], size[1], error))
         return false;
     mask->open_ended = !sized;
     return enter_pixels(list, mask, error);

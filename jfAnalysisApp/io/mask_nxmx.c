@@ -38,20 +38,24 @@ static bool read_words(jf_images *images, jf_pixel_type type, jf_mask *mask, jf_
     return read;
 }
 
-bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error)
+static bool read_dataset(hid_t location, const char *name, jf_mask *mask, jf_error *error)
 {
     jf_images *images = jf_images_open(location, name, true, error);
     if (!images)
         return false;
     const jf_frame_series series = jf_images_series(images);
-    const bool read =
-        (series.frames == 1 || jf_fail(error, "it holds %u masks, not one", series.frames)) &&
-        jf_mask_create(mask, series.width, series.height, error) &&
-        read_words(images, series.type, mask, error);
+    const bool read = (series.frames == 1 || jf_fail(error, "it does not hold exactly one mask")) &&
+                      jf_mask_create(mask, series.width, series.height, error) &&
+                      read_words(images, series.type, mask, error);
     jf_images_close(images);
     if (!read)
         jf_mask_free(mask);
-    return read || jf_fail_in(error, "%s", name);
+    return read;
+}
+
+bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error)
+{
+    return read_dataset(location, name, mask, error) || jf_fail_in(error, "%s", name);
 }
 
 bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error)
@@ -112,9 +116,10 @@ static bool read_mask(const jf_nexus *nexus, void *result, jf_error *error)
     candidates found = {0};
     jf_h5_visit(nexus->file, true, note_candidate, &found);
     if (found.count != 1)
-        return jf_fail(error, "it has no pixel_mask, and %zu data sets of 2-D integers, not one",
-                       found.count);
-    return jf_nexus_mask_at(nexus->file, found.name.text, mask, error);
+        return jf_fail(error, "it has no pixel_mask, and %s of 2-D integers",
+                       found.count ? "several data sets" : "no data set");
+    return read_dataset(nexus->file, found.name.text, mask, error) ||
+           jf_fail_in(error, "its data set of 2-D integers");
 }
 
 bool jf_mask_read(const char *path, jf_mask *mask, jf_error *error)

@@ -57,7 +57,7 @@ static bool scale_of(const char *units, jf_quantity quantity, double *scale, jf_
             return true;
         }
     }
-    return jf_fail(error, "\"%.40s\" is not a known unit of %s", units,
+    return jf_fail(error, "its units are not a known unit of %s",
                    quantity == JF_ANGLE ? "angle" : "length");
 }
 
@@ -76,7 +76,7 @@ bool jf_nexus_quantity(hid_t location, const char *name, jf_quantity quantity, d
     double scale;
     *value = 0;
     if (!jf_h5_check_numbers(location, name, JF_MAX_LISTED_NUMBERS, error))
-        return false;
+        return jf_fail_in(error, "%s", name);
     if (!jf_h5_read_numbers(location, name, value, 1) || *value == 0)
         return true;
     if (!jf_nexus_scale(location, name, quantity, &scale, error))
@@ -140,11 +140,12 @@ bool jf_nexus_chain(hid_t group, const char *first, jf_chain *chain, jf_error *e
     for (chain->count = 0; next.text[0] && strcmp(next.text, ".") != 0; chain->count++) {
         if (chain->count == JF_MAX_CHAIN)
             return jf_fail(error, "the depends_on chain through %s is a loop, or longer than %d",
-                           next.text, JF_MAX_CHAIN);
+                           chain->links[0].path.text, JF_MAX_CHAIN);
         jf_transformation *link = &chain->links[chain->count];
         const hid_t dataset = open_link(group, folder.text, next.text, &link->path);
         if (dataset < 0)
-            return jf_fail(error, "the transformation %s is missing", next.text);
+            return jf_fail(error, "the transformation that %s depends on is missing",
+                           chain->count ? link[-1].path.text : folder.text);
         const bool read = read_link(dataset, link, error);
         next = jf_h5_text_attribute(dataset, "depends_on");
         jf_h5_close(dataset);

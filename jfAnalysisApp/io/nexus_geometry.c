@@ -168,7 +168,7 @@ static bool read_legacy(hid_t detector, jf_geometry *geometry, bool *found, jf_e
         !jf_nexus_quantity(detector, "y_pixel_size", JF_LENGTH, &geometry->pixel_y, error))
         return false;
     if (distance < 0)
-        return jf_fail(error, "%s is %g mm, and must be above 0", name, distance);
+        return jf_fail(error, "%s must be above 0", name);
     geometry->fast = jf_vec(1, 0, 0), geometry->slow = jf_vec(0, -1, 0);
     geometry->origin = jf_vec(0, 0, -distance);
     *found =

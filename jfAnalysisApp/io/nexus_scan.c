@@ -46,7 +46,7 @@ static bool read_axis(hid_t location, const char *axis, jf_scan *scan, jf_error 
 {
     double start = 0, scale;
     if (!jf_h5_check_numbers(location, axis, JF_MAX_LISTED_NUMBERS, error))
-        return false;
+        return jf_fail_in(error, "%s", axis);
     const size_t count = jf_h5_read_numbers(location, axis, &start, 1);
     double *angles = jf_allocate(count, sizeof *angles, error);
     if (!angles)

@@ -36,14 +36,10 @@ static bool check_corner(const jf_geometry *image, jf_vec3 miss, jf_error *error
 {
     const double off_plane = fabs(jf_dot(miss, jf_panel_normal(image)));
     if (off_plane > panel_tolerance * image->pixel_x)
-        return jf_fail(error,
-                       "it is %.3g mm off the plane of the first, and panels must be coplanar",
-                       off_plane);
+        return jf_fail(error, "it is off the plane of the first, and panels must be coplanar");
     if (jf_length(miss) > panel_tolerance * image->pixel_x)
-        return jf_fail(error,
-                       "it is %.3g pixels from where its offset in the image puts it, and "
-                       "panels must share one pixel grid",
-                       jf_length(miss) / image->pixel_x);
+        return jf_fail(error, "it is not where its offset in the image puts it, and panels must "
+                              "share one pixel grid");
     return true;
 }
 

@@ -11,8 +11,7 @@ typedef struct placing {
 bool jf_strip_whole(double value, const char *name, uint32_t *whole, jf_error *error)
 {
     if (!(value >= 0 && value <= UINT32_MAX && value == floor(value)))
-        return jf_fail(error, "the %s is %.12g, and must be a whole number from 0 to %u", name,
-                       value, UINT32_MAX);
+        return jf_fail(error, "the %s must be a whole number from 0 to %u", name, UINT32_MAX);
     *whole = (uint32_t)value;
     return true;
 }
@@ -25,7 +24,8 @@ static double cell(const jf_strip_columns *columns, jf_strip_column column, size
 
 static bool fail_at(const jf_strip_columns *columns, size_t row, jf_error *error)
 {
-    return columns->lines && jf_fail_in(error, "line %u", columns->lines[row]);
+    return columns->lines ? jf_fail_in(error, "line %u", columns->lines[row])
+                          : jf_fail_in(error, "element %zu", row);
 }
 
 static bool place_row(const jf_strip_columns *columns, size_t row, placing *place, jf_error *error)
@@ -71,8 +71,7 @@ static bool add_row(const jf_strip_columns *columns, placing place,
                               (float)cell(columns, JF_STRIP_GAIN, place.row, 1),
                               good == 1 && cell(columns, JF_STRIP_BAD, place.row, 0) == 0};
     if (good != 0 && good != 1)
-        return jf_fail(error, "module %u, strip %u: good is %g, and must be 0 or 1", row.module,
-                       row.strip, good);
+        return jf_fail(error, "good must be 0 or 1");
     return jf_strip_calibration_add(calibration, &row, error);
 }
 

@@ -81,10 +81,9 @@ static bool take_channel(const jf_text_table *text, size_t row, jf_strip_channel
                                             &cells[i], error))
             return false;
     if (cells[PAIR] >= JF_MAX_PAIRS)
-        return jf_fail(error, "pair %u is past the limit of %d", cells[PAIR], JF_MAX_PAIRS - 1);
+        return jf_fail(error, "the pair is past the limit of %d", JF_MAX_PAIRS - 1);
     if (cells[LENGTH_HEADER] == 1 || (row > 0 && cells[LENGTH_HEADER] != *length_header))
-        return jf_fail(error, "length_header is %u; it must be the same in every row, and not 1",
-                       cells[LENGTH_HEADER]);
+        return jf_fail(error, "length_header must be the same in every row, and not 1");
     *length_header = cells[LENGTH_HEADER];
     *channel = (jf_strip_channel){cells[MODULE], cells[PAIR], cells[OFFSET], cells[LENGTH]};
     return true;
@@ -113,8 +112,8 @@ static bool check_distinct(const jf_strip_table *table, const uint32_t *lines, j
     bool distinct = true;
     for (const jf_strip_channel *b = sorted + 1; distinct && b < sorted + table->count; b++)
         if (b[-1].module == b->module && b[-1].pair == b->pair)
-            distinct = jf_fail(error, "line %u: pair %u of module %u is on line %u already",
-                               lines[b->offset], b->pair, b->module, lines[b[-1].offset]);
+            distinct = jf_fail(error, "line %u: its module and pair are on line %u already",
+                               lines[b->offset], lines[b[-1].offset]);
     free(sorted);
     return distinct;
 }

@@ -59,11 +59,12 @@ static bool shape_of(const search *found, jf_strip_column column, shape *size, j
     const char *path = found->paths[column].text;
     const int rank = jf_h5_shape(found->file, path, dimensions, &kind);
     if (rank < 1 || rank > 2)
-        return jf_fail(error, "%s is not a 1-D or 2-D array of numbers", path);
+        return jf_fail(error, "%s is not a 1-D or 2-D array of numbers", names[column]);
     *size = (shape){dimensions[rank - 1], rank == 2 ? dimensions[0] : 1};
     if ((double)size->width * (double)size->height > JF_MAX_STRIPS)
-        return jf_fail(error, "%s is past the limit of %d strips", path, JF_MAX_STRIPS);
-    return jf_h5_check_numbers(found->file, path, JF_MAX_STRIPS, error);
+        return jf_fail(error, "%s is past the limit of %d strips", names[column], JF_MAX_STRIPS);
+    return jf_h5_check_numbers(found->file, path, JF_MAX_STRIPS, error) ||
+           jf_fail_in(error, "%s", names[column]);
 }
 
 static double *read_column(const search *found, jf_strip_column column, shape wanted,
@@ -74,14 +75,13 @@ static double *read_column(const search *found, jf_strip_column column, shape wa
     if (!shape_of(found, column, &size, error))
         return NULL;
     if (size.width != wanted.width || size.height != wanted.height) {
-        jf_error_set(error, "%s has %zu x %zu values, but the noise calls for %zu x %zu", path,
-                     size.width, size.height, wanted.width, wanted.height);
+        jf_error_set(error, "%s does not have the shape that the noise calls for", names[column]);
         return NULL;
     }
     double *values = jf_allocate(size.width * size.height, sizeof *values, error);
     const hid_t dataset = H5Dopen2(found->file, path, H5P_DEFAULT);
     if (values && !jf_h5_read_doubles(dataset, values, size.width * size.height)) {
-        jf_error_set(error, "%s is damaged, or has a compression that HDF5 lacks", path);
+        jf_error_set(error, "%s is damaged, or has a compression that HDF5 lacks", names[column]);
         free(values);
         values = NULL;
     }
@@ -118,8 +118,8 @@ static bool read_file(hid_t file, jf_strip_calibration *calibration, jf_error *e
     search found = {.file = file};
     jf_h5_visit(file, true, note_noise, &found);
     if (found.noises != 1)
-        return jf_fail(error, "it has %d arrays named noise, and a calibration has one",
-                       found.noises);
+        return jf_fail(error, "it has %s named noise, and a calibration has one",
+                       found.noises ? "several arrays" : "no array");
     jf_h5_visit(file, true, note_neighbour, &found);
     return read_columns(&found, calibration, error);
 }

@@ -267,14 +267,10 @@ static bool parse_cell(reader *self, const jf_column *column, span cell, uint32_
             (*value == floor(*value) && fabs(*value) <= INT32_MAX));
 }
 
-static bool refuse_cell(const reader *self, const jf_column *column, span cell, uint32_t line)
+static bool refuse_cell(const reader *self, const jf_column *column, uint32_t line)
 {
     static const char *const kinds[] = {"a number", "a whole number", "0 or 1"};
-    char shown[CELL_SIZE / 2] = "";
-    for (size_t i = 0; i < JF_MIN(cell.length, sizeof shown - 1); i++)
-        shown[i] = (char)(cell.text[i] >= ' ' && cell.text[i] <= '~' ? cell.text[i] : '?');
-    return jf_fail(self->error, "line %u: %s is \"%s\", which is not %s", line, column->name, shown,
-                   kinds[column->kind]);
+    return jf_fail(self->error, "line %u: %s is not %s", line, column->name, kinds[column->kind]);
 }
 
 /* A row of another length may have its cells under the wrong names. */
@@ -283,9 +279,8 @@ static bool check_record(const reader *self, const record *row)
     if (row->open_quote)
         return jf_fail(self->error, "line %u: a quote is never closed", row->line);
     if (row->count < self->head.cells || row->filled > self->head.cells)
-        return jf_fail(self->error, "line %u has %zu cells, but the header on line %u has %zu",
-                       row->line, JF_MIN(row->count, JF_MAX(row->filled, self->head.cells)),
-                       self->head.line, self->head.cells);
+        return jf_fail(self->error, "line %u has %s cells than the header on line %u", row->line,
+                       row->count < self->head.cells ? "fewer" : "more", self->head.line);
     return true;
 }
 
@@ -302,7 +297,7 @@ static bool add_row(reader *self, const record *row)
         values[i] = NAN;
         if (place != ABSENT &&
             !parse_cell(self, &self->columns[i], row->cells[place], row->line, &values[i]))
-            return refuse_cell(self, &self->columns[i], row->cells[place], row->line);
+            return refuse_cell(self, &self->columns[i], row->line);
     }
     ((uint32_t *)self->lines.data)[self->rows++] = row->line;
     return true;
@@ -356,7 +351,7 @@ static bool check_lines(const char *text, jf_error *error)
     for (uint32_t line = 1; *text; line++) {
         const size_t length = strcspn(text, "\r\n");
         if (length > JF_MAX_LINE_BYTES)
-            return jf_fail(error, "line %u: its %zu bytes are past the limit of %d", line, length,
+            return jf_fail(error, "line %u: its length is past the limit of %d bytes", line,
                            JF_MAX_LINE_BYTES);
         text = after_line_end(text + length);
     }
