@@ -30,6 +30,11 @@ jfrecords_SRCS += jfrecords.c records.c
 
 ifneq ($(abspath $(INSTALL_LOCATION)),$(JF_TOP))
   DB_INSTALLS += $(wildcard $(JF_TOP)/db/*)
+  SNIPPETS = $(patsubst $(JF_TOP)/%,$(INSTALL_LOCATION)/%,$(wildcard $(JF_TOP)/iocsh/*))
 endif
 
 include $(TOP)/configure/RULES
+
+buildInstall: $(SNIPPETS)
+$(SNIPPETS): $(INSTALL_LOCATION)/%: $(JF_TOP)/%
+	@$(INSTALL) -d -m $(INSTALL_PERMISSIONS) $< $(@D)

@@ -22,12 +22,17 @@ endif
 
 ifdef T_A
   $(shell mkdir -p $(JF_FOLDERS) cuda)
+  CFG += RULES_JFANALYSIS.$(T_A)
 endif
 
 include $(TOP)/configure/RULES
 
 cuda/%.o: $(JF_TOP)/cuda/%.cu
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -MF $@.deps -c $< -o $@
+
+RULES_JFANALYSIS.$(T_A): $(JF_TOP)/configure/RULES_JFANALYSIS@ cuda.options
+	sed -e 's|@ARCH@|$(T_A)|' -e 's|@LDFLAGS@|$(strip $(JF_LDFLAGS) $(JF_CUDA_LDFLAGS))|' \
+	    -e 's|@SYS_LIBS@|$(strip $(JF_SYS_LIBS) $(JF_CUDA_SYS_LIBS))|' $< >$@
 
 # A change of NVCC or CUDA_ARCHS rebuilds what depends on it, so `make demo NVCC=` leaves no trace.
 ifdef T_A
