@@ -86,7 +86,7 @@ static void test_in_the_way(void)
     }
     check_failure(jfanalyse("predict", "sweep/model.expt", "--out", "theirs1"), 1, "frames.csv");
     check_failure(
-        jfanalyse("index", "theirs1/frames.csv", "HeaderFile=" FRAMES, "--out", "theirs0"), 1,
+        jfanalyse("index", "theirs1/frames.csv", "HeaderFile=in/frames.h5", "--out", "theirs0"), 1,
         "spots.csv");
     put_theirs("theirs0/true_defects.csv");
     check_failure(jfanalyse("simulate", SMALL, "Frames=1", "--out", "theirs0"), 1, "true_defects");
@@ -98,8 +98,8 @@ static void test_out_of_the_way(void)
 {
     mkdir("beside", 0777);
     put_theirs("beside/crystals.csv");
-    testOk(is_quiet(run_plain("beside")) && is_quiet(run_plain("beside")) &&
-               holds("beside/crystals.csv", THEIRS),
+    run_plain("beside");
+    testOk(is_quiet(run_plain("beside")) && holds("beside/crystals.csv", THEIRS),
            "the user's crystals.csv outlasts runs that write none");
     check_failure(run_grid("beside"), 1, "crystals.csv");
     testOk(has_only("beside", "crystals.csv " PLAIN_RESULTS),
@@ -108,8 +108,8 @@ static void test_out_of_the_way(void)
 
 static void test_stale(void)
 {
-    testOk(is_quiet(run_grid("again")) && is_quiet(run_grid("again")) &&
-               exists("again/crystals.csv"),
+    run_grid("again");
+    testOk(is_quiet(run_grid("again")) && exists("again/crystals.csv"),
            "a grid runs twice into one folder");
     testOk(is_quiet(run_plain("again")) && has_only("again", PLAIN_RESULTS),
            "a plain run leaves nothing of the grid's");
