@@ -86,6 +86,9 @@ static void test_texts(void)
         {"user:secret:4711\n", {"GainFile", "not one module's gain file"}},
         {STRIPS_HEADING "0,0,secret,1,1\n", {"StripFile", "line 2: noise is not a number"}},
         {STRIPS_HEADING "-4711,0,1,1,1\n", {"StripFile", "line 2: the module must be a whole"}},
+        {STRIPS_HEADING "4711,0,-4711,1,1\n", {"StripFile", "line 2: the noise must be"}},
+        {STRIPS_HEADING "0,0,1,-4711,1\n", {"StripFile", "line 2: the gain must be"}},
+        {STRIPS_HEADING "0,4711,1,1,1\n", {"StripFile", "line 2: a strip before it is missing"}},
         {TABLE_HEADING "0,secret,0,8,0\n", {"StripTableFile", "line 2: pair is not a whole"}},
         {TABLE_HEADING "0,4711,0,8,0\n", {"StripTableFile", "line 2: the pair is past the limit"}},
         {TABLE_HEADING "0,0,0,8,2\n0,1,8,8,4711\n", {"StripTableFile", "line 3: length_header"}},
@@ -174,6 +177,20 @@ static void test_headers(void)
     }
 }
 
+static void test_header_values(void)
+{
+    save_ours(FRAMES);
+    jf_h5_writer writer = h5_edit_file(FILE_NAME);
+    h5_set_number(&writer, "/entry/instrument/beam/incident_wavelength", -NUMBER, "angstrom");
+    h5_end_file(&writer);
+    check_file((cause){"HeaderFile", "the wavelength must be above 0"});
+    writer = h5_edit_file(FILE_NAME);
+    h5_set_number(&writer, JF_NX_DETECTOR "/underload_value", NUMBER, NULL);
+    h5_set_number(&writer, JF_NX_DETECTOR "/saturation_value", 1, NULL);
+    h5_end_file(&writer);
+    check_file((cause){"HeaderFile", "underload_value is above"});
+}
+
 static void test_patterns(void)
 {
     jf_h5_writer writer = h5_begin_file("hdf5_secret");
@@ -202,6 +219,7 @@ MAIN(test_refusals)
     test_models();
     test_arrays();
     test_headers();
+    test_header_values();
     test_patterns();
     jf_analyser_destroy(analyser);
     return testDone();

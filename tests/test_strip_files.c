@@ -52,12 +52,11 @@ static void test_csv(void)
            "a spreadsheet's calibration, with its rows in any order");
     static const char *const calibrations[][2] = {
         {HEADER, "no strips"},
-        {HEADER "0,0,-1,1,1\n", "line 2: module 0, strip 0: the noise is -1"},
-        {HEADER "0,0,1e39,1,1\n", "the noise is inf"},
-        {HEADER "0,0,1,1,1\n0,1,1,0,1\n", "line 3: module 0, strip 1: the gain is 0"},
-        {HEADER "0,0,1,1,1\n0,2,1,1,1\n", "strip 1 is missing"},
-        {HEADER "0,0,1,1,1\n0,1,1,1,1\n0,0,1,1,1\n",
-         "line 4: module 0, strip 0: it is given twice"},
+        {HEADER "0,0,-1,1,1\n", "line 2: the noise must be"},
+        {HEADER "0,0,1e39,1,1\n", "the noise must be finite"},
+        {HEADER "0,0,1,1,1\n0,1,1,0,1\n", "line 3: the gain must be"},
+        {HEADER "0,0,1,1,1\n0,2,1,1,1\n", "line 3: a strip before it is missing"},
+        {HEADER "0,0,1,1,1\n0,1,1,1,1\n0,0,1,1,1\n", "line 4: it is given twice"},
         {HEADER "-1,0,1,1,1\n", "the module must be a whole"},
         {"module,strip,gain,good\n0,0,1,1\n", "noise"}};
     static const char *const tables[][2] = {

@@ -15,10 +15,9 @@ static bool is_positive(double value)
 bool jf_geometry_check(const jf_geometry *geometry, jf_error *error)
 {
     if (!is_positive(geometry->wavelength))
-        return jf_fail(error, "the wavelength is %g A, and must be above 0", geometry->wavelength);
+        return jf_fail(error, "the wavelength must be above 0");
     if (!is_positive(geometry->pixel_x) || !is_positive(geometry->pixel_y))
-        return jf_fail(error, "the pixel size is %g x %g mm, and must be above 0",
-                       geometry->pixel_x, geometry->pixel_y);
+        return jf_fail(error, "the pixel size must be above 0");
     if (!is_unit(geometry->beam))
         return jf_fail(error, "the beam has no direction");
     if (!is_unit(geometry->fast) || !is_unit(geometry->slow) ||
@@ -30,8 +29,7 @@ bool jf_geometry_check(const jf_geometry *geometry, jf_error *error)
         geometry->mu < 0)
         return jf_fail(error, "the sensor's thickness and attenuation must not be negative");
     if (geometry->width > JF_MAX_SIDE || geometry->height > JF_MAX_SIDE)
-        return jf_fail(error, "the detector is %u x %u pixels, and the limit is %d a side",
-                       geometry->width, geometry->height, JF_MAX_SIDE);
+        return jf_fail(error, "the detector is past the limit of %d pixels a side", JF_MAX_SIDE);
     return true;
 }
 

@@ -130,12 +130,12 @@ static bool check_row(const jf_strip_row *row, uint32_t next_strip, jf_error *er
     if (row->strip < next_strip)
         return jf_fail(error, "it is given twice");
     if (row->strip > next_strip)
-        return jf_fail(error, "strip %u is missing; every strip from 0 on needs its values",
-                       next_strip);
+        return jf_fail(error,
+                       "a strip before it is missing; every strip from 0 on needs its values");
     if (!isfinite(row->noise) || row->noise < 0)
-        return jf_fail(error, "the noise is %g, and must be finite and not negative", row->noise);
+        return jf_fail(error, "the noise must be finite and not negative");
     if (!isfinite(row->gain) || row->gain <= 0)
-        return jf_fail(error, "the gain is %g, and must be finite and above 0", row->gain);
+        return jf_fail(error, "the gain must be finite and above 0");
     return true;
 }
 
@@ -146,7 +146,7 @@ bool jf_strip_calibration_add(jf_strip_calibration *calibration, const jf_strip_
     const jf_strip_module *last = last_module_if(layout, row->module);
     const uint32_t place = layout->strips;
     if (!check_row(row, last ? last->strips : 0, error))
-        return jf_fail_in(error, "module %u, strip %u", row->module, row->strip);
+        return false;
     if (!jf_buffer_reserve(&calibration->constants, (place + 1) * sizeof(jf_strip_constants),
                            error) ||
         !jf_strip_layout_extend(layout, row->module, row->strip + 1, error))

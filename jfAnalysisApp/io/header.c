@@ -24,8 +24,7 @@ static bool read_trusted_range(hid_t detector, jf_header *header, jf_error *erro
     if (!header->has_trusted_max)
         header->trusted_max = 0;
     return !header->has_trusted_max || header->trusted_min <= header->trusted_max ||
-           jf_fail(error, "underload_value %d is above the saturation value %d",
-                   header->trusted_min, header->trusted_max);
+           jf_fail(error, "underload_value is above the saturation value");
 }
 
 static bool read_pixel_rules(const jf_nexus *nexus, void *result, jf_error *error)
