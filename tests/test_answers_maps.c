@@ -23,19 +23,20 @@ static jf_answer_settings grid_of(int32_t columns, int32_t rows, int32_t second_
 static jf_run *arm(const jf_answer_settings *settings)
 {
     jf_error error;
-    jf_run *run = jf_run_create(settings, 0, 0, &error);
+    jf_run *run = jf_run_create(settings, 0, &error);
     require(run, &error);
     return run;
 }
 
-static void count(jf_run *run, int32_t id, int32_t spots)
+static void count(jf_run *run, int32_t number, int32_t spots)
 {
     const jf_result result = {
-        .frame = {.id = id},
+        .place = {.collection = 1, .image_number = number},
+        .has_geometry = true,
         .window = {.width = 1, .height = 1},
         .scalars = {.bragg_spots = spots,
                     .frame_class = spots >= 10 ? JF_CLASS_HIT : JF_CLASS_BLANK}};
-    jf_run_count(run, jf_run_place(run, &result.frame), &result, 0);
+    jf_run_count(run, &result, 0);
 }
 
 /* Each cell's score is a Poisson count. */
@@ -116,21 +117,21 @@ static void test_large_grids(void)
 
 static void test_long_run(void)
 {
-    enum { FRAMES = 3 * JF_LEDGER_PLACES / 2, FIRST_ID = INT32_MAX - 1000 };
+    enum { FRAMES = 3 * JF_LEDGER_PLACES / 2 };
     jf_answer_settings settings = grid_of(1, 1, 0);
     settings.run.mode = JF_RUN_SERIAL;
     jf_run *run = arm(&settings);
-    for (uint32_t i = 0; i < FRAMES; i++)
-        count(run, (int32_t)(FIRST_ID + i), i % 4 ? 0 : 50);
-    count(run, FIRST_ID, 50);
-    count(run, (int32_t)((uint32_t)FIRST_ID + FRAMES - 4), 50);
+    for (int32_t i = 0; i < FRAMES; i++)
+        count(run, i, i % 4 ? 0 : 50);
+    count(run, 0, 50);
+    count(run, FRAMES - 4, 50);
     jf_answer_state state;
     static double rates[JF_LIST_LENGTH];
     jf_run_read_state(run, &state);
     const size_t points = jf_run_read_list(run, JF_RATE_LIST, 1, rates, JF_LIST_LENGTH);
     testOk(4 * state.run.hits == FRAMES && state.run.missing == 0 && state.run.repeated == 1 &&
                state.run.stray == 1,
-           "ids wrap, and a frame is counted once however late it comes again");
+           "a frame is counted once however late it comes again");
     testOk(points > 1000 && points <= 2048 && rates[0] == 25 && rates[points - 2] == 25,
            "%d frames make %zu points of the trend", FRAMES, points);
     jf_run_destroy(run);

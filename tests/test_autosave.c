@@ -349,6 +349,47 @@ static void test_working_settings(ioc_kind kind)
     testOk(is_logged_during_init("short.expt"), "iocInit waits for the restored settings");
 }
 
+static void test_values_in_use(ioc_kind kind)
+{
+    const test_path frames = in_long_folder("frames.h5");
+    start_afresh(kind);
+    pv_put("Ana1:HeaderFile", frames.text);
+    pv_put("Ana1:MaskFile", frames.text);
+    const double wavelength = pv_get("Ana1:Wavelength_RBV");
+    pv_set("Ana1:Distance=500 MaxSpots=77");
+    testOk(!pv_put("Ana1:MaskFile", "/mistyped.h5") && !pv_put("Ana1:MaxSpots", "0") &&
+               pv_reaches("Ana1:MaxSpots", 77) && pv_reaches("Ana1:Wavelength", wavelength) &&
+               pv_read("Ana1:MaxSpots").severity == INVALID_ALARM,
+           "a setting's record holds the value in use, also after a refusal, whose alarm stays");
+    stop_when_saved();
+    start_in_shuffled_order(kind);
+    testOk(strcmp(pv_text("Ana1:MaskFile_RBV").text, frames.text) == 0 &&
+               pv_get("Ana1:MaxSpots_RBV") == 77 &&
+               pv_says("Ana1:ModelMessage_RBV", "HeaderFile and the PVs: 500.00 mm"),
+           "a restart restores the good mask, and a distance that overrode the header's");
+    stop();
+}
+
+/* As release 0.1.0 saved them: no ValueSources, and a distance that its header overruled. */
+static void test_released_file(ioc_kind kind)
+{
+    char text[4 * JF_TEXT_SIZE];
+    const test_path header = scratch_path("header%d.h5", kind);
+    size_t used = (size_t)snprintf(
+        text, sizeof text, "# autosave R5.3\nJF:Ana1:Distance 500\nJF:Ana1:HeaderFile @array@ {");
+    for (const char *letter = header.text; *letter; letter++)
+        used += (size_t)snprintf(text + used, sizeof text - used, " \"%d\"", *letter);
+    snprintf(text + used, sizeof text - used, " \"0\" }\n<END>\n");
+    if (link(in_long_folder("frames.h5").text, header.text) != 0)
+        testAbort("cannot make %s", header.text);
+    scratch_file("settings.sav", text);
+    start(kind);
+    testOk(pv_says("Ana1:ModelMessage_RBV", "Geometry from HeaderFile:") &&
+               pv_get("Ana1:Distance_RBV") != 500,
+           "a file of release 0.1.0 gives the geometry that it gave then");
+    stop();
+}
+
 static void test_environment(ioc_kind kind)
 {
     const test_path listing = scratch_path("variables%d", kind);
@@ -374,6 +415,8 @@ MAIN(test_autosave)
             continue;
         test_every_setting(kind);
         test_working_settings(kind);
+        test_values_in_use(kind);
+        test_released_file(kind);
         test_environment(kind);
     }
     return testDone();

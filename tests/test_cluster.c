@@ -114,7 +114,8 @@ static bool files_agree(const char *one, const char *other)
     const jf_param *row;
     bool agree = columns_agree(one, other, "spots", "row_count");
     for (size_t i = 0; (row = jf_param_at(&jf_analyser_table, i)) != NULL; i++)
-        agree &= !belongs_to_frame_alone(row) || columns_agree(one, other, "frames", row->name);
+        agree &= !belongs_to_frame_alone(row) || strcmp(row->name, "Collection") == 0 ||
+                 columns_agree(one, other, "frames", row->name);
     for (size_t i = 0; i < jf_spot_format.column_count; i++)
         agree &= columns_agree(one, other, "spots", jf_spot_format.columns[i]);
     return agree;

@@ -56,6 +56,7 @@ typedef struct sent_frame {
     jf_frame_status status;
     bool is_impaired;
     int32_t version;
+    double step; /* the scan is taken as a frame comes, the other settings as it starts */
     digests found;
 } sent_frame;
 
@@ -104,6 +105,7 @@ static void frame_done(void *context, const jf_result *result)
     own->is_impaired = jf_blames_gpu(&result->message) || jf_blames_memory(&result->message) ||
                        strstr(result->message.text, "cannot start");
     own->version = result->scalars.settings_version;
+    own->step = result->scalars.angle_width;
     own->found = digests_of(result);
     round->order[round->out++ % MOST_SENT] = result->frame.id;
     frame_free(result->frame);
@@ -254,9 +256,10 @@ static bool is_right(oracle *own, const sent_frame *sent, jf_frame picture,
 {
     for (int knob = 0; knob < KNOBS_THAT_MATTER; knob++)
         set(own->analyser, knobs[knob].name, knobs[knob].values[places->of[knob]]);
+    set(own->analyser, "ScanStep", sent->step != 0 ? "2" : "0");
     jf_analyser_submit(own->analyser, &picture);
     jf_analyser_drain(own->analyser);
-    const bool stands_alone = places->of[SCAN_STEP] < 3 && places->of[INPUT_MODE] < 3;
+    const bool stands_alone = sent->step == 0 && places->of[INPUT_MODE] < 3;
     total->compared += stands_alone;
     total->indexed += stands_alone && own->is_indexed;
     return sent->found.rough == own->latest.rough &&

@@ -96,10 +96,11 @@ static pv_string pv_of(const char *prefix, const jf_param *row, const char *suff
     return name;
 }
 
-/* Not the id, nor the versions of the settings. */
+/* Not its id or place, nor the versions of the settings. */
 static bool follows_from_frame(const jf_param *row)
 {
     return row->role == JF_RESULT && strcmp(row->name, "FrameId") != 0 &&
+           strcmp(row->name, "Collection") != 0 && strcmp(row->name, "ImageNumber") != 0 &&
            !strstr(row->name, "Version");
 }
 

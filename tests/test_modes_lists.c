@@ -230,6 +230,7 @@ static bool has_same_results(const desk_frame *seen, const desk_frame *alone)
 {
     jf_scalars scalars = seen->scalars;
     scalars.frame_id = alone->scalars.frame_id;
+    scalars.image_number = alone->scalars.image_number;
     scalars.settings_version = alone->scalars.settings_version;
     scalars.mask_version = alone->scalars.mask_version;
     for (size_t i = 0; i < jf_param_count(&jf_analyser_table); i++) {

@@ -197,7 +197,8 @@ static int count_changed_results(double *values)
     const jf_param *row;
     for (size_t i = 0; (row = jf_param_at(&jf_analyser_table, i)); i++) {
         char name[64];
-        if (row->role != JF_RESULT || strcmp(row->name, "FrameId") == 0)
+        if (row->role != JF_RESULT || strcmp(row->name, "FrameId") == 0 ||
+            strcmp(row->name, "Collection") == 0)
             continue;
         snprintf(name, sizeof name, "Ana1:%s_RBV", row->name);
         const double value = pv_get(name);

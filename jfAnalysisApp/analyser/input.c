@@ -56,7 +56,7 @@ static void feed(feeder *own)
     config.begins_scan = entry->place.scan != own->scan;
     own->scan = entry->frame.repeat ? own->scan : entry->place.scan;
     jf_config_use_experiment(&config, &entry->experiment);
-    entry->settings_version = analyser->setup.settings_version + analyser->setup.driver_version;
+    entry->settings_version = analyser->setup.settings_version;
     entry->families = jf_list_families(&config);
     jf_answers_plan(analyser, &entry->frame, &entry->ticket, &config);
     const double angle = entry->place.angle + (entry->place.width - config.model.scan.step) / 2;

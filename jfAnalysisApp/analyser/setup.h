@@ -20,7 +20,7 @@ typedef struct jf_setup {
     char model_message[JF_TEXT_SIZE];
 
     int32_t settings_version, mask_version, model_version;
-    int32_t driver_version; /* counts the driver's changes, which the two above leave out */
+    int32_t driver_version; /* counts the driver's changes, which model_version leaves out */
     int32_t scan_restarts;
     double model_written; /* when a write last changed the model */
 } jf_setup;

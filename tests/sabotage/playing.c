@@ -24,7 +24,7 @@ uint64_t digest_of(const jf_result *result)
 {
     jf_scalars scalars = result->scalars;
     scalars.frame_id = scalars.settings_version = scalars.mask_version = scalars.model_version = 0;
-    scalars.index.version = 0;
+    scalars.index.version = scalars.collection = scalars.image_number = 0;
     scalars.defects = (jf_defect_counts){.masked = scalars.defects.masked};
     uint64_t digest = 0;
     for (size_t i = 0; i < jf_param_count(&jf_analyser_table); i++) {

@@ -1,0 +1,342 @@
+/* The rules of collections, behind drivers that the test acts itself. */
+#include <stdlib.h>
+#include <testMain.h>
+
+#include "support/acted_driver.h"
+
+#define GRID "RunMode=Grid GridSizeX=6 GridSizeY=4 RunTimeout=0 RunLateTimeout=0"
+#define BIT(n) (UINT64_C(1) << (n))
+enum { COLUMNS = 6, CELLS = 24, CRYSTAL_X = 4, CRYSTAL_Y = 2, CRYSTAL = 16 };
+
+static const char *const kinds[] = {"ADSimDetector", "ADEiger", "ADPilatus", "slsDetector"};
+
+/* Whether the latest acquisition's arrays are just these images, at their angles. */
+static bool has_images(const acted_driver *own, const char *numbers, double start, double step)
+{
+    int count = 0;
+    for (char *rest; *numbers; numbers = rest, count++) {
+        const long number = strtol(numbers, &rest, 10);
+        const jf_scalars *seen = &own->out[count];
+        const bool has_angle =
+            number < 0 ? isnan(seen->angle)
+                       : fabs(seen->angle - start - step * ((double)number + 0.5)) < 1e-9;
+        if (seen->image_number == number && has_angle && seen->collection == own->out->collection)
+            continue;
+        testDiag("array %d is image %d, at %g", count, seen->image_number, seen->angle);
+        return false;
+    }
+    return count == own->out_count;
+}
+
+static void use_time_stamps(acted_driver *own)
+{
+    acted_set(own, JF_EIGER_STREAM_VERSION, 1);
+    acted_set(own, JF_EIGER_STREAM_STAMPS, 1);
+}
+
+static void test_sweeps(rig *bench)
+{
+    for (jf_driver_kind kind = 0; kind < JF_COUNT(kinds); kind++) {
+        acted_driver *own = acted_open(bench, kind, "ScanStart=10 ScanStep=2");
+        acted_acquire(own, (acted_series){.images = 1});
+        bool right = has_images(own, "0", 10, 2);
+        for (int sweep = 2; sweep <= 3; sweep++) {
+            acted_acquire(own, (acted_series){4, .triggers = sweep - 1, .resets_ids_at = sweep});
+            right &= has_images(own, "0 1 2 3", 10, 2) && own->out->collection == sweep;
+        }
+        acted_acquire(own, (acted_series){9, .stops_after = 2});
+        acted_acquire(own, (acted_series){.images = 3});
+        check(bench,
+              right && has_images(own, "0 1 2", 10, 2) && beamline_says(own->line, "Status", "OK"),
+              "%s: shots, sweeps, triggers, a counter's reset and an abort each count from 0",
+              kinds[kind]);
+        acted_close(own);
+    }
+}
+
+static bool finds_crystal(acted_driver *own)
+{
+    desk_set(&own->line->desk, "RunStop=1");
+    return beamline_says(own->line, "GridMessage", "1 crystal") &&
+           beamline_number(own->line, "GridBestX") == CRYSTAL_X &&
+           beamline_number(own->line, "GridBestY") == CRYSTAL_Y;
+}
+
+static bool is_unknown(beamline *line, const char *cause)
+{
+    desk_set(&line->desk, "RunStop=1");
+    return beamline_says(line, "GridStatus", "Unknown") &&
+           beamline_says(line, "GridMessage", cause) && isnan(beamline_number(line, "GridBestX")) &&
+           beamline_number(line, "NumCrystals") == 0;
+}
+
+static void scan(acted_driver *own, acted_series series)
+{
+    own->hit_image = CRYSTAL;
+    desk_set(&own->line->desk, "RunArm=1");
+    acted_acquire(own, series);
+}
+
+static void test_thresholds(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID " ScanStep=2");
+    own->thresholds = 2;
+    acted_set(own, JF_EIGER_STREAM_VERSION, 1);
+    acted_acquire(own, (acted_series){.images = 3});
+    check(bench,
+          has_images(own, "0 0 1 1 2 2", 0, 2) && own->out[2].status == JF_FRAME_OK &&
+              own->out[3].status == JF_FRAME_SKIPPED,
+          "two thresholds are one image, of which the first is analysed");
+    scan(own, (acted_series){.images = CELLS});
+    check(bench, finds_crystal(own) && beamline_says(own->line, "RunState", "Complete"),
+          "and one cell of a grid");
+    acted_close(own);
+}
+
+static void test_losses_on_the_stream(rig *bench)
+{
+    const acted_series lossy = {CELLS, .lost = BIT(1) | BIT(2) | BIT(7)};
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID " ScanStep=2");
+    scan(own, lossy);
+    check(bench,
+          is_unknown(own->line, "StreamAsTSSource") &&
+              beamline_says(own->line, "Status", "Error") &&
+              beamline_number(own->line, "RunMissing") == 3 &&
+              isnan(beamline_number(own->line, "Angle")),
+          "images that ADEiger loses unseen make the answer Unknown, with an alarm");
+    use_time_stamps(own);
+    scan(own, lossy);
+    check(bench, finds_crystal(own) && beamline_says(own->line, "Status", "OK"),
+          "the detector's time stamps put the others in their places");
+    scan(own, (acted_series){CELLS, .triggers = 4, .lost = BIT(1) | BIT(8)});
+    check(bench, finds_crystal(own), "also with a trigger for each row");
+    scan(own, (acted_series){CELLS, .triggers = 4, .lost = BIT(6)});
+    check(bench, is_unknown(own->line, "trigger"), "but not the loss of a trigger's first");
+    scan(own, (acted_series){CELLS, .lost = BIT(0)});
+    check(bench, is_unknown(own->line, "before the first"), "nor of the very first");
+    acted_acquire(own, (acted_series){6, .lost = BIT(2) | BIT(3)});
+    check(bench, has_images(own, "0 1 4 5", 0, 2), "a sweep keeps its angles");
+    acted_close(own);
+}
+
+static void test_thinned_stream(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_SLS_DETECTOR, "ScanStep=2");
+    acted_set(own, JF_SLS_RECEIVER_MODE, 0);
+    acted_acquire(own, (acted_series){50, .stops_after = 2});
+    check(bench,
+          has_images(own, "-1 -1", 0, 2) &&
+              beamline_says(own->line, "StatusMessage", "ReceiverMode"),
+          "frames of slsDetector's thinned stream have no place, and the status says why");
+    acted_close(own);
+}
+
+static void scan_in_parts(acted_driver *own, int images)
+{
+    for (int first = 0; first < CELLS; first += images) {
+        own->hit_image = CRYSTAL - first;
+        acted_acquire(own, (acted_series){.images = images});
+    }
+}
+
+static void test_false_starts(rig *bench)
+{
+    for (jf_driver_kind kind = JF_ANY_DRIVER; kind <= JF_AD_PILATUS; kind++) {
+        acted_driver *own = acted_open(bench, kind, GRID);
+        scan(own, (acted_series){.images = 1});
+        acted_acquire(own, (acted_series){CELLS, .stops_after = 9});
+        acted_acquire(own, (acted_series){CELLS, .resets_ids_at = 5});
+        check(bench, finds_crystal(own) && beamline_number(own->line, "RunStray") == 10,
+              "%s: a test shot, an abort and ArrayCounter=0 leave the crystal in its cell",
+              kinds[kind]);
+        scan(own, (acted_series){.images = 1});
+        scan_in_parts(own, COLUMNS);
+        bool right = finds_crystal(own);
+        desk_set(&own->line->desk, "RunArm=1");
+        scan_in_parts(own, 1);
+        check(bench, right && finds_crystal(own),
+              "%s: so does an acquisition for each row, or each cell", kinds[kind]);
+        acted_close(own);
+    }
+}
+
+static void test_misfits(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID);
+    scan(own, (acted_series){CELLS, .lost = BIT(0) | BIT(CELLS - 1)});
+    check(bench, finds_crystal(own) && beamline_says(own->line, "RunEnd", "LastFrame"),
+          "a driver's count places a grid that lost its first frame, and ends one that lost its "
+          "last");
+    scan(own, (acted_series){.images = CELLS + 4});
+    check(bench,
+          is_unknown(own->line, "28 images") && beamline_says(own->line, "RunState", "Incomplete"),
+          "a grid that is one column too small is Unknown");
+    scan(own, (acted_series){.images = CELLS - 4});
+    check(bench, is_unknown(own->line, "20 images"), "so is one that is too large");
+    scan(own, (acted_series){.images = COLUMNS});
+    acted_acquire(own, (acted_series){COLUMNS, .stops_after = 2});
+    scan_in_parts(own, COLUMNS);
+    check(bench, is_unknown(own->line, "cut short"), "and one of which a later row was aborted");
+    acted_close(own);
+}
+
+static void send_ids(beamline *line, int32_t first, int32_t last)
+{
+    desk_set(&line->desk, "RunArm=1");
+    for (int32_t id = first; id <= last; id++)
+        beamline_send_as(line, id % 100 == CRYSTAL ? 0 : 1, id);
+}
+
+static void test_ids_alone(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID);
+    send_ids(own->line, 100, 100 + CELLS - 1);
+    check(bench, finds_crystal(own), "with ids alone, a whole grid is found");
+    send_ids(own->line, 201, 200 + CELLS - 1);
+    check(bench, is_unknown(own->line, "first or the last"),
+          "one that lost its first frame is not");
+    send_ids(own->line, 299, 300 + CELLS - 1);
+    check(bench, is_unknown(own->line, "more frames"), "nor one after a test shot");
+    acted_close(own);
+}
+
+static void test_too_little_evidence(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID " RunArm=1");
+    check(bench, is_unknown(own->line, "0 of 24"), "a grid with no frame is Unknown");
+    scan(own, (acted_series){CELLS, .lost = BIT(CRYSTAL)});
+    check(bench, is_unknown(own->line, "23 of 24"), "so is one whose crystal may be in a hole");
+    scan(own, (acted_series){CELLS, .lost = BIT(14) - 1});
+    check(bench, is_unknown(own->line, "10 of 24"), "or that lost most frames");
+    scan(own,
+         (acted_series){CELLS, .lost = BIT(CRYSTAL - 1) | BIT(CRYSTAL + 1) | BIT(CRYSTAL + 6)});
+    check(bench, is_unknown(own->line, "around the best"), "or the crystal's edges");
+    desk_set(&own->line->desk, "Distance=0");
+    scan(own, (acted_series){.images = CELLS});
+    check(bench, is_unknown(own->line, "no geometry"), "or that cannot tell a crystal from ice");
+    desk_set(&own->line->desk, "RunMode=Serial RunArm=1");
+    acted_acquire(own, (acted_series){5, .lost = BIT(0)});
+    acted_acquire(own, (acted_series){5, .lost = BIT(4)});
+    desk_set(&own->line->desk, "RunStop=1");
+    check(bench,
+          beamline_says(own->line, "RunState", "Incomplete") &&
+              beamline_number(own->line, "RunMissing") == 2,
+          "a serial run that lost its first and last frames is Incomplete");
+    acted_close(own);
+}
+
+static double indexed_in_serial_run(const rig *bench, const char *step, bool *warns)
+{
+    beamline *own = beamline_open(bench, "Mode=Serial HitFraction=1 Frames=12",
+                                  "IndexMode=KnownCell CellA=41 CellB=47 CellC=53");
+    desk_set(&own->desk, "ScanStep=%s RunArm=1", step);
+    beamline_play(own, 0, round_random(0));
+    desk_set(&own->desk, "RunStop=1");
+    const double indexed = beamline_number(own, "SerialIndexed");
+    *warns = beamline_number(own, "Status") != 0;
+    beamline_close(own);
+    return indexed;
+}
+
+static void test_step_left_over(rig *bench)
+{
+    bool warns;
+    const double stills = indexed_in_serial_run(bench, "0", &warns);
+    check(bench, stills >= 11 && indexed_in_serial_run(bench, "0.1", &warns) == stills && warns,
+          "a step left from a sweep costs a serial run none of its %g lattices, and is told",
+          stills);
+}
+
+static void test_named_attributes(rig *bench)
+{
+    static const double names[] = {7, 7, 8, 8, 8}, numbers[] = {1, 2, 1, 3, NAN};
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, "ScanStep=2 CollectionAttribute=Scan");
+    for (int pass = 0; pass < 2; pass++) {
+        for (int32_t i = 0; i < 5; i++) {
+            jf_frame frame = beamline_frame(own->line, 1);
+            frame.id = 5 * pass + i;
+            frame.has_collection = true, frame.collection = names[i];
+            frame.has_place = !isnan(numbers[i]), frame.place = numbers[i];
+            beamline_send(own->line, frame);
+        }
+        desk_set(&own->line->desk, "RunPlaceAttribute=Point RunFirstId=1 ResetCounters=1");
+    }
+    const jf_scalars *out = own->out;
+    check(bench, out[1].collection == 1 && out[2].collection == 2 && out[4].image_number == 2,
+          "an attribute parts one stream into collections");
+    check(bench,
+          out[8].collection == 4 && out[8].angle == 5 && out[9].image_number == -1 &&
+              isnan(out[9].angle) && beamline_says(own->line, "StatusMessage", "RunPlaceAttribute"),
+          "and another numbers their images");
+    acted_close(own);
+}
+
+static void test_eiger_geometry(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, "Distance=80 ScanStep=2");
+    acted_acquire(own, (acted_series){.images = 1});
+    check(bench, beamline_number(own->line, "Distance") == 80 && has_images(own, "0", 0, 2),
+          "what was never written to ADEiger overrides nothing");
+    acted_set(own, JF_EIGER_DISTANCE, 0.15);
+    acted_set(own, JF_EIGER_OMEGA_STEP, 0.5);
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench, beamline_number(own->line, "Distance") == 150 && has_images(own, "0 1", 0, 0.5),
+          "what is written does");
+    acted_set(own, JF_EIGER_DISTANCE, 0.2);
+    desk_set(&own->line->desk, "Distance=201");
+    acted_set(own, JF_EIGER_OMEGA_STEP, 0);
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench, beamline_number(own->line, "Distance") == 201 && has_images(own, "0 1", 0, 0),
+          "the latest word wins, though the driver's is taken only as it is armed");
+    acted_set(own, JF_EIGER_TWO_THETA, 20);
+    acted_acquire(own, (acted_series){.images = 1});
+    check(bench, beamline_says(own->line, "StatusMessage", "two-theta"),
+          "a detector that is swung out gives no geometry until the tilt is known");
+    acted_close(own);
+}
+
+static void test_pilatus_template(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_AD_PILATUS, "Distance=80 Wavelength=1");
+    acted_acquire(own, (acted_series){.images = 2});
+    acted_set(own, JF_PILATUS_BEAM_X, 100);
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench,
+          beamline_says(own->line, "ModelMessage", "80.00 mm, 1.00000 A, centre (100.0") &&
+              has_images(own, "0 1", 0, 0),
+          "the values of ADPilatus's template override nothing");
+    acted_close(own);
+}
+
+static void test_queued_frames(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, "ScanStart=10 ScanStep=2");
+    pthread_mutex_lock(&own->line->gate);
+    jf_analyser_set_queue_size(own->line->desk.analyser, 100);
+    for (int32_t i = 0; i < 3; i++) {
+        const jf_origin origin = {{1, .images = 3}, .image_number = i, .sent = 1};
+        jf_frame frame = beamline_frame(own->line, 1);
+        frame.origin = &origin;
+        beamline_send(own->line, frame);
+        if (i == 0)
+            desk_set(&own->line->desk, "ScanStart=90");
+    }
+    pthread_mutex_unlock(&own->line->gate);
+    jf_analyser_drain(own->line->desk.analyser);
+    check(bench, has_images(own, "0 1 2", 10, 2),
+          "frames that were sent before the next sweep was set up keep their own angles");
+    acted_close(own);
+}
+
+MAIN(test_collections)
+{
+    static rig_test *const tests[] = {
+        test_sweeps,           test_thresholds,          test_losses_on_the_stream,
+        test_thinned_stream,   test_false_starts,        test_misfits,
+        test_ids_alone,        test_too_little_evidence, test_step_left_over,
+        test_named_attributes, test_eiger_geometry,      test_pilatus_template,
+        test_queued_frames};
+    testPlan(0);
+    on_each_backend(tests, JF_COUNT(tests));
+    return testDone();
+}

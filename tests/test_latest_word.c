@@ -1,0 +1,163 @@
+/* Which value of the geometry is in use, among files and writes; and writes that follow frames. */
+#include <epicsThread.h>
+#include <string.h>
+#include <testMain.h>
+
+#include "support/beamline.h"
+#include "support/jfanalyse.h"
+
+#define SCENE                                                                                      \
+    "Width=384", "Height=384", "Gaps=Disable", "CellA=41", "CellB=47", "CellC=53", "Frames=2"
+
+static void simulate(const char *folder, const char *distance, const char *start)
+{
+    if (jfanalyse("simulate", SCENE, distance, start, "--out", scratch_path("%s", folder).text)
+            .status)
+        testAbort("cannot simulate into %s", folder);
+}
+
+static void load(desk *own, const char *setting, const char *file)
+{
+    require(desk_try(own, setting, file[0] ? scratch_path("%s", file).text : ""), &own->error);
+}
+
+static bool reads(desk *own, const char *name, double value)
+{
+    const bool is_right = fabs(desk_number(own, name) - value) < 1e-6;
+    if (!is_right)
+        testDiag("%s is %g, not %g", name, desk_number(own, name), value);
+    return is_right;
+}
+
+static void test_auto(rig *bench)
+{
+    desk *own = desk_open(bench, "Distance=70");
+    load(own, "HeaderFile", "near/frames.h5");
+    check(bench, reads(own, "Distance", 40) && reads(own, "ScanStart", 10),
+          "a header's values read back");
+    desk_set(own, "Distance=500");
+    check(bench,
+          desk_says(own, "ModelMessage", "HeaderFile and the PVs: 500.00 mm") &&
+              reads(own, "ScanStart", 10),
+          "a later write replaces just its own");
+    load(own, "ModelFile", "near/model.expt");
+    load(own, "HeaderFile", "far/frames.h5");
+    check(bench,
+          reads(own, "Distance", 60) && reads(own, "ScanStart", 50) &&
+              desk_says(own, "ModelMessage", "Lattice from ModelFile"),
+          "a new header replaces a model's geometry and scan, and leaves its lattice");
+    load(own, "HeaderFile", "");
+    bool right = reads(own, "Distance", 40);
+    load(own, "ModelFile", "");
+    check(bench, right && reads(own, "Distance", 500) && reads(own, "LatticeAX", 0),
+          "a file that is taken away takes its values with it");
+    desk_close(own);
+}
+
+static void test_chosen_by_name(rig *bench)
+{
+    desk *own = desk_open(bench, "Distance=70 GeometrySource=HeaderFile");
+    load(own, "HeaderFile", "near/frames.h5");
+    load(own, "ModelFile", "far/model.expt");
+    check(bench,
+          !desk_try(own, "Distance", "500") && strstr(own->error.text, "no effect") &&
+              reads(own, "Distance", 40) && desk_try(own, "ScanStart", "5"),
+          "under a source that is chosen by name, a write that could have no effect is refused");
+    desk_set(own, "GeometrySource=PVs");
+    check(bench, reads(own, "Distance", 70), "under PVs no file counts");
+    desk_close(own);
+}
+
+static void test_incomplete(rig *bench)
+{
+    desk *own = desk_open(bench, "Distance=70 Wavelength=1");
+    check(bench,
+          desk_says(own, "ModelMessage", "No geometry") && desk_says(own, "StatusMessage", "BeamX"),
+          "distance and wavelength alone are no geometry, and the status says what lacks");
+    desk_set(own, "BeamX=0 BeamY=0");
+    check(bench, desk_says(own, "ModelMessage", "centre (0.0, 0.0)"),
+          "a beam may be put in the corner");
+    desk_close(own);
+}
+
+/* The settings are written back in the opposite order, with the values that they read. */
+static desk *restarted(const rig *bench, desk *before, const char *provenance)
+{
+    desk *own = desk_open(bench, "");
+    jf_analyser_begin_restore(own->analyser);
+    for (size_t i = jf_param_count(&jf_analyser_table); i-- > 0;) {
+        const jf_param *row = jf_param_at(&jf_analyser_table, i);
+        jf_value value;
+        jf_analyser_read(before->analyser, row, &value);
+        require(row->role != JF_SETTING ||
+                    jf_analyser_write(own->analyser, row, &value, &own->error),
+                &own->error);
+    }
+    jf_analyser_end_restore(own->analyser, provenance);
+    return own;
+}
+
+static void test_restart(rig *bench)
+{
+    char provenance[JF_PROVENANCE_SIZE];
+    desk *before = desk_open(bench, "");
+    load(before, "ModelFile", "near/model.expt");
+    load(before, "HeaderFile", "far/frames.h5");
+    desk_set(before, "BeamX=100");
+    jf_analyser_read_provenance(before->analyser, provenance);
+    desk *after = restarted(bench, before, provenance), *upgraded = restarted(bench, before, "");
+    check(bench,
+          reads(after, "BeamX", 100) && reads(after, "Distance", 60) &&
+              reads(after, "ScanStart", 50),
+          "a restart restores what was in use");
+    load(after, "HeaderFile", "");
+    check(bench, reads(after, "Distance", 40) && reads(after, "BeamX", 100),
+          "and where it came from");
+    check(bench, reads(upgraded, "Distance", 40) && desk_number(upgraded, "BeamX") != 100,
+          "settings that were saved without their sources take the model's values");
+    desk_close(upgraded);
+    desk_close(after);
+    desk_close(before);
+}
+
+static void *open_gate_soon(void *context)
+{
+    pthread_mutex_t *gate = &((beamline *)context)->gate;
+    pthread_mutex_lock(gate);
+    epicsThreadSleep(0.3);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+static void test_commands_follow_frames(rig *bench)
+{
+    static const char *const commands[] = {"HotSave",   "HotApply", "ResultsFlush",  "ShadowFind",
+                                           "IndexSave", "HotReset", "PedestalStart", "MaskFile"};
+    beamline *own = beamline_open(bench, "Mode=Blank", "");
+    int overtaking = 0;
+    for (int32_t i = 0; i < (int32_t)JF_COUNT(commands); i++) {
+        pthread_t holder;
+        if (pthread_create(&holder, NULL, open_gate_soon, own) != 0)
+            testAbort("no thread");
+        while (pthread_mutex_trylock(&own->gate) == 0)
+            pthread_mutex_unlock(&own->gate), epicsThreadSleep(0.001);
+        for (int32_t id = 12 * i; id < 12 * i + 12; id++)
+            beamline_send_as(own, 0, id);
+        desk_try(&own->desk, commands[i], strcmp(commands[i], "MaskFile") ? "1" : "");
+        overtaking += beamline_number(own, "NumOffered") != 12 * i + 12;
+        pthread_join(holder, NULL);
+    }
+    check(bench, overtaking == 0, "commands and files wait for the frames that are queued");
+    beamline_close(own);
+}
+
+MAIN(test_latest_word)
+{
+    static rig_test *const tests[] = {test_auto, test_chosen_by_name, test_incomplete, test_restart,
+                                      test_commands_follow_frames};
+    testPlan(0);
+    simulate("near", "Distance=40", "ScanStart=10");
+    simulate("far", "Distance=60", "ScanStart=50");
+    on_each_backend(tests, JF_COUNT(tests));
+    return testDone();
+}
