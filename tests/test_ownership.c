@@ -123,10 +123,11 @@ static void edit_text(const char *path, const char *from, const char *to)
 static void test_later_version(const stored_kind *kind)
 {
     const test_path path = saved(kind, "later ");
+    const bool is_results = kind == &stored_kinds[RESULTS];
     if (is_hdf5(kind)) {
         jf_h5_writer writer = h5_edit_file(strrchr(path.text, '/') + 1);
         const hid_t attribute = H5Aopen(writer.file, kind->version_key, H5P_DEFAULT);
-        jf_h5_check(&writer, H5Awrite(attribute, H5T_NATIVE_INT, &(const int){2}));
+        jf_h5_check(&writer, H5Awrite(attribute, H5T_NATIVE_INT, &(const int){is_results ? 3 : 2}));
         jf_h5_close(attribute);
         h5_end_file(&writer);
     } else if (strstr(kind->name, ".csv")) {
@@ -134,9 +135,9 @@ static void test_later_version(const stored_kind *kind)
     } else {
         edit_text(path.text, "format\": 1", "format\": 2");
     }
-    if (kind != &stored_kinds[RESULTS]) /* which only other programs read */
+    if (!is_results) /* which only other programs read */
         check_refused(kind->holds(path.text, 1, &error), &error, "is version 2", kind->name);
-    check_kept(kind, path.text, "is version 2");
+    check_kept(kind, path.text, is_results ? "is version 3" : "is version 2");
 }
 
 static void test_edited(const stored_kind *kind, const char *from, const char *to)

@@ -10,12 +10,15 @@
 #include <unistd.h>
 
 #include "analyser/analyser.h"
+#include "analyser/conditions.h"
 #include "analyser/recorder.h"
 #include "io/h5.h"
 #include "support/contents.h"
 #include "support/files.h"
+#include "support/results.h"
 
 enum { MOST_SPOTS = 65535, CROWDED_FRAME = 70, BINS = 5, REFLECTIONS = 600 };
+enum { COLLECTION_FRAMES = 7, SETTINGS_FRAMES = 50 };
 
 static jf_error error;
 static const jf_recorder_options patient = {.replaces = true, .waits = true};
@@ -29,6 +32,19 @@ static int32_t spots_of(int32_t frame)
 static int32_t intensities_of(int32_t frame)
 {
     return frame % 3 ? 0 : REFLECTIONS / 2;
+}
+
+/* Each collection has a distance of its own. */
+static void describe(jf_result *result, int32_t collection, int32_t settings)
+{
+    static jf_experiment experiment;
+    static jf_settings_copy copy;
+    static const jf_conditions conditions = {.settings = &copy};
+    experiment.typed.distance = experiment.version = collection;
+    copy.row.values.display_rate = copy.row.version = settings;
+    result->place.collection = result->scalars.collection = collection;
+    result->experiment = &experiment;
+    result->conditions = &conditions;
 }
 
 static const jf_result *result_of(int32_t frame)
@@ -63,6 +79,7 @@ static const jf_result *result_of(int32_t frame)
                          .crystals[1].axes[2][1] = frame / 7.0,
                          .millers = lattices ? millers : NULL,
                          .profile = {profile, BINS, 0.5, 0.25}};
+    describe(&result, 1 + frame / COLLECTION_FRAMES, frame / SETTINGS_FRAMES);
     return &result;
 }
 
@@ -122,6 +139,38 @@ static bool column_is_right(hid_t file, const jf_list_format *format, size_t col
     return right;
 }
 
+/* Whether each frame's row of a table has the frame's number, divided, and raised by `base`. */
+static bool link_is_right(hid_t file, const char *link, const char *column, values ids, int divisor,
+                          int base)
+{
+    const values rows = read_values(file, link, ids.rows),
+                 linked = read_values(file, column, SIZE_MAX);
+    bool right = rows.rows == ids.rows;
+    for (size_t i = 0; right && i < ids.rows; i++)
+        right = has_row(linked, rows.at[i], base + floor(ids.at[i] / divisor));
+    free(rows.at), free(linked.at);
+    return right;
+}
+
+static double sum_of(hid_t file, const char *name)
+{
+    const values read = read_values(file, name, SIZE_MAX);
+    double sum = 0;
+    for (size_t i = 0; i < read.rows; i++)
+        sum += read.at[i];
+    free(read.at);
+    return sum;
+}
+
+static bool description_is_right(hid_t file, values ids)
+{
+    return link_is_right(file, "/entry_1/frames/model_row", "/entry_1/models/Distance", ids,
+                         COLLECTION_FRAMES, 1) &&
+           link_is_right(file, "/entry_1/frames/settings_row", "/entry_1/settings/DisplayRate", ids,
+                         SETTINGS_FRAMES, 0) &&
+           sum_of(file, "/entry_1/collections/row_count") >= (double)ids.rows;
+}
+
 /* The number of whole frames in the file, or -1 if any of them is wrong. */
 static int count_right_frames(const char *path, bool live)
 {
@@ -134,7 +183,8 @@ static int count_right_frames(const char *path, bool live)
         right = peaks.at[i] == spots_of((int32_t)ids.at[i]) && (!i || ids.at[i] > ids.at[i - 1]);
     right = right && column_is_right(file, &jf_spot_format, SPOT_H, ids) &&
             column_is_right(file, &jf_intensity_format, INTENSITY, ids) &&
-            column_is_right(file, &jf_lattice_format, LATTICE_CY, ids);
+            column_is_right(file, &jf_lattice_format, LATTICE_CY, ids) &&
+            description_is_right(file, ids);
     free(peaks.at), free(ids.at);
     jf_h5_close(file);
     return right ? (int)ids.rows : -1;
@@ -197,7 +247,7 @@ static void test_contents(void)
     testOk1(jf_recorder_close(recorder, &error));
     const hid_t file = open_results(path.text, false);
     double version = 0;
-    testOk1(jf_h5_number_attribute(file, "jfAnalysis_results_format", &version, 1) && version == 1);
+    testOk1(jf_h5_number_attribute(file, "jfAnalysis_results_format", &version, 1) && version == 2);
     check_scalars(file, 9);
     testOk(value_is(file, "/entry_1/result_1/peakXPosRaw", 1, 36, 36.25) &&
                value_is(file, "/entry_1/result_1/peakXPosRaw", 1, 37, 0) &&
@@ -250,7 +300,8 @@ static void test_full_queue(bool waits)
 {
     enum { FRAMES = 400 };
     const test_path path = scratch_path("queue.h5");
-    jf_recorder *recorder = record(path.text, (jf_recorder_options){true, waits, 100000}, FRAMES);
+    jf_recorder *recorder =
+        record(path.text, (jf_recorder_options){true, waits, .queue_bytes = 100000}, FRAMES);
     jf_recorder_flush(recorder, &error);
     const jf_recorder_state state = jf_recorder_read(recorder);
     testOk(jf_recorder_close(recorder, &error) && state.written + state.lost == FRAMES &&
@@ -258,6 +309,14 @@ static void test_full_queue(bool waits)
                count_right_frames(path.text, false) == (int)state.written,
            "a small queue that %s loses %d frames, the one too large for it among them",
            waits ? "waits" : "does not wait", (int)state.lost);
+    const hid_t file = open_results(path.text, false);
+    testOk(results_number(path.text, "unwritten", 0) == (double)state.lost &&
+               sum_of(file, "/entry_1/collections/unwritten") == (double)state.lost &&
+               sum_of(file, "/entry_1/collections/row_count") == (double)state.written &&
+               results_number(path.text, "collections/unwritten",
+                              CROWDED_FRAME / COLLECTION_FRAMES) >= 1,
+           "the file has that loss on record, for each collection");
+    jf_h5_close(file);
 }
 
 /* A limit on the size of files stands for a full disk. */
@@ -284,6 +343,31 @@ static void test_full_disk(void)
                after.st_size == before.st_size &&
                H5Fget_obj_count((hid_t)H5F_OBJ_ALL, H5F_OBJ_FILE) == open_before,
            "the file keeps what it had, and HDF5 has let go of it");
+    testOk(results_are(path.text, "unwritten", "2"), "even on a full disk it counts what it lacks");
+}
+
+/* More of them than one batch holds. */
+static void test_single_shots(void)
+{
+    enum { SHOTS = 50000 };
+    const test_path path = scratch_path("shots.h5");
+    jf_recorder *recorder = record(path.text, patient, 0);
+    struct stat status;
+    const double began = jf_now();
+    for (int32_t shot = 1; shot <= SHOTS; shot++) {
+        jf_result result = {.frame.first = true, .place.images = 1};
+        describe(&result, shot, 0);
+        jf_recorder_add(recorder, &result);
+        jf_recorder_end(recorder, &(jf_collection_end){shot, .span = 1});
+    }
+    const bool closed = jf_recorder_close(recorder, &error) && stat(path.text, &status) == 0;
+    testOk(closed && results_rows(path.text, "collections/ended") == SHOTS &&
+               results_number(path.text, "collections/first_row", SHOTS - 1) == SHOTS - 1 &&
+               results_number(path.text, "models/Distance", SHOTS - 1) == SHOTS &&
+               results_rows(path.text, "settings/DisplayRate") == 1 &&
+               status.st_size < 1500 * SHOTS,
+           "single shots, each with its own geometry, take %d bytes and %.1f us each",
+           closed ? (int)(status.st_size / SHOTS) : 0, 1e6 * (jf_now() - began) / SHOTS);
 }
 
 /* The child says when its first frames are in the file, without having asked for a flush. */
@@ -338,6 +422,7 @@ MAIN(test_recorder)
     test_full_queue(true);
     test_full_queue(false);
     test_full_disk();
+    test_single_shots();
     test_kills();
     return testDone();
 }

@@ -76,6 +76,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     jf_hit_stream_destroy(analyser->merging.stream);
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
+    jf_condition_keeper_free(&analyser->conditions);
     jf_shadow_free(&analyser->shadow);
     jf_answers_free(&analyser->answers);
     jf_board_free(&analyser->board);
@@ -99,6 +100,8 @@ static bool install_setup(jf_analyser *analyser, void *context, jf_error *error)
         !jf_pipeline_use_engine(analyser->pipeline, engine, error))
         return false;
     pthread_mutex_lock(&analyser->lock);
+    changed->model_version += config.input.trusted_min != changed->config.input.trusted_min ||
+                              config.input.trusted_max != changed->config.input.trusted_max;
     jf_setup_install(&analyser->setup, changed);
     pthread_mutex_unlock(&analyser->lock);
     return true;
@@ -168,6 +171,8 @@ bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_va
     else if (ok)
         ok = jf_do_command(analyser, (jf_command)param->offset, error) ||
              jf_fail_in(error, "%s", param->name);
+    if (!ok)
+        jf_end_refused_recording(analyser, param, error);
     jf_analyser_note_write(analyser, param, ok ? NULL : error);
     pthread_mutex_unlock(&analyser->writing);
     return ok;
@@ -179,8 +184,9 @@ bool jf_analyser_set(jf_analyser *analyser, const char *name, const char *value,
     jf_value parsed = {0};
     if (!param)
         return false;
+    /* A text that is too long is refused by the write, with all that follows from that. */
     if ((param->role == JF_SETTING || param->role == JF_COMMAND) &&
-        !jf_param_parse(param, value, &parsed, error)) {
+        !jf_param_parse(param, value, &parsed, error) && param->kind != JF_TEXT) {
         jf_analyser_note_write(analyser, param, error);
         return false;
     }

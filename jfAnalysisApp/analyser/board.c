@@ -110,6 +110,7 @@ bool jf_board_show(jf_board *board, const jf_result *result, jf_error *error)
     jf_result *shown = &board->shown;
     *shown = *result;
     shown->experiment = NULL;
+    shown->conditions = NULL;
     error->text[0] = '\0';
     shown->spots = copy_rows(&board->spots, result->spots, scalars->spots, sizeof(jf_spot), error);
     shown->millers =
@@ -231,8 +232,8 @@ static void refresh_status(jf_board *board, const jf_setup *setup)
         set_status(state, JF_MINOR, board->health.latest.text);
     else if (state->results_lost > 0)
         set_status(state, JF_MINOR,
-                   "ResultsFile lacks some frames: they came faster than they could be written, or "
-                   "memory ran out");
+                   "ResultsFile lacks some frames: they came faster than they could be written, "
+                   "memory ran out, or the file was overwritten");
     else if (state->suggestion.differs && setup->config.index.mode != JF_INDEX_OFF)
         set_status(state, JF_MINOR, state->suggestion.message);
     else

@@ -120,16 +120,6 @@ static jf_parcel *take_parcel(jf_gather *gather, jf_lane *lane)
     return parcel;
 }
 
-static void record(jf_analyser *analyser, const jf_result *result)
-{
-    pthread_mutex_unlock(&analyser->lock);
-    pthread_mutex_lock(&analyser->recording);
-    if (analyser->gather.recorder)
-        jf_recorder_add(analyser->gather.recorder, result); /* it counts what it loses */
-    pthread_mutex_unlock(&analyser->recording);
-    pthread_mutex_lock(&analyser->lock);
-}
-
 /* What the detector's own plugin said of the frame, if it did; or else what the ids say. */
 static jf_origin origin_of(jf_gather *gather, const jf_digest *digest, jf_stream_entry entry)
 {
@@ -167,7 +157,7 @@ static void place_gathered(jf_analyser *analyser, const jf_digest *digest, jf_st
 }
 
 /* The gatherer's own rule tells hits from blanks, since it is the run's rule too. */
-static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
+static void count_parcel(jf_analyser *analyser, const jf_lane *lane, const jf_parcel *parcel)
 {
     jf_gather *gather = &analyser->gather;
     jf_result result;
@@ -179,7 +169,7 @@ static void count_parcel(jf_analyser *analyser, const jf_parcel *parcel)
     jf_experiment experiment;
     place_gathered(analyser, &parcel->digest, entry, &result, &experiment);
     if (entry.is_new)
-        record(analyser, &result);
+        jf_record_gathered(analyser, lane, &result);
     result.scalars.mask_version = gather->stream->mask_version;
     jf_answers_count_gathered(analyser, &result);
 }
@@ -192,7 +182,7 @@ bool jf_gather_count_next(jf_analyser *analyser)
         return false;
     jf_parcel *parcel = take_parcel(gather, lane);
     gather->taken_arrival = parcel->digest.arrived;
-    count_parcel(analyser, parcel);
+    count_parcel(analyser, lane, parcel);
     free(parcel);
     gather->taken_arrival = 0;
     gather->last_count = jf_now();

@@ -57,6 +57,7 @@ static void feed(feeder *own)
     own->scan = entry->frame.repeat ? own->scan : entry->place.scan;
     jf_config_use_experiment(&config, &entry->experiment);
     entry->settings_version = analyser->setup.settings_version;
+    jf_conditions_renew(analyser, &entry->conditions);
     entry->families = jf_list_families(&config);
     jf_answers_plan(analyser, &entry->frame, &entry->ticket, &config);
     const double angle = entry->place.angle + (entry->place.width - config.model.scan.step) / 2;

@@ -10,6 +10,7 @@
 #include "analyser/answers.h"
 #include "analyser/board.h"
 #include "analyser/collection.h"
+#include "analyser/conditions.h"
 #include "analyser/gather.h"
 #include "analyser/outbox.h"
 
@@ -29,6 +30,7 @@ typedef struct jf_entry {
     jf_frame frame;
     jf_frame_place place;
     jf_experiment experiment;
+    jf_conditions conditions;
     jf_collection_end end;
     jf_acquisition_end ended;
     double arrived;
@@ -79,6 +81,7 @@ struct jf_analyser {
     jf_setup setup; /* changed with both locks held, save what the driver says */
     jf_board board;
     jf_collections collections;
+    jf_condition_keeper conditions;
     int32_t scan_restarts; /* by command */
     jf_errand *errand;
     jf_merging merging;
@@ -119,8 +122,16 @@ bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error
 bool jf_do_command(jf_analyser *analyser, jf_command command, jf_error *error);
 bool jf_run_shadow_command(jf_analyser *analyser, jf_command command, jf_error *error);
 
-/* saving.c. All but the first need `writing` held. An empty path ends the recording. */
+/* saving.c, with no lock held. */
 void jf_record_result(jf_analyser *analyser, const jf_result *result);
+void jf_record_end(jf_analyser *analyser, const jf_collection_end *end);
+/* With `lock` held, which the second releases for a while. */
+void jf_record_lost(jf_analyser *analyser, uint64_t frames);
+void jf_record_gathered(jf_analyser *analyser, const jf_lane *lane, const jf_result *gathered);
+/* With `writing` held. An empty path ends the recording, and so does one that was refused, lest the
+ * next sample's frames go into the last one's file. */
+void jf_end_refused_recording(jf_analyser *analyser, const jf_param *param,
+                              const jf_error *refusal);
 bool jf_replace_recorder(jf_analyser *analyser, jf_recorder **recorder, const char *path,
                          jf_error *error);
 bool jf_flush_results(jf_analyser *analyser, jf_error *error);

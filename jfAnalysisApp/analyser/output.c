@@ -87,6 +87,7 @@ static void remove_first(jf_analyser *analyser)
     analyser->finished++;
     analyser->display_due = true;
     pthread_cond_broadcast(&analyser->progress);
+    jf_conditions_release(&entry->conditions);
     free(entry);
 }
 
@@ -106,6 +107,7 @@ static jf_result *collect(jf_analyser *analyser, const jf_entry *entry)
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->experiment.version;
     result->experiment = &entry->experiment;
+    result->conditions = &entry->conditions;
     jf_result_place(result, &entry->place);
     pthread_mutex_lock(&analyser->lock);
     return result;
@@ -170,6 +172,7 @@ static void end_collection(jf_analyser *analyser)
 {
     const jf_entry *entry = analyser->first;
     pthread_mutex_unlock(&analyser->lock);
+    jf_record_end(analyser, &entry->end);
     jf_end_merging(analyser);
     if (entry->ended.done)
         entry->ended.done(entry->ended.context);

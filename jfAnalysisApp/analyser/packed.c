@@ -113,9 +113,12 @@ static void pack_list(const jf_packing *packing, const jf_result *result, jf_pac
     }
 }
 
-void jf_pack(const jf_packing *packing, const jf_result *result, jf_packed *packed)
+void jf_pack(const jf_packing *packing, const jf_result *result, jf_links links, jf_packed *packed)
 {
     *packed = head_of(packing, result);
+    packed->links = links;
+    if (links.is_void)
+        packed->scalars.image_number = JF_UNKNOWN_IMAGE, packed->scalars.angle = NAN;
     for (size_t i = 0; i < jf_list_count; i++)
         pack_list(packing, result, packed, i);
 }

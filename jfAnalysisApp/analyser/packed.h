@@ -3,6 +3,7 @@
 #ifndef JF_ANALYSER_PACKED_H
 #define JF_ANALYSER_PACKED_H
 
+#include "analyser/description.h"
 #include "analyser/lists.h"
 
 typedef struct jf_packed_column {
@@ -21,12 +22,13 @@ typedef struct jf_packed {
     size_t bytes; /* from here to the next one */
     double time_stamp;
     jf_scalars scalars;
+    jf_links links;
     size_t rows[JF_MAX_LISTS], starts[JF_MAX_LISTS]; /* starts are bytes from here */
 } jf_packed;
 
 void jf_packing_init(jf_packing *packing);
 size_t jf_packed_size(const jf_packing *packing, const jf_result *result);
-void jf_pack(const jf_packing *packing, const jf_result *result, jf_packed *packed);
+void jf_pack(const jf_packing *packing, const jf_result *result, jf_links links, jf_packed *packed);
 const void *jf_packed_values(const jf_packing *packing, const jf_packed *packed, size_t list,
                              size_t column);
 /* Converts every stride'th number to the type, which is one that a column can have. */

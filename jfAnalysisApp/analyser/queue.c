@@ -78,6 +78,7 @@ void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, 
                          entry->frame.skip ? JF_FRAME_SKIPPED : JF_FRAME_DROPPED);
     result->families = jf_list_families(&analyser->setup.config) & ~(unsigned)JF_HIT_LISTS;
     result->experiment = &entry->experiment;
+    result->conditions = &entry->conditions;
     jf_result_place(result, &entry->place);
 }
 
@@ -171,11 +172,13 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, manner how)
         jf_drop_oldest(analyser);
     if (entry && !analyser->stopping) {
         *entry = made;
+        jf_conditions_take(analyser, &entry->experiment, &entry->conditions);
         append(analyser, entry);
     } else {
         jf_result result;
         jf_describe_unanalysed(analyser, &made, &result);
         jf_answers_count(analyser, &made.ticket, &result, arrived);
+        jf_record_lost(analyser, !made.frame.repeat);
         free(entry);
     }
     if (!taken && how != LOST && analyser->host.pass_on)
@@ -276,6 +279,7 @@ void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames)
     pthread_mutex_lock(&analyser->lock);
     analyser->board.state.offered += (double)frames;
     analyser->board.state.dropped += (double)frames;
+    jf_record_lost(analyser, frames);
     jf_request_display(analyser);
     pthread_mutex_unlock(&analyser->lock);
 }

@@ -89,7 +89,8 @@ typedef struct jf_hit_source {
 struct jf_result {
     jf_frame frame;
     jf_frame_place place;
-    const jf_experiment *experiment; /* that the frame came under; NULL in a bare pipeline */
+    const jf_experiment *experiment;        /* that the frame came under; NULL in a bare pipeline */
+    const struct jf_conditions *conditions; /* likewise */
     jf_scalars scalars;
     const jf_spot *spots;                     /* scalars.spots of them */
     const jf_reflection *reflections;         /* scalars.predicted of them */

@@ -213,13 +213,21 @@ bool jf_session_apply_settings(jf_session *session, jf_error *error)
     return apply(session, WITH_VALUES, error);
 }
 
+static void warn_of_results_file(void *context, const jf_error *news)
+{
+    (void)context;
+    if (news)
+        jf_complain(0, "warning: %s", news->text);
+}
+
 static bool open_recorder(jf_session *session, jf_error *error)
 {
+    const jf_recorder_options options = {
+        .replaces = true, .waits = true, .tell = warn_of_results_file};
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%s/results.h5", session->call->out);
     if (jf_make_folders(session->call->out, error))
-        session->recorder =
-            jf_recorder_open(path, (jf_recorder_options){.replaces = true, .waits = true}, error);
+        session->recorder = jf_recorder_open(path, options, error);
     return session->recorder != NULL;
 }
 

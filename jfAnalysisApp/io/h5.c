@@ -22,16 +22,23 @@ void jf_h5_restore(jf_h5_reporting reporting)
     H5Eset_auto2(H5E_DEFAULT, reporting.report, reporting.context);
 }
 
+int jf_h5_latest_version(const char *key)
+{
+    return strcmp(key, "jfAnalysis_results_format") == 0 ? 2 : 1;
+}
+
 bool jf_h5_check_versions(hid_t file, jf_error *error)
 {
     static const char *const keys[] = {"jfAnalysis_mask_format", "jfAnalysis_calibration_format",
                                        "jfAnalysis_strips_format", "jfAnalysis_frames_format",
                                        "jfAnalysis_results_format"};
     for (size_t i = 0; i < JF_COUNT(keys); i++) {
+        const int latest = jf_h5_latest_version(keys[i]);
         double version = NAN;
-        if (H5Aexists(file, keys[i]) > 0 &&
-            (!jf_h5_number_attribute(file, keys[i], &version, 1) || version != 1))
-            return jf_fail(error, "its %s is version %g, and only 1 is known", keys[i], version);
+        if (H5Aexists(file, keys[i]) > 0 && (!jf_h5_number_attribute(file, keys[i], &version, 1) ||
+                                             !(version >= 1 && version <= latest)))
+            return jf_fail(error, "its %s is version %g, and none after %d is known", keys[i],
+                           version, latest);
     }
     return true;
 }

@@ -24,6 +24,8 @@ typedef struct jf_h5_text {
 
 /* Refuses a file that has one of jfAnalysis's formats in a version that is not known. */
 bool jf_h5_check_versions(hid_t file, jf_error *error);
+/* Of the format that this root attribute marks. */
+int jf_h5_latest_version(const char *key);
 /* Whether a regular file has HDF5's signature. It silences HDF5 itself. */
 bool jf_h5_has_signature(const char *path);
 

@@ -4,16 +4,18 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/disk.h"
+#include "io/saving.h"
 
 /* Nothing points to new bytes until the later steps. The superblock then admits their addresses,
  * chunk indexes list them from the root down, so that a node that splits loses no entry meanwhile,
  * and last the data sets' headers grow. */
 enum { NEW_BYTES, SUPERBLOCK, ROOT_NODES, LEAF_NODES = ROOT_NODES + 8, HEADERS };
 
-enum { LIBRARY_FAULT = -1 };
+enum { LIBRARY_FAULT = -1, OVERWRITTEN = -2 };
+enum { LEAD_BYTES = 64 << 20, COPY_BYTES = 1 << 20 };
 
 typedef struct entry {
     uint64_t offset;
@@ -25,9 +27,10 @@ struct jf_h5_journal {
     int descriptor;
     hid_t file;
     uint64_t allocated, committed; /* the file's length, to the library and on the disk */
+    int64_t size;                  /* with its hole, as it was left; -1 if that is not known */
     jf_buffer entries, contents;
     size_t count, used;
-    int fault; /* the first errno, or LIBRARY_FAULT */
+    int fault; /* the first errno, LIBRARY_FAULT or OVERWRITTEN */
 };
 
 typedef struct journal_file {
@@ -182,6 +185,8 @@ static bool is_sound(const jf_h5_journal *journal, jf_error *error)
 {
     if (journal->fault == LIBRARY_FAULT)
         return jf_fail(error, "cannot be written: HDF5 failed");
+    if (journal->fault == OVERWRITTEN)
+        return jf_fail(error, "another program has written to it");
     return !journal->fault || jf_cannot_write(journal->fault, error);
 }
 
@@ -190,11 +195,23 @@ static bool set_length(const jf_h5_journal *journal, uint64_t bytes)
     return ftruncate(journal->descriptor, (off_t)bytes) == 0;
 }
 
+static int64_t size_of(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? status.st_size : -1;
+}
+
+/* No other program leaves the hole at its end as it is. */
+static bool is_overwritten(const jf_h5_journal *journal)
+{
+    const int64_t size = size_of(journal->descriptor);
+    return size >= 0 && journal->size >= 0 && size != journal->size;
+}
+
 /* A reader asks the file's length before it reads the superblock, and refuses a file that seems too
  * short. So the file runs ahead with a hole, which takes no room. */
 static void write_new_bytes(jf_h5_journal *journal)
 {
-    enum { LEAD_BYTES = 64 << 20 };
     const uint64_t length = JF_MAX(journal->committed, journal->allocated);
     const uint64_t limit = jf_file_size_limit();
     if (length > limit)
@@ -204,10 +221,13 @@ static void write_new_bytes(jf_h5_journal *journal)
         journal->fault = errno;
     if (!journal->fault)
         journal->committed = length;
+    journal->size = size_of(journal->descriptor);
 }
 
 bool jf_h5_journal_commit(jf_h5_journal *journal, bool failed, jf_error *error)
 {
+    if (!journal->fault && is_overwritten(journal))
+        journal->fault = OVERWRITTEN;
     if (!journal->fault && (failed || H5Fflush(journal->file, H5F_SCOPE_LOCAL) < 0))
         journal->fault = LIBRARY_FAULT;
     if (!journal->fault)
@@ -219,12 +239,78 @@ bool jf_h5_journal_commit(jf_h5_journal *journal, bool failed, jf_error *error)
     return is_sound(journal, error);
 }
 
+bool jf_h5_journal_set_counter(jf_h5_journal *journal, uint64_t offset, int64_t value,
+                               jf_error *error)
+{
+    const int fault = is_overwritten(journal)
+                          ? OVERWRITTEN
+                          : jf_write_at(journal->descriptor, offset, &value, sizeof value);
+    if (!journal->fault)
+        journal->fault = fault;
+    return is_sound(journal, error);
+}
+
+/* A path that cannot be looked up just now is taken to be as it was. */
+jf_file_fate jf_h5_journal_fate(const jf_h5_journal *journal, const char *path)
+{
+    struct stat opened, named;
+    if (is_overwritten(journal))
+        return JF_FILE_OVERWRITTEN;
+    if (fstat(journal->descriptor, &opened) != 0)
+        return errno == ESTALE ? JF_FILE_DELETED : JF_FILE_IN_PLACE;
+    const bool is_there = stat(path, &named) == 0
+                              ? named.st_dev == opened.st_dev && named.st_ino == opened.st_ino
+                              : errno != ENOENT && errno != ENOTDIR && opened.st_nlink > 0;
+    return is_there ? JF_FILE_IN_PLACE : opened.st_nlink > 0 ? JF_FILE_MOVED : JF_FILE_DELETED;
+}
+
+static bool copy_to(const jf_h5_journal *journal, int descriptor, jf_error *error)
+{
+    char *block = jf_allocate(COPY_BYTES, 1, error);
+    bool copied = block != NULL;
+    for (uint64_t done = 0; copied && done < journal->committed; done += COPY_BYTES) {
+        const size_t bytes = JF_MIN(journal->committed - done, COPY_BYTES);
+        copied = jf_read_at(journal->descriptor, done, block, bytes, error);
+        const int fault = copied ? jf_write_at(descriptor, done, block, bytes) : 0;
+        copied &= !fault || jf_cannot_write(fault, error);
+    }
+    free(block);
+    const uint64_t length = JF_MIN(journal->committed + LEAD_BYTES, jf_file_size_limit());
+    return copied && (ftruncate(descriptor, (off_t)length) == 0 || jf_cannot_write(errno, error));
+}
+
+bool jf_any_file_may_stay(const char *path, jf_error *error)
+{
+    (void)path, (void)error;
+    return true;
+}
+
+bool jf_h5_journal_put_back(jf_h5_journal *journal, char path[PATH_MAX], jf_error *error)
+{
+    jf_save save;
+    if (!is_sound(journal, error) || !jf_save_begin(&save, path, jf_any_file_may_stay, error))
+        return false;
+    const int copy = fcntl(save.descriptor, F_DUPFD_CLOEXEC, 0);
+    const bool copied = copy >= 0 ? copy_to(journal, copy, error) : jf_cannot_write(errno, error);
+    if (!jf_save_end_numbered(&save, copied, error)) {
+        if (copy >= 0)
+            close(copy);
+        return false;
+    }
+    close(journal->descriptor);
+    journal->descriptor = copy;
+    journal->size = size_of(copy);
+    memcpy(path, save.path, sizeof save.path);
+    return true;
+}
+
 bool jf_h5_journal_close(jf_h5_journal *journal, const char *unwanted, jf_error *error)
 {
     jf_h5_close(journal->file);
-    if (unwanted)
+    const bool is_ours = !is_overwritten(journal);
+    if (unwanted && is_ours)
         jf_remove_if_same(unwanted, journal->descriptor);
-    const bool trimmed = set_length(journal, journal->committed);
+    const bool trimmed = !is_ours || set_length(journal, journal->committed);
     if (!(trimmed && fsync(journal->descriptor) == 0) && !journal->fault)
         journal->fault = errno;
     if (close(journal->descriptor) != 0 && !journal->fault)

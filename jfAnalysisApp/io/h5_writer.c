@@ -63,6 +63,16 @@ void jf_h5_put_integers(jf_h5_writer *writer, const char *path, const int32_t *v
     put_dataset(writer, path, H5T_NATIVE_INT32, values, count);
 }
 
+uint64_t jf_h5_put_counter(jf_h5_writer *writer, const char *path)
+{
+    put_dataset(writer, path, H5T_NATIVE_INT64, &(const int64_t){0}, 0);
+    const hid_t dataset = H5Dopen2(writer->file, path, H5P_DEFAULT);
+    const haddr_t offset = H5Dget_offset(dataset);
+    writer->failed |= offset == HADDR_UNDEF;
+    jf_h5_close(dataset);
+    return offset;
+}
+
 void jf_h5_put_numbers(jf_h5_writer *writer, const char *path, const double *values, size_t count,
                        const char *units)
 {
@@ -115,7 +125,8 @@ static void put_mask(jf_h5_writer *writer, const jf_mask *mask)
 
 void jf_h5_put_version(jf_h5_writer *writer, const char *version_key)
 {
-    put_attribute(writer, "/", version_key, H5T_NATIVE_INT32, &(const int32_t){1}, 0);
+    const int32_t version = jf_h5_latest_version(version_key);
+    put_attribute(writer, "/", version_key, H5T_NATIVE_INT32, &version, 0);
     jf_h5_put_text_attribute(writer, "/", "creator", "jfAnalysis " JF_VERSION);
 }
 

@@ -28,6 +28,8 @@ void jf_h5_put_integers(jf_h5_writer *writer, const char *path, const int32_t *v
 /* Here and above, a count of 0 writes one value as a scalar. `units` may be NULL. */
 void jf_h5_put_numbers(jf_h5_writer *writer, const char *path, const double *values, size_t count,
                        const char *units);
+/* An int64_t of 0. Returns its offset in the file, for jf_h5_journal_set_counter. */
+uint64_t jf_h5_put_counter(jf_h5_writer *writer, const char *path);
 void jf_h5_put_text_attribute(jf_h5_writer *writer, const char *path, const char *name,
                               const char *text);
 void jf_h5_put_vector_attribute(jf_h5_writer *writer, const char *path, const char *name,
