@@ -83,7 +83,8 @@ static void start(host *own)
 {
     jf_error error;
     *own = (host){0};
-    own->analyser = jf_analyser_create(&(jf_host){own, on_frame, on_display, has_finished}, &error);
+    own->analyser =
+        jf_analyser_create(&(jf_host){own, on_frame, on_display, has_finished, NULL}, &error);
     if (!own->analyser)
         testAbort("%s", error.text);
     set(own, "Backend", "CPU");

@@ -2,6 +2,7 @@
 #include <alarm.h>
 #include <epicsUnitTest.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <testMain.h>
 
@@ -130,6 +131,32 @@ static void check_next_sweep_set_up_early(driver_kind driver)
     testOk(file_is_right(4), "the scan is taken as the detector is armed");
 }
 
+static void name_sample(const char *name)
+{
+    char xml[JF_TEXT_SIZE];
+    snprintf(xml, sizeof xml,
+             "<Attributes><Attribute name='Sample' type='CONST' datatype='STRING' source='%s'/>"
+             "</Attributes>",
+             name);
+    pv_put("cam1:NDAttributesFile", xml);
+}
+
+static void test_named_collections(void)
+{
+    pv_set("Ana1:CollectionAttribute=Sample cam1:NumImages=4");
+    name_sample("lysozyme 1");
+    driver_acquire();
+    const double first = pv_get("Ana1:Collection_RBV");
+    driver_acquire();
+    testOk(pv_get("Ana1:Collection_RBV") == first && pv_get("Ana1:ImageNumber_RBV") == 7,
+           "a sample's name joins its acquisitions");
+    name_sample("lysozyme 2");
+    driver_acquire();
+    testOk(pv_get("Ana1:Collection_RBV") == first + 1 && pv_get("Ana1:ImageNumber_RBV") == 3,
+           "and the next name starts a collection");
+    pv_set("Ana1:CollectionAttribute=");
+}
+
 static bool reads(const char *name, double value)
 {
     const bool is_right = fabs(pv_get(name) - value) <= 0.01 * value;
@@ -189,6 +216,7 @@ static void test_eiger(void)
     test_thresholds();
     test_lost_images();
     check_next_sweep_set_up_early(AD_EIGER);
+    test_named_collections();
     check_geometry(AD_EIGER, 0.075);
     test_roi_mode();
     testOk(driver_ioc_stop(), "the IOC exits cleanly");

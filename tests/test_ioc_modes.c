@@ -123,9 +123,20 @@ static void check_hit_attributes(void)
     const written ids = read_written_attribute("HDFHits", "NDArrayUniqueId");
     testOk(last.values[0] == 0 && last.values[last.count - 1] == 1 &&
                ids.values[ids.count - 1] == (double)ids.count,
-           "HitFlush marks the last list, and each array of hits has its own id");
+           "the acquisition's end marks the last list, and each array of hits has its own id");
     free(last.values);
     free(ids.values);
+}
+
+/* Nothing says beforehand which frame is the last. */
+static void check_hits_after_stop(void)
+{
+    pv_set("Ana1:ResetCounters=1 cam1:ImageMode=Continuous AcquirePeriod=0.01");
+    pv_send("cam1:Acquire", 1);
+    const bool were_open = pv_reaches("Ana1:HitsOpen_RBV", 1);
+    pv_set("cam1:Acquire=0");
+    testOk(were_open && pv_reaches("Ana1:HitRuns_RBV", 1) && pv_get("Ana1:HitsOpen_RBV") == 0,
+           "an acquisition that is stopped leaves no bucket open");
 }
 
 static void check_one_module(ioc_kind kind)
@@ -144,7 +155,6 @@ static void test_example(ioc_kind kind, const example *own)
     if (kind == PLUGIN_IOC)
         writer_start(own->writer);
     replay_frames(FRAMES);
-    pv_set("Ana1:HitFlush=1");
     testOk(shows_last_frame(own), "%s: the PVs have jfanalyse's %s", own->name, own->count);
     if (kind == PLUGIN_IOC) {
         writer_stop(own->writer);
@@ -159,6 +169,8 @@ static void test_example(ioc_kind kind, const example *own)
         check_converted();
     if (kind == PLUGIN_IOC && strcmp(own->name, "events") == 0)
         check_hit_attributes();
+    if (strcmp(own->name, "events") == 0)
+        check_hits_after_stop();
     if (strcmp(own->name, "strips") == 0)
         check_one_module(kind);
     testOk(ioc_stop(), "the IOC exits cleanly");

@@ -4,6 +4,7 @@
 #include <testMain.h>
 
 #include "support/beamline.h"
+#include "support/files.h"
 #include "support/jfanalyse.h"
 
 #define SCENE                                                                                      \

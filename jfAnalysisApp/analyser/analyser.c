@@ -100,8 +100,6 @@ static bool install_setup(jf_analyser *analyser, void *context, jf_error *error)
         !jf_pipeline_use_engine(analyser->pipeline, engine, error))
         return false;
     pthread_mutex_lock(&analyser->lock);
-    changed->model_version += config.input.trusted_min != changed->config.input.trusted_min ||
-                              config.input.trusted_max != changed->config.input.trusted_max;
     jf_setup_install(&analyser->setup, changed);
     pthread_mutex_unlock(&analyser->lock);
     return true;

@@ -57,7 +57,7 @@ static jf_settings_copy *settings_in_use(jf_analyser *analyser)
     const jf_setup *setup = &analyser->setup;
     if (!keeper->settings || keeper->copied_version != setup->settings_version)
         hold_if_other(&keeper->settings, make_copy(analyser, &setup->settings),
-                      setup->settings_version + setup->driver_version);
+                      setup->settings_version);
     keeper->copied_version = setup->settings_version;
     return keeper->settings;
 }

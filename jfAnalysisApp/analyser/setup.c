@@ -294,7 +294,7 @@ bool jf_setup_change(jf_setup *setup, const jf_param *param, const jf_value *val
     jf_setup_resolve(setup);
     setup->settings_version += changes;
     if (changes && (quantity != JF_QUANTITIES || IS(param, header_file) ||
-                    is_in_group(param, &jf_geometry_rows))) {
+                    IS(param, trusted_source) || is_in_group(param, &jf_geometry_rows))) {
         setup->model_version++;
         setup->model_written = jf_now();
     }

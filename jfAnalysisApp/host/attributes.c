@@ -1,6 +1,9 @@
 #include "host/attributes.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "io/seal.h"
 
 const char *const jf_attribute_settings[JF_ATTRIBUTE_USES] = {
     "AngleAttribute", "RunPlaceAttribute", "SerialSplitAttribute", "CollectionAttribute"};
@@ -26,6 +29,12 @@ void jf_frame_set_attributes(jf_frame *frame, const double values[JF_ATTRIBUTE_U
     frame->has_split = isfinite(frame->split);
 }
 
+/* Any text can name a collection. A double holds 53 bits of its checksum. */
+static double number_for_name(const char *text)
+{
+    return text[0] ? (double)(jf_checksum(0, text, strlen(text)) % (UINT64_C(1) << 53)) : NAN;
+}
+
 void jf_frame_read_attributes(jf_frame *frame, jf_analyser *analyser, const jf_attribute_rows *rows,
                               jf_attribute_reader *read, const void *source)
 {
@@ -33,7 +42,9 @@ void jf_frame_read_attributes(jf_frame *frame, jf_analyser *analyser, const jf_a
     for (int use = 0; use < JF_ATTRIBUTE_USES; use++) {
         jf_value name;
         jf_analyser_read(analyser, rows->of[use], &name);
-        values[use] = name.text[0] ? read(source, name.text) : NAN;
+        jf_text_reader *from_text =
+            use == JF_COLLECTION_USE ? number_for_name : jf_attribute_from_text;
+        values[use] = name.text[0] ? read(source, name.text, from_text) : NAN;
     }
     jf_frame_set_attributes(frame, values);
 }

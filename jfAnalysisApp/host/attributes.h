@@ -11,8 +11,9 @@ typedef struct jf_attribute_rows {
     const jf_param *of[JF_ATTRIBUTE_USES];
 } jf_attribute_rows;
 
+typedef double jf_text_reader(const char *text);
 /* NaN if `source` has no such attribute. */
-typedef double jf_attribute_reader(const void *source, const char *name);
+typedef double jf_attribute_reader(const void *source, const char *name, jf_text_reader *from_text);
 
 JF_BEGIN_C
 

@@ -334,9 +334,10 @@ jf_severity jf_player_read(jf_player *player, const jf_param *param, jf_value *v
     return alarmed && param->offset == offsetof(jf_player_values, message) ? JF_MAJOR : JF_NO_ALARM;
 }
 
-double jf_played_attribute(const void *played, const char *name)
+double jf_played_attribute(const void *played, const char *name, jf_text_reader *from_text)
 {
     const jf_played *own = played;
+    (void)from_text;
     if (strcmp(name, JF_ANGLE_ATTRIBUTE) == 0)
         return own->frame.angle;
     if (strcmp(name, JF_INDEX_ATTRIBUTE) == 0)

@@ -5,6 +5,7 @@
 
 #include "core/acquisition.h"
 #include "core/params.h"
+#include "host/attributes.h"
 
 /* The attributes of a played frame: its index in the series, its angle at the start, and whether
  * the simulator's laser is on. */
@@ -50,8 +51,8 @@ JF_BEGIN_C
 extern const jf_param_group jf_replay_group, jf_acquisition_group, jf_progress_group;
 extern const jf_param_table jf_player_table;
 
-/* A jf_attribute_reader for a jf_played. */
-double jf_played_attribute(const void *played, const char *name);
+/* `source` is a jf_played. */
+jf_attribute_reader jf_played_attribute;
 
 jf_player *jf_player_create(const jf_player_host *host, jf_error *error);
 /* Ends any acquisition or load, for good: no frame is played once it returns. */

@@ -96,12 +96,17 @@ static void count_frame(jf_subscriber *own, jf_update *update)
     counts->overruns += update->overrun;
 }
 
+static double number_in(const jf_update *update, const char *attribute)
+{
+    return update->read_attribute(update->source, attribute, jf_attribute_from_text);
+}
+
 /* A plugin in the detector's IOC knows what an NTNDArray does not say. The first acquisition to
  * come may have begun before the subscription. */
 static void read_origin(jf_subscriber *own, jf_update *update)
 {
-    const double collection = update->read_attribute(update->source, JF_NAME_PREFIX "Collection");
-    const double number = update->read_attribute(update->source, JF_NAME_PREFIX "ImageNumber");
+    const double collection = number_in(update, JF_NAME_PREFIX "Collection");
+    const double number = number_in(update, JF_NAME_PREFIX "ImageNumber");
     jf_acquisition *acquisition = &own->acquisition;
     update->origin = (jf_origin){0};
     if (!(collection >= 1 && collection <= INT32_MAX && fabs(number) <= INT32_MAX))

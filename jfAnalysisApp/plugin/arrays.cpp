@@ -42,13 +42,13 @@ jf_frame frameOf(NDArray &array)
     return frame;
 }
 
-double attributeOf(const void *array, const char *name)
+double attributeOf(const void *array, const char *name, jf_text_reader *fromText)
 {
     NDAttribute *attribute = static_cast<const NDArray *>(array)->pAttributeList->find(name);
     std::string text;
     double number = NAN;
     if (attribute && attribute->getDataType() == NDAttrString)
-        return attribute->getValue(text) == ND_SUCCESS ? jf_attribute_from_text(text.c_str()) : NAN;
+        return attribute->getValue(text) == ND_SUCCESS ? fromText(text.c_str()) : NAN;
     return attribute && attribute->getValue(NDAttrFloat64, &number) == ND_SUCCESS ? number : NAN;
 }
 

@@ -28,7 +28,7 @@ struct ArrayStamp {
 
 jf_frame frameOf(NDArray &array);
 /* A jf_attribute_reader for an NDArray. */
-double attributeOf(const void *array, const char *name);
+double attributeOf(const void *array, const char *name, jf_text_reader *fromText);
 void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
                          const jf_result &result);
 

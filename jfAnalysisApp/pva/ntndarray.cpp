@@ -80,24 +80,24 @@ jf_frame describeFrame(const pvd::PVStructure &array, pvd::ScalarType storedType
     return frame;
 }
 
-static double numberOf(const pvd::PVStructure &attribute)
+static double numberOf(const pvd::PVStructure &attribute, jf_text_reader *fromText)
 {
     const auto value = attribute.getSubFieldT<pvd::PVUnion>("value")->get<pvd::PVScalar>();
     if (!value)
         return NAN;
     return value->getScalar()->getScalarType() == pvd::pvString
-               ? jf_attribute_from_text(value->getAs<std::string>().c_str())
+               ? fromText(value->getAs<std::string>().c_str())
                : value->getAs<double>();
 }
 
-double attributeOfUpdate(const void *array, const char *name) noexcept
+double attributeOfUpdate(const void *array, const char *name, jf_text_reader *fromText) noexcept
 try {
     const auto list = static_cast<const pvd::PVStructure *>(array)
                           ->getSubFieldT<pvd::PVStructureArray>("attribute")
                           ->view();
     for (const pvd::PVStructurePtr &attribute : list)
         if (attribute && attribute->getSubFieldT<pvd::PVString>("name")->get() == name)
-            return numberOf(*attribute);
+            return numberOf(*attribute, fromText);
     return NAN;
 } catch (const std::exception &) {
     return NAN;

@@ -9,6 +9,6 @@ pvd::PVScalarArrayPtr pixelsOf(const pvd::PVStructure &array);
 /* All but its data and its attributes. */
 jf_frame describeFrame(const pvd::PVStructure &array, pvd::ScalarType storedType);
 /* A jf_attribute_reader for a PVStructure. */
-double attributeOfUpdate(const void *array, const char *name) noexcept;
+double attributeOfUpdate(const void *array, const char *name, jf_text_reader *fromText) noexcept;
 
 #endif

@@ -1,7 +1,7 @@
 """ophyd devices and Bluesky plans for jfAnalysis."""
 
 from .devices import JFAnalysis, JFAnalysisPlugin
-from .grid import Axis, Crystal, Grid, Point
+from .grid import Axis, Crystal, Grid, Point, UnknownAnswerError
 from .plans import find_crystals
 from .signals import RefusedError
 
@@ -13,5 +13,6 @@ __all__ = [
     "JFAnalysisPlugin",
     "Point",
     "RefusedError",
+    "UnknownAnswerError",
     "find_crystals",
 ]

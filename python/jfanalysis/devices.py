@@ -10,7 +10,7 @@ from ophyd.areadetector.plugins import PluginBase_V34
 from ophyd.ophydobj import Kind
 from ophyd.status import StatusBase
 
-from .grid import Axis, Crystal, Grid, Point
+from .grid import Axis, Crystal, Grid, Point, UnknownAnswerError
 from .records import Records
 from .signals import Column, all_done
 
@@ -70,6 +70,8 @@ class JFAnalysis(Records):
 
     def crystals(self) -> list[Crystal]:
         """The last grid scan's answer, the best first; empty if it found no crystal."""
+        if self.grid_status.get() == "Unknown":
+            raise UnknownAnswerError(self.grid_message.get())
         rows = zip(
             self.crystal_score.get().tolist(),
             _points(self.crystal_x, self.crystal_y, self.crystal_z),

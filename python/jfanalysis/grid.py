@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 
+class UnknownAnswerError(RuntimeError):
+    """The grid scan had too little evidence to say where a crystal is, or that there is none."""
+
+
 @dataclass(frozen=True)
 class Axis:
     """`start` is the motor's position at the middle of the first cell."""

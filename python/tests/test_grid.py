@@ -7,7 +7,7 @@ from bluesky.preprocessors import run_wrapper
 from ophyd import EpicsSignal
 
 from iocs import SECONDS, caput
-from jfanalysis import Axis, Grid, RefusedError, find_crystals
+from jfanalysis import Axis, Grid, RefusedError, UnknownAnswerError, find_crystals
 
 # Where the simulator has them, in cells.
 BETTER, POORER = (5.3, 4.2, 7.6), (14.6, 7.4, 3.3)
@@ -59,6 +59,12 @@ def test_no_crystal_is_an_empty_list(analysis, prefix, simulate_grid):
     simulate_grid(f"{SMALL} Crystal1Radius=0")
     assert result_of(find_crystals(analysis, Grid(Axis(8), Axis(6)), acquire(prefix))) == []
     assert analysis.grid_status.get() == "NoCrystal"
+
+
+def test_an_unknown_answer_does_not_pass_for_no_crystal(analysis, prefix, simulate_grid):
+    simulate_grid(f"{SMALL} Crystal1Radius=1.5")
+    with pytest.raises(UnknownAnswerError, match="48 images, but the grid has 42 cells"):
+        result_of(find_crystals(analysis, Grid(Axis(7), Axis(6)), acquire(prefix)))
 
 
 def test_a_scan_that_fails_ends_the_run(analysis, prefix, simulate_grid):

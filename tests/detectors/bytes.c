@@ -20,7 +20,7 @@ void *zeros(size_t count, size_t size)
 }
 
 /* Leaves room for a terminator too. */
-static void reserve(bytes *list, size_t more)
+static void reserve(byte_list *list, size_t more)
 {
     if (list->data && list->length + more < list->capacity)
         return;
@@ -28,7 +28,7 @@ static void reserve(bytes *list, size_t more)
     list->data = present(realloc(list->data, list->capacity));
 }
 
-void bytes_add(bytes *list, const void *data, size_t length)
+void bytes_add(byte_list *list, const void *data, size_t length)
 {
     if (length == 0)
         return;
@@ -37,7 +37,7 @@ void bytes_add(bytes *list, const void *data, size_t length)
     list->length += length;
 }
 
-void bytes_print(bytes *list, const char *format, ...)
+void bytes_print(byte_list *list, const char *format, ...)
 {
     va_list arguments, again;
     va_start(arguments, format);
@@ -50,20 +50,20 @@ void bytes_print(bytes *list, const char *format, ...)
     va_end(arguments);
 }
 
-void bytes_add_big_endian(bytes *list, uint64_t value, unsigned size)
+void bytes_add_big_endian(byte_list *list, uint64_t value, unsigned size)
 {
     while (size-- > 0)
         bytes_add(list, &(uint8_t){(uint8_t)(value >> 8 * size)}, 1);
 }
 
-void bytes_add_little_endian(bytes *list, uint64_t value, unsigned size)
+void bytes_add_little_endian(byte_list *list, uint64_t value, unsigned size)
 {
     for (unsigned i = 0; i < size; i++)
         bytes_add(list, &(uint8_t){(uint8_t)(value >> 8 * i)}, 1);
 }
 
-void bytes_free(bytes *list)
+void bytes_free(byte_list *list)
 {
     free(list->data);
-    *list = (bytes){0};
+    *list = (byte_list){0};
 }

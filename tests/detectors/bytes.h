@@ -5,18 +5,18 @@
 
 #include "core/base.h"
 
-typedef struct bytes {
+typedef struct byte_list {
     uint8_t *data;
     size_t length, capacity;
-} bytes;
+} byte_list;
 
-void bytes_add(bytes *list, const void *data, size_t length);
+void bytes_add(byte_list *list, const void *data, size_t length);
 /* Adds the text without its terminator. */
-void bytes_print(bytes *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void bytes_add_big_endian(bytes *list, uint64_t value, unsigned size);
-void bytes_add_little_endian(bytes *list, uint64_t value, unsigned size);
+void bytes_print(byte_list *list, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void bytes_add_big_endian(byte_list *list, uint64_t value, unsigned size);
+void bytes_add_little_endian(byte_list *list, uint64_t value, unsigned size);
 /* Leaves it empty. */
-void bytes_free(bytes *list);
+void bytes_free(byte_list *list);
 
 /* calloc that cannot fail. */
 void *zeros(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -4,13 +4,13 @@
 
 #include "detectors/bytes.h"
 
-void cbor_unsigned(bytes *out, uint64_t value);
-void cbor_double(bytes *out, double value);
-void cbor_text(bytes *out, const char *text);
-void cbor_bytes(bytes *out, const bytes *content);
+void cbor_unsigned(byte_list *out, uint64_t value);
+void cbor_double(byte_list *out, double value);
+void cbor_text(byte_list *out, const char *text);
+void cbor_bytes(byte_list *out, const byte_list *content);
 /* These are followed by their items, their pairs of key and value, or the one item tagged. */
-void cbor_array(bytes *out, size_t items);
-void cbor_map(bytes *out, size_t pairs);
-void cbor_tag(bytes *out, uint64_t tag);
+void cbor_array(byte_list *out, size_t items);
+void cbor_map(byte_list *out, size_t pairs);
+void cbor_tag(byte_list *out, uint64_t tag);
 
 #endif

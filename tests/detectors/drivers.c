@@ -46,7 +46,7 @@ bool have_driver(driver_kind driver)
     return built;
 }
 
-static void add_eiger(bytes *script, const mock_detector *detector)
+static void add_eiger(byte_list *script, const mock_detector *detector)
 {
     const eiger_ports ports = eiger_start(detector);
     bytes_print(script, "epicsEnvSet(JF_EIGER_PORTS, \"%d %d %d\")\n", ports.rest, ports.stream,
@@ -56,7 +56,7 @@ static void add_eiger(bytes *script, const mock_detector *detector)
                         "\"P=JF:,R=cam1:,PORT=CAM1,ADDR=0,TIMEOUT=1\")\n");
 }
 
-static void add_pilatus(bytes *script, const mock_detector *detector)
+static void add_pilatus(byte_list *script, const mock_detector *detector)
 {
     bytes_print(script, "drvAsynIPPortConfigure(CAMSERVER, 127.0.0.1:%d)\n",
                 camserver_start(detector));
@@ -69,7 +69,7 @@ static void add_pilatus(bytes *script, const mock_detector *detector)
 }
 
 /* `kind` names both the plugin's command and its template. */
-static void add_plugin(bytes *script, const char *kind, const char *prefix, const char *port,
+static void add_plugin(byte_list *script, const char *kind, const char *prefix, const char *port,
                        const char *source)
 {
     bytes_print(script, "%sConfigure(%s, %d, 0, %s, 0)\n", kind, port, QUEUE_SIZE, source);
@@ -77,7 +77,7 @@ static void add_plugin(bytes *script, const char *kind, const char *prefix, cons
                 kind, prefix, port, source);
 }
 
-static void add_plugins(bytes *script, const driver_ioc *ioc)
+static void add_plugins(byte_list *script, const driver_ioc *ioc)
 {
     if (ioc->between == QUEUED_CODEC)
         add_plugin(script, "NDCodec", "Codec1", "CODEC1", "CAM1");
@@ -92,7 +92,7 @@ static void add_plugins(bytes *script, const driver_ioc *ioc)
     bytes_print(script, "%s\n", ioc->commands ? ioc->commands : "");
 }
 
-static void add_preamble(bytes *script, driver_kind driver)
+static void add_preamble(byte_list *script, driver_kind driver)
 {
     bytes_print(script, "dbLoadDatabase(\"%s\")\n%s_registerRecordDeviceDriver(pdbbase)\n",
                 built_path("Common", programs[driver], ".dbd").text, programs[driver]);
@@ -119,7 +119,7 @@ static void set_up(const driver_ioc *ioc)
 
 void driver_ioc_start(const driver_ioc *ioc)
 {
-    bytes script = {0};
+    byte_list script = {0};
     running = ioc->driver;
     add_preamble(&script, ioc->driver);
     if (ioc->driver == AD_EIGER)

@@ -77,7 +77,7 @@ static void open_outlets(void)
         eiger_files_begin(&armed);
 }
 
-static http_status arm(bytes *answer)
+static http_status arm(byte_list *answer)
 {
     series_stop();
     const uint32_t triggers = (uint32_t)simplon_number("detector/config/ntrigger");
@@ -96,7 +96,7 @@ static http_status arm(bytes *answer)
 }
 
 /* As on the detector, a trigger is answered when its images have been taken. */
-static http_status obey(const char *command, bytes *answer)
+static http_status obey(const char *command, byte_list *answer)
 {
     if (strcmp(command, "arm") == 0)
         return arm(answer);
@@ -122,7 +122,7 @@ static const char *after(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
-static http_status serve_parameter(const http_request *request, bytes *answer)
+static http_status serve_parameter(const http_request *request, byte_list *answer)
 {
     char module[16], resource[128], key[160];
     if (sscanf(request->path, "/%15[a-z]/api/1.8.0/%127s", module, resource) != 2)
@@ -134,7 +134,7 @@ static http_status serve_parameter(const http_request *request, bytes *answer)
     return simplon_get(key, answer);
 }
 
-static http_status serve(const http_request *request, bytes *answer)
+static http_status serve(const http_request *request, byte_list *answer)
 {
     const char *file = after(request->path, "/data/");
     const char *command = after(request->path, "/detector/api/1.8.0/command/");
@@ -152,7 +152,7 @@ static void converse(FILE *input, int socket_id)
 {
     http_request request;
     while (http_read(input, &request)) {
-        bytes answer = {0};
+        byte_list answer = {0};
         const http_status status = serve(&request, &answer);
         http_answer(socket_id, status, &answer);
         bytes_free(&answer);

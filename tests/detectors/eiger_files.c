@@ -102,7 +102,7 @@ void eiger_files_add(const eiger_series *series, const eiger_image *image)
     const hsize_t place = out.shape[0]++;
     checked(H5Dset_extent(out.dataset, out.shape));
     for (unsigned channel = 0; channel < (out.rank == 4 ? series->channels : 1); channel++) {
-        const bytes *chunk = image->channels[channel];
+        const byte_list *chunk = image->channels[channel];
         checked(H5Dwrite_chunk(out.dataset, H5P_DEFAULT, 0, (const hsize_t[]){place, channel, 0, 0},
                                chunk->length, chunk->data));
     }
@@ -121,7 +121,7 @@ void eiger_files_end(void)
     out.shape[0] = 0;
 }
 
-static http_status read_file(const char *path, bytes *content)
+static http_status read_file(const char *path, byte_list *content)
 {
     char piece[1 << 14];
     FILE *file = fopen(path, "re");
@@ -133,7 +133,7 @@ static http_status read_file(const char *path, bytes *content)
     return HTTP_OK;
 }
 
-http_status eiger_files_serve(const char *method, const char *name, bytes *answer)
+http_status eiger_files_serve(const char *method, const char *name, byte_list *answer)
 {
     const test_path path = shelf_path(name);
     if (strchr(name, '/') || access(path.text, R_OK) != 0) {

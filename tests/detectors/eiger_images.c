@@ -10,7 +10,7 @@ static struct image_cache {
     unsigned edition;
     uint32_t width, height;
     size_t slots;
-    bytes *images;
+    byte_list *images;
 } cache;
 
 /* Counts stop short of the two marks, which are the negative numbers' own low bits. */
@@ -45,7 +45,7 @@ static void *make_pixels(const eiger_series *series, uint32_t number, unsigned t
     return pixels;
 }
 
-static void encode(const eiger_series *series, const void *pixels, bytes *image)
+static void encode(const eiger_series *series, const void *pixels, byte_list *image)
 {
     const size_t count = (size_t)series->width * series->height, size = series->detector.bits / 8;
     void *payload = zeros(jf_bslz4_bound(count, size), 1);
@@ -61,7 +61,7 @@ eiger_image eiger_image_of(const eiger_series *series, uint32_t number)
     eiger_image image = {0};
     for (unsigned channel = 0; channel < series->channels; channel++) {
         const unsigned threshold = series->thresholds[channel];
-        bytes *kept = &cache.images[(threshold - 1) * cache.slots + number % cache.slots];
+        byte_list *kept = &cache.images[(threshold - 1) * cache.slots + number % cache.slots];
         if (kept->length == 0 || source.cycle == 0) {
             void *pixels = make_pixels(series, number, threshold);
             encode(series, pixels, kept);
@@ -81,7 +81,7 @@ void eiger_images_prepare(const eiger_series *series)
         const size_t slots = JF_MAX(source.cycle, 1);
         eiger_images_free();
         cache = (struct image_cache){edition, series->width, series->height, slots,
-                                     zeros(EIGER_THRESHOLDS * slots, sizeof(bytes))};
+                                     zeros(EIGER_THRESHOLDS * slots, sizeof(byte_list))};
     }
     for (uint32_t number = 0; number < JF_MIN(source.cycle, series->images); number++)
         eiger_image_of(series, number);

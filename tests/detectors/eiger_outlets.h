@@ -21,7 +21,7 @@ typedef struct eiger_series {
 
 /* One for each channel: bslz4, behind the 12 bytes of sizes that streams and HDF5 chunks share. */
 typedef struct eiger_image {
-    const bytes *channels[EIGER_THRESHOLDS];
+    const byte_list *channels[EIGER_THRESHOLDS];
 } eiger_image;
 
 /* eiger_images.c. An image lives until the next is asked for. */
@@ -43,6 +43,6 @@ extern const eiger_stream eiger_legacy_stream, eiger_stream2;
 void eiger_files_begin(const eiger_series *series);
 void eiger_files_add(const eiger_series *series, const eiger_image *image);
 void eiger_files_end(void);
-http_status eiger_files_serve(const char *method, const char *name, bytes *answer);
+http_status eiger_files_serve(const char *method, const char *name, byte_list *answer);
 
 #endif

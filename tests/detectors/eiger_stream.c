@@ -4,7 +4,7 @@
 #include "detectors/eiger_outlets.h"
 
 /* Empties the text for the next part. */
-static bool send_text(push_socket *socket, bytes *text, bool more)
+static bool send_text(push_socket *socket, byte_list *text, bool more)
 {
     const bool sent = push_send(socket, text, more);
     bytes_free(text);
@@ -14,7 +14,7 @@ static bool send_text(push_socket *socket, bytes *text, bool more)
 /* The header is always the basic one, since ADEiger discards every detail. */
 static bool send_header(push_socket *socket, const eiger_series *series)
 {
-    bytes text = {0};
+    byte_list text = {0};
     bytes_print(&text, "{\"htype\":\"dheader-1.0\",\"series\":%u,\"header_detail\":\"basic\"}",
                 series->id);
     if (!send_text(socket, &text, true))
@@ -24,10 +24,10 @@ static bool send_header(push_socket *socket, const eiger_series *series)
     return send_text(socket, &text, false);
 }
 
-static bool send_shape(push_socket *socket, const eiger_series *series, const bytes *pixels)
+static bool send_shape(push_socket *socket, const eiger_series *series, const byte_list *pixels)
 {
     const unsigned bits = series->detector.bits;
-    bytes text = {0};
+    byte_list text = {0};
     bytes_print(&text,
                 "{\"htype\":\"dimage_d-1.0\",\"shape\":[%u,%u],\"type\":\"uint%u\","
                 "\"encoding\":\"bs%u-lz4<\",\"size\":%zu}",
@@ -38,7 +38,7 @@ static bool send_shape(push_socket *socket, const eiger_series *series, const by
 static bool send_times(push_socket *socket, const eiger_series *series, const exposure *taken)
 {
     const long long start = (long long)taken->start_ns, length = llround(series->count_time * 1e9);
-    bytes text = {0};
+    byte_list text = {0};
     bytes_print(&text,
                 "{\"htype\":\"dconfig-1.0\",\"start_time\":%lld,\"stop_time\":%lld,"
                 "\"real_time\":%lld}",
@@ -49,7 +49,7 @@ static bool send_times(push_socket *socket, const eiger_series *series, const ex
 static bool send_image(push_socket *socket, const eiger_series *series, const exposure *taken,
                        const eiger_image *image)
 {
-    bytes text = {0};
+    byte_list text = {0};
     bytes_print(&text, "{\"htype\":\"dimage-1.0\",\"series\":%u,\"frame\":%u,\"hash\":\"\"}",
                 series->id, taken->number);
     return send_text(socket, &text, true) && send_shape(socket, series, image->channels[0]) &&
@@ -58,7 +58,7 @@ static bool send_image(push_socket *socket, const eiger_series *series, const ex
 
 static bool send_end(push_socket *socket, const eiger_series *series)
 {
-    bytes text = {0};
+    byte_list text = {0};
     bytes_print(&text, "{\"htype\":\"dseries_end-1.0\",\"series\":%u}", series->id);
     return send_text(socket, &text, false);
 }

@@ -17,32 +17,32 @@ enum {
 /* Times are fractions: ticks over the clock's frequency. */
 enum { TICKS_A_SECOND = 50000000, TICK_NS = 1000000000 / TICKS_A_SECOND };
 
-static void put_text(bytes *out, const char *key, const char *text)
+static void put_text(byte_list *out, const char *key, const char *text)
 {
     cbor_text(out, key);
     cbor_text(out, text);
 }
 
-static void put_unsigned(bytes *out, const char *key, uint64_t value)
+static void put_unsigned(byte_list *out, const char *key, uint64_t value)
 {
     cbor_text(out, key);
     cbor_unsigned(out, value);
 }
 
-static void put_two(bytes *out, uint64_t first, uint64_t second)
+static void put_two(byte_list *out, uint64_t first, uint64_t second)
 {
     cbor_array(out, 2);
     cbor_unsigned(out, first);
     cbor_unsigned(out, second);
 }
 
-static void put_time(bytes *out, const char *key, uint64_t nanoseconds)
+static void put_time(byte_list *out, const char *key, uint64_t nanoseconds)
 {
     cbor_text(out, key);
     put_two(out, nanoseconds / TICK_NS, TICKS_A_SECOND);
 }
 
-static void put_date(bytes *out, const char *key, struct timespec date)
+static void put_date(byte_list *out, const char *key, struct timespec date)
 {
     char seconds[32], text[64];
     struct tm parts;
@@ -53,12 +53,12 @@ static void put_date(bytes *out, const char *key, struct timespec date)
     cbor_text(out, text);
 }
 
-static void put_channel_name(bytes *out, unsigned threshold)
+static void put_channel_name(byte_list *out, unsigned threshold)
 {
     cbor_text(out, threshold == 1 ? "threshold_1" : "threshold_2");
 }
 
-static void put_pixels(bytes *out, const eiger_series *series, const bytes *pixels)
+static void put_pixels(byte_list *out, const eiger_series *series, const byte_list *pixels)
 {
     static const uint64_t types[] = {
         [1] = TAG_UINT8, [2] = TAG_UINT16_LITTLE_ENDIAN, [4] = TAG_UINT32_LITTLE_ENDIAN};
@@ -75,9 +75,9 @@ static void put_pixels(bytes *out, const eiger_series *series, const bytes *pixe
 }
 
 /* `fields` more must follow. */
-static bytes begin_message(const char *type, const eiger_series *series, size_t fields)
+static byte_list begin_message(const char *type, const eiger_series *series, size_t fields)
 {
-    bytes message = {0};
+    byte_list message = {0};
     char unique_id[32];
     snprintf(unique_id, sizeof unique_id, "mock-%u", series->id);
     cbor_tag(&message, TAG_SELF_DESCRIBED);
@@ -88,7 +88,7 @@ static bytes begin_message(const char *type, const eiger_series *series, size_t 
     return message;
 }
 
-static bool send_message(push_socket *socket, bytes *message)
+static bool send_message(push_socket *socket, byte_list *message)
 {
     const bool sent = push_send(socket, message, false);
     bytes_free(message);
@@ -100,7 +100,7 @@ static bool send_start(push_socket *socket, const eiger_series *series)
 {
     char type[16];
     snprintf(type, sizeof type, "uint%u", series->detector.bits);
-    bytes message = begin_message("start", series, 5);
+    byte_list message = begin_message("start", series, 5);
     put_text(&message, "image_dtype", type);
     put_unsigned(&message, "image_size_x", series->width);
     put_unsigned(&message, "image_size_y", series->height);
@@ -118,7 +118,7 @@ static bool send_image(push_socket *socket, const eiger_series *series, const ex
                        const eiger_image *image)
 {
     const uint64_t length = (uint64_t)llround(series->count_time * 1e9);
-    bytes message = begin_message("image", series, 6);
+    byte_list message = begin_message("image", series, 6);
     put_unsigned(&message, "image_id", taken->number);
     put_date(&message, "series_date", taken->series_date);
     put_time(&message, "start_time", taken->start_ns);
@@ -135,7 +135,7 @@ static bool send_image(push_socket *socket, const eiger_series *series, const ex
 
 static bool send_end(push_socket *socket, const eiger_series *series)
 {
-    bytes message = begin_message("end", series, 0);
+    byte_list message = begin_message("end", series, 0);
     return send_message(socket, &message);
 }
 

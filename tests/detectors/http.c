@@ -22,9 +22,9 @@ bool http_read(FILE *input, http_request *request)
 }
 
 /* But for a file, ADEiger takes an answer from one recv of 512 bytes: hence one short message. */
-void http_answer(int socket_id, http_status status, const bytes *body)
+void http_answer(int socket_id, http_status status, const byte_list *body)
 {
-    bytes message = {0};
+    byte_list message = {0};
     bytes_print(&message, "HTTP/1.1 %d \r\nContent-Length: %zu\r\n\r\n", (int)status, body->length);
     bytes_add(&message, body->data, body->length);
     server_send(socket_id, message.data, message.length);

@@ -19,6 +19,6 @@ typedef struct http_request {
 
 /* False at the end of the input, or at a request that makes no sense. */
 bool http_read(FILE *input, http_request *request);
-void http_answer(int socket_id, http_status status, const bytes *body);
+void http_answer(int socket_id, http_status status, const byte_list *body);
 
 #endif

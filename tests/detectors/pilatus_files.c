@@ -27,7 +27,7 @@ test_path pilatus_file_name(const pilatus_series *series, uint32_t number)
     return path;
 }
 
-static void describe_time(bytes *text, const exposure *taken)
+static void describe_time(byte_list *text, const exposure *taken)
 {
     const uint64_t nanoseconds = (uint64_t)taken->series_date.tv_nsec + taken->start_ns;
     const time_t seconds = taken->series_date.tv_sec + (time_t)(nanoseconds / 1000000000);
@@ -37,7 +37,7 @@ static void describe_time(bytes *text, const exposure *taken)
     bytes_print(text, "# %s.%03u\r\n", date, (unsigned)(nanoseconds / 1000000 % 1000));
 }
 
-static void describe_detector(bytes *text, const mock_detector *detector,
+static void describe_detector(byte_list *text, const mock_detector *detector,
                               const pilatus_settings *settings)
 {
     const double microns = detector->pixel_mm * 1000;
@@ -55,7 +55,7 @@ static void describe_detector(bytes *text, const mock_detector *detector,
     bytes_print(text, "# Image_path: %s\r\n", shelf_path("").text);
 }
 
-static void describe_experiment(bytes *text, const pilatus_settings *settings, uint32_t number)
+static void describe_experiment(byte_list *text, const pilatus_settings *settings, uint32_t number)
 {
     bytes_print(text, "# Wavelength %.5f A\r\n", settings->wavelength);
     bytes_print(text, "# Detector_distance %.5f m\r\n", settings->distance);
@@ -69,7 +69,7 @@ static void describe_experiment(bytes *text, const pilatus_settings *settings, u
 void pilatus_file_write(const pilatus_series *series, const exposure *taken)
 {
     const uint32_t width = series->detector.width, height = series->detector.height;
-    bytes text = {0};
+    byte_list text = {0};
     bytes_print(&text, "# Detector: PILATUS mock, S/N 0-0000\r\n");
     describe_time(&text, taken);
     describe_detector(&text, &series->detector, &series->settings);

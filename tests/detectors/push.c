@@ -53,7 +53,7 @@ bool push_has_receiver(push_socket *socket)
     return zmq_poll(&item, 1, CONNECT_MS) > 0;
 }
 
-bool push_send(push_socket *socket, const bytes *part, bool more)
+bool push_send(push_socket *socket, const byte_list *part, bool more)
 {
     return zmq_send(socket->socket, part->data, part->length, more ? ZMQ_SNDMORE : 0) >= 0;
 }
@@ -83,7 +83,7 @@ bool push_has_receiver(push_socket *socket)
     return false;
 }
 
-bool push_send(push_socket *socket, const bytes *part, bool more)
+bool push_send(push_socket *socket, const byte_list *part, bool more)
 {
     (void)socket, (void)part, (void)more;
     return false;

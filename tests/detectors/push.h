@@ -14,6 +14,6 @@ void push_close(push_socket *socket);
 bool push_has_receiver(push_socket *socket);
 /* Waits for a slow receiver, so that only the test decides what is lost. False if it seems dead.
  * With `more`, another part of the same message follows. */
-bool push_send(push_socket *socket, const bytes *part, bool more);
+bool push_send(push_socket *socket, const byte_list *part, bool more);
 
 #endif

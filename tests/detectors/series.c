@@ -17,13 +17,13 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 /* What the test has asked for. */
 static mock_images source;
 static unsigned source_edition;
-static bytes next_losses;
+static byte_list next_losses;
 static uint32_t hold_before, releases;
 
 static struct running_series {
     series_plan plan;
     uint32_t id, pulses, triggers_done, taken;
-    bytes losses;
+    byte_list losses;
     bool armed, stopping, holding, joinable;
     pthread_t thread;
     double first_trigger; /* by jf_now */
@@ -138,7 +138,7 @@ void series_arm(const series_plan *plan)
     bytes_free(&now.losses);
     now = (struct running_series){
         .plan = *plan, .id = now.id + 1, .losses = next_losses, .armed = true, .joinable = true};
-    next_losses = (bytes){0};
+    next_losses = (byte_list){0};
     if (pthread_create(&now.thread, NULL, run_series, NULL) != 0)
         testAbort("the mock cannot start a series");
     announce_and_unlock();

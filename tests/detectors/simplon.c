@@ -157,7 +157,7 @@ void simplon_reset(const mock_detector *detector)
     simplon_set_number(CONFIG "bit_depth_image", whole.bits);
 }
 
-http_status simplon_get(const char *key, bytes *answer)
+http_status simplon_get(const char *key, byte_list *answer)
 {
     const parameter *found = find(key);
     if (!found)
@@ -176,13 +176,13 @@ static const char *name_in(const char *key)
     return strchr(strchr(key, '/') + 1, '/') + 1;
 }
 
-static void follow(const char *key, double number, bytes *changed)
+static void follow(const char *key, double number, byte_list *changed)
 {
     simplon_set_number(key, number);
     bytes_print(changed, ",\"%s\"", name_in(key));
 }
 
-static void follow_roi(bytes *changed)
+static void follow_roi(byte_list *changed)
 {
     const bool cut = simplon_is(CONFIG "roi_mode", "4M");
     const uint32_t width = whole.roi_width ? whole.roi_width : whole.width / 2;
@@ -192,7 +192,7 @@ static void follow_roi(bytes *changed)
 }
 
 /* The driver learns of these changes only by their names in the answer. */
-static void keep_consistent(const char *key, bytes *changed)
+static void keep_consistent(const char *key, byte_list *changed)
 {
     const double count_time = simplon_number(CONFIG "count_time");
     const double frame_time = simplon_number(CONFIG "frame_time");
@@ -223,7 +223,7 @@ static bool read_value(const char *json, simplon_value *value)
     return true;
 }
 
-http_status simplon_put(const char *key, const char *json, bytes *answer)
+http_status simplon_put(const char *key, const char *json, byte_list *answer)
 {
     const parameter *found = find(key);
     simplon_value value;

@@ -13,8 +13,8 @@ typedef struct simplon_value {
 void simplon_reset(const mock_detector *detector);
 
 /* A client's requests. A write is answered with the names of all that it has changed. */
-http_status simplon_get(const char *key, bytes *answer);
-http_status simplon_put(const char *key, const char *json, bytes *answer);
+http_status simplon_get(const char *key, byte_list *answer);
+http_status simplon_put(const char *key, const char *json, byte_list *answer);
 
 /* The detector's own access. */
 simplon_value simplon_text(const char *key);

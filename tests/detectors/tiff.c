@@ -23,7 +23,7 @@ typedef struct entry {
     uint32_t count, value;
 } entry;
 
-static void put_directory(bytes *header, const entry *entries, size_t count)
+static void put_directory(byte_list *header, const entry *entries, size_t count)
 {
     bytes_add(header, "II*\0\10\0\0\0", 8);
     bytes_add_little_endian(header, count, 2);
@@ -36,13 +36,13 @@ static void put_directory(bytes *header, const entry *entries, size_t count)
 }
 
 /* The zeros also end the directory and the text. */
-static void pad(bytes *header, size_t length)
+static void pad(byte_list *header, size_t length)
 {
     while (header->length < length)
         bytes_add(header, "", 1);
 }
 
-static bytes make_header(uint32_t width, uint32_t height, const bytes *description)
+static byte_list make_header(uint32_t width, uint32_t height, const byte_list *description)
 {
     const entry entries[] = {
         {IMAGE_WIDTH, LONG, 1, width},
@@ -55,7 +55,7 @@ static bytes make_header(uint32_t width, uint32_t height, const bytes *descripti
         {ROWS_PER_STRIP, LONG, 1, height},
         {STRIP_BYTE_COUNTS, LONG, 1, 4 * width * height},
         {SAMPLE_FORMAT, SHORT, 1, SIGNED_INTEGER}};
-    bytes header = {0};
+    byte_list header = {0};
     put_directory(&header, entries, JF_COUNT(entries));
     pad(&header, DESCRIPTION_AT);
     bytes_add(&header, description->data, description->length);
@@ -64,12 +64,12 @@ static bytes make_header(uint32_t width, uint32_t height, const bytes *descripti
 }
 
 bool tiff_write(const char *path, const int32_t *counts, uint32_t width, uint32_t height,
-                const bytes *description)
+                const byte_list *description)
 {
     FILE *file = fopen(path, "we");
     if (!file)
         return false;
-    bytes header = make_header(width, height, description);
+    byte_list header = make_header(width, height, description);
     const bool written = header.length == PIXELS_AT && fwrite(header.data, PIXELS_AT, 1, file) &&
                          fwrite(counts, sizeof *counts * width, height, file) == height;
     bytes_free(&header);

@@ -5,6 +5,6 @@
 #include "detectors/bytes.h"
 
 bool tiff_write(const char *path, const int32_t *counts, uint32_t width, uint32_t height,
-                const bytes *description);
+                const byte_list *description);
 
 #endif
