@@ -104,6 +104,9 @@ static void test_losses_on_the_stream(rig *bench)
               beamline_number(own->line, "RunMissing") == 3 &&
               isnan(beamline_number(own->line, "Angle")),
           "images that ADEiger loses unseen make the answer Unknown, with an alarm");
+    acted_acquire(own, (acted_series){CELLS, .stops_after = 5});
+    check(bench, beamline_says(own->line, "Status", "OK"),
+          "that loss is not held against the next series, which is aborted");
     use_time_stamps(own);
     scan(own, lossy);
     check(bench, finds_crystal(own) && beamline_says(own->line, "Status", "OK"),
@@ -225,24 +228,23 @@ static void test_too_little_evidence(rig *bench)
     acted_close(own);
 }
 
-static double indexed_in_serial_run(const rig *bench, const char *step, bool *warns)
+static double indexed_in_serial_run(const rig *bench, double step, const char *status)
 {
     beamline *own = beamline_open(bench, "Mode=Serial HitFraction=1 Frames=12",
                                   "IndexMode=KnownCell CellA=41 CellB=47 CellC=53");
-    desk_set(&own->desk, "ScanStep=%s RunArm=1", step);
+    desk_set(&own->desk, "ScanStep=%g RunArm=1", step);
     beamline_play(own, 0, round_random(0));
     desk_set(&own->desk, "RunStop=1");
-    const double indexed = beamline_number(own, "SerialIndexed");
-    *warns = beamline_number(own, "Status") != 0;
+    const double indexed =
+        beamline_says(own, "Status", status) ? beamline_number(own, "SerialIndexed") : 0;
     beamline_close(own);
     return indexed;
 }
 
 static void test_step_left_over(rig *bench)
 {
-    bool warns;
-    const double stills = indexed_in_serial_run(bench, "0", &warns);
-    check(bench, stills >= 11 && indexed_in_serial_run(bench, "0.1", &warns) == stills && warns,
+    const double stills = indexed_in_serial_run(bench, 0, "OK");
+    check(bench, stills >= 11 && indexed_in_serial_run(bench, 0.1, "Warning") == stills,
           "a step left from a sweep costs a serial run none of its %g lattices, and is told",
           stills);
 }

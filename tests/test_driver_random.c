@@ -5,6 +5,7 @@
 #include <testMain.h>
 
 #include "detectors/scans.h"
+#include "support/results.h"
 #include "support/scenes.h"
 #include "support/usage.h"
 
@@ -83,21 +84,26 @@ static bool collect(session *own, int images, double step)
     if (has_alarm != next.loses_unseen || pv_get("Ana1:Distance_RBV") != own->distance ||
         (next.loses_unseen && pv_get("Ana1:ImageNumber_RBV") != -1 &&
          pv_get("Ana1:NumDropped_RBV") == 0)) {
-        testDiag("series %u at %g mm: %s", mock_series(), pv_get("Ana1:Distance_RBV"),
+        testDiag("series %u took %d of %d and lost %zu%s; image %g at %g mm: %s", mock_series(),
+                 next.taken, images, next.lost_count, next.loses_unseen ? " unseen" : "",
+                 pv_get("Ana1:ImageNumber_RBV"), pv_get("Ana1:Distance_RBV"),
                  pv_text("Ana1:StatusMessage_RBV").text);
         own->wrong_states++;
     }
     return next.taken == images && next.lost_count == 0;
 }
 
+/* A hole beside the crystal takes its neighbours' mean, which moves the centre within its cell. */
 static void judge_grid(session *own, int crystal, bool is_clean)
 {
     const pv_string status = pv_text("Ana1:GridStatus_RBV");
     const bool is_unknown = strcmp(status.text, "Unknown") == 0;
     const int column = crystal % COLUMNS, row = crystal / COLUMNS;
+    const double miss =
+        fmax(fabs(pv_get("Ana1:GridBestX_RBV") - column), fabs(pv_get("Ana1:GridBestY_RBV") - row));
     const bool is_right = crystal == NO_CRYSTAL ? strcmp(status.text, "NoCrystal") == 0
-                                                : pv_get("Ana1:GridBestX_RBV") == column &&
-                                                      pv_get("Ana1:GridBestY_RBV") == row;
+                          : is_clean            ? miss == 0
+                                                : miss < 0.5;
     own->grids++;
     own->unknown += is_unknown;
     own->wrong_answers += !is_unknown && !is_right;
@@ -147,30 +153,39 @@ static uint32_t next_image(const series *own, uint32_t image)
     return image;
 }
 
-/* An angle that leaves before an unseen loss can be known is checked in the results file's test. */
-static void check_file(session *own)
+/* An angle may leave before an unseen loss can be known. The results file then withdraws it. */
+static bool has_right_angle(const series *truth, uint32_t image, double sent, double recorded)
+{
+    const double angle = truth->start + truth->step * (image + 0.5);
+    return truth->loses_unseen ? isnan(recorded) : fabs(sent - angle) < 1e-9 && recorded == sent;
+}
+
+static void check_files(session *own, const char *results)
 {
     size_t count, at = 0;
     written_frame *frames = scans_read_file(&count);
     for (uint32_t number = own->first_series; number <= mock_series(); number++) {
         const series *truth = &own->played[number % SERIES_KEPT];
         for (uint32_t image = 0; (image = next_image(truth, image)) < (uint32_t)truth->taken;
-             image++) {
-            const written_frame *frame = at < count ? &frames[at++] : &(written_frame){0};
-            const double angle = truth->start + truth->step * (image + 0.5);
+             image++, at++) {
+            const written_frame *frame = at < count ? &frames[at] : &(written_frame){0};
             own->misplaced += frame->series != number % SERIES_KEPT || frame->image != image;
-            own->wrong_angles += !truth->loses_unseen && !(fabs(frame->angle - angle) < 1e-9);
+            own->wrong_angles += !has_right_angle(truth, image, frame->angle,
+                                                  results_number(results, "frames/Angle", at));
             own->dropped += frame->status == JF_FRAME_DROPPED;
         }
     }
-    own->misplaced += at != count;
+    own->misplaced += at != count || results_rows(results, "frames/Angle") != (long)count;
     own->frames += (int)count;
     free(frames);
 }
 
 static void play_some(session *own, int collections)
 {
+    static int files;
+    const test_path results = scratch_path("results%d.h5", files++);
     own->first_series = mock_series() + 1;
+    pv_set("Ana1:ResultsFile=%s", results.text);
     writer_start("HDF1");
     for (const int end = own->collections + collections; own->collections < end;) {
         change_conditions(own);
@@ -180,7 +195,8 @@ static void play_some(session *own, int collections)
             collect(own, one_in(&own->random, 3) ? 1 : random_whole(&own->random, 2, 60),
                     0.25 * random_whole(&own->random, -2, 4));
     }
-    check_file(own);
+    pv_set("Ana1:ResultsFile=");
+    check_files(own, results.text);
 }
 
 static void test_driver(driver_kind driver, queued_plugin between, int collections)

@@ -315,8 +315,10 @@ static double number_of(jf_analyser *analyser, const char *name)
 static bool has_exact_counts(const round_state *round)
 {
     int count[JF_FRAME_SKIPPED + 1] = {0};
-    for (int id = 0; id < round->sent; id++)
-        count[round->frames[id].is_taken ? round->frames[id].status : JF_FRAME_DROPPED]++;
+    for (int id = 0; id < round->sent; id++) {
+        const sent_frame *own = &round->frames[id];
+        count[own->is_taken ? own->status : own->skips ? JF_FRAME_SKIPPED : JF_FRAME_DROPPED]++;
+    }
     jf_analyser *analyser = round->analyser;
     return (number_of(analyser, "NumOffered") == round->sent &&
             number_of(analyser, "NumAnalysed") == count[JF_FRAME_OK] + count[JF_FRAME_CROWDED] &&

@@ -198,7 +198,7 @@ static int count_changed_results(double *values)
     for (size_t i = 0; (row = jf_param_at(&jf_analyser_table, i)); i++) {
         char name[64];
         if (row->role != JF_RESULT || strcmp(row->name, "FrameId") == 0 ||
-            strcmp(row->name, "Collection") == 0)
+            strcmp(row->name, "Collection") == 0 || strcmp(row->name, "ImageNumber") == 0)
             continue;
         snprintf(name, sizeof name, "Ana1:%s_RBV", row->name);
         const double value = pv_get(name);

@@ -1,6 +1,7 @@
 /* The stand-alone IOC as a subscriber to NDPluginPva. */
 #include <epicsThread.h>
 #include <epicsUnitTest.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <testMain.h>
@@ -128,6 +129,31 @@ static void test_detector_restarts(void)
            "the subscriber reconnects by itself, and follows the new ids");
 }
 
+/* The worker's angle of the last of five frames, which follow a pause. */
+static double angle_after_sweep(void)
+{
+    const double before = worker_get(1, "Ana1:NumAnalysed_RBV");
+    epicsThreadSleep(1.2);
+    replay_frames(5);
+    pv_reaches("W1-Ana1:NumAnalysed_RBV", before + 5);
+    pv_reaches("W1-Ana1:FrameId_RBV", pv_get("cam1:ArrayCounter_RBV"));
+    return worker_get(1, "Ana1:Angle_RBV");
+}
+
+static void test_sweeps(void)
+{
+    pv_set("cam1:AcquirePeriod=0.001");
+    worker_set(1, "Ana1:ScanStart=10 ScanStep=2");
+    testOk(angle_after_sweep() == 19 && isnan(angle_after_sweep()) &&
+               pv_says("W1-Ana1:StatusMessage_RBV", "ScanRestart"),
+           "with only ids, the angles after a pause are unknown");
+    worker_set(1, "Ana1:ScanRestart=1");
+    testOk(angle_after_sweep() == 19, "unless the sweep is announced");
+    pv_set("Pva1:NDArrayPort=ANA1");
+    const double first = angle_after_sweep(), second = angle_after_sweep();
+    testOk(first == 19 && second == 19, "or a plugin in front, though disabled, gives the places");
+}
+
 MAIN(test_subscriber)
 {
     testPlan(0);
@@ -143,6 +169,7 @@ MAIN(test_subscriber)
     test_overrun("crew");
     test_repeated_ids();
     test_detector_restarts();
+    test_sweeps();
     testOk(ioc_stop() && worker_stop(1), "both exit cleanly");
     return testDone();
 }

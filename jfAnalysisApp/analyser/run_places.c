@@ -52,12 +52,15 @@ static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_fram
     own->start = own->offset + place->first_image;
 }
 
+/* Here and below the first doubt stays, since later ones follow from it. */
 static void check_joint(jf_run_places *own, const jf_frame_place *place, int64_t start)
 {
     const int64_t images = place->images;
     const bool is_even_part =
         images == own->latest.images &&
         (images > 0 ? own->shape.lines[0] % images == 0 : start == own->start + 1);
+    if (own->doubt.text[0])
+        return;
     if (own->is_cut_short)
         jf_error_set(&own->doubt,
                      "an acquisition was cut short, and the next may repeat it or go on");
@@ -88,6 +91,8 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
 static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t found)
 {
     const int64_t cells = own->shape.frames, taken = own->start + place->images;
+    if (own->doubt.text[0])
+        return;
     if (place->image_number == JF_UNKNOWN_IMAGE)
         jf_error_set(&own->doubt, "%s", place->doubt ? place->doubt : "this IOC gets only a share");
     else if (place->images > 0 && taken > cells && own->start >= 0)

@@ -106,13 +106,15 @@ static void begin(jf_driver_series *own, const jf_driver_state *driver)
         own->doubt = "the driver's ReceiverMode is not 1, so it sends only some of the frames";
 }
 
-/* ADEiger is disarmed, and after an abort has cleared Acquire, before its last frames are out. */
-static bool has_stopped(const jf_driver_state *driver)
+/* ADEiger is disarmed, and after an abort has cleared Acquire, before its last frames are out. Only
+ * the next message but "Processing files" comes after them. */
+static bool has_stopped(const jf_driver_state *driver, jf_driver_param changed)
 {
     const bool is_armed = driver->numbers[JF_DECTRIS_ARMED] == 1;
     const bool acquires = driver->numbers[JF_AD_ACQUIRE] == 1;
     if (driver->kind == JF_AD_EIGER)
-        return !is_armed && !acquires && strcmp(driver->message, "Processing files") != 0;
+        return changed == JF_AD_STATUS_MESSAGE && !is_armed && !acquires &&
+               strcmp(driver->message, "Processing files") != 0;
     return driver->kind == JF_AD_PILATUS ? !is_armed : !acquires;
 }
 
@@ -130,7 +132,7 @@ void jf_series_note_change(jf_driver_series *series, const jf_driver_state *driv
         if (!series->awaits_start_call)
             begin(series, driver);
         series->awaits_start_call = false;
-    } else if (has_stopped(driver)) {
+    } else if (has_stopped(driver, param)) {
         series->awaits_start_call = false;
         end(series, driver, true);
     }

@@ -1,5 +1,6 @@
 #include "support/acted_driver.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,14 +102,30 @@ static void take_image(acted_driver *own, acted_series series, int image)
             send_array(own, image, threshold);
 }
 
+static void say(acted_driver *own, const char *message)
+{
+    snprintf(own->state.message, sizeof own->state.message, "%s", message);
+    acted_set(own, JF_AD_STATUS_MESSAGE, NAN);
+}
+
+/* ADEiger learns of its losses only after it has been disarmed. */
+static void stop(acted_driver *own, acted_series series)
+{
+    own->state.numbers[JF_AD_STATUS] = series.stops_after ? STATUS_ABORTED : 0;
+    if (series.stops_after)
+        acted_set(own, JF_AD_ACQUIRE, 0);
+    acted_set(own, JF_DECTRIS_ARMED, 0);
+    say(own, "Processing files");
+    acted_set(own, JF_EIGER_STREAM_DROPPED, __builtin_popcountll(series.lost));
+    acted_set(own, JF_AD_ACQUIRE, 0);
+    say(own, series.stops_after ? "Acquisition aborted" : "Ready");
+}
+
 void acted_acquire(acted_driver *own, acted_series series)
 {
     start(own, series);
     for (int image = 0; image < (series.stops_after ? series.stops_after : series.images); image++)
         take_image(own, series, image);
-    own->state.numbers[JF_AD_STATUS] = series.stops_after ? STATUS_ABORTED : 0;
-    own->state.numbers[JF_EIGER_STREAM_DROPPED] = __builtin_popcountll(series.lost);
-    acted_set(own, JF_DECTRIS_ARMED, 0);
-    acted_set(own, JF_AD_ACQUIRE, 0);
+    stop(own, series);
     jf_analyser_drain(own->line->desk.analyser);
 }
