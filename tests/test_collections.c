@@ -1,5 +1,6 @@
 /* The rules of collections, behind drivers that the test acts itself. */
 #include <stdlib.h>
+#include <string.h>
 #include <testMain.h>
 
 #include "support/acted_driver.h"
@@ -273,6 +274,56 @@ static void test_named_attributes(rig *bench)
     acted_close(own);
 }
 
+static void test_names_and_drivers(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID " ScanStep=2");
+    own->named_images = CELLS;
+    acted_acquire(own, (acted_series){.images = 1});
+    acted_acquire(own, (acted_series){.images = 3});
+    const bool has_sweep = has_images(own, "0 1 2", 0, 2);
+    scan(own, (acted_series){.images = CELLS});
+    check(bench, has_sweep && finds_crystal(own),
+          "one name for a shot, a sweep and a grid shifts none");
+    own->named_images = COLUMNS;
+    scan(own, (acted_series){.images = CELLS});
+    check(bench, finds_crystal(own), "nor does a name for each row");
+    own->named_images = 2;
+    acted_acquire(own, (acted_series){6, .lost = BIT(2)});
+    check(bench, own->out[2].image_number == -1 && own->out[4].image_number == 1,
+          "a collection whose first image may be lost has no numbers");
+    acted_close(own);
+}
+
+static void test_step_scans(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID);
+    desk_set(&own->line->desk, "RunArm=1");
+    acted_acquire(own, (acted_series){.images = 1});
+    scan_in_parts(own, 1);
+    check(bench, is_unknown(own->line, "more frames"), "a shot too many takes the answer back");
+    desk_set(&own->line->desk, "RunArm=1");
+    for (int cell = 0; cell < CELLS; cell++) {
+        own->hit_image = CRYSTAL - cell;
+        acted_acquire(own, (acted_series){1, .lost = cell == 1});
+    }
+    check(bench, finds_crystal(own) && beamline_number(own->line, "RunMissing") == 1,
+          "an acquisition that is lost whole leaves a hole");
+    acted_close(own);
+}
+
+static void test_scan_first_id(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, "ScanStep=2 ScanFirstId=0");
+    own->thresholds = 2;
+    use_time_stamps(own);
+    acted_acquire(own, (acted_series){4, .lost = BIT(1)});
+    const bool has_first = has_images(own, "0 0 2 2 3 3", 0, 2);
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench, has_first && has_images(own, "0 0 1 1", 8, 2),
+          "ScanFirstId spans acquisitions by their images, not their ids");
+    acted_close(own);
+}
+
 static void test_eiger_geometry(rig *bench)
 {
     acted_driver *own = acted_open(bench, JF_AD_EIGER, "Distance=80 ScanStep=2");
@@ -294,6 +345,12 @@ static void test_eiger_geometry(rig *bench)
     acted_acquire(own, (acted_series){.images = 1});
     check(bench, beamline_says(own->line, "StatusMessage", "two-theta"),
           "a detector that is swung out gives no geometry until the tilt is known");
+    desk_set(&own->line->desk, "TiltX=-20");
+    const bool has_tilt = beamline_says(own->line, "ModelMessage", "Geometry from");
+    acted_set(own, JF_EIGER_TWO_THETA, 0);
+    acted_acquire(own, (acted_series){.images = 1});
+    check(bench, has_tilt && beamline_says(own->line, "StatusMessage", "two-theta"),
+          "nor once it has moved again");
     acted_close(own);
 }
 
@@ -307,6 +364,15 @@ static void test_pilatus_template(rig *bench)
           beamline_says(own->line, "ModelMessage", "80.00 mm, 1.00000 A, centre (100.0") &&
               has_images(own, "0 1", 0, 0),
           "the values of ADPilatus's template override nothing");
+    acted_close(own);
+    own = acted_open(bench, JF_AD_PILATUS, "");
+    acted_set(own, JF_PILATUS_BEAM_X, 100);
+    acted_set(own, JF_PILATUS_ENERGY, 12.4);
+    acted_acquire(own, (acted_series){.images = 1});
+    char provenance[JF_PROVENANCE_SIZE];
+    jf_analyser_read_provenance(own->line->desk.analyser, provenance);
+    check(bench, strstr(provenance, "Distance@1000") && !strstr(provenance, "Wavelength@"),
+          "and its wavelength is not believed against the driver's energy");
     acted_close(own);
 }
 
@@ -337,7 +403,8 @@ MAIN(test_collections)
         test_thinned_stream,   test_false_starts,        test_misfits,
         test_ids_alone,        test_too_little_evidence, test_step_left_over,
         test_named_attributes, test_eiger_geometry,      test_pilatus_template,
-        test_queued_frames};
+        test_queued_frames,    test_names_and_drivers,   test_step_scans,
+        test_scan_first_id};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

@@ -148,12 +148,18 @@ static void test_named_collections(void)
     driver_acquire();
     const double first = pv_get("Ana1:Collection_RBV");
     driver_acquire();
-    testOk(pv_get("Ana1:Collection_RBV") == first && pv_get("Ana1:ImageNumber_RBV") == 7,
-           "a sample's name joins its acquisitions");
-    name_sample("lysozyme 2");
-    driver_acquire();
     testOk(pv_get("Ana1:Collection_RBV") == first + 1 && pv_get("Ana1:ImageNumber_RBV") == 3,
-           "and the next name starts a collection");
+           "each arming is a collection, though its name is the same");
+    mock_hold_before(3);
+    driver_start();
+    mock_await_hold();
+    pv_reaches("Ana1:Collection_RBV", first + 2);
+    pv_reaches("Ana1:ImageNumber_RBV", 2);
+    name_sample("lysozyme 2");
+    mock_release();
+    driver_await_end();
+    testOk(pv_get("Ana1:Collection_RBV") == first + 3 && pv_get("Ana1:ImageNumber_RBV") == 0,
+           "and a new name starts one within it");
     pv_set("Ana1:CollectionAttribute=");
 }
 
@@ -169,11 +175,12 @@ static bool reads(const char *name, double value)
 static void check_geometry(driver_kind driver, double pixel)
 {
     sweep(driver, "NumImages=1");
-    testOk(reads("Ana1:Distance_RBV", 300) & reads("Ana1:BeamX_RBV", 47) &
-               reads("Ana1:BeamY_RBV", 41) & reads("Ana1:Wavelength_RBV", 1.1) &
-               reads("Ana1:PixelSize_RBV", pixel) & reads("Ana1:SensorThickness_RBV", 0.45) &
-               reads("Ana1:SensorMu_RBV", 5.57) & reads("Ana1:TrustedMax_RBV", 60000) &
-               pv_says("Ana1:ModelMessage_RBV", "from the driver:"),
+    testOk(reads("Ana1:Distance_RBV", 300) && reads("Ana1:BeamX_RBV", 47) &&
+               reads("Ana1:BeamY_RBV", 41) && reads("Ana1:Wavelength_RBV", 1.1) &&
+               reads("Ana1:PixelSize_RBV", pixel) && reads("Ana1:SensorThickness_RBV", 0.45) &&
+               reads("Ana1:SensorMu_RBV", 5.57) &&
+               reads("Ana1:TrustedMax_RBV", 60000) &
+                   pv_says("Ana1:ModelMessage_RBV", "from the driver:"),
            "the geometry, sensor and cut-off are the driver's");
     pv_set("Ana1:Distance=310");
     sweep(driver, "NumImages=1");

@@ -78,8 +78,8 @@ static void collect(driver_kind driver, const crystal *truth, int number)
     writer_start("HDF1");
     driver_acquire();
     const bool is_compressed = strcmp(pv_text("Ana1:Codec_RBV").text, "bslz4") == 0;
-    testOk(has_cell(truth) & file_has_angles(truth, start) &&
-               is_compressed == (driver == AD_EIGER) &&
+    const bool has_angles = file_has_angles(truth, start);
+    testOk(has_cell(truth) && has_angles && is_compressed == (driver == AD_EIGER) &&
                pv_get("Ana1:Collection_RBV") == number + 1 &&
                fabs(pv_get("Ana1:Angle_RBV") - start - truth->step * (truth->frames - 0.5)) < 1e-6,
            "%s, %s, from %g degrees: the cell and the angles are right",

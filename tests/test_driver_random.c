@@ -45,7 +45,7 @@ static void choose_mishaps(session *own, series *next)
         next->taken = random_whole(&own->random, 1, next->images - 1);
     } else if (own->driver == AD_EIGER && next->images > MOST_LOST && one_in(&own->random, 5)) {
         const bool has_stamps =
-            pv_get("cam1:StreamAsTSSource_RBV") && pv_get("cam1:StreamVersion_RBV");
+            pv_get("cam1:StreamAsTSSource_RBV") == 1 && pv_get("cam1:StreamVersion_RBV") == 1;
         next->lost_count = (size_t)random_whole(&own->random, 1, MOST_LOST);
         for (size_t i = 0; i < next->lost_count; i++)
             next->lost[i] = (uint32_t)random_whole(&own->random, 0, next->images - 1);
@@ -122,7 +122,7 @@ static void scan_grid(session *own)
     if (one_in(&own->random, 4))
         collect(own, 1, 0.5);
     bool is_whole = collect(own, images, 0);
-    if (!is_whole && pv_get("Ana1:RunActive_RBV") && one_in(&own->random, 2) &&
+    if (!is_whole && pv_get("Ana1:RunActive_RBV") == 1 && one_in(&own->random, 2) &&
         own->played[mock_series() % SERIES_KEPT].lost_count == 0)
         is_whole = collect(own, images, 0);
     pv_set("Ana1:RunStop=1");

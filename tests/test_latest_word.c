@@ -6,6 +6,7 @@
 #include "support/beamline.h"
 #include "support/files.h"
 #include "support/jfanalyse.h"
+#include "support/scenes.h"
 
 #define SCENE                                                                                      \
     "Width=384", "Height=384", "Gaps=Disable", "CellA=41", "CellB=47", "CellC=53", "Frames=2"
@@ -121,6 +122,44 @@ static void test_restart(rig *bench)
     desk_close(before);
 }
 
+static void send_from_driver(desk *own, uint64_t serial, double distance)
+{
+    jf_statement armed = jf_silence();
+    const jf_quantity given[] = {JF_DISTANCE, JF_WAVELENGTH, JF_SENSOR_MU};
+    const double values[] = {distance, 1.54, 4.2};
+    for (size_t i = 0; i < JF_COUNT(given); i++)
+        armed.value[given[i]] = values[i], armed.time[given[i]] = 1;
+    const jf_origin origin = {.acquisition = {serial, .statement = &armed}};
+    jf_frame frame = flat_frame(JF_UINT16, 384, 384, 0);
+    frame.origin = &origin;
+    jf_analyser_submit(own->analyser, &frame);
+    jf_analyser_drain(own->analyser);
+    frame_free(frame);
+}
+
+static void test_driver_and_files(rig *bench)
+{
+    char provenance[JF_PROVENANCE_SIZE];
+    desk *own = desk_open(bench, "");
+    send_from_driver(own, 1, 300);
+    jf_analyser_read_provenance(own->analyser, provenance);
+    desk *after = restarted(bench, own, provenance);
+    check(bench,
+          desk_number(own, "SensorMu") > 14 &&
+              reads(after, "SensorMu", desk_number(own, "SensorMu")),
+          "the driver's sensor absorbs at the wavelength in use, also after a restart");
+    load(own, "HeaderFile", "near/frames.h5");
+    send_from_driver(own, 2, 300);
+    check(bench,
+          reads(own, "Distance", 40) && desk_says(own, "Status", "Warning") &&
+              desk_says(own, "StatusMessage", "armed with 300"),
+          "a file that the driver contradicts is in use, with an alarm");
+    desk_set(own, "GeometrySource=HeaderFile");
+    check(bench, desk_says(own, "Status", "OK"), "unless it is chosen by name");
+    desk_close(after);
+    desk_close(own);
+}
+
 static void *open_gate_soon(void *context)
 {
     pthread_mutex_t *gate = &((beamline *)context)->gate;
@@ -154,8 +193,9 @@ static void test_commands_follow_frames(rig *bench)
 
 MAIN(test_latest_word)
 {
-    static rig_test *const tests[] = {test_auto, test_chosen_by_name, test_incomplete, test_restart,
-                                      test_commands_follow_frames};
+    static rig_test *const tests[] = {
+        test_auto,    test_chosen_by_name,   test_incomplete,
+        test_restart, test_driver_and_files, test_commands_follow_frames};
     testPlan(0);
     simulate("near", "Distance=40", "ScanStart=10");
     simulate("far", "Distance=60", "ScanStart=50");

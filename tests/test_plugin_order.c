@@ -33,7 +33,7 @@ static int count_in_file(int frames, jf_frame_status wanted)
     int count = 0, misplaced = 0;
     for (size_t i = 0; i < ids.count; i++) {
         misplaced += ids.values[i] != (double)i + 1;
-        count += status.values[i] == wanted;
+        count += (int)status.values[i] == (int)wanted;
     }
     testDiag("the file has %zu of %d frames, %d misplaced", ids.count, frames, misplaced);
     free(ids.values);

@@ -66,6 +66,7 @@ static void start_collection(jf_collections *own, const jf_place_rules *rules, i
 {
     own->present.collection++;
     own->present.base = base;
+    own->present.doubt = NULL;
     own->span = 0;
     own->interval = 0;
     start_scan(own, rules, 0);
@@ -83,8 +84,23 @@ static void look_for_pause(jf_collections *own, const jf_frame *frame)
     own->interval = interval;
 }
 
-/* Returns the frame's number in its stretch. Where there are only ids, a new scan is the only sign
- * of a new collection that the user can give. */
+static bool has_only_ids(const jf_frame *frame)
+{
+    return !frame->origin || frame->origin->acquisition.numbering == JF_BY_IDS;
+}
+
+/* A name outranks the ids, but not a driver's start, which brings its own angle and geometry. With
+ * neither, a new scan is the only sign that the user can give. */
+static bool starts_collection(const jf_collections *own, const jf_frame *frame, bool is_new_stretch,
+                              bool is_new_scan)
+{
+    if (!frame->has_collection)
+        return is_new_stretch || (is_new_scan && !frame->origin);
+    return !own->has_name || own->name != frame->collection ||
+           (is_new_stretch && !has_only_ids(frame));
+}
+
+/* Returns the frame's number in its stretch. */
 static int64_t follow(jf_collections *own, const jf_place_rules *rules, jf_frame *frame,
                       double sent)
 {
@@ -92,8 +108,6 @@ static int64_t follow(jf_collections *own, const jf_place_rules *rules, jf_frame
     const bool is_new_stretch = source_starts_again(own, frame);
     const bool is_current = is_new_stretch || sent >= rules->experiment_written;
     const bool is_new_scan = is_current && scan_changes(own, rules);
-    const bool keeps_name =
-        own->has_name && frame->has_collection && own->name == frame->collection;
     const int64_t number = origin           ? origin->image_number
                            : is_new_stretch ? first_number(own, frame)
                                             : number_by_id(own, frame);
@@ -103,12 +117,15 @@ static int64_t follow(jf_collections *own, const jf_place_rules *rules, jf_frame
         own->present.base = own->span;
         own->first_id = (int32_t)((uint32_t)frame->id - (uint32_t)number);
     }
-    if (!keeps_name && (is_new_stretch || frame->has_collection || (is_new_scan && !origin)))
+    if (starts_collection(own, frame, is_new_stretch, is_new_scan)) {
         start_collection(own, rules, is_new_stretch ? 0 : -number);
-    else if (is_new_scan)
+        if (frame->has_collection && !is_new_stretch && number > own->latest_number + 1)
+            own->present.doubt = "frames were lost just where CollectionAttribute changed";
+    } else if (is_new_scan) {
         start_scan(own, rules, number + own->present.base);
-    else if (!origin && rules->feed == JF_FEED_WHOLE)
+    } else if (!origin && !frame->has_collection && rules->feed == JF_FEED_WHOLE) {
         look_for_pause(own, frame);
+    }
     if (is_current)
         own->present.experiment = rules->experiment;
     if (frame->has_collection)
@@ -117,19 +134,36 @@ static int64_t follow(jf_collections *own, const jf_place_rules *rules, jf_frame
     return number;
 }
 
-static void describe_source(const jf_frame *frame, double sent, jf_frame_place *place)
+/* ADEiger spends an id on each threshold, and none on an image that is lost. */
+static void follow_id_drift(jf_collections *own, const jf_place_rules *rules, const jf_frame *frame,
+                            int64_t number)
+{
+    const int64_t ids = jf_ids_between(own->latest.id, frame->id);
+    if (has_only_ids(frame) || ids <= 0 || own->scan_first_id != rules->scan_first_id ||
+        jf_ids_between(rules->scan_first_id, frame->id) <= 0)
+        own->id_drift = 0;
+    else if (!frame->first)
+        own->id_drift += number - own->latest_number - ids;
+    else if (frame->origin->threshold > 0 && ids == 2)
+        own->id_drift--;
+    own->scan_first_id = rules->scan_first_id;
+}
+
+static void describe_source(const jf_stretch *stretch, const jf_frame *frame, double sent,
+                            jf_frame_place *place)
 {
     const jf_origin *origin = frame->origin;
     place->sent = sent;
+    place->doubt = origin && origin->doubt ? origin->doubt : stretch->doubt;
     place->numbering = origin ? origin->acquisition.numbering : JF_BY_IDS;
     if (!origin)
         return;
     const jf_acquisition *acquisition = &origin->acquisition;
-    place->doubt = origin->doubt;
+    place->images_before = acquisition->images_before;
     place->began = acquisition->began;
     place->shared_serial = acquisition->is_shared ? acquisition->serial : 0;
     place->is_last = origin->image_number + 1 == acquisition->first_image + acquisition->images;
-    if (frame->has_collection)
+    if (stretch->base != 0) /* the collection is not the acquisition */
         return;
     place->first_image = acquisition->first_image;
     place->images = acquisition->images;
@@ -165,8 +199,9 @@ static double steps_into_scan(jf_collections *own, const jf_stretch *stretch,
     if (!has_first_id && (place->image_number == JF_UNKNOWN_IMAGE || own->has_paused))
         return NAN;
     const int64_t frames = rules->scan_frames;
-    const int64_t steps = has_first_id ? jf_ids_between(rules->scan_first_id, frame->id)
-                                       : place->image_number - stretch->scan_first;
+    const int64_t steps = has_first_id
+                              ? jf_ids_between(rules->scan_first_id, frame->id) + own->id_drift
+                              : place->image_number - stretch->scan_first;
     if (frames == 0)
         return (double)steps;
     const int64_t within = (steps % frames + frames) % frames;
@@ -213,7 +248,7 @@ static jf_frame_place place_in(jf_collections *own, const jf_stretch *stretch,
                                double sent)
 {
     jf_frame_place place = {.collection = stretch->collection};
-    describe_source(frame, sent, &place);
+    describe_source(stretch, frame, sent, &place);
     choose_number(rules, frame, JF_MAX(number + stretch->base, JF_UNKNOWN_IMAGE), &place);
     find_angle(own, stretch, rules, frame, &place);
     return place;
@@ -232,6 +267,7 @@ static jf_frame_place place_next(jf_collections *own, const jf_place_rules *rule
 {
     const int32_t threshold = frame->origin ? frame->origin->threshold : 0;
     const int64_t number = follow(own, rules, frame, sent);
+    follow_id_drift(own, rules, frame, number);
     jf_frame_place place = place_in(own, &own->present, rules, frame, number, sent);
     place.is_further_threshold =
         !frame->first && number == own->latest_number && threshold != own->latest_threshold;

@@ -24,6 +24,7 @@ typedef struct jf_stretch {
     int32_t collection;
     int64_t base;       /* what the stretch's own numbers lack to be the collection's */
     int64_t scan_first; /* the image with which the scan starts */
+    const char *doubt;  /* why the collection's first image is not known; or NULL */
     jf_experiment experiment;
 } jf_stretch;
 
@@ -36,6 +37,8 @@ typedef struct jf_collections {
     bool has_name; /* by CollectionAttribute */
     double name;
     int32_t first_id; /* of the stretch */
+    int32_t scan_first_id;
+    int64_t id_drift; /* images less ids, since that one */
     bool has_paused;  /* where only the time stamps hint at a new acquisition */
     double interval;  /* seconds from frame to frame */
     jf_frame latest;

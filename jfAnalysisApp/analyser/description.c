@@ -184,8 +184,7 @@ bool jf_describe_frame(jf_describer *describer, const jf_result *result, bool ha
         count_image(row, &result->place);
         count_status(row, result->scalars.status);
         count_row(row, has_row ? describer->frame_rows : JF_NO_ROW, *links);
-        /* A collection that has a name may go on in a further acquisition. */
-        row->ended = result->place.is_last || (row->ended && !result->frame.first);
+        row->ended |= result->place.is_last;
     }
     describer->frame_rows += has_row;
     describer->news.has_news = true;

@@ -17,7 +17,7 @@ typedef struct jf_frame_place {
     double sent;
     /* Of its collection, as in jf_acquisition. */
     jf_numbering numbering;
-    int64_t first_image, images;
+    int64_t first_image, images, images_before;
     double began;
     uint64_t shared_serial; /* or 0 */
 } jf_frame_place;

@@ -51,6 +51,7 @@ void jf_statements_init(jf_statements *all, const jf_settings *defaults)
 {
     for (int source = 0; source < JF_SOURCES; source++)
         all->of[source] = jf_silence();
+    all->of[JF_FROM_DRIVER].mu_wavelength = JF_DRIVER_MU_WAVELENGTH;
     say(&all->of[JF_FROM_AUTO], defaults, 0, JF_QUANTITIES - 1);
 }
 
@@ -100,7 +101,8 @@ void jf_hear_model(jf_statements *all, const jf_model *model)
 
 void jf_hear_header(jf_statements *all, const jf_header *header)
 {
-    const jf_settings values = {.config.input = {header->trusted_min, header->trusted_max}};
+    const jf_settings values = {
+        .config.input = {.trusted_min = header->trusted_min, .trusted_max = header->trusted_max}};
     jf_statement *statement = &all->of[JF_FROM_HEADER];
     *statement = statement_of(&header->model);
     if (header->partial.pixel_x > 0)
@@ -122,7 +124,7 @@ bool jf_hear_driver(jf_statements *all, const jf_statement *driver)
     jf_statement *known = &all->of[JF_FROM_DRIVER];
     bool has_changed = known->two_theta != driver->two_theta;
     known->two_theta = driver->two_theta;
-    known->mu_wavelength = driver->mu_wavelength;
+    known->has_swung |= driver->two_theta != 0;
     for (int i = 0; i < JF_QUANTITIES; i++) {
         const double value = within_range(i, driver->value[i]);
         const bool is_same = isnan(value) ? isnan(known->value[i]) : value == known->value[i];
@@ -175,7 +177,7 @@ static int32_t chosen_for(const jf_statements *all, const jf_settings *settings,
 bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
                          const jf_param *param, double value, jf_error *error)
 {
-    const jf_quantity quantity = jf_quantity_of(param);
+    const int quantity = (int)jf_quantity_of(param);
     if (quantity == JF_QUANTITIES || quantity == JF_LATTICE_CENTRING ||
         value == jf_param_number(param, settings))
         return true;
@@ -183,6 +185,33 @@ bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
     return chosen <= JF_FROM_PVS ||
            jf_fail(error, "it would have no effect while %s is %s; choose Auto to override it",
                    chooser_of(quantity), source_names[chosen]);
+}
+
+/* More than refinement moves them. */
+static const struct {
+    jf_quantity quantity;
+    double share, least;
+} leeways[] = {{JF_DISTANCE, 0.03, 0}, {JF_WAVELENGTH, 0.002, 0}, {JF_BEAM_X, 0, 15},
+               {JF_BEAM_Y, 0, 15},     {JF_SCAN_STEP, 0.001, 0},  {JF_SCAN_START, 0, 0.01}};
+
+bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *settings,
+                                jf_error *error)
+{
+    const jf_statement *driver = &all->of[JF_FROM_DRIVER];
+    for (size_t i = 0; i < JF_COUNT(leeways); i++) {
+        const int quantity = (int)leeways[i].quantity, source = all->in_use[quantity];
+        const double ours = all->of[source].value[quantity], theirs = driver->value[quantity];
+        if ((source == JF_FROM_MODEL || source == JF_FROM_HEADER) &&
+            chosen_for(all, settings, quantity) == JF_FROM_AUTO &&
+            driver->time[quantity] > JF_LONG_AGO &&
+            fabs(ours - theirs) > leeways[i].share * fabs(theirs) + leeways[i].least)
+            return jf_fail(error,
+                           "%s is %g from %s, but the detector was armed with %g. Clear %s, or "
+                           "choose it as %s if it is right",
+                           names[quantity], ours, source_names[source], theirs,
+                           source_names[source], chooser_of(quantity));
+    }
+    return true;
 }
 
 static int latest_source(const jf_statements *all, int32_t chosen, int quantity)
@@ -239,7 +268,8 @@ void jf_open_chosen_sources(jf_statements *all, jf_settings *settings)
 
 void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE])
 {
-    int used = text[0] = '\0';
+    int used = 0;
+    text[0] = '\0';
     for (int i = 0; i < JF_QUANTITIES; i++) {
         if (all->in_use[i] != JF_FROM_AUTO)
             used += snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), "%s=%s ", names[i],

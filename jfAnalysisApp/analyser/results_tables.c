@@ -10,9 +10,9 @@ typedef struct field {
     const char *name;
     size_t offset, bytes;
     jf_pixel_type type; /* in the struct; TEXT for a text */
+    bool is_whole;      /* a double that the file has as an int32_t, with 0 for NaN */
     const char *description, *units;
     const jf_choice *choices;
-    bool is_whole; /* a double that the file has as an int32_t, with 0 for NaN */
 } field;
 
 #define TEXT JF_PIXEL_TYPES
@@ -130,7 +130,7 @@ static field field_of(const jf_param *param, size_t offset, jf_pixel_type type)
                    offset,
                    type == TEXT ? JF_TEXT_SIZE : jf_pixel_size(type),
                    type,
-                   param->description,
+                   .description = param->description,
                    param->unit,
                    .choices = param->kind == JF_CHOICE ? param->choices : NULL};
 }
@@ -144,7 +144,7 @@ static void add_quantity(jf_h5_writer *writer, table *models, const jf_param *pa
     add_column(writer, models, "", value);
     add_column(writer, models, "sources/",
                (field){param->name, offsetof(jf_model_row, sources) + quantity, 1, JF_INT8,
-                       "Where that value came from", .choices = sources});
+                       .description = "Where that value came from", .choices = sources});
 }
 
 static void add_setting(jf_h5_writer *writer, table *settings, const jf_param *param)

@@ -50,6 +50,7 @@ static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_fram
                   : own->has_unsure_start ? -number
                                           : -place->first_image;
     own->start = own->offset + place->first_image;
+    own->source_offset = own->start - place->images_before;
 }
 
 /* Here and below the first doubt stays, since later ones follow from it. */
@@ -71,17 +72,32 @@ static void check_joint(jf_run_places *own, const jf_frame_place *place, int64_t
         jf_error_set(&own->doubt, "the detector may have lost frames unseen");
 }
 
-/* Ids that go on tell of the frames that were lost between two collections. */
-static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame_place *place)
+/* Ids that go on, and a source's count, tell of the frames that were lost between two collections.
+ */
+static int64_t find_start(const jf_run_places *own, const jf_frame *frame,
+                          const jf_frame_place *place)
 {
     const int64_t step = jf_ids_between(own->latest_id, frame->id);
-    const int64_t number = JF_MAX(place->image_number, 0);
-    const bool follows_ids = place->numbering == JF_BY_IDS && step > 0;
-    const int64_t start =
-        follows_ids ? own->offset + own->latest.image_number + step - number : next_start(own);
-    const bool is_joint = is_grid(own) && (frame->first || !follows_ids);
-    if (is_joint)
+    const int64_t latest = own->offset + own->latest.image_number;
+    if (place->numbering == JF_BY_IDS)
+        return step > 0 ? latest + step - JF_MAX(place->image_number, 0) : next_start(own);
+    if (!frame->first)
+        return latest + 1;
+    return JF_MAX(next_start(own),
+                  place->images_before ? own->source_offset + place->images_before : 0);
+}
+
+static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame_place *place)
+{
+    const int64_t start = find_start(own, frame, place);
+    const bool is_joint =
+        is_grid(own) && (frame->first || jf_ids_between(own->latest_id, frame->id) <= 0);
+    if (is_joint) {
         check_joint(own, place, start);
+        own->longest_wait = fmax(own->longest_wait, place->sent - own->latest.sent);
+    }
+    if (frame->first)
+        own->source_offset = start - place->images_before;
     own->began_in_mid_line = is_joint && !starts_a_line(&own->shape, start);
     own->start = start;
     own->offset = start - place->first_image;
@@ -138,14 +154,22 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
     return has_number || !is_grid(places) ? found : JF_NO_PLACE;
 }
 
-/* After a pause, frames that only have ids may as well be another acquisition's. */
+/* After a pause, frames that only have ids may as well be another acquisition's. A grid that was
+ * taken in parts goes on if one more like them comes at their pace. */
+static bool goes_on(const jf_run_places *own, const jf_frame_place *place)
+{
+    const double wait = place->sent - own->latest.sent;
+    if (place->collection == own->latest.collection)
+        return own->offset + place->image_number >= own->shape.frames && wait < JF_PAUSE_SECONDS;
+    return own->longest_wait > 0 && own->span == own->shape.frames &&
+           place->images == own->latest.images &&
+           wait < fmax(2 * own->longest_wait, JF_PAUSE_SECONDS);
+}
+
 bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
 {
     const bool overruns = is_grid(places) && !places->doubt.text[0] &&
-                          place->collection == places->latest.collection &&
-                          place->numbering != JF_BY_ATTRIBUTE &&
-                          places->offset + place->image_number >= places->shape.frames &&
-                          place->sent < places->latest.sent + JF_PAUSE_SECONDS;
+                          place->numbering != JF_BY_ATTRIBUTE && goes_on(places, place);
     if (overruns)
         check_frame(places, place, places->shape.frames);
     return overruns;

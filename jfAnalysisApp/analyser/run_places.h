@@ -21,6 +21,8 @@ typedef struct jf_run_places {
     int32_t latest_id;
     int64_t start, offset; /* the collection's first place; what turns its numbers into places */
     int64_t span;          /* one past the highest place */
+    int64_t source_offset; /* what turns the source's count of all its images into places */
+    double longest_wait;   /* seconds between two acquisitions */
     bool is_cut_short, began_in_mid_line;
     bool is_confirmed; /* no frame can have been lost without leaving a hole */
     bool has_unsure_start;
@@ -30,7 +32,7 @@ typedef struct jf_run_places {
 /* Sets `starts_again` if the frames so far turn out to have been a test shot or a false start. */
 int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_frame_place *place,
                         bool *starts_again);
-/* Whether the frame continues the collection of a grid that is full already. */
+/* Whether the frame continues the scan of a grid that is full already. */
 bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place);
 /* Moves `span` past any frames that were lost at its end. */
 void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end);

@@ -44,11 +44,14 @@ static bool is_said(const jf_setup *setup, jf_quantity quantity)
     return setup->statements.in_use[quantity] != JF_FROM_AUTO;
 }
 
-static bool is_swung_out(const jf_setup *setup)
+static bool tilt_contradicts_driver(const jf_setup *setup)
 {
-    const jf_typed_geometry *typed = &setup->settings.geometry;
-    return setup->statements.of[JF_FROM_DRIVER].two_theta != 0 && typed->tilt_x == 0 &&
-           typed->tilt_y == 0 && setup->settings.geometry_source == JF_FROM_AUTO;
+    static const double leeway_degrees = 2;
+    const jf_statement *driver = &setup->statements.of[JF_FROM_DRIVER];
+    const double tilt = hypot(setup->settings.geometry.tilt_x, setup->settings.geometry.tilt_y);
+    return driver->has_swung && setup->settings.geometry_source == JF_FROM_AUTO &&
+           (fabs(tilt - fabs(driver->two_theta)) > leeway_degrees ||
+            (tilt == 0 && driver->two_theta != 0));
 }
 
 /* NULL if the geometry is complete. */
@@ -59,8 +62,8 @@ static const char *lack_of_geometry(const jf_setup *setup)
            : typed->wavelength == 0 ? "Wavelength is not known"
            : !is_said(setup, JF_BEAM_X) || !is_said(setup, JF_BEAM_Y)
                ? "the beam centre is not known: set BeamX and BeamY"
-           : is_swung_out(setup)
-               ? "the driver has a two-theta angle, but not its direction: set TiltX or TiltY"
+           : tilt_contradicts_driver(setup)
+               ? "the driver's two-theta angle has no direction: set TiltX or TiltY to match it"
                : NULL;
 }
 
@@ -69,7 +72,7 @@ static jf_geometry geometry_in_use(const jf_setup *setup)
 {
     const unsigned sources = sources_of(setup, JF_BEAM_X, JF_PARALLAX);
     const jf_input_settings *input = &setup->settings.config.input;
-    const jf_source source = sources & bit_of(JF_FROM_MODEL) ? JF_FROM_MODEL : JF_FROM_HEADER;
+    const int source = sources & bit_of(JF_FROM_MODEL) ? JF_FROM_MODEL : JF_FROM_HEADER;
     const jf_model *file = source == JF_FROM_MODEL ? &setup->model : &setup->header.model;
     if (sources == bit_of(source) && file->has_geometry)
         return file->geometry;
@@ -171,6 +174,8 @@ static void find_gap(jf_setup *setup)
     else if (settings->lattice_source == JF_FROM_INDEXER &&
              settings->config.index.mode == JF_INDEX_OFF)
         jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
+    else
+        jf_check_files_suit_driver(&setup->statements, settings, &setup->gap);
 }
 
 /* What serves even where the geometry is incomplete. */

@@ -19,6 +19,7 @@ typedef struct jf_acquisition {
     int64_t first_image, images;   /* that it is set to take; `images` is 0 if that is not known */
     double began;                  /* when its first frame was sent, on the clock of jf_now */
     const jf_statement *statement; /* the driver's, as it was armed; may be NULL */
+    int64_t images_before;         /* that its source has taken in all; 0 if it does not count */
 } jf_acquisition;
 
 /* Of one frame. It need last only for the call that hands the frame over. */

@@ -38,14 +38,18 @@ typedef struct jf_statement {
     double time[JF_QUANTITIES];  /* at which each was said, on the clock of jf_now */
     double mu_wavelength;        /* Å at which its JF_SENSOR_MU holds; 0 for any */
     double two_theta;            /* degrees of a swing whose direction it does not give */
+    bool has_swung;              /* so that a two_theta of 0 means something */
 } jf_statement;
+
+/* Å at which a driver's JF_SENSOR_MU holds. */
+#define JF_DRIVER_MU_WAVELENGTH 1.0
 
 /* A time before all that really happen, for a value that may never have been set. */
 #define JF_LONG_AGO (-1e9)
 
 static inline jf_statement jf_silence(void)
 {
-    jf_statement silence = {{0}, {0}, 0, 0};
+    jf_statement silence = {{0}, {0}, 0, 0, false};
     for (int i = 0; i < JF_QUANTITIES; i++)
         silence.value[i] = NAN;
     return silence;

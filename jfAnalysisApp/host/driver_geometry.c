@@ -7,12 +7,14 @@
 
 static const double mm_a_metre = 1e3, pilatus_pixel = 0.172;
 /* The values that pilatus.template gives, which look like real ones. */
-static const double pilatus_distance = 1000, pilatus_wavelength = 1.54, pilatus_step = 0.1;
+static const double pilatus_distance = 1000, pilatus_wavelength = 1.54, pilatus_step = 0.1,
+                    pilatus_kev = 20;
+static const double kev_angstrom = 12.398, energy_tolerance = 0.05;
 
 jf_driver_geometry jf_driver_geometry_start(void)
 {
     jf_driver_geometry geometry = {jf_silence(), jf_now(), false};
-    geometry.statement.mu_wavelength = 1;
+    geometry.statement.mu_wavelength = JF_DRIVER_MU_WAVELENGTH;
     return geometry;
 }
 
@@ -106,6 +108,13 @@ static void read_eiger(jf_driver_geometry *geometry, const jf_driver_state *driv
     statement->two_theta = isnan(param[JF_EIGER_TWO_THETA]) ? 0 : param[JF_EIGER_TWO_THETA];
 }
 
+/* The energy sets the threshold and need not be exact, so it can only rule a wavelength out. */
+static bool suits_initial_wavelength(double kev)
+{
+    return kev == pilatus_kev || !(kev > 0) ||
+           fabs(kev * pilatus_wavelength / kev_angstrom - 1) < energy_tolerance;
+}
+
 /* A beam centre shows that the site keeps the images' headers up to date. */
 static void read_pilatus(jf_driver_geometry *geometry, const jf_driver_state *driver)
 {
@@ -116,7 +125,8 @@ static void read_pilatus(jf_driver_geometry *geometry, const jf_driver_state *dr
     hear_unless_initial(statement, JF_DISTANCE, if_positive(param[JF_PILATUS_DISTANCE]),
                         pilatus_distance, is_kept_up);
     hear_unless_initial(statement, JF_WAVELENGTH, if_positive(param[JF_DECTRIS_WAVELENGTH]),
-                        pilatus_wavelength, is_kept_up);
+                        pilatus_wavelength,
+                        is_kept_up && suits_initial_wavelength(param[JF_PILATUS_ENERGY]));
     hear_scan(statement, (jf_scan){param[JF_PILATUS_START], param[JF_PILATUS_STEP], 0},
               pilatus_step, is_kept_up);
     hear_pixels(geometry, pilatus_pixel, pilatus_pixel,

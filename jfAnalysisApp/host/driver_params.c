@@ -39,6 +39,7 @@ const char *const jf_driver_param_names[JF_DRIVER_PARAMS] = {
     [JF_PILATUS_BEAM_X] = "BEAM_X",
     [JF_PILATUS_BEAM_Y] = "BEAM_Y",
     [JF_PILATUS_CUTOFF] = "PIXEL_CUTOFF",
+    [JF_PILATUS_ENERGY] = "ENERGY",
     [JF_PILATUS_START] = "START_ANGLE",
     [JF_PILATUS_STEP] = "ANGLE_INCR",
     [JF_PILATUS_TWO_THETA] = "DET_2THETA",

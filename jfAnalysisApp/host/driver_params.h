@@ -45,6 +45,7 @@ typedef enum jf_driver_param {
     JF_PILATUS_BEAM_X,
     JF_PILATUS_BEAM_Y,
     JF_PILATUS_CUTOFF,
+    JF_PILATUS_ENERGY,
     JF_PILATUS_START,
     JF_PILATUS_STEP,
     JF_PILATUS_TWO_THETA,

@@ -43,7 +43,8 @@ static void arm_eiger(jf_driver_series *own, const jf_driver_state *driver)
     own->is_streamed = param[JF_EIGER_DATA_SOURCE] == EIGER_STREAM;
     const bool is_stream2 = own->is_streamed && param[JF_EIGER_STREAM_VERSION] == EIGER_STREAM2;
     own->has_thresholds = is_stream2 || !own->is_streamed;
-    own->trigger_images = JF_MAX(count_in(driver, JF_AD_NUM_IMAGES), 1);
+    const int64_t images = count_in(driver, JF_AD_NUM_IMAGES);
+    own->trigger_images = JF_MAX(images, 1);
     if (is_stream2 && is_regular && param[JF_EIGER_STREAM_STAMPS] == 1)
         own->period = param[JF_AD_PERIOD];
 }
@@ -91,15 +92,16 @@ static void begin(jf_driver_series *own, const jf_driver_state *driver)
 {
     const bool loses_unseen = driver->kind == JF_AD_EIGER || driver->kind == JF_SLS_DETECTOR;
     end(own, driver, false);
-    *own =
-        (jf_driver_series){.acquisition = {.serial = own->acquisition.serial + 1,
-                                           .numbering = loses_unseen ? JF_BY_ARRIVAL : JF_BY_SOURCE,
-                                           .images = images_set(driver)},
-                           .ended = own->ended,
-                           .is_running = true,
-                           .counts_after_sending = own->counts_after_sending,
-                           .number = -1,
-                           .counter = -1};
+    *own = (jf_driver_series){
+        .acquisition = {.serial = own->acquisition.serial + 1,
+                        .numbering = loses_unseen ? JF_BY_ARRIVAL : JF_BY_SOURCE,
+                        .images = images_set(driver),
+                        .images_before = own->acquisition.images_before + own->ended.images},
+        .ended = own->ended,
+        .is_running = true,
+        .counts_after_sending = own->counts_after_sending,
+        .number = -1,
+        .counter = -1};
     if (driver->kind == JF_AD_EIGER)
         arm_eiger(own, driver);
     if (driver->kind == JF_SLS_DETECTOR && sls_thins_stream(own, driver))

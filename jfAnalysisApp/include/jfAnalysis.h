@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-#define JF_VERSION "0.1.0"
+#define JF_VERSION "0.2.0-dev"
 
 enum { JF_TEXT_SIZE = 512, JF_CODEC_NAME_SIZE = 16 };
 

@@ -67,6 +67,9 @@ static void send_array(acted_driver *own, int image, int threshold)
     origin.acquisition.statement = &own->armed;
     frame.origin = &origin;
     frame.id = array.id;
+    const int name = image / JF_MAX(own->named_images, 1);
+    frame.has_collection = own->named_images > 0;
+    frame.collection = name;
     frame.time_stamp = 1e-9 * (double)own->clock;
     beamline_send(own->line, frame);
     param[JF_AD_ARRAY_COUNTER] += counts_after;

@@ -17,7 +17,8 @@ typedef struct acted_driver {
     jf_statement armed;
     int64_t clock; /* ns */
     int thresholds;
-    int hit_image;                     /* the one that diffracts */
+    int hit_image;    /* the one that diffracts */
+    int named_images; /* unless 0, CollectionAttribute's value goes up after so many */
     jf_scalars out[MOST_ACTED_ARRAYS]; /* of the latest acquisition */
     int out_count;
 } acted_driver;
