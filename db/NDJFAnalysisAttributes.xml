@@ -80,5 +80,6 @@
 <Attribute name="JFVetoed" type="PARAM" source="JFVetoed" datatype="INT"/>
 <Attribute name="JFCollection" type="PARAM" source="JFCollection" datatype="INT"/>
 <Attribute name="JFImageNumber" type="PARAM" source="JFImageNumber" datatype="INT"/>
+<Attribute name="JFPlannedImages" type="PARAM" source="JFPlannedImages" datatype="INT"/>
 <Attribute name="JFAngleWidth" type="PARAM" source="JFAngleWidth" datatype="DOUBLE"/>
 </Attributes>

@@ -11,6 +11,7 @@
 
 #include "host/served.h"
 #include "host/subscriber.h"
+#include "support/cluster.h"
 #include "support/h5_files.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"
@@ -361,6 +362,9 @@ static void test_values_in_use(ioc_kind kind)
                pv_reaches("Ana1:MaxSpots", 77) && pv_reaches("Ana1:Wavelength", wavelength) &&
                pv_read("Ana1:MaxSpots").severity == INVALID_ALARM,
            "a setting's record holds the value in use, also after a refusal, whose alarm stays");
+    testOk(pv_put("cam1:ReplayFile", frames.text) && !pv_put("cam1:ReplayFile", "/mistyped.h5") &&
+               pv_comes_to_say("cam1:ReplayFile", frames.text),
+           "and so does the source's");
     stop_when_saved();
     start_in_shuffled_order(kind);
     testOk(strcmp(pv_text("Ana1:MaskFile_RBV").text, frames.text) == 0 &&

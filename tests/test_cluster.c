@@ -303,6 +303,33 @@ static void test_worker_returns(void)
            "a worker that returns takes its share again, and not the old frame");
 }
 
+/* The answer as RunWait returns, while the detector may still be running. */
+static bool grid_says(int columns, bool has_test_shot, const char *words)
+{
+    pv_set("Ana1:GridSizeX=%d RunArm=1", columns);
+    if (has_test_shot)
+        replay_frames(1);
+    pv_set("cam1:NumImages=0");
+    pv_send("cam1:Acquire", 1);
+    pv_set("Ana1:RunWait=1");
+    const bool says = pv_says("Ana1:GridMessage_RBV", words);
+    pv_await_end("cam1:AcquireBusy");
+    pv_reaches("W1-Ana1:FrameId_RBV", pv_get("cam1:ArrayCounter_RBV") - WORKERS);
+    return says;
+}
+
+static void test_misfits(void)
+{
+    pv_set("cam1:AcquirePeriod=0.01 Ana1:RunTimeout=2");
+    testOk(grid_says(19, false, "Unknown") && grid_says(20, true, "Unknown"),
+           "with only ids, a grid that is too small or follows a test shot is Unknown");
+    pv_set("Pva1:NDArrayPort=ANA1");
+    testOk(grid_says(19, false, "takes 240 images") && grid_says(21, false, "took 240 images"),
+           "with the plugin in front, a grid of the wrong size is too");
+    testOk(grid_says(20, true, "2 crystals"), "and a test shot does no harm");
+    pv_set("Pva1:NDArrayPort=CAM1 cam1:AcquirePeriod=0 Ana1:RunTimeout=60");
+}
+
 /* One worker at a time, so that the server's group never loses its last member. */
 static void test_blocks(void)
 {
@@ -359,6 +386,7 @@ MAIN(test_cluster)
     test_rotation();
     test_killed_worker();
     test_worker_returns();
+    test_misfits();
     test_blocks();
     test_gatherer_that_sees_all();
     test_exit_mid_run();

@@ -4,6 +4,8 @@
 #include <testMain.h>
 
 #include "support/acted_driver.h"
+#include "support/files.h"
+#include "support/jfanalyse.h"
 
 #define GRID "RunMode=Grid GridSizeX=6 GridSizeY=4 RunTimeout=0 RunLateTimeout=0"
 #define BIT(n) (UINT64_C(1) << (n))
@@ -207,11 +209,11 @@ static void test_ids_alone(rig *bench)
 static void test_too_little_evidence(rig *bench)
 {
     acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID " RunArm=1");
-    check(bench, is_unknown(own->line, "0 of 24"), "a grid with no frame is Unknown");
+    check(bench, is_unknown(own->line, "24 of 24"), "a grid with no frame is Unknown");
     scan(own, (acted_series){CELLS, .lost = BIT(CRYSTAL)});
-    check(bench, is_unknown(own->line, "23 of 24"), "so is one whose crystal may be in a hole");
+    check(bench, is_unknown(own->line, " 1 of 24"), "so is one whose crystal may be in a hole");
     scan(own, (acted_series){CELLS, .lost = BIT(14) - 1});
-    check(bench, is_unknown(own->line, "10 of 24"), "or that lost most frames");
+    check(bench, is_unknown(own->line, "14 of 24"), "or that lost most frames");
     scan(own,
          (acted_series){CELLS, .lost = BIT(CRYSTAL - 1) | BIT(CRYSTAL + 1) | BIT(CRYSTAL + 6)});
     check(bench, is_unknown(own->line, "around the best"), "or the crystal's edges");
@@ -308,6 +310,11 @@ static void test_step_scans(rig *bench)
     }
     check(bench, finds_crystal(own) && beamline_number(own->line, "RunMissing") == 1,
           "an acquisition that is lost whole leaves a hole");
+    desk_set(&own->line->desk, "RunArm=1");
+    scan_in_parts(own, 1);
+    acted_set(own, JF_EIGER_OMEGA_START, 90);
+    acted_acquire(own, (acted_series){.images = 1});
+    check(bench, finds_crystal(own), "a shot at another angle is no part of the grid before it");
     acted_close(own);
 }
 
@@ -321,6 +328,9 @@ static void test_scan_first_id(rig *bench)
     acted_acquire(own, (acted_series){.images = 2});
     check(bench, has_first && has_images(own, "0 0 1 1", 8, 2),
           "ScanFirstId spans acquisitions by their images, not their ids");
+    acted_acquire(own, (acted_series){3, .resets_ids_at = 1});
+    check(bench, has_images(own, "0 0 1 1 2 2", 12, 2),
+          "and a counter's reset within one shifts none");
     acted_close(own);
 }
 
@@ -351,6 +361,20 @@ static void test_eiger_geometry(rig *bench)
     acted_acquire(own, (acted_series){.images = 1});
     check(bench, has_tilt && beamline_says(own->line, "StatusMessage", "two-theta"),
           "nor once it has moved again");
+    acted_close(own);
+}
+
+static void test_old_header(rig *bench)
+{
+    const test_path folder = scratch_path("old");
+    jfanalyse("simulate", "Width=384", "Height=384", "Gaps=Disable", "Distance=40", "Frames=1",
+              "--out", folder.text);
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID);
+    acted_set(own, JF_EIGER_DISTANCE, 0.3);
+    desk_set(&own->line->desk, "HeaderFile=%s/frames.h5", folder.text);
+    scan(own, (acted_series){.images = CELLS});
+    check(bench, is_unknown(own->line, "contradicts"),
+          "a grid whose header the driver contradicts is Unknown");
     acted_close(own);
 }
 
@@ -404,7 +428,7 @@ MAIN(test_collections)
         test_ids_alone,        test_too_little_evidence, test_step_left_over,
         test_named_attributes, test_eiger_geometry,      test_pilatus_template,
         test_queued_frames,    test_names_and_drivers,   test_step_scans,
-        test_scan_first_id};
+        test_old_header,       test_scan_first_id};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

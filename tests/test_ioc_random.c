@@ -101,7 +101,7 @@ static bool follows_from_frame(const jf_param *row)
 {
     return row->role == JF_RESULT && strcmp(row->name, "FrameId") != 0 &&
            strcmp(row->name, "Collection") != 0 && strcmp(row->name, "ImageNumber") != 0 &&
-           !strstr(row->name, "Version");
+           strcmp(row->name, "PlannedImages") != 0 && !strstr(row->name, "Version");
 }
 
 static void read_series(series_results *results)

@@ -240,6 +240,9 @@ static void test_recorded_angles(void)
     h5_end_file(&writer);
     jfanalyse("run", "angles.h5", "AngleAttribute=Omega", "--frames=7", "--out=o");
     testOk(value_in("o/frames.csv", 0, "Angle") == 49.25, "a recorded NDAttribute gives the angle");
+    jfanalyse("run", "angles.h5", "RunPlaceAttribute=Omega", "ScanStart=0", "ScanStep=2",
+              "--frames=7", "--out=o");
+    testOk(value_in("o/frames.csv", 0, "Angle") == 99, "and so does a recorded image number");
     check_failure(jfanalyse("run", "angles.h5", "AngleAttribute=Phi", "--out=o"), 1, "Phi");
 }
 

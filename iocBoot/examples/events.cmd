@@ -10,6 +10,5 @@ dbpf $(P)cam1:InputMode Events
 dbpf $(P)cam1:SimSettings "$(SIM)"
 
 dbpf $(P)Ana1:InputMode Events
-# Write 1 to HitFlush after the last list.
 dbpf $(P)Ana1:HitWindow 10
 dbpf $(P)Ana1:HitLateness 2

@@ -16,6 +16,5 @@ dbpf $(P)Ana1:PedestalFile "$(FILES)/calibration.h5"
 dbpf $(P)Ana1:HotEnable Disable
 dbpf $(P)Ana1:SpotEnable Disable
 dbpf $(P)Ana1:PhotonEnable Enable
-# Write 1 to HitFlush after the last frame.
 dbpf $(P)Ana1:HitEnable Enable
 dbpf $(P)Ana1:HitWindow 10

@@ -61,9 +61,10 @@ void jf_board_follow_collection(jf_board *board, const jf_frame_place *place)
 {
     jf_collection_tally *tally = &board->collection;
     if (place->collection > tally->collection)
-        *tally = (jf_collection_tally){.collection = place->collection, .images = place->images};
+        *tally = (jf_collection_tally){.collection = place->collection};
     if (place->collection != tally->collection || place->is_further_threshold)
         return;
+    tally->images = place->images;
     tally->came++;
     tally->span = JF_MAX(tally->span, place->image_number + 1 - place->first_image);
     tally->doubt = place->doubt ? place->doubt : tally->doubt;

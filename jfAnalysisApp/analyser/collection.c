@@ -134,16 +134,19 @@ static int64_t follow(jf_collections *own, const jf_place_rules *rules, jf_frame
     return number;
 }
 
-/* ADEiger spends an id on each threshold, and none on an image that is lost. */
+/* ADEiger spends an id on each threshold, and none on an image that is lost; and any driver's
+ * counter may be written. */
 static void follow_id_drift(jf_collections *own, const jf_place_rules *rules, const jf_frame *frame,
                             int64_t number)
 {
     const int64_t ids = jf_ids_between(own->latest.id, frame->id);
-    if (has_only_ids(frame) || ids <= 0 || own->scan_first_id != rules->scan_first_id ||
-        jf_ids_between(rules->scan_first_id, frame->id) <= 0)
-        own->id_drift = 0;
-    else if (!frame->first)
+    const bool has_begun =
+        !has_only_ids(frame) && own->scan_first_id == rules->scan_first_id &&
+        jf_ids_between(rules->scan_first_id, own->latest.id) + own->id_drift >= 0;
+    if (has_begun && !frame->first)
         own->id_drift += number - own->latest_number - ids;
+    else if (!has_begun || ids <= 0)
+        own->id_drift = 0;
     else if (frame->origin->threshold > 0 && ids == 2)
         own->id_drift--;
     own->scan_first_id = rules->scan_first_id;
@@ -273,6 +276,8 @@ static jf_frame_place place_next(jf_collections *own, const jf_place_rules *rule
         !frame->first && number == own->latest_number && threshold != own->latest_threshold;
     frame->skip |= place.is_further_threshold;
     frame->last |= place.is_last && place.images != 1;
+    place.is_open_ended =
+        place.images == 0 && !frame->last && (frame->origin || rules->feed != JF_FEED_NONE);
     own->span = JF_MAX(own->span, number + own->present.base + 1);
     own->latest = *frame;
     own->latest_number = number;

@@ -113,6 +113,8 @@ static jf_collection_row *open_collection(jf_describer *own, const jf_result *re
     if (open[0].collection && !add_row(&own->news.closed, &open[0], sizeof *open))
         return NULL;
     open[0] = open[1];
+    if (!result->frame.first) /* the acquisition's plan was not that collection's */
+        open[0].planned = 0, open[0].ended = true;
     open[1] =
         (jf_collection_row){.collection = place->collection,
                             .model_row = JF_NO_ROW,

@@ -13,6 +13,7 @@ typedef struct jf_frame_place {
     const char *doubt;    /* why the number or the angle is unknown; or NULL */
     int32_t scan;         /* goes up whenever the scan starts again */
     bool is_last;         /* of an acquisition whose length is known */
+    bool is_open_ended;   /* its source has not said how many are to come */
     bool is_further_threshold;
     double sent;
     /* Of its collection, as in jf_acquisition. */
@@ -34,6 +35,7 @@ typedef struct jf_experiment {
     jf_typed_geometry typed;
     int32_t trusted_min, trusted_max;
     int32_t version;
+    bool is_contradicted; /* its geometry is a file's, and far from the driver's */
 } jf_experiment;
 
 #endif

@@ -129,11 +129,12 @@ static jf_origin origin_of(jf_gather *gather, const jf_digest *digest, jf_stream
             {entry.count, .numbering = JF_BY_IDS}, entry.number, .sent = digest->arrived};
     if (digest->serial != present)
         gather->began = present || digest->scalars.image_number == 0 ? digest->arrived : 0;
-    return (jf_origin){{digest->serial, .numbering = JF_BY_SOURCE, .began = gather->began},
-                       digest->scalars.image_number,
-                       digest->scalars.image_number < 0 ? "the detector's IOC did not know it"
-                                                        : NULL,
-                       .sent = digest->arrived};
+    return (jf_origin){
+        {digest->serial, .numbering = JF_BY_ARRIVAL,
+         .images = JF_MAX(digest->scalars.planned_images, 0), .began = gather->began},
+        digest->scalars.image_number,
+        digest->scalars.image_number < 0 ? "the detector's IOC did not know it" : NULL,
+        .sent = digest->arrived};
 }
 
 /* The angle stays the worker's, since that is what the frame was analysed with. */

@@ -20,7 +20,7 @@ struct jf_grid {
     grid_cell cells[2][JF_MAX_CELLS];
     jf_fixed_spots fixed;
     int32_t judged;
-    bool lacks_geometry, is_answered;
+    bool lacks_geometry, doubts_geometry, is_answered;
     jf_scan_blobs scans[2];
     jf_grid_crystal crystals[JF_MAX_CRYSTALS];
     int crystal_count;
@@ -89,6 +89,7 @@ void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *re
     cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
     grid->judged++;
     grid->lacks_geometry |= !result->has_geometry;
+    grid->doubts_geometry |= result->experiment && result->experiment->is_contradicted;
 }
 
 /* -1, -2 and -3 for a cell that is missing, dropped or refused. */
@@ -126,11 +127,13 @@ static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
     if (doubt_of_places[0])
         return;
     if (grid->judged < (is_found ? least_judged * cells : cells))
-        jf_error_set(doubt, "only %d of %d cells were judged", grid->judged, cells);
+        jf_error_set(doubt, "%d of %d cells were not judged", cells - grid->judged, cells);
     else if (is_found && fmax(holes_around_best(grid, 0), holes_around_best(grid, 1)) > most_holes)
         jf_error_set(doubt, "too many cells in and around the best crystal were not judged");
     else if (is_found && grid->lacks_geometry)
         jf_error_set(doubt, "there is no geometry, without which ice passes for a crystal");
+    else if (is_found && grid->doubts_geometry)
+        jf_error_set(doubt, "the driver contradicts the geometry, so ice may pass for a crystal");
 }
 
 void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)

@@ -187,18 +187,21 @@ bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
                    chooser_of(quantity), source_names[chosen]);
 }
 
-/* More than refinement moves them. */
+/* More than refinement moves them, or than a detector's energy may lag the beam's. */
 static const struct {
     jf_quantity quantity;
     double share, least;
-} leeways[] = {{JF_DISTANCE, 0.03, 0}, {JF_WAVELENGTH, 0.002, 0}, {JF_BEAM_X, 0, 15},
-               {JF_BEAM_Y, 0, 15},     {JF_SCAN_STEP, 0.001, 0},  {JF_SCAN_START, 0, 0.01}};
+} leeways[] = {{JF_DISTANCE, 0.03, 0}, {JF_WAVELENGTH, 0.01, 0}, {JF_BEAM_X, 0, 15},
+               {JF_BEAM_Y, 0, 15},     {JF_SCAN_STEP, 0.001, 0}, {JF_SCAN_START, 0, 0.01}};
 
+/* A driver with no distance is not kept up to date. */
 bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *settings,
-                                jf_error *error)
+                                jf_quantity last, jf_error *error)
 {
     const jf_statement *driver = &all->of[JF_FROM_DRIVER];
-    for (size_t i = 0; i < JF_COUNT(leeways); i++) {
+    if (!says(all, JF_FROM_DRIVER, JF_DISTANCE))
+        return true;
+    for (size_t i = 0; i < JF_COUNT(leeways) && leeways[i].quantity <= last; i++) {
         const int quantity = (int)leeways[i].quantity, source = all->in_use[quantity];
         const double ours = all->of[source].value[quantity], theirs = driver->value[quantity];
         if ((source == JF_FROM_MODEL || source == JF_FROM_HEADER) &&

@@ -16,6 +16,7 @@ void jf_result_place(jf_result *result, const jf_frame_place *place)
     result->place = *place;
     scalars->collection = place->collection;
     scalars->image_number = (int32_t)JF_MIN(place->image_number, INT32_MAX);
+    scalars->planned_images = (int32_t)JF_MIN(place->images, INT32_MAX);
     scalars->angle = place->angle + place->width / 2;
     scalars->angle_width = place->width;
     if (place->doubt && scalars->status == JF_FRAME_OK)

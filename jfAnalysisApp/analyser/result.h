@@ -57,7 +57,7 @@ typedef struct jf_scalars {
     int32_t bragg_spots;
     int32_t frame_class; /* jf_frame_class */
     int32_t vetoed;
-    int32_t collection, image_number;
+    int32_t collection, image_number, planned_images;
     double angle_width;
 } jf_scalars;
 

@@ -20,6 +20,7 @@ struct jf_run {
     double width; /* degrees, of its frames */
     bool reached_end;
     double quiet_from;
+    double held_until; /* 0, or when a full grid that no frame has overrun gives its answer */
     jf_run_end end;
     int64_t repeated, stray;
     uint64_t changes, answers;
@@ -63,6 +64,7 @@ static void start_counting(jf_run *run, double width)
     run->ledger.span = 0;
     memset(run->ledger.counts, 0, sizeof run->ledger.counts);
     run->reached_end = false;
+    run->held_until = 0;
     run->width = width;
     run->changes++;
     run->answers++;
@@ -171,12 +173,18 @@ static bool is_at_the_end(const jf_run *run, int64_t place)
 }
 
 /* Returns whether that gave an answer. */
-static bool look_for_end(jf_run *run, bool is_at_end)
+static bool look_for_end(jf_run *run, bool is_at_end, double time_to_overrun)
 {
     const jf_ledger *ledger = &run->ledger;
     const bool is_first_at_end = is_at_end && !run->reached_end;
     run->reached_end |= is_at_end;
-    if (ledger->span - ledger->counts[JF_FATE_MISSING] == run->expected && run->expected > 0)
+    const bool is_full =
+        ledger->span - ledger->counts[JF_FATE_MISSING] == run->expected && run->expected > 0;
+    if (is_full && time_to_overrun > 0) {
+        run->held_until = run->quiet_from + time_to_overrun;
+        return false;
+    }
+    if (is_full)
         jf_run_end_by(run, JF_END_LAST_FRAME);
     else if (is_first_at_end)
         give_answer(run);
@@ -220,7 +228,7 @@ bool jf_run_count(jf_run *run, const jf_result *result, double now)
         return false;
     }
     enter(run, place, result, now);
-    return look_for_end(run, is_at_the_end(run, place));
+    return look_for_end(run, is_at_the_end(run, place), jf_time_to_overrun(&run->places));
 }
 
 bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now)
@@ -228,17 +236,19 @@ bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now
     if (!jf_run_is_active(run))
         return false;
     jf_end_collection_in_run(&run->places, end);
-    if (run->places.span <= run->ledger.span)
+    if (run->places.span <= run->ledger.span && run->held_until == 0)
         return false;
     jf_ledger_extend(&run->ledger, run->places.span);
     run->quiet_from = fmax(run->quiet_from, now);
-    return look_for_end(run, run->places.span == run->expected);
+    return look_for_end(run, run->places.span == run->expected, 0);
 }
 
 double jf_run_deadline(const jf_run *run)
 {
     if (!jf_run_is_active(run))
         return INFINITY;
+    if (run->held_until > 0)
+        return run->held_until;
     if (run->reached_end)
         return run->quiet_from + run->settings.late_timeout;
     return run->settings.timeout > 0 ? run->quiet_from + run->settings.timeout : INFINITY;

@@ -44,7 +44,7 @@ static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_fram
     const bool is_from_start = place->numbering != JF_BY_IDS && place->began >= shape.armed;
     const int64_t number = JF_MAX(place->image_number, 0);
     const bool has_first_id = shape.first_id >= 0 && !is_whole_run && own->span == 0;
-    *own = (jf_run_places){shape,
+    *own = (jf_run_places){shape, .first_sent = place->sent, .first_angle = place->angle,
                            .has_unsure_start = !has_first_id && !is_whole_run && !is_from_start};
     own->offset = has_first_id            ? jf_ids_between(shape.first_id, frame->id) - number
                   : own->has_unsure_start ? -number
@@ -66,7 +66,7 @@ static void check_joint(jf_run_places *own, const jf_frame_place *place, int64_t
         jf_error_set(&own->doubt,
                      "an acquisition was cut short, and the next may repeat it or go on");
     else if (!starts_a_line(&own->shape, start) && !is_even_part)
-        jf_error_set(&own->doubt, "an acquisition began in mid-line, after %lld frames",
+        jf_error_set(&own->doubt, "an acquisition began in mid-line, at frame %lld",
                      (long long)start);
     else if (!own->is_confirmed)
         jf_error_set(&own->doubt, "the detector may have lost frames unseen");
@@ -96,6 +96,8 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
         check_joint(own, place, start);
         own->longest_wait = fmax(own->longest_wait, place->sent - own->latest.sent);
     }
+    own->angles_differ |= place->angle != own->first_angle;
+    own->first_angle = place->angle;
     if (frame->first)
         own->source_offset = start - place->images_before;
     own->began_in_mid_line = is_joint && !starts_a_line(&own->shape, start);
@@ -117,7 +119,7 @@ static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t
     else if (found >= cells)
         jf_error_set(&own->doubt, "more frames came than the grid's %lld cells", (long long)cells);
     else if (own->latest.images == 0 && found > own->start && own->began_in_mid_line)
-        jf_error_set(&own->doubt, "an acquisition began in mid-line, after %lld frames",
+        jf_error_set(&own->doubt, "an acquisition began in mid-line, at frame %lld",
                      (long long)own->start);
 }
 
@@ -162,7 +164,8 @@ static bool goes_on(const jf_run_places *own, const jf_frame_place *place)
     if (place->collection == own->latest.collection)
         return own->offset + place->image_number >= own->shape.frames && wait < JF_PAUSE_SECONDS;
     return own->longest_wait > 0 && own->span == own->shape.frames &&
-           place->images == own->latest.images &&
+           place->images == own->latest.images && place->width == own->latest.width &&
+           (own->angles_differ || place->angle == own->first_angle) &&
            wait < fmax(2 * own->longest_wait, JF_PAUSE_SECONDS);
 }
 
@@ -173,6 +176,16 @@ bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
     if (overruns)
         check_frame(places, place, places->shape.frames);
     return overruns;
+}
+
+double jf_time_to_overrun(const jf_run_places *places)
+{
+    static const double periods = 3, least_seconds = 0.05;
+    const double period =
+        (places->latest.sent - places->first_sent) / (double)JF_MAX(places->span - 1, 1);
+    return is_grid(places) && places->latest.is_open_ended && !places->doubt.text[0]
+               ? fmin(fmax(periods * period, least_seconds), JF_PAUSE_SECONDS)
+               : 0;
 }
 
 void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end)
@@ -191,6 +204,7 @@ void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *en
 jf_error jf_doubt_of_places(const jf_run_places *places)
 {
     const int64_t cells = places->shape.frames, taken = places->start + places->latest.images;
+    const int64_t lines = places->shape.first_scan / places->shape.lines[0];
     jf_error doubt = places->doubt;
     if (doubt.text[0] || places->span == 0)
         return doubt;
@@ -203,5 +217,8 @@ jf_error jf_doubt_of_places(const jf_run_places *places)
     else if (places->has_unsure_start && places->span < cells)
         jf_error_set(&doubt, "the frames that are missing may be the first or the last: "
                              "RunFirstId or RunPlaceAttribute would tell");
+    else if (places->latest.images == 0 && cells - places->span >= lines)
+        jf_error_set(&doubt, "the frames stop at %lld of %lld, so the grid's lines may be shorter",
+                     (long long)places->span, (long long)cells);
     return doubt;
 }

@@ -23,6 +23,9 @@ typedef struct jf_run_places {
     int64_t span;          /* one past the highest place */
     int64_t source_offset; /* what turns the source's count of all its images into places */
     double longest_wait;   /* seconds between two acquisitions */
+    double first_sent;     /* of the run's frames */
+    double first_angle;    /* of the collection */
+    bool angles_differ;    /* between its collections */
     bool is_cut_short, began_in_mid_line;
     bool is_confirmed; /* no frame can have been lost without leaving a hole */
     bool has_unsure_start;
@@ -34,6 +37,8 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
                         bool *starts_again);
 /* Whether the frame continues the scan of a grid that is full already. */
 bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place);
+/* For a grid that has just been filled: the seconds in which a frame may yet overrun it. */
+double jf_time_to_overrun(const jf_run_places *places);
 /* Moves `span` past any frames that were lost at its end. */
 void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end);
 /* Why a grid's cells may not be where the frames so far were put; empty if they are. */

@@ -175,7 +175,7 @@ static void find_gap(jf_setup *setup)
              settings->config.index.mode == JF_INDEX_OFF)
         jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
     else
-        jf_check_files_suit_driver(&setup->statements, settings, &setup->gap);
+        jf_check_files_suit_driver(&setup->statements, settings, JF_SCAN_STEP, &setup->gap);
 }
 
 /* What serves even where the geometry is incomplete. */
@@ -191,6 +191,9 @@ static void resolve_model(jf_setup *setup)
 {
     setup->config.model = model_in_use(setup);
     use_partial_geometry(&setup->config, &setup->settings.geometry);
+    jf_error ignored;
+    setup->is_contradicted =
+        !jf_check_files_suit_driver(&setup->statements, &setup->settings, JF_PARALLAX, &ignored);
     find_gap(setup);
     resolve_indexing(setup);
     describe_model(setup);
@@ -337,8 +340,12 @@ bool jf_setup_hear_driver(jf_setup *setup, const jf_statement *driver)
 jf_experiment jf_setup_experiment(const jf_setup *setup)
 {
     const jf_config *config = &setup->config;
-    return (jf_experiment){config->model, setup->settings.geometry, config->input.trusted_min,
-                           config->input.trusted_max, setup->model_version + setup->driver_version};
+    return (jf_experiment){config->model,
+                           setup->settings.geometry,
+                           config->input.trusted_min,
+                           config->input.trusted_max,
+                           setup->model_version + setup->driver_version,
+                           setup->is_contradicted};
 }
 
 void jf_config_use_experiment(jf_config *config, const jf_experiment *experiment)

@@ -123,7 +123,7 @@ bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error)
     if (!session->analyser)
         return false;
     jf_analyser_listen_for_hits(session->analyser, on_hits, session);
-    return jf_analyser_set(session->analyser, "ScanFirstId", "0", error);
+    return true;
 }
 
 void jf_session_close(jf_session *session)

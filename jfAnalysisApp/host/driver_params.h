@@ -8,6 +8,7 @@ typedef enum jf_driver_param {
     /* These change with every frame. */
     JF_AD_ARRAY_COUNTER,
     JF_AD_IMAGES_COUNTER,
+    JF_REPLAY_IMAGES, /* that our replay driver is to play, which it knows only with the first */
     /* The rest do not. */
     JF_AD_ACQUIRE,
     JF_AD_STATUS,

@@ -220,6 +220,8 @@ jf_origin jf_series_note_array(jf_driver_series *series, const jf_driver_state *
                                                          : 1;
     if (driver->kind == JF_AD_EIGER && counter > series->counter + 1)
         series->doubt = "the driver's ArrayCallbacks were off for some of the images";
+    if (driver->numbers[JF_REPLAY_IMAGES] > 0)
+        series->acquisition.images = count_in(driver, JF_REPLAY_IMAGES);
     if (series->arrays++ == 0)
         series->acquisition.began = now;
     series->images += step != 0;

@@ -102,18 +102,21 @@ static double number_in(const jf_update *update, const char *attribute)
 }
 
 /* A plugin in the detector's IOC knows what an NTNDArray does not say. The first acquisition to
- * come may have begun before the subscription. */
+ * come may have begun before the subscription. Word of unseen losses does not come this way, so
+ * only the last image confirms the numbers. */
 static void read_origin(jf_subscriber *own, jf_update *update)
 {
     const double collection = number_in(update, JF_NAME_PREFIX "Collection");
     const double number = number_in(update, JF_NAME_PREFIX "ImageNumber");
+    const double planned = number_in(update, JF_NAME_PREFIX "PlannedImages");
     jf_acquisition *acquisition = &own->acquisition;
     update->origin = (jf_origin){0};
     if (!(collection >= 1 && collection <= INT32_MAX && fabs(number) <= INT32_MAX))
         return;
     if (acquisition->serial != (uint64_t)collection)
-        *acquisition = (jf_acquisition){(uint64_t)collection, .is_shared = true,
+        *acquisition = (jf_acquisition){(uint64_t)collection, .is_shared = true, JF_BY_ARRIVAL,
                                         .began = acquisition->serial || number == 0 ? jf_now() : 0};
+    acquisition->images = planned >= 0 && planned <= INT32_MAX ? (int64_t)planned : 0;
     update->origin = (jf_origin){*acquisition, (int64_t)number,
                                  .doubt = number < 0 ? "the detector's IOC did not know it" : NULL};
 }

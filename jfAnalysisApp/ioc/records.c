@@ -112,7 +112,8 @@ static jf_value default_of(const jf_param *param)
 }
 
 /* A command is processed at start-up too, to clear its alarm: writing 0 does nothing. */
-static void write_output(FILE *file, const jf_param *param, jf_device_support support, bool saved)
+static void write_output(FILE *file, const jf_param *param, jf_device_support support, bool saved,
+                         bool names_port)
 {
     begin_record(file, param, support, true);
     fputs(" field(PINI, YES)", file);
@@ -130,6 +131,8 @@ static void write_output(FILE *file, const jf_param *param, jf_device_support su
         fputs(" info(asyn:INITIAL_READBACK, 1)", file);
     if (saved)
         fputs(" info(autosaveFields, VAL)", file);
+    if (names_port)
+        fputs(" info(" JF_PORT_INFO ", \"$(PORT)\")", file);
     write_display(file, param);
     if (param->kind == JF_CHOICE)
         write_states(file, param->choices, false, support == JF_FOR_ASYN ? STATES : 0);
@@ -160,8 +163,7 @@ static void write_provenance(FILE *file)
     fprintf(file,
             "\nrecord(waveform, \"$(P)$(R)" JF_PROVENANCE_RECORD "\") { field(DESC, \"Where the "
             "geometry's values are from\")\n  field(FTVL, CHAR) field(NELM, %d) field(PINI, YES) "
-            "field(DISP, 1) info(Q:form, String) info(autosaveFields, VAL) info(" JF_PORT_INFO
-            ", \"$(PORT)\")}\n",
+            "field(DISP, 1) info(Q:form, String) info(autosaveFields, VAL)}\n",
             JF_PROVENANCE_SIZE);
 }
 
@@ -179,7 +181,8 @@ void jf_write_records(FILE *file, const jf_param_table *table, jf_device_support
         fprintf(file, "\n# %s\n", group->title);
         for (const jf_param *param = group->rows; param < group->rows + group->count; param++) {
             if (param->role == JF_SETTING || param->role == JF_COMMAND)
-                write_output(file, param, support, is_saved(group, param));
+                write_output(file, param, support, is_saved(group, param),
+                             param == jf_row_that_names_port(table));
             if (param->role != JF_COMMAND)
                 write_input(file, param, support);
         }

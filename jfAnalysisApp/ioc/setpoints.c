@@ -26,7 +26,8 @@ typedef struct setpoint {
 
 struct jf_setpoints {
     char port[64];
-    jf_analyser *analyser;
+    jf_served served;
+    jf_analyser *analyser; /* if that is what is served */
     jf_first_writes start_up;
     epicsThreadId thread;
     epicsEventId wake, restored;
@@ -37,8 +38,8 @@ struct jf_setpoints {
     setpoint all[];
 };
 
-/* The port's records share the prefix of its provenance record. */
-static bool find_prefix(const char *port, char prefix[PVNAME_STRINGSZ])
+/* The port's records share the prefix of the one that names it. */
+static bool find_prefix(const char *port, const jf_param *row, char prefix[PVNAME_STRINGSZ])
 {
     DBENTRY entry;
     bool found = false;
@@ -48,8 +49,8 @@ static bool find_prefix(const char *port, char prefix[PVNAME_STRINGSZ])
         found = dbFindInfo(&entry, JF_PORT_INFO) == 0 && strcmp(dbGetInfoString(&entry), port) == 0;
         const char *name = dbGetRecordName(&entry);
         if (found)
-            snprintf(prefix, PVNAME_STRINGSZ, "%.*s",
-                     (int)(strlen(name) - strlen(JF_PROVENANCE_RECORD)), name);
+            snprintf(prefix, PVNAME_STRINGSZ, "%.*s", (int)(strlen(name) - strlen(row->name)),
+                     name);
     }
     dbFinishEntry(&entry);
     return found;
@@ -65,7 +66,7 @@ static bool find_field(const char *prefix, const char *name, const char *field, 
 static bool find_records(jf_setpoints *own)
 {
     char prefix[PVNAME_STRINGSZ];
-    if (!find_prefix(own->port, prefix))
+    if (!find_prefix(own->port, jf_row_that_names_port(own->served.table), prefix))
         return false;
     for (setpoint *each = own->all; each < own->all + own->count; each++) {
         const char *name = each->param->name;
@@ -75,7 +76,7 @@ static bool find_records(jf_setpoints *own)
         each->follows_sources = jf_quantity_of(each->param) != JF_QUANTITIES;
         each->in_use = NAN;
     }
-    return find_field(prefix, JF_PROVENANCE_RECORD, "VAL", &own->provenance);
+    return !own->analyser || find_field(prefix, JF_PROVENANCE_RECORD, "VAL", &own->provenance);
 }
 
 /* With the record's lock. To process it would write the value, and clear a refusal's alarm. */
@@ -100,10 +101,10 @@ static bool holds(setpoint *own, double number)
 
 /* With the record's lock. A value that was refused at start-up stays, since its file may be back
  * by the next. */
-static void follow_idle_record(setpoint *own, jf_analyser *analyser)
+static void follow_idle_record(setpoint *own, const jf_served *served)
 {
     jf_value value;
-    jf_analyser_read(analyser, own->param, &value);
+    served->read(served->object, own->param, &value);
     const bool was_refused =
         atomic_exchange(&own->was_refused, false) && own->value.precord->sevr == INVALID_ALARM;
     const bool has_changed = own->follows_sources && value.number != own->in_use;
@@ -126,7 +127,7 @@ static bool follow_records(jf_setpoints *own)
         if (record->pact || record->rpro)
             is_done = false;
         else
-            follow_idle_record(each, own->analyser);
+            follow_idle_record(each, &own->served);
         dbScanUnlock(record);
     }
     return is_done;
@@ -150,7 +151,8 @@ static void follow_until_stopped(jf_setpoints *own)
         if (is_done)
             epicsEventMustWait(own->wake);
         epicsThreadSleep(pause_seconds);
-        follow_provenance(own);
+        if (own->analyser)
+            follow_provenance(own);
     }
 }
 
@@ -159,9 +161,10 @@ static void run(void *context)
     jf_setpoints *own = context;
     long length = JF_PROVENANCE_SIZE - 1;
     const bool has_records = find_records(own);
-    if (has_records)
+    if (has_records && own->analyser)
         dbGetField(&own->provenance, DBR_CHAR, own->written, NULL, &length, NULL);
-    jf_analyser_end_restore(own->analyser, own->written);
+    if (own->analyser)
+        jf_analyser_end_restore(own->analyser, own->written);
     own->is_restored = true;
     epicsEventMustTrigger(own->restored);
     if (has_records)
@@ -181,21 +184,23 @@ static void end_restore(void *context, double seconds)
         epicsEventWaitWithTimeout(own->restored, seconds);
 }
 
-jf_setpoints *jf_setpoints_create(const char *port, jf_analyser *analyser, jf_error *error)
+jf_setpoints *jf_setpoints_create(const char *port, jf_served served, jf_error *error)
 {
-    const size_t count = jf_param_count(&jf_analyser_table);
+    const size_t count = jf_param_count(served.table);
     jf_setpoints *own = jf_allocate(1, sizeof *own + count * sizeof(setpoint), error);
     if (!own)
         return NULL;
     snprintf(own->port, sizeof own->port, "%s", port);
-    own->analyser = analyser;
+    own->served = served;
+    own->analyser = served.table == &jf_analyser_table ? served.object : NULL;
     own->count = count;
     for (size_t i = 0; i < count; i++)
-        own->all[i].param = jf_param_at(&jf_analyser_table, i);
+        own->all[i].param = jf_param_at(served.table, i);
     own->wake = epicsEventMustCreate(epicsEventEmpty);
     own->restored = epicsEventMustCreate(epicsEventEmpty);
     own->start_up = (jf_first_writes){end_restore, .context = own};
-    jf_analyser_begin_restore(analyser);
+    if (own->analyser)
+        jf_analyser_begin_restore(own->analyser);
     jf_start_up_await(&own->start_up);
     return own;
 }
@@ -216,7 +221,7 @@ static void note_write(void *context, const jf_param *param, bool accepted)
 
 jf_served jf_setpoints_serve(jf_setpoints *setpoints)
 {
-    jf_served served = jf_serve_analyser(setpoints->analyser);
+    jf_served served = setpoints->served;
     served.note_write = note_write;
     served.listener = setpoints;
     return served;
@@ -224,6 +229,8 @@ jf_served jf_setpoints_serve(jf_setpoints *setpoints)
 
 void jf_setpoints_stop(jf_setpoints *setpoints)
 {
+    if (!setpoints)
+        return;
     setpoints->is_stopping = true;
     jf_setpoints_follow(setpoints);
     if (setpoints->thread)

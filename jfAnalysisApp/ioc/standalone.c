@@ -22,7 +22,7 @@ typedef struct standalone {
     jf_player *player;
     jf_subscriber *subscriber;
     jf_panel *_Atomic analyser_panel, *source_panel, *_Atomic subscriber_panel;
-    jf_setpoints *setpoints;
+    jf_setpoints *analyser_setpoints, *source_setpoints, *subscriber_setpoints;
     jf_share_pv *share;
     jf_spot_table *spot_table;
     jf_attribute_rows attributes;
@@ -166,18 +166,26 @@ static void destroy(void *context)
         jf_player_halt(ioc->player);
     if (ioc->subscriber_panel)
         jf_panel_close(ioc->subscriber_panel);
+    jf_setpoints_stop(ioc->subscriber_setpoints);
     jf_subscriber_destroy(ioc->subscriber);
     jf_share_pv_close(ioc->share);
     if (ioc->source_panel)
         jf_panel_close(ioc->source_panel);
     if (ioc->analyser_panel)
         jf_panel_close(ioc->analyser_panel);
-    if (ioc->setpoints)
-        jf_setpoints_stop(ioc->setpoints);
+    jf_setpoints_stop(ioc->source_setpoints);
+    jf_setpoints_stop(ioc->analyser_setpoints);
     if (ioc->analyser)
         jf_analyser_destroy(ioc->analyser);
     jf_player_destroy(ioc->player);
     free(ioc);
+}
+
+static jf_panel *serve(const char *port, jf_served served, jf_setpoints **setpoints,
+                       jf_error *error)
+{
+    *setpoints = jf_setpoints_create(port, served, error);
+    return *setpoints ? jf_panel_create(port, jf_setpoints_serve(*setpoints), error) : NULL;
 }
 
 static bool assemble(standalone *ioc, const char *port, const char *source_port, jf_error *error)
@@ -196,13 +204,14 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
         return false;
     jf_analyser_use_network(ioc->analyser, &jf_pva_network);
     ioc->player = jf_player_create(&source, error);
-    ioc->setpoints = ioc->player ? jf_setpoints_create(port, ioc->analyser, error) : NULL;
-    if (!ioc->setpoints)
+    if (!ioc->player)
         return false;
-    ioc->analyser_panel = jf_panel_create(port, jf_setpoints_serve(ioc->setpoints), error);
+    ioc->analyser_panel =
+        serve(port, jf_serve_analyser(ioc->analyser), &ioc->analyser_setpoints, error);
     if (!ioc->analyser_panel)
         return false;
-    ioc->source_panel = jf_panel_create(source_port, jf_serve_player(ioc->player), error);
+    ioc->source_panel =
+        serve(source_port, jf_serve_player(ioc->player), &ioc->source_setpoints, error);
     return ioc->source_panel &&
            (registryAdd(&ioc_kind, ioc->port, ioc) || jf_fail(error, "out of memory"));
 }
@@ -251,7 +260,8 @@ static bool make_worker(const char *port, const char *source_port, const char *p
     ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);
     const jf_served served = {&jf_subscriber_table, ioc->subscriber, write_subscriber,
                               .read = read_subscriber};
-    jf_panel *panel = ioc->subscriber ? jf_panel_create(source_port, served, error) : NULL;
+    jf_panel *panel =
+        ioc->subscriber ? serve(source_port, served, &ioc->subscriber_setpoints, error) : NULL;
     ioc->subscriber_panel = panel;
     return panel && jf_analyser_open_outbox(ioc->analyser, error) &&
            (ioc->share = jf_share_pv_create(name, ioc->analyser, error)) != NULL;

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "host/driver_params.h"
 #include "plugin/arrays.h"
 
 static JFReplay &driverAt(void *context)
@@ -18,7 +19,8 @@ JFReplay::JFReplay(const char *port, int maxBuffers, size_t maxMemory, int prior
     jf_error error;
     const jf_player_host host = playerHost();
     player_ = jf_player_create(&host, &error);
-    if (!player_)
+    setpoints_ = player_ ? jf_setpoints_create(port, jf_serve_player(player_), &error) : nullptr;
+    if (!setpoints_)
         throw std::runtime_error(error.text);
     starter_ = pasynManager->createAsynUser(
         [](asynUser *user) { driverAt(user->userPvt).start(user); }, nullptr);
@@ -29,16 +31,17 @@ JFReplay::JFReplay(const char *port, int maxBuffers, size_t maxMemory, int prior
     setStringParam(ADModel, "Replay");
     setIntegerParam(ADWaitForPlugins, 1);
     setStringParam(NDDriverVersion, JF_VERSION);
-    serve(jf_serve_player(player_), {{"ImageMode", ADImageMode},
-                                     {"NumImages", ADNumImages},
-                                     {"AcquirePeriod", ADAcquirePeriod},
-                                     {"MaxSizeX", ADMaxSizeX},
-                                     {"MaxSizeY", ADMaxSizeY},
-                                     {"ArrayCounter", NDArrayCounter},
-                                     {"NumImagesCounter", ADNumImagesCounter},
-                                     {"StatusMessage", ADStatusMessage},
-                                     {"DetectorState", ADStatus},
-                                     {"Acquire", ADAcquire}});
+    createParam(jf_driver_param_names[JF_REPLAY_IMAGES], asynParamInt32, &plannedImages_);
+    serve(jf_setpoints_serve(setpoints_), {{"ImageMode", ADImageMode},
+                                           {"NumImages", ADNumImages},
+                                           {"AcquirePeriod", ADAcquirePeriod},
+                                           {"MaxSizeX", ADMaxSizeX},
+                                           {"MaxSizeY", ADMaxSizeY},
+                                           {"ArrayCounter", NDArrayCounter},
+                                           {"NumImagesCounter", ADNumImagesCounter},
+                                           {"StatusMessage", ADStatusMessage},
+                                           {"DetectorState", ADStatus},
+                                           {"Acquire", ADAcquire}});
 }
 
 jf_player_host JFReplay::playerHost()
@@ -73,6 +76,7 @@ void JFReplay::halt()
 
 void JFReplay::destroyServed()
 {
+    jf_setpoints_stop(setpoints_);
     jf_player_destroy(player_);
 }
 
@@ -124,6 +128,7 @@ void JFReplay::play(const jf_played &played)
     array->timeStamp = array->epicsTS.secPastEpoch + 1e-9 * array->epicsTS.nsec;
     setIntegerParam(NDArrayCounter, played.frame.id);
     setIntegerParam(ADNumImagesCounter, played.count);
+    setIntegerParam(plannedImages_, static_cast<int>(played.origin.acquisition.images));
     describe(*array);
     getAttributes(array->pAttributeList);
     int wanted = 0;

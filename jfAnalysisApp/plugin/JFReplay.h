@@ -4,6 +4,7 @@
 
 #include <ADDriver.h>
 
+#include "ioc/setpoints.h"
 #include "plugin/Listeners.h"
 #include "plugin/TablePort.h"
 #include "plugin/ViewPool.h"
@@ -28,6 +29,8 @@ private:
     ViewPool *const pool_;
     Listeners listeners_;
     jf_player *player_ = nullptr;
+    jf_setpoints *setpoints_ = nullptr;
+    int plannedImages_ = -1; /* a parameter, since NumImages may be 0 for all */
     asynUser *starter_ = nullptr;
 };
 

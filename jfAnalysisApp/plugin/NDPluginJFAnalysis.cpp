@@ -53,7 +53,8 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     epicsTimeGetCurrent(&shownTime_);
     spotTable_ = jf_spot_table_offer(port, &error);
     analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
-    setpoints_ = analyser_ ? jf_setpoints_create(port, analyser_, &error) : nullptr;
+    setpoints_ =
+        analyser_ ? jf_setpoints_create(port, jf_serve_analyser(analyser_), &error) : nullptr;
     if (!setpoints_)
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);

@@ -563,6 +563,7 @@ class Records(Device):
     collection_attribute: Setting[str] = setting("CollectionAttribute", "NDAttribute that names the collection. Empty takes each acquisition as one", text=True)
     collection: Reading[int] = result("Collection", "The frame's acquisition, counted from 1")
     image_number: Reading[int] = result("ImageNumber", "Its place there, from 0. -1 is unknown")
+    planned_images: Reading[int] = result("PlannedImages", "Images that it is set to take. 0 is unknown")
     angle_width: Reading[float] = result("AngleWidth", "Rotation during the frame. 0 is a still")
     collection_message: Reading[str] = state("CollectionMessage", "The latest collection in a sentence", text=True)
 

@@ -63,7 +63,7 @@ def test_no_crystal_is_an_empty_list(analysis, prefix, simulate_grid):
 
 def test_an_unknown_answer_does_not_pass_for_no_crystal(analysis, prefix, simulate_grid):
     simulate_grid(f"{SMALL} Crystal1Radius=1.5")
-    with pytest.raises(UnknownAnswerError, match="42 cells"):
+    with pytest.raises(UnknownAnswerError, match="48 images, but the grid has 42 cells"):
         result_of(find_crystals(analysis, Grid(Axis(7), Axis(6)), acquire(prefix)))
 
 
