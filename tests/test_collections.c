@@ -203,6 +203,19 @@ static void test_ids_alone(rig *bench)
           "one that lost its first frame is not");
     send_ids(own->line, 299, 300 + CELLS - 1);
     check(bench, is_unknown(own->line, "more frames"), "nor one after a test shot");
+    desk_set(&own->line->desk, "RunArm=1");
+    const double armed = jf_now();
+    for (int32_t i = 0; i <= CELLS; i++) {
+        const int32_t row = i / COLUMNS;
+        const jf_origin origin = {{1, .numbering = JF_BY_IDS}, i, .sent = armed + 3 * row};
+        jf_frame frame = beamline_frame(own->line, 1);
+        frame.id = i, frame.origin = &origin;
+        if (i == CELLS)
+            desk_set(&own->line->desk, "RunStop=1");
+        beamline_send(own->line, frame);
+    }
+    jf_analyser_drain(own->line->desk.analyser);
+    check(bench, is_unknown(own->line, "more frames"), "nor one whose slow rows go on");
     acted_close(own);
 }
 
@@ -311,7 +324,11 @@ static void test_step_scans(rig *bench)
     check(bench, finds_crystal(own) && beamline_number(own->line, "RunMissing") == 1,
           "an acquisition that is lost whole leaves a hole");
     desk_set(&own->line->desk, "RunArm=1");
-    scan_in_parts(own, 1);
+    for (int cell = 0; cell < CELLS; cell++) {
+        own->hit_image = CRYSTAL - cell;
+        acted_set(own, JF_EIGER_OMEGA_START, 0.1 * cell);
+        acted_acquire(own, (acted_series){.images = 1});
+    }
     acted_set(own, JF_EIGER_OMEGA_START, 90);
     acted_acquire(own, (acted_series){.images = 1});
     check(bench, finds_crystal(own), "a shot at another angle is no part of the grid before it");
@@ -331,6 +348,12 @@ static void test_scan_first_id(rig *bench)
     acted_acquire(own, (acted_series){3, .resets_ids_at = 1});
     check(bench, has_images(own, "0 0 1 1 2 2", 12, 2),
           "and a counter's reset within one shifts none");
+    desk_set(&own->line->desk, "ScanFirstId=100");
+    for (int sweep = 0; sweep < 2; sweep++) {
+        acted_set(own, JF_AD_ARRAY_COUNTER, 100);
+        acted_acquire(own, (acted_series){2, .resets_ids_at = 1});
+    }
+    check(bench, has_images(own, "0 0 1 1", 0, 2), "nor the next sweep from that id");
     acted_close(own);
 }
 

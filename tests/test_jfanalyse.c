@@ -243,6 +243,10 @@ static void test_recorded_angles(void)
     jfanalyse("run", "angles.h5", "RunPlaceAttribute=Omega", "ScanStart=0", "ScanStep=2",
               "--frames=7", "--out=o");
     testOk(value_in("o/frames.csv", 0, "Angle") == 99, "and so does a recorded image number");
+    jfanalyse("run", "angles.h5", "CollectionAttribute=Omega", "ScanStart=0", "ScanStep=2",
+              "--frames=7", "--out=o");
+    testOk(value_in("o/frames.csv", 0, "Angle") == 1,
+           "a frame that starts a collection does so alone too");
     check_failure(jfanalyse("run", "angles.h5", "AngleAttribute=Phi", "--out=o"), 1, "Phi");
 }
 

@@ -145,7 +145,7 @@ static void follow_id_drift(jf_collections *own, const jf_place_rules *rules, co
         jf_ids_between(rules->scan_first_id, own->latest.id) + own->id_drift >= 0;
     if (has_begun && !frame->first)
         own->id_drift += number - own->latest_number - ids;
-    else if (!has_begun || ids <= 0)
+    else if (!has_begun || ids <= 0 || frame->id == rules->scan_first_id)
         own->id_drift = 0;
     else if (frame->origin->threshold > 0 && ids == 2)
         own->id_drift--;

@@ -96,7 +96,7 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
         check_joint(own, place, start);
         own->longest_wait = fmax(own->longest_wait, place->sent - own->latest.sent);
     }
-    own->angles_differ |= place->angle != own->first_angle;
+    own->angle_step = place->angle - own->first_angle;
     own->first_angle = place->angle;
     if (frame->first)
         own->source_offset = start - place->images_before;
@@ -123,6 +123,13 @@ static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t
                      (long long)own->start);
 }
 
+static void note_pause(jf_run_places *own, const jf_frame_place *place)
+{
+    const double wait = place->sent - own->latest.sent;
+    if (own->span > 0 && wait >= JF_PAUSE_SECONDS / 2.0)
+        own->pauses[1] = own->pauses[0], own->pauses[0] = wait;
+}
+
 static int64_t place_repeat(const jf_run_places *own, const jf_frame_place *place)
 {
     return place->collection == own->latest.collection && place->image_number >= 0
@@ -145,6 +152,7 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
     }
     const bool has_number = place->image_number != JF_UNKNOWN_IMAGE;
     const int64_t found = has_number ? places->offset + place->image_number : places->span;
+    note_pause(places, place);
     places->latest = *place;
     places->latest.image_number = found - places->offset;
     places->latest_id = frame->id;
@@ -156,16 +164,18 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
     return has_number || !is_grid(places) ? found : JF_NO_PLACE;
 }
 
-/* After a pause, frames that only have ids may as well be another acquisition's. A grid that was
- * taken in parts goes on if one more like them comes at their pace. */
+/* Frames that only have ids may as well be another acquisition's, after a pause that is longer than
+ * those between the grid's lines. A grid that was taken in parts goes on if one more like them
+ * comes at their pace. */
 static bool goes_on(const jf_run_places *own, const jf_frame_place *place)
 {
     const double wait = place->sent - own->latest.sent;
+    const bool is_turned = fabs(place->angle - own->first_angle - own->angle_step) > 1e-3;
     if (place->collection == own->latest.collection)
-        return own->offset + place->image_number >= own->shape.frames && wait < JF_PAUSE_SECONDS;
-    return own->longest_wait > 0 && own->span == own->shape.frames &&
+        return own->offset + place->image_number >= own->shape.frames &&
+               wait < fmax(2 * fmin(own->pauses[0], own->pauses[1]), JF_PAUSE_SECONDS);
+    return own->longest_wait > 0 && own->span == own->shape.frames && !is_turned &&
            place->images == own->latest.images && place->width == own->latest.width &&
-           (own->angles_differ || place->angle == own->first_angle) &&
            wait < fmax(2 * own->longest_wait, JF_PAUSE_SECONDS);
 }
 

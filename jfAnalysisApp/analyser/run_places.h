@@ -25,7 +25,8 @@ typedef struct jf_run_places {
     double longest_wait;   /* seconds between two acquisitions */
     double first_sent;     /* of the run's frames */
     double first_angle;    /* of the collection */
-    bool angles_differ;    /* between its collections */
+    double angle_step;     /* from the collection before */
+    double pauses[2];      /* seconds, the latest first */
     bool is_cut_short, began_in_mid_line;
     bool is_confirmed; /* no frame can have been lost without leaving a hole */
     bool has_unsure_start;

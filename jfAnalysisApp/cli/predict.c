@@ -49,7 +49,7 @@ static bool predict(jf_session *session, const jf_call *call, jf_error *error)
         return false;
     for (uint32_t i = 0; i < count && jf_session_wait_for_room(session); i++) {
         frame.id = (int32_t)(call->first + i);
-        const jf_origin origin = jf_session_origin(session, count, call->first + i);
+        const jf_origin origin = jf_origin_in_file(call->first, count, call->first + i);
         frame.origin = &origin;
         jf_analyser_submit(session->analyser, &frame);
     }

@@ -174,14 +174,25 @@ static bool allocate_buffers(run *job, jf_error *error)
     return true;
 }
 
+/* Of the collection that the first frame to be analysed is in. */
+static uint32_t first_of_collection(const run *job)
+{
+    const double *names = job->attributes[JF_COLLECTION_USE];
+    uint32_t first = names ? job->session.call->first : 0;
+    while (first > 0 && names[first - 1] == names[first])
+        first--;
+    return first;
+}
+
 /* A frame that cannot be read goes in empty, so that it is refused and keeps its row. */
 static void submit_frames(run *job)
 {
+    const uint32_t before = first_of_collection(job), first = job->session.call->first;
     for (uint32_t i = 0; i < job->count && jf_session_wait_for_room(&job->session); i++) {
-        const uint32_t index = job->session.call->first + i;
+        const uint32_t index = first + i;
         jf_frame frame = shape_of(job);
         frame.id = (int32_t)index;
-        const jf_origin origin = jf_session_origin(&job->session, job->count, index);
+        const jf_origin origin = jf_origin_in_file(first - before, job->count, index - before);
         frame.origin = &origin;
         frame.last = i + 1 == job->count;
         set_attributes(job, &frame);

@@ -290,11 +290,10 @@ bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, 
                           error);
 }
 
-jf_origin jf_session_origin(const jf_session *session, uint32_t frames, uint32_t index)
+jf_origin jf_origin_in_file(uint32_t first, uint32_t frames, uint32_t index)
 {
-    return (jf_origin){
-        {1, .first_image = session->call->first, .images = frames, .began = INFINITY},
-        .image_number = index};
+    return (jf_origin){{1, .first_image = first, .images = frames, .began = INFINITY},
+                       .image_number = index};
 }
 
 bool jf_session_wait_for_room(jf_session *session)

@@ -75,6 +75,6 @@ bool jf_session_finish(jf_session *session, jf_error *error);
 /* Fails with the cause of the first frame that was not analysed. */
 bool jf_session_check_frames(const jf_session *session, jf_error *error);
 /* The call's frames are one collection, in which each has its number in the file. */
-jf_origin jf_session_origin(const jf_session *session, uint32_t frames, uint32_t index);
+jf_origin jf_origin_in_file(uint32_t first, uint32_t frames, uint32_t index);
 
 #endif
