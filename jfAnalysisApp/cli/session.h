@@ -74,7 +74,7 @@ bool jf_session_wait_for_room(jf_session *session);
 bool jf_session_finish(jf_session *session, jf_error *error);
 /* Fails with the cause of the first frame that was not analysed. */
 bool jf_session_check_frames(const jf_session *session, jf_error *error);
-/* The call's frames are one collection, in which each has its number in the file. */
+/* Of image `index`, where `frames` are played from image `first` on. */
 jf_origin jf_origin_in_file(uint32_t first, uint32_t frames, uint32_t index);
 
 #endif
