@@ -40,7 +40,8 @@ static size_t attach_clients(ioc_kind kind, client clients[4])
     return count;
 }
 
-static void test_exit(ioc_kind kind, const char *settings)
+/* `overload` comes once the clients have results, since it may leave no frame analysed. */
+static void test_exit(ioc_kind kind, const char *settings, const char *overload)
 {
     client clients[4];
     ioc_start(kind, kind == PLUGIN_IOC && serves_pva(kind) ? pva_plugin : "");
@@ -60,8 +61,12 @@ static void test_exit(ioc_kind kind, const char *settings)
                 (kind != PLUGIN_IOC || pv_reaches("HDF1:NumCaptured_RBV", 20));
     for (size_t i = 1; i < count; i++)
         busy = busy && client_prints(&clients[i], 2000);
-    testOk(ioc_stop() && busy, "the %s IOC exits cleanly with %zu clients: %s",
-           kind == PLUGIN_IOC ? "plugin's" : "stand-alone", count, settings);
+    if (overload[0]) {
+        pv_set("%s", overload);
+        busy = busy && pv_reaches("Ana1:NumOffered_RBV", pv_get("Ana1:NumOffered_RBV") + 200);
+    }
+    testOk(ioc_stop() && busy, "the %s IOC exits cleanly with %zu clients: %s %s",
+           kind == PLUGIN_IOC ? "plugin's" : "stand-alone", count, settings, overload);
     for (size_t i = 0; i < count; i++)
         client_end(&clients[i]);
 }
@@ -70,12 +75,12 @@ MAIN(test_ioc_exit)
 {
     testPlan(0);
     forgo_real_time();
-    test_exit(STANDALONE_IOC, "HoldMemory=1000");
+    test_exit(STANDALONE_IOC, "HoldMemory=1000", "");
     if (!have_ioc(PLUGIN_IOC))
         return testDone();
-    test_exit(PLUGIN_IOC, "BlockingCallbacks=No");
-    test_exit(PLUGIN_IOC, "BlockingCallbacks=Yes HDF1:BlockingCallbacks=Yes");
-    test_exit(PLUGIN_IOC, "HoldMemory=0 QueueSize=1 cam1:AcquirePeriod=1e-3");
-    test_exit(PLUGIN_IOC, "SortMode=Sorted SortSize=1000 SortTime=0.01 cam1:LoseFrames=20");
+    test_exit(PLUGIN_IOC, "BlockingCallbacks=No", "");
+    test_exit(PLUGIN_IOC, "BlockingCallbacks=Yes HDF1:BlockingCallbacks=Yes", "");
+    test_exit(PLUGIN_IOC, "HoldMemory=0 QueueSize=1", "cam1:AcquirePeriod=1e-3");
+    test_exit(PLUGIN_IOC, "SortMode=Sorted SortSize=1000 SortTime=0.01 cam1:LoseFrames=20", "");
     return testDone();
 }

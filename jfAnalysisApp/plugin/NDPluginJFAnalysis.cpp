@@ -190,10 +190,12 @@ static bool isLast(const DriverWatch::Sighting &sighting)
            sighting.origin->image_number + 1 == sighting.origin->acquisition.images;
 }
 
-/* A driver whose pool is used up loses frames uncounted, or crashes. */
+/* A driver whose pool is used up loses frames uncounted, or crashes. A view's own pool holds none
+ * of its pixels, so it is the driver's that counts. */
 static double poolLimitOf(const NDArray &array)
 {
-    const size_t bytes = array.pNDArrayPool->getMaxMemory();
+    const size_t bytes =
+        (array.pDriver ? array.pDriver->pNDArrayPool : array.pNDArrayPool)->getMaxMemory();
     return bytes > 0 ? static_cast<double>(bytes) : HUGE_VAL;
 }
 
