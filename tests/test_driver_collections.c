@@ -178,9 +178,8 @@ static void check_geometry(driver_kind driver, double pixel)
     testOk(reads("Ana1:Distance_RBV", 300) && reads("Ana1:BeamX_RBV", 47) &&
                reads("Ana1:BeamY_RBV", 41) && reads("Ana1:Wavelength_RBV", 1.1) &&
                reads("Ana1:PixelSize_RBV", pixel) && reads("Ana1:SensorThickness_RBV", 0.45) &&
-               reads("Ana1:SensorMu_RBV", 5.57) &&
-               reads("Ana1:TrustedMax_RBV", 60000) &
-                   pv_says("Ana1:ModelMessage_RBV", "from the driver:"),
+               reads("Ana1:SensorMu_RBV", 5.57) && reads("Ana1:TrustedMax_RBV", 60000) &&
+               pv_says("Ana1:ModelMessage_RBV", "from the driver:"),
            "the geometry, sensor and cut-off are the driver's");
     pv_set("Ana1:Distance=310");
     sweep(driver, "NumImages=1");
