@@ -4,24 +4,17 @@
 #include <string.h>
 
 #include "analyser/table.h"
+#include "io/seal.h"
 
 _Static_assert(offsetof(jf_parcel, digest) + sizeof(jf_digest) == sizeof(jf_parcel),
                "the spots must follow the digest");
-
-/* FNV-1a. */
-static uint64_t hash_bytes(uint64_t hash, const void *data, size_t count)
-{
-    for (const uint8_t *byte = data; count-- > 0; byte++)
-        hash = (hash ^ *byte) * 0x100000001B3U;
-    return hash;
-}
 
 uint64_t jf_wire_layout(void)
 {
     const uint64_t sizes[] = {sizeof(jf_results_reply), sizeof(jf_sums_reply), sizeof(jf_digest),
                               sizeof(jf_spot),          sizeof(jf_settings),   sizeof(jf_scalars)};
-    return hash_bytes(hash_bytes(0xCBF29CE484222325U, JF_VERSION, sizeof JF_VERSION), sizes,
-                      sizeof sizes);
+    return jf_checksum(jf_checksum(0xCBF29CE484222325U, JF_VERSION, sizeof JF_VERSION), sizes,
+                       sizeof sizes);
 }
 
 const jf_param *jf_compared_setting(size_t index)
