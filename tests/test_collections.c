@@ -423,6 +423,23 @@ static void test_pilatus_template(rig *bench)
     acted_close(own);
 }
 
+/* As a worker hears of them: the detector's IOC counts its collections from 1 at every start. */
+static void test_restarted_source(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, "");
+    for (int32_t i = 0; i < 6; i++) {
+        const jf_origin origin = {{1, .numbering = JF_BY_ARRIVAL}, .image_number = i % 3};
+        jf_frame frame = beamline_frame(own->line, 1);
+        frame.origin = &origin;
+        frame.time_stamp = 1 + i;
+        beamline_send(own->line, frame);
+    }
+    jf_analyser_drain(own->line->desk.analyser);
+    check(bench, own->out[2].collection == 1 && own->out[3].collection == 2,
+          "a source that restarts with the same serial begins a collection");
+    acted_close(own);
+}
+
 static void test_queued_frames(rig *bench)
 {
     acted_driver *own = acted_open(bench, JF_ANY_DRIVER, "ScanStart=10 ScanStep=2");
@@ -451,7 +468,7 @@ MAIN(test_collections)
         test_ids_alone,        test_too_little_evidence, test_step_left_over,
         test_named_attributes, test_eiger_geometry,      test_pilatus_template,
         test_queued_frames,    test_names_and_drivers,   test_step_scans,
-        test_old_header,       test_scan_first_id};
+        test_old_header,       test_restarted_source,    test_scan_first_id};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

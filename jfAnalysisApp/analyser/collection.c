@@ -34,7 +34,7 @@ static bool source_starts_again(const jf_collections *own, const jf_frame *frame
         return true;
     if (!origin)
         return frame->first || ids_start_again(own, frame);
-    return origin->acquisition.numbering == JF_BY_SOURCE && !origin->doubt &&
+    return origin->acquisition.numbering != JF_BY_IDS && !origin->doubt &&
            origin->image_number < own->latest_number && frame->time_stamp > own->latest.time_stamp;
 }
 
