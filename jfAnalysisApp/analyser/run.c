@@ -173,8 +173,9 @@ static bool is_at_the_end(const jf_run *run, int64_t place)
 }
 
 /* Returns whether that gave an answer. */
-static bool look_for_end(jf_run *run, bool is_at_end, double time_to_overrun)
+static bool look_for_end(jf_run *run, bool is_at_end)
 {
+    const double time_to_overrun = jf_time_to_overrun(&run->places);
     const jf_ledger *ledger = &run->ledger;
     const bool is_first_at_end = is_at_end && !run->reached_end;
     run->reached_end |= is_at_end;
@@ -219,8 +220,12 @@ bool jf_run_count(jf_run *run, const jf_result *result, double now)
     if (result->place.is_further_threshold ||
         (result->place.sent < run->places.shape.armed && !result->frame.repeat))
         return false;
+    const bool ends_hold = jf_run_is_active(run) && run->held_until > 0 &&
+                           result->place.collection > run->places.latest.collection;
+    if (ends_hold)
+        jf_run_end_by(run, JF_END_LAST_FRAME);
     if (!jf_run_is_active(run))
-        return take_answer_back(run, result);
+        return take_answer_back(run, result) || ends_hold;
     const int64_t place = find_place(run, result);
     if (result->frame.repeat &&
         (place < 0 || jf_ledger_fate(&run->ledger, place) != JF_FATE_DROPPED)) {
@@ -228,7 +233,7 @@ bool jf_run_count(jf_run *run, const jf_result *result, double now)
         return false;
     }
     enter(run, place, result, now);
-    return look_for_end(run, is_at_the_end(run, place), jf_time_to_overrun(&run->places));
+    return look_for_end(run, is_at_the_end(run, place));
 }
 
 bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now)
@@ -240,7 +245,7 @@ bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now
         return false;
     jf_ledger_extend(&run->ledger, run->places.span);
     run->quiet_from = fmax(run->quiet_from, now);
-    return look_for_end(run, run->places.span == run->expected, 0);
+    return look_for_end(run, run->places.span == run->expected);
 }
 
 double jf_run_deadline(const jf_run *run)

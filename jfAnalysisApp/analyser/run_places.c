@@ -14,6 +14,12 @@ static bool starts_a_line(const jf_run_shape *shape, int64_t place)
                : (place - shape->first_scan) % JF_MAX(shape->lines[1], 1) == 0;
 }
 
+/* A scan whose lines are single cells moves from one to the next as it would within a line. */
+static bool follows_a_turn(const jf_run_shape *shape, int64_t place)
+{
+    return starts_a_line(shape, place) && shape->lines[place >= shape->first_scan] > 1;
+}
+
 /* Where the collection before was to end, or did. */
 static int64_t next_start(const jf_run_places *own)
 {
@@ -23,7 +29,8 @@ static int64_t next_start(const jf_run_places *own)
 }
 
 /* One that is as long as the whole run is that run. So is, in a grid, one that repeats an aborted
- * first, or holds the first scan or whole lines where only odd frames came before. */
+ * first, or holds the first scan, whole lines or another width where only odd frames came before.
+ */
 static bool replaces_all(const jf_run_places *own, const jf_frame_place *place)
 {
     const jf_run_shape *shape = &own->shape;
@@ -34,7 +41,8 @@ static bool replaces_all(const jf_run_places *own, const jf_frame_place *place)
         return false;
     return (own->is_cut_short && own->start == 0) ||
            (images == shape->first_scan && start != shape->first_scan) ||
-           (images > 0 && images % shape->lines[0] == 0 && start < shape->lines[0]);
+           (start < shape->lines[0] &&
+            ((images > 0 && images % shape->lines[0] == 0) || place->width != own->latest.width));
 }
 
 static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_frame_place *place)
@@ -44,7 +52,7 @@ static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_fram
     const bool is_from_start = place->numbering != JF_BY_IDS && place->began >= shape.armed;
     const int64_t number = JF_MAX(place->image_number, 0);
     const bool has_first_id = shape.first_id >= 0 && !is_whole_run && own->span == 0;
-    *own = (jf_run_places){shape, .first_sent = place->sent, .first_angle = place->angle,
+    *own = (jf_run_places){shape, .first_angle = place->angle,
                            .has_unsure_start = !has_first_id && !is_whole_run && !is_from_start};
     own->offset = has_first_id            ? jf_ids_between(shape.first_id, frame->id) - number
                   : own->has_unsure_start ? -number
@@ -94,7 +102,8 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
         is_grid(own) && (frame->first || jf_ids_between(own->latest_id, frame->id) <= 0);
     if (is_joint) {
         check_joint(own, place, start);
-        own->longest_wait = fmax(own->longest_wait, place->sent - own->latest.sent);
+        own->has_parts = true;
+        own->has_parted_lines |= !follows_a_turn(&own->shape, start);
     }
     own->angle_step = place->angle - own->first_angle;
     own->first_angle = place->angle;
@@ -123,11 +132,15 @@ static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t
                      (long long)own->start);
 }
 
-static void note_pause(jf_run_places *own, const jf_frame_place *place)
+static void note_wait(jf_run_places *own, const jf_frame_place *place, int64_t found)
 {
     const double wait = place->sent - own->latest.sent;
-    if (own->span > 0 && wait >= JF_PAUSE_SECONDS / 2.0)
-        own->pauses[1] = own->pauses[0], own->pauses[0] = wait;
+    const bool is_for_line = follows_a_turn(&own->shape, found);
+    jf_waits *waits = is_for_line ? &own->line_waits : &own->cell_waits;
+    if (is_for_line && waits->longest == 0)
+        own->first_line_wait = wait;
+    waits->next_longest = fmax(waits->next_longest, fmin(waits->longest, wait));
+    waits->longest = fmax(waits->longest, wait);
 }
 
 static int64_t place_repeat(const jf_run_places *own, const jf_frame_place *place)
@@ -152,7 +165,8 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
     }
     const bool has_number = place->image_number != JF_UNKNOWN_IMAGE;
     const int64_t found = has_number ? places->offset + place->image_number : places->span;
-    note_pause(places, place);
+    if (is_grid(places) && places->span > 0)
+        note_wait(places, place, found);
     places->latest = *place;
     places->latest.image_number = found - places->offset;
     places->latest_id = frame->id;
@@ -171,12 +185,14 @@ static bool goes_on(const jf_run_places *own, const jf_frame_place *place)
 {
     const double wait = place->sent - own->latest.sent;
     const bool is_turned = fabs(place->angle - own->first_angle - own->angle_step) > 1e-3;
+    const double usual = fmax(own->line_waits.next_longest, own->cell_waits.next_longest);
+    const double longest = fmax(own->line_waits.longest, own->cell_waits.longest);
     if (place->collection == own->latest.collection)
         return own->offset + place->image_number >= own->shape.frames &&
-               wait < fmax(2 * fmin(own->pauses[0], own->pauses[1]), JF_PAUSE_SECONDS);
-    return own->longest_wait > 0 && own->span == own->shape.frames && !is_turned &&
+               wait < fmax(2 * usual, JF_PAUSE_SECONDS);
+    return own->has_parts && own->span == own->shape.frames && !is_turned &&
            place->images == own->latest.images && place->width == own->latest.width &&
-           wait < fmax(2 * own->longest_wait, JF_PAUSE_SECONDS);
+           wait < fmax(2 * longest, JF_PAUSE_SECONDS);
 }
 
 bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
@@ -188,14 +204,19 @@ bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
     return overruns;
 }
 
+/* After a test shot, or with a column too few, the scan's turns are taken for waits between cells,
+ * and so lengthen this one. A test shot as long as a line shows only by the wait that follows it.
+ */
 double jf_time_to_overrun(const jf_run_places *places)
 {
-    static const double periods = 3, least_seconds = 0.05;
-    const double period =
-        (places->latest.sent - places->first_sent) / (double)JF_MAX(places->span - 1, 1);
-    return is_grid(places) && places->latest.is_open_ended && !places->doubt.text[0]
-               ? fmin(fmax(periods * period, least_seconds), JF_PAUSE_SECONDS)
-               : 0;
+    static const double least_seconds = 0.05;
+    const bool is_open_ended = places->latest.is_open_ended;
+    if (!is_grid(places) || places->doubt.text[0] || !(is_open_ended || places->has_parts))
+        return 0;
+    const double turn = places->line_waits.next_longest;
+    const double for_line = places->first_line_wait > 2 * turn ? 2 * turn : 0;
+    const double for_cell = fmax(2 * places->cell_waits.next_longest, least_seconds);
+    return is_open_ended || places->has_parted_lines ? fmax(for_cell, for_line) : for_line;
 }
 
 void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end)
@@ -204,6 +225,7 @@ void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *en
     if (end->collection != places->latest.collection || places->span == 0)
         return;
     places->is_confirmed = true;
+    places->latest.is_open_ended = false;
     places->is_cut_short =
         span < places->start + places->latest.images && places->latest.images > 0;
     places->span = JF_MAX(places->span, frames > 0 ? JF_MIN(span, frames) : span);
