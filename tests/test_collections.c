@@ -1,4 +1,5 @@
 /* The rules of collections, behind drivers that the test acts itself. */
+#include <epicsThread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <testMain.h>
@@ -332,6 +333,66 @@ static void test_step_scans(rig *bench)
     acted_set(own, JF_EIGER_OMEGA_START, 90);
     acted_acquire(own, (acted_series){.images = 1});
     check(bench, finds_crystal(own), "a shot at another angle is no part of the grid before it");
+    acted_set(own, JF_EIGER_OMEGA_STEP, 1);
+    scan(own, (acted_series){.images = 1});
+    acted_set(own, JF_EIGER_OMEGA_STEP, 0);
+    scan_in_parts(own, 1);
+    check(bench, finds_crystal(own), "nor is one of another width part of the grid after it");
+    acted_close(own);
+}
+
+/* Seconds before a cell of a scan that turns slowly, and starts long after any test shot. */
+static double wait_before(int cell)
+{
+    return cell == 0 ? 600 : cell % COLUMNS == 0 ? 100 : 0.01;
+}
+
+/* Whether the run gave no answer before its last frame. With `part` 0, the frames have only ids. */
+static bool scan_slowly(beamline *line, int shots, int part)
+{
+    double sent = jf_now();
+    static uint64_t serial;
+    bool has_waited = true;
+    desk_set(&line->desk, "RunArm=1");
+    for (int cell = -shots; cell < CELLS; cell++) {
+        const int number = part ? (cell + CELLS) % part : cell + shots;
+        serial += number == 0;
+        sent += wait_before(cell);
+        const jf_origin origin = {
+            {serial, .numbering = part ? JF_BY_ARRIVAL : JF_BY_IDS, .images = part, .began = sent},
+            number,
+            .sent = sent};
+        jf_frame frame = beamline_frame(line, cell != CRYSTAL);
+        frame.id = number, frame.origin = &origin;
+        has_waited &= cell > CELLS - shots || beamline_says(line, "GridStatus", "None");
+        beamline_send(line, frame);
+        jf_analyser_drain(line->desk.analyser);
+        if (cell == CELLS - shots - 1 && shots > 0)
+            epicsThreadSleep(0.2);
+    }
+    return has_waited;
+}
+
+static void test_slow_scans(rig *bench)
+{
+    static const struct {
+        int shots, part;
+        const char *what;
+    } scans[] = {{1, 1, "an acquisition for each cell"},
+                 {COLUMNS, COLUMNS, "one for each row"},
+                 {1, 0, "ids alone"},
+                 {COLUMNS, 0, "ids alone, and a whole row"}};
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID);
+    for (size_t i = 0; i < JF_COUNT(scans); i++) {
+        const bool has_waited = scan_slowly(own->line, scans[i].shots, scans[i].part);
+        check(bench, has_waited && is_unknown(own->line, "more frames"),
+              "with %s, a test shot never gives an answer that is out of place", scans[i].what);
+        scan_slowly(own->line, 0, scans[i].part);
+        const double full = jf_now();
+        jf_analyser_wait_for_run(own->line->desk.analyser);
+        check(bench, jf_now() - full < 50 && finds_crystal(own),
+              "and a clean scan's answer does not wait for another row");
+    }
     acted_close(own);
 }
 
@@ -398,6 +459,25 @@ static void test_old_header(rig *bench)
     scan(own, (acted_series){.images = CELLS});
     check(bench, is_unknown(own->line, "contradicts"),
           "a grid whose header the driver contradicts is Unknown");
+    desk_set(&own->line->desk, "IndexMode=AnyCell");
+    own->hit_image = 0;
+    acted_acquire(own, (acted_series){.images = 1});
+    check(bench, beamline_says(own->line, "IndexMessage", "contradicts"), "it gives no cell");
+    desk_set(&own->line->desk, "GeometrySource=HeaderFile");
+    acted_acquire(own, (acted_series){.images = 1});
+    check(bench, beamline_number(own->line, "Indexed") == 1, "unless it is chosen by name");
+    acted_set(own, JF_EIGER_OMEGA_START, 77);
+    acted_set(own, JF_EIGER_OMEGA_STEP, 0.5);
+    desk_set(&own->line->desk, "IndexMode=Off HeaderFile=%s/frames.h5", folder.text);
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench,
+          own->out[1].image_number == 1 && isnan(own->out[1].angle) &&
+              beamline_says(own->line, "StatusMessage", "armed with"),
+          "another sweep's header gives no angles");
+    desk_set(&own->line->desk, "GeometrySource=Auto");
+    desk_try(&own->line->desk, "HeaderFile", "");
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench, has_images(own, "0 1", 77, 0.5), "and the driver's are back once it is cleared");
     acted_close(own);
 }
 
@@ -468,7 +548,8 @@ MAIN(test_collections)
         test_ids_alone,        test_too_little_evidence, test_step_left_over,
         test_named_attributes, test_eiger_geometry,      test_pilatus_template,
         test_queued_frames,    test_names_and_drivers,   test_step_scans,
-        test_old_header,       test_restarted_source,    test_scan_first_id};
+        test_old_header,       test_restarted_source,    test_scan_first_id,
+        test_slow_scans};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

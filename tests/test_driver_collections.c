@@ -215,6 +215,29 @@ static void test_behind_a_queue(driver_kind driver, queued_plugin between, const
     testOk(finds_crystal() && driver_ioc_stop(), "%s: a grid finds its crystal", what);
 }
 
+static void test_behind_filters(void)
+{
+    start((driver_ioc){AD_EIGER, .between = QUEUED_FILTERS});
+    check_sweeps(AD_EIGER, 1, "Behind filters that change nothing");
+    pv_set("Proc1:NumFilter=2 FilterCallbacks=1 AutoResetFilter=1 EnableFilter=1");
+    sweep(AD_EIGER, "NumImages=4");
+    testOk(isnan(pv_get("Ana1:Angle_RBV")) && pv_get("Ana1:ImageNumber_RBV") == -1 &&
+               pv_says("Ana1:FrameStatus_RBV", "OK") &&
+               pv_says("Ana1:StatusMessage_RBV", "EnableFilter"),
+           "a blend of images is analysed, but has no place, and the status says why");
+    pv_set("Trans1:NDArrayPort=CAM1");
+    check_sweeps(AD_EIGER, 1, "With the blending plugin taken out of the chain");
+    pv_set("Trans1:Type=Rot180");
+    sweep(AD_EIGER, "NumImages=4");
+    testOk(pv_get("Ana1:ImageNumber_RBV") == 3 && pv_get("Ana1:BeamX_RBV") == 0 &&
+               pv_says("Ana1:StatusMessage_RBV", "BeamX"),
+           "the driver's beam centre is not used for a frame that has been turned");
+    pv_set("Ana1:BeamX=49 BeamY=39");
+    sweep(AD_EIGER, "NumImages=4 BeamX=46");
+    testOk(pv_get("Ana1:BeamX_RBV") == 49 && pv_says("Ana1:Status_RBV", "OK") && driver_ioc_stop(),
+           "one that is typed is");
+}
+
 static void test_eiger(void)
 {
     start((driver_ioc){.driver = AD_EIGER});
@@ -228,6 +251,7 @@ static void test_eiger(void)
     testOk(driver_ioc_stop(), "the IOC exits cleanly");
     test_behind_a_queue(AD_EIGER, QUEUED_CODEC, "ADEiger behind a codec");
     test_behind_a_queue(AD_EIGER, QUEUED_ROI, "ADEiger behind an ROI");
+    test_behind_filters();
 }
 
 static void test_pilatus(void)

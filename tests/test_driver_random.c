@@ -153,11 +153,18 @@ static uint32_t next_image(const series *own, uint32_t image)
     return image;
 }
 
-/* An angle may leave before an unseen loss can be known. The results file then withdraws it. */
-static bool has_right_angle(const series *truth, uint32_t image, double sent, double recorded)
+/* An angle leaves before an unseen loss can be known. The results file then withdraws it, and the
+ * writer's own file shows by its numbers that the series fell short. */
+static bool has_right_angle(const series *truth, uint32_t image, const written_frame *sent,
+                            double recorded)
 {
-    const double angle = truth->start + truth->step * (image + 0.5);
-    return truth->loses_unseen ? isnan(recorded) : fabs(sent - angle) < 1e-9 && recorded == sent;
+    const bool is_right = fabs(sent->angle - truth->start - truth->step * (image + 0.5)) < 1e-9;
+    if (!truth->loses_unseen)
+        return is_right && recorded == sent->angle;
+    bool follows_loss = false;
+    for (size_t i = 0; i < truth->lost_count; i++)
+        follows_loss |= truth->lost[i] < image;
+    return isnan(recorded) && (is_right || follows_loss) && sent->number + 1 < sent->planned;
 }
 
 static void check_files(session *own, const char *results)
@@ -170,8 +177,8 @@ static void check_files(session *own, const char *results)
              image++, at++) {
             const written_frame *frame = at < count ? &frames[at] : &(written_frame){0};
             own->misplaced += frame->series != number % SERIES_KEPT || frame->image != image;
-            own->wrong_angles += !has_right_angle(truth, image, frame->angle,
-                                                  results_number(results, "frames/Angle", at));
+            own->wrong_angles +=
+                !has_right_angle(truth, image, frame, results_number(results, "frames/Angle", at));
             own->dropped += frame->status == JF_FRAME_DROPPED;
         }
     }

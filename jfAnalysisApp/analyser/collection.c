@@ -199,7 +199,8 @@ static double steps_into_scan(jf_collections *own, const jf_stretch *stretch,
                               const jf_frame_place *place)
 {
     const bool has_first_id = rules->scan_first_id >= 0;
-    if (!has_first_id && (place->image_number == JF_UNKNOWN_IMAGE || own->has_paused))
+    if (has_first_id ? !has_only_ids(frame) && frame->origin->doubt
+                     : place->image_number == JF_UNKNOWN_IMAGE || own->has_paused)
         return NAN;
     const int64_t frames = rules->scan_frames;
     const int64_t steps = has_first_id
@@ -220,13 +221,17 @@ static void find_angle(jf_collections *own, const jf_stretch *stretch, const jf_
     const double steps = steps_into_scan(own, stretch, rules, frame, place);
     place->scan = own->scan;
     place->width = scan->step;
-    if (rules->has_angle_attribute)
+    if (rules->has_angle_attribute) {
         place->angle = frame->has_angle ? frame->angle : NAN;
-    else
+    } else if (stretch->experiment.doubts.scan) {
+        place->angle = NAN;
+        place->doubt = "the scan is a file's, and the detector was armed with another";
+    } else {
         place->angle = scan->step == 0 ? scan->start : scan->start + steps * scan->step;
-    if (isnan(place->angle) && own->has_paused && !rules->has_angle_attribute)
-        place->doubt = "the frames paused, and a new sweep may have begun: write ScanRestart "
-                       "before each, or set ScanFirstId or AngleAttribute";
+        if (isnan(place->angle) && own->has_paused)
+            place->doubt = "the frames paused, and a new sweep may have begun: write ScanRestart "
+                           "before each, or set ScanFirstId or AngleAttribute";
+    }
 }
 
 /* It keeps its place, and is analysed with the experiment as it is now. */

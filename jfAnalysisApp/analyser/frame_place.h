@@ -29,13 +29,18 @@ typedef struct jf_collection_end {
     const char *doubt; /* why its frames' numbers and angles are unknown after all; or NULL */
 } jf_collection_end;
 
+/* What is taken from a file, and is far from what the detector was armed with. */
+typedef struct jf_file_doubts {
+    bool geometry, scan;
+} jf_file_doubts;
+
 /* It is fixed as a frame comes, however long that frame then waits. */
 typedef struct jf_experiment {
     jf_model model;
     jf_typed_geometry typed;
     int32_t trusted_min, trusted_max;
     int32_t version;
-    bool is_contradicted; /* its geometry is a file's, and far from the driver's */
+    jf_file_doubts doubts;
 } jf_experiment;
 
 #endif

@@ -89,7 +89,7 @@ void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *re
     cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
     grid->judged++;
     grid->lacks_geometry |= !result->has_geometry;
-    grid->doubts_geometry |= result->experiment && result->experiment->is_contradicted;
+    grid->doubts_geometry |= result->experiment && result->experiment->doubts.geometry;
 }
 
 /* -1, -2 and -3 for a cell that is missing, dropped or refused. */

@@ -27,10 +27,15 @@ bool jf_admit_to_indexing(const jf_config *config, jf_result *result)
     if (status == JF_INDEXED && !config->spots.enable) {
         status = JF_INDEX_TOO_FEW_SPOTS;
         jf_error_set(&reason, "there are no spots while SpotEnable is Disable");
+    } else if (status == JF_INDEXED && config->doubts_geometry &&
+               config->index.mode == JF_INDEX_ANY_CELL) {
+        status = JF_INDEX_NO_GEOMETRY;
+        jf_error_set(&reason, "the driver contradicts the geometry, and only a known cell could "
+                              "confirm it");
     } else if (status == JF_INDEXED && config->model.scan.step != 0 &&
                isnan(result->scalars.angle)) {
         status = JF_INDEX_NO_GEOMETRY;
-        jf_error_set(&reason, "the frame has no angle: check AngleAttribute");
+        jf_error_set(&reason, "the frame's angle is unknown");
     }
     if (status != JF_INDEXED)
         set_status(result, status, &reason, true);

@@ -196,14 +196,16 @@ static const struct {
 
 /* A driver with no distance is not kept up to date. */
 bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *settings,
-                                jf_quantity last, jf_error *error)
+                                jf_quantity first, jf_quantity last, jf_error *error)
 {
     const jf_statement *driver = &all->of[JF_FROM_DRIVER];
     if (!says(all, JF_FROM_DRIVER, JF_DISTANCE))
         return true;
-    for (size_t i = 0; i < JF_COUNT(leeways) && leeways[i].quantity <= last; i++) {
+    for (size_t i = 0; i < JF_COUNT(leeways); i++) {
         const int quantity = (int)leeways[i].quantity, source = all->in_use[quantity];
         const double ours = all->of[source].value[quantity], theirs = driver->value[quantity];
+        if (leeways[i].quantity < first || leeways[i].quantity > last)
+            continue;
         if ((source == JF_FROM_MODEL || source == JF_FROM_HEADER) &&
             chosen_for(all, settings, quantity) == JF_FROM_AUTO &&
             driver->time[quantity] > JF_LONG_AGO &&

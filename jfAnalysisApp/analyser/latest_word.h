@@ -27,9 +27,9 @@ bool jf_hear_driver(jf_statements *all, const jf_statement *driver);
 bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
                          const jf_param *param, double value, jf_error *error);
 /* False if a file's value is in use, though the driver's says that it is of another collection.
- * It looks at the quantities up to `last`. */
+ * It looks at the quantities from `first` to `last`. */
 bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *settings,
-                                jf_quantity last, jf_error *error);
+                                jf_quantity first, jf_quantity last, jf_error *error);
 /* Puts the values in use into the settings. */
 void jf_take_latest_words(jf_statements *all, jf_settings *settings);
 /* Keeps what the files that are chosen by name give, but lets later words override it. */

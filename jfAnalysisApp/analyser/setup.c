@@ -175,7 +175,8 @@ static void find_gap(jf_setup *setup)
              settings->config.index.mode == JF_INDEX_OFF)
         jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
     else
-        jf_check_files_suit_driver(&setup->statements, settings, JF_SCAN_STEP, &setup->gap);
+        jf_check_files_suit_driver(&setup->statements, settings, JF_BEAM_X, JF_SCAN_STEP,
+                                   &setup->gap);
 }
 
 /* What serves even where the geometry is incomplete. */
@@ -192,8 +193,10 @@ static void resolve_model(jf_setup *setup)
     setup->config.model = model_in_use(setup);
     use_partial_geometry(&setup->config, &setup->settings.geometry);
     jf_error ignored;
-    setup->is_contradicted =
-        !jf_check_files_suit_driver(&setup->statements, &setup->settings, JF_PARALLAX, &ignored);
+    const jf_statements *all = &setup->statements;
+    setup->doubts = (jf_file_doubts){
+        !jf_check_files_suit_driver(all, &setup->settings, JF_BEAM_X, JF_PARALLAX, &ignored),
+        !jf_check_files_suit_driver(all, &setup->settings, JF_SCAN_START, JF_SCAN_STEP, &ignored)};
     find_gap(setup);
     resolve_indexing(setup);
     describe_model(setup);
@@ -345,13 +348,14 @@ jf_experiment jf_setup_experiment(const jf_setup *setup)
                            config->input.trusted_min,
                            config->input.trusted_max,
                            setup->model_version + setup->driver_version,
-                           setup->is_contradicted};
+                           setup->doubts};
 }
 
 void jf_config_use_experiment(jf_config *config, const jf_experiment *experiment)
 {
     config->model = experiment->model;
     config->model.has_lattice &= !config->index.feeds_prediction;
+    config->doubts_geometry = experiment->doubts.geometry;
     use_partial_geometry(config, &experiment->typed);
     config->input.trusted_min = experiment->trusted_min;
     config->input.trusted_max = experiment->trusted_max;

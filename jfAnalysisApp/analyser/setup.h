@@ -17,7 +17,7 @@ typedef struct jf_setup {
     jf_config config;
     jf_error gap;           /* what a source or the geometry lacks; else empty */
     jf_error contradiction; /* why every frame would be refused; else empty */
-    bool is_contradicted;   /* as in jf_experiment */
+    jf_file_doubts doubts;
     char model_message[JF_TEXT_SIZE];
 
     int32_t settings_version, mask_version, model_version;

@@ -145,7 +145,8 @@ typedef struct jf_config {
     jf_hit_settings hits;
     int32_t merges_hits; /* of photons and clusters; event lists always are */
     jf_model model;
-    double ring_width; /* pixels */
+    bool doubts_geometry; /* it is a file's, and the driver contradicts it */
+    double ring_width;    /* pixels */
     /* The rings' centre where there is no geometry; otherwise the middle of the frame. */
     bool has_centre;
     double centre_x, centre_y;

@@ -112,7 +112,7 @@ static bool check_model(const jf_model *model, double angle, jf_error *error)
         return jf_fail(error, "there is no geometry: set Distance, Wavelength and PixelSize, or "
                               "HeaderFile or ModelFile");
     if (!isfinite(angle))
-        return jf_fail(error, "the frame has no angle: check AngleAttribute");
+        return jf_fail(error, "the frame's angle is unknown");
     if (!model->has_axis && (angle != 0 || model->scan.step != 0))
         return jf_fail(error, "there is no rotation axis: set AxisX, AxisY and AxisZ");
     return jf_lattice_check(&model->lattice, error);

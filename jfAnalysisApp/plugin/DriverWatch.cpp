@@ -4,6 +4,7 @@
 #include <map>
 
 #include "plugin/TablePort.h"
+#include "plugin/Upstream.h"
 #include "plugin/ports.h"
 
 /* More than any chain of queues holds. */
@@ -41,6 +42,7 @@ void DriverWatch::start()
     for (asynPortDriver *port : areaDetectorPorts())
         if (auto *driver = dynamic_cast<ADDriver *>(port))
             watches().emplace(driver, new DriverWatch(*driver));
+    followUpstreamPlugins();
 }
 
 DriverWatch::DriverWatch(ADDriver &driver)
@@ -86,20 +88,6 @@ void DriverWatch::read(int param)
     state_.numbers[param] = number;
 }
 
-template <class Interface, class Callback>
-static void subscribe(ADDriver &driver, const char *type, int reason, Callback callback,
-                      void *context)
-{
-    asynUser *user = pasynManager->createAsynUser(nullptr, nullptr);
-    user->reason = reason;
-    void *registration;
-    if (pasynManager->connectDevice(user, driver.portName, 0) != asynSuccess)
-        return;
-    if (const asynInterface *found = pasynManager->findInterface(user, type, true))
-        static_cast<Interface *>(found->pinterface)
-            ->registerInterruptUser(found->drvPvt, user, callback, context, &registration);
-}
-
 void DriverWatch::listenTo(Param &param)
 {
     const auto onNumber = [](void *self, asynUser *, auto) {
@@ -109,11 +97,11 @@ void DriverWatch::listenTo(Param &param)
         static_cast<Param *>(self)->watch->noteChange(*static_cast<Param *>(self), text);
     };
     if (param.type == asynParamInt32)
-        subscribe<asynInt32>(driver_, asynInt32Type, param.index, onNumber, &param);
+        subscribe<asynInt32>(driver_, 0, asynInt32Type, param.index, onNumber, &param);
     if (param.type == asynParamFloat64)
-        subscribe<asynFloat64>(driver_, asynFloat64Type, param.index, onNumber, &param);
+        subscribe<asynFloat64>(driver_, 0, asynFloat64Type, param.index, onNumber, &param);
     if (param.type == asynParamOctet)
-        subscribe<asynOctet>(driver_, asynOctetType, param.index, onText, &param);
+        subscribe<asynOctet>(driver_, 0, asynOctetType, param.index, onText, &param);
 }
 
 void DriverWatch::listen()
@@ -125,7 +113,7 @@ void DriverWatch::listen()
     for (int i = JF_AD_ACQUIRE; i < JF_DRIVER_PARAMS; i++)
         listenTo(params_[i]);
     if (driver_.findParam(NDArrayDataString, &arrays) == asynSuccess)
-        subscribe<asynGenericPointer>(driver_, asynGenericPointerType, arrays, onArray, this);
+        subscribe<asynGenericPointer>(driver_, 0, asynGenericPointerType, arrays, onArray, this);
 }
 
 /* With the lock. Returns whether an acquisition has ended. */
@@ -240,6 +228,7 @@ DriverWatch::Sighting DriverWatch::find(const NDArray &array)
     if (sentCount_ > 0 || state_.kind == JF_AD_EIGER) {
         jf_origin &origin = stranger.origin.emplace();
         origin.acquisition.serial = UINT64_MAX;
+        origin.acquisition.numbering = JF_BY_IDS;
         origin.doubt = "it is none of the frames that the driver sends on address 0";
     }
     return stranger;

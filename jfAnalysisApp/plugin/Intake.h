@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "plugin/DriverWatch.h"
+#include "plugin/Upstream.h"
 
 class Intake
 {
@@ -18,6 +19,7 @@ public:
     struct Arrival {
         jf_frame frame;
         DriverWatch::Sighting sighting;
+        UpstreamChanges changes;
         bool mayBeLast;
         bool isUnwanted; /* it came while the plugin was disabled */
         bool isLost;     /* there was no room for its array, so only its description is kept */

@@ -207,7 +207,9 @@ void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
     } catch (const std::bad_alloc &) {
         return intake_.noteLoss();
     }
-    Intake::Arrival arrival = {frameOf(array), DriverWatch::lookUp(array), false, !enabled_, false};
+    Intake::Arrival arrival = {
+        frameOf(array), DriverWatch::lookUp(array), changesUpstreamOf(*this), false, !enabled_,
+        false};
     jf_frame &frame = arrival.frame;
     arrival.mayBeLast = repeat || isLast(arrival.sighting);
     placeOnDetector(frame, arrival.sighting);
@@ -236,7 +238,11 @@ bool NDPluginJFAnalysis::handOver(Intake::Arrival &arrival, bool blocking) noexc
     const std::lock_guard alone(handingOver_);
     if (!frame.repeat)
         endings_.follow(analyser_, arrival.sighting);
-    frame.origin = arrival.sighting.origin ? &*arrival.sighting.origin : nullptr;
+    jf_statement stillValid;
+    if (auto &origin = arrival.sighting.origin) {
+        arrival.changes.applyTo(*origin, stillValid);
+        frame.origin = &*origin;
+    }
     if (arrival.isLost) {
         jf_analyser_note_lost(analyser_, &frame);
         return false;

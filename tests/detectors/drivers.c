@@ -17,7 +17,7 @@
 enum { QUEUE_SIZE = 1000 };
 static const double ANSWER_SECONDS = 60;
 static const char *const programs[] = {"jfEigerIoc", "jfPilatusIoc"};
-static const char *const ports_before_ours[] = {"CAM1", "CODEC1", "ROI1"};
+static const char *const ports_before_ours[] = {"CAM1", "CODEC1", "ROI1", "TRANS1"};
 
 static driver_kind running;
 
@@ -83,6 +83,10 @@ static void add_plugins(byte_list *script, const driver_ioc *ioc)
         add_plugin(script, "NDCodec", "Codec1", "CODEC1", "CAM1");
     if (ioc->between == QUEUED_ROI)
         add_plugin(script, "NDROI", "ROI1", "ROI1", "CAM1");
+    if (ioc->between == QUEUED_FILTERS) {
+        add_plugin(script, "NDProcess", "Proc1", "PROC1", "CAM1");
+        add_plugin(script, "NDTransform", "Trans1", "TRANS1", "PROC1");
+    }
     bytes_print(script, "%s\n", ioc->before ? ioc->before : "");
     bytes_print(
         script,
@@ -105,7 +109,7 @@ static void set_up(const driver_ioc *ioc)
 {
     pv_set("cam1:ArrayCallbacks=1 WaitForPlugins=1 AcquireTime=0.0009 AcquirePeriod=0.001");
     if (ioc->driver == AD_EIGER) {
-        pv_set("cam1:StreamDecompress=%d", ioc->between == QUEUED_ROI);
+        pv_set("cam1:StreamDecompress=%d", ioc->between > QUEUED_CODEC);
         eiger_use(EIGER_STREAM);
     } else {
         pv_set("cam1:FilePath=%s FileName=image FileTemplate=%%s%%s_%%5.5d.tif FileNumber=1",
@@ -115,6 +119,8 @@ static void set_up(const driver_ioc *ioc)
         pv_set("Codec1:Mode=Decompress EnableCallbacks=1");
     if (ioc->between == QUEUED_ROI)
         pv_set("ROI1:AutoSizeX=1 AutoSizeY=1 EnableCallbacks=1");
+    if (ioc->between == QUEUED_FILTERS)
+        pv_set("Proc1:EnableCallbacks=1 Trans1:EnableCallbacks=1");
 }
 
 void driver_ioc_start(const driver_ioc *ioc)

@@ -1,6 +1,6 @@
 /* An IOC in which a real driver runs a mock detector:
  *
- *   mock -> JF:cam1: (CAM1) [-> JF:Codec1: or JF:ROI1:] -> JF:Ana1: (ANA1) -> JF:HDF1:
+ *   mock -> JF:cam1: (CAM1) [-> queued plugins] -> JF:Ana1: (ANA1) -> JF:HDF1:
  *
  *   if (!have_driver(AD_EIGER))
  *       return;
@@ -22,8 +22,9 @@
 typedef enum driver_kind { AD_EIGER, AD_PILATUS } driver_kind;
 
 /* A plugin with its own queue and thread, between the driver and ours. The codec decompresses; the
- * ROI is the whole frame, and turns StreamDecompress on. */
-typedef enum queued_plugin { NO_PLUGIN, QUEUED_CODEC, QUEUED_ROI } queued_plugin;
+ * ROI is the whole frame. The filters, JF:Proc1: and then JF:Trans1:, start by changing nothing.
+ * All but the codec turn StreamDecompress on. */
+typedef enum queued_plugin { NO_PLUGIN, QUEUED_CODEC, QUEUED_ROI, QUEUED_FILTERS } queued_plugin;
 
 typedef struct driver_ioc {
     driver_kind driver;

@@ -44,7 +44,7 @@ void scans_write_scan(driver_kind driver, double start, double step)
 written_frame *scans_read_file(size_t *count)
 {
     static const char *const names[] = {"JFCollection", "JFImageNumber", "JFFrameStatus",
-                                        "JFAngle"};
+                                        "JFPlannedImages", "JFAngle"};
     written columns[JF_COUNT(names)];
     writer_stop("HDF1");
     const written pixels = read_written_data("HDF1");
@@ -55,7 +55,8 @@ written_frame *scans_read_file(size_t *count)
         const double *own = pixels.values + i * WIDTH * HEIGHT;
         frames[i] = (written_frame){(uint32_t)own[SERIES_PIXEL], (uint32_t)own[IMAGE_PIXEL],
                                     (int)columns[0].values[i],   (int)columns[1].values[i],
-                                    (int)columns[2].values[i],   columns[3].values[i]};
+                                    (int)columns[2].values[i],   (int)columns[3].values[i],
+                                    columns[4].values[i]};
     }
     for (size_t i = 0; i < JF_COUNT(names); i++)
         free(columns[i].values);

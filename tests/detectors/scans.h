@@ -17,7 +17,7 @@ void scans_write_scan(driver_kind driver, double start, double step);
 
 typedef struct written_frame {
     uint32_t series, image; /* by its pixels; the series modulo 256 */
-    int collection, number, status;
+    int collection, number, status, planned;
     double angle;
 } written_frame;
 

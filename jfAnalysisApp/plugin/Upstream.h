@@ -1,0 +1,24 @@
+/* The plugins between a detector's driver and one of ours. An array does not show what they have
+ * done to it, so their settings are followed instead. */
+#ifndef JF_PLUGIN_UPSTREAM_H
+#define JF_PLUGIN_UPSTREAM_H
+
+#include <asynPortDriver.h>
+
+#include "core/acquisition.h"
+
+struct UpstreamChanges {
+    bool blendsFrames; /* NDPluginProcess's filter */
+    bool movesPixels;  /* NDPluginTransform */
+
+    /* Takes out of what the driver said of a frame all that no longer holds. The origin may then
+     * point to `spare`. */
+    void applyTo(jf_origin &origin, jf_statement &spare) const;
+};
+
+/* Once, when every port's records are loaded and none has been written. */
+void followUpstreamPlugins();
+/* Takes no lock. */
+UpstreamChanges changesUpstreamOf(const asynPortDriver &port);
+
+#endif
