@@ -157,11 +157,14 @@ static size_t end_of_block(const uint8_t *payload, size_t at, size_t end, size_t
     return length > 0 && length <= longest ? at + JF_BLOCK_PREFIX_BYTES + length : 0;
 }
 
-/* The first place from `at` on where a chain of a few blocks could begin, or 0. */
+/* The first place from `at` on where a chain of a few blocks could begin, or 0. A length's first
+ * byte is 0, as few others are. */
 static size_t guess_block(const uint8_t *payload, size_t at, size_t end, size_t longest)
 {
-    for (const size_t last = at + longest; at <= last; at++) {
-        size_t next = at;
+    const uint8_t *last = payload + JF_MIN(at + longest, end);
+    for (const uint8_t *zero = payload + at; (zero = memchr(zero, 0, (size_t)(last - zero)));
+         zero++) {
+        size_t next = at = (size_t)(zero - payload);
         for (int hop = 0; next && hop < 4; hop++)
             next = end_of_block(payload, next, end, longest);
         if (next)
@@ -174,10 +177,13 @@ static size_t guess_block(const uint8_t *payload, size_t at, size_t end, size_t 
  * by side brings them into the cache many at a time; a wrong guess only loses that gain. */
 static void warm_chain(const uint8_t *payload, size_t end, size_t longest)
 {
-    enum { CHAINS = 12, LEAST_BYTES = 1 << 20 };
+    enum { CHAINS = 12, SEARCHED_BYTES = 1536, CACHE_LINE = 64, LEAST_BYTES = 1 << 18 };
     size_t at[CHAINS];
     if (end < LEAST_BYTES)
         return;
+    for (size_t chain = 1; chain < CHAINS; chain++)
+        for (size_t ahead = 0; ahead < SEARCHED_BYTES; ahead += CACHE_LINE)
+            __builtin_prefetch(payload + end / CHAINS * chain + ahead);
     at[0] = end_of_block(payload, 0, end, longest);
     for (size_t chain = 1; chain < CHAINS; chain++)
         at[chain] = guess_block(payload, end / CHAINS * chain, end, JF_MIN(longest, end / CHAINS));
