@@ -287,6 +287,14 @@ static void test_named_attributes(rig *bench)
           out[8].collection == 4 && out[8].angle == 5 && out[9].image_number == -1 &&
               isnan(out[9].angle) && beamline_says(own->line, "StatusMessage", "RunPlaceAttribute"),
           "and another numbers their images");
+    desk_set(&own->line->desk, "CollectionAttribute=Typo");
+    desk_try(&own->line->desk, "RunPlaceAttribute", "");
+    acted_acquire(own, (acted_series){.images = 2});
+    const bool tells_of_name = beamline_says(own->line, "StatusMessage", "CollectionAttribute");
+    desk_set(&own->line->desk, "AngleAttribute=Typo");
+    acted_acquire(own, (acted_series){.images = 2});
+    check(bench, tells_of_name && beamline_says(own->line, "StatusMessage", "AngleAttribute"),
+          "the status names a setting whose attribute the frames lack");
     acted_close(own);
 }
 

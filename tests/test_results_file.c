@@ -287,6 +287,25 @@ static void test_long_doubt(void)
     fleet_close();
 }
 
+static void test_doubt_of_parts(void)
+{
+    begin("parts.h5", "ScanStep=1");
+    send_images((jf_acquisition){.serial = 1}, 0, 1);
+    for (int image = 0; image < 6; image++) {
+        const jf_origin origin = {{2, .numbering = JF_BY_ARRIVAL, .images = 7},
+                                  .image_number = image};
+        jf_frame frame = next_frame(&origin);
+        frame.has_collection = true, frame.collection = floor(image / 2.0);
+        jf_analyser_submit(fleet[OWN].analyser, &frame);
+    }
+    end_acquisition(2, 7, LOST_UNSEEN);
+    flush();
+    testOk(are("frames/Collection", "1 2 2 3 3 4 4") &&
+               are("frames/ImageNumber", "0 -1 -1 -1 -1 -1 -1"),
+           "the loss may be in any of the collections into which names part an acquisition");
+    fleet_close();
+}
+
 static void test_rows(void)
 {
     begin("rows.h5", "HoldMemory=0");
@@ -492,6 +511,7 @@ MAIN(test_results_file)
     test_slow_frames();
     test_doubt();
     test_long_doubt();
+    test_doubt_of_parts();
     test_rows();
     test_refusals();
     test_deleted();

@@ -221,17 +221,21 @@ static void find_angle(jf_collections *own, const jf_stretch *stretch, const jf_
     const double steps = steps_into_scan(own, stretch, rules, frame, place);
     place->scan = own->scan;
     place->width = scan->step;
+    const char *doubt = NULL;
     if (rules->has_angle_attribute) {
         place->angle = frame->has_angle ? frame->angle : NAN;
+        doubt = "it has no number in the attribute that AngleAttribute names";
     } else if (stretch->experiment.doubts.scan) {
         place->angle = NAN;
-        place->doubt = "the scan is a file's, and the detector was armed with another";
+        doubt = "the scan is a file's, and the detector was armed with another";
     } else {
         place->angle = scan->step == 0 ? scan->start : scan->start + steps * scan->step;
-        if (isnan(place->angle) && own->has_paused)
-            place->doubt = "the frames paused, and a new sweep may have begun: write ScanRestart "
-                           "before each, or set ScanFirstId or AngleAttribute";
+        if (own->has_paused)
+            doubt = "the frames paused, and a new sweep may have begun: write ScanRestart "
+                    "before each, or set ScanFirstId or AngleAttribute";
     }
+    if (isnan(place->angle) && !place->doubt)
+        place->doubt = doubt;
 }
 
 /* It keeps its place, and is analysed with the experiment as it is now. */
@@ -242,6 +246,7 @@ static jf_frame_place place_repeat(jf_collections *own, const jf_place_rules *ru
     jf_stretch stretch = own->present;
     stretch.experiment = rules->experiment;
     place.is_last = place.is_further_threshold = false;
+    place.doubt = place.image_number == JF_UNKNOWN_IMAGE ? place.doubt : NULL;
     if (rules->has_number_attribute)
         number_by_attribute(rules, frame, &place);
     else if (place.image_number != JF_UNKNOWN_IMAGE)
@@ -255,7 +260,8 @@ static jf_frame_place place_in(jf_collections *own, const jf_stretch *stretch,
                                const jf_place_rules *rules, const jf_frame *frame, int64_t number,
                                double sent)
 {
-    jf_frame_place place = {.collection = stretch->collection};
+    jf_frame_place place = {.collection = stretch->collection,
+                            .lacks_name = rules->has_name_attribute && !frame->has_collection};
     describe_source(stretch, frame, sent, &place);
     choose_number(rules, frame, JF_MAX(number + stretch->base, JF_UNKNOWN_IMAGE), &place);
     find_angle(own, stretch, rules, frame, &place);

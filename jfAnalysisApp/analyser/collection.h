@@ -9,7 +9,7 @@
 
 /* The settings that bear on it, as they are when the frame comes. */
 typedef struct jf_place_rules {
-    bool has_number_attribute, has_angle_attribute;
+    bool has_name_attribute, has_number_attribute, has_angle_attribute;
     int32_t first_number; /* that attribute's value for image 0 */
     int32_t scan_first_id, scan_frames;
     int32_t scan_restarts; /* a new value starts the scan again */

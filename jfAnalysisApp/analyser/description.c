@@ -113,17 +113,20 @@ static jf_collection_row *open_collection(jf_describer *own, const jf_result *re
     if (open[0].collection && !add_row(&own->news.closed, &open[0], sizeof *open))
         return NULL;
     open[0] = open[1];
-    if (!result->frame.first) /* the acquisition's plan was not that collection's */
+    const bool is_part = !result->frame.first && open[0].collection;
+    if (is_part) /* the acquisition's plan was not that collection's */
         open[0].planned = 0, open[0].ended = true;
-    open[1] =
-        (jf_collection_row){.collection = place->collection,
-                            .model_row = JF_NO_ROW,
-                            .settings_row = JF_NO_ROW,
-                            .numbering = (int32_t)place->numbering,
-                            .first_row = own->frame_rows,
-                            .first_image = is_under_way ? place->image_number : place->first_image,
-                            .planned = place->images,
-                            .row = own->collection_rows++};
+    open[1] = (jf_collection_row){
+        .collection = place->collection,
+        .model_row = JF_NO_ROW,
+        .settings_row = JF_NO_ROW,
+        .numbering = (int32_t)place->numbering,
+        .first_row = own->frame_rows,
+        .first_image = is_under_way ? place->image_number : place->first_image,
+        .planned = place->images,
+        .row = own->collection_rows++,
+        .source_collection = is_part ? open[0].source_collection : place->collection,
+        .source_row = is_part ? open[0].source_row : own->frame_rows};
     return &open[1];
 }
 

@@ -24,6 +24,9 @@ typedef struct jf_collection_row {
     int64_t row;        /* its own */
     int64_t end_row;    /* one past its last frame's */
     int64_t came, span; /* images; and one past their highest number */
+    /* The first collection and frame's row of its acquisition, all of which a doubt voids. */
+    int32_t source_collection;
+    int64_t source_row;
     bool is_void;
     bool voids_rows; /* it has become void since it was last handed over */
 } jf_collection_row;

@@ -15,6 +15,7 @@ typedef struct jf_frame_place {
     bool is_last;         /* of an acquisition whose length is known */
     bool is_open_ended;   /* its source has not said how many are to come */
     bool is_further_threshold;
+    bool lacks_name; /* though CollectionAttribute is set */
     double sent;
     /* Of its collection, as in jf_acquisition. */
     jf_numbering numbering;

@@ -123,7 +123,8 @@ jf_place_rules jf_rules_in_force(const jf_analyser *analyser)
 {
     const jf_setup *setup = &analyser->setup;
     const jf_settings *settings = &setup->settings;
-    return (jf_place_rules){.has_number_attribute = settings->answers.run.place_attribute[0],
+    return (jf_place_rules){.has_name_attribute = settings->collection_attribute[0],
+                            .has_number_attribute = settings->answers.run.place_attribute[0],
                             .has_angle_attribute = settings->angle_attribute[0],
                             .first_number = JF_MAX(settings->answers.run.first_id, 0),
                             .scan_first_id = settings->scan_first_id,

@@ -22,6 +22,8 @@ void jf_result_place(jf_result *result, const jf_frame_place *place)
     if (place->doubt && scalars->status == JF_FRAME_OK)
         jf_error_set(&result->message, "its place in the collection is unknown, since %s",
                      place->doubt);
+    else if (place->lacks_name && scalars->status == JF_FRAME_OK && !result->message.text[0])
+        jf_error_set(&result->message, "it lacks the attribute that CollectionAttribute names");
 }
 
 void jf_result_of_hits(jf_result *result, const jf_hit_list *list)

@@ -334,7 +334,7 @@ static const jf_h5_series *series_at(const jf_results_file *file, size_t offset)
 #define SERIES_OF(file, field) series_at(file, offsetof(jf_scalars, field))
 
 /* Up to a chunk of rows, among which may be another collection's. */
-static void void_places(jf_results_file *file, int32_t collection, jf_h5_rows rows)
+static void void_places(jf_results_file *file, const jf_collection_row *last, jf_h5_rows rows)
 {
     int32_t collections[FRAME_CHUNK] = {0}, numbers[FRAME_CHUNK];
     double angles[FRAME_CHUNK];
@@ -342,7 +342,7 @@ static void void_places(jf_results_file *file, int32_t collection, jf_h5_rows ro
     jf_h5_series_read(&file->h5, SERIES_OF(file, image_number), rows, numbers);
     jf_h5_series_read(&file->h5, SERIES_OF(file, angle), rows, angles);
     for (size_t i = 0; i < rows.count; i++)
-        if (collections[i] == collection)
+        if (collections[i] >= last->source_collection && collections[i] <= last->collection)
             numbers[i] = JF_UNKNOWN_IMAGE, angles[i] = NAN;
     jf_h5_series_rewrite(&file->h5, SERIES_OF(file, image_number), rows, numbers);
     jf_h5_series_rewrite(&file->h5, SERIES_OF(file, angle), rows, angles);
@@ -352,9 +352,8 @@ static void void_collections(jf_results_file *file, const jf_collection_row *row
 {
     for (size_t i = 0; i < count; i++) {
         const size_t end = rows[i].voids_rows ? (size_t)rows[i].end_row : 0;
-        for (size_t first = (size_t)rows[i].first_row; first < end; first += FRAME_CHUNK)
-            void_places(file, rows[i].collection,
-                        (jf_h5_rows){first, JF_MIN(end - first, FRAME_CHUNK)});
+        for (size_t first = (size_t)rows[i].source_row; first < end; first += FRAME_CHUNK)
+            void_places(file, &rows[i], (jf_h5_rows){first, JF_MIN(end - first, FRAME_CHUNK)});
     }
 }
 
