@@ -193,6 +193,15 @@ void worker_start(int number)
     confine_to_loopback(processes);
 }
 
+/* Clients are served before iocInit has given every record its first value. */
+#define MARK_END "dbpf JF:cam1:NumImages.HYST 1"
+
+static void await_end_of_script(void)
+{
+    if (!pv_reaches("cam1:NumImages.HYST", 1))
+        testAbort("the IOC's script does not end");
+}
+
 /* Writes that do nothing, queued behind the others. */
 static void await_writes(void)
 {
@@ -201,7 +210,8 @@ static void await_writes(void)
 
 void ioc_start(ioc_kind kind, const char *commands)
 {
-    start(kind, "ports.cmd", commands, "iocInit");
+    start(kind, "ports.cmd", commands, "iocInit\n" MARK_END);
+    await_end_of_script();
     await_writes();
 }
 
@@ -211,9 +221,8 @@ void ioc_start_example(ioc_kind kind, const char *name)
     char file[JF_TEXT_SIZE];
     snprintf(file, sizeof file, "../examples/%s.cmd", name);
     setenv("JF_SIM_FOLDER", scratch_path("%s", name).text, true);
-    start(kind, file, "", "dbpf JF:cam1:NumImages.HYST 1");
-    if (!pv_reaches("cam1:NumImages.HYST", 1))
-        testAbort("%s does not end", file);
+    start(kind, file, "", MARK_END);
+    await_end_of_script();
     await_writes();
     await_writes();
 }
