@@ -219,7 +219,13 @@ static void test_behind_filters(void)
 {
     start((driver_ioc){AD_EIGER, .between = QUEUED_FILTERS});
     check_sweeps(AD_EIGER, 1, "Behind filters that change nothing");
-    pv_set("Proc1:NumFilter=2 FilterCallbacks=1 AutoResetFilter=1 EnableFilter=1");
+    sweep(AD_EIGER, "NumImages=1 ROI1:EnableX=1 MinX=8");
+    const bool refuses_region = pv_says("Ana1:StatusMessage_RBV", "lost its offsets");
+    sweep(AD_EIGER, "NumImages=1 ROI1:MinX=0 BinX=2");
+    testOk(refuses_region && pv_says("Ana1:StatusMessage_RBV", "binned") &&
+               pv_says("Ana1:FrameStatus_RBV", "Refused"),
+           "a frame is refused once NDPluginProcess has hidden that it was cut or binned");
+    pv_set("ROI1:BinX=1 Proc1:NumFilter=2 FilterCallbacks=1 AutoResetFilter=1 EnableFilter=1");
     sweep(AD_EIGER, "NumImages=4");
     testOk(isnan(pv_get("Ana1:Angle_RBV")) && pv_get("Ana1:ImageNumber_RBV") == -1 &&
                pv_says("Ana1:FrameStatus_RBV", "OK") &&

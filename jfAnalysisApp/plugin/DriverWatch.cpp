@@ -4,7 +4,6 @@
 #include <map>
 
 #include "plugin/TablePort.h"
-#include "plugin/Upstream.h"
 #include "plugin/ports.h"
 
 /* More than any chain of queues holds. */
@@ -168,10 +167,14 @@ DriverWatch::Sighting DriverWatch::measure(const NDArray &array) const
     const NDDimension_t &x = array.dims[0], &y = array.dims[1];
     const bool isPart = array.ndims == 2 && x.offset + y.offset == 0 && x.size <= width &&
                         y.size <= height && x.size * y.size < size_t{width} * height;
+    const Region region =
+        array.ndims == 2
+            ? Region{x.offset, y.offset, x.binning > 1 || y.binning > 1, x.reverse || y.reverse}
+            : Region{};
     if (isPart && (state_.kind == JF_AD_EIGER || param[JF_AD_MIN_X] + param[JF_AD_MIN_Y] > 0))
-        return {{},    {},    static_cast<uint32_t>(x.size), static_cast<uint32_t>(y.size),
-                width, height};
-    return {{}, {}, width, height, 0, 0};
+        return {{},     {},    static_cast<uint32_t>(x.size), static_cast<uint32_t>(y.size), width,
+                height, region};
+    return {{}, {}, width, height, 0, 0, region};
 }
 
 static int32_t thresholdOf(const NDArray &array)

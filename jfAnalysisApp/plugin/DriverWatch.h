@@ -13,6 +13,7 @@
 
 #include "host/driver_geometry.h"
 #include "host/driver_series.h"
+#include "plugin/Upstream.h"
 
 class DriverWatch
 {
@@ -30,6 +31,7 @@ public:
         std::optional<jf_origin> origin;          /* empty if only its id can place it */
         uint32_t width, height;                   /* of the detector; 0 if not known */
         uint32_t uncutWidth, uncutHeight;         /* as in jf_frame */
+        Region region;                            /* of the array that the driver sent */
     };
     struct Ending {
         jf_acquisition_end end;

@@ -1,7 +1,9 @@
 #include "plugin/Upstream.h"
 
 #include <NDPluginProcess.h>
+#include <NDPluginROI.h>
 #include <NDPluginTransform.h>
+#include <algorithm>
 #include <atomic>
 #include <map>
 
@@ -19,19 +21,40 @@ using Source = std::atomic<const Plugin *>; /* null for a driver */
 struct Plugin {
     explicit Plugin(asynPortDriver &own) : port(own), sources(static_cast<size_t>(own.maxAddr))
     {
-        port.findParam(NDPluginProcessEnableFilterString, &filter);
-        port.findParam(NDPluginTransformTypeString, &transform);
     }
 
-    bool isOn(int param) const
+    int find(const char *name) const
+    {
+        int param;
+        return port.findParam(name, &param) == asynSuccess ? param : -1;
+    }
+
+    int read(int param) const
     {
         int value;
-        return param >= 0 && port.getIntegerParam(param, &value) == asynSuccess && value != 0;
+        return param >= 0 && port.getIntegerParam(param, &value) == asynSuccess ? value : 0;
+    }
+
+    Region region() const
+    {
+        Region cut = {};
+        for (int dim = 0; dim < 2; dim++) {
+            const bool isEnabled = read(enable[dim]);
+            (dim ? cut.offsetY : cut.offsetX) = isEnabled ? std::max(read(offset[dim]), 0) : 0;
+            cut.binned |= isEnabled && read(binning[dim]) > 1;
+            cut.reversed |= read(reverse[dim]) != 0;
+        }
+        return cut;
     }
 
     asynPortDriver &port;
     std::vector<Source> sources; /* NDPluginGather has one at each address */
-    int filter = -1, transform = -1;
+    const int filter = find(NDPluginProcessEnableFilterString);
+    const int transform = find(NDPluginTransformTypeString);
+    const int enable[2] = {find(NDPluginROIDim0EnableString), find(NDPluginROIDim1EnableString)};
+    const int offset[2] = {find(NDPluginROIDim0MinString), find(NDPluginROIDim1MinString)};
+    const int binning[2] = {find(NDPluginROIDim0BinString), find(NDPluginROIDim1BinString)};
+    const int reverse[2] = {find(NDPluginROIDim0ReverseString), find(NDPluginROIDim1ReverseString)};
 };
 
 /* It is filled during start-up, and lasts as long as the plugins do. */
@@ -64,14 +87,29 @@ void followSources(Plugin &plugin)
     }
 }
 
-void addChanges(const Plugin *plugin, int depth, UpstreamChanges &changes)
+/* An array does not say by which of a gathering plugin's sources it came. So it may have been
+ * blended or turned on any, but is sure to have been cut only as on all. */
+UpstreamChanges either(const UpstreamChanges &one, const UpstreamChanges &other)
+{
+    const Region &a = one.region, &b = other.region;
+    return {one.blendsFrames || other.blendsFrames,
+            one.movesPixels || other.movesPixels,
+            {std::min(a.offsetX, b.offsetX), std::min(a.offsetY, b.offsetY), a.binned && b.binned,
+             a.reversed && b.reversed}};
+}
+
+UpstreamChanges changesThrough(const Plugin *plugin, int depth)
 {
     if (!plugin || depth > LONGEST_CHAIN)
-        return;
-    changes.blendsFrames |= plugin->isOn(plugin->filter);
-    changes.movesPixels |= plugin->isOn(plugin->transform);
-    for (const Source &source : plugin->sources)
-        addChanges(source, depth + 1, changes);
+        return {};
+    UpstreamChanges changes = changesThrough(plugin->sources[0], depth + 1);
+    for (size_t address = 1; address < plugin->sources.size(); address++)
+        if (const Plugin *source = plugin->sources[address])
+            changes = either(changes, changesThrough(source, depth + 1));
+    changes.blendsFrames |= plugin->read(plugin->filter) != 0;
+    changes.movesPixels |= plugin->read(plugin->transform) != 0;
+    changes.region = plugin->region().within(changes.region);
+    return changes;
 }
 } // namespace
 
@@ -86,9 +124,21 @@ void followUpstreamPlugins()
 
 UpstreamChanges changesUpstreamOf(const asynPortDriver &port)
 {
-    UpstreamChanges changes = {};
-    addChanges(pluginAt(&port), 0, changes);
-    return changes;
+    return changesThrough(pluginAt(&port), 0);
+}
+
+Region Region::within(const Region &outer) const
+{
+    return {offsetX + outer.offsetX, offsetY + outer.offsetY, binned || outer.binned,
+            reversed || outer.reversed};
+}
+
+/* The settings may have changed since the array was cut, so its offsets are not put back. */
+void Region::markWhatIsLost(jf_frame &frame) const
+{
+    frame.binned |= binned;
+    frame.reversed |= reversed;
+    frame.lost_offset = frame.offset_x < offsetX || frame.offset_y < offsetY;
 }
 
 void UpstreamChanges::applyTo(jf_origin &origin, jf_statement &spare) const

@@ -6,10 +6,21 @@
 #include <asynPortDriver.h>
 
 #include "core/acquisition.h"
+#include "jfAnalysis.h"
+
+/* What an array's dimensions should say. ADCore's conversion of the data type resets them. */
+struct Region {
+    size_t offsetX, offsetY;
+    bool binned, reversed;
+
+    Region within(const Region &outer) const;
+    void markWhatIsLost(jf_frame &frame) const;
+};
 
 struct UpstreamChanges {
     bool blendsFrames; /* NDPluginProcess's filter */
     bool movesPixels;  /* NDPluginTransform */
+    Region region;     /* NDPluginROI */
 
     /* Takes out of what the driver said of a frame all that no longer holds. The origin may then
      * point to `spare`. */

@@ -81,10 +81,10 @@ static void add_plugins(byte_list *script, const driver_ioc *ioc)
 {
     if (ioc->between == QUEUED_CODEC)
         add_plugin(script, "NDCodec", "Codec1", "CODEC1", "CAM1");
-    if (ioc->between == QUEUED_ROI)
+    if (ioc->between >= QUEUED_ROI)
         add_plugin(script, "NDROI", "ROI1", "ROI1", "CAM1");
     if (ioc->between == QUEUED_FILTERS) {
-        add_plugin(script, "NDProcess", "Proc1", "PROC1", "CAM1");
+        add_plugin(script, "NDProcess", "Proc1", "PROC1", "ROI1");
         add_plugin(script, "NDTransform", "Trans1", "TRANS1", "PROC1");
     }
     bytes_print(script, "%s\n", ioc->before ? ioc->before : "");
@@ -117,7 +117,7 @@ static void set_up(const driver_ioc *ioc)
     }
     if (ioc->between == QUEUED_CODEC)
         pv_set("Codec1:Mode=Decompress EnableCallbacks=1");
-    if (ioc->between == QUEUED_ROI)
+    if (ioc->between >= QUEUED_ROI)
         pv_set("ROI1:AutoSizeX=1 AutoSizeY=1 EnableCallbacks=1");
     if (ioc->between == QUEUED_FILTERS)
         pv_set("Proc1:EnableCallbacks=1 Trans1:EnableCallbacks=1");

@@ -22,8 +22,8 @@
 typedef enum driver_kind { AD_EIGER, AD_PILATUS } driver_kind;
 
 /* A plugin with its own queue and thread, between the driver and ours. The codec decompresses; the
- * ROI is the whole frame. The filters, JF:Proc1: and then JF:Trans1:, start by changing nothing.
- * All but the codec turn StreamDecompress on. */
+ * ROI is the whole frame. The filters, JF:ROI1:, JF:Proc1: and then JF:Trans1:, start by changing
+ * nothing. All but the codec turn StreamDecompress on. */
 typedef enum queued_plugin { NO_PLUGIN, QUEUED_CODEC, QUEUED_ROI, QUEUED_FILTERS } queued_plugin;
 
 typedef struct driver_ioc {
