@@ -3,6 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "io/expt.h"
 #include "support/beamline.h"
 #include "support/files.h"
 #include "support/jfanalyse.h"
@@ -122,6 +123,16 @@ static void test_restart(rig *bench)
     desk_close(before);
 }
 
+static void arm_driver(desk *own, uint64_t serial, const jf_statement *armed)
+{
+    const jf_origin origin = {.acquisition = {serial, .statement = armed}};
+    jf_frame frame = flat_frame(JF_UINT16, 384, 384, 0);
+    frame.origin = &origin;
+    jf_analyser_submit(own->analyser, &frame);
+    jf_analyser_drain(own->analyser);
+    frame_free(frame);
+}
+
 static void send_from_driver(desk *own, uint64_t serial, double distance)
 {
     jf_statement armed = jf_silence();
@@ -129,12 +140,55 @@ static void send_from_driver(desk *own, uint64_t serial, double distance)
     const double values[] = {distance, 1.54, 4.2};
     for (size_t i = 0; i < JF_COUNT(given); i++)
         armed.value[given[i]] = values[i], armed.time[given[i]] = 1;
-    const jf_origin origin = {.acquisition = {serial, .statement = &armed}};
-    jf_frame frame = flat_frame(JF_UINT16, 384, 384, 0);
-    frame.origin = &origin;
-    jf_analyser_submit(own->analyser, &frame);
-    jf_analyser_drain(own->analyser);
-    frame_free(frame);
+    arm_driver(own, serial, &armed);
+}
+
+/* Whether the driver contradicts a model of its own geometry, turned about the sample and shifted.
+ */
+static bool contradicts(rig *bench, double tilt, double shift, double start)
+{
+    const jf_typed_geometry typed = {190 + shift, 200, 300, 0.075, .tilt_y = tilt, .wavelength = 1};
+    jf_model model = {.has_geometry = true,
+                      .has_axis = true,
+                      .has_scan = true,
+                      .geometry = jf_geometry_from_typed(&typed),
+                      .axis = {1, 0, 0},
+                      .scan = {start, 0.5, 10}};
+    model.geometry.width = model.geometry.height = 384;
+    const jf_quantity given[] = {JF_BEAM_X, JF_BEAM_Y, JF_DISTANCE, JF_SCAN_START, JF_SCAN_STEP};
+    const double values[] = {190, 200, 300, 360, 0.5};
+    jf_statement armed = jf_silence();
+    for (size_t i = 0; i < JF_COUNT(given); i++)
+        armed.value[given[i]] = values[i], armed.time[given[i]] = 1;
+    desk *own = desk_open(bench, "");
+    require(jf_expt_write(scratch_path("tilted.expt").text, &model, &own->error), &own->error);
+    load(own, "ModelFile", "tilted.expt");
+    arm_driver(own, 1, &armed);
+    const bool is_contradicted = desk_says(own, "Status", "Warning");
+    desk_close(own);
+    return is_contradicted;
+}
+
+static void test_tilts(rig *bench)
+{
+    const double shift = 300 * tan(0.5 * JF_DEGREE) / 0.075;
+    check(bench, !contradicts(bench, 0.5, shift, 0),
+          "a refined tilt that keeps the beam's place is no contradiction, nor is a whole turn");
+    check(bench, contradicts(bench, 10, 0, 0) && contradicts(bench, 0, 0, 90),
+          "another collection's two-theta is, and so is its start");
+    char provenance[JF_PROVENANCE_SIZE];
+    desk *own = desk_open(bench, "Distance=70 Wavelength=1 BeamX=190 BeamY=200 TiltY=10");
+    jf_statement armed = jf_silence();
+    armed.two_theta = 10;
+    arm_driver(own, 1, &armed);
+    jf_analyser_read_provenance(own->analyser, provenance);
+    desk *after = restarted(bench, own, provenance);
+    armed.two_theta = 0;
+    arm_driver(after, 1, &armed);
+    check(bench, desk_says(after, "StatusMessage", "two-theta"),
+          "a tilt is not kept once the detector has swung back, also across a restart");
+    desk_close(after);
+    desk_close(own);
 }
 
 static void test_driver_and_files(rig *bench)
@@ -195,7 +249,8 @@ MAIN(test_latest_word)
 {
     static rig_test *const tests[] = {
         test_auto,    test_chosen_by_name,   test_incomplete,
-        test_restart, test_driver_and_files, test_commands_follow_frames};
+        test_restart, test_driver_and_files, test_commands_follow_frames,
+        test_tilts};
     testPlan(0);
     simulate("near", "Distance=40", "ScanStart=10");
     simulate("far", "Distance=60", "ScanStart=50");

@@ -190,9 +190,45 @@ bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
 /* More than refinement moves them, or than a detector's energy may lag the beam's. */
 static const struct {
     jf_quantity quantity;
+    const char *name;
     double share, least;
-} leeways[] = {{JF_DISTANCE, 0.03, 0}, {JF_WAVELENGTH, 0.01, 0}, {JF_BEAM_X, 0, 15},
-               {JF_BEAM_Y, 0, 15},     {JF_SCAN_STEP, 0.001, 0}, {JF_SCAN_START, 0, 0.01}};
+} leeways[] = {{JF_DISTANCE, "Distance", 0.03, 0},        {JF_WAVELENGTH, "Wavelength", 0.01, 0},
+               {JF_BEAM_X, "The direct beam's x", 0, 15}, {JF_BEAM_Y, "The direct beam's y", 0, 15},
+               {JF_SCAN_STEP, "ScanStep", 0.001, 0},      {JF_SCAN_START, "ScanStart", 0, 0.01}};
+
+static bool is_file(int source)
+{
+    return source == JF_FROM_MODEL || source == JF_FROM_HEADER;
+}
+
+static int source_of_tilt(const jf_statements *all, int centre)
+{
+    return all->in_use[centre == JF_BEAM_X ? JF_TILT_Y : JF_TILT_X];
+}
+
+/* A file's tilt moves the beam away from the driver's centre, too. */
+static int source_to_blame(const jf_statements *all, int quantity)
+{
+    const int own = all->in_use[quantity];
+    return quantity <= JF_BEAM_Y && own == JF_FROM_DRIVER ? source_of_tilt(all, quantity) : own;
+}
+
+/* Unless it is swung out, a driver's centre is where the beam strikes. Refinement keeps that point,
+ * and trades the foot of the normal against the tilt. */
+static double as_driver_says_it(const jf_statements *all, const jf_settings *settings, int quantity)
+{
+    const double value = all->of[all->in_use[quantity]].value[quantity];
+    if (quantity > JF_BEAM_Y || all->of[JF_FROM_DRIVER].two_theta != 0 ||
+        !is_file(source_of_tilt(all, quantity)))
+        return value;
+    const jf_geometry panel = jf_geometry_from_typed(&settings->geometry);
+    const jf_vec3 normal = jf_panel_normal(&panel);
+    const jf_vec3 struck =
+        jf_subtract(jf_scale(panel.beam, jf_dot(normal, panel.origin) / jf_dot(normal, panel.beam)),
+                    panel.origin);
+    return quantity == JF_BEAM_X ? jf_dot(struck, panel.fast) / panel.pixel_x
+                                 : jf_dot(struck, panel.slow) / panel.pixel_y;
+}
 
 /* A driver with no distance is not kept up to date. */
 bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *settings,
@@ -202,18 +238,20 @@ bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *set
     if (!says(all, JF_FROM_DRIVER, JF_DISTANCE))
         return true;
     for (size_t i = 0; i < JF_COUNT(leeways); i++) {
-        const int quantity = (int)leeways[i].quantity, source = all->in_use[quantity];
-        const double ours = all->of[source].value[quantity], theirs = driver->value[quantity];
-        if (leeways[i].quantity < first || leeways[i].quantity > last)
+        const int quantity = (int)leeways[i].quantity, source = source_to_blame(all, quantity);
+        if (quantity < (int)first || quantity > (int)last || !is_file(source) ||
+            chosen_for(all, settings, quantity) != JF_FROM_AUTO ||
+            driver->time[quantity] <= JF_LONG_AGO)
             continue;
-        if ((source == JF_FROM_MODEL || source == JF_FROM_HEADER) &&
-            chosen_for(all, settings, quantity) == JF_FROM_AUTO &&
-            driver->time[quantity] > JF_LONG_AGO &&
-            fabs(ours - theirs) > leeways[i].share * fabs(theirs) + leeways[i].least)
+        const double ours = as_driver_says_it(all, settings, quantity);
+        const double theirs = driver->value[quantity];
+        const double apart =
+            quantity == JF_SCAN_START ? remainder(ours - theirs, 360) : ours - theirs;
+        if (fabs(apart) > leeways[i].share * fabs(theirs) + leeways[i].least)
             return jf_fail(error,
                            "%s is %g from %s, but the detector was armed with %g. Clear %s, or "
                            "choose it as %s if it is right",
-                           names[quantity], ours, source_names[source], theirs,
+                           leeways[i].name, ours, source_names[source], theirs,
                            source_names[source], chooser_of(quantity));
     }
     return true;
@@ -271,6 +309,8 @@ void jf_open_chosen_sources(jf_statements *all, jf_settings *settings)
         jf_hear_setting(all, (jf_quantity)i, all->of[JF_FROM_MODEL].value[i]);
 }
 
+#define TWO_THETA "TwoTheta"
+
 void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE])
 {
     int used = 0;
@@ -283,13 +323,16 @@ void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE]
             used += snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), "%s@%.17g ",
                              names[i], all->of[JF_FROM_DRIVER].value[i]);
     }
+    if (all->of[JF_FROM_DRIVER].has_swung)
+        snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), TWO_THETA "@%.17g ",
+                 all->of[JF_FROM_DRIVER].two_theta);
 }
 
-/* What follows that quantity's name and the mark; NULL if the text has no such word. */
-static const char *word_for(const char *text, int quantity, char mark)
+/* What follows the name and the mark; NULL if the text has no such word. */
+static const char *word_for(const char *text, const char *name, char mark)
 {
-    const size_t length = strlen(names[quantity]);
-    for (const char *at = text; (at = strstr(at, names[quantity])) != NULL; at += length)
+    const size_t length = strlen(name);
+    for (const char *at = text; (at = strstr(at, name)) != NULL; at += length)
         if ((at == text || at[-1] == ' ') && at[length] == mark)
             return at + length + 1;
     return NULL;
@@ -297,7 +340,7 @@ static const char *word_for(const char *text, int quantity, char mark)
 
 static int recorded_source(const char *text, int quantity)
 {
-    const char *name = word_for(text, quantity, '=');
+    const char *name = word_for(text, names[quantity], '=');
     for (int source = JF_FROM_PVS; name && source < JF_SOURCES; source++)
         if (strncmp(name, source_names[source], strlen(source_names[source])) == 0)
             return source;
@@ -325,8 +368,11 @@ static void restore_order(jf_statements *all, int quantity, int latest)
  * user's unless it was one before. It does stand in for a file that has gone. */
 void jf_restore_provenance(jf_statements *all, const char *text)
 {
+    const char *swing = word_for(text, TWO_THETA, '@');
+    all->of[JF_FROM_DRIVER].has_swung = swing != NULL;
+    all->of[JF_FROM_DRIVER].two_theta = swing ? strtod(swing, NULL) : 0;
     for (int i = 0; i < JF_QUANTITIES; i++) {
-        const char *driver = word_for(text, i, '@');
+        const char *driver = word_for(text, names[i], '@');
         const int latest = recorded_source(text, i);
         double *typed = &all->of[JF_FROM_PVS].value[i];
         all->of[JF_FROM_DRIVER].value[i] = driver ? within_range(i, strtod(driver, NULL)) : NAN;
