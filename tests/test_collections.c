@@ -349,58 +349,96 @@ static void test_step_scans(rig *bench)
     acted_close(own);
 }
 
-/* Seconds before a cell of a scan that turns slowly, and starts long after any test shot. */
-static double wait_before(int cell)
+/* Images from one source, on a clock of the test's own. With `part` 0 they have only ids. */
+typedef struct paced_scan {
+    int shots, part;
+    double turn; /* seconds before each row */
+    const char *what;
+} paced_scan;
+
+static void send_paced(beamline *line, paced_scan how, int cell, double sent)
 {
-    return cell == 0 ? 600 : cell % COLUMNS == 0 ? 100 : 0.01;
+    static uint64_t serial;
+    const int number = how.part ? (cell + CELLS) % how.part : cell + how.shots;
+    serial += number == 0;
+    const jf_origin origin = {{serial, .numbering = how.part ? JF_BY_ARRIVAL : JF_BY_IDS,
+                               .images = how.part, .began = sent},
+                              number,
+                              .sent = sent};
+    jf_frame frame = beamline_frame(line, cell != CRYSTAL);
+    frame.id = number, frame.origin = &origin;
+    beamline_send(line, frame);
+    jf_analyser_drain(line->desk.analyser);
 }
 
-/* Whether the run gave no answer before its last frame. With `part` 0, the frames have only ids. */
-static bool scan_slowly(beamline *line, int shots, int part)
+/* Returns the time of the last. */
+static double fill_grid(beamline *line, paced_scan how)
 {
-    double sent = jf_now();
-    static uint64_t serial;
-    bool has_waited = true;
     desk_set(&line->desk, "RunArm=1");
-    for (int cell = -shots; cell < CELLS; cell++) {
-        const int number = part ? (cell + CELLS) % part : cell + shots;
-        serial += number == 0;
-        sent += wait_before(cell);
-        const jf_origin origin = {
-            {serial, .numbering = part ? JF_BY_ARRIVAL : JF_BY_IDS, .images = part, .began = sent},
-            number,
-            .sent = sent};
-        jf_frame frame = beamline_frame(line, cell != CRYSTAL);
-        frame.id = number, frame.origin = &origin;
-        has_waited &= cell > CELLS - shots || beamline_says(line, "GridStatus", "None");
-        beamline_send(line, frame);
-        jf_analyser_drain(line->desk.analyser);
-        if (cell == CELLS - shots - 1 && shots > 0)
-            epicsThreadSleep(0.2);
-    }
-    return has_waited;
+    double sent = jf_now();
+    for (int cell = -how.shots; cell < CELLS - how.shots; cell++)
+        send_paced(line, how, cell, sent += cell % COLUMNS == 0 ? how.turn : 0.01);
+    return sent;
 }
 
 static void test_slow_scans(rig *bench)
 {
-    static const struct {
-        int shots, part;
-        const char *what;
-    } scans[] = {{1, 1, "an acquisition for each cell"},
-                 {COLUMNS, COLUMNS, "one for each row"},
-                 {1, 0, "ids alone"},
-                 {COLUMNS, 0, "ids alone, and a whole row"}};
+    static const paced_scan scans[] = {{1, 1, 100, "an acquisition for each cell"},
+                                       {COLUMNS, COLUMNS, 100, "one for each row"},
+                                       {1, 0, 100, "ids alone"},
+                                       {COLUMNS, 0, 100, "ids alone, and a whole row"}};
     acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID);
-    for (size_t i = 0; i < JF_COUNT(scans); i++) {
-        const bool has_waited = scan_slowly(own->line, scans[i].shots, scans[i].part);
-        check(bench, has_waited && is_unknown(own->line, "more frames"),
-              "with %s, a test shot never gives an answer that is out of place", scans[i].what);
-        scan_slowly(own->line, 0, scans[i].part);
-        const double full = jf_now();
-        jf_analyser_wait_for_run(own->line->desk.analyser);
-        check(bench, jf_now() - full < 50 && finds_crystal(own),
-              "and a clean scan's answer does not wait for another row");
+    beamline *line = own->line;
+    for (const paced_scan *how = scans; how < scans + JF_COUNT(scans); how++) {
+        const double full = fill_grid(line, *how);
+        epicsThreadSleep(0.2);
+        const bool has_waited = beamline_says(line, "GridStatus", "None");
+        send_paced(line, *how, CELLS - how->shots, full + (how->shots > 1 ? how->turn : 0.01));
+        check(bench, has_waited && is_unknown(line, "more frames"),
+              "with %s, a test shot never gives an answer that is out of place", how->what);
+        const paced_scan clean = {0, how->part, .turn = 0.2};
+        const double sent = fill_grid(line, clean);
+        jf_analyser_wait_for_run(line->desk.analyser);
+        send_paced(line, clean, CELLS, sent + 2);
+        check(bench, finds_crystal(own), "and a shot after a clean scan's answer leaves it be");
     }
+    fill_grid(line, (paced_scan){0, 1, .turn = 100});
+    const double began = jf_now();
+    jf_analyser_wait_for_run(line->desk.analyser);
+    check(bench, jf_now() - began < 50 && finds_crystal(own), "stalls hold an answer only so long");
+    acted_close(own);
+}
+
+static void test_two_scans(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID " GridSizeZ=4");
+    scan(own, (acted_series){.images = CELLS});
+    acted_acquire(own, (acted_series){.images = CELLS});
+    check(bench, beamline_says(own->line, "GridStatus", "Found"),
+          "two whole scans have their answer at once");
+    acted_set(own, JF_EIGER_OMEGA_START, 90);
+    acted_acquire(own, (acted_series){.images = CELLS});
+    check(bench, is_unknown(own->line, "more frames"), "a third takes it back");
+    scan(own, (acted_series){.images = CELLS});
+    acted_acquire(own, (acted_series){.images = 1});
+    acted_acquire(own, (acted_series){.images = CELLS});
+    check(bench, beamline_says(own->line, "RunActive", "No") && is_unknown(own->line, "mid-line"),
+          "and a shot between the two leaves none");
+    acted_close(own);
+}
+
+static void test_last_frame_overtakes(rig *bench)
+{
+    acted_driver *own = acted_open(bench, JF_ANY_DRIVER, GRID " RunArm=1");
+    for (int32_t i = 0; i < CELLS; i++) {
+        const int32_t image = i < CELLS - 2 ? i : 2 * CELLS - 3 - i;
+        const jf_origin origin = {{1, .numbering = JF_BY_ARRIVAL, .images = CELLS},
+                                  .image_number = image};
+        jf_frame frame = beamline_frame(own->line, image != CRYSTAL);
+        frame.id = image, frame.time_stamp = 1 + image, frame.origin = &origin;
+        beamline_send(own->line, frame);
+    }
+    check(bench, finds_crystal(own), "the last image confirms the places, though it comes early");
     acted_close(own);
 }
 
@@ -557,7 +595,7 @@ MAIN(test_collections)
         test_named_attributes, test_eiger_geometry,      test_pilatus_template,
         test_queued_frames,    test_names_and_drivers,   test_step_scans,
         test_old_header,       test_restarted_source,    test_scan_first_id,
-        test_slow_scans};
+        test_slow_scans,       test_two_scans,           test_last_frame_overtakes};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

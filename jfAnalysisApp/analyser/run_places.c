@@ -14,12 +14,6 @@ static bool starts_a_line(const jf_run_shape *shape, int64_t place)
                : (place - shape->first_scan) % JF_MAX(shape->lines[1], 1) == 0;
 }
 
-/* A scan whose lines are single cells moves from one to the next as it would within a line. */
-static bool follows_a_turn(const jf_run_shape *shape, int64_t place)
-{
-    return starts_a_line(shape, place) && shape->lines[place >= shape->first_scan] > 1;
-}
-
 /* Where the collection before was to end, or did. */
 static int64_t next_start(const jf_run_places *own)
 {
@@ -40,7 +34,7 @@ static bool replaces_all(const jf_run_places *own, const jf_frame_place *place)
     if (!is_grid(own))
         return false;
     return (own->is_cut_short && own->start == 0) ||
-           (images == shape->first_scan && start != shape->first_scan) ||
+           (images == shape->first_scan && start != shape->first_scan && !own->began_with_scan) ||
            (start < shape->lines[0] &&
             ((images > 0 && images % shape->lines[0] == 0) || place->width != own->latest.width));
 }
@@ -53,6 +47,7 @@ static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_fram
     const int64_t number = JF_MAX(place->image_number, 0);
     const bool has_first_id = shape.first_id >= 0 && !is_whole_run && own->span == 0;
     *own = (jf_run_places){shape, .first_angle = place->angle,
+                           .began_with_scan = place->images == shape.first_scan,
                            .has_unsure_start = !has_first_id && !is_whole_run && !is_from_start};
     own->offset = has_first_id            ? jf_ids_between(shape.first_id, frame->id) - number
                   : own->has_unsure_start ? -number
@@ -100,11 +95,9 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
     const int64_t start = find_start(own, frame, place);
     const bool is_joint =
         is_grid(own) && (frame->first || jf_ids_between(own->latest_id, frame->id) <= 0);
-    if (is_joint) {
+    if (is_joint)
         check_joint(own, place, start);
-        own->has_parts = true;
-        own->has_parted_lines |= !follows_a_turn(&own->shape, start);
-    }
+    own->has_parts |= is_joint;
     own->angle_step = place->angle - own->first_angle;
     own->first_angle = place->angle;
     if (frame->first)
@@ -112,7 +105,7 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
     own->began_in_mid_line = is_joint && !starts_a_line(&own->shape, start);
     own->start = start;
     own->offset = start - place->first_image;
-    own->is_cut_short = false;
+    own->is_cut_short = own->is_confirmed = false;
 }
 
 static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t found)
@@ -135,12 +128,10 @@ static void check_frame(jf_run_places *own, const jf_frame_place *place, int64_t
 static void note_wait(jf_run_places *own, const jf_frame_place *place, int64_t found)
 {
     const double wait = place->sent - own->latest.sent;
-    const bool is_for_line = follows_a_turn(&own->shape, found);
-    jf_waits *waits = is_for_line ? &own->line_waits : &own->cell_waits;
-    if (is_for_line && waits->longest == 0)
-        own->first_line_wait = wait;
-    waits->next_longest = fmax(waits->next_longest, fmin(waits->longest, wait));
-    waits->longest = fmax(waits->longest, wait);
+    if (own->span == 0 || found == own->shape.first_scan)
+        return;
+    own->next_longest_wait = fmax(own->next_longest_wait, fmin(own->longest_wait, wait));
+    own->longest_wait = fmax(own->longest_wait, wait);
 }
 
 static int64_t place_repeat(const jf_run_places *own, const jf_frame_place *place)
@@ -165,12 +156,11 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
     }
     const bool has_number = place->image_number != JF_UNKNOWN_IMAGE;
     const int64_t found = has_number ? places->offset + place->image_number : places->span;
-    if (is_grid(places) && places->span > 0)
-        note_wait(places, place, found);
+    note_wait(places, place, found);
     places->latest = *place;
     places->latest.image_number = found - places->offset;
     places->latest_id = frame->id;
-    places->is_confirmed = place->numbering != JF_BY_ARRIVAL || place->is_last || !place->images;
+    places->is_confirmed |= place->numbering != JF_BY_ARRIVAL || place->is_last || !place->images;
     if (is_grid(places))
         check_frame(places, place, found);
     if (places->shape.frames == 0 || found < places->shape.frames)
@@ -178,21 +168,34 @@ int64_t jf_place_in_run(jf_run_places *places, const jf_frame *frame, const jf_f
     return has_number || !is_grid(places) ? found : JF_NO_PLACE;
 }
 
+static bool is_in_whole_scans(const jf_run_places *own)
+{
+    return own->began_with_scan && own->start == own->shape.first_scan &&
+           own->start + own->latest.images == own->shape.frames;
+}
+
+/* Seconds within which the scan's next frame would come. The longest wait may have been a stall, so
+ * it counts only so far. */
+static double pace_of(const jf_run_places *own)
+{
+    static const double margin = 1.5, least_seconds = 0.05, most_seconds = 5;
+    return fmin(fmax(margin * own->longest_wait, least_seconds), most_seconds);
+}
+
 /* Frames that only have ids may as well be another acquisition's, after a pause that is longer than
- * those between the grid's lines. A grid that was taken in parts goes on if one more like them
- * comes at their pace. */
+ * the scan's own. A grid that was taken in parts goes on if one more like them comes at their pace,
+ * or one more whole scan at any. */
 static bool goes_on(const jf_run_places *own, const jf_frame_place *place)
 {
-    const double wait = place->sent - own->latest.sent;
+    const double longest = fmax(fmax(pace_of(own), 2 * own->next_longest_wait), JF_PAUSE_SECONDS);
+    const bool is_soon = place->sent - own->latest.sent < longest;
     const bool is_turned = fabs(place->angle - own->first_angle - own->angle_step) > 1e-3;
-    const double usual = fmax(own->line_waits.next_longest, own->cell_waits.next_longest);
-    const double longest = fmax(own->line_waits.longest, own->cell_waits.longest);
     if (place->collection == own->latest.collection)
-        return own->offset + place->image_number >= own->shape.frames &&
-               wait < fmax(2 * usual, JF_PAUSE_SECONDS);
-    return own->has_parts && own->span == own->shape.frames && !is_turned &&
+        return own->offset + place->image_number >= own->shape.frames && is_soon;
+    return own->has_parts && own->span == own->shape.frames &&
            place->images == own->latest.images && place->width == own->latest.width &&
-           wait < fmax(2 * longest, JF_PAUSE_SECONDS);
+           (is_in_whole_scans(own) ? place->collection == own->latest.collection + 1
+                                   : is_soon && !is_turned);
 }
 
 bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
@@ -204,19 +207,11 @@ bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
     return overruns;
 }
 
-/* After a test shot, or with a column too few, the scan's turns are taken for waits between cells,
- * and so lengthen this one. A test shot as long as a line shows only by the wait that follows it.
- */
 double jf_time_to_overrun(const jf_run_places *places)
 {
-    static const double least_seconds = 0.05;
-    const bool is_open_ended = places->latest.is_open_ended;
-    if (!is_grid(places) || places->doubt.text[0] || !(is_open_ended || places->has_parts))
-        return 0;
-    const double turn = places->line_waits.next_longest;
-    const double for_line = places->first_line_wait > 2 * turn ? 2 * turn : 0;
-    const double for_cell = fmax(2 * places->cell_waits.next_longest, least_seconds);
-    return is_open_ended || places->has_parted_lines ? fmax(for_cell, for_line) : for_line;
+    const bool may_go_on =
+        places->latest.is_open_ended || (places->has_parts && !is_in_whole_scans(places));
+    return is_grid(places) && may_go_on && !places->doubt.text[0] ? pace_of(places) : 0;
 }
 
 void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end)

@@ -14,11 +14,6 @@ typedef struct jf_run_shape {
     double armed;
 } jf_run_shape;
 
-/* Seconds from frame to frame. The longest may be a mishap's; the next shows the scan's pace. */
-typedef struct jf_waits {
-    double longest, next_longest;
-} jf_waits;
-
 /* Start from zeros and a shape. */
 typedef struct jf_run_places {
     jf_run_shape shape;
@@ -29,9 +24,9 @@ typedef struct jf_run_places {
     int64_t source_offset; /* what turns the source's count of all its images into places */
     double first_angle;    /* of the collection */
     double angle_step;     /* from the collection before */
-    jf_waits line_waits, cell_waits; /* before a line's first cell, and before any other */
-    double first_line_wait;
-    bool has_parts, has_parted_lines; /* it took several acquisitions; a line did */
+    double longest_wait, next_longest_wait; /* seconds from frame to frame, within a scan */
+    bool has_parts;                         /* it took several acquisitions */
+    bool began_with_scan;                   /* the first of them was a whole scan of the grid */
     bool is_cut_short, began_in_mid_line;
     bool is_confirmed; /* no frame can have been lost without leaving a hole */
     bool has_unsure_start;
