@@ -143,9 +143,9 @@ static void send_from_driver(desk *own, uint64_t serial, double distance)
     arm_driver(own, serial, &armed);
 }
 
-/* Whether the driver contradicts a model of its own geometry, turned about the sample and shifted.
+/* A model of the driver's own geometry, turned about the sample and shifted.
  */
-static bool contradicts(rig *bench, double tilt, double shift, double start)
+static desk *open_tilted(rig *bench, double tilt, double shift, double start)
 {
     const jf_typed_geometry typed = {190 + shift, 200, 300, 0.075, .tilt_y = tilt, .wavelength = 1};
     jf_model model = {.has_geometry = true,
@@ -155,16 +155,30 @@ static bool contradicts(rig *bench, double tilt, double shift, double start)
                       .axis = {1, 0, 0},
                       .scan = {start, 0.5, 10}};
     model.geometry.width = model.geometry.height = 384;
-    const jf_quantity given[] = {JF_BEAM_X, JF_BEAM_Y, JF_DISTANCE, JF_SCAN_START, JF_SCAN_STEP};
-    const double values[] = {190, 200, 300, 360, 0.5};
-    jf_statement armed = jf_silence();
-    for (size_t i = 0; i < JF_COUNT(given); i++)
-        armed.value[given[i]] = values[i], armed.time[given[i]] = 1;
     desk *own = desk_open(bench, "");
     require(jf_expt_write(scratch_path("tilted.expt").text, &model, &own->error), &own->error);
     load(own, "ModelFile", "tilted.expt");
-    arm_driver(own, 1, &armed);
-    const bool is_contradicted = desk_says(own, "Status", "Warning");
+    return own;
+}
+
+/* It has said long ago what is still as it was. */
+static void arm_at(desk *own, uint64_t serial, double beam_x, double distance)
+{
+    const jf_quantity given[] = {JF_BEAM_X, JF_BEAM_Y, JF_DISTANCE, JF_SCAN_START, JF_SCAN_STEP};
+    const double usual[] = {190, 200, 300, 360, 0.5}, values[] = {beam_x, 200, distance, 360, 0.5};
+    jf_statement armed = jf_silence();
+    for (size_t i = 0; i < JF_COUNT(given); i++) {
+        armed.value[given[i]] = values[i];
+        armed.time[given[i]] = values[i] == usual[i] ? 1 : jf_now();
+    }
+    arm_driver(own, serial, &armed);
+}
+
+static bool contradicts(rig *bench, double tilt, double start, double beam_x)
+{
+    desk *own = open_tilted(bench, tilt, 0, start);
+    arm_at(own, 1, beam_x, 300);
+    const bool is_contradicted = desk_says(own, "StatusMessage", "armed with");
     desk_close(own);
     return is_contradicted;
 }
@@ -172,10 +186,22 @@ static bool contradicts(rig *bench, double tilt, double shift, double start)
 static void test_tilts(rig *bench)
 {
     const double shift = 300 * tan(0.5 * JF_DEGREE) / 0.075;
-    check(bench, !contradicts(bench, 0.5, shift, 0),
+    desk *refined = open_tilted(bench, 0.5, shift, 0);
+    arm_at(refined, 1, 190, 300);
+    check(bench, desk_says(refined, "Status", "OK") && reads(refined, "BeamX", 190 + shift),
           "a refined tilt that keeps the beam's place is no contradiction, nor is a whole turn");
-    check(bench, contradicts(bench, 10, 0, 0) && contradicts(bench, 0, 0, 90),
-          "another collection's two-theta is, and so is its start");
+    arm_at(refined, 2, 190, 600);
+    const bool follows_distance = reads(refined, "BeamX", 190 + 2 * shift);
+    arm_at(refined, 3, 195, 150);
+    check(bench,
+          follows_distance && reads(refined, "BeamX", 195 + shift / 2) &&
+              desk_says(refined, "Status", "OK"),
+          "under it the beam stays where the driver says, at any distance");
+    desk_close(refined);
+    check(bench,
+          contradicts(bench, 10, 0, 190) && contradicts(bench, 10, 0, 195) &&
+              contradicts(bench, 0, 90, 190),
+          "another collection's two-theta is a contradiction, and so is its start");
     char provenance[JF_PROVENANCE_SIZE];
     desk *own = desk_open(bench, "Distance=70 Wavelength=1 BeamX=190 BeamY=200 TiltY=10");
     jf_statement armed = jf_silence();

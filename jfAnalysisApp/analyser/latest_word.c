@@ -213,21 +213,22 @@ static int source_to_blame(const jf_statements *all, int quantity)
     return quantity <= JF_BEAM_Y && own == JF_FROM_DRIVER ? source_of_tilt(all, quantity) : own;
 }
 
+/* Pixels from the foot of the normal, which is the plugin's centre, to where the beam strikes. */
+static double foot_to_beam(const jf_typed_geometry *typed, int centre)
+{
+    const jf_geometry panel = jf_geometry_from_typed(typed);
+    const jf_vec3 struck =
+        jf_scale(panel.beam, typed->distance / jf_dot(jf_panel_normal(&panel), panel.beam));
+    return centre == JF_BEAM_X ? jf_dot(struck, panel.fast) / panel.pixel_x
+                               : jf_dot(struck, panel.slow) / panel.pixel_y;
+}
+
 /* Unless it is swung out, a driver's centre is where the beam strikes. Refinement keeps that point,
  * and trades the foot of the normal against the tilt. */
-static double as_driver_says_it(const jf_statements *all, const jf_settings *settings, int quantity)
+static bool has_refined_tilt(const jf_statements *all, int quantity)
 {
-    const double value = all->of[all->in_use[quantity]].value[quantity];
-    if (quantity > JF_BEAM_Y || all->of[JF_FROM_DRIVER].two_theta != 0 ||
-        !is_file(source_of_tilt(all, quantity)))
-        return value;
-    const jf_geometry panel = jf_geometry_from_typed(&settings->geometry);
-    const jf_vec3 normal = jf_panel_normal(&panel);
-    const jf_vec3 struck =
-        jf_subtract(jf_scale(panel.beam, jf_dot(normal, panel.origin) / jf_dot(normal, panel.beam)),
-                    panel.origin);
-    return quantity == JF_BEAM_X ? jf_dot(struck, panel.fast) / panel.pixel_x
-                                 : jf_dot(struck, panel.slow) / panel.pixel_y;
+    return quantity <= JF_BEAM_Y && all->of[JF_FROM_DRIVER].two_theta == 0 &&
+           is_file(source_of_tilt(all, quantity));
 }
 
 /* A driver with no distance is not kept up to date. */
@@ -243,7 +244,9 @@ bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *set
             chosen_for(all, settings, quantity) != JF_FROM_AUTO ||
             driver->time[quantity] <= JF_LONG_AGO)
             continue;
-        const double ours = as_driver_says_it(all, settings, quantity);
+        const double ours =
+            jf_param_number(row_of(quantity), settings) +
+            (has_refined_tilt(all, quantity) ? foot_to_beam(&settings->geometry, quantity) : 0);
         const double theirs = driver->value[quantity];
         const double apart =
             quantity == JF_SCAN_START ? remainder(ours - theirs, 360) : ours - theirs;
@@ -279,6 +282,26 @@ static double mu_at(const jf_statement *statement, double wavelength)
     return there > 0 ? mu / there * jf_sensor_attenuation(material, wavelength) : mu;
 }
 
+/* The beam stays on the pixel that the latest word gave when the driver moves the detector. A large
+ * tilt is rather another collection's swing, and is left to contradict the driver. */
+static void keep_beam_in_place(const jf_statements *all, jf_typed_geometry *typed)
+{
+    static const double most_degrees = 2;
+    if (typed->distance == 0 || hypot(typed->tilt_x, typed->tilt_y) > most_degrees)
+        return;
+    for (int centre = JF_BEAM_X; centre <= JF_BEAM_Y; centre++) {
+        const int source = all->in_use[centre];
+        const bool is_moved = is_file(source) && says(all, source, JF_DISTANCE) &&
+                              all->in_use[JF_DISTANCE] == JF_FROM_DRIVER;
+        if (!has_refined_tilt(all, centre) || !(is_moved || source == JF_FROM_DRIVER))
+            continue;
+        const double share_given =
+            is_moved ? all->of[source].value[JF_DISTANCE] / typed->distance : 0;
+        *(centre == JF_BEAM_X ? &typed->beam_x : &typed->beam_y) -=
+            (1 - share_given) * foot_to_beam(typed, centre);
+    }
+}
+
 void jf_take_latest_words(jf_statements *all, jf_settings *settings)
 {
     for (int i = 0; i < JF_QUANTITIES; i++) {
@@ -288,6 +311,7 @@ void jf_take_latest_words(jf_statements *all, jf_settings *settings)
             i == JF_SENSOR_MU ? mu_at(latest, settings->geometry.wavelength) : latest->value[i];
         jf_param_store(row_of(i), settings, &(jf_value){.number = value});
     }
+    keep_beam_in_place(all, &settings->geometry);
 }
 
 void jf_open_chosen_sources(jf_statements *all, jf_settings *settings)
