@@ -240,8 +240,11 @@ static void test_behind_filters(void)
            "the driver's beam centre is not used for a frame that has been turned");
     pv_set("Ana1:BeamX=49 BeamY=39");
     sweep(AD_EIGER, "NumImages=4 BeamX=46");
-    testOk(pv_get("Ana1:BeamX_RBV") == 49 && pv_says("Ana1:Status_RBV", "OK") && driver_ioc_stop(),
+    testOk(pv_get("Ana1:BeamX_RBV") == 49 && pv_says("Ana1:Status_RBV", "OK"),
            "one that is typed is");
+    sweep(AD_EIGER, "NumImages=1 Trans1:NDArrayPort=ROI1 ROI1:MinX=8");
+    testOk(pv_says("Ana1:StatusMessage_RBV", "lost its offsets") && driver_ioc_stop(),
+           "a region that has been turned is refused");
 }
 
 static void test_eiger(void)

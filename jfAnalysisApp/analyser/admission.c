@@ -82,8 +82,9 @@ bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *er
         return jf_fail(error, "the array is %s, so its pixels are not the detector's",
                        frame->binned ? "binned" : "reversed");
     if (frame->lost_offset)
-        return jf_fail(error, "the array is a region that has lost its offsets, as in "
-                              "NDPluginProcess or an ROI that scales or cuts nothing: cut it last");
+        return jf_fail(
+            error, "the array is a region that has lost its offsets in a Process, Transform or "
+                   "ROI plugin: take the frames from before that one, or cut the region after it");
     if (!fits(window, JF_MAX_SIDE, JF_MAX_SIDE) ||
         (uint64_t)window.width * window.height > JF_MAX_PIXELS)
         return jf_fail(

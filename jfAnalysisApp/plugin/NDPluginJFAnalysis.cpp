@@ -213,7 +213,7 @@ void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
     jf_frame &frame = arrival.frame;
     arrival.mayBeLast = repeat || isLast(arrival.sighting);
     placeOnDetector(frame, arrival.sighting);
-    arrival.changes.region.within(arrival.sighting.region).markWhatIsLost(frame);
+    arrival.changes.markWhatIsLost(arrival.sighting.region, frame);
     frame.repeat = repeat;
     frame.skip = arrival.isUnwanted || (!repeat && isTooSoon());
     array.reserve();

@@ -47,10 +47,17 @@ struct Plugin {
         return cut;
     }
 
+    /* An ROI that scales converts twice. */
+    int conversions() const
+    {
+        return (filter >= 0 || scale >= 0) + (read(scale) != 0);
+    }
+
     asynPortDriver &port;
     std::vector<Source> sources; /* NDPluginGather has one at each address */
     const int filter = find(NDPluginProcessEnableFilterString);
     const int transform = find(NDPluginTransformTypeString);
+    const int scale = find(NDPluginROIEnableScaleString);
     const int enable[2] = {find(NDPluginROIDim0EnableString), find(NDPluginROIDim1EnableString)};
     const int offset[2] = {find(NDPluginROIDim0MinString), find(NDPluginROIDim1MinString)};
     const int binning[2] = {find(NDPluginROIDim0BinString), find(NDPluginROIDim1BinString)};
@@ -94,8 +101,10 @@ UpstreamChanges either(const UpstreamChanges &one, const UpstreamChanges &other)
     const Region &a = one.region, &b = other.region;
     return {one.blendsFrames || other.blendsFrames,
             one.movesPixels || other.movesPixels,
+            one.movesRegion || other.movesRegion,
             {std::min(a.offsetX, b.offsetX), std::min(a.offsetY, b.offsetY), a.binned && b.binned,
-             a.reversed && b.reversed}};
+             a.reversed && b.reversed},
+            std::max(one.conversions, other.conversions)};
 }
 
 UpstreamChanges changesThrough(const Plugin *plugin, int depth)
@@ -107,7 +116,10 @@ UpstreamChanges changesThrough(const Plugin *plugin, int depth)
         if (const Plugin *source = plugin->sources[address])
             changes = either(changes, changesThrough(source, depth + 1));
     changes.blendsFrames |= plugin->read(plugin->filter) != 0;
-    changes.movesPixels |= plugin->read(plugin->transform) != 0;
+    const bool moves = plugin->read(plugin->transform) != 0;
+    changes.movesPixels |= moves;
+    changes.movesRegion |= moves && changes.region.hasOffset();
+    changes.conversions += plugin->conversions();
     changes.region = plugin->region().within(changes.region);
     return changes;
 }
@@ -133,12 +145,20 @@ Region Region::within(const Region &outer) const
             reversed || outer.reversed};
 }
 
-/* The settings may have changed since the array was cut, so its offsets are not put back. */
-void Region::markWhatIsLost(jf_frame &frame) const
+bool Region::hasOffset() const
 {
-    frame.binned |= binned;
-    frame.reversed |= reversed;
-    frame.lost_offset = frame.offset_x < offsetX || frame.offset_y < offsetY;
+    return offsetX + offsetY > 0;
+}
+
+/* The settings may have changed since the array was cut, so its offsets are not put back, and those
+ * of an ROI that nothing converts again are believed. */
+void UpstreamChanges::markWhatIsLost(const Region &sent, jf_frame &frame) const
+{
+    const Region due = conversions > 1 ? region.within(sent) : sent;
+    frame.binned |= due.binned;
+    frame.reversed |= due.reversed;
+    frame.lost_offset = frame.offset_x < due.offsetX || frame.offset_y < due.offsetY ||
+                        movesRegion || (movesPixels && sent.hasOffset());
 }
 
 void UpstreamChanges::applyTo(jf_origin &origin, jf_statement &spare) const

@@ -14,14 +14,17 @@ struct Region {
     bool binned, reversed;
 
     Region within(const Region &outer) const;
-    void markWhatIsLost(jf_frame &frame) const;
+    bool hasOffset() const;
 };
 
 struct UpstreamChanges {
     bool blendsFrames; /* NDPluginProcess's filter */
     bool movesPixels;  /* NDPluginTransform */
+    bool movesRegion;  /* and that after an ROI */
     Region region;     /* NDPluginROI */
+    int conversions;
 
+    void markWhatIsLost(const Region &sent, jf_frame &frame) const;
     /* Takes out of what the driver said of a frame all that no longer holds. The origin may then
      * point to `spare`. */
     void applyTo(jf_origin &origin, jf_statement &spare) const;
