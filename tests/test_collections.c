@@ -341,11 +341,18 @@ static void test_step_scans(rig *bench)
     acted_set(own, JF_EIGER_OMEGA_START, 90);
     acted_acquire(own, (acted_series){.images = 1});
     check(bench, finds_crystal(own), "a shot at another angle is no part of the grid before it");
+    desk_set(&own->line->desk, "RunArm=1");
+    for (int row = -1; row < CELLS / COLUMNS; row++) {
+        acted_set(own, JF_EIGER_OMEGA_START, (row & 1 ? 0.6 : 0) + 0.002 * row * row);
+        acted_set(own, JF_EIGER_OMEGA_STEP, row & 1 ? -0.1 : 0.1);
+        acted_acquire(own, (acted_series){.images = COLUMNS});
+    }
+    check(bench, is_unknown(own->line, "more frames"), "a row that turns back like the others is");
     acted_set(own, JF_EIGER_OMEGA_STEP, 1);
     scan(own, (acted_series){.images = 1});
     acted_set(own, JF_EIGER_OMEGA_STEP, 0);
     scan_in_parts(own, 1);
-    check(bench, finds_crystal(own), "nor is one of another width part of the grid after it");
+    check(bench, finds_crystal(own), "a shot of another width is no part of the grid after it");
     acted_close(own);
 }
 
@@ -399,13 +406,17 @@ static void test_slow_scans(rig *bench)
         const paced_scan clean = {0, how->part, .turn = 0.2};
         const double sent = fill_grid(line, clean);
         jf_analyser_wait_for_run(line->desk.analyser);
-        send_paced(line, clean, CELLS, sent + 2);
+        send_paced(line, clean, CELLS, sent + (how->part ? 0.6 : 2));
         check(bench, finds_crystal(own), "and a shot after a clean scan's answer leaves it be");
     }
-    fill_grid(line, (paced_scan){0, 1, .turn = 100});
+    const paced_scan stalled = {0, COLUMNS, .turn = 0.1};
+    desk_set(&line->desk, "RunArm=1");
     const double began = jf_now();
+    for (int cell = 0; cell < CELLS; cell++)
+        send_paced(line, stalled, cell, began + (cell < COLUMNS ? 0 : 100));
     jf_analyser_wait_for_run(line->desk.analyser);
-    check(bench, jf_now() - began < 50 && finds_crystal(own), "stalls hold an answer only so long");
+    check(bench, jf_now() - began < 50 && finds_crystal(own),
+          "a stall holds an answer only so long");
     acted_close(own);
 }
 

@@ -94,10 +94,10 @@ static jf_extent scaled(jf_extent extent, double factor, double shift)
     return (jf_extent){extent.centre * factor + shift, fmin(one, other), fmax(one, other)};
 }
 
-/* The second scan sees Y cos(angle) + Z sin(angle). */
+/* The second scan sees Y cos(angle) + Z sin(angle). This cosine is exactly 0 at a right angle. */
 static jf_extent depth_of(jf_extent y, jf_extent seen, double degrees)
 {
-    const double sine = sin(degrees * JF_DEGREE), cosine = cos(degrees * JF_DEGREE);
+    const double sine = sin(degrees * JF_DEGREE), cosine = sin((90 - degrees) * JF_DEGREE);
     const jf_extent a = scaled(seen, 1 / sine, 0), b = scaled(y, -cosine / sine, 0);
     return (jf_extent){a.centre + b.centre, a.from + b.from, a.to + b.to};
 }

@@ -22,6 +22,12 @@ static int64_t next_start(const jf_run_places *own)
                : own->span;
 }
 
+/* Rows may turn back and forth. */
+static bool is_as_wide(const jf_run_places *own, const jf_frame_place *place)
+{
+    return fabs(place->width) == fabs(own->latest.width);
+}
+
 /* One that is as long as the whole run is that run. So is, in a grid, one that repeats an aborted
  * first, or holds the first scan, whole lines or another width where only odd frames came before.
  */
@@ -36,7 +42,7 @@ static bool replaces_all(const jf_run_places *own, const jf_frame_place *place)
     return (own->is_cut_short && own->start == 0) ||
            (images == shape->first_scan && start != shape->first_scan && !own->began_with_scan) ||
            (start < shape->lines[0] &&
-            ((images > 0 && images % shape->lines[0] == 0) || place->width != own->latest.width));
+            ((images > 0 && images % shape->lines[0] == 0) || !is_as_wide(own, place)));
 }
 
 static void begin_first(jf_run_places *own, const jf_frame *frame, const jf_frame_place *place)
@@ -98,7 +104,7 @@ static void begin_next(jf_run_places *own, const jf_frame *frame, const jf_frame
     if (is_joint)
         check_joint(own, place, start);
     own->has_parts |= is_joint;
-    own->angle_step = place->angle - own->first_angle;
+    own->widest_turn = fmax(own->widest_turn, fabs(place->angle - own->first_angle));
     own->first_angle = place->angle;
     if (frame->first)
         own->source_offset = start - place->images_before;
@@ -174,12 +180,11 @@ static bool is_in_whole_scans(const jf_run_places *own)
            own->start + own->latest.images == own->shape.frames;
 }
 
-/* Seconds within which the scan's next frame would come. The longest wait may have been a stall, so
- * it counts only so far. */
-static double pace_of(const jf_run_places *own)
+/* Seconds within which the scan's next frame would come, if it ever waits that long. A script
+ * starts its acquisitions less evenly than a detector takes its frames. */
+static double time_for_next(const jf_run_places *own, double wait)
 {
-    static const double margin = 1.5, least_seconds = 0.05, most_seconds = 5;
-    return fmin(fmax(margin * own->longest_wait, least_seconds), most_seconds);
+    return fmax(1.5 * wait, own->has_parts ? 0.5 : 0.05);
 }
 
 /* Frames that only have ids may as well be another acquisition's, after a pause that is longer than
@@ -187,13 +192,16 @@ static double pace_of(const jf_run_places *own)
  * or one more whole scan at any. */
 static bool goes_on(const jf_run_places *own, const jf_frame_place *place)
 {
-    const double longest = fmax(fmax(pace_of(own), 2 * own->next_longest_wait), JF_PAUSE_SECONDS);
-    const bool is_soon = place->sent - own->latest.sent < longest;
-    const bool is_turned = fabs(place->angle - own->first_angle - own->angle_step) > 1e-3;
+    static const double leeway_degrees = 1;
+    const double wait = place->sent - own->latest.sent;
+    const bool is_soon = wait < time_for_next(own, own->longest_wait);
+    const bool is_turned =
+        fabs(place->angle - own->first_angle) > own->widest_turn + leeway_degrees;
     if (place->collection == own->latest.collection)
-        return own->offset + place->image_number >= own->shape.frames && is_soon;
+        return own->offset + place->image_number >= own->shape.frames &&
+               (is_soon || wait < JF_PAUSE_SECONDS);
     return own->has_parts && own->span == own->shape.frames &&
-           place->images == own->latest.images && place->width == own->latest.width &&
+           place->images == own->latest.images && is_as_wide(own, place) &&
            (is_in_whole_scans(own) ? place->collection == own->latest.collection + 1
                                    : is_soon && !is_turned);
 }
@@ -207,11 +215,14 @@ bool jf_overruns_grid(jf_run_places *places, const jf_frame_place *place)
     return overruns;
 }
 
+/* One long wait may have been a stall, and counts only so far. Two are the scan's pace. */
 double jf_time_to_overrun(const jf_run_places *places)
 {
+    static const double stall_seconds = 4;
     const bool may_go_on =
         places->latest.is_open_ended || (places->has_parts && !is_in_whole_scans(places));
-    return is_grid(places) && may_go_on && !places->doubt.text[0] ? pace_of(places) : 0;
+    const double wait = fmax(fmin(places->longest_wait, stall_seconds), places->next_longest_wait);
+    return is_grid(places) && may_go_on && !places->doubt.text[0] ? time_for_next(places, wait) : 0;
 }
 
 void jf_end_collection_in_run(jf_run_places *places, const jf_collection_end *end)

@@ -23,7 +23,7 @@ typedef struct jf_run_places {
     int64_t span;          /* one past the highest place */
     int64_t source_offset; /* what turns the source's count of all its images into places */
     double first_angle;    /* of the collection */
-    double angle_step;     /* from the collection before */
+    double widest_turn;    /* degrees from one collection's start to the next's */
     double longest_wait, next_longest_wait; /* seconds from frame to frame, within a scan */
     bool has_parts;                         /* it took several acquisitions */
     bool began_with_scan;                   /* the first of them was a whole scan of the grid */
