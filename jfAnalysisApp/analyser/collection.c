@@ -199,7 +199,7 @@ static double steps_into_scan(jf_collections *own, const jf_stretch *stretch,
                               const jf_frame_place *place)
 {
     const bool has_first_id = rules->scan_first_id >= 0;
-    if (has_first_id ? !has_only_ids(frame) && frame->origin->doubt
+    if (has_first_id ? frame->origin && frame->origin->doubt && !has_only_ids(frame)
                      : place->image_number == JF_UNKNOWN_IMAGE || own->has_paused)
         return NAN;
     const int64_t frames = rules->scan_frames;

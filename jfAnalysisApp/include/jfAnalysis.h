@@ -67,11 +67,11 @@ typedef struct jf_frame {
     double place;        /* the value of RunPlaceAttribute */
     double split;        /* the value of SerialSplitAttribute */
     size_t buffer_bytes; /* the memory that holding it costs, if that is more than `bytes` */
+    bool lost_offset;    /* it is a region, and its offsets are not the region's */
     bool has_collection;
     double collection; /* the value of CollectionAttribute */
     /* The whole detector, if it sends only a part and does not say which; otherwise 0. */
     uint32_t uncut_width, uncut_height;
-    bool lost_offset;               /* it is a region, and its offsets are not the region's */
     const struct jf_origin *origin; /* for the hosts in this module; otherwise NULL */
 } jf_frame;
 

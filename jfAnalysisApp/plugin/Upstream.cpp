@@ -40,7 +40,8 @@ struct Plugin {
         Region cut = {};
         for (int dim = 0; dim < 2; dim++) {
             const bool isEnabled = read(enable[dim]);
-            (dim ? cut.offsetY : cut.offsetX) = isEnabled ? std::max(read(offset[dim]), 0) : 0;
+            (dim ? cut.offsetY : cut.offsetX) =
+                static_cast<size_t>(isEnabled ? std::max(read(offset[dim]), 0) : 0);
             cut.binned |= isEnabled && read(binning[dim]) > 1;
             cut.reversed |= read(reverse[dim]) != 0;
         }
