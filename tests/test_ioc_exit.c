@@ -9,6 +9,7 @@
 #include "support/clients.h"
 #include "support/contents.h"
 #include "support/replay.h"
+#include "support/results.h"
 #include "support/usage.h"
 #include "support/writers.h"
 
@@ -16,6 +17,10 @@ static const char pva_plugin[] =
     "NDPvaConfigure(\"PVA1\", 20, 0, \"ANA1\", 0, \"JF:Pva1:Image\")\n"
     "dbLoadRecords(\"NDPva.template\", \"P=JF:,R=Pva1:,PORT=PVA1,NDARRAY_PORT=ANA1,ENABLED=1\")\n"
     "startPVAServer\n";
+
+static const char second_instance[] =
+    "NDJFAnalysisConfigure(\"ANA2\", 20, 0, \"ANA1\", 0)\n"
+    "dbLoadRecords(\"NDJFAnalysis.template\", \"P=JF:,R=Ana2:,PORT=ANA2,NDARRAY_PORT=ANA1\")\n";
 
 static bool serves_pva(ioc_kind kind)
 {
@@ -71,6 +76,22 @@ static void test_exit(ioc_kind kind, const char *settings, const char *overload)
         client_end(&clients[i]);
 }
 
+static void test_exit_in_chain(void)
+{
+    enum { FRAMES = 100 };
+    const test_path results = scratch_path("second.h5");
+    ioc_start(PLUGIN_IOC, second_instance);
+    pv_put("cam1:SimSettings", "Detector=4M Frames=2");
+    pv_set("cam1:Load=1 ImageMode=Multiple NumImages=%d AcquirePeriod=0.001 Ana1:Backend=CPU "
+           "CpuThreads=1 QueueSize=%d Ana2:EnableCallbacks=1 ResultsFile=%s",
+           FRAMES, FRAMES, results.text);
+    pv_send("cam1:Acquire", 1);
+    const bool are_held =
+        pv_reaches("cam1:ArrayCounter_RBV", FRAMES) && pv_get("Ana2:NumOffered_RBV") < FRAMES;
+    testOk(ioc_stop() && are_held && results_rows(results.text, "frames/FrameId") == FRAMES,
+           "the frames that one instance holds at exit all reach another behind it");
+}
+
 MAIN(test_ioc_exit)
 {
     testPlan(0);
@@ -82,5 +103,6 @@ MAIN(test_ioc_exit)
     test_exit(PLUGIN_IOC, "BlockingCallbacks=Yes HDF1:BlockingCallbacks=Yes", "");
     test_exit(PLUGIN_IOC, "HoldMemory=0 QueueSize=1", "cam1:AcquirePeriod=1e-3");
     test_exit(PLUGIN_IOC, "SortMode=Sorted SortSize=1000 SortTime=0.01 cam1:LoseFrames=20", "");
+    test_exit_in_chain();
     return testDone();
 }

@@ -10,6 +10,7 @@
 #include "host/served.h"
 #include "sim/simulator.h"
 #include "support/replay.h"
+#include "support/usage.h"
 #include "support/writers.h"
 
 #define SERIES "Width=400 Height=300 Frames=120 DMin=3"
@@ -272,6 +273,7 @@ MAIN(test_plugin_chain)
     testPlan(0);
     if (!have_ioc(PLUGIN_IOC))
         return testDone();
+    forgo_real_time();
     const bool has_bad_pixel = ioc_has("NDBadPixelRegister");
     const bool has_sim_detector = ioc_has("simDetectorRegister");
     char commands[4 * JF_TEXT_SIZE];

@@ -7,8 +7,6 @@
 
 enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
-/* At exit, the time that a slow writer has to take the frames that are held. */
-static const double EXIT_SECONDS = 10;
 static const double STALL_SECONDS = 5;
 static const char OUT_OF_MEMORY[] = "The IOC ran out of memory, so ";
 
@@ -79,7 +77,6 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
 
 void NDPluginJFAnalysis::halt()
 {
-    silentFrom_ = jf_now() + EXIT_SECONDS;
     setArrayInterrupt(0);
 }
 
@@ -98,14 +95,15 @@ void NDPluginJFAnalysis::destroyServed()
     jf_analyser_destroy(analyser_);
     sources_.displayed();
     const PortLock locked(*this);
-    silentFrom_ = -HUGE_VAL;
+    isSilent_ = true;
 }
 
 /* The base class's sorting thread never ends, and the plugins downstream are destroyed at exit. */
 asynStatus NDPluginJFAnalysis::doCallbacksGenericPointer(void *array, int reason, int address)
 {
-    return jf_now() > silentFrom_ ? asynSuccess
-                                  : TablePort::doCallbacksGenericPointer(array, reason, address);
+    return isSilent_ || isOutOfTime()
+               ? asynSuccess
+               : TablePort::doCallbacksGenericPointer(array, reason, address);
 }
 
 /* In this order, a frame on its way from the intake is counted twice rather than not at all. */
@@ -377,7 +375,7 @@ void NDPluginJFAnalysis::awaitWriters(int address)
             alarm(stallRow_, "Frames are being held, since this file writer takes none: ", writer);
             params_->post(served_, TableParams::Occasion::Write);
         }
-        return !intake_.isNearlyFull() && jf_now() < silentFrom_;
+        return !intake_.isNearlyFull() && !isOutOfTime();
     });
     if (isStalled)
         jf_analyser_note_write(analyser_, &stallRow_, nullptr);

@@ -104,7 +104,7 @@ private:
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */
     std::atomic<bool> blocking_, enabled_{false};
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};
-    std::atomic<double> silentFrom_{HUGE_VAL}; /* no array leaves after this time */
+    std::atomic<bool> isSilent_{false};
     Intake intake_;
 };
 

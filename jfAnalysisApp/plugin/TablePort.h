@@ -4,7 +4,6 @@
 #define JF_PLUGIN_TABLE_PORT_H
 
 #include <algorithm>
-#include <epicsExit.h>
 #include <epicsGuard.h>
 #include <epicsStdio.h>
 #include <errlog.h>
@@ -14,6 +13,7 @@
 #include <utility>
 
 #include "plugin/QueueMarker.h"
+#include "plugin/StopsAtExit.h"
 #include "plugin/TableParams.h"
 
 using PortLock = epicsGuard<asynPortDriver>;
@@ -51,7 +51,7 @@ bool guarded(const char *name, Work work) noexcept
 }
 
 template <class Base>
-class TablePort : public Base
+class TablePort : public Base, protected StopsAtExit
 {
 public:
     using Base::Base;
@@ -105,7 +105,7 @@ protected:
         params_.emplace(*this, *served.table, inherited);
         this->updateTimeStamp();
         params_->post(served_, TableParams::Occasion::Display);
-        epicsAtExit(stop, this);
+        enrol();
         firstWrites_.holdStartUp(this->portName);
     }
 
@@ -120,10 +120,8 @@ protected:
 
     asynStatus writeRow(asynUser *user, const TableParams::Row &row, const jf_value &value)
     {
-        /* Exit handlers run last first. By the first write every port has registered its own, so
-         * this one stops the frames before any of our neighbours is destroyed. */
-        if (!std::exchange(written_, true))
-            epicsAtExit(stop, this);
+        if (!std::exchange(written_, true)) /* by the first write, every port exists */
+            stopBeforeNeighbours();
         if (jf_waits_for_run(row.param) && value.number != 0)
             params_->awaitRun(row, value);
         jf_error error = {"the IOC is stopping"};
@@ -152,15 +150,12 @@ protected:
 
 private:
     /* The port itself stays, since plugins and pvAccess may still hold its arrays. */
-    static void stop(void *context)
+    void stop() final
     {
-        auto *port = static_cast<TablePort *>(context);
-        if (port->stopped_)
-            return;
-        port->halt();
-        const std::unique_lock alone(port->life_);
-        port->stopped_ = true;
-        port->destroyServed();
+        halt();
+        const std::unique_lock alone(life_);
+        stopped_ = true;
+        destroyServed();
     }
 
     QueueMarker firstWrites_;

@@ -253,9 +253,12 @@ static bool stop(const process *own)
             kill(own->id, SIGKILL);
         epicsThreadSleep(0.01);
     }
-    if (status != 0)
-        show_log(own);
-    return status == 0;
+    if (status == 0)
+        return true;
+    show_log(own);
+    fprintf(stderr, "# The IOC %s: wait status %d\n",
+            jf_now() > deadline ? "did not exit in time" : "failed", status);
+    return false;
 }
 
 bool ioc_stop(void)
