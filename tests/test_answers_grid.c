@@ -91,6 +91,24 @@ static void test_motor_units(rig *bench)
     beamline_close(own);
 }
 
+/* With no angles, only the spots can tell. Hot clusters are in both scans, however the sample
+ * turns.
+ */
+static void test_repeated_scan(rig *bench)
+{
+    beamline *own = open_grid(bench, "HotClusters=60 Crystal1Z=4.2", "GridSizeZ=12");
+    for (int32_t second = 0; second <= 240; second += 240) {
+        desk_set(&own->desk, "RunArm=1");
+        for (int32_t place = 0; place < 480; place++)
+            beamline_send_as(own, place < 240 ? place : place - 240 + second, 1 + place);
+        beamline_await_run(own);
+        check(bench, beamline_says(own, "GridMessage", second ? "2 crystals" : "has not turned"),
+              "a crystal in the same cell of both scans %s",
+              second ? "is found if it has turned" : "has no depth if it has not");
+    }
+    beamline_close(own);
+}
+
 static void test_no_crystal(rig *bench)
 {
     static const char *const settings[] = {"HotEnable=Disable", "HotWellSpaced=Yes"};
@@ -179,8 +197,9 @@ static void test_thaumatin(rig *bench)
 
 MAIN(test_answers_grid)
 {
-    static rig_test *const tests[] = {test_two_crystals,      test_motor_units, test_no_crystal,
-                                      test_snake_with_a_hole, test_limits,      test_thaumatin};
+    static rig_test *const tests[] = {test_two_crystals, test_motor_units,       test_repeated_scan,
+                                      test_no_crystal,   test_snake_with_a_hole, test_limits,
+                                      test_thaumatin};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

@@ -103,7 +103,7 @@ static void test_two_views(void)
     testOk(finds(scan(&settings, stacked, 2), stacked, 2, 3),
            "two crystals at one X give no ghosts");
     testOk(finds(scan(&settings, hidden, 2), hidden, 2, 3), "one may hide the other in one scan");
-    testOk(finds(scan(&settings, apart, 2), apart, 0, 3), "what only one scan shows is no crystal");
+    testOk(finds(scan(&settings, apart, 2), apart, 0, 3), "what only one scan shows is not listed");
 }
 
 static void test_large_grids(void)

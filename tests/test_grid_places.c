@@ -213,21 +213,45 @@ static void test_slow_scans(rig *bench)
     acted_close(own);
 }
 
+/* The second scan has its crystal a row further on, unless it is a repeat of the first. */
+static void scan_again(acted_driver *own, double angle, int rows_on)
+{
+    own->hit_image = CRYSTAL + rows_on * COLUMNS;
+    acted_set(own, JF_EIGER_OMEGA_START, angle);
+    acted_acquire(own, (acted_series){.images = CELLS});
+}
+
+static void scan_twice(acted_driver *own, double first_angle, double angle, int rows_on)
+{
+    acted_set(own, JF_EIGER_OMEGA_START, first_angle);
+    scan_grid(own, (acted_series){.images = CELLS});
+    scan_again(own, angle, rows_on);
+}
+
 static void test_two_scans(rig *bench)
 {
     acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID " GridSizeZ=4");
-    scan_grid(own, (acted_series){.images = CELLS});
-    acted_acquire(own, (acted_series){.images = CELLS});
+    scan_twice(own, 0, 0, 1);
     check(bench, beamline_says(own->line, "GridStatus", "Found"),
-          "two whole scans have their answer at once");
-    acted_set(own, JF_EIGER_OMEGA_START, 90);
-    acted_acquire(own, (acted_series){.images = CELLS});
+          "two whole scans have their answer at once, though the driver is told no angles");
+    scan_again(own, 90, 1);
     check(bench, is_unknown(own->line, "more frames"), "a third takes it back");
     scan_grid(own, (acted_series){.images = CELLS});
     acted_acquire(own, (acted_series){.images = 1});
     acted_acquire(own, (acted_series){.images = CELLS});
     check(bench, beamline_says(own->line, "RunActive", "No") && is_unknown(own->line, "mid-line"),
           "and a shot between the two leaves none");
+    scan_twice(own, 0, 0, 0);
+    check(bench, is_unknown(own->line, "has not turned"), "nor does a repeat of the first");
+    scan_twice(own, 30, 0, 1);
+    check(bench, is_unknown(own->line, "30 degrees apart"), "or a test scan at another angle");
+    scan_twice(own, 10, 280, 1);
+    check(bench, finds_crystal(own), "the turn may go either way, and through 0");
+    desk_set(&own->line->desk, "RunArm=1");
+    scan_again(own, 0, CELLS);
+    scan_again(own, 0, 0);
+    check(bench, is_unknown(own->line, "shows 0 crystals and the second 1"),
+          "a scan with the shutter closed does not make a crystal absent");
     acted_close(own);
 }
 

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyser/turn.h"
+
 /* Nearer to 0 or 180 degrees, half a cell in the second scan is three in depth. */
 static const double least_angle = 10;
 /* Shares of all cells, and of those at the best crystal. */
@@ -19,6 +21,7 @@ struct jf_grid {
     jf_bragg_settings rule;
     grid_cell cells[2][JF_MAX_CELLS];
     jf_fixed_spots fixed;
+    jf_turn turn;
     int32_t judged;
     bool lacks_geometry, doubts_geometry, is_answered;
     jf_scan_blobs scans[2];
@@ -64,13 +67,12 @@ int32_t jf_grid_cells(const jf_grid_settings *settings, int scan)
     return settings->size[JF_X] * settings->size[JF_Y + scan];
 }
 
-static grid_cell *cell_at(jf_grid *grid, int32_t place)
+static grid_cell *cell_at(jf_grid *grid, int scan, int32_t in_scan)
 {
     const jf_grid_settings *settings = &grid->settings;
-    const int scan = place >= jf_grid_cells(settings, 0);
     const int32_t columns = settings->size[JF_X];
     const int32_t length = settings->by_columns ? settings->size[JF_Y + scan] : columns;
-    const int32_t in_scan = place - scan * jf_grid_cells(settings, 0), line = in_scan / length;
+    const int32_t line = in_scan / length;
     const int32_t step = in_scan % length;
     const int32_t along = settings->snake && line % 2 ? length - 1 - step : step;
     return &grid->cells[scan]
@@ -79,7 +81,10 @@ static grid_cell *cell_at(jf_grid *grid, int32_t place)
 
 void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *result)
 {
-    grid_cell *cell = cell_at(grid, place);
+    const int32_t first_cells = jf_grid_cells(&grid->settings, 0);
+    const int scan = place >= first_cells;
+    const int32_t in_scan = place - scan * first_cells;
+    grid_cell *cell = cell_at(grid, scan, in_scan);
     const int32_t spots = result->scalars.bragg_spots;
     cell->fate = fate;
     if (!jf_is_judged(fate))
@@ -87,6 +92,8 @@ void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *re
     /* Many spots make a blank only if they had to be indexed, and were not. */
     cell->spots = fate == JF_FATE_BLANK && spots >= grid->rule.min_spots ? 0 : spots;
     cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
+    if (grid->settings.size[JF_Z] > 0)
+        jf_turn_add(&grid->turn, scan, in_scan, &grid->rule, result);
     grid->judged++;
     grid->lacks_geometry |= !result->has_geometry;
     grid->doubts_geometry |= result->experiment && result->experiment->doubts.geometry;
@@ -117,6 +124,20 @@ static double holes_around_best(const jf_grid *grid, int scan)
     return (double)holes / JF_MAX(cells, 1);
 }
 
+static void weigh_two_scans(jf_grid *grid)
+{
+    const int32_t frame = cell_at(grid, 0, grid->turn.place)->frame;
+    if (grid->crystal_count > 0)
+        jf_turn_check(&grid->turn, grid->settings.angle, jf_fixed_spots_on(&grid->fixed, frame),
+                      &grid->doubt);
+    else if (grid->scans[0].count + grid->scans[1].count > 0)
+        jf_error_set(
+            &grid->doubt,
+            "the first scan shows %d crystals and the second %d, but none is at the same X "
+            "in both",
+            grid->scans[0].count, grid->scans[1].count);
+}
+
 /* Any hole may hide the only crystal. One that was seen needs its own surroundings. */
 static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
 {
@@ -134,6 +155,8 @@ static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
         jf_error_set(doubt, "there is no geometry, without which ice passes for a crystal");
     else if (is_found && grid->doubts_geometry)
         jf_error_set(doubt, "the driver contradicts the geometry, so ice may pass for a crystal");
+    else if (grid->settings.size[JF_Z] > 0)
+        weigh_two_scans(grid);
 }
 
 void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)
@@ -159,11 +182,6 @@ static void explain_absence(const jf_grid *grid, char *text)
     const int32_t hot = jf_fixed_spots_on(&grid->fixed, grid->fixed.frames);
     if (grid->doubt.text[0])
         snprintf(text, JF_TEXT_SIZE, "Unknown, since %s", grid->doubt.text);
-    else if (grid->scans[0].count + grid->scans[1].count > 0)
-        snprintf(text, JF_TEXT_SIZE,
-                 "No crystal: the first scan shows %d and the second %d, but none is at the same X "
-                 "in both",
-                 grid->scans[0].count, grid->scans[1].count);
     else if (hot > 0)
         snprintf(text, JF_TEXT_SIZE,
                  "No crystal: no cell has %d Bragg spots, besides %d that are on every frame",
