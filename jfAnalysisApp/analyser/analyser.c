@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyser/inside.h"
+#include "analyser/provenance.h"
 #include "core/worker.h"
 
 enum { DEFAULT_QUEUE_SIZE = 20 };

@@ -1,25 +1,24 @@
 #include "analyser/latest_word.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "io/sensor.h"
 
-static const char *const names[JF_QUANTITIES] = {
+const char *const jf_quantity_names[JF_QUANTITIES] = {
     "BeamX",           "BeamY",     "Distance",  "Wavelength", "PixelSize", "PixelSizeY",
     "TiltX",           "TiltY",     "TiltZ",     "Mirrored",   "BeamTiltX", "BeamTiltY",
     "SensorThickness", "SensorMu",  "Parallax",  "AxisX",      "AxisY",     "AxisZ",
     "ScanStart",       "ScanStep",  "LatticeAX", "LatticeAY",  "LatticeAZ", "LatticeBX",
     "LatticeBY",       "LatticeBZ", "LatticeCX", "LatticeCY",  "LatticeCZ", "Centring",
     "TrustedMin",      "TrustedMax"};
-static const char *const source_names[JF_SOURCES] = {"Auto", "PVs", "ModelFile", "HeaderFile",
-                                                     "Driver"};
+const char *const jf_source_names[JF_SOURCES] = {"Auto", "PVs", "ModelFile", "HeaderFile",
+                                                 "Driver"};
 
 static const jf_param *row_of(int quantity)
 {
     const jf_param_group *group = quantity < JF_TRUSTED_MIN ? &jf_geometry_rows : &jf_input_rows;
     const jf_param *row = group->rows;
-    while (strcmp(row->name, names[quantity]) != 0)
+    while (strcmp(row->name, jf_quantity_names[quantity]) != 0)
         row++;
     return row;
 }
@@ -27,7 +26,7 @@ static const jf_param *row_of(int quantity)
 jf_quantity jf_quantity_of(const jf_param *param)
 {
     int quantity = 0;
-    while (quantity < JF_QUANTITIES && strcmp(param->name, names[quantity]) != 0)
+    while (quantity < JF_QUANTITIES && strcmp(param->name, jf_quantity_names[quantity]) != 0)
         quantity++;
     return (jf_quantity)quantity;
 }
@@ -40,11 +39,6 @@ static void say(jf_statement *statement, const jf_settings *values, int first, i
         statement->value[i] = jf_param_number(row_of(i), values);
         statement->time[i] = now;
     }
-}
-
-static bool says(const jf_statements *all, int source, int quantity)
-{
-    return !isnan(all->of[source].value[quantity]);
 }
 
 void jf_statements_init(jf_statements *all, const jf_settings *defaults)
@@ -113,7 +107,7 @@ void jf_hear_header(jf_statements *all, const jf_header *header)
         say(statement, &values, JF_TRUSTED_MAX, JF_TRUSTED_MAX);
 }
 
-static double within_range(int quantity, double value)
+double jf_within_range(int quantity, double value)
 {
     const jf_param *row = row_of(quantity);
     return row->kind == JF_CHOICE || (value >= row->least && value <= row->most) ? value : NAN;
@@ -126,7 +120,7 @@ bool jf_hear_driver(jf_statements *all, const jf_statement *driver)
     known->two_theta = driver->two_theta;
     known->has_swung |= driver->two_theta != 0;
     for (int i = 0; i < JF_QUANTITIES; i++) {
-        const double value = within_range(i, driver->value[i]);
+        const double value = jf_within_range(i, driver->value[i]);
         const bool is_same = isnan(value) ? isnan(known->value[i]) : value == known->value[i];
         const bool is_restored = known->time[i] < 0 && known->time[i] > JF_LONG_AGO;
         if (is_same && (is_restored || isnan(value) || known->time[i] == driver->time[i]))
@@ -166,7 +160,7 @@ static int32_t chosen_for_lattice(const jf_settings *settings, int quantity)
 static int32_t chosen_for(const jf_statements *all, const jf_settings *settings, int quantity)
 {
     const int32_t geometry = settings->geometry_source;
-    if (is_axis(quantity) && geometry != JF_FROM_PVS && !says(all, geometry, quantity))
+    if (is_axis(quantity) && geometry != JF_FROM_PVS && !jf_says(all, geometry, quantity))
         return JF_FROM_AUTO;
     return quantity < JF_SCAN_START    ? geometry
            : quantity < JF_LATTICE_AX  ? settings->scan_source
@@ -184,7 +178,7 @@ bool jf_check_has_effect(const jf_statements *all, const jf_settings *settings,
     const int32_t chosen = chosen_for(all, settings, quantity);
     return chosen <= JF_FROM_PVS ||
            jf_fail(error, "it would have no effect while %s is %s; choose Auto to override it",
-                   chooser_of(quantity), source_names[chosen]);
+                   chooser_of(quantity), jf_source_names[chosen]);
 }
 
 /* More than refinement moves them, or than a detector's energy may lag the beam's. */
@@ -236,7 +230,7 @@ bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *set
                                 jf_quantity first, jf_quantity last, jf_error *error)
 {
     const jf_statement *driver = &all->of[JF_FROM_DRIVER];
-    if (!says(all, JF_FROM_DRIVER, JF_DISTANCE))
+    if (!jf_says(all, JF_FROM_DRIVER, JF_DISTANCE))
         return true;
     for (size_t i = 0; i < JF_COUNT(leeways); i++) {
         const int quantity = (int)leeways[i].quantity, source = source_to_blame(all, quantity);
@@ -254,8 +248,8 @@ bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *set
             return jf_fail(error,
                            "%s is %g from %s, but the detector was armed with %g. Clear %s, or "
                            "choose it as %s if it is right",
-                           leeways[i].name, ours, source_names[source], theirs,
-                           source_names[source], chooser_of(quantity));
+                           leeways[i].name, ours, jf_source_names[source], theirs,
+                           jf_source_names[source], chooser_of(quantity));
     }
     return true;
 }
@@ -264,7 +258,7 @@ static int latest_source(const jf_statements *all, int32_t chosen, int quantity)
 {
     int latest = JF_FROM_AUTO;
     for (int source = JF_FROM_PVS; source < JF_SOURCES; source++)
-        if (says(all, source, quantity) && (chosen == JF_FROM_AUTO || chosen == source) &&
+        if (jf_says(all, source, quantity) && (chosen == JF_FROM_AUTO || chosen == source) &&
             (latest == JF_FROM_AUTO ||
              all->of[source].time[quantity] >= all->of[latest].time[quantity]))
             latest = source;
@@ -291,7 +285,7 @@ static void keep_beam_in_place(const jf_statements *all, jf_typed_geometry *type
         return;
     for (int centre = JF_BEAM_X; centre <= JF_BEAM_Y; centre++) {
         const int source = all->in_use[centre];
-        const bool is_moved = is_file(source) && says(all, source, JF_DISTANCE) &&
+        const bool is_moved = is_file(source) && jf_says(all, source, JF_DISTANCE) &&
                               all->in_use[JF_DISTANCE] == JF_FROM_DRIVER;
         if (!has_refined_tilt(all, centre) || !(is_moved || source == JF_FROM_DRIVER))
             continue;
@@ -331,78 +325,4 @@ void jf_open_chosen_sources(jf_statements *all, jf_settings *settings)
     settings->lattice_source = JF_FROM_PVS; /* since Auto would prefer the indexer's */
     for (int i = JF_LATTICE_AX; i <= JF_LATTICE_CENTRING; i++)
         jf_hear_setting(all, (jf_quantity)i, all->of[JF_FROM_MODEL].value[i]);
-}
-
-#define TWO_THETA "TwoTheta"
-
-void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE])
-{
-    int used = 0;
-    text[0] = '\0';
-    for (int i = 0; i < JF_QUANTITIES; i++) {
-        if (all->in_use[i] != JF_FROM_AUTO)
-            used += snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), "%s=%s ", names[i],
-                             source_names[all->in_use[i]]);
-        if (says(all, JF_FROM_DRIVER, i))
-            used += snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), "%s@%.17g ",
-                             names[i], all->of[JF_FROM_DRIVER].value[i]);
-    }
-    if (all->of[JF_FROM_DRIVER].has_swung)
-        snprintf(text + used, (size_t)(JF_PROVENANCE_SIZE - used), TWO_THETA "@%.17g ",
-                 all->of[JF_FROM_DRIVER].two_theta);
-}
-
-/* What follows the name and the mark; NULL if the text has no such word. */
-static const char *word_for(const char *text, const char *name, char mark)
-{
-    const size_t length = strlen(name);
-    for (const char *at = text; (at = strstr(at, name)) != NULL; at += length)
-        if ((at == text || at[-1] == ' ') && at[length] == mark)
-            return at + length + 1;
-    return NULL;
-}
-
-static int recorded_source(const char *text, int quantity)
-{
-    const char *name = word_for(text, names[quantity], '=');
-    for (int source = JF_FROM_PVS; name && source < JF_SOURCES; source++)
-        if (strncmp(name, source_names[source], strlen(source_names[source])) == 0)
-            return source;
-    return JF_FROM_AUTO;
-}
-
-/* All that is restored is older than any word to come. Where nothing is recorded a model ranks
- * above a header, and that above the PVs, save for a trusted bound or a header that is incomplete.
- */
-static void restore_order(jf_statements *all, int quantity, int latest)
-{
-    const bool has_whole_header =
-        says(all, JF_FROM_HEADER, JF_DISTANCE) && says(all, JF_FROM_HEADER, JF_WAVELENGTH);
-    const bool header_yields =
-        quantity >= JF_TRUSTED_MIN || (quantity <= JF_PARALLAX && !has_whole_header);
-    const double times[JF_SOURCES] = {[JF_FROM_DRIVER] = -6,
-                                      [JF_FROM_PVS] = -4,
-                                      [JF_FROM_HEADER] = header_yields ? -5 : -3,
-                                      [JF_FROM_MODEL] = -2};
-    for (int source = JF_FROM_PVS; source < JF_SOURCES; source++)
-        all->of[source].time[quantity] = source == latest ? -1 : times[source];
-}
-
-/* A setting's record is saved with the value in use, whatever its source, and so is no word of the
- * user's unless it was one before. It does stand in for a file that has gone. */
-void jf_restore_provenance(jf_statements *all, const char *text)
-{
-    const char *swing = word_for(text, TWO_THETA, '@');
-    all->of[JF_FROM_DRIVER].has_swung = swing != NULL;
-    all->of[JF_FROM_DRIVER].two_theta = swing ? strtod(swing, NULL) : 0;
-    for (int i = 0; i < JF_QUANTITIES; i++) {
-        const char *driver = word_for(text, names[i], '@');
-        const int latest = recorded_source(text, i);
-        double *typed = &all->of[JF_FROM_PVS].value[i];
-        all->of[JF_FROM_DRIVER].value[i] = driver ? within_range(i, strtod(driver, NULL)) : NAN;
-        if (latest == JF_FROM_AUTO ? *typed == all->of[JF_FROM_AUTO].value[i]
-                                   : latest != JF_FROM_PVS && says(all, latest, i))
-            *typed = NAN;
-        restore_order(all, i, latest);
-    }
 }

@@ -12,6 +12,17 @@ typedef struct jf_statements {
     uint8_t in_use[JF_QUANTITIES]; /* jf_source */
 } jf_statements;
 
+/* As the PVs spell them. */
+extern const char *const jf_quantity_names[JF_QUANTITIES], *const jf_source_names[JF_SOURCES];
+
+static inline bool jf_says(const jf_statements *all, int source, int quantity)
+{
+    return !isnan(all->of[source].value[quantity]);
+}
+
+/* NaN for a value that the quantity's setting would refuse. */
+double jf_within_range(int quantity, double value);
+
 void jf_statements_init(jf_statements *all, const jf_settings *defaults);
 /* JF_QUANTITIES for a row that is none. */
 jf_quantity jf_quantity_of(const jf_param *param);
@@ -34,11 +45,5 @@ bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *set
 void jf_take_latest_words(jf_statements *all, jf_settings *settings);
 /* Keeps what the files that are chosen by name give, but lets later words override it. */
 void jf_open_chosen_sources(jf_statements *all, jf_settings *settings);
-
-/* Where the values in use came from, in words such as "Distance=HeaderFile Distance@150", of which
- * the second kind is the driver's last value. With the values, it is all that a restart needs. */
-void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE]);
-/* After the settings and files have been restored, in any order. */
-void jf_restore_provenance(jf_statements *all, const char *text);
 
 #endif

@@ -155,11 +155,10 @@ static void resolve_indexing(jf_setup *setup)
         jf_error_set(&setup->gap, "Nothing can be indexed: %s", reason.text);
 }
 
-static void find_gap(jf_setup *setup)
+static void find_gap(jf_setup *setup, const jf_error *doubt_of_files)
 {
     const jf_settings *settings = &setup->settings;
     const jf_model *model = &setup->config.model;
-    setup->gap.text[0] = '\0';
     if (settings->geometry_source > JF_FROM_PVS && !model->has_geometry)
         jf_error_set(&setup->gap, "GeometrySource is %s, which gives no geometry",
                      source_names[settings->geometry_source]);
@@ -175,8 +174,7 @@ static void find_gap(jf_setup *setup)
              settings->config.index.mode == JF_INDEX_OFF)
         jf_error_set(&setup->gap, "LatticeSource is Indexer, but IndexMode is Off");
     else
-        jf_check_files_suit_driver(&setup->statements, settings, JF_BEAM_X, JF_SCAN_STEP,
-                                   &setup->gap);
+        setup->gap = *doubt_of_files;
 }
 
 /* What serves even where the geometry is incomplete. */
@@ -192,12 +190,12 @@ static void resolve_model(jf_setup *setup)
 {
     setup->config.model = model_in_use(setup);
     use_partial_geometry(&setup->config, &setup->settings.geometry);
-    jf_error ignored;
+    jf_error of_geometry = {""}, of_scan = {""};
     const jf_statements *all = &setup->statements;
     setup->doubts = (jf_file_doubts){
-        !jf_check_files_suit_driver(all, &setup->settings, JF_BEAM_X, JF_PARALLAX, &ignored),
-        !jf_check_files_suit_driver(all, &setup->settings, JF_SCAN_START, JF_SCAN_STEP, &ignored)};
-    find_gap(setup);
+        !jf_check_files_suit_driver(all, &setup->settings, JF_BEAM_X, JF_PARALLAX, &of_geometry),
+        !jf_check_files_suit_driver(all, &setup->settings, JF_SCAN_START, JF_SCAN_STEP, &of_scan)};
+    find_gap(setup, setup->doubts.geometry ? &of_geometry : &of_scan);
     resolve_indexing(setup);
     describe_model(setup);
 }
