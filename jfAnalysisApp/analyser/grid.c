@@ -126,16 +126,15 @@ static double holes_around_best(const jf_grid *grid, int scan)
 
 static void weigh_two_scans(jf_grid *grid)
 {
-    const int32_t frame = cell_at(grid, 0, grid->turn.place)->frame;
+    const int32_t hot = jf_fixed_spots_on(&grid->fixed, cell_at(grid, 0, grid->turn.place)->frame);
+    const int first = grid->scans[0].count, second = grid->scans[1].count;
     if (grid->crystal_count > 0)
-        jf_turn_check(&grid->turn, grid->settings.angle, jf_fixed_spots_on(&grid->fixed, frame),
-                      &grid->doubt);
-    else if (grid->scans[0].count + grid->scans[1].count > 0)
-        jf_error_set(
-            &grid->doubt,
-            "the first scan shows %d crystals and the second %d, but none is at the same X "
-            "in both",
-            grid->scans[0].count, grid->scans[1].count);
+        jf_turn_check(&grid->turn, grid->settings.angle, hot, &grid->doubt);
+    else if (first + second > 0)
+        jf_error_set(&grid->doubt,
+                     "the first scan shows %d crystal%s and the second %d, but none is at the same "
+                     "X in both",
+                     first, first == 1 ? "" : "s", second);
 }
 
 /* Any hole may hide the only crystal. One that was seen needs its own surroundings. */

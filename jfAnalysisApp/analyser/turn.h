@@ -24,8 +24,7 @@ typedef struct jf_turn {
 /* For each frame that was judged. `place` counts from the start of its scan. */
 void jf_turn_add(jf_turn *turn, int scan, int32_t place, const jf_bragg_settings *rule,
                  const jf_result *result);
-/* After frames of both scans. `hot_spots` of the best cell's spots stay however the sample turns.
- */
+/* After frames of both scans. Of the best cell's spots, `hot_spots` are hot pixels. */
 bool jf_turn_check(const jf_turn *turn, double degrees, int32_t hot_spots, jf_error *doubt);
 
 #endif
