@@ -91,9 +91,7 @@ static void test_motor_units(rig *bench)
     beamline_close(own);
 }
 
-/* With no angles, only the spots can tell. Hot clusters are in both scans, however the sample
- * turns.
- */
+/* With no angles, only the spots can tell. Hot clusters are in both scans, turned or not. */
 static void test_repeated_scan(rig *bench)
 {
     beamline *own = open_grid(bench, "HotClusters=60 Crystal1Z=4.2", "GridSizeZ=12");

@@ -213,45 +213,65 @@ static void test_slow_scans(rig *bench)
     acted_close(own);
 }
 
-/* The second scan has its crystal a row further on, unless it is a repeat of the first. */
-static void scan_again(acted_driver *own, double angle, int rows_on)
+static void scan_at(acted_driver *own, double angle, int hit_image)
 {
-    own->hit_image = CRYSTAL + rows_on * COLUMNS;
+    own->hit_image = hit_image;
     acted_set(own, JF_EIGER_OMEGA_START, angle);
     acted_acquire(own, (acted_series){.images = CELLS});
 }
 
-static void scan_twice(acted_driver *own, double first_angle, double angle, int rows_on)
+/* The second scan has its crystal a row further on. */
+static void scan_twice(acted_driver *own, double first_angle, double angle, bool turns)
 {
-    acted_set(own, JF_EIGER_OMEGA_START, first_angle);
-    scan_grid(own, (acted_series){.images = CELLS});
-    scan_again(own, angle, rows_on);
+    desk_set(&own->line->desk, "RunArm=1");
+    own->has_turned = false;
+    scan_at(own, first_angle, CRYSTAL);
+    own->has_turned = turns;
+    scan_at(own, angle, CRYSTAL + COLUMNS);
 }
 
 static void test_two_scans(rig *bench)
 {
     acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID " GridSizeZ=4");
-    scan_twice(own, 0, 0, 1);
+    scan_twice(own, 0, 0, true);
     check(bench, beamline_says(own->line, "GridStatus", "Found"),
           "two whole scans have their answer at once, though the driver is told no angles");
-    scan_again(own, 90, 1);
+    scan_at(own, 90, CRYSTAL);
     check(bench, is_unknown(own->line, "more frames"), "a third takes it back");
     scan_grid(own, (acted_series){.images = CELLS});
     acted_acquire(own, (acted_series){.images = 1});
     acted_acquire(own, (acted_series){.images = CELLS});
     check(bench, beamline_says(own->line, "RunActive", "No") && is_unknown(own->line, "mid-line"),
           "and a shot between the two leaves none");
-    scan_twice(own, 0, 0, 0);
-    check(bench, is_unknown(own->line, "has not turned"), "nor does a repeat of the first");
-    scan_twice(own, 30, 0, 1);
-    check(bench, is_unknown(own->line, "30 degrees apart"), "or a test scan at another angle");
-    scan_twice(own, 10, 280, 1);
-    check(bench, finds_crystal(own), "the turn may go either way, and through 0");
     desk_set(&own->line->desk, "RunArm=1");
-    scan_again(own, 0, CELLS);
-    scan_again(own, 0, 0);
+    scan_at(own, 0, -1);
+    scan_at(own, 0, CRYSTAL);
     check(bench, is_unknown(own->line, "shows 0 crystals and the second 1"),
           "a scan with the shutter closed does not make a crystal absent");
+    acted_close(own);
+}
+
+static void test_turns(rig *bench)
+{
+    static const struct {
+        double first_angle, angle, step;
+        bool turns;
+        const char *doubt, *what;
+    } cases[] = {{0, 0, 0, false, "has not turned", "a repeat with the box moved"},
+                 {0, 90, 3.75, false, "has not turned", "a repeat whose angles run on"},
+                 {30, 0, 0, true, "30 degrees apart", "a test scan at another angle"},
+                 {0, 45, 2, true, "45 degrees apart", "half the turn, under wide frames"},
+                 {10, 280, 0, true, NULL, "a turn backwards, through 0"},
+                 {0, 90, 2, true, NULL, "a turn under wide frames"},
+                 {0, 48, 2, true, NULL, "a turn whose angles run on"}};
+    acted_driver *own = acted_open(bench, JF_AD_EIGER, GRID " GridSizeZ=4");
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        const char *doubt = cases[i].doubt;
+        acted_set(own, JF_EIGER_OMEGA_STEP, cases[i].step);
+        scan_twice(own, cases[i].first_angle, cases[i].angle, cases[i].turns);
+        check(bench, doubt ? is_unknown(own->line, doubt) : finds_crystal(own), "%s gives %s",
+              cases[i].what, doubt ? "no depth" : "the crystal");
+    }
     acted_close(own);
 }
 
@@ -273,8 +293,9 @@ static void test_last_frame_overtakes(rig *bench)
 MAIN(test_grid_places)
 {
     static rig_test *const tests[] = {
-        test_false_starts, test_misfits,    test_ids_alone, test_too_little_evidence,
-        test_step_scans,   test_slow_scans, test_two_scans, test_last_frame_overtakes};
+        test_false_starts,        test_misfits,    test_ids_alone,
+        test_too_little_evidence, test_step_scans, test_slow_scans,
+        test_two_scans,           test_turns,      test_last_frame_overtakes};
     testPlan(0);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

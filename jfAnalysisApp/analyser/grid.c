@@ -21,8 +21,8 @@ struct jf_grid {
     jf_bragg_settings rule;
     grid_cell cells[2][JF_MAX_CELLS];
     jf_fixed_spots fixed;
-    jf_turn turn;
-    int32_t judged;
+    jf_turn_signs turn;
+    int32_t judged, first_scan_frames;
     bool lacks_geometry, doubts_geometry, is_answered;
     jf_scan_blobs scans[2];
     jf_grid_crystal crystals[JF_MAX_CRYSTALS];
@@ -93,8 +93,9 @@ void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *re
     cell->spots = fate == JF_FATE_BLANK && spots >= grid->rule.min_spots ? 0 : spots;
     cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
     if (grid->settings.size[JF_Z] > 0)
-        jf_turn_add(&grid->turn, scan, in_scan, &grid->rule, result);
+        jf_turn_signs_add(&grid->turn, scan, in_scan, &grid->rule, result);
     grid->judged++;
+    grid->first_scan_frames += scan == 0;
     grid->lacks_geometry |= !result->has_geometry;
     grid->doubts_geometry |= result->experiment && result->experiment->doubts.geometry;
 }
@@ -126,10 +127,10 @@ static double holes_around_best(const jf_grid *grid, int scan)
 
 static void weigh_two_scans(jf_grid *grid)
 {
-    const int32_t hot = jf_fixed_spots_on(&grid->fixed, cell_at(grid, 0, grid->turn.place)->frame);
     const int first = grid->scans[0].count, second = grid->scans[1].count;
     if (grid->crystal_count > 0)
-        jf_turn_check(&grid->turn, grid->settings.angle, hot, &grid->doubt);
+        jf_turn_signs_check(&grid->turn, &grid->settings,
+                            jf_fixed_spots_on(&grid->fixed, grid->first_scan_frames), &grid->doubt);
     else if (first + second > 0)
         jf_error_set(&grid->doubt,
                      "the first scan shows %d crystal%s and the second %d, but none is at the same "

@@ -5,26 +5,27 @@
 
 #include "analyser/bragg.h"
 
-enum { JF_MOST_TURN_SPOTS = 1024 };
+enum { JF_TURN_TILE = 1024 };
 
-typedef struct jf_turn_spot {
-    double x, y;
-} jf_turn_spot;
+typedef struct jf_scan_angles {
+    bool are_known;
+    double start, width, lowest, highest; /* degrees */
+} jf_scan_angles;
 
 /* Start from zeros. */
-typedef struct jf_turn {
-    double angles[2]; /* degrees at the latest frame of each scan; NaN if unknown */
-    double swept;     /* degrees that the frames' own rotation adds up to */
-    /* The first scan's best cell: its place in the scan, and its Bragg spots. */
-    int32_t place, score, spot_count;
-    jf_turn_spot spots[JF_MOST_TURN_SPOTS];
-    int32_t seen_again; /* of those spots, at that place in the second scan */
-} jf_turn;
+typedef struct jf_turn_signs {
+    jf_scan_angles angles[2];
+    int32_t best_scores[2];
+    /* Where the first scan's best cell has Bragg spots. A larger detector is folded onto it. */
+    bool has_spot[JF_TURN_TILE][JF_TURN_TILE];
+    int32_t seen_again; /* the most of them that one cell of the second scan shows */
+} jf_turn_signs;
 
 /* For each frame that was judged. `place` counts from the start of its scan. */
-void jf_turn_add(jf_turn *turn, int scan, int32_t place, const jf_bragg_settings *rule,
-                 const jf_result *result);
-/* After frames of both scans. Of the best cell's spots, `hot_spots` are hot pixels. */
-bool jf_turn_check(const jf_turn *turn, double degrees, int32_t hot_spots, jf_error *doubt);
+void jf_turn_signs_add(jf_turn_signs *signs, int scan, int32_t place, const jf_bragg_settings *rule,
+                       const jf_result *result);
+/* After frames of both scans. `hot_spots` is how many spots of both are hot pixels. */
+bool jf_turn_signs_check(const jf_turn_signs *signs, const jf_grid_settings *grid,
+                         int32_t hot_spots, jf_error *doubt);
 
 #endif

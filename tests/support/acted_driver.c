@@ -6,7 +6,7 @@
 
 #include "support/contents.h"
 
-enum { HIT, BLANK, STATUS_ABORTED = 10, MULTIPLE = 1, STREAM = 2, PERIOD_NS = 10000000 };
+enum { HIT, BLANK, OTHER_HIT, STATUS_ABORTED = 10, MULTIPLE = 1, STREAM = 2, PERIOD_NS = 10000000 };
 
 static void keep(beamline *line, const jf_result *result)
 {
@@ -63,7 +63,8 @@ static void send_array(acted_driver *own, int image, int threshold)
     param[JF_AD_ARRAY_COUNTER] += !counts_after;
     const jf_driver_array array = {(int32_t)param[JF_AD_ARRAY_COUNTER], own->clock, threshold};
     jf_origin origin = jf_series_note_array(&own->series, &own->state, &array);
-    jf_frame frame = beamline_frame(own->line, image == own->hit_image ? HIT : BLANK);
+    const int hit = own->has_turned ? OTHER_HIT : HIT;
+    jf_frame frame = beamline_frame(own->line, image == own->hit_image ? hit : BLANK);
     origin.acquisition.statement = &own->armed;
     frame.origin = &origin;
     frame.id = array.id;

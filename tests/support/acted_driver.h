@@ -1,5 +1,5 @@
 /* Acts a detector driver's part, as its source has it, before the code that follows real ones. Its
- * frames go to a beamline whose simulator's frame 0 diffracts and whose frame 1 is blank. */
+ * frames go to a beamline whose simulator's frames 0 and 2 diffract and whose frame 1 is blank. */
 #ifndef JF_TESTS_ACTED_DRIVER_H
 #define JF_TESTS_ACTED_DRIVER_H
 
@@ -18,6 +18,7 @@ typedef struct acted_driver {
     int64_t clock; /* ns */
     int thresholds;
     int hit_image;    /* the one that diffracts */
+    bool has_turned;  /* so that it shows other spots */
     int named_images; /* unless 0, CollectionAttribute's value goes up after so many */
     jf_scalars out[MOST_ACTED_ARRAYS]; /* of the latest acquisition */
     int out_count;
