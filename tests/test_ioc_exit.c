@@ -76,20 +76,53 @@ static void test_exit(ioc_kind kind, const char *settings, const char *overload)
         client_end(&clients[i]);
 }
 
-static void test_exit_in_chain(void)
+enum { HELD_FRAMES = 100 };
+
+/* Returns when the replay driver has sent them all. */
+static bool send_large_frames(const char *instance)
 {
-    enum { FRAMES = 100 };
-    const test_path results = scratch_path("second.h5");
-    ioc_start(PLUGIN_IOC, second_instance);
     pv_put("cam1:SimSettings", "Detector=4M Frames=2");
-    pv_set("cam1:Load=1 ImageMode=Multiple NumImages=%d AcquirePeriod=0.001 Ana1:Backend=CPU "
-           "CpuThreads=1 QueueSize=%d Ana2:EnableCallbacks=1 ResultsFile=%s",
-           FRAMES, FRAMES, results.text);
+    pv_set("cam1:Load=1 ImageMode=Multiple NumImages=%d AcquirePeriod=0.001 %s:Backend=CPU "
+           "CpuThreads=1 QueueSize=%d",
+           HELD_FRAMES, instance, HELD_FRAMES);
     pv_send("cam1:Acquire", 1);
+    return pv_reaches("cam1:ArrayCounter_RBV", HELD_FRAMES);
+}
+
+/* Ana1 is made before Ana2. */
+static void test_exit_in_chain(bool is_reversed)
+{
+    const test_path results = scratch_path("behind%d.h5", is_reversed);
+    ioc_start(PLUGIN_IOC, second_instance);
+    pv_set("Ana2:EnableCallbacks=1");
+    if (is_reversed)
+        pv_set("Ana2:NDArrayPort=%s Ana1:NDArrayPort=ANA2", pv_text("Ana1:NDArrayPort").text);
+    pv_set("Ana%d:ResultsFile=%s", 2 - is_reversed, results.text);
     const bool are_held =
-        pv_reaches("cam1:ArrayCounter_RBV", FRAMES) && pv_get("Ana2:NumOffered_RBV") < FRAMES;
-    testOk(ioc_stop() && are_held && results_rows(results.text, "frames/FrameId") == FRAMES,
-           "the frames that one instance holds at exit all reach another behind it");
+        send_large_frames(is_reversed ? "Ana2" : "Ana1") &&
+        pv_get(is_reversed ? "Ana1:NumOffered_RBV" : "Ana2:NumOffered_RBV") < HELD_FRAMES;
+    testOk(ioc_stop() && are_held && results_rows(results.text, "frames/FrameId") == HELD_FRAMES,
+           "the frames that one instance holds at exit all reach one that was made %s it",
+           is_reversed ? "before" : "after");
+}
+
+static void test_exit_before_slow_writer(void)
+{
+    enum { FRAMES = 20 };
+    ioc_start(PLUGIN_IOC, "");
+    replay_simulation("Width=512 Height=512 Frames=2");
+    pv_set("cam1:ImageMode=Multiple NumImages=%d AcquirePeriod=0.001 HDF1:Compression=zlib "
+           "ZLevel=6",
+           FRAMES);
+    writer_start("HDF1");
+    pv_send("cam1:Acquire", 1);
+    const bool is_behind = pv_reaches("cam1:ArrayCounter_RBV", FRAMES) &&
+                           pv_get("HDF1:NumCaptured_RBV") < 0.5 * FRAMES;
+    const bool has_stopped = ioc_stop();
+    const written ids = read_written_attribute("HDF1", "NDArrayUniqueId");
+    testOk(has_stopped && is_behind && ids.count == FRAMES,
+           "and a slow writer stores those in its queue: %zu of %d", ids.count, FRAMES);
+    free(ids.values);
 }
 
 MAIN(test_ioc_exit)
@@ -103,6 +136,8 @@ MAIN(test_ioc_exit)
     test_exit(PLUGIN_IOC, "BlockingCallbacks=Yes HDF1:BlockingCallbacks=Yes", "");
     test_exit(PLUGIN_IOC, "HoldMemory=0 QueueSize=1", "cam1:AcquirePeriod=1e-3");
     test_exit(PLUGIN_IOC, "SortMode=Sorted SortSize=1000 SortTime=0.01 cam1:LoseFrames=20", "");
-    test_exit_in_chain();
+    test_exit_in_chain(false);
+    test_exit_in_chain(true);
+    test_exit_before_slow_writer();
     return testDone();
 }

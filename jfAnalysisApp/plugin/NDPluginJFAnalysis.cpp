@@ -98,6 +98,16 @@ void NDPluginJFAnalysis::destroyServed()
     isSilent_ = true;
 }
 
+int NDPluginJFAnalysis::placeInChain() const
+{
+    return chainLengthTo(*this);
+}
+
+bool NDPluginJFAnalysis::hasFramesUnderWay()
+{
+    return sources_.othersHoldAnyFrames();
+}
+
 /* The base class's sorting thread never ends, and the plugins downstream are destroyed at exit. */
 asynStatus NDPluginJFAnalysis::doCallbacksGenericPointer(void *array, int reason, int address)
 {

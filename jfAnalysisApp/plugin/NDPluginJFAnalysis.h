@@ -34,6 +34,8 @@ private:
     asynStatus connectToArrayPort() override;
     void halt() override;
     void destroyServed() override;
+    int placeInChain() const override;
+    bool hasFramesUnderWay() override;
 
     void take(NDArray &array, bool repeat);
     bool isTooSoon();

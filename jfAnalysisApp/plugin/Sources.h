@@ -20,6 +20,7 @@ public:
     bool finished();
     void awaitEmpty();
     bool othersHoldFrames(asynNDArrayDriver *driver);
+    bool othersHoldAnyFrames();
 
     void openAcquisition(asynNDArrayDriver *driver);
     void abandonAcquisition(asynNDArrayDriver *driver);
@@ -31,6 +32,7 @@ private:
     struct Source {
         Source(Sources *all, asynNDArrayDriver *from);
         bool hasStopped() const;
+        bool isHeldByOthers() const;
         void settle();
 
         Sources *owner;

@@ -1,11 +1,13 @@
-/* Our ports stop together when the IOC exits, in the order in which they were made. So a source has
- * sent its last frame, and a plugin has passed its own on, before those behind them stop. */
+/* Our ports stop together when the IOC exits, upstream first. So a source has sent its last frame,
+ * and a plugin has passed its own on, before those behind them stop. */
 #ifndef JF_PLUGIN_STOPS_AT_EXIT_H
 #define JF_PLUGIN_STOPS_AT_EXIT_H
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <epicsExit.h>
+#include <epicsThread.h>
 #include <utility>
 #include <vector>
 
@@ -37,6 +39,17 @@ protected:
 
     virtual void stop() = 0;
 
+    virtual int placeInChain() const
+    {
+        return 0;
+    }
+
+    /* Whether frames that it passed on may still wait in other plugins' queues. */
+    virtual bool hasFramesUnderWay()
+    {
+        return false;
+    }
+
 private:
     static std::vector<StopsAtExit *> &ports()
     {
@@ -46,10 +59,17 @@ private:
 
     static void stopAll(void *)
     {
-        static const double secondsForSlowWriters = 10;
+        static const double secondsForSlowWriters = 10, secondsBetweenLooks = 0.001;
         deadline_ = jf_now() + secondsForSlowWriters;
-        for (StopsAtExit *port : std::exchange(ports(), {}))
+        std::vector<StopsAtExit *> all = std::exchange(ports(), {});
+        std::stable_sort(all.begin(), all.end(), [](const StopsAtExit *a, const StopsAtExit *b) {
+            return a->placeInChain() < b->placeInChain();
+        });
+        for (StopsAtExit *port : all)
             port->stop();
+        for (StopsAtExit *port : all)
+            while (port->hasFramesUnderWay() && !isOutOfTime())
+                epicsThreadSleep(secondsBetweenLooks);
     }
 
     static inline std::atomic<double> deadline_{HUGE_VAL};

@@ -124,6 +124,16 @@ UpstreamChanges changesThrough(const Plugin *plugin, int depth)
     changes.region = plugin->region().within(changes.region);
     return changes;
 }
+
+int lengthThrough(const Plugin *plugin, int depth)
+{
+    if (!plugin || depth > LONGEST_CHAIN)
+        return depth;
+    int longest = 0;
+    for (const Source &source : plugin->sources)
+        longest = std::max(longest, lengthThrough(source, depth + 1));
+    return longest;
+}
 } // namespace
 
 void followUpstreamPlugins()
@@ -138,6 +148,11 @@ void followUpstreamPlugins()
 UpstreamChanges changesUpstreamOf(const asynPortDriver &port)
 {
     return changesThrough(pluginAt(&port), 0);
+}
+
+int chainLengthTo(const asynPortDriver &port)
+{
+    return lengthThrough(pluginAt(&port), 0);
 }
 
 Region Region::within(const Region &outer) const

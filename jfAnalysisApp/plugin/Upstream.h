@@ -34,5 +34,7 @@ struct UpstreamChanges {
 void followUpstreamPlugins();
 /* Takes no lock. */
 UpstreamChanges changesUpstreamOf(const asynPortDriver &port);
+/* The plugins on the longest way from a driver to this one, itself included. */
+int chainLengthTo(const asynPortDriver &port);
 
 #endif
