@@ -259,6 +259,8 @@ static void test_turns(rig *bench)
         const char *doubt, *what;
     } cases[] = {{0, 0, 0, false, "has not turned", "a repeat with the box moved"},
                  {0, 90, 3.75, false, "has not turned", "a repeat whose angles run on"},
+                 {0, 90, 0, false, "has not turned", "a goniometer that stood still"},
+                 {0, 1, 0, true, "1 degrees apart", "a turn of a degree"},
                  {30, 0, 0, true, "30 degrees apart", "a test scan at another angle"},
                  {0, 45, 2, true, "45 degrees apart", "half the turn, under wide frames"},
                  {10, 280, 0, true, NULL, "a turn backwards, through 0"},

@@ -5,7 +5,7 @@
 /* Weak spots come and go between two exposures, and a few of a turned crystal's meet by chance. */
 static const double least_share_again = 0.4;
 enum { LEAST_SPOTS_AGAIN = 5 };
-static const double leeway_degrees = 2;
+static const double leeway_degrees = 2, rounding_degrees = 0.02;
 
 static bool *mark_at(jf_turn_signs *signs, double x, double y)
 {
@@ -66,6 +66,11 @@ static bool is_about(double turn, double degrees)
     return fabs(fabs(remainder(turn, 360)) - fabs(remainder(degrees, 360))) <= leeway_degrees;
 }
 
+static bool is_no_turn(double turn)
+{
+    return fabs(remainder(turn, 360)) <= rounding_degrees;
+}
+
 static bool check_spots(const jf_turn_signs *signs, int32_t hot_spots, jf_error *doubt)
 {
     const int32_t again = signs->seen_again - hot_spots;
@@ -78,19 +83,24 @@ static bool check_spots(const jf_turn_signs *signs, int32_t hot_spots, jf_error 
 
 /* Many scripts tell the detector no angles for a grid. Its two scans then have the same ones, or
  * the second's run on from the first's. A scan that rocks may be placed by its start or middle. */
-bool jf_turn_signs_check(const jf_turn_signs *signs, const jf_grid_settings *grid,
-                         int32_t hot_spots, jf_error *doubt)
+static bool check_angles(const jf_turn_signs *signs, const jf_grid_settings *grid, jf_error *doubt)
 {
     const jf_scan_angles *first = &signs->angles[0], *second = &signs->angles[1];
     const double by_starts = second->start - first->start;
     const double by_middles =
         (second->lowest + second->highest - first->lowest - first->highest) / 2;
     const double run_on = first->width * grid->size[JF_X] * grid->size[JF_Y];
-    if (!first->are_known || !second->are_known || is_about(by_starts, 0) ||
-        is_about(by_middles, 0) || is_about(by_starts - run_on, 0))
-        return check_spots(signs, hot_spots, doubt);
-    if (!is_about(by_starts, grid->angle) && !is_about(by_middles, grid->angle))
+    const bool are_told = first->are_known && second->are_known && !is_no_turn(by_starts) &&
+                          !is_no_turn(by_middles) && !is_no_turn(by_starts - run_on);
+    if (are_told && !is_about(by_starts, grid->angle) && !is_about(by_middles, grid->angle))
         return jf_fail(doubt, "the scans' angles are %.3g degrees apart, but GridAngle is %g",
                        fabs(remainder(by_starts, 360)), grid->angle);
     return true;
+}
+
+/* The angles are only what a script has said: the goniometer may have stood still. */
+bool jf_turn_signs_check(const jf_turn_signs *signs, const jf_grid_settings *grid,
+                         int32_t hot_spots, jf_error *doubt)
+{
+    return check_angles(signs, grid, doubt) && check_spots(signs, hot_spots, doubt);
 }
