@@ -13,9 +13,11 @@
 
 #define SMALL "Width=128 Height=96 Frames=10 DMin=5"
 
-static const char rois[] =
+static const char roi_and_second_instance[] =
     "NDROIConfigure(\"ROI1\", 3, 0, \"ANA1\", 0)\n"
-    "dbLoadRecords(\"NDROI.template\", \"P=JF:,R=ROI1:,PORT=ROI1,NDARRAY_PORT=ANA1\")\n";
+    "dbLoadRecords(\"NDROI.template\", \"P=JF:,R=ROI1:,PORT=ROI1,NDARRAY_PORT=ANA1\")\n"
+    "NDJFAnalysisConfigure(\"ANA2\", 20, 0, \"ROI1\", 0)\n"
+    "dbLoadRecords(\"NDJFAnalysis.template\", \"P=JF:,R=Ana2:,PORT=ANA2,NDARRAY_PORT=ROI1\")\n";
 
 static void begin(const char *settings)
 {
@@ -54,7 +56,19 @@ static void test_large_frames(void)
     testOk(dropped > 0 && dropped == pv_get("Ana1:NumDropped_RBV"),
            "9M frames at 200 Hz on the CPU all pass another plugin in order, %d unanalysed",
            dropped);
-    pv_set("ROI1:EnableCallbacks=0 HDF1:NDArrayPort=ANA1 Ana1:Backend=Auto");
+}
+
+/* Binning a whole frame takes the ROI longer than the first instance takes to pass it on. */
+static void test_writer_behind_second_instance(void)
+{
+    enum { FRAMES = 30 };
+    pv_set("ROI1:AutoSizeX=1 AutoSizeY=1 BinX=16 BinY=16 HDF1:NDArrayPort=ANA2 "
+           "Ana2:EnableCallbacks=1");
+    begin("EnableCallbacks=0 cam1:AcquirePeriod=0.001");
+    replay_frames(FRAMES);
+    testOk(count_in_file(FRAMES, JF_FRAME_DROPPED) >= 0,
+           "a plugin between two instances is given no more than it can queue");
+    pv_set("ROI1:EnableCallbacks=0 HDF1:NDArrayPort=ANA1 Ana1:Backend=Auto EnableCallbacks=1");
     pv_put("cam1:SimSettings", SMALL);
 }
 
@@ -119,9 +133,11 @@ MAIN(test_plugin_order)
     if (!have_ioc(PLUGIN_IOC))
         return testDone();
     forgo_real_time();
-    snprintf(commands, sizeof commands, "%s%s", rois, sink_commands("HDF1").text);
+    snprintf(commands, sizeof commands, "%s%s", roi_and_second_instance,
+             sink_commands("HDF1").text);
     ioc_start(PLUGIN_IOC, commands);
     test_large_frames();
+    test_writer_behind_second_instance();
     test_disabled();
     test_array_callbacks();
     test_stalled_writer();

@@ -4,6 +4,7 @@
 #include <dbAccess.h>
 
 #include "plugin/TablePort.h"
+#include "plugin/Upstream.h"
 #include "plugin/ports.h"
 
 static const double PATIENCE_SECONDS = 5, POLL_SECONDS = 1e-4;
@@ -98,11 +99,23 @@ static std::pair<int, int> queueOf(NDPluginDriver &driver)
     return {read(driver, &StandardParams::NDPluginDriverQueueSize) - room, room};
 }
 
+/* Without that analyser's lock, which it may hold while it waits for ours. */
+const char *Listeners::capturingWriterBehind(const Plugin &analyser)
+{
+    for (const auto &[client, plugin] : plugins_)
+        if (plugin.writesFiles && isCapturing(*plugin.driver) &&
+            liesOnTheWayTo(*analyser.driver, *plugin.driver))
+            return plugin.driver->portName;
+    return nullptr;
+}
+
 /* `ahead` arrays are on their way to the plugin already. A second analyser holds its own. */
 Listeners::Writers Listeners::writersAt(const Plugin &plugin, int ahead, int depth)
 {
-    if (plugin.ownQueue || depth > LONGEST_CHAIN)
+    if (depth > LONGEST_CHAIN)
         return {};
+    if (plugin.ownQueue)
+        return {capturingWriterBehind(plugin), nullptr};
     NDPluginDriver &driver = *plugin.driver;
     const auto [queued, room] = queueOf(driver);
     const int inHand = queued > 0 ? read(driver, &StandardParams::NDPluginDriverNumThreads) : 0;

@@ -55,6 +55,7 @@ private:
     void findPlugins();
     Fed fedBy(asynPortDriver &port, int address);
     Writers writersBehind(asynPortDriver &port, int address, int ahead, int depth);
+    const char *capturingWriterBehind(const Plugin &analyser);
     Writers writersAt(const Plugin &plugin, int ahead, int depth);
 
     asynPortDriver &port_;

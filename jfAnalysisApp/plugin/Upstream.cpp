@@ -134,6 +134,16 @@ int lengthThrough(const Plugin *plugin, int depth)
         longest = std::max(longest, lengthThrough(source, depth + 1));
     return longest;
 }
+
+bool leadsBackTo(const Plugin *plugin, const asynPortDriver &wanted, int depth)
+{
+    if (!plugin || depth > LONGEST_CHAIN)
+        return false;
+    return &plugin->port == &wanted ||
+           std::any_of(plugin->sources.begin(), plugin->sources.end(), [&](const Source &source) {
+               return leadsBackTo(source, wanted, depth + 1);
+           });
+}
 } // namespace
 
 void followUpstreamPlugins()
@@ -153,6 +163,26 @@ UpstreamChanges changesUpstreamOf(const asynPortDriver &port)
 int chainLengthTo(const asynPortDriver &port)
 {
     return lengthThrough(pluginAt(&port), 0);
+}
+
+asynNDArrayDriver *driverUpstreamOf(const asynPortDriver &port)
+{
+    const Plugin *first = pluginAt(&port);
+    for (int depth = 0; first && depth < LONGEST_CHAIN; depth++)
+        if (const Plugin *source = first->sources[0])
+            first = source;
+    if (!first)
+        return nullptr;
+    std::string name;
+    const PortLock locked(first->port);
+    first->port.getStringParam(first->find(NDPluginDriverArrayPortString), name);
+    return dynamic_cast<asynNDArrayDriver *>(
+        static_cast<asynPortDriver *>(findAsynPortDriver(name.c_str())));
+}
+
+bool liesOnTheWayTo(const asynPortDriver &plugin, const asynPortDriver &port)
+{
+    return leadsBackTo(pluginAt(&port), plugin, 0);
 }
 
 Region Region::within(const Region &outer) const

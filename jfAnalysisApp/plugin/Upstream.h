@@ -3,7 +3,7 @@
 #ifndef JF_PLUGIN_UPSTREAM_H
 #define JF_PLUGIN_UPSTREAM_H
 
-#include <asynPortDriver.h>
+#include <asynNDArrayDriver.h>
 
 #include "core/acquisition.h"
 #include "jfAnalysis.h"
@@ -32,9 +32,12 @@ struct UpstreamChanges {
 
 /* Once, when every port's records are loaded and none has been written. */
 void followUpstreamPlugins();
-/* Takes no lock. */
+/* Null if the chain starts at none. */
+asynNDArrayDriver *driverUpstreamOf(const asynPortDriver &port);
+/* The rest take no lock. */
 UpstreamChanges changesUpstreamOf(const asynPortDriver &port);
 /* The plugins on the longest way from a driver to this one, itself included. */
 int chainLengthTo(const asynPortDriver &port);
+bool liesOnTheWayTo(const asynPortDriver &plugin, const asynPortDriver &port);
 
 #endif
