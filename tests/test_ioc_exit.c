@@ -22,6 +22,10 @@ static const char second_instance[] =
     "NDJFAnalysisConfigure(\"ANA2\", 20, 0, \"ANA1\", 0)\n"
     "dbLoadRecords(\"NDJFAnalysis.template\", \"P=JF:,R=Ana2:,PORT=ANA2,NDARRAY_PORT=ANA1\")\n";
 
+static const char roi_plugin[] =
+    "NDROIConfigure(\"ROI1\", 100, 0, \"CAM1\", 0)\n"
+    "dbLoadRecords(\"NDROI.template\", \"P=JF:,R=ROI1:,PORT=ROI1,NDARRAY_PORT=CAM1\")\n";
+
 static bool serves_pva(ioc_kind kind)
 {
     if (kind == STANDALONE_IOC)
@@ -76,22 +80,34 @@ static void test_exit(ioc_kind kind, const char *settings, const char *overload)
         client_end(&clients[i]);
 }
 
-enum { HELD_FRAMES = 100 };
-
 /* Returns when the replay driver has sent them all. */
-static bool send_large_frames(const char *instance)
+static bool send_large_frames(const char *instance, int frames)
 {
     pv_put("cam1:SimSettings", "Detector=4M Frames=2");
     pv_set("cam1:Load=1 ImageMode=Multiple NumImages=%d AcquirePeriod=0.001 %s:Backend=CPU "
            "CpuThreads=1 QueueSize=%d",
-           HELD_FRAMES, instance, HELD_FRAMES);
+           frames, instance, frames);
     pv_send("cam1:Acquire", 1);
-    return pv_reaches("cam1:ArrayCounter_RBV", HELD_FRAMES);
+    return pv_reaches("cam1:ArrayCounter_RBV", frames);
+}
+
+static void test_exit_behind_queue(void)
+{
+    enum { FRAMES = 40 };
+    const test_path results = scratch_path("queued.h5");
+    ioc_start(PLUGIN_IOC, roi_plugin);
+    pv_set("ROI1:EnableCallbacks=1 EnableScale=1 Scale=2 Ana1:NDArrayPort=ROI1 ResultsFile=%s",
+           results.text);
+    const bool are_queued =
+        send_large_frames("Ana1", FRAMES) && pv_get("ROI1:ArrayCounter_RBV") < FRAMES;
+    testOk(ioc_stop() && are_queued && results_rows(results.text, "frames/FrameId") == FRAMES,
+           "the frames that a plugin upstream has queued at exit all get their rows");
 }
 
 /* Ana1 is made before Ana2. */
 static void test_exit_in_chain(bool is_reversed)
 {
+    enum { FRAMES = 100 };
     const test_path results = scratch_path("behind%d.h5", is_reversed);
     ioc_start(PLUGIN_IOC, second_instance);
     pv_set("Ana2:EnableCallbacks=1");
@@ -99,9 +115,9 @@ static void test_exit_in_chain(bool is_reversed)
         pv_set("Ana2:NDArrayPort=%s Ana1:NDArrayPort=ANA2", pv_text("Ana1:NDArrayPort").text);
     pv_set("Ana%d:ResultsFile=%s", 2 - is_reversed, results.text);
     const bool are_held =
-        send_large_frames(is_reversed ? "Ana2" : "Ana1") &&
-        pv_get(is_reversed ? "Ana1:NumOffered_RBV" : "Ana2:NumOffered_RBV") < HELD_FRAMES;
-    testOk(ioc_stop() && are_held && results_rows(results.text, "frames/FrameId") == HELD_FRAMES,
+        send_large_frames(is_reversed ? "Ana2" : "Ana1", FRAMES) &&
+        pv_get(is_reversed ? "Ana1:NumOffered_RBV" : "Ana2:NumOffered_RBV") < FRAMES;
+    testOk(ioc_stop() && are_held && results_rows(results.text, "frames/FrameId") == FRAMES,
            "the frames that one instance holds at exit all reach one that was made %s it",
            is_reversed ? "before" : "after");
 }
@@ -136,6 +152,7 @@ MAIN(test_ioc_exit)
     test_exit(PLUGIN_IOC, "BlockingCallbacks=Yes HDF1:BlockingCallbacks=Yes", "");
     test_exit(PLUGIN_IOC, "HoldMemory=0 QueueSize=1", "cam1:AcquirePeriod=1e-3");
     test_exit(PLUGIN_IOC, "SortMode=Sorted SortSize=1000 SortTime=0.01 cam1:LoseFrames=20", "");
+    test_exit_behind_queue();
     test_exit_in_chain(false);
     test_exit_in_chain(true);
     test_exit_before_slow_writer();

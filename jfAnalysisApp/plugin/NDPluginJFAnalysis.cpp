@@ -105,7 +105,8 @@ int NDPluginJFAnalysis::placeInChain() const
 
 bool NDPluginJFAnalysis::hasFramesUnderWay()
 {
-    return sources_.othersHoldAnyFrames();
+    asynNDArrayDriver *driver = driverUpstreamOf(*this);
+    return driver && sources_.othersHoldFrames(driver);
 }
 
 /* The base class's sorting thread never ends, and the plugins downstream are destroyed at exit. */

@@ -16,11 +16,6 @@ bool Sources::Source::hasStopped() const
     return acquire >= 0 && driver->getIntegerParam(acquire, &value) == asynSuccess && !value;
 }
 
-bool Sources::Source::isHeldByOthers() const
-{
-    return driver && driver->getQueuedArrayCount() > counted;
-}
-
 void Sources::Source::settle()
 {
     const bool wanted = driver && (inFlight > 0 || acquisitions > 0 || undisplayed);
@@ -78,14 +73,8 @@ void Sources::awaitEmpty()
 bool Sources::othersHoldFrames(asynNDArrayDriver *driver)
 {
     const std::lock_guard guard(lock_);
-    return sources_.find(driver)->second.isHeldByOthers();
-}
-
-bool Sources::othersHoldAnyFrames()
-{
-    const std::lock_guard guard(lock_);
-    return std::any_of(sources_.begin(), sources_.end(),
-                       [](const auto &entry) { return entry.second.isHeldByOthers(); });
+    const auto known = sources_.find(driver);
+    return driver->getQueuedArrayCount() > (known != sources_.end() && known->second.counted);
 }
 
 void Sources::openAcquisition(asynNDArrayDriver *driver)

@@ -19,8 +19,8 @@ public:
     /* Every frame is out, and those not yet on display are of a driver that has stopped. */
     bool finished();
     void awaitEmpty();
+    /* For any driver. */
     bool othersHoldFrames(asynNDArrayDriver *driver);
-    bool othersHoldAnyFrames();
 
     void openAcquisition(asynNDArrayDriver *driver);
     void abandonAcquisition(asynNDArrayDriver *driver);
@@ -32,7 +32,6 @@ private:
     struct Source {
         Source(Sources *all, asynNDArrayDriver *from);
         bool hasStopped() const;
-        bool isHeldByOthers() const;
         void settle();
 
         Sources *owner;

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <epicsExit.h>
 #include <epicsThread.h>
+#include <errlog.h>
 #include <utility>
 #include <vector>
 
@@ -39,12 +40,13 @@ protected:
 
     virtual void stop() = 0;
 
+    /* 0 for a source, and 1 for a plugin that a driver feeds. */
     virtual int placeInChain() const
     {
         return 0;
     }
 
-    /* Whether frames that it passed on may still wait in other plugins' queues. */
+    /* Whether other plugins, before or behind it, have frames of its detector in their queues. */
     virtual bool hasFramesUnderWay()
     {
         return false;
@@ -57,19 +59,36 @@ private:
         return *all;
     }
 
+    void awaitQueues(double until)
+    {
+        static const double secondsBetweenLooks = 0.001;
+        while (hasFramesUnderWay() && jf_now() < until)
+            epicsThreadSleep(secondsBetweenLooks);
+    }
+
+    /* A detector that runs on may keep the queues before a plugin full, so they get only half of
+     * the time. */
     static void stopAll(void *)
     {
-        static const double secondsForSlowWriters = 10, secondsBetweenLooks = 0.001;
-        deadline_ = jf_now() + secondsForSlowWriters;
+        static const double seconds = 10;
         std::vector<StopsAtExit *> all = std::exchange(ports(), {});
+        if (all.empty())
+            return;
+        deadline_ = jf_now() + seconds;
         std::stable_sort(all.begin(), all.end(), [](const StopsAtExit *a, const StopsAtExit *b) {
             return a->placeInChain() < b->placeInChain();
         });
-        for (StopsAtExit *port : all)
+        for (StopsAtExit *port : all) {
+            if (port->placeInChain() > 1)
+                port->awaitQueues(deadline_ - seconds / 2);
             port->stop();
+        }
         for (StopsAtExit *port : all)
-            while (port->hasFramesUnderWay() && !isOutOfTime())
-                epicsThreadSleep(secondsBetweenLooks);
+            port->awaitQueues(deadline_);
+        if (isOutOfTime())
+            errlogPrintf("jfAnalysis: the plugins are still busy after %g s, so the IOC exits "
+                         "without the frames that they have queued\n",
+                         seconds);
     }
 
     static inline std::atomic<double> deadline_{HUGE_VAL};
