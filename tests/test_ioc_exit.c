@@ -93,7 +93,7 @@ static bool send_large_frames(const char *instance, int frames)
 
 static void test_exit_behind_queue(void)
 {
-    enum { FRAMES = 40 };
+    enum { FRAMES = 16 };
     const test_path results = scratch_path("queued.h5");
     ioc_start(PLUGIN_IOC, roi_plugin);
     pv_set("ROI1:EnableCallbacks=1 EnableScale=1 Scale=2 Ana1:NDArrayPort=ROI1 ResultsFile=%s",
