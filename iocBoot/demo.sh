@@ -24,10 +24,14 @@ accepted() { [ "$(get "$1.SEVR")" != INVALID ]; }
 offer_ports() {
     exec perl -MIO::Socket::INET -e '
         sub bound { IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => $_[1], Proto => $_[0]) }
-        sub free { (bound("udp", $_[1]) && bound($_[0], $_[1]) || bound($_[0], 0))->sockport }
+        sub free {
+            my $port = shift;
+            $port = bound("tcp", 0)->sockport until bound("udp", $port) && bound("tcp", $port);
+            $port
+        }
         my $repeater = bound("udp", 0);
         $| = 1;
-        print join(" ", free("tcp", 5064), free("tcp", 5075), free("udp", 5076), $repeater->sockport), "\n";
+        print join(" ", free(5064), free(5075), free(5076), $repeater->sockport), "\n";
         <STDIN>;'
 }
 

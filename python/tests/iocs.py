@@ -5,30 +5,42 @@ import re
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 TOP = Path(__file__).parents[2]
 BIN = Path(os.environ.get("JF_BIN", TOP / "bin" / "linux-x86_64"))
 BASE = re.search(r'"EPICS_BASE","(.*)"', (TOP / "iocBoot/iocStandalone/envPaths").read_text())[1]
 SECONDS = 300
+claims = []
 
 
-def bound(kind):
+def bound(kind, host="127.0.0.1", port=0):
     held = socket.socket(socket.AF_INET, kind)
-    held.bind(("127.0.0.1", 0))
+    try:
+        held.bind((host, port))
+    except OSError:
+        held.close()
+        raise
     return held
 
 
-def free_port(kind=socket.SOCK_STREAM):
-    with bound(kind) as held:
-        return str(held.getsockname()[1])
+def claim_port():
+    """By the rule of tests/support/ioc.c, whose tests run beside these."""
+    for port in range(10000, 16000):
+        with suppress(OSError), ExitStack() as claim:
+            claim.enter_context(bound(socket.SOCK_STREAM, "127.0.0.2", port))
+            for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM):
+                bound(kind, port=port).close()
+            claims.append(claim.pop_all())
+            return str(port)
+    raise OSError("no loopback port is free")
 
 
 # While this port is held, clients take it for a repeater's and start none.
 repeater = bound(socket.SOCK_DGRAM)
 # One for each IOC that may run at the same time.
-CA_PORTS = {prefix: free_port() for prefix in ("PLUGIN:", "ALONE:", "SITE:")}
+CA_PORTS = {prefix: claim_port() for prefix in ("PLUGIN:", "ALONE:", "SITE:")}
 
 for variable in [name for name in os.environ if name.startswith(("EPICS_CA", "EPICS_PVA"))]:
     del os.environ[variable]
@@ -73,7 +85,7 @@ def await_start(ioc, prefix, log):
 def running(program, folder, script, prefix, scratch):
     """Yields the IOC's log. The IOC ends with its input, so it cannot outlive this process."""
     log = scratch / "ioc.log"
-    pva_port, broadcast_port = free_port(), free_port(socket.SOCK_DGRAM)
+    pva_port, broadcast_port = claim_port(), claim_port()
     environment = os.environ | {
         "JF_PREFIX": prefix,
         "JF_SAVE_DIR": str(scratch),

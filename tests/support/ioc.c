@@ -15,6 +15,7 @@
 #include "support/pvs.h"
 #include "support/usage.h"
 
+enum { FIRST_PORT = 10000, LAST_PORT = 15999 };
 static const double EXIT_SECONDS = 60;
 static const char *const programs[] = {"jfStandaloneIoc", "jfPluginIoc"};
 static const char *const folders[] = {"iocStandalone", "iocPlugin"};
@@ -37,17 +38,40 @@ bool have_ioc(ioc_kind kind)
     return built;
 }
 
-/* Binds a loopback port that the system picks. */
-static int bind_free_port(int type, int *port)
+/* -1 if the port is taken. */
+static int bind_port(int type, in_addr_t host, int port)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t length = sizeof address;
+    const struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons((in_port_t)port), .sin_addr = {htonl(host)}};
     const int socket_id = socket(AF_INET, type | SOCK_CLOEXEC, 0);
-    if (socket_id < 0 || bind(socket_id, (struct sockaddr *)&address, length) != 0 ||
-        getsockname(socket_id, (struct sockaddr *)&address, &length) != 0)
-        testAbort("no loopback port is free");
-    *port = ntohs(address.sin_port);
-    return socket_id;
+    if (socket_id < 0)
+        testAbort("cannot open a socket");
+    if (bind(socket_id, (const struct sockaddr *)&address, sizeof address) == 0)
+        return socket_id;
+    close(socket_id);
+    return -1;
+}
+
+static bool is_free(int type, int port)
+{
+    const int socket_id = bind_port(type, INADDR_LOOPBACK, port);
+    return socket_id >= 0 && close(socket_id) == 0;
+}
+
+/* An IOC hangs if its port is taken, for TCP or UDP. So the port is below those that the system
+ * hands out, and this test keeps others off it by holding its number on 127.0.0.2 until it ends. */
+static int claim_port(void)
+{
+    for (int port = FIRST_PORT; port <= LAST_PORT; port++) {
+        const int claim = bind_port(SOCK_STREAM, INADDR_LOOPBACK + 1, port);
+        if (claim < 0)
+            continue;
+        if (is_free(SOCK_STREAM, port) && is_free(SOCK_DGRAM, port))
+            return port;
+        close(claim);
+    }
+    testAbort("no loopback port is free");
+    return 0;
 }
 
 static void set_port(const char *variable, int port)
@@ -57,24 +81,20 @@ static void set_port(const char *variable, int port)
     setenv(variable, text, true);
 }
 
-/* All are held until the last is chosen, so that none is chosen twice. pvAccess's servers share one
- * port for searches, which they hand round on loopback. */
+/* pvAccess's servers share one port for searches, which they hand round on loopback. */
 static void choose_ports(void)
 {
-    int held[2 * JF_COUNT(processes) + 1], count = 0, search_port;
+    const int search_port = claim_port();
     char servers[JF_TEXT_SIZE] = "";
     for (process *own = processes; own <= processes + worker_count; own++) {
-        held[count++] = bind_free_port(SOCK_STREAM, &own->ca_port);
-        held[count++] = bind_free_port(SOCK_STREAM, &own->pva_port);
+        own->ca_port = claim_port();
+        own->pva_port = claim_port();
         snprintf(servers + strlen(servers), sizeof servers - strlen(servers), "%s127.0.0.1:%d",
                  own == processes ? "" : " ", own->ca_port);
     }
-    held[count++] = bind_free_port(SOCK_DGRAM, &search_port);
     setenv("EPICS_CA_ADDR_LIST", servers, true);
     set_port("EPICS_PVA_BROADCAST_PORT", search_port);
     set_port("EPICS_PVAS_BROADCAST_PORT", search_port);
-    while (count > 0)
-        close(held[--count]);
 }
 
 static void confine_to_loopback(const process *server)
@@ -99,8 +119,10 @@ static void confine_to_loopback(const process *server)
     set_port("EPICS_PVAS_SERVER_PORT", server->pva_port);
     /* While this port is held, clients take it for a repeater's and start none. */
     static int repeater_port;
-    if (!repeater_port)
-        bind_free_port(SOCK_DGRAM, &repeater_port);
+    if (!repeater_port) {
+        repeater_port = claim_port();
+        bind_port(SOCK_DGRAM, INADDR_LOOPBACK, repeater_port);
+    }
     set_port("EPICS_CA_REPEATER_PORT", repeater_port);
 }
 
