@@ -1,4 +1,5 @@
 /* A run's own logic, on made-up scores: shapes of heat map, and very large and long runs. */
+#include <string.h>
 #include <testMain.h>
 
 #include "analyser/grid.h"
@@ -8,6 +9,14 @@
 typedef struct hill {
     double x, row[2], height, width;
 } hill;
+
+/* How spots follow the volume in the beam. */
+typedef struct optics {
+    double most_spots;     /* that a crystal has to show */
+    double lost_volume;    /* in each cell, to spots that are too weak to find */
+    double widening[2][2]; /* by scan, of the first two hills: a plate is wider face-on */
+    int64_t hot_intensity; /* of a cluster that is on every frame */
+} optics;
 
 static jf_answer_settings grid_of(int32_t columns, int32_t rows, int32_t second_rows)
 {
@@ -28,19 +37,25 @@ static jf_run *arm(const jf_answer_settings *settings)
     return run;
 }
 
-static void count(jf_run *run, int32_t number, int32_t spots)
+/* One listed spot stands for all of the crystals'. */
+static void count(jf_run *run, int32_t number, int32_t spots, double volume, int64_t hot_intensity)
 {
+    jf_spot listed[] = {{.x = 100, .pixels = 50, .d = 5, .intensity = (int64_t)(100 * volume)},
+                        {.x = 200, .pixels = 4, .d = 5, .intensity = hot_intensity}};
     const jf_result result = {
         .place = {.collection = 1, .image_number = number},
         .has_geometry = true,
         .window = {.width = 1, .height = 1},
-        .scalars = {.bragg_spots = spots,
+        .spots = listed,
+        .scalars = {.spots = 1 + (hot_intensity > 0),
+                    .bragg_spots = spots + (hot_intensity > 0),
                     .frame_class = spots >= 10 ? JF_CLASS_HIT : JF_CLASS_BLANK}};
     jf_run_count(run, &result, 0);
 }
 
 /* Each cell's score is a Poisson count. */
-static jf_run *scan(const jf_answer_settings *settings, const hill *hills, size_t hill_count)
+static jf_run *scan_with(const jf_answer_settings *settings, const hill *hills, size_t hill_count,
+                         optics light)
 {
     const int32_t *size = settings->grid.size, cells = size[JF_X] * (size[JF_Y] + size[JF_Z]);
     jf_random random = round_random(0);
@@ -48,17 +63,28 @@ static jf_run *scan(const jf_answer_settings *settings, const hill *hills, size_
     for (int32_t id = 0; id < cells; id++) {
         const int32_t line = id / size[JF_X], second = line >= size[JF_Y];
         const double x = id % size[JF_X] + 0.5, row = line - second * size[JF_Y] + 0.5;
-        double mean = 0.5;
-        for (const hill *own = hills; own < hills + hill_count; own++)
-            mean += own->height *
-                    exp(-pow(hypot(x - own->x, row - own->row[second]) / own->width, 2) / 2);
+        double volume = 0.5;
+        for (size_t i = 0; i < hill_count; i++) {
+            const hill *own = &hills[i];
+            const double stretch = 1 + (i < 2 ? light.widening[second][i] : 0);
+            const double distance = hypot(x - own->x, (row - own->row[second]) / stretch);
+            volume += own->height / stretch * exp(-pow(distance / own->width, 2) / 2);
+        }
+        volume *= volume / (volume + light.lost_volume);
+        const double mean =
+            light.most_spots > 0 ? volume / (1 + volume / light.most_spots) : volume;
         const int32_t spots = (int32_t)jf_poisson(&random, mean);
         const double began = jf_now();
-        count(run, id, spots);
+        count(run, id, spots, volume, light.hot_intensity);
         if (id == cells - 1 && cells >= 10000)
             testDiag("the answer for %d cells took %.2f ms", cells, 1e3 * (jf_now() - began));
     }
     return run;
+}
+
+static jf_run *scan(const jf_answer_settings *settings, const hill *hills, size_t hill_count)
+{
+    return scan_with(settings, hills, hill_count, (optics){0});
 }
 
 /* Whether just these were found, in this order. The run is destroyed. */
@@ -106,6 +132,68 @@ static void test_two_views(void)
     testOk(finds(scan(&settings, apart, 2), apart, 0, 3), "what only one scan shows is not listed");
 }
 
+/* The run is destroyed. */
+static bool has_no_depth(jf_run *run)
+{
+    jf_answer_state state;
+    jf_run_read_state(run, &state);
+    jf_run_destroy(run);
+    return state.grid.status == JF_GRID_UNKNOWN && strstr(state.grid.message, "which depth");
+}
+
+static void test_ghosts(void)
+{
+    const jf_answer_settings settings = grid_of(20, 20, 16);
+    const hill alike[] = {{9.5, {4.5, 11.5}, 900, 1.2}, {9.5, {14.5, 3.5}, 800, 1.2}};
+    const hill hidden[] = {{9.5, {4.5, 8.5}, 900, 1.2}, {9.5, {14.5, 8.5}, 750, 1.2}};
+    const hill lesser[] = {{16.5, {9.5, 7.5}, 3000, 1}, alike[0], alike[1]};
+    testOk(has_no_depth(scan(&settings, alike, 2)), "two alike at one X have no depth");
+    testOk(finds(scan(&settings, hidden, 2), hidden, 2, 3), "unless they have the same one");
+    testOk(finds(scan(&settings, lesser, 3), lesser, 1, 3), "a better one is listed without them");
+    for (int missed = 0; missed < 2; missed++) {
+        hill outside[] = {alike[0], {9.5, {14.5, 3.5}, 200, 1.2}};
+        outside[0].row[missed] = -99;
+        testOk(has_no_depth(scan(&settings, outside, 2)),
+               "a crystal outside scan %d does not take another's place there", missed + 1);
+    }
+}
+
+static void test_plates_and_edges(void)
+{
+    const jf_answer_settings settings = grid_of(20, 24, 24);
+    const hill crossed[] = {{9.5, {5.5, 17.5}, 400, 0.8}, {9.5, {17.5, 5.5}, 400, 0.8}};
+    const hill speck[] = {{9.5, {5.5, 11.5}, 900, 0.8}, {9.5, {17.5, 11.5}, 200, 0.8}};
+    const hill on_edge[] = {{9.5, {5.5, -1}, 900, 1.2}, {9.5, {17.5, 11.5}, 450, 1.2}};
+    const optics faint = {.lost_volume = 400, .widening = {{2, 0}, {0, 2}}};
+    const optics flat_loop = {.widening = {{2, 2}}}, thin = {.widening = {{0}, {3, 0}}};
+    const hill side_by_side[] = {{9.5, {5.5, 11.5}, 900, 0.8}, {9.5, {17.5, 11.5}, 750, 0.8}};
+    testOk(has_no_depth(scan_with(&settings, crossed, 2, faint)),
+           "two plates at right angles are not paired by their thickness");
+    testOk(finds(scan_with(&settings, speck, 2, thin), speck, 2, 3),
+           "a plate that turns face-on is not taken for a speck");
+    testOk(finds(scan_with(&settings, side_by_side, 2, flat_loop), side_by_side, 2, 3),
+           "two plates in a flat loop share its depth");
+    testOk(has_no_depth(scan(&settings, on_edge, 2)),
+           "a crystal that a scan just touches is not taken for a weaker one");
+}
+
+static void test_strong_crystals(void)
+{
+    jf_answer_settings flat = grid_of(20, 24, 0);
+    const jf_answer_settings settings = grid_of(20, 24, 24);
+    const hill near[] = {{9.5, {8.5}, 40000, 1}, {9.5, {14.5}, 20000, 1}};
+    const hill stacked[] = {{9.5, {5.5, 17.5}, 20000, 1}, {9.5, {17.5, 5.5}, 4000, 1}};
+    const optics strong = {.most_spots = 600};
+    const optics hot = {.most_spots = 600, .hot_intensity = 100000000};
+    flat.grid.ranks_by_total = true;
+    testOk(finds(scan_with(&flat, near, 2, strong), near, 2, 2),
+           "neighbours that show all their spots stay two");
+    testOk(finds(scan_with(&settings, stacked, 2, strong), stacked, 2, 3),
+           "two at one X that score alike are paired by intensity");
+    testOk(finds(scan_with(&settings, stacked, 2, hot), stacked, 2, 3),
+           "hot pixels do not count towards it");
+}
+
 static void test_large_grids(void)
 {
     const jf_answer_settings usual = grid_of(100, 100, 0), largest = grid_of(255, 257, 257);
@@ -122,9 +210,9 @@ static void test_long_run(void)
     settings.run.mode = JF_RUN_SERIAL;
     jf_run *run = arm(&settings);
     for (int32_t i = 0; i < FRAMES; i++)
-        count(run, i, i % 4 ? 0 : 50);
-    count(run, 0, 50);
-    count(run, FRAMES - 4, 50);
+        count(run, i, i % 4 ? 0 : 50, 0, 0);
+    count(run, 0, 50, 0, 0);
+    count(run, FRAMES - 4, 50, 0, 0);
     jf_answer_state state;
     static double rates[JF_LIST_LENGTH];
     jf_run_read_state(run, &state);
@@ -139,9 +227,12 @@ static void test_long_run(void)
 
 MAIN(test_answers_maps)
 {
-    testPlan(11);
+    testPlan(23);
     test_shapes();
     test_two_views();
+    test_ghosts();
+    test_plates_and_edges();
+    test_strong_crystals();
     test_large_grids();
     test_long_run();
     return testDone();

@@ -7,6 +7,8 @@
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, SCORE_BITS = 24, NEIGHBOURS = 8, SIDES = 4 };
 static const double valley_share = 0.5, valley_sigmas = 2;
+/* Strong crystals show all the spots that they have, so only intensities dip far between them. */
+static const double valley_intensity_share = 0.25;
 
 /* The four that share a side come first. Negative past the edge of the map. */
 static int32_t neighbour_of(const jf_blob_request *map, int32_t column, int32_t row, int which)
@@ -18,15 +20,24 @@ static int32_t neighbour_of(const jf_blob_request *map, int32_t column, int32_t 
 }
 
 /* A hole among measured cells takes their mean, or it would split or shift a crystal. */
-static int32_t fill_hole(const jf_blob_request *map, int32_t cell)
+static double value_at(const jf_blob_request *map, const float *values, int32_t cell)
 {
-    int32_t sum = 0, count = 0;
+    if (map->scores[cell] >= 0)
+        return values[cell];
+    double sum = 0;
+    int count = 0;
     for (int side = 0; side < SIDES; side++) {
         const int32_t other = neighbour_of(map, cell % map->columns, cell / map->columns, side);
         if (other >= 0 && map->scores[other] >= 0)
-            sum += map->scores[other], count++;
+            sum += values[other], count++;
     }
     return count >= 2 ? sum / count : 0;
+}
+
+/* Every spot has a count at least, whatever was taken off for hot pixels. */
+static double intensity_at(const jf_blob_finder *finder, const jf_blob_request *map, int32_t cell)
+{
+    return fmax(value_at(map, map->intensities, cell), finder->heights[cell]);
 }
 
 /* Lists the cells that could be part of a blob, and returns their number. */
@@ -34,7 +45,7 @@ static int32_t list_cells(jf_blob_finder *finder, const jf_blob_request *map)
 {
     int32_t count = 0;
     for (int32_t cell = 0; cell < map->columns * map->rows; cell++) {
-        finder->heights[cell] = map->scores[cell] < 0 ? fill_hole(map, cell) : map->scores[cell];
+        finder->heights[cell] = (int32_t)value_at(map, map->scores, cell);
         finder->parents[cell] = -1;
         if (finder->heights[cell] > map->threshold * map->least_peak)
             finder->spare[count++] = cell;
@@ -72,12 +83,16 @@ static int32_t peak_of(jf_blob_finder *finder, int32_t cell)
     return cell;
 }
 
-/* Two peaks meet in a valley of this height. */
-static void meet(jf_blob_finder *finder, int32_t one, int32_t other, int32_t valley)
+/* Two peaks meet in a valley at this cell. */
+static void meet(jf_blob_finder *finder, const jf_blob_request *map, int32_t one, int32_t other,
+                 int32_t cell)
 {
     const int32_t lower = finder->heights[one] < finder->heights[other] ? one : other;
-    const double peak = finder->heights[lower];
-    if (valley > valley_share * peak || peak - valley < valley_sigmas * sqrt(peak))
+    const double peak = finder->heights[lower], valley = finder->heights[cell];
+    const bool is_shallow =
+        valley > valley_share * peak &&
+        intensity_at(finder, map, cell) > valley_intensity_share * intensity_at(finder, map, lower);
+    if (is_shallow || peak - valley < valley_sigmas * sqrt(peak))
         finder->parents[lower] = one + other - lower;
 }
 
@@ -97,7 +112,7 @@ static void flood(jf_blob_finder *finder, const jf_blob_request *map, int32_t ce
     for (int32_t i = 0; i < count; i++) {
         const int32_t own = peak_of(finder, cell), other = peak_of(finder, reached[i]);
         if (own != other)
-            meet(finder, own, other, finder->heights[cell]);
+            meet(finder, map, own, other, cell);
     }
 }
 
@@ -112,6 +127,7 @@ static void add_to_blob(jf_blob_finder *finder, const jf_blob_request *map, int3
 {
     const double height = finder->heights[cell];
     jf_blob *blob = &finder->sums[peak_of(finder, cell)];
+    blob->intensity += intensity_at(finder, map, cell);
     if (height <= map->threshold * blob->peak)
         return;
     blob->total += height;

@@ -13,11 +13,14 @@ typedef struct jf_extent {
 
 typedef struct jf_blob {
     double peak, total, cells;
+    double
+        intensity; /* of all its Bragg spots. Unlike a score, it adds up and follows the volume */
     jf_extent x, y;
 } jf_blob;
 
 typedef struct jf_blob_request {
-    const int32_t *scores; /* row by row; negative where nothing was measured */
+    const float *scores; /* row by row; negative where nothing was measured */
+    const float *intensities;
     int32_t columns, rows;
     int32_t least_peak;
     double threshold; /* the share of its own peak at which a blob ends */

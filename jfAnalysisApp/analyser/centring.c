@@ -1,9 +1,12 @@
-/* Two scans share only X. Blobs are paired by where they lie along it and by how strong they are,
+/* Two scans share only X. Blobs are paired by where they lie along it and by their intensities,
  * one to one as far as that goes, so that two crystals give no ghosts at each other's heights. */
 #include "analyser/centring.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* How far one crystal's two views may differ. A turn brings other reflections into the beam. */
+static const double same_x_cells = 0.5, alike_ratio = 2;
 
 typedef struct pairing {
     const jf_scan_blobs *scans;
@@ -12,16 +15,19 @@ typedef struct pairing {
     int count;
 } pairing;
 
-/* Infinite if they cannot be one crystal. A scan's strengths are relative to its best, since a
- * crystal's thickness changes as it turns. */
+static double shift_between(const jf_blob *a, const jf_blob *b)
+{
+    return fabs(a->x.centre - b->x.centre);
+}
+
+/* Infinite if they cannot be one crystal. */
 static double mismatch(const jf_scan_blobs *scans, int first, int second)
 {
     const jf_blob *a = &scans[0].blobs[first], *b = &scans[1].blobs[second];
     if (a->x.from >= b->x.to || b->x.from >= a->x.to)
         return INFINITY;
-    const double half_width = (a->x.to - a->x.from + b->x.to - b->x.from) / 4;
-    const double ratio = a->peak / scans[0].blobs[0].peak / (b->peak / scans[1].blobs[0].peak);
-    return fabs(a->x.centre - b->x.centre) / half_width + fabs(log(ratio)) / 2;
+    return shift_between(a, b) / same_x_cells +
+           fabs(log(a->intensity / b->intensity)) / log(alike_ratio);
 }
 
 static bool lies_within(const jf_blob *blob, const jf_blob *other)
@@ -58,6 +64,47 @@ static bool pair_closest(pairing *own, bool hidden)
     return true;
 }
 
+/* A crystal that is spread over more cells, as a plate is face-on, loses more of its weak spots. */
+static bool are_alike(const jf_blob *a, const jf_blob *b)
+{
+    const jf_blob *weaker = a->intensity < b->intensity ? a : b, *stronger = weaker == a ? b : a;
+    const double spread = fmax(weaker->cells / stronger->cells, 1);
+    return stronger->intensity < alike_ratio * spread * weaker->intensity;
+}
+
+/* A weaker crystal can always hide. A stronger one must bring the blob nearer to their sum. */
+static bool may_hold_both(const jf_blob *shared, const jf_blob *hidden, const jf_blob *other)
+{
+    const double alone = other->intensity, both = alone + hidden->intensity;
+    return hidden->intensity < alone || shared->intensity > sqrt(alone * both);
+}
+
+static bool is_paired(const pairing *own, int scan, int blob, int partner)
+{
+    for (int i = 0; i < own->count; i++)
+        if (own->pairs[i][scan] == blob && own->pairs[i][!scan] == partner)
+            return true;
+    return false;
+}
+
+/* Whether another blob of this scan could be all that the other scan shows of the pair. */
+static bool has_rival(const pairing *own, const int pair[2], int scan)
+{
+    const jf_scan_blobs *seen = &own->scans[scan];
+    const jf_blob *blob = &seen->blobs[pair[scan]];
+    const jf_blob *partner = &own->scans[!scan].blobs[pair[!scan]];
+    const double reach = same_x_cells + shift_between(blob, partner);
+    for (int i = 0; i < seen->count; i++) {
+        const jf_blob *other = &seen->blobs[i];
+        if (other == blob ||
+            (is_paired(own, scan, i, pair[!scan]) && may_hold_both(partner, blob, other)))
+            continue;
+        if (shift_between(other, partner) < reach && are_alike(other, partner))
+            return true;
+    }
+    return false;
+}
+
 static double blend(double first, double second, double share)
 {
     return first + share * (second - first);
@@ -75,7 +122,8 @@ static jf_grid_crystal join(const pairing *own, const int pair[2])
     return (jf_grid_crystal){.peak = blend(a->peak, b->peak, share),
                              .total = blend(a->total, b->total, share),
                              .cells = blend(a->cells, b->cells, share),
-                             .in_cells = {x, a->y, b->y}};
+                             .in_cells = {x, a->y, b->y},
+                             .may_be_ghost = has_rival(own, pair, 0) || has_rival(own, pair, 1)};
 }
 
 static int pair_blobs(const jf_scan_blobs *scans, jf_grid_crystal *crystals)
@@ -120,7 +168,7 @@ static int by_score(const void *first, const void *second)
                                 : (a->total < b->total) - (a->total > b->total);
 }
 
-int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs scans[2],
+int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs *scans,
                        jf_grid_crystal crystals[JF_MAX_CRYSTALS])
 {
     const int count = grid->size[JF_Z] ? pair_blobs(scans, crystals) : scans[0].count;
@@ -134,5 +182,9 @@ int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs scans[2
         complete(grid, &crystals[i]);
     }
     qsort(crystals, (size_t)count, sizeof *crystals, by_score);
-    return count;
+    int kept = JF_MIN(count, 1);
+    for (int i = 1; i < count; i++)
+        if (!crystals[i].may_be_ghost)
+            crystals[kept++] = crystals[i];
+    return kept;
 }

@@ -8,6 +8,7 @@
 typedef struct jf_grid_crystal {
     double score, peak, total, cells;
     jf_extent in_cells[JF_AXES], in_units[JF_AXES];
+    bool may_be_ghost; /* one crystal's height at another's depth */
 } jf_grid_crystal;
 
 typedef struct jf_scan_blobs {
@@ -15,8 +16,9 @@ typedef struct jf_scan_blobs {
     int count;
 } jf_scan_blobs;
 
-/* Returns their number; the best comes first. */
-int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs scans[2],
+/* Takes both scans. Returns the number of crystals; the best comes first. No other is kept if it
+ * may be a ghost. */
+int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs *scans,
                        jf_grid_crystal crystals[JF_MAX_CRYSTALS]);
 
 #endif

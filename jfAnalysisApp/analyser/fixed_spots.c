@@ -16,22 +16,27 @@ static int by_y(const void *first, const void *second)
     return (a->y > b->y) - (a->y < b->y);
 }
 
+static void keep(jf_fixed_spots *fixed, jf_suspect suspect)
+{
+    fixed->suspects[fixed->suspected.spots++] = suspect;
+    fixed->suspected.intensity += suspect.intensity;
+}
+
 static void list_suspects(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
                           const jf_result *result)
 {
-    for (int32_t i = 0; i < result->scalars.spots && fixed->suspect_count < JF_MOST_FIXED_SPOTS;
+    for (int32_t i = 0; i < result->scalars.spots && fixed->suspected.spots < JF_MOST_FIXED_SPOTS;
          i++) {
         const jf_spot *spot = &result->spots[i];
         if (may_be_fixed(rule, spot))
-            fixed->suspects[fixed->suspect_count++] =
-                (jf_suspect){spot->x, spot->y, (double)spot->intensity, 0};
+            keep(fixed, (jf_suspect){spot->x, spot->y, (double)spot->intensity, 0});
     }
-    qsort(fixed->suspects, (size_t)fixed->suspect_count, sizeof(jf_suspect), by_y);
+    qsort(fixed->suspects, (size_t)fixed->suspected.spots, sizeof(jf_suspect), by_y);
 }
 
 static int32_t first_from(const jf_fixed_spots *fixed, double y)
 {
-    int32_t low = 0, high = fixed->suspect_count;
+    int32_t low = 0, high = fixed->suspected.spots;
     while (low < high) {
         const int32_t middle = (low + high) / 2;
         if (fixed->suspects[middle].y < y)
@@ -45,7 +50,7 @@ static int32_t first_from(const jf_fixed_spots *fixed, double y)
 static void recognise(jf_fixed_spots *fixed, const jf_spot *spot)
 {
     for (int32_t i = first_from(fixed, spot->y - reach);
-         i < fixed->suspect_count && fixed->suspects[i].y <= spot->y + reach; i++) {
+         i < fixed->suspected.spots && fixed->suspects[i].y <= spot->y + reach; i++) {
         jf_suspect *suspect = &fixed->suspects[i];
         const double ratio = (double)spot->intensity / suspect->intensity;
         if (fabs(suspect->x - spot->x) <= reach && ratio < steady_ratio && ratio > 1 / steady_ratio)
@@ -53,15 +58,16 @@ static void recognise(jf_fixed_spots *fixed, const jf_spot *spot)
     }
 }
 
-/* Drops the suspects last seen before a frame, and returns their number. */
-static int32_t release(jf_fixed_spots *fixed, int32_t frame)
+/* Drops the suspects last seen before a frame, and returns their sum. */
+static jf_spot_sum release(jf_fixed_spots *fixed, int32_t frame)
 {
-    const int32_t before = fixed->suspect_count;
-    fixed->suspect_count = 0;
-    for (int32_t i = 0; i < before; i++)
+    const jf_spot_sum before = fixed->suspected;
+    fixed->suspected = (jf_spot_sum){0};
+    for (int32_t i = 0; i < before.spots; i++)
         if (fixed->suspects[i].last_seen >= frame)
-            fixed->suspects[fixed->suspect_count++] = fixed->suspects[i];
-    return before - fixed->suspect_count;
+            keep(fixed, fixed->suspects[i]);
+    return (jf_spot_sum){before.spots - fixed->suspected.spots,
+                         before.intensity - fixed->suspected.intensity};
 }
 
 static void follow_suspects(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
@@ -76,8 +82,8 @@ static void follow_suspects(jf_fixed_spots *fixed, const jf_bragg_settings *rule
         return;
     release(fixed, fixed->frames - 1);
     fixed->masked[fixed->mask_changes].frame = fixed->frames;
-    fixed->masked[fixed->mask_changes].spots = release(fixed, fixed->frames);
-    fixed->mask_changes += fixed->masked[fixed->mask_changes].spots > 0;
+    fixed->masked[fixed->mask_changes].sum = release(fixed, fixed->frames);
+    fixed->mask_changes += fixed->masked[fixed->mask_changes].sum.spots > 0;
 }
 
 int32_t jf_fixed_spots_add(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
@@ -85,16 +91,19 @@ int32_t jf_fixed_spots_add(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
 {
     if (fixed->frames == 0)
         list_suspects(fixed, rule, result);
-    else if (fixed->suspect_count > 0)
+    else if (fixed->suspected.spots > 0)
         follow_suspects(fixed, rule, result);
     fixed->mask_version = result->scalars.mask_version;
     return fixed->frames++;
 }
 
-int32_t jf_fixed_spots_on(const jf_fixed_spots *fixed, int32_t frame)
+jf_spot_sum jf_fixed_spots_on(const jf_fixed_spots *fixed, int32_t frame)
 {
-    int32_t count = fixed->frames >= LEAST_FRAMES ? fixed->suspect_count : 0;
+    jf_spot_sum hot = fixed->frames >= LEAST_FRAMES ? fixed->suspected : (jf_spot_sum){0};
     for (int32_t i = 0; i < fixed->mask_changes; i++)
-        count += frame < fixed->masked[i].frame ? fixed->masked[i].spots : 0;
-    return count;
+        if (frame < fixed->masked[i].frame) {
+            hot.spots += fixed->masked[i].sum.spots;
+            hot.intensity += fixed->masked[i].sum.intensity;
+        }
+    return hot;
 }

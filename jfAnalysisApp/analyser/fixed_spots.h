@@ -13,13 +13,19 @@ typedef struct jf_suspect {
     int32_t last_seen;
 } jf_suspect;
 
+typedef struct jf_spot_sum {
+    int32_t spots;
+    double intensity;
+} jf_spot_sum;
+
 /* Start from zeros. Frames are numbered from 0 in the order in which they are added. */
 typedef struct jf_fixed_spots {
     int32_t frames, mask_version;
     jf_suspect suspects[JF_MOST_FIXED_SPOTS]; /* by y */
-    int32_t suspect_count;
+    jf_spot_sum suspected;
     struct {
-        int32_t frame, spots;
+        int32_t frame;
+        jf_spot_sum sum;
     } masked[JF_MOST_MASK_CHANGES]; /* suspects that went with a change of the mask */
     int32_t mask_changes;
 } jf_fixed_spots;
@@ -27,7 +33,7 @@ typedef struct jf_fixed_spots {
 /* Returns the frame's number. */
 int32_t jf_fixed_spots_add(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
                            const jf_result *result);
-/* How many of a frame's Bragg spots were hot pixels, as far as is known by now. */
-int32_t jf_fixed_spots_on(const jf_fixed_spots *fixed, int32_t frame);
+/* Those of a frame's Bragg spots that were hot pixels, as far as is known by now. */
+jf_spot_sum jf_fixed_spots_on(const jf_fixed_spots *fixed, int32_t frame);
 
 #endif

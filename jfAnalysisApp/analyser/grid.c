@@ -13,6 +13,7 @@ static const double least_judged = 0.5, most_holes = 0.25;
 typedef struct grid_cell {
     jf_fate fate;
     int32_t spots;
+    float intensity;
     int32_t frame; /* as jf_fixed_spots numbers them */
 } grid_cell;
 
@@ -28,7 +29,7 @@ struct jf_grid {
     jf_grid_crystal crystals[JF_MAX_CRYSTALS];
     int crystal_count;
     jf_error doubt; /* why there is no answer; or empty */
-    int32_t scores[JF_MAX_CELLS];
+    float scores[JF_MAX_CELLS], intensities[JF_MAX_CELLS];
     jf_blob_finder finder;
 };
 
@@ -79,6 +80,15 @@ static grid_cell *cell_at(jf_grid *grid, int scan, int32_t in_scan)
                        [settings->by_columns ? along * columns + line : line * columns + along];
 }
 
+static double bragg_intensity(const jf_bragg_settings *rule, const jf_result *result)
+{
+    double sum = 0;
+    for (int32_t i = 0; i < result->scalars.spots; i++)
+        if (jf_is_bragg_spot(rule, &result->spots[i]))
+            sum += (double)result->spots[i].intensity;
+    return sum;
+}
+
 void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *result)
 {
     const int32_t first_cells = jf_grid_cells(&grid->settings, 0);
@@ -91,6 +101,7 @@ void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *re
         return;
     /* Many spots make a blank only if they had to be indexed, and were not. */
     cell->spots = fate == JF_FATE_BLANK && spots >= grid->rule.min_spots ? 0 : spots;
+    cell->intensity = (float)bragg_intensity(&grid->rule, result);
     cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
     if (grid->settings.size[JF_Z] > 0)
         jf_turn_signs_add(&grid->turn, scan, in_scan, &grid->rule, result);
@@ -106,7 +117,7 @@ static int32_t score_of(const jf_grid *grid, int scan, int32_t place)
     const grid_cell *cell = &grid->cells[scan][place];
     if (!jf_is_judged(cell->fate))
         return -1 - (int32_t)cell->fate;
-    const int32_t spots = cell->spots - jf_fixed_spots_on(&grid->fixed, cell->frame);
+    const int32_t spots = cell->spots - jf_fixed_spots_on(&grid->fixed, cell->frame).spots;
     return JF_MAX(spots, 0);
 }
 
@@ -128,9 +139,13 @@ static double holes_around_best(const jf_grid *grid, int scan)
 static void weigh_two_scans(jf_grid *grid)
 {
     const int first = grid->scans[0].count, second = grid->scans[1].count;
-    if (grid->crystal_count > 0)
+    if (grid->crystal_count > 0 && grid->crystals[0].may_be_ghost)
+        jf_error_set(&grid->doubt, "two crystals lie at the same X, and the scans do not tell "
+                                   "which is at which depth");
+    else if (grid->crystal_count > 0)
         jf_turn_signs_check(&grid->turn, &grid->settings,
-                            jf_fixed_spots_on(&grid->fixed, grid->first_scan_frames), &grid->doubt);
+                            jf_fixed_spots_on(&grid->fixed, grid->first_scan_frames).spots,
+                            &grid->doubt);
     else if (first + second > 0)
         jf_error_set(&grid->doubt,
                      "the first scan shows %d crystal%s and the second %d, but none is at the same "
@@ -159,18 +174,30 @@ static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
         weigh_two_scans(grid);
 }
 
-void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)
+static void find_blobs(jf_grid *grid, int scan)
 {
     const jf_grid_settings *settings = &grid->settings;
-    for (int scan = 0; scan < 2; scan++) {
-        const jf_blob_request request = {
-            grid->scores,         settings->size[JF_X], settings->size[JF_Y + scan],
-            grid->rule.min_spots, settings->threshold,  settings->ranks_by_total};
-        for (int32_t place = 0; place < jf_grid_cells(settings, scan); place++)
-            grid->scores[place] = score_of(grid, scan, place);
-        grid->scans[scan].count = jf_find_blobs(&grid->finder, &request, grid->scans[scan].blobs);
+    const jf_blob_request request = {.scores = grid->scores,
+                                     .intensities = grid->intensities,
+                                     .columns = settings->size[JF_X],
+                                     .rows = settings->size[JF_Y + scan],
+                                     .least_peak = grid->rule.min_spots,
+                                     .threshold = settings->threshold,
+                                     .ranks_by_total = settings->ranks_by_total};
+    for (int32_t place = 0; place < jf_grid_cells(settings, scan); place++) {
+        const grid_cell *cell = &grid->cells[scan][place];
+        const double hot = jf_fixed_spots_on(&grid->fixed, cell->frame).intensity;
+        grid->scores[place] = (float)score_of(grid, scan, place);
+        grid->intensities[place] = cell->intensity - (float)hot;
     }
-    grid->crystal_count = jf_centre_crystals(settings, grid->scans, grid->crystals);
+    grid->scans[scan].count = jf_find_blobs(&grid->finder, &request, grid->scans[scan].blobs);
+}
+
+void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)
+{
+    find_blobs(grid, 0);
+    find_blobs(grid, 1);
+    grid->crystal_count = jf_centre_crystals(&grid->settings, grid->scans, grid->crystals);
     weigh_evidence(grid, doubt_of_places);
     if (grid->doubt.text[0])
         grid->crystal_count = 0;
@@ -179,7 +206,7 @@ void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)
 
 static void explain_absence(const jf_grid *grid, char *text)
 {
-    const int32_t hot = jf_fixed_spots_on(&grid->fixed, grid->fixed.frames);
+    const int32_t hot = jf_fixed_spots_on(&grid->fixed, grid->fixed.frames).spots;
     if (grid->doubt.text[0])
         snprintf(text, JF_TEXT_SIZE, "Unknown, since %s", grid->doubt.text);
     else if (hot > 0)
