@@ -37,20 +37,26 @@ static jf_run *arm(const jf_answer_settings *settings)
     return run;
 }
 
+static void count_frame(jf_run *run, int32_t number, const jf_spot *spots, jf_scalars scalars)
+{
+    const jf_result result = {.place = {.collection = 1, .image_number = number},
+                              .has_geometry = true,
+                              .window = {.width = 1, .height = 1},
+                              .spots = spots,
+                              .scalars = scalars};
+    jf_run_count(run, &result, 0);
+}
+
 /* One listed spot stands for all of the crystals'. */
 static void count(jf_run *run, int32_t number, int32_t spots, double volume, int64_t hot_intensity)
 {
-    jf_spot listed[] = {{.x = 100, .pixels = 50, .d = 5, .intensity = (int64_t)(100 * volume)},
-                        {.x = 200, .pixels = 4, .d = 5, .intensity = hot_intensity}};
-    const jf_result result = {
-        .place = {.collection = 1, .image_number = number},
-        .has_geometry = true,
-        .window = {.width = 1, .height = 1},
-        .spots = listed,
-        .scalars = {.spots = 1 + (hot_intensity > 0),
-                    .bragg_spots = spots + (hot_intensity > 0),
-                    .frame_class = spots >= 10 ? JF_CLASS_HIT : JF_CLASS_BLANK}};
-    jf_run_count(run, &result, 0);
+    const jf_spot listed[] = {
+        {.x = 100, .pixels = 50, .d = 5, .intensity = (int64_t)(100 * volume)},
+        {.x = 200, .pixels = 4, .d = 5, .intensity = hot_intensity}};
+    count_frame(run, number, listed,
+                (jf_scalars){.spots = 1 + (hot_intensity > 0),
+                             .bragg_spots = spots + (hot_intensity > 0),
+                             .frame_class = spots >= 10 ? JF_CLASS_HIT : JF_CLASS_BLANK});
 }
 
 /* Each cell's score is a Poisson count. */
@@ -194,6 +200,36 @@ static void test_strong_crystals(void)
            "hot pixels do not count towards it");
 }
 
+/* Twenty small spots are on the first frame alone, and the mask changes after it. */
+static int status_after_masking(int32_t hot_pixels)
+{
+    enum { SPOTS = 20, SIDE = 5 };
+    const jf_answer_settings settings = grid_of(SIDE, SIDE, 0);
+    jf_run *run = arm(&settings);
+    jf_spot spots[SPOTS];
+    for (int i = 0; i < SPOTS; i++)
+        spots[i] = (jf_spot){.x = 10 * i, .pixels = 4, .d = 5, .intensity = 500};
+    for (int32_t number = 0; number < SIDE * SIDE; number++) {
+        const jf_scalars first = {
+            .spots = SPOTS, .bragg_spots = SPOTS, .frame_class = JF_CLASS_HIT};
+        const jf_scalars later = {
+            .mask_version = 1, .defects.hot = hot_pixels, .frame_class = JF_CLASS_BLANK};
+        count_frame(run, number, spots, number == 0 ? first : later);
+    }
+    jf_answer_state state;
+    jf_run_read_state(run, &state);
+    jf_run_destroy(run);
+    return state.grid.status;
+}
+
+static void test_early_mask(void)
+{
+    testOk(status_after_masking(80) == JF_GRID_NO_CRYSTAL,
+           "spots that go as their hot pixels are masked are no crystal");
+    testOk(status_after_masking(2) == JF_GRID_FOUND,
+           "a crystal in the first cell is not lost to a change of the mask");
+}
+
 static void test_large_grids(void)
 {
     const jf_answer_settings usual = grid_of(100, 100, 0), largest = grid_of(255, 257, 257);
@@ -227,12 +263,13 @@ static void test_long_run(void)
 
 MAIN(test_answers_maps)
 {
-    testPlan(23);
+    testPlan(25);
     test_shapes();
     test_two_views();
     test_ghosts();
     test_plates_and_edges();
     test_strong_crystals();
+    test_early_mask();
     test_large_grids();
     test_long_run();
     return testDone();

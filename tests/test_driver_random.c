@@ -125,7 +125,7 @@ static void scan_grid(session *own)
     if (!is_whole && pv_get("Ana1:RunActive_RBV") == 1 && one_in(&own->random, 2) &&
         own->played[mock_series() % SERIES_KEPT].lost_count == 0)
         is_whole = collect(own, images, 0);
-    pv_set("Ana1:RunStop=1");
+    pv_set("Ana1:RunStop=1 RunWait=1");
     judge_grid(own, JF_MAX(crystal, NO_CRYSTAL),
                is_whole && images == CELLS && pv_get("Ana1:NumDropped_RBV") == 0);
     scans_put_crystal(NO_CRYSTAL);

@@ -81,9 +81,13 @@ static void follow_suspects(jf_fixed_spots *fixed, const jf_bragg_settings *rule
         fixed->mask_changes == JF_MOST_MASK_CHANGES)
         return;
     release(fixed, fixed->frames - 1);
+    const jf_spot_sum gone = release(fixed, fixed->frames);
+    /* A crystal in the first cells may fade just as the mask changes elsewhere. */
+    const bool were_hot = fixed->frames >= LEAST_FRAMES ||
+                          result->scalars.defects.hot - fixed->hot_pixels >= gone.spots;
     fixed->masked[fixed->mask_changes].frame = fixed->frames;
-    fixed->masked[fixed->mask_changes].sum = release(fixed, fixed->frames);
-    fixed->mask_changes += fixed->masked[fixed->mask_changes].sum.spots > 0;
+    fixed->masked[fixed->mask_changes].sum = gone;
+    fixed->mask_changes += gone.spots > 0 && were_hot;
 }
 
 int32_t jf_fixed_spots_add(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
@@ -94,6 +98,7 @@ int32_t jf_fixed_spots_add(jf_fixed_spots *fixed, const jf_bragg_settings *rule,
     else if (fixed->suspected.spots > 0)
         follow_suspects(fixed, rule, result);
     fixed->mask_version = result->scalars.mask_version;
+    fixed->hot_pixels = result->scalars.defects.hot;
     return fixed->frames++;
 }
 

@@ -20,7 +20,7 @@ typedef struct jf_spot_sum {
 
 /* Start from zeros. Frames are numbered from 0 in the order in which they are added. */
 typedef struct jf_fixed_spots {
-    int32_t frames, mask_version;
+    int32_t frames, mask_version, hot_pixels;
     jf_suspect suspects[JF_MOST_FIXED_SPOTS]; /* by y */
     jf_spot_sum suspected;
     struct {
