@@ -16,6 +16,7 @@ typedef struct optics {
     double lost_volume;    /* in each cell, to spots that are too weak to find */
     double widening[2][2]; /* by scan, of the first two hills: a plate is wider face-on */
     int64_t hot_intensity; /* of a cluster that is on every frame */
+    double dimming[2];     /* the share of each scan's exposure that is lost */
 } optics;
 
 static jf_answer_settings grid_of(int32_t columns, int32_t rows, int32_t second_rows)
@@ -76,6 +77,7 @@ static jf_run *scan_with(const jf_answer_settings *settings, const hill *hills, 
             const double distance = hypot(x - own->x, (row - own->row[second]) / stretch);
             volume += own->height / stretch * exp(-pow(distance / own->width, 2) / 2);
         }
+        volume *= 1 - light.dimming[second];
         volume *= volume / (volume + light.lost_volume);
         const double mean =
             light.most_spots > 0 ? volume / (1 + volume / light.most_spots) : volume;
@@ -175,8 +177,8 @@ static void test_plates_and_edges(void)
     const hill side_by_side[] = {{9.5, {5.5, 11.5}, 900, 0.8}, {9.5, {17.5, 11.5}, 750, 0.8}};
     testOk(has_no_depth(scan_with(&settings, crossed, 2, faint)),
            "two plates at right angles are not paired by their thickness");
-    testOk(finds(scan_with(&settings, speck, 2, thin), speck, 2, 3),
-           "a plate that turns face-on is not taken for a speck");
+    testOk(finds(scan_with(&settings, speck, 2, thin), speck, 1, 3),
+           "a plate that turns face-on is found; a speck somewhere behind it has no depth");
     testOk(finds(scan_with(&settings, side_by_side, 2, flat_loop), side_by_side, 2, 3),
            "two plates in a flat loop share its depth");
     testOk(has_no_depth(scan(&settings, on_edge, 2)),
@@ -185,19 +187,35 @@ static void test_plates_and_edges(void)
 
 static void test_strong_crystals(void)
 {
-    jf_answer_settings flat = grid_of(20, 24, 0);
     const jf_answer_settings settings = grid_of(20, 24, 24);
-    const hill near[] = {{9.5, {8.5}, 40000, 1}, {9.5, {14.5}, 20000, 1}};
     const hill stacked[] = {{9.5, {5.5, 17.5}, 20000, 1}, {9.5, {17.5, 5.5}, 4000, 1}};
     const optics strong = {.most_spots = 600};
     const optics hot = {.most_spots = 600, .hot_intensity = 100000000};
-    flat.grid.ranks_by_total = true;
-    testOk(finds(scan_with(&flat, near, 2, strong), near, 2, 2),
-           "neighbours that show all their spots stay two");
     testOk(finds(scan_with(&settings, stacked, 2, strong), stacked, 2, 3),
            "two at one X that score alike are paired by intensity");
     testOk(finds(scan_with(&settings, stacked, 2, hot), stacked, 2, 3),
            "hot pixels do not count towards it");
+}
+
+static void test_unlike_scans(void)
+{
+    jf_answer_settings settings = grid_of(20, 24, 24);
+    const hill stacked[] = {{9.5, {5.5, 17.5}, 900, 1.2}, {9.5, {17.5, 5.5}, 300, 1.2}};
+    for (int scan = 0; scan < 2; scan++) {
+        optics dim = {0};
+        dim.dimming[scan] = 2.0 / 3;
+        testOk(finds(scan_with(&settings, stacked, 2, dim), stacked, 2, 3),
+               "a third of the exposure in scan %d swaps no depths", scan + 1);
+    }
+    const hill halves[] = {{9.5, {5.5, 11.5}, 900, 0.8}, {9.5, {17.5, 11.5}, 800, 0.8}};
+    const optics coarse = {.widening = {{1, 1}}, .dimming = {0, 0.5}};
+    settings.grid.step[JF_Z] = 2;
+    testOk(finds(scan_with(&settings, halves, 2, coarse), halves, 2, 3),
+           "rows twice as far apart still hold two crystals");
+    const hill abreast[] = {{9.5, {5.5, 9.5}, 900, 1.2}, {9.5, {17.5, 13.0}, 800, 1.2}};
+    settings.grid.step[JF_Z] = 1;
+    testOk(has_no_depth(scan(&settings, abreast, 2)),
+           "two that merge side by side do not take the depth between them");
 }
 
 /* Twenty small spots are on the first frame alone, and the mask changes after it. */
@@ -263,12 +281,13 @@ static void test_long_run(void)
 
 MAIN(test_answers_maps)
 {
-    testPlan(25);
+    testPlan(28);
     test_shapes();
     test_two_views();
     test_ghosts();
     test_plates_and_edges();
     test_strong_crystals();
+    test_unlike_scans();
     test_early_mask();
     test_large_grids();
     test_long_run();

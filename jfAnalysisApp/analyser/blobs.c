@@ -7,8 +7,6 @@
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, SCORE_BITS = 24, NEIGHBOURS = 8, SIDES = 4 };
 static const double valley_share = 0.5, valley_sigmas = 2;
-/* Strong crystals show all the spots that they have, so only intensities dip far between them. */
-static const double valley_intensity_share = 0.25;
 
 /* The four that share a side come first. Negative past the edge of the map. */
 static int32_t neighbour_of(const jf_blob_request *map, int32_t column, int32_t row, int which)
@@ -32,12 +30,6 @@ static double value_at(const jf_blob_request *map, const float *values, int32_t 
             sum += values[other], count++;
     }
     return count >= 2 ? sum / count : 0;
-}
-
-/* Every spot has a count at least, whatever was taken off for hot pixels. */
-static double intensity_at(const jf_blob_finder *finder, const jf_blob_request *map, int32_t cell)
-{
-    return fmax(value_at(map, map->intensities, cell), finder->heights[cell]);
 }
 
 /* Lists the cells that could be part of a blob, and returns their number. */
@@ -83,16 +75,12 @@ static int32_t peak_of(jf_blob_finder *finder, int32_t cell)
     return cell;
 }
 
-/* Two peaks meet in a valley at this cell. */
-static void meet(jf_blob_finder *finder, const jf_blob_request *map, int32_t one, int32_t other,
-                 int32_t cell)
+/* Two peaks meet in a valley of this height. */
+static void meet(jf_blob_finder *finder, int32_t one, int32_t other, int32_t valley)
 {
     const int32_t lower = finder->heights[one] < finder->heights[other] ? one : other;
-    const double peak = finder->heights[lower], valley = finder->heights[cell];
-    const bool is_shallow =
-        valley > valley_share * peak &&
-        intensity_at(finder, map, cell) > valley_intensity_share * intensity_at(finder, map, lower);
-    if (is_shallow || peak - valley < valley_sigmas * sqrt(peak))
+    const double peak = finder->heights[lower];
+    if (valley > valley_share * peak || peak - valley < valley_sigmas * sqrt(peak))
         finder->parents[lower] = one + other - lower;
 }
 
@@ -112,7 +100,7 @@ static void flood(jf_blob_finder *finder, const jf_blob_request *map, int32_t ce
     for (int32_t i = 0; i < count; i++) {
         const int32_t own = peak_of(finder, cell), other = peak_of(finder, reached[i]);
         if (own != other)
-            meet(finder, map, own, other, cell);
+            meet(finder, own, other, finder->heights[cell]);
     }
 }
 
@@ -127,7 +115,8 @@ static void add_to_blob(jf_blob_finder *finder, const jf_blob_request *map, int3
 {
     const double height = finder->heights[cell];
     jf_blob *blob = &finder->sums[peak_of(finder, cell)];
-    blob->intensity += intensity_at(finder, map, cell);
+    /* Every spot has a count at least, whatever was taken off for hot pixels. */
+    blob->intensity += fmax(value_at(map, map->intensities, cell), height);
     if (height <= map->threshold * blob->peak)
         return;
     blob->total += height;

@@ -13,8 +13,7 @@ typedef struct jf_extent {
 
 typedef struct jf_blob {
     double peak, total, cells;
-    double
-        intensity; /* of all its Bragg spots. Unlike a score, it adds up and follows the volume */
+    double intensity; /* of its Bragg spots: unlike a score, it follows the crystal's volume */
     jf_extent x, y;
 } jf_blob;
 

@@ -2,19 +2,13 @@
 #ifndef JF_ANALYSER_CENTRING_H
 #define JF_ANALYSER_CENTRING_H
 
-#include "analyser/answer_values.h"
-#include "analyser/blobs.h"
+#include "analyser/pairing.h"
 
 typedef struct jf_grid_crystal {
     double score, peak, total, cells;
     jf_extent in_cells[JF_AXES], in_units[JF_AXES];
     bool may_be_ghost; /* one crystal's height at another's depth */
 } jf_grid_crystal;
-
-typedef struct jf_scan_blobs {
-    jf_blob blobs[JF_MAX_CRYSTALS];
-    int count;
-} jf_scan_blobs;
 
 /* Takes both scans. Returns the number of crystals; the best comes first. No other is kept if it
  * may be a ghost. */
