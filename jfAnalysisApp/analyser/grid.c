@@ -101,10 +101,11 @@ void jf_grid_add(jf_grid *grid, int32_t place, jf_fate fate, const jf_result *re
         return;
     /* Many spots make a blank only if they had to be indexed, and were not. */
     cell->spots = fate == JF_FATE_BLANK && spots >= grid->rule.min_spots ? 0 : spots;
-    cell->intensity = (float)bragg_intensity(&grid->rule, result);
     cell->frame = jf_fixed_spots_add(&grid->fixed, &grid->rule, result);
-    if (grid->settings.size[JF_Z] > 0)
+    if (grid->settings.size[JF_Z] > 0) {
+        cell->intensity = (float)bragg_intensity(&grid->rule, result);
         jf_turn_signs_add(&grid->turn, scan, in_scan, &grid->rule, result);
+    }
     grid->judged++;
     grid->first_scan_frames += scan == 0;
     grid->lacks_geometry |= !result->has_geometry;
