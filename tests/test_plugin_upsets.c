@@ -1,4 +1,4 @@
-/* The plugin when what is around it stalls, is rewired or exits. JF:Ana2: has a tiny maxMemory. */
+/* The plugin when what is around it stalls, is rewired or exits. Ana2 has a tiny maxMemory. */
 #include <alarm.h>
 #include <epicsThread.h>
 #include <epicsUnitTest.h>
@@ -18,6 +18,8 @@
 static const char neighbours[] =
     "NDJFAnalysisConfigure(\"ANA2\", 20, 0, \"CAM1\", 0, 0, 1000)\n"
     "dbLoadRecords(\"NDJFAnalysis.template\", \"P=JF:,R=Ana2:,PORT=ANA2,NDARRAY_PORT=CAM1\")\n"
+    "jfReplayConfigure(\"TIGHT\", 0, 200000)\n"
+    "dbLoadRecords(\"jfReplay.template\", \"P=JF:,R=cam2:,PORT=TIGHT\")\n"
     "NDROIConfigure(\"ROI1\", 20, 0, \"ANA1\", 0)\n"
     "dbLoadRecords(\"NDROI.template\", \"P=JF:,R=ROI1:,PORT=ROI1,NDARRAY_PORT=ANA1\")\n";
 
@@ -83,6 +85,19 @@ static void test_endless_stall(void)
     pv_set("Ana1:QueueSize=20 SpotEnable=Enable");
 }
 
+/* A quarter of this driver's pool is about one frame, so a burst overruns the plugin's intake. */
+static void test_unwanted_frames(void)
+{
+    enum { FRAMES = 5000 };
+    pv_put("cam2:SimSettings", "Width=128 Height=96 Mode=Blank Frames=1");
+    pv_set("Ana2:NDArrayPort=TIGHT cam2:AcquirePeriod=1e-6 NumImages=%d Acquire=1", FRAMES);
+    pv_set("Ana2:NDArrayPort=CAM1");
+    testOk(pv_reaches("cam2:ArrayCounter_RBV", FRAMES) &&
+               pv_get("Ana2:DroppedOutputArrays_RBV") == 0 &&
+               pv_read("Ana2:StatusMessage_RBV").severity != MAJOR_ALARM,
+           "a disabled plugin with no listener reports no loss");
+}
+
 static void test_full_pool(void)
 {
     pv_set("Ana2:HotEnable=Disable EnableCallbacks=1 HDF1:NDArrayPort=ANA2 "
@@ -91,10 +106,12 @@ static void test_full_pool(void)
     replay_frames(10);
     writer_stop("HDF1");
     const written spots = read_written_attribute("HDF1", "JFNumSpots");
-    testOk(spots.count == 10 && spots.values[9] > 0 &&
-               pv_get("Ana2:DroppedOutputArrays_RBV") == 10 &&
-               has_alarm("Ana2:StatusMessage_RBV", "maxMemory"),
-           "a pool at maxMemory costs the lists but no frame, and raises an alarm");
+    const double lost = pv_get("Ana2:DroppedOutputArrays_RBV");
+    const bool is_alarmed = has_alarm("Ana2:StatusMessage_RBV", "maxMemory");
+    testOk(spots.count == 10 && spots.values[9] > 0,
+           "a pool at maxMemory costs no frame: %zu are written", spots.count);
+    testOk(lost == 10, "it costs the lists: %.0f are lost", lost);
+    testOk(is_alarmed, "and it raises an alarm");
     free(spots.values);
     pv_set("Ana2:EnableCallbacks=0 ClearStatus=1 HDF1:NDArrayPort=ANA1 HDFSpots:NDArrayPort=ANA1 "
            "EnableCallbacks=0");
@@ -186,7 +203,7 @@ static void test_ring(const char *port, const char *prefix, int blocking)
 
 MAIN(test_plugin_upsets)
 {
-    char commands[3 * JF_TEXT_SIZE];
+    char commands[4 * JF_TEXT_SIZE];
     testPlan(0);
     if (!have_ioc(PLUGIN_IOC))
         return testDone();
@@ -198,6 +215,7 @@ MAIN(test_plugin_upsets)
     test_stall("Ana1:HoldMemory=0");
     test_stall("Ana1:HoldMemory=1000");
     test_endless_stall();
+    test_unwanted_frames();
     test_full_pool();
     test_refused_writes();
     for (int blocking = 0; blocking < 2; blocking++) {

@@ -268,7 +268,10 @@ bool NDPluginJFAnalysis::handOver(Intake::Arrival &arrival, bool blocking) noexc
 
 void NDPluginJFAnalysis::analyse(Intake::Arrival &arrival, bool blocking) noexcept
 {
-    const bool isHeld = (!arrival.isUnwanted || hasListener()) && handOver(arrival, blocking);
+    const bool isNeeded = !arrival.isUnwanted || hasListener();
+    if (arrival.isLost && !isNeeded)
+        return;
+    const bool isHeld = isNeeded && handOver(arrival, blocking);
     if (arrival.isLost)
         countLost(1);
     else if (!isHeld)
