@@ -3,8 +3,8 @@
 #include <new>
 
 #include "backend.cuh"
-#include "core/grouping.h"
-#include "core/match.h"
+#include "stages/grouping.h"
+#include "stages/match.h"
 #include "threads.cuh"
 
 namespace jf

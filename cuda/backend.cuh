@@ -11,8 +11,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/backend.h"
 #include "raw_stage.cuh"
+#include "stages/backend.h"
 
 struct jf_spot_sums;
 

@@ -2,7 +2,7 @@
 #ifndef JF_CUDA_BACKGROUND_CUH
 #define JF_CUDA_BACKGROUND_CUH
 
-#include "core/background.h"
+#include "stages/background.h"
 #include "threads.cuh"
 
 namespace jf

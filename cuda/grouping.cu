@@ -1,7 +1,7 @@
 /* Joins strong pixels into spots. The pixels are listed in row order and joined by union-find with
  * the earlier pixel as the root, so the spots come out in order with no sorting. */
 #include "backend.cuh"
-#include "core/grouping.h"
+#include "stages/grouping.h"
 #include "threads.cuh"
 
 namespace jf

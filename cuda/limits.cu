@@ -1,7 +1,7 @@
 /* Measures what the hardware allows, for benchmarks to compare the product with. */
 #include <algorithm>
 
-#include "core/backend.h"
+#include "stages/backend.h"
 #include "threads.cuh"
 
 namespace jf

@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "core/pixels.h"
+#include "stages/pixels.h"
 #include "threads.cuh"
 
 namespace jf

@@ -2,7 +2,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "backend.cuh"
-#include "core/match.h"
+#include "stages/match.h"
 #include "threads.cuh"
 
 namespace jf

@@ -7,8 +7,8 @@
 #ifndef JF_CUDA_RAW_STAGE_CUH
 #define JF_CUDA_RAW_STAGE_CUH
 
-#include "core/raw_stage.h"
 #include "runtime.cuh"
+#include "stages/jungfrau/raw_stage.h"
 
 namespace jf
 {

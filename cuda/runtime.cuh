@@ -4,7 +4,7 @@
 
 #include <cuda_runtime.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 namespace jf
 {

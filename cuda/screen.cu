@@ -1,7 +1,7 @@
 /* The quick dispersion screen: 7 x 7 windows in 32-bit sums. The last seven rows stay in registers,
  * so every pixel is read once. */
 #include "backend.cuh"
-#include "strips.cuh"
+#include "column_walk.cuh"
 
 namespace jf
 {

@@ -2,7 +2,7 @@
  * the lists. */
 #include <new>
 
-#include "core/strip_clusters.h"
+#include "stages/strips/clusters.h"
 #include "threads.cuh"
 
 namespace jf

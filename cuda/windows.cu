@@ -1,6 +1,6 @@
 /* Window tests on every pixel, from exact sums, for any window up to 31 wide. */
 #include "backend.cuh"
-#include "strips.cuh"
+#include "column_walk.cuh"
 #include "windows.cuh"
 
 namespace jf

@@ -2,7 +2,7 @@
 #ifndef JF_CUDA_WINDOWS_CUH
 #define JF_CUDA_WINDOWS_CUH
 
-#include "core/spots.h"
+#include "stages/spots.h"
 #include "threads.cuh"
 
 namespace jf

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/grid.h"
-#include "analyser/run.h"
+#include "features/runs/grid/grid.h"
+#include "features/runs/run.h"
 #include "support/rig.h"
 
 typedef struct hill {
@@ -259,7 +259,7 @@ static void test_large_grids(void)
 
 static void test_long_run(void)
 {
-    enum { FRAMES = 3 * JF_LEDGER_PLACES / 2 };
+    enum { FRAMES = 3 * JF_TALLY_PLACES / 2 };
     jf_answer_settings settings = grid_of(1, 1, 0);
     settings.run.mode = JF_RUN_SERIAL;
     jf_run *run = arm(&settings);

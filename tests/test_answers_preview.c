@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "analyser/preview.h"
+#include "features/preview/picture.h"
 #include "reference/preview.h"
 #include "support/beamline.h"
 #include "support/scenes.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "core/ice.h"
+#include "model/ice.h"
 #include "support/beamline.h"
 
 /* Frames alternate between a hit and a blank. */

@@ -9,7 +9,7 @@
 #include <blosc.h>
 #endif
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "support/contents.h"
 
 enum { MOST_BYTES = 1 << 21, ROOM = 2 * MOST_BYTES, GUARD = 1 << 16 };

@@ -2,7 +2,7 @@
 #include <epicsUnitTest.h>
 #include <testMain.h>
 
-#include "core/vec3.h"
+#include "base/vec3.h"
 
 typedef struct choice {
     jf_vec3 offered[2], taken;

@@ -1,24 +1,24 @@
-/* The batch merger on each back end, against the plain reference. */
+/* The batch combiner on each back end, against the plain reference. */
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "core/merger.h"
 #include "reference/hits.h"
 #include "reference/reference.h"
+#include "stages/events/combiner.h"
 #include "support/rig.h"
 
 enum { MOST_BATCHES = 9 };
 
 typedef struct subject {
     const char *name;
-    jf_merger *merger;
+    jf_combiner *combiner;
 } subject;
 
-static jf_merged merge(const subject *own, jf_hit_rule rule, const jf_hit *hits, size_t count)
+static jf_merged merge(const subject *own, jf_event_rule rule, const jf_hit *hits, size_t count)
 {
     jf_merged merged;
     jf_error error;
-    require(jf_merge_batch(own->merger, &rule, (jf_hit_span){hits, count}, &merged, &error),
+    require(jf_merge_batch(own->combiner, &rule, (jf_hit_span){hits, count}, &merged, &error),
             &error);
     return merged;
 }
@@ -43,15 +43,15 @@ static void test_by_definition(const subject *own)
                        {0.5, 7, 7, 7, 2, 9},
                        {2, 1, 7, 1, 6, 6},
                        {-0x1p64, UINT64_MAX, 9, 1, 0, 0}};
-    jf_merged merged = merge(own, (jf_hit_rule){2, true, 3}, hits, JF_COUNT(hits));
+    jf_merged merged = merge(own, (jf_event_rule){2, true, 3}, hits, JF_COUNT(hits));
     testOk(
         plain_hits_equal(&(plain_hits){.hits = wanted, .count = JF_COUNT(wanted)}, merged.list) &&
             merged.unselected == 1 && merged.invalid == 2,
         "%s: edges, ties, -0, the lowest bucket and the highest count", own->name);
-    merged = merge(own, (jf_hit_rule){1, true, 0}, hits, JF_COUNT(hits));
+    merged = merge(own, (jf_event_rule){1, true, 0}, hits, JF_COUNT(hits));
     testOk(merged.list.count == 0 && merged.unselected == JF_COUNT(hits),
            "%s: a mask of 0 selects nothing", own->name);
-    testOk(merge(own, (jf_hit_rule){.window = 1}, NULL, 0).list.count == 0,
+    testOk(merge(own, (jf_event_rule){.window = 1}, NULL, 0).list.count == 0,
            "%s: no input gives an empty list", own->name);
 }
 
@@ -62,12 +62,12 @@ static void test_refusals(const subject *own)
     jf_merged merged;
     jf_error error;
     for (size_t i = 0; i < JF_COUNT(windows); i++)
-        testOk(
-            !jf_merge_final(own->merger, windows[i], &(jf_hit_span){&hit, 1}, 1, &merged, &error) &&
-                strstr(error.text, "window") && merged.list.count == 0,
-            "%s: a window of %g is refused", own->name, windows[i]);
-    const jf_hit_span parts[] = {{&hit, 1}, {&hit, JF_MAX_BATCH_HITS}};
-    testOk(!jf_merge_final(own->merger, 1, parts, 2, &merged, &error) &&
+        testOk(!jf_merge_final(own->combiner, windows[i], &(jf_hit_span){&hit, 1}, 1, &merged,
+                               &error) &&
+                   strstr(error.text, "window") && merged.list.count == 0,
+               "%s: a window of %g is refused", own->name, windows[i]);
+    const jf_hit_span parts[] = {{&hit, 1}, {&hit, JF_MAX_BATCH_EVENTS}};
+    testOk(!jf_merge_final(own->combiner, 1, parts, 2, &merged, &error) &&
                strstr(error.text, "at most"),
            "%s: too many hits are refused unread", own->name);
 }
@@ -110,7 +110,7 @@ static void shuffle(jf_random *random, jf_hit *hits, size_t count)
 }
 
 /* Cuts the hits at random, empty batches included. Each batch's result replaces it. */
-static jf_hit_span merge_in_batches(const subject *own, jf_random *random, jf_hit_rule rule,
+static jf_hit_span merge_in_batches(const subject *own, jf_random *random, jf_event_rule rule,
                                     jf_hit *hits, size_t count)
 {
     jf_hit_span results[MOST_BATCHES];
@@ -121,16 +121,16 @@ static jf_hit_span merge_in_batches(const subject *own, jf_random *random, jf_hi
         const bool is_last = i + 1 == batches;
         const size_t size = is_last ? count : jf_random_below(random, (uint32_t)count / 2 + 1);
         results[i] = merge(own, rule, hits, size).list;
-        if (!is_last && results[i].count > 0) /* the last stays in the merger's own memory */
+        if (!is_last && results[i].count > 0) /* the last stays in the combiner's own memory */
             results[i].hits = memcpy(hits, results[i].hits, results[i].count * sizeof *hits);
         hits += size;
         count -= size;
     }
-    require(jf_merge_final(own->merger, rule.window, results, batches, &merged, &error), &error);
+    require(jf_merge_final(own->combiner, rule.window, results, batches, &merged, &error), &error);
     return merged.list;
 }
 
-static bool agrees(const subject *own, jf_random *random, jf_hit_rule rule, jf_hit *hits,
+static bool agrees(const subject *own, jf_random *random, jf_event_rule rule, jf_hit *hits,
                    size_t count)
 {
     const jf_merged whole = merge(own, rule, hits, count);
@@ -152,8 +152,8 @@ static void test_random_batches(const subject *own)
     for (int round = 0; round < rounds(200); round++) {
         jf_random random = round_random(round);
         const size_t count = jf_random_below(&random, 2U << jf_random_below(&random, 18));
-        const jf_hit_rule rule = {windows[jf_random_below(&random, JF_COUNT(windows))], round % 2,
-                                  (uint32_t)jf_random_bits(&random)};
+        const jf_event_rule rule = {windows[jf_random_below(&random, JF_COUNT(windows))], round % 2,
+                                    (uint32_t)jf_random_bits(&random)};
         jf_hit *hits = plain_allocate(count, sizeof *hits);
         draw_hits(&random, hits, count);
         if (!agrees(own, &random, rule, hits, count) && wrong++ == 0)
@@ -171,9 +171,9 @@ static void test_past_16_bits(const subject *own)
     jf_hit *hits = plain_allocate(3 * MANY, sizeof *hits);
     for (uint32_t i = 0; i < 3 * MANY; i++)
         hits[i] = (jf_hit){0.5, 1, i < 2 * MANY ? i / 2 : UINT32_MAX, 1, (float)i, 0};
-    const jf_hit_span list = merge(own, (jf_hit_rule){.window = 1}, hits, 3 * MANY).list;
+    const jf_hit_span list = merge(own, (jf_event_rule){.window = 1}, hits, 3 * MANY).list;
     testOk(list.count == MANY + 1 && list.hits[MANY].count == MANY &&
-               agrees(own, &random, (jf_hit_rule){.window = 1}, hits, 3 * MANY),
+               agrees(own, &random, (jf_event_rule){.window = 1}, hits, 3 * MANY),
            "%s: %d identities, and as many hits of one key", own->name, MANY);
     free(hits);
 }
@@ -187,17 +187,17 @@ static void test_one_key(const subject *own)
     hits[COUNT - 1] = (jf_hit){5.25, 1, 8, 2, 3, 4};
     jf_hit wanted = {5.25, COUNT, 8, 3, 3, 4};
     testOk(plain_hits_equal(&(plain_hits){.hits = &wanted, .count = 1},
-                            merge(own, (jf_hit_rule){.window = 1}, hits, COUNT).list),
+                            merge(own, (jf_event_rule){.window = 1}, hits, COUNT).list),
            "%s: %d hits of one key, led by the very last", own->name, COUNT);
     free(hits);
 }
 
-static void test_merger(const char *name, int device, jf_pool *pool)
+static void test_combiner(const char *name, int device, jf_pool *pool)
 {
     jf_error error;
-    const subject own = {name, jf_merger_create(device, pool, &error)};
-    require(own.merger || device != JF_MERGE_ON_CPU, &error);
-    if (!own.merger) {
+    const subject own = {name, jf_combiner_create(device, pool, &error)};
+    require(own.combiner || device != JF_MERGE_ON_CPU, &error);
+    if (!own.combiner) {
         testSkip(1, error.text);
         return;
     }
@@ -206,7 +206,7 @@ static void test_merger(const char *name, int device, jf_pool *pool)
     test_random_batches(&own);
     test_past_16_bits(&own);
     test_one_key(&own);
-    jf_merger_destroy(own.merger);
+    jf_combiner_destroy(own.combiner);
 }
 
 MAIN(test_engine_hits)
@@ -215,9 +215,9 @@ MAIN(test_engine_hits)
     testPlan(0);
     jf_pool *pool = jf_pool_create(5, &error);
     require(pool, &error);
-    test_merger("CPU", JF_MERGE_ON_CPU, NULL);
-    test_merger("CPU, 5 threads", JF_MERGE_ON_CPU, pool);
-    test_merger("GPU", 0, NULL);
+    test_combiner("CPU", JF_MERGE_ON_CPU, NULL);
+    test_combiner("CPU, 5 threads", JF_MERGE_ON_CPU, pool);
+    test_combiner("GPU", 0, NULL);
     jf_pool_destroy(pool);
     return testDone();
 }

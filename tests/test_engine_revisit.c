@@ -4,9 +4,9 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/engine.h"
-#include "analyser/job.h"
-#include "analyser/views.h"
+#include "pipeline/engine.h"
+#include "pipeline/job.h"
+#include "pipeline/pixel_maps.h"
 #include "support/agreement.h"
 #include "support/scenes.h"
 
@@ -166,8 +166,8 @@ static void test_slots(rig *bench)
 {
     jf_error error;
     jf_engine engine;
-    jf_views views = {0};
-    jf_learner learner = {0};
+    jf_pixel_maps views = {0};
+    jf_defect_learner learner = {0};
     rig_simulate(bench, "Mode=Serial HitFraction=1 Width=700 Height=600 DMin=2.5");
     bench->config.integrate.enable = true;
     bench->config.predict.d_min = 2.5;
@@ -175,7 +175,7 @@ static void test_slots(rig *bench)
     const jf_needs needs = {
         .config = &bench->config, .window = frame_window(frame), .spots = true, .learning = true};
     require(jf_engine_start(&engine, &bench->config.engine, NULL, &error) &&
-                jf_views_update(&views, &learner, &needs, engine.backend, engine.pool, &error),
+                jf_pixel_maps_update(&views, &learner, &needs, engine.backend, engine.pool, &error),
             &error);
     for (int round = 0; round < 7; round++) {
         bench->config.predict.max_reflections = round < 4 ? 200000 : 200 * (round - 3);
@@ -186,7 +186,7 @@ static void test_slots(rig *bench)
               bench->config.predict.max_reflections);
     }
     jf_engine_stop(&engine);
-    jf_views_free(&views);
+    jf_pixel_maps_free(&views);
     jf_learner_reset(&learner);
     frame_free(packed);
 }

@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "io/h5_dataset.h"
-#include "io/nxmx_writer.h"
+#include "io/hdf5/h5_dataset.h"
+#include "io/nexus/nxmx_writer.h"
 #include "support/contents.h"
 #include "support/csv.h"
 #include "support/files.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "fuzz/fuzz.h"
 #include "sim/random.h"
 
@@ -110,16 +110,16 @@ static void test_findings(void)
         const char *what;
         size_t size;
         uint8_t bytes[40];
-    } findings[] = {
+    } verdicts[] = {
         {"an lz4 block of one byte", 6, {JF_CODEC_LZ4, JF_UINT8, 64, 1, 0, 0xfe}},
         {"a bslz4 block of one byte", 10, {JF_CODEC_BSLZ4, JF_UINT8, 64, 1, 0, 0, 0, 0, 1, 0xfe}},
         {"BloscLZ that ends within a match", 33,
          "\4\1\x40\1\0"
          "\2\1\x10\1\x40\0\0\0\x40\0\0\0\x1c\0\0\0\x14\0\0\0\4\0\0\0\0\7\xe0\xff"}};
-    for (size_t i = 0; i < JF_COUNT(findings); i++) {
+    for (size_t i = 0; i < JF_COUNT(verdicts); i++) {
         const fuzz_verdict verdict =
-            fuzz_codecs.examine((fuzz_input){findings[i].bytes, findings[i].size});
-        testOk(!verdict.accepted && !verdict.flaw, "%s is refused", findings[i].what);
+            fuzz_codecs.examine((fuzz_input){verdicts[i].bytes, verdicts[i].size});
+        testOk(!verdict.accepted && !verdict.flaw, "%s is refused", verdicts[i].what);
     }
 }
 

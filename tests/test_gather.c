@@ -5,7 +5,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/gather_wire.h"
+#include "features/cluster/wire.h"
 #include "support/files.h"
 #include "support/fleet.h"
 #include "support/scenes.h"

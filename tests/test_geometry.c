@@ -3,7 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "core/geometry.h"
+#include "model/geometry.h"
 
 static const jf_typed_geometry plain = {
     .beam_x = 100, .beam_y = 200, .distance = 150, .pixel_x = 0.075, .wavelength = 1};

@@ -5,7 +5,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "io/nxmx_writer.h"
+#include "io/nexus/nxmx_writer.h"
 #include "io/sensor.h"
 #include "support/contents.h"
 #include "support/files.h"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "analyser/events.h"
-#include "cpu/codec.h"
+#include "codec/codec.h"
+#include "pipeline/inputs/event_list.h"
 #include "reference/hits.h"
 #include "sim/events.h"
 #include "support/rig.h"
@@ -17,7 +17,8 @@ static jf_frame array_of(const void *values, size_t bytes, jf_pixel_type type, u
                       .height = (uint32_t)(bytes / jf_pixel_size(type) / columns)};
 }
 
-static bool reads_as(jf_events *events, jf_frame frame, jf_hit *hits, size_t count, size_t bad_rows)
+static bool reads_as(jf_event_reader *events, jf_frame frame, jf_hit *hits, size_t count,
+                     size_t bad_rows)
 {
     jf_error error;
     return jf_events_read(events, &frame, &error) && events->bad_rows == bad_rows &&
@@ -29,7 +30,7 @@ static bool reads_as(jf_events *events, jf_frame frame, jf_hit *hits, size_t cou
                     hits, 2, 0),                                                                   \
            "two columns of %s", jf_pixel_type_name(type))
 
-static void test_types(jf_events *events)
+static void test_types(jf_event_reader *events)
 {
     jf_hit hits[] = {{100, 1, 3, 1, 0, 0}, {7, 1, 4, 1, 0, 0}};
     TEST_TYPE(int8_t, JF_INT8), TEST_TYPE(uint8_t, JF_UINT8);
@@ -43,7 +44,7 @@ static void test_types(jf_events *events)
            "a 64-bit count is exact, and negative flags are their bits");
 }
 
-static void test_bad_rows(jf_events *events)
+static void test_bad_rows(jf_event_reader *events)
 {
     const double rows[][4] = {{NAN, NAN, NAN, NAN}, {1, 2, 3, 4},      {1.5, 0, 1, 1},
                               {-1, 0, 1, 1},        {0x1p32, 0, 1, 1}, {NAN, 0, 1, 1},
@@ -59,7 +60,7 @@ static void test_bad_rows(jf_events *events)
            "an array with no rows is an empty list");
 }
 
-static void expect_refusal(jf_events *events, jf_frame frame, const char *cause)
+static void expect_refusal(jf_event_reader *events, jf_frame frame, const char *cause)
 {
     jf_error error = {{0}};
     const bool refused = !jf_events_read(events, &frame, &error);
@@ -67,7 +68,7 @@ static void expect_refusal(jf_events *events, jf_frame frame, const char *cause)
            error.text);
 }
 
-static void test_refusals(jf_events *events)
+static void test_refusals(jf_event_reader *events)
 {
     const double values[13] = {0};
     const jf_frame sound = array_of(values, 96, JF_FLOAT64, 2);
@@ -85,15 +86,15 @@ static void test_refusals(jf_events *events)
     expect_refusal(events, array_of((const char *)values + 1, 96, JF_FLOAT64, 2), "aligned");
 }
 
-static void test_simulated(jf_events *events)
+static void test_simulated(jf_event_reader *events)
 {
     enum { ROWS = 2000 };
-    static double values[ROWS * JF_HIT_COLUMNS], payload[2 * ROWS * JF_HIT_COLUMNS];
+    static double values[ROWS * JF_EVENT_COLUMNS], payload[2 * ROWS * JF_EVENT_COLUMNS];
     static jf_hit hits[ROWS];
     jf_sim_events simulated;
     jf_param_defaults(&jf_sim_events_table, &simulated);
     simulated.rows = ROWS;
-    jf_sim_events_hits(&simulated, 3, hits);
+    jf_sim_events_list(&simulated, 3, hits);
     jf_frame frame = jf_sim_events_draw(&simulated, 3, values);
     testOk(reads_as(events, frame, hits, ROWS, 0), "a simulated array holds the simulated hits");
     double latest = 0, longest_delay = 0;
@@ -109,11 +110,11 @@ static void test_simulated(jf_events *events)
     packed.bytes = jf_bslz4_encode(values, JF_COUNT(values), sizeof *values, payload);
     testOk(reads_as(events, packed, hits, ROWS, 0), "it can be compressed");
 
-    const plain_hits merged = plain_merge((jf_hit_span){hits, ROWS}, (jf_hit_rule){.window = 1});
+    const plain_hits merged = plain_merge((jf_hit_span){hits, ROWS}, (jf_event_rule){.window = 1});
     for (size_t i = 0; i < JF_COUNT(values); i++)
         values[i] = NAN;
     for (size_t i = 0; i < merged.count; i++)
-        jf_hit_fill_row(&merged.hits[i], values + i * JF_HIT_COLUMNS);
+        jf_event_fill_row(&merged.hits[i], values + i * JF_EVENT_COLUMNS);
     testOk(merged.count < ROWS && reads_as(events, frame, merged.hits, merged.count, 0),
            "a merged list, padded as it is published, can be fed back in");
     free(merged.hits);
@@ -121,7 +122,7 @@ static void test_simulated(jf_events *events)
 
 MAIN(test_hit_events)
 {
-    jf_events events = {0};
+    jf_event_reader events = {0};
     testPlan(0);
     test_types(&events);
     test_bad_rows(&events);

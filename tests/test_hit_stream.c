@@ -1,18 +1,18 @@
-/* The streaming merger: what it publishes and when, what it counts, and what it holds. */
+/* The streaming combiner: what it publishes and when, what it counts, and what it holds. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "analyser/hit_stream.h"
-#include "core/merger.h"
+#include "features/events/event_stream.h"
 #include "reference/hits.h"
 #include "sim/events.h"
+#include "stages/events/combiner.h"
 #include "support/rig.h"
 
 /* Owns a stream, and keeps all that it publishes. */
 typedef struct owner {
-    jf_hit_stream *stream;
-    jf_hit_settings settings;
+    jf_event_stream *stream;
+    jf_event_settings settings;
     jf_engine_settings engine;
     jf_frame frame;
     atomic_int wakes;
@@ -53,43 +53,43 @@ static void start(owner *own)
                                 .queue_hits = 1 << 20,
                                 .open_hits = 1 << 20},
                    .engine = {.backend = JF_BACKEND_CPU, .threads = 1}};
-    own->stream = jf_hit_stream_create(&(jf_hit_host){own, wake, keep_list, NULL}, &error);
+    own->stream = jf_event_stream_create(&(jf_event_host){own, wake, keep_list, NULL}, &error);
     require(own->stream, &error);
 }
 
 static void stop(owner *own)
 {
-    jf_hit_stream_destroy(own->stream);
+    jf_event_stream_destroy(own->stream);
     free(own->hits.data);
 }
 
-static jf_hit_counts add(owner *own, const jf_hit *hits, size_t count, bool timed)
+static jf_event_counts add(owner *own, const jf_hit *hits, size_t count, bool timed)
 {
-    const jf_hit_feed feed = {&own->frame, &own->settings, &own->engine, {hits, count}, timed, 0};
-    const jf_hit_counts counts = jf_hit_stream_add(own->stream, &feed);
+    const jf_event_feed feed = {&own->frame, &own->settings, &own->engine, {hits, count}, timed, 0};
+    const jf_event_counts counts = jf_event_stream_add(own->stream, &feed);
     own->frame.id = (int32_t)((uint32_t)own->frame.id + 1);
     return counts;
 }
 
-static jf_hit_counts add_photon(owner *own, int32_t id)
+static jf_event_counts add_photon(owner *own, int32_t id)
 {
-    const jf_hit hit = jf_detector_hit(5, 1, 2, false);
+    const jf_hit hit = jf_detector_event(5, 1, 2, false);
     own->frame.id = id;
     return add(own, &hit, 1, false);
 }
 
-static jf_hit_counts add_event(owner *own, double time)
+static jf_event_counts add_event(owner *own, double time)
 {
     return add(own, &(jf_hit){time, 1, 5, 1, 0, 0}, 1, true);
 }
 
-static jf_hit_state settle(owner *own, bool flushes)
+static jf_event_state settle(owner *own, bool flushes)
 {
-    jf_hit_state state;
+    jf_event_state state;
     if (flushes)
-        jf_hit_stream_flush(own->stream);
-    jf_hit_stream_drain(own->stream);
-    jf_hit_stream_read(own->stream, &state);
+        jf_event_stream_flush(own->stream);
+    jf_event_stream_drain(own->stream);
+    jf_event_stream_read(own->stream, &state);
     return state;
 }
 
@@ -99,9 +99,9 @@ static const jf_hit *published(const owner *own)
 }
 
 /* The counters add up, and the lists hold every hit that was taken for merging. */
-static bool balances(const owner *own, jf_hit_state state)
+static bool balances(const owner *own, jf_event_state state)
 {
-    const jf_hit_counts *counts = &state.counts;
+    const jf_event_counts *counts = &state.counts;
     double total = 0;
     for (size_t i = 0; i < own->count; i++)
         total += (double)published(own)[i].count;
@@ -176,7 +176,7 @@ static void test_event_times(void)
     own.settings.window = -1;
     testOk(add_event(&own, 0).lost == 1 && strstr(settle(&own, false).message, "window"),
            "a negative window is refused");
-    jf_hit_stream_reset_counters(own.stream);
+    jf_event_stream_reset_counters(own.stream);
     testOk(settle(&own, false).counts.offered == 0, "the counters can be reset");
     stop(&own);
 }
@@ -189,10 +189,10 @@ static jf_hit_span play(owner *own, const jf_sim_events *events, bool drains)
     jf_hit *hits = jf_allocate(count, sizeof *hits, &error);
     require(hits, &error);
     for (uint32_t i = 0; i < (uint32_t)events->frames; i++) {
-        jf_sim_events_hits(events, i, hits + i * rows);
+        jf_sim_events_list(events, i, hits + i * rows);
         add(own, hits + i * rows, rows, true);
         if (drains)
-            jf_hit_stream_drain(own->stream);
+            jf_event_stream_drain(own->stream);
     }
     return (jf_hit_span){hits, count};
 }
@@ -200,12 +200,12 @@ static jf_hit_span play(owner *own, const jf_sim_events *events, bool drains)
 /* Flushes, and holds a final merge of all the lists against one pass over the hits. */
 static bool equals_one_pass(owner *own, jf_hit_span played, bool keys_may_repeat)
 {
-    const jf_hit_settings *settings = &own->settings;
-    const jf_hit_state state = settle(own, true);
+    const jf_event_settings *settings = &own->settings;
+    const jf_event_state state = settle(own, true);
     const plain_hits whole = plain_merge(
-        played, (jf_hit_rule){settings->window, settings->selects, (uint32_t)settings->mask});
+        played, (jf_event_rule){settings->window, settings->selects, (uint32_t)settings->mask});
     const plain_hits joined = plain_merge((jf_hit_span){published(own), own->count},
-                                          (jf_hit_rule){.window = settings->window});
+                                          (jf_event_rule){.window = settings->window});
     const bool equal = plain_hits_equal(&whole, (jf_hit_span){joined.hits, joined.count}) &&
                        (keys_may_repeat || own->count == whole.count) && balances(own, state);
     free(whole.hits), free(joined.hits), free((void *)played.hits);
@@ -228,7 +228,7 @@ static void test_against_one_pass(void)
     events.disorder = own.settings.lateness = 35, events.wild_fraction = 0.01;
     own.settings.selects = true, own.settings.mask = 4;
     const jf_hit_span played = play(&own, &events, false);
-    const jf_hit_state state = settle(&own, false);
+    const jf_event_state state = settle(&own, false);
     testOk(state.open < 0.2 * state.counts.merged && equals_one_pass(&own, played, false),
            "disordered lists with wild times come out as they go, each key once, as in one pass");
     stop(&own);
@@ -240,7 +240,7 @@ static void test_against_one_pass(void)
     stop(&own);
 }
 
-static uint64_t digest_with(jf_engine_settings engine, bool drains, jf_hit_state *state)
+static uint64_t digest_with(jf_engine_settings engine, bool drains, jf_event_state *state)
 {
     jf_sim_events events = usual_events(10, 70000);
     owner own;
@@ -258,7 +258,7 @@ static uint64_t digest_with(jf_engine_settings engine, bool drains, jf_hit_state
 static void test_engines(void)
 {
     enum { CPU = JF_MERGE_ON_CPU };
-    jf_hit_state state;
+    jf_event_state state;
     jf_error error;
     const uint64_t digest =
         digest_with((jf_engine_settings){JF_BACKEND_CPU, 1, 0, .devices = {0}}, true, &state);
@@ -269,11 +269,11 @@ static void test_engines(void)
            "the lists are the same with more threads and a queue that is always full");
     const jf_engine_settings three = {JF_BACKEND_GPU, 3, 3, .devices = {CPU, CPU, CPU}};
     testOk(digest_with(three, false, &state) == digest && !strstr(state.message, "on the CPU"),
-           "and from three mergers and a final merge");
+           "and from three combiners and a final merge");
     const jf_engine_settings absent = {JF_BACKEND_GPU, 2, 2, .devices = {CPU, 99}};
     testOk(digest_with(absent, false, &state) == digest && strstr(state.message, "on the CPU"),
            "and when a device fails, which is reported");
-    jf_merger *gpu = jf_merger_create(0, NULL, &error);
+    jf_combiner *gpu = jf_combiner_create(0, NULL, &error);
     for (int devices = 1; gpu && devices <= 3; devices += 2)
         testOk(digest_with((jf_engine_settings){JF_BACKEND_GPU, 3, devices, .devices = {0}}, false,
                            &state) == digest &&
@@ -281,7 +281,7 @@ static void test_engines(void)
                "and on a GPU that is listed %d times", devices);
     if (!gpu)
         testSkip(2, error.text);
-    jf_merger_destroy(gpu);
+    jf_combiner_destroy(gpu);
 }
 
 static void test_endless_bucket(int32_t side, bool overflows)
@@ -292,7 +292,7 @@ static void test_endless_bucket(int32_t side, bool overflows)
     events.width = events.height = side;
     own.settings.window = 1e9, own.settings.open_hits = 3000;
     const jf_hit_span played = play(&own, &events, false);
-    const jf_hit_state state = settle(&own, false);
+    const jf_event_state state = settle(&own, false);
     testOk(state.open <= 6000 && (state.early_lists > 0) == overflows &&
                equals_one_pass(&own, played, overflows),
            "one endless bucket of %d pixels stays within its limit, with %.0f early lists",
@@ -307,7 +307,7 @@ static void test_overload(void)
     start(&own);
     own.settings.waits = false, own.settings.queue_hits = 2000;
     free((void *)play(&own, &events, false).hits);
-    const jf_hit_state state = settle(&own, true);
+    const jf_event_state state = settle(&own, true);
     testOk(state.counts.lost > 0 && strstr(state.message, "lost") && balances(&own, state) &&
                own.last.last,
            "an owner that takes no lists loses hits, all of them counted, and can still flush");

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/index_result.h"
+#include "pipeline/lattices/index_result.h"
 #include "support/patterns.h"
 #include "support/rig.h"
 

@@ -7,7 +7,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/preview.h"
+#include "features/preview/picture.h"
 #include "support/clients.h"
 #include "support/contents.h"
 #include "support/jfanalyse.h"

@@ -6,7 +6,7 @@
 #include <testMain.h>
 
 #include "analyser/lists.h"
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"
 #include "support/writers.h"

@@ -10,10 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/strip_channels.h"
 #include "io/mask_file.h"
 #include "io/spot_list.h"
 #include "sim/source.h"
+#include "stages/strips/channels.h"
 #include "support/desk.h"
 #include "support/files.h"
 #include "support/h5_files.h"

@@ -11,7 +11,7 @@
 
 #include "io/json.h"
 #include "io/mask_file.h"
-#include "io/nxmx_writer.h"
+#include "io/nexus/nxmx_writer.h"
 #include "support/contents.h"
 #include "support/files.h"
 #include "support/h5_files.h"

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "analyser/admission.h"
 #include "analyser/lists.h"
 #include "io/jungfrau_files.h"
 #include "io/strip_files.h"
+#include "pipeline/admission.h"
 #include "sim/events.h"
 #include "sim/strips.h"
 #include "support/contents.h"
@@ -172,12 +172,12 @@ static void test_events(rig *bench)
 {
     enum { LISTS = 12, ROWS = 10000 };
     static jf_hit hits[LISTS][ROWS];
-    static double values[ROWS * JF_HIT_COLUMNS];
+    static double values[ROWS * JF_EVENT_COLUMNS];
     jf_sim_events events = {0};
     jf_param_defaults(&jf_sim_events_table, &events);
     desk *own = desk_open(bench, "InputMode=Events HitWindow=7 HitLateness=2");
     for (uint32_t index = 0; index < LISTS; index++) {
-        jf_sim_events_hits(&events, index, hits[index]);
+        jf_sim_events_list(&events, index, hits[index]);
         desk_send(own, jf_sim_events_draw(&events, index, values));
     }
     desk_set(own, "HitFlush=1");

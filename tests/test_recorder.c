@@ -11,8 +11,8 @@
 
 #include "analyser/analyser.h"
 #include "analyser/conditions.h"
-#include "analyser/recorder.h"
-#include "io/h5.h"
+#include "features/recorder/recorder.h"
+#include "io/hdf5/h5.h"
 #include "support/contents.h"
 #include "support/files.h"
 #include "support/results.h"

@@ -5,7 +5,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/gather_network.h"
+#include "features/cluster/network.h"
 #include "sabotage/playing.h"
 #include "sabotage/saboteur.h"
 #include "support/agreement.h"

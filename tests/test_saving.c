@@ -14,8 +14,8 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/recorder.h"
-#include "io/h5_writer.h"
+#include "features/recorder/recorder.h"
+#include "io/hdf5/h5_writer.h"
 #include "support/contents.h"
 #include "support/files.h"
 #include "support/stored.h"

@@ -4,7 +4,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "io/disk.h"
 #include "io/json.h"
 #include "support/files.h"

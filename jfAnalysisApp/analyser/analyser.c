@@ -4,7 +4,7 @@
 
 #include "analyser/inside.h"
 #include "analyser/provenance.h"
-#include "core/worker.h"
+#include "base/worker.h"
 
 enum { DEFAULT_QUEUE_SIZE = 20 };
 
@@ -74,7 +74,7 @@ void jf_analyser_destroy(jf_analyser *analyser)
     pthread_mutex_unlock(&analyser->writing);
     jf_gather_free(&analyser->gather);
     jf_outbox_destroy(analyser->outbox);
-    jf_hit_stream_destroy(analyser->merging.stream);
+    jf_event_stream_destroy(analyser->merging.stream);
     jf_pipeline_destroy(analyser->pipeline);
     jf_setup_discard(&analyser->setup, NULL);
     jf_condition_keeper_free(&analyser->conditions);

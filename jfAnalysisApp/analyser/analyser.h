@@ -3,10 +3,10 @@
 #ifndef JF_ANALYSER_ANALYSER_H
 #define JF_ANALYSER_ANALYSER_H
 
-#include "analyser/result.h"
-#include "core/config.h"
-#include "core/defects.h"
-#include "core/params.h"
+#include "base/params.h"
+#include "pipeline/result.h"
+#include "stages/config.h"
+#include "stages/defects.h"
 
 enum { JF_LIST_LENGTH = 65535, JF_PROVENANCE_SIZE = 2048 };
 
@@ -37,7 +37,8 @@ JF_BEGIN_C
 extern const jf_param_table jf_analyser_table;
 extern const jf_list_format jf_spot_format, jf_reflection_format, jf_intensity_format,
     jf_lattice_format, jf_shell_format, jf_profile_format;
-extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_format, jf_hit_format;
+extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_format,
+    jf_event_format;
 
 /* Checks the value, loads any file it names and runs any command, so it may take seconds and waits
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */

@@ -4,7 +4,7 @@
 #ifndef JF_ANALYSER_ANSWER_VALUES_H
 #define JF_ANALYSER_ANSWER_VALUES_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 enum { JF_X, JF_Y, JF_Z, JF_AXES };
 
@@ -37,10 +37,10 @@ typedef struct jf_serial_settings {
     double longest_cell;
 } jf_serial_settings;
 
-typedef struct jf_watch_settings {
+typedef struct jf_monitor_settings {
     double wedge, decay_limit;
     double drift_limit, half_turn_limit, overload_limit; /* per cent */
-} jf_watch_settings;
+} jf_monitor_settings;
 
 typedef struct jf_preview_settings {
     int32_t enable, size;
@@ -53,7 +53,7 @@ typedef struct jf_answer_settings {
     jf_run_settings run;
     jf_grid_settings grid;
     jf_serial_settings serial;
-    jf_watch_settings watch;
+    jf_monitor_settings watch;
     jf_preview_settings preview;
 } jf_answer_settings;
 
@@ -114,11 +114,11 @@ typedef struct jf_powder_state {
     double highest;
 } jf_powder_state;
 
-typedef struct jf_watch_state {
+typedef struct jf_monitor_state {
     int32_t decays, drifts, overloads;
     char message[JF_TEXT_SIZE];
     double b_rise;
-} jf_watch_state;
+} jf_monitor_state;
 
 typedef struct jf_preview_state {
     int32_t side, columns, rows, binning;
@@ -132,7 +132,7 @@ typedef struct jf_answer_state {
     jf_grid_state grid;
     jf_rate_state rates;
     jf_powder_state powder;
-    jf_watch_state watch;
+    jf_monitor_state watch;
     jf_preview_state preview;
 } jf_answer_state;
 

@@ -1,5 +1,5 @@
-#include "analyser/bragg.h"
 #include "analyser/inside.h"
+#include "features/runs/bragg.h"
 
 /* A list's version holds the run's number above its count of changes. */
 enum { CHANGE_BITS = 40 };

@@ -2,8 +2,8 @@
 #ifndef JF_ANALYSER_ANSWERS_H
 #define JF_ANALYSER_ANSWERS_H
 
-#include "analyser/preview.h"
-#include "analyser/run.h"
+#include "features/preview/picture.h"
+#include "features/runs/run.h"
 
 /* What a frame carries from the queue to the output. */
 typedef struct jf_ticket {

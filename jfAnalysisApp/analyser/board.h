@@ -3,11 +3,11 @@
 #ifndef JF_ANALYSER_BOARD_H
 #define JF_ANALYSER_BOARD_H
 
-#include "analyser/meters.h"
 #include "analyser/mode_board.h"
-#include "analyser/pipeline.h"
-#include "analyser/recorder.h"
 #include "analyser/setup.h"
+#include "features/recorder/recorder.h"
+#include "features/stages/speed.h"
+#include "pipeline/pipeline.h"
 
 enum { JF_MOST_REFUSALS = 16 };
 

@@ -4,8 +4,8 @@
 #ifndef JF_ANALYSER_COLLECTION_H
 #define JF_ANALYSER_COLLECTION_H
 
-#include "analyser/frame_place.h"
-#include "analyser/gather_network.h"
+#include "features/cluster/network.h"
+#include "pipeline/frame_place.h"
 
 /* The settings that bear on it, as they are when the frame comes. */
 typedef struct jf_place_rules {

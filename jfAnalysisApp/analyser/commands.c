@@ -66,7 +66,7 @@ static void clear_status(jf_analyser *analyser)
 static bool do_quick_command(jf_analyser *analyser, jf_command command)
 {
     if (command == JF_RESET_COUNTERS)
-        jf_hit_stream_reset_counters(analyser->merging.stream);
+        jf_event_stream_reset_counters(analyser->merging.stream);
     pthread_mutex_lock(&analyser->lock);
     if (command == JF_CLEAR_STATUS)
         clear_status(analyser);

@@ -3,8 +3,8 @@
 #ifndef JF_ANALYSER_CONDITIONS_H
 #define JF_ANALYSER_CONDITIONS_H
 
-#include "analyser/gather_wire.h"
 #include "analyser/setup.h"
+#include "features/cluster/wire.h"
 
 /* Further sources, of a gathered frame's values. */
 enum { JF_FROM_WORKER = JF_SOURCES, JF_FROM_UNKNOWN };

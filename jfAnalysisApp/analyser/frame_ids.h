@@ -2,7 +2,7 @@
 #ifndef JF_ANALYSER_FRAME_IDS_H
 #define JF_ANALYSER_FRAME_IDS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Frames further apart may belong to two acquisitions. */
 enum { JF_PAUSE_SECONDS = 1 };

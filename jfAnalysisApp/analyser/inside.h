@@ -11,8 +11,8 @@
 #include "analyser/board.h"
 #include "analyser/collection.h"
 #include "analyser/conditions.h"
-#include "analyser/gather.h"
-#include "analyser/outbox.h"
+#include "features/cluster/gather.h"
+#include "features/cluster/outbox.h"
 
 typedef enum jf_entry_state {
     JF_WAITING,
@@ -53,7 +53,7 @@ typedef struct jf_errand {
 
 /* The output thread owns the stream. The rest is changed under `lock`. */
 typedef struct jf_merging {
-    jf_hit_stream *stream;
+    jf_event_stream *stream;
     jf_hit_listener *listener;
     void *context;
     int32_t source; /* 1 + the input mode of the run's hits; 0 for none */
@@ -127,7 +127,8 @@ void jf_record_result(jf_analyser *analyser, const jf_result *result);
 void jf_record_end(jf_analyser *analyser, const jf_collection_end *end);
 /* With `lock` held, which the second releases for a while. */
 void jf_record_lost(jf_analyser *analyser, uint64_t frames);
-void jf_record_gathered(jf_analyser *analyser, const jf_lane *lane, const jf_result *gathered);
+void jf_record_gathered(jf_analyser *analyser, const jf_worker_link *lane,
+                        const jf_result *gathered);
 /* With `writing` held. An empty path ends the recording, and so does one that was refused, lest the
  * next sample's frames go into the last one's file. */
 void jf_end_refused_recording(jf_analyser *analyser, const jf_param *param,

@@ -4,8 +4,8 @@
 #define JF_ANALYSER_LATEST_WORD_H
 
 #include "analyser/table.h"
-#include "core/statement.h"
 #include "io/header.h"
+#include "model/statement.h"
 
 typedef struct jf_statements {
     jf_statement of[JF_SOURCES];   /* those of JF_FROM_AUTO are the defaults */

@@ -38,8 +38,8 @@ static void note_fallback(void *context, const jf_error *warning)
 
 bool jf_start_merging(jf_analyser *analyser, jf_error *error)
 {
-    const jf_hit_host host = {analyser, wake, pass_on, note_fallback};
-    analyser->merging.stream = jf_hit_stream_create(&host, error);
+    const jf_event_host host = {analyser, wake, pass_on, note_fallback};
+    analyser->merging.stream = jf_event_stream_create(&host, error);
     return analyser->merging.stream != NULL;
 }
 
@@ -47,10 +47,10 @@ bool jf_start_merging(jf_analyser *analyser, jf_error *error)
 static void follow_source(jf_analyser *analyser, const jf_config *config)
 {
     jf_merging *merging = &analyser->merging;
-    const int32_t source = jf_list_families(config) & JF_HIT_LISTS ? 1 + config->input.mode : 0;
+    const int32_t source = jf_list_families(config) & JF_EVENT_LISTS ? 1 + config->input.mode : 0;
     if (source == merging->source)
         return;
-    jf_hit_stream_flush(merging->stream);
+    jf_event_stream_flush(merging->stream);
     pthread_mutex_lock(&analyser->lock);
     merging->source = source;
     merging->was_fed = true;
@@ -64,16 +64,16 @@ void jf_merge_hits(jf_analyser *analyser, jf_result *result)
     if (config)
         follow_source(analyser, config);
     else if (result->frame.first && !result->frame.repeat)
-        jf_hit_stream_flush(merging->stream);
+        jf_event_stream_flush(merging->stream);
     if (!config || !merging->source)
         return;
-    const jf_hit_counts counts = jf_hit_stream_add(
+    const jf_event_counts counts = jf_event_stream_add(
         merging->stream,
-        &(jf_hit_feed){&result->frame, &config->hits, &config->engine, result->hits.list,
-                       config->input.mode == JF_INPUT_EVENTS, result->hits.bad_rows});
+        &(jf_event_feed){&result->frame, &config->events, &config->engine, result->hits.list,
+                         config->input.mode == JF_INPUT_EVENTS, result->hits.bad_rows});
     result->scalars.hits =
-        (jf_hit_scalars){(int32_t)counts.offered, (int32_t)counts.merged, (int32_t)counts.invalid,
-                         (int32_t)counts.late, (int32_t)counts.lost};
+        (jf_event_scalars){(int32_t)counts.offered, (int32_t)counts.merged, (int32_t)counts.invalid,
+                           (int32_t)counts.late, (int32_t)counts.lost};
     if (counts.lost > 0 && !result->message.text[0])
         jf_error_set(&result->message, "its %.0f hits were lost: see HitMessage", counts.lost);
     else if (counts.late > 0 && !result->message.text[0])
@@ -86,8 +86,8 @@ void jf_end_merging(jf_analyser *analyser)
 {
     if (!analyser->merging.source)
         return;
-    jf_hit_stream_flush(analyser->merging.stream);
-    jf_hit_stream_drain(analyser->merging.stream);
+    jf_event_stream_flush(analyser->merging.stream);
+    jf_event_stream_drain(analyser->merging.stream);
 }
 
 void jf_await_hits(jf_analyser *analyser)

@@ -12,16 +12,16 @@ static void note_pedestals(jf_mode_board *board, jf_jungfrau *jungfrau, jf_state
     }
 }
 
-static void note_hits(jf_mode_board *board, jf_hit_stream *stream, jf_hit_state *state)
+static void note_hits(jf_mode_board *board, jf_event_stream *stream, jf_event_state *state)
 {
-    const jf_hit_state before = *state;
-    jf_hit_stream_read(stream, state);
+    const jf_event_state before = *state;
+    jf_event_stream_read(stream, state);
     if (strcmp(state->message, before.message) != 0 || state->counts.late > before.counts.late ||
         state->counts.lost > before.counts.lost)
         jf_error_set(&board->hit_problem, "%s", state->message);
 }
 
-void jf_mode_board_refresh(jf_mode_board *board, const jf_modes *modes, jf_hit_stream *hits,
+void jf_mode_board_refresh(jf_mode_board *board, const jf_modes *modes, jf_event_stream *hits,
                            jf_state *state)
 {
     board->bins = jf_strip_finder_spectrum(modes->strips, board->spectrum);

@@ -2,8 +2,8 @@
 #ifndef JF_ANALYSER_MODE_BOARD_H
 #define JF_ANALYSER_MODE_BOARD_H
 
-#include "analyser/modes.h"
 #include "analyser/table.h"
+#include "pipeline/inputs/modes.h"
 
 /* Start from zeros. A problem stands until its cause is gone or the status is cleared. */
 typedef struct jf_mode_board {
@@ -13,7 +13,7 @@ typedef struct jf_mode_board {
 } jf_mode_board;
 
 /* Brings the board and the modes' state rows up to date. */
-void jf_mode_board_refresh(jf_mode_board *board, const jf_modes *modes, jf_hit_stream *hits,
+void jf_mode_board_refresh(jf_mode_board *board, const jf_modes *modes, jf_event_stream *hits,
                            jf_state *state);
 
 #endif

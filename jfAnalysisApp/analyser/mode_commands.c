@@ -99,7 +99,7 @@ bool jf_run_mode_command(jf_analyser *analyser, jf_command command, jf_error *er
         jf_strip_finder_reset_spectrum(modes_of(analyser)->strips);
         return true;
     default:
-        jf_hit_stream_flush(analyser->merging.stream);
+        jf_event_stream_flush(analyser->merging.stream);
         jf_await_hits(analyser);
         return true;
     }

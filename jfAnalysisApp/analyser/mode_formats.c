@@ -64,7 +64,7 @@ static size_t hit_count(const jf_result *result)
 
 static void fill_hit(const jf_result *result, size_t row, double *values)
 {
-    jf_hit_fill_row(&result->merged.hits[row], values);
+    jf_event_fill_row(&result->merged.hits[row], values);
 }
 
 const jf_list_format jf_photon_format = {"photons", photon_columns, JF_COUNT(photon_columns),
@@ -73,4 +73,5 @@ const jf_list_format jf_cluster_format = {"clusters", cluster_columns, JF_COUNT(
                                           cluster_count, fill_cluster};
 const jf_list_format jf_amplitude_format = {
     "amplitudes", amplitude_columns, JF_COUNT(amplitude_columns), amplitude_count, fill_amplitude};
-const jf_list_format jf_hit_format = {"hits", jf_hit_columns, JF_HIT_COLUMNS, hit_count, fill_hit};
+const jf_list_format jf_event_format = {"hits", jf_event_columns, JF_EVENT_COLUMNS, hit_count,
+                                        fill_hit};

@@ -63,7 +63,7 @@ static void deliver_hits(publisher *own)
     const bool is_awaited = merging->settled < asked;
     merging->has_news = false;
     pthread_mutex_unlock(&analyser->lock);
-    (is_awaited ? jf_hit_stream_drain : jf_hit_stream_deliver)(merging->stream);
+    (is_awaited ? jf_event_stream_drain : jf_event_stream_deliver)(merging->stream);
     pthread_mutex_lock(&analyser->lock);
     analyser->display_due = true;
     if (!is_awaited)
@@ -103,7 +103,7 @@ static jf_result *collect(jf_analyser *analyser, const jf_entry *entry)
 {
     pthread_mutex_unlock(&analyser->lock);
     jf_result *result = jf_pipeline_collect(analyser->pipeline);
-    result->families = entry->families & ~(unsigned)JF_HIT_LISTS;
+    result->families = entry->families & ~(unsigned)JF_EVENT_LISTS;
     result->scalars.settings_version = entry->settings_version;
     result->scalars.model_version = entry->experiment.version;
     result->experiment = &entry->experiment;

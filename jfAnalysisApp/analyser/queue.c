@@ -76,7 +76,7 @@ void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, 
 {
     jf_result_unanalysed(result, &entry->frame,
                          entry->frame.skip ? JF_FRAME_SKIPPED : JF_FRAME_DROPPED);
-    result->families = jf_list_families(&analyser->setup.config) & ~(unsigned)JF_HIT_LISTS;
+    result->families = jf_list_families(&analyser->setup.config) & ~(unsigned)JF_EVENT_LISTS;
     result->experiment = &entry->experiment;
     result->conditions = &entry->conditions;
     jf_result_place(result, &entry->place);

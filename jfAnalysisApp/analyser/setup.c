@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/admission.h"
-#include "analyser/engine.h"
 #include "io/expt.h"
 #include "io/mask_file.h"
+#include "pipeline/admission.h"
+#include "pipeline/engine.h"
 
 static const char *const source_names[JF_SOURCES] = {"the PVs", "the PVs", "ModelFile",
                                                      "HeaderFile", "the driver"};

@@ -1,7 +1,7 @@
 /* The parameter table, and the rows that belong to no one stage. */
 #include "analyser/table.h"
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 static const jf_choice backends[] = {{.label = "Auto"}, {.label = "CPU"}, {.label = "GPU"}, {0}};
 static const jf_choice backends_in_use[] = {
@@ -99,10 +99,10 @@ const jf_param_group jf_engine_rows = {"Engine and status", engine_rows, JF_COUN
 const jf_param_group jf_speed_rows = {"Speed", speed_rows, JF_COUNT(speed_rows)};
 
 static const jf_param_group *const groups[] = {
-    &jf_engine_rows,   &jf_input_rows,      &jf_geometry_rows,  &jf_defect_rows, &jf_spot_rows,
-    &jf_index_rows,    &jf_predict_rows,    &jf_integrate_rows, &jf_metric_rows, &jf_shadow_rows,
-    &jf_jungfrau_rows, &jf_photon_rows,     &jf_strip_rows,     &jf_hit_rows,    &jf_bragg_rows,
-    &jf_run_rows,      &jf_grid_rows,       &jf_serial_rows,    &jf_watch_rows,  &jf_preview_rows,
+    &jf_engine_rows,   &jf_input_rows,      &jf_geometry_rows,  &jf_defect_rows,  &jf_spot_rows,
+    &jf_index_rows,    &jf_predict_rows,    &jf_integrate_rows, &jf_metric_rows,  &jf_shadow_rows,
+    &jf_jungfrau_rows, &jf_photon_rows,     &jf_strip_rows,     &jf_event_rows,   &jf_bragg_rows,
+    &jf_run_rows,      &jf_grid_rows,       &jf_serial_rows,    &jf_monitor_rows, &jf_preview_rows,
     &jf_gather_rows,   &jf_collection_rows, &recording_rows,    &jf_speed_rows};
 
 const jf_param_table jf_analyser_table = {groups, JF_COUNT(groups)};

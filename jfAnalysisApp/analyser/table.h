@@ -5,9 +5,9 @@
 
 #include "analyser/analyser.h"
 #include "analyser/answer_values.h"
-#include "analyser/hit_stream.h"
-#include "analyser/jungfrau.h"
-#include "analyser/suggestion.h"
+#include "features/events/event_stream.h"
+#include "features/stages/suggestion.h"
+#include "pipeline/inputs/jungfrau.h"
 
 /* A setting can name all but the driver. */
 typedef enum jf_source {
@@ -77,7 +77,7 @@ typedef struct jf_state {
     double frame_rate, data_rate, latency, latency_tail;
     double stage_milliseconds[JF_STAGES];
     jf_jungfrau_state jungfrau;
-    jf_hit_state hits;
+    jf_event_state hits;
     jf_answer_state answers;
     jf_gather_state gather;
 } jf_state;
@@ -130,8 +130,8 @@ enum { JF_MOST_COLUMNS = 32 };
 extern const jf_choice jf_centrings[];
 extern const jf_param_group jf_engine_rows, jf_speed_rows, jf_input_rows, jf_geometry_rows,
     jf_defect_rows, jf_spot_rows, jf_index_rows, jf_predict_rows, jf_integrate_rows, jf_metric_rows,
-    jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_hit_rows, jf_bragg_rows,
-    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_watch_rows, jf_preview_rows, jf_gather_rows,
+    jf_shadow_rows, jf_jungfrau_rows, jf_photon_rows, jf_strip_rows, jf_event_rows, jf_bragg_rows,
+    jf_run_rows, jf_grid_rows, jf_serial_rows, jf_monitor_rows, jf_preview_rows, jf_gather_rows,
     jf_collection_rows;
 
 #define JF_ROW(row_name, row_role, row_kind, row_offset, ...)                                      \

@@ -4,15 +4,15 @@
 #include <string.h>
 #include <time.h>
 
-#include "analyser/engine.h"
-#include "analyser/jungfrau.h"
-#include "analyser/pipeline.h"
-#include "cli/bench_hits.h"
+#include "cli/bench_events.h"
 #include "cli/bench_load.h"
 #include "cli/bench_strips.h"
 #include "cli/commands.h"
-#include "core/backend.h"
+#include "pipeline/engine.h"
+#include "pipeline/inputs/jungfrau.h"
+#include "pipeline/pipeline.h"
 #include "sim/source.h"
+#include "stages/backend.h"
 
 enum { STAGE_SAMPLES = 41, LEAST_STAGE_SAMPLES = 3, ALGORITHMS = JF_EXTENDED + 1 };
 
@@ -330,7 +330,7 @@ static bool measure(bench *own, jf_error *error)
         return false;
     jf_analyser_read_config(own->analyser, &config);
     return strips ? measure_strips(own, &config, error)
-                  : jf_bench_hits(&config.engine, JF_BENCH_HITS, error);
+                  : jf_bench_events(&config.engine, JF_BENCH_EVENTS, error);
 }
 
 /* Returns an exit status, or -1 to go on. */

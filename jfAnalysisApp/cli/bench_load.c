@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "io/disk.h"
 #include "io/mask_file.h"
 #include "sim/source.h"

@@ -3,7 +3,7 @@
 #define JF_CLI_BENCH_LOAD_H
 
 #include "analyser/analyser.h"
-#include "core/input_mode.h"
+#include "stages/input_mode.h"
 
 enum { JF_MOST_BENCH_FRAMES = 32 };
 

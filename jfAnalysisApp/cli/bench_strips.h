@@ -2,7 +2,7 @@
 #ifndef JF_CLI_BENCH_STRIPS_H
 #define JF_CLI_BENCH_STRIPS_H
 
-#include "analyser/strip_finder.h"
+#include "pipeline/inputs/strip_finder.h"
 #include "sim/strips.h"
 
 typedef struct jf_strip_bench {

@@ -2,7 +2,7 @@
 #ifndef JF_CLI_COMMANDS_H
 #define JF_CLI_COMMANDS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 enum { JF_EXIT_SUCCESS, JF_EXIT_BAD_INPUT, JF_EXIT_WRONG_CALL };
 

@@ -3,7 +3,7 @@
 #define JF_CLI_CONVERTED_H
 
 #include "analyser/analyser.h"
-#include "io/nxmx_writer.h"
+#include "io/nexus/nxmx_writer.h"
 
 /* All zeros is no file, which takes frames and closes without complaint. */
 typedef struct jf_converted_file {

@@ -2,7 +2,7 @@
 #ifndef JF_CLI_CRYSTALS_H
 #define JF_CLI_CRYSTALS_H
 
-#include "analyser/result.h"
+#include "pipeline/result.h"
 
 /* Start from zeros. */
 typedef struct jf_crystals {

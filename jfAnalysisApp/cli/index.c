@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/engine.h"
-#include "analyser/index_result.h"
 #include "cli/commands.h"
 #include "cli/results_folder.h"
 #include "io/expt.h"
 #include "io/spot_list.h"
+#include "pipeline/engine.h"
+#include "pipeline/lattices/index_result.h"
 
 enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4 };
 

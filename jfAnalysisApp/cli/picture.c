@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/jungfrau.h"
-#include "core/pixels.h"
 #include "io/disk.h"
+#include "stages/jungfrau/jungfrau.h"
+#include "stages/pixels.h"
 
 enum { LEAST_SIDE = 800, MOST_SIDE = 1600, SPOT_RADIUS = 5, BOX_RADIUS = 3, CROSS_RADIUS = 7 };
 

@@ -2,7 +2,7 @@
 #ifndef JF_CLI_PROGRESS_H
 #define JF_CLI_PROGRESS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct jf_progress {
     uint32_t total;

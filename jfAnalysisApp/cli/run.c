@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/admission.h"
 #include "cli/commands.h"
 #include "cli/session.h"
 #include "host/attributes.h"
 #include "io/frames.h"
 #include "io/header.h"
+#include "pipeline/admission.h"
 
 enum { MOST_IN_FLIGHT = 16, LEAST_IN_FLIGHT = 3, BUFFER_BUDGET = 1 << 28 };
 

@@ -112,7 +112,7 @@ static void on_hits(void *context, const jf_hit_list *list)
     jf_session *session = context;
     if (!session->output_failed)
         session->output_failed =
-            !jf_tables_add_hits(&session->tables, list, &session->output_error);
+            !jf_tables_add_events(&session->tables, list, &session->output_error);
 }
 
 bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error)
@@ -265,7 +265,7 @@ static bool end_frames(jf_session *session, jf_error *error)
 {
     jf_analyser *analyser = session->analyser;
     jf_analyser_drain(analyser);
-    const bool ended = (!(session->families & JF_HIT_LISTS) ||
+    const bool ended = (!(session->families & JF_EVENT_LISTS) ||
                         jf_analyser_set(analyser, "HitFlush", "1", error)) &&
                        (!session->has_run || jf_analyser_set(analyser, "RunStop", "1", error));
     jf_analyser_drain(analyser);

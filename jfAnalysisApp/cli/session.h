@@ -9,13 +9,13 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "analyser/recorder.h"
 #include "cli/call.h"
 #include "cli/converted.h"
 #include "cli/crystals.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
+#include "features/recorder/recorder.h"
 
 enum { JF_MAX_WARNINGS = 32 };
 

@@ -8,7 +8,7 @@
 #include "cli/out_folder.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
-#include "io/nxmx_writer.h"
+#include "io/nexus/nxmx_writer.h"
 #include "sim/source.h"
 
 static const char help[] =

@@ -79,7 +79,7 @@ void jf_print_summary(const jf_session *session, double seconds, size_t defects)
         print_total(session, "Photons:", session->photons);
     if (session->families & JF_STRIP_LISTS)
         print_strips(session);
-    if (session->families & JF_HIT_LISTS)
+    if (session->families & JF_EVENT_LISTS)
         print_hits(session);
     if (session->has_run)
         jf_print_answers(session);

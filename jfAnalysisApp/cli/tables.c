@@ -124,7 +124,7 @@ static void print_row(const jf_table *table, int32_t frame, const double *values
 {
     fprintf(table->file, "%d", frame);
     for (size_t i = 0; i < table->format->column_count; i++)
-        print_number(table->file, values[i], table->family & (JF_STRIP_LISTS | JF_HIT_LISTS));
+        print_number(table->file, values[i], table->family & (JF_STRIP_LISTS | JF_EVENT_LISTS));
     fputc('\n', table->file);
 }
 
@@ -153,14 +153,14 @@ static bool add_lists(jf_tables *tables, const jf_result *result, unsigned famil
 bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error)
 {
     print_scalars(tables, result);
-    return add_lists(tables, result, ~(unsigned)JF_HIT_LISTS, error);
+    return add_lists(tables, result, ~(unsigned)JF_EVENT_LISTS, error);
 }
 
-bool jf_tables_add_hits(jf_tables *tables, const jf_hit_list *list, jf_error *error)
+bool jf_tables_add_events(jf_tables *tables, const jf_hit_list *list, jf_error *error)
 {
     jf_result result;
-    jf_result_of_hits(&result, list);
-    return add_lists(tables, &result, JF_HIT_LISTS, error);
+    jf_result_of_events(&result, list);
+    return add_lists(tables, &result, JF_EVENT_LISTS, error);
 }
 
 void jf_tables_add_spectrum(jf_tables *tables, const double *counts, size_t bins, double step)

@@ -30,7 +30,7 @@ bool jf_tables_open_named(jf_tables *tables, jf_error *error);
 bool jf_tables_open(jf_tables *tables, const char *folder, unsigned families, bool has_pixels,
                     jf_error *error);
 bool jf_tables_add_frame(jf_tables *tables, const jf_result *result, jf_error *error);
-bool jf_tables_add_hits(jf_tables *tables, const jf_hit_list *list, jf_error *error);
+bool jf_tables_add_events(jf_tables *tables, const jf_hit_list *list, jf_error *error);
 void jf_tables_add_spectrum(jf_tables *tables, const double *counts, size_t bins, double step);
 void jf_tables_add_spot(jf_tables *tables, int32_t frame, const double *values);
 void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t count);

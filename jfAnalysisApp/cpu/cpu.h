@@ -2,7 +2,7 @@
 #ifndef JF_CPU_CPU_H
 #define JF_CPU_CPU_H
 
-#include "core/backend.h"
+#include "stages/backend.h"
 
 typedef struct jf_cpu {
     jf_backend backend;

@@ -1,8 +1,8 @@
 /* Joins runs of strong pixels into spots. */
 #include <stdlib.h>
 
-#include "core/grouping.h"
 #include "cpu/cpu.h"
+#include "stages/grouping.h"
 
 /* Strong pixels side by side. A spot's sums gather in its first run. */
 typedef struct run {

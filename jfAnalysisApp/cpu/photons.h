@@ -2,7 +2,7 @@
 #ifndef JF_CPU_PHOTONS_H
 #define JF_CPU_PHOTONS_H
 
-#include "core/raw_stage.h"
+#include "stages/jungfrau/raw_stage.h"
 
 /* Start from zeros; free each buffer's data. */
 typedef struct jf_cpu_photons {

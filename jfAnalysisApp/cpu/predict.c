@@ -2,8 +2,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/match.h"
 #include "cpu/cpu.h"
+#include "stages/match.h"
 
 enum { MOST_PARTS = 64 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/strip_clusters.h"
+#include "stages/strips/clusters.h"
 
 enum { PIECE_WORDS = 2048, PIECE_CHANNELS = 256 };
 

@@ -2,8 +2,8 @@
 #ifndef JF_HOST_DRIVER_GEOMETRY_H
 #define JF_HOST_DRIVER_GEOMETRY_H
 
-#include "core/statement.h"
 #include "host/driver_params.h"
+#include "model/statement.h"
 
 typedef struct jf_driver_geometry {
     jf_statement statement;

@@ -2,7 +2,7 @@
 #ifndef JF_HOST_DRIVER_PARAMS_H
 #define JF_HOST_DRIVER_PARAMS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef enum jf_driver_param {
     /* These change with every frame. */

@@ -9,8 +9,8 @@
 #ifndef JF_HOST_DRIVER_SERIES_H
 #define JF_HOST_DRIVER_SERIES_H
 
-#include "core/acquisition.h"
 #include "host/driver_params.h"
+#include "model/acquisition.h"
 
 typedef struct jf_driver_array {
     int32_t id;

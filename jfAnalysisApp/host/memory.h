@@ -2,7 +2,7 @@
 #ifndef JF_HOST_MEMORY_H
 #define JF_HOST_MEMORY_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 JF_BEGIN_C
 

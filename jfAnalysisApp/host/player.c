@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/worker.h"
+#include "base/worker.h"
 #include "host/player_table.h"
 #include "sim/random.h"
 
@@ -20,7 +20,7 @@ struct jf_player {
     pthread_mutex_t writing; /* one write at a time; taken before `lock` */
     pthread_t thread;
     bool joinable;
-    jf_reel *reel;            /* the thread's while Acquire is 1, otherwise the writer's */
+    jf_frame_cache *cache;    /* the thread's while Acquire is 1, otherwise the writer's */
     jf_acquisition_end taken; /* the thread's */
 
     pthread_mutex_t lock; /* of what follows */
@@ -60,7 +60,7 @@ static void announce(jf_player *player, int32_t state, const char *message)
 {
     pthread_mutex_lock(&player->lock);
     show(player, state, message);
-    player->values.cached = player->reel ? (int32_t)jf_reel_cached(player->reel) : 0;
+    player->values.cached = player->cache ? (int32_t)jf_frame_cache_cached(player->cache) : 0;
     pthread_mutex_unlock(&player->lock);
     report(player);
 }
@@ -73,11 +73,11 @@ static jf_player_values copy_values(jf_player *player)
     return values;
 }
 
-static void use_reel(jf_player *player, jf_reel *reel)
+static void use_cache(jf_player *player, jf_frame_cache *cache)
 {
-    jf_reel_close(player->reel);
-    player->reel = reel;
-    const jf_frame_series series = reel ? jf_reel_series(reel) : (jf_frame_series){0};
+    jf_frame_cache_close(player->cache);
+    player->cache = cache;
+    const jf_frame_series series = cache ? jf_frame_cache_series(cache) : (jf_frame_series){0};
     pthread_mutex_lock(&player->lock);
     player->values.frames = (int32_t)series.frames;
     player->values.width = (int32_t)series.width;
@@ -86,13 +86,13 @@ static void use_reel(jf_player *player, jf_reel *reel)
     pthread_mutex_unlock(&player->lock);
 }
 
-static bool need_reel(jf_player *player, const jf_player_values *values, jf_error *error)
+static bool need_cache(jf_player *player, const jf_player_values *values, jf_error *error)
 {
-    if (!player->reel)
-        use_reel(player, jf_reel_open(&values->reel, &player->host.store, error));
-    if (!player->reel)
+    if (!player->cache)
+        use_cache(player, jf_frame_cache_open(&values->cache, &player->host.store, error));
+    if (!player->cache)
         return false;
-    const uint32_t frames = jf_reel_series(player->reel).frames;
+    const uint32_t frames = jf_frame_cache_series(player->cache).frames;
     if ((uint32_t)values->first_frame >= frames)
         return jf_fail(error, "FirstFrame is %d, but the last frame is %u", values->first_frame,
                        frames - 1);
@@ -141,7 +141,7 @@ static bool admit(jf_player *player, take *run, uint64_t number, jf_played *play
     if (go) {
         values->array_counter = (int32_t)((uint32_t)values->array_counter + 1);
         values->played = (int32_t)JF_MIN(number + 1, (uint64_t)INT32_MAX);
-        values->cached = (int32_t)jf_reel_cached(player->reel);
+        values->cached = (int32_t)jf_frame_cache_cached(player->cache);
         values->rate = number ? (double)number / (jf_now() - run->started) : 0;
         played->frame.id = values->array_counter;
         played->origin = (jf_origin){
@@ -170,15 +170,15 @@ static bool lose(jf_player *player, const jf_player_values *values, uint64_t num
 static bool play_frames(jf_player *player, const jf_player_values *values, jf_error *error)
 {
     const jf_frame_store *store = &player->host.store;
-    const uint32_t in_series = jf_reel_series(player->reel).frames;
+    const uint32_t in_series = jf_frame_cache_series(player->cache).frames;
     take run = {.frames = frames_to_play(values, in_series)};
     bool go = true;
     for (uint64_t number = 0; go && number < run.frames; number++) {
         jf_played played = {.index =
                                 (uint32_t)(((uint32_t)values->first_frame + number) % in_series)};
-        if (!jf_reel_fetch(player->reel, played.index, &played.frame, error))
+        if (!jf_frame_cache_fetch(player->cache, played.index, &played.frame, error))
             return false;
-        played.laser = jf_reel_laser(player->reel, played.index);
+        played.laser = jf_frame_cache_laser(player->cache, played.index);
         go = admit(player, &run, number, &played);
         if (go && !lose(player, values, number))
             player->host.play(store->context, &played);
@@ -197,10 +197,11 @@ static void *acquire(void *context)
     const jf_player_values values = copy_values(player);
     jf_error error;
     player->taken = (jf_acquisition_end){.serial = player->taken.serial + 1};
-    bool played = need_reel(player, &values, &error);
+    bool played = need_cache(player, &values, &error);
     if (played) {
         announce(player, JF_PLAYER_ACQUIRE,
-                 jf_reel_is_simulated(player->reel) ? "Playing the simulator" : "Playing the file");
+                 jf_frame_cache_is_simulated(player->cache) ? "Playing the simulator"
+                                                            : "Playing the file");
         played = play_frames(player, &values, &error);
     }
     if (player->host.finish)
@@ -248,35 +249,36 @@ static bool check_idle(const jf_player_values *values, const jf_param *param, jf
 static bool load(jf_player *player, const jf_param *param, jf_error *error)
 {
     const jf_player_values values = copy_values(player);
-    if (!check_idle(&values, param, error) || !need_reel(player, &values, error))
+    if (!check_idle(&values, param, error) || !need_cache(player, &values, error))
         return false;
     announce(player, JF_PLAYER_LOADING, "Loading");
     const bool loaded =
-        jf_reel_load(player->reel, (uint32_t)values.first_frame, &player->halted, error);
+        jf_frame_cache_load(player->cache, (uint32_t)values.first_frame, &player->halted, error);
     announce(player, JF_PLAYER_IDLE, "");
     return loaded;
 }
 
 /* Opens the series that a new value calls for. A file is opened afresh even under the same name. */
-static bool change_reel(jf_player *player, const jf_param *param, const jf_value *value,
-                        jf_error *error)
+static bool change_cache(jf_player *player, const jf_param *param, const jf_value *value,
+                         jf_error *error)
 {
     jf_player_values values = copy_values(player);
     jf_value earlier;
     jf_param_load(param, &values, &earlier);
     const bool same = param->kind == JF_TEXT ? strcmp(earlier.text, value->text) == 0
                                              : earlier.number == value->number;
-    if (same && !(param->offset == offsetof(jf_player_values, reel.file) && value->text[0]))
+    if (same && !(param->offset == offsetof(jf_player_values, cache.file) && value->text[0]))
         return true;
     if (!check_idle(&values, param, error))
         return false;
     jf_param_store(param, &values, value);
     /* Source may be written before ReplayFile is. */
-    const bool awaits_file = values.reel.source == JF_SOURCE_FILE && !values.reel.file[0];
-    jf_reel *reel = awaits_file ? NULL : jf_reel_open(&values.reel, &player->host.store, error);
-    if (!reel && !awaits_file)
+    const bool awaits_file = values.cache.source == JF_SOURCE_FILE && !values.cache.file[0];
+    jf_frame_cache *cache =
+        awaits_file ? NULL : jf_frame_cache_open(&values.cache, &player->host.store, error);
+    if (!cache && !awaits_file)
         return false;
-    use_reel(player, reel);
+    use_cache(player, cache);
     return true;
 }
 
@@ -293,7 +295,8 @@ static bool apply(jf_player *player, const jf_param *param, const jf_value *valu
             stop(player);
         return value->number == 0 || start(player, error);
     }
-    if (param->offset < sizeof(jf_reel_settings) && !change_reel(player, param, value, error))
+    if (param->offset < sizeof(jf_frame_cache_settings) &&
+        !change_cache(player, param, value, error))
         return false;
     pthread_mutex_lock(&player->lock);
     jf_param_store(param, &player->values, value);
@@ -358,7 +361,7 @@ void jf_player_destroy(jf_player *player)
     if (!player)
         return;
     jf_player_halt(player);
-    jf_reel_close(player->reel);
+    jf_frame_cache_close(player->cache);
     pthread_cond_destroy(&player->wake);
     pthread_mutex_destroy(&player->lock);
     pthread_mutex_destroy(&player->writing);

@@ -3,9 +3,9 @@
 #ifndef JF_HOST_PLAYER_H
 #define JF_HOST_PLAYER_H
 
-#include "core/acquisition.h"
-#include "core/params.h"
+#include "base/params.h"
 #include "host/attributes.h"
+#include "model/acquisition.h"
 
 /* The attributes of a played frame: its index in the series, its angle at the start, and whether
  * the simulator's laser is on. */

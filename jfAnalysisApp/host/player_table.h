@@ -2,14 +2,15 @@
 #ifndef JF_HOST_PLAYER_TABLE_H
 #define JF_HOST_PLAYER_TABLE_H
 
-#include "host/reel.h"
+#include "host/frame_cache.h"
 
 /* Numbered as areaDetector's ADImageMode_t and ADStatus_t. */
 enum { JF_IMAGE_SINGLE, JF_IMAGE_MULTIPLE, JF_IMAGE_CONTINUOUS };
 enum { JF_PLAYER_IDLE = 0, JF_PLAYER_ACQUIRE = 1, JF_PLAYER_ERROR = 6, JF_PLAYER_LOADING = 8 };
 
 typedef struct jf_player_values {
-    jf_reel_settings reel; /* first, so that a row's offset tells whether it belongs to the reel */
+    jf_frame_cache_settings
+        cache; /* first, so that a row's offset tells whether it belongs to the cache */
     int32_t first_frame, loop;
     double lost_share; /* per cent */
     int32_t loss_seed;

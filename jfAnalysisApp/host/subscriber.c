@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyser/frame_ids.h"
-#include "core/worker.h"
+#include "base/worker.h"
 #include "host/served.h"
 #include "host/subscriber_table.h"
 

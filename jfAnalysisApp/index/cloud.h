@@ -3,9 +3,9 @@
 #ifndef JF_INDEX_CLOUD_H
 #define JF_INDEX_CLOUD_H
 
-#include "index/algebra.h"
+#include "base/algebra.h"
+#include "index/reciprocal_spots.h"
 #include "index/search.h"
-#include "index/sightings.h"
 
 enum { JF_CLOUD_WORDS = JF_SEARCH_SPOTS / 64 };
 

@@ -5,7 +5,7 @@
 #ifndef JF_INDEX_FIT_H
 #define JF_INDEX_FIT_H
 
-#include "index/sightings.h"
+#include "index/reciprocal_spots.h"
 
 /* How a spot lies against the nearest point of a lattice, at a scan angle of 0. */
 typedef struct jf_miss {

@@ -1,7 +1,7 @@
 /* One lattice after another, each among the spots that the earlier ones left. */
 #include <stdlib.h>
 
-#include "index/hunt.h"
+#include "index/lattice_search.h"
 #include "index/report.h"
 
 enum { LEAST_FOR_ANOTHER_FORM = 40 };

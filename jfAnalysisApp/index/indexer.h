@@ -8,9 +8,9 @@
 #ifndef JF_INDEX_INDEXER_H
 #define JF_INDEX_INDEXER_H
 
-#include "core/config.h"
-#include "core/pool.h"
-#include "index/cell.h"
+#include "base/pool.h"
+#include "model/cell.h"
+#include "stages/config.h"
 
 enum { JF_ON_CPU = -1, JF_MAX_PEAKS = 1000000 };
 

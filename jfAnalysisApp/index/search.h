@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 enum {
     JF_SEARCH_SPOTS = 384,

@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Returned by value, to be used within one expression. One that is too long cannot be opened. */
 typedef struct jf_path {

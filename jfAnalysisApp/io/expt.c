@@ -4,7 +4,7 @@
 
 #include "io/hall.h"
 #include "io/json.h"
-#include "io/placement.h"
+#include "io/nexus/placement.h"
 
 enum { MAX_GONIOMETER_AXES = 16, MAX_PANELS = 4096 };
 

@@ -2,7 +2,7 @@
 #ifndef JF_IO_EXPT_H
 #define JF_IO_EXPT_H
 
-#include "core/geometry.h"
+#include "model/geometry.h"
 
 /* DIALS ignores keys that it does not know. */
 #define JF_MODEL_VERSION_KEY "jfAnalysis_model_format"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/h5_images.h"
+#include "io/hdf5/h5_images.h"
 
 /* One data set of the series. A DECTRIS master has one for each data file. */
 typedef struct part {

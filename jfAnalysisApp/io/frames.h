@@ -3,7 +3,7 @@
 #ifndef JF_IO_FRAMES_H
 #define JF_IO_FRAMES_H
 
-#include "core/input_mode.h"
+#include "stages/input_mode.h"
 
 typedef struct jf_frame_file jf_frame_file;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/placement.h"
+#include "io/nexus/placement.h"
 
 static const char letters[] = "PABCIFR";
 

@@ -2,7 +2,7 @@
 #ifndef JF_IO_HALL_H
 #define JF_IO_HALL_H
 
-#include "core/geometry.h"
+#include "model/geometry.h"
 
 /* Allows for a change of basis: DIALS writes I2 as " C 2y (x,y,-x+z)". */
 bool jf_hall_centring(const char *symbol, int32_t *centring, jf_error *error);

@@ -1,6 +1,6 @@
 #include "io/header.h"
 
-#include "io/nexus.h"
+#include "io/nexus/nexus.h"
 
 static bool read_limit(hid_t detector, const char *name, double (*inwards)(double), int32_t *limit)
 {

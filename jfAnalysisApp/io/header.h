@@ -2,7 +2,7 @@
 #ifndef JF_IO_HEADER_H
 #define JF_IO_HEADER_H
 
-#include "core/mask.h"
+#include "model/mask.h"
 
 typedef struct jf_header {
     jf_model model; /* never with a lattice */

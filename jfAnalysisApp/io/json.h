@@ -2,7 +2,7 @@
 #ifndef JF_IO_JSON_H
 #define JF_IO_JSON_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 enum { JF_MAX_JSON_BYTES = 1 << 28, JF_MAX_JSON_VALUES = 1 << 23, JF_MAX_JSON_DEPTH = 64 };
 

@@ -3,7 +3,7 @@
 #ifndef JF_IO_JUNGFRAU_FILES_H
 #define JF_IO_JUNGFRAU_FILES_H
 
-#include "core/jungfrau_calibration.h"
+#include "stages/jungfrau/calibration.h"
 
 JF_BEGIN_C
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "io/disk.h"
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 #include "io/jungfrau_files.h"
 
 enum {

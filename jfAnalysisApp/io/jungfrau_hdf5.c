@@ -1,10 +1,10 @@
 /* JUNGFRAU's calibration in HDF5 files. */
 #include <strings.h>
 
-#include "io/h5_images.h"
-#include "io/h5_writer.h"
+#include "io/hdf5/h5_images.h"
+#include "io/hdf5/h5_writer.h"
 #include "io/jungfrau_files.h"
-#include "io/nexus.h"
+#include "io/nexus/nexus.h"
 
 #define VERSION_KEY "jfAnalysis_calibration_format"
 #define ENERGY_KEY "photon_energy_keV"

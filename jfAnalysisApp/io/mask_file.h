@@ -2,7 +2,7 @@
 #ifndef JF_IO_MASK_FILE_H
 #define JF_IO_MASK_FILE_H
 
-#include "core/mask.h"
+#include "model/mask.h"
 
 JF_BEGIN_C
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/h5_images.h"
-#include "io/h5_writer.h"
+#include "io/hdf5/h5_images.h"
+#include "io/hdf5/h5_writer.h"
 #include "io/mask_file.h"
-#include "io/nexus.h"
+#include "io/nexus/nexus.h"
 
 #define VERSION_KEY "jfAnalysis_mask_format"
 #define OPEN_ENDED_KEY "jfAnalysis_open_ended"

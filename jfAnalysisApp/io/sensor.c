@@ -3,7 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* An absorption edge is two points at one energy. */
 typedef struct point {

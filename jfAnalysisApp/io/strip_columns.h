@@ -2,7 +2,7 @@
 #ifndef JF_IO_STRIP_COLUMNS_H
 #define JF_IO_STRIP_COLUMNS_H
 
-#include "core/strips.h"
+#include "stages/strips/strips.h"
 
 typedef enum jf_strip_column {
     JF_STRIP_MODULE,

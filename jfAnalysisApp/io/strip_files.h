@@ -2,7 +2,7 @@
 #ifndef JF_IO_STRIP_FILES_H
 #define JF_IO_STRIP_FILES_H
 
-#include "core/strip_channels.h"
+#include "stages/strips/channels.h"
 
 JF_BEGIN_C
 

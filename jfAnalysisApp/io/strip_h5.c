@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 #include "io/strip_columns.h"
 #include "io/strip_files.h"
 

@@ -6,7 +6,7 @@
 #ifndef JF_IO_TEXT_TABLE_H
 #define JF_IO_TEXT_TABLE_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 enum { JF_MAX_TABLE_BYTES = 1 << 30, JF_MAX_LINE_BYTES = 1 << 16, JF_MAX_WANTED_COLUMNS = 16 };
 

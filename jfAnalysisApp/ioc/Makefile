@@ -8,14 +8,14 @@ PROD_SYS_LIBS += $(JF_SYS_LIBS)
 
 DBD += jfStandaloneIoc.dbd
 jfStandaloneIoc_DBD += base.dbd jfStandaloneSupport.dbd
-jfStandaloneIoc_SRCS += ioc_main.c standalone.c panel.c devices.c sim_command.c spot_table.cpp
+jfStandaloneIoc_SRCS += ioc_main.c standalone.c record_cache.c devices.c sim_command.c spot_table.cpp
 jfStandaloneIoc_SRCS += setpoints.c start_up.c
 jfStandaloneIoc_SRCS += jfStandaloneIoc_registerRecordDeviceDriver.cpp
 ifdef AUTOSAVE
   jfStandaloneIoc_DBD += asSupport.dbd
   jfStandaloneIoc_LIBS += autosave
 endif
-SRC_DIRS += $(JF_TOP)/jfAnalysisApp/pva
+SRC_DIRS += $(JF_TOP)/jfAnalysisApp/host/epics $(JF_TOP)/jfAnalysisApp/pva
 jfStandaloneIoc_SRCS += absent.c
 ifdef EPICS_BASE_PVA_CORE_LIBS
   USR_CPPFLAGS += -DJF_WITH_PVA

@@ -25,14 +25,14 @@
 
 #include <epicsExport.h>
 
-#include "ioc/panel.h"
+#include "ioc/record_cache.h"
 
 enum { NO_CONVERSION = 2 };
 
 /* A record's DPVT. */
 typedef struct device {
     dbCommon *record;
-    jf_cell *cell;
+    jf_cached_row *cached;
     epicsCallback completion;
     epicsJob *job;
     jf_value value; /* being written */
@@ -50,19 +50,20 @@ static long refuse_record(dbCommon *record, const char *cause)
 static long attach(dbCommon *record)
 {
     jf_error error;
-    jf_cell *cell = jf_panel_find_cell(dbGetDevLink(record)->value.instio.string, &error);
-    device *self = cell ? jf_allocate(1, sizeof *self, &error) : NULL;
+    jf_cached_row *cached =
+        jf_record_cache_find_row(dbGetDevLink(record)->value.instio.string, &error);
+    device *self = cached ? jf_allocate(1, sizeof *self, &error) : NULL;
     if (!self)
         return refuse_record(record, error.text);
     self->record = record;
-    self->cell = cell;
+    self->cached = cached;
     record->dpvt = self;
     return 0;
 }
 
-static jf_cell *cell_of(const void *record)
+static jf_cached_row *cell_of(const void *record)
 {
-    return ((const device *)((const dbCommon *)record)->dpvt)->cell;
+    return ((const device *)((const dbCommon *)record)->dpvt)->cached;
 }
 
 static long attach_waveform(dbCommon *record)
@@ -83,21 +84,21 @@ static long find_scan(int detach, dbCommon *record, IOSCANPVT *scan)
     return 0;
 }
 
-/* Call with the panel's lock held. */
-static void stamp(dbCommon *record, const jf_cell *cell)
+/* Call with the cache's lock held. */
+static void stamp(dbCommon *record, const jf_cached_row *cached)
 {
     record->udf = false;
     if (record->tse == epicsTimeEventDeviceTime)
-        record->time = cell->panel->frame_time;
+        record->time = cached->cache->frame_time;
 }
 
 static double read_number(void *record)
 {
-    const jf_cell *cell = cell_of(record);
-    epicsMutexMustLock(cell->panel->lock);
-    const double number = cell->value.number;
-    stamp(record, cell);
-    epicsMutexUnlock(cell->panel->lock);
+    const jf_cached_row *cached = cell_of(record);
+    epicsMutexMustLock(cached->cache->lock);
+    const double number = cached->value.number;
+    stamp(record, cached);
+    epicsMutexUnlock(cached->cache->lock);
     return number;
 }
 
@@ -121,19 +122,19 @@ static long read_mbbi(mbbiRecord *record)
 
 static long read_waveform(waveformRecord *record)
 {
-    const jf_cell *cell = cell_of(record);
-    epicsMutexMustLock(cell->panel->lock);
-    if (cell->list) {
-        record->nord = (epicsUInt32)JF_MIN(cell->length, record->nelm);
-        memcpy(record->bptr, cell->list, record->nord * sizeof *cell->list);
+    const jf_cached_row *cached = cell_of(record);
+    epicsMutexMustLock(cached->cache->lock);
+    if (cached->list) {
+        record->nord = (epicsUInt32)JF_MIN(cached->length, record->nelm);
+        memcpy(record->bptr, cached->list, record->nord * sizeof *cached->list);
     } else {
-        snprintf(record->bptr, record->nelm, "%s", cell->value.text);
+        snprintf(record->bptr, record->nelm, "%s", cached->value.text);
         record->nord = (epicsUInt32)strlen(record->bptr) + 1;
-        if (cell->severity != JF_NO_ALARM)
-            recGblSetSevr(record, STATE_ALARM, (epicsEnum16)cell->severity);
+        if (cached->severity != JF_NO_ALARM)
+            recGblSetSevr(record, STATE_ALARM, (epicsEnum16)cached->severity);
     }
-    stamp((dbCommon *)record, cell);
-    epicsMutexUnlock(cell->panel->lock);
+    stamp((dbCommon *)record, cached);
+    epicsMutexUnlock(cached->cache->lock);
     return 0;
 }
 
@@ -141,22 +142,22 @@ static long read_waveform(waveformRecord *record)
 static void run_write(void *context, epicsJobMode mode)
 {
     device *self = context;
-    jf_panel *panel = self->cell->panel;
+    jf_record_cache *cache = self->cached->cache;
     jf_error error;
     if (mode != epicsJobModeRun)
         return;
-    self->accepted = jf_served_write(&panel->served, self->cell->param, &self->value, &error);
+    self->accepted = jf_served_write(&cache->served, self->cached->param, &self->value, &error);
     if (!self->accepted)
         errlogPrintf("%s: %s\n", self->record->name, error.text);
-    jf_panel_refresh(panel, jf_may_change_results(self->cell->param, &self->value));
+    jf_record_cache_refresh(cache, jf_may_change_results(self->cached->param, &self->value));
     callbackRequestProcessCallback(&self->completion, self->record->prio, self->record);
 }
 
 static long add_job(dbCommon *record)
 {
     device *self = record->dpvt;
-    self->cell->writer = record;
-    self->job = epicsJobCreate(self->cell->panel->writes, run_write, self);
+    self->cached->writer = record;
+    self->job = epicsJobCreate(self->cached->cache->writes, run_write, self);
     return self->job ? 0 : refuse_record(record, "out of memory");
 }
 
@@ -186,7 +187,7 @@ static long write_value(void *any_record, jf_value value)
     if (!record->pact) {
         self->value = value;
         self->accepted = false;
-        record->pact = jf_panel_queue_write(self->cell->panel, self->job);
+        record->pact = jf_record_cache_queue_write(self->cached->cache, self->job);
         if (record->pact)
             return 0;
     }
@@ -225,13 +226,13 @@ static long write_text(waveformRecord *record)
 static void end_wait(epicsCallback *completion)
 {
     dbCommon *record = completion->user;
-    jf_cell *cell = cell_of(record);
-    mbboRecord *writer = (mbboRecord *)cell->writer;
+    jf_cached_row *cached = cell_of(record);
+    mbboRecord *writer = (mbboRecord *)cached->writer;
     dbScanLock(record);
-    epicsMutexMustLock(cell->panel->lock);
-    const bool over = cell->value.number == 0;
-    cell->when_zero = over ? NULL : completion;
-    epicsMutexUnlock(cell->panel->lock);
+    epicsMutexMustLock(cached->cache->lock);
+    const bool over = cached->value.number == 0;
+    cached->when_zero = over ? NULL : completion;
+    epicsMutexUnlock(cached->cache->lock);
     if (over && writer && !writer->pact && writer->val) {
         writer->val = writer->mlst = 0;
         db_post_events(writer, &writer->val, DBE_VALUE | DBE_LOG);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ioc/setpoints.h"
+#include "host/epics/setpoints.h"
 
 #define FILE_GROUP "field(ASG, \"$(FILE_ASG=)\")"
 

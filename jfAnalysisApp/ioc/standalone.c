@@ -1,4 +1,4 @@
-/* The stand-alone IOC: a player and a subscriber that feed an analyser, each behind a panel. */
+/* The stand-alone IOC: a player and a subscriber that feed an analyser, each behind a cache. */
 #include <dbAccessDefs.h>
 #include <epicsExit.h>
 #include <errlog.h>
@@ -11,17 +11,17 @@
 #include <epicsExport.h>
 
 #include "host/attributes.h"
-#include "ioc/panel.h"
-#include "ioc/setpoints.h"
-#include "ioc/spot_table.h"
+#include "host/epics/setpoints.h"
+#include "ioc/record_cache.h"
 #include "pva/pva.h"
+#include "pva/spot_table.h"
 
 typedef struct standalone {
     char port[64];
     jf_analyser *analyser;
     jf_player *player;
     jf_subscriber *subscriber;
-    jf_panel *_Atomic analyser_panel, *source_panel, *_Atomic subscriber_panel;
+    jf_record_cache *_Atomic analyser_cache, *source_cache, *_Atomic subscriber_cache;
     jf_setpoints *analyser_setpoints, *source_setpoints, *subscriber_setpoints;
     jf_share_pv *share;
     jf_spot_table *spot_table;
@@ -100,7 +100,7 @@ static void finish_acquisition(void *context, const jf_acquisition_end *end)
 
 static void show_source(void *context)
 {
-    jf_panel_refresh(((standalone *)context)->source_panel, false);
+    jf_record_cache_refresh(((standalone *)context)->source_cache, false);
 }
 
 /* A frame whose pixels could not be held is refused for having none, and so still counts. */
@@ -125,9 +125,9 @@ static void note_feed(void *context, jf_feed feed)
 
 static void show_subscriber(void *context)
 {
-    jf_panel *panel = ((standalone *)context)->subscriber_panel;
-    if (panel)
-        jf_panel_refresh(panel, false);
+    jf_record_cache *cache = ((standalone *)context)->subscriber_cache;
+    if (cache)
+        jf_record_cache_refresh(cache, false);
 }
 
 /* The records' first writes may outlast iocInit's patience. */
@@ -136,7 +136,7 @@ static bool has_its_settings(void *context)
     standalone *ioc = context;
     ioc->has_its_settings =
         ioc->has_its_settings ||
-        (jf_start_up_is_over() && !jf_panel_has_writes_queued(ioc->analyser_panel));
+        (jf_start_up_is_over() && !jf_record_cache_has_writes_queued(ioc->analyser_cache));
     return ioc->has_its_settings;
 }
 
@@ -153,10 +153,10 @@ static void show_analysis(void *context)
     const double seconds = floor(ioc->shown_time);
     const epicsTimeStamp time = {(epicsUInt32)seconds,
                                  (epicsUInt32)((ioc->shown_time - seconds) * 1e9)};
-    if (!ioc->analyser_panel)
+    if (!ioc->analyser_cache)
         return;
     jf_spot_table_post(ioc->spot_table, ioc->analyser, time);
-    jf_panel_show_frame(ioc->analyser_panel, time);
+    jf_record_cache_show_frame(ioc->analyser_cache, time);
 }
 
 static void destroy(void *context)
@@ -164,15 +164,15 @@ static void destroy(void *context)
     standalone *ioc = context;
     if (ioc->player)
         jf_player_halt(ioc->player);
-    if (ioc->subscriber_panel)
-        jf_panel_close(ioc->subscriber_panel);
+    if (ioc->subscriber_cache)
+        jf_record_cache_close(ioc->subscriber_cache);
     jf_setpoints_stop(ioc->subscriber_setpoints);
     jf_subscriber_destroy(ioc->subscriber);
     jf_share_pv_close(ioc->share);
-    if (ioc->source_panel)
-        jf_panel_close(ioc->source_panel);
-    if (ioc->analyser_panel)
-        jf_panel_close(ioc->analyser_panel);
+    if (ioc->source_cache)
+        jf_record_cache_close(ioc->source_cache);
+    if (ioc->analyser_cache)
+        jf_record_cache_close(ioc->analyser_cache);
     jf_setpoints_stop(ioc->source_setpoints);
     jf_setpoints_stop(ioc->analyser_setpoints);
     if (ioc->analyser)
@@ -181,11 +181,11 @@ static void destroy(void *context)
     free(ioc);
 }
 
-static jf_panel *serve(const char *port, jf_served served, jf_setpoints **setpoints,
-                       jf_error *error)
+static jf_record_cache *serve(const char *port, jf_served served, jf_setpoints **setpoints,
+                              jf_error *error)
 {
     *setpoints = jf_setpoints_create(port, served, error);
-    return *setpoints ? jf_panel_create(port, jf_setpoints_serve(*setpoints), error) : NULL;
+    return *setpoints ? jf_record_cache_create(port, jf_setpoints_serve(*setpoints), error) : NULL;
 }
 
 static bool assemble(standalone *ioc, const char *port, const char *source_port, jf_error *error)
@@ -206,13 +206,13 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
     ioc->player = jf_player_create(&source, error);
     if (!ioc->player)
         return false;
-    ioc->analyser_panel =
+    ioc->analyser_cache =
         serve(port, jf_serve_analyser(ioc->analyser), &ioc->analyser_setpoints, error);
-    if (!ioc->analyser_panel)
+    if (!ioc->analyser_cache)
         return false;
-    ioc->source_panel =
+    ioc->source_cache =
         serve(source_port, jf_serve_player(ioc->player), &ioc->source_setpoints, error);
-    return ioc->source_panel &&
+    return ioc->source_cache &&
            (registryAdd(&ioc_kind, ioc->port, ioc) || jf_fail(error, "out of memory"));
 }
 
@@ -260,10 +260,10 @@ static bool make_worker(const char *port, const char *source_port, const char *p
     ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);
     const jf_served served = {&jf_subscriber_table, ioc->subscriber, write_subscriber,
                               .read = read_subscriber};
-    jf_panel *panel =
+    jf_record_cache *cache =
         ioc->subscriber ? serve(source_port, served, &ioc->subscriber_setpoints, error) : NULL;
-    ioc->subscriber_panel = panel;
-    return panel && jf_analyser_open_outbox(ioc->analyser, error) &&
+    ioc->subscriber_cache = cache;
+    return cache && jf_analyser_open_outbox(ioc->analyser, error) &&
            (ioc->share = jf_share_pv_create(name, ioc->analyser, error)) != NULL;
 }
 

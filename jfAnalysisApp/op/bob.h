@@ -3,7 +3,7 @@
 #ifndef JF_OP_BOB_H
 #define JF_OP_BOB_H
 
-#include "core/params.h"
+#include "base/params.h"
 
 /* areaDetector's colours first, as 0xRRGGBB. */
 enum {

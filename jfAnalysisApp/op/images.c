@@ -1,6 +1,6 @@
 /* The preview, the heat maps and the powder pattern. Each is one waveform, whose size rules take
  * from PVs of its own. */
-#include "analyser/preview.h"
+#include "features/preview/picture.h"
 #include "op/parts.h"
 
 enum { NO_RESULT = 0x909090, MARKED_CRYSTALS = 3, FIRST_MARK = 3 };

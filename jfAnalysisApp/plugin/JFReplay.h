@@ -4,7 +4,7 @@
 
 #include <ADDriver.h>
 
-#include "ioc/setpoints.h"
+#include "host/epics/setpoints.h"
 #include "plugin/Listeners.h"
 #include "plugin/TablePort.h"
 #include "plugin/ViewPool.h"

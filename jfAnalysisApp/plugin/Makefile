@@ -8,7 +8,7 @@ LIBRARY_IOC = NDJFAnalysis
 DBD += NDJFAnalysis.dbd
 NDJFAnalysis_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/plugin,*.cpp)
 NDJFAnalysis_SRCS += setpoints.c sim_command.c spot_table.cpp start_up.c
-SRC_DIRS += $(JF_TOP)/jfAnalysisApp/pva
+SRC_DIRS += $(JF_TOP)/jfAnalysisApp/host/epics $(JF_TOP)/jfAnalysisApp/pva
 NDJFAnalysis_SRCS += absent.c
 ifeq ($(WITH_PVA),YES)
   USR_CPPFLAGS += -DJF_WITH_PVA

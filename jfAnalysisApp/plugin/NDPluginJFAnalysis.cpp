@@ -450,7 +450,7 @@ void NDPluginJFAnalysis::sendFrame(const jf_result &result)
 void NDPluginJFAnalysis::sendHits(const jf_hit_list &list) noexcept
 {
     jf_result result;
-    jf_result_of_hits(&result, &list);
+    jf_result_of_events(&result, &list);
     sendLists(result, &list);
 }
 

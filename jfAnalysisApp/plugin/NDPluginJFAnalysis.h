@@ -6,14 +6,14 @@
 #include <cmath>
 
 #include "analyser/lists.h"
-#include "ioc/setpoints.h"
-#include "ioc/spot_table.h"
+#include "host/epics/setpoints.h"
 #include "plugin/Endings.h"
 #include "plugin/Intake.h"
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
 #include "plugin/arrays.h"
+#include "pva/spot_table.h"
 
 class NDPluginJFAnalysis final : public TablePort<NDPluginDriver>, public OwnQueue
 {

@@ -5,7 +5,7 @@
 #include <asynDriver.h>
 #include <epicsEvent.h>
 
-#include "ioc/start_up.h"
+#include "host/epics/start_up.h"
 
 /* It may stay queued, so it must last as long as the port. */
 class QueueMarker

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/base.h"
+#include "base/base.h"
 
 class StopsAtExit
 {

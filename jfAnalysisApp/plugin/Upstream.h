@@ -5,8 +5,8 @@
 
 #include <asynNDArrayDriver.h>
 
-#include "core/acquisition.h"
 #include "jfAnalysis.h"
+#include "model/acquisition.h"
 
 /* What an array's dimensions should say. ADCore's conversion of the data type resets them. */
 struct Region {

@@ -3,7 +3,7 @@
 #ifndef JF_PVA_PVA_H
 #define JF_PVA_PVA_H
 
-#include "analyser/gather_network.h"
+#include "features/cluster/network.h"
 #include "host/subscriber.h"
 
 typedef struct jf_share_pv jf_share_pv;

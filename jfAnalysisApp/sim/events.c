@@ -66,7 +66,7 @@ static jf_hit next_hit(source *own)
     return hit;
 }
 
-void jf_sim_events_hits(const jf_sim_events *events, uint32_t index, jf_hit *hits)
+void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *hits)
 {
     source own = source_of(events, index);
     for (int32_t i = 0; i < events->rows; i++)
@@ -78,12 +78,12 @@ jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double 
     source own = source_of(events, index);
     for (int32_t i = 0; i < events->rows; i++) {
         const jf_hit hit = next_hit(&own);
-        jf_hit_fill_row(&hit, values + (size_t)i * JF_HIT_COLUMNS);
+        jf_event_fill_row(&hit, values + (size_t)i * JF_EVENT_COLUMNS);
     }
     return (jf_frame){.data = values,
-                      .bytes = (size_t)events->rows * JF_HIT_COLUMNS * sizeof *values,
+                      .bytes = (size_t)events->rows * JF_EVENT_COLUMNS * sizeof *values,
                       .type = JF_FLOAT64,
-                      .width = JF_HIT_COLUMNS,
+                      .width = JF_EVENT_COLUMNS,
                       .height = (uint32_t)events->rows,
                       .id = (int32_t)index};
 }

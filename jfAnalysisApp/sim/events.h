@@ -2,8 +2,8 @@
 #ifndef JF_SIM_EVENTS_H
 #define JF_SIM_EVENTS_H
 
-#include "core/hits.h"
-#include "core/params.h"
+#include "base/params.h"
+#include "stages/events/events.h"
 
 /* jf_sim_events_table gives each field's default, range and meaning. */
 typedef struct jf_sim_events {
@@ -18,8 +18,8 @@ JF_BEGIN_C
 extern const jf_param_table jf_sim_events_table;
 
 /* Fills `rows` hits: those of one list. */
-void jf_sim_events_hits(const jf_sim_events *events, uint32_t index, jf_hit *hits);
-/* The same as an array, in `values`, which has room for rows · JF_HIT_COLUMNS. */
+void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *hits);
+/* The same as an array, in `values`, which has room for rows · JF_EVENT_COLUMNS. */
 jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values);
 
 JF_END_C

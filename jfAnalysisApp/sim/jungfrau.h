@@ -3,7 +3,7 @@
 #ifndef JF_SIM_JUNGFRAU_H
 #define JF_SIM_JUNGFRAU_H
 
-#include "core/jungfrau_calibration.h"
+#include "stages/jungfrau/calibration.h"
 
 typedef struct jf_sim_jungfrau {
     jf_raw_layout layout;

@@ -2,7 +2,7 @@
 #ifndef JF_SIM_RANDOM_H
 #define JF_SIM_RANDOM_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* The SplitMix64 generator (Steele, Lea and Flood, OOPSLA 2014). Any value is a good seed. */
 typedef struct jf_random {

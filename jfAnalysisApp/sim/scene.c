@@ -1,5 +1,5 @@
 /* What is in the beam on each frame: how much of which crystal, how damaged, and how much ice. */
-#include "core/ice.h"
+#include "model/ice.h"
 #include "sim/internal.h"
 
 #define POORER_B_FACTOR 10.0 /* Å² that the second crystal of a grid has above the first */

@@ -4,10 +4,10 @@
 #ifndef JF_SIM_SIMULATOR_H
 #define JF_SIM_SIMULATOR_H
 
-#include "core/defects.h"
-#include "core/params.h"
+#include "base/params.h"
 #include "io/frames.h"
 #include "io/header.h"
+#include "stages/defects.h"
 
 typedef struct jf_simulator jf_simulator;
 

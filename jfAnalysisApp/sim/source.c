@@ -119,7 +119,7 @@ static bool create_events(jf_sim_source *source, const char *words, jf_error *er
     jf_param_defaults(&jf_sim_events_table, events);
     if (!jf_param_read_words(&jf_sim_events_table, words, events, error))
         return false;
-    source->series = (jf_frame_series){(uint32_t)events->frames, JF_HIT_COLUMNS,
+    source->series = (jf_frame_series){(uint32_t)events->frames, JF_EVENT_COLUMNS,
                                        (uint32_t)events->rows, JF_FLOAT64};
     return true;
 }

@@ -3,9 +3,9 @@
 #ifndef JF_SIM_STRIPS_H
 #define JF_SIM_STRIPS_H
 
-#include "core/params.h"
-#include "core/strip_channels.h"
+#include "base/params.h"
 #include "io/frames.h"
+#include "stages/strips/channels.h"
 
 typedef enum jf_strip_form {
     JF_STRIPS_DENSE,

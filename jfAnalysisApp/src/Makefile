@@ -21,7 +21,7 @@ else ifdef T_A
 endif
 
 ifdef T_A
-  $(shell mkdir -p $(JF_FOLDERS) cuda)
+  $(shell mkdir -p $(sort $(dir $(JF_SRCS))) cuda)
   CFG += RULES_JFANALYSIS.$(T_A)
 endif
 

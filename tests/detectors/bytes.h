@@ -3,7 +3,7 @@
 #ifndef JF_TESTS_DETECTORS_BYTES_H
 #define JF_TESTS_DETECTORS_BYTES_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct byte_list {
     uint8_t *data;

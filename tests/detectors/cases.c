@@ -7,7 +7,7 @@
 
 #include "detectors/bytes.h"
 #include "io/frames.h"
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 #include "support/files.h"
 
 enum { MASK_GAP = 1 };

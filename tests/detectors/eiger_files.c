@@ -8,7 +8,7 @@
 #include "detectors/eiger_outlets.h"
 #include "detectors/shelf.h"
 #include "detectors/simplon.h"
-#include "io/h5_writer.h"
+#include "io/hdf5/h5_writer.h"
 
 enum { BITSHUFFLE_FILTER = 32008, BITSHUFFLE_WITH_LZ4 = 2 };
 

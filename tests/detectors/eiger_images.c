@@ -1,7 +1,7 @@
 /* Turns the test's counts into the compressed images that an EIGER sends. */
 #include <stdlib.h>
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "detectors/eiger_outlets.h"
 
 static mock_images source;

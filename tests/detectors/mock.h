@@ -6,7 +6,7 @@
 #ifndef JF_TESTS_DETECTORS_MOCK_H
 #define JF_TESTS_DETECTORS_MOCK_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct mock_detector {
     uint32_t width, height;

@@ -2,7 +2,7 @@
 include $(TOP)/configure/CONFIG
 
 APP = $(JF_TOP)/jfAnalysisApp
-SOURCES = $(call sources_in,$(APP),$(addsuffix /*.c,core cpu index analyser io sim host))
+SOURCES = $(JF_SRCS)
 SOURCES += $(call sources_in,$(JF_TOP)/tests,fuzz/*.c support/files.c reference/strips.c)
 vpath %.c $(APP) $(JF_TOP)/tests
 
@@ -17,7 +17,7 @@ fuzz_parsers: $(SOURCES:.c=.o)
 	    $(addprefix -l,$(JF_LIBS) $(JF_SYS_LIBS)) -o $@
 
 # Tracing the comparisons of its search for the nearest name would take nearly all of the time.
-core/params.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
+base/params.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
 
 %.o: %.c
 	@mkdir -p $(@D)

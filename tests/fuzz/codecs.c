@@ -8,7 +8,7 @@
 #include <blosc.h>
 #endif
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "fuzz/fuzz.h"
 
 enum { CODECS = JF_CODEC_BLOSC + 1, MOST_ROWS = 32, FENCED_BYTES = 1 << 20, FENCE_BYTES = 1 << 20 };

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/strip_finder.h"
 #include "fuzz/fuzz.h"
+#include "pipeline/inputs/strip_finder.h"
 #include "reference/strips.h"
 
 enum { CALIBRATED = 1, FIXED_TABLE = 2, LENGTH_HEADER = 4, FORMS = 8 };

@@ -23,7 +23,7 @@ static int by_key_time_and_payload(const void *one, const void *other)
     return memcmp((const char *)one + payload, (const char *)other + payload, 2 * sizeof(float));
 }
 
-static size_t select_into(keyed *kept, jf_hit_span batch, jf_hit_rule rule, plain_hits *plain)
+static size_t select_into(keyed *kept, jf_hit_span batch, jf_event_rule rule, plain_hits *plain)
 {
     size_t count = 0;
     for (size_t i = 0; i < batch.count; i++) {
@@ -40,7 +40,7 @@ static size_t select_into(keyed *kept, jf_hit_span batch, jf_hit_rule rule, plai
     return count;
 }
 
-plain_hits plain_merge(jf_hit_span batch, jf_hit_rule rule)
+plain_hits plain_merge(jf_hit_span batch, jf_event_rule rule)
 {
     keyed *kept = plain_allocate(batch.count + 1, sizeof *kept);
     plain_hits plain = {.hits = plain_allocate(batch.count + 1, sizeof(jf_hit))};

@@ -2,8 +2,8 @@
 #ifndef JF_TESTS_REFERENCE_JUNGFRAU_H
 #define JF_TESTS_REFERENCE_JUNGFRAU_H
 
-#include "core/jungfrau_calibration.h"
-#include "core/photons.h"
+#include "stages/jungfrau/calibration.h"
+#include "stages/jungfrau/photons.h"
 
 /* Where one raw pixel lies in the converted frame. */
 typedef struct plain_place {

@@ -3,8 +3,8 @@
 #ifndef JF_TESTS_REFERENCE_H
 #define JF_TESTS_REFERENCE_H
 
-#include "core/defects.h"
-#include "core/samples.h"
+#include "stages/defects.h"
+#include "stages/samples.h"
 
 enum { PLAIN_ERROR = INT32_MIN, PLAIN_SATURATED = INT32_MAX };
 

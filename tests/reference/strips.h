@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_REFERENCE_STRIPS_H
 #define JF_TESTS_REFERENCE_STRIPS_H
 
-#include "core/strip_channels.h"
+#include "stages/strips/channels.h"
 
 enum { PLAIN_MOST_STRIPS = 1280, PLAIN_UNLISTED = -1 };
 

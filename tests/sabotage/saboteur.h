@@ -6,7 +6,7 @@
 #ifndef JF_TESTS_SABOTEUR_H
 #define JF_TESTS_SABOTEUR_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Declares diverted_<name>, which the engine then calls in place of <name>. */
 #define SPELT(name) #name

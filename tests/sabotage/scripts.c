@@ -11,7 +11,7 @@
 #include "io/expt.h"
 #include "io/jungfrau_files.h"
 #include "io/mask_file.h"
-#include "io/nxmx_writer.h"
+#include "io/nexus/nxmx_writer.h"
 #include "io/strip_files.h"
 #include "sim/events.h"
 #include "sim/jungfrau.h"
@@ -187,7 +187,7 @@ static void prepare_events(reel *made)
     events.rows = 5000;
     for (uint32_t i = 0; i < 4; i++)
         made->frames[made->count++] = jf_sim_events_draw(
-            &events, i, must_allocate(sizeof(double) * JF_HIT_COLUMNS * (size_t)events.rows));
+            &events, i, must_allocate(sizeof(double) * JF_EVENT_COLUMNS * (size_t)events.rows));
 }
 
 #ifdef JF_WITH_BLOSC

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_SCRIPTS_H
 #define JF_TESTS_SCRIPTS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 enum { REEL_FRAMES = 12, MOST_SCRIPTS = 16 };
 

@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/backend.h"
-#include "core/merger.h"
-#include "core/strip_backend.h"
 #include "index/search.h"
 #include "sabotage/saboteur.h"
+#include "stages/backend.h"
+#include "stages/events/combiner.h"
+#include "stages/strips/backend.h"
 
 enum { SLOTS = 4, DEPTH = 3 };
 
@@ -197,10 +197,10 @@ jf_backend *diverted_jf_cuda_backend_create(const jf_engine_settings *engine, jf
 typedef struct small_part {
     union {
         jf_strip_backend strips;
-        jf_merger merger;
+        jf_combiner combiner;
     };
     jf_strip_backend *inner_strips;
-    jf_merger *inner_merger;
+    jf_combiner *inner_combiner;
     jf_buffer keys;
 } small_part;
 
@@ -210,7 +210,7 @@ static void destroy_part(small_part *own)
         return;
     if (own->inner_strips)
         own->inner_strips->destroy(own->inner_strips);
-    jf_merger_destroy(own->inner_merger);
+    jf_combiner_destroy(own->inner_combiner);
     free_for_engine(own->keys.data);
     free_for_engine(own);
 }
@@ -271,28 +271,28 @@ jf_strip_backend *diverted_jf_cuda_strips_create(int device, jf_pool *pool, jf_e
     return &own->strips;
 }
 
-static bool merge(jf_merger *self, const jf_merge_job *job, jf_hit_survey *survey,
+static bool merge(jf_combiner *self, const jf_merge_job *job, jf_event_survey *survey,
                   jf_hit_span *list, jf_error *error)
 {
-    jf_merger *inner = ((small_part *)self)->inner_merger;
+    jf_combiner *inner = ((small_part *)self)->inner_combiner;
     return WORKS && inner->merge(inner, job, survey, list, error);
 }
 
-static void destroy_merger(jf_merger *self)
+static void destroy_combiner(jf_combiner *self)
 {
     destroy_part((small_part *)self);
 }
 
-DIVERTS(jf_merger_create);
-jf_merger *diverted_jf_merger_create(int device, jf_pool *pool, jf_error *error)
+DIVERTS(jf_combiner_create);
+jf_combiner *diverted_jf_combiner_create(int device, jf_pool *pool, jf_error *error)
 {
     if (!is_in_use || device == JF_MERGE_ON_CPU)
-        return jf_merger_create(device, pool, error);
+        return jf_combiner_create(device, pool, error);
     small_part *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
-    if (!own || !(own->inner_merger = jf_cpu_merger_create(NULL, error))) {
+    if (!own || !(own->inner_combiner = jf_cpu_combiner_create(NULL, error))) {
         destroy_part(own);
         return NULL;
     }
-    own->merger = (jf_merger){merge, destroy_merger};
-    return &own->merger;
+    own->combiner = (jf_combiner){merge, destroy_combiner};
+    return &own->combiner;
 }

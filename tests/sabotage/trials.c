@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/pool.h"
+#include "base/pool.h"
 #include "sabotage/verdict.h"
 
 enum { MOST_WORKERS = 8, MOST_CLAIMS = 1 << 20, MOST_CRASHES = 12, HANG_SECONDS = 120 };
@@ -30,15 +30,15 @@ typedef struct errand {
     const char *backend;
 } errand;
 
-typedef struct ledger {
+typedef struct tally {
     const campaign *plan;
     score scores[MOST_SCRIPTS];
     errand errands[MOST_WORKERS];
     _Atomic uint64_t claims[MOST_CLAIMS];
-} ledger;
+} tally;
 
 typedef struct worker {
-    ledger *shared;
+    tally *shared;
     errand *doing;
 } worker;
 
@@ -48,7 +48,7 @@ static bool is_chosen(const script *life)
     return !wanted || strstr(life->name, wanted);
 }
 
-static bool claim(ledger *shared, uint64_t key)
+static bool claim(tally *shared, uint64_t key)
 {
     for (size_t place = key % MOST_CLAIMS;; place = (place + 1) % MOST_CLAIMS) {
         uint64_t found = 0;
@@ -60,7 +60,7 @@ static bool claim(ledger *shared, uint64_t key)
 }
 
 /* addr2line -fipe turns the offsets into lines. */
-static void report(ledger *shared, const errand *doing, const char *complaint)
+static void report(tally *shared, const errand *doing, const char *complaint)
 {
     const call_site *site = &doing->site;
     if (shared->scores[doing->script].wrong++ >= MOST_COMPLAINTS)
@@ -166,7 +166,7 @@ int run_apart(int (*run)(const void *context), const void *context)
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
-static void keep_working(ledger *shared)
+static void keep_working(tally *shared)
 {
     const int count = JF_MIN(JF_MAX(jf_processor_count() / 2, 1), MOST_WORKERS);
     pid_t children[MOST_WORKERS], ended;
@@ -185,7 +185,7 @@ static void keep_working(ledger *shared)
 
 void run_campaign(const campaign *plan)
 {
-    ledger *shared =
+    tally *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         testAbort("cannot share memory");

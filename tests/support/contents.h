@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_CONTENTS_H
 #define JF_TESTS_CONTENTS_H
 
-#include "core/geometry.h"
+#include "model/geometry.h"
 
 void *must_allocate(size_t bytes);
 /* With a zero after them, for the caller to free. `bytes` may be NULL. */

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_CSV_H
 #define JF_TESTS_CSV_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct csv {
     char *text;

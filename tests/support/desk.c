@@ -129,7 +129,7 @@ const desk_frame *desk_finish(desk *own)
 /* Lists are each in order, so together they need sorting; a key that came twice would shrink. */
 bool desk_has_merged(const desk *own, jf_hit_span hits, double window)
 {
-    const jf_hit_rule rule = {.window = window};
+    const jf_event_rule rule = {.window = window};
     const plain_hits wanted = plain_merge(hits, rule);
     const plain_hits sorted = plain_merge((jf_hit_span){own->hits.data, own->hit_count}, rule);
     const bool equal = wanted.count > 0 && own->hit_count == wanted.count &&

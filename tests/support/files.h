@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_FILES_H
 #define JF_TESTS_FILES_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Returned by value, so that a path can be used within one expression: data_path("x").text */
 typedef struct test_path {

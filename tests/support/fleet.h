@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "analyser/gather_network.h"
+#include "features/cluster/network.h"
 #include "support/rig.h"
 
 enum { FLEET_SIZE = 4 };

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_H5_FILES_H
 #define JF_TESTS_H5_FILES_H
 
-#include "io/h5_writer.h"
+#include "io/hdf5/h5_writer.h"
 
 typedef struct h5_array {
     const char *path; /* its groups are made too */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/worker.h"
+#include "base/worker.h"
 #include "support/ioc.h"
 #include "support/scenes.h"
 

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_MEDDLERS_H
 #define JF_TESTS_MEDDLERS_H
 
-#include "core/params.h"
+#include "base/params.h"
 #include "sim/random.h"
 
 enum { MOST_TARGETS = 600 };

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct pv_reading {
     double number;

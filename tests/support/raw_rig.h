@@ -3,7 +3,7 @@
 #ifndef JF_TESTS_RAW_RIG_H
 #define JF_TESTS_RAW_RIG_H
 
-#include "analyser/jungfrau.h"
+#include "pipeline/inputs/jungfrau.h"
 #include "sim/jungfrau.h"
 #include "support/rig.h"
 

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_RESULTS_H
 #define JF_TESTS_RESULTS_H
 
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 
 /* Negative if there is no such data set. */
 long results_rows(const char *path, const char *name);

@@ -8,7 +8,7 @@
 #include <epicsUnitTest.h>
 
 #include "analyser/analyser.h"
-#include "analyser/pipeline.h"
+#include "pipeline/pipeline.h"
 #include "sim/random.h"
 #include "sim/simulator.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/codec.h"
+#include "codec/codec.h"
 #include "reference/reference.h"
 #include "support/scenes.h"
 

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/recorder.h"
+#include "features/recorder/recorder.h"
 #include "io/expt.h"
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 #include "io/jungfrau_files.h"
 #include "io/mask_file.h"
-#include "io/nxmx_writer.h"
+#include "io/nexus/nxmx_writer.h"
 #include "io/strip_files.h"
 #include "support/contents.h"
 

@@ -3,7 +3,7 @@
 #ifndef JF_TESTS_STORED_H
 #define JF_TESTS_STORED_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct stored_kind {
     const char *name; /* of its file */

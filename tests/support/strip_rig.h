@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_STRIP_RIG_H
 #define JF_TESTS_STRIP_RIG_H
 
-#include "analyser/strip_finder.h"
+#include "pipeline/inputs/strip_finder.h"
 #include "reference/strips.h"
 #include "support/rig.h"
 

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_XML_H
 #define JF_TESTS_XML_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* The elements of a document lie in one array, each followed by its descendants. */
 typedef struct xml_element {

@@ -1,0 +1,292 @@
+/* Hit merging. Only short keys and the hits' places are sorted; the reduction then fetches each hit
+ * once, and takes no longer when all of them have one key. */
+#include <cub/block/block_reduce.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
+#include <new>
+#include <thrust/iterator/transform_iterator.h>
+
+#include "events.cuh"
+#include "threads.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t block_threads = 256, most_blocks = 1024;
+
+/* For two loads of 16 bytes. */
+__device__ jf_hit load_hit(const jf_hit *hits, uint32_t place)
+{
+    const auto *halves = reinterpret_cast<const uint4 *>(hits + place);
+    const uint4 words[] = {__ldg(halves), __ldg(halves + 1)};
+    jf_hit hit;
+    memcpy(&hit, words, sizeof hit);
+    return jf_event_as_read(hit);
+}
+
+struct fetch_hit {
+    const jf_hit *hits;
+    __device__ jf_hit operator()(uint32_t place) const
+    {
+        return load_hit(hits, place);
+    }
+};
+
+struct join_surveys {
+    __device__ jf_event_survey operator()(const jf_event_survey &a, const jf_event_survey &b) const
+    {
+        return jf_surveys_joined(a, b);
+    }
+};
+
+struct batch {
+    jf_event_rule rule;
+    const jf_hit *hits;
+    uint32_t count;
+    uint32_t *block_counts; /* of the kept hits */
+};
+
+struct write_hit {
+    jf_hit *hits;
+    __device__ void operator()(uint32_t to, uint32_t, const jf_hit &hit, int64_t) const
+    {
+        hits[to] = hit;
+    }
+};
+
+struct write_key {
+    jf_key_layout layout;
+    uint64_t *keys;
+    uint32_t *places;
+    __device__ void operator()(uint32_t to, uint32_t from, const jf_hit &hit, int64_t bucket) const
+    {
+        keys[to] = jf_first_key(&layout, hit.identity, bucket);
+        places[to] = from;
+    }
+};
+
+/* A block surveys its share of the hits. */
+__global__ void survey_hits(batch in, jf_event_survey *surveys)
+{
+    using reduction = cub::BlockReduce<jf_event_survey, block_threads>;
+    __shared__ reduction::TempStorage storage;
+    const share own = share_of_block(in.count);
+    jf_event_survey survey = jf_survey_of_none();
+    for (uint32_t i = own.first + threadIdx.x; i < own.end; i += block_threads) {
+        const jf_hit hit = load_hit(in.hits, i);
+        jf_survey_event(&survey, &in.rule, &hit);
+    }
+    survey = reduction(storage).Reduce(survey, join_surveys{});
+    if (threadIdx.x == 0) {
+        surveys[blockIdx.x] = survey;
+        in.block_counts[blockIdx.x] = survey.kept;
+    }
+}
+
+/* A block writes something for each kept hit of the same share, in order. */
+template <typename Write>
+__global__ void select_hits(batch in, Write write)
+{
+    const share own = share_of_block(in.count);
+    uint32_t written = sum_of_earlier_blocks(in.block_counts);
+    for (uint32_t first = own.first; first < own.end; first += block_threads) {
+        const uint32_t i = first + threadIdx.x;
+        const jf_hit hit = load_hit(in.hits, min(i, own.end - 1));
+        int64_t bucket;
+        const bool keeps =
+            jf_event_outcome_of(&in.rule, &hit, &bucket) == JF_EVENT_KEPT && i < own.end;
+        const scanned kept = block_scan(keeps);
+        if (keeps)
+            write(written + kept.before, i, hit, bucket);
+        written += kept.total;
+    }
+}
+
+/* A thread is a hit, in the order of the first round. */
+__global__ void rank_keys(jf_key_layout layout, const jf_hit *hits, const uint32_t *places,
+                          const uint64_t *first_keys, uint32_t count, uint64_t *keys)
+{
+    const uint32_t i = thread_in_grid();
+    if (i < count)
+        keys[i] = jf_ranked_key(&layout, hits[places[i]].identity, first_keys, i);
+}
+
+uint32_t blocks_for(const batch &in)
+{
+    return JF_MIN(divide_up(in.count, block_threads), most_blocks);
+}
+
+/* With room to spare, since freeing memory waits for the frames on the device. */
+template <typename Array>
+bool grow(Array &array, size_t count, jf_error *error)
+{
+    return array.reserve(count <= array.capacity() ? count : count + count / 2, error);
+}
+
+/* CUB is called once to size its scratch memory, and once to work. */
+template <typename Call>
+bool call_cub(gpu_combiner &own, const char *name, Call call, jf_error *error)
+{
+    size_t bytes = 0;
+    return succeeded(call(nullptr, bytes), name, error) && grow(own.scratch, bytes, error) &&
+           succeeded(call(own.scratch.get(), bytes), name, error);
+}
+
+struct sortable {
+    cub::DoubleBuffer<uint64_t> keys;
+    cub::DoubleBuffer<uint32_t> places;
+    uint32_t count;
+};
+
+bool sort_bits(gpu_combiner &own, sortable &list, int first_bit, int bits, jf_error *error)
+{
+    const auto sort = [&](void *scratch, size_t &bytes) {
+        return cub::DeviceRadixSort::SortPairs(scratch, bytes, list.keys, list.places, list.count,
+                                               first_bit, first_bit + bits, own.work);
+    };
+    return bits == 0 || call_cub(own, "sorting hits", sort, error);
+}
+
+bool sort_keys(gpu_combiner &own, const jf_key_layout &layout, sortable &list, jf_error *error)
+{
+    if (!sort_bits(own, list, 0, layout.first_round_bits, error))
+        return false;
+    if (!layout.two_rounds)
+        return true;
+    rank_keys<<<divide_up(list.count, block_threads), block_threads, 0, own.work>>>(
+        layout, own.input.get(), list.places.Current(), list.keys.Current(), list.count,
+        list.keys.Alternate());
+    list.keys.selector ^= 1;
+    return JF_LAUNCHED() && sort_bits(own, list, JF_RANK_BITS, layout.identity_bits, error);
+}
+
+bool reduce_keys(gpu_combiner &own, sortable &list, jf_error *error)
+{
+    const thrust::transform_iterator<fetch_hit, uint32_t *, jf_hit, jf_hit> hits(
+        list.places.Current(), fetch_hit{own.input.get()});
+    const auto reduce = [&](void *scratch, size_t &bytes) {
+        return cub::DeviceReduce::ReduceByKey(
+            scratch, bytes, list.keys.Current(), list.keys.Alternate(), hits, own.output.get(),
+            own.output_count.get(), join_hits{}, list.count, own.work);
+    };
+    return call_cub(own, "merging hits", reduce, error);
+}
+
+bool take_survey(gpu_combiner &own, const batch &in, jf_event_survey *survey, jf_error *error)
+{
+    survey_hits<<<blocks_for(in), block_threads, 0, own.work>>>(in, own.surveys.get());
+    if (!JF_LAUNCHED() || !JF_CUDA(cudaStreamSynchronize(own.work)))
+        return false;
+    *survey = jf_survey_of_none();
+    for (uint32_t block = 0; block < blocks_for(in); block++)
+        *survey = jf_surveys_joined(*survey, own.surveys.get()[block]);
+    return true;
+}
+
+bool start_selecting(gpu_combiner &own, const batch &in, jf_error *error)
+{
+    select_hits<<<blocks_for(in), block_threads, 0, own.work>>>(in, write_hit{own.output.get()});
+    return JF_LAUNCHED();
+}
+
+bool start_merging(gpu_combiner &own, const batch &in, const jf_event_survey &survey,
+                   jf_error *error)
+{
+    for (int side = 0; side < 2; side++)
+        if (!grow(own.keys[side], survey.kept, error) ||
+            !grow(own.places[side], survey.kept, error))
+            return false;
+    const jf_key_layout layout = jf_key_layout_of(&survey);
+    sortable list = {{own.keys[0].get(), own.keys[1].get()},
+                     {own.places[0].get(), own.places[1].get()},
+                     survey.kept};
+    select_hits<<<blocks_for(in), block_threads, 0, own.work>>>(
+        in, write_key{layout, list.keys.Current(), list.places.Current()});
+    return JF_LAUNCHED() && sort_keys(own, layout, list, error) && reduce_keys(own, list, error);
+}
+
+bool upload(gpu_combiner &own, const jf_merge_job &job, jf_error *error)
+{
+    if (!grow(own.input, job.count, error))
+        return false;
+    jf_hit *next = own.input.get();
+    for (size_t i = 0; i < job.part_count; next += job.parts[i++].count)
+        if (job.parts[i].count > 0 &&
+            !JF_CUDA(cudaMemcpyAsync(next, job.parts[i].hits, job.parts[i].count * sizeof *next,
+                                     cudaMemcpyHostToDevice, own.work)))
+            return false;
+    return true;
+}
+
+bool download(gpu_combiner &own, uint32_t count, jf_error *error)
+{
+    return grow(own.delivered, count, error) &&
+           JF_CUDA(cudaMemcpyAsync(own.delivered.get(), own.output.get(), count * sizeof(jf_hit),
+                                   cudaMemcpyDeviceToHost, own.work)) &&
+           JF_CUDA(cudaStreamSynchronize(own.work));
+}
+
+bool merge(jf_combiner *combiner, const jf_merge_job *job, jf_event_survey *survey,
+           jf_hit_span *list, jf_error *error)
+{
+    auto &own = *static_cast<gpu_combiner *>(combiner);
+    uint32_t count = 0;
+    const bool ok = JF_CUDA(cudaSetDevice(own.device)) && upload(own, *job, error) &&
+                    merge_on_device(own, job->rule, job->count, survey, &count, error) &&
+                    download(own, count, error);
+    /* The caller's hits must not be read after the call. */
+    if (!ok && cudaStreamSynchronize(own.work) != cudaSuccess)
+        cudaGetLastError();
+    *list = {own.delivered.get(), count};
+    return ok;
+}
+
+void destroy(jf_combiner *combiner)
+{
+    delete static_cast<gpu_combiner *>(combiner);
+}
+
+} // namespace
+
+bool open_combiner(gpu_combiner &own, int device, jf_error *error)
+{
+    own.merge = merge;
+    own.destroy = destroy;
+    own.device = device;
+    return (JF_CUDA(cudaSetDevice(device)) && own.work.create(cudaStreamNonBlocking, error) &&
+            own.block_counts.reserve(most_blocks, error) &&
+            own.surveys.reserve(most_blocks, error) && own.output_count.reserve(1, error)) ||
+           jf_fail_in(error, "GPU %d", device);
+}
+
+bool merge_on_device(gpu_combiner &own, const jf_event_rule &rule, uint32_t count,
+                     jf_event_survey *survey, uint32_t *merged, jf_error *error)
+{
+    const batch in = {rule, own.input.get(), count, own.block_counts.get()};
+    if (!take_survey(own, in, survey, error) || !grow(own.output, survey->kept, error))
+        return false;
+    const bool merges = rule.window > 0 && survey->kept > 0;
+    if (!(merges ? start_merging(own, in, *survey, error) : start_selecting(own, in, error)) ||
+        !JF_CUDA(cudaStreamSynchronize(own.work)))
+        return false;
+    *merged = merges ? *own.output_count.get() : survey->kept;
+    return true;
+}
+
+} // namespace jf
+
+jf_combiner *jf_cuda_combiner_create(int device, jf_error *error)
+{
+    int present = 0;
+    if (!jf::count_devices(&present, error))
+        return nullptr;
+    auto *own = new (std::nothrow) jf::gpu_combiner();
+    if (!own)
+        jf_error_set(error, "out of memory");
+    else if (jf::open_combiner(*own, device, error))
+        return own;
+    delete own;
+    return nullptr;
+}

@@ -1,0 +1,216 @@
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "analyser/inside.h"
+
+enum { MOST_RESULTS = 1 << 15, MOST_BYTES = 128 << 20 };
+/* A reply of results is copied under the analyser's lock. */
+enum { RESULTS_REPLY_BYTES = 1 << 20, PIECE_BYTES = 8 << 20 };
+enum { BUSY_SECONDS = 10 };
+static const double wait_seconds = 0.1, forgotten_sums_seconds = 30;
+
+struct jf_outbox {
+    /* Under the analyser's lock. */
+    pthread_cond_t news;
+    jf_remote_result *parcels[MOST_RESULTS]; /* by serial */
+    uint64_t oldest, next;
+    size_t bytes;
+
+    pthread_mutex_t lock; /* for the rest; taken alone */
+    jf_defect_sums sums;  /* that a gatherer is fetching */
+    uint64_t sums_serial;
+    double sums_asked;
+};
+
+bool jf_analyser_open_outbox(jf_analyser *analyser, jf_error *error)
+{
+    jf_outbox *outbox = jf_allocate(1, sizeof *outbox, error);
+    if (!outbox)
+        return false;
+    jf_condition_init(&outbox->news);
+    pthread_mutex_init(&outbox->lock, NULL);
+    pthread_mutex_lock(&analyser->lock);
+    const bool is_first = !analyser->outbox;
+    if (is_first)
+        analyser->outbox = outbox;
+    pthread_mutex_unlock(&analyser->lock);
+    if (!is_first)
+        jf_outbox_destroy(outbox);
+    return true;
+}
+
+static void forget_oldest(jf_outbox *outbox)
+{
+    jf_remote_result *parcel = outbox->parcels[outbox->oldest++ % MOST_RESULTS];
+    outbox->bytes -= parcel ? parcel->bytes : 0;
+    free(parcel);
+}
+
+void jf_outbox_destroy(jf_outbox *outbox)
+{
+    if (!outbox)
+        return;
+    while (outbox->oldest < outbox->next)
+        forget_oldest(outbox);
+    jf_defect_sums_free(&outbox->sums);
+    pthread_cond_destroy(&outbox->news);
+    pthread_mutex_destroy(&outbox->lock);
+    free(outbox);
+}
+
+void jf_outbox_add(jf_outbox *outbox, jf_remote_result *parcel)
+{
+    while (outbox->next - outbox->oldest == MOST_RESULTS || outbox->bytes > MOST_BYTES)
+        forget_oldest(outbox);
+    outbox->parcels[outbox->next++ % MOST_RESULTS] = parcel;
+    outbox->bytes += parcel ? parcel->bytes : 0;
+    pthread_cond_broadcast(&outbox->news);
+}
+
+static bool append(jf_buffer *buffer, size_t *used, const void *data, size_t count, jf_error *error)
+{
+    if (!jf_buffer_reserve(buffer, *used + count, error))
+        return false;
+    memcpy((char *)buffer->data + *used, data, count);
+    *used += count;
+    return true;
+}
+
+/* With the analyser's lock. */
+static bool append_results(jf_analyser *analyser, double since, jf_results_reply *head,
+                           jf_buffer *buffer, size_t *used, jf_error *error)
+{
+    const jf_outbox *outbox = analyser->outbox;
+    head->horizon = jf_own_horizon(analyser);
+    for (; head->next < outbox->next; head->next++) {
+        const jf_remote_result *parcel = outbox->parcels[head->next % MOST_RESULTS];
+        if (!parcel || parcel->digest.arrived < since)
+            continue;
+        if (*used >= RESULTS_REPLY_BYTES) {
+            head->horizon = parcel->digest.arrived;
+            break;
+        }
+        if (!append(buffer, used, &parcel->digest, parcel->bytes, error))
+            return false;
+        head->count++;
+    }
+    return true;
+}
+
+static bool answer_results(jf_analyser *analyser, const jf_request *request, jf_buffer *buffer,
+                           size_t *used, jf_error *error)
+{
+    jf_outbox *outbox = analyser->outbox;
+    const double asked = jf_now();
+    jf_results_reply head = {.instance = analyser->gather.instance};
+    const uint64_t from = request->source == head.instance ? request->from : 0;
+    if (!append(buffer, used, &head, sizeof head, error))
+        return false;
+    pthread_mutex_lock(&analyser->lock);
+    while (outbox->next <= from && jf_now() < asked + wait_seconds)
+        jf_wait_until(analyser, &outbox->news, asked + wait_seconds);
+    head.next = JF_MIN(JF_MAX(from, outbox->oldest), outbox->next);
+    const bool ok = append_results(analyser, asked - request->oldest, &head, buffer, used, error);
+    jf_read_compared_settings(analyser, head.settings);
+    pthread_mutex_unlock(&analyser->lock);
+    head.now = jf_now();
+    memcpy(buffer->data, &head, sizeof head);
+    return ok;
+}
+
+typedef struct sums_reading {
+    jf_defect_sums sums;
+    jf_sums_origin origin;
+} sums_reading;
+
+static bool read_sums(jf_analyser *analyser, void *context, jf_error *error)
+{
+    sums_reading *reading = context;
+    return !jf_pipeline_describe_origin(analyser->pipeline, &reading->origin) ||
+           jf_pipeline_read_sums(analyser->pipeline, &reading->sums, error);
+}
+
+/* A gatherer that asks itself holds `writing`, and has its own sums anyway. */
+static bool answer_sums(jf_analyser *analyser, const jf_request *request, jf_buffer *buffer,
+                        size_t *used, jf_error *error)
+{
+    jf_outbox *outbox = analyser->outbox;
+    jf_sums_reply head = {.instance = analyser->gather.instance};
+    sums_reading reading = {0};
+    if (request->asker == head.instance)
+        return append(buffer, used, &head, sizeof head, error);
+    struct timespec deadline;
+    timespec_get(&deadline, TIME_UTC);
+    deadline.tv_sec += BUSY_SECONDS;
+    if (pthread_mutex_timedlock(&analyser->writing, &deadline) != 0)
+        return jf_fail(error, "it has been busy with a write or a fold for %d s", BUSY_SECONDS);
+    const bool ok = jf_run_errand(analyser, read_sums, &reading, error);
+    pthread_mutex_unlock(&analyser->writing);
+    head.fingerprint = reading.sums.fingerprint;
+    head.frames = reading.sums.frames;
+    head.cell_count = reading.sums.cell_count;
+    head.origin = reading.origin;
+    pthread_mutex_lock(&outbox->lock);
+    jf_defect_sums_free(&outbox->sums);
+    outbox->sums = reading.sums;
+    outbox->sums_asked = jf_now();
+    head.serial = ++outbox->sums_serial;
+    pthread_mutex_unlock(&outbox->lock);
+    return ok && append(buffer, used, &head, sizeof head, error);
+}
+
+/* With the outbox's lock. A piece holds cells or pixels, never both. */
+static bool append_piece(jf_outbox *outbox, const jf_request *request, jf_buffer *buffer,
+                         size_t *used, jf_error *error)
+{
+    const jf_defect_sums *sums = &outbox->sums;
+    const size_t cells = sums->cell_count * sizeof *sums->cells;
+    const size_t end = cells + sums->pixel_count * sizeof *sums->pixels, from = request->from;
+    if (request->source != outbox->sums_serial || from >= end)
+        return jf_fail(error, "another gatherer asked for the defect sums meanwhile");
+    const size_t count = JF_MIN((from < cells ? cells : end) - from, (size_t)PIECE_BYTES);
+    const char *data = from < cells ? (const char *)sums->cells + from
+                                    : (const char *)sums->pixels + (from - cells);
+    const bool ok = append(buffer, used, data, count, error);
+    outbox->sums_asked = jf_now();
+    if (from + count == end)
+        jf_defect_sums_free(&outbox->sums);
+    return ok;
+}
+
+static bool answer_piece(jf_outbox *outbox, const jf_request *request, jf_buffer *buffer,
+                         size_t *used, jf_error *error)
+{
+    pthread_mutex_lock(&outbox->lock);
+    const bool ok = append_piece(outbox, request, buffer, used, error);
+    pthread_mutex_unlock(&outbox->lock);
+    return ok;
+}
+
+/* The copy is large, and a gatherer that refused it or died never fetches its end. */
+static void drop_forgotten_sums(jf_outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    if (jf_now() > outbox->sums_asked + forgotten_sums_seconds)
+        jf_defect_sums_free(&outbox->sums);
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+bool jf_analyser_answer(jf_analyser *analyser, jf_bytes request, jf_buffer *buffer, jf_bytes *reply,
+                        jf_error *error)
+{
+    jf_request asked;
+    size_t used = 0;
+    if (!jf_bytes_take(&request, &asked, sizeof asked, error) || asked.layout != jf_wire_layout() ||
+        asked.question > JF_ASK_PIECE)
+        return jf_fail(error, "it answers only a gatherer of its own release, " JF_VERSION);
+    drop_forgotten_sums(analyser->outbox);
+    const bool ok = asked.question == JF_ASK_RESULTS
+                        ? answer_results(analyser, &asked, buffer, &used, error)
+                    : asked.question == JF_ASK_SUMS
+                        ? answer_sums(analyser, &asked, buffer, &used, error)
+                        : answer_piece(analyser->outbox, &asked, buffer, &used, error);
+    *reply = (jf_bytes){buffer->data, used};
+    return ok;
+}

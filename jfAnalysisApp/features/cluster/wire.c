@@ -1,0 +1,156 @@
+#include "features/cluster/wire.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyser/table.h"
+#include "io/seal.h"
+
+_Static_assert(offsetof(jf_remote_result, digest) + sizeof(jf_digest) == sizeof(jf_remote_result),
+               "the spots must follow the digest");
+
+uint64_t jf_wire_layout(void)
+{
+    const uint64_t sizes[] = {sizeof(jf_results_reply), sizeof(jf_sums_reply), sizeof(jf_digest),
+                              sizeof(jf_spot),          sizeof(jf_settings),   sizeof(jf_scalars)};
+    return jf_checksum(jf_checksum(0xCBF29CE484222325U, JF_VERSION, sizeof JF_VERSION), sizes,
+                       sizeof sizes);
+}
+
+const jf_param *jf_compared_setting(size_t index)
+{
+    static const jf_param_group *const groups[] = {&jf_spot_rows, &jf_index_rows};
+    for (size_t g = 0; g < JF_COUNT(groups) && index < JF_MOST_COMPARED_SETTINGS; g++)
+        for (const jf_param *row = groups[g]->rows; row < groups[g]->rows + groups[g]->count; row++)
+            if (row->role == JF_SETTING && row->kind != JF_TEXT && index-- == 0)
+                return row;
+    return NULL;
+}
+
+static size_t list_bytes(const jf_digest *digest)
+{
+    return (size_t)digest->scalars.spots *
+           (sizeof(jf_spot) + (digest->has_millers ? sizeof(jf_miller) : 0));
+}
+
+static jf_remote_result *new_parcel(const jf_digest *digest, jf_error *error)
+{
+    jf_remote_result *parcel = jf_allocate(1, sizeof *parcel + list_bytes(digest), error);
+    if (parcel) {
+        parcel->bytes = sizeof *digest + list_bytes(digest);
+        parcel->digest = *digest;
+    }
+    return parcel;
+}
+
+jf_remote_result *jf_remote_result_pack(const jf_result *result, double stamp, double arrived,
+                                        jf_error *error)
+{
+    const jf_frame *frame = &result->frame;
+    const size_t count = (size_t)result->scalars.spots;
+    jf_digest digest = {.arrived = arrived,
+                        .time_stamp = stamp,
+                        .place = frame->has_place ? frame->place : NAN,
+                        .split = frame->has_split ? frame->split : NAN,
+                        .collection = frame->has_collection ? frame->collection : NAN,
+                        .serial = result->place.shared_serial,
+                        .repeat = frame->repeat,
+                        .sought_spots = result->sought_spots,
+                        .has_geometry = result->has_geometry,
+                        .has_millers = result->millers != NULL,
+                        .window = result->window,
+                        .geometry = result->geometry,
+                        .scalars = result->scalars};
+    memcpy(digest.crystals, result->crystals, sizeof digest.crystals);
+    jf_remote_result *parcel = new_parcel(&digest, error);
+    if (!parcel || count == 0)
+        return parcel;
+    jf_spot *spots = memcpy(parcel + 1, result->spots, count * sizeof *spots);
+    if (result->millers)
+        memcpy(spots + count, result->millers, count * sizeof *result->millers);
+    return parcel;
+}
+
+bool jf_bytes_take(jf_bytes *rest, void *to, size_t count, jf_error *error)
+{
+    if (count > rest->count)
+        return jf_fail(error, "the message is cut short");
+    if (count > 0)
+        memcpy(to, rest->data, count);
+    *rest = (jf_bytes){(const char *)rest->data + count, rest->count - count};
+    return true;
+}
+
+static bool is_sound(const jf_digest *digest, size_t bytes_left)
+{
+    const jf_scalars *scalars = &digest->scalars;
+    const jf_window window = digest->window;
+    const bool has_window = window.width > 0 && window.width <= JF_MAX_SIDE && window.height > 0 &&
+                            window.height <= JF_MAX_SIDE;
+    return isfinite(digest->arrived) && isfinite(digest->time_stamp) && scalars->status >= 0 &&
+           scalars->status <= JF_FRAME_SKIPPED && scalars->spots >= 0 &&
+           list_bytes(digest) <= bytes_left && scalars->index.lattices >= 0 &&
+           scalars->index.lattices <= JF_MAX_LATTICES && (has_window || !digest->sought_spots);
+}
+
+/* Sums of intensities, and the places of spots in images, rely on these bounds. */
+static bool are_sound(const jf_spot *spots, int32_t count)
+{
+    const int64_t brightest = (int64_t)JF_MAX_PIXELS * INT32_MAX;
+    for (const jf_spot *spot = spots; count-- > 0; spot++)
+        if (!(spot->x >= 0 && spot->x <= JF_MAX_SIDE && spot->y >= 0 && spot->y <= JF_MAX_SIDE &&
+              spot->d >= 0 && spot->intensity >= -brightest && spot->intensity <= brightest))
+            return false;
+    return true;
+}
+
+jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
+{
+    jf_digest digest;
+    if (!jf_bytes_take(rest, &digest, sizeof digest, error))
+        return NULL;
+    jf_error_set(error, "the message is damaged");
+    jf_remote_result *parcel = is_sound(&digest, rest->count) ? new_parcel(&digest, error) : NULL;
+    if (parcel && jf_bytes_take(rest, parcel + 1, list_bytes(&digest), error) &&
+        are_sound((const jf_spot *)(parcel + 1), digest.scalars.spots))
+        return parcel;
+    free(parcel);
+    return NULL;
+}
+
+void jf_remote_result_unpack(const jf_remote_result *parcel, jf_result *result)
+{
+    const jf_digest *digest = &parcel->digest;
+    const jf_spot *spots = (const jf_spot *)(parcel + 1);
+    const jf_miller *millers = (const jf_miller *)(spots + digest->scalars.spots);
+    *result = (jf_result){.frame = {.id = digest->scalars.frame_id,
+                                    .time_stamp = digest->time_stamp,
+                                    .width = digest->window.width,
+                                    .height = digest->window.height,
+                                    .repeat = digest->repeat != 0,
+                                    .has_place = isfinite(digest->place),
+                                    .has_split = isfinite(digest->split),
+                                    .has_collection = isfinite(digest->collection),
+                                    .collection = digest->collection,
+                                    .place = digest->place,
+                                    .split = digest->split},
+                          .scalars = digest->scalars,
+                          .spots = spots,
+                          .millers = digest->has_millers ? millers : NULL,
+                          .families = JF_IMAGE_LISTS,
+                          .sought_spots = digest->sought_spots != 0,
+                          .has_geometry = digest->has_geometry != 0,
+                          .geometry = digest->geometry,
+                          .window = digest->window};
+    memcpy(result->crystals, digest->crystals, sizeof result->crystals);
+    for (jf_crystal *crystal = result->crystals; crystal < result->crystals + JF_MAX_LATTICES;)
+        crystal++->bravais[2] = '\0';
+}
+
+void jf_remote_results_free(jf_remote_result *first)
+{
+    for (jf_remote_result *next; first; first = next) {
+        next = first->next;
+        free(first);
+    }
+}

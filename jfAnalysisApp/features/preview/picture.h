@@ -1,0 +1,33 @@
+/* The preview of one frame: its reduced pixels, with its own spots, predictions and mask drawn in.
+ */
+#ifndef JF_FEATURES_PREVIEW_PICTURE_H
+#define JF_FEATURES_PREVIEW_PICTURE_H
+
+#include "analyser/answer_values.h"
+#include "pipeline/result.h"
+
+/* The values of a picture. Those up to the first are counts. */
+enum {
+    JF_INK_FULL = 250,
+    JF_INK_OUTSIDE,
+    JF_INK_MASKED,
+    JF_INK_PREDICTED,
+    JF_INK_SPOT,
+    JF_INK_SATURATED
+};
+
+enum { JF_PREVIEW_INKS, JF_PREVIEW_COUNTS };
+
+/* Start from zeros. */
+typedef struct jf_preview {
+    jf_preview_state state;
+    jf_buffer inks, counts;
+} jf_preview;
+
+/* For a result that has blocks. False with no memory. */
+bool jf_preview_paint(jf_preview *preview, const jf_preview_settings *settings,
+                      const jf_result *result, jf_error *error);
+size_t jf_preview_read(const jf_preview *preview, size_t column, double *values, size_t capacity);
+void jf_preview_free(jf_preview *preview);
+
+#endif

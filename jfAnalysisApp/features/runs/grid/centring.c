@@ -1,0 +1,80 @@
+#include "features/runs/grid/centring.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static double blend(double first, double second, double share)
+{
+    return first + share * (second - first);
+}
+
+/* A blob that stands for several crystals tells nothing of one but its row. */
+static jf_grid_crystal join(const jf_blob_pair *pair)
+{
+    const jf_blob *a = pair->blobs[0], *b = pair->blobs[1];
+    const double share = 0.5 + 0.5 * pair->is_shared[0] - 0.5 * pair->is_shared[1];
+    const jf_extent both = {(a->x.centre + b->x.centre) / 2, fmin(a->x.from, b->x.from),
+                            fmax(a->x.to, b->x.to)};
+    const jf_extent x = share == 0 ? a->x : share == 1 ? b->x : both;
+    return (jf_grid_crystal){.peak = blend(a->peak, b->peak, share),
+                             .total = blend(a->total, b->total, share),
+                             .cells = blend(a->cells, b->cells, share),
+                             .in_cells = {x, a->y, b->y},
+                             .may_be_ghost = pair->may_be_ghost};
+}
+
+static jf_extent scaled(jf_extent extent, double factor, double shift)
+{
+    const double one = extent.from * factor + shift, other = extent.to * factor + shift;
+    return (jf_extent){extent.centre * factor + shift, fmin(one, other), fmax(one, other)};
+}
+
+/* The second scan sees Y cos(angle) + Z sin(angle). This cosine is exactly 0 at a right angle. */
+static jf_extent depth_of(jf_extent y, jf_extent seen, double degrees)
+{
+    const double sine = sin(degrees * JF_DEGREE), cosine = sin((90 - degrees) * JF_DEGREE);
+    const jf_extent a = scaled(seen, 1 / sine, 0), b = scaled(y, -cosine / sine, 0);
+    return (jf_extent){a.centre + b.centre, a.from + b.from, a.to + b.to};
+}
+
+static void complete(const jf_grid_settings *grid, jf_grid_crystal *crystal)
+{
+    jf_extent *units = crystal->in_units;
+    crystal->score = grid->ranks_by_total ? crystal->total : crystal->peak;
+    for (int axis = 0; axis < JF_AXES; axis++)
+        units[axis] = scaled(crystal->in_cells[axis], grid->step[axis],
+                             grid->start[axis] - grid->step[axis] / 2);
+    units[JF_Z] =
+        grid->size[JF_Z] ? depth_of(units[JF_Y], units[JF_Z], grid->angle) : (jf_extent){0};
+}
+
+static int by_score(const void *first, const void *second)
+{
+    const jf_grid_crystal *a = first, *b = second;
+    return a->score != b->score ? (a->score < b->score) - (a->score > b->score)
+                                : (a->total < b->total) - (a->total > b->total);
+}
+
+int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs *scans,
+                       jf_grid_crystal crystals[JF_MAX_CRYSTALS])
+{
+    jf_blob_pair pairs[JF_MAX_CRYSTALS];
+    const int count = grid->size[JF_Z] ? jf_pair_blobs(grid, scans, pairs) : scans[0].count;
+    for (int i = 0; i < count; i++) {
+        const jf_blob *blob = &scans[0].blobs[i];
+        if (grid->size[JF_Z])
+            crystals[i] = join(&pairs[i]);
+        else
+            crystals[i] = (jf_grid_crystal){.peak = blob->peak,
+                                            .total = blob->total,
+                                            .cells = blob->cells,
+                                            .in_cells = {blob->x, blob->y}};
+        complete(grid, &crystals[i]);
+    }
+    qsort(crystals, (size_t)count, sizeof *crystals, by_score);
+    int kept = JF_MIN(count, 1);
+    for (int i = 1; i < count; i++)
+        if (!crystals[i].may_be_ghost)
+            crystals[kept++] = crystals[i];
+    return kept;
+}

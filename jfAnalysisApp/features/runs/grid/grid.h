@@ -1,0 +1,43 @@
+/* A grid scan: its heat maps, and the crystals in them. */
+#ifndef JF_FEATURES_RUNS_GRID_GRID_H
+#define JF_FEATURES_RUNS_GRID_GRID_H
+
+#include "features/runs/frame_tally.h"
+#include "features/runs/grid/centring.h"
+#include "features/runs/grid/fixed_spots.h"
+
+typedef struct jf_grid jf_grid;
+
+/* The columns of the list of crystals. Each of the last six has one for X, Y and Z in turn. */
+enum {
+    JF_CRYSTAL_SCORE,
+    JF_CRYSTAL_PEAK,
+    JF_CRYSTAL_TOTAL,
+    JF_CRYSTAL_CELLS,
+    JF_CRYSTAL_CELL_CENTRE,
+    JF_CRYSTAL_CELL_FROM = JF_CRYSTAL_CELL_CENTRE + JF_AXES,
+    JF_CRYSTAL_CELL_TO = JF_CRYSTAL_CELL_FROM + JF_AXES,
+    JF_CRYSTAL_CENTRE = JF_CRYSTAL_CELL_TO + JF_AXES,
+    JF_CRYSTAL_FROM = JF_CRYSTAL_CENTRE + JF_AXES,
+    JF_CRYSTAL_TO = JF_CRYSTAL_FROM + JF_AXES,
+    JF_CRYSTAL_COLUMNS = JF_CRYSTAL_TO + JF_AXES
+};
+
+/* Refuses a grid past the limits, or one that can give no position. Release it with free(). */
+jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_settings *rule,
+                        jf_error *error);
+/* The cells of scan 0 or 1. */
+int32_t jf_grid_cells(const jf_grid_settings *settings, int scan);
+
+void jf_grid_add(jf_grid *grid, int32_t place, jf_frame_outcome outcome, const jf_result *result);
+/* Forgets the frames and the answer. */
+void jf_grid_clear(jf_grid *grid);
+/* Finds the crystals in the frames so far. The answer is Unknown unless the doubt is empty. */
+void jf_grid_answer(jf_grid *grid, const char *doubt_of_places);
+
+/* The grid may be NULL. */
+void jf_grid_read_state(const jf_grid *grid, jf_grid_state *state);
+size_t jf_grid_read_map(const jf_grid *grid, int scan, double *values, size_t capacity);
+size_t jf_grid_read_crystals(const jf_grid *grid, size_t column, double *values, size_t capacity);
+
+#endif

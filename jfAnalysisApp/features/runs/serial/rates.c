@@ -1,0 +1,51 @@
+#include "features/runs/serial/rates.h"
+
+#include <string.h>
+
+enum { TREND_POINTS_A_WINDOW = 10 };
+
+void jf_rates_start(jf_rates *rates, int32_t window)
+{
+    rates->window = window;
+    rates->trend.places_a_point = JF_MAX(window / TREND_POINTS_A_WINDOW, 1);
+}
+
+static void count(jf_rate_counts counts[JF_SORTS], jf_rated_frame frame, double sign)
+{
+    for (int sort = 0; sort < JF_SORTS; sort++)
+        if (sort == frame.sort || sort == JF_SORT_ALL) {
+            counts[sort].frames += sign;
+            counts[sort].hits += sign * frame.hit;
+            counts[sort].indexed += sign * frame.indexed;
+        }
+}
+
+static jf_sort sort_of(const jf_frame *frame)
+{
+    if (!frame->has_split || isnan(frame->split))
+        return JF_SORT_ALL;
+    return frame->split == 0 ? JF_SORT_OFF : JF_SORT_ON;
+}
+
+void jf_rates_add(jf_rates *rates, int64_t place, const jf_result *result)
+{
+    const bool hit = result->scalars.frame_class == JF_CLASS_HIT;
+    jf_rated_frame *frame = &rates->latest[rates->added % rates->window];
+    if (rates->added++ >= rates->window)
+        count(rates->rolling, *frame, -1);
+    *frame = (jf_rated_frame){(uint8_t)sort_of(&result->frame), hit,
+                              hit && result->scalars.index.indexed};
+    count(rates->rolling, *frame, 1);
+    count(rates->totals, *frame, 1);
+    jf_trend_add(&rates->trend, place, (double[JF_TREND_FIGURES]){100 * hit, 100 * frame->indexed});
+}
+
+void jf_rates_read_state(const jf_rates *rates, jf_rate_state *state)
+{
+    memcpy(state->totals, rates->totals, sizeof state->totals);
+    for (int sort = 0; sort < JF_SORTS; sort++) {
+        const jf_rate_counts *counts = &rates->rolling[sort];
+        state->hit_rate[sort] = 100 * counts->hits / fmax(counts->frames, 1);
+        state->index_rate[sort] = 100 * counts->indexed / fmax(counts->frames, 1);
+    }
+}

@@ -1,0 +1,30 @@
+/* Hit and indexing rates: over the latest frames, over a whole run, and against frame. */
+#ifndef JF_FEATURES_RUNS_SERIAL_RATES_H
+#define JF_FEATURES_RUNS_SERIAL_RATES_H
+
+#include "analyser/answer_values.h"
+#include "features/runs/trend.h"
+#include "pipeline/result.h"
+
+enum { JF_MAX_RATE_WINDOW = 100000 };
+
+typedef struct jf_rated_frame {
+    uint8_t sort; /* jf_sort; JF_SORT_ALL if it has none */
+    bool hit, indexed;
+} jf_rated_frame;
+
+typedef struct jf_rates {
+    int32_t window;
+    int64_t added;
+    jf_rated_frame latest[JF_MAX_RATE_WINDOW];
+    jf_rate_counts rolling[JF_SORTS], totals[JF_SORTS];
+    jf_trend trend; /* of the hit rate and the indexing rate */
+} jf_rates;
+
+/* `rates` must be all zeros. */
+void jf_rates_start(jf_rates *rates, int32_t window);
+/* For a frame that was judged. */
+void jf_rates_add(jf_rates *rates, int64_t place, const jf_result *result);
+void jf_rates_read_state(const jf_rates *rates, jf_rate_state *state);
+
+#endif

@@ -1,0 +1,211 @@
+#include "index/lattice_score.h"
+
+#include "stages/predict.h"
+
+enum {
+    SHORT_ROWS = 13,
+    SEEN_BITS = 1 << 16,
+    LEAST_FOR_ABSENCES = 12,
+    LEAST_FOR_CENTRING = 30,
+    MOST_CLASSES = 8
+};
+
+/* No spot counts as placed better than this many pixels. */
+static const double honest_scatter = 0.2;
+/* The fit's unknowns could put this many spots on predictions, whatever they were. */
+static const double free_spots = 5;
+/* A detector's tilt can distort a cell by this many per cent or degrees. A class as near as that is
+ * reported even if the spots reject it, and the cell is then left as it fits. */
+static const double header_misfit = 0.6;
+/* The share of a row's spots within a sixth of a step from a point, where chance puts a third. */
+static const double least_at_points = 0.71;
+
+/* Spots that share a reflection, as a split one's do, are no more evidence than one. */
+static bool is_first_of(uint64_t seen[SEEN_BITS / 64], jf_vec3 indices)
+{
+    const uint32_t bit =
+        (uint32_t)(int64_t)(indices.x * 40503 + indices.y * 1931 + indices.z * 47) % SEEN_BITS;
+    const bool is_first = !(seen[bit / 64] >> bit % 64 & 1);
+    seen[bit / 64] |= (uint64_t)1 << bit % 64;
+    return is_first;
+}
+
+/* Only the place along the Ewald sphere counts, against the densest plane of the lattice: a powder
+ * ring, or any few spots near the beam, can be put on the sphere for nothing. */
+double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    const jf_basis reduced = jf_niggli(fit->basis);
+    const double plane = jf_length(jf_cross(reduced.v[1], reduced.v[2]));
+    uint64_t seen[SEEN_BITS / 64] = {0};
+    jf_fit honest = *fit;
+    honest.scatter = fmax(fit->scatter, honest_scatter);
+    double sum = 0, best = 1;
+    for (size_t i = 0; i < chosen->count; i++) {
+        jf_miss miss;
+        jf_compare(&honest, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        const double density = fmax(plane, fit->volume * 7 * sqrt(miss.across_variance));
+        const double peak = 1 / (2 * JF_PI * miss.along_variance * density);
+        const bool is_near = miss.chi_across < 12 && jf_largest_part(miss.indices) > 0;
+        const double own = is_near ? peak / jf_square(jf_square(1 + miss.chi_along / 6)) : 0;
+        if (own < 1 || is_first_of(seen, miss.indices))
+            sum += log(1 - fit->share + fit->share * own);
+        best = fmax(best, fit->share * peak);
+    }
+    return sum - free_spots * log(best);
+}
+
+typedef struct lattice_row {
+    jf_vec3 step;
+    int on_row, at_point;
+} lattice_row;
+
+static void place_on_row(const jf_miss *miss, lattice_row *row)
+{
+    const double across = jf_dot(miss->ray, row->step);
+    const jf_vec3 on_sphere = jf_add_scaled(row->step, miss->slide, -across);
+    const double x = jf_dot(miss->sides[0], on_sphere), y = jf_dot(miss->sides[1], on_sphere);
+    const double weight =
+        (x * x + y * y) * miss->across_variance + across * across * miss->along_variance;
+    const double pull = (x * miss->along[0] + y * miss->along[1]) * miss->across_variance +
+                        across * miss->across * miss->along_variance;
+    const double steps = pull / weight;
+    const double off_row = miss->chi_along + miss->chi_across -
+                           steps * pull / (miss->along_variance * miss->across_variance);
+    row->on_row += off_row < 5;
+    row->at_point += off_row < 5 && fabs(steps) < 1.0 / 6;
+}
+
+bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    lattice_row rows[SHORT_ROWS] = {0};
+    for (int i = 0; i < SHORT_ROWS; i++) {
+        const int code = i + SHORT_ROWS + 1,
+                  shares[] = {code / 9 - 1, code / 3 % 3 - 1, code % 3 - 1};
+        rows[i].step = jf_combine(&fit->reciprocal, jf_row(shares));
+    }
+    for (size_t i = 0; i < chosen->count; i += 1 + chosen->count / 200) {
+        jf_miss miss;
+        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        for (int j = 0; j < SHORT_ROWS; j++)
+            place_on_row(&miss, &rows[j]);
+    }
+    double least = 1;
+    for (int j = 0; j < SHORT_ROWS; j++)
+        least = fmin(least, rows[j].at_point / fmax(rows[j].on_row, 1));
+    return least > least_at_points;
+}
+
+bool jf_turns_as_told(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                      jf_error *error)
+{
+    double w = 0, x = 0, y = 0, xx = 0, xy = 0;
+    for (size_t i = 0; jf_turns(model) && i < chosen->count; i++) {
+        jf_miss miss;
+        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        const double weight =
+            jf_membership(fit, &miss) * jf_square(miss.speed / chosen->spots[i]->length);
+        const double angle = chosen->spots[i]->peak->angle - chosen->spots[0]->peak->angle;
+        const double lead = -miss.across / miss.speed / JF_DEGREE;
+        w += weight, x += weight * angle, y += weight * lead;
+        xx += weight * angle * angle, xy += weight * angle * lead;
+    }
+    const double variance = xx / w - jf_square(x / w),
+                 rate = 1 + (xy / w - x * y / (w * w)) / variance;
+    /* In a thin wedge the partial reflections at its ends make the rate look high. */
+    const bool is_wrong = (variance > 0.05 && rate < 0.5) || (variance > 1 && rate > 1.5);
+    return !is_wrong || fit->members < LEAST_FOR_CENTRING ||
+           jf_fail(error,
+                   "the crystal turns %.1f deg for each degree of the scan: check the sign of the "
+                   "rotation axis, and ScanStep",
+                   rate);
+}
+
+/* The indices of the spots that belong to the lattice. */
+typedef struct members {
+    jf_vec3 indices[JF_MOST_FITTED];
+    int count;
+} members;
+
+static void list_members(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                         members *list)
+{
+    list->count = 0;
+    for (size_t i = 0; i < chosen->count; i++) {
+        jf_miss miss;
+        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        if (jf_membership(fit, &miss) > 0.8)
+            list->indices[list->count++] = miss.indices;
+    }
+}
+
+/* Whether row/divisor is a lattice vector. Spots that all lie in its zero plane prove nothing. */
+static bool is_divisible(const members *list, const int row[3], int divisor)
+{
+    int others = 0, zeros = 0;
+    for (int i = 0; i < list->count && 12 * others <= list->count; i++) {
+        const int plane = (int)jf_dot(list->indices[i], jf_row(row));
+        others += plane % divisor != 0;
+        zeros += plane == 0;
+    }
+    return 12 * others <= list->count && list->count - zeros >= LEAST_FOR_ABSENCES / 2;
+}
+
+bool jf_find_smaller_cell(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                          jf_basis *smaller)
+{
+    static const int primes[] = {2, 3, 5};
+    members list;
+    list_members(fit, model, chosen, &list);
+    for (size_t i = 0; i < JF_COUNT(primes) && list.count >= LEAST_FOR_ABSENCES; i++)
+        for (int prime = primes[i], code = 1; code < prime * prime * prime; code++) {
+            const int row[] = {code % prime, code / prime % prime, code / prime / prime};
+            const int axis = row[0] ? 0 : row[1] ? 1 : 2;
+            if (row[axis] != 1 || !is_divisible(&list, row, prime))
+                continue;
+            *smaller = fit->basis;
+            smaller->v[axis] = jf_scale(jf_combine(&fit->basis, jf_row(row)), 1.0 / prime);
+            return true;
+        }
+    return false;
+}
+
+jf_centring jf_shown_centring(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    members list;
+    list_members(fit, model, chosen, &list);
+    for (int centring = JF_CENTRING_R; centring > 0 && list.count >= LEAST_FOR_CENTRING;
+         centring--) {
+        int forbidden = 0;
+        for (int i = 0; i < list.count && 30 * forbidden <= list.count; i++) {
+            const jf_miller own = jf_reported_indices(fit, list.indices[i], 0);
+            forbidden += !jf_centring_allows(centring, own.h, own.k, own.l);
+        }
+        if (30 * forbidden <= list.count)
+            return (jf_centring)centring;
+    }
+    return JF_CENTRING_P;
+}
+
+/* A true class fits a little worse too, since it no longer soaks up errors of the geometry. The
+ * class of a known cell is only given up if it does not fit at all. */
+void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
+                        const jf_symmetry *list, int count)
+{
+    const jf_fit unconstrained = *fit;
+    const double allowed = 10 + (rules->cell ? 1.5 : 0.35) * fit->members;
+    for (int i = 0, tried = 0; i < count - 1 && tried < MOST_CLASSES; i++) {
+        double loss = 0;
+        if (i > 0 && list[i].bravais == list[i - 1].bravais && list[i].bravais >= JF_HEXAGONAL)
+            continue;
+        tried++;
+        if (jf_constrain(fit, rules, chosen, &list[i], &loss) && loss < allowed)
+            return;
+        *fit = unconstrained;
+        if (!rules->cell && list[i].misfit < header_misfit) {
+            fit->symmetry = list[i];
+            fit->symmetry.is_imposed = false;
+            return;
+        }
+    }
+    fit->symmetry = list[count - 1];
+}

@@ -1,0 +1,325 @@
+#include "io/hdf5/h5.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_STRING_BYTES = 1 << 16 };
+
+jf_h5_reporting jf_h5_silence(void)
+{
+    jf_h5_reporting reporting = {0};
+    H5Eget_auto2(H5E_DEFAULT, &reporting.report, &reporting.context);
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    return reporting;
+}
+
+void jf_h5_restore(jf_h5_reporting reporting)
+{
+    H5Eclear2(H5E_DEFAULT);
+    H5Eset_auto2(H5E_DEFAULT, reporting.report, reporting.context);
+}
+
+int jf_h5_latest_version(const char *key)
+{
+    return strcmp(key, "jfAnalysis_results_format") == 0 ? 2 : 1;
+}
+
+bool jf_h5_check_versions(hid_t file, jf_error *error)
+{
+    static const char *const keys[] = {"jfAnalysis_mask_format", "jfAnalysis_calibration_format",
+                                       "jfAnalysis_strips_format", "jfAnalysis_frames_format",
+                                       "jfAnalysis_results_format"};
+    for (size_t i = 0; i < JF_COUNT(keys); i++) {
+        const int latest = jf_h5_latest_version(keys[i]);
+        double version = NAN;
+        if (H5Aexists(file, keys[i]) > 0 && (!jf_h5_number_attribute(file, keys[i], &version, 1) ||
+                                             !(version >= 1 && version <= latest)))
+            return jf_fail(error, "its %s is version %g, and none after %d is known", keys[i],
+                           version, latest);
+    }
+    return true;
+}
+
+bool jf_h5_has_signature(const char *path)
+{
+    struct stat status;
+    const jf_h5_reporting reporting = jf_h5_silence();
+    const bool has = stat(path, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0;
+    jf_h5_restore(reporting);
+    return has;
+}
+
+void jf_h5_close(hid_t id)
+{
+    if (id > 0)
+        H5Idec_ref(id);
+}
+
+bool jf_h5_exists(hid_t location, const char *name)
+{
+    return H5Lexists(location, name, H5P_DEFAULT) > 0;
+}
+
+jf_h5_text jf_h5_path(hid_t object)
+{
+    jf_h5_text path = {""};
+    H5Iget_name(object, path.text, sizeof path.text);
+    return path;
+}
+
+static hssize_t element_count(hid_t space)
+{
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    jf_h5_close(space);
+    return count;
+}
+
+static bool read_all(hid_t holder, hid_t type, void *values)
+{
+    return (H5Iget_type(holder) == H5I_ATTR
+                ? H5Aread(holder, type, values)
+                : H5Dread(holder, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)) >= 0;
+}
+
+/* Cuts what is too long, and leaves the text empty if it cannot be read. */
+static void read_string(hid_t holder, hid_t type, jf_h5_text *value)
+{
+    if (H5Tis_variable_str(type) > 0) {
+        char *theirs = NULL;
+        if (read_all(holder, type, (void *)&theirs) && theirs)
+            snprintf(value->text, sizeof value->text, "%s", theirs);
+        H5free_memory(theirs);
+    } else if (H5Tget_size(type) <= MAX_STRING_BYTES) {
+        const hid_t ours = H5Tcopy(type);
+        if (H5Tset_size(ours, sizeof value->text) < 0 ||
+            H5Tset_strpad(ours, H5T_STR_NULLTERM) < 0 || !read_all(holder, ours, value->text))
+            value->text[0] = '\0';
+        jf_h5_close(ours);
+    }
+}
+
+/* Closes all three. */
+static jf_h5_text take_text(hid_t holder, hid_t type, hid_t space)
+{
+    jf_h5_text value = {""};
+    if (element_count(space) == 1 && H5Tget_class(type) == H5T_STRING)
+        read_string(holder, type, &value);
+    for (size_t end = strlen(value.text); end > 0 && value.text[end - 1] == ' '; end--)
+        value.text[end - 1] = '\0';
+    jf_h5_close(type);
+    jf_h5_close(holder);
+    return value;
+}
+
+/* Closes a data set that a filter other than HDF5's own would decode, since none checks bounds. */
+static hid_t open_small(hid_t location, const char *name)
+{
+    const hid_t dataset = H5Dopen2(location, name, H5P_DEFAULT);
+    const hid_t creation = H5Dget_create_plist(dataset);
+    bool safe = true;
+    for (int i = 0; i < H5Pget_nfilters(creation); i++)
+        safe &= H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, 0, NULL, NULL) <
+                H5Z_FILTER_RESERVED;
+    jf_h5_close(creation);
+    if (!safe)
+        jf_h5_close(dataset);
+    return safe ? dataset : -1;
+}
+
+jf_h5_text jf_h5_read_text(hid_t location, const char *name)
+{
+    const hid_t dataset = open_small(location, name);
+    return take_text(dataset, H5Dget_type(dataset), H5Dget_space(dataset));
+}
+
+jf_h5_text jf_h5_text_attribute(hid_t object, const char *name)
+{
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    return take_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute));
+}
+
+typedef struct tiling {
+    int rank;
+    hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    double numbers, chunk_numbers, chunks;
+} tiling;
+
+/* A data set without chunks counts as one. */
+static tiling tiling_of(hid_t dataset)
+{
+    const hid_t space = H5Dget_space(dataset), creation = H5Dget_create_plist(dataset);
+    tiling own = {.numbers = 1, .chunk_numbers = 1, .chunks = 1};
+    own.rank = H5Sget_simple_extent_dims(space, own.shape, NULL);
+    if (H5Pget_chunk(creation, H5S_MAX_RANK, own.chunk) != own.rank)
+        memcpy(own.chunk, own.shape, sizeof own.chunk);
+    for (int axis = 0; axis < own.rank; axis++) {
+        const double along = ceil((double)own.shape[axis] / (double)JF_MAX(own.chunk[axis], 1));
+        own.numbers *= (double)own.shape[axis];
+        own.chunk_numbers *= (double)own.chunk[axis];
+        own.chunks *= along;
+    }
+    jf_h5_close(creation);
+    jf_h5_close(space);
+    return own;
+}
+
+bool jf_h5_check_numbers(hid_t location, const char *name, size_t most, jf_error *error)
+{
+    const hid_t dataset = H5Dopen2(location, name, H5P_DEFAULT);
+    const tiling own = tiling_of(dataset);
+    jf_h5_close(dataset);
+    if (own.numbers > (double)most)
+        return jf_fail(error, "its values are past the limit of %zu", most);
+    if (own.chunk_numbers > JF_MAX_PIXELS)
+        return jf_fail(error, "its chunks are past the limit of %d values", JF_MAX_PIXELS);
+    return own.chunks <= JF_MAX_CHUNKS ||
+           jf_fail(error, "it has more than the limit of %d chunks", JF_MAX_CHUNKS);
+}
+
+/* Selects the longest box of up to `most` numbers from number `first` on, within a few chunks. */
+static hsize_t select_run(hid_t space, const tiling *own, hsize_t first, hsize_t most)
+{
+    hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK], run = 1, chunks = JF_CHUNKS_AT_ONCE;
+    bool whole = true; /* along all later axes */
+    for (int axis = own->rank - 1; axis >= 0; axis--) {
+        const hsize_t length = own->shape[axis], side = JF_MAX(own->chunk[axis], 1);
+        start[axis] = first % length, first /= length;
+        count[axis] = whole ? JF_MIN(JF_MIN(length - start[axis], most / run), chunks * side) : 1;
+        chunks /= JF_MAX((count[axis] + side - 1) / side, 1);
+        whole = whole && count[axis] == length;
+        run *= count[axis];
+    }
+    return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ? 0 : run;
+}
+
+bool jf_h5_read_doubles(hid_t dataset, double *numbers, size_t count)
+{
+    const tiling own = tiling_of(dataset);
+    if (own.chunks <= JF_CHUNKS_AT_ONCE && own.numbers == (double)count)
+        return read_all(dataset, H5T_NATIVE_DOUBLE, numbers);
+    const hid_t space = H5Dget_space(dataset);
+    bool read = true;
+    for (hsize_t done = 0, run; read && done < count; done += run) {
+        run = select_run(space, &own, done, count - done);
+        const hid_t memory = H5Screate_simple(1, &run, NULL);
+        read = run > 0 &&
+               H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, numbers + done) >= 0;
+        jf_h5_close(memory);
+    }
+    jf_h5_close(space);
+    return read;
+}
+
+size_t jf_h5_read_numbers(hid_t location, const char *name, double *numbers, size_t capacity)
+{
+    jf_error ignored;
+    if (!jf_h5_check_numbers(location, name, JF_MAX_LISTED_NUMBERS, &ignored))
+        return 0;
+    const hid_t dataset = open_small(location, name);
+    const hssize_t count = element_count(H5Dget_space(dataset));
+    const bool read =
+        count > 0 && jf_h5_read_doubles(dataset, numbers, JF_MIN(capacity, (size_t)count));
+    jf_h5_close(dataset);
+    return read ? (size_t)count : 0;
+}
+
+bool jf_h5_number_attribute(hid_t object, const char *name, double *numbers, size_t count)
+{
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    const bool read = element_count(H5Aget_space(attribute)) == (hssize_t)count &&
+                      read_all(attribute, H5T_NATIVE_DOUBLE, numbers);
+    jf_h5_close(attribute);
+    return read;
+}
+
+typedef struct name_list {
+    jf_buffer text; /* one name after another, each with its zero */
+    size_t length;
+    jf_h5_visitor *visit;
+    void *context;
+    bool over;
+} name_list;
+
+static void visit_names(hid_t group, name_list *names)
+{
+    const char *text = names->text.data;
+    for (size_t at = 0; at < names->length && !names->over; at += strlen(text + at) + 1)
+        names->over = !names->visit(group, text + at, names->context);
+    names->length = 0;
+}
+
+/* A name that there is no room for is visited at once, so that none is missed. */
+static herr_t note_name(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)link;
+    name_list *names = context;
+    jf_error ignored;
+    const size_t bytes = strlen(name) + 1;
+    if (jf_buffer_reserve(&names->text, names->length + bytes, &ignored)) {
+        memcpy((char *)names->text.data + names->length, name, bytes);
+        names->length += bytes;
+        return 0;
+    }
+    visit_names(group, names);
+    names->over = names->over || !names->visit(group, name, names->context);
+    return names->over;
+}
+
+/* The names are gathered first, since HDF5 keeps other threads out while it iterates. */
+void jf_h5_visit(hid_t group, bool deep, jf_h5_visitor *visit, void *context)
+{
+    name_list names = {.visit = visit, .context = context};
+    if (deep)
+        H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, note_name, &names);
+    else
+        H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, note_name, &names);
+    visit_names(group, &names);
+    free(names.text.data);
+}
+
+hid_t jf_h5_open_class(hid_t group, const char *name, const char *nexus_class)
+{
+    const hid_t member = H5Gopen2(group, name, H5P_DEFAULT);
+    if (strcmp(jf_h5_text_attribute(member, "NX_class").text, nexus_class) == 0)
+        return member;
+    jf_h5_close(member);
+    return -1;
+}
+
+typedef struct group_search {
+    const char *nexus_class;
+    hid_t found;
+} group_search;
+
+static bool try_group(hid_t group, const char *name, void *context)
+{
+    group_search *search = context;
+    search->found = jf_h5_open_class(group, name, search->nexus_class);
+    return search->found < 0;
+}
+
+hid_t jf_h5_find_group(hid_t group, const char *usual_name, const char *nexus_class)
+{
+    group_search search = {nexus_class, H5Gopen2(group, usual_name, H5P_DEFAULT)};
+    if (search.found < 0)
+        jf_h5_visit(group, false, try_group, &search);
+    return search.found;
+}
+
+int jf_h5_shape(hid_t location, const char *name, hsize_t dimensions[H5S_MAX_RANK],
+                H5T_class_t *type_class)
+{
+    const hid_t dataset = H5Dopen2(location, name, H5P_DEFAULT);
+    const hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
+    const int rank = H5Sget_simple_extent_dims(space, dimensions, NULL);
+    *type_class = H5Tget_class(type);
+    jf_h5_close(type);
+    jf_h5_close(space);
+    jf_h5_close(dataset);
+    const bool numeric =
+        *type_class == H5T_INTEGER || *type_class == H5T_FLOAT || *type_class == H5T_ENUM;
+    return numeric ? JF_MAX(rank, 0) : 0;
+}

@@ -1,0 +1,65 @@
+/* NeXus's groups, units and chains of transformations. Lengths come out in mm, angles in degrees
+ * and vectors in the laboratory frame. */
+#ifndef JF_IO_NEXUS_NEXUS_H
+#define JF_IO_NEXUS_NEXUS_H
+
+#include "io/hdf5/h5.h"
+#include "io/header.h"
+#include "io/nexus/placement.h"
+
+/* A group that the file lacks is negative. */
+typedef struct jf_nexus {
+    hid_t file, entry, instrument, detector, sample, data;
+} jf_nexus;
+
+typedef enum jf_quantity { JF_LENGTH, JF_WAVELENGTH, JF_ANGLE } jf_quantity;
+
+/* One member of a depends_on chain, at its first value. */
+typedef struct jf_transformation {
+    jf_h5_text path;
+    bool is_rotation;
+    double value;
+    jf_vec3 vector, offset;
+} jf_transformation;
+
+enum { JF_MAX_CHAIN = 32 };
+
+/* From the object outwards. */
+typedef struct jf_chain {
+    jf_transformation links[JF_MAX_CHAIN];
+    size_t count;
+} jf_chain;
+
+/* Runs `read` on the open file with HDF5 silent. Errors name the file. */
+typedef bool jf_nexus_reader(const jf_nexus *nexus, void *result, jf_error *error);
+bool jf_nexus_read(const char *path, jf_nexus_reader *read, void *result, jf_error *error);
+
+/* What turns a data set's numbers into mm, Å or degrees. Only a length must state its units. */
+bool jf_nexus_scale(hid_t location, const char *name, jf_quantity quantity, double *scale,
+                    jf_error *error);
+/* A data set's first number; 0 if it is absent. */
+bool jf_nexus_quantity(hid_t location, const char *name, jf_quantity quantity, double *value,
+                       jf_error *error);
+
+/* Follows depends_on from the transformation `first`, which may be "." or empty. */
+bool jf_nexus_chain(hid_t group, const char *first, jf_chain *chain, jf_error *error);
+/* The combined motion of the links from `first` outwards. */
+jf_placement jf_chain_placement(const jf_chain *chain, size_t first);
+
+/* The detector's pixel_mask, if there is one. */
+bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error);
+/* Any one image as a mask. */
+bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error);
+
+/* The two halves of a header's model. Given a size of 0, the geometry takes its modules'. */
+bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,
+                       jf_error *error);
+bool jf_nexus_scan(const jf_nexus *nexus, jf_model *model, jf_error *error);
+
+/* NeXus's frame and the laboratory differ by half a turn about y, so this goes both ways. */
+static inline jf_vec3 jf_nexus_flip(jf_vec3 v)
+{
+    return jf_vec(-v.x, v.y, -v.z);
+}
+
+#endif

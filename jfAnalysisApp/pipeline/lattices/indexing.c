@@ -1,0 +1,179 @@
+#include "pipeline/lattices/indexing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pipeline/lattices/index_result.h"
+
+/* A frame of a rotation whose lattice is known needs only this many spots on it. */
+enum { LEAST_IN_SWEEP = 3 };
+
+static void set_status(jf_result *result, jf_index_status status, const jf_error *reason,
+                       bool warns)
+{
+    result->scalars.index.status = (int32_t)status;
+    result->scalars.index.indexed = status == JF_INDEXED;
+    result->index_reason = *reason;
+    if (warns && !result->message.text[0])
+        jf_error_set(&result->message, "not indexed: %s", reason->text);
+}
+
+bool jf_admit_to_indexing(const jf_config *config, jf_result *result)
+{
+    if (config->index.mode == JF_INDEX_OFF || result->frame.no_pixels)
+        return false;
+    jf_error reason;
+    jf_index_status status = jf_index_check(&config->index, &config->model, &reason);
+    if (status == JF_INDEXED && !config->spots.enable) {
+        status = JF_INDEX_TOO_FEW_SPOTS;
+        jf_error_set(&reason, "there are no spots while SpotEnable is Disable");
+    } else if (status == JF_INDEXED && config->doubts_geometry &&
+               config->index.mode == JF_INDEX_ANY_CELL) {
+        status = JF_INDEX_NO_GEOMETRY;
+        jf_error_set(&reason, "the driver contradicts the geometry, and only a known cell could "
+                              "confirm it");
+    } else if (status == JF_INDEXED && config->model.scan.step != 0 &&
+               isnan(result->scalars.angle)) {
+        status = JF_INDEX_NO_GEOMETRY;
+        jf_error_set(&reason, "the frame's angle is unknown");
+    }
+    if (status != JF_INDEXED)
+        set_status(result, status, &reason, true);
+    return status == JF_INDEXED;
+}
+
+static bool make_request(jf_index_slot *own, const jf_config *config, const jf_result *result,
+                         jf_index_request *request, jf_error *error)
+{
+    const size_t count = (size_t)result->scalars.spots;
+    if (!jf_buffer_reserve(&own->peaks, (count + 1) * sizeof(jf_peak), error) ||
+        !jf_buffer_reserve(&own->millers, (count + 1) * sizeof(jf_miller), error))
+        return false;
+    jf_peak *peaks = own->peaks.data;
+    for (size_t i = 0; i < count; i++) {
+        const jf_spot *spot = &result->spots[i];
+        peaks[i] = (jf_peak){spot->x, spot->y, result->scalars.angle, 0, (double)spot->intensity};
+    }
+    *request = jf_request_of(config, peaks, count);
+    return true;
+}
+
+/* As a file needs it: with a size, and with a scan that reaches this frame or with none. */
+static jf_model complete_model(jf_model model, const jf_result *result)
+{
+    const jf_frame *frame = &result->frame;
+    jf_geometry *geometry = &model.geometry;
+    geometry->width =
+        JF_MAX(geometry->width, JF_MAX(frame->detector_width, frame->offset_x + frame->width));
+    geometry->height =
+        JF_MAX(geometry->height, JF_MAX(frame->detector_height, frame->offset_y + frame->height));
+    model.has_scan = model.scan.step != 0;
+    const double frames =
+        model.has_scan ? (result->scalars.angle - model.scan.start) / model.scan.step + 1 : 1;
+    model.scan.frames = (uint32_t)fmin(fmax(fmax(frames, 1), model.scan.frames), 1e6);
+    return model;
+}
+
+static void report(const jf_solution *solution, bool warns, jf_result *result)
+{
+    result->scalars.index = jf_index_scalars_of(solution);
+    result->millers = solution->lattices > 0 ? solution->millers : NULL;
+    if (solution->lattices > 0) {
+        result->found = complete_model(solution->models[0], result);
+        result->evidence = solution->evidence;
+    }
+    memcpy(result->crystals, solution->crystals, sizeof result->crystals);
+    set_status(result, solution->status, &solution->reason,
+               warns || solution->status == JF_INDEX_FAILED);
+}
+
+void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_config *config,
+                    jf_result *result)
+{
+    jf_solution *solution = &own->solution;
+    jf_index_request request;
+    solution->status = JF_INDEX_FAILED, solution->lattices = 0;
+    if (make_request(own, config, result, &request, &solution->reason) &&
+        (own->indexer || (own->indexer = jf_indexer_create(device, pool, &solution->reason))))
+        jf_index(own->indexer, &request, solution);
+    result->has_evidence = solution->lattices > 0 && !result->frame.repeat;
+    report(solution, false, result);
+}
+
+/* Of several lattices, one that the crystal has slipped away from stays in the wedge for a while.
+ * Returns whether any was dropped. */
+static bool drop_absent(jf_solution *solution, const jf_index_request *request,
+                        const int32_t *counts)
+{
+    const int lattices = solution->lattices;
+    double strays = (double)request->count;
+    for (int i = 0; i < lattices; i++)
+        strays -= counts[i];
+    int kept = 0;
+    for (int i = 0; i < lattices; i++) {
+        if (counts[i] <
+            fmax(LEAST_IN_SWEEP, request->settings->min_fraction * (counts[i] + strays)))
+            continue;
+        solution->crystals[kept] = solution->crystals[i];
+        solution->models[kept] = solution->models[i];
+        solution->fits[kept++] = solution->fits[i];
+    }
+    solution->lattices = kept > 0 ? kept : lattices;
+    return solution->lattices < lattices;
+}
+
+/* Makes the sweep's solution this frame's. */
+static void label_frame(jf_index_slot *own, const jf_index_request *request)
+{
+    const jf_index_settings *settings = request->settings;
+    jf_solution *solution = &own->solution;
+    int32_t counts[JF_MAX_LATTICES];
+    jf_label_peaks(request, solution, own->millers.data, counts);
+    if (drop_absent(solution, request, counts))
+        jf_label_peaks(request, solution, own->millers.data, counts);
+    solution->millers = own->millers.data;
+    solution->indexed = 0;
+    for (int i = 0; i < solution->lattices; i++)
+        solution->indexed += solution->crystals[i].spots = counts[i];
+    if (solution->indexed >= fmax(LEAST_IN_SWEEP, settings->min_fraction * (double)request->count))
+        return;
+    solution->status =
+        request->count < (size_t)settings->min_spots ? JF_INDEX_TOO_FEW_SPOTS : JF_INDEX_NO_LATTICE;
+    jf_error_set(&solution->reason, "the scan's lattice fits %d of this frame's %zu spots",
+                 solution->indexed, request->count);
+}
+
+void jf_consult_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_config *config,
+                      const atomic_bool *others_wait, jf_result *result)
+{
+    jf_solution *solution = &own->solution;
+    const int32_t version = sweep->version;
+    solution->status = JF_INDEX_FAILED, solution->lattices = 0;
+    if (jf_sweep_add(sweep, device, config, result, others_wait, &solution->reason))
+        *solution = sweep->solution;
+    result->has_evidence = solution->lattices > 0 && sweep->version != version;
+    result->scalars.index.version = sweep->version;
+}
+
+void jf_index_by_sweep(jf_index_slot *own, const jf_config *config, jf_result *result)
+{
+    jf_solution *solution = &own->solution;
+    const int32_t version = result->scalars.index.version;
+    const bool is_lost =
+        solution->status == JF_INDEX_NO_LATTICE || solution->status == JF_INDEX_NO_GEOMETRY;
+    jf_index_request request;
+    if (!make_request(own, config, result, &request, &solution->reason))
+        solution->status = JF_INDEX_FAILED, solution->lattices = 0;
+    if (solution->lattices > 0)
+        label_frame(own, &request);
+    report(solution, is_lost, result);
+    result->scalars.index.version = version;
+}
+
+void jf_index_slot_free(jf_index_slot *own)
+{
+    jf_indexer_destroy(own->indexer);
+    free(own->peaks.data);
+    free(own->millers.data);
+    *own = (jf_index_slot){0};
+}

@@ -1,0 +1,141 @@
+#include "pipeline/lattices/sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pipeline/lattices/index_result.h"
+
+enum { RENEWALS_A_WEDGE = 5 };
+static const double glance_seconds = 0.0005;
+
+static void index_wedge(void *context)
+{
+    jf_sweep *sweep = context;
+    jf_index_request request = jf_request_of(&sweep->asked, sweep->peaks.data, sweep->peak_count);
+    request.earlier = &sweep->earlier;
+    jf_index(sweep->indexer, &request, &sweep->answer);
+}
+
+/* A crystal that has left the beam, or has too few spots just here, keeps its lattice. */
+static void take_answer(jf_sweep *sweep)
+{
+    const jf_index_status status = sweep->answer.status;
+    const bool keeps = sweep->solution.lattices > 0 && status == JF_INDEX_TOO_FEW_SPOTS;
+    const bool is_early =
+        (double)sweep->frames * fabs(sweep->config.model.scan.step) < sweep->config.index.wedge;
+    sweep->is_busy = false;
+    sweep->has_failed = status == JF_INDEX_FAILED;
+    if (sweep->is_stale || keeps || sweep->has_failed)
+        return;
+    sweep->version += sweep->answer.lattices + sweep->solution.lattices > 0;
+    sweep->solution = sweep->answer;
+    if (sweep->answer.lattices > 0)
+        sweep->last_found = sweep->answer;
+    if (is_early && (status == JF_INDEX_TOO_FEW_SPOTS || status == JF_INDEX_NO_LATTICE))
+        sweep->solution.status = JF_INDEX_GATHERING;
+}
+
+static bool ask(jf_sweep *sweep, int device, jf_error *error)
+{
+    const jf_config *config = &sweep->config;
+    const double period = config->index.wedge / RENEWALS_A_WEDGE / fabs(config->model.scan.step);
+    jf_wedge_trim(&sweep->wedge, config->index.wedge);
+    const size_t bytes = sweep->wedge.count * sizeof(jf_peak);
+    if ((!sweep->worker && !(sweep->worker = jf_worker_create("jfSweep", error))) ||
+        (!sweep->indexer && !(sweep->indexer = jf_indexer_create(device, NULL, error))) ||
+        !jf_buffer_reserve(&sweep->peaks, bytes + 1, error))
+        return false;
+    memcpy(sweep->peaks.data, sweep->wedge.peaks.data, bytes);
+    sweep->peak_count = sweep->wedge.count;
+    sweep->asked = *config;
+    sweep->earlier = sweep->last_found;
+    sweep->due = sweep->frames + (uint64_t)fmax(fmin(round(period), (double)sweep->frames), 1);
+    sweep->is_busy = true, sweep->is_stale = false;
+    jf_worker_start(sweep->worker, index_wedge, sweep);
+    return true;
+}
+
+static void await_answer(jf_sweep *sweep, const jf_config *config, const atomic_bool *others_wait)
+{
+    while (sweep->is_busy) {
+        const bool has_time =
+            !config->hurried || (sweep->solution.lattices == 0 && !atomic_load(others_wait));
+        if (jf_worker_wait(sweep->worker, has_time ? glance_seconds : 0))
+            take_answer(sweep);
+        else if (!has_time)
+            return;
+    }
+}
+
+/* One frame reports a failure. The lattice is kept, and the next frame asks again. */
+static bool take_failure(jf_sweep *sweep, jf_error *error)
+{
+    if (!sweep->has_failed)
+        return false;
+    sweep->has_failed = false;
+    sweep->due = 0;
+    *error = sweep->answer.reason;
+    return true;
+}
+
+static bool is_same_scan(const jf_config *one, const jf_config *other)
+{
+    const jf_index_settings *a = &one->index, *b = &other->index;
+    const jf_unit_cell u = a->cell, v = b->cell;
+    return jf_same_geometry(&one->model.geometry, &other->model.geometry) &&
+           jf_same_vector(one->model.axis, other->model.axis) &&
+           one->model.scan.step == other->model.scan.step && a->mode == b->mode &&
+           a->centring == b->centring && u.a == v.a && u.b == v.b && u.c == v.c &&
+           u.alpha == v.alpha && u.beta == v.beta && u.gamma == v.gamma;
+}
+
+bool jf_sweep_add(jf_sweep *sweep, int device, const jf_config *config, const jf_result *result,
+                  const atomic_bool *others_wait, jf_error *error)
+{
+    const jf_frame *frame = &result->frame;
+    if (((frame->first || config->begins_scan) && !frame->repeat) ||
+        !is_same_scan(&sweep->config, config))
+        jf_sweep_forget(sweep);
+    sweep->config = *config;
+    await_answer(sweep, config, others_wait);
+    if (frame->repeat && sweep->frames > 0)
+        return true;
+    if (!jf_wedge_add(&sweep->wedge, result->spots, (size_t)result->scalars.spots,
+                      result->scalars.angle, config->model.scan.step, error))
+        return false;
+    sweep->frames++;
+    if (take_failure(sweep, error))
+        return false;
+    if (!sweep->is_busy && (sweep->frames >= sweep->due || frame->last) &&
+        !ask(sweep, device, error))
+        return false;
+    await_answer(sweep, config, others_wait);
+    return !take_failure(sweep, error);
+}
+
+void jf_sweep_forget(jf_sweep *sweep)
+{
+    jf_wedge_clear(&sweep->wedge);
+    sweep->frames = sweep->due = 0;
+    sweep->is_stale = true;
+    sweep->last_found.lattices = 0;
+    sweep->solution = (jf_solution){.status = JF_INDEX_GATHERING};
+    jf_error_set(&sweep->solution.reason, "the scan's first spots are being indexed");
+}
+
+void jf_sweep_rest(jf_sweep *sweep)
+{
+    if (sweep->is_busy && jf_worker_wait(sweep->worker, INFINITY))
+        take_answer(sweep);
+    jf_indexer_destroy(sweep->indexer);
+    sweep->indexer = NULL;
+    sweep->has_failed = false;
+}
+
+void jf_sweep_free(jf_sweep *sweep)
+{
+    jf_sweep_rest(sweep);
+    jf_worker_destroy(sweep->worker);
+    jf_wedge_free(&sweep->wedge);
+    free(sweep->peaks.data);
+}

@@ -1,0 +1,24 @@
+/* The spots of a rotation's latest frames, with each reflection's parts joined into one peak. */
+#ifndef JF_PIPELINE_LATTICES_WEDGE_H
+#define JF_PIPELINE_LATTICES_WEDGE_H
+
+#include "index/indexer.h"
+
+/* Start from zeros. */
+typedef struct jf_wedge {
+    jf_buffer peaks; /* in the order in which they began */
+    size_t count;
+    jf_buffer trails[2]; /* where the last frame's spots went, and room for the next one's */
+    size_t trail_count;
+    double last_angle;
+} jf_wedge;
+
+/* `angle` is at the middle of the frame. */
+bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double angle, double step,
+                  jf_error *error);
+/* Drops the peaks over `degrees` from the last frame, unless that would leave too few. */
+void jf_wedge_trim(jf_wedge *wedge, double degrees);
+void jf_wedge_clear(jf_wedge *wedge);
+void jf_wedge_free(jf_wedge *wedge);
+
+#endif

@@ -1,0 +1,183 @@
+/* A pipeline's defect sums, reviews and masks. */
+#include "pipeline/pipeline_inside.h"
+
+/* The sizes and fingerprint of the running sums, with no arrays. */
+static bool describe_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error)
+{
+    const jf_pixel_maps *maps = &pipeline->maps;
+    jf_pipeline_await_frames(pipeline);
+    if (!maps->is_set[JF_VIEW_LEARNING])
+        return jf_fail(error, "defect learning has not begun");
+    *sums = (jf_defect_sums){.fingerprint = maps->fingerprint,
+                             .frames = pipeline->learner.frames,
+                             .cell_count = maps->rings[JF_VIEW_LEARNING]->count * JF_SECTORS,
+                             .pixel_count = (size_t)maps->window.width * maps->window.height};
+    return true;
+}
+
+bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    jf_defect_sums own;
+    *sums = (jf_defect_sums){0};
+    if (!describe_sums(pipeline, &own, error) ||
+        !jf_defect_sums_create(sums, own.cell_count, own.pixel_count, error))
+        return false;
+    sums->fingerprint = own.fingerprint;
+    if (backend->calls->read_sums(backend, sums, error))
+        return true;
+    jf_defect_sums_free(sums);
+    return false;
+}
+
+bool jf_pipeline_fold_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    jf_defect_sums own;
+    if (!describe_sums(pipeline, &own, error) || !jf_defect_sums_agree(&own, sums, error) ||
+        !backend->calls->add_sums(backend, sums, error))
+        return false;
+    pipeline->learner.frames += sums->frames;
+    pipeline->learner.unreviewed = true;
+    jf_pipeline_publish_state(pipeline);
+    return true;
+}
+
+bool jf_pipeline_apply_verdicts(jf_pipeline *pipeline, const jf_defect_settings *settings,
+                                jf_error *error)
+{
+    pipeline->mask_lags = false;
+    const bool ok = jf_learner_apply(&pipeline->learner, settings, error);
+    jf_pipeline_publish_state(pipeline);
+    return ok;
+}
+
+/* Too few frames never change the mask unasked: one bad frame would mask the next. */
+static bool conclude_review(jf_pipeline *pipeline, const jf_defect_settings *settings,
+                            jf_applying when, bool ok, jf_error *error)
+{
+    if (pipeline->learner.has_lost_sums)
+        pipeline->maps.is_set[JF_VIEW_LEARNING] = false;
+    const bool is_founded = pipeline->learner.verdicts.frames >= (uint64_t)settings->min_frames;
+    const bool is_due =
+        settings->apply_automatically && is_founded && !pipeline->learner.unreviewed;
+    if (ok && (when == JF_APPLY_ALWAYS || (when == JF_APPLY_IF_AUTOMATIC && is_due)))
+        return jf_pipeline_apply_verdicts(pipeline, settings, error);
+    pipeline->mask_lags = is_founded && (pipeline->mask_lags || !settings->apply_automatically);
+    jf_pipeline_publish_state(pipeline);
+    return ok;
+}
+
+bool jf_pipeline_review(jf_pipeline *pipeline, const jf_defect_settings *settings, jf_applying when,
+                        jf_error *error)
+{
+    const jf_view view = jf_pixel_maps_get(&pipeline->maps, JF_VIEW_LEARNING);
+    const bool ok =
+        !pipeline->maps.is_set[JF_VIEW_LEARNING] ||
+        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
+    return conclude_review(pipeline, settings, when, ok, error);
+}
+
+bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin)
+{
+    const jf_defect_learner *learner = &pipeline->learner;
+    jf_pipeline_await_frames(pipeline);
+    *origin = (jf_sums_origin){pipeline->maps.window, learner->detector, learner->least_angle,
+                               learner->most_angle};
+    return learner->frames > 0 && pipeline->maps.is_set[JF_VIEW_LEARNING];
+}
+
+/* A pipeline that has learnt nothing itself is set up for the others' frames. */
+static bool prepare_for(jf_pipeline *pipeline, const jf_config *config,
+                        const jf_sums_origin *origin, jf_error *error)
+{
+    const jf_window window = origin->window;
+    const jf_frame shape = {.width = window.width,
+                            .height = window.height,
+                            .offset_x = window.x,
+                            .offset_y = window.y,
+                            .detector_width = origin->detector.width,
+                            .detector_height = origin->detector.height};
+    jf_sums_origin own;
+    if (jf_pipeline_describe_origin(pipeline, &own))
+        return true;
+    return jf_pipeline_prepare(pipeline, config, &shape, error) &&
+           (pipeline->maps.is_set[JF_VIEW_LEARNING] ||
+            jf_fail(error, "raw frames' sums can be folded only where such frames are analysed"));
+}
+
+/* Adding the sums and taking them away again is exact, since they are integers. */
+bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
+                             const jf_sums_origin *origin, uint64_t *frames, jf_error *error)
+{
+    jf_defect_sums own;
+    if (!prepare_for(pipeline, config, origin, error) || !describe_sums(pipeline, &own, error) ||
+        !jf_defect_sums_agree(&own, others, error))
+        return false;
+    jf_backend *backend = pipeline->engine.backend;
+    const jf_view view = jf_pixel_maps_get(&pipeline->maps, JF_VIEW_LEARNING);
+    const uint64_t total = own.frames + others->frames;
+    *frames = 0;
+    if (!jf_learner_wants_fold(&pipeline->learner, &config->defects, total))
+        return true;
+    bool ok = backend->calls->add_sums(backend, others, error) &&
+              jf_learner_review_folded(&pipeline->learner, backend, &view, &config->defects, origin,
+                                       error);
+    jf_defect_sums_negate(others);
+    ok = ok && backend->calls->add_sums(backend, others, error);
+    pipeline->maps.is_set[JF_VIEW_LEARNING] = ok; /* or the next frame begins the sums again */
+    *frames = ok ? total : 0;
+    return conclude_review(pipeline, &config->defects, JF_APPLY_IF_AUTOMATIC, ok, error);
+}
+
+void jf_pipeline_reset_defects(jf_pipeline *pipeline)
+{
+    jf_pipeline_await_frames(pipeline);
+    jf_learner_reset(&pipeline->learner);
+    pipeline->maps.is_set[JF_VIEW_LEARNING] = false;
+    jf_pipeline_publish_state(pipeline);
+}
+
+bool jf_pipeline_review_defects(jf_pipeline *pipeline, const jf_config *config, bool apply,
+                                jf_error *error)
+{
+    jf_pipeline_await_frames(pipeline);
+    return jf_pipeline_review(pipeline, &config->defects, apply ? JF_APPLY_ALWAYS : JF_APPLY_NEVER,
+                              error);
+}
+
+jf_defect *jf_pipeline_list_defects(jf_pipeline *pipeline, size_t limit, size_t *count,
+                                    jf_error *error)
+{
+    jf_pipeline_await_at_most(pipeline, JF_MAX_SLOTS);
+    return jf_learner_list(&pipeline->learner, limit, count, error);
+}
+
+bool jf_pipeline_export_mask(jf_pipeline *pipeline, const jf_config *config, jf_mask *mask,
+                             jf_error *error)
+{
+    jf_pipeline_await_at_most(pipeline, JF_MAX_SLOTS);
+    if (!jf_learner_export(&pipeline->learner, config, mask, error))
+        return false;
+    jf_shadow_mark_mask(&pipeline->maps.shadow, mask);
+    return true;
+}
+
+bool jf_pipeline_read_mean(jf_pipeline *pipeline, jf_mean_image *image, jf_error *error)
+{
+    *image = (jf_mean_image){0};
+    jf_pipeline_await_frames(pipeline);
+    if (!pipeline->maps.is_set[JF_VIEW_LEARNING] ||
+        (!pipeline->learner.frames && !pipeline->learner.block_frames))
+        return jf_fail(
+            error,
+            "no frames have been summed: it needs HotEnable, without HotFreeze, and some frames");
+    const jf_view view = jf_pixel_maps_get(&pipeline->maps, JF_VIEW_LEARNING);
+    return jf_learner_read_mean(&pipeline->learner, pipeline->engine.backend, &view, image, error);
+}
+
+void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow)
+{
+    jf_pipeline_await_frames(pipeline);
+    jf_pixel_maps_set_shadow(&pipeline->maps, shadow);
+}

@@ -1,0 +1,143 @@
+/* A frame's result: one value, tied to the frame and to the versions that it was analysed with. */
+#ifndef JF_PIPELINE_RESULT_H
+#define JF_PIPELINE_RESULT_H
+
+#include "index/indexer.h"
+#include "pipeline/frame_place.h"
+#include "pipeline/inputs/strip_finder.h"
+#include "stages/profile.h"
+#include "stages/reduction.h"
+#include "stages/timers.h"
+
+typedef struct jf_defect_counts {
+    int32_t hot, dead, error, intermittent, patch;
+    int32_t masked; /* by the learnt mask in use */
+} jf_defect_counts;
+
+/* The cells and the figures after them are the first lattice's. */
+typedef struct jf_index_scalars {
+    int32_t status; /* jf_index_status */
+    int32_t indexed, lattices, spots;
+    int32_t version;
+    jf_unit_cell cell, reduced, conventional;
+    int32_t centring, bravais; /* jf_centring, jf_bravais */
+    double residual, mosaicity;
+} jf_index_scalars;
+
+typedef struct jf_event_scalars {
+    int32_t offered, merged, invalid, late, lost;
+} jf_event_scalars;
+
+typedef enum jf_frame_class { JF_CLASS_UNJUDGED, JF_CLASS_BLANK, JF_CLASS_HIT } jf_frame_class;
+
+/* The struct behind the table's JF_RESULT rows. All zero for a frame that was not analysed, save
+ * its id, status and place. */
+typedef struct jf_scalars {
+    int32_t frame_id;
+    int32_t status; /* jf_frame_status */
+    int32_t settings_version, mask_version, model_version;
+    int32_t strong, saturated;
+    int32_t spots, spots_found, spots_cut;
+    jf_defect_counts defects;
+    double angle; /* degrees at the middle of the frame; add a reflection's delta for its phi */
+    int32_t predicted, predicted_found, predicted_cut;
+    int32_t matched;
+    double match_fraction, match_rms;
+    jf_index_scalars index;
+    int32_t integrated;
+    double i_over_sigma, inner_i_over_sigma, outer_i_over_sigma; /* means */
+    int32_t spots_off_ice, spots_overloaded;
+    double spot_intensity;
+    int32_t has_resolution;
+    double resolution; /* Å */
+    double background, ice_score;
+    int32_t photons, photons_found, photons_cut;
+    jf_strip_scalars strips;
+    jf_event_scalars hits;
+    int32_t bragg_spots;
+    int32_t frame_class; /* jf_frame_class */
+    int32_t vetoed;
+    int32_t collection, image_number, planned_images;
+    double angle_width;
+} jf_scalars;
+
+enum { JF_MAX_SHELLS = 50 };
+
+/* Equal steps of 1/d², from 0. */
+typedef struct jf_shells {
+    uint32_t count; /* 0 if nothing was to be integrated */
+    double step;
+    uint32_t reflections[JF_MAX_SHELLS];
+    double i_over_sigma[JF_MAX_SHELLS]; /* the mean; NaN in an empty shell */
+} jf_shells;
+
+/* Lists that the same settings make. */
+typedef enum jf_list_family {
+    JF_IMAGE_LISTS = 1,
+    JF_PHOTON_LISTS = 2,
+    JF_STRIP_LISTS = 4,
+    JF_EVENT_LISTS = 8
+} jf_list_family;
+
+/* What a frame gives to hit merging. */
+typedef struct jf_event_source {
+    const jf_config *config; /* the frame's own; NULL if it was not analysed */
+    jf_hit_span list;
+    size_t bad_rows;
+} jf_event_source;
+
+struct jf_result {
+    jf_frame frame;
+    jf_frame_place place;
+    const jf_experiment *experiment;        /* that the frame came under; NULL in a bare pipeline */
+    const struct jf_conditions *conditions; /* likewise */
+    jf_scalars scalars;
+    const jf_spot *spots;                     /* scalars.spots of them */
+    const jf_reflection *reflections;         /* scalars.predicted of them */
+    uint32_t reflections_of[JF_MAX_LATTICES]; /* the list holds each lattice's in turn */
+    const jf_intensity *intensities;          /* scalars.integrated of them */
+    jf_crystal crystals[JF_MAX_LATTICES];     /* scalars.index.lattices of them */
+    const jf_miller *millers;                 /* one for each spot, if there is a crystal */
+    jf_shells shells;
+    jf_profile profile;
+    bool has_geometry;
+    jf_geometry geometry;  /* of the settings, before any refinement */
+    jf_error index_reason; /* if it is not indexed */
+    jf_model found;        /* the first lattice, with its refined geometry */
+    bool has_evidence;     /* no earlier frame had this solution */
+    jf_geometry_evidence evidence;
+    unsigned families;        /* of jf_list_family, analysed or not */
+    const int32_t *converted; /* with PassConverted */
+    uint32_t converted_width, converted_height;
+    const jf_photon *photons;         /* scalars.photons of them */
+    const jf_strip_cluster *clusters; /* scalars.strips.kept of them */
+    const uint32_t *amplitudes;
+    size_t amplitude_count;
+    const double *occupancy;
+    size_t module_count;
+    jf_event_source hits;
+    jf_hit_span merged; /* only in a result made by jf_result_of_events */
+    jf_window window;   /* of the pixels that were analysed */
+    bool sought_spots;
+    jf_reduction reduction;
+    const jf_block *blocks; /* if the frame is to be previewed */
+    jf_error message;
+    jf_transfer transfer;
+    bool timed; /* the GPU times only some frames, since timing costs time */
+    double stage_seconds[JF_STAGES];
+};
+
+#define JF_OVERLOAD_MESSAGE                                                                        \
+    "Frames came faster than they could be analysed, and some were passed on without analysis"
+
+JF_BEGIN_C
+
+/* The result of a frame that was not analysed. */
+void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status);
+void jf_result_place(jf_result *result, const jf_frame_place *place);
+/* Dresses a list of merged hits as a result that has no other list, for a host's list writers. */
+void jf_result_of_events(jf_result *result, const jf_hit_list *list);
+
+JF_END_C
+
+#endif

@@ -1,0 +1,136 @@
+#include "pipeline/slot.h"
+
+#include "pipeline/job.h"
+
+static bool is_still(const jf_slot *own)
+{
+    return own->config.model.scan.step == 0;
+}
+
+static bool plan_job(jf_slot *own, const jf_config *config, double angle)
+{
+    const jf_frame *frame = &own->result.frame;
+    const bool has_raw_stage =
+        config->input.mode == JF_INPUT_JUNGFRAU_RAW || config->photons.enable;
+    return has_raw_stage && !frame->no_pixels
+               ? jf_job_plan_raw(&own->job, own->context->modes.jungfrau, config, frame, angle,
+                                 &own->result)
+               : jf_job_plan(&own->job, config, frame, angle, &own->result);
+}
+
+bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle)
+{
+    own->config = *config;
+    own->is_delegated = own->indexes = false;
+    own->is_image = jf_takes_images(config) || own->result.frame.no_pixels;
+    if (!own->is_image)
+        return true;
+    if (!plan_job(own, config, angle))
+        return false;
+    own->indexes = !own->job.raw.is_dark && jf_admit_to_indexing(config, &own->result);
+    if (own->indexes && config->index.feeds_prediction)
+        jf_job_await_lattices(&own->job, config);
+    return true;
+}
+
+static int device_of(const jf_slot *own)
+{
+    const jf_engine *engine = own->context->engine;
+    return engine->on_gpu
+               ? engine->settings.devices[own->number % JF_MAX(engine->settings.device_count, 1)]
+               : JF_ON_CPU;
+}
+
+/* A still's lattice is found as it lies, whatever the goniometer says. */
+static void plan_found_lattices(jf_slot *own)
+{
+    const jf_solution *solution = &own->index.solution;
+    const double angle = is_still(own) ? 0 : own->result.scalars.angle;
+    jf_config config = own->config;
+    for (int i = 0; i < solution->lattices; i++) {
+        config.model = solution->models[i];
+        if (!config.index.keeps_mosaicity) {
+            config.predict.mosaicity = solution->crystals[i].mosaicity;
+            config.predict.domain_width = solution->fits[i].domain_width;
+        }
+        if (!jf_job_add_lattice(&own->job, &config, angle, &own->result))
+            return;
+    }
+}
+
+/* A frame that failed still uses its ticket. */
+static void take_turn_in_sweep(jf_slot *own)
+{
+    jf_slot_context *context = own->context;
+    jf_turnstile_enter(&context->sweep_gate, own->ticket);
+    if (own->status == JF_FRAME_OK)
+        jf_consult_sweep(&own->index, &context->sweep, device_of(own), &own->config,
+                         &context->others_wait, &own->result);
+    jf_turnstile_leave(&context->sweep_gate);
+}
+
+static void complete(void *context)
+{
+    jf_slot *own = context;
+    jf_backend *backend = own->context->engine->backend;
+    jf_outcome outcome;
+    own->status = backend->calls->finish(backend, own->number, &own->job, &outcome, &own->error);
+    if (own->status == JF_FRAME_OK)
+        jf_job_report(&own->job, &outcome, &own->result);
+    const double began = jf_now();
+    if (own->indexes && !is_still(own))
+        take_turn_in_sweep(own);
+    if (own->status != JF_FRAME_OK || !own->indexes)
+        return;
+    if (is_still(own))
+        jf_index_still(&own->index, device_of(own), own->context->engine->pool, &own->config,
+                       &own->result);
+    else
+        jf_index_by_sweep(&own->index, &own->config, &own->result);
+    const double seconds = own->result.stage_seconds[JF_STAGE_INDEX] = jf_now() - began;
+    if (!own->job.awaits_lattices)
+        return;
+    plan_found_lattices(own);
+    if (!own->job.predicts)
+        return;
+    own->status = backend->calls->revisit(backend, own->number, &own->job, &outcome, &own->error);
+    outcome.stage_seconds[JF_STAGE_INDEX] = seconds;
+    if (own->status == JF_FRAME_OK)
+        jf_job_report(&own->job, &outcome, &own->result);
+}
+
+void jf_slot_proceed(jf_slot *own)
+{
+    jf_error unused; /* with no thread, the collecting one does the work */
+    if (own->indexes && !is_still(own))
+        own->ticket = jf_turnstile_issue(&own->context->sweep_gate);
+    if (!own->indexes || own->context->engine->backend->slots == 1)
+        return;
+    if (!own->worker)
+        own->worker = jf_worker_create("jfIndex", &unused);
+    own->is_delegated = own->worker != NULL;
+    if (own->is_delegated)
+        jf_worker_start(own->worker, complete, own);
+}
+
+jf_frame_status jf_slot_finish(jf_slot *own, jf_error *error)
+{
+    jf_slot_context *context = own->context;
+    if (own->is_delegated)
+        jf_worker_wait(own->worker, INFINITY);
+    else if (own->is_image)
+        complete(own);
+    else
+        own->status = jf_modes_analyse(&context->modes, context->engine, &own->config, &own->result,
+                                       &own->error);
+    if (own->status != JF_FRAME_OK)
+        *error = own->error;
+    return own->status;
+}
+
+void jf_slot_rest(jf_slot *own)
+{
+    jf_worker_destroy(own->worker);
+    own->worker = NULL;
+    jf_index_slot_free(&own->index);
+}

@@ -1,0 +1,42 @@
+/* Fixed samples of a frame's pixels, whose clipped means give its background level and its ice
+ * score. docs/metrics.md defines both. */
+#ifndef JF_STAGES_SAMPLES_H
+#define JF_STAGES_SAMPLES_H
+
+#include "model/ice.h"
+#include "stages/background.h"
+
+/* The first samples are the areas of a grid over the frame. Then come, for each arc of each ice
+ * ring, its inner shoulder, its band and its outer shoulder. */
+enum {
+    JF_AREAS_A_SIDE = 16,
+    JF_AREAS = JF_AREAS_A_SIDE * JF_AREAS_A_SIDE,
+    JF_ICE_ARCS = 16,
+    JF_ICE_ZONES = 3,
+    JF_SAMPLES = JF_AREAS + JF_ICE_RINGS * JF_ICE_ARCS * JF_ICE_ZONES,
+    JF_MAX_SAMPLE_PIXELS = 1 << 15
+};
+
+typedef struct jf_samples {
+    uint32_t *pixels;               /* y << 16 | x, in the frame */
+    uint32_t start[JF_SAMPLES + 1]; /* of each sample, and the end of the last */
+} jf_samples;
+
+JF_BEGIN_C
+
+/* With a NULL geometry the rings' samples are empty. The caller frees `pixels`. */
+bool jf_samples_choose(jf_samples *samples, jf_window window, const jf_geometry *geometry,
+                       jf_error *error);
+
+/* Both take every sample's clipped sums, and are 0 if those cannot tell. */
+double jf_background_level(const jf_moments *sums);
+double jf_ice_score(const jf_moments *sums, double gain);
+
+JF_END_C
+
+JF_SHARED int32_t jf_sampled_value(const jf_image *image, uint32_t pixel)
+{
+    return jf_image_value(image, pixel & 0xFFFF, pixel >> 16);
+}
+
+#endif
