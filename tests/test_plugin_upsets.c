@@ -45,24 +45,39 @@ static bool counts_add_up(double frames)
 }
 
 /* True if the detector sends them all while the plugin downstream takes none. */
-static bool play_during_stall(int frames)
+static bool play_during_stall(const char *camera, int frames)
 {
+    char acquire[32], counter[32], busy[32];
+    snprintf(acquire, sizeof acquire, "%s:Acquire", camera);
+    snprintf(counter, sizeof counter, "%s:ArrayCounter_RBV", camera);
+    snprintf(busy, sizeof busy, "%s:AcquireBusy", camera);
     start_counting();
-    pv_set("cam1:AcquirePeriod=1e-6 NumImages=%d", frames);
+    pv_set("%s:ArrayCounter=0 AcquirePeriod=1e-6 NumImages=%d", camera, frames);
     sink_stall();
-    pv_send("cam1:Acquire", 1);
-    const bool unhindered = pv_reaches("cam1:ArrayCounter_RBV", frames);
+    pv_send(acquire, 1);
+    const bool unhindered = pv_reaches(counter, frames);
     sink_resume();
-    pv_await_end("cam1:AcquireBusy");
-    pv_set("Ana1:ClearStatus=0 RunStop=1 cam1:AcquirePeriod=0");
+    pv_await_end(busy);
+    pv_set("Ana1:ClearStatus=0 RunStop=1 %s:AcquirePeriod=0", camera);
     return unhindered;
+}
+
+/* Whether just the first frames, which fill three quarters of `memory`, have outlasted a stall. */
+static bool has_kept_its_share(double memory, double frame_bytes, int frames)
+{
+    const double kept = floor(0.75 * memory / (frame_bytes + 4096));
+    const sunk got = sink_read();
+    testDiag("%.0f of %d frames were kept, and %.0f fit", got.frames, frames, kept);
+    return got.frames == kept && got.id_sum == kept * (kept + 1) / 2 &&
+           pv_get("Ana1:DroppedOutputArrays_RBV") == frames - kept && counts_add_up(frames) &&
+           has_alarm("Ana1:StatusMessage_RBV", "Frames were lost");
 }
 
 static void test_stall(const char *settings)
 {
     enum { FRAMES = 2000 };
     pv_set("%s", settings);
-    const bool unhindered = play_during_stall(FRAMES);
+    const bool unhindered = play_during_stall("cam1", FRAMES);
     const sunk got = sink_read();
     testOk(unhindered, "%s: a stalled plugin downstream does not hold the detector up", settings);
     testOk(got.frames == FRAMES && got.id_sum == FRAMES * (FRAMES + 1.0) / 2 &&
@@ -76,16 +91,23 @@ static void test_endless_stall(void)
     const int frames = (int)(jf_host_memory() / 8e6);
     pv_put("cam1:SimSettings", "Width=2000 Height=2000 Mode=Blank Frames=1");
     pv_set("Ana1:QueueSize=2 SpotEnable=Disable ProfileEnable=Disable");
-    const bool unhindered = play_during_stall(frames);
-    const double lost = pv_get("Ana1:DroppedOutputArrays_RBV");
-    testOk(unhindered && lost > 0 && lost < frames / 2.0 && sink_read().frames + lost == frames &&
-               counts_add_up(frames) && has_alarm("Ana1:StatusMessage_RBV", "Frames were lost"),
-           "when no more can be held the detector goes on, and an alarm tells of %.0f lost", lost);
+    testOk(play_during_stall("cam1", frames) && has_kept_its_share(jf_host_memory(), 8e6, frames),
+           "when no more can be held the detector goes on, and an alarm tells of the loss");
     pv_put("cam1:SimSettings", SMALL);
     pv_set("Ana1:QueueSize=20 SpotEnable=Enable");
 }
 
-/* A quarter of this driver's pool is about one frame, so a burst overruns the plugin's intake. */
+static void test_pool_limit(const char *settings)
+{
+    enum { FRAMES = 100 };
+    pv_put("cam2:SimSettings", "Width=128 Height=96 Mode=Blank Frames=1");
+    pv_set("Ana1:NDArrayPort=TIGHT %s", settings);
+    testOk(play_during_stall("cam2", FRAMES) && has_kept_its_share(200000, 128 * 96 * 2, FRAMES),
+           "%s: the driver's maxMemory alone says how many frames are held", settings);
+    pv_set("Ana1:NDArrayPort=CAM1 cam2:ArrayCounter=0");
+}
+
+/* This driver's pool holds only a few frames, so a burst would overrun the plugin's queue. */
 static void test_unwanted_frames(void)
 {
     enum { FRAMES = 5000 };
@@ -215,6 +237,8 @@ MAIN(test_plugin_upsets)
     test_stall("Ana1:HoldMemory=0");
     test_stall("Ana1:HoldMemory=1000");
     test_endless_stall();
+    test_pool_limit("QueueSize=1 HoldMemory=0");
+    test_pool_limit("QueueSize=20 HoldMemory=1000");
     test_unwanted_frames();
     test_full_pool();
     test_refused_writes();

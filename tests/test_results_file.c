@@ -321,8 +321,8 @@ static void test_rows(void)
         frame = next_frame(&origin);
         frame.skip = origin.image_number <= 2;
         frame.binned = origin.image_number == 5;
-        if (origin.image_number == 4)
-            jf_analyser_note_lost(analyser, &frame);
+        if (origin.image_number == 3 || origin.image_number == 4) /* overdue, then lost */
+            jf_analyser_enqueue(analyser, &frame, 0);
         else
             (frame.binned ? jf_analyser_submit : jf_analyser_offer)(analyser, &frame);
     }

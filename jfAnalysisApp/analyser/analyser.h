@@ -31,6 +31,12 @@ typedef struct jf_list_format {
     void (*fill_row)(const jf_result *result, size_t row, double *values);
 } jf_list_format;
 
+typedef enum jf_queueing {
+    JF_QUEUED,
+    JF_QUEUED_OVERDUE, /* it has no room to wait its turn, so it and those ahead must go on now */
+    JF_NOT_QUEUED      /* it is lost: it counts as dropped, and gets no call */
+} jf_queueing;
+
 JF_BEGIN_C
 
 /* A JF_RESULT row's value is jf_param_number(row, &result->scalars). */
@@ -57,15 +63,20 @@ size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *param, doubl
  * same for as long as the list does. */
 uint64_t jf_analyser_list_version(jf_analyser *analyser, const jf_param *param);
 
+/* As jf_analyser_offer, for a thread that must not wait for the host's calls either. All frames
+ * together may hold `most_bytes`. */
+jf_queueing jf_analyser_enqueue(jf_analyser *analyser, const jf_frame *frame, double most_bytes);
+/* After JF_QUEUED_OVERDUE, some thread that may wait for the host calls this until it returns
+ * false. An overdue frame's frame_done follows its pass_on at once, ahead of those of earlier
+ * frames. */
+bool jf_analyser_pass_on_overdue(jf_analyser *analyser);
+/* Whether frames will soon be lost unless pass_on returns. */
+bool jf_analyser_is_nearly_full(jf_analyser *analyser);
 /* How many frames may wait for analysis. */
 void jf_analyser_set_queue_size(jf_analyser *analyser, int size);
 int jf_analyser_queue_free(jf_analyser *analyser);
-/* The most bytes of all frames that it holds, queued or dropped. Past that, as past HoldMemory. */
-void jf_analyser_limit_memory(jf_analyser *analyser, double bytes);
 /* After the last of its frames that will come. */
 void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end *end);
-/* Gives a frame that the host had no memory to hold its place in the record, as dropped. */
-void jf_analyser_note_lost(jf_analyser *analyser, const jf_frame *frame);
 /* Counts frames of which nothing at all could be kept as offered and dropped. */
 void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames);
 /* The least number of worker threads while CpuThreads is 0. */

@@ -20,6 +20,7 @@ typedef enum jf_entry_state {
     JF_IN_FLIGHT,
     JF_DROPPED,
     JF_SKIPPED,
+    JF_OVERDUE,     /* as the next, but it keeps its pixels until it has been passed on */
     JF_TURNED_AWAY, /* counted as dropped already; it keeps a place in the record, but no pixels */
     JF_ENDING       /* no frame, but the end of a collection */
 } jf_entry_state;
@@ -92,7 +93,8 @@ struct jf_analyser {
     jf_entry *first, *last, *first_waiting;
     jf_entry *first_to_pass; /* the oldest that the host has not passed on */
     bool is_passing;         /* some thread is handing frames to the host */
-    int waiting, queue_size;
+    int passers;             /* threads that do so, or wait to */
+    int waiting, overdue, queue_size;
     int unfinished;                      /* entries that wait for analysis or are in it */
     double held_bytes;                   /* the entries' jf_idle_bytes */
     double all_bytes, most_bytes;        /* in all entries */
@@ -165,6 +167,8 @@ void jf_share_result(jf_analyser *analyser, const jf_ticket *ticket, const jf_re
 /* Between these, no other thread hands frames to the host. */
 void jf_begin_passing(jf_analyser *analyser);
 void jf_end_passing(jf_analyser *analyser);
+/* Between those: passes `first_to_pass` on unanalysed. It releases `lock` for a while. */
+void jf_pass_on_oldest(jf_analyser *analyser);
 /* The result of an entry that is not analysed. */
 void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, jf_result *result);
 /* Gives up the analysis of the oldest waiting frame. */

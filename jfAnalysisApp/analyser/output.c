@@ -151,6 +151,8 @@ static void publish(publisher *own)
     const bool in_flight = entry->state == JF_IN_FLIGHT;
     jf_result unanalysed, *result = in_flight ? collect(analyser, entry) : NULL;
     jf_begin_passing(analyser);
+    if (entry->state == JF_OVERDUE)
+        jf_pass_on_oldest(analyser);
     if (!in_flight || entry->is_passed_on)
         jf_describe_unanalysed(analyser, entry, result = &unanalysed);
     pthread_mutex_unlock(&analyser->lock);

@@ -1,8 +1,15 @@
-/* Takes frames in. */
+/* The one queue between a detector and the analysis. Under overload it gives up analysis first, and
+ * a frame only at the host's memory limit. */
 #include <stdlib.h>
 
 #include "analyser/inside.h"
 #include "analyser/lists.h"
+
+/* Shares of the memory limit. What lies above the first is kept for frames on their way out, so
+ * that a slow analysis never costs a frame. */
+static const double analysis_share = 2.0 / 3, nearly_full_share = 0.9;
+/* Past so many entries, not even the places of lost frames are kept. */
+enum { MOST_ENTRIES = 1 << 20 };
 
 static void find_first_waiting(jf_analyser *analyser, jf_entry *from)
 {
@@ -38,6 +45,7 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     if (jf_holds_frame(entry))
         analyser->all_bytes += jf_held_bytes(&entry->frame);
     analyser->held_bytes += jf_idle_bytes(entry);
+    analyser->overdue += entry->state == JF_OVERDUE;
     if (entry->state != JF_WAITING) {
         pthread_cond_signal(&analyser->output_work);
         return;
@@ -49,18 +57,27 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     jf_call_input(analyser);
 }
 
-/* Whether one more frame can be held, without analysis should that be needed. */
+/* Whether one more frame can wait its turn, without analysis should that be needed. */
 static bool has_room(const jf_analyser *analyser, const jf_entry *entry)
 {
     const double bytes = jf_held_bytes(&entry->frame);
     const bool drops_one = entry->state == JF_WAITING && analyser->waiting >= analyser->queue_size;
-    return !analyser->first || (analyser->all_bytes + bytes <= analyser->most_bytes &&
-                                analyser->held_bytes + (drops_one ? bytes : jf_idle_bytes(entry)) <=
-                                    1e6 * analyser->setup.settings.hold_megabytes);
+    return !analyser->first ||
+           (analyser->all_bytes + bytes <= analysis_share * analyser->most_bytes &&
+            analyser->held_bytes + (drops_one ? bytes : jf_idle_bytes(entry)) <=
+                1e6 * analyser->setup.settings.hold_megabytes);
+}
+
+/* One overdue frame always fits, or a limit of few frames would lose some to the analysis. */
+static bool is_at_limit(const jf_analyser *analyser, const jf_frame *frame)
+{
+    return analyser->overdue > 0 &&
+           analyser->all_bytes + jf_held_bytes(frame) > analyser->most_bytes;
 }
 
 void jf_begin_passing(jf_analyser *analyser)
 {
+    analyser->passers++;
     while (analyser->is_passing)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
     analyser->is_passing = true;
@@ -68,6 +85,7 @@ void jf_begin_passing(jf_analyser *analyser)
 
 void jf_end_passing(jf_analyser *analyser)
 {
+    analyser->passers--;
     analyser->is_passing = false;
     pthread_cond_broadcast(&analyser->progress);
 }
@@ -84,40 +102,71 @@ void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, 
 
 static void pass_on_unanalysed(jf_analyser *analyser, const jf_entry *entry)
 {
+    const jf_host *host = &analyser->host;
+    const bool is_done = entry->state == JF_OVERDUE;
     jf_result result;
     jf_describe_unanalysed(analyser, entry, &result);
     pthread_mutex_unlock(&analyser->lock);
-    analyser->host.pass_on(analyser->host.context, &result);
+    if (host->pass_on)
+        host->pass_on(host->context, &result);
+    if (is_done && host->frame_done)
+        host->frame_done(host->context, &result);
     pthread_mutex_lock(&analyser->lock);
 }
 
-/* Those in analysis go too: the others would have to wait for them, however slow or stuck. */
+/* One in analysis goes too: the others would have to wait for it, however slow or stuck. */
+void jf_pass_on_oldest(jf_analyser *analyser)
+{
+    jf_entry *entry = analyser->first_to_pass;
+    analyser->first_to_pass = entry->next;
+    entry->is_passed_on = true;
+    if (entry->state == JF_WAITING)
+        jf_drop_oldest(analyser);
+    if (jf_holds_frame(entry))
+        pass_on_unanalysed(analyser, entry);
+    if (entry->state != JF_OVERDUE)
+        return;
+    entry->state = JF_TURNED_AWAY;
+    analyser->all_bytes -= jf_held_bytes(&entry->frame);
+    analyser->overdue--;
+}
+
 static void pass_on_all(jf_analyser *analyser, const jf_entry *newest)
 {
     jf_begin_passing(analyser);
-    for (jf_entry *entry; (entry = analyser->first_to_pass) != NULL;) {
-        analyser->first_to_pass = entry->next;
-        entry->is_passed_on = true;
-        if (entry->state == JF_WAITING)
-            jf_drop_oldest(analyser);
-        if (jf_holds_frame(entry))
-            pass_on_unanalysed(analyser, entry);
-    }
+    while (analyser->first_to_pass)
+        jf_pass_on_oldest(analyser);
     pass_on_unanalysed(analyser, newest);
     jf_end_passing(analyser);
 }
 
+/* The output thread has the right of way: it passes frames on too, and frees what they hold. */
+bool jf_analyser_pass_on_overdue(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->lock);
+    while (analyser->overdue > 0 && analyser->passers > 0)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    if (analyser->overdue > 0) {
+        jf_begin_passing(analyser);
+        jf_pass_on_oldest(analyser);
+        jf_end_passing(analyser);
+    }
+    const bool has_more = analyser->overdue > 0;
+    pthread_mutex_unlock(&analyser->lock);
+    return has_more;
+}
+
 /* It is counted at once, since the output thread may be stuck. */
-static void turn_away(jf_analyser *analyser, jf_entry *entry)
+static void turn_away(jf_analyser *analyser, jf_entry *entry, bool keeps_pixels)
 {
     jf_result result;
     jf_describe_unanalysed(analyser, entry, &result);
     jf_board_count(&analyser->board, &result, entry->arrived, entry->arrived);
     jf_request_display(analyser);
-    entry->state = JF_TURNED_AWAY;
+    entry->state = keeps_pixels ? JF_OVERDUE : JF_TURNED_AWAY;
 }
 
-typedef enum manner { SUBMITTED, OFFERED, LOST } manner;
+typedef enum manner { SUBMITTED, OFFERED, ENQUEUED } manner;
 
 jf_place_rules jf_rules_in_force(const jf_analyser *analyser)
 {
@@ -154,7 +203,16 @@ static jf_entry admit(jf_analyser *analyser, const jf_frame *frame, manner how, 
     return made;
 }
 
-static bool take(jf_analyser *analyser, const jf_frame *frame, manner how)
+static void count_unlisted(jf_analyser *analyser, const jf_entry *entry)
+{
+    jf_result result;
+    jf_describe_unanalysed(analyser, entry, &result);
+    jf_answers_count(analyser, &entry->ticket, &result, entry->arrived);
+    jf_record_lost(analyser, !entry->frame.repeat);
+}
+
+static jf_entry_state take(jf_analyser *analyser, const jf_frame *frame, manner how,
+                           double most_bytes)
 {
     const double arrived = jf_now();
     jf_entry *entry = malloc(sizeof *entry);
@@ -164,43 +222,45 @@ static bool take(jf_analyser *analyser, const jf_frame *frame, manner how)
     pthread_mutex_lock(&analyser->lock);
     while (how == SUBMITTED && !analyser->stopping && analyser->waiting >= analyser->queue_size)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
+    if (how == ENQUEUED)
+        analyser->most_bytes = most_bytes;
     jf_entry made = admit(analyser, frame, how, arrived);
-    const bool taken = entry && !analyser->stopping &&
-                       (how == SUBMITTED || (how == OFFERED && has_room(analyser, &made)));
-    if (!taken)
-        turn_away(analyser, &made);
+    const bool can_list = entry && !analyser->stopping;
+    if (!can_list || (how != SUBMITTED && !has_room(analyser, &made)))
+        turn_away(analyser, &made, can_list && how == ENQUEUED && !is_at_limit(analyser, frame));
     else if (made.state == JF_WAITING && analyser->waiting >= analyser->queue_size)
         jf_drop_oldest(analyser);
-    if (entry && !analyser->stopping) {
+    if (can_list &&
+        (jf_holds_frame(&made) || analyser->taken - analyser->finished < MOST_ENTRIES)) {
         *entry = made;
         jf_conditions_take(analyser, &entry->experiment, &entry->conditions);
         append(analyser, entry);
     } else {
-        jf_result result;
-        jf_describe_unanalysed(analyser, &made, &result);
-        jf_answers_count(analyser, &made.ticket, &result, arrived);
-        jf_record_lost(analyser, !made.frame.repeat);
+        count_unlisted(analyser, &made);
         free(entry);
     }
-    if (!taken && how != LOST && analyser->host.pass_on)
+    if (made.state == JF_TURNED_AWAY && how != ENQUEUED && analyser->host.pass_on)
         pass_on_all(analyser, &made);
     pthread_mutex_unlock(&analyser->lock);
-    return taken;
+    return made.state;
 }
 
 bool jf_analyser_submit(jf_analyser *analyser, const jf_frame *frame)
 {
-    return take(analyser, frame, SUBMITTED);
+    return take(analyser, frame, SUBMITTED, INFINITY) != JF_TURNED_AWAY;
 }
 
 bool jf_analyser_offer(jf_analyser *analyser, const jf_frame *frame)
 {
-    return take(analyser, frame, OFFERED);
+    return take(analyser, frame, OFFERED, INFINITY) != JF_TURNED_AWAY;
 }
 
-void jf_analyser_note_lost(jf_analyser *analyser, const jf_frame *frame)
+jf_queueing jf_analyser_enqueue(jf_analyser *analyser, const jf_frame *frame, double most_bytes)
 {
-    take(analyser, frame, LOST);
+    const jf_entry_state state = take(analyser, frame, ENQUEUED, most_bytes);
+    if (state == JF_TURNED_AWAY)
+        return JF_NOT_QUEUED;
+    return state == JF_OVERDUE ? JF_QUEUED_OVERDUE : JF_QUEUED;
 }
 
 void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end *end)
@@ -260,19 +320,21 @@ void jf_analyser_set_queue_size(jf_analyser *analyser, int size)
     pthread_mutex_unlock(&analyser->lock);
 }
 
-void jf_analyser_limit_memory(jf_analyser *analyser, double bytes)
-{
-    pthread_mutex_lock(&analyser->lock);
-    analyser->most_bytes = bytes;
-    pthread_mutex_unlock(&analyser->lock);
-}
-
 int jf_analyser_queue_free(jf_analyser *analyser)
 {
     pthread_mutex_lock(&analyser->lock);
-    const int room = JF_MAX(analyser->queue_size - analyser->waiting, 0);
+    const int room = JF_MAX(analyser->queue_size - analyser->waiting - analyser->overdue, 0);
     pthread_mutex_unlock(&analyser->lock);
     return room;
+}
+
+bool jf_analyser_is_nearly_full(jf_analyser *analyser)
+{
+    pthread_mutex_lock(&analyser->lock);
+    const bool is_near =
+        analyser->overdue > 1 && analyser->all_bytes > nearly_full_share * analyser->most_bytes;
+    pthread_mutex_unlock(&analyser->lock);
+    return is_near;
 }
 
 void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames)

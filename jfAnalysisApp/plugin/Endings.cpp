@@ -41,15 +41,13 @@ void Endings::follow(jf_analyser *analyser, const DriverWatch::Sighting &sightin
     latestArrival_ = jf_now();
 }
 
-/* A plugin upstream hands a frame over before it stops counting it, so ask in this order. */
-bool Endings::look(jf_analyser *analyser, const std::function<bool()> &hasBacklog)
+bool Endings::look(jf_analyser *analyser)
 {
     const auto ending = open_ ? open_->watch->endingOf(*open_) : std::nullopt;
     if (!ending)
         return false;
-    const bool mayCome = (sources_.othersHoldFrames(&open_->watch->driver()) &&
-                          jf_now() < latestArrival_ + LONGEST_WAIT_SECONDS) ||
-                         hasBacklog();
+    const bool mayCome = sources_.othersHoldFrames(&open_->watch->driver()) &&
+                         jf_now() < latestArrival_ + LONGEST_WAIT_SECONDS;
     if (latestNumber_ != ending->lastNumber && mayCome)
         return true;
     close(analyser, ending);

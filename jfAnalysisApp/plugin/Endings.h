@@ -15,9 +15,8 @@ public:
 
     /* Before each frame is handed to the analyser. */
     void follow(jf_analyser *analyser, const DriverWatch::Sighting &sighting);
-    /* `hasBacklog` says whether frames wait in the plugin itself. True if it should be called again
-     * soon. */
-    bool look(jf_analyser *analyser, const std::function<bool()> &hasBacklog);
+    /* True if it should be called again soon. */
+    bool look(jf_analyser *analyser);
     void abandon();
 
 private:

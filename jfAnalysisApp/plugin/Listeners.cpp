@@ -36,7 +36,7 @@ static bool isCapturing(NDPluginDriver &writer)
             read(writer, &StandardParams::NDFileWriteMode) == NDFileModeSingle);
 }
 
-/* Call with that port's lock held. */
+/* No other thread may walk that port's list meanwhile. */
 template <class Visit>
 static void forEachClient(asynPortDriver &port, int address, Visit visit)
 {
@@ -59,9 +59,21 @@ Listeners::Listeners(asynPortDriver &port) : port_(port)
 
 bool Listeners::any(int address)
 {
+    const auto alone = holdList();
     bool found = false;
     forEachClient(port_, address, [&](const void *) { found = true; });
     return found;
+}
+
+bool Listeners::mayBeAny(int address)
+{
+    const std::unique_lock alone(walking_, std::try_to_lock);
+    return !alone || any(address);
+}
+
+std::unique_lock<std::recursive_mutex> Listeners::holdList()
+{
+    return std::unique_lock(walking_);
 }
 
 void Listeners::findPlugins()
@@ -81,6 +93,7 @@ Listeners::Fed Listeners::fedBy(asynPortDriver &port, int address)
     Fed fed;
     fed.count = 0;
     const PortLock locked(port);
+    const auto alone = holdList();
     forEachClient(port, address, [&](const void *client) {
         const auto known = plugins_.find(client);
         if (known != plugins_.end() && fed.count < fed.plugins.size())

@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <mutex>
 
 /* A plugin whose QueueFree parameter is only a display. */
 class OwnQueue
@@ -27,6 +28,10 @@ public:
     explicit Listeners(asynPortDriver &port);
 
     bool any(int address);
+    /* Needs no lock, and never waits. While another thread walks the list, the answer is yes. */
+    bool mayBeAny(int address);
+    /* asyn lets one thread at a time walk a port's list of clients. Hold this to send an array. */
+    std::unique_lock<std::recursive_mutex> holdList();
     /* The port of a file writer that stores what leaves on that address, or null. */
     const char *capturingWriter(int address);
     /* Waits, without the lock, until all their queues have room. A plugin that makes none in time
@@ -59,6 +64,7 @@ private:
     Writers writersAt(const Plugin &plugin, int ahead, int depth);
 
     asynPortDriver &port_;
+    std::recursive_mutex walking_;
     bool searched_ = false;
     std::map<const void *, Plugin> plugins_;
 };

@@ -8,6 +8,8 @@
 enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
 static const double STALL_SECONDS = 5;
+/* Of the host's memory and of the driver's pool, for all the frames that are held. */
+static const double MEMORY_SHARE = 0.75;
 static const char OUT_OF_MEMORY[] = "The IOC ran out of memory, so ";
 
 static NDPluginJFAnalysis &pluginAt(void *context)
@@ -32,13 +34,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                 std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig))),
                 maxThreads, true),
       pool_(new ViewPool(this, maxMemory)), listeners_(*this), hostMemory_(jf_host_memory()),
-      blocking_(blockingCallbacks != 0),
-      intake_(priority, {[this](Intake::Arrival &arrival) { analyse(arrival, false); },
-                         [this](uint64_t frames) {
-                             jf_analyser_count_dropped(analyser_, frames);
-                             countLost(frames);
-                         },
-                         [this] { return lookForEnd(); }})
+      blocking_(blockingCallbacks != 0), housekeeper_(priority, [this] { return keepHouse(); })
 {
     const jf_host host = {
         this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result); },
@@ -71,7 +67,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     setStringParam(NDDriverVersion, JF_VERSION);
     setIntegerParam(NDPluginDriverBlockingCallbacks, blocking_);
     serve(jf_setpoints_serve(setpoints_));
-    DriverWatch::watchAll([this] { intake_.nudge(); });
+    DriverWatch::watchAll([this] { housekeeper_.wake(); });
     connectToArrayPort();
 }
 
@@ -89,7 +85,8 @@ asynStatus NDPluginJFAnalysis::connectToArrayPort()
 
 void NDPluginJFAnalysis::destroyServed()
 {
-    intake_.stop();
+    housekeeper_.stop();
+    keepHouse();
     endings_.abandon();
     jf_setpoints_stop(setpoints_);
     jf_analyser_destroy(analyser_);
@@ -112,22 +109,16 @@ bool NDPluginJFAnalysis::hasFramesUnderWay()
 /* The base class's sorting thread never ends, and the plugins downstream are destroyed at exit. */
 asynStatus NDPluginJFAnalysis::doCallbacksGenericPointer(void *array, int reason, int address)
 {
+    const auto alone = listeners_.holdList();
     return isSilent_ || isOutOfTime()
                ? asynSuccess
                : TablePort::doCallbacksGenericPointer(array, reason, address);
 }
 
-/* In this order, a frame on its way from the intake is counted twice rather than not at all. */
-int NDPluginJFAnalysis::queueFree()
-{
-    const int backlog = intake_.backlog();
-    return std::max(jf_analyser_queue_free(analyser_) - backlog, 0);
-}
-
 bool NDPluginJFAnalysis::queueIsFull()
 {
     bool full = false;
-    whileServing([&] { full = !blocking_ && queueFree() == 0; });
+    whileServing([&] { full = !blocking_ && jf_analyser_queue_free(analyser_) == 0; });
     return full;
 }
 
@@ -211,111 +202,104 @@ static double poolLimitOf(const NDArray &array)
 /* On the detector's thread. Unless callbacks block, it takes no lock that others hold for long. */
 void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
 {
+    const bool enabled = enabled_, blocking = blocking_ || repeat;
+    if (!enabled && !listeners_.mayBeAny(FRAME_ADDRESS))
+        return;
     try {
         sources_.arrive(array.pDriver);
     } catch (const std::bad_alloc &) {
-        return intake_.noteLoss();
+        jf_analyser_count_dropped(analyser_, 1);
+        return noteLoss();
     }
-    Intake::Arrival arrival = {
-        frameOf(array), DriverWatch::lookUp(array), changesUpstreamOf(*this), false, !enabled_,
-        false};
-    jf_frame &frame = arrival.frame;
-    arrival.mayBeLast = repeat || isLast(arrival.sighting);
-    placeOnDetector(frame, arrival.sighting);
-    arrival.changes.markWhatIsLost(arrival.sighting.region, frame);
+    DriverWatch::Sighting sighting = DriverWatch::lookUp(array);
+    const UpstreamChanges changes = changesUpstreamOf(*this);
+    const bool mayBeLast = repeat || isLast(sighting);
+    jf_frame frame = frameOf(array);
+    jf_statement stillValid;
+    placeOnDetector(frame, sighting);
+    changes.markWhatIsLost(sighting.region, frame);
+    if (sighting.origin) {
+        changes.applyTo(*sighting.origin, stillValid);
+        frame.origin = &*sighting.origin;
+    }
     frame.repeat = repeat;
-    frame.skip = arrival.isUnwanted || (!repeat && isTooSoon());
+    frame.skip = !enabled || (!repeat && isTooSoon());
     array.reserve();
-    if (blocking_ || repeat) {
-        intake_.flush();
-        analyse(arrival, true);
-    } else if (!intake_.push(arrival, std::min(hostMemory_ / 2, poolLimitOf(array) / 4))) {
+    if (!handOver(frame, sighting, blocking)) {
         sources_.leave(array.pDriver, false);
         array.release();
     }
-}
-
-bool NDPluginJFAnalysis::hasListener()
-{
-    const PortLock locked(*this);
-    return listeners_.any(FRAME_ADDRESS);
-}
-
-/* False if the analyser does not hold the frame. */
-bool NDPluginJFAnalysis::handOver(Intake::Arrival &arrival, bool blocking) noexcept
-{
-    jf_frame &frame = arrival.frame;
-    const std::lock_guard alone(handingOver_);
-    if (!frame.repeat)
-        endings_.follow(analyser_, arrival.sighting);
-    jf_statement stillValid;
-    if (auto &origin = arrival.sighting.origin) {
-        arrival.changes.applyTo(*origin, stillValid);
-        frame.origin = &*origin;
-    }
-    if (arrival.isLost) {
-        jf_analyser_note_lost(analyser_, &frame);
-        return false;
-    }
-    attempt("a frame's attributes were not read", [&] {
-        jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, frame.owner);
-    });
-    jf_analyser_limit_memory(
-        analyser_,
-        std::min(hostMemory_ / 4, poolLimitOf(*static_cast<NDArray *>(frame.owner)) / 2));
-    return (blocking ? jf_analyser_submit : jf_analyser_offer)(analyser_, &frame);
-}
-
-void NDPluginJFAnalysis::analyse(Intake::Arrival &arrival, bool blocking) noexcept
-{
-    const bool isNeeded = !arrival.isUnwanted || hasListener();
-    if (arrival.isLost && !isNeeded)
-        return;
-    const bool isHeld = isNeeded && handOver(arrival, blocking);
-    if (arrival.isLost)
-        countLost(1);
-    else if (!isHeld)
-        letGo(arrival);
-    else if (blocking && arrival.mayBeLast)
+    if (blocking && mayBeLast)
         jf_analyser_drain(analyser_);
     else if (blocking)
         sources_.awaitEmpty();
-    if (blocking) /* behind a queue, the acquisition may have ended already */
-        intake_.nudge();
+}
+
+/* False if the analyser does not hold the frame. */
+bool NDPluginJFAnalysis::handOver(jf_frame &frame, const DriverWatch::Sighting &sighting,
+                                  bool blocking) noexcept
+{
+    attempt("a frame's attributes were not read", [&] {
+        jf_frame_read_attributes(&frame, analyser_, &attributeRows_, attributeOf, frame.owner);
+    });
+    if (frame.repeat)
+        return jf_analyser_submit(analyser_, &frame);
+    const std::lock_guard alone(handingOver_);
+    endings_.follow(analyser_, sighting);
+    const bool isHeld = blocking ? jf_analyser_submit(analyser_, &frame) : enqueue(frame);
+    if (endings_.look(analyser_)) /* behind a queue, the acquisition may have ended already */
+        housekeeper_.wake();
+    return isHeld;
+}
+
+bool NDPluginJFAnalysis::enqueue(const jf_frame &frame)
+{
+    const double memory = std::min(hostMemory_, poolLimitOf(*static_cast<NDArray *>(frame.owner)));
+    const jf_queueing outcome = jf_analyser_enqueue(analyser_, &frame, MEMORY_SHARE * memory);
+    if (outcome == JF_QUEUED_OVERDUE)
+        housekeeper_.wake();
+    if (outcome == JF_NOT_QUEUED)
+        noteLoss();
+    return outcome != JF_NOT_QUEUED;
+}
+
+/* The counters need the port's lock, which a stalled plugin downstream may be keeping. */
+void NDPluginJFAnalysis::noteLoss()
+{
+    uncountedLosses_++;
+    housekeeper_.wake();
+}
+
+void NDPluginJFAnalysis::countLost() noexcept
+{
+    if (uncountedLosses_ == 0)
+        return;
+    const PortLock locked(*this);
+    const uint64_t frames = uncountedLosses_.exchange(0);
+    increase(NDPluginDriverDroppedArrays, frames);
+    increase(NDPluginDriverDroppedOutputArrays, frames);
+    alarm(lossRow_, "Frames were lost: the plugins downstream took none until no more could be "
+                    "held. DroppedOutputArrays counts them");
 }
 
 bool NDPluginJFAnalysis::lookForEnd() noexcept
 {
     const std::lock_guard alone(handingOver_);
-    return endings_.look(analyser_, [this] { return intake_.backlog() > 0; });
+    return endings_.look(analyser_);
+}
+
+/* True if it should be called again soon. */
+bool NDPluginJFAnalysis::keepHouse() noexcept
+{
+    while (jf_analyser_pass_on_overdue(analyser_))
+        countLost();
+    countLost();
+    return lookForEnd();
 }
 
 void NDPluginJFAnalysis::catchUp()
 {
-    intake_.flush();
     lookForEnd();
-}
-
-/* For a frame that the analyser does not hold. No display need follow, so the counters are posted
- * here before a series ends. */
-void NDPluginJFAnalysis::letGo(const Intake::Arrival &arrival) noexcept
-{
-    const HeldArray array(static_cast<NDArray *>(arrival.frame.owner));
-    if (arrival.mayBeLast)
-        attempt("the PVs are behind", [&] {
-            const PortLock locked(*this);
-            params_->post(served_, TableParams::Occasion::Write);
-        });
-    sources_.leave(array->pDriver, false);
-}
-
-void NDPluginJFAnalysis::countLost(uint64_t frames) noexcept
-{
-    const PortLock locked(*this);
-    increase(NDPluginDriverDroppedArrays, frames);
-    increase(NDPluginDriverDroppedOutputArrays, frames);
-    alarm(lossRow_, "Frames were lost: the plugins downstream took none until no more could be "
-                    "held. DroppedOutputArrays counts them");
 }
 
 void NDPluginJFAnalysis::finish(const jf_result &result) noexcept
@@ -389,7 +373,7 @@ void NDPluginJFAnalysis::awaitWriters(int address)
             alarm(stallRow_, "Frames are being held, since this file writer takes none: ", writer);
             params_->post(served_, TableParams::Occasion::Write);
         }
-        return !intake_.isNearlyFull() && !isOutOfTime();
+        return !jf_analyser_is_nearly_full(analyser_) && !isOutOfTime();
     });
     if (isStalled)
         jf_analyser_note_write(analyser_, &stallRow_, nullptr);
@@ -491,10 +475,11 @@ void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &resu
 bool NDPluginJFAnalysis::postDisplay() noexcept
 try {
     const PortLock locked(*this);
+    countLost(); /* so that an acquisition's last display has them all */
     jf_value latency;
     jf_analyser_read(analyser_, latency_, &latency);
     setDoubleParam(NDPluginDriverExecutionTime, latency.number);
-    setIntegerParam(NDPluginDriverQueueFree, queueFree());
+    setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
     const bool hasTable = jf_spot_table_post(spotTable_, analyser_, shownTime_);
     setTimeStamp(&shownTime_);
     params_->post(served_, TableParams::Occasion::Display);

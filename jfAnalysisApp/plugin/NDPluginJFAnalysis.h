@@ -8,7 +8,7 @@
 #include "analyser/lists.h"
 #include "host/epics/setpoints.h"
 #include "plugin/Endings.h"
-#include "plugin/Intake.h"
+#include "plugin/Housekeeper.h"
 #include "plugin/Listeners.h"
 #include "plugin/Sources.h"
 #include "plugin/TablePort.h"
@@ -39,14 +39,13 @@ private:
 
     void take(NDArray &array, bool repeat);
     bool isTooSoon();
-    int queueFree();
-    void analyse(Intake::Arrival &arrival, bool blocking) noexcept;
-    bool handOver(Intake::Arrival &arrival, bool blocking) noexcept;
+    bool handOver(jf_frame &frame, const DriverWatch::Sighting &sighting, bool blocking) noexcept;
+    bool enqueue(const jf_frame &frame);
+    void noteLoss();
+    void countLost() noexcept;
     bool lookForEnd() noexcept;
+    bool keepHouse() noexcept;
     void catchUp() override;
-    bool hasListener();
-    void letGo(const Intake::Arrival &arrival) noexcept;
-    void countLost(uint64_t frames) noexcept;
 
     void finish(const jf_result &result) noexcept;
     void send(const jf_result &result) noexcept;
@@ -83,8 +82,8 @@ private:
     ViewPool *const pool_;
     Listeners listeners_;
     Sources sources_;
-    std::mutex
-        handingOver_; /* of a frame or an end to the analyser; taken before the port's lock */
+    /* Keeps an end behind its frames. Only a detector whose callbacks block waits under it. */
+    std::mutex handingOver_;
     Endings endings_{sources_};
     std::map<int, jf_param> limits_; /* of the base class's settings, by parameter */
     int preAllocate_ = -1, buffersToAllocate_ = -1;
@@ -107,7 +106,8 @@ private:
     std::atomic<bool> blocking_, enabled_{false};
     std::atomic<double> minCallbackTime_{0}, lastAnalysed_{-HUGE_VAL};
     std::atomic<bool> isSilent_{false};
-    Intake intake_;
+    std::atomic<uint64_t> uncountedLosses_{0};
+    Housekeeper housekeeper_;
 };
 
 #endif

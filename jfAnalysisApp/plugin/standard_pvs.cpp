@@ -38,7 +38,7 @@ asynStatus NDPluginJFAnalysis::conclude(asynUser *user, const jf_param &row,
     whileServing([&] {
         jf_analyser_note_write(analyser_, &row, refusal);
         const PortLock locked(*this);
-        setIntegerParam(NDPluginDriverQueueFree, queueFree());
+        setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
         params_->post(served_, TableParams::Occasion::Write);
     });
     return refusal ? refuse(user, refusal->text) : asynSuccess;

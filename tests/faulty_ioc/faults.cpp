@@ -17,7 +17,7 @@ static bool isOnThePluginsThread()
 {
     char thread[16] = "";
     pthread_getname_np(pthread_self(), thread, sizeof thread);
-    return strcmp(thread, "jfOutput") == 0 || strcmp(thread, "jfIntake") == 0;
+    return strcmp(thread, "jfOutput") == 0 || strcmp(thread, "jfHousekeeper") == 0;
 }
 
 /* ADCore's pools and plugins keep their locks if an allocation throws, which we cannot help. */
