@@ -1,6 +1,5 @@
 /* A frame's way through the streams. */
 #include <cstdio>
-#include <new>
 
 #include "backend.cuh"
 #include "stages/grouping.h"
@@ -17,15 +16,15 @@ constexpr double seconds_between_timings = 0.25;
 
 /* A list on the device, and its place on the host. */
 template <typename T>
-struct parcel {
+struct delivery {
     const T *from;
     T *to;
     uint32_t limit;
 };
 
 /* Copies the counts and the lists that are still to go to the host. */
-__global__ void deliver(const jf_counts *counts, jf_counts *counts_out, parcel<jf_spot> spots,
-                        parcel<jf_intensity> intensities, parcel<jf_bin_sums> bins)
+__global__ void deliver(const jf_counts *counts, jf_counts *counts_out, delivery<jf_spot> spots,
+                        delivery<jf_intensity> intensities, delivery<jf_bin_sums> bins)
 {
     await_last_kernel();
     copy_rows(spots.from, min(counts->spots_found, spots.limit), spots.to);
@@ -39,9 +38,9 @@ __global__ void prove_device()
 {
 }
 
-jf_image image_of(const slot &own, const jf_job &job, jf_view_role role)
+jf_image image_of(const slot &own, const jf_job &job, jf_map_role role)
 {
-    return jf_image_of(&job.frame, &job.rule, own.pixels, own.owner->views[role].mask.get());
+    return jf_image_of(&job.frame, &job.rule, own.pixels, own.owner->maps[role].mask.get());
 }
 
 uint32_t bin_count(const slot &own, const jf_job &job)
@@ -91,7 +90,7 @@ bool begin(slot &own, const jf_job &job, jf_error *error)
 
 bool find_spots(slot &own, const jf_job &job, jf_error *error)
 {
-    const jf_image image = image_of(own, job, JF_VIEW_SPOTS);
+    const jf_image image = image_of(own, job, JF_MAP_SPOTS);
     return run_stage(own, JF_STAGE_THRESHOLD, own.work, error,
                      [&] { return threshold(own, job.spots, image, error); }) &&
            run_stage(own, JF_STAGE_GROUP, own.work, error, [&] {
@@ -108,14 +107,14 @@ bool integrate_and_deliver(slot &own, const jf_job &job, uint32_t bins, jf_error
     return own.spots_out.reserve(spots, error) &&
            (rows == 0 || run_stage(own, JF_STAGE_INTEGRATE, own.work, error,
                                    [&] {
-                                       return integrate(own, job, image_of(own, job, JF_VIEW_SPOTS),
+                                       return integrate(own, job, image_of(own, job, JF_MAP_SPOTS),
                                                         error);
                                    })) &&
            launch_chained(
                deliver, 32, 256, own, error, own.counts, own.counts_out.get(),
-               parcel<jf_spot>{own.spots.get(), own.spots_out.get(), spots},
-               parcel<jf_intensity>{own.intensities.get(), own.intensities_out.get(), rows},
-               parcel<jf_bin_sums>{own.bins, own.bins_out.get(), bins}) &&
+               delivery<jf_spot>{own.spots.get(), own.spots_out.get(), spots},
+               delivery<jf_intensity>{own.intensities.get(), own.intensities_out.get(), rows},
+               delivery<jf_bin_sums>{own.bins, own.bins_out.get(), bins}) &&
            JF_CUDA(cudaEventRecord(own.delivered, own.work));
 }
 
@@ -123,7 +122,7 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
 {
     return (!job.profiles || run_stage(own, JF_STAGE_PROFILE, own.work, error,
                                        [&] {
-                                           return profile(own, image_of(own, job, JF_VIEW_SPOTS),
+                                           return profile(own, image_of(own, job, JF_MAP_SPOTS),
                                                           job.gain, error);
                                        })) &&
            (!job.finds_spots || find_spots(own, job, error)) &&
@@ -133,7 +132,7 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
 bool reduce_if_asked(slot &own, const jf_job &job, jf_error *error)
 {
     return job.reduction.binning == 0 ||
-           reduce(own, image_of(own, job, JF_VIEW_SPOTS), job.reduction, error);
+           reduce(own, image_of(own, job, JF_MAP_SPOTS), job.reduction, error);
 }
 
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
@@ -141,9 +140,8 @@ bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
     device &owner = *own.owner;
     const std::lock_guard<std::mutex> in_turn(owner.learning);
     if ((owner.last_learnt && !JF_CUDA(cudaStreamWaitEvent(own.work, owner.last_learnt))) ||
-        !run_stage(own, JF_STAGE_DEFECTS, own.work, error, [&] {
-            return learn(own, job.lit, image_of(own, job, JF_VIEW_LEARNING), error);
-        }))
+        !run_stage(own, JF_STAGE_DEFECTS, own.work, error,
+                   [&] { return learn(own, job.lit, image_of(own, job, JF_MAP_LEARNING), error); }))
         return false;
     owner.last_learnt = own.learnt;
     return JF_CUDA(cudaEventRecord(own.learnt, own.work));
@@ -315,19 +313,19 @@ bool read_strong(jf_backend *backend, int number, jf_bitmap *strong, jf_error *e
         cudaMemcpy(strong->words, own.strong, jf_bitmap_bytes(strong), cudaMemcpyDefault));
 }
 
-bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
-              jf_error *error)
+bool set_map(jf_backend *backend, jf_map_role role, const jf_pixel_map *map, bool same_rings,
+             jf_error *error)
 {
     gpu &all = *static_cast<gpu *>(backend);
     for (int i = all.device_count - 1; i >= 0; i--)
         if (!enter_when_idle(all.devices[i], error) ||
-            !load_view(all.devices[i].views[role], *view, same_rings, error) ||
-            (role == JF_VIEW_SPOTS && !load_profile(all.devices[i].profile, view->profile, error)))
+            !load_map(all.devices[i].maps[role], *map, same_rings, error) ||
+            (role == JF_MAP_SPOTS && !load_profile(all.devices[i].profile, map->profile, error)))
             return false;
-    const size_t pixel_count = size_t{view->window.width} * view->window.height;
-    const size_t words = size_t{view->mask->pitch} * view->mask->height;
-    return role != JF_VIEW_LEARNING ||
-           ((same_rings || all.cell_of.assign(view->rings->cell_of, pixel_count, error)) &&
+    const size_t pixel_count = size_t{map->window.width} * map->window.height;
+    const size_t words = size_t{map->mask->pitch} * map->mask->height;
+    return role != JF_MAP_LEARNING ||
+           ((same_rings || all.cell_of.assign(map->rings->cell_of, pixel_count, error)) &&
             all.judged.reserve(pixel_count, error) && all.verdicts.reserve(words, error) &&
             all.verdicts_out.reserve(words, error) && clear_sums(backend, error));
 }
@@ -353,7 +351,7 @@ void destroy(jf_backend *backend)
     delete all;
 }
 
-const jf_backend_calls calls = {destroy,     set_view,   start,       finish,   revisit,
+const jf_backend_calls calls = {destroy,     set_map,    start,       finish,   revisit,
                                 read_strong, clear_sums, read_sums,   add_sums, read_tiles,
                                 tally,       judge,      read_pixels, answers};
 
@@ -423,11 +421,9 @@ bool open_devices(gpu &all, const jf_engine_settings &engine, jf_error *error)
 
 jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool, jf_error *error)
 {
-    auto *all = new (std::nothrow) jf::gpu();
-    if (!all) {
-        jf_error_set(error, "out of memory");
+    auto *all = jf::allocate<jf::gpu>(error);
+    if (!all)
         return nullptr;
-    }
     all->calls = &jf::calls;
     all->pool = pool;
     all->raw = jf_cuda_raw_stage_create(engine, error);

@@ -19,13 +19,13 @@ struct jf_spot_sums;
 namespace jf
 {
 
-/* A view's rings as kernels read them. Each cell's unmasked pixels fill the start of its range. */
+/* A map's rings as kernels read them. Each cell's unmasked pixels fill the start of its range. */
 struct ring_table {
     const uint32_t *order, *cell_start, *cell_count;
     uint32_t cached; /* pixels of a ring that fit in shared memory */
 };
 
-struct device_view {
+struct device_map {
     jf_window window{};
     uint32_t pitch = 0, ring_count = 0;
     uint32_t longest_ring = 0, places = 0; /* with the cells padded */
@@ -52,7 +52,7 @@ struct device {
     size_t ring_cache_bytes = 0;
     bool chains_launches = false;
     stream uploads[2]; /* in turn, so that the link does not idle between two copies */
-    device_view views[JF_VIEWS];
+    device_map maps[JF_MAP_ROLES];
     device_profile profile;
     device_sums sums;
     std::mutex learning;
@@ -125,7 +125,7 @@ struct gpu : jf_backend {
     /* For reviews, on the first device. */
     device_array<uint32_t> cell_of, least_lit, indices, block_counts;
     device_array<jf_chance> chances;
-    device_array<uint8_t> judged, parcel;
+    device_array<uint8_t> judged, staging;
     device_array<jf_verdict_word> verdicts;
     pinned_array<jf_verdict_word> verdicts_out;
 };
@@ -222,8 +222,8 @@ bool reduce(slot &own, const jf_image &image, jf_reduction plan, jf_error *error
 bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error);
 
 /* rings.cu; this one is complete when it returns. */
-bool load_view(device_view &loaded, const jf_view &view, bool same_rings, jf_error *error);
-ring_table table_of(const device &owner, jf_view_role role);
+bool load_map(device_map &loaded, const jf_pixel_map &map, bool same_rings, jf_error *error);
+ring_table table_of(const device &owner, jf_map_role role);
 
 /* sums.cu: the calls of jf_backend_calls with these names. */
 bool clear_sums(jf_backend *backend, jf_error *error);

@@ -155,7 +155,7 @@ bool mark_candidates(slot &own, const jf_spot_plan &plan, const jf_image &image,
     const marks out = {own.strong, own.tile_flags, own.tiles.get(), own.counts};
     if (plan.settings.algorithm == JF_ADAPTIVE)
         return launch_on_rings(image.wide ? mark_above_ring<uint32_t> : mark_above_ring<uint16_t>,
-                               own, JF_VIEW_SPOTS, error, plan.settings, image, out);
+                               own, JF_MAP_SPOTS, error, plan.settings, image, out);
     const size_t threads =
         size_t{image.pitch} * 32 / octet_pixels * divide_up(image.height, rows_a_thread);
     const auto kernel = image.wide ? mark_above_floor<uint32_t> : mark_above_floor<uint16_t>;

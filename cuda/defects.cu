@@ -200,7 +200,7 @@ bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error)
 {
     const device_sums &sums = own.owner->sums;
     return launch_on_rings(
-        image.wide ? learn_rings<uint32_t> : learn_rings<uint16_t>, own, JF_VIEW_LEARNING, error,
+        image.wide ? learn_rings<uint32_t> : learn_rings<uint16_t>, own, JF_MAP_LEARNING, error,
         rule, image, &own.counts->damaged,
         sums_out{sums.pixels.get(), sums.cells.get(), sums.recent.get(), sums.frames.get()});
 }

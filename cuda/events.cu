@@ -1,12 +1,11 @@
-/* Hit merging. Only short keys and the hits' places are sorted; the reduction then fetches each hit
- * once, and takes no longer when all of them have one key. */
+/* Combining events. Only short keys and the events' places are sorted; the reduction then fetches
+ * each event once, and takes no longer when all of them have one key. */
 #include <cub/block/block_reduce.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
-#include <new>
 #include <thrust/iterator/transform_iterator.h>
 
-#include "events.cuh"
+#include "stages/events/combiner.h"
 #include "threads.cuh"
 
 namespace jf
@@ -16,21 +15,40 @@ namespace
 
 constexpr uint32_t block_threads = 256, most_blocks = 1024;
 
+struct join_events {
+    __host__ __device__ jf_hit operator()(const jf_hit &a, const jf_hit &b) const
+    {
+        return jf_events_joined(a, b);
+    }
+};
+
+struct gpu_combiner : jf_combiner {
+    int device;
+    stream work;
+    device_array<jf_hit> input, output;
+    device_array<uint64_t> keys[2];
+    device_array<uint32_t> places[2], block_counts;
+    device_array<char> scratch;
+    pinned_array<jf_event_survey> surveys; /* one for each block */
+    pinned_array<uint32_t> output_count;
+    pinned_array<jf_hit> delivered;
+};
+
 /* For two loads of 16 bytes. */
-__device__ jf_hit load_hit(const jf_hit *hits, uint32_t place)
+__device__ jf_hit load_event(const jf_hit *events, uint32_t place)
 {
-    const auto *halves = reinterpret_cast<const uint4 *>(hits + place);
+    const auto *halves = reinterpret_cast<const uint4 *>(events + place);
     const uint4 words[] = {__ldg(halves), __ldg(halves + 1)};
-    jf_hit hit;
-    memcpy(&hit, words, sizeof hit);
-    return jf_event_as_read(hit);
+    jf_hit one;
+    memcpy(&one, words, sizeof one);
+    return jf_event_as_read(one);
 }
 
-struct fetch_hit {
-    const jf_hit *hits;
+struct fetch_event {
+    const jf_hit *events;
     __device__ jf_hit operator()(uint32_t place) const
     {
-        return load_hit(hits, place);
+        return load_event(events, place);
     }
 };
 
@@ -43,16 +61,16 @@ struct join_surveys {
 
 struct batch {
     jf_event_rule rule;
-    const jf_hit *hits;
+    const jf_hit *events;
     uint32_t count;
-    uint32_t *block_counts; /* of the kept hits */
+    uint32_t *block_counts; /* of the kept events */
 };
 
-struct write_hit {
-    jf_hit *hits;
-    __device__ void operator()(uint32_t to, uint32_t, const jf_hit &hit, int64_t) const
+struct write_event {
+    jf_hit *events;
+    __device__ void operator()(uint32_t to, uint32_t, const jf_hit &one, int64_t) const
     {
-        hits[to] = hit;
+        events[to] = one;
     }
 };
 
@@ -60,23 +78,23 @@ struct write_key {
     jf_key_layout layout;
     uint64_t *keys;
     uint32_t *places;
-    __device__ void operator()(uint32_t to, uint32_t from, const jf_hit &hit, int64_t bucket) const
+    __device__ void operator()(uint32_t to, uint32_t from, const jf_hit &one, int64_t bucket) const
     {
-        keys[to] = jf_first_key(&layout, hit.identity, bucket);
+        keys[to] = jf_first_key(&layout, one.identity, bucket);
         places[to] = from;
     }
 };
 
-/* A block surveys its share of the hits. */
-__global__ void survey_hits(batch in, jf_event_survey *surveys)
+/* A block surveys its share of the events. */
+__global__ void survey_events(batch in, jf_event_survey *surveys)
 {
     using reduction = cub::BlockReduce<jf_event_survey, block_threads>;
     __shared__ reduction::TempStorage storage;
     const share own = share_of_block(in.count);
     jf_event_survey survey = jf_survey_of_none();
     for (uint32_t i = own.first + threadIdx.x; i < own.end; i += block_threads) {
-        const jf_hit hit = load_hit(in.hits, i);
-        jf_survey_event(&survey, &in.rule, &hit);
+        const jf_hit one = load_event(in.events, i);
+        jf_survey_event(&survey, &in.rule, &one);
     }
     survey = reduction(storage).Reduce(survey, join_surveys{});
     if (threadIdx.x == 0) {
@@ -85,32 +103,32 @@ __global__ void survey_hits(batch in, jf_event_survey *surveys)
     }
 }
 
-/* A block writes something for each kept hit of the same share, in order. */
+/* A block writes something for each kept event of the same share, in order. */
 template <typename Write>
-__global__ void select_hits(batch in, Write write)
+__global__ void select_events(batch in, Write write)
 {
     const share own = share_of_block(in.count);
     uint32_t written = sum_of_earlier_blocks(in.block_counts);
     for (uint32_t first = own.first; first < own.end; first += block_threads) {
         const uint32_t i = first + threadIdx.x;
-        const jf_hit hit = load_hit(in.hits, min(i, own.end - 1));
+        const jf_hit one = load_event(in.events, min(i, own.end - 1));
         int64_t bucket;
         const bool keeps =
-            jf_event_outcome_of(&in.rule, &hit, &bucket) == JF_EVENT_KEPT && i < own.end;
+            jf_event_outcome_of(&in.rule, &one, &bucket) == JF_EVENT_KEPT && i < own.end;
         const scanned kept = block_scan(keeps);
         if (keeps)
-            write(written + kept.before, i, hit, bucket);
+            write(written + kept.before, i, one, bucket);
         written += kept.total;
     }
 }
 
-/* A thread is a hit, in the order of the first round. */
-__global__ void rank_keys(jf_key_layout layout, const jf_hit *hits, const uint32_t *places,
+/* A thread is an event, in the order of the first round. */
+__global__ void rank_keys(jf_key_layout layout, const jf_hit *events, const uint32_t *places,
                           const uint64_t *first_keys, uint32_t count, uint64_t *keys)
 {
     const uint32_t i = thread_in_grid();
     if (i < count)
-        keys[i] = jf_ranked_key(&layout, hits[places[i]].identity, first_keys, i);
+        keys[i] = jf_ranked_key(&layout, events[places[i]].identity, first_keys, i);
 }
 
 uint32_t blocks_for(const batch &in)
@@ -164,19 +182,19 @@ bool sort_keys(gpu_combiner &own, const jf_key_layout &layout, sortable &list, j
 
 bool reduce_keys(gpu_combiner &own, sortable &list, jf_error *error)
 {
-    const thrust::transform_iterator<fetch_hit, uint32_t *, jf_hit, jf_hit> hits(
-        list.places.Current(), fetch_hit{own.input.get()});
+    const thrust::transform_iterator<fetch_event, uint32_t *, jf_hit, jf_hit> events(
+        list.places.Current(), fetch_event{own.input.get()});
     const auto reduce = [&](void *scratch, size_t &bytes) {
         return cub::DeviceReduce::ReduceByKey(
-            scratch, bytes, list.keys.Current(), list.keys.Alternate(), hits, own.output.get(),
-            own.output_count.get(), join_hits{}, list.count, own.work);
+            scratch, bytes, list.keys.Current(), list.keys.Alternate(), events, own.output.get(),
+            own.output_count.get(), join_events{}, list.count, own.work);
     };
     return call_cub(own, "merging hits", reduce, error);
 }
 
 bool take_survey(gpu_combiner &own, const batch &in, jf_event_survey *survey, jf_error *error)
 {
-    survey_hits<<<blocks_for(in), block_threads, 0, own.work>>>(in, own.surveys.get());
+    survey_events<<<blocks_for(in), block_threads, 0, own.work>>>(in, own.surveys.get());
     if (!JF_LAUNCHED() || !JF_CUDA(cudaStreamSynchronize(own.work)))
         return false;
     *survey = jf_survey_of_none();
@@ -187,12 +205,13 @@ bool take_survey(gpu_combiner &own, const batch &in, jf_event_survey *survey, jf
 
 bool start_selecting(gpu_combiner &own, const batch &in, jf_error *error)
 {
-    select_hits<<<blocks_for(in), block_threads, 0, own.work>>>(in, write_hit{own.output.get()});
+    select_events<<<blocks_for(in), block_threads, 0, own.work>>>(in,
+                                                                  write_event{own.output.get()});
     return JF_LAUNCHED();
 }
 
-bool start_merging(gpu_combiner &own, const batch &in, const jf_event_survey &survey,
-                   jf_error *error)
+bool start_combining(gpu_combiner &own, const batch &in, const jf_event_survey &survey,
+                     jf_error *error)
 {
     for (int side = 0; side < 2; side++)
         if (!grow(own.keys[side], survey.kept, error) ||
@@ -202,12 +221,27 @@ bool start_merging(gpu_combiner &own, const batch &in, const jf_event_survey &su
     sortable list = {{own.keys[0].get(), own.keys[1].get()},
                      {own.places[0].get(), own.places[1].get()},
                      survey.kept};
-    select_hits<<<blocks_for(in), block_threads, 0, own.work>>>(
+    select_events<<<blocks_for(in), block_threads, 0, own.work>>>(
         in, write_key{layout, list.keys.Current(), list.places.Current()});
     return JF_LAUNCHED() && sort_keys(own, layout, list, error) && reduce_keys(own, list, error);
 }
 
-bool upload(gpu_combiner &own, const jf_merge_job &job, jf_error *error)
+/* From the first `count` of `input`, above 0, to `output`. Complete when it returns. */
+bool combine_on_device(gpu_combiner &own, const jf_event_rule &rule, uint32_t count,
+                       jf_event_survey *survey, uint32_t *combined, jf_error *error)
+{
+    const batch in = {rule, own.input.get(), count, own.block_counts.get()};
+    if (!take_survey(own, in, survey, error) || !grow(own.output, survey->kept, error))
+        return false;
+    const bool combines = rule.window > 0 && survey->kept > 0;
+    if (!(combines ? start_combining(own, in, *survey, error) : start_selecting(own, in, error)) ||
+        !JF_CUDA(cudaStreamSynchronize(own.work)))
+        return false;
+    *combined = combines ? *own.output_count.get() : survey->kept;
+    return true;
+}
+
+bool upload(gpu_combiner &own, const jf_combine_job &job, jf_error *error)
 {
     if (!grow(own.input, job.count, error))
         return false;
@@ -228,15 +262,15 @@ bool download(gpu_combiner &own, uint32_t count, jf_error *error)
            JF_CUDA(cudaStreamSynchronize(own.work));
 }
 
-bool merge(jf_combiner *combiner, const jf_merge_job *job, jf_event_survey *survey,
-           jf_hit_span *list, jf_error *error)
+bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_event_survey *survey,
+             jf_hit_span *list, jf_error *error)
 {
     auto &own = *static_cast<gpu_combiner *>(combiner);
     uint32_t count = 0;
     const bool ok = JF_CUDA(cudaSetDevice(own.device)) && upload(own, *job, error) &&
-                    merge_on_device(own, job->rule, job->count, survey, &count, error) &&
+                    combine_on_device(own, job->rule, job->count, survey, &count, error) &&
                     download(own, count, error);
-    /* The caller's hits must not be read after the call. */
+    /* The caller's events must not be read after the call. */
     if (!ok && cudaStreamSynchronize(own.work) != cudaSuccess)
         cudaGetLastError();
     *list = {own.delivered.get(), count};
@@ -248,11 +282,9 @@ void destroy(jf_combiner *combiner)
     delete static_cast<gpu_combiner *>(combiner);
 }
 
-} // namespace
-
 bool open_combiner(gpu_combiner &own, int device, jf_error *error)
 {
-    own.merge = merge;
+    own.combine = combine;
     own.destroy = destroy;
     own.device = device;
     return (JF_CUDA(cudaSetDevice(device)) && own.work.create(cudaStreamNonBlocking, error) &&
@@ -261,20 +293,7 @@ bool open_combiner(gpu_combiner &own, int device, jf_error *error)
            jf_fail_in(error, "GPU %d", device);
 }
 
-bool merge_on_device(gpu_combiner &own, const jf_event_rule &rule, uint32_t count,
-                     jf_event_survey *survey, uint32_t *merged, jf_error *error)
-{
-    const batch in = {rule, own.input.get(), count, own.block_counts.get()};
-    if (!take_survey(own, in, survey, error) || !grow(own.output, survey->kept, error))
-        return false;
-    const bool merges = rule.window > 0 && survey->kept > 0;
-    if (!(merges ? start_merging(own, in, *survey, error) : start_selecting(own, in, error)) ||
-        !JF_CUDA(cudaStreamSynchronize(own.work)))
-        return false;
-    *merged = merges ? *own.output_count.get() : survey->kept;
-    return true;
-}
-
+} // namespace
 } // namespace jf
 
 jf_combiner *jf_cuda_combiner_create(int device, jf_error *error)
@@ -282,10 +301,8 @@ jf_combiner *jf_cuda_combiner_create(int device, jf_error *error)
     int present = 0;
     if (!jf::count_devices(&present, error))
         return nullptr;
-    auto *own = new (std::nothrow) jf::gpu_combiner();
-    if (!own)
-        jf_error_set(error, "out of memory");
-    else if (jf::open_combiner(*own, device, error))
+    auto *own = jf::allocate<jf::gpu_combiner>(error);
+    if (own && jf::open_combiner(*own, device, error))
         return own;
     delete own;
     return nullptr;

@@ -166,7 +166,7 @@ bool unpack(slot &own, const jf_job &job, jf_error *error)
 {
     const bool decodes = job.codec == JF_CODEC_BSLZ4, is_raw = job.raw.converts || job.raw.is_dark;
     const bool converts = jf_needs_conversion(job.frame.type);
-    const uint32_t *mask = own.owner->views[JF_VIEW_SPOTS].mask.get();
+    const uint32_t *mask = own.owner->maps[JF_MAP_SPOTS].mask.get();
     const auto decode = [&] {
         return (!decodes || decode_bslz4(own, job.input, error)) &&
                (!converts || convert_type(own, job, error)) &&

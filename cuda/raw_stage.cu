@@ -1,6 +1,4 @@
 /* Keeps JUNGFRAU's tables and sums on each device, and brings a frame's results to the host. */
-#include <new>
-
 #include "raw_stage.cuh"
 
 namespace jf
@@ -137,11 +135,9 @@ jf_raw_outcome raw_outcome(const raw_slot &own, const jf_raw_job &job)
 
 jf_raw_stage *jf_cuda_raw_stage_create(const jf_engine_settings *engine, jf_error *error)
 {
-    auto *all = new (std::nothrow) jf::gpu_stage();
-    if (!all) {
-        jf_error_set(error, "out of memory");
+    auto *all = jf::allocate<jf::gpu_stage>(error);
+    if (!all)
         return nullptr;
-    }
     static_cast<jf_raw_stage &>(*all) = {jf::destroy, jf::load, jf::clear_darks, jf::read_darks,
                                          jf::run};
     all->device_count = JF_MAX(engine->device_count, 1);

@@ -1,4 +1,4 @@
-/* Puts a view's mask and rings on a device. */
+/* Puts a map's mask and rings on a device. */
 #include <cstdlib>
 
 #include "rings.cuh"
@@ -29,7 +29,7 @@ __global__ void drop_masked(const uint32_t *all_pixels, const uint32_t *all_star
         cell_count[cell] = count;
 }
 
-bool load_rings(device_view &loaded, const jf_rings &rings, jf_error *error)
+bool load_rings(device_map &loaded, const jf_rings &rings, jf_error *error)
 {
     const size_t cells = rings.count * JF_SECTORS;
     auto *starts = static_cast<uint32_t *>(jf_allocate(cells + 1, sizeof(uint32_t), error));
@@ -55,27 +55,27 @@ bool load_rings(device_view &loaded, const jf_rings &rings, jf_error *error)
 
 } // namespace
 
-bool load_view(device_view &loaded, const jf_view &view, bool same_rings, jf_error *error)
+bool load_map(device_map &loaded, const jf_pixel_map &map, bool same_rings, jf_error *error)
 {
-    loaded.window = view.window;
-    loaded.pitch = view.mask->pitch;
-    if (!loaded.mask.assign(view.mask->words, size_t{view.mask->pitch} * view.mask->height, error))
+    loaded.window = map.window;
+    loaded.pitch = map.mask->pitch;
+    if (!loaded.mask.assign(map.mask->words, size_t{map.mask->pitch} * map.mask->height, error))
         return false;
-    if (!view.rings)
+    if (!map.rings)
         return true;
-    if (!same_rings && !load_rings(loaded, *view.rings, error))
+    if (!same_rings && !load_rings(loaded, *map.rings, error))
         return false;
     drop_masked<<<loaded.ring_count, ring_threads>>>(
-        loaded.all_pixels.get(), loaded.all_starts.get(), loaded.mask.get(), view.window.width,
+        loaded.all_pixels.get(), loaded.all_starts.get(), loaded.mask.get(), map.window.width,
         loaded.cell_start.get(), loaded.order.get(), loaded.cell_count.get());
     return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
 }
 
-ring_table table_of(const device &owner, jf_view_role role)
+ring_table table_of(const device &owner, jf_map_role role)
 {
-    const device_view &view = owner.views[role];
-    return {view.order.get(), view.cell_start.get(), view.cell_count.get(),
-            JF_MIN(view.longest_ring, static_cast<uint32_t>(owner.ring_cache_bytes))};
+    const device_map &map = owner.maps[role];
+    return {map.order.get(), map.cell_start.get(), map.cell_count.get(),
+            JF_MIN(map.longest_ring, static_cast<uint32_t>(owner.ring_cache_bytes))};
 }
 
 } // namespace jf

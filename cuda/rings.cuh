@@ -232,14 +232,14 @@ private:
 
 /* Launches such a kernel, whose first argument is the table. */
 template <typename... Parameters, typename... Arguments>
-bool launch_on_rings(void (*kernel)(ring_table, Parameters...), slot &own, jf_view_role role,
+bool launch_on_rings(void (*kernel)(ring_table, Parameters...), slot &own, jf_map_role role,
                      jf_error *error, Arguments... arguments)
 {
     const ring_table rings = table_of(*own.owner, role);
     const int most = static_cast<int>(own.owner->ring_cache_bytes);
     if (!JF_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most)))
         return false;
-    kernel<<<own.owner->views[role].ring_count, ring_threads, rings.cached, own.work>>>(
+    kernel<<<own.owner->maps[role].ring_count, ring_threads, rings.cached, own.work>>>(
         rings, arguments...);
     return JF_LAUNCHED();
 }

@@ -3,6 +3,7 @@
 #define JF_CUDA_RUNTIME_CUH
 
 #include <cuda_runtime.h>
+#include <new>
 
 #include "base/base.h"
 
@@ -36,6 +37,15 @@ inline bool count_devices(int *count, jf_error *error)
         return jf_fail(error, "no NVIDIA driver is installed");
     cudaGetLastError();
     return false;
+}
+
+template <typename T>
+T *allocate(jf_error *error)
+{
+    T *made = new (std::nothrow) T();
+    if (!made)
+        jf_error_set(error, "out of memory");
+    return made;
 }
 
 enum class memory { device, pinned };

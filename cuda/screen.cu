@@ -71,9 +71,9 @@ struct columns {
 };
 
 template <typename Pixel, bool aligned>
-__global__ void __launch_bounds__(strip_threads, blocks_a_processor)
-    screen_strips(uint32_t slope, const __grid_constant__ jf_image image, strips all,
-                  uint32_t *kept, uint32_t *saturated_count)
+__global__ void __launch_bounds__(band_threads, blocks_a_processor)
+    screen_bands(uint32_t slope, const __grid_constant__ jf_image image, bands all, uint32_t *kept,
+                 uint32_t *saturated_count)
 {
     /* Rows are fetched this far ahead, and asked into the cache further ahead still. */
     constexpr int ahead = sizeof(Pixel) == 2 ? 3 : 2;
@@ -118,14 +118,14 @@ __global__ void __launch_bounds__(strip_threads, blocks_a_processor)
 
 bool screen_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
 {
-    const strips all(image, side_lanes,
-                     blocks_a_processor * warps_a_strip_block * own.owner->processors, 8);
+    const bands all(image, side_lanes,
+                    blocks_a_processor * warps_a_band_block * own.owner->processors, 8);
     const bool aligned = image.width % 4 == 0;
     const auto kernel =
-        image.wide ? (aligned ? screen_strips<uint32_t, true> : screen_strips<uint32_t, false>)
-                   : (aligned ? screen_strips<uint16_t, true> : screen_strips<uint16_t, false>);
-    kernel<<<all.blocks(image), strip_threads, 0, own.work>>>(plan.dispersion_screen, image, all,
-                                                              own.strong, &own.counts->saturated);
+        image.wide ? (aligned ? screen_bands<uint32_t, true> : screen_bands<uint32_t, false>)
+                   : (aligned ? screen_bands<uint16_t, true> : screen_bands<uint16_t, false>);
+    kernel<<<all.blocks(image), band_threads, 0, own.work>>>(plan.dispersion_screen, image, all,
+                                                             own.strong, &own.counts->saturated);
     return JF_LAUNCHED();
 }
 

@@ -1,19 +1,17 @@
 /* The grid search for lattice vectors, on a stream of its own. */
-#include <new>
-
 #include "index/search.h"
 #include "threads.cuh"
-
-struct jf_gpu_searcher {
-    int device = 0;
-    jf::stream work;
-    jf::pinned_array<uint32_t> keys;
-};
 
 namespace jf
 {
 namespace
 {
+
+struct searcher : jf_gpu_searcher {
+    int device = 0;
+    stream work;
+    pinned_array<uint32_t> keys;
+};
 
 constexpr uint32_t block_bricks = 16, block_threads = block_bricks * warp_threads;
 static_assert(JF_BRICK_POINTS == warp_threads);
@@ -64,39 +62,36 @@ __global__ void __launch_bounds__(block_threads)
 
 static_assert(JF_SEARCH_SPOTS <= block_threads);
 
-} // namespace
-} // namespace jf
-
-jf_gpu_searcher *jf_gpu_searcher_create(int device, jf_error *error)
-{
-    auto *searcher = new (std::nothrow) jf_gpu_searcher();
-    if (!searcher) {
-        jf_error_set(error, "out of memory");
-        return nullptr;
-    }
-    searcher->device = device;
-    if (JF_CUDA(cudaSetDevice(device)) && searcher->work.create(cudaStreamNonBlocking, error))
-        return searcher;
-    delete searcher;
-    return nullptr;
-}
-
-void jf_gpu_searcher_destroy(jf_gpu_searcher *searcher)
-{
-    delete searcher;
-}
-
-const uint32_t *jf_search_on_gpu(jf_gpu_searcher *searcher, const jf_search *search,
-                                 jf_error *error)
+const uint32_t *run(jf_gpu_searcher *self, const jf_search *search, jf_error *error)
 {
     /* Freeing pinned memory stalls the whole device, so it grows in large steps. */
     constexpr size_t keys_a_step = 1 << 18;
+    searcher &own = *static_cast<searcher *>(self);
     const uint32_t bricks = jf_brick_count(search);
-    if (!JF_CUDA(cudaSetDevice(searcher->device)) ||
-        !searcher->keys.reserve(jf::divide_up(bricks, keys_a_step) * keys_a_step, error))
+    if (!JF_CUDA(cudaSetDevice(own.device)) ||
+        !own.keys.reserve(divide_up(bricks, keys_a_step) * keys_a_step, error))
         return nullptr;
-    jf::search_bricks<<<jf::divide_up(bricks, jf::block_bricks), jf::block_threads, 0,
-                        searcher->work>>>(*search, searcher->keys.get());
-    return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(searcher->work)) ? searcher->keys.get()
-                                                                           : nullptr;
+    search_bricks<<<divide_up(bricks, block_bricks), block_threads, 0, own.work>>>(*search,
+                                                                                   own.keys.get());
+    return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(own.work)) ? own.keys.get() : nullptr;
+}
+
+void destroy(jf_gpu_searcher *self)
+{
+    delete static_cast<searcher *>(self);
+}
+
+} // namespace
+} // namespace jf
+
+jf_gpu_searcher *jf_cuda_searcher_create(int device, jf_error *error)
+{
+    auto *own = jf::allocate<jf::searcher>(error);
+    if (!own)
+        return nullptr;
+    own->search = jf::run, own->destroy = jf::destroy, own->device = device;
+    if (JF_CUDA(cudaSetDevice(device)) && own->work.create(cudaStreamNonBlocking, error))
+        return own;
+    delete own;
+    return nullptr;
 }

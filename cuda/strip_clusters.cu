@@ -1,7 +1,5 @@
 /* Strip clustering on a GPU. The host waits twice: for the counts, which size the lists, and for
  * the lists. */
-#include <new>
-
 #include "stages/strips/clusters.h"
 #include "threads.cuh"
 
@@ -387,11 +385,9 @@ bool open_strips(cuda_strips &own, jf_error *error)
 
 jf_strip_backend *jf_cuda_strips_create(int device, jf_pool *pool, jf_error *error)
 {
-    auto *own = new (std::nothrow) jf::cuda_strips();
-    if (!own) {
-        jf_error_set(error, "out of memory");
+    auto *own = jf::allocate<jf::cuda_strips>(error);
+    if (!own)
         return nullptr;
-    }
     own->run = jf::run_strips;
     own->destroy = jf::destroy_strips;
     own->device = device;

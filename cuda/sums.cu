@@ -7,7 +7,7 @@ namespace
 {
 
 constexpr uint32_t block_threads = 256, keeping_blocks = 512;
-constexpr size_t parcel_bytes = 32 << 20;
+constexpr size_t piece_bytes = 32 << 20;
 
 /* A block is a ring and each warp a sector. Carries the recent counts into the wide sums, and adds
  * up the ring's chance counts if there is somewhere to put them. */
@@ -119,28 +119,28 @@ __global__ void sum_tiles(jf_learnt learnt, jf_tiling grid, jf_tile *tiles)
 jf_learnt learnt_of(const gpu &all)
 {
     const device &first = all.devices[0];
-    const device_view &view = first.views[JF_VIEW_LEARNING];
-    return {view.window.width,      view.window.height, view.pitch,
-            view.mask.get(),        all.cell_of.get(),  first.sums.cells.get(),
+    const device_map &map = first.maps[JF_MAP_LEARNING];
+    return {map.window.width,       map.window.height, map.pitch,
+            map.mask.get(),         all.cell_of.get(), first.sums.cells.get(),
             first.sums.pixels.get()};
 }
 
 size_t pixel_count(const gpu &all)
 {
-    const jf_window window = all.devices[0].views[JF_VIEW_LEARNING].window;
+    const jf_window window = all.devices[0].maps[JF_MAP_LEARNING].window;
     return size_t{window.width} * window.height;
 }
 
 size_t cell_count(const gpu &all)
 {
-    return size_t{all.devices[0].views[JF_VIEW_LEARNING].ring_count} * JF_SECTORS;
+    return size_t{all.devices[0].maps[JF_MAP_LEARNING].ring_count} * JF_SECTORS;
 }
 
 bool settle(const device &owner, jf_chance *chances, jf_error *error)
 {
     const device_sums &sums = owner.sums;
-    settle_rings<<<owner.views[JF_VIEW_LEARNING].ring_count, ring_threads>>>(
-        table_of(owner, JF_VIEW_LEARNING), sums.recent.get(), sums.pixels.get(), sums.cells.get(),
+    settle_rings<<<owner.maps[JF_MAP_LEARNING].ring_count, ring_threads>>>(
+        table_of(owner, JF_MAP_LEARNING), sums.recent.get(), sums.pixels.get(), sums.cells.get(),
         chances);
     return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
 }
@@ -149,22 +149,22 @@ bool clear(const gpu &all, device &owner, jf_error *error)
 {
     device_sums &sums = owner.sums;
     return enter_when_idle(owner, error) && sums.pixels.assign_zeros(pixel_count(all), error) &&
-           sums.recent.assign_zeros(owner.views[JF_VIEW_LEARNING].places, error) &&
+           sums.recent.assign_zeros(owner.maps[JF_MAP_LEARNING].places, error) &&
            sums.cells.assign_zeros(cell_count(all), error) && sums.frames.assign_zeros(1, error);
 }
 
-/* `more` may lie on the host or on any device; it comes over in parcels. */
+/* `more` may lie on the host or on any device; it comes over in pieces. */
 template <typename T>
 bool add_array(gpu &all, const device_array<T> &sums, const T *more, size_t count, jf_error *error)
 {
-    constexpr size_t each = parcel_bytes / sizeof(T);
+    constexpr size_t each = piece_bytes / sizeof(T);
     for (size_t first = 0; first < count; first += each) {
         const auto length = static_cast<uint32_t>(JF_MIN(each, count - first));
-        if (!all.parcel.assign(reinterpret_cast<const uint8_t *>(more + first), length * sizeof(T),
-                               error))
+        if (!all.staging.assign(reinterpret_cast<const uint8_t *>(more + first), length * sizeof(T),
+                                error))
             return false;
         add_elements<<<divide_up(length, block_threads), block_threads>>>(
-            sums.get() + first, reinterpret_cast<const T *>(all.parcel.get()), length);
+            sums.get() + first, reinterpret_cast<const T *>(all.staging.get()), length);
     }
     return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
 }
@@ -223,14 +223,14 @@ bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error)
 bool read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
 {
     gpu &all = *static_cast<gpu *>(backend);
-    const jf_tiling grid = jf_tiling_of(all.devices[0].views[JF_VIEW_LEARNING].window);
+    const jf_tiling grid = jf_tiling_of(all.devices[0].maps[JF_MAP_LEARNING].window);
     const size_t bytes = grid.count * sizeof *tiles;
     if (!fold_devices(all, error) || !settle(all.devices[0], nullptr, error) ||
-        !all.parcel.reserve(bytes, error))
+        !all.staging.reserve(bytes, error))
         return false;
     sum_tiles<<<divide_up(grid.count, block_threads), block_threads>>>(
-        learnt_of(all), grid, reinterpret_cast<jf_tile *>(all.parcel.get()));
-    return JF_LAUNCHED() && all.parcel.read(reinterpret_cast<uint8_t *>(tiles), bytes, error);
+        learnt_of(all), grid, reinterpret_cast<jf_tile *>(all.staging.get()));
+    return JF_LAUNCHED() && all.staging.read(reinterpret_cast<uint8_t *>(tiles), bytes, error);
 }
 
 bool tally(jf_backend *backend, jf_tally *tally, jf_error *error)
@@ -250,9 +250,9 @@ const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, s
 {
     gpu &all = *static_cast<gpu *>(backend);
     const device &first = all.devices[0];
-    const device_view &view = first.views[JF_VIEW_LEARNING];
-    const uint32_t words = view.pitch * view.window.height;
-    if (!all.least_lit.assign(rule->least_lit, view.ring_count, error) ||
+    const device_map &map = first.maps[JF_MAP_LEARNING];
+    const uint32_t words = map.pitch * map.window.height;
+    if (!all.least_lit.assign(rule->least_lit, map.ring_count, error) ||
         !all.block_counts.reserve(keeping_blocks + 1, error))
         return nullptr;
     jf_verdict_rule on_device = *rule;
@@ -281,13 +281,13 @@ bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count, jf_
         return true;
     if (!all.indices.reserve(JF_MAX_EVIDENCE, error) ||
         !all.indices.assign(indices, count, error) ||
-        !all.parcel.reserve(JF_MAX_EVIDENCE * sizeof *sums, error))
+        !all.staging.reserve(JF_MAX_EVIDENCE * sizeof *sums, error))
         return false;
     pick_pixels<<<divide_up(count, block_threads), block_threads>>>(
         all.devices[0].sums.pixels.get(), all.indices.get(), static_cast<uint32_t>(count),
-        reinterpret_cast<jf_pixel_sums *>(all.parcel.get()));
+        reinterpret_cast<jf_pixel_sums *>(all.staging.get()));
     return JF_LAUNCHED() &&
-           all.parcel.read(reinterpret_cast<uint8_t *>(sums), count * sizeof *sums, error);
+           all.staging.read(reinterpret_cast<uint8_t *>(sums), count * sizeof *sums, error);
 }
 
 } // namespace jf

@@ -35,7 +35,7 @@ struct column_sums {
     }
 };
 
-/* Totals along the strip up to each column. */
+/* Totals along the band up to each column. */
 using row_prefix = ulonglong2[octet_pixels][warp_threads];
 
 __device__ void write_prefix(const column_sums &columns, row_prefix &prefix)
@@ -56,7 +56,7 @@ __device__ jf_moments window_at(const row_prefix &prefix, int32_t pixel, int32_t
                            prefix[last & 7][lane + (last >> 3)]);
 }
 
-/* What a step down the strip reads. */
+/* What a step down the band reads. */
 template <typename Pixel>
 struct step {
     stored_octet<Pixel> entering, centre, leaving;
@@ -95,7 +95,7 @@ __device__ octet decode_without(const column_reader<Pixel> &reader,
     return eight;
 }
 
-/* Sums the window of the row above the strip's first. */
+/* Sums the window of the row above the band's first. */
 template <typename Pixel>
 __device__ column_sums run_up(const column_reader<Pixel> &reader, const window_pass &pass,
                               int32_t top, int32_t half)
@@ -121,11 +121,11 @@ __device__ column_sums run_up(const column_reader<Pixel> &reader, const window_p
 }
 
 template <typename Pixel, bool box>
-__global__ void __launch_bounds__(strip_threads, 4)
+__global__ void __launch_bounds__(band_threads, 4)
     test_strips(const __grid_constant__ jf_spot_plan plan, const __grid_constant__ jf_image image,
-                const __grid_constant__ window_pass pass, strips all)
+                const __grid_constant__ window_pass pass, bands all)
 {
-    __shared__ row_prefix prefixes[warps_a_strip_block];
+    __shared__ row_prefix prefixes[warps_a_band_block];
     const stretch own(all, image, side_lanes);
     if (own.top >= own.bottom)
         return;
@@ -169,12 +169,12 @@ __global__ void __launch_bounds__(strip_threads, 4)
 bool test_windows(slot &own, const jf_spot_plan &plan, const jf_image &image,
                   const window_pass &pass, jf_error *error)
 {
-    const strips all(image, side_lanes, 16 * own.owner->processors, 12);
+    const bands all(image, side_lanes, 16 * own.owner->processors, 12);
     const auto kernel =
         pass.test == JF_TEST_BOX
             ? (image.wide ? test_strips<uint32_t, true> : test_strips<uint16_t, true>)
             : (image.wide ? test_strips<uint32_t, false> : test_strips<uint16_t, false>);
-    kernel<<<all.blocks(image), strip_threads, 0, own.work>>>(plan, image, pass, all);
+    kernel<<<all.blocks(image), band_threads, 0, own.work>>>(plan, image, pass, all);
     return JF_LAUNCHED();
 }
 

@@ -24,6 +24,13 @@ $(foreach test,$(SABOTAGED),$(eval $(test)_OBJS += $(SABOTAGE_OBJS) diverted_eng
 $(foreach test,$(SABOTAGED),$(eval $(test)_LDFLAGS += $(JF_CUDA_LDFLAGS)))
 $(foreach test,$(SABOTAGED),$(eval $(test)_SYS_LIBS += $(JF_CUDA_SYS_LIBS)))
 
+ifneq ($(NVCC),)
+  ioc_bench_CPPFLAGS += -DJF_WITH_CUDA
+  ioc_bench_OBJS += $(JF_TOP)/jfAnalysisApp/cli/O.$(T_A)/bench_limits.o
+  ioc_bench_LDFLAGS += $(JF_CUDA_LDFLAGS)
+  ioc_bench_SYS_LIBS += $(JF_CUDA_SYS_LIBS)
+endif
+
 # These get the mock detectors. A site that has ADEiger has libzmq.
 WITH_MOCKS = $(filter test_driver_% driver_%,$(TESTPROD_HOST))
 $(foreach test,$(WITH_MOCKS),$(eval $(test)_SRCS += $(call sources_in,$(HERE),detectors/*.c)))
@@ -40,6 +47,7 @@ endif
 
 include $(TOP)/configure/RULES
 
+ioc_bench.o: $(wildcard $(ENGINE)/cuda.options)
 detectors/push.o: $(wildcard $(JF_TOP)/configure/RELEASE*)
 
 sabotage/%.o: $(HERE)/sabotage/%.cu

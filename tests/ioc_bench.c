@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "stages/backend.h"
+#include "cli/bench_gpu.h"
 #include "support/replay.h"
 
 enum { TRIALS = 5, SCANS = 11, LEAST_FRAMES = 40 };

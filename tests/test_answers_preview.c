@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <testMain.h>
 
+#include "analyser/feature.h"
 #include "features/preview/picture.h"
 #include "reference/preview.h"
 #include "support/beamline.h"
@@ -87,10 +88,16 @@ static int count_wrong_marks(const outcome *frame, double scale, int *marks)
     return wrong;
 }
 
+static void *owner_of(const jf_analyser *analyser, const jf_param *row)
+{
+    return jf_find_feature(
+        analyser, jf_feature_at(&jf_analyser_table, jf_feature_of(&jf_analyser_table, row)));
+}
+
 static uint64_t version_of(beamline *own)
 {
-    return jf_analyser_list_version(
-        own->desk.analyser, jf_param_find(&jf_analyser_table, "PreviewImage", &own->desk.error));
+    const jf_param *row = jf_param_find(&jf_analyser_table, "PreviewImage", &own->desk.error);
+    return row->list_version(owner_of(own->desk.analyser, row));
 }
 
 static void play(beamline *own, int32_t from, int32_t to)

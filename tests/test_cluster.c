@@ -7,7 +7,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "support/cluster.h"
 #include "support/contents.h"
 #include "support/usage.h"

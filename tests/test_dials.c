@@ -6,7 +6,6 @@
 #include <testMain.h>
 
 #include "io/expt.h"
-#include "io/hall.h"
 #include "support/contents.h"
 #include "support/files.h"
 #include "support/jfanalyse.h"
@@ -221,7 +220,7 @@ static test_path unflatten(const char *flat_path)
     print_vector(file, "real_space_b", undo(fixed, undo(setting, flat.lattice.b)));
     print_vector(file, "real_space_c", undo(fixed, undo(setting, flat.lattice.c)));
     fprintf(file, "\"space_group_hall_symbol\": \" %c 1\"}]}",
-            jf_centring_letter(flat.lattice.centring));
+            JF_CENTRING_LETTERS[flat.lattice.centring]);
     fclose(file);
     return path;
 }

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <testMain.h>
 
+#include "pipeline/engine.h"
 #include "reference/hits.h"
 #include "reference/reference.h"
-#include "stages/events/combiner.h"
 #include "support/rig.h"
 
 enum { MOST_BATCHES = 9 };

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "pipeline/pipeline_inside.h"
 #include "support/agreement.h"
 #include "support/scenes.h"
 
@@ -146,6 +147,20 @@ static bool folds_in_any_order(const jf_defect_sums *parts, const jf_defect_sums
     return same;
 }
 
+/* For good, where a review takes them away again. */
+static bool fold_into_pipeline(rig *bench, const jf_defect_sums *sums, jf_error *error)
+{
+    jf_pipeline *pipeline = bench->pipeline;
+    jf_backend *backend = pipeline->engine.backend;
+    jf_defect_sums own = rig_sums(bench);
+    const bool folded =
+        jf_defect_sums_agree(&own, sums, error) && backend->calls->add_sums(backend, sums, error);
+    jf_defect_sums_free(&own);
+    if (folded)
+        pipeline->learner.frames += sums->frames, pipeline->learner.unreviewed = true;
+    return folded;
+}
+
 static void test_folding(rig *bench)
 {
     jf_error error;
@@ -160,7 +175,7 @@ static void test_folding(rig *bench)
     check(bench, folds_in_any_order(parts, &whole), "partial sums fold to the whole in any order");
     bool folded = true;
     for (int part = PARTS - 2; part >= 0; part--)
-        folded &= jf_pipeline_fold_sums(bench->pipeline, &parts[part], &error);
+        folded &= fold_into_pipeline(bench, &parts[part], &error);
     size_t tally[JF_VERDICTS] = {0};
     check(bench,
           folded && sums_agree(bench, &learner) && verdicts_agree(bench, &learner, tally) &&
@@ -203,7 +218,7 @@ static void refuse_foreign_sums(rig *bench, rig_test *change, const char *what)
     change(bench);
     jf_defect_sums own = learn_part(bench, 1, PARTS);
     const bool refused = !jf_defect_sums_fold(&own, &foreign, &error) &&
-                         !jf_pipeline_fold_sums(bench->pipeline, &foreign, &error);
+                         !fold_into_pipeline(bench, &foreign, &error);
     jf_defect_sums after = rig_sums(bench);
     check(bench, refused && error.text[0] && sums_are_equal(&after, &own),
           "sums made with another %s are refused, and change nothing", what);

@@ -148,7 +148,7 @@ static void test_centring(void)
     int32_t centring = 0;
     for (size_t i = 0; i < JF_COUNT(symbols); i++)
         testOk(jf_hall_centring(symbols[i][0], &centring, &error) &&
-                   jf_centring_letter(centring) == symbols[i][1][0],
+                   JF_CENTRING_LETTERS[centring] == symbols[i][1][0],
                "%s is %s", symbols[i][0], symbols[i][1]);
     check_refused(jf_hall_centring(" R 3 (-x,-y,z)", &centring, &error), &error, "obverse",
                   "reverse R");

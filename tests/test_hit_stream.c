@@ -4,9 +4,9 @@
 #include <testMain.h>
 
 #include "features/events/event_stream.h"
+#include "pipeline/engine.h"
 #include "reference/hits.h"
 #include "sim/events.h"
-#include "stages/events/combiner.h"
 #include "support/rig.h"
 
 /* Owns a stream, and keeps all that it publishes. */

@@ -33,7 +33,7 @@ static void prepare(jf_index_mode mode, recipe wanted, int round)
     jf_random random = round_random(round);
     wanted.form = wanted.form ? wanted.form : &crystal_forms[round % FORMS];
     make_pattern(&made, &wanted, &random);
-    jf_config_defaults(&config);
+    default_config(&config);
     config.model = made.header;
     config.index.mode = (int32_t)mode;
     config.index.cell = wanted.form->cell;

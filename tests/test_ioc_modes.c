@@ -5,7 +5,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/lists.h"
+#include "features/all.h"
 #include "io/hdf5/h5.h"
 #include "support/jfanalyse.h"
 #include "support/replay.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <testMain.h>
 
-#include "analyser/lists.h"
+#include "features/all.h"
 #include "host/served.h"
 #include "host/subscriber.h"
 #include "io/expt.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <testMain.h>
 
-#include "analyser/lists.h"
+#include "features/all.h"
 #include "io/jungfrau_files.h"
 #include "io/strip_files.h"
 #include "pipeline/admission.h"
@@ -87,7 +87,7 @@ static void test_shapes(void)
     jf_frame seen;
     jf_error error;
     const jf_frame stack = {.type = JF_UINT16, .width = 1024, .height = 4096};
-    jf_config_defaults(&config);
+    default_config(&config);
     config.input.mode = JF_INPUT_JUNGFRAU_RAW;
     config.jungfrau.module_columns = 2;
     testOk(jf_check_input(&config, &stack, &seen, &error) && seen.width == 2068 &&

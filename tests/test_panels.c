@@ -11,7 +11,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "host/player.h"
 #include "host/subscriber.h"
 #include "support/ioc.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "io/mask_file.h"
 #include "support/maker.h"
 #include "support/replay.h"

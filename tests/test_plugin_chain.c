@@ -6,7 +6,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "host/served.h"
 #include "sim/simulator.h"
 #include "support/replay.h"

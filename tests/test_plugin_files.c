@@ -5,7 +5,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "analyser/lists.h"
+#include "features/all.h"
 #include "sim/simulator.h"
 #include "support/replay.h"
 #include "support/writers.h"

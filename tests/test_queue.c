@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <testMain.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 
 enum { SIDE = 64, FRAME_BYTES = 2 * SIDE * SIDE, FRAMES = 200, LIMIT_FRAMES = 30 };
 

@@ -9,8 +9,8 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/analyser.h"
 #include "analyser/conditions.h"
+#include "features/all.h"
 #include "features/recorder/recorder.h"
 #include "io/hdf5/h5.h"
 #include "support/contents.h"
@@ -192,7 +192,7 @@ static int count_right_frames(const char *path, bool live)
 
 static jf_recorder *record(const char *path, jf_recorder_options options, int32_t frames)
 {
-    jf_recorder *recorder = jf_recorder_open(path, options, &error);
+    jf_recorder *recorder = jf_recorder_open(path, &jf_analyser_table, options, &error);
     if (!recorder)
         testAbort("%s", error.text);
     for (int32_t frame = 0; frame < frames; frame++)
@@ -285,15 +285,16 @@ static void test_paths(void)
            "a file that got no frame is removed");
     jf_recorder_close(record(path.text, patient, 2), &error);
     testOk(count_right_frames(path.text, false) == 2, "earlier results are replaced on request");
-    check_refused(jf_recorder_open(foreign.text, patient, &error), &error, "notes.h5: it exists",
-                  "another's file");
+    check_refused(jf_recorder_open(foreign.text, &jf_analyser_table, patient, &error), &error,
+                  "notes.h5: it exists", "another's file");
     char *notes = file_contents(foreign.text, NULL);
     testOk(strcmp(notes, "notes") == 0, "which is left as it was");
     free(notes);
-    check_refused(jf_recorder_open(scratch_path(".").text, patient, &error), &error, "it exists",
-                  "a folder");
-    check_refused(jf_recorder_open(scratch_path("no/a.h5").text, patient, &error), &error,
-                  "No such file", "a missing folder");
+    check_refused(jf_recorder_open(scratch_path(".").text, &jf_analyser_table, patient, &error),
+                  &error, "it exists", "a folder");
+    check_refused(
+        jf_recorder_open(scratch_path("no/a.h5").text, &jf_analyser_table, patient, &error), &error,
+        "No such file", "a missing folder");
 }
 
 static void test_full_queue(bool waits)

@@ -8,7 +8,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "io/frames.h"
 #include "support/contents.h"
 #include "support/files.h"

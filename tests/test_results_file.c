@@ -6,7 +6,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "analyser/table.h"
+#include "features/all.h"
 #include "support/contents.h"
 #include "support/files.h"
 #include "support/fleet.h"

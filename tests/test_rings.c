@@ -82,7 +82,7 @@ static void test_random_layouts(void)
     for (int round = 0; round < rounds(100); round++) {
         rig bench = {0};
         jf_random random = round_random(round);
-        jf_config_defaults(&bench.config);
+        default_config(&bench.config);
         const scene view = random_scene(&bench, &random, round % 10 ? 300 : 1);
         bench.config.has_centre = true;
         jf_rings *rings = rig_rings(&bench, view.window);
@@ -98,7 +98,7 @@ static void test_random_layouts(void)
 static void test_without_centre(void)
 {
     rig bench = {0};
-    jf_config_defaults(&bench.config);
+    default_config(&bench.config);
     jf_rings *rings = rig_rings(&bench, (jf_window){10, 20, 101, 60});
     bench.config.centre_x = 60.5, bench.config.centre_y = 50;
     testOk(cells_follow_formula(&bench.config, rings),

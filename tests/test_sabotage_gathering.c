@@ -13,20 +13,21 @@
 
 enum { HANG_SECONDS = 120 };
 
-struct jf_link {
+struct jf_connection {
     jf_buffer reply;
     atomic_bool is_interrupted;
 };
 
 static theatre worker, gatherer;
 
-static jf_link *open_link(const char *name, jf_error *error)
+static jf_connection *open_link(const char *name, jf_error *error)
 {
     (void)name;
-    return jf_allocate(1, sizeof(jf_link), error);
+    return jf_allocate(1, sizeof(jf_connection), error);
 }
 
-static bool call(jf_link *link, jf_bytes request, double seconds, jf_bytes *reply, jf_error *error)
+static bool call(jf_connection *link, jf_bytes request, double seconds, jf_bytes *reply,
+                 jf_error *error)
 {
     (void)seconds;
     return link->is_interrupted
@@ -34,12 +35,12 @@ static bool call(jf_link *link, jf_bytes request, double seconds, jf_bytes *repl
                : jf_analyser_answer(worker.analyser, request, &link->reply, reply, error);
 }
 
-static void interrupt(jf_link *link)
+static void interrupt(jf_connection *link)
 {
     link->is_interrupted = true;
 }
 
-static void close_link(jf_link *link)
+static void close_link(jf_connection *link)
 {
     free_for_engine(link->reply.data);
     free_for_engine(link);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "index/indexer.h"
+#include "pipeline/engine.h"
 #include "sabotage/playing.h"
 #include "sabotage/trials.h"
 

@@ -157,7 +157,8 @@ static void test_size_limit(const stored_kind *kind)
 static bool record_in_steps(const char *path, int edition, jf_error *fault)
 {
     (void)edition;
-    jf_recorder *recorder = jf_recorder_open(path, (jf_recorder_options){0}, fault);
+    jf_recorder *recorder =
+        jf_recorder_open(path, &jf_analyser_table, (jf_recorder_options){0}, fault);
     for (int frame = 0; recorder && frame < FLUSHES * FRAMES_A_FLUSH; frame++) {
         const jf_spot spot = {.x = frame + 0.5};
         jf_recorder_add(recorder,

@@ -403,11 +403,10 @@ static void test_transport(strip_rig *bench)
     strcpy(bench->frame.codec, "bslz4");
     strips_check(bench, strips_run_dense(bench) == JF_FRAME_OK && strips_match_reference(bench),
                  "a compressed frame gives the same");
-    strips_check(
-        bench,
-        jf_strip_finder_use_device(bench->finder, JF_STRIPS_ON_CPU, NULL, &bench->message) &&
-            strips_run_dense(bench) == JF_FRAME_OK && strips_match_reference(bench),
-        "and so does one thread of the CPU, after a change of device");
+    strips_check(bench,
+                 jf_strip_finder_use_device(bench->finder, JF_ON_CPU, NULL, &bench->message) &&
+                     strips_run_dense(bench) == JF_FRAME_OK && strips_match_reference(bench),
+                 "and so does one thread of the CPU, after a change of device");
     jf_pinned_free(pinned);
     bench->frame = plain;
 }

@@ -1,35 +1,16 @@
-/* What the hosts need of the analyser beyond jfAnalysis.h: access by rows of the parameter table.
- */
+/* What the hosts need of the analyser beyond jfAnalysis.h. */
 #ifndef JF_ANALYSER_ANALYSER_H
 #define JF_ANALYSER_ANALYSER_H
 
-#include "base/params.h"
-#include "pipeline/result.h"
-#include "stages/config.h"
-#include "stages/defects.h"
-
-enum { JF_LIST_LENGTH = 65535, JF_PROVENANCE_SIZE = 2048 };
-
-/* The most elements that a JF_LIST row holds. */
-static inline size_t jf_list_length(const jf_param *param)
-{
-    return param->length ? param->length : (size_t)JF_LIST_LENGTH;
-}
+#include "analyser/collection.h"
+#include "analyser/provenance.h"
+#include "analyser/snapshot.h"
 
 /* A small frame still costs its NDArray and its attributes. */
 static inline double jf_held_bytes(const jf_frame *frame)
 {
     return (double)JF_MAX(frame->bytes, frame->buffer_bytes) + 4096;
 }
-
-/* A frame's lists as tables of doubles, for files and NDArrays. */
-typedef struct jf_list_format {
-    const char *name; /* such as "spots" or "predicted" */
-    const char *const *columns;
-    size_t column_count;
-    size_t (*row_count)(const jf_result *result);
-    void (*fill_row)(const jf_result *result, size_t row, double *values);
-} jf_list_format;
 
 typedef enum jf_queueing {
     JF_QUEUED,
@@ -39,29 +20,28 @@ typedef enum jf_queueing {
 
 JF_BEGIN_C
 
-/* A JF_RESULT row's value is jf_param_number(row, &result->scalars). */
-extern const jf_param_table jf_analyser_table;
-extern const jf_list_format jf_spot_format, jf_reflection_format, jf_intensity_format,
-    jf_lattice_format, jf_shell_format, jf_profile_format;
-extern const jf_list_format jf_photon_format, jf_cluster_format, jf_amplitude_format,
-    jf_event_format;
+/* The table is one of features, and must outlast the analyser. */
+jf_analyser *jf_analyser_create_with(const jf_param_table *features, const jf_host *host,
+                                     jf_error *error);
+
+/* Once, before the first frame. In place of jf_host's display call, `post` gets a snapshot, on a
+ * thread of its own that no frame waits for; source_finished is polled there too. This returns
+ * after the first. Under a DisplayRate of 0 every frame has its snapshot. */
+bool jf_analyser_post_with(jf_analyser *analyser, jf_poster *post, jf_error *error);
+/* Returns when the rows have been displayed as they are now, whatever DisplayRate is. */
+void jf_analyser_await_display(jf_analyser *analyser);
 
 /* Checks the value, loads any file it names and runs any command, so it may take seconds and waits
  * for frames in flight: hold no lock that a jf_host call takes. A refusal raises Status. */
-bool jf_analyser_write(jf_analyser *analyser, const jf_param *param, const jf_value *value,
+bool jf_analyser_write(jf_analyser *analyser, const jf_param *row, const jf_value *value,
                        jf_error *error);
 /* Gives a write of the host's own setting the same effect on Status. `error` is NULL if it was
- * accepted; `param` must last as long as the analyser. */
-void jf_analyser_note_write(jf_analyser *analyser, const jf_param *param, const jf_error *error);
-/* Quick. The severity is a choice's own, or that of Status for StatusMessage. */
-jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *param, jf_value *value);
-/* Copies a JF_LIST row, and returns its length. During a display call all lists and results
- * belong to one frame. */
-size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *param, double *values,
+ * accepted; `row` must last as long as the analyser. */
+void jf_analyser_note_write(jf_analyser *analyser, const jf_param *row, const jf_error *error);
+/* A row as it is now; rows that must agree are better read from a snapshot. */
+jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *row, jf_value *value);
+size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *row, double *values,
                              size_t capacity);
-/* 0 for a list of the displayed frame. A run's or the preview's has another number, which stays the
- * same for as long as the list does. */
-uint64_t jf_analyser_list_version(jf_analyser *analyser, const jf_param *param);
 
 /* As jf_analyser_offer, for a thread that must not wait for the host's calls either. All frames
  * together may hold `most_bytes`. */
@@ -79,6 +59,7 @@ int jf_analyser_queue_free(jf_analyser *analyser);
 void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end *end);
 /* Counts frames of which nothing at all could be kept as offered and dropped. */
 void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames);
+void jf_analyser_note_feed(jf_analyser *analyser, jf_feed feed);
 /* The least number of worker threads while CpuThreads is 0. */
 void jf_analyser_set_least_threads(jf_analyser *analyser, int threads);
 
@@ -93,11 +74,6 @@ void jf_analyser_end_restore(jf_analyser *analyser, const char *provenance);
 void jf_analyser_read_provenance(jf_analyser *analyser, char text[JF_PROVENANCE_SIZE]);
 /* What the next frame will be analysed with. Its mask lives until a setting changes. */
 void jf_analyser_read_config(jf_analyser *analyser, jf_config *config);
-/* All verdicts, brought up to date, in an array that the caller frees. */
-jf_defect *jf_analyser_list_defects(jf_analyser *analyser, size_t *count, jf_error *error);
-
-/* The defaults of the parameter table, for driving a pipeline directly. */
-void jf_config_defaults(jf_config *config);
 
 JF_END_C
 

@@ -325,6 +325,13 @@ bool jf_is_new_source(const jf_collections *collections, const jf_frame *frame)
            source_starts_again(collections, frame);
 }
 
+bool jf_can_count_angles(const jf_collections *collections, const jf_place_rules *rules)
+{
+    return rules->feed != JF_FEED_SHARE || rules->experiment.model.scan.step == 0 ||
+           rules->scan_first_id >= 0 || rules->has_angle_attribute || rules->has_number_attribute ||
+           collections->present.serial;
+}
+
 bool jf_end_collection(const jf_collections *collections, const jf_acquisition_end *ended,
                        jf_collection_end *end)
 {

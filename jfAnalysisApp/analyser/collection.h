@@ -4,8 +4,10 @@
 #ifndef JF_ANALYSER_COLLECTION_H
 #define JF_ANALYSER_COLLECTION_H
 
-#include "features/cluster/network.h"
 #include "pipeline/frame_place.h"
+
+/* How much of a detector's stream reaches the analyser over the network. */
+typedef enum jf_feed { JF_FEED_NONE, JF_FEED_WHOLE, JF_FEED_SHARE } jf_feed;
 
 /* The settings that bear on it, as they are when the frame comes. */
 typedef struct jf_place_rules {
@@ -53,6 +55,9 @@ jf_frame_place jf_place_frame(jf_collections *collections, const jf_place_rules 
                               jf_frame *frame, jf_experiment *experiment);
 /* Whether the frame is the first to come of its acquisition. */
 bool jf_is_new_source(const jf_collections *collections, const jf_frame *frame);
+/* In a share of a stream the scan's first frame may have gone elsewhere. */
+bool jf_can_count_angles(const jf_collections *collections, const jf_place_rules *rules);
+
 /* False if it is not the present collection's source that has ended. */
 bool jf_end_collection(const jf_collections *collections, const jf_acquisition_end *ended,
                        jf_collection_end *end);

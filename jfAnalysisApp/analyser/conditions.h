@@ -4,7 +4,7 @@
 #define JF_ANALYSER_CONDITIONS_H
 
 #include "analyser/setup.h"
-#include "features/cluster/wire.h"
+#include "pipeline/health.h"
 
 /* Further sources, of a gathered frame's values. */
 enum { JF_FROM_WORKER = JF_SOURCES, JF_FROM_UNKNOWN };
@@ -31,39 +31,30 @@ typedef struct jf_versioned_sources {
     uint8_t of[JF_QUANTITIES];
 } jf_versioned_sources;
 
-/* Workers number their versions apart, so a gatherer counts the changes itself. */
-typedef struct jf_gathered_conditions {
-    jf_settings_copy *settings;
-    int32_t own_version; /* of the gatherer's copy that those were made from */
-    double own[JF_MOST_COMPARED_SETTINGS], workers[JF_MOST_COMPARED_SETTINGS];
-    int32_t settings_version, model_version, own_model_version;
-    jf_geometry geometry;
-    double step;
-} jf_gathered_conditions;
-
-/* Start from zeros. */
+/* Start from zeros, with the first two. */
 typedef struct jf_condition_keeper {
+    const jf_setup *setup;
+    jf_health *health;
     jf_settings_copy *settings;
     int32_t copied_version;          /* the setup's settings_version */
     jf_versioned_sources sources[2]; /* the latest first */
-    jf_gathered_conditions gathered;
 } jf_condition_keeper;
-
-/* All need the analyser's lock. */
-
-/* As a frame comes. */
-void jf_conditions_take(jf_analyser *analyser, const jf_experiment *experiment,
-                        jf_conditions *conditions);
-/* As its analysis starts. */
-void jf_conditions_renew(jf_analyser *analyser, jf_conditions *conditions);
-/* Makes the gatherer's experiment, and the result's versions, agree with what the worker has told.
- * `compared` are that worker's settings, or NULL for the gatherer's own frame. */
-void jf_conditions_take_gathered(jf_analyser *analyser, const double *compared, jf_result *result,
-                                 jf_experiment *experiment, jf_conditions *conditions);
-void jf_conditions_release(jf_conditions *conditions);
-void jf_condition_keeper_free(jf_condition_keeper *keeper);
 
 /* Whether a copy holds that row. */
 bool jf_is_copied_setting(const jf_param *param);
+
+/* NULL, with the loss noted, if there is no memory. */
+jf_settings_copy *jf_copy_settings(const jf_param_table *table, const jf_settings *settings,
+                                   jf_health *health);
+
+/* The rest need the queue's lock. As a frame comes, and as its analysis starts. */
+void jf_conditions_take(jf_condition_keeper *keeper, const jf_experiment *experiment,
+                        jf_conditions *conditions);
+void jf_conditions_renew(jf_condition_keeper *keeper, jf_conditions *conditions);
+
+/* Makes the holder a user of `copy` instead of the one that it has. Either may be NULL. */
+void jf_hold_settings(jf_settings_copy **holder, jf_settings_copy *copy);
+/* The same for a new copy, which is freed instead if the holder's has the same values. */
+void jf_hold_if_other(jf_settings_copy **holder, jf_settings_copy *made, int32_t version);
 
 #endif

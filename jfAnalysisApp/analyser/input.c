@@ -1,9 +1,9 @@
-/* The input thread: it feeds the pipeline, runs errands, and puts quiet times to use. */
+/* The input thread: it feeds the pipeline, runs tasks between frames, and puts quiet times to use.
+ */
 #include <sched.h>
-#include <stdlib.h>
 
 #include "analyser/inside.h"
-#include "analyser/lists.h"
+#include "base/worker.h"
 
 /* Long enough for a burst of settings, such as autosave's, to end. */
 static const double quiet_seconds = 0.2;
@@ -18,33 +18,27 @@ typedef struct feeder {
     bool has_fed, may_poll;
     double last_arrival, poll_until;
     int32_t scan; /* of the frame before */
-    int32_t listed_version;
+
     double quiet_from;
     bool rested; /* nothing has happened since the work of a quiet time was done */
 } feeder;
 
-/* The board's list of defects follows the verdicts. Called with no lock held. */
-static void list_defects(feeder *own)
+/* With no lock held. */
+static void visit_features(jf_analyser *analyser)
 {
-    jf_analyser *analyser = own->analyser;
+    JF_FOR_EACH_FEATURE (analyser, each, between_frames)
+        each->calls->between_frames(each->self);
+}
+
+static void follow_pace(feeder *own, double arrived)
+{
     jf_pipeline_state state;
-    jf_error cause;
-    size_t count = 0;
-    jf_pipeline_read_state(analyser->pipeline, &state);
-    if (state.defects_version == own->listed_version)
-        return;
-    jf_defect *defects =
-        jf_pipeline_list_defects(analyser->pipeline, JF_MAX_EVIDENCE, &count, &cause);
-    if (defects)
-        own->listed_version = state.defects_version;
-    else
-        jf_health_note_loss(analyser->health, &cause, "The defects cannot be listed");
-    pthread_mutex_lock(&analyser->lock);
-    free(analyser->board.defects);
-    analyser->board.defects = defects;
-    analyser->board.defect_count = count;
-    jf_request_display(analyser);
-    pthread_mutex_unlock(&analyser->lock);
+    jf_pipeline_read_state(own->analyser->pipeline, &state);
+    const bool polls = own->may_poll && state.backend == JF_BACKEND_GPU &&
+                       arrived < own->last_arrival + polling_seconds;
+    own->has_fed = true;
+    own->last_arrival = arrived;
+    own->poll_until = polls ? arrived + polling_seconds : 0;
 }
 
 static void feed(feeder *own)
@@ -57,27 +51,18 @@ static void feed(feeder *own)
     own->scan = entry->frame.repeat ? own->scan : entry->place.scan;
     jf_config_use_experiment(&config, &entry->experiment);
     entry->settings_version = analyser->setup.settings_version;
-    jf_conditions_renew(analyser, &entry->conditions);
+    jf_conditions_renew(&analyser->conditions, &entry->conditions);
     entry->families = jf_list_families(&config);
-    jf_answers_plan(analyser, &entry->frame, &entry->ticket, &config);
+    JF_FOR_EACH_FEATURE (analyser, each, plan)
+        each->calls->plan(each->self, jf_per_frame(entry, each), &entry->frame, &config);
     const double angle = entry->place.angle + (entry->place.width - config.model.scan.step) / 2;
-    own->has_fed = true;
-    const bool polls = own->may_poll && analyser->board.state.backend == JF_BACKEND_GPU &&
-                       entry->arrived < own->last_arrival + polling_seconds;
-    own->last_arrival = entry->arrived;
-    own->poll_until = polls ? entry->arrived + polling_seconds : 0;
     pthread_mutex_unlock(&analyser->lock);
-    list_defects(own);
+    visit_features(analyser);
     jf_pipeline_submit(analyser->pipeline, &config, &entry->frame, angle);
+    follow_pace(own, entry->arrived);
     pthread_mutex_lock(&analyser->lock);
     entry->state = JF_IN_FLIGHT;
     pthread_cond_signal(&analyser->output_work);
-}
-
-void jf_call_input(jf_analyser *analyser)
-{
-    atomic_store(&analyser->input_called, true);
-    pthread_cond_signal(&analyser->input_work);
 }
 
 static void poll_for_work(const feeder *own)
@@ -93,28 +78,38 @@ static void poll_for_work(const feeder *own)
     pthread_mutex_lock(&analyser->lock);
 }
 
-static void run_errand(feeder *own)
+static void run_task(feeder *own)
 {
     jf_analyser *analyser = own->analyser;
-    jf_errand *errand = analyser->errand;
+    jf_between_frames_task *task = analyser->task;
     pthread_mutex_unlock(&analyser->lock);
-    errand->ok = errand->task(analyser, errand->context, errand->error);
-    list_defects(own);
+    task->ok = task->run(task->self, task->data, task->error);
+    visit_features(analyser);
     pthread_mutex_lock(&analyser->lock);
-    analyser->errand = NULL;
+    analyser->task = NULL;
     pthread_cond_broadcast(&analyser->progress);
 }
 
-bool jf_run_errand(jf_analyser *analyser, jf_task *task, void *context, jf_error *error)
+bool jf_run_task(jf_analyser *analyser, jf_between_frames_task task)
 {
-    jf_errand errand = {.task = task, .context = context, .error = error};
     pthread_mutex_lock(&analyser->lock);
-    analyser->errand = &errand;
+    while (analyser->task)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    if (analyser->stopping)
+        jf_error_set(task.error, "the analysis is stopping");
+    else
+        analyser->task = &task;
     jf_call_input(analyser);
-    while (analyser->errand)
+    while (analyser->task == &task)
         pthread_cond_wait(&analyser->progress, &analyser->lock);
     pthread_mutex_unlock(&analyser->lock);
-    return errand.ok;
+    return task.ok;
+}
+
+bool jf_run_between_frames(const jf_services *services, jf_task *task, void *data, jf_error *error)
+{
+    return jf_run_task(services->analyser,
+                       (jf_between_frames_task){task, (void *)services, data, .error = error});
 }
 
 /* Before any frame has come, the mask or the geometry may tell the detector's size. */
@@ -147,7 +142,7 @@ static void use_quiet_time(feeder *own)
     } else if (state.backend == JF_BACKEND_GPU) {
         jf_pipeline_use_engine(analyser->pipeline, &config.engine, &cause); /* if it has failed */
     }
-    list_defects(own);
+    visit_features(analyser);
     pthread_mutex_lock(&analyser->lock);
     jf_request_display(analyser);
 }
@@ -159,9 +154,9 @@ void *jf_input_thread(void *argument)
                   .may_poll = jf_processor_count() >= LEAST_PROCESSORS_TO_POLL,
                   .quiet_from = jf_now() + quiet_seconds};
     pthread_mutex_lock(&analyser->lock);
-    while (!analyser->stopping) {
-        if (analyser->errand || analyser->first_waiting) {
-            (analyser->errand ? run_errand : feed)(&own);
+    while (!analyser->stopping || analyser->task) {
+        if (analyser->task || analyser->first_waiting) {
+            (analyser->task ? run_task : feed)(&own);
             own.quiet_from = jf_now() + quiet_seconds;
             own.rested = false;
         } else if (jf_now() < own.poll_until) {
@@ -169,7 +164,7 @@ void *jf_input_thread(void *argument)
         } else if (own.rested) {
             pthread_cond_wait(&analyser->input_work, &analyser->lock);
         } else if (jf_now() < own.quiet_from) {
-            jf_wait_until(analyser, &analyser->input_work, own.quiet_from);
+            jf_condition_wait(&analyser->input_work, &analyser->lock, own.quiet_from);
         } else {
             own.rested = true;
             use_quiet_time(&own);

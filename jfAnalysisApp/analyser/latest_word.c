@@ -14,15 +14,6 @@ const char *const jf_quantity_names[JF_QUANTITIES] = {
 const char *const jf_source_names[JF_SOURCES] = {"Auto", "PVs", "ModelFile", "HeaderFile",
                                                  "Driver"};
 
-static const jf_param *row_of(int quantity)
-{
-    const jf_param_group *group = quantity < JF_TRUSTED_MIN ? &jf_geometry_rows : &jf_input_rows;
-    const jf_param *row = group->rows;
-    while (strcmp(row->name, jf_quantity_names[quantity]) != 0)
-        row++;
-    return row;
-}
-
 jf_quantity jf_quantity_of(const jf_param *param)
 {
     int quantity = 0;
@@ -32,21 +23,26 @@ jf_quantity jf_quantity_of(const jf_param *param)
 }
 
 /* The quantities from `first` to `last`, as those settings have them. */
-static void say(jf_statement *statement, const jf_settings *values, int first, int last)
+static void say(const jf_statements *all, jf_statement *statement, const jf_settings *values,
+                int first, int last)
 {
     const double now = jf_now();
     for (int i = first; i <= last; i++) {
-        statement->value[i] = jf_param_number(row_of(i), values);
+        statement->value[i] = jf_param_number(all->rows[i], values);
         statement->time[i] = now;
     }
 }
 
-void jf_statements_init(jf_statements *all, const jf_settings *defaults)
+void jf_statements_init(jf_statements *all, const jf_param_table *table,
+                        const jf_settings *defaults)
 {
+    jf_error unused; /* the names are the table's own */
+    for (int i = 0; i < JF_QUANTITIES; i++)
+        all->rows[i] = jf_param_find(table, jf_quantity_names[i], &unused);
     for (int source = 0; source < JF_SOURCES; source++)
         all->of[source] = jf_silence();
     all->of[JF_FROM_DRIVER].mu_wavelength = JF_DRIVER_MU_WAVELENGTH;
-    say(&all->of[JF_FROM_AUTO], defaults, 0, JF_QUANTITIES - 1);
+    say(all, &all->of[JF_FROM_AUTO], defaults, 0, JF_QUANTITIES - 1);
 }
 
 /* A trusted bound of 0 is none, and leaves the word to the header or the driver. */
@@ -56,11 +52,12 @@ void jf_hear_setting(jf_statements *all, jf_quantity quantity, double value)
     all->of[JF_FROM_PVS].time[quantity] = jf_now();
 }
 
-static void say_geometry(jf_statement *statement, jf_typed_geometry geometry)
+static void say_geometry(const jf_statements *all, jf_statement *statement,
+                         jf_typed_geometry geometry)
 {
     if (geometry.pixel_y == geometry.pixel_x)
         geometry.pixel_y = 0;
-    say(statement, &(jf_settings){.geometry = geometry}, JF_BEAM_X, JF_PARALLAX);
+    say(all, statement, &(jf_settings){.geometry = geometry}, JF_BEAM_X, JF_PARALLAX);
     statement->mu_wavelength = geometry.wavelength;
     if (geometry.distance == 0)
         statement->value[JF_DISTANCE] = NAN;
@@ -69,7 +66,7 @@ static void say_geometry(jf_statement *statement, jf_typed_geometry geometry)
 }
 
 /* A crystal with no scan is a still, oriented as the model has it. */
-static jf_statement statement_of(const jf_model *model)
+static jf_statement statement_of(const jf_statements *all, const jf_model *model)
 {
     const jf_scan scan = model->has_scan ? model->scan : (jf_scan){0};
     const jf_settings values = {.axis = model->axis,
@@ -78,19 +75,19 @@ static jf_statement statement_of(const jf_model *model)
                                 .lattice = model->lattice};
     jf_statement statement = jf_silence();
     if (model->has_geometry)
-        say_geometry(&statement, jf_geometry_to_typed(&model->geometry));
+        say_geometry(all, &statement, jf_geometry_to_typed(&model->geometry));
     if (model->has_axis)
-        say(&statement, &values, JF_AXIS_X, JF_AXIS_Z);
+        say(all, &statement, &values, JF_AXIS_X, JF_AXIS_Z);
     if (model->has_scan || model->has_lattice)
-        say(&statement, &values, JF_SCAN_START, JF_SCAN_STEP);
+        say(all, &statement, &values, JF_SCAN_START, JF_SCAN_STEP);
     if (model->has_lattice)
-        say(&statement, &values, JF_LATTICE_AX, JF_LATTICE_CENTRING);
+        say(all, &statement, &values, JF_LATTICE_AX, JF_LATTICE_CENTRING);
     return statement;
 }
 
 void jf_hear_model(jf_statements *all, const jf_model *model)
 {
-    all->of[JF_FROM_MODEL] = statement_of(model);
+    all->of[JF_FROM_MODEL] = statement_of(all, model);
 }
 
 void jf_hear_header(jf_statements *all, const jf_header *header)
@@ -98,18 +95,18 @@ void jf_hear_header(jf_statements *all, const jf_header *header)
     const jf_settings values = {
         .config.input = {.trusted_min = header->trusted_min, .trusted_max = header->trusted_max}};
     jf_statement *statement = &all->of[JF_FROM_HEADER];
-    *statement = statement_of(&header->model);
+    *statement = statement_of(all, &header->model);
     if (header->partial.pixel_x > 0)
-        say_geometry(statement, header->partial);
+        say_geometry(all, statement, header->partial);
     if (header->has_trusted_min)
-        say(statement, &values, JF_TRUSTED_MIN, JF_TRUSTED_MIN);
+        say(all, statement, &values, JF_TRUSTED_MIN, JF_TRUSTED_MIN);
     if (header->has_trusted_max)
-        say(statement, &values, JF_TRUSTED_MAX, JF_TRUSTED_MAX);
+        say(all, statement, &values, JF_TRUSTED_MAX, JF_TRUSTED_MAX);
 }
 
-double jf_within_range(int quantity, double value)
+double jf_within_range(const jf_statements *all, int quantity, double value)
 {
-    const jf_param *row = row_of(quantity);
+    const jf_param *row = all->rows[quantity];
     return row->kind == JF_CHOICE || (value >= row->least && value <= row->most) ? value : NAN;
 }
 
@@ -120,7 +117,7 @@ bool jf_hear_driver(jf_statements *all, const jf_statement *driver)
     known->two_theta = driver->two_theta;
     known->has_swung |= driver->two_theta != 0;
     for (int i = 0; i < JF_QUANTITIES; i++) {
-        const double value = jf_within_range(i, driver->value[i]);
+        const double value = jf_within_range(all, i, driver->value[i]);
         const bool is_same = isnan(value) ? isnan(known->value[i]) : value == known->value[i];
         const bool is_restored = known->time[i] < 0 && known->time[i] > JF_LONG_AGO;
         if (is_same && (is_restored || isnan(value) || known->time[i] == driver->time[i]))
@@ -239,7 +236,7 @@ bool jf_check_files_suit_driver(const jf_statements *all, const jf_settings *set
             driver->time[quantity] <= JF_LONG_AGO)
             continue;
         const double ours =
-            jf_param_number(row_of(quantity), settings) +
+            jf_param_number(all->rows[quantity], settings) +
             (has_refined_tilt(all, quantity) ? foot_to_beam(&settings->geometry, quantity) : 0);
         const double theirs = driver->value[quantity];
         const double apart =
@@ -303,7 +300,7 @@ void jf_take_latest_words(jf_statements *all, jf_settings *settings)
         const jf_statement *latest = &all->of[all->in_use[i]];
         const double value =
             i == JF_SENSOR_MU ? mu_at(latest, settings->geometry.wavelength) : latest->value[i];
-        jf_param_store(row_of(i), settings, &(jf_value){.number = value});
+        jf_param_store(all->rows[i], settings, &(jf_value){.number = value});
     }
     keep_beam_in_place(all, &settings->geometry);
 }

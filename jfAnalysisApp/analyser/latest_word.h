@@ -3,13 +3,14 @@
 #ifndef JF_ANALYSER_LATEST_WORD_H
 #define JF_ANALYSER_LATEST_WORD_H
 
-#include "analyser/table.h"
+#include "analyser/rows.h"
 #include "io/header.h"
 #include "model/statement.h"
 
 typedef struct jf_statements {
     jf_statement of[JF_SOURCES];   /* those of JF_FROM_AUTO are the defaults */
     uint8_t in_use[JF_QUANTITIES]; /* jf_source */
+    const jf_param *rows[JF_QUANTITIES];
 } jf_statements;
 
 /* As the PVs spell them. */
@@ -21,9 +22,10 @@ static inline bool jf_says(const jf_statements *all, int source, int quantity)
 }
 
 /* NaN for a value that the quantity's setting would refuse. */
-double jf_within_range(int quantity, double value);
+double jf_within_range(const jf_statements *all, int quantity, double value);
 
-void jf_statements_init(jf_statements *all, const jf_settings *defaults);
+void jf_statements_init(jf_statements *all, const jf_param_table *table,
+                        const jf_settings *defaults);
 /* JF_QUANTITIES for a row that is none. */
 jf_quantity jf_quantity_of(const jf_param *param);
 

@@ -69,7 +69,8 @@ void jf_restore_provenance(jf_statements *all, const char *text)
         const char *driver = word_for(text, jf_quantity_names[i], '@');
         const int latest = recorded_source(text, i);
         double *typed = &all->of[JF_FROM_PVS].value[i];
-        all->of[JF_FROM_DRIVER].value[i] = driver ? jf_within_range(i, strtod(driver, NULL)) : NAN;
+        all->of[JF_FROM_DRIVER].value[i] =
+            driver ? jf_within_range(all, i, strtod(driver, NULL)) : NAN;
         if (latest == JF_FROM_AUTO ? *typed == all->of[JF_FROM_AUTO].value[i]
                                    : latest != JF_FROM_PVS && jf_says(all, latest, i))
             *typed = NAN;

@@ -5,6 +5,8 @@
 
 #include "analyser/latest_word.h"
 
+enum { JF_PROVENANCE_SIZE = 2048 };
+
 void jf_write_provenance(const jf_statements *all, char text[JF_PROVENANCE_SIZE]);
 /* After the settings and files have been restored, in any order. */
 void jf_restore_provenance(jf_statements *all, const char *text);

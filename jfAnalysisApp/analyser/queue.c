@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "analyser/inside.h"
-#include "analyser/lists.h"
 
 /* Shares of the memory limit. What lies above the first is kept for frames on their way out, so
  * that a slow analysis never costs a frame. */
@@ -40,6 +39,8 @@ static void append(jf_analyser *analyser, jf_entry *entry)
     *(analyser->last ? &analyser->last->next : &analyser->first) = entry;
     analyser->last = entry;
     analyser->taken++;
+    JF_FOR_EACH_FEATURE (analyser, each, admit)
+        each->calls->admit(each->self, jf_per_frame(entry, each));
     if (!analyser->first_to_pass)
         analyser->first_to_pass = entry;
     if (jf_holds_frame(entry))
@@ -90,14 +91,22 @@ void jf_end_passing(jf_analyser *analyser)
     pthread_cond_broadcast(&analyser->progress);
 }
 
+void jf_describe_entry(const jf_analyser *analyser, const jf_entry *entry, unsigned families,
+                       jf_result *result)
+{
+    result->families = families & ~(unsigned)JF_EVENT_LISTS;
+    result->experiment = &entry->experiment;
+    result->conditions = &entry->conditions;
+    result->table = analyser->table;
+    result->arrived = result->ready = entry->arrived;
+    jf_result_place(result, &entry->place);
+}
+
 void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, jf_result *result)
 {
     jf_result_unanalysed(result, &entry->frame,
                          entry->frame.skip ? JF_FRAME_SKIPPED : JF_FRAME_DROPPED);
-    result->families = jf_list_families(&analyser->setup.config) & ~(unsigned)JF_EVENT_LISTS;
-    result->experiment = &entry->experiment;
-    result->conditions = &entry->conditions;
-    jf_result_place(result, &entry->place);
+    jf_describe_entry(analyser, entry, jf_list_families(&analyser->setup.config), result);
 }
 
 static void pass_on_unanalysed(jf_analyser *analyser, const jf_entry *entry)
@@ -161,7 +170,7 @@ static void turn_away(jf_analyser *analyser, jf_entry *entry, bool keeps_pixels)
 {
     jf_result result;
     jf_describe_unanalysed(analyser, entry, &result);
-    jf_board_count(&analyser->board, &result, entry->arrived, entry->arrived);
+    jf_status_count(&analyser->status, &result);
     jf_request_display(analyser);
     entry->state = keeps_pixels ? JF_OVERDUE : JF_TURNED_AWAY;
 }
@@ -173,13 +182,13 @@ jf_place_rules jf_rules_in_force(const jf_analyser *analyser)
     const jf_setup *setup = &analyser->setup;
     const jf_settings *settings = &setup->settings;
     return (jf_place_rules){.has_name_attribute = settings->collection_attribute[0],
-                            .has_number_attribute = settings->answers.run.place_attribute[0],
+                            .has_number_attribute = settings->place_attribute[0],
                             .has_angle_attribute = settings->angle_attribute[0],
-                            .first_number = JF_MAX(settings->answers.run.first_id, 0),
+                            .first_number = JF_MAX(settings->run_first_id, 0),
                             .scan_first_id = settings->scan_first_id,
                             .scan_frames = settings->scan_frames,
                             .scan_restarts = setup->scan_restarts + analyser->scan_restarts,
-                            .feed = analyser->gather.feed,
+                            .feed = analyser->feed,
                             .experiment = jf_setup_experiment(setup),
                             .experiment_written = setup->model_written};
 }
@@ -199,23 +208,21 @@ static jf_entry admit(jf_analyser *analyser, const jf_frame *frame, manner how, 
     const jf_place_rules rules = jf_rules_in_force(analyser);
     made.place = jf_place_frame(&analyser->collections, &rules, &made.frame, &made.experiment);
     made.state = made.frame.skip ? JF_SKIPPED : JF_WAITING;
-    made.ticket = jf_answers_admit(analyser, frame);
+
     return made;
 }
 
-static void count_unlisted(jf_analyser *analyser, const jf_entry *entry)
+static void lose(jf_analyser *analyser, uint64_t frames)
 {
-    jf_result result;
-    jf_describe_unanalysed(analyser, entry, &result);
-    jf_answers_count(analyser, &entry->ticket, &result, entry->arrived);
-    jf_record_lost(analyser, !entry->frame.repeat);
+    JF_FOR_EACH_FEATURE (analyser, each, lose)
+        each->calls->lose(each->self, frames);
 }
 
 static jf_entry_state take(jf_analyser *analyser, const jf_frame *frame, manner how,
                            double most_bytes)
 {
     const double arrived = jf_now();
-    jf_entry *entry = malloc(sizeof *entry);
+    jf_entry *entry = calloc(1, sizeof *entry + analyser->per_frame_size);
     if (!entry)
         jf_health_note_loss(analyser->health, &(jf_error){"out of memory"},
                             "Frame %d could not be queued", frame->id);
@@ -233,10 +240,10 @@ static jf_entry_state take(jf_analyser *analyser, const jf_frame *frame, manner 
     if (can_list &&
         (jf_holds_frame(&made) || analyser->taken - analyser->finished < MOST_ENTRIES)) {
         *entry = made;
-        jf_conditions_take(analyser, &entry->experiment, &entry->conditions);
+        jf_conditions_take(&analyser->conditions, &entry->experiment, &entry->conditions);
         append(analyser, entry);
     } else {
-        count_unlisted(analyser, &made);
+        lose(analyser, !made.frame.repeat);
         free(entry);
     }
     if (made.state == JF_TURNED_AWAY && how != ENQUEUED && analyser->host.pass_on)
@@ -266,7 +273,7 @@ jf_queueing jf_analyser_enqueue(jf_analyser *analyser, const jf_frame *frame, do
 void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end *end)
 {
     jf_error cause;
-    jf_entry *entry = jf_allocate(1, sizeof *entry, &cause);
+    jf_entry *entry = jf_allocate(1, sizeof *entry + analyser->per_frame_size, &cause);
     if (!entry)
         jf_health_note_loss(analyser->health, &cause, "The end of an acquisition was missed");
     pthread_mutex_lock(&analyser->lock);
@@ -275,7 +282,7 @@ void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end
     if (is_queued) {
         entry->state = JF_ENDING;
         entry->arrived = jf_now();
-        entry->ticket = jf_answers_ticket(analyser);
+
         entry->ended = *end;
         append(analyser, entry);
     }
@@ -290,26 +297,13 @@ void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end
     pthread_mutex_unlock(&analyser->lock);
 }
 
-void jf_await_frames(jf_analyser *analyser)
+void jf_analyser_note_feed(jf_analyser *analyser, jf_feed feed)
 {
     pthread_mutex_lock(&analyser->lock);
-    for (const uint64_t taken = analyser->taken; analyser->finished < taken;)
-        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    analyser->feed = feed;
+    jf_request_display(analyser);
+    jf_call_output(analyser);
     pthread_mutex_unlock(&analyser->lock);
-}
-
-void jf_analyser_drain(jf_analyser *analyser)
-{
-    pthread_mutex_lock(&analyser->lock);
-    const uint64_t taken = analyser->taken;
-    analyser->draining++;
-    analyser->awaited = taken;
-    pthread_cond_signal(&analyser->output_work);
-    while (analyser->displayed < taken)
-        pthread_cond_wait(&analyser->progress, &analyser->lock);
-    analyser->draining--;
-    pthread_mutex_unlock(&analyser->lock);
-    jf_await_hits(analyser);
 }
 
 void jf_analyser_set_queue_size(jf_analyser *analyser, int size)
@@ -340,9 +334,9 @@ bool jf_analyser_is_nearly_full(jf_analyser *analyser)
 void jf_analyser_count_dropped(jf_analyser *analyser, uint64_t frames)
 {
     pthread_mutex_lock(&analyser->lock);
-    analyser->board.state.offered += (double)frames;
-    analyser->board.state.dropped += (double)frames;
-    jf_record_lost(analyser, frames);
+    analyser->status.frames.offered += (double)frames;
+    analyser->status.frames.dropped += (double)frames;
+    lose(analyser, frames);
     jf_request_display(analyser);
     pthread_mutex_unlock(&analyser->lock);
 }

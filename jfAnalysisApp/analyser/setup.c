@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/expt.h"
-#include "io/mask_file.h"
 #include "pipeline/admission.h"
 #include "pipeline/engine.h"
 
@@ -223,92 +221,34 @@ void jf_setup_resolve(jf_setup *setup)
         setup->contradiction.text[0] = '\0';
 }
 
-void jf_setup_init(jf_setup *setup)
+void jf_setup_init(jf_setup *setup, const jf_param_table *table)
 {
-    *setup = (jf_setup){0};
-    jf_param_defaults(&jf_analyser_table, &setup->settings);
-    jf_statements_init(&setup->statements, &setup->settings);
+    *setup = (jf_setup){.table = table};
+    jf_default_settings(table, &setup->settings);
+    jf_statements_init(&setup->statements, table, &setup->settings);
     jf_setup_resolve(setup);
 }
 
-static bool parse_devices(const char *text, jf_engine_settings *engine, jf_error *error)
+bool jf_setup_store(jf_setup *setup, const jf_param *row, const jf_value *value, jf_error *error)
 {
-    const char *const separators = " ,;";
-    engine->device_count = 0;
-    memset(engine->devices, 0, sizeof engine->devices);
-    for (const char *next = text + strspn(text, separators); *next;
-         next += strspn(next, separators)) {
-        char *end;
-        const long device = strtol(next, &end, 10);
-        if (end == next || device < 0 || device > 255 || engine->device_count == JF_MAX_DEVICES)
-            return jf_fail(error, "\"%.60s\" is not a list of up to %d GPU numbers, such as 0,1",
-                           text, JF_MAX_DEVICES);
-        engine->devices[engine->device_count++] = (int32_t)device;
-        next = end;
-    }
-    return true;
-}
-
-#define IS(param, field) ((param)->offset == offsetof(jf_settings, field))
-
-/* What a setting needs beyond its own range. */
-static bool take_effect(jf_setup *setup, const jf_param *param, const char *text, jf_error *error)
-{
-    if (IS(param, header_file)) {
-        setup->header = (jf_header){0};
-        setup->mask_version++;
-        const bool is_read = !text[0] || jf_header_read(text, &setup->header, error);
-        jf_hear_header(&setup->statements, &setup->header);
-        return is_read;
-    }
-    if (IS(param, mask_file)) {
-        setup->mask = (jf_mask){0};
-        setup->mask_version++;
-        return !text[0] || jf_mask_read(text, &setup->mask, error);
-    }
-    if (IS(param, model_file)) {
-        setup->model = (jf_model){0};
-        const bool is_read = !text[0] || jf_expt_read(text, &setup->model, error);
-        jf_hear_model(&setup->statements, &setup->model);
-        return is_read;
-    }
-    if (IS(param, devices))
-        return parse_devices(text, &setup->settings.config.engine, error);
-    if (IS(param, config.spots.box_width) && setup->settings.config.spots.box_width % 2 == 0)
-        return jf_fail(error, "%d is not an odd number", setup->settings.config.spots.box_width);
-    return true;
-}
-
-static bool is_in_group(const jf_param *param, const jf_param_group *group)
-{
-    for (size_t i = 0; i < group->count; i++)
-        if (param == &group->rows[i])
-            return true;
-    return false;
-}
-
-bool jf_setup_change(jf_setup *setup, const jf_param *param, const jf_value *value, jf_error *error)
-{
-    const jf_quantity quantity = jf_quantity_of(param);
-    const bool changes =
-        param->kind == JF_TEXT || jf_param_number(param, &setup->settings) != value->number;
+    const jf_quantity quantity = jf_quantity_of(row);
     if (!setup->is_restoring &&
-        !jf_check_has_effect(&setup->statements, &setup->settings, param, value->number, error))
-        return jf_fail_in(error, "%s", param->name);
-    jf_param_store(param, &setup->settings, value);
+        !jf_check_has_effect(&setup->statements, &setup->settings, row, value->number, error))
+        return false;
+    jf_row_store(setup->table, row, &setup->settings, value);
     if (quantity != JF_QUANTITIES)
         jf_hear_setting(&setup->statements, quantity, value->number);
-    if (!take_effect(setup, param, value->text, error))
-        return jf_fail_in(error, "%s", param->name);
-    jf_setup_resolve(setup);
-    setup->settings_version += changes;
-    if (changes && (quantity != JF_QUANTITIES || IS(param, header_file) ||
-                    IS(param, trusted_source) || is_in_group(param, &jf_geometry_rows))) {
-        setup->model_version++;
-        setup->model_written = jf_now();
-    }
-    setup->scan_restarts += changes && (IS(param, scan_first_id) || IS(param, header_file));
     return true;
+}
+
+void jf_setup_count_change(jf_setup *setup, const jf_param *row)
+{
+    setup->settings_version++;
+    setup->scan_restarts += (row->flags & JF_RESTARTS_SCAN) != 0;
+    if (jf_quantity_of(row) == JF_QUANTITIES && !(row->flags & JF_CHANGES_MODEL))
+        return;
+    setup->model_version++;
+    setup->model_written = jf_now();
 }
 
 void jf_setup_install(jf_setup *setup, jf_setup *changed)

@@ -5,6 +5,7 @@
 #include "analyser/latest_word.h"
 
 typedef struct jf_setup {
+    const jf_param_table *table;
     jf_settings settings; /* the values in use */
     jf_statements statements;
     jf_header header;
@@ -26,12 +27,12 @@ typedef struct jf_setup {
     double model_written; /* when a write last changed the model */
 } jf_setup;
 
-void jf_setup_init(jf_setup *setup);
+void jf_setup_init(jf_setup *setup, const jf_param_table *table);
 void jf_setup_resolve(jf_setup *setup);
-/* Changes one setting, reading the file that it names. The files of the setup before are not freed:
- * change a copy, and give the one that loses to jf_setup_discard. */
-bool jf_setup_change(jf_setup *setup, const jf_param *param, const jf_value *value,
-                     jf_error *error);
+/* Change a copy: store a setting, read the file that it names, and count the change if it is one.
+ * The files of the setup before are not freed: give the one that loses to jf_setup_discard. */
+bool jf_setup_store(jf_setup *setup, const jf_param *row, const jf_value *value, jf_error *error);
+void jf_setup_count_change(jf_setup *setup, const jf_param *row);
 /* Swaps the two, but keeps what the driver has said since the copy was made. */
 void jf_setup_install(jf_setup *setup, jf_setup *changed);
 /* Frees the files that `kept`, which may be NULL, does not share. */

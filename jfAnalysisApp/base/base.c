@@ -63,6 +63,17 @@ bool jf_buffer_reserve(jf_buffer *buffer, size_t bytes, jf_error *error)
     return data != NULL;
 }
 
+static int by_value(const void *first, const void *second)
+{
+    const double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+void jf_sort_numbers(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, by_value);
+}
+
 double jf_now(void)
 {
     struct timespec now;

@@ -67,6 +67,9 @@ typedef struct jf_buffer {
 /* Makes room for `bytes`, keeping the contents. */
 bool jf_buffer_reserve(jf_buffer *buffer, size_t bytes, jf_error *error);
 
+/* In rising order. */
+void jf_sort_numbers(double *numbers, size_t count);
+
 /* Seconds on the monotonic clock. */
 double jf_now(void);
 

@@ -203,17 +203,22 @@ void jf_param_store(const jf_param *param, void *values, const jf_value *value)
         *(int32_t *)field = (int32_t)value->number;
 }
 
+jf_value jf_param_default(const jf_param *param)
+{
+    jf_value value = {0};
+    jf_error unused; /* the tests hold every default to its own range */
+    if (param->initial)
+        jf_param_parse(param, param->initial, &value, &unused);
+    return value;
+}
+
 void jf_param_defaults(const jf_param_table *table, void *settings)
 {
     const jf_param *param;
     for (size_t i = 0; (param = jf_param_at(table, i)); i++) {
-        jf_value value = {0};
-        jf_error unused; /* the tests hold every default to its own range */
-        if (param->role != JF_SETTING)
-            continue;
-        if (param->initial)
-            jf_param_parse(param, param->initial, &value, &unused);
-        jf_param_store(param, settings, &value);
+        const jf_value value = jf_param_default(param);
+        if (param->role == JF_SETTING)
+            jf_param_store(param, settings, &value);
     }
 }
 

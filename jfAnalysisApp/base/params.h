@@ -31,11 +31,38 @@ typedef struct jf_choice {
     jf_severity severity;
 } jf_choice;
 
+/* Text rows use `text`, all others `number`. */
+typedef struct jf_value {
+    double number;
+    char text[JF_TEXT_SIZE];
+} jf_value;
+
+typedef enum jf_param_flag {
+    /* How it is written. */
+    JF_AFTER_FRAMES = 1 << 0,   /* the write waits for the frames that came before it */
+    JF_BETWEEN_FRAMES = 1 << 1, /* `apply` runs on the input thread, which owns the pipeline */
+    JF_CHANGES_MODEL = 1 << 2,  /* a new value raises ModelVersion */
+    JF_RESTARTS_SCAN = 1 << 3,
+    /* What hosts make of it. */
+    JF_GUARDED = 1 << 4, /* it reaches files or other IOCs, so FILE_ASG covers it */
+    JF_IS_PATH = 1 << 5,
+    JF_ANNOUNCES = 1 << 6,   /* posted last, so that a client that sees it change finds the rest */
+    JF_WHILE_BUSY = 1 << 7,  /* it is 0 when there is nothing to wait for */
+    JF_AWAITS_IDLE = 1 << 8, /* a put to this command completes once that row is 0 */
+    JF_CARRIES_STATUS = 1 << 9, /* a text that has the alarm of the object's status */
+    /* A new file is for the frames to come. */
+    JF_NAMES_FILE = JF_AFTER_FRAMES | JF_GUARDED | JF_IS_PATH
+} jf_param_flag;
+
+/* `self` is the object that owns the row. */
+typedef bool jf_apply(void *self, const jf_value *value, jf_error *error);
+typedef size_t jf_list_reader(const void *self, size_t column, double *values, size_t capacity);
+
 typedef struct jf_param {
     const char *name;
     jf_role role;
     jf_kind kind;
-    size_t offset; /* of the value in the role's struct; a command's or a list's own number */
+    size_t offset;           /* of the value in the role's struct; for a list, its column */
     const char *description; /* one line; the first 40 characters fill a record's DESC */
     const char *initial;     /* a setting's default, as a user would type it; NULL is 0 or empty */
     double least, most;      /* a numeric setting's range, inclusive */
@@ -43,6 +70,17 @@ typedef struct jf_param {
     int precision;           /* decimals to display */
     const jf_choice *choices;
     size_t length; /* the most elements of a list; 0 for the usual */
+
+    unsigned flags;  /* jf_param_flag */
+    bool is_own;     /* the offset is into a struct of its feature's own, not the shared one */
+    jf_apply *apply; /* runs a command; or readies a setting's new value, and may refuse it */
+    /* A setting with this call is emptied by a refused write, and the call is told why. */
+    void (*on_refusal)(void *self, const jf_error *refusal);
+    /* A list is a column of the displayed frame's list, or else has a reader. If it also has a
+     * version, it is posted only when that changes. */
+    const struct jf_list_format *format;
+    jf_list_reader *read_list;
+    uint64_t (*list_version)(const void *self);
 } jf_param;
 
 typedef struct jf_param_group {
@@ -55,12 +93,6 @@ typedef struct jf_param_table {
     const jf_param_group *const *groups;
     size_t count;
 } jf_param_table;
-
-/* Text rows use `text`, all others `number`. */
-typedef struct jf_value {
-    double number;
-    char text[JF_TEXT_SIZE];
-} jf_value;
 
 JF_BEGIN_C
 
@@ -84,6 +116,7 @@ void jf_param_store(const jf_param *param, void *values, const jf_value *value);
 /* The value of a row that is not text. */
 double jf_param_number(const jf_param *param, const void *values);
 
+jf_value jf_param_default(const jf_param *param);
 /* Gives every setting its default. */
 void jf_param_defaults(const jf_param_table *table, void *settings);
 /* Splits "Name=Value", finds the setting or command and parses the value. */

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "cli/bench_events.h"
+#include "cli/bench_gpu.h"
 #include "cli/bench_load.h"
 #include "cli/bench_strips.h"
 #include "cli/commands.h"
@@ -12,7 +13,6 @@
 #include "pipeline/inputs/jungfrau.h"
 #include "pipeline/pipeline.h"
 #include "sim/source.h"
-#include "stages/backend.h"
 
 enum { STAGE_SAMPLES = 41, LEAST_STAGE_SAMPLES = 3, ALGORITHMS = JF_EXTENDED + 1 };
 
@@ -24,7 +24,7 @@ static const char help[] =
     "Every timed frame's spots and predictions are checked against the CPU back end's.\n"
     "InputMode=JungfrauRaw plays raw frames. Strips and PackedStrips time the clustering of\n"
     "events of 10 million strips, in both forms, and Events is the same as --hits.\n\n"
-    "  --hits               time the merging of 10 million hits, and Thrust's on a GPU\n"
+    "  --hits               time the merging of 10 million hits\n"
     "  --simulate SETTINGS  changes to the frames, as for `jfanalyse simulate`, in one argument;\n"
     "                       they start as 4M UInt16, with a 100 A cell to 1.5 A\n"
     "  --file FILE          play this file's frames instead\n"
@@ -37,7 +37,7 @@ typedef struct bench {
     double seconds;
     char **assignments;
     int assignment_count;
-    bool one_algorithm, only_hits;
+    bool one_algorithm, only_events;
     jf_analyser *analyser;
     jf_bench_load load;
     jf_limits limits; /* all zeros on the CPU */
@@ -122,12 +122,6 @@ static bool take_digests(bench *own, jf_config config, jf_error *error)
     return pipeline != NULL;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    const double one = *(const double *)a, other = *(const double *)b;
-    return (one > other) - (one < other);
-}
-
 /* Each stage's median, with one frame in flight. The first frame sets up, and is not counted. */
 static bool time_stages(bench *own, jf_config config, double medians[JF_STAGES], jf_error *error)
 {
@@ -149,7 +143,7 @@ static bool time_stages(bench *own, jf_config config, double medians[JF_STAGES],
     }
     jf_pipeline_destroy(pipeline);
     for (int stage = 0; stage < JF_STAGES; stage++) {
-        qsort(samples[stage], count, sizeof(double), by_value);
+        jf_sort_numbers(samples[stage], count);
         medians[stage] = samples[stage][count / 2];
     }
     return true;
@@ -302,13 +296,15 @@ static bool measure_strips(const bench *own, const jf_config *config, jf_error *
     if (!jf_engine_start(&engine, &config->engine, NULL, error))
         return false;
     puts(engine.description);
-    jf_strip_bench strips =
-        jf_strip_bench_defaults(engine.on_gpu ? config->engine.devices[0] : JF_STRIPS_ON_CPU);
+    jf_strip_bench strips = {.device = engine.on_gpu ? config->engine.devices[0] : JF_ON_CPU,
+                             .threads = config->engine.threads ? config->engine.threads
+                                                               : jf_processor_count(),
+                             .pageable = own->source.pageable,
+                             .seconds = own->seconds,
+                             .settings = config->strips};
     jf_engine_stop(&engine);
-    strips.threads = config->engine.threads ? config->engine.threads : strips.threads;
-    strips.pageable = own->source.pageable;
-    strips.seconds = own->seconds;
-    strips.settings = config->strips;
+    jf_param_defaults(&jf_strip_simulator_table, &strips.simulation);
+    strips.simulation.modules = 13021, strips.simulation.frames = 8; /* 10 million strips each */
     return jf_param_read_words(&jf_strip_simulator_table, own->source.simulation,
                                &strips.simulation, error) &&
            jf_bench_strips(&strips, error);
@@ -316,11 +312,11 @@ static bool measure_strips(const bench *own, const jf_config *config, jf_error *
 
 static bool measure(bench *own, jf_error *error)
 {
-    for (int i = 0; i < own->assignment_count && !own->only_hits; i++)
+    for (int i = 0; i < own->assignment_count && !own->only_events; i++)
         if (!jf_sim_note_mode(own->assignments[i], &own->source.mode, error))
             return false;
     const bool strips = jf_input_is_strips(own->source.mode);
-    if (jf_input_is_images(own->source.mode) && !own->only_hits)
+    if (jf_input_is_images(own->source.mode) && !own->only_events)
         return measure_images(own, error);
     if (own->source.file || own->source.compressed || (!strips && own->source.simulation[0]))
         return jf_fail(error, strips ? "--file and --bslz4 are for images, not strips"
@@ -352,7 +348,7 @@ static int parse_options(bench *own, int argc, char **argv)
         else if (option == 'b' || option == 'p')
             *(option == 'b' ? &own->source.compressed : &own->source.pageable) = true;
         else if (option == 'm')
-            own->only_hits = true;
+            own->only_events = true;
         else if (option == 'h')
             return fputs(help, stdout), jf_param_print_settings(&jf_analyser_table, stdout),
                    JF_EXIT_SUCCESS;

@@ -4,7 +4,6 @@
 
 #include "pipeline/engine.h"
 #include "sim/events.h"
-#include "stages/events/combiner.h"
 
 enum { TIMED_RUNS = 3 };
 
@@ -12,7 +11,7 @@ typedef struct spread {
     const char *name;
     int32_t side; /* of a square of pixels */
     uint32_t mask;
-    double buckets; /* over which the hits are shuffled */
+    double buckets; /* over which the events are shuffled */
 } spread;
 
 static const spread spreads[] = {{"4M pixels, 1000 buckets", 2048, JF_HIT_DETECTED, 1000},
@@ -26,11 +25,11 @@ typedef struct bench {
     int device;
     jf_pool *pool;
     jf_combiner *cpu, *gpu;
-    jf_hit *hits;
+    jf_hit *events;
     int32_t count;
 } bench;
 
-/* The best of a few runs, from hits in host memory to a list there. */
+/* The best of a few runs, from events in host memory to a list there. */
 static bool time_combiner(jf_combiner *combiner, const jf_event_rule *rule, jf_hit_span batch,
                           jf_merged *merged, double *best, jf_error *error)
 {
@@ -47,31 +46,26 @@ static bool time_combiner(jf_combiner *combiner, const jf_event_rule *rule, jf_h
 static bool measure_gpu(const bench *own, const jf_event_rule *rule, jf_hit_span batch,
                         jf_hit_span expected, jf_error *error)
 {
-    double with_copies, seconds[JF_RACERS];
+    double seconds;
     jf_merged merged;
-    if (!time_combiner(own->gpu, rule, batch, &merged, &with_copies, error) ||
-        !jf_cuda_race_merges(own->device, rule, batch, expected, seconds, error))
+    if (!time_combiner(own->gpu, rule, batch, &merged, &seconds, error))
         return false;
     if (merged.list.count != expected.count ||
         memcmp(merged.list.hits, expected.hits, expected.count * sizeof(jf_hit)) != 0)
         return jf_fail(error, "the GPU's list differs from the CPU's");
-    const double best_thrust = fmin(seconds[JF_RACE_THRUST], seconds[JF_RACE_THRUST_SHORT_KEY]);
-    printf(" %10.2f", 1e3 * with_copies);
-    for (int racer = 0; racer < JF_RACERS; racer++)
-        printf(" %10.3f", 1e3 * seconds[racer]);
-    printf(" %8.2f", best_thrust / seconds[JF_RACE_OURS]);
+    printf(" %10.2f", 1e3 * seconds);
     return true;
 }
 
 static bool measure(const bench *own, const spread *keys, jf_error *error)
 {
-    const jf_sim_events events = {
+    const jf_sim_events simulation = {
         .rows = own->count, .width = keys->side, .height = keys->side, .disorder = keys->buckets};
     const jf_event_rule rule = {.window = 1, .selects = true, .mask = keys->mask};
-    const jf_hit_span batch = {own->hits, (size_t)own->count};
+    const jf_hit_span batch = {own->events, (size_t)own->count};
     jf_merged merged;
     double seconds;
-    jf_sim_events_list(&events, 0, own->hits);
+    jf_sim_events_list(&simulation, 0, own->events);
     if (!time_combiner(own->cpu, &rule, batch, &merged, &seconds, error))
         return false;
     printf("%-25s %9zu %8.1f", keys->name, merged.list.count, 1e3 * seconds);
@@ -85,7 +79,7 @@ static bool open_bench(bench *own, const jf_engine_settings *engine, jf_error *e
 {
     own->pool = jf_pool_create(engine->threads ? engine->threads : jf_default_threads(), error);
     if (!own->pool || !(own->cpu = jf_combiner_create(JF_MERGE_ON_CPU, own->pool, error)) ||
-        !(own->hits = jf_allocate((size_t)own->count, sizeof *own->hits, error)))
+        !(own->events = jf_allocate((size_t)own->count, sizeof *own->events, error)))
         return false;
     if (engine->backend == JF_BACKEND_CPU)
         return true;
@@ -101,12 +95,12 @@ bool jf_bench_events(const jf_engine_settings *engine, int32_t count, jf_error *
     if (ok)
         printf("Selecting and merging %d hits, in ms; the CPU has %d threads\n%-25s %9s %8s%s\n",
                count, jf_pool_threads(own.pool), "keys", "merged", "CPU",
-               own.gpu ? " GPU+copies        GPU     Thrust 64-bit key speed-up" : "");
+               own.gpu ? " GPU+copies" : "");
     for (size_t i = 0; ok && i < JF_COUNT(spreads); i++)
         ok = measure(&own, &spreads[i], error);
     jf_combiner_destroy(own.gpu);
     jf_combiner_destroy(own.cpu);
     jf_pool_destroy(own.pool);
-    free(own.hits);
+    free(own.events);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef JF_CLI_BENCH_LOAD_H
 #define JF_CLI_BENCH_LOAD_H
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "stages/input_mode.h"
 
 enum { JF_MOST_BENCH_FRAMES = 32 };

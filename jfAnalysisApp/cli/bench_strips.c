@@ -19,18 +19,6 @@ typedef struct trial {
     double inner[MOST_SAMPLES], whole[MOST_SAMPLES]; /* seconds */
 } trial;
 
-jf_strip_bench jf_strip_bench_defaults(int device)
-{
-    jf_strip_bench bench = {.device = device,
-                            .threads = jf_processor_count(),
-                            .seconds = 1.5,
-                            .settings = jf_strip_defaults()};
-    jf_param_defaults(&jf_strip_simulator_table, &bench.simulation);
-    bench.simulation.modules = 13021;
-    bench.simulation.frames = 8;
-    return bench;
-}
-
 static uint64_t digest_words(uint64_t digest, const void *data, size_t bytes)
 {
     for (size_t i = 0; i < bytes; i += sizeof(uint32_t)) {
@@ -64,8 +52,7 @@ static bool start_on_cpu(trial *own, jf_error *error)
     jf_strip_calibration calibration;
     own->pool = jf_pool_create(JF_MIN(own->bench->threads, JF_MAX_THREADS), error);
     own->simulator = own->pool ? jf_strip_simulator_create(&own->simulation, error) : NULL;
-    own->finder =
-        own->simulator ? jf_strip_finder_create(JF_STRIPS_ON_CPU, own->pool, error) : NULL;
+    own->finder = own->simulator ? jf_strip_finder_create(JF_ON_CPU, own->pool, error) : NULL;
     return own->finder && jf_strip_simulator_calibration(own->simulator, &calibration, error) &&
            jf_strip_finder_use_calibration(own->finder, &calibration, error);
 }
@@ -104,17 +91,11 @@ static bool time_events(trial *own, jf_error *error)
     return true;
 }
 
-static int by_duration(const void *first, const void *second)
-{
-    const double gap = *(const double *)first - *(const double *)second;
-    return (gap > 0) - (gap < 0);
-}
-
 static void print_trial(trial *own)
 {
     const size_t count = own->samples;
-    qsort(own->inner, count, sizeof(double), by_duration);
-    qsort(own->whole, count, sizeof(double), by_duration);
+    jf_sort_numbers(own->inner, count);
+    jf_sort_numbers(own->whole, count);
     printf("%-7s %8.2f %9.2f%% %9d %7zu %9.1f %9.1f %9.1f %9.1f\n",
            own->simulation.form == JF_STRIPS_DENSE ? "dense" : "packed",
            (double)own->frames[0].bytes / 1e6, 100 * own->latest.scalars.occupancy,
@@ -156,7 +137,7 @@ static bool measure_form(const jf_strip_bench *bench, jf_strip_form form, jf_err
 
 bool jf_bench_strips(const jf_strip_bench *bench, jf_error *error)
 {
-    const bool on_cpu = bench->device == JF_STRIPS_ON_CPU;
+    const bool on_cpu = bench->device == JF_ON_CPU;
     printf("Strips: %d modules of %d, on the %s, from %s memory\n", bench->simulation.modules,
            bench->simulation.strips, on_cpu ? "CPU" : "GPU",
            bench->pageable ? "pageable" : "pinned");

@@ -6,7 +6,7 @@
 #include "sim/strips.h"
 
 typedef struct jf_strip_bench {
-    int device; /* a GPU's number, or JF_STRIPS_ON_CPU */
+    int device; /* a GPU's number, or JF_ON_CPU */
     int threads;
     bool pageable;
     double seconds; /* for each form */
@@ -14,8 +14,6 @@ typedef struct jf_strip_bench {
     jf_strip_settings settings;
 } jf_strip_bench;
 
-/* Events of 10 million strips at 3% occupancy, and the default settings. */
-jf_strip_bench jf_strip_bench_defaults(int device);
 /* Prints a line for packed events and one for dense ones. Fails if any timed result differs from
  * that of the CPU back end. */
 bool jf_bench_strips(const jf_strip_bench *bench, jf_error *error);

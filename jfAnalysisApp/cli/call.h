@@ -2,7 +2,7 @@
 #ifndef JF_CLI_CALL_H
 #define JF_CLI_CALL_H
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 
 typedef struct jf_assignment {
     const jf_param *param;

@@ -2,7 +2,7 @@
 #ifndef JF_CLI_CONVERTED_H
 #define JF_CLI_CONVERTED_H
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "io/nexus/nxmx_writer.h"
 
 /* All zeros is no file, which takes frames and closes without complaint. */

@@ -2,7 +2,7 @@
 #ifndef JF_CLI_PICTURE_H
 #define JF_CLI_PICTURE_H
 
-#include "analyser/analyser.h"
+#include "features/stages/stages.h"
 
 /* A copy of one result's lists. Start from zeros. */
 typedef struct jf_overlay {

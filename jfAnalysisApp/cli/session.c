@@ -33,11 +33,6 @@ static void warn_once(jf_session *session, const jf_result *result)
     jf_complain(0, "warning: frame %d: %s", result->frame.id, result->message.text);
 }
 
-static bool is_analysed(const jf_result *result)
-{
-    return jf_result_status(result) == JF_FRAME_OK || jf_result_status(result) == JF_FRAME_CROWDED;
-}
-
 static void note_miss(jf_session *session, const jf_result *result)
 {
     if (!result->index_reason.text[0] ||
@@ -64,10 +59,10 @@ static void count_frame(jf_session *session, const jf_result *result)
         model.scan.frames = JF_MAX(model.scan.frames, session->scan_frames);
         jf_crystals_note(&session->crystals, result, &model);
     }
-    if (is_analysed(result) && result->message.text[0])
+    if (jf_is_analysed(result) && result->message.text[0])
         warn_once(session, result);
     /* Only dark frames are skipped here. */
-    if (!is_analysed(result) && jf_result_status(result) != JF_FRAME_SKIPPED &&
+    if (!jf_is_analysed(result) && jf_result_status(result) != JF_FRAME_SKIPPED &&
         session->unanalysed++ == 0) {
         session->first_unanalysed = result->frame.id;
         session->first_cause = result->message;
@@ -78,7 +73,7 @@ static void count_frame(jf_session *session, const jf_result *result)
 static bool suits_picture(const jf_session *session, const jf_result *result)
 {
     const jf_call *call = session->call;
-    if (!call->picture || !is_analysed(result) || session->takes_pedestals)
+    if (!call->picture || !jf_is_analysed(result) || session->takes_pedestals)
         return false;
     if (call->has_picture_frame)
         return (uint32_t)result->frame.id == call->picture_frame;
@@ -227,7 +222,7 @@ static bool open_recorder(jf_session *session, jf_error *error)
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%s/results.h5", session->call->out);
     if (jf_make_folders(session->call->out, error))
-        session->recorder = jf_recorder_open(path, options, error);
+        session->recorder = jf_recorder_open(path, &jf_analyser_table, options, error);
     return session->recorder != NULL;
 }
 

@@ -16,6 +16,7 @@
 #include "cli/progress.h"
 #include "cli/tables.h"
 #include "features/recorder/recorder.h"
+#include "features/stages/stages.h"
 
 enum { JF_MAX_WARNINGS = 32 };
 

@@ -24,9 +24,11 @@ static bool cannot_write(const jf_tables *tables, const jf_table *table, jf_erro
 
 static bool is_column(const jf_tables *tables, const jf_param *param)
 {
-    const bool of_indexing = param->offset - offsetof(jf_scalars, index) < sizeof(jf_index_scalars);
-    return param->role == JF_RESULT &&
-           (!tables->only_indexing || of_indexing || param->offset == offsetof(jf_scalars, spots));
+    if (param->role != JF_RESULT)
+        return false;
+    const size_t offset = jf_row_offset(&jf_analyser_table, param);
+    return !tables->only_indexing || offset == offsetof(jf_scalars, spots) ||
+           offset - offsetof(jf_scalars, index) < sizeof(jf_index_scalars);
 }
 
 static void print_heading(const jf_tables *tables, size_t which)
@@ -68,9 +70,10 @@ jf_tables jf_tables_for_frames(const char *folder, unsigned families, bool has_p
     jf_tables tables = {folder, .all = {{.name = "frames"}}};
     tables.all[JF_DEFECTS_CSV].name = has_pixels && families & JF_IMAGE_LISTS ? "defects" : NULL;
     tables.all[JF_SPECTRUM_CSV].name = families & JF_STRIP_LISTS ? "spectrum" : NULL;
-    for (size_t i = 0; i < jf_list_count; i++)
-        if (families & jf_lists[i].family && (has_pixels || !jf_lists[i].needs_pixels))
-            tables.all[JF_FIRST_LIST_CSV + i] = table_of(jf_lists[i].format, jf_lists[i].family);
+    const jf_lists lists = jf_lists_of(&jf_analyser_table);
+    for (size_t i = 0; i < lists.count; i++)
+        if (families & lists.at[i]->family && (has_pixels || lists.at[i]->is_predicted))
+            tables.all[JF_FIRST_LIST_CSV + i] = table_of(lists.at[i], lists.at[i]->family);
     return tables;
 }
 
@@ -111,7 +114,7 @@ static void print_scalars(const jf_tables *tables, const jf_result *result)
     for (size_t i = 0; (param = jf_param_at(&jf_analyser_table, i)); i++) {
         if (!is_column(tables, param))
             continue;
-        const double number = jf_param_number(param, &result->scalars);
+        const double number = jf_row_number(&jf_analyser_table, param, &result->scalars);
         if (param->kind == JF_CHOICE)
             fprintf(file, ",%s", param->choices[(int)number].label);
         else

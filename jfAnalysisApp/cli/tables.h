@@ -2,7 +2,8 @@
 #ifndef JF_CLI_TABLES_H
 #define JF_CLI_TABLES_H
 
-#include "analyser/lists.h"
+#include "features/all.h"
+#include "features/stages/stages.h"
 #include "io/disk.h"
 
 typedef struct jf_table {

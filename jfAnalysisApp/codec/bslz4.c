@@ -1,5 +1,6 @@
 /* Bitshuffle-LZ4. A block of n pixels is stored as one row of n / 8 bytes for each bit of a pixel,
  * lowest bit first, and those rows are one LZ4 block. */
+#include <limits.h>
 #include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,15 @@ enum {
     OCTET = 8,      /* the pixels that share one byte of each row */
     MAX_SHARES = 64 /* the parts into which a frame is cut for the pool */
 };
+
+/* LZ4 1.7, which is what ADSupport holds, reads past a block of one byte. */
+bool jf_lz4_inflate(const uint8_t *block, size_t length, void *out, size_t bytes)
+{
+    if (length <= 1)
+        return length == 1 && bytes == 0 && block[0] == 0;
+    return length <= INT_MAX &&
+           LZ4_decompress_safe((const char *)block, out, (int)length, (int)bytes) == (int)bytes;
+}
 
 #define INLINED static inline __attribute__((always_inline))
 

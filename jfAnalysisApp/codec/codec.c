@@ -1,6 +1,5 @@
 #include "codec/codec.h"
 
-#include <limits.h>
 #include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,15 +17,6 @@ const char *jf_codec_name(jf_codec codec)
 static size_t decoded_bytes(const jf_frame *frame)
 {
     return (size_t)frame->width * frame->height * jf_pixel_size(frame->type);
-}
-
-/* LZ4 1.7, which is what ADSupport holds, reads past a block of one byte. */
-bool jf_lz4_inflate(const uint8_t *block, size_t length, void *out, size_t bytes)
-{
-    if (length <= 1)
-        return length == 1 && bytes == 0 && block[0] == 0;
-    return length <= INT_MAX &&
-           LZ4_decompress_safe((const char *)block, out, (int)length, (int)bytes) == (int)bytes;
 }
 
 static bool decode_lz4(const jf_frame *frame, void *pixels, jf_error *error)

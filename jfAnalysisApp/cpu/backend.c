@@ -3,14 +3,6 @@
 
 #include "cpu/cpu.h"
 
-bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error)
-{
-    for (int worker = 0; worker < jf_pool_threads(cpu->pool); worker++)
-        if (!jf_buffer_reserve(&cpu->scratch[worker], bytes, error))
-            return false;
-    return true;
-}
-
 static void destroy(jf_backend *backend)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
@@ -22,20 +14,20 @@ static void destroy(jf_backend *backend)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
         free(cpu->scratch[i].data);
-    for (int role = 0; role < JF_VIEWS; role++)
+    for (int role = 0; role < JF_MAP_ROLES; role++)
         free(cpu->masked_places[role].data);
     jf_cpu_free_sums(cpu);
     backend->raw->destroy(backend->raw);
     free(cpu);
 }
 
-static bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
-                     jf_error *error)
+static bool set_map(jf_backend *backend, jf_map_role role, const jf_pixel_map *map, bool same_rings,
+                    jf_error *error)
 {
     (void)same_rings;
-    ((jf_cpu *)backend)->views[role] = *view;
-    return (!view->rings || jf_cpu_order_mask((jf_cpu *)backend, role, error)) &&
-           (role != JF_VIEW_LEARNING || jf_cpu_clear_sums(backend, error));
+    ((jf_cpu *)backend)->maps[role] = *map;
+    return (!map->rings || jf_cpu_order_mask((jf_cpu *)backend, role, error)) &&
+           (role != JF_MAP_LEARNING || jf_cpu_clear_sums(backend, error));
 }
 
 /* The work is done in `finish`, on the thread that would otherwise only wait for it. */
@@ -54,9 +46,9 @@ static bool lap(jf_outcome *outcome, jf_stage stage, double *clock)
     return true;
 }
 
-static jf_image image_of(const jf_cpu *cpu, const jf_job *job, jf_view_role role)
+static jf_image image_of(const jf_cpu *cpu, const jf_job *job, jf_map_role role)
 {
-    return jf_image_of(&job->frame, &job->rule, cpu->pixels, cpu->views[role].mask->words);
+    return jf_image_of(&job->frame, &job->rule, cpu->pixels, cpu->maps[role].mask->words);
 }
 
 static bool use_lattices(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
@@ -68,14 +60,14 @@ static bool use_lattices(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf
     lap(outcome, JF_STAGE_PREDICT, &clock);
     if (!job->integrates)
         return true;
-    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
     return jf_cpu_integrate(cpu, job, &image, outcome, error) &&
            lap(outcome, JF_STAGE_INTEGRATE, &clock);
 }
 
 static bool find_spots(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
     double clock = jf_now();
     if (!jf_cpu_threshold(cpu, &job->spots, &image, &outcome->counts, error) ||
         !lap(outcome, JF_STAGE_THRESHOLD, &clock) ||
@@ -87,7 +79,7 @@ static bool find_spots(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_e
 
 static bool profile(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
     double clock = jf_now();
     return jf_cpu_profile(cpu, &image, job->gain, &outcome->figures, error) &&
            lap(outcome, JF_STAGE_PROFILE, &clock);
@@ -95,7 +87,7 @@ static bool profile(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_erro
 
 static bool reduce(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    const jf_image image = image_of(cpu, job, JF_VIEW_SPOTS);
+    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
     if (!jf_cpu_reduce(cpu, &image, job->reduction, error))
         return false;
     outcome->blocks = cpu->blocks.data;
@@ -104,7 +96,7 @@ static bool reduce(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error
 
 static bool learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    const jf_image image = image_of(cpu, job, JF_VIEW_LEARNING);
+    const jf_image image = image_of(cpu, job, JF_MAP_LEARNING);
     double clock = jf_now();
     return jf_cpu_learn(cpu, job->lit, &image, error) && lap(outcome, JF_STAGE_DEFECTS, &clock);
 }
@@ -146,7 +138,7 @@ static bool read_strong(jf_backend *backend, int slot, jf_bitmap *strong, jf_err
 }
 
 static const jf_backend_calls calls = {.destroy = destroy,
-                                       .set_view = set_view,
+                                       .set_map = set_map,
                                        .start = start,
                                        .finish = finish,
                                        .revisit = revisit,

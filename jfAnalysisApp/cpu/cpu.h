@@ -7,10 +7,9 @@
 typedef struct jf_cpu {
     jf_backend backend;
     jf_pool *pool;
-    jf_view views[JF_VIEWS];
-    jf_buffer
-        masked_places[JF_VIEWS]; /* a view's mask, as one bit for each place in its rings' order */
-    jf_buffer scratch[JF_MAX_THREADS]; /* one for each worker, shared by all stages */
+    jf_pixel_map maps[JF_MAP_ROLES];
+    jf_buffer masked_places[JF_MAP_ROLES]; /* a map's mask, in the order of its rings */
+    jf_buffer scratch[JF_MAX_THREADS];     /* one for each worker, shared by all stages */
     jf_buffer decoded, converted;
     jf_buffer strong, marked, wanted; /* bitmaps */
     jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities, blocks;
@@ -22,16 +21,22 @@ typedef struct jf_cpu {
     jf_buffer verdicts;
 } jf_cpu;
 
-bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error);
+static inline bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error)
+{
+    for (int worker = 0; worker < jf_pool_threads(cpu->pool); worker++)
+        if (!jf_buffer_reserve(&cpu->scratch[worker], bytes, error))
+            return false;
+    return true;
+}
 
 /* pixels.c: decodes and converts as needed, runs the raw stage, and sets cpu->pixels. */
 jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_raw_outcome *raw,
                                   jf_error *error);
 /* One row of the working image, padded with errors to a whole number of bitmap words. */
 void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values);
-bool jf_cpu_order_mask(jf_cpu *cpu, jf_view_role role, jf_error *error);
+bool jf_cpu_order_mask(jf_cpu *cpu, jf_map_role role, jf_error *error);
 /* The working values of one ring's pixels, in the rings' order; masked ones are JF_CPU_MASKED. */
-void jf_cpu_load_ring(const jf_cpu *cpu, jf_view_role role, const jf_image *image, uint32_t ring,
+void jf_cpu_load_ring(const jf_cpu *cpu, jf_map_role role, const jf_image *image, uint32_t ring,
                       int32_t *values);
 #define JF_CPU_MASKED (JF_ERROR_VALUE + 1)
 

@@ -86,7 +86,7 @@ static inline bool add_plain_run(const int32_t *restrict values, int32_t most,
 JF_VECTORISED static void add_cell(jf_cpu *cpu, const jf_cell_levels *cell, const int32_t *values,
                                    uint32_t start, uint32_t count)
 {
-    const uint32_t *order = cpu->views[JF_VIEW_LEARNING].rings->order + start;
+    const uint32_t *order = cpu->maps[JF_MAP_LEARNING].rings->order + start;
     const int32_t most_unlit = cell ? (int32_t)fminf(floorf(cell->threshold), UINT16_MAX) : -1;
     uint16_t *recent = cpu->recent + start;
     for (uint32_t first = 0; first < count; first += RUN) {
@@ -104,7 +104,7 @@ static void learn_ring(const ring_work *work, uint32_t ring, int32_t *values)
     const uint32_t *start = rings->cell_start + ring * JF_SECTORS;
     jf_defect_sums *sums = &work->cpu->sums;
     jf_cell_levels levels[JF_SECTORS];
-    jf_cpu_load_ring(work->cpu, JF_VIEW_LEARNING, work->image, ring, values);
+    jf_cpu_load_ring(work->cpu, JF_MAP_LEARNING, work->image, ring, values);
     const bool usable = measure_ring(work->rule, start, values, values + rings->longest, levels);
     for (uint32_t sector = 0; sector < JF_SECTORS; sector++) {
         const jf_cell_levels *cell = usable ? &levels[sector] : NULL;
@@ -126,7 +126,7 @@ static void learn_rings(void *context, size_t step, int worker)
 
 bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error)
 {
-    ring_work work = {cpu, cpu->views[JF_VIEW_LEARNING].rings, image, rule, NULL};
+    ring_work work = {cpu, cpu->maps[JF_MAP_LEARNING].rings, image, rule, NULL};
     if (!jf_cpu_reserve_scratch(cpu, 2 * sizeof(int32_t) * work.rings->longest, error))
         return false;
     jf_pool_run(cpu->pool, (work.rings->count - 1) / RINGS_A_STEP + 1, learn_rings, &work);
@@ -144,20 +144,19 @@ void jf_cpu_free_sums(jf_cpu *cpu)
 bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
-    const jf_view *view = &cpu->views[JF_VIEW_LEARNING];
-    const size_t pixel_count = (size_t)view->window.width * view->window.height;
+    const jf_pixel_map *map = &cpu->maps[JF_MAP_LEARNING];
+    const size_t pixel_count = (size_t)map->window.width * map->window.height;
     jf_cpu_free_sums(cpu);
     cpu->recent = jf_allocate(pixel_count, sizeof *cpu->recent, error);
     return cpu->recent &&
-           jf_defect_sums_create(&cpu->sums, view->rings->count * JF_SECTORS, pixel_count, error);
+           jf_defect_sums_create(&cpu->sums, map->rings->count * JF_SECTORS, pixel_count, error);
 }
 
 static jf_learnt learnt_of(const jf_cpu *cpu)
 {
-    const jf_view *view = &cpu->views[JF_VIEW_LEARNING];
-    return (jf_learnt){view->window.width, view->window.height,  view->mask->pitch,
-                       view->mask->words,  view->rings->cell_of, cpu->sums.cells,
-                       cpu->sums.pixels};
+    const jf_pixel_map *map = &cpu->maps[JF_MAP_LEARNING];
+    return (jf_learnt){map->window.width,   map->window.height, map->mask->pitch, map->mask->words,
+                       map->rings->cell_of, cpu->sums.cells,    cpu->sums.pixels};
 }
 
 /* Carries a ring's recent counts into the wide sums, and takes its chance counts if asked. */
@@ -183,7 +182,7 @@ static void settle_ring(void *context, size_t ring, int worker)
 
 static void settle(jf_cpu *cpu, jf_chance *chances)
 {
-    ring_work work = {.cpu = cpu, .rings = cpu->views[JF_VIEW_LEARNING].rings, .chances = chances};
+    ring_work work = {.cpu = cpu, .rings = cpu->maps[JF_MAP_LEARNING].rings, .chances = chances};
     jf_pool_run(cpu->pool, work.rings->count, settle_ring, &work);
 }
 
@@ -224,7 +223,7 @@ bool jf_cpu_read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
 {
     (void)error;
     jf_cpu *cpu = (jf_cpu *)backend;
-    tiling work = {learnt_of(cpu), jf_tiling_of(cpu->views[JF_VIEW_LEARNING].window), tiles};
+    tiling work = {learnt_of(cpu), jf_tiling_of(cpu->maps[JF_MAP_LEARNING].window), tiles};
     settle(cpu, NULL);
     jf_pool_run(cpu->pool, work.grid.rows, sum_tiles, &work);
     return true;

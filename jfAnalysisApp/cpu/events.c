@@ -1,10 +1,10 @@
-/* Hit merging on the CPU: a radix sort of short keys and places, then one visit to each hit. Every
- * pass cuts its list into parts, which the pool shares out. */
+/* Combining events on the CPU: a radix sort of short keys and places, then one visit to each event.
+ * Every pass cuts its list into parts, which the pool shares out. */
 #include <stdlib.h>
 
 #include "stages/events/combiner.h"
 
-enum { MOST_PARTS = 32, LEAST_PART_HITS = 1 << 15, MOST_DIGIT_BITS = 11, FETCH_AHEAD = 16 };
+enum { MOST_PARTS = 32, LEAST_PART_EVENTS = 1 << 15, MOST_DIGIT_BITS = 11, FETCH_AHEAD = 16 };
 
 typedef struct part {
     jf_event_survey survey;
@@ -19,7 +19,7 @@ typedef struct cpu_combiner {
     jf_buffer output, last_output; /* the last one may be the input */
     /* The job in hand. */
     jf_event_rule rule;
-    const jf_hit *hits;
+    const jf_hit *events;
     jf_key_layout layout;
     uint32_t count, part_count; /* of the list that the passes walk */
     int shift;
@@ -35,7 +35,7 @@ static void cut_into_parts(cpu_combiner *own, uint32_t count)
 {
     const uint32_t most = (uint32_t)JF_MIN(jf_pool_threads(own->pool), MOST_PARTS);
     own->count = count;
-    own->part_count = JF_MIN(count / LEAST_PART_HITS + 1, most);
+    own->part_count = JF_MIN(count / LEAST_PART_EVENTS + 1, most);
 }
 
 static range range_of(const cpu_combiner *own, size_t index)
@@ -75,32 +75,32 @@ static uint32_t place_parts(cpu_combiner *own)
 static void survey_part(void *context, size_t index, int worker)
 {
     cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     jf_event_survey survey = jf_survey_of_none();
     (void)worker;
-    for (uint32_t i = hits.first; i < hits.end; i++)
-        jf_survey_event(&survey, &own->rule, &own->hits[i]);
+    for (uint32_t i = events.first; i < events.end; i++)
+        jf_survey_event(&survey, &own->rule, &own->events[i]);
     own->parts[index].survey = survey;
     own->parts[index].written = survey.kept;
 }
 
-/* Writes the kept hits' keys, or with a window of 0 the hits themselves. */
+/* Writes the kept events' keys, or with a window of 0 the events themselves. */
 static void select_part(void *context, size_t index, int worker)
 {
     const cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     uint64_t *keys = own->keys[0].data;
     uint32_t *places = own->places[0].data, to = own->parts[index].written;
     (void)worker;
-    for (uint32_t i = hits.first; i < hits.end; i++) {
+    for (uint32_t i = events.first; i < events.end; i++) {
         int64_t bucket;
-        if (jf_event_outcome_of(&own->rule, &own->hits[i], &bucket) != JF_EVENT_KEPT)
+        if (jf_event_outcome_of(&own->rule, &own->events[i], &bucket) != JF_EVENT_KEPT)
             continue;
         if (own->rule.window > 0) {
-            keys[to] = jf_first_key(&own->layout, own->hits[i].identity, bucket);
+            keys[to] = jf_first_key(&own->layout, own->events[i].identity, bucket);
             places[to++] = i;
         } else {
-            ((jf_hit *)own->output.data)[to++] = jf_event_as_read(own->hits[i]);
+            ((jf_hit *)own->output.data)[to++] = jf_event_as_read(own->events[i]);
         }
     }
 }
@@ -108,26 +108,26 @@ static void select_part(void *context, size_t index, int worker)
 static void count_digits(void *context, size_t index, int worker)
 {
     cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     const uint64_t *keys = own->keys[0].data, mask = own->digit_mask;
     const int shift = own->shift;
     uint32_t *digits = memset(own->parts[index].digits, 0, (mask + 1) * sizeof *digits);
     (void)worker;
-    for (uint32_t i = hits.first; i < hits.end; i++)
+    for (uint32_t i = events.first; i < events.end; i++)
         digits[keys[i] >> shift & mask]++;
 }
 
 static void deal_by_digit(void *context, size_t index, int worker)
 {
     cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     const uint64_t *keys = own->keys[0].data, mask = own->digit_mask;
     const uint32_t *places = own->places[0].data;
     const int shift = own->shift;
     uint64_t *dealt_keys = own->keys[1].data;
     uint32_t *dealt_places = own->places[1].data, *next = own->parts[index].digits;
     (void)worker;
-    for (uint32_t i = hits.first; i < hits.end; i++) {
+    for (uint32_t i = events.first; i < events.end; i++) {
         const uint32_t to = next[keys[i] >> shift & mask]++;
         dealt_keys[to] = keys[i];
         dealt_places[to] = places[i];
@@ -161,13 +161,13 @@ static void sort_bits(cpu_combiner *own, int first_bit, int bits)
 static void rank_part(void *context, size_t index, int worker)
 {
     const cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     const uint32_t *places = own->places[0].data;
     uint64_t *ranked = own->keys[1].data;
     (void)worker;
-    for (uint32_t i = hits.first; i < hits.end; i++)
+    for (uint32_t i = events.first; i < events.end; i++)
         ranked[i] =
-            jf_ranked_key(&own->layout, own->hits[places[i]].identity, own->keys[0].data, i);
+            jf_ranked_key(&own->layout, own->events[places[i]].identity, own->keys[0].data, i);
 }
 
 static bool begins_key(const uint64_t *keys, uint32_t place)
@@ -178,10 +178,10 @@ static bool begins_key(const uint64_t *keys, uint32_t place)
 static void count_keys(void *context, size_t index, int worker)
 {
     cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     uint32_t count = 0;
     (void)worker;
-    for (uint32_t i = hits.first; i < hits.end; i++)
+    for (uint32_t i = events.first; i < events.end; i++)
         count += begins_key(own->keys[0].data, i);
     own->parts[index].written = count;
 }
@@ -189,26 +189,26 @@ static void count_keys(void *context, size_t index, int worker)
 static jf_hit fetch_sorted(const cpu_combiner *own, uint32_t place)
 {
     const uint32_t *places = own->places[0].data;
-    __builtin_prefetch(&own->hits[places[JF_MIN(place + FETCH_AHEAD, own->count - 1)]]);
-    return jf_event_as_read(own->hits[places[place]]);
+    __builtin_prefetch(&own->events[places[JF_MIN(place + FETCH_AHEAD, own->count - 1)]]);
+    return jf_event_as_read(own->events[places[place]]);
 }
 
-/* A part merges the keys that begin in it, wherever they end. */
-static void merge_part(void *context, size_t index, int worker)
+/* A part combines the keys that begin in it, wherever they end. */
+static void combine_part(void *context, size_t index, int worker)
 {
     const cpu_combiner *own = context;
-    const range hits = range_of(own, index);
+    const range events = range_of(own, index);
     const uint64_t *keys = own->keys[0].data;
     jf_hit *next = (jf_hit *)own->output.data + own->parts[index].written;
-    uint32_t i = hits.first;
+    uint32_t i = events.first;
     (void)worker;
-    while (i < hits.end && !begins_key(keys, i))
+    while (i < events.end && !begins_key(keys, i))
         i++;
-    while (i < hits.end) {
-        jf_hit merged = fetch_sorted(own, i++);
+    while (i < events.end) {
+        jf_hit combined = fetch_sorted(own, i++);
         while (i < own->count && !begins_key(keys, i))
-            merged = jf_events_joined(merged, fetch_sorted(own, i++));
-        *next++ = merged;
+            combined = jf_events_joined(combined, fetch_sorted(own, i++));
+        *next++ = combined;
     }
 }
 
@@ -230,25 +230,25 @@ static bool sort_kept(cpu_combiner *own, const jf_event_survey *survey, jf_error
     return true;
 }
 
-static bool take_job(cpu_combiner *own, const jf_merge_job *job, jf_error *error)
+static bool take_job(cpu_combiner *own, const jf_combine_job *job, jf_error *error)
 {
     own->rule = job->rule;
-    own->hits = job->parts[0].hits;
+    own->events = job->parts[0].hits;
     cut_into_parts(own, job->count);
     if (job->part_count == 1)
         return true;
     if (!jf_buffer_reserve(&own->joined, job->count * sizeof(jf_hit), error))
         return false;
     jf_hit *next = own->joined.data;
-    own->hits = next;
+    own->events = next;
     for (size_t i = 0; i < job->part_count; next += job->parts[i++].count)
         if (job->parts[i].count > 0)
             memcpy(next, job->parts[i].hits, job->parts[i].count * sizeof *next);
     return true;
 }
 
-static bool merge(jf_combiner *combiner, const jf_merge_job *job, jf_event_survey *survey,
-                  jf_hit_span *list, jf_error *error)
+static bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_event_survey *survey,
+                    jf_hit_span *list, jf_error *error)
 {
     cpu_combiner *own = (cpu_combiner *)combiner;
     if (!take_job(own, job, error))
@@ -258,8 +258,8 @@ static bool merge(jf_combiner *combiner, const jf_merge_job *job, jf_event_surve
     for (uint32_t i = 0; i < own->part_count; i++)
         *survey = jf_surveys_joined(*survey, own->parts[i].survey);
     uint32_t count = place_parts(own);
-    const bool merges = own->rule.window > 0 && count > 0;
-    if (merges) {
+    const bool combines = own->rule.window > 0 && count > 0;
+    if (combines) {
         if (!sort_kept(own, survey, error))
             return false;
         run_pass(own, count_keys);
@@ -268,7 +268,7 @@ static bool merge(jf_combiner *combiner, const jf_merge_job *job, jf_event_surve
     swap(&own->output, &own->last_output);
     if (!jf_buffer_reserve(&own->output, count * sizeof(jf_hit), error))
         return false;
-    run_pass(own, merges ? merge_part : select_part);
+    run_pass(own, combines ? combine_part : select_part);
     *list = (jf_hit_span){own->output.data, count};
     return true;
 }
@@ -288,7 +288,7 @@ jf_combiner *jf_cpu_combiner_create(jf_pool *pool, jf_error *error)
     cpu_combiner *own = jf_allocate(1, sizeof *own, error);
     if (!own)
         return NULL;
-    own->base = (jf_combiner){merge, destroy};
+    own->base = (jf_combiner){combine, destroy};
     own->pool = pool;
     return &own->base;
 }

@@ -33,7 +33,7 @@ static bool convert(jf_cpu *cpu, const jf_job *job, jf_error *error)
 static bool run_raw_stage(jf_cpu *cpu, const jf_raw_job *job, jf_raw_outcome *raw, jf_error *error)
 {
     jf_raw_stage *stage = cpu->backend.raw;
-    const uint32_t *mask = job->finds_photons ? cpu->views[JF_VIEW_SPOTS].mask->words : NULL;
+    const uint32_t *mask = job->finds_photons ? cpu->maps[JF_MAP_SPOTS].mask->words : NULL;
     if (!stage->run(stage, job, cpu->pixels, mask, raw, error))
         return false;
     if (job->converts)
@@ -85,7 +85,7 @@ JF_VECTORISED void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *r
 enum { WORDS_A_STEP = 4096 };
 
 typedef struct ordering {
-    const jf_view *view;
+    const jf_pixel_map *map;
     uint32_t *words;
 } ordering;
 
@@ -93,8 +93,8 @@ static void order_words(void *context, size_t step, int worker)
 {
     (void)worker;
     const ordering *work = context;
-    const jf_bitmap *mask = work->view->mask;
-    const uint32_t *order = work->view->rings->order, width = work->view->window.width;
+    const jf_bitmap *mask = work->map->mask;
+    const uint32_t *order = work->map->rings->order, width = work->map->window.width;
     const size_t first = step * WORDS_A_STEP * 32,
                  end = JF_MIN(first + WORDS_A_STEP * 32, (size_t)width * mask->height);
     for (size_t place = first; place < end; place++)
@@ -102,13 +102,13 @@ static void order_words(void *context, size_t step, int worker)
             work->words[place / 32] |= 1U << place % 32;
 }
 
-bool jf_cpu_order_mask(jf_cpu *cpu, jf_view_role role, jf_error *error)
+bool jf_cpu_order_mask(jf_cpu *cpu, jf_map_role role, jf_error *error)
 {
-    const jf_view *view = &cpu->views[role];
-    const size_t words = (size_t)view->window.width * view->window.height / 32 + 1;
+    const jf_pixel_map *map = &cpu->maps[role];
+    const size_t words = (size_t)map->window.width * map->window.height / 32 + 1;
     if (!jf_buffer_reserve(&cpu->masked_places[role], words * sizeof(uint32_t), error))
         return false;
-    ordering work = {view, memset(cpu->masked_places[role].data, 0, words * sizeof(uint32_t))};
+    ordering work = {map, memset(cpu->masked_places[role].data, 0, words * sizeof(uint32_t))};
     jf_pool_run(cpu->pool, words / WORDS_A_STEP + 1, order_words, &work);
     return true;
 }
@@ -121,11 +121,11 @@ JF_VECTORISED static void classify(const jf_image *image, int32_t *values, size_
 }
 
 /* The reads come first and alone, so that many of their cache misses overlap. */
-void jf_cpu_load_ring(const jf_cpu *cpu, jf_view_role role, const jf_image *image, uint32_t ring,
+void jf_cpu_load_ring(const jf_cpu *cpu, jf_map_role role, const jf_image *image, uint32_t ring,
                       int32_t *restrict values)
 {
     const jf_image own = *image;
-    const jf_rings *rings = cpu->views[role].rings;
+    const jf_rings *rings = cpu->maps[role].rings;
     const uint32_t first = rings->cell_start[ring * JF_SECTORS],
                    end = rings->cell_start[(ring + 1) * JF_SECTORS];
     const uint32_t *order = rings->order, *masked = cpu->masked_places[role].data;

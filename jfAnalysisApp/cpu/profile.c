@@ -112,7 +112,7 @@ static void sum_samples(void *context, size_t step, int worker)
 bool jf_cpu_profile(jf_cpu *cpu, const jf_image *image, double gain, jf_pixel_figures *figures,
                     jf_error *error)
 {
-    profiling work = {cpu, cpu->views[JF_VIEW_SPOTS].profile, image, gain};
+    profiling work = {cpu, cpu->maps[JF_MAP_SPOTS].profile, image, gain};
     if (!jf_cpu_reserve_scratch(
             cpu, JF_MAX(workspace_bytes(work.map), JF_MAX_SAMPLE_PIXELS * sizeof(int32_t)), error))
         return false;

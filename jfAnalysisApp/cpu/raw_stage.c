@@ -167,14 +167,3 @@ jf_raw_stage *jf_cpu_raw_stage_create(jf_pool *pool, jf_error *error)
     own->pool = pool;
     return &own->calls;
 }
-
-#ifndef JF_WITH_CUDA
-
-jf_raw_stage *jf_cuda_raw_stage_create(const jf_engine_settings *engine, jf_error *error)
-{
-    (void)engine;
-    jf_error_set(error, "this build has no CUDA");
-    return NULL;
-}
-
-#endif

@@ -83,13 +83,13 @@ static int32_t ring_threshold(const jf_spot_settings *settings, const int32_t *v
 static void mark_rings(void *context, size_t step, int worker)
 {
     const marking *work = context;
-    const jf_rings *rings = work->cpu->views[JF_VIEW_SPOTS].rings;
+    const jf_rings *rings = work->cpu->maps[JF_MAP_SPOTS].rings;
     int32_t *values = work->cpu->scratch[worker].data;
     const uint32_t first = (uint32_t)step * RINGS_A_STEP, width = work->image->width;
     for (uint32_t ring = first; ring < JF_MIN(first + RINGS_A_STEP, rings->count); ring++) {
         const uint32_t start = rings->cell_start[ring * JF_SECTORS];
         const uint32_t count = rings->cell_start[(ring + 1) * JF_SECTORS] - start;
-        jf_cpu_load_ring(work->cpu, JF_VIEW_SPOTS, work->image, ring, values);
+        jf_cpu_load_ring(work->cpu, JF_MAP_SPOTS, work->image, ring, values);
         const int32_t threshold = ring_threshold(&work->plan->settings, values, count);
         for (uint32_t i = 0; i < count; i++)
             if (values[i] >= threshold) {
@@ -130,7 +130,7 @@ JF_VECTORISED static void widen_row(void *context, size_t y, int worker)
 static bool mark_candidates(marking work, size_t bitmap_bytes, jf_error *error)
 {
     jf_cpu *cpu = work.cpu;
-    const jf_rings *rings = cpu->views[JF_VIEW_SPOTS].rings;
+    const jf_rings *rings = cpu->maps[JF_MAP_SPOTS].rings;
     if (!jf_cpu_reserve_scratch(cpu, rings->longest * sizeof(int32_t), error))
         return false;
     work.to = memset(cpu->wanted.data, 0, bitmap_bytes);
@@ -182,7 +182,7 @@ static bool mark_by_dispersion(marking work, uint32_t *saturated, jf_error *erro
 bool jf_cpu_threshold(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
                       jf_counts *counts, jf_error *error)
 {
-    const size_t bytes = jf_bitmap_bytes(cpu->views[JF_VIEW_SPOTS].mask);
+    const size_t bytes = jf_bitmap_bytes(cpu->maps[JF_MAP_SPOTS].mask);
     const marking work = {.cpu = cpu, .plan = plan, .image = image};
     if (!jf_buffer_reserve(&cpu->strong, bytes, error) ||
         !jf_buffer_reserve(&cpu->marked, bytes, error) ||

@@ -222,12 +222,3 @@ jf_strip_backend *jf_cpu_strips_create(jf_pool *pool, jf_error *error)
     own->pool = pool;
     return &own->backend;
 }
-
-#ifndef JF_WITH_CUDA
-jf_strip_backend *jf_cuda_strips_create(int device, jf_pool *pool, jf_error *error)
-{
-    (void)device, (void)pool;
-    jf_error_set(error, "this build has no CUDA");
-    return NULL;
-}
-#endif

@@ -2,7 +2,7 @@
 #ifndef JF_HOST_ATTRIBUTES_H
 #define JF_HOST_ATTRIBUTES_H
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 
 enum { JF_ANGLE_USE, JF_PLACE_USE, JF_SPLIT_USE, JF_COLLECTION_USE, JF_ATTRIBUTE_USES };
 

@@ -267,7 +267,7 @@ static bool change_cache(jf_player *player, const jf_param *param, const jf_valu
     jf_param_load(param, &values, &earlier);
     const bool same = param->kind == JF_TEXT ? strcmp(earlier.text, value->text) == 0
                                              : earlier.number == value->number;
-    if (same && !(param->offset == offsetof(jf_player_values, cache.file) && value->text[0]))
+    if (same && !(param->flags & JF_IS_PATH && value->text[0]))
         return true;
     if (!check_idle(&values, param, error))
         return false;
@@ -290,7 +290,7 @@ static bool apply(jf_player *player, const jf_param *param, const jf_value *valu
         return value->number == 0 || load(player, param, error);
     if (param->role != JF_SETTING)
         return jf_fail(error, "%s cannot be set", param->name);
-    if (param->offset == offsetof(jf_player_values, acquire)) {
+    if (param->flags & JF_WHILE_BUSY) {
         if (value->number == 0)
             stop(player);
         return value->number == 0 || start(player, error);
@@ -334,7 +334,7 @@ jf_severity jf_player_read(jf_player *player, const jf_param *param, jf_value *v
     jf_param_load(param, &player->values, value);
     const bool alarmed = player->values.state == JF_PLAYER_ERROR || player->refused;
     pthread_mutex_unlock(&player->lock);
-    return alarmed && param->offset == offsetof(jf_player_values, message) ? JF_MAJOR : JF_NO_ALARM;
+    return alarmed && param->flags & JF_CARRIES_STATUS ? JF_MAJOR : JF_NO_ALARM;
 }
 
 double jf_played_attribute(const void *played, const char *name, jf_text_reader *from_text)

@@ -23,7 +23,8 @@ static const jf_param replay_rows[] = {
      "What plays; Auto is ReplayFile if one is named, else the simulator", .choices = sources},
     {"ReplayDataset", JF_SETTING, JF_TEXT, AT(cache.dataset),
      .description = "The frames' path inside the file; empty finds it"},
-    {"ReplayFile", JF_SETTING, JF_TEXT, AT(cache.file), .description = "The HDF5 file to play"},
+    {"ReplayFile", JF_SETTING, JF_TEXT, AT(cache.file), .description = "The HDF5 file to play",
+     .flags = JF_NAMES_FILE},
     {"SimSettings", JF_SETTING, JF_TEXT, AT(cache.simulation),
      .description = "The simulator's settings, as Name=Value words"},
     {"ReplayCodec", JF_SETTING, JF_CHOICE, AT(cache.codec),
@@ -68,11 +69,11 @@ static const jf_param progress_rows[] = {
     {"NumImagesCounter", JF_STATE, JF_INTEGER, AT(played),
      .description = "Frames played in this acquisition"},
     {"StatusMessage", JF_STATE, JF_TEXT, AT(message),
-     .description = "What is playing, or what went wrong"},
+     .description = "What is playing, or what went wrong", .flags = JF_CARRIES_STATUS},
     {"DetectorState", JF_STATE, JF_CHOICE, AT(state),
      "Idle, Acquire, Error, or Initializing during Load", .choices = states},
     {"Acquire", JF_SETTING, JF_CHOICE, AT(acquire), "Start or stop playing",
-     .choices = done_acquire},
+     .choices = done_acquire, .flags = JF_WHILE_BUSY},
 };
 
 const jf_param_group jf_replay_group = {"Replay", replay_rows, JF_COUNT(replay_rows)};

@@ -3,7 +3,9 @@
 static bool write_analyser(void *object, const jf_param *param, const jf_value *value,
                            jf_error *error)
 {
-    return jf_analyser_write(object, param, value, error);
+    const bool accepted = jf_analyser_write(object, param, value, error);
+    jf_analyser_await_display(object);
+    return accepted;
 }
 
 static jf_severity read_analyser(void *object, const jf_param *param, jf_value *value)
@@ -11,22 +13,10 @@ static jf_severity read_analyser(void *object, const jf_param *param, jf_value *
     return jf_analyser_read(object, param, value);
 }
 
-static size_t read_analyser_list(void *object, const jf_param *param, double *values,
-                                 size_t capacity)
-{
-    return jf_analyser_read_list(object, param, values, capacity);
-}
-
-static uint64_t analyser_list_version(void *object, const jf_param *param)
-{
-    return jf_analyser_list_version(object, param);
-}
-
 jf_served jf_serve_analyser(jf_analyser *analyser)
 {
-    return (jf_served){&jf_analyser_table, analyser,
-                       write_analyser,     read_analyser,
-                       read_analyser_list, .list_version = analyser_list_version};
+    return (jf_served){&jf_analyser_table, analyser, write_analyser, read_analyser,
+                       .posts_snapshots = true};
 }
 
 static bool write_player(void *object, const jf_param *param, const jf_value *value,

@@ -357,7 +357,7 @@ jf_severity jf_subscriber_read(jf_subscriber *subscriber, const jf_param *param,
     jf_error message;
     *value = (jf_value){0};
     pthread_mutex_lock(&subscriber->lock);
-    if (param->role == JF_STATE && param->kind == JF_TEXT) {
+    if (param->flags & JF_CARRIES_STATUS) {
         severity = describe(subscriber, &message);
         memcpy(subscriber->values.message, message.text, sizeof message.text);
     }

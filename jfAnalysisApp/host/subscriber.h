@@ -3,7 +3,7 @@
 #ifndef JF_HOST_SUBSCRIBER_H
 #define JF_HOST_SUBSCRIBER_H
 
-#include "features/cluster/network.h"
+#include "analyser/collection.h"
 #include "host/attributes.h"
 
 /* One update of the PV. */

@@ -19,7 +19,7 @@ static const jf_param rows[] = {
     {"PvQueueSize", JF_SETTING, JF_INTEGER, AT(asked.queue_size),
      "Frames that the server keeps for this IOC", "16", .least = 2, .most = 10000},
     {"PvName", JF_SETTING, JF_TEXT, AT(asked.name),
-     .description = "The NTNDArray PV, such as NDPluginPva's"},
+     .description = "The NTNDArray PV, such as NDPluginPva's", .flags = JF_GUARDED},
     {"ResetCounters", JF_COMMAND, JF_INTEGER, 0, "Zero the counters, and end their warning",
      .most = 1},
     {"ArrayCounter", JF_STATE, JF_REAL, AT(counts.frames), .description = "Frames taken"},
@@ -33,7 +33,7 @@ static const jf_param rows[] = {
     {"ConnectCounter", JF_STATE, JF_REAL, AT(counts.connections),
      .description = "Times that the PV has connected"},
     {"StatusMessage", JF_STATE, JF_TEXT, AT(message),
-     .description = "The subscription in a sentence"},
+     .description = "The subscription in a sentence", .flags = JF_CARRIES_STATUS},
     {"PvConnection", JF_STATE, JF_CHOICE, AT(connection), "Whether frames can come",
      .choices = connections},
 };

@@ -72,7 +72,8 @@ typedef struct jf_frame {
     double collection; /* the value of CollectionAttribute */
     /* The whole detector, if it sends only a part and does not say which; otherwise 0. */
     uint32_t uncut_width, uncut_height;
-    const struct jf_origin *origin; /* for the hosts in this module; otherwise NULL */
+    const struct jf_origin *origin;            /* for the hosts in this module; otherwise NULL */
+    uint32_t epics_seconds, epics_nanoseconds; /* an NDArray's epicsTS; otherwise 0 */
 } jf_frame;
 
 enum { JF_SPOT_SATURATED = 1, JF_SPOT_ON_ICE = 2, JF_SPOT_MATCHED = 4 };

@@ -3,7 +3,7 @@
 enum { MOST_PAIRS = 6, MOST_THIRDS = 24 };
 
 /* Steps of the grid by which a polished vector may be out. */
-static const double doubt = 0.4;
+static const double uncertainty = 0.4;
 /* Thinner than this many steps, a cell has nearly all the spots in one of its planes. */
 static const double least_height = 1.5;
 
@@ -16,30 +16,33 @@ static int count_common(const jf_cloud *cloud, const jf_vector *a, const jf_vect
     return count;
 }
 
-static double least_merit(const jf_guesses *guesses)
+static double least_merit(const jf_candidates *candidates)
 {
-    return guesses->count < JF_MOST_GUESSES ? -INFINITY : guesses->all[guesses->count - 1].merit;
+    return candidates->count < JF_MOST_CANDIDATES ? -INFINITY
+                                                  : candidates->all[candidates->count - 1].merit;
 }
 
-static void offer(jf_guesses *guesses, const jf_vector *const three[3], int count, double merit)
+static void offer(jf_candidates *candidates, const jf_vector *const three[3], int count,
+                  double merit)
 {
-    jf_guess guess = {{{three[0]->v, three[1]->v, three[2]->v}}, .count = count, .merit = merit};
-    if (!(merit > least_merit(guesses) && fabs(jf_volume(&guess.basis)) > 1))
+    jf_candidate candidate = {
+        {{three[0]->v, three[1]->v, three[2]->v}}, .count = count, .merit = merit};
+    if (!(merit > least_merit(candidates) && fabs(jf_volume(&candidate.basis)) > 1))
         return;
-    const jf_basis reciprocal = jf_reciprocal(&guess.basis);
-    guess.offset =
+    const jf_basis reciprocal = jf_reciprocal(&candidate.basis);
+    candidate.offset =
         jf_combine(&reciprocal, jf_vec(three[0]->phase, three[1]->phase, three[2]->phase));
     int place = 0;
-    while (place < guesses->count &&
-           !jf_same_lattice(&guesses->all[place].basis, &guess.basis, 0.05))
+    while (place < candidates->count &&
+           !jf_same_lattice(&candidates->all[place].basis, &candidate.basis, 0.05))
         place++;
-    if (place < guesses->count && guesses->all[place].merit >= merit)
+    if (place < candidates->count && candidates->all[place].merit >= merit)
         return;
-    if (place == guesses->count)
-        place = guesses->count < JF_MOST_GUESSES ? guesses->count++ : place - 1;
-    for (; place > 0 && guesses->all[place - 1].merit < merit; place--)
-        guesses->all[place] = guesses->all[place - 1];
-    guesses->all[place] = guess;
+    if (place == candidates->count)
+        place = candidates->count < JF_MOST_CANDIDATES ? candidates->count++ : place - 1;
+    for (; place > 0 && candidates->all[place - 1].merit < merit; place--)
+        candidates->all[place] = candidates->all[place - 1];
+    candidates->all[place] = candidate;
 }
 
 typedef struct pair {
@@ -58,16 +61,16 @@ typedef struct matching {
 } matching;
 
 /* In Å, along a direction. */
-static double doubt_along(const jf_cloud *cloud, jf_vec3 direction)
+static double uncertainty_along(const jf_cloud *cloud, jf_vec3 direction)
 {
-    return doubt * jf_length(jf_project(&cloud->steps, direction)) / jf_length(direction);
+    return uncertainty * jf_length(jf_project(&cloud->steps, direction)) / jf_length(direction);
 }
 
 static bool is_as_long(const matching *work, jf_vec3 found, jf_vec3 axis)
 {
     const double length = jf_length(axis);
     return fabs(jf_length(found) - length) <
-           work->tolerance * length + doubt_along(work->cloud, found);
+           work->tolerance * length + uncertainty_along(work->cloud, found);
 }
 
 /* A bit for each of the cell's axes that the vector could be. */
@@ -126,7 +129,7 @@ static bool is_new_third(matching *work, const pair *two, jf_vec3 third)
     return true;
 }
 
-static void complete(matching *work, const pair *two, role part, jf_guesses *guesses)
+static void complete(matching *work, const pair *two, role part, jf_candidates *candidates)
 {
     const jf_vec3 *axis = work->cell->v, third = axis[3 - part.first - part.second];
     const jf_basis model = {{axis[part.first], jf_scale(axis[part.second], part.sign), third}};
@@ -134,36 +137,36 @@ static void complete(matching *work, const pair *two, role part, jf_guesses *gue
     for (int i = 0; i < JF_CLOUD_WORDS; i++)
         fits[i] = two->one->fits[i] & two->other->fits[i];
     for (int hand = 1; hand >= -1; hand -= 2) {
-        const jf_vec3 guess =
+        const jf_vec3 estimate =
             jf_third_axis(&model, jf_scale(two->one->v, hand), jf_scale(two->other->v, hand));
-        if (!is_new_third(work, two, guess))
+        if (!is_new_third(work, two, estimate))
             continue;
         const jf_vector last =
-            jf_find_vector_near(work->cloud, guess, work->tolerance * jf_length(third), fits);
+            jf_find_vector_near(work->cloud, estimate, work->tolerance * jf_length(third), fits);
         const int count = count_common(work->cloud, two->one, two->other, &last);
-        offer(guesses, (const jf_vector *const[]){two->one, two->other, &last}, count, count);
+        offer(candidates, (const jf_vector *const[]){two->one, two->other, &last}, count, count);
     }
 }
 
-static bool is_in_lattice(const jf_guess *guess, jf_vec3 v)
+static bool is_in_lattice(const jf_candidate *candidate, jf_vec3 v)
 {
-    const jf_basis reciprocal = jf_reciprocal(&guess->basis);
+    const jf_basis reciprocal = jf_reciprocal(&candidate->basis);
     const jf_vec3 shares = jf_project(&reciprocal, v);
     return jf_largest_part(jf_subtract(shares, jf_nearest_whole(shares))) < 0.05;
 }
 
 /* A pair cannot fit more spots with a third vector than it does alone. */
-static bool is_worth_completing(const pair *two, const jf_guesses *guesses)
+static bool is_worth_completing(const pair *two, const jf_candidates *candidates)
 {
-    const jf_guess *best = &guesses->all[0];
-    return guesses->count == 0 ||
+    const jf_candidate *best = &candidates->all[0];
+    return candidates->count == 0 ||
            (two->count > 0.8 * best->count &&
             !(best->count > 0.7 * two->count && is_in_lattice(best, two->one->v) &&
               is_in_lattice(best, two->other->v)));
 }
 
-void jf_guess_known_cell(const jf_cloud *cloud, const jf_vectors *vectors, const jf_basis *cell,
-                         double tolerance, jf_guesses *guesses)
+void jf_bases_of_known_cell(const jf_cloud *cloud, const jf_vectors *vectors, const jf_basis *cell,
+                            double tolerance, jf_candidates *candidates)
 {
     matching work = {.cloud = cloud, .cell = cell, .tolerance = tolerance};
     unsigned axes[JF_MOST_VECTORS];
@@ -176,15 +179,15 @@ void jf_guess_known_cell(const jf_cloud *cloud, const jf_vectors *vectors, const
                        (unsigned[]){axes[i], axes[j]});
         }
     }
-    guesses->count = 0;
+    candidates->count = 0;
     for (const pair *two = work.pairs; two < work.pairs + work.pair_count; two++) {
         unsigned own[] = {axes[two->one - vectors->all], axes[two->other - vectors->all]};
-        if (!is_worth_completing(two, guesses))
+        if (!is_worth_completing(two, candidates))
             continue;
         work.third_count = 0;
         for (int number = 0; number < 12; number++)
             if (can_play(&work, two, own, role_of(number)))
-                complete(&work, two, role_of(number), guesses);
+                complete(&work, two, role_of(number), candidates);
     }
 }
 
@@ -199,10 +202,10 @@ static bool is_solid(const jf_basis *in_steps)
     return true;
 }
 
-/* Returns the most spots that any solid three vectors fit. With `guesses`, offers those that fit
+/* Returns the most spots that any solid three vectors fit. With `candidates`, offers those that fit
  * `least` or more. A multiple of the true cell fits as many spots, so size counts against one. */
 JF_VECTORISED static int try_triples(const jf_cloud *cloud, const jf_vectors *vectors, int least,
-                                     jf_guesses *guesses)
+                                     jf_candidates *candidates)
 {
     const jf_vector *all = vectors->all;
     jf_vec3 steps[JF_MOST_VECTORS];
@@ -216,8 +219,8 @@ JF_VECTORISED static int try_triples(const jf_cloud *cloud, const jf_vectors *ve
                 const jf_basis in_steps = {{steps[i], steps[j], steps[k]}};
                 if (!is_solid(&in_steps))
                     continue;
-                if (guesses)
-                    offer(guesses, (const jf_vector *const[]){&all[i], &all[j], &all[k]}, count,
+                if (candidates)
+                    offer(candidates, (const jf_vector *const[]){&all[i], &all[j], &all[k]}, count,
                           log(count) - 0.1 * log(fabs(jf_volume(&in_steps))));
                 else
                     least = count;
@@ -226,8 +229,9 @@ JF_VECTORISED static int try_triples(const jf_cloud *cloud, const jf_vectors *ve
     return least;
 }
 
-void jf_guess_any_cell(const jf_cloud *cloud, const jf_vectors *vectors, jf_guesses *guesses)
+void jf_bases_of_any_cell(const jf_cloud *cloud, const jf_vectors *vectors,
+                          jf_candidates *candidates)
 {
-    guesses->count = 0;
-    try_triples(cloud, vectors, try_triples(cloud, vectors, 6, NULL) * 5 / 6, guesses);
+    candidates->count = 0;
+    try_triples(cloud, vectors, try_triples(cloud, vectors, 6, NULL) * 5 / 6, candidates);
 }

@@ -117,12 +117,12 @@ JF_VECTORISED static float weighted_sum(const float *weights, const float *value
 /* One step of least squares with Tukey's weights. `at` holds the vector, and then its phase. */
 JF_VECTORISED static void climb(const jf_cloud *cloud, float at[4])
 {
-    float misses[JF_SEARCH_SPOTS] = {0}, weighted[4][JF_SEARCH_SPOTS] = {{0}};
+    float residuals[JF_SEARCH_SPOTS] = {0}, weighted[4][JF_SEARCH_SPOTS] = {{0}};
     const float steepness = 0.25F / (cloud->near * cloud->near);
     double system[4][5] = {{0}}, change[4];
     for (size_t i = 0; i < cloud->padded; i++) {
-        misses[i] = off_whole(at[3] - cycles_of(cloud, at, i));
-        const float room = 1 - misses[i] * misses[i] * steepness, kept = room + fabsf(room);
+        residuals[i] = off_whole(at[3] - cycles_of(cloud, at, i));
+        const float room = 1 - residuals[i] * residuals[i] * steepness, kept = room + fabsf(room);
         weighted[3][i] = cloud->present[i] * kept * kept / 4;
         for (int axis = 0; axis < 3; axis++)
             weighted[axis][i] = weighted[3][i] * cloud->turns[axis][i];
@@ -130,7 +130,7 @@ JF_VECTORISED static void climb(const jf_cloud *cloud, float at[4])
     for (int row = 0; row < 4; row++) {
         for (int axis = 0; axis < JF_MIN(row + 1, 3); axis++)
             system[axis][row] = weighted_sum(weighted[row], cloud->turns[axis], cloud->padded);
-        system[row][4] = weighted_sum(weighted[row], misses, cloud->padded);
+        system[row][4] = weighted_sum(weighted[row], residuals, cloud->padded);
         system[row][row] += 0.02; /* holds what the spots leave free */
     }
     for (size_t i = 0; i < cloud->count; i++)

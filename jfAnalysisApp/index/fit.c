@@ -7,7 +7,7 @@ enum { MOST_SAMPLED = 96, MOST_ROUNDS = 12, CONSTRAINED_ROUNDS = 2, TRIAL_ROUNDS
 
 static const double least_scatter = 0.05, least_spread = 2e-5;
 /* How far a header is expected to be out: in radians, and as a share of the distance. */
-static const double tilt_doubt = 0.005, twist_doubt = 0.01, distance_doubt = 0.01;
+static const double tilt_sigma = 0.005, twist_sigma = 0.01, distance_sigma = 0.01;
 /* Pixels: errors of a detector that a free cell would soak up. */
 static const double unmodelled_scatter = 0.1;
 static const double held = 1e-7;
@@ -46,21 +46,20 @@ static void add_strain(double row[PITCH], jf_vec3 u, jf_vec3 v, double factor)
 }
 
 /* The panel's axes, and the point that it turns about: where the beam meets it, or its foot. */
-typedef struct mount {
+typedef struct panel_frame {
     jf_basis axes;
     jf_vec3 pivot;
     double distance;
-} mount;
+} panel_frame;
 
-static mount mount_of(const jf_geometry *geometry)
+static panel_frame panel_frame_of(const jf_geometry *geometry)
 {
     const jf_vec3 normal = jf_panel_normal(geometry);
-    const double distance = jf_dot(normal, geometry->origin),
-                 slant = jf_dot(normal, geometry->beam);
-    return (mount){{{geometry->fast, geometry->slow, normal}},
-                   slant > 0.5 ? jf_scale(geometry->beam, distance / slant)
-                               : jf_scale(normal, distance),
-                   distance};
+    const double distance = jf_detector_distance(geometry), slant = jf_dot(normal, geometry->beam);
+    return (panel_frame){{{geometry->fast, geometry->slow, normal}},
+                         slant > 0.5 ? jf_scale(geometry->beam, distance / slant)
+                                     : jf_scale(normal, distance),
+                         distance};
 }
 
 static void store(double *to, jf_vec3 v, double factor)
@@ -71,34 +70,37 @@ static void store(double *to, jf_vec3 v, double factor)
 typedef struct round_of_fit {
     const jf_fit *fit;
     const jf_model *model;
-    mount panel;
+    panel_frame panel;
     equations system;
     tally sums;
 } round_of_fit;
 
-static void add_spot(round_of_fit *work, const jf_sighting *spot, const jf_miss *miss,
-                     double weight)
+static void add_spot(round_of_fit *work, const jf_reciprocal_spot *spot,
+                     const jf_residual *residual, double weight)
 {
-    jf_sighting forwards = *spot;
+    jf_reciprocal_spot forwards = *spot;
     forwards.sine = -spot->sine;
     const jf_geometry *geometry = &work->fit->geometry;
-    const jf_vec3 arm = jf_subtract(jf_place_of(geometry, spot), work->panel.pivot);
-    double rows[3][PITCH] = {{[UNKNOWNS] = -miss->along[0]},
-                             {[UNKNOWNS] = -miss->along[1]},
-                             {[UNKNOWNS] = -miss->across}};
+    const jf_vec3 arm = jf_subtract(jf_panel_point(geometry, spot->x, spot->y), work->panel.pivot);
+    double rows[3][PITCH] = {{[UNKNOWNS] = -residual->along[0]},
+                             {[UNKNOWNS] = -residual->along[1]},
+                             {[UNKNOWNS] = -residual->across}};
     for (int i = 0; i < 2; i++) {
-        const jf_vec3 side = miss->sides[i], in_lab = jf_turn_back(work->model, &forwards, side);
+        const jf_vec3 side = residual->sides[i],
+                      in_lab = jf_turn_back(work->model, &forwards, side);
         double *row = rows[i];
-        add_strain(row, jf_add_scaled(side, miss->ray, -jf_dot(side, miss->slide)), miss->point, 1);
+        add_strain(row, jf_add_scaled(side, residual->ray, -jf_dot(side, residual->slide)),
+                   residual->point, 1);
         if (jf_turns(work->model))
             store(row + STRAINS + JF_TURNS, jf_project(&work->panel.axes, jf_cross(arm, in_lab)),
-                  -miss->per_pixel / geometry->pixel_x);
-        store(row + STRAINS + JF_SHIFTS, jf_project(&work->panel.axes, in_lab), -miss->per_pixel);
+                  -residual->per_pixel / geometry->pixel_x);
+        store(row + STRAINS + JF_SHIFTS, jf_project(&work->panel.axes, in_lab),
+              -residual->per_pixel);
     }
-    add_strain(rows[2], miss->ray, miss->point, 1);
-    const double along = weight / miss->along_variance;
+    add_strain(rows[2], residual->ray, residual->point, 1);
+    const double along = weight / residual->along_variance;
     add_rows(&work->system, (const double(*)[PITCH])rows,
-             (const double[]){along, along, weight / miss->across_variance});
+             (const double[]){along, along, weight / residual->across_variance});
 }
 
 static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset)
@@ -106,33 +108,33 @@ static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset)
     const jf_fit *fit = work->fit;
     tally *sums = &work->sums;
     for (size_t i = 0; i < chosen->count; i++) {
-        const jf_sighting *spot = chosen->spots[i];
-        jf_miss miss;
-        jf_compare(fit, work->model, spot, offset, &miss);
-        const double own = fit->share * jf_likelihood_ratio(fit, &miss);
+        const jf_reciprocal_spot *spot = chosen->spots[i];
+        jf_residual residual;
+        jf_compare(fit, work->model, spot, offset, &residual);
+        const double own = fit->share * jf_likelihood_ratio(fit, &residual);
         const double member = own / (own + 1 - fit->share);
         const double weight =
-            member * (JF_TAILS + 3) / (JF_TAILS + miss.chi_along + miss.chi_across);
+            member * (JF_TAILS + 3) / (JF_TAILS + residual.chi_along + residual.chi_across);
         sums->spots++;
         sums->likelihood += log(own + 1 - fit->share);
         if (member < 0.01)
             continue;
         sums->members += member;
-        sums->along += weight * miss.chi_along;
-        sums->across += weight * miss.chi_across;
+        sums->along += weight * residual.chi_along;
+        sums->across += weight * residual.chi_across;
         sums->across_from_frames += member *
-                                    jf_square(miss.speed * work->model->scan.step * JF_DEGREE) /
-                                    12 / miss.across_variance;
+                                    jf_square(residual.speed * work->model->scan.step * JF_DEGREE) /
+                                    12 / residual.across_variance;
         if (jf_largest_part(offset) > 0)
-            jf_measure(fit, work->model, spot, &miss);
-        add_spot(work, spot, &miss, weight);
+            jf_measure(fit, work->model, spot, &residual);
+        add_spot(work, spot, &residual, weight);
     }
 }
 
 /* Asks that axis i · axis j - factor · axis 0 · axis 0 be `wanted`, to within a share of their
  * lengths' product. */
 static void add_product(equations *system, const jf_basis *axes, jf_constraint rule, double wanted,
-                        double doubt)
+                        double sigma)
 {
     const jf_vec3 u = axes->v[rule.i], v = axes->v[rule.j], first = axes->v[0];
     double rows[3][PITCH] = {
@@ -141,7 +143,7 @@ static void add_product(equations *system, const jf_basis *axes, jf_constraint r
     add_strain(rows[0], v, u, 1);
     add_strain(rows[0], first, first, -2 * rule.factor);
     add_rows(system, (const double(*)[PITCH])rows,
-             (const double[3]){1 / (doubt * doubt * jf_dot(u, u) * jf_dot(v, v))});
+             (const double[3]){1 / (sigma * sigma * jf_dot(u, u) * jf_dot(v, v))});
 }
 
 static void add_symmetry(equations *system, const jf_fit *fit)
@@ -157,37 +159,38 @@ static void add_symmetry(equations *system, const jf_fit *fit)
 
 static void add_known_cell(equations *system, const jf_fit *fit, const jf_fit_rules *rules)
 {
-    const double doubt = rules->request->settings->cell_tolerance / 400;
+    const double sigma = rules->request->settings->cell_tolerance / 400;
     for (int i = 0; i < 3; i++)
         for (int j = i; j < 3; j++)
             add_product(system, &fit->basis, (jf_constraint){i, j, 0},
-                        jf_dot(rules->cell->v[i], rules->cell->v[j]), i == j ? 2 * doubt : doubt);
+                        jf_dot(rules->cell->v[i], rules->cell->v[j]), i == j ? 2 * sigma : sigma);
 }
 
 /* One still cannot tell the detector's turns from the lattice's own. */
-static void doubts_of(const round_of_fit *work, const jf_fit_rules *rules, double doubts[JF_MOVES])
+static void prior_sigmas(const round_of_fit *work, const jf_fit_rules *rules,
+                         double sigmas[JF_MOVES])
 {
     const bool all = rules->moves_detector && jf_turns(work->model);
-    doubts[JF_TURNS] = doubts[JF_TURNS + 1] = all ? tilt_doubt : held;
-    doubts[JF_TURNS + 2] = all ? twist_doubt : held;
-    doubts[JF_SHIFTS] = doubts[JF_SHIFTS + 1] =
+    sigmas[JF_TURNS] = sigmas[JF_TURNS + 1] = all ? tilt_sigma : held;
+    sigmas[JF_TURNS + 2] = all ? twist_sigma : held;
+    sigmas[JF_SHIFTS] = sigmas[JF_SHIFTS + 1] =
         rules->moves_detector ? rules->request->settings->beam_tolerance / 2 : held;
-    doubts[JF_SHIFTS + 2] =
+    sigmas[JF_SHIFTS + 2] =
         rules->moves_detector && !rules->holds_distance
-            ? distance_doubt * work->panel.distance / work->fit->geometry.pixel_x
+            ? distance_sigma * work->panel.distance / work->fit->geometry.pixel_x
             : held;
 }
 
 /* Returns what the moves so far cost in log likelihood. */
-static double add_doubts(round_of_fit *work, const jf_fit_rules *rules, int moves)
+static double add_priors(round_of_fit *work, const jf_fit_rules *rules, int moves)
 {
-    double doubts[JF_MOVES], cost = 0;
-    doubts_of(work, rules, doubts);
+    double sigmas[JF_MOVES], cost = 0;
+    prior_sigmas(work, rules, sigmas);
     for (int i = 0; i < moves; i++) {
         const double moved = work->fit->moves[i];
-        work->system.rows[STRAINS + i][STRAINS + i] += 1 / jf_square(doubts[i]);
-        work->system.rows[STRAINS + i][UNKNOWNS] -= moved / jf_square(doubts[i]);
-        cost += doubts[i] > held ? jf_square(moved / doubts[i]) / 2 : 0;
+        work->system.rows[STRAINS + i][STRAINS + i] += 1 / jf_square(sigmas[i]);
+        work->system.rows[STRAINS + i][UNKNOWNS] -= moved / jf_square(sigmas[i]);
+        cost += sigmas[i] > held ? jf_square(moved / sigmas[i]) / 2 : 0;
     }
     return cost;
 }
@@ -199,7 +202,7 @@ static void set_basis(jf_fit *fit, const jf_basis *basis)
     fit->volume = fabs(jf_volume(basis));
 }
 
-static void move_detector(jf_fit *fit, const mount *panel, const double moves[JF_MOVES])
+static void move_detector(jf_fit *fit, const panel_frame *panel, const double moves[JF_MOVES])
 {
     const double *turns = moves + JF_TURNS, *shifts = moves + JF_SHIFTS;
     const jf_vec3 turn = jf_combine(&panel->axes, jf_vec(turns[0], turns[1], turns[2]));
@@ -223,7 +226,7 @@ static bool take_step(jf_fit *fit, round_of_fit *work, const jf_fit_rules *rules
     add_symmetry(&work->system, fit);
     if (rules->cell)
         add_known_cell(&work->system, fit, rules);
-    fit->likelihood = work->sums.likelihood - add_doubts(work, rules, JF_MOVES);
+    fit->likelihood = work->sums.likelihood - add_priors(work, rules, JF_MOVES);
     if (work->sums.members < 4 || !jf_solve(work->system.rows[0], UNKNOWNS, PITCH, step))
         return false;
     const jf_basis strain = {
@@ -259,7 +262,8 @@ static double renew_widths(jf_fit *fit, const tally *sums, double least_factor)
 
 static void begin_round(round_of_fit *work, const jf_fit *fit, const jf_index_request *request)
 {
-    *work = (round_of_fit){.fit = fit, .model = request->model, .panel = mount_of(&fit->geometry)};
+    *work = (round_of_fit){
+        .fit = fit, .model = request->model, .panel = panel_frame_of(&fit->geometry)};
 }
 
 jf_fit jf_fit_start(const jf_basis *basis, const jf_geometry *geometry)
@@ -267,7 +271,7 @@ jf_fit jf_fit_start(const jf_basis *basis, const jf_geometry *geometry)
     jf_fit fit = {.geometry = *geometry, .share = 0.5};
     set_basis(&fit, basis);
     const double width = 0.08 / cbrt(fit.volume);
-    fit.scatter = width * geometry->wavelength * mount_of(geometry).distance / geometry->pixel_x;
+    fit.scatter = width * geometry->wavelength * jf_detector_distance(geometry) / geometry->pixel_x;
     fit.spread = width / (2 * JF_FLAT_LENGTH);
     return fit;
 }
@@ -295,7 +299,7 @@ bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, 
                double reach)
 {
     const double longest = chosen->spots[chosen->count - 1]->length;
-    const jf_sighting *sampled[MOST_SAMPLED];
+    const jf_reciprocal_spot *sampled[MOST_SAMPLED];
     jf_chosen sample = {sampled, 0};
     bool is_sampling = true;
     round_of_fit work;
@@ -343,7 +347,7 @@ jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request
     begin_round(&work, fit, request);
     gather(&work, chosen, jf_vec(0, 0, 0));
     add_symmetry(&work.system, fit);
-    add_doubts(&work, &rules, JF_SHIFTS);
+    add_priors(&work, &rules, JF_SHIFTS);
     if (!jf_eliminate(work.system.rows[0], UNKNOWNS, PITCH, first))
         return evidence;
     for (int i = 0; i < 3; i++) {

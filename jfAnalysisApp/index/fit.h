@@ -8,7 +8,7 @@
 #include "index/reciprocal_spots.h"
 
 /* How a spot lies against the nearest point of a lattice, at a scan angle of 0. */
-typedef struct jf_miss {
+typedef struct jf_residual {
     jf_vec3 indices, point;
     jf_vec3 gap;           /* 1/Å from the spot to the point */
     jf_vec3 ray, sides[2]; /* unit vectors across the Ewald sphere and along it */
@@ -18,7 +18,7 @@ typedef struct jf_miss {
     double chi_along, chi_across; /* squared */
     double per_pixel;             /* 1/Å */
     double speed;                 /* 1/Å across the sphere for each radian of the scan */
-} jf_miss;
+} jf_residual;
 
 /* What a fit may do. */
 typedef struct jf_fit_rules {
@@ -43,18 +43,26 @@ bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
 jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request *request,
                                        const jf_chosen *chosen);
 
-/* miss.c */
-void jf_compare(const jf_fit *fit, const jf_model *model, const jf_sighting *spot, jf_vec3 offset,
-                jf_miss *miss);
-/* Compares the spot with the point whose indices the miss already holds. */
-void jf_measure(const jf_fit *fit, const jf_model *model, const jf_sighting *spot, jf_miss *miss);
+/* residual.c */
+void jf_compare(const jf_fit *fit, const jf_model *model, const jf_reciprocal_spot *spot,
+                jf_vec3 offset, jf_residual *residual);
+static inline jf_residual jf_residual_of(const jf_fit *fit, const jf_model *model,
+                                         const jf_reciprocal_spot *spot)
+{
+    jf_residual residual;
+    jf_compare(fit, model, spot, jf_vec(0, 0, 0), &residual);
+    return residual;
+}
+/* Compares the spot with the point whose indices the residual already holds. */
+void jf_measure(const jf_fit *fit, const jf_model *model, const jf_reciprocal_spot *spot,
+                jf_residual *residual);
 /* How much likelier the spot's place is if it belongs to the lattice than if it is a stray. */
-double jf_likelihood_ratio(const jf_fit *fit, const jf_miss *miss);
+double jf_likelihood_ratio(const jf_fit *fit, const jf_residual *residual);
 /* The chance that it belongs to the lattice. */
-double jf_membership(const jf_fit *fit, const jf_miss *miss);
+double jf_membership(const jf_fit *fit, const jf_residual *residual);
 /* Whether its fractional indices are within a tolerance of whole ones, or it lies on the lattice
  * point's own prediction. */
-bool jf_is_indexed(const jf_fit *fit, const jf_miss *miss, double tolerance);
+bool jf_is_indexed(const jf_fit *fit, const jf_residual *residual, double tolerance);
 
 /* On the axes that are reported. */
 jf_miller jf_reported_indices(const jf_fit *fit, jf_vec3 indices, int lattice);

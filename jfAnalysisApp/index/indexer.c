@@ -11,30 +11,29 @@ static const double same_crystal = 0.055;
 
 struct jf_indexer {
     jf_searcher searcher;
-    jf_sightings sightings;
+    jf_reciprocal_spots spots;
     jf_buffer millers;
-    const jf_sighting *fitted[JF_MOST_FITTED];
+    const jf_reciprocal_spot *fitted[JF_MOST_FITTED];
 };
 
-jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error)
+jf_indexer *jf_indexer_create_on(jf_gpu_searcher *gpu, jf_pool *pool, jf_error *error)
 {
     jf_indexer *indexer = jf_allocate(1, sizeof *indexer, error);
-    if (!indexer)
-        return NULL;
-    indexer->searcher.pool = pool;
-    if (device == JF_ON_CPU || (indexer->searcher.gpu = jf_gpu_searcher_create(device, error)))
-        return indexer;
-    free(indexer);
-    return NULL;
+    if (indexer)
+        indexer->searcher = (jf_searcher){.pool = pool, .gpu = gpu};
+    else if (gpu)
+        gpu->destroy(gpu);
+    return indexer;
 }
 
 void jf_indexer_destroy(jf_indexer *indexer)
 {
     if (!indexer)
         return;
-    jf_gpu_searcher_destroy(indexer->searcher.gpu);
+    if (indexer->searcher.gpu)
+        indexer->searcher.gpu->destroy(indexer->searcher.gpu);
     free(indexer->searcher.keys.data);
-    jf_sightings_free(&indexer->sightings);
+    jf_reciprocal_spots_free(&indexer->spots);
     free(indexer->millers.data);
     free(indexer);
 }
@@ -73,20 +72,28 @@ jf_index_status jf_index_check(const jf_index_settings *settings, const jf_model
                : JF_INDEX_BAD_CELL;
 }
 
-/* The rule for a frame is a little stricter than that for a spot. */
-static bool has_enough_spots(const jf_hunt *hunt)
+static bool find_lattice(jf_lattice_search *search, jf_error *error)
 {
-    const jf_index_settings *settings = hunt->request->settings;
-    const jf_sightings *sightings = hunt->sightings;
-    const double needed =
-        fmax(settings->min_spots, settings->min_fraction * (double)sightings->open);
+    if (!jf_search_lattice(search, error))
+        return false;
+    if (search->has_fit)
+        jf_choose_setting(search);
+    return true;
+}
+
+/* The rule for a frame is a little stricter than that for a spot. */
+static bool has_enough_spots(const jf_lattice_search *search)
+{
+    const jf_index_settings *settings = search->request->settings;
+    const jf_reciprocal_spots *spots = search->spots;
+    const double needed = fmax(settings->min_spots, settings->min_fraction * (double)spots->open);
     size_t close = 0;
-    for (size_t i = 0; hunt->has_fit && i < sightings->count && (double)close < needed; i++) {
-        jf_miss miss;
-        if (!jf_is_open(&sightings->all[i]))
+    for (size_t i = 0; search->has_fit && i < spots->count && (double)close < needed; i++) {
+        if (!jf_is_open(&spots->all[i]))
             continue;
-        jf_compare(&hunt->fit, hunt->request->model, &sightings->all[i], jf_vec(0, 0, 0), &miss);
-        close += jf_is_indexed(&hunt->fit, &miss, 0.75 * settings->tolerance);
+        const jf_residual residual =
+            jf_residual_of(&search->fit, search->request->model, &spots->all[i]);
+        close += jf_is_indexed(&search->fit, &residual, 0.75 * settings->tolerance);
     }
     return (double)close >= needed;
 }
@@ -100,18 +107,18 @@ static bool is_new(const jf_solution *solution, const jf_fit *fit)
 }
 
 /* Takes the lattice's spots, and sees the others with its geometry. */
-static void take_spots(const jf_hunt *hunt, jf_model *refined)
+static void take_spots(const jf_lattice_search *search, jf_model *refined)
 {
-    jf_sightings *sightings = hunt->sightings;
-    refined->geometry = hunt->fit.geometry;
-    for (jf_sighting *spot = sightings->all; spot < sightings->all + sightings->count; spot++) {
-        jf_miss miss;
+    jf_reciprocal_spots *spots = search->spots;
+    refined->geometry = search->fit.geometry;
+    for (jf_reciprocal_spot *spot = spots->all; spot < spots->all + spots->count; spot++) {
         if (!jf_is_open(spot))
             continue;
-        jf_compare(&hunt->fit, refined, spot, jf_vec(0, 0, 0), &miss);
-        spot->is_taken = jf_is_indexed(&hunt->fit, &miss, hunt->request->settings->tolerance);
-        spot->q = jf_subtract(miss.point, miss.gap);
-        sightings->open -= spot->is_taken;
+        const jf_residual residual = jf_residual_of(&search->fit, refined, spot);
+        spot->is_taken =
+            jf_is_indexed(&search->fit, &residual, search->request->settings->tolerance);
+        spot->q = jf_subtract(residual.point, residual.gap);
+        spots->open -= spot->is_taken;
     }
 }
 
@@ -123,9 +130,9 @@ static const jf_fit *earlier_fit(const jf_index_request *request, int lattice)
 }
 
 /* Further crystals are most likely of the first one's form. */
-static bool find_further(jf_hunt *hunt, jf_solution *solution, jf_error *error)
+static bool find_further(jf_lattice_search *search, jf_solution *solution, jf_error *error)
 {
-    const jf_index_request *given = hunt->request;
+    const jf_index_request *given = search->request;
     const jf_fit *first = &solution->fits[0];
     const jf_basis axes = jf_changed(&first->basis, &first->setting);
     const jf_target like_first = jf_target_of(&axes, (jf_centring)first->centring);
@@ -134,20 +141,20 @@ static bool find_further(jf_hunt *hunt, jf_solution *solution, jf_error *error)
     jf_index_request request = *given;
     settings.beam_tolerance = 0;
     request.settings = &settings, request.model = &refined;
-    jf_hunt next = *hunt;
+    jf_lattice_search next = *search;
     next.request = &request, next.first = first;
     for (int tries = 0; solution->lattices < settings.max_lattices && tries <= JF_MAX_LATTICES;
          tries++) {
-        const jf_sightings *left = hunt->sightings;
+        const jf_reciprocal_spots *left = search->spots;
         take_spots(&next, &refined);
         next.target = &like_first, next.earlier = earlier_fit(given, solution->lattices);
         if (left->open < (size_t)settings.min_spots)
             break;
-        if (!jf_hunt_lattice(&next, error))
+        if (!find_lattice(&next, error))
             return false;
         next.target = NULL;
-        if (!hunt->target && !next.has_fit && left->open >= LEAST_FOR_ANOTHER_FORM &&
-            3 * left->open >= left->count && !jf_hunt_lattice(&next, error))
+        if (!search->target && !next.has_fit && left->open >= LEAST_FOR_ANOTHER_FORM &&
+            3 * left->open >= left->count && !find_lattice(&next, error))
             return false;
         if (!has_enough_spots(&next))
             break;
@@ -157,14 +164,13 @@ static bool find_further(jf_hunt *hunt, jf_solution *solution, jf_error *error)
     return true;
 }
 
-static jf_index_status too_few(const jf_sightings *sightings, int needed, jf_error *reason)
+static jf_index_status too_few(const jf_reciprocal_spots *spots, int needed, jf_error *reason)
 {
-    if (sightings->open < sightings->count)
+    if (spots->open < spots->count)
         jf_error_set(reason, "only %zu of %zu spots are off the ice rings, and indexing needs %d",
-                     sightings->open, sightings->count, needed);
+                     spots->open, spots->count, needed);
     else
-        jf_error_set(reason, "there are %zu spots, and indexing needs %d", sightings->count,
-                     needed);
+        jf_error_set(reason, "there are %zu spots, and indexing needs %d", spots->count, needed);
     return JF_INDEX_TOO_FEW_SPOTS;
 }
 
@@ -176,28 +182,28 @@ static jf_index_status find_lattices(jf_indexer *indexer, const jf_index_request
     jf_target target;
     const bool is_known =
         settings->mode == JF_INDEX_KNOWN_CELL && read_target(settings, &target, reason);
-    jf_hunt hunt = {.request = request,
-                    .searcher = &indexer->searcher,
-                    .sightings = &indexer->sightings,
-                    .target = is_known ? &target : NULL,
-                    .earlier = earlier_fit(request, 0),
-                    .fitted = {indexer->fitted, 0}};
-    if (indexer->sightings.open < (size_t)settings->min_spots)
-        return too_few(&indexer->sightings, settings->min_spots, reason);
-    if (!jf_hunt_lattice(&hunt, reason))
+    jf_lattice_search search = {.request = request,
+                                .searcher = &indexer->searcher,
+                                .spots = &indexer->spots,
+                                .target = is_known ? &target : NULL,
+                                .earlier = earlier_fit(request, 0),
+                                .fitted = {indexer->fitted, 0}};
+    if (indexer->spots.open < (size_t)settings->min_spots)
+        return too_few(&indexer->spots, settings->min_spots, reason);
+    if (!find_lattice(&search, reason))
         return JF_INDEX_FAILED;
-    if (!has_enough_spots(&hunt)) {
+    if (!has_enough_spots(&search)) {
         jf_error_set(reason,
                      "no lattice fits the %zu spots: check %s%sthe beam centre and the distance",
-                     indexer->sightings.count, is_known ? "the cell, " : "IndexMaxCell, ",
+                     indexer->spots.count, is_known ? "the cell, " : "IndexMaxCell, ",
                      jf_turns(request->model) ? "the rotation axis and its sign, " : "");
         return JF_INDEX_NO_LATTICE;
     }
-    if (!jf_turns_as_told(&hunt.fit, request->model, &hunt.fitted, reason))
+    if (!jf_rotation_matches_scan(&search.fit, request->model, &search.fitted, reason))
         return JF_INDEX_NO_GEOMETRY;
-    solution->fits[solution->lattices++] = hunt.fit;
-    solution->evidence = jf_weigh_geometry(&hunt.fit, request, &hunt.fitted);
-    return find_further(&hunt, solution, reason) ? JF_INDEXED : JF_INDEX_FAILED;
+    solution->fits[solution->lattices++] = search.fit;
+    solution->evidence = jf_weigh_geometry(&search.fit, request, &search.fitted);
+    return find_further(&search, solution, reason) ? JF_INDEXED : JF_INDEX_FAILED;
 }
 
 static bool take_in(jf_indexer *indexer, const jf_index_request *request, jf_error *error)
@@ -205,7 +211,7 @@ static bool take_in(jf_indexer *indexer, const jf_index_request *request, jf_err
     if (request->count > JF_MAX_PEAKS)
         return jf_fail(error, "there are %zu spots, and the limit is %d", request->count,
                        JF_MAX_PEAKS);
-    return jf_sightings_read(&indexer->sightings, request, error) &&
+    return jf_reciprocal_spots_read(&indexer->spots, request, error) &&
            jf_buffer_reserve(&indexer->millers, (request->count + 1) * sizeof(jf_miller), error);
 }
 
@@ -219,7 +225,7 @@ void jf_index(jf_indexer *indexer, const jf_index_request *request, jf_solution 
                            ? find_lattices(indexer, request, solution)
                            : JF_INDEX_FAILED;
     if (solution->status == JF_INDEXED)
-        jf_report(request, &indexer->sightings, solution, indexer->millers.data);
+        jf_report(request, &indexer->spots, solution, indexer->millers.data);
     else
         solution->lattices = 0;
 }

@@ -1,6 +1,6 @@
 /* Finds lattices in a list of spots. docs/indexing.md gives the method.
  *
- *   indexer = jf_indexer_create(device, pool, &error);
+ *   indexer = jf_indexer_create_on(gpu, pool, &error);
  *   jf_index(indexer, &request, &solution);     as often as needed, by one thread at a time
  *   jf_indexer_destroy(indexer);
  *
@@ -8,11 +8,11 @@
 #ifndef JF_INDEX_INDEXER_H
 #define JF_INDEX_INDEXER_H
 
-#include "base/pool.h"
+#include "index/search.h"
 #include "model/cell.h"
 #include "stages/config.h"
 
-enum { JF_ON_CPU = -1, JF_MAX_PEAKS = 1000000 };
+enum { JF_MAX_PEAKS = 1000000 };
 
 /* A spot as indexing sees it. */
 typedef struct jf_peak {
@@ -85,8 +85,8 @@ typedef struct jf_indexer jf_indexer;
 
 JF_BEGIN_C
 
-/* `device` is a GPU's number, or JF_ON_CPU. The pool may be NULL, and must outlive the indexer. */
-jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error);
+/* Takes `gpu` over. With none it searches on the pool, which may be NULL and must outlive it. */
+jf_indexer *jf_indexer_create_on(jf_gpu_searcher *gpu, jf_pool *pool, jf_error *error);
 void jf_indexer_destroy(jf_indexer *indexer);
 
 /* Whether any spots could be indexed with these settings: JF_INDEXED if so. */
@@ -98,11 +98,6 @@ void jf_index(jf_indexer *indexer, const jf_index_request *request, jf_solution 
 /* Gives other peaks their indices in a solution's lattices, and counts those of each lattice. */
 void jf_label_peaks(const jf_index_request *request, const jf_solution *solution,
                     jf_miller *millers, int32_t counts[JF_MAX_LATTICES]);
-
-/* For lists of reciprocal vectors in 1/Å, from one still with the beam along z or -z: finds the
- * wavelength that puts them on an Ewald sphere, and makes up a detector on which they are peaks. */
-bool jf_peaks_from_vectors(const jf_vec3 *vectors, size_t count, jf_model *model, jf_peak *peaks,
-                           jf_error *error);
 
 JF_END_C
 

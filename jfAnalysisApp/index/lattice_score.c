@@ -11,7 +11,7 @@ enum {
 };
 
 /* No spot counts as placed better than this many pixels. */
-static const double honest_scatter = 0.2;
+static const double least_credible_scatter = 0.2;
 /* The fit's unknowns could put this many spots on predictions, whatever they were. */
 static const double free_spots = 5;
 /* A detector's tilt can distort a cell by this many per cent or degrees. A class as near as that is
@@ -37,17 +37,16 @@ double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen
     const jf_basis reduced = jf_niggli(fit->basis);
     const double plane = jf_length(jf_cross(reduced.v[1], reduced.v[2]));
     uint64_t seen[SEEN_BITS / 64] = {0};
-    jf_fit honest = *fit;
-    honest.scatter = fmax(fit->scatter, honest_scatter);
+    jf_fit credible = *fit;
+    credible.scatter = fmax(fit->scatter, least_credible_scatter);
     double sum = 0, best = 1;
     for (size_t i = 0; i < chosen->count; i++) {
-        jf_miss miss;
-        jf_compare(&honest, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
-        const double density = fmax(plane, fit->volume * 7 * sqrt(miss.across_variance));
-        const double peak = 1 / (2 * JF_PI * miss.along_variance * density);
-        const bool is_near = miss.chi_across < 12 && jf_largest_part(miss.indices) > 0;
-        const double own = is_near ? peak / jf_square(jf_square(1 + miss.chi_along / 6)) : 0;
-        if (own < 1 || is_first_of(seen, miss.indices))
+        const jf_residual residual = jf_residual_of(&credible, model, chosen->spots[i]);
+        const double density = fmax(plane, fit->volume * 7 * sqrt(residual.across_variance));
+        const double peak = 1 / (2 * JF_PI * residual.along_variance * density);
+        const bool is_near = residual.chi_across < 12 && jf_largest_part(residual.indices) > 0;
+        const double own = is_near ? peak / jf_square(jf_square(1 + residual.chi_along / 6)) : 0;
+        if (own < 1 || is_first_of(seen, residual.indices))
             sum += log(1 - fit->share + fit->share * own);
         best = fmax(best, fit->share * peak);
     }
@@ -59,18 +58,20 @@ typedef struct lattice_row {
     int on_row, at_point;
 } lattice_row;
 
-static void place_on_row(const jf_miss *miss, lattice_row *row)
+static void place_on_row(const jf_residual *residual, lattice_row *row)
 {
-    const double across = jf_dot(miss->ray, row->step);
-    const jf_vec3 on_sphere = jf_add_scaled(row->step, miss->slide, -across);
-    const double x = jf_dot(miss->sides[0], on_sphere), y = jf_dot(miss->sides[1], on_sphere);
+    const double across = jf_dot(residual->ray, row->step);
+    const jf_vec3 on_sphere = jf_add_scaled(row->step, residual->slide, -across);
+    const double x = jf_dot(residual->sides[0], on_sphere),
+                 y = jf_dot(residual->sides[1], on_sphere);
     const double weight =
-        (x * x + y * y) * miss->across_variance + across * across * miss->along_variance;
-    const double pull = (x * miss->along[0] + y * miss->along[1]) * miss->across_variance +
-                        across * miss->across * miss->along_variance;
+        (x * x + y * y) * residual->across_variance + across * across * residual->along_variance;
+    const double pull =
+        (x * residual->along[0] + y * residual->along[1]) * residual->across_variance +
+        across * residual->across * residual->along_variance;
     const double steps = pull / weight;
-    const double off_row = miss->chi_along + miss->chi_across -
-                           steps * pull / (miss->along_variance * miss->across_variance);
+    const double off_row = residual->chi_along + residual->chi_across -
+                           steps * pull / (residual->along_variance * residual->across_variance);
     row->on_row += off_row < 5;
     row->at_point += off_row < 5 && fabs(steps) < 1.0 / 6;
 }
@@ -84,10 +85,9 @@ bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chos
         rows[i].step = jf_combine(&fit->reciprocal, jf_row(shares));
     }
     for (size_t i = 0; i < chosen->count; i += 1 + chosen->count / 200) {
-        jf_miss miss;
-        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        const jf_residual residual = jf_residual_of(fit, model, chosen->spots[i]);
         for (int j = 0; j < SHORT_ROWS; j++)
-            place_on_row(&miss, &rows[j]);
+            place_on_row(&residual, &rows[j]);
     }
     double least = 1;
     for (int j = 0; j < SHORT_ROWS; j++)
@@ -95,17 +95,16 @@ bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chos
     return least > least_at_points;
 }
 
-bool jf_turns_as_told(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
-                      jf_error *error)
+bool jf_rotation_matches_scan(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                              jf_error *error)
 {
     double w = 0, x = 0, y = 0, xx = 0, xy = 0;
     for (size_t i = 0; jf_turns(model) && i < chosen->count; i++) {
-        jf_miss miss;
-        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
+        const jf_residual residual = jf_residual_of(fit, model, chosen->spots[i]);
         const double weight =
-            jf_membership(fit, &miss) * jf_square(miss.speed / chosen->spots[i]->length);
+            jf_membership(fit, &residual) * jf_square(residual.speed / chosen->spots[i]->length);
         const double angle = chosen->spots[i]->peak->angle - chosen->spots[0]->peak->angle;
-        const double lead = -miss.across / miss.speed / JF_DEGREE;
+        const double lead = -residual.across / residual.speed / JF_DEGREE;
         w += weight, x += weight * angle, y += weight * lead;
         xx += weight * angle * angle, xy += weight * angle * lead;
     }
@@ -131,10 +130,9 @@ static void list_members(const jf_fit *fit, const jf_model *model, const jf_chos
 {
     list->count = 0;
     for (size_t i = 0; i < chosen->count; i++) {
-        jf_miss miss;
-        jf_compare(fit, model, chosen->spots[i], jf_vec(0, 0, 0), &miss);
-        if (jf_membership(fit, &miss) > 0.8)
-            list->indices[list->count++] = miss.indices;
+        const jf_residual residual = jf_residual_of(fit, model, chosen->spots[i]);
+        if (jf_membership(fit, &residual) > 0.8)
+            list->indices[list->count++] = residual.indices;
     }
 }
 

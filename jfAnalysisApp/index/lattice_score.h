@@ -13,8 +13,8 @@ double jf_significance(const jf_fit *fit, const jf_model *model, const jf_chosen
 bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen);
 /* Refuses a rotation whose crystal turns the other way, or at quite another rate, than its scan. A
  * fit would take that for mosaic spread. */
-bool jf_turns_as_told(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
-                      jf_error *error);
+bool jf_rotation_matches_scan(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
+                              jf_error *error);
 /* If nearly all its spots lie on a lattice of a smaller cell, gives that one's basis. */
 bool jf_find_smaller_cell(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
                           jf_basis *smaller);

@@ -8,15 +8,15 @@ enum {
     LEAST_IN_WEDGE = 40,
     MOST_ORIGINS = 3,
     MOST_SEEDS = 8,
-    FIRM_MEMBERS = 100
+    DETERMINING_MEMBERS = 100
 };
 
 /* Each member raises the bar too: a lattice with one right axis gains a little from every spot. */
 static const double least_significance = 12;
-/* A lattice that has this share of the spots searched ends the hunt. With no cell to go by, one
+/* A lattice that has this share of the spots searched ends the search. With no cell to go by, one
  * that has only an axis or two right can have half of them. */
 static const double convincing_share = 0.5, convincing_share_of_any = 0.7;
-static const double firm_scatter = 0.04; /* of the gap between lattice points */
+static const double determined_scatter = 0.04; /* of the gap between lattice points */
 
 /* Each pass searches the strongest of the spots nearest the beam. The second looks only near it,
  * for long axes and blurred patterns; the third looks at many, for a lattice among many strays. */
@@ -38,68 +38,69 @@ jf_target jf_target_of(const jf_basis *axes, jf_centring centring)
     return (jf_target){*axes, jf_niggli(jf_primitive(axes, centring)), centring, false};
 }
 
-jf_fit_rules jf_rules_of(const jf_hunt *hunt)
+jf_fit_rules jf_rules_of(const jf_lattice_search *search)
 {
-    return (jf_fit_rules){hunt->request, hunt->target ? &hunt->target->reduced : NULL,
+    return (jf_fit_rules){search->request, search->target ? &search->target->reduced : NULL,
                           .moves_detector =
-                              !hunt->first && hunt->request->settings->beam_tolerance > 0};
+                              !search->first && search->request->settings->beam_tolerance > 0};
 }
 
-void jf_hunt_rebase(const jf_hunt *hunt, jf_fit *fit, const jf_basis *basis)
+void jf_rebase_to_target(const jf_lattice_search *search, jf_fit *fit, const jf_basis *basis)
 {
     const jf_basis axes =
-        hunt->target ? jf_axes_like(basis, &hunt->target->reduced) : jf_niggli(*basis);
+        search->target ? jf_axes_like(basis, &search->target->reduced) : jf_niggli(*basis);
     jf_fit_rebase(fit, &axes);
 }
 
-static bool is_allowed(const jf_hunt *hunt, const jf_fit *fit)
+static bool is_allowed(const jf_lattice_search *search, const jf_fit *fit)
 {
-    const jf_index_settings *settings = hunt->request->settings;
-    if (hunt->target)
-        return jf_cell_difference(&fit->basis, &hunt->target->reduced) <= settings->cell_tolerance;
+    const jf_index_settings *settings = search->request->settings;
+    if (search->target)
+        return jf_cell_difference(&fit->basis, &search->target->reduced) <=
+               settings->cell_tolerance;
     const jf_basis reduced = jf_niggli(fit->basis);
     return jf_length(reduced.v[0]) > 2 && jf_length(reduced.v[2]) < 1.1 * settings->max_cell;
 }
 
-static void shrink_cell(const jf_hunt *hunt, jf_fit *fit)
+static void shrink_cell(const jf_lattice_search *search, jf_fit *fit)
 {
-    const jf_fit_rules rules = jf_rules_of(hunt);
+    const jf_fit_rules rules = jf_rules_of(search);
     jf_basis smaller;
     for (int step = 0;
-         step < 4 && jf_find_smaller_cell(fit, hunt->request->model, &hunt->fitted, &smaller);
+         step < 4 && jf_find_smaller_cell(fit, search->request->model, &search->fitted, &smaller);
          step++) {
         jf_fit trial = *fit;
-        jf_hunt_rebase(hunt, &trial, &smaller);
-        if (!jf_refine(&trial, &rules, &hunt->fitted, jf_vec(0, 0, 0), INFINITY))
+        jf_rebase_to_target(search, &trial, &smaller);
+        if (!jf_refine(&trial, &rules, &search->fitted, jf_vec(0, 0, 0), INFINITY))
             return;
         *fit = trial;
     }
 }
 
 /* A real detector's distortions can favour the wrong origin, so a far one must win clearly. */
-static double merit_of(const jf_hunt *hunt, const jf_fit *fit)
+static double merit_of(const jf_lattice_search *search, const jf_fit *fit)
 {
     const double shift = hypot(fit->moves[JF_SHIFTS], fit->moves[JF_SHIFTS + 1]);
     return fit->likelihood *
-           (1 - 0.15 * shift / (fmax(hunt->request->settings->beam_tolerance, shift) + 1e-9));
+           (1 - 0.15 * shift / (fmax(search->request->settings->beam_tolerance, shift) + 1e-9));
 }
 
 /* A rival must do clearly better than a lattice that the scan has been following. True if the fit
  * has at least some axes right. */
-static bool consider(jf_hunt *hunt, jf_fit *fit, jf_vec3 offset, double reach)
+static bool consider(jf_lattice_search *search, jf_fit *fit, jf_vec3 offset, double reach)
 {
-    const jf_fit_rules rules = jf_rules_of(hunt);
-    const jf_model *model = hunt->request->model;
-    const double margin = hunt->earlier ? 1.1 : 1;
-    if (!jf_refine(fit, &rules, &hunt->fitted, offset, reach))
+    const jf_fit_rules rules = jf_rules_of(search);
+    const jf_model *model = search->request->model;
+    const double margin = search->earlier ? 1.1 : 1;
+    if (!jf_refine(fit, &rules, &search->fitted, offset, reach))
         return false;
-    if (!hunt->target)
-        shrink_cell(hunt, fit);
-    if ((hunt->has_fit && merit_of(hunt, fit) <= margin * merit_of(hunt, &hunt->fit)) ||
-        jf_significance(fit, model, &hunt->fitted) <= least_significance + 0.3 * fit->members)
+    if (!search->target)
+        shrink_cell(search, fit);
+    if ((search->has_fit && merit_of(search, fit) <= margin * merit_of(search, &search->fit)) ||
+        jf_significance(fit, model, &search->fitted) <= least_significance + 0.3 * fit->members)
         return false;
-    if (is_allowed(hunt, fit) && jf_fixes_every_axis(fit, model, &hunt->fitted))
-        hunt->fit = *fit, hunt->has_fit = true;
+    if (is_allowed(search, fit) && jf_fixes_every_axis(fit, model, &search->fitted))
+        search->fit = *fit, search->has_fit = true;
     return true;
 }
 
@@ -110,14 +111,14 @@ typedef struct origin {
 
 /* A wrong beam centre moves the pattern at right angles to the beam, so not every point of the
  * lattice can be its origin. The likeliest come first. */
-static int list_origins(const jf_hunt *hunt, const jf_fit *fit, jf_vec3 offset, jf_vec3 beam,
-                        origin list[MOST_ORIGINS])
+static int list_origins(const jf_lattice_search *search, const jf_fit *fit, jf_vec3 offset,
+                        jf_vec3 beam, origin list[MOST_ORIGINS])
 {
-    const jf_geometry *geometry = &hunt->request->model->geometry;
-    const double distance = jf_dot(jf_panel_normal(geometry), geometry->origin);
+    const jf_geometry *geometry = &search->request->model->geometry;
+    const double distance = jf_detector_distance(geometry);
     const double blur = 0.06 / cbrt(fit->volume);
-    const double allowed = blur + hunt->request->settings->beam_tolerance / 2 * geometry->pixel_x /
-                                      (distance * geometry->wavelength);
+    const double allowed = blur + search->request->settings->beam_tolerance / 2 *
+                                      geometry->pixel_x / (distance * geometry->wavelength);
     const jf_vec3 whole = jf_nearest_whole(jf_project(&fit->basis, offset));
     int count = 0;
     for (int code = 0; code < 125; code++) {
@@ -145,217 +146,219 @@ static jf_vec3 mean_beam(const jf_model *model, const jf_chosen *searched)
     return jf_unit(sum);
 }
 
-bool jf_is_firm(const jf_hunt *hunt)
+bool jf_is_well_determined(const jf_lattice_search *search)
 {
-    const jf_fit *fit = &hunt->fit;
+    const jf_fit *fit = &search->fit;
     const jf_geometry *geometry = &fit->geometry;
     const double scatter =
-        fit->scatter * geometry->pixel_x /
-        (jf_dot(jf_panel_normal(geometry), geometry->origin) * geometry->wavelength);
-    return hunt->has_fit &&
-           (fit->members > FIRM_MEMBERS || scatter * cbrt(fit->volume) < firm_scatter);
+        fit->scatter * geometry->pixel_x / (jf_detector_distance(geometry) * geometry->wavelength);
+    return search->has_fit &&
+           (fit->members > DETERMINING_MEMBERS || scatter * cbrt(fit->volume) < determined_scatter);
 }
 
 /* Mosaic spread blurs a long axis, which the search then misplaces: the cell itself is a better
  * guide. */
-static void try_typed_cell(jf_hunt *hunt, const jf_basis *found, const jf_chosen *searched)
+static void try_typed_cell(jf_lattice_search *search, const jf_basis *found,
+                           const jf_chosen *searched)
 {
     jf_basis axes = *found;
-    axes.v[2] = jf_third_axis(&hunt->target->reduced, axes.v[0], axes.v[1]);
-    jf_fit fit = jf_fit_start(&axes, &hunt->request->model->geometry);
-    consider(hunt, &fit, jf_vec(0, 0, 0), searched->spots[searched->count / 2]->length);
+    axes.v[2] = jf_third_axis(&search->target->reduced, axes.v[0], axes.v[1]);
+    jf_fit fit = jf_fit_start(&axes, &search->request->model->geometry);
+    consider(search, &fit, jf_vec(0, 0, 0), searched->spots[searched->count / 2]->length);
 }
 
-static void try_guess(jf_hunt *hunt, const jf_guess *guess, const jf_chosen *searched)
+static void try_candidate(jf_lattice_search *search, const jf_candidate *candidate,
+                          const jf_chosen *searched)
 {
-    const jf_model *model = hunt->request->model;
-    jf_fit start = jf_fit_start(&guess->basis, &model->geometry);
+    const jf_model *model = search->request->model;
+    jf_fit start = jf_fit_start(&candidate->basis, &model->geometry);
     origin origins[MOST_ORIGINS];
     bool is_promising = false;
-    jf_hunt_rebase(hunt, &start, &guess->basis);
+    jf_rebase_to_target(search, &start, &candidate->basis);
     const int count =
-        list_origins(hunt, &start, guess->offset, mean_beam(model, searched), origins);
+        list_origins(search, &start, candidate->offset, mean_beam(model, searched), origins);
     for (int i = 0; i < count && origins[i].cost < origins[0].cost + 6; i++) {
         /* A lattice that needs hardly any shift is not there by chance. */
-        if (is_promising && jf_is_firm(hunt) && origins[i].cost > 12 * origins[0].cost)
+        if (is_promising && jf_is_well_determined(search) && origins[i].cost > 12 * origins[0].cost)
             break;
         jf_fit fit = start;
         is_promising |=
-            consider(hunt, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
+            consider(search, &fit, origins[i].offset, searched->spots[searched->count - 1]->length);
     }
-    if (hunt->target && is_promising && !jf_is_firm(hunt))
-        try_typed_cell(hunt, &start.basis, searched);
+    if (search->target && is_promising && !jf_is_well_determined(search))
+        try_typed_cell(search, &start.basis, searched);
 }
 
-static bool is_convincing(const jf_hunt *hunt, const jf_chosen *spots)
+static bool is_convincing(const jf_lattice_search *search, const jf_chosen *spots)
 {
     double members = 0;
-    for (size_t i = 0, count = jf_is_firm(hunt) ? spots->count : 0; i < count; i++) {
-        jf_miss miss;
-        jf_compare(&hunt->fit, hunt->request->model, spots->spots[i], jf_vec(0, 0, 0), &miss);
-        members += jf_membership(&hunt->fit, &miss);
+    for (size_t i = 0, count = jf_is_well_determined(search) ? spots->count : 0; i < count; i++) {
+        const jf_residual residual =
+            jf_residual_of(&search->fit, search->request->model, spots->spots[i]);
+        members += jf_membership(&search->fit, &residual);
     }
     return members >
-           (hunt->target ? convincing_share : convincing_share_of_any) * (double)spots->count;
+           (search->target ? convincing_share : convincing_share_of_any) * (double)spots->count;
 }
 
 /* The search reads a wrong beam centre as one shift, which holds only for a thin wedge. */
-static void choose_searched(const jf_hunt *hunt, double reach, size_t most, jf_chosen *searched)
+static void choose_searched(const jf_lattice_search *search, double reach, size_t most,
+                            jf_chosen *searched)
 {
-    const bool turns = jf_turns(hunt->request->model);
-    double degrees = turns ? fmax(hunt->request->settings->wedge, 1) : INFINITY;
-    jf_choose_strongest(hunt->sightings, reach, degrees, most, searched);
+    const bool turns = jf_turns(search->request->model);
+    double degrees = turns ? fmax(search->request->settings->wedge, 1) : INFINITY;
+    jf_choose_strongest(search->spots, reach, degrees, most, searched);
     while (searched->count < LEAST_IN_WEDGE && degrees < 360)
-        jf_choose_strongest(hunt->sightings, reach, degrees *= 2, most, searched);
+        jf_choose_strongest(search->spots, reach, degrees *= 2, most, searched);
 }
 
 /* One pass's spots, and the vectors found among them. */
 typedef struct survey {
-    const jf_sighting *spots[JF_SEARCH_SPOTS];
+    const jf_reciprocal_spot *spots[JF_SEARCH_SPOTS];
     jf_chosen searched;
-    jf_quarry quarry;
+    jf_vector_query query;
     jf_cloud cloud;
     jf_vectors vectors;
 } survey;
 
 /* A known cell whose grid would be too large is looked for among shorter spots. */
-static bool make_survey(jf_hunt *hunt, const pass *plan, survey *made, jf_error *error)
+static bool make_survey(jf_lattice_search *search, const pass *plan, survey *made, jf_error *error)
 {
-    const jf_index_settings *settings = hunt->request->settings;
-    const jf_basis *cell = hunt->target ? &hunt->target->reduced : NULL;
-    const size_t eligible = (size_t)(plan->share * (double)hunt->sightings->open);
-    double reach = jf_reach_of(hunt->sightings, JF_MAX(eligible, plan->least));
+    const jf_index_settings *settings = search->request->settings;
+    const jf_basis *cell = search->target ? &search->target->reduced : NULL;
+    const size_t eligible = (size_t)(plan->share * (double)search->spots->open);
+    double reach = jf_reach_of(search->spots, JF_MAX(eligible, plan->least));
     made->searched.spots = made->spots;
-    made->quarry = (jf_quarry){cell, plan->tolerance * settings->cell_tolerance / 100,
-                               settings->max_cell, plan->points, NULL};
+    made->query = (jf_vector_query){cell, plan->tolerance * settings->cell_tolerance / 100,
+                                    settings->max_cell, plan->points, NULL};
     made->vectors.count = 0;
     for (int attempt = 0; made->vectors.count == 0 && attempt < 12; attempt++, reach *= 0.8) {
-        choose_searched(hunt, reach, plan->most, &made->searched);
+        choose_searched(search, reach, plan->most, &made->searched);
         if (made->searched.count < LEAST_SEARCHED)
             break;
         jf_cloud_make(&made->cloud, &made->searched, plan->cycles,
                       cell ? jf_length(cell->v[0]) / 4 : settings->max_cell / 20);
-        if (!jf_find_vectors(hunt->searcher, &made->cloud, &made->quarry, &made->vectors, error))
+        if (!jf_find_vectors(search->searcher, &made->cloud, &made->query, &made->vectors, error))
             return false;
     }
     return true;
 }
 
-/* A guess must fit more spots than chance gives, by this many times the root of their number. */
-static void try_vectors(jf_hunt *hunt, const survey *made, const jf_vectors *vectors, double margin)
+/* A candidate must beat chance by `margin` times the root of the number of spots. */
+static void try_vectors(jf_lattice_search *search, const survey *made, const jf_vectors *vectors,
+                        double margin)
 {
     const double spots = (double)made->searched.count;
     const double by_chance = fmin(5 + 0.04 * spots + margin * sqrt(spots), 0.7 * spots);
-    jf_guesses guesses;
-    if (hunt->target)
-        jf_guess_known_cell(&made->cloud, vectors, made->quarry.cell, made->quarry.tolerance,
-                            &guesses);
+    jf_candidates candidates;
+    if (search->target)
+        jf_bases_of_known_cell(&made->cloud, vectors, made->query.cell, made->query.tolerance,
+                               &candidates);
     else
-        jf_guess_any_cell(&made->cloud, vectors, &guesses);
-    for (const jf_guess *guess = guesses.all; guess < guesses.all + guesses.count; guess++)
-        if (guess->count > fmax(0.75 * guesses.all[0].count, by_chance) &&
-            !(hunt->has_fit && jf_same_lattice(&hunt->fit.basis, &guess->basis, 0.03)))
-            try_guess(hunt, guess, &made->searched);
+        jf_bases_of_any_cell(&made->cloud, vectors, &candidates);
+    for (const jf_candidate *candidate = candidates.all;
+         candidate < candidates.all + candidates.count; candidate++)
+        if (candidate->count > fmax(0.75 * candidates.all[0].count, by_chance) &&
+            !(search->has_fit && jf_same_lattice(&search->fit.basis, &candidate->basis, 0.03)))
+            try_candidate(search, candidate, &made->searched);
 }
 
 /* The last resort for a lattice among many strays. If one of the best vectors is true, the spots
  * that fit it hold only a third of the strays, and the other axes stand out among them. Only sharp
  * spots can be told from so many strays. */
-static bool search_through_vectors(jf_hunt *hunt, survey *made, jf_error *error)
+static bool search_through_vectors(jf_lattice_search *search, survey *made, jf_error *error)
 {
-    if (!make_survey(hunt, &last_resort, made, error))
+    if (!make_survey(search, &last_resort, made, error))
         return false;
-    jf_quarry quarry = made->quarry;
+    jf_vector_query query = made->query;
     jf_vectors vectors;
     made->cloud.near /= 2;
-    for (int i = 0; i < JF_MIN(made->vectors.count, MOST_SEEDS) && !hunt->has_fit; i++) {
-        quarry.fits = made->vectors.all[i].fits;
-        if (!jf_find_vectors(hunt->searcher, &made->cloud, &quarry, &vectors, error))
+    for (int i = 0; i < JF_MIN(made->vectors.count, MOST_SEEDS) && !search->has_fit; i++) {
+        query.fits = made->vectors.all[i].fits;
+        if (!jf_find_vectors(search->searcher, &made->cloud, &query, &vectors, error))
             return false;
-        try_vectors(hunt, made, &vectors, 1.2);
+        try_vectors(search, made, &vectors, 1.2);
     }
     return true;
 }
 
-static bool search_for_long_axis(jf_hunt *hunt, const survey *made, jf_error *error)
+static bool search_for_long_axis(jf_lattice_search *search, const survey *made, jf_error *error)
 {
     jf_vectors vectors;
-    if (!jf_find_long_vectors(hunt->searcher, &made->cloud, &made->quarry, &made->vectors, &vectors,
-                              error))
+    if (!jf_find_long_vectors(search->searcher, &made->cloud, &made->query, &made->vectors,
+                              &vectors, error))
         return false;
-    try_vectors(hunt, made, &vectors, 1.6);
+    try_vectors(search, made, &vectors, 1.6);
     return true;
 }
 
 /* With few spots the passes differ little, save in how far they look for any cell. */
-static bool is_worth_making(const jf_hunt *hunt, const pass *plan)
+static bool is_worth_making(const jf_lattice_search *search, const pass *plan)
 {
-    const size_t open = hunt->sightings->open;
-    if (plan == passes || !hunt->target)
+    const size_t open = search->spots->open;
+    if (plan == passes || !search->target)
         return true;
-    return hunt->first ? plan->share > passes->share && open > 2 * passes->most
-                       : open > plan->least;
+    return search->first ? plan->share > passes->share && open > 2 * passes->most
+                         : open > plan->least;
 }
 
-static bool search(jf_hunt *hunt, jf_error *error)
+static bool make_passes(jf_lattice_search *search, jf_error *error)
 {
     survey made;
     for (const pass *plan = passes; plan < passes + JF_COUNT(passes); plan++) {
-        if (!is_worth_making(hunt, plan))
+        if (!is_worth_making(search, plan))
             continue;
-        if (!make_survey(hunt, plan, &made, error))
+        if (!make_survey(search, plan, &made, error))
             return false;
         if (made.vectors.count > 0)
-            try_vectors(hunt, &made, &made.vectors, 1.6);
-        if (is_convincing(hunt, &made.searched))
+            try_vectors(search, &made, &made.vectors, 1.6);
+        if (is_convincing(search, &made.searched))
             return true;
     }
-    if (!hunt->target)
-        return search_for_long_axis(hunt, &made, error);
-    return hunt->first || hunt->has_fit || hunt->sightings->open < LEAST_IN_WEDGE ||
-           search_through_vectors(hunt, &made, error);
+    if (!search->target)
+        return search_for_long_axis(search, &made, error);
+    return search->first || search->has_fit || search->spots->open < LEAST_IN_WEDGE ||
+           search_through_vectors(search, &made, error);
 }
 
 /* With no cell to go by, a loose fit may be one of many if mosaic spread hides an axis. */
-static bool is_ambiguous(const jf_hunt *hunt)
+static bool is_ambiguous(const jf_lattice_search *search)
 {
-    const jf_basis reduced = jf_niggli(hunt->fit.basis);
-    const double length = hunt->fitted.spots[hunt->fitted.count / 2]->length;
-    const double blur = hunt->fit.spread * length * jf_length(reduced.v[2]);
-    return !hunt->target && !jf_is_firm(hunt) && blur > 0.15;
+    const jf_basis reduced = jf_niggli(search->fit.basis);
+    const double length = search->fitted.spots[search->fitted.count / 2]->length;
+    const double blur = search->fit.spread * length * jf_length(reduced.v[2]);
+    return !search->target && !jf_is_well_determined(search) && blur > 0.15;
 }
 
-static void follow(jf_hunt *hunt)
+static void follow(jf_lattice_search *search)
 {
-    const jf_target *given = hunt->target;
-    jf_fit fit = *hunt->earlier;
+    const jf_target *given = search->target;
+    jf_fit fit = *search->earlier;
     if (given && fit.centring != (int32_t)given->centring) {
         const jf_basis axes = jf_changed(&fit.basis, &fit.setting);
         fit.basis = jf_primitive(&axes, given->centring);
     }
-    jf_hunt_rebase(hunt, &fit, &fit.basis);
-    if (hunt->first) {
-        fit.geometry = hunt->request->model->geometry;
+    jf_rebase_to_target(search, &fit, &fit.basis);
+    if (search->first) {
+        fit.geometry = search->request->model->geometry;
         memset(fit.moves, 0, sizeof fit.moves);
     }
     fit.scatter *= 2, fit.spread *= 2;
-    consider(hunt, &fit, jf_vec(0, 0, 0), INFINITY);
+    consider(search, &fit, jf_vec(0, 0, 0), INFINITY);
 }
 
-bool jf_hunt_lattice(jf_hunt *hunt, jf_error *error)
+bool jf_search_lattice(jf_lattice_search *search, jf_error *error)
 {
-    const size_t most = jf_turns(hunt->request->model) ? JF_MOST_FITTED : STILL_FITTED;
-    hunt->has_fit = false;
-    jf_choose_strongest(hunt->sightings, INFINITY, INFINITY, most, &hunt->fitted);
-    if (hunt->fitted.count < LEAST_SEARCHED)
+    const size_t most = jf_turns(search->request->model) ? JF_MOST_FITTED : STILL_FITTED;
+    search->has_fit = false;
+    jf_choose_strongest(search->spots, INFINITY, INFINITY, most, &search->fitted);
+    if (search->fitted.count < LEAST_SEARCHED)
         return true;
-    if (hunt->earlier)
-        follow(hunt);
-    if (!is_convincing(hunt, &hunt->fitted) && !search(hunt, error))
+    if (search->earlier)
+        follow(search);
+    if (!is_convincing(search, &search->fitted) && !make_passes(search, error))
         return false;
 
-    hunt->has_fit = hunt->has_fit && !is_ambiguous(hunt);
-    if (hunt->has_fit)
-        jf_settle(hunt);
+    search->has_fit = search->has_fit && !is_ambiguous(search);
     return true;
 }

@@ -23,107 +23,97 @@ static int by_key(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void take_off_parallax(const jf_geometry *geometry, jf_sighting *spot)
-{
-    const jf_vec3 ray = jf_unit(jf_place_of(geometry, spot));
-    const double path = geometry->thickness / jf_dot(ray, jf_panel_normal(geometry));
-    const double depth = jf_absorption_depth(geometry, path, exp(-geometry->mu * path));
-    spot->x -= depth * jf_dot(ray, geometry->fast);
-    spot->y -= depth * jf_dot(ray, geometry->slow);
-}
-
-jf_sighting jf_sight(const jf_model *model, const jf_peak *peak)
+jf_reciprocal_spot jf_reciprocal_spot_of(const jf_model *model, const jf_peak *peak)
 {
     const jf_geometry *geometry = &model->geometry;
-    jf_sighting spot = {
-        .x = peak->x * geometry->pixel_x, .y = peak->y * geometry->pixel_y, .peak = peak};
-    if (geometry->parallax && geometry->mu * geometry->thickness > 0)
-        take_off_parallax(geometry, &spot);
+    const jf_ray ray = jf_pixel_to_ray(geometry, peak->x, peak->y, JF_AT_DEPTH);
+    jf_reciprocal_spot spot = {.x = ray.x, .y = ray.y, .peak = peak};
     if (jf_turns(model))
         spot.cosine = cos(peak->angle * JF_DEGREE), spot.sine = sin(peak->angle * JF_DEGREE);
-    const jf_vec3 chord = jf_subtract(jf_unit(jf_place_of(geometry, &spot)), geometry->beam);
+    const jf_vec3 chord = jf_subtract(ray.direction, geometry->beam);
     spot.q = jf_turn_back(model, &spot, jf_scale(chord, 1 / geometry->wavelength));
     spot.length = jf_length(spot.q);
     return spot;
 }
 
-static void mark_ice(jf_sightings *sightings, double width)
+static void mark_ice(jf_reciprocal_spots *spots, double width)
 {
     size_t icy = 0;
-    for (jf_sighting *spot = sightings->all; spot < sightings->all + sightings->count; spot++)
+    for (jf_reciprocal_spot *spot = spots->all; spot < spots->all + spots->count; spot++)
         icy += spot->is_ice = jf_is_on_ice(spot->length * spot->length, width);
-    const bool has_ice = (double)icy > icy_share * (double)sightings->count;
-    for (size_t i = 0; !has_ice && i < sightings->count; i++)
-        sightings->all[i].is_ice = false;
-    sightings->open = sightings->count - (has_ice ? icy : 0);
+    const bool has_ice = (double)icy > icy_share * (double)spots->count;
+    for (size_t i = 0; !has_ice && i < spots->count; i++)
+        spots->all[i].is_ice = false;
+    spots->open = spots->count - (has_ice ? icy : 0);
 }
 
-bool jf_sightings_read(jf_sightings *sightings, const jf_index_request *request, jf_error *error)
+bool jf_reciprocal_spots_read(jf_reciprocal_spots *spots, const jf_index_request *request,
+                              jf_error *error)
 {
     const size_t room = request->count + 1;
-    if (!jf_buffer_reserve(&sightings->memory, room * sizeof(jf_sighting), error) ||
-        !jf_buffer_reserve(&sightings->spare, room * sizeof(jf_sighting), error) ||
-        !jf_buffer_reserve(&sightings->ranks, room * sizeof(rank), error))
+    if (!jf_buffer_reserve(&spots->memory, room * sizeof(jf_reciprocal_spot), error) ||
+        !jf_buffer_reserve(&spots->spare, room * sizeof(jf_reciprocal_spot), error) ||
+        !jf_buffer_reserve(&spots->ranks, room * sizeof(rank), error))
         return false;
-    jf_sighting *unsorted = sightings->spare.data;
-    rank *ranks = sightings->ranks.data;
+    jf_reciprocal_spot *unsorted = spots->spare.data;
+    rank *ranks = spots->ranks.data;
     uint32_t count = 0;
     for (size_t i = 0; i < request->count; i++) {
-        unsorted[count] = jf_sight(request->model, &request->peaks[i]);
+        unsorted[count] = jf_reciprocal_spot_of(request->model, &request->peaks[i]);
         ranks[count] = (rank){(float)unsorted[count].length, count};
         count += unsorted[count].length > 1e-6 && unsorted[count].length < 100 &&
                  isfinite(request->peaks[i].intensity);
     }
     qsort(ranks, count, sizeof *ranks, by_key);
-    sightings->all = sightings->memory.data;
-    sightings->count = count;
+    spots->all = spots->memory.data;
+    spots->count = count;
     for (uint32_t i = 0; i < count; i++) {
-        sightings->all[i] = unsorted[ranks[i].place];
-        ranks[i] = (rank){(float)-sightings->all[i].peak->intensity, i};
+        spots->all[i] = unsorted[ranks[i].place];
+        ranks[i] = (rank){(float)-spots->all[i].peak->intensity, i};
     }
     qsort(ranks, count, sizeof *ranks, by_key);
-    mark_ice(sightings, request->ice_width);
+    mark_ice(spots, request->ice_width);
     return true;
 }
 
-void jf_sightings_free(jf_sightings *sightings)
+void jf_reciprocal_spots_free(jf_reciprocal_spots *spots)
 {
-    free(sightings->memory.data);
-    free(sightings->ranks.data);
-    free(sightings->spare.data);
+    free(spots->memory.data);
+    free(spots->ranks.data);
+    free(spots->spare.data);
 }
 
-static double earliest_angle(const jf_sightings *sightings)
+static double earliest_angle(const jf_reciprocal_spots *spots)
 {
     double earliest = INFINITY;
-    for (size_t i = 0; i < sightings->count; i++)
-        earliest = fmin(earliest, sightings->all[i].peak->angle);
+    for (size_t i = 0; i < spots->count; i++)
+        earliest = fmin(earliest, spots->all[i].peak->angle);
     return earliest;
 }
 
-void jf_choose_strongest(jf_sightings *sightings, double reach, double degrees, size_t limit,
+void jf_choose_strongest(jf_reciprocal_spots *spots, double reach, double degrees, size_t limit,
                          jf_chosen *chosen)
 {
-    const rank *strongest = sightings->ranks.data;
-    const double last = isinf(degrees) ? INFINITY : earliest_angle(sightings) + degrees;
-    for (size_t i = 0; i < sightings->count && limit > 0; i++) {
-        jf_sighting *spot = &sightings->all[strongest[i].place];
+    const rank *strongest = spots->ranks.data;
+    const double last = isinf(degrees) ? INFINITY : earliest_angle(spots) + degrees;
+    for (size_t i = 0; i < spots->count && limit > 0; i++) {
+        jf_reciprocal_spot *spot = &spots->all[strongest[i].place];
         spot->is_chosen = jf_is_open(spot) && spot->length <= reach && !(spot->peak->angle > last);
         limit -= spot->is_chosen;
     }
     chosen->count = 0;
-    for (jf_sighting *spot = sightings->all; spot < sightings->all + sightings->count; spot++) {
+    for (jf_reciprocal_spot *spot = spots->all; spot < spots->all + spots->count; spot++) {
         if (spot->is_chosen)
             chosen->spots[chosen->count++] = spot;
         spot->is_chosen = false;
     }
 }
 
-double jf_reach_of(const jf_sightings *sightings, size_t shorter)
+double jf_reach_of(const jf_reciprocal_spots *spots, size_t shorter)
 {
     double reach = 0;
-    for (size_t i = 0, passed = 0; i < sightings->count && passed <= shorter; i++)
-        if (jf_is_open(&sightings->all[i]))
-            reach = sightings->all[i].length, passed++;
+    for (size_t i = 0, passed = 0; i < spots->count && passed <= shorter; i++)
+        if (jf_is_open(&spots->all[i]))
+            reach = spots->all[i].length, passed++;
     return reach;
 }

@@ -5,25 +5,24 @@ static const double least_mosaicity = 0.005; /* degrees */
 
 /* The lattice that the spot fits best, of those that index it; or -1. */
 static int choose_lattice(const jf_index_request *request, const jf_solution *solution,
-                          const jf_sighting *spot, jf_miss *best)
+                          const jf_reciprocal_spot *spot, jf_residual *best)
 {
     int chosen = -1;
     double most = -1;
     for (int lattice = 0; lattice < solution->lattices; lattice++) {
         const jf_fit *fit = &solution->fits[lattice];
-        jf_miss miss;
-        jf_compare(fit, request->model, spot, jf_vec(0, 0, 0), &miss);
-        const double ratio = jf_likelihood_ratio(fit, &miss);
-        if (ratio > most && jf_is_indexed(fit, &miss, request->settings->tolerance))
-            chosen = lattice, most = ratio, *best = miss;
+        const jf_residual residual = jf_residual_of(fit, request->model, spot);
+        const double ratio = jf_likelihood_ratio(fit, &residual);
+        if (ratio > most && jf_is_indexed(fit, &residual, request->settings->tolerance))
+            chosen = lattice, most = ratio, *best = residual;
     }
     return chosen;
 }
 
-static jf_miller label(const jf_solution *solution, int lattice, const jf_miss *miss)
+static jf_miller label(const jf_solution *solution, int lattice, const jf_residual *residual)
 {
     return lattice < 0 ? unindexed
-                       : jf_reported_indices(&solution->fits[lattice], miss->indices, lattice);
+                       : jf_reported_indices(&solution->fits[lattice], residual->indices, lattice);
 }
 
 void jf_label_peaks(const jf_index_request *request, const jf_solution *solution,
@@ -32,10 +31,10 @@ void jf_label_peaks(const jf_index_request *request, const jf_solution *solution
     for (int lattice = 0; lattice < JF_MAX_LATTICES; lattice++)
         counts[lattice] = 0;
     for (size_t i = 0; i < request->count; i++) {
-        const jf_sighting spot = jf_sight(request->model, &request->peaks[i]);
-        jf_miss miss;
-        const int lattice = choose_lattice(request, solution, &spot, &miss);
-        millers[i] = label(solution, lattice, &miss);
+        const jf_reciprocal_spot spot = jf_reciprocal_spot_of(request->model, &request->peaks[i]);
+        jf_residual residual;
+        const int lattice = choose_lattice(request, solution, &spot, &residual);
+        millers[i] = label(solution, lattice, &residual);
         if (lattice >= 0)
             counts[lattice]++;
     }
@@ -50,22 +49,24 @@ typedef struct profile {
     double w, wx, wxx, wv, wxv;
 } profile;
 
-static void add_to_profile(profile *sums, const jf_index_request *request, const jf_sighting *spot,
-                           const jf_miss *miss, double member)
+static void add_to_profile(profile *sums, const jf_index_request *request,
+                           const jf_reciprocal_spot *spot, const jf_residual *residual,
+                           double member)
 {
     const jf_model *model = request->model;
     const double wavelength = model->geometry.wavelength, p2 = jf_square(spot->length);
     const double x = p2 * (1 - wavelength * wavelength * p2 / 4);
     const double own_spread = spot->peak->spread - jf_square(model->scan.step) / 12;
-    const double variance = jf_square(miss->across) +
-                            jf_square(miss->speed * JF_DEGREE) * own_spread -
+    const double variance = jf_square(residual->across) +
+                            jf_square(residual->speed * JF_DEGREE) * own_spread -
                             jf_square(request->widths->bandwidth * wavelength * p2 / 2);
     /* The factor evens out the fall of intensity with resolution. */
     const double w = member * spot->length * fmax(spot->peak->intensity, 1);
     sums->spots++;
     sums->members += member;
-    sums->squared_pixels += member * (jf_square(miss->along[0]) + jf_square(miss->along[1])) /
-                            jf_square(miss->per_pixel);
+    sums->squared_pixels += member *
+                            (jf_square(residual->along[0]) + jf_square(residual->along[1])) /
+                            jf_square(residual->per_pixel);
     sums->w += w, sums->wx += w * x, sums->wxx += w * x * x;
     sums->wv += w * variance, sums->wxv += w * x * variance;
 }
@@ -129,20 +130,19 @@ static void describe(const jf_index_request *request, const profile *sums, jf_fi
     model->lattice = (jf_lattice){axes.v[0], axes.v[1], axes.v[2], fit->centring};
 }
 
-void jf_report(const jf_index_request *request, const jf_sightings *sightings,
+void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots,
                jf_solution *solution, jf_miller *millers)
 {
     profile sums[JF_MAX_LATTICES] = {{0}};
     for (size_t i = 0; i < request->count; i++)
         millers[i] = unindexed;
-    for (const jf_sighting *spot = sightings->all; spot < sightings->all + sightings->count;
-         spot++) {
-        jf_miss miss;
-        const int lattice = choose_lattice(request, solution, spot, &miss);
-        millers[spot->peak - request->peaks] = label(solution, lattice, &miss);
+    for (const jf_reciprocal_spot *spot = spots->all; spot < spots->all + spots->count; spot++) {
+        jf_residual residual;
+        const int lattice = choose_lattice(request, solution, spot, &residual);
+        millers[spot->peak - request->peaks] = label(solution, lattice, &residual);
         if (lattice >= 0)
-            add_to_profile(&sums[lattice], request, spot, &miss,
-                           jf_membership(&solution->fits[lattice], &miss));
+            add_to_profile(&sums[lattice], request, spot, &residual,
+                           jf_membership(&solution->fits[lattice], &residual));
     }
     for (int i = 0; i < solution->lattices; i++) {
         describe(request, &sums[i], &solution->fits[i], &solution->crystals[i],

@@ -5,7 +5,7 @@
 #include "index/fit.h"
 
 /* Fills in all that follows from the solution's fits. `millers` has room for every peak. */
-void jf_report(const jf_index_request *request, const jf_sightings *sightings,
+void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots,
                jf_solution *solution, jf_miller *millers);
 
 #endif

@@ -57,24 +57,3 @@ void jf_search_on_cpu(const jf_search *search, jf_pool *pool, uint32_t *keys)
     jf_pool_run(pool, (jf_brick_count(search) + BRICKS_A_STEP - 1) / BRICKS_A_STEP, search_bricks,
                 &work);
 }
-
-#ifndef JF_WITH_CUDA
-jf_gpu_searcher *jf_gpu_searcher_create(int device, jf_error *error)
-{
-    (void)device;
-    jf_error_set(error, "this build has no CUDA");
-    return NULL;
-}
-
-void jf_gpu_searcher_destroy(jf_gpu_searcher *searcher)
-{
-    (void)searcher;
-}
-
-const uint32_t *jf_search_on_gpu(jf_gpu_searcher *searcher, const jf_search *search,
-                                 jf_error *error)
-{
-    (void)searcher, (void)search, (void)error;
-    return NULL;
-}
-#endif

@@ -34,18 +34,20 @@ typedef struct jf_grid_point {
     int32_t x, y, z;
 } jf_grid_point;
 
-typedef struct jf_gpu_searcher jf_gpu_searcher;
+/* The first member of a GPU's own struct. */
+typedef struct jf_gpu_searcher {
+    /* The keys live until the next search. */
+    const uint32_t *(*search)(struct jf_gpu_searcher *self, const jf_search *search,
+                              jf_error *error);
+    void (*destroy)(struct jf_gpu_searcher *self);
+} jf_gpu_searcher;
 
 JF_BEGIN_C
 
 /* Gives each brick its greatest jf_search_key, or 0 if it is not tried. */
 void jf_search_on_cpu(const jf_search *search, jf_pool *pool, uint32_t *keys);
 
-jf_gpu_searcher *jf_gpu_searcher_create(int device, jf_error *error);
-void jf_gpu_searcher_destroy(jf_gpu_searcher *searcher);
-/* The keys live until the next search. */
-const uint32_t *jf_search_on_gpu(jf_gpu_searcher *searcher, const jf_search *search,
-                                 jf_error *error);
+jf_gpu_searcher *jf_cuda_searcher_create(int device, jf_error *error);
 
 JF_END_C
 

@@ -4,55 +4,56 @@
 /* In per cent and degrees: for the class of a cell that was found, and of one that was typed. */
 static const double found_tolerance = 3, typed_tolerance = 0.1;
 
-static void settle_class(jf_hunt *hunt)
+static void choose_class(jf_lattice_search *search)
 {
-    const jf_fit_rules rules = jf_rules_of(hunt);
-    const jf_target *target = hunt->target;
-    jf_fit *fit = &hunt->fit;
+    const jf_fit_rules rules = jf_rules_of(search);
+    const jf_target *target = search->target;
+    jf_fit *fit = &search->fit;
     jf_symmetry list[JF_MOST_SYMMETRIES];
-    jf_hunt_rebase(hunt, fit, &fit->basis);
+    jf_rebase_to_target(search, fit, &fit->basis);
     const int count = target ? jf_list_symmetries(&target->reduced, typed_tolerance, list)
                              : jf_list_symmetries(&fit->basis, found_tolerance, list);
-    jf_choose_symmetry(fit, &rules, &hunt->fitted, list, count);
+    jf_choose_symmetry(fit, &rules, &search->fitted, list, count);
     /* A loose fit that does not even have the known cell's class is of another cell. */
-    hunt->has_fit = !target || fit->symmetry.bravais == list[0].bravais || jf_is_firm(hunt);
+    search->has_fit =
+        !target || fit->symmetry.bravais == list[0].bravais || jf_is_well_determined(search);
     fit->setting =
         target ? jf_change_between(&target->reduced, &target->axes) : fit->symmetry.change;
     fit->centring =
         (int32_t)(target ? target->centring : jf_bravais_centring(fit->symmetry.bravais));
 }
 
-static void find_centring(jf_hunt *hunt)
+static void find_centring(jf_lattice_search *search)
 {
-    const jf_target *given = hunt->target;
-    jf_fit *fit = &hunt->fit;
-    const jf_centring centring = jf_shown_centring(fit, hunt->request->model, &hunt->fitted);
+    const jf_target *given = search->target;
+    jf_fit *fit = &search->fit;
+    const jf_centring centring = jf_shown_centring(fit, search->request->model, &search->fitted);
     if (centring == JF_CENTRING_P)
         return;
     const jf_target centred = jf_target_of(&given->axes, centring);
     const jf_basis axes = jf_changed(&fit->basis, &fit->setting);
     const jf_basis primitive = jf_primitive(&axes, centring);
     jf_fit_rebase(fit, &primitive);
-    hunt->target = &centred;
-    settle_class(hunt);
-    hunt->target = given;
+    search->target = &centred;
+    choose_class(search);
+    search->target = given;
 }
 
 /* On a real detector a distance from few spots is mostly noise, which would pass into the cell. So
  * it goes back to the request's, unless that fits clearly worse. */
-static void restore_distance(jf_hunt *hunt)
+static void restore_distance(jf_lattice_search *search)
 {
-    const jf_geometry *geometry = &hunt->fit.geometry;
-    const double moved = hunt->fit.moves[JF_SHIFTS + 2];
-    const double distance = jf_dot(jf_panel_normal(geometry), geometry->origin) / geometry->pixel_x;
-    jf_fit_rules rules = jf_rules_of(hunt);
-    jf_fit held = hunt->fit;
+    const jf_geometry *geometry = &search->fit.geometry;
+    const double moved = search->fit.moves[JF_SHIFTS + 2];
+    const double distance = jf_detector_distance(geometry) / geometry->pixel_x;
+    jf_fit_rules rules = jf_rules_of(search);
+    jf_fit held = search->fit;
     double loss = 0;
     rules.cell = NULL, rules.holds_distance = true;
     if (fabs(moved) > 1e-3 * distance &&
-        jf_constrain(&held, &rules, &hunt->fitted, &hunt->fit.symmetry, &loss) &&
+        jf_constrain(&held, &rules, &search->fitted, &search->fit.symmetry, &loss) &&
         loss < 5 + 0.6 * held.members)
-        hunt->fit = held;
+        search->fit = held;
 }
 
 /* A scan keeps the axes that it began with, so that its indices can be merged. */
@@ -67,12 +68,12 @@ static void keep_setting(jf_fit *fit, const jf_fit *earlier)
         fit->setting = change;
 }
 
-void jf_settle(jf_hunt *hunt)
+void jf_choose_setting(jf_lattice_search *search)
 {
-    settle_class(hunt);
-    if (hunt->target && hunt->target->may_be_centred)
-        find_centring(hunt);
-    restore_distance(hunt);
-    if (hunt->earlier)
-        keep_setting(&hunt->fit, hunt->earlier);
+    choose_class(search);
+    if (search->target && search->target->may_be_centred)
+        find_centring(search);
+    restore_distance(search);
+    if (search->earlier)
+        keep_setting(&search->fit, search->earlier);
 }

@@ -18,13 +18,13 @@ typedef struct peak {
 } peak;
 
 /* The highest points so far, by falling key. */
-typedef struct podium {
+typedef struct ranking {
     peak peaks[PEAK_BRICKS * AXIS_VECTORS];
     int count, room;
     uint32_t least;
-} podium;
+} ranking;
 
-static void enter(podium *best, peak entry)
+static void enter(ranking *best, peak entry)
 {
     if (entry.key <= best->least)
         return;
@@ -48,7 +48,7 @@ static bool is_listed(const jf_cloud *cloud, const jf_vectors *vectors, jf_vec3 
     return false;
 }
 
-static void polish_best(const jf_cloud *cloud, jf_vec3 middle, const podium *best, int wanted,
+static void polish_best(const jf_cloud *cloud, jf_vec3 middle, const ranking *best, int wanted,
                         jf_vectors *vectors)
 {
     const int end = vectors->count + wanted;
@@ -85,7 +85,7 @@ static bool is_too_large(const jf_search *search)
 static const uint32_t *run(jf_searcher *searcher, const jf_search *search, jf_error *error)
 {
     if (searcher->gpu)
-        return jf_search_on_gpu(searcher->gpu, search, error);
+        return searcher->gpu->search(searcher->gpu, search, error);
     if (!jf_buffer_reserve(&searcher->keys, jf_brick_count(search) * sizeof(uint32_t), error))
         return NULL;
     jf_search_on_cpu(search, searcher->pool, searcher->keys.data);
@@ -97,7 +97,8 @@ static peak peak_of(const jf_search *search, const uint32_t *keys, uint32_t bric
     return (peak){keys[brick], jf_brick_point(jf_brick_corner(search, brick), keys[brick])};
 }
 
-static bool find_best(jf_searcher *searcher, const jf_search *search, podium *best, jf_error *error)
+static bool find_best(jf_searcher *searcher, const jf_search *search, ranking *best,
+                      jf_error *error)
 {
     const uint32_t *keys = run(searcher, search, error);
     for (uint32_t brick = 0, count = jf_brick_count(search); keys && brick < count; brick++)
@@ -111,22 +112,22 @@ static double points_within(const jf_cloud *cloud, double radius)
     return 2 * JF_PI / 3 * radius * radius * radius / fabs(jf_volume(&cloud->steps));
 }
 
-static bool find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+static bool find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_vector_query *query,
                       jf_vectors *vectors, jf_error *error)
 {
-    const jf_basis *cell = quarry->cell;
-    const double tolerance = quarry->tolerance;
-    const int wanted = quarry->fits ? AXIS_VECTORS / 2 : AXIS_VECTORS;
+    const jf_basis *cell = query->cell;
+    const double tolerance = query->tolerance;
+    const int wanted = query->fits ? AXIS_VECTORS / 2 : AXIS_VECTORS;
     /* Any two axes give the third, so a long one need not be looked for. */
     const int axes = jf_length(cell->v[2]) < 1.25 * jf_length(cell->v[1]) ? 3 : 2;
     const double longest = jf_length(cell->v[axes - 1]) * (1 + tolerance);
     jf_search search;
-    podium best = {.room = PEAK_BRICKS * wanted};
-    search_half_ball(&search, cloud, longest, quarry->fits);
+    ranking best = {.room = PEAK_BRICKS * wanted};
+    search_half_ball(&search, cloud, longest, query->fits);
     for (int i = 0; i < axes; i++)
         add_shell(&search, jf_length(cell->v[i]) * (1 - tolerance),
                   jf_length(cell->v[i]) * (1 + tolerance));
-    if (is_too_large(&search) || points_within(cloud, longest) * 12 * tolerance > quarry->points)
+    if (is_too_large(&search) || points_within(cloud, longest) * 12 * tolerance > query->points)
         return true;
     if (!find_best(searcher, &search, &best, error))
         return false;
@@ -134,18 +135,18 @@ static bool find_axes(jf_searcher *searcher, const jf_cloud *cloud, const jf_qua
     return true;
 }
 
-static bool find_any(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+static bool find_any(jf_searcher *searcher, const jf_cloud *cloud, const jf_vector_query *query,
                      jf_vectors *vectors, jf_error *error)
 {
-    const double radius = fmin(quarry->longest, cbrt(quarry->points / points_within(cloud, 1)));
+    const double radius = fmin(query->longest, cbrt(query->points / points_within(cloud, 1)));
     jf_search search;
-    podium tiers[TIERS];
-    search_half_ball(&search, cloud, radius, quarry->fits);
+    ranking tiers[TIERS];
+    search_half_ball(&search, cloud, radius, query->fits);
     add_shell(&search, 0, radius);
     if (is_too_large(&search))
         return true;
     for (int tier = 0; tier < TIERS; tier++)
-        tiers[tier] = (podium){.room = PEAK_BRICKS * JF_MOST_VECTORS / TIERS};
+        tiers[tier] = (ranking){.room = PEAK_BRICKS * JF_MOST_VECTORS / TIERS};
     const uint32_t *keys = run(searcher, &search, error);
     for (uint32_t brick = 0, count = jf_brick_count(&search); keys && brick < count; brick++) {
         if (keys[brick] == 0)
@@ -160,25 +161,25 @@ static bool find_any(jf_searcher *searcher, const jf_cloud *cloud, const jf_quar
     return keys != NULL;
 }
 
-bool jf_find_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+bool jf_find_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_vector_query *query,
                      jf_vectors *vectors, jf_error *error)
 {
     vectors->count = 0;
-    return (quarry->cell ? find_axes : find_any)(searcher, cloud, quarry, vectors, error);
+    return (query->cell ? find_axes : find_any)(searcher, cloud, query, vectors, error);
 }
 
-jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 guess, double extent,
+jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 estimate, double extent,
                               const uint64_t *fits)
 {
     jf_search search;
     uint32_t keys[MOST_NEAR_BRICKS], best = 0;
-    jf_search_around(&search, cloud, guess, extent, fits);
+    jf_search_around(&search, cloud, estimate, extent, fits);
     while (is_too_large(&search) || jf_brick_count(&search) > MOST_NEAR_BRICKS)
-        jf_search_around(&search, cloud, guess, extent *= 0.8, fits);
+        jf_search_around(&search, cloud, estimate, extent *= 0.8, fits);
     jf_search_on_cpu(&search, NULL, keys);
     for (uint32_t brick = 0; brick < jf_brick_count(&search); brick++)
         best = keys[brick] > keys[best] ? brick : best;
-    return jf_polish(cloud, jf_add(guess, jf_vector_at(cloud, peak_of(&search, keys, best).at)));
+    return jf_polish(cloud, jf_add(estimate, jf_vector_at(cloud, peak_of(&search, keys, best).at)));
 }
 
 /* The shortest of the vectors that fit well, leaving out those parallel to another. */
@@ -197,8 +198,9 @@ static const jf_vector *shortest_good(const jf_vectors *vectors, const jf_vector
 
 /* Whole multiples of the two vectors bring any third to near their plane's normal. So a row of
  * cubes along that normal will do, where a ball would be far too large. */
-bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
-                          const jf_vectors *known, jf_vectors *vectors, jf_error *error)
+bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud,
+                          const jf_vector_query *query, const jf_vectors *known,
+                          jf_vectors *vectors, jf_error *error)
 {
     const jf_vector *one = shortest_good(known, NULL),
                     *other = one ? shortest_good(known, one) : NULL;
@@ -206,18 +208,18 @@ bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf
     if (!other)
         return true;
     const jf_vec3 normal = jf_unit(jf_cross(one->v, other->v));
-    const double extent = fmax(0.6 * jf_length(other->v), quarry->longest / (2 * MOST_CUBES));
+    const double extent = fmax(0.6 * jf_length(other->v), query->longest / (2 * MOST_CUBES));
     uint64_t fits[JF_CLOUD_WORDS];
     for (int i = 0; i < JF_CLOUD_WORDS; i++)
         fits[i] = one->fits[i] & other->fits[i];
     vectors->all[vectors->count++] = *one;
     vectors->all[vectors->count++] = *other;
-    for (int cube = 0; (2 * cube + 1) * extent < quarry->longest; cube++) {
+    for (int cube = 0; (2 * cube + 1) * extent < query->longest; cube++) {
         const jf_vec3 middle = jf_scale(normal, (2 * cube + 2.2) * extent);
         jf_search search;
-        podium best = {.room = PEAK_BRICKS * CUBE_VECTORS};
+        ranking best = {.room = PEAK_BRICKS * CUBE_VECTORS};
         jf_search_around(&search, cloud, middle, extent, fits);
-        if (is_too_large(&search) || jf_brick_count(&search) * JF_BRICK_POINTS > quarry->points)
+        if (is_too_large(&search) || jf_brick_count(&search) * JF_BRICK_POINTS > query->points)
             break;
         if (!find_best(searcher, &search, &best, error))
             return false;

@@ -19,22 +19,23 @@ typedef struct jf_vectors {
 } jf_vectors;
 
 /* What to look for. */
-typedef struct jf_quarry {
+typedef struct jf_vector_query {
     const jf_basis *cell; /* reduced: vectors about as long as its axes; or NULL for any */
     double tolerance;     /* a share of those lengths */
     double longest;       /* Å, with no cell */
     double points;        /* that the grid may have */
     const uint64_t *fits; /* picks the spots to search; or NULL for all */
-} jf_quarry;
+} jf_vector_query;
 
 /* With a cell whose grid would be too large there are none; with no cell the grid is cut short. */
-bool jf_find_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
+bool jf_find_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_vector_query *query,
                      jf_vectors *vectors, jf_error *error);
 /* The two best short vectors of those known, and long ones that may complete them. */
-bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud, const jf_quarry *quarry,
-                          const jf_vectors *known, jf_vectors *vectors, jf_error *error);
-/* The best vector within `extent` Å of a guess, for the spots in `fits`. */
-jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 guess, double extent,
+bool jf_find_long_vectors(jf_searcher *searcher, const jf_cloud *cloud,
+                          const jf_vector_query *query, const jf_vectors *known,
+                          jf_vectors *vectors, jf_error *error);
+/* The best vector within `extent` Å of an estimate, for the spots in `fits`. */
+jf_vector jf_find_vector_near(const jf_cloud *cloud, jf_vec3 estimate, double extent,
                               const uint64_t *fits);
 
 #endif

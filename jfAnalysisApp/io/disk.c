@@ -91,6 +91,12 @@ void jf_remove_if_same(const char *path, int descriptor)
         unlink(path);
 }
 
+const char *jf_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 jf_path jf_path_in(const char *folder, const char *name)
 {
     jf_path path;

@@ -16,6 +16,8 @@ typedef struct jf_path {
     char text[PATH_MAX + 32];
 } jf_path;
 
+/* What follows the last slash. */
+const char *jf_last_part(const char *path);
 jf_path jf_path_in(const char *folder, const char *name);
 /* Creates a folder with its parents. The error names the one that cannot be made. */
 bool jf_make_folders(const char *folder, jf_error *error);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "io/expt.h"
-#include "io/hall.h"
 #include "io/json_saving.h"
 
 static bool is_ours(const char *path, jf_error *error)
@@ -106,7 +105,7 @@ static void print_crystal(FILE *stream, const jf_model *model)
     print_vector(stream, "real_space_b", jf_rotate(model->lattice.b, model->axis, angle));
     print_vector(stream, "real_space_c", jf_rotate(model->lattice.c, model->axis, angle));
     fprintf(stream, "    \"space_group_hall_symbol\": \" %c 1\"\n  }",
-            jf_centring_letter(model->lattice.centring));
+            JF_CENTRING_LETTERS[model->lattice.centring]);
 }
 
 /* Ends the list before, opens the next, and returns whether it has a member. */

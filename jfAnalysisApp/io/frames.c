@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/disk.h"
 #include "io/hdf5/h5_images.h"
 
 /* One data set of the series. A DECTRIS master has one for each data file. */
@@ -258,9 +259,8 @@ typedef struct attribute_search {
 static bool read_if_attribute(hid_t file, const char *path, void *context)
 {
     attribute_search *wanted = context;
-    const char *slash = strrchr(path, '/');
     wanted->found =
-        strcmp(slash ? slash + 1 : path, wanted->name) == 0 &&
+        strcmp(jf_last_part(path), wanted->name) == 0 &&
         jf_h5_read_numbers(file, path, wanted->values, wanted->frames) == wanted->frames;
     return !wanted->found;
 }

@@ -6,7 +6,7 @@
 
 #include "io/nexus/placement.h"
 
-static const char letters[] = "PABCIFR";
+static const char letters[] = JF_CENTRING_LETTERS;
 
 /* With the three cell edges, these translations generate each lattice. */
 static const jf_vec3 translations[][2] = {[JF_CENTRING_A] = {{0, 0.5, 0.5}},
@@ -15,11 +15,6 @@ static const jf_vec3 translations[][2] = {[JF_CENTRING_A] = {{0, 0.5, 0.5}},
                                           [JF_CENTRING_I] = {{0.5, 0.5, 0.5}},
                                           [JF_CENTRING_F] = {{0, 0.5, 0.5}, {0.5, 0, 0.5}},
                                           [JF_CENTRING_R] = {{2.0 / 3, 1.0 / 3, 1.0 / 3}}};
-
-char jf_centring_letter(int32_t centring)
-{
-    return letters[centring];
-}
 
 /* Reads one coordinate of a change of basis, such as "1/2*x-y/2+1/4", without its constant. */
 static const char *parse_row(const char *text, double row[3])

@@ -6,6 +6,5 @@
 
 /* Allows for a change of basis: DIALS writes I2 as " C 2y (x,y,-x+z)". */
 bool jf_hall_centring(const char *symbol, int32_t *centring, jf_error *error);
-char jf_centring_letter(int32_t centring);
 
 #endif

@@ -53,17 +53,13 @@ static bool read_dataset(hid_t location, const char *name, jf_mask *mask, jf_err
     return read;
 }
 
-bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error)
-{
-    return read_dataset(location, name, mask, error) || jf_fail_in(error, "%s", name);
-}
-
 bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error)
 {
     static const char *const names[] = {"pixel_mask", "detectorSpecific/pixel_mask"};
     for (size_t i = 0; i < JF_COUNT(names); i++)
         if (jf_h5_exists(nexus->detector, names[i]))
-            return jf_nexus_mask_at(nexus->detector, names[i], mask, error);
+            return read_dataset(nexus->detector, names[i], mask, error) ||
+                   jf_fail_in(error, "%s", names[i]);
     return true;
 }
 

@@ -18,16 +18,10 @@ bool jf_refuse_foreign(jf_error *error)
     return jf_fail(error, "it exists and is not such a file of jfAnalysis's, so it is kept");
 }
 
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static jf_path folder_of(const char *path)
 {
     jf_path folder;
-    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(name_of(path) - path), path);
+    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(jf_last_part(path) - path), path);
     return folder;
 }
 
@@ -70,7 +64,7 @@ static void remove_abandoned_drafts(const char *path)
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (is_draft_of(entry->d_name, name_of(path)))
+        if (is_draft_of(entry->d_name, jf_last_part(path)))
             remove_if_abandoned(jf_path_in(folder.text, entry->d_name).text);
     closedir(listing);
 }
@@ -111,7 +105,7 @@ bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, 
     struct stat status;
     if (lstat(path, &status) != 0 || !S_ISLNK(status.st_mode) || !realpath(path, save->path))
         snprintf(save->path, sizeof save->path, "%s", path);
-    if (!name_of(path)[0] || strlen(save->path) + DRAFT_SUFFIX_ROOM > sizeof save->draft)
+    if (!jf_last_part(path)[0] || strlen(save->path) + DRAFT_SUFFIX_ROOM > sizeof save->draft)
         return jf_fail(error, "the file name is empty or too long");
     remove_abandoned_drafts(save->path);
     return create_draft(save, error);
@@ -160,7 +154,7 @@ static int take_name(const char *file, const char *name)
 static bool take_free_name(const char *file, const char *path, const char *tag, char name[PATH_MAX],
                            jf_error *error)
 {
-    const char *dot = strrchr(name_of(path), '.');
+    const char *dot = strrchr(jf_last_part(path), '.');
     const int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
     snprintf(name, PATH_MAX, "%.*s%s%s", stem, path, tag, path + stem);
     int fault = take_name(file, name);

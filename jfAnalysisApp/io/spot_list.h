@@ -33,4 +33,9 @@ jf_vec3 jf_listed_vector(const jf_spot_list *list, size_t spot);
 size_t jf_listed_columns(const jf_spot_list *list, const char **names);
 size_t jf_listed_values(const jf_spot_list *list, size_t spot, double *values);
 
+/* For lists of reciprocal vectors in 1/Å, from one still with the beam along z or -z: finds the
+ * wavelength that puts them on an Ewald sphere, and makes up a detector on which they are peaks. */
+bool jf_peaks_from_vectors(const jf_vec3 *vectors, size_t count, jf_model *model, jf_peak *peaks,
+                           jf_error *error);
+
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "io/disk.h"
 #include "io/hdf5/h5.h"
 #include "io/strip_columns.h"
 #include "io/strip_files.h"
@@ -21,18 +22,12 @@ typedef struct search {
     int noises;
 } search;
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static bool note_noise(hid_t file, const char *path, void *context)
 {
     search *found = context;
     hsize_t dimensions[H5S_MAX_RANK];
     H5T_class_t kind;
-    if (strcasecmp(last_part(path), names[JF_STRIP_NOISE]) == 0 &&
+    if (strcasecmp(jf_last_part(path), names[JF_STRIP_NOISE]) == 0 &&
         jf_h5_shape(file, path, dimensions, &kind) > 0) {
         snprintf(found->paths[JF_STRIP_NOISE].text, JF_TEXT_SIZE, "%s", path);
         found->noises++;
@@ -45,7 +40,7 @@ static bool note_neighbour(hid_t file, const char *path, void *context)
     (void)file;
     search *found = context;
     const char *noise = found->paths[JF_STRIP_NOISE].text;
-    const size_t group = (size_t)(last_part(noise) - noise);
+    const size_t group = (size_t)(jf_last_part(noise) - noise);
     for (size_t i = 0; i < JF_STRIP_COLUMNS && strncmp(path, noise, group) == 0; i++)
         if (i != JF_STRIP_NOISE && strcasecmp(path + group, names[i]) == 0)
             snprintf(found->paths[i].text, JF_TEXT_SIZE, "%s", path);

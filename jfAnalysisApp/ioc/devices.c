@@ -61,7 +61,7 @@ static long attach(dbCommon *record)
     return 0;
 }
 
-static jf_cached_row *cell_of(const void *record)
+static jf_cached_row *cached_row_of(const void *record)
 {
     return ((const device *)((const dbCommon *)record)->dpvt)->cached;
 }
@@ -71,7 +71,7 @@ static long attach_waveform(dbCommon *record)
     const long status = attach(record);
     if (status)
         return status;
-    const epicsEnum16 type = cell_of(record)->list ? menuFtypeDOUBLE : menuFtypeCHAR;
+    const epicsEnum16 type = cached_row_of(record)->list ? menuFtypeDOUBLE : menuFtypeCHAR;
     return ((waveformRecord *)record)->ftvl == type ? 0 : refuse_record(record, "FTVL is wrong");
 }
 
@@ -80,7 +80,7 @@ static long find_scan(int detach, dbCommon *record, IOSCANPVT *scan)
     (void)detach;
     if (!record->dpvt)
         return S_dev_NoInit;
-    *scan = cell_of(record)->scan;
+    *scan = cached_row_of(record)->scan;
     return 0;
 }
 
@@ -94,7 +94,7 @@ static void stamp(dbCommon *record, const jf_cached_row *cached)
 
 static double read_number(void *record)
 {
-    const jf_cached_row *cached = cell_of(record);
+    const jf_cached_row *cached = cached_row_of(record);
     epicsMutexMustLock(cached->cache->lock);
     const double number = cached->value.number;
     stamp(record, cached);
@@ -122,7 +122,7 @@ static long read_mbbi(mbbiRecord *record)
 
 static long read_waveform(waveformRecord *record)
 {
-    const jf_cached_row *cached = cell_of(record);
+    const jf_cached_row *cached = cached_row_of(record);
     epicsMutexMustLock(cached->cache->lock);
     if (cached->list) {
         record->nord = (epicsUInt32)JF_MIN(cached->length, record->nelm);
@@ -149,7 +149,7 @@ static void run_write(void *context, epicsJobMode mode)
     self->accepted = jf_served_write(&cache->served, self->cached->param, &self->value, &error);
     if (!self->accepted)
         errlogPrintf("%s: %s\n", self->record->name, error.text);
-    jf_record_cache_refresh(cache, jf_may_change_results(self->cached->param, &self->value));
+    jf_record_cache_refresh(cache);
     callbackRequestProcessCallback(&self->completion, self->record->prio, self->record);
 }
 
@@ -226,7 +226,7 @@ static long write_text(waveformRecord *record)
 static void end_wait(epicsCallback *completion)
 {
     dbCommon *record = completion->user;
-    jf_cached_row *cached = cell_of(record);
+    jf_cached_row *cached = cached_row_of(record);
     mbboRecord *writer = (mbboRecord *)cached->writer;
     dbScanLock(record);
     epicsMutexMustLock(cached->cache->lock);

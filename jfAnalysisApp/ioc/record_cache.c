@@ -25,7 +25,6 @@ static bool equip(jf_record_cache *cache, jf_error *error)
         jf_cached_row *cached = &cache->rows[i];
         cached->cache = cache;
         cached->param = jf_param_at(cache->served.table, i);
-        cached->announces = jf_announces_answer(cached->param);
         if (cached->param->role == JF_LIST) {
             cached->list = jf_allocate(jf_list_length(cached->param), sizeof *cached->list, error);
             if (!cached->list)
@@ -70,9 +69,7 @@ jf_record_cache *jf_record_cache_create(const char *name, jf_served served, jf_e
     }
     cache->first_writes = (jf_first_writes){await_writes, .context = cache};
     jf_start_up_await(&cache->first_writes);
-    epicsTimeStamp now;
-    epicsTimeGetCurrent(&now);
-    jf_record_cache_show_frame(cache, now);
+    jf_record_cache_refresh(cache);
     return cache;
 }
 
@@ -92,68 +89,63 @@ jf_cached_row *jf_record_cache_find_row(const char *link, jf_error *error)
     return NULL;
 }
 
-/* Returns whether the cached has changed. */
-static bool read_row(const jf_served *served, jf_cached_row *cached)
+static void note_value(jf_cached_row *cached, const jf_value *value, jf_severity severity)
 {
-    if (cached->list) {
-        const uint64_t version = served->list_version(served->object, cached->param);
-        if (version && version == cached->version)
-            return false;
-        cached->version = version;
-        cached->length = served->read_list(served->object, cached->param, cached->list,
-                                           jf_list_length(cached->param));
-        return true;
-    }
-    const jf_cached_row earlier = *cached;
-    cached->severity = served->read(served->object, cached->param, &cached->value);
-    return cached->param->role == JF_RESULT || cached->severity != earlier.severity ||
-           cached->value.number != earlier.value.number ||
-           strcmp(cached->value.text, earlier.value.text) != 0;
+    cached->changed = cached->param->role == JF_RESULT || severity != cached->severity ||
+                      value->number != cached->value.number ||
+                      strcmp(value->text, cached->value.text) != 0;
+    cached->value = *value;
+    cached->severity = severity;
 }
 
-static void read_rows(jf_record_cache *cache, bool with_frame, bool announcing)
+static void post_rows(jf_record_cache *cache)
 {
-    for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++)
-        if (cached->announces == announcing)
-            cached->changed = cached->param->role != JF_COMMAND &&
-                              (with_frame || !(announcing || jf_belongs_to_frame(cached->param))) &&
-                              read_row(&cache->served, cached);
-}
-
-/* An image follows its size, and the end of a run its answer. */
-typedef enum turn { FIRST, LASTING_LISTS, ANNOUNCEMENTS, TURNS } turn;
-
-static void post_rows(jf_record_cache *cache, turn now)
-{
-    for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++) {
-        if (now != (cached->announces ? ANNOUNCEMENTS : cached->version ? LASTING_LISTS : FIRST))
-            continue;
-        if (cached->changed)
-            scanIoRequest(cached->scan);
-        if (cached->when_zero && cached->value.number == 0) {
-            callbackRequest(cached->when_zero);
-            cached->when_zero = NULL;
+    for (int turn = 0; turn < JF_POSTING_TURNS; turn++)
+        for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++) {
+            if (jf_posting_turn(cached->param) != turn)
+                continue;
+            if (cached->changed)
+                scanIoRequest(cached->scan);
+            if (cached->when_zero && cached->value.number == 0) {
+                callbackRequest(cached->when_zero);
+                cached->when_zero = NULL;
+            }
         }
-    }
 }
 
-void jf_record_cache_refresh(jf_record_cache *cache, bool with_frame)
+void jf_record_cache_refresh(jf_record_cache *cache)
 {
+    const jf_served *served = &cache->served;
+    if (served->posts_snapshots)
+        return;
     epicsMutexMustLock(cache->lock);
-    if (!cache->closed) {
-        read_rows(cache, with_frame, true);
-        read_rows(cache, with_frame, false);
-        for (turn now = FIRST; now < TURNS; now++)
-            post_rows(cache, now);
+    for (jf_cached_row *cached = cache->rows; !cache->closed && cached < cache->rows + cache->count;
+         cached++) {
+        jf_value value;
+        if (cached->param->role != JF_COMMAND)
+            note_value(cached, &value, served->read(served->object, cached->param, &value));
     }
+    if (!cache->closed)
+        post_rows(cache);
     epicsMutexUnlock(cache->lock);
 }
 
-void jf_record_cache_show_frame(jf_record_cache *cache, epicsTimeStamp time)
+void jf_record_cache_post(jf_record_cache *cache, const jf_snapshot *snapshot, epicsTimeStamp time)
 {
     epicsMutexMustLock(cache->lock);
     cache->frame_time = time;
-    jf_record_cache_refresh(cache, true);
+    for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++) {
+        const jf_param *row = cached->param;
+        jf_value value;
+        cached->changed = jf_snapshot_renews(snapshot, row);
+        if (cached->changed && cached->list)
+            cached->length =
+                jf_snapshot_read_list(snapshot, row, cached->list, jf_list_length(row));
+        else if (cached->changed)
+            note_value(cached, &value, jf_snapshot_read(snapshot, row, &value));
+    }
+    if (!cache->closed)
+        post_rows(cache);
     epicsMutexUnlock(cache->lock);
 }
 

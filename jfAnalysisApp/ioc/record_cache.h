@@ -24,8 +24,7 @@ typedef struct jf_cached_row {
 
     double *list;
     size_t length;
-    uint64_t version; /* of a list that outlasts frames */
-    bool announces, changed;
+    bool changed;
     struct dbCommon *writer;  /* the row's output record */
     epicsCallback *when_zero; /* requested once, when the value is next 0 */
 } jf_cached_row;
@@ -46,10 +45,9 @@ jf_record_cache *jf_record_cache_create(const char *name, jf_served served, jf_e
 /* `link` is the cache's name, a space and the row's name. */
 jf_cached_row *jf_record_cache_find_row(const char *link, jf_error *error);
 
-/* Posts what has changed. `with_frame` also posts all results and lists. */
-void jf_record_cache_refresh(jf_record_cache *cache, bool with_frame);
-/* The same, for a new frame. */
-void jf_record_cache_show_frame(jf_record_cache *cache, epicsTimeStamp time);
+/* Posts what has changed: in a served object that is read, or in one that posts snapshots. */
+void jf_record_cache_refresh(jf_record_cache *cache);
+void jf_record_cache_post(jf_record_cache *cache, const jf_snapshot *snapshot, epicsTimeStamp time);
 /* False once the cache is closed. */
 bool jf_record_cache_queue_write(jf_record_cache *cache, epicsJob *job);
 bool jf_record_cache_has_writes_queued(jf_record_cache *cache);

@@ -56,7 +56,7 @@ static void write_description(FILE *file, const char *text)
 static void begin_record(FILE *file, const jf_param *param, jf_device_support support, bool output)
 {
     const record_form form = form_of(param);
-    const bool stays_busy = support == JF_FOR_ASYN && jf_waits_for_run(param);
+    const bool stays_busy = support == JF_FOR_ASYN && param->flags & JF_AWAITS_IDLE;
     const char *type = stays_busy ? "busy" : output ? form.output : form.input;
     const char *link = output && strcmp(type, "waveform") != 0 ? "OUT" : "INP";
     fprintf(file, "record(%s, \"$(P)$(R)%s%s\") {", type, param->name, output ? "" : "_RBV");
@@ -102,31 +102,22 @@ static void write_display(FILE *file, const jf_param *param)
         fprintf(file, " field(LOPR, %.10g) field(HOPR, %.10g)", param->least, param->most);
 }
 
-static jf_value default_of(const jf_param *param)
-{
-    jf_value value = {0};
-    jf_error unused;
-    if (param->initial)
-        jf_param_parse(param, param->initial, &value, &unused);
-    return value;
-}
-
 /* A command is processed at start-up too, to clear its alarm: writing 0 does nothing. */
 static void write_output(FILE *file, const jf_param *param, jf_device_support support, bool saved,
                          bool names_port)
 {
     begin_record(file, param, support, true);
     fputs(" field(PINI, YES)", file);
-    if (jf_reaches_outside(param))
+    if (param->flags & JF_GUARDED)
         fputs(" " FILE_GROUP, file);
-    if (support == JF_FOR_STANDALONE && jf_waits_for_run(param))
-        fputs(" field(FLNK, \"$(P)$(R)RunWaitHold\")", file);
+    if (support == JF_FOR_STANDALONE && param->flags & JF_AWAITS_IDLE)
+        fprintf(file, " field(FLNK, \"$(P)$(R)%sHold\")", param->name);
     if (param->role == JF_COMMAND) {
         fputs(" field(VAL, 0) field(ZNAM, Idle) field(ONAM, Run)}\n", file);
         return;
     }
     if (param->kind != JF_TEXT)
-        fprintf(file, " field(VAL, %.12g)", default_of(param).number);
+        fprintf(file, " field(VAL, %.12g)", jf_param_default(param).number);
     else if (param->initial && support == JF_FOR_ASYN)
         fputs(" info(asyn:INITIAL_READBACK, 1)", file);
     if (saved)
@@ -136,8 +127,8 @@ static void write_output(FILE *file, const jf_param *param, jf_device_support su
     write_display(file, param);
     if (param->kind == JF_CHOICE)
         write_states(file, param->choices, false, support == JF_FOR_ASYN ? STATES : 0);
-    if (support == JF_FOR_STANDALONE && strcmp(param->name, "Acquire") == 0)
-        fputs(" field(FLNK, \"$(P)$(R)AcquireWait\")", file);
+    if (support == JF_FOR_STANDALONE && param->flags & JF_WHILE_BUSY)
+        fprintf(file, " field(FLNK, \"$(P)$(R)%sWait\")", param->name);
     fputs("}\n", file);
 }
 
@@ -150,7 +141,7 @@ static void write_input(FILE *file, const jf_param *param, jf_device_support sup
         fputs(" field(PINI, RUNNING)", file);
     else if (param->role == JF_LIST)
         fputs(" field(PINI, YES)", file);
-    if (jf_belongs_to_frame(param))
+    if (param->role == JF_RESULT || param->role == JF_LIST)
         fputs(" field(TSE, -2)", file);
     write_display(file, param);
     if (param->kind == JF_CHOICE && param->role != JF_LIST)
@@ -224,7 +215,7 @@ static void write_reference_row(FILE *file, const jf_param *param)
     const bool written = param->role == JF_SETTING || param->role == JF_COMMAND;
     char initial[JF_TEXT_SIZE] = "";
     if (param->role == JF_SETTING) {
-        const jf_value value = default_of(param);
+        const jf_value value = jf_param_default(param);
         jf_param_format(param, &value, initial);
     }
     fprintf(file, "| `%s%s` | %s | %s | ", param->name, written ? "" : "_RBV", roles[param->role],

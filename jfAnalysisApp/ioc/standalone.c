@@ -21,12 +21,12 @@ typedef struct standalone {
     jf_analyser *analyser;
     jf_player *player;
     jf_subscriber *subscriber;
-    jf_record_cache *_Atomic analyser_cache, *source_cache, *_Atomic subscriber_cache;
+    jf_record_cache *analyser_cache, *source_cache, *_Atomic subscriber_cache;
     jf_setpoints *analyser_setpoints, *source_setpoints, *subscriber_setpoints;
     jf_share_pv *share;
     jf_spot_table *spot_table;
     jf_attribute_rows attributes;
-    double shown_time;     /* of the frame on display; the output thread's */
+    double start_time;     /* which stamps the results until a frame has come */
     bool has_its_settings; /* the subscriber's thread's */
 } standalone;
 
@@ -100,7 +100,7 @@ static void finish_acquisition(void *context, const jf_acquisition_end *end)
 
 static void show_source(void *context)
 {
-    jf_record_cache_refresh(((standalone *)context)->source_cache, false);
+    jf_record_cache_refresh(((standalone *)context)->source_cache);
 }
 
 /* A frame whose pixels could not be held is refused for having none, and so still counts. */
@@ -127,7 +127,7 @@ static void show_subscriber(void *context)
 {
     jf_record_cache *cache = ((standalone *)context)->subscriber_cache;
     if (cache)
-        jf_record_cache_refresh(cache, false);
+        jf_record_cache_refresh(cache);
 }
 
 /* The records' first writes may outlast iocInit's patience. */
@@ -142,21 +142,18 @@ static bool has_its_settings(void *context)
 
 static void frame_done(void *context, const jf_result *result)
 {
-    if (jf_goes_on_display(result))
-        ((standalone *)context)->shown_time = result->frame.time_stamp;
+    (void)context;
     release_buffer(result->frame.owner);
 }
 
-static void show_analysis(void *context)
+static void post_analysis(void *context, const jf_snapshot *snapshot)
 {
-    standalone *ioc = context;
-    const double seconds = floor(ioc->shown_time);
-    const epicsTimeStamp time = {(epicsUInt32)seconds,
-                                 (epicsUInt32)((ioc->shown_time - seconds) * 1e9)};
-    if (!ioc->analyser_cache)
-        return;
-    jf_spot_table_post(ioc->spot_table, ioc->analyser, time);
-    jf_record_cache_show_frame(ioc->analyser_cache, time);
+    const standalone *ioc = context;
+    const jf_frame *frame = jf_snapshot_frame(snapshot);
+    const double stamp = frame ? frame->time_stamp : ioc->start_time, seconds = floor(stamp);
+    const epicsTimeStamp time = {(epicsUInt32)seconds, (epicsUInt32)((stamp - seconds) * 1e9)};
+    jf_spot_table_post(ioc->spot_table, snapshot, time);
+    jf_record_cache_post(ioc->analyser_cache, snapshot, time);
 }
 
 static void destroy(void *context)
@@ -190,13 +187,13 @@ static jf_record_cache *serve(const char *port, jf_served served, jf_setpoints *
 
 static bool assemble(standalone *ioc, const char *port, const char *source_port, jf_error *error)
 {
-    const jf_host host = {.context = ioc, .frame_done = frame_done, .display = show_analysis};
+    const jf_host host = {.context = ioc, .frame_done = frame_done};
     const jf_player_host source = {{ioc, allocate_buffer, hold_buffer, release_buffer, NULL},
                                    play,
                                    finish_acquisition,
                                    show_source};
     snprintf(ioc->port, sizeof ioc->port, "%s", port);
-    ioc->shown_time = time_stamp_now();
+    ioc->start_time = time_stamp_now();
     ioc->attributes = jf_find_attribute_rows();
     ioc->spot_table = jf_spot_table_offer(port, error);
     ioc->analyser = ioc->spot_table ? jf_analyser_create(&host, error) : NULL;
@@ -208,7 +205,7 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
         return false;
     ioc->analyser_cache =
         serve(port, jf_serve_analyser(ioc->analyser), &ioc->analyser_setpoints, error);
-    if (!ioc->analyser_cache)
+    if (!ioc->analyser_cache || !jf_analyser_post_with(ioc->analyser, post_analysis, error))
         return false;
     ioc->source_cache =
         serve(source_port, jf_serve_player(ioc->player), &ioc->source_setpoints, error);

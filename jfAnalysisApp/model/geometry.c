@@ -23,7 +23,7 @@ bool jf_geometry_check(const jf_geometry *geometry, jf_error *error)
     if (!is_unit(geometry->fast) || !is_unit(geometry->slow) ||
         fabs(jf_dot(geometry->fast, geometry->slow)) > 1e-3)
         return jf_fail(error, "the detector's fast and slow axes are not at right angles");
-    if (!is_positive(jf_dot(jf_panel_normal(geometry), geometry->origin)))
+    if (!is_positive(jf_detector_distance(geometry)))
         return jf_fail(error, "the detector distance must be above 0");
     if (!isfinite(geometry->thickness + geometry->mu) || geometry->thickness < 0 ||
         geometry->mu < 0)
@@ -54,12 +54,43 @@ double jf_most_inverse_d_squared(const jf_geometry *geometry, jf_window window)
     return most;
 }
 
-bool jf_same_geometry(const jf_geometry *one, const jf_geometry *other)
+double jf_detector_distance(const jf_geometry *geometry)
+{
+    return jf_dot(jf_panel_normal(geometry), geometry->origin);
+}
+
+jf_projection jf_projection_of(const jf_geometry *geometry)
+{
+    const jf_vec3 normal = jf_panel_normal(geometry);
+    const jf_vec3 x = jf_cross(geometry->slow, normal), y = jf_cross(normal, geometry->fast);
+    return (jf_projection){normal, jf_scale(x, 1 / (jf_dot(x, geometry->fast) * geometry->pixel_x)),
+                           jf_scale(y, 1 / (jf_dot(y, geometry->slow) * geometry->pixel_y)),
+                           jf_detector_distance(geometry)};
+}
+
+static bool is_mirrored(const jf_geometry *geometry)
+{
+    return jf_dot(jf_cross(geometry->fast, geometry->slow), jf_panel_normal(geometry)) < 0;
+}
+
+void jf_azimuth_axes(const jf_geometry *geometry, jf_vec3 *across, jf_vec3 *down)
+{
+    const double hand = is_mirrored(geometry) ? -1 : 1;
+    const jf_vec3 aside = jf_scale(jf_cross(geometry->beam, geometry->fast), hand);
+    *down = jf_unit(jf_length(aside) < 1e-6 ? geometry->slow : aside); /* rows along the beam */
+    *across = jf_scale(jf_cross(*down, geometry->beam), hand);
+}
+
+bool jf_same_rays(const jf_geometry *one, const jf_geometry *other)
 {
     return jf_same_vector(one->origin, other->origin) && jf_same_vector(one->fast, other->fast) &&
            jf_same_vector(one->slow, other->slow) && jf_same_vector(one->beam, other->beam) &&
-           one->pixel_x == other->pixel_x && one->pixel_y == other->pixel_y &&
-           one->wavelength == other->wavelength;
+           one->pixel_x == other->pixel_x && one->pixel_y == other->pixel_y;
+}
+
+bool jf_same_geometry(const jf_geometry *one, const jf_geometry *other)
+{
+    return jf_same_rays(one, other) && one->wavelength == other->wavelength;
 }
 
 /* The typed frame and the laboratory differ by half a turn about x, so this goes both ways. */
@@ -107,10 +138,10 @@ jf_typed_geometry jf_geometry_to_typed(const jf_geometry *geometry)
     jf_typed_geometry typed = {
         .beam_x = -jf_dot(geometry->origin, geometry->fast) / geometry->pixel_x,
         .beam_y = -jf_dot(geometry->origin, geometry->slow) / geometry->pixel_y,
-        .distance = jf_dot(geometry->origin, normal),
+        .distance = jf_detector_distance(geometry),
         .pixel_x = geometry->pixel_x,
         .pixel_y = geometry->pixel_y,
-        .mirrored = jf_dot(jf_cross(geometry->fast, geometry->slow), normal) < 0,
+        .mirrored = is_mirrored(geometry),
         .wavelength = geometry->wavelength,
         .thickness = geometry->thickness,
         .mu = geometry->mu,

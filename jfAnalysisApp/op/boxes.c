@@ -143,7 +143,7 @@ static bool ends_with(const jf_param *row, const char *ending)
 /* Text needs the box's whole width, so the value in use goes below the entry. */
 static void write_text_setting(jf_bob *bob, jf_rect line, const jf_param *row)
 {
-    const bool is_file = ends_with(row, "File");
+    const bool is_file = row->flags & JF_IS_PATH;
     write_control(bob, take(&line, line.width - (is_file ? CHOOSER_WIDTH + JF_BOB_GAP : 0)), row);
     if (is_file) {
         open_control(bob, "fileselector", line, row);

@@ -55,3 +55,15 @@ bool jf_engine_serves(const jf_engine *engine, const jf_engine_settings *setting
 {
     return engine->backend && memcmp(&engine->settings, settings, sizeof *settings) == 0;
 }
+
+jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error)
+{
+    jf_gpu_searcher *gpu = device == JF_ON_CPU ? NULL : jf_cuda_searcher_create(device, error);
+    return gpu || device == JF_ON_CPU ? jf_indexer_create_on(gpu, pool, error) : NULL;
+}
+
+jf_combiner *jf_combiner_create(int device, jf_pool *pool, jf_error *error)
+{
+    return device == JF_ON_CPU ? jf_cpu_combiner_create(pool, error)
+                               : jf_cuda_combiner_create(device, error);
+}

@@ -2,7 +2,9 @@
 #ifndef JF_PIPELINE_ENGINE_H
 #define JF_PIPELINE_ENGINE_H
 
+#include "index/indexer.h"
 #include "stages/backend.h"
+#include "stages/events/combiner.h"
 
 /* All zeros is no engine. */
 typedef struct jf_engine {
@@ -22,5 +24,9 @@ bool jf_engine_start(jf_engine *engine, const jf_engine_settings *settings, cons
 void jf_engine_stop(jf_engine *engine);
 /* Whether a running engine is what these settings ask for. */
 bool jf_engine_serves(const jf_engine *engine, const jf_engine_settings *settings);
+
+/* `device` is a GPU's number, or JF_ON_CPU. The CPU uses `pool`, which may be NULL. */
+jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error);
+jf_combiner *jf_combiner_create(int device, jf_pool *pool, jf_error *error);
 
 #endif

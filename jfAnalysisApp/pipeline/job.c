@@ -102,11 +102,9 @@ bool jf_job_plan_raw(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config
                      const jf_frame *frame, double angle, jf_result *result)
 {
     const jf_model *model = &config->model;
-    const jf_raw_request request = {config->input.mode == JF_INPUT_JUNGFRAU_RAW, &config->jungfrau,
-                                    &config->photons, &config->input,
-                                    model->has_geometry
-                                        ? jf_geometry_to_typed(&model->geometry).wavelength
-                                        : config->wavelength};
+    const jf_raw_request request = {
+        config->input.mode == JF_INPUT_JUNGFRAU_RAW, &config->jungfrau, &config->photons,
+        &config->input, model->has_geometry ? model->geometry.wavelength : config->wavelength};
     begin(job, config, frame);
     if (!jf_jungfrau_plan(jungfrau, &request, frame, &job->raw, &job->frame, &result->message))
         return false;

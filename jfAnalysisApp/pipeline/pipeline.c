@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "pipeline/admission.h"
@@ -40,19 +39,6 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
     free(pipeline);
 }
 
-void jf_pipeline_await_at_most(jf_pipeline *pipeline, int in_flight)
-{
-    pthread_mutex_lock(&pipeline->lock);
-    while (pipeline->in_flight > in_flight || pipeline->is_held)
-        pthread_cond_wait(&pipeline->released, &pipeline->lock);
-    pthread_mutex_unlock(&pipeline->lock);
-}
-
-void jf_pipeline_await_frames(jf_pipeline *pipeline)
-{
-    jf_pipeline_await_at_most(pipeline, 0);
-}
-
 jf_health *jf_pipeline_health(const jf_pipeline *pipeline)
 {
     return pipeline->health;
@@ -61,30 +47,6 @@ jf_health *jf_pipeline_health(const jf_pipeline *pipeline)
 const jf_modes *jf_pipeline_modes(const jf_pipeline *pipeline)
 {
     return &pipeline->shared.modes;
-}
-
-void jf_pipeline_publish_state(jf_pipeline *pipeline)
-{
-    const jf_defect_learner *learner = &pipeline->learner;
-    jf_pipeline_state *state = &pipeline->state;
-    pthread_mutex_lock(&pipeline->lock);
-    if (pipeline->engine.backend) {
-        state->backend = pipeline->engine.on_gpu ? JF_BACKEND_GPU : JF_BACKEND_CPU;
-        snprintf(state->description, JF_TEXT_SIZE, "%s", pipeline->engine.description);
-    }
-    state->defects = jf_learner_counts(learner);
-    state->defects_version = learner->verdicts_version + learner->mask_version;
-    state->unreviewed = learner->unreviewed && !learner->has_block;
-    state->frames_judged = (double)learner->verdicts.frames;
-    state->too_dark_for_dead = learner->verdicts.too_dark_for_dead;
-    pthread_mutex_unlock(&pipeline->lock);
-}
-
-void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state)
-{
-    pthread_mutex_lock(&pipeline->lock);
-    *state = pipeline->state;
-    pthread_mutex_unlock(&pipeline->lock);
 }
 
 static bool make_ready(jf_pipeline *pipeline, const jf_needs *needs, jf_error *error)
@@ -117,6 +79,26 @@ bool jf_pipeline_prepare(jf_pipeline *pipeline, const jf_config *config, const j
             (jf_check_shape(config, shape, error) && make_ready(pipeline, &needs, error)));
 }
 
+/* A pipeline that has learnt nothing itself is set up for the others' frames. */
+bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
+                             const jf_sums_origin *origin, uint64_t *frames, jf_error *error)
+{
+    const jf_window window = origin->window;
+    const jf_frame shape = {.width = window.width,
+                            .height = window.height,
+                            .offset_x = window.x,
+                            .offset_y = window.y,
+                            .detector_width = origin->detector.width,
+                            .detector_height = origin->detector.height};
+    jf_sums_origin own;
+    if (!jf_pipeline_describe_origin(pipeline, &own) &&
+        !jf_pipeline_prepare(pipeline, config, &shape, error))
+        return false;
+    if (!pipeline->maps.is_set[JF_MAP_LEARNING])
+        return jf_fail(error, "raw frames' sums can be folded only where such frames are analysed");
+    return jf_pipeline_review_folded(pipeline, config, others, origin, frames, error);
+}
+
 static void fail_frame(jf_pipeline *pipeline, jf_result *result, jf_frame_status status,
                        const jf_error *cause)
 {
@@ -132,7 +114,7 @@ static jf_frame_status make_ready_for(jf_pipeline *pipeline, const jf_config *co
                                       const jf_job *job, jf_error *error)
 {
     jf_jungfrau *jungfrau = pipeline->shared.modes.jungfrau;
-    const jf_needs needs = {config,      jf_window_of(&job->frame), jf_job_sees_spot_view(job),
+    const jf_needs needs = {config,      jf_window_of(&job->frame), jf_job_uses_spot_map(job),
                             job->learns, job->raw.layout,           job->raw.calibration};
     if (!make_ready(pipeline, &needs, error))
         return JF_FRAME_FAILED;

@@ -77,12 +77,11 @@ bool jf_pipeline_read_mean(jf_pipeline *pipeline, jf_mean_image *image, jf_error
 void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow);
 /* The running block's sums, which the caller frees. */
 bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error);
-/* Adds sums made elsewhere with the same mask, geometry and settings. */
-bool jf_pipeline_fold_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error);
 /* False if the running block has no frame. */
 bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin);
-/* Judges such sums together with the pipeline's own, which stay as they were. `others` is spoilt.
- * `frames` gets the count of both, or 0 if the present verdicts know better and stay. */
+/* Judges sums made elsewhere, with the same mask, geometry and settings, together with the
+ * pipeline's own, which stay as they were. `others` is spoilt. `frames` gets the count of both, or
+ * 0 if the present verdicts know better and stay. */
 bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
                              const jf_sums_origin *origin, uint64_t *frames, jf_error *error);
 

@@ -6,11 +6,11 @@ static bool describe_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error 
 {
     const jf_pixel_maps *maps = &pipeline->maps;
     jf_pipeline_await_frames(pipeline);
-    if (!maps->is_set[JF_VIEW_LEARNING])
+    if (!maps->is_set[JF_MAP_LEARNING])
         return jf_fail(error, "defect learning has not begun");
     *sums = (jf_defect_sums){.fingerprint = maps->fingerprint,
                              .frames = pipeline->learner.frames,
-                             .cell_count = maps->rings[JF_VIEW_LEARNING]->count * JF_SECTORS,
+                             .cell_count = maps->rings[JF_MAP_LEARNING]->count * JF_SECTORS,
                              .pixel_count = (size_t)maps->window.width * maps->window.height};
     return true;
 }
@@ -30,19 +30,6 @@ bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error
     return false;
 }
 
-bool jf_pipeline_fold_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error)
-{
-    jf_backend *backend = pipeline->engine.backend;
-    jf_defect_sums own;
-    if (!describe_sums(pipeline, &own, error) || !jf_defect_sums_agree(&own, sums, error) ||
-        !backend->calls->add_sums(backend, sums, error))
-        return false;
-    pipeline->learner.frames += sums->frames;
-    pipeline->learner.unreviewed = true;
-    jf_pipeline_publish_state(pipeline);
-    return true;
-}
-
 bool jf_pipeline_apply_verdicts(jf_pipeline *pipeline, const jf_defect_settings *settings,
                                 jf_error *error)
 {
@@ -57,7 +44,7 @@ static bool conclude_review(jf_pipeline *pipeline, const jf_defect_settings *set
                             jf_applying when, bool ok, jf_error *error)
 {
     if (pipeline->learner.has_lost_sums)
-        pipeline->maps.is_set[JF_VIEW_LEARNING] = false;
+        pipeline->maps.is_set[JF_MAP_LEARNING] = false;
     const bool is_founded = pipeline->learner.verdicts.frames >= (uint64_t)settings->min_frames;
     const bool is_due =
         settings->apply_automatically && is_founded && !pipeline->learner.unreviewed;
@@ -71,10 +58,10 @@ static bool conclude_review(jf_pipeline *pipeline, const jf_defect_settings *set
 bool jf_pipeline_review(jf_pipeline *pipeline, const jf_defect_settings *settings, jf_applying when,
                         jf_error *error)
 {
-    const jf_view view = jf_pixel_maps_get(&pipeline->maps, JF_VIEW_LEARNING);
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
     const bool ok =
-        !pipeline->maps.is_set[JF_VIEW_LEARNING] ||
-        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &view, settings, error);
+        !pipeline->maps.is_set[JF_MAP_LEARNING] ||
+        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &map, settings, error);
     return conclude_review(pipeline, settings, when, ok, error);
 }
 
@@ -84,48 +71,29 @@ bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin)
     jf_pipeline_await_frames(pipeline);
     *origin = (jf_sums_origin){pipeline->maps.window, learner->detector, learner->least_angle,
                                learner->most_angle};
-    return learner->frames > 0 && pipeline->maps.is_set[JF_VIEW_LEARNING];
-}
-
-/* A pipeline that has learnt nothing itself is set up for the others' frames. */
-static bool prepare_for(jf_pipeline *pipeline, const jf_config *config,
-                        const jf_sums_origin *origin, jf_error *error)
-{
-    const jf_window window = origin->window;
-    const jf_frame shape = {.width = window.width,
-                            .height = window.height,
-                            .offset_x = window.x,
-                            .offset_y = window.y,
-                            .detector_width = origin->detector.width,
-                            .detector_height = origin->detector.height};
-    jf_sums_origin own;
-    if (jf_pipeline_describe_origin(pipeline, &own))
-        return true;
-    return jf_pipeline_prepare(pipeline, config, &shape, error) &&
-           (pipeline->maps.is_set[JF_VIEW_LEARNING] ||
-            jf_fail(error, "raw frames' sums can be folded only where such frames are analysed"));
+    return learner->frames > 0 && pipeline->maps.is_set[JF_MAP_LEARNING];
 }
 
 /* Adding the sums and taking them away again is exact, since they are integers. */
-bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
-                             const jf_sums_origin *origin, uint64_t *frames, jf_error *error)
+bool jf_pipeline_review_folded(jf_pipeline *pipeline, const jf_config *config,
+                               jf_defect_sums *others, const jf_sums_origin *origin,
+                               uint64_t *frames, jf_error *error)
 {
     jf_defect_sums own;
-    if (!prepare_for(pipeline, config, origin, error) || !describe_sums(pipeline, &own, error) ||
-        !jf_defect_sums_agree(&own, others, error))
+    if (!describe_sums(pipeline, &own, error) || !jf_defect_sums_agree(&own, others, error))
         return false;
     jf_backend *backend = pipeline->engine.backend;
-    const jf_view view = jf_pixel_maps_get(&pipeline->maps, JF_VIEW_LEARNING);
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
     const uint64_t total = own.frames + others->frames;
     *frames = 0;
     if (!jf_learner_wants_fold(&pipeline->learner, &config->defects, total))
         return true;
     bool ok = backend->calls->add_sums(backend, others, error) &&
-              jf_learner_review_folded(&pipeline->learner, backend, &view, &config->defects, origin,
+              jf_learner_review_folded(&pipeline->learner, backend, &map, &config->defects, origin,
                                        error);
     jf_defect_sums_negate(others);
     ok = ok && backend->calls->add_sums(backend, others, error);
-    pipeline->maps.is_set[JF_VIEW_LEARNING] = ok; /* or the next frame begins the sums again */
+    pipeline->maps.is_set[JF_MAP_LEARNING] = ok; /* or the next frame begins the sums again */
     *frames = ok ? total : 0;
     return conclude_review(pipeline, &config->defects, JF_APPLY_IF_AUTOMATIC, ok, error);
 }
@@ -134,7 +102,7 @@ void jf_pipeline_reset_defects(jf_pipeline *pipeline)
 {
     jf_pipeline_await_frames(pipeline);
     jf_learner_reset(&pipeline->learner);
-    pipeline->maps.is_set[JF_VIEW_LEARNING] = false;
+    pipeline->maps.is_set[JF_MAP_LEARNING] = false;
     jf_pipeline_publish_state(pipeline);
 }
 
@@ -167,13 +135,13 @@ bool jf_pipeline_read_mean(jf_pipeline *pipeline, jf_mean_image *image, jf_error
 {
     *image = (jf_mean_image){0};
     jf_pipeline_await_frames(pipeline);
-    if (!pipeline->maps.is_set[JF_VIEW_LEARNING] ||
+    if (!pipeline->maps.is_set[JF_MAP_LEARNING] ||
         (!pipeline->learner.frames && !pipeline->learner.block_frames))
         return jf_fail(
             error,
             "no frames have been summed: it needs HotEnable, without HotFreeze, and some frames");
-    const jf_view view = jf_pixel_maps_get(&pipeline->maps, JF_VIEW_LEARNING);
-    return jf_learner_read_mean(&pipeline->learner, pipeline->engine.backend, &view, image, error);
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
+    return jf_learner_read_mean(&pipeline->learner, pipeline->engine.backend, &map, image, error);
 }
 
 void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow)

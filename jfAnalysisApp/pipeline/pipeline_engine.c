@@ -13,7 +13,7 @@ void jf_pipeline_stop_engine(jf_pipeline *pipeline)
 static bool give_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error)
 {
     jf_backend *backend = pipeline->engine.backend;
-    return jf_pixel_maps_hand_over(&pipeline->maps, JF_VIEW_LEARNING, backend, error) &&
+    return jf_pixel_maps_hand_over(&pipeline->maps, JF_MAP_LEARNING, backend, error) &&
            backend->calls->add_sums(backend, sums, error);
 }
 
@@ -22,7 +22,7 @@ static void move_to_engine(jf_pipeline *pipeline, const jf_engine *engine)
 {
     jf_defect_sums sums = {0};
     jf_error cause;
-    const bool has_sums = pipeline->learner.frames > 0 && pipeline->maps.is_set[JF_VIEW_LEARNING];
+    const bool has_sums = pipeline->learner.frames > 0 && pipeline->maps.is_set[JF_MAP_LEARNING];
     const bool is_read = has_sums && jf_pipeline_read_sums(pipeline, &sums, &cause);
     jf_pipeline_stop_engine(pipeline);
     pipeline->engine = *engine;

@@ -1,4 +1,5 @@
-/* What the pipeline's three files share. */
+/* What the pipeline's files share. Each calls only those after it: pipeline.c, pipeline_engine.c,
+ * pipeline_defects.c, pipeline_state.c. */
 #ifndef JF_PIPELINE_PIPELINE_INSIDE_H
 #define JF_PIPELINE_PIPELINE_INSIDE_H
 
@@ -35,5 +36,9 @@ bool jf_pipeline_apply_verdicts(jf_pipeline *pipeline, const jf_defect_settings 
                                 jf_error *error);
 bool jf_pipeline_review(jf_pipeline *pipeline, const jf_defect_settings *settings, jf_applying when,
                         jf_error *error);
+/* jf_pipeline_review_with, once learning has begun. */
+bool jf_pipeline_review_folded(jf_pipeline *pipeline, const jf_config *config,
+                               jf_defect_sums *others, const jf_sums_origin *origin,
+                               uint64_t *frames, jf_error *error);
 
 #endif

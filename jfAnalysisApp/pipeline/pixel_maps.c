@@ -59,7 +59,7 @@ static bool rings_serve(const jf_rings *rings, const jf_needs *needs, double mos
 static bool spot_rings_are_current(const jf_pixel_maps *maps, const jf_needs *needs)
 {
     return !needs->config->spots.enable || needs->config->spots.algorithm != JF_ADAPTIVE ||
-           rings_serve(maps->rings[JF_VIEW_SPOTS], needs, 0);
+           rings_serve(maps->rings[JF_MAP_SPOTS], needs, 0);
 }
 
 static bool profile_is_current(const jf_pixel_maps *maps, const jf_needs *needs)
@@ -71,8 +71,8 @@ static bool profile_is_current(const jf_pixel_maps *maps, const jf_needs *needs)
 
 static bool learning_is_current(const jf_pixel_maps *maps, const jf_needs *needs)
 {
-    return maps->is_set[JF_VIEW_LEARNING] && maps->settings_hash == hash_settings(needs) &&
-           rings_serve(maps->rings[JF_VIEW_LEARNING], needs, tolerated_shift);
+    return maps->is_set[JF_MAP_LEARNING] && maps->settings_hash == hash_settings(needs) &&
+           rings_serve(maps->rings[JF_MAP_LEARNING], needs, tolerated_shift);
 }
 
 bool jf_pixel_maps_are_ready(const jf_pixel_maps *maps, const jf_defect_learner *learner,
@@ -81,23 +81,23 @@ bool jf_pixel_maps_are_ready(const jf_pixel_maps *maps, const jf_defect_learner 
     return user_mask_is_current(maps, needs) &&
            (!needs->learning || learning_is_current(maps, needs)) &&
            (!needs->spots ||
-            (maps->is_set[JF_VIEW_SPOTS] && spot_rings_are_current(maps, needs) &&
+            (maps->is_set[JF_MAP_SPOTS] && spot_rings_are_current(maps, needs) &&
              profile_is_current(maps, needs) && spot_mask_is_current(maps, learner, needs)));
 }
 
-static void drop_rings(jf_pixel_maps *maps, jf_view_role role)
+static void drop_rings(jf_pixel_maps *maps, jf_map_role role)
 {
-    if (maps->rings[JF_VIEW_SPOTS] != maps->rings[JF_VIEW_LEARNING])
+    if (maps->rings[JF_MAP_SPOTS] != maps->rings[JF_MAP_LEARNING])
         jf_rings_destroy(maps->rings[role]);
     maps->rings[role] = NULL;
     maps->is_set[role] = maps->rings_are_set[role] = false;
 }
 
-static bool renew_rings(jf_pixel_maps *maps, jf_view_role role, const jf_needs *needs,
-                        jf_pool *pool, jf_error *error)
+static bool renew_rings(jf_pixel_maps *maps, jf_map_role role, const jf_needs *needs, jf_pool *pool,
+                        jf_error *error)
 {
     drop_rings(maps, role);
-    jf_rings *other = maps->rings[role == JF_VIEW_SPOTS ? JF_VIEW_LEARNING : JF_VIEW_SPOTS];
+    jf_rings *other = maps->rings[role == JF_MAP_SPOTS ? JF_MAP_LEARNING : JF_MAP_SPOTS];
     const jf_ring_layout layout = jf_ring_layout_of(needs->config, needs->window);
     maps->rings[role] =
         rings_serve(other, needs, 0) ? other : jf_rings_create(&layout, pool, error);
@@ -108,7 +108,7 @@ static bool renew_profile(jf_pixel_maps *maps, const jf_needs *needs, jf_pool *p
                           jf_error *error)
 {
     const jf_profile_layout layout = jf_profile_layout_of(needs->config, needs->window);
-    maps->is_set[JF_VIEW_SPOTS] = false;
+    maps->is_set[JF_MAP_SPOTS] = false;
     jf_profile_map_destroy(maps->profile);
     maps->profile = jf_profile_map_create(&layout, pool, error);
     if (maps->profile)
@@ -123,8 +123,8 @@ static bool renew_user_mask(jf_pixel_maps *maps, const jf_needs *needs, jf_error
         return false;
     jf_raw_mask_gaps(&needs->layout, &mask);
     if (!same_window(maps, needs)) {
-        drop_rings(maps, JF_VIEW_SPOTS);
-        drop_rings(maps, JF_VIEW_LEARNING);
+        drop_rings(maps, JF_MAP_SPOTS);
+        drop_rings(maps, JF_MAP_LEARNING);
         jf_bitmap_free(&maps->user_mask);
     }
     maps->window = needs->window;
@@ -140,7 +140,7 @@ static bool renew_user_mask(jf_pixel_maps *maps, const jf_needs *needs, jf_error
     jf_bitmap_free(&maps->user_mask);
     jf_bitmap_free(&maps->spot_mask);
     maps->user_mask = mask;
-    maps->is_set[JF_VIEW_SPOTS] = maps->is_set[JF_VIEW_LEARNING] = false;
+    maps->is_set[JF_MAP_SPOTS] = maps->is_set[JF_MAP_LEARNING] = false;
     return true;
 }
 
@@ -148,7 +148,7 @@ static bool renew_spot_mask(jf_pixel_maps *maps, const jf_defect_learner *learne
                             const jf_needs *needs, jf_error *error)
 {
     jf_bitmap *mask = &maps->spot_mask;
-    maps->is_set[JF_VIEW_SPOTS] = false;
+    maps->is_set[JF_MAP_SPOTS] = false;
     if (!mask->words && !jf_bitmap_create(mask, maps->window.width, maps->window.height, error))
         return false;
     maps->with_learnt = uses_learnt(learner, needs);
@@ -161,18 +161,18 @@ static bool renew_spot_mask(jf_pixel_maps *maps, const jf_defect_learner *learne
     return true;
 }
 
-jf_view jf_pixel_maps_get(const jf_pixel_maps *maps, jf_view_role role)
+jf_pixel_map jf_pixel_maps_get(const jf_pixel_maps *maps, jf_map_role role)
 {
-    return (jf_view){maps->window, role == JF_VIEW_SPOTS ? &maps->spot_mask : &maps->user_mask,
-                     maps->rings[role], role == JF_VIEW_SPOTS ? maps->profile : NULL};
+    return (jf_pixel_map){maps->window, role == JF_MAP_SPOTS ? &maps->spot_mask : &maps->user_mask,
+                          maps->rings[role], role == JF_MAP_SPOTS ? maps->profile : NULL};
 }
 
-bool jf_pixel_maps_hand_over(jf_pixel_maps *maps, jf_view_role role, jf_backend *backend,
+bool jf_pixel_maps_hand_over(jf_pixel_maps *maps, jf_map_role role, jf_backend *backend,
                              jf_error *error)
 {
-    const jf_view view = jf_pixel_maps_get(maps, role);
+    const jf_pixel_map map = jf_pixel_maps_get(maps, role);
     maps->is_set[role] =
-        backend->calls->set_view(backend, role, &view, maps->rings_are_set[role], error);
+        backend->calls->set_map(backend, role, &map, maps->rings_are_set[role], error);
     maps->rings_are_set[role] = maps->is_set[role];
     return maps->is_set[role];
 }
@@ -181,10 +181,10 @@ static bool renew_learning(jf_pixel_maps *maps, jf_defect_learner *learner, cons
                            jf_backend *backend, jf_pool *pool, jf_error *error)
 {
     jf_learner_restart(learner, needs->window);
-    if (!rings_serve(maps->rings[JF_VIEW_LEARNING], needs, 0) &&
-        !renew_rings(maps, JF_VIEW_LEARNING, needs, pool, error))
+    if (!rings_serve(maps->rings[JF_MAP_LEARNING], needs, 0) &&
+        !renew_rings(maps, JF_MAP_LEARNING, needs, pool, error))
         return false;
-    const jf_rings *rings = maps->rings[JF_VIEW_LEARNING];
+    const jf_rings *rings = maps->rings[JF_MAP_LEARNING];
     const jf_bitmap *mask = &maps->user_mask;
     maps->settings_hash = hash_settings(needs);
     maps->fingerprint =
@@ -195,7 +195,7 @@ static bool renew_learning(jf_pixel_maps *maps, jf_defect_learner *learner, cons
         if (rings->cell_start[cell] < rings->cell_start[cell + 1])
             maps->fingerprint =
                 hash_words(maps->fingerprint, rings->order + rings->cell_start[cell], 1);
-    return jf_pixel_maps_hand_over(maps, JF_VIEW_LEARNING, backend, error);
+    return jf_pixel_maps_hand_over(maps, JF_MAP_LEARNING, backend, error);
 }
 
 bool jf_pixel_maps_update(jf_pixel_maps *maps, jf_defect_learner *learner, const jf_needs *needs,
@@ -212,12 +212,12 @@ bool jf_pixel_maps_update(jf_pixel_maps *maps, jf_defect_learner *learner, const
         !renew_spot_mask(maps, learner, needs, error))
         return false;
     if (!spot_rings_are_current(maps, needs) &&
-        !renew_rings(maps, JF_VIEW_SPOTS, needs, pool, error))
+        !renew_rings(maps, JF_MAP_SPOTS, needs, pool, error))
         return false;
     if (!profile_is_current(maps, needs) && !renew_profile(maps, needs, pool, error))
         return false;
-    return maps->is_set[JF_VIEW_SPOTS] ||
-           jf_pixel_maps_hand_over(maps, JF_VIEW_SPOTS, backend, error);
+    return maps->is_set[JF_MAP_SPOTS] ||
+           jf_pixel_maps_hand_over(maps, JF_MAP_SPOTS, backend, error);
 }
 
 void jf_pixel_maps_set_shadow(jf_pixel_maps *maps, jf_shadow shadow)
@@ -230,14 +230,14 @@ void jf_pixel_maps_set_shadow(jf_pixel_maps *maps, jf_shadow shadow)
 
 void jf_pixel_maps_unset(jf_pixel_maps *maps)
 {
-    for (int role = 0; role < JF_VIEWS; role++)
+    for (int role = 0; role < JF_MAP_ROLES; role++)
         maps->is_set[role] = maps->rings_are_set[role] = false;
 }
 
 void jf_pixel_maps_free(jf_pixel_maps *maps)
 {
-    drop_rings(maps, JF_VIEW_SPOTS);
-    drop_rings(maps, JF_VIEW_LEARNING);
+    drop_rings(maps, JF_MAP_SPOTS);
+    drop_rings(maps, JF_MAP_LEARNING);
     jf_bitmap_free(&maps->user_mask);
     jf_bitmap_free(&maps->spot_mask);
     jf_profile_map_destroy(maps->profile);

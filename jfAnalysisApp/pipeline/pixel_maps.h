@@ -12,13 +12,13 @@ typedef struct jf_pixel_maps {
     int32_t user_version, learnt_version;
     bool has_user_mask, with_learnt;
     jf_bitmap user_mask, spot_mask;
-    int32_t mask_version;      /* counts the changes of spot_mask */
-    jf_rings *rings[JF_VIEWS]; /* the two may be one */
+    int32_t mask_version;          /* counts the changes of spot_mask */
+    jf_rings *rings[JF_MAP_ROLES]; /* the two may be one */
     jf_profile_map *profile;
     int32_t profile_serial;
-    jf_shadow shadow;      /* that is applied */
-    bool is_set[JF_VIEWS]; /* in the back end */
-    bool rings_are_set[JF_VIEWS];
+    jf_shadow shadow;          /* that is applied */
+    bool is_set[JF_MAP_ROLES]; /* in the back end */
+    bool rings_are_set[JF_MAP_ROLES];
     uint64_t settings_hash, fingerprint; /* of the sums */
 } jf_pixel_maps;
 
@@ -36,13 +36,13 @@ bool jf_pixel_maps_are_ready(const jf_pixel_maps *maps, const jf_defect_learner 
 /* Restarts the learner if its sums no longer apply, and resets it to learn on another window. */
 bool jf_pixel_maps_update(jf_pixel_maps *maps, jf_defect_learner *learner, const jf_needs *needs,
                           jf_backend *backend, jf_pool *pool, jf_error *error);
-jf_view jf_pixel_maps_get(const jf_pixel_maps *maps, jf_view_role role);
+jf_pixel_map jf_pixel_maps_get(const jf_pixel_maps *maps, jf_map_role role);
 /* Takes the shadow over, in place of the one before. */
 void jf_pixel_maps_set_shadow(jf_pixel_maps *maps, jf_shadow shadow);
 /* The back end is a new one, and holds nothing. */
 void jf_pixel_maps_unset(jf_pixel_maps *maps);
-/* Gives the back end a view as it stands. */
-bool jf_pixel_maps_hand_over(jf_pixel_maps *maps, jf_view_role role, jf_backend *backend,
+/* Gives the back end a map as it stands. */
+bool jf_pixel_maps_hand_over(jf_pixel_maps *maps, jf_map_role role, jf_backend *backend,
                              jf_error *error);
 void jf_pixel_maps_free(jf_pixel_maps *maps);
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analyser/analyser.h"
+#include "pipeline/result.h"
 
 void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status)
 {
@@ -8,6 +8,16 @@ void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_sta
         (jf_result){.frame = *frame, .scalars = {.frame_id = frame->id, .status = (int32_t)status}};
     if (status == JF_FRAME_DROPPED)
         jf_error_set(&result->message, JF_OVERLOAD_MESSAGE);
+}
+
+unsigned jf_list_families(const jf_config *config)
+{
+    if (config->input.mode == JF_INPUT_EVENTS)
+        return JF_EVENT_LISTS;
+    const unsigned combined = config->combines_events ? JF_EVENT_LISTS : 0;
+    if (!jf_takes_images(config))
+        return JF_STRIP_LISTS | combined;
+    return JF_IMAGE_LISTS | (config->photons.enable ? JF_PHOTON_LISTS | combined : 0);
 }
 
 void jf_result_place(jf_result *result, const jf_frame_place *place)
@@ -51,13 +61,6 @@ const char *jf_result_message(const jf_result *result)
 bool jf_result_vetoed(const jf_result *result)
 {
     return result->scalars.vetoed;
-}
-
-double jf_result_value(const jf_result *result, const char *name)
-{
-    jf_error unknown;
-    const jf_param *param = jf_param_find(&jf_analyser_table, name, &unknown);
-    return param && param->role == JF_RESULT ? jf_param_number(param, &result->scalars) : NAN;
 }
 
 const jf_spot *jf_result_spots(const jf_result *result, size_t *count)

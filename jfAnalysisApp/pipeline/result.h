@@ -2,6 +2,8 @@
 #ifndef JF_PIPELINE_RESULT_H
 #define JF_PIPELINE_RESULT_H
 
+#include <stdalign.h>
+
 #include "index/indexer.h"
 #include "pipeline/frame_place.h"
 #include "pipeline/inputs/strip_finder.h"
@@ -24,11 +26,9 @@ typedef struct jf_index_scalars {
     double residual, mosaicity;
 } jf_index_scalars;
 
-typedef struct jf_event_scalars {
-    int32_t offered, merged, invalid, late, lost;
-} jf_event_scalars;
-
 typedef enum jf_frame_class { JF_CLASS_UNJUDGED, JF_CLASS_BLANK, JF_CLASS_HIT } jf_frame_class;
+
+enum { JF_OWN_RESULT_BYTES = 128 };
 
 /* The struct behind the table's JF_RESULT rows. All zero for a frame that was not analysed, save
  * its id, status and place. */
@@ -53,12 +53,14 @@ typedef struct jf_scalars {
     double background, ice_score;
     int32_t photons, photons_found, photons_cut;
     jf_strip_scalars strips;
-    jf_event_scalars hits;
+
     int32_t bragg_spots;
     int32_t frame_class; /* jf_frame_class */
     int32_t vetoed;
     int32_t collection, image_number, planned_images;
     double angle_width;
+
+    alignas(double) char own[JF_OWN_RESULT_BYTES]; /* each feature's own results in turn */
 } jf_scalars;
 
 enum { JF_MAX_SHELLS = 50 };
@@ -79,7 +81,7 @@ typedef enum jf_list_family {
     JF_EVENT_LISTS = 8
 } jf_list_family;
 
-/* What a frame gives to hit merging. */
+/* What a frame gives to the event stream. */
 typedef struct jf_event_source {
     const jf_config *config; /* the frame's own; NULL if it was not analysed */
     jf_hit_span list;
@@ -91,6 +93,8 @@ struct jf_result {
     jf_frame_place place;
     const jf_experiment *experiment;        /* that the frame came under; NULL in a bare pipeline */
     const struct jf_conditions *conditions; /* likewise */
+    const struct jf_param_table *table;     /* which lays out scalars.own; likewise */
+    double arrived, ready;                  /* on the clock of jf_now */
     jf_scalars scalars;
     const jf_spot *spots;                     /* scalars.spots of them */
     const jf_reflection *reflections;         /* scalars.predicted of them */
@@ -127,6 +131,11 @@ struct jf_result {
     double stage_seconds[JF_STAGES];
 };
 
+static inline bool jf_is_analysed(const jf_result *result)
+{
+    return result->scalars.status == JF_FRAME_OK || result->scalars.status == JF_FRAME_CROWDED;
+}
+
 #define JF_OVERLOAD_MESSAGE                                                                        \
     "Frames came faster than they could be analysed, and some were passed on without analysis"
 
@@ -134,8 +143,12 @@ JF_BEGIN_C
 
 /* The result of a frame that was not analysed. */
 void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status);
+/* The families that these settings make. A frame's result has them in `families`, less the events,
+ * which belong to no one frame. */
+unsigned jf_list_families(const jf_config *config);
+
 void jf_result_place(jf_result *result, const jf_frame_place *place);
-/* Dresses a list of merged hits as a result that has no other list, for a host's list writers. */
+/* Dresses a list of events as a result that has no other list, for a host's list writers. */
 void jf_result_of_events(jf_result *result, const jf_hit_list *list);
 
 JF_END_C

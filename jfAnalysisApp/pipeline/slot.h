@@ -38,7 +38,7 @@ bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle);
 /* Once the back end has started it. A frame that is to be indexed goes on with a thread of the
  * slot's own, so that several are indexed at once. */
 void jf_slot_proceed(jf_slot *own);
-/* Completes the result, save for its hits. Frames come here in order. */
+/* Completes the result, save for its events. Frames come here in order. */
 jf_frame_status jf_slot_finish(jf_slot *own, jf_error *error);
 /* Gives up its thread and its indexer. */
 void jf_slot_rest(jf_slot *own);

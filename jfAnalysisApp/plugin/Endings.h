@@ -4,7 +4,7 @@
 #ifndef JF_PLUGIN_ENDINGS_H
 #define JF_PLUGIN_ENDINGS_H
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "plugin/DriverWatch.h"
 #include "plugin/Sources.h"
 

@@ -64,7 +64,7 @@ jf_player_host JFReplay::playerHost()
         JFReplay &driver = driverAt(self);
         const PortLock locked(driver);
         guarded(driver.portName,
-                [&] { driver.params_->post(driver.served_, TableParams::Occasion::Write); });
+                [&] { driver.params_->noteWrite(), driver.params_->post(driver.served_); });
     };
     return host;
 }

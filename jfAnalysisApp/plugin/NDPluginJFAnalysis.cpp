@@ -5,7 +5,7 @@
 #include "host/memory.h"
 #include "pva/pva.h"
 
-enum { FRAME_ADDRESS, FIRST_LIST_ADDRESS };
+enum { FRAME_ADDRESS };
 enum { DEFAULT_QUEUE_SIZE = 20 };
 static const double STALL_SECONDS = 5;
 /* Of the host's memory and of the driver's pool, for all the frames that are held. */
@@ -17,9 +17,9 @@ static NDPluginJFAnalysis &pluginAt(void *context)
     return *static_cast<NDPluginJFAnalysis *>(context);
 }
 
-static int addressOf(const jf_list_use &list)
+static int addressOf(const jf_list_format &list)
 {
-    return FIRST_LIST_ADDRESS + static_cast<int>(&list - jf_lists);
+    return static_cast<int>(list.address);
 }
 
 /* Told that callbacks block, the base class makes no queue and no threads. */
@@ -28,7 +28,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
                                        size_t maxMemory, int priority, int stackSize,
                                        int maxThreads)
     : TablePort(port, queueSize > 0 ? queueSize : DEFAULT_QUEUE_SIZE, 1, arrayPort, arrayAddress,
-                FIRST_LIST_ADDRESS + static_cast<int>(jf_list_count), maxBuffers, maxMemory,
+                1 + static_cast<int>(jf_lists_of(&jf_analyser_table).count), maxBuffers, maxMemory,
                 asynFloat64ArrayMask, asynFloat64ArrayMask, ASYN_CANBLOCK | ASYN_MULTIDEVICE, 1,
                 priority,
                 std::max(stackSize, static_cast<int>(epicsThreadGetStackSize(epicsThreadStackBig))),
@@ -37,14 +37,13 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
       blocking_(blockingCallbacks != 0), housekeeper_(priority, [this] { return keepHouse(); })
 {
     const jf_host host = {
-        this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result); },
-        [](void *self) { pluginAt(self).display(); },
+        this, [](void *self, const jf_result *result) { pluginAt(self).finish(*result); }, nullptr,
         [](void *self) { return pluginAt(self).sources_.finished(); },
         [](void *self, const jf_result *result) { pluginAt(self).send(*result); }};
     jf_error error;
     const PortLock locked(*this);
     latency_ = jf_param_find(&jf_analyser_table, "Latency", &error);
-    epicsTimeGetCurrent(&shownTime_);
+    epicsTimeGetCurrent(&startTime_);
     spotTable_ = jf_spot_table_offer(port, &error);
     analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
     setpoints_ =
@@ -52,10 +51,6 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     if (!setpoints_)
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);
-    jf_analyser_use_stamps(analyser_, [](const jf_frame *frame) {
-        const epicsTimeStamp &stamp = static_cast<const NDArray *>(frame->owner)->epicsTS;
-        return stamp.secPastEpoch + 1e-9 * stamp.nsec;
-    });
     jf_analyser_listen_for_hits(
         analyser_, [](void *self, const jf_hit_list *list) { pluginAt(self).sendHits(*list); },
         this);
@@ -67,6 +62,14 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     setStringParam(NDDriverVersion, JF_VERSION);
     setIntegerParam(NDPluginDriverBlockingCallbacks, blocking_);
     serve(jf_setpoints_serve(setpoints_));
+    {
+        const Unlocked unlocked(*this);
+        const auto post = [](void *self, const jf_snapshot *snapshot) {
+            pluginAt(self).display(snapshot);
+        };
+        if (!jf_analyser_post_with(analyser_, post, &error))
+            throw std::runtime_error(error.text);
+    }
     DriverWatch::watchAll([this] { housekeeper_.wake(); });
     connectToArrayPort();
 }
@@ -90,7 +93,7 @@ void NDPluginJFAnalysis::destroyServed()
     endings_.abandon();
     jf_setpoints_stop(setpoints_);
     jf_analyser_destroy(analyser_);
-    sources_.displayed();
+    sources_.displayed(HUGE_VAL);
     const PortLock locked(*this);
     isSilent_ = true;
 }
@@ -334,7 +337,7 @@ void NDPluginJFAnalysis::addOwnAttributes(NDArray &array, const jf_result &resul
         return;
     for (const TableParams::Row &row : params_->rows())
         if (row.param->role == JF_RESULT)
-            params_->set(row, {jf_param_number(row.param, &result.scalars), ""});
+            params_->set(row, {jf_row_number(&jf_analyser_table, row.param, &result.scalars), ""});
     attempt("a frame lacks NDAttributesFile's attributes", [&] {
         pAttributeList->updateValues();
         copyAttributes(*pAttributeList, *array.pAttributeList);
@@ -352,8 +355,6 @@ void NDPluginJFAnalysis::countFrame(const jf_result &result)
     if (result.scalars.status == JF_FRAME_DROPPED)
         increase(NDPluginDriverDroppedArrays);
     latest_ = ArrayStamp(*input);
-    if (jf_goes_on_display(&result))
-        shownTime_ = input->epicsTS;
 }
 
 void NDPluginJFAnalysis::holdBack(const jf_result &result)
@@ -364,15 +365,13 @@ void NDPluginJFAnalysis::holdBack(const jf_result &result)
 }
 
 /* Call with the port's lock held. Once memory is short it is better that the one writer loses
- * arrays than that all do. No display comes during the wait, so its alarm is posted here. */
+ * arrays than that all do. */
 void NDPluginJFAnalysis::awaitWriters(int address)
 {
     bool isStalled = false;
     const char *blocked = listeners_.awaitWriters(address, [&](const char *writer, double seconds) {
-        if (seconds > STALL_SECONDS && !std::exchange(isStalled, true)) {
+        if (seconds > STALL_SECONDS && !std::exchange(isStalled, true))
             alarm(stallRow_, "Frames are being held, since this file writer takes none: ", writer);
-            params_->post(served_, TableParams::Occasion::Write);
-        }
         return !jf_analyser_is_nearly_full(analyser_) && !isOutOfTime();
     });
     if (isStalled)
@@ -443,14 +442,14 @@ void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *h
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
-    for (size_t i = 0; wanted && i < jf_list_count; i++)
-        if (jf_lists[i].family & result.families && listeners_.any(addressOf(jf_lists[i])) &&
-            !attempt("a list is lost", [&] { sendList(jf_lists[i], result, hits); }))
+    for (size_t i = 0; wanted && i < lists_.count; i++)
+        if (lists_.at[i]->family & result.families && listeners_.any(addressOf(*lists_.at[i])) &&
+            !attempt("a list is lost", [&] { sendList(*lists_.at[i], result, hits); }))
             increase(NDPluginDriverDroppedOutputArrays);
 }
 
 /* Merged hits belong to no one frame, so their arrays are numbered by themselves. */
-void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &result,
+void NDPluginJFAnalysis::sendList(const jf_list_format &list, const jf_result &result,
                                   const jf_hit_list *hits)
 {
     const ArrayStamp stamp =
@@ -472,28 +471,31 @@ void NDPluginJFAnalysis::sendList(const jf_list_use &list, const jf_result &resu
     }
 }
 
-bool NDPluginJFAnalysis::postDisplay() noexcept
+bool NDPluginJFAnalysis::postSnapshot(const jf_snapshot *snapshot) noexcept
 try {
-    const PortLock locked(*this);
-    countLost(); /* so that an acquisition's last display has them all */
+    const jf_frame *frame = jf_snapshot_frame(snapshot);
+    const epicsTimeStamp time =
+        frame ? epicsTimeStamp{frame->epics_seconds, frame->epics_nanoseconds} : startTime_;
     jf_value latency;
-    jf_analyser_read(analyser_, latency_, &latency);
-    setDoubleParam(NDPluginDriverExecutionTime, latency.number);
-    setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
-    const bool hasTable = jf_spot_table_post(spotTable_, analyser_, shownTime_);
-    setTimeStamp(&shownTime_);
-    params_->post(served_, TableParams::Occasion::Display);
+    jf_snapshot_read(snapshot, latency_, &latency);
+    {
+        const PortLock locked(*this);
+        setDoubleParam(NDPluginDriverExecutionTime, latency.number);
+        setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
+    }
+    const bool hasTable = jf_spot_table_post(spotTable_, snapshot, time);
+    params_->post(snapshot, time);
     return hasTable;
 } catch (const std::exception &) {
     return false;
 }
 
 /* An alarm asks for another display, so only the first failure in a row raises one. */
-void NDPluginJFAnalysis::display()
+void NDPluginJFAnalysis::display(const jf_snapshot *snapshot)
 {
-    const bool failed = !postDisplay();
+    const bool failed = !postSnapshot(snapshot);
     if (!std::exchange(displayFailed_, failed) && failed)
         alarm(outputRow_, OUT_OF_MEMORY, "the PVs were behind");
     jf_setpoints_follow(setpoints_);
-    sources_.displayed();
+    sources_.displayed(jf_snapshot_horizon(snapshot));
 }

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "analyser/lists.h"
+#include "features/all.h"
 #include "host/epics/setpoints.h"
 #include "plugin/Endings.h"
 #include "plugin/Housekeeper.h"
@@ -55,11 +55,11 @@ private:
     void holdBack(const jf_result &result);
     void sendHits(const jf_hit_list &list) noexcept;
     void sendLists(const jf_result &result, const jf_hit_list *hits) noexcept;
-    void sendList(const jf_list_use &list, const jf_result &result, const jf_hit_list *hits);
+    void sendList(const jf_list_format &list, const jf_result &result, const jf_hit_list *hits);
     void awaitWriters(int address);
     void addOwnAttributes(NDArray &array, const jf_result &result);
-    bool postDisplay() noexcept;
-    void display();
+    bool postSnapshot(const jf_snapshot *snapshot) noexcept;
+    void display(const jf_snapshot *snapshot);
     void increase(int param, uint64_t by = 1);
 
     /* Raises Status, as a refused write to that row would. */
@@ -94,11 +94,12 @@ private:
     jf_setpoints *setpoints_ = nullptr;
     jf_spot_table *spotTable_ = nullptr;
     const jf_attribute_rows attributeRows_ = jf_find_attribute_rows();
+    const jf_lists lists_ = jf_lists_of(&jf_analyser_table);
     const jf_param *latency_ = nullptr;
-    bool displayFailed_ = false; /* the output thread's */
+    epicsTimeStamp startTime_ = {}; /* which stamps the results until a frame has come */
+    bool displayFailed_ = false;    /* the display thread's */
     /* These are under the port's lock. */
-    epicsTimeStamp shownTime_ = {}; /* of the frame on display */
-    ArrayStamp latest_;             /* of the frame last passed on */
+    ArrayStamp latest_; /* of the frame last passed on */
     uint32_t hitArrays_ = 0;
     bool followsVeto_ = false;
     bool listens_ = false; /* from the first write to EnableCallbacks on */

@@ -1,6 +1,8 @@
 #include "plugin/Sources.h"
 
 #include <ADDriver.h>
+
+#include "base/base.h"
 #include <algorithm>
 
 Sources::Source::Source(Sources *all, asynNDArrayDriver *from) : owner(all), driver(from)
@@ -18,7 +20,7 @@ bool Sources::Source::hasStopped() const
 
 void Sources::Source::settle()
 {
-    const bool wanted = driver && (inFlight > 0 || acquisitions > 0 || undisplayed);
+    const bool wanted = driver && (inFlight > 0 || acquisitions > 0 || undisplayed > 0);
     if (wanted && !counted)
         driver->incrementQueuedArrayCount();
     else if (counted && !wanted)
@@ -40,17 +42,19 @@ void Sources::leave(asynNDArrayDriver *driver, bool awaitsDisplay)
     const std::lock_guard guard(lock_);
     Source &source = sources_.find(driver)->second;
     source.inFlight--;
-    source.undisplayed = source.undisplayed || awaitsDisplay;
+    if (awaitsDisplay)
+        source.undisplayed = jf_now();
     source.settle();
     if (--inFlight_ == 0)
         emptied_.notify_all();
 }
 
-void Sources::displayed()
+void Sources::displayed(double horizon)
 {
     const std::lock_guard guard(lock_);
     for (auto &[driver, source] : sources_) {
-        source.undisplayed = false;
+        if (source.undisplayed < horizon)
+            source.undisplayed = 0;
         source.settle();
     }
 }
@@ -59,7 +63,7 @@ bool Sources::finished()
 {
     const std::lock_guard guard(lock_);
     const auto stopped = [](const auto &entry) {
-        return entry.second.undisplayed && entry.second.hasStopped();
+        return entry.second.undisplayed > 0 && entry.second.hasStopped();
     };
     return inFlight_ == 0 && std::any_of(sources_.begin(), sources_.end(), stopped);
 }
@@ -98,7 +102,7 @@ void Sources::closeAcquisition(void *handle)
     Source &source = *static_cast<Source *>(handle);
     const std::lock_guard guard(source.owner->lock_);
     source.acquisitions--;
-    source.undisplayed = true;
+    source.undisplayed = jf_now();
 }
 
 void *Sources::handleOf(asynNDArrayDriver *driver)

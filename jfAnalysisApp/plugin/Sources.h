@@ -15,7 +15,8 @@ public:
     void arrive(asynNDArrayDriver *driver);
     /* `awaitsDisplay` is false if no display call need follow. */
     void leave(asynNDArrayDriver *driver, bool awaitsDisplay);
-    void displayed();
+    /* Of all that happened before that time. */
+    void displayed(double horizon);
     /* Every frame is out, and those not yet on display are of a driver that has stopped. */
     bool finished();
     void awaitEmpty();
@@ -38,7 +39,8 @@ private:
         asynNDArrayDriver *driver;
         int acquire = -1; /* the parameter */
         int inFlight = 0, acquisitions = 0;
-        bool undisplayed = false, counted = false;
+        double undisplayed = 0; /* the time of the latest news, if that is not yet on display */
+        bool counted = false;
     };
 
     std::mutex lock_;

@@ -2,6 +2,7 @@
 
 #include <alarm.h>
 #include <algorithm>
+#include <epicsGuard.h>
 #include <utility>
 
 static asynParamType typeOf(const jf_param &param)
@@ -30,7 +31,7 @@ TableParams::TableParams(asynPortDriver &port, const jf_param_table &table,
             port.createParam(row.name.c_str(), typeOf(*row.param), &row.index);
         if (row.param->role == JF_LIST)
             row.list.resize(jf_list_length(row.param));
-        row.announces = jf_announces_answer(row.param);
+        column_.resize(std::max(column_.size(), row.list.size()));
     }
 }
 
@@ -57,58 +58,64 @@ void TableParams::set(const Row &row, const jf_value &value)
             row.index, static_cast<int>(std::clamp<double>(value.number, INT32_MIN, INT32_MAX)));
 }
 
-void TableParams::postList(const jf_served &served, Row &row, uint64_t version)
+void TableParams::noteWrite()
 {
-    row.version = version;
-    row.length = served.read_list(served.object, row.param, row.list.data(), row.list.size());
-    port_.doCallbacksFloat64Array(row.list.data(), row.length, row.index, 0);
+    written_ = true;
 }
 
-void TableParams::setScalar(const jf_served &served, Row &row)
+bool TableParams::isPosted(const Row &row) const
 {
-    const jf_severity severity = served.read(served.object, row.param, &row.shown);
+    const jf_param *param = row.param;
+    if (param->role == JF_SETTING)
+        return written_ || param->kind == JF_TEXT || row.inherited;
+    return param->role == JF_RESULT || param->role == JF_STATE;
+}
+
+void TableParams::show(Row &row, const jf_value &value, jf_severity severity)
+{
     /* asyn posts only what has changed, but an equal result still needs the new time stamp. */
     if (row.param->role == JF_RESULT)
-        set(row, {row.shown.number == 0 ? 1.0 : 0.0, ""});
-    set(row, row.shown);
+        set(row, {value.number == 0 ? 1.0 : 0.0, ""});
+    set(row, row.shown = value);
     if (row.param->kind == JF_TEXT) {
         port_.setParamAlarmStatus(row.index, severity == JF_NO_ALARM ? NO_ALARM : STATE_ALARM);
         port_.setParamAlarmSeverity(row.index, severity);
     }
 }
 
-bool TableParams::isDue(const Row &row, Occasion occasion) const
+void TableParams::post(const jf_served &served)
 {
-    const jf_param *param = row.param;
-    /* As it is initialised, an output record reads a defined number, over its own VAL and
-     * autosave's. The first write shows that all records are past that. */
-    if (param->role == JF_SETTING)
-        return written_ || param->kind == JF_TEXT || row.inherited;
-    return param->role != JF_COMMAND && !row.announces &&
-           (occasion == Occasion::Display || !jf_belongs_to_frame(param));
-}
-
-void TableParams::postRows(const jf_served &served, Occasion occasion)
-{
-    for (Row &row : rows_) {
-        if (!isDue(row, occasion))
-            continue;
-        if (row.param->role != JF_LIST)
-            setScalar(served, row);
-        else if (served.list_version(served.object, row.param) == 0)
-            postList(served, row, 0);
-    }
+    jf_value value;
+    for (Row &row : rows_)
+        if (isPosted(row))
+            show(row, value, served.read(served.object, row.param, &value));
     port_.callParamCallbacks();
 }
 
-/* They follow the scalars, among which are the sizes of images. */
-void TableParams::postLastingLists(const jf_served &served)
+void TableParams::postScalars(const jf_snapshot *snapshot, int turn, epicsTimeStamp time)
+{
+    jf_value value;
+    const epicsGuard locked(port_);
+    for (Row &row : rows_)
+        if (jf_posting_turn(row.param) == turn && isPosted(row) &&
+            jf_snapshot_renews(snapshot, row.param))
+            show(row, value, jf_snapshot_read(snapshot, row.param, &value));
+    port_.setTimeStamp(&time);
+    port_.callParamCallbacks();
+}
+
+void TableParams::postLists(const jf_snapshot *snapshot, int turn, epicsTimeStamp time)
 {
     for (Row &row : rows_) {
-        const uint64_t version =
-            row.param->role == JF_LIST ? served.list_version(served.object, row.param) : 0;
-        if (version != row.version)
-            postList(served, row, version);
+        if (row.param->role != JF_LIST || jf_posting_turn(row.param) != turn ||
+            !jf_snapshot_renews(snapshot, row.param))
+            continue;
+        const size_t length =
+            jf_snapshot_read_list(snapshot, row.param, column_.data(), row.list.size());
+        const epicsGuard locked(port_);
+        std::copy_n(column_.begin(), row.length = length, row.list.begin());
+        port_.setTimeStamp(&time);
+        port_.doCallbacksFloat64Array(row.list.data(), length, row.index, 0);
     }
 }
 
@@ -119,25 +126,23 @@ void TableParams::awaitRun(const Row &command, const jf_value &value)
     port_.callParamCallbacks();
 }
 
-void TableParams::post(const jf_served &served, Occasion occasion)
+void TableParams::endWait()
 {
-    written_ = written_ || occasion == Occasion::Write;
-    if (occasion == Occasion::Write)
-        return postRows(served, occasion);
-    bool active = false;
-    for (Row &row : rows_)
-        if (row.announces) {
-            served.read(served.object, row.param, &row.shown);
-            active = active || (row.name == JF_NAME_PREFIX "RunActive" && row.shown.number != 0);
-        }
-    postRows(served, occasion);
-    postLastingLists(served);
-    for (const Row &row : rows_)
-        if (row.announces)
-            set(row, row.shown);
+    const auto isBusy = [](const Row &row) {
+        return row.param->flags & JF_WHILE_BUSY && row.shown.number != 0;
+    };
+    const epicsGuard locked(port_);
+    if (!waiting_ || std::any_of(rows_.begin(), rows_.end(), isBusy))
+        return;
+    set(*std::exchange(waiting_, nullptr), {0, ""});
     port_.callParamCallbacks();
-    if (waiting_ && !active) {
-        set(*std::exchange(waiting_, nullptr), {0, ""});
-        port_.callParamCallbacks();
-    }
+}
+
+void TableParams::post(const jf_snapshot *snapshot, epicsTimeStamp time)
+{
+    postLists(snapshot, JF_POSTED_FIRST, time);
+    postScalars(snapshot, JF_POSTED_FIRST, time);
+    postLists(snapshot, JF_POSTED_AFTER_SCALARS, time);
+    postScalars(snapshot, JF_POSTED_LAST, time);
+    endWait();
 }

@@ -104,7 +104,8 @@ protected:
         served_ = served;
         params_.emplace(*this, *served.table, inherited);
         this->updateTimeStamp();
-        params_->post(served_, TableParams::Occasion::Display);
+        if (!served.posts_snapshots)
+            params_->post(served_);
         enrol();
         firstWrites_.holdStartUp(this->portName);
     }
@@ -122,8 +123,9 @@ protected:
     {
         if (!std::exchange(written_, true)) /* by the first write, every port exists */
             stopBeforeNeighbours();
-        if (jf_waits_for_run(row.param) && value.number != 0)
+        if (row.param->flags & JF_AWAITS_IDLE && value.number != 0)
             params_->awaitRun(row, value);
+        params_->noteWrite();
         jf_error error = {"the IOC is stopping"};
         bool accepted = false;
         const Unlocked unlocked(*this);
@@ -131,10 +133,10 @@ protected:
             if (row.param->role == JF_SETTING || value.number != 0)
                 catchUp();
             accepted = jf_served_write(&served_, row.param, &value, &error);
+            if (served_.posts_snapshots)
+                return;
             const PortLock locked(*this);
-            params_->post(served_, jf_may_change_results(row.param, &value)
-                                       ? TableParams::Occasion::Display
-                                       : TableParams::Occasion::Write);
+            params_->post(served_);
         });
         return accepted ? asynSuccess : refuse(user, error.text);
     }

@@ -38,6 +38,8 @@ jf_frame frameOf(NDArray &array)
     frame.type = static_cast<jf_pixel_type>(array.dataType);
     frame.id = array.uniqueId;
     frame.time_stamp = array.timeStamp;
+    frame.epics_seconds = array.epicsTS.secPastEpoch;
+    frame.epics_nanoseconds = array.epicsTS.nsec;
     frame.owner = &array;
     return frame;
 }
@@ -58,7 +60,7 @@ void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
     for (const TableParams::Row &row : params.rows()) {
         if (row.param->role != JF_RESULT)
             continue;
-        const double value = jf_param_number(row.param, &result.scalars);
+        const double value = jf_row_number(&jf_analyser_table, row.param, &result.scalars);
         if (row.param->kind == JF_REAL)
             attributes.add(row.name.c_str(), row.param->description, value);
         else
@@ -67,9 +69,9 @@ void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
     }
 }
 
-size_t listParts(const jf_list_use &list, const jf_result &result)
+size_t listParts(const jf_list_format &list, const jf_result &result)
 {
-    return std::max<size_t>(1, (list.format->row_count(&result) + list.rows_per_array - 1) /
+    return std::max<size_t>(1, (list.row_count(&result) + list.rows_per_array - 1) /
                                    list.rows_per_array);
 }
 
@@ -80,34 +82,34 @@ static void addCount(NDArray &array, const char *name, const char *meaning, Numb
     setAttribute(*array.pAttributeList, name, meaning, NDAttrInt32, &number);
 }
 
-static void describePart(NDArray &array, const jf_list_use &list, const jf_result &result,
+static void describePart(NDArray &array, const jf_list_format &list, const jf_result &result,
                          size_t part, size_t rows)
 {
     addCount(array, "JFFrameId", "The id of the frame", result.scalars.frame_id);
     addCount(array, "JFFrameStatus", "0 if the frame was analysed", result.scalars.status);
     addCount(array, "JFListRows", "Valid rows in this array", rows);
-    addCount(array, "JFListTotalRows", "Rows in the whole list", list.format->row_count(&result));
+    addCount(array, "JFListTotalRows", "Rows in the whole list", list.row_count(&result));
     addCount(array, "JFListPart", "This array's place in the list, from 0", part);
     addCount(array, "JFListParts", "Arrays in the whole list", listParts(list, result));
     std::string columns;
-    for (size_t i = 0; i < list.format->column_count; i++)
-        columns.append(i ? "," : "").append(list.format->columns[i]);
+    for (size_t i = 0; i < list.column_count; i++)
+        columns.append(i ? "," : "").append(list.columns[i]);
     setAttribute(*array.pAttributeList, "JFListColumns", "The columns' names", NDAttrString,
                  columns.data());
 }
 
-HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
+HeldArray makeListPart(ViewPool &pool, const jf_list_format &list, const jf_result &result,
                        size_t part)
 {
-    const size_t columns = list.format->column_count, first = part * list.rows_per_array;
-    const size_t rows = std::min(list.rows_per_array, list.format->row_count(&result) - first);
+    const size_t columns = list.column_count, first = part * list.rows_per_array;
+    const size_t rows = std::min(list.rows_per_array, list.row_count(&result) - first);
     size_t dims[] = {columns, list.rows_per_array};
     HeldArray array = pool.allocate(2, dims, NDFloat64);
     if (!array)
         return array;
     auto *values = static_cast<double *>(array->pData);
     for (size_t row = 0; row < rows; row++)
-        list.format->fill_row(&result, first + row, values + row * columns);
+        list.fill_row(&result, first + row, values + row * columns);
     std::fill(values + rows * columns, values + list.rows_per_array * columns, NAN);
     describePart(*array, list, result, part, rows);
     return array;

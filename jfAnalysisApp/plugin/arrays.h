@@ -2,7 +2,7 @@
 #ifndef JF_PLUGIN_ARRAYS_H
 #define JF_PLUGIN_ARRAYS_H
 
-#include "analyser/lists.h"
+#include "features/all.h"
 #include "host/attributes.h"
 #include "plugin/TableParams.h"
 #include "plugin/ViewPool.h"
@@ -33,9 +33,9 @@ void addResultAttributes(AttributeRefill &attributes, const TableParams &params,
                          const jf_result &result);
 
 /* A list always leaves in at least one array, and every array has the same shape. */
-size_t listParts(const jf_list_use &list, const jf_result &result);
+size_t listParts(const jf_list_format &list, const jf_result &result);
 /* These two give null if the pool is exhausted. A part has no id or time stamp yet. */
-HeldArray makeListPart(ViewPool &pool, const jf_list_use &list, const jf_result &result,
+HeldArray makeListPart(ViewPool &pool, const jf_list_format &list, const jf_result &result,
                        size_t part);
 /* With the id, time stamps and attributes of the raw array. */
 HeldArray makeConverted(ViewPool &pool, const jf_result &result);

@@ -34,12 +34,11 @@ void NDPluginJFAnalysis::limitStandardPvs(int maxThreads)
 asynStatus NDPluginJFAnalysis::conclude(asynUser *user, const jf_param &row,
                                         const jf_error *refusal)
 {
+    params_->noteWrite();
     const Unlocked unlocked(*this);
     whileServing([&] {
         jf_analyser_note_write(analyser_, &row, refusal);
-        const PortLock locked(*this);
-        setIntegerParam(NDPluginDriverQueueFree, jf_analyser_queue_free(analyser_));
-        params_->post(served_, TableParams::Occasion::Write);
+        jf_analyser_await_display(analyser_);
     });
     return refusal ? refuse(user, refusal->text) : asynSuccess;
 }

@@ -9,7 +9,7 @@ static void *refuse(jf_error *error)
     return NULL;
 }
 
-static jf_link *open_link(const char *name, jf_error *error)
+static jf_connection *open_link(const char *name, jf_error *error)
 {
     (void)name;
     return refuse(error);

@@ -6,8 +6,8 @@
 
 #include "pva/support.h"
 
-struct jf_link final : pvac::ClientChannel::GetCallback {
-    explicit jf_link(const char *pvName) : name(pvName)
+struct jf_connection final : pvac::ClientChannel::GetCallback {
+    explicit jf_connection(const char *pvName) : name(pvName)
     {
     }
 
@@ -69,12 +69,12 @@ private:
     bool isInterrupted = false;
 };
 
-static jf_link *openLink(const char *name, jf_error *error)
+static jf_connection *openLink(const char *name, jf_error *error)
 {
-    return explained(error, [&] { return new jf_link(name); });
+    return explained(error, [&] { return new jf_connection(name); });
 }
 
-static bool callLink(jf_link *link, jf_bytes request, double seconds, jf_bytes *reply,
+static bool callLink(jf_connection *link, jf_bytes request, double seconds, jf_bytes *reply,
                      jf_error *error)
 {
     return explained(error, [&] {
@@ -83,5 +83,6 @@ static bool callLink(jf_link *link, jf_bytes request, double seconds, jf_bytes *
     });
 }
 
-const jf_network jf_pva_network = {openLink, callLink, [](jf_link *link) { link->interrupt(); },
-                                   [](jf_link *link) { delete link; }};
+const jf_network jf_pva_network = {openLink, callLink,
+                                   [](jf_connection *link) { link->interrupt(); },
+                                   [](jf_connection *link) { delete link; }};

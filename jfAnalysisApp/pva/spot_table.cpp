@@ -41,10 +41,10 @@ const jf_param *rowNamed(const char *name)
     return row;
 }
 
-double readNumber(jf_analyser *analyser, const char *name)
+double readNumber(const jf_snapshot *snapshot, const char *name)
 {
     jf_value value;
-    jf_analyser_read(analyser, rowNamed(name), &value);
+    jf_snapshot_read(snapshot, rowNamed(name), &value);
     return value.number;
 }
 
@@ -76,20 +76,22 @@ public:
             throw std::invalid_argument("the name " + name + " is in use");
     }
 
-    void post(jf_analyser *analyser, epicsTimeStamp time)
+    void post(const jf_snapshot *snapshot, epicsTimeStamp time)
     {
-        const auto spots = static_cast<size_t>(readNumber(analyser, "NumSpots"));
+        if (std::exchange(hasPosted_, true) && !jf_snapshot_renews(snapshot, rowNamed("NumSpots")))
+            return;
+        const auto spots = static_cast<size_t>(readNumber(snapshot, "NumSpots"));
         for (const auto &column : columns) {
             const jf_param *row = rowNamed(column.row);
             pvd::shared_vector<double> values(std::min(spots, jf_list_length(row)));
             if (!values.empty())
-                values.resize(jf_analyser_read_list(analyser, row, values.data(), values.size()));
+                values.resize(jf_snapshot_read_list(snapshot, row, values.data(), values.size()));
             table_->getSubFieldT<pvd::PVDoubleArray>(std::string("value.") + column.name)
                 ->replace(pvd::freeze(values));
         }
         put("numSpots", static_cast<double>(spots));
-        put("frameId", readNumber(analyser, "FrameId"));
-        put("frameStatus", readNumber(analyser, "FrameStatus"));
+        put("frameId", readNumber(snapshot, "FrameId"));
+        put("frameStatus", readNumber(snapshot, "FrameStatus"));
         put("timeStamp.secondsPastEpoch", 1.0 * time.secPastEpoch + POSIX_TIME_AT_EPICS_EPOCH);
         put("timeStamp.nanoseconds", time.nsec);
         pv_->post(copyOfTable());
@@ -107,6 +109,7 @@ private:
         table_->getSubFieldT<pvd::PVScalar>(field)->putFrom(number);
     }
 
+    bool hasPosted_ = false;
     pvas::StaticProvider provider_;
     const pvd::PVStructurePtr table_ = makeEmptyTable();
     const std::shared_ptr<GuardedPV> pv_ = std::make_shared<GuardedPV>("SpotTable", copyOfTable());
@@ -119,7 +122,7 @@ struct ServedTable {
     {
         throw std::runtime_error("this build has no pvAccess, so no table is served");
     }
-    void post(jf_analyser *, epicsTimeStamp)
+    void post(const jf_snapshot *, epicsTimeStamp)
     {
     }
 };
@@ -148,10 +151,10 @@ try {
     return nullptr;
 }
 
-bool jf_spot_table_post(jf_spot_table *table, jf_analyser *analyser, epicsTimeStamp time)
+bool jf_spot_table_post(jf_spot_table *table, const jf_snapshot *snapshot, epicsTimeStamp time)
 try {
     if (ServedTable *served = table->served)
-        served->post(analyser, time);
+        served->post(snapshot, time);
     return true;
 } catch (const std::exception &failure) {
     errlogPrintf("%s: the spot table: %s\n", table->port.c_str(), failure.what());

@@ -5,7 +5,7 @@
 
 #include <epicsTime.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 
 typedef struct jf_spot_table jf_spot_table;
 
@@ -13,9 +13,9 @@ JF_BEGIN_C
 
 /* The table lasts as long as the process, since clients may hold it. */
 jf_spot_table *jf_spot_table_offer(const char *port, jf_error *error);
-/* Call it in a display call, during which the lists belong to one frame. It does nothing until the
+/* It does nothing until the
  * table has a name. False if it runs out of memory. */
-bool jf_spot_table_post(jf_spot_table *table, jf_analyser *analyser, epicsTimeStamp time);
+bool jf_spot_table_post(jf_spot_table *table, const jf_snapshot *snapshot, epicsTimeStamp time);
 
 JF_END_C
 

@@ -68,7 +68,8 @@ static void map_levels(const jf_geometry *geometry, const uint8_t *level_of_bin,
 {
     for (uint32_t y = 0; y < geometry->height; y++)
         for (uint32_t x = 0; x < geometry->width; x++) {
-            const jf_vec3 position = jf_position(geometry, x + 0.5, y + 0.5);
+            const jf_vec3 position =
+                jf_pixel_to_ray(geometry, x + 0.5, y + 0.5, JF_AT_SURFACE).position;
             const double cosine = jf_dot(position, geometry->beam) / jf_length(position);
             *level_of++ = level_of_bin[(int)(sqrt(fabs(1 - cosine) / 2) * PROFILE_BINS)];
         }

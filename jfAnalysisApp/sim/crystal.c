@@ -1,4 +1,4 @@
-/* The crystal: its cell, and how it lies on each frame. */
+/* The crystal: its cell, and its lattice on each frame. */
 #include "sim/internal.h"
 
 enum { HIGHEST_INDEX = 1000 };
@@ -29,21 +29,6 @@ bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error)
         return false;
     model->has_lattice = jf_simulator_lattice(simulator, 0, &model->lattice);
     return true;
-}
-
-/* Euler angles about z, y and z, drawn so that all orientations are equally likely. */
-static jf_vec3 oriented(jf_vec3 v, jf_random random)
-{
-    v = jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
-    v = jf_rotate(v, jf_vec(0, 1, 0), acos(2 * jf_random_uniform(&random) - 1));
-    return jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
-}
-
-jf_lattice jf_sim_orient(const jf_simulator *simulator, jf_random random)
-{
-    const jf_lattice *cell = &simulator->cell;
-    return (jf_lattice){oriented(cell->a, random), oriented(cell->b, random),
-                        oriented(cell->c, random), cell->centring};
 }
 
 bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice)

@@ -9,6 +9,7 @@
 enum { MOST_REFLECTIONS = 4000000, MOST_VISITED = 200000000 };
 
 typedef struct exposure {
+    const jf_simulator *simulator;
     const jf_sim_settings *settings;
     const jf_sim_sample *sample;
     const jf_geometry *geometry;
@@ -49,22 +50,11 @@ static double full_intensity(const exposure *shot, const jf_true_spot *spot)
            -log(jf_random_uniform(&random));
 }
 
-bool jf_sim_meets_panel(const jf_geometry *geometry, jf_vec3 ray, jf_true_spot *spot)
-{
-    const jf_vec3 normal = jf_cross(geometry->fast, geometry->slow);
-    const double path = jf_dot(geometry->origin, normal) / jf_dot(ray, normal);
-    const jf_vec3 from_corner = jf_subtract(jf_scale(ray, path), geometry->origin);
-    spot->x = jf_dot(from_corner, geometry->fast) / geometry->pixel_x;
-    spot->y = jf_dot(from_corner, geometry->slow) / geometry->pixel_y;
-    return path > 0 && spot->x >= 0 && spot->x < geometry->width && spot->y >= 0 &&
-           spot->y < geometry->height;
-}
-
 /* Records the ray of a lattice point on or near the sphere. `dwell` is the Lorentz factor. */
 static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, double dwell)
 {
     const jf_vec3 ray = jf_unit(jf_add(shot->incident, point));
-    if (!jf_sim_meets_panel(shot->geometry, ray, &spot))
+    if (!jf_sim_place_spot(shot->simulator, ray, &spot))
         return true;
     if (shot->spots->count >= MOST_REFLECTIONS)
         return jf_fail(shot->error, "a frame has over %d reflections: raise DMin",
@@ -205,7 +195,8 @@ static bool expose(const jf_simulator *simulator, uint32_t index, const jf_sim_s
     const jf_sim_settings *settings = &simulator->settings;
     const jf_model *model = &simulator->header.model;
     const jf_lattice lattice = sample->lattice;
-    exposure shot = {.settings = settings,
+    exposure shot = {.simulator = simulator,
+                     .settings = settings,
                      .sample = sample,
                      .geometry = &model->geometry,
                      .incident = jf_scale(model->geometry.beam, 1 / model->geometry.wavelength),

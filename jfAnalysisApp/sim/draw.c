@@ -27,12 +27,6 @@ typedef struct painter {
     size_t next_stamp, next_defect; /* those before are done with */
 } painter;
 
-int32_t jf_sim_highest_count(jf_pixel_type type)
-{
-    static const int32_t narrow[] = {INT8_MAX - 1, UINT8_MAX - 3, INT16_MAX - 1, UINT16_MAX - 3};
-    return type <= JF_UINT16 ? narrow[type] : JF_MAX_COUNTS;
-}
-
 static stamp stamp_of(const jf_sim_settings *settings, const jf_true_spot *spot)
 {
     const double sigma = spot->h || spot->k || spot->l ? settings->spot_width : EXTRA_SPOT_WIDTH;

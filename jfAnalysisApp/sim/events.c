@@ -40,7 +40,7 @@ static source source_of(const jf_sim_events *events, uint32_t index)
     return (source){.events = events, .random = jf_random_branch(seed, index), .index = index};
 }
 
-/* Hits are read out at an even pace, each some time after it happened. */
+/* Events are read out at an even pace, each some time after it happened. */
 static double next_time(source *own)
 {
     const jf_sim_events *events = own->events;
@@ -50,35 +50,35 @@ static double next_time(source *own)
     return is_wild ? time + wild_periods * events->period : time;
 }
 
-static jf_hit next_hit(source *own)
+static jf_hit next_event(source *own)
 {
     const jf_sim_events *events = own->events;
     if (own->row == 0 || jf_random_uniform(&own->random) >= events->burst_fraction) {
         own->x = jf_random_below(&own->random, (uint32_t)events->width);
         own->y = jf_random_below(&own->random, (uint32_t)events->height);
     }
-    jf_hit hit = {.count = 1, .identity = own->y * (uint32_t)events->width + own->x};
-    hit.time = next_time(own);
-    hit.flags = JF_HIT_DETECTED | 4U << jf_random_below(&own->random, 2);
-    hit.x = (float)(own->x + jf_random_uniform(&own->random));
-    hit.y = (float)(own->y + jf_random_uniform(&own->random));
+    jf_hit event = {.count = 1, .identity = own->y * (uint32_t)events->width + own->x};
+    event.time = next_time(own);
+    event.flags = JF_HIT_DETECTED | 4U << jf_random_below(&own->random, 2);
+    event.x = (float)(own->x + jf_random_uniform(&own->random));
+    event.y = (float)(own->y + jf_random_uniform(&own->random));
     own->row++;
-    return hit;
+    return event;
 }
 
-void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *hits)
+void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *list)
 {
     source own = source_of(events, index);
     for (int32_t i = 0; i < events->rows; i++)
-        hits[i] = next_hit(&own);
+        list[i] = next_event(&own);
 }
 
 jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values)
 {
     source own = source_of(events, index);
     for (int32_t i = 0; i < events->rows; i++) {
-        const jf_hit hit = next_hit(&own);
-        jf_event_fill_row(&hit, values + (size_t)i * JF_EVENT_COLUMNS);
+        const jf_hit event = next_event(&own);
+        jf_event_fill_row(&event, values + (size_t)i * JF_EVENT_COLUMNS);
     }
     return (jf_frame){.data = values,
                       .bytes = (size_t)events->rows * JF_EVENT_COLUMNS * sizeof *values,

@@ -17,8 +17,8 @@ JF_BEGIN_C
 
 extern const jf_param_table jf_sim_events_table;
 
-/* Fills `rows` hits: those of one list. */
-void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *hits);
+/* Fills `rows` events: those of one list. */
+void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *list);
 /* The same as an array, in `values`, which has room for rows · JF_EVENT_COLUMNS. */
 jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values);
 

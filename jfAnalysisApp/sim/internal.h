@@ -86,6 +86,7 @@ typedef struct jf_sim_squares {
 struct jf_simulator {
     jf_sim_settings settings;
     jf_header header;
+    jf_projection projection;
     jf_lattice cell; /* before it is oriented */
     jf_sim_background background;
     double arm_x, arm_y; /* the beam stop's arm runs this way */
@@ -118,24 +119,16 @@ bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error);
 bool jf_sim_spread_background(jf_simulator *simulator, jf_error *error);
 bool jf_sim_plant(jf_simulator *simulator, jf_error *error);
 
-/* The cell in the orientation that a stream of chance gives it. */
-jf_lattice jf_sim_orient(const jf_simulator *simulator, jf_random random);
 /* The crystals in the beam on a frame, and how many there are. */
 int jf_sim_samples(const jf_simulator *simulator, uint32_t index,
                    jf_sim_sample samples[JF_SIM_MOST_SAMPLES]);
 bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
                         jf_error *error);
-/* Where a ray meets the panel; false if it misses. */
-bool jf_sim_meets_panel(const jf_geometry *geometry, jf_vec3 ray, jf_true_spot *spot);
 
-bool jf_sim_append_spot(jf_sim_spots *spots, const jf_true_spot *spot, jf_error *error);
 bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
                      jf_error *error);
 bool jf_sim_scatter_extra_spots(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
                                 jf_error *error);
-
-/* The highest count that a type holds, leaving room for saturated pixels and markers. */
-int32_t jf_sim_highest_count(jf_pixel_type type);
 
 JF_END_C
 
@@ -144,6 +137,26 @@ static inline jf_random jf_sim_stream_of(const jf_simulator *simulator, jf_sim_s
 {
     const jf_random seed = {(uint64_t)simulator->settings.seed};
     return jf_random_branch(jf_random_branch(seed, stream), index);
+}
+
+static inline bool jf_sim_append_spot(jf_sim_spots *spots, const jf_true_spot *spot,
+                                      jf_error *error)
+{
+    if (!jf_buffer_reserve(&spots->buffer, (spots->count + 1) * sizeof *spot, error))
+        return false;
+    ((jf_true_spot *)spots->buffer.data)[spots->count++] = *spot;
+    return true;
+}
+
+/* Sets the spot's place; false if the ray misses the detector. */
+static inline bool jf_sim_place_spot(const jf_simulator *simulator, jf_vec3 ray, jf_true_spot *spot)
+{
+    const jf_geometry *geometry = &simulator->header.model.geometry;
+    jf_impact at;
+    if (!jf_ray_to_pixel(geometry, &simulator->projection, ray, &at))
+        return false;
+    spot->x = at.x, spot->y = at.y;
+    return jf_window_holds((jf_window){0, 0, geometry->width, geometry->height}, at.x, at.y);
 }
 
 /* The share of a Gaussian about 0 that lies between two points, given in standard deviations. */

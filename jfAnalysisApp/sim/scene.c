@@ -37,6 +37,22 @@ static double share_in_beam(const jf_sim_grid *grid, const jf_sim_body *body, ai
     return distance < body->radius ? 1 - pow(distance / body->radius, 2) : 0;
 }
 
+/* Euler angles about z, y and z, drawn so that all orientations are equally likely. */
+static jf_vec3 oriented(jf_vec3 v, jf_random random)
+{
+    v = jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
+    v = jf_rotate(v, jf_vec(0, 1, 0), acos(2 * jf_random_uniform(&random) - 1));
+    return jf_rotate(v, jf_vec(0, 0, 1), 2 * JF_PI * jf_random_uniform(&random));
+}
+
+/* The cell in the orientation that a stream of chance gives it. */
+static jf_lattice oriented_cell(const jf_simulator *simulator, jf_random random)
+{
+    const jf_lattice *cell = &simulator->cell;
+    return (jf_lattice){oriented(cell->a, random), oriented(cell->b, random),
+                        oriented(cell->c, random), cell->centring};
+}
+
 static jf_lattice turned(jf_lattice lattice, double degrees)
 {
     const jf_vec3 axis = {1, 0, 0};
@@ -56,7 +72,7 @@ static int grid_samples(const jf_simulator *simulator, uint32_t index, jf_sim_sa
             share_in_beam(grid, &grid->crystals[i], beam) * (i ? grid->second_strength : 1);
         if (volume > 0)
             samples[count++] =
-                (jf_sim_sample){turned(jf_sim_orient(simulator, random), beam.scan * grid->angle),
+                (jf_sim_sample){turned(oriented_cell(simulator, random), beam.scan * grid->angle),
                                 volume, simulator->settings.b_factor + i * POORER_B_FACTOR};
     }
     return count;
@@ -98,16 +114,17 @@ int jf_sim_samples(const jf_simulator *simulator, uint32_t index,
     /* Frame 0 is a hit if any is, so that the header has a lattice. */
     if (settings->mode == JF_SIM_BLANK || (serial && (index ? luck : 0) >= chance))
         return 0;
-    samples[0] = (jf_sim_sample){jf_sim_orient(simulator, random),
+    samples[0] = (jf_sim_sample){oriented_cell(simulator, random),
                                  plate_share(settings, index) * drift_share(settings, index),
                                  settings->b_factor +
                                      settings->decay_rate * index * fabs(settings->scan_step)};
     return samples[0].volume > 0;
 }
 
-/* False if the grain's ray misses the panel. */
-static bool place_ice_spot(const jf_geometry *geometry, jf_random *random, jf_true_spot *spot)
+/* False if the grain's ray misses the detector. */
+static bool place_ice_spot(const jf_simulator *simulator, jf_random *random, jf_true_spot *spot)
 {
+    const jf_geometry *geometry = &simulator->header.model.geometry;
     const double ring = jf_ice_inverse_d_squared((int)jf_random_below(random, JF_ICE_RINGS));
     const double spread =
         jf_random_uniform(random) < STRAY_ICE_SHARE ? STRAY_ICE_SPREAD : ICE_SPREAD;
@@ -116,7 +133,7 @@ static bool place_ice_spot(const jf_geometry *geometry, jf_random *random, jf_tr
     const jf_vec3 across = jf_unit(jf_cross(geometry->beam, jf_vec(0, 1, 0)));
     const jf_vec3 ray = jf_rotate(jf_rotate(geometry->beam, across, two_theta), geometry->beam,
                                   2 * JF_PI * jf_random_uniform(random));
-    return jf_sim_meets_panel(geometry, ray, spot);
+    return jf_sim_place_spot(simulator, ray, spot);
 }
 
 bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
@@ -134,8 +151,7 @@ bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_sp
                              .partiality = 1,
                              .intensity = settings->extra_counts,
                              .counts = settings->extra_counts};
-        if (place_ice_spot(&simulator->header.model.geometry, &random, &spot) &&
-            !jf_sim_append_spot(spots, &spot, error))
+        if (place_ice_spot(simulator, &random, &spot) && !jf_sim_append_spot(spots, &spot, error))
             return false;
     }
     return true;

@@ -191,13 +191,20 @@ static int32_t span(int32_t count, int32_t module, int32_t gap)
     return count * (module + gap) - gap;
 }
 
+/* The highest count that a type holds, leaving room for saturated pixels and markers. */
+static int32_t highest_count(jf_pixel_type type)
+{
+    static const int32_t narrow[] = {INT8_MAX - 1, UINT8_MAX - 3, INT16_MAX - 1, UINT16_MAX - 3};
+    return type <= JF_UINT16 ? narrow[type] : JF_MAX_COUNTS;
+}
+
 bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error *error)
 {
     *settings = (jf_sim_settings){0};
     jf_param_defaults(&jf_simulator_table, settings);
     if (!jf_param_read_words(&jf_simulator_table, text, settings, error))
         return false;
-    const int32_t highest = jf_sim_highest_count((jf_pixel_type)settings->type);
+    const int32_t highest = highest_count((jf_pixel_type)settings->type);
     if (settings->saturation > highest)
         return jf_fail(error, "TrustedMax cannot be %d: %s pixels count up to %d",
                        settings->saturation, types[settings->type].label, highest);

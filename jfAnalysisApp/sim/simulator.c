@@ -30,6 +30,7 @@ static bool build_detector(jf_simulator *simulator, jf_error *error)
                                .scan = {settings->scan_start, settings->scan_step, series.frames}};
     header->model.geometry.width = series.width;
     header->model.geometry.height = series.height;
+    simulator->projection = jf_projection_of(&header->model.geometry);
     header->has_trusted_min = header->has_trusted_max = true;
     header->trusted_max = settings->saturation;
     if (!jf_geometry_check(&header->model.geometry, error) ||
@@ -73,14 +74,6 @@ jf_frame_series jf_simulator_series(const jf_simulator *simulator)
 const jf_header *jf_simulator_header(const jf_simulator *simulator)
 {
     return &simulator->header;
-}
-
-bool jf_sim_append_spot(jf_sim_spots *spots, const jf_true_spot *spot, jf_error *error)
-{
-    if (!jf_buffer_reserve(&spots->buffer, (spots->count + 1) * sizeof *spot, error))
-        return false;
-    ((jf_true_spot *)spots->buffer.data)[spots->count++] = *spot;
-    return true;
 }
 
 jf_true_spot *jf_simulator_spots(const jf_simulator *simulator, uint32_t index, size_t *count,

@@ -17,15 +17,15 @@
 enum { JF_MAX_SLOTS = 8 * JF_MAX_DEVICES };
 
 /* Learning sees the user's mask and the rings it began with; spot finding, the current ones. */
-typedef enum jf_view_role { JF_VIEW_SPOTS, JF_VIEW_LEARNING, JF_VIEWS } jf_view_role;
+typedef enum jf_map_role { JF_MAP_SPOTS, JF_MAP_LEARNING, JF_MAP_ROLES } jf_map_role;
 
-/* Its parts live, unchanged, until the view is set again. */
-typedef struct jf_view {
+/* Its parts live, unchanged, until the map is set again. */
+typedef struct jf_pixel_map {
     jf_window window;
     const jf_bitmap *mask;
     const jf_rings *rings;         /* NULL if the stage needs none */
     const jf_profile_map *profile; /* likewise */
-} jf_view;
+} jf_pixel_map;
 
 /* One frame's work. It lives, unchanged, from start to finish, and during a revisit. */
 typedef struct jf_job {
@@ -82,9 +82,9 @@ typedef struct jf_backend jf_backend;
 
 typedef struct jf_backend_calls {
     void (*destroy)(jf_backend *backend);
-    /* Setting the learning view clears the sums. `same_rings` spares a copy of unchanged rings. */
-    bool (*set_view)(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
-                     jf_error *error);
+    /* Setting the learning map clears the sums. `same_rings` spares a copy of unchanged rings. */
+    bool (*set_map)(jf_backend *backend, jf_map_role role, const jf_pixel_map *map, bool same_rings,
+                    jf_error *error);
 
     /* Both give JF_FRAME_OK, JF_FRAME_REFUSED for a frame that does not decode, or JF_FRAME_FAILED.
      * After a start that is not OK there is nothing to finish. */
@@ -100,7 +100,7 @@ typedef struct jf_backend_calls {
     bool (*read_strong)(jf_backend *backend, int slot, jf_bitmap *strong, jf_error *error);
 
     bool (*clear_sums)(jf_backend *backend, jf_error *error);
-    /* Both take sums of the learning view's size. */
+    /* Both take sums of the learning map's size. */
     bool (*read_sums)(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
     bool (*add_sums)(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
     /* The sums in tiles, in row order. */
@@ -135,23 +135,14 @@ jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error);
 jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool,
                                    jf_error *error);
 
-/* What the hardware allows for a frame of some size: the medians of a bare upload from pinned
- * memory, and of a kernel that only reads the frame. */
-typedef struct jf_limits {
-    double upload_seconds, read_seconds;
-    size_t device_bytes_used; /* by all programs, before the measurement */
-} jf_limits;
-
-bool jf_cuda_measure_limits(int device, size_t frame_bytes, jf_limits *limits, jf_error *error);
-
 /* Makes memory readable by every GPU, if there is one; and undoes that, for any pointer. */
 void jf_cuda_pin(void *buffer, size_t bytes);
 void jf_cuda_unpin(void *buffer);
 
 JF_END_C
 
-/* Whether a job reads pixels through JF_VIEW_SPOTS. */
-static inline bool jf_job_sees_spot_view(const jf_job *job)
+/* Whether a job reads pixels through JF_MAP_SPOTS. */
+static inline bool jf_job_uses_spot_map(const jf_job *job)
 {
     return job->finds_spots || job->profiles || job->integrates || job->raw.finds_photons ||
            job->reduction.binning > 0;
@@ -159,7 +150,7 @@ static inline bool jf_job_sees_spot_view(const jf_job *job)
 
 static inline bool jf_job_needs_pixels(const jf_job *job)
 {
-    return jf_job_sees_spot_view(job) || job->learns || jf_raw_job_has_work(&job->raw);
+    return jf_job_uses_spot_map(job) || job->learns || jf_raw_job_has_work(&job->raw);
 }
 
 /* The most reflections that a job keeps. */

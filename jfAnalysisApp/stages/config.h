@@ -14,7 +14,7 @@ typedef enum jf_backend_choice {
     JF_BACKEND_GPU
 } jf_backend_choice;
 
-enum { JF_MAX_DEVICES = 16 };
+enum { JF_MAX_DEVICES = 16, JF_ON_CPU = -1 /* in place of a GPU's number */ };
 
 typedef struct jf_engine_settings {
     int32_t backend; /* jf_backend_choice */

@@ -18,17 +18,6 @@ static void place_lattice(jf_predict_plan *plan, const jf_model *model, double a
     plan->centring = model->lattice.centring;
 }
 
-static void place_panel(jf_predict_plan *plan)
-{
-    const jf_geometry *geometry = &plan->geometry;
-    plan->normal = jf_panel_normal(geometry);
-    plan->distance = jf_dot(plan->normal, geometry->origin);
-    const jf_vec3 x = jf_cross(geometry->slow, plan->normal),
-                  y = jf_cross(plan->normal, geometry->fast);
-    plan->to_x = jf_scale(x, 1 / (jf_dot(x, geometry->fast) * geometry->pixel_x));
-    plan->to_y = jf_scale(y, 1 / (jf_dot(y, geometry->slow) * geometry->pixel_y));
-}
-
 static bool place_axis(jf_predict_plan *plan, const jf_model *model, jf_error *error)
 {
     const jf_vec3 sideways = jf_cross(model->axis, plan->geometry.beam);
@@ -126,12 +115,12 @@ bool jf_predict_plan_make(jf_predict_plan *plan, const jf_config *config, jf_win
         return false;
     *plan = (jf_predict_plan){.settings = config->predict,
                               .geometry = model->geometry,
+                              .projection = jf_projection_of(&model->geometry),
                               .window = window,
                               .s0 = jf_scale(model->geometry.beam, 1 / model->geometry.wavelength),
                               .half_wedge = fabs(model->scan.step) * JF_DEGREE / 2,
                               .mosaicity = config->predict.mosaicity * JF_DEGREE};
     place_lattice(plan, model, angle);
-    place_panel(plan);
     return (plan->half_wedge == 0 || place_axis(plan, model, error)) &&
            bound_search(plan, &model->lattice, error);
 }

@@ -18,8 +18,7 @@ typedef struct jf_predict_plan {
     double shell;   /* no reflection is kept where | |s0 + p0|² - |s0|² | is above this */
     jf_vec3 s0, m1, m2, m3;
     double half_wedge, mosaicity; /* radians; a wedge of 0 is a still */
-    jf_vec3 normal, to_x, to_y;   /* the panel's normal, and pixels along x and y for each mm */
-    double distance;
+    jf_projection projection;
 } jf_predict_plan;
 
 /* A frame's lattices. They share their window, and all settings but the mosaicity. */
@@ -120,24 +119,16 @@ JF_SHARED bool jf_centring_allows(int32_t centring, int32_t h, int32_t k, int32_
 JF_SHARED bool jf_place(const jf_predict_plan *plan, jf_vec3 ray, jf_reflection *row)
 {
     const jf_geometry *geometry = &plan->geometry;
-    const double cos_alpha = jf_dot(ray, plan->normal), mu_t = geometry->mu * geometry->thickness;
-    if (!(cos_alpha > 0))
+    const double mu_t = geometry->mu * geometry->thickness;
+    jf_impact at;
+    if (!jf_ray_to_pixel(geometry, &plan->projection, ray, &at) ||
+        !jf_window_holds(plan->window, at.x, at.y))
         return false;
-    const double passed = exp(-mu_t / cos_alpha);
-    double path = plan->distance / cos_alpha;
-    if (geometry->parallax && mu_t > 0)
-        path += jf_absorption_depth(geometry, geometry->thickness / cos_alpha, passed);
-    const jf_vec3 on_panel = jf_subtract(jf_scale(ray, path), geometry->origin);
-    const double x = jf_dot(on_panel, plan->to_x), y = jf_dot(on_panel, plan->to_y);
-    const jf_window window = plan->window;
-    if (!(x >= window.x && x < window.x + window.width && y >= window.y &&
-          y < window.y + window.height))
-        return false;
-    row->x = (float)x;
-    row->y = (float)y;
+    row->x = (float)at.x;
+    row->y = (float)at.y;
     row->polarisation = (float)jf_polarisation_factor(geometry, ray, plan->settings.polarisation);
-    row->sensor = mu_t > 0 ? (float)(expm1(-mu_t) / expm1(-mu_t / cos_alpha)) : 1;
-    row->air = (float)exp(plan->settings.air_mu * plan->distance * (1 / cos_alpha - 1));
+    row->sensor = mu_t > 0 ? (float)(expm1(-mu_t) / expm1(-mu_t / at.cos_incidence)) : 1;
+    row->air = (float)exp(plan->settings.air_mu * at.distance * (1 / at.cos_incidence - 1));
     return true;
 }
 

@@ -31,12 +31,13 @@ bool jf_profile_map_serves(const jf_profile_map *map, const jf_profile_layout *l
            a->polarisation == b->polarisation;
 }
 
-static uint16_t weight_of(const jf_profile_layout *layout, jf_vec3 normal, jf_vec3 ray)
+static uint16_t weight_of(const jf_profile_layout *layout, jf_ray ray)
 {
-    const double cos_alpha = jf_dot(ray, normal);
+    const double cos_alpha = ray.cos_incidence;
     double weight = layout->settings.solid_angle ? cos_alpha * cos_alpha * cos_alpha : 1;
     if (layout->settings.polarisation)
-        weight *= jf_polarisation_factor(&layout->place.geometry, ray, layout->polarisation);
+        weight *=
+            jf_polarisation_factor(&layout->place.geometry, ray.direction, layout->polarisation);
     return (uint16_t)fmin(fmax(round(weight * JF_UNIT_WEIGHT), 1), UINT16_MAX);
 }
 
@@ -46,7 +47,6 @@ static void map_row(void *context, size_t row, int worker)
     const jf_profile_map *map = context;
     const jf_geometry *geometry = &map->layout.place.geometry;
     const jf_window window = map->layout.place.window;
-    const jf_vec3 normal = jf_panel_normal(geometry);
     const double y = window.y + (double)row + 0.5;
     for (uint32_t column = 0; column < window.width; column++) {
         const double x = window.x + column + 0.5;
@@ -56,7 +56,7 @@ static void map_row(void *context, size_t row, int worker)
             (uint16_t)(bin >= 0 && bin < map->bins ? bin : map->bins);
         if (map->weights)
             map->weights[row * map->pitch + column] =
-                weight_of(&map->layout, normal, jf_unit(jf_position(geometry, x, y)));
+                weight_of(&map->layout, jf_pixel_to_ray(geometry, x, y, JF_AT_SURFACE));
     }
 }
 

@@ -9,7 +9,7 @@ enum { MOST_RINGS = 1 << 17, SHIFT_SAMPLES = 8 };
 /* A layout made ready for asking about many pixels. */
 typedef struct polar_frame {
     const jf_ring_layout *layout;
-    jf_vec3 across, down; /* at right angles to the beam, nearest to +x and +y */
+    jf_vec3 across, down;
     double pixels_a_radian;
 } polar_frame;
 
@@ -23,15 +23,8 @@ static polar_frame polar_frame_of(const jf_ring_layout *layout)
     polar_frame frame = {.layout = layout};
     if (!layout->has_geometry)
         return frame;
-    const jf_geometry *geometry = &layout->geometry;
-    const jf_vec3 normal = jf_panel_normal(geometry);
-    const double hand = jf_dot(jf_cross(geometry->fast, geometry->slow), normal) < 0 ? -1 : 1;
-    jf_vec3 down = jf_scale(jf_cross(geometry->beam, geometry->fast), hand);
-    if (jf_length(down) < 1e-6) /* the rows run along the beam */
-        down = geometry->slow;
-    frame.down = jf_unit(down);
-    frame.across = jf_scale(jf_cross(frame.down, geometry->beam), hand);
-    frame.pixels_a_radian = jf_dot(normal, geometry->origin) / geometry->pixel_x;
+    jf_azimuth_axes(&layout->geometry, &frame.across, &frame.down);
+    frame.pixels_a_radian = jf_detector_distance(&layout->geometry) / layout->geometry.pixel_x;
     return frame;
 }
 
@@ -42,7 +35,7 @@ static polar polar_at(const polar_frame *frame, double x, double y)
         const double dx = x - layout->centre_x, dy = y - layout->centre_y;
         return (polar){sqrt(dx * dx + dy * dy), dx, dy};
     }
-    const jf_vec3 position = jf_position(&layout->geometry, x, y);
+    const jf_vec3 position = jf_pixel_to_ray(&layout->geometry, x, y, JF_AT_SURFACE).position;
     const double dx = jf_dot(position, frame->across), dy = jf_dot(position, frame->down);
     const double two_theta =
         atan2(sqrt(dx * dx + dy * dy), jf_dot(position, layout->geometry.beam));
@@ -76,23 +69,14 @@ jf_ring_layout jf_ring_layout_of(const jf_config *config, jf_window window)
         .centre_y = config->has_centre ? config->centre_y : window.y + window.height / 2.0};
 }
 
-static bool same_position(const jf_ring_layout *from, const jf_ring_layout *to)
-{
-    const jf_geometry *a = &from->geometry, *b = &to->geometry;
-    if (!from->has_geometry)
-        return from->centre_x == to->centre_x && from->centre_y == to->centre_y;
-    return jf_same_vector(a->origin, b->origin) && jf_same_vector(a->fast, b->fast) &&
-           jf_same_vector(a->slow, b->slow) && jf_same_vector(a->beam, b->beam) &&
-           a->pixel_x == b->pixel_x && a->pixel_y == b->pixel_y;
-}
-
 double jf_ring_shift(const jf_ring_layout *from, const jf_ring_layout *to)
 {
     const jf_window *window = &from->window;
     if (memcmp(window, &to->window, sizeof *window) != 0 || from->ring_width != to->ring_width ||
         from->has_geometry != to->has_geometry)
         return INFINITY;
-    if (same_position(from, to))
+    if (from->has_geometry ? jf_same_rays(&from->geometry, &to->geometry)
+                           : from->centre_x == to->centre_x && from->centre_y == to->centre_y)
         return 0;
     const polar_frame before = polar_frame_of(from), after = polar_frame_of(to);
     double shift = 1e-9;

@@ -99,7 +99,7 @@ static void pick_rings(picking *work, const jf_geometry *geometry, uint32_t each
             const double zone = (inverse_d2 - jf_ice_inverse_d_squared(ring)) / zone_width + 1.5;
             if (!(zone >= 0 && zone < JF_ICE_ZONES) || counts[ring] == each)
                 continue;
-            const jf_vec3 position = jf_position(geometry, x, y);
+            const jf_vec3 position = jf_pixel_to_ray(geometry, x, y, JF_AT_SURFACE).position;
             room[(uint32_t)ring * each + counts[ring]++] =
                 (pick){(uint32_t)zone, pixel, atan2(position.y, position.x)};
         }

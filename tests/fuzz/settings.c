@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
 #include "fuzz/fuzz.h"
 #include "host/player.h"
 #include "sim/events.h"

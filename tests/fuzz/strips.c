@@ -120,7 +120,7 @@ static fuzz_verdict examine(fuzz_input input)
     const jf_frame frame = {array, input.size, .type = JF_UINT8, .width = (uint32_t)input.size,
                             .height = 1};
     jf_error error;
-    jf_strip_finder *finder = jf_strip_finder_create(JF_STRIPS_ON_CPU, NULL, &error);
+    jf_strip_finder *finder = jf_strip_finder_create(JF_ON_CPU, NULL, &error);
     if (!finder)
         testAbort("%s", error.text);
     const fuzz_verdict verdict =

@@ -27,4 +27,21 @@ uint32_t plain_cluster_module(const plain_module *module, const jf_strip_setting
 bool plain_unpack_channel(const uint8_t *buffer, size_t bytes, jf_strip_channel channel,
                           plain_module *module);
 
+/* The defaults of the PVs. */
+static inline jf_strip_settings jf_strip_defaults(void)
+{
+    return (jf_strip_settings){.bits = 8,
+                               .threshold = 2,
+                               .seed_threshold = 3,
+                               .cluster_threshold = 5,
+                               .bad_run = 1,
+                               .max_width = 768,
+                               .thickness = 0.029,
+                               .noise = 1,
+                               .gain = 1,
+                               .max_clusters = 1000000,
+                               .spectrum_bins = 1024,
+                               .spectrum_step = 1};
+}
+
 #endif

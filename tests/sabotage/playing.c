@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyser/table.h"
+#include "features/all.h"
 #include "sabotage/saboteur.h"
 #include "support/files.h"
 
@@ -186,7 +186,7 @@ static void check_counts(theatre *own)
 
 static bool depends_on_machine(const jf_param_group *group, const jf_param *row)
 {
-    return group == &jf_speed_rows || group == &jf_engine_rows ||
+    return strcmp(group->title, "Speed") == 0 || strcmp(group->title, "Engine and status") == 0 ||
            (row->unit && strcmp(row->unit, "ms") == 0);
 }
 

@@ -133,7 +133,7 @@ static void prepare_raw(reel *made)
     jf_config config;
     jf_raw_layout layout;
     jf_sim_jungfrau detector;
-    jf_config_defaults(&config);
+    default_config(&config);
     require(
         jf_raw_layout_make(&layout, &config.jungfrau, size, &error) &&
             jf_sim_jungfrau_create(&detector, &layout, 12.4, 1, 1, &error) &&

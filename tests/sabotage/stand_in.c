@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "index/search.h"
+#include "pipeline/engine.h"
 #include "sabotage/saboteur.h"
-#include "stages/backend.h"
 #include "stages/events/combiner.h"
 #include "stages/strips/backend.h"
 
@@ -56,13 +56,13 @@ static void destroy(jf_backend *backend)
     free_for_engine(own);
 }
 
-static bool set_view(jf_backend *backend, jf_view_role role, const jf_view *view, bool same_rings,
-                     jf_error *error)
+static bool set_map(jf_backend *backend, jf_map_role role, const jf_pixel_map *map, bool same_rings,
+                    jf_error *error)
 {
     stand_in *own = (stand_in *)backend;
-    bool ok = WORKS && own->keeper->calls->set_view(own->keeper, role, view, same_rings, error);
-    for (int i = 0; ok && role == JF_VIEW_SPOTS && i < SLOTS; i++)
-        ok = own->slots[i]->calls->set_view(own->slots[i], role, view, same_rings, error);
+    bool ok = WORKS && own->keeper->calls->set_map(own->keeper, role, map, same_rings, error);
+    for (int i = 0; ok && role == JF_MAP_SPOTS && i < SLOTS; i++)
+        ok = own->slots[i]->calls->set_map(own->slots[i], role, map, same_rings, error);
     return ok;
 }
 
@@ -168,7 +168,7 @@ static bool read_darks(jf_raw_stage *stage, jf_dark_sums *sums, jf_error *error)
     return WORKS && raw_stage_of(stage)->read_darks(raw_stage_of(stage), sums, error);
 }
 
-static const jf_backend_calls calls = {destroy, set_view,   start,       finish,   revisit,
+static const jf_backend_calls calls = {destroy, set_map,    start,       finish,   revisit,
                                        NULL,    clear_sums, read_sums,   add_sums, read_tiles,
                                        tally,   judge,      read_pixels, answers};
 
@@ -196,6 +196,7 @@ jf_backend *diverted_jf_cuda_backend_create(const jf_engine_settings *engine, jf
 /* The indexer's, the strips' and the hits' parts of a GPU. */
 typedef struct small_part {
     union {
+        jf_gpu_searcher searcher;
         jf_strip_backend strips;
         jf_combiner combiner;
     };
@@ -215,34 +216,30 @@ static void destroy_part(small_part *own)
     free_for_engine(own);
 }
 
-DIVERTS(jf_gpu_searcher_create);
-jf_gpu_searcher *diverted_jf_gpu_searcher_create(int device, jf_error *error)
+static const uint32_t *run_search(jf_gpu_searcher *searcher, const jf_search *search,
+                                  jf_error *error)
 {
-    if (!is_in_use)
-        return jf_gpu_searcher_create(device, error);
-    return WORKS ? jf_allocate(1, sizeof(small_part), error) : NULL;
-}
-
-DIVERTS(jf_gpu_searcher_destroy);
-void diverted_jf_gpu_searcher_destroy(jf_gpu_searcher *searcher)
-{
-    if (is_in_use)
-        destroy_part((small_part *)searcher);
-    else
-        jf_gpu_searcher_destroy(searcher);
-}
-
-DIVERTS(jf_search_on_gpu);
-const uint32_t *diverted_jf_search_on_gpu(jf_gpu_searcher *searcher, const jf_search *search,
-                                          jf_error *error)
-{
-    if (!is_in_use)
-        return jf_search_on_gpu(searcher, search, error);
     jf_buffer *keys = &((small_part *)searcher)->keys;
     if (!WORKS || !jf_buffer_reserve(keys, jf_brick_count(search) * sizeof(uint32_t), error))
         return NULL;
     jf_search_on_cpu(search, NULL, keys->data);
     return keys->data;
+}
+
+static void destroy_searcher(jf_gpu_searcher *self)
+{
+    destroy_part((small_part *)self);
+}
+
+DIVERTS(jf_cuda_searcher_create);
+jf_gpu_searcher *diverted_jf_cuda_searcher_create(int device, jf_error *error)
+{
+    if (!is_in_use)
+        return jf_cuda_searcher_create(device, error);
+    small_part *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
+    if (own)
+        own->searcher = (jf_gpu_searcher){run_search, destroy_searcher};
+    return own ? &own->searcher : NULL;
 }
 
 static bool run_strips(jf_strip_backend *self, const jf_strip_event *event,
@@ -271,11 +268,11 @@ jf_strip_backend *diverted_jf_cuda_strips_create(int device, jf_pool *pool, jf_e
     return &own->strips;
 }
 
-static bool merge(jf_combiner *self, const jf_merge_job *job, jf_event_survey *survey,
-                  jf_hit_span *list, jf_error *error)
+static bool combine(jf_combiner *self, const jf_combine_job *job, jf_event_survey *survey,
+                    jf_hit_span *list, jf_error *error)
 {
     jf_combiner *inner = ((small_part *)self)->inner_combiner;
-    return WORKS && inner->merge(inner, job, survey, list, error);
+    return WORKS && inner->combine(inner, job, survey, list, error);
 }
 
 static void destroy_combiner(jf_combiner *self)
@@ -293,6 +290,6 @@ jf_combiner *diverted_jf_combiner_create(int device, jf_pool *pool, jf_error *er
         destroy_part(own);
         return NULL;
     }
-    own->combiner = (jf_combiner){merge, destroy_combiner};
+    own->combiner = (jf_combiner){combine, destroy_combiner};
     return &own->combiner;
 }

@@ -10,30 +10,30 @@ static const double PATIENCE_SECONDS = 60;
 
 member fleet[FLEET_SIZE];
 
-struct jf_link {
+struct jf_connection {
     member *target; /* NULL if the name is no member's */
     jf_buffer reply;
     uint64_t noise;
     bool is_connected;
 };
 
-static jf_link *open_link(const char *name, jf_error *error)
+static jf_connection *open_link(const char *name, jf_error *error)
 {
     static atomic_uint links;
     const unsigned number = (unsigned)(name[1] - '0');
-    jf_link *link = jf_allocate(1, sizeof *link, error);
+    jf_connection *link = jf_allocate(1, sizeof *link, error);
     if (link)
-        *link = (jf_link){name[0] == 'W' && number < FLEET_SIZE ? &fleet[number] : NULL,
-                          .noise = ++links};
+        *link = (jf_connection){name[0] == 'W' && number < FLEET_SIZE ? &fleet[number] : NULL,
+                                .noise = ++links};
     return link;
 }
 
-static bool happens(jf_link *link, int percent)
+static bool happens(jf_connection *link, int percent)
 {
     return (int)(next_noise(&link->noise) % 100) < percent;
 }
 
-static void damage(jf_link *link, jf_bytes *reply)
+static void damage(jf_connection *link, jf_bytes *reply)
 {
     for (uint32_t bytes = next_noise(&link->noise) % 200; bytes > 0; bytes--)
         ((uint8_t *)link->reply.data)[next_noise(&link->noise) % reply->count] =
@@ -42,7 +42,7 @@ static void damage(jf_link *link, jf_bytes *reply)
         reply->count = next_noise(&link->noise) % reply->count;
 }
 
-static bool call_link(jf_link *link, jf_bytes request, double seconds, jf_bytes *reply,
+static bool call_link(jf_connection *link, jf_bytes request, double seconds, jf_bytes *reply,
                       jf_error *error)
 {
     (void)seconds;
@@ -60,12 +60,12 @@ static bool call_link(jf_link *link, jf_bytes request, double seconds, jf_bytes 
 }
 
 /* Every call here ends by itself. */
-static void interrupt_link(jf_link *link)
+static void interrupt_link(jf_connection *link)
 {
     (void)link;
 }
 
-static void close_link(jf_link *link)
+static void close_link(jf_connection *link)
 {
     free(link->reply.data);
     free(link);

@@ -3,7 +3,7 @@
 #ifndef JF_TESTS_PATTERNS_H
 #define JF_TESTS_PATTERNS_H
 
-#include "index/indexer.h"
+#include "pipeline/engine.h"
 #include "sim/random.h"
 
 enum { MOST_PATTERN_SPOTS = 4000 };

@@ -59,7 +59,7 @@ static bool rig_open(rig *bench, int32_t backend, jf_error *error)
 {
     *bench = (rig){.pipeline = jf_pipeline_create(error)};
     require(bench->pipeline, error);
-    jf_config_defaults(&bench->config);
+    default_config(&bench->config);
     bench->config.engine.backend = backend;
     return jf_pipeline_use_engine(bench->pipeline, &bench->config.engine, error);
 }

@@ -7,7 +7,8 @@
 
 #include <epicsUnitTest.h>
 
-#include "analyser/analyser.h"
+#include "features/all.h"
+#include "features/stages/stages.h"
 #include "pipeline/pipeline.h"
 #include "sim/random.h"
 #include "sim/simulator.h"

@@ -147,7 +147,7 @@ void random_spot_settings(jf_config *config, jf_random *random)
 {
     jf_spot_settings *settings = &config->spots;
     jf_config defaults;
-    jf_config_defaults(&defaults);
+    default_config(&defaults);
     *settings = defaults.spots;
     random_filters(settings, config->model.has_geometry, random);
     if (one_in(random, 3))
@@ -175,4 +175,11 @@ void random_defect_settings(jf_defect_settings *settings, jf_random *random)
     settings->false_rate = random_scale(random, 1e-4, 0.5);
     settings->well_spaced = one_in(random, 2);
     settings->patch_pixels = one_in(random, 2) ? 16 : random_whole(random, 1, 30);
+}
+
+void default_config(jf_config *config)
+{
+    jf_settings settings;
+    jf_default_settings(&jf_analyser_table, &settings);
+    *config = settings.config;
 }

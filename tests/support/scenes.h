@@ -39,4 +39,7 @@ void frame_free(jf_frame frame);
 void frame_fill(jf_frame frame, jf_window area, double value);
 jf_window frame_window(jf_frame frame);
 
+/* The defaults of the parameter table, for driving a pipeline directly. */
+void default_config(jf_config *config);
+
 #endif

@@ -112,8 +112,8 @@ static bool holds_model(const char *path, int edition, jf_error *error)
 static bool save_results(const char *path, int edition, jf_error *error)
 {
     const jf_spot spot = {.x = edition + 0.5, .y = 2.5, .intensity = 90};
-    jf_recorder *recorder =
-        jf_recorder_open(path, (jf_recorder_options){.replaces = true, .waits = true}, error);
+    jf_recorder *recorder = jf_recorder_open(
+        path, &jf_analyser_table, (jf_recorder_options){.replaces = true, .waits = true}, error);
     for (int frame = 0; recorder && frame < SERIES; frame++)
         jf_recorder_add(recorder,
                         &(jf_result){.scalars = {.frame_id = frame, .spots = 1}, .spots = &spot});

@@ -8,11 +8,11 @@ static bool run_on_new_rig(strip_test *test, int device, jf_pool *pool)
     jf_error error;
     strip_rig *bench = jf_allocate(1, sizeof *bench, &error);
     require(bench, &error);
-    bench->backend = device == JF_STRIPS_ON_CPU ? "CPU" : "GPU";
+    bench->backend = device == JF_ON_CPU ? "CPU" : "GPU";
     bench->settings = jf_strip_defaults();
     bench->finder = jf_strip_finder_create(device, pool, &error);
     const bool opened = bench->finder != NULL;
-    require(opened || device != JF_STRIPS_ON_CPU, &error);
+    require(opened || device != JF_ON_CPU, &error);
     if (opened)
         test(bench);
     else
@@ -28,7 +28,7 @@ void strips_on_each_backend(strip_test *const *tests, size_t count)
     jf_error error;
     jf_pool *pool = jf_pool_create(3, &error);
     require(pool, &error);
-    for (int device = JF_STRIPS_ON_CPU; device <= 0; device++)
+    for (int device = JF_ON_CPU; device <= 0; device++)
         for (size_t i = 0; i < count; i++)
             if (!run_on_new_rig(tests[i], device, pool))
                 break;

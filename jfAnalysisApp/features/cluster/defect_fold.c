@@ -2,14 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/inside.h"
+#include "analyser/analyser.h"
+#include "features/cluster/gather.h"
 
-/* A worker reads its sums between two frames, and after any write that is in progress. */
+/* A worker reads its sums between two frames. */
 static const double answer_seconds = 30;
 /* Reading the sums holds a worker up, so an unasked fold waits for a pause in the frames. */
 static const double pause_seconds = 2, look_seconds = 0.25;
 
-typedef struct harvest {
+typedef struct fetched_sums {
     jf_defect_sums sums;
     jf_sums_origin origin;
     uint64_t instances[JF_MOST_WORKERS];
@@ -17,33 +18,31 @@ typedef struct harvest {
     uint64_t folded_frames;
     bool gives_way; /* to frames, since no one asked for it */
     bool has_given_way;
-} harvest;
+} fetched_sums;
 
 /* With the lock. A run that is armed is about to bring frames. */
-static bool frames_have_paused(const jf_analyser *analyser)
+static bool frames_have_paused(const jf_gather *gather)
 {
-    const jf_gather *gather = &analyser->gather;
-    return gather->pending_bytes == 0 && !analyser->first &&
-           jf_now() > gather->last_count + pause_seconds &&
-           !jf_run_is_active(analyser->answers.run);
+    return gather->pending_bytes == 0 && !jf_read_queue(&gather->services).has_frames &&
+           jf_now() > gather->last_count + pause_seconds && !jf_runs_are_active(gather->runs);
 }
 
-static bool must_give_way(jf_analyser *analyser, harvest *all)
+static bool must_give_way(jf_gather *gather, fetched_sums *all)
 {
-    pthread_mutex_lock(&analyser->lock);
-    all->has_given_way |= all->gives_way && !frames_have_paused(analyser);
-    analyser->gather.folder.has_news |= all->has_given_way;
-    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_lock(gather->services.lock);
+    all->has_given_way |= all->gives_way && !frames_have_paused(gather);
+    gather->fold.has_news |= all->has_given_way;
+    pthread_mutex_unlock(gather->services.lock);
     return all->has_given_way;
 }
 
-static bool ask(jf_analyser *analyser, jf_link *link, jf_request request, jf_bytes *reply,
+static bool ask(jf_gather *gather, jf_connection *connection, jf_request request, jf_bytes *reply,
                 jf_error *error)
 {
     request.layout = jf_wire_layout();
-    request.asker = analyser->gather.instance;
-    return analyser->gather.network->call(link, (jf_bytes){&request, sizeof request},
-                                          answer_seconds, reply, error);
+    request.asker = gather->instance;
+    return gather->network->call(connection, (jf_bytes){&request, sizeof request}, answer_seconds,
+                                 reply, error);
 }
 
 static bool create_sums_like(const jf_sums_reply *head, jf_defect_sums *sums, jf_error *error)
@@ -57,12 +56,12 @@ static bool create_sums_like(const jf_sums_reply *head, jf_defect_sums *sums, jf
 }
 
 /* `from` is where these bytes begin among all that the pieces hold. */
-static bool fetch_bytes(jf_analyser *analyser, jf_link *link, jf_request *request, void *to,
+static bool fetch_bytes(jf_gather *gather, jf_connection *connection, jf_request *request, void *to,
                         size_t count, jf_error *error)
 {
     for (size_t done = 0; done < count;) {
         jf_bytes piece;
-        if (!ask(analyser, link, *request, &piece, error))
+        if (!ask(gather, connection, *request, &piece, error))
             return false;
         if (piece.count == 0 || piece.count > count - done)
             return jf_fail(error, "the message is damaged");
@@ -73,7 +72,7 @@ static bool fetch_bytes(jf_analyser *analyser, jf_link *link, jf_request *reques
     return true;
 }
 
-static bool is_new_worker(harvest *all, uint64_t instance)
+static bool is_new_worker(fetched_sums *all, uint64_t instance)
 {
     for (size_t i = 0; i < all->worker_count; i++)
         if (all->instances[i] == instance)
@@ -82,7 +81,8 @@ static bool is_new_worker(harvest *all, uint64_t instance)
     return true;
 }
 
-static bool add_part(harvest *all, jf_defect_sums *part, jf_sums_origin origin, jf_error *error)
+static bool add_part(fetched_sums *all, jf_defect_sums *part, jf_sums_origin origin,
+                     jf_error *error)
 {
     if (!all->sums.pixels) {
         all->sums = *part;
@@ -95,12 +95,13 @@ static bool add_part(harvest *all, jf_defect_sums *part, jf_sums_origin origin, 
     return jf_defect_sums_fold(&all->sums, part, error);
 }
 
-static bool fetch_sums(jf_analyser *analyser, jf_link *link, harvest *all, jf_error *error)
+static bool fetch_sums(jf_gather *gather, jf_connection *connection, fetched_sums *all,
+                       jf_error *error)
 {
     jf_sums_reply head;
     jf_defect_sums part = {0};
     jf_bytes reply;
-    if (!ask(analyser, link, (jf_request){.question = JF_ASK_SUMS}, &reply, error) ||
+    if (!ask(gather, connection, (jf_request){.question = JF_ASK_SUMS}, &reply, error) ||
         !jf_bytes_take(&reply, &head, sizeof head, error))
         return false;
     if (head.frames == 0 || !is_new_worker(all, head.instance))
@@ -111,9 +112,9 @@ static bool fetch_sums(jf_analyser *analyser, jf_link *link, harvest *all, jf_er
     part.frames = head.frames;
     jf_request request = {.question = JF_ASK_PIECE, .source = head.serial};
     const bool ok = (!all->sums.pixels || jf_defect_sums_agree(&all->sums, &part, error)) &&
-                    fetch_bytes(analyser, link, &request, part.cells,
+                    fetch_bytes(gather, connection, &request, part.cells,
                                 part.cell_count * sizeof *part.cells, error) &&
-                    fetch_bytes(analyser, link, &request, part.pixels,
+                    fetch_bytes(gather, connection, &request, part.pixels,
                                 part.pixel_count * sizeof *part.pixels, error) &&
                     add_part(all, &part, head.origin, error);
     jf_defect_sums_free(&part);
@@ -121,144 +122,143 @@ static bool fetch_sums(jf_analyser *analyser, jf_link *link, harvest *all, jf_er
 }
 
 /* False once the analyser is stopping. */
-static bool use_link(jf_analyser *analyser, jf_link *link)
+static bool use_connection(jf_gather *gather, jf_connection *connection)
 {
-    pthread_mutex_lock(&analyser->lock);
-    analyser->gather.folder.link = link;
-    const bool stopping = analyser->gather.folder.stopping;
-    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_lock(gather->services.lock);
+    gather->fold.connection = connection;
+    const bool stopping = gather->is_stopping;
+    pthread_mutex_unlock(gather->services.lock);
     return !stopping;
 }
 
-/* A link of its own keeps the sums from holding the results up. */
-static bool fetch_from(jf_analyser *analyser, const char *prefix, harvest *all, jf_error *error)
+/* A connection of its own keeps the sums from holding the results up. */
+static bool fetch_from(jf_gather *gather, const char *prefix, fetched_sums *all, jf_error *error)
 {
-    const jf_network *network = analyser->gather.network;
-    jf_link *link = jf_open_worker(network, prefix, error);
-    if (!link)
+    const jf_network *network = gather->network;
+    jf_connection *connection = jf_open_worker(network, prefix, error);
+    if (!connection)
         return jf_fail_in(error, "from %s" JF_SHARE_SUFFIX, prefix);
-    const bool ok = (use_link(analyser, link) || jf_fail(error, "the analysis is stopping")) &&
-                    fetch_sums(analyser, link, all, error);
-    use_link(analyser, NULL);
-    network->close(link);
+    const bool ok =
+        (use_connection(gather, connection) || jf_fail(error, "the analysis is stopping")) &&
+        fetch_sums(gather, connection, all, error);
+    use_connection(gather, NULL);
+    network->close(connection);
     return ok || jf_fail_in(error, "from %s" JF_SHARE_SUFFIX, prefix);
 }
 
 /* A worker that is down is reported as such, and the others are folded without it. */
-static bool fetch_all(jf_analyser *analyser, harvest *all, jf_error *error)
+static bool fetch_all(jf_gather *gather, fetched_sums *all, jf_error *error)
 {
-    jf_gather *gather = &analyser->gather;
     jf_worker_names names = {0};
-    pthread_mutex_lock(&gather->folder.pulling);
-    pthread_mutex_lock(&analyser->lock);
-    gather->folder.has_news = false;
-    for (size_t i = 0; i < gather->lane_count; i++)
-        if (gather->lanes[i]->is_up && !gather->lanes[i]->is_alias)
-            memcpy(names.prefixes[names.count++], gather->lanes[i]->prefix, JF_WORKER_NAME_SIZE);
-    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_lock(&gather->fold.pulling);
+    pthread_mutex_lock(gather->services.lock);
+    gather->fold.has_news = false;
+    for (size_t i = 0; i < gather->link_count; i++)
+        if (gather->links[i]->is_up && !gather->links[i]->is_alias)
+            memcpy(names.prefixes[names.count++], gather->links[i]->prefix, JF_WORKER_NAME_SIZE);
+    pthread_mutex_unlock(gather->services.lock);
     bool ok = true;
-    for (size_t i = 0; ok && i < names.count && !must_give_way(analyser, all); i++)
-        ok = fetch_from(analyser, names.prefixes[i], all, error);
-    pthread_mutex_unlock(&gather->folder.pulling);
+    for (size_t i = 0; ok && i < names.count && !must_give_way(gather, all); i++)
+        ok = fetch_from(gather, names.prefixes[i], all, error);
+    pthread_mutex_unlock(&gather->fold.pulling);
     return ok;
 }
 
-static bool learns(const jf_analyser *analyser)
+static bool learns(const jf_gather *gather)
 {
-    const jf_defect_settings *defects = &analyser->setup.settings.config.defects;
+    const jf_defect_settings *defects = &gather->services.shared->config.defects;
     return defects->enable && !defects->frozen;
 }
 
-static bool judge(jf_analyser *analyser, void *context, jf_error *error)
+static bool judge(void *self, void *context, jf_error *error)
 {
-    harvest *all = context;
+    const jf_gather *gather = self;
+    fetched_sums *all = context;
     jf_config config;
-    jf_analyser_read_config(analyser, &config);
-    return !learns(analyser) || jf_pipeline_review_with(analyser->pipeline, &config, &all->sums,
-                                                        &all->origin, &all->folded_frames, error);
+    jf_analyser_read_config(gather->services.analyser, &config);
+    return !learns(gather) ||
+           jf_pipeline_review_with(gather->services.pipeline, &config, &all->sums, &all->origin,
+                                   &all->folded_frames, error);
 }
 
 /* `error` is NULL if there is no problem that the operator has yet to hear of. */
-static void note_fold(jf_analyser *analyser, harvest *all, const jf_error *error)
+static void note_fold(jf_gather *gather, fetched_sums *all, const jf_error *error)
 {
-    jf_folder *folder = &analyser->gather.folder;
+    jf_defect_fold *fold = &gather->fold;
     jf_defect_sums_free(&all->sums);
-    pthread_mutex_lock(&analyser->lock);
-    folder->last_fold = jf_now();
-    folder->problem = error ? *error : (jf_error){{0}};
+    pthread_mutex_lock(gather->services.lock);
+    fold->last_fold = jf_now();
+    fold->problem = error ? *error : (jf_error){{0}};
     if (all->folded_frames > 0)
-        analyser->board.state.gather.folded_frames = (double)all->folded_frames;
-    jf_request_display(analyser);
-    pthread_mutex_unlock(&analyser->lock);
+        fold->folded_frames = (double)all->folded_frames;
+    jf_ask_for_display(&gather->services);
+    pthread_mutex_unlock(gather->services.lock);
 }
 
-bool jf_gather_fold(jf_analyser *analyser, jf_error *error)
+bool jf_gather_fold(void *self, const jf_value *value, jf_error *error)
 {
-    harvest all = {0};
-    if (!jf_is_gathering(&analyser->gather))
+    jf_gather *gather = self;
+    fetched_sums all = {0};
+    (void)value;
+    if (!jf_is_gathering(gather))
         return jf_fail(error, "set GatherWorkers first");
-    if (!learns(analyser))
+    if (!learns(gather))
         return jf_fail(error, "it needs HotEnable, without HotFreeze");
-    jf_gather_settle(analyser);
+    jf_gather_settle(gather);
     const bool ok =
-        fetch_all(analyser, &all, error) &&
+        fetch_all(gather, &all, error) &&
         (all.sums.pixels ||
          jf_fail(error, "no worker has defect sums. They restart every HotBlockFrames frames")) &&
-        jf_run_errand(analyser, judge, &all, error) &&
+        jf_run_between_frames(&gather->services, judge, &all, error) &&
         (all.folded_frames > 0 ||
          jf_fail(error, "the sums hold fewer frames than the present verdicts came from. "
                         "HotReset forgets those"));
-    note_fold(analyser, &all, NULL);
+    note_fold(gather, &all, NULL);
     return ok;
 }
 
 /* The fetching takes seconds, so it is done without holding PV writes up. */
-static void fold_unasked(jf_analyser *analyser)
+static void fold_unasked(jf_gather *gather)
 {
-    harvest all = {.gives_way = true};
+    fetched_sums all = {.gives_way = true};
     jf_error error;
-    bool ok = fetch_all(analyser, &all, &error);
-    if (must_give_way(analyser, &all)) {
+    bool ok = fetch_all(gather, &all, &error);
+    if (must_give_way(gather, &all)) {
         jf_defect_sums_free(&all.sums);
         return;
     }
-    if (ok && all.sums.pixels) {
-        pthread_mutex_lock(&analyser->writing);
-        ok = jf_run_errand(analyser, judge, &all, &error);
-        pthread_mutex_unlock(&analyser->writing);
-    }
-    note_fold(analyser, &all, ok ? NULL : &error);
+    ok = ok && (!all.sums.pixels || jf_run_between_frames(&gather->services, judge, &all, &error));
+    note_fold(gather, &all, ok ? NULL : &error);
 }
 
-static bool fold_is_due(const jf_analyser *analyser)
+static bool fold_is_due(const jf_gather *gather)
 {
-    const jf_gather *gather = &analyser->gather;
-    const double period = analyser->setup.settings.gather.fold_period;
-    return period > 0 && jf_is_gathering(gather) && gather->folder.has_news && learns(analyser) &&
-           frames_have_paused(analyser) && jf_now() > gather->folder.last_fold + period;
+    const double period = jf_gather_settings_of(gather)->fold_period;
+    return period > 0 && jf_is_gathering(gather) && gather->fold.has_news && learns(gather) &&
+           frames_have_paused(gather) && jf_now() > gather->fold.last_fold + period;
 }
 
 static void *fold_in_pauses(void *argument)
 {
-    jf_analyser *analyser = argument;
-    pthread_mutex_lock(&analyser->lock);
-    while (!analyser->gather.folder.stopping) {
-        if (!fold_is_due(analyser)) {
-            jf_wait_until(analyser, &analyser->gather.wake, jf_now() + look_seconds);
+    jf_gather *gather = argument;
+    pthread_mutex_lock(gather->services.lock);
+    while (!gather->is_stopping) {
+        if (!fold_is_due(gather)) {
+            jf_condition_wait(&gather->wake, gather->services.lock, jf_now() + look_seconds);
             continue;
         }
-        pthread_mutex_unlock(&analyser->lock);
-        fold_unasked(analyser);
-        pthread_mutex_lock(&analyser->lock);
+        pthread_mutex_unlock(gather->services.lock);
+        fold_unasked(gather);
+        pthread_mutex_lock(gather->services.lock);
     }
-    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_unlock(gather->services.lock);
     return NULL;
 }
 
-bool jf_folder_start(jf_analyser *analyser, jf_error *error)
+bool jf_defect_fold_start(jf_gather *gather, jf_error *error)
 {
-    jf_folder *folder = &analyser->gather.folder;
-    folder->is_running = folder->is_running || jf_thread_start(&folder->thread, "jfFold",
-                                                               fold_in_pauses, analyser, error);
-    return folder->is_running;
+    jf_defect_fold *fold = &gather->fold;
+    fold->is_running =
+        fold->is_running || jf_thread_start(&fold->thread, "jfFold", fold_in_pauses, gather, error);
+    return fold->is_running;
 }

@@ -1,50 +1,45 @@
-/* Takes the lanes' results in the order of their frames, and counts them. A frame that follows the
+/* Takes the links' results in the order of their frames, and counts them. A frame that follows the
  * last one goes at once. After a gap, it waits until no worker can still bring an earlier one. */
 #include <stdlib.h>
 
 #include "analyser/frame_ids.h"
-#include "analyser/inside.h"
-#include "features/runs/bragg.h"
+#include "features/cluster/gather.h"
 
 /* A worker that answers, but whose analysis is stuck, holds the others up for no longer. */
 static const double longest_wait = 10;
 
-double jf_own_horizon(const jf_analyser *analyser)
+/* The analyser's own link comes last. */
+static const jf_worker_link *link_at(const jf_gather *gather, size_t index)
 {
-    return analyser->first ? analyser->first->arrived : jf_now();
+    return index < gather->link_count ? gather->links[index] : &gather->own;
 }
 
-/* The analyser's own lane comes last. */
-static const jf_worker_link *lane_at(const jf_gather *gather, size_t index)
+static bool is_awaited(const jf_worker_link *link)
 {
-    return index < gather->lane_count ? gather->lanes[index] : &gather->own;
+    return !link->is_alias && (link->is_up || jf_now() < link->awaited_until);
 }
 
-static bool is_awaited(const jf_worker_link *lane)
+/* Before this time nothing more is to come through a link that is empty. */
+static double horizon_of(const jf_gather *gather, const jf_worker_link *link)
 {
-    return !lane->is_alias && (lane->is_up || jf_now() < lane->awaited_until);
+    if (link != &gather->own)
+        return is_awaited(link) ? link->horizon : INFINITY;
+    const jf_queue_state queue = jf_read_queue(&gather->services);
+    const bool may_get_frames = queue.feed != JF_FEED_NONE || queue.has_frames;
+    return jf_is_gathering(gather) && may_get_frames ? queue.horizon : INFINITY;
 }
 
-/* Before this time nothing more is to come through a lane that is empty. */
-static double horizon_of(const jf_analyser *analyser, const jf_worker_link *lane)
+double jf_gather_horizon(void *self)
 {
-    const jf_gather *gather = &analyser->gather;
-    if (lane != &gather->own)
-        return is_awaited(lane) ? lane->horizon : INFINITY;
-    const bool may_get_frames = gather->feed != JF_FEED_NONE || analyser->first;
-    return jf_is_gathering(gather) && may_get_frames ? jf_own_horizon(analyser) : INFINITY;
-}
-
-double jf_gather_horizon(const jf_analyser *analyser)
-{
-    const jf_gather *gather = &analyser->gather;
-    double horizon = gather->taken_arrival > 0 ? gather->taken_arrival : INFINITY;
-    for (size_t i = 0; i <= gather->lane_count; i++) {
-        const jf_worker_link *lane = lane_at(gather, i);
+    const jf_gather *gather = self;
+    double horizon = INFINITY;
+    for (size_t i = 0; i <= gather->link_count; i++) {
+        const jf_worker_link *link = link_at(gather, i);
         horizon =
-            fmin(horizon, lane->first ? lane->first->digest.arrived : horizon_of(analyser, lane));
+            fmin(horizon, link->first ? link->first->digest.arrived : horizon_of(gather, link));
     }
-    return fmin(jf_own_horizon(analyser), fmax(horizon, jf_now() - 2 * longest_wait));
+    return fmin(jf_read_queue(&gather->services).horizon,
+                fmax(horizon, jf_now() - 2 * longest_wait));
 }
 
 static bool comes_before(const jf_digest *one, const jf_digest *other)
@@ -54,32 +49,30 @@ static bool comes_before(const jf_digest *one, const jf_digest *other)
                : jf_ids_between(one->scalars.frame_id, other->scalars.frame_id) > 0;
 }
 
-static const jf_worker_link *earliest_lane(const jf_gather *gather)
+static const jf_worker_link *earliest_link(const jf_gather *gather)
 {
     const jf_worker_link *earliest = NULL;
-    for (size_t i = 0; i <= gather->lane_count; i++) {
-        const jf_worker_link *lane = lane_at(gather, i);
-        if (lane->first &&
-            (!earliest || comes_before(&lane->first->digest, &earliest->first->digest)))
-            earliest = lane;
+    for (size_t i = 0; i <= gather->link_count; i++) {
+        const jf_worker_link *link = link_at(gather, i);
+        if (link->first &&
+            (!earliest || comes_before(&link->first->digest, &earliest->first->digest)))
+            earliest = link;
     }
     return earliest;
 }
 
-static bool is_due(const jf_analyser *analyser, const jf_digest *digest)
+static bool is_due(const jf_gather *gather, const jf_digest *digest)
 {
-    const jf_gather *gather = &analyser->gather;
-    const double awaited = digest->arrived + analyser->setup.settings.gather.wait;
+    const double awaited = digest->arrived + jf_gather_settings_of(gather)->wait;
     const jf_frame frame = {.id = digest->scalars.frame_id, .time_stamp = digest->time_stamp};
     /* A run's first frame sets all the others' places, so it is never taken on trust. */
-    const bool begins_run =
-        jf_run_is_active(analyser->answers.run) && analyser->answers.last_frame == 0;
+    const bool begins_run = jf_runs_await_first_frame(gather->runs);
     if ((!begins_run && jf_stream_leaves_no_gap(gather->stream, &frame)) ||
         jf_now() >= digest->arrived + longest_wait ||
         gather->pending_bytes >= JF_MOST_PENDING_BYTES / 2)
         return true;
-    for (size_t i = 0; i <= gather->lane_count; i++)
-        if (!lane_at(gather, i)->first && horizon_of(analyser, lane_at(gather, i)) < awaited)
+    for (size_t i = 0; i <= gather->link_count; i++)
+        if (!link_at(gather, i)->first && horizon_of(gather, link_at(gather, i)) < awaited)
             return false;
     return true;
 }
@@ -87,37 +80,37 @@ static bool is_due(const jf_analyser *analyser, const jf_digest *digest)
 static double next_giving_up(const jf_gather *gather)
 {
     double next = INFINITY;
-    for (size_t i = 0; i < gather->lane_count; i++)
-        if (!gather->lanes[i]->is_up && is_awaited(gather->lanes[i]))
-            next = fmin(next, gather->lanes[i]->awaited_until);
+    for (size_t i = 0; i < gather->link_count; i++)
+        if (!gather->links[i]->is_up && is_awaited(gather->links[i]))
+            next = fmin(next, gather->links[i]->awaited_until);
     return next;
 }
 
-/* The lanes' threads wake the output thread as their horizons move. */
-double jf_gather_deadline(const jf_analyser *analyser)
+/* The links' threads wake the output thread as their horizons move. */
+static double next_deadline(const jf_gather *gather)
 {
-    const double giving_up = next_giving_up(&analyser->gather);
-    const jf_worker_link *lane = earliest_lane(&analyser->gather);
-    if (!lane)
+    const double giving_up = next_giving_up(gather);
+    const jf_worker_link *link = earliest_link(gather);
+    if (!link)
         return giving_up;
-    const double arrived = lane->first->digest.arrived;
-    const double awaited = arrived + analyser->setup.settings.gather.wait;
+    const double arrived = link->first->digest.arrived;
+    const double awaited = arrived + jf_gather_settings_of(gather)->wait;
     return fmin(giving_up, awaited > jf_now() ? awaited : arrived + longest_wait);
 }
 
-static jf_remote_result *take_parcel(jf_gather *gather, jf_worker_link *lane)
+static jf_remote_result *take_remote(jf_gather *gather, jf_worker_link *link)
 {
-    jf_remote_result *parcel = lane->first;
-    jf_scalars *scalars = &parcel->digest.scalars;
-    if (!(lane->first = parcel->next))
-        lane->last = NULL;
-    gather->pending_bytes -= parcel->bytes;
+    jf_remote_result *remote = link->first;
+    jf_scalars *scalars = &remote->digest.scalars;
+    if (!(link->first = remote->next))
+        link->last = NULL;
+    gather->pending_bytes -= remote->bytes;
     /* Workers number their masks apart, and a run only asks whether one has changed. */
     if (scalars->status == JF_FRAME_OK) {
-        gather->stream->mask_version += lane->mask_version != scalars->mask_version;
-        lane->mask_version = scalars->mask_version;
+        gather->stream->mask_version += link->mask_version != scalars->mask_version;
+        link->mask_version = scalars->mask_version;
     }
-    return parcel;
+    return remote;
 }
 
 /* What the detector's own plugin said of the frame, if it did; or else what the ids say. */
@@ -138,17 +131,17 @@ static jf_origin origin_of(jf_gather *gather, const jf_digest *digest, jf_stream
 }
 
 /* The angle stays the worker's, since that is what the frame was analysed with. */
-static void place_gathered(jf_analyser *analyser, const jf_digest *digest, jf_stream_entry entry,
+static void place_gathered(jf_gather *gather, const jf_digest *digest, jf_stream_entry entry,
                            jf_result *result, jf_experiment *experiment)
 {
-    const jf_origin origin = origin_of(&analyser->gather, digest, entry);
-    jf_place_rules rules = jf_rules_in_force(analyser);
+    const jf_origin origin = origin_of(gather, digest, entry);
+    jf_place_rules rules = jf_read_place_rules(&gather->services);
     jf_frame_place place = {.image_number = JF_UNKNOWN_IMAGE, .sent = digest->arrived};
     *experiment = rules.experiment;
     rules.has_number_attribute |= result->frame.has_place;
     result->frame.origin = &origin;
     if (!entry.is_bygone && origin.image_number >= (origin.doubt ? JF_UNKNOWN_IMAGE : 0))
-        place = jf_place_frame(&analyser->gather.collections, &rules, &result->frame, experiment);
+        place = jf_place_frame(&gather->collections, &rules, &result->frame, experiment);
     result->frame.origin = NULL;
     place.width = digest->scalars.angle_width;
     place.angle = digest->scalars.angle - place.width / 2;
@@ -157,47 +150,48 @@ static void place_gathered(jf_analyser *analyser, const jf_digest *digest, jf_st
     result->experiment = experiment;
 }
 
-/* The gatherer's own rule tells hits from blanks, since it is the run's rule too. */
-static void count_parcel(jf_analyser *analyser, const jf_worker_link *lane,
-                         const jf_remote_result *parcel)
+static void count_remote(jf_gather *gather, const jf_worker_link *link,
+                         const jf_remote_result *remote)
 {
-    jf_gather *gather = &analyser->gather;
     jf_result result;
-    jf_remote_result_unpack(parcel, &result);
-    result.scalars.bragg_spots = result.scalars.vetoed = 0;
-    result.scalars.frame_class = JF_CLASS_UNJUDGED;
-    jf_classify(&analyser->setup.settings.answers.bragg, &result);
-    const jf_stream_entry entry = jf_stream_enter(gather->stream, &result, parcel->digest.arrived);
+    jf_remote_result_unpack(remote, &result);
+    result.table = gather->services.table;
+    jf_runs_classify(gather->runs, &result);
+    const jf_stream_entry entry = jf_stream_enter(gather->stream, &result, remote->digest.arrived);
     jf_experiment experiment;
-    place_gathered(analyser, &parcel->digest, entry, &result, &experiment);
-    if (entry.is_new)
-        jf_record_gathered(analyser, lane, &result);
+    place_gathered(gather, &remote->digest, entry, &result, &experiment);
+    if (entry.is_new && gather->file.recorder)
+        jf_record_gathered(gather, link == &gather->own ? NULL : link->settings, &result);
     result.scalars.mask_version = gather->stream->mask_version;
-    jf_answers_count_gathered(analyser, &result);
+    jf_runs_count_remote(gather->runs, &result);
 }
 
-bool jf_gather_count_next(jf_analyser *analyser)
+double jf_gather_count_next(void *self, double now)
 {
-    jf_gather *gather = &analyser->gather;
-    jf_worker_link *lane = (jf_worker_link *)earliest_lane(gather);
-    if (!lane || !is_due(analyser, &lane->first->digest))
-        return false;
-    jf_remote_result *parcel = take_parcel(gather, lane);
-    gather->taken_arrival = parcel->digest.arrived;
-    count_parcel(analyser, lane, parcel);
-    free(parcel);
-    gather->taken_arrival = 0;
-    gather->last_count = jf_now();
-    gather->folder.has_news = analyser->display_due = true;
-    return true;
+    jf_gather *gather = self;
+    if (gather->is_stopping)
+        return INFINITY;
+    jf_worker_link *link = (jf_worker_link *)earliest_link(gather);
+    if (!link || !is_due(gather, &link->first->digest))
+        return next_deadline(gather);
+    jf_remote_result *remote = take_remote(gather, link);
+
+    count_remote(gather, link, remote);
+    free(remote);
+
+    gather->last_count = now;
+    gather->fold.has_news = true;
+    jf_ask_for_display(&gather->services);
+    return now;
 }
 
-void jf_gather_settle(jf_analyser *analyser)
+void jf_gather_settle(void *self)
 {
+    jf_gather *gather = self;
     static const double look_seconds = 0.01;
-    pthread_mutex_lock(&analyser->lock);
-    const double awaited = jf_now() + analyser->setup.settings.gather.wait;
-    while (jf_is_gathering(&analyser->gather) && jf_gather_horizon(analyser) < awaited)
-        jf_wait_until(analyser, &analyser->gather.wake, jf_now() + look_seconds);
-    pthread_mutex_unlock(&analyser->lock);
+    pthread_mutex_lock(gather->services.lock);
+    const double awaited = jf_now() + jf_gather_settings_of(gather)->wait;
+    while (jf_is_gathering(gather) && !gather->is_stopping && jf_gather_horizon(gather) < awaited)
+        jf_condition_wait(&gather->wake, gather->services.lock, jf_now() + look_seconds);
+    pthread_mutex_unlock(gather->services.lock);
 }

@@ -1,22 +1,24 @@
-/* What the operator is told of gathering, and of a share of a stream. */
-#include "analyser/inside.h"
+/* What the operator is told of gathering. */
+#include "features/cluster/gather.h"
 
 static int64_t missing_frames(const jf_gathered_stream *stream)
 {
     return stream->tally.counts[JF_OUTCOME_MISSING];
 }
 
-void jf_gather_forgive(jf_gather *gather)
+void jf_gather_forgive(void *self)
 {
-    gather->folder.problem.text[0] = '\0';
+    jf_gather *gather = self;
+    gather->fold.problem.text[0] = '\0';
     if (!gather->stream)
         return;
     gather->stream->forgiven_missing = missing_frames(gather->stream);
     gather->stream->forgiven_repeated = gather->stream->repeated;
 }
 
-void jf_gather_reset_counters(jf_gather *gather)
+void jf_gather_reset_counters(void *self)
 {
+    jf_gather *gather = self;
     if (gather->stream)
         jf_stream_restart(gather->stream);
     jf_gather_forgive(gather);
@@ -24,50 +26,47 @@ void jf_gather_reset_counters(jf_gather *gather)
 
 static bool find_lost_worker(const jf_gather *gather, int32_t up, jf_error *problem)
 {
-    for (size_t i = 0; i < gather->lane_count; i++) {
-        const jf_worker_link *lane = gather->lanes[i];
-        if (lane->is_up)
+    for (size_t i = 0; i < gather->link_count; i++) {
+        const jf_worker_link *link = gather->links[i];
+        if (link->is_up)
             continue;
-        jf_error_set(problem, "%d of %zu workers answer. %s does not: %s", up, gather->lane_count,
-                     lane->prefix, lane->problem.text);
+        jf_error_set(problem, "%d of %zu workers answer. %s does not: %s", up, gather->link_count,
+                     link->prefix, link->problem.text);
         return true;
     }
     return false;
 }
 
-static bool differ(const double *first, const char *first_name, const jf_worker_link *lane,
-                   jf_error *problem)
+static bool differ(const jf_gather *gather, const double *first, const char *first_name,
+                   const jf_worker_link *link, jf_error *problem)
 {
     const jf_param *row;
-    for (size_t i = 0; (row = jf_compared_setting(i)) != NULL; i++)
-        if (first[i] != lane->settings[i]) {
+    for (size_t i = 0; (row = jf_compared_setting(gather, i)) != NULL; i++)
+        if (first[i] != link->settings[i]) {
             jf_error_set(problem, "%s is not the same in %s as in %s, so their results differ",
-                         row->name, lane->prefix, first_name);
+                         row->name, link->prefix, first_name);
             return true;
         }
     return false;
 }
 
 /* A gatherer that takes no frames need not be set up as its workers are. */
-static bool find_difference(const jf_analyser *analyser, jf_error *problem)
+static bool find_difference(const jf_gather *gather, jf_error *problem)
 {
-    const jf_gather *gather = &analyser->gather;
-    const bool works = gather->feed != JF_FEED_NONE;
+    const bool works = jf_read_queue(&gather->services).feed != JF_FEED_NONE;
     double own[JF_MOST_COMPARED_SETTINGS] = {0};
-    jf_read_compared_settings(analyser, own);
-    for (size_t i = 0; i < gather->lane_count; i++)
-        if (differ(works ? own : gather->lanes[0]->settings,
-                   works ? "this IOC" : gather->lanes[0]->prefix, gather->lanes[i], problem))
+    jf_read_compared_settings(gather, own);
+    for (size_t i = 0; i < gather->link_count; i++)
+        if (differ(gather, works ? own : gather->links[0]->settings,
+                   works ? "this IOC" : gather->links[0]->prefix, gather->links[i], problem))
             return true;
     return false;
 }
 
-static void find_problem(const jf_analyser *analyser, const jf_gather_state *state,
-                         jf_error *problem)
+static void find_problem(const jf_gather *gather, const jf_gather_state *state, jf_error *problem)
 {
-    const jf_gather *gather = &analyser->gather;
     const jf_gathered_stream *stream = gather->stream;
-    if (find_lost_worker(gather, state->workers_up, problem) || find_difference(analyser, problem))
+    if (find_lost_worker(gather, state->workers_up, problem) || find_difference(gather, problem))
         return;
     if (missing_frames(stream) > stream->forgiven_missing)
         jf_error_set(problem, "No worker gave a result for %.0f frames",
@@ -77,32 +76,19 @@ static void find_problem(const jf_analyser *analyser, const jf_gather_state *sta
             problem,
             "Some frames were analysed twice, and counted once. Workers need "
             "the same PvGroup, PvBlock and PvTrigger, and a server that has the data distributor");
-    else if (gather->folder.problem.text[0])
-        jf_error_set(problem, "The defect sums could not be folded: %s",
-                     gather->folder.problem.text);
-    else if (state->file_lost > 0)
+    else if (gather->fold.problem.text[0])
+        jf_error_set(problem, "The defect sums could not be folded: %s", gather->fold.problem.text);
+    else if (state->file.lost > 0)
         jf_error_set(problem, "Results came faster than they could be written, and GatherFile "
                               "lacks some frames");
-}
-
-static void describe_file(jf_analyser *analyser)
-{
-    jf_board *board = &analyser->board;
-    jf_recorder *recorder = analyser->gather.recorder;
-    const jf_recorder_state file = recorder ? jf_recorder_read(recorder) : (jf_recorder_state){0};
-    snprintf(board->state.gather.file_path, JF_TEXT_SIZE, "%s", file.path);
-    board->state.gather.file_written = (double)file.written;
-    board->state.gather.file_lost = (double)file.lost;
-    if (file.error.text[0])
-        board->recorder_fault = file.error;
 }
 
 static void read_counts(const jf_gather *gather, jf_gather_state *state)
 {
     const jf_gathered_stream *stream = gather->stream;
     state->workers_up = 0;
-    for (size_t i = 0; i < gather->lane_count; i++)
-        state->workers_up += gather->lanes[i]->is_up;
+    for (size_t i = 0; i < gather->link_count; i++)
+        state->workers_up += gather->links[i]->is_up;
     if (!stream)
         return;
     state->missing = (double)missing_frames(stream);
@@ -111,31 +97,20 @@ static void read_counts(const jf_gather *gather, jf_gather_state *state)
     state->repeated = (double)stream->repeated;
 }
 
-/* In a share of a stream the scan's first frame may have gone elsewhere. */
-static bool cannot_count_angles(const jf_analyser *analyser)
+void jf_gather_report(void *self, jf_report *report)
 {
-    const jf_place_rules rules = jf_rules_in_force(analyser);
-    return rules.feed == JF_FEED_SHARE && rules.experiment.model.scan.step != 0 &&
-           rules.scan_first_id < 0 && !rules.has_angle_attribute && !rules.has_number_attribute &&
-           !analyser->collections.present.serial;
-}
-
-void jf_gather_describe(jf_analyser *analyser)
-{
-    const jf_gather *gather = &analyser->gather;
-    jf_gather_state *state = &analyser->board.state.gather;
-    jf_error *problem = &analyser->board.gather_problem;
-    problem->text[0] = '\0';
+    const jf_gather *gather = self;
+    jf_gather_state *state = report->state;
+    jf_error problem = {""};
     read_counts(gather, state);
-    describe_file(analyser);
+    state->folded_frames = gather->fold.folded_frames;
+    jf_recording_report(&gather->file, &state->file, &report->problem);
     if (jf_is_gathering(gather))
-        find_problem(analyser, state, problem);
-    if (problem->text[0] || !jf_is_gathering(gather))
-        snprintf(state->message, JF_TEXT_SIZE, "%s", problem->text[0] ? problem->text : "Off");
+        find_problem(gather, state, &problem);
+    jf_note_problem(&report->problem, JF_WARNING, problem.text);
+    if (problem.text[0] || !jf_is_gathering(gather))
+        snprintf(state->message, JF_TEXT_SIZE, "%s", problem.text[0] ? problem.text : "Off");
     else
-        snprintf(state->message, JF_TEXT_SIZE, "Gathering from %zu worker%s", gather->lane_count,
-                 gather->lane_count == 1 ? "" : "s");
-    if (cannot_count_angles(analyser))
-        jf_error_set(problem, "This IOC gets only a share of the frames, so it cannot count their "
-                              "angles: set ScanFirstId or AngleAttribute");
+        snprintf(state->message, JF_TEXT_SIZE, "Gathering from %zu worker%s", gather->link_count,
+                 gather->link_count == 1 ? "" : "s");
 }

@@ -2,18 +2,18 @@
 #include <string.h>
 #include <time.h>
 
-#include "analyser/inside.h"
+#include "features/cluster/gather.h"
 
 enum { MOST_RESULTS = 1 << 15, MOST_BYTES = 128 << 20 };
-/* A reply of results is copied under the analyser's lock. */
+/* A reply of results is copied under the features' lock. */
 enum { RESULTS_REPLY_BYTES = 1 << 20, PIECE_BYTES = 8 << 20 };
-enum { BUSY_SECONDS = 10 };
+
 static const double wait_seconds = 0.1, forgotten_sums_seconds = 30;
 
 struct jf_outbox {
-    /* Under the analyser's lock. */
+    /* Under the features' lock. */
     pthread_cond_t news;
-    jf_remote_result *parcels[MOST_RESULTS]; /* by serial */
+    jf_remote_result *results[MOST_RESULTS]; /* by serial */
     uint64_t oldest, next;
     size_t bytes;
 
@@ -23,28 +23,21 @@ struct jf_outbox {
     double sums_asked;
 };
 
-bool jf_analyser_open_outbox(jf_analyser *analyser, jf_error *error)
+jf_outbox *jf_outbox_create(jf_error *error)
 {
     jf_outbox *outbox = jf_allocate(1, sizeof *outbox, error);
-    if (!outbox)
-        return false;
-    jf_condition_init(&outbox->news);
-    pthread_mutex_init(&outbox->lock, NULL);
-    pthread_mutex_lock(&analyser->lock);
-    const bool is_first = !analyser->outbox;
-    if (is_first)
-        analyser->outbox = outbox;
-    pthread_mutex_unlock(&analyser->lock);
-    if (!is_first)
-        jf_outbox_destroy(outbox);
-    return true;
+    if (outbox) {
+        jf_condition_init(&outbox->news);
+        pthread_mutex_init(&outbox->lock, NULL);
+    }
+    return outbox;
 }
 
 static void forget_oldest(jf_outbox *outbox)
 {
-    jf_remote_result *parcel = outbox->parcels[outbox->oldest++ % MOST_RESULTS];
-    outbox->bytes -= parcel ? parcel->bytes : 0;
-    free(parcel);
+    jf_remote_result *remote = outbox->results[outbox->oldest++ % MOST_RESULTS];
+    outbox->bytes -= remote ? remote->bytes : 0;
+    free(remote);
 }
 
 void jf_outbox_destroy(jf_outbox *outbox)
@@ -59,12 +52,12 @@ void jf_outbox_destroy(jf_outbox *outbox)
     free(outbox);
 }
 
-void jf_outbox_add(jf_outbox *outbox, jf_remote_result *parcel)
+void jf_outbox_add(jf_outbox *outbox, jf_remote_result *remote)
 {
     while (outbox->next - outbox->oldest == MOST_RESULTS || outbox->bytes > MOST_BYTES)
         forget_oldest(outbox);
-    outbox->parcels[outbox->next++ % MOST_RESULTS] = parcel;
-    outbox->bytes += parcel ? parcel->bytes : 0;
+    outbox->results[outbox->next++ % MOST_RESULTS] = remote;
+    outbox->bytes += remote ? remote->bytes : 0;
     pthread_cond_broadcast(&outbox->news);
 }
 
@@ -77,43 +70,43 @@ static bool append(jf_buffer *buffer, size_t *used, const void *data, size_t cou
     return true;
 }
 
-/* With the analyser's lock. */
-static bool append_results(jf_analyser *analyser, double since, jf_results_reply *head,
+/* With the features' lock. */
+static bool append_results(jf_gather *gather, double since, jf_results_reply *head,
                            jf_buffer *buffer, size_t *used, jf_error *error)
 {
-    const jf_outbox *outbox = analyser->outbox;
-    head->horizon = jf_own_horizon(analyser);
+    const jf_outbox *outbox = gather->outbox;
+    head->horizon = jf_read_queue(&gather->services).horizon;
     for (; head->next < outbox->next; head->next++) {
-        const jf_remote_result *parcel = outbox->parcels[head->next % MOST_RESULTS];
-        if (!parcel || parcel->digest.arrived < since)
+        const jf_remote_result *remote = outbox->results[head->next % MOST_RESULTS];
+        if (!remote || remote->digest.arrived < since)
             continue;
         if (*used >= RESULTS_REPLY_BYTES) {
-            head->horizon = parcel->digest.arrived;
+            head->horizon = remote->digest.arrived;
             break;
         }
-        if (!append(buffer, used, &parcel->digest, parcel->bytes, error))
+        if (!append(buffer, used, &remote->digest, remote->bytes, error))
             return false;
         head->count++;
     }
     return true;
 }
 
-static bool answer_results(jf_analyser *analyser, const jf_request *request, jf_buffer *buffer,
+static bool answer_results(jf_gather *gather, const jf_request *request, jf_buffer *buffer,
                            size_t *used, jf_error *error)
 {
-    jf_outbox *outbox = analyser->outbox;
+    jf_outbox *outbox = gather->outbox;
     const double asked = jf_now();
-    jf_results_reply head = {.instance = analyser->gather.instance};
+    jf_results_reply head = {.instance = gather->instance};
     const uint64_t from = request->source == head.instance ? request->from : 0;
     if (!append(buffer, used, &head, sizeof head, error))
         return false;
-    pthread_mutex_lock(&analyser->lock);
+    pthread_mutex_lock(gather->services.lock);
     while (outbox->next <= from && jf_now() < asked + wait_seconds)
-        jf_wait_until(analyser, &outbox->news, asked + wait_seconds);
+        jf_condition_wait(&outbox->news, gather->services.lock, asked + wait_seconds);
     head.next = JF_MIN(JF_MAX(from, outbox->oldest), outbox->next);
-    const bool ok = append_results(analyser, asked - request->oldest, &head, buffer, used, error);
-    jf_read_compared_settings(analyser, head.settings);
-    pthread_mutex_unlock(&analyser->lock);
+    const bool ok = append_results(gather, asked - request->oldest, &head, buffer, used, error);
+    jf_read_compared_settings(gather, head.settings);
+    pthread_mutex_unlock(gather->services.lock);
     head.now = jf_now();
     memcpy(buffer->data, &head, sizeof head);
     return ok;
@@ -124,29 +117,25 @@ typedef struct sums_reading {
     jf_sums_origin origin;
 } sums_reading;
 
-static bool read_sums(jf_analyser *analyser, void *context, jf_error *error)
+static bool read_sums(void *self, void *context, jf_error *error)
 {
+    const jf_gather *gather = self;
     sums_reading *reading = context;
-    return !jf_pipeline_describe_origin(analyser->pipeline, &reading->origin) ||
-           jf_pipeline_read_sums(analyser->pipeline, &reading->sums, error);
+    return !jf_pipeline_describe_origin(gather->services.pipeline, &reading->origin) ||
+           jf_pipeline_read_sums(gather->services.pipeline, &reading->sums, error);
 }
 
-/* A gatherer that asks itself holds `writing`, and has its own sums anyway. */
-static bool answer_sums(jf_analyser *analyser, const jf_request *request, jf_buffer *buffer,
+/* A gatherer that asks itself has its own sums anyway. */
+static bool answer_sums(jf_gather *gather, const jf_request *request, jf_buffer *buffer,
                         size_t *used, jf_error *error)
 {
-    jf_outbox *outbox = analyser->outbox;
-    jf_sums_reply head = {.instance = analyser->gather.instance};
+    jf_outbox *outbox = gather->outbox;
+    jf_sums_reply head = {.instance = gather->instance};
     sums_reading reading = {0};
     if (request->asker == head.instance)
         return append(buffer, used, &head, sizeof head, error);
-    struct timespec deadline;
-    timespec_get(&deadline, TIME_UTC);
-    deadline.tv_sec += BUSY_SECONDS;
-    if (pthread_mutex_timedlock(&analyser->writing, &deadline) != 0)
-        return jf_fail(error, "it has been busy with a write or a fold for %d s", BUSY_SECONDS);
-    const bool ok = jf_run_errand(analyser, read_sums, &reading, error);
-    pthread_mutex_unlock(&analyser->writing);
+    const bool ok = jf_run_between_frames(&gather->services, read_sums, &reading, error);
+
     head.fingerprint = reading.sums.fingerprint;
     head.frames = reading.sums.frames;
     head.cell_count = reading.sums.cell_count;
@@ -197,20 +186,20 @@ static void drop_forgotten_sums(jf_outbox *outbox)
     pthread_mutex_unlock(&outbox->lock);
 }
 
-bool jf_analyser_answer(jf_analyser *analyser, jf_bytes request, jf_buffer *buffer, jf_bytes *reply,
-                        jf_error *error)
+bool jf_outbox_answer(jf_gather *gather, jf_bytes request, jf_buffer *buffer, jf_bytes *reply,
+                      jf_error *error)
 {
     jf_request asked;
     size_t used = 0;
     if (!jf_bytes_take(&request, &asked, sizeof asked, error) || asked.layout != jf_wire_layout() ||
         asked.question > JF_ASK_PIECE)
         return jf_fail(error, "it answers only a gatherer of its own release, " JF_VERSION);
-    drop_forgotten_sums(analyser->outbox);
+    drop_forgotten_sums(gather->outbox);
     const bool ok = asked.question == JF_ASK_RESULTS
-                        ? answer_results(analyser, &asked, buffer, &used, error)
+                        ? answer_results(gather, &asked, buffer, &used, error)
                     : asked.question == JF_ASK_SUMS
-                        ? answer_sums(analyser, &asked, buffer, &used, error)
-                        : answer_piece(analyser->outbox, &asked, buffer, &used, error);
+                        ? answer_sums(gather, &asked, buffer, &used, error)
+                        : answer_piece(gather->outbox, &asked, buffer, &used, error);
     *reply = (jf_bytes){buffer->data, used};
     return ok;
 }

@@ -7,8 +7,10 @@
 
 typedef struct jf_outbox jf_outbox;
 
-/* With the analyser's lock. It takes the parcel over; NULL stands for one that was not made. */
-void jf_outbox_add(jf_outbox *outbox, jf_remote_result *parcel);
+jf_outbox *jf_outbox_create(jf_error *error);
+
+/* With the features' lock. It takes the remote over; NULL stands for one that was not made. */
+void jf_outbox_add(jf_outbox *outbox, jf_remote_result *remote);
 /* Takes NULL. */
 void jf_outbox_destroy(jf_outbox *outbox);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/table.h"
+#include "analyser/rows.h"
 #include "io/seal.h"
 
 _Static_assert(offsetof(jf_remote_result, digest) + sizeof(jf_digest) == sizeof(jf_remote_result),
@@ -17,39 +17,35 @@ uint64_t jf_wire_layout(void)
                        sizeof sizes);
 }
 
-const jf_param *jf_compared_setting(size_t index)
-{
-    static const jf_param_group *const groups[] = {&jf_spot_rows, &jf_index_rows};
-    for (size_t g = 0; g < JF_COUNT(groups) && index < JF_MOST_COMPARED_SETTINGS; g++)
-        for (const jf_param *row = groups[g]->rows; row < groups[g]->rows + groups[g]->count; row++)
-            if (row->role == JF_SETTING && row->kind != JF_TEXT && index-- == 0)
-                return row;
-    return NULL;
-}
-
 static size_t list_bytes(const jf_digest *digest)
 {
     return (size_t)digest->scalars.spots *
            (sizeof(jf_spot) + (digest->has_millers ? sizeof(jf_miller) : 0));
 }
 
-static jf_remote_result *new_parcel(const jf_digest *digest, jf_error *error)
+static jf_remote_result *new_remote(const jf_digest *digest, jf_error *error)
 {
-    jf_remote_result *parcel = jf_allocate(1, sizeof *parcel + list_bytes(digest), error);
-    if (parcel) {
-        parcel->bytes = sizeof *digest + list_bytes(digest);
-        parcel->digest = *digest;
+    jf_remote_result *remote = jf_allocate(1, sizeof *remote + list_bytes(digest), error);
+    if (remote) {
+        remote->bytes = sizeof *digest + list_bytes(digest);
+        remote->digest = *digest;
     }
-    return parcel;
+    return remote;
 }
 
-jf_remote_result *jf_remote_result_pack(const jf_result *result, double stamp, double arrived,
-                                        jf_error *error)
+/* As a worker would get it over the network, in seconds since 1990. */
+static double network_stamp(const jf_frame *frame)
+{
+    return frame->epics_seconds ? frame->epics_seconds + 1e-9 * frame->epics_nanoseconds
+                                : frame->time_stamp;
+}
+
+jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error)
 {
     const jf_frame *frame = &result->frame;
     const size_t count = (size_t)result->scalars.spots;
-    jf_digest digest = {.arrived = arrived,
-                        .time_stamp = stamp,
+    jf_digest digest = {.arrived = result->arrived,
+                        .time_stamp = network_stamp(frame),
                         .place = frame->has_place ? frame->place : NAN,
                         .split = frame->has_split ? frame->split : NAN,
                         .collection = frame->has_collection ? frame->collection : NAN,
@@ -62,13 +58,13 @@ jf_remote_result *jf_remote_result_pack(const jf_result *result, double stamp, d
                         .geometry = result->geometry,
                         .scalars = result->scalars};
     memcpy(digest.crystals, result->crystals, sizeof digest.crystals);
-    jf_remote_result *parcel = new_parcel(&digest, error);
-    if (!parcel || count == 0)
-        return parcel;
-    jf_spot *spots = memcpy(parcel + 1, result->spots, count * sizeof *spots);
+    jf_remote_result *remote = new_remote(&digest, error);
+    if (!remote || count == 0)
+        return remote;
+    jf_spot *spots = memcpy(remote + 1, result->spots, count * sizeof *spots);
     if (result->millers)
         memcpy(spots + count, result->millers, count * sizeof *result->millers);
-    return parcel;
+    return remote;
 }
 
 bool jf_bytes_take(jf_bytes *rest, void *to, size_t count, jf_error *error)
@@ -110,18 +106,18 @@ jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
     if (!jf_bytes_take(rest, &digest, sizeof digest, error))
         return NULL;
     jf_error_set(error, "the message is damaged");
-    jf_remote_result *parcel = is_sound(&digest, rest->count) ? new_parcel(&digest, error) : NULL;
-    if (parcel && jf_bytes_take(rest, parcel + 1, list_bytes(&digest), error) &&
-        are_sound((const jf_spot *)(parcel + 1), digest.scalars.spots))
-        return parcel;
-    free(parcel);
+    jf_remote_result *remote = is_sound(&digest, rest->count) ? new_remote(&digest, error) : NULL;
+    if (remote && jf_bytes_take(rest, remote + 1, list_bytes(&digest), error) &&
+        are_sound((const jf_spot *)(remote + 1), digest.scalars.spots))
+        return remote;
+    free(remote);
     return NULL;
 }
 
-void jf_remote_result_unpack(const jf_remote_result *parcel, jf_result *result)
+void jf_remote_result_unpack(const jf_remote_result *remote, jf_result *result)
 {
-    const jf_digest *digest = &parcel->digest;
-    const jf_spot *spots = (const jf_spot *)(parcel + 1);
+    const jf_digest *digest = &remote->digest;
+    const jf_spot *spots = (const jf_spot *)(remote + 1);
     const jf_miller *millers = (const jf_miller *)(spots + digest->scalars.spots);
     *result = (jf_result){.frame = {.id = digest->scalars.frame_id,
                                     .time_stamp = digest->time_stamp,

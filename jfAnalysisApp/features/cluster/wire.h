@@ -56,15 +56,12 @@ typedef struct jf_remote_result {
 } jf_remote_result;
 
 uint64_t jf_wire_layout(void);
-/* The settings in which workers must agree; NULL past the last. */
-const jf_param *jf_compared_setting(size_t index);
 
-jf_remote_result *jf_remote_result_pack(const jf_result *result, double stamp, double arrived,
-                                        jf_error *error);
+jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error);
 /* Checks and copies the digest at the front of `rest`, and moves past it. */
 jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error);
-/* The result's lists are the parcel's. */
-void jf_remote_result_unpack(const jf_remote_result *parcel, jf_result *result);
+/* The result's lists are the remote result's. */
+void jf_remote_result_unpack(const jf_remote_result *remote, jf_result *result);
 /* With those that follow it. */
 void jf_remote_results_free(jf_remote_result *first);
 

@@ -3,8 +3,19 @@
 #ifndef JF_FEATURES_PREVIEW_PICTURE_H
 #define JF_FEATURES_PREVIEW_PICTURE_H
 
-#include "analyser/answer_values.h"
 #include "pipeline/result.h"
+
+typedef struct jf_preview_settings {
+    int32_t enable, size;
+    double rate, white;
+    int32_t shows_spots, shows_predicted, shows_mask;
+} jf_preview_settings;
+
+typedef struct jf_preview_state {
+    int32_t side, columns, rows, binning;
+    int32_t frame_id, spots, predicted;
+    double white;
+} jf_preview_state;
 
 /* The values of a picture. Those up to the first are counts. */
 enum {

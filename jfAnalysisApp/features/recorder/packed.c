@@ -20,7 +20,7 @@ static const struct {
              {" alpha beta gamma mosaicity ", JF_FLOAT32, "deg"},
              {" q ", JF_FLOAT32, "1/angstrom"}};
 
-static jf_packed_column describe(const jf_list_use *list, const char *name, size_t bytes_before)
+static jf_packed_column describe(const jf_list_format *list, const char *name, size_t bytes_before)
 {
     jf_packed_column column = {JF_FLOAT32, NULL, bytes_before};
     char word[JF_TEXT_SIZE];
@@ -28,19 +28,19 @@ static jf_packed_column describe(const jf_list_use *list, const char *name, size
     for (size_t i = 0; i < JF_COUNT(kinds); i++)
         if (strstr(kinds[i].names, word))
             column.type = kinds[i].type, column.units = kinds[i].units;
-    if (list->precise && column.type == JF_FLOAT32)
+    if (list->is_precise && column.type == JF_FLOAT32)
         column.type = JF_FLOAT64;
     return column;
 }
 
-void jf_packing_init(jf_packing *packing)
+void jf_packing_init(jf_packing *packing, const jf_param_table *table)
 {
-    *packing = (jf_packing){0};
-    for (size_t i = 0; i < jf_list_count; i++) {
-        const jf_list_format *format = jf_lists[i].format;
-        for (size_t n = 0; jf_lists[i].recorded && n < format->column_count; n++) {
+    *packing = (jf_packing){table, .lists = jf_lists_of(table)};
+    for (size_t i = 0; i < packing->lists.count; i++) {
+        const jf_list_format *format = packing->lists.at[i];
+        for (size_t n = 0; packing->lists.at[i]->is_recorded && n < format->column_count; n++) {
             packing->columns[i][n] =
-                describe(&jf_lists[i], format->columns[n], packing->row_bytes[i]);
+                describe(packing->lists.at[i], format->columns[n], packing->row_bytes[i]);
             packing->row_bytes[i] += jf_pixel_size(packing->columns[i][n].type);
         }
     }
@@ -55,8 +55,9 @@ static size_t padded(size_t rows)
 static jf_packed head_of(const jf_packing *packing, const jf_result *result)
 {
     jf_packed head = {sizeof head, result->frame.time_stamp, .scalars = result->scalars};
-    for (size_t i = 0; i < jf_list_count; i++) {
-        head.rows[i] = jf_lists[i].recorded ? jf_lists[i].format->row_count(result) : 0;
+    for (size_t i = 0; i < packing->lists.count; i++) {
+        head.rows[i] =
+            packing->lists.at[i]->is_recorded ? packing->lists.at[i]->row_count(result) : 0;
         head.starts[i] = head.bytes;
         head.bytes += padded(head.rows[i]) * packing->row_bytes[i];
     }
@@ -98,7 +99,7 @@ void jf_store_as(jf_pixel_type type, void *to, const double *from, size_t count,
 static void pack_list(const jf_packing *packing, const jf_result *result, jf_packed *packed,
                       size_t list)
 {
-    const jf_list_format format = *jf_lists[list].format;
+    const jf_list_format format = *packing->lists.at[list];
     double rows[ROWS_AT_ONCE * JF_MAX_LIST_COLUMNS];
     for (size_t first = 0; first < packed->rows[list]; first += ROWS_AT_ONCE) {
         const size_t count = JF_MIN(ROWS_AT_ONCE, packed->rows[list] - first);
@@ -119,6 +120,6 @@ void jf_pack(const jf_packing *packing, const jf_result *result, jf_links links,
     packed->links = links;
     if (links.is_void)
         packed->scalars.image_number = JF_UNKNOWN_IMAGE, packed->scalars.angle = NAN;
-    for (size_t i = 0; i < jf_list_count; i++)
+    for (size_t i = 0; i < packing->lists.count; i++)
         pack_list(packing, result, packed, i);
 }

@@ -3,7 +3,6 @@
 #ifndef JF_FEATURES_RECORDER_PACKED_H
 #define JF_FEATURES_RECORDER_PACKED_H
 
-#include "analyser/lists.h"
 #include "features/recorder/description.h"
 
 typedef struct jf_packed_column {
@@ -12,8 +11,10 @@ typedef struct jf_packed_column {
     size_t bytes_before; /* of one row */
 } jf_packed_column;
 
-/* For each of jf_lists. A list that is not recorded has rows of no bytes. */
+/* A list that is not recorded has rows of no bytes. */
 typedef struct jf_packing {
+    const jf_param_table *table;
+    jf_lists lists;
     jf_packed_column columns[JF_MAX_LISTS][JF_MAX_LIST_COLUMNS];
     size_t row_bytes[JF_MAX_LISTS];
 } jf_packing;
@@ -26,7 +27,7 @@ typedef struct jf_packed {
     size_t rows[JF_MAX_LISTS], starts[JF_MAX_LISTS]; /* starts are bytes from here */
 } jf_packed;
 
-void jf_packing_init(jf_packing *packing);
+void jf_packing_init(jf_packing *packing, const jf_param_table *table);
 size_t jf_packed_size(const jf_packing *packing, const jf_result *result);
 void jf_pack(const jf_packing *packing, const jf_result *result, jf_links links, jf_packed *packed);
 const void *jf_packed_values(const jf_packing *packing, const jf_packed *packed, size_t list,

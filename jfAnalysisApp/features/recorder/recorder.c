@@ -225,14 +225,15 @@ static void *record(void *context)
     return NULL;
 }
 
-static jf_recorder *create(jf_recorder_options options, jf_error *error)
+static jf_recorder *create(const jf_param_table *table, jf_recorder_options options,
+                           jf_error *error)
 {
     jf_recorder *recorder = jf_allocate(1, sizeof *recorder, error);
     if (!recorder)
         return NULL;
     recorder->options = options;
     recorder->queue.limit = options.queue_bytes ? options.queue_bytes : DEFAULT_QUEUE_BYTES;
-    jf_packing_init(&recorder->packing);
+    jf_packing_init(&recorder->packing, table);
     jf_condition_init(&recorder->work);
     pthread_cond_init(&recorder->progress, NULL);
     pthread_mutex_init(&recorder->lock, NULL);
@@ -253,7 +254,8 @@ static bool destroy(jf_recorder *recorder, jf_error *error)
 
 static bool start(jf_recorder *recorder, const char *path, jf_error *error)
 {
-    if (!(recorder->file = jf_results_file_create(path, recorder->options.replaces, error)))
+    if (!(recorder->file = jf_results_file_create(path, recorder->packing.table,
+                                                  recorder->options.replaces, error)))
         return false;
     note_path(recorder);
     recorder->has_thread =
@@ -261,9 +263,10 @@ static bool start(jf_recorder *recorder, const char *path, jf_error *error)
     return recorder->has_thread || jf_fail_in(error, "%s", path);
 }
 
-jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_error *error)
+jf_recorder *jf_recorder_open(const char *path, const jf_param_table *table,
+                              jf_recorder_options options, jf_error *error)
 {
-    jf_recorder *recorder = create(options, error);
+    jf_recorder *recorder = create(table, options, error);
     if (!recorder || start(recorder, path, error))
         return recorder;
     jf_error ignored;
@@ -271,10 +274,10 @@ jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_
     return NULL;
 }
 
-jf_recorder *jf_recorder_refused(const jf_error *refusal)
+jf_recorder *jf_recorder_refused(const jf_param_table *table, const jf_error *refusal)
 {
     jf_error ignored;
-    jf_recorder *recorder = create((jf_recorder_options){0}, &ignored);
+    jf_recorder *recorder = create(table, (jf_recorder_options){0}, &ignored);
     if (recorder)
         recorder->state.error = *refusal;
     return recorder;

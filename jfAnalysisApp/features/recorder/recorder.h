@@ -1,6 +1,6 @@
 /* Writes results to a results file (docs/files.md) on a thread of its own.
  *
- *   recorder = jf_recorder_open(path, options, &error);
+ *   recorder = jf_recorder_open(path, table, options, &error);
  *   jf_recorder_add(recorder, result);     for each frame
  *   jf_recorder_end(recorder, &end);       for each collection whose source tells of its end
  *   jf_recorder_close(recorder, &error);
@@ -11,7 +11,7 @@
 #ifndef JF_FEATURES_RECORDER_RECORDER_H
 #define JF_FEATURES_RECORDER_RECORDER_H
 
-#include "pipeline/result.h"
+#include "analyser/rows.h"
 
 typedef struct jf_recorder jf_recorder;
 
@@ -35,10 +35,11 @@ typedef struct jf_recorder_state {
 JF_BEGIN_C
 
 /* Refuses a path that holds anything but earlier results. */
-jf_recorder *jf_recorder_open(const char *path, jf_recorder_options options, jf_error *error);
+jf_recorder *jf_recorder_open(const char *path, const jf_param_table *table,
+                              jf_recorder_options options, jf_error *error);
 /* Stands for one that could not be opened: its error stays, and every frame is lost. NULL if there
  * is no memory. */
-jf_recorder *jf_recorder_refused(const jf_error *refusal);
+jf_recorder *jf_recorder_refused(const jf_param_table *table, const jf_error *refusal);
 /* Copies the result. False if the frame is lost. A frame that is analysed again keeps its row. */
 bool jf_recorder_add(jf_recorder *recorder, const jf_result *result);
 /* After that collection's frames. */

@@ -18,7 +18,7 @@ typedef struct list {
 } list;
 
 typedef struct scalar {
-    const jf_param *param;
+    jf_param param; /* with its offset in jf_scalars */
     jf_h5_series series;
 } scalar;
 
@@ -31,7 +31,7 @@ struct jf_results_file {
     bool has_frames;
     uint64_t lost, lost_offset;
     jf_results_tables *tables;
-    scalar *scalars; /* ends with one that has no param */
+    scalar *scalars; /* ends with one that has no name */
     jf_h5_series time_stamp, model_row, settings_row, peak_count, peaks[PEAK_COLUMNS];
     list lists[JF_MAX_LISTS];
     jf_buffer values; /* on their way to one data set */
@@ -65,13 +65,14 @@ static void lay_out_scalars(jf_results_file *file)
     file->time_stamp = make_column(file, "frames", "time_stamp", JF_FLOAT64, FRAME_CHUNK, "s");
     file->model_row = make_link(file, "model_row", "Its row of models. -1 is unknown");
     file->settings_row = make_link(file, "settings_row", "Its row of settings. -1 is unknown");
-    for (size_t i = 0; (param = jf_param_at(&jf_analyser_table, i)); i++) {
+    for (size_t i = 0; (param = jf_param_at(file->packing.table, i)); i++) {
         if (param->role != JF_RESULT)
             continue;
         const jf_pixel_type type = param->kind == JF_REAL ? JF_FLOAT64 : JF_INT32;
         const jf_h5_text path = path_of("frames", param->name);
-        *next++ = (scalar){
-            param, make_column(file, "frames", param->name, type, FRAME_CHUNK, param->unit)};
+        *next = (scalar){*param,
+                         make_column(file, "frames", param->name, type, FRAME_CHUNK, param->unit)};
+        next++->param.offset = jf_row_offset(file->packing.table, param);
         jf_label_column(&file->h5, path.text, param->description,
                         param->kind == JF_CHOICE ? param->choices : NULL);
     }
@@ -79,10 +80,10 @@ static void lay_out_scalars(jf_results_file *file)
 
 static void lay_out_list(jf_results_file *file, size_t which)
 {
-    const jf_list_use *use = &jf_lists[which];
+    const jf_list_format *format = file->packing.lists.at[which];
     list *stored = &file->lists[which];
-    const jf_list_format *format = use->format;
-    const size_t chunk = use->rows_per_array < FRAME_CHUNK ? FRAME_CHUNK : LIST_CHUNK;
+
+    const size_t chunk = format->rows_per_array < FRAME_CHUNK ? FRAME_CHUNK : LIST_CHUNK;
     jf_h5_put_group(&file->h5, path_of(format->name, "").text, "NXcollection");
     stored->first_row = make_column(file, format->name, "first_row", JF_INT64, FRAME_CHUNK, NULL);
     stored->row_count = make_column(file, format->name, "row_count", JF_INT32, FRAME_CHUNK, NULL);
@@ -111,7 +112,7 @@ static bool commit(jf_results_file *file, jf_error *error)
 
 static bool lay_out(jf_results_file *file, jf_error *error)
 {
-    jf_packing_init(&file->packing);
+
     jf_h5_put_version(&file->h5, VERSION_KEY);
     jf_h5_put_integers(&file->h5, "/cxi_version", &(const int32_t){150}, 0);
     jf_h5_put_group(&file->h5, ENTRY, "NXentry");
@@ -121,10 +122,10 @@ static bool lay_out(jf_results_file *file, jf_error *error)
     jf_label_column(&file->h5, ENTRY "/unwritten", "Frames that came but have no row", NULL);
     lay_out_scalars(file);
     lay_out_peaks(file);
-    for (size_t i = 0; i < jf_list_count; i++)
-        if (jf_lists[i].recorded)
+    for (size_t i = 0; i < file->packing.lists.count; i++)
+        if (file->packing.lists.at[i]->is_recorded)
             lay_out_list(file, i);
-    file->tables = jf_results_tables_create(&file->h5, error);
+    file->tables = jf_results_tables_create(&file->h5, file->packing.table, error);
     return file->tables && commit(file, error);
 }
 
@@ -139,7 +140,7 @@ typedef enum earlier_file { REPLACE_RESULTS, KEEP_RESULTS, KEEP_ANY } earlier_fi
 static bool begin(jf_results_file *file, const char *path, earlier_file earlier, jf_error *error)
 {
     jf_save save;
-    file->scalars = jf_allocate(jf_param_count(&jf_analyser_table) + 1, sizeof(scalar), error);
+    file->scalars = jf_allocate(jf_param_count(file->packing.table) + 1, sizeof(scalar), error);
     if (!file->scalars ||
         !jf_save_begin(&save, path, earlier == KEEP_ANY ? jf_any_file_may_stay : is_ours, error))
         return false;
@@ -155,9 +156,12 @@ static bool begin(jf_results_file *file, const char *path, earlier_file earlier,
     return true;
 }
 
-static jf_results_file *create(const char *path, earlier_file earlier, jf_error *error)
+static jf_results_file *create(const char *path, const jf_param_table *table, earlier_file earlier,
+                               jf_error *error)
 {
     jf_results_file *file = jf_allocate(1, sizeof *file, error);
+    if (file)
+        jf_packing_init(&file->packing, table);
     if (file && begin(file, path, earlier, error))
         return file;
     jf_error ignored;
@@ -167,9 +171,10 @@ static jf_results_file *create(const char *path, earlier_file earlier, jf_error 
     return NULL;
 }
 
-jf_results_file *jf_results_file_create(const char *path, bool replace, jf_error *error)
+jf_results_file *jf_results_file_create(const char *path, const jf_param_table *table, bool replace,
+                                        jf_error *error)
 {
-    return create(path, replace ? REPLACE_RESULTS : KEEP_RESULTS, error);
+    return create(path, table, replace ? REPLACE_RESULTS : KEEP_RESULTS, error);
 }
 
 const char *jf_results_file_path(const jf_results_file *file)
@@ -213,7 +218,7 @@ static double settings_row_of(const jf_packed *frame, void *unused)
 
 static double scalar_of(const jf_packed *frame, void *row)
 {
-    return jf_param_number(((const scalar *)row)->param, &frame->scalars);
+    return jf_param_number(&((const scalar *)row)->param, &frame->scalars);
 }
 
 typedef struct row_counter {
@@ -270,7 +275,7 @@ static bool append_list(jf_results_file *file, size_t which, batch work)
     row_counter counter = {which, before};
     bool added = append_each(file, &stored->first_row, first_row_of, &counter, work) &&
                  append_each(file, &stored->row_count, row_count_of, &counter, work);
-    for (size_t i = 0; added && i < jf_lists[which].format->column_count; i++)
+    for (size_t i = 0; added && i < file->packing.lists.at[which]->column_count; i++)
         added = append_column(file, which, i, counter.rows - before, work);
     return added;
 }
@@ -316,17 +321,17 @@ static bool append_frames(jf_results_file *file, batch work)
                  append_each(file, &file->model_row, model_row_of, NULL, work) &&
                  append_each(file, &file->settings_row, settings_row_of, NULL, work) &&
                  append_peaks(file, work);
-    for (scalar *next = file->scalars; added && next->param; next++)
+    for (scalar *next = file->scalars; added && next->param.name; next++)
         added = append_each(file, &next->series, scalar_of, next, work);
-    for (size_t i = 0; added && i < jf_list_count; i++)
-        added = !jf_lists[i].recorded || append_list(file, i, work);
+    for (size_t i = 0; added && i < file->packing.lists.count; i++)
+        added = !file->packing.lists.at[i]->is_recorded || append_list(file, i, work);
     return added;
 }
 
 static const jf_h5_series *series_at(const jf_results_file *file, size_t offset)
 {
     const scalar *found = file->scalars;
-    while (found->param->offset != offset)
+    while (found->param.offset != offset)
         found++;
     return &found->series;
 }
@@ -408,7 +413,7 @@ bool jf_results_file_put_back(jf_results_file *file, jf_error *error)
 
 jf_results_file *jf_results_file_succeed(const jf_results_file *file, jf_error *error)
 {
-    return create(file->full_path, KEEP_ANY, error);
+    return create(file->full_path, file->packing.table, KEEP_ANY, error);
 }
 
 bool jf_results_file_close(jf_results_file *file, jf_error *error)

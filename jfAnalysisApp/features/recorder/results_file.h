@@ -9,7 +9,8 @@ typedef struct jf_results_file jf_results_file;
 
 /* Earlier results at the path are replaced if so asked. Otherwise they stay, and this file takes
  * the first free name of name_0001.h5, name_0002.h5 and so on. Any other file there is an error. */
-jf_results_file *jf_results_file_create(const char *path, bool replace, jf_error *error);
+jf_results_file *jf_results_file_create(const char *path, const jf_param_table *table, bool replace,
+                                        jf_error *error);
 const char *jf_results_file_path(const jf_results_file *file);
 /* Adds frames that follow each other in memory, with all that was to be said of them, and flushes
  * both. After a failure, nothing more can be appended. */

@@ -147,16 +147,16 @@ static void add_quantity(jf_h5_writer *writer, table *models, const jf_param *pa
                        .description = "Where that value came from", .choices = sources});
 }
 
-static void add_setting(jf_h5_writer *writer, table *settings, const jf_param *param)
+static void add_setting(jf_h5_writer *writer, table *settings, const jf_param *param, size_t offset)
 {
     const jf_pixel_type type = param->kind == JF_TEXT   ? TEXT
                                : param->kind == JF_REAL ? JF_FLOAT64
                                                         : JF_INT32;
     add_column(writer, settings, "",
-               field_of(param, offsetof(jf_settings_row, values) + param->offset, type));
+               field_of(param, offsetof(jf_settings_row, values) + offset, type));
 }
 
-static void lay_out(jf_results_tables *own)
+static void lay_out(jf_results_tables *own, const jf_param_table *rows)
 {
     static const char *const groups[] = {
         JF_RESULTS_ENTRY "/collections", JF_RESULTS_ENTRY "/models",
@@ -169,18 +169,19 @@ static void lay_out(jf_results_tables *own)
     for (size_t i = 0; i < JF_COUNT(model_fields); i++)
         add_column(own->writer, &own->models, "", model_fields[i]);
     add_column(own->writer, &own->settings, "", settings_version);
-    for (size_t i = 0; (param = jf_param_at(&jf_analyser_table, i)); i++)
+    for (size_t i = 0; (param = jf_param_at(rows, i)); i++)
         if (jf_is_copied_setting(param))
-            add_setting(own->writer, &own->settings, param);
+            add_setting(own->writer, &own->settings, param, jf_row_offset(rows, param));
         else if (param->role == JF_SETTING)
             add_quantity(own->writer, &own->models, param);
 }
 
-jf_results_tables *jf_results_tables_create(jf_h5_writer *writer, jf_error *error)
+jf_results_tables *jf_results_tables_create(jf_h5_writer *writer, const jf_param_table *rows,
+                                            jf_error *error)
 {
     const size_t models_from = JF_COUNT(collection_fields),
                  settings_from = models_from + JF_COUNT(model_fields) + 2 * (size_t)JF_QUANTITIES,
-                 most = settings_from + 1 + jf_param_count(&jf_analyser_table);
+                 most = settings_from + 1 + jf_param_count(rows);
     jf_results_tables *own = jf_allocate(1, sizeof *own + most * sizeof(column), error);
     if (!own)
         return NULL;
@@ -191,7 +192,7 @@ jf_results_tables *jf_results_tables_create(jf_h5_writer *writer, jf_error *erro
         (table){"models", sizeof(jf_model_row), CHUNK_ROWS, own->columns + models_from, 0};
     own->settings = (table){"settings", sizeof(jf_settings_row), SETTINGS_CHUNK_ROWS,
                             own->columns + settings_from, 0};
-    lay_out(own);
+    lay_out(own, rows);
     return own;
 }
 

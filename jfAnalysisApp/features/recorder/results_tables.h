@@ -10,7 +10,8 @@
 typedef struct jf_results_tables jf_results_tables;
 
 /* The writer must last as long as the tables, and notes HDF5's failures. */
-jf_results_tables *jf_results_tables_create(jf_h5_writer *writer, jf_error *error);
+jf_results_tables *jf_results_tables_create(jf_h5_writer *writer, const jf_param_table *rows,
+                                            jf_error *error);
 /* Takes NULL. */
 void jf_results_tables_free(jf_results_tables *tables);
 

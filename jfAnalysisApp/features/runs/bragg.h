@@ -2,8 +2,13 @@
 #ifndef JF_FEATURES_RUNS_BRAGG_H
 #define JF_FEATURES_RUNS_BRAGG_H
 
-#include "analyser/answer_values.h"
 #include "pipeline/result.h"
+
+typedef struct jf_bragg_settings {
+    int32_t min_spots, must_index;
+    double d_min, d_max;
+    int32_t vetoes, keep_every;
+} jf_bragg_settings;
 
 /* A hot pixel and a neighbour that is strong by chance make such a spot. */
 static inline bool jf_is_lone_pixel(const jf_spot *spot)

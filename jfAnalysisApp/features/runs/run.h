@@ -7,12 +7,56 @@
 #ifndef JF_FEATURES_RUNS_RUN_H
 #define JF_FEATURES_RUNS_RUN_H
 
-#include "analyser/answer_values.h"
-#include "analyser/table.h"
+#include "features/runs/bragg.h"
+#include "features/runs/frame_tally.h"
+#include "features/runs/run_places.h"
+#include "features/runs/run_state.h"
+
+enum { JF_MOST_CONSUMERS = 8 };
+
+typedef enum jf_run_mode { JF_RUN_SERIAL, JF_RUN_GRID, JF_RUN_ROTATION } jf_run_mode;
+
+typedef struct jf_run_settings {
+    int32_t mode; /* jf_run_mode */
+    int32_t frames;
+    double timeout, late_timeout;
+} jf_run_settings;
+
+/* A consumer may change the last two as it joins. */
+typedef struct jf_run_plan {
+    jf_run_settings settings;
+    jf_bragg_settings rule;
+    char place_attribute[JF_TEXT_SIZE];
+    jf_run_shape shape;
+    bool has_one_width; /* a frame of another is a test shot, or begins the run again */
+} jf_run_plan;
+
+/* What makes something of a run's frames, local and gathered alike. All that join a run work at
+ * once. Each has its own `work` for that run, which the run frees with free(). */
+typedef struct jf_consumer_calls {
+    /* Leaves `work` NULL to take no part. False refuses the run. */
+    bool (*join)(const void *self, jf_run_plan *plan, void **work, jf_error *error);
+    /* Before the first frame, and again after a false start. `width` is in degrees, or 0. */
+    void (*begin)(void *work, double width);
+    /* Once for a place, and again only if a frame that was not judged is judged after all. */
+    void (*add)(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result);
+    /* May be NULL. An answer that is not final may be asked for again. `doubt` says why the places
+     * may be wrong, or is empty. */
+    void (*end)(void *work, bool is_final, const char *doubt);
+} jf_consumer_calls;
+
+typedef struct jf_consumer {
+    const jf_consumer_calls *calls;
+    const void *self;
+    void *work;                /* for the latest run, or NULL */
+    uint64_t changes, answers; /* go up with every call; and with `begin` and `end` */
+} jf_consumer;
 
 typedef struct jf_run jf_run;
 
-jf_run *jf_run_create(const jf_answer_settings *settings, double now, jf_error *error);
+/* `consumers` ends with NULL. They go on with the run before until this one is started. */
+jf_run *jf_run_create(const jf_run_plan *plan, jf_consumer *const *consumers, jf_error *error);
+void jf_run_start(jf_run *run);
 void jf_run_destroy(jf_run *run);
 
 /* The run may be NULL. */
@@ -26,11 +70,7 @@ bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now
 double jf_run_deadline(const jf_run *run);
 void jf_run_end_by(jf_run *run, jf_run_end cause);
 
-/* Fills in all that belongs to a run, save its number and its answer's time. It may be NULL. */
-void jf_run_read_state(const jf_run *run, jf_answer_state *state);
-size_t jf_run_read_list(const jf_run *run, jf_list list, size_t column, double *values,
-                        size_t capacity);
-/* Goes up when a list changes. */
-uint64_t jf_run_list_changes(const jf_run *run, jf_list list);
+/* All but its number and its answer's time. The run may be NULL. */
+void jf_run_read_state(const jf_run *run, jf_run_state *state);
 
 #endif

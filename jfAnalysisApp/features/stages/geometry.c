@@ -1,4 +1,16 @@
-#include "analyser/table.h"
+/* The experiment as PVs. analyser/latest_word.h chooses between them and the other sources. */
+#include "analyser/feature.h"
+#include "features/stages/stages.h"
+#include "io/expt.h"
+
+static bool read_model(void *self, const jf_value *path, jf_error *error)
+{
+    jf_setup *setup = jf_draft_setup(self);
+    setup->model = (jf_model){0};
+    const bool is_read = !path->text[0] || jf_expt_read(path->text, &setup->model, error);
+    jf_hear_model(&setup->statements, &setup->model);
+    return is_read;
+}
 
 static const jf_choice sources[] = {
     {.label = "Auto"}, {.label = "PVs"}, {.label = "ModelFile"}, {.label = "HeaderFile"}, {0}};
@@ -18,17 +30,18 @@ const jf_choice jf_centrings[] = {{.label = "P"}, {.label = "A"}, {.label = "B"}
                    .unit = "A", .precision = 4)
 
 static const jf_param rows[] = {
-    JF_SETTING_ROW(ModelFile, JF_TEXT, model_file, "DIALS .expt: geometry, scan and crystal"),
+    JF_SETTING_ROW(ModelFile, JF_TEXT, model_file, "DIALS .expt: geometry, scan and crystal",
+                   .flags = JF_NAMES_FILE | JF_CHANGES_MODEL, .apply = read_model),
     JF_SETTING_ROW(GeometrySource, JF_CHOICE, geometry_source,
                    "Source of the geometry and the axis. Auto takes each value's latest word",
-                   .choices = sources),
+                   .choices = sources, .flags = JF_CHANGES_MODEL),
     JF_SETTING_ROW(ScanSource, JF_CHOICE, scan_source,
                    "Source of the scan's start and step. Auto takes the latest word",
-                   .choices = sources),
+                   .choices = sources, .flags = JF_CHANGES_MODEL),
     JF_SETTING_ROW(
         LatticeSource, JF_CHOICE, lattice_source,
         "Source of the lattice to predict. Auto takes the indexer's, or else the latest word",
-        .choices = lattice_sources),
+        .choices = lattice_sources, .flags = JF_CHANGES_MODEL),
     JF_SETTING_ROW(BeamX, JF_REAL, geometry.beam_x, "Beam centre along x, before any tilt",
                    JF_RANGE(-1e6, 1e6), .unit = "px", .precision = 2),
     JF_SETTING_ROW(BeamY, JF_REAL, geometry.beam_y, "Beam centre along y, before any tilt",
@@ -58,7 +71,8 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(Parallax, JF_CHOICE, geometry.parallax, "Allow for the depth of absorption",
                    .initial = "Enable", .choices = jf_disable_enable),
     JF_SETTING_ROW(RingWidth, JF_REAL, config.ring_width, "Width of the rings around the beam",
-                   .initial = "2", JF_RANGE(0.5, 64), .unit = "px", .precision = 1),
+                   .initial = "2", JF_RANGE(0.5, 64), .unit = "px", .precision = 1,
+                   .flags = JF_CHANGES_MODEL),
     AXIS_ROW(AxisX, x, "Rotation axis in the laboratory: its x", .initial = "1"),
     AXIS_ROW(AxisY, y, "Rotation axis in the laboratory: its y"),
     AXIS_ROW(AxisZ, z, "Rotation axis in the laboratory: its z"),
@@ -68,13 +82,16 @@ static const jf_param rows[] = {
                    JF_RANGE(-180, 180), .unit = "deg", .precision = 4),
     JF_SETTING_ROW(ScanFirstId, JF_INTEGER, scan_first_id,
                    "Id of the scan's first frame. -1 starts it with each collection",
-                   .initial = "-1", JF_RANGE(-1, INT32_MAX)),
+                   .initial = "-1", JF_RANGE(-1, INT32_MAX),
+                   .flags = JF_CHANGES_MODEL | JF_RESTARTS_SCAN),
     JF_SETTING_ROW(ScanFrames, JF_INTEGER, scan_frames,
-                   "Frames after which the scan starts again. 0 is never", JF_RANGE(0, INT32_MAX)),
-    JF_COMMAND_ROW(ScanRestart, JF_RESTART_SCAN, "The next frame is the scan's first"),
+                   "Frames after which the scan starts again. 0 is never", JF_RANGE(0, INT32_MAX),
+                   .flags = JF_CHANGES_MODEL),
+    JF_COMMAND_ROW(ScanRestart, jf_restart_scan, "The next frame is the scan's first"),
     JF_SETTING_ROW(
         AngleAttribute, JF_TEXT, angle_attribute,
-        "NDAttribute with each frame's start angle in degrees. Empty counts steps from the start"),
+        "NDAttribute with each frame's start angle in degrees. Empty counts steps from the start",
+        .flags = JF_CHANGES_MODEL),
     LATTICE_ROW(LatticeAX, a, x),
     LATTICE_ROW(LatticeAY, a, y),
     LATTICE_ROW(LatticeAZ, a, z),
@@ -93,4 +110,4 @@ static const jf_param rows[] = {
                  "The geometry, scan and lattice in use, and their sources"),
 };
 
-const jf_param_group jf_geometry_rows = {"Geometry, scan and lattice", rows, JF_COUNT(rows)};
+const jf_feature jf_geometry_feature = {JF_ROWS("Geometry, scan and lattice", rows)};

@@ -1,4 +1,116 @@
-#include "analyser/table.h"
+/* Indexing, and the geometry that its solutions suggest. */
+#include "analyser/feature.h"
+#include "features/stages/stages.h"
+#include "features/stages/suggestion.h"
+#include "io/expt.h"
+
+typedef struct own_settings {
+    char model_file[JF_TEXT_SIZE];
+} own_settings;
+
+typedef struct own_state {
+    char message[JF_TEXT_SIZE];
+    jf_suggestion suggestion;
+} own_state;
+
+typedef struct indexing {
+    jf_services services;
+    jf_model found; /* the latest lattice that indexed a frame */
+    jf_geometry_sums sums;
+} indexing;
+
+static const char *const lattice_columns[] = {
+    "lattice", "a",  "b",  "c",  "alpha", "beta",  "gamma",    "ax",        "ay",     "az",    "bx",
+    "by",      "bz", "cx", "cy", "cz",    "spots", "residual", "mosaicity", "beam_x", "beam_y"};
+
+static size_t lattice_count(const jf_result *result)
+{
+    return (size_t)result->scalars.index.lattices;
+}
+
+static void fill_lattice(const jf_result *result, size_t row, double *values)
+{
+    const jf_crystal *own = &result->crystals[row];
+    *values++ = (double)row;
+    *values++ = own->cell.a, *values++ = own->cell.b, *values++ = own->cell.c;
+    *values++ = own->cell.alpha, *values++ = own->cell.beta, *values++ = own->cell.gamma;
+    for (int i = 0; i < 9; i++)
+        *values++ = own->axes[i / 3][i % 3];
+    *values++ = own->spots, *values++ = own->residual, *values++ = own->mosaicity;
+    *values++ = own->beam_x, *values = own->beam_y;
+}
+
+const jf_list_format jf_lattice_format = {"lattices",
+                                          lattice_columns,
+                                          JF_COUNT(lattice_columns),
+                                          lattice_count,
+                                          fill_lattice,
+                                          .address = 4,
+                                          .rows_per_array = JF_MAX_LATTICES,
+                                          .family = JF_IMAGE_LISTS,
+                                          .is_recorded = true,
+                                          .is_precise = true};
+
+static bool save(void *self, const jf_value *value, jf_error *error)
+{
+    const indexing *own = self;
+    const char *path = ((const own_settings *)own->services.settings)->model_file;
+    (void)value;
+    pthread_mutex_lock(own->services.lock);
+    const jf_model model = own->found;
+    pthread_mutex_unlock(own->services.lock);
+    if (!path[0])
+        return jf_fail(error, "set IndexModelFile first");
+    return model.has_lattice
+               ? jf_expt_write_for(path, &model, own->services.shared->header_file, error)
+               : jf_fail(error, "no lattice has been found yet");
+}
+
+static bool reset(void *self, const jf_value *value, jf_error *error)
+{
+    indexing *own = self;
+    (void)value, (void)error;
+    jf_pipeline_forget_lattices(own->services.pipeline);
+    pthread_mutex_lock(own->services.lock);
+    own->found = (jf_model){0};
+    own->sums = (jf_geometry_sums){0};
+    pthread_mutex_unlock(own->services.lock);
+    return true;
+}
+
+static void consume(void *self, void *per_frame, const jf_result *result)
+{
+    indexing *own = self;
+    (void)per_frame;
+    if (result->scalars.index.indexed)
+        own->found = result->found;
+    if (result->has_evidence)
+        jf_geometry_sums_add(&own->sums, &result->geometry, &result->evidence);
+}
+
+static void describe_lattice(char *text, const jf_result *result, const jf_scalars *scalars)
+{
+    const jf_crystal *own = &result->crystals[0];
+    const jf_unit_cell *cell = &own->cell;
+    if (scalars->index.indexed)
+        snprintf(text, JF_TEXT_SIZE,
+                 "%c %.2f %.2f %.2f A, %.1f %.1f %.1f deg (%s) fits %d of %d spots", own->centring,
+                 cell->a, cell->b, cell->c, cell->alpha, cell->beta, cell->gamma, own->bravais,
+                 own->spots, scalars->spots);
+    else if (result->index_reason.text[0])
+        snprintf(text, JF_TEXT_SIZE, "Not indexed: %s", result->index_reason.text);
+    else
+        snprintf(text, JF_TEXT_SIZE, "Indexing was not tried");
+}
+
+static void report(void *self, jf_report *report)
+{
+    own_state *state = report->state;
+    describe_lattice(state->message, report->frame, report->results);
+    jf_suggest(&((const indexing *)self)->sums, &report->config, &state->suggestion);
+    if (state->suggestion.differs && report->config.index.mode != JF_INDEX_OFF)
+        jf_note_problem(&report->problem, JF_ADVICE, state->suggestion.message);
+}
 
 static const jf_choice modes[] = {
     {.label = "Off"}, {.label = "KnownCell"}, {.label = "AnyCell"}, {0}};
@@ -71,9 +183,12 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(DistanceWarning, JF_REAL, config.index.distance_limit,
                    "Likewise for the suggested distance", .initial = "1", JF_RANGE(0, 100),
                    .unit = "%", .precision = 1),
-    JF_SETTING_ROW(IndexModelFile, JF_TEXT, found_model_file, "DIALS .expt that IndexSave writes"),
-    JF_COMMAND_ROW(IndexSave, JF_SAVE_MODEL, "Save the latest lattice and its geometry"),
-    JF_COMMAND_ROW(IndexReset, JF_RESET_INDEXING, "Forget lattices and suggestions"),
+    JF_OWN_SETTING_ROW(IndexModelFile, JF_TEXT, model_file, "DIALS .expt that IndexSave writes",
+                       .flags = JF_NAMES_FILE),
+    JF_COMMAND_ROW(IndexSave, save, "Save the latest lattice and its geometry",
+                   .flags = JF_AFTER_FRAMES | JF_GUARDED),
+    JF_COMMAND_ROW(IndexReset, reset, "Forget lattices and suggestions",
+                   .flags = JF_AFTER_FRAMES | JF_BETWEEN_FRAMES),
     JF_RESULT_ROW(IndexStatus, JF_CHOICE, index.status, "How indexing went", .choices = statuses),
     JF_RESULT_ROW(Indexed, JF_INTEGER, index.indexed, "1 if the frame has a lattice"),
     JF_RESULT_ROW(NumIndexed, JF_INTEGER, index.spots, "Spots indexed, by any lattice"),
@@ -90,18 +205,24 @@ static const jf_param rows[] = {
                   "R.m.s. distance of spots from predictions", .unit = "px", .precision = 3),
     JF_RESULT_ROW(FoundMosaicity, JF_REAL, index.mosaicity,
                   "Its mosaic spread, a standard deviation", .unit = "deg", .precision = 3),
-    JF_STATE_ROW(IndexMessage, JF_TEXT, index_message, "The frame's lattice, or why it has none"),
-    JF_STATE_ROW(SuggestedBeamX, JF_REAL, suggestion.beam_x, "BeamX as the indexed spots have it",
-                 .unit = "px", .precision = 2),
-    JF_STATE_ROW(SuggestedBeamY, JF_REAL, suggestion.beam_y, "BeamY likewise", .unit = "px",
-                 .precision = 2),
-    JF_STATE_ROW(SuggestedDistance, JF_REAL, suggestion.distance, "Distance likewise", .unit = "mm",
-                 .precision = 3),
-    JF_STATE_ROW(SuggestedFrames, JF_REAL, suggestion.solutions,
-                 "Stills or wedges behind them. With none they read 0"),
-    JF_STATE_ROW(GeometryCheck, JF_CHOICE, suggestion.differs,
-                 "Whether they differ from the settings", .choices = checks),
-    JF_STATE_ROW(GeometryMessage, JF_TEXT, suggestion.message, "Both in a sentence"),
+    JF_OWN_STATE_ROW(IndexMessage, JF_TEXT, message, "The frame's lattice, or why it has none"),
+    JF_OWN_STATE_ROW(SuggestedBeamX, JF_REAL, suggestion.beam_x,
+                     "BeamX as the indexed spots have it", .unit = "px", .precision = 2),
+    JF_OWN_STATE_ROW(SuggestedBeamY, JF_REAL, suggestion.beam_y, "BeamY likewise", .unit = "px",
+                     .precision = 2),
+    JF_OWN_STATE_ROW(SuggestedDistance, JF_REAL, suggestion.distance, "Distance likewise",
+                     .unit = "mm", .precision = 3),
+    JF_OWN_STATE_ROW(SuggestedFrames, JF_REAL, suggestion.solutions,
+                     "Stills or wedges behind them. With none they read 0"),
+    JF_OWN_STATE_ROW(GeometryCheck, JF_CHOICE, suggestion.differs,
+                     "Whether they differ from the settings", .choices = checks),
+    JF_OWN_STATE_ROW(GeometryMessage, JF_TEXT, suggestion.message, "Both in a sentence"),
 };
 
-const jf_param_group jf_index_rows = {"Indexing", rows, JF_COUNT(rows)};
+const jf_feature jf_indexing_feature = {JF_ROWS("Indexing", rows),
+                                        .lists = {&jf_lattice_format},
+                                        .settings_size = sizeof(own_settings),
+                                        .state_size = sizeof(own_state),
+                                        .self_size = sizeof(indexing),
+                                        .consume = consume,
+                                        .report = report};

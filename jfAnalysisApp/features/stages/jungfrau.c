@@ -1,4 +1,86 @@
-#include "analyser/table.h"
+/* Raw JUNGFRAU frames: their calibration, and the taking of pedestals. */
+#include "analyser/feature.h"
+
+typedef struct own_settings {
+    char gain_file[JF_TEXT_SIZE], pedestal_file[JF_TEXT_SIZE], saved_pedestal_file[JF_TEXT_SIZE];
+} own_settings;
+
+typedef jf_jungfrau_state own_state;
+
+typedef struct raw_frames {
+    jf_services services;
+    jf_error failure; /* of the pedestals, until it is cleared or they are taken again */
+} raw_frames;
+
+static jf_jungfrau *jungfrau_of(const jf_services *services)
+{
+    return jf_pipeline_modes(services->pipeline)->jungfrau;
+}
+
+static bool load_gains(void *self, const jf_value *paths, jf_error *error)
+{
+    return jf_jungfrau_load_gains(jungfrau_of(self), paths->text, error);
+}
+
+static bool load_pedestals(void *self, const jf_value *path, jf_error *error)
+{
+    return jf_jungfrau_load_pedestals(jungfrau_of(self), path->text, error);
+}
+
+static bool start_pedestals(void *self, const jf_value *value, jf_error *error)
+{
+    const jf_config *config = &((jf_services *)self)->shared->config;
+    (void)value;
+    if (config->input.mode != JF_INPUT_JUNGFRAU_RAW)
+        return jf_fail(error, "set InputMode to JungfrauRaw first");
+    jf_jungfrau_start_pedestals(jungfrau_of(self), &config->jungfrau);
+    return true;
+}
+
+static bool stop_pedestals(void *self, const jf_value *value, jf_error *error)
+{
+    (void)value, (void)error;
+    jf_jungfrau_stop_pedestals(jungfrau_of(self));
+    return true;
+}
+
+/* The earlier pedestals must not pass for those that are still to come. */
+static bool save_pedestals(void *self, const jf_value *value, jf_error *error)
+{
+    jf_jungfrau *jungfrau = jungfrau_of(self);
+    const char *path = ((const own_settings *)((jf_services *)self)->settings)->saved_pedestal_file;
+    jf_jungfrau_state state;
+    (void)value;
+    jf_jungfrau_read_state(jungfrau, &state);
+    if (!path[0])
+        return jf_fail(error, "set PedestalSaveFile first");
+    if (state.pedestal_status == JF_PEDESTALS_TAKING)
+        return jf_fail(error, "only %d dark frames have come, which is fewer than PedestalFrames",
+                       state.frames_taken);
+    if (state.pedestal_status == JF_PEDESTALS_FAILED)
+        return jf_fail(error, "%s. PedestalStop accepts them as they are", state.pedestal_message);
+    return jf_jungfrau_save_pedestals(jungfrau, path, error);
+}
+
+static void report(void *self, jf_report *report)
+{
+    raw_frames *own = self;
+    own_state *state = report->state;
+    const bool had_failed = state->pedestal_status == JF_PEDESTALS_FAILED;
+    jf_jungfrau_read_state(jungfrau_of(self), state);
+    if (state->pedestal_status != JF_PEDESTALS_FAILED) {
+        own->failure.text[0] = '\0';
+    } else if (!had_failed) {
+        jf_error_set(&own->failure, "%s", state->pedestal_message);
+        jf_note_last_error(self, own->failure.text);
+    }
+    jf_note_problem(&report->problem, JF_PAST_ERROR, own->failure.text);
+}
+
+static void clear_status(void *self)
+{
+    ((raw_frames *)self)->failure.text[0] = '\0';
+}
 
 static const jf_choice module_orders[] = {{.label = "ByRows"}, {.label = "ByColumns"}, {0}};
 static const jf_choice gain_stages[] = {{.label = "G0"}, {.label = "G1"}, {.label = "G2"}, {0}};
@@ -8,10 +90,12 @@ static const jf_choice pedestal_statuses[] = {{"Idle", JF_NO_ALARM},
                                               {"Failed", JF_MAJOR},
                                               {0}};
 
-static const jf_param jungfrau_rows[] = {
-    JF_SETTING_ROW(GainFile, JF_TEXT, gain_file,
-                   "Gains: one HDF5 file, or PSI's binary files. Empty takes PedestalFile's"),
-    JF_SETTING_ROW(PedestalFile, JF_TEXT, pedestal_file, "HDF5 file of pedestals and noise"),
+static const jf_param rows[] = {
+    JF_OWN_SETTING_ROW(GainFile, JF_TEXT, gain_file,
+                       "Gains: one HDF5 file, or PSI's binary files. Empty takes PedestalFile's",
+                       .flags = JF_NAMES_FILE, .apply = load_gains),
+    JF_OWN_SETTING_ROW(PedestalFile, JF_TEXT, pedestal_file, "HDF5 file of pedestals and noise",
+                       .flags = JF_NAMES_FILE, .apply = load_pedestals),
     JF_SETTING_ROW(PhotonEnergy, JF_REAL, config.jungfrau.energy,
                    "Of one photon. 0 takes the wavelength's, or else PedestalFile's",
                    JF_RANGE(0, 1000), .unit = "keV", .precision = 3),
@@ -34,47 +118,32 @@ static const jf_param jungfrau_rows[] = {
                    "The gain stage of the dark frames", .choices = gain_stages),
     JF_SETTING_ROW(PedestalFrames, JF_INTEGER, config.jungfrau.dark_frames, "Dark frames to take",
                    .initial = "1000", JF_RANGE(1, JF_MAX_DARK_FRAMES)),
-    JF_SETTING_ROW(PedestalSaveFile, JF_TEXT, saved_pedestal_file,
-                   "The HDF5 file that PedestalSave writes"),
-    JF_COMMAND_ROW(PedestalStart, JF_START_PEDESTALS, "Take pedestals from the next frames"),
-    JF_COMMAND_ROW(PedestalStop, JF_STOP_PEDESTALS, "Give up, and keep the earlier pedestals"),
-    JF_COMMAND_ROW(PedestalSave, JF_SAVE_PEDESTALS, "Write the pedestals and noise in use"),
-    JF_STATE_ROW(PedestalStatus, JF_CHOICE, jungfrau.pedestal_status,
-                 "How the taking of pedestals stands", .choices = pedestal_statuses),
-    JF_STATE_ROW(PedestalFramesTaken, JF_INTEGER, jungfrau.frames_taken,
-                 "Dark frames taken so far"),
-    JF_STATE_ROW(PedestalMessage, JF_TEXT, jungfrau.pedestal_message, "What came of them"),
-    JF_STATE_ROW(CalibrationMessage, JF_TEXT, jungfrau.calibration_message,
-                 "The pedestals and gains in use"),
-    JF_STATE_ROW(CalibrationVersion, JF_INTEGER, jungfrau.calibration_version,
-                 "Goes up when they change"),
-    JF_STATE_ROW(ConvertedWidth, JF_INTEGER, jungfrau.converted_width,
-                 "Width of the last frame, once converted", .unit = "px"),
-    JF_STATE_ROW(ConvertedHeight, JF_INTEGER, jungfrau.converted_height, "Its height",
-                 .unit = "px"),
-    JF_STATE_ROW(PhotonEnergyUsed, JF_REAL, jungfrau.energy,
-                 "The energy that it was converted with", .unit = "keV", .precision = 3),
+    JF_OWN_SETTING_ROW(PedestalSaveFile, JF_TEXT, saved_pedestal_file,
+                       "The HDF5 file that PedestalSave writes", .flags = JF_NAMES_FILE),
+    JF_COMMAND_ROW(PedestalStart, start_pedestals, "Take pedestals from the next frames",
+                   .flags = JF_AFTER_FRAMES),
+    JF_COMMAND_ROW(PedestalStop, stop_pedestals, "Give up, and keep the earlier pedestals",
+                   .flags = JF_AFTER_FRAMES),
+    JF_COMMAND_ROW(PedestalSave, save_pedestals, "Write the pedestals and noise in use",
+                   .flags = JF_AFTER_FRAMES | JF_GUARDED),
+    JF_OWN_STATE_ROW(PedestalStatus, JF_CHOICE, pedestal_status,
+                     "How the taking of pedestals stands", .choices = pedestal_statuses),
+    JF_OWN_STATE_ROW(PedestalFramesTaken, JF_INTEGER, frames_taken, "Dark frames taken so far"),
+    JF_OWN_STATE_ROW(PedestalMessage, JF_TEXT, pedestal_message, "What came of them"),
+    JF_OWN_STATE_ROW(CalibrationMessage, JF_TEXT, calibration_message,
+                     "The pedestals and gains in use"),
+    JF_OWN_STATE_ROW(CalibrationVersion, JF_INTEGER, calibration_version,
+                     "Goes up when they change"),
+    JF_OWN_STATE_ROW(ConvertedWidth, JF_INTEGER, converted_width,
+                     "Width of the last frame, once converted", .unit = "px"),
+    JF_OWN_STATE_ROW(ConvertedHeight, JF_INTEGER, converted_height, "Its height", .unit = "px"),
+    JF_OWN_STATE_ROW(PhotonEnergyUsed, JF_REAL, energy, "The energy that it was converted with",
+                     .unit = "keV", .precision = 3),
 };
 
-static const jf_param photon_rows[] = {
-    JF_SETTING_ROW(PhotonEnable, JF_CHOICE, config.photons.enable,
-                   "List single photons as 3 x 3 clusters", .choices = jf_disable_enable),
-    JF_SETTING_ROW(PhotonSigma, JF_REAL, config.photons.sigmas,
-                   "Their threshold, in units of the noise", .initial = "5", JF_RANGE(0, 1000),
-                   .precision = 2),
-    JF_SETTING_ROW(PhotonNoise, JF_REAL, config.photons.noise,
-                   "Every pixel's noise. 0 takes each one's from the pedestals", JF_RANGE(0, 1e6),
-                   .precision = 2),
-    JF_SETTING_ROW(MaxPhotons, JF_INTEGER, config.photons.max_photons,
-                   "The most photons kept of one frame", .initial = "100000", JF_RANGE(1, 4000000)),
-    JF_RESULT_ROW(NumPhotons, JF_INTEGER, photons, "Single photons in the list"),
-    JF_RESULT_ROW(NumPhotonsFound, JF_INTEGER, photons_found, "Single photons before MaxPhotons"),
-    JF_RESULT_ROW(PhotonsCut, JF_INTEGER, photons_cut, "1 if MaxPhotons cut the list"),
-    JF_LIST_ROW(PhotonX, JF_PHOTON_LIST, 0, "The column of each photon's centre", .unit = "px"),
-    JF_LIST_ROW(PhotonY, JF_PHOTON_LIST, 1, "The row of each photon's centre", .unit = "px"),
-    JF_LIST_ROW(PhotonSum, JF_PHOTON_LIST, 2, "The sum of its nine pixels", .precision = 1),
-};
-
-const jf_param_group jf_jungfrau_rows = {"Raw JUNGFRAU frames", jungfrau_rows,
-                                         JF_COUNT(jungfrau_rows)};
-const jf_param_group jf_photon_rows = {"Single photons", photon_rows, JF_COUNT(photon_rows)};
+const jf_feature jf_jungfrau_feature = {JF_ROWS("Raw JUNGFRAU frames", rows),
+                                        .settings_size = sizeof(own_settings),
+                                        .state_size = sizeof(own_state),
+                                        .self_size = sizeof(raw_frames),
+                                        .report = report,
+                                        .clear_status = clear_status};

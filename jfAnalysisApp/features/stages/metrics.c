@@ -1,8 +1,27 @@
-#include "analyser/table.h"
+/* The figures that sum a frame up, and its azimuthal profile. */
+#include "analyser/feature.h"
+#include "features/stages/stages.h"
+
+static const char *const profile_columns[] = {"q", "intensity"};
+
+static size_t bin_count(const jf_result *result)
+{
+    return result->profile.bins;
+}
+
+static void fill_bin(const jf_result *result, size_t row, double *values)
+{
+    values[0] = result->profile.first_q + result->profile.step_q * (double)row;
+    values[1] = result->profile.values[row];
+}
+
+const jf_list_format jf_profile_format = {
+    "profile",    profile_columns,        JF_COUNT(profile_columns), bin_count,          fill_bin,
+    .address = 5, .rows_per_array = 1024, .family = JF_IMAGE_LISTS,  .is_recorded = true};
 
 static const jf_choice measurable[] = {{.label = "Not measurable"}, {.label = "Measured"}, {0}};
 
-static const jf_param metric_rows[] = {
+static const jf_param rows[] = {
     JF_SETTING_ROW(ProfileEnable, JF_CHOICE, config.profile.enable,
                    "Take profile, ice score and background", .initial = "Enable",
                    .choices = jf_disable_enable),
@@ -32,21 +51,12 @@ static const jf_param metric_rows[] = {
     JF_RESULT_ROW(IceScore, JF_REAL, ice_score,
                   "Strongest ice ring over its shoulders. 1 is no ice, and 0 not measurable",
                   .precision = 2),
-    JF_LIST_ROW(ProfileQ, JF_PROFILE_LIST, 0, "The middle of each bin", .unit = "1/A",
-                .precision = 4),
-    JF_LIST_ROW(ProfileIntensity, JF_PROFILE_LIST, 1,
-                "Each bin's mean of a pixel. NaN if it is empty", .unit = "counts", .precision = 3),
+    JF_FRAME_LIST_ROW(ProfileQ, jf_profile_format, 0, "The middle of each bin", .unit = "1/A",
+                      .precision = 4),
+    JF_FRAME_LIST_ROW(ProfileIntensity, jf_profile_format, 1,
+                      "Each bin's mean of a pixel. NaN if it is empty", .unit = "counts",
+                      .precision = 3),
 };
 
-static const jf_param shadow_rows[] = {
-    JF_COMMAND_ROW(ShadowFind, JF_FIND_SHADOW, "Look for the beam stop's shadow"),
-    JF_COMMAND_ROW(ShadowApply, JF_APPLY_SHADOW, "Mask the shadow that was found"),
-    JF_COMMAND_ROW(ShadowClear, JF_CLEAR_SHADOW, "Forget the shadow, and unmask it"),
-    JF_STATE_ROW(NumShadowPixels, JF_INTEGER, shadow_pixels, "Pixels in the shadow that was found"),
-    JF_STATE_ROW(NumShadowMasked, JF_INTEGER, shadow_masked,
-                 "Pixels in the shadow that is applied"),
-    JF_STATE_ROW(ShadowMessage, JF_TEXT, shadow_message, "What ShadowFind saw"),
-};
-
-const jf_param_group jf_metric_rows = {"Frame metrics", metric_rows, JF_COUNT(metric_rows)};
-const jf_param_group jf_shadow_rows = {"Beam-stop shadow", shadow_rows, JF_COUNT(shadow_rows)};
+const jf_feature jf_metric_feature = {JF_ROWS("Frame metrics", rows),
+                                      .lists = {&jf_profile_format}};

@@ -1,5 +1,25 @@
-#include "analyser/table.h"
+/* What the arrays hold, and which of their pixels count. */
+#include "analyser/feature.h"
+#include "io/mask_file.h"
 #include "stages/input_mode.h"
+
+static bool read_header(void *self, const jf_value *path, jf_error *error)
+{
+    jf_setup *setup = jf_draft_setup(self);
+    setup->header = (jf_header){0};
+    setup->mask_version++;
+    const bool is_read = !path->text[0] || jf_header_read(path->text, &setup->header, error);
+    jf_hear_header(&setup->statements, &setup->header);
+    return is_read;
+}
+
+static bool read_mask(void *self, const jf_value *path, jf_error *error)
+{
+    jf_setup *setup = jf_draft_setup(self);
+    setup->mask = (jf_mask){0};
+    setup->mask_version++;
+    return !path->text[0] || jf_mask_read(path->text, &setup->mask, error);
+}
 
 static const jf_choice trusted_sources[] = {{.label = "Auto"}, {.label = "PVs"}, {0}};
 static const jf_choice marker_modes[] = {
@@ -9,9 +29,12 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(InputMode, JF_CHOICE, config.input.mode, "What the arrays hold",
                    .choices = jf_input_modes),
     JF_SETTING_ROW(HeaderFile, JF_TEXT, header_file,
-                   "NXmx or DECTRIS master file that gives geometry, scan, mask and trusted range"),
+                   "NXmx or DECTRIS master file that gives geometry, scan, mask and trusted range",
+                   .flags = JF_NAMES_FILE | JF_CHANGES_MODEL | JF_RESTARTS_SCAN,
+                   .apply = read_header),
     JF_SETTING_ROW(MaskFile, JF_TEXT, mask_file,
-                   "The user's mask: NXmx HDF5 or NDPluginBadPixel JSON. It replaces HeaderFile's"),
+                   "The user's mask: NXmx HDF5 or NDPluginBadPixel JSON. It replaces HeaderFile's",
+                   .flags = JF_NAMES_FILE, .apply = read_mask),
     JF_SETTING_ROW(MaskEnable, JF_CHOICE, mask_enable, "Use the user's mask", .initial = "Enable",
                    .choices = jf_disable_enable),
     JF_SETTING_ROW(TrustedMin, JF_INTEGER, config.input.trusted_min, "Lower values are errors",
@@ -21,7 +44,7 @@ static const jf_param rows[] = {
                    .unit = "counts"),
     JF_SETTING_ROW(TrustedSource, JF_CHOICE, trusted_source,
                    "Auto also takes the bounds from HeaderFile and the driver",
-                   .choices = trusted_sources),
+                   .choices = trusted_sources, .flags = JF_CHANGES_MODEL),
     JF_SETTING_ROW(MarkerMode, JF_CHOICE, config.input.markers,
                    "What an unsigned type's top values mean", .choices = marker_modes),
     JF_SETTING_ROW(DetectorWidth, JF_INTEGER, config.input.detector_width,
@@ -33,4 +56,4 @@ static const jf_param rows[] = {
                   "Unmasked pixels that are saturated; counted while spots are looked for"),
 };
 
-const jf_param_group jf_input_rows = {"Pixels and mask", rows, JF_COUNT(rows)};
+const jf_feature jf_pixel_feature = {JF_ROWS("Pixels and mask", rows)};

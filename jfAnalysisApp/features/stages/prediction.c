@@ -1,5 +1,34 @@
-#include "analyser/table.h"
+/* Bragg prediction, and how well the spots match it. */
+#include "analyser/feature.h"
+#include "features/stages/stages.h"
 #include "stages/match.h"
+
+static const char *const reflection_columns[] = {
+    "h",          "k",   "l",      "x",          "y",       "phi",
+    "partiality", "d",   "zeta",   "excitation", "lorentz", "polarisation",
+    "sensor",     "air", "lattice"};
+
+static size_t reflection_count(const jf_result *result)
+{
+    return (size_t)result->scalars.predicted;
+}
+
+static void fill_reflection(const jf_result *result, size_t row, double *values)
+{
+    const jf_reflection *own = &result->reflections[row];
+    *values++ = own->h, *values++ = own->k, *values++ = own->l;
+    *values++ = own->x, *values++ = own->y, *values++ = result->scalars.angle + own->delta;
+    *values++ = own->partiality, *values++ = own->d, *values++ = own->zeta,
+    *values++ = own->excitation;
+    *values++ = own->lorentz, *values++ = own->polarisation, *values++ = own->sensor,
+    *values++ = own->air;
+    *values = jf_result_lattice_of(result, row);
+}
+
+const jf_list_format jf_reflection_format = {
+    "predicted",         reflection_columns, JF_COUNT(reflection_columns), reflection_count,
+    fill_reflection,     .address = 2,       .rows_per_array = 1024,       .family = JF_IMAGE_LISTS,
+    .is_predicted = true};
 
 static const jf_param rows[] = {
     JF_SETTING_ROW(PredictEnable, JF_CHOICE, config.predict.enable,
@@ -43,17 +72,18 @@ static const jf_param rows[] = {
                   .precision = 3),
     JF_RESULT_ROW(MatchRms, JF_REAL, match_rms, "Their r.m.s. distance from it", .unit = "px",
                   .precision = 3),
-    JF_LIST_ROW(PredictedH, JF_REFLECTION_LIST, 0, "Each reflection's h"),
-    JF_LIST_ROW(PredictedK, JF_REFLECTION_LIST, 1, "Each reflection's k"),
-    JF_LIST_ROW(PredictedL, JF_REFLECTION_LIST, 2, "Each reflection's l"),
-    JF_LIST_ROW(PredictedX, JF_REFLECTION_LIST, 3, "Each reflection's position along x",
-                .unit = "px", .precision = 3),
-    JF_LIST_ROW(PredictedY, JF_REFLECTION_LIST, 4, "Each reflection's position along y",
-                .unit = "px", .precision = 3),
-    JF_LIST_ROW(PredictedPhi, JF_REFLECTION_LIST, 5, "The angle at which each is centred",
-                .unit = "deg", .precision = 4),
-    JF_LIST_ROW(PredictedPartiality, JF_REFLECTION_LIST, 6, "The part of each that is on the frame",
-                .precision = 4),
+    JF_FRAME_LIST_ROW(PredictedH, jf_reflection_format, 0, "Each reflection's h"),
+    JF_FRAME_LIST_ROW(PredictedK, jf_reflection_format, 1, "Each reflection's k"),
+    JF_FRAME_LIST_ROW(PredictedL, jf_reflection_format, 2, "Each reflection's l"),
+    JF_FRAME_LIST_ROW(PredictedX, jf_reflection_format, 3, "Each reflection's position along x",
+                      .unit = "px", .precision = 3),
+    JF_FRAME_LIST_ROW(PredictedY, jf_reflection_format, 4, "Each reflection's position along y",
+                      .unit = "px", .precision = 3),
+    JF_FRAME_LIST_ROW(PredictedPhi, jf_reflection_format, 5, "The angle at which each is centred",
+                      .unit = "deg", .precision = 4),
+    JF_FRAME_LIST_ROW(PredictedPartiality, jf_reflection_format, 6,
+                      "The part of each that is on the frame", .precision = 4),
 };
 
-const jf_param_group jf_predict_rows = {"Prediction", rows, JF_COUNT(rows)};
+const jf_feature jf_prediction_feature = {JF_ROWS("Prediction", rows),
+                                          .lists = {&jf_reflection_format}};

@@ -1,4 +1,41 @@
-#include "analyser/table.h"
+/* Spot finding. */
+#include "analyser/feature.h"
+#include "features/stages/stages.h"
+
+static const char *const spot_columns[] = {
+    "x",     "y",      "intensity", "npix", "d",       "peak", "peak_x", "peak_y", "left",   "top",
+    "right", "bottom", "saturated", "ice",  "matched", "h",    "k",      "l",      "lattice"};
+
+static size_t spot_count(const jf_result *result)
+{
+    return (size_t)result->scalars.spots;
+}
+
+static void fill_spot(const jf_result *result, size_t row, double *values)
+{
+    const jf_spot *spot = &result->spots[row];
+    *values++ = spot->x, *values++ = spot->y;
+    *values++ = (double)spot->intensity, *values++ = spot->pixels, *values++ = spot->d;
+    *values++ = spot->peak, *values++ = spot->peak_x, *values++ = spot->peak_y;
+    *values++ = spot->left, *values++ = spot->top, *values++ = spot->right,
+    *values++ = spot->bottom;
+    *values++ = (spot->flags & JF_SPOT_SATURATED) != 0;
+    *values++ = (spot->flags & JF_SPOT_ON_ICE) != 0;
+    *values++ = (spot->flags & JF_SPOT_MATCHED) != 0;
+    const jf_miller miller = result->millers ? result->millers[row] : (jf_miller){.lattice = -1};
+    *values++ = miller.h, *values++ = miller.k, *values++ = miller.l, *values = miller.lattice;
+}
+
+const jf_list_format jf_spot_format = {
+    "spots",      spot_columns,           JF_COUNT(spot_columns),   spot_count,         fill_spot,
+    .address = 1, .rows_per_array = 1024, .family = JF_IMAGE_LISTS, .is_recorded = true};
+
+static bool check_odd(void *self, const jf_value *width, jf_error *error)
+{
+    (void)self;
+    return fmod(width->number, 2) == 1 ||
+           jf_fail(error, "%.0f is not an odd number", width->number);
+}
 
 static const jf_choice algorithms[] = {{.label = "LocalBox"},
                                        {.label = "Adaptive"},
@@ -31,7 +68,7 @@ static const jf_param rows[] = {
                    .unit = "1/A^2", .precision = 4),
     JF_SETTING_ROW(SpotBoxWidth, JF_INTEGER, config.spots.box_width,
                    "LocalBox, Adaptive: the window's width, an odd number", .initial = "31",
-                   JF_RANGE(11, 31), .unit = "px"),
+                   JF_RANGE(11, 31), .unit = "px", .apply = check_odd),
     JF_SETTING_ROW(SpotBoxSnr, JF_REAL, config.spots.box_snr, "LocalBox: least signal to noise",
                    .initial = "4", JF_RANGE(0, 100), .precision = 2),
     JF_SETTING_ROW(SpotPhotonFloor, JF_INTEGER, config.spots.photon_floor,
@@ -65,14 +102,15 @@ static const jf_param rows[] = {
     JF_RESULT_ROW(NumSpots, JF_INTEGER, spots, "Spots kept"),
     JF_RESULT_ROW(NumSpotsFound, JF_INTEGER, spots_found, "Spots before the cut at MaxSpots"),
     JF_RESULT_ROW(SpotsCut, JF_INTEGER, spots_cut, "1 if MaxSpots cut the list"),
-    JF_LIST_ROW(SpotX, JF_SPOT_LIST, 0, "Each spot's centroid along x", .unit = "px",
-                .precision = 3),
-    JF_LIST_ROW(SpotY, JF_SPOT_LIST, 1, "Each spot's centroid along y", .unit = "px",
-                .precision = 3),
-    JF_LIST_ROW(SpotIntensity, JF_SPOT_LIST, 2, "Each spot's counts, with background",
-                .unit = "counts"),
-    JF_LIST_ROW(SpotPixels, JF_SPOT_LIST, 3, "Each spot's size", .unit = "px"),
-    JF_LIST_ROW(SpotD, JF_SPOT_LIST, 4, "Each spot's resolution", .unit = "A", .precision = 3),
+    JF_FRAME_LIST_ROW(SpotX, jf_spot_format, 0, "Each spot's centroid along x", .unit = "px",
+                      .precision = 3),
+    JF_FRAME_LIST_ROW(SpotY, jf_spot_format, 1, "Each spot's centroid along y", .unit = "px",
+                      .precision = 3),
+    JF_FRAME_LIST_ROW(SpotIntensity, jf_spot_format, 2, "Each spot's counts, with background",
+                      .unit = "counts"),
+    JF_FRAME_LIST_ROW(SpotPixels, jf_spot_format, 3, "Each spot's size", .unit = "px"),
+    JF_FRAME_LIST_ROW(SpotD, jf_spot_format, 4, "Each spot's resolution", .unit = "A",
+                      .precision = 3),
 };
 
-const jf_param_group jf_spot_rows = {"Spots", rows, JF_COUNT(rows)};
+const jf_feature jf_spot_feature = {JF_ROWS("Spots", rows), .lists = {&jf_spot_format}};

@@ -280,7 +280,8 @@ void jf_h5_visit(hid_t group, bool deep, jf_h5_visitor *visit, void *context)
     free(names.text.data);
 }
 
-hid_t jf_h5_open_class(hid_t group, const char *name, const char *nexus_class)
+/* Opens the member of this NeXus class, or negative if `name` is not one. */
+static hid_t open_class(hid_t group, const char *name, const char *nexus_class)
 {
     const hid_t member = H5Gopen2(group, name, H5P_DEFAULT);
     if (strcmp(jf_h5_text_attribute(member, "NX_class").text, nexus_class) == 0)
@@ -297,7 +298,7 @@ typedef struct group_search {
 static bool try_group(hid_t group, const char *name, void *context)
 {
     group_search *search = context;
-    search->found = jf_h5_open_class(group, name, search->nexus_class);
+    search->found = open_class(group, name, search->nexus_class);
     return search->found < 0;
 }
 

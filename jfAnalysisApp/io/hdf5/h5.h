@@ -53,8 +53,6 @@ bool jf_h5_number_attribute(hid_t object, const char *name, double *numbers, siz
 typedef bool jf_h5_visitor(hid_t group, const char *name, void *context);
 void jf_h5_visit(hid_t group, bool deep, jf_h5_visitor *visit, void *context);
 
-/* Opens the member of this NeXus class, or negative if `name` is not one. */
-hid_t jf_h5_open_class(hid_t group, const char *name, const char *nexus_class);
 /* Opens the group with the usual name, or else the first of the NeXus class. */
 hid_t jf_h5_find_group(hid_t group, const char *usual_name, const char *nexus_class);
 

@@ -48,8 +48,6 @@ jf_placement jf_chain_placement(const jf_chain *chain, size_t first);
 
 /* The detector's pixel_mask, if there is one. */
 bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error);
-/* Any one image as a mask. */
-bool jf_nexus_mask_at(hid_t location, const char *name, jf_mask *mask, jf_error *error);
 
 /* The two halves of a header's model. Given a size of 0, the geometry takes its modules'. */
 bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,

@@ -4,11 +4,6 @@
 
 #include "io/nexus/nexus.h"
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The mean step is the more exact; the median serves where the angles wrap round or start again.
  * Overwrites the angles. */
 static double typical_step(double *angles, size_t count)
@@ -16,7 +11,7 @@ static double typical_step(double *angles, size_t count)
     const double mean = (angles[count - 1] - angles[0]) / (double)(count - 1);
     for (size_t i = 0; i + 1 < count; i++)
         angles[i] = angles[i + 1] - angles[i];
-    qsort(angles, count - 1, sizeof *angles, compare_numbers);
+    jf_sort_numbers(angles, count - 1);
     const double median = angles[(count - 1) / 2];
     return fabs(mean - median) <= 0.01 * fabs(median) ? mean : median;
 }

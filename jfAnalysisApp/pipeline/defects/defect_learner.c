@@ -59,11 +59,11 @@ static bool would_know_less(const jf_defect_learner *learner, uint64_t frames,
     return frames < least && learner->verdicts.frames >= least;
 }
 
-static bool renew_findings(jf_defect_learner *learner, jf_backend *backend, const jf_view *view,
+static bool renew_verdicts(jf_defect_learner *learner, jf_backend *backend, const jf_pixel_map *map,
                            const jf_defect_settings *settings, double degrees, jf_error *error)
 {
     jf_defect_verdicts verdicts;
-    if (!jf_defect_verdicts_make(&verdicts, backend, view, settings, degrees >= sweep_degrees,
+    if (!jf_defect_verdicts_make(&verdicts, backend, map, settings, degrees >= sweep_degrees,
                                  error))
         return false;
     jf_defect_verdicts_free(&learner->verdicts);
@@ -86,7 +86,7 @@ static bool close_block(jf_defect_learner *learner, jf_backend *backend, jf_wind
     return is_kept && !learner->has_lost_sums;
 }
 
-bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf_view *view,
+bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf_pixel_map *map,
                        const jf_defect_settings *settings, jf_error *error)
 {
     const bool full = block_is_full(learner, settings);
@@ -95,11 +95,11 @@ bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf
     if (learner->frames == 0 || would_know_less(learner, learner->frames, settings) ||
         (has_better && !full))
         return true;
-    if (!renew_findings(learner, backend, view, settings,
-                        learner->most_angle - learner->least_angle, error))
+    if (!renew_verdicts(learner, backend, map, settings, learner->most_angle - learner->least_angle,
+                        error))
         return false;
     learner->has_block = full;
-    return !full || close_block(learner, backend, view->window, error);
+    return !full || close_block(learner, backend, map->window, error);
 }
 
 bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_settings *settings,
@@ -111,13 +111,13 @@ bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_set
            total >= JF_MIN(learner->verdicts.frames, block);
 }
 
-bool jf_learner_review_folded(jf_defect_learner *learner, jf_backend *backend, const jf_view *view,
-                              const jf_defect_settings *settings, const jf_sums_origin *origin,
-                              jf_error *error)
+bool jf_learner_review_folded(jf_defect_learner *learner, jf_backend *backend,
+                              const jf_pixel_map *map, const jf_defect_settings *settings,
+                              const jf_sums_origin *origin, jf_error *error)
 {
     const double least = fmin(origin->least_angle, learner->frames ? learner->least_angle : NAN);
     const double most = fmax(origin->most_angle, learner->frames ? learner->most_angle : NAN);
-    if (!renew_findings(learner, backend, view, settings, most - least, error))
+    if (!renew_verdicts(learner, backend, map, settings, most - least, error))
         return false;
     if (learner->frames == 0)
         learner->detector = origin->detector;
@@ -142,9 +142,9 @@ static void add_tiles(jf_tile *tiles, const jf_tile *more, uint32_t count)
 }
 
 bool jf_learner_read_mean(const jf_defect_learner *learner, jf_backend *backend,
-                          const jf_view *view, jf_mean_image *image, jf_error *error)
+                          const jf_pixel_map *map, jf_mean_image *image, jf_error *error)
 {
-    if (!jf_mean_image_create(image, view->rings, error))
+    if (!jf_mean_image_create(image, map->rings, error))
         return false;
     if (!backend->calls->read_tiles(backend, image->tiles, error)) {
         jf_mean_image_free(image);

@@ -41,16 +41,16 @@ void jf_learner_restart(jf_defect_learner *learner, jf_window window);
 /* Counts a frame into the sums, and says whether a review is due after it. */
 bool jf_learner_count(jf_defect_learner *learner, const jf_defect_settings *settings, double angle);
 /* Renews the verdicts if they can be, and closes a block that is full. */
-bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf_view *view,
+bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf_pixel_map *map,
                        const jf_defect_settings *settings, jf_error *error);
 /* Verdicts give way only to as many frames as made them, or to a block's. */
 bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_settings *settings,
                            uint64_t total);
 /* Renews the verdicts from sums that the back end holds for the while: the learner's own, and
  * others'. */
-bool jf_learner_review_folded(jf_defect_learner *learner, jf_backend *backend, const jf_view *view,
-                              const jf_defect_settings *settings, const jf_sums_origin *origin,
-                              jf_error *error);
+bool jf_learner_review_folded(jf_defect_learner *learner, jf_backend *backend,
+                              const jf_pixel_map *map, const jf_defect_settings *settings,
+                              const jf_sums_origin *origin, jf_error *error);
 /* Makes the verdicts the learnt mask. */
 bool jf_learner_apply(jf_defect_learner *learner, const jf_defect_settings *settings,
                       jf_error *error);
@@ -60,7 +60,7 @@ bool jf_learner_masks_other_kinds(const jf_defect_learner *learner,
 
 /* Of the running block and of the complete one before it. */
 bool jf_learner_read_mean(const jf_defect_learner *learner, jf_backend *backend,
-                          const jf_view *view, jf_mean_image *image, jf_error *error);
+                          const jf_pixel_map *map, jf_mean_image *image, jf_error *error);
 
 /* Makes sums that undo these when they are added. */
 void jf_defect_sums_negate(jf_defect_sums *sums);

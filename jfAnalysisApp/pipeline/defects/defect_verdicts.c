@@ -5,7 +5,7 @@
 /* What a review holds while it runs. */
 typedef struct review {
     jf_backend *backend;
-    const jf_view *view;
+    const jf_pixel_map *map;
     bool swept;
     jf_tally tally;
     uint32_t *least_lit;
@@ -23,14 +23,14 @@ JF_VECTORISED static uint64_t count_unmasked(const jf_bitmap *mask)
 static bool judge(review *work, const jf_defect_settings *settings, jf_defect_verdicts *verdicts,
                   jf_error *error)
 {
-    const uint32_t rings = work->view->rings->count;
+    const uint32_t rings = work->map->rings->count;
     work->tally.cells = jf_allocate(rings * JF_SECTORS, sizeof *work->tally.cells, error);
     work->tally.rings = jf_allocate(rings, sizeof *work->tally.rings, error);
     work->least_lit = jf_allocate(rings, sizeof *work->least_lit, error);
     if (!work->tally.cells || !work->tally.rings || !work->least_lit ||
         !work->backend->calls->tally(work->backend, &work->tally, error))
         return false;
-    const double pixels = fmax((double)count_unmasked(work->view->mask), 1);
+    const double pixels = fmax((double)count_unmasked(work->map->mask), 1);
     for (uint32_t ring = 0; ring < rings; ring++)
         work->least_lit[ring] = jf_least_lit(work->tally.rings[ring], work->tally.frames,
                                              settings->false_rate / pixels);
@@ -80,7 +80,7 @@ JF_VECTORISED static int32_t count_of(const jf_defect_verdicts *verdicts, jf_ver
 /* The share of pixels in cells where even a pixel that never counts could not be called dead. */
 static double share_too_dark(const review *work)
 {
-    const jf_rings *rings = work->view->rings;
+    const jf_rings *rings = work->map->rings;
     double dark = 0, seen = 0;
     for (uint32_t cell = 0; cell < rings->count * JF_SECTORS; cell++) {
         const jf_cell_sums *sums = &work->tally.cells[cell];
@@ -120,18 +120,19 @@ static bool gather_evidence(jf_defect_verdicts *verdicts, const review *work, jf
     ok = ok && work->backend->calls->read_pixels(work->backend, indices, count, sums, error);
     for (size_t i = 0; ok && i < count; i++)
         attach_evidence(&verdicts->detailed[i],
-                        &work->tally.cells[work->view->rings->cell_of[indices[i]]], &sums[i]);
+                        &work->tally.cells[work->map->rings->cell_of[indices[i]]], &sums[i]);
     verdicts->detailed_count = count;
     free(indices);
     free(sums);
     return ok;
 }
 
-bool jf_defect_verdicts_make(jf_defect_verdicts *verdicts, jf_backend *backend, const jf_view *view,
-                             const jf_defect_settings *settings, bool swept, jf_error *error)
+bool jf_defect_verdicts_make(jf_defect_verdicts *verdicts, jf_backend *backend,
+                             const jf_pixel_map *map, const jf_defect_settings *settings,
+                             bool swept, jf_error *error)
 {
-    review work = {.backend = backend, .view = view, .swept = swept};
-    *verdicts = (jf_defect_verdicts){.window = view->window};
+    review work = {.backend = backend, .map = map, .swept = swept};
+    *verdicts = (jf_defect_verdicts){.window = map->window};
     bool ok = judge(&work, settings, verdicts, error);
     if (ok) {
         verdicts->counts = (jf_defect_counts){.hot = count_of(verdicts, JF_HOT),
@@ -159,12 +160,12 @@ void jf_defect_verdicts_free(jf_defect_verdicts *verdicts)
     *verdicts = (jf_defect_verdicts){0};
 }
 
-static jf_defect defect_at(jf_window window, const jf_verdict_word *finding, uint32_t pixel)
+static jf_defect defect_at(jf_window window, const jf_verdict_word *word, uint32_t pixel)
 {
     const uint32_t pitch = jf_bitmap_pitch(window.width);
-    return (jf_defect){.x = window.x + finding->place % pitch * 32 + pixel,
-                       .y = window.y + finding->place / pitch,
-                       .verdict = verdict_at(finding, pixel)};
+    return (jf_defect){.x = window.x + word->place % pitch * 32 + pixel,
+                       .y = window.y + word->place / pitch,
+                       .verdict = verdict_at(word, pixel)};
 }
 
 static void add_details(const jf_defect_verdicts *verdicts, jf_defect *list, size_t count)
@@ -190,13 +191,13 @@ jf_defect *jf_defect_verdicts_list(const jf_defect_verdicts *verdicts, size_t li
         jf_allocate(JF_MIN(limit, others + (size_t)counts.error), sizeof *list, error);
     *count = 0;
     for (size_t i = 0; list && i < verdicts->count && *count < limit; i++) {
-        const jf_verdict_word *finding = &verdicts->all[i];
-        const uint32_t errors = pixels_with(finding, JF_ERROR_PIXEL);
-        uint32_t pixels = jf_judged_pixels(finding) & ~errors;
+        const jf_verdict_word *word = &verdicts->all[i];
+        const uint32_t errors = pixels_with(word, JF_ERROR_PIXEL);
+        uint32_t pixels = jf_judged_pixels(word) & ~errors;
         for (uint32_t bits = errors; bits && errors_left > 0; bits &= bits - 1, errors_left--)
             pixels |= bits & -bits;
         for (; pixels && *count < limit; pixels &= pixels - 1)
-            list[(*count)++] = defect_at(verdicts->window, finding, jf_lowest_bit(pixels));
+            list[(*count)++] = defect_at(verdicts->window, word, jf_lowest_bit(pixels));
     }
     add_details(verdicts, list, *count);
     return list;

@@ -29,8 +29,9 @@ typedef struct jf_defect_verdicts {
     double too_dark_for_dead; /* the share of the pixels */
 } jf_defect_verdicts;
 
-bool jf_defect_verdicts_make(jf_defect_verdicts *verdicts, jf_backend *backend, const jf_view *view,
-                             const jf_defect_settings *settings, bool swept, jf_error *error);
+bool jf_defect_verdicts_make(jf_defect_verdicts *verdicts, jf_backend *backend,
+                             const jf_pixel_map *map, const jf_defect_settings *settings,
+                             bool swept, jf_error *error);
 void jf_defect_verdicts_free(jf_defect_verdicts *verdicts);
 
 /* Up to `limit` verdicts by index. Error pixels, which can be whole gaps, are left out first. */

@@ -59,12 +59,6 @@ static void take_clipped_means(const jf_mean_image *image, ring *rings)
     }
 }
 
-static int by_value(const void *first, const void *second)
-{
-    const double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 static uint32_t stretch_after(const jf_mean_image *image, uint32_t edge)
 {
     return JF_MAX((uint32_t)ceil(least_stretch / image->ring_width), edge / 4);
@@ -78,7 +72,7 @@ static double level_outside(const jf_mean_image *image, const ring *rings, uint3
     for (uint32_t i = edge; i < JF_MIN(edge + stretch_after(image, edge), image->rings); i++)
         if (rings[i].seen > 0)
             room[count++] = rings[i].level;
-    qsort(room, count, sizeof *room, by_value);
+    jf_sort_numbers(room, count);
     return count ? room[count / 2] : 0;
 }
 

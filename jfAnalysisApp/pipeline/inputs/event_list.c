@@ -31,7 +31,7 @@ bool jf_events_check_shape(const jf_frame *frame, jf_error *error)
     return true;
 }
 
-bool jf_events_check(const jf_frame *frame, jf_error *error)
+static bool check_array(const jf_frame *frame, jf_error *error)
 {
     jf_codec codec;
     if (!jf_events_check_shape(frame, error))
@@ -88,17 +88,17 @@ static int bad_column(const double row[JF_EVENT_COLUMNS])
                                                           : -1;
 }
 
-static void note_bad_row(jf_event_reader *events, uint32_t number, const double *row, int column)
+static void note_bad_row(jf_event_reader *reader, uint32_t number, const double *row, int column)
 {
     static const char *const wanted[] = {"a whole number from 0 to 4294967295", "finite",
                                          "a whole number from 1 to 2^64",
                                          "a whole number of 32 bits"};
-    if (events->bad_rows++ == 0)
-        jf_error_set(&events->first_fault, "row %u of the event list has %s %.15g, which is not %s",
+    if (reader->bad_rows++ == 0)
+        jf_error_set(&reader->first_fault, "row %u of the event list has %s %.15g, which is not %s",
                      number, jf_event_columns[column], row[column], wanted[column]);
 }
 
-static jf_hit hit_of(const double row[JF_EVENT_COLUMNS])
+static jf_hit event_of(const double row[JF_EVENT_COLUMNS])
 {
     return (jf_hit){.time = row[TIME],
                     .count = row[COUNT] < 0x1p64 ? (uint64_t)row[COUNT] : UINT64_MAX,
@@ -108,12 +108,12 @@ static jf_hit hit_of(const double row[JF_EVENT_COLUMNS])
                     .y = (float)row[Y]};
 }
 
-static void read_rows(jf_event_reader *events, const jf_frame *frame, const void *values)
+static void read_rows(jf_event_reader *reader, const jf_frame *frame, const void *values)
 {
     const bool has_long_counts =
         frame->width > COUNT && (frame->type == JF_INT64 || frame->type == JF_UINT64);
     double row[JF_EVENT_COLUMNS] = {[COUNT] = 1, [FLAGS] = JF_HIT_DETECTED};
-    jf_hit *hits = events->hits.data;
+    jf_hit *events = reader->events.data;
     size_t count = 0;
     for (uint32_t number = 0; number < frame->height; number++) {
         const size_t first = (size_t)number * frame->width;
@@ -121,43 +121,43 @@ static void read_rows(jf_event_reader *events, const jf_frame *frame, const void
             row[column] = value_at(frame->type, values, first + column);
         const int bad = bad_column(row);
         if (bad < 0) {
-            hits[count++] = hit_of(row);
+            events[count++] = event_of(row);
             if (has_long_counts) /* which a double would round */
-                hits[count - 1].count = ((const uint64_t *)values)[first + COUNT];
+                events[count - 1].count = ((const uint64_t *)values)[first + COUNT];
         } else if (!isnan(row[IDENTITY]) || !isnan(row[TIME])) {
-            note_bad_row(events, number, row, bad);
+            note_bad_row(reader, number, row, bad);
         }
     }
-    events->list = (jf_hit_span){hits, count};
+    reader->list = (jf_hit_span){events, count};
 }
 
-static bool decode(jf_event_reader *events, const jf_frame *frame, jf_error *error)
+static bool decode(jf_event_reader *reader, const jf_frame *frame, jf_error *error)
 {
     jf_codec codec;
     return jf_codec_from_name(frame->codec, &codec, error) &&
-           jf_buffer_reserve(&events->decoded, plain_bytes(frame), error) &&
-           jf_decode(frame, codec, events->decoded.data, NULL, error);
+           jf_buffer_reserve(&reader->decoded, plain_bytes(frame), error) &&
+           jf_decode(frame, codec, reader->decoded.data, NULL, error);
 }
 
-bool jf_events_read(jf_event_reader *events, const jf_frame *frame, jf_error *error)
+bool jf_events_read(jf_event_reader *reader, const jf_frame *frame, jf_error *error)
 {
-    events->list = (jf_hit_span){0};
-    events->bad_rows = 0;
-    events->first_fault.text[0] = '\0';
-    if (!jf_events_check(frame, error))
+    reader->list = (jf_hit_span){0};
+    reader->bad_rows = 0;
+    reader->first_fault.text[0] = '\0';
+    if (!check_array(frame, error))
         return false;
     if (plain_bytes(frame) == 0)
         return true;
-    if (!jf_buffer_reserve(&events->hits, frame->height * sizeof(jf_hit), error) ||
-        (frame->codec[0] && !decode(events, frame, error)))
+    if (!jf_buffer_reserve(&reader->events, frame->height * sizeof(jf_hit), error) ||
+        (frame->codec[0] && !decode(reader, frame, error)))
         return false;
-    read_rows(events, frame, frame->codec[0] ? events->decoded.data : frame->data);
+    read_rows(reader, frame, frame->codec[0] ? reader->decoded.data : frame->data);
     return true;
 }
 
-void jf_events_free(jf_event_reader *events)
+void jf_events_free(jf_event_reader *reader)
 {
-    free(events->hits.data);
-    free(events->decoded.data);
-    *events = (jf_event_reader){0};
+    free(reader->events.data);
+    free(reader->decoded.data);
+    *reader = (jf_event_reader){0};
 }

@@ -9,7 +9,7 @@ enum { LEAST_SATURATION_CODE = 254 };
 bool jf_modes_open(jf_modes *modes, jf_error *error)
 {
     return (modes->jungfrau = jf_jungfrau_create(error)) &&
-           (modes->strips = jf_strip_finder_create(JF_STRIPS_ON_CPU, NULL, error));
+           (modes->strips = jf_strip_finder_create(JF_ON_CPU, NULL, error));
 }
 
 void jf_modes_close(jf_modes *modes)
@@ -17,7 +17,7 @@ void jf_modes_close(jf_modes *modes)
     jf_jungfrau_destroy(modes->jungfrau);
     jf_strip_finder_destroy(modes->strips);
     jf_events_free(&modes->events);
-    free(modes->hits.data);
+    free(modes->detected.data);
 }
 
 void jf_modes_leave_engine(jf_modes *modes)
@@ -26,7 +26,7 @@ void jf_modes_leave_engine(jf_modes *modes)
     if (modes->jungfrau)
         jf_jungfrau_unset(modes->jungfrau);
     if (modes->strips_use_engine)
-        jf_strip_finder_use_device(modes->strips, JF_STRIPS_ON_CPU, NULL, &unused);
+        jf_strip_finder_use_device(modes->strips, JF_ON_CPU, NULL, &unused);
     modes->strips_use_engine = false;
 }
 
@@ -47,7 +47,7 @@ static void report_strips(const jf_strip_result *found, bool on_gpu, jf_result *
 static jf_frame_status find_clusters(jf_modes *modes, const jf_engine *engine,
                                      const jf_config *config, jf_result *result, jf_error *error)
 {
-    const int device = engine->on_gpu ? engine->settings.devices[0] : JF_STRIPS_ON_CPU;
+    const int device = engine->on_gpu ? engine->settings.devices[0] : JF_ON_CPU;
     if (!modes->strips_use_engine &&
         !jf_strip_finder_use_device(modes->strips, device, engine->pool, error))
         return JF_FRAME_FAILED;
@@ -75,15 +75,15 @@ jf_frame_status jf_modes_analyse(jf_modes *modes, const jf_engine *engine, const
     return JF_FRAME_OK;
 }
 
-static void hits_of_photons(const jf_config *config, const jf_frame *seen, const jf_result *result,
-                            jf_hit *hits)
+static void events_of_photons(const jf_config *config, const jf_frame *seen,
+                              const jf_result *result, jf_hit *events)
 {
     const uint32_t width = JF_MAX(jf_detector_size(config, jf_reported_size(seen)).width,
                                   seen->offset_x + seen->width);
     for (int32_t i = 0; i < result->scalars.photons; i++) {
         const jf_photon *own = &result->photons[i];
-        hits[i] = jf_detector_event(own->y * width + own->x, (float)own->x + 0.5F,
-                                    (float)own->y + 0.5F, false);
+        events[i] = jf_detector_event(own->y * width + own->x, (float)own->x + 0.5F,
+                                      (float)own->y + 0.5F, false);
     }
 }
 
@@ -95,14 +95,14 @@ static bool has_saturation_code(const uint32_t *amplitudes, uint32_t width)
     return false;
 }
 
-static void hits_of_clusters(const jf_config *config, const jf_result *result, jf_hit *hits)
+static void events_of_clusters(const jf_config *config, const jf_result *result, jf_hit *events)
 {
     for (int32_t i = 0; i < result->scalars.strips.kept; i++) {
         const jf_strip_cluster *own = &result->clusters[i];
         const bool saturated =
             config->strips.bits == 8 &&
             has_saturation_code(result->amplitudes + own->amplitudes, own->width);
-        hits[i] =
+        events[i] =
             jf_detector_event(own->detector_strip, own->barycentre, (float)own->module, saturated);
     }
 }
@@ -114,12 +114,12 @@ bool jf_modes_gather_events(jf_modes *modes, const jf_config *config, const jf_f
     result->hits.config = config;
     if (!config->combines_events || count == 0)
         return true;
-    if (!jf_buffer_reserve(&modes->hits, count * sizeof(jf_hit), error))
+    if (!jf_buffer_reserve(&modes->detected, count * sizeof(jf_hit), error))
         return false;
     if (jf_takes_images(config))
-        hits_of_photons(config, seen, result, modes->hits.data);
+        events_of_photons(config, seen, result, modes->detected.data);
     else
-        hits_of_clusters(config, result, modes->hits.data);
-    result->hits.list = (jf_hit_span){modes->hits.data, count};
+        events_of_clusters(config, result, modes->detected.data);
+    result->hits.list = (jf_hit_span){modes->detected.data, count};
     return true;
 }

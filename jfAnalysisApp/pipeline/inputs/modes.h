@@ -15,7 +15,7 @@ typedef struct jf_modes {
     jf_strip_finder *strips;
     bool strips_use_engine;
     jf_event_reader events;
-    jf_buffer hits;
+    jf_buffer detected;
 } jf_modes;
 
 bool jf_modes_open(jf_modes *modes, jf_error *error);

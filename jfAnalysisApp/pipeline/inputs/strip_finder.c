@@ -43,9 +43,8 @@ void jf_strip_finder_destroy(jf_strip_finder *finder)
 
 bool jf_strip_finder_use_device(jf_strip_finder *finder, int device, jf_pool *pool, jf_error *error)
 {
-    jf_strip_backend *made = device == JF_STRIPS_ON_CPU
-                                 ? jf_cpu_strips_create(pool, error)
-                                 : jf_cuda_strips_create(device, pool, error);
+    jf_strip_backend *made = device == JF_ON_CPU ? jf_cpu_strips_create(pool, error)
+                                                 : jf_cuda_strips_create(device, pool, error);
     if (!made)
         return false;
     pthread_mutex_lock(&finder->lock);

@@ -1,6 +1,6 @@
 /* Finds the clusters in a strip detector's frames, on the CPU or on one GPU.
  *
- *   finder = jf_strip_finder_create(JF_STRIPS_ON_CPU, pool, &error);
+ *   finder = jf_strip_finder_create(JF_ON_CPU, pool, &error);
  *   jf_strip_finder_use_calibration(finder, &calibration, &error);          optional
  *   jf_strip_finder_run(finder, &request, &result, &message);               for each frame
  *   jf_strip_finder_destroy(finder);
@@ -10,9 +10,8 @@
 #define JF_PIPELINE_INPUTS_STRIP_FINDER_H
 
 #include "base/pool.h"
+#include "stages/config.h"
 #include "stages/strips/channels.h"
-
-enum { JF_STRIPS_ON_CPU = -1 }; /* in place of a GPU's number */
 
 typedef struct jf_strip_finder jf_strip_finder;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pipeline/engine.h"
 #include "pipeline/lattices/index_result.h"
 
 enum { RENEWALS_A_WEDGE = 5 };

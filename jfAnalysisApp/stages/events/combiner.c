@@ -1,18 +1,12 @@
 #include "stages/events/combiner.h"
 
-jf_combiner *jf_combiner_create(int device, jf_pool *pool, jf_error *error)
-{
-    return device == JF_MERGE_ON_CPU ? jf_cpu_combiner_create(pool, error)
-                                     : jf_cuda_combiner_create(device, error);
-}
-
 void jf_combiner_destroy(jf_combiner *combiner)
 {
     if (combiner)
         combiner->destroy(combiner);
 }
 
-static bool count_hits(jf_merge_job *job, jf_error *error)
+static bool count_events(jf_combine_job *job, jf_error *error)
 {
     for (size_t i = 0; i < job->part_count; i++) {
         if (job->parts[i].count > JF_MAX_BATCH_EVENTS - job->count)
@@ -22,12 +16,12 @@ static bool count_hits(jf_merge_job *job, jf_error *error)
     return true;
 }
 
-static bool run(jf_combiner *combiner, jf_merge_job job, jf_merged *merged, jf_error *error)
+static bool run(jf_combiner *combiner, jf_combine_job job, jf_merged *merged, jf_error *error)
 {
     jf_event_survey survey = jf_survey_of_none();
     jf_hit_span list = {0};
-    const bool ok = jf_event_window_check(job.rule.window, error) && count_hits(&job, error) &&
-                    (job.count == 0 || combiner->merge(combiner, &job, &survey, &list, error));
+    const bool ok = jf_event_window_check(job.rule.window, error) && count_events(&job, error) &&
+                    (job.count == 0 || combiner->combine(combiner, &job, &survey, &list, error));
     *merged = ok ? (jf_merged){list, job.count - survey.kept - survey.invalid, survey.invalid}
                  : (jf_merged){0};
     return ok;
@@ -36,31 +30,13 @@ static bool run(jf_combiner *combiner, jf_merge_job job, jf_merged *merged, jf_e
 bool jf_merge_batch(jf_combiner *combiner, const jf_event_rule *rule, jf_hit_span batch,
                     jf_merged *merged, jf_error *error)
 {
-    const jf_merge_job job = {.rule = *rule, .parts = &batch, .part_count = 1};
+    const jf_combine_job job = {.rule = *rule, .parts = &batch, .part_count = 1};
     return run(combiner, job, merged, error);
 }
 
 bool jf_merge_final(jf_combiner *combiner, double window, const jf_hit_span *results, size_t count,
                     jf_merged *merged, jf_error *error)
 {
-    const jf_merge_job job = {.rule.window = window, .parts = results, .part_count = count};
+    const jf_combine_job job = {.rule.window = window, .parts = results, .part_count = count};
     return run(combiner, job, merged, error);
 }
-
-#ifndef JF_WITH_CUDA
-
-jf_combiner *jf_cuda_combiner_create(int device, jf_error *error)
-{
-    (void)device;
-    jf_error_set(error, "this build has no CUDA");
-    return NULL;
-}
-
-bool jf_cuda_race_merges(int device, const jf_event_rule *rule, jf_hit_span batch,
-                         jf_hit_span expected, double seconds[JF_RACERS], jf_error *error)
-{
-    (void)rule, (void)batch, (void)expected, (void)seconds;
-    return jf_cuda_combiner_create(device, error) != NULL;
-}
-
-#endif

@@ -5,9 +5,10 @@ _Static_assert(sizeof(jf_hit) == 32, "a hit has no padding");
 const char *const jf_event_columns[JF_EVENT_COLUMNS] = {"identity", "time", "count",
                                                         "flags",    "x",    "y"};
 
-void jf_event_fill_row(const jf_hit *hit, double values[JF_EVENT_COLUMNS])
+void jf_event_fill_row(const jf_hit *event, double values[JF_EVENT_COLUMNS])
 {
-    const double row[] = {hit->identity, hit->time, (double)hit->count, hit->flags, hit->x, hit->y};
+    const double row[] = {event->identity, event->time, (double)event->count,
+                          event->flags,    event->x,    event->y};
     memcpy(values, row, sizeof row);
 }
 

@@ -1,8 +1,8 @@
 /* What a back end of strip clustering is given, and what it gives back.
  *
  * Both back ends take three passes over a bitmap with one bit a strip. The first marks the accepted
- * strips (strip_marking.h). The second counts the clusters that begin in each word, and the third
- * writes them in order (strip_clusters.h). */
+ * strips (marking.h). The second counts the clusters that begin in each word, and the third
+ * writes them in order (clusters.h). */
 #ifndef JF_STAGES_STRIPS_BACKEND_H
 #define JF_STAGES_STRIPS_BACKEND_H
 

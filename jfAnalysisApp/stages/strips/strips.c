@@ -3,22 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-jf_strip_settings jf_strip_defaults(void)
-{
-    return (jf_strip_settings){.bits = 8,
-                               .threshold = 2,
-                               .seed_threshold = 3,
-                               .cluster_threshold = 5,
-                               .bad_run = 1,
-                               .max_width = 768,
-                               .thickness = 0.029,
-                               .noise = 1,
-                               .gain = 1,
-                               .max_clusters = 1000000,
-                               .spectrum_bins = 1024,
-                               .spectrum_step = 1};
-}
-
 bool jf_strip_settings_check(const jf_strip_settings *settings, jf_error *error)
 {
     const struct {

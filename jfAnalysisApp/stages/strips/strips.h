@@ -57,7 +57,6 @@ typedef struct jf_strip_row {
 
 JF_BEGIN_C
 
-jf_strip_settings jf_strip_defaults(void);
 bool jf_strip_settings_check(const jf_strip_settings *settings, jf_error *error);
 
 /* Empties the layout, and keeps its memory. */

@@ -8,6 +8,22 @@
 
 typedef struct jf_grid jf_grid;
 
+typedef enum jf_grid_status {
+    JF_GRID_NO_ANSWER,
+    JF_GRID_FOUND,
+    JF_GRID_NO_CRYSTAL,
+    JF_GRID_UNKNOWN
+} jf_grid_status;
+
+typedef struct jf_grid_state {
+    int32_t status; /* jf_grid_status */
+    char message[JF_TEXT_SIZE];
+    int32_t crystals;
+    double best[JF_AXES], best_score;
+    int32_t size[JF_AXES];
+    double highest;
+} jf_grid_state;
+
 /* The columns of the list of crystals. Each of the last six has one for X, Y and Z in turn. */
 enum {
     JF_CRYSTAL_SCORE,

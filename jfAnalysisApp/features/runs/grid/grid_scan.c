@@ -1,5 +1,84 @@
-#include "analyser/table.h"
+/* Grid scans, as a consumer of runs. */
 #include "features/runs/grid/grid.h"
+#include "features/runs/runs.h"
+
+typedef jf_grid_settings own_settings;
+typedef jf_grid_state own_state;
+
+typedef struct grid_scans {
+    jf_services services;
+    jf_consumer consumer;
+    uint64_t reported; /* 1 + its changes, as of the state */
+} grid_scans;
+
+static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *error)
+{
+    const own_settings *grid = ((const jf_services *)self)->settings;
+    jf_run_shape *shape = &plan->shape;
+    if (plan->settings.mode != JF_RUN_GRID)
+        return true;
+    if (!(*work = jf_grid_create(grid, &plan->rule, error)))
+        return false;
+    shape->first_scan = jf_grid_cells(grid, 0);
+    shape->frames = shape->first_scan + jf_grid_cells(grid, 1);
+    for (int scan = 0; scan < 2; scan++)
+        shape->lines[scan] = grid->size[grid->by_columns ? JF_Y + scan : JF_X];
+    return true;
+}
+
+static void begin(void *grid, double width)
+{
+    (void)width;
+    jf_grid_clear(grid);
+}
+
+static void add(void *grid, int64_t place, jf_frame_outcome outcome, const jf_result *result)
+{
+    jf_grid_add(grid, (int32_t)place, outcome, result);
+}
+
+static void end(void *grid, bool is_final, const char *doubt)
+{
+    (void)is_final;
+    jf_grid_answer(grid, doubt);
+}
+
+static bool start(void *self, jf_error *error)
+{
+    static const jf_consumer_calls calls = {join, begin, add, end};
+    return jf_add_consumer(self, &((grid_scans *)self)->consumer, &calls, error);
+}
+
+/* It looks at every cell, so it is not repeated for nothing. */
+static void report(void *self, jf_report *report)
+{
+    grid_scans *own = self;
+    if (own->reported != own->consumer.changes + 1)
+        jf_grid_read_state(own->consumer.work, report->state);
+    own->reported = own->consumer.changes + 1;
+}
+
+static size_t read_map(const void *self, size_t scan, double *values, size_t capacity)
+{
+    const jf_grid *grid = ((const grid_scans *)self)->consumer.work;
+    return grid ? jf_grid_read_map(grid, (int)scan, values, capacity) : 0;
+}
+
+static size_t read_crystals(const void *self, size_t column, double *values, size_t capacity)
+{
+    const jf_grid *grid = ((const grid_scans *)self)->consumer.work;
+    return grid ? jf_grid_read_crystals(grid, column, values, capacity) : 0;
+}
+
+static uint64_t changes(const void *self)
+{
+    return ((const grid_scans *)self)->consumer.changes;
+}
+
+static uint64_t answers(const void *self)
+{
+    return ((const grid_scans *)self)->consumer.answers;
+}
 
 static const jf_choice axes[] = {{.label = "X"}, {.label = "Y"}, {0}};
 static const jf_choice rankings[] = {{.label = "Peak"}, {.label = "Total"}, {0}};
@@ -7,64 +86,62 @@ static const jf_choice statuses[] = {
     {.label = "None"}, {.label = "Found"}, {"NoCrystal", JF_MINOR}, {"Unknown", JF_MAJOR}, {0}};
 
 #define CRYSTAL_ROW(name, column, ...)                                                             \
-    JF_LIST_ROW(name, JF_CRYSTAL_LIST, column, __VA_ARGS__, .length = JF_MAX_CRYSTALS)
+    JF_LIST_ROW(name, read_crystals, column, __VA_ARGS__, .length = JF_MAX_CRYSTALS,               \
+                .list_version = answers)
 
-static const jf_param grid_rows[] = {
-    JF_SETTING_ROW(GridSizeX, JF_INTEGER, answers.grid.size[JF_X], "Columns of the grid",
-                   .initial = "10", JF_RANGE(1, JF_MAX_CELLS), .unit = "cells"),
-    JF_SETTING_ROW(GridSizeY, JF_INTEGER, answers.grid.size[JF_Y], "Rows of the grid",
-                   .initial = "10", JF_RANGE(1, JF_MAX_CELLS), .unit = "cells"),
-    JF_SETTING_ROW(GridSizeZ, JF_INTEGER, answers.grid.size[JF_Z],
-                   "Rows of the second scan. 0 is a 2-D scan", JF_RANGE(0, JF_MAX_CELLS),
-                   .unit = "cells"),
-    JF_SETTING_ROW(GridStartX, JF_REAL, answers.grid.start[JF_X],
-                   "Motor X at the first cell's middle", JF_RANGE(-1e9, 1e9), .precision = 4),
-    JF_SETTING_ROW(GridStartY, JF_REAL, answers.grid.start[JF_Y],
-                   "Motor Y at the first cell's middle", JF_RANGE(-1e9, 1e9), .precision = 4),
-    JF_SETTING_ROW(GridStartZ, JF_REAL, answers.grid.start[JF_Z],
-                   "Motor Z at the first cell's middle", JF_RANGE(-1e9, 1e9), .precision = 4),
-    JF_SETTING_ROW(GridStepX, JF_REAL, answers.grid.step[JF_X], "Motor X's move from cell to cell",
-                   .initial = "1", JF_RANGE(-1e9, 1e9), .precision = 4),
-    JF_SETTING_ROW(GridStepY, JF_REAL, answers.grid.step[JF_Y], "Motor Y's move from cell to cell",
-                   .initial = "1", JF_RANGE(-1e9, 1e9), .precision = 4),
-    JF_SETTING_ROW(GridStepZ, JF_REAL, answers.grid.step[JF_Z], "Motor Z's move from cell to cell",
-                   .initial = "1", JF_RANGE(-1e9, 1e9), .precision = 4),
-    JF_SETTING_ROW(GridFastAxis, JF_CHOICE, answers.grid.by_columns,
-                   "X scans row by row, Y column by column", .choices = axes),
-    JF_SETTING_ROW(GridSnake, JF_CHOICE, answers.grid.snake, "Every other line runs backwards",
-                   .choices = jf_no_yes),
-    JF_SETTING_ROW(GridAngle, JF_REAL, answers.grid.angle, "Turn from the first scan to the second",
-                   .initial = "90", JF_RANGE(-360, 360), .unit = "deg", .precision = 2),
-    JF_SETTING_ROW(GridThreshold, JF_REAL, answers.grid.threshold,
-                   "Share of its peak where a crystal ends", .initial = "0.25", JF_RANGE(0, 0.99),
-                   .precision = 2),
-    JF_SETTING_ROW(GridRankBy, JF_CHOICE, answers.grid.ranks_by_total,
-                   "Rank by the best cell, or by the sum", .choices = rankings),
-    JF_STATE_ROW(GridStatus, JF_CHOICE, answers.grid.status, "Whether a crystal was found",
-                 .choices = statuses),
-    JF_STATE_ROW(GridMessage, JF_TEXT, answers.grid.message, "The answer in a sentence"),
-    JF_STATE_ROW(NumCrystals, JF_INTEGER, answers.grid.crystals, "Crystals found"),
-    JF_STATE_ROW(GridBestX, JF_REAL, answers.grid.best[JF_X],
-                 "Motor X at the best crystal's centre. NaN if there is none", .precision = 4),
-    JF_STATE_ROW(GridBestY, JF_REAL, answers.grid.best[JF_Y],
-                 "Motor Y at the best crystal's centre. NaN if there is none", .precision = 4),
-    JF_STATE_ROW(GridBestZ, JF_REAL, answers.grid.best[JF_Z],
-                 "Motor Z at the best crystal's centre. NaN if there is none", .precision = 4),
-    JF_STATE_ROW(GridBestScore, JF_REAL, answers.grid.best_score, "The best crystal's score",
-                 .unit = "spots"),
-    JF_STATE_ROW(GridMapWidth, JF_INTEGER, answers.grid.size[JF_X], "Columns of both heat maps",
-                 .unit = "cells"),
-    JF_STATE_ROW(GridMapHeight, JF_INTEGER, answers.grid.size[JF_Y], "Rows of GridMap",
-                 .unit = "cells"),
-    JF_STATE_ROW(GridMap2Height, JF_INTEGER, answers.grid.size[JF_Z], "Rows of GridMap2",
-                 .unit = "cells"),
-    JF_STATE_ROW(GridMapMax, JF_REAL, answers.grid.highest,
-                 "The highest score in the maps; at least 1", .unit = "spots"),
-    JF_LIST_ROW(GridMap, JF_MAP_LIST, 0,
+static const jf_param rows[] = {
+    JF_OWN_SETTING_ROW(GridSizeX, JF_INTEGER, size[JF_X], "Columns of the grid", .initial = "10",
+                       JF_RANGE(1, JF_MAX_CELLS), .unit = "cells"),
+    JF_OWN_SETTING_ROW(GridSizeY, JF_INTEGER, size[JF_Y], "Rows of the grid", .initial = "10",
+                       JF_RANGE(1, JF_MAX_CELLS), .unit = "cells"),
+    JF_OWN_SETTING_ROW(GridSizeZ, JF_INTEGER, size[JF_Z],
+                       "Rows of the second scan. 0 is a 2-D scan", JF_RANGE(0, JF_MAX_CELLS),
+                       .unit = "cells"),
+    JF_OWN_SETTING_ROW(GridStartX, JF_REAL, start[JF_X], "Motor X at the first cell's middle",
+                       JF_RANGE(-1e9, 1e9), .precision = 4),
+    JF_OWN_SETTING_ROW(GridStartY, JF_REAL, start[JF_Y], "Motor Y at the first cell's middle",
+                       JF_RANGE(-1e9, 1e9), .precision = 4),
+    JF_OWN_SETTING_ROW(GridStartZ, JF_REAL, start[JF_Z], "Motor Z at the first cell's middle",
+                       JF_RANGE(-1e9, 1e9), .precision = 4),
+    JF_OWN_SETTING_ROW(GridStepX, JF_REAL, step[JF_X], "Motor X's move from cell to cell",
+                       .initial = "1", JF_RANGE(-1e9, 1e9), .precision = 4),
+    JF_OWN_SETTING_ROW(GridStepY, JF_REAL, step[JF_Y], "Motor Y's move from cell to cell",
+                       .initial = "1", JF_RANGE(-1e9, 1e9), .precision = 4),
+    JF_OWN_SETTING_ROW(GridStepZ, JF_REAL, step[JF_Z], "Motor Z's move from cell to cell",
+                       .initial = "1", JF_RANGE(-1e9, 1e9), .precision = 4),
+    JF_OWN_SETTING_ROW(GridFastAxis, JF_CHOICE, by_columns,
+                       "X scans row by row, Y column by column", .choices = axes),
+    JF_OWN_SETTING_ROW(GridSnake, JF_CHOICE, snake, "Every other line runs backwards",
+                       .choices = jf_no_yes),
+    JF_OWN_SETTING_ROW(GridAngle, JF_REAL, angle, "Turn from the first scan to the second",
+                       .initial = "90", JF_RANGE(-360, 360), .unit = "deg", .precision = 2),
+    JF_OWN_SETTING_ROW(GridThreshold, JF_REAL, threshold, "Share of its peak where a crystal ends",
+                       .initial = "0.25", JF_RANGE(0, 0.99), .precision = 2),
+    JF_OWN_SETTING_ROW(GridRankBy, JF_CHOICE, ranks_by_total,
+                       "Rank by the best cell, or by the sum", .choices = rankings),
+    JF_OWN_STATE_ROW(GridStatus, JF_CHOICE, status, "Whether a crystal was found",
+                     .choices = statuses),
+    JF_OWN_STATE_ROW(GridMessage, JF_TEXT, message, "The answer in a sentence"),
+    JF_OWN_STATE_ROW(NumCrystals, JF_INTEGER, crystals, "Crystals found"),
+    JF_OWN_STATE_ROW(GridBestX, JF_REAL, best[JF_X],
+                     "Motor X at the best crystal's centre. NaN if there is none", .precision = 4),
+    JF_OWN_STATE_ROW(GridBestY, JF_REAL, best[JF_Y],
+                     "Motor Y at the best crystal's centre. NaN if there is none", .precision = 4),
+    JF_OWN_STATE_ROW(GridBestZ, JF_REAL, best[JF_Z],
+                     "Motor Z at the best crystal's centre. NaN if there is none", .precision = 4),
+    JF_OWN_STATE_ROW(GridBestScore, JF_REAL, best_score, "The best crystal's score",
+                     .unit = "spots"),
+    JF_OWN_STATE_ROW(GridMapWidth, JF_INTEGER, size[JF_X], "Columns of both heat maps",
+                     .unit = "cells"),
+    JF_OWN_STATE_ROW(GridMapHeight, JF_INTEGER, size[JF_Y], "Rows of GridMap", .unit = "cells"),
+    JF_OWN_STATE_ROW(GridMap2Height, JF_INTEGER, size[JF_Z], "Rows of GridMap2", .unit = "cells"),
+    JF_OWN_STATE_ROW(GridMapMax, JF_REAL, highest, "The highest score in the maps; at least 1",
+                     .unit = "spots"),
+    JF_LIST_ROW(GridMap, read_map, 0,
                 "Each cell's score, row by row. -1 has not come, -2 was dropped, -3 was refused",
-                .length = JF_MAX_CELLS, .unit = "spots"),
-    JF_LIST_ROW(GridMap2, JF_MAP_LIST, 1, "The same for the second scan", .length = JF_MAX_CELLS,
-                .unit = "spots"),
+                .length = JF_MAX_CELLS, .unit = "spots", .list_version = changes),
+    JF_LIST_ROW(GridMap2, read_map, 1, "The same for the second scan", .length = JF_MAX_CELLS,
+                .unit = "spots", .list_version = changes),
     CRYSTAL_ROW(CrystalScore, JF_CRYSTAL_SCORE, "Each crystal's score, the best first",
                 .unit = "spots"),
     CRYSTAL_ROW(CrystalPeak, JF_CRYSTAL_PEAK, "The score of each one's best cell", .unit = "spots"),
@@ -111,4 +188,9 @@ static const jf_param grid_rows[] = {
                 .precision = 4),
 };
 
-const jf_param_group jf_grid_rows = {"Grid scans", grid_rows, JF_COUNT(grid_rows)};
+const jf_feature jf_grid_feature = {JF_ROWS("Grid scans", rows),
+                                    .settings_size = sizeof(own_settings),
+                                    .state_size = sizeof(own_state),
+                                    .self_size = sizeof(grid_scans),
+                                    .start = start,
+                                    .report = report};

@@ -2,8 +2,17 @@
 #ifndef JF_FEATURES_RUNS_GRID_PAIRING_H
 #define JF_FEATURES_RUNS_GRID_PAIRING_H
 
-#include "analyser/answer_values.h"
 #include "features/runs/grid/blobs.h"
+
+enum { JF_X, JF_Y, JF_Z, JF_AXES };
+
+typedef struct jf_grid_settings {
+    int32_t size[JF_AXES];
+    double start[JF_AXES], step[JF_AXES];
+    int32_t by_columns, snake;
+    double angle, threshold;
+    int32_t ranks_by_total;
+} jf_grid_settings;
 
 typedef struct jf_scan_blobs {
     jf_blob blobs[JF_MAX_CRYSTALS];

@@ -4,6 +4,7 @@
 #define JF_FEATURES_RUNS_GRID_TURN_H
 
 #include "features/runs/bragg.h"
+#include "features/runs/grid/pairing.h"
 
 enum { JF_TURN_TILE = 1024 };
 

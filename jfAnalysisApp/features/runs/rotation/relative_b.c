@@ -10,23 +10,23 @@ static const double rank_share = 0.25;
 /* Of the difference of two levels, times the rank. */
 static const double level_variance = 1;
 
-void jf_relative_b_add(jf_relative_b *falloff, double d, double intensity)
+void jf_relative_b_add(jf_relative_b *sums, double d, double intensity)
 {
     const double inverse_d2 = 1 / (d * d);
-    if (!(inverse_d2 < falloff->reach) || intensity < 1)
+    if (!(inverse_d2 < sums->reach) || intensity < 1)
         return;
-    const int shell = (int)(inverse_d2 / falloff->reach * JF_RELATIVE_B_SHELLS);
+    const int shell = (int)(inverse_d2 / sums->reach * JF_RELATIVE_B_SHELLS);
     const int level = (int)(LEVELS_AN_E_FOLD * logf((float)intensity));
-    falloff->levels[shell][JF_MIN(level, JF_RELATIVE_B_LEVELS - 1)]++;
-    falloff->spots[shell]++;
-    falloff->inverse_d2[shell] += inverse_d2;
+    sums->levels[shell][JF_MIN(level, JF_RELATIVE_B_LEVELS - 1)]++;
+    sums->spots[shell]++;
+    sums->inverse_d2[shell] += inverse_d2;
 }
 
 /* The log intensity that so many spots a frame exceed. */
-static double level_at(const jf_relative_b *falloff, int shell, double spots_a_frame)
+static double level_at(const jf_relative_b *sums, int shell, double spots_a_frame)
 {
-    const uint32_t *levels = falloff->levels[shell];
-    double left = spots_a_frame * falloff->frames;
+    const uint32_t *levels = sums->levels[shell];
+    double left = spots_a_frame * sums->frames;
     int level = JF_RELATIVE_B_LEVELS - 1;
     for (; level > 0 && levels[level] < left; level--)
         left -= levels[level];

@@ -24,7 +24,7 @@ typedef struct jf_b_rise {
     double value, sigma;
 } jf_b_rise;
 
-void jf_relative_b_add(jf_relative_b *falloff, double d, double intensity);
+void jf_relative_b_add(jf_relative_b *sums, double d, double intensity);
 /* The sigma is infinite if too few shells have spots in both. */
 jf_b_rise jf_relative_b_compare(const jf_relative_b *earlier, const jf_relative_b *later);
 

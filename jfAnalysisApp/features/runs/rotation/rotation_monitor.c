@@ -29,7 +29,7 @@ struct jf_rotation_monitor {
     int64_t frames_a_wedge, wedges_a_half_turn; /* the second is 0 if it is not known */
     wedge open, closed[KEPT_WEDGES];
     double best; /* spots a frame */
-    jf_relative_b reference, falloff;
+    jf_relative_b reference, relative_b;
     int wedges_decayed;
     jf_monitor_state state;
     jf_trend trend;
@@ -92,8 +92,8 @@ static double spots_half_a_turn_before(const jf_rotation_monitor *monitor)
 static void judge_b_factor(jf_rotation_monitor *monitor)
 {
     if (monitor->reference.frames == 0 && monitor->open.spots >= LEAST_SPOTS)
-        monitor->reference = monitor->falloff;
-    const jf_b_rise rise = jf_relative_b_compare(&monitor->reference, &monitor->falloff);
+        monitor->reference = monitor->relative_b;
+    const jf_b_rise rise = jf_relative_b_compare(&monitor->reference, &monitor->relative_b);
     const double limit = monitor->settings.decay_limit;
     if (rise.sigma < limit)
         monitor->state.b_rise = rise.value;
@@ -118,7 +118,7 @@ static void judge_spots(jf_rotation_monitor *monitor)
                     100 * spots / usual);
     else if (100 * spots < settings->half_turn_limit * opposite && !state->drifts)
         raise_alarm(monitor,
-                    is_damaged || monitor->falloff.reach == 0 ? &state->decays : &state->drifts,
+                    is_damaged || monitor->relative_b.reach == 0 ? &state->decays : &state->drifts,
                     "The spots are down to %.0f%% of half a turn before", 100 * spots / opposite);
     if (monitor->open.spots >= LEAST_SPOTS)
         monitor->best = fmax(monitor->best, spots);
@@ -144,7 +144,7 @@ static void close_wedge(jf_rotation_monitor *monitor, int64_t next)
         monitor->closed[monitor->open.number % KEPT_WEDGES] = monitor->open;
     }
     monitor->open = (wedge){.number = next};
-    monitor->falloff = (jf_relative_b){.reach = monitor->falloff.reach};
+    monitor->relative_b = (jf_relative_b){.reach = monitor->relative_b.reach};
 }
 
 /* A weak spot's sum is too low, for its tails are not counted, and its peak too high, for it is the
@@ -159,16 +159,16 @@ static double strength_of(const jf_spot *spot, double background)
 static int32_t add_spots(jf_rotation_monitor *monitor, const jf_result *result)
 {
     int32_t overloads = 0;
-    if (monitor->falloff.reach == 0 && result->has_geometry)
-        monitor->falloff.reach = jf_most_inverse_d_squared(&result->geometry, result->window);
-    monitor->falloff.frames += result->has_geometry;
+    if (monitor->relative_b.reach == 0 && result->has_geometry)
+        monitor->relative_b.reach = jf_most_inverse_d_squared(&result->geometry, result->window);
+    monitor->relative_b.frames += result->has_geometry;
     for (int32_t i = 0; i < result->scalars.spots; i++) {
         const jf_spot *spot = &result->spots[i];
         if (!jf_is_bragg_spot(&monitor->rule, spot))
             continue;
         overloads += (spot->flags & JF_SPOT_SATURATED) != 0;
         if (spot->d > 0)
-            jf_relative_b_add(&monitor->falloff, spot->d,
+            jf_relative_b_add(&monitor->relative_b, spot->d,
                               strength_of(spot, result->scalars.background));
     }
     return overloads;

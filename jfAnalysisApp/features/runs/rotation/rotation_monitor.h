@@ -7,6 +7,17 @@
 
 typedef struct jf_rotation_monitor jf_rotation_monitor;
 
+typedef struct jf_monitor_settings {
+    double wedge, decay_limit;
+    double drift_limit, half_turn_limit, overload_limit; /* per cent */
+} jf_monitor_settings;
+
+typedef struct jf_monitor_state {
+    int32_t decays, drifts, overloads;
+    char message[JF_TEXT_SIZE];
+    double b_rise;
+} jf_monitor_state;
+
 /* Release it with free(). */
 jf_rotation_monitor *jf_monitor_create(const jf_monitor_settings *settings,
                                        const jf_bragg_settings *rule, jf_error *error);

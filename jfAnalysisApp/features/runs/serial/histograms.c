@@ -13,7 +13,7 @@ static void add_cell(jf_histograms *own, const jf_unit_cell *cell)
 {
     const double lengths[] = {cell->a, cell->b, cell->c};
     const double angles[] = {cell->alpha, cell->beta, cell->gamma};
-    for (int axis = 0; axis < JF_AXES; axis++) {
+    for (int axis = 0; axis < JF_CELL_AXES; axis++) {
         add_to_bin(own->lengths[axis], JF_LENGTH_BINS, lengths[axis] / own->longest_cell, 1);
         add_to_bin(own->angles[axis], JF_ANGLE_BINS, angles[axis] / widest_angle, 1);
     }

@@ -7,10 +7,17 @@
 
 enum { JF_LENGTH_BINS = 1200, JF_ANGLE_BINS = 720, JF_POWDER_BINS = 1000, JF_POWDER_SIDE = 255 };
 
+enum { JF_CELL_AXES = 3 };
+
+typedef struct jf_powder_state {
+    int32_t width, height;
+    double highest;
+} jf_powder_state;
+
 typedef enum jf_histogram_column {
-    JF_CELL_LENGTHS,                            /* a, b and c */
-    JF_CELL_ANGLES = JF_CELL_LENGTHS + JF_AXES, /* alpha, beta and gamma */
-    JF_LENGTH_MIDDLES = JF_CELL_ANGLES + JF_AXES,
+    JF_CELL_LENGTHS,                                 /* a, b and c */
+    JF_CELL_ANGLES = JF_CELL_LENGTHS + JF_CELL_AXES, /* alpha, beta and gamma */
+    JF_LENGTH_MIDDLES = JF_CELL_ANGLES + JF_CELL_AXES,
     JF_ANGLE_MIDDLES,
     JF_POWDER_MIDDLES,
     JF_POWDER_SPOTS,
@@ -21,7 +28,7 @@ typedef enum jf_histogram_column {
 /* Start from zeros, with `longest_cell`. The first hit sets the powder pattern's ranges. */
 typedef struct jf_histograms {
     double longest_cell, highest_q;
-    double lengths[JF_AXES][JF_LENGTH_BINS], angles[JF_AXES][JF_ANGLE_BINS];
+    double lengths[JF_CELL_AXES][JF_LENGTH_BINS], angles[JF_CELL_AXES][JF_ANGLE_BINS];
     double spots[JF_POWDER_BINS], intensity[JF_POWDER_BINS];
     jf_window window;
     uint32_t binning;

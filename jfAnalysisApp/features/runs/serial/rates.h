@@ -2,11 +2,22 @@
 #ifndef JF_FEATURES_RUNS_SERIAL_RATES_H
 #define JF_FEATURES_RUNS_SERIAL_RATES_H
 
-#include "analyser/answer_values.h"
 #include "features/runs/trend.h"
 #include "pipeline/result.h"
 
 enum { JF_MAX_RATE_WINDOW = 100000 };
+
+/* Frames as the split attribute sorts them, and all of them. */
+typedef enum jf_sort { JF_SORT_OFF, JF_SORT_ON, JF_SORT_ALL, JF_SORTS } jf_sort;
+
+typedef struct jf_rate_counts {
+    double frames, hits, indexed;
+} jf_rate_counts;
+
+typedef struct jf_rate_state {
+    jf_rate_counts totals[JF_SORTS];
+    double hit_rate[JF_SORTS], index_rate[JF_SORTS];
+} jf_rate_state;
 
 typedef struct jf_rated_frame {
     uint8_t sort; /* jf_sort; JF_SORT_ALL if it has none */

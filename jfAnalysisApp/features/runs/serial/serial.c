@@ -1,80 +1,205 @@
-#include "analyser/table.h"
+/* Two consumers of runs: the hit rates of any, and the histograms of a serial one. */
+#include <string.h>
+
+#include "features/runs/runs.h"
 #include "features/runs/serial/histograms.h"
 #include "features/runs/serial/rates.h"
 
-static const jf_param serial_rows[] = {
-    JF_SETTING_ROW(SerialWindow, JF_INTEGER, answers.serial.window,
-                   "Frames behind the rolling rates", .initial = "1000",
-                   JF_RANGE(1, JF_MAX_RATE_WINDOW)),
-    JF_SETTING_ROW(SerialSplitAttribute, JF_TEXT, answers.serial.split_attribute,
-                   "NDAttribute that sorts the frames. 0 is Off, and any other number On"),
-    JF_SETTING_ROW(SerialCellMax, JF_REAL, answers.serial.longest_cell,
-                   "Where the histograms of lengths end", .initial = "300", JF_RANGE(1, 10000),
-                   .unit = "A", .precision = 1),
-    JF_STATE_ROW(SerialHitRate, JF_REAL, answers.rates.hit_rate[JF_SORT_ALL], "Rolling hit rate",
-                 .unit = "%", .precision = 1),
-    JF_STATE_ROW(SerialIndexRate, JF_REAL, answers.rates.index_rate[JF_SORT_ALL],
-                 "Rolling indexing rate", .unit = "%", .precision = 1),
-    JF_STATE_ROW(SerialHitRateOn, JF_REAL, answers.rates.hit_rate[JF_SORT_ON],
-                 "Rolling hit rate of On frames", .unit = "%", .precision = 1),
-    JF_STATE_ROW(SerialIndexRateOn, JF_REAL, answers.rates.index_rate[JF_SORT_ON],
-                 "Rolling indexing rate of On frames", .unit = "%", .precision = 1),
-    JF_STATE_ROW(SerialHitRateOff, JF_REAL, answers.rates.hit_rate[JF_SORT_OFF],
-                 "Rolling hit rate of Off frames", .unit = "%", .precision = 1),
-    JF_STATE_ROW(SerialIndexRateOff, JF_REAL, answers.rates.index_rate[JF_SORT_OFF],
-                 "Rolling indexing rate of Off frames", .unit = "%", .precision = 1),
-    JF_STATE_ROW(SerialIndexed, JF_REAL, answers.rates.totals[JF_SORT_ALL].indexed,
-                 "Indexed hits in the run"),
-    JF_STATE_ROW(SerialFramesOn, JF_REAL, answers.rates.totals[JF_SORT_ON].frames,
-                 "On frames judged in the run"),
-    JF_STATE_ROW(SerialHitsOn, JF_REAL, answers.rates.totals[JF_SORT_ON].hits,
-                 "Hits among the On frames"),
-    JF_STATE_ROW(SerialIndexedOn, JF_REAL, answers.rates.totals[JF_SORT_ON].indexed,
-                 "Indexed hits among the On frames"),
-    JF_STATE_ROW(SerialFramesOff, JF_REAL, answers.rates.totals[JF_SORT_OFF].frames,
-                 "Off frames judged in the run"),
-    JF_STATE_ROW(SerialHitsOff, JF_REAL, answers.rates.totals[JF_SORT_OFF].hits,
-                 "Hits among the Off frames"),
-    JF_STATE_ROW(SerialIndexedOff, JF_REAL, answers.rates.totals[JF_SORT_OFF].indexed,
-                 "Indexed hits among the Off frames"),
-    JF_LIST_ROW(SerialTrendFrame, JF_RATE_LIST, 0, "Each point's frame, counted from 0",
-                .length = JF_TREND_POINTS),
-    JF_LIST_ROW(SerialTrendHitRate, JF_RATE_LIST, 1, "Hit rate against frame",
-                .length = JF_TREND_POINTS, .unit = "%", .precision = 1),
-    JF_LIST_ROW(SerialTrendIndexRate, JF_RATE_LIST, 2, "Indexing rate against frame",
-                .length = JF_TREND_POINTS, .unit = "%", .precision = 1),
-    JF_LIST_ROW(SerialCellLength, JF_HISTOGRAM_LIST, JF_LENGTH_MIDDLES,
+typedef struct own_settings {
+    int32_t window;
+    char split_attribute[JF_TEXT_SIZE];
+    double longest_cell;
+} own_settings;
+
+typedef struct own_state {
+    jf_rate_state rates;
+    jf_powder_state powder;
+} own_state;
+
+typedef struct serial {
+    jf_services services;
+    jf_consumer rates, histograms;
+} serial;
+
+static const own_settings *settings_of(const jf_services *services)
+{
+    return services->settings;
+}
+
+static bool join_rates(const void *self, jf_run_plan *plan, void **work, jf_error *error)
+{
+    jf_rates *rates = *work = jf_allocate(1, sizeof *rates, error);
+    (void)plan;
+    if (rates)
+        rates->window = settings_of(self)->window;
+    return rates != NULL;
+}
+
+static void begin_rates(void *work, double width)
+{
+    const int32_t window = ((jf_rates *)work)->window;
+    (void)width;
+    jf_rates_start(memset(work, 0, sizeof(jf_rates)), window);
+}
+
+static void add_to_rates(void *rates, int64_t place, jf_frame_outcome outcome,
+                         const jf_result *result)
+{
+    if (jf_is_judged(outcome))
+        jf_rates_add(rates, place, result);
+}
+
+static bool join_histograms(const void *self, jf_run_plan *plan, void **work, jf_error *error)
+{
+    if (plan->settings.mode != JF_RUN_SERIAL)
+        return true;
+    jf_histograms *histograms = *work = jf_allocate(1, sizeof *histograms, error);
+    if (histograms)
+        histograms->longest_cell = settings_of(self)->longest_cell;
+    return histograms != NULL;
+}
+
+static void begin_histograms(void *work, double width)
+{
+    jf_histograms *histograms = work;
+    const double longest_cell = histograms->longest_cell;
+    (void)width;
+    memset(histograms, 0, sizeof *histograms);
+    histograms->longest_cell = longest_cell;
+}
+
+static void add_to_histograms(void *histograms, int64_t place, jf_frame_outcome outcome,
+                              const jf_result *result)
+{
+    (void)place;
+    if (outcome == JF_OUTCOME_HIT)
+        jf_histograms_add(histograms, result);
+}
+
+static bool start(void *self, jf_error *error)
+{
+    static const jf_consumer_calls rates = {join_rates, begin_rates, add_to_rates, NULL},
+                                   histograms = {join_histograms, begin_histograms,
+                                                 add_to_histograms, NULL};
+    serial *own = self;
+    return jf_add_consumer(self, &own->rates, &rates, error) &&
+           jf_add_consumer(self, &own->histograms, &histograms, error);
+}
+
+static void report(void *self, jf_report *report)
+{
+    const serial *own = self;
+    const jf_histograms *histograms = own->histograms.work;
+    own_state *state = report->state;
+    state->powder = histograms ? histograms->powder : (jf_powder_state){0};
+    if (own->rates.work)
+        jf_rates_read_state(own->rates.work, &state->rates);
+}
+
+static size_t read_trend(const void *self, size_t column, double *values, size_t capacity)
+{
+    const jf_rates *rates = ((const serial *)self)->rates.work;
+    return rates ? jf_trend_read(&rates->trend, column, values, capacity) : 0;
+}
+
+static size_t read_histogram(const void *self, size_t column, double *values, size_t capacity)
+{
+    const jf_histograms *histograms = ((const serial *)self)->histograms.work;
+    return histograms ? jf_histograms_read(histograms, column, values, capacity) : 0;
+}
+
+static uint64_t rate_changes(const void *self)
+{
+    return ((const serial *)self)->rates.changes;
+}
+
+static uint64_t histogram_changes(const void *self)
+{
+    return ((const serial *)self)->histograms.changes;
+}
+
+static const jf_param rows[] = {
+    JF_OWN_SETTING_ROW(SerialWindow, JF_INTEGER, window, "Frames behind the rolling rates",
+                       .initial = "1000", JF_RANGE(1, JF_MAX_RATE_WINDOW)),
+    JF_OWN_SETTING_ROW(SerialSplitAttribute, JF_TEXT, split_attribute,
+                       "NDAttribute that sorts the frames. 0 is Off, and any other number On"),
+    JF_OWN_SETTING_ROW(SerialCellMax, JF_REAL, longest_cell, "Where the histograms of lengths end",
+                       .initial = "300", JF_RANGE(1, 10000), .unit = "A", .precision = 1),
+    JF_OWN_STATE_ROW(SerialHitRate, JF_REAL, rates.hit_rate[JF_SORT_ALL], "Rolling hit rate",
+                     .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(SerialIndexRate, JF_REAL, rates.index_rate[JF_SORT_ALL],
+                     "Rolling indexing rate", .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(SerialHitRateOn, JF_REAL, rates.hit_rate[JF_SORT_ON],
+                     "Rolling hit rate of On frames", .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(SerialIndexRateOn, JF_REAL, rates.index_rate[JF_SORT_ON],
+                     "Rolling indexing rate of On frames", .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(SerialHitRateOff, JF_REAL, rates.hit_rate[JF_SORT_OFF],
+                     "Rolling hit rate of Off frames", .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(SerialIndexRateOff, JF_REAL, rates.index_rate[JF_SORT_OFF],
+                     "Rolling indexing rate of Off frames", .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(SerialIndexed, JF_REAL, rates.totals[JF_SORT_ALL].indexed,
+                     "Indexed hits in the run"),
+    JF_OWN_STATE_ROW(SerialFramesOn, JF_REAL, rates.totals[JF_SORT_ON].frames,
+                     "On frames judged in the run"),
+    JF_OWN_STATE_ROW(SerialHitsOn, JF_REAL, rates.totals[JF_SORT_ON].hits,
+                     "Hits among the On frames"),
+    JF_OWN_STATE_ROW(SerialIndexedOn, JF_REAL, rates.totals[JF_SORT_ON].indexed,
+                     "Indexed hits among the On frames"),
+    JF_OWN_STATE_ROW(SerialFramesOff, JF_REAL, rates.totals[JF_SORT_OFF].frames,
+                     "Off frames judged in the run"),
+    JF_OWN_STATE_ROW(SerialHitsOff, JF_REAL, rates.totals[JF_SORT_OFF].hits,
+                     "Hits among the Off frames"),
+    JF_OWN_STATE_ROW(SerialIndexedOff, JF_REAL, rates.totals[JF_SORT_OFF].indexed,
+                     "Indexed hits among the Off frames"),
+    JF_LIST_ROW(SerialTrendFrame, read_trend, 0, "Each point's frame, counted from 0",
+                .length = JF_TREND_POINTS, .list_version = rate_changes),
+    JF_LIST_ROW(SerialTrendHitRate, read_trend, 1, "Hit rate against frame",
+                .length = JF_TREND_POINTS, .unit = "%", .precision = 1,
+                .list_version = rate_changes),
+    JF_LIST_ROW(SerialTrendIndexRate, read_trend, 2, "Indexing rate against frame",
+                .length = JF_TREND_POINTS, .unit = "%", .precision = 1,
+                .list_version = rate_changes),
+    JF_LIST_ROW(SerialCellLength, read_histogram, JF_LENGTH_MIDDLES,
                 "The middle of each bin of lengths", .length = JF_LENGTH_BINS, .unit = "A",
-                .precision = 2),
-    JF_LIST_ROW(SerialCellAngle, JF_HISTOGRAM_LIST, JF_ANGLE_MIDDLES,
+                .precision = 2, .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellAngle, read_histogram, JF_ANGLE_MIDDLES,
                 "The middle of each bin of angles", .length = JF_ANGLE_BINS, .unit = "deg",
-                .precision = 2),
-    JF_LIST_ROW(SerialCellA, JF_HISTOGRAM_LIST, JF_CELL_LENGTHS + 0, "Lattices in each bin of a",
-                .length = JF_LENGTH_BINS),
-    JF_LIST_ROW(SerialCellB, JF_HISTOGRAM_LIST, JF_CELL_LENGTHS + 1, "Lattices in each bin of b",
-                .length = JF_LENGTH_BINS),
-    JF_LIST_ROW(SerialCellC, JF_HISTOGRAM_LIST, JF_CELL_LENGTHS + 2, "Lattices in each bin of c",
-                .length = JF_LENGTH_BINS),
-    JF_LIST_ROW(SerialCellAlpha, JF_HISTOGRAM_LIST, JF_CELL_ANGLES + 0,
-                "Lattices in each bin of alpha", .length = JF_ANGLE_BINS),
-    JF_LIST_ROW(SerialCellBeta, JF_HISTOGRAM_LIST, JF_CELL_ANGLES + 1,
-                "Lattices in each bin of beta", .length = JF_ANGLE_BINS),
-    JF_LIST_ROW(SerialCellGamma, JF_HISTOGRAM_LIST, JF_CELL_ANGLES + 2,
-                "Lattices in each bin of gamma", .length = JF_ANGLE_BINS),
-    JF_LIST_ROW(PowderQ, JF_HISTOGRAM_LIST, JF_POWDER_MIDDLES,
-                "The middle of each bin, in q = 2 pi/d", .length = JF_POWDER_BINS, .unit = "1/A",
-                .precision = 4),
-    JF_LIST_ROW(PowderSpots, JF_HISTOGRAM_LIST, JF_POWDER_SPOTS, "The hits' spots in each bin",
-                .length = JF_POWDER_BINS, .unit = "spots"),
-    JF_LIST_ROW(PowderIntensity, JF_HISTOGRAM_LIST, JF_POWDER_INTENSITY,
-                "Their counts above the background", .length = JF_POWDER_BINS, .unit = "counts"),
-    JF_LIST_ROW(PowderImage, JF_HISTOGRAM_LIST, JF_POWDER_IMAGE,
+                .precision = 2, .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellA, read_histogram, JF_CELL_LENGTHS + 0, "Lattices in each bin of a",
+                .length = JF_LENGTH_BINS, .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellB, read_histogram, JF_CELL_LENGTHS + 1, "Lattices in each bin of b",
+                .length = JF_LENGTH_BINS, .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellC, read_histogram, JF_CELL_LENGTHS + 2, "Lattices in each bin of c",
+                .length = JF_LENGTH_BINS, .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellAlpha, read_histogram, JF_CELL_ANGLES + 0,
+                "Lattices in each bin of alpha", .length = JF_ANGLE_BINS,
+                .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellBeta, read_histogram, JF_CELL_ANGLES + 1, "Lattices in each bin of beta",
+                .length = JF_ANGLE_BINS, .list_version = histogram_changes),
+    JF_LIST_ROW(SerialCellGamma, read_histogram, JF_CELL_ANGLES + 2,
+                "Lattices in each bin of gamma", .length = JF_ANGLE_BINS,
+                .list_version = histogram_changes),
+    JF_LIST_ROW(PowderQ, read_histogram, JF_POWDER_MIDDLES, "The middle of each bin, in q = 2 pi/d",
+                .length = JF_POWDER_BINS, .unit = "1/A", .precision = 4,
+                .list_version = histogram_changes),
+    JF_LIST_ROW(PowderSpots, read_histogram, JF_POWDER_SPOTS, "The hits' spots in each bin",
+                .length = JF_POWDER_BINS, .unit = "spots", .list_version = histogram_changes),
+    JF_LIST_ROW(PowderIntensity, read_histogram, JF_POWDER_INTENSITY,
+                "Their counts above the background", .length = JF_POWDER_BINS, .unit = "counts",
+                .list_version = histogram_changes),
+    JF_LIST_ROW(PowderImage, read_histogram, JF_POWDER_IMAGE,
                 "The hits' spots on the detector, by rows",
-                .length = (size_t)JF_POWDER_SIDE * JF_POWDER_SIDE, .unit = "spots"),
-    JF_STATE_ROW(PowderWidth, JF_INTEGER, answers.powder.width, "Columns of PowderImage"),
-    JF_STATE_ROW(PowderHeight, JF_INTEGER, answers.powder.height, "Rows of PowderImage"),
-    JF_STATE_ROW(PowderMax, JF_REAL, answers.powder.highest, "The highest value in PowderImage",
-                 .unit = "spots"),
+                .length = (size_t)JF_POWDER_SIDE * JF_POWDER_SIDE, .unit = "spots",
+                .list_version = histogram_changes),
+    JF_OWN_STATE_ROW(PowderWidth, JF_INTEGER, powder.width, "Columns of PowderImage"),
+    JF_OWN_STATE_ROW(PowderHeight, JF_INTEGER, powder.height, "Rows of PowderImage"),
+    JF_OWN_STATE_ROW(PowderMax, JF_REAL, powder.highest, "The highest value in PowderImage",
+                     .unit = "spots"),
 };
 
-const jf_param_group jf_serial_rows = {"Serial work", serial_rows, JF_COUNT(serial_rows)};
+const jf_feature jf_serial_feature = {JF_ROWS("Serial work", rows),
+                                      .settings_size = sizeof(own_settings),
+                                      .state_size = sizeof(own_state),
+                                      .self_size = sizeof(serial),
+                                      .start = start,
+                                      .report = report};

@@ -1,4 +1,4 @@
-#include "features/runs/run_message.h"
+#include "features/runs/run_state.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -19,17 +19,17 @@ static void append_count(char *text, double count, const char *what)
         append(text, "; %.0f %s", count, what);
 }
 
-static void append_advice(jf_run_state *state, const jf_run_settings *settings)
+static void append_advice(jf_run_state *state, const char *place_attribute)
 {
-    const bool has_attribute = settings->place_attribute[0];
+    const bool has_attribute = place_attribute[0];
     if (state->stray > 0 && has_attribute)
         append(state->message, ". Check RunFirstId, and that every frame has the attribute %.100s",
-               settings->place_attribute);
+               place_attribute);
     else if (state->stray > 0 && state->analysed == 0)
         append(state->message, ". Check RunFirstId");
 }
 
-void jf_describe_run(jf_run_state *state, const jf_run_settings *settings, const char *doubt)
+void jf_describe_run(jf_run_state *state, const char *place_attribute, const char *doubt)
 {
     static const char *const phases[] = {"Idle", "Armed", "Running", "Complete", "Incomplete"};
     static const char *const ends[] = {"", "", ", stopped", ", timed out"};
@@ -47,5 +47,5 @@ void jf_describe_run(jf_run_state *state, const jf_run_settings *settings, const
     if (doubt[0])
         append(text, ". Their places are unknown, since %s", doubt);
     else
-        append_advice(state, settings);
+        append_advice(state, place_attribute);
 }

@@ -1,4 +1,4 @@
-/* Frame buffers that the GPU reads directly, and what is left of CUDA in a build without it. */
+/* Frame buffers that the GPU reads directly. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -26,30 +26,3 @@ void jf_pinned_free(void *buffer)
         jf_cuda_unpin(buffer);
     free(buffer);
 }
-
-#ifndef JF_WITH_CUDA
-
-jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool, jf_error *error)
-{
-    (void)engine, (void)pool;
-    jf_error_set(error, "this build has no CUDA");
-    return NULL;
-}
-
-bool jf_cuda_measure_limits(int device, size_t frame_bytes, jf_limits *limits, jf_error *error)
-{
-    (void)device, (void)frame_bytes, (void)limits;
-    return jf_fail(error, "this build has no CUDA");
-}
-
-void jf_cuda_pin(void *buffer, size_t bytes)
-{
-    (void)buffer, (void)bytes;
-}
-
-void jf_cuda_unpin(void *buffer)
-{
-    (void)buffer;
-}
-
-#endif

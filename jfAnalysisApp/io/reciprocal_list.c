@@ -1,5 +1,5 @@
 /* Lists of reciprocal vectors, which come with no geometry. */
-#include "index/indexer.h"
+#include "io/spot_list.h"
 
 static const double made_up_distance = 100, made_up_pixel = 0.1; /* mm */
 

@@ -1,8 +1,8 @@
 /* Measures what the hardware allows, for benchmarks to compare the product with. */
 #include <algorithm>
 
-#include "stages/backend.h"
-#include "threads.cuh"
+#include "../../cuda/threads.cuh"
+#include "cli/bench_gpu.h"
 
 namespace jf
 {

@@ -1,0 +1,34 @@
+/* What other features use of runs: consumers, and a source of frames from elsewhere. */
+#ifndef JF_FEATURES_RUNS_RUNS_H
+#define JF_FEATURES_RUNS_RUNS_H
+
+#include "analyser/feature.h"
+#include "features/runs/run.h"
+
+typedef struct jf_runs jf_runs;
+
+/* Results that come by another way than the analyser's queue. */
+typedef struct jf_remote_frames {
+    void *self;
+    double (*horizon)(
+        void *self); /* as in jf_queue_state, of all frames; with the features' lock */
+    void (*note_arming)(void *self); /* likewise */
+    void (*await)(void *self);       /* those that have left the detector; with no lock */
+} jf_remote_frames;
+
+/* For a feature's `start`. The consumer's calls get that feature's `self`. */
+jf_runs *jf_find_runs(const jf_services *services);
+bool jf_add_consumer(const jf_services *services, jf_consumer *consumer,
+                     const jf_consumer_calls *calls, jf_error *error);
+void jf_runs_use_remote_frames(jf_runs *runs, jf_remote_frames remote);
+
+/* The rest need the features' lock. The first also needs queue_lock: from now on the analyser's own
+ * frames reach the run as remote ones do, or no longer. */
+void jf_runs_take_only_remote(jf_runs *runs, bool only_remote);
+/* This analyser's rule tells hits from blanks, whatever the result says, since it is the run's. */
+void jf_runs_classify(const jf_runs *runs, jf_result *result);
+void jf_runs_count_remote(jf_runs *runs, const jf_result *result);
+bool jf_runs_are_active(const jf_runs *runs);
+bool jf_runs_await_first_frame(const jf_runs *runs);
+
+#endif
