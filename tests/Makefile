@@ -5,11 +5,12 @@ include $(TOP)/configure/CONFIG
 HERE = $(JF_TOP)/tests
 USR_INCLUDES += -I$(HERE)
 
-TESTPROD_HOST += $(basename $(call sources_in,$(HERE),test_*.c))
-TESTPROD_HOST += $(basename $(call sources_in,$(HERE),*_bench.c))
-$(foreach test,$(TESTPROD_HOST),$(eval $(test)_SRCS += $(test).c))
-test_fuzz_SRCS += $(call sources_in,$(HERE),fuzz/*.c)
-PROD_SRCS += $(call sources_in,$(HERE),support/*.c reference/*.c)
+# The programs are built side by side, so no two may share a name.
+MAINS := $(call sources_in,$(HERE),*/test_*.c */*/test_*.c */*/*/test_*.c benchmarks/*.c)
+TESTPROD_HOST += $(basename $(notdir $(MAINS)))
+$(foreach main,$(MAINS),$(eval $(basename $(notdir $(main)))_SRCS += $(main)))
+test_fuzz_SRCS += $(filter-out $(MAINS),$(call sources_in,$(HERE),fuzz/*.c))
+PROD_SRCS += $(call sources_in,$(HERE),support/*.c support/*/*.c reference/*.c)
 PROD_LIBS += ca $(JF_LIBS)
 PROD_SYS_LIBS += $(JF_SYS_LIBS) z
 
@@ -31,24 +32,34 @@ ifneq ($(NVCC),)
   ioc_bench_SYS_LIBS += $(JF_CUDA_SYS_LIBS)
 endif
 
+# The example of "Adding a feature": one new file, and one more line in the list.
+TESTLIBRARY_HOST = jfExampleFeature
+jfExampleFeature_SRCS = features/example/bright_spots.c all_with_example.c
+jfExampleFeature_LIBS = jfAnalysis
+features/example/test_example_feature_CPPFLAGS = -DEXAMPLE_LIBRARY='"$(CURDIR)/libjfExampleFeature.so"'
+
 # These get the mock detectors. A site that has ADEiger has libzmq.
 WITH_MOCKS = $(filter test_driver_% driver_%,$(TESTPROD_HOST))
-$(foreach test,$(WITH_MOCKS),$(eval $(test)_SRCS += $(call sources_in,$(HERE),detectors/*.c)))
+MOCKS := $(call sources_in,$(HERE),detectors/*.c detectors/eiger/*.c detectors/pilatus/*.c)
+$(foreach test,$(WITH_MOCKS),$(eval $(test)_SRCS += $(MOCKS)))
 ifdef ADEIGER
-  detectors/push_CPPFLAGS += -DJF_WITH_ZMQ $(addprefix -isystem,$(ZMQ_INCLUDE))
+  detectors/eiger/push_CPPFLAGS += -DJF_WITH_ZMQ $(addprefix -isystem,$(ZMQ_INCLUDE))
   ZMQ_LDFLAGS = $(foreach dir,$(ZMQ_LIB),-L$(dir) -Wl,-rpath,$(dir))
   $(foreach test,$(WITH_MOCKS),$(eval $(test)_LDFLAGS += $$(ZMQ_LDFLAGS)))
   $(foreach test,$(WITH_MOCKS),$(eval $(test)_SYS_LIBS += zmq))
 endif
 
 ifdef T_A
-  $(shell mkdir -p support reference fuzz sabotage detectors)
+  $(shell mkdir -p $(sort $(dir $(MAINS) $(PROD_SRCS) $(MOCKS) $(SABOTAGE_OBJS))))
 endif
 
 include $(TOP)/configure/RULES
 
 ioc_bench.o: $(wildcard $(ENGINE)/cuda.options)
-detectors/push.o: $(wildcard $(JF_TOP)/configure/RELEASE*)
+detectors/eiger/push.o: $(wildcard $(JF_TOP)/configure/RELEASE*)
+
+all_with_example.c: $(JF_TOP)/jfAnalysisApp/features/all.c
+	sed '/define FEATURES/a EACH(jf_bright_spot_feature) \\' $< >$@
 
 sabotage/%.o: $(HERE)/sabotage/%.cu
 	$(NVCC) $(NVCC_FLAGS) -I$(HERE) -MMD -MP -MF $@.deps -c $< -o $@

@@ -46,9 +46,8 @@ size_t jf_analyser_read_list(jf_analyser *analyser, const jf_param *row, double 
 /* As jf_analyser_offer, for a thread that must not wait for the host's calls either. All frames
  * together may hold `most_bytes`. */
 jf_queueing jf_analyser_enqueue(jf_analyser *analyser, const jf_frame *frame, double most_bytes);
-/* After JF_QUEUED_OVERDUE, some thread that may wait for the host calls this until it returns
- * false. An overdue frame's frame_done follows its pass_on at once, ahead of those of earlier
- * frames. */
+/* After JF_QUEUED_OVERDUE, a thread that may wait for the host calls this until it returns false.
+ * An overdue frame's frame_done follows its pass_on at once, ahead of those of earlier frames. */
 bool jf_analyser_pass_on_overdue(jf_analyser *analyser);
 /* Whether frames will soon be lost unless pass_on returns. */
 bool jf_analyser_is_nearly_full(jf_analyser *analyser);

@@ -16,7 +16,7 @@ typedef enum jf_entry_state {
     JF_IN_FLIGHT,
     JF_DROPPED,
     JF_SKIPPED,
-    JF_OVERDUE,     /* as the next, but it keeps its pixels until it has been passed on */
+    JF_OVERDUE,     /* counted already; turned away as soon as it has been passed on */
     JF_TURNED_AWAY, /* counted as dropped already; it keeps a place in the record, but no pixels */
     JF_ENDING       /* no frame, but the end of a collection */
 } jf_entry_state;

@@ -8,6 +8,7 @@
 #include <registry.h>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #ifdef JF_WITH_PVA
 #include <pv/standardField.h>

@@ -26,7 +26,7 @@ def bound(kind, host="127.0.0.1", port=0):
 
 
 def claim_port():
-    """By the rule of tests/support/ioc.c, whose tests run beside these."""
+    """By the rule of tests/support/ioc/ioc.c, whose tests run beside these."""
     for port in range(10000, 16000):
         with suppress(OSError), ExitStack() as claim:
             claim.enter_context(bound(socket.SOCK_STREAM, "127.0.0.2", port))

@@ -1,9 +1,16 @@
-"""A pytest plugin that speaks TAP, for tests/run."""
+"""A pytest plugin that speaks TAP, for tests/run. Each test is one check."""
 
+import ast
+import inspect
 import itertools
 import sys
+import textwrap
+
+import pytest
 
 numbers = itertools.count(1)
+unloaded_files = []
+phases = []
 
 
 def report_check(report):
@@ -13,15 +20,32 @@ def report_check(report):
         print(report.longreprtext, file=sys.stderr)
 
 
+def has_return(node):
+    inner = (part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.FunctionDef))
+    return isinstance(node, ast.Return) or any(map(has_return, inner))
+
+
 def pytest_collectreport(report):
     if not report.passed:
+        unloaded_files.append(report)
+
+
+def pytest_collection_finish(session):
+    print(f"1..{len(unloaded_files) + len(session.items)}")
+    for report in unloaded_files:
         report_check(report)
+
+
+def pytest_runtest_call(item):
+    """No plan counts a test's assertions, so a test may not return before its last one."""
+    if has_return(ast.parse(textwrap.dedent(inspect.getsource(item.function))).body[0]):
+        pytest.fail("the test has a return statement; use pytest.skip")
 
 
 def pytest_runtest_logreport(report):
-    if report.when == "call" or not report.passed:
-        report_check(report)
+    phases.append(report)
 
 
-def pytest_sessionfinish():
-    print(f"1..{next(numbers) - 1}")
+def pytest_runtest_logfinish():
+    report_check(max(phases, key=lambda phase: (phase.failed, phase.skipped)))
+    phases.clear()

@@ -7,12 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "detectors/camserver.h"
-#include "detectors/eiger.h"
-#include "detectors/push.h"
+#include "detectors/eiger/eiger.h"
+#include "detectors/eiger/push.h"
+#include "detectors/pilatus/camserver.h"
 #include "detectors/series.h"
 #include "detectors/shelf.h"
-#include "support/pvs.h"
+#include "support/ioc/pvs.h"
 
 enum { QUEUE_SIZE = 1000 };
 static const double ANSWER_SECONDS = 60;
@@ -37,10 +37,19 @@ static test_path program_of(driver_kind driver)
     return built_path(NULL, programs[driver], "");
 }
 
+static bool is_built(driver_kind driver)
+{
+    return access(program_of(driver).text, X_OK) == 0 && (driver != AD_EIGER || push_is_built());
+}
+
+int with_driver(driver_kind driver, int checks)
+{
+    return is_built(driver) ? checks : 1;
+}
+
 bool have_driver(driver_kind driver)
 {
-    const bool built =
-        access(program_of(driver).text, X_OK) == 0 && (driver != AD_EIGER || push_is_built());
+    const bool built = is_built(driver);
     if (!built)
         testSkip(1, driver == AD_EIGER ? "ADEIGER is not set" : "ADPILATUS is not set");
     return built;

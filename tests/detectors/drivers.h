@@ -17,7 +17,7 @@
 #define JF_TESTS_DETECTORS_DRIVERS_H
 
 #include "detectors/mock.h"
-#include "support/ioc.h"
+#include "support/ioc/ioc.h"
 
 typedef enum driver_kind { AD_EIGER, AD_PILATUS } driver_kind;
 
@@ -38,6 +38,8 @@ typedef struct driver_ioc {
 
 /* False, after reporting one skip, where the build has no such driver. */
 bool have_driver(driver_kind driver);
+/* For a plan: the checks behind one have_driver, or else its skip. */
+int with_driver(driver_kind driver, int checks);
 void driver_ioc_start(const driver_ioc *ioc);
 /* As ioc_stop, and ends the mock. */
 bool driver_ioc_stop(void);

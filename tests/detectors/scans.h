@@ -4,7 +4,7 @@
 #define JF_TESTS_DETECTORS_SCANS_H
 
 #include "detectors/drivers.h"
-#include "support/writers.h"
+#include "support/ioc/writers.h"
 
 extern const mock_detector small_detector;
 enum { NO_CRYSTAL = -1 };

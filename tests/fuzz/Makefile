@@ -3,7 +3,8 @@ include $(TOP)/configure/CONFIG
 
 APP = $(JF_TOP)/jfAnalysisApp
 SOURCES = $(JF_SRCS)
-SOURCES += $(call sources_in,$(JF_TOP)/tests,fuzz/*.c support/files.c reference/strips.c)
+SOURCES += $(filter-out fuzz/test_%,$(call sources_in,$(JF_TOP)/tests,fuzz/*.c))
+SOURCES += support/files.c reference/strips.c
 vpath %.c $(APP) $(JF_TOP)/tests
 
 CLANG ?= clang-14

@@ -1,4 +1,5 @@
 #include "sabotage/playing.h"
+#include "features/stages/stages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,8 @@ uint64_t digest_of(const jf_result *result)
     uint64_t digest = 0;
     for (size_t i = 0; i < jf_param_count(&jf_analyser_table); i++) {
         const jf_param *row = jf_param_at(&jf_analyser_table, i);
-        const double value = row->role == JF_RESULT ? jf_param_number(row, &scalars) : 0;
+        const double value =
+            row->role == JF_RESULT ? jf_row_number(&jf_analyser_table, row, &scalars) : 0;
         digest = mix(digest, &value, 1, sizeof value);
     }
     const size_t converted = (size_t)result->converted_width * result->converted_height;

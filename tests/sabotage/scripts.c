@@ -18,7 +18,7 @@
 #include "sim/strips.h"
 #include "support/contents.h"
 #include "support/files.h"
-#include "support/raw_rig.h"
+#include "support/fixtures/raw_fixture.h"
 #include "support/scenes.h"
 
 static jf_error error;

@@ -183,6 +183,14 @@ static void keep_working(tally *shared)
         }
 }
 
+int campaign_checks(void)
+{
+    int checks = 1;
+    for (size_t i = 0; i < script_count; i++)
+        checks += is_chosen(&scripts[i]);
+    return checks;
+}
+
 void run_campaign(const campaign *plan)
 {
     tally *shared =

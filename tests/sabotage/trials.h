@@ -20,6 +20,8 @@ typedef struct campaign {
 
 /* One check for each script. The work is done in child processes, so CUDA must not be in use. */
 void run_campaign(const campaign *plan);
+/* For a plan: how many checks a campaign makes. */
+int campaign_checks(void);
 /* The exit status of a function that runs in a child process, or -1 if it crashes or hangs. */
 int run_apart(int (*run)(const void *context), const void *context);
 

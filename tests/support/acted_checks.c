@@ -23,7 +23,7 @@ bool has_images(const acted_driver *own, const char *numbers, double start, doub
 
 bool finds_crystal(acted_driver *own)
 {
-    desk_set(&own->line->desk, "RunStop=1");
+    analyser_set(&own->line->fixture, "RunStop=1");
     return beamline_says(own->line, "GridMessage", "1 crystal") &&
            beamline_number(own->line, "GridBestX") == CRYSTAL_X &&
            beamline_number(own->line, "GridBestY") == CRYSTAL_Y;
@@ -31,7 +31,7 @@ bool finds_crystal(acted_driver *own)
 
 bool is_unknown(beamline *line, const char *cause)
 {
-    desk_set(&line->desk, "RunStop=1");
+    analyser_set(&line->fixture, "RunStop=1");
     return beamline_says(line, "GridStatus", "Unknown") &&
            beamline_says(line, "GridMessage", cause) && isnan(beamline_number(line, "GridBestX")) &&
            beamline_number(line, "NumCrystals") == 0;
@@ -40,6 +40,6 @@ bool is_unknown(beamline *line, const char *cause)
 void scan_grid(acted_driver *own, acted_series series)
 {
     own->hit_image = CRYSTAL;
-    desk_set(&own->line->desk, "RunArm=1");
+    analyser_set(&own->line->fixture, "RunArm=1");
     acted_acquire(own, series);
 }

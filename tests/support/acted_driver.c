@@ -21,12 +21,12 @@ void acted_set(acted_driver *own, jf_driver_param param, double value)
     jf_read_driver_geometry(&own->geometry, &own->state);
     jf_series_note_change(&own->series, &own->state, param);
     if (own->series.ended.serial != ended)
-        jf_analyser_end_acquisition(own->line->desk.analyser, &own->series.ended);
+        jf_analyser_end_acquisition(own->line->fixture.analyser, &own->series.ended);
     if (own->series.acquisition.serial != serial)
         own->armed = own->geometry.statement;
 }
 
-acted_driver *acted_open(const rig *bench, jf_driver_kind kind, const char *settings)
+acted_driver *acted_open(const pipeline_fixture *bench, jf_driver_kind kind, const char *settings)
 {
     acted_driver *own = memset(must_allocate(sizeof *own), 0, sizeof *own);
     own->geometry = jf_driver_geometry_start();
@@ -131,5 +131,5 @@ void acted_acquire(acted_driver *own, acted_series series)
     for (int image = 0; image < (series.stops_after ? series.stops_after : series.images); image++)
         take_image(own, series, image);
     stop(own, series);
-    jf_analyser_drain(own->line->desk.analyser);
+    jf_analyser_drain(own->line->fixture.analyser);
 }

@@ -33,7 +33,7 @@ typedef struct acted_series {
 } acted_series;
 
 /* JF_ANY_DRIVER acts as ADSimDetector and the replay driver do. */
-acted_driver *acted_open(const rig *bench, jf_driver_kind kind, const char *settings);
+acted_driver *acted_open(const pipeline_fixture *bench, jf_driver_kind kind, const char *settings);
 void acted_close(acted_driver *own);
 void acted_set(acted_driver *own, jf_driver_param param, double value);
 /* Returns when its results are on display. */

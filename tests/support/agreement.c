@@ -64,12 +64,12 @@ static bool counts_agree(const jf_scalars *found, const plain_spots *expected,
     return true;
 }
 
-bool spots_agree(const rig *bench, jf_frame frame, const outcome *found)
+bool spots_agree(const pipeline_fixture *bench, jf_frame frame, const outcome *found)
 {
     const jf_config *config = &bench->config;
     plain_image image = plain_classify(&frame, config);
     jf_rings *rings =
-        config->spots.algorithm == JF_ADAPTIVE ? rig_rings(bench, image.window) : NULL;
+        config->spots.algorithm == JF_ADAPTIVE ? pipeline_rings(bench, image.window) : NULL;
     bool *strong = plain_threshold(&image, config, rings);
     const plain_spots expected = plain_find_spots(&image, strong, config);
     bool same = strong_agrees(&image, strong, &found->strong) &&
@@ -88,12 +88,12 @@ bool spots_agree(const rig *bench, jf_frame frame, const outcome *found)
     return same;
 }
 
-void learner_add(plain_learner *learner, const rig *bench, jf_frame frame)
+void learner_add(plain_learner *learner, const pipeline_fixture *bench, jf_frame frame)
 {
     jf_error error;
     const plain_image image = plain_classify(&frame, &bench->config);
     if (!learner->rings) {
-        learner->rings = rig_rings(bench, image.window);
+        learner->rings = pipeline_rings(bench, image.window);
         require(jf_defect_sums_create(&learner->sums, learner->rings->count * JF_SECTORS,
                                       image.count, &error),
                 &error);
@@ -141,9 +141,9 @@ bool sums_are_equal(const jf_defect_sums *found, const jf_defect_sums *expected)
     return true;
 }
 
-bool sums_agree(rig *bench, const plain_learner *learner)
+bool sums_agree(pipeline_fixture *bench, const plain_learner *learner)
 {
-    jf_defect_sums sums = rig_sums(bench);
+    jf_defect_sums sums = pipeline_sums(bench);
     const bool same = sums_are_equal(&sums, &learner->sums);
     jf_defect_sums_free(&sums);
     return same;
@@ -165,10 +165,11 @@ static bool verdict_agrees(const jf_defect *found, const plain_learner *learner,
            differs("the evidence on (%u, %u) is not that of its sums", x, y);
 }
 
-bool verdicts_agree(rig *bench, const plain_learner *learner, size_t tally[JF_VERDICTS])
+bool verdicts_agree(pipeline_fixture *bench, const plain_learner *learner,
+                    size_t tally[JF_VERDICTS])
 {
     size_t count, next = 0;
-    jf_defect *found = rig_verdicts(bench, false, &count);
+    jf_defect *found = pipeline_verdicts(bench, false, &count);
     jf_verdict *expected = plain_judge(&learner->sums, learner->masked, learner->rings,
                                        &bench->config.defects, learner->swept);
     bool same = true;
@@ -203,7 +204,7 @@ static bool same_intensity(const jf_intensity *found, const jf_intensity *plain)
            fabsf(found->background - plain->background) <= 1e-6F * fabsf(plain->background);
 }
 
-bool intensities_agree(const rig *bench, jf_frame frame, const outcome *found,
+bool intensities_agree(const pipeline_fixture *bench, jf_frame frame, const outcome *found,
                        const jf_reflection *all, size_t count)
 {
     plain_image image = plain_classify(&frame, &bench->config);

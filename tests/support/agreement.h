@@ -4,7 +4,7 @@
 #define JF_TESTS_AGREEMENT_H
 
 #include "reference/reference.h"
-#include "support/rig.h"
+#include "support/fixtures/pipeline_fixture.h"
 
 /* Explains a difference, and is false. */
 #define differs(...) (testDiag(__VA_ARGS__), false)
@@ -17,20 +17,21 @@ typedef struct plain_learner {
     bool swept;
 } plain_learner;
 
-/* The strong pixels, counts and spots that came of an uncompressed frame, on a rig that keeps the
- * strong pixels. */
-bool spots_agree(const rig *bench, jf_frame frame, const outcome *found);
+/* The strong pixels, counts and spots that came of an uncompressed frame, on a fixture that keeps
+ * the strong pixels. */
+bool spots_agree(const pipeline_fixture *bench, jf_frame frame, const outcome *found);
 
 /* The intensities of an uncompressed frame. `all` are its reflections before any cut. */
-bool intensities_agree(const rig *bench, jf_frame frame, const outcome *found,
+bool intensities_agree(const pipeline_fixture *bench, jf_frame frame, const outcome *found,
                        const jf_reflection *all, size_t count);
 
-void learner_add(plain_learner *learner, const rig *bench, jf_frame frame);
+void learner_add(plain_learner *learner, const pipeline_fixture *bench, jf_frame frame);
 void learner_free(plain_learner *learner);
 bool sums_are_equal(const jf_defect_sums *found, const jf_defect_sums *expected);
 /* The running block's sums. */
-bool sums_agree(rig *bench, const plain_learner *learner);
+bool sums_agree(pipeline_fixture *bench, const plain_learner *learner);
 /* Adds each kind of verdict that the reference gave to `tally`, which may be NULL. */
-bool verdicts_agree(rig *bench, const plain_learner *learner, size_t tally[JF_VERDICTS]);
+bool verdicts_agree(pipeline_fixture *bench, const plain_learner *learner,
+                    size_t tally[JF_VERDICTS]);
 
 #endif

@@ -15,7 +15,7 @@ static void keep_scalars(void *context, const jf_result *result)
     pthread_mutex_unlock(&own->gate);
 }
 
-beamline *beamline_open(const rig *bench, const char *simulation, const char *settings)
+beamline *beamline_open(const pipeline_fixture *bench, const char *simulation, const char *settings)
 {
     char words[2 * JF_TEXT_SIZE];
     jf_error error;
@@ -25,22 +25,22 @@ beamline *beamline_open(const rig *bench, const char *simulation, const char *se
         "Width=384 Height=384 Gaps=Disable CellA=41 CellB=47 CellC=53 DMin=2 Background=0.5 %s",
         simulation);
     require((own->simulator = jf_simulator_create(words, &error)) &&
-                (own->desk.analyser =
+                (own->fixture.analyser =
                      jf_analyser_create(&(jf_host){own, .frame_done = keep_scalars}, &error)),
             &error);
     pthread_mutex_init(&own->gate, NULL);
     const jf_model *model = &jf_simulator_header(own->simulator)->model;
     const jf_typed_geometry typed = jf_geometry_to_typed(&model->geometry);
-    desk_set(&own->desk,
-             "Backend=%d BeamX=%.9g BeamY=%.9g Distance=%.9g Wavelength=%g ScanStep=%g %s",
-             bench->config.engine.backend, typed.beam_x, typed.beam_y, typed.distance,
-             typed.wavelength, model->scan.step, settings);
+    analyser_set(&own->fixture,
+                 "Backend=%d BeamX=%.9g BeamY=%.9g Distance=%.9g Wavelength=%g ScanStep=%g %s",
+                 bench->config.engine.backend, typed.beam_x, typed.beam_y, typed.distance,
+                 typed.wavelength, model->scan.step, settings);
     return own;
 }
 
 void beamline_close(beamline *own)
 {
-    jf_analyser_destroy(own->desk.analyser);
+    jf_analyser_destroy(own->fixture.analyser);
     jf_simulator_destroy(own->simulator);
     pthread_mutex_destroy(&own->gate);
     free(own);
@@ -64,7 +64,7 @@ jf_frame beamline_frame(beamline *own, int32_t index)
 
 void beamline_send(beamline *own, jf_frame frame)
 {
-    if (!jf_analyser_submit(own->desk.analyser, &frame))
+    if (!jf_analyser_submit(own->fixture.analyser, &frame))
         testAbort("frame %d was not taken", frame.id);
 }
 
@@ -90,23 +90,23 @@ int beamline_play(beamline *own, double lost_share, jf_random random)
 
 void beamline_await_run(beamline *own)
 {
-    jf_analyser_wait_for_run(own->desk.analyser);
+    jf_analyser_wait_for_run(own->fixture.analyser);
 }
 
 double beamline_number(beamline *own, const char *name)
 {
-    return desk_number(&own->desk, name);
+    return analyser_number(&own->fixture, name);
 }
 
 bool beamline_says(beamline *own, const char *name, const char *words)
 {
-    return desk_says(&own->desk, name, words);
+    return analyser_says(&own->fixture, name, words);
 }
 
 double beamline_element(beamline *own, const char *name, size_t index)
 {
     double *values = must_allocate((index + 1) * sizeof *values);
-    const bool is_there = desk_waveform(&own->desk, name, values, index + 1) > index;
+    const bool is_there = analyser_waveform(&own->fixture, name, values, index + 1) > index;
     const double value = is_there ? values[index] : NAN;
     free(values);
     return value;
@@ -115,7 +115,8 @@ double beamline_element(beamline *own, const char *name, size_t index)
 double beamline_sum(beamline *own, const char *name)
 {
     double *values = must_allocate(JF_LIST_LENGTH * sizeof *values), sum = 0;
-    for (size_t left = desk_waveform(&own->desk, name, values, JF_LIST_LENGTH); left > 0; left--)
+    for (size_t left = analyser_waveform(&own->fixture, name, values, JF_LIST_LENGTH); left > 0;
+         left--)
         sum += values[left - 1];
     free(values);
     return sum;

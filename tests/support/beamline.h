@@ -1,16 +1,16 @@
 /* An analyser that is fed whole runs from the simulator. Its settings and rows are reached through
- * the desk's calls. */
+ * the fixture's calls. */
 #ifndef JF_TESTS_BEAMLINE_H
 #define JF_TESTS_BEAMLINE_H
 
 #include <pthread.h>
 
-#include "support/desk.h"
+#include "support/fixtures/analyser_fixture.h"
 
 enum { BEAMLINE_IDS = 2048 };
 
 typedef struct beamline {
-    desk desk;
+    analyser_fixture fixture;
     jf_simulator *simulator;
     pthread_mutex_t gate;             /* hold it to stall the output */
     jf_scalars scalars[BEAMLINE_IDS]; /* by frame id */
@@ -20,7 +20,8 @@ typedef struct beamline {
 
 /* The analyser gets the simulator's geometry and scan. The detector is small unless `simulation`
  * says otherwise. */
-beamline *beamline_open(const rig *bench, const char *simulation, const char *settings);
+beamline *beamline_open(const pipeline_fixture *bench, const char *simulation,
+                        const char *settings);
 void beamline_close(beamline *own);
 
 /* A frame of the simulator, with its index for an id. Its pixels are freed when its result is out.

@@ -33,9 +33,19 @@ test_path data_path(const char *format, ...)
     return path;
 }
 
+static bool data_are_present(void)
+{
+    return access(data_path("insulin_p300k_rotation").text, R_OK) == 0;
+}
+
+int with_data(int checks)
+{
+    return data_are_present() ? checks : 1;
+}
+
 bool have_data(void)
 {
-    const bool present = access(data_path("insulin_p300k_rotation").text, R_OK) == 0;
+    const bool present = data_are_present();
     if (!present)
         testSkip(1, "the public data are absent; set JF_TEST_DATA");
     return present;

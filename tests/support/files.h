@@ -11,6 +11,8 @@ typedef struct test_path {
 
 /* False, after reporting one skip, where the public data are absent. */
 bool have_data(void);
+/* For a plan: the checks behind one have_data, or else its skip. */
+int with_data(int checks);
 test_path data_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* An installed program. */
 test_path program_path(const char *name);

@@ -1,6 +1,6 @@
 #include "support/recorded.h"
 
-jf_frame_file *rig_open_case(rig *bench, const char *name)
+jf_frame_file *pipeline_open_case(pipeline_fixture *bench, const char *name)
 {
     const test_path path = data_path("%s/frames.h5", name);
     jf_error error;
@@ -10,16 +10,16 @@ jf_frame_file *rig_open_case(rig *bench, const char *name)
                 jf_buffer_reserve(&bench->pixels, jf_frame_file_buffer_size(file), &error),
             &error);
     bench->config.mask = NULL;
-    rig_adopt(bench, &header);
+    pipeline_adopt(bench, &header);
     jf_header_free(&header);
     return file;
 }
 
-const outcome *rig_play_recorded(rig *bench, jf_frame_file *file, uint32_t index)
+const outcome *pipeline_play_recorded(pipeline_fixture *bench, jf_frame_file *file, uint32_t index)
 {
     const jf_scan scan = bench->config.model.scan;
     jf_error error;
     jf_frame frame = {0};
     require(jf_frame_file_read(file, index, true, bench->pixels.data, &frame, &error), &error);
-    return rig_analyse_at(bench, frame, scan.start + index * scan.step);
+    return pipeline_analyse_at(bench, frame, scan.start + index * scan.step);
 }

@@ -56,13 +56,13 @@ jf_geometry random_geometry(jf_random *random, uint32_t width, uint32_t height)
 }
 
 /* A gap each way, and scattered pixels with any one bit set. */
-static void random_mask(rig *bench, const scene *view, jf_random *random)
+static void random_mask(pipeline_fixture *bench, const scene *view, jf_random *random)
 {
     const uint32_t width = view->detector_width, height = view->detector_height;
     const uint32_t gap_x = jf_random_below(random, width), gap_y = jf_random_below(random, height);
     const uint32_t gap = jf_random_below(random, JF_MIN(width, height) / 6 + 1);
     const uint32_t rarity = (uint32_t)random_scale(random, 2, 5000);
-    uint32_t *words = rig_new_mask(bench, width, height);
+    uint32_t *words = pipeline_new_mask(bench, width, height);
     for (uint32_t y = 0; y < height; y++)
         for (uint32_t x = 0; x < width; x++, words++)
             if (x - gap_x < gap || y - gap_y < gap)
@@ -105,7 +105,7 @@ static void random_rings(jf_config *config, const scene *view, jf_random *random
     config->centre_y = view->detector_height * random_real(random, -0.2, 1.2);
 }
 
-scene random_scene(rig *bench, jf_random *random, uint32_t longest)
+scene random_scene(pipeline_fixture *bench, jf_random *random, uint32_t longest)
 {
     scene view = {.faults = jf_random_branch(*random, 1)};
     view.background =

@@ -2,7 +2,7 @@
 #ifndef JF_TESTS_SCENES_H
 #define JF_TESTS_SCENES_H
 
-#include "support/rig.h"
+#include "support/fixtures/pipeline_fixture.h"
 
 /* What the frames of one round share. */
 typedef struct scene {
@@ -21,9 +21,9 @@ double random_real(jf_random *random, double least, double most);
 double random_scale(jf_random *random, double least, double most);
 jf_pixel_type random_type(jf_random *random);
 
-/* Chooses a window of at most `longest` pixels a side, and gives the rig a mask, a trusted range,
- * rings and perhaps a geometry to go with it. */
-scene random_scene(rig *bench, jf_random *random, uint32_t longest);
+/* Chooses a window of at most `longest` pixels a side, and gives the fixture a mask, a trusted
+ * range, rings and perhaps a geometry to go with it. */
+scene random_scene(pipeline_fixture *bench, jf_random *random, uint32_t longest);
 /* A tilted panel near the beam, for a detector of this size. */
 jf_geometry random_geometry(jf_random *random, uint32_t width, uint32_t height);
 void random_spot_settings(jf_config *config, jf_random *random);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "features/all.h"
 #include "features/recorder/recorder.h"
 #include "io/expt.h"
 #include "io/hdf5/h5.h"

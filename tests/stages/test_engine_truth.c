@@ -1,0 +1,175 @@
+/* Spots, predictions and their match against the simulator's truth. */
+#include <stdlib.h>
+#include <string.h>
+#include <testMain.h>
+
+#include "support/agreement.h"
+#include "support/scenes.h"
+
+static const char flawless[] = "HotPixels=0 DeadPixels=0 ErrorPixels=0 IntermittentPixels=0";
+
+static void start(pipeline_fixture *bench, const char *settings)
+{
+    pipeline_simulate(bench, "%s DMin=2 Mosaicity=0.1 %s", flawless, settings);
+    bench->config.defects.enable = false;
+    bench->config.predict.d_min = 2;
+    bench->config.predict.mosaicity = 0.1;
+}
+
+static jf_true_spot *true_spots(const pipeline_fixture *bench, uint32_t index, size_t *count)
+{
+    jf_error error;
+    jf_true_spot *spots = jf_simulator_spots(bench->simulator, index, count, &error);
+    require(spots, &error);
+    return spots;
+}
+
+static bool is_predicted_as(const jf_true_spot *truth, const jf_reflection *row, double middle)
+{
+    const double corrected = truth->counts * row->lorentz / (row->polarisation * row->partiality);
+    return truth->h == row->h && truth->k == row->k && truth->l == row->l &&
+           hypot(truth->x - row->x, truth->y - row->y) < 0.01 &&
+           fabs(truth->phi - middle - row->delta) < 0.001 &&
+           fabs(truth->partiality - row->partiality) < 0.001 &&
+           (row->partiality < 0.01 || fabs(corrected / truth->intensity - 1) < 0.001);
+}
+
+/* Every prediction is a true spot, and every true spot that the frame records well is predicted.
+ * The simulator follows rocking curves further than prediction does. */
+static bool frame_is_predicted(pipeline_fixture *bench, uint32_t index)
+{
+    size_t count;
+    jf_simulator_lattice(bench->simulator, index, &bench->config.model.lattice);
+    const outcome *found = pipeline_play(bench, index);
+    const jf_reflection *next = found->reflections, *end = next + found->scalars.predicted;
+    jf_true_spot *truth = true_spots(bench, index, &count);
+    bool same = found->scalars.predicted > 100;
+    for (size_t i = 0; same && i < count; i++)
+        if (next < end && is_predicted_as(&truth[i], next, found->scalars.angle))
+            next++;
+        else if (truth[i].partiality > 0.02)
+            same = differs("(%d %d %d) of frame %u, at (%.2f, %.2f), is not predicted", truth[i].h,
+                           truth[i].k, truth[i].l, index, truth[i].x, truth[i].y);
+    free(truth);
+    return same && next == end;
+}
+
+static void test_prediction(pipeline_fixture *bench)
+{
+    static const char *const runs[] = {
+        "ScanStart=-37",
+        "ScanStep=-0.5 Centring=I TiltX=12 TiltY=-20 TiltZ=33 BeamX=300",
+        "Centring=R CellA=90 CellB=90 CellC=120 CellGamma=120",
+        "Centring=F Wavelength=1.54",
+        "Centring=C CellBeta=112 ScanStep=1",
+        "Mode=Serial HitFraction=1 Centring=A",
+        "Mode=Still Centring=B CellAlpha=81 CellBeta=95 CellGamma=104"};
+    bench->config.spots.enable = false;
+    bench->config.predict.min_zeta = 0.0201;
+    for (size_t i = 0; i < JF_COUNT(runs); i++) {
+        start(bench, runs[i]);
+        check(bench, frame_is_predicted(bench, 0) && frame_is_predicted(bench, 301),
+              "positions, angles, partialities and corrections are true for %s", runs[i]);
+    }
+}
+
+static bool match_agrees(const pipeline_fixture *bench, const outcome *found)
+{
+    const jf_scalars *scalars = &found->scalars;
+    bool *is_matched = plain_allocate((size_t)scalars->spots, sizeof *is_matched);
+    const plain_match expected = plain_match_spots(found->spots, (size_t)scalars->spots,
+                                                   found->reflections, (size_t)scalars->predicted,
+                                                   bench->config.predict.match_radius, is_matched);
+    bool same = scalars->matched == expected.matched &&
+                fabs(scalars->match_fraction - expected.fraction) < 1e-9 &&
+                fabs(scalars->match_rms - expected.rms) < 1e-3;
+    for (int32_t i = 0; i < scalars->spots; i++)
+        same &= is_matched[i] == ((found->spots[i].flags & JF_SPOT_MATCHED) != 0);
+    free(is_matched);
+    return same || differs("%d spots match with an r.m.s. of %g, not %d with %g", scalars->matched,
+                           scalars->match_rms, expected.matched, expected.rms);
+}
+
+static void test_match(pipeline_fixture *bench)
+{
+    static const double radii[] = {0.1, 0.5, 2, 7, 32};
+    const double usual_radius = bench->config.predict.match_radius;
+    const outcome *found = &bench->last;
+    start(bench, "ExtraSpots=200 ScanStart=25");
+    bool same = true;
+    for (uint32_t i = 0; i < JF_COUNT(radii); i++) {
+        bench->config.predict.match_radius = radii[i];
+
+        same &= match_agrees(bench, pipeline_play(bench, i)) && found->scalars.matched > 0;
+    }
+    check(bench, same, "the match count, share, r.m.s. and flags equal a plain search");
+    const int32_t matched = found->scalars.matched;
+    bench->config.predict.max_reflections = 100;
+    pipeline_play(bench, JF_COUNT(radii) - 1);
+    check(bench, found->scalars.predicted_cut && found->scalars.matched == matched,
+          "a cut list of predictions does not lower the match");
+    bench->config.predict.max_reflections = 65535;
+    bench->config.predict.match_radius = usual_radius;
+    start(bench, "ScanStart=25");
+    pipeline_play(bench, 0);
+    check(bench,
+          found->scalars.match_fraction > 0.98 && found->scalars.match_rms < 0.4 &&
+              !found->message.text[0],
+          "the true model matches %.3f of the spots, to %.2f pixels", found->scalars.match_fraction,
+          found->scalars.match_rms);
+    bench->config.model.axis = jf_scale(bench->config.model.axis, -1);
+    same = match_agrees(bench, pipeline_play(bench, 0));
+    check(bench,
+          same && found->scalars.match_fraction < 0.15 && strstr(found->message.text, "axis"),
+          "with the axis reversed the share is %.3f: %s", found->scalars.match_fraction,
+          found->message.text);
+}
+
+static void test_presets(pipeline_fixture *bench)
+{
+    static const char *const detectors[] = {"500K", "1M", "4M", "9M", "16M"};
+    bench->config.defects.enable = false;
+    for (size_t i = 0; i < JF_COUNT(detectors); i++) {
+        pipeline_simulate(bench, "Detector=%s", detectors[i]);
+        const jf_scalars found = pipeline_play(bench, 0)->scalars;
+        check(bench, found.spots >= 500 && found.spots <= 2000 && found.match_fraction > 0.95,
+              "the simulator's %s has %d spots, and %.3f of them are predicted", detectors[i],
+              found.spots, found.match_fraction);
+    }
+}
+
+static bool spots_are_true(pipeline_fixture *bench, uint32_t index)
+{
+    size_t count;
+    const outcome *found = pipeline_play(bench, index);
+    jf_true_spot *truth = true_spots(bench, index, &count);
+    size_t near = 0;
+    for (size_t i = 0; i < count; i++)
+        for (const jf_spot *spot = found->spots; spot < found->spots + found->scalars.spots; spot++)
+            near += fabs(spot->x - truth[i].x) < 0.2 && fabs(spot->y - truth[i].y) < 0.2;
+    free(truth);
+    return near == count && (size_t)found->scalars.spots == count;
+}
+
+static void test_extra_spots(pipeline_fixture *bench)
+{
+    static const char *const counts[] = {"0", "1", "3000"};
+    jf_spot_settings *settings = &bench->config.spots;
+    bench->config.defects.enable = false;
+    for (size_t i = 0; i < JF_COUNT(counts); i++) {
+        bool same = true;
+        pipeline_simulate(bench, "Mode=Blank SolventRing=0 ExtraSpots=%s", counts[i]);
+        for (settings->algorithm = 0; settings->algorithm <= JF_DISPERSION; settings->algorithm++)
+            same &= spots_are_true(bench, (uint32_t)settings->algorithm);
+        check(bench, same, "ExtraSpots=%s gives just those spots, where they were put", counts[i]);
+    }
+}
+
+MAIN(test_engine_truth)
+{
+    static pipeline_test *const tests[] = {test_prediction, test_match, test_presets,
+                                           test_extra_spots};
+    testPlan(on_backends(19));
+    on_each_backend(tests, JF_COUNT(tests));
+    return testDone();
+}
