@@ -36,18 +36,17 @@ static bool plug_in(jf_analyser *analyser, size_t index, jf_error *error)
     jf_services *self = jf_allocate(1, JF_MAX(calls->self_size, sizeof *self), error);
     if (!self)
         return false;
-    *self =
-        (jf_services){.analyser = analyser,
-                      .table = table,
-                      .pipeline = analyser->pipeline,
-                      .health = analyser->health,
-                      .settings = (const char *)settings + jf_own_offset(table, index, JF_SETTING),
-                      .shared = settings,
-                      .lock = &analyser->feature_lock,
-                      .queue_lock = &analyser->lock};
-    analyser->features[index] = (jf_plugged_feature){
-        calls, self, (char *)&analyser->readbacks.state + jf_own_offset(table, index, JF_STATE),
-        analyser->per_frame_size};
+    *self = (jf_services){
+        .analyser = analyser,
+        .table = table,
+        .pipeline = analyser->pipeline,
+        .health = analyser->health,
+        .settings = (const char *)settings + jf_own_offset(table, index, JF_SETTING),
+        .state = (char *)&analyser->readbacks.state + jf_own_offset(table, index, JF_STATE),
+        .shared = settings,
+        .lock = &analyser->feature_lock,
+        .queue_lock = &analyser->lock};
+    analyser->features[index] = (jf_plugged_feature){calls, self, analyser->per_frame_size};
     analyser->per_frame_size += jf_aligned(calls->per_frame_size);
     return true;
 }

@@ -24,6 +24,7 @@ typedef struct jf_services {
     jf_pipeline *pipeline;
     jf_health *health;
     const void *settings; /* the feature's own */
+    void *state;          /* likewise; change it with `lock` */
     /* A driver may change the geometry, scan and trusted range in these at any time: take those
      * from jf_analyser_read_config. */
     const jf_settings *shared;
@@ -47,7 +48,6 @@ typedef struct jf_problem {
 } jf_problem;
 
 typedef struct jf_report {
-    void *state; /* the feature's own, as its last report left it */
     jf_problem problem;
     jf_scalars *results; /* of the frame on display; correct those that have changed since */
     const jf_result *frame;
@@ -134,6 +134,16 @@ const jf_feature *jf_feature_at(const jf_param_table *table, size_t index);
 size_t jf_feature_of(const jf_param_table *table, const jf_param *row);
 size_t jf_own_offset(const jf_param_table *table, size_t feature, jf_role role);
 bool jf_check_features(const jf_param_table *table, jf_error *error);
+
+static inline void *jf_own_state(const void *self)
+{
+    return ((const jf_services *)self)->state;
+}
+
+static inline const void *jf_own_settings(const void *self)
+{
+    return ((const jf_services *)self)->settings;
+}
 
 static inline size_t jf_aligned(size_t bytes)
 {

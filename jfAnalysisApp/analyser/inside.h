@@ -40,7 +40,7 @@ typedef struct jf_entry {
 
 typedef struct jf_plugged_feature {
     const jf_feature *calls;
-    void *self, *state;
+    void *self;
     size_t per_frame_offset;
 } jf_plugged_feature;
 

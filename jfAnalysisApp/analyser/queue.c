@@ -208,7 +208,6 @@ static jf_entry admit(jf_analyser *analyser, const jf_frame *frame, manner how, 
     const jf_place_rules rules = jf_rules_in_force(analyser);
     made.place = jf_place_frame(&analyser->collections, &rules, &made.frame, &made.experiment);
     made.state = made.frame.skip ? JF_SKIPPED : JF_WAITING;
-
     return made;
 }
 

@@ -53,10 +53,8 @@ void jf_refresh_readbacks(jf_analyser *analyser)
     memcpy(&own->results, &own->latest->scalars, sizeof own->results);
     jf_pipeline_read_state(analyser->pipeline, &report.pipeline);
     report_analyser(analyser, &report);
-    JF_FOR_EACH_FEATURE (analyser, each, report) {
-        report.state = each->state;
+    JF_FOR_EACH_FEATURE (analyser, each, report)
         each->calls->report(each->self, &report);
-    }
     conclude(analyser, &report);
 }
 

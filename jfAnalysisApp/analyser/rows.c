@@ -15,17 +15,20 @@ size_t jf_feature_of(const jf_param_table *table, const jf_param *row)
     return index;
 }
 
+static size_t own_size(const jf_feature *feature, jf_role role)
+{
+    return role == JF_SETTING  ? feature->settings_size
+           : role == JF_RESULT ? feature->results_size
+                               : feature->state_size;
+}
+
 size_t jf_own_offset(const jf_param_table *table, size_t feature, jf_role role)
 {
     size_t offset = role == JF_SETTING  ? offsetof(jf_settings, own)
                     : role == JF_RESULT ? offsetof(jf_scalars, own)
                                         : offsetof(jf_state, own);
-    for (size_t i = 0; i < feature; i++) {
-        const jf_feature *earlier = jf_feature_at(table, i);
-        offset += jf_aligned(role == JF_SETTING  ? earlier->settings_size
-                             : role == JF_RESULT ? earlier->results_size
-                                                 : earlier->state_size);
-    }
+    for (size_t i = 0; i < feature; i++)
+        offset += jf_aligned(own_size(jf_feature_at(table, i), role));
     return offset;
 }
 
@@ -92,6 +95,12 @@ jf_lists jf_lists_of(const jf_param_table *table)
 bool jf_check_features(const jf_param_table *table, jf_error *error)
 {
     const jf_lists lists = jf_lists_of(table);
+    const jf_param *row;
+    for (size_t i = 0; (row = jf_param_at(table, i)); i++)
+        if (row->is_own &&
+            row->offset >= own_size(jf_feature_at(table, jf_feature_of(table, row)), row->role))
+            return jf_fail(error, "the feature of %s does not give the size of that row's struct",
+                           row->name);
     for (size_t i = 0; i < lists.count; i++)
         if (i == JF_MAX_LISTS || !lists.at[i] || lists.at[i]->column_count > JF_MAX_LIST_COLUMNS)
             return jf_fail(error,

@@ -263,11 +263,7 @@ static bool change_cache(jf_player *player, const jf_param *param, const jf_valu
                          jf_error *error)
 {
     jf_player_values values = copy_values(player);
-    jf_value earlier;
-    jf_param_load(param, &values, &earlier);
-    const bool same = param->kind == JF_TEXT ? strcmp(earlier.text, value->text) == 0
-                                             : earlier.number == value->number;
-    if (same && !(param->flags & JF_IS_PATH && value->text[0]))
+    if (jf_row_holds(param, &values, value) && !(param->flags & JF_IS_PATH && value->text[0]))
         return true;
     if (!check_idle(&values, param, error))
         return false;
@@ -318,9 +314,9 @@ static void show_outcome(jf_player *player, const jf_param *param, const jf_erro
     pthread_mutex_unlock(&player->lock);
 }
 
-bool jf_player_write(jf_player *player, const jf_param *param, const jf_value *value,
-                     jf_error *error)
+static bool write_row(void *object, const jf_param *param, const jf_value *value, jf_error *error)
 {
+    jf_player *player = object;
     pthread_mutex_lock(&player->writing);
     const bool done = jf_param_check(param, value, error) && apply(player, param, value, error);
     show_outcome(player, param, done ? NULL : error);
@@ -328,13 +324,19 @@ bool jf_player_write(jf_player *player, const jf_param *param, const jf_value *v
     return done;
 }
 
-jf_severity jf_player_read(jf_player *player, const jf_param *param, jf_value *value)
+static jf_severity read_row(void *object, const jf_param *param, jf_value *value)
 {
+    jf_player *player = object;
     pthread_mutex_lock(&player->lock);
     jf_param_load(param, &player->values, value);
     const bool alarmed = player->values.state == JF_PLAYER_ERROR || player->refused;
     pthread_mutex_unlock(&player->lock);
     return alarmed && param->flags & JF_CARRIES_STATUS ? JF_MAJOR : JF_NO_ALARM;
+}
+
+jf_served jf_serve_player(jf_player *player)
+{
+    return (jf_served){&jf_player_table, player, write_row, .read = read_row};
 }
 
 double jf_played_attribute(const void *played, const char *name, jf_text_reader *from_text)

@@ -3,8 +3,8 @@
 #ifndef JF_HOST_PLAYER_H
 #define JF_HOST_PLAYER_H
 
-#include "base/params.h"
 #include "host/attributes.h"
+#include "host/served.h"
 #include "model/acquisition.h"
 
 /* The attributes of a played frame: its index in the series, its angle at the start, and whether
@@ -33,7 +33,7 @@ typedef struct jf_played {
     bool unpaced; /* AcquirePeriod is 0: wait until the frame can be taken */
 } jf_played;
 
-/* Called with no lock held that jf_player_read takes. They may not write to the player. */
+/* Called with no lock held that reading a row takes. They may not write to the player. */
 typedef struct jf_player_host {
     jf_frame_store store; /* its context serves the calls below too */
     void (*play)(void *context, const jf_played *played);
@@ -59,10 +59,7 @@ jf_player *jf_player_create(const jf_player_host *host, jf_error *error);
 void jf_player_halt(jf_player *player);
 void jf_player_destroy(jf_player *player);
 
-/* May take seconds: hold no lock that a jf_player_host call takes. */
-bool jf_player_write(jf_player *player, const jf_param *param, const jf_value *value,
-                     jf_error *error);
-jf_severity jf_player_read(jf_player *player, const jf_param *param, jf_value *value);
+jf_served jf_serve_player(jf_player *player);
 
 JF_END_C
 

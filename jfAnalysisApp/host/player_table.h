@@ -9,8 +9,7 @@ enum { JF_IMAGE_SINGLE, JF_IMAGE_MULTIPLE, JF_IMAGE_CONTINUOUS };
 enum { JF_PLAYER_IDLE = 0, JF_PLAYER_ACQUIRE = 1, JF_PLAYER_ERROR = 6, JF_PLAYER_LOADING = 8 };
 
 typedef struct jf_player_values {
-    jf_frame_cache_settings
-        cache; /* first, so that a row's offset tells whether it belongs to the cache */
+    jf_frame_cache_settings cache; /* first, so that an offset tells whether a row is in it */
     int32_t first_frame, loop;
     double lost_share; /* per cent */
     int32_t loss_seed;

@@ -1,5 +1,7 @@
 #include "host/served.h"
 
+#include <string.h>
+
 static bool write_analyser(void *object, const jf_param *param, const jf_value *value,
                            jf_error *error)
 {
@@ -19,22 +21,6 @@ jf_served jf_serve_analyser(jf_analyser *analyser)
                        .posts_snapshots = true};
 }
 
-static bool write_player(void *object, const jf_param *param, const jf_value *value,
-                         jf_error *error)
-{
-    return jf_player_write(object, param, value, error);
-}
-
-static jf_severity read_player(void *object, const jf_param *param, jf_value *value)
-{
-    return jf_player_read(object, param, value);
-}
-
-jf_served jf_serve_player(jf_player *player)
-{
-    return (jf_served){&jf_player_table, player, write_player, .read = read_player};
-}
-
 bool jf_served_write(const jf_served *served, const jf_param *param, const jf_value *value,
                      jf_error *error)
 {
@@ -42,6 +28,14 @@ bool jf_served_write(const jf_served *served, const jf_param *param, const jf_va
     if (served->note_write)
         served->note_write(served->listener, param, accepted);
     return accepted;
+}
+
+bool jf_row_holds(const jf_param *param, const void *values, const jf_value *value)
+{
+    jf_value held;
+    jf_param_load(param, values, &held);
+    return param->kind == JF_TEXT ? strcmp(held.text, value->text) == 0
+                                  : held.number == value->number;
 }
 
 jf_value jf_value_from_chars(const char *chars, size_t count)

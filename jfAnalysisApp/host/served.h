@@ -2,10 +2,7 @@
 #ifndef JF_HOST_SERVED_H
 #define JF_HOST_SERVED_H
 
-#include <string.h>
-
 #include "features/all.h"
-#include "host/player.h"
 
 /* Goes before a row's name to give its NDAttribute and its asyn parameter. */
 #define JF_NAME_PREFIX "JF"
@@ -13,10 +10,10 @@
 typedef struct jf_served {
     const jf_param_table *table;
     void *object;
+    /* May take seconds: hold no lock that the object's calls to its host take. */
     bool (*write)(void *object, const jf_param *param, const jf_value *value, jf_error *error);
     jf_severity (*read)(void *object, const jf_param *param, jf_value *value);
-    bool
-        posts_snapshots; /* a write returns once it is posted; otherwise the host reads and posts */
+    bool posts_snapshots; /* and a write waits for its own; or else the host reads and posts */
     void (*note_write)(void *listener, const jf_param *param, bool accepted); /* may be NULL */
     void *listener;
 } jf_served;
@@ -24,10 +21,10 @@ typedef struct jf_served {
 JF_BEGIN_C
 
 jf_served jf_serve_analyser(jf_analyser *analyser);
-jf_served jf_serve_player(jf_player *player);
 
 bool jf_served_write(const jf_served *served, const jf_param *param, const jf_value *value,
                      jf_error *error);
+bool jf_row_holds(const jf_param *param, const void *values, const jf_value *value);
 /* Text as Channel Access delivers it, with or without an end. */
 jf_value jf_value_from_chars(const char *chars, size_t count);
 

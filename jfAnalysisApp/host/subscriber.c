@@ -5,7 +5,6 @@
 
 #include "analyser/frame_ids.h"
 #include "base/worker.h"
-#include "host/served.h"
 #include "host/subscriber_table.h"
 
 /* pvAccess searches ever more slowly, and gives up after a refusal, so the search is begun anew. */
@@ -148,7 +147,7 @@ static void take_update(void *context, const jf_update *received)
         own->host.take(own->host.context, &update);
 }
 
-/* With `subscribing` held. */
+/* With `subscribing` held, or no other thread left. */
 static void unsubscribe(jf_subscriber *own)
 {
     if (own->stream)
@@ -243,25 +242,16 @@ jf_subscriber *jf_subscriber_create(const jf_stream_calls *streams, const jf_sub
     return NULL;
 }
 
-void jf_subscriber_halt(jf_subscriber *subscriber)
-{
-    pthread_mutex_lock(&subscriber->lock);
-    const bool was_halted = subscriber->halted;
-    subscriber->halted = true;
-    pthread_cond_signal(&subscriber->wake);
-    pthread_mutex_unlock(&subscriber->lock);
-    if (!was_halted)
-        pthread_join(subscriber->thread, NULL);
-    pthread_mutex_lock(&subscriber->subscribing);
-    unsubscribe(subscriber);
-    pthread_mutex_unlock(&subscriber->subscribing);
-}
-
 void jf_subscriber_destroy(jf_subscriber *subscriber)
 {
     if (!subscriber)
         return;
-    jf_subscriber_halt(subscriber);
+    pthread_mutex_lock(&subscriber->lock);
+    subscriber->halted = true;
+    pthread_cond_signal(&subscriber->wake);
+    pthread_mutex_unlock(&subscriber->lock);
+    pthread_join(subscriber->thread, NULL);
+    unsubscribe(subscriber);
     free_subscriber(subscriber);
 }
 
@@ -279,18 +269,10 @@ static bool check_name(const jf_param *param, jf_value *value, jf_error *error)
     return true;
 }
 
-static bool is_same(const jf_subscriber *own, const jf_param *param, const jf_value *value)
-{
-    jf_value now = {0};
-    jf_param_load(param, &own->values, &now);
-    return param->kind == JF_TEXT ? strcmp(now.text, value->text) == 0
-                                  : now.number == value->number;
-}
-
 /* With `subscribing` held, which lets it read the settings. */
 static void change_setting(jf_subscriber *own, const jf_param *param, const jf_value *value)
 {
-    if (is_same(own, param, value))
+    if (jf_row_holds(param, &own->values, value))
         return;
     unsubscribe(own);
     own->host.feed(own->host.context, JF_FEED_NONE);
@@ -303,9 +285,10 @@ static void change_setting(jf_subscriber *own, const jf_param *param, const jf_v
     pthread_mutex_unlock(&own->lock);
 }
 
-bool jf_subscriber_write(jf_subscriber *subscriber, const jf_param *param, const jf_value *value,
-                         jf_error *error)
+/* Returns when the earlier subscription has ended. */
+static bool write_row(void *object, const jf_param *param, const jf_value *value, jf_error *error)
 {
+    jf_subscriber *subscriber = object;
     jf_value checked = *value;
     if (param->role != JF_SETTING && param->role != JF_COMMAND)
         return jf_fail(error, "%s cannot be set", param->name);
@@ -351,8 +334,9 @@ static jf_severity describe(const jf_subscriber *own, jf_error *message)
     return has_lost && values->connection == JF_CONNECTION_UP ? JF_MINOR : JF_NO_ALARM;
 }
 
-jf_severity jf_subscriber_read(jf_subscriber *subscriber, const jf_param *param, jf_value *value)
+static jf_severity read_row(void *object, const jf_param *param, jf_value *value)
 {
+    jf_subscriber *subscriber = object;
     jf_severity severity = JF_NO_ALARM;
     jf_error message;
     *value = (jf_value){0};
@@ -365,4 +349,9 @@ jf_severity jf_subscriber_read(jf_subscriber *subscriber, const jf_param *param,
         jf_param_load(param, &subscriber->values, value);
     pthread_mutex_unlock(&subscriber->lock);
     return param->kind == JF_CHOICE ? param->choices[(int)value->number].severity : severity;
+}
+
+jf_served jf_serve_subscriber(jf_subscriber *subscriber)
+{
+    return (jf_served){&jf_subscriber_table, subscriber, write_row, .read = read_row};
 }

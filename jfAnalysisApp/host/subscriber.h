@@ -5,6 +5,7 @@
 
 #include "analyser/collection.h"
 #include "host/attributes.h"
+#include "host/served.h"
 
 /* One update of the PV. */
 typedef struct jf_update {
@@ -34,7 +35,7 @@ typedef struct jf_stream_calls {
     void (*release)(void *owner);
 } jf_stream_calls;
 
-/* Called with no lock held that jf_subscriber_read takes. They may not write to the subscriber. */
+/* Called with no lock held that reading a row takes. They may not write to the subscriber. */
 typedef struct jf_subscriber_host {
     void *context;
     /* It must not wait, and releases the frame when it is done with it. */
@@ -54,14 +55,8 @@ extern const jf_param_table jf_subscriber_table;
 
 jf_subscriber *jf_subscriber_create(const jf_stream_calls *streams, const jf_subscriber_host *host,
                                     jf_error *error);
-/* Ends the subscription for good: the host is not called once it returns. */
-void jf_subscriber_halt(jf_subscriber *subscriber);
 void jf_subscriber_destroy(jf_subscriber *subscriber);
-
-/* Returns when the earlier subscription has ended. */
-bool jf_subscriber_write(jf_subscriber *subscriber, const jf_param *param, const jf_value *value,
-                         jf_error *error);
-jf_severity jf_subscriber_read(jf_subscriber *subscriber, const jf_param *param, jf_value *value);
+jf_served jf_serve_subscriber(jf_subscriber *subscriber);
 
 JF_END_C
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "host/player.h"
 #include "host/subscriber.h"
 #include "ioc/records.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/epics/setpoints.h"
+#include "host/player.h"
 
 #define FILE_GROUP "field(ASG, \"$(FILE_ASG=)\")"
 

@@ -10,8 +10,8 @@
 
 #include <epicsExport.h>
 
-#include "host/attributes.h"
 #include "host/epics/setpoints.h"
+#include "host/player.h"
 #include "ioc/record_cache.h"
 #include "pva/pva.h"
 #include "pva/spot_table.h"
@@ -230,17 +230,6 @@ static bool configure(const char *port, const char *source_port, int queue_size,
     return true;
 }
 
-static bool write_subscriber(void *object, const jf_param *param, const jf_value *value,
-                             jf_error *error)
-{
-    return jf_subscriber_write(object, param, value, error);
-}
-
-static jf_severity read_subscriber(void *object, const jf_param *param, jf_value *value)
-{
-    return jf_subscriber_read(object, param, value);
-}
-
 static bool make_worker(const char *port, const char *source_port, const char *prefix,
                         jf_error *error)
 {
@@ -255,10 +244,10 @@ static bool make_worker(const char *port, const char *source_port, const char *p
     char name[JF_TEXT_SIZE];
     snprintf(name, sizeof name, "%s" JF_SHARE_SUFFIX, prefix);
     ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);
-    const jf_served served = {&jf_subscriber_table, ioc->subscriber, write_subscriber,
-                              .read = read_subscriber};
-    jf_record_cache *cache =
-        ioc->subscriber ? serve(source_port, served, &ioc->subscriber_setpoints, error) : NULL;
+    jf_record_cache *cache = ioc->subscriber
+                                 ? serve(source_port, jf_serve_subscriber(ioc->subscriber),
+                                         &ioc->subscriber_setpoints, error)
+                                 : NULL;
     ioc->subscriber_cache = cache;
     return cache && jf_analyser_open_outbox(ioc->analyser, error) &&
            (ioc->share = jf_share_pv_create(name, ioc->analyser, error)) != NULL;

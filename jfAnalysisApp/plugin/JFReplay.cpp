@@ -63,8 +63,8 @@ jf_player_host JFReplay::playerHost()
     host.changed = [](void *self) {
         JFReplay &driver = driverAt(self);
         const PortLock locked(driver);
-        guarded(driver.portName,
-                [&] { driver.params_->noteWrite(), driver.params_->post(driver.served_); });
+        driver.params_->noteWrite(); /* the player changes Acquire and ArrayCounter itself */
+        guarded(driver.portName, [&] { driver.params_->post(driver.served_); });
     };
     return host;
 }
@@ -89,7 +89,6 @@ NDArray *JFReplay::allocate(const jf_frame &shape)
         return nullptr;
     array->codec.name = shape.codec;
     array->compressedSize = shape.bytes;
-
     return array.release();
 }
 

@@ -5,6 +5,7 @@
 #include <ADDriver.h>
 
 #include "host/epics/setpoints.h"
+#include "host/player.h"
 #include "plugin/Listeners.h"
 #include "plugin/TablePort.h"
 #include "plugin/ViewPool.h"

@@ -1,9 +1,9 @@
 #include "plugin/Sources.h"
 
 #include <ADDriver.h>
+#include <algorithm>
 
 #include "base/base.h"
-#include <algorithm>
 
 Sources::Source::Source(Sources *all, asynNDArrayDriver *from) : owner(all), driver(from)
 {

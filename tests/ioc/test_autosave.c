@@ -9,7 +9,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "host/served.h"
+#include "host/player.h"
 #include "host/subscriber.h"
 #include "support/h5_files.h"
 #include "support/ioc/cluster.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "host/served.h"
+#include "host/player.h"
 #include "support/ioc/replay.h"
 
 #define SMALL "Width=400 Height=300 Frames=12 DMin=3"

@@ -8,7 +8,7 @@
 #include <testMain.h>
 #include <unistd.h>
 
-#include "host/served.h"
+#include "host/player.h"
 #include "support/ioc/replay.h"
 
 static const char *const second_instances[] = {

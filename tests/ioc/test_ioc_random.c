@@ -8,7 +8,7 @@
 
 #include "features/all.h"
 #include "features/stages/stages.h"
-#include "host/served.h"
+#include "host/player.h"
 #include "host/subscriber.h"
 #include "io/expt.h"
 #include "io/mask_file.h"

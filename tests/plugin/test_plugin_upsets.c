@@ -226,7 +226,7 @@ static void test_ring(const char *port, const char *prefix, int blocking)
 MAIN(test_plugin_upsets)
 {
     char commands[4 * JF_TEXT_SIZE];
-    testPlan(with_plugin(17));
+    testPlan(with_plugin(19));
     if (!have_ioc(PLUGIN_IOC))
         return testDone();
     forgo_real_time();

@@ -39,7 +39,7 @@ static bool must_give_way(jf_gather *gather, fetched_sums *all)
 static bool ask(jf_gather *gather, jf_connection *connection, jf_request request, jf_bytes *reply,
                 jf_error *error)
 {
-    request.layout = jf_wire_layout();
+    request.layout = jf_wire_layout(gather->services.table);
     request.asker = gather->instance;
     return gather->network->call(connection, (jf_bytes){&request, sizeof request}, answer_seconds,
                                  reply, error);

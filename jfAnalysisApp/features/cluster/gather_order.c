@@ -175,10 +175,8 @@ double jf_gather_count_next(void *self, double now)
     if (!link || !is_due(gather, &link->first->digest))
         return next_deadline(gather);
     jf_remote_result *remote = take_remote(gather, link);
-
     count_remote(gather, link, remote);
     free(remote);
-
     gather->last_count = now;
     gather->fold.has_news = true;
     jf_ask_for_display(&gather->services);

@@ -100,7 +100,7 @@ static void read_counts(const jf_gather *gather, jf_gather_state *state)
 void jf_gather_report(void *self, jf_report *report)
 {
     const jf_gather *gather = self;
-    jf_gather_state *state = report->state;
+    jf_gather_state *state = jf_own_state(self);
     jf_error problem = {""};
     read_counts(gather, state);
     state->folded_frames = gather->fold.folded_frames;

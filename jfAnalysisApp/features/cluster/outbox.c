@@ -135,7 +135,6 @@ static bool answer_sums(jf_gather *gather, const jf_request *request, jf_buffer 
     if (request->asker == head.instance)
         return append(buffer, used, &head, sizeof head, error);
     const bool ok = jf_run_between_frames(&gather->services, read_sums, &reading, error);
-
     head.fingerprint = reading.sums.fingerprint;
     head.frames = reading.sums.frames;
     head.cell_count = reading.sums.cell_count;
@@ -191,8 +190,8 @@ bool jf_outbox_answer(jf_gather *gather, jf_bytes request, jf_buffer *buffer, jf
 {
     jf_request asked;
     size_t used = 0;
-    if (!jf_bytes_take(&request, &asked, sizeof asked, error) || asked.layout != jf_wire_layout() ||
-        asked.question > JF_ASK_PIECE)
+    if (!jf_bytes_take(&request, &asked, sizeof asked, error) ||
+        asked.layout != jf_wire_layout(gather->services.table) || asked.question > JF_ASK_PIECE)
         return jf_fail(error, "it answers only a gatherer of its own release, " JF_VERSION);
     drop_forgotten_sums(gather->outbox);
     const bool ok = asked.question == JF_ASK_RESULTS

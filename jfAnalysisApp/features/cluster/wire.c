@@ -3,16 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyser/rows.h"
 #include "io/seal.h"
 
 _Static_assert(offsetof(jf_remote_result, digest) + sizeof(jf_digest) == sizeof(jf_remote_result),
                "the spots must follow the digest");
 
-uint64_t jf_wire_layout(void)
+uint64_t jf_wire_layout(const jf_param_table *table)
 {
     const uint64_t sizes[] = {sizeof(jf_results_reply), sizeof(jf_sums_reply), sizeof(jf_digest),
-                              sizeof(jf_spot),          sizeof(jf_settings),   sizeof(jf_scalars)};
+                              sizeof(jf_spot),          jf_param_count(table), sizeof(jf_scalars)};
     return jf_checksum(jf_checksum(0xCBF29CE484222325U, JF_VERSION, sizeof JF_VERSION), sizes,
                        sizeof sizes);
 }

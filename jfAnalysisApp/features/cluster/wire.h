@@ -55,7 +55,7 @@ typedef struct jf_remote_result {
     jf_digest digest;
 } jf_remote_result;
 
-uint64_t jf_wire_layout(void);
+uint64_t jf_wire_layout(const jf_param_table *table);
 
 jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error);
 /* Checks and copies the digest at the front of `rest`, and moves past it. */

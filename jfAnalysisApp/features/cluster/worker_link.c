@@ -133,7 +133,8 @@ static void *fetch_until_stopped(void *argument)
 {
     jf_worker_link *link = argument;
     jf_gather *gather = link->gather;
-    fetcher own = {link, .request = {jf_wire_layout(), JF_ASK_RESULTS, .asker = gather->instance}};
+    fetcher own = {link, .request = {jf_wire_layout(gather->services.table), JF_ASK_RESULTS,
+                                     .asker = gather->instance}};
     pthread_mutex_lock(gather->services.lock);
     while (!link->stopping && !gather->is_stopping) {
         const double start = jf_now();

@@ -198,7 +198,7 @@ static bool flush(void *self, const jf_value *value, jf_error *error)
 static void report(void *self, jf_report *report)
 {
     events *own = self;
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
     const own_state before = *state;
     jf_event_stream_read(own->stream, state);
     if (strcmp(state->message, before.message) != 0 || state->counts.late > before.counts.late ||

@@ -38,6 +38,7 @@ static void consume(void *self, void *per_frame, const jf_result *result)
         own->count++;
     else
         jf_health_note_loss(own->services.health, &cause, "Frame %d: no preview", result->frame.id);
+    *(own_state *)own->services.state = own->latest.state;
 }
 
 static size_t read_picture(const void *self, size_t column, double *values, size_t capacity)
@@ -48,11 +49,6 @@ static size_t read_picture(const void *self, size_t column, double *values, size
 static uint64_t pictures(const void *self)
 {
     return ((const previews *)self)->count;
-}
-
-static void report(void *self, jf_report *report)
-{
-    *(own_state *)report->state = ((previews *)self)->latest.state;
 }
 
 static void destroy(void *self)
@@ -105,5 +101,4 @@ const jf_feature jf_preview_feature = {JF_ROWS("Preview", rows),
                                        .per_frame_size = sizeof(own_settings),
                                        .destroy = destroy,
                                        .plan = plan,
-                                       .consume = consume,
-                                       .report = report};
+                                       .consume = consume};

@@ -38,9 +38,8 @@ void jf_packing_init(jf_packing *packing, const jf_param_table *table)
     *packing = (jf_packing){table, .lists = jf_lists_of(table)};
     for (size_t i = 0; i < packing->lists.count; i++) {
         const jf_list_format *format = packing->lists.at[i];
-        for (size_t n = 0; packing->lists.at[i]->is_recorded && n < format->column_count; n++) {
-            packing->columns[i][n] =
-                describe(packing->lists.at[i], format->columns[n], packing->row_bytes[i]);
+        for (size_t n = 0; format->is_recorded && n < format->column_count; n++) {
+            packing->columns[i][n] = describe(format, format->columns[n], packing->row_bytes[i]);
             packing->row_bytes[i] += jf_pixel_size(packing->columns[i][n].type);
         }
     }

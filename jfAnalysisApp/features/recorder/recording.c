@@ -146,7 +146,7 @@ static void end_collection(void *self, void *per_frame, const jf_collection_end 
 
 static void report(void *self, jf_report *report)
 {
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
     jf_recording_report(recording_of(self), state, &report->problem);
     if (state->lost > 0)
         jf_note_problem(

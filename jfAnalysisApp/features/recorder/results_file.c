@@ -82,7 +82,6 @@ static void lay_out_list(jf_results_file *file, size_t which)
 {
     const jf_list_format *format = file->packing.lists.at[which];
     list *stored = &file->lists[which];
-
     const size_t chunk = format->rows_per_array < FRAME_CHUNK ? FRAME_CHUNK : LIST_CHUNK;
     jf_h5_put_group(&file->h5, path_of(format->name, "").text, "NXcollection");
     stored->first_row = make_column(file, format->name, "first_row", JF_INT64, FRAME_CHUNK, NULL);
@@ -112,7 +111,6 @@ static bool commit(jf_results_file *file, jf_error *error)
 
 static bool lay_out(jf_results_file *file, jf_error *error)
 {
-
     jf_h5_put_version(&file->h5, VERSION_KEY);
     jf_h5_put_integers(&file->h5, "/cxi_version", &(const int32_t){150}, 0);
     jf_h5_put_group(&file->h5, ENTRY, "NXentry");

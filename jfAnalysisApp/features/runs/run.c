@@ -102,7 +102,6 @@ void jf_run_end_by(jf_run *run, jf_run_end cause)
     if (!jf_run_is_active(run))
         return;
     run->end = cause == JF_END_TIMED_OUT && run->reached_end ? JF_END_LAST_FRAME : cause;
-
     give_answer(run);
 }
 

@@ -258,7 +258,8 @@ static bool stop_run(void *self, const jf_value *value, jf_error *error)
 static void report(void *self, jf_report *report)
 {
     jf_runs *own = self;
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
+    (void)report;
     if (own->has_answer && own->answer_milliseconds == 0 && own->last_frame > 0)
         own->answer_milliseconds = 1e3 * (jf_now() - own->last_frame);
     jf_run_read_state(own->run, state);

@@ -14,7 +14,6 @@ typedef struct veto {
     atomic_int round; /* the count of blanks restarts with each */
     int counted_round;
     int64_t blanks;
-    own_state state;
 } veto;
 
 typedef struct frame_context {
@@ -42,7 +41,7 @@ static void admit(void *self, void *per_frame)
 static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
 {
     (void)frame, (void)config;
-    ((frame_context *)per_frame)->rule = *(const own_settings *)((jf_services *)self)->settings;
+    ((frame_context *)per_frame)->rule = *(const own_settings *)jf_own_settings(self);
 }
 
 static void annotate(void *self, void *per_frame, jf_result *result)
@@ -61,19 +60,13 @@ static void annotate(void *self, void *per_frame, jf_result *result)
 static void consume(void *self, void *per_frame, const jf_result *result)
 {
     (void)per_frame;
-    ((veto *)self)->state.vetoed += result->scalars.vetoed;
-}
-
-static void report(void *self, jf_report *report)
-{
-    *(own_state *)report->state = ((veto *)self)->state;
+    ((own_state *)jf_own_state(self))->vetoed += result->scalars.vetoed;
 }
 
 static void reset_counters(void *self)
 {
-    veto *own = self;
-    own->round++;
-    own->state.vetoed = 0;
+    ((veto *)self)->round++;
+    *(own_state *)jf_own_state(self) = (own_state){0};
 }
 
 static const jf_choice classes[] = {
@@ -109,5 +102,5 @@ const jf_feature jf_veto_feature = {JF_ROWS("Hit or blank", rows),
                                     .plan = plan,
                                     .annotate = annotate,
                                     .consume = consume,
-                                    .report = report,
+
                                     .reset_counters = reset_counters};

@@ -73,7 +73,7 @@ static void report(void *self, jf_report *report)
 {
     const collections *own = self;
     jf_scalars *shown = report->results;
-    describe_collection(((own_state *)report->state)->message, &own->latest);
+    describe_collection(((own_state *)jf_own_state(self))->message, &own->latest);
     jf_note_problem(&report->problem, JF_PAST_ERROR, own->latest.problem.text);
     if (own->last_void && shown->collection == own->last_void)
         shown->image_number = JF_UNKNOWN_IMAGE, shown->angle = NAN;

@@ -58,7 +58,7 @@ static bool export_mask(void *self, void *mask, jf_error *error)
 /* The files are written while frames go on. */
 static bool save(void *self, const jf_value *value, jf_error *error)
 {
-    const own_settings *settings = ((jf_services *)self)->settings;
+    const own_settings *settings = jf_own_settings(self);
     const char *nxmx = settings->saved_mask_file, *json = settings->bad_pixel_file;
     jf_mask mask = {0};
     (void)value;
@@ -146,9 +146,8 @@ static void describe_defects(char *text, const jf_defect_settings *settings,
 /* The verdicts belong to the detector, and may change with no frame. */
 static void report(void *self, jf_report *report)
 {
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
     const jf_defect_settings *settings = &report->config.defects;
-    (void)self;
     state->frames_judged = report->pipeline.frames_judged;
     describe_defects(state->message, settings, &report->pipeline);
     report->results->defects = settings->enable ? report->pipeline.defects : (jf_defect_counts){0};

@@ -45,8 +45,7 @@ static bool choose_devices(void *self, const jf_value *value, jf_error *error)
 
 static void report(void *self, jf_report *report)
 {
-    own_state *state = report->state;
-    (void)self;
+    own_state *state = jf_own_state(self);
     state->backend = report->pipeline.backend;
     snprintf(state->backend_message, JF_TEXT_SIZE, "%s", report->pipeline.description);
 }

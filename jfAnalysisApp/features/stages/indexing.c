@@ -105,7 +105,7 @@ static void describe_lattice(char *text, const jf_result *result, const jf_scala
 
 static void report(void *self, jf_report *report)
 {
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
     describe_lattice(state->message, report->frame, report->results);
     jf_suggest(&((const indexing *)self)->sums, &report->config, &state->suggestion);
     if (state->suggestion.differs && report->config.index.mode != JF_INDEX_OFF)

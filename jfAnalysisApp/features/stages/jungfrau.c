@@ -48,7 +48,7 @@ static bool stop_pedestals(void *self, const jf_value *value, jf_error *error)
 static bool save_pedestals(void *self, const jf_value *value, jf_error *error)
 {
     jf_jungfrau *jungfrau = jungfrau_of(self);
-    const char *path = ((const own_settings *)((jf_services *)self)->settings)->saved_pedestal_file;
+    const char *path = ((const own_settings *)jf_own_settings(self))->saved_pedestal_file;
     jf_jungfrau_state state;
     (void)value;
     jf_jungfrau_read_state(jungfrau, &state);
@@ -65,7 +65,7 @@ static bool save_pedestals(void *self, const jf_value *value, jf_error *error)
 static void report(void *self, jf_report *report)
 {
     raw_frames *own = self;
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
     const bool had_failed = state->pedestal_status == JF_PEDESTALS_FAILED;
     jf_jungfrau_read_state(jungfrau_of(self), state);
     if (state->pedestal_status != JF_PEDESTALS_FAILED) {

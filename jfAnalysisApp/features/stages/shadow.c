@@ -9,7 +9,6 @@ typedef struct own_state {
 typedef struct shadows {
     jf_services services;
     jf_shadow found; /* the writer's */
-    own_state state;
 } shadows;
 
 static bool read_mean(void *self, void *image, jf_error *error)
@@ -41,11 +40,12 @@ static void describe(const jf_shadow *shadow, bool is_applied, char text[JF_TEXT
 
 static void show(shadows *own, bool is_applied)
 {
+    own_state *state = own->services.state;
     pthread_mutex_lock(own->services.lock);
-    own->state.pixels = own->found.mask.pixels;
+    state->pixels = own->found.mask.pixels;
     if (is_applied)
-        own->state.masked = own->state.pixels;
-    describe(&own->found, is_applied, own->state.message);
+        state->masked = state->pixels;
+    describe(&own->found, is_applied, state->message);
     pthread_mutex_unlock(own->services.lock);
 }
 
@@ -96,11 +96,6 @@ static bool clear(void *self, const jf_value *value, jf_error *error)
     return mask_found(self, error);
 }
 
-static void report(void *self, jf_report *report)
-{
-    *(own_state *)report->state = ((shadows *)self)->state;
-}
-
 static const jf_param rows[] = {
     JF_COMMAND_ROW(ShadowFind, find, "Look for the beam stop's shadow", .flags = JF_AFTER_FRAMES),
     JF_COMMAND_ROW(ShadowApply, apply, "Mask the shadow that was found", .flags = JF_AFTER_FRAMES),
@@ -113,4 +108,4 @@ static const jf_param rows[] = {
 
 const jf_feature jf_shadow_feature = {JF_ROWS("Beam-stop shadow", rows),
                                       .state_size = sizeof(own_state), .self_size = sizeof(shadows),
-                                      .destroy = forget, .report = report};
+                                      .destroy = forget};

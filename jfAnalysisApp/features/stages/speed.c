@@ -21,7 +21,6 @@ typedef struct rate_window {
 
 typedef struct speed {
     jf_services services;
-    own_state state;
     uint64_t latencies[LATENCY_BINS], latency_count;
     rate_window window;
     double last_frame;
@@ -30,6 +29,7 @@ typedef struct speed {
 static void measure_rate(speed *own, const jf_frame *frame, double now)
 {
     rate_window *window = &own->window;
+    own_state *state = own->services.state;
     if (window->start == 0) {
         window->start = now;
         return;
@@ -39,8 +39,8 @@ static void measure_rate(speed *own, const jf_frame *frame, double now)
         window->bytes += (double)frame->width * frame->height * (double)jf_pixel_size(frame->type);
     const double seconds = now - window->start;
     if (seconds >= window_seconds) {
-        own->state.frame_rate = window->frames / seconds;
-        own->state.data_rate = window->bytes / seconds / 1e9;
+        state->frame_rate = window->frames / seconds;
+        state->data_rate = window->bytes / seconds / 1e9;
         *window = (rate_window){.start = now};
     }
 }
@@ -48,6 +48,7 @@ static void measure_rate(speed *own, const jf_frame *frame, double now)
 static void consume(void *self, void *per_frame, const jf_result *result)
 {
     speed *own = self;
+    own_state *state = own->services.state;
     (void)per_frame;
     own->last_frame = result->ready;
     if (!jf_is_analysed(result))
@@ -56,10 +57,17 @@ static void consume(void *self, void *per_frame, const jf_result *result)
         bins_per_e * log(fmax((result->ready - result->arrived) / shortest_latency, 1));
     own->latencies[(size_t)fmin(bin, LATENCY_BINS - 1)]++;
     own->latency_count++;
-    own->state.transfer = (int32_t)result->transfer;
+    state->transfer = (int32_t)result->transfer;
     for (int stage = 0; result->timed && stage < JF_STAGES; stage++)
-        own->state.stage_milliseconds[stage] = 1e3 * result->stage_seconds[stage];
+        state->stage_milliseconds[stage] = 1e3 * result->stage_seconds[stage];
     measure_rate(own, &result->frame, result->ready);
+}
+
+static void forget_rates(speed *own)
+{
+    own_state *state = own->services.state;
+    own->window = (rate_window){0};
+    state->frame_rate = state->data_rate = 0;
 }
 
 /* The rates fall to 0 when no frame has come for a while. */
@@ -70,8 +78,7 @@ static double tick(void *self, double now)
         return INFINITY;
     if (now < own->last_frame + rest_seconds)
         return own->last_frame + rest_seconds;
-    own->window = (rate_window){0};
-    own->state.frame_rate = own->state.data_rate = 0;
+    forget_rates(own);
     jf_ask_for_display(&own->services);
     return INFINITY;
 }
@@ -88,10 +95,10 @@ static double percentile_milliseconds(const speed *own, double share)
 
 static void report(void *self, jf_report *report)
 {
-    speed *own = self;
-    own->state.latency = percentile_milliseconds(own, 0.5);
-    own->state.latency_tail = percentile_milliseconds(own, 0.99);
-    *(own_state *)report->state = own->state;
+    own_state *state = jf_own_state(self);
+    (void)report;
+    state->latency = percentile_milliseconds(self, 0.5);
+    state->latency_tail = percentile_milliseconds(self, 0.99);
 }
 
 static void reset_counters(void *self)
@@ -99,8 +106,7 @@ static void reset_counters(void *self)
     speed *own = self;
     memset(own->latencies, 0, sizeof own->latencies);
     own->latency_count = 0;
-    own->window = (rate_window){0};
-    own->state.frame_rate = own->state.data_rate = 0;
+    forget_rates(own);
 }
 
 static const jf_choice transfers[] = {

@@ -9,6 +9,7 @@
 #include <epicsThread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyser/latest_word.h"
 #include "host/epics/start_up.h"

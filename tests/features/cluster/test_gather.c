@@ -5,6 +5,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "features/all.h"
 #include "features/cluster/wire.h"
 #include "support/files.h"
 #include "support/fixtures/cluster_fixture.h"
@@ -348,9 +349,10 @@ static void test_damaged_messages(pipeline_fixture *bench)
     jf_buffer buffer = {0};
     jf_bytes reply;
     jf_error error;
-    const jf_request requests[] = {{.layout = jf_wire_layout() + 1},
-                                   {jf_wire_layout(), .question = JF_ASK_PIECE + 1},
-                                   {jf_wire_layout(), JF_ASK_PIECE, .from = UINT64_MAX}};
+    const uint64_t layout = jf_wire_layout(&jf_analyser_table);
+    const jf_request requests[] = {{.layout = layout + 1},
+                                   {layout, .question = JF_ASK_PIECE + 1},
+                                   {layout, JF_ASK_PIECE, .from = UINT64_MAX}};
     bool is_refused =
         !jf_analyser_answer(cluster_fixture[1].analyser, (jf_bytes){0}, &buffer, &reply, &error);
     for (size_t i = 0; i < JF_COUNT(requests); i++)

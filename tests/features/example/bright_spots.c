@@ -14,7 +14,7 @@ extern const jf_feature jf_bright_spot_feature;
 
 static void annotate(void *self, void *per_frame, jf_result *result)
 {
-    const own_settings *settings = ((jf_services *)self)->settings;
+    const own_settings *settings = jf_own_settings(self);
     own_results *own = jf_own_results(&jf_bright_spot_feature, result);
     (void)per_frame;
     own->threshold = settings->threshold;

@@ -13,7 +13,7 @@ typedef struct grid_scans {
 
 static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
-    const own_settings *grid = ((const jf_services *)self)->settings;
+    const own_settings *grid = jf_own_settings(self);
     jf_run_shape *shape = &plan->shape;
     if (plan->settings.mode != JF_RUN_GRID)
         return true;
@@ -53,8 +53,9 @@ static bool start(void *self, jf_error *error)
 static void report(void *self, jf_report *report)
 {
     grid_scans *own = self;
+    (void)report;
     if (own->reported != own->consumer.changes + 1)
-        jf_grid_read_state(own->consumer.work, report->state);
+        jf_grid_read_state(own->consumer.work, jf_own_state(self));
     own->reported = own->consumer.changes + 1;
 }
 

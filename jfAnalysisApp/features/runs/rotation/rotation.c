@@ -16,7 +16,7 @@ static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *err
     if (plan->settings.mode != JF_RUN_ROTATION)
         return true;
     plan->has_one_width = true; /* since it compares frames */
-    *work = jf_monitor_create(((const jf_services *)self)->settings, &plan->rule, error);
+    *work = jf_monitor_create(jf_own_settings(self), &plan->rule, error);
     return *work != NULL;
 }
 
@@ -47,9 +47,10 @@ static bool start(void *self, jf_error *error)
 static void report(void *self, jf_report *report)
 {
     const jf_rotation_monitor *monitor = ((rotations *)self)->consumer.work;
-    *(own_state *)report->state = (own_state){0};
+    (void)report;
+    *(own_state *)jf_own_state(self) = (own_state){0};
     if (monitor)
-        jf_monitor_read_state(monitor, report->state);
+        jf_monitor_read_state(monitor, jf_own_state(self));
 }
 
 static size_t read_trend(const void *self, size_t column, double *values, size_t capacity)

@@ -21,17 +21,13 @@ typedef struct serial {
     jf_consumer rates, histograms;
 } serial;
 
-static const own_settings *settings_of(const jf_services *services)
-{
-    return services->settings;
-}
-
 static bool join_rates(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
+    const own_settings *settings = jf_own_settings(self);
     jf_rates *rates = *work = jf_allocate(1, sizeof *rates, error);
     (void)plan;
     if (rates)
-        rates->window = settings_of(self)->window;
+        rates->window = settings->window;
     return rates != NULL;
 }
 
@@ -51,11 +47,12 @@ static void add_to_rates(void *rates, int64_t place, jf_frame_outcome outcome,
 
 static bool join_histograms(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
+    const own_settings *settings = jf_own_settings(self);
     if (plan->settings.mode != JF_RUN_SERIAL)
         return true;
     jf_histograms *histograms = *work = jf_allocate(1, sizeof *histograms, error);
     if (histograms)
-        histograms->longest_cell = settings_of(self)->longest_cell;
+        histograms->longest_cell = settings->longest_cell;
     return histograms != NULL;
 }
 
@@ -90,7 +87,8 @@ static void report(void *self, jf_report *report)
 {
     const serial *own = self;
     const jf_histograms *histograms = own->histograms.work;
-    own_state *state = report->state;
+    own_state *state = jf_own_state(self);
+    (void)report;
     state->powder = histograms ? histograms->powder : (jf_powder_state){0};
     if (own->rates.work)
         jf_rates_read_state(own->rates.work, &state->rates);
