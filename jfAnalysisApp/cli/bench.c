@@ -4,12 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/bench_events.h"
+#include "cli/bench.h"
 #include "cli/bench_gpu.h"
-#include "cli/bench_load.h"
-#include "cli/bench_strips.h"
-#include "cli/commands.h"
-#include "pipeline/engine.h"
+#include "cli/call.h"
 #include "pipeline/inputs/jungfrau.h"
 #include "pipeline/pipeline.h"
 #include "sim/source.h"
@@ -33,8 +30,7 @@ static const char help[] =
     "  --seconds N          the length of each timed run (default 1.5)\n";
 
 typedef struct bench {
-    jf_bench_source source;
-    double seconds;
+    jf_bench_options options;
     char **assignments;
     int assignment_count;
     bool one_algorithm, only_events;
@@ -138,7 +134,7 @@ static bool time_stages(bench *own, jf_config config, double medians[JF_STAGES],
         for (int stage = 0; stage < JF_STAGES; stage++)
             samples[stage][count] = result->stage_seconds[stage];
         jf_pipeline_release(pipeline);
-        deadline = fmin(deadline, jf_now() + own->seconds);
+        deadline = fmin(deadline, jf_now() + own->options.seconds);
         count = i;
     }
     jf_pipeline_destroy(pipeline);
@@ -192,9 +188,9 @@ static bool measure_algorithm(bench *own, jf_error *error)
         !take_digests(own, config, error) || !time_stages(own, config, stages, error))
         return false;
     play(own, 0, 0); /* sets up */
-    play(own, own->seconds / 4, 0);
-    const double rate = play(own, own->seconds, 0);
-    play(own, own->seconds, 2 / rate);
+    play(own, own->options.seconds / 4, 0);
+    const double rate = play(own, own->options.seconds, 0);
+    play(own, own->options.seconds, 2 / rate);
     if (own->wrong.text[0])
         return jf_fail(error, "%s: %s", name, own->wrong.text);
     printf("%-10s %6d %6d", name, own->typical.spots, own->typical.predicted);
@@ -250,8 +246,8 @@ static bool measure_limits(bench *own, jf_error *error)
         return false;
     printf("%s\n%u frames of %u x %u %s, %.1f MB each, %s", backend, own->load.count, frame->width,
            frame->height, jf_pixel_type_name(frame->type), (double)own->load.frame_bytes / 1e6,
-           own->source.pageable ? "pageable" : "pinned");
-    printf(own->source.compressed ? ", bslz4 at a ratio of %.1f\n" : "\n", own->load.ratio);
+           own->options.pageable ? "pageable" : "pinned");
+    printf(own->options.compressed ? ", bslz4 at a ratio of %.1f\n" : "\n", own->load.ratio);
     if (strcmp(in_use, "GPU") != 0)
         return true;
     if (!jf_cuda_measure_limits(config.engine.devices[0], own->load.frame_bytes, &own->limits,
@@ -266,7 +262,7 @@ static bool measure_limits(bench *own, jf_error *error)
 
 static bool measure_images(bench *own, jf_error *error)
 {
-    if (!jf_bench_load_make(&own->load, &own->source, own->analyser, error) ||
+    if (!jf_bench_load_make(&own->load, &own->options, own->analyser, error) ||
         !apply_settings(own, error) || !measure_limits(own, error))
         return false;
     const bool on_gpu = own->limits.upload_seconds > 0;
@@ -290,43 +286,28 @@ static bool measure_images(bench *own, jf_error *error)
     return true;
 }
 
-static bool measure_strips(const bench *own, const jf_config *config, jf_error *error)
-{
-    jf_engine engine;
-    if (!jf_engine_start(&engine, &config->engine, NULL, error))
-        return false;
-    puts(engine.description);
-    jf_strip_bench strips = {.device = engine.on_gpu ? config->engine.devices[0] : JF_ON_CPU,
-                             .threads = config->engine.threads ? config->engine.threads
-                                                               : jf_processor_count(),
-                             .pageable = own->source.pageable,
-                             .seconds = own->seconds,
-                             .settings = config->strips};
-    jf_engine_stop(&engine);
-    jf_param_defaults(&jf_strip_simulator_table, &strips.simulation);
-    strips.simulation.modules = 13021, strips.simulation.frames = 8; /* 10 million strips each */
-    return jf_param_read_words(&jf_strip_simulator_table, own->source.simulation,
-                               &strips.simulation, error) &&
-           jf_bench_strips(&strips, error);
-}
-
 static bool measure(bench *own, jf_error *error)
 {
     for (int i = 0; i < own->assignment_count && !own->only_events; i++)
-        if (!jf_sim_note_mode(own->assignments[i], &own->source.mode, error))
+        if (!jf_sim_note_mode(own->assignments[i], &own->options.mode, error))
             return false;
-    const bool strips = jf_input_is_strips(own->source.mode);
-    if (jf_input_is_images(own->source.mode) && !own->only_events)
+    const bool strips = jf_input_is_strips(own->options.mode);
+    if (jf_input_is_images(own->options.mode) && !own->only_events)
         return measure_images(own, error);
-    if (own->source.file || own->source.compressed || (!strips && own->source.simulation[0]))
+    if (own->options.file || own->options.compressed || (!strips && own->options.simulation[0]))
         return jf_fail(error, strips ? "--file and --bslz4 are for images, not strips"
                                      : "--file, --bslz4 and --simulate are not for hits");
     jf_config config;
     if (!apply_settings(own, error))
         return false;
     jf_analyser_read_config(own->analyser, &config);
-    return strips ? measure_strips(own, &config, error)
-                  : jf_bench_events(&config.engine, JF_BENCH_EVENTS, error);
+    jf_engine engine;
+    if (!jf_engine_start(&engine, &config.engine, NULL, error))
+        return false;
+    const bool measured = strips ? jf_bench_strips(&engine, &own->options, &config.strips, error)
+                                 : jf_bench_events(&engine, error);
+    jf_engine_stop(&engine);
+    return measured;
 }
 
 /* Returns an exit status, or -1 to go on. */
@@ -340,13 +321,13 @@ static int parse_options(bench *own, int argc, char **argv)
     char *end = "";
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 's')
-            own->source.simulation = optarg;
+            own->options.simulation = optarg;
         else if (option == 'f')
-            own->source.file = optarg;
+            own->options.file = optarg;
         else if (option == 't')
-            own->seconds = strtod(optarg, &end);
+            own->options.seconds = strtod(optarg, &end);
         else if (option == 'b' || option == 'p')
-            *(option == 'b' ? &own->source.compressed : &own->source.pageable) = true;
+            *(option == 'b' ? &own->options.compressed : &own->options.pageable) = true;
         else if (option == 'm')
             own->only_events = true;
         else if (option == 'h')
@@ -357,7 +338,7 @@ static int parse_options(bench *own, int argc, char **argv)
                                argv[optind - 1],
                                option == ':' ? "needs a value" : "is not an option");
     }
-    if (*end || !(own->seconds > 0 && own->seconds <= 3600))
+    if (*end || !(own->options.seconds > 0 && own->options.seconds <= 3600))
         return jf_complain(JF_EXIT_WRONG_CALL, "--seconds takes a number above 0 and up to 3600");
     own->assignments = argv + optind;
     own->assignment_count = argc - optind;
@@ -369,7 +350,7 @@ static int parse_options(bench *own, int argc, char **argv)
 
 int jf_bench_command(int argc, char **argv)
 {
-    bench own = {.source.simulation = "", .seconds = 1.5};
+    bench own = {.options = {.simulation = "", .seconds = 1.5}};
     const int status = parse_options(&own, argc, argv);
     if (status >= 0)
         return status;

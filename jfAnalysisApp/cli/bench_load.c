@@ -1,11 +1,10 @@
-#include "cli/bench_load.h"
-
+/* The images that a benchmark plays, and an analyser set up for them. */
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/bench.h"
 #include "codec/codec.h"
 #include "io/disk.h"
 #include "io/mask_file.h"
@@ -19,30 +18,12 @@ static const struct {
 } setup_files[] = {
     {"ModelFile", "model.expt"}, {"MaskFile", "mask.h5"}, {"PedestalFile", "calibration.h5"}};
 
-typedef struct maker {
-    jf_bench_load *load;
-    const jf_bench_source *source;
-    jf_frame_series series;
-    jf_sim_source *simulator;
-    jf_frame_file *file;
-    atomic_flag failed;
-    jf_error *error;
-} maker;
-
-static bool read_pixels(const maker *work, uint32_t index, void *pixels, jf_error *error)
+static bool store(const jf_bench_options *options, jf_frame_series series, const void *pixels,
+                  jf_frame *frame, jf_error *error)
 {
-    jf_frame read = {0};
-    return work->file ? jf_frame_file_read(work->file, index % work->series.frames, false, pixels,
-                                           &read, error)
-                      : jf_sim_source_draw(work->simulator, index, pixels, error);
-}
-
-static bool store(const maker *work, const void *pixels, jf_frame *frame, jf_error *error)
-{
-    const jf_frame_series series = work->series;
     const size_t count = (size_t)series.width * series.height, size = jf_pixel_size(series.type);
-    const size_t room = work->source->compressed ? jf_bslz4_bound(count, size) : count * size;
-    void *data = work->source->pageable ? malloc(room) : jf_pinned_malloc(room);
+    const size_t room = options->compressed ? jf_bslz4_bound(count, size) : count * size;
+    void *data = options->pageable ? malloc(room) : jf_pinned_malloc(room);
     if (!data)
         return jf_fail(error, "out of memory for the frames");
     *frame = (jf_frame){.data = data,
@@ -50,7 +31,7 @@ static bool store(const maker *work, const void *pixels, jf_frame *frame, jf_err
                         .type = series.type,
                         .width = series.width,
                         .height = series.height};
-    if (work->source->compressed) {
+    if (options->compressed) {
         frame->bytes = jf_bslz4_encode(pixels, count, size, data);
         snprintf(frame->codec, sizeof frame->codec, "%s", jf_codec_name(JF_CODEC_BSLZ4));
     } else {
@@ -59,52 +40,42 @@ static bool store(const maker *work, const void *pixels, jf_frame *frame, jf_err
     return true;
 }
 
-static void make_frame(void *context, size_t index, int worker)
+/* From the file, or else from the simulator. */
+static bool make_frames(jf_bench_load *load, const jf_bench_options *options, jf_frame_file *file,
+                        const jf_sim_source *source, jf_error *error)
 {
-    (void)worker;
-    maker *work = context;
-    jf_error error;
-    void *pixels = jf_allocate(
-        work->file ? jf_frame_file_buffer_size(work->file) : work->load->frame_bytes, 1, &error);
-    if (!(pixels && read_pixels(work, (uint32_t)index, pixels, &error) &&
-          store(work, pixels, &work->load->frames[index], &error)) &&
-        !atomic_flag_test_and_set(&work->failed))
-        *work->error = error;
-    free(pixels);
-}
-
-static bool make_frames(maker *work, jf_error *error)
-{
-    jf_bench_load *load = work->load;
-    load->frame_bytes =
-        (size_t)work->series.width * work->series.height * jf_pixel_size(work->series.type);
+    const jf_frame_series series = file ? jf_frame_file_series(file) : source->series;
+    load->frame_bytes = (size_t)series.width * series.height * jf_pixel_size(series.type);
     load->count =
         (uint32_t)fmin(beyond_cache_bytes / (double)load->frame_bytes + 2, JF_MOST_BENCH_FRAMES);
-    jf_pool *pool = jf_pool_create(work->file ? 1 : jf_processor_count(), error);
-    if (!pool)
-        return false;
-    jf_pool_run(pool, load->count, make_frame, work);
-    jf_pool_destroy(pool);
-    if (atomic_flag_test_and_set(&work->failed))
-        return false;
+    void *pixels =
+        jf_allocate(file ? jf_frame_file_buffer_size(file) : load->frame_bytes, 1, error);
+    bool made = pixels != NULL;
     double stored = 0;
-    for (uint32_t i = 0; i < load->count; i++)
+    for (uint32_t i = 0; made && i < load->count; i++) {
+        made = (file ? jf_frame_file_read(file, i % series.frames, false, pixels, &(jf_frame){0},
+                                          error)
+                     : jf_sim_source_draw(source, i, pixels, error)) &&
+               store(options, series, pixels, &load->frames[i], error);
         stored += (double)load->frames[i].bytes;
+    }
+    free(pixels);
     load->ratio = (double)load->frame_bytes * load->count / stored;
-    return true;
+    return made;
 }
 
 /* The analyser takes a model, a mask and a calibration from files, as it does at a beamline. */
-static bool hand_over_setup(const maker *work, jf_analyser *analyser, jf_error *error)
+static bool hand_over_setup(jf_bench_load *load, const jf_sim_source *source, jf_analyser *analyser,
+                            jf_error *error)
 {
-    const jf_sim_parts *parts = jf_sim_source_parts(work->simulator);
-    const jf_mask *mask = &jf_sim_source_header(work->simulator)->mask;
-    char *folder = work->load->folder;
-    snprintf(folder, sizeof work->load->folder, "%s/jfbench.XXXXXX", P_tmpdir);
+    const jf_mask *mask = &source->header.mask;
+    char *folder = load->folder;
+    snprintf(folder, sizeof load->folder, "%s/jfbench.XXXXXX", P_tmpdir);
     if (!mkdtemp(folder))
         return jf_fail(error, "%s: %s", folder, strerror(errno));
-    const bool has[] = {parts->diffraction != NULL, mask->words != NULL, parts->raw != NULL};
-    bool ok = jf_sim_source_write_setup(work->simulator, folder, error) &&
+    const bool has[] = {source->diffraction != NULL, mask->words != NULL,
+                        source->mode == JF_INPUT_JUNGFRAU_RAW};
+    bool ok = jf_sim_source_write_setup(source, folder, error) &&
               (!mask->words || jf_mask_write_nxmx(jf_path_in(folder, "mask.h5").text, mask, error));
     for (size_t i = 0; ok && i < JF_COUNT(setup_files); i++)
         ok = !has[i] || jf_analyser_set(analyser, setup_files[i].setting,
@@ -112,34 +83,31 @@ static bool hand_over_setup(const maker *work, jf_analyser *analyser, jf_error *
     return ok;
 }
 
-static bool open_source(maker *work, jf_analyser *analyser, jf_error *error)
+static bool simulate(jf_bench_load *load, const jf_bench_options *options, jf_analyser *analyser,
+                     jf_error *error)
 {
-    if (work->source->file) {
-        work->file = jf_frame_file_open(work->source->file, NULL, error);
-        if (work->file)
-            work->series = jf_frame_file_series(work->file);
-        return work->file && jf_analyser_set(analyser, "HeaderFile", work->source->file, error);
-    }
     char settings[4 * JF_TEXT_SIZE];
-    snprintf(settings, sizeof settings, "%s %s", own_simulation, work->source->simulation);
-    work->simulator = jf_sim_source_create(work->source->mode, settings, error);
-    if (!work->simulator)
-        return false;
-    work->series = jf_sim_source_series(work->simulator);
-    return jf_sim_source_parts(work->simulator)->mode == work->source->mode
-               ? hand_over_setup(work, analyser, error)
-               : jf_fail(error, "give InputMode as a setting, outside --simulate");
+    snprintf(settings, sizeof settings, "%s %s", own_simulation, options->simulation);
+    jf_sim_source *source = jf_sim_source_create(options->mode, settings, error);
+    const bool made = source &&
+                      (source->mode == options->mode ||
+                       jf_fail(error, "give InputMode as a setting, outside --simulate")) &&
+                      hand_over_setup(load, source, analyser, error) &&
+                      make_frames(load, options, NULL, source, error);
+    jf_sim_source_destroy(source);
+    return made;
 }
 
-bool jf_bench_load_make(jf_bench_load *load, const jf_bench_source *source, jf_analyser *analyser,
+bool jf_bench_load_make(jf_bench_load *load, const jf_bench_options *options, jf_analyser *analyser,
                         jf_error *error)
 {
-    maker work = {.load = load, .source = source, .failed = ATOMIC_FLAG_INIT, .error = error};
-    const bool ok = open_source(&work, analyser, error) && make_frames(&work, error);
-    if (work.file)
-        jf_frame_file_close(work.file);
-    jf_sim_source_destroy(work.simulator);
-    return ok;
+    if (!options->file)
+        return simulate(load, options, analyser, error);
+    jf_frame_file *file = jf_frame_file_open(JF_INPUT_PHOTONS, options->file, NULL, error);
+    const bool made = file && jf_analyser_set(analyser, "HeaderFile", options->file, error) &&
+                      make_frames(load, options, file, NULL, error);
+    jf_frame_file_close(file);
+    return made;
 }
 
 void jf_bench_load_free(jf_bench_load *load)

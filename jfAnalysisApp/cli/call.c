@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/out_folder.h"
 
 static const struct option options[] = {
@@ -51,8 +50,7 @@ static const jf_param_table *settings_of(const jf_command *command)
 }
 
 /* A setting's value is parsed later, since a wrong one is bad input and not a wrong call. */
-static bool take_word(const jf_command *command, const char *word, jf_call *call,
-                      const char **settings, jf_error *error)
+static bool take_word(const jf_command *command, const char *word, jf_call *call, jf_error *error)
 {
     const char *equals = strchr(word, '=');
     if (!call->input && !command->own_settings &&
@@ -65,7 +63,7 @@ static bool take_word(const jf_command *command, const char *word, jf_call *call
                        call->input ? "a second file, or " : "");
     char name[JF_TEXT_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)(equals - word), word);
-    settings[call->assignment_count++] = word;
+    call->assignments[call->assignment_count++].word = word;
     return jf_param_find(settings_of(command), name, error) != NULL;
 }
 
@@ -106,32 +104,30 @@ static bool check_call(const jf_command *command, const jf_call *call, jf_error 
 }
 
 static bool parse_words(const jf_command *command, int argc, char **argv, jf_call *call,
-                        const char **settings, jf_error *error)
+                        jf_error *error)
 {
     enum { PLAIN_WORD = 1 };
     for (int at = 1, option; (option = getopt_long(argc, argv, "-:", options, NULL)) != -1;
          at = optind)
-        if (!(option == PLAIN_WORD ? take_word(command, optarg, call, settings, error)
+        if (!(option == PLAIN_WORD ? take_word(command, optarg, call, error)
                                    : take_option(option, argv[at], call, error)))
             return false;
     for (; optind < argc; optind++)
-        if (!take_word(command, argv[optind], call, settings, error))
+        if (!take_word(command, argv[optind], call, error))
             return false;
     return true;
 }
 
-static bool parse_values(const jf_command *command, jf_call *call, const char **settings,
-                         jf_error *error)
+static bool parse_values(const jf_command *command, jf_call *call, jf_error *error)
 {
-    call->assignments = jf_allocate(call->assignment_count, sizeof *call->assignments, error);
-    for (size_t i = 0; call->assignments && i < call->assignment_count; i++) {
+    for (size_t i = 0; i < call->assignment_count; i++) {
         jf_assignment *assignment = &call->assignments[i];
-        assignment->param =
-            jf_param_parse_assignment(settings_of(command), settings[i], &assignment->value, error);
+        assignment->param = jf_param_parse_assignment(settings_of(command), assignment->word,
+                                                      &assignment->value, error);
         if (!assignment->param)
             return false;
     }
-    return call->assignments != NULL;
+    return true;
 }
 
 static bool asks_for_help(int argc, char **argv)
@@ -160,25 +156,21 @@ int jf_command_main(const jf_command *command, int argc, char **argv)
     jf_call call = {.folder = &(jf_out_folder){0}};
     jf_error error;
     int status = JF_EXIT_SUCCESS;
-    const char **settings = jf_allocate((size_t)argc, sizeof *settings, &error);
-    if (settings && !(parse_words(command, argc, argv, &call, settings, &error) &&
-                      check_call(command, &call, &error)))
+    call.assignments = jf_allocate((size_t)argc, sizeof *call.assignments, &error);
+    if (call.assignments &&
+        !(parse_words(command, argc, argv, &call, &error) && check_call(command, &call, &error)))
         status =
             jf_complain(JF_EXIT_WRONG_CALL, "%s (see jfanalyse %s --help)", error.text, argv[0]);
-    else if (!settings || !parse_values(command, &call, settings, &error) ||
+    else if (!call.assignments || !parse_values(command, &call, &error) ||
              !perform(command, &call, &error))
         status = jf_complain(JF_EXIT_BAD_INPUT, "%s", error.text);
-    free(settings);
     free(call.assignments);
     return status;
 }
 
 bool jf_call_sets(const jf_call *call, const char *name)
 {
-    for (size_t i = 0; i < call->assignment_count; i++)
-        if (strcmp(call->assignments[i].param->name, name) == 0)
-            return true;
-    return false;
+    return !isnan(jf_call_number(call, name, NAN));
 }
 
 double jf_call_number(const jf_call *call, const char *name, double otherwise)

@@ -1,10 +1,13 @@
-/* The command line of `run`, `predict`, `index` and `simulate`. */
+/* The subcommands of jfanalyse, and the command line that all but `bench` share. */
 #ifndef JF_CLI_CALL_H
 #define JF_CLI_CALL_H
 
 #include "features/all.h"
 
+enum { JF_EXIT_SUCCESS, JF_EXIT_BAD_INPUT, JF_EXIT_WRONG_CALL };
+
 typedef struct jf_assignment {
+    const char *word; /* as it was typed */
     const jf_param *param;
     jf_value value;
 } jf_assignment;
@@ -29,6 +32,15 @@ typedef struct jf_command {
     /* The settings of a command that reads no file; NULL for those that take the analyser's. */
     const jf_param_table *own_settings;
 } jf_command;
+
+/* argv[0] is the subcommand's name; each returns the exit status. */
+int jf_run_command(int argc, char **argv);
+int jf_predict_command(int argc, char **argv);
+int jf_index_command(int argc, char **argv);
+int jf_simulate_command(int argc, char **argv);
+int jf_bench_command(int argc, char **argv);
+/* Prints one line on standard error, and returns `status`. */
+int jf_complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Parses the arguments, performs the command and returns the exit status. */
 int jf_command_main(const jf_command *command, int argc, char **argv);

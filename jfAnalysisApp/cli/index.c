@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "cli/results_folder.h"
+#include "cli/session.h"
 #include "io/expt.h"
 #include "io/spot_list.h"
 #include "pipeline/engine.h"
@@ -119,10 +118,10 @@ static bool take_spots(indexing *job, jf_error *error)
 static bool configure(indexing *job, jf_error *error)
 {
     jf_session *session = &job->session;
-    jf_config filed, *config = &job->config;
+    jf_config *config = &job->config;
     if (!jf_session_choose_sources(session, error))
         return false;
-    jf_analyser_read_config(session->analyser, &filed);
+    const uint32_t filed_frames = jf_session_config(session).model.scan.frames;
     if (!jf_session_apply_settings(session, error))
         return false;
     jf_analyser_read_config(session->analyser, config);
@@ -134,7 +133,7 @@ static bool configure(indexing *job, jf_error *error)
         jf_index_check(&config->index, &config->model, error) != JF_INDEXED ||
         !check_sweep(job, error) || !take_spots(job, error))
         return false;
-    cover_spots(job, filed.model.scan.frames);
+    cover_spots(job, filed_frames);
     return true;
 }
 
@@ -193,11 +192,12 @@ static bool open_tables(indexing *job, jf_error *error)
     const jf_call *call = job->session.call;
     const size_t listed = jf_listed_columns(&job->list, job->spot_columns);
     memcpy(job->spot_columns + listed, millers, sizeof millers);
-    job->spot_format =
-        (jf_list_format){"spots", job->spot_columns, .column_count = listed + MILLER_COLUMNS};
+    job->spot_format = (jf_list_format){"spots", job->spot_columns, .family = JF_IMAGE_LISTS,
+                                        .column_count = listed + MILLER_COLUMNS};
     jf_tables *tables = &job->session.tables;
-    *tables = jf_tables_for_list(call->out, &job->spot_format);
-    return jf_claim_for_list(call, tables, error) && jf_tables_open_named(tables, error);
+    *tables = jf_tables_for_list(&job->spot_format);
+    job->session.indexes = true;
+    return jf_claim_results(&job->session, error) && jf_tables_open(tables, call, error);
 }
 
 static void write_spots(indexing *job, const task *own)
@@ -294,7 +294,7 @@ static bool index_list(indexing *job, const jf_call *call, jf_error *error)
     char header_file[JF_TEXT_SIZE];
     if (!done || !jf_tables_close(&session->tables, error) ||
         !jf_analyser_get(session->analyser, "HeaderFile", header_file, error) ||
-        !jf_crystals_save(&session->crystals, call->out, header_file, error))
+        !jf_crystals_save(session, header_file, error))
         return false;
     print_summary(job, jf_now() - session->progress.started);
     return !tasks || job->unplaced < tasks ||

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/commands.h"
+#include "cli/call.h"
 
 static const struct {
     const char *name, *purpose;

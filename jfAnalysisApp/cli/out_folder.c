@@ -1,16 +1,64 @@
 #include "cli/out_folder.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
-#include "cli/out_record.h"
-#include "io/seal.h"
+#include "io/saving.h"
+
+/* The record is this line, then a checksum and a name a line. */
+#define TITLE "# The files that jfanalyse wrote here, and may replace; format 1\n"
+
+enum { MOST_BYTES = 1 << 20, CHECKSUM_DIGITS = 16 };
 
 /* What a claim does with a file. */
-typedef enum fate { LEFT, REMOVED, MOVED, IN_THE_WAY, READ_AND_WRITTEN } fate;
+typedef enum action { LEFT, REMOVED, MOVED, IN_THE_WAY, READ_AND_WRITTEN } action;
+
+static bool is_record(const char *path, const char *title, jf_error *error)
+{
+    char start[sizeof TITLE];
+    return (jf_read_start(path, start, sizeof start) <= MOST_BYTES && strcmp(start, title) == 0) ||
+           jf_refuse_foreign(error);
+}
+
+/* Fills in the expected files that it lists. False if there is no record. */
+static bool read_record(const char *path, jf_out_folder *folder)
+{
+    size_t bytes;
+    jf_error ignored;
+    char *text =
+        is_record(path, TITLE, &ignored) ? jf_read_whole(path, MOST_BYTES, &bytes, &ignored) : NULL;
+    if (!text)
+        return false;
+    for (jf_out_file *file = folder->files; file < folder->files + folder->count; file++) {
+        char ending[JF_OUT_NAME_SIZE + 2];
+        snprintf(ending, sizeof ending, " %s\n", file->name);
+        const char *found = strstr(text + JF_MIN(strlen(TITLE), bytes), ending);
+        file->is_recorded = found != NULL;
+        file->recorded = found ? strtoull(found - CHECKSUM_DIGITS, NULL, 16) : 0;
+    }
+    free(text);
+    return true;
+}
+
+static void print_record(const jf_printer *printer, const void *subject)
+{
+    const jf_out_folder *folder = subject;
+    fputs(TITLE, printer->stream);
+    for (const jf_out_file *file = folder->files; file < folder->files + folder->count; file++)
+        if (file->is_recorded)
+            fprintf(printer->stream, "%0*" PRIx64 " %s\n", CHECKSUM_DIGITS, file->recorded,
+                    file->name);
+}
+
+static bool write_record(const char *path, const jf_out_folder *folder, jf_error *error)
+{
+    const jf_text_format format = {is_record, TITLE, NULL, print_record};
+    return jf_save_printed(path, format, folder, error) || jf_fail_in(error, "%.200s", path);
+}
 
 void jf_out_folder_expect(const jf_call *call, const char *name, jf_out_use use)
 {
@@ -42,10 +90,9 @@ static bool is_read(const jf_call *call, const struct stat *file)
 }
 
 /* A pipe, or a link to /dev/null, holds nothing to lose. */
-static fate judge(const jf_call *call, jf_out_file *file)
+static action choose_action(const jf_call *call, jf_out_file *file)
 {
     struct stat status;
-    jf_error ignored;
     const jf_path path = jf_path_in(call->out, file->name);
     if (stat(path.text, &status) != 0 || S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))
         return LEFT;
@@ -53,24 +100,24 @@ static fate judge(const jf_call *call, jf_out_file *file)
         return READ_AND_WRITTEN;
     if (!file->is_recorded && file->use != JF_OUT_SAVED)
         return file->use == JF_OUT_WRITTEN ? IN_THE_WAY : LEFT;
-    file->is_present = jf_file_checksum(path.text, &file->present, &ignored);
+    file->is_present = jf_file_checksum(path.text, &file->present);
     if (!file->is_recorded || is_read(call, &status))
         return LEFT;
     const bool is_intact = file->is_present && file->present == file->recorded;
     return is_intact && status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH) ? REMOVED : MOVED;
 }
 
-static bool judge_all(const jf_call *call, fate fates[JF_MOST_OUT_FILES], jf_error *error)
+static bool choose_actions(const jf_call *call, action actions[JF_MOST_OUT_FILES], jf_error *error)
 {
     for (size_t i = 0; i < call->folder->count; i++) {
         jf_out_file *file = &call->folder->files[i];
-        fates[i] = judge(call, file);
-        if (fates[i] == READ_AND_WRITTEN)
+        actions[i] = choose_action(call, file);
+        if (actions[i] == READ_AND_WRITTEN)
             return jf_fail(error,
                            "the results would replace %.200s/%s, which is an input, so it is kept; "
                            "choose another --out",
                            call->out, file->name);
-        if (fates[i] == IN_THE_WAY)
+        if (actions[i] == IN_THE_WAY)
             return jf_fail(error,
                            "%.200s/%s exists and jfanalyse did not write it, so it is kept; move "
                            "it or choose another --out",
@@ -79,33 +126,35 @@ static bool judge_all(const jf_call *call, fate fates[JF_MOST_OUT_FILES], jf_err
     return true;
 }
 
-static bool make_shelter(const char *out, jf_path *shelter, jf_error *error)
+static bool make_earlier_folder(const char *out, jf_path *earlier, jf_error *error)
 {
     for (unsigned number = 1;; number++) {
-        snprintf(shelter->text, sizeof shelter->text, "%s/earlier_%04u", out, number);
-        if (mkdir(shelter->text, 0777) == 0)
+        snprintf(earlier->text, sizeof earlier->text, "%s/earlier_%04u", out, number);
+        if (mkdir(earlier->text, 0777) == 0)
             break;
         if (errno != EEXIST)
-            return jf_fail(error, "the folder %.200s cannot be made: %s", shelter->text,
+            return jf_fail(error, "the folder %.200s cannot be made: %s", earlier->text,
                            strerror(errno));
     }
     jf_complain(0, "warning: earlier results that may have been edited are moved to %s",
-                shelter->text);
+                earlier->text);
     return true;
 }
 
-static bool clear_away(const jf_call *call, const fate fates[JF_MOST_OUT_FILES], jf_error *error)
+static bool clear_away(const jf_call *call, const action actions[JF_MOST_OUT_FILES],
+                       jf_error *error)
 {
-    jf_path shelter = {""};
+    jf_path earlier = {""};
     for (size_t i = 0; i < call->folder->count; i++) {
         jf_out_file *file = &call->folder->files[i];
         const jf_path path = jf_path_in(call->out, file->name);
-        if (fates[i] == LEFT)
+        if (actions[i] == LEFT)
             continue;
-        if (fates[i] == MOVED && !shelter.text[0] && !make_shelter(call->out, &shelter, error))
+        if (actions[i] == MOVED && !earlier.text[0] &&
+            !make_earlier_folder(call->out, &earlier, error))
             return false;
-        if (fates[i] == MOVED ? rename(path.text, jf_path_in(shelter.text, file->name).text)
-                              : unlink(path.text))
+        if (actions[i] == MOVED ? rename(path.text, jf_path_in(earlier.text, file->name).text)
+                                : unlink(path.text))
             return jf_fail(error, "%.200s cannot be replaced: %s", path.text, strerror(errno));
         file->is_present = false;
     }
@@ -119,19 +168,19 @@ static bool announce(const jf_call *call, const char *record, jf_error *error)
     for (jf_out_file *file = folder->files; file < folder->files + folder->count; file++)
         if (!file->is_present)
             file->is_recorded = file->use != JF_OUT_UNUSED;
-    return jf_out_record_write(jf_path_in(call->out, record).text, folder, error);
+    return write_record(jf_path_in(call->out, record).text, folder, error);
 }
 
 bool jf_out_folder_claim(const jf_call *call, const jf_out_family *family, jf_error *error)
 {
     jf_out_folder *folder = call->folder;
-    fate fates[JF_MOST_OUT_FILES] = {LEFT};
-    if (!jf_out_record_read(jf_path_in(call->out, family->record).text, folder) &&
+    action actions[JF_MOST_OUT_FILES] = {LEFT};
+    if (!read_record(jf_path_in(call->out, family->record).text, folder) &&
         family->has_been_in(call->out))
         for (size_t i = 0; i < folder->count; i++)
             folder->files[i].is_recorded = true;
-    if (!jf_make_folders(call->out, error) || !judge_all(call, fates, error) ||
-        !clear_away(call, fates, error) || !announce(call, family->record, error))
+    if (!jf_make_folders(call->out, error) || !choose_actions(call, actions, error) ||
+        !clear_away(call, actions, error) || !announce(call, family->record, error))
         return false;
     folder->record = family->record;
     return true;
@@ -141,8 +190,7 @@ bool jf_out_folder_claim(const jf_call *call, const jf_out_family *family, jf_er
 static void record_file(const jf_call *call, jf_out_file *file)
 {
     uint64_t checksum;
-    jf_error ignored;
-    if (!jf_file_checksum(jf_path_in(call->out, file->name).text, &checksum, &ignored))
+    if (!jf_file_checksum(jf_path_in(call->out, file->name).text, &checksum))
         file->is_recorded = false;
     else if (!file->is_present || checksum != file->present)
         file->is_recorded = true, file->recorded = checksum;
@@ -156,5 +204,31 @@ bool jf_out_folder_release(const jf_call *call, jf_error *error)
     for (jf_out_file *file = folder->files; file < folder->files + folder->count; file++)
         if (file->use != JF_OUT_UNUSED)
             record_file(call, file);
-    return jf_out_record_write(jf_path_in(call->out, folder->record).text, folder, error);
+    return write_record(jf_path_in(call->out, folder->record).text, folder, error);
+}
+
+static bool cannot_write(const jf_csv *csv, jf_error *error)
+{
+    return jf_fail(error, "%.200s/%s cannot be written: %s", csv->folder, csv->name,
+                   strerror(errno));
+}
+
+bool jf_csv_open(jf_csv *csv, const jf_call *call, const char *name, jf_error *error)
+{
+    *csv = (jf_csv){fopen(jf_path_in(call->out, name).text, "w"), call->out, name};
+    return csv->file || cannot_write(csv, error);
+}
+
+bool jf_csv_check(const jf_csv *csv, jf_error *error)
+{
+    return !csv->file || !ferror(csv->file) || cannot_write(csv, error);
+}
+
+bool jf_csv_close(jf_csv *csv, bool written, jf_error *error)
+{
+    written = written && jf_csv_check(csv, error);
+    if (csv->file && fclose(csv->file) != 0 && written)
+        written = cannot_write(csv, error);
+    csv->file = NULL;
+    return written;
 }

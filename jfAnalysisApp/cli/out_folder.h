@@ -6,6 +6,7 @@
 #define JF_CLI_OUT_FOLDER_H
 
 #include "cli/call.h"
+#include "io/disk.h"
 
 enum { JF_MOST_OUT_FILES = 48, JF_OUT_NAME_SIZE = 32 };
 
@@ -44,5 +45,17 @@ void jf_out_folder_expect(const jf_call *call, const char *name, jf_out_use use)
 bool jf_out_folder_claim(const jf_call *call, const jf_out_family *family, jf_error *error);
 /* Records what has been written, also by a command that failed. */
 bool jf_out_folder_release(const jf_call *call, jf_error *error);
+
+/* A table in the claimed folder. All zeros is none, which is checked and closed without complaint.
+ */
+typedef struct jf_csv {
+    FILE *file;
+    const char *folder, *name;
+} jf_csv;
+
+bool jf_csv_open(jf_csv *csv, const jf_call *call, const char *name, jf_error *error);
+bool jf_csv_check(const jf_csv *csv, jf_error *error);
+/* Unless all was `written` so far, it returns false and keeps the earlier error. */
+bool jf_csv_close(jf_csv *csv, bool written, jf_error *error);
 
 #endif

@@ -3,7 +3,6 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "io/disk.h"
 #include "stages/jungfrau/jungfrau.h"
@@ -98,22 +97,16 @@ static void reduce(canvas *view, const jf_scene *scene)
         }
 }
 
-static int compare_counts(const void *a, const void *b)
-{
-    return (*(const int32_t *)a > *(const int32_t *)b) -
-           (*(const int32_t *)a < *(const int32_t *)b);
-}
-
 /* White is the low background. Black is far enough above nearly all cells to keep noise pale. */
 static void choose_scale(const canvas *view, double *white, double *black)
 {
-    int32_t sample[16384] = {0};
+    double sample[16384] = {0};
     const size_t cells = (size_t)view->columns * view->rows, step = cells / JF_COUNT(sample) + 1;
     size_t count = 0;
     for (size_t i = 0; i < cells; i += step)
         if (jf_is_valid(view->cells[i]))
             sample[count++] = view->cells[i];
-    qsort(sample, count, sizeof *sample, compare_counts);
+    jf_sort_numbers(sample, count);
     const size_t low = count / 20, high = count * 99 / 100;
     *white = sample[low];
     *black = *white + fmax(2 * (sample[high] - *white), 6);
@@ -178,25 +171,19 @@ static void draw_marks(canvas *view, const jf_scene *scene)
 
 bool jf_picture_check_path(const char *path, jf_error *error)
 {
-    png_byte signature[8] = {0};
-    size_t bytes;
-    jf_error ignored;
-    const int descriptor = jf_open_regular(path, &bytes, &ignored);
-    if (descriptor < 0)
-        return true;
-    jf_read_at(descriptor, 0, signature, sizeof signature, &ignored);
-    close(descriptor);
-    return bytes == 0 || png_sig_cmp(signature, 0, sizeof signature) == 0 ||
+    char start[9];
+    return jf_read_start(path, start, sizeof start) == 0 ||
+           png_sig_cmp((png_bytep)start, 0, sizeof start - 1) == 0 ||
            jf_fail(error, "%.200s: it exists and is not a PNG picture, so it is kept", path);
 }
 
-static bool save(const char *path, const canvas *view, jf_error *error)
+bool jf_png_write(const char *path, const void *dots, size_t width, size_t height, jf_error *error)
 {
     png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = view->width,
-                       .height = view->height,
+                       .width = (uint32_t)width,
+                       .height = (uint32_t)height,
                        .format = PNG_FORMAT_RGB};
-    return png_image_write_to_file(&image, path, 0, view->dots, 0, NULL) ||
+    return png_image_write_to_file(&image, path, 0, dots, 0, NULL) ||
            jf_fail(error, "%.200s cannot be written: %s", path, image.message);
 }
 
@@ -208,7 +195,7 @@ bool jf_picture_write(const char *path, const jf_scene *scene, jf_error *error)
         reduce(&view, scene);
         shade(&view);
         draw_marks(&view, scene);
-        written = save(path, &view, error);
+        written = jf_png_write(path, view.dots, view.width, view.height, error);
     }
     free(view.cells);
     free(view.dots);

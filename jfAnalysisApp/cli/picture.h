@@ -27,5 +27,7 @@ void jf_overlay_free(jf_overlay *overlay);
 /* Refuses a path that holds a file of another kind. */
 bool jf_picture_check_path(const char *path, jf_error *error);
 bool jf_picture_write(const char *path, const jf_scene *scene, jf_error *error);
+/* Of any picture, with a byte each of red, green and blue for a dot. */
+bool jf_png_write(const char *path, const void *dots, size_t width, size_t height, jf_error *error);
 
 #endif

@@ -1,5 +1,4 @@
 /* jfanalyse predict: a model's reflections, frame by frame, with no pixels. */
-#include "cli/commands.h"
 #include "cli/session.h"
 
 enum { IN_FLIGHT = 16 };
@@ -15,15 +14,14 @@ static const char help[] =
 static bool configure(jf_session *session, uint32_t *frames, jf_frame *frame, jf_error *error)
 {
     const char *path = session->call->input;
-    jf_config filed, config;
     if (!jf_analyser_set(session->analyser, "PredictEnable", "Enable", error) ||
         !jf_analyser_set(session->analyser, "ModelFile", path, error) ||
         !jf_session_choose_sources(session, error))
         return false;
-    jf_analyser_read_config(session->analyser, &filed);
+    const jf_config filed = jf_session_config(session);
     if (!jf_session_apply_settings(session, error))
         return false;
-    jf_analyser_read_config(session->analyser, &config);
+    const jf_config config = jf_session_config(session);
     const jf_input_settings *input = &config.input;
     const uint32_t asked = session->call->first + session->call->count;
     *frames = filed.model.scan.step != 0 && filed.model.scan.frames ? filed.model.scan.frames

@@ -2,11 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
 #include "cli/session.h"
 #include "host/attributes.h"
-#include "io/frames.h"
-#include "io/header.h"
 #include "pipeline/admission.h"
 
 enum { MOST_IN_FLIGHT = 16, LEAST_IN_FLIGHT = 3, BUFFER_BUDGET = 1 << 28 };
@@ -44,33 +41,21 @@ typedef struct run {
     jf_error read_error;
 } run;
 
-static bool set_number(jf_analyser *analyser, const char *name, int32_t number, jf_error *error)
-{
-    const jf_param *param = jf_param_find(&jf_analyser_table, name, error);
-    return param && jf_analyser_write(analyser, param, &(jf_value){.number = number}, error);
-}
-
 /* Of a header whose geometry or scan is wrong, the mask and trusted range are still worth having.
  */
-static bool salvage_header(jf_analyser *analyser, const char *path)
+static bool salvage_header(jf_session *session, const char *path)
 {
     jf_header header;
     jf_error error;
     const bool salvaged =
         jf_header_read_without_model(path, &header, &error) &&
-        (!header.mask.words || jf_analyser_set(analyser, "MaskFile", path, &error)) &&
+        (!header.mask.words || jf_analyser_set(session->analyser, "MaskFile", path, &error)) &&
         (!header.has_trusted_min ||
-         set_number(analyser, "TrustedMin", header.trusted_min, &error)) &&
-        (!header.has_trusted_max || set_number(analyser, "TrustedMax", header.trusted_max, &error));
+         jf_session_set(session, "TrustedMin", header.trusted_min, &error)) &&
+        (!header.has_trusted_max ||
+         jf_session_set(session, "TrustedMax", header.trusted_max, &error));
     jf_header_free(&header);
     return salvaged;
-}
-
-static jf_scan scan_in_use(jf_analyser *analyser)
-{
-    jf_config config;
-    jf_analyser_read_config(analyser, &config);
-    return config.model.scan;
 }
 
 /* A model of only some of the file's frames starts at their angle, not at that of frame 0. */
@@ -83,13 +68,13 @@ static bool is_later_part(jf_scan part, jf_scan whole)
 
 static bool choose_sources(jf_session *session, jf_error *error)
 {
-    const jf_scan recorded = scan_in_use(session->analyser);
+    const jf_scan recorded = jf_session_config(session).model.scan;
     char source[JF_TEXT_SIZE];
     if (!jf_session_choose_sources(session, error) ||
         !jf_analyser_get(session->analyser, "ScanSource", source, error))
         return false;
     return strcmp(source, "Auto") != 0 ||
-           !is_later_part(scan_in_use(session->analyser), recorded) ||
+           !is_later_part(jf_session_config(session).model.scan, recorded) ||
            jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error);
 }
 
@@ -101,7 +86,7 @@ static bool configure(run *job, jf_error *error)
     if (jf_input_is_images(job->mode) &&
         !jf_analyser_set(session->analyser, "HeaderFile", path, &flaw))
         jf_complain(0, "warning: %s; going on without the file's %s", flaw.text,
-                    salvage_header(session->analyser, path) ? "geometry and scan" : "header");
+                    salvage_header(session, path) ? "geometry and scan" : "header");
     return choose_sources(session, error) && jf_session_apply_settings(session, error);
 }
 
@@ -119,8 +104,7 @@ static jf_frame shape_of(const run *job)
 static bool check_fit(run *job, jf_error *error)
 {
     const jf_frame shape = shape_of(job);
-    jf_config config;
-    jf_analyser_read_config(job->session.analyser, &config);
+    const jf_config config = jf_session_config(&job->session);
     if (job->session.call->picture && !jf_takes_images(&config))
         return jf_fail(error, "--picture draws images, not strips or events");
     if (job->session.call->picture && !jf_picture_check_path(job->session.call->picture, error))
@@ -128,20 +112,38 @@ static bool check_fit(run *job, jf_error *error)
     return jf_check_input(&config, &shape, &job->seen, error) && jf_check_settings(&config, error);
 }
 
+static bool open_converted(run *job, jf_model model, jf_error *error)
+{
+    jf_session *session = &job->session;
+    const jf_frame_series series = {job->count, job->seen.width, job->seen.height, JF_INT32};
+    const size_t pixels = (size_t)series.width * series.height;
+    model.scan.start += session->call->first * model.scan.step;
+    const jf_header header = {.model = model,
+                              .has_trusted_min = true,
+                              .has_trusted_max = true,
+                              .trusted_min = -JF_MAX_COUNTS,
+                              .trusted_max = JF_MAX_COUNTS};
+    if (!jf_make_folders(session->call->out, error) ||
+        !(session->error_pixels = jf_allocate(pixels, sizeof(int32_t), error)))
+        return false;
+    for (size_t i = 0; i < pixels; i++)
+        session->error_pixels[i] = INT32_MIN;
+    session->converted = jf_nxmx_create(jf_path_in(session->call->out, "converted.h5").text,
+                                        &series, &header, error);
+    return session->converted != NULL;
+}
+
 /* The picture of a raw frame needs its converted pixels too. */
 static bool ask_for_converted(run *job, jf_error *error)
 {
     jf_session *session = &job->session;
-    jf_config config;
-    jf_analyser_read_config(session->analyser, &config);
+    const jf_config config = jf_session_config(session);
     if (job->mode != JF_INPUT_JUNGFRAU_RAW)
         return true;
     if (!config.jungfrau.pass_converted)
         return !session->call->picture ||
                jf_analyser_set(session->analyser, "PassConverted", "Yes", error);
-    const jf_frame_series series = {job->count, job->seen.width, job->seen.height, JF_INT32};
-    return jf_converted_open(&session->converted, session->call->out, series, &config.model,
-                             session->call->first, error);
+    return open_converted(job, config.model, error);
 }
 
 static bool read_attributes(run *job, jf_error *error)
@@ -210,10 +212,9 @@ static void submit_frames(run *job)
 static bool draw_picture(run *job, jf_error *error)
 {
     jf_session *session = &job->session;
-    jf_config config;
+    const jf_config config = jf_session_config(session);
     jf_frame frame = job->seen;
     frame.data = session->overlay.converted.data;
-    jf_analyser_read_config(session->analyser, &config);
     jf_scene scene = {&frame, &session->overlay, &config, NULL, 0};
     jf_defect *defects = jf_analyser_list_defects(session->analyser, &scene.defect_count, error);
     scene.defects = defects;
@@ -248,7 +249,7 @@ static bool analyse(run *job, const jf_call *call, jf_error *error)
 static bool perform(const jf_call *call, jf_error *error)
 {
     const jf_input_mode mode = (jf_input_mode)jf_call_number(call, "InputMode", JF_INPUT_PHOTONS);
-    run job = {.file = jf_frame_file_open_for(mode, call->input, call->dataset, error),
+    run job = {.file = jf_frame_file_open(mode, call->input, call->dataset, error),
                .mode = mode,
                .first_unread = -1};
     if (!job.file)

@@ -1,14 +1,10 @@
 #include "cli/session.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/answers.h"
-#include "cli/commands.h"
-#include "cli/results_folder.h"
-#include "cli/summary.h"
+#include "io/expt.h"
 
 /* Warnings that differ only in their numbers are one warning. */
 static bool same_words(const char *a, const char *b)
@@ -33,20 +29,31 @@ static void warn_once(jf_session *session, const jf_result *result)
     jf_complain(0, "warning: frame %d: %s", result->frame.id, result->message.text);
 }
 
-static void note_miss(jf_session *session, const jf_result *result)
+static void note_unindexed(jf_session *session, const jf_result *result)
 {
     if (!result->index_reason.text[0] ||
-        (session->miss.text[0] && result->scalars.spots < session->miss_spots))
+        (session->index_reason.text[0] && result->scalars.spots < session->unindexed_spots))
         return;
-    session->miss = result->index_reason;
-    session->miss_frame = result->frame.id;
-    session->miss_spots = result->scalars.spots;
+    session->index_reason = result->index_reason;
+    session->unindexed_frame = result->frame.id;
+    session->unindexed_spots = result->scalars.spots;
+}
+
+void jf_crystals_note(jf_crystals *found, const jf_result *result, const jf_model *model)
+{
+    const bool rotates = model->scan.step != 0;
+    if (found->indexed++ && !rotates && result->crystals[0].spots <= found->best.spots)
+        return;
+    found->frame = result->frame.id;
+    found->best = result->crystals[0];
+    found->model = *model;
+    found->model.has_scan = rotates; /* a still's lattice is in the laboratory already */
 }
 
 static void count_frame(jf_session *session, const jf_result *result)
 {
     session->done++;
-    note_miss(session, result);
+    note_unindexed(session, result);
     session->spots += (uint64_t)result->scalars.spots;
     session->predicted += (uint64_t)result->scalars.predicted;
     session->integrated += (uint64_t)result->scalars.integrated;
@@ -96,7 +103,10 @@ static void on_frame_done(void *context, const jf_result *result)
         session->output_failed =
             !jf_tables_add_frame(&session->tables, result, error) ||
             !record(session, result, error) ||
-            !jf_converted_add(&session->converted, result, error) ||
+            (session->converted &&
+             !jf_nxmx_append(session->converted,
+                             result->converted ? result->converted : session->error_pixels,
+                             error)) ||
             (suits_picture(session, result) && !jf_overlay_take(&session->overlay, result, error));
     jf_progress_show(&session->progress, session->done);
     sem_post(&session->room);
@@ -121,16 +131,45 @@ bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error)
     return true;
 }
 
+static bool close_converted(jf_session *session, jf_error *error)
+{
+    const bool closed = !session->converted || jf_nxmx_close(session->converted, error);
+    session->converted = NULL;
+    return closed;
+}
+
 void jf_session_close(jf_session *session)
 {
     jf_error ignored;
-    if (session->analyser)
-        jf_analyser_destroy(session->analyser);
+    jf_analyser_destroy(session->analyser);
     jf_tables_close(&session->tables, &ignored);
     jf_recorder_close(session->recorder, &ignored);
-    jf_converted_close(&session->converted, &ignored);
+    close_converted(session, &ignored);
+    free(session->error_pixels);
     jf_overlay_free(&session->overlay);
     sem_destroy(&session->room);
+}
+
+jf_config jf_session_config(const jf_session *session)
+{
+    jf_config config;
+    jf_analyser_read_config(session->analyser, &config);
+    return config;
+}
+
+bool jf_session_set(jf_session *session, const char *name, double number, jf_error *error)
+{
+    const jf_param *param = jf_param_find(&jf_analyser_table, name, error);
+    return param &&
+           jf_analyser_write(session->analyser, param, &(jf_value){.number = number}, error);
+}
+
+bool jf_run_is(const jf_session *session, const char *mode)
+{
+    char label[JF_TEXT_SIZE];
+    jf_error unused;
+    return session->has_run && jf_analyser_get(session->analyser, "RunMode", label, &unused) &&
+           strcmp(label, mode) == 0;
 }
 
 jf_value jf_session_read(const jf_session *session, const char *name)
@@ -219,20 +258,15 @@ static bool open_recorder(jf_session *session, jf_error *error)
 {
     const jf_recorder_options options = {
         .replaces = true, .waits = true, .tell = warn_of_results_file};
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/results.h5", session->call->out);
-    if (jf_make_folders(session->call->out, error))
-        session->recorder = jf_recorder_open(path, &jf_analyser_table, options, error);
+    session->recorder = jf_recorder_open(jf_path_in(session->call->out, "results.h5").text,
+                                         &jf_analyser_table, options, error);
     return session->recorder != NULL;
 }
 
 static bool set_unless_given(jf_session *session, const char *name, uint32_t number,
                              jf_error *error)
 {
-    char text[16];
-    snprintf(text, sizeof text, "%u", number);
-    return jf_call_sets(session->call, name) ||
-           jf_analyser_set(session->analyser, name, text, error);
+    return jf_call_sets(session->call, name) || jf_session_set(session, name, number, error);
 }
 
 /* Unless the user says how many, every frame is a dark one. */
@@ -270,19 +304,18 @@ static bool end_frames(jf_session *session, jf_error *error)
 bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
                       jf_error *error)
 {
-    jf_config config;
-    jf_analyser_read_config(session->analyser, &config);
+    const jf_config config = jf_session_config(session);
     session->has_pixels = has_pixels;
     session->families = has_pixels ? jf_list_families(&config) : JF_IMAGE_LISTS;
     session->indexes = has_pixels && jf_takes_images(&config) && config.index.mode != JF_INDEX_OFF;
+    session->tables = jf_tables_for_frames(session->families, has_pixels);
     session->scan_frames = session->call->first + frames;
     session->progress = jf_progress_start(frames);
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
     return start_pedestals(session, frames, error) && arm_run(session, error) &&
-           jf_claim_for_frames(session, error) && (!has_pixels || open_recorder(session, error)) &&
-           jf_tables_open(&session->tables, session->call->out, session->families, has_pixels,
-                          error);
+           jf_claim_results(session, error) && (!has_pixels || open_recorder(session, error)) &&
+           jf_tables_open(&session->tables, session->call, error);
 }
 
 jf_origin jf_origin_in_file(uint32_t first, uint32_t frames, uint32_t index)
@@ -303,7 +336,12 @@ static bool write_defects(jf_session *session, size_t *count, jf_error *error)
     jf_defect *defects = jf_analyser_list_defects(session->analyser, count, error);
     if (!defects)
         return false;
-    jf_tables_add_defects(&session->tables, defects, *count);
+    for (const jf_defect *defect = defects; defect < defects + *count; defect++) {
+        char reason[JF_TEXT_SIZE];
+        jf_defect_reason(defect, reason);
+        fprintf(session->tables.all[JF_DEFECTS_CSV].csv.file, "%u,%u,%s,%d,%s\n", defect->x,
+                defect->y, jf_verdict_name(defect->verdict), defect->masked, reason);
+    }
     free(defects);
     return true;
 }
@@ -313,8 +351,10 @@ static bool write_spectrum(jf_session *session, jf_error *error)
     jf_numbers counts;
     if (!jf_session_read_list(session, "StripSpectrum", &counts, error))
         return false;
-    jf_tables_add_spectrum(&session->tables, counts.values, counts.count,
-                           jf_session_read(session, "StripSpectrumStep").number);
+    const double step = jf_session_read(session, "StripSpectrumStep").number;
+    for (size_t bin = 0; bin < counts.count; bin++)
+        fprintf(session->tables.all[JF_SPECTRUM_CSV].csv.file, "%.15g,%.0f\n", (double)bin * step,
+                counts.values[bin]);
     free(counts.values);
     return true;
 }
@@ -334,14 +374,20 @@ static bool check_pedestals(const jf_session *session, jf_error *error)
                    jf_session_read(session, "PedestalFrames").number);
 }
 
+bool jf_crystals_save(const jf_session *session, const char *frames_path, jf_error *error)
+{
+    return !session->crystals.indexed ||
+           jf_expt_write(jf_path_in(session->call->out, "indexed.expt").text,
+                         &session->crystals.model, frames_path, error);
+}
+
 static bool close_files(jf_session *session, jf_error *error)
 {
     jf_recorder *recorder = session->recorder;
     session->recorder = NULL;
     return jf_recorder_close(recorder, error) && jf_tables_close(&session->tables, error) &&
-           jf_converted_close(&session->converted, error) &&
-           (!session->indexes ||
-            jf_crystals_save(&session->crystals, session->call->out, session->call->input, error));
+           close_converted(session, error) &&
+           (!session->indexes || jf_crystals_save(session, session->call->input, error));
 }
 
 bool jf_session_finish(jf_session *session, jf_error *error)
@@ -357,9 +403,9 @@ bool jf_session_finish(jf_session *session, jf_error *error)
     jf_error command_error; /* a command that fails must not cost the results */
     const bool commanded =
         check_pedestals(session, &command_error) && apply(session, AFTER_FRAMES, &command_error);
-    if ((tables[JF_DEFECTS_CSV].file && !write_defects(session, &defects, error)) ||
-        (tables[JF_SPECTRUM_CSV].file && !write_spectrum(session, error)) ||
-        !close_files(session, error) || (session->has_run && !jf_write_answers(session, error)))
+    if ((tables[JF_DEFECTS_CSV].csv.file && !write_defects(session, &defects, error)) ||
+        (tables[JF_SPECTRUM_CSV].csv.file && !write_spectrum(session, error)) ||
+        !close_files(session, error) || !jf_write_run_files(session, error))
         return false;
     jf_print_summary(session, seconds, defects);
     return commanded || jf_fail(error, "%s", command_error.text);

@@ -9,14 +9,11 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "cli/call.h"
-#include "cli/converted.h"
-#include "cli/crystals.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
 #include "features/recorder/recorder.h"
-#include "features/stages/stages.h"
+#include "io/nexus/nxmx_writer.h"
 
 enum { JF_MAX_WARNINGS = 32 };
 
@@ -25,6 +22,15 @@ typedef struct jf_numbers {
     size_t count;
 } jf_numbers;
 
+/* What indexing found over a whole command. */
+typedef struct jf_crystals {
+    uint32_t indexed; /* frames */
+    /* A rotation's latest lattice, or the still's that indexes the most spots. */
+    int32_t frame;
+    jf_crystal best;
+    jf_model model;
+} jf_crystals;
+
 typedef struct jf_session {
     const jf_call *call;
     jf_analyser *analyser;
@@ -32,14 +38,15 @@ typedef struct jf_session {
     atomic_bool output_failed;
     /* Between start and finish, the rest belongs to the analyser's output thread. */
     jf_tables tables;
-    jf_recorder *recorder; /* NULL without pixels */
-    jf_converted_file converted;
+    jf_recorder *recorder;     /* NULL without pixels */
+    jf_nxmx_writer *converted; /* NULL unless PassConverted asks for converted.h5 */
+    int32_t *error_pixels;     /* stand for a frame that was not converted */
     uint32_t scan_frames;
     unsigned families; /* of the lists */
     bool has_pixels, indexes, takes_pedestals, has_run;
     jf_crystals crystals;
-    jf_error miss; /* why the frame with the most spots was not indexed */
-    int32_t miss_frame, miss_spots;
+    jf_error index_reason; /* why the frame with the most spots was not indexed */
+    int32_t unindexed_frame, unindexed_spots;
     jf_error output_error;
     jf_progress progress;
     uint32_t done, unanalysed;
@@ -56,6 +63,10 @@ typedef struct jf_session {
 bool jf_session_open(jf_session *session, const jf_call *call, jf_error *error);
 void jf_session_close(jf_session *session);
 
+jf_config jf_session_config(const jf_session *session);
+bool jf_session_set(jf_session *session, const char *name, double number, jf_error *error);
+/* Whether there is a run, with a RunMode of this label. */
+bool jf_run_is(const jf_session *session, const char *mode);
 jf_value jf_session_read(const jf_session *session, const char *name);
 /* The caller frees the values. */
 bool jf_session_read_list(const jf_session *session, const char *name, jf_numbers *list,
@@ -77,5 +88,17 @@ bool jf_session_finish(jf_session *session, jf_error *error);
 bool jf_session_check_frames(const jf_session *session, jf_error *error);
 /* Of image `index`, where `frames` are played from image `first` on. */
 jf_origin jf_origin_in_file(uint32_t first, uint32_t frames, uint32_t index);
+
+/* The result must have a lattice. `model` is that lattice with its refined geometry. */
+void jf_crystals_note(jf_crystals *found, const jf_result *result, const jf_model *model);
+void jf_crystals_print_cell(const jf_crystals *found);
+/* Writes indexed.expt if there is a lattice. */
+bool jf_crystals_save(const jf_session *session, const char *frames_path, jf_error *error);
+
+/* Once the session knows what it will write, and before it does. */
+bool jf_claim_results(const jf_session *session, jf_error *error);
+/* Call these once any run has ended. */
+bool jf_write_run_files(const jf_session *session, jf_error *error);
+void jf_print_summary(const jf_session *session, double seconds, size_t defects);
 
 #endif

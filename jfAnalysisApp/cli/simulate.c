@@ -1,13 +1,11 @@
 /* jfanalyse simulate: simulated frames and their truth, as files. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/call.h"
-#include "cli/commands.h"
 #include "cli/out_folder.h"
 #include "cli/progress.h"
-#include "cli/tables.h"
+#include "io/hdf5/h5_writer.h"
 #include "io/nexus/nxmx_writer.h"
 #include "sim/source.h"
 
@@ -32,22 +30,14 @@ static const struct {
 static const char *const darks_names[JF_GAIN_STAGES] = {"dark_g0.h5", "dark_g1.h5", "dark_g2.h5"};
 
 typedef struct simulation {
-    const char *folder, *name;
+    const jf_call *call;
+    const char *name;
     bool only_frames;
-    jf_sim_source *source;
-    const jf_simulator *simulator; /* if there is diffraction */
-    const jf_raw_source *rain;     /* if there are single photons */
-    jf_frame_series series;
+    const jf_sim_source *source;
     jf_nxmx_writer *frames;
-    FILE *tables[TRUTHS];
+    jf_csv tables[TRUTHS];
     void *pixels;
 } simulation;
-
-static bool cannot_write(const simulation *run, truth table, jf_error *error)
-{
-    return jf_fail(error, "%.200s/%s cannot be written: %s", run->folder, truths[table].name,
-                   strerror(errno));
-}
 
 /* The call's settings as words, followed by `more`. */
 static jf_sim_source *create_source(const jf_call *call, const char *more, jf_error *error)
@@ -64,27 +54,24 @@ static jf_sim_source *create_source(const jf_call *call, const char *more, jf_er
     return source;
 }
 
-static const jf_raw_source *rain_of(const jf_sim_parts *parts)
+static bool has_truth(const jf_sim_source *source, truth table)
 {
-    return parts->raw && parts->raw->settings.exposure == JF_SINGLE_PHOTONS ? parts->raw : NULL;
-}
-
-static bool has_truth(const jf_sim_parts *parts, truth table)
-{
-    return table == PHOTONS ? rain_of(parts) != NULL : parts->diffraction != NULL;
+    return table == PHOTONS ? source->raw.exposure == JF_SINGLE_PHOTONS
+                            : source->diffraction != NULL;
 }
 
 static bool has_simulation(const char *folder)
 {
-    return jf_nxmx_is_ours(jf_path_in(folder, "frames.h5").text, &(jf_error){""});
+    return jf_h5_is_ours(jf_path_in(folder, "frames.h5").text, JF_FRAMES_VERSION_KEY,
+                         &(jf_error){""});
 }
 
-static bool claim_folder(const jf_call *call, const jf_sim_parts *parts, jf_error *error)
+static bool claim_folder(const jf_call *call, const jf_sim_source *source, jf_error *error)
 {
     static const jf_out_family simulations = {".jfanalyse-simulation", has_simulation};
     static const char *const setup[] = {"model.expt", "calibration.h5", "strips.csv",
                                         "channels.csv"};
-    const bool has_darks = parts->raw && parts->raw->settings.dark_frames > 0;
+    const bool has_darks = source->raw.dark_frames > 0;
     jf_out_folder_expect(call, "frames.h5", JF_OUT_WRITTEN);
     for (size_t i = 0; i < JF_COUNT(setup); i++)
         jf_out_folder_expect(call, setup[i], JF_OUT_SAVED);
@@ -92,24 +79,23 @@ static bool claim_folder(const jf_call *call, const jf_sim_parts *parts, jf_erro
         jf_out_folder_expect(call, darks_names[stage], has_darks ? JF_OUT_WRITTEN : JF_OUT_UNUSED);
     for (truth table = 0; table < TRUTHS; table++)
         jf_out_folder_expect(call, truths[table].name,
-                             has_truth(parts, table) ? JF_OUT_WRITTEN : JF_OUT_UNUSED);
+                             has_truth(source, table) ? JF_OUT_WRITTEN : JF_OUT_UNUSED);
     return jf_out_folder_claim(call, &simulations, error);
 }
 
 static bool open_files(simulation *run, jf_error *error)
 {
-    run->frames = jf_nxmx_create(jf_path_in(run->folder, run->name).text, &run->series,
-                                 jf_sim_source_header(run->source), error);
+    run->frames = jf_nxmx_create(jf_path_in(run->call->out, run->name).text, &run->source->series,
+                                 &run->source->header, error);
     if (!run->frames ||
-        (!run->only_frames && !jf_sim_source_write_setup(run->source, run->folder, error)))
+        (!run->only_frames && !jf_sim_source_write_setup(run->source, run->call->out, error)))
         return false;
     for (truth table = 0; table < TRUTHS; table++) {
-        if (!has_truth(jf_sim_source_parts(run->source), table))
+        if (!has_truth(run->source, table))
             continue;
-        run->tables[table] = fopen(jf_path_in(run->folder, truths[table].name).text, "w");
-        if (!run->tables[table])
-            return cannot_write(run, table, error);
-        fprintf(run->tables[table], "%s\n", truths[table].heading);
+        if (!jf_csv_open(&run->tables[table], run->call, truths[table].name, error))
+            return false;
+        fprintf(run->tables[table].file, "%s\n", truths[table].heading);
     }
     return true;
 }
@@ -117,67 +103,69 @@ static bool open_files(simulation *run, jf_error *error)
 static void print_defects(const simulation *run)
 {
     size_t count;
-    const jf_true_defect *defects = jf_simulator_defects(run->simulator, &count);
+    const jf_true_defect *defects = jf_simulator_defects(run->source->diffraction, &count);
     for (const jf_true_defect *defect = defects; defect < defects + count; defect++)
-        fprintf(run->tables[DEFECTS], "%u,%u,%s,%.6g\n", defect->x, defect->y,
+        fprintf(run->tables[DEFECTS].file, "%u,%u,%s,%.6g\n", defect->x, defect->y,
                 jf_verdict_name(defect->verdict), defect->excess);
 }
 
 static void print_lattice(const simulation *run, uint32_t index)
 {
     jf_lattice lattice;
-    if (!jf_simulator_lattice(run->simulator, index, &lattice))
+    if (!jf_simulator_lattice(run->source->diffraction, index, &lattice))
         return;
     const jf_vec3 axes[] = {lattice.a, lattice.b, lattice.c};
-    fprintf(run->tables[LATTICES], "%u", index);
+    fprintf(run->tables[LATTICES].file, "%u", index);
     for (size_t i = 0; i < JF_COUNT(axes); i++)
-        fprintf(run->tables[LATTICES], ",%.10g,%.10g,%.10g", axes[i].x, axes[i].y, axes[i].z);
-    fputc('\n', run->tables[LATTICES]);
+        fprintf(run->tables[LATTICES].file, ",%.10g,%.10g,%.10g", axes[i].x, axes[i].y, axes[i].z);
+    fputc('\n', run->tables[LATTICES].file);
 }
 
 static bool print_reflections(const simulation *run, uint32_t index, jf_error *error)
 {
     size_t count;
-    jf_true_spot *spots = jf_simulator_spots(run->simulator, index, &count, error);
+    jf_true_spot *spots = jf_simulator_spots(run->source->diffraction, index, &count, error);
     if (!spots)
         return false;
     for (const jf_true_spot *spot = spots; spot < spots + count; spot++)
-        fprintf(run->tables[REFLECTIONS], "%u,%d,%d,%d,%.4f,%.4f,%.5g,%.5f,%.6g,%.6g,%.6g\n", index,
-                spot->h, spot->k, spot->l, spot->x, spot->y, spot->d, spot->phi, spot->partiality,
-                spot->intensity, spot->counts);
+        fprintf(run->tables[REFLECTIONS].file, "%u,%d,%d,%d,%.4f,%.4f,%.5g,%.5f,%.6g,%.6g,%.6g\n",
+                index, spot->h, spot->k, spot->l, spot->x, spot->y, spot->d, spot->phi,
+                spot->partiality, spot->intensity, spot->counts);
     free(spots);
-    return !ferror(run->tables[REFLECTIONS]) || cannot_write(run, REFLECTIONS, error);
+    return jf_csv_check(&run->tables[REFLECTIONS], error);
 }
 
-static bool draw_rain(const simulation *run, uint32_t index, jf_error *error)
+static bool draw_single_photons(const simulation *run, uint32_t index, jf_error *error)
 {
-    const size_t count = (size_t)run->rain->settings.photons;
+    const size_t count = (size_t)run->source->raw.photons;
     jf_true_photon *photons = jf_allocate(count, sizeof *photons, error);
-    const bool drawn = photons && jf_raw_source_draw(run->rain, index, run->pixels, photons, error);
+    const jf_sim_flood flood = {count, run->source->raw.cloud, photons};
+    const bool drawn =
+        photons && jf_sim_jungfrau_flood(&run->source->jungfrau, index, &flood, run->pixels, error);
     for (size_t i = 0; drawn && i < count; i++)
-        fprintf(run->tables[PHOTONS], "%u,%.4f,%.4f\n", index, photons[i].x, photons[i].y);
+        fprintf(run->tables[PHOTONS].file, "%u,%.4f,%.4f\n", index, photons[i].x, photons[i].y);
     free(photons);
     return drawn;
 }
 
 static bool draw_with_truth(const simulation *run, uint32_t index, jf_error *error)
 {
-    if (run->rain)
-        return draw_rain(run, index, error);
-    if (run->simulator)
+    if (has_truth(run->source, PHOTONS))
+        return draw_single_photons(run, index, error);
+    if (run->source->diffraction)
         print_lattice(run, index);
-    return (!run->simulator || print_reflections(run, index, error)) &&
+    return (!run->source->diffraction || print_reflections(run, index, error)) &&
            jf_sim_source_draw(run->source, index, run->pixels, error);
 }
 
 static bool write_series(simulation *run, jf_error *error)
 {
-    const jf_frame_series series = run->series;
+    const jf_frame_series series = run->source->series;
     jf_progress progress = jf_progress_start(series.frames);
     run->pixels =
         jf_allocate((size_t)series.width * series.height, jf_pixel_size(series.type), error);
     bool written = run->pixels != NULL;
-    if (run->simulator)
+    if (run->source->diffraction)
         print_defects(run);
     for (uint32_t index = 0; written && index < series.frames; index++) {
         written =
@@ -189,29 +177,14 @@ static bool write_series(simulation *run, jf_error *error)
 }
 
 /* The first failure is the one reported. */
-static bool close_files(simulation *run, bool written, jf_error *error)
-{
-    jf_error later;
-    for (truth table = 0; table < TRUTHS; table++) {
-        if (!run->tables[table])
-            continue;
-        const bool failed = ferror(run->tables[table]);
-        if ((fclose(run->tables[table]) != 0 || failed) && written)
-            written = cannot_write(run, table, error);
-    }
-    return run->frames && jf_nxmx_close(run->frames, written ? error : &later) && written;
-}
-
 static bool write_files(simulation run, jf_error *error)
 {
-    const jf_sim_parts *parts = jf_sim_source_parts(run.source);
-    run.series = jf_sim_source_series(run.source);
-    run.simulator = parts->diffraction;
-    run.rain = rain_of(parts);
-    const bool done =
-        close_files(&run, open_files(&run, error) && write_series(&run, error), error);
+    jf_error later;
+    bool written = open_files(&run, error) && write_series(&run, error);
+    for (truth table = 0; table < TRUTHS; table++)
+        written = jf_csv_close(&run.tables[table], written, error);
     free(run.pixels);
-    return done;
+    return run.frames && jf_nxmx_close(run.frames, written ? error : &later) && written;
 }
 
 static bool write_darks(const jf_call *call, int32_t frames, jf_error *error)
@@ -221,9 +194,8 @@ static bool write_darks(const jf_call *call, int32_t frames, jf_error *error)
         char more[64];
         snprintf(more, sizeof more, "Exposure=DarkG%d Frames=%d", stage, frames);
         jf_sim_source *darks = create_source(call, more, error);
-        written =
-            darks &&
-            write_files((simulation){call->out, darks_names[stage], true, .source = darks}, error);
+        written = darks &&
+                  write_files((simulation){call, darks_names[stage], true, .source = darks}, error);
         jf_sim_source_destroy(darks);
     }
     return written;
@@ -234,11 +206,10 @@ static bool perform(const jf_call *call, jf_error *error)
     jf_sim_source *source = create_source(call, "", error);
     if (!source)
         return false;
-    const jf_frame_series series = jf_sim_source_series(source);
-    const jf_raw_source *raw = jf_sim_source_parts(source)->raw;
-    const bool done = claim_folder(call, jf_sim_source_parts(source), error) &&
-                      write_files((simulation){call->out, "frames.h5", .source = source}, error) &&
-                      (!raw || write_darks(call, raw->settings.dark_frames, error));
+    const jf_frame_series series = source->series;
+    const bool done = claim_folder(call, source, error) &&
+                      write_files((simulation){call, "frames.h5", .source = source}, error) &&
+                      write_darks(call, source->raw.dark_frames, error);
     if (done)
         printf("Frames:      %u of %u x %u %s pixels\nFiles in:    %s\n", series.frames,
                series.width, series.height, jf_pixel_type_name(series.type), call->out);

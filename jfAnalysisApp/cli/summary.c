@@ -1,8 +1,10 @@
-#include "cli/summary.h"
+/* What a session prints at its end. */
+#include "cli/session.h"
 
-#include "cli/answers.h"
+enum { CRYSTALS_PRINTED = 5 };
 
-void jf_print_message(const jf_session *session, const char *heading, const char *name)
+/* A line with a text row's value, unless that is empty. */
+static void print_message(const jf_session *session, const char *heading, const char *name)
 {
     const jf_value message = jf_session_read(session, name);
     if (message.text[0])
@@ -15,6 +17,17 @@ static void print_total(const jf_session *session, const char *heading, uint64_t
            (double)total / JF_MAX(session->done - session->unanalysed, 1));
 }
 
+void jf_crystals_print_cell(const jf_crystals *found)
+{
+    const jf_crystal *best = &found->best;
+    const jf_unit_cell *cell = &best->cell;
+    if (!found->indexed)
+        return;
+    printf("Cell:        %c %.2f %.2f %.2f A, %.2f %.2f %.2f deg (%s", best->centring, cell->a,
+           cell->b, cell->c, cell->alpha, cell->beta, cell->gamma, best->bravais);
+    printf(found->model.has_scan ? ")\n" : ", frame %d)\n", found->frame);
+}
+
 static void print_images(const jf_session *session, size_t defects)
 {
     if (session->has_pixels) {
@@ -22,14 +35,14 @@ static void print_images(const jf_session *session, size_t defects)
         printf("Defects:     %zu\n", defects);
     }
     if (jf_call_sets(session->call, "ShadowFind"))
-        jf_print_message(session, "Shadow:", "ShadowMessage");
+        print_message(session, "Shadow:", "ShadowMessage");
     if (session->indexes)
         printf("Indexed:     %u of %u frames\n", session->crystals.indexed, session->done);
-    if (session->indexes && !session->crystals.indexed && session->miss.text[0])
-        printf("%-12s frame %d: %s\n", "", session->miss_frame, session->miss.text);
+    if (session->indexes && !session->crystals.indexed && session->index_reason.text[0])
+        printf("%-12s frame %d: %s\n", "", session->unindexed_frame, session->index_reason.text);
     jf_crystals_print_cell(&session->crystals);
     if (session->crystals.indexed)
-        jf_print_message(session, "Geometry:", "GeometryMessage");
+        print_message(session, "Geometry:", "GeometryMessage");
     printf("Predictions: %llu\n", (unsigned long long)session->predicted);
     if (session->integrated)
         printf("Integrated:  %llu\n", (unsigned long long)session->integrated);
@@ -60,19 +73,58 @@ static void print_hits(const jf_session *session)
             printf("; %.0f %s", count, left_out[i][1]);
     }
     putchar('\n');
-    jf_print_message(session, "", "HitMessage");
+    print_message(session, "", "HitMessage");
+}
+
+static void print_crystals(const jf_session *session)
+{
+    static const char *const names[] = {"CrystalX", "CrystalY", "CrystalZ", "CrystalScore"};
+    double best[JF_COUNT(names)][CRYSTALS_PRINTED];
+    size_t count = CRYSTALS_PRINTED;
+    for (size_t i = 0; i < JF_COUNT(names); i++) {
+        jf_error unused;
+        const jf_param *row = jf_param_find(&jf_analyser_table, names[i], &unused);
+        count = jf_analyser_read_list(session->analyser, row, best[i], count);
+    }
+    for (size_t i = 0; i < count; i++)
+        printf("Crystal %zu:   at %.6g, %.6g, %.6g with a score of %.6g\n", i + 1, best[0][i],
+               best[1][i], best[2][i], best[3][i]);
+}
+
+static void print_rate(const jf_session *session, const char *heading, const char *hits,
+                       const char *frames)
+{
+    const double part = jf_session_read(session, hits).number;
+    const double whole = jf_session_read(session, frames).number;
+    if (whole > 0)
+        printf("%-12s %.1f%% (%.0f of %.0f)\n", heading, 100 * part / whole, part, whole);
+}
+
+static void print_run(const jf_session *session)
+{
+    print_message(session, "Run:", "RunMessage");
+    if (jf_run_is(session, "Grid")) {
+        print_message(session, "Grid:", "GridMessage");
+        print_crystals(session);
+    } else if (jf_run_is(session, "Serial")) {
+        print_rate(session, "Hit rate:", "RunHits", "RunAnalysed");
+        print_rate(session, "  while On:", "SerialHitsOn", "SerialFramesOn");
+        print_rate(session, "  while Off:", "SerialHitsOff", "SerialFramesOff");
+    } else {
+        print_message(session, "Watch:", "WatchMessage");
+    }
 }
 
 void jf_print_summary(const jf_session *session, double seconds, size_t defects)
 {
     printf("Frames:      %u of %u in %.2f s (%.1f frames/s)\n", session->done - session->unanalysed,
            session->done, seconds, session->done / seconds);
-    jf_print_message(session, "Back end:", "BackendMessage");
+    print_message(session, "Back end:", "BackendMessage");
     if (session->has_pixels &&
         jf_session_read(session, "InputMode").number == JF_INPUT_JUNGFRAU_RAW)
-        jf_print_message(session, "Calibration:", "CalibrationMessage");
+        print_message(session, "Calibration:", "CalibrationMessage");
     if (session->takes_pedestals)
-        jf_print_message(session, "Pedestals:", "PedestalMessage");
+        print_message(session, "Pedestals:", "PedestalMessage");
     else if (session->families & JF_IMAGE_LISTS)
         print_images(session, defects);
     if (session->families & JF_PHOTON_LISTS)
@@ -82,6 +134,6 @@ void jf_print_summary(const jf_session *session, double seconds, size_t defects)
     if (session->families & JF_EVENT_LISTS)
         print_hits(session);
     if (session->has_run)
-        jf_print_answers(session);
+        print_run(session);
     printf("Results in:  %s\n", session->call->out);
 }

@@ -1,26 +1,6 @@
 #include "cli/tables.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <math.h>
-#include <string.h>
-
-typedef struct table_path {
-    char text[PATH_MAX + 32];
-} table_path;
-
-static table_path path_of(const jf_tables *tables, const jf_table *table)
-{
-    table_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s.csv", tables->folder, table->name);
-    return path;
-}
-
-static bool cannot_write(const jf_tables *tables, const jf_table *table, jf_error *error)
-{
-    return jf_fail(error, "%.200s/%s.csv cannot be written: %s", tables->folder, table->name,
-                   strerror(errno));
-}
 
 static bool is_column(const jf_tables *tables, const jf_param *param)
 {
@@ -38,58 +18,55 @@ static void print_heading(const jf_tables *tables, size_t which)
     fputs(which == JF_DEFECTS_CSV    ? "x,y,verdict,masked,reason"
           : which == JF_SPECTRUM_CSV ? "charge,clusters"
                                      : "frame",
-          table->file);
+          table->csv.file);
     for (size_t i = 0; table->format && i < table->format->column_count; i++)
-        fprintf(table->file, ",%s", table->format->columns[i]);
+        fprintf(table->csv.file, ",%s", table->format->columns[i]);
     for (size_t i = 0; which == JF_FRAMES_CSV && (param = jf_param_at(&jf_analyser_table, i)); i++)
         if (is_column(tables, param))
-            fprintf(table->file, ",%s", param->name);
-    fputc('\n', table->file);
+            fprintf(table->csv.file, ",%s", param->name);
+    fputc('\n', table->csv.file);
 }
 
-bool jf_tables_open_named(jf_tables *tables, jf_error *error)
+bool jf_tables_open(jf_tables *tables, const jf_call *call, jf_error *error)
 {
     for (size_t i = 0; i < JF_COUNT(tables->all); i++) {
         jf_table *table = &tables->all[i];
-        if (!table->name)
+        if (!table->name[0])
             continue;
-        if (!(table->file = fopen(path_of(tables, table).text, "w")))
-            return cannot_write(tables, table, error);
+        if (!jf_csv_open(&table->csv, call, table->name, error))
+            return false;
         print_heading(tables, i);
     }
     return true;
 }
 
-static jf_table table_of(const jf_list_format *format, jf_list_family family)
+static jf_table table_of(const jf_list_format *format)
 {
-    return (jf_table){.name = format->name, .format = format, .family = family};
+    jf_table table = {.format = format};
+    snprintf(table.name, sizeof table.name, "%s.csv", format->name);
+    return table;
 }
 
-jf_tables jf_tables_for_frames(const char *folder, unsigned families, bool has_pixels)
+jf_tables jf_tables_for_frames(unsigned families, bool has_pixels)
 {
-    jf_tables tables = {folder, .all = {{.name = "frames"}}};
-    tables.all[JF_DEFECTS_CSV].name = has_pixels && families & JF_IMAGE_LISTS ? "defects" : NULL;
-    tables.all[JF_SPECTRUM_CSV].name = families & JF_STRIP_LISTS ? "spectrum" : NULL;
+    jf_tables tables = {.all = {{.name = "frames.csv"}}};
+    if (has_pixels && families & JF_IMAGE_LISTS)
+        tables.all[JF_DEFECTS_CSV] = (jf_table){.name = "defects.csv"};
+    if (families & JF_STRIP_LISTS)
+        tables.all[JF_SPECTRUM_CSV] = (jf_table){.name = "spectrum.csv"};
     const jf_lists lists = jf_lists_of(&jf_analyser_table);
     for (size_t i = 0; i < lists.count; i++)
         if (families & lists.at[i]->family && (has_pixels || lists.at[i]->is_predicted))
-            tables.all[JF_FIRST_LIST_CSV + i] = table_of(lists.at[i], lists.at[i]->family);
+            tables.all[JF_FIRST_LIST_CSV + i] = table_of(lists.at[i]);
     return tables;
 }
 
-jf_tables jf_tables_for_list(const char *folder, const jf_list_format *spots)
+jf_tables jf_tables_for_list(const jf_list_format *spots)
 {
-    jf_tables tables = {folder, true, {{.name = "frames"}}};
-    tables.all[JF_FIRST_LIST_CSV] = table_of(spots, JF_IMAGE_LISTS);
-    tables.all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format, JF_IMAGE_LISTS);
+    jf_tables tables = {true, {{.name = "frames.csv"}}};
+    tables.all[JF_FIRST_LIST_CSV] = table_of(spots);
+    tables.all[JF_FIRST_LIST_CSV + 1] = table_of(&jf_lattice_format);
     return tables;
-}
-
-bool jf_tables_open(jf_tables *tables, const char *folder, unsigned families, bool has_pixels,
-                    jf_error *error)
-{
-    *tables = jf_tables_for_frames(folder, families, has_pixels);
-    return jf_tables_open_named(tables, error);
 }
 
 /* A number that was a float has no more than eight digits worth printing. An `exact` one reads back
@@ -108,7 +85,7 @@ static void print_number(FILE *file, double number, bool exact)
 
 static void print_scalars(const jf_tables *tables, const jf_result *result)
 {
-    FILE *file = tables->all[JF_FRAMES_CSV].file;
+    FILE *file = tables->all[JF_FRAMES_CSV].csv.file;
     const jf_param *param;
     fprintf(file, "%d", result->frame.id);
     for (size_t i = 0; (param = jf_param_at(&jf_analyser_table, i)); i++) {
@@ -125,10 +102,11 @@ static void print_scalars(const jf_tables *tables, const jf_result *result)
 
 static void print_row(const jf_table *table, int32_t frame, const double *values)
 {
-    fprintf(table->file, "%d", frame);
+    fprintf(table->csv.file, "%d", frame);
     for (size_t i = 0; i < table->format->column_count; i++)
-        print_number(table->file, values[i], table->family & (JF_STRIP_LISTS | JF_EVENT_LISTS));
-    fputc('\n', table->file);
+        print_number(table->csv.file, values[i],
+                     table->format->family & (JF_STRIP_LISTS | JF_EVENT_LISTS));
+    fputc('\n', table->csv.file);
 }
 
 static void print_list(const jf_table *table, const jf_result *result)
@@ -145,10 +123,10 @@ static bool add_lists(jf_tables *tables, const jf_result *result, unsigned famil
 {
     for (const jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all);
          table++) {
-        if (table->family & families && table->format->row_count)
+        if (table->format && table->format->family & families && table->format->row_count)
             print_list(table, result);
-        if (table->file && ferror(table->file))
-            return cannot_write(tables, table, error);
+        if (!jf_csv_check(&table->csv, error))
+            return false;
     }
     return true;
 }
@@ -166,35 +144,15 @@ bool jf_tables_add_events(jf_tables *tables, const jf_hit_list *list, jf_error *
     return add_lists(tables, &result, JF_EVENT_LISTS, error);
 }
 
-void jf_tables_add_spectrum(jf_tables *tables, const double *counts, size_t bins, double step)
-{
-    for (size_t bin = 0; bin < bins; bin++)
-        fprintf(tables->all[JF_SPECTRUM_CSV].file, "%.15g,%.0f\n", (double)bin * step, counts[bin]);
-}
-
 void jf_tables_add_spot(jf_tables *tables, int32_t frame, const double *values)
 {
     print_row(&tables->all[JF_FIRST_LIST_CSV], frame, values);
 }
 
-void jf_tables_add_defects(jf_tables *tables, const jf_defect *defects, size_t count)
-{
-    for (const jf_defect *defect = defects; defect < defects + count; defect++) {
-        char reason[JF_TEXT_SIZE];
-        jf_defect_reason(defect, reason);
-        fprintf(tables->all[JF_DEFECTS_CSV].file, "%u,%u,%s,%d,%s\n", defect->x, defect->y,
-                jf_verdict_name(defect->verdict), defect->masked, reason);
-    }
-}
-
 bool jf_tables_close(jf_tables *tables, jf_error *error)
 {
     bool written = true;
-    for (jf_table *table = tables->all; table < tables->all + JF_COUNT(tables->all); table++) {
-        const bool failed = table->file && ferror(table->file);
-        if (table->file && (fclose(table->file) != 0 || failed) && written)
-            written = cannot_write(tables, table, error);
-        table->file = NULL;
-    }
+    for (size_t i = 0; i < JF_COUNT(tables->all); i++)
+        written = jf_csv_close(&tables->all[i].csv, written, error);
     return written;
 }

@@ -35,8 +35,8 @@ static bool open_file(jf_frame_cache *cache, const jf_frame_cache_settings *sett
 {
     if (!settings->file[0])
         return jf_fail(error, "Source is File, but ReplayFile is empty");
-    cache->file = jf_frame_file_open_for((jf_input_mode)settings->input_mode, settings->file,
-                                         settings->dataset, error);
+    cache->file = jf_frame_file_open((jf_input_mode)settings->input_mode, settings->file,
+                                     settings->dataset, error);
     if (!cache->file)
         return false;
     cache->series = jf_frame_file_series(cache->file);
@@ -57,8 +57,8 @@ static bool open_simulator(jf_frame_cache *cache, const jf_frame_cache_settings 
         jf_sim_source_create((jf_input_mode)settings->input_mode, settings->simulation, error);
     if (!cache->simulator)
         return jf_fail_in(error, "SimSettings");
-    cache->series = jf_sim_source_series(cache->simulator);
-    cache->model = jf_sim_source_header(cache->simulator)->model;
+    cache->series = cache->simulator->series;
+    cache->model = cache->simulator->header.model;
     return true;
 }
 
@@ -120,8 +120,7 @@ bool jf_frame_cache_is_simulated(const jf_frame_cache *cache)
 
 bool jf_frame_cache_laser(const jf_frame_cache *cache, uint32_t index)
 {
-    const jf_simulator *scene =
-        cache->simulator ? jf_sim_source_parts(cache->simulator)->diffraction : NULL;
+    const jf_simulator *scene = cache->simulator ? cache->simulator->diffraction : NULL;
     return scene && jf_simulator_laser(scene, index);
 }
 

@@ -38,6 +38,19 @@ bool jf_read_at(int descriptor, uint64_t offset, void *buffer, size_t bytes, jf_
     return true;
 }
 
+size_t jf_read_start(const char *path, char *text, size_t size)
+{
+    size_t bytes;
+    jf_error ignored;
+    memset(text, 0, size);
+    const int descriptor = jf_open_regular(path, &bytes, &ignored);
+    if (descriptor < 0)
+        return 0;
+    jf_read_at(descriptor, 0, text, JF_MIN(bytes, size - 1), &ignored);
+    close(descriptor);
+    return bytes;
+}
+
 char *jf_read_whole(const char *path, size_t limit, size_t *bytes, jf_error *error)
 {
     const int descriptor = jf_open_regular(path, bytes, error);

@@ -25,6 +25,9 @@ bool jf_make_folders(const char *folder, jf_error *error);
 /* A descriptor, or -1. Refuses what is not a regular file, since a pipe could wait for ever. */
 int jf_open_regular(const char *path, size_t *bytes, jf_error *error);
 bool jf_read_at(int descriptor, uint64_t offset, void *buffer, size_t bytes, jf_error *error);
+/* As much of a file's start as fits, with zeros after it. Returns the whole file's size, which is 0
+ * if it cannot be opened. */
+size_t jf_read_start(const char *path, char *text, size_t size);
 /* The contents with a zero after them, for the caller to free. */
 char *jf_read_whole(const char *path, size_t limit, size_t *bytes, jf_error *error);
 

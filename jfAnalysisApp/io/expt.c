@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "io/hall.h"
 #include "io/json.h"
 #include "io/nexus/placement.h"
 

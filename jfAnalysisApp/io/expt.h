@@ -10,16 +10,15 @@
 /* A sweep that is written lists each of its frames. */
 enum { JF_MAX_WRITTEN_SWEEP = 1000000 };
 
-JF_BEGIN_C
-
 /* The first experiment, with its detector hierarchy and its goniometer's fixed and setting
  * rotations folded in. Panels must form one flat image. */
 bool jf_expt_read(const char *path, jf_model *model, jf_error *error);
-bool jf_expt_write(const char *path, const jf_model *model, jf_error *error);
 /* A sweep names the file of its frames. Without one it names frames.h5 beside itself. */
-bool jf_expt_write_for(const char *path, const jf_model *model, const char *frames_path,
-                       jf_error *error);
+bool jf_expt_write(const char *path, const jf_model *model, const char *frames_path,
+                   jf_error *error);
 
-JF_END_C
+/* Of a space group's Hall symbol. It allows for a change of basis: DIALS writes I2 as
+ * " C 2y (x,y,-x+z)". */
+bool jf_hall_centring(const char *symbol, int32_t *centring, jf_error *error);
 
 #endif

@@ -2,12 +2,7 @@
 #include <string.h>
 
 #include "io/expt.h"
-#include "io/json_saving.h"
-
-static bool is_ours(const char *path, jf_error *error)
-{
-    return jf_json_is_ours(path, JF_MODEL_VERSION_KEY, error);
-}
+#include "io/json.h"
 
 /* DIALS takes an experiment with neither goniometer nor scan as a still. */
 static bool rotates(const jf_model *model)
@@ -160,19 +155,15 @@ static void print_model(const jf_printer *printer, const void *subject)
     jf_json_print_end(printer);
 }
 
-bool jf_expt_write_for(const char *path, const jf_model *model, const char *frames_path,
-                       jf_error *error)
+bool jf_expt_write(const char *path, const jf_model *model, const char *frames_path,
+                   jf_error *error)
 {
     char whole[PATH_MAX];
     if (rotates(model) && model->scan.frames > JF_MAX_WRITTEN_SWEEP)
         return jf_fail(error, "%.200s: a sweep of %u frames is past the limit of %d", path,
                        model->scan.frames, JF_MAX_WRITTEN_SWEEP);
     const experiment saved = {model, realpath(frames_path, whole) ? whole : "frames.h5"};
-    const jf_text_format format = {is_ours, jf_json_edits, print_model};
+    const jf_text_format format = {jf_json_is_ours, JF_MODEL_VERSION_KEY, jf_json_edits,
+                                   print_model};
     return jf_save_printed(path, format, &saved, error) || jf_fail_in(error, "%s", path);
-}
-
-bool jf_expt_write(const char *path, const jf_model *model, jf_error *error)
-{
-    return jf_expt_write_for(path, model, "", error);
 }

@@ -1,8 +1,6 @@
 #include "io/frames.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
 #include "io/disk.h"
 #include "io/hdf5/h5_images.h"
@@ -14,7 +12,7 @@ typedef struct part {
 } part;
 
 struct jf_frame_file {
-    char *path;
+    jf_path path;
     hid_t id;
     jf_frame_form form;
     bool is_guessed; /* which data set has the frames */
@@ -25,92 +23,79 @@ struct jf_frame_file {
     size_t open_part;
 };
 
-typedef struct search {
-    jf_frame_file *file;
-    jf_h5_text group; /* the path of the group being searched */
-    jf_h5_text best;
-    double best_pixels;
-    bool failed;
-    jf_error *error;
-} search;
-
-static jf_h5_text path_in(const search *found, const char *name)
-{
-    jf_h5_text path;
-    snprintf(path.text, sizeof path.text, "%s/%s", found->group.text, name);
-    return path;
-}
-
-static bool add_part(jf_frame_file *file, const char *name, jf_error *error)
+static bool add_part(jf_frame_file *file, const char *group, const char *name, jf_error *error)
 {
     if (!jf_buffer_reserve(&file->parts, (file->part_count + 1) * sizeof(part), error))
         return false;
     part *added = (part *)file->parts.data + file->part_count++;
-    snprintf(added->name.text, sizeof added->name.text, "%s", name);
+    snprintf(added->name.text, sizeof added->name.text, "%s%s%s", group, group[0] ? "/" : "", name);
     return true;
 }
 
 /* DECTRIS's links are data_000001 and so on, so their names are in the order of their numbers. */
-static bool add_if_numbered(hid_t group, const char *name, void *context)
+static bool add_numbered_parts(jf_frame_file *file, hid_t data, jf_error *error)
 {
-    (void)group;
-    search *found = context;
     const size_t prefix = strlen("data_");
-    if (strncmp(name, "data_", prefix) == 0 && name[prefix] &&
-        name[prefix + strspn(name + prefix, "0123456789")] == '\0')
-        found->failed = !add_part(found->file, path_in(found, name).text, found->error);
-    return !found->failed;
+    char *names = jf_h5_list(data, false, error);
+    bool added = names != NULL;
+    for (const char *name = names; added && *name; name = jf_h5_next(name))
+        if (strncmp(name, "data_", prefix) == 0 && name[prefix] &&
+            name[prefix + strspn(name + prefix, "0123456789")] == '\0')
+            added = add_part(file, jf_h5_path(data).text, name, error);
+    free(names);
+    return added;
 }
 
-static bool note_if_larger(hid_t group, const char *name, void *context)
+/* 0 for a data set that cannot be the frames. */
+static double pixels_in(const jf_frame_file *file, const char *name)
 {
-    search *found = context;
-    hsize_t dimensions[H5S_MAX_RANK];
-    H5T_class_t kind;
-    const int rank = jf_h5_shape(group, name, dimensions, &kind);
-    if (rank < (found->file->form == JF_FORM_ROWS ? 1 : 2) || strstr(name, "mask") ||
+    const jf_h5_shape shape = jf_h5_shape_of(file->id, name);
+    if (shape.rank < (file->form == JF_FORM_ROWS ? 1 : 2) || strstr(name, "mask") ||
         strstr(name, "flatfield") || strstr(name, "detectorSpecific") ||
         strstr(name, "performance/"))
-        return true;
-    double pixels = 1;
-    for (int axis = 0; axis < rank; axis++)
-        pixels *= (double)dimensions[axis];
-    if (pixels > found->best_pixels) {
-        found->best = path_in(found, name);
-        found->best_pixels = pixels;
-    }
-    return true;
+        return 0;
+    return jf_h5_product(shape.sizes, shape.rank);
 }
 
 /* NeXus's signal, or else DECTRIS's numbered links. */
-static void search_data_group(search *found)
+static bool add_data_group(jf_frame_file *file, hid_t data, jf_error *error)
 {
-    const hid_t entry = jf_h5_find_group(found->file->id, "entry", "NXentry");
-    const hid_t data = jf_h5_find_group(entry, "data", "NXdata");
     const jf_h5_text signal = jf_h5_text_attribute(data, "signal");
     const bool named = signal.text[0] && strncmp(signal.text, "data_", 5) != 0;
     const char *name = named && jf_h5_exists(data, signal.text) ? signal.text : "data";
-    found->group = jf_h5_path(data);
-    if (jf_h5_exists(data, name))
-        found->failed = !add_part(found->file, path_in(found, name).text, found->error);
-    else
-        jf_h5_visit(data, false, add_if_numbered, found);
-    jf_h5_close(data);
-    jf_h5_close(entry);
+    return jf_h5_exists(data, name) ? add_part(file, jf_h5_path(data).text, name, error)
+                                    : add_numbered_parts(file, data, error);
 }
 
 /* A layout of the user's own has its frames in the largest data set. */
+static bool add_largest(jf_frame_file *file, jf_error *error)
+{
+    char *names = jf_h5_list(file->id, true, error);
+    if (!names)
+        return false;
+    const char *largest = NULL;
+    double most = 0;
+    for (const char *name = names; *name; name = jf_h5_next(name)) {
+        const double pixels = pixels_in(file, name);
+        largest = pixels > most ? name : largest;
+        most = fmax(most, pixels);
+    }
+    file->is_guessed = true;
+    const bool added = largest ? add_part(file, "", largest, error)
+                               : jf_fail(error, "it holds no data set of frames");
+    free(names);
+    return added;
+}
+
 static bool find_parts(jf_frame_file *file, jf_error *error)
 {
-    search found = {.file = file, .error = error};
-    search_data_group(&found);
-    if (found.failed || file->part_count)
-        return !found.failed;
-    found.group.text[0] = '\0';
-    file->is_guessed = true;
-    jf_h5_visit(file->id, true, note_if_larger, &found);
-    return found.best_pixels > 0 ? add_part(file, found.best.text, error)
-                                 : jf_fail(error, "it holds no data set of frames");
+    hid_t entry, data = -1;
+    const bool searched = jf_h5_find_group(file->id, "entry", "NXentry", &entry, error) &&
+                          jf_h5_find_group(entry, "data", "NXdata", &data, error) &&
+                          add_data_group(file, data, error);
+    jf_h5_close(data);
+    jf_h5_close(entry);
+    return searched && (file->part_count || add_largest(file, error));
 }
 
 /* The names in a file that is not laid out as frames are not told to clients. */
@@ -127,8 +112,8 @@ static bool open_part(jf_frame_file *file, size_t index, jf_error *error)
         return true;
     jf_images_close(file->images);
     file->open_part = index;
-    file->images =
-        jf_images_open_as(file->form, file->id, ((part *)file->parts.data)[index].name.text, error);
+    file->images = jf_images_open(file->id, ((part *)file->parts.data)[index].name.text,
+                                  (jf_images_options){.form = file->form}, error);
     if (!file->images)
         return fail_in_part(file, index, error);
     const jf_frame_series is = jf_images_series(file->images), *was = &file->series;
@@ -156,21 +141,15 @@ static bool count_frames(jf_frame_file *file, jf_error *error)
 
 static bool open_file(jf_frame_file *file, const char *path, const char *dataset, jf_error *error)
 {
-    if (!(file->path = strdup(path)))
-        return jf_fail(error, "out of memory");
+    snprintf(file->path.text, sizeof file->path.text, "%s", path);
     file->id = jf_h5_open(path, error);
     return file->id >= 0 && jf_h5_check_versions(file->id, error) &&
-           (dataset && dataset[0] ? add_part(file, dataset, error) : find_parts(file, error)) &&
+           (dataset && dataset[0] ? add_part(file, "", dataset, error) : find_parts(file, error)) &&
            count_frames(file, error);
 }
 
-jf_frame_file *jf_frame_file_open(const char *path, const char *dataset, jf_error *error)
-{
-    return jf_frame_file_open_for(JF_INPUT_PHOTONS, path, dataset, error);
-}
-
-jf_frame_file *jf_frame_file_open_for(jf_input_mode mode, const char *path, const char *dataset,
-                                      jf_error *error)
+jf_frame_file *jf_frame_file_open(jf_input_mode mode, const char *path, const char *dataset,
+                                  jf_error *error)
 {
     jf_frame_file *file = jf_allocate(1, sizeof *file, error);
     if (file)
@@ -196,7 +175,6 @@ void jf_frame_file_close(jf_frame_file *file)
     jf_h5_close(file->id);
     jf_h5_restore(reporting);
     free(file->parts.data);
-    free(file->path);
     free(file);
 }
 
@@ -243,46 +221,41 @@ bool jf_frame_file_read(jf_frame_file *file, uint32_t index, bool keep_compresse
     jf_h5_restore(reporting);
     if (!read) {
         jf_error_prefix(error, "frame %u", index);
-        jf_error_prefix(error, "%s", file->path);
+        jf_error_prefix(error, "%s", file->path.text);
     }
     return read;
 }
 
-typedef struct attribute_search {
-    const char *name;
-    uint32_t frames;
-    double *values;
-    bool found;
-} attribute_search;
-
 /* A layout may put an attribute in any group. */
-static bool read_if_attribute(hid_t file, const char *path, void *context)
+static bool read_attribute(const jf_frame_file *file, const char *name, double *values,
+                           jf_error *error)
 {
-    attribute_search *wanted = context;
-    wanted->found =
-        strcmp(jf_last_part(path), wanted->name) == 0 &&
-        jf_h5_read_numbers(file, path, wanted->values, wanted->frames) == wanted->frames;
-    return !wanted->found;
+    const uint32_t frames = file->series.frames;
+    char *paths = jf_h5_list(file->id, true, error);
+    if (!paths)
+        return false;
+    bool found = false;
+    for (const char *path = paths; *path && !found; path = jf_h5_next(path))
+        found = strcmp(jf_last_part(path), name) == 0 &&
+                jf_h5_read_numbers(file->id, path, values, frames) == frames;
+    free(paths);
+    return found ||
+           jf_fail(error, "%s has no data set \"%.60s\" with a number for each of its %u frames",
+                   file->path.text, name, frames);
 }
 
 double *jf_frame_file_attribute(jf_frame_file *file, const char *name, jf_error *error)
 {
-    const uint32_t frames = file->series.frames;
-    if (frames > JF_MAX_LISTED_NUMBERS) {
-        jf_error_set(error, "%s: its frames are past the limit of %d for attributes", file->path,
-                     JF_MAX_LISTED_NUMBERS);
+    if (file->series.frames > JF_MAX_LISTED_NUMBERS) {
+        jf_error_set(error, "%s: its frames are past the limit of %d for attributes",
+                     file->path.text, JF_MAX_LISTED_NUMBERS);
         return NULL;
     }
-    attribute_search wanted = {name, frames, jf_allocate(frames, sizeof(double), error), false};
-    if (!wanted.values)
-        return NULL;
+    double *values = jf_allocate(file->series.frames, sizeof *values, error);
     const jf_h5_reporting reporting = jf_h5_silence();
-    jf_h5_visit(file->id, true, read_if_attribute, &wanted);
+    const bool read = values && read_attribute(file, name, values, error);
     jf_h5_restore(reporting);
-    if (wanted.found)
-        return wanted.values;
-    free(wanted.values);
-    jf_error_set(error, "%s has no data set \"%.60s\" with a number for each of its %u frames",
-                 file->path, name, frames);
-    return NULL;
+    if (!read)
+        free(values);
+    return read ? values : NULL;
 }

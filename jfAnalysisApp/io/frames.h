@@ -19,13 +19,9 @@ typedef struct jf_frame_series {
     jf_pixel_type type;
 } jf_frame_series;
 
-JF_BEGIN_C
-
 /* `dataset` is the frames' path inside the file; NULL or empty finds it. */
-jf_frame_file *jf_frame_file_open(const char *path, const char *dataset, jf_error *error);
-/* For the arrays of any InputMode. */
-jf_frame_file *jf_frame_file_open_for(jf_input_mode mode, const char *path, const char *dataset,
-                                      jf_error *error);
+jf_frame_file *jf_frame_file_open(jf_input_mode mode, const char *path, const char *dataset,
+                                  jf_error *error);
 void jf_frame_file_close(jf_frame_file *file);
 jf_frame_series jf_frame_file_series(const jf_frame_file *file);
 
@@ -39,7 +35,5 @@ bool jf_frame_file_read(jf_frame_file *file, uint32_t index, bool keep_compresse
 /* Each frame's value of an NDAttribute that NDFileHDF5 stored, in an array that the caller frees.
  */
 double *jf_frame_file_attribute(jf_frame_file *file, const char *name, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -1,20 +1,13 @@
-#include "io/hall.h"
-
+/* Lattice centring in the Hall symbols of space groups. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/nexus/placement.h"
+#include "io/expt.h"
+#include "model/cell.h"
 
 static const char letters[] = JF_CENTRING_LETTERS;
-
-/* With the three cell edges, these translations generate each lattice. */
-static const jf_vec3 translations[][2] = {[JF_CENTRING_A] = {{0, 0.5, 0.5}},
-                                          [JF_CENTRING_B] = {{0.5, 0, 0.5}},
-                                          [JF_CENTRING_C] = {{0.5, 0.5, 0}},
-                                          [JF_CENTRING_I] = {{0.5, 0.5, 0.5}},
-                                          [JF_CENTRING_F] = {{0, 0.5, 0.5}, {0.5, 0, 0.5}},
-                                          [JF_CENTRING_R] = {{2.0 / 3, 1.0 / 3, 1.0 / 3}}};
+static const jf_basis unchanged = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
 /* Reads one coordinate of a change of basis, such as "1/2*x-y/2+1/4", without its constant. */
 static const char *parse_row(const char *text, double row[3])
@@ -41,39 +34,37 @@ static const char *parse_row(const char *text, double row[3])
 }
 
 /* A bracket without commas only shifts the origin. */
-static jf_placement change_of_basis(const char *symbol)
+static jf_basis change_of_basis(const char *symbol)
 {
     const char *text = strchr(symbol, '(');
     if (!text || !strchr(text, ','))
-        return jf_unmoved;
+        return unchanged;
     double rows[3][3] = {{0}};
     text++;
     for (int i = 0; i < 3; i++)
         text = parse_row(text, rows[i]);
-    return (jf_placement){.x = {rows[0][0], rows[1][0], rows[2][0]},
-                          .y = {rows[0][1], rows[1][1], rows[2][1]},
-                          .z = {rows[0][2], rows[1][2], rows[2][2]}};
+    return (jf_basis){{{rows[0][0], rows[1][0], rows[2][0]},
+                       {rows[0][1], rows[1][1], rows[2][1]},
+                       {rows[0][2], rows[1][2], rows[2][2]}}};
 }
 
-static bool allows(int32_t centring, const jf_placement *basis, jf_vec3 hkl)
+static bool allows(int32_t centring, const jf_basis *basis, jf_vec3 hkl)
 {
-    const jf_vec3 generators[] = {basis->x, basis->y, basis->z,
-                                  jf_place_direction(basis, translations[centring][0]),
-                                  jf_place_direction(basis, translations[centring][1])};
-    for (size_t i = 0; i < JF_COUNT(generators); i++)
-        if (!(fabs(remainder(jf_dot(hkl, generators[i]), 1)) < 1e-6))
+    const jf_basis primitive = jf_primitive(basis, (jf_centring)centring);
+    for (int i = 0; i < 3; i++)
+        if (!(fabs(remainder(jf_dot(hkl, primitive.v[i]), 1)) < 1e-6))
             return false;
     return true;
 }
 
 /* Whether `candidate` has the absences that `centring` has in the new basis. */
-static bool same_absences(int32_t candidate, int32_t centring, const jf_placement *basis)
+static bool same_absences(int32_t candidate, int32_t centring, const jf_basis *basis)
 {
     enum { PERIOD = 6 };
     for (int h = 0; h < PERIOD; h++)
         for (int k = 0; k < PERIOD; k++)
             for (int l = 0; l < PERIOD; l++)
-                if (allows(candidate, &jf_unmoved, jf_vec(h, k, l)) !=
+                if (allows(candidate, &unchanged, jf_vec(h, k, l)) !=
                     allows(centring, basis, jf_vec(h, k, l)))
                     return false;
     return true;
@@ -82,7 +73,7 @@ static bool same_absences(int32_t candidate, int32_t centring, const jf_placemen
 bool jf_hall_centring(const char *symbol, int32_t *centring, jf_error *error)
 {
     const char *letter = strchr(letters, toupper((unsigned char)symbol[strspn(symbol, " -")]));
-    const jf_placement basis = change_of_basis(symbol);
+    const jf_basis basis = change_of_basis(symbol);
     if (letter && *letter)
         for (*centring = JF_CENTRING_P; *centring <= JF_CENTRING_R; ++*centring)
             if (same_absences(*centring, (int32_t)(letter - letters), &basis))

@@ -41,16 +41,15 @@ typedef struct extent {
 /* The frames themselves are the best witness of their size. */
 static extent read_extent(const jf_nexus *nexus, const jf_mask *mask)
 {
-    hsize_t sizes[H5S_MAX_RANK];
-    H5T_class_t kind;
     extent found = {mask->width, mask->height, 0};
-    int rank = jf_h5_shape(nexus->data, "data", sizes, &kind);
-    if (rank == 3)
-        found.frames = (double)sizes[0];
-    if (rank < 2)
-        rank = jf_h5_shape(nexus->data, "data_000001", sizes, &kind);
-    if (rank >= 2)
-        return (extent){(double)sizes[rank - 1], (double)sizes[rank - 2], found.frames};
+    jf_h5_shape data = jf_h5_shape_of(nexus->data, "data");
+    if (data.rank == 3)
+        found.frames = (double)data.sizes[0];
+    if (data.rank < 2)
+        data = jf_h5_shape_of(nexus->data, "data_000001");
+    if (data.rank >= 2)
+        return (extent){(double)data.sizes[data.rank - 1], (double)data.sizes[data.rank - 2],
+                        found.frames};
     jf_h5_read_numbers(nexus->detector, "detectorSpecific/x_pixels_in_detector", &found.width, 1);
     jf_h5_read_numbers(nexus->detector, "detectorSpecific/y_pixels_in_detector", &found.height, 1);
     return found;
@@ -82,7 +81,7 @@ static bool read_with(jf_nexus_reader *reader, const char *path, jf_header *head
     const bool read = jf_nexus_read(path, reader, header, error);
     if (!read)
         jf_header_free(header);
-    return read;
+    return read || jf_fail_in(error, "%s", path);
 }
 
 bool jf_header_read(const char *path, jf_header *header, jf_error *error)

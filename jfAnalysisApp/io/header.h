@@ -13,14 +13,10 @@ typedef struct jf_header {
     jf_typed_geometry partial;
 } jf_header;
 
-JF_BEGIN_C
-
 /* A part that is absent is no error; one that is present but cannot be right is. */
 bool jf_header_read(const char *path, jf_header *header, jf_error *error);
 /* Only the mask and the trusted range, which may be sound where the geometry is not. */
 bool jf_header_read_without_model(const char *path, jf_header *header, jf_error *error);
 void jf_header_free(jf_header *header);
-
-JF_END_C
 
 #endif

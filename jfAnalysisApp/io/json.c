@@ -6,8 +6,6 @@
 #include <strings.h>
 #include <yajl_parse.h>
 
-#include "io/disk.h"
-
 typedef struct builder {
     yajl_handle parser;
     const char *source;

@@ -2,7 +2,7 @@
 #ifndef JF_IO_JSON_H
 #define JF_IO_JSON_H
 
-#include "base/base.h"
+#include "io/saving.h"
 
 enum { JF_MAX_JSON_BYTES = 1 << 28, JF_MAX_JSON_VALUES = 1 << 23, JF_MAX_JSON_DEPTH = 64 };
 
@@ -59,5 +59,10 @@ bool jf_json_pair(const jf_json *object, const char *key, uint32_t most, uint32_
 
 /* Refuses a format whose version, if it is given, is not 1. */
 bool jf_json_check_version(const jf_json *root, const char *key, jf_error *error);
+
+/* For a jf_text_format. The last ends the object, after its last member. */
+jf_ownership_test jf_json_is_ours;
+jf_edit_test jf_json_edits;
+void jf_json_print_end(const jf_printer *printer);
 
 #endif

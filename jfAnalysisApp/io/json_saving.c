@@ -1,5 +1,5 @@
-#include "io/json_saving.h"
-
+/* Saved JSON objects begin with their format's version and end with a checksum, by which a later
+ * save knows that nobody has edited them. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +39,7 @@ bool jf_json_is_ours(const char *path, const char *version_key, jf_error *error)
 {
     jf_json_file file;
     if (!jf_json_read(path, &file, error))
-        return !strstr(error->text, "out of memory") && jf_refuse_foreign(error);
+        return !jf_blames_memory(error) && jf_refuse_foreign(error);
     const bool ours = (jf_json_get(file.root, version_key) || jf_refuse_foreign(error)) &&
                       jf_json_check_version(file.root, version_key, error);
     jf_json_free(&file);

@@ -1,12 +1,9 @@
 /* PSI's binary gain files: one for each module, of three planes of doubles. */
 #include <glob.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "io/disk.h"
-#include "io/hdf5/h5.h"
 #include "io/jungfrau_files.h"
+#include "io/nexus/nexus.h"
 
 enum {
     FILE_BYTES = sizeof(double) * JF_GAIN_STAGES * JF_MODULE_PIXELS,
@@ -122,22 +119,12 @@ static bool fail_in_match(const char *names, const glob_t *files, size_t which, 
                                : jf_fail_in(error, "file %zu of %.200s", which + 1, names);
 }
 
-/* Its errors begin with the path. */
-static bool read_hdf5(const char *names, const glob_t *files, jf_stage_maps *gain, jf_error *error)
-{
-    const char *path = files->gl_pathv[0];
-    jf_error cause;
-    if (jf_gains_read_hdf5(path, gain, &cause))
-        return true;
-    jf_error_set(error, "%s", cause.text + JF_MIN(strlen(path) + strlen(": "), strlen(cause.text)));
-    return fail_in_match(names, files, 0, error);
-}
-
 static bool read_files(const char *names, const glob_t *files, jf_stage_maps *gain, jf_error *error)
 {
     const size_t count = files->gl_pathc;
     if (count == 1 && jf_h5_has_signature(files->gl_pathv[0]))
-        return read_hdf5(names, files, gain, error);
+        return jf_nexus_read(files->gl_pathv[0], jf_nexus_gains, gain, error) ||
+               fail_in_match(names, files, 0, error);
     if (count > MOST_MODULES)
         return jf_fail(error, "the gain files are past the limit of %d", MOST_MODULES);
     const jf_raw_size stack = {JF_MODULE_WIDTH, (uint32_t)count * JF_MODULE_HEIGHT};
@@ -145,8 +132,6 @@ static bool read_files(const char *names, const glob_t *files, jf_stage_maps *ga
     for (uint32_t module = 0; read && module < count; module++)
         read = read_module(files->gl_pathv[module], module, gain, error) ||
                fail_in_match(names, files, module, error);
-    if (!read)
-        jf_stage_maps_free(gain);
     return read;
 }
 
@@ -156,5 +141,7 @@ bool jf_gains_read(const char *names, jf_stage_maps *gain, jf_error *error)
     *gain = (jf_stage_maps){0};
     const bool read = find_files(names, &files, error) && read_files(names, &files, gain, error);
     globfree(&files);
+    if (!read)
+        jf_stage_maps_free(gain);
     return read;
 }

@@ -2,36 +2,19 @@
 #include <strings.h>
 
 #include "io/hdf5/h5_images.h"
-#include "io/hdf5/h5_writer.h"
 #include "io/jungfrau_files.h"
 #include "io/nexus/nexus.h"
 
 #define VERSION_KEY "jfAnalysis_calibration_format"
 #define ENERGY_KEY "photon_energy_keV"
 
-typedef struct name_search {
-    const char *wanted;
-    jf_h5_text found;
-} name_search;
-
-static bool note_match(hid_t file, const char *name, void *context)
+/* The first of two names that the list has, in any letter case; or NULL. */
+static const char *find(const char *names, const char *wanted, const char *other)
 {
-    (void)file;
-    name_search *search = context;
-    if (strcasecmp(name, search->wanted) == 0)
-        snprintf(search->found.text, sizeof search->found.text, "%s", name);
-    return !search->found.text[0];
-}
-
-/* The first of two names that the root has, in any letter case; or empty text. */
-static jf_h5_text find(hid_t file, const char *name, const char *other_name)
-{
-    name_search search = {.wanted = name};
-    jf_h5_visit(file, false, note_match, &search);
-    search.wanted = other_name;
-    if (!search.found.text[0] && other_name)
-        jf_h5_visit(file, false, note_match, &search);
-    return search.found;
+    for (const char *name = names; *name; name = jf_h5_next(name))
+        if (strcasecmp(name, wanted) == 0)
+            return name;
+    return other ? find(names, other, NULL) : NULL;
 }
 
 /* The data set is [stage, y, x] or [stage, module, y, x], without the stage if it is only of G0.
@@ -57,54 +40,44 @@ static bool read_images(jf_images *images, hsize_t stored_stages, size_t stages,
     return read;
 }
 
-/* Empty text for a name leaves the maps absent. */
-static bool read_maps(hid_t file, jf_h5_text name, size_t stages, jf_stage_maps *maps,
+/* With no name the maps stay absent. */
+static bool read_maps(hid_t file, const char *name, size_t stages, jf_stage_maps *maps,
                       jf_error *error)
 {
-    hsize_t shape[H5S_MAX_RANK];
-    H5T_class_t kind;
-    if (!name.text[0])
+    if (!name)
         return true;
-    const bool has_stages = stages > 1 && jf_h5_shape(file, name.text, shape, &kind) > 2;
-    jf_images *images = jf_images_open(file, name.text, false, error);
-    const bool read = images && read_images(images, has_stages ? shape[0] : 1, stages, maps, error);
+    const jf_h5_shape shape = jf_h5_shape_of(file, name);
+    const hsize_t stored_stages = stages > 1 && shape.rank > 2 ? shape.sizes[0] : 1;
+    jf_images *images = jf_images_open(file, name, (jf_images_options){0}, error);
+    const bool read = images && read_images(images, stored_stages, stages, maps, error);
     jf_images_close(images);
-    return read || jf_fail_in(error, "%s", name.text);
+    return read || jf_fail_in(error, "%s", name);
 }
 
 /* SwissFEL's pedestal files call the pedestals `gains`, and the noise `gainsRMS`. */
-static bool is_from_swissfel(hid_t file)
+static bool is_from_swissfel(const char *names)
 {
-    return find(file, "gainsRMS", NULL).text[0];
+    return find(names, "gainsRMS", NULL) != NULL;
 }
 
-static jf_h5_text find_gains(hid_t file)
+static const char *find_gains(const char *names)
 {
-    return find(file, "gain", is_from_swissfel(file) ? NULL : "gains");
+    return find(names, "gain", is_from_swissfel(names) ? NULL : "gains");
 }
 
-static bool read_gains(const jf_nexus *nexus, void *gain, jf_error *error)
+bool jf_nexus_gains(const jf_nexus *nexus, void *gain, jf_error *error)
 {
-    const jf_h5_text name = find_gains(nexus->file);
-    if (!name.text[0])
+    const char *name = find_gains(nexus->names);
+    if (!name)
         return jf_fail(error, "it holds no gains, which would be the data set \"gain\"");
     return read_maps(nexus->file, name, JF_GAIN_STAGES, gain, error);
 }
 
-bool jf_gains_read_hdf5(const char *path, jf_stage_maps *gain, jf_error *error)
+static bool read_noise(hid_t file, const char *names, jf_stage_maps *noise, jf_error *error)
 {
-    *gain = (jf_stage_maps){0};
-    const bool read = jf_nexus_read(path, read_gains, gain, error);
-    if (!read)
-        jf_stage_maps_free(gain);
-    return read;
-}
-
-static bool read_noise(hid_t file, jf_stage_maps *noise, jf_error *error)
-{
-    const jf_h5_text of_all = find(file, "pedestal_rms", "gainsRMS");
-    return of_all.text[0] ? read_maps(file, of_all, JF_GAIN_STAGES, noise, error)
-                          : read_maps(file, find(file, "pedestal_g0_rms", NULL), 1, noise, error);
+    const char *of_all = find(names, "pedestal_rms", "gainsRMS");
+    return of_all ? read_maps(file, of_all, JF_GAIN_STAGES, noise, error)
+                  : read_maps(file, find(names, "pedestal_g0_rms", NULL), 1, noise, error);
 }
 
 /* G1 and G2 may have pedestals whose noise is not known; only G0's noise is ever used. */
@@ -133,15 +106,16 @@ static bool read_calibration(const jf_nexus *nexus, void *result, jf_error *erro
 {
     jf_raw_calibration *own = result;
     const hid_t file = nexus->file;
-    const jf_h5_text name = find(file, "pedestal", is_from_swissfel(file) ? "gains" : "pedestals");
+    const char *names = nexus->names;
+    const char *name = find(names, "pedestal", is_from_swissfel(names) ? "gains" : "pedestals");
     double energy = 0;
     if (jf_h5_read_numbers(file, ENERGY_KEY, &energy, 1) == 1 && isfinite(energy) && energy > 0)
         own->energy = energy;
-    if (!name.text[0])
+    if (!name)
         return jf_fail(error, "it holds no pedestals, which would be the data set \"pedestal\"");
     return read_maps(file, name, JF_GAIN_STAGES, &own->pedestal, error) &&
-           read_noise(file, &own->noise, error) && check_noise(own, error) &&
-           read_maps(file, find_gains(file), JF_GAIN_STAGES, &own->gain, error) &&
+           read_noise(file, names, &own->noise, error) && check_noise(own, error) &&
+           read_maps(file, find_gains(names), JF_GAIN_STAGES, &own->gain, error) &&
            (jf_stage_maps_fit(&own->gain, "", own->pedestal.size, "", error) ||
             jf_fail(error, "the gains and the pedestals differ in size"));
 }
@@ -152,7 +126,7 @@ bool jf_raw_calibration_read(const char *path, jf_raw_calibration *calibration, 
     const bool read = jf_nexus_read(path, read_calibration, calibration, error);
     if (!read)
         jf_raw_calibration_free(calibration);
-    return read;
+    return read || jf_fail_in(error, "%s", path);
 }
 
 static void put_maps(jf_h5_writer *writer, const char *name, const jf_stage_maps *maps,
@@ -161,12 +135,8 @@ static void put_maps(jf_h5_writer *writer, const char *name, const jf_stage_maps
     if (!maps->values)
         return;
     const hsize_t shape[] = {JF_GAIN_STAGES, maps->size.height, maps->size.width};
-    const hid_t space = H5Screate_simple(3, shape, NULL), type = H5T_NATIVE_FLOAT;
-    const hid_t dataset =
-        H5Dcreate2(writer->file, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    jf_h5_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, maps->values));
-    jf_h5_check(writer, H5Dclose(dataset));
-    jf_h5_close(space);
+    jf_h5_put_dataset(writer, name, H5T_NATIVE_FLOAT, maps->values,
+                      H5Screate_simple(3, shape, NULL));
     jf_h5_put_text_attribute(writer, name, "units", units);
 }
 
@@ -185,22 +155,18 @@ static void put_calibration(jf_h5_writer *writer, const void *subject)
         jf_h5_put_numbers(writer, ENERGY_KEY, &calibration->energy, 0, "keV");
 }
 
-static bool is_ours(const char *path, jf_error *error)
+/* Gains cannot be measured again, as pedestals can. */
+static bool check_no_gains(const jf_nexus *nexus, void *unused, jf_error *error)
 {
-    return jf_h5_is_ours(path, VERSION_KEY, error);
+    (void)unused;
+    return !find_gains(nexus->names) ||
+           jf_fail(error, "it holds gains that would be lost, so it is kept");
 }
 
-/* Gains cannot be measured again, as pedestals can. */
-static bool is_ours_without_gains(const char *path, jf_error *error)
+static bool is_ours_without_gains(const char *path, const char *version_key, jf_error *error)
 {
-    if (!is_ours(path, error))
-        return false;
-    const jf_h5_reporting reporting = jf_h5_silence();
-    const hid_t file = jf_h5_open(path, error);
-    const bool has_gains = find_gains(file).text[0];
-    jf_h5_close(file);
-    jf_h5_restore(reporting);
-    return !has_gains || jf_fail(error, "it holds gains that would be lost, so it is kept");
+    return jf_h5_is_ours(path, version_key, error) &&
+           jf_nexus_read(path, check_no_gains, NULL, error);
 }
 
 bool jf_raw_calibration_write(const char *path, const jf_raw_calibration *calibration,
@@ -208,7 +174,7 @@ bool jf_raw_calibration_write(const char *path, const jf_raw_calibration *calibr
 {
     if (!calibration->pedestal.values)
         return jf_fail(error, "%s: there are no pedestals to save", path);
-    jf_ownership_test *test = calibration->gain.values ? is_ours : is_ours_without_gains;
-    return jf_h5_save(path, test, put_calibration, calibration, error) ||
+    jf_ownership_test *test = calibration->gain.values ? jf_h5_is_ours : is_ours_without_gains;
+    return jf_h5_save(path, test, VERSION_KEY, put_calibration, calibration, error) ||
            jf_fail_in(error, "%s", path);
 }

@@ -1,6 +1,5 @@
 /* Masks as NDPluginBadPixel's JSON. That plugin ignores the keys that we add. */
 #include "io/json.h"
-#include "io/json_saving.h"
 #include "io/mask_file.h"
 
 #define VERSION_KEY "jfAnalysis_mask_format"
@@ -73,11 +72,6 @@ bool jf_mask_read_bad_pixels(const char *path, jf_mask *mask, jf_error *error)
     return read || jf_fail_in(error, "%s", path);
 }
 
-static bool is_ours(const char *path, jf_error *error)
-{
-    return jf_json_is_ours(path, VERSION_KEY, error);
-}
-
 static bool is_listed(uint32_t word)
 {
     return (word & ~(uint32_t)JF_MASK_GAP) != 0;
@@ -112,6 +106,6 @@ bool jf_mask_write_bad_pixels(const char *path, const jf_mask *mask, jf_error *e
         return jf_fail(error,
                        "%s: %zu pixels are past the limit of %d in a list; save them as NXmx", path,
                        listed, MAX_LISTED);
-    const jf_text_format format = {is_ours, jf_json_edits, print_list};
+    const jf_text_format format = {jf_json_is_ours, VERSION_KEY, jf_json_edits, print_list};
     return jf_save_printed(path, format, mask, error) || jf_fail_in(error, "%s", path);
 }

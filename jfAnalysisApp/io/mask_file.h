@@ -4,15 +4,11 @@
 
 #include "model/mask.h"
 
-JF_BEGIN_C
-
 /* NXmx HDF5 or NDPluginBadPixel JSON, told apart by content. */
 bool jf_mask_read(const char *path, jf_mask *mask, jf_error *error);
 bool jf_mask_read_bad_pixels(const char *path, jf_mask *mask, jf_error *error);
 bool jf_mask_write_nxmx(const char *path, const jf_mask *mask, jf_error *error);
 /* Lists every masked pixel that is not just a gap. */
 bool jf_mask_write_bad_pixels(const char *path, const jf_mask *mask, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -1,10 +1,7 @@
 /* Masks in HDF5 files. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "io/hdf5/h5_images.h"
-#include "io/hdf5/h5_writer.h"
+#include "io/hdf5/h5_series.h"
 #include "io/mask_file.h"
 #include "io/nexus/nexus.h"
 
@@ -40,7 +37,8 @@ static bool read_words(jf_images *images, jf_pixel_type type, jf_mask *mask, jf_
 
 static bool read_dataset(hid_t location, const char *name, jf_mask *mask, jf_error *error)
 {
-    jf_images *images = jf_images_open(location, name, true, error);
+    jf_images *images =
+        jf_images_open(location, name, (jf_images_options){.may_be_sparse = true}, error);
     if (!images)
         return false;
     const jf_frame_series series = jf_images_series(images);
@@ -63,16 +61,41 @@ bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error)
     return true;
 }
 
-static bool is_ours(const char *path, jf_error *error)
+/* A few rows at a time, so that other threads never wait long for HDF5's lock. */
+static void put_mask(jf_h5_writer *writer, const jf_mask *mask)
 {
-    return jf_h5_is_ours(path, VERSION_KEY, error);
+    const hsize_t shape[] = {mask->height, mask->width},
+                  chunk[] = {JF_MIN(mask->height, 64), mask->width};
+    const hid_t space = H5Screate_simple(2, shape, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, 2, chunk);
+    H5Pset_deflate(creation, 1);
+    const hid_t dataset = H5Dcreate2(writer->file, JF_NX_DETECTOR "/pixel_mask", H5T_NATIVE_UINT32,
+                                     space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    const jf_h5_series rows = {dataset, JF_UINT32, .rank = 2, .shape = {shape[0], shape[1]}};
+    for (hsize_t row = 0; row < mask->height; row += chunk[0])
+        jf_h5_series_rewrite(writer, &rows, (jf_h5_rows){row, JF_MIN(chunk[0], mask->height - row)},
+                             mask->words + row * mask->width);
+    jf_h5_check(writer, H5Dclose(dataset));
+    jf_h5_close(creation);
+    jf_h5_close(space);
+}
+
+void jf_nexus_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask)
+{
+    jf_h5_put_version(writer, version_key);
+    jf_h5_put_group(writer, "/entry", "NXentry");
+    jf_h5_put_text(writer, "/entry/definition", "NXmx");
+    jf_h5_put_group(writer, "/entry/instrument", "NXinstrument");
+    jf_h5_put_group(writer, JF_NX_DETECTOR, "NXdetector");
+    if (mask->width && mask->height)
+        put_mask(writer, mask);
 }
 
 static void put_file(jf_h5_writer *writer, const void *subject)
 {
     const jf_mask *mask = subject;
     jf_h5_put_text_attribute(writer, "/", JF_SEAL_KEY, JF_BLANK_SEAL);
-    jf_h5_put_outline(writer, VERSION_KEY, mask);
+    jf_nexus_put_outline(writer, VERSION_KEY, mask);
     if (mask->open_ended)
         jf_h5_put_text_attribute(writer, "/", OPEN_ENDED_KEY, "the detector may be larger");
 }
@@ -81,24 +104,28 @@ bool jf_mask_write_nxmx(const char *path, const jf_mask *mask, jf_error *error)
 {
     if (!mask->width || !mask->height)
         return jf_fail(error, "%s: there is no mask to save", path);
-    return jf_h5_save(path, is_ours, put_file, mask, error) || jf_fail_in(error, "%s", path);
+    return jf_h5_save(path, jf_h5_is_ours, VERSION_KEY, put_file, mask, error) ||
+           jf_fail_in(error, "%s", path);
 }
 
-typedef struct candidates {
-    jf_h5_text name;
-    size_t count;
-} candidates;
-
-static bool note_candidate(hid_t file, const char *name, void *context)
+static bool read_sole_candidate(hid_t file, jf_mask *mask, jf_error *error)
 {
-    candidates *found = context;
-    hsize_t dimensions[H5S_MAX_RANK];
-    H5T_class_t kind;
-    if (jf_h5_shape(file, name, dimensions, &kind) == 2 && kind != H5T_FLOAT) {
-        snprintf(found->name.text, sizeof found->name.text, "%s", name);
-        found->count++;
+    char *names = jf_h5_list(file, true, error);
+    if (!names)
+        return false;
+    const char *candidate = NULL;
+    size_t count = 0;
+    for (const char *name = names; *name; name = jf_h5_next(name)) {
+        const jf_h5_shape shape = jf_h5_shape_of(file, name);
+        if (shape.rank == 2 && !shape.is_float && count++ == 0)
+            candidate = name;
     }
-    return true;
+    const bool read = count == 1 && read_dataset(file, candidate, mask, error);
+    free(names);
+    if (count != 1)
+        return jf_fail(error, "it has no pixel_mask, and %s of 2-D integers",
+                       count ? "several data sets" : "no data set");
+    return read || jf_fail_in(error, "its data set of 2-D integers");
 }
 
 static bool read_mask(const jf_nexus *nexus, void *result, jf_error *error)
@@ -107,20 +134,13 @@ static bool read_mask(const jf_nexus *nexus, void *result, jf_error *error)
     if (!jf_nexus_mask(nexus, mask, error))
         return false;
     mask->open_ended = H5Aexists(nexus->file, OPEN_ENDED_KEY) > 0;
-    if (mask->words)
-        return true;
-    candidates found = {0};
-    jf_h5_visit(nexus->file, true, note_candidate, &found);
-    if (found.count != 1)
-        return jf_fail(error, "it has no pixel_mask, and %s of 2-D integers",
-                       found.count ? "several data sets" : "no data set");
-    return read_dataset(nexus->file, found.name.text, mask, error) ||
-           jf_fail_in(error, "its data set of 2-D integers");
+    return mask->words || read_sole_candidate(nexus->file, mask, error);
 }
 
 bool jf_mask_read(const char *path, jf_mask *mask, jf_error *error)
 {
     *mask = (jf_mask){0};
-    return jf_h5_has_signature(path) ? jf_nexus_read(path, read_mask, mask, error)
-                                     : jf_mask_read_bad_pixels(path, mask, error);
+    if (!jf_h5_has_signature(path))
+        return jf_mask_read_bad_pixels(path, mask, error);
+    return jf_nexus_read(path, read_mask, mask, error) || jf_fail_in(error, "%s", path);
 }

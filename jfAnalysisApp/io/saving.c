@@ -89,17 +89,17 @@ static bool create_draft(jf_save *save, jf_error *error)
     }
 }
 
-static bool is_free_or_ours(const char *path, jf_ownership_test *is_ours, jf_error *error)
+static bool is_free_or_ours(const jf_save *save, const char *path, jf_error *error)
 {
     struct stat status;
-    return lstat(path, &status) != 0 || is_ours(path, error);
+    return !save->is_ours || lstat(path, &status) != 0 || save->is_ours(path, save->mark, error);
 }
 
-bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, jf_error *error)
+bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, const char *mark,
+                   jf_error *error)
 {
-    save->is_ours = is_ours;
-    save->edits_of = jf_sealed_edits;
-    if (!is_free_or_ours(path, is_ours, error))
+    *save = (jf_save){.is_ours = is_ours, .mark = mark, .edits_of = jf_sealed_edits};
+    if (!is_free_or_ours(save, path, error))
         return false;
     /* A link stays a link, and the file behind it is replaced. */
     struct stat status;
@@ -168,7 +168,7 @@ static bool take_free_name(const char *file, const char *path, const char *tag, 
 static bool spare_edits(const jf_save *save, jf_error *error)
 {
     char name[PATH_MAX];
-    const jf_edits edits = save->edits_of(save->path);
+    const jf_edits edits = save->edits_of ? save->edits_of(save->path) : JF_UNEDITED;
     if (edits == JF_EDITED)
         return jf_fail(error, "it has been edited since jfAnalysis saved it, so it is kept");
     return edits == JF_UNEDITED || take_free_name(save->path, save->path, "_earlier", name, error);
@@ -178,7 +178,7 @@ static bool spare_edits(const jf_save *save, jf_error *error)
 static bool replace(const jf_save *save, jf_error *error)
 {
     struct stat earlier;
-    if (!is_free_or_ours(save->path, save->is_ours, error))
+    if (!is_free_or_ours(save, save->path, error))
         return false;
     if (stat(save->path, &earlier) == 0) {
         if (!(earlier.st_mode & ANY_WRITE))
@@ -222,7 +222,7 @@ static ssize_t write_printed(void *context, const char *bytes, size_t count)
 bool jf_save_printed(const char *path, jf_text_format format, const void *subject, jf_error *error)
 {
     jf_save save;
-    if (!jf_save_begin(&save, path, format.is_ours, error))
+    if (!jf_save_begin(&save, path, format.is_ours, format.mark, error))
         return false;
     save.edits_of = format.edits_of;
     printing own = {.descriptor = save.descriptor};

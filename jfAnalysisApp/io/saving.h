@@ -6,8 +6,9 @@
 
 #include "io/seal.h"
 
-/* Refuses to have an existing file replaced, unless an earlier save of the same kind wrote it. */
-typedef bool jf_ownership_test(const char *path, jf_error *error);
+/* Refuses to have an existing file replaced, unless an earlier save of the same kind wrote it.
+ * `mark` is the key or heading by which such a file is known. */
+typedef bool jf_ownership_test(const char *path, const char *mark, jf_error *error);
 /* Of a file that has passed that test. */
 typedef jf_edits jf_edit_test(const char *path);
 
@@ -15,6 +16,7 @@ typedef struct jf_save {
     char path[PATH_MAX], draft[PATH_MAX];
     int descriptor; /* of the draft, for reading and writing */
     jf_ownership_test *is_ours;
+    const char *mark;
     jf_edit_test *edits_of;
 } jf_save;
 
@@ -24,13 +26,13 @@ typedef struct jf_printer {
     uint64_t checksum;
 } jf_printer;
 
-typedef void jf_print_file(const jf_printer *printer, const void *subject);
-
 /* For a jf_ownership_test to return. */
 bool jf_refuse_foreign(jf_error *error);
 
-/* Creates the empty draft, and removes those that killed saves of this path have left. */
-bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, jf_error *error);
+/* Creates the empty draft, and removes those that killed saves of this path have left. A save that
+ * will be numbered needs no test. */
+bool jf_save_begin(jf_save *save, const char *path, jf_ownership_test *is_ours, const char *mark,
+                   jf_error *error);
 /* Seals the draft and puts it in place if it was `written`; else removes it and returns false. */
 bool jf_save_end(jf_save *save, bool written, jf_error *error);
 /* Likewise, but it replaces nothing: if the path is taken, the file gets the first free number, as
@@ -39,8 +41,9 @@ bool jf_save_end_numbered(jf_save *save, bool written, jf_error *error);
 
 typedef struct jf_text_format {
     jf_ownership_test *is_ours;
-    jf_edit_test *edits_of;
-    jf_print_file *print;
+    const char *mark;
+    jf_edit_test *edits_of; /* NULL if it holds nothing of the user's */
+    void (*print)(const jf_printer *printer, const void *subject);
 } jf_text_format;
 
 /* A whole save of what the format prints. */

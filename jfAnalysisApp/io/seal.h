@@ -13,7 +13,7 @@
 typedef enum jf_edits { JF_UNEDITED, JF_EDITED, JF_EDITS_UNKNOWN } jf_edits;
 
 uint64_t jf_checksum(uint64_t so_far, const void *bytes, size_t count);
-bool jf_file_checksum(const char *path, uint64_t *checksum, jf_error *error);
+bool jf_file_checksum(const char *path, uint64_t *checksum);
 
 /* A file with no blank seal stays as it is. */
 bool jf_seal(int descriptor, jf_error *error);

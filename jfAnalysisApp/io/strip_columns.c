@@ -3,11 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct placing {
-    uint32_t module, strip;
-    size_t row;
-} placing;
-
 bool jf_strip_whole(double value, const char *name, uint32_t *whole, jf_error *error)
 {
     if (!(value >= 0 && value <= UINT32_MAX && value == floor(value)))
@@ -28,7 +23,8 @@ static bool fail_at(const jf_strip_columns *columns, size_t row, jf_error *error
                           : jf_fail_in(error, "element %zu", row);
 }
 
-static bool place_row(const jf_strip_columns *columns, size_t row, placing *place, jf_error *error)
+static bool place_row(const jf_strip_columns *columns, size_t row, jf_strip_place *place,
+                      jf_error *error)
 {
     const size_t each = columns->module_strips, nth = each ? row / each : 0;
     const double module = cell(columns, JF_STRIP_MODULE, each ? nth : row, (double)nth);
@@ -38,31 +34,31 @@ static bool place_row(const jf_strip_columns *columns, size_t row, placing *plac
            jf_strip_whole(strip, "strip", &place->strip, error);
 }
 
-static int compare_placings(const void *first, const void *second)
+int jf_compare_strip_places(const void *first, const void *second)
 {
-    const placing *a = first, *b = second;
+    const jf_strip_place *a = first, *b = second;
     const uint64_t key_a = (uint64_t)a->module << 32 | a->strip;
     const uint64_t key_b = (uint64_t)b->module << 32 | b->strip;
     return key_a != key_b ? (key_a > key_b) - (key_a < key_b)
                           : (a->row > b->row) - (a->row < b->row);
 }
 
-static bool put_in_order(const jf_strip_columns *columns, placing *order, jf_error *error)
+static bool put_in_order(const jf_strip_columns *columns, jf_strip_place *order, jf_error *error)
 {
     bool sorted = true;
     for (size_t row = 0; row < columns->rows; row++) {
         if (!place_row(columns, row, &order[row], error))
             return fail_at(columns, row, error);
-        sorted = sorted && (row == 0 || compare_placings(&order[row - 1], &order[row]) < 0);
+        sorted = sorted && (row == 0 || jf_compare_strip_places(&order[row - 1], &order[row]) < 0);
     }
     if (!sorted && columns->module_strips)
         return jf_fail(error, "the module numbers must ascend, as the rows of a frame do");
     if (!sorted)
-        qsort(order, columns->rows, sizeof *order, compare_placings);
+        qsort(order, columns->rows, sizeof *order, jf_compare_strip_places);
     return true;
 }
 
-static bool add_row(const jf_strip_columns *columns, placing place,
+static bool add_row(const jf_strip_columns *columns, jf_strip_place place,
                     jf_strip_calibration *calibration, jf_error *error)
 {
     const double good = cell(columns, JF_STRIP_GOOD, place.row, 1);
@@ -80,7 +76,7 @@ bool jf_strip_columns_gather(const jf_strip_columns *columns, jf_strip_calibrati
 {
     if (columns->rows == 0)
         return jf_fail(error, "it lists no strips");
-    placing *order = jf_allocate(columns->rows, sizeof *order, error);
+    jf_strip_place *order = jf_allocate(columns->rows, sizeof *order, error);
     bool gathered = order && put_in_order(columns, order, error);
     for (size_t i = 0; gathered && i < columns->rows; i++)
         gathered =

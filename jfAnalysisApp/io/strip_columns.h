@@ -22,6 +22,14 @@ typedef struct jf_strip_columns {
     const uint32_t *lines; /* of the rows in a text file, or NULL */
 } jf_strip_columns;
 
+/* Where a row of a file belongs. */
+typedef struct jf_strip_place {
+    uint32_t module, strip;
+    size_t row;
+} jf_strip_place;
+
+/* For qsort: by module, strip and row. */
+int jf_compare_strip_places(const void *first, const void *second);
 /* Refuses what is not a whole number that fits. */
 bool jf_strip_whole(double value, const char *name, uint32_t *whole, jf_error *error);
 /* Takes the rows in any order. */

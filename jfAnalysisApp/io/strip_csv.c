@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "io/saving.h"
 #include "io/strip_columns.h"
@@ -15,6 +14,7 @@
 #define TABLE_HEADING "\nmodule,pair,offset,length,length_header\n"
 
 enum { MODULE, PAIR, OFFSET, LENGTH, LENGTH_HEADER, TABLE_COLUMNS };
+enum { START_BYTES = sizeof(OUR_MARK TABLE_HEADING) + 8 };
 
 /* Module numbers and offsets use all of 32 bits, which JF_COLUMN_WHOLE does not hold. */
 static const jf_column calibration_columns[] = {{.name = "module"},
@@ -29,28 +29,11 @@ static const jf_column table_columns[TABLE_COLUMNS] = {
     {.name = "length", .kind = JF_COLUMN_WHOLE},
     {.name = "length_header", .kind = JF_COLUMN_WHOLE, .optional = true}};
 
-typedef struct file_start {
-    char text[sizeof(OUR_MARK TABLE_HEADING) + 8];
-} file_start;
-
-/* Empty if the file cannot be read. */
-static file_start start_of(const char *path)
-{
-    file_start start = {""};
-    size_t bytes;
-    jf_error ignored;
-    const int descriptor = jf_open_regular(path, &bytes, &ignored);
-    if (descriptor >= 0) {
-        jf_read_at(descriptor, 0, start.text, JF_MIN(bytes, sizeof start.text - 1), &ignored);
-        close(descriptor);
-    }
-    return start;
-}
-
 static bool check_version(const char *path, jf_error *error)
 {
-    const file_start start = start_of(path);
-    const char *words = strstr(start.text, OUR_WORDS);
+    char start[START_BYTES];
+    jf_read_start(path, start, sizeof start);
+    const char *words = strstr(start, OUR_WORDS);
     const long version = words ? strtol(words + strlen(OUR_WORDS), NULL, 10) : 1;
     return version == 1 ||
            jf_fail(error, "line 1: its format is version %ld, and only 1 is known", version);
@@ -89,31 +72,20 @@ static bool take_channel(const jf_text_table *text, size_t row, jf_strip_channel
     return true;
 }
 
-/* Sorted channels keep their row in `offset`. */
-static int compare_channels(const void *first, const void *second)
-{
-    const jf_strip_channel *a = first, *b = second;
-    const uint32_t keys[][2] = {{a->module, b->module}, {a->pair, b->pair}, {a->offset, b->offset}};
-    for (size_t i = 0; i < JF_COUNT(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return keys[i][0] < keys[i][1] ? -1 : 1;
-    return 0;
-}
-
+/* Pairs are sorted as strips are. */
 static bool check_distinct(const jf_strip_table *table, const uint32_t *lines, jf_error *error)
 {
-    jf_strip_channel *sorted = jf_allocate(table->count, sizeof *sorted, error);
+    jf_strip_place *sorted = jf_allocate(table->count, sizeof *sorted, error);
     if (!sorted)
         return false;
     for (uint32_t row = 0; row < table->count; row++)
-        sorted[row] =
-            (jf_strip_channel){table->channels[row].module, table->channels[row].pair, row, 0};
-    qsort(sorted, table->count, sizeof *sorted, compare_channels);
+        sorted[row] = (jf_strip_place){table->channels[row].module, table->channels[row].pair, row};
+    qsort(sorted, table->count, sizeof *sorted, jf_compare_strip_places);
     bool distinct = true;
-    for (const jf_strip_channel *b = sorted + 1; distinct && b < sorted + table->count; b++)
-        if (b[-1].module == b->module && b[-1].pair == b->pair)
+    for (const jf_strip_place *b = sorted + 1; distinct && b < sorted + table->count; b++)
+        if (b[-1].module == b->module && b[-1].strip == b->strip)
             distinct = jf_fail(error, "line %u: its module and pair are on line %u already",
-                               lines[b->offset], lines[b[-1].offset]);
+                               lines[b->row], lines[b[-1].row]);
     free(sorted);
     return distinct;
 }
@@ -154,19 +126,10 @@ void jf_strip_table_free(jf_strip_table *table)
 
 static bool is_ours(const char *path, const char *heading, jf_error *error)
 {
-    const file_start start = start_of(path);
-    const bool ours = strstr(start.text, OUR_WORDS) == start.text && strstr(start.text, heading);
+    char start[START_BYTES];
+    jf_read_start(path, start, sizeof start);
+    const bool ours = strstr(start, OUR_WORDS) == start && strstr(start, heading);
     return check_version(path, error) && (ours || jf_refuse_foreign(error));
-}
-
-static bool is_our_calibration(const char *path, jf_error *error)
-{
-    return is_ours(path, CALIBRATION_HEADING, error);
-}
-
-static bool is_our_table(const char *path, jf_error *error)
-{
-    return is_ours(path, TABLE_HEADING, error);
 }
 
 static void print_calibration(const jf_printer *printer, const void *subject)
@@ -184,7 +147,8 @@ static void print_calibration(const jf_printer *printer, const void *subject)
 bool jf_strip_calibration_write(const char *path, const jf_strip_calibration *calibration,
                                 jf_error *error)
 {
-    const jf_text_format format = {is_our_calibration, jf_sealed_edits, print_calibration};
+    const jf_text_format format = {is_ours, CALIBRATION_HEADING, jf_sealed_edits,
+                                   print_calibration};
     return jf_save_printed(path, format, calibration, error) || jf_fail_in(error, "%s", path);
 }
 
@@ -199,6 +163,6 @@ static void print_table(const jf_printer *printer, const void *subject)
 
 bool jf_strip_table_write(const char *path, const jf_strip_table *table, jf_error *error)
 {
-    const jf_text_format format = {is_our_table, jf_sealed_edits, print_table};
+    const jf_text_format format = {is_ours, TABLE_HEADING, jf_sealed_edits, print_table};
     return jf_save_printed(path, format, table, error) || jf_fail_in(error, "%s", path);
 }

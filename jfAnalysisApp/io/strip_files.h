@@ -4,8 +4,6 @@
 
 #include "stages/strips/channels.h"
 
-JF_BEGIN_C
-
 /* From HDF5 or CSV, told apart by their contents. After a failure there is nothing to free. */
 bool jf_strip_calibration_read(const char *path, jf_strip_calibration *calibration,
                                jf_error *error);
@@ -18,7 +16,5 @@ void jf_strip_table_free(jf_strip_table *table);
 bool jf_strip_calibration_write(const char *path, const jf_strip_calibration *calibration,
                                 jf_error *error);
 bool jf_strip_table_write(const char *path, const jf_strip_table *table, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -15,32 +15,24 @@ jf_phrase jf_phrase_of(const char *format, ...)
     return phrase;
 }
 
-void jf_bob_markup(jf_bob *bob, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(bob->file, format, arguments);
-    va_end(arguments);
-}
-
 void jf_bob_text(jf_bob *bob, const char *property, const char *text)
 {
-    jf_bob_markup(bob, "<%s>", property);
+    fprintf(bob->file, "<%s>", property);
     for (; *text; text++)
-        jf_bob_markup(bob, strchr("<>&\n", *text) ? "&#%d;" : "%c", *text);
-    jf_bob_markup(bob, "</%s>", property);
+        fprintf(bob->file, strchr("<>&\n", *text) ? "&#%d;" : "%c", *text);
+    fprintf(bob->file, "</%s>", property);
 }
 
 void jf_bob_colour(jf_bob *bob, const char *property, int colour)
 {
-    jf_bob_markup(bob, "<%s><color red=\"%d\" green=\"%d\" blue=\"%d\"/></%s>", property,
-                  colour >> 16, colour >> 8 & 255, colour & 255, property);
+    fprintf(bob->file, "<%s><color red=\"%d\" green=\"%d\" blue=\"%d\"/></%s>", property,
+            colour >> 16, colour >> 8 & 255, colour & 255, property);
 }
 
 void jf_bob_font(jf_bob *bob, const char *property, int size, bool bold)
 {
-    jf_bob_markup(bob, "<%s><font family=\"Liberation Sans\" style=\"%s\" size=\"%d\"/></%s>",
-                  property, bold ? "BOLD" : "REGULAR", size, property);
+    fprintf(bob->file, "<%s><font family=\"Liberation Sans\" style=\"%s\" size=\"%d\"/></%s>",
+            property, bold ? "BOLD" : "REGULAR", size, property);
 }
 
 const jf_param *jf_bob_row(jf_bob *bob, const char *name)
@@ -65,12 +57,12 @@ void jf_bob_begin(jf_bob *bob, const char *title, int top)
 {
     bob->top = bob->bottom = top;
     bob->column = (jf_rect){.y = top};
-    jf_bob_markup(bob, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+    fprintf(bob->file, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                        "<!-- Written by `make records`; change jfAnalysisApp/op/*.c or the "
                        "parameter tables, not this file. -->\n<display version=\"2.0.0\">");
     jf_bob_text(bob, "name", jf_phrase_of("$(P)$(R) %s", title).text);
     jf_bob_colour(bob, "background_color", JF_BOB_GREY);
-    jf_bob_markup(bob, "\n");
+    fprintf(bob->file, "\n");
 }
 
 void jf_bob_column(jf_bob *bob, int width)
@@ -100,8 +92,8 @@ jf_rect jf_bob_line(jf_bob *bob, int height)
 
 void jf_bob_end(jf_bob *bob)
 {
-    jf_bob_markup(bob, "<width>%d</width><height>%d</height></display>\n", jf_bob_width(bob),
-                  bob->bottom);
+    fprintf(bob->file, "<width>%d</width><height>%d</height></display>\n", jf_bob_width(bob),
+            bob->bottom);
 }
 
 /* Phoebus takes a version below its own for an older format, and converts it. */
@@ -116,14 +108,14 @@ static void begin_widget(jf_bob *bob, const char *type, const char *tooltip)
     for (size_t i = 0; i < JF_COUNT(versions); i++)
         if (strcmp(type, versions[i][0]) == 0)
             version = versions[i][1];
-    jf_bob_markup(bob, "<widget type=\"%s\" version=\"%s\"><name>%s</name>", type, version, type);
+    fprintf(bob->file, "<widget type=\"%s\" version=\"%s\"><name>%s</name>", type, version, type);
     jf_bob_text(bob, "tooltip", tooltip);
 }
 
 static void write_place(jf_bob *bob, jf_rect place)
 {
-    jf_bob_markup(bob, "<x>%d</x><y>%d</y><width>%d</width><height>%d</height>", place.x, place.y,
-                  place.width, place.height);
+    fprintf(bob->file, "<x>%d</x><y>%d</y><width>%d</width><height>%d</height>", place.x, place.y,
+            place.width, place.height);
 }
 
 void jf_bob_open(jf_bob *bob, const char *type, jf_rect place, const char *tooltip)
@@ -134,14 +126,14 @@ void jf_bob_open(jf_bob *bob, const char *type, jf_rect place, const char *toolt
 
 void jf_bob_close(jf_bob *bob)
 {
-    jf_bob_markup(bob, "</widget>\n");
+    fprintf(bob->file, "</widget>\n");
 }
 
 void jf_bob_open_box(jf_bob *bob, const char *title)
 {
     bob->box = (jf_rect){.width = bob->column.width, .height = JF_BOB_LINE + BOX_MARGIN};
     begin_widget(bob, "group", title);
-    jf_bob_markup(bob, "<style>2</style><transparent>true</transparent>\n");
+    fprintf(bob->file, "<style>2</style><transparent>true</transparent>\n");
     jf_bob_banner(bob, (jf_rect){0, 0, bob->box.width - 2, JF_BOB_LINE}, title, title, JF_BOB_PALE);
 }
 
@@ -154,19 +146,19 @@ void jf_bob_close_box(jf_bob *bob)
 void jf_bob_rule(jf_bob *bob, const char *property, const char *expression,
                  const char *const *names)
 {
-    jf_bob_markup(bob, "<rule name=\"%s\" prop_id=\"%s\" out_exp=\"true\"><exp bool_exp=\"true\">",
-                  property, property);
+    fprintf(bob->file, "<rule name=\"%s\" prop_id=\"%s\" out_exp=\"true\"><exp bool_exp=\"true\">",
+            property, property);
     jf_bob_text(bob, "expression", expression);
-    jf_bob_markup(bob, "</exp>");
+    fprintf(bob->file, "</exp>");
     for (; *names; names++)
         jf_bob_text(bob, "pv_name", jf_bob_readback(jf_bob_row(bob, *names)).text);
-    jf_bob_markup(bob, "</rule>");
+    fprintf(bob->file, "</rule>");
 }
 
 /* A rule runs only once its PV has connected. */
 void jf_bob_plugin_only(jf_bob *bob)
 {
-    jf_bob_markup(bob, "<visible>false</visible><rules><rule name=\"In the plugin\" "
+    fprintf(bob->file, "<visible>false</visible><rules><rule name=\"In the plugin\" "
                        "prop_id=\"visible\" out_exp=\"false\"><exp bool_exp=\"true\"><value>true"
                        "</value></exp><pv_name>$(P)$(R)PluginType_RBV</pv_name></rule></rules>");
 }
@@ -175,13 +167,13 @@ static void open_label(jf_bob *bob, jf_rect place, const char *text, const char 
 {
     jf_bob_open(bob, "label", place, tooltip);
     jf_bob_text(bob, "text", text);
-    jf_bob_markup(bob, "<vertical_alignment>1</vertical_alignment>");
+    fprintf(bob->file, "<vertical_alignment>1</vertical_alignment>");
 }
 
 void jf_bob_label(jf_bob *bob, jf_rect place, const char *text, const char *tooltip)
 {
     open_label(bob, place, text, tooltip);
-    jf_bob_markup(bob, "<horizontal_alignment>2</horizontal_alignment>");
+    fprintf(bob->file, "<horizontal_alignment>2</horizontal_alignment>");
     jf_bob_font(bob, "font", JF_BOB_FONT, false);
     jf_bob_close(bob);
 }
@@ -189,7 +181,7 @@ void jf_bob_label(jf_bob *bob, jf_rect place, const char *text, const char *tool
 void jf_bob_banner(jf_bob *bob, jf_rect place, const char *text, const char *tooltip, int colour)
 {
     open_label(bob, place, text, tooltip);
-    jf_bob_markup(bob, "<horizontal_alignment>1</horizontal_alignment>"
+    fprintf(bob->file, "<horizontal_alignment>1</horizontal_alignment>"
                        "<transparent>false</transparent>");
     jf_bob_font(bob, "font", JF_BOB_FONT + 1, true);
     jf_bob_colour(bob, "foreground_color", colour == JF_BOB_PALE ? JF_BOB_BLUE : JF_BOB_BLACK);

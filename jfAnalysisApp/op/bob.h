@@ -62,7 +62,6 @@ void jf_bob_close_box(jf_bob *bob);
 /* A widget, whose further properties follow. */
 void jf_bob_open(jf_bob *bob, const char *type, jf_rect place, const char *tooltip);
 void jf_bob_close(jf_bob *bob);
-void jf_bob_markup(jf_bob *bob, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void jf_bob_text(jf_bob *bob, const char *property, const char *text);
 void jf_bob_colour(jf_bob *bob, const char *property, int colour);
 void jf_bob_font(jf_bob *bob, const char *property, int size, bool bold);

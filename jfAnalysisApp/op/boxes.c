@@ -57,10 +57,10 @@ static void write_format(jf_bob *bob, const jf_param *row)
 {
     const bool tiny = row->kind == JF_REAL && row->least > 0 && row->least < 1e-8;
     if (tiny)
-        jf_bob_markup(bob, "<format>%d</format><precision>2</precision>", FORMAT_EXPONENTIAL);
+        fprintf(bob->file, "<format>%d</format><precision>2</precision>", FORMAT_EXPONENTIAL);
     else if (row->kind == JF_TEXT)
-        jf_bob_markup(bob, "<format>%d</format>", FORMAT_STRING);
-    jf_bob_markup(bob, "<show_units>%s</show_units>", row->kind == JF_TEXT ? "false" : "true");
+        fprintf(bob->file, "<format>%d</format>", FORMAT_STRING);
+    fprintf(bob->file, "<show_units>%s</show_units>", row->kind == JF_TEXT ? "false" : "true");
 }
 
 static bool raises_alarms(const jf_param *row)
@@ -74,15 +74,15 @@ static bool raises_alarms(const jf_param *row)
 static void write_lamp_states(jf_bob *bob, const jf_choice *choices)
 {
     static const int colours[] = {JF_BOB_PALE, JF_BOB_YELLOW, JF_BOB_RED};
-    jf_bob_markup(bob, "<square>true</square><states>");
+    fprintf(bob->file, "<square>true</square><states>");
     for (int i = 0; choices[i].label; i++) {
         const bool good = strcmp(choices[i].label, "OK") == 0;
-        jf_bob_markup(bob, "<state><value>%d</value>", i);
+        fprintf(bob->file, "<state><value>%d</value>", i);
         jf_bob_text(bob, "label", choices[i].label);
         jf_bob_colour(bob, "color", good ? JF_BOB_GREEN : colours[choices[i].severity]);
-        jf_bob_markup(bob, "</state>");
+        fprintf(bob->file, "</state>");
     }
-    jf_bob_markup(bob, "</states>");
+    fprintf(bob->file, "</states>");
 }
 
 void jf_readback_widget(jf_bob *bob, jf_rect place, const jf_param *row)
@@ -100,8 +100,8 @@ void jf_readback_widget(jf_bob *bob, jf_rect place, const jf_param *row)
         write_format(bob, row);
         /* EPICS calls NaN invalid, whose border looks like that of a lost connection. */
         if (strstr(row->description, "NaN if"))
-            jf_bob_markup(bob, "<border_alarm_sensitive>false</border_alarm_sensitive>");
-        jf_bob_markup(bob, "<vertical_alignment>1</vertical_alignment>");
+            fprintf(bob->file, "<border_alarm_sensitive>false</border_alarm_sensitive>");
+        fprintf(bob->file, "<vertical_alignment>1</vertical_alignment>");
         jf_bob_colour(bob, "background_color",
                       place.height > JF_BOB_LINE ? TEXT_FIELD : JF_BOB_GREY);
         jf_bob_colour(bob, "foreground_color", JF_BOB_BLUE);
@@ -112,7 +112,7 @@ void jf_readback_widget(jf_bob *bob, jf_rect place, const jf_param *row)
 static void open_control(jf_bob *bob, const char *type, jf_rect place, const jf_param *row)
 {
     jf_bob_open(bob, type, place, jf_tooltip_of(row).text);
-    jf_bob_markup(bob, "<pv_name>$(P)$(R)%s</pv_name>", row->name);
+    fprintf(bob->file, "<pv_name>$(P)$(R)%s</pv_name>", row->name);
 }
 
 static void write_control(jf_bob *bob, jf_rect place, const jf_param *row)
@@ -180,33 +180,16 @@ void jf_open_button(jf_bob *bob, jf_rect place, const char *text, const char *to
     jf_bob_colour(bob, "background_color", colour);
 }
 
-static void open_command(jf_bob *bob, jf_rect place, const jf_param *row, const char *words)
+void jf_open_command(jf_bob *bob, jf_rect place, const jf_param *row, const char *words)
 {
     jf_open_button(bob, place, words, jf_tooltip_of(row).text, JF_BOB_ENTRY);
-    jf_bob_markup(bob,
-                  "<pv_name>$(P)$(R)%s</pv_name><border_alarm_sensitive>true"
-                  "</border_alarm_sensitive><actions><action type=\"write_pv\">"
-                  "<pv_name>$(P)$(R)%s</pv_name><value>1</value>",
-                  row->name, row->name);
+    fprintf(bob->file,
+            "<pv_name>$(P)$(R)%s</pv_name><border_alarm_sensitive>true"
+            "</border_alarm_sensitive><actions><action type=\"write_pv\">"
+            "<pv_name>$(P)$(R)%s</pv_name><value>1</value>",
+            row->name, row->name);
     jf_bob_text(bob, "description", words);
-    jf_bob_markup(bob, "</action></actions>");
-}
-
-void jf_command_button(jf_bob *bob, jf_rect place, const jf_param *row, const char *words)
-{
-    open_command(bob, place, row, words);
-    jf_bob_close(bob);
-}
-
-void jf_process_button(jf_bob *bob)
-{
-    static const jf_param process = {
-        .name = "ProcessPlugin",
-        .role = JF_COMMAND,
-        .description = "Analyse the last frame again, to see the effect of a changed setting"};
-    open_command(bob, jf_bob_line(bob, JF_BOB_PITCH), &process, "Analyse the last frame again");
-    jf_bob_plugin_only(bob);
-    jf_bob_close(bob);
+    fprintf(bob->file, "</action></actions>");
 }
 
 /* Commands that follow each other share a line, of which `spare` is the rest. */
@@ -221,7 +204,8 @@ static void write_any_row(jf_bob *bob, const jf_param *row, const char *words, j
         JF_MAX(bob->box.width / BUTTONS_ACROSS - JF_BOB_GAP - 3, LETTER_WIDTH * (int)strlen(words));
     if (spare->width < width)
         *spare = jf_bob_line(bob, JF_BOB_PITCH);
-    jf_command_button(bob, take(spare, width), row, words);
+    jf_open_command(bob, take(spare, width), row, words);
+    jf_bob_close(bob);
 }
 
 void jf_chosen_rows(jf_bob *bob, const char *const *names)

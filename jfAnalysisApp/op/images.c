@@ -32,11 +32,11 @@ static const colour_stop powder_stops[] = {{.value = 0, .colour = JF_BOB_WHITE},
 
 static void write_colour_map(jf_bob *bob, const colour_stop *stops, size_t count)
 {
-    jf_bob_markup(bob, "<color_map>");
+    fprintf(bob->file, "<color_map>");
     for (const colour_stop *stop = stops; stop < stops + count; stop++)
-        jf_bob_markup(bob, "<section value=\"%d\" red=\"%d\" green=\"%d\" blue=\"%d\"/>",
-                      stop->value, stop->colour >> 16, stop->colour >> 8 & 255, stop->colour & 255);
-    jf_bob_markup(bob, "</color_map>");
+        fprintf(bob->file, "<section value=\"%d\" red=\"%d\" green=\"%d\" blue=\"%d\"/>",
+                stop->value, stop->colour >> 16, stop->colour >> 8 & 255, stop->colour & 255);
+    fprintf(bob->file, "</color_map>");
 }
 
 static void open_image(jf_bob *bob, jf_rect place, const char *name, bool with_bar)
@@ -45,23 +45,23 @@ static void open_image(jf_bob *bob, jf_rect place, const char *name, bool with_b
     jf_bob_open(bob, "image", place, jf_tooltip_of(row).text);
     jf_bob_text(bob, "pv_name", jf_bob_readback(row).text);
     jf_bob_colour(bob, "background_color", JF_BOB_GREY);
-    jf_bob_markup(bob,
-                  "<autoscale>false</autoscale><minimum>0</minimum><maximum>255</maximum>"
-                  "<color_bar><visible>%s</visible><bar_size>40</bar_size>",
-                  with_bar ? "true" : "false");
+    fprintf(bob->file,
+            "<autoscale>false</autoscale><minimum>0</minimum><maximum>255</maximum>"
+            "<color_bar><visible>%s</visible><bar_size>40</bar_size>",
+            with_bar ? "true" : "false");
     jf_bob_font(bob, "scale_font", JF_BOB_FONT - 1, false);
-    jf_bob_markup(bob, "</color_bar>");
+    fprintf(bob->file, "</color_bar>");
 }
 
 /* No title hides the axis. */
 static void write_axis(jf_bob *bob, char axis, const char *title)
 {
-    jf_bob_markup(bob, "<%c_axis><visible>%s</visible><minimum>%d</minimum><maximum>%d</maximum>",
-                  axis, title ? "true" : "false", axis == 'y', axis == 'x');
+    fprintf(bob->file, "<%c_axis><visible>%s</visible><minimum>%d</minimum><maximum>%d</maximum>",
+            axis, title ? "true" : "false", axis == 'y', axis == 'x');
     jf_bob_text(bob, "title", title ? title : "");
     jf_bob_font(bob, "title_font", JF_BOB_FONT, false);
     jf_bob_font(bob, "scale_font", JF_BOB_FONT - 1, false);
-    jf_bob_markup(bob, "</%c_axis>", axis);
+    fprintf(bob->file, "</%c_axis>", axis);
 }
 
 /* The first row is at the top. An image with no pixels yet would be drawn as an error. */
@@ -82,7 +82,7 @@ static void open_detector_image(jf_bob *bob, const char *name, const char *width
     open_image(bob, jf_bob_line(bob, side), name, false);
     write_axis(bob, 'x', NULL);
     write_axis(bob, 'y', NULL);
-    jf_bob_markup(bob, "<rules>");
+    fprintf(bob->file, "<rules>");
     write_size_rules(bob, width, height);
     const jf_phrase share = jf_phrase_of("int(%d * max(pv0, 1) / max(pv0, pv1, 1))", side);
     jf_bob_rule(bob, "width", share.text, JF_NAMES(width, height));
@@ -103,15 +103,21 @@ static void write_preview_legend(jf_bob *bob)
 
 void jf_preview_box(jf_bob *bob)
 {
+    static const jf_param process = {
+        .name = "ProcessPlugin",
+        .role = JF_COMMAND,
+        .description = "Analyse the last frame again, to see the effect of a changed setting"};
     jf_bob_open_box(bob, "Preview of the latest frame");
     open_detector_image(bob, "PreviewImage", "PreviewWidth", "PreviewHeight");
-    jf_bob_markup(bob, "</rules>");
+    fprintf(bob->file, "</rules>");
     write_colour_map(bob, preview_stops, JF_COUNT(preview_stops));
     jf_bob_close(bob);
     write_preview_legend(bob);
     jf_chosen_rows(bob, JF_NAMES("PreviewEnable=Preview", "PreviewWhite=Full-scale counts",
                                  "PreviewFrameId=Frame shown"));
-    jf_process_button(bob);
+    jf_open_command(bob, jf_bob_line(bob, JF_BOB_PITCH), &process, "Analyse the last frame again");
+    jf_bob_plugin_only(bob);
+    jf_bob_close(bob);
     jf_bob_close_box(bob);
 }
 
@@ -120,7 +126,7 @@ void jf_powder_box(jf_bob *bob)
     jf_bob_open_box(bob, "Virtual powder pattern");
     open_detector_image(bob, "PowderImage", "PowderWidth", "PowderHeight");
     jf_bob_rule(bob, "maximum", "max(pv0, 1)", JF_NAMES("PowderMax"));
-    jf_bob_markup(bob, "</rules>");
+    fprintf(bob->file, "</rules>");
     write_colour_map(bob, powder_stops, JF_COUNT(powder_stops));
     jf_bob_close(bob);
     jf_bob_close_box(bob);
@@ -140,20 +146,20 @@ static const char crystal_script[] =
 /* Boxes around the best crystals, numbered by rank. */
 static void write_crystal_marks(jf_bob *bob, char axis)
 {
-    jf_bob_markup(bob, "<rois>");
+    fprintf(bob->file, "<rois>");
     for (int rank = 1; rank <= MARKED_CRYSTALS; rank++) {
-        jf_bob_markup(bob, "<roi><name>%d</name><visible>false</visible>", rank);
+        fprintf(bob->file, "<roi><name>%d</name><visible>false</visible>", rank);
         jf_bob_colour(bob, "color", rank == 1 ? JF_BOB_GREEN : JF_BOB_ENTRY);
-        jf_bob_markup(bob, "<interactive>false</interactive></roi>");
+        fprintf(bob->file, "<interactive>false</interactive></roi>");
     }
-    jf_bob_markup(bob, "</rois><scripts><script file=\"EmbeddedPy\">");
+    fprintf(bob->file, "</rois><scripts><script file=\"EmbeddedPy\">");
     jf_bob_text(bob, "text", crystal_script);
     for (int edge = 0; edge < 4; edge++) {
         const jf_phrase name =
             jf_phrase_of("CrystalCell%s%c", edge % 2 ? "Max" : "Min", edge < 2 ? 'X' : axis);
         jf_bob_text(bob, "pv_name", jf_bob_readback(jf_bob_row(bob, name.text)).text);
     }
-    jf_bob_markup(bob, "</script></scripts>");
+    fprintf(bob->file, "</script></scripts>");
 }
 
 void jf_heat_map_box(jf_bob *bob, const char *title, const char *map, char axis, int height)
@@ -163,12 +169,12 @@ void jf_heat_map_box(jf_bob *bob, const char *title, const char *map, char axis,
     write_axis(bob, 'x', "X [cells]");
     write_axis(bob, 'y', jf_phrase_of("%c [cells]", axis).text);
     write_colour_map(bob, heat_stops, JF_COUNT(heat_stops));
-    jf_bob_markup(bob, "<interpolation>0</interpolation><rules>");
+    fprintf(bob->file, "<interpolation>0</interpolation><rules>");
     write_size_rules(bob, "GridMapWidth", jf_phrase_of("%sHeight", map).text);
     jf_bob_rule(bob, "maximum", "pv0", JF_NAMES("GridMapMax"));
     /* Puts a score of 0 just past the rounding to colour 1, so only negative cells get colour 0. */
     jf_bob_rule(bob, "minimum", "-pv0 / 508.999", JF_NAMES("GridMapMax"));
-    jf_bob_markup(bob, "</rules>");
+    fprintf(bob->file, "</rules>");
     write_crystal_marks(bob, axis);
     jf_bob_close(bob);
     jf_bob_close_box(bob);

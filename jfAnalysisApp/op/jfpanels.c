@@ -6,7 +6,6 @@
 #include "features/all.h"
 #include "host/player.h"
 #include "host/subscriber.h"
-#include "op/pages.h"
 #include "op/parts.h"
 
 enum { TITLE = 26, STATUS = 36, MENU_WIDTH = 118, BUTTON = 26, SECTION_GAP = 10, LAMP = 90 };
@@ -14,12 +13,12 @@ enum { TITLE = 26, STATUS = 36, MENU_WIDTH = 118, BUTTON = 26, SECTION_GAP = 10,
 static void write_menu_button(jf_bob *bob, jf_rect place, const jf_page *page, bool is_open)
 {
     jf_open_button(bob, place, page->title, page->purpose, is_open ? JF_BOB_WHITE : JF_BOB_PALE);
-    jf_bob_markup(bob,
-                  "<actions><action type=\"open_display\"><file>%s.bob</file>"
-                  "<target>replace</target>",
-                  page->name);
+    fprintf(bob->file,
+            "<actions><action type=\"open_display\"><file>%s.bob</file>"
+            "<target>replace</target>",
+            page->name);
     jf_bob_text(bob, "description", page->title);
-    jf_bob_markup(bob, "</action></actions>");
+    fprintf(bob->file, "</action></actions>");
     if (page->plugin_only)
         jf_bob_plugin_only(bob);
     jf_bob_close(bob);
@@ -43,8 +42,9 @@ static void write_status(jf_bob *bob)
                        jf_bob_row(bob, "Status"));
     jf_readback_widget(bob, (jf_rect){left, y, right - left - JF_BOB_GAP, STATUS},
                        jf_bob_row(bob, "StatusMessage"));
-    jf_command_button(bob, (jf_rect){right, y, LAMP, STATUS}, jf_bob_row(bob, "ClearStatus"),
-                      "Clear");
+    jf_open_command(bob, (jf_rect){right, y, LAMP, STATUS}, jf_bob_row(bob, "ClearStatus"),
+                    "Clear");
+    jf_bob_close(bob);
 }
 
 static void write_display(jf_bob *bob, const jf_page *page)

@@ -1,5 +1,4 @@
-#include "op/pages.h"
-
+/* What each panel shows. */
 #include <string.h>
 
 #include "op/parts.h"
@@ -39,10 +38,7 @@ static void overview(jf_bob *bob)
                            "NumSaturated=Saturated pixels", "NumMasked=Defects masked",
                            "IndexStatus=Indexing", "NumPredicted=Predictions",
                            "GeometryCheck=Beam and distance"));
-    jf_time_plot(bob, (jf_plot){.title = "Spots",
-                                .height = 185,
-                                .y_title = "Spots",
-                                .y = JF_NAMES("NumSpots=All", "NumBraggSpots=Bragg")});
+    jf_time_plot(bob, "Spots", 185, "Spots", JF_NAMES("NumSpots=All", "NumBraggSpots=Bragg"));
     jf_chosen_box(bob, "Throughput",
                   JF_NAMES("BackendInUse=Running on", "FrameRate", "Latency",
                            "NumAnalysed=Frames analysed", "NumDropped=Frames dropped",
@@ -77,16 +73,11 @@ static void runs(jf_bob *bob)
     jf_bob_column(bob, ROWS);
     jf_results_box(bob, "Progress", "RunMode");
     jf_bob_column(bob, PICTURE);
-    jf_time_plot(bob, (jf_plot){.title = "Score of each frame",
-                                .height = PLOT,
-                                .y_title = "Bragg spots",
-                                .y = JF_NAMES("NumBraggSpots=Score", "BraggMinSpots=A hit")});
-    jf_time_plot(bob,
-                 (jf_plot){.title = "Frames of the run",
-                           .height = PLOT,
-                           .y_title = "Frames",
-                           .y = JF_NAMES("RunHits=Hits", "RunBlank=Blank", "RunDropped=Dropped",
-                                         "RunRefused=Refused", "RunMissing=Missing")});
+    jf_time_plot(bob, "Score of each frame", PLOT, "Bragg spots",
+                 JF_NAMES("NumBraggSpots=Score", "BraggMinSpots=A hit"));
+    jf_time_plot(bob, "Frames of the run", PLOT, "Frames",
+                 JF_NAMES("RunHits=Hits", "RunBlank=Blank", "RunDropped=Dropped",
+                          "RunRefused=Refused", "RunMissing=Missing"));
 }
 
 static void grid(jf_bob *bob)
@@ -197,14 +188,9 @@ static void indexing(jf_bob *bob)
     jf_settings_box(bob, "Indexing", "IndexMode");
     part_of_group(bob, "This frame", "IndexStatus", "FoundA");
     jf_bob_column(bob, PICTURE);
-    jf_time_plot(bob, (jf_plot){.title = "Spots on a lattice",
-                                .height = TALL_PLOT,
-                                .y_title = "Spots",
-                                .y = JF_NAMES("NumSpots=Found", "NumIndexed=Indexed")});
-    jf_time_plot(bob, (jf_plot){.title = "Cell",
-                                .height = TALL_PLOT,
-                                .y_title = "Length",
-                                .y = JF_NAMES("FoundA=a", "FoundB=b", "FoundC=c")});
+    jf_time_plot(bob, "Spots on a lattice", TALL_PLOT, "Spots",
+                 JF_NAMES("NumSpots=Found", "NumIndexed=Indexed"));
+    jf_time_plot(bob, "Cell", TALL_PLOT, "Length", JF_NAMES("FoundA=a", "FoundB=b", "FoundC=c"));
     jf_bob_column(bob, ROWS);
     part_of_group(bob, "First lattice", "FoundA", "SuggestedBeamX");
 }
@@ -216,10 +202,8 @@ static void prediction(jf_bob *bob)
     jf_settings_box(bob, "Prediction", "PredictEnable");
     jf_results_box(bob, "This frame", "PredictEnable");
     jf_bob_column(bob, ROWS);
-    jf_time_plot(bob, (jf_plot){.title = "Spots on a prediction",
-                                .height = PLOT,
-                                .y_title = "Spots",
-                                .y = JF_NAMES("NumSpots=Found", "NumMatched=Matched")});
+    jf_time_plot(bob, "Spots on a prediction", PLOT, "Spots",
+                 JF_NAMES("NumSpots=Found", "NumMatched=Matched"));
     jf_list_plot(bob, (jf_plot){"Partiality", PLOT, "PredictedPhi", "Angle", "Part on the frame",
                                 JF_NAMES("PredictedPartiality"), JF_POINTS});
 }
@@ -234,11 +218,9 @@ static void integration(jf_bob *bob)
     jf_bob_column(bob, ROWS);
     jf_settings_box(bob, "Integration", "IntegrateEnable");
     jf_results_box(bob, "This frame", "IntegrateEnable");
-    jf_time_plot(bob, (jf_plot){.title = "Signal",
-                                .height = PLOT,
-                                .y_title = "Mean I/sigma",
-                                .y = JF_NAMES("MeanIOverSigma=All", "InnerIOverSigma=Inner shell",
-                                              "OuterIOverSigma=Outer shell")});
+    jf_time_plot(bob, "Signal", PLOT, "Mean I/sigma",
+                 JF_NAMES("MeanIOverSigma=All", "InnerIOverSigma=Inner shell",
+                          "OuterIOverSigma=Outer shell"));
 }
 
 static void metrics(jf_bob *bob)
@@ -246,10 +228,7 @@ static void metrics(jf_bob *bob)
     jf_bob_column(bob, PICTURE + ROWS);
     jf_list_plot(bob, (jf_plot){"Azimuthal profile", TALL_PLOT, "ProfileQ", "q", "Mean of a pixel",
                                 JF_NAMES("ProfileIntensity"), JF_CURVE});
-    jf_time_plot(bob, (jf_plot){.title = "Resolution",
-                                .height = PLOT,
-                                .y_title = "d",
-                                .y = JF_NAMES("Resolution")});
+    jf_time_plot(bob, "Resolution", PLOT, "d", JF_NAMES("Resolution"));
     jf_bob_column(bob, ROWS);
     jf_settings_box(bob, "Profile", "ProfileEnable");
     jf_results_box(bob, "This frame", "ProfileEnable");
@@ -292,11 +271,9 @@ static void merging(jf_bob *bob)
     jf_bob_column(bob, ROWS);
     jf_results_box(bob, "Counts", "HitEnable");
     jf_bob_column(bob, PICTURE);
-    jf_time_plot(bob, (jf_plot){.title = "Hits in a frame",
-                                .height = TALL_PLOT,
-                                .y_title = "Hits",
-                                .y = JF_NAMES("NumHits=All", "NumHitsMerged=Merged",
-                                              "NumHitsLate=Late", "NumHitsLost=Lost")});
+    jf_time_plot(
+        bob, "Hits in a frame", TALL_PLOT, "Hits",
+        JF_NAMES("NumHits=All", "NumHitsMerged=Merged", "NumHitsLate=Late", "NumHitsLost=Lost"));
 }
 
 static void stage_times(jf_bob *bob)
@@ -306,21 +283,15 @@ static void stage_times(jf_bob *bob)
     for (size_t i = 0, count = 0; i < group->count && count < MOST_TRACES; i++)
         if (strstr(group->rows[i].name, "Time"))
             names[count++] = group->rows[i].name;
-    jf_time_plot(bob,
-                 (jf_plot){.title = "Stages", .height = TALL_PLOT, .y_title = "Time", .y = names});
+    jf_time_plot(bob, "Stages", TALL_PLOT, "Time", names);
 }
 
 static void speed(jf_bob *bob)
 {
     jf_bob_column(bob, PICTURE + ROWS);
-    jf_time_plot(bob, (jf_plot){.title = "Frames analysed",
-                                .height = 170,
-                                .y_title = "Rate",
-                                .y = JF_NAMES("FrameRate")});
-    jf_time_plot(bob, (jf_plot){.title = "From array in to result out",
-                                .height = 200,
-                                .y_title = "Latency",
-                                .y = JF_NAMES("Latency=Median", "LatencyTail=99th percentile")});
+    jf_time_plot(bob, "Frames analysed", 170, "Rate", JF_NAMES("FrameRate"));
+    jf_time_plot(bob, "From array in to result out", 200, "Latency",
+                 JF_NAMES("Latency=Median", "LatencyTail=99th percentile"));
     stage_times(bob);
     jf_bob_column(bob, ROWS);
     whole_group(bob, "FrameRate");

@@ -23,12 +23,11 @@ const jf_param_group *jf_group_of(jf_bob *bob, const char *member);
 bool jf_group_is_missing(const jf_bob *bob, const jf_param_group *group);
 /* Chosen rows. "Name=Words" gives one a label of its own. */
 void jf_chosen_box(jf_bob *bob, const char *title, const char *const *names);
-/* These two go in the open box. */
+/* The same in the open box. */
 void jf_chosen_rows(jf_bob *bob, const char *const *names);
-void jf_process_button(jf_bob *bob);
 void jf_readback_widget(jf_bob *bob, jf_rect place, const jf_param *row);
-void jf_command_button(jf_bob *bob, jf_rect place, const jf_param *row, const char *words);
-/* A button whose actions follow. */
+/* These two leave the widget open. The second still needs its actions. */
+void jf_open_command(jf_bob *bob, jf_rect place, const jf_param *row, const char *words);
 void jf_open_button(jf_bob *bob, jf_rect place, const char *text, const char *tooltip, int colour);
 
 /* plots.c */
@@ -46,8 +45,9 @@ typedef struct jf_plot {
 } jf_plot;
 
 void jf_list_plot(jf_bob *bob, jf_plot plot);
-/* Scalars against time, since the page was opened. It has no x. */
-void jf_time_plot(jf_bob *bob, jf_plot plot);
+/* Scalars against time, since the page was opened. */
+void jf_time_plot(jf_bob *bob, const char *title, int height, const char *y_title,
+                  const char *const *y);
 /* Lists of one length side by side, each as "Name=Heading". */
 void jf_list_table(jf_bob *bob, int height, const char *const *columns);
 
@@ -57,5 +57,20 @@ void jf_preview_box(jf_bob *bob);
 /* One scan's map. `axis` is the letter of the axis that runs down it. */
 void jf_heat_map_box(jf_bob *bob, const char *title, const char *map, char axis, int height);
 void jf_powder_box(jf_bob *bob);
+
+/* pages.c */
+
+typedef struct jf_page {
+    const char *name; /* of its file, without ".bob"; NULL ends the list */
+    const char *title, *purpose;
+    void (*fill)(jf_bob *bob);
+    bool starts_section; /* of the menu */
+    bool plugin_only;
+} jf_page;
+
+/* To be written in this order: the engine's takes every group that those before left out. */
+extern const jf_page jf_analysis_pages[];
+/* Of jf_player_table and jf_subscriber_table. */
+extern const jf_page jf_source_page, jf_subscriber_page;
 
 #endif

@@ -30,13 +30,13 @@ static void open_plot(jf_bob *bob, const char *type, jf_plot plot)
                 tooltip_of_all(bob, plot.x, plot.y).text);
     jf_bob_text(bob, "title", plot.title);
     jf_bob_font(bob, "title_font", JF_BOB_FONT + 1, true);
-    jf_bob_markup(bob, "<show_toolbar>false</show_toolbar><show_legend>true</show_legend>");
+    fprintf(bob->file, "<show_toolbar>false</show_toolbar><show_legend>true</show_legend>");
 }
 
 static void write_axis(jf_bob *bob, jf_phrase title, bool with_fonts)
 {
     jf_bob_text(bob, "title", title.text);
-    jf_bob_markup(bob, "<autoscale>true</autoscale><show_grid>false</show_grid>");
+    fprintf(bob->file, "<autoscale>true</autoscale><show_grid>false</show_grid>");
     if (with_fonts) {
         jf_bob_font(bob, "title_font", JF_BOB_FONT, false);
         jf_bob_font(bob, "scale_font", JF_BOB_FONT - 1, false);
@@ -47,53 +47,54 @@ static void write_y_axis(jf_bob *bob, jf_plot plot, bool with_fonts)
 {
     jf_phrase words;
     const jf_param *first = jf_labelled_row(bob, plot.y[0], &words);
-    jf_bob_markup(bob, "<y_axes><y_axis>");
+    fprintf(bob->file, "<y_axes><y_axis>");
     write_axis(bob, jf_bob_with_unit(plot.y_title, first), with_fonts);
     if (plot.trace == JF_LOG_POINTS)
-        jf_bob_markup(bob, "<log_scale>true</log_scale><minimum>1</minimum><maximum>1e4</maximum>");
-    jf_bob_markup(bob, "</y_axis></y_axes>");
+        fprintf(bob->file, "<log_scale>true</log_scale><minimum>1</minimum><maximum>1e4</maximum>");
+    fprintf(bob->file, "</y_axis></y_axes>");
 }
 
 static void write_traces(jf_bob *bob, jf_plot plot)
 {
     const bool points = plot.trace == JF_POINTS || plot.trace == JF_LOG_POINTS;
-    jf_bob_markup(bob, "<traces>");
+    fprintf(bob->file, "<traces>");
     for (size_t i = 0; plot.y[i]; i++) {
         jf_phrase words;
         const jf_param *row = jf_labelled_row(bob, plot.y[i], &words);
-        jf_bob_markup(bob, "<trace>");
+        fprintf(bob->file, "<trace>");
         jf_bob_text(bob, "name", words.text);
         if (plot.x)
             jf_bob_text(bob, "x_pv", jf_bob_readback(jf_bob_row(bob, plot.x)).text);
         jf_bob_text(bob, "y_pv", jf_bob_readback(row).text);
         jf_bob_colour(bob, "color", trace_colours[i % JF_COUNT(trace_colours)]);
-        jf_bob_markup(bob,
-                      "<trace_type>%d</trace_type><line_width>2</line_width>"
-                      "<point_type>%d</point_type><point_size>4</point_size></trace>",
-                      points ? JF_POINTS : (int)plot.trace, points ? CIRCLES : 0);
+        fprintf(bob->file,
+                "<trace_type>%d</trace_type><line_width>2</line_width>"
+                "<point_type>%d</point_type><point_size>4</point_size></trace>",
+                points ? JF_POINTS : (int)plot.trace, points ? CIRCLES : 0);
     }
-    jf_bob_markup(bob, "</traces>");
+    fprintf(bob->file, "</traces>");
 }
 
 void jf_list_plot(jf_bob *bob, jf_plot plot)
 {
     open_plot(bob, "xyplot", plot);
-    jf_bob_markup(bob, "<x_axis>");
+    fprintf(bob->file, "<x_axis>");
     write_axis(bob,
                plot.x ? jf_bob_with_unit(plot.x_title, jf_bob_row(bob, plot.x))
                       : jf_phrase_of("%s", plot.x_title),
                true);
-    jf_bob_markup(bob, "</x_axis>");
+    fprintf(bob->file, "</x_axis>");
     write_y_axis(bob, plot, true);
     write_traces(bob, plot);
     jf_bob_close(bob);
 }
 
-void jf_time_plot(jf_bob *bob, jf_plot plot)
+void jf_time_plot(jf_bob *bob, const char *title, int height, const char *y_title,
+                  const char *const *y)
 {
-    plot.trace = JF_STEPS;
+    const jf_plot plot = {title, height, .y_title = y_title, .y = y, .trace = JF_STEPS};
     open_plot(bob, "stripchart", plot);
-    jf_bob_markup(bob, "<start>2 minutes</start>");
+    fprintf(bob->file, "<start>2 minutes</start>");
     jf_bob_font(bob, "label_font", JF_BOB_FONT, false);
     jf_bob_font(bob, "scale_font", JF_BOB_FONT - 1, false);
     write_y_axis(bob, plot, false);
@@ -103,9 +104,9 @@ void jf_time_plot(jf_bob *bob, jf_plot plot)
 
 static void write_heading(jf_bob *bob, const char *heading, int width)
 {
-    jf_bob_markup(bob, "<column>");
+    fprintf(bob->file, "<column>");
     jf_bob_text(bob, "name", heading);
-    jf_bob_markup(bob, "<width>%d</width><editable>false</editable></column>", width);
+    fprintf(bob->file, "<width>%d</width><editable>false</editable></column>", width);
 }
 
 static jf_phrase heading_of(jf_bob *bob, const char *column)
@@ -127,12 +128,12 @@ static void write_headings(jf_bob *bob, const char *const *columns, int width)
     int letters = 0;
     for (size_t i = 0; columns[i]; i++)
         letters += letters_in(bob, columns[i]);
-    jf_bob_markup(bob, "<columns>");
+    fprintf(bob->file, "<columns>");
     write_heading(bob, "#", RANK_WIDTH);
     for (size_t i = 0; columns[i]; i++)
         write_heading(bob, heading_of(bob, columns[i]).text,
                       room * letters_in(bob, columns[i]) / letters);
-    jf_bob_markup(bob, "</columns>");
+    fprintf(bob->file, "</columns>");
 }
 
 /* Phoebus's table takes one structured PV, which Channel Access cannot carry. */
@@ -147,10 +148,10 @@ void jf_list_table(jf_bob *bob, int height, const char *const *columns)
     jf_bob_open(bob, "table", place, tooltip_of_all(bob, NULL, columns).text);
     jf_bob_font(bob, "font", JF_BOB_FONT - 1, false);
     write_headings(bob, columns, place.width);
-    jf_bob_markup(bob, "<editable>false</editable><scripts><script file=\"EmbeddedPy\">");
+    fprintf(bob->file, "<editable>false</editable><scripts><script file=\"EmbeddedPy\">");
     jf_bob_text(bob, "text", table_script);
     for (jf_phrase words; *columns; columns++)
         jf_bob_text(bob, "pv_name", jf_bob_readback(jf_labelled_row(bob, *columns, &words)).text);
-    jf_bob_markup(bob, "</script></scripts>");
+    fprintf(bob->file, "</script></scripts>");
     jf_bob_close(bob);
 }

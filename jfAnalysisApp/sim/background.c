@@ -1,6 +1,4 @@
 /* The mean background of every pixel, in few enough levels that each has its own Poisson table. */
-#include <stdlib.h>
-
 #include "sim/internal.h"
 
 /* Positions and widths are in 1/d, 1/Å. */

@@ -45,13 +45,13 @@ static double full_intensity(const exposure *shot, const jf_true_spot *spot)
 {
     const int64_t key = ((int64_t)spot->h * 65536 + spot->k) * 65536 + spot->l;
     jf_random random = jf_random_branch(shot->intensities, key < 0 ? -key : key);
-    const double falloff = exp(-shot->sample->b_factor / (2 * spot->d * spot->d));
-    return shot->settings->intensity * shot->sample->volume * falloff *
+    const double debye_waller = exp(-shot->sample->b_factor / (2 * spot->d * spot->d));
+    return shot->settings->intensity * shot->sample->volume * debye_waller *
            -log(jf_random_uniform(&random));
 }
 
-/* Records the ray of a lattice point on or near the sphere. `dwell` is the Lorentz factor. */
-static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, double dwell)
+/* Records the ray of a lattice point on or near the sphere. */
+static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, double lorentz)
 {
     const jf_vec3 ray = jf_unit(jf_add(shot->incident, point));
     if (!jf_sim_place_spot(shot->simulator, ray, &spot))
@@ -61,7 +61,7 @@ static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, doubl
                        MOST_REFLECTIONS);
     const double polarisation = 1 - POLARISED * ray.x * ray.x - (1 - POLARISED) * ray.y * ray.y;
     spot.intensity = full_intensity(shot, &spot);
-    spot.counts = spot.intensity * spot.partiality * polarisation * dwell;
+    spot.counts = spot.intensity * spot.partiality * polarisation * lorentz;
     return jf_sim_append_spot(shot->spots, &spot, shot->error);
 }
 
@@ -74,8 +74,9 @@ static double cos_theta(const exposure *shot, double d)
 static bool expose_still(const exposure *shot, jf_true_spot spot, jf_vec3 point)
 {
     const double spread = shot->mosaicity * cos_theta(shot, spot.d) / spot.d;
-    const double miss = jf_length(jf_add(shot->incident, point)) - jf_length(shot->incident);
-    const double sigmas = miss / hypot(spread, DOMAIN_WIDTH);
+    const double excitation_error =
+        jf_length(jf_add(shot->incident, point)) - jf_length(shot->incident);
+    const double sigmas = excitation_error / hypot(spread, DOMAIN_WIDTH);
     spot.phi = shot->middle;
     spot.partiality = exp(-sigmas * sigmas / 2);
     return !(fabs(sigmas) < ROCKING_SIGMAS) || record(shot, spot, point, 1);

@@ -1,30 +1,24 @@
 #include "sim/events.h"
 
-#include "sim/random.h"
+#include "sim/internal.h"
 
-#define SETTING(label, type, field, text, value, from, to)                                         \
-    {                                                                                              \
-        .name = (label), .role = JF_SETTING, .kind = (type), .description = (text),                \
-        .offset = offsetof(jf_sim_events, field), .initial = (value), .least = (from),             \
-        .most = (to), .precision = 4                                                               \
-    }
+typedef jf_sim_events own_settings;
 
 static const jf_param rows[] = {
-    SETTING("Frames", JF_INTEGER, frames, "Lists in the series", "100", 1, 1e9),
-    SETTING("Seed", JF_INTEGER, seed, "Seed of everything left to chance", "1", 0, INT32_MAX),
-    SETTING("Events", JF_INTEGER, rows, "Hits in a list", "10000", 1, 1 << 24),
-    SETTING("Width", JF_INTEGER, width, "Pixels along x", "256", 1, JF_MAX_SIDE),
-    SETTING("Height", JF_INTEGER, height, "Pixels along y", "256", 1, JF_MAX_SIDE),
-    SETTING("Period", JF_REAL, period, "Time that a list spans", "10", 0, 1e15),
-    SETTING("Disorder", JF_REAL, disorder, "Longest delay of a hit", "2", 0, 1e15),
-    SETTING("BurstFraction", JF_REAL, burst_fraction,
-            "Share of hits in the pixel of the hit before", "0.3", 0, 1),
-    SETTING("WildFraction", JF_REAL, wild_fraction, "Share of hits stamped far in the future", "0",
-            0, 1)};
+    WHOLE("Frames", frames, "Lists in the series", "100", 1, 1e9),
+    WHOLE("Seed", seed, "Seed of everything left to chance", "1", 0, INT32_MAX),
+    WHOLE("Events", rows, "Hits in a list", "10000", 1, 1 << 24),
+    WHOLE("Width", width, "Pixels along x", "256", 1, JF_MAX_SIDE),
+    WHOLE("Height", height, "Pixels along y", "256", 1, JF_MAX_SIDE),
+    REAL("Period", period, "Time that a list spans", "10", 0, 1e15, NULL),
+    REAL("Disorder", disorder, "Longest delay of a hit", "2", 0, 1e15, NULL),
+    REAL("BurstFraction", burst_fraction, "Share of hits in the pixel of the hit before", "0.3", 0,
+         1, NULL),
+    REAL("WildFraction", wild_fraction, "Share of hits stamped far in the future", "0", 0, 1,
+         NULL)};
 
 static const jf_param_group group = {"Event lists", rows, JF_COUNT(rows)};
-static const jf_param_group *const groups[] = {&group};
-const jf_param_table jf_sim_events_table = {groups, JF_COUNT(groups)};
+const jf_param_table jf_sim_events_table = {(const jf_param_group *const[]){&group}, 1};
 
 static const double wild_periods = 1e9;
 
@@ -73,17 +67,11 @@ void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *lis
         list[i] = next_event(&own);
 }
 
-jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values)
+void jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values)
 {
     source own = source_of(events, index);
     for (int32_t i = 0; i < events->rows; i++) {
         const jf_hit event = next_event(&own);
         jf_event_fill_row(&event, values + (size_t)i * JF_EVENT_COLUMNS);
     }
-    return (jf_frame){.data = values,
-                      .bytes = (size_t)events->rows * JF_EVENT_COLUMNS * sizeof *values,
-                      .type = JF_FLOAT64,
-                      .width = JF_EVENT_COLUMNS,
-                      .height = (uint32_t)events->rows,
-                      .id = (int32_t)index};
 }

@@ -13,15 +13,11 @@ typedef struct jf_sim_events {
     double burst_fraction, wild_fraction;
 } jf_sim_events;
 
-JF_BEGIN_C
-
 extern const jf_param_table jf_sim_events_table;
 
 /* Fills `rows` events: those of one list. */
 void jf_sim_events_list(const jf_sim_events *events, uint32_t index, jf_hit *list);
 /* The same as an array, in `values`, which has room for rows · JF_EVENT_COLUMNS. */
-jf_frame jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values);
-
-JF_END_C
+void jf_sim_events_draw(const jf_sim_events *events, uint32_t index, double *values);
 
 #endif

@@ -5,6 +5,20 @@
 #include "sim/random.h"
 #include "sim/simulator.h"
 
+/* Rows for the fields of a file's type own_settings. */
+#define SETTING(label, type, field, text, value, ...)                                              \
+    {                                                                                              \
+        .name = (label), .role = JF_SETTING, .kind = (type),                                       \
+        .offset = offsetof(own_settings, field), .description = (text), .initial = (value),        \
+        __VA_ARGS__                                                                                \
+    }
+#define REAL(label, field, text, value, from, to, measure)                                         \
+    SETTING(label, JF_REAL, field, text, value, .least = (from), .most = (to), .unit = (measure))
+#define WHOLE(label, field, text, value, from, to)                                                 \
+    SETTING(label, JF_INTEGER, field, text, value, .least = (from), .most = (to))
+#define CHOICE(label, field, text, value, list)                                                    \
+    SETTING(label, JF_CHOICE, field, text, value, .choices = (list))
+
 typedef enum jf_sim_mode {
     JF_SIM_ROTATION,
     JF_SIM_SERIAL,
@@ -109,8 +123,6 @@ typedef struct jf_sim_sample {
 
 enum { JF_SIM_MOST_SAMPLES = 2 };
 
-JF_BEGIN_C
-
 /* Also fills in the values that were left to be chosen. */
 bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error *error);
 
@@ -129,8 +141,6 @@ bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots
                      jf_error *error);
 bool jf_sim_scatter_extra_spots(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
                                 jf_error *error);
-
-JF_END_C
 
 static inline jf_random jf_sim_stream_of(const jf_simulator *simulator, jf_sim_stream stream,
                                          uint32_t index)

@@ -4,7 +4,7 @@
 
 #include "sim/random.h"
 
-enum { CALIBRATION_STREAM, EXPOSURE_STREAM, RAIN_STREAM, DARK_STREAM };
+enum { CALIBRATION_STREAM, EXPOSURE_STREAM, FLOOD_STREAM, DARK_STREAM };
 
 /* In ADU. G0 rises with the charge and the other two fall, each until it passes its `end`. */
 static const struct {
@@ -50,11 +50,6 @@ bool jf_sim_jungfrau_create(jf_sim_jungfrau *detector, const jf_raw_layout *layo
     return true;
 }
 
-void jf_sim_jungfrau_free(jf_sim_jungfrau *detector)
-{
-    jf_raw_calibration_free(&detector->calibration);
-}
-
 /* The pixel switches from `stage` on, as far as its charge takes it. */
 static uint16_t read_out(const jf_sim_jungfrau *detector, size_t pixel, size_t stage,
                          double photons, jf_random *random)
@@ -85,43 +80,31 @@ static span span_of(const jf_raw_axis *axis, uint32_t at)
     return at % JF_CHIP_SIDE ? (span){place, place + more} : (span){place - more, place};
 }
 
-/* One of the two is NULL. */
-typedef struct exposure {
-    const int32_t *photons;
-    const float *charge; /* in photons */
-} exposure;
-
 /* Negative if any part is. */
-static double gather(exposure image, uint32_t width, span columns, span rows)
+static double gather(const float *photons, uint32_t width, span columns, span rows)
 {
     double sum = 0;
     for (size_t y = rows.first; y <= rows.last; y++)
         for (size_t i = y * width + columns.first; i <= y * width + columns.last; i++) {
-            const double part = image.photons ? (double)image.photons[i] : image.charge[i];
-            if (part < 0)
-                return part;
-            sum += part;
+            if (photons[i] < 0)
+                return photons[i];
+            sum += photons[i];
         }
     return sum;
 }
 
-static void expose(const jf_sim_jungfrau *detector, uint32_t index, exposure image, uint16_t *words)
+void jf_sim_jungfrau_expose(const jf_sim_jungfrau *detector, uint32_t index, const float *photons,
+                            uint16_t *words)
 {
     const jf_raw_layout *layout = &detector->layout;
     jf_random random = stream_of(detector, EXPOSURE_STREAM, index);
     for (uint32_t y = 0; y < layout->y.modules * JF_MODULE_HEIGHT; y++)
         for (uint32_t x = 0; x < layout->x.modules * JF_MODULE_WIDTH; x++) {
             const uint32_t pixel = jf_raw_index(layout, x, y);
-            const double photons =
-                gather(image, layout->width, span_of(&layout->x, x), span_of(&layout->y, y));
-            words[pixel] = photons < 0 ? 0xFFFF : read_out(detector, pixel, 0, photons, &random);
+            const double charge =
+                gather(photons, layout->width, span_of(&layout->x, x), span_of(&layout->y, y));
+            words[pixel] = charge < 0 ? 0xFFFF : read_out(detector, pixel, 0, charge, &random);
         }
-}
-
-void jf_sim_jungfrau_expose(const jf_sim_jungfrau *detector, uint32_t index, const int32_t *photons,
-                            uint16_t *words)
-{
-    expose(detector, index, (exposure){.photons = photons}, words);
 }
 
 void jf_sim_jungfrau_dark(const jf_sim_jungfrau *detector, uint32_t index, int32_t stage,
@@ -156,20 +139,22 @@ static void deposit(const jf_raw_layout *layout, jf_true_photon photon, double c
                 (float)(part_in(x, photon.x, cloud) * part_in(y, photon.y, cloud));
 }
 
-bool jf_sim_jungfrau_rain(const jf_sim_jungfrau *detector, uint32_t index, const jf_sim_rain *rain,
-                          uint16_t *words, jf_error *error)
+bool jf_sim_jungfrau_flood(const jf_sim_jungfrau *detector, uint32_t index,
+                           const jf_sim_flood *flood, uint16_t *words, jf_error *error)
 {
     const jf_raw_layout *layout = &detector->layout;
     float *charge = jf_allocate((size_t)layout->width * layout->height, sizeof *charge, error);
     if (!charge)
         return false;
-    jf_random random = stream_of(detector, RAIN_STREAM, index);
-    for (size_t i = 0; i < rain->count; i++) {
-        rain->truth[i].x = land(&layout->x, &random);
-        rain->truth[i].y = land(&layout->y, &random);
-        deposit(layout, rain->truth[i], rain->cloud, charge);
+    jf_random random = stream_of(detector, FLOOD_STREAM, index);
+    for (size_t i = 0; i < flood->count; i++) {
+        const double x = land(&layout->x, &random);
+        const jf_true_photon photon = {x, land(&layout->y, &random)};
+        deposit(layout, photon, flood->cloud, charge);
+        if (flood->truth)
+            flood->truth[i] = photon;
     }
-    expose(detector, index, (exposure){.charge = charge}, words);
+    jf_sim_jungfrau_expose(detector, index, charge, words);
     free(charge);
     return true;
 }

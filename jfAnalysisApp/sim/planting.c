@@ -18,42 +18,27 @@ static bool is_clear(const jf_bitmap *taken, uint32_t width, int64_t left, int64
     return true;
 }
 
-static void plant_kind(jf_simulator *simulator, jf_bitmap *taken, jf_verdict verdict, int32_t count)
+/* Each of the `count` is a square of `side` pixels. */
+static void plant_kind(jf_simulator *simulator, jf_bitmap *taken, jf_verdict verdict, uint32_t side,
+                       int32_t count)
 {
     const uint32_t width = simulator->header.mask.width;
-    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_DEFECTS, verdict);
+    jf_random random =
+        jf_sim_stream_of(simulator, JF_STREAM_DEFECTS, side > 1 ? JF_VERDICTS : verdict);
     while (count > 0) {
-        jf_true_defect defect = {.verdict = verdict};
-        defect.x = jf_random_below(&random, width);
-        defect.y = jf_random_below(&random, taken->height);
-        if (!is_clear(taken, width, (int64_t)defect.x - 1, (int64_t)defect.y - 1, 3))
+        const uint32_t x = jf_random_below(&random, width + 1 - side);
+        const uint32_t y = jf_random_below(&random, taken->height + 1 - side);
+        if (!is_clear(taken, width, (int64_t)x - 1, (int64_t)y - 1, side + 2))
             continue;
+        double excess = 0;
         if (verdict == JF_HOT || verdict == JF_INTERMITTENT)
-            defect.excess =
-                simulator->settings.hot_counts * pow(HOT_RANGE, jf_random_uniform(&random));
-        jf_bitmap_set(taken, defect.x, defect.y);
-        simulator->defects[simulator->defect_count++] = defect;
-        count--;
-    }
-}
-
-static void plant_clusters(jf_simulator *simulator, jf_bitmap *taken)
-{
-    const uint32_t width = simulator->header.mask.width;
-    jf_random random = jf_sim_stream_of(simulator, JF_STREAM_DEFECTS, JF_VERDICTS);
-    for (int32_t left = simulator->settings.hot_clusters; left > 0;) {
-        const uint32_t x = jf_random_below(&random, width - 1);
-        const uint32_t y = jf_random_below(&random, taken->height - 1);
-        if (!is_clear(taken, width, (int64_t)x - 1, (int64_t)y - 1, 4))
-            continue;
-        const double excess =
-            simulator->settings.hot_counts * pow(HOT_RANGE, jf_random_uniform(&random));
-        for (uint32_t i = 0; i < CLUSTER_PIXELS; i++) {
-            jf_bitmap_set(taken, x + i % 2, y + i / 2);
-            simulator->defects[simulator->defect_count++] =
-                (jf_true_defect){x + i % 2, y + i / 2, JF_HOT, excess};
+            excess = simulator->settings.hot_counts * pow(HOT_RANGE, jf_random_uniform(&random));
+        for (uint32_t i = 0; i < side * side; i++) {
+            const jf_true_defect defect = {x + i % side, y + i / side, verdict, excess};
+            jf_bitmap_set(taken, defect.x, defect.y);
+            simulator->defects[simulator->defect_count++] = defect;
         }
-        left--;
+        count--;
     }
 }
 
@@ -79,11 +64,11 @@ static bool plant_defects(jf_simulator *simulator, jf_bitmap *taken, jf_error *e
     simulator->defects = jf_allocate((size_t)count, sizeof *simulator->defects, error);
     if (!simulator->defects)
         return false;
-    plant_kind(simulator, taken, JF_HOT, settings->hot);
-    plant_kind(simulator, taken, JF_DEAD, settings->dead);
-    plant_kind(simulator, taken, JF_ERROR_PIXEL, settings->errors);
-    plant_kind(simulator, taken, JF_INTERMITTENT, settings->intermittent);
-    plant_clusters(simulator, taken);
+    plant_kind(simulator, taken, JF_HOT, 1, settings->hot);
+    plant_kind(simulator, taken, JF_DEAD, 1, settings->dead);
+    plant_kind(simulator, taken, JF_ERROR_PIXEL, 1, settings->errors);
+    plant_kind(simulator, taken, JF_INTERMITTENT, 1, settings->intermittent);
+    plant_kind(simulator, taken, JF_HOT, 2, settings->hot_clusters);
     qsort(simulator->defects, simulator->defect_count, sizeof *simulator->defects, by_position);
     return true;
 }

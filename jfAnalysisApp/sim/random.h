@@ -18,13 +18,9 @@ typedef struct jf_poisson_table {
     uint32_t slots[JF_POISSON_SLOTS];
 } jf_poisson_table;
 
-JF_BEGIN_C
-
 /* For any mean. The result is a whole number. */
 double jf_poisson(jf_random *random, double mean);
 void jf_poisson_table_fill(jf_poisson_table *table, double mean);
-
-JF_END_C
 
 static inline uint64_t jf_random_bits(jf_random *random)
 {

@@ -7,13 +7,15 @@
 #define STRAY_ICE_SHARE 0.05
 #define STRAY_ICE_SPREAD 0.01
 
+enum { HIGHEST_INDEX = 1000 };
+
 /* The beam in a grid scan, in cells. */
-typedef struct aim {
+typedef struct grid_position {
     int scan;
     double x, y;
-} aim;
+} grid_position;
 
-static aim aim_of(const jf_sim_grid *grid, uint32_t index)
+static grid_position grid_position_of(const jf_sim_grid *grid, uint32_t index)
 {
     const int32_t first_cells = grid->columns * grid->rows[0];
     int32_t cell = (int32_t)(index % (uint32_t)(first_cells + grid->columns * grid->rows[1]));
@@ -22,12 +24,12 @@ static aim aim_of(const jf_sim_grid *grid, uint32_t index)
     const int32_t length = grid->by_columns ? grid->rows[scan] : grid->columns;
     const int32_t line = cell / length;
     const int32_t along = grid->snake && line % 2 ? length - 1 - cell % length : cell % length;
-    return grid->by_columns ? (aim){scan, line + 0.5, along + 0.5}
-                            : (aim){scan, along + 0.5, line + 0.5};
+    return grid->by_columns ? (grid_position){scan, line + 0.5, along + 0.5}
+                            : (grid_position){scan, along + 0.5, line + 0.5};
 }
 
 /* From 1 through the middle of a body to 0 at its edge. */
-static double share_in_beam(const jf_sim_grid *grid, const jf_sim_body *body, aim beam)
+static double share_in_beam(const jf_sim_grid *grid, const jf_sim_body *body, grid_position beam)
 {
     const double turn = grid->angle * JF_DEGREE, middle = grid->rows[1] / 2.0;
     const double row = beam.scan ? middle + (body->y - grid->rows[0] / 2.0) * cos(turn) +
@@ -64,7 +66,7 @@ static jf_lattice turned(jf_lattice lattice, double degrees)
 static int grid_samples(const jf_simulator *simulator, uint32_t index, jf_sim_sample *samples)
 {
     const jf_sim_grid *grid = &simulator->settings.grid;
-    const aim beam = aim_of(grid, index);
+    const grid_position beam = grid_position_of(grid, index);
     int count = 0;
     for (uint32_t i = 0; i < JF_COUNT(grid->crystals); i++) {
         const jf_random random = jf_sim_stream_of(simulator, JF_STREAM_ORIENTATION, i);
@@ -145,7 +147,7 @@ bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_sp
         return true;
     jf_random random = jf_sim_stream_of(simulator, JF_STREAM_ICE, index);
     const long grains =
-        lround(grid->ice_spots * share_in_beam(grid, &grid->ice, aim_of(grid, index)));
+        lround(grid->ice_spots * share_in_beam(grid, &grid->ice, grid_position_of(grid, index)));
     for (long i = 0; i < grains; i++) {
         jf_true_spot spot = {.phi = settings->scan_start,
                              .partiality = 1,
@@ -154,5 +156,42 @@ bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_sp
         if (place_ice_spot(simulator, &random, &spot) && !jf_sim_append_spot(spots, &spot, error))
             return false;
     }
+    return true;
+}
+
+bool jf_simulator_lattice(const jf_simulator *simulator, uint32_t index, jf_lattice *lattice)
+{
+    jf_sim_sample samples[JF_SIM_MOST_SAMPLES];
+    if (jf_sim_samples(simulator, index, samples) == 0)
+        return false;
+    *lattice = samples[0].lattice;
+    return true;
+}
+
+static bool build_cell(const jf_sim_settings *settings, jf_lattice *cell, jf_error *error)
+{
+    const double gamma = settings->gamma * JF_DEGREE;
+    const double x = cos(settings->beta * JF_DEGREE);
+    const double y = (cos(settings->alpha * JF_DEGREE) - x * cos(gamma)) / sin(gamma);
+    *cell = (jf_lattice){.a = {settings->a, 0, 0},
+                         .b = jf_scale(jf_vec(cos(gamma), sin(gamma), 0), settings->b),
+                         .c = jf_scale(jf_vec(x, y, sqrt(1 - x * x - y * y)), settings->c),
+                         .centring = settings->centring};
+    return jf_lattice_check(cell, error) ||
+           jf_fail(error, "no cell has the angles %g, %g and %g degrees", settings->alpha,
+                   settings->beta, settings->gamma);
+}
+
+bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error)
+{
+    const jf_sim_settings *settings = &simulator->settings;
+    jf_model *model = &simulator->header.model;
+    const double longest = fmax(settings->a, fmax(settings->b, settings->c));
+    if (longest / settings->d_min > HIGHEST_INDEX)
+        return jf_fail(error, "a %g A axis to DMin=%g has indices past the limit of %d", longest,
+                       settings->d_min, HIGHEST_INDEX);
+    if (!build_cell(settings, &simulator->cell, error))
+        return false;
+    model->has_lattice = jf_simulator_lattice(simulator, 0, &model->lattice);
     return true;
 }

@@ -1,24 +1,7 @@
 /* The simulator's parameter table. */
-#include <string.h>
-
 #include "sim/internal.h"
 
-#define SETTING(label, type, field, text, value)                                                   \
-    .name = (label), .role = JF_SETTING, .kind = (type),                                           \
-    .offset = offsetof(jf_sim_settings, field), .description = (text), .initial = (value)
-#define REAL(label, field, text, value, from, to, measure)                                         \
-    {                                                                                              \
-        SETTING(label, JF_REAL, field, text, value), .least = (from), .most = (to),                \
-                                                     .unit = (measure), .precision = 4             \
-    }
-#define WHOLE(label, field, text, value, from, to)                                                 \
-    {                                                                                              \
-        SETTING(label, JF_INTEGER, field, text, value), .least = (from), .most = (to)              \
-    }
-#define CHOICE(label, field, text, value, list)                                                    \
-    {                                                                                              \
-        SETTING(label, JF_CHOICE, field, text, value), .choices = (list)                           \
-    }
+typedef jf_sim_settings own_settings;
 
 enum { MOST_PLANTED = 1000000, MOST_CELLS_A_SIDE = 10000 };
 

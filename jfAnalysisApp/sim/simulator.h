@@ -28,8 +28,6 @@ typedef struct jf_true_defect {
     double excess;      /* mean counts that a hot or intermittent pixel adds */
 } jf_true_defect;
 
-JF_BEGIN_C
-
 extern const jf_param_table jf_simulator_table;
 
 /* `settings` is "Name=Value" words separated by white space; empty gives the defaults. */
@@ -59,7 +57,5 @@ const jf_true_defect *jf_simulator_defects(const jf_simulator *simulator, size_t
 bool jf_simulator_in_shadow(const jf_simulator *simulator, uint32_t x, uint32_t y);
 /* A pixel's mean background, in counts. */
 double jf_simulator_background(const jf_simulator *simulator, uint32_t x, uint32_t y);
-
-JF_END_C
 
 #endif

@@ -3,22 +3,33 @@
 #ifndef JF_SIM_SOURCE_H
 #define JF_SIM_SOURCE_H
 
-#include "sim/raw_source.h"
+#include "sim/events.h"
+#include "sim/jungfrau.h"
+#include "sim/simulator.h"
 #include "sim/strips.h"
 
 enum { JF_SIM_MOST_GROUPS = 16 };
 
-typedef struct jf_sim_source jf_sim_source;
+/* The darks are in the order of the gain stages. */
+typedef enum jf_exposure { JF_DIFFRACTION, JF_SINGLE_PHOTONS, JF_FIRST_DARK } jf_exposure;
 
-/* What a source is made of; the parts that it lacks are NULL. */
-typedef struct jf_sim_parts {
+/* Its parameter table says what each field means. */
+typedef struct jf_raw_sim_settings {
+    int32_t exposure, photons, dark_frames;
+    double cloud, noise;
+} jf_raw_sim_settings;
+
+/* To be read only. The parts that a mode lacks are all zeros. */
+typedef struct jf_sim_source {
     jf_input_mode mode;
+    jf_frame_series series;
+    jf_header header;          /* of the diffraction, which owns its mask */
     jf_simulator *diffraction; /* for raw frames, of the converted size */
-    jf_raw_source *raw;
+    jf_raw_sim_settings raw;
+    jf_sim_jungfrau jungfrau;
     jf_strip_simulator *strips;
-} jf_sim_parts;
-
-JF_BEGIN_C
+    jf_sim_events events;
+} jf_sim_source;
 
 /* The mode that a "Name=Value" word sets. Any other word leaves `mode` as it is. */
 bool jf_sim_note_mode(const char *word, jf_input_mode *mode, jf_error *error);
@@ -30,16 +41,10 @@ jf_param_table jf_sim_source_table(jf_input_mode mode,
 jf_sim_source *jf_sim_source_create(jf_input_mode mode, const char *settings, jf_error *error);
 void jf_sim_source_destroy(jf_sim_source *source);
 
-const jf_sim_parts *jf_sim_source_parts(const jf_sim_source *source);
-jf_frame_series jf_sim_source_series(const jf_sim_source *source);
-/* Empty unless the frames show diffraction. */
-const jf_header *jf_sim_source_header(const jf_sim_source *source);
 bool jf_sim_source_draw(const jf_sim_source *source, uint32_t index, void *array, jf_error *error);
 
 /* Writes what the analysis needs besides the arrays, as far as the source has it: model.expt,
  * calibration.h5, strips.csv and channels.csv. The folder is made if need be. */
 bool jf_sim_source_write_setup(const jf_sim_source *source, const char *folder, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -1,10 +1,8 @@
 #include "sim/strips.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "sim/random.h"
+#include "sim/internal.h"
 
 enum {
     HEADER_BYTES = 7,
@@ -25,28 +23,18 @@ struct jf_strip_simulator {
     jf_strip_channel fixed_channels[];
 };
 
-#define ROW(label, type, field, text, value, from, to)                                             \
-    {                                                                                              \
-        .name = (label), .role = JF_SETTING, .kind = (type), .description = (text),                \
-        .offset = offsetof(jf_strip_sim_settings, field), .initial = (value), .least = (from),     \
-        .most = (to), .precision = 4                                                               \
-    }
+typedef jf_strip_sim_settings own_settings;
 
 static const jf_choice forms[] = {{.label = "Dense"}, {.label = "Packed"}, {.label = "Fixed"}, {0}};
 static const jf_param rows[] = {
-    {.name = "Form",
-     .role = JF_SETTING,
-     .kind = JF_CHOICE,
-     .offset = offsetof(jf_strip_sim_settings, form),
-     .description = "Packed arrays carry their table; Fixed ones share one",
-     .choices = forms},
-    ROW("Frames", JF_INTEGER, frames, "Events in the series", "10", 1, 1000000),
-    ROW("Modules", JF_INTEGER, modules, "Modules of the detector", "16", 1, JF_MAX_SIDE),
-    ROW("Strips", JF_INTEGER, strips, "Strips of a module", "768", 1, JF_MAX_SIDE),
-    ROW("StripBits", JF_INTEGER, bits, "Width of a dense reading", "8", 8, 32),
-    ROW("Occupancy", JF_REAL, occupancy, "Fraction of the strips with a signal", "0.03", 0, 1),
-    ROW("BadStrips", JF_REAL, bad, "Fraction of the strips that are bad", "0.005", 0, 1),
-    ROW("Seed", JF_INTEGER, seed, "Of the random numbers", "1", 0, INT32_MAX)};
+    CHOICE("Form", form, "Packed arrays carry their table; Fixed ones share one", NULL, forms),
+    WHOLE("Frames", frames, "Events in the series", "10", 1, 1000000),
+    WHOLE("Modules", modules, "Modules of the detector", "16", 1, JF_MAX_SIDE),
+    WHOLE("Strips", strips, "Strips of a module", "768", 1, JF_MAX_SIDE),
+    WHOLE("StripBits", bits, "Width of a dense reading", "8", 8, 32),
+    REAL("Occupancy", occupancy, "Fraction of the strips with a signal", "0.03", 0, 1, NULL),
+    REAL("BadStrips", bad, "Fraction of the strips that are bad", "0.005", 0, 1, NULL),
+    WHOLE("Seed", seed, "Of the random numbers", "1", 0, INT32_MAX)};
 static const jf_param_group group = {"Strips", rows, JF_COUNT(rows)};
 const jf_param_table jf_strip_simulator_table = {(const jf_param_group *const[]){&group}, 1};
 
@@ -215,12 +203,6 @@ static jf_frame_series series_of(const jf_strip_simulator *simulator)
 
 static bool check_settings(const jf_strip_sim_settings *settings, jf_error *error)
 {
-    for (size_t i = 0; i < JF_COUNT(rows); i++) {
-        jf_value value;
-        jf_param_load(&rows[i], settings, &value);
-        if (!jf_param_check(&rows[i], &value, error))
-            return false;
-    }
     /* So that the fullest packed event is still within the limit of an array. */
     const int most = JF_MAX_STRIPS / 2;
     if (settings->modules * (settings->strips + JF_CHANNEL_STRIPS) > most)
@@ -250,11 +232,6 @@ jf_strip_simulator *jf_strip_simulator_create(const jf_strip_sim_settings *setti
         own->fixed_channels[row] = (jf_strip_channel){
             row / pairs, row % pairs, row * (HEADER_BYTES + FIXED_ROOM) + HEADER_BYTES, FIXED_ROOM};
     return own;
-}
-
-void jf_strip_simulator_destroy(jf_strip_simulator *simulator)
-{
-    free(simulator);
 }
 
 jf_frame_series jf_strip_simulator_series(const jf_strip_simulator *simulator)

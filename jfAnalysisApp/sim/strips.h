@@ -21,14 +21,12 @@ typedef struct jf_strip_sim_settings {
 
 typedef struct jf_strip_simulator jf_strip_simulator;
 
-JF_BEGIN_C
-
 /* The rows of jf_strip_sim_settings, with their defaults. */
 extern const jf_param_table jf_strip_simulator_table;
 
+/* From settings within their rows' ranges, for the caller to free. */
 jf_strip_simulator *jf_strip_simulator_create(const jf_strip_sim_settings *settings,
                                               jf_error *error);
-void jf_strip_simulator_destroy(jf_strip_simulator *simulator);
 
 /* Packed arrays are padded to one size, in rows, so that they can be stored as images. */
 jf_frame_series jf_strip_simulator_series(const jf_strip_simulator *simulator);
@@ -40,7 +38,5 @@ const jf_strip_table *jf_strip_simulator_fixed_table(const jf_strip_simulator *s
 /* Fills one array of the series. Several threads may draw at once. An index past the series starts
  * it again. */
 jf_frame jf_strip_simulator_draw(const jf_strip_simulator *simulator, uint32_t index, void *array);
-
-JF_END_C
 
 #endif

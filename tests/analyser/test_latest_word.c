@@ -160,7 +160,7 @@ static analyser_fixture *open_tilted(pipeline_fixture *bench, double tilt, doubl
                       .scan = {start, 0.5, 10}};
     model.geometry.width = model.geometry.height = 384;
     analyser_fixture *own = analyser_open(bench, "");
-    require(jf_expt_write(scratch_path("tilted.expt").text, &model, &own->error), &own->error);
+    require(jf_expt_write(scratch_path("tilted.expt").text, &model, "", &own->error), &own->error);
     load(own, "ModelFile", "tilted.expt");
     return own;
 }

@@ -158,7 +158,7 @@ static void try_simulation(const void *settings)
     jf_sim_source *source = jf_sim_source_create(JF_INPUT_PHOTONS, settings, said);
     if (!source)
         return;
-    const jf_frame_series series = jf_sim_source_series(source);
+    const jf_frame_series series = source->series;
     void *array =
         jf_allocate((size_t)series.width * series.height, jf_pixel_size(series.type), said);
     if (array)
@@ -246,7 +246,7 @@ static test_path claiming(h5_array array)
 static void try_frame_file(const void *path)
 {
     cap_resources();
-    jf_frame_file *file = jf_frame_file_open(path, NULL, said);
+    jf_frame_file *file = jf_frame_file_open(JF_INPUT_PHOTONS, path, NULL, said);
     if (file)
         free(jf_frame_file_attribute(file, "omega", said));
 }

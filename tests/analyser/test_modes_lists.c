@@ -152,7 +152,7 @@ static void send_simulated(analyser_fixture *own, const char *form)
     analyser_finish(own);
     free(array);
     jf_strip_calibration_free(&calibration);
-    jf_strip_simulator_destroy(simulator);
+    free(simulator);
 }
 
 static void test_both_forms(pipeline_fixture *bench)
@@ -181,7 +181,7 @@ static void test_events(pipeline_fixture *bench)
     analyser_fixture *own = analyser_open(bench, "InputMode=Events HitWindow=7 HitLateness=2");
     for (uint32_t index = 0; index < LISTS; index++) {
         jf_sim_events_list(&events, index, hits[index]);
-        analyser_send(own, jf_sim_events_draw(&events, index, values));
+        analyser_send(own, events_frame(&events, index, values));
     }
     analyser_set(own, "HitFlush=1");
     check(bench,

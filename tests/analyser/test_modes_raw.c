@@ -40,7 +40,7 @@ static void expose_flat(raw_fixture *raw, int32_t level)
     int32_t *photons = must_allocate(pixels * sizeof *photons);
     for (size_t i = 0; i < pixels; i++)
         photons[i] = level;
-    jf_sim_jungfrau_expose(&raw->detector, 0, photons, raw->words);
+    raw_expose(raw, 0, photons);
     free(photons);
 }
 
@@ -57,8 +57,8 @@ static jf_frame public_frame(const char *name, uint32_t index)
 {
     jf_error error;
     jf_frame frame = {0};
-    jf_frame_file *file =
-        jf_frame_file_open(data_path("jungfrau_module_%s", name).text, "", &error);
+    jf_frame_file *file = jf_frame_file_open(
+        JF_INPUT_PHOTONS, data_path("jungfrau_module_%s", name).text, "", &error);
     require(file, &error);
     require(jf_frame_file_read(file, index, false, must_allocate(jf_frame_file_buffer_size(file)),
                                &frame, &error),
@@ -228,7 +228,7 @@ static void test_indexing(pipeline_fixture *bench)
     analyser_set(own, "BeamX=%.9g BeamY=%.9g Distance=%.9g", typed.beam_x, typed.beam_y,
                  typed.distance);
     for (uint32_t index = 0; index < FRAMES; index++) {
-        jf_sim_jungfrau_expose(&raw.detector, index, pipeline_draw(bench, index).data, raw.words);
+        raw_expose(&raw, index, pipeline_draw(bench, index).data);
         analyser_send(own, words_of(&raw));
     }
     analyser_finish(own);
@@ -279,8 +279,8 @@ static void test_photons(pipeline_fixture *bench)
         bench,
         "PhotonEnable=Enable MaxPhotons=600 SpotEnable=Disable HitEnable=Enable HitWindow=4");
     for (uint32_t index = 0; index < FRAMES; index++) {
-        require(jf_sim_jungfrau_rain(&raw.detector, index % 2, &(jf_sim_rain){RAIN, 0.2, truth},
-                                     raw.words, &raw.error),
+        require(jf_sim_jungfrau_flood(&raw.detector, index % 2, &(jf_sim_flood){RAIN, 0.2, truth},
+                                      raw.words, &raw.error),
                 &raw.error);
         analyser_send(own, words_of(&raw));
     }

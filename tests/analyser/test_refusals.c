@@ -35,7 +35,7 @@ static bool is_accepted(const char *setting, const char *name, jf_error *error)
     if (strcmp(setting, FRAMES_FILE) != 0)
         return jf_analyser_set(analyser, setting, name, error) &&
                jf_analyser_set(analyser, setting, "", error);
-    jf_frame_file *file = jf_frame_file_open(name, NULL, error);
+    jf_frame_file *file = jf_frame_file_open(JF_INPUT_PHOTONS, name, NULL, error);
     jf_frame_file_close(file);
     return file != NULL;
 }

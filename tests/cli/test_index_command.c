@@ -31,7 +31,7 @@ static void make(pattern *made, double wedge, uint64_t seed)
 
 static void write_model(const char *name, const jf_model *model)
 {
-    if (!jf_expt_write(name, model, &error))
+    if (!jf_expt_write(name, model, "", &error))
         testAbort("%s", error.text);
 }
 

@@ -51,7 +51,7 @@ static void write_model(const char *name, bool has_lattice, jf_scan scan)
     jf_error error;
     jf_model changed = model;
     changed.has_lattice = has_lattice, changed.scan = scan;
-    if (!jf_expt_write(name, &changed, &error))
+    if (!jf_expt_write(name, &changed, "", &error))
         testAbort("%s", error.text);
 }
 

@@ -66,7 +66,7 @@ public_case *case_open(const char *name)
     const hid_t file = H5Fopen(path.text, H5F_ACC_RDONLY, H5P_DEFAULT);
     const hid_t group = H5Gopen2(file, "/entry/instrument/detector", H5P_DEFAULT);
     jf_error error;
-    opened->file = jf_frame_file_open(path.text, NULL, &error);
+    opened->file = jf_frame_file_open(JF_INPUT_PHOTONS, path.text, NULL, &error);
     if (!opened->file)
         testAbort("%s", error.text);
     opened->detector = read_detector(group, jf_frame_file_series(opened->file));

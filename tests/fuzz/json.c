@@ -4,7 +4,6 @@
 
 #include "fuzz/fuzz.h"
 #include "io/expt.h"
-#include "io/hall.h"
 #include "io/mask_file.h"
 
 enum { BAD_PIXELS, EXPERIMENT, HALL_SYMBOL, READERS, MOST_COMPARED = 1 << 14 };
@@ -65,8 +64,9 @@ static bool survives_saving(const jf_model *model)
     jf_model again;
     jf_error error;
     return model->scan.frames > 100 ||
-           (jf_expt_write(saved.text, model, &error) && jf_expt_read(saved.text, &again, &error) &&
-            again.has_geometry == model->has_geometry && again.has_lattice == model->has_lattice &&
+           (jf_expt_write(saved.text, model, "", &error) &&
+            jf_expt_read(saved.text, &again, &error) && again.has_geometry == model->has_geometry &&
+            again.has_lattice == model->has_lattice &&
             again.lattice.centring == model->lattice.centring &&
             again.geometry.width == model->geometry.width &&
             again.geometry.wavelength == model->geometry.wavelength &&

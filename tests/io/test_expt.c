@@ -6,7 +6,6 @@
 #include <testMain.h>
 
 #include "io/expt.h"
-#include "io/hall.h"
 #include "io/json.h"
 #include "support/contents.h"
 #include "support/files.h"
@@ -158,7 +157,7 @@ static bool round_trips(const jf_model *model, const jf_model *right)
 {
     jf_model back;
     const test_path path = scratch_path("written.expt");
-    return jf_expt_write(path.text, model, &error) && jf_expt_read(path.text, &back, &error) &&
+    return jf_expt_write(path.text, model, "", &error) && jf_expt_read(path.text, &back, &error) &&
            model_difference(&back, right) < 1e-9;
 }
 
@@ -168,7 +167,7 @@ static void test_writing(void)
     testOk(round_trips(&model, &model), "a sweep reads back as written");
     const test_path frames = scratch_file("a \"b\\.h5", ""), named = scratch_path("named.expt");
     jf_json_file json = {0};
-    testOk(jf_expt_write_for(named.text, &model, frames.text, &error) &&
+    testOk(jf_expt_write(named.text, &model, frames.text, &error) &&
                jf_json_read(named.text, &json, &error) &&
                strstr(jf_json_text(jf_json_at(jf_json_get(json.root, "imageset"), 0), "template"),
                       "/a \"b\\.h5"),
@@ -182,8 +181,8 @@ static void test_writing(void)
                     &(jf_model){true, false, false, true, expected.geometry,
                                 .lattice = {{10, 0, 0}, {0, 0, 20}, {0, -30, 0}, JF_CENTRING_C}}),
         "a still is written at its angle");
-    check_refused(jf_expt_write(scratch_file("theirs.expt", sample).text, &model, &error), &error,
-                  "kept", "writing over DIALS's file");
+    check_refused(jf_expt_write(scratch_file("theirs.expt", sample).text, &model, "", &error),
+                  &error, "kept", "writing over DIALS's file");
 }
 
 static void test_public_models(void)

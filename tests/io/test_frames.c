@@ -64,7 +64,8 @@ static bool file_is_true(const char *name, const char *dataset, uint32_t frames,
                          jf_error *cause)
 {
     jf_error_set(cause, "the pixels");
-    jf_frame_file *file = jf_frame_file_open(scratch_path("%s", name).text, dataset, cause);
+    jf_frame_file *file =
+        jf_frame_file_open(JF_INPUT_PHOTONS, scratch_path("%s", name).text, dataset, cause);
     bool right = file && jf_frame_file_series(file).frames == frames;
     for (uint32_t i = 0; right && i < 2 * frames; i++)
         right = frame_is_true(file, i < frames ? i : 2 * frames - 1 - i, i >= frames, frame, cause);
@@ -313,7 +314,8 @@ static void test_corrupt_chunk(size_t word, uint32_t value)
     H5Dclose(dataset);
     h5_end_file(&writer);
     jf_frame frame = {0};
-    jf_frame_file *file = jf_frame_file_open(scratch_path("bad.h5").text, NULL, &error);
+    jf_frame_file *file =
+        jf_frame_file_open(JF_INPUT_PHOTONS, scratch_path("bad.h5").text, NULL, &error);
     testOk(file && !frame_is_true(file, 2, true, &frame, &error) &&
                !frame_is_true(file, 2, false, &frame, &error) && strstr(error.text, "frame 2") &&
                frame_is_true(file, 3, false, &frame, &error),
@@ -359,7 +361,8 @@ static bool matches_checksum(const csv *sums, size_t row, const char *folder, co
                              bool keep_compressed)
 {
     jf_frame frame = {0};
-    jf_frame_file *file = jf_frame_file_open(data_path("%s/%s", folder, name).text, NULL, &error);
+    jf_frame_file *file =
+        jf_frame_file_open(JF_INPUT_PHOTONS, data_path("%s/%s", folder, name).text, NULL, &error);
     void *pixels = file ? read_pixels(file, (uint32_t)csv_number(sums, row, "frame"),
                                       keep_compressed, &frame, &error)
                         : NULL;
@@ -400,11 +403,12 @@ static void test_public_files(void)
     test_public_case("hdf5_master_and_data", NULL);
     test_public_case("hdf5_master_and_data", "test_master.h5");
     for (size_t i = 0; i < JF_COUNT(masters); i++)
-        check_refused(
-            jf_frame_file_open(data_path("hdf5_masters_only/%s", masters[i][0]).text, NULL, &error),
-            &error, masters[i][1], "a master alone");
-    jf_frame_file *file =
-        jf_frame_file_open(data_path("hdf5_areadetector/test1_master_011.h5").text, NULL, &error);
+        check_refused(jf_frame_file_open(JF_INPUT_PHOTONS,
+                                         data_path("hdf5_masters_only/%s", masters[i][0]).text,
+                                         NULL, &error),
+                      &error, masters[i][1], "a master alone");
+    jf_frame_file *file = jf_frame_file_open(
+        JF_INPUT_PHOTONS, data_path("hdf5_areadetector/test1_master_011.h5").text, NULL, &error);
     testOk(file && jf_frame_file_series(file).width == 10,
            "areaDetector's frame is found in a custom layout");
     jf_frame_file_close(file);

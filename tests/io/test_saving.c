@@ -206,9 +206,9 @@ static void test_cut_results(mishap what)
     unlink(path.text);
 }
 
-static bool no_file_is_ours(const char *path, jf_error *reason)
+static bool no_file_is_ours(const char *path, const char *mark, jf_error *reason)
 {
-    (void)path;
+    (void)path, (void)mark;
     return jf_refuse_foreign(reason);
 }
 
@@ -217,7 +217,7 @@ static void test_rivals(void)
     const test_path path = scratch_path("rival.json");
     const test_path download = scratch_file("rival.json.old.part", "theirs");
     jf_save slow;
-    if (!jf_save_begin(&slow, path.text, no_file_is_ours, &error))
+    if (!jf_save_begin(&slow, path.text, no_file_is_ours, "", &error))
         testAbort("%s", error.text);
     testOk(run_child(stored_kinds[PIXEL_LIST].save, path.text, NONE, 0) && now->saved &&
                access(slow.draft, F_OK) == 0 && unlink(download.text) == 0,

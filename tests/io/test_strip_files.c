@@ -155,7 +155,8 @@ static void analyse_files(strip_fixture *bench, jf_strip_form form)
                     jf_strip_finder_use_table(bench->finder, &table, error),
                 error);
     jf_strip_table_free(&table);
-    jf_frame_file *file = jf_frame_file_open(scratch_path("frames.h5").text, NULL, error);
+    jf_frame_file *file =
+        jf_frame_file_open(JF_INPUT_PHOTONS, scratch_path("frames.h5").text, NULL, error);
     require(file, error);
     void *array = strips_new_frame(bench, JF_UINT8, (uint32_t)jf_frame_file_buffer_size(file), 1);
     require(jf_frame_file_read(file, 2, true, array, &bench->frame, error), error);
@@ -184,7 +185,7 @@ static void adopt_truth(strip_fixture *bench, double occupancy)
         module->good[i % 700] = constants[i].gain > 0;
     }
     jf_strip_calibration_free(&calibration);
-    jf_strip_simulator_destroy(simulator);
+    free(simulator);
 }
 
 static void test_simulated_files(strip_fixture *bench)

@@ -80,7 +80,7 @@ static void make_inputs(void)
     jf_simulator *simulator = jf_simulator_create(SCENE, &error);
     require(simulator, &error);
     const jf_header *header = jf_simulator_header(simulator);
-    require(jf_expt_write(scratch_path("spare.expt").text, &header->model, &error) &&
+    require(jf_expt_write(scratch_path("spare.expt").text, &header->model, "", &error) &&
                 jf_mask_write_nxmx(scratch_path("spare.h5").text, &header->mask, &error),
             &error);
     for (uint32_t frame = 0; frame < SERIES; frame++)

@@ -37,7 +37,7 @@ static void write_experiment(const jf_simulator *simulator, const void *pixels)
     jf_nxmx_writer *writer =
         jf_nxmx_create(scratch_path("master.h5").text, &series, header, &error);
     require(writer && jf_nxmx_append(writer, pixels, &error) && jf_nxmx_close(writer, &error) &&
-                jf_expt_write(scratch_path("model.expt").text, &header->model, &error),
+                jf_expt_write(scratch_path("model.expt").text, &header->model, "", &error),
             &error);
 }
 
@@ -144,12 +144,12 @@ static void prepare_raw(reel *made)
         if (i < 2)
             jf_sim_jungfrau_dark(&detector, i, 0, words);
         else
-            require(
-                jf_sim_jungfrau_rain(&detector, i, &(jf_sim_rain){RAIN, 0.2, truth}, words, &error),
-                &error);
+            require(jf_sim_jungfrau_flood(&detector, i, &(jf_sim_flood){RAIN, 0.2, truth}, words,
+                                          &error),
+                    &error);
         made->frames[made->count++] = raw_frame(words, size);
     }
-    jf_sim_jungfrau_free(&detector);
+    jf_raw_calibration_free(&detector.calibration);
 }
 
 static void add_strips(reel *made, const char *form)
@@ -169,7 +169,7 @@ static void add_strips(reel *made, const char *form)
     for (uint32_t i = 0; i < 2; i++)
         made->frames[made->count++] = jf_strip_simulator_draw(simulator, i, must_allocate(bytes));
     jf_strip_calibration_free(&calibration);
-    jf_strip_simulator_destroy(simulator);
+    free(simulator);
 }
 
 static void prepare_strips(reel *made)
@@ -186,7 +186,7 @@ static void prepare_events(reel *made)
     jf_param_defaults(&jf_sim_events_table, &events);
     events.rows = 5000;
     for (uint32_t i = 0; i < 4; i++)
-        made->frames[made->count++] = jf_sim_events_draw(
+        made->frames[made->count++] = events_frame(
             &events, i, must_allocate(sizeof(double) * JF_EVENT_COLUMNS * (size_t)events.rows));
 }
 

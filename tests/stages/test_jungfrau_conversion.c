@@ -171,7 +171,7 @@ static void test_round_trip(pipeline_fixture *bench)
     int32_t *photons = must_allocate(JF_MODULE_PIXELS * sizeof *photons);
     for (size_t i = 0; i < JF_MODULE_PIXELS; i++)
         photons[i] = (int32_t)exp(10 * jf_random_uniform(&random)) - 2;
-    jf_sim_jungfrau_expose(&raw.detector, 0, photons, raw.words);
+    raw_expose(&raw, 0, photons);
     const int32_t *counts = raw_run_words(&raw)->converted;
     size_t wrong = 0, in_stage[4] = {0};
     for (size_t i = 0; i < JF_MODULE_PIXELS; i++) {
@@ -203,7 +203,7 @@ static void test_chip_edges(pipeline_fixture *bench)
     for (uint32_t frame = 0; frame < FRAMES; frame++) {
         for (size_t i = 0; i < pixels; i++)
             photons[i] = (int32_t)jf_poisson_lookup(&background, (uint32_t)jf_random_bits(&random));
-        jf_sim_jungfrau_expose(&raw.detector, frame, photons, raw.words);
+        raw_expose(&raw, frame, photons);
         const int32_t *counts = raw_run_words(&raw)->converted;
         for (size_t i = 255; i < pixels; i += raw.seen.width)
             halves[0] += counts[i], halves[1] += counts[i + 1];
@@ -224,8 +224,8 @@ static void *public_frame(const char *name, uint32_t index)
 {
     jf_error error;
     jf_frame frame;
-    jf_frame_file *file =
-        jf_frame_file_open(data_path("jungfrau_module_%s", name).text, "", &error);
+    jf_frame_file *file = jf_frame_file_open(
+        JF_INPUT_PHOTONS, data_path("jungfrau_module_%s", name).text, "", &error);
     require(file, &error);
     void *pixels = must_allocate(jf_frame_file_buffer_size(file));
     require(jf_frame_file_read(file, index, false, pixels, &frame, &error), &error);

@@ -25,8 +25,8 @@ static void check_list(const pipeline_fixture *bench, const raw_fixture *raw,
 
 static jf_true_photon *let_rain(raw_fixture *raw, size_t count)
 {
-    const jf_sim_rain rain = {count, 0.15, must_allocate(count * sizeof(jf_true_photon))};
-    require(jf_sim_jungfrau_rain(&raw->detector, 0, &rain, raw->words, &raw->error), &raw->error);
+    const jf_sim_flood rain = {count, 0.15, must_allocate(count * sizeof(jf_true_photon))};
+    require(jf_sim_jungfrau_flood(&raw->detector, 0, &rain, raw->words, &raw->error), &raw->error);
     return rain.truth;
 }
 

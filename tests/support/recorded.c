@@ -5,7 +5,7 @@ jf_frame_file *pipeline_open_case(pipeline_fixture *bench, const char *name)
     const test_path path = data_path("%s/frames.h5", name);
     jf_error error;
     jf_header header;
-    jf_frame_file *file = jf_frame_file_open(path.text, NULL, &error);
+    jf_frame_file *file = jf_frame_file_open(JF_INPUT_PHOTONS, path.text, NULL, &error);
     require(file && jf_header_read(path.text, &header, &error) &&
                 jf_buffer_reserve(&bench->pixels, jf_frame_file_buffer_size(file), &error),
             &error);

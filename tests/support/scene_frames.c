@@ -213,3 +213,14 @@ jf_frame random_frame(const scene *view, const jf_input_settings *input, jf_pixe
     free(picture.means);
     return frame;
 }
+
+jf_frame events_frame(const jf_sim_events *events, uint32_t index, double *values)
+{
+    jf_sim_events_draw(events, index, values);
+    return (jf_frame){.data = values,
+                      .bytes = (size_t)events->rows * JF_EVENT_COLUMNS * sizeof *values,
+                      .type = JF_FLOAT64,
+                      .width = JF_EVENT_COLUMNS,
+                      .height = (uint32_t)events->rows,
+                      .id = (int32_t)index};
+}

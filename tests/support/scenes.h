@@ -2,6 +2,7 @@
 #ifndef JF_TESTS_SCENES_H
 #define JF_TESTS_SCENES_H
 
+#include "sim/events.h"
 #include "support/fixtures/pipeline_fixture.h"
 
 /* What the frames of one round share. */
@@ -38,6 +39,9 @@ void frame_free(jf_frame frame);
 /* Fills a rectangle, as far as it lies in the frame. An integer type takes its nearest value. */
 void frame_fill(jf_frame frame, jf_window area, double value);
 jf_window frame_window(jf_frame frame);
+
+/* One simulated list as a frame, whose data are `values`. */
+jf_frame events_frame(const jf_sim_events *events, uint32_t index, double *values);
 
 /* The defaults of the parameter table, for driving a pipeline directly. */
 void default_config(jf_config *config);

@@ -100,7 +100,7 @@ static jf_model model_of(int edition)
 static bool save_model(const char *path, int edition, jf_error *error)
 {
     const jf_model model = model_of(edition);
-    return jf_expt_write(path, &model, error);
+    return jf_expt_write(path, &model, "", error);
 }
 
 static bool holds_model(const char *path, int edition, jf_error *error)
@@ -152,7 +152,7 @@ static bool save_frames(const char *path, int edition, jf_error *error)
 static bool holds_frames(const char *path, int edition, jf_error *error)
 {
     uint32_t words[PIXELS], pixels[JF_TEXT_SIZE * PIXELS];
-    jf_frame_file *file = jf_frame_file_open(path, NULL, error);
+    jf_frame_file *file = jf_frame_file_open(JF_INPUT_PHOTONS, path, NULL, error);
     bool same = file && jf_frame_file_series(file).frames == SERIES &&
                 jf_frame_file_buffer_size(file) <= sizeof pixels;
     for (int frame = 0; same && frame < SERIES; frame++)

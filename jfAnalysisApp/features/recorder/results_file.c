@@ -127,11 +127,6 @@ static bool lay_out(jf_results_file *file, jf_error *error)
     return file->tables && commit(file, error);
 }
 
-static bool is_ours(const char *path, jf_error *error)
-{
-    return jf_h5_is_ours(path, VERSION_KEY, error);
-}
-
 typedef enum earlier_file { REPLACE_RESULTS, KEEP_RESULTS, KEEP_ANY } earlier_file;
 
 /* The file takes its name only once it is sound, or a kill would leave one that is not ours. */
@@ -140,7 +135,7 @@ static bool begin(jf_results_file *file, const char *path, earlier_file earlier,
     jf_save save;
     file->scalars = jf_allocate(jf_param_count(file->packing.table) + 1, sizeof(scalar), error);
     if (!file->scalars ||
-        !jf_save_begin(&save, path, earlier == KEEP_ANY ? jf_any_file_may_stay : is_ours, error))
+        !jf_save_begin(&save, path, earlier == KEEP_ANY ? NULL : jf_h5_is_ours, VERSION_KEY, error))
         return false;
     const jf_h5_reporting reporting = jf_h5_silence();
     file->journal = jf_h5_journal_create(save.descriptor, &file->h5.file, error);

@@ -61,9 +61,8 @@ static bool save(void *self, const jf_value *value, jf_error *error)
     pthread_mutex_unlock(own->services.lock);
     if (!path[0])
         return jf_fail(error, "set IndexModelFile first");
-    return model.has_lattice
-               ? jf_expt_write_for(path, &model, own->services.shared->header_file, error)
-               : jf_fail(error, "no lattice has been found yet");
+    return model.has_lattice ? jf_expt_write(path, &model, own->services.shared->header_file, error)
+                             : jf_fail(error, "no lattice has been found yet");
 }
 
 static bool reset(void *self, const jf_value *value, jf_error *error)

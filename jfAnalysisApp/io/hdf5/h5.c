@@ -2,8 +2,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 enum { MAX_STRING_BYTES = 1 << 16 };
@@ -141,26 +139,31 @@ jf_h5_text jf_h5_text_attribute(hid_t object, const char *name)
     return take_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute));
 }
 
+double jf_h5_product(const hsize_t *factors, int count)
+{
+    double result = 1;
+    for (int i = 0; i < count; i++)
+        result *= (double)factors[i];
+    return result;
+}
+
 typedef struct tiling {
     int rank;
     hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
-    double numbers, chunk_numbers, chunks;
+    double numbers, chunks;
 } tiling;
 
 /* A data set without chunks counts as one. */
 static tiling tiling_of(hid_t dataset)
 {
     const hid_t space = H5Dget_space(dataset), creation = H5Dget_create_plist(dataset);
-    tiling own = {.numbers = 1, .chunk_numbers = 1, .chunks = 1};
+    tiling own = {.chunks = 1};
     own.rank = H5Sget_simple_extent_dims(space, own.shape, NULL);
     if (H5Pget_chunk(creation, H5S_MAX_RANK, own.chunk) != own.rank)
         memcpy(own.chunk, own.shape, sizeof own.chunk);
-    for (int axis = 0; axis < own.rank; axis++) {
-        const double along = ceil((double)own.shape[axis] / (double)JF_MAX(own.chunk[axis], 1));
-        own.numbers *= (double)own.shape[axis];
-        own.chunk_numbers *= (double)own.chunk[axis];
-        own.chunks *= along;
-    }
+    own.numbers = jf_h5_product(own.shape, own.rank);
+    for (int axis = 0; axis < own.rank; axis++)
+        own.chunks *= ceil((double)own.shape[axis] / (double)JF_MAX(own.chunk[axis], 1));
     jf_h5_close(creation);
     jf_h5_close(space);
     return own;
@@ -173,7 +176,7 @@ bool jf_h5_check_numbers(hid_t location, const char *name, size_t most, jf_error
     jf_h5_close(dataset);
     if (own.numbers > (double)most)
         return jf_fail(error, "its values are past the limit of %zu", most);
-    if (own.chunk_numbers > JF_MAX_PIXELS)
+    if (jf_h5_product(own.chunk, own.rank) > JF_MAX_PIXELS)
         return jf_fail(error, "its chunks are past the limit of %d values", JF_MAX_PIXELS);
     return own.chunks <= JF_MAX_CHUNKS ||
            jf_fail(error, "it has more than the limit of %d chunks", JF_MAX_CHUNKS);
@@ -236,91 +239,69 @@ bool jf_h5_number_attribute(hid_t object, const char *name, double *numbers, siz
 }
 
 typedef struct name_list {
-    jf_buffer text; /* one name after another, each with its zero */
+    jf_buffer text;
     size_t length;
-    jf_h5_visitor *visit;
-    void *context;
-    bool over;
+    jf_error *error;
 } name_list;
 
-static void visit_names(hid_t group, name_list *names)
-{
-    const char *text = names->text.data;
-    for (size_t at = 0; at < names->length && !names->over; at += strlen(text + at) + 1)
-        names->over = !names->visit(group, text + at, names->context);
-    names->length = 0;
-}
-
-/* A name that there is no room for is visited at once, so that none is missed. */
+/* Stops the iteration if there is no room. */
 static herr_t note_name(hid_t group, const char *name, const H5L_info_t *link, void *context)
 {
-    (void)link;
+    (void)group, (void)link;
     name_list *names = context;
-    jf_error ignored;
-    const size_t bytes = strlen(name) + 1;
-    if (jf_buffer_reserve(&names->text, names->length + bytes, &ignored)) {
-        memcpy((char *)names->text.data + names->length, name, bytes);
-        names->length += bytes;
-        return 0;
+    const size_t bytes = name[0] ? strlen(name) + 1 : 0;
+    if (!jf_buffer_reserve(&names->text, names->length + bytes + 1, names->error))
+        return 1;
+    memcpy((char *)names->text.data + names->length, name, bytes);
+    names->length += bytes;
+    return 0;
+}
+
+/* Callers work from a list, since HDF5 keeps other threads out while it iterates. */
+char *jf_h5_list(hid_t group, bool deep, jf_error *error)
+{
+    name_list names = {.error = error};
+    const herr_t status =
+        deep ? H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, note_name, &names)
+             : H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, note_name, &names);
+    if (status > 0 || !jf_buffer_reserve(&names.text, names.length + 1, error)) {
+        free(names.text.data);
+        return NULL;
     }
-    visit_names(group, names);
-    names->over = names->over || !names->visit(group, name, names->context);
-    return names->over;
+    ((char *)names.text.data)[names.length] = '\0';
+    return names.text.data;
 }
 
-/* The names are gathered first, since HDF5 keeps other threads out while it iterates. */
-void jf_h5_visit(hid_t group, bool deep, jf_h5_visitor *visit, void *context)
+bool jf_h5_find_group(hid_t group, const char *usual_name, const char *nexus_class, hid_t *found,
+                      jf_error *error)
 {
-    name_list names = {.visit = visit, .context = context};
-    if (deep)
-        H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, note_name, &names);
-    else
-        H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, note_name, &names);
-    visit_names(group, &names);
-    free(names.text.data);
+    if ((*found = H5Gopen2(group, usual_name, H5P_DEFAULT)) >= 0 || group < 0)
+        return true;
+    char *names = jf_h5_list(group, false, error);
+    if (!names)
+        return false;
+    for (const char *name = names; *name && *found < 0; name = jf_h5_next(name)) {
+        const hid_t member = H5Gopen2(group, name, H5P_DEFAULT);
+        if (strcmp(jf_h5_text_attribute(member, "NX_class").text, nexus_class) == 0)
+            *found = member;
+        else
+            jf_h5_close(member);
+    }
+    free(names);
+    return true;
 }
 
-/* Opens the member of this NeXus class, or negative if `name` is not one. */
-static hid_t open_class(hid_t group, const char *name, const char *nexus_class)
-{
-    const hid_t member = H5Gopen2(group, name, H5P_DEFAULT);
-    if (strcmp(jf_h5_text_attribute(member, "NX_class").text, nexus_class) == 0)
-        return member;
-    jf_h5_close(member);
-    return -1;
-}
-
-typedef struct group_search {
-    const char *nexus_class;
-    hid_t found;
-} group_search;
-
-static bool try_group(hid_t group, const char *name, void *context)
-{
-    group_search *search = context;
-    search->found = open_class(group, name, search->nexus_class);
-    return search->found < 0;
-}
-
-hid_t jf_h5_find_group(hid_t group, const char *usual_name, const char *nexus_class)
-{
-    group_search search = {nexus_class, H5Gopen2(group, usual_name, H5P_DEFAULT)};
-    if (search.found < 0)
-        jf_h5_visit(group, false, try_group, &search);
-    return search.found;
-}
-
-int jf_h5_shape(hid_t location, const char *name, hsize_t dimensions[H5S_MAX_RANK],
-                H5T_class_t *type_class)
+jf_h5_shape jf_h5_shape_of(hid_t location, const char *name)
 {
     const hid_t dataset = H5Dopen2(location, name, H5P_DEFAULT);
     const hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
-    const int rank = H5Sget_simple_extent_dims(space, dimensions, NULL);
-    *type_class = H5Tget_class(type);
+    const H5T_class_t kind = H5Tget_class(type);
+    jf_h5_shape shape = {.is_float = kind == H5T_FLOAT};
+    const int rank = H5Sget_simple_extent_dims(space, shape.sizes, NULL);
+    if (rank > 0 && (shape.is_float || kind == H5T_INTEGER || kind == H5T_ENUM))
+        shape.rank = rank;
     jf_h5_close(type);
     jf_h5_close(space);
     jf_h5_close(dataset);
-    const bool numeric =
-        *type_class == H5T_INTEGER || *type_class == H5T_FLOAT || *type_class == H5T_ENUM;
-    return numeric ? JF_MAX(rank, 0) : 0;
+    return shape;
 }

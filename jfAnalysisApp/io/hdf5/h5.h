@@ -2,6 +2,9 @@
 #ifndef JF_IO_HDF5_H5_H
 #define JF_IO_HDF5_H5_H
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "io/hdf5/h5_driver.h"
 
 /* The library takes kilobytes of memory and microseconds for each chunk of a read, even one that is
@@ -49,15 +52,28 @@ size_t jf_h5_read_numbers(hid_t location, const char *name, double *numbers, siz
 /* False unless the attribute has exactly `count` numbers. */
 bool jf_h5_number_attribute(hid_t object, const char *name, double *numbers, size_t count);
 
-/* Calls `visit` with each name in a group, or at any depth below it, until it returns false. */
-typedef bool jf_h5_visitor(hid_t group, const char *name, void *context);
-void jf_h5_visit(hid_t group, bool deep, jf_h5_visitor *visit, void *context);
+/* The names in a group, or at any depth below it, for the caller to free. One follows another, and
+ * an empty one ends them. */
+char *jf_h5_list(hid_t group, bool deep, jf_error *error);
 
-/* Opens the group with the usual name, or else the first of the NeXus class. */
-hid_t jf_h5_find_group(hid_t group, const char *usual_name, const char *nexus_class);
+static inline const char *jf_h5_next(const char *name)
+{
+    return name + strlen(name) + 1;
+}
 
-/* The rank of a data set of numbers, with its dimensions; 0 for anything else. */
-int jf_h5_shape(hid_t location, const char *name, hsize_t dimensions[H5S_MAX_RANK],
-                H5T_class_t *type_class);
+/* Opens the group with the usual name, or else the first of the NeXus class. Absence is no error.
+ */
+bool jf_h5_find_group(hid_t group, const char *usual_name, const char *nexus_class, hid_t *found,
+                      jf_error *error);
+
+typedef struct jf_h5_shape {
+    int rank; /* 0 for anything but a data set of numbers */
+    hsize_t sizes[H5S_MAX_RANK];
+    bool is_float;
+} jf_h5_shape;
+
+jf_h5_shape jf_h5_shape_of(hid_t location, const char *name);
+/* As a double, which cannot overflow. */
+double jf_h5_product(const hsize_t *factors, int count);
 
 #endif

@@ -1,6 +1,4 @@
 /* Reads the images of a data set that is stored in its own file. */
-#include <stdio.h>
-#include <string.h>
 
 #include "io/disk.h"
 #include "io/hdf5/h5_dataset.h"
@@ -8,14 +6,6 @@
 static size_t image_pixels(const jf_dataset *dataset)
 {
     return (size_t)dataset->series.width * dataset->series.height;
-}
-
-static size_t chunk_pixels(const jf_dataset *dataset)
-{
-    size_t pixels = 1;
-    for (int axis = 0; axis < dataset->rank; axis++)
-        pixels *= dataset->chunk[axis];
-    return pixels;
 }
 
 static bool locate(const jf_dataset *dataset, const hsize_t *element, jf_extent *extent,
@@ -31,7 +21,7 @@ static bool locate(const jf_dataset *dataset, const hsize_t *element, jf_extent 
 static bool decode_chunk(const jf_dataset *dataset, size_t bytes, void *pixels, jf_error *error)
 {
     jf_frame chunk = {dataset->packed.data, bytes, .type = dataset->series.type,
-                      .width = (uint32_t)chunk_pixels(dataset), .height = 1};
+                      .width = (uint32_t)dataset->chunk_pixels, .height = 1};
     if (dataset->codec != JF_CODEC_BSLZ4)
         return jf_decode(&chunk, dataset->codec, pixels, NULL, error);
     if (bytes < JF_CHUNK_HEADER_BYTES ||
@@ -47,7 +37,7 @@ static bool decode_chunk(const jf_dataset *dataset, size_t bytes, void *pixels, 
 /* Returns the chunk's pixels, which live until the next call, or NULL. */
 static const uint8_t *unpack_chunk(jf_dataset *dataset, jf_extent extent, jf_error *error)
 {
-    const size_t size = jf_pixel_size(dataset->series.type), count = chunk_pixels(dataset);
+    const size_t size = jf_pixel_size(dataset->series.type), count = dataset->chunk_pixels;
     if (!jf_buffer_reserve(&dataset->packed, extent.bytes, error) ||
         !jf_buffer_reserve(&dataset->unpacked, count * size, error) ||
         !jf_read_at(extent.descriptor, extent.offset, dataset->packed.data, extent.bytes, error))
@@ -214,7 +204,7 @@ bool jf_dataset_read(jf_dataset *dataset, uint32_t image, jf_pixel_type type, vo
 static bool chunks_are_frames(const jf_dataset *dataset)
 {
     return dataset->codec != JF_CODEC_NONE && !dataset->byte_shuffled &&
-           chunk_pixels(dataset) == image_pixels(dataset) &&
+           dataset->chunk_pixels == image_pixels(dataset) &&
            dataset->chunk[dataset->rank - 1] == dataset->series.width &&
            dataset->chunk[dataset->rank - 2] == dataset->series.height &&
            H5Tequal(dataset->type, jf_h5_native_type(dataset->series.type)) > 0;

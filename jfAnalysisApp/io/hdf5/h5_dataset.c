@@ -1,8 +1,5 @@
 #include "io/hdf5/h5_dataset.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include <limits.h>
 
 enum { FILTER_BLOSC = 32001, FILTER_LZ4 = 32004, FILTER_BITSHUFFLE = 32008 };
@@ -58,15 +55,6 @@ static bool learn_type(jf_dataset *dataset, jf_error *error)
     return jf_fail(error, "it holds neither integers of 8 to 64 bits nor floats of 32 or 64");
 }
 
-/* As a double, which cannot overflow. */
-static double product(const hsize_t *factors, int count)
-{
-    double result = 1;
-    for (int i = 0; i < count; i++)
-        result *= (double)factors[i];
-    return result;
-}
-
 static void insert_y(hsize_t *sizes, int stored_rank)
 {
     sizes[stored_rank] = sizes[stored_rank - 1];
@@ -92,7 +80,7 @@ static bool learn_shape(jf_dataset *dataset, jf_error *error)
         return jf_fail(error, "it has fewer than the 2 dimensions of an image");
     const unsigned long long width = dataset->dimensions[rank - 1];
     const unsigned long long height = dataset->dimensions[rank - 2];
-    const double images = product(dataset->dimensions, rank - 2);
+    const double images = jf_h5_product(dataset->dimensions, rank - 2);
     if (!width || !height || JF_MAX(width, height) > (unsigned)most_side ||
         width * height > JF_MAX_PIXELS)
         return jf_fail(error,
@@ -143,9 +131,10 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     const bool fits = H5Pget_chunk(dataset->creation, H5S_MAX_RANK, dataset->chunk) == stored_rank;
     if (dataset->flat)
         insert_y(dataset->chunk, stored_rank);
-    if (!fits || product(dataset->chunk, dataset->rank) < 1 ||
-        product(dataset->chunk, dataset->rank) > JF_MAX_PIXELS)
+    const double pixels = jf_h5_product(dataset->chunk, dataset->rank);
+    if (!fits || pixels < 1 || pixels > JF_MAX_PIXELS)
         return jf_fail(error, "its chunks are past the limit of %d pixels", JF_MAX_PIXELS);
+    dataset->chunk_pixels = (size_t)pixels;
     const hsize_t *tile = dataset->chunk + dataset->rank - 2;
     const hsize_t tiles =
         ((dataset->series.height - 1) / tile[0] + 1) * ((dataset->series.width - 1) / tile[1] + 1);
@@ -161,9 +150,7 @@ bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_f
                      jf_error *error)
 {
     *dataset = (jf_dataset){.id = open_uncached(location, name, error), .form = form};
-    if (dataset->id < 0)
-        return false;
-    return learn_type(dataset, error) && learn_shape(dataset, error) &&
+    return dataset->id >= 0 && learn_type(dataset, error) && learn_shape(dataset, error) &&
            learn_storage(dataset, error);
 }
 

@@ -16,6 +16,7 @@ typedef struct jf_dataset {
     bool flat; /* each image is one row, and the fields below have a y of 1 that the file lacks */
     int rank;
     hsize_t dimensions[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    size_t chunk_pixels;
     jf_frame_series series;
     jf_codec codec;
     bool byte_shuffled; /* by HDF5's shuffle filter, before our codec */

@@ -1,11 +1,8 @@
 #include "io/hdf5/h5_images.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "io/disk.h"
 #include "model/geometry.h"
 
 /* A virtual data set's source may be virtual too. */
@@ -37,14 +34,6 @@ struct jf_images {
     uint32_t reads;
     jf_buffer tile; /* a source's image, where only a part of it or of ours is mapped */
 };
-
-typedef struct opening {
-    jf_frame_form form;
-    bool may_be_sparse;
-    int nesting;
-} opening;
-
-static jf_images *open_nested(hid_t location, const char *name, opening how, jf_error *error);
 
 static selection select_all(const jf_dataset *dataset)
 {
@@ -144,9 +133,9 @@ static hid_t open_source_file(hid_t dataset, const char *name, jf_error *error)
     char path[PATH_MAX] = "";
     if (name[0] != '/' || access(name, F_OK) != 0) {
         H5Fget_name(dataset, path, sizeof path);
-        name = name[0] == '/' ? strrchr(name, '/') + 1 : name;
+        name = name[0] == '/' ? jf_last_part(name) : name;
     }
-    const size_t folder = strrchr(path, '/') ? (size_t)(strrchr(path, '/') + 1 - path) : 0;
+    const size_t folder = (size_t)(jf_last_part(path) - path);
     snprintf(path + folder, sizeof path - folder, "%s", name);
     return jf_h5_open(path, error);
 }
@@ -174,10 +163,11 @@ static bool open_source(jf_images *images, mapping *map, jf_error *error)
     H5Pget_virtual_dsetname(images->dataset.creation, index, name, sizeof name - 1);
     const hid_t file = open_source_file(images->dataset.id, file_name, error);
     const jf_dataset *own = &images->dataset;
-    const opening how = {own->form == JF_FORM_ROWS && !own->flat ? JF_FORM_TABLES : own->form,
-                         own->may_be_sparse, images->nesting + 1};
+    const jf_images_options how = {own->form == JF_FORM_ROWS && !own->flat ? JF_FORM_TABLES
+                                                                           : own->form,
+                                   own->may_be_sparse, images->nesting + 1};
     if (file >= 0)
-        map->source = open_nested(file, name, how, error);
+        map->source = jf_images_open(file, name, how, error);
     jf_h5_close(file);
     if (map->source && check_source(images, map, error))
         return true;
@@ -247,7 +237,7 @@ static bool read_mappings(jf_images *images, jf_error *error)
     return true;
 }
 
-static jf_images *open_nested(hid_t location, const char *name, opening how, jf_error *error)
+jf_images *jf_images_open(hid_t location, const char *name, jf_images_options how, jf_error *error)
 {
     jf_images *images = jf_allocate(1, sizeof *images, error);
     if (images && jf_dataset_open(&images->dataset, location, name, how.form, error)) {
@@ -259,16 +249,6 @@ static jf_images *open_nested(hid_t location, const char *name, opening how, jf_
     }
     jf_images_close(images);
     return NULL;
-}
-
-jf_images *jf_images_open(hid_t location, const char *name, bool may_be_sparse, jf_error *error)
-{
-    return open_nested(location, name, (opening){.may_be_sparse = may_be_sparse}, error);
-}
-
-jf_images *jf_images_open_as(jf_frame_form form, hid_t location, const char *name, jf_error *error)
-{
-    return open_nested(location, name, (opening){.form = form}, error);
 }
 
 void jf_images_close(jf_images *images)

@@ -7,10 +7,14 @@
 
 typedef struct jf_images jf_images;
 
-/* With `may_be_sparse`, chunks that were never written hold the fill value and are no error.
- * Errors leave the name to the caller. */
-jf_images *jf_images_open(hid_t location, const char *name, bool may_be_sparse, jf_error *error);
-jf_images *jf_images_open_as(jf_frame_form form, hid_t location, const char *name, jf_error *error);
+typedef struct jf_images_options {
+    jf_frame_form form;
+    bool may_be_sparse; /* chunks that were never written hold the fill value and are no error */
+    int nesting;        /* how many virtual data sets lead to it */
+} jf_images_options;
+
+/* Errors leave the name to the caller. */
+jf_images *jf_images_open(hid_t location, const char *name, jf_images_options how, jf_error *error);
 void jf_images_close(jf_images *images);
 /* A virtual data set of whole frames has the type of its source, whose top values are markers. */
 jf_frame_series jf_images_series(const jf_images *images);

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -279,16 +277,10 @@ static bool copy_to(const jf_h5_journal *journal, int descriptor, jf_error *erro
     return copied && (ftruncate(descriptor, (off_t)length) == 0 || jf_cannot_write(errno, error));
 }
 
-bool jf_any_file_may_stay(const char *path, jf_error *error)
-{
-    (void)path, (void)error;
-    return true;
-}
-
 bool jf_h5_journal_put_back(jf_h5_journal *journal, char path[PATH_MAX], jf_error *error)
 {
     jf_save save;
-    if (!is_sound(journal, error) || !jf_save_begin(&save, path, jf_any_file_may_stay, error))
+    if (!is_sound(journal, error) || !jf_save_begin(&save, path, NULL, NULL, error))
         return false;
     const int copy = fcntl(save.descriptor, F_DUPFD_CLOEXEC, 0);
     const bool copied = copy >= 0 ? copy_to(journal, copy, error) : jf_cannot_write(errno, error);

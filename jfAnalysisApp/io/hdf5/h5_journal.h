@@ -34,8 +34,6 @@ typedef enum jf_file_fate {
 } jf_file_fate;
 
 jf_file_fate jf_h5_journal_fate(const jf_h5_journal *journal, const char *path);
-/* A jf_ownership_test for a numbered save, which replaces nothing. */
-bool jf_any_file_may_stay(const char *path, jf_error *error);
 /* Between commits: copies the file to the path, and goes on in that copy. If the path is taken, the
  * copy is numbered as by jf_save_end_numbered, and `path` changes. */
 bool jf_h5_journal_put_back(jf_h5_journal *journal, char path[PATH_MAX], jf_error *error);

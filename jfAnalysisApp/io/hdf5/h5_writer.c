@@ -1,7 +1,5 @@
 #include "io/hdf5/h5_writer.h"
 
-#include <string.h>
-
 #include "io/hdf5/h5_journal.h"
 
 hid_t jf_h5_check(jf_h5_writer *writer, hid_t status)
@@ -23,10 +21,9 @@ static hid_t make_text_type(const char *text)
     return type;
 }
 
-static void put_dataset(jf_h5_writer *writer, const char *path, hid_t type, const void *values,
-                        size_t count)
+void jf_h5_put_dataset(jf_h5_writer *writer, const char *path, hid_t type, const void *values,
+                       hid_t space)
 {
-    const hid_t space = make_space(count);
     const hid_t dataset =
         H5Dcreate2(writer->file, path, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     jf_h5_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
@@ -54,18 +51,18 @@ void jf_h5_put_group(jf_h5_writer *writer, const char *path, const char *nexus_c
 void jf_h5_put_text(jf_h5_writer *writer, const char *path, const char *text)
 {
     const hid_t type = make_text_type(text);
-    put_dataset(writer, path, type, text, 0);
+    jf_h5_put_dataset(writer, path, type, text, make_space(0));
     jf_h5_close(type);
 }
 
 void jf_h5_put_integers(jf_h5_writer *writer, const char *path, const int32_t *values, size_t count)
 {
-    put_dataset(writer, path, H5T_NATIVE_INT32, values, count);
+    jf_h5_put_dataset(writer, path, H5T_NATIVE_INT32, values, make_space(count));
 }
 
 uint64_t jf_h5_put_counter(jf_h5_writer *writer, const char *path)
 {
-    put_dataset(writer, path, H5T_NATIVE_INT64, &(const int64_t){0}, 0);
+    jf_h5_put_dataset(writer, path, H5T_NATIVE_INT64, &(const int64_t){0}, make_space(0));
     const hid_t dataset = H5Dopen2(writer->file, path, H5P_DEFAULT);
     const haddr_t offset = H5Dget_offset(dataset);
     writer->failed |= offset == HADDR_UNDEF;
@@ -76,7 +73,7 @@ uint64_t jf_h5_put_counter(jf_h5_writer *writer, const char *path)
 void jf_h5_put_numbers(jf_h5_writer *writer, const char *path, const double *values, size_t count,
                        const char *units)
 {
-    put_dataset(writer, path, H5T_NATIVE_DOUBLE, values, count);
+    jf_h5_put_dataset(writer, path, H5T_NATIVE_DOUBLE, values, make_space(count));
     if (units)
         jf_h5_put_text_attribute(writer, path, "units", units);
 }
@@ -94,51 +91,11 @@ void jf_h5_put_vector_attribute(jf_h5_writer *writer, const char *path, const ch
     put_attribute(writer, path, name, H5T_NATIVE_DOUBLE, (const double[]){v.x, v.y, v.z}, 3);
 }
 
-static void put_rows(jf_h5_writer *writer, hid_t dataset, const jf_mask *mask, hsize_t first,
-                     hsize_t rows)
-{
-    const hsize_t start[] = {first, 0}, count[] = {rows, mask->width};
-    const hid_t space = H5Dget_space(dataset), memory = H5Screate_simple(2, count, NULL);
-    jf_h5_check(writer, H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL));
-    jf_h5_check(writer, H5Dwrite(dataset, H5T_NATIVE_UINT32, memory, space, H5P_DEFAULT,
-                                 mask->words + first * mask->width));
-    jf_h5_close(memory);
-    jf_h5_close(space);
-}
-
-/* A few rows at a time, so that other threads never wait long for HDF5's lock. */
-static void put_mask(jf_h5_writer *writer, const jf_mask *mask)
-{
-    const hsize_t shape[] = {mask->height, mask->width},
-                  chunk[] = {JF_MIN(mask->height, 64), mask->width};
-    const hid_t space = H5Screate_simple(2, shape, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_chunk(creation, 2, chunk);
-    H5Pset_deflate(creation, 1);
-    const hid_t dataset = H5Dcreate2(writer->file, JF_NX_DETECTOR "/pixel_mask", H5T_NATIVE_UINT32,
-                                     space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    for (hsize_t row = 0; row < mask->height; row += chunk[0])
-        put_rows(writer, dataset, mask, row, JF_MIN(chunk[0], mask->height - row));
-    jf_h5_check(writer, H5Dclose(dataset));
-    jf_h5_close(creation);
-    jf_h5_close(space);
-}
-
 void jf_h5_put_version(jf_h5_writer *writer, const char *version_key)
 {
     const int32_t version = jf_h5_latest_version(version_key);
     put_attribute(writer, "/", version_key, H5T_NATIVE_INT32, &version, 0);
     jf_h5_put_text_attribute(writer, "/", "creator", "jfAnalysis " JF_VERSION);
-}
-
-void jf_h5_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask)
-{
-    jf_h5_put_version(writer, version_key);
-    jf_h5_put_group(writer, "/entry", "NXentry");
-    jf_h5_put_text(writer, "/entry/definition", "NXmx");
-    jf_h5_put_group(writer, "/entry/instrument", "NXinstrument");
-    jf_h5_put_group(writer, JF_NX_DETECTOR, "NXdetector");
-    if (mask->width && mask->height)
-        put_mask(writer, mask);
 }
 
 bool jf_h5_is_ours(const char *path, const char *version_key, jf_error *error)
@@ -152,12 +109,12 @@ bool jf_h5_is_ours(const char *path, const char *version_key, jf_error *error)
     return ours;
 }
 
-bool jf_h5_save(const char *path, jf_ownership_test *is_ours,
+bool jf_h5_save(const char *path, jf_ownership_test *is_ours, const char *version_key,
                 void (*put)(jf_h5_writer *writer, const void *subject), const void *subject,
                 jf_error *error)
 {
     jf_save save;
-    if (!jf_save_begin(&save, path, is_ours, error))
+    if (!jf_save_begin(&save, path, is_ours, version_key, error))
         return false;
     const jf_h5_reporting reporting = jf_h5_silence();
     jf_h5_writer writer = {0};

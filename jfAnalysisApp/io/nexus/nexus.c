@@ -1,26 +1,28 @@
 #include "io/nexus/nexus.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <strings.h>
 
 bool jf_nexus_read(const char *path, jf_nexus_reader *read, void *result, jf_error *error)
 {
     const jf_h5_reporting reporting = jf_h5_silence();
-    jf_nexus nexus = {.file = jf_h5_open(path, error)};
-    nexus.entry = jf_h5_find_group(nexus.file, "entry", "NXentry");
-    nexus.instrument = jf_h5_find_group(nexus.entry, "instrument", "NXinstrument");
-    nexus.detector = jf_h5_find_group(nexus.instrument, "detector", "NXdetector");
-    nexus.sample = jf_h5_find_group(nexus.entry, "sample", "NXsample");
-    nexus.data = jf_h5_find_group(nexus.entry, "data", "NXdata");
+    jf_nexus own = {.file = jf_h5_open(path, error)};
     const bool done =
-        nexus.file >= 0 && jf_h5_check_versions(nexus.file, error) && read(&nexus, result, error);
-    const hid_t opened[] = {nexus.data,       nexus.sample, nexus.detector,
-                            nexus.instrument, nexus.entry,  nexus.file};
+        own.file >= 0 && jf_h5_check_versions(own.file, error) &&
+        (own.names = jf_h5_list(own.file, false, error)) &&
+        jf_h5_find_group(own.file, "entry", "NXentry", &own.entry, error) &&
+        jf_h5_find_group(own.entry, "instrument", "NXinstrument", &own.instrument, error) &&
+        jf_h5_find_group(own.instrument, "detector", "NXdetector", &own.detector, error) &&
+        jf_h5_find_group(own.entry, "sample", "NXsample", &own.sample, error) &&
+        jf_h5_find_group(own.entry, "data", "NXdata", &own.data, error) &&
+        read(&own, result, error);
+    const hid_t opened[] = {own.data,       own.sample, own.detector,
+                            own.instrument, own.entry,  own.file};
     for (size_t i = 0; i < JF_COUNT(opened); i++)
         jf_h5_close(opened[i]);
     jf_h5_restore(reporting);
-    return done || jf_fail_in(error, "%s", path);
+    free(own.names);
+    return done;
 }
 
 typedef struct unit {

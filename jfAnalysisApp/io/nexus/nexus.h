@@ -3,13 +3,14 @@
 #ifndef JF_IO_NEXUS_NEXUS_H
 #define JF_IO_NEXUS_NEXUS_H
 
-#include "io/hdf5/h5.h"
+#include "io/hdf5/h5_writer.h"
 #include "io/header.h"
 #include "io/nexus/placement.h"
 
 /* A group that the file lacks is negative. */
 typedef struct jf_nexus {
     hid_t file, entry, instrument, detector, sample, data;
+    char *names; /* in the root, as jf_h5_list gives them */
 } jf_nexus;
 
 typedef enum jf_quantity { JF_LENGTH, JF_WAVELENGTH, JF_ANGLE } jf_quantity;
@@ -30,7 +31,7 @@ typedef struct jf_chain {
     size_t count;
 } jf_chain;
 
-/* Runs `read` on the open file with HDF5 silent. Errors name the file. */
+/* Runs `read` on the open file with HDF5 silent. Errors leave the path to the caller. */
 typedef bool jf_nexus_reader(const jf_nexus *nexus, void *result, jf_error *error);
 bool jf_nexus_read(const char *path, jf_nexus_reader *read, void *result, jf_error *error);
 
@@ -48,6 +49,11 @@ jf_placement jf_chain_placement(const jf_chain *chain, size_t first);
 
 /* The detector's pixel_mask, if there is one. */
 bool jf_nexus_mask(const jf_nexus *nexus, jf_mask *mask, jf_error *error);
+/* Writes the format's version, the groups down to the detector's, and its mask if there is one. */
+void jf_nexus_put_outline(jf_h5_writer *writer, const char *version_key, const jf_mask *mask);
+
+/* Reads a JUNGFRAU's gains into jf_stage_maps. */
+jf_nexus_reader jf_nexus_gains;
 
 /* The two halves of a header's model. Given a size of 0, the geometry takes its modules'. */
 bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,

@@ -10,8 +10,9 @@ static bool read_wavelength(const jf_nexus *nexus, double *wavelength, jf_error 
     const hid_t holders[] = {nexus->instrument, nexus->sample};
     bool read = true;
     for (size_t i = 0; i < JF_COUNT(holders) && read && *wavelength == 0; i++) {
-        const hid_t beam = jf_h5_find_group(holders[i], "beam", "NXbeam");
-        read = jf_nexus_quantity(beam, "incident_wavelength", JF_WAVELENGTH, wavelength, error);
+        hid_t beam;
+        read = jf_h5_find_group(holders[i], "beam", "NXbeam", &beam, error) &&
+               jf_nexus_quantity(beam, "incident_wavelength", JF_WAVELENGTH, wavelength, error);
         jf_h5_close(beam);
     }
     return read;
@@ -90,7 +91,7 @@ typedef struct module_walk {
     jf_geometry common; /* the beam and the sensor */
     jf_geometry image;
     size_t modules;
-    bool failed, lacks_distance;
+    bool lacks_distance;
     jf_error *error;
 } module_walk;
 
@@ -132,16 +133,16 @@ static bool add_module(hid_t detector, hid_t module, module_walk *walk)
     return jf_join_panel(&walk->image, &panel, x, y, walk->error);
 }
 
-static bool visit_module(hid_t detector, const char *name, void *context)
+static bool add_modules(hid_t detector, const char *members, module_walk *walk)
 {
-    module_walk *walk = context;
-    const hid_t module = H5Gopen2(detector, name, H5P_DEFAULT);
-    if (jf_h5_exists(module, "fast_pixel_direction") && !add_module(detector, module, walk)) {
-        jf_error_prefix(walk->error, "%s", jf_h5_path(module).text);
-        walk->failed = true;
+    bool added = true;
+    for (const char *name = members; added && *name; name = jf_h5_next(name)) {
+        const hid_t module = H5Gopen2(detector, name, H5P_DEFAULT);
+        if (jf_h5_exists(module, "fast_pixel_direction") && !add_module(detector, module, walk))
+            added = jf_fail_in(walk->error, "%s", jf_h5_path(module).text);
+        jf_h5_close(module);
     }
-    jf_h5_close(module);
-    return !walk->failed;
+    return added;
 }
 
 /* A DECTRIS master whose detector is swung out says so in NXgeometry, with z towards the source. */
@@ -158,7 +159,8 @@ static bool read_swung_out(hid_t detector, jf_geometry *geometry)
     return true;
 }
 
-static bool read_legacy(hid_t detector, jf_geometry *geometry, bool *found, jf_error *error)
+static bool read_beam_centre_geometry(hid_t detector, jf_geometry *geometry, bool *found,
+                                      jf_error *error)
 {
     double distance;
     const char *name =
@@ -177,16 +179,15 @@ static bool read_legacy(hid_t detector, jf_geometry *geometry, bool *found, jf_e
 }
 
 /* Leaves the detector in walk->image, if the file describes one. */
-static bool read_detector(hid_t detector, module_walk *walk, bool *found)
+static bool read_detector(hid_t detector, const char *members, module_walk *walk, bool *found)
 {
-    if (!read_sensor(detector, &walk->common, walk->error))
+    if (!read_sensor(detector, &walk->common, walk->error) || !add_modules(detector, members, walk))
         return false;
-    jf_h5_visit(detector, false, visit_module, walk);
     *found = walk->modules > 0;
-    if (walk->failed || *found)
-        return !walk->failed;
+    if (*found)
+        return true;
     walk->image = walk->common;
-    if (!read_legacy(detector, &walk->image, found, walk->error))
+    if (!read_beam_centre_geometry(detector, &walk->image, found, walk->error))
         return false;
     stand_off(&walk->image, walk);
     return true;
@@ -220,8 +221,12 @@ bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, j
     const bool lacks_wavelength = walk.common.wavelength == 0;
     if (lacks_wavelength)
         walk.common.wavelength = 1; /* lets the rest be read */
+    char *members = jf_h5_list(nexus->detector, false, error);
+    if (!members)
+        return false;
     bool found = false;
-    const bool read = read_detector(nexus->detector, &walk, &found);
+    const bool read = read_detector(nexus->detector, members, &walk, &found);
+    free(members);
     if (width &&
         !describes_converted(&walk.image, width, height)) /* many masters have data_size reversed */
         walk.image.width = width, walk.image.height = height;

@@ -1,6 +1,5 @@
 /* The rotation axis and the scan: from the sample's chain, or from DECTRIS's goniometer group. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "io/nexus/nexus.h"
 

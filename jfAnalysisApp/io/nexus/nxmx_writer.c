@@ -1,15 +1,10 @@
 #include "io/nexus/nxmx_writer.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "io/hdf5/h5_dataset.h"
 #include "io/hdf5/h5_journal.h"
-#include "io/hdf5/h5_writer.h"
 #include "io/nexus/nexus.h"
 #include "io/sensor.h"
 
-#define VERSION_KEY "jfAnalysis_frames_format"
 #define MODULE JF_NX_DETECTOR "/module"
 #define DISTANCE JF_NX_DETECTOR "/transformations/det_z"
 #define OMEGA "/entry/sample/transformations/omega"
@@ -137,7 +132,7 @@ static jf_model with_beam_along_z(jf_model model)
 static void put_header(jf_h5_writer *h5, const jf_header *header, const jf_frame_series *series)
 {
     const jf_model model = with_beam_along_z(header->model);
-    jf_h5_put_outline(h5, VERSION_KEY, &header->mask);
+    jf_nexus_put_outline(h5, JF_FRAMES_VERSION_KEY, &header->mask);
     jf_h5_put_text(h5, "/entry/instrument/name", "unspecified");
     if (header->has_trusted_min)
         jf_h5_put_integers(h5, JF_NX_DETECTOR "/underload_value", &header->trusted_min, 0);
@@ -169,11 +164,6 @@ static hid_t create_frames(hid_t file, const jf_frame_series *series)
     return dataset;
 }
 
-bool jf_nxmx_is_ours(const char *path, jf_error *error)
-{
-    return jf_h5_is_ours(path, VERSION_KEY, error);
-}
-
 static bool begin(jf_nxmx_writer *writer, const jf_header *header, jf_error *error)
 {
     const jf_h5_reporting reporting = jf_h5_silence();
@@ -194,7 +184,7 @@ jf_nxmx_writer *jf_nxmx_create(const char *path, const jf_frame_series *series,
     const size_t bound =
         jf_bslz4_bound((size_t)series->width * series->height, jf_pixel_size(series->type));
     jf_nxmx_writer *writer = jf_allocate(1, sizeof *writer, error);
-    if (writer && jf_save_begin(&writer->save, path, jf_nxmx_is_ours, error)) {
+    if (writer && jf_save_begin(&writer->save, path, jf_h5_is_ours, JF_FRAMES_VERSION_KEY, error)) {
         jf_error ignored;
         writer->series = *series;
         writer->chunk = jf_allocate(JF_CHUNK_HEADER_BYTES + bound, 1, error);

@@ -5,18 +5,14 @@
 #include "io/frames.h"
 #include "io/header.h"
 
-typedef struct jf_nxmx_writer jf_nxmx_writer;
+#define JF_FRAMES_VERSION_KEY "jfAnalysis_frames_format"
 
-JF_BEGIN_C
+typedef struct jf_nxmx_writer jf_nxmx_writer;
 
 jf_nxmx_writer *jf_nxmx_create(const char *path, const jf_frame_series *series,
                                const jf_header *header, jf_error *error);
 bool jf_nxmx_append(jf_nxmx_writer *writer, const void *pixels, jf_error *error);
 /* The file appears only now, and only if it has every frame. Frees the writer even if it fails. */
 bool jf_nxmx_close(jf_nxmx_writer *writer, jf_error *error);
-/* Whether such a writer made the file. */
-bool jf_nxmx_is_ours(const char *path, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -1,6 +1,6 @@
 #include "io/nexus/placement.h"
 
-/* Pixels by which a panel's corner may miss its place in the image. */
+/* Pixels by which a panel's corner may be off its place in the image. */
 static const double panel_tolerance = 0.05;
 
 const jf_placement jf_unmoved = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 0}};
@@ -31,13 +31,13 @@ jf_placement jf_turn(jf_vec3 axis, double degrees)
                           .z = jf_rotate(jf_unmoved.z, axis, degrees * JF_DEGREE)};
 }
 
-/* `miss` is from where the image has a corner of the panel to where the panel has it. */
-static bool check_corner(const jf_geometry *image, jf_vec3 miss, jf_error *error)
+/* `residual` is from where the image has a corner of the panel to where the panel has it. */
+static bool check_corner(const jf_geometry *image, jf_vec3 residual, jf_error *error)
 {
-    const double off_plane = fabs(jf_dot(miss, jf_panel_normal(image)));
+    const double off_plane = fabs(jf_dot(residual, jf_panel_normal(image)));
     if (off_plane > panel_tolerance * image->pixel_x)
         return jf_fail(error, "it is off the plane of the first, and panels must be coplanar");
-    if (jf_length(miss) > panel_tolerance * image->pixel_x)
+    if (jf_length(residual) > panel_tolerance * image->pixel_x)
         return jf_fail(error, "it is not where its offset in the image puts it, and panels must "
                               "share one pixel grid");
     return true;

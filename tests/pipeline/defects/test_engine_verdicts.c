@@ -155,7 +155,7 @@ static void check_real_run(pipeline_fixture *bench, const char *name)
     jf_header header;
     jf_true_defect planted[PLANTED_IN_REAL];
     const test_path path = data_path("%s/frames.h5", name);
-    jf_frame_file *file = jf_frame_file_open(path.text, NULL, &error);
+    jf_frame_file *file = jf_frame_file_open(JF_INPUT_PHOTONS, path.text, NULL, &error);
     require(file && jf_header_read(path.text, &header, &error), &error);
     pipeline_restart(bench);
     pipeline_adopt(bench, &header);

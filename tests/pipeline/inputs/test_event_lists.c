@@ -6,7 +6,7 @@
 #include "pipeline/inputs/event_list.h"
 #include "reference/hits.h"
 #include "sim/events.h"
-#include "support/fixtures/pipeline_fixture.h"
+#include "support/scenes.h"
 
 static jf_frame array_of(const void *values, size_t bytes, jf_pixel_type type, uint32_t columns)
 {
@@ -95,7 +95,7 @@ static void test_simulated(jf_event_reader *events)
     jf_param_defaults(&jf_sim_events_table, &simulated);
     simulated.rows = ROWS;
     jf_sim_events_list(&simulated, 3, hits);
-    jf_frame frame = jf_sim_events_draw(&simulated, 3, values);
+    jf_frame frame = events_frame(&simulated, 3, values);
     testOk(reads_as(events, frame, hits, ROWS, 0), "a simulated array holds the simulated hits");
     double latest = 0, longest_delay = 0;
     for (size_t i = 0; i < ROWS; i++) {

@@ -17,7 +17,7 @@ void replay_simulation(const char *settings)
     if (!simulator)
         testAbort("%s", error.text);
     const jf_header *header = jf_simulator_header(simulator);
-    if (!jf_expt_write(model.text, &header->model, &error) ||
+    if (!jf_expt_write(model.text, &header->model, "", &error) ||
         !jf_mask_write_nxmx(mask.text, &header->mask, &error))
         testAbort("%s", error.text);
     jf_simulator_destroy(simulator);
