@@ -129,12 +129,6 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
            integrate_and_deliver(own, job, bin_count(own, job), error);
 }
 
-bool reduce_if_asked(slot &own, const jf_job &job, jf_error *error)
-{
-    return job.reduction.binning == 0 ||
-           reduce(own, image_of(own, job, JF_MAP_SPOTS), job.reduction, error);
-}
-
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
 {
     device &owner = *own.owner;
@@ -155,8 +149,9 @@ bool enqueue_kernels(slot &own, const jf_job &job, jf_error *error)
     /* Held back, a timed frame's kernels are all queued before the first of them runs. */
     return (!job.must_be_timed || await_upload()) && begin(own, job, error) && await_upload() &&
            (!jf_job_needs_pixels(&job) || unpack(own, job, error)) &&
-           reduce_if_asked(own, job, error) && conclude(own, job, error) &&
-           (!job.learns || learn_in_turn(own, job, error));
+           (!job.reduction.binning ||
+            reduce(own, image_of(own, job, JF_MAP_SPOTS), job.reduction, error)) &&
+           conclude(own, job, error) && (!job.learns || learn_in_turn(own, job, error));
 }
 
 /* The caller may free the frame once we return, so nothing may still be reading it. */
@@ -251,7 +246,11 @@ bool read_outcome(slot &own, const jf_job &job, jf_outcome *outcome, jf_error *e
             jf_keep_integrated(own.intensities_out.get(),
                                JF_MIN(outcome->counts.predicted_found, jf_job_most_rows(&job)));
     }
-    outcome->raw = raw_outcome(own.raw, job.raw);
+    outcome->converted = own.converted_out.get();
+    if (job.raw.finds_photons) {
+        outcome->photons = own.photons_out.get();
+        outcome->photons_found = *own.photons_found.get();
+    }
     outcome->blocks = job.reduction.binning ? own.blocks_out.get() : nullptr;
     outcome->transfer = own.transfer;
     outcome->timed = own.timed;
@@ -317,11 +316,12 @@ bool set_map(jf_backend *backend, jf_map_role role, const jf_pixel_map *map, boo
              jf_error *error)
 {
     gpu &all = *static_cast<gpu *>(backend);
-    for (int i = all.device_count - 1; i >= 0; i--)
-        if (!enter_when_idle(all.devices[i], error) ||
-            !load_map(all.devices[i].maps[role], *map, same_rings, error) ||
-            (role == JF_MAP_SPOTS && !load_profile(all.devices[i].profile, map->profile, error)))
-            return false;
+    const auto load = [&](device &own) {
+        return load_map(own.maps[role], *map, same_rings, error) &&
+               (role != JF_MAP_SPOTS || load_profile(own.profile, map->profile, error));
+    };
+    if (!on_each_device(backend, error, load))
+        return false;
     const size_t pixel_count = size_t{map->window.width} * map->window.height;
     const size_t words = size_t{map->mask->pitch} * map->mask->height;
     return role != JF_MAP_LEARNING ||
@@ -333,12 +333,9 @@ bool set_map(jf_backend *backend, jf_map_role role, const jf_pixel_map *map, boo
 /* After a fault in a kernel, every call fails until the process ends. */
 bool answers(jf_backend *backend, jf_error *error)
 {
-    const gpu &all = *static_cast<gpu *>(backend);
-    for (int i = 0; i < all.device_count; i++)
-        if (!enter_when_idle(all.devices[i], error) ||
-            !JF_CUDA(cudaStreamSynchronize(all.devices[i].uploads[0])))
-            return false;
-    return true;
+    return on_each_device(backend, error, [&](const device &own) {
+        return JF_CUDA(cudaStreamSynchronize(own.uploads[0]));
+    });
 }
 
 void destroy(jf_backend *backend)
@@ -347,13 +344,13 @@ void destroy(jf_backend *backend)
     jf_error ignored;
     for (int i = 0; i < all->device_count; i++)
         enter_when_idle(all->devices[i], &ignored);
-    all->raw->destroy(all->raw);
     delete all;
 }
 
-const jf_backend_calls calls = {destroy,     set_map,    start,       finish,   revisit,
-                                read_strong, clear_sums, read_sums,   add_sums, read_tiles,
-                                tally,       judge,      read_pixels, answers};
+const jf_backend_calls calls = {destroy,     set_map,    start,       finish,      revisit,
+                                read_strong, clear_sums, read_sums,   add_sums,    read_tiles,
+                                tally,       judge,      read_pixels, load_tables, clear_darks,
+                                read_darks,  answers};
 
 bool open_slot(slot &own, device &owner, int turn, jf_error *error)
 {
@@ -390,11 +387,9 @@ bool open_device(gpu &all, int place, int number, jf_error *error)
     const size_t used = strlen(all.description);
     snprintf(all.description + used, sizeof all.description - used, "%sGPU %d (%.60s)",
              place ? " and " : "", number, properties.name);
-    for (int i = place; i < all.slots; i += all.device_count) {
+    for (int i = place; i < all.slots; i += all.device_count)
         if (!open_slot(all.frames[i], own, i / all.device_count, error))
             return false;
-        open_raw_slot(all.frames[i].raw, all.raw, place, all.frames[i].work);
-    }
     return true;
 }
 
@@ -426,11 +421,8 @@ jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *po
         return nullptr;
     all->calls = &jf::calls;
     all->pool = pool;
-    all->raw = jf_cuda_raw_stage_create(engine, error);
-    if (all->raw && jf::open_devices(*all, *engine, error))
+    if (jf::open_devices(*all, *engine, error))
         return all;
-    if (all->raw)
-        all->raw->destroy(all->raw);
     delete all;
     return nullptr;
 }

@@ -11,7 +11,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "raw_stage.cuh"
+#include "runtime.cuh"
 #include "stages/backend.h"
 
 struct jf_spot_sums;
@@ -55,6 +55,9 @@ struct device {
     device_map maps[JF_MAP_ROLES];
     device_profile profile;
     device_sums sums;
+    device_array<jf_raw_constants> raw_constants;
+    device_array<float> raw_noise;
+    device_array<jf_dark_sums> darks;
     std::mutex learning;
     cudaEvent_t last_learnt = nullptr; /* frames add to the sums one at a time */
 };
@@ -79,9 +82,8 @@ struct slot {
     pinned_array<uint8_t> staged;
     pinned_array<uint32_t> block_offsets;
     device_array<uint8_t> payload, frame;
-    device_array<int32_t> converted;
-    raw_slot raw;
-    const void *pixels = nullptr; /* what a jf_image reads */
+    device_array<int32_t> converted; /* from another type, or from raw words */
+    const void *pixels = nullptr;    /* what a jf_image reads */
 
     device_array<uint32_t> zeroed; /* for every frame; the next five lie in it */
     jf_bin_sums *bins = nullptr;
@@ -100,6 +102,8 @@ struct slot {
     const uint32_t *ranking = nullptr; /* the reflections' places, best first; if room.ranks */
     device_array<jf_intensity> intensities;
     device_array<jf_block> blocks;
+    device_array<uint32_t> photon_centres, photon_counts;
+    device_array<jf_photon> photons;
 
     pinned_array<jf_counts> counts_out;
     pinned_array<jf_spot> spots_out;
@@ -108,6 +112,9 @@ struct slot {
     pinned_array<jf_bin_sums> bins_out;
     pinned_array<jf_moments> samples_out;
     pinned_array<jf_block> blocks_out;
+    pinned_array<int32_t> converted_out;
+    pinned_array<jf_photon> photons_out;
+    pinned_array<uint32_t> photons_found;
     float profile[JF_MAX_PROFILE_BINS] = {};
 };
 
@@ -137,6 +144,12 @@ jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *er
 bool unpack(slot &own, const jf_job &job, jf_error *error);
 /* bslz4.cu */
 bool decode_bslz4(slot &own, const jf_frame &frame, jf_error *error);
+
+/* jungfrau.cu fills own.converted, or adds a dark frame that is not damaged to the sums. */
+bool convert_raw(slot &own, const jf_raw_job &job, jf_error *error);
+bool add_dark_frame(slot &own, const jf_raw_job &job, jf_error *error);
+/* photons.cu fills own.photons_out. */
+bool find_photons(slot &own, const jf_photon_plan &plan, jf_error *error);
 
 /* windows.cu */
 struct window_pass {
@@ -225,7 +238,7 @@ bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error);
 bool load_map(device_map &loaded, const jf_pixel_map &map, bool same_rings, jf_error *error);
 ring_table table_of(const device &owner, jf_map_role role);
 
-/* sums.cu: the calls of jf_backend_calls with these names. */
+/* sums.cu and jungfrau.cu: the calls of jf_backend_calls with these names. */
 bool clear_sums(jf_backend *backend, jf_error *error);
 bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);
@@ -235,12 +248,26 @@ const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, s
                              jf_error *error);
 bool read_pixels(jf_backend *backend, const uint32_t *indices, size_t count, jf_pixel_sums *sums,
                  jf_error *error);
+bool load_tables(jf_backend *backend, jf_raw_tables *tables, jf_error *error);
+bool clear_darks(jf_backend *backend, size_t pixels, jf_error *error);
+bool read_darks(jf_backend *backend, size_t pixels, jf_dark_sums *sums, jf_error *error);
 
 /* Makes a device current, once the learning that frames left running on it is over. */
 inline bool enter_when_idle(const device &owner, jf_error *error)
 {
     return JF_CUDA(cudaSetDevice(owner.number)) &&
            (!owner.last_learnt || JF_CUDA(cudaEventSynchronize(owner.last_learnt)));
+}
+
+/* The first device comes last, and so stays current. */
+template <typename Work>
+bool on_each_device(jf_backend *backend, jf_error *error, Work work)
+{
+    gpu &all = *static_cast<gpu *>(backend);
+    for (int i = all.device_count - 1; i >= 0; i--)
+        if (!enter_when_idle(all.devices[i], error) || !work(all.devices[i]))
+            return false;
+    return true;
 }
 
 /* Launches a short kernel that starts with await_last_kernel(). From sm_90 on, the launch then

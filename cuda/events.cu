@@ -136,19 +136,12 @@ uint32_t blocks_for(const batch &in)
     return JF_MIN(divide_up(in.count, block_threads), most_blocks);
 }
 
-/* With room to spare, since freeing memory waits for the frames on the device. */
-template <typename Array>
-bool grow(Array &array, size_t count, jf_error *error)
-{
-    return array.reserve(count <= array.capacity() ? count : count + count / 2, error);
-}
-
 /* CUB is called once to size its scratch memory, and once to work. */
 template <typename Call>
 bool call_cub(gpu_combiner &own, const char *name, Call call, jf_error *error)
 {
     size_t bytes = 0;
-    return succeeded(call(nullptr, bytes), name, error) && grow(own.scratch, bytes, error) &&
+    return succeeded(call(nullptr, bytes), name, error) && own.scratch.grow(bytes, error) &&
            succeeded(call(own.scratch.get(), bytes), name, error);
 }
 
@@ -203,19 +196,11 @@ bool take_survey(gpu_combiner &own, const batch &in, jf_event_survey *survey, jf
     return true;
 }
 
-bool start_selecting(gpu_combiner &own, const batch &in, jf_error *error)
-{
-    select_events<<<blocks_for(in), block_threads, 0, own.work>>>(in,
-                                                                  write_event{own.output.get()});
-    return JF_LAUNCHED();
-}
-
 bool start_combining(gpu_combiner &own, const batch &in, const jf_event_survey &survey,
                      jf_error *error)
 {
     for (int side = 0; side < 2; side++)
-        if (!grow(own.keys[side], survey.kept, error) ||
-            !grow(own.places[side], survey.kept, error))
+        if (!own.keys[side].grow(survey.kept, error) || !own.places[side].grow(survey.kept, error))
             return false;
     const jf_key_layout layout = jf_key_layout_of(&survey);
     sortable list = {{own.keys[0].get(), own.keys[1].get()},
@@ -228,22 +213,26 @@ bool start_combining(gpu_combiner &own, const batch &in, const jf_event_survey &
 
 /* From the first `count` of `input`, above 0, to `output`. Complete when it returns. */
 bool combine_on_device(gpu_combiner &own, const jf_event_rule &rule, uint32_t count,
-                       jf_event_survey *survey, uint32_t *combined, jf_error *error)
+                       uint32_t *combined, jf_error *error)
 {
     const batch in = {rule, own.input.get(), count, own.block_counts.get()};
-    if (!take_survey(own, in, survey, error) || !grow(own.output, survey->kept, error))
+    jf_event_survey survey;
+    if (!take_survey(own, in, &survey, error) || !own.output.grow(survey.kept, error))
         return false;
-    const bool combines = rule.window > 0 && survey->kept > 0;
-    if (!(combines ? start_combining(own, in, *survey, error) : start_selecting(own, in, error)) ||
+    const bool combines = rule.window > 0 && survey.kept > 0;
+    if (!combines)
+        select_events<<<blocks_for(in), block_threads, 0, own.work>>>(
+            in, write_event{own.output.get()});
+    if (!(combines ? start_combining(own, in, survey, error) : JF_LAUNCHED()) ||
         !JF_CUDA(cudaStreamSynchronize(own.work)))
         return false;
-    *combined = combines ? *own.output_count.get() : survey->kept;
+    *combined = combines ? *own.output_count.get() : survey.kept;
     return true;
 }
 
 bool upload(gpu_combiner &own, const jf_combine_job &job, jf_error *error)
 {
-    if (!grow(own.input, job.count, error))
+    if (!own.input.grow(job.count, error))
         return false;
     jf_hit *next = own.input.get();
     for (size_t i = 0; i < job.part_count; next += job.parts[i++].count)
@@ -254,22 +243,15 @@ bool upload(gpu_combiner &own, const jf_combine_job &job, jf_error *error)
     return true;
 }
 
-bool download(gpu_combiner &own, uint32_t count, jf_error *error)
-{
-    return grow(own.delivered, count, error) &&
-           JF_CUDA(cudaMemcpyAsync(own.delivered.get(), own.output.get(), count * sizeof(jf_hit),
-                                   cudaMemcpyDeviceToHost, own.work)) &&
-           JF_CUDA(cudaStreamSynchronize(own.work));
-}
-
-bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_event_survey *survey,
-             jf_hit_span *list, jf_error *error)
+bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_hit_span *list, jf_error *error)
 {
     auto &own = *static_cast<gpu_combiner *>(combiner);
     uint32_t count = 0;
     const bool ok = JF_CUDA(cudaSetDevice(own.device)) && upload(own, *job, error) &&
-                    combine_on_device(own, job->rule, job->count, survey, &count, error) &&
-                    download(own, count, error);
+                    combine_on_device(own, job->rule, job->count, &count, error) &&
+                    own.delivered.grow(count, error) &&
+                    own.delivered.fetch(own.output.get(), count, own.work, error) &&
+                    JF_CUDA(cudaStreamSynchronize(own.work));
     /* The caller's events must not be read after the call. */
     if (!ok && cudaStreamSynchronize(own.work) != cudaSuccess)
         cudaGetLastError();
@@ -277,15 +259,10 @@ bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_event_survey *
     return ok;
 }
 
-void destroy(jf_combiner *combiner)
-{
-    delete static_cast<gpu_combiner *>(combiner);
-}
-
 bool open_combiner(gpu_combiner &own, int device, jf_error *error)
 {
     own.combine = combine;
-    own.destroy = destroy;
+    own.destroy = delete_as<gpu_combiner>;
     own.device = device;
     return (JF_CUDA(cudaSetDevice(device)) && own.work.create(cudaStreamNonBlocking, error) &&
             own.block_counts.reserve(most_blocks, error) &&

@@ -1,5 +1,5 @@
-/* The kernels that read raw JUNGFRAU words. */
-#include "raw_stage.cuh"
+/* Raw JUNGFRAU words, and the tables and sums that each device keeps for them. */
+#include "backend.cuh"
 #include "threads.cuh"
 
 namespace jf
@@ -9,8 +9,6 @@ namespace
 
 constexpr uint32_t row_threads = JF_MODULE_CHIPS * warp_threads;
 constexpr int lane_pixels = JF_CHIP_SIDE / warp_threads;
-/* The other stages read rows eight pixels at a time, and so may pass the frame's end. */
-constexpr size_t spare_pixels = 64;
 
 struct conversion {
     jf_raw_layout layout;
@@ -18,7 +16,6 @@ struct conversion {
     const uint16_t *words;
     const jf_raw_constants *constants;
     int32_t *converted;
-    float *unrounded; /* or null */
 };
 
 /* All loads are asked for before any is used, and only G0's constants unless a word needs others.
@@ -72,11 +69,6 @@ __global__ void __launch_bounds__(row_threads) convert(const __grid_constant__ c
         else
             counts[i * warp_threads] = value;
     }
-    if (!work.unrounded || row.is_added)
-        return;
-#pragma unroll
-    for (int i = 0; i < lane_pixels; i++)
-        work.unrounded[first + i * warp_threads] = photons[i];
 }
 
 /* A thread is a pixel. Other frames in flight add to the same sums. */
@@ -84,7 +76,7 @@ __global__ void add_dark(const uint16_t *words, int32_t stage, const uint32_t *d
                          jf_dark_sums *all_sums)
 {
     const jf_dark_sums term = jf_dark_term(words[thread_in_grid()], stage);
-    if (!term.count || (damaged && *damaged))
+    if (!term.count || *damaged)
         return;
     jf_dark_sums *sums = all_sums + thread_in_grid();
     atomic_add(&sums->squares, term.squares);
@@ -92,31 +84,58 @@ __global__ void add_dark(const uint16_t *words, int32_t stage, const uint32_t *d
     atomicAdd(&sums->count, term.count);
 }
 
-bool start_conversion(raw_slot &own, const jf_raw_job &job, const uint16_t *words, jf_error *error)
+const uint16_t *words_of(const slot &own)
 {
-    const jf_raw_layout &layout = job.layout;
-    const size_t room = size_t{layout.width} * layout.height + spare_pixels;
-    if ((own.converted.capacity() < room && !own.converted.assign_zeros(room, error)) ||
-        (job.keeps_unrounded && !own.unrounded.reserve(jf_raw_pixels(layout.raw), error)))
-        return false;
-    convert<<<dim3(layout.x.modules, layout.height), row_threads, 0, own.work>>>(
-        {layout, job.rule, words, own.owner->constants.get(), own.converted.get(),
-         job.keeps_unrounded ? own.unrounded.get() : nullptr});
-    return JF_LAUNCHED();
+    return reinterpret_cast<const uint16_t *>(own.frame.get());
 }
 
 } // namespace
 
-bool convert_raw(raw_slot &own, const jf_raw_job &job, const void *words, const uint32_t *damaged,
-                 jf_error *error)
+bool convert_raw(slot &own, const jf_raw_job &job, jf_error *error)
+{
+    convert<<<dim3(job.layout.x.modules, job.layout.height), row_threads, 0, own.work>>>(
+        {job.layout, job.rule, words_of(own), own.owner->raw_constants.get(), own.converted.get()});
+    return JF_LAUNCHED();
+}
+
+bool add_dark_frame(slot &own, const jf_raw_job &job, jf_error *error)
 {
     constexpr uint32_t dark_threads = 256; /* which divides a module */
-    const auto *raw = static_cast<const uint16_t *>(words);
-    if (!job.is_dark)
-        return !job.converts || start_conversion(own, job, raw, error);
     add_dark<<<divide_up(jf_raw_pixels(job.layout.raw), dark_threads), dark_threads, 0, own.work>>>(
-        raw, job.dark_stage, damaged, own.owner->darks.get());
+        words_of(own), job.dark_stage, &own.counts->damaged, own.owner->darks.get());
     return JF_LAUNCHED();
+}
+
+bool load_tables(jf_backend *backend, jf_raw_tables *tables, jf_error *error)
+{
+    const size_t pixels = jf_raw_pixels(tables->size);
+    const bool loaded = on_each_device(backend, error, [&](device &own) {
+        return own.raw_constants.assign(tables->constants, JF_GAIN_STAGES * pixels, error) &&
+               own.raw_noise.assign(tables->noise, pixels, error);
+    });
+    jf_raw_tables_free(tables);
+    return loaded;
+}
+
+bool clear_darks(jf_backend *backend, size_t pixels, jf_error *error)
+{
+    return on_each_device(backend, error,
+                          [&](device &own) { return own.darks.assign_zeros(pixels, error); });
+}
+
+bool read_darks(jf_backend *backend, size_t pixels, jf_dark_sums *sums, jf_error *error)
+{
+    auto *part = static_cast<jf_dark_sums *>(jf_allocate(pixels, sizeof *sums, error));
+    const auto add_part = [&](device &own) {
+        if (!own.darks.read(part, pixels, error))
+            return false;
+        for (size_t i = 0; i < pixels; i++)
+            jf_dark_sums_add(&sums[i], part[i]);
+        return true;
+    };
+    const bool read = part && on_each_device(backend, error, add_part);
+    free(part);
+    return read;
 }
 
 } // namespace jf

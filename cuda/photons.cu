@@ -1,6 +1,6 @@
 /* Single photons on a GPU. One kernel marks and counts each row's centres, and the next lists them,
  * so the list is in row order with no sorting. */
-#include "raw_stage.cuh"
+#include "backend.cuh"
 #include "threads.cuh"
 
 namespace jf
@@ -89,19 +89,21 @@ __global__ void send_photons(const uint32_t *found, uint32_t limit, const jf_pho
 
 } // namespace
 
-bool find_photons(raw_slot &own, const jf_photon_plan &plan, const jf_photon_source &source,
-                  jf_error *error)
+bool find_photons(slot &own, const jf_photon_plan &plan, jf_error *error)
 {
-    if (!own.centres.reserve(size_t{jf_bitmap_pitch(plan.width)} * plan.height, error) ||
-        !own.row_counts.reserve(plan.height + 1, error) ||
+    if (!own.photon_centres.reserve(size_t{jf_bitmap_pitch(plan.width)} * plan.height, error) ||
+        !own.photon_counts.reserve(plan.height + 1, error) ||
         !own.photons.reserve(plan.limit, error) || !own.photons_out.reserve(plan.limit, error) ||
-        !own.found_out.reserve(1, error))
+        !own.photons_found.reserve(1, error))
         return false;
-    const search work = {plan, source, own.centres.get(), own.row_counts.get()};
+    const device &owner = *own.owner;
+    const jf_photon_source source = {own.frame.get(), owner.maps[JF_MAP_SPOTS].mask.get(),
+                                     owner.raw_constants.get(), owner.raw_noise.get()};
+    const search work = {plan, source, own.photon_centres.get(), own.photon_counts.get()};
     mark_centres<<<plan.height, row_threads, 0, own.work>>>(work);
     list_centres<<<plan.height, 128, 0, own.work>>>(work, own.photons.get());
     send_photons<<<32, 256, 0, own.work>>>(work.row_counts + plan.height, plan.limit,
-                                           own.photons.get(), own.found_out.get(),
+                                           own.photons.get(), own.photons_found.get(),
                                            own.photons_out.get());
     return JF_LAUNCHED();
 }

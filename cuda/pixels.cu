@@ -58,15 +58,6 @@ void stage_piece(void *context, size_t piece, int /*worker*/)
     copy_past_cache(work.to + first, work.from + first, JF_MIN(piece_bytes, work.bytes - first));
 }
 
-bool is_pinned(const uint8_t *bytes, size_t count)
-{
-    cudaPointerAttributes first{}, last{};
-    if (cudaPointerGetAttributes(&first, bytes) != cudaSuccess ||
-        cudaPointerGetAttributes(&last, bytes + count - 1) != cudaSuccess)
-        cudaGetLastError();
-    return first.type == cudaMemoryTypeHost && last.type == cudaMemoryTypeHost;
-}
-
 size_t pixel_count(const jf_frame &frame)
 {
     return size_t{frame.width} * frame.height;
@@ -132,8 +123,6 @@ jf_frame_status upload_bslz4(slot &own, const jf_frame &frame, jf_pool *pool, jf
 bool convert_type(slot &own, const jf_job &job, jf_error *error)
 {
     const auto count = static_cast<uint32_t>(pixel_count(job.frame));
-    if (!reserve_with_spare(own.converted, count, error))
-        return false;
     convert<<<divide_up(count, 512), 512, 0, own.work>>>(job.rule, job.frame.type, own.frame.get(),
                                                          count, own.converted.get());
     return JF_LAUNCHED();
@@ -164,21 +153,24 @@ jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *er
 
 bool unpack(slot &own, const jf_job &job, jf_error *error)
 {
-    const bool decodes = job.codec == JF_CODEC_BSLZ4, is_raw = job.raw.converts || job.raw.is_dark;
-    const bool converts = jf_needs_conversion(job.frame.type);
-    const uint32_t *mask = own.owner->maps[JF_MAP_SPOTS].mask.get();
+    const jf_raw_job &raw = job.raw;
+    const bool decodes = job.codec == JF_CODEC_BSLZ4;
+    const bool converts = raw.converts || jf_needs_conversion(job.frame.type);
+    const size_t count = pixel_count(job.frame);
     const auto decode = [&] {
         return (!decodes || decode_bslz4(own, job.input, error)) &&
-               (!converts || convert_type(own, job, error)) &&
-               convert_raw(own.raw, job.raw, own.frame.get(), &own.counts->damaged, error);
+               (!raw.is_dark || add_dark_frame(own, raw, error)) &&
+               (!converts ||
+                (raw.converts ? convert_raw(own, raw, error) : convert_type(own, job, error)));
     };
-    if ((decodes || converts || is_raw) &&
-        !run_stage(own, JF_STAGE_DECODE, own.work, error, decode))
+    if ((converts && !reserve_with_spare(own.converted, count, error)) ||
+        ((decodes || converts || raw.is_dark) &&
+         !run_stage(own, JF_STAGE_DECODE, own.work, error, decode)))
         return false;
-    own.pixels = job.raw.converts ? own.raw.converted.get()
-                 : converts       ? own.converted.get()
-                                  : static_cast<void *>(own.frame.get());
-    return deliver_raw(own.raw, job.raw, own.frame.get(), mask, error);
+    own.pixels = converts ? own.converted.get() : static_cast<void *>(own.frame.get());
+    return (!raw.finds_photons || find_photons(own, raw.photons, error)) &&
+           (!raw.hands_back ||
+            own.converted_out.fetch(own.converted.get(), count, own.work, error));
 }
 
 } // namespace jf

@@ -34,13 +34,11 @@ __global__ void reduce_blocks(const jf_image image, const jf_reduction plan, jf_
 bool reduce(slot &own, const jf_image &image, jf_reduction plan, jf_error *error)
 {
     const uint32_t count = plan.columns * plan.rows;
-    if (!own.blocks.reserve(count, error) || !own.blocks_out.reserve(count, error))
+    if (!own.blocks.reserve(count, error))
         return false;
     reduce_blocks<<<divide_up(count, block_threads), block_threads, 0, own.work>>>(
         image, plan, own.blocks.get());
-    return JF_LAUNCHED() &&
-           JF_CUDA(cudaMemcpyAsync(own.blocks_out.get(), own.blocks.get(), count * sizeof(jf_block),
-                                   cudaMemcpyDefault, own.work));
+    return JF_LAUNCHED() && own.blocks_out.fetch(own.blocks.get(), count, own.work, error);
 }
 
 } // namespace jf

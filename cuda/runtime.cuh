@@ -48,6 +48,23 @@ T *allocate(jf_error *error)
     return made;
 }
 
+/* For the `destroy` of a struct that C knows by its first member. */
+template <typename Whole, typename Base>
+void delete_as(Base *first)
+{
+    delete static_cast<Whole *>(first);
+}
+
+/* Whether the link can read these bytes where they lie. */
+inline bool is_pinned(const uint8_t *bytes, size_t count)
+{
+    cudaPointerAttributes first{}, last{};
+    if (cudaPointerGetAttributes(&first, bytes) != cudaSuccess ||
+        cudaPointerGetAttributes(&last, bytes + count - 1) != cudaSuccess)
+        cudaGetLastError();
+    return first.type == cudaMemoryTypeHost && last.type == cudaMemoryTypeHost;
+}
+
 enum class memory { device, pinned };
 
 /* It only grows, and loses its contents when it does. Kernels can reach both kinds. */
@@ -79,6 +96,12 @@ public:
         return true;
     }
 
+    /* With room to spare, since freeing memory waits for the frames on the device. */
+    bool grow(size_t count, jf_error *error)
+    {
+        return reserve(count <= room ? count : count + count / 2, error);
+    }
+
     /* These three are complete when they return. */
     bool assign(const T *from, size_t count, jf_error *error)
     {
@@ -96,6 +119,13 @@ public:
     bool read(T *to, size_t count, jf_error *error) const
     {
         return JF_CUDA(cudaMemcpy(to, elements, count * sizeof(T), cudaMemcpyDefault));
+    }
+
+    /* Makes room, and puts a copy from the device on a stream. */
+    bool fetch(const T *from, size_t count, cudaStream_t on, jf_error *error)
+    {
+        return reserve(count, error) && JF_CUDA(cudaMemcpyAsync(elements, from, count * sizeof(T),
+                                                                cudaMemcpyDeviceToHost, on));
     }
 
     T *get() const

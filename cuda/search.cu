@@ -76,11 +76,6 @@ const uint32_t *run(jf_gpu_searcher *self, const jf_search *search, jf_error *er
     return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(own.work)) ? own.keys.get() : nullptr;
 }
 
-void destroy(jf_gpu_searcher *self)
-{
-    delete static_cast<searcher *>(self);
-}
-
 } // namespace
 } // namespace jf
 
@@ -89,7 +84,9 @@ jf_gpu_searcher *jf_cuda_searcher_create(int device, jf_error *error)
     auto *own = jf::allocate<jf::searcher>(error);
     if (!own)
         return nullptr;
-    own->search = jf::run, own->destroy = jf::destroy, own->device = device;
+    own->search = jf::run;
+    own->destroy = jf::delete_as<jf::searcher>;
+    own->device = device;
     if (JF_CUDA(cudaSetDevice(device)) && own->work.create(cudaStreamNonBlocking, error))
         return own;
     delete own;

@@ -151,21 +151,6 @@ __global__ void write_clusters(const __grid_constant__ jf_strip_event event, str
     }
 }
 
-/* With a quarter to spare, so that events of varying size soon stop it growing. */
-template <typename Array>
-bool make_room(Array &list, size_t count, jf_error *error)
-{
-    return (list.get() && count <= list.capacity()) || list.reserve(count + count / 4, error);
-}
-
-bool link_reads_directly(const void *byte)
-{
-    cudaPointerAttributes attributes{};
-    jf_error ignored;
-    return succeeded(cudaPointerGetAttributes(&attributes, byte), "", &ignored) &&
-           attributes.type == cudaMemoryTypeHost;
-}
-
 /* Bytes on their way to the device, through pinned memory if they are not in it. */
 struct inbound {
     device_array<uint8_t> on_device;
@@ -185,8 +170,8 @@ struct inbound {
     {
         source = static_cast<const uint8_t *>(data);
         bytes = count;
-        staged = bytes && !(link_reads_directly(source) && link_reads_directly(source + bytes - 1));
-        if (!make_room(on_device, bytes, error) || (staged && !make_room(copy, bytes, error)))
+        staged = bytes && !is_pinned(source, bytes);
+        if (!on_device.grow(bytes, error) || (staged && !copy.grow(bytes, error)))
             return false;
         if (staged)
             jf_pool_run(pool, divide_up(bytes, copy_piece), stage, this);
@@ -203,9 +188,7 @@ struct outbound {
 
     bool fetch(size_t count, cudaStream_t on, jf_error *error)
     {
-        return make_room(on_host, count, error) &&
-               JF_CUDA(cudaMemcpyAsync(on_host.get(), on_device.get(), count * sizeof(T),
-                                       cudaMemcpyDeviceToHost, on));
+        return on_host.grow(count, error) && on_host.fetch(on_device.get(), count, on, error);
     }
 };
 
@@ -260,10 +243,9 @@ bool send_layout(cuda_strips &own, const jf_strip_event &event, jf_error *error)
 bool reserve_scratch(cuda_strips &own, const jf_strip_event &event, jf_error *error)
 {
     const size_t blocks = blocks_for(event.words, block_words);
-    if (!make_room(own.zeroed.on_device, summary_words(event) + event.words, error) ||
-        !make_room(own.starts, blocks * block_words, error) ||
-        !make_room(own.of_blocks, 2 * blocks, error) ||
-        !make_room(own.unpacked, event.packed ? event.strips : 0, error))
+    if (!own.zeroed.on_device.grow(summary_words(event) + event.words, error) ||
+        !own.starts.grow(blocks * block_words, error) || !own.of_blocks.grow(2 * blocks, error) ||
+        !own.unpacked.grow(event.packed ? event.strips : 0, error))
         return false;
     uint32_t *zeroed = own.zeroed.on_device.get();
     own.counts = {reinterpret_cast<jf_strip_tally *>(zeroed),
@@ -318,8 +300,8 @@ bool write_lists(cuda_strips &own, jf_strip_tally room, jf_error *error)
 {
     /* A cut list leaves part of the amplitudes' room unwritten, and all of it is fetched. */
     const bool is_full = room.clusters == own.there.rule.max_clusters;
-    if (!make_room(own.clusters.on_device, room.clusters, error) ||
-        !make_room(own.amplitudes.on_device, room.amplitudes, error) ||
+    if (!own.clusters.on_device.grow(room.clusters, error) ||
+        !own.amplitudes.on_device.grow(room.amplitudes, error) ||
         !JF_CUDA(cudaEventRecord(own.write_start, own.work)) ||
         (is_full && !JF_CUDA(cudaMemsetAsync(own.amplitudes.on_device.get(), 0,
                                              room.amplitudes * sizeof(uint32_t), own.work))))
@@ -364,11 +346,6 @@ bool run_strips(jf_strip_backend *self, const jf_strip_event *event, jf_strip_ou
     return false;
 }
 
-void destroy_strips(jf_strip_backend *self)
-{
-    delete static_cast<cuda_strips *>(self);
-}
-
 /* Asking about a kernel proves that the build has code for this device. */
 bool open_strips(cuda_strips &own, jf_error *error)
 {
@@ -389,7 +366,7 @@ jf_strip_backend *jf_cuda_strips_create(int device, jf_pool *pool, jf_error *err
     if (!own)
         return nullptr;
     own->run = jf::run_strips;
-    own->destroy = jf::destroy_strips;
+    own->destroy = jf::delete_as<jf::cuda_strips>;
     own->device = device;
     own->pool = pool;
     if (jf::open_strips(*own, error))

@@ -148,7 +148,7 @@ bool settle(const device &owner, jf_chance *chances, jf_error *error)
 bool clear(const gpu &all, device &owner, jf_error *error)
 {
     device_sums &sums = owner.sums;
-    return enter_when_idle(owner, error) && sums.pixels.assign_zeros(pixel_count(all), error) &&
+    return sums.pixels.assign_zeros(pixel_count(all), error) &&
            sums.recent.assign_zeros(owner.maps[JF_MAP_LEARNING].places, error) &&
            sums.cells.assign_zeros(cell_count(all), error) && sums.frames.assign_zeros(1, error);
 }
@@ -187,7 +187,7 @@ bool fold_devices(gpu &all, jf_error *error)
         if (!enter_when_idle(other, error) || !settle(other, nullptr, error) ||
             !add_to_first(all, other.sums.pixels.get(), other.sums.cells.get(),
                           other.sums.frames.get(), error) ||
-            !clear(all, other, error))
+            !enter_when_idle(other, error) || !clear(all, other, error))
             return false;
     }
     return enter_when_idle(all.devices[0], error);
@@ -197,11 +197,8 @@ bool fold_devices(gpu &all, jf_error *error)
 
 bool clear_sums(jf_backend *backend, jf_error *error)
 {
-    gpu &all = *static_cast<gpu *>(backend);
-    for (int i = 0; i < all.device_count; i++)
-        if (!clear(all, all.devices[i], error))
-            return false;
-    return true;
+    const gpu &all = *static_cast<gpu *>(backend);
+    return on_each_device(backend, error, [&](device &own) { return clear(all, own, error); });
 }
 
 bool read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error)

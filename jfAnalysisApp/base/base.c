@@ -63,6 +63,14 @@ bool jf_buffer_reserve(jf_buffer *buffer, size_t bytes, jf_error *error)
     return data != NULL;
 }
 
+bool jf_buffer_zero(jf_buffer *buffer, size_t bytes, jf_error *error)
+{
+    if (!jf_buffer_reserve(buffer, bytes, error))
+        return false;
+    memset(buffer->data, 0, bytes);
+    return true;
+}
+
 static int by_value(const void *first, const void *second)
 {
     const double a = *(const double *)first, b = *(const double *)second;

@@ -66,6 +66,8 @@ typedef struct jf_buffer {
 
 /* Makes room for `bytes`, keeping the contents. */
 bool jf_buffer_reserve(jf_buffer *buffer, size_t bytes, jf_error *error);
+/* Makes room for `bytes`, and clears them. */
+bool jf_buffer_zero(jf_buffer *buffer, size_t bytes, jf_error *error);
 
 /* In rising order. */
 void jf_sort_numbers(double *numbers, size_t count);

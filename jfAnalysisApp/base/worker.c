@@ -112,37 +112,3 @@ bool jf_worker_wait(jf_worker *worker, double seconds)
     pthread_mutex_unlock(&worker->lock);
     return is_over;
 }
-
-void jf_turnstile_init(jf_turnstile *gate)
-{
-    gate->issued = gate->next = 0;
-    pthread_mutex_init(&gate->lock, NULL);
-    pthread_cond_init(&gate->moved, NULL);
-}
-
-void jf_turnstile_destroy(jf_turnstile *gate)
-{
-    pthread_cond_destroy(&gate->moved);
-    pthread_mutex_destroy(&gate->lock);
-}
-
-uint64_t jf_turnstile_issue(jf_turnstile *gate)
-{
-    return gate->issued++;
-}
-
-void jf_turnstile_enter(jf_turnstile *gate, uint64_t ticket)
-{
-    pthread_mutex_lock(&gate->lock);
-    while (gate->next != ticket)
-        pthread_cond_wait(&gate->moved, &gate->lock);
-    pthread_mutex_unlock(&gate->lock);
-}
-
-void jf_turnstile_leave(jf_turnstile *gate)
-{
-    pthread_mutex_lock(&gate->lock);
-    gate->next++;
-    pthread_cond_broadcast(&gate->moved);
-    pthread_mutex_unlock(&gate->lock);
-}

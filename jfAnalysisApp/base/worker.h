@@ -1,4 +1,4 @@
-/* A thread that runs one task at a time for its owner, and a way for such threads to take turns. */
+/* A thread that runs one task at a time for its owner. */
 #ifndef JF_BASE_WORKER_H
 #define JF_BASE_WORKER_H
 
@@ -8,12 +8,6 @@
 
 typedef struct jf_worker jf_worker;
 typedef void jf_work(void *context);
-
-typedef struct jf_turnstile {
-    pthread_mutex_t lock;
-    pthread_cond_t moved;
-    uint64_t issued, next;
-} jf_turnstile;
 
 JF_BEGIN_C
 
@@ -32,14 +26,6 @@ void jf_worker_destroy(jf_worker *worker);
 void jf_worker_start(jf_worker *worker, jf_work *work, void *context);
 /* True once the task is over; false if that takes longer than `seconds`, which may be infinite. */
 bool jf_worker_wait(jf_worker *worker, double seconds);
-
-/* Lets threads through one at a time, in the order of their tickets. One thread issues those, and
- * each must be used. */
-void jf_turnstile_init(jf_turnstile *gate);
-void jf_turnstile_destroy(jf_turnstile *gate);
-uint64_t jf_turnstile_issue(jf_turnstile *gate);
-void jf_turnstile_enter(jf_turnstile *gate, uint64_t ticket);
-void jf_turnstile_leave(jf_turnstile *gate);
 
 JF_END_C
 

@@ -27,12 +27,12 @@ typedef struct bench {
 
 /* The best of a few runs, from events in host memory to a list there. */
 static bool time_combiner(jf_combiner *combiner, const jf_event_rule *rule, jf_hit_span batch,
-                          jf_merged *merged, double *best, jf_error *error)
+                          jf_hit_span *merged, double *best, jf_error *error)
 {
     *best = INFINITY;
     for (int run = 0; run < TIMED_RUNS; run++) {
         const double start = jf_now();
-        if (!jf_merge_batch(combiner, rule, batch, merged, error))
+        if (!jf_combine_events(combiner, rule, &batch, 1, merged, error))
             return false;
         *best = fmin(*best, jf_now() - start);
     }
@@ -45,16 +45,16 @@ static bool measure(const bench *own, const spread *keys, jf_error *error)
         .rows = EVENTS, .width = keys->side, .height = keys->side, .disorder = keys->buckets};
     const jf_event_rule rule = {.window = 1, .selects = true, .mask = keys->mask};
     const jf_hit_span batch = {own->events, EVENTS};
-    jf_merged cpu, gpu;
+    jf_hit_span cpu, gpu;
     double cpu_seconds, gpu_seconds = 0;
     jf_sim_events_list(&simulation, 0, own->events);
     if (!time_combiner(own->cpu, &rule, batch, &cpu, &cpu_seconds, error) ||
         (own->gpu && !time_combiner(own->gpu, &rule, batch, &gpu, &gpu_seconds, error)))
         return false;
-    if (own->gpu && (gpu.list.count != cpu.list.count ||
-                     memcmp(gpu.list.hits, cpu.list.hits, cpu.list.count * sizeof(jf_hit)) != 0))
+    if (own->gpu && (gpu.count != cpu.count ||
+                     memcmp(gpu.hits, cpu.hits, cpu.count * sizeof(jf_hit)) != 0))
         return jf_fail(error, "the GPU's list differs from the CPU's");
-    printf("%-25s %9zu %8.1f", keys->name, cpu.list.count, 1e3 * cpu_seconds);
+    printf("%-25s %9zu %8.1f", keys->name, cpu.count, 1e3 * cpu_seconds);
     printf(own->gpu ? " %10.2f\n" : "\n", 1e3 * gpu_seconds);
     fflush(stdout);
     return true;

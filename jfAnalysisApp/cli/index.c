@@ -6,7 +6,7 @@
 #include "io/expt.h"
 #include "io/spot_list.h"
 #include "pipeline/engine.h"
-#include "pipeline/lattices/index_result.h"
+#include "pipeline/lattices/indexing.h"
 
 enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4 };
 

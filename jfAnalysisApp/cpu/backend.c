@@ -6,18 +6,20 @@
 static void destroy(jf_backend *backend)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
-    const jf_buffer buffers[] = {cpu->decoded,     cpu->converted, cpu->strong, cpu->marked,
-                                 cpu->wanted,      cpu->runs,      cpu->spots,  cpu->reflections,
-                                 cpu->ranked,      cpu->sorting,   cpu->grid,   cpu->verdicts,
-                                 cpu->intensities, cpu->blocks};
+    const jf_buffer buffers[] = {
+        cpu->decoded,        cpu->converted,     cpu->strong,      cpu->marked, cpu->wanted,
+        cpu->runs,           cpu->spots,         cpu->reflections, cpu->ranked, cpu->sorting,
+        cpu->grid,           cpu->verdicts,      cpu->intensities, cpu->blocks, cpu->darks,
+        cpu->photon_centres, cpu->photon_starts, cpu->photons};
     for (size_t i = 0; i < JF_COUNT(buffers); i++)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
         free(cpu->scratch[i].data);
     for (int role = 0; role < JF_MAP_ROLES; role++)
         free(cpu->masked_places[role].data);
-    jf_cpu_free_sums(cpu);
-    backend->raw->destroy(backend->raw);
+    jf_defect_sums_free(&cpu->sums);
+    free(cpu->recent);
+    jf_raw_tables_free(&cpu->tables);
     free(cpu);
 }
 
@@ -37,68 +39,21 @@ static jf_frame_status start(jf_backend *backend, int slot, const jf_job *job, j
     return JF_FRAME_OK;
 }
 
-/* Books the time since `*clock` to a stage. Always true, to sit in a chain of steps. */
-static bool lap(jf_outcome *outcome, jf_stage stage, double *clock)
+static bool run_timed(jf_stage timer, jf_cpu_stage *stage, jf_cpu *cpu, const jf_job *job,
+                      jf_outcome *outcome, jf_error *error)
 {
-    const double now = jf_now();
-    outcome->stage_seconds[stage] += now - *clock;
-    *clock = now;
-    return true;
-}
-
-static jf_image image_of(const jf_cpu *cpu, const jf_job *job, jf_map_role role)
-{
-    return jf_image_of(&job->frame, &job->rule, cpu->pixels, cpu->maps[role].mask->words);
+    const double began = jf_now();
+    const bool ok = stage(cpu, job, outcome, error);
+    outcome->stage_seconds[timer] += jf_now() - began;
+    return ok;
 }
 
 static bool use_lattices(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    double clock = jf_now();
-    if (!jf_cpu_predict(cpu, job, outcome, error))
-        return false;
-    jf_cpu_match(cpu, job, &outcome->counts);
-    lap(outcome, JF_STAGE_PREDICT, &clock);
-    if (!job->integrates)
-        return true;
-    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
-    return jf_cpu_integrate(cpu, job, &image, outcome, error) &&
-           lap(outcome, JF_STAGE_INTEGRATE, &clock);
-}
-
-static bool find_spots(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
-{
-    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
-    double clock = jf_now();
-    if (!jf_cpu_threshold(cpu, &job->spots, &image, &outcome->counts, error) ||
-        !lap(outcome, JF_STAGE_THRESHOLD, &clock) ||
-        !jf_cpu_group(cpu, &job->spots, &image, &outcome->counts, error))
-        return false;
-    outcome->spots = cpu->spots.data;
-    return lap(outcome, JF_STAGE_GROUP, &clock);
-}
-
-static bool profile(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
-{
-    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
-    double clock = jf_now();
-    return jf_cpu_profile(cpu, &image, job->gain, &outcome->figures, error) &&
-           lap(outcome, JF_STAGE_PROFILE, &clock);
-}
-
-static bool reduce(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
-{
-    const jf_image image = image_of(cpu, job, JF_MAP_SPOTS);
-    if (!jf_cpu_reduce(cpu, &image, job->reduction, error))
-        return false;
-    outcome->blocks = cpu->blocks.data;
-    return true;
-}
-
-static bool learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
-{
-    const jf_image image = image_of(cpu, job, JF_MAP_LEARNING);
-    double clock = jf_now();
-    return jf_cpu_learn(cpu, job->lit, &image, error) && lap(outcome, JF_STAGE_DEFECTS, &clock);
+    return !job->predicts ||
+           (run_timed(JF_STAGE_PREDICT, jf_cpu_predict, cpu, job, outcome, error) &&
+            (!job->integrates ||
+             run_timed(JF_STAGE_INTEGRATE, jf_cpu_integrate, cpu, job, outcome, error)));
 }
 
 static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
@@ -106,19 +61,22 @@ static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, 
 {
     (void)slot;
     jf_cpu *cpu = (jf_cpu *)backend;
-    double clock = jf_now();
+    const double began = jf_now();
     *outcome = (jf_outcome){.timed = true};
     if (jf_job_needs_pixels(job)) {
-        const jf_frame_status status = jf_cpu_read_frame(cpu, job, &outcome->raw, error);
+        const jf_frame_status status = jf_cpu_read_frame(cpu, job, outcome, error);
         if (status != JF_FRAME_OK)
             return status;
-        lap(outcome, JF_STAGE_DECODE, &clock);
+        outcome->stage_seconds[JF_STAGE_DECODE] = jf_now() - began;
     }
-    const bool ok = (!job->finds_spots || find_spots(cpu, job, outcome, error)) &&
-                    (!job->predicts || use_lattices(cpu, job, outcome, error)) &&
-                    (!job->profiles || profile(cpu, job, outcome, error)) &&
-                    (!job->reduction.binning || reduce(cpu, job, outcome, error)) &&
-                    (!job->learns || learn(cpu, job, outcome, error));
+    const bool ok =
+        (!job->finds_spots ||
+         (run_timed(JF_STAGE_THRESHOLD, jf_cpu_threshold, cpu, job, outcome, error) &&
+          run_timed(JF_STAGE_GROUP, jf_cpu_group, cpu, job, outcome, error))) &&
+        use_lattices(cpu, job, outcome, error) &&
+        (!job->profiles || run_timed(JF_STAGE_PROFILE, jf_cpu_profile, cpu, job, outcome, error)) &&
+        (!job->reduction.binning || jf_cpu_reduce(cpu, job, outcome, error)) &&
+        (!job->learns || run_timed(JF_STAGE_DEFECTS, jf_cpu_learn, cpu, job, outcome, error));
     return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
@@ -126,8 +84,7 @@ static jf_frame_status revisit(jf_backend *backend, int slot, const jf_job *job,
                                jf_outcome *outcome, jf_error *error)
 {
     (void)slot;
-    const bool ok = !job->predicts || use_lattices((jf_cpu *)backend, job, outcome, error);
-    return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
+    return use_lattices((jf_cpu *)backend, job, outcome, error) ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
 static bool read_strong(jf_backend *backend, int slot, jf_bitmap *strong, jf_error *error)
@@ -149,15 +106,16 @@ static const jf_backend_calls calls = {.destroy = destroy,
                                        .read_tiles = jf_cpu_read_tiles,
                                        .tally = jf_cpu_tally,
                                        .judge = jf_cpu_judge,
-                                       .read_pixels = jf_cpu_read_pixels};
+                                       .read_pixels = jf_cpu_read_pixels,
+                                       .load_tables = jf_cpu_load_tables,
+                                       .clear_darks = jf_cpu_clear_darks,
+                                       .read_darks = jf_cpu_read_darks};
 
 jf_backend *jf_cpu_backend_create(jf_pool *pool, jf_error *error)
 {
     jf_cpu *cpu = jf_allocate(1, sizeof *cpu, error);
-    if (!cpu || !(cpu->backend.raw = jf_cpu_raw_stage_create(pool, error))) {
-        free(cpu);
+    if (!cpu)
         return NULL;
-    }
     const int threads = jf_pool_threads(pool);
     cpu->backend.calls = &calls;
     cpu->backend.slots = cpu->backend.depth = 1;

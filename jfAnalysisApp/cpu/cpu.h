@@ -19,6 +19,8 @@ typedef struct jf_cpu {
     jf_defect_sums sums;
     uint16_t *recent; /* see jf_learn_pixel; in the rings' order */
     jf_buffer verdicts;
+    jf_raw_tables tables;
+    jf_buffer darks, photon_centres, photon_starts, photons;
 } jf_cpu;
 
 static inline bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *error)
@@ -29,8 +31,16 @@ static inline bool jf_cpu_reserve_scratch(jf_cpu *cpu, size_t bytes, jf_error *e
     return true;
 }
 
+/* Each stage of a frame fills in its part of the outcome. */
+typedef bool jf_cpu_stage(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error);
+
+static inline jf_image jf_cpu_image(const jf_cpu *cpu, const jf_job *job, jf_map_role role)
+{
+    return jf_image_of(&job->frame, &job->rule, cpu->pixels, cpu->maps[role].mask->words);
+}
+
 /* pixels.c: decodes and converts as needed, runs the raw stage, and sets cpu->pixels. */
-jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_raw_outcome *raw,
+jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome,
                                   jf_error *error);
 /* One row of the working image, padded with errors to a whole number of bitmap words. */
 void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values);
@@ -39,6 +49,12 @@ bool jf_cpu_order_mask(jf_cpu *cpu, jf_map_role role, jf_error *error);
 void jf_cpu_load_ring(const jf_cpu *cpu, jf_map_role role, const jf_image *image, uint32_t ring,
                       int32_t *values);
 #define JF_CPU_MASKED (JF_ERROR_VALUE + 1)
+
+/* raw_stage.c moves cpu->pixels on to the converted frame, so photons.c comes before it. */
+jf_cpu_stage jf_cpu_find_photons, jf_cpu_read_raw_words;
+bool jf_cpu_load_tables(jf_backend *backend, jf_raw_tables *tables, jf_error *error);
+bool jf_cpu_clear_darks(jf_backend *backend, size_t pixels, jf_error *error);
+bool jf_cpu_read_darks(jf_backend *backend, size_t pixels, jf_dark_sums *sums, jf_error *error);
 
 /* windows.c: tests pixels against the sums over their windows. */
 typedef struct jf_cpu_pass {
@@ -61,33 +77,22 @@ int32_t jf_cpu_screen(const jf_cpu_pass *pass, int32_t top, int32_t bottom, void
                       uint32_t *saturated);
 
 /* spots.c fills cpu->strong; grouping.c, cpu->spots; predict.c, cpu->reflections. */
-bool jf_cpu_threshold(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
-                      jf_counts *counts, jf_error *error);
-bool jf_cpu_group(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image, jf_counts *counts,
-                  jf_error *error);
-bool jf_cpu_predict(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error);
+jf_cpu_stage jf_cpu_threshold, jf_cpu_group, jf_cpu_predict;
 /* After that: the grid that holds every prediction. */
 jf_match_grid jf_cpu_grid(const jf_cpu *cpu, const jf_job *job);
-void jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts);
 /* Where a row of the list lies among all that were found. */
 uint32_t jf_cpu_place_of_row(const jf_cpu *cpu, const jf_job *job, const jf_counts *counts,
                              uint32_t row);
 
 /* integrate.c */
 jf_moments jf_cpu_background(const int32_t *values, size_t count, double gain);
-bool jf_cpu_integrate(jf_cpu *cpu, const jf_job *job, const jf_image *image, jf_outcome *outcome,
-                      jf_error *error);
+jf_cpu_stage jf_cpu_integrate;
 
-/* profile.c */
-bool jf_cpu_profile(jf_cpu *cpu, const jf_image *image, double gain, jf_pixel_figures *figures,
-                    jf_error *error);
-
-/* reduction.c fills cpu->blocks. */
-bool jf_cpu_reduce(jf_cpu *cpu, const jf_image *image, jf_reduction plan, jf_error *error);
+/* profile.c and reduction.c */
+jf_cpu_stage jf_cpu_profile, jf_cpu_reduce;
 
 /* defects.c */
-bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error);
-void jf_cpu_free_sums(jf_cpu *cpu);
+jf_cpu_stage jf_cpu_learn;
 bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error);
 bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error);
 bool jf_cpu_add_sums(jf_backend *backend, const jf_defect_sums *sums, jf_error *error);

@@ -124,9 +124,11 @@ static void learn_rings(void *context, size_t step, int worker)
         learn_ring(work, ring, work->cpu->scratch[worker].data);
 }
 
-bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error *error)
+bool jf_cpu_learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    ring_work work = {cpu, cpu->maps[JF_MAP_LEARNING].rings, image, rule, NULL};
+    (void)outcome;
+    const jf_image image = jf_cpu_image(cpu, job, JF_MAP_LEARNING);
+    ring_work work = {cpu, cpu->maps[JF_MAP_LEARNING].rings, &image, job->lit, NULL};
     if (!jf_cpu_reserve_scratch(cpu, 2 * sizeof(int32_t) * work.rings->longest, error))
         return false;
     jf_pool_run(cpu->pool, (work.rings->count - 1) / RINGS_A_STEP + 1, learn_rings, &work);
@@ -134,19 +136,13 @@ bool jf_cpu_learn(jf_cpu *cpu, jf_lit_rule rule, const jf_image *image, jf_error
     return true;
 }
 
-void jf_cpu_free_sums(jf_cpu *cpu)
-{
-    jf_defect_sums_free(&cpu->sums);
-    free(cpu->recent);
-    cpu->recent = NULL;
-}
-
 bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
     const jf_pixel_map *map = &cpu->maps[JF_MAP_LEARNING];
     const size_t pixel_count = (size_t)map->window.width * map->window.height;
-    jf_cpu_free_sums(cpu);
+    jf_defect_sums_free(&cpu->sums);
+    free(cpu->recent);
     cpu->recent = jf_allocate(pixel_count, sizeof *cpu->recent, error);
     return cpu->recent &&
            jf_defect_sums_create(&cpu->sums, map->rings->count * JF_SECTORS, pixel_count, error);

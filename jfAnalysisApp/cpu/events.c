@@ -247,20 +247,20 @@ static bool take_job(cpu_combiner *own, const jf_combine_job *job, jf_error *err
     return true;
 }
 
-static bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_event_survey *survey,
-                    jf_hit_span *list, jf_error *error)
+static bool combine(jf_combiner *combiner, const jf_combine_job *job, jf_hit_span *list,
+                    jf_error *error)
 {
     cpu_combiner *own = (cpu_combiner *)combiner;
     if (!take_job(own, job, error))
         return false;
     run_pass(own, survey_part);
-    *survey = jf_survey_of_none();
+    jf_event_survey survey = jf_survey_of_none();
     for (uint32_t i = 0; i < own->part_count; i++)
-        *survey = jf_surveys_joined(*survey, own->parts[i].survey);
+        survey = jf_surveys_joined(survey, own->parts[i].survey);
     uint32_t count = place_parts(own);
     const bool combines = own->rule.window > 0 && count > 0;
     if (combines) {
-        if (!sort_kept(own, survey, error))
+        if (!sort_kept(own, &survey, error))
             return false;
         run_pass(own, count_keys);
         count = place_parts(own);

@@ -11,14 +11,6 @@ typedef struct run {
     uint32_t parent; /* never a later run */
 } run;
 
-JF_VECTORISED static uint32_t count_bits(const uint32_t *words, size_t count)
-{
-    uint32_t bits = 0;
-    for (size_t i = 0; i < count; i++)
-        bits += (uint32_t)__builtin_popcount(words[i]);
-    return bits;
-}
-
 static uint32_t list_runs(const jf_spot_plan *plan, const jf_image *image, const uint32_t *strong,
                           run *runs)
 {
@@ -99,20 +91,24 @@ static bool keep_most_intense(jf_cpu *cpu, uint32_t count, uint32_t limit, jf_er
     return true;
 }
 
-bool jf_cpu_group(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image, jf_counts *counts,
-                  jf_error *error)
+bool jf_cpu_group(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    counts->strong = count_bits(cpu->strong.data, (size_t)image->pitch * image->height);
+    const jf_spot_plan *plan = &job->spots;
+    const jf_image image = jf_cpu_image(cpu, job, JF_MAP_SPOTS);
+    jf_counts *counts = &outcome->counts;
+    outcome->spots = cpu->spots.data;
+    counts->strong = jf_bitmap_count(&(jf_bitmap){cpu->strong.data, image.pitch, image.height});
     if (jf_is_crowded(plan->window, counts->strong))
         return true;
     if (!jf_buffer_reserve(&cpu->runs, counts->strong * sizeof(run), error))
         return false;
     run *runs = cpu->runs.data;
-    const uint32_t run_count = list_runs(plan, image, cpu->strong.data, runs);
+    const uint32_t run_count = list_runs(plan, &image, cpu->strong.data, runs);
     if (!jf_buffer_reserve(&cpu->spots, run_count * sizeof(jf_spot), error))
         return false;
     join_rows(runs, run_count, jf_uses_box(plan));
     jf_spot *spots = cpu->spots.data;
+    outcome->spots = spots;
     for (uint32_t i = 0; i < run_count; i++)
         if (runs[i].parent == i)
             counts->spots_found +=

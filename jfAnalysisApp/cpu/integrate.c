@@ -77,11 +77,11 @@ static void integrate_rows(void *context, size_t step, int worker)
         intensities[row] = integrate_row(work, row, work->cpu->scratch[worker].data);
 }
 
-bool jf_cpu_integrate(jf_cpu *cpu, const jf_job *job, const jf_image *image, jf_outcome *outcome,
-                      jf_error *error)
+bool jf_cpu_integrate(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
+    const jf_image image = jf_cpu_image(cpu, job, JF_MAP_SPOTS);
     const uint32_t rows = JF_MIN(outcome->counts.predicted_found, jf_job_most_rows(job));
-    integration work = {cpu, job, image, &outcome->counts, jf_cpu_grid(cpu, job), rows};
+    integration work = {cpu, job, &image, &outcome->counts, jf_cpu_grid(cpu, job), rows};
     if (!jf_buffer_reserve(&cpu->intensities, rows * sizeof(jf_intensity), error) ||
         !jf_cpu_reserve_scratch(cpu, sizeof(int32_t) * JF_MAX_SHOEBOX_SIDE * JF_MAX_SHOEBOX_SIDE,
                                 error))

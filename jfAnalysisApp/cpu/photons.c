@@ -1,6 +1,5 @@
-#include "cpu/photons.h"
-
-#include <string.h>
+/* Finds single photons, a row at a time. */
+#include "cpu/cpu.h"
 
 typedef struct search {
     const jf_photon_plan *plan;
@@ -50,23 +49,22 @@ static uint32_t counts_to_starts(uint32_t *rows, uint32_t height)
     return total;
 }
 
-bool jf_cpu_find_photons(jf_cpu_photons *buffers, const jf_photon_plan *plan,
-                         const jf_photon_source *source, jf_pool *pool, jf_raw_outcome *outcome,
-                         jf_error *error)
+bool jf_cpu_find_photons(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
+    const jf_photon_plan *plan = &job->raw.photons;
+    const jf_photon_source source = {cpu->pixels, cpu->maps[JF_MAP_SPOTS].mask->words,
+                                     cpu->tables.constants, cpu->tables.noise};
     const uint32_t pitch = jf_bitmap_pitch(plan->width);
-    if (!jf_buffer_reserve(&buffers->centres, sizeof(uint32_t) * pitch * plan->height, error) ||
-        !jf_buffer_reserve(&buffers->row_starts, sizeof(uint32_t) * plan->height, error))
+    if (!jf_buffer_reserve(&cpu->photon_centres, sizeof(uint32_t) * pitch * plan->height, error) ||
+        !jf_buffer_reserve(&cpu->photon_starts, sizeof(uint32_t) * plan->height, error))
         return false;
-    search work = {plan, source, pitch, buffers->centres.data, buffers->row_starts.data, NULL};
-    jf_pool_run(pool, plan->height, mark_row, &work);
-    const uint32_t found = counts_to_starts(work.row_starts, plan->height);
-    const uint32_t kept = JF_MIN(found, plan->limit);
-    if (!jf_buffer_reserve(&buffers->list, sizeof(jf_photon) * kept, error))
+    search work = {plan, &source, pitch, cpu->photon_centres.data, cpu->photon_starts.data, NULL};
+    jf_pool_run(cpu->pool, plan->height, mark_row, &work);
+    outcome->photons_found = counts_to_starts(work.row_starts, plan->height);
+    const uint32_t kept = JF_MIN(outcome->photons_found, plan->limit);
+    if (!jf_buffer_reserve(&cpu->photons, sizeof(jf_photon) * kept, error))
         return false;
-    outcome->photons = work.list = buffers->list.data;
-    outcome->photons_found = found;
-    outcome->photons_kept = kept;
-    jf_pool_run(pool, plan->height, list_row, &work);
+    outcome->photons = work.list = cpu->photons.data;
+    jf_pool_run(cpu->pool, plan->height, list_row, &work);
     return true;
 }

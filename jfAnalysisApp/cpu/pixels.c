@@ -30,18 +30,7 @@ static bool convert(jf_cpu *cpu, const jf_job *job, jf_error *error)
     return true;
 }
 
-static bool run_raw_stage(jf_cpu *cpu, const jf_raw_job *job, jf_raw_outcome *raw, jf_error *error)
-{
-    jf_raw_stage *stage = cpu->backend.raw;
-    const uint32_t *mask = job->finds_photons ? cpu->maps[JF_MAP_SPOTS].mask->words : NULL;
-    if (!stage->run(stage, job, cpu->pixels, mask, raw, error))
-        return false;
-    if (job->converts)
-        cpu->pixels = raw->converted;
-    return true;
-}
-
-jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_raw_outcome *raw,
+jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome,
                                   jf_error *error)
 {
     const jf_frame *input = &job->input;
@@ -54,9 +43,9 @@ jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_raw_outcome
             return JF_FRAME_REFUSED;
         cpu->pixels = cpu->decoded.data;
     }
-    const bool ok =
-        (!jf_raw_job_has_work(&job->raw) || run_raw_stage(cpu, &job->raw, raw, error)) &&
-        (!jf_needs_conversion(job->frame.type) || convert(cpu, job, error));
+    const bool ok = (!job->raw.finds_photons || jf_cpu_find_photons(cpu, job, outcome, error)) &&
+                    jf_cpu_read_raw_words(cpu, job, outcome, error) &&
+                    (!jf_needs_conversion(job->frame.type) || convert(cpu, job, error));
     return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
@@ -106,9 +95,9 @@ bool jf_cpu_order_mask(jf_cpu *cpu, jf_map_role role, jf_error *error)
 {
     const jf_pixel_map *map = &cpu->maps[role];
     const size_t words = (size_t)map->window.width * map->window.height / 32 + 1;
-    if (!jf_buffer_reserve(&cpu->masked_places[role], words * sizeof(uint32_t), error))
+    if (!jf_buffer_zero(&cpu->masked_places[role], words * sizeof(uint32_t), error))
         return false;
-    ordering work = {map, memset(cpu->masked_places[role].data, 0, words * sizeof(uint32_t))};
+    ordering work = {map, cpu->masked_places[role].data};
     jf_pool_run(cpu->pool, words / WORDS_A_STEP + 1, order_words, &work);
     return true;
 }

@@ -121,6 +121,20 @@ static bool fill_grid(jf_cpu *cpu, const jf_job *job, uint32_t found, jf_error *
     return true;
 }
 
+static void match_spots(jf_cpu *cpu, const jf_job *job, jf_counts *counts)
+{
+    const jf_match_grid grid = jf_cpu_grid(cpu, job);
+    const double radius = job->prediction.plans[0].settings.match_radius;
+    jf_spot *spots = cpu->spots.data;
+    counts->matched = 0, counts->match_squares = 0;
+    for (uint32_t i = 0; i < JF_MIN(counts->spots_found, (uint32_t)job->spots.settings.max_spots);
+         i++) {
+        uint64_t square = 0;
+        counts->matched += jf_match_spot(&grid, cpu->reflections.data, radius, &spots[i], &square);
+        counts->match_squares += square;
+    }
+}
+
 bool jf_cpu_predict(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
     jf_counts *counts = &outcome->counts;
@@ -136,19 +150,8 @@ bool jf_cpu_predict(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_erro
     if (is_cut && !keep_best(cpu, counts, jf_job_most_rows(job), error))
         return false;
     outcome->reflections = is_cut ? cpu->ranked.data : cpu->reflections.data;
-    return fill_grid(cpu, job, counts->predicted_found, error);
-}
-
-void jf_cpu_match(jf_cpu *cpu, const jf_job *job, jf_counts *counts)
-{
-    const jf_match_grid grid = jf_cpu_grid(cpu, job);
-    const double radius = job->prediction.plans[0].settings.match_radius;
-    jf_spot *spots = cpu->spots.data;
-    counts->matched = 0, counts->match_squares = 0;
-    for (uint32_t i = 0; i < JF_MIN(counts->spots_found, (uint32_t)job->spots.settings.max_spots);
-         i++) {
-        uint64_t square = 0;
-        counts->matched += jf_match_spot(&grid, cpu->reflections.data, radius, &spots[i], &square);
-        counts->match_squares += square;
-    }
+    if (!fill_grid(cpu, job, counts->predicted_found, error))
+        return false;
+    match_spots(cpu, job, counts);
+    return true;
 }

@@ -109,15 +109,15 @@ static void sum_samples(void *context, size_t step, int worker)
     }
 }
 
-bool jf_cpu_profile(jf_cpu *cpu, const jf_image *image, double gain, jf_pixel_figures *figures,
-                    jf_error *error)
+bool jf_cpu_profile(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    profiling work = {cpu, cpu->maps[JF_MAP_SPOTS].profile, image, gain};
+    const jf_image image = jf_cpu_image(cpu, job, JF_MAP_SPOTS);
+    profiling work = {cpu, cpu->maps[JF_MAP_SPOTS].profile, &image, job->gain};
     if (!jf_cpu_reserve_scratch(
             cpu, JF_MAX(workspace_bytes(work.map), JF_MAX_SAMPLE_PIXELS * sizeof(int32_t)), error))
         return false;
     jf_pool_run(cpu->pool, (JF_SAMPLES - 1) / SAMPLES_A_STEP + 1, sum_samples, &work);
     const jf_bin_sums *bins = work.map->bins ? sum_bins(&work) : NULL;
-    *figures = jf_pixel_figures_of(work.map, bins, cpu->samples, gain, cpu->profile);
+    outcome->figures = jf_pixel_figures_of(work.map, bins, cpu->samples, job->gain, cpu->profile);
     return true;
 }

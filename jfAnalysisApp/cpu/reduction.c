@@ -35,13 +35,16 @@ static void reduce_row(void *context, size_t row, int worker)
     }
 }
 
-bool jf_cpu_reduce(jf_cpu *cpu, const jf_image *image, jf_reduction plan, jf_error *error)
+bool jf_cpu_reduce(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    reducing work = {cpu, image, plan};
-    const size_t padded = (size_t)image->pitch * 32;
+    const jf_image image = jf_cpu_image(cpu, job, JF_MAP_SPOTS);
+    const jf_reduction plan = job->reduction;
+    reducing work = {cpu, &image, plan};
+    const size_t padded = (size_t)image.pitch * 32;
     if (!jf_buffer_reserve(&cpu->blocks, sizeof(jf_block) * plan.columns * plan.rows, error) ||
         !jf_cpu_reserve_scratch(cpu, padded * (sizeof(jf_block) + sizeof(int32_t)), error))
         return false;
     jf_pool_run(cpu->pool, plan.rows, reduce_row, &work);
+    outcome->blocks = cpu->blocks.data;
     return true;
 }

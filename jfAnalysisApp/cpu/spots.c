@@ -179,16 +179,17 @@ static bool mark_by_dispersion(marking work, uint32_t *saturated, jf_error *erro
     return true;
 }
 
-bool jf_cpu_threshold(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
-                      jf_counts *counts, jf_error *error)
+bool jf_cpu_threshold(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
+    const jf_spot_plan *plan = &job->spots;
+    const jf_image image = jf_cpu_image(cpu, job, JF_MAP_SPOTS);
     const size_t bytes = jf_bitmap_bytes(cpu->maps[JF_MAP_SPOTS].mask);
-    const marking work = {.cpu = cpu, .plan = plan, .image = image};
+    const marking work = {.cpu = cpu, .plan = plan, .image = &image};
     if (!jf_buffer_reserve(&cpu->strong, bytes, error) ||
         !jf_buffer_reserve(&cpu->marked, bytes, error) ||
         !jf_buffer_reserve(&cpu->wanted, bytes, error) ||
-        !(jf_uses_box(plan) ? mark_by_box(work, bytes, &counts->saturated, error)
-                            : mark_by_dispersion(work, &counts->saturated, error)))
+        !(jf_uses_box(plan) ? mark_by_box(work, bytes, &outcome->counts.saturated, error)
+                            : mark_by_dispersion(work, &outcome->counts.saturated, error)))
         return false;
     if (plan->limits_resolution)
         sieve(work, &cpu->strong, &cpu->strong, keeps_in_range);

@@ -1,6 +1,5 @@
 /* Strip clustering on the CPU. The pool shares out pieces of the bitmap, or of the channels. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "stages/strips/clusters.h"
 
@@ -85,7 +84,7 @@ static uint32_t count_word(const jf_strip_event *event, uint32_t word, uint32_t 
     const jf_strip_scan scan = jf_scan_of(event, word);
     uint32_t starts = 0;
     for (uint32_t left = jf_run_starts(event->accepted[word]); left; left &= left - 1) {
-        const uint32_t bit = jf_lowest_strip(left);
+        const uint32_t bit = jf_lowest_bit(left);
         const uint32_t width = jf_count_cluster(&scan, scan.origin + bit, spectrum);
         starts |= (uint32_t)(width > 0) << bit;
         tally->clusters += width > 0;
@@ -123,7 +122,7 @@ static void write_piece(void *context, size_t piece, int worker)
         for (uint32_t left = starts[word]; left && next.clusters < event.rule.max_clusters;
              left &= left - 1) {
             const jf_strip_scan scan = jf_scan_of(&event, word);
-            clusters[next.clusters] = jf_make_cluster(&scan, scan.origin + jf_lowest_strip(left),
+            clusters[next.clusters] = jf_make_cluster(&scan, scan.origin + jf_lowest_bit(left),
                                                       own->amplitudes.data, next.amplitudes);
             next.amplitudes += clusters[next.clusters++].width;
         }
@@ -144,26 +143,14 @@ static jf_strip_tally sum_tallies(const cpu_strips *own, size_t pieces)
     return total;
 }
 
-static size_t worker_count(const cpu_strips *own)
-{
-    return own->pool ? (size_t)jf_pool_threads(own->pool) : 1;
-}
-
-static bool reserve_zeros(jf_buffer *buffer, size_t bytes, jf_error *error)
-{
-    if (!jf_buffer_reserve(buffer, bytes, error))
-        return false;
-    memset(buffer->data, 0, bytes);
-    return true;
-}
-
 static bool prepare(cpu_strips *own, const jf_strip_event *event, size_t pieces, jf_error *error)
 {
     const size_t word = sizeof(uint32_t);
-    if (!reserve_zeros(&own->accepted, event->words * word, error) ||
-        !reserve_zeros(&own->tallies, pieces * sizeof(jf_strip_tally), error) ||
-        !reserve_zeros(&own->spectra, worker_count(own) * event->rule.spectrum_bins * word,
-                       error) ||
+    if (!jf_buffer_zero(&own->accepted, event->words * word, error) ||
+        !jf_buffer_zero(&own->tallies, pieces * sizeof(jf_strip_tally), error) ||
+        !jf_buffer_zero(&own->spectra,
+                        (size_t)jf_pool_threads(own->pool) * event->rule.spectrum_bins * word,
+                        error) ||
         !jf_buffer_reserve(&own->starts, event->words * word, error) ||
         !jf_buffer_reserve(&own->module_accepted, event->module_count * word, error) ||
         !jf_buffer_reserve(&own->unpacked, event->packed ? event->strips : 0, error))
@@ -192,13 +179,13 @@ static bool run(jf_strip_backend *self, const jf_strip_event *event, jf_strip_ou
         !jf_buffer_reserve(&own->amplitudes, room.amplitudes * sizeof(uint32_t), error))
         return false;
     jf_pool_run(own->pool, of_words, write_piece, own);
-    *outcome = (jf_strip_outcome){
-        .tally = found,
-        .clusters = own->clusters.data,
-        .amplitudes = own->amplitudes.data,
-        .module_accepted = own->module_accepted.data,
-        .spectrum = jf_fold_spectra(&event->rule, own->spectra.data, worker_count(own)),
-        .seconds = jf_now() - start};
+    *outcome = (jf_strip_outcome){.tally = found,
+                                  .clusters = own->clusters.data,
+                                  .amplitudes = own->amplitudes.data,
+                                  .module_accepted = own->module_accepted.data,
+                                  .spectrum = jf_fold_spectra(&event->rule, own->spectra.data,
+                                                              (size_t)jf_pool_threads(own->pool)),
+                                  .seconds = jf_now() - start};
     return true;
 }
 

@@ -67,6 +67,11 @@ bool jf_is_indexed(const jf_fit *fit, const jf_residual *residual, double tolera
 /* On the axes that are reported. */
 jf_miller jf_reported_indices(const jf_fit *fit, jf_vec3 indices, int lattice);
 
+/* report.c: fills in all that follows from the solution's fits. `millers` has room for every peak.
+ */
+void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots,
+               jf_solution *solution, jf_miller *millers);
+
 /* The degrees of freedom of the heavy tails. */
 #define JF_TAILS 5.0
 /* The spread across the sphere is that of a mosaic crystal, but no less than at this 1/d. */

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "index/lattice_search.h"
-#include "index/report.h"
 
 enum { LEAST_FOR_ANOTHER_FORM = 40 };
 static const double longest_axis = 3000, shortest_axis = 2;
@@ -36,6 +35,16 @@ void jf_indexer_destroy(jf_indexer *indexer)
     jf_reciprocal_spots_free(&indexer->spots);
     free(indexer->millers.data);
     free(indexer);
+}
+
+jf_index_request jf_request_of(const jf_config *config, const jf_peak *peaks, size_t count)
+{
+    return (jf_index_request){.settings = &config->index,
+                              .widths = &config->predict,
+                              .model = &config->model,
+                              .ice_width = config->spots.ice_width,
+                              .peaks = peaks,
+                              .count = count};
 }
 
 static bool read_target(const jf_index_settings *settings, jf_target *target, jf_error *error)

@@ -89,6 +89,8 @@ JF_BEGIN_C
 jf_indexer *jf_indexer_create_on(jf_gpu_searcher *gpu, jf_pool *pool, jf_error *error);
 void jf_indexer_destroy(jf_indexer *indexer);
 
+/* It points into the config. */
+jf_index_request jf_request_of(const jf_config *config, const jf_peak *peaks, size_t count);
 /* Whether any spots could be indexed with these settings: JF_INDEXED if so. */
 jf_index_status jf_index_check(const jf_index_settings *settings, const jf_model *model,
                                jf_error *reason);

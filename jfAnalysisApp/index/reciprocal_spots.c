@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "stages/grouping.h"
+#include "model/ice.h"
 
 /* Up to this share, the spots on ice rings are likely the crystal's own. */
 static const double icy_share = 0.25;

@@ -1,4 +1,5 @@
-#include "index/report.h"
+/* From refined lattices to what users see. */
+#include "index/fit.h"
 
 static const jf_miller unindexed = {.lattice = -1};
 static const double least_mosaicity = 0.005; /* degrees */

@@ -33,6 +33,14 @@ void jf_bitmap_free(jf_bitmap *bitmap)
     *bitmap = (jf_bitmap){0};
 }
 
+JF_VECTORISED uint32_t jf_bitmap_count(const jf_bitmap *bitmap)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < (size_t)bitmap->pitch * bitmap->height; i++)
+        bits += (uint32_t)__builtin_popcount(bitmap->words[i]);
+    return bits;
+}
+
 bool jf_bitmap_from_mask(jf_bitmap *bitmap, const jf_mask *mask, jf_window window, jf_error *error)
 {
     if (!jf_bitmap_create(bitmap, window.width, window.height, error))

@@ -37,6 +37,8 @@ void jf_mask_free(jf_mask *mask);
 /* All bits clear. */
 bool jf_bitmap_create(jf_bitmap *bitmap, uint32_t width, uint32_t height, jf_error *error);
 void jf_bitmap_free(jf_bitmap *bitmap);
+/* The bits that are set. */
+uint32_t jf_bitmap_count(const jf_bitmap *bitmap);
 /* The masked pixels of a window; `mask` may be NULL. The bits that pad each row are set too. */
 bool jf_bitmap_from_mask(jf_bitmap *bitmap, const jf_mask *mask, jf_window window, jf_error *error);
 
@@ -57,9 +59,13 @@ JF_SHARED bool jf_bit(const uint32_t *words, uint32_t pitch, uint32_t x, uint32_
     return words[y * pitch + x / 32] >> x % 32 & 1;
 }
 
-static inline uint32_t jf_lowest_bit(uint32_t word)
+JF_SHARED uint32_t jf_lowest_bit(uint32_t word)
 {
+#ifdef __CUDA_ARCH__
+    return (uint32_t)__ffs((int)word) - 1;
+#else
     return (uint32_t)__builtin_ctz(word);
+#endif
 }
 
 static inline void jf_bitmap_set(jf_bitmap *bitmap, uint32_t x, uint32_t y)

@@ -2,7 +2,7 @@
 
 #include "pipeline/inputs/event_list.h"
 #include "pipeline/inputs/jungfrau.h"
-#include "pipeline/inputs/strip_input.h"
+#include "pipeline/inputs/strip_finder.h"
 #include "stages/integrate.h"
 #include "stages/profile.h"
 
@@ -108,13 +108,14 @@ bool jf_check_shape(const jf_config *config, const jf_frame *frame, jf_error *er
 bool jf_check_input(const jf_config *config, const jf_frame *frame, jf_frame *seen, jf_error *error)
 {
     const int32_t mode = config->input.mode;
+    jf_raw_layout layout;
     *seen = *frame;
     if (mode == JF_INPUT_EVENTS)
         return jf_events_check_shape(frame, error);
     if (!jf_takes_images(config))
         return jf_strip_check_shape(frame, mode == JF_INPUT_PACKED_STRIPS, error);
     return (mode != JF_INPUT_JUNGFRAU_RAW ||
-            jf_jungfrau_convert_shape(&config->jungfrau, frame, seen, error)) &&
+            jf_jungfrau_convert_shape(&config->jungfrau, frame, &layout, seen, error)) &&
            jf_check_shape(config, seen, error);
 }
 
@@ -146,8 +147,7 @@ bool jf_check_settings(const jf_config *config, jf_error *error)
     jf_photon_plan photons;
     return check_trusted_range(&config->input, error) &&
            (!config->photons.enable || config->input.mode == JF_INPUT_JUNGFRAU_RAW ||
-            jf_photon_plan_make(&photons, &config->photons, &config->input, &(jf_frame){0}, NULL,
-                                error)) &&
+            jf_photon_plan_make(&photons, config, &(jf_frame){0}, NULL, error)) &&
            jf_profile_check(&config->profile, error) &&
            jf_integrate_check(&config->integrate, error) &&
            (!config->spots.enable ||

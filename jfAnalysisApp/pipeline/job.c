@@ -1,13 +1,12 @@
 #include "pipeline/job.h"
 
 #include "pipeline/admission.h"
-#include "pipeline/figures.h"
 #include "stages/grouping.h"
-#include "stages/match.h"
 
 /* With fewer spots than this, a low share of matches says nothing about the model. */
 enum { LEAST_SPOTS_TO_JUDGE = 20 };
 static const double poor_match = 0.25;
+enum { LEAST_SPOTS_FOR_RESOLUTION = 10, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
 static bool plan_input(jf_job *job, const jf_config *config, jf_error *error)
 {
@@ -86,30 +85,88 @@ static bool plan_stages(jf_job *job, const jf_config *config, double angle, jf_r
     return true;
 }
 
-static void begin(jf_job *job, const jf_config *config, const jf_frame *frame)
-{
-    *job = (jf_job){.input = *frame, .frame = *frame, .must_be_timed = config->time_every_frame};
-}
-
-bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, double angle,
+bool jf_job_plan(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config, double angle,
                  jf_result *result)
 {
-    begin(job, config, frame);
-    return plan_stages(job, config, angle, result);
-}
-
-bool jf_job_plan_raw(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config,
-                     const jf_frame *frame, double angle, jf_result *result)
-{
-    const jf_model *model = &config->model;
-    const jf_raw_request request = {
-        config->input.mode == JF_INPUT_JUNGFRAU_RAW, &config->jungfrau, &config->photons,
-        &config->input, model->has_geometry ? model->geometry.wavelength : config->wavelength};
-    begin(job, config, frame);
-    if (!jf_jungfrau_plan(jungfrau, &request, frame, &job->raw, &job->frame, &result->message))
+    const jf_frame *frame = &result->frame;
+    *job = (jf_job){.input = *frame, .frame = *frame, .must_be_timed = config->time_every_frame};
+    if (!frame->no_pixels && !jf_jungfrau_plan(jungfrau, config, job, &result->message))
         return false;
     return job->raw.is_dark ? plan_input(job, config, &result->message)
                             : plan_stages(job, config, angle, result);
+}
+
+/* The d at a position in rising order, among the spots off ice. Positive floats sort as their bits
+ * do, so it is found a byte at a time, with no copy of the list. */
+static float d_at(const jf_spot *spots, int32_t count, uint32_t position)
+{
+    uint32_t found = 0;
+    for (int shift = 32 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
+        uint32_t counts[DIGITS] = {0}, digit = 0, bits;
+        for (int32_t i = 0; i < count; i++) {
+            memcpy(&bits, &spots[i].d, sizeof bits);
+            counts[(bits >> shift) % DIGITS] +=
+                !(spots[i].flags & JF_SPOT_ON_ICE) && (bits >> shift) / DIGITS == found;
+        }
+        for (; counts[digit] <= position; digit++)
+            position -= counts[digit];
+        found = found * DIGITS + digit;
+    }
+    float d;
+    memcpy(&d, &found, sizeof d);
+    return d;
+}
+
+/* Their kinds, their total and the resolution that they reach. */
+static void sum_up_spots(jf_result *result)
+{
+    jf_scalars *scalars = &result->scalars;
+    int32_t off_ice = 0, overloaded = 0;
+    int64_t intensity = 0;
+    for (int32_t i = 0; i < scalars->spots; i++) {
+        const jf_spot *spot = &result->spots[i];
+        off_ice += !(spot->flags & JF_SPOT_ON_ICE);
+        overloaded += (spot->flags & JF_SPOT_SATURATED) != 0;
+        intensity += spot->intensity;
+    }
+    scalars->spots_off_ice = off_ice;
+    scalars->spots_overloaded = overloaded;
+    scalars->spot_intensity = (double)intensity;
+    scalars->has_resolution = result->has_geometry && off_ice >= LEAST_SPOTS_FOR_RESOLUTION;
+    if (scalars->has_resolution)
+        scalars->resolution =
+            d_at(result->spots, scalars->spots, (uint32_t)(off_ice - 1 - off_ice * 95 / 100));
+}
+
+/* Mean I/σ, overall and by shell. Sums are taken in the list's order. */
+static void sum_up_intensities(jf_result *result, const jf_integrate_plan *plan)
+{
+    jf_scalars *scalars = &result->scalars;
+    jf_shells *shells = &result->shells;
+    *shells = (jf_shells){.count = (uint32_t)plan->settings.shells,
+                          .step = plan->most_inverse_d2 / plan->settings.shells};
+    for (int32_t i = 0; i < scalars->integrated; i++) {
+        const jf_intensity *own = &result->intensities[i];
+        const double d = result->reflections[own->reflection].d, place = 1 / (d * d * shells->step);
+        const uint32_t shell = place < shells->count ? (uint32_t)place : shells->count - 1;
+        shells->reflections[shell]++;
+        shells->i_over_sigma[shell] += own->intensity / own->sigma;
+    }
+    double total = 0;
+    uint32_t seen = 0;
+    scalars->inner_i_over_sigma = scalars->outer_i_over_sigma = 0;
+    for (uint32_t shell = 0; shell < shells->count; shell++) {
+        const uint32_t count = shells->reflections[shell];
+        double *mean = &shells->i_over_sigma[shell];
+        total += *mean;
+        *mean = count ? *mean / count : NAN;
+        if (count && !seen)
+            scalars->inner_i_over_sigma = *mean;
+        if (count)
+            scalars->outer_i_over_sigma = *mean;
+        seen += count;
+    }
+    scalars->i_over_sigma = seen ? total / seen : 0;
 }
 
 static void warn(const jf_job *job, jf_result *result)
@@ -144,15 +201,15 @@ static void warn(const jf_job *job, jf_result *result)
                      scalars->photons);
 }
 
-static void report_raw(const jf_job *job, const jf_raw_outcome *raw, jf_result *result)
+static void report_raw(const jf_job *job, const jf_outcome *outcome, jf_result *result)
 {
-    result->photons = raw->photons;
-    result->scalars.photons = (int32_t)raw->photons_kept;
-    result->scalars.photons_found = (int32_t)raw->photons_found;
-    result->scalars.photons_cut = raw->photons_kept < raw->photons_found;
+    result->photons = outcome->photons;
+    result->scalars.photons = (int32_t)JF_MIN(outcome->photons_found, job->raw.photons.limit);
+    result->scalars.photons_found = (int32_t)outcome->photons_found;
+    result->scalars.photons_cut = job->raw.photons.limit < outcome->photons_found;
     if (!job->raw.hands_back)
         return;
-    result->converted = raw->converted;
+    result->converted = outcome->converted;
     result->converted_width = job->frame.width;
     result->converted_height = job->frame.height;
 }
@@ -175,7 +232,7 @@ static void report_reflections(const jf_job *job, const jf_outcome *outcome, jf_
     result->reflections = outcome->reflections;
     result->intensities = outcome->intensities;
     if (job->integrates)
-        jf_sum_up_intensities(result, &job->integration);
+        sum_up_intensities(result, &job->integration);
 }
 
 void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *result)
@@ -194,13 +251,13 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     result->reduction = job->reduction;
     result->blocks = outcome->blocks;
     result->spots = outcome->spots;
-    jf_sum_up_spots(result);
+    sum_up_spots(result);
     result->profile = outcome->figures.profile;
     scalars->background = outcome->figures.background;
     scalars->ice_score = outcome->figures.ice_score;
     if (job->predicts)
         report_reflections(job, outcome, result);
-    report_raw(job, &outcome->raw, result);
+    report_raw(job, outcome, result);
     result->transfer = outcome->transfer;
     result->timed = outcome->timed;
     memcpy(result->stage_seconds, outcome->stage_seconds, sizeof result->stage_seconds);

@@ -6,14 +6,11 @@
 #include "pipeline/result.h"
 #include "stages/backend.h"
 
-/* False if the frame must be refused. A prediction that cannot be made leaves only a warning in the
- * result's message. `angle` is in degrees at the start of the frame. */
-bool jf_job_plan(jf_job *job, const jf_config *config, const jf_frame *frame, double angle,
+/* For the result's frame; false if that must be refused. A prediction that cannot be made leaves
+ * only a warning in the result's message. `angle` is in degrees at the start of the frame. Refused
+ * or not, a dark frame's job must go to jf_jungfrau_collect. */
+bool jf_job_plan(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config, double angle,
                  jf_result *result);
-/* The same with the raw stage ahead, for raw frames and single photons. Refused or not, the job
- * must go to jf_jungfrau_collect. */
-bool jf_job_plan_raw(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config,
-                     const jf_frame *frame, double angle, jf_result *result);
 /* Before the job starts: its lattices are to come after its spots, in place of the settings' one.
  */
 void jf_job_await_lattices(jf_job *job, const jf_config *config);

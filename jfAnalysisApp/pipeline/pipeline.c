@@ -1,7 +1,272 @@
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "pipeline/admission.h"
 #include "pipeline/pipeline_inside.h"
+
+typedef enum applying { APPLY_NEVER, APPLY_IF_AUTOMATIC, APPLY_ALWAYS } applying;
+
+static void await_at_most(jf_pipeline *pipeline, int in_flight)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    while (pipeline->in_flight > in_flight || pipeline->is_held)
+        pthread_cond_wait(&pipeline->released, &pipeline->lock);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+void jf_pipeline_await_frames(jf_pipeline *pipeline)
+{
+    await_at_most(pipeline, 0);
+}
+
+static void publish_state(jf_pipeline *pipeline)
+{
+    const jf_defect_learner *learner = &pipeline->learner;
+    jf_pipeline_state *state = &pipeline->state;
+    pthread_mutex_lock(&pipeline->lock);
+    if (pipeline->engine.backend) {
+        state->backend = pipeline->engine.on_gpu ? JF_BACKEND_GPU : JF_BACKEND_CPU;
+        snprintf(state->description, JF_TEXT_SIZE, "%s", pipeline->engine.description);
+    }
+    state->defects = jf_learner_counts(learner);
+    state->defects_version = learner->verdicts_version + learner->mask_version;
+    state->unreviewed = learner->unreviewed && !learner->has_block;
+    state->frames_judged = (double)learner->verdicts.frames;
+    state->too_dark_for_dead = learner->verdicts.too_dark_for_dead;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    *state = pipeline->state;
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
+/* The sizes and fingerprint of the running sums, with no arrays. */
+static bool describe_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error)
+{
+    const jf_pixel_maps *maps = &pipeline->maps;
+    jf_pipeline_await_frames(pipeline);
+    if (!maps->is_set[JF_MAP_LEARNING])
+        return jf_fail(error, "defect learning has not begun");
+    *sums = (jf_defect_sums){.fingerprint = maps->fingerprint,
+                             .frames = pipeline->learner.frames,
+                             .cell_count = maps->rings[JF_MAP_LEARNING]->count * JF_SECTORS,
+                             .pixel_count = (size_t)maps->window.width * maps->window.height};
+    return true;
+}
+
+bool jf_pipeline_read_sums(jf_pipeline *pipeline, jf_defect_sums *sums, jf_error *error)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    jf_defect_sums own;
+    *sums = (jf_defect_sums){0};
+    if (!describe_sums(pipeline, &own, error) ||
+        !jf_defect_sums_create(sums, own.cell_count, own.pixel_count, error))
+        return false;
+    sums->fingerprint = own.fingerprint;
+    if (backend->calls->read_sums(backend, sums, error))
+        return true;
+    jf_defect_sums_free(sums);
+    return false;
+}
+
+static bool apply_verdicts(jf_pipeline *pipeline, const jf_defect_settings *settings,
+                           jf_error *error)
+{
+    pipeline->mask_lags = false;
+    const bool ok = jf_learner_apply(&pipeline->learner, settings, error);
+    publish_state(pipeline);
+    return ok;
+}
+
+/* Too few frames never change the mask unasked: one bad frame would mask the next. */
+static bool conclude_review(jf_pipeline *pipeline, const jf_defect_settings *settings,
+                            applying when, bool ok, jf_error *error)
+{
+    if (pipeline->learner.has_lost_sums)
+        pipeline->maps.is_set[JF_MAP_LEARNING] = false;
+    const bool is_founded = pipeline->learner.verdicts.frames >= (uint64_t)settings->min_frames;
+    const bool is_due =
+        settings->apply_automatically && is_founded && !pipeline->learner.unreviewed;
+    if (ok && (when == APPLY_ALWAYS || (when == APPLY_IF_AUTOMATIC && is_due)))
+        return apply_verdicts(pipeline, settings, error);
+    pipeline->mask_lags = is_founded && (pipeline->mask_lags || !settings->apply_automatically);
+    publish_state(pipeline);
+    return ok;
+}
+
+static bool review(jf_pipeline *pipeline, const jf_defect_settings *settings, applying when,
+                   jf_error *error)
+{
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
+    const bool ok =
+        !pipeline->maps.is_set[JF_MAP_LEARNING] ||
+        jf_learner_review(&pipeline->learner, pipeline->engine.backend, &map, settings, error);
+    return conclude_review(pipeline, settings, when, ok, error);
+}
+
+bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin)
+{
+    const jf_defect_learner *learner = &pipeline->learner;
+    jf_pipeline_await_frames(pipeline);
+    *origin = (jf_sums_origin){pipeline->maps.window, learner->detector, learner->least_angle,
+                               learner->most_angle};
+    return learner->frames > 0 && pipeline->maps.is_set[JF_MAP_LEARNING];
+}
+
+/* Adding the sums and taking them away again is exact, since they are integers. */
+static bool review_folded(jf_pipeline *pipeline, const jf_config *config, jf_defect_sums *others,
+                          const jf_sums_origin *origin, uint64_t *frames, jf_error *error)
+{
+    jf_defect_sums own;
+    if (!describe_sums(pipeline, &own, error) || !jf_defect_sums_agree(&own, others, error))
+        return false;
+    jf_backend *backend = pipeline->engine.backend;
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
+    const uint64_t total = own.frames + others->frames;
+    *frames = 0;
+    if (!jf_learner_wants_fold(&pipeline->learner, &config->defects, total))
+        return true;
+    bool ok = backend->calls->add_sums(backend, others, error) &&
+              jf_learner_review_folded(&pipeline->learner, backend, &map, &config->defects, origin,
+                                       error);
+    jf_defect_sums_negate(others);
+    ok = ok && backend->calls->add_sums(backend, others, error);
+    pipeline->maps.is_set[JF_MAP_LEARNING] = ok; /* or the next frame begins the sums again */
+    *frames = ok ? total : 0;
+    return conclude_review(pipeline, &config->defects, APPLY_IF_AUTOMATIC, ok, error);
+}
+
+void jf_pipeline_reset_defects(jf_pipeline *pipeline)
+{
+    jf_pipeline_await_frames(pipeline);
+    jf_learner_reset(&pipeline->learner);
+    pipeline->maps.is_set[JF_MAP_LEARNING] = false;
+    publish_state(pipeline);
+}
+
+bool jf_pipeline_review_defects(jf_pipeline *pipeline, const jf_config *config, bool apply,
+                                jf_error *error)
+{
+    jf_pipeline_await_frames(pipeline);
+    return review(pipeline, &config->defects, apply ? APPLY_ALWAYS : APPLY_NEVER, error);
+}
+
+jf_defect *jf_pipeline_list_defects(jf_pipeline *pipeline, size_t limit, size_t *count,
+                                    jf_error *error)
+{
+    await_at_most(pipeline, JF_MAX_SLOTS);
+    return jf_learner_list(&pipeline->learner, limit, count, error);
+}
+
+bool jf_pipeline_export_mask(jf_pipeline *pipeline, const jf_config *config, jf_mask *mask,
+                             jf_error *error)
+{
+    await_at_most(pipeline, JF_MAX_SLOTS);
+    if (!jf_learner_export(&pipeline->learner, config, mask, error))
+        return false;
+    jf_shadow_mark_mask(&pipeline->maps.shadow, mask);
+    return true;
+}
+
+bool jf_pipeline_read_mean(jf_pipeline *pipeline, jf_mean_image *image, jf_error *error)
+{
+    *image = (jf_mean_image){0};
+    jf_pipeline_await_frames(pipeline);
+    if (!pipeline->maps.is_set[JF_MAP_LEARNING] ||
+        (!pipeline->learner.frames && !pipeline->learner.block_frames))
+        return jf_fail(
+            error,
+            "no frames have been summed: it needs HotEnable, without HotFreeze, and some frames");
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
+    return jf_learner_read_mean(&pipeline->learner, pipeline->engine.backend, &map, image, error);
+}
+
+void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow)
+{
+    jf_pipeline_await_frames(pipeline);
+    jf_pixel_maps_set_shadow(&pipeline->maps, shadow);
+}
+
+static void stop_engine(jf_pipeline *pipeline)
+{
+    for (int i = 0; i < JF_MAX_SLOTS; i++)
+        jf_slot_rest(&pipeline->slots[i]);
+    jf_sweep_rest(&pipeline->shared.sweep);
+    jf_modes_leave_engine(&pipeline->shared.modes);
+    jf_engine_stop(&pipeline->engine);
+}
+
+static bool give_sums(jf_pipeline *pipeline, const jf_defect_sums *sums, jf_error *error)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    return jf_pixel_maps_hand_over(&pipeline->maps, JF_MAP_LEARNING, backend, error) &&
+           backend->calls->add_sums(backend, sums, error);
+}
+
+/* Sums that cannot be carried over are lost, and the next frame begins them again. */
+static void move_to_engine(jf_pipeline *pipeline, const jf_engine *engine)
+{
+    jf_defect_sums sums = {0};
+    jf_error cause;
+    const bool has_sums = pipeline->learner.frames > 0 && pipeline->maps.is_set[JF_MAP_LEARNING];
+    const bool is_read = has_sums && jf_pipeline_read_sums(pipeline, &sums, &cause);
+    stop_engine(pipeline);
+    pipeline->engine = *engine;
+    jf_pixel_maps_unset(&pipeline->maps);
+    if (has_sums && !(is_read && give_sums(pipeline, &sums, &cause))) {
+        jf_pixel_maps_unset(&pipeline->maps);
+        jf_health_note_loss(pipeline->health, &cause,
+                            "The defect sums of %.0f frames were lost, and begin again",
+                            (double)pipeline->learner.frames);
+    }
+    jf_defect_sums_free(&sums);
+}
+
+static bool replace_engine(jf_pipeline *pipeline, const jf_engine_settings *settings,
+                           const char *gpu_fault, jf_error *error)
+{
+    jf_engine engine;
+    jf_pipeline_await_frames(pipeline);
+    if (!jf_engine_start(&engine, settings, gpu_fault, error))
+        return false;
+    move_to_engine(pipeline, &engine);
+    pipeline->slots_for_indexing =
+        JF_MIN(JF_MAX(jf_processor_count() * 3 / 4, engine.backend->depth), engine.backend->slots);
+    jf_health_forget_gpu(pipeline->health);
+    if (engine.is_fallback)
+        jf_health_note_fallback(pipeline->health, engine.description);
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->oldest = 0;
+    pthread_mutex_unlock(&pipeline->lock);
+    publish_state(pipeline);
+    return true;
+}
+
+/* A fault lasts if the GPU keeps failing, or no longer answers at all. */
+static bool must_leave_gpu(jf_pipeline *pipeline, jf_error *cause)
+{
+    jf_backend *backend = pipeline->engine.backend;
+    if (!pipeline->engine.on_gpu || pipeline->engine.settings.backend != JF_BACKEND_AUTO ||
+        !jf_health_take_suspicion(pipeline->health))
+        return false;
+    jf_pipeline_await_frames(pipeline);
+    return jf_health_condemns_gpu(pipeline->health, cause) ||
+           !backend->calls->answers(backend, cause);
+}
+
+bool jf_pipeline_use_engine(jf_pipeline *pipeline, const jf_engine_settings *engine,
+                            jf_error *error)
+{
+    jf_error cause;
+    if (!jf_engine_serves(&pipeline->engine, engine))
+        return replace_engine(pipeline, engine, NULL, error);
+    if (!must_leave_gpu(pipeline, &cause) || replace_engine(pipeline, engine, cause.text, error))
+        return true;
+    jf_health_note_failure(pipeline->health, &cause); /* so that the next frame tries again */
+    return false;
+}
 
 jf_pipeline *jf_pipeline_create(jf_error *error)
 {
@@ -11,7 +276,8 @@ jf_pipeline *jf_pipeline_create(jf_error *error)
     pthread_mutex_init(&pipeline->lock, NULL);
     pthread_cond_init(&pipeline->released, NULL);
     pipeline->shared.engine = &pipeline->engine;
-    jf_turnstile_init(&pipeline->shared.sweep_gate);
+    pthread_mutex_init(&pipeline->shared.turn_lock, NULL);
+    pthread_cond_init(&pipeline->shared.turn_over, NULL);
     pipeline->slot_count = 1;
     for (int i = 0; i < JF_MAX_SLOTS; i++)
         pipeline->slots[i].context = &pipeline->shared, pipeline->slots[i].number = i;
@@ -27,9 +293,10 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    jf_pipeline_stop_engine(pipeline);
+    stop_engine(pipeline);
     jf_sweep_free(&pipeline->shared.sweep);
-    jf_turnstile_destroy(&pipeline->shared.sweep_gate);
+    pthread_cond_destroy(&pipeline->shared.turn_over);
+    pthread_mutex_destroy(&pipeline->shared.turn_lock);
     jf_modes_close(&pipeline->shared.modes);
     jf_pixel_maps_free(&pipeline->maps);
     jf_learner_reset(&pipeline->learner);
@@ -54,7 +321,7 @@ static bool make_ready(jf_pipeline *pipeline, const jf_needs *needs, jf_error *e
     const jf_defect_settings *defects = &needs->config->defects;
     if (defects->apply_automatically &&
         (pipeline->mask_lags || jf_learner_masks_other_kinds(&pipeline->learner, defects)) &&
-        !jf_pipeline_apply_verdicts(pipeline, defects, error))
+        !apply_verdicts(pipeline, defects, error))
         return false;
     if ((!needs->spots && !needs->learning) ||
         jf_pixel_maps_are_ready(&pipeline->maps, &pipeline->learner, needs))
@@ -62,7 +329,7 @@ static bool make_ready(jf_pipeline *pipeline, const jf_needs *needs, jf_error *e
     jf_pipeline_await_frames(pipeline);
     const bool ok = jf_pixel_maps_update(&pipeline->maps, &pipeline->learner, needs,
                                          pipeline->engine.backend, pipeline->engine.pool, error);
-    jf_pipeline_publish_state(pipeline);
+    publish_state(pipeline);
     return ok;
 }
 
@@ -96,7 +363,7 @@ bool jf_pipeline_review_with(jf_pipeline *pipeline, const jf_config *config, jf_
         return false;
     if (!pipeline->maps.is_set[JF_MAP_LEARNING])
         return jf_fail(error, "raw frames' sums can be folded only where such frames are analysed");
-    return jf_pipeline_review_folded(pipeline, config, others, origin, frames, error);
+    return review_folded(pipeline, config, others, origin, frames, error);
 }
 
 static void fail_frame(jf_pipeline *pipeline, jf_result *result, jf_frame_status status,
@@ -121,7 +388,7 @@ static jf_frame_status make_ready_for(jf_pipeline *pipeline, const jf_config *co
     if (jf_jungfrau_is_ready(jungfrau, &job->raw))
         return JF_FRAME_OK;
     jf_pipeline_await_frames(pipeline);
-    return jf_jungfrau_update(jungfrau, pipeline->engine.backend->raw, &job->raw, error);
+    return jf_jungfrau_update(jungfrau, pipeline->engine.backend, &job->raw, error);
 }
 
 static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_config *config,
@@ -143,12 +410,11 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
         own->result.scalars.defects = jf_learner_counts(&pipeline->learner);
     if (job->learns) {
         const bool was_reviewed = !pipeline->learner.unreviewed;
-
         pipeline->learner.detector = jf_reported_size(&job->frame);
         own->reviews =
             jf_learner_count(&pipeline->learner, &config->defects, angle) || job->frame.last;
         if (was_reviewed)
-            jf_pipeline_publish_state(pipeline);
+            publish_state(pipeline);
     }
     jf_backend *backend = pipeline->engine.backend;
     return backend->calls->start(backend, number, job, error);
@@ -160,7 +426,7 @@ static int take_slot(jf_pipeline *pipeline, const jf_config *config)
     const bool indexes = config->index.mode != JF_INDEX_OFF && jf_takes_images(config);
     const jf_backend *backend = pipeline->engine.backend;
     const int count = !backend ? 1 : indexes ? pipeline->slots_for_indexing : backend->depth;
-    jf_pipeline_await_at_most(pipeline, count == pipeline->slot_count ? count - 1 : 0);
+    await_at_most(pipeline, count == pipeline->slot_count ? count - 1 : 0);
     pthread_mutex_lock(&pipeline->lock);
     if (count != pipeline->slot_count) /* the collecting thread reads it with no lock */
         pipeline->oldest = 0;
@@ -222,26 +488,13 @@ jf_result *jf_pipeline_collect(jf_pipeline *pipeline)
                                                     &own->job.frame, result, &error))
             impair_frame(pipeline, result, "its hits are not merged", &error);
     }
-    if (own->job.raw.is_dark)
-        jf_jungfrau_collect(pipeline->shared.modes.jungfrau, pipeline->engine.backend->raw,
-                            &own->job.raw, own->started);
-    if (own->reviews &&
-        !jf_pipeline_review(pipeline, &own->config.defects, JF_APPLY_IF_AUTOMATIC, &error))
+    jf_jungfrau_collect(pipeline->shared.modes.jungfrau, pipeline->engine.backend, &own->job.raw,
+                        own->started);
+    if (own->reviews && !review(pipeline, &own->config.defects, APPLY_IF_AUTOMATIC, &error))
         impair_frame(pipeline, result, "the defect verdicts could not be renewed", &error);
     if (own->reviews && own->started)
         result->scalars.defects = jf_learner_counts(&pipeline->learner);
     return result;
-}
-
-bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error *error)
-{
-    const jf_slot *own = &pipeline->slots[pipeline->oldest];
-    jf_backend *backend = pipeline->engine.backend;
-    *strong = (jf_bitmap){0};
-    if (!own->started || !own->is_image || !own->job.finds_spots)
-        return jf_fail(error, "no spots were looked for in this frame");
-    return jf_bitmap_create(strong, own->job.frame.width, own->job.frame.height, error) &&
-           backend->calls->read_strong(backend, pipeline->oldest, strong, error);
 }
 
 void jf_pipeline_release(jf_pipeline *pipeline)

@@ -46,8 +46,6 @@ bool jf_pipeline_prepare(jf_pipeline *pipeline, const jf_config *config, const j
 void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf_frame *frame,
                         double angle);
 jf_result *jf_pipeline_collect(jf_pipeline *pipeline);
-/* Between collect and release: the frame's strong pixels, in a bitmap that the caller frees. */
-bool jf_pipeline_read_strong(jf_pipeline *pipeline, jf_bitmap *strong, jf_error *error);
 void jf_pipeline_release(jf_pipeline *pipeline);
 
 void jf_pipeline_read_state(jf_pipeline *pipeline, jf_pipeline_state *state);

@@ -1,5 +1,4 @@
-/* What the pipeline's files share. Each calls only those after it: pipeline.c, pipeline_engine.c,
- * pipeline_defects.c, pipeline_state.c. */
+/* Only pipeline.c and its tests see this. */
 #ifndef JF_PIPELINE_PIPELINE_INSIDE_H
 #define JF_PIPELINE_PIPELINE_INSIDE_H
 
@@ -26,19 +25,5 @@ struct jf_pipeline {
     bool is_held;
     jf_pipeline_state state;
 };
-
-typedef enum jf_applying { JF_APPLY_NEVER, JF_APPLY_IF_AUTOMATIC, JF_APPLY_ALWAYS } jf_applying;
-
-void jf_pipeline_await_at_most(jf_pipeline *pipeline, int in_flight);
-void jf_pipeline_publish_state(jf_pipeline *pipeline);
-void jf_pipeline_stop_engine(jf_pipeline *pipeline);
-bool jf_pipeline_apply_verdicts(jf_pipeline *pipeline, const jf_defect_settings *settings,
-                                jf_error *error);
-bool jf_pipeline_review(jf_pipeline *pipeline, const jf_defect_settings *settings, jf_applying when,
-                        jf_error *error);
-/* jf_pipeline_review_with, once learning has begun. */
-bool jf_pipeline_review_folded(jf_pipeline *pipeline, const jf_config *config,
-                               jf_defect_sums *others, const jf_sums_origin *origin,
-                               uint64_t *frames, jf_error *error);
 
 #endif

@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "pipeline/result.h"
 
 void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_status status)
@@ -40,7 +38,7 @@ void jf_result_of_events(jf_result *result, const jf_hit_list *list)
 {
     jf_result_unanalysed(result, &(jf_frame){.id = list->frame_id}, JF_FRAME_OK);
     result->families = JF_EVENT_LISTS;
-    result->merged = list->merged;
+    result->combined = list->merged;
 }
 
 const jf_frame *jf_result_frame(const jf_result *result)

@@ -119,9 +119,9 @@ struct jf_result {
     size_t amplitude_count;
     const double *occupancy;
     size_t module_count;
-    jf_event_source hits;
-    jf_hit_span merged; /* only in a result made by jf_result_of_events */
-    jf_window window;   /* of the pixels that were analysed */
+    jf_event_source events;
+    jf_hit_span combined; /* only in a result made by jf_result_of_events */
+    jf_window window;     /* of the pixels that were analysed */
     bool sought_spots;
     jf_reduction reduction;
     const jf_block *blocks; /* if the frame is to be previewed */

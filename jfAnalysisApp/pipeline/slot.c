@@ -7,17 +7,6 @@ static bool is_still(const jf_slot *own)
     return own->config.model.scan.step == 0;
 }
 
-static bool plan_job(jf_slot *own, const jf_config *config, double angle)
-{
-    const jf_frame *frame = &own->result.frame;
-    const bool has_raw_stage =
-        config->input.mode == JF_INPUT_JUNGFRAU_RAW || config->photons.enable;
-    return has_raw_stage && !frame->no_pixels
-               ? jf_job_plan_raw(&own->job, own->context->modes.jungfrau, config, frame, angle,
-                                 &own->result)
-               : jf_job_plan(&own->job, config, frame, angle, &own->result);
-}
-
 bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle)
 {
     own->config = *config;
@@ -25,7 +14,7 @@ bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle)
     own->is_image = jf_takes_images(config) || own->result.frame.no_pixels;
     if (!own->is_image)
         return true;
-    if (!plan_job(own, config, angle))
+    if (!jf_job_plan(&own->job, own->context->modes.jungfrau, config, angle, &own->result))
         return false;
     own->indexes = !own->job.raw.is_dark && jf_admit_to_indexing(config, &own->result);
     if (own->indexes && config->index.feeds_prediction)
@@ -58,15 +47,19 @@ static void plan_found_lattices(jf_slot *own)
     }
 }
 
-/* A frame that failed still uses its ticket. */
+/* A frame that failed still takes its turn. */
 static void take_turn_in_sweep(jf_slot *own)
 {
     jf_slot_context *context = own->context;
-    jf_turnstile_enter(&context->sweep_gate, own->ticket);
+    pthread_mutex_lock(&context->turn_lock);
+    while (context->turn != own->turn)
+        pthread_cond_wait(&context->turn_over, &context->turn_lock);
     if (own->status == JF_FRAME_OK)
         jf_consult_sweep(&own->index, &context->sweep, device_of(own), &own->config,
                          &context->others_wait, &own->result);
-    jf_turnstile_leave(&context->sweep_gate);
+    context->turn++;
+    pthread_cond_broadcast(&context->turn_over);
+    pthread_mutex_unlock(&context->turn_lock);
 }
 
 static void complete(void *context)
@@ -103,7 +96,7 @@ void jf_slot_proceed(jf_slot *own)
 {
     jf_error unused; /* with no thread, the collecting one does the work */
     if (own->indexes && !is_still(own))
-        own->ticket = jf_turnstile_issue(&own->context->sweep_gate);
+        own->turn = own->context->turns_given++;
     if (!own->indexes || own->context->engine->backend->slots == 1)
         return;
     if (!own->worker)

@@ -10,7 +10,10 @@
 typedef struct jf_slot_context {
     const jf_engine *engine;
     jf_sweep sweep;
-    jf_turnstile sweep_gate;
+    /* Frames use the sweep one at a time, in the order of their turns. */
+    pthread_mutex_t turn_lock;
+    pthread_cond_t turn_over;
+    uint64_t turns_given, turn;
     jf_modes modes;
     atomic_bool others_wait; /* a later frame than the oldest has come */
 } jf_slot_context;
@@ -25,7 +28,7 @@ typedef struct jf_slot {
     bool is_image; /* otherwise it has no job */
     bool started, reviews, indexes;
     jf_index_slot index;
-    uint64_t ticket; /* for the sweep's gate */
+    uint64_t turn; /* at the sweep */
 
     jf_worker *worker;
     bool is_delegated;

@@ -15,11 +15,6 @@ jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *po
     return (void)engine, (void)pool, refuse(error);
 }
 
-jf_raw_stage *jf_cuda_raw_stage_create(const jf_engine_settings *engine, jf_error *error)
-{
-    return (void)engine, refuse(error);
-}
-
 jf_strip_backend *jf_cuda_strips_create(int device, jf_pool *pool, jf_error *error)
 {
     return (void)device, (void)pool, refuse(error);

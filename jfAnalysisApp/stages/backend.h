@@ -6,7 +6,8 @@
 
 #include "codec/codec.h"
 #include "stages/integrate.h"
-#include "stages/jungfrau/raw_stage.h"
+#include "stages/jungfrau/calibration.h"
+#include "stages/jungfrau/photons.h"
 #include "stages/predict.h"
 #include "stages/profile.h"
 #include "stages/reduction.h"
@@ -26,6 +27,20 @@ typedef struct jf_pixel_map {
     const jf_rings *rings;         /* NULL if the stage needs none */
     const jf_profile_map *profile; /* likewise */
 } jf_pixel_map;
+
+/* The stage ahead of all others converts raw JUNGFRAU words or adds them to the pedestals' sums,
+ * and it finds single photons. All zeros is no work. */
+typedef struct jf_raw_job {
+    bool converts, is_dark, finds_photons;
+    bool hands_back; /* the converted frame */
+    jf_raw_layout layout;
+    jf_raw_rule rule;
+    int32_t calibration; /* its version when the frame was planned */
+    int32_t dark_stage;
+    uint32_t take;  /* the number of the pedestal run that a dark frame belongs to */
+    bool ends_take; /* no frame may start until this one is collected */
+    jf_photon_plan photons;
+} jf_raw_job;
 
 /* One frame's work. It lives, unchanged, from start to finish, and during a revisit. */
 typedef struct jf_job {
@@ -64,8 +79,10 @@ typedef struct jf_outcome {
     const jf_intensity *intensities;
     uint32_t integrated;
     jf_pixel_figures figures;
-    const jf_block *blocks; /* if the job has a reduction */
-    jf_raw_outcome raw;
+    const jf_block *blocks;   /* if the job has a reduction */
+    const int32_t *converted; /* if the job hands it back */
+    const jf_photon *photons; /* the first in row order */
+    uint32_t photons_found;
     jf_transfer transfer;
     bool timed;
     double stage_seconds[JF_STAGES];
@@ -114,6 +131,12 @@ typedef struct jf_backend_calls {
     bool (*read_pixels)(jf_backend *backend, const uint32_t *indices, size_t count,
                         jf_pixel_sums *sums, jf_error *error);
 
+    /* Takes the tables over, even if it fails. */
+    bool (*load_tables)(jf_backend *backend, jf_raw_tables *tables, jf_error *error);
+    bool (*clear_darks)(jf_backend *backend, size_t pixels, jf_error *error);
+    /* Adds the sums of all devices to the caller's. */
+    bool (*read_darks)(jf_backend *backend, size_t pixels, jf_dark_sums *sums, jf_error *error);
+
     /* After a failure: whether the GPUs still answer. The CPU has no such call. */
     bool (*answers)(jf_backend *backend, jf_error *error);
 } jf_backend_calls;
@@ -121,7 +144,6 @@ typedef struct jf_backend_calls {
 /* The first member of each back end's own struct. */
 struct jf_backend {
     const jf_backend_calls *calls;
-    jf_raw_stage *raw;
     int slots;
     int depth; /* the first slots, which are enough unless frames wait for a revisit */
     char description[JF_TEXT_SIZE];
@@ -150,7 +172,7 @@ static inline bool jf_job_uses_spot_map(const jf_job *job)
 
 static inline bool jf_job_needs_pixels(const jf_job *job)
 {
-    return jf_job_uses_spot_map(job) || job->learns || jf_raw_job_has_work(&job->raw);
+    return jf_job_uses_spot_map(job) || job->learns || job->raw.converts || job->raw.is_dark;
 }
 
 /* The most reflections that a job keeps. */

@@ -82,6 +82,32 @@ JF_SHARED int32_t jf_convert(const jf_pixel_rule *rule, jf_pixel_type type, cons
     }
 }
 
+JF_SHARED double jf_pixel_as_real(jf_pixel_type type, const void *pixels, size_t index)
+{
+    switch (type) {
+    case JF_INT8:
+        return ((const int8_t *)pixels)[index];
+    case JF_UINT8:
+        return ((const uint8_t *)pixels)[index];
+    case JF_INT16:
+        return ((const int16_t *)pixels)[index];
+    case JF_UINT16:
+        return ((const uint16_t *)pixels)[index];
+    case JF_INT32:
+        return ((const int32_t *)pixels)[index];
+    case JF_UINT32:
+        return ((const uint32_t *)pixels)[index];
+    case JF_INT64:
+        return (double)((const int64_t *)pixels)[index];
+    case JF_UINT64:
+        return (double)((const uint64_t *)pixels)[index];
+    case JF_FLOAT32:
+        return ((const float *)pixels)[index];
+    default:
+        return ((const double *)pixels)[index];
+    }
+}
+
 JF_SHARED uint32_t jf_stored_word(const jf_image *image, uint32_t index)
 {
     return image->wide ? ((const uint32_t *)image->pixels)[index]

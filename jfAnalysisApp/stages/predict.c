@@ -1,20 +1,19 @@
 #include "stages/predict.h"
 
+#include "base/algebra.h"
+
 enum { MOST_INDEX = 2000 };
 static const double most_candidates = 3e7;
 
 static void place_lattice(jf_predict_plan *plan, const jf_model *model, double angle)
 {
-    jf_vec3 a = model->lattice.a, b = model->lattice.b, c = model->lattice.c;
-    if (angle != 0) {
-        a = jf_rotate(a, model->axis, angle * JF_DEGREE);
-        b = jf_rotate(b, model->axis, angle * JF_DEGREE);
-        c = jf_rotate(c, model->axis, angle * JF_DEGREE);
-    }
-    const double volume = jf_dot(a, jf_cross(b, c));
-    plan->a_star = jf_scale(jf_cross(b, c), 1 / volume);
-    plan->b_star = jf_scale(jf_cross(c, a), 1 / volume);
-    plan->c_star = jf_scale(jf_cross(a, b), 1 / volume);
+    jf_basis axes = {{model->lattice.a, model->lattice.b, model->lattice.c}};
+    for (int i = 0; angle != 0 && i < 3; i++)
+        axes.v[i] = jf_rotate(axes.v[i], model->axis, angle * JF_DEGREE);
+    const jf_basis reciprocal = jf_reciprocal(&axes);
+    plan->a_star = reciprocal.v[0];
+    plan->b_star = reciprocal.v[1];
+    plan->c_star = reciprocal.v[2];
     plan->centring = model->lattice.centring;
 }
 

@@ -1,7 +1,6 @@
 #include "stages/profile.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 bool jf_profile_check(const jf_profile_settings *settings, jf_error *error)
 {

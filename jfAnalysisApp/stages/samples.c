@@ -1,7 +1,6 @@
 #include "stages/samples.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_TRIES = 1 << 20, LEAST_ZONE_PIXELS = 8, LEAST_ARCS = 4 };
 static const double zone_width = 0.004; /* 1/Å² */
@@ -9,7 +8,7 @@ static const double doubted_errors = 3;
 
 typedef struct pick {
     uint32_t sample, pixel;
-    double azimuth;
+    double key; /* to sort by: first the azimuth, and in the end the sample */
 } pick;
 
 typedef struct picking {
@@ -57,18 +56,11 @@ static void pick_areas(picking *work, uint32_t count)
     }
 }
 
-static int by_azimuth(const void *first, const void *second)
+static int by_key(const void *first, const void *second)
 {
     const pick *a = first, *b = second;
-    return a->azimuth != b->azimuth ? (a->azimuth > b->azimuth ? 1 : -1)
-                                    : (a->pixel > b->pixel) - (a->pixel < b->pixel);
-}
-
-static int by_sample(const void *first, const void *second)
-{
-    const pick *a = first, *b = second;
-    return a->sample != b->sample ? (a->sample > b->sample ? 1 : -1)
-                                  : (a->pixel > b->pixel) - (a->pixel < b->pixel);
+    return a->key != b->key ? (a->key > b->key ? 1 : -1)
+                            : (a->pixel > b->pixel) - (a->pixel < b->pixel);
 }
 
 static uint32_t first_sample_of(int ring, uint32_t arc)
@@ -79,7 +71,7 @@ static uint32_t first_sample_of(int ring, uint32_t arc)
 /* Arcs hold equal numbers of pixels, so a ring that only crosses a corner has all of them too. */
 static void add_arcs(picking *work, int ring, pick *picks, uint32_t count)
 {
-    qsort(picks, count, sizeof *picks, by_azimuth);
+    qsort(picks, count, sizeof *picks, by_key);
     for (uint32_t i = 0; i < count; i++) {
         picks[i].sample += first_sample_of(ring, i * JF_ICE_ARCS / count);
         work->picks[work->count++] = picks[i];
@@ -125,7 +117,9 @@ bool jf_samples_choose(jf_samples *samples, jf_window window, const jf_geometry 
         pick_areas(&work, of_areas);
         if (geometry)
             pick_rings(&work, geometry, of_ring);
-        qsort(work.picks, work.count, sizeof(pick), by_sample);
+        for (uint32_t i = 0; i < work.count; i++)
+            work.picks[i].key = work.picks[i].sample;
+        qsort(work.picks, work.count, sizeof(pick), by_key);
         for (uint32_t i = 0; i < work.count; i++) {
             samples->pixels[i] = work.picks[i].pixel;
             samples->start[work.picks[i].sample + 1]++;

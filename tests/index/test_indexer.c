@@ -3,7 +3,6 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "pipeline/lattices/index_result.h"
 #include "support/fixtures/pipeline_fixture.h"
 #include "support/patterns.h"
 #include "support/scenes.h"

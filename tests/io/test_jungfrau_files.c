@@ -71,6 +71,15 @@ static void test_binary_gains(void)
     check_refused(jf_gains_read(" , ", &gain, &error), &error, "names no file", "an empty list");
 }
 
+static float photons_at(raw_fixture *raw, size_t pixel)
+{
+    raw_run_words(raw);
+    float *photons = raw_unrounded(raw);
+    const float one = photons[pixel];
+    free(photons);
+    return one;
+}
+
 /* A stack of gains meets a tiled frame in the order that the setting names. */
 static void test_module_order(void)
 {
@@ -86,8 +95,7 @@ static void test_module_order(void)
     for (int order = 0; order < 2; order++) {
         raw.settings.module_order = order;
         const float pedestal = raw.detector.calibration.pedestal.values[1024 + 3];
-        testOk(raw_run_words(&raw)->unrounded[1024 + 3] ==
-                   -pedestal / gain_of(top_right[order], 0, 3),
+        testOk(photons_at(&raw, 1024 + 3) == -pedestal / gain_of(top_right[order], 0, 3),
                "by %s, the top right module has the gains of M%d", order ? "columns" : "rows",
                top_right[order]);
     }
@@ -197,13 +205,12 @@ static void test_wrong_sizes(void)
                   "2048 x 512 pixels (2 modules), but the pedestals in use are 1024 x 512",
                   "pedestals of another size");
     jf_sim_jungfrau_dark(&raw.detector, 0, 0, raw.words);
-    const float before = raw_run_words(&raw)->unrounded[77];
+    const float before = photons_at(&raw, 77);
     const int32_t version = raw_state(&raw).calibration_version;
     check_refused(jf_jungfrau_load_gains(raw.jungfrau, in_scratch("@M*.bin").text, &raw.error),
                   &raw.error, "1024 x 1024 pixels (2 modules), but the frames are 1024 x 512",
                   "gains of another size");
-    testOk(raw_run_words(&raw)->unrounded[77] == before &&
-               raw_state(&raw).calibration_version == version,
+    testOk(photons_at(&raw, 77) == before && raw_state(&raw).calibration_version == version,
            "the calibration before stays in use");
     raw_simulate(&raw, 1, 2, 1);
     jf_sim_jungfrau_dark(&raw.detector, 0, 0, raw.words);

@@ -161,7 +161,7 @@ static void analyse_files(strip_fixture *bench, jf_strip_form form)
     void *array = strips_new_frame(bench, JF_UINT8, (uint32_t)jf_frame_file_buffer_size(file), 1);
     require(jf_frame_file_read(file, 2, true, array, &bench->frame, error), error);
     jf_frame_file_close(file);
-    require((form == JF_STRIPS_DENSE ? strips_run_dense(bench) : strips_run_packed(bench, NULL)) ==
+    require((form == JF_STRIPS_DENSE ? strips_run_dense(bench) : strips_run_packed(bench)) ==
                 JF_FRAME_OK,
             error);
 }

@@ -57,7 +57,7 @@ static void start(visit *own, const pipeline_fixture *bench, jf_frame frame)
                              &own->models[i].lattice);
     }
     jf_result_unanalysed(&own->result, &frame, JF_FRAME_OK);
-    require(jf_job_plan(&own->job, own->config, &frame, 0, &own->result), &own->result.message);
+    require(jf_job_plan(&own->job, NULL, own->config, 0, &own->result), &own->result.message);
     jf_job_await_lattices(&own->job, own->config);
     require(own->backend->calls->start(own->backend, own->slot, &own->job, &error) == JF_FRAME_OK,
             &error);
@@ -168,7 +168,7 @@ static void test_slots(pipeline_fixture *bench)
 {
     jf_error error;
     jf_engine engine;
-    jf_pixel_maps views = {0};
+    jf_pixel_maps maps = {0};
     jf_defect_learner learner = {0};
     pipeline_simulate(bench, "Mode=Serial HitFraction=1 Width=700 Height=600 DMin=2.5");
     bench->config.integrate.enable = true;
@@ -177,7 +177,7 @@ static void test_slots(pipeline_fixture *bench)
     const jf_needs needs = {
         .config = &bench->config, .window = frame_window(frame), .spots = true, .learning = true};
     require(jf_engine_start(&engine, &bench->config.engine, NULL, &error) &&
-                jf_pixel_maps_update(&views, &learner, &needs, engine.backend, engine.pool, &error),
+                jf_pixel_maps_update(&maps, &learner, &needs, engine.backend, engine.pool, &error),
             &error);
     for (int round = 0; round < 7; round++) {
         bench->config.predict.max_reflections = round < 4 ? 200000 : 200 * (round - 3);
@@ -188,7 +188,7 @@ static void test_slots(pipeline_fixture *bench)
               bench->config.predict.max_reflections);
     }
     jf_engine_stop(&engine);
-    jf_pixel_maps_free(&views);
+    jf_pixel_maps_free(&maps);
     jf_learner_reset(&learner);
     frame_free(packed);
 }

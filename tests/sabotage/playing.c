@@ -203,7 +203,7 @@ static uint64_t digest_row(const theatre *own, const jf_param *row)
     return mix(mix(0, &value.number, 1, sizeof value.number), value.text, strlen(value.text), 1);
 }
 
-static uint64_t digest_board(const theatre *own)
+static uint64_t digest_readbacks(const theatre *own)
 {
     uint64_t digest = 0;
     for (size_t i = 0; i < jf_analyser_table.count; i++) {
@@ -243,7 +243,7 @@ void play_script(theatre *own, const script *life, const reel *frames)
     check_counts(own);
     own->now.defects = digest_defects(own);
     play_words(own, "RunWait=1", NULL);
-    own->now.board = digest_board(own);
+    own->now.readbacks = digest_readbacks(own);
 }
 
 void start_over(theatre *own)

@@ -19,7 +19,7 @@ typedef struct performance {
     int refused_twice; /* writes */
     int refused, zeros;
     bool lacks_defects;            /* their list was refused twice */
-    uint64_t hits, defects, board; /* digests */
+    uint64_t hits, defects, readbacks; /* digests */
     jf_error complaint;            /* the first promise that was broken */
 } performance;
 

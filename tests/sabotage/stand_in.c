@@ -15,7 +15,6 @@ enum { SLOTS = 4, DEPTH = 3 };
 
 typedef struct stand_in {
     jf_backend backend;
-    jf_raw_stage raw;
     jf_backend *slots[SLOTS];
     jf_backend *keeper; /* of the sums and of the raw stage */
     pthread_mutex_t learning;
@@ -42,7 +41,8 @@ static jf_backend *keeper_of(jf_backend *backend)
 
 static jf_backend *runner_of(jf_backend *backend, int slot, const jf_job *job)
 {
-    return jf_raw_job_has_work(&job->raw) ? keeper_of(backend) : ((stand_in *)backend)->slots[slot];
+    const bool has_raw_stage = job->raw.converts || job->raw.is_dark || job->raw.finds_photons;
+    return has_raw_stage ? keeper_of(backend) : ((stand_in *)backend)->slots[slot];
 }
 
 static void destroy(jf_backend *backend)
@@ -148,29 +148,25 @@ static bool answers(jf_backend *backend, jf_error *error)
     return WORKS;
 }
 
-static jf_raw_stage *raw_stage_of(jf_raw_stage *stage)
+static bool load_tables(jf_backend *backend, jf_raw_tables *tables, jf_error *error)
 {
-    return ((stand_in *)((char *)stage - offsetof(stand_in, raw)))->keeper->raw;
+    return ASK_KEEPER(load_tables, tables, error) && WORKS;
 }
 
-static bool load(jf_raw_stage *stage, jf_raw_tables *tables, jf_error *error)
+static bool clear_darks(jf_backend *backend, size_t pixels, jf_error *error)
 {
-    return raw_stage_of(stage)->load(raw_stage_of(stage), tables, error) && WORKS;
+    return WORKS && ASK_KEEPER(clear_darks, pixels, error);
 }
 
-static bool clear_darks(jf_raw_stage *stage, size_t pixels, jf_error *error)
+static bool read_darks(jf_backend *backend, size_t pixels, jf_dark_sums *sums, jf_error *error)
 {
-    return WORKS && raw_stage_of(stage)->clear_darks(raw_stage_of(stage), pixels, error);
+    return WORKS && ASK_KEEPER(read_darks, pixels, sums, error);
 }
 
-static bool read_darks(jf_raw_stage *stage, jf_dark_sums *sums, jf_error *error)
-{
-    return WORKS && raw_stage_of(stage)->read_darks(raw_stage_of(stage), sums, error);
-}
-
-static const jf_backend_calls calls = {destroy, set_map,    start,       finish,   revisit,
-                                       NULL,    clear_sums, read_sums,   add_sums, read_tiles,
-                                       tally,   judge,      read_pixels, answers};
+static const jf_backend_calls calls = {
+    destroy,     set_map,     start,       finish,     revisit, NULL,
+    clear_sums,  read_sums,   add_sums,    read_tiles, tally,   judge,
+    read_pixels, load_tables, clear_darks, read_darks, answers};
 
 DIVERTS(jf_cuda_backend_create);
 jf_backend *diverted_jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *pool,
@@ -181,8 +177,7 @@ jf_backend *diverted_jf_cuda_backend_create(const jf_engine_settings *engine, jf
     stand_in *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
     if (!own)
         return NULL;
-    *own = (stand_in){{&calls, &own->raw, SLOTS, DEPTH, "a stand-in GPU"},
-                      {.load = load, .clear_darks = clear_darks, .read_darks = read_darks},
+    *own = (stand_in){{&calls, SLOTS, DEPTH, "a stand-in GPU"},
                       .keeper = jf_cpu_backend_create(pool, error),
                       .learning = PTHREAD_MUTEX_INITIALIZER};
     bool ok = own->keeper != NULL;
@@ -268,11 +263,11 @@ jf_strip_backend *diverted_jf_cuda_strips_create(int device, jf_pool *pool, jf_e
     return &own->strips;
 }
 
-static bool combine(jf_combiner *self, const jf_combine_job *job, jf_event_survey *survey,
-                    jf_hit_span *list, jf_error *error)
+static bool combine(jf_combiner *self, const jf_combine_job *job, jf_hit_span *list,
+                    jf_error *error)
 {
     jf_combiner *inner = ((small_part *)self)->inner_combiner;
-    return WORKS && inner->combine(inner, job, survey, list, error);
+    return WORKS && inner->combine(inner, job, list, error);
 }
 
 static void destroy_combiner(jf_combiner *self)
@@ -283,7 +278,7 @@ static void destroy_combiner(jf_combiner *self)
 DIVERTS(jf_combiner_create);
 jf_combiner *diverted_jf_combiner_create(int device, jf_pool *pool, jf_error *error)
 {
-    if (!is_in_use || device == JF_MERGE_ON_CPU)
+    if (!is_in_use || device == JF_ON_CPU)
         return jf_combiner_create(device, pool, error);
     small_part *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
     if (!own || !(own->inner_combiner = jf_cpu_combiner_create(NULL, error))) {

@@ -23,23 +23,23 @@ typedef struct score {
 } score;
 
 /* What a worker is doing. Addresses are the same in a process and its children. */
-typedef struct errand {
+typedef struct assignment {
     size_t script;
     call_site site;
     sabotage plan;
     const char *backend;
-} errand;
+} assignment;
 
 typedef struct tally {
     const campaign *plan;
     score scores[MOST_SCRIPTS];
-    errand errands[MOST_WORKERS];
+    assignment assignments[MOST_WORKERS];
     _Atomic uint64_t claims[MOST_CLAIMS];
 } tally;
 
 typedef struct worker {
     tally *shared;
-    errand *doing;
+    assignment *doing;
 } worker;
 
 static bool is_chosen(const script *life)
@@ -60,7 +60,7 @@ static bool claim(tally *shared, uint64_t key)
 }
 
 /* addr2line -fipe turns the offsets into lines. */
-static void report(tally *shared, const errand *doing, const char *complaint)
+static void report(tally *shared, const assignment *doing, const char *complaint)
 {
     const call_site *site = &doing->site;
     if (shared->scores[doing->script].wrong++ >= MOST_COMPLAINTS)
@@ -171,15 +171,15 @@ static void keep_working(tally *shared)
     const int count = JF_MIN(JF_MAX(jf_processor_count() / 2, 1), MOST_WORKERS);
     pid_t children[MOST_WORKERS], ended;
     for (int i = 0; i < count; i++)
-        children[i] = start_child(work, &(worker){shared, &shared->errands[i]});
+        children[i] = start_child(work, &(worker){shared, &shared->assignments[i]});
     for (int status, crashes = 0; (ended = wait(&status)) > 0;)
         for (int i = 0; i < count; i++) {
             if (children[i] != ended || status == 0)
                 continue;
             const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
-            report(shared, &shared->errands[i], hung ? "it hung" : "it crashed");
+            report(shared, &shared->assignments[i], hung ? "it hung" : "it crashed");
             if (++crashes < MOST_CRASHES)
-                children[i] = start_child(work, &(worker){shared, &shared->errands[i]});
+                children[i] = start_child(work, &(worker){shared, &shared->assignments[i]});
         }
 }
 

@@ -59,7 +59,7 @@ static void check_alarm(trial *own, theatre *on)
         complain(on, "the alarm has no sentence");
     if (!has_alarm && !has_sound_results(own, &on->now))
         complain(on, "results were lost or changed, and there is no alarm");
-    if (!has_alarm && !on->now.lacks_defects && on->now.board != own->sound->board)
+    if (!has_alarm && !on->now.lacks_defects && on->now.readbacks != own->sound->readbacks)
         complain(on, "the display differs, and there is no alarm");
 }
 

@@ -14,13 +14,25 @@ typedef struct subject {
     jf_combiner *combiner;
 } subject;
 
-static jf_merged merge(const subject *own, jf_event_rule rule, const jf_hit *hits, size_t count)
+static jf_hit_span merge(const subject *own, jf_event_rule rule, const jf_hit *hits, size_t count)
 {
-    jf_merged merged;
+    jf_hit_span merged;
     jf_error error;
-    require(jf_merge_batch(own->combiner, &rule, (jf_hit_span){hits, count}, &merged, &error),
-            &error);
+    require(
+        jf_combine_events(own->combiner, &rule, &(jf_hit_span){hits, count}, 1, &merged, &error),
+        &error);
     return merged;
+}
+
+/* As the event stream counts them. */
+static size_t count_of(jf_event_outcome wanted, jf_event_rule rule, const jf_hit *hits,
+                       size_t count)
+{
+    size_t found = 0;
+    int64_t bucket;
+    for (size_t i = 0; i < count; i++)
+        found += jf_event_outcome_of(&rule, &hits[i], &bucket) == wanted;
+    return found;
 }
 
 static void test_by_definition(const subject *own)
@@ -43,15 +55,17 @@ static void test_by_definition(const subject *own)
                        {0.5, 7, 7, 7, 2, 9},
                        {2, 1, 7, 1, 6, 6},
                        {-0x1p64, UINT64_MAX, 9, 1, 0, 0}};
-    jf_merged merged = merge(own, (jf_event_rule){2, true, 3}, hits, JF_COUNT(hits));
-    testOk(
-        plain_hits_equal(&(plain_hits){.hits = wanted, .count = JF_COUNT(wanted)}, merged.list) &&
-            merged.unselected == 1 && merged.invalid == 2,
-        "%s: edges, ties, -0, the lowest bucket and the highest count", own->name);
-    merged = merge(own, (jf_event_rule){1, true, 0}, hits, JF_COUNT(hits));
-    testOk(merged.list.count == 0 && merged.unselected == JF_COUNT(hits),
+    const jf_event_rule some = {2, true, 3}, none = {1, true, 0};
+    jf_hit_span merged = merge(own, some, hits, JF_COUNT(hits));
+    testOk(plain_hits_equal(&(plain_hits){.hits = wanted, .count = JF_COUNT(wanted)}, merged) &&
+               count_of(JF_EVENT_UNSELECTED, some, hits, JF_COUNT(hits)) == 1 &&
+               count_of(JF_EVENT_INVALID, some, hits, JF_COUNT(hits)) == 2,
+           "%s: edges, ties, -0, the lowest bucket and the highest count", own->name);
+    merged = merge(own, none, hits, JF_COUNT(hits));
+    testOk(merged.count == 0 &&
+               count_of(JF_EVENT_UNSELECTED, none, hits, JF_COUNT(hits)) == JF_COUNT(hits),
            "%s: a mask of 0 selects nothing", own->name);
-    testOk(merge(own, (jf_event_rule){.window = 1}, NULL, 0).list.count == 0,
+    testOk(merge(own, (jf_event_rule){.window = 1}, NULL, 0).count == 0,
            "%s: no input gives an empty list", own->name);
 }
 
@@ -59,15 +73,16 @@ static void test_refusals(const subject *own)
 {
     const jf_hit hit = {.count = 1};
     const double windows[] = {-1, NAN, INFINITY};
-    jf_merged merged;
+    jf_hit_span merged;
     jf_error error;
     for (size_t i = 0; i < JF_COUNT(windows); i++)
-        testOk(!jf_merge_final(own->combiner, windows[i], &(jf_hit_span){&hit, 1}, 1, &merged,
-                               &error) &&
-                   strstr(error.text, "window") && merged.list.count == 0,
+        testOk(!jf_combine_events(own->combiner, &(jf_event_rule){.window = windows[i]},
+                                  &(jf_hit_span){&hit, 1}, 1, &merged, &error) &&
+                   strstr(error.text, "window") && merged.count == 0,
                "%s: a window of %g is refused", own->name, windows[i]);
     const jf_hit_span parts[] = {{&hit, 1}, {&hit, JF_MAX_BATCH_EVENTS}};
-    testOk(!jf_merge_final(own->combiner, 1, parts, 2, &merged, &error) &&
+    testOk(!jf_combine_events(own->combiner, &(jf_event_rule){.window = 1}, parts, 2, &merged,
+                              &error) &&
                strstr(error.text, "at most"),
            "%s: too many hits are refused unread", own->name);
 }
@@ -115,28 +130,31 @@ static jf_hit_span merge_in_batches(const subject *own, jf_random *random, jf_ev
 {
     jf_hit_span results[MOST_BATCHES];
     const size_t batches = 1 + jf_random_below(random, MOST_BATCHES);
-    jf_merged merged;
+    jf_hit_span merged;
     jf_error error;
     for (size_t i = 0; i < batches; i++) {
         const bool is_last = i + 1 == batches;
         const size_t size = is_last ? count : jf_random_below(random, (uint32_t)count / 2 + 1);
-        results[i] = merge(own, rule, hits, size).list;
+        results[i] = merge(own, rule, hits, size);
         if (!is_last && results[i].count > 0) /* the last stays in the combiner's own memory */
             results[i].hits = memcpy(hits, results[i].hits, results[i].count * sizeof *hits);
         hits += size;
         count -= size;
     }
-    require(jf_merge_final(own->combiner, rule.window, results, batches, &merged, &error), &error);
-    return merged.list;
+    require(jf_combine_events(own->combiner, &(jf_event_rule){.window = rule.window}, results,
+                              batches, &merged, &error),
+            &error);
+    return merged;
 }
 
 static bool agrees(const subject *own, jf_random *random, jf_event_rule rule, jf_hit *hits,
                    size_t count)
 {
-    const jf_merged whole = merge(own, rule, hits, count);
+    const jf_hit_span whole = merge(own, rule, hits, count);
     const plain_hits plain = plain_merge((jf_hit_span){hits, count}, rule);
-    const bool in_one_pass = plain_hits_equal(&plain, whole.list) &&
-                             whole.unselected == plain.unselected && whole.invalid == plain.invalid;
+    const bool in_one_pass = plain_hits_equal(&plain, whole) &&
+                             count_of(JF_EVENT_UNSELECTED, rule, hits, count) == plain.unselected &&
+                             count_of(JF_EVENT_INVALID, rule, hits, count) == plain.invalid;
     if (rule.window > 0)
         shuffle(random, hits, count);
     const bool in_batches =
@@ -171,7 +189,7 @@ static void test_past_16_bits(const subject *own)
     jf_hit *hits = plain_allocate(3 * MANY, sizeof *hits);
     for (uint32_t i = 0; i < 3 * MANY; i++)
         hits[i] = (jf_hit){0.5, 1, i < 2 * MANY ? i / 2 : UINT32_MAX, 1, (float)i, 0};
-    const jf_hit_span list = merge(own, (jf_event_rule){.window = 1}, hits, 3 * MANY).list;
+    const jf_hit_span list = merge(own, (jf_event_rule){.window = 1}, hits, 3 * MANY);
     testOk(list.count == MANY + 1 && list.hits[MANY].count == MANY &&
                agrees(own, &random, (jf_event_rule){.window = 1}, hits, 3 * MANY),
            "%s: %d identities, and as many hits of one key", own->name, MANY);
@@ -187,7 +205,7 @@ static void test_one_key(const subject *own)
     hits[COUNT - 1] = (jf_hit){5.25, 1, 8, 2, 3, 4};
     jf_hit wanted = {5.25, COUNT, 8, 3, 3, 4};
     testOk(plain_hits_equal(&(plain_hits){.hits = &wanted, .count = 1},
-                            merge(own, (jf_event_rule){.window = 1}, hits, COUNT).list),
+                            merge(own, (jf_event_rule){.window = 1}, hits, COUNT)),
            "%s: %d hits of one key, led by the very last", own->name, COUNT);
     free(hits);
 }
@@ -196,7 +214,7 @@ static void test_combiner(const char *name, int device, jf_pool *pool)
 {
     jf_error error;
     const subject own = {name, jf_combiner_create(device, pool, &error)};
-    require(own.combiner || device != JF_MERGE_ON_CPU, &error);
+    require(own.combiner || device != JF_ON_CPU, &error);
     if (!own.combiner) {
         testSkip(1, error.text);
         return;
@@ -215,8 +233,8 @@ MAIN(test_event_combiner)
     testPlan(20 + with_gpu(10));
     jf_pool *pool = jf_pool_create(5, &error);
     require(pool, &error);
-    test_combiner("CPU", JF_MERGE_ON_CPU, NULL);
-    test_combiner("CPU, 5 threads", JF_MERGE_ON_CPU, pool);
+    test_combiner("CPU", JF_ON_CPU, NULL);
+    test_combiner("CPU, 5 threads", JF_ON_CPU, pool);
     test_combiner("GPU", 0, NULL);
     jf_pool_destroy(pool);
     return testDone();

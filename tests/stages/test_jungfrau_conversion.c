@@ -64,11 +64,21 @@ static size_t count_wrong_pixels(const raw_fixture *raw, const jf_raw_calibratio
     size_t wrong = fits ? count_wrong_gaps(raw, &plain) : SIZE_MAX;
     for (size_t i = 0; fits && i < jf_raw_pixels(size); i++) {
         const float photons = plain_kev(calibration, i, raw->words[i]) / energy;
-        wrong += !same_real(photons, raw->outcome.unrounded[i]) ||
-                 !is_shared(raw->outcome.converted, plain.width, plain.places[i],
+        wrong += !is_shared(raw->outcome.converted, plain.width, plain.places[i],
                             plain_counts(photons, raw->settings.zero_negatives));
     }
     free(plain.places);
+    return wrong;
+}
+
+static size_t count_wrong_unrounded(raw_fixture *raw, const jf_raw_calibration *calibration,
+                                    float energy)
+{
+    float *ours = raw_unrounded(raw);
+    size_t wrong = 0;
+    for (size_t i = 0; i < jf_raw_pixels(calibration->pedestal.size); i++)
+        wrong += !same_real(plain_kev(calibration, i, raw->words[i]) / energy, ours[i]);
+    free(ours);
     return wrong;
 }
 
@@ -126,6 +136,8 @@ static void test_layouts(pipeline_fixture *bench)
               cases[i].down, raw.seen.width, raw.seen.height, wrong);
         if (bench->config.engine.backend == JF_BACKEND_GPU)
             check(bench, equals_cpu(&raw), "the image is the CPU's");
+        check(bench, count_wrong_unrounded(&raw, &raw.detector.calibration, (float)(3 + i)) == 0,
+              "before rounding, they are the reference's to the bit");
     }
     raw_close(&raw);
 }
@@ -142,7 +154,9 @@ static void test_defaults(pipeline_fixture *bench)
                   "PhotonEnergy", "no energy");
     raw.wavelength = 2;
     raw_run_words(&raw);
-    check(bench, count_wrong_pixels(&raw, &bare, 6.19920992F) == 0,
+    check(bench,
+          count_wrong_pixels(&raw, &bare, 6.19920992F) == 0 &&
+              count_wrong_unrounded(&raw, &bare, 6.19920992F) == 0,
           "nominal gains, and the energy from the wavelength");
     raw_close(&raw);
 }
@@ -233,19 +247,19 @@ static void *public_frame(const char *name, uint32_t index)
     return pixels;
 }
 
-static void check_unrounded(const pipeline_fixture *bench, const raw_fixture *raw,
-                            const uint16_t *words)
+static void check_unrounded(const pipeline_fixture *bench, raw_fixture *raw, const uint16_t *words)
 {
-    float *theirs = public_frame("raw/converted.h5", 0);
+    float *theirs = public_frame("raw/converted.h5", 0), *ours = raw_unrounded(raw);
     size_t wrong = 0, saturated = 0;
     for (size_t i = 0; i < JF_MODULE_PIXELS; i++) {
-        const double gap = fabs((double)raw->outcome.unrounded[i] - theirs[i]);
+        const double gap = fabs((double)ours[i] - theirs[i]);
         saturated += words[i] == 0xC000;
-        wrong += words[i] == 0xC000 ? raw->outcome.converted[i] != JF_SATURATED_VALUE
-                                    : !(gap <= 1e-6 * fmaxf(1, fabsf(theirs[i])));
+        wrong +=
+            words[i] == 0xC000 ? ours[i] != INFINITY : !(gap <= 1e-6 * fmaxf(1, fabsf(theirs[i])));
     }
     check(bench, wrong == 0 && saturated > 0, "PSI's values before rounding: %zu differ", wrong);
     free(theirs);
+    free(ours);
 }
 
 static bool has_spot(const outcome *ours, const csv *theirs, size_t row)
@@ -293,9 +307,9 @@ static void test_public_data(pipeline_fixture *bench)
     for (uint32_t index = 0; index < 5; index++) {
         uint16_t *words = public_frame("raw/raw.h5", index);
         require(raw_run(&raw, raw_frame(words, (jf_raw_size){1024, 512})), &raw.error);
+        check_rounded(bench, &raw, index);
         if (index == 0)
             check_unrounded(bench, &raw, words);
-        check_rounded(bench, &raw, index);
         free(words);
     }
     raw_close(&raw);
@@ -305,7 +319,7 @@ MAIN(test_jungfrau_conversion)
 {
     static pipeline_test *const tests[] = {test_layouts, test_defaults, test_round_trip,
                                            test_chip_edges, test_public_data};
-    testPlan(1 + on_cpu_and_gpu(10 + with_data(11), 15 + with_data(11)));
+    testPlan(1 + on_cpu_and_gpu(15 + with_data(11), 20 + with_data(11)));
     test_rounding();
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

@@ -13,13 +13,14 @@ static void check_list(const pipeline_fixture *bench, const raw_fixture *raw,
 {
     size_t count;
     jf_photon *list = plain_photons(signals, (float)raw->photons.sigmas, &count);
-    const jf_raw_outcome *ours = &raw->outcome;
+    const jf_outcome *ours = &raw->outcome;
     const size_t kept = JF_MIN(count, (size_t)raw->photons.max_photons);
     check(bench,
-          ours->photons_found == count && ours->photons_kept == kept &&
+          ours->photons_found == count &&
+              raw->job.photons.limit == (uint32_t)raw->photons.max_photons &&
               memcmp(ours->photons, list, kept * sizeof *list) == 0,
-          "%s: %u found and %u kept, of the reference's %zu", what, ours->photons_found,
-          ours->photons_kept, count);
+          "%s: %u found and %zu kept, of the reference's %zu", what, ours->photons_found, kept,
+          count);
     free(list);
 }
 
@@ -62,7 +63,7 @@ static void test_raw_frames(pipeline_fixture *bench)
     bool *masked = draw_mask(&raw.detector.layout, &random, &mask);
     plain_signals signals =
         plain_raw_signals(&raw.settings, &raw.detector.calibration, raw.words, masked);
-    raw.mask = mask.words;
+    raw.mask = &mask;
     raw_run_words(&raw);
     check_list(bench, &raw, &signals, "four modules with odd words and a mask");
     raw.photons.sigmas = 1;
@@ -75,9 +76,9 @@ static void test_raw_frames(pipeline_fixture *bench)
     raw_close(&raw);
 }
 
-static bool is_seen(const jf_raw_outcome *found, jf_true_photon truth)
+static bool is_seen(const jf_outcome *found, jf_true_photon truth)
 {
-    for (const jf_photon *at = found->photons; at < found->photons + found->photons_kept; at++)
+    for (const jf_photon *at = found->photons; at < found->photons + found->photons_found; at++)
         if (fabs(at->x + 0.5 - truth.x) < 2 && fabs(at->y + 0.5 - truth.y) < 2)
             return true;
     return false;
@@ -91,12 +92,12 @@ static void test_truth(pipeline_fixture *bench)
     raw_simulate(&raw, 2, 1, 1);
     raw_calibrate(&raw, &raw.detector.calibration);
     jf_true_photon *truth = let_rain(&raw, COUNT);
-    const jf_raw_outcome *found = raw_run_words(&raw);
+    const jf_outcome *found = raw_run_words(&raw);
     int seen = 0;
     double sum = 0;
     for (int i = 0; i < COUNT; i++)
         seen += is_seen(found, truth[i]);
-    for (size_t i = 0; i < found->photons_kept; i++)
+    for (size_t i = 0; i < found->photons_found; i++)
         sum += found->photons[i].sum;
     check(bench, seen >= COUNT - 10 && found->photons_found <= COUNT + 10,
           "%d of %d photons are among %u clusters", seen, COUNT, found->photons_found);

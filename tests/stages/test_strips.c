@@ -73,8 +73,8 @@ static bool case_passes(strip_fixture *bench, const jf_json *root, const jf_json
     set_up_case(bench, root, jf_json_get(one, "digis"));
     for (uint32_t header = 2; header <= 7 && !jf_json_get(one, "error"); header += 5) {
         strips_make_packed(bench, header, &random);
-        passes &= strips_run_packed(bench, &bench->table) == JF_FRAME_OK &&
-                  gives_clusters(bench, clusters);
+        strips_embed_table(bench);
+        passes &= strips_run_packed(bench) == JF_FRAME_OK && gives_clusters(bench, clusters);
     }
     strips_make_dense(bench, JF_UINT16);
     const jf_frame_status status = strips_run_dense(bench);
@@ -166,7 +166,7 @@ static void test_random_dense(strip_fixture *bench)
            bench->backend, clusters);
 }
 
-/* The table comes with the call, as the fixed one, with lengths in headers, and in the array. */
+/* The table comes in the array, as the fixed one, or as that with lengths in headers. */
 static jf_frame_status run_packed_somehow(strip_fixture *bench, int way)
 {
     if (way == 2) {
@@ -174,12 +174,12 @@ static jf_frame_status run_packed_somehow(strip_fixture *bench, int way)
         for (uint32_t row = 0; row < bench->table.count; row++)
             bench->channels[row].length = bench->frame.width - bench->channels[row].offset;
     }
-    if (way == 1 || way == 2)
+    if (way == 0)
+        strips_embed_table(bench);
+    else
         require(jf_strip_finder_use_table(bench->finder, &bench->table, &bench->message),
                 &bench->message);
-    if (way == 3)
-        strips_embed_table(bench);
-    return strips_run_packed(bench, way == 0 ? &bench->table : NULL);
+    return strips_run_packed(bench);
 }
 
 static void test_random_packed(strip_fixture *bench)
@@ -189,7 +189,7 @@ static void test_random_packed(strip_fixture *bench)
         jf_random random = round_random(round);
         draw_detector(bench, true, &random);
         strips_make_packed(bench, 7, &random);
-        wrong += run_packed_somehow(bench, round % 4) != JF_FRAME_OK ||
+        wrong += run_packed_somehow(bench, round % 3) != JF_FRAME_OK ||
                  bench->result.scalars.malformed || !strips_match_reference(bench);
         clusters += bench->result.scalars.kept;
     }
@@ -243,9 +243,8 @@ static void test_damaged_bytes(strip_fixture *bench)
         strips_make_packed(bench, 2, &random);
         damage(bench, &random);
         const int malformed = unpack_plainly(bench);
-        if (round % 2)
-            strips_embed_table(bench);
-        wrong += strips_run_packed(bench, round % 2 ? NULL : &bench->table) != JF_FRAME_OK ||
+        strips_embed_table(bench);
+        wrong += strips_run_packed(bench) != JF_FRAME_OK ||
                  bench->result.scalars.malformed != malformed || !strips_match_reference(bench);
         dropped += malformed;
         clusters += bench->result.scalars.kept;
@@ -279,15 +278,13 @@ static void test_without_calibration(strip_fixture *bench)
     bench->modules[1].strips = 256;
     bench->modules[2].number = UINT32_MAX;
     strips_make_packed(bench, 7, &random);
-    strips_check(bench,
-                 strips_run_packed(bench, &bench->table) == JF_FRAME_OK &&
-                     strips_match_reference(bench),
+    strips_embed_table(bench);
+    strips_check(bench, strips_run_packed(bench) == JF_FRAME_OK && strips_match_reference(bench),
                  "and a channel table gives the modules");
     strips_new_frame(bench, JF_UINT8, 0, 1);
     strips_check(bench,
                  strips_run_dense(bench) == JF_FRAME_OK && bench->result.scalars.found == 0 &&
-                     strips_run_packed(bench, NULL) == JF_FRAME_OK &&
-                     bench->result.module_count == 0,
+                     strips_run_packed(bench) == JF_FRAME_OK && bench->result.module_count == 0,
                  "an empty array has no clusters");
 }
 
@@ -299,25 +296,28 @@ static void test_wrong_sizes(strip_fixture *bench)
     bench->modules[1].gain[767] = 4;
     strips_calibrate(bench);
     for (int packed = 0; packed <= 1; packed++) {
-        if (packed)
+        if (packed) {
             strips_make_packed(bench, 7, &random);
-        else
+            strips_embed_table(bench);
+        } else {
             strips_make_dense(bench, JF_INT16);
-        packed ? strips_run_packed(bench, &bench->table) : strips_run_dense(bench);
+        }
+        packed ? strips_run_packed(bench) : strips_run_dense(bench);
         bench->modules[0].strips = bench->modules[1].strips = 512;
         strips_check(bench,
                      !strips_offer_calibration(bench) && strstr(bench->message.text, "512") &&
                          strstr(bench->message.text, "768"),
                      "a calibration of another size is refused, naming both");
-        packed ? strips_run_packed(bench, &bench->table) : strips_run_dense(bench);
+        packed ? strips_run_packed(bench) : strips_run_dense(bench);
         bench->modules[0].strips = bench->modules[1].strips = 768;
         strips_check(bench, strips_match_reference(bench) && bench->result.clusters[0].charge == 25,
                      "and the one before stays in use");
     }
+    strips_make_packed(bench, 7, &random);
     bench->channels[0].module = 9;
     require(jf_strip_finder_use_table(bench->finder, &bench->table, &bench->message),
             &bench->message);
-    strips_check(bench, refused_with(bench, strips_run_packed(bench, NULL), "module 9"),
+    strips_check(bench, refused_with(bench, strips_run_packed(bench), "module 9"),
                  "a fixed table must lie within the calibration");
     strips_blank(bench, 3, 768);
     strips_make_dense(bench, JF_INT16);
@@ -335,21 +335,21 @@ static void test_refusals(strip_fixture *bench)
     bench->settings.bits = 32;
     strips_check(bench, refused_with(bench, strips_run_dense(bench), "module 1, strip 40 "),
                  "the first reading that is too wide is named");
-    strips_check(bench, refused_with(bench, strips_run_packed(bench, NULL), "UInt64"),
+    strips_check(bench, refused_with(bench, strips_run_packed(bench), "UInt64"),
                  "packed frames are bytes");
     bench->frame.bytes--;
     strips_check(bench, refused_with(bench, strips_run_dense(bench), "needs 2400"),
                  "a short frame");
     strips_new_frame(bench, JF_UINT8, 64, 1);
-    strips_check(bench, refused_with(bench, strips_run_packed(bench, NULL), "no channel table"),
+    strips_check(bench, refused_with(bench, strips_run_packed(bench), "no channel table"),
                  "a packed frame with no table");
     strips_embed_table(bench);
     uint8_t *array = (uint8_t *)bench->frame.data;
     array[15] = 0xF0;
-    strips_check(bench, refused_with(bench, strips_run_packed(bench, NULL), "cannot hold"),
+    strips_check(bench, refused_with(bench, strips_run_packed(bench), "cannot hold"),
                  "a table longer than its array");
     array[8] = 2;
-    strips_check(bench, refused_with(bench, strips_run_packed(bench, NULL), "version 2"),
+    strips_check(bench, refused_with(bench, strips_run_packed(bench), "version 2"),
                  "a later format");
     bench->settings.gain = NAN;
     strips_check(bench, refused_with(bench, strips_run_dense(bench), "StripGain"), "a NaN setting");

@@ -35,7 +35,7 @@ static bool use_engine(jf_event_team *team, const jf_engine_settings *engine, jf
     team->engine = *engine;
     team->devices_tried = engine->backend == JF_BACKEND_CPU;
     team->pool = jf_pool_create(engine->threads ? engine->threads : jf_default_threads(), error);
-    team->cpu = team->pool ? jf_combiner_create(JF_MERGE_ON_CPU, team->pool, error) : NULL;
+    team->cpu = team->pool ? jf_combiner_create(JF_ON_CPU, team->pool, error) : NULL;
     return team->cpu != NULL;
 }
 
@@ -70,14 +70,13 @@ static void merge_share(void *context, size_t index, int worker)
     const size_t first = job->batch.count * index / job->shares;
     const size_t end = job->batch.count * (index + 1) / job->shares;
     const jf_hit_span share = {job->batch.hits + first, end - first};
-    jf_merged merged;
     (void)worker;
-    jf_merge_batch(job->team->devices[index], &job->rule, share, &merged, &job->faults[index]);
-    job->results[index] = merged.list;
+    jf_combine_events(job->team->devices[index], &job->rule, &share, 1, &job->results[index],
+                      &job->faults[index]);
 }
 
 static bool merge_on_devices(const jf_event_team *team, double window, jf_hit_span batch,
-                             jf_merged *merged, jf_error *error)
+                             jf_hit_span *merged, jf_error *error)
 {
     spread job = {.team = team,
                   .rule.window = window,
@@ -87,29 +86,27 @@ static bool merge_on_devices(const jf_event_team *team, double window, jf_hit_sp
     for (size_t i = 0; i < job.shares; i++)
         if (job.faults[i].text[0])
             return jf_fail(error, "%s", job.faults[i].text);
-    merged->list = job.results[0];
+    *merged = job.results[0];
     return job.shares == 1 ||
-           jf_merge_final(team->devices[0], window, job.results, job.shares, merged, error);
+           jf_combine_events(team->devices[0], &job.rule, job.results, job.shares, merged, error);
 }
 
 bool jf_event_team_merge(jf_event_team *team, const jf_engine_settings *engine, double window,
                          jf_hit_span batch, jf_hit_span *list, jf_error *warning, jf_error *error)
 {
     const bool is_large = batch.count >= LEAST_DEVICE_HITS;
-    jf_merged merged = {0};
     jf_error cause;
     bool ok = false;
-    *list = merged.list;
+    *list = (jf_hit_span){0};
     if (!use_engine(team, engine, error))
         return false;
     if (is_large && !team->devices_tried)
         open_devices(team, warning);
     if (is_large && team->device_count > 0) {
-        ok = merge_on_devices(team, window, batch, &merged, &cause);
+        ok = merge_on_devices(team, window, batch, list, &cause);
         if (!ok)
             give_up_devices(team, &cause, warning);
     }
-    ok = ok || jf_merge_final(team->cpu, window, &batch, 1, &merged, error);
-    *list = merged.list;
-    return ok;
+    return ok ||
+           jf_combine_events(team->cpu, &(jf_event_rule){.window = window}, &batch, 1, list, error);
 }

@@ -30,12 +30,12 @@ extern const jf_feature jf_event_feature;
 
 static size_t event_count(const jf_result *result)
 {
-    return result->merged.count;
+    return result->combined.count;
 }
 
 static void fill_event(const jf_result *result, size_t row, double *values)
 {
-    jf_event_fill_row(&result->merged.hits[row], values);
+    jf_event_fill_row(&result->combined.hits[row], values);
 }
 
 static const jf_list_format event_format = {
@@ -104,12 +104,12 @@ static void follow_source(events *own, const jf_config *config)
 
 static void add_events(events *own, jf_result *result)
 {
-    const jf_config *config = result->hits.config;
+    const jf_config *config = result->events.config;
     pthread_mutex_unlock(own->services.lock);
     const jf_event_counts counts = jf_event_stream_add(
         own->stream,
-        &(jf_event_feed){&result->frame, &config->events, &config->engine, result->hits.list,
-                         config->input.mode == JF_INPUT_EVENTS, result->hits.bad_rows});
+        &(jf_event_feed){&result->frame, &config->events, &config->engine, result->events.list,
+                         config->input.mode == JF_INPUT_EVENTS, result->events.bad_rows});
     pthread_mutex_lock(own->services.lock);
     *(own_results *)jf_own_results(&jf_event_feature, result) =
         (own_results){(int32_t)counts.offered, (int32_t)counts.merged, (int32_t)counts.invalid,
@@ -125,7 +125,7 @@ static void add_events(events *own, jf_result *result)
 static void annotate(void *self, void *per_frame, jf_result *result)
 {
     events *own = self;
-    const jf_config *config = result->hits.config;
+    const jf_config *config = result->events.config;
     (void)per_frame;
     if (config)
         follow_source(own, config);

@@ -12,14 +12,6 @@ typedef struct review {
     jf_verdict_rule rule;
 } review;
 
-JF_VECTORISED static uint64_t count_unmasked(const jf_bitmap *mask)
-{
-    uint64_t count = 0;
-    for (size_t i = 0; i < (size_t)mask->pitch * mask->height; i++)
-        count += (uint64_t)__builtin_popcount(~mask->words[i]);
-    return count;
-}
-
 static bool judge(review *work, const jf_defect_settings *settings, jf_defect_verdicts *verdicts,
                   jf_error *error)
 {
@@ -30,7 +22,8 @@ static bool judge(review *work, const jf_defect_settings *settings, jf_defect_ve
     if (!work->tally.cells || !work->tally.rings || !work->least_lit ||
         !work->backend->calls->tally(work->backend, &work->tally, error))
         return false;
-    const double pixels = fmax((double)count_unmasked(work->map->mask), 1);
+    const jf_bitmap *mask = work->map->mask;
+    const double pixels = fmax((double)(8 * jf_bitmap_bytes(mask) - jf_bitmap_count(mask)), 1);
     for (uint32_t ring = 0; ring < rings; ring++)
         work->least_lit[ring] = jf_least_lit(work->tally.rings[ring], work->tally.frames,
                                              settings->false_rate / pixels);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 enum {
+    CLIP_ROUNDS = 8,
     WIDEST_REACH = 12,    /* tiles, of the window that a tile is judged by */
     LEAST_PIXELS = 64,    /* of a piece of shadow */
     SQUARE_PIXELS = 32,   /* pieces join across module gaps on a grid of this side, */
@@ -10,6 +11,123 @@ enum {
     NEAR_BEAM_PIXELS = 48 /* where a shadow must begin */
 };
 static const double least_counts = 30, dark_share = 0.5, dim_share = 0.8, least_surprise = 50;
+/* In pixels: the least stretch outside a stop that gives its level, and how far a sharp ring may
+ * lie from where the geometry puts it. */
+static const double least_stretch = 24, ring_doubt = 8;
+
+bool jf_mean_image_create(jf_mean_image *image, const jf_rings *rings, jf_error *error)
+{
+    const jf_window window = rings->layout.window;
+    const jf_tiling grid = jf_tiling_of(window);
+    *image = (jf_mean_image){.window = window,
+                             .grid = grid,
+                             .rings = rings->count,
+                             .ring_width = rings->layout.ring_width,
+                             .tiles = jf_allocate(grid.count, sizeof(jf_tile), error),
+                             .ring_of = jf_allocate(grid.count, sizeof(uint32_t), error)};
+    if (!image->tiles || !image->ring_of) {
+        jf_mean_image_free(image);
+        return false;
+    }
+    for (uint32_t row = 0; row < grid.rows; row++)
+        for (uint32_t column = 0; column < grid.columns; column++) {
+            const uint32_t x = JF_MIN(column * grid.side + grid.side / 2, window.width - 1);
+            const uint32_t y = JF_MIN(row * grid.side + grid.side / 2, window.height - 1);
+            image->ring_of[row * grid.columns + column] =
+                rings->cell_of[y * window.width + x] / JF_SECTORS;
+        }
+    return true;
+}
+
+void jf_mean_image_free(jf_mean_image *image)
+{
+    free(image->tiles);
+    free(image->ring_of);
+    *image = (jf_mean_image){0};
+}
+
+/* Whether a tile holds more than background: a spot or a hot pixel. */
+static bool is_bright(jf_tile tile, double level)
+{
+    const double expected = level * tile.seen;
+    return tile.counts > 1.5 * expected + 4 * sqrt(expected) + 3;
+}
+
+typedef struct ring {
+    double counts, seen;
+    double level; /* it means nothing unless something was seen */
+} ring;
+
+/* A median would be 0 wherever the background is well under one count. */
+static void take_clipped_means(const jf_mean_image *image, ring *rings)
+{
+    for (int round = 0; round <= CLIP_ROUNDS; round++) {
+        for (uint32_t i = 0; i < image->rings; i++)
+            rings[i].counts = rings[i].seen = 0;
+        for (uint32_t i = 0; i < image->grid.count; i++) {
+            ring *own = &rings[image->ring_of[i]];
+            if (round == 0 || !is_bright(image->tiles[i], own->level))
+                own->counts += image->tiles[i].counts, own->seen += image->tiles[i].seen;
+        }
+        for (uint32_t i = 0; i < image->rings; i++)
+            rings[i].level = rings[i].seen > 0 ? fmax(rings[i].counts / rings[i].seen, 0) : 0;
+    }
+}
+
+static uint32_t stretch_after(const jf_mean_image *image, uint32_t edge)
+{
+    return JF_MAX((uint32_t)ceil(least_stretch / image->ring_width), edge / 4);
+}
+
+/* The median level of the rings just outside an edge. `room` holds a number for each ring. */
+static double level_outside(const jf_mean_image *image, const ring *rings, uint32_t edge,
+                            double *room)
+{
+    size_t count = 0;
+    for (uint32_t i = edge; i < JF_MIN(edge + stretch_after(image, edge), image->rings); i++)
+        if (rings[i].seen > 0)
+            room[count++] = rings[i].level;
+    jf_sort_numbers(room, count);
+    return count ? room[count / 2] : 0;
+}
+
+/* A solvent ring rises too gently for this, and an ice ring falls again too soon. */
+static bool is_edge_of_stop(const ring *rings, uint32_t edge, double outside)
+{
+    double dark = 0, all = 0;
+    if (rings[edge - 1].seen == 0 || rings[edge - 1].level >= 0.5 * outside)
+        return false;
+    for (uint32_t i = 0; i < edge; i++) {
+        all += rings[i].seen;
+        dark += rings[i].level < 0.4 * outside ? rings[i].seen : 0;
+    }
+    return dark >= 0.7 * all;
+}
+
+/* Gives the rings in a stop's disc the level outside it, and returns how many they are. */
+static uint32_t fill_in_stop(const jf_mean_image *image, ring *rings, double *room)
+{
+    for (uint32_t edge = image->rings / 3; edge > 0; edge--) {
+        const double outside = level_outside(image, rings, edge, room);
+        if (!is_edge_of_stop(rings, edge, outside))
+            continue;
+        for (uint32_t i = 0; i < JF_MIN(edge + stretch_after(image, edge) / 2, image->rings); i++)
+            rings[i].level = fmax(rings[i].level, outside);
+        return edge;
+    }
+    return 0;
+}
+
+/* So that the flanks of an ice ring are not measured against its crest. */
+static double lowest_nearby(const jf_mean_image *image, const ring *rings, uint32_t own)
+{
+    const uint32_t reach = (uint32_t)ceil(ring_doubt / image->ring_width);
+    double lowest = rings[own].level;
+    for (uint32_t i = own > reach ? own - reach : 0; i <= own + reach && i < image->rings; i++)
+        if (rings[i].seen > 0)
+            lowest = fmin(lowest, rings[i].level);
+    return lowest;
+}
 
 /* What is known of a tile, or of a square. */
 enum { DIM = 1, DARK = 2, VISITED = 4, PIECE = 8, JOINED = 16, SHADOW = 32 };
@@ -25,7 +143,9 @@ typedef struct light {
 
 typedef struct search {
     const jf_mean_image *image;
-    jf_ring_levels levels;
+    ring *rings;
+    double *expected;    /* counts a pixel and frame with no shadow, by ring */
+    uint32_t stop_rings; /* the innermost, which lie in a beam stop's disc */
     flags tiles, squares;
     light *corners; /* the sums over all tiles above and left of each corner */
     uint32_t *queue;
@@ -36,8 +156,8 @@ typedef struct search {
 static light light_of(const search *work, uint32_t tile)
 {
     const jf_tile own = work->image->tiles[tile];
-    const double level = work->levels.expected[work->image->ring_of[tile]];
-    return (light){jf_tile_is_bright(own, level) ? level * own.seen : own.counts, level * own.seen};
+    const double level = work->expected[work->image->ring_of[tile]];
+    return (light){is_bright(own, level) ? level * own.seen : own.counts, level * own.seen};
 }
 
 static void sum_corners(const search *work)
@@ -158,8 +278,8 @@ static void join_pieces(const search *work)
 static void fill_disc(const search *work)
 {
     const jf_mean_image *image = work->image;
-    uint32_t inside = work->levels.stop_rings;
-    double *balance = memset(work->levels.expected, 0, image->rings * sizeof(double));
+    uint32_t inside = work->stop_rings;
+    double *balance = memset(work->expected, 0, image->rings * sizeof(double));
     for (uint32_t tile = 0; tile < image->grid.count; tile++)
         balance[image->ring_of[tile]] +=
             image->tiles[tile].seen * (work->tiles.of[tile] & SHADOW ? 0.1 : -0.9);
@@ -201,8 +321,12 @@ static uint32_t first_ring_seen(const jf_mean_image *image)
 static void mark_shadow(search *work)
 {
     const jf_mean_image *image = work->image;
+    take_clipped_means(image, work->rings);
+    work->stop_rings = fill_in_stop(image, work->rings, work->expected);
+    for (uint32_t i = 0; i < image->rings; i++)
+        work->expected[i] = lowest_nearby(image, work->rings, i);
     work->near_rings =
-        JF_MAX(work->levels.stop_rings,
+        JF_MAX(work->stop_rings,
                first_ring_seen(image) + (uint32_t)ceil(NEAR_BEAM_PIXELS / image->ring_width));
     sum_corners(work);
     for (uint32_t tile = 0; tile < image->grid.count; tile++)
@@ -225,20 +349,23 @@ bool jf_shadow_find(jf_shadow *shadow, const jf_mean_image *image, jf_error *err
     const jf_window window = image->window;
     search work = {
         .image = image,
+        .rings = jf_allocate(image->rings, sizeof(ring), error),
+        .expected = jf_allocate(image->rings, sizeof(double), error),
         .tiles = flags_for(grid.columns, grid.rows, error),
         .squares =
             flags_for(window.width / SQUARE_PIXELS + 1, window.height / SQUARE_PIXELS + 1, error),
         .corners = jf_allocate((size_t)(grid.columns + 1) * (grid.rows + 1), sizeof(light), error),
         .queue = jf_allocate(grid.count, sizeof(uint32_t), error)};
     *shadow = (jf_shadow){.window = window, .frames = image->frames};
-    bool ok = work.tiles.of && work.squares.of && work.corners && work.queue &&
-              jf_ring_levels_measure(&work.levels, image, error);
+    bool ok = work.rings && work.expected && work.tiles.of && work.squares.of && work.corners &&
+              work.queue;
     if (ok) {
         mark_shadow(&work);
         shadow->is_too_dark = 2 * work.judged_near <= work.seen_near;
         ok = list_pixels(&work, &shadow->mask, error);
     }
-    free(work.levels.expected);
+    free(work.rings);
+    free(work.expected);
     free(work.tiles.of);
     free(work.squares.of);
     free(work.corners);

@@ -3,7 +3,17 @@
 #define JF_PIPELINE_DEFECTS_SHADOW_H
 
 #include "pipeline/defects/defect_verdicts.h"
-#include "pipeline/defects/mean_image.h"
+
+/* The mean of many frames. All zeros is none. */
+typedef struct jf_mean_image {
+    jf_window window;
+    jf_tiling grid;
+    uint64_t frames;
+    jf_tile *tiles;
+    uint32_t *ring_of; /* for each tile */
+    uint32_t rings;
+    double ring_width; /* pixels */
+} jf_mean_image;
 
 /* All zeros is none. */
 typedef struct jf_shadow {
@@ -14,6 +24,10 @@ typedef struct jf_shadow {
 } jf_shadow;
 
 JF_BEGIN_C
+
+/* With empty tiles. */
+bool jf_mean_image_create(jf_mean_image *image, const jf_rings *rings, jf_error *error);
+void jf_mean_image_free(jf_mean_image *image);
 
 /* Finding nothing is no error. */
 bool jf_shadow_find(jf_shadow *shadow, const jf_mean_image *image, jf_error *error);

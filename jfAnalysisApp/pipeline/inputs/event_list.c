@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "codec/codec.h"
+#include "stages/pixels.h"
 
 enum { IDENTITY, TIME, COUNT, FLAGS, X, Y };
 
@@ -31,45 +32,14 @@ bool jf_events_check_shape(const jf_frame *frame, jf_error *error)
     return true;
 }
 
-static bool check_array(const jf_frame *frame, jf_error *error)
+static bool check_values(const jf_frame *frame, jf_codec *codec, jf_error *error)
 {
-    jf_codec codec;
-    if (!jf_events_check_shape(frame, error))
-        return false;
-    if (plain_bytes(frame) == 0)
-        return true;
     if (!frame->data || (!frame->codec[0] && frame->bytes < plain_bytes(frame)))
         return jf_fail(error, "the event list holds %zu bytes, but its %u rows need %zu",
                        frame->data ? frame->bytes : 0, frame->height, plain_bytes(frame));
     if (!frame->codec[0] && (uintptr_t)frame->data % jf_pixel_size(frame->type) != 0)
         return jf_fail(error, "the event list's values are not aligned to their size");
-    return jf_codec_from_name(frame->codec, &codec, error);
-}
-
-static double value_at(jf_pixel_type type, const void *values, size_t index)
-{
-    switch (type) {
-    case JF_INT8:
-        return ((const int8_t *)values)[index];
-    case JF_UINT8:
-        return ((const uint8_t *)values)[index];
-    case JF_INT16:
-        return ((const int16_t *)values)[index];
-    case JF_UINT16:
-        return ((const uint16_t *)values)[index];
-    case JF_INT32:
-        return ((const int32_t *)values)[index];
-    case JF_UINT32:
-        return ((const uint32_t *)values)[index];
-    case JF_INT64:
-        return (double)((const int64_t *)values)[index];
-    case JF_UINT64:
-        return (double)((const uint64_t *)values)[index];
-    case JF_FLOAT32:
-        return ((const float *)values)[index];
-    default:
-        return ((const double *)values)[index];
-    }
+    return jf_codec_from_name(frame->codec, codec, error);
 }
 
 /* Doubles from 2^53 on are all whole. */
@@ -118,7 +88,7 @@ static void read_rows(jf_event_reader *reader, const jf_frame *frame, const void
     for (uint32_t number = 0; number < frame->height; number++) {
         const size_t first = (size_t)number * frame->width;
         for (uint32_t column = 0; column < frame->width; column++)
-            row[column] = value_at(frame->type, values, first + column);
+            row[column] = jf_pixel_as_real(frame->type, values, first + column);
         const int bad = bad_column(row);
         if (bad < 0) {
             events[count++] = event_of(row);
@@ -131,25 +101,20 @@ static void read_rows(jf_event_reader *reader, const jf_frame *frame, const void
     reader->list = (jf_hit_span){events, count};
 }
 
-static bool decode(jf_event_reader *reader, const jf_frame *frame, jf_error *error)
-{
-    jf_codec codec;
-    return jf_codec_from_name(frame->codec, &codec, error) &&
-           jf_buffer_reserve(&reader->decoded, plain_bytes(frame), error) &&
-           jf_decode(frame, codec, reader->decoded.data, NULL, error);
-}
-
 bool jf_events_read(jf_event_reader *reader, const jf_frame *frame, jf_error *error)
 {
     reader->list = (jf_hit_span){0};
     reader->bad_rows = 0;
     reader->first_fault.text[0] = '\0';
-    if (!check_array(frame, error))
+    if (!jf_events_check_shape(frame, error))
         return false;
     if (plain_bytes(frame) == 0)
         return true;
-    if (!jf_buffer_reserve(&reader->events, frame->height * sizeof(jf_hit), error) ||
-        (frame->codec[0] && !decode(reader, frame, error)))
+    jf_codec codec;
+    if (!check_values(frame, &codec, error) ||
+        !jf_buffer_reserve(&reader->events, frame->height * sizeof(jf_hit), error) ||
+        (frame->codec[0] && !(jf_buffer_reserve(&reader->decoded, plain_bytes(frame), error) &&
+                              jf_decode(frame, codec, reader->decoded.data, NULL, error))))
         return false;
     read_rows(reader, frame, frame->codec[0] ? reader->decoded.data : frame->data);
     return true;

@@ -6,7 +6,7 @@
 #ifndef JF_PIPELINE_INPUTS_JUNGFRAU_H
 #define JF_PIPELINE_INPUTS_JUNGFRAU_H
 
-#include "stages/jungfrau/raw_stage.h"
+#include "stages/backend.h"
 
 typedef struct jf_jungfrau jf_jungfrau;
 
@@ -27,15 +27,6 @@ typedef struct jf_jungfrau_state {
     double energy;                             /* keV, likewise */
 } jf_jungfrau_state;
 
-/* The settings that a frame's job is made from. */
-typedef struct jf_raw_request {
-    bool is_raw; /* the input mode; other frames can only give single photons */
-    const jf_jungfrau_settings *jungfrau;
-    const jf_photon_settings *photons;
-    const jf_input_settings *input;
-    double wavelength; /* Å; 0 if there is none */
-} jf_raw_request;
-
 jf_jungfrau *jf_jungfrau_create(jf_error *error);
 void jf_jungfrau_destroy(jf_jungfrau *jungfrau);
 void jf_jungfrau_read_state(jf_jungfrau *jungfrau, jf_jungfrau_state *state);
@@ -50,19 +41,18 @@ bool jf_jungfrau_save_pedestals(jf_jungfrau *jungfrau, const char *path, jf_erro
 void jf_jungfrau_start_pedestals(jf_jungfrau *jungfrau, const jf_jungfrau_settings *settings);
 void jf_jungfrau_stop_pedestals(jf_jungfrau *jungfrau);
 
-/* The type and size that a raw frame will have once it is converted. */
+/* `seen` gets the type and size that a raw frame will have once it is converted, with no pixels. */
 bool jf_jungfrau_convert_shape(const jf_jungfrau_settings *settings, const jf_frame *frame,
-                               jf_frame *seen, jf_error *error);
-/* Also gives the frame as the later stages see it: for a raw one, the converted frame's type and
- * size, with no pixels. A frame that is refused gets an empty job. */
-bool jf_jungfrau_plan(jf_jungfrau *jungfrau, const jf_raw_request *request, const jf_frame *frame,
-                      jf_raw_job *job, jf_frame *seen, jf_error *error);
+                               jf_raw_layout *layout, jf_frame *seen, jf_error *error);
+/* Plans the raw stage of a job whose input has pixels, and makes its frame the converted one. Other
+ * frames than raw ones can only give single photons. A frame that is refused gets no raw work. */
+bool jf_jungfrau_plan(jf_jungfrau *jungfrau, const jf_config *config, jf_job *job, jf_error *error);
 bool jf_jungfrau_is_ready(jf_jungfrau *jungfrau, const jf_raw_job *job);
 /* JF_FRAME_FAILED is a fault of the back end, and JF_FRAME_REFUSED is not. */
-jf_frame_status jf_jungfrau_update(jf_jungfrau *jungfrau, jf_raw_stage *stage,
+jf_frame_status jf_jungfrau_update(jf_jungfrau *jungfrau, jf_backend *backend,
                                    const jf_raw_job *job, jf_error *error);
 /* `done` is false if the frame was refused or failed after its planning. */
-void jf_jungfrau_collect(jf_jungfrau *jungfrau, jf_raw_stage *stage, const jf_raw_job *job,
+void jf_jungfrau_collect(jf_jungfrau *jungfrau, jf_backend *backend, const jf_raw_job *job,
                          bool done);
 /* The back end is a new one, and holds nothing. Pedestals that are being taken begin again. */
 void jf_jungfrau_unset(jf_jungfrau *jungfrau);

@@ -53,7 +53,7 @@ static jf_frame_status find_clusters(jf_modes *modes, const jf_engine *engine,
         return JF_FRAME_FAILED;
     modes->strips_use_engine = true;
     const jf_strip_request request = {&result->frame, &config->strips,
-                                      config->input.mode == JF_INPUT_PACKED_STRIPS, NULL};
+                                      config->input.mode == JF_INPUT_PACKED_STRIPS};
     jf_strip_result found;
     const jf_frame_status status = jf_strip_finder_run(modes->strips, &request, &found, error);
     result->message = *error;
@@ -69,8 +69,8 @@ jf_frame_status jf_modes_analyse(jf_modes *modes, const jf_engine *engine, const
         return find_clusters(modes, engine, config, result, error);
     if (!jf_events_read(&modes->events, &result->frame, error))
         return JF_FRAME_REFUSED;
-    result->hits.list = modes->events.list;
-    result->hits.bad_rows = modes->events.bad_rows;
+    result->events.list = modes->events.list;
+    result->events.bad_rows = modes->events.bad_rows;
     result->message = modes->events.first_fault;
     return JF_FRAME_OK;
 }
@@ -111,7 +111,7 @@ bool jf_modes_gather_events(jf_modes *modes, const jf_config *config, const jf_f
                             jf_result *result, jf_error *error)
 {
     const size_t count = (size_t)JF_MAX(result->scalars.photons, result->scalars.strips.kept);
-    result->hits.config = config;
+    result->events.config = config;
     if (!config->combines_events || count == 0)
         return true;
     if (!jf_buffer_reserve(&modes->detected, count * sizeof(jf_hit), error))
@@ -120,6 +120,6 @@ bool jf_modes_gather_events(jf_modes *modes, const jf_config *config, const jf_f
         events_of_photons(config, seen, result, modes->detected.data);
     else
         events_of_clusters(config, result, modes->detected.data);
-    result->hits.list = (jf_hit_span){modes->detected.data, count};
+    result->events.list = (jf_hit_span){modes->detected.data, count};
     return true;
 }

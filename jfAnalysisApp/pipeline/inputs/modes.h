@@ -27,7 +27,7 @@ void jf_modes_leave_engine(jf_modes *modes);
  * next frame is collected. */
 jf_frame_status jf_modes_analyse(jf_modes *modes, const jf_engine *engine, const jf_config *config,
                                  jf_result *result, jf_error *error);
-/* Fills in result->hits. `seen` is the frame as its photons were found in it. */
+/* Fills in result->events. `seen` is the frame as its photons were found in it. */
 bool jf_modes_gather_events(jf_modes *modes, const jf_config *config, const jf_frame *seen,
                             jf_result *result, jf_error *error);
 

@@ -4,17 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pipeline/inputs/strip_input.h"
+#include "codec/codec.h"
 #include "stages/strips/marking.h"
 
 struct jf_strip_finder {
     pthread_mutex_t lock;
     jf_strip_backend *backend;
     jf_pool *pool;
-    jf_strip_input input;
-    jf_buffer occupancy;
+    jf_strip_calibration calibration;
+    jf_strip_layout implied; /* by the frames, while there is no calibration */
+    uint64_t layout_version;
+    jf_strip_table fixed; /* its channels are NULL if there is none */
+    jf_buffer fixed_channels, occupancy;
+    jf_buffer decoded, placed; /* from jf_pinned_malloc */
     uint32_t spectrum_bins, spectrum_step;
     uint64_t spectrum[JF_MAX_SPECTRUM_BINS];
+    /* Of the latest frame. */
+    uint32_t width, height; /* 0 unless it was dense */
+    bool shape_fits;
+    jf_strip_wiring wiring; /* empty unless it was packed */
 };
 
 jf_strip_finder *jf_strip_finder_create(int device, jf_pool *pool, jf_error *error)
@@ -35,7 +43,12 @@ void jf_strip_finder_destroy(jf_strip_finder *finder)
         return;
     if (finder->backend)
         finder->backend->destroy(finder->backend);
-    jf_strip_input_free(&finder->input);
+    jf_strip_calibration_free(&finder->calibration);
+    jf_strip_layout_free(&finder->implied);
+    jf_strip_wiring_free(&finder->wiring);
+    jf_pinned_free(finder->decoded.data);
+    jf_pinned_free(finder->placed.data);
+    free(finder->fixed_channels.data);
     free(finder->occupancy.data);
     pthread_mutex_destroy(&finder->lock);
     free(finder);
@@ -56,23 +69,199 @@ bool jf_strip_finder_use_device(jf_strip_finder *finder, int device, jf_pool *po
     return true;
 }
 
+static bool is_calibrated(const jf_strip_finder *finder)
+{
+    return finder->calibration.layout.strips > 0;
+}
+
+static jf_strip_layout *layout_in_use(jf_strip_finder *finder)
+{
+    return is_calibrated(finder) ? &finder->calibration.layout : &finder->implied;
+}
+
+/* The implied layout is about to change, so a GPU must be sent it again. */
+static void forget_latest_frame(jf_strip_finder *finder)
+{
+    finder->width = finder->height = finder->wiring.count = 0;
+    finder->shape_fits = finder->wiring.current = false;
+    finder->layout_version += !is_calibrated(finder);
+}
+
 bool jf_strip_finder_use_calibration(jf_strip_finder *finder, jf_strip_calibration *calibration,
                                      jf_error *error)
 {
+    const jf_strip_layout *layout = &calibration->layout;
     pthread_mutex_lock(&finder->lock);
-    const bool used = jf_strip_input_swap_calibration(&finder->input, calibration, error);
+    if (layout->strips == 0)
+        forget_latest_frame(finder);
+    const bool fits = finder->width
+                          ? jf_strip_layout_fits(layout, finder->width, finder->height, error)
+                          : jf_strip_wiring_fits(&finder->wiring, layout, error);
+    if (fits) {
+        const jf_strip_calibration earlier = finder->calibration;
+        finder->calibration = *calibration;
+        *calibration = earlier;
+        finder->wiring.current = false;
+        finder->layout_version++;
+    }
     pthread_mutex_unlock(&finder->lock);
     jf_strip_calibration_free(calibration);
-    return used;
+    return fits;
 }
 
 bool jf_strip_finder_use_table(jf_strip_finder *finder, const jf_strip_table *table,
                                jf_error *error)
 {
+    const size_t bytes = table ? table->count * sizeof *table->channels : 0;
+    if (table && table->length_header == 1)
+        return jf_fail(error, "a channel header of 1 byte cannot hold a length");
     pthread_mutex_lock(&finder->lock);
-    const bool used = jf_strip_input_use_table(&finder->input, table, error);
+    const bool has_room = jf_buffer_reserve(&finder->fixed_channels, bytes, error);
+    if (has_room) {
+        finder->fixed = table ? *table : (jf_strip_table){0};
+        finder->fixed.channels = table ? finder->fixed_channels.data : NULL;
+        if (bytes)
+            memcpy(finder->fixed_channels.data, table->channels, bytes);
+        if (finder->wiring.count)
+            forget_latest_frame(finder);
+    }
     pthread_mutex_unlock(&finder->lock);
-    return used;
+    return has_room;
+}
+
+/* Loses the contents when it grows. */
+static bool reserve_pinned(jf_buffer *buffer, size_t bytes, jf_error *error)
+{
+    if (buffer->data && bytes <= buffer->bytes)
+        return true;
+    jf_pinned_free(buffer->data);
+    buffer->bytes = bytes + bytes / 4 + 1;
+    buffer->data = jf_pinned_malloc(buffer->bytes);
+    return buffer->data || jf_fail(error, "out of memory for %zu MB", bytes / 1000000);
+}
+
+bool jf_strip_check_shape(const jf_frame *frame, bool packed, jf_error *error)
+{
+    if ((unsigned)frame->type >= JF_PIXEL_TYPES)
+        return jf_fail(error, "the array's data type is unknown");
+    if (frame->extra_dimensions > 0)
+        return jf_fail(error, "the array has %d dimensions, and strips need 1 or 2",
+                       frame->extra_dimensions + 2);
+    if (frame->binned || frame->reversed || frame->offset_x || frame->offset_y)
+        return jf_fail(error, "the array is %s, so its strips are not numbered as the detector's",
+                       frame->binned     ? "binned"
+                       : frame->reversed ? "reversed"
+                                         : "a region at an offset");
+    if ((uint64_t)frame->width * frame->height > JF_MAX_STRIPS)
+        return jf_fail(error, "the array's %u x %u elements are past the limit of %d", frame->width,
+                       frame->height, JF_MAX_STRIPS);
+    if (packed && jf_pixel_size(frame->type) != 1)
+        return jf_fail(error, "packed strips come as UInt8, but the array is %s",
+                       jf_pixel_type_name(frame->type));
+    return true;
+}
+
+static jf_frame_status take_elements(jf_strip_finder *finder, const jf_frame *frame,
+                                     jf_strip_event *event, jf_error *error)
+{
+    jf_codec codec;
+    if (!jf_codec_from_name(frame->codec, &codec, error))
+        return JF_FRAME_REFUSED;
+    event->type = frame->type;
+    event->bytes = (size_t)frame->width * frame->height * jf_pixel_size(frame->type);
+    event->data = frame->data;
+    if (event->bytes == 0 || (codec == JF_CODEC_NONE && frame->bytes >= event->bytes))
+        return JF_FRAME_OK;
+    if (!reserve_pinned(&finder->decoded, event->bytes, error))
+        return JF_FRAME_FAILED;
+    event->data = finder->decoded.data;
+    return jf_decode(frame, codec, finder->decoded.data, finder->pool, error) ? JF_FRAME_OK
+                                                                              : JF_FRAME_REFUSED;
+}
+
+static bool imply_rows(jf_strip_layout *layout, uint32_t width, uint32_t height, jf_error *error)
+{
+    jf_strip_layout_clear(layout);
+    for (uint32_t row = 0; width && row < height; row++)
+        if (!jf_strip_layout_extend(layout, row, width, error))
+            return false;
+    return true;
+}
+
+static jf_frame_status take_dense(jf_strip_finder *finder, const jf_frame *frame, jf_error *error)
+{
+    const uint32_t width = frame->width, height = frame->height;
+    if (finder->shape_fits && finder->width == width && finder->height == height)
+        return JF_FRAME_OK;
+    forget_latest_frame(finder);
+    finder->width = height ? width : 0;
+    finder->height = height;
+    const bool fits = is_calibrated(finder)
+                          ? jf_strip_layout_fits(&finder->calibration.layout, width, height, error)
+                          : imply_rows(&finder->implied, width, height, error);
+    finder->shape_fits = fits && finder->width;
+    return fits ? JF_FRAME_OK : JF_FRAME_REFUSED;
+}
+
+static bool find_table(const jf_strip_finder *finder, const jf_strip_event *event,
+                       jf_packed_strips *packed, jf_error *error)
+{
+    *packed = (jf_packed_strips){event->data, event->bytes, finder->fixed};
+    if (jf_strip_array_has_table(event->data, event->bytes))
+        return jf_strip_array_open(event->data, event->bytes, packed, error);
+    return finder->fixed.channels || event->bytes == 0 ||
+           jf_fail(error, "the array carries no channel table, and StripTableFile is not set");
+}
+
+/* A channel that the calibration lacks is one bad channel if it came with the frame. In the fixed
+ * table it means that the two files do not belong together. */
+static bool wire_up(jf_strip_finder *finder, const jf_strip_table *table, jf_error *error)
+{
+    if (!jf_strip_wiring_matches(&finder->wiring, table)) {
+        forget_latest_frame(finder);
+        if (!jf_strip_wiring_make(&finder->wiring, table, layout_in_use(finder),
+                                  is_calibrated(finder), error))
+            return false;
+    }
+    return table->channels != finder->fixed.channels || !finder->wiring.misfit.text[0] ||
+           jf_fail(error, "%s", finder->wiring.misfit.text);
+}
+
+/* `dropped` gets the number of channels that the back end is not to see. */
+static jf_frame_status take_packed(jf_strip_finder *finder, jf_strip_event *event,
+                                   uint32_t *dropped, jf_error *error)
+{
+    jf_packed_strips packed;
+    if (!find_table(finder, event, &packed, error) || !wire_up(finder, &packed.table, error))
+        return JF_FRAME_REFUSED;
+    if (!reserve_pinned(&finder->placed, packed.table.count * sizeof(jf_placed_channel), error))
+        return JF_FRAME_FAILED;
+    *dropped = jf_strip_wiring_place(&finder->wiring, &packed, finder->placed.data);
+    event->packed = true;
+    event->data = packed.buffer;
+    event->bytes = packed.bytes;
+    event->channels = finder->placed.data;
+    event->channel_count = packed.table.count;
+    return JF_FRAME_OK;
+}
+
+/* Fills in all of the event but its rule. */
+static jf_frame_status take_frame(jf_strip_finder *finder, const jf_strip_request *request,
+                                  jf_strip_event *event, uint32_t *dropped, jf_error *error)
+{
+    jf_frame_status status = take_elements(finder, request->frame, event, error);
+    if (status == JF_FRAME_OK)
+        status = request->packed ? take_packed(finder, event, dropped, error)
+                                 : take_dense(finder, request->frame, error);
+    const jf_strip_layout *layout = layout_in_use(finder);
+    event->module_count = layout->module_count;
+    event->strips = layout->strips;
+    event->words = layout->words;
+    event->modules = layout->modules.data;
+    event->word_modules = layout->word_modules.data;
+    event->constants = finder->calibration.constants.data;
+    event->layout_version = finder->layout_version;
+    return status;
 }
 
 static jf_strip_rule rule_of(const jf_strip_settings *settings,
@@ -160,10 +349,9 @@ static void warn(const jf_strip_scalars *scalars, const jf_error *misfit, jf_err
 static jf_frame_status find_clusters(jf_strip_finder *finder, const jf_strip_request *request,
                                      jf_strip_result *result, jf_error *message)
 {
-    jf_strip_input *input = &finder->input;
-    jf_strip_event event = {.rule = rule_of(request->settings, &input->calibration)};
-    const jf_frame_status status =
-        jf_strip_input_take(input, request, finder->pool, &event, message);
+    uint32_t dropped = 0;
+    jf_strip_event event = {.rule = rule_of(request->settings, &finder->calibration)};
+    const jf_frame_status status = take_frame(finder, request, &event, &dropped, message);
     if (status != JF_FRAME_OK)
         return status;
     jf_strip_outcome outcome;
@@ -174,11 +362,11 @@ static jf_frame_status find_clusters(jf_strip_finder *finder, const jf_strip_req
         explain_too_wide(&event, ~outcome.tally.too_wide, request->settings->bits, message);
         return JF_FRAME_REFUSED;
     }
-    outcome.tally.malformed += input->dropped;
+    outcome.tally.malformed += dropped;
     if (!request->frame->repeat)
         add_to_spectrum(finder, &event.rule, outcome.spectrum);
     *result = result_of(&event, &outcome, finder->occupancy.data);
-    warn(&result->scalars, &input->wiring.misfit, message);
+    warn(&result->scalars, &finder->wiring.misfit, message);
     return JF_FRAME_OK;
 }
 
@@ -187,7 +375,8 @@ jf_frame_status jf_strip_finder_run(jf_strip_finder *finder, const jf_strip_requ
 {
     *result = (jf_strip_result){0};
     message->text[0] = 0;
-    if (!jf_strip_settings_check(request->settings, message))
+    if (!jf_strip_settings_check(request->settings, message) ||
+        !jf_strip_check_shape(request->frame, request->packed, message))
         return JF_FRAME_REFUSED;
     pthread_mutex_lock(&finder->lock);
     const jf_frame_status status = find_clusters(finder, request, result, message);

@@ -18,9 +18,7 @@ typedef struct jf_strip_finder jf_strip_finder;
 typedef struct jf_strip_request {
     const jf_frame *frame;
     const jf_strip_settings *settings;
-    bool packed;
-    /* A packed frame's own table. If NULL: the one inside the array, or else the fixed one. */
-    const jf_strip_table *table;
+    bool packed; /* its table is the one inside the array, or else the fixed one */
 } jf_strip_request;
 
 typedef struct jf_strip_scalars {
@@ -44,6 +42,8 @@ typedef struct jf_strip_result {
 } jf_strip_result;
 
 JF_BEGIN_C
+
+bool jf_strip_check_shape(const jf_frame *frame, bool packed, jf_error *error);
 
 /* `pool` may be NULL, and must otherwise outlive its use here. */
 jf_strip_finder *jf_strip_finder_create(int device, jf_pool *pool, jf_error *error);

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pipeline/lattices/index_result.h"
-
 /* A frame of a rotation whose lattice is known needs only this many spots on it. */
 enum { LEAST_IN_SWEEP = 3 };
 
@@ -72,6 +70,24 @@ static jf_model complete_model(jf_model model, const jf_result *result)
         model.has_scan ? (result->scalars.angle - model.scan.start) / model.scan.step + 1 : 1;
     model.scan.frames = (uint32_t)fmin(fmax(fmax(frames, 1), model.scan.frames), 1e6);
     return model;
+}
+
+jf_index_scalars jf_index_scalars_of(const jf_solution *solution)
+{
+    const jf_crystal *first = &solution->crystals[0];
+    if (solution->lattices == 0)
+        return (jf_index_scalars){.status = (int32_t)solution->status};
+    return (jf_index_scalars){.status = (int32_t)solution->status,
+                              .indexed = 1,
+                              .lattices = solution->lattices,
+                              .spots = solution->indexed,
+                              .cell = first->cell,
+                              .reduced = first->reduced,
+                              .conventional = first->conventional,
+                              .centring = solution->fits[0].centring,
+                              .bravais = (int32_t)solution->fits[0].symmetry.bravais,
+                              .residual = first->residual,
+                              .mosaicity = first->mosaicity};
 }
 
 static void report(const jf_solution *solution, bool warns, jf_result *result)

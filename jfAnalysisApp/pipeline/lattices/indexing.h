@@ -10,12 +10,10 @@ typedef struct jf_index_slot {
     jf_indexer *indexer;
     jf_buffer peaks, millers;
     jf_solution solution; /* of the slot's frame */
-
 } jf_index_slot;
 
 /* Gives the slot its solution, whatever goes wrong. A rotation's frames come one at a time, in
- * order.
- */
+ * order. */
 void jf_consult_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_config *config,
                       const atomic_bool *others_wait, jf_result *result);
 /* Both fill in the result's part of the solution, and may run on many threads at once. */
@@ -25,5 +23,6 @@ void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_conf
 /* Whether a frame can be indexed at all. If not, the result says why. */
 bool jf_admit_to_indexing(const jf_config *config, jf_result *result);
 void jf_index_slot_free(jf_index_slot *own);
+jf_index_scalars jf_index_scalars_of(const jf_solution *solution);
 
 #endif

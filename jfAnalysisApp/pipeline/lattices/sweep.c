@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "pipeline/engine.h"
-#include "pipeline/lattices/index_result.h"
 
 enum { RENEWALS_A_WEDGE = 5 };
 static const double glance_seconds = 0.0005;

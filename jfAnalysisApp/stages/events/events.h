@@ -34,7 +34,7 @@ typedef enum jf_event_outcome {
 typedef struct jf_event_survey {
     int64_t least_bucket, most_bucket;
     uint32_t least_identity, most_identity;
-    uint32_t kept, invalid;
+    uint32_t kept;
 } jf_event_survey;
 
 /* Identity and bucket take 96 bits, but a batch's ranges seldom need half of that, and a radix sort
@@ -123,7 +123,7 @@ JF_SHARED jf_hit jf_events_joined(jf_hit a, jf_hit b)
 
 JF_SHARED jf_event_survey jf_survey_of_none(void)
 {
-    const jf_event_survey none = {INT64_MAX, INT64_MIN, UINT32_MAX, 0, 0, 0};
+    const jf_event_survey none = {INT64_MAX, INT64_MIN, UINT32_MAX, 0, 0};
     return none;
 }
 
@@ -132,9 +132,7 @@ JF_SHARED jf_event_survey jf_surveys_joined(jf_event_survey a, jf_event_survey b
     const jf_event_survey both = {JF_MIN(a.least_bucket, b.least_bucket),
                                   JF_MAX(a.most_bucket, b.most_bucket),
                                   JF_MIN(a.least_identity, b.least_identity),
-                                  JF_MAX(a.most_identity, b.most_identity),
-                                  a.kept + b.kept,
-                                  a.invalid + b.invalid};
+                                  JF_MAX(a.most_identity, b.most_identity), a.kept + b.kept};
     return both;
 }
 
@@ -143,10 +141,9 @@ JF_SHARED void jf_survey_event(jf_event_survey *survey, const jf_event_rule *rul
 {
     int64_t bucket;
     const jf_event_outcome outcome = jf_event_outcome_of(rule, event, &bucket);
-    const jf_event_survey own = {bucket, bucket, event->identity, event->identity, 1, 0};
+    const jf_event_survey own = {bucket, bucket, event->identity, event->identity, 1};
     if (outcome == JF_EVENT_KEPT)
         *survey = jf_surveys_joined(*survey, own);
-    survey->invalid += outcome == JF_EVENT_INVALID;
 }
 
 JF_SHARED uint64_t jf_first_key(const jf_key_layout *layout, uint32_t identity, int64_t bucket)

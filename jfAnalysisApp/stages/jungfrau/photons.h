@@ -16,7 +16,7 @@ typedef struct jf_photon_plan {
     uint32_t limit;
 } jf_photon_plan;
 
-/* What the search reads. The last three may be NULL where the plan does not need them. */
+/* What the search reads. The last two may be NULL where the plan does not need them. */
 typedef struct jf_photon_source {
     const void *pixels;
     const uint32_t *mask; /* a bitmap of the frame, or of the converted one */
@@ -27,37 +27,10 @@ typedef struct jf_photon_source {
 JF_BEGIN_C
 
 /* `layout` is NULL unless the frame is raw. */
-bool jf_photon_plan_make(jf_photon_plan *plan, const jf_photon_settings *settings,
-                         const jf_input_settings *input, const jf_frame *frame,
+bool jf_photon_plan_make(jf_photon_plan *plan, const jf_config *config, const jf_frame *frame,
                          const jf_raw_layout *layout, jf_error *error);
 
 JF_END_C
-
-JF_SHARED double jf_pixel_as_real(jf_pixel_type type, const void *pixels, size_t index)
-{
-    switch (type) {
-    case JF_INT8:
-        return ((const int8_t *)pixels)[index];
-    case JF_UINT8:
-        return ((const uint8_t *)pixels)[index];
-    case JF_INT16:
-        return ((const int16_t *)pixels)[index];
-    case JF_UINT16:
-        return ((const uint16_t *)pixels)[index];
-    case JF_INT32:
-        return ((const int32_t *)pixels)[index];
-    case JF_UINT32:
-        return ((const uint32_t *)pixels)[index];
-    case JF_INT64:
-        return (double)((const int64_t *)pixels)[index];
-    case JF_UINT64:
-        return (double)((const uint64_t *)pixels)[index];
-    case JF_FLOAT32:
-        return ((const float *)pixels)[index];
-    default:
-        return ((const double *)pixels)[index];
-    }
-}
 
 /* In ADU of G0, whatever the word's stage. */
 JF_SHARED float jf_raw_signal(const jf_photon_plan *plan, const jf_photon_source *source,
@@ -96,9 +69,9 @@ JF_SHARED float jf_photon_value(const jf_photon_plan *plan, const jf_photon_sour
         (plan->is_raw && ((at_x ^ x) >= JF_MODULE_WIDTH || (at_y ^ y) >= JF_MODULE_HEIGHT)))
         return 0;
     const float signal = jf_photon_signal(plan, source, at_x, at_y);
-    const bool is_masked = source->mask && jf_bit(source->mask, plan->mask_pitch,
-                                                  jf_photon_place(plan, &plan->layout.x, at_x),
-                                                  jf_photon_place(plan, &plan->layout.y, at_y));
+    const bool is_masked =
+        jf_bit(source->mask, plan->mask_pitch, jf_photon_place(plan, &plan->layout.x, at_x),
+               jf_photon_place(plan, &plan->layout.y, at_y));
     return is_masked || isnan(signal) ? 0 : signal;
 }
 

@@ -75,7 +75,7 @@ JF_SHARED uint32_t jf_next_joined(const jf_strip_scan *scan, uint32_t strip)
     for (uint32_t at = strip + 1; at < end; at += JF_WORD_STRIPS - at % JF_WORD_STRIPS) {
         const uint32_t later = jf_accepted_word(scan, at) >> at % JF_WORD_STRIPS;
         if (later) {
-            const uint32_t next = at + jf_lowest_strip(later);
+            const uint32_t next = at + jf_lowest_bit(later);
             return jf_strips_join(scan, strip, next) ? next : JF_NO_STRIP;
         }
     }

@@ -4,18 +4,10 @@
 
 #include <math.h>
 
+#include "model/mask.h"
 #include "stages/strips/backend.h"
 
 #define JF_PAST_ANY_READING ((int64_t)1 << 32)
-
-JF_SHARED uint32_t jf_lowest_strip(uint32_t word)
-{
-#ifdef __CUDA_ARCH__
-    return (uint32_t)__ffs((int)word) - 1;
-#else
-    return (uint32_t)__builtin_ctz(word);
-#endif
-}
 
 JF_SHARED uint32_t jf_highest_strip(uint32_t word)
 {
@@ -118,7 +110,7 @@ JF_SHARED uint32_t jf_mark_dense_word(const jf_strip_event *event, uint32_t word
     const uint32_t count = JF_MIN(module.strips - strip, (uint32_t)JF_WORD_STRIPS);
     uint32_t accepted = 0, too_wide = 0;
     for (uint32_t left = jf_screen_strips(event, first, count); left; left &= left - 1) {
-        const uint32_t bit = jf_lowest_strip(left);
+        const uint32_t bit = jf_lowest_bit(left);
         const int64_t reading = jf_strip_reading(event->type, event->data, first + bit);
         if (reading > event->rule.most_reading)
             too_wide = JF_MAX(too_wide, ~(first + bit));

@@ -257,7 +257,7 @@ static uint64_t digest_with(jf_engine_settings engine, bool drains, jf_event_sta
 
 static void test_engines(void)
 {
-    enum { CPU = JF_MERGE_ON_CPU };
+    enum { CPU = JF_ON_CPU };
     jf_event_state state;
     jf_error error;
     const uint64_t digest =
