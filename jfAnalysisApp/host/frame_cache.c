@@ -108,25 +108,10 @@ void jf_frame_cache_close(jf_frame_cache *cache)
     free(cache);
 }
 
-jf_frame_series jf_frame_cache_series(const jf_frame_cache *cache)
+jf_frame_cache_state jf_frame_cache_read(const jf_frame_cache *cache)
 {
-    return cache->series;
-}
-
-bool jf_frame_cache_is_simulated(const jf_frame_cache *cache)
-{
-    return cache->simulator != NULL;
-}
-
-bool jf_frame_cache_laser(const jf_frame_cache *cache, uint32_t index)
-{
-    const jf_simulator *scene = cache->simulator ? cache->simulator->diffraction : NULL;
-    return scene && jf_simulator_laser(scene, index);
-}
-
-uint32_t jf_frame_cache_cached(const jf_frame_cache *cache)
-{
-    return cache->cached;
+    return cache ? (jf_frame_cache_state){cache->series, cache->simulator != NULL, cache->cached}
+                 : (jf_frame_cache_state){0};
 }
 
 static bool draw(const jf_frame_cache *cache, uint32_t index, workspace *space, jf_frame *frame)
@@ -216,9 +201,11 @@ static bool fetch(jf_frame_cache *cache, uint32_t index, workspace *space, jf_fr
     return true;
 }
 
-bool jf_frame_cache_fetch(jf_frame_cache *cache, uint32_t index, jf_frame *frame, jf_error *error)
+bool jf_frame_cache_fetch(jf_frame_cache *cache, jf_played *played, jf_error *error)
 {
-    return fetch(cache, index, &cache->space, frame) ||
+    const jf_simulator *scene = cache->simulator ? cache->simulator->diffraction : NULL;
+    played->laser = scene && jf_simulator_laser(scene, played->index);
+    return fetch(cache, played->index, &cache->space, &played->frame) ||
            jf_fail(error, "%s", cache->space.error.text);
 }
 

@@ -27,21 +27,25 @@ typedef struct jf_frame_cache_settings {
     char file[JF_TEXT_SIZE], dataset[JF_TEXT_SIZE], simulation[JF_TEXT_SIZE];
 } jf_frame_cache_settings;
 
+typedef struct jf_frame_cache_state {
+    jf_frame_series series;
+    bool is_simulated;
+    uint32_t cached; /* frames */
+} jf_frame_cache_state;
+
 typedef struct jf_frame_cache jf_frame_cache;
 
 jf_frame_cache *jf_frame_cache_open(const jf_frame_cache_settings *settings,
                                     const jf_frame_store *store, jf_error *error);
 void jf_frame_cache_close(jf_frame_cache *cache);
 
-jf_frame_series jf_frame_cache_series(const jf_frame_cache *cache);
-bool jf_frame_cache_is_simulated(const jf_frame_cache *cache);
-bool jf_frame_cache_laser(const jf_frame_cache *cache, uint32_t index);
-uint32_t jf_frame_cache_cached(const jf_frame_cache *cache);
+/* All zeros for NULL. */
+jf_frame_cache_state jf_frame_cache_read(const jf_frame_cache *cache);
 
 /* Fills the cache from frame `first` on, unless `halt` turns true meanwhile. */
 bool jf_frame_cache_load(jf_frame_cache *cache, uint32_t first, const atomic_bool *halt,
                          jf_error *error);
-/* The frame's owner is its buffer, which the caller releases. */
-bool jf_frame_cache_fetch(jf_frame_cache *cache, uint32_t index, jf_frame *frame, jf_error *error);
+/* Fills in the frame and the laser of that index. The caller releases the frame's owner. */
+bool jf_frame_cache_fetch(jf_frame_cache *cache, jf_played *played, jf_error *error);
 
 #endif

@@ -60,7 +60,7 @@ static void announce(jf_player *player, int32_t state, const char *message)
 {
     pthread_mutex_lock(&player->lock);
     show(player, state, message);
-    player->values.cached = player->cache ? (int32_t)jf_frame_cache_cached(player->cache) : 0;
+    player->values.cached = (int32_t)jf_frame_cache_read(player->cache).cached;
     pthread_mutex_unlock(&player->lock);
     report(player);
 }
@@ -77,7 +77,7 @@ static void use_cache(jf_player *player, jf_frame_cache *cache)
 {
     jf_frame_cache_close(player->cache);
     player->cache = cache;
-    const jf_frame_series series = cache ? jf_frame_cache_series(cache) : (jf_frame_series){0};
+    const jf_frame_series series = jf_frame_cache_read(cache).series;
     pthread_mutex_lock(&player->lock);
     player->values.frames = (int32_t)series.frames;
     player->values.width = (int32_t)series.width;
@@ -92,7 +92,7 @@ static bool need_cache(jf_player *player, const jf_player_values *values, jf_err
         use_cache(player, jf_frame_cache_open(&values->cache, &player->host.store, error));
     if (!player->cache)
         return false;
-    const uint32_t frames = jf_frame_cache_series(player->cache).frames;
+    const uint32_t frames = jf_frame_cache_read(player->cache).series.frames;
     if ((uint32_t)values->first_frame >= frames)
         return jf_fail(error, "FirstFrame is %d, but the last frame is %u", values->first_frame,
                        frames - 1);
@@ -100,10 +100,10 @@ static bool need_cache(jf_player *player, const jf_player_values *values, jf_err
 }
 
 /* One acquisition, whose extent is fixed when it starts. */
-typedef struct take {
+typedef struct playback {
     uint64_t frames;
     double started, previous_due, reported;
-} take;
+} playback;
 
 static uint64_t frames_to_play(const jf_player_values *values, uint32_t in_series)
 {
@@ -116,7 +116,7 @@ static uint64_t frames_to_play(const jf_player_values *values, uint32_t in_serie
 }
 
 /* Waits, with the lock held, for the next frame's turn. False if the acquisition is stopped. */
-static bool await_turn(jf_player *player, take *run)
+static bool await_turn(jf_player *player, playback *run)
 {
     while (!player->stopping) {
         const double period = player->values.period, due = run->previous_due + period;
@@ -131,7 +131,7 @@ static bool await_turn(jf_player *player, take *run)
 }
 
 /* Waits for the frame's turn and gives it its id. */
-static bool admit(jf_player *player, take *run, uint64_t number, jf_played *played)
+static bool admit(jf_player *player, playback *run, uint64_t number, jf_played *played)
 {
     jf_player_values *values = &player->values;
     pthread_mutex_lock(&player->lock);
@@ -141,7 +141,7 @@ static bool admit(jf_player *player, take *run, uint64_t number, jf_played *play
     if (go) {
         values->array_counter = (int32_t)((uint32_t)values->array_counter + 1);
         values->played = (int32_t)JF_MIN(number + 1, (uint64_t)INT32_MAX);
-        values->cached = (int32_t)jf_frame_cache_cached(player->cache);
+        values->cached = (int32_t)jf_frame_cache_read(player->cache).cached;
         values->rate = number ? (double)number / (jf_now() - run->started) : 0;
         played->frame.id = values->array_counter;
         played->origin = (jf_origin){
@@ -170,15 +170,14 @@ static bool lose(jf_player *player, const jf_player_values *values, uint64_t num
 static bool play_frames(jf_player *player, const jf_player_values *values, jf_error *error)
 {
     const jf_frame_store *store = &player->host.store;
-    const uint32_t in_series = jf_frame_cache_series(player->cache).frames;
-    take run = {.frames = frames_to_play(values, in_series)};
+    const uint32_t in_series = jf_frame_cache_read(player->cache).series.frames;
+    playback run = {.frames = frames_to_play(values, in_series)};
     bool go = true;
     for (uint64_t number = 0; go && number < run.frames; number++) {
         jf_played played = {.index =
                                 (uint32_t)(((uint32_t)values->first_frame + number) % in_series)};
-        if (!jf_frame_cache_fetch(player->cache, played.index, &played.frame, error))
+        if (!jf_frame_cache_fetch(player->cache, &played, error))
             return false;
-        played.laser = jf_frame_cache_laser(player->cache, played.index);
         go = admit(player, &run, number, &played);
         if (go && !lose(player, values, number))
             player->host.play(store->context, &played);
@@ -200,8 +199,8 @@ static void *acquire(void *context)
     bool played = need_cache(player, &values, &error);
     if (played) {
         announce(player, JF_PLAYER_ACQUIRE,
-                 jf_frame_cache_is_simulated(player->cache) ? "Playing the simulator"
-                                                            : "Playing the file");
+                 jf_frame_cache_read(player->cache).is_simulated ? "Playing the simulator"
+                                                                 : "Playing the file");
         played = play_frames(player, &values, &error);
     }
     if (player->host.finish)

@@ -196,7 +196,7 @@ static void subscribe_if_due(jf_subscriber *own)
     pthread_mutex_unlock(&own->subscribing);
 }
 
-static void *tend(void *context)
+static void *keep_subscribed(void *context)
 {
     jf_subscriber *own = context;
     pthread_mutex_lock(&own->lock);
@@ -236,7 +236,7 @@ jf_subscriber *jf_subscriber_create(const jf_stream_calls *streams, const jf_sub
     pthread_mutex_init(&own->subscribing, NULL);
     pthread_mutex_init(&own->lock, NULL);
     jf_condition_init(&own->wake);
-    if (jf_thread_start(&own->thread, "jfSubscriber", tend, own, error))
+    if (jf_thread_start(&own->thread, "jfSubscriber", keep_subscribed, own, error))
         return own;
     free_subscriber(own);
     return NULL;

@@ -49,15 +49,11 @@ typedef struct jf_subscriber_host {
 
 typedef struct jf_subscriber jf_subscriber;
 
-JF_BEGIN_C
-
 extern const jf_param_table jf_subscriber_table;
 
 jf_subscriber *jf_subscriber_create(const jf_stream_calls *streams, const jf_subscriber_host *host,
                                     jf_error *error);
 void jf_subscriber_destroy(jf_subscriber *subscriber);
 jf_served jf_serve_subscriber(jf_subscriber *subscriber);
-
-JF_END_C
 
 #endif

@@ -19,7 +19,6 @@
 #include <menuFtype.h>
 #include <recGbl.h>
 #include <recSup.h>
-#include <stdlib.h>
 #include <string.h>
 #include <waveformRecord.h>
 

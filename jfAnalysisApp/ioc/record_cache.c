@@ -63,7 +63,9 @@ jf_record_cache *jf_record_cache_create(const char *name, jf_served served, jf_e
         return NULL;
     cache->served = served;
     cache->count = count;
-    if (!equip(cache, error) || !register_cache(cache, name, error)) {
+    cache->setpoints = jf_setpoints_create(name, &cache->served, error);
+    if (!cache->setpoints || !equip(cache, error) || !register_cache(cache, name, error)) {
+        jf_setpoints_stop(cache->setpoints);
         free_cache(cache);
         return NULL;
     }
@@ -164,8 +166,11 @@ bool jf_record_cache_has_writes_queued(jf_record_cache *cache)
 
 void jf_record_cache_close(jf_record_cache *cache)
 {
+    if (!cache)
+        return;
     epicsMutexMustLock(cache->lock);
     cache->closed = true;
     epicsMutexUnlock(cache->lock);
     epicsThreadPoolWait(cache->writes, -1);
+    jf_setpoints_stop(cache->setpoints);
 }

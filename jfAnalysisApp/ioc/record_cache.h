@@ -9,8 +9,8 @@
 #include <epicsThreadPool.h>
 #include <epicsTime.h>
 
+#include "host/epics/setpoints.h"
 #include "host/epics/start_up.h"
-#include "host/served.h"
 
 typedef struct jf_record_cache jf_record_cache;
 
@@ -31,6 +31,7 @@ typedef struct jf_cached_row {
 
 struct jf_record_cache {
     jf_served served;
+    jf_setpoints *setpoints;
     epicsMutexId lock;
     bool closed;
     epicsTimeStamp frame_time; /* of the results and lists */
@@ -51,7 +52,8 @@ void jf_record_cache_post(jf_record_cache *cache, const jf_snapshot *snapshot, e
 /* False once the cache is closed. */
 bool jf_record_cache_queue_write(jf_record_cache *cache, epicsJob *job);
 bool jf_record_cache_has_writes_queued(jf_record_cache *cache);
-/* Waits for the writes that are queued; the served object is not touched afterwards. */
+/* Waits for the writes that are queued; the served object is not touched afterwards. Takes
+ * NULL. */
 void jf_record_cache_close(jf_record_cache *cache);
 
 #endif

@@ -10,7 +10,6 @@
 
 #include <epicsExport.h>
 
-#include "host/epics/setpoints.h"
 #include "host/player.h"
 #include "ioc/record_cache.h"
 #include "pva/pva.h"
@@ -22,7 +21,6 @@ typedef struct standalone {
     jf_player *player;
     jf_subscriber *subscriber;
     jf_record_cache *analyser_cache, *source_cache, *_Atomic subscriber_cache;
-    jf_setpoints *analyser_setpoints, *source_setpoints, *subscriber_setpoints;
     jf_share_pv *share;
     jf_spot_table *spot_table;
     jf_attribute_rows attributes;
@@ -161,28 +159,15 @@ static void destroy(void *context)
     standalone *ioc = context;
     if (ioc->player)
         jf_player_halt(ioc->player);
-    if (ioc->subscriber_cache)
-        jf_record_cache_close(ioc->subscriber_cache);
-    jf_setpoints_stop(ioc->subscriber_setpoints);
+    jf_record_cache_close(ioc->subscriber_cache);
     jf_subscriber_destroy(ioc->subscriber);
     jf_share_pv_close(ioc->share);
-    if (ioc->source_cache)
-        jf_record_cache_close(ioc->source_cache);
-    if (ioc->analyser_cache)
-        jf_record_cache_close(ioc->analyser_cache);
-    jf_setpoints_stop(ioc->source_setpoints);
-    jf_setpoints_stop(ioc->analyser_setpoints);
+    jf_record_cache_close(ioc->source_cache);
+    jf_record_cache_close(ioc->analyser_cache);
     if (ioc->analyser)
         jf_analyser_destroy(ioc->analyser);
     jf_player_destroy(ioc->player);
     free(ioc);
-}
-
-static jf_record_cache *serve(const char *port, jf_served served, jf_setpoints **setpoints,
-                              jf_error *error)
-{
-    *setpoints = jf_setpoints_create(port, served, error);
-    return *setpoints ? jf_record_cache_create(port, jf_setpoints_serve(*setpoints), error) : NULL;
 }
 
 static bool assemble(standalone *ioc, const char *port, const char *source_port, jf_error *error)
@@ -203,12 +188,10 @@ static bool assemble(standalone *ioc, const char *port, const char *source_port,
     ioc->player = jf_player_create(&source, error);
     if (!ioc->player)
         return false;
-    ioc->analyser_cache =
-        serve(port, jf_serve_analyser(ioc->analyser), &ioc->analyser_setpoints, error);
+    ioc->analyser_cache = jf_record_cache_create(port, jf_serve_analyser(ioc->analyser), error);
     if (!ioc->analyser_cache || !jf_analyser_post_with(ioc->analyser, post_analysis, error))
         return false;
-    ioc->source_cache =
-        serve(source_port, jf_serve_player(ioc->player), &ioc->source_setpoints, error);
+    ioc->source_cache = jf_record_cache_create(source_port, jf_serve_player(ioc->player), error);
     return ioc->source_cache &&
            (registryAdd(&ioc_kind, ioc->port, ioc) || jf_fail(error, "out of memory"));
 }
@@ -244,12 +227,10 @@ static bool make_worker(const char *port, const char *source_port, const char *p
     char name[JF_TEXT_SIZE];
     snprintf(name, sizeof name, "%s" JF_SHARE_SUFFIX, prefix);
     ioc->subscriber = jf_subscriber_create(&jf_pva_streams, &host, error);
-    jf_record_cache *cache = ioc->subscriber
-                                 ? serve(source_port, jf_serve_subscriber(ioc->subscriber),
-                                         &ioc->subscriber_setpoints, error)
-                                 : NULL;
-    ioc->subscriber_cache = cache;
-    return cache && jf_analyser_open_outbox(ioc->analyser, error) &&
+    if (ioc->subscriber)
+        ioc->subscriber_cache =
+            jf_record_cache_create(source_port, jf_serve_subscriber(ioc->subscriber), error);
+    return ioc->subscriber_cache && jf_analyser_open_outbox(ioc->analyser, error) &&
            (ioc->share = jf_share_pv_create(name, ioc->analyser, error)) != NULL;
 }
 

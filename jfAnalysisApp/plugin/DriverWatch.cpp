@@ -39,38 +39,33 @@ void DriverWatch::watchAll(std::function<void()> onEnd)
 void DriverWatch::start()
 {
     for (asynPortDriver *port : areaDetectorPorts())
-        if (auto *driver = dynamic_cast<ADDriver *>(port))
-            watches().emplace(driver, new DriverWatch(*driver));
+        if (auto *found = dynamic_cast<ADDriver *>(port))
+            watches().emplace(found, new DriverWatch(*found));
     followUpstreamPlugins();
 }
 
-DriverWatch::DriverWatch(ADDriver &driver)
-    : driver_(driver), firstSerial_(uint64_t{watches().size()} << SERIAL_BITS),
+DriverWatch::DriverWatch(ADDriver &watched)
+    : driver(watched), firstSerial_(uint64_t{watches().size()} << SERIAL_BITS),
       sent_(REMEMBERED_ARRAYS)
 {
     findParams();
     listen();
 }
 
-ADDriver &DriverWatch::driver()
-{
-    return driver_;
-}
-
 void DriverWatch::findParams()
 {
-    const PortLock locked(driver_);
+    const PortLock locked(driver);
     bool has[JF_DRIVER_PARAMS];
     for (int i = 0; i < JF_DRIVER_PARAMS; i++) {
         Param &param = params_[i] = {this, -1, asynParamNotDefined};
-        has[i] = driver_.findParam(jf_driver_param_names[i], &param.index) == asynSuccess &&
-                 driver_.getParamType(param.index, &param.type) == asynSuccess;
+        has[i] = driver.findParam(jf_driver_param_names[i], &param.index) == asynSuccess &&
+                 driver.getParamType(param.index, &param.type) == asynSuccess;
         read(i);
     }
     state_.kind = jf_recognise_driver(has);
     if (params_[JF_EIGER_MATERIAL].type == asynParamOctet)
-        driver_.getStringParam(params_[JF_EIGER_MATERIAL].index, sizeof state_.material,
-                               state_.material);
+        driver.getStringParam(params_[JF_EIGER_MATERIAL].index, sizeof state_.material,
+                              state_.material);
     jf_read_driver_geometry(&geometry_, &state_);
 }
 
@@ -80,9 +75,9 @@ void DriverWatch::read(int param)
     const Param &own = params_[param];
     double number = NAN;
     int whole;
-    if (own.type == asynParamInt32 && driver_.getIntegerParam(own.index, &whole) == asynSuccess)
+    if (own.type == asynParamInt32 && driver.getIntegerParam(own.index, &whole) == asynSuccess)
         number = whole;
-    if (own.type == asynParamFloat64 && driver_.getDoubleParam(own.index, &number) != asynSuccess)
+    if (own.type == asynParamFloat64 && driver.getDoubleParam(own.index, &number) != asynSuccess)
         number = NAN;
     state_.numbers[param] = number;
 }
@@ -96,11 +91,11 @@ void DriverWatch::listenTo(Param &param)
         static_cast<Param *>(self)->watch->noteChange(*static_cast<Param *>(self), text);
     };
     if (param.type == asynParamInt32)
-        subscribe<asynInt32>(driver_, 0, asynInt32Type, param.index, onNumber, &param);
+        subscribe<asynInt32>(driver, 0, asynInt32Type, param.index, onNumber, &param);
     if (param.type == asynParamFloat64)
-        subscribe<asynFloat64>(driver_, 0, asynFloat64Type, param.index, onNumber, &param);
+        subscribe<asynFloat64>(driver, 0, asynFloat64Type, param.index, onNumber, &param);
     if (param.type == asynParamOctet)
-        subscribe<asynOctet>(driver_, 0, asynOctetType, param.index, onText, &param);
+        subscribe<asynOctet>(driver, 0, asynOctetType, param.index, onText, &param);
 }
 
 void DriverWatch::listen()
@@ -111,8 +106,8 @@ void DriverWatch::listen()
     int arrays;
     for (int i = JF_AD_ACQUIRE; i < JF_DRIVER_PARAMS; i++)
         listenTo(params_[i]);
-    if (driver_.findParam(NDArrayDataString, &arrays) == asynSuccess)
-        subscribe<asynGenericPointer>(driver_, 0, asynGenericPointerType, arrays, onArray, this);
+    if (driver.findParam(NDArrayDataString, &arrays) == asynSuccess)
+        subscribe<asynGenericPointer>(driver, 0, asynGenericPointerType, arrays, onArray, this);
 }
 
 /* With the lock. Returns whether an acquisition has ended. */
@@ -127,7 +122,7 @@ bool DriverWatch::followSeries()
     if (serial == 0 || (present_ && present_->serial == serial))
         return ends;
     present_.reset();
-    guarded(driver_.portName, [&] {
+    guarded(driver.portName, [&] {
         present_ =
             std::make_shared<Acquisition>(Acquisition{this, serial, geometry_.statement, -1, {}});
     });
@@ -159,7 +154,7 @@ void DriverWatch::noteChange(const Param &param, const char *text) noexcept
 }
 
 /* ADEiger's ROIMode, and some other drivers' regions, leave the array's offsets at 0. */
-DriverWatch::Sighting DriverWatch::measure(const NDArray &array) const
+DriverWatch::ArrayPlace DriverWatch::measure(const NDArray &array) const
 {
     const double *param = state_.numbers;
     const auto sizeIn = [param](int name) { return static_cast<uint32_t>(fmax(param[name], 0)); };
@@ -201,46 +196,46 @@ void DriverWatch::noteArray(const NDArray &array) noexcept
     std::unique_lock guard(lock_);
     for (int i = 0; i <= JF_DECTRIS_ARMED; i++)
         read(i);
-    Sighting sighting = measure(array);
-    sighting.origin = jf_series_note_array(&series_, &state_, &seen);
+    ArrayPlace place = measure(array);
+    place.origin = jf_series_note_array(&series_, &state_, &seen);
     const bool hasEnded = followSeries();
     if (present_ && series_.arrays == 1 && state_.kind == JF_AD_PILATUS)
         readHeader(array, geometry_, present_->statement);
     if (present_) {
         present_->lastNumber = series_.number;
-        sighting.origin->acquisition.statement = &present_->statement;
+        place.origin->acquisition.statement = &present_->statement;
     }
-    sighting.origin->acquisition.serial += firstSerial_;
-    sighting.acquisition = present_;
-    sent_[sentCount_++ % sent_.size()] = {array.uniqueId, array.epicsTS, std::move(sighting)};
+    place.origin->acquisition.serial += firstSerial_;
+    place.acquisition = present_;
+    sent_[sentCount_++ % sent_.size()] = {array.uniqueId, array.epicsTS, std::move(place)};
     guard.unlock();
     if (hasEnded)
         announceEnd();
 }
 
 /* A driver that sends nothing on address 0 is not seen at all. */
-DriverWatch::Sighting DriverWatch::find(const NDArray &array)
+DriverWatch::ArrayPlace DriverWatch::find(const NDArray &array)
 {
     const std::lock_guard guard(lock_);
     for (size_t age = 1; age <= std::min(sentCount_, sent_.size()); age++) {
         const Sent &sent = sent_[(sentCount_ - age) % sent_.size()];
         if (sent.id == array.uniqueId && epicsTimeEqual(&sent.time, &array.epicsTS))
-            return sent.sighting;
+            return sent.place;
     }
-    Sighting stranger = measure(array);
+    ArrayPlace unsent = measure(array);
     if (sentCount_ > 0 || state_.kind == JF_AD_EIGER) {
-        jf_origin &origin = stranger.origin.emplace();
+        jf_origin &origin = unsent.origin.emplace();
         origin.acquisition.serial = UINT64_MAX;
         origin.acquisition.numbering = JF_BY_IDS;
         origin.doubt = "it is none of the frames that the driver sends on address 0";
     }
-    return stranger;
+    return unsent;
 }
 
-DriverWatch::Sighting DriverWatch::lookUp(const NDArray &array)
+DriverWatch::ArrayPlace DriverWatch::lookUp(const NDArray &array)
 {
     const auto known = watches().find(array.pDriver);
-    return known == watches().end() ? Sighting{} : known->second->find(array);
+    return known == watches().end() ? ArrayPlace{} : known->second->find(array);
 }
 
 std::optional<DriverWatch::Ending> DriverWatch::endingOf(const Acquisition &acquisition)

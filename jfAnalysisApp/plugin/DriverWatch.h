@@ -26,7 +26,7 @@ public:
         int64_t lastNumber;
         std::optional<jf_acquisition_end> end;
     };
-    struct Sighting {
+    struct ArrayPlace {
         std::shared_ptr<Acquisition> acquisition; /* null if the driver has not sent that array */
         std::optional<jf_origin> origin;          /* empty if only its id can place it */
         uint32_t width, height;                   /* of the detector; 0 if not known */
@@ -41,10 +41,11 @@ public:
     /* Before iocInit. Every driver is watched from then on, and `onEnd` is called, perhaps with the
      * driver's lock held, whenever one ends an acquisition. */
     static void watchAll(std::function<void()> onEnd);
-    static Sighting lookUp(const NDArray &array);
+    static ArrayPlace lookUp(const NDArray &array);
 
     std::optional<Ending> endingOf(const Acquisition &acquisition);
-    ADDriver &driver();
+
+    ADDriver &driver;
 
 private:
     struct Param {
@@ -55,10 +56,10 @@ private:
     struct Sent {
         int id;
         epicsTimeStamp time;
-        Sighting sighting;
+        ArrayPlace place;
     };
 
-    explicit DriverWatch(ADDriver &driver);
+    explicit DriverWatch(ADDriver &watched);
     static void start();
 
     void findParams();
@@ -68,10 +69,9 @@ private:
     void noteChange(const Param &param, const char *text) noexcept;
     void noteArray(const NDArray &array) noexcept;
     bool followSeries();
-    Sighting measure(const NDArray &array) const;
-    Sighting find(const NDArray &array);
+    ArrayPlace measure(const NDArray &array) const;
+    ArrayPlace find(const NDArray &array);
 
-    ADDriver &driver_;
     const uint64_t firstSerial_;
     Param params_[JF_DRIVER_PARAMS] = {};
     std::mutex lock_; /* for the rest; taken after the driver's */

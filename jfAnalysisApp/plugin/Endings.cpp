@@ -12,7 +12,7 @@ void Endings::close(jf_analyser *analyser, std::optional<DriverWatch::Ending> en
     if (!ending)
         return abandon();
     ending->end.done = Sources::closeAcquisition;
-    ending->end.context = sources_.handleOf(&open_->watch->driver());
+    ending->end.context = handle_;
     open_.reset();
     jf_analyser_end_acquisition(analyser, &ending->end);
 }
@@ -20,24 +20,24 @@ void Endings::close(jf_analyser *analyser, std::optional<DriverWatch::Ending> en
 void Endings::abandon()
 {
     if (open_)
-        sources_.abandonAcquisition(&open_->watch->driver());
+        Sources::abandonAcquisition(handle_);
     open_.reset();
 }
 
-void Endings::follow(jf_analyser *analyser, const DriverWatch::Sighting &sighting)
+void Endings::follow(jf_analyser *analyser, const DriverWatch::ArrayPlace &place)
 {
-    const auto &acquisition = sighting.acquisition;
+    const auto &acquisition = place.acquisition;
     if (open_ && acquisition && open_->watch == acquisition->watch &&
         acquisition->serial < open_->serial)
         return;
     if (open_ && open_ != acquisition)
         close(analyser, open_->watch->endingOf(*open_));
-    if (!acquisition || !sighting.origin)
+    if (!acquisition || !place.origin)
         return;
     if (!open_)
-        sources_.openAcquisition(&acquisition->watch->driver());
+        handle_ = sources_.openAcquisition(&acquisition->watch->driver);
     open_ = acquisition;
-    latestNumber_ = sighting.origin->image_number;
+    latestNumber_ = place.origin->image_number;
     latestArrival_ = jf_now();
 }
 
@@ -46,7 +46,7 @@ bool Endings::look(jf_analyser *analyser)
     const auto ending = open_ ? open_->watch->endingOf(*open_) : std::nullopt;
     if (!ending)
         return false;
-    const bool mayCome = sources_.othersHoldFrames(&open_->watch->driver()) &&
+    const bool mayCome = sources_.othersHoldFrames(&open_->watch->driver) &&
                          jf_now() < latestArrival_ + LONGEST_WAIT_SECONDS;
     if (latestNumber_ != ending->lastNumber && mayCome)
         return true;

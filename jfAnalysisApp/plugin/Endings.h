@@ -14,7 +14,7 @@ public:
     explicit Endings(Sources &sources);
 
     /* Before each frame is handed to the analyser. */
-    void follow(jf_analyser *analyser, const DriverWatch::Sighting &sighting);
+    void follow(jf_analyser *analyser, const DriverWatch::ArrayPlace &place);
     /* True if it should be called again soon. */
     bool look(jf_analyser *analyser);
     void abandon();
@@ -24,6 +24,7 @@ private:
 
     Sources &sources_;
     std::shared_ptr<DriverWatch::Acquisition> open_;
+    void *handle_ = nullptr; /* of that, in the sources */
     int64_t latestNumber_ = -1;
     double latestArrival_ = 0;
 };

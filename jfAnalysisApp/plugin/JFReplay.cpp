@@ -19,7 +19,8 @@ JFReplay::JFReplay(const char *port, int maxBuffers, size_t maxMemory, int prior
     jf_error error;
     const jf_player_host host = playerHost();
     player_ = jf_player_create(&host, &error);
-    setpoints_ = player_ ? jf_setpoints_create(port, jf_serve_player(player_), &error) : nullptr;
+    jf_served served = jf_serve_player(player_);
+    setpoints_ = player_ ? jf_setpoints_create(port, &served, &error) : nullptr;
     if (!setpoints_)
         throw std::runtime_error(error.text);
     starter_ = pasynManager->createAsynUser(
@@ -32,16 +33,16 @@ JFReplay::JFReplay(const char *port, int maxBuffers, size_t maxMemory, int prior
     setIntegerParam(ADWaitForPlugins, 1);
     setStringParam(NDDriverVersion, JF_VERSION);
     createParam(jf_driver_param_names[JF_REPLAY_IMAGES], asynParamInt32, &plannedImages_);
-    serve(jf_setpoints_serve(setpoints_), {{"ImageMode", ADImageMode},
-                                           {"NumImages", ADNumImages},
-                                           {"AcquirePeriod", ADAcquirePeriod},
-                                           {"MaxSizeX", ADMaxSizeX},
-                                           {"MaxSizeY", ADMaxSizeY},
-                                           {"ArrayCounter", NDArrayCounter},
-                                           {"NumImagesCounter", ADNumImagesCounter},
-                                           {"StatusMessage", ADStatusMessage},
-                                           {"DetectorState", ADStatus},
-                                           {"Acquire", ADAcquire}});
+    serve(served, {{"ImageMode", ADImageMode},
+                   {"NumImages", ADNumImages},
+                   {"AcquirePeriod", ADAcquirePeriod},
+                   {"MaxSizeX", ADMaxSizeX},
+                   {"MaxSizeY", ADMaxSizeY},
+                   {"ArrayCounter", NDArrayCounter},
+                   {"NumImagesCounter", ADNumImagesCounter},
+                   {"StatusMessage", ADStatusMessage},
+                   {"DetectorState", ADStatus},
+                   {"Acquire", ADAcquire}});
 }
 
 jf_player_host JFReplay::playerHost()

@@ -46,13 +46,13 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     epicsTimeGetCurrent(&startTime_);
     spotTable_ = jf_spot_table_offer(port, &error);
     analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
-    setpoints_ =
-        analyser_ ? jf_setpoints_create(port, jf_serve_analyser(analyser_), &error) : nullptr;
+    jf_served served = jf_serve_analyser(analyser_);
+    setpoints_ = analyser_ ? jf_setpoints_create(port, &served, &error) : nullptr;
     if (!setpoints_)
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);
     jf_analyser_listen_for_hits(
-        analyser_, [](void *self, const jf_hit_list *list) { pluginAt(self).sendHits(*list); },
+        analyser_, [](void *self, const jf_hit_list *list) { pluginAt(self).sendEvents(*list); },
         this);
     getIntegerParam(NDPluginDriverQueueSize, &queueSize);
     jf_analyser_set_queue_size(analyser_, queueSize);
@@ -61,7 +61,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     setStringParam(NDPluginDriverPluginType, "NDPluginJFAnalysis");
     setStringParam(NDDriverVersion, JF_VERSION);
     setIntegerParam(NDPluginDriverBlockingCallbacks, blocking_);
-    serve(jf_setpoints_serve(setpoints_));
+    serve(served);
     {
         const Unlocked unlocked(*this);
         const auto post = [](void *self, const jf_snapshot *snapshot) {
@@ -176,21 +176,20 @@ bool NDPluginJFAnalysis::isTooSoon()
 }
 
 /* A plugin upstream may have turned or enlarged the frame, and the driver's size is then no use. */
-static void placeOnDetector(jf_frame &frame, const DriverWatch::Sighting &sighting)
+static void placeOnDetector(jf_frame &frame, const DriverWatch::ArrayPlace &place)
 {
-    if (sighting.width < int64_t{frame.offset_x} + frame.width ||
-        sighting.height < int64_t{frame.offset_y} + frame.height)
+    if (place.width < int64_t{frame.offset_x} + frame.width ||
+        place.height < int64_t{frame.offset_y} + frame.height)
         return;
-    frame.detector_width = sighting.width;
-    frame.detector_height = sighting.height;
-    frame.uncut_width = sighting.uncutWidth;
-    frame.uncut_height = sighting.uncutHeight;
+    frame.detector_width = place.width;
+    frame.detector_height = place.height;
+    frame.uncut_width = place.uncutWidth;
+    frame.uncut_height = place.uncutHeight;
 }
 
-static bool isLast(const DriverWatch::Sighting &sighting)
+static bool isLast(const DriverWatch::ArrayPlace &place)
 {
-    return sighting.origin &&
-           sighting.origin->image_number + 1 == sighting.origin->acquisition.images;
+    return place.origin && place.origin->image_number + 1 == place.origin->acquisition.images;
 }
 
 /* A driver whose pool is used up loses frames uncounted, or crashes. A view's own pool holds none
@@ -214,21 +213,21 @@ void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
         jf_analyser_count_dropped(analyser_, 1);
         return noteLoss();
     }
-    DriverWatch::Sighting sighting = DriverWatch::lookUp(array);
+    DriverWatch::ArrayPlace place = DriverWatch::lookUp(array);
     const UpstreamChanges changes = changesUpstreamOf(*this);
-    const bool mayBeLast = repeat || isLast(sighting);
+    const bool mayBeLast = repeat || isLast(place);
     jf_frame frame = frameOf(array);
     jf_statement stillValid;
-    placeOnDetector(frame, sighting);
-    changes.markWhatIsLost(sighting.region, frame);
-    if (sighting.origin) {
-        changes.applyTo(*sighting.origin, stillValid);
-        frame.origin = &*sighting.origin;
+    placeOnDetector(frame, place);
+    changes.markWhatIsLost(place.region, frame);
+    if (place.origin) {
+        changes.applyTo(*place.origin, stillValid);
+        frame.origin = &*place.origin;
     }
     frame.repeat = repeat;
     frame.skip = !enabled || (!repeat && isTooSoon());
     array.reserve();
-    if (!handOver(frame, sighting, blocking)) {
+    if (!handOver(frame, place, blocking)) {
         sources_.leave(array.pDriver, false);
         array.release();
     }
@@ -239,7 +238,7 @@ void NDPluginJFAnalysis::take(NDArray &array, bool repeat)
 }
 
 /* False if the analyser does not hold the frame. */
-bool NDPluginJFAnalysis::handOver(jf_frame &frame, const DriverWatch::Sighting &sighting,
+bool NDPluginJFAnalysis::handOver(jf_frame &frame, const DriverWatch::ArrayPlace &place,
                                   bool blocking) noexcept
 {
     attempt("a frame's attributes were not read", [&] {
@@ -248,7 +247,7 @@ bool NDPluginJFAnalysis::handOver(jf_frame &frame, const DriverWatch::Sighting &
     if (frame.repeat)
         return jf_analyser_submit(analyser_, &frame);
     const std::lock_guard alone(handingOver_);
-    endings_.follow(analyser_, sighting);
+    endings_.follow(analyser_, place);
     const bool isHeld = blocking ? jf_analyser_submit(analyser_, &frame) : enqueue(frame);
     if (endings_.look(analyser_)) /* behind a queue, the acquisition may have ended already */
         housekeeper_.wake();
@@ -314,7 +313,11 @@ void NDPluginJFAnalysis::finish(const jf_result &result) noexcept
 void NDPluginJFAnalysis::send(const jf_result &result) noexcept
 {
     if (jf_result_vetoed(&result)) {
-        attempt("the PVs are behind", [&] { holdBack(result); });
+        attempt("the PVs are behind", [&] {
+            const PortLock locked(*this);
+            countFrame(result);
+            followsVeto_ = true;
+        });
         return;
     }
     attempt("a frame may not have been passed on", [&] { sendFrame(result); });
@@ -355,13 +358,6 @@ void NDPluginJFAnalysis::countFrame(const jf_result &result)
     if (result.scalars.status == JF_FRAME_DROPPED)
         increase(NDPluginDriverDroppedArrays);
     latest_ = ArrayStamp(*input);
-}
-
-void NDPluginJFAnalysis::holdBack(const jf_result &result)
-{
-    const PortLock locked(*this);
-    countFrame(result);
-    followsVeto_ = true;
 }
 
 /* Call with the port's lock held. Once memory is short it is better that the one writer loses
@@ -430,30 +426,30 @@ void NDPluginJFAnalysis::sendFrame(const jf_result &result)
         setIntegerParam(NDPluginDriverDisorderedArrays, disordered);
 }
 
-void NDPluginJFAnalysis::sendHits(const jf_hit_list &list) noexcept
+void NDPluginJFAnalysis::sendEvents(const jf_hit_list &list) noexcept
 {
     jf_result result;
     jf_result_of_events(&result, &list);
     sendLists(result, &list);
 }
 
-void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *hits) noexcept
+void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *events) noexcept
 {
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
     for (size_t i = 0; wanted && i < lists_.count; i++)
         if (lists_.at[i]->family & result.families && listeners_.any(addressOf(*lists_.at[i])) &&
-            !attempt("a list is lost", [&] { sendList(*lists_.at[i], result, hits); }))
+            !attempt("a list is lost", [&] { sendList(*lists_.at[i], result, events); }))
             increase(NDPluginDriverDroppedOutputArrays);
 }
 
-/* Merged hits belong to no one frame, so their arrays are numbered by themselves. */
+/* Combined events belong to no one frame, so their arrays are numbered by themselves. */
 void NDPluginJFAnalysis::sendList(const jf_list_format &list, const jf_result &result,
-                                  const jf_hit_list *hits)
+                                  const jf_hit_list *events)
 {
     const ArrayStamp stamp =
-        hits ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
+        events ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
     for (size_t part = 0; part < listParts(list, result); part++) {
         awaitWriters(addressOf(list));
         listeners_.awaitRoom(addressOf(list), Listeners::Patience::Limited);
@@ -463,9 +459,9 @@ void NDPluginJFAnalysis::sendList(const jf_list_format &list, const jf_result &r
             continue;
         }
         stamp.putOn(*array);
-        if (hits) {
-            array->uniqueId = static_cast<int>(++hitArrays_);
-            describeHits(*array, *hits);
+        if (events) {
+            array->uniqueId = static_cast<int>(++eventArrays_);
+            describeEvents(*array, *events);
         }
         doCallbacksGenericPointer(array.get(), NDArrayData, addressOf(list));
     }

@@ -39,7 +39,7 @@ private:
 
     void take(NDArray &array, bool repeat);
     bool isTooSoon();
-    bool handOver(jf_frame &frame, const DriverWatch::Sighting &sighting, bool blocking) noexcept;
+    bool handOver(jf_frame &frame, const DriverWatch::ArrayPlace &place, bool blocking) noexcept;
     bool enqueue(const jf_frame &frame);
     void noteLoss();
     void countLost() noexcept;
@@ -52,10 +52,9 @@ private:
     void sendFrame(const jf_result &result);
     bool checkArrayCallbacks();
     void countFrame(const jf_result &result);
-    void holdBack(const jf_result &result);
-    void sendHits(const jf_hit_list &list) noexcept;
-    void sendLists(const jf_result &result, const jf_hit_list *hits) noexcept;
-    void sendList(const jf_list_format &list, const jf_result &result, const jf_hit_list *hits);
+    void sendEvents(const jf_hit_list &list) noexcept;
+    void sendLists(const jf_result &result, const jf_hit_list *events) noexcept;
+    void sendList(const jf_list_format &list, const jf_result &result, const jf_hit_list *events);
     void awaitWriters(int address);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     bool postSnapshot(const jf_snapshot *snapshot) noexcept;
@@ -100,7 +99,7 @@ private:
     bool displayFailed_ = false;    /* the display thread's */
     /* These are under the port's lock. */
     ArrayStamp latest_; /* of the frame last passed on */
-    uint32_t hitArrays_ = 0;
+    uint32_t eventArrays_ = 0;
     bool followsVeto_ = false;
     bool listens_ = false; /* from the first write to EnableCallbacks on */
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */

@@ -81,18 +81,19 @@ bool Sources::othersHoldFrames(asynNDArrayDriver *driver)
     return driver->getQueuedArrayCount() > (known != sources_.end() && known->second.counted);
 }
 
-void Sources::openAcquisition(asynNDArrayDriver *driver)
+void *Sources::openAcquisition(asynNDArrayDriver *driver)
 {
     const std::lock_guard guard(lock_);
     Source &source = sources_.find(driver)->second;
     source.acquisitions++;
     source.settle();
+    return &source;
 }
 
-void Sources::abandonAcquisition(asynNDArrayDriver *driver)
+void Sources::abandonAcquisition(void *handle)
 {
-    const std::lock_guard guard(lock_);
-    Source &source = sources_.find(driver)->second;
+    Source &source = *static_cast<Source *>(handle);
+    const std::lock_guard guard(source.owner->lock_);
     source.acquisitions--;
     source.settle();
 }
@@ -103,10 +104,4 @@ void Sources::closeAcquisition(void *handle)
     const std::lock_guard guard(source.owner->lock_);
     source.acquisitions--;
     source.undisplayed = jf_now();
-}
-
-void *Sources::handleOf(asynNDArrayDriver *driver)
-{
-    const std::lock_guard guard(lock_);
-    return &sources_.find(driver)->second;
 }

@@ -23,11 +23,11 @@ public:
     /* For any driver. */
     bool othersHoldFrames(asynNDArrayDriver *driver);
 
-    void openAcquisition(asynNDArrayDriver *driver);
-    void abandonAcquisition(asynNDArrayDriver *driver);
+    /* Gives the handle that the next two take. */
+    void *openAcquisition(asynNDArrayDriver *driver);
+    static void abandonAcquisition(void *handle);
     /* A display call must follow. */
     static void closeAcquisition(void *handle);
-    void *handleOf(asynNDArrayDriver *driver);
 
 private:
     struct Source {

@@ -128,7 +128,7 @@ HeldArray makeConverted(ViewPool &pool, const jf_result &result)
     return array;
 }
 
-void describeHits(NDArray &part, const jf_hit_list &list)
+void describeEvents(NDArray &part, const jf_hit_list &list)
 {
     addCount(part, "JFHitRun", "The run of hit merging, from 0", list.run);
     addCount(part, "JFHitList", "The list's number in its run, from 0", list.number);

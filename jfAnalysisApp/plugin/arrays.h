@@ -39,6 +39,6 @@ HeldArray makeListPart(ViewPool &pool, const jf_list_format &list, const jf_resu
                        size_t part);
 /* With the id, time stamps and attributes of the raw array. */
 HeldArray makeConverted(ViewPool &pool, const jf_result &result);
-void describeHits(NDArray &part, const jf_hit_list &list);
+void describeEvents(NDArray &part, const jf_hit_list &list);
 
 #endif

@@ -13,8 +13,7 @@ JF_BEGIN_C
 
 /* The table lasts as long as the process, since clients may hold it. */
 jf_spot_table *jf_spot_table_offer(const char *port, jf_error *error);
-/* It does nothing until the
- * table has a name. False if it runs out of memory. */
+/* It does nothing until the table has a name. False if it runs out of memory. */
 bool jf_spot_table_post(jf_spot_table *table, const jf_snapshot *snapshot, epicsTimeStamp time);
 
 JF_END_C

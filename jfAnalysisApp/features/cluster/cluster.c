@@ -44,10 +44,8 @@ static bool start(void *self, jf_error *error)
     jf_find_compared_settings(gather);
     gather->file = (jf_recording){self, .await_results = jf_gather_settle};
     jf_flush_with_results(&gather->file);
-    gather->runs = jf_find_runs(self);
-    jf_runs_use_remote_frames(
-        gather->runs,
-        (jf_remote_frames){self, jf_gather_horizon, jf_gather_forgive, jf_gather_settle});
+    gather->runs = jf_runs_use_remote_frames(
+        self, (jf_remote_frames){self, jf_gather_horizon, jf_gather_acknowledge, jf_gather_settle});
     return true;
 }
 
@@ -161,5 +159,5 @@ const jf_feature jf_cluster_feature = {JF_ROWS("Gathering", rows),
                                        .consume = consume,
                                        .tick = jf_gather_count_next,
                                        .report = jf_gather_report,
-                                       .clear_status = jf_gather_forgive,
+                                       .clear_status = jf_gather_acknowledge,
                                        .reset_counters = jf_gather_reset_counters};

@@ -1,5 +1,4 @@
 /* Fetches the workers' defect sums, and has the pipeline judge them together with its own. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyser/analyser.h"
@@ -55,7 +54,7 @@ static bool create_sums_like(const jf_sums_reply *head, jf_defect_sums *sums, jf
     return jf_defect_sums_create(sums, head->cell_count, pixels, error);
 }
 
-/* `from` is where these bytes begin among all that the pieces hold. */
+/* The request's `from` is where these bytes begin among all that the pieces hold. */
 static bool fetch_bytes(jf_gather *gather, jf_connection *connection, jf_request *request, void *to,
                         size_t count, jf_error *error)
 {

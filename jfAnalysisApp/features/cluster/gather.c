@@ -1,5 +1,4 @@
 /* Which workers a gatherer asks. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "features/cluster/gather.h"

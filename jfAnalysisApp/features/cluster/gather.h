@@ -6,7 +6,6 @@
 
 #include "base/worker.h"
 #include "features/cluster/gather_stream.h"
-#include "features/cluster/outbox.h"
 #include "features/cluster/wire.h"
 #include "features/recorder/recording.h"
 #include "features/runs/runs.h"
@@ -26,6 +25,7 @@ typedef struct jf_gather_state {
 } jf_gather_state;
 
 typedef struct jf_gather jf_gather;
+typedef struct jf_outbox jf_outbox;
 
 typedef struct jf_worker_names {
     char prefixes[JF_MOST_WORKERS][JF_WORKER_NAME_SIZE];
@@ -78,9 +78,9 @@ struct jf_gather {
     jf_runs *runs;
     uint64_t instance;
     const jf_network *network;
-    const jf_param *compared[JF_MOST_COMPARED_SETTINGS]; /* in which workers must agree */
-    jf_outbox *outbox;                                   /* if the host serves gatherers */
-    pthread_cond_t wake;                                 /* for the links' and the fold's threads */
+    const jf_param *compared[JF_MOST_COMPARED_SETTINGS + 1]; /* workers must agree; NULL ends it */
+    jf_outbox *outbox;                                       /* if the host serves gatherers */
+    pthread_cond_t wake; /* for the links' and the fold's threads */
     bool is_stopping;
 
     jf_worker_link own, *links[JF_MOST_WORKERS];
@@ -115,7 +115,6 @@ void jf_gather_settle(void *self);
 /* gathered_conditions.c, with the features' lock. `compared` are the worker's settings, or NULL for
  * the gatherer's own frame. */
 void jf_find_compared_settings(jf_gather *gather);
-const jf_param *jf_compared_setting(const jf_gather *gather, size_t index); /* NULL past the last */
 void jf_read_compared_settings(const jf_gather *gather, double *values);
 void jf_record_gathered(jf_gather *gather, const double *compared, const jf_result *gathered);
 
@@ -123,13 +122,17 @@ void jf_record_gathered(jf_gather *gather, const double *compared, const jf_resu
 bool jf_defect_fold_start(jf_gather *gather, jf_error *error);
 jf_apply jf_gather_fold;
 
-/* outbox.c, with no lock. */
+/* outbox.c. Adding needs the features' lock, and takes the result over; NULL stands for one that
+ * was not made. Answering needs no lock. */
+jf_outbox *jf_outbox_create(jf_error *error);
+void jf_outbox_destroy(jf_outbox *outbox); /* takes NULL */
+void jf_outbox_add(jf_outbox *outbox, jf_remote_result *remote);
 bool jf_outbox_answer(jf_gather *gather, jf_bytes request, jf_buffer *buffer, jf_bytes *reply,
                       jf_error *error);
 
 /* gather_status.c: calls of the feature. */
 void jf_gather_report(void *self, jf_report *report);
-void jf_gather_forgive(void *self);
+void jf_gather_acknowledge(void *self);
 void jf_gather_reset_counters(void *self);
 
 static inline const jf_gather_settings *jf_gather_settings_of(const jf_gather *gather)

@@ -77,19 +77,13 @@ static bool is_due(const jf_gather *gather, const jf_digest *digest)
     return true;
 }
 
-static double next_giving_up(const jf_gather *gather)
-{
-    double next = INFINITY;
-    for (size_t i = 0; i < gather->link_count; i++)
-        if (!gather->links[i]->is_up && is_awaited(gather->links[i]))
-            next = fmin(next, gather->links[i]->awaited_until);
-    return next;
-}
-
 /* The links' threads wake the output thread as their horizons move. */
 static double next_deadline(const jf_gather *gather)
 {
-    const double giving_up = next_giving_up(gather);
+    double giving_up = INFINITY;
+    for (size_t i = 0; i < gather->link_count; i++)
+        if (!gather->links[i]->is_up && is_awaited(gather->links[i]))
+            giving_up = fmin(giving_up, gather->links[i]->awaited_until);
     const jf_worker_link *link = earliest_link(gather);
     if (!link)
         return giving_up;
@@ -140,7 +134,7 @@ static void place_gathered(jf_gather *gather, const jf_digest *digest, jf_stream
     *experiment = rules.experiment;
     rules.has_number_attribute |= result->frame.has_place;
     result->frame.origin = &origin;
-    if (!entry.is_bygone && origin.image_number >= (origin.doubt ? JF_UNKNOWN_IMAGE : 0))
+    if (!entry.is_before_restart && origin.image_number >= (origin.doubt ? JF_UNKNOWN_IMAGE : 0))
         place = jf_place_frame(&gather->collections, &rules, &result->frame, experiment);
     result->frame.origin = NULL;
     place.width = digest->scalars.angle_width;

@@ -6,14 +6,14 @@ static int64_t missing_frames(const jf_gathered_stream *stream)
     return stream->tally.counts[JF_OUTCOME_MISSING];
 }
 
-void jf_gather_forgive(void *self)
+void jf_gather_acknowledge(void *self)
 {
     jf_gather *gather = self;
     gather->fold.problem.text[0] = '\0';
     if (!gather->stream)
         return;
-    gather->stream->forgiven_missing = missing_frames(gather->stream);
-    gather->stream->forgiven_repeated = gather->stream->repeated;
+    gather->stream->acknowledged_missing = missing_frames(gather->stream);
+    gather->stream->acknowledged_repeated = gather->stream->repeated;
 }
 
 void jf_gather_reset_counters(void *self)
@@ -21,7 +21,7 @@ void jf_gather_reset_counters(void *self)
     jf_gather *gather = self;
     if (gather->stream)
         jf_stream_restart(gather->stream);
-    jf_gather_forgive(gather);
+    jf_gather_acknowledge(gather);
 }
 
 static bool find_lost_worker(const jf_gather *gather, int32_t up, jf_error *problem)
@@ -41,7 +41,7 @@ static bool differ(const jf_gather *gather, const double *first, const char *fir
                    const jf_worker_link *link, jf_error *problem)
 {
     const jf_param *row;
-    for (size_t i = 0; (row = jf_compared_setting(gather, i)) != NULL; i++)
+    for (size_t i = 0; (row = gather->compared[i]) != NULL; i++)
         if (first[i] != link->settings[i]) {
             jf_error_set(problem, "%s is not the same in %s as in %s, so their results differ",
                          row->name, link->prefix, first_name);
@@ -68,10 +68,10 @@ static void find_problem(const jf_gather *gather, const jf_gather_state *state, 
     const jf_gathered_stream *stream = gather->stream;
     if (find_lost_worker(gather, state->workers_up, problem) || find_difference(gather, problem))
         return;
-    if (missing_frames(stream) > stream->forgiven_missing)
+    if (missing_frames(stream) > stream->acknowledged_missing)
         jf_error_set(problem, "No worker gave a result for %.0f frames",
-                     (double)(missing_frames(stream) - stream->forgiven_missing));
-    else if (stream->repeated > stream->forgiven_repeated)
+                     (double)(missing_frames(stream) - stream->acknowledged_missing));
+    else if (stream->repeated > stream->acknowledged_repeated)
         jf_error_set(
             problem,
             "Some frames were analysed twice, and counted once. Workers need "

@@ -32,14 +32,15 @@ static bool was_overtaken(const jf_gathered_stream *stream, const jf_frame *fram
            present_place(stream, frame) > end->place;
 }
 
-static bool is_bygone(const jf_gathered_stream *stream, const jf_frame *frame, double arrived)
+static bool is_before_restart(const jf_gathered_stream *stream, const jf_frame *frame,
+                              double arrived)
 {
     return stream->end_count > 0 && frame->time_stamp < stream->restart_stamp &&
            arrived < stream->restart_arrival + longest_delay && !was_overtaken(stream, frame);
 }
 
 /* Negative if it belongs between two counts, where no place was kept. */
-static int64_t bygone_place(const jf_gathered_stream *stream, const jf_frame *frame)
+static int64_t place_before_restart(const jf_gathered_stream *stream, const jf_frame *frame)
 {
     size_t later = 0;
     while (later < stream->end_count && frame->time_stamp <= stream->ends[later].time_stamp)
@@ -96,9 +97,9 @@ static int64_t follow(jf_gathered_stream *stream, jf_frame *frame, double arrive
 jf_stream_entry jf_stream_enter(jf_gathered_stream *stream, jf_result *result, double arrived)
 {
     jf_frame *frame = &result->frame;
-    jf_stream_entry entry = {true, .is_bygone = is_bygone(stream, frame, arrived)};
-    const int64_t place =
-        entry.is_bygone ? bygone_place(stream, frame) : follow(stream, frame, arrived);
+    jf_stream_entry entry = {true, .is_before_restart = is_before_restart(stream, frame, arrived)};
+    const int64_t place = entry.is_before_restart ? place_before_restart(stream, frame)
+                                                  : follow(stream, frame, arrived);
     entry.count = stream->count;
     entry.number = place - stream->count_start;
     if (!jf_tally_covers(&stream->tally, place)) {
@@ -108,8 +109,8 @@ jf_stream_entry jf_stream_enter(jf_gathered_stream *stream, jf_result *result, d
     stream->repeated +=
         !frame->repeat && jf_tally_outcome(&stream->tally, place) != JF_OUTCOME_MISSING;
     entry.is_new = jf_tally_enter(&stream->tally, place, jf_outcome_of(result));
-    stream->forgiven_missing =
-        JF_MIN(stream->forgiven_missing, stream->tally.counts[JF_OUTCOME_MISSING]);
+    stream->acknowledged_missing =
+        JF_MIN(stream->acknowledged_missing, stream->tally.counts[JF_OUTCOME_MISSING]);
     return entry;
 }
 

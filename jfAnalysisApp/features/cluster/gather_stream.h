@@ -28,16 +28,16 @@ typedef struct jf_gathered_stream {
     int32_t restart_id;
     int64_t unplaced; /* came too late for their gap to have been seen */
     int64_t repeated;
-    int64_t forgiven_missing, forgiven_repeated; /* by ClearStatus or RunArm */
-    int32_t mask_version;                        /* counts the changes of every worker's */
+    int64_t acknowledged_missing, acknowledged_repeated; /* by ClearStatus or RunArm */
+    int32_t mask_version;                                /* counts the changes of every worker's */
     jf_frame_tally tally;
 } jf_gathered_stream;
 
 typedef struct jf_stream_entry {
     bool is_new;
-    bool is_bygone; /* the ids have started again since, so its own would mislead a run */
-    uint64_t count; /* goes up whenever they do */
-    int64_t number; /* in that count */
+    bool is_before_restart; /* the ids have started again since, so its own would mislead a run */
+    uint64_t count;         /* goes up whenever they do */
+    int64_t number;         /* in that count */
 } jf_stream_entry;
 
 /* Whether no frame that is still to come can belong before this one. */

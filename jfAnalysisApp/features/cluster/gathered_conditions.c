@@ -4,11 +4,6 @@
 
 #include "features/cluster/gather.h"
 
-const jf_param *jf_compared_setting(const jf_gather *gather, size_t index)
-{
-    return index < JF_MOST_COMPARED_SETTINGS ? gather->compared[index] : NULL;
-}
-
 #define LIES_IN(row, member)                                                                       \
     ((row)->offset - offsetof(jf_settings, member) < sizeof((jf_settings *)NULL)->member)
 
@@ -28,7 +23,7 @@ void jf_read_compared_settings(const jf_gather *gather, double *values)
     const jf_settings *settings = gather->services.shared;
     const bool indexes = settings->config.index.mode != JF_INDEX_OFF;
     const jf_param *row;
-    for (size_t i = 0; (row = jf_compared_setting(gather, i)); i++)
+    for (size_t i = 0; (row = gather->compared[i]); i++)
         values[i] = !indexes && LIES_IN(row, config.index) ? 0 : jf_param_number(row, settings);
 }
 
@@ -37,7 +32,7 @@ static void store_differences(const jf_gather *gather, jf_settings *settings)
 {
     const jf_gathered_conditions *gathered = &gather->conditions;
     const jf_param *param;
-    for (size_t i = 0; (param = jf_compared_setting(gather, i)); i++) {
+    for (size_t i = 0; (param = gather->compared[i]); i++) {
         const jf_value value = {.number = gathered->workers[i]};
         jf_error ignored;
         if (value.number != gathered->own[i] && jf_param_check(param, &value, &ignored))

@@ -1,6 +1,7 @@
+/* A worker's side of gathering: it keeps its latest results, and answers whoever asks for them or
+ * for its defect sums. A question changes nothing, so it can be asked again, and by several. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "features/cluster/gather.h"
 
@@ -61,18 +62,24 @@ void jf_outbox_add(jf_outbox *outbox, jf_remote_result *remote)
     pthread_cond_broadcast(&outbox->news);
 }
 
-static bool append(jf_buffer *buffer, size_t *used, const void *data, size_t count, jf_error *error)
+/* A reply that is being written. */
+typedef struct message {
+    jf_buffer *buffer;
+    size_t used;
+} message;
+
+static bool append(message *out, const void *data, size_t count, jf_error *error)
 {
-    if (!jf_buffer_reserve(buffer, *used + count, error))
+    if (!jf_buffer_reserve(out->buffer, out->used + count, error))
         return false;
-    memcpy((char *)buffer->data + *used, data, count);
-    *used += count;
+    memcpy((char *)out->buffer->data + out->used, data, count);
+    out->used += count;
     return true;
 }
 
 /* With the features' lock. */
-static bool append_results(jf_gather *gather, double since, jf_results_reply *head,
-                           jf_buffer *buffer, size_t *used, jf_error *error)
+static bool append_results(jf_gather *gather, double since, jf_results_reply *head, message *out,
+                           jf_error *error)
 {
     const jf_outbox *outbox = gather->outbox;
     head->horizon = jf_read_queue(&gather->services).horizon;
@@ -80,35 +87,35 @@ static bool append_results(jf_gather *gather, double since, jf_results_reply *he
         const jf_remote_result *remote = outbox->results[head->next % MOST_RESULTS];
         if (!remote || remote->digest.arrived < since)
             continue;
-        if (*used >= RESULTS_REPLY_BYTES) {
+        if (out->used >= RESULTS_REPLY_BYTES) {
             head->horizon = remote->digest.arrived;
             break;
         }
-        if (!append(buffer, used, &remote->digest, remote->bytes, error))
+        if (!append(out, &remote->digest, remote->bytes, error))
             return false;
         head->count++;
     }
     return true;
 }
 
-static bool answer_results(jf_gather *gather, const jf_request *request, jf_buffer *buffer,
-                           size_t *used, jf_error *error)
+static bool answer_results(jf_gather *gather, const jf_request *request, message *out,
+                           jf_error *error)
 {
     jf_outbox *outbox = gather->outbox;
     const double asked = jf_now();
     jf_results_reply head = {.instance = gather->instance};
     const uint64_t from = request->source == head.instance ? request->from : 0;
-    if (!append(buffer, used, &head, sizeof head, error))
+    if (!append(out, &head, sizeof head, error))
         return false;
     pthread_mutex_lock(gather->services.lock);
     while (outbox->next <= from && jf_now() < asked + wait_seconds)
         jf_condition_wait(&outbox->news, gather->services.lock, asked + wait_seconds);
     head.next = JF_MIN(JF_MAX(from, outbox->oldest), outbox->next);
-    const bool ok = append_results(gather, asked - request->oldest, &head, buffer, used, error);
+    const bool ok = append_results(gather, asked - request->oldest, &head, out, error);
     jf_read_compared_settings(gather, head.settings);
     pthread_mutex_unlock(gather->services.lock);
     head.now = jf_now();
-    memcpy(buffer->data, &head, sizeof head);
+    memcpy(out->buffer->data, &head, sizeof head);
     return ok;
 }
 
@@ -126,14 +133,13 @@ static bool read_sums(void *self, void *context, jf_error *error)
 }
 
 /* A gatherer that asks itself has its own sums anyway. */
-static bool answer_sums(jf_gather *gather, const jf_request *request, jf_buffer *buffer,
-                        size_t *used, jf_error *error)
+static bool answer_sums(jf_gather *gather, const jf_request *request, message *out, jf_error *error)
 {
     jf_outbox *outbox = gather->outbox;
     jf_sums_reply head = {.instance = gather->instance};
     sums_reading reading = {0};
     if (request->asker == head.instance)
-        return append(buffer, used, &head, sizeof head, error);
+        return append(out, &head, sizeof head, error);
     const bool ok = jf_run_between_frames(&gather->services, read_sums, &reading, error);
     head.fingerprint = reading.sums.fingerprint;
     head.frames = reading.sums.frames;
@@ -145,12 +151,12 @@ static bool answer_sums(jf_gather *gather, const jf_request *request, jf_buffer 
     outbox->sums_asked = jf_now();
     head.serial = ++outbox->sums_serial;
     pthread_mutex_unlock(&outbox->lock);
-    return ok && append(buffer, used, &head, sizeof head, error);
+    return ok && append(out, &head, sizeof head, error);
 }
 
 /* With the outbox's lock. A piece holds cells or pixels, never both. */
-static bool append_piece(jf_outbox *outbox, const jf_request *request, jf_buffer *buffer,
-                         size_t *used, jf_error *error)
+static bool append_piece(jf_outbox *outbox, const jf_request *request, message *out,
+                         jf_error *error)
 {
     const jf_defect_sums *sums = &outbox->sums;
     const size_t cells = sums->cell_count * sizeof *sums->cells;
@@ -160,18 +166,18 @@ static bool append_piece(jf_outbox *outbox, const jf_request *request, jf_buffer
     const size_t count = JF_MIN((from < cells ? cells : end) - from, (size_t)PIECE_BYTES);
     const char *data = from < cells ? (const char *)sums->cells + from
                                     : (const char *)sums->pixels + (from - cells);
-    const bool ok = append(buffer, used, data, count, error);
+    const bool ok = append(out, data, count, error);
     outbox->sums_asked = jf_now();
     if (from + count == end)
         jf_defect_sums_free(&outbox->sums);
     return ok;
 }
 
-static bool answer_piece(jf_outbox *outbox, const jf_request *request, jf_buffer *buffer,
-                         size_t *used, jf_error *error)
+static bool answer_piece(jf_outbox *outbox, const jf_request *request, message *out,
+                         jf_error *error)
 {
     pthread_mutex_lock(&outbox->lock);
-    const bool ok = append_piece(outbox, request, buffer, used, error);
+    const bool ok = append_piece(outbox, request, out, error);
     pthread_mutex_unlock(&outbox->lock);
     return ok;
 }
@@ -189,16 +195,15 @@ bool jf_outbox_answer(jf_gather *gather, jf_bytes request, jf_buffer *buffer, jf
                       jf_error *error)
 {
     jf_request asked;
-    size_t used = 0;
+    message out = {buffer, 0};
     if (!jf_bytes_take(&request, &asked, sizeof asked, error) ||
         asked.layout != jf_wire_layout(gather->services.table) || asked.question > JF_ASK_PIECE)
         return jf_fail(error, "it answers only a gatherer of its own release, " JF_VERSION);
     drop_forgotten_sums(gather->outbox);
-    const bool ok = asked.question == JF_ASK_RESULTS
-                        ? answer_results(gather, &asked, buffer, &used, error)
+    const bool ok = asked.question == JF_ASK_RESULTS ? answer_results(gather, &asked, &out, error)
                     : asked.question == JF_ASK_SUMS
-                        ? answer_sums(gather, &asked, buffer, &used, error)
-                        : answer_piece(gather->outbox, &asked, buffer, &used, error);
-    *reply = (jf_bytes){buffer->data, used};
+                        ? answer_sums(gather, &asked, &out, error)
+                        : answer_piece(gather->outbox, &asked, &out, error);
+    *reply = (jf_bytes){buffer->data, out.used};
     return ok;
 }

@@ -55,7 +55,7 @@ static double latest_time(jf_hit_span events)
     return latest;
 }
 
-/* The lower median of hits at even steps through a list that is not empty. */
+/* The lower median of events at even steps through a list that is not empty. */
 static double middle_time(jf_hit_span events)
 {
     const size_t count = JF_MIN(events.count, MOST_SAMPLES);

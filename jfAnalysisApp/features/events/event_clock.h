@@ -1,4 +1,4 @@
-/* A run's time, which tells when a bucket can get no more hits. It follows from the frames and
+/* A run's time, which tells when a bucket can get no more events. It follows from the frames and
  * their order alone. No single frame can move it far: a jump counts once the next frame bears it
  * out, since a bucket that has closed cannot open again. */
 #ifndef JF_FEATURES_EVENTS_EVENT_CLOCK_H

@@ -10,37 +10,37 @@ static size_t end_of(const jf_event_store *store)
 
 static void close_gaps(jf_event_store *store)
 {
-    jf_hit *hits = store->hits.data;
+    jf_hit *events = store->events.data;
     size_t end = 0;
     for (size_t i = 0; i < store->layer_count; i++) {
         jf_event_layer *layer = &store->layers[i];
         if (layer->first != end)
-            memmove(hits + end, hits + layer->first, layer->count * sizeof *hits);
+            memmove(events + end, events + layer->first, layer->count * sizeof *events);
         layer->first = end;
         end += layer->count;
     }
 }
 
-bool jf_event_store_add(jf_event_store *store, jf_hit_span hits, jf_error *error)
+bool jf_event_store_add(jf_event_store *store, jf_hit_span events, jf_error *error)
 {
-    if (hits.count == 0)
+    if (events.count == 0)
         return true;
     if (end_of(store) > store->count + store->count / 2)
         close_gaps(store);
     const size_t end = end_of(store);
-    if (!jf_buffer_reserve(&store->hits, (end + hits.count) * sizeof(jf_hit), error))
+    if (!jf_buffer_reserve(&store->events, (end + events.count) * sizeof(jf_hit), error))
         return false;
     if (store->layer_count < JF_MOST_EVENT_LAYERS) /* or else the last one grows */
         store->layers[store->layer_count++] = (jf_event_layer){end, 0, INFINITY};
     jf_event_layer *layer = &store->layers[store->layer_count - 1];
-    jf_hit *next = (jf_hit *)store->hits.data + end;
+    jf_hit *next = (jf_hit *)store->events.data + end;
     double earliest = layer->earliest;
-    for (size_t i = 0; i < hits.count; i++) {
-        next[i] = hits.hits[i];
-        earliest = JF_MIN(earliest, hits.hits[i].time);
+    for (size_t i = 0; i < events.count; i++) {
+        next[i] = events.hits[i];
+        earliest = JF_MIN(earliest, events.hits[i].time);
     }
-    *layer = (jf_event_layer){layer->first, layer->count + hits.count, earliest};
-    store->count += hits.count;
+    *layer = (jf_event_layer){layer->first, layer->count + events.count, earliest};
+    store->count += events.count;
     return true;
 }
 
@@ -51,18 +51,18 @@ static bool is_closed(double time, double window, int64_t open_from)
     return bucket < open_from;
 }
 
-/* Moves a layer's closed hits to `closed`, and returns their number. */
-static size_t sift_layer(jf_event_store *store, jf_event_layer *layer, double window,
-                         int64_t open_from, jf_hit *closed)
+/* Moves a layer's closed events to `closed`, and returns their number. */
+static size_t take_from_layer(jf_event_store *store, jf_event_layer *layer, double window,
+                              int64_t open_from, jf_hit *closed)
 {
-    jf_hit *hits = (jf_hit *)store->hits.data + layer->first;
+    jf_hit *events = (jf_hit *)store->events.data + layer->first;
     jf_event_layer rest = {layer->first, 0, INFINITY};
     for (size_t i = 0; i < layer->count; i++) {
-        if (is_closed(hits[i].time, window, open_from)) {
-            *closed++ = hits[i];
+        if (is_closed(events[i].time, window, open_from)) {
+            *closed++ = events[i];
         } else {
-            rest.earliest = JF_MIN(rest.earliest, hits[i].time);
-            hits[rest.count++] = hits[i];
+            rest.earliest = JF_MIN(rest.earliest, events[i].time);
+            events[rest.count++] = events[i];
         }
     }
     const size_t moved = layer->count - rest.count;
@@ -80,7 +80,7 @@ bool jf_event_store_take_closed(jf_event_store *store, double window, int64_t op
     for (size_t i = 0; i < store->layer_count; i++) {
         jf_event_layer layer = store->layers[i];
         if (is_closed(layer.earliest, window, open_from))
-            count += sift_layer(store, &layer, window, open_from, taken + count);
+            count += take_from_layer(store, &layer, window, open_from, taken + count);
         if (layer.count > 0)
             store->layers[layers++] = layer;
     }
@@ -92,7 +92,7 @@ bool jf_event_store_take_closed(jf_event_store *store, double window, int64_t op
 
 jf_hit_span jf_event_store_take_all(jf_event_store *store)
 {
-    const jf_hit_span all = {store->hits.data, store->count};
+    const jf_hit_span all = {store->events.data, store->count};
     close_gaps(store);
     store->count = store->layer_count = 0;
     return all;
@@ -100,7 +100,6 @@ jf_hit_span jf_event_store_take_all(jf_event_store *store)
 
 void jf_event_store_free(jf_event_store *store)
 {
-    free(store->hits.data);
+    free(store->events.data);
     free(store->closed.data);
-    memset(store, 0, sizeof *store);
 }

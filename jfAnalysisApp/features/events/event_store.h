@@ -1,4 +1,4 @@
-/* The hits of the buckets that are still open. They lie in layers as they came, so that closing a
+/* The events of the buckets that are still open. They lie in layers as they came, so that closing a
  * bucket looks only at the frames that reach back to it. */
 #ifndef JF_FEATURES_EVENTS_EVENT_STORE_H
 #define JF_FEATURES_EVENTS_EVENT_STORE_H
@@ -15,15 +15,15 @@ typedef struct jf_event_layer {
 /* Start from zeros. */
 typedef struct jf_event_store {
     size_t count;
-    jf_buffer hits, closed;
+    jf_buffer events, closed;
     size_t layer_count;
     jf_event_layer layers[JF_MOST_EVENT_LAYERS];
 } jf_event_store;
 
-/* Copies hits whose times are valid. A failure changes nothing. */
-bool jf_event_store_add(jf_event_store *store, jf_hit_span hits, jf_error *error);
-/* These two take hits out, in any order: those of the buckets before `open_from`, or all. The span
- * lives until the store's next call. A failure changes nothing. */
+/* Copies events whose times are valid. A failure changes nothing. */
+bool jf_event_store_add(jf_event_store *store, jf_hit_span events, jf_error *error);
+/* These two take events out, in any order: those of the buckets before `open_from`, or all. The
+ * span lives until the store's next call. A failure changes nothing. */
 bool jf_event_store_take_closed(jf_event_store *store, double window, int64_t open_from,
                                 jf_hit_span *closed, jf_error *error);
 jf_hit_span jf_event_store_take_all(jf_event_store *store);

@@ -1,4 +1,4 @@
-/* The owner's side of a hit stream. Each hit's fate is settled here, as it is copied. */
+/* The owner's side of an event stream. Each event's outcome is settled here, as it is copied. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,11 +7,11 @@
 
 static void free_stream(jf_event_stream *stream)
 {
-    jf_event_team_stop(&stream->team);
+    jf_event_combiners_stop(&stream->combiners);
     jf_event_store_free(&stream->store);
     for (int side = 0; side < 2; side++) {
-        free(stream->in.trays[side].hits.data);
-        free(stream->out.trays[side].hits.data);
+        free(stream->in.buffers[side].events.data);
+        free(stream->out.buffers[side].events.data);
     }
     pthread_cond_destroy(&stream->progress);
     pthread_cond_destroy(&stream->work);
@@ -28,7 +28,7 @@ jf_event_stream *jf_event_stream_create(const jf_event_host *host, jf_error *err
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->work, NULL);
     pthread_cond_init(&stream->progress, NULL);
-    if (jf_thread_start(&stream->thread, "jfHits", jf_event_thread, stream, error))
+    if (jf_thread_start(&stream->thread, "jfEvents", jf_event_thread, stream, error))
         return stream;
     free_stream(stream);
     return NULL;
@@ -49,14 +49,14 @@ void jf_event_stream_destroy(jf_event_stream *stream)
 /* With the lock held, which it lets go of meanwhile. False if no list is ready. */
 static bool deliver(jf_event_stream *stream)
 {
-    if (jf_filling_tray(&stream->out)->parcel_count == 0)
+    if (jf_event_queue_filling(&stream->out)->batch_count == 0)
         return false;
-    const jf_event_tray *tray = jf_take_tray(&stream->out);
-    const jf_hit *next = tray->hits.data;
+    const jf_event_buffer *buffer = jf_event_queue_take(&stream->out);
+    const jf_hit *next = buffer->events.data;
     pthread_cond_signal(&stream->work);
     pthread_mutex_unlock(&stream->lock);
-    for (size_t i = 0; i < tray->parcel_count; next += tray->parcels[i++].count) {
-        jf_hit_list list = tray->parcels[i].list;
+    for (size_t i = 0; i < buffer->batch_count; next += buffer->batches[i++].count) {
+        jf_hit_list list = buffer->batches[i].list;
         list.merged.hits = next;
         stream->host.list_done(stream->host.context, &list);
     }
@@ -71,31 +71,24 @@ static void await_progress(jf_event_stream *stream)
         pthread_cond_wait(&stream->progress, &stream->lock);
 }
 
-void jf_event_stream_deliver(jf_event_stream *stream)
+void jf_event_stream_deliver(jf_event_stream *stream, bool drains)
 {
     pthread_mutex_lock(&stream->lock);
-    deliver(stream);
-    pthread_mutex_unlock(&stream->lock);
-}
-
-void jf_event_stream_drain(jf_event_stream *stream)
-{
-    pthread_mutex_lock(&stream->lock);
-    while (stream->busy || jf_filling_tray(&stream->in)->parcel_count > 0)
+    while (drains && (stream->busy || jf_event_queue_filling(&stream->in)->batch_count > 0))
         await_progress(stream);
     deliver(stream);
     pthread_mutex_unlock(&stream->lock);
 }
 
-/* The end rides on the last parcel, so a full queue is no obstacle. */
+/* The end rides on the last batch, so a full queue is no obstacle. */
 static void end_run(jf_event_stream *stream)
 {
-    jf_event_tray *tray = jf_filling_tray(&stream->in);
+    jf_event_buffer *buffer = jf_event_queue_filling(&stream->in);
     if (!stream->clock.started)
         return;
-    if (tray->parcel_count == 0)
-        jf_tray_add(tray, &(jf_event_batch){0});
-    tray->parcels[tray->parcel_count - 1].order.ends_run = true;
+    if (buffer->batch_count == 0)
+        jf_event_buffer_add(buffer, &(jf_event_batch){0});
+    buffer->batches[buffer->batch_count - 1].task.ends_run = true;
     stream->clock = (jf_event_clock){0};
     pthread_cond_signal(&stream->work);
 }
@@ -117,49 +110,42 @@ static void choose_run(jf_event_stream *stream, const jf_event_feed *feed)
     stream->frame_time = frame_time;
 }
 
-/* What a frame's hits are held against. */
-typedef struct sieve {
-    jf_event_rule rule;
-    int64_t open_from;
-    double frame_time; /* for hits that have none of their own */
-} sieve;
-
-static sieve pass_frame(jf_event_clock *clock, const jf_event_feed *feed)
+/* Moves the clock past a frame, and returns the time for events that have none of their own. */
+static double pass_frame(jf_event_clock *clock, const jf_event_feed *feed)
 {
-    const jf_event_settings *settings = feed->settings;
-    sieve own = {.rule = {settings->window, settings->selects, (uint32_t)settings->mask},
-                 .open_from = jf_event_clock_open_from(clock)};
-    if (feed->timed)
-        jf_event_clock_pass_events(clock, settings, feed->frame->id, feed->hits);
-    else
-        own.frame_time = jf_event_clock_pass_frame(clock, settings, feed->frame->id);
-    return own;
+    if (!feed->timed)
+        return jf_event_clock_pass_frame(clock, feed->settings, feed->frame->id);
+    jf_event_clock_pass_events(clock, feed->settings, feed->frame->id, feed->events);
+    return 0;
 }
 
-static jf_event_counts sift(const sieve *own, const jf_event_feed *feed, jf_hit *kept)
+static jf_event_counts copy_selected(const jf_event_feed *feed, int64_t open_from,
+                                     double frame_time, jf_hit *kept)
 {
+    const jf_event_settings *settings = feed->settings;
+    const jf_event_rule rule = {settings->window, settings->selects, (uint32_t)settings->mask};
     size_t count = 0, unselected = 0, invalid = 0;
-    for (size_t i = 0; i < feed->hits.count; i++) {
-        jf_hit hit = feed->hits.hits[i];
+    for (size_t i = 0; i < feed->events.count; i++) {
+        jf_hit event = feed->events.hits[i];
         int64_t bucket;
         if (!feed->timed)
-            hit.time = own->frame_time;
-        const jf_event_outcome fate = jf_event_outcome_of(&own->rule, &hit, &bucket);
-        kept[count] = jf_event_as_read(hit);
-        count += fate == JF_EVENT_KEPT && bucket >= own->open_from;
-        unselected += fate == JF_EVENT_UNSELECTED;
-        invalid += fate == JF_EVENT_INVALID;
+            event.time = frame_time;
+        const jf_event_outcome outcome = jf_event_outcome_of(&rule, &event, &bucket);
+        kept[count] = jf_event_as_read(event);
+        count += outcome == JF_EVENT_KEPT && bucket >= open_from;
+        unselected += outcome == JF_EVENT_UNSELECTED;
+        invalid += outcome == JF_EVENT_INVALID;
     }
     return (jf_event_counts){.unselected = (double)unselected,
                              .invalid = (double)invalid,
-                             .late = (double)(feed->hits.count - count - unselected - invalid),
-                             .merged = (double)count};
+                             .late = (double)(feed->events.count - count - unselected - invalid),
+                             .combined = (double)count};
 }
 
 static bool has_room(jf_event_stream *stream, const jf_event_feed *feed)
 {
-    return jf_tray_has_room(jf_filling_tray(&stream->in), feed->hits.count,
-                            feed->settings->queue_hits);
+    return jf_event_buffer_has_room(jf_event_queue_filling(&stream->in), feed->events.count,
+                                    feed->settings->queue_size);
 }
 
 static bool enqueue(jf_event_stream *stream, const jf_event_feed *feed, jf_event_counts *counts,
@@ -168,20 +154,21 @@ static bool enqueue(jf_event_stream *stream, const jf_event_feed *feed, jf_event
     if (!jf_event_window_check(feed->settings->window, error))
         return false;
     choose_run(stream, feed);
-    const sieve own = pass_frame(&stream->clock, feed);
+    const int64_t open_from = jf_event_clock_open_from(&stream->clock);
+    const double frame_time = pass_frame(&stream->clock, feed);
     if (!has_room(stream, feed))
         return jf_fail(error, "they came faster than they could be merged and passed on");
-    jf_event_tray *tray = jf_filling_tray(&stream->in);
-    jf_hit *kept = jf_tray_reserve(tray, feed->hits.count, error);
+    jf_event_buffer *buffer = jf_event_queue_filling(&stream->in);
+    jf_hit *kept = jf_event_buffer_reserve(buffer, feed->events.count, error);
     if (!kept)
         return false;
-    *counts = sift(&own, feed, kept);
-    const jf_event_order order = {.has_frame = true,
-                                  .frame_id = feed->frame->id,
-                                  .open_from = jf_event_clock_open_from(&stream->clock),
-                                  .settings = *feed->settings,
-                                  .engine = *feed->engine};
-    jf_tray_add(tray, &(jf_event_batch){.count = (size_t)counts->merged, .order = order});
+    *counts = copy_selected(feed, open_from, frame_time, kept);
+    const jf_event_task task = {.has_frame = true,
+                                .frame_id = feed->frame->id,
+                                .open_from = jf_event_clock_open_from(&stream->clock),
+                                .settings = *feed->settings,
+                                .engine = *feed->engine};
+    jf_event_buffer_add(buffer, &(jf_event_batch){.count = (size_t)counts->combined, .task = task});
     pthread_cond_signal(&stream->work);
     return true;
 }
@@ -193,7 +180,7 @@ static void add_counts(jf_event_counts *total, const jf_event_counts *more)
     total->invalid += more->invalid;
     total->late += more->late;
     total->lost += more->lost;
-    total->merged += more->merged;
+    total->combined += more->combined;
 }
 
 jf_event_counts jf_event_stream_add(jf_event_stream *stream, const jf_event_feed *feed)
@@ -205,14 +192,14 @@ jf_event_counts jf_event_stream_add(jf_event_stream *stream, const jf_event_feed
     pthread_mutex_lock(&stream->lock);
     while (feed->settings->waits && !has_room(stream, feed))
         await_progress(stream);
-    if (!enqueue(stream, feed, &counts, &error) && feed->hits.count > 0) {
-        counts.lost = (double)feed->hits.count;
+    if (!enqueue(stream, feed, &counts, &error) && feed->events.count > 0) {
+        counts.lost = (double)feed->events.count;
         snprintf(stream->state.message, JF_TEXT_SIZE, "Hits were lost: %s", error.text);
     }
     if (counts.late > 0 && !stream->state.message[0])
         strcpy(stream->state.message, "Hits came after their bucket was published: raise "
                                       "HitLateness, or use HitFlush if the times began again");
-    counts.offered = (double)(feed->hits.count + feed->bad_rows);
+    counts.offered = (double)(feed->events.count + feed->bad_rows);
     counts.invalid += (double)feed->bad_rows;
     add_counts(&stream->state.counts, &counts);
     pthread_mutex_unlock(&stream->lock);

@@ -8,7 +8,7 @@
 #include "features/events/event_stream.h"
 
 typedef struct own_results {
-    int32_t offered, merged, invalid, late, lost;
+    int32_t offered, combined, invalid, late, lost;
 } own_results;
 
 typedef jf_event_state own_state;
@@ -112,7 +112,7 @@ static void add_events(events *own, jf_result *result)
                          config->input.mode == JF_INPUT_EVENTS, result->events.bad_rows});
     pthread_mutex_lock(own->services.lock);
     *(own_results *)jf_own_results(&jf_event_feature, result) =
-        (own_results){(int32_t)counts.offered, (int32_t)counts.merged, (int32_t)counts.invalid,
+        (own_results){(int32_t)counts.offered, (int32_t)counts.combined, (int32_t)counts.invalid,
                       (int32_t)counts.late, (int32_t)counts.lost};
     if (counts.lost > 0 && !result->message.text[0])
         jf_error_set(&result->message, "its %.0f hits were lost: see HitMessage", counts.lost);
@@ -138,7 +138,7 @@ static void annotate(void *self, void *per_frame, jf_result *result)
 static void deliver(events *own, bool waits)
 {
     pthread_mutex_unlock(own->services.lock);
-    (waits ? jf_event_stream_drain : jf_event_stream_deliver)(own->stream);
+    jf_event_stream_deliver(own->stream, waits);
     pthread_mutex_lock(own->services.lock);
     jf_ask_for_display(&own->services);
 }
@@ -238,16 +238,16 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(HitOverflow, JF_CHOICE, config.events.waits,
                    "What hits do when their queue is full", .initial = "Wait",
                    .choices = overflows),
-    JF_SETTING_ROW(HitQueueSize, JF_INTEGER, config.events.queue_hits,
+    JF_SETTING_ROW(HitQueueSize, JF_INTEGER, config.events.queue_size,
                    "Hits that may wait for merging", .initial = "2097152",
                    JF_RANGE(1, JF_MAX_HELD_EVENTS)),
-    JF_SETTING_ROW(HitMaxOpen, JF_INTEGER, config.events.open_hits,
+    JF_SETTING_ROW(HitMaxOpen, JF_INTEGER, config.events.max_open,
                    "Rows of open buckets. More are published early", .initial = "4194304",
                    JF_RANGE(1, JF_MAX_HELD_EVENTS)),
     JF_COMMAND_ROW(HitFlush, flush, "End the run and publish the open buckets",
                    .flags = JF_AFTER_FRAMES),
     JF_OWN_RESULT_ROW(NumHits, JF_INTEGER, offered, "The frame's hits and bad rows"),
-    JF_OWN_RESULT_ROW(NumHitsMerged, JF_INTEGER, merged, "Of those, taken for merging"),
+    JF_OWN_RESULT_ROW(NumHitsMerged, JF_INTEGER, combined, "Of those, taken for merging"),
     JF_OWN_RESULT_ROW(NumHitsInvalid, JF_INTEGER, invalid, "Of those, with an impossible value"),
     JF_OWN_RESULT_ROW(NumHitsLate, JF_INTEGER, late, "Of those, for a closed bucket"),
     JF_OWN_RESULT_ROW(NumHitsLost, JF_INTEGER, lost, "Of those, lost to a full queue"),
@@ -256,7 +256,7 @@ static const jf_param rows[] = {
     JF_OWN_STATE_ROW(HitsInvalid, JF_REAL, counts.invalid, "Hits with an impossible value"),
     JF_OWN_STATE_ROW(HitsLate, JF_REAL, counts.late, "Hits that came for a closed bucket"),
     JF_OWN_STATE_ROW(HitsLost, JF_REAL, counts.lost, "Hits lost to a full queue"),
-    JF_OWN_STATE_ROW(HitsMerged, JF_REAL, counts.merged, "Hits taken for merging"),
+    JF_OWN_STATE_ROW(HitsMerged, JF_REAL, counts.combined, "Hits taken for merging"),
     JF_OWN_STATE_ROW(HitsOpen, JF_REAL, open, "Rows held for open buckets"),
     JF_OWN_STATE_ROW(HitsPublished, JF_REAL, published, "Rows of all published lists"),
     JF_OWN_STATE_ROW(HitEarlyLists, JF_REAL, early_lists, "Lists that HitMaxOpen forced out"),

@@ -64,7 +64,8 @@ static void paint_blocks(const canvas *on, const jf_result *result, double white
 }
 
 /* Draws the eight mirror images of a point about a centre. */
-static void dab(const canvas *on, int32_t x, int32_t y, int32_t along, int32_t across, uint8_t ink)
+static void draw_mirrored(const canvas *on, int32_t x, int32_t y, int32_t along, int32_t across,
+                          uint8_t ink)
 {
     for (int i = 0; i < 8; i++) {
         const int32_t dx = (i & 4 ? across : along) * (i & 1 ? -1 : 1);
@@ -80,9 +81,9 @@ static void mark(const canvas *on, double detector_x, double detector_y, uint8_t
     const int32_t x = (int32_t)((detector_x - on->left) * on->scale);
     const int32_t y = (int32_t)((detector_y - on->top) * on->scale);
     for (size_t i = 0; ink == JF_INK_SPOT && i < JF_COUNT(ring); i++)
-        dab(on, x, y, ring[i][0], ring[i][1], ink);
+        draw_mirrored(on, x, y, ring[i][0], ring[i][1], ink);
     for (int32_t i = 0; ink == JF_INK_PREDICTED && i < CORNER_LENGTH; i++)
-        dab(on, x, y, PREDICTION_REACH, PREDICTION_REACH - i, ink);
+        draw_mirrored(on, x, y, PREDICTION_REACH, PREDICTION_REACH - i, ink);
 }
 
 static canvas canvas_of(const jf_preview *preview, const jf_result *result)
@@ -133,23 +134,4 @@ bool jf_preview_paint(jf_preview *preview, const jf_preview_settings *settings,
     for (int32_t i = 0; settings->shows_spots && i < result->scalars.spots; i++)
         mark(&on, result->spots[i].x, result->spots[i].y, JF_INK_SPOT);
     return true;
-}
-
-size_t jf_preview_read(const jf_preview *preview, size_t column, double *values, size_t capacity)
-{
-    const jf_preview_state *state = &preview->state;
-    const uint8_t *inks = preview->inks.data;
-    const int32_t *counts = preview->counts.data;
-    const int32_t held =
-        column == JF_PREVIEW_INKS ? state->side * state->side : state->columns * state->rows;
-    const size_t count = JF_MIN((size_t)held, capacity);
-    for (size_t i = 0; i < count; i++)
-        values[i] = column == JF_PREVIEW_INKS ? inks[i] : counts[i];
-    return count;
-}
-
-void jf_preview_free(jf_preview *preview)
-{
-    free(preview->inks.data);
-    free(preview->counts.data);
 }

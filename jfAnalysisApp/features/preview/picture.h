@@ -27,9 +27,7 @@ enum {
     JF_INK_SATURATED
 };
 
-enum { JF_PREVIEW_INKS, JF_PREVIEW_COUNTS };
-
-/* Start from zeros. */
+/* Start from zeros, and free both buffers. */
 typedef struct jf_preview {
     jf_preview_state state;
     jf_buffer inks, counts;
@@ -38,7 +36,5 @@ typedef struct jf_preview {
 /* For a result that has blocks. False with no memory. */
 bool jf_preview_paint(jf_preview *preview, const jf_preview_settings *settings,
                       const jf_result *result, jf_error *error);
-size_t jf_preview_read(const jf_preview *preview, size_t column, double *values, size_t capacity);
-void jf_preview_free(jf_preview *preview);
 
 #endif

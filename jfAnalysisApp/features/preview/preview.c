@@ -1,8 +1,11 @@
 /* Pictures of some of the frames. */
+#include <stdlib.h>
+
 #include "analyser/feature.h"
 #include "features/preview/picture.h"
 
 enum { MOST_PIXELS = JF_MAX_PREVIEW_SIDE * JF_MAX_PREVIEW_SIDE };
+enum { INKS, COUNTS };
 
 typedef jf_preview_settings own_settings; /* which a frame that is previewed takes along */
 typedef jf_preview_state own_state;
@@ -43,7 +46,15 @@ static void consume(void *self, void *per_frame, const jf_result *result)
 
 static size_t read_picture(const void *self, size_t column, double *values, size_t capacity)
 {
-    return jf_preview_read(&((const previews *)self)->latest, column, values, capacity);
+    const jf_preview *preview = &((const previews *)self)->latest;
+    const jf_preview_state *state = &preview->state;
+    const uint8_t *inks = preview->inks.data;
+    const int32_t *counts = preview->counts.data;
+    const int32_t held = column == INKS ? state->side * state->side : state->columns * state->rows;
+    const size_t count = JF_MIN((size_t)held, capacity);
+    for (size_t i = 0; i < count; i++)
+        values[i] = column == INKS ? inks[i] : counts[i];
+    return count;
 }
 
 static uint64_t pictures(const void *self)
@@ -53,7 +64,8 @@ static uint64_t pictures(const void *self)
 
 static void destroy(void *self)
 {
-    jf_preview_free(&((previews *)self)->latest);
+    free(((previews *)self)->latest.inks.data);
+    free(((previews *)self)->latest.counts.data);
 }
 
 static const jf_param rows[] = {
@@ -85,11 +97,11 @@ static const jf_param rows[] = {
     JF_OWN_STATE_ROW(PreviewPredicted, JF_INTEGER, predicted, "That frame's predictions"),
     JF_OWN_STATE_ROW(PreviewWhiteUsed, JF_REAL, white, "Counts at the top of its grey scale",
                      .unit = "counts"),
-    JF_LIST_ROW(PreviewImage, read_picture, JF_PREVIEW_INKS,
+    JF_LIST_ROW(PreviewImage, read_picture, INKS,
                 "The picture with its marks, row by row. Up to 250 is grey; 251 outside, 252 "
                 "masked, 253 predicted, 254 spot, 255 saturated",
                 .length = MOST_PIXELS, .list_version = pictures),
-    JF_LIST_ROW(PreviewCounts, read_picture, JF_PREVIEW_COUNTS,
+    JF_LIST_ROW(PreviewCounts, read_picture, COUNTS,
                 "Each block's highest count, row by row. -1 is none, and 16777216 saturated",
                 .length = MOST_PIXELS, .unit = "counts", .list_version = pictures),
 };

@@ -62,26 +62,26 @@ static jf_model_row model_row_of(const jf_experiment *experiment, const uint8_t 
     return row;
 }
 
-static bool link_model(jf_describer *own, const jf_result *result, jf_links *links)
+static bool find_model_row(jf_describer *own, const jf_result *result, jf_table_rows *table_rows)
 {
     if (!result->experiment || !result->conditions)
         return true;
     const jf_model_row row = model_row_of(result->experiment, result->conditions->sources);
     for (int32_t back = 0; back < JF_MIN(own->model_rows, JF_OPEN_COLLECTIONS); back++)
         if (memcmp((const char *)&row, (const char *)&own->models[back], sizeof row) == 0) {
-            links->model_row = own->model_rows - 1 - back;
+            table_rows->model_row = own->model_rows - 1 - back;
             return true;
         }
     if (!add_row(&own->news.models, &row, sizeof row))
         return false;
     own->models[1] = own->models[0];
     own->models[0] = row;
-    links->model_row = own->model_rows++;
+    table_rows->model_row = own->model_rows++;
     return true;
 }
 
 /* Only a frame that was not analysed can have older settings than the one before it. */
-static bool link_settings(jf_describer *own, const jf_result *result, jf_links *links)
+static bool find_settings_row(jf_describer *own, const jf_result *result, jf_table_rows *table_rows)
 {
     const jf_settings_copy *copy = result->conditions ? result->conditions->settings : NULL;
     if (!copy)
@@ -92,7 +92,7 @@ static bool link_settings(jf_describer *own, const jf_result *result, jf_links *
         own->settings_version = copy->row.version;
         own->settings_rows++;
     }
-    links->settings_row = own->settings_rows - 1;
+    table_rows->settings_row = own->settings_rows - 1;
     return true;
 }
 
@@ -160,12 +160,12 @@ static void count_status(jf_collection_row *row, int32_t status)
         row->analysed++;
 }
 
-static void count_row(jf_collection_row *row, int64_t frame_row, jf_links links)
+static void count_row(jf_collection_row *row, int64_t frame_row, jf_table_rows table_rows)
 {
     if (row->model_row == JF_NO_ROW)
-        row->model_row = links.model_row;
+        row->model_row = table_rows.model_row;
     if (row->settings_row == JF_NO_ROW)
-        row->settings_row = links.settings_row;
+        row->settings_row = table_rows.settings_row;
     if (frame_row == JF_NO_ROW) {
         row->unwritten++;
         return;
@@ -176,19 +176,19 @@ static void count_row(jf_collection_row *row, int64_t frame_row, jf_links links)
 }
 
 bool jf_describe_frame(jf_describer *describer, const jf_result *result, bool has_room,
-                       jf_links *links)
+                       jf_table_rows *table_rows)
 {
     const int32_t collection = result->place.collection;
     jf_collection_row *row = find_open(describer, collection);
     if (collection && !row && !(row = open_collection(describer, result)))
         return false;
-    *links = (jf_links){JF_NO_ROW, JF_NO_ROW, row && row->is_void};
-    const bool has_row =
-        link_model(describer, result, links) && link_settings(describer, result, links) && has_room;
+    *table_rows = (jf_table_rows){JF_NO_ROW, JF_NO_ROW, row && row->is_void};
+    const bool has_row = find_model_row(describer, result, table_rows) &&
+                         find_settings_row(describer, result, table_rows) && has_room;
     if (row) {
         count_image(row, &result->place);
         count_status(row, result->scalars.status);
-        count_row(row, has_row ? describer->frame_rows : JF_NO_ROW, *links);
+        count_row(row, has_row ? describer->frame_rows : JF_NO_ROW, *table_rows);
         row->ended |= result->place.is_last;
     }
     describer->frame_rows += has_row;

@@ -9,10 +9,10 @@
 enum { JF_NO_ROW = -1, JF_DOUBT_SIZE = 256 };
 
 /* A frame's rows in those tables. */
-typedef struct jf_links {
+typedef struct jf_table_rows {
     int32_t model_row, settings_row;
     bool is_void; /* its collection has ended with a doubt */
-} jf_links;
+} jf_table_rows;
 
 /* docs/files.md defines the fields down to `doubt`. */
 typedef struct jf_collection_row {
@@ -68,7 +68,7 @@ typedef struct jf_describer {
 
 /* For every frame, whether or not there is room for its row. False if it is to have no row. */
 bool jf_describe_frame(jf_describer *describer, const jf_result *result, bool has_room,
-                       jf_links *links);
+                       jf_table_rows *table_rows);
 void jf_describe_end(jf_describer *describer, const jf_collection_end *end);
 /* For the caller to free. */
 jf_description jf_describer_hand_over(jf_describer *describer);

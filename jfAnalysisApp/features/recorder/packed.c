@@ -55,8 +55,8 @@ static jf_packed head_of(const jf_packing *packing, const jf_result *result)
 {
     jf_packed head = {sizeof head, result->frame.time_stamp, .scalars = result->scalars};
     for (size_t i = 0; i < packing->lists.count; i++) {
-        head.rows[i] =
-            packing->lists.at[i]->is_recorded ? packing->lists.at[i]->row_count(result) : 0;
+        const jf_list_format *list = packing->lists.at[i];
+        head.rows[i] = list->is_recorded ? (uint32_t)list->row_count(result) : 0;
         head.starts[i] = head.bytes;
         head.bytes += padded(head.rows[i]) * packing->row_bytes[i];
     }
@@ -79,7 +79,8 @@ const void *jf_packed_values(const jf_packing *packing, const jf_packed *packed,
     _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)((type *)to)[i] =                    \
         (type)from[i * stride]
 
-void jf_store_as(jf_pixel_type type, void *to, const double *from, size_t count, size_t stride)
+/* Converts every stride'th number to the type, which is one that a column can have. */
+static void store_as(jf_pixel_type type, void *to, const double *from, size_t count, size_t stride)
 {
     if (type == JF_FLOAT32)
         STORE_AS(float);
@@ -89,10 +90,8 @@ void jf_store_as(jf_pixel_type type, void *to, const double *from, size_t count,
         STORE_AS(int8_t);
     else if (type == JF_INT16)
         STORE_AS(int16_t);
-    else if (type == JF_INT32)
-        STORE_AS(int32_t);
     else
-        STORE_AS(int64_t);
+        STORE_AS(int32_t);
 }
 
 static void pack_list(const jf_packing *packing, const jf_result *result, jf_packed *packed,
@@ -107,17 +106,18 @@ static void pack_list(const jf_packing *packing, const jf_result *result, jf_pac
         for (size_t n = 0; n < format.column_count; n++) {
             const jf_pixel_type type = packing->columns[list][n].type;
             char *values = (char *)jf_packed_values(packing, packed, list, n);
-            jf_store_as(type, values + first * jf_pixel_size(type), rows + n, count,
-                        format.column_count);
+            store_as(type, values + first * jf_pixel_size(type), rows + n, count,
+                     format.column_count);
         }
     }
 }
 
-void jf_pack(const jf_packing *packing, const jf_result *result, jf_links links, jf_packed *packed)
+void jf_pack(const jf_packing *packing, const jf_result *result, jf_table_rows table_rows,
+             jf_packed *packed)
 {
     *packed = head_of(packing, result);
-    packed->links = links;
-    if (links.is_void)
+    packed->table_rows = table_rows;
+    if (table_rows.is_void)
         packed->scalars.image_number = JF_UNKNOWN_IMAGE, packed->scalars.angle = NAN;
     for (size_t i = 0; i < packing->lists.count; i++)
         pack_list(packing, result, packed, i);

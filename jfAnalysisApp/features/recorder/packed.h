@@ -23,17 +23,17 @@ typedef struct jf_packed {
     size_t bytes; /* from here to the next one */
     double time_stamp;
     jf_scalars scalars;
-    jf_links links;
-    size_t rows[JF_MAX_LISTS], starts[JF_MAX_LISTS]; /* starts are bytes from here */
+    jf_table_rows table_rows;
+    uint32_t rows[JF_MAX_LISTS];
+    size_t starts[JF_MAX_LISTS]; /* bytes from here */
 } jf_packed;
 
 void jf_packing_init(jf_packing *packing, const jf_param_table *table);
 size_t jf_packed_size(const jf_packing *packing, const jf_result *result);
-void jf_pack(const jf_packing *packing, const jf_result *result, jf_links links, jf_packed *packed);
+void jf_pack(const jf_packing *packing, const jf_result *result, jf_table_rows table_rows,
+             jf_packed *packed);
 const void *jf_packed_values(const jf_packing *packing, const jf_packed *packed, size_t list,
                              size_t column);
-/* Converts every stride'th number to the type, which is one that a column can have. */
-void jf_store_as(jf_pixel_type type, void *to, const double *from, size_t count, size_t stride);
 
 static inline const jf_packed *jf_packed_next(const jf_packed *packed)
 {

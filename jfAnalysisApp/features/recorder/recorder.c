@@ -25,7 +25,7 @@ struct jf_recorder {
     uint64_t asked, settled, urgent; /* requests: made, met or given up, and wanted at once */
     bool closing;
     jf_recorder_state state; /* its error is that of writing, after which the file takes no more */
-    jf_file_fate fate;
+    jf_file_status file_status;
     jf_error absence; /* why the file is not at its path; or empty */
 };
 
@@ -74,9 +74,9 @@ static void note_path(jf_recorder *recorder)
              jf_results_file_path(recorder->file));
 }
 
-static const char *mishap_of(jf_file_fate fate)
+static const char *describe_status(jf_file_status file_status)
 {
-    return fate == JF_FILE_MOVED ? "moved or replaced" : "deleted or replaced";
+    return file_status == JF_FILE_MOVED ? "moved or replaced" : "deleted or replaced";
 }
 
 static bool try_to_put_back(jf_recorder *recorder, jf_error *cause)
@@ -90,21 +90,22 @@ static bool try_to_put_back(jf_recorder *recorder, jf_error *cause)
 }
 
 /* Until that works, the frames go on into the file that has lost its name. */
-static void put_back(jf_recorder *recorder, jf_file_fate fate, bool is_awaited)
+static void put_back(jf_recorder *recorder, jf_file_status file_status, bool is_awaited)
 {
     jf_error cause = recorder->state.error, news;
-    if (fate == recorder->fate && !is_awaited && jf_now() < recorder->next_retry)
+    if (file_status == recorder->file_status && !is_awaited && jf_now() < recorder->next_retry)
         return;
     if (!has_failed(recorder) && try_to_put_back(recorder, &cause)) {
         jf_error_set(&news, "%s was %s while open. All its frames have been put back, in %s",
-                     recorder->state.path, mishap_of(fate), jf_results_file_path(recorder->file));
+                     recorder->state.path, describe_status(file_status),
+                     jf_results_file_path(recorder->file));
         note_path(recorder);
-        recorder->fate = JF_FILE_IN_PLACE;
+        recorder->file_status = JF_FILE_IN_PLACE;
         tell(recorder, &news);
-    } else if (fate != recorder->fate) {
+    } else if (file_status != recorder->file_status) {
         jf_error_set(&recorder->absence, "%s was %s while open, and cannot be put back: %s",
-                     recorder->state.path, mishap_of(fate), cause.text);
-        recorder->fate = fate;
+                     recorder->state.path, describe_status(file_status), cause.text);
+        recorder->file_status = file_status;
         tell(recorder, NULL);
     }
 }
@@ -135,7 +136,7 @@ static void start_afresh(jf_recorder *recorder)
     recorder->file = jf_results_file_succeed(earlier, &cause);
     jf_results_file_close(earlier, &ignored);
     pthread_mutex_lock(&recorder->lock);
-    recorder->fate = JF_FILE_IN_PLACE;
+    recorder->file_status = JF_FILE_IN_PLACE;
     if (!recorder->file) {
         jf_error_prefix(&cause, "%s", news.text);
         note_failure(recorder, &cause);
@@ -152,15 +153,15 @@ static bool look_after_file(jf_recorder *recorder)
     if (!recorder->file)
         return true;
     pthread_mutex_unlock(&recorder->lock);
-    const jf_file_fate fate = jf_results_file_fate(recorder->file);
+    const jf_file_status file_status = jf_results_file_status(recorder->file);
     pthread_mutex_lock(&recorder->lock);
-    if (fate == JF_FILE_OVERWRITTEN)
+    if (file_status == JF_FILE_OVERWRITTEN)
         start_afresh(recorder);
-    else if (fate != JF_FILE_IN_PLACE)
-        put_back(recorder, fate, recorder->closing || recorder->urgent > recorder->settled);
+    else if (file_status != JF_FILE_IN_PLACE)
+        put_back(recorder, file_status, recorder->closing || recorder->urgent > recorder->settled);
     else
-        recorder->fate = fate;
-    return fate != JF_FILE_OVERWRITTEN;
+        recorder->file_status = file_status;
+    return file_status != JF_FILE_OVERWRITTEN;
 }
 
 static bool append(jf_recorder *recorder, const jf_batch *frames, const jf_description *news)
@@ -252,24 +253,22 @@ static bool destroy(jf_recorder *recorder, jf_error *error)
     return closed;
 }
 
-static bool start(jf_recorder *recorder, const char *path, jf_error *error)
-{
-    if (!(recorder->file = jf_results_file_create(path, recorder->packing.table,
-                                                  recorder->options.replaces, error)))
-        return false;
-    note_path(recorder);
-    recorder->has_thread =
-        jf_thread_start(&recorder->thread, "jfRecorder", record, recorder, error);
-    return recorder->has_thread || jf_fail_in(error, "%s", path);
-}
-
 jf_recorder *jf_recorder_open(const char *path, const jf_param_table *table,
                               jf_recorder_options options, jf_error *error)
 {
     jf_recorder *recorder = create(table, options, error);
-    if (!recorder || start(recorder, path, error))
-        return recorder;
     jf_error ignored;
+    if (!recorder)
+        return NULL;
+    recorder->file = jf_results_file_create(path, table, options.replaces, error);
+    if (recorder->file) {
+        note_path(recorder);
+        recorder->has_thread =
+            jf_thread_start(&recorder->thread, "jfRecorder", record, recorder, error) ||
+            jf_fail_in(error, "%s", path);
+    }
+    if (recorder->has_thread)
+        return recorder;
     destroy(recorder, &ignored);
     return NULL;
 }
@@ -311,13 +310,13 @@ bool jf_recorder_add(jf_recorder *recorder, const jf_result *result)
     if (result->frame.repeat)
         return true;
     const size_t bytes = jf_packed_size(&recorder->packing, result);
-    jf_links links;
+    jf_table_rows table_rows;
     pthread_mutex_lock(&recorder->lock);
     const bool has_room = find_room(recorder, bytes);
-    const bool has_row =
-        !has_failed(recorder) && jf_describe_frame(&recorder->describer, result, has_room, &links);
+    const bool has_row = !has_failed(recorder) &&
+                         jf_describe_frame(&recorder->describer, result, has_room, &table_rows);
     if (has_row)
-        jf_pack(&recorder->packing, result, links, jf_batch_use_room(&recorder->queue, bytes));
+        jf_pack(&recorder->packing, result, table_rows, jf_batch_use_room(&recorder->queue, bytes));
     ++*(has_row ? &recorder->asked : &recorder->state.lost);
     if (result->frame.last)
         hurry(recorder);
@@ -350,9 +349,9 @@ jf_recorder_state jf_recorder_read(jf_recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);
     jf_recorder_state state = recorder->state;
-    if (recorder->fate != JF_FILE_IN_PLACE)
+    if (recorder->file_status != JF_FILE_IN_PLACE)
         state.error = recorder->absence;
-    if (recorder->fate == JF_FILE_DELETED)
+    if (recorder->file_status == JF_FILE_DELETED)
         state.lost += state.written, state.written = 0;
     pthread_mutex_unlock(&recorder->lock);
     return state;

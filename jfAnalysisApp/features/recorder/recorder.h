@@ -32,8 +32,6 @@ typedef struct jf_recorder_state {
     jf_error error;          /* why frames are not reaching a file at that path; or empty */
 } jf_recorder_state;
 
-JF_BEGIN_C
-
 /* Refuses a path that holds anything but earlier results. */
 jf_recorder *jf_recorder_open(const char *path, const jf_param_table *table,
                               jf_recorder_options options, jf_error *error);
@@ -52,7 +50,5 @@ bool jf_recorder_flush(jf_recorder *recorder, jf_error *error);
 jf_recorder_state jf_recorder_read(jf_recorder *recorder);
 /* Flushes first, and takes NULL. A file that was offered no frame is removed. */
 bool jf_recorder_close(jf_recorder *recorder, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -15,7 +15,7 @@ typedef struct recordings {
 extern const jf_feature jf_recorder_feature;
 
 /* It shows at once, even while no frames come. */
-static void hear_recorder(void *context, const jf_error *news)
+static void note_news(void *context, const jf_error *news)
 {
     const jf_services *services = ((jf_recording *)context)->services;
     if (news)
@@ -45,7 +45,7 @@ static void await_results(const jf_recording *recording)
 
 bool jf_recording_open(jf_recording *recording, const char *path, jf_error *error)
 {
-    const jf_recorder_options options = {.tell = hear_recorder, .context = recording};
+    const jf_recorder_options options = {.tell = note_news, .context = recording};
     await_results(recording);
     jf_recorder *next =
         path[0] ? jf_recorder_open(path, recording->services->table, options, error) : NULL;

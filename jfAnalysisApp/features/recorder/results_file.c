@@ -18,7 +18,7 @@ typedef struct list {
 } list;
 
 typedef struct scalar {
-    jf_param param; /* with its offset in jf_scalars */
+    size_t offset; /* in jf_scalars */
     jf_h5_series series;
 } scalar;
 
@@ -31,7 +31,8 @@ struct jf_results_file {
     bool has_frames;
     uint64_t lost, lost_offset;
     jf_results_tables *tables;
-    scalar *scalars; /* ends with one that has no name */
+    scalar *scalars;
+    size_t scalar_count;
     jf_h5_series time_stamp, model_row, settings_row, peak_count, peaks[PEAK_COLUMNS];
     list lists[JF_MAX_LISTS];
     jf_buffer values; /* on their way to one data set */
@@ -60,7 +61,6 @@ static jf_h5_series make_link(jf_results_file *file, const char *name, const cha
 static void lay_out_scalars(jf_results_file *file)
 {
     const jf_param *param;
-    scalar *next = file->scalars;
     jf_h5_put_group(&file->h5, ENTRY "/frames", "NXcollection");
     file->time_stamp = make_column(file, "frames", "time_stamp", JF_FLOAT64, FRAME_CHUNK, "s");
     file->model_row = make_link(file, "model_row", "Its row of models. -1 is unknown");
@@ -70,9 +70,9 @@ static void lay_out_scalars(jf_results_file *file)
             continue;
         const jf_pixel_type type = param->kind == JF_REAL ? JF_FLOAT64 : JF_INT32;
         const jf_h5_text path = path_of("frames", param->name);
-        *next = (scalar){*param,
-                         make_column(file, "frames", param->name, type, FRAME_CHUNK, param->unit)};
-        next++->param.offset = jf_row_offset(file->packing.table, param);
+        file->scalars[file->scalar_count++] =
+            (scalar){jf_row_offset(file->packing.table, param),
+                     make_column(file, "frames", param->name, type, FRAME_CHUNK, param->unit)};
         jf_label_column(&file->h5, path.text, param->description,
                         param->kind == JF_CHOICE ? param->choices : NULL);
     }
@@ -133,7 +133,7 @@ typedef enum earlier_file { REPLACE_RESULTS, KEEP_RESULTS, KEEP_ANY } earlier_fi
 static bool begin(jf_results_file *file, const char *path, earlier_file earlier, jf_error *error)
 {
     jf_save save;
-    file->scalars = jf_allocate(jf_param_count(file->packing.table) + 1, sizeof(scalar), error);
+    file->scalars = jf_allocate(jf_param_count(file->packing.table), sizeof(scalar), error);
     if (!file->scalars ||
         !jf_save_begin(&save, path, earlier == KEEP_ANY ? NULL : jf_h5_is_ours, VERSION_KEY, error))
         return false;
@@ -188,61 +188,23 @@ static char *make_room(jf_results_file *file, const jf_h5_series *series, size_t
     return jf_buffer_reserve(&file->values, bytes, error) ? file->values.data : NULL;
 }
 
-/* One number of a frame, given the param or the list that it is of. */
-typedef double frame_value(const jf_packed *frame, void *subject);
-
-static double time_stamp_of(const jf_packed *frame, void *unused)
+/* One field of each jf_packed, which has the series' type. */
+static bool append_field(jf_results_file *file, jf_h5_series *series, size_t offset, batch work)
 {
-    (void)unused;
-    return frame->time_stamp;
-}
-
-static double model_row_of(const jf_packed *frame, void *unused)
-{
-    (void)unused;
-    return frame->links.model_row;
-}
-
-static double settings_row_of(const jf_packed *frame, void *unused)
-{
-    (void)unused;
-    return frame->links.settings_row;
-}
-
-static double scalar_of(const jf_packed *frame, void *row)
-{
-    return jf_param_number(&((const scalar *)row)->param, &frame->scalars);
-}
-
-typedef struct row_counter {
-    size_t list, rows; /* so far */
-} row_counter;
-
-static double row_count_of(const jf_packed *frame, void *counter)
-{
-    return (double)frame->rows[((const row_counter *)counter)->list];
-}
-
-static double first_row_of(const jf_packed *frame, void *subject)
-{
-    row_counter *counter = subject;
-    const size_t first = counter->rows;
-    counter->rows += frame->rows[counter->list];
-    return (double)first;
-}
-
-static bool append_each(jf_results_file *file, jf_h5_series *series, frame_value *value_of,
-                        void *subject, batch work)
-{
+    const size_t size = jf_pixel_size(series->type);
     char *values = make_room(file, series, work.count, work.error);
     const jf_packed *frame = work.frames;
     if (!values)
         return false;
     for (size_t i = 0; i < work.count; i++, frame = jf_packed_next(frame))
-        jf_store_as(series->type, values + i * jf_pixel_size(series->type),
-                    &(const double){value_of(frame, subject)}, 1, 1);
+        memcpy(values + i * size, (const char *)frame + offset, size);
     jf_h5_series_append(&file->h5, series, values, work.count, 1);
     return true;
+}
+
+static bool append_counts(jf_results_file *file, jf_h5_series *series, size_t which, batch work)
+{
+    return append_field(file, series, offsetof(jf_packed, rows) + which * sizeof(uint32_t), work);
 }
 
 static bool append_column(jf_results_file *file, size_t which, size_t column, size_t rows,
@@ -265,11 +227,19 @@ static bool append_list(jf_results_file *file, size_t which, batch work)
 {
     list *stored = &file->lists[which];
     const size_t before = stored->columns[0].shape[0];
-    row_counter counter = {which, before};
-    bool added = append_each(file, &stored->first_row, first_row_of, &counter, work) &&
-                 append_each(file, &stored->row_count, row_count_of, &counter, work);
+    int64_t *firsts = (void *)make_room(file, &stored->first_row, work.count, work.error);
+    const jf_packed *frame = work.frames;
+    size_t rows = 0;
+    if (!firsts)
+        return false;
+    for (size_t i = 0; i < work.count; i++, frame = jf_packed_next(frame)) {
+        firsts[i] = (int64_t)(before + rows);
+        rows += frame->rows[which];
+    }
+    jf_h5_series_append(&file->h5, &stored->first_row, firsts, work.count, 1);
+    bool added = append_counts(file, &stored->row_count, which, work);
     for (size_t i = 0; added && i < file->packing.lists.at[which]->column_count; i++)
-        added = append_column(file, which, i, counter.rows - before, work);
+        added = append_column(file, which, i, rows, work);
     return added;
 }
 
@@ -310,12 +280,15 @@ static bool append_peaks(jf_results_file *file, batch work)
 
 static bool append_frames(jf_results_file *file, batch work)
 {
-    bool added = append_each(file, &file->time_stamp, time_stamp_of, NULL, work) &&
-                 append_each(file, &file->model_row, model_row_of, NULL, work) &&
-                 append_each(file, &file->settings_row, settings_row_of, NULL, work) &&
-                 append_peaks(file, work);
-    for (scalar *next = file->scalars; added && next->param.name; next++)
-        added = append_each(file, &next->series, scalar_of, next, work);
+    bool added =
+        append_field(file, &file->time_stamp, offsetof(jf_packed, time_stamp), work) &&
+        append_field(file, &file->model_row, offsetof(jf_packed, table_rows.model_row), work) &&
+        append_field(file, &file->settings_row, offsetof(jf_packed, table_rows.settings_row),
+                     work) &&
+        append_peaks(file, work);
+    for (scalar *next = file->scalars; added && next < file->scalars + file->scalar_count; next++)
+        added =
+            append_field(file, &next->series, offsetof(jf_packed, scalars) + next->offset, work);
     for (size_t i = 0; added && i < file->packing.lists.count; i++)
         added = !file->packing.lists.at[i]->is_recorded || append_list(file, i, work);
     return added;
@@ -324,7 +297,7 @@ static bool append_frames(jf_results_file *file, batch work)
 static const jf_h5_series *series_at(const jf_results_file *file, size_t offset)
 {
     const scalar *found = file->scalars;
-    while (found->param.offset != offset)
+    while (found->offset != offset)
         found++;
     return &found->series;
 }
@@ -364,8 +337,7 @@ static bool append(jf_results_file *file, batch work, const jf_description *news
     void_collections(file, news->closed.rows.data, news->closed.count);
     void_collections(file, news->open, JF_OPEN_COLLECTIONS);
     return commit(file, work.error) && jf_results_tables_update(file->tables, news, work.error) &&
-           append_each(file, &file->peak_count, row_count_of, &(row_counter){SPOT_LIST, 0}, work) &&
-           commit(file, work.error);
+           append_counts(file, &file->peak_count, SPOT_LIST, work) && commit(file, work.error);
 }
 
 bool jf_results_file_append(jf_results_file *file, const jf_packed *frames, size_t count,
@@ -387,9 +359,9 @@ bool jf_results_file_set_lost(jf_results_file *file, uint64_t frames, jf_error *
            jf_fail_in(error, "%s", file->path);
 }
 
-jf_file_fate jf_results_file_fate(const jf_results_file *file)
+jf_file_status jf_results_file_status(const jf_results_file *file)
 {
-    return jf_h5_journal_fate(file->journal, file->full_path);
+    return jf_h5_journal_status(file->journal, file->full_path);
 }
 
 bool jf_results_file_put_back(jf_results_file *file, jf_error *error)

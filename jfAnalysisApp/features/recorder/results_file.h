@@ -19,7 +19,7 @@ bool jf_results_file_append(jf_results_file *file, const jf_packed *frames, size
 /* The frames so far that have no row. It is written even after a failure. */
 bool jf_results_file_set_lost(jf_results_file *file, uint64_t frames, jf_error *error);
 
-jf_file_fate jf_results_file_fate(const jf_results_file *file);
+jf_file_status jf_results_file_status(const jf_results_file *file);
 /* Of one that was moved or deleted. Its path gains a number if another file has taken it. */
 bool jf_results_file_put_back(jf_results_file *file, jf_error *error);
 /* A new file for one that was overwritten, which it leaves as it is. */

@@ -239,13 +239,6 @@ static bool write_rows(jf_results_tables *tables, table *own, jf_h5_rows place, 
     return true;
 }
 
-static bool append_list(jf_results_tables *tables, table *own, const jf_row_list *list,
-                        jf_error *error)
-{
-    return write_rows(tables, own, (jf_h5_rows){length_of(own), list->count}, list->rows.data,
-                      error);
-}
-
 /* Of rows that follow each other, either those that the table had or the others. */
 static bool write_some(jf_results_tables *tables, const jf_collection_row *rows, size_t count,
                        bool earlier, jf_error *error)
@@ -273,8 +266,10 @@ bool jf_results_tables_append(jf_results_tables *tables, const jf_description *n
                               jf_error *error)
 {
     tables->earlier_collections = (int64_t)length_of(&tables->collections);
-    return append_list(tables, &tables->models, &news->models, error) &&
-           append_list(tables, &tables->settings, &news->settings, error) &&
+    const jf_h5_rows models = {length_of(&tables->models), news->models.count};
+    const jf_h5_rows settings = {length_of(&tables->settings), news->settings.count};
+    return write_rows(tables, &tables->models, models, news->models.rows.data, error) &&
+           write_rows(tables, &tables->settings, settings, news->settings.rows.data, error) &&
            write_collections(tables, news, false, error);
 }
 

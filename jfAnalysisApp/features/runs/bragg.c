@@ -1,4 +1,29 @@
+/* Classes each frame as a hit or a blank, and holds blanks back. */
 #include "features/runs/bragg.h"
+
+#include <stdatomic.h>
+
+#include "analyser/feature.h"
+
+typedef jf_bragg_settings own_settings;
+
+typedef struct own_state {
+    double vetoed;
+} own_state;
+
+typedef struct veto {
+    jf_services services;
+    atomic_int round; /* the count of blanks restarts with each */
+    int counted_round;
+    int64_t blanks; /* since the veto began */
+} veto;
+
+typedef struct frame_context {
+    int round;
+    jf_bragg_settings rule;
+} frame_context;
+
+extern const jf_feature jf_veto_feature;
 
 /* Of this many spots that the ice rings have in excess, one is taken to lie beside them. */
 enum { ICE_SPOTS_A_STRAY = 4 };
@@ -40,13 +65,89 @@ void jf_classify(const jf_bragg_settings *rule, jf_result *result)
         scalars->frame_class = JF_CLASS_BLANK;
 }
 
-void jf_apply_veto(const jf_bragg_settings *rule, int64_t *blanks, jf_result *result)
+const jf_bragg_settings *jf_bragg_rule(const jf_analyser *analyser)
 {
-    if (!rule->vetoes)
-        *blanks = 0;
+    return ((const veto *)jf_find_feature(analyser, &jf_veto_feature))->services.settings;
+}
+
+void jf_restart_veto(const jf_analyser *analyser)
+{
+    ((veto *)jf_find_feature(analyser, &jf_veto_feature))->round++;
+}
+
+static void admit(void *self, void *per_frame)
+{
+    ((frame_context *)per_frame)->round = ((veto *)self)->round;
+}
+
+static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
+{
+    (void)frame, (void)config;
+    ((frame_context *)per_frame)->rule = *(const own_settings *)jf_own_settings(self);
+}
+
+static void annotate(void *self, void *per_frame, jf_result *result)
+{
+    veto *own = self;
+    const frame_context *context = per_frame;
+    const jf_bragg_settings *rule = &context->rule;
+    if (result->scalars.status == JF_FRAME_DROPPED || result->scalars.status == JF_FRAME_SKIPPED)
+        return;
+    if (own->counted_round != context->round || !rule->vetoes)
+        own->blanks = 0;
+    own->counted_round = context->round;
+    jf_classify(rule, result);
     if (!rule->vetoes || result->scalars.frame_class != JF_CLASS_BLANK)
         return;
     const bool is_kept =
-        !result->frame.repeat && rule->keep_every > 0 && ++*blanks % rule->keep_every == 0;
+        !result->frame.repeat && rule->keep_every > 0 && ++own->blanks % rule->keep_every == 0;
     result->scalars.vetoed = !is_kept;
 }
+
+static void consume(void *self, void *per_frame, const jf_result *result)
+{
+    (void)per_frame;
+    ((own_state *)jf_own_state(self))->vetoed += result->scalars.vetoed;
+}
+
+static void reset_counters(void *self)
+{
+    ((veto *)self)->round++;
+    *(own_state *)jf_own_state(self) = (own_state){0};
+}
+
+static const jf_choice classes[] = {
+    {.label = "Unjudged"}, {.label = "Blank"}, {.label = "Hit"}, {0}};
+
+static const jf_param rows[] = {
+    JF_OWN_SETTING_ROW(BraggMinSpots, JF_INTEGER, min_spots, "Bragg spots that make a frame a hit",
+                       .initial = "10", JF_RANGE(1, 1000000)),
+    JF_OWN_SETTING_ROW(BraggDMin, JF_REAL, d_min, "No spot at a smaller d counts. 0 is off",
+                       JF_RANGE(0, 1e4), .unit = "A", .precision = 2),
+    JF_OWN_SETTING_ROW(BraggDMax, JF_REAL, d_max, "No spot at a larger d counts. 0 is off",
+                       JF_RANGE(0, 1e6), .unit = "A", .precision = 2),
+    JF_OWN_SETTING_ROW(BraggMustIndex, JF_CHOICE, must_index, "A hit must also be indexed",
+                       .choices = jf_no_yes),
+    JF_OWN_SETTING_ROW(VetoEnable, JF_CHOICE, vetoes, "Hold back blank frames",
+                       .choices = jf_disable_enable),
+    JF_OWN_SETTING_ROW(VetoKeepEvery, JF_INTEGER, keep_every,
+                       "Pass on every Nth blank all the same. 0 passes none", .initial = "100",
+                       JF_RANGE(0, INT32_MAX)),
+    JF_RESULT_ROW(NumBraggSpots, JF_INTEGER, bragg_spots, "Spots that are not ice or a hot pixel"),
+    JF_RESULT_ROW(FrameClass, JF_CHOICE, frame_class, "Whether the frame diffracts",
+                  .choices = classes),
+    JF_RESULT_ROW(Vetoed, JF_INTEGER, vetoed, "1 if the veto holds the frame back"),
+    JF_OWN_STATE_ROW(NumVetoed, JF_REAL, vetoed, "Frames held back by the veto"),
+};
+
+const jf_feature jf_veto_feature = {JF_ROWS("Hit or blank", rows),
+                                    .settings_size = sizeof(own_settings),
+                                    .state_size = sizeof(own_state),
+                                    .self_size = sizeof(veto),
+                                    .per_frame_size = sizeof(frame_context),
+                                    .admit = admit,
+                                    .plan = plan,
+                                    .annotate = annotate,
+                                    .consume = consume,
+
+                                    .reset_counters = reset_counters};

@@ -32,7 +32,9 @@ static inline bool jf_is_bragg_spot(const jf_bragg_settings *rule, const jf_spot
 bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error);
 /* Fills in the score and the class. */
 void jf_classify(const jf_bragg_settings *rule, jf_result *result);
-/* After that. `blanks` counts the blank frames since the veto began. */
-void jf_apply_veto(const jf_bragg_settings *rule, int64_t *blanks, jf_result *result);
+
+const jf_bragg_settings *jf_bragg_rule(const jf_analyser *analyser);
+/* The count of blanks starts again with the next frame to come. */
+void jf_restart_veto(const jf_analyser *analyser);
 
 #endif

@@ -76,11 +76,6 @@ bool jf_run_is_active(const jf_run *run)
     return run && run->end == JF_NOT_ENDED;
 }
 
-jf_run_mode jf_run_mode_of(const jf_run *run)
-{
-    return (jf_run_mode)run->plan.settings.mode;
-}
-
 /* Only a grid's answer rests on its places. */
 static jf_error doubt_of(const jf_run *run)
 {

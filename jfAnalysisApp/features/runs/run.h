@@ -61,7 +61,6 @@ void jf_run_destroy(jf_run *run);
 
 /* The run may be NULL. */
 bool jf_run_is_active(const jf_run *run);
-jf_run_mode jf_run_mode_of(const jf_run *run);
 /* These are true if that gave an answer, which should be displayed at once. A grid that has ended
  * takes its answer back if its frames go on coming. */
 bool jf_run_count(jf_run *run, const jf_result *result, double now);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analyser/analyser.h"
-#include "features/runs/veto.h"
 
 typedef jf_run_settings own_settings;
 typedef jf_run_state own_state;
@@ -21,8 +20,8 @@ struct jf_runs {
     jf_consumer *consumers[JF_MOST_CONSUMERS + 1];
     jf_remote_frames remote;
 
-    jf_run *run; /* the latest, or NULL */
-    int32_t number;
+    jf_run *run;          /* the latest, or NULL */
+    int32_t number, mode; /* of that run */
     bool has_answer;
     double armed, last_frame, answer_milliseconds;
     pthread_cond_t ended;
@@ -34,15 +33,10 @@ struct jf_runs {
 
 extern const jf_feature jf_run_feature;
 
-jf_runs *jf_find_runs(const jf_services *services)
-{
-    return jf_find_feature(services->analyser, &jf_run_feature);
-}
-
 bool jf_add_consumer(const jf_services *services, jf_consumer *consumer,
                      const jf_consumer_calls *calls, jf_error *error)
 {
-    jf_runs *runs = jf_find_runs(services);
+    jf_runs *runs = jf_find_feature(services->analyser, &jf_run_feature);
     size_t count = 0;
     while (runs->consumers[count])
         count++;
@@ -53,9 +47,11 @@ bool jf_add_consumer(const jf_services *services, jf_consumer *consumer,
     return true;
 }
 
-void jf_runs_use_remote_frames(jf_runs *runs, jf_remote_frames remote)
+jf_runs *jf_runs_use_remote_frames(const jf_services *services, jf_remote_frames remote)
 {
+    jf_runs *runs = jf_find_feature(services->analyser, &jf_run_feature);
     runs->remote = remote;
+    return runs;
 }
 
 void jf_runs_take_only_remote(jf_runs *runs, bool only_remote)
@@ -78,9 +74,9 @@ static void announce(jf_runs *own)
 {
     const bool is_active = jf_run_is_active(own->run);
     pthread_mutex_lock(own->services.queue_lock);
-    own->next_frame = (frame_context){
-        own->number, .is_still = is_active && jf_run_mode_of(own->run) != JF_RUN_ROTATION,
-        .is_serial = is_active && jf_run_mode_of(own->run) == JF_RUN_SERIAL};
+    own->next_frame =
+        (frame_context){own->number, .is_still = is_active && own->mode != JF_RUN_ROTATION,
+                        .is_serial = is_active && own->mode == JF_RUN_SERIAL};
     pthread_mutex_unlock(own->services.queue_lock);
     pthread_cond_broadcast(&own->ended);
     jf_ask_for_display_now(&own->services);
@@ -217,6 +213,7 @@ static bool arm(void *self, const jf_value *value, jf_error *error)
     pthread_mutex_lock(own->services.lock);
     jf_run_start(own->run = run);
     own->number++;
+    own->mode = ((const own_settings *)own->services.settings)->mode;
     own->has_answer = false;
     own->last_frame = own->answer_milliseconds = 0;
     own->armed = jf_now();

@@ -10,17 +10,15 @@ typedef struct jf_runs jf_runs;
 /* Results that come by another way than the analyser's queue. */
 typedef struct jf_remote_frames {
     void *self;
-    double (*horizon)(
-        void *self); /* as in jf_queue_state, of all frames; with the features' lock */
+    double (*horizon)(void *self);   /* as in jf_queue_state, of all; with the features' lock */
     void (*note_arming)(void *self); /* likewise */
     void (*await)(void *self);       /* those that have left the detector; with no lock */
 } jf_remote_frames;
 
 /* For a feature's `start`. The consumer's calls get that feature's `self`. */
-jf_runs *jf_find_runs(const jf_services *services);
 bool jf_add_consumer(const jf_services *services, jf_consumer *consumer,
                      const jf_consumer_calls *calls, jf_error *error);
-void jf_runs_use_remote_frames(jf_runs *runs, jf_remote_frames remote);
+jf_runs *jf_runs_use_remote_frames(const jf_services *services, jf_remote_frames remote);
 
 /* The rest need the features' lock. The first also needs queue_lock: from now on the analyser's own
  * frames reach the run as remote ones do, or no longer. */

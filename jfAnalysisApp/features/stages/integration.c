@@ -45,7 +45,7 @@ static void fill_shell(const jf_result *result, size_t row, double *values)
     *values++ = shells->reflections[row], *values = shells->i_over_sigma[row];
 }
 
-const jf_list_format jf_shell_format = {
+static const jf_list_format shell_format = {
     "shells",           shell_columns, JF_COUNT(shell_columns),         shell_count,
     fill_shell,         .address = 6,  .rows_per_array = JF_MAX_SHELLS, .family = JF_IMAGE_LISTS,
     .is_recorded = true};
@@ -74,10 +74,10 @@ static const jf_param rows[] = {
                   "The same in the first shell with any", .precision = 2),
     JF_RESULT_ROW(OuterIOverSigma, JF_REAL, outer_i_over_sigma,
                   "The same in the last shell with any", .precision = 2),
-    JF_FRAME_LIST_ROW(ShellD, jf_shell_format, 0, "Each shell's resolution limit", .unit = "A",
+    JF_FRAME_LIST_ROW(ShellD, shell_format, 0, "Each shell's resolution limit", .unit = "A",
                       .precision = 2),
-    JF_FRAME_LIST_ROW(ShellReflections, jf_shell_format, 1, "Reflections integrated in each shell"),
-    JF_FRAME_LIST_ROW(ShellIOverSigma, jf_shell_format, 2,
+    JF_FRAME_LIST_ROW(ShellReflections, shell_format, 1, "Reflections integrated in each shell"),
+    JF_FRAME_LIST_ROW(ShellIOverSigma, shell_format, 2,
                       "Each shell's mean I/sigma. NaN if it is empty", .precision = 2),
     JF_FRAME_LIST_ROW(IntegratedH, jf_intensity_format, 0, "Each integrated reflection's h"),
     JF_FRAME_LIST_ROW(IntegratedK, jf_intensity_format, 1, "Each integrated reflection's k"),
@@ -93,4 +93,4 @@ static const jf_param rows[] = {
 };
 
 const jf_feature jf_integration_feature = {JF_ROWS("Integration", rows),
-                                           .lists = {&jf_intensity_format, &jf_shell_format}};
+                                           .lists = {&jf_intensity_format, &shell_format}};

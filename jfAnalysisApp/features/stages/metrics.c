@@ -1,6 +1,5 @@
 /* The figures that sum a frame up, and its azimuthal profile. */
 #include "analyser/feature.h"
-#include "features/stages/stages.h"
 
 static const char *const profile_columns[] = {"q", "intensity"};
 
@@ -15,7 +14,7 @@ static void fill_bin(const jf_result *result, size_t row, double *values)
     values[1] = result->profile.values[row];
 }
 
-const jf_list_format jf_profile_format = {
+static const jf_list_format profile_format = {
     "profile",    profile_columns,        JF_COUNT(profile_columns), bin_count,          fill_bin,
     .address = 5, .rows_per_array = 1024, .family = JF_IMAGE_LISTS,  .is_recorded = true};
 
@@ -51,12 +50,11 @@ static const jf_param rows[] = {
     JF_RESULT_ROW(IceScore, JF_REAL, ice_score,
                   "Strongest ice ring over its shoulders. 1 is no ice, and 0 not measurable",
                   .precision = 2),
-    JF_FRAME_LIST_ROW(ProfileQ, jf_profile_format, 0, "The middle of each bin", .unit = "1/A",
+    JF_FRAME_LIST_ROW(ProfileQ, profile_format, 0, "The middle of each bin", .unit = "1/A",
                       .precision = 4),
-    JF_FRAME_LIST_ROW(ProfileIntensity, jf_profile_format, 1,
+    JF_FRAME_LIST_ROW(ProfileIntensity, profile_format, 1,
                       "Each bin's mean of a pixel. NaN if it is empty", .unit = "counts",
                       .precision = 3),
 };
 
-const jf_feature jf_metric_feature = {JF_ROWS("Frame metrics", rows),
-                                      .lists = {&jf_profile_format}};
+const jf_feature jf_metric_feature = {JF_ROWS("Frame metrics", rows), .lists = {&profile_format}};

@@ -1,6 +1,5 @@
 /* Single photons. */
 #include "analyser/feature.h"
-#include "features/stages/stages.h"
 
 static const char *const photon_columns[] = {"x",  "y",  "sum", "v0", "v1", "v2",
                                              "v3", "v4", "v5",  "v6", "v7", "v8"};
@@ -19,7 +18,7 @@ static void fill_photon(const jf_result *result, size_t row, double *values)
         values[i] = own->values[i];
 }
 
-const jf_list_format jf_photon_format = {
+static const jf_list_format photon_format = {
     "photons",          photon_columns, JF_COUNT(photon_columns), photon_count,
     fill_photon,        .address = 9,   .rows_per_array = 1024,   .family = JF_PHOTON_LISTS,
     .is_recorded = true};
@@ -38,12 +37,10 @@ static const jf_param rows[] = {
     JF_RESULT_ROW(NumPhotons, JF_INTEGER, photons, "Single photons in the list"),
     JF_RESULT_ROW(NumPhotonsFound, JF_INTEGER, photons_found, "Single photons before MaxPhotons"),
     JF_RESULT_ROW(PhotonsCut, JF_INTEGER, photons_cut, "1 if MaxPhotons cut the list"),
-    JF_FRAME_LIST_ROW(PhotonX, jf_photon_format, 0, "The column of each photon's centre",
+    JF_FRAME_LIST_ROW(PhotonX, photon_format, 0, "The column of each photon's centre",
                       .unit = "px"),
-    JF_FRAME_LIST_ROW(PhotonY, jf_photon_format, 1, "The row of each photon's centre",
-                      .unit = "px"),
-    JF_FRAME_LIST_ROW(PhotonSum, jf_photon_format, 2, "The sum of its nine pixels", .precision = 1),
+    JF_FRAME_LIST_ROW(PhotonY, photon_format, 1, "The row of each photon's centre", .unit = "px"),
+    JF_FRAME_LIST_ROW(PhotonSum, photon_format, 2, "The sum of its nine pixels", .precision = 1),
 };
 
-const jf_feature jf_photon_feature = {JF_ROWS("Single photons", rows),
-                                      .lists = {&jf_photon_format}};
+const jf_feature jf_photon_feature = {JF_ROWS("Single photons", rows), .lists = {&photon_format}};

@@ -1,6 +1,5 @@
 /* Bragg prediction, and how well the spots match it. */
 #include "analyser/feature.h"
-#include "features/stages/stages.h"
 #include "stages/match.h"
 
 static const char *const reflection_columns[] = {
@@ -25,7 +24,7 @@ static void fill_reflection(const jf_result *result, size_t row, double *values)
     *values = jf_result_lattice_of(result, row);
 }
 
-const jf_list_format jf_reflection_format = {
+static const jf_list_format reflection_format = {
     "predicted",         reflection_columns, JF_COUNT(reflection_columns), reflection_count,
     fill_reflection,     .address = 2,       .rows_per_array = 1024,       .family = JF_IMAGE_LISTS,
     .is_predicted = true};
@@ -72,18 +71,18 @@ static const jf_param rows[] = {
                   .precision = 3),
     JF_RESULT_ROW(MatchRms, JF_REAL, match_rms, "Their r.m.s. distance from it", .unit = "px",
                   .precision = 3),
-    JF_FRAME_LIST_ROW(PredictedH, jf_reflection_format, 0, "Each reflection's h"),
-    JF_FRAME_LIST_ROW(PredictedK, jf_reflection_format, 1, "Each reflection's k"),
-    JF_FRAME_LIST_ROW(PredictedL, jf_reflection_format, 2, "Each reflection's l"),
-    JF_FRAME_LIST_ROW(PredictedX, jf_reflection_format, 3, "Each reflection's position along x",
+    JF_FRAME_LIST_ROW(PredictedH, reflection_format, 0, "Each reflection's h"),
+    JF_FRAME_LIST_ROW(PredictedK, reflection_format, 1, "Each reflection's k"),
+    JF_FRAME_LIST_ROW(PredictedL, reflection_format, 2, "Each reflection's l"),
+    JF_FRAME_LIST_ROW(PredictedX, reflection_format, 3, "Each reflection's position along x",
                       .unit = "px", .precision = 3),
-    JF_FRAME_LIST_ROW(PredictedY, jf_reflection_format, 4, "Each reflection's position along y",
+    JF_FRAME_LIST_ROW(PredictedY, reflection_format, 4, "Each reflection's position along y",
                       .unit = "px", .precision = 3),
-    JF_FRAME_LIST_ROW(PredictedPhi, jf_reflection_format, 5, "The angle at which each is centred",
+    JF_FRAME_LIST_ROW(PredictedPhi, reflection_format, 5, "The angle at which each is centred",
                       .unit = "deg", .precision = 4),
-    JF_FRAME_LIST_ROW(PredictedPartiality, jf_reflection_format, 6,
+    JF_FRAME_LIST_ROW(PredictedPartiality, reflection_format, 6,
                       "The part of each that is on the frame", .precision = 4),
 };
 
 const jf_feature jf_prediction_feature = {JF_ROWS("Prediction", rows),
-                                          .lists = {&jf_reflection_format}};
+                                          .lists = {&reflection_format}};

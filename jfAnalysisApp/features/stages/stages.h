@@ -5,17 +5,12 @@
 #include "analyser/rows.h"
 #include "stages/defects.h"
 
-JF_BEGIN_C
-
-extern const jf_list_format jf_spot_format, jf_reflection_format, jf_intensity_format,
-    jf_lattice_format, jf_shell_format, jf_profile_format, jf_photon_format, jf_cluster_format,
+extern const jf_list_format jf_spot_format, jf_intensity_format, jf_lattice_format,
     jf_amplitude_format;
 
 extern const jf_choice jf_centrings[];
 
 /* All verdicts, brought up to date, in an array that the caller frees. */
 jf_defect *jf_analyser_list_defects(jf_analyser *analyser, size_t *count, jf_error *error);
-
-JF_END_C
 
 #endif

@@ -23,7 +23,7 @@ static void fill_cluster(const jf_result *result, size_t row, double *values)
     *values++ = (double)own->charge, *values = own->barycentre;
 }
 
-const jf_list_format jf_cluster_format = {
+static const jf_list_format cluster_format = {
     "clusters",          cluster_columns,   JF_COUNT(cluster_columns), cluster_count,
     fill_cluster,        .address = 7,      .rows_per_array = 1024,    .family = JF_STRIP_LISTS,
     .is_recorded = true, .is_precise = true};
@@ -182,11 +182,11 @@ static const jf_param rows[] = {
     JF_RESULT_ROW(StripOccupancy, JF_REAL, strips.occupancy, "Accepted strips as a fraction of all",
                   .precision = 4),
     JF_RESULT_ROW(NumMalformed, JF_INTEGER, strips.malformed, "Channels that were dropped"),
-    JF_FRAME_LIST_ROW(ClusterModule, jf_cluster_format, 0, "Each cluster's module"),
-    JF_FRAME_LIST_ROW(ClusterFirst, jf_cluster_format, 1, "Its first strip"),
-    JF_FRAME_LIST_ROW(ClusterWidth, jf_cluster_format, 2, "Its width", .unit = "strips"),
-    JF_FRAME_LIST_ROW(ClusterCharge, jf_cluster_format, 3, "The sum of its amplitudes"),
-    JF_FRAME_LIST_ROW(ClusterBarycentre, jf_cluster_format, 4, "Its centre; that of strip 0 is 0.5",
+    JF_FRAME_LIST_ROW(ClusterModule, cluster_format, 0, "Each cluster's module"),
+    JF_FRAME_LIST_ROW(ClusterFirst, cluster_format, 1, "Its first strip"),
+    JF_FRAME_LIST_ROW(ClusterWidth, cluster_format, 2, "Its width", .unit = "strips"),
+    JF_FRAME_LIST_ROW(ClusterCharge, cluster_format, 3, "The sum of its amplitudes"),
+    JF_FRAME_LIST_ROW(ClusterBarycentre, cluster_format, 4, "Its centre; that of strip 0 is 0.5",
                       .unit = "strips", .precision = 2),
     JF_FRAME_LIST_ROW(ModuleOccupancy, occupancy_format, 0, "StripOccupancy of each module",
                       .precision = 4),
@@ -194,5 +194,5 @@ static const jf_param rows[] = {
 };
 
 const jf_feature jf_strip_feature = {JF_ROWS("Strip detectors", rows),
-                                     .lists = {&jf_cluster_format, &jf_amplitude_format},
+                                     .lists = {&cluster_format, &jf_amplitude_format},
                                      .settings_size = sizeof(own_settings)};

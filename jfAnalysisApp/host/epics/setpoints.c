@@ -8,7 +8,6 @@
 #include <epicsEvent.h>
 #include <epicsThread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyser/latest_word.h"
@@ -185,27 +184,6 @@ static void end_restore(void *context, double seconds)
         epicsEventWaitWithTimeout(own->restored, seconds);
 }
 
-jf_setpoints *jf_setpoints_create(const char *port, jf_served served, jf_error *error)
-{
-    const size_t count = jf_param_count(served.table);
-    jf_setpoints *own = jf_allocate(1, sizeof *own + count * sizeof(setpoint), error);
-    if (!own)
-        return NULL;
-    snprintf(own->port, sizeof own->port, "%s", port);
-    own->served = served;
-    own->analyser = served.table == &jf_analyser_table ? served.object : NULL;
-    own->count = count;
-    for (size_t i = 0; i < count; i++)
-        own->all[i].param = jf_param_at(served.table, i);
-    own->wake = epicsEventMustCreate(epicsEventEmpty);
-    own->restored = epicsEventMustCreate(epicsEventEmpty);
-    own->start_up = (jf_first_writes){end_restore, .context = own};
-    if (own->analyser)
-        jf_analyser_begin_restore(own->analyser);
-    jf_start_up_await(&own->start_up);
-    return own;
-}
-
 void jf_setpoints_follow(jf_setpoints *setpoints)
 {
     epicsEventMustTrigger(setpoints->wake);
@@ -220,12 +198,27 @@ static void note_write(void *context, const jf_param *param, bool accepted)
     jf_setpoints_follow(own);
 }
 
-jf_served jf_setpoints_serve(jf_setpoints *setpoints)
+jf_setpoints *jf_setpoints_create(const char *port, jf_served *served, jf_error *error)
 {
-    jf_served served = setpoints->served;
-    served.note_write = note_write;
-    served.listener = setpoints;
-    return served;
+    const size_t count = jf_param_count(served->table);
+    jf_setpoints *own = jf_allocate(1, sizeof *own + count * sizeof(setpoint), error);
+    if (!own)
+        return NULL;
+    snprintf(own->port, sizeof own->port, "%s", port);
+    own->served = *served;
+    served->note_write = note_write;
+    served->listener = own;
+    own->analyser = served->table == &jf_analyser_table ? served->object : NULL;
+    own->count = count;
+    for (size_t i = 0; i < count; i++)
+        own->all[i].param = jf_param_at(served->table, i);
+    own->wake = epicsEventMustCreate(epicsEventEmpty);
+    own->restored = epicsEventMustCreate(epicsEventEmpty);
+    own->start_up = (jf_first_writes){end_restore, .context = own};
+    if (own->analyser)
+        jf_analyser_begin_restore(own->analyser);
+    jf_start_up_await(&own->start_up);
+    return own;
 }
 
 void jf_setpoints_stop(jf_setpoints *setpoints)

@@ -13,10 +13,9 @@ typedef struct jf_setpoints jf_setpoints;
 
 JF_BEGIN_C
 
-/* Call it before the port's own jf_start_up_await. It lasts as long as the records do. */
-jf_setpoints *jf_setpoints_create(const char *port, jf_served served, jf_error *error);
-/* What it was given, with its writes followed. */
-jf_served jf_setpoints_serve(jf_setpoints *setpoints);
+/* Call it before the port's own jf_start_up_await. It lasts as long as the records do.
+ * From then on it follows the writes that go through `served`. */
+jf_setpoints *jf_setpoints_create(const char *port, jf_served *served, jf_error *error);
 /* Values may have changed without a write. It does not wait. */
 void jf_setpoints_follow(jf_setpoints *setpoints);
 /* The served object is not touched afterwards. Takes NULL. */

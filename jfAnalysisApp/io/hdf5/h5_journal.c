@@ -249,7 +249,7 @@ bool jf_h5_journal_set_counter(jf_h5_journal *journal, uint64_t offset, int64_t 
 }
 
 /* A path that cannot be looked up just now is taken to be as it was. */
-jf_file_fate jf_h5_journal_fate(const jf_h5_journal *journal, const char *path)
+jf_file_status jf_h5_journal_status(const jf_h5_journal *journal, const char *path)
 {
     struct stat opened, named;
     if (is_overwritten(journal))

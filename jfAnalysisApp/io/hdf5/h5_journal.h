@@ -26,14 +26,14 @@ bool jf_h5_journal_set_counter(jf_h5_journal *journal, uint64_t offset, int64_t 
                                jf_error *error);
 
 /* What other programs have done to the file. */
-typedef enum jf_file_fate {
+typedef enum jf_file_status {
     JF_FILE_IN_PLACE,
     JF_FILE_MOVED,      /* it has a name, but not this one */
     JF_FILE_DELETED,    /* or another has taken its place; it can still be read and written */
     JF_FILE_OVERWRITTEN /* its contents are another's now: only close it */
-} jf_file_fate;
+} jf_file_status;
 
-jf_file_fate jf_h5_journal_fate(const jf_h5_journal *journal, const char *path);
+jf_file_status jf_h5_journal_status(const jf_h5_journal *journal, const char *path);
 /* Between commits: copies the file to the path, and goes on in that copy. If the path is taken, the
  * copy is numbered as by jf_save_end_numbered, and `path` changes. */
 bool jf_h5_journal_put_back(jf_h5_journal *journal, char path[PATH_MAX], jf_error *error);

@@ -21,7 +21,7 @@ typedef struct jf_event_settings {
     double window, lateness; /* in the unit of the events' times */
     double frame_time;       /* from one frame to the next, in that unit */
     int32_t waits;           /* for room in a full queue; otherwise the frame's events are lost */
-    int32_t queue_hits, open_hits;
+    int32_t queue_size, max_open;
 } jf_event_settings;
 
 typedef enum jf_event_outcome {

@@ -44,16 +44,23 @@ static void keep_list(void *context, const jf_hit_list *list)
     own->last = *list;
 }
 
+static void note_fallback(void *context, const jf_error *warning)
+{
+    (void)context;
+    testDiag("%s", warning->text);
+}
+
 static void start(owner *own)
 {
     jf_error error;
     *own = (owner){.settings = {.window = 1,
                                 .frame_time = 1,
                                 .waits = true,
-                                .queue_hits = 1 << 20,
-                                .open_hits = 1 << 20},
+                                .queue_size = 1 << 20,
+                                .max_open = 1 << 20},
                    .engine = {.backend = JF_BACKEND_CPU, .threads = 1}};
-    own->stream = jf_event_stream_create(&(jf_event_host){own, wake, keep_list, NULL}, &error);
+    own->stream =
+        jf_event_stream_create(&(jf_event_host){own, wake, keep_list, note_fallback}, &error);
     require(own->stream, &error);
 }
 
@@ -88,7 +95,7 @@ static jf_event_state settle(owner *own, bool flushes)
     jf_event_state state;
     if (flushes)
         jf_event_stream_flush(own->stream);
-    jf_event_stream_drain(own->stream);
+    jf_event_stream_deliver(own->stream, true);
     jf_event_stream_read(own->stream, &state);
     return state;
 }
@@ -98,14 +105,14 @@ static const jf_hit *published(const owner *own)
     return own->hits.data;
 }
 
-/* The counters add up, and the lists hold every hit that was taken for merging. */
+/* The counters add up, and the lists hold every event that was taken for combining. */
 static bool balances(const owner *own, jf_event_state state)
 {
     const jf_event_counts *counts = &state.counts;
     double total = 0;
     for (size_t i = 0; i < own->count; i++)
         total += (double)published(own)[i].count;
-    return total == counts->merged && state.published == (double)own->count && state.open == 0 &&
+    return total == counts->combined && state.published == (double)own->count && state.open == 0 &&
            counts->offered ==
                counts->unselected + counts->invalid + counts->late + counts->lost + total;
 }
@@ -164,7 +171,7 @@ static void test_event_times(void)
         add_event(&own, times[i]);
     testOk(settle(&own, false).counts.late == 0 && own.count == 4,
            "a wild time closes nothing, and a jump that the next list bears out does");
-    testOk(add_event(&own, 7).merged == 1 && add_event(&own, 6.99).late == 1,
+    testOk(add_event(&own, 7).combined == 1 && add_event(&own, 6.99).late == 1,
            "a hit is late only once its bucket is further back than the lateness");
     testOk(add_event(&own, 1e19).invalid == 1, "a bucket that does not fit is invalid");
     testOk(balances(&own, settle(&own, true)), "the counters add up");
@@ -181,7 +188,7 @@ static void test_event_times(void)
     stop(&own);
 }
 
-/* Returns the hits that it played, which the caller frees. */
+/* Returns the events that it played, which the caller frees. */
 static jf_hit_span play(owner *own, const jf_sim_events *events, bool drains)
 {
     const size_t rows = (size_t)events->rows, count = rows * (size_t)events->frames;
@@ -192,7 +199,7 @@ static jf_hit_span play(owner *own, const jf_sim_events *events, bool drains)
         jf_sim_events_list(events, i, hits + i * rows);
         add(own, hits + i * rows, rows, true);
         if (drains)
-            jf_event_stream_drain(own->stream);
+            jf_event_stream_deliver(own->stream, true);
     }
     return (jf_hit_span){hits, count};
 }
@@ -229,7 +236,7 @@ static void test_against_one_pass(void)
     own.settings.selects = true, own.settings.mask = 4;
     const jf_hit_span played = play(&own, &events, false);
     const jf_event_state state = settle(&own, false);
-    testOk(state.open < 0.2 * state.counts.merged && equals_one_pass(&own, played, false),
+    testOk(state.open < 0.2 * state.counts.combined && equals_one_pass(&own, played, false),
            "disordered lists with wild times come out as they go, each key once, as in one pass");
     stop(&own);
     start(&own);
@@ -247,7 +254,7 @@ static uint64_t digest_with(jf_engine_settings engine, bool drains, jf_event_sta
     start(&own);
     events.disorder = 25;
     own.engine = engine;
-    own.settings.queue_hits = drains ? 1 << 22 : 1000;
+    own.settings.queue_size = drains ? 1 << 22 : 1000;
     free((void *)play(&own, &events, drains).hits);
     *state = settle(&own, true);
     const uint64_t digest = balances(&own, *state) ? own.digest : 0;
@@ -290,7 +297,7 @@ static void test_endless_bucket(int32_t side, bool overflows)
     owner own;
     start(&own);
     events.width = events.height = side;
-    own.settings.window = 1e9, own.settings.open_hits = 3000;
+    own.settings.window = 1e9, own.settings.max_open = 3000;
     const jf_hit_span played = play(&own, &events, false);
     const jf_event_state state = settle(&own, false);
     testOk(state.open <= 6000 && (state.early_lists > 0) == overflows &&
@@ -305,7 +312,7 @@ static void test_overload(void)
     const jf_sim_events events = usual_events(50, 1000);
     owner own;
     start(&own);
-    own.settings.waits = false, own.settings.queue_hits = 2000;
+    own.settings.waits = false, own.settings.queue_size = 2000;
     free((void *)play(&own, &events, false).hits);
     const jf_event_state state = settle(&own, true);
     testOk(state.counts.lost > 0 && strstr(state.message, "lost") && balances(&own, state) &&

@@ -8,6 +8,7 @@
 
 #include "io/hdf5/h5.h"
 #include "support/ioc/replay.h"
+#include "support/ioc/usage.h"
 #include "support/ioc/writers.h"
 #include "support/jfanalyse.h"
 
@@ -144,7 +145,11 @@ static void test_ioc(ioc_kind kind)
 
 MAIN(test_example_feature)
 {
-    testPlan(7 + with_plugin(6));
+    testPlan(is_sanitized() ? 1 : 7 + with_plugin(6));
+if (is_sanitized()) {
+testSkip(1, "nothing can be preloaded ahead of a sanitizer");
+return testDone();
+}
     setenv("LD_PRELOAD", EXAMPLE_LIBRARY, true);
     enter_scratch_folder();
     make_records();

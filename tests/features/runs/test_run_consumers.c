@@ -25,15 +25,15 @@ static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *err
 
 static void begin(void *work, double width)
 {
-    (void)width;
     ((tally *)work)->begun++;
-    jf_rates_start(&((tally *)work)->rates, 1000);
+    ((tally *)work)->rates.window = 1000;
+    jf_rates_begin(&((tally *)work)->rates, width);
 }
 
 static void add(void *work, int64_t place, jf_frame_outcome judgement, const jf_result *result)
 {
     ((tally *)work)->added += jf_is_judged(judgement);
-    jf_rates_add(&((tally *)work)->rates, place, result);
+    jf_rates_add(&((tally *)work)->rates, place, judgement, result);
 }
 
 static void end(void *work, bool is_final, const char *doubt)

@@ -58,8 +58,10 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
     return grid;
 }
 
-void jf_grid_clear(jf_grid *grid)
+void jf_grid_clear(void *work, double width)
 {
+    jf_grid *grid = work;
+    (void)width;
     memset(grid->cells, 0, offsetof(jf_grid, scores) - offsetof(jf_grid, cells));
 }
 
@@ -89,11 +91,12 @@ static double bragg_intensity(const jf_bragg_settings *rule, const jf_result *re
     return sum;
 }
 
-void jf_grid_add(jf_grid *grid, int32_t place, jf_frame_outcome outcome, const jf_result *result)
+void jf_grid_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result)
 {
+    jf_grid *grid = work;
     const int32_t first_cells = jf_grid_cells(&grid->settings, 0);
     const int scan = place >= first_cells;
-    const int32_t in_scan = place - scan * first_cells;
+    const int32_t in_scan = (int32_t)place - scan * first_cells;
     grid_cell *cell = cell_at(grid, scan, in_scan);
     const int32_t spots = result->scalars.bragg_spots;
     cell->outcome = outcome;
@@ -194,8 +197,10 @@ static void find_blobs(jf_grid *grid, int scan)
     grid->scans[scan].count = jf_find_blobs(&grid->finder, &request, grid->scans[scan].blobs);
 }
 
-void jf_grid_answer(jf_grid *grid, const char *doubt_of_places)
+void jf_grid_answer(void *work, bool is_final, const char *doubt_of_places)
 {
+    jf_grid *grid = work;
+    (void)is_final;
     find_blobs(grid, 0);
     find_blobs(grid, 1);
     grid->crystal_count = jf_centre_crystals(&grid->settings, grid->scans, grid->crystals);

@@ -45,11 +45,11 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
 /* The cells of scan 0 or 1. */
 int32_t jf_grid_cells(const jf_grid_settings *settings, int scan);
 
-void jf_grid_add(jf_grid *grid, int32_t place, jf_frame_outcome outcome, const jf_result *result);
-/* Forgets the frames and the answer. */
-void jf_grid_clear(jf_grid *grid);
-/* Finds the crystals in the frames so far. The answer is Unknown unless the doubt is empty. */
-void jf_grid_answer(jf_grid *grid, const char *doubt_of_places);
+/* The jf_consumer_calls of a grid. The first forgets the frames and the answer. The last finds the
+ * crystals in the frames so far, and its answer is Unknown unless the doubt is empty. */
+void jf_grid_clear(void *work, double width);
+void jf_grid_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result);
+void jf_grid_answer(void *work, bool is_final, const char *doubt_of_places);
 
 /* The grid may be NULL. */
 void jf_grid_read_state(const jf_grid *grid, jf_grid_state *state);

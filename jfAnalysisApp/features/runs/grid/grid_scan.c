@@ -26,26 +26,9 @@ static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *err
     return true;
 }
 
-static void begin(void *grid, double width)
-{
-    (void)width;
-    jf_grid_clear(grid);
-}
-
-static void add(void *grid, int64_t place, jf_frame_outcome outcome, const jf_result *result)
-{
-    jf_grid_add(grid, (int32_t)place, outcome, result);
-}
-
-static void end(void *grid, bool is_final, const char *doubt)
-{
-    (void)is_final;
-    jf_grid_answer(grid, doubt);
-}
-
 static bool start(void *self, jf_error *error)
 {
-    static const jf_consumer_calls calls = {join, begin, add, end};
+    static const jf_consumer_calls calls = {join, jf_grid_clear, jf_grid_add, jf_grid_answer};
     return jf_add_consumer(self, &((grid_scans *)self)->consumer, &calls, error);
 }
 

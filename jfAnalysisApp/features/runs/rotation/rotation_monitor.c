@@ -1,12 +1,14 @@
-/* A healthy crystal's spots rise and fall as it turns, most of all a plate's. So a fall alone
+/* Watches a rotation, a wedge at a time, for decay, for a crystal that leaves the beam and for
+ * overloads.
+ *
+ * A healthy crystal's spots rise and fall as it turns, most of all a plate's. So a fall alone
  * raises an alarm only if it is very deep, or against half a turn before, when the beam took the
  * same path. Decay is told by the B factor, which does not depend on that path. */
-#include "features/runs/rotation/rotation_monitor.h"
-
 #include <stdio.h>
 #include <string.h>
 
 #include "features/runs/rotation/relative_b.h"
+#include "features/runs/runs.h"
 #include "features/runs/trend.h"
 
 enum {
@@ -18,47 +20,67 @@ enum {
 };
 static const double assumed_step = 0.1, decay_sigmas = 2;
 
+typedef struct own_settings {
+    double wedge, decay_limit;
+    double drift_limit, half_turn_limit, overload_limit; /* per cent */
+} own_settings;
+
+typedef struct own_state {
+    int32_t decays, drifts, overloads;
+    char message[JF_TEXT_SIZE];
+    double b_rise;
+} own_state;
+
+typedef struct rotations {
+    jf_services services;
+    jf_consumer consumer;
+} rotations;
+
 typedef struct wedge {
     int64_t number, last_place;
     double frames, spots, overloads;
 } wedge;
 
-struct jf_rotation_monitor {
-    jf_monitor_settings settings;
+/* The work of one run. */
+typedef struct rotation_monitor {
+    own_settings settings;
     jf_bragg_settings rule;
     int64_t frames_a_wedge, wedges_a_half_turn; /* the second is 0 if it is not known */
     wedge open, closed[KEPT_WEDGES];
     double best; /* spots a frame */
     jf_relative_b reference, relative_b;
     int wedges_decayed;
-    jf_monitor_state state;
+    own_state state;
     jf_trend trend;
-};
+} rotation_monitor;
 
-jf_rotation_monitor *jf_monitor_create(const jf_monitor_settings *settings,
-                                       const jf_bragg_settings *rule, jf_error *error)
+static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
-    jf_rotation_monitor *monitor = jf_allocate(1, sizeof *monitor, error);
+    if (plan->settings.mode != JF_RUN_ROTATION)
+        return true;
+    plan->has_one_width = true; /* since it compares frames */
+    rotation_monitor *monitor = *work = jf_allocate(1, sizeof *monitor, error);
     if (monitor) {
-        monitor->settings = *settings;
-        monitor->rule = *rule;
+        monitor->settings = *(const own_settings *)jf_own_settings(self);
+        monitor->rule = plan->rule;
     }
-    return monitor;
+    return monitor != NULL;
 }
 
-void jf_monitor_start(jf_rotation_monitor *monitor, double step)
+static void begin(void *work, double step)
 {
+    rotation_monitor *monitor = work;
     const double degrees = step != 0 ? fabs(step) : assumed_step;
     const double frames = fmin(fmax(round(monitor->settings.wedge / degrees), 1), INT32_MAX);
     memset(&monitor->frames_a_wedge, 0,
-           sizeof *monitor - offsetof(jf_rotation_monitor, frames_a_wedge));
+           sizeof *monitor - offsetof(rotation_monitor, frames_a_wedge));
     monitor->frames_a_wedge = (int64_t)frames;
     monitor->wedges_a_half_turn =
         step != 0 ? llround(fmin(180 / (frames * degrees), INT32_MAX)) : 0;
     monitor->trend.places_a_point = 1;
 }
 
-static void raise_alarm(jf_rotation_monitor *monitor, int32_t *alarm, const char *format,
+static void raise_alarm(rotation_monitor *monitor, int32_t *alarm, const char *format,
                         double figure)
 {
     char cause[JF_TEXT_SIZE / 4], *message = monitor->state.message;
@@ -72,7 +94,7 @@ static void raise_alarm(jf_rotation_monitor *monitor, int32_t *alarm, const char
 }
 
 /* The spots a frame some wedges ago; 0 if there were too few to compare with. */
-static double spots_before(const jf_rotation_monitor *monitor, int64_t wedges)
+static double spots_before(const rotation_monitor *monitor, int64_t wedges)
 {
     const int64_t number = monitor->open.number - wedges;
     const wedge *old = &monitor->closed[JF_MAX(number, 0) % KEPT_WEDGES];
@@ -80,7 +102,7 @@ static double spots_before(const jf_rotation_monitor *monitor, int64_t wedges)
 }
 
 /* Wedges do not divide half a turn exactly, so the poorest of three stands for it. */
-static double spots_half_a_turn_before(const jf_rotation_monitor *monitor)
+static double spots_half_a_turn_before(const rotation_monitor *monitor)
 {
     const int64_t wedges = monitor->wedges_a_half_turn;
     return wedges < 2
@@ -89,7 +111,7 @@ static double spots_half_a_turn_before(const jf_rotation_monitor *monitor)
                       fmin(spots_before(monitor, wedges - 1), spots_before(monitor, wedges + 1)));
 }
 
-static void judge_b_factor(jf_rotation_monitor *monitor)
+static void judge_b_factor(rotation_monitor *monitor)
 {
     if (monitor->reference.frames == 0 && monitor->open.spots >= LEAST_SPOTS)
         monitor->reference = monitor->relative_b;
@@ -104,10 +126,10 @@ static void judge_b_factor(jf_rotation_monitor *monitor)
                     rise.value);
 }
 
-static void judge_spots(jf_rotation_monitor *monitor)
+static void judge_spots(rotation_monitor *monitor)
 {
-    const jf_monitor_settings *settings = &monitor->settings;
-    jf_monitor_state *state = &monitor->state;
+    const own_settings *settings = &monitor->settings;
+    own_state *state = &monitor->state;
     const double spots = monitor->open.spots / monitor->open.frames;
     const double usual = state->decays ? spots_before(monitor, WEDGES_OF_A_LEAP) : monitor->best;
     const double opposite = spots_half_a_turn_before(monitor);
@@ -124,7 +146,7 @@ static void judge_spots(jf_rotation_monitor *monitor)
         monitor->best = fmax(monitor->best, spots);
 }
 
-static void judge_overloads(jf_rotation_monitor *monitor)
+static void judge_overloads(rotation_monitor *monitor)
 {
     const double share =
         100 * monitor->open.overloads / fmax(monitor->open.spots, monitor->open.overloads);
@@ -134,7 +156,7 @@ static void judge_overloads(jf_rotation_monitor *monitor)
 }
 
 /* A few frames say too little of a whole wedge's spots. */
-static void close_wedge(jf_rotation_monitor *monitor, int64_t next)
+static void close_wedge(rotation_monitor *monitor, int64_t next)
 {
     if (monitor->open.frames > 0)
         judge_overloads(monitor);
@@ -156,7 +178,7 @@ static double strength_of(const jf_spot *spot, double background)
 }
 
 /* Returns the number of overloaded Bragg spots. */
-static int32_t add_spots(jf_rotation_monitor *monitor, const jf_result *result)
+static int32_t add_spots(rotation_monitor *monitor, const jf_result *result)
 {
     int32_t overloads = 0;
     if (monitor->relative_b.reach == 0 && result->has_geometry)
@@ -175,9 +197,12 @@ static int32_t add_spots(jf_rotation_monitor *monitor, const jf_result *result)
 }
 
 /* A frame that comes late counts in the wedge that is open. */
-void jf_monitor_add(jf_rotation_monitor *monitor, int64_t place, const jf_result *result)
+static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result)
 {
+    rotation_monitor *monitor = work;
     const jf_scalars *scalars = &result->scalars;
+    if (!jf_is_judged(outcome))
+        return;
     if (place / monitor->frames_a_wedge > monitor->open.number)
         close_wedge(monitor, place / monitor->frames_a_wedge);
     const int32_t overloads = add_spots(monitor, result);
@@ -190,21 +215,85 @@ void jf_monitor_add(jf_rotation_monitor *monitor, int64_t place, const jf_result
                             scalars->has_resolution ? scalars->resolution : NAN, overloads});
 }
 
-void jf_monitor_finish(jf_rotation_monitor *monitor)
+/* Judges the last wedge, which may be short. */
+static void end(void *work, bool is_final, const char *doubt)
 {
-    close_wedge(monitor, monitor->open.number + 1);
+    rotation_monitor *monitor = work;
+    (void)doubt;
+    if (is_final)
+        close_wedge(monitor, monitor->open.number + 1);
 }
 
-void jf_monitor_read_state(const jf_rotation_monitor *monitor, jf_monitor_state *state)
+static bool start(void *self, jf_error *error)
 {
-    *state = monitor->state;
-    if (!state->message[0])
+    static const jf_consumer_calls calls = {join, begin, add, end};
+    return jf_add_consumer(self, &((rotations *)self)->consumer, &calls, error);
+}
+
+static void report(void *self, jf_report *report)
+{
+    const rotation_monitor *monitor = ((rotations *)self)->consumer.work;
+    own_state *state = jf_own_state(self);
+    (void)report;
+    *state = monitor ? monitor->state : (own_state){0};
+    if (monitor && !state->message[0])
         snprintf(state->message, JF_TEXT_SIZE, "%s",
                  monitor->best > 0 ? "No alarm" : "No wedge has had enough spots to judge by");
 }
 
-size_t jf_monitor_read_trend(const jf_rotation_monitor *monitor, size_t column, double *values,
-                             size_t capacity)
+static size_t read_trend(const void *self, size_t column, double *values, size_t capacity)
 {
-    return jf_trend_read(&monitor->trend, column, values, capacity);
+    const rotation_monitor *monitor = ((const rotations *)self)->consumer.work;
+    return monitor ? jf_trend_read(&monitor->trend, column, values, capacity) : 0;
 }
+
+static uint64_t changes(const void *self)
+{
+    return ((const rotations *)self)->consumer.changes;
+}
+
+static const jf_choice decay[] = {{.label = "OK"}, {"Decay", JF_MAJOR}, {0}};
+static const jf_choice drift[] = {{.label = "OK"}, {"Leaving", JF_MAJOR}, {0}};
+static const jf_choice overloads[] = {{.label = "OK"}, {"Overloads", JF_MINOR}, {0}};
+
+static const jf_param rows[] = {
+    JF_OWN_SETTING_ROW(WatchWedge, JF_REAL, wedge, "Rotation that is judged at a time",
+                       .initial = "5", JF_RANGE(0.1, 90), .unit = "deg", .precision = 1),
+    JF_OWN_SETTING_ROW(WatchDecayLimit, JF_REAL, decay_limit, "Rise of the B factor that is decay",
+                       .initial = "10", JF_RANGE(0.1, 1000), .unit = "A^2", .precision = 1),
+    JF_OWN_SETTING_ROW(WatchDriftLimit, JF_REAL, drift_limit,
+                       "Least share of the best wedge's spots. 0 is off", .initial = "10",
+                       JF_RANGE(0, 100), .unit = "%", .precision = 1),
+    JF_OWN_SETTING_ROW(WatchHalfTurnLimit, JF_REAL, half_turn_limit,
+                       "Least share of those half a turn before. 0 is off", .initial = "50",
+                       JF_RANGE(0, 100), .unit = "%", .precision = 1),
+    JF_OWN_SETTING_ROW(WatchOverloadLimit, JF_REAL, overload_limit,
+                       "Greatest share of saturated spots. 100 is off", .initial = "1",
+                       JF_RANGE(0, 100), .unit = "%", .precision = 1),
+    JF_OWN_STATE_ROW(DecayAlarm, JF_CHOICE, decays, "Whether the crystal has decayed",
+                     .choices = decay),
+    JF_OWN_STATE_ROW(DriftAlarm, JF_CHOICE, drifts, "Whether the crystal is leaving the beam",
+                     .choices = drift),
+    JF_OWN_STATE_ROW(OverloadAlarm, JF_CHOICE, overloads, "Whether too many spots are saturated",
+                     .choices = overloads),
+    JF_OWN_STATE_ROW(WatchMessage, JF_TEXT, message, "What raised each alarm, and when"),
+    JF_OWN_STATE_ROW(WatchBFactor, JF_REAL, b_rise, "The rise of the B factor so far",
+                     .unit = "A^2", .precision = 1),
+    JF_LIST_ROW(WatchFrame, read_trend, 0, "Each point's frame, counted from 0",
+                .length = JF_TREND_POINTS, .list_version = changes),
+    JF_LIST_ROW(WatchSpots, read_trend, 1, "Bragg spots against frame", .length = JF_TREND_POINTS,
+                .unit = "spots", .precision = 1, .list_version = changes),
+    JF_LIST_ROW(WatchResolution, read_trend, 2,
+                "Resolution against frame. NaN where it is not measurable",
+                .length = JF_TREND_POINTS, .unit = "A", .precision = 2, .list_version = changes),
+    JF_LIST_ROW(WatchOverloads, read_trend, 3, "Saturated Bragg spots against frame",
+                .length = JF_TREND_POINTS, .unit = "spots", .precision = 1,
+                .list_version = changes),
+};
+
+const jf_feature jf_rotation_feature = {JF_ROWS("Rotation watch", rows),
+                                        .settings_size = sizeof(own_settings),
+                                        .state_size = sizeof(own_state),
+                                        .self_size = sizeof(rotations),
+                                        .start = start,
+                                        .report = report};

@@ -1,5 +1,7 @@
 #include "features/runs/serial/histograms.h"
 
+#include <string.h>
+
 static const double widest_angle = 180;
 
 /* A value outside the range counts nowhere. */
@@ -44,9 +46,22 @@ static void add_spot(jf_histograms *own, const jf_spot *spot, double background)
     }
 }
 
-void jf_histograms_add(jf_histograms *histograms, const jf_result *hit)
+void jf_histograms_begin(void *work, double width)
 {
+    jf_histograms *histograms = work;
+    const double longest_cell = histograms->longest_cell;
+    (void)width;
+    memset(histograms, 0, sizeof *histograms);
+    histograms->longest_cell = longest_cell;
+}
+
+void jf_histograms_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *hit)
+{
+    jf_histograms *histograms = work;
     const jf_window window = hit->window;
+    (void)place;
+    if (outcome != JF_OUTCOME_HIT)
+        return;
     if (histograms->binning == 0)
         lay_out_image(histograms, window);
     if (histograms->highest_q == 0 && hit->has_geometry)

@@ -4,6 +4,7 @@
 #define JF_FEATURES_RUNS_SERIAL_HISTOGRAMS_H
 
 #include "features/runs/bragg.h"
+#include "features/runs/frame_tally.h"
 
 enum { JF_LENGTH_BINS = 1200, JF_ANGLE_BINS = 720, JF_POWDER_BINS = 1000, JF_POWDER_SIDE = 255 };
 
@@ -36,7 +37,9 @@ typedef struct jf_histograms {
     double image[JF_POWDER_SIDE * JF_POWDER_SIDE];
 } jf_histograms;
 
-void jf_histograms_add(jf_histograms *histograms, const jf_result *hit);
+/* Its jf_consumer_calls. */
+void jf_histograms_begin(void *work, double width);
+void jf_histograms_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *hit);
 size_t jf_histograms_read(const jf_histograms *histograms, size_t column, double *values,
                           size_t capacity);
 

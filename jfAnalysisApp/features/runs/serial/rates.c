@@ -4,8 +4,12 @@
 
 enum { TREND_POINTS_A_WINDOW = 10 };
 
-void jf_rates_start(jf_rates *rates, int32_t window)
+void jf_rates_begin(void *work, double width)
 {
+    jf_rates *rates = work;
+    const int32_t window = rates->window;
+    (void)width;
+    memset(rates, 0, sizeof *rates);
     rates->window = window;
     rates->trend.places_a_point = JF_MAX(window / TREND_POINTS_A_WINDOW, 1);
 }
@@ -27,9 +31,12 @@ static jf_sort sort_of(const jf_frame *frame)
     return frame->split == 0 ? JF_SORT_OFF : JF_SORT_ON;
 }
 
-void jf_rates_add(jf_rates *rates, int64_t place, const jf_result *result)
+void jf_rates_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result)
 {
-    const bool hit = result->scalars.frame_class == JF_CLASS_HIT;
+    if (!jf_is_judged(outcome))
+        return;
+    jf_rates *rates = work;
+    const bool hit = outcome == JF_OUTCOME_HIT;
     jf_rated_frame *frame = &rates->latest[rates->added % rates->window];
     if (rates->added++ >= rates->window)
         count(rates->rolling, *frame, -1);

@@ -2,8 +2,8 @@
 #ifndef JF_FEATURES_RUNS_SERIAL_RATES_H
 #define JF_FEATURES_RUNS_SERIAL_RATES_H
 
+#include "features/runs/frame_tally.h"
 #include "features/runs/trend.h"
-#include "pipeline/result.h"
 
 enum { JF_MAX_RATE_WINDOW = 100000 };
 
@@ -32,10 +32,9 @@ typedef struct jf_rates {
     jf_trend trend; /* of the hit rate and the indexing rate */
 } jf_rates;
 
-/* `rates` must be all zeros. */
-void jf_rates_start(jf_rates *rates, int32_t window);
-/* For a frame that was judged. */
-void jf_rates_add(jf_rates *rates, int64_t place, const jf_result *result);
+/* The jf_consumer_calls of a jf_rates whose window is set. */
+void jf_rates_begin(void *work, double width);
+void jf_rates_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result);
 void jf_rates_read_state(const jf_rates *rates, jf_rate_state *state);
 
 #endif

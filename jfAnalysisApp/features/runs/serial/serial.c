@@ -1,5 +1,4 @@
 /* Two consumers of runs: the hit rates of any, and the histograms of a serial one. */
-#include <string.h>
 
 #include "features/runs/runs.h"
 #include "features/runs/serial/histograms.h"
@@ -31,20 +30,6 @@ static bool join_rates(const void *self, jf_run_plan *plan, void **work, jf_erro
     return rates != NULL;
 }
 
-static void begin_rates(void *work, double width)
-{
-    const int32_t window = ((jf_rates *)work)->window;
-    (void)width;
-    jf_rates_start(memset(work, 0, sizeof(jf_rates)), window);
-}
-
-static void add_to_rates(void *rates, int64_t place, jf_frame_outcome outcome,
-                         const jf_result *result)
-{
-    if (jf_is_judged(outcome))
-        jf_rates_add(rates, place, result);
-}
-
 static bool join_histograms(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
     const own_settings *settings = jf_own_settings(self);
@@ -56,28 +41,11 @@ static bool join_histograms(const void *self, jf_run_plan *plan, void **work, jf
     return histograms != NULL;
 }
 
-static void begin_histograms(void *work, double width)
-{
-    jf_histograms *histograms = work;
-    const double longest_cell = histograms->longest_cell;
-    (void)width;
-    memset(histograms, 0, sizeof *histograms);
-    histograms->longest_cell = longest_cell;
-}
-
-static void add_to_histograms(void *histograms, int64_t place, jf_frame_outcome outcome,
-                              const jf_result *result)
-{
-    (void)place;
-    if (outcome == JF_OUTCOME_HIT)
-        jf_histograms_add(histograms, result);
-}
-
 static bool start(void *self, jf_error *error)
 {
-    static const jf_consumer_calls rates = {join_rates, begin_rates, add_to_rates, NULL},
-                                   histograms = {join_histograms, begin_histograms,
-                                                 add_to_histograms, NULL};
+    static const jf_consumer_calls rates = {join_rates, jf_rates_begin, jf_rates_add, NULL},
+                                   histograms = {join_histograms, jf_histograms_begin,
+                                                 jf_histograms_add, NULL};
     serial *own = self;
     return jf_add_consumer(self, &own->rates, &rates, error) &&
            jf_add_consumer(self, &own->histograms, &histograms, error);

@@ -45,7 +45,7 @@ static jf_grid *create(const jf_grid_settings *settings)
     jf_grid *grid = jf_grid_create(settings, defaults_beside("BraggMinSpots"), &error);
 
     require(grid, &error);
-    jf_grid_clear(grid);
+    jf_grid_clear(grid, 0);
     return grid;
 }
 
@@ -97,7 +97,7 @@ static jf_grid *scan_with(const jf_grid_settings *settings, const hill *hills, s
         count(grid, id, spots, volume, light.hot_intensity);
     }
     const double began = jf_now();
-    jf_grid_answer(grid, "");
+    jf_grid_answer(grid, true, "");
     if (cells >= 10000)
         testDiag("the answer for %d cells took %.2f ms", cells, 1e3 * (jf_now() - began));
     return grid;
@@ -247,7 +247,7 @@ static int status_after_masking(int32_t hot_pixels)
             .mask_version = 1, .defects.hot = hot_pixels, .frame_class = JF_CLASS_BLANK};
         count_frame(grid, number, spots, number == 0 ? first : later);
     }
-    jf_grid_answer(grid, "");
+    jf_grid_answer(grid, true, "");
     jf_grid_state state;
     jf_grid_read_state(grid, &state);
     free(grid);
