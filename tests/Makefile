@@ -59,7 +59,7 @@ ioc_bench.o: $(wildcard $(ENGINE)/cuda.options)
 detectors/eiger/push.o: $(wildcard $(JF_TOP)/configure/RELEASE*)
 
 all_with_example.c: $(JF_TOP)/jfAnalysisApp/features/all.c
-	sed '/define FEATURES/a EACH(jf_bright_spot_feature) \\' $< >$@
+	sed '/goes above this line/i EACH(jf_bright_spot_feature) \\' $< >$@
 
 sabotage/%.o: $(HERE)/sabotage/%.cu
 	$(NVCC) $(NVCC_FLAGS) -I$(HERE) -MMD -MP -MF $@.deps -c $< -o $@

@@ -3,7 +3,7 @@
 #include "analyser/inside.h"
 #include "base/worker.h"
 
-static const double poll_seconds = 0.002;
+static const double poll_seconds = 0.002, hurried_seconds = 0.002;
 /* How long a display waits for the next analysed frame, when the last one was not copied. */
 static const double patience_seconds = 0.1;
 
@@ -18,12 +18,16 @@ static bool is_behind(const jf_analyser *analyser)
     return analyser->display.skipped_frame && analyser->unfinished > 0;
 }
 
-/* Copying its lists is spared while a later frame is sure to take its place. */
+/* Copying its lists is spared only at high rates, while a later frame will take its place. */
 bool jf_display_wants_frame(jf_analyser *analyser, double now)
 {
-    const jf_display *own = &analyser->display;
-    return analyser->unfinished <= 1 || analyser->finished < own->awaited ||
-           own->answered < own->asked || now >= own->last_whole + period_of(analyser);
+    jf_display *own = &analyser->display;
+    const bool is_followed = analyser->unfinished > 1 && !jf_may_give_up_frames(analyser);
+    const bool is_due = analyser->finished < own->awaited || own->answered < own->asked ||
+                        now >= own->last_whole + period_of(analyser);
+    own->skipped_frame = is_followed && !is_due && now < own->last_analysed + hurried_seconds;
+    own->last_analysed = now;
+    return !own->skipped_frame;
 }
 
 bool jf_display_holds_output(const jf_analyser *analyser)
@@ -62,10 +66,9 @@ static void display(jf_analyser *analyser)
     pthread_mutex_unlock(&analyser->feature_lock);
 
     pthread_mutex_lock(&analyser->lock);
-    const bool held_output = jf_display_holds_output(analyser);
-    own->copied = finished;
-    if (held_output)
+    if (post && own->copied < finished) /* it may have been held, under an earlier DisplayRate */
         jf_call_output(analyser);
+    own->copied = finished;
     pthread_mutex_unlock(&analyser->lock);
     if (post)
         post(analyser->host.context, own->snapshot);

@@ -7,8 +7,9 @@
  *   services.lock        held around the calls that follow a result, and for reading lists
  *   services.queue_lock  held around the calls that come before; a detector waits for it
  *
- * A row's `apply` runs on the writer's thread with neither, one write at a time. Settings change
- * only with both held and between frames, so any call may read its own. */
+ * A row's `apply` runs on the writer's thread with neither, one write at a time, and takes `lock`
+ * to change `self` or the state. Settings change only with both held and between frames, so any
+ * call may read its own. */
 #ifndef JF_ANALYSER_FEATURE_H
 #define JF_ANALYSER_FEATURE_H
 
@@ -56,8 +57,8 @@ typedef struct jf_report {
 } jf_report;
 
 typedef struct jf_feature {
-    jf_param_group rows; /* first, so that a table of groups is a list of features */
-    const jf_list_format *lists[4];
+    jf_param_group rows;            /* first, so that a table of groups is a list of features */
+    const jf_list_format *lists[5]; /* ends with NULL */
     size_t settings_size, results_size, state_size; /* of the structs behind its own rows */
     size_t self_size, per_frame_size;
 
@@ -76,6 +77,7 @@ typedef struct jf_feature {
     void (*lose)(void *self, uint64_t frames); /* for which there will be no result at all */
 
     /* With `lock`, on the output thread, in the order of the frames. They may release it to wait.
+     * They also get frames that were not analysed (jf_is_analysed), or that come again (`repeat`).
      */
     void (*annotate)(void *self, void *per_frame, jf_result *result); /* before the frame leaves */
     void (*consume)(void *self, void *per_frame, const jf_result *result); /* after */
@@ -129,11 +131,11 @@ jf_setup *jf_draft_setup(const jf_services *services);
 /* The `apply` of the commands that act on the analyser itself. */
 jf_apply jf_clear_status, jf_reset_counters, jf_restart_scan;
 
-/* The layout of a table of features. Checking refuses one that does not fit the structs. */
+/* The layout of a table of features. */
 const jf_feature *jf_feature_at(const jf_param_table *table, size_t index);
 size_t jf_feature_of(const jf_param_table *table, const jf_param *row);
+size_t jf_own_size(const jf_feature *feature, jf_role role);
 size_t jf_own_offset(const jf_param_table *table, size_t feature, jf_role role);
-bool jf_check_features(const jf_param_table *table, jf_error *error);
 
 static inline void *jf_own_state(const void *self)
 {

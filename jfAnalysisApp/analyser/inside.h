@@ -64,9 +64,10 @@ typedef struct jf_display {
     jf_snapshot *snapshot;
 
     bool is_due;
-    uint64_t asked, answered;            /* requests that do not wait for DisplayRate */
-    double last_call, last_whole;        /* a whole one has the last analysed frame */
-    bool skipped_frame;                  /* that frame was not copied */
+    uint64_t asked, answered;     /* requests that do not wait for DisplayRate */
+    double last_call, last_whole; /* a whole one has the last analysed frame */
+    bool skipped_frame;           /* that frame was not copied */
+    double last_analysed;
     double last_entry, busy_since;       /* the second is infinite between entries */
     uint64_t awaited, copied, displayed; /* entries: by a drain; in the snapshot; at the host */
 } jf_display;
@@ -185,6 +186,8 @@ void jf_describe_entry(const jf_analyser *analyser, const jf_entry *entry, unsig
                        jf_result *result);
 /* The result of an entry that is not analysed. */
 void jf_describe_unanalysed(const jf_analyser *analyser, const jf_entry *entry, jf_result *result);
+/* Whether memory is so short that those in analysis may soon be passed on without it. */
+bool jf_may_give_up_frames(const jf_analyser *analyser);
 /* Gives up the analysis of the oldest waiting frame. */
 void jf_drop_oldest(jf_analyser *analyser);
 

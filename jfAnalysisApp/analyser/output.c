@@ -58,8 +58,7 @@ static void consume(jf_analyser *analyser, jf_entry *entry, const jf_result *res
     pthread_mutex_lock(&analyser->lock);
     if (entry->state != JF_TURNED_AWAY)
         jf_status_count(&analyser->status, result);
-    if (is_analysed &&
-        !(analyser->display.skipped_frame = !jf_display_wants_frame(analyser, result->ready))) {
+    if (is_analysed && jf_display_wants_frame(analyser, result->ready)) {
         pthread_mutex_unlock(&analyser->lock);
         jf_show_frame(analyser, result);
         pthread_mutex_lock(&analyser->lock);

@@ -69,6 +69,13 @@ static bool has_room(const jf_analyser *analyser, const jf_entry *entry)
                 1e6 * analyser->setup.settings.hold_megabytes);
 }
 
+bool jf_may_give_up_frames(const jf_analyser *analyser)
+{
+    return analyser->overdue > 0 ||
+           2 * analyser->all_bytes > analysis_share * analyser->most_bytes ||
+           analyser->all_bytes > 1e6 * analyser->setup.settings.hold_megabytes;
+}
+
 /* One overdue frame always fits, or a limit of few frames would lose some to the analysis. */
 static bool is_at_limit(const jf_analyser *analyser, const jf_frame *frame)
 {
@@ -281,7 +288,6 @@ void jf_analyser_end_acquisition(jf_analyser *analyser, const jf_acquisition_end
     if (is_queued) {
         entry->state = JF_ENDING;
         entry->arrived = jf_now();
-
         entry->ended = *end;
         append(analyser, entry);
     }

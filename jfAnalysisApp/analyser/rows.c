@@ -15,7 +15,7 @@ size_t jf_feature_of(const jf_param_table *table, const jf_param *row)
     return index;
 }
 
-static size_t own_size(const jf_feature *feature, jf_role role)
+size_t jf_own_size(const jf_feature *feature, jf_role role)
 {
     return role == JF_SETTING  ? feature->settings_size
            : role == JF_RESULT ? feature->results_size
@@ -28,7 +28,7 @@ size_t jf_own_offset(const jf_param_table *table, size_t feature, jf_role role)
                     : role == JF_RESULT ? offsetof(jf_scalars, own)
                                         : offsetof(jf_state, own);
     for (size_t i = 0; i < feature; i++)
-        offset += jf_aligned(own_size(jf_feature_at(table, i), role));
+        offset += jf_aligned(jf_own_size(jf_feature_at(table, i), role));
     return offset;
 }
 
@@ -83,35 +83,16 @@ void jf_default_settings(const jf_param_table *table, jf_settings *settings)
 jf_lists jf_lists_of(const jf_param_table *table)
 {
     jf_lists all = {0};
-    for (size_t i = 0; i < table->count; i++) {
-        const jf_feature *feature = jf_feature_at(table, i);
-        for (size_t n = 0; n < JF_COUNT(feature->lists) && feature->lists[n]; n++, all.count++)
-            if (feature->lists[n]->address - 1 < JF_MAX_LISTS)
-                all.at[feature->lists[n]->address - 1] = feature->lists[n];
-    }
+    for (int unaddressed = 0; unaddressed < 2; unaddressed++)
+        for (size_t i = 0; i < table->count; i++)
+            for (const jf_list_format *const *list = jf_feature_at(table, i)->lists; *list;
+                 list++) {
+                if (((*list)->address == 0) != unaddressed)
+                    continue;
+                const size_t address = unaddressed ? all.count + 1 : (*list)->address;
+                all.count++;
+                if (address <= JF_MAX_LISTS && !all.at[address - 1])
+                    all.at[address - 1] = *list;
+            }
     return all;
-}
-
-bool jf_check_features(const jf_param_table *table, jf_error *error)
-{
-    const jf_lists lists = jf_lists_of(table);
-    const jf_param *row;
-    for (size_t i = 0; (row = jf_param_at(table, i)); i++)
-        if (row->is_own &&
-            row->offset >= own_size(jf_feature_at(table, jf_feature_of(table, row)), row->role))
-            return jf_fail(error, "the feature of %s does not give the size of that row's struct",
-                           row->name);
-    for (size_t i = 0; i < lists.count; i++)
-        if (i == JF_MAX_LISTS || !lists.at[i] || lists.at[i]->column_count > JF_MAX_LIST_COLUMNS)
-            return jf_fail(error,
-                           "the features' lists need the addresses from 1 to at most %d in "
-                           "turn, and at most %d columns: see address %zu",
-                           JF_MAX_LISTS, JF_MAX_LIST_COLUMNS, i + 1);
-    const char *full =
-        jf_own_offset(table, table->count, JF_SETTING) > sizeof(jf_settings)
-            ? "JF_OWN_SETTING_BYTES"
-        : jf_own_offset(table, table->count, JF_RESULT) > sizeof(jf_scalars) ? "JF_OWN_RESULT_BYTES"
-        : jf_own_offset(table, table->count, JF_STATE) > sizeof(jf_state)    ? "JF_OWN_STATE_BYTES"
-                                                                             : NULL;
-    return !full || jf_fail(error, "the features' own structs need a larger %s", full);
 }

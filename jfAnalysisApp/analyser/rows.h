@@ -68,7 +68,7 @@ typedef struct jf_list_format {
     size_t (*row_count)(const jf_result *result);
     void (*fill_row)(const jf_result *result, size_t row, double *values);
 
-    size_t address;        /* the plugin's: from 1, and the next free one for a new list */
+    size_t address;        /* the plugin's, once it is released; 0 takes the next free one */
     size_t rows_per_array; /* there */
     jf_list_family family;
     bool is_predicted; /* so it needs no pixels */
@@ -100,6 +100,8 @@ void jf_row_store(const jf_param_table *table, const jf_param *row, void *values
 void jf_default_settings(const jf_param_table *table, jf_settings *settings);
 
 jf_lists jf_lists_of(const jf_param_table *table);
+/* Names the first mistake in a feature's definition. The calls above rely on there being none. */
+bool jf_check_features(const jf_param_table *table, jf_error *error);
 
 JF_END_C
 
@@ -109,21 +111,28 @@ JF_END_C
         .description = __VA_ARGS__                                                                 \
     }
 
+/* The field's offset. It compiles only if the field's type is that of the kind. */
+#define JF_FIELD(type, field, kind)                                                                \
+    _Generic(&((type *)0)->field, JF_TYPE_OF_##kind * : offsetof(type, field))
+typedef int32_t JF_TYPE_OF_JF_INTEGER, JF_TYPE_OF_JF_CHOICE;
+typedef double JF_TYPE_OF_JF_REAL;
+typedef char JF_TYPE_OF_JF_TEXT[JF_TEXT_SIZE];
+
 /* Each takes the description, then any further fields of jf_param by name. */
 #define JF_SETTING_ROW(name, kind, field, ...)                                                     \
-    JF_ROW(name, JF_SETTING, kind, offsetof(jf_settings, field), __VA_ARGS__)
+    JF_ROW(name, JF_SETTING, kind, JF_FIELD(jf_settings, field, kind), __VA_ARGS__)
 #define JF_RESULT_ROW(name, kind, field, ...)                                                      \
-    JF_ROW(name, JF_RESULT, kind, offsetof(jf_scalars, field), __VA_ARGS__)
+    JF_ROW(name, JF_RESULT, kind, JF_FIELD(jf_scalars, field, kind), __VA_ARGS__)
 #define JF_STATE_ROW(name, kind, field, ...)                                                       \
-    JF_ROW(name, JF_STATE, kind, offsetof(jf_state, field), __VA_ARGS__)
+    JF_ROW(name, JF_STATE, kind, JF_FIELD(jf_state, field, kind), __VA_ARGS__)
 
 /* These name a field of the file's type own_settings, own_results or own_state. */
 #define JF_OWN_SETTING_ROW(name, kind, field, ...)                                                 \
-    JF_ROW(name, JF_SETTING, kind, offsetof(own_settings, field), __VA_ARGS__, .is_own = true)
+    JF_ROW(name, JF_SETTING, kind, JF_FIELD(own_settings, field, kind), __VA_ARGS__, .is_own = true)
 #define JF_OWN_RESULT_ROW(name, kind, field, ...)                                                  \
-    JF_ROW(name, JF_RESULT, kind, offsetof(own_results, field), __VA_ARGS__, .is_own = true)
+    JF_ROW(name, JF_RESULT, kind, JF_FIELD(own_results, field, kind), __VA_ARGS__, .is_own = true)
 #define JF_OWN_STATE_ROW(name, kind, field, ...)                                                   \
-    JF_ROW(name, JF_STATE, kind, offsetof(own_state, field), __VA_ARGS__, .is_own = true)
+    JF_ROW(name, JF_STATE, kind, JF_FIELD(own_state, field, kind), __VA_ARGS__, .is_own = true)
 
 #define JF_COMMAND_ROW(name, call, ...)                                                            \
     JF_ROW(name, JF_COMMAND, JF_INTEGER, 0, __VA_ARGS__, .most = 1, .apply = (call))

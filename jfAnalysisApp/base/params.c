@@ -206,7 +206,7 @@ void jf_param_store(const jf_param *param, void *values, const jf_value *value)
 jf_value jf_param_default(const jf_param *param)
 {
     jf_value value = {0};
-    jf_error unused; /* the tests hold every default to its own range */
+    jf_error unused; /* jf_check_features and the tests hold each default to its range */
     if (param->initial)
         jf_param_parse(param, param->initial, &value, &unused);
     return value;

@@ -27,7 +27,8 @@
     EACH(jf_cluster_feature)                                                                       \
     EACH(jf_collection_feature)                                                                    \
     EACH(jf_recorder_feature)                                                                      \
-    EACH(jf_speed_feature)
+    EACH(jf_speed_feature)                                                                         \
+    /* A new one goes above this line. */
 
 #define DECLARE(feature) extern const jf_feature feature;
 #define ROWS_OF(feature) &(feature).rows,

@@ -229,7 +229,7 @@ static void end_wait(epicsCallback *completion)
     mbboRecord *writer = (mbboRecord *)cached->writer;
     dbScanLock(record);
     epicsMutexMustLock(cached->cache->lock);
-    const bool over = cached->value.number == 0;
+    const bool over = cached->value.number == 0 && !cached->cache->is_scanning;
     cached->when_zero = over ? NULL : completion;
     epicsMutexUnlock(cached->cache->lock);
     if (over && writer && !writer->pact && writer->val) {

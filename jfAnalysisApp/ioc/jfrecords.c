@@ -110,6 +110,11 @@ int main(int argc, char **argv)
         fputs("Usage: jfrecords TOP\n", stderr);
         return 2;
     }
+    jf_error error;
+    if (!jf_check_features(&jf_analyser_table, &error)) {
+        fprintf(stderr, "jfrecords: %s\n", error.text);
+        return 1;
+    }
     for (const database *base = databases; base < databases + JF_COUNT(databases); base++) {
         snprintf(path, sizeof path, "%s/db/%s.template", argv[1], base->name);
         if (!write_file(path, write_template, base))

@@ -100,18 +100,29 @@ static void note_value(jf_cached_row *cached, const jf_value *value, jf_severity
     cached->severity = severity;
 }
 
-static void post_rows(jf_record_cache *cache)
+static unsigned scan_now(IOSCANPVT scan)
+{
+    unsigned scanned = 0;
+    for (int priority = 0; priority < NUM_CALLBACK_PRIORITIES; priority++)
+        scanned |= scanIoImmediate(scan, priority);
+    return scanned;
+}
+
+static void scan_changed_rows(jf_record_cache *cache, unsigned (*scan)(IOSCANPVT))
 {
     for (int turn = 0; turn < JF_POSTING_TURNS; turn++)
-        for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++) {
-            if (jf_posting_turn(cached->param) != turn)
-                continue;
-            if (cached->changed)
-                scanIoRequest(cached->scan);
-            if (cached->when_zero && cached->value.number == 0) {
-                callbackRequest(cached->when_zero);
-                cached->when_zero = NULL;
-            }
+        for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++)
+            if (cached->changed && jf_posting_turn(cached->param) == turn)
+                scan(cached->scan);
+}
+
+/* With the lock. */
+static void end_waits(jf_record_cache *cache)
+{
+    for (jf_cached_row *cached = cache->rows; cached < cache->rows + cache->count; cached++)
+        if (!cache->closed && cached->when_zero && cached->value.number == 0) {
+            callbackRequest(cached->when_zero);
+            cached->when_zero = NULL;
         }
 }
 
@@ -128,10 +139,12 @@ void jf_record_cache_refresh(jf_record_cache *cache)
             note_value(cached, &value, served->read(served->object, cached->param, &value));
     }
     if (!cache->closed)
-        post_rows(cache);
+        scan_changed_rows(cache, scanIoRequest);
+    end_waits(cache);
     epicsMutexUnlock(cache->lock);
 }
 
+/* The records are processed here, so that the next snapshot cannot overtake them. */
 void jf_record_cache_post(jf_record_cache *cache, const jf_snapshot *snapshot, epicsTimeStamp time)
 {
     epicsMutexMustLock(cache->lock);
@@ -146,8 +159,13 @@ void jf_record_cache_post(jf_record_cache *cache, const jf_snapshot *snapshot, e
         else if (cached->changed)
             note_value(cached, &value, jf_snapshot_read(snapshot, row, &value));
     }
-    if (!cache->closed)
-        post_rows(cache);
+    cache->is_scanning = !cache->closed;
+    epicsMutexUnlock(cache->lock);
+    if (cache->is_scanning)
+        scan_changed_rows(cache, scan_now);
+    epicsMutexMustLock(cache->lock);
+    cache->is_scanning = false;
+    end_waits(cache);
     epicsMutexUnlock(cache->lock);
 }
 

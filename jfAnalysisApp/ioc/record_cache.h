@@ -34,6 +34,7 @@ struct jf_record_cache {
     jf_setpoints *setpoints;
     epicsMutexId lock;
     bool closed;
+    bool is_scanning;          /* the records do not all show these values yet */
     epicsTimeStamp frame_time; /* of the results and lists */
     epicsThreadPool *writes;
     jf_first_writes first_writes;

@@ -17,11 +17,6 @@ static NDPluginJFAnalysis &pluginAt(void *context)
     return *static_cast<NDPluginJFAnalysis *>(context);
 }
 
-static int addressOf(const jf_list_format &list)
-{
-    return static_cast<int>(list.address);
-}
-
 /* Told that callbacks block, the base class makes no queue and no threads. */
 NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int blockingCallbacks,
                                        const char *arrayPort, int arrayAddress, int maxBuffers,
@@ -438,21 +433,21 @@ void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *e
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
-    for (size_t i = 0; wanted && i < lists_.count; i++)
-        if (lists_.at[i]->family & result.families && listeners_.any(addressOf(*lists_.at[i])) &&
-            !attempt("a list is lost", [&] { sendList(*lists_.at[i], result, events); }))
+    for (int address = 1; wanted && address <= static_cast<int>(lists_.count); address++)
+        if (lists_.at[address - 1]->family & result.families && listeners_.any(address) &&
+            !attempt("a list is lost", [&] { sendList(address, result, events); }))
             increase(NDPluginDriverDroppedOutputArrays);
 }
 
 /* Combined events belong to no one frame, so their arrays are numbered by themselves. */
-void NDPluginJFAnalysis::sendList(const jf_list_format &list, const jf_result &result,
-                                  const jf_hit_list *events)
+void NDPluginJFAnalysis::sendList(int address, const jf_result &result, const jf_hit_list *events)
 {
+    const jf_list_format &list = *lists_.at[address - 1];
     const ArrayStamp stamp =
         events ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
     for (size_t part = 0; part < listParts(list, result); part++) {
-        awaitWriters(addressOf(list));
-        listeners_.awaitRoom(addressOf(list), Listeners::Patience::Limited);
+        awaitWriters(address);
+        listeners_.awaitRoom(address, Listeners::Patience::Limited);
         const HeldArray array = makeListPart(*pool_, list, result, part);
         if (!array) {
             notePoolFull("a list is lost");
@@ -463,7 +458,7 @@ void NDPluginJFAnalysis::sendList(const jf_list_format &list, const jf_result &r
             array->uniqueId = static_cast<int>(++eventArrays_);
             describeEvents(*array, *events);
         }
-        doCallbacksGenericPointer(array.get(), NDArrayData, addressOf(list));
+        doCallbacksGenericPointer(array.get(), NDArrayData, address);
     }
 }
 

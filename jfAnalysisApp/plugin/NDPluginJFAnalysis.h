@@ -54,7 +54,7 @@ private:
     void countFrame(const jf_result &result);
     void sendEvents(const jf_hit_list &list) noexcept;
     void sendLists(const jf_result &result, const jf_hit_list *events) noexcept;
-    void sendList(const jf_list_format &list, const jf_result &result, const jf_hit_list *events);
+    void sendList(int address, const jf_result &result, const jf_hit_list *events);
     void awaitWriters(int address);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     bool postSnapshot(const jf_snapshot *snapshot) noexcept;

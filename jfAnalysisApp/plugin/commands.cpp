@@ -25,6 +25,9 @@ extern "C" int NDJFAnalysisConfigure(const char *port, int queueSize, int blocki
                                      size_t maxMemory, int priority, int stackSize, int maxThreads)
 {
     const bool made = guarded("NDJFAnalysisConfigure", [&] {
+        jf_error error; /* a port that asyn knows of cannot be taken back */
+        if (!jf_check_features(&jf_analyser_table, &error))
+            throw std::invalid_argument(error.text);
         auto *plugin = new NDPluginJFAnalysis(named(port), queueSize, blockingCallbacks,
                                               named(arrayPort), arrayAddress, maxBuffers, maxMemory,
                                               priority, stackSize, maxThreads);

@@ -1,4 +1,4 @@
-/* What the analyser promises to features and hosts: the status, and whole snapshots. */
+/* What the analyser promises to features and hosts: clear refusals, the status, snapshots. */
 #include <epicsThread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -80,14 +80,16 @@ static void test_status(void)
 }
 
 static struct {
-    atomic_int done, snapshots, mixed, on_output_thread;
+    atomic_int done, last_analysed, snapshots, mixed, on_output_thread;
     atomic_bool is_stalled, is_finished;
 } seen;
 static _Thread_local bool is_output_thread;
 
 static void frame_done(void *context, const jf_result *result)
 {
-    (void)context, (void)result;
+    (void)context;
+    if (jf_is_analysed(result))
+        seen.last_analysed = result->frame.id;
     is_output_thread = true;
     seen.done++;
 }
@@ -148,6 +150,13 @@ static void *give_commands(void *unused)
     return unused;
 }
 
+static bool are_done_within(int frames, double seconds)
+{
+    for (const double deadline = jf_now() + seconds; seen.done < frames && jf_now() < deadline;)
+        epicsThreadSleep(0.001);
+    return seen.done == frames;
+}
+
 static void test_snapshots(void)
 {
     jf_error error;
@@ -167,9 +176,7 @@ static void test_snapshots(void)
     seen.is_stalled = true;
     for (const int32_t last = id + FRAMES; id < last;)
         submit(id++);
-    for (const double deadline = jf_now() + 30; seen.done < id - 1 && jf_now() < deadline;)
-        epicsThreadSleep(0.001);
-    testOk(seen.done == id - 1, "results go on while the posting of PVs is stuck");
+    testOk(are_done_within(id - 1, 30), "results go on while the posting of PVs is stuck");
     seen.is_stalled = false;
     seen.is_finished = true;
     pthread_join(writer, NULL);
@@ -177,10 +184,94 @@ static void test_snapshots(void)
     testOk(seen.mixed == 0, "and leave the snapshot as it was");
 }
 
+/* With nothing to wake it, the output would go on only when the rates fall to 0, after 2 s. */
+static void test_leaving_rate_0(void)
+{
+    jf_error error;
+    start(&(jf_host){.frame_done = frame_done});
+    require(jf_analyser_post_with(analyser, post, &error), &error);
+    set("DisplayRate", "0");
+    seen.done = 0;
+    seen.is_stalled = true;
+    for (int32_t id = 1; id <= 3; id++)
+        submit(id);
+    const bool is_held = are_done_within(2, 30) && !are_done_within(3, 0.1);
+    set("DisplayRate", "10");
+    seen.is_stalled = false;
+    testOk(is_held && are_done_within(3, 1.5),
+           "a result that waited for its snapshot under a DisplayRate of 0 goes on under another");
+    jf_analyser_destroy(analyser);
+}
+
+static void pass_on(void *context, const jf_result *result)
+{
+    (void)context, (void)result;
+}
+
+/* The frames in analysis are passed on without it, at random moments. */
+static void test_last_frame_in_overload(void)
+{
+    static const uint16_t pixels[16][16];
+    jf_frame frame = {pixels, sizeof pixels, .type = JF_UINT16, .width = 16, .height = 16};
+    int stale = 0;
+    start(&(jf_host){.frame_done = frame_done, .pass_on = pass_on});
+    set("HoldMemory", "0");
+    set("DisplayRate", "0.1");
+    jf_analyser_set_queue_size(analyser, 4);
+    seen.last_analysed = 0;
+    for (int burst = 0; burst < 300; burst++) {
+        jf_value shown;
+        for (int i = 0; i < 8; i++, frame.id++)
+            jf_analyser_submit(analyser, &frame);
+        for (int i = 0; i < 8; i++, frame.id++)
+            jf_analyser_offer(analyser, &frame);
+        jf_analyser_drain(analyser);
+        jf_analyser_read(analyser, row_named("FrameId"), &shown);
+        stale += shown.number != seen.last_analysed;
+    }
+    testOk(stale == 0, "after an overload the last frame that was analysed is on display");
+    jf_analyser_destroy(analyser);
+}
+
+static void check_refused(jf_param row, const jf_list_format *list, const char *words)
+{
+    const jf_feature mistaken = {.rows = {"Mistaken", &row, row.name != NULL}, .lists = {list}};
+    jf_error error = {""};
+    groups[table.count - 1] = &mistaken.rows;
+    testOk(!jf_analyser_create_with(&table, NULL, &error) && strstr(error.text, words), "%s",
+           error.text);
+    groups[table.count - 1] = &second.rows;
+}
+
+static void test_mistakes(void)
+{
+    const jf_param sound = second_rows[0];
+    jf_list_format list = *row_named("ProfileQ")->format;
+    check_refused((jf_param){0}, NULL, "at least one row");
+    check_refused((jf_param){"numSpots", .role = JF_STATE}, NULL, "numSpots: the name is taken");
+    check_refused((jf_param){"New", JF_STATE, .is_own = true}, NULL, "size of its struct");
+    check_refused((jf_param){"New", JF_STATE, .kind = JF_CHOICE}, NULL, ".choices");
+    check_refused((jf_param){"New", JF_RESULT, .kind = JF_TEXT}, NULL, "cannot be text");
+    check_refused((jf_param){"New", .initial = "5,000", .most = 1e4}, NULL, "a default");
+    check_refused((jf_param){"New", .least = 1, .most = 2}, NULL, "a default");
+    check_refused((jf_param){"New", JF_LIST, .format = &list}, NULL, "not in the feature's");
+    check_refused(sound, &list, "profile must have an .address of its own");
+    list.address = 0;
+    check_refused(sound, &list, "two lists are named profile");
+    list.name = "new";
+    check_refused((jf_param){"New", JF_LIST, .offset = 2, .format = &list}, &list,
+                  "no such column");
+    list.rows_per_array = 0;
+    check_refused(sound, &list, ".rows_per_array");
+}
+
 MAIN(test_features)
 {
-    testPlan(8);
+    testPlan(22);
     test_status();
+    test_mistakes();
     test_snapshots();
+    test_leaving_rate_0();
+    test_last_frame_in_overload();
     return testDone();
 }

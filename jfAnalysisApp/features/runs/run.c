@@ -35,22 +35,24 @@ static void start_counting(jf_run *run, double width)
     run->width = width;
     for (const part *each = run->parts; each->consumer; each++) {
         each->consumer->changes++, each->consumer->answers++;
-        if (each->work)
+        if (each->work && each->consumer->calls->begin)
             each->consumer->calls->begin(each->work, width);
     }
 }
 
-jf_run *jf_run_create(const jf_run_plan *plan, jf_consumer *const *consumers, jf_error *error)
+jf_run *jf_run_create(const jf_run_plan *plan, jf_consumer *consumers, jf_error *error)
 {
     jf_run *run = jf_allocate(1, sizeof *run, error);
     if (!run)
         return NULL;
     run->plan = *plan;
-    for (part *next = run->parts; (next->consumer = *consumers++); next++)
-        if (!next->consumer->calls->join(next->consumer->self, &run->plan, &next->work, error)) {
+    for (part *next = run->parts; consumers->calls; next++, consumers++) {
+        next->consumer = consumers;
+        if (!consumers->calls->join(consumers->self, &run->plan, &next->work, error)) {
             jf_run_destroy(run);
             return NULL;
         }
+    }
     run->places.shape = run->plan.shape;
     run->expected = run->plan.shape.frames;
     run->quiet_from = plan->shape.armed;

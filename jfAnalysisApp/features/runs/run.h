@@ -36,7 +36,8 @@ typedef struct jf_run_plan {
 typedef struct jf_consumer_calls {
     /* Leaves `work` NULL to take no part. False refuses the run. */
     bool (*join)(const void *self, jf_run_plan *plan, void **work, jf_error *error);
-    /* Before the first frame, and again after a false start. `width` is in degrees, or 0. */
+    /* May be NULL. Before the first frame, and again after a false start.
+     * `width` is in degrees, or 0. */
     void (*begin)(void *work, double width);
     /* Once for a place, and again only if a frame that was not judged is judged after all. */
     void (*add)(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result);
@@ -54,8 +55,8 @@ typedef struct jf_consumer {
 
 typedef struct jf_run jf_run;
 
-/* `consumers` ends with NULL. They go on with the run before until this one is started. */
-jf_run *jf_run_create(const jf_run_plan *plan, jf_consumer *const *consumers, jf_error *error);
+/* `consumers` ends with one that has no calls. They keep the run before until this one starts. */
+jf_run *jf_run_create(const jf_run_plan *plan, jf_consumer *consumers, jf_error *error);
 void jf_run_start(jf_run *run);
 void jf_run_destroy(jf_run *run);
 

@@ -17,7 +17,7 @@ typedef struct frame_context {
 
 struct jf_runs {
     jf_services services;
-    jf_consumer *consumers[JF_MOST_CONSUMERS + 1];
+    jf_consumer consumers[JF_MOST_CONSUMERS + 1]; /* ends with one that has no calls */
     jf_remote_frames remote;
 
     jf_run *run;          /* the latest, or NULL */
@@ -33,23 +33,31 @@ struct jf_runs {
 
 extern const jf_feature jf_run_feature;
 
-bool jf_add_consumer(const jf_services *services, jf_consumer *consumer,
-                     const jf_consumer_calls *calls, jf_error *error)
+static jf_runs *find_runs(const jf_services *services)
 {
-    jf_runs *runs = jf_find_feature(services->analyser, &jf_run_feature);
-    size_t count = 0;
-    while (runs->consumers[count])
-        count++;
-    if (count == JF_MOST_CONSUMERS)
+    return jf_find_feature(services->analyser, &jf_run_feature);
+}
+
+jf_consumer *jf_consumer_of(const void *self, const jf_consumer_calls *calls)
+{
+    jf_consumer *consumer = find_runs(self)->consumers;
+    while (consumer->calls && consumer->calls != calls)
+        consumer++;
+    return consumer;
+}
+
+bool jf_add_consumer(const void *self, const jf_consumer_calls *calls, jf_error *error)
+{
+    jf_consumer *consumer = jf_consumer_of(self, calls);
+    if (consumer == &find_runs(self)->consumers[JF_MOST_CONSUMERS])
         return jf_fail(error, "a run's consumers need a larger JF_MOST_CONSUMERS");
-    *consumer = (jf_consumer){calls, .self = services};
-    runs->consumers[count] = consumer;
-    return true;
+    *consumer = (jf_consumer){calls, .self = self};
+    return (calls->join && calls->add) || jf_fail(error, "a run's consumer needs `join` and `add`");
 }
 
 jf_runs *jf_runs_use_remote_frames(const jf_services *services, jf_remote_frames remote)
 {
-    jf_runs *runs = jf_find_feature(services->analyser, &jf_run_feature);
+    jf_runs *runs = find_runs(services);
     runs->remote = remote;
     return runs;
 }

@@ -16,8 +16,9 @@ typedef struct jf_remote_frames {
 } jf_remote_frames;
 
 /* For a feature's `start`. The consumer's calls get that feature's `self`. */
-bool jf_add_consumer(const jf_services *services, jf_consumer *consumer,
-                     const jf_consumer_calls *calls, jf_error *error);
+bool jf_add_consumer(const void *self, const jf_consumer_calls *calls, jf_error *error);
+/* The one that was added with those calls. */
+jf_consumer *jf_consumer_of(const void *self, const jf_consumer_calls *calls);
 jf_runs *jf_runs_use_remote_frames(const jf_services *services, jf_remote_frames remote);
 
 /* The rest need the features' lock. The first also needs queue_lock: from now on the analyser's own

@@ -68,8 +68,8 @@ static void fill_occupancy(const jf_result *result, size_t row, double *values)
 }
 
 /* It is only a PV. */
-static const jf_list_format occupancy_format = {.row_count = module_count,
-                                                .fill_row = fill_occupancy};
+static const jf_list_format occupancy_format = {
+    .column_count = 1, .row_count = module_count, .fill_row = fill_occupancy};
 
 static jf_strip_finder *finder_of(const jf_services *services)
 {

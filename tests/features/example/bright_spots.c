@@ -35,10 +35,14 @@ static void fill_row(const jf_result *result, size_t row, double *values)
 
 static const char *const columns[] = {"ratio"};
 
-static const jf_list_format brightness = {
-    "brightness",       columns,       JF_COUNT(columns),      row_count,
-    fill_row,           .address = 11, .rows_per_array = 1024, .family = JF_IMAGE_LISTS,
-    .is_recorded = true};
+static const jf_list_format brightness = {"brightness",
+                                          columns,
+                                          JF_COUNT(columns),
+                                          row_count,
+                                          fill_row,
+                                          .rows_per_array = 1024,
+                                          .family = JF_IMAGE_LISTS,
+                                          .is_recorded = true};
 
 static const jf_param rows[] = {
     JF_OWN_SETTING_ROW(BrightThreshold, JF_REAL, threshold, "The least counts of a bright spot",

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "features/all.h"
 #include "io/hdf5/h5.h"
 #include "support/ioc/replay.h"
 #include "support/ioc/usage.h"
@@ -126,7 +127,7 @@ static void test_ioc(ioc_kind kind)
            scratch_path("frames.h5").text, scratch_path("frames.h5").text, THRESHOLD,
            scratch_path("live.h5").text);
     if (kind == PLUGIN_IOC) {
-        pv_set("HDFSpots:NDArrayAddress=11");
+        pv_set("HDFSpots:NDArrayAddress=%zu", jf_lists_of(&jf_analyser_table).count + 1);
         writer_start("HDF1");
         writer_start("HDFSpots");
     }
@@ -146,10 +147,10 @@ static void test_ioc(ioc_kind kind)
 MAIN(test_example_feature)
 {
     testPlan(is_sanitized() ? 1 : 7 + with_plugin(6));
-if (is_sanitized()) {
-testSkip(1, "nothing can be preloaded ahead of a sanitizer");
-return testDone();
-}
+    if (is_sanitized()) {
+        testSkip(1, "nothing can be preloaded ahead of a sanitizer");
+        return testDone();
+    }
     setenv("LD_PRELOAD", EXAMPLE_LIBRARY, true);
     enter_scratch_folder();
     make_records();

@@ -43,16 +43,15 @@ static void end(void *work, bool is_final, const char *doubt)
 
 static const jf_consumer_calls calls = {join, begin, add, end};
 static const reply replies[] = {JOINS, ABSTAINS, REFUSES};
-static jf_consumer first = {&calls, .self = &replies[JOINS]},
-                   second = {&calls, .self = &replies[JOINS]},
-                   absent = {&calls, .self = &replies[ABSTAINS]},
-                   refusing = {&calls, .self = &replies[REFUSES]};
+static jf_consumer consumers[4] = {{&calls, .self = &replies[JOINS]},
+                                   {&calls, .self = &replies[ABSTAINS]},
+                                   {&calls, .self = &replies[JOINS]}};
 
 static jf_run *arm(int32_t frames)
 {
     jf_error error;
-    jf_run *run = jf_run_create(&(jf_run_plan){.shape = {frames, .first_id = -1}},
-                                (jf_consumer *[]){&first, &absent, &second, NULL}, &error);
+    jf_run *run =
+        jf_run_create(&(jf_run_plan){.shape = {frames, .first_id = -1}}, consumers, &error);
     require(run, &error);
     jf_run_start(run);
     return run;
@@ -73,18 +72,19 @@ static bool has_seen(const jf_consumer *consumer, int frames)
 
 static void test_together(void)
 {
+    jf_consumer refusing[3] = {consumers[0], {&calls, .self = &replies[REFUSES]}};
     jf_error error;
     jf_run *run = arm(10);
     for (int32_t i = 0; i < 5; i++)
         count(run, i, true);
-    testOk(!jf_run_create(&(jf_run_plan){0}, (jf_consumer *[]){&first, &refusing, NULL}, &error) &&
+    testOk(!jf_run_create(&(jf_run_plan){0}, refusing, &error) &&
                strstr(error.text, "not this run"),
            "one consumer can refuse a run");
     for (int32_t i = 4; i < 10; i++)
         count(run, i, true);
-    testOk(has_seen(&first, 10) && has_seen(&second, 10),
+    testOk(has_seen(&consumers[0], 10) && has_seen(&consumers[2], 10),
            "the run before goes on, and each of its consumers gets every frame once, and the end");
-    testOk(!absent.work, "one that takes no part has no work");
+    testOk(!consumers[1].work, "one that takes no part has no work");
     jf_run_destroy(run);
 }
 
@@ -100,7 +100,7 @@ static void test_long_run(void)
     count(run, FRAMES - 4, true);
     jf_run_read_state(run, &state);
     const size_t points =
-        jf_trend_read(&((tally *)first.work)->rates.trend, 1, rates, JF_COUNT(rates));
+        jf_trend_read(&((tally *)consumers[0].work)->rates.trend, 1, rates, JF_COUNT(rates));
     testOk(4 * state.hits == FRAMES && state.missing == 0 && state.repeated == 1 &&
                state.stray == 1,
            "a frame is counted once however late it comes again");

@@ -7,8 +7,7 @@ typedef jf_grid_state own_state;
 
 typedef struct grid_scans {
     jf_services services;
-    jf_consumer consumer;
-    uint64_t reported; /* 1 + its changes, as of the state */
+    uint64_t reported; /* 1 + the consumer's changes, as of the state */
 } grid_scans;
 
 static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *error)
@@ -26,42 +25,44 @@ static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *err
     return true;
 }
 
+static const jf_consumer_calls calls = {join, jf_grid_clear, jf_grid_add, jf_grid_answer};
+
 static bool start(void *self, jf_error *error)
 {
-    static const jf_consumer_calls calls = {join, jf_grid_clear, jf_grid_add, jf_grid_answer};
-    return jf_add_consumer(self, &((grid_scans *)self)->consumer, &calls, error);
+    return jf_add_consumer(self, &calls, error);
 }
 
 /* It looks at every cell, so it is not repeated for nothing. */
 static void report(void *self, jf_report *report)
 {
     grid_scans *own = self;
+    const jf_consumer *consumer = jf_consumer_of(self, &calls);
     (void)report;
-    if (own->reported != own->consumer.changes + 1)
-        jf_grid_read_state(own->consumer.work, jf_own_state(self));
-    own->reported = own->consumer.changes + 1;
+    if (own->reported != consumer->changes + 1)
+        jf_grid_read_state(consumer->work, jf_own_state(self));
+    own->reported = consumer->changes + 1;
 }
 
 static size_t read_map(const void *self, size_t scan, double *values, size_t capacity)
 {
-    const jf_grid *grid = ((const grid_scans *)self)->consumer.work;
+    const jf_grid *grid = jf_consumer_of(self, &calls)->work;
     return grid ? jf_grid_read_map(grid, (int)scan, values, capacity) : 0;
 }
 
 static size_t read_crystals(const void *self, size_t column, double *values, size_t capacity)
 {
-    const jf_grid *grid = ((const grid_scans *)self)->consumer.work;
+    const jf_grid *grid = jf_consumer_of(self, &calls)->work;
     return grid ? jf_grid_read_crystals(grid, column, values, capacity) : 0;
 }
 
 static uint64_t changes(const void *self)
 {
-    return ((const grid_scans *)self)->consumer.changes;
+    return jf_consumer_of(self, &calls)->changes;
 }
 
 static uint64_t answers(const void *self)
 {
-    return ((const grid_scans *)self)->consumer.answers;
+    return jf_consumer_of(self, &calls)->answers;
 }
 
 static const jf_choice axes[] = {{.label = "X"}, {.label = "Y"}, {0}};

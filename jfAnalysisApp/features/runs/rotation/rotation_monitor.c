@@ -31,11 +31,6 @@ typedef struct own_state {
     double b_rise;
 } own_state;
 
-typedef struct rotations {
-    jf_services services;
-    jf_consumer consumer;
-} rotations;
-
 typedef struct wedge {
     int64_t number, last_place;
     double frames, spots, overloads;
@@ -224,15 +219,16 @@ static void end(void *work, bool is_final, const char *doubt)
         close_wedge(monitor, monitor->open.number + 1);
 }
 
+static const jf_consumer_calls calls = {join, begin, add, end};
+
 static bool start(void *self, jf_error *error)
 {
-    static const jf_consumer_calls calls = {join, begin, add, end};
-    return jf_add_consumer(self, &((rotations *)self)->consumer, &calls, error);
+    return jf_add_consumer(self, &calls, error);
 }
 
 static void report(void *self, jf_report *report)
 {
-    const rotation_monitor *monitor = ((rotations *)self)->consumer.work;
+    const rotation_monitor *monitor = jf_consumer_of(self, &calls)->work;
     own_state *state = jf_own_state(self);
     (void)report;
     *state = monitor ? monitor->state : (own_state){0};
@@ -243,13 +239,13 @@ static void report(void *self, jf_report *report)
 
 static size_t read_trend(const void *self, size_t column, double *values, size_t capacity)
 {
-    const rotation_monitor *monitor = ((const rotations *)self)->consumer.work;
+    const rotation_monitor *monitor = jf_consumer_of(self, &calls)->work;
     return monitor ? jf_trend_read(&monitor->trend, column, values, capacity) : 0;
 }
 
 static uint64_t changes(const void *self)
 {
-    return ((const rotations *)self)->consumer.changes;
+    return jf_consumer_of(self, &calls)->changes;
 }
 
 static const jf_choice decay[] = {{.label = "OK"}, {"Decay", JF_MAJOR}, {0}};
@@ -294,6 +290,5 @@ static const jf_param rows[] = {
 const jf_feature jf_rotation_feature = {JF_ROWS("Rotation watch", rows),
                                         .settings_size = sizeof(own_settings),
                                         .state_size = sizeof(own_state),
-                                        .self_size = sizeof(rotations),
-                                        .start = start,
-                                        .report = report};
+
+                                        .start = start, .report = report};

@@ -1,5 +1,4 @@
 /* Two consumers of runs: the hit rates of any, and the histograms of a serial one. */
-
 #include "features/runs/runs.h"
 #include "features/runs/serial/histograms.h"
 #include "features/runs/serial/rates.h"
@@ -14,11 +13,6 @@ typedef struct own_state {
     jf_rate_state rates;
     jf_powder_state powder;
 } own_state;
-
-typedef struct serial {
-    jf_services services;
-    jf_consumer rates, histograms;
-} serial;
 
 static bool join_rates(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
@@ -41,47 +35,46 @@ static bool join_histograms(const void *self, jf_run_plan *plan, void **work, jf
     return histograms != NULL;
 }
 
+static const jf_consumer_calls of_rates = {join_rates, jf_rates_begin, jf_rates_add, NULL};
+static const jf_consumer_calls of_histograms = {join_histograms, jf_histograms_begin,
+                                                jf_histograms_add, NULL};
+
 static bool start(void *self, jf_error *error)
 {
-    static const jf_consumer_calls rates = {join_rates, jf_rates_begin, jf_rates_add, NULL},
-                                   histograms = {join_histograms, jf_histograms_begin,
-                                                 jf_histograms_add, NULL};
-    serial *own = self;
-    return jf_add_consumer(self, &own->rates, &rates, error) &&
-           jf_add_consumer(self, &own->histograms, &histograms, error);
+    return jf_add_consumer(self, &of_rates, error) && jf_add_consumer(self, &of_histograms, error);
 }
 
 static void report(void *self, jf_report *report)
 {
-    const serial *own = self;
-    const jf_histograms *histograms = own->histograms.work;
+    const jf_rates *rates = jf_consumer_of(self, &of_rates)->work;
+    const jf_histograms *histograms = jf_consumer_of(self, &of_histograms)->work;
     own_state *state = jf_own_state(self);
     (void)report;
     state->powder = histograms ? histograms->powder : (jf_powder_state){0};
-    if (own->rates.work)
-        jf_rates_read_state(own->rates.work, &state->rates);
+    if (rates)
+        jf_rates_read_state(rates, &state->rates);
 }
 
 static size_t read_trend(const void *self, size_t column, double *values, size_t capacity)
 {
-    const jf_rates *rates = ((const serial *)self)->rates.work;
+    const jf_rates *rates = jf_consumer_of(self, &of_rates)->work;
     return rates ? jf_trend_read(&rates->trend, column, values, capacity) : 0;
 }
 
 static size_t read_histogram(const void *self, size_t column, double *values, size_t capacity)
 {
-    const jf_histograms *histograms = ((const serial *)self)->histograms.work;
+    const jf_histograms *histograms = jf_consumer_of(self, &of_histograms)->work;
     return histograms ? jf_histograms_read(histograms, column, values, capacity) : 0;
 }
 
 static uint64_t rate_changes(const void *self)
 {
-    return ((const serial *)self)->rates.changes;
+    return jf_consumer_of(self, &of_rates)->changes;
 }
 
 static uint64_t histogram_changes(const void *self)
 {
-    return ((const serial *)self)->histograms.changes;
+    return jf_consumer_of(self, &of_histograms)->changes;
 }
 
 static const jf_param rows[] = {
@@ -166,6 +159,5 @@ static const jf_param rows[] = {
 const jf_feature jf_serial_feature = {JF_ROWS("Serial work", rows),
                                       .settings_size = sizeof(own_settings),
                                       .state_size = sizeof(own_state),
-                                      .self_size = sizeof(serial),
-                                      .start = start,
-                                      .report = report};
+
+                                      .start = start, .report = report};
