@@ -26,7 +26,7 @@ $(foreach test,$(SABOTAGED),$(eval $(test)_LDFLAGS += $(JF_CUDA_LDFLAGS)))
 $(foreach test,$(SABOTAGED),$(eval $(test)_SYS_LIBS += $(JF_CUDA_SYS_LIBS)))
 
 ifneq ($(NVCC),)
-  ioc_bench_CPPFLAGS += -DJF_WITH_CUDA
+  benchmarks/ioc_bench_CPPFLAGS += -DJF_WITH_CUDA
   ioc_bench_OBJS += $(JF_TOP)/jfAnalysisApp/cli/O.$(T_A)/bench_limits.o
   ioc_bench_LDFLAGS += $(JF_CUDA_LDFLAGS)
   ioc_bench_SYS_LIBS += $(JF_CUDA_SYS_LIBS)
@@ -55,7 +55,7 @@ endif
 
 include $(TOP)/configure/RULES
 
-ioc_bench.o: $(wildcard $(ENGINE)/cuda.options)
+benchmarks/ioc_bench.o: $(wildcard $(ENGINE)/cuda.options)
 detectors/eiger/push.o: $(wildcard $(JF_TOP)/configure/RELEASE*)
 
 all_with_example.c: $(JF_TOP)/jfAnalysisApp/features/all.c
