@@ -51,8 +51,8 @@ static bool measure(const bench *own, const spread *keys, jf_error *error)
     if (!time_combiner(own->cpu, &rule, batch, &cpu, &cpu_seconds, error) ||
         (own->gpu && !time_combiner(own->gpu, &rule, batch, &gpu, &gpu_seconds, error)))
         return false;
-    if (own->gpu && (gpu.count != cpu.count ||
-                     memcmp(gpu.hits, cpu.hits, cpu.count * sizeof(jf_hit)) != 0))
+    if (own->gpu &&
+        (gpu.count != cpu.count || memcmp(gpu.hits, cpu.hits, cpu.count * sizeof(jf_hit)) != 0))
         return jf_fail(error, "the GPU's list differs from the CPU's");
     printf("%-25s %9zu %8.1f", keys->name, cpu.count, 1e3 * cpu_seconds);
     printf(own->gpu ? " %10.2f\n" : "\n", 1e3 * gpu_seconds);

@@ -18,9 +18,9 @@ typedef struct performance {
     int sent, latest;
     int refused_twice; /* writes */
     int refused, zeros;
-    bool lacks_defects;            /* their list was refused twice */
+    bool lacks_defects;                /* their list was refused twice */
     uint64_t hits, defects, readbacks; /* digests */
-    jf_error complaint;            /* the first promise that was broken */
+    jf_error complaint;                /* the first promise that was broken */
 } performance;
 
 /* Start from zeros. */
