@@ -10,7 +10,7 @@
 
 enum { SIDE = 128, PATTERNS = 7, FRAMES = 2000, MOST_FEATURES = 64 };
 
-static jf_rank ranks[2];
+static _Atomic jf_rank ranks[2];
 static jf_analyser *analyser;
 
 static void report_first(void *self, jf_report *report)
@@ -58,7 +58,8 @@ static bool says(const char *name, const char *words)
 
 static bool shows(jf_rank of_first, jf_rank of_second, const char *status, const char *message)
 {
-    ranks[0] = of_first, ranks[1] = of_second;
+    ranks[0] = of_first;
+    ranks[1] = of_second;
     return says("Status", status) && says("StatusMessage", message);
 }
 
