@@ -38,6 +38,10 @@ jfExampleFeature_SRCS = features/example/bright_spots.c all_with_example.c
 jfExampleFeature_LIBS = jfAnalysis
 features/example/test_example_feature_CPPFLAGS = -DEXAMPLE_LIBRARY='"$(CURDIR)/libjfExampleFeature.so"'
 
+TESTLIBRARY_HOST += jfStall
+jfStall_SRCS = host/stall.c
+host/test_subscriber_CPPFLAGS = -DSTALL_LIBRARY='"$(CURDIR)/libjfStall.so"'
+
 # These get the mock detectors. A site that has ADEiger has libzmq.
 WITH_MOCKS = $(filter test_driver_% driver_%,$(TESTPROD_HOST))
 MOCKS := $(call sources_in,$(HERE),detectors/*.c detectors/eiger/*.c detectors/pilatus/*.c)

@@ -1,4 +1,5 @@
 /* A monitor of an NTNDArray PV. It takes each update's pixels over without copying them. */
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <pv/configuration.h>
@@ -45,23 +46,45 @@ struct HeldPixels {
     std::shared_ptr<Spares> home;
 };
 
-class Receiver final : public pva::MonitorRequester
+class Receiver final : public pva::ChannelRequester,
+                       public pva::MonitorRequester,
+                       public std::enable_shared_from_this<Receiver>
 {
 public:
-    explicit Receiver(const jf_stream_listener &listener) : listener_(listener)
+    Receiver(const char *request, const jf_stream_listener &listener)
+        : request_(pvd::createRequest(request)), listener_(listener)
     {
     }
 
     /* No call reaches the listener afterwards. */
     void close()
     {
+        pva::MonitorPtr ended;
         const std::lock_guard locked(lock_);
         isOpen_ = false;
+        ended.swap(monitor_);
     }
 
     std::string getRequesterName() override
     {
         return "jfAnalysis";
+    }
+
+    void channelCreated(const pvd::Status &, const pva::Channel::shared_pointer &) override
+    {
+    }
+
+    /* pvAccess crashes if a channel connects while its monitor is being made. So that is done here,
+     * on the thread that connects it. A monitor follows later connections by itself. */
+    void channelStateChange(const pva::Channel::shared_pointer &channel,
+                            pva::Channel::ConnectionState state) override
+    {
+        if (state != pva::Channel::CONNECTED || hasConnected_.exchange(true))
+            return;
+        const pva::MonitorPtr monitor = channel->createMonitor(shared_from_this(), request_);
+        const std::lock_guard locked(lock_);
+        if (isOpen_)
+            monitor_ = monitor;
     }
 
     void monitorConnect(const pvd::Status &status, const pva::MonitorPtr &monitor,
@@ -145,31 +168,32 @@ private:
         return true;
     }
 
+    const pvd::PVStructurePtr request_;
     const jf_stream_listener listener_;
     const std::shared_ptr<Spares> spares_ = std::make_shared<Spares>();
+    std::atomic_bool hasConnected_ = false;
     std::mutex lock_;
     bool isOpen_ = true;
+    pva::MonitorPtr monitor_; /* made and ended without the lock, since both may call back */
 };
 
 } // namespace
 
 struct jf_stream {
     jf_stream(const char *name, const char *request, const jf_stream_listener &listener)
-        : receiver(std::make_shared<Receiver>(listener))
+        : receiver(std::make_shared<Receiver>(request, listener))
     {
         pva::ClientFactory::start();
         provider = pva::ChannelProviderRegistry::clients()->createProvider(
             "pva", pva::ConfigurationBuilder().push_env().build());
-        channel = provider ? provider->createChannel(name) : nullptr;
+        channel = provider ? provider->createChannel(name, receiver) : nullptr;
         if (!channel)
             throw std::runtime_error("pvAccess's client did not start");
-        monitor = channel->createMonitor(receiver, pvd::createRequest(request));
     }
 
     const std::shared_ptr<Receiver> receiver;
     pva::ChannelProvider::shared_pointer provider;
     pva::Channel::shared_pointer channel;
-    pva::MonitorPtr monitor;
 };
 
 static jf_stream *openStream(const char *name, const char *request,

@@ -4,9 +4,14 @@
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <testMain.h>
 
+#include "host/stall.h"
+#include "support/contents.h"
 #include "support/ioc/cluster.h"
+#include "support/ioc/usage.h"
 
 #define SMALL "Width=400 Height=400 Gaps=Disable DMin=2.5 Background=0.5 Frames=10"
 
@@ -154,12 +159,31 @@ static void test_sweeps(void)
     testOk(first == 19 && second == 19, "or a plugin in front, though disabled, gives the places");
 }
 
+static void test_stalled_subscription(void)
+{
+    if (is_sanitized()) {
+        testSkip(1, "nothing can be preloaded ahead of a sanitizer");
+        return;
+    }
+    setenv("LD_PRELOAD", STALL_LIBRARY, true);
+    worker_join(2);
+    unsetenv("LD_PRELOAD");
+    worker_set(2, "pva1:PvQueueSize=%d", STALLED_QUEUE);
+    worker_subscribe(2, "");
+    replay_frames(3);
+    const bool has_frames = pv_comes_to_equal("W2-Ana1:NumOffered_RBV", 3);
+    char *log = file_contents(scratch_path("worker2.log").text, NULL);
+    testOk(worker_stop(2) && has_frames && strstr(log, STALL_NOTICE),
+           "a worker that is held up while it subscribes survives the server's answer");
+    free(log);
+}
+
 MAIN(test_subscriber)
 {
-    testPlan(with_plugin(15));
+    testPlan(with_plugin(16));
     if (!have_ioc(PLUGIN_IOC))
         return testDone();
-    ioc_plan_workers(1);
+    ioc_plan_workers(2);
     detector_start();
     worker_join(1);
     test_bad_settings();
@@ -170,6 +194,7 @@ MAIN(test_subscriber)
     test_repeated_ids();
     test_detector_restarts();
     test_sweeps();
+    test_stalled_subscription();
     testOk(ioc_stop() && worker_stop(1), "both exit cleanly");
     return testDone();
 }
