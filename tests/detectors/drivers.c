@@ -171,10 +171,8 @@ void eiger_use(eiger_source source)
 
 static void pause_before(double deadline, const char *failure)
 {
-    if (jf_now() > deadline) {
-        ioc_show_log();
-        testAbort("the driver %s: %s", failure, pv_text("cam1:StatusMessage_RBV").text);
-    }
+    if (jf_now() > deadline)
+        ioc_abort("the driver %s: %s", failure, pv_text("cam1:StatusMessage_RBV").text);
     epicsThreadSleep(0.002);
 }
 

@@ -238,10 +238,8 @@ static void stop_when_saved(void)
     char line[NAME_SIZE];
     snprintf(line, sizeof line, "Ana1:HoldMemory %d\n", MARK);
     pv_set("Ana1:HoldMemory=%d", MARK);
-    if (!is_saved(line)) {
-        ioc_show_log();
-        testAbort("autosave does not write settings.sav");
-    }
+    if (!is_saved(line))
+        ioc_abort("autosave does not write settings.sav");
     for (setting *each = settings; each < settings + setting_count; each++)
         if (strcmp(each->name, "Ana1:HoldMemory") == 0)
             each->written.number = MARK;

@@ -62,8 +62,6 @@ void worker_subscribe(int number, const char *group)
     char name[64];
     snprintf(name, sizeof name, "W%d-pva1:PvConnection_RBV", number);
     worker_set(number, "pva1:PvGroup=%s PvName=" CLUSTER_IMAGE " PvEnable=Enable", group);
-    if (pv_comes_to_say(name, "Up"))
-        return;
-    ioc_show_log();
-    testAbort("worker %d does not connect", number);
+    if (!pv_comes_to_say(name, "Up"))
+        ioc_abort("worker %d does not connect", number);
 }

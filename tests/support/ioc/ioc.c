@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -273,6 +274,18 @@ void ioc_show_log(void)
 {
     for (int i = 0; i <= worker_count; i++)
         show_log(&processes[i]);
+}
+
+void ioc_abort(const char *format, ...)
+{
+    char cause[2 * JF_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    ioc_show_log();
+    testFail("%s", cause);
+    _Exit(EXIT_FAILURE);
 }
 
 static bool stop(const process *own)

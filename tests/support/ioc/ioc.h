@@ -25,6 +25,8 @@ bool ioc_stop(void);
 /* Everything that the IOC has printed. */
 test_path ioc_log(void);
 void ioc_show_log(void);
+/* Shows the logs and fails the test. After testAbort the harness would stop before it read them. */
+_Noreturn void ioc_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
 double ioc_resident_megabytes(void);
 pid_t ioc_pid(void);
 

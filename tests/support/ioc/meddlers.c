@@ -136,10 +136,8 @@ static void put_one(meddler *own)
     const double started = jf_now();
     if (getenv("JF_TEST_VERBOSE"))
         testDiag("%.3f %s=%.60s", started, row->name, sent.text);
-    if (!send_and_wait(own, row, own->channels[place], &sent)) {
-        ioc_show_log();
-        testAbort("%s=%.60s does not complete", row->name, sent.text);
-    }
+    if (!send_and_wait(own, row, own->channels[place], &sent))
+        ioc_abort("%s=%.60s does not complete", row->name, sent.text);
     if (jf_now() - started > own->seen.slowest)
         own->seen.slowest = jf_now() - started, own->seen.slowest_name = row->name;
     own->seen.most_megabytes = fmax(own->seen.most_megabytes, ioc_resident_megabytes());

@@ -18,10 +18,8 @@ static size_t channel_count;
 
 static void require(bool condition, const char *name, const char *failure)
 {
-    if (condition)
-        return;
-    ioc_show_log();
-    testAbort("%s %s", name, failure);
+    if (!condition)
+        ioc_abort("%s %s", name, failure);
 }
 
 static void await_answer(int status, const char *name)
