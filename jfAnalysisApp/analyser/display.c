@@ -157,8 +157,7 @@ void jf_analyser_drain(jf_analyser *analyser)
 {
     pthread_mutex_lock(&analyser->lock);
     const uint64_t taken = analyser->display.awaited = analyser->taken;
-    while (analyser->finished < taken)
-        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    jf_await_entries(analyser, taken);
     const bool is_displayed = analyser->display.displayed >= taken;
     pthread_mutex_unlock(&analyser->lock);
     if (!is_displayed)

@@ -150,13 +150,15 @@ bool jf_run_task(jf_analyser *analyser, jf_between_frames_task task);
 /* snapshot.c and readbacks.c. The last three need feature_lock. */
 jf_snapshot *jf_snapshot_create(const jf_param_table *table, jf_error *error);
 void jf_snapshot_destroy(jf_snapshot *snapshot);
-jf_severity jf_read_row(const jf_param_table *table, const jf_param *row, const void *values,
-                        jf_value *value);
+jf_severity jf_read_row(const jf_param_table *table, const jf_param *row,
+                        const jf_settings *settings, const jf_scalars *results,
+                        const jf_state *state, jf_value *value);
 void jf_snapshot_take(jf_snapshot *snapshot, jf_analyser *analyser, double horizon);
 void jf_show_frame(jf_analyser *analyser, const jf_result *result);
 void jf_refresh_readbacks(jf_analyser *analyser);
 
 /* The rest need `lock` held. signals.c; the last returns the request's number. */
+void jf_await_entries(jf_analyser *analyser, uint64_t count);
 void jf_call_input(jf_analyser *analyser);
 void jf_call_output(jf_analyser *analyser);
 void jf_call_display(jf_analyser *analyser);

@@ -58,15 +58,19 @@ void jf_refresh_readbacks(jf_analyser *analyser)
     conclude(analyser, &report);
 }
 
-jf_severity jf_read_row(const jf_param_table *table, const jf_param *row, const void *values,
-                        jf_value *value)
+jf_severity jf_read_row(const jf_param_table *table, const jf_param *row,
+                        const jf_settings *settings, const jf_scalars *results,
+                        const jf_state *state, jf_value *value)
 {
+    const void *values = row->role == JF_SETTING  ? (const void *)settings
+                         : row->role == JF_RESULT ? (const void *)results
+                                                  : state;
     if (row->role == JF_COMMAND || row->role == JF_LIST)
         *value = (jf_value){0};
     else
         jf_row_load(table, row, values, value);
     if (row->flags & JF_CARRIES_STATUS)
-        return (jf_severity)((const jf_state *)values)->status;
+        return (jf_severity)state->status;
     return row->kind == JF_CHOICE ? row->choices[(int)value->number].severity : JF_NO_ALARM;
 }
 
@@ -77,12 +81,8 @@ jf_severity jf_analyser_read(jf_analyser *analyser, const jf_param *row, jf_valu
     pthread_mutex_lock(lock);
     if (row->role != JF_SETTING)
         jf_refresh_readbacks(analyser);
-    const jf_severity severity =
-        jf_read_row(analyser->table, row,
-                    row->role == JF_SETTING  ? (const void *)&analyser->setup.settings
-                    : row->role == JF_RESULT ? (const void *)&own->results
-                                             : &own->state,
-                    value);
+    const jf_severity severity = jf_read_row(analyser->table, row, &analyser->setup.settings,
+                                             &own->results, &own->state, value);
     pthread_mutex_unlock(lock);
     return severity;
 }

@@ -1,5 +1,11 @@
-/* How one thread gives another something to do. */
+/* How one thread gives another something to do, or waits for it. */
 #include "analyser/inside.h"
+
+void jf_await_entries(jf_analyser *analyser, uint64_t count)
+{
+    while (analyser->finished < count)
+        pthread_cond_wait(&analyser->progress, &analyser->lock);
+}
 
 void jf_call_input(jf_analyser *analyser)
 {

@@ -83,11 +83,8 @@ void jf_snapshot_take(jf_snapshot *snapshot, jf_analyser *analyser, double horiz
 
 jf_severity jf_snapshot_read(const jf_snapshot *snapshot, const jf_param *row, jf_value *value)
 {
-    return jf_read_row(snapshot->table, row,
-                       row->role == JF_SETTING  ? (const void *)&snapshot->settings
-                       : row->role == JF_RESULT ? (const void *)&snapshot->results
-                                                : &snapshot->state,
-                       value);
+    return jf_read_row(snapshot->table, row, &snapshot->settings, &snapshot->results,
+                       &snapshot->state, value);
 }
 
 static const list_copy *copy_of(const jf_snapshot *snapshot, const jf_param *row)

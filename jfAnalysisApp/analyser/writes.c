@@ -100,8 +100,7 @@ void jf_analyser_note_write(jf_analyser *analyser, const jf_param *row, const jf
 static void await_frames(jf_analyser *analyser)
 {
     pthread_mutex_lock(&analyser->lock);
-    for (const uint64_t taken = analyser->taken; analyser->finished < taken;)
-        pthread_cond_wait(&analyser->progress, &analyser->lock);
+    jf_await_entries(analyser, analyser->taken);
     pthread_mutex_unlock(&analyser->lock);
 }
 

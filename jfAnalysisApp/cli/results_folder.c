@@ -179,12 +179,10 @@ bool jf_claim_results(const jf_session *session, jf_error *error)
         jf_out_folder_expect(call, "converted.h5", JF_OUT_WRITTEN);
     if (session->indexes)
         jf_out_folder_expect(call, "indexed.expt", JF_OUT_SAVED);
-    if (session->has_run)
-        expect_run_files(session);
+    expect_run_files(session);
     expect_tables(call, &session->tables, JF_OUT_WRITTEN);
     /* What other settings would have written is cleared away too. */
     expect_tables(call, &possible, JF_OUT_UNUSED);
-    expect_run_files(session);
     for (size_t i = 0; i < JF_COUNT(others); i++)
         jf_out_folder_expect(call, others[i], JF_OUT_UNUSED);
     return jf_out_folder_claim(call, &results, error);
