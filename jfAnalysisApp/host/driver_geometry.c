@@ -5,12 +5,13 @@
 
 #include "base/number_text.h"
 #include "io/sensor.h"
+#include "model/photon_energy.h"
 
 static const double mm_a_metre = 1e3, pilatus_pixel = 0.172;
 /* The values that pilatus.template gives, which look like real ones. */
 static const double pilatus_distance = 1000, pilatus_wavelength = 1.54, pilatus_step = 0.1,
                     pilatus_kev = 20;
-static const double kev_angstrom = 12.398, energy_tolerance = 0.05;
+static const double energy_tolerance = 0.05;
 
 jf_driver_geometry jf_driver_geometry_start(void)
 {
@@ -113,7 +114,7 @@ static void read_eiger(jf_driver_geometry *geometry, const jf_driver_state *driv
 static bool suits_initial_wavelength(double kev)
 {
     return kev == pilatus_kev || !(kev > 0) ||
-           fabs(kev * pilatus_wavelength / kev_angstrom - 1) < energy_tolerance;
+           fabs(kev * pilatus_wavelength / JF_KEV_ANGSTROMS - 1) < energy_tolerance;
 }
 
 /* A beam centre shows that the site keeps the images' headers up to date. */

@@ -6,7 +6,6 @@
 #include "io/expt.h"
 #include "model/cell.h"
 
-static const char letters[] = JF_CENTRING_LETTERS;
 static const jf_basis unchanged = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
 /* Reads one coordinate of a change of basis, such as "1/2*x-y/2+1/4", without its constant. */
@@ -72,11 +71,12 @@ static bool same_absences(int32_t candidate, int32_t centring, const jf_basis *b
 
 bool jf_hall_centring(const char *symbol, int32_t *centring, jf_error *error)
 {
-    const char *letter = strchr(letters, toupper((unsigned char)symbol[strspn(symbol, " -")]));
+    const char letter = (char)toupper((unsigned char)symbol[strspn(symbol, " -")]);
+    const jf_centring named = jf_centring_of_letter(letter);
     const jf_basis basis = change_of_basis(symbol);
-    if (letter && *letter)
+    if (JF_CENTRING_LETTERS[named] == letter)
         for (*centring = JF_CENTRING_P; *centring <= JF_CENTRING_R; ++*centring)
-            if (same_absences(*centring, (int32_t)(letter - letters), &basis))
+            if (same_absences(*centring, (int32_t)named, &basis))
                 return true;
     return jf_fail(error, "the Hall symbol is not centred P, A, B, C, I, F or obverse R");
 }

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/base.h"
+#include "model/photon_energy.h"
 
 /* An absorption edge is two points at one energy. */
 typedef struct point {
@@ -48,7 +49,7 @@ static const substance substances[] = {
 /* Between points the attenuation is a power of the energy. */
 static double attenuation(const substance *sensor, double wavelength)
 {
-    const double energy = 12.39841984 / wavelength;
+    const double energy = JF_KEV_ANGSTROMS / wavelength;
     for (const point *low = sensor->points; low + 1 < sensor->points + sensor->count; low++) {
         const point *high = low + 1;
         if (!(energy >= low->energy && energy < high->energy))

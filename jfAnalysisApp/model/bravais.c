@@ -15,12 +15,17 @@ const char *jf_bravais_symbol(jf_bravais bravais)
     return symbols[bravais];
 }
 
-jf_centring jf_bravais_centring(jf_bravais bravais)
+jf_centring jf_centring_of_letter(char letter)
 {
     int centring = JF_CENTRING_R;
-    while (centring > 0 && JF_CENTRING_LETTERS[centring] != symbols[bravais][1])
+    while (centring > JF_CENTRING_P && JF_CENTRING_LETTERS[centring] != letter)
         centring--;
     return (jf_centring)centring;
+}
+
+jf_centring jf_bravais_centring(jf_bravais bravais)
+{
+    return jf_centring_of_letter(symbols[bravais][1]);
 }
 
 const jf_constraint *jf_bravais_constraints(jf_bravais bravais, int *count)

@@ -56,6 +56,8 @@ jf_basis jf_axes_like(const jf_basis *basis, const jf_basis *reduced);
 
 /* bravais.c */
 const char *jf_bravais_symbol(jf_bravais bravais);
+/* P for a letter that names none. */
+jf_centring jf_centring_of_letter(char letter);
 jf_centring jf_bravais_centring(jf_bravais bravais);
 const jf_constraint *jf_bravais_constraints(jf_bravais bravais, int *count);
 /* The classes within a tolerance, in per cent and degrees: highest first, and triclinic last. */

@@ -9,10 +9,10 @@
 #include "io/jungfrau_files.h"
 #include "io/strip_files.h"
 #include "sim/internal.h"
+#include "model/photon_energy.h"
 
 typedef jf_raw_sim_settings own_settings;
 
-static const double kev_angstroms = 12.398419843;
 /* The analyser's defaults, so that the geometry fits its converted frames. */
 static const jf_jungfrau_settings mounting = {.expand_edges = true, .gap_x = 8, .gap_y = 36};
 
@@ -110,7 +110,7 @@ static bool create_jungfrau(jf_sim_source *source, const char *words, jf_error *
     source->series = (jf_frame_series){(uint32_t)asked.frames, size.width, size.height, JF_UINT16};
     return jf_raw_layout_make(&layout, &mounting, size, error) &&
            jf_sim_jungfrau_create(&source->jungfrau, &layout,
-                                  kev_angstroms / asked.typed.wavelength, source->raw.noise,
+                                  JF_KEV_ANGSTROMS / asked.typed.wavelength, source->raw.noise,
                                   (uint64_t)asked.seed, error);
 }
 

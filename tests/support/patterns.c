@@ -16,19 +16,12 @@ const crystal_form crystal_forms[14] = {
 
 jf_centring centring_of(const crystal_form *form)
 {
-    const char *letters = "PABCIFR";
-    return (jf_centring)(strchr(letters, form->bravais[1]) - letters);
-}
-
-static double gaussian(jf_random *random)
-{
-    const double radius = sqrt(-2 * log(jf_random_uniform(random)));
-    return radius * cos(2 * JF_PI * jf_random_uniform(random));
+    return jf_centring_of_letter(form->bravais[1]);
 }
 
 static jf_vec3 any_direction(jf_random *random)
 {
-    const double x = gaussian(random), y = gaussian(random), z = gaussian(random);
+    const double x = jf_random_normal(random), y = jf_random_normal(random), z = jf_random_normal(random);
     return jf_unit(jf_vec(x, y, z));
 }
 
@@ -137,9 +130,9 @@ static bool try_spot(pattern *made, const recipe *wanted, int lattice, jf_random
         is_listed(made, own))
         return false;
     place_ray(&model->geometry, ray, &peak);
-    peak.x += wanted->scatter * gaussian(random);
-    peak.y += wanted->scatter * gaussian(random);
-    peak.angle += wanted->wedge > 0 ? wanted->mosaicity * gaussian(random) / 2 : 0;
+    peak.x += wanted->scatter * jf_random_normal(random);
+    peak.y += wanted->scatter * jf_random_normal(random);
+    peak.angle += wanted->wedge > 0 ? wanted->mosaicity * jf_random_normal(random) / 2 : 0;
     peak.intensity *= 10 * fall * exp(-off * off / 2) / (is_weak(wanted->weak, indices) ? 20 : 1);
     if (peak.intensity < wanted->threshold)
         return false;
@@ -188,7 +181,7 @@ void make_pattern(pattern *made, const recipe *wanted, jf_random *random)
 void add_ring_spots(pattern *made, double d, int count, jf_random *random)
 {
     for (int i = 0; i < count; i++) {
-        const double two_theta = 2 * asin(0.5 / d) + 0.0005 * gaussian(random);
+        const double two_theta = 2 * asin(0.5 / d) + 0.0005 * jf_random_normal(random);
         const double turn = 2 * JF_PI * jf_random_uniform(random);
         jf_peak *peak = &made->peaks[made->count];
         *peak = (jf_peak){.intensity = -1000 * log(jf_random_uniform(random))};
@@ -200,9 +193,8 @@ void add_ring_spots(pattern *made, double d, int count, jf_random *random)
 bool is_lattice_of(const jf_crystal *crystal, const jf_basis *axes, jf_centring centring,
                    double share, double degrees)
 {
-    const char *letters = "PABCIFR";
     const double points[] = {1, 2, 2, 2, 2, 4, 3};
-    const jf_centring own = (jf_centring)(strchr(letters, crystal->centring) - letters);
+    const jf_centring own = jf_centring_of_letter(crystal->centring);
     jf_basis found;
     for (int i = 0; i < 3; i++)
         found.v[i] = jf_vec(crystal->axes[i][0], crystal->axes[i][1], crystal->axes[i][2]);

@@ -44,7 +44,7 @@ bool jf_nexus_read(const char *path, jf_nexus_reader *read, void *result, jf_err
 
 typedef struct unit {
     const char *name;
-    double size; /* mm, degrees or eV */
+    double size; /* mm, degrees or keV */
 } unit;
 
 static const unit lengths[] = {{"m", 1e3},           {"metre", 1e3},     {"meter", 1e3},
@@ -62,7 +62,7 @@ static const unit angles[] = {{"deg", 1},
                               {"radian", 1 / JF_DEGREE},
                               {"mrad", 1e-3 / JF_DEGREE},
                               {NULL, 0}};
-static const unit energies[] = {{"eV", 1}, {"keV", 1e3}, {NULL, 0}};
+static const unit energies[] = {{"eV", 1e-3}, {"keV", 1}, {NULL, 0}};
 
 /* In any letter case, singular or plural. */
 static bool scale_of(const char *units, jf_quantity quantity, double *scale, jf_error *error)

@@ -43,7 +43,7 @@ typedef bool jf_nexus_reader(const jf_nexus *nexus, void *result, jf_error *erro
 bool jf_nexus_read(const char *path, jf_nexus_reader *read, void *result, jf_error *error);
 
 jf_h5_text jf_nexus_units(hid_t location, const char *name);
-/* What turns a data set's numbers into mm, Å, degrees or eV. A length or an energy must state its
+/* What turns a data set's numbers into mm, Å, degrees or keV. A length or an energy must state its
  * units. */
 bool jf_nexus_scale(hid_t location, const char *name, jf_quantity quantity, double *scale,
                     jf_error *error);

@@ -3,11 +3,10 @@
 
 #include "io/hdf5/h5_images.h"
 #include "io/nexus/nexus.h"
+#include "model/photon_energy.h"
 
 #define WAVELENGTH "incident_wavelength"
 #define ENERGY "incident_energy"
-
-static const double ev_angstroms = 12398.41984;
 
 /* A data set with one spectrum for all shots, or with one in each row. */
 typedef struct spectra {
@@ -108,7 +107,7 @@ static bool read_energies(hid_t beam, jf_number_list *list, jf_error *error)
     if (!read_field(beam, ENERGY, list, error))
         return false;
     for (size_t i = 0; i < list->count; i++)
-        list->values[i] = list->values[i] > 0 ? ev_angstroms / (scale * list->values[i]) : 0;
+        list->values[i] = list->values[i] > 0 ? JF_KEV_ANGSTROMS / (scale * list->values[i]) : 0;
     return true;
 }
 

@@ -6,8 +6,7 @@
 
 #include "io/jungfrau_files.h"
 #include "model/readout.h"
-
-static const double kev_angstroms = 12.398419843320026; /* Planck's constant times c */
+#include "model/photon_energy.h"
 
 /* One run of dark frames. */
 typedef struct pedestal_run {
@@ -263,7 +262,7 @@ static bool plan_conversion(jf_jungfrau *jungfrau, const jf_config *config, jf_r
         config->model.has_geometry ? config->model.geometry.wavelength : config->wavelength;
     const calibration_outline *outline = &jungfrau->outline;
     const double energy = settings->energy > 0 ? settings->energy
-                          : wavelength > 0     ? kev_angstroms / wavelength
+                          : wavelength > 0     ? JF_KEV_ANGSTROMS / wavelength
                                                : outline->maps.energy;
     jungfrau->state.energy = energy;
     job->converts = true;

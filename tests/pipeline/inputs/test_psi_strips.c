@@ -130,12 +130,6 @@ static void test_flat_rows(pipeline_fixture *bench)
     analyser_close(own);
 }
 
-static double normal(jf_random *random)
-{
-    const double radius = sqrt(-2 * log(1 - jf_random_uniform(random)));
-    return radius * cos(2 * JF_PI * jf_random_uniform(random));
-}
-
 /* The strips' pedestals lie within `roughness` of the baseline, which rises from module to module.
  */
 static int32_t *gotthard(int32_t *words, double baseline, double roughness, double noise,
@@ -144,7 +138,7 @@ static int32_t *gotthard(int32_t *words, double baseline, double roughness, doub
     for (size_t i = 0; i < MOST; i++) {
         const size_t module = i / STRIPS;
         words[i] = (int32_t)lround(baseline + 300 * (double)module +
-                                   roughness * sin((double)(i * i)) + noise * normal(random));
+                                   roughness * sin((double)(i * i)) + noise * jf_random_normal(random));
     }
     return words;
 }
