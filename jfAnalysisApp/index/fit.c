@@ -13,6 +13,8 @@ enum {
 static const double least_scatter = 0.05, least_spread = 2e-5;
 /* Pixels: errors of a detector that a free cell would soak up. A sharp fit cannot have much. */
 static const double unmodelled_scatter = 0.1;
+/* In log likelihood. The two angles gain as much by chance once in 3000 stills. */
+static const double least_tilt_gain = 8;
 
 /* While spots are still being taken in, the widths shrink slowly so as to reach them. Returns by
  * what share they changed. */
@@ -99,5 +101,24 @@ bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
         *loss = round == 0 ? fit->likelihood : *loss - fit->likelihood;
     }
     renew_widths(fit, &sums, 0.25);
+    return true;
+}
+
+/* The outer spots may have been left out or given wrong indices, so they are taken in afresh. */
+bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen)
+{
+    jf_fit tilted = *fit;
+    double loss = 0;
+    if (!rules->moves_detector || jf_turns(rules->request->model) || fit->tilts)
+        return false;
+    tilted.tilts = true;
+    if (!jf_constrain(&tilted, rules, chosen, &fit->symmetry, &loss) || -loss < least_tilt_gain)
+        return false;
+    tilted.scatter *= 2;
+    if (!jf_refine(&tilted, rules, chosen, jf_vec(0, 0, 0),
+                   chosen->spots[chosen->count / 3]->length) ||
+        tilted.likelihood < fit->likelihood + least_tilt_gain)
+        return false;
+    *fit = tilted;
     return true;
 }

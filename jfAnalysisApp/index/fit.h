@@ -40,6 +40,8 @@ bool jf_refine(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen, 
 /* Refines again under a class's constraints, and gives the log likelihood that this costs. */
 bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
                   const jf_symmetry *symmetry, double *loss);
+/* Refines a still again with the detector's tilt free, if the spots clearly call for that. */
+bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen);
 
 /* least_squares.c */
 /* The standard error of the least certain length as a share, or of half an angle in radians. */

@@ -6,6 +6,8 @@ enum { MOST_ORIGINS = 3, DETERMINING_MEMBERS = 100 };
 /* Each member raises the bar too: a lattice with one right axis gains a little from every spot. */
 static const double least_significance = 12;
 static const double determined_scatter = 0.04; /* of the gap between lattice points */
+/* Pixels. A tilted detector can make the true cell fit more loosely, and a multiple of it not. */
+static const double sharp_scatter = 0.5;
 
 static bool is_allowed(const jf_lattice_search *search, const jf_fit *fit)
 {
@@ -25,6 +27,12 @@ static double merit_of(const jf_lattice_search *search, const jf_fit *fit)
            (1 - 0.15 * shift / (fmax(search->request->settings->beam_tolerance, shift) + 1e-9));
 }
 
+static bool is_significant(const jf_lattice_search *search, const jf_fit *fit)
+{
+    return jf_significance(fit, search->request->model, &search->fitted) >
+           least_significance + 0.3 * fit->members;
+}
+
 /* A rival must do clearly better than a lattice that the scan has been following. True if the fit
  * has at least some axes right. */
 static bool consider(jf_lattice_search *search, jf_fit *fit, jf_vec3 offset, double reach)
@@ -34,11 +42,13 @@ static bool consider(jf_lattice_search *search, jf_fit *fit, jf_vec3 offset, dou
     const double margin = search->earlier ? 1.1 : 1;
     if (!jf_refine(fit, &rules, &search->fitted, offset, reach))
         return false;
+    if (fit->scatter > sharp_scatter && is_significant(search, fit))
+        jf_try_tilt(fit, &rules, &search->fitted);
     if (!search->target && !search->is_followed && jf_shrink_cell(search, fit) &&
         !jf_refine(fit, &rules, &search->fitted, jf_vec(0, 0, 0), INFINITY))
         return false;
     if ((jf_has_fit(search) && merit_of(search, fit) <= margin * merit_of(search, &search->fit)) ||
-        jf_significance(fit, model, &search->fitted) <= least_significance + 0.3 * fit->members)
+        !is_significant(search, fit))
         return false;
     if (is_allowed(search, fit) && jf_fixes_every_axis(fit, model, &search->fitted))
         search->fit = *fit, search->finding = JF_FOUND;

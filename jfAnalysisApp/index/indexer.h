@@ -48,6 +48,7 @@ typedef struct jf_fit {
     int32_t centring;  /* of those */
     jf_geometry geometry;
     double moves[JF_MOVES]; /* from the request's geometry */
+    bool tilts;             /* the detector, though the spots are a still's */
     double scatter;         /* pixels: of the spots about their predictions */
     double spread;          /* radians: of their lattice points about the Ewald sphere */
     double share, members;  /* of the spots refined against, those that belong to it */

@@ -6,6 +6,8 @@ enum { STRAINS = 9, UNKNOWNS = STRAINS + JF_MOVES, PITCH = UNKNOWNS + 1 };
 
 /* How far a header is expected to be out: in radians, and as a share of the distance. */
 static const double tilt_sigma = 0.005, twist_sigma = 0.01, distance_sigma = 0.01;
+/* The same for a tilt that one still shows. */
+static const double evident_tilt_sigma = 0.03;
 /* A thin wedge would explain a slip by any turn about the beam. So that is limited: in radians, and
  * by more for each degree that the spots cover. */
 static const double most_twist = 0.015, twist_a_degree = 0.001;
@@ -89,7 +91,7 @@ static void add_spot(round_of_fit *work, const jf_reciprocal_spot *spot,
         double *row = rows[i];
         add_strain(row, jf_add_scaled(side, residual->ray, -jf_dot(side, residual->slide)),
                    residual->point, 1);
-        if (jf_turns(work->model))
+        if (jf_turns(work->model) || work->fit->tilts)
             store(row + STRAINS + JF_TURNS, jf_project(&work->panel.axes, jf_cross(arm, in_lab)),
                   -residual->per_pixel / geometry->pixel_x);
         store(row + STRAINS + JF_SHIFTS, jf_project(&work->panel.axes, in_lab),
@@ -168,14 +170,17 @@ static void add_known_cell(equations *system, const jf_fit *fit, const jf_fit_ru
                         jf_dot(rules->cell->v[i], rules->cell->v[j]), i == j ? 2 * sigma : sigma);
 }
 
-/* One still cannot tell the detector's turns from the lattice's own. A distance that is out may
- * be far out. */
+/* One still cannot tell the detector's twist from the lattice's own, nor a slight tilt from a
+ * strain. A distance that is out may be far out. */
 static void prior_sigmas(const round_of_fit *work, const jf_fit_rules *rules,
                          double sigmas[JF_MOVES])
 {
     const bool all = rules->moves_detector && jf_turns(work->model);
     const double usual = distance_sigma * work->panel.distance / work->fit->geometry.pixel_x;
-    sigmas[JF_TURNS] = sigmas[JF_TURNS + 1] = all ? tilt_sigma : held;
+    sigmas[JF_TURNS] = sigmas[JF_TURNS + 1] = all ? tilt_sigma
+                                              : rules->moves_detector && work->fit->tilts
+                                                  ? evident_tilt_sigma
+                                                  : held;
     sigmas[JF_TURNS + 2] = all ? twist_sigma : held;
     sigmas[JF_SHIFTS] = sigmas[JF_SHIFTS + 1] =
         rules->moves_detector ? rules->request->settings->beam_tolerance / 2 : held;

@@ -4,7 +4,8 @@
 /* In per cent and degrees: for the class of a cell that was found, and of one that was typed. */
 static const double found_tolerance = 3, typed_tolerance = 0.1;
 
-static void choose_class(jf_lattice_search *search)
+/* Returns whether it is the highest that the cell comes near to. */
+static bool choose_class(jf_lattice_search *search)
 {
     const jf_fit_rules rules = jf_rules_of(search);
     const jf_target *target = search->target;
@@ -22,6 +23,17 @@ static void choose_class(jf_lattice_search *search)
         target ? jf_change_between(&target->reduced, &target->axes) : fit->symmetry.change;
     fit->centring =
         (int32_t)(target ? target->centring : jf_bravais_centring(fit->symmetry.bravais));
+    return fit->symmetry.bravais == list[0].bravais;
+}
+
+/* A still's cell takes up most of a slight tilt of the detector, and so may lose its class. */
+static void retry_with_tilt(jf_lattice_search *search, jf_fit fit)
+{
+    const jf_fit_rules rules = jf_rules_of(search);
+    if (search->finding == JF_NOT_FOUND || !jf_try_tilt(&fit, &rules, &search->fitted))
+        return;
+    search->fit = fit;
+    choose_class(search);
 }
 
 /* On a real detector a distance from few spots is mostly noise, which would pass into the cell. So
@@ -55,7 +67,9 @@ static void keep_setting(jf_fit *fit, const jf_fit *earlier)
 
 void jf_choose_setting(jf_lattice_search *search)
 {
-    choose_class(search);
+    const jf_fit unconstrained = search->fit;
+    if (!choose_class(search))
+        retry_with_tilt(search, unconstrained);
     restore_distance(search);
     if (search->earlier)
         keep_setting(&search->fit, search->earlier);

@@ -229,6 +229,21 @@ static void bear_wrong_distance(jf_index_mode mode)
            2 * FORMS, name_of(mode));
 }
 
+/* Unless it is refined, a slight tilt costs a cell its class, and a larger one doubles an axis. */
+static void bear_tilt(double degrees)
+{
+    recipe wanted = sparse_still;
+    int right = 0;
+    wanted.spots = 150, wanted.strays = 30, wanted.tilt_error = degrees;
+    for (int round = 0; round < 2 * FORMS; round++) {
+        solve(JF_INDEX_ANY_CELL, wanted, round);
+        right += has_lattice(0, 0, 0.015) &&
+                 strcmp(solution.crystals[0].bravais, crystal_forms[round % FORMS].bravais) == 0;
+    }
+    testOk(right >= 2 * FORMS - 1, "with the detector tilted by %g deg, %d of %d have their class",
+           degrees, right, 2 * FORMS);
+}
+
 static void refuse_one_wrong_axis(void)
 {
     int indexed = 0;
@@ -296,7 +311,7 @@ static void compare_processors(void)
 MAIN(test_indexer)
 {
     jf_error error;
-    testPlan(29);
+    testPlan(31);
     jf_pool *pool = jf_pool_create(JF_MIN(jf_processor_count(), 4), &error);
     require(pool && (cpu = jf_indexer_create(JF_ON_CPU, pool, &error)), &error);
     gpu = jf_indexer_create(0, NULL, &error);
@@ -314,6 +329,8 @@ MAIN(test_indexer)
     index_wedges(JF_INDEX_ANY_CELL);
     bear_wrong_distance(JF_INDEX_KNOWN_CELL);
     bear_wrong_distance(JF_INDEX_ANY_CELL);
+    bear_tilt(0.3);
+    bear_tilt(1.5);
     refuse_one_wrong_axis();
     report_cells();
     name_causes();

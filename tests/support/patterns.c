@@ -21,7 +21,8 @@ jf_centring centring_of(const crystal_form *form)
 
 static jf_vec3 any_direction(jf_random *random)
 {
-    const double x = jf_random_normal(random), y = jf_random_normal(random), z = jf_random_normal(random);
+    const double x = jf_random_normal(random), y = jf_random_normal(random),
+                 z = jf_random_normal(random);
     return jf_unit(jf_vec(x, y, z));
 }
 
@@ -141,6 +142,15 @@ static bool try_spot(pattern *made, const recipe *wanted, int lattice, jf_random
     return true;
 }
 
+static void tilt_panel(jf_geometry *panel, jf_vec3 line, double degrees)
+{
+    const jf_vec3 centre = jf_vec(0, 0, panel->origin.z);
+    const double angle = degrees * JF_DEGREE;
+    panel->origin = jf_add(centre, jf_rotate(jf_subtract(panel->origin, centre), line, angle));
+    panel->fast = jf_rotate(panel->fast, line, angle);
+    panel->slow = jf_rotate(panel->slow, line, angle);
+}
+
 static void set_models(pattern *made, const recipe *wanted, jf_random *random)
 {
     const double turn = 2 * JF_PI * jf_random_uniform(random);
@@ -160,6 +170,7 @@ static void set_models(pattern *made, const recipe *wanted, jf_random *random)
     typed.distance *= 1 + wanted->distance_error;
     made->header = made->truth;
     made->header.geometry = jf_geometry_from_typed(&typed);
+    tilt_panel(&made->header.geometry, jf_vec(cos(5 * turn), sin(5 * turn), 0), wanted->tilt_error);
 }
 
 void make_pattern(pattern *made, const recipe *wanted, jf_random *random)

@@ -32,6 +32,7 @@ typedef struct recipe {
     double cell_error;           /* as a share, drawn for each length that symmetry leaves free */
     const weak_class *weak;      /* has a twentieth of the intensity; or NULL */
     double threshold;            /* counts that a spot needs; they have 3000 at low resolution */
+    double tilt_error;           /* degrees, about a random line through the beam centre */
     double c_from_beam;          /* degrees, about; 0 is any direction */
 } recipe;
 
