@@ -97,7 +97,7 @@ static void test_saved_list(void)
     testOk(
         strstr(text, "\"Bad pixels\": [\n    {\"Pixel\": [0, 1], \"Set\": 0, \"Mask\": 2}\n  ]") !=
             NULL,
-        "a saved list has the plugin's form, and no gaps");
+        "a saved list has the plugin's form, and no gaps among its bad pixels");
     text = replace_text(text, "format\": 1", "format\": 2");
     write_contents(path.text, text, strlen(text));
     free(text);
@@ -172,9 +172,26 @@ static void test_plain_arrays(void)
            "DECTRIS's place for the mask comes first");
 }
 
+static void test_saved_gaps(void)
+{
+    static const char overlapping[] =
+        "{\"Bad pixels\": [], \"Gaps\": [{\"Pixel\": [0, 0], \"Size\": [9, 9]},\n"
+        "{\"Pixel\": [1, 1], \"Size\": [8, 8]}]}";
+    const test_path path = scratch_path("gaps.json");
+    uint32_t gaps[WIDTH * HEIGHT];
+    for (size_t i = 0; i < JF_COUNT(gaps); i++)
+        gaps[i] = i % WIDTH < 2 || i / WIDTH == 2 || i % 7 == 0 ? JF_MASK_GAP : 0;
+    const jf_mask mask = {WIDTH, HEIGHT, gaps, false};
+    testOk(jf_mask_write_bad_pixels(path.text, &mask, &error) && reads_as(path.text, &mask),
+           "a saved list keeps gaps of any shape");
+    write_contents(path.text, overlapping, strlen(overlapping));
+    check_refused(jf_mask_read(path.text, &(jf_mask){0}, &error), &error, "line 2: the gaps",
+                  "gaps of more pixels than there are");
+}
+
 MAIN(test_mask_file)
 {
-    testPlan(41);
+    testPlan(43);
     make_other_files();
     test_saves(jf_mask_write_nxmx, "mask.h5");
     test_saves(jf_mask_write_bad_pixels, "mask.json");
@@ -182,5 +199,6 @@ MAIN(test_mask_file)
     test_edited_lists();
     test_limits();
     test_plain_arrays();
+    test_saved_gaps();
     return testDone();
 }
