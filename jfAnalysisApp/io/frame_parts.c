@@ -64,7 +64,7 @@ static bool add_data_group(jf_frame_parts *parts, hid_t data, jf_error *error)
 static double pixels_in(hid_t file, const char *name, jf_frame_form form)
 {
     const jf_h5_shape shape = jf_h5_shape_of(file, name);
-    if (shape.rank < (form == JF_FORM_ROWS ? 1 : 2) || strstr(name, "mask") ||
+    if (shape.rank < (form == JF_FORM_STRIPS ? 1 : 2) || strstr(name, "mask") ||
         strstr(name, "flatfield") || strstr(name, "detectorSpecific") ||
         strstr(name, "performance/"))
         return 0;

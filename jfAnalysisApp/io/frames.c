@@ -5,6 +5,7 @@
 #include "io/disk.h"
 #include "io/frame_parts.h"
 #include "io/hdf5/h5_images.h"
+#include "stages/strips/arrangement.h"
 
 /* Of the frames that a data set lacks at its end, so many are looked for. */
 enum { MOST_SOUGHT = 1 << 17 };
@@ -16,6 +17,7 @@ struct jf_frame_file {
     jf_frame_series series;
     jf_frame_parts parts;
     uint32_t first_image;
+    uint32_t counters; /* of MYTHEN3, if a stored row has them and does not show it */
     jf_error shortfall;
     jf_images *images; /* of one part at a time */
     const jf_frame_part *open_part;
@@ -109,6 +111,23 @@ static bool end_at_last_frame(jf_frame_file *file, jf_error *error)
     return true;
 }
 
+/* PSI's receiver keeps each module's "detector type" beside the frames, so a row's modules can be
+ * counted. Up to two of one 16-bit word to a strip may be GOTTHARD2's. */
+static uint32_t count_counters(const jf_frame_file *file)
+{
+    const char *frames = file->parts.all->name.text;
+    const jf_frame_series *series = &file->series;
+    jf_h5_text name;
+    snprintf(name.text, sizeof name.text, "%.*sdetector type", (int)(jf_last_part(frames) - frames),
+             frames);
+    const jf_h5_shape types = jf_h5_shape_of(file->id, name.text);
+    const hsize_t modules = types.rank == 2 ? types.sizes[1] : types.rank == 1;
+    for (uint32_t counters = 1; counters <= JF_MAX_COUNTERS; counters++)
+        if (series->height == 1 && series->width == modules * JF_PSI_MODULE_STRIPS * counters)
+            return counters > 1 || modules > 2 || series->type != JF_UINT16 ? counters : 0;
+    return 0;
+}
+
 static bool open_file(jf_frame_file *file, const char *path, const char *dataset, jf_error *error)
 {
     snprintf(file->path.text, sizeof file->path.text, "%s", path);
@@ -120,6 +139,7 @@ static bool open_file(jf_frame_file *file, const char *path, const char *dataset
         !end_at_last_frame(file, error))
         return false;
     file->first_image = jf_first_image_of(&file->parts, file->id, path);
+    file->counters = file->form == JF_FORM_STRIPS ? count_counters(file) : 0;
     return true;
 }
 
@@ -128,7 +148,7 @@ jf_frame_file *jf_frame_file_open(jf_input_mode mode, const char *path, const ch
 {
     jf_frame_file *file = jf_allocate(1, sizeof *file, error);
     if (file)
-        file->form = jf_input_is_strips(mode)  ? JF_FORM_ROWS
+        file->form = jf_input_is_strips(mode)  ? JF_FORM_STRIPS
                      : mode == JF_INPUT_EVENTS ? JF_FORM_TABLES
                                                : JF_FORM_IMAGES;
     const jf_h5_reporting reporting = jf_h5_silence();
@@ -155,7 +175,10 @@ void jf_frame_file_close(jf_frame_file *file)
 
 jf_frame_series jf_frame_file_series(const jf_frame_file *file)
 {
-    return file->series;
+    jf_frame_series series = file->series;
+    if (file->counters)
+        series.height = series.width / file->counters, series.width = file->counters;
+    return series;
 }
 
 uint32_t jf_frame_file_first_image(const jf_frame_file *file)
@@ -201,8 +224,9 @@ bool jf_frame_file_read(jf_frame_file *file, uint32_t index, bool keep_compresse
 {
     frame->data = buffer;
     frame->codec[0] = '\0';
-    frame->type = file->series.type;
-    frame->width = file->series.width, frame->height = file->series.height;
+    const jf_frame_series series = jf_frame_file_series(file);
+    frame->type = series.type;
+    frame->width = series.width, frame->height = series.height;
     frame->bytes = jf_pixel_size(frame->type) * frame->width * frame->height;
     const jf_h5_reporting reporting = jf_h5_silence();
     const bool read = read_frame(file, index, keep_compressed, buffer, frame, error);

@@ -11,7 +11,8 @@ typedef struct jf_frame_file jf_frame_file;
 typedef enum jf_frame_form {
     JF_FORM_IMAGES, /* the last two are y and x */
     JF_FORM_TABLES, /* likewise, but a side may have any length */
-    JF_FORM_ROWS    /* as tables, but with under three dimensions each row is a frame */
+    JF_FORM_ROWS,   /* as tables, but with under three dimensions each row is a frame */
+    JF_FORM_STRIPS  /* as rows, save where PSI's detectors have a layout of their own */
 } jf_frame_form;
 
 typedef struct jf_frame_series {

@@ -127,9 +127,8 @@ static size_t read_spectrum(const void *self, size_t column, double *values, siz
     return count;
 }
 
-static const jf_choice detectors[] = {{.label = "Auto"},           {.label = "Plain"},
-                                      {.label = "Mythen3"},        {.label = "Gotthard2"},
-                                      {.label = "Gotthard2_25um"}, {0}};
+static const jf_choice detectors[] = {
+    {.label = "Auto"}, {.label = "Plain"}, {.label = "Mythen3"}, {.label = "Gotthard2"}, {0}};
 
 static const jf_param rows[] = {
     JF_OWN_SETTING_ROW(StripFile, JF_TEXT, file,

@@ -56,9 +56,11 @@ static void insert_y(hsize_t *sizes, int stored_rank)
 }
 
 /* Strips by counters, as NDFileHDF5 writes a single frame. */
-static bool is_mythen3_frame(const hsize_t *sizes)
+static bool is_mythen3_frame(const jf_dataset *dataset)
 {
-    return sizes[0] > 0 && sizes[0] % JF_PSI_MODULE_STRIPS == 0 && sizes[1] <= JF_MAX_COUNTERS;
+    const hsize_t *sizes = dataset->dimensions;
+    return dataset->form == JF_FORM_STRIPS && sizes[0] > 0 &&
+           sizes[0] % JF_PSI_MODULE_STRIPS == 0 && sizes[1] <= JF_MAX_COUNTERS;
 }
 
 static int learn_rank(jf_dataset *dataset)
@@ -66,9 +68,8 @@ static int learn_rank(jf_dataset *dataset)
     const hid_t space = H5Dget_space(dataset->id);
     dataset->rank = H5Sget_simple_extent_dims(space, dataset->dimensions, NULL);
     jf_h5_close(space);
-    dataset->flat =
-        dataset->form == JF_FORM_ROWS &&
-        (dataset->rank == 1 || (dataset->rank == 2 && !is_mythen3_frame(dataset->dimensions)));
+    dataset->flat = (dataset->form == JF_FORM_ROWS || dataset->form == JF_FORM_STRIPS) &&
+                    (dataset->rank == 1 || (dataset->rank == 2 && !is_mythen3_frame(dataset)));
     if (dataset->flat)
         insert_y(dataset->dimensions, dataset->rank++);
     return dataset->rank;

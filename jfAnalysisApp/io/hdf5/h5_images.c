@@ -4,6 +4,7 @@
 
 #include "io/disk.h"
 #include "model/geometry.h"
+#include "stages/strips/arrangement.h"
 
 /* A virtual data set's source may be virtual too. */
 enum { MAX_NESTING = 4, MAX_RANK = 8 };
@@ -164,8 +165,8 @@ static bool open_source(jf_images *images, mapping *map, jf_error *error)
     H5Pget_virtual_dsetname(images->dataset.creation, index, name, sizeof name - 1);
     const hid_t file = open_source_file(images->dataset.id, file_name, error);
     const jf_dataset *own = &images->dataset;
-    const jf_images_options how = {own->form == JF_FORM_ROWS && !own->flat ? JF_FORM_TABLES
-                                                                           : own->form,
+    const jf_images_options how = {own->flat || own->form == JF_FORM_IMAGES ? own->form
+                                                                            : JF_FORM_TABLES,
                                    own->may_be_sparse, images->nesting + 1};
     if (file >= 0)
         map->source = jf_images_open(file, name, how, error);
@@ -228,6 +229,16 @@ static bool take_source_type(jf_images *images, jf_error *error)
     return false;
 }
 
+/* PSI's receiver weaves the two boards of GOTTHARD2's 25 µm sensor together. They are read one
+ * after the other, as its driver sends them. */
+static void unweave(const jf_dataset *dataset, selection *to)
+{
+    runs *x = &to->axes[to->rank - 1];
+    if (dataset->form == JF_FORM_STRIPS && dataset->series.width == JF_GOTTHARD2_25UM_STRIPS &&
+        x->start < 2 && x->stride == 2 && x->count == JF_PSI_MODULE_STRIPS && x->block == 1)
+        *x = (runs){x->start * JF_PSI_MODULE_STRIPS, 1, JF_PSI_MODULE_STRIPS, 1};
+}
+
 static bool read_mappings(jf_images *images, jf_error *error)
 {
     const hid_t creation = images->dataset.creation;
@@ -247,6 +258,7 @@ static bool read_mappings(jf_images *images, jf_error *error)
             return jf_fail(error, "virtual mapping %zu is not a regular selection of images", i);
         if (map->to.rank != images->dataset.rank)
             map->to = select_all(&images->dataset);
+        unweave(&images->dataset, &map->to);
         if (!extend_to_source(images, map, error))
             return false;
     }

@@ -42,20 +42,6 @@ static double mean_noise(const jf_strip_calibration *calibration)
     return sum / calibration->layout.strips;
 }
 
-static void warn_of_arrangement(const jf_psi_words *words, jf_error *warning)
-{
-    const jf_strip_arrangement *shape = &words->arrangement;
-    if (shape->may_have_counters)
-        jf_error_set(
-            warning,
-            "the row is taken for %u modules, but may hold MYTHEN3's counters: set StripCounters",
-            shape->modules);
-    else if (shape->detector == JF_STRIPS_GOTTHARD2 && shape->modules == 2 &&
-             words->settings->detector == JF_STRIPS_AUTO && words->calibration->layout.strips == 0)
-        jf_error_set(warning, "two GOTTHARD2 modules are taken to lie side by side, but may read "
-                              "one 25 um sensor: set StripDetector");
-}
-
 static void warn_of_words(const jf_psi_words *words, jf_psi_tally tally, jf_error *warning)
 {
     const jf_strip_calibration *calibration = words->calibration;
@@ -74,25 +60,31 @@ static void warn_of_words(const jf_psi_words *words, jf_psi_tally tally, jf_erro
                      tally.unmeasured);
 }
 
-/* 16-bit words in PSI's row are either detector's. */
-static void recognise(jf_psi_words *words)
+/* 16-bit words in PSI's row are either detector's. PSI's software joins GOTTHARD2's boards only for
+ * the 25 µm sensor. */
+void jf_dense_recognise(jf_psi_words *words)
 {
     jf_strip_arrangement *shape = &words->arrangement;
-    if (jf_looks_like_gotthard2(words))
+    if (shape->detector == JF_STRIPS_AUTO && jf_looks_like_gotthard2(words))
         shape->detector = JF_STRIPS_GOTTHARD2, shape->may_have_counters = false;
-    else if (shape->is_psi_row && words->type == JF_UINT16)
+    else if (shape->detector == JF_STRIPS_AUTO && shape->is_psi_row && words->type == JF_UINT16)
         shape->detector = JF_STRIPS_MYTHEN3;
+    if (shape->detector == JF_STRIPS_GOTTHARD2 && shape->is_psi_row && shape->modules == 2 &&
+        words->calibration->layout.strips == 0)
+        shape->strips = JF_GOTTHARD2_25UM_STRIPS, shape->modules = 1;
 }
 
 bool jf_dense_read(jf_psi_words words, jf_buffer *room, jf_strip_event *event,
                    jf_dense_outcome *outcome, jf_error *error)
 {
-    jf_strip_arrangement *shape = &words.arrangement;
-    if (shape->detector == JF_STRIPS_AUTO)
-        recognise(&words);
-    warn_of_arrangement(&words, &outcome->warning);
+    const jf_strip_arrangement *shape = &words.arrangement;
     const bool is_mythen = shape->detector == JF_STRIPS_MYTHEN3;
-    if (!is_mythen && !jf_is_gotthard2(shape->detector))
+    if (shape->may_have_counters)
+        jf_error_set(
+            &outcome->warning,
+            "the row is taken for %u modules, but may hold MYTHEN3's counters: set StripCounters",
+            shape->modules);
+    if (!is_mythen && shape->detector != JF_STRIPS_GOTTHARD2)
         return true;
     event->bytes = sizeof(int64_t) * shape->strips * shape->modules;
     if (!jf_reserve_pinned(room, event->bytes, error))

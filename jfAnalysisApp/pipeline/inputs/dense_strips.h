@@ -15,6 +15,8 @@ typedef struct jf_dense_outcome {
 bool jf_dense_fits(const jf_frame *frame, const jf_strip_settings *settings,
                    const jf_strip_calibration *calibration, jf_strip_arrangement *arrangement,
                    jf_error *error);
+/* Completes an arrangement that fits with what only the words can tell. */
+void jf_dense_recognise(jf_psi_words *words);
 /* Points the event at plain readings: at its own, or at those made from PSI's words in `room`,
  * whose memory is jf_pinned_malloc's. */
 bool jf_dense_read(jf_psi_words words, jf_buffer *room, jf_strip_event *event,

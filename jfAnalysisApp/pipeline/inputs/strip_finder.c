@@ -181,9 +181,11 @@ static jf_frame_status take_dense(jf_strip_finder *finder, const jf_strip_reques
     jf_psi_words words = {event->data, event->type, .settings = request->settings,
                           .calibration = &finder->calibration};
     const jf_strip_arrangement *shape = &words.arrangement;
-    const bool fits = jf_dense_fits(request->frame, words.settings, words.calibration,
-                                    &words.arrangement, error) &&
-                      lay_out(finder, shape->strips, shape->modules, error);
+    bool fits =
+        jf_dense_fits(request->frame, words.settings, words.calibration, &words.arrangement, error);
+    if (fits)
+        jf_dense_recognise(&words);
+    fits = fits && lay_out(finder, shape->strips, shape->modules, error);
     finder->dense = *request->frame;
     finder->dense_settings = *request->settings;
     if (!fits)

@@ -76,11 +76,8 @@ static uint32_t counters_of(const jf_frame *frame, const jf_strip_settings *sett
 }
 
 /* A calibration may part the row otherwise than into PSI's modules. */
-static uint32_t module_length(uint32_t strips, jf_strip_detector detector,
-                              const jf_strip_layout *calibrated)
+static uint32_t module_length(uint32_t strips, const jf_strip_layout *calibrated)
 {
-    if (detector == JF_STRIPS_GOTTHARD2_25UM)
-        return 2 * JF_PSI_MODULE_STRIPS;
     if (calibrated->strips == strips && strips % calibrated->module_count == 0)
         return strips / calibrated->module_count;
     return is_whole_modules(strips) ? JF_PSI_MODULE_STRIPS : strips;
@@ -89,7 +86,7 @@ static uint32_t module_length(uint32_t strips, jf_strip_detector detector,
 static bool check(const jf_frame *frame, const jf_strip_settings *settings,
                   const jf_strip_arrangement *made, jf_error *error)
 {
-    if (jf_is_gotthard2(made->detector) && frame->type != JF_UINT16)
+    if (made->detector == JF_STRIPS_GOTTHARD2 && frame->type != JF_UINT16)
         return jf_fail(error, "GOTTHARD2's words are UInt16, but the array is %s",
                        jf_pixel_type_name(frame->type));
     if (made->strips * made->modules * made->counters != frame->width * frame->height)
@@ -97,7 +94,7 @@ static bool check(const jf_frame *frame, const jf_strip_settings *settings,
                        "%u x %u elements are not whole modules of %u strips with %u counter%s",
                        frame->width, frame->height, made->strips, made->counters,
                        made->counters == 1 ? "" : "s");
-    return jf_is_gotthard2(made->detector) || (uint32_t)settings->counter < made->counters ||
+    return made->detector == JF_STRIPS_GOTTHARD2 || (uint32_t)settings->counter < made->counters ||
            jf_fail(error, "StripCounter is %d, but the array's counters are 0 to %u",
                    settings->counter, made->counters - 1);
 }
@@ -115,7 +112,7 @@ bool jf_strip_arrange(const jf_frame *frame, const jf_strip_settings *settings,
         arrangement->detector = strips == 0 ? JF_STRIPS_PLAIN : detector;
         return true;
     }
-    const uint32_t length = module_length(strips, detector, &calibration->layout);
+    const uint32_t length = module_length(strips, &calibration->layout);
     const uint32_t modules = strips / length;
     const bool may_have_counters =
         !known && calibration->layout.strips != strips && (modules % 2 == 0 || modules % 3 == 0);

@@ -6,7 +6,7 @@
 
 #include "stages/strips/strips.h"
 
-enum { JF_PSI_MODULE_STRIPS = 1280 };
+enum { JF_PSI_MODULE_STRIPS = 1280, JF_GOTTHARD2_25UM_STRIPS = 2 * JF_PSI_MODULE_STRIPS };
 
 typedef struct jf_strip_arrangement {
     jf_strip_detector detector; /* JF_STRIPS_AUTO if only the readings can tell */

@@ -81,16 +81,6 @@ static int64_t read_word(uint32_t word, const jf_strip_stages *own, jf_psi_tally
     return jf_real_reading(isnan(adu) ? ADC_VALUES - 1 - own->pedestal[0] : adu);
 }
 
-/* The 25 µm sensor's strips go to its two boards in turn. */
-static uint32_t strip_of(const jf_strip_arrangement *shape, uint32_t element)
-{
-    const uint32_t within = element % shape->strips;
-    return shape->detector == JF_STRIPS_GOTTHARD2_25UM
-               ? element - within + within % JF_PSI_MODULE_STRIPS * 2 +
-                     within / JF_PSI_MODULE_STRIPS
-               : element;
-}
-
 jf_psi_tally jf_gotthard2_read(const jf_psi_words *words, int64_t *readings)
 {
     const jf_strip_stages *calibrated = words->calibration->stages.data;
@@ -103,7 +93,7 @@ jf_psi_tally jf_gotthard2_read(const jf_psi_words *words, int64_t *readings)
         const jf_strip_stages flat = {{board.level, NAN, NAN}, {1, NAN, NAN}};
         tally.spread = fmaxf(tally.spread, board.spread);
         for (uint32_t i = first; i < first + count; i++) {
-            const uint32_t strip = strip_of(&words->arrangement, i);
+            const uint32_t strip = jf_gotthard2_strip(words->arrangement.strips, i);
             readings[strip] = read_word(data[i], calibrated ? &calibrated[strip] : &flat, &tally);
         }
     }

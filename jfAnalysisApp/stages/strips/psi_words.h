@@ -40,4 +40,14 @@ static inline int jf_gotthard2_stage(uint32_t word)
     return bits > 3 ? -1 : (int)JF_MIN(bits, 2);
 }
 
+/* A module of two boards' length is the 25 µm sensor, whose strips go to the boards in turn. */
+static inline uint32_t jf_gotthard2_strip(uint32_t module_length, uint32_t element)
+{
+    const uint32_t within = element % module_length;
+    return module_length == JF_GOTTHARD2_25UM_STRIPS
+               ? element - within + within % JF_PSI_MODULE_STRIPS * 2 +
+                     within / JF_PSI_MODULE_STRIPS
+               : element;
+}
+
 #endif

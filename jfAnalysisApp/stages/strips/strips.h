@@ -21,8 +21,7 @@ typedef enum jf_strip_detector {
     JF_STRIPS_AUTO,
     JF_STRIPS_PLAIN,
     JF_STRIPS_MYTHEN3,
-    JF_STRIPS_GOTTHARD2,
-    JF_STRIPS_GOTTHARD2_25UM
+    JF_STRIPS_GOTTHARD2
 } jf_strip_detector;
 
 typedef struct jf_strip_settings {
@@ -103,10 +102,5 @@ bool jf_strip_calibration_add_stages(jf_strip_calibration *calibration, jf_strip
 void jf_strip_calibration_free(jf_strip_calibration *calibration);
 
 JF_END_C
-
-static inline bool jf_is_gotthard2(jf_strip_detector detector)
-{
-    return detector == JF_STRIPS_GOTTHARD2 || detector == JF_STRIPS_GOTTHARD2_25UM;
-}
 
 #endif

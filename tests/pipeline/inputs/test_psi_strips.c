@@ -137,8 +137,9 @@ static int32_t *gotthard(int32_t *words, double baseline, double roughness, doub
 {
     for (size_t i = 0; i < MOST; i++) {
         const size_t module = i / STRIPS;
-        words[i] = (int32_t)lround(baseline + 300 * (double)module +
-                                   roughness * sin((double)(i * i)) + noise * jf_random_normal(random));
+        words[i] =
+            (int32_t)lround(baseline + 300 * (double)module + roughness * sin((double)(i * i)) +
+                            noise * jf_random_normal(random));
     }
     return words;
 }
@@ -147,6 +148,14 @@ static int32_t *add_peak(int32_t *words, size_t first, int32_t fraction)
 {
     for (size_t i = 0; i < JF_COUNT(peak); i++)
         words[first + i] += peak[i] / fraction;
+    return words;
+}
+
+/* From strip 600 of a 25 um sensor. */
+static int32_t *add_woven_peak(int32_t *words, int32_t fraction)
+{
+    for (size_t i = 0; i < JF_COUNT(peak); i++)
+        words[i % 2 * STRIPS + 300 + i / 2] += peak[i] / fraction;
     return words;
 }
 
@@ -170,14 +179,18 @@ static void test_gotthard2(pipeline_fixture *bench)
     const kept_frame *kept = send(own, one, words);
     check(bench, has_peak(kept, 0, 50, 1400 + 3095, 0) && says(kept, "too low"),
           "a strip in G1 counts as a full G0, and that is told");
-    check(bench, says(send(own, two, gotthard(words, 1000, 0, 0, &random)), "25 um"),
-          "two modules may be one sensor");
-    for (size_t i = 0; i < JF_COUNT(peak); i++)
-        words[i % 2 * STRIPS + 300 + i / 2] += peak[i];
-    analyser_set(own, "StripDetector=Gotthard2_25um");
-    check(bench, has_peak(send(own, two, words), 0, 600, CHARGE, 0),
-          "whose strips go to them in turn");
-    check(bench, says(send(own, one, words), "not whole modules of 2560"), "half of it is refused");
+    add_woven_peak(gotthard(words, 1000, 0, 0, &random), 1);
+    kept = send(own, two, words);
+    check(bench, has_peak(kept, 0, 600, CHARGE, 0) && says(kept, ""),
+          "two boards in a row read the strips of one 25 um sensor in turn");
+    check(
+        bench,
+        has_peak(send(own, (array){JF_UINT16, 2 * STRIPS, 1, NO_DRIVER}, words), 0, 600, CHARGE, 0),
+        "also with no driver");
+    add_peak(gotthard(words, 1000, 0, 0, &random), STRIPS + 70, 1);
+    analyser_set(own, "StripFile=%s", write_calibration(2, STRIPS, "", "").text);
+    check(bench, has_peak(send(own, two, words), 11, 70, CHARGE / 2.0, 0),
+          "unless a calibration parts them");
     analyser_close(own);
 }
 
@@ -234,6 +247,80 @@ static void test_dark_frames(pipeline_fixture *bench)
     analyser_close(own);
 }
 
+static void test_woven_darks(pipeline_fixture *bench)
+{
+    enum { DARKS = 50, BOTH = 2 * STRIPS };
+    analyser_fixture *own = analyser_open(bench, "InputMode=Strips");
+    jf_random random = round_random(0);
+    int32_t words[MOST], *darks = must_allocate(sizeof *darks * DARKS * BOTH);
+    for (size_t i = 0; i < DARKS; i++)
+        memcpy(darks + i * BOTH, gotthard(words, 1500, 300, 3, &random), BOTH * sizeof *words);
+    const h5_array shape = {"/data", H5T_NATIVE_UINT16, 3, .shape = {DARKS, 1, BOTH}};
+    analyser_set(own, "StripFile=%s", write_array("woven_darks.h5", shape, darks).text);
+    add_woven_peak(gotthard(words, 1500, 300, 3, &random), 4);
+    check(bench,
+          has_peak(send(own, (array){JF_UINT16, BOTH, 1, NO_DRIVER}, words), 0, 600, CHARGE / 4.0,
+                   12),
+          "dark frames of a 25 um sensor");
+    free(darks);
+    analyser_close(own);
+}
+
+static bool finds_peak(const char *name, double module, double barycentre)
+{
+    const program_outcome ran = jfanalyse("run", scratch_path("%s", name).text, "InputMode=Strips",
+                                          "Backend=CPU", "--out", scratch_path("out").text);
+    if (ran.status != 0 || ran.errors[0])
+        return testDiag("%s", ran.errors), false;
+    csv table = csv_read(scratch_path("out/clusters.csv").text);
+    const bool finds = table.rows == 1 && csv_number(&table, 0, "module") == module &&
+                       csv_number(&table, 0, "barycentre") == barycentre;
+    csv_free(&table);
+    return finds;
+}
+
+/* As PSI's receiver does: a file for each module, and a virtual one that joins or weaves them. */
+static void write_received(hid_t type, hsize_t length, bool weaves, const int32_t *values)
+{
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    h5_array data = {"/data", type, 3, .shape = {1, 1, length}},
+             types = {"/detector type", H5T_NATIVE_UINT8, 1, .shape = {1}};
+    for (hsize_t module = 0; module < 2; module++) {
+        const char *name = module ? "run_d1.h5" : "run_d0.h5";
+        jf_h5_writer writer = h5_begin_file(name);
+        jf_h5_close(h5_add_array(&writer, &data, values + module * length));
+        jf_h5_close(h5_add_array(&writer, &types, NULL));
+        h5_end_file(&writer);
+        const hid_t whole = H5Screate_simple(3, (hsize_t[]){1, 1, 2 * length}, NULL),
+                    source = H5Screate_simple(3, data.shape, NULL);
+        H5Sselect_hyperslab(whole, H5S_SELECT_SET,
+                            (hsize_t[]){0, 0, weaves ? module : module * length},
+                            (hsize_t[]){1, 1, weaves ? 2 : 1}, data.shape, NULL);
+        H5Pset_virtual(creation, whole, name, "/data", source);
+        H5Sclose(whole), H5Sclose(source);
+    }
+    data.shape[2] *= 2, data.creation = creation;
+    types.rank = 2, types.shape[1] = 2;
+    jf_h5_writer writer = h5_begin_file("run_virtual.h5");
+    jf_h5_close(h5_add_array(&writer, &data, NULL));
+    jf_h5_close(h5_add_array(&writer, &types, NULL));
+    h5_end_file(&writer);
+}
+
+static void test_receivers_files(void)
+{
+    int32_t values[MOST];
+    for (size_t counters = 1; counters <= 3; counters++) {
+        write_received(H5T_NATIVE_UINT32, counters * STRIPS, false,
+                       mythen(values, counters, STRIPS + 100));
+        testOk(finds_peak("run_d1.h5", 0, 102.5) && finds_peak("run_virtual.h5", 1, 102.5),
+               "MYTHEN3 with %zu counters in the receiver's files", counters);
+    }
+    write_received(H5T_NATIVE_UINT16, STRIPS, true,
+                   add_woven_peak(gotthard(values, 1000, 0, 0, &(jf_random){0}), 1));
+    testOk(finds_peak("run_virtual.h5", 0, 602.5), "GOTTHARD2's 25 um sensor in its virtual file");
+}
+
 static void test_files(void)
 {
     static const h5_array shapes[] = {{"/entry/data/data", 0, 3, .shape = {1, 2 * STRIPS, 3}},
@@ -242,23 +329,19 @@ static void test_files(void)
     for (size_t i = 0; i < JF_COUNT(shapes); i++) {
         h5_array shape = shapes[i];
         shape.type = H5T_NATIVE_UINT32;
-        const test_path path = write_array("mythen.h5", shape, mythen(counts, 3, STRIPS + 100));
-        jfanalyse("run", path.text, "InputMode=Strips", "Backend=CPU", "--out",
-                  scratch_path("out%zu", i).text);
-        csv table = csv_read(scratch_path("out%zu/clusters.csv", i).text);
-        testOk(table.rows == 1 && csv_number(&table, 0, "module") == 1 &&
-                   csv_number(&table, 0, "barycentre") == 102.5,
-               "MYTHEN3 in NDFileHDF5's file of %d dimensions", shape.rank);
-        csv_free(&table);
+        write_array("mythen.h5", shape, mythen(counts, 3, STRIPS + 100));
+        testOk(finds_peak("mythen.h5", 1, 102.5), "MYTHEN3 in NDFileHDF5's file of %d dimensions",
+               shape.rank);
     }
 }
 
 MAIN(test_psi_strips)
 {
-    static pipeline_test *const tests[] = {test_mythen3, test_flat_rows, test_gotthard2,
-                                           test_gain_stages, test_dark_frames};
-    testPlan(2 + on_backends(23));
+    static pipeline_test *const tests[] = {test_mythen3,     test_flat_rows,   test_gotthard2,
+                                           test_gain_stages, test_dark_frames, test_woven_darks};
+    testPlan(6 + on_backends(24));
     test_files();
+    test_receivers_files();
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
