@@ -237,6 +237,7 @@ static void find_angle(jf_collections *own, const jf_stretch *stretch, const jf_
     const double steps = stretch->experiment.has_headers_scan ? place->shot : counted;
     place->scan = own->scan;
     place->width = scan->step;
+    place->has_attributes_angle = rules->has_angle_attribute;
     const char *doubt = NULL;
     if (rules->has_angle_attribute) {
         place->angle = frame->has_angle ? frame->angle : NAN;

@@ -40,6 +40,18 @@ static void take_wavelength(double wavelength, jf_frame_place *place, jf_experim
     geometry->wavelength = typed->wavelength = wavelength;
 }
 
+/* A distance from any other source holds for all frames. */
+static void take_station(const jf_setup *setup, double shot, jf_experiment *experiment)
+{
+    jf_geometry *geometry = &experiment->model.geometry;
+    experiment->has_own_stations =
+        experiment->model.has_geometry && setup->statements.in_use[JF_DISTANCE] == JF_FROM_HEADER;
+    experiment->has_moved =
+        experiment->has_own_stations && jf_move_to_shot(&setup->header.shots, shot, geometry);
+    if (experiment->has_moved)
+        experiment->typed = jf_geometry_to_typed(geometry);
+}
+
 void jf_take_shot(const jf_setup *setup, const jf_frame *frame, jf_frame_place *place,
                   jf_experiment *experiment)
 {
@@ -47,6 +59,8 @@ void jf_take_shot(const jf_setup *setup, const jf_frame *frame, jf_frame_place *
     const double shot = shot_in_header(setup, place, experiment);
     if (experiment->has_own_angles)
         take_oscillation(setup, shot, place, experiment);
+    if (shots->stations)
+        take_station(setup, shot, experiment);
     if (setup->settings.wavelength_attribute[0])
         take_wavelength(frame->wavelength, place, experiment);
     else if (experiment->has_own_wavelengths)
@@ -70,5 +84,6 @@ jf_shot jf_analyser_read_shot(jf_analyser *analyser, double frame)
         .angle = scan.start + frame * scan.step, .width = scan.step, .shot = frame};
     jf_take_shot(&analyser->setup, &(jf_frame){0}, &place, &experiment);
     pthread_mutex_unlock(&analyser->lock);
-    return (jf_shot){{place.angle, place.width}, experiment.model.geometry.wavelength};
+    return (jf_shot){
+        {place.angle, place.width}, experiment.model.geometry.wavelength, experiment.has_moved};
 }

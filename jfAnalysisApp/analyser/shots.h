@@ -1,5 +1,5 @@
-/* Gives a frame the angle, width, wavelength and mask that are its alone, from HeaderFile or from
- * an attribute. */
+/* Gives a frame the angle, width, wavelength, geometry and mask that are its alone, from HeaderFile
+ * or from an attribute. */
 #ifndef JF_ANALYSER_SHOTS_H
 #define JF_ANALYSER_SHOTS_H
 
@@ -8,6 +8,7 @@
 typedef struct jf_shot {
     jf_oscillation oscillation;
     double wavelength; /* Å */
+    bool has_moved;    /* the detector, since the first frame */
 } jf_shot;
 
 /* These two need the queue's lock. The first follows jf_place_frame, and changes what that gave. */

@@ -125,6 +125,11 @@ static bool take_spots(indexing *job, jf_error *error)
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || job->list.spots[i].frame != job->list.spots[i - 1].frame)
             shot = jf_analyser_read_shot(job->session.analyser, job->list.spots[i].frame);
+        if (shot.has_moved && !job->list.has_vectors)
+            return jf_fail(error,
+                           "the detector has moved by frame %d, and a spot list has one geometry: "
+                           "use run, or pick a part with --frames and give its geometry",
+                           job->list.spots[i].frame);
         job->peaks[i] = peak_of(job, i, &shot);
         if (job->list.has_vectors)
             job->vectors[i] = jf_listed_vector(&job->list, i);

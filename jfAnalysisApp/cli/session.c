@@ -48,6 +48,15 @@ void jf_crystals_note(jf_crystals *found, const jf_result *result, const jf_mode
     found->model.has_scan = rotates; /* a still's lattice is in the laboratory already */
 }
 
+bool jf_crystals_save(const jf_session *session, const char *frames_path, jf_error *error)
+{
+    const jf_crystals *found = &session->crystals;
+    return !found->indexed ||
+           jf_save_found_model(session->analyser,
+                               jf_path_in(session->call->out, "indexed.expt").text, &found->model,
+                               &found->wedges, frames_path, error);
+}
+
 static void count_frame(jf_session *session, const jf_result *result)
 {
     session->done++;
@@ -64,6 +73,7 @@ static void count_frame(jf_session *session, const jf_result *result)
         if (!result->experiment->has_own_angles || model.scan.frames > result->place.shot)
             model.scan.frames = JF_MAX(model.scan.frames, session->scan_frames);
         jf_crystals_note(&session->crystals, result, &model);
+        jf_wedges_note(&session->crystals.wedges, result);
     }
     if (jf_is_analysed(result) && result->message.text[0])
         warn_once(session, result);
@@ -145,6 +155,7 @@ void jf_session_close(jf_session *session)
     jf_recorder_close(session->recorder, &ignored);
     close_converted(session, &ignored);
     free(session->error_pixels);
+    free(session->crystals.wedges.all.data);
     jf_overlay_free(&session->overlay);
     sem_destroy(&session->room);
 }

@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "analyser/wedges.h"
 #include "cli/picture.h"
 #include "cli/progress.h"
 #include "cli/tables.h"
@@ -29,6 +30,7 @@ typedef struct jf_crystals {
     int32_t frame;
     jf_crystal best;
     jf_model model;
+    jf_wedges wedges;
 } jf_crystals;
 
 typedef struct jf_session {

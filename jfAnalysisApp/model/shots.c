@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+static const double least_move = 1e-6; /* mm */
+
 static bool is_among(double frame, size_t count)
 {
     return frame >= 0 && frame < (double)count;
@@ -29,10 +31,32 @@ jf_mask_changes jf_shot_mask_changes(const jf_shots *shots, double frame)
                           : (jf_mask_changes){0};
 }
 
+static jf_vec3 carry(const jf_station *from, const jf_station *to, jf_vec3 direction)
+{
+    return jf_combine(&to->axes, jf_project(&from->axes, direction));
+}
+
+/* Past the end of the list the detector stays where it was. */
+bool jf_move_to_shot(const jf_shots *shots, double frame, jf_geometry *panel)
+{
+    if (!shots->stations || !(frame >= 0))
+        return false;
+    const jf_station *from = shots->stations,
+                     *to = from + (size_t)fmin(frame, (double)shots->station_count - 1);
+    const jf_vec3 origin =
+        jf_add(to->origin, carry(from, to, jf_subtract(panel->origin, from->origin)));
+    if (jf_length(jf_subtract(origin, panel->origin)) < least_move)
+        return false;
+    panel->origin = origin;
+    panel->fast = carry(from, to, panel->fast), panel->slow = carry(from, to, panel->slow);
+    return true;
+}
+
 void jf_shots_free(jf_shots *shots)
 {
     free(shots->oscillations);
     free(shots->wavelengths);
+    free(shots->stations);
     free(shots->runs);
     free(shots->run_ends);
     *shots = (jf_shots){0};

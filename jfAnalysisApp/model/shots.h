@@ -2,6 +2,7 @@
 #ifndef JF_MODEL_SHOTS_H
 #define JF_MODEL_SHOTS_H
 
+#include "base/algebra.h"
 #include "model/geometry.h"
 
 /* Degrees at the start of a frame, which is NaN if unknown, and during it. */
@@ -20,13 +21,20 @@ typedef struct jf_mask_changes {
     size_t count;
 } jf_mask_changes;
 
+/* Where the carriage of a detector is. */
+typedef struct jf_station {
+    jf_basis axes;
+    jf_vec3 origin; /* mm */
+} jf_station;
+
 /* A list is NULL, with a count of 0, where one value or a jf_scan serves for all frames. */
 typedef struct jf_shots {
     jf_oscillation *oscillations;
     double *wavelengths; /* Å; NaN if unknown */
+    jf_station *stations;
     jf_pixel_run *runs;
     uint32_t *run_ends; /* for each frame, where its changes to the mask end in `runs` */
-    size_t oscillation_count, wavelength_count, mask_count;
+    size_t oscillation_count, wavelength_count, station_count, mask_count;
     double shortest, longest; /* of those wavelengths */
 } jf_shots;
 
@@ -36,6 +44,8 @@ JF_BEGIN_C
 jf_oscillation jf_shot_oscillation(const jf_shots *shots, jf_scan scan, double frame);
 double jf_shot_wavelength(const jf_shots *shots, double frame);
 jf_mask_changes jf_shot_mask_changes(const jf_shots *shots, double frame);
+/* Takes a panel from the first frame's station to this one's. False if they are the same. */
+bool jf_move_to_shot(const jf_shots *shots, double frame, jf_geometry *panel);
 
 void jf_shots_free(jf_shots *shots);
 

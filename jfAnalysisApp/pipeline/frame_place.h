@@ -17,6 +17,7 @@ typedef struct jf_frame_place {
     bool is_last;         /* of an acquisition whose length is known */
     bool is_open_ended;   /* its source has not said how many are to come */
     bool is_further_threshold;
+    bool has_attributes_angle;
     bool lacks_name;       /* though CollectionAttribute is set */
     bool lacks_wavelength; /* of its own, though frames are to have one */
     double sent;
@@ -48,6 +49,7 @@ typedef struct jf_experiment {
     bool has_trusted_min;
     bool has_headers_scan; /* so that a frame has the angle that HeaderFile gives it */
     bool has_own_angles, has_own_wavelengths; /* which that file lists, and are in use */
+    bool has_own_stations, has_moved;         /* likewise for the detector; from its first */
     int32_t header_version;
     double usual_step;      /* degrees, if the scan has a width of this frame's own */
     double mean_wavelength; /* Å, if the geometry has a wavelength of this frame's own; else 0 */

@@ -64,12 +64,12 @@ static void check_cells(const char *path, size_t rows, const char *what)
     csv_free(&lattices);
 }
 
-static void check_wedges(const char *path, const shot *shots, int32_t count)
+static void check_wedges(const char *path, const char *frames, const shot *shots, int32_t count)
 {
     jf_model model;
     jf_expt_chosen chosen;
     jf_error error;
-    bool right = jf_expt_read_choice(path, (jf_expt_choice){JF_ANY_EXPERIMENT, "screen.h5"}, &model,
+    bool right = jf_expt_read_choice(path, (jf_expt_choice){JF_ANY_EXPERIMENT, frames}, &model,
                                      &chosen, &error) &&
                  chosen.count == (uint32_t)count && !chosen.rivals;
     for (int32_t i = 0; right && i < count; i++)
@@ -93,16 +93,52 @@ static void test_screening(void)
                least_of("o/frames.csv", "NumIndexed") > 0.9 * least_of("o/frames.csv", "NumSpots"),
            "as one crystal, which has the spots of each");
     csv_free(&lattices);
-    check_wedges("o/indexed.expt", shots, 3);
+    check_wedges("o/indexed.expt", "screen.h5", shots, 3);
     rename("o/indexed.expt", "found.expt");
     jfanalyse("index", "o/spots.csv", "HeaderFile=screen.h5", "--out=i");
     check_cells("i/lattices.csv", 1, "so is their spot list");
-    check_wedges("i/indexed.expt", shots, 3);
+    check_wedges("i/indexed.expt", "screen.h5", shots, 3);
     testOk(least_of("i/frames.csv", "NumIndexed") > 0.95 * least_of("i/frames.csv", "NumSpots"),
            "with the spots of all three");
     jfanalyse("run", "screen.h5", "ModelFile=found.expt", "--out=o");
     check_shots(shots, 3, "with that model");
     testOk(least_of("o/frames.csv", "MatchFraction") > 0.9, "the model predicts each frame");
+}
+
+static void test_saved_wedges(void)
+{
+    static const shot shots[] = {{0, 0.5, 1}, {45, 0.5, 1}, {90, 0.5, 1}};
+    write_shots("wedges.h5", shots, 3, "");
+    jfanalyse("run", "wedges.h5", "IndexMode=AnyCell", "IndexModelFile=saved.expt", "IndexSave=1",
+              "--out=o");
+    check_wedges("saved.expt", "wedges.h5", shots, 3);
+    jf_h5_writer writer = h5_edit_file("wedges.h5");
+    h5_set_numbers(&writer, "/entry/Omega", (double[]){0, 45, 90}, 3, NULL);
+    h5_end_file(&writer);
+    jfanalyse("run", "wedges.h5", "ScanStart=10", "ScanStep=0.5", "AngleAttribute=Omega",
+              "IndexMode=AnyCell", "IndexModelFile=told.expt", "IndexSave=1", "--out=a");
+    check_wedges("told.expt", "wedges.h5", shots, 3);
+    check_wedges("a/indexed.expt", "wedges.h5", shots, 3);
+}
+
+static void test_moving_detector(void)
+{
+    static const shot shots[] = {{0, 0.5, 1}, {0.5, 0.5, 1}, {1, 0.5, 1}, {1.5, 0.5, 1}};
+    jf_model model;
+    jf_error error;
+    write_moved_shots("moves.h5", shots, (double[]){60, 60.01, 75, 75}, 4);
+    jfanalyse("run", "moves.h5", "IndexMode=AnyCell", "IndexBeamTolerance=0", "--out=o");
+    check_cells("o/lattices.csv", 4, "each frame has the distance that it was taken at");
+    testOk(jf_expt_read("o/indexed.expt", &model, &error) && model.scan.start == 1 &&
+               model.scan.frames == 2 && fabs(jf_detector_distance(&model.geometry) - 75) < 1e-6,
+           "the model has the frames of the last");
+    const program_outcome outcome =
+        jfanalyse("index", "o/spots.csv", "HeaderFile=moves.h5", "--out=i");
+    testOk(outcome.status == 1 && strstr(outcome.errors, "has moved by frame 2"),
+           "their spot list is refused");
+    jfanalyse("index", "o/spots.csv", "HeaderFile=moves.h5", "Distance=75",
+              "--frames=2:", "--out=i");
+    check_cells("i/lattices.csv", 1, "a typed distance holds for all frames");
 }
 
 static void test_latest_word(void)
@@ -256,9 +292,11 @@ static void test_aborted_series(void)
 
 MAIN(test_shots)
 {
-    testPlan(35);
+    testPlan(42);
     enter_scratch_folder();
     test_screening();
+    test_saved_wedges();
+    test_moving_detector();
     test_latest_word();
     test_wavelengths();
     test_masks();

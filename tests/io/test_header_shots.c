@@ -198,6 +198,13 @@ static void test_wavelengths(void)
     put_table(&writer, SHOT_WAVELENGTH "_weights", 2, (int32_t[]){1, 1, 3, 1});
     check_wavelengths(&writer, LIST(0.975, 1.1, 0.85), "with its own channels");
     writer = begin(LIST(0));
+    static int32_t weights[1280][2];
+    for (size_t i = 0; i < JF_COUNT(weights); i++)
+        weights[i][0] = weights[i][1] = 1;
+    h5_set_numbers(&writer, SHOT_WAVELENGTH, LIST(1, 2), "angstrom");
+    put_table(&writer, SHOT_WAVELENGTH "_weights", JF_COUNT(weights), weights[0]);
+    check_wavelengths(&writer, LIST(1.5), "two colours, in the shape of a MYTHEN3 frame");
+    writer = begin(LIST(0));
     h5_set_link(&writer, SHOT_WAVELENGTH, "meta.h5", "wavelength");
     h5_set_number(&writer, ENERGY, 6.19920992, "keV");
     check_wavelengths(&writer, LIST(2), "only an energy");
@@ -292,14 +299,22 @@ static void test_arm(void)
     jf_h5_put_text_attribute(&writer, DISTANCE, "units", "mm");
     testOk(read_back(&writer) && is_near(header.model.geometry.origin.y, 2.08),
            "where they differ, it has those that fit an instrument");
-    writer = begin_with_arm(LIST(0, 0, 20, 20), 0);
-    testOk(read_back(&writer) && strstr(header.lack.text, "two_theta moves"), "%s",
-           header.lack.text);
+    writer = begin_with_arm(LIST(20), 0);
+    read_back(&writer);
+    const jf_geometry swung = header.model.geometry;
+    writer = begin_with_arm(LIST(0, 0.01, 20, 20), 0);
+    const bool is_read = read_back(&writer);
+    jf_geometry panel = header.model.geometry;
+    testOk(is_read && !jf_move_to_shot(&header.shots, 1, &panel) &&
+               jf_move_to_shot(&header.shots, 2, &panel) &&
+               jf_length(jf_subtract(panel.origin, swung.origin)) < 1e-9 &&
+               jf_length(jf_subtract(panel.slow, swung.slow)) < 1e-9,
+           "an arm that swings between frames takes the detector along, and its jitter does not");
 }
 
 MAIN(test_header_shots)
 {
-    testPlan(35);
+    testPlan(36);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     test_stated_widths();
     test_written_backward_sweep();

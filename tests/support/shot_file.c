@@ -13,7 +13,7 @@ static jf_simulator *simulate(shot own, size_t index, const char *settings)
     char words[JF_TEXT_SIZE];
     jf_error error;
     snprintf(words, sizeof words,
-             "Width=%d Height=%d Gaps=Disable PixelSize=0.172 Distance=60 DMin=2.2 " SHOT_CELL
+             "Width=%d Height=%d Gaps=Disable PixelSize=0.172 DMin=2.2 " SHOT_CELL
              " HotPixels=0 IntermittentPixels=0 DeadPixels=0 ErrorPixels=0 Mode=%s ScanStart=%.9f "
              "ScanStep=%.9f Wavelength=%.9f %s",
              SHOT_WIDTH, SHOT_HEIGHT, own.width != 0 ? "Rotation" : "Still",
@@ -42,7 +42,8 @@ static jf_nxmx_writer *create(const char *path, const jf_simulator *first, const
                           &header, error);
 }
 
-void write_shots(const char *name, const shot *shots, size_t count, const char *settings)
+static void write_frames(const char *name, const shot *shots, size_t count, const char *settings,
+                         const double *distances)
 {
     static uint16_t pixels[SHOT_WIDTH * SHOT_HEIGHT];
     const test_path path = scratch_path("%s", name);
@@ -50,7 +51,9 @@ void write_shots(const char *name, const shot *shots, size_t count, const char *
     jf_error error;
     unlink(path.text);
     for (size_t i = 0; i < count; i++) {
-        jf_simulator *simulator = simulate(shots[i], i, settings);
+        char words[JF_TEXT_SIZE];
+        snprintf(words, sizeof words, "Distance=%g %s", distances ? distances[i] : 60, settings);
+        jf_simulator *simulator = simulate(shots[i], i, words);
         if (!writer)
             writer = create(path.text, simulator, shots, count, &error);
         if (!writer || !jf_simulator_draw(simulator, (uint32_t)i, pixels, &error) ||
@@ -60,4 +63,20 @@ void write_shots(const char *name, const shot *shots, size_t count, const char *
     }
     if (!jf_nxmx_close(writer, &error))
         testAbort("%s", error.text);
+}
+
+void write_shots(const char *name, const shot *shots, size_t count, const char *settings)
+{
+    write_frames(name, shots, count, settings, NULL);
+}
+
+void write_moved_shots(const char *name, const shot *shots, const double *distances, size_t count)
+{
+    static const char path[] = JF_NX_DETECTOR "/transformations/det_z";
+    write_frames(name, shots, count, "", distances);
+    jf_h5_writer writer = h5_edit_file(name);
+    h5_set_numbers(&writer, path, distances, count, "mm");
+    jf_h5_put_text_attribute(&writer, path, "transformation_type", "translation");
+    jf_h5_put_vector_attribute(&writer, path, "vector", jf_vec(0, 0, 1));
+    h5_end_file(&writer);
 }

@@ -16,5 +16,7 @@ typedef struct shot {
 
 /* Of one crystal, in the scratch folder. `settings` are further ones of the simulator's. */
 void write_shots(const char *name, const shot *shots, size_t count, const char *settings);
+/* The same, with the detector at a distance of its own for each, in mm. */
+void write_moved_shots(const char *name, const shot *shots, const double *distances, size_t count);
 
 #endif

@@ -1,8 +1,10 @@
 /* Indexing, and the geometry that its solutions suggest. */
+#include <stdlib.h>
+
 #include "analyser/feature.h"
+#include "analyser/wedges.h"
 #include "features/stages/stages.h"
 #include "features/stages/suggestion.h"
-#include "io/expt.h"
 
 typedef struct own_settings {
     char model_file[JF_TEXT_SIZE];
@@ -16,6 +18,7 @@ typedef struct own_state {
 typedef struct indexing {
     jf_services services;
     jf_model found; /* the latest lattice that indexed a frame */
+    jf_wedges wedges;
     jf_geometry_sums sums;
 } indexing;
 
@@ -56,13 +59,23 @@ static bool save(void *self, const jf_value *value, jf_error *error)
     const indexing *own = self;
     const char *path = ((const own_settings *)own->services.settings)->model_file;
     (void)value;
-    pthread_mutex_lock(own->services.lock);
-    const jf_model model = own->found;
-    pthread_mutex_unlock(own->services.lock);
     if (!path[0])
         return jf_fail(error, "set IndexModelFile first");
-    return model.has_lattice ? jf_expt_write(path, &model, own->services.shared->header_file, error)
-                             : jf_fail(error, "no lattice has been found yet");
+    pthread_mutex_lock(own->services.lock);
+    const jf_model model = own->found;
+    const jf_wedges wedges = jf_wedges_copy(&own->wedges);
+    pthread_mutex_unlock(own->services.lock);
+    const bool saved = model.has_lattice
+                           ? jf_save_found_model(own->services.analyser, path, &model, &wedges,
+                                                 own->services.shared->header_file, error)
+                           : jf_fail(error, "no lattice has been found yet");
+    free(wedges.all.data);
+    return saved;
+}
+
+static void destroy(void *self)
+{
+    free(((indexing *)self)->wedges.all.data);
 }
 
 static bool reset(void *self, const jf_value *value, jf_error *error)
@@ -72,6 +85,7 @@ static bool reset(void *self, const jf_value *value, jf_error *error)
     jf_pipeline_forget_lattices(own->services.pipeline);
     pthread_mutex_lock(own->services.lock);
     own->found = (jf_model){0};
+    own->wedges.collection = 0;
     own->sums = (jf_geometry_sums){0};
     pthread_mutex_unlock(own->services.lock);
     return true;
@@ -81,8 +95,10 @@ static void consume(void *self, void *per_frame, const jf_result *result)
 {
     indexing *own = self;
     (void)per_frame;
-    if (result->scalars.index.indexed)
+    if (result->scalars.index.indexed) {
         own->found = result->found;
+        jf_wedges_note(&own->wedges, result);
+    }
     if (!result->has_evidence)
         return;
     jf_geometry shared = result->geometry;
@@ -228,5 +244,6 @@ const jf_feature jf_indexing_feature = {JF_ROWS("Indexing", rows),
                                         .settings_size = sizeof(own_settings),
                                         .state_size = sizeof(own_state),
                                         .self_size = sizeof(indexing),
+                                        .destroy = destroy,
                                         .consume = consume,
                                         .report = report};

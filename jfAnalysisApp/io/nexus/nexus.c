@@ -210,28 +210,6 @@ bool jf_nexus_chain(hid_t group, const char *first, jf_chain *chain, jf_error *e
     return true;
 }
 
-static bool moves(hid_t anywhere, const jf_transformation *link)
-{
-    jf_number_list list;
-    jf_error ignored;
-    double scale = 0, reach = 0;
-    if (jf_h5_read_list(anywhere, link->path.text, &list, &ignored))
-        jf_nexus_scale(anywhere, link->path.text, link->is_rotation ? JF_ANGLE : JF_LENGTH, &scale,
-                       &ignored);
-    for (size_t i = 1; i < list.count; i++)
-        reach = fmax(reach, fabs(list.values[i] - list.values[0]));
-    free(list.values);
-    return reach * scale > JF_LEAST_MOVE;
-}
-
-const jf_transformation *jf_chain_mover(hid_t anywhere, const jf_chain *chain)
-{
-    for (const jf_transformation *link = chain->links; link < chain->links + chain->count; link++)
-        if (moves(anywhere, link))
-            return link;
-    return NULL;
-}
-
 jf_placement jf_chain_placement(const jf_chain *chain, size_t first)
 {
     jf_placement total = jf_unmoved;

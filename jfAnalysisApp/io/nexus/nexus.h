@@ -53,8 +53,6 @@ bool jf_nexus_quantity(hid_t location, const char *name, jf_quantity quantity, d
 
 /* Follows depends_on from the transformation `first`, which may be "." or empty. */
 bool jf_nexus_chain(hid_t group, const char *first, jf_chain *chain, jf_error *error);
-/* The first link that moves from frame to frame by more than a motor's jitter; or NULL. */
-const jf_transformation *jf_chain_mover(hid_t anywhere, const jf_chain *chain);
 /* The combined motion of the links from `first` outwards. */
 jf_placement jf_chain_placement(const jf_chain *chain, size_t first);
 
@@ -72,6 +70,8 @@ jf_nexus_reader jf_nexus_gains;
 
 /* The mean of all frames', or 0 if the file gives none. */
 bool jf_nexus_wavelength(const jf_nexus *nexus, double *mean, jf_shots *shots, jf_error *error);
+/* Lists none for a detector that stands still. */
+bool jf_nexus_stations(hid_t detector, jf_shots *shots, jf_error *error);
 
 /* In degrees. */
 typedef struct jf_axis_motion {

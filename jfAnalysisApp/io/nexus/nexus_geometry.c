@@ -199,20 +199,6 @@ static bool describes_converted(const jf_geometry *image, uint32_t width, uint32
            jf_raw_check_size((jf_raw_size){width, height}, &not_raw);
 }
 
-static void note_moving_detector(hid_t detector, jf_header *header)
-{
-    jf_chain chain;
-    jf_error ignored;
-    const jf_transformation *mover =
-        jf_nexus_chain(detector, jf_h5_read_text(detector, "depends_on").text, &chain, &ignored)
-            ? jf_chain_mover(detector, &chain)
-            : NULL;
-    if (mover)
-        jf_error_set(&header->lack,
-                     "%s moves the detector, and the geometry is right only where it began",
-                     mover->path.text);
-}
-
 bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, jf_header *header,
                        jf_error *error)
 {
@@ -238,7 +224,7 @@ bool jf_nexus_geometry(const jf_nexus *nexus, uint32_t width, uint32_t height, j
     } else if (sound && found) {
         header->model.has_geometry = true;
         header->model.geometry = walk.image;
-        note_moving_detector(nexus->detector, header);
+        return jf_nexus_stations(nexus->detector, &header->shots, error);
     }
     return sound || is_partial;
 }
