@@ -1,4 +1,4 @@
-/* Finds the rings of ice among a request's spots, wherever a wrong distance has put them. */
+/* Sets aside the spots of a request that are ice. */
 #ifndef JF_INDEX_ICE_SPOTS_H
 #define JF_INDEX_ICE_SPOTS_H
 

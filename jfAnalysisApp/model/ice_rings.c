@@ -1,12 +1,9 @@
 #include "model/ice_rings.h"
 
-/* From a = 4.498 Å and c = 7.338 Å, less the reflections that the oxygens all but cancel. Cubic ice
- * shares its rings with those, save the ones at 1.835, 1.589 and 1.458 Å. */
-const double jf_ice_rings[JF_ALL_ICE_RINGS] = {
-    0.0659, 0.0743, 0.0845, 0.1402, 0.1977, 0.2331, 0.2636, 0.2720, 0.2821, 0.2971, 0.3379,
-    0.3962, 0.4307, 0.4613, 0.4705, 0.4799, 0.5305, 0.5357, 0.5935, 0.6285, 0.6678, 0.7279};
+#include "base/algebra.h"
 
-static const float beam_error = 24; /* pixels */
+static const float beam_error = 24;     /* pixels */
+static const double least_cosine = 0.2; /* of 2θ */
 
 static void project(const jf_geometry *geometry, jf_vec3 axis, double unit, float terms[3])
 {
@@ -36,8 +33,24 @@ jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry, jf_window window)
     return plane;
 }
 
+/* A list is in row order, so even steps through it cover the frame. */
+JF_VECTORISED void jf_place_spots(const jf_beam_plane *plane, const jf_spot *spots, int32_t count,
+                                  int most, jf_points *restrict points)
+{
+    const int32_t taken = points->count = JF_MIN(count, most);
+    const uint64_t step = ((uint64_t)count << 32) / (uint64_t)JF_MAX(taken, 1);
+    for (int32_t i = 0; i < taken; i++) {
+        const jf_spot *spot = &spots[(uint64_t)i * step >> 32];
+        points->u[i] = (float)spot->x, points->v[i] = (float)spot->y;
+    }
+    for (int32_t i = 0; i < taken; i++) {
+        const jf_plane_point point = jf_on_beam_plane(plane, points->u[i], points->v[i]);
+        points->u[i] = point.u, points->v[i] = point.v;
+    }
+}
+
 /* 2(1 - cos 2θ)/λ², in a form that single precision can bear. */
-double jf_cone_through(const jf_cones *cones, jf_plane_point point)
+static inline float inverse_d2_at(const jf_cones *cones, jf_plane_point point)
 {
     const float u = point.u - (float)cones->u, v = point.v - (float)cones->v;
     const float distance = (float)cones->distance, wavelength = (float)cones->wavelength;
@@ -45,41 +58,74 @@ double jf_cone_through(const jf_cones *cones, jf_plane_point point)
     return 2 * radius2 / ((path2 + sqrtf(path2) * distance) * wavelength * wavelength);
 }
 
-/* Spots come in no order, so comparing all at once beats a search. */
-static int rings_below(double inverse_d2)
+JF_VECTORISED void jf_cones_through(const jf_cones *cones, const jf_points *points,
+                                    float *restrict inverse_d2)
 {
-    int count = 0;
+    for (int i = 0; i < points->count; i++)
+        inverse_d2[i] = inverse_d2_at(cones, jf_point_at(points, i));
+}
+
+double jf_cone_through(const jf_cones *cones, jf_plane_point point)
+{
+    return inverse_d2_at(cones, point);
+}
+
+JF_VECTORISED void jf_miss_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
+                                 jf_ring_misses *restrict misses)
+{
+    float places[JF_ALL_ICE_RINGS];
+    for (int ring = 0; ring < JF_ALL_ICE_RINGS; ring++)
+        places[ring] = rings >> ring & 1 ? (float)jf_ice_inverse_d_squared(ring) : INFINITY;
+    jf_cones_through(cones, points, misses->inverse_d2);
+    for (int i = 0; i < points->count; i++) {
+        float least = INFINITY;
+#pragma GCC unroll JF_ALL_ICE_RINGS /* so that the loop over points vectorises */
+        for (int ring = 0; ring < JF_ALL_ICE_RINGS; ring++)
+            least = JF_MIN(fabsf(misses->inverse_d2[i] - places[ring]), least);
+        misses->miss[i] = least;
+    }
+}
+
+/* Spots come in no order, so comparing all at once beats a search. */
+int jf_nearest_ice_ring(uint32_t rings, double inverse_d2)
+{
+    int passed = 0;
 #pragma GCC unroll 1 /* or it is unrolled before it can be vectorised */
     for (int ring = 0; ring < JF_ALL_ICE_RINGS; ring++)
-        count += (float)jf_ice_rings[ring] < (float)inverse_d2;
-    return count;
-}
-
-/* Of the rings whose bits are set, of which there must be one. */
-static int nearest_among(uint32_t rings, double inverse_d2)
-{
-    const uint32_t inner = rings & ((1U << rings_below(inverse_d2)) - 1), outer = rings ^ inner;
+        passed += (float)jf_ice_inverse_d_squared(ring) < (float)inverse_d2;
+    const uint32_t inner = rings & ((1U << passed) - 1), outer = rings ^ inner;
     const int above = __builtin_ctz(outer ? outer : 1U << (31 - __builtin_clz(rings)));
     const int below = 31 - __builtin_clz(inner ? inner : rings & -rings);
-    return 2 * inverse_d2 > jf_ice_rings[below] + jf_ice_rings[above] ? above : below;
+    return 2 * inverse_d2 > jf_ice_inverse_d_squared(below) + jf_ice_inverse_d_squared(above)
+               ? above
+               : below;
 }
 
-int jf_nearest_ice_ring(double inverse_d2)
+double jf_ring_miss(uint32_t rings, double inverse_d2)
 {
-    return nearest_among(JF_EVERY_ICE_RING, inverse_d2);
+    return fabs(inverse_d2 - jf_ice_inverse_d_squared(jf_nearest_ice_ring(rings, inverse_d2)));
 }
 
 bool jf_is_on_a_ring(double inverse_d2)
 {
-    return fabs(inverse_d2 - jf_ice_rings[jf_nearest_ice_ring(inverse_d2)]) <= JF_ICE_BAND;
+    return jf_ring_miss(JF_EVERY_ICE_RING, inverse_d2) <= JF_ICE_BAND;
 }
 
 jf_ice_nearness jf_nearness_to_ice(const jf_ice *ice, double x, double y)
 {
     if (!ice->rings)
         return JF_CLEAR_OF_ICE;
-    const double own =
-        jf_cone_through(&ice->cones, jf_on_beam_plane(&ice->plane, (float)x, (float)y));
-    const double miss = fabs(own - jf_ice_rings[nearest_among(ice->rings, own)]);
-    return (jf_ice_nearness)((miss <= JF_ICE_ZONE) + (miss <= JF_ICE_BAND));
+    const jf_plane_point point = jf_on_beam_plane(&ice->plane, (float)x, (float)y);
+    return jf_nearness_of_miss((float)jf_ring_miss(ice->rings, inverse_d2_at(&ice->cones, point)));
+}
+
+jf_ring_place jf_place_of_ring(const jf_cones *cones, int ring)
+{
+    const double half_square = jf_square(cones->wavelength) / 2;
+    const double cosine = 1 - jf_ice_inverse_d_squared(ring) * half_square;
+    if (cosine < least_cosine)
+        return (jf_ring_place){INFINITY, 0};
+    const double sine = sqrt(1 - cosine * cosine);
+    const double scale = cones->distance / (cosine * cosine * sine);
+    return (jf_ring_place){scale * sine * sine * cosine, scale * half_square};
 }

@@ -2,9 +2,18 @@
 #ifndef JF_MODEL_ICE_RINGS_H
 #define JF_MODEL_ICE_RINGS_H
 
-#include "model/geometry.h"
+#include <string.h>
 
-enum { JF_ALL_ICE_RINGS = 22, JF_EVERY_ICE_RING = (1 << JF_ALL_ICE_RINGS) - 1 };
+#include "model/geometry.h"
+#include "model/ice.h"
+
+enum {
+    JF_EVERY_ICE_RING = (1 << JF_ALL_ICE_RINGS) - 1,
+    JF_CHIEF_ICE_RINGS = (1 << JF_ICE_RINGS) - 1
+};
+/* All ice shows one of these. With no geometry, nothing else says which ring is which. */
+enum { JF_FIRST_ICE_RINGS = 3 };
+enum { JF_MOST_POINTS = 1024 };
 
 /* In 1/Å², to either side of a ring: its spots lie in the band, and its strays in the zone. */
 #define JF_ICE_BAND 0.002
@@ -14,6 +23,11 @@ enum { JF_ALL_ICE_RINGS = 22, JF_EVERY_ICE_RING = (1 << JF_ALL_ICE_RINGS) - 1 };
 typedef struct jf_plane_point {
     float u, v;
 } jf_plane_point;
+
+typedef struct jf_points {
+    int count;
+    float u[JF_MOST_POINTS], v[JF_MOST_POINTS];
+} jf_points;
 
 /* Each of u, v and their divisor is linear in a detector's x and y. */
 typedef struct jf_beam_plane {
@@ -28,28 +42,49 @@ typedef struct jf_cones {
 } jf_cones;
 
 typedef struct jf_ice {
-    uint32_t rings;  /* a bit for each that holds ice */
-    double evidence; /* the logarithm of the odds against chance */
-    bool is_as_told; /* the rings lie where the geometry puts them */
+    uint32_t rings;   /* a bit for each that holds ice */
+    double evidence;  /* the logarithm of the odds against chance */
+    bool is_as_told;  /* the rings lie where the geometry puts them */
+    bool is_news;     /* they were not known to lie there before this frame */
+    int32_t suspects; /* with no rings: the spots that look like ice, but are too few to prove it */
     jf_beam_plane plane;
-    jf_cones cones;
+    jf_cones cones; /* with no rings: where they are expected, or a distance of 0 */
 } jf_ice;
 
 typedef enum jf_ice_nearness { JF_CLEAR_OF_ICE, JF_BESIDE_ICE, JF_ON_ICE } jf_ice_nearness;
 
-JF_BEGIN_C
+/* For each of some points: 1/d², and how far that is from the nearest of some rings. */
+typedef struct jf_ring_misses {
+    float inverse_d2[JF_MOST_POINTS], miss[JF_MOST_POINTS];
+} jf_ring_misses;
 
-/* 1/d² of the rings of hexagonal and cubic ice to 1.17 Å, rising. */
-extern const double jf_ice_rings[JF_ALL_ICE_RINGS];
+JF_BEGIN_C
 
 /* With a NULL geometry it is the detector itself, about the middle of the window. */
 jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry, jf_window window);
-/* 1/d² at a point. */
+/* Takes all the spots, or `most` in even steps through them. */
+void jf_place_spots(const jf_beam_plane *plane, const jf_spot *spots, int32_t count, int most,
+                    jf_points *points);
+
+/* 1/d² at a point, and at each of some. */
 double jf_cone_through(const jf_cones *cones, jf_plane_point point);
-int jf_nearest_ice_ring(double inverse_d2);
+void jf_cones_through(const jf_cones *cones, const jf_points *points, float *inverse_d2);
+/* The nearest of the rings whose bits are set, of which there must be one, and how far it is. */
+int jf_nearest_ice_ring(uint32_t rings, double inverse_d2);
+double jf_ring_miss(uint32_t rings, double inverse_d2);
+void jf_miss_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
+                   jf_ring_misses *misses);
 bool jf_is_on_a_ring(double inverse_d2);
 /* For a point of the detector. Only the rings that hold ice count. */
 jf_ice_nearness jf_nearness_to_ice(const jf_ice *ice, double x, double y);
+
+/* A ring on the plane. */
+typedef struct jf_ring_place {
+    double radius;  /* infinite if it does not get there */
+    double stretch; /* the pixels that 1/Å² makes */
+} jf_ring_place;
+
+jf_ring_place jf_place_of_ring(const jf_cones *cones, int ring);
 
 JF_END_C
 
@@ -57,10 +92,40 @@ JF_END_C
 static inline jf_plane_point jf_on_beam_plane(const jf_beam_plane *plane, float x, float y)
 {
     const float depth = plane->depth[0] * x + plane->depth[1] * y + plane->depth[2];
-    const float scale = 1 / JF_MAX(depth, 0.01F);
+    const float scale = 2 / (depth + fabsf(depth) + 1e-6F);
     const jf_plane_point point = {scale * (plane->u[0] * x + plane->u[1] * y + plane->u[2]),
                                   scale * (plane->v[0] * x + plane->v[1] * y + plane->v[2])};
     return point;
+}
+
+static inline int32_t jf_bits_of(float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline jf_cones jf_told_cones(const jf_beam_plane *plane)
+{
+    const jf_cones cones = {0, 0, plane->distance, plane->wavelength};
+    return cones;
+}
+
+static inline jf_ice_nearness jf_nearness_of_miss(float miss)
+{
+    return (jf_ice_nearness)((miss <= (float)JF_ICE_ZONE) + (miss <= (float)JF_ICE_BAND));
+}
+
+static inline jf_plane_point jf_point_at(const jf_points *points, int index)
+{
+    const jf_plane_point point = {points->u[index], points->v[index]};
+    return point;
+}
+
+static inline void jf_add_point(jf_points *points, jf_plane_point point)
+{
+    points->u[points->count] = point.u;
+    points->v[points->count++] = point.v;
 }
 
 #endif

@@ -25,7 +25,7 @@ typedef struct veto {
 typedef struct frame_context {
     int round;
     jf_bragg_settings rule;
-    double ice_width;
+    jf_flag_rule flags;
 } frame_context;
 
 extern const jf_feature jf_veto_feature;
@@ -33,15 +33,41 @@ extern const jf_feature jf_veto_feature;
 enum { SPOTS_BY_CHANCE = 2 };
 static const double least_readable = 0.5;
 
-/* A crystal has as many spots clear of the rings as beside them, and ice has none. */
-static int32_t score(const jf_bragg_settings *rule, const jf_result *result)
+static bool counts_at_all(const jf_bragg_settings *rule, const jf_spot *spot)
 {
+    return !jf_is_lone_pixel(spot) && jf_is_in_bragg_range(rule, spot);
+}
+
+static int32_t count_all(const jf_bragg_settings *rule, const jf_spot *spots, int32_t count)
+{
+    int32_t all = 0;
+    for (int32_t i = 0; i < count; i++)
+        all += counts_at_all(rule, &spots[i]);
+    return all;
+}
+
+/* For up to JF_MOST_POINTS spots. */
+static void count_by_nearness(const jf_bragg_settings *rule, const jf_ice *ice,
+                              const jf_spot *spots, int32_t count, int32_t counts[JF_ON_ICE + 1])
+{
+    jf_points points;
+    jf_ring_misses at;
+    jf_place_spots(&ice->plane, spots, count, JF_MOST_POINTS, &points);
+    jf_miss_rings(&points, &ice->cones, ice->rings, &at);
+    for (int32_t i = 0; i < count; i++)
+        counts[jf_widened(ice, &spots[i], jf_nearness_of_miss(at.miss[i]))] +=
+            counts_at_all(rule, &spots[i]);
+}
+
+/* A crystal has as many spots clear of the rings as beside them, and ice has none. */
+int32_t jf_bragg_score(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,
+                       int32_t count)
+{
+    if (!ice->rings)
+        return count_all(rule, spots, count);
     int32_t counts[JF_ON_ICE + 1] = {0};
-    for (int32_t i = 0; i < result->scalars.spots; i++) {
-        const jf_spot *spot = &result->spots[i];
-        if (!jf_is_lone_pixel(spot) && jf_is_in_bragg_range(rule, spot))
-            counts[jf_spot_nearness(&result->ice, spot)]++;
-    }
+    for (int32_t i = 0; i < count; i += JF_MOST_POINTS)
+        count_by_nearness(rule, ice, spots + i, JF_MIN(count - i, JF_MOST_POINTS), counts);
     const int32_t beside = counts[JF_BESIDE_ICE] - counts[JF_ON_ICE] / JF_ICE_SPOTS_A_STRAY;
     return counts[JF_CLEAR_OF_ICE] + JF_MIN(JF_MAX(beside, 0), counts[JF_CLEAR_OF_ICE]);
 }
@@ -68,19 +94,41 @@ bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error)
                    rule->d_min, rule->d_max);
 }
 
+static jf_beam_plane plane_of(const jf_result *result)
+{
+    const bool is_doubted = result->experiment && result->experiment->doubts.geometry;
+    jf_error fault; /* of a gathered result */
+    const bool is_usable =
+        result->has_geometry && !is_doubted && jf_geometry_check(&result->geometry, &fault);
+    return jf_beam_plane_of(is_usable ? &result->geometry : NULL, result->window);
+}
+
+/* Whether it is a hit only by spots that look like ice. */
+static bool may_be_ice(const jf_bragg_settings *rule, const jf_result *result)
+{
+    const jf_scalars *scalars = &result->scalars;
+    return scalars->frame_class == JF_CLASS_HIT && !scalars->index.indexed &&
+           scalars->bragg_spots - result->ice.suspects < rule->min_spots;
+}
+
 void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result)
 {
     jf_scalars *scalars = &result->scalars;
     if (scalars->status != JF_FRAME_OK || !result->sought_spots ||
         !jf_bragg_check(rule, &result->message))
         return;
-    result->ice = jf_find_ice(finder, result);
-    scalars->bragg_spots = score(rule, result);
+    const jf_beam_plane plane = plane_of(result);
+    result->ice = jf_find_ice(finder, &plane, result->spots, scalars->spots);
+    scalars->bragg_spots = jf_bragg_score(rule, &result->ice, result->spots, scalars->spots);
     const bool enough = scalars->bragg_spots >= rule->min_spots;
     if (enough && (!rule->must_index || scalars->index.indexed))
         scalars->frame_class = JF_CLASS_HIT;
     else if (enough ? indexing_was_tried(&scalars->index) : !may_hide_a_hit(rule, scalars))
         scalars->frame_class = JF_CLASS_BLANK;
+    if (may_be_ice(rule, result))
+        scalars->frame_class = JF_CLASS_UNJUDGED;
+    else
+        result->ice.suspects = 0;
 }
 
 const jf_bragg_settings *jf_bragg_rule(const jf_analyser *analyser)
@@ -98,14 +146,18 @@ static void admit(void *self, void *per_frame)
     ((frame_context *)per_frame)->round = ((veto *)self)->round;
 }
 
-/* Only the frame metrics tell a frame that cannot be read from a blank. */
+/* Ice is dropped only once it has shown where it lies. Only a sample of the pixels tells a frame
+ * that cannot be read from a blank. */
 static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
 {
     const own_settings *rule = jf_own_settings(self);
     (void)frame;
     ((frame_context *)per_frame)->rule = *rule;
-    ((frame_context *)per_frame)->ice_width = config->spots.ice_width;
-    config->profile.enable |= rule->vetoes;
+    ((frame_context *)per_frame)->flags =
+        (jf_flag_rule){config->spots.ice_width, config->spots.drop_ice};
+    config->spots.drop_ice = false;
+    config->profile.is_only_readable = !config->profile.enable;
+    config->profile.enable |= config->spots.enable;
 }
 
 static void annotate(void *self, void *per_frame, jf_result *result)
@@ -119,7 +171,7 @@ static void annotate(void *self, void *per_frame, jf_result *result)
         own->blanks = 0;
     own->counted_round = context->round;
     jf_classify(rule, &own->ice, result);
-    jf_correct_ice_flags(result, context->ice_width, &own->spots);
+    jf_correct_ice_flags(result, context->flags, &own->spots);
     if (!rule->vetoes || result->scalars.frame_class != JF_CLASS_BLANK)
         return;
     const bool is_kept =

@@ -2,7 +2,8 @@
 #ifndef JF_FEATURES_RUNS_BRAGG_H
 #define JF_FEATURES_RUNS_BRAGG_H
 
-#include "features/runs/ice_finder.h"
+#include "model/ice_finder.h"
+#include "pipeline/result.h"
 
 typedef struct jf_bragg_settings {
     int32_t min_spots, must_index;
@@ -23,13 +24,17 @@ static inline bool jf_is_in_bragg_range(const jf_bragg_settings *rule, const jf_
 }
 
 /* Where the geometry is right, SpotIceWidth may widen the rings that hold ice. */
+static inline jf_ice_nearness jf_widened(const jf_ice *ice, const jf_spot *spot,
+                                         jf_ice_nearness nearness)
+{
+    const bool is_flagged = ice->is_as_told & ((spot->flags & JF_SPOT_ON_ICE) != 0);
+    return (jf_ice_nearness)(nearness + ((nearness == JF_BESIDE_ICE) & is_flagged));
+}
+
 static inline jf_ice_nearness jf_spot_nearness(const jf_ice *ice, const jf_spot *spot)
 {
-    if (!ice->rings)
-        return JF_CLEAR_OF_ICE;
-    const jf_ice_nearness nearness = jf_nearness_to_ice(ice, spot->x, spot->y);
-    return nearness == JF_BESIDE_ICE && ice->is_as_told && spot->flags & JF_SPOT_ON_ICE ? JF_ON_ICE
-                                                                                        : nearness;
+    return ice->rings ? jf_widened(ice, spot, jf_nearness_to_ice(ice, spot->x, spot->y))
+                      : JF_CLEAR_OF_ICE;
 }
 
 /* For a spot of a frame that has been classed. */
@@ -42,6 +47,8 @@ static inline bool jf_is_bragg_spot(const jf_bragg_settings *rule, const jf_resu
 
 /* Refuses limits that no spot could meet. */
 bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error);
+int32_t jf_bragg_score(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,
+                       int32_t count);
 /* Fills in the ice, the score and the class. A finder serves one stream of frames. */
 void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result);
 

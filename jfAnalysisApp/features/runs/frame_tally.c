@@ -5,7 +5,7 @@ jf_frame_outcome jf_outcome_of(const jf_result *result)
     const jf_scalars *scalars = &result->scalars;
     if (scalars->status == JF_FRAME_DROPPED || scalars->status == JF_FRAME_SKIPPED)
         return JF_OUTCOME_DROPPED;
-    if (scalars->frame_class == JF_CLASS_UNJUDGED)
+    if (scalars->frame_class == JF_CLASS_UNJUDGED && !result->ice.suspects)
         return JF_OUTCOME_REFUSED;
     return scalars->frame_class == JF_CLASS_HIT ? JF_OUTCOME_HIT : JF_OUTCOME_BLANK;
 }
@@ -29,6 +29,13 @@ void jf_tally_extend(jf_frame_tally *tally, int64_t span)
     tally->span = span;
 }
 
+void jf_tally_replace(jf_frame_tally *tally, int64_t place, jf_frame_outcome outcome)
+{
+    tally->counts[jf_tally_outcome(tally, place)]--;
+    tally->counts[outcome]++;
+    tally->outcomes[place % JF_TALLY_PLACES] = (uint8_t)outcome;
+}
+
 bool jf_tally_enter(jf_frame_tally *tally, int64_t place, jf_frame_outcome outcome)
 {
     if (place >= tally->span)
@@ -36,8 +43,6 @@ bool jf_tally_enter(jf_frame_tally *tally, int64_t place, jf_frame_outcome outco
     const jf_frame_outcome before = jf_tally_outcome(tally, place);
     if (before != JF_OUTCOME_MISSING && (jf_is_judged(before) || !jf_is_judged(outcome)))
         return false;
-    tally->counts[before]--;
-    tally->counts[outcome]++;
-    tally->outcomes[place % JF_TALLY_PLACES] = (uint8_t)outcome;
+    jf_tally_replace(tally, place, outcome);
     return true;
 }

@@ -28,12 +28,15 @@ static inline bool jf_is_judged(jf_frame_outcome outcome)
     return outcome >= JF_OUTCOME_BLANK;
 }
 
+/* A frame that is unjudged only because it looks like ice is a blank. */
 jf_frame_outcome jf_outcome_of(const jf_result *result);
 /* False for a place before the first, or too long ago. */
 bool jf_tally_covers(const jf_frame_tally *tally, int64_t place);
 jf_frame_outcome jf_tally_outcome(const jf_frame_tally *tally, int64_t place);
 /* The places from its span up to the new one are missing. */
 void jf_tally_extend(jf_frame_tally *tally, int64_t span);
+/* For a place that it covers, below its span. */
+void jf_tally_replace(jf_frame_tally *tally, int64_t place, jf_frame_outcome outcome);
 /* Takes the outcome of an empty place, or a judgement for a place that has none. */
 bool jf_tally_enter(jf_frame_tally *tally, int64_t place, jf_frame_outcome outcome);
 

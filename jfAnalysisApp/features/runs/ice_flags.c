@@ -4,86 +4,106 @@
 
 #include "pipeline/spot_figures.h"
 
-/* Resolution passes over a twentieth of the spots, so fewer misses than that do no harm. */
-enum { SPOTS_A_HARMLESS_MISS = 20 };
+/* Ice that is too thin to show is too thin to move the figures of a frame with more spots. */
+enum { FEW_SPOTS = 256 };
 
-typedef struct ring_tally {
-    int32_t on_ice;
-    double reach,
-        farthest; /* the greatest 1/d² of a spot that is clear of the rings, and off them */
-} ring_tally;
+typedef struct flagging {
+    jf_spot *spots;
+    jf_miller *millers;
+    float *inverse_d2; /* of each spot; 0 if it is flagged */
+    int32_t count, on_ice;
+    float reach; /* the greatest 1/d² that is clear of the rings */
+} flagging;
 
-static double inverse_d2_of(const jf_ice *ice, const jf_spot *spot)
+static void flag_part(flagging *own, const jf_ice *ice, uint32_t rings, float width, int32_t first)
 {
-    return jf_cone_through(&ice->cones,
-                           jf_on_beam_plane(&ice->plane, (float)spot->x, (float)spot->y));
-}
-
-/* Every ring counts, as in the spot finder. */
-static ring_tally flag_rings(const jf_ice *ice, double width, jf_spot *spots, int32_t count)
-{
-    ring_tally tally = {0};
-    for (jf_spot *spot = spots; spot < spots + count; spot++) {
-        const double own = inverse_d2_of(ice, spot);
-        const double miss = fabs(own - jf_ice_rings[jf_nearest_ice_ring(own)]);
-        spot->flags &= ~(uint32_t)JF_SPOT_ON_ICE;
-        if (miss <= width)
-            spot->flags |= JF_SPOT_ON_ICE, tally.on_ice++;
-        tally.farthest = JF_MAX(tally.farthest, miss > width ? own : 0);
-        tally.reach = JF_MAX(tally.reach, miss > JF_ICE_ZONE ? own : 0);
+    jf_points points;
+    jf_ring_misses at;
+    jf_place_spots(&ice->plane, own->spots + first, JF_MIN(own->count - first, JF_MOST_POINTS),
+                   JF_MOST_POINTS, &points);
+    jf_miss_rings(&points, &ice->cones, rings, &at);
+    for (int i = 0; i < points.count; i++) {
+        const bool is_on = at.miss[i] <= width;
+        uint32_t *flags = &own->spots[first + i].flags;
+        *flags = (*flags & ~(uint32_t)JF_SPOT_ON_ICE) | is_on * (uint32_t)JF_SPOT_ON_ICE;
+        own->on_ice += is_on;
+        own->inverse_d2[first + i] = (float)!is_on * at.inverse_d2[i];
+        if ((at.miss[i] > (float)JF_ICE_ZONE) & (at.inverse_d2[i] > own->reach))
+            own->reach = at.inverse_d2[i];
     }
-    return tally;
 }
 
 /* Where the next run of rings whose zones touch comes to its end. */
-static double next_clearing(double inverse_d2)
+static float next_clearing(double inverse_d2)
 {
-    const double *ring = jf_ice_rings, *last = jf_ice_rings + JF_ALL_ICE_RINGS - 1;
-    while (ring < last && (ring[0] < inverse_d2 || ring[1] - ring[0] < 2 * JF_ICE_ZONE))
+    int ring = 0;
+    while (ring + 1 < JF_ALL_ICE_RINGS &&
+           (jf_ice_inverse_d_squared(ring) < inverse_d2 ||
+            jf_ice_inverse_d_squared(ring + 1) - jf_ice_inverse_d_squared(ring) < 2 * JF_ICE_ZONE))
         ring++;
-    return fmax(*ring + JF_ICE_ZONE, inverse_d2);
-}
-
-static bool lies_past(const jf_ice *ice, const jf_spot *spot, double limit)
-{
-    return !(spot->flags & JF_SPOT_ON_ICE) && inverse_d2_of(ice, spot) > limit;
+    return (float)fmax(jf_ice_inverse_d_squared(ring) + JF_ICE_ZONE, inverse_d2);
 }
 
 /* Grains that merge lie off their rings. Past a clearing with no spot, they are no crystal's. */
-static void flag_strays(const jf_ice *ice, ring_tally tally, jf_spot *spots, int32_t count)
+static void flag_strays(const flagging *own)
 {
-    const double limit = next_clearing(tally.reach);
+    const float limit = next_clearing(own->reach);
     int32_t strays = 0;
-    if (tally.farthest <= limit)
+    for (int32_t i = 0; i < own->count; i++)
+        strays += own->inverse_d2[i] > limit;
+    if (strays == 0 || strays * JF_ICE_SPOTS_A_STRAY > own->on_ice)
         return;
-    for (const jf_spot *spot = spots; spot < spots + count; spot++)
-        strays += lies_past(ice, spot, limit);
-    if (strays * JF_ICE_SPOTS_A_STRAY > tally.on_ice)
-        return;
-    for (jf_spot *spot = spots; spot < spots + count; spot++)
-        spot->flags |= lies_past(ice, spot, limit) ? JF_SPOT_ON_ICE : 0;
+    for (int32_t i = 0; i < own->count; i++)
+        own->spots[i].flags |= own->inverse_d2[i] > limit ? JF_SPOT_ON_ICE : 0;
 }
 
-static int32_t count_missed(const jf_spot *told, const jf_spot *found, int32_t count)
+static void drop_flagged(const flagging *own, jf_result *result)
 {
-    int32_t missed = 0;
-    for (int32_t i = 0; i < count; i++)
-        missed += (found[i].flags & ~told[i].flags) != 0;
-    return missed;
+    jf_scalars *scalars = &result->scalars;
+    const jf_miller *millers = result->millers;
+    int32_t kept = 0;
+    for (int32_t i = 0; i < own->count; i++) {
+        const uint32_t flags = own->spots[i].flags;
+        if (flags & JF_SPOT_ON_ICE && !(flags & JF_SPOT_MATCHED) &&
+            !(millers && millers[i].lattice >= 0))
+            continue;
+        if (millers)
+            own->millers[kept] = millers[i];
+        own->spots[kept++] = own->spots[i];
+    }
+    result->millers = millers ? own->millers : NULL;
+    scalars->spots_found -= own->count - kept;
+    scalars->spots = kept;
+    scalars->match_fraction = (double)scalars->matched / JF_MAX(kept, 1);
 }
 
-void jf_correct_ice_flags(jf_result *result, double width, jf_buffer *room)
+static bool must_change(const jf_result *result, jf_flag_rule rule)
 {
-    const int32_t count = result->scalars.spots;
-    const size_t bytes = (size_t)count * sizeof(jf_spot);
+    const jf_ice *ice = &result->ice;
+    const bool has_moved = ice->cones.distance != ice->plane.distance;
+    return result->scalars.spots > 0 &&
+           (ice->rings || (has_moved && result->scalars.spots <= FEW_SPOTS) ||
+            (rule.drops && ice->cones.distance > 0));
+}
+
+void jf_correct_ice_flags(jf_result *result, jf_flag_rule rule, jf_buffer *room)
+{
+    const size_t count = (size_t)result->scalars.spots;
+    const size_t each = sizeof(jf_spot) + sizeof(jf_miller) + sizeof(float);
     jf_error ignored;
-    if (!result->ice.rings || !jf_buffer_reserve(room, bytes, &ignored))
+    if (!must_change(result, rule) || !jf_buffer_reserve(room, count * each, &ignored))
         return;
-    jf_spot *spots = memcpy(room->data, result->spots, bytes);
-    flag_strays(&result->ice, flag_rings(&result->ice, width, spots, count), spots, count);
-    if (count_missed(result->spots, spots, count) * SPOTS_A_HARMLESS_MISS <=
-        result->scalars.spots_off_ice)
-        return;
-    result->spots = spots;
+    flagging own = {memcpy(room->data, result->spots, count * sizeof(jf_spot)),
+                    .count = (int32_t)count};
+    own.millers = (jf_miller *)(own.spots + count);
+    own.inverse_d2 = (float *)(own.millers + count);
+    const uint32_t rings = result->ice.rings ? JF_EVERY_ICE_RING : JF_CHIEF_ICE_RINGS;
+    for (int32_t first = 0; first < own.count; first += JF_MOST_POINTS)
+        flag_part(&own, &result->ice, rings, (float)rule.width, first);
+    flag_strays(&own);
+    if (rule.drops)
+        drop_flagged(&own, result);
+    result->spots = own.spots;
+    result->scalars.bragg_spots = JF_MIN(result->scalars.bragg_spots, result->scalars.spots);
     jf_sum_up_spots(result);
 }

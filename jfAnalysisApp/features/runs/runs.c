@@ -106,13 +106,14 @@ static void admit(void *self, void *per_frame)
         context->run = 0;
 }
 
-/* Spots of different crystals must not be gathered as those of one sweep. Only the frame metrics
- * tell a frame that cannot be read from a blank. */
+/* Spots of different crystals must not be gathered as those of one sweep. A run needs the frame
+ * metrics for their background level. */
 static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
 {
     frame_context *context = per_frame;
     (void)self, (void)frame;
     config->profile.enable |= context->is_active;
+    config->profile.is_only_readable &= !context->is_active;
     if (!context->is_still || config->index.mode == JF_INDEX_OFF || config->model.scan.step == 0)
         return;
     config->model.scan.step = 0;

@@ -291,12 +291,74 @@ static void test_powder_rings(pipeline_fixture *bench)
     beamline_close(own);
 }
 
+typedef struct ice_count {
+    int on_rings, flagged, indexed;
+} ice_count;
+
+/* By the geometry that the frame was drawn with. */
+static void count_ice(beamline *own, const jf_result *result)
+{
+    const jf_geometry *truth = &jf_simulator_model(own->simulator)->geometry;
+    ice_count *count = own->notes;
+    *count = (ice_count){0};
+    for (int32_t i = 0; i < result->scalars.spots; i++) {
+        const jf_spot *spot = &result->spots[i];
+        const bool is_on = jf_is_on_ice(jf_inverse_d_squared(truth, spot->x, spot->y), 0.001);
+        const bool is_indexed = result->millers && result->millers[i].lattice >= 0;
+        count->on_rings += is_on && !is_indexed && !(spot->flags & JF_SPOT_MATCHED);
+        count->flagged += is_on && spot->flags & JF_SPOT_ON_ICE;
+        count->indexed += is_indexed;
+    }
+}
+
+static void test_dropping_ice(pipeline_fixture *bench)
+{
+    beamline *own = beamline_open(bench, "Mode=Still Mosaicity=0.2 IceGrains=150 DistanceError=2",
+                                  "HotEnable=Disable");
+    ice_count count;
+    own->notes = &count, own->inspect = count_ice;
+    beamline_send_as(own, 0, 0);
+    jf_analyser_drain(own->fixture.analyser);
+    check(bench, count.on_rings > 50 && count.flagged == count.on_rings,
+          "with the distance 2%% out, %d of the %d spots on the rings are flagged", count.flagged,
+          count.on_rings);
+    analyser_set(&own->fixture, "SpotDropIce=Yes");
+    beamline_send_as(own, 0, 1);
+    jf_analyser_drain(own->fixture.analyser);
+    check(bench, count.on_rings == 0 && own->scalars[1].spots == own->scalars[0].spots_off_ice,
+          "SpotDropIce leaves %d of them, and the %d others", count.on_rings,
+          own->scalars[1].spots);
+    analyser_set(&own->fixture, "IndexMode=KnownCell CellA=41 CellB=47 CellC=53");
+    beamline_send_as(own, 0, 2);
+    jf_analyser_drain(own->fixture.analyser);
+    check(bench,
+          count.on_rings == 0 && count.indexed > 0 && count.indexed == own->scalars[2].index.spots,
+          "and all %d that are indexed", count.indexed);
+    beamline_close(own);
+}
+
+static void test_outage_without_metrics(pipeline_fixture *bench)
+{
+    beamline *own =
+        beamline_open(bench, "Mode=Blank OutageFrames=1 OutageTop=0", "ProfileEnable=Disable");
+    for (int32_t index = 0; index < 2; index++)
+        beamline_send_as(own, index, index);
+    jf_analyser_drain(own->fixture.analyser);
+    check(bench,
+          own->scalars[0].frame_class == JF_CLASS_UNJUDGED &&
+              own->scalars[1].frame_class == JF_CLASS_BLANK && own->scalars[1].background == 0,
+          "with no metrics, run or veto, a frame that cannot be read is still no blank");
+    beamline_close(own);
+}
+
 MAIN(test_runs)
 {
-    static pipeline_test *const tests[] = {test_ids_out_of_order, test_fates,       test_overload,
-                                           test_time_outs,        test_places,      test_veto,
-                                           test_serial,           test_powder_rings};
-    testPlan(on_backends(21));
+    static pipeline_test *const tests[] = {test_ids_out_of_order, test_fates,
+                                           test_overload,         test_time_outs,
+                                           test_places,           test_veto,
+                                           test_serial,           test_powder_rings,
+                                           test_dropping_ice,     test_outage_without_metrics};
+    testPlan(on_backends(25));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

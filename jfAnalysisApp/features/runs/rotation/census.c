@@ -1,18 +1,15 @@
 #include "features/runs/rotation/census.h"
 
-enum { LEAST_REFLECTIONS = 3, LEAST_ON_RINGS = 8, LEAST_NEAR_RINGS = 80, FLANK = 12 };
-/* In ln 1/d²: from 5.8 Å, in steps of 0.5% of d. */
-static const float first_ring = -3.5F, ring_width = 0.01F;
+enum { LEAST_REFLECTIONS = 3, LEAST_ON_RINGS = 8, LEAST_NEAR_RINGS = 80 };
 /* Of ice's reflections, the shares that may pass for Bragg spots, and for clear ones. */
 static const double beside_rings = 0.1, stray_share = 0.002;
 static const double chance_spots = 3e-7; /* faint ones, for each pixel of a frame */
-static const double ring_contrast = 1.4, ring_sigmas = 5;
+static const double ring_contrast = 1.3, ring_sigmas = 5, distance_error = 1.05;
 
 void jf_census_add(jf_census *census, const jf_sighting *sighting, bool is_off_rings)
 {
-    const float ring = (sighting->log_reach - first_ring) / ring_width;
-    if (jf_is_new_reflection(sighting) && ring >= 0 && ring < JF_CENSUS_RINGS)
-        census->rings[(int)ring]++;
+    if (jf_is_new_reflection(sighting))
+        jf_count_radius(&census->rings, sighting->inverse_d2 / (float)jf_ice_inverse_d_squared(0));
     if (sighting->step != JF_TRAIL_BEGINS)
         return;
     census->clear += sighting->is_clear && is_off_rings;
@@ -43,23 +40,13 @@ jf_diffraction jf_census_verdict(const jf_census *census)
     return is_all_ice(census) ? JF_ONLY_ICE : JF_TOO_EARLY_TO_SAY;
 }
 
-static double mean_of(const uint32_t *rings, int count)
-{
-    double sum = 0;
-    for (int i = 0; i < count; i++)
-        sum += rings[i];
-    return sum / count;
-}
-
-/* Three neighbouring rings stand out from both flanks. */
+/* The reflections' 1/d are radii on a plane so far away that the cones' angles are small. */
 bool jf_census_has_ice(const jf_census *census)
 {
-    for (const uint32_t *ring = census->rings + FLANK;
-         ring + 3 + FLANK <= census->rings + JF_CENSUS_RINGS; ring++) {
-        const double own = mean_of(ring, 3);
-        const double flank = fmax(mean_of(ring - FLANK, FLANK), mean_of(ring + 3, FLANK));
-        if (own > ring_contrast * flank + ring_sigmas * sqrt((flank + 1) / 3))
-            return true;
-    }
-    return false;
+    jf_comb comb = jf_comb_of(&(jf_cones){0, 0, 1e6, 1e-3}, distance_error);
+    jf_radial_counts within = census->rings;
+    jf_accumulate(&within);
+    jf_leave_out_edge(&comb, &within);
+    const jf_ring_match match = jf_match_rings(&within, &comb);
+    return match.sigmas > ring_sigmas && match.on > ring_contrast * match.chance;
 }

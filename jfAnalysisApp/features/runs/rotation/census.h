@@ -3,16 +3,15 @@
 #define JF_FEATURES_RUNS_ROTATION_CENSUS_H
 
 #include "features/runs/rotation/sighting.h"
-
-enum { JF_CENSUS_RINGS = 512 };
+#include "model/ring_scan.h"
 
 /* Start from zeros, and add each frame's `pixels`. */
 typedef struct jf_census {
     double pixels;
     /* Reflections, each where none was before. */
-    double bright, bright_bragg;     /* with a body: all, and the Bragg spots off the rings */
-    double bright_clear, clear;      /* of those that are clear of ice, likewise, and all */
-    uint32_t rings[JF_CENSUS_RINGS]; /* every reflection, by ln 1/d² */
+    double bright, bright_bragg; /* with a body: all, and the Bragg spots off the rings */
+    double bright_clear, clear;  /* of those that are clear of ice, likewise, and all */
+    jf_radial_counts rings;      /* every reflection, by 1/d */
 } jf_census;
 
 typedef enum jf_diffraction {
