@@ -21,6 +21,7 @@ struct jf_run {
     jf_run_end end;
     int64_t repeated, stray;
     jf_frame_tally tally;
+    jf_sparse_hits sparse;
     part parts[JF_MOST_CONSUMERS + 1]; /* ends with one that has no consumer */
 };
 
@@ -30,6 +31,7 @@ static void start_counting(jf_run *run, double width)
     run->stray += run->tally.span - run->tally.counts[JF_OUTCOME_MISSING];
     run->tally.span = 0;
     memset(run->tally.counts, 0, sizeof run->tally.counts);
+    run->sparse.added = 0;
     run->reached_end = false;
     run->held_until = 0;
     run->width = width;
@@ -112,12 +114,33 @@ static void enter(jf_run *run, int64_t place, const jf_result *result, double no
     run->repeated += jf_tally_outcome(&run->tally, place) != JF_OUTCOME_MISSING;
     if (!jf_tally_enter(&run->tally, place, outcome))
         return;
+    const int64_t *counts = run->tally.counts;
+    if (outcome == JF_OUTCOME_HIT)
+        jf_note_hit(&run->sparse, place, counts[JF_OUTCOME_HIT] + counts[JF_OUTCOME_BLANK] - 1,
+                    result);
     run->quiet_from = fmax(run->quiet_from, now);
     for (const part *each = run->parts; each->consumer; each++)
         if (each->work) {
             each->consumer->changes++;
             each->consumer->calls->add(each->work, place, outcome, result);
         }
+}
+
+static void take_back_ice(jf_run *run, const jf_ice *known)
+{
+    for (int64_t i = 0; i < JF_MIN(run->sparse.added, JF_KEPT_HITS); i++) {
+        jf_sparse_hit *hit = &run->sparse.hits[i];
+        if (!jf_tally_covers(&run->tally, hit->place) ||
+            !jf_proves_ice(hit, &run->plan.rule, known))
+            continue;
+        jf_tally_replace(&run->tally, hit->place, JF_OUTCOME_BLANK);
+        for (const part *each = run->parts; each->consumer; each++)
+            if (each->work && each->consumer->take_back) {
+                each->consumer->changes++;
+                each->consumer->take_back(each->work, hit);
+            }
+        hit->count = 0;
+    }
 }
 
 /* A frame just past the end tells that the last was lost. One far past it tells nothing. */
@@ -182,6 +205,8 @@ bool jf_run_count(jf_run *run, const jf_result *result, double now)
         jf_run_end_by(run, JF_END_LAST_FRAME);
     if (!jf_run_is_active(run))
         return take_answer_back(run, result) || ends_hold;
+    if (result->ice.is_news)
+        take_back_ice(run, &result->ice);
     const int64_t place = find_place(run, result);
     if (result->frame.repeat &&
         (place < 0 || jf_tally_outcome(&run->tally, place) != JF_OUTCOME_DROPPED)) {

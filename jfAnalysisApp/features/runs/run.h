@@ -7,10 +7,10 @@
 #ifndef JF_FEATURES_RUNS_RUN_H
 #define JF_FEATURES_RUNS_RUN_H
 
-#include "features/runs/bragg.h"
 #include "features/runs/frame_tally.h"
 #include "features/runs/run_places.h"
 #include "features/runs/run_state.h"
+#include "features/runs/sparse_hits.h"
 
 enum { JF_MOST_CONSUMERS = 8 };
 
@@ -51,6 +51,8 @@ typedef struct jf_consumer {
     const void *self;
     void *work;                /* for the latest run, or NULL */
     uint64_t changes, answers; /* go up with every call; and with `begin` and `end` */
+    /* For one that counts hits to set: a hit that was added has proved to be a blank. */
+    void (*take_back)(void *work, const jf_sparse_hit *hit);
 } jf_consumer;
 
 typedef struct jf_run jf_run;

@@ -27,6 +27,11 @@ void jf_trend_add(jf_trend *trend, int64_t place, const double figures[JF_TREND_
     }
 }
 
+void jf_trend_amend(jf_trend *trend, int64_t place, size_t column, double change)
+{
+    trend->points[place / trend->places_a_point].sums[column] += change;
+}
+
 size_t jf_trend_read(const jf_trend *trend, size_t column, double *values, size_t capacity)
 {
     size_t count = 0;

@@ -19,6 +19,8 @@ typedef struct jf_trend {
 
 /* A figure that is NaN is left out of its mean. */
 void jf_trend_add(jf_trend *trend, int64_t place, const double figures[JF_TREND_FIGURES]);
+/* Changes one figure of a frame that was added. */
+void jf_trend_amend(jf_trend *trend, int64_t place, size_t column, double change);
 /* One column's means at the points that have a frame. */
 size_t jf_trend_read(const jf_trend *trend, size_t column, double *values, size_t capacity);
 

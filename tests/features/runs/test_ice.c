@@ -4,7 +4,9 @@
 #include <testMain.h>
 #include <time.h>
 
-#include "features/runs/bragg.h"
+#include "features/runs/run.h"
+#include "features/runs/serial/histograms.h"
+#include "features/runs/serial/rates.h"
 #include "support/fixtures/pipeline_fixture.h"
 
 enum { MOST_SPOTS = 8000 };
@@ -17,10 +19,13 @@ typedef struct stream {
     bool has_geometry;
     ice_form form;
     uint32_t from, frames; /* those before `from` are not counted */
+    bool is_each_first;    /* of its stream, so that it has no help from the others */
+    int most_of_crystal;   /* spots, evenly chosen; 0 for all */
+    jf_run *run;           /* that counts the frames; or NULL */
 } stream;
 
 typedef struct tally {
-    int hits, true_hits, wrong, icy;
+    int hits, true_hits, wrong, icy, unjudged;
     double spots, true_spots, microseconds;
 } tally;
 
@@ -30,8 +35,8 @@ static bool is_cubic(double d)
 }
 
 /* Returns the number of the crystal's. */
-static int list_spots(const jf_simulator *simulator, uint32_t index, ice_form form, jf_spot *spots,
-                      int32_t *listed)
+static int list_spots(const jf_simulator *simulator, uint32_t index, const stream *frames,
+                      jf_spot *spots, int32_t *listed)
 {
     jf_error error;
     jf_random random = round_random((int)index);
@@ -41,7 +46,11 @@ static int list_spots(const jf_simulator *simulator, uint32_t index, ice_form fo
     require(truth, &error);
     for (const jf_true_spot *own = truth; own < truth + count && *listed < MOST_SPOTS; own++) {
         const bool is_ice = !own->h && !own->k && !own->l;
-        if (own->counts < least_counts || (is_ice && form == CUBIC && !is_cubic(own->d)))
+        if (own->counts < least_counts || (is_ice && frames->form == CUBIC && !is_cubic(own->d)))
+            continue;
+        if (!is_ice && frames->most_of_crystal &&
+            jf_random_below(&random, (uint32_t)(truth + count - own)) >=
+                (uint32_t)(frames->most_of_crystal - of_crystal))
             continue;
         jf_spot *spot = &spots[(*listed)++];
         *spot = (jf_spot){.intensity = 100, .pixels = 5, .peak = 40};
@@ -74,20 +83,26 @@ static tally classify(stream frames)
     jf_ice_finder finder = {0};
     tally sum = {0};
     for (uint32_t index = 0; index < frames.frames; index++) {
-        jf_result result = {.spots = spots,
+        jf_result result = {.place = {.collection = 1, .image_number = (int32_t)index},
+                            .spots = spots,
                             .sought_spots = true,
                             .has_geometry = frames.has_geometry,
                             .geometry = *geometry,
                             .window = {.width = geometry->width, .height = geometry->height}};
-        const int truth = list_spots(simulator, index, frames.form, spots, &result.scalars.spots);
+        const int truth = list_spots(simulator, index, &frames, spots, &result.scalars.spots);
+        if (frames.is_each_first)
+            finder = (jf_ice_finder){0};
         const double began = (double)clock();
         jf_classify(&rule, &finder, &result);
         const bool is_hit = result.scalars.frame_class == JF_CLASS_HIT;
+        if (frames.run)
+            jf_run_count(frames.run, &result, 0);
         if (index < frames.from)
             continue;
         sum.microseconds +=
             ((double)clock() - began) * 1e6 / CLOCKS_PER_SEC / (frames.frames - frames.from);
         sum.hits += is_hit, sum.wrong += is_hit != (truth >= rule.min_spots);
+        sum.unjudged += result.scalars.frame_class == JF_CLASS_UNJUDGED;
         sum.icy += result.ice.rings != 0;
         sum.spots += result.scalars.bragg_spots, sum.true_spots += truth;
     }
@@ -126,8 +141,8 @@ static void test_rings_without_ice(void)
                has_geometry ? "with a" : "with no", sum.spots, sum.true_spots, sum.icy);
     }
     const char *icy = "IceGrains=900 IceTexture=0.5 DistanceError=4";
-    const tally hexagonal = classify((stream){icy, true, HEXAGONAL, 3, 40});
-    const tally cubic = classify((stream){icy, true, CUBIC, 3, 40});
+    const tally hexagonal = classify((stream){icy, true, HEXAGONAL, .from = 3, .frames = 40});
+    const tally cubic = classify((stream){icy, true, CUBIC, .from = 3, .frames = 40});
     testOk(cubic.wrong == 0 && cubic.spots > 1.05 * hexagonal.spots &&
                cubic.spots > 0.8 * cubic.true_spots,
            "cubic ice is no hit, and leaves %.0f of %.0f spots where hexagonal leaves %.0f",
@@ -143,11 +158,100 @@ static void test_few_grains(void)
            "once 16 grains a frame have shown their rings, %d of 60 frames are hits", sum.hits);
 }
 
+#define POOR "DistanceError=-3 BeamXError=3 BeamYError=-2 "
+
+static void test_first_frames(void)
+{
+    static const struct {
+        const char *ice;
+        bool has_geometry;
+        ice_form form;
+    } cases[] = {{"IceGrains=24 " POOR, true, HEXAGONAL},
+                 {"IceGrains=30 DistanceError=9 BeamXError=-14", true, HEXAGONAL},
+                 {"IceGrains=300 DistanceError=4", true, CUBIC},
+                 {"IceGrains=50 BeamX=220 BeamY=270", false, HEXAGONAL},
+                 {"IceGrains=90 DMin=3.2", false, HEXAGONAL},
+                 {"IceGrains=300", false, CUBIC}};
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        char words[JF_TEXT_SIZE / 2];
+        snprintf(words, sizeof words, "HitFraction=0 IceTexture=0.3 %s", cases[i].ice);
+        const tally sum = classify((stream){words, cases[i].has_geometry, cases[i].form,
+                                            .frames = 50, .is_each_first = true});
+        testOk(sum.hits <= 1, "%s, %s geometry: %d of 50 first frames are hits, and %d unjudged",
+               cases[i].ice, cases[i].has_geometry ? "with a" : "with no", sum.hits, sum.unjudged);
+    }
+}
+
+static void test_weak_crystals(void)
+{
+    for (int has_geometry = 0; has_geometry < 2; has_geometry++) {
+        const tally sum = classify((stream){"HitFraction=1 " POOR, has_geometry, .frames = 200,
+                                            .is_each_first = true, .most_of_crystal = 12});
+        testOk(sum.hits > 150 && sum.wrong == 0 && sum.icy == 0,
+               "%s geometry, %d of 200 crystals of up to 12 spots are classed wrongly",
+               has_geometry ? "with a" : "with no", sum.wrong);
+    }
+}
+
+static void test_minority(void)
+{
+    const tally sum =
+        classify((stream){"HitFraction=1 IceGrains=90 IceTexture=0.3 " POOR, true, .frames = 30,
+                          .is_each_first = true, .most_of_crystal = 400});
+    testOk(sum.icy >= 27 && sum.spots < sum.true_spots,
+           "ice that is a seventh of the spots is found on %d of 30 first frames", sum.icy);
+}
+
+static bool join(const void *size, jf_run_plan *plan, void **work, jf_error *error)
+{
+    (void)plan;
+    return (*work = jf_allocate(1, *(const size_t *)size, error)) != NULL;
+}
+
+static void begin_rates(void *work, double width)
+{
+    ((jf_rates *)work)->window = 18;
+    jf_rates_begin(work, width);
+}
+
+static void test_hits_taken_back(void)
+{
+    static const size_t sizes[] = {sizeof(jf_rates), sizeof(jf_histograms)};
+    static const jf_consumer_calls calls[] = {{join, begin_rates, .add = jf_rates_add},
+                                              {join, .add = jf_histograms_add}};
+    jf_consumer consumers[3] = {{&calls[0], &sizes[0], .take_back = jf_rates_take_back},
+                                {&calls[1], &sizes[1], .take_back = jf_histograms_take_back}};
+    jf_error error;
+    jf_run *run = jf_run_create(&(jf_run_plan){.rule.min_spots = 10, .shape.first_id = -1},
+                                consumers, &error);
+    require(run, &error);
+    jf_run_start(run);
+    const tally sum = classify((stream){"HitFraction=0 IceGrains=16 IceTexture=0.3 BeamX=200",
+                                        false, .frames = 20, .run = run});
+    const jf_rates *rates = consumers[0].work;
+    jf_run_state state;
+    double first_point;
+    jf_run_read_state(run, &state);
+    jf_trend_read(&rates->trend, 1, &first_point, 1);
+    testOk(sum.hits > 0 && state.hits == 0 && state.blank == 20,
+           "%d frames passed for hits before the rings were known, and the run keeps %g", sum.hits,
+           state.hits);
+    testOk(rates->totals[JF_SORT_ALL].hits == 0 && rates->rolling[JF_SORT_ALL].hits == 0 &&
+               rates->rolling[JF_SORT_ALL].frames == 18 && first_point == 0 &&
+               ((const jf_histograms *)consumers[1].work)->powder.highest == 0,
+           "nor do its rates or its powder pattern");
+    jf_run_destroy(run);
+}
+
 MAIN(test_ice)
 {
-    testPlan(10);
+    testPlan(21);
     test_poor_geometries();
     test_rings_without_ice();
     test_few_grains();
+    test_first_frames();
+    test_weak_crystals();
+    test_minority();
+    test_hits_taken_back();
     return testDone();
 }

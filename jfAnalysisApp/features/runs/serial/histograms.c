@@ -29,20 +29,20 @@ static void lay_out_image(jf_histograms *own, jf_window window)
     own->powder.height = (int32_t)((window.height - 1) / own->binning + 1);
 }
 
-static void add_spot(jf_histograms *own, const jf_spot *spot, double background)
+static void add_spot(jf_histograms *own, const jf_spot *spot, double background, double weight)
 {
     /* A spot before the window wraps to a large number. */
     const uint32_t x = (uint32_t)spot->x - own->window.x, y = (uint32_t)spot->y - own->window.y;
     if (x < own->window.width && y < own->window.height) {
         double *block =
             &own->image[y / own->binning * (uint32_t)own->powder.width + x / own->binning];
-        own->powder.highest = fmax(own->powder.highest, ++*block);
+        own->powder.highest = fmax(own->powder.highest, *block += weight);
     }
     if (spot->d > 0 && own->highest_q > 0) {
         const double share = 2 * JF_PI / spot->d / own->highest_q;
-        add_to_bin(own->spots, JF_POWDER_BINS, share, 1);
+        add_to_bin(own->spots, JF_POWDER_BINS, share, weight);
         add_to_bin(own->intensity, JF_POWDER_BINS, share,
-                   (double)spot->intensity - background * spot->pixels);
+                   weight * ((double)spot->intensity - background * spot->pixels));
     }
 }
 
@@ -70,7 +70,18 @@ void jf_histograms_add(void *work, int64_t place, jf_frame_outcome outcome, cons
         add_cell(histograms, &hit->crystals[i].cell);
     for (int32_t i = 0; i < hit->scalars.spots; i++)
         if (!jf_is_lone_pixel(&hit->spots[i]))
-            add_spot(histograms, &hit->spots[i], hit->scalars.background);
+            add_spot(histograms, &hit->spots[i], hit->scalars.background, 1);
+}
+
+void jf_histograms_take_back(void *work, const jf_sparse_hit *hit)
+{
+    jf_histograms *own = work;
+    for (int32_t i = 0; i < hit->count; i++)
+        if (!jf_is_lone_pixel(&hit->spots[i]))
+            add_spot(own, &hit->spots[i], hit->background, -1);
+    own->powder.highest = 0;
+    for (int32_t block = 0; block < own->powder.width * own->powder.height; block++)
+        own->powder.highest = JF_MAX(own->powder.highest, own->image[block]);
 }
 
 /* A column is its `sums`, or else the middles of bins from 0 to `range`. */

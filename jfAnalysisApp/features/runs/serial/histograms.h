@@ -5,6 +5,7 @@
 
 #include "features/runs/bragg.h"
 #include "features/runs/frame_tally.h"
+#include "features/runs/sparse_hits.h"
 
 enum { JF_LENGTH_BINS = 1200, JF_ANGLE_BINS = 720, JF_POWDER_BINS = 1000, JF_POWDER_SIDE = 255 };
 
@@ -40,6 +41,7 @@ typedef struct jf_histograms {
 /* Its jf_consumer_calls. */
 void jf_histograms_begin(void *work, double width);
 void jf_histograms_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *hit);
+void jf_histograms_take_back(void *work, const jf_sparse_hit *hit);
 size_t jf_histograms_read(const jf_histograms *histograms, size_t column, double *values,
                           size_t capacity);
 

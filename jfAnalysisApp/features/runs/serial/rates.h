@@ -3,6 +3,7 @@
 #define JF_FEATURES_RUNS_SERIAL_RATES_H
 
 #include "features/runs/frame_tally.h"
+#include "features/runs/sparse_hits.h"
 #include "features/runs/trend.h"
 
 enum { JF_MAX_RATE_WINDOW = 100000 };
@@ -35,6 +36,7 @@ typedef struct jf_rates {
 /* The jf_consumer_calls of a jf_rates whose window is set. */
 void jf_rates_begin(void *work, double width);
 void jf_rates_add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result);
+void jf_rates_take_back(void *work, const jf_sparse_hit *hit);
 void jf_rates_read_state(const jf_rates *rates, jf_rate_state *state);
 
 #endif

@@ -41,7 +41,11 @@ static const jf_consumer_calls of_histograms = {join_histograms, jf_histograms_b
 
 static bool start(void *self, jf_error *error)
 {
-    return jf_add_consumer(self, &of_rates, error) && jf_add_consumer(self, &of_histograms, error);
+    if (!jf_add_consumer(self, &of_rates, error) || !jf_add_consumer(self, &of_histograms, error))
+        return false;
+    jf_consumer_of(self, &of_rates)->take_back = jf_rates_take_back;
+    jf_consumer_of(self, &of_histograms)->take_back = jf_histograms_take_back;
+    return true;
 }
 
 static void report(void *self, jf_report *report)
