@@ -8,8 +8,7 @@
 
 enum { BAD_PIXELS, EXPERIMENT, HALL_SYMBOL, READERS, MOST_COMPARED = 1 << 14 };
 
-/* A saved list leaves out the gaps. */
-static bool reads_as_mask(const char *path, const jf_mask *mask, bool gaps_too)
+static bool reads_as_mask(const char *path, const jf_mask *mask)
 {
     jf_mask again;
     jf_error error;
@@ -18,8 +17,7 @@ static bool reads_as_mask(const char *path, const jf_mask *mask, bool gaps_too)
         for (uint32_t x = 0; same && x < mask->width; x++) {
             const uint32_t word = mask->words[y * mask->width + x];
             const bool inside = x < again.width && y < again.height;
-            same = (inside ? again.words[y * again.width + x] : 0) ==
-                   (word == JF_MASK_GAP && !gaps_too ? 0 : word);
+            same = (inside ? again.words[y * again.width + x] : 0) == word;
         }
     jf_mask_free(&again);
     return same;
@@ -31,10 +29,10 @@ static const char *flaw_of_mask(fuzz_input input, const jf_mask *mask)
     jf_error error;
     if ((size_t)mask->width * mask->height > MOST_COMPARED)
         return NULL;
-    if (fuzz_is_unix_text(input) && !reads_as_mask(fuzz_windows_file(input).text, mask, true))
+    if (fuzz_is_unix_text(input) && !reads_as_mask(fuzz_windows_file(input).text, mask))
         return "a mask reads differently with a byte-order mark and CRLF";
-    const bool same = jf_mask_write_bad_pixels(saved.text, mask, &error) &&
-                      reads_as_mask(saved.text, mask, false);
+    const bool same =
+        jf_mask_write_bad_pixels(saved.text, mask, &error) && reads_as_mask(saved.text, mask);
     return same ? NULL : "a mask reads differently once saved";
 }
 
@@ -121,6 +119,7 @@ static bool write_seed(size_t index, FILE *stream)
     } seeds[] = {
         {BAD_PIXELS, "{'Bad pixels':[\n{'Pixel':[3,4],'Median':[1,1]},{'Pixel':[0,9],'Set':0}]}"},
         {BAD_PIXELS, "{'jfAnalysis_mask_format':1,'Detector size':[8,6],\n"
+                     "'Gaps':[{'Pixel':[2,0],'Size':[2,6]}],\n"
                      "'Bad pixels':[{'Pixel':[7,5],'Mask':8},{'pixel':[1,1],'Mask':1}]}"},
         {EXPERIMENT, EXPERIMENT_START
          "'detector':[{'panels':[{" PANEL "'origin':[-1,1,-90],"
