@@ -114,9 +114,8 @@ bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen
     tilted.tilts = true;
     if (!jf_constrain(&tilted, rules, chosen, &fit->symmetry, &loss) || -loss < least_tilt_gain)
         return false;
-    tilted.scatter *= 2;
     if (!jf_refine(&tilted, rules, chosen, jf_vec(0, 0, 0),
-                   chosen->spots[chosen->count / 3]->length) ||
+                   chosen->spots[chosen->count / 6]->length) ||
         tilted.likelihood < fit->likelihood + least_tilt_gain)
         return false;
     *fit = tilted;
