@@ -6,6 +6,8 @@
 #include "features/runs/grid/signature.h"
 
 enum { JF_MAX_CRYSTALS = 32 };
+/* A crystal with so many is good, whatever the luck of its orientation. */
+enum { JF_AMPLE_SPOTS = 40 };
 
 /* Along one axis, in cells. */
 typedef struct jf_extent {
@@ -15,10 +17,13 @@ typedef struct jf_extent {
 typedef struct jf_blob {
     double peak, total, cells; /* the first two in spots */
     double quality;            /* of its best cell, or of all, as it is ranked */
+    double sharpness;          /* the share of that which a smear has left */
     double intensity, mass;
-    int32_t best_cell;
-    jf_signature signature; /* there */
     jf_extent x, y;
+    jf_signature signature; /* of its best cell */
+    jf_cell_score best;
+    int32_t best_cell;
+    bool is_faint; /* no cell has the spots of a hit */
 } jf_blob;
 
 typedef struct jf_blob_request {
@@ -37,7 +42,8 @@ typedef struct jf_blob_finder {
     jf_cell_score part_scores[JF_MAX_CELLS];
 } jf_blob_finder;
 
-/* Returns their number; the best comes first. */
+/* Returns their number; the best comes first. Faint ones are among them, unless the best hit has
+ * ample spots. */
 int jf_find_blobs(jf_blob_finder *finder, const jf_blob_request *request,
                   jf_blob blobs[JF_MAX_CRYSTALS]);
 

@@ -171,13 +171,15 @@ void jf_keep_spots(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_r
                    jf_kept_spot *spots, int32_t room)
 {
     const jf_scalars *scalars = &result->scalars;
-    *cell = (jf_grid_cell){.outcome = cell->outcome,
-                           .spots = spots,
-                           .readable = (float)fmin(fmax(1 - scalars->unreadable, 0), 1),
-                           .mask_version = scalars->mask_version,
-                           .hot_pixels = scalars->defects.hot,
-                           .is_icy = result->ice.rings && scalars->spots > 2 * scalars->bragg_spots,
-                           .was_searched = has_word_on_lattice(result)};
+    *cell =
+        (jf_grid_cell){.outcome = cell->outcome,
+                       .spots = spots,
+                       .readable = (float)fmin(fmax(1 - scalars->unreadable, 0), 1),
+                       .mask_version = scalars->mask_version,
+                       .hot_pixels = scalars->defects.hot,
+                       .ice_spots = result->ice.rings ? scalars->spots - scalars->bragg_spots : 0,
+                       .is_icy = result->ice.rings && scalars->spots > 2 * scalars->bragg_spots,
+                       .was_searched = has_word_on_lattice(result)};
     /* Many spots make a blank only if they had to be indexed, and were not. */
     if (cell->outcome == JF_OUTCOME_BLANK && scalars->bragg_spots >= rule->min_spots)
         return;

@@ -11,6 +11,15 @@ enum { JF_MOST_KEPT_SPOTS = 1 << 20, JF_MOST_KEPT_OF_A_CELL = 1024 };
 /* A Bragg spot falls away to the background, and a cluster of hot pixels ends at once. */
 typedef enum jf_spot_edge { JF_EDGE_UNSEEN, JF_EDGE_SOFT, JF_EDGE_ABRUPT } jf_spot_edge;
 
+/* How a spot fares in the cells beside its own. */
+typedef enum jf_spot_stay {
+    JF_STAY_UNKNOWN,
+    JF_STAY_STRAY, /* fleeting, and taken for ice */
+    JF_STAY_FLEETING,
+    JF_STAY_REPEATED,
+    JF_STAY_LASTING /* repeated too often for chance */
+} jf_spot_stay;
+
 typedef struct jf_kept_spot {
     float x, y;
     float counts, peak; /* above the background */
@@ -21,13 +30,13 @@ typedef struct jf_kept_spot {
     int8_t lattice;
     uint8_t edge;     /* jf_spot_edge */
     uint8_t nearness; /* jf_ice_nearness */
+    uint8_t stay;     /* jf_spot_stay */
     bool is_small, is_hot;
-    bool is_fleeting, recurs; /* whether another cell of its hill shows it; neither until known */
 } jf_kept_spot;
 
 typedef struct jf_grid_cell {
     jf_frame_outcome outcome;
-    int32_t bragg_spots; /* as its frame was scored */
+    int32_t bragg_spots, ice_spots; /* as its frame was scored */
     jf_kept_spot *spots;
     int32_t kept;
     float all_spots, all_signal; /* over those of the spots that were kept */

@@ -1,11 +1,15 @@
 #include "features/runs/grid/centring.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static double blend(double first, double second, double share)
 {
     return first + share * (second - first);
+}
+
+static double strength_of(const jf_blob *blob)
+{
+    return blob->quality * sqrtf(blob->best.intensity) / blob->best.signal;
 }
 
 /* A blob that stands for several crystals tells nothing of one but its row. */
@@ -21,6 +25,9 @@ static jf_grid_crystal join(const jf_blob_pair *pair)
                              .cells = blend(a->cells, b->cells, share),
                              .quality = blend(a->quality, b->quality, share),
                              .in_cells = {x, a->y, b->y},
+                             .luck = hypotf(a->best.luck, b->best.luck) / 2,
+                             .strength = blend(strength_of(a), strength_of(b), share),
+                             .is_faint = a->is_faint && b->is_faint,
                              .may_be_ghost = pair->may_be_ghost};
 }
 
@@ -49,12 +56,6 @@ static void complete(const jf_grid_settings *grid, jf_grid_crystal *crystal)
         grid->size[JF_Z] ? depth_of(units[JF_Y], units[JF_Z], grid->angle) : (jf_extent){0};
 }
 
-static int by_quality(const void *first, const void *second)
-{
-    const jf_grid_crystal *a = first, *b = second;
-    return (a->quality < b->quality) - (a->quality > b->quality);
-}
-
 int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs *scans,
                        jf_grid_crystal crystals[JF_MAX_CRYSTALS])
 {
@@ -69,13 +70,11 @@ int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs *scans,
                                             .total = blob->total,
                                             .cells = blob->cells,
                                             .quality = blob->quality,
-                                            .in_cells = {blob->x, blob->y}};
+                                            .in_cells = {blob->x, blob->y},
+                                            .luck = blob->best.luck,
+                                            .strength = strength_of(blob),
+                                            .is_faint = blob->is_faint};
         complete(grid, &crystals[i]);
     }
-    qsort(crystals, (size_t)count, sizeof *crystals, by_quality);
-    int kept = JF_MIN(count, 1);
-    for (int i = 1; i < count; i++)
-        if (!crystals[i].may_be_ghost)
-            crystals[kept++] = crystals[i];
-    return kept;
+    return count;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "features/runs/grid/contest.h"
 #include "features/runs/grid/survey.h"
 #include "features/runs/grid/turn.h"
 
@@ -25,6 +26,7 @@ struct jf_grid {
     jf_scan_blobs scans[2];
     jf_grid_crystal crystals[JF_MAX_CRYSTALS];
     int crystal_count;
+    bool has_rival; /* that the best one's few spots do not rule out */
     jf_error doubt; /* why there is no answer; or empty */
     jf_survey survey;
     jf_blob_finder finder;
@@ -136,12 +138,21 @@ static void check_turn(jf_grid *grid)
 {
     const jf_grid_cell *best = &grid->maps[0].cells[grid->scans[0].blobs[0].best_cell];
     if (jf_check_scan_angles(grid->angles, &grid->settings, &grid->doubt))
-        jf_check_spots_moved(best, &grid->maps[1], &grid->finder.parting.sites, &grid->doubt);
+        jf_check_spots_moved(best, &grid->maps[1], &grid->finder.parting.traces.sites,
+                             &grid->doubt);
+}
+
+static int count_hits(const jf_scan_blobs *scan)
+{
+    int count = 0;
+    for (int i = 0; i < scan->count; i++)
+        count += !scan->blobs[i].is_faint;
+    return count;
 }
 
 static void weigh_two_scans(jf_grid *grid)
 {
-    const int first = grid->scans[0].count, second = grid->scans[1].count;
+    const int first = count_hits(&grid->scans[0]), second = count_hits(&grid->scans[1]);
     if (grid->crystal_count > 0 && grid->crystals[0].may_be_ghost)
         jf_error_set(&grid->doubt, "two crystals lie at the same X, and the scans do not tell "
                                    "which is at which depth");
@@ -172,6 +183,8 @@ static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
         jf_error_set(doubt, "too many cells in and around the best crystal were not judged");
     else if (is_found && (may_hide_a_better(grid, 0) || may_hide_a_better(grid, 1)))
         jf_error_set(doubt, "a better crystal may lie in cells that were not judged");
+    else if (grid->has_rival)
+        jf_error_set(doubt, "two crystals show too few spots to tell which is the better");
     else if (grid->settings.size[JF_Z] > 0)
         weigh_two_scans(grid);
 }
@@ -216,7 +229,8 @@ void jf_grid_answer(void *work, bool is_final, const char *doubt_of_places)
     find_all_blobs(grid);
     if (is_any_ice(grid, 0) || is_any_ice(grid, 1))
         find_all_blobs(grid);
-    grid->crystal_count = jf_centre_crystals(&grid->settings, grid->scans, grid->crystals);
+    const int count = jf_centre_crystals(&grid->settings, grid->scans, grid->crystals);
+    grid->crystal_count = jf_rank_crystals(grid->crystals, count, &grid->has_rival);
     weigh_evidence(grid, doubt_of_places);
     if (grid->doubt.text[0])
         grid->crystal_count = 0;

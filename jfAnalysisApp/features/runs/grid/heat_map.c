@@ -16,12 +16,9 @@ jf_cell_score jf_score_at(const jf_heat_map *map, int32_t cell)
         count++;
     }
     const float share = count >= 2 ? 1 / count : 0;
-    return (jf_cell_score){floorf(share * sum.spots),
-                           share * sum.signal,
-                           share * sum.intensity,
-                           best.breadth,
-                           best.doubt,
-                           -1};
+    best.spots = floorf(share * sum.spots), best.indexed = -1;
+    best.signal = share * sum.signal, best.intensity = share * sum.intensity;
+    return best;
 }
 
 double jf_holes_in(const jf_heat_map *map, jf_cell_box box)

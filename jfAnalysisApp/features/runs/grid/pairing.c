@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* How far one crystal's two views may differ. A turn brings other reflections into the beam. */
-static const double same_x_cells = 0.5, alike_ratio = 2;
+static const double same_x_cells = 0.5, alike_ratio = 2, alike_breadth = 0.3;
 /* A shared blob this many times a crystal's size holds others beside it, not behind it. */
 static const double abreast_ratio = 1.5;
 /* A crystal with this share of a blob's intensity decides where its centre is. */
@@ -72,6 +72,13 @@ static bool lies_within(const view *own, const view *other)
     return own->blob->x.centre >= other->blob->x.from && own->blob->x.centre <= other->blob->x.to;
 }
 
+/* A smear stays when the crystal turns. */
+static double unlikeness(const view *a, const view *b)
+{
+    const jf_cell_score *one = &a->blob->best, *other = &b->blob->best;
+    return fmaxf(fabsf(one->breadth - other->breadth) - one->doubt - other->doubt, 0) / alike_breadth;
+}
+
 /* With `hidden`, one of the two is taken already: a crystal may lie behind another in one scan. */
 static double mismatch(const view *a, const view *b, bool hidden)
 {
@@ -80,7 +87,8 @@ static double mismatch(const view *a, const view *b, bool hidden)
                : !a->partners && !b->partners && overlap(a->blob, b->blob);
     if (!may_pair)
         return INFINITY;
-    return shift_between(a, b) / same_x_cells + fabs(log(a->share / b->share)) / log(alike_ratio);
+    return shift_between(a, b) / same_x_cells + fabs(log(a->share / b->share)) / log(alike_ratio) +
+           unlikeness(a, b);
 }
 
 static bool pair_closest(pairing *own, bool hidden, int pair[2])
@@ -145,7 +153,8 @@ static bool is_in_doubt(const pairing *all, const int pair[2], int scan)
     const view *own = &all->views[scan][pair[scan]], *partner = &all->views[!scan][pair[!scan]];
     for (const view *other = all->views[scan]; other < all->views[scan] + all->counts[scan];
          other++)
-        if (other != own && (is_rival(other, own, partner) || may_lie_outside(own, other, partner)))
+        if (other != own && unlikeness(other, partner) < 1 + unlikeness(own, partner) &&
+            (is_rival(other, own, partner) || may_lie_outside(own, other, partner)))
             return true;
     return is_shared(partner) && own->share < ruling_share &&
            partner->height > abreast_ratio * fmax(own->width, own->height);

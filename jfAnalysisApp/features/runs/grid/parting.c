@@ -2,98 +2,25 @@
 
 #include <string.h>
 
-enum { MOST_PARTS = 8, ROUNDS = 6, LEAST_BRIGHT_SITES = 4, FEW_CELLS = 4 };
+enum { MOST_PARTS = 8, ROUNDS = 6, LEAST_VOTES = 4 };
 /* Two crowds of centres are two crystals if they lie this many of the tighter one's spreads
  * apart. The halves of an even smear, as a bent crystal gives, are 3.5 spreads apart. */
 static const double least_spreads = 4;
 /* Under ice a crystal loses its faint spots, whose centres then lie to one side. */
-static const double least_gap_under_ice = 1.5;
-static const double least_steady_share = 0.4;
+static const double least_gap_under_ice = 1.2;
+/* Of a crowd's weight: the least that a fringe has on the far side too. */
+static const double least_fringe = 0.25;
 
 /* The centres of some sites. */
 typedef struct crowd {
     double weight, x, y, xx, xy, yy;
-    int32_t bright;
+    int32_t votes;
 } crowd;
 
 /* A line of the map: a point is past it if across_x·x + across_y·y is over `offset`. */
 typedef struct border {
     double across_x, across_y, offset;
 } border;
-
-static const jf_cell_box empty_box = {INT32_MAX, INT32_MAX, 0, 0};
-
-static void widen(jf_cell_box *box, int32_t x, int32_t y)
-{
-    *box = (jf_cell_box){JF_MIN(box->left, x), JF_MIN(box->top, y), JF_MAX(box->right, x + 1),
-                         JF_MAX(box->bottom, y + 1)};
-}
-
-static void trace_spot(jf_parting *parting, jf_kept_spot *spot, int32_t x, int32_t y)
-{
-    int32_t site = jf_site_at(&parting->sites, spot->x, spot->y);
-    if (site == JF_NO_SITE && (site = jf_add_site(&parting->sites, spot->x, spot->y)) != JF_NO_SITE)
-        parting->traces[site] = (jf_site_trace){.box = empty_box};
-    spot->site = (int16_t)site;
-    if (site == JF_NO_SITE)
-        return;
-    jf_site_trace *trace = &parting->traces[site];
-    trace->counts += spot->counts;
-    trace->x += (double)spot->counts * x, trace->y += (double)spot->counts * y;
-    trace->is_bright |= spot->edge != JF_EDGE_UNSEEN;
-    trace->is_sound |= jf_is_sound(spot);
-    widen(&trace->box, x, y);
-}
-
-static void mark_fleeting(jf_parting *parting, jf_grid_cell *cell)
-{
-    for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
-        if (spot->site == JF_NO_SITE)
-            continue;
-        jf_site_trace *trace = &parting->traces[spot->site];
-        spot->is_fleeting =
-            trace->box.right - trace->box.left == 1 && trace->box.bottom - trace->box.top == 1;
-        spot->recurs = !spot->is_fleeting;
-        trace->is_sound &= !(spot->is_fleeting && cell->is_icy);
-    }
-}
-
-/* Returns the box of the hill. */
-static jf_cell_box trace_sites(jf_parting *parting, const jf_heat_map *map, jf_hill hill)
-{
-    jf_cell_box box = empty_box;
-    parting->sites.count = 0;
-    for (int32_t i = 0; i < hill.count; i++) {
-        const jf_grid_cell *cell = &map->cells[hill.cells[i]];
-        const int32_t x = hill.cells[i] % map->columns, y = hill.cells[i] / map->columns;
-        for (int32_t spot = 0; spot < cell->kept; spot++)
-            trace_spot(parting, &cell->spots[spot], x, y);
-        widen(&box, x, y);
-    }
-    for (int32_t i = 0; i < hill.count; i++)
-        mark_fleeting(parting, &map->cells[hill.cells[i]]);
-    for (jf_site_trace *own = parting->traces; own < parting->traces + parting->sites.count;
-         own++) {
-        own->x /= own->counts, own->y /= own->counts;
-        own->weight = own->is_sound ? sqrt(own->counts) : 0;
-    }
-    return box;
-}
-
-/* If the sample turns as it is scanned, no site lasts from one line to the next. */
-static bool are_sites_steady(const jf_parting *parting, jf_cell_box hill)
-{
-    const int32_t wide = JF_MIN(hill.right - hill.left, 2),
-                  tall = JF_MIN(hill.bottom - hill.top, 2);
-    double all = 0, steady = 0;
-    for (int32_t site = 0; site < parting->sites.count; site++) {
-        const jf_site_trace *own = &parting->traces[site];
-        all += own->weight;
-        if (own->box.right - own->box.left >= wide && own->box.bottom - own->box.top >= tall)
-            steady += own->weight;
-    }
-    return steady >= least_steady_share * all;
-}
 
 static bool is_past(border line, const jf_site_trace *trace)
 {
@@ -110,18 +37,25 @@ static void settle(crowd *own)
     own->yy = own->yy * scale - own->y * own->y;
 }
 
+/* Faint spots come and go anywhere, so a site vouches for a crystal by being bright, or by lasting.
+ */
+static int32_t votes_of(const jf_site_trace *own)
+{
+    return own->is_sound ? own->is_bright + (own->sightings >= JF_LASTING_SIGHTINGS) : 0;
+}
+
 static void gather_sides(const jf_parting *parting, int part, border line, crowd sides[2])
 {
     sides[0] = sides[1] = (crowd){0};
-    for (int32_t site = 0; site < parting->sites.count; site++) {
-        const jf_site_trace *own = &parting->traces[site];
+    for (int32_t site = 0; site < parting->traces.sites.count; site++) {
+        const jf_site_trace *own = &parting->traces.of_site[site];
         if (parting->part_of_site[site] != part)
             continue;
         crowd *side = &sides[is_past(line, own)];
         const double x = own->weight * own->x, y = own->weight * own->y;
         side->weight += own->weight, side->x += x, side->y += y;
         side->xx += x * own->x, side->xy += x * own->y, side->yy += y * own->y;
-        side->bright += own->is_bright && own->is_sound;
+        side->votes += votes_of(own);
     }
     settle(&sides[0]);
     settle(&sides[1]);
@@ -152,19 +86,29 @@ static double variance_across(const crowd *own, border line)
     return x * x * own->xx + 2 * x * y * own->xy + y * y * own->yy;
 }
 
-/* Faint spots come and go anywhere, so only bright ones vouch for a crystal. */
+/* The pieces of smeared spots come and go all around their crystal, and not to one side. */
+static bool is_a_fringe(const jf_parting *parting, int part, border line, const crowd *tight,
+                        const crowd *loose)
+{
+    const double middle = line.across_x * tight->x + line.across_y * tight->y;
+    const border mirrored = {line.across_x, line.across_y, 2 * middle - line.offset};
+    crowd sides[2];
+    gather_sides(parting, part, mirrored, sides);
+    return sides[mirrored.offset > middle].weight > least_fringe * loose->weight;
+}
+
 static bool split(jf_parting *parting, int part, int new_part, double least_gap)
 {
     crowd sides[2];
     const border line = find_border(parting, part, sides);
     const double gap = hypot(sides[1].x - sides[0].x, sides[1].y - sides[0].y);
-    const double variance =
-        fmin(variance_across(&sides[0], line), variance_across(&sides[1], line));
-    if (JF_MIN(sides[0].bright, sides[1].bright) < LEAST_BRIGHT_SITES || gap < least_gap ||
-        gap * gap < least_spreads * least_spreads * variance)
+    const int tight = variance_across(&sides[0], line) > variance_across(&sides[1], line);
+    if (JF_MIN(sides[0].votes, sides[1].votes) < LEAST_VOTES || gap < least_gap ||
+        gap * gap < least_spreads * least_spreads * variance_across(&sides[tight], line) ||
+        is_a_fringe(parting, part, line, &sides[tight], &sides[!tight]))
         return false;
-    for (int32_t site = 0; site < parting->sites.count; site++)
-        if (parting->part_of_site[site] == part && is_past(line, &parting->traces[site]))
+    for (int32_t site = 0; site < parting->traces.sites.count; site++)
+        if (parting->part_of_site[site] == part && is_past(line, &parting->traces.of_site[site]))
             parting->part_of_site[site] = (uint8_t)new_part;
     return true;
 }
@@ -180,12 +124,9 @@ static bool is_partly_icy(const jf_heat_map *map, jf_hill hill)
 int jf_part_hill(jf_parting *parting, const jf_heat_map *map, jf_hill hill)
 {
     int parts = 1;
-    if (hill.count == 1)
+    if (hill.count == 1 || !jf_trace_sites(&parting->traces, map, hill))
         return parts;
-    const jf_cell_box box = trace_sites(parting, map, hill);
-    memset(parting->part_of_site, 0, (size_t)parting->sites.count);
-    if (hill.count > FEW_CELLS && !are_sites_steady(parting, box))
-        return parts;
+    memset(parting->part_of_site, 0, (size_t)parting->traces.sites.count);
     const double least_gap = is_partly_icy(map, hill) ? least_gap_under_ice : JF_LEAST_GAP;
     for (int part = 0; part < parts; part++)
         while (parts < MOST_PARTS && split(parting, part, parts, least_gap))

@@ -9,8 +9,8 @@ static const double stray_trust = 0.1;
 static const double well_indexed = 0.5, unindexed_factor = 0.25;
 
 typedef struct spot_sums {
-    int32_t chosen, hot, sound, on_lattice[JF_MAX_LATTICES];
-    double signal, intensity;
+    int32_t chosen, hot, sound, lasting, on_lattice[JF_MAX_LATTICES];
+    double signal, squares, intensity;
     float areas[AREA_BINS], weight, measured;
 } spot_sums;
 
@@ -24,17 +24,18 @@ static void add_area(spot_sums *sums, const jf_kept_spot *spot)
 }
 
 /* Grains that merge into arcs have centroids off their rings, and may outshine a crystal. */
-static void add_spot(spot_sums *sums, const jf_kept_spot *spot, bool is_stray)
+static void add_spot(spot_sums *sums, const jf_kept_spot *spot)
 {
+    const bool is_stray = spot->stay == JF_STAY_STRAY;
     sums->chosen++;
     sums->hot += spot->is_hot;
-    if (spot->nearness == JF_BESIDE_ICE && spot->recurs && !spot->is_hot)
-        sums->signal += spot->signal;
     if (!jf_is_sound(spot))
         return;
     sums->sound++;
+    sums->lasting += spot->stay == JF_STAY_LASTING;
     const double trust = is_stray ? stray_trust : 1;
     sums->signal += trust * spot->signal;
+    sums->squares += trust * trust * spot->signal * spot->signal;
     sums->intensity += trust * trust * spot->counts;
     if (spot->lattice >= 0)
         sums->on_lattice[spot->lattice]++;
@@ -66,7 +67,8 @@ static float count_spots(const jf_grid_cell *cell, const spot_sums *sums)
     const float spots = share * (float)cell->bragg_spots - cell->all_spots * (float)sums->hot;
     const float vouched = MOST_SPOTS_A_SOUND_ONE * cell->all_spots * (float)sums->sound;
     const bool has_ice = sums->hot + sums->sound < sums->chosen;
-    return roundf(fmaxf(has_ice ? fminf(spots, fmaxf(vouched, FEW_SPOTS)) : spots, 0));
+    return roundf(
+        fmaxf(has_ice ? fminf(spots, fmaxf(vouched, FEW_SPOTS)) : spots, (float)sums->lasting));
 }
 
 jf_cell_score jf_score_cell(const jf_grid_cell *cell, jf_spot_choice choice, float most_readable)
@@ -74,10 +76,12 @@ jf_cell_score jf_score_cell(const jf_grid_cell *cell, jf_spot_choice choice, flo
     spot_sums sums = {0};
     for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
         if (jf_is_chosen(spot, choice))
-            add_spot(&sums, spot, cell->is_icy && spot->is_fleeting);
+            add_spot(&sums, spot);
     const double scale = cell->all_signal * most_readable / fmax(cell->readable, 0.1);
     return (jf_cell_score){.spots = count_spots(cell, &sums),
+                           .lasting = (float)sums.lasting,
                            .signal = (float)(scale * sums.signal),
+                           .luck = (float)(sqrt(sums.squares) / (cell->all_signal * sums.signal)),
                            .intensity = (float)(scale * sums.intensity),
                            .breadth = median_breadth(&sums),
                            .doubt = (float)(spot_doubt / sqrtf(sums.measured)),

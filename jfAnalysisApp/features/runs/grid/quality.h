@@ -4,13 +4,17 @@
 
 #include "features/runs/grid/cell_spots.h"
 
+/* Only what has this share of the best signal says how sharp a crystal should be. */
+#define JF_CONTENDER_SHARE 0.125F
+
 typedef struct jf_cell_score {
-    float spots;
-    float signal;    /* the sum of its spots' */
-    float intensity; /* unlike those, it follows the crystal's volume */
-    float breadth;   /* the logarithm of its spots' median area */
-    float doubt;     /* how far that may be out; infinite if it is not known */
-    float indexed;   /* the share of its spots on one lattice; negative if none was sought */
+    float spots, lasting; /* the second are those that other cells vouch for */
+    float signal;         /* the sum of its spots' */
+    float luck;           /* the share by which that varies from one orientation to another */
+    float intensity;      /* unlike those, it follows the crystal's volume */
+    float breadth;        /* the logarithm of its spots' median area */
+    float doubt;          /* how far that may be out; infinite if it is not known */
+    float indexed;        /* the share of its spots on one lattice; negative if none was sought */
 } jf_cell_score;
 
 /* Some of a cell's spots: those whose sites are of one part. */
@@ -36,7 +40,13 @@ static inline bool jf_is_chosen(const jf_kept_spot *spot, jf_spot_choice choice)
 /* Whether a spot speaks for a crystal. */
 static inline bool jf_is_sound(const jf_kept_spot *spot)
 {
-    return !spot->is_hot && spot->nearness == JF_CLEAR_OF_ICE;
+    return !spot->is_hot && (spot->nearness == JF_CLEAR_OF_ICE ||
+                             (spot->nearness == JF_BESIDE_ICE && spot->stay == JF_STAY_LASTING));
+}
+
+static inline bool jf_is_fleeting(const jf_kept_spot *spot)
+{
+    return spot->stay == JF_STAY_STRAY || spot->stay == JF_STAY_FLEETING;
 }
 
 #endif

@@ -4,8 +4,6 @@
 
 /* The live map loses its hot pixels after so many frames, and each multiple up to the last. */
 enum { FRAMES_A_REVIEW = 12, LAST_EARLY_REVIEW = 48 };
-/* Only a cell with this share of the best signal says how sharp a crystal should be. */
-static const float contender_share = 0.125F;
 static const double least_share_of_ice = 0.6;
 /* New rings cost a pass over every spot, so they need this many times the evidence. */
 static const double clearer_ice = 1.25;
@@ -37,7 +35,7 @@ static void score(jf_survey *survey, jf_grid_cell *cell)
     if (cell->ice_version != survey->ice_version)
         mark_ice(survey, cell);
     for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
-        spot->is_fleeting = spot->recurs = false;
+        spot->stay = JF_STAY_UNKNOWN;
     survey->scores[cell - survey->cells] =
         jf_score_cell(cell, (jf_spot_choice){0}, survey->most_readable);
 }
@@ -84,7 +82,7 @@ static float find_sharpest(const jf_survey *survey)
     for (int32_t frame = 0; frame < survey->judged; frame++) {
         const jf_cell_score *own = score_of(survey, frame);
         if (own->spots >= (float)survey->rule.min_spots &&
-            own->signal >= contender_share * strongest)
+            own->signal >= JF_CONTENDER_SHARE * strongest)
             sharpest = fminf(sharpest, own->breadth + own->doubt);
     }
     return sharpest;
@@ -103,7 +101,7 @@ static void pool_spots(const jf_survey *survey, const jf_grid_cell *cell, bool o
 {
     for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
         if (jf_is_sound(spot) &&
-            (!only_fleeting || (spot->is_fleeting && spot->edge != JF_EDGE_UNSEEN)))
+            (!only_fleeting || (jf_is_fleeting(spot) && spot->edge != JF_EDGE_UNSEEN)))
             jf_pool_spot(pool, jf_on_beam_plane(&survey->ice.plane, spot->x, spot->y));
 }
 

@@ -1,0 +1,123 @@
+#include "features/runs/grid/traces.h"
+
+#include "features/runs/ice_flags.h"
+
+enum { FEW_CELLS = 4, FEW_STRAYS = 3 };
+static const double least_steady_share = 0.4;
+
+static const jf_cell_box empty_box = {INT32_MAX, INT32_MAX, 0, 0};
+
+static void widen(jf_cell_box *box, int32_t x, int32_t y)
+{
+    *box = (jf_cell_box){JF_MIN(box->left, x), JF_MIN(box->top, y), JF_MAX(box->right, x + 1),
+                         JF_MAX(box->bottom, y + 1)};
+}
+
+static void give_sites(jf_traces *traces, jf_grid_cell *cell)
+{
+    jf_sites *sites = &traces->sites;
+    for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
+        int32_t site = jf_site_at(sites, spot->x, spot->y);
+        if (site == JF_NO_SITE && (site = jf_add_site(sites, spot->x, spot->y)) != JF_NO_SITE)
+            traces->of_site[site] = (jf_site_trace){.box = empty_box, .last_cell = -1};
+        spot->site = (int16_t)site;
+    }
+}
+
+static void note_sites(jf_traces *traces, const jf_grid_cell *neighbour, int32_t cell)
+{
+    for (int32_t i = 0; i < neighbour->kept; i++)
+        if (neighbour->spots[i].site != JF_NO_SITE)
+            traces->of_site[neighbour->spots[i].site].last_cell = cell;
+}
+
+static void find_repeats(jf_traces *traces, const jf_heat_map *map, int32_t cell)
+{
+    const jf_grid_cell *own = &map->cells[cell];
+    for (int side = 0; side < JF_CELL_SIDES; side++) {
+        const int32_t other = jf_neighbour_of(map, cell, side);
+        if (other >= 0 && traces->is_in_hill[other])
+            note_sites(traces, &map->cells[other], cell);
+    }
+    for (jf_kept_spot *spot = own->spots; spot < own->spots + own->kept; spot++) {
+        if (spot->site == JF_NO_SITE)
+            continue;
+        jf_site_trace *trace = &traces->of_site[spot->site];
+        spot->stay = trace->last_cell == cell ? JF_STAY_REPEATED : JF_STAY_FLEETING;
+        trace->sightings += spot->stay == JF_STAY_REPEATED;
+    }
+}
+
+/* Fleeting spots are a small crystal's if there are more of them than the ice accounts for. */
+static bool has_strays(const jf_grid_cell *cell)
+{
+    int32_t fleeting = 0;
+    for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
+        fleeting += spot->stay == JF_STAY_FLEETING && jf_is_sound(spot);
+    return cell->ice_spots > 0 && fleeting <= FEW_STRAYS + cell->ice_spots / JF_ICE_SPOTS_A_STRAY;
+}
+
+static void add_to_trace(jf_site_trace *trace, const jf_kept_spot *spot, int32_t x, int32_t y)
+{
+    trace->counts += spot->counts;
+    trace->x += (double)spot->counts * x, trace->y += (double)spot->counts * y;
+    trace->is_bright |= spot->edge != JF_EDGE_UNSEEN;
+    trace->is_sound |= jf_is_sound(spot) && spot->stay != JF_STAY_STRAY;
+    widen(&trace->box, x, y);
+}
+
+/* A fleeting spot at a site that is repeated elsewhere is there by chance. */
+static void trace_cell(jf_traces *traces, const jf_heat_map *map, int32_t cell)
+{
+    const jf_grid_cell *own = &map->cells[cell];
+    const bool are_strays = has_strays(own);
+    for (jf_kept_spot *spot = own->spots; spot < own->spots + own->kept; spot++) {
+        if (spot->site == JF_NO_SITE)
+            continue;
+        jf_site_trace *trace = &traces->of_site[spot->site];
+        const bool is_repeated = spot->stay == JF_STAY_REPEATED;
+        if (is_repeated && trace->sightings >= JF_LASTING_SIGHTINGS)
+            spot->stay = JF_STAY_LASTING;
+        else if (!is_repeated && are_strays)
+            spot->stay = JF_STAY_STRAY;
+        if (is_repeated || trace->sightings == 0)
+            add_to_trace(trace, spot, cell % map->columns, cell / map->columns);
+    }
+}
+
+static bool are_sites_steady(const jf_traces *traces, jf_cell_box hill)
+{
+    const int32_t wide = JF_MIN(hill.right - hill.left, 2),
+                  tall = JF_MIN(hill.bottom - hill.top, 2);
+    double all = 0, steady = 0;
+    for (int32_t site = 0; site < traces->sites.count; site++) {
+        const jf_site_trace *own = &traces->of_site[site];
+        all += own->weight;
+        if (own->box.right - own->box.left >= wide && own->box.bottom - own->box.top >= tall)
+            steady += own->weight;
+    }
+    return steady >= least_steady_share * all;
+}
+
+bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
+{
+    const int32_t *cell, *end = hill.cells + hill.count;
+    jf_cell_box box = empty_box;
+    traces->sites.count = 0;
+    for (cell = hill.cells; cell < end; cell++) {
+        give_sites(traces, &map->cells[*cell]);
+        traces->is_in_hill[*cell] = true;
+        widen(&box, *cell % map->columns, *cell / map->columns);
+    }
+    for (cell = hill.cells; cell < end; cell++)
+        find_repeats(traces, map, *cell);
+    for (cell = hill.cells; cell < end; cell++) {
+        trace_cell(traces, map, *cell);
+        traces->is_in_hill[*cell] = false;
+    }
+    for (jf_site_trace *own = traces->of_site; own < traces->of_site + traces->sites.count; own++) {
+        own->x /= own->counts, own->y /= own->counts;
+        own->weight = own->is_sound ? sqrt(own->counts) : 0;
+    }
+    return hill.count <= FEW_CELLS || are_sites_steady(traces, box);
+}
