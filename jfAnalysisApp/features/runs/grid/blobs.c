@@ -270,8 +270,8 @@ static int rank_again(jf_blob *blobs, int count, double sharpest)
 int jf_find_blobs(jf_blob_finder *finder, const jf_blob_request *request,
                   jf_blob blobs[JF_MAX_CRYSTALS])
 {
-    const int32_t hills =
-        jf_find_hills(&finder->shed, &request->map, request->threshold * request->least_peak);
+    const double foot = request->threshold * request->least_peak / 2; /* of a faint crystal too */
+    const int32_t hills = jf_find_hills(&finder->shed, &request->map, foot);
     ranking ranks = {blobs, 0};
     for (int32_t i = 0; i < hills; i++)
         rank_hill(finder, request, finder->shed.hills[i], &ranks);

@@ -109,21 +109,22 @@ static backdrop backdrop_of(const jf_result *result)
                       (float)(window.y + window.height / 2.0)};
 }
 
-static void fill(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_result *result,
-                 int32_t room)
+/* With `rooms`, it keeps only the strongest. Without, it gives up once the room is full. */
+static bool fill(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_result *result,
+                 int32_t room, int32_t *rooms)
 {
     const backdrop frame = backdrop_of(result);
-    const bool has_room = result->scalars.spots <= room;
-    int32_t rooms[RANKS] = {0}, listed = 0;
+    int32_t listed = 0;
     double all_signal = 0, kept_signal = 0;
-    if (!has_room)
-        share_out_room(rule, result, &frame, room, rooms);
+    cell->kept = 0;
     for (int32_t i = 0; i < result->scalars.spots; i++) {
         const jf_spot *spot = &result->spots[i];
         if (!jf_is_bragg_spot(rule, result, spot))
             continue;
+        if (!rooms && listed == room)
+            return false;
         listed++, all_signal += signal_of(spot, &frame);
-        if (!has_room && rooms[rank_of(counts_of(spot, &frame))]-- <= 0)
+        if (rooms && rooms[rank_of(counts_of(spot, &frame))]-- <= 0)
             continue;
         cell->spots[cell->kept] =
             kept_of(spot, &frame, result->millers ? result->millers[i].lattice : -1);
@@ -131,6 +132,19 @@ static void fill(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_res
     }
     cell->all_spots = cell->kept ? (float)listed / (float)cell->kept : 1;
     cell->all_signal = kept_signal > 0 ? (float)(all_signal / kept_signal) : 1;
+    return true;
+}
+
+/* A long list is often mostly ice, and then needs no choosing. */
+static void choose_spots(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_result *result,
+                         int32_t room)
+{
+    if (result->scalars.bragg_spots <= room && fill(cell, rule, result, room, NULL))
+        return;
+    const backdrop frame = backdrop_of(result);
+    int32_t rooms[RANKS] = {0};
+    share_out_room(rule, result, &frame, room, rooms);
+    fill(cell, rule, result, room, rooms);
 }
 
 static bool are_pieces(const jf_kept_spot *a, const jf_kept_spot *b, float radius)
@@ -184,6 +198,6 @@ void jf_keep_spots(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_r
     if (cell->outcome == JF_OUTCOME_BLANK && scalars->bragg_spots >= rule->min_spots)
         return;
     cell->bragg_spots = scalars->bragg_spots;
-    fill(cell, rule, result, room);
+    choose_spots(cell, rule, result, room);
     join_pieces(cell, result->ice.plane);
 }

@@ -4,7 +4,7 @@
 
 /* A rival is ruled out if this many times the best one's luck would not make it much better: by
  * this logarithm of quality, which is about twice the intensity. */
-static const double luck_allowed = 3, much_better = 0.4;
+static const double luck_allowed = 2.5, much_better = 0.4;
 
 /* The faint come last. */
 static int by_quality(const void *first, const void *second)

@@ -38,10 +38,16 @@ static float least_readable(jf_frame_order frames)
     return (float)(level - 2) / PER_CENT;
 }
 
+/* A large soft spot is never hot, but may show that the small ones are a crystal's. */
+static bool is_followed(const jf_kept_spot *spot)
+{
+    return spot->is_small || spot->edge == JF_EDGE_SOFT;
+}
+
 static void list_suspects(jf_fixed_spots *fixed, const jf_grid_cell *cell)
 {
     for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
-        if (!spot->is_small || jf_site_at(&fixed->sites, spot->x, spot->y) != JF_NO_SITE)
+        if (!is_followed(spot) || jf_site_at(&fixed->sites, spot->x, spot->y) != JF_NO_SITE)
             continue;
         const int32_t site = jf_add_site(&fixed->sites, spot->x, spot->y);
         if (site != JF_NO_SITE)
@@ -58,7 +64,8 @@ static bool is_steady(float ratio)
 /* Near ice or a bright spot only the top of a cluster is seen. */
 static int32_t suspect_of(const jf_fixed_spots *fixed, const jf_kept_spot *spot)
 {
-    const int32_t site = spot->is_small ? jf_site_at(&fixed->sites, spot->x, spot->y) : JF_NO_SITE;
+    const int32_t site =
+        is_followed(spot) ? jf_site_at(&fixed->sites, spot->x, spot->y) : JF_NO_SITE;
     if (site == JF_NO_SITE)
         return JF_NO_SITE;
     const jf_suspect *suspect = &fixed->suspects[site];
@@ -162,7 +169,9 @@ void jf_find_fixed_spots(jf_fixed_spots *fixed, jf_frame_order frames)
 void jf_mark_fixed_spots(const jf_fixed_spots *fixed, jf_grid_cell *cell)
 {
     for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
-        const int32_t site = fixed->hot && spot->lattice < 0 ? suspect_of(fixed, spot) : JF_NO_SITE;
+        const int32_t site = fixed->hot && spot->is_small && spot->lattice < 0
+                                 ? suspect_of(fixed, spot)
+                                 : JF_NO_SITE;
         spot->is_hot = site != JF_NO_SITE && fixed->suspects[site].is_hot;
     }
 }

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* How far one crystal's two views may differ. A turn brings other reflections into the beam. */
-static const double same_x_cells = 0.5, alike_ratio = 2, alike_breadth = 0.3;
+static const double same_x_cells = 0.5, alike_ratio = 2, alike_breadth = 0.15;
 /* A shared blob this many times a crystal's size holds others beside it, not behind it. */
 static const double abreast_ratio = 1.5;
 /* A crystal with this share of a blob's intensity decides where its centre is. */
@@ -76,7 +76,8 @@ static bool lies_within(const view *own, const view *other)
 static double unlikeness(const view *a, const view *b)
 {
     const jf_cell_score *one = &a->blob->best, *other = &b->blob->best;
-    return fmaxf(fabsf(one->breadth - other->breadth) - one->doubt - other->doubt, 0) / alike_breadth;
+    return fmaxf(fabsf(one->breadth - other->breadth) - one->doubt - other->doubt, 0) /
+           alike_breadth;
 }
 
 /* With `hidden`, one of the two is taken already: a crystal may lie behind another in one scan. */

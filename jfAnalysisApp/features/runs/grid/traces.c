@@ -19,7 +19,7 @@ static void give_sites(jf_traces *traces, jf_grid_cell *cell)
     for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
         int32_t site = jf_site_at(sites, spot->x, spot->y);
         if (site == JF_NO_SITE && (site = jf_add_site(sites, spot->x, spot->y)) != JF_NO_SITE)
-            traces->of_site[site] = (jf_site_trace){.box = empty_box, .last_cell = -1};
+            traces->of_site[site] = (jf_site_trace){.box = empty_box}, traces->last_cell[site] = -1;
         spot->site = (int16_t)site;
     }
 }
@@ -28,7 +28,7 @@ static void note_sites(jf_traces *traces, const jf_grid_cell *neighbour, int32_t
 {
     for (int32_t i = 0; i < neighbour->kept; i++)
         if (neighbour->spots[i].site != JF_NO_SITE)
-            traces->of_site[neighbour->spots[i].site].last_cell = cell;
+            traces->last_cell[neighbour->spots[i].site] = cell;
 }
 
 static void find_repeats(jf_traces *traces, const jf_heat_map *map, int32_t cell)
@@ -42,9 +42,9 @@ static void find_repeats(jf_traces *traces, const jf_heat_map *map, int32_t cell
     for (jf_kept_spot *spot = own->spots; spot < own->spots + own->kept; spot++) {
         if (spot->site == JF_NO_SITE)
             continue;
-        jf_site_trace *trace = &traces->of_site[spot->site];
-        spot->stay = trace->last_cell == cell ? JF_STAY_REPEATED : JF_STAY_FLEETING;
-        trace->sightings += spot->stay == JF_STAY_REPEATED;
+        const bool is_repeated = traces->last_cell[spot->site] == cell;
+        spot->stay = is_repeated ? JF_STAY_REPEATED : JF_STAY_FLEETING;
+        traces->of_site[spot->site].sightings += is_repeated;
     }
 }
 
@@ -54,7 +54,7 @@ static bool has_strays(const jf_grid_cell *cell)
     int32_t fleeting = 0;
     for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
         fleeting += spot->stay == JF_STAY_FLEETING && jf_is_sound(spot);
-    return cell->ice_spots > 0 && fleeting <= FEW_STRAYS + cell->ice_spots / JF_ICE_SPOTS_A_STRAY;
+    return fleeting <= FEW_STRAYS + cell->ice_spots / JF_ICE_SPOTS_A_STRAY;
 }
 
 static void add_to_trace(jf_site_trace *trace, const jf_kept_spot *spot, int32_t x, int32_t y)
@@ -70,7 +70,7 @@ static void add_to_trace(jf_site_trace *trace, const jf_kept_spot *spot, int32_t
 static void trace_cell(jf_traces *traces, const jf_heat_map *map, int32_t cell)
 {
     const jf_grid_cell *own = &map->cells[cell];
-    const bool are_strays = has_strays(own);
+    const bool are_strays = own->ice_spots > 0 && has_strays(own);
     for (jf_kept_spot *spot = own->spots; spot < own->spots + own->kept; spot++) {
         if (spot->site == JF_NO_SITE)
             continue;

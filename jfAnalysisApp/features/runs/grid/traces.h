@@ -14,13 +14,13 @@ typedef struct jf_site_trace {
     double weight;
     jf_cell_box box;
     int32_t sightings; /* that a neighbouring cell repeats */
-    int32_t last_cell;
     bool is_bright, is_sound;
 } jf_site_trace;
 
 /* Start from zeros. */
 typedef struct jf_traces {
     jf_site_trace of_site[JF_MOST_SITES];
+    int32_t last_cell[JF_MOST_SITES]; /* that has each site in a cell beside it */
     bool is_in_hill[JF_MAX_CELLS];
     jf_sites sites;
 } jf_traces;
