@@ -8,10 +8,6 @@ enum { SHORT_ROWS = 13, SEEN_BITS = 1 << 16, LEAST_FOR_RATE = 30, MOST_OF_A_CLAS
 static const double least_credible_scatter = 0.2;
 /* The fit's unknowns could put this many spots on predictions, whatever they were. */
 static const double free_spots = 5;
-/* A detector's faults can distort a cell by this many per cent or degrees, and scatter the spots by
- * about as many pixels. A class as near as that is reported even if the spots reject it, and the
- * cell is then left as it fits. */
-static const double header_misfit = 0.6;
 /* The share of a row's spots within a sixth of a step from a point, where chance puts a third. */
 static const double least_at_points = 0.71;
 
@@ -137,11 +133,6 @@ void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen 
         if (bears(fit, rules, chosen, &list[i]))
             return;
         *fit = unconstrained;
-        if (!rules->cell && list[i].misfit < fmin(header_misfit, fit->scatter)) {
-            fit->symmetry = list[i];
-            fit->symmetry.is_imposed = false;
-            return;
-        }
     }
     fit->symmetry = list[count - 1];
 }

@@ -155,7 +155,7 @@ static void add_symmetry(equations *system, const jf_fit *fit)
     int count;
     const jf_constraint *rules = jf_bravais_constraints(fit->symmetry.bravais, &count);
     const jf_basis axes = jf_changed(&fit->basis, &fit->symmetry.change);
-    for (int i = 0; i < count && fit->symmetry.is_imposed; i++)
+    for (int i = 0; i < count; i++)
         add_product(system, &axes, rules[i], 0, held);
     for (int i = 0; i < STRAINS; i++)
         system->rows[i][i] += 100; /* against a step that the spots leave open */

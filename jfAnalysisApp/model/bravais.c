@@ -135,7 +135,7 @@ static void offer(listing *work, jf_bravais bravais, jf_vec3 a, jf_vec3 b, jf_ve
     const double misfit = misfit_of(bravais, &axes);
     if (misfit <= work->tolerance && work->count < JF_MOST_SYMMETRIES - 1)
         work->list[work->count++] =
-            (jf_symmetry){bravais, jf_change_between(work->given, &axes), misfit, true};
+            (jf_symmetry){bravais, jf_change_between(work->given, &axes), misfit};
 }
 
 /* The shortest row in the twofold's plane that is not parallel to `unlike`; if `centres`, one whose
@@ -241,8 +241,7 @@ int jf_list_symmetries(const jf_basis *basis, double tolerance,
                     offer_right_angled(&work, a->row, b->row, c->row);
         }
     }
-    list[work.count++] =
-        (jf_symmetry){JF_TRICLINIC, jf_change_between(basis, &work.reduced), 0, true};
+    list[work.count++] = (jf_symmetry){JF_TRICLINIC, jf_change_between(basis, &work.reduced), 0};
     qsort(list, (size_t)work.count, sizeof *list, by_merit);
     return work.count;
 }

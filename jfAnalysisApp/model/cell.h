@@ -28,8 +28,7 @@ typedef enum jf_bravais {
 typedef struct jf_symmetry {
     jf_bravais bravais;
     jf_change change;
-    double misfit;   /* per cent or degrees */
-    bool is_imposed; /* on the refinement */
+    double misfit; /* per cent or degrees */
 } jf_symmetry;
 
 /* What a class asks of the conventional axes: that v[i]·v[j] = factor·v[0]·v[0]. */

@@ -244,6 +244,19 @@ static void bear_tilt(double degrees)
            degrees, right, 2 * FORMS);
 }
 
+static void keep_pseudo_symmetry(void)
+{
+    static const crystal_form nearly = {"mP", {51, 74, 63, 90, 90.5, 90}};
+    recipe wanted = sparse_still;
+    int right = 0;
+    wanted.form = &nearly, wanted.spots = 150, wanted.scatter = 0.7;
+    for (int round = 0; round < FORMS; round++) {
+        solve(JF_INDEX_ANY_CELL, wanted, round);
+        right += has_lattice(0, 0, 0.015) && strcmp(solution.crystals[0].bravais, "mP") == 0;
+    }
+    testOk(right >= FORMS / 2, "%d of %d loose stills keep an angle of 90.5 deg", right, FORMS);
+}
+
 static void refuse_one_wrong_axis(void)
 {
     int indexed = 0;
@@ -311,7 +324,7 @@ static void compare_processors(void)
 MAIN(test_indexer)
 {
     jf_error error;
-    testPlan(31);
+    testPlan(32);
     jf_pool *pool = jf_pool_create(JF_MIN(jf_processor_count(), 4), &error);
     require(pool && (cpu = jf_indexer_create(JF_ON_CPU, pool, &error)), &error);
     gpu = jf_indexer_create(0, NULL, &error);
@@ -331,6 +344,7 @@ MAIN(test_indexer)
     bear_wrong_distance(JF_INDEX_ANY_CELL);
     bear_tilt(0.3);
     bear_tilt(1.5);
+    keep_pseudo_symmetry();
     refuse_one_wrong_axis();
     report_cells();
     name_causes();
