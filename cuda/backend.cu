@@ -290,7 +290,8 @@ jf_frame_status finish(jf_backend *backend, int number, const jf_job *job, jf_ou
                                                own.samples_out.get(), job->gain, own.profile);
     if (!outcome->counts.damaged)
         return JF_FRAME_OK;
-    jf_error_set(error, "block %u of the bslz4 data is corrupt", ~outcome->counts.damaged);
+    if (jf_bslz4_check_chain(&job->input, error))
+        jf_error_set(error, "block %u of the bslz4 data is corrupt", ~outcome->counts.damaged);
     return JF_FRAME_REFUSED;
 }
 

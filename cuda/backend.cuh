@@ -69,6 +69,11 @@ struct capacities {
     bool dense = false; /* whole passes are expected to be faster than tests on chosen pixels */
 };
 
+/* A part of a chain of bslz4 blocks: where its first begins, and where its last ends. */
+struct chain_part {
+    uint32_t from, to, blocks;
+};
+
 struct slot {
     device *owner = nullptr;
     cudaStream_t uploads = nullptr;
@@ -81,7 +86,9 @@ struct slot {
     const void *ring_kernels[JF_MAP_ROLES] = {}; /* that have been granted their shared memory */
 
     pinned_array<uint8_t> staged;
-    pinned_array<uint32_t> block_offsets;
+    uint32_t payload_bytes = 0;
+    device_array<chain_part> chain_parts;
+    device_array<uint32_t> block_offsets;
     device_array<uint8_t> payload, frame;
     device_array<int32_t> converted; /* from another type, or from raw words */
     const void *pixels = nullptr;    /* what a jf_image reads */
@@ -148,6 +155,9 @@ struct gpu : jf_backend {
 /* pixels.cu */
 jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *error);
 bool unpack(slot &own, const jf_job &job, jf_error *error);
+/* block_chain.cu fills own.block_offsets with a 0 and then the end of each block, or 0 again from
+ * where the chain breaks. */
+bool find_blocks(slot &own, uint32_t blocks, jf_error *error);
 /* bslz4.cu */
 bool decode_bslz4(slot &own, const jf_frame &frame, jf_error *error);
 

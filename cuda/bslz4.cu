@@ -1,4 +1,4 @@
-/* Decodes bitshuffle-LZ4, checking every length. The host has checked where the blocks lie. */
+/* Decodes bitshuffle-LZ4, checking every length. */
 #include "backend.cuh"
 #include "threads.cuh"
 
@@ -127,16 +127,19 @@ __device__ void unshuffle(const uint8_t *rows, uint32_t size, uint8_t *pixels)
  * damaged block leaves the complement of its number. */
 template <uint32_t pixel_size>
 __global__ void __launch_bounds__(warps_a_block *warp_threads)
-    decode_blocks(const uint8_t *payload, const uint32_t *offsets, uint32_t pixel_count,
-                  uint8_t *pixels, uint32_t *damaged)
+    decode_blocks(const uint8_t *payload, uint32_t bytes, const uint32_t *offsets,
+                  uint32_t pixel_count, uint8_t *pixels, uint32_t *damaged)
 {
     __shared__ alignas(16) uint8_t rows[warps_a_block][block_bytes];
     const uint32_t shuffled = pixel_count / 8 * 8 * pixel_size,
                    blocks = divide_up(shuffled, block_bytes);
     const uint32_t block = blockIdx.x * warps_a_block + warp_number();
-    if (block == blocks)
-        for (uint32_t i = lane_number(); i < pixel_count % 8 * pixel_size; i += warp_threads)
+    for (uint32_t i = lane_number(); block == blocks && i < pixel_count % 8 * pixel_size;
+         i += warp_threads)
+        if (offsets[blocks] + i < bytes)
             pixels[shuffled + i] = payload[offsets[blocks] + i];
+        else
+            atomicMax(damaged, ~block);
     if (block >= blocks)
         return;
     const cursor in = {payload, offsets[block] + JF_BLOCK_PREFIX_BYTES, offsets[block + 1]};
@@ -161,9 +164,12 @@ bool decode_bslz4(slot &own, const jf_frame &frame, jf_error *error)
                         : size == 2 ? decode_blocks<2>
                         : size == 4 ? decode_blocks<4>
                                     : decode_blocks<8>;
-    const uint32_t grid = divide_up(jf_bslz4_block_count(count, size) + 1, warps_a_block);
-    kernel<<<grid, warps_a_block * warp_threads, 0, own.work>>>(
-        own.payload.get(), own.block_offsets.get(), count, own.frame.get(), &own.counts->damaged);
+    const auto blocks = static_cast<uint32_t>(jf_bslz4_block_count(count, size));
+    if (!find_blocks(own, blocks, error))
+        return false;
+    kernel<<<divide_up(blocks + 1, warps_a_block), warps_a_block * warp_threads, 0, own.work>>>(
+        own.payload.get(), own.payload_bytes, own.block_offsets.get(), count, own.frame.get(),
+        &own.counts->damaged);
     return JF_LAUNCHED();
 }
 

@@ -109,20 +109,14 @@ bool stage_and_send(slot &own, const void *data, size_t bytes, size_t room, uint
     return send(own, work.to, to, bytes, error);
 }
 
-/* The host walks the chain of block lengths while the payload is on its way. */
-jf_frame_status upload_bslz4(slot &own, const jf_frame &frame, jf_pool *pool, jf_error *error)
+bool upload_bslz4(slot &own, const jf_frame &frame, jf_pool *pool, jf_error *error)
 {
-    const size_t size = jf_pixel_size(frame.type), most = jf_bslz4_bound(pixel_count(frame), size);
+    const size_t most = jf_bslz4_bound(pixel_count(frame), jf_pixel_size(frame.type));
     const size_t room = frame.bytes <= most / 3 ? most / 3 : most;
-    if (!own.payload.reserve(room, error) ||
-        !own.block_offsets.reserve(jf_bslz4_block_count(pixel_count(frame), size) + 1, error) ||
-        (frame.bytes > 0 && !stage_and_send(own, frame.data, JF_MIN(frame.bytes, room), room,
-                                            own.payload.get(), pool, error)))
-        return JF_FRAME_FAILED;
-    jf_frame sent = frame;
-    sent.bytes = JF_MIN(frame.bytes, room);
-    return jf_bslz4_find_blocks(&sent, own.block_offsets.get(), error) ? JF_FRAME_OK
-                                                                       : JF_FRAME_REFUSED;
+    own.payload_bytes = static_cast<uint32_t>(JF_MIN(frame.bytes, room));
+    return own.payload.reserve(room, error) &&
+           (frame.bytes == 0 || stage_and_send(own, frame.data, own.payload_bytes, room,
+                                               own.payload.get(), pool, error));
 }
 
 bool convert_type(slot &own, const jf_job &job, jf_error *error)
@@ -142,7 +136,7 @@ jf_frame_status upload(slot &own, const jf_job &job, jf_pool *pool, jf_error *er
     if (!reserve_with_spare(own.frame, bytes, error))
         return JF_FRAME_FAILED;
     if (job.codec == JF_CODEC_BSLZ4)
-        return upload_bslz4(own, frame, pool, error);
+        return upload_bslz4(own, frame, pool, error) ? JF_FRAME_OK : JF_FRAME_FAILED;
     if (job.codec == JF_CODEC_NONE)
         return stage_and_send(own, frame.data, bytes, bytes, own.frame.get(), pool, error)
                    ? JF_FRAME_OK

@@ -160,13 +160,6 @@ size_t jf_bslz4_block_count(size_t pixel_count, size_t pixel_size)
     return layout_of(pixel_count, pixel_size, JF_BSLZ4_BLOCK_BYTES).blocks;
 }
 
-/* Where the block at `at` ends, or 0 if no block can begin there. */
-static size_t end_of_block(const uint8_t *payload, size_t at, size_t end, size_t longest)
-{
-    const size_t length = at + JF_BLOCK_PREFIX_BYTES <= end ? jf_load_big_endian(payload + at) : 0;
-    return length > 0 && length <= longest ? at + JF_BLOCK_PREFIX_BYTES + length : 0;
-}
-
 /* The first place from `at` on where a chain of a few blocks could begin, or 0. A length's first
  * byte is 0, as few others are. */
 static size_t guess_block(const uint8_t *payload, size_t at, size_t end, size_t longest)
@@ -176,7 +169,7 @@ static size_t guess_block(const uint8_t *payload, size_t at, size_t end, size_t 
          zero++) {
         size_t next = at = (size_t)(zero - payload);
         for (int hop = 0; next && hop < 4; hop++)
-            next = end_of_block(payload, next, end, longest);
+            next = jf_bslz4_block_end(payload, next, end, longest);
         if (next)
             return at;
     }
@@ -194,14 +187,14 @@ static void warm_chain(const uint8_t *payload, size_t end, size_t longest)
     for (size_t chain = 1; chain < CHAINS; chain++)
         for (size_t ahead = 0; ahead < SEARCHED_BYTES; ahead += CACHE_LINE)
             __builtin_prefetch(payload + end / CHAINS * chain + ahead);
-    at[0] = end_of_block(payload, 0, end, longest);
+    at[0] = jf_bslz4_block_end(payload, 0, end, longest);
     for (size_t chain = 1; chain < CHAINS; chain++)
         at[chain] = guess_block(payload, end / CHAINS * chain, end, JF_MIN(longest, end / CHAINS));
     for (bool any = true; any;) {
         any = false;
         for (size_t chain = 0; chain < CHAINS; chain++)
             if (at[chain] && at[chain] < end / CHAINS * (chain + 1)) {
-                at[chain] = end_of_block(payload, at[chain], end, longest);
+                at[chain] = jf_bslz4_block_end(payload, at[chain], end, longest);
                 __builtin_prefetch(payload + JF_MIN(at[chain], end));
                 any = true;
             }
@@ -231,10 +224,11 @@ static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *
     return true;
 }
 
-bool jf_bslz4_find_blocks(const jf_frame *frame, uint32_t *offsets, jf_error *error)
+bool jf_bslz4_check_chain(const jf_frame *frame, jf_error *error)
 {
     const layout cut = frame_layout(frame, JF_BSLZ4_BLOCK_BYTES);
-    return walk(frame, &cut, 0, offsets, error);
+    uint32_t ends[2];
+    return walk(frame, &cut, 31, ends, error);
 }
 
 typedef struct decoding {

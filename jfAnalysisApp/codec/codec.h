@@ -16,6 +16,8 @@ typedef enum jf_codec {
 enum {
     /* An NDArray's bslz4 blocks decode to this many bytes, save the last. */
     JF_BSLZ4_BLOCK_BYTES = 8192,
+    /* LZ4's bound on what they encode to. */
+    JF_BSLZ4_LONGEST = JF_BSLZ4_BLOCK_BYTES + JF_BSLZ4_BLOCK_BYTES / 255 + 16,
     /* Before each block, its length, big-endian. */
     JF_BLOCK_PREFIX_BYTES = 4,
     /* An lz4hdf5 payload, and a bitshuffle-LZ4 chunk in HDF5, begin with two big-endian sizes: the
@@ -42,11 +44,8 @@ bool jf_decode(const jf_frame *frame, jf_codec codec, void *pixels, jf_pool *poo
 bool jf_lz4_inflate(const uint8_t *block, size_t length, void *out, size_t bytes);
 
 size_t jf_bslz4_block_count(size_t pixel_count, size_t pixel_size);
-/* Finds a bslz4 frame's blocks, and fills one more offset than there are blocks. Block i's LZ4 data
- * run from offsets[i] + JF_BLOCK_PREFIX_BYTES to offsets[i + 1]; they are not empty and no longer
- * than LZ4's bound for a full block. The last pixel_count % 8 pixels lie verbatim at the last
- * offset. All of that is inside the payload. */
-bool jf_bslz4_find_blocks(const jf_frame *frame, uint32_t *offsets, jf_error *error);
+/* Whether a bslz4 frame's blocks, and the pixels that follow them, lie inside its payload. */
+bool jf_bslz4_check_chain(const jf_frame *frame, jf_error *error);
 /* As jf_decode, for the other block sizes that HDF5 files may hold. */
 bool jf_bslz4_decode(const jf_frame *frame, size_t block_bytes, void *pixels, jf_pool *pool,
                      jf_error *error);
@@ -58,9 +57,17 @@ size_t jf_bslz4_encode(const void *pixels, size_t pixel_count, size_t pixel_size
 
 JF_END_C
 
-static inline uint32_t jf_load_big_endian(const uint8_t *bytes)
+JF_SHARED uint32_t jf_load_big_endian(const uint8_t *bytes)
 {
     return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+/* Where the block at `at` ends, or 0 if none can begin there. */
+JF_SHARED size_t jf_bslz4_block_end(const uint8_t *payload, size_t at, size_t bytes, size_t longest)
+{
+    const size_t data = at + JF_BLOCK_PREFIX_BYTES;
+    const size_t length = data <= bytes ? jf_load_big_endian(payload + at) : 0;
+    return length > 0 && length <= longest && data + length <= bytes ? data + length : 0;
 }
 
 static inline void jf_store_big_endian(uint8_t *bytes, uint32_t value)

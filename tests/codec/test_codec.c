@@ -194,16 +194,11 @@ static void test_blocks(void)
 {
     jf_frame frame = make_frame(JF_UINT16, 3 * 4096 + 11);
     const size_t length = encode(JF_CODEC_BSLZ4, &frame);
-    uint32_t offsets[5];
     stage(&frame, length);
-    bool chained = jf_bslz4_block_count(frame.width, 2) == 4 &&
-                   jf_bslz4_find_blocks(&frame, offsets, &error) && offsets[0] == 0 &&
-                   offsets[4] == length - 6;
-    for (int i = 0; chained && i < 4; i++)
-        chained = offsets[i + 1] == offsets[i] + 4 + jf_load_big_endian(payload + offsets[i]);
-    testOk(chained, "the offsets of bslz4 blocks follow their lengths");
+    testOk(jf_bslz4_block_count(frame.width, 2) == 4 && jf_bslz4_check_chain(&frame, &error),
+           "a whole chain of bslz4 blocks is sound");
     frame.bytes--;
-    check_refused(jf_bslz4_find_blocks(&frame, offsets, &error), &error, "cut short",
+    check_refused(jf_bslz4_check_chain(&frame, &error), &error, "cut short",
                   "a chain without its last pixels");
     for (size_t block = 16; block <= 1 << 16; block *= 8) {
         uint8_t *out = stage(&frame, plain_bslz4(frame.width, 2, block));

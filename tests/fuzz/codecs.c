@@ -71,22 +71,6 @@ static bool survives_encoding(trial own, const void *pixels)
     return same;
 }
 
-/* A GPU trusts these offsets. */
-static bool blocks_lie_inside(trial own, const void *payload)
-{
-    const size_t size = jf_pixel_size(own.frame.type);
-    const size_t count = jf_bslz4_block_count(own.pixels, size);
-    uint32_t *offsets = fuzz_allocate((count + 1) * sizeof *offsets);
-    jf_error error;
-    own.frame.data = payload;
-    const bool found = jf_bslz4_find_blocks(&own.frame, offsets, &error);
-    bool inside = offsets[count] + own.pixels % 8 * size <= own.frame.bytes;
-    for (size_t i = 0; i < count; i++)
-        inside = inside && offsets[i] + JF_BLOCK_PREFIX_BYTES < offsets[i + 1];
-    free(offsets);
-    return !found || inside;
-}
-
 static fuzz_verdict judge(trial own, const void *payload, void *pixels)
 {
     jf_error error = {""};
@@ -94,8 +78,6 @@ static fuzz_verdict judge(trial own, const void *payload, void *pixels)
     if (decoded != decode(own, memcpy(fenced(0, own.frame.bytes), payload, own.frame.bytes),
                           fenced(1, own.decoded_bytes), &error))
         return (fuzz_verdict){decoded, "the outcome depends on where the payload lies"};
-    if (own.codec == JF_CODEC_BSLZ4 && !blocks_lie_inside(own, payload))
-        return (fuzz_verdict){decoded, "a block lies outside the payload"};
     return decoded ? fuzz_accepted_if(survives_encoding(own, pixels), "encoding changes the pixels")
                    : fuzz_refused(&error);
 }

@@ -48,6 +48,55 @@ static void test_compressed(pipeline_fixture *bench)
           "%d series of bslz4 frames, of every type, some with spare bytes, agree", right);
 }
 
+/* With no LZ4 match in them, a block's rows of bits stand in the payload as they are. Here they
+ * spell chains of their own, which a reader that begins in the middle will take for the blocks. */
+static jf_frame frame_of_false_chains(jf_random *random)
+{
+    enum { SIDE = 512, BLOCKS = SIDE * SIDE / JF_BSLZ4_BLOCK_BYTES, RUN = 255, LINK = 16 };
+    enum { HEAD = 1 + (JF_BSLZ4_BLOCK_BYTES - 15) / RUN + 1, LENGTH = HEAD + JF_BSLZ4_BLOCK_BYTES };
+    const size_t bytes = (size_t)BLOCKS * (JF_BLOCK_PREFIX_BYTES + LENGTH);
+    uint8_t *payload = plain_allocate(bytes + JF_BSLZ4_BLOCK_BYTES, 1);
+    for (uint8_t *block = payload; block < payload + bytes;
+         block += JF_BLOCK_PREFIX_BYTES + LENGTH) {
+        uint8_t *head = block + JF_BLOCK_PREFIX_BYTES, *rows = head + HEAD;
+        jf_store_big_endian(block, LENGTH);
+        memset(head, RUN, HEAD);
+        head[0] = 15 << 4, head[HEAD - 1] = (JF_BSLZ4_BLOCK_BYTES - 15) % RUN;
+        for (int at = 0; at < JF_BSLZ4_BLOCK_BYTES; at += LINK) {
+            jf_store_big_endian(rows + at, LINK - JF_BLOCK_PREFIX_BYTES);
+            rows[at + LINK - 1] = at < 4096 ? (uint8_t)jf_random_below(random, 256) : 0;
+        }
+    }
+    return (jf_frame){.data = payload,
+                      .bytes = bytes + JF_BSLZ4_BLOCK_BYTES,
+                      .codec = "bslz4",
+                      .type = JF_UINT8,
+                      .width = SIDE,
+                      .height = SIDE};
+}
+
+static void test_false_chains(pipeline_fixture *bench)
+{
+    jf_random random = round_random(0);
+    jf_error error;
+    plain_learner learner = {0};
+    const jf_frame packed = frame_of_false_chains(&random);
+    jf_frame plain = {.type = packed.type,
+                      .width = packed.width,
+                      .height = packed.height,
+                      .bytes = (size_t)packed.width * packed.height};
+    void *pixels = plain_allocate(plain.bytes, 1);
+    require(jf_decode(&packed, JF_CODEC_BSLZ4, pixels, NULL, &error), &error);
+    plain.data = pixels;
+    start(bench);
+    const bool same = spots_agree(bench, plain, pipeline_analyse(bench, packed));
+    learner_add(&learner, bench, plain);
+    check(bench, same && sums_agree(bench, &learner), "so does one whose pixels look like blocks");
+    learner_free(&learner);
+    frame_free(packed);
+    frame_free(plain);
+}
+
 /* Each kind of damage breaks a length or LZ4's grammar, so that a decoder must notice. */
 static jf_frame damaged(jf_frame plain, int kind, jf_random *random)
 {
@@ -300,9 +349,10 @@ static void test_change_of_engine(pipeline_fixture *bench)
 MAIN(test_engine_transport)
 {
     static pipeline_test *const tests[] = {
-        test_compressed, test_damaged,           test_changed_bytes,       test_wrong_codec,
-        test_threads,    test_card_listed_twice, test_pinned_and_pageable, test_change_of_engine};
-    testPlan(on_cpu_and_gpu(17, 18));
+        test_compressed,        test_false_chains,        test_damaged,
+        test_changed_bytes,     test_wrong_codec,         test_threads,
+        test_card_listed_twice, test_pinned_and_pageable, test_change_of_engine};
+    testPlan(on_cpu_and_gpu(18, 19));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

@@ -57,6 +57,8 @@ static bool print_sample(printing *work)
 {
     const uint64_t lines = work->count / LINE_BYTES;
     int noisy = 0;
+    for (uint64_t i = 0; lines > MOST_LINES && i < NOISY_LINES; i++)
+        __builtin_prefetch(sampled_line(work, i));
     for (uint64_t i = 0; lines > MOST_LINES && i < MOST_LINES && noisy < NOISY_LINES; i++) {
         uint64_t words[LINE_WORDS];
         memcpy(words, sampled_line(work, i), LINE_BYTES);
