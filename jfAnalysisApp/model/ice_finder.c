@@ -167,7 +167,7 @@ static bool may_be_lunes(const jf_ring_fit *fit, const jf_points *points,
 static bool search(jf_ice_finder *finder, const jf_points *points, jf_ice *ice)
 {
     const jf_ring_fit fit = jf_search_for_rings(points, &finder->plane, finder->frames);
-    finder->debt += FRAMES_A_SEARCH;
+    finder->debt += FRAMES_A_SEARCH + points->count;
     if (!may_be_lunes(&fit, points, &finder->plane) && adopt_if_better(ice, fit, odds_if_fitted))
         return true;
     if (ice->rings || points->count > JF_MOST_SPARSE_SPOTS)
@@ -209,7 +209,7 @@ jf_ice jf_find_ice(jf_ice_finder *finder, const jf_beam_plane *plane, const jf_s
     if (!rest)
         return ice;
     const double lead = lead_of(rest, plane, &finder->comb, finder->frames);
-    const bool can_afford = finder->debt < MOST_DEBT && !ice.rings;
+    const bool can_afford = finder->debt < MOST_DEBT;
     if (lead <= lead_margin * finder->false_lead &&
         !(can_afford && (lead > strong_lead || is_hollow(rest, plane))))
         return ice;

@@ -3,7 +3,7 @@
 #include "model/ring_centre.h"
 
 enum { STEPS = 1024, STEPS_A_RING = 3, STEPS_A_FLANK = 8, SHELLS = 256, LEAST_SPAN = 2 };
-static const float least_width = 1.2F, width_share = 0.006F; /* pixels; of the spread */
+static const float least_width = 1.2F, width_share = 0.0045F; /* pixels; of the spread */
 
 float jf_spread_of(const jf_points *points)
 {

@@ -10,6 +10,10 @@ enum { U, V, DISTANCE, WAVELENGTH, UNKNOWNS };
 enum { CORE, BAND, WIDTHS };
 /* Grains lie in the core of a band. No spot is placed better than to half a pixel. */
 static const double half_widths[WIDTHS] = {0.0008, JF_ICE_BAND}, least_half_width = 0.5;
+/* A tilt that is out spreads some rings over their zones. Where most points are ice, those count.
+ */
+static const double mostly_ice = 0.6;
+enum { BUSY_ZONE = 4 };
 static const double worth_a_check = 4; /* of evidence */
 
 typedef struct ring_count {
@@ -88,6 +92,7 @@ jf_ring_fit jf_try_cones(const jf_points *points, jf_cones cones)
     ring_count own[WIDTHS], sums[2][WIDTHS] = {0};
     jf_ring_fit fit = {.cones = cones};
     double squares = 0;
+    uint32_t busy = 0;
     float inverse_d2[JF_MOST_POINTS];
     jf_cones_through(&cones, points, inverse_d2);
     for (int ring = 0, left = points->count; ring < JF_ALL_ICE_RINGS && left > 0; ring++) {
@@ -95,6 +100,7 @@ jf_ring_fit jf_try_cones(const jf_points *points, jf_cones cones)
         if (!(stretch > 0))
             break;
         left = count_ring(inverse_d2, points->count, ring, stretch, own);
+        busy |= (uint32_t)(own[BAND].all >= BUSY_ZONE) << ring;
         squares += own[BAND].on * own[BAND].on;
         for (int i = 0; i < WIDTHS; i++) {
             ring_count *sum = &sums[ring >= INNER_RINGS][i];
@@ -103,6 +109,7 @@ jf_ring_fit jf_try_cones(const jf_points *points, jf_cones cones)
         }
     }
     fit.on = (int)(sums[0][BAND].on + sums[1][BAND].on);
+    fit.rings |= fit.on > mostly_ice * points->count ? busy : 0;
     fit.equal_rings = jf_square(fit.on) / fmax(squares, 1);
     for (int i = 0; i < WIDTHS; i++)
         fit.evidence = fmax(fit.evidence, crowding(sums[0][i]) + crowding(sums[1][i]));

@@ -2,7 +2,13 @@
 
 #include "model/ring_centre.h"
 
-enum { CENTRE_ROUNDS = 3, CENTRE_POINTS = 192, GLANCE_POINTS = 96, GLANCE_TRIES = 8 };
+enum {
+    CENTRE_ROUNDS = 4,
+    FEW_POINTS = 32,
+    CENTRE_POINTS = 192,
+    GLANCE_POINTS = 96,
+    GLANCE_TRIES = 8
+};
 /* Work is counted in points. A centre costs as much as some points, besides its own. */
 enum { CENTRE_WORK = 60000, CENTRE_OVERHEAD = 40, SPIRAL_WORK = 280000, SPIRAL_OVERHEAD = 400 };
 enum { STEPS_A_STRETCH = 8, UNTOLD_STRETCHES = 6 /* of wavelengths, which reach 2.6 Å */ };
@@ -105,14 +111,15 @@ static lead scan_centres(const search *own, const jf_comb *comb, int first, int 
     return best;
 }
 
-static jf_centre find_centre(const search *own, int most_points, int work, uint32_t seed)
+static jf_centre find_centre(const search *own, int most_points, int work, float reach,
+                             uint32_t seed)
 {
     jf_points some;
     some.count = 0;
     for (int i = 0; i < own->points->count; i += (own->points->count - 1) / most_points + 1)
         jf_add_point(&some, jf_point_at(own->points, i));
     const int tries = work / (some.count + CENTRE_OVERHEAD);
-    return jf_find_centre(&some, (jf_centre_search){own->plane->beam_reach, tries, seed});
+    return jf_find_centre(&some, (jf_centre_search){reach, tries, seed});
 }
 
 jf_comb jf_told_comb(const jf_beam_plane *plane)
@@ -128,11 +135,12 @@ double jf_glance_for_rings(const jf_points *points, const jf_beam_plane *plane, 
     if (plane->distance > 0)
         return scan_centres(&own, told, 0, 1).sigmas;
     const int tries = GLANCE_TRIES * (JF_MIN(points->count, GLANCE_POINTS) + CENTRE_OVERHEAD);
-    return find_centre(&own, GLANCE_POINTS, tries, seed).sigmas;
+    return find_centre(&own, GLANCE_POINTS, tries, plane->beam_reach, seed).sigmas;
 }
 
-/* The best fit may have the wrong rings if its centre began a little out, so that gets a last scan.
- * With no fit it is the origin. */
+/* Few points have many false centres, so with no geometry the near ones get rounds of their own.
+ * The best fit may have the wrong rings if its centre began a little out, so that gets a last scan.
+ */
 jf_ring_fit jf_search_for_rings(const jf_points *points, const jf_beam_plane *plane, uint32_t seed)
 {
     search own = search_of(points, plane);
@@ -143,8 +151,11 @@ jf_ring_fit jf_search_for_rings(const jf_points *points, const jf_beam_plane *pl
             return own.best;
     jf_plane_point earlier = {INFINITY, 0};
     for (uint32_t round = 0; round < CENTRE_ROUNDS; round++) {
+        const bool is_few = plane->distance == 0 && points->count <= FEW_POINTS;
+        const float reach =
+            plane->beam_reach / (float)(is_few ? 1 << (CENTRE_ROUNDS - 1 - round) : 1);
         const jf_centre centre =
-            find_centre(&own, CENTRE_POINTS, CENTRE_WORK, CENTRE_ROUNDS * seed + round);
+            find_centre(&own, CENTRE_POINTS, CENTRE_WORK, reach, CENTRE_ROUNDS * seed + round);
         const bool is_fresh =
             centre.sigmas > 0 && hypotf(centre.point.u - earlier.u, centre.point.v - earlier.v) > 1;
         earlier = centre.point;

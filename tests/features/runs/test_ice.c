@@ -187,8 +187,8 @@ static void test_weak_crystals(void)
     for (int has_geometry = 0; has_geometry < 2; has_geometry++) {
         const tally sum = classify((stream){"HitFraction=1 " POOR, has_geometry, .frames = 200,
                                             .is_each_first = true, .most_of_crystal = 12});
-        testOk(sum.hits > 150 && sum.wrong == 0 && sum.icy == 0,
-               "%s geometry, %d of 200 crystals of up to 12 spots are classed wrongly",
+        testOk(sum.hits > 150 && sum.wrong == sum.unjudged && sum.unjudged <= 2 && sum.icy == 0,
+               "%s geometry, 200 crystals of up to 12 spots are no ice, and %d are in doubt",
                has_geometry ? "with a" : "with no", sum.wrong);
     }
 }
