@@ -189,6 +189,46 @@ static double score_of(const jf_moments *sums, const uint32_t zones[JF_ICE_ZONES
     return ring.arcs >= LEAST_ARCS ? ratio_of(&ring) : 0;
 }
 
+/* The zones of the first three rings adjoin. These, in the first arc, cover them once. */
+enum { INNER_ZONES = 7, RING_SAMPLES = JF_ICE_ARCS * JF_ICE_ZONES };
+static const uint32_t inner_zones[INNER_ZONES] = {
+    0, 1, 2, RING_SAMPLES + 1, RING_SAMPLES + 2, 2 * RING_SAMPLES + 1, 2 * RING_SAMPLES + 2};
+
+static jf_moments inner_zone(const jf_moments *sums, uint32_t arc, int zone)
+{
+    return sums[first_sample_of(0, arc % JF_ICE_ARCS) + inner_zones[zone]];
+}
+
+/* A wrong beam centre takes a ring from zone to zone as it goes round. Each arc gets the band that
+ * stands out most in the two beside it, so that its own noise has no say. */
+static double score_off_centre(const jf_moments *sums, double gain)
+{
+    double means[JF_ICE_ARCS][INNER_ZONES];
+    contrast ring = {0};
+    for (uint32_t arc = 0; arc < JF_ICE_ARCS; arc++)
+        for (int zone = 0; zone < INNER_ZONES; zone++) {
+            const jf_moments own = inner_zone(sums, arc, zone);
+            means[arc][zone] = (double)own.sum / JF_MAX(own.count, 1);
+        }
+    for (uint32_t arc = 0; arc < JF_ICE_ARCS; arc++) {
+        const double *before = means[(arc + JF_ICE_ARCS - 1) % JF_ICE_ARCS];
+        const double *after = means[(arc + 1) % JF_ICE_ARCS];
+        double most = -INFINITY;
+        int band = 1;
+        for (int zone = 1; zone + 1 < INNER_ZONES; zone++) {
+            const double excess = (2 * before[zone] - before[zone - 1] - before[zone + 1]) +
+                                  (2 * after[zone] - after[zone - 1] - after[zone + 1]);
+            if (excess > most)
+                most = excess, band = zone;
+        }
+        add_arc(&ring,
+                (jf_moments[]){inner_zone(sums, arc, band - 1), inner_zone(sums, arc, band),
+                               inner_zone(sums, arc, band + 1)},
+                gain);
+    }
+    return ring.arcs >= LEAST_ARCS ? ratio_of(&ring) : 0;
+}
+
 /* A distance that is a few per cent out, either way, moves one of the first two rings into the gap
  * between their bands. */
 double jf_ice_score(const jf_moments *sums, double gain)
@@ -199,5 +239,5 @@ double jf_ice_score(const jf_moments *sums, double gain)
         const uint32_t band = first_sample_of(ring, 0) + 1;
         score = fmax(score, score_of(sums, (uint32_t[]){band - 1, band, band + 1}, gain));
     }
-    return score;
+    return fmax(score, score_off_centre(sums, gain));
 }

@@ -74,16 +74,18 @@ double plain_background_level(const plain_image *image, const jf_samples *sample
     return all.count > 0 ? all.sum / all.count : 0;
 }
 
-/* The band's sample follows the inner one's, and the outer one's is `span` on. */
-static double ring_score(const plain_image *image, const jf_samples *samples, int inner, int span,
+/* For each arc, the samples of the inner shoulder, the band and the outer shoulder. */
+typedef int arc_samples[16][3];
+
+static double ring_score(const plain_image *image, const jf_samples *samples, arc_samples chosen,
                          double gain)
 {
     double excesses[16], mean = 0, shoulders = 0, poisson = 0, fewest = INFINITY, variance = 0;
     int arcs = 0;
-    for (int first = inner; first < inner + 48; first += 3) {
-        const clipped in = clip_sample(image, samples, first, gain),
-                      band = clip_sample(image, samples, first + 1, gain),
-                      out = clip_sample(image, samples, first + span, gain);
+    for (int arc = 0; arc < 16; arc++) {
+        const clipped in = clip_sample(image, samples, chosen[arc][0], gain),
+                      band = clip_sample(image, samples, chosen[arc][1], gain),
+                      out = clip_sample(image, samples, chosen[arc][2], gain);
         if (in.count < 8 || band.count < 8 || out.count < 8)
             continue;
         const double beside = in.sum / in.count / 2 + out.sum / out.count / 2;
@@ -102,11 +104,48 @@ static double ring_score(const plain_image *image, const jf_samples *samples, in
     return 1 + fmax(mean - 3 * error, 0) * arcs / (fmax(shoulders, 0) + gain / fewest);
 }
 
+/* The band's sample follows the inner one's, and the outer one's is `span` on. */
+static double fixed_score(const plain_image *image, const jf_samples *samples, int inner, int span,
+                          double gain)
+{
+    arc_samples chosen;
+    for (int arc = 0; arc < 16; arc++)
+        for (int i = 0; i < 3; i++)
+            chosen[arc][i] = inner + 3 * arc + (i == 2 ? span : i);
+    return ring_score(image, samples, chosen, gain);
+}
+
+static double wandering_score(const plain_image *image, const jf_samples *samples, double gain)
+{
+    static const int zones[] = {256, 257, 258, 305, 306, 353, 354};
+    double peaks[16][5];
+    arc_samples chosen;
+    for (int arc = 0; arc < 16; arc++)
+        for (int first = 0; first < 5; first++) {
+            double means[3];
+            for (int i = 0; i < 3; i++) {
+                const clipped own = clip_sample(image, samples, zones[first + i] + 3 * arc, gain);
+                means[i] = own.sum / fmax(own.count, 1);
+            }
+            peaks[arc][first] = 2 * means[1] - means[0] - means[2];
+        }
+    for (int arc = 0; arc < 16; arc++) {
+        const double *before = peaks[(arc + 15) % 16], *after = peaks[(arc + 1) % 16];
+        int best = 0;
+        for (int first = 1; first < 5; first++)
+            best = before[first] + after[first] > before[best] + after[best] ? first : best;
+        for (int i = 0; i < 3; i++)
+            chosen[arc][i] = zones[best + i] + 3 * arc;
+    }
+    return ring_score(image, samples, chosen, gain);
+}
+
 double plain_ice_score(const plain_image *image, const jf_samples *samples, double gain)
 {
-    double score = ring_score(image, samples, 256 + 1, 48, gain);
+    double score =
+        fmax(fixed_score(image, samples, 256 + 1, 48, gain), wandering_score(image, samples, gain));
     for (int ring = 0; ring < 9; ring++)
-        score = fmax(score, ring_score(image, samples, 256 + 48 * ring, 2, gain));
+        score = fmax(score, fixed_score(image, samples, 256 + 48 * ring, 2, gain));
     return score;
 }
 

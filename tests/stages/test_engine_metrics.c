@@ -152,6 +152,8 @@ static void test_ice(pipeline_fixture *bench)
     check_ice(bench, "IceRings=Enable IceStrength=100 TiltY=35", 10, 100);
     check_ice(bench, "IceRings=Enable DistanceError=2", 1.5, 5);
     check_ice(bench, "IceRings=Enable DistanceError=-3", 1.5, 5);
+    check_ice(bench, "IceRings=Enable DistanceError=5", 1.3, 5);
+    check_ice(bench, "IceRings=Enable BeamXError=3 BeamYError=2", 1.2, 5);
     check_ice(bench, "IceRings=Enable DMin=8", 0, 0);
 }
 
@@ -204,7 +206,7 @@ MAIN(test_engine_metrics)
 {
     static pipeline_test *const tests[] = {test_random_scenes, test_highest_counts, test_ice,
                                            test_simulated, test_recorded};
-    testPlan(on_backends(21 + with_data(4)));
+    testPlan(on_backends(23 + with_data(4)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
