@@ -15,7 +15,7 @@ __global__ void settle_rings(ring_table rings, uint16_t *recent, jf_pixel_sums *
                              const jf_cell_sums *cells, jf_chance *chances)
 {
     const uint32_t cell = blockIdx.x * JF_SECTORS + warp_number(), start = rings.cell_start[cell];
-    jf_chance chance = {0, 0};
+    jf_chance chance = {0, 0, 0};
     const jf_cell_sums own = cells[cell];
     const uint32_t end = start + rings.cell_count[cell];
 #pragma unroll 4
@@ -25,10 +25,11 @@ __global__ void settle_rings(ring_table rings, uint16_t *recent, jf_pixel_sums *
         recent[i] = 0;
         jf_chance_add(&chance, &own, pixel);
     }
-    chance = {warp_sum(chance.lit), warp_sum(chance.seen)};
+    chance = {warp_sum(chance.lit), warp_sum(chance.seen), warp_sum(chance.counts)};
     if (chances && lane_number() == 0) {
         atomic_add(&chances[blockIdx.x].lit, chance.lit);
         atomic_add(&chances[blockIdx.x].seen, chance.seen);
+        jf_add_to(&chances[blockIdx.x].counts, chance.counts);
     }
 }
 
@@ -273,6 +274,7 @@ const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, s
         return nullptr;
     jf_verdict_rule on_device = *rule;
     on_device.least_lit = all.least_lit.get();
+    on_device.chances = all.chances.get(); /* the tally left them there */
     const jf_learnt learnt = learnt_of(all);
     judge_pixels<<<divide_up(pixel_count(all), block_threads), block_threads>>>(on_device, learnt,
                                                                                 all.judged.get());

@@ -15,9 +15,10 @@ typedef struct jf_cell_levels {
     float threshold;
 } jf_cell_levels;
 
-/* A ring's lit and seen counts, over its pixels that are not stuck. */
+/* What chance gives a ring's pixels, summed over those that are not stuck. */
 typedef struct jf_chance {
     uint64_t lit, seen;
+    int64_t counts; /* at most one a frame from each, so that spots add little */
 } jf_chance;
 
 /* The sums, where the back end keeps them. */
@@ -111,6 +112,7 @@ JF_SHARED void jf_chance_add(jf_chance *chance, const jf_cell_sums *cell,
     if (seen > 0 && 2 * (int64_t)pixel->lit <= seen) {
         chance->lit += pixel->lit;
         chance->seen += (uint64_t)seen;
+        chance->counts += JF_MIN(pixel->value, seen);
     }
 }
 

@@ -20,6 +20,7 @@ typedef struct jf_verdict_rule {
     double read_variance;      /* e: of a pixel's sum, beyond that of its photons */
     double low_background;     /* the sum that 7 pixels in 8 exceed */
     const uint32_t *least_lit; /* K, for each ring */
+    const jf_chance *chances;  /* likewise */
 } jf_verdict_rule;
 
 enum { JF_VERDICT_BITS = 3 };
@@ -55,10 +56,16 @@ JF_SHARED double jf_log(double x)
     return 2 * z * series + (exponent - 1) * 0.6931471805599453;
 }
 
-/* X: the counts that a sound pixel is sure to exceed, allowing for a median above the mean. */
-JF_SHARED double jf_expected_counts(const jf_cell_sums *cell)
+/* The counts that a sound pixel is sure to exceed, allowing for a median above the mean. */
+JF_SHARED double jf_expected_counts(int64_t local_level, int64_t frames)
 {
-    return (double)cell->local_level - (double)cell->frames / 3;
+    return (double)local_level - (double)frames / 3;
+}
+
+/* B: a ring's background on so many frames, as far as one count a frame. Medians do not show it. */
+JF_SHARED double jf_faint_counts(const jf_chance *ring, int64_t frames)
+{
+    return (double)ring->counts * (double)frames / (double)JF_MAX(ring->seen, 1);
 }
 
 /* Chernoff's bound on the Poisson chance of so few counts. Read noise acts as further counts. A
@@ -67,34 +74,52 @@ JF_SHARED bool jf_is_too_few(const jf_verdict_rule *rule, double counts, double 
 {
     const double expected = sound_counts + rule->read_variance;
     const double found = fmax(counts, 0.0) + rule->read_variance;
-    return expected > found &&
+    return expected - found >= rule->dead_bar &&
            expected - found + (found > 0 ? found * jf_log(found / expected) : 0) >= rule->dead_bar;
 }
 
-/* On the frames on which it was seen. */
-JF_SHARED bool jf_is_dark(const jf_verdict_rule *rule, const jf_cell_sums *cell,
-                          const jf_pixel_sums *pixel)
-{
-    const jf_cell_sums seen = {jf_seen(cell, pixel), cell->level - pixel->error_level,
-                               cell->local_level - pixel->error_level};
-    return seen.frames >= rule->min_frames && 2 * pixel->value <= seen.local_level &&
-           jf_is_too_few(rule, (double)pixel->value, jf_expected_counts(&seen));
-}
-
-/* A cell's sums, with Λ no higher than the median of its ring's. A Bragg spot can fill most of a
- * small cell and lift its median, and the pixels beside the spot must not look dark for that. */
-JF_SHARED jf_cell_sums jf_capped_cell(const jf_learnt *learnt, uint32_t cell)
+/* A cell's Λ, or the median of its ring's if that is less. A Bragg spot can fill most of a small
+ * cell and lift its median, and the pixels beside the spot must not look dark for that. */
+JF_SHARED int64_t jf_capped_level(const jf_learnt *learnt, uint32_t cell)
 {
     const jf_cell_sums *ring = &learnt->cells[cell - cell % JF_SECTORS];
-    jf_cell_sums capped = learnt->cells[cell];
+    int64_t capped = learnt->cells[cell].local_level;
     for (int i = 0; i < JF_SECTORS; i++) {
         int at_most = 0;
         for (int j = 0; j < JF_SECTORS; j++)
             at_most += ring[j].local_level <= ring[i].local_level;
         if (at_most > JF_SECTORS / 2)
-            capped.local_level = JF_MIN(capped.local_level, ring[i].local_level);
+            capped = JF_MIN(capped, ring[i].local_level);
     }
     return capped;
+}
+
+JF_SHARED bool jf_is_under_level(const jf_verdict_rule *rule, const jf_pixel_sums *pixel,
+                                 int64_t seen, int64_t local_level)
+{
+    const int64_t level = local_level - pixel->error_level;
+    return 2 * pixel->value <= level &&
+           jf_is_too_few(rule, (double)pixel->value, jf_expected_counts(level, seen));
+}
+
+JF_SHARED bool jf_is_under_ring(const jf_verdict_rule *rule, const jf_pixel_sums *pixel,
+                                int64_t seen, const jf_chance *ring)
+{
+    const double counts = (double)pixel->value, faint = jf_faint_counts(ring, seen);
+    return 2 * counts <= faint && jf_is_too_few(rule, counts, faint);
+}
+
+/* Each test follows a quicker one that it implies, since this is asked of every pixel. */
+JF_SHARED bool jf_is_dark(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t index)
+{
+    const uint32_t cell = learnt->cell_of[index];
+    const jf_pixel_sums *pixel = &learnt->pixels[index];
+    const int64_t seen = jf_seen_at(learnt, index);
+    return seen >= rule->min_frames &&
+           ((2 * pixel->value <= seen &&
+             jf_is_under_ring(rule, pixel, seen, &rule->chances[cell / JF_SECTORS])) ||
+            (jf_is_under_level(rule, pixel, seen, learnt->cells[cell].local_level) &&
+             jf_is_under_level(rule, pixel, seen, jf_capped_level(learnt, cell))));
 }
 
 /* A hollow between spots or rings is dark too, but its sides are uneven, and it still has the
@@ -265,11 +290,8 @@ JF_SHARED jf_verdict jf_judge_persistent(const jf_verdict_rule *rule, const jf_l
 JF_SHARED jf_verdict jf_judge_darkness(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                        uint32_t x, uint32_t y)
 {
-    const uint32_t index = y * learnt->width + x, cell = learnt->cell_of[index];
-    if (!jf_is_dark(rule, &learnt->cells[cell], &learnt->pixels[index]))
-        return JF_SOUND;
-    const jf_cell_sums capped = jf_capped_cell(learnt, cell);
-    if (!jf_is_dark(rule, &capped, &learnt->pixels[index]))
+    const uint32_t index = y * learnt->width + x;
+    if (!jf_is_dark(rule, learnt, index))
         return JF_SOUND;
     jf_border border = jf_no_border();
     jf_border_add(&border, learnt, rule->highest, NULL, x, y);

@@ -13,9 +13,10 @@ typedef struct court {
     bool *unread, *often_unread; /* masked, or an error on over half, or a quarter, of the frames */
     double spill_limit;
     plain_background background;
-    double false_chance; /* α/N */
-    int64_t *least_lit;  /* K, for each ring */
-    int64_t *ring_level; /* the median Λ, for each ring */
+    double false_chance;               /* α/N */
+    int64_t *least_lit;                /* K, for each ring */
+    int64_t *ring_level;               /* the median Λ, for each ring */
+    double *ring_counts, *ring_frames; /* the sums of min(V, n) and of n, for each ring */
 } court;
 
 static const jf_cell_sums *cell_of(const court *trial, size_t pixel)
@@ -45,19 +46,20 @@ static int64_t least_unlikely_count(int64_t frames, double rate, double chance)
     return count + 1;
 }
 
-static int64_t ring_least_lit(const court *trial, uint32_t ring)
+static void survey_ring(court *trial, uint32_t ring)
 {
     const jf_rings *rings = trial->rings;
-    double all_lit = 0, all_seen = 0;
+    double all_lit = 0, all_seen = 0, all_counts = 0;
     for (uint32_t at = rings->cell_start[ring * JF_SECTORS];
          at < rings->cell_start[(ring + 1) * JF_SECTORS]; at++) {
-        const int64_t n = seen(trial, rings->order[at]);
-        const int64_t lit = trial->sums->pixels[rings->order[at]].lit;
-        if (n > 0 && 2 * lit <= n)
-            all_lit += (double)lit, all_seen += (double)n;
+        const double n = (double)seen(trial, rings->order[at]);
+        const jf_pixel_sums *own = &trial->sums->pixels[rings->order[at]];
+        if (n > 0 && own->lit <= n / 2)
+            all_lit += own->lit, all_seen += n, all_counts += fmin((double)own->value, n);
     }
-    return least_unlikely_count((int64_t)trial->sums->frames, (all_lit + 1) / (all_seen + 2),
-                                trial->false_chance);
+    trial->ring_counts[ring] = all_counts, trial->ring_frames[ring] = all_seen;
+    trial->least_lit[ring] = least_unlikely_count(
+        (int64_t)trial->sums->frames, (all_lit + 1) / (all_seen + 2), trial->false_chance);
 }
 
 static bool is_persistent(const court *trial, size_t pixel)
@@ -224,8 +226,12 @@ static bool is_dark(const court *trial, size_t pixel)
 {
     const jf_pixel_sums *own = &trial->sums->pixels[pixel];
     const int64_t n = seen(trial, pixel), local = dark_reference(trial, pixel) - own->error_level;
-    return n >= trial->settings->min_frames && 2 * own->value <= local &&
-           is_too_few(trial, (double)own->value, (double)local - (double)n / 3);
+    const uint32_t ring = trial->rings->cell_of[pixel] / JF_SECTORS;
+    const double value = (double)own->value,
+                 faint = trial->ring_counts[ring] * (double)n / fmax(trial->ring_frames[ring], 1);
+    return n >= trial->settings->min_frames &&
+           ((2 * own->value <= local && is_too_few(trial, value, (double)local - (double)n / 3)) ||
+            (value <= faint / 2 && is_too_few(trial, value, faint)));
 }
 
 static bool is_hole(const court *trial, const size_t *pixels, size_t count)
@@ -351,9 +357,11 @@ jf_verdict *plain_judge(const jf_defect_sums *sums, const bool *masked, const jf
                    .history = history,
                    .false_chance = settings->false_rate / unmasked,
                    .least_lit = plain_allocate(rings->count, sizeof(int64_t)),
-                   .ring_level = plain_allocate(rings->count, sizeof(int64_t))};
+                   .ring_level = plain_allocate(rings->count, sizeof(int64_t)),
+                   .ring_counts = plain_allocate(rings->count, sizeof(double)),
+                   .ring_frames = plain_allocate(rings->count, sizeof(double))};
     for (uint32_t ring = 0; ring < rings->count; ring++) {
-        trial.least_lit[ring] = ring_least_lit(&trial, ring);
+        survey_ring(&trial, ring);
         trial.ring_level[ring] = ring_level(&trial, ring);
     }
     survey(&trial);
@@ -369,5 +377,7 @@ jf_verdict *plain_judge(const jf_defect_sums *sums, const bool *masked, const jf
     free(trial.image.means);
     free(trial.least_lit);
     free(trial.ring_level);
+    free(trial.ring_counts);
+    free(trial.ring_frames);
     return verdicts;
 }

@@ -62,7 +62,10 @@ static double share_too_dark(const jf_review *work)
         const double pixels =
             sums->frames ? rings->cell_start[cell + 1] - rings->cell_start[cell] : 0;
         seen += pixels;
-        dark += jf_is_too_few(&work->rule, 0, jf_expected_counts(sums)) ? 0 : pixels;
+        const double sound =
+            fmax(jf_expected_counts(sums->local_level, sums->frames),
+                 jf_faint_counts(&work->tally.rings[cell / JF_SECTORS], sums->frames));
+        dark += jf_is_too_few(&work->rule, 0, sound) ? 0 : pixels;
     }
     return seen > 0 ? dark / seen : 1;
 }

@@ -136,7 +136,8 @@ bool jf_review_begin(jf_review *review, const jf_defect_settings *settings,
         .overflow_wing = history->pixels.overflows ? fmin(highest / 256.0, 16) : INFINITY,
         .spill_limit = spill_limit_of(review->tally.shapes),
         .dead_bar = log(pixels / settings->false_rate),
-        .least_lit = review->least_lit};
+        .least_lit = review->least_lit,
+        .chances = review->tally.rings};
     return measure_background(review, error);
 }
 

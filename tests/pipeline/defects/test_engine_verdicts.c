@@ -62,15 +62,15 @@ static score play_run(pipeline_fixture *bench, const char *settings, uint32_t fr
     return mark_simulated(bench);
 }
 
-static void check_whole_run(pipeline_fixture *bench, score total, const char *name, bool dead_show)
+static void check_whole_run(pipeline_fixture *bench, score total, const char *name, bool is_faint)
 {
     const jf_pipeline_state state = pipeline_state(bench);
     check(bench, total.found[JF_HOT] == 40 && total.found[JF_ERROR_PIXEL] == 20,
           "%s: %d of 40 hot and %d of 20 error pixels are found", name, total.found[JF_HOT],
           total.found[JF_ERROR_PIXEL]);
     check(bench,
-          dead_show ? total.found[JF_DEAD] == 20 && state.too_dark_for_dead < 0.01
-                    : total.found[JF_DEAD] == 0 && state.too_dark_for_dead > 0.99,
+          is_faint ? total.found[JF_DEAD] >= 17 && state.too_dark_for_dead < 0.2
+                   : total.found[JF_DEAD] == 20 && state.too_dark_for_dead < 0.01,
           "%d of 20 dead pixels are found, with %.1f%% of the pixels too dark to tell",
           total.found[JF_DEAD], 100 * state.too_dark_for_dead);
     check(bench, total.found[JF_INTERMITTENT] >= 8, "%d of 10 intermittent pixels are found",
@@ -83,17 +83,20 @@ static void test_serial_runs(pipeline_fixture *bench)
 {
     check_whole_run(bench,
                     play_run(bench, "Mode=Serial HitFraction=0.7 Background=10 Seed=2", RUN_FRAMES),
-                    "serial", true);
+                    "serial", false);
     check_whole_run(bench, play_run(bench, "Mode=Serial Background=0.1 Seed=3", RUN_FRAMES),
-                    "serial with little background", false);
+                    "serial with little background", true);
+    const score brief = play_run(bench, "Mode=Serial Background=0.1 Seed=3", 40);
+    check(bench, brief.found[JF_DEAD] == 0 && pipeline_state(bench).too_dark_for_dead > 0.99,
+          "on a sum of 4 counts no pixel is called dead, and all are too dark to tell");
 }
 
 static void test_sweep(pipeline_fixture *bench)
 {
     check_whole_run(bench, play_run(bench, "Mode=Rotation", RUN_FRAMES),
-                    "a sweep under the defaults", true);
+                    "a sweep under the defaults", false);
     bench->config.defects.well_spaced = true;
-    check_whole_run(bench, mark_simulated(bench), "the sweep declared well spaced", true);
+    check_whole_run(bench, mark_simulated(bench), "the sweep declared well spaced", false);
     bench->config.defects.well_spaced = false;
     const score narrow = play_run(bench, "Mode=Rotation ScanStep=0.05 Seed=4", 220);
     check(bench, narrow.found[JF_HOT] >= 36 && narrow.false_masked == 0,
@@ -187,7 +190,7 @@ MAIN(test_engine_verdicts)
 {
     static pipeline_test *const tests[] = {test_serial_runs, test_sweep, test_standing_crystal,
                                            test_real_crystals};
-    testPlan(on_backends(23 + with_data(6)));
+    testPlan(on_backends(24 + with_data(6)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

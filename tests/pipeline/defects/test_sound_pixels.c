@@ -80,6 +80,19 @@ static void test_scenes(pipeline_fixture *bench)
     }
 }
 
+/* The median of nearly every cell is 0. */
+static void test_faint_background(pipeline_fixture *bench)
+{
+    start(bench, "Mode=Serial Background=0.3 BeamStop=9 BeamStopArm=1 BeamXError=2 Intensity=300");
+    int sound_masked = 0;
+    for (uint32_t first = 0; first < 6 * FRAMES; first += FRAMES)
+        sound_masked += (play(bench, first, FRAMES), mark(bench).sound_masked);
+    const int dead = mark(bench).found[JF_DEAD];
+    check(bench, sound_masked == 0 && dead >= 18,
+          "on 0.3 counts a frame, %d sound pixels are masked and %d of %d dead ones", sound_masked,
+          dead, PLANTED);
+}
+
 static void test_touching_hot_pixels(pipeline_fixture *bench)
 {
     start(bench, "Mode=Serial HotPixels=0 HotClusters=5 HotCounts=200 Intensity=600");
@@ -191,10 +204,10 @@ static void test_unknown_cutoff(pipeline_fixture *bench)
 MAIN(test_sound_pixels)
 {
     static pipeline_test *const tests[] = {
-        test_scenes, test_unknown_cutoff, test_touching_hot_pixels,
-        test_outage, test_short_outage,   test_recovery,
-        test_loops};
-    testPlan(on_backends(JF_COUNT(scenes) + 13));
+        test_scenes, test_unknown_cutoff,  test_touching_hot_pixels,
+        test_outage, test_short_outage,    test_recovery,
+        test_loops,  test_faint_background};
+    testPlan(on_backends(JF_COUNT(scenes) + 14));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
