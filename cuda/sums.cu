@@ -7,6 +7,9 @@ namespace
 {
 
 constexpr uint32_t block_threads = 256, keeping_blocks = 512;
+/* A review reads every pixel's sums, and its heavy work is for a few. That must not claim the
+ * registers of so many threads that the rest wait for memory. */
+constexpr uint32_t blocks_a_processor = 4;
 constexpr size_t piece_bytes = 32 << 20;
 
 /* A block is a ring and each warp a sector. Carries the recent counts into the wide sums, and adds
@@ -56,17 +59,18 @@ __global__ void add_elements(T *sums, const T *more, uint32_t count)
         add(sums[thread_in_grid()], more[thread_in_grid()]);
 }
 
-__global__ void count_shapes(jf_learnt learnt, int32_t highest, uint32_t *shapes)
+__global__ void __launch_bounds__(block_threads, blocks_a_processor)
+    count_shapes(jf_learnt learnt, uint32_t *shapes)
 {
     const uint32_t index = thread_in_grid();
     if (index >= learnt.width * learnt.height)
         return;
-    const int shape = jf_shape_at(&learnt, highest, index % learnt.width, index / learnt.width);
-    if (shape < JF_SHAPES)
-        atomicAdd(&shapes[shape], 1);
+    for (uint32_t own = jf_shapes_at(&learnt, index); own; own &= own - 1)
+        atomicAdd(&shapes[lowest_bit(own)], 1);
 }
 
-__global__ void judge_pixels(jf_verdict_rule rule, jf_learnt learnt, uint8_t *verdicts)
+__global__ void __launch_bounds__(block_threads, blocks_a_processor)
+    judge_pixels(jf_verdict_rule rule, jf_learnt learnt, uint8_t *verdicts)
 {
     const uint32_t index = thread_in_grid();
     if (index < learnt.width * learnt.height)
@@ -127,13 +131,18 @@ __global__ void sum_tiles(jf_learnt learnt, jf_tiling grid, jf_tile *tiles)
         tiles[tile] = jf_tile_at(&learnt, grid.side, tile % grid.columns, tile / grid.columns);
 }
 
-jf_learnt learnt_of(const gpu &all)
+jf_learnt learnt_of(const gpu &all, int32_t highest)
 {
     const device &first = all.devices[0];
     const device_map &map = first.maps[JF_MAP_LEARNING];
-    return {map.window.width,       map.window.height, map.pitch,
-            map.mask.get(),         all.cell_of.get(), first.sums.cells.get(),
-            first.sums.pixels.get()};
+    return {map.window.width,
+            map.window.height,
+            map.pitch,
+            map.mask.get(),
+            all.cell_of.get(),
+            first.sums.cells.get(),
+            first.sums.pixels.get(),
+            highest};
 }
 
 size_t pixel_count(const gpu &all)
@@ -209,7 +218,7 @@ bool take_census(gpu &all, jf_tally &tally, jf_error *error)
     if (!all.shapes.assign_zeros(JF_SHAPES, error))
         return false;
     count_shapes<<<divide_up(pixel_count(all), block_threads), block_threads>>>(
-        learnt_of(all), tally.highest, all.shapes.get());
+        learnt_of(all, tally.highest), all.shapes.get());
     return JF_LAUNCHED() && all.shapes.read(tally.shapes, JF_SHAPES, error);
 }
 
@@ -246,7 +255,7 @@ bool read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
         !all.staging.reserve(bytes, error))
         return false;
     sum_tiles<<<divide_up(grid.count, block_threads), block_threads>>>(
-        learnt_of(all), grid, reinterpret_cast<jf_tile *>(all.staging.get()));
+        learnt_of(all, 0), grid, reinterpret_cast<jf_tile *>(all.staging.get()));
     return JF_LAUNCHED() && all.staging.read(reinterpret_cast<uint8_t *>(tiles), bytes, error);
 }
 
@@ -275,7 +284,7 @@ const jf_verdict_word *judge(jf_backend *backend, const jf_verdict_rule *rule, s
     jf_verdict_rule on_device = *rule;
     on_device.least_lit = all.least_lit.get();
     on_device.chances = all.chances.get(); /* the tally left them there */
-    const jf_learnt learnt = learnt_of(all);
+    const jf_learnt learnt = learnt_of(all, rule->highest);
     judge_pixels<<<divide_up(pixel_count(all), block_threads), block_threads>>>(on_device, learnt,
                                                                                 all.judged.get());
     pack_verdicts<<<divide_up(size_t{words} * 32, block_threads), block_threads>>>(

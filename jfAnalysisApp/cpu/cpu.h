@@ -17,7 +17,8 @@ typedef struct jf_cpu {
     jf_moments samples[JF_SAMPLES];
     float profile[JF_MAX_PROFILE_BINS];
     jf_defect_sums sums;
-    uint16_t *recent; /* see jf_learn_pixel; in the rings' order */
+    uint16_t *recent;    /* see jf_learn_pixel; in the rings' order */
+    jf_buffer often_lit; /* a bit for each pixel, in row order with no padding */
     jf_buffer verdicts, signs;
     jf_raw_tables tables;
     jf_buffer darks, photon_centres, photon_starts, photons;

@@ -10,7 +10,6 @@ typedef struct ring_work {
     const jf_rings *rings;
     const jf_image *image;
     jf_lit_rule rule;
-    jf_chance *chances;
 } ring_work;
 
 /* The value at position count/2 in ascending order, by radix selection. Counts span few values, so
@@ -128,7 +127,7 @@ bool jf_cpu_learn(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error 
 {
     (void)outcome;
     const jf_image image = jf_cpu_image(cpu, job, JF_MAP_LEARNING);
-    ring_work work = {cpu, cpu->maps[JF_MAP_LEARNING].rings, &image, job->lit, NULL};
+    ring_work work = {cpu, cpu->maps[JF_MAP_LEARNING].rings, &image, job->lit};
     if (!jf_cpu_reserve_scratch(cpu, 2 * sizeof(int32_t) * work.rings->longest, error))
         return false;
     jf_pool_run(cpu->pool, (work.rings->count - 1) / RINGS_A_STEP + 1, learn_rings, &work);
@@ -163,45 +162,36 @@ bool jf_cpu_clear_sums(jf_backend *backend, jf_error *error)
            jf_defect_sums_create(&cpu->sums, map->rings->count * JF_SECTORS, pixel_count, error);
 }
 
-static jf_learnt learnt_of(const jf_cpu *cpu)
+static jf_learnt learnt_of(const jf_cpu *cpu, int32_t highest)
 {
     const jf_pixel_map *map = &cpu->maps[JF_MAP_LEARNING];
     return (jf_learnt){map->window.width,   map->window.height, map->mask->pitch, map->mask->words,
-                       map->rings->cell_of, cpu->sums.cells,    cpu->sums.pixels};
+                       map->rings->cell_of, cpu->sums.cells,    cpu->sums.pixels, highest};
 }
 
-/* Carries a ring's recent counts into the wide sums, and takes its chance counts if asked. */
+/* Carries a ring's recent counts into the wide sums. A masked pixel has none. */
 static void settle_ring(void *context, size_t ring, int worker)
 {
     (void)worker;
-    const ring_work *work = context;
-    const jf_learnt learnt = learnt_of(work->cpu);
-    const uint32_t *start = work->rings->cell_start;
-    jf_chance chance = {0};
-    for (size_t cell = ring * JF_SECTORS; cell < (ring + 1) * JF_SECTORS; cell++)
-        for (uint32_t i = start[cell]; i < start[cell + 1]; i++) {
-            const uint32_t index = work->rings->order[i];
-            if (jf_bit(learnt.mask, learnt.pitch, index % learnt.width, index / learnt.width))
-                continue;
-            learnt.pixels[index].value += work->cpu->recent[i];
-            work->cpu->recent[i] = 0;
-            jf_chance_add(&chance, &learnt.cells[cell], &learnt.pixels[index]);
-        }
-    if (work->chances)
-        work->chances[ring] = chance;
+    const jf_cpu *cpu = context;
+    const jf_rings *rings = cpu->maps[JF_MAP_LEARNING].rings;
+    const uint32_t first = rings->cell_start[ring * JF_SECTORS],
+                   end = rings->cell_start[(ring + 1) * JF_SECTORS];
+    for (uint32_t place = first; place < end; place++)
+        cpu->sums.pixels[rings->order[place]].value += cpu->recent[place];
+    memset(cpu->recent + first, 0, (end - first) * sizeof *cpu->recent);
 }
 
-static void settle(jf_cpu *cpu, jf_chance *chances)
+static void settle(jf_cpu *cpu)
 {
-    ring_work work = {.cpu = cpu, .rings = cpu->maps[JF_MAP_LEARNING].rings, .chances = chances};
-    jf_pool_run(cpu->pool, work.rings->count, settle_ring, &work);
+    jf_pool_run(cpu->pool, cpu->maps[JF_MAP_LEARNING].rings->count, settle_ring, cpu);
 }
 
 bool jf_cpu_read_sums(jf_backend *backend, jf_defect_sums *sums, jf_error *error)
 {
     (void)error;
     jf_cpu *cpu = (jf_cpu *)backend;
-    settle(cpu, NULL);
+    settle(cpu);
     sums->frames = cpu->sums.frames;
     memcpy(sums->cells, cpu->sums.cells, sums->cell_count * sizeof *sums->cells);
     memcpy(sums->pixels, cpu->sums.pixels, sums->pixel_count * sizeof *sums->pixels);
@@ -234,36 +224,69 @@ bool jf_cpu_read_tiles(jf_backend *backend, jf_tile *tiles, jf_error *error)
 {
     (void)error;
     jf_cpu *cpu = (jf_cpu *)backend;
-    tiling work = {learnt_of(cpu), jf_tiling_of(cpu->maps[JF_MAP_LEARNING].window), tiles};
-    settle(cpu, NULL);
+    tiling work = {learnt_of(cpu, 0), jf_tiling_of(cpu->maps[JF_MAP_LEARNING].window), tiles};
+    settle(cpu);
     jf_pool_run(cpu->pool, work.grid.rows, sum_tiles, &work);
     return true;
 }
 
+enum { WORDS_A_STEP = 256 };
+
 typedef struct census {
-    jf_learnt learnt;
+    jf_cpu *cpu;
     jf_tally *tally;
+    uint32_t *often_lit;
+    size_t words;
 } census;
 
-static void count_shapes(void *context, size_t y, int worker)
+/* The pixels that may have a shape are marked while their sums are in the cache. */
+static void tally_ring(void *context, size_t ring, int worker)
+{
+    const census *work = context;
+    const jf_defect_sums *sums = &work->cpu->sums;
+    const jf_rings *rings = work->cpu->maps[JF_MAP_LEARNING].rings;
+    const uint32_t *masked = work->cpu->masked_places[JF_MAP_LEARNING].data;
+    jf_chance chance = {0};
+    settle_ring(work->cpu, ring, worker);
+    for (size_t cell = ring * JF_SECTORS; cell < (ring + 1) * JF_SECTORS; cell++)
+        for (uint32_t i = rings->cell_start[cell]; i < rings->cell_start[cell + 1]; i++) {
+            const uint32_t index = rings->order[i];
+            const jf_pixel_sums *pixel = &sums->pixels[index];
+            if (masked[i / 32] >> i % 32 & 1)
+                continue;
+            jf_chance_add(&chance, &sums->cells[cell], pixel);
+            if (jf_is_often_lit(pixel, jf_seen(&sums->cells[cell], pixel)))
+                __atomic_fetch_or(&work->often_lit[index / 32], 1U << index % 32, __ATOMIC_RELAXED);
+        }
+    work->tally->rings[ring] = chance;
+}
+
+static void count_shapes(void *context, size_t step, int worker)
 {
     (void)worker;
     const census *work = context;
-    for (uint32_t x = 0; x < work->learnt.width; x++) {
-        const int shape = jf_shape_at(&work->learnt, work->tally->highest, x, (uint32_t)y);
-        if (shape < JF_SHAPES)
-            __atomic_fetch_add(&work->tally->shapes[shape], 1, __ATOMIC_RELAXED);
-    }
+    const jf_learnt learnt = learnt_of(work->cpu, work->tally->highest);
+    const size_t end = JF_MIN((step + 1) * WORDS_A_STEP, work->words);
+    for (size_t word = step * WORDS_A_STEP; word < end; word++)
+        for (uint32_t bits = work->often_lit[word]; bits; bits &= bits - 1) {
+            const uint32_t index = (uint32_t)word * 32 + jf_lowest_bit(bits);
+            uint32_t shapes = jf_shapes_at(&learnt, index);
+            for (; shapes; shapes &= shapes - 1)
+                __atomic_fetch_add(&work->tally->shapes[jf_lowest_bit(shapes)], 1,
+                                   __ATOMIC_RELAXED);
+        }
 }
 
 bool jf_cpu_tally(jf_backend *backend, jf_tally *tally, jf_error *error)
 {
-    (void)error;
     jf_cpu *cpu = (jf_cpu *)backend;
-    census work = {learnt_of(cpu), tally};
-    settle(cpu, tally->rings);
+    const size_t words = cpu->sums.pixel_count / 32 + 1;
+    if (!jf_buffer_zero(&cpu->often_lit, words * sizeof(uint32_t), error))
+        return false;
+    census work = {cpu, tally, cpu->often_lit.data, words};
     memset(tally->shapes, 0, sizeof tally->shapes);
-    jf_pool_run(cpu->pool, work.learnt.height, count_shapes, &work);
+    jf_pool_run(cpu->pool, cpu->maps[JF_MAP_LEARNING].rings->count, tally_ring, &work);
+    jf_pool_run(cpu->pool, words / WORDS_A_STEP + 1, count_shapes, &work);
     tally->frames = cpu->sums.frames;
     memcpy(tally->cells, cpu->sums.cells, cpu->sums.cell_count * sizeof *tally->cells);
     return true;
@@ -303,7 +326,7 @@ const jf_verdict_word *jf_cpu_judge(jf_backend *backend, const jf_verdict_rule *
                                     jf_error *error)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
-    const jf_learnt learnt = learnt_of(cpu);
+    const jf_learnt learnt = learnt_of(cpu, rule->highest);
     const size_t word_bytes = sizeof(jf_verdict_word) * learnt.pitch * learnt.height;
     if (!jf_buffer_reserve(&cpu->verdicts, word_bytes + cpu->sums.pixel_count, error))
         return NULL;

@@ -201,6 +201,7 @@ void jf_pipeline_plan_learning(jf_pipeline *pipeline, jf_slot *own,
         return;
     job->watches = job->learnt.count > 0;
     own->serial = pipeline->watched_frames += job->watches;
+    /* Hashed even under HotLearnRepeats=Yes, so that a benchmark's frames cost what others do. */
     job->learns = !jf_is_played_again(&learner->repeats, &job->input, pipeline->engine.pool) ||
                   settings->learns_repeats;
     const bool was_reviewed = !learner->unreviewed;

@@ -27,6 +27,7 @@ typedef struct jf_learnt {
     const uint32_t *mask, *cell_of;
     jf_cell_sums *cells;
     jf_pixel_sums *pixels;
+    int32_t highest; /* the count that saturates; only a review needs it */
 } jf_learnt;
 
 JF_SHARED jf_cell_levels jf_levels_of(jf_lit_rule rule, int32_t ring_median, int32_t ring_mad,

@@ -10,11 +10,10 @@ enum {
     JF_LEAST_NEIGHBOURS = 5, /* as along a module's edge */
     JF_OUTER_PIXELS = 16,    /* two steps from a pixel */
     JF_DOT_REACH = 4,        /* the most steps between the dots of a thin ring */
-    JF_SPILL_NOISES = 7      /* three standard deviations of a spill, in those of one pixel */
+    /* A spill's standard deviation is 2.35 of one pixel's. */
+    JF_SPILL_NOISES = 7,      /* by which it may be more than it seems */
+    JF_SURE_SPILL_NOISES = 10 /* that a hot pixel hardly ever seems to have */
 };
-
-/* A peak that spills has the shape k if its spill is under 2^k / 16 of its height. */
-enum { JF_SHARP_SHAPES = 5, JF_CLEAN_SHAPE = JF_SHARP_SHAPES, JF_SHAPES };
 
 /* The pixels that touch a suspect, corners included. */
 typedef struct jf_border {
@@ -33,16 +32,22 @@ typedef struct jf_cluster {
 /* A bright pixel, measured from the median of the outer pixels. */
 typedef struct jf_outline {
     double height;
-    double spill; /* of its sides together */
-    double noise; /* of one pixel */
-    int sides;    /* that were seen */
-    bool spills;  /* a neighbour stands out from all the outer pixels */
+    double side[JF_SIDES]; /* 0 if it was not seen */
+    double spill;          /* of its sides together */
+    double noise;          /* of one pixel */
+    int sides;             /* that were seen */
+    bool spills;
     bool touches_error;
 } jf_outline;
 
 JF_SHARED int64_t jf_seen_at(const jf_learnt *learnt, uint32_t index)
 {
     return jf_seen(&learnt->cells[learnt->cell_of[index]], &learnt->pixels[index]);
+}
+
+JF_SHARED bool jf_is_always_lit(const jf_learnt *learnt, uint32_t index)
+{
+    return learnt->pixels[index].lit == jf_seen_at(learnt, index);
 }
 
 JF_SHARED bool jf_is_open(const jf_learnt *learnt, uint32_t x, uint32_t y)
@@ -57,12 +62,12 @@ JF_SHARED bool jf_was_seen(const jf_learnt *learnt, uint32_t x, uint32_t y)
 
 /* V/n, with a saturated frame at the highest count. The sums hold far more for it, which would
  * dwarf any neighbour. */
-JF_SHARED double jf_mean_of(const jf_learnt *learnt, int32_t highest, uint32_t index)
+JF_SHARED double jf_mean_of(const jf_learnt *learnt, uint32_t index)
 {
     const int64_t value = learnt->pixels[index].value;
     const int64_t saturated = value < JF_SATURATED_VALUE ? 0 : value / JF_SATURATED_VALUE;
-    const int64_t counts = value - saturated * (JF_SATURATED_VALUE - highest);
-    return fmin((double)counts / (double)jf_seen_at(learnt, index), (double)highest);
+    const int64_t counts = value - saturated * (JF_SATURATED_VALUE - learnt->highest);
+    return fmin((double)counts / (double)jf_seen_at(learnt, index), (double)learnt->highest);
 }
 
 /* Λ/Fc, of a pixel's cell. */
@@ -72,17 +77,16 @@ JF_SHARED double jf_local_mean(const jf_learnt *learnt, uint32_t index)
     return (double)cell->local_level / (double)cell->frames;
 }
 
-JF_SHARED double jf_excess(const jf_learnt *learnt, int32_t highest, uint32_t index)
+JF_SHARED double jf_excess(const jf_learnt *learnt, uint32_t index)
 {
-    return jf_mean_of(learnt, highest, index) - jf_local_mean(learnt, index);
+    return jf_mean_of(learnt, index) - jf_local_mean(learnt, index);
 }
 
 /* Minus infinity for a pixel that was not seen. */
-JF_SHARED double jf_mean_at(const jf_learnt *learnt, int32_t highest, jf_pixel at)
+JF_SHARED double jf_mean_at(const jf_learnt *learnt, jf_pixel at)
 {
-    return jf_was_seen(learnt, at.x, at.y)
-               ? jf_mean_of(learnt, highest, at.y * learnt->width + at.x)
-               : -INFINITY;
+    return jf_was_seen(learnt, at.x, at.y) ? jf_mean_of(learnt, at.y * learnt->width + at.x)
+                                           : -INFINITY;
 }
 
 JF_SHARED jf_border jf_no_border(void)
@@ -92,8 +96,8 @@ JF_SHARED jf_border jf_no_border(void)
 }
 
 /* Adds a pixel's neighbours, less those that are `judged` as it is, if that is given. */
-JF_SHARED void jf_border_add(jf_border *border, const jf_learnt *learnt, int32_t highest,
-                             const uint8_t *judged, uint32_t x, uint32_t y)
+JF_SHARED void jf_border_add(jf_border *border, const jf_learnt *learnt, const uint8_t *judged,
+                             uint32_t x, uint32_t y)
 {
     for (uint32_t step = 0; step < 9; step++) {
         const uint32_t column = x + step % 3 - 1, row = y + step / 3 - 1;
@@ -101,12 +105,19 @@ JF_SHARED void jf_border_add(jf_border *border, const jf_learnt *learnt, int32_t
         if (!jf_was_seen(learnt, column, row)) {
             border->unseen++;
         } else if (judged ? judged[index] != judged[y * learnt->width + x] : step != 4) {
-            const double mean = jf_mean_of(learnt, highest, index);
+            const double mean = jf_mean_of(learnt, index);
             border->least = fmin(border->least, mean);
             border->most = fmax(border->most, mean);
             border->seen++;
         }
     }
+}
+
+JF_SHARED jf_border jf_border_of(const jf_learnt *learnt, uint32_t x, uint32_t y)
+{
+    jf_border border = jf_no_border();
+    jf_border_add(&border, learnt, NULL, x, y);
+    return border;
 }
 
 /* Lists the pixels that touch the first member and are judged as it is, with y in the high half. It
@@ -134,8 +145,8 @@ JF_SHARED uint32_t jf_list_members(const jf_learnt *learnt, const uint8_t *judge
 }
 
 /* False if it has more pixels than `limit`. */
-JF_SHARED bool jf_find_cluster(const jf_learnt *learnt, int32_t highest, const uint8_t *judged,
-                               uint32_t x, uint32_t y, uint32_t limit, jf_cluster *cluster)
+JF_SHARED bool jf_find_cluster(const jf_learnt *learnt, const uint8_t *judged, uint32_t x,
+                               uint32_t y, uint32_t limit, jf_cluster *cluster)
 {
     uint32_t members[JF_MAX_PATCH_PIXELS + 1];
     members[0] = y << 16 | x;
@@ -144,18 +155,18 @@ JF_SHARED bool jf_find_cluster(const jf_learnt *learnt, int32_t highest, const u
     *cluster = found;
     for (uint32_t i = 0; found.pixels <= limit && i < found.pixels; i++) {
         const uint32_t column = members[i] & 0xFFFF, row = members[i] >> 16;
-        const double mean = jf_mean_of(learnt, highest, row * learnt->width + column);
+        const double mean = jf_mean_of(learnt, row * learnt->width + column);
         cluster->least = fmin(cluster->least, mean);
         cluster->most = fmax(cluster->most, mean);
         cluster->frames =
             fmin(cluster->frames, (double)jf_seen_at(learnt, row * learnt->width + column));
-        jf_border_add(&cluster->border, learnt, highest, judged, column, row);
+        jf_border_add(&cluster->border, learnt, judged, column, row);
     }
     return found.pixels <= limit;
 }
 
 /* The means of the outer pixels that were seen, in rising order. Returns their number. */
-JF_SHARED int jf_sort_outer(const jf_learnt *learnt, int32_t highest, uint32_t x, uint32_t y,
+JF_SHARED int jf_sort_outer(const jf_learnt *learnt, uint32_t x, uint32_t y,
                             double means[JF_OUTER_PIXELS])
 {
     int count = 0;
@@ -163,7 +174,7 @@ JF_SHARED int jf_sort_outer(const jf_learnt *learnt, int32_t highest, uint32_t x
         const jf_pixel at = {x + step % 5 - 2, y + step / 5 - 2};
         if ((step % 5 % 4 != 0 && step / 5 % 4 != 0) || !jf_was_seen(learnt, at.x, at.y))
             continue;
-        const double mean = jf_mean_at(learnt, highest, at);
+        const double mean = jf_mean_at(learnt, at);
         int place = count++;
         for (; place > 0 && means[place - 1] > mean; place--)
             means[place] = means[place - 1];
@@ -172,87 +183,88 @@ JF_SHARED int jf_sort_outer(const jf_learnt *learnt, int32_t highest, uint32_t x
     return count;
 }
 
+/* The sum of the pixels at its corners that were seen, measured from `base`. */
+JF_SHARED double jf_corners_of(const jf_learnt *learnt, jf_pixel peak, double base)
+{
+    double sum = 0;
+    for (uint32_t corner = 0; corner < 4; corner++) {
+        const jf_pixel at = {peak.x + corner % 2 * 2 - 1, peak.y + corner / 2 * 2 - 1};
+        sum += jf_was_seen(learnt, at.x, at.y) ? jf_mean_at(learnt, at) - base : 0;
+    }
+    return sum;
+}
+
+/* In one neighbour, or faintly in all its sides. A ring under a hot pixel reaches the outer pixels
+ * too, and a faint broad spot the corners. */
+JF_SHARED bool jf_shows_spill(const jf_learnt *learnt, jf_pixel peak, const jf_outline *outline,
+                              double base, double most_outer)
+{
+    const double beside = jf_border_of(learnt, peak.x, peak.y).most - base;
+    const double outer = most_outer - base;
+    return beside > fmax(4 * outline->noise, 3 * outer) ||
+           (outline->spill > fmax(JF_SURE_SPILL_NOISES * outline->noise, JF_SIDES * outer) &&
+            outline->spill > 3 * jf_corners_of(learnt, peak, base));
+}
+
 /* With no outer pixel, it has no sides. */
-JF_SHARED jf_outline jf_outline_at(const jf_learnt *learnt, int32_t highest, uint32_t x, uint32_t y)
+JF_SHARED jf_outline jf_outline_at(const jf_learnt *learnt, uint32_t x, uint32_t y)
 {
     const jf_pixel peak = {x, y};
-    jf_outline outline = {0, 0, 0, 0, false, false};
+    jf_outline outline = {0, {0}, 0, 0, 0, false, false};
     double outer[JF_OUTER_PIXELS];
-    const int count = jf_sort_outer(learnt, highest, x, y, outer);
+    const int count = jf_sort_outer(learnt, x, y, outer);
     if (count == 0)
         return outline;
     const double base = outer[count / 2],
                  frames = (double)jf_seen_at(learnt, y * learnt->width + x);
-    outline.height = jf_mean_at(learnt, highest, peak) - base;
+    outline.height = jf_mean_at(learnt, peak) - base;
     outline.noise = fmax(sqrt(fmax(base, 0.0) * frames + 1) / frames,
                          (outer[count * 3 / 4] - outer[count / 4]) / 1.35);
-    jf_border border = jf_no_border();
-    jf_border_add(&border, learnt, highest, NULL, x, y);
-    outline.spills = border.most - base > fmax(4 * outline.noise, 3 * (outer[count - 1] - base));
     for (int side = 0; side < JF_SIDES; side++) {
         const jf_pixel at = jf_step_to(peak, side, 1);
         if (!jf_was_seen(learnt, at.x, at.y)) {
             outline.touches_error = outline.touches_error || jf_is_open(learnt, at.x, at.y);
             continue;
         }
-        outline.spill += jf_mean_at(learnt, highest, at) - base;
+        outline.side[side] = jf_mean_at(learnt, at) - base;
+        outline.spill += outline.side[side];
         outline.sides++;
     }
+    outline.spills = jf_shows_spill(learnt, peak, &outline, base, outer[count - 1]);
     return outline;
 }
 
 /* Whether a pixel that does not touch the suspect is lit as often, to a like height. */
-JF_SHARED bool jf_is_fellow(const jf_learnt *learnt, int32_t highest, jf_pixel suspect, int dx,
-                            int dy)
+JF_SHARED bool jf_is_fellow(const jf_learnt *learnt, jf_pixel suspect, int dx, int dy)
 {
     const uint32_t x = suspect.x + (uint32_t)dx, y = suspect.y + (uint32_t)dy;
     const uint32_t own = suspect.y * learnt->width + suspect.x, other = y * learnt->width + x;
-    if (dx * dx + dy * dy <= 2 || !jf_was_seen(learnt, x, y) ||
-        2 * (uint64_t)learnt->pixels[other].lit < learnt->pixels[own].lit)
+    if (dx * dx + dy * dy <= 2 || x >= learnt->width || y >= learnt->height ||
+        2 * (uint64_t)learnt->pixels[other].lit < learnt->pixels[own].lit ||
+        !jf_was_seen(learnt, x, y))
         return false;
-    const double height = jf_excess(learnt, highest, own), its = jf_excess(learnt, highest, other);
+    const double height = jf_excess(learnt, own), its = jf_excess(learnt, other);
     return 3 * its >= height && its <= 8 * height;
 }
 
 /* A powder ring that is thinner than a pixel breaks into dots, each with fellows on both sides;
  * or at the frame's edge, with two on one. */
-JF_SHARED bool jf_lies_on_dotted_line(const jf_learnt *learnt, int32_t highest, uint32_t x,
-                                      uint32_t y)
+JF_SHARED bool jf_lies_on_dotted_line(const jf_learnt *learnt, uint32_t x, uint32_t y)
 {
     const jf_pixel suspect = {x, y};
     for (int dy = -JF_DOT_REACH; dy <= JF_DOT_REACH; dy++)
         for (int dx = -JF_DOT_REACH; dx <= JF_DOT_REACH; dx++) {
-            if (!jf_is_fellow(learnt, highest, suspect, dx, dy))
+            if (!jf_is_fellow(learnt, suspect, dx, dy))
                 continue;
             const int times = jf_was_seen(learnt, x - (uint32_t)dx, y - (uint32_t)dy) ? -1 : 2;
             bool goes_on = false;
             for (int step = 0; !goes_on && step < 9; step++)
-                goes_on = jf_is_fellow(learnt, highest, suspect, times * dx + step % 3 - 1,
+                goes_on = jf_is_fellow(learnt, suspect, times * dx + step % 3 - 1,
                                        times * dy + step / 3 - 1);
             if (goes_on)
                 return true;
         }
     return false;
-}
-
-/* Of a peak that is lit on over a quarter of the frames; JF_SHAPES for any other pixel, and for a
- * peak that is not sharp. */
-JF_SHARED int jf_shape_at(const jf_learnt *learnt, int32_t highest, uint32_t x, uint32_t y)
-{
-    const uint32_t index = y * learnt->width + x;
-    if (learnt->pixels[index].lit < 2 || jf_is_lit_on_at_most(learnt, index, 2))
-        return JF_SHAPES;
-    jf_border border = jf_no_border();
-    jf_border_add(&border, learnt, highest, NULL, x, y);
-    if (border.unseen > 0 || border.most >= jf_mean_of(learnt, highest, index))
-        return JF_SHAPES;
-    const jf_outline outline = jf_outline_at(learnt, highest, x, y);
-    if (!outline.spills)
-        return 4 * outline.spill < outline.height ? JF_CLEAN_SHAPE : JF_SHAPES;
-    for (int shape = 0; shape < JF_SHARP_SHAPES; shape++)
-        if (16 * outline.spill < (1 << shape) * outline.height)
-            return shape;
-    return JF_SHAPES;
 }
 
 #endif

@@ -4,7 +4,7 @@
 #define JF_STAGES_VERDICTS_H
 
 #include "stages/overflows.h"
-#include "stages/surroundings.h"
+#include "stages/peak_shapes.h"
 
 typedef struct jf_verdict_rule {
     uint64_t frames;
@@ -62,10 +62,10 @@ JF_SHARED double jf_expected_counts(int64_t local_level, int64_t frames)
     return (double)local_level - (double)frames / 3;
 }
 
-/* B: a ring's background on so many frames, as far as one count a frame. Medians do not show it. */
+/* B: the same for a background that medians do not show, allowing for a ring's dimmer sectors. */
 JF_SHARED double jf_faint_counts(const jf_chance *ring, int64_t frames)
 {
-    return (double)ring->counts * (double)frames / (double)JF_MAX(ring->seen, 1);
+    return 0.75 * (double)ring->counts * (double)frames / (double)JF_MAX(ring->seen, 1);
 }
 
 /* Chernoff's bound on the Poisson chance of so few counts. Read noise acts as further counts. A
@@ -102,11 +102,12 @@ JF_SHARED bool jf_is_under_level(const jf_verdict_rule *rule, const jf_pixel_sum
            jf_is_too_few(rule, (double)pixel->value, jf_expected_counts(level, seen));
 }
 
+/* Spots add to the faint counts, so a hollow between them may well have under half. */
 JF_SHARED bool jf_is_under_ring(const jf_verdict_rule *rule, const jf_pixel_sums *pixel,
                                 int64_t seen, const jf_chance *ring)
 {
     const double counts = (double)pixel->value, faint = jf_faint_counts(ring, seen);
-    return 2 * counts <= faint && jf_is_too_few(rule, counts, faint);
+    return 8 * counts <= faint && jf_is_too_few(rule, counts, faint);
 }
 
 /* Each test follows a quicker one that it implies, since this is asked of every pixel. */
@@ -116,7 +117,7 @@ JF_SHARED bool jf_is_dark(const jf_verdict_rule *rule, const jf_learnt *learnt, 
     const jf_pixel_sums *pixel = &learnt->pixels[index];
     const int64_t seen = jf_seen_at(learnt, index);
     return seen >= rule->min_frames &&
-           ((2 * pixel->value <= seen &&
+           ((8 * pixel->value <= seen &&
              jf_is_under_ring(rule, pixel, seen, &rule->chances[cell / JF_SECTORS])) ||
             (jf_is_under_level(rule, pixel, seen, learnt->cells[cell].local_level) &&
              jf_is_under_level(rule, pixel, seen, jf_capped_level(learnt, cell))));
@@ -147,14 +148,22 @@ JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *le
     return seen >= rule->min_frames && lit > 0 && lit >= JF_MIN(needed, seen);
 }
 
+/* Of a pixel that is persistent. */
+JF_SHARED bool jf_is_stuck(const jf_learnt *learnt, uint32_t index)
+{
+    const jf_pixel_sums *pixel = &learnt->pixels[index];
+    return jf_is_mostly_lit(learnt, index) &&
+           pixel->value > learnt->cells[learnt->cell_of[index]].level - pixel->error_level;
+}
+
 /* Spots that come and go light a neighbour now and then. A pixel that is always lit, and towers
  * over that neighbour's cell, would light it more often if it spilt. */
 JF_SHARED bool jf_is_lit_in_passing(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                     uint32_t suspect, uint32_t beside)
 {
-    return rule->changed && learnt->pixels[suspect].lit == jf_seen_at(learnt, suspect) &&
+    return rule->changed && jf_is_always_lit(learnt, suspect) &&
            jf_is_lit_on_at_most(learnt, beside, 2) &&
-           jf_excess(learnt, rule->highest, suspect) > 4 * jf_local_mean(learnt, beside) + 16;
+           jf_excess(learnt, suspect) > 4 * jf_local_mean(learnt, beside) + 16;
 }
 
 /* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. So is
@@ -165,35 +174,50 @@ JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *lear
 {
     const jf_box box = jf_box_around(learnt->width, learnt->height, x, y, 1);
     const uint32_t suspect = y * learnt->width + x;
-    const double own = jf_excess(learnt, rule->highest, suspect);
+    const double own = jf_excess(learnt, suspect);
     const double halfway = jf_local_mean(learnt, suspect) + own / 2;
     for (uint32_t row = box.top; row <= box.bottom; row++)
         for (uint32_t column = box.left; column <= box.right; column++) {
             const uint32_t index = row * learnt->width + column;
             if (index == suspect || !jf_was_seen(learnt, column, row))
                 continue;
-            const bool is_low = jf_excess(learnt, rule->highest, index) < own / 10 ||
+            const bool is_low = jf_excess(learnt, index) < own / 10 ||
                                 (steady && jf_is_lit_in_passing(rule, learnt, suspect, index));
-            if (!is_low || !(jf_mean_of(learnt, rule->highest, index) < halfway) ||
+            if (!is_low || !(jf_mean_of(learnt, index) < halfway) ||
                 (!steady && jf_is_persistent(rule, learnt, index)))
                 return false;
         }
     return true;
 }
 
+JF_SHARED bool jf_has_sharp_spots(const jf_verdict_rule *rule)
+{
+    return rule->spill_limit < 1;
+}
+
+/* A spot near the axis outlasts a sweep too, but only a very sharp one is isolated. */
+JF_SHARED bool jf_outlasts_spots(const jf_verdict_rule *rule, const jf_learnt *learnt,
+                                 uint32_t index)
+{
+    return jf_is_steady(learnt, index) &&
+           (rule->swept ? rule->spill_limit > 1. / 16 : rule->changed && !jf_has_sharp_spots(rule));
+}
+
 /* A very sharp spot is isolated too, but some of it spills over a side of its pixel. Where the
  * scene has such spots, a pixel must be shown to spill less than any of them, and two opposite
- * sides are enough for that. */
+ * sides are enough for that. In a sweep, passing spots often add to the other two. */
 JF_SHARED bool jf_may_be_sharp_spot(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                     uint32_t x, uint32_t y)
 {
-    const bool outlasts_scene = rule->changed && jf_is_steady(learnt, y * learnt->width + x);
-    const bool has_sharp_spots = rule->spill_limit < 1;
-    if (outlasts_scene && (rule->swept || !has_sharp_spots))
+    const uint32_t index = y * learnt->width + x;
+    if (jf_outlasts_spots(rule, learnt, index))
         return false;
-    const jf_outline outline = jf_outline_at(learnt, rule->highest, x, y);
+    const jf_outline outline = jf_outline_at(learnt, x, y);
+    if (rule->swept && jf_is_always_lit(learnt, index) && outline.sides == JF_SIDES &&
+        !jf_spills_both_ways(&outline, 0))
+        return false;
     return outline.spills || outline.touches_error ||
-           outline.sides < (has_sharp_spots ? JF_SIDES - 1 : JF_SIDES / 2) ||
+           outline.sides < (jf_has_sharp_spots(rule) ? JF_SIDES - 1 : JF_SIDES / 2) ||
            !(outline.spill + JF_SPILL_NOISES * outline.noise <
              fmin(rule->spill_limit, 0.5) * outline.height);
 }
@@ -229,10 +253,9 @@ JF_SHARED bool jf_is_near_overflow(const jf_verdict_rule *rule, const jf_learnt 
 {
     const uint32_t index = at.y * learnt->width + at.x;
     return jf_was_seen(learnt, at.x, at.y) &&
-           ((jf_is_mostly_lit(learnt, index) &&
-             jf_excess(learnt, rule->highest, index) >= rule->overflow_wing) ||
+           ((jf_is_mostly_lit(learnt, index) && jf_excess(learnt, index) >= rule->overflow_wing) ||
             (learnt->pixels[index].errors > 0 &&
-             jf_mean_of(learnt, rule->highest, index) >= 16 * rule->overflow_wing));
+             jf_mean_of(learnt, index) >= 16 * rule->overflow_wing));
 }
 
 /* The sums hold an overflow as an error. A spot that stands still overflows on every frame, but the
@@ -271,20 +294,17 @@ JF_SHARED jf_verdict jf_judge_persistent(const jf_verdict_rule *rule, const jf_l
                                          uint32_t x, uint32_t y)
 {
     const uint32_t index = y * learnt->width + x;
-    const jf_pixel_sums *pixel = &learnt->pixels[index];
-    const bool hot =
-        jf_is_mostly_lit(learnt, index) &&
-        pixel->value > learnt->cells[learnt->cell_of[index]].level - pixel->error_level;
-    /* However wide a sweep is, a spot lingers for several frames, as if intermittent. */
-    if (hot && rule->well_spaced)
+    const bool stuck = jf_is_stuck(learnt, index);
+    /* The promise goes no further: a spot lingers for several frames of any sweep. */
+    if (stuck && rule->well_spaced)
         return JF_HOT;
-    const bool steady = hot && jf_is_steady(learnt, index);
-    const bool is_alone =
-        jf_is_isolated(rule, learnt, x, y, steady) && !jf_may_be_sharp_spot(rule, learnt, x, y);
-    const bool may_cluster = steady && rule->changed && rule->spill_limit == 1;
-    if ((!is_alone && !may_cluster) || jf_lies_on_dotted_line(learnt, rule->highest, x, y))
-        return JF_SOUND;
-    return !is_alone ? JF_HOT_PATCH : hot ? JF_HOT : JF_INTERMITTENT;
+    const bool steady = stuck && jf_is_steady(learnt, index);
+    jf_verdict verdict = JF_SOUND;
+    if (jf_is_isolated(rule, learnt, x, y, steady) && !jf_may_be_sharp_spot(rule, learnt, x, y))
+        verdict = stuck ? JF_HOT : JF_INTERMITTENT;
+    else if (steady && rule->changed && !jf_has_sharp_spots(rule))
+        verdict = JF_HOT_PATCH;
+    return verdict == JF_SOUND || jf_lies_on_dotted_line(learnt, x, y) ? JF_SOUND : verdict;
 }
 
 JF_SHARED jf_verdict jf_judge_darkness(const jf_verdict_rule *rule, const jf_learnt *learnt,
@@ -293,10 +313,8 @@ JF_SHARED jf_verdict jf_judge_darkness(const jf_verdict_rule *rule, const jf_lea
     const uint32_t index = y * learnt->width + x;
     if (!jf_is_dark(rule, learnt, index))
         return JF_SOUND;
-    jf_border border = jf_no_border();
-    jf_border_add(&border, learnt, rule->highest, NULL, x, y);
-    return jf_is_hole(rule, &border, jf_mean_of(learnt, rule->highest, index),
-                      (double)jf_seen_at(learnt, index))
+    const jf_border border = jf_border_of(learnt, x, y);
+    return jf_is_hole(rule, &border, jf_mean_of(learnt, index), (double)jf_seen_at(learnt, index))
                ? JF_DEAD
                : JF_DEAD_PATCH;
 }
@@ -343,8 +361,7 @@ JF_SHARED jf_verdict jf_final_verdict(const jf_verdict_rule *rule, const jf_lear
     if (verdict != JF_HOT && verdict != JF_HOT_PATCH && verdict != JF_DEAD_PATCH)
         return verdict;
     jf_cluster cluster;
-    const bool is_small =
-        jf_find_cluster(learnt, rule->highest, judged, x, y, rule->patch_pixels, &cluster);
+    const bool is_small = jf_find_cluster(learnt, judged, x, y, rule->patch_pixels, &cluster);
     if (verdict == JF_HOT)
         return is_small ? JF_HOT : JF_HOT_PATCH;
     if (verdict == JF_HOT_PATCH)

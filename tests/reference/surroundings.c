@@ -65,15 +65,24 @@ plain_outline plain_outline_of(const plain_means *image, size_t pixel)
                              .noise = fmax(sqrt(fmax(base, 0) * n + 1) / n,
                                            (outer[3 * count / 4] - outer[count / 4]) / 1.35)};
     const double beside = plain_border_of(image, &pixel, 1).most - base;
-    outline.spills = beside > 4 * outline.noise && beside > 3 * (outer[count - 1] - base);
     for (size_t side = 0; side < JF_COUNT(sides); side++) {
         const long dx = sides[side][0], dy = sides[side][1];
         const double spill = plain_mean_at(image, x + dx, y + dy) - base;
         outline.touches_error |= isnan(spill) && is_inside(image, x + dx, y + dy) &&
                                  !image->masked[(y + dy) * image->width + x + dx];
         outline.sides += !isnan(spill);
-        outline.spill += isnan(spill) ? 0 : spill;
+        outline.spill += outline.beside[side] = isnan(spill) ? 0 : spill;
     }
+    double corners = 0;
+    for (long corner = 0; corner < 4; corner++) {
+        const double mean =
+            plain_mean_at(image, x + (corner & 1 ? 1 : -1), y + (corner & 2 ? 1 : -1));
+        corners += isnan(mean) ? 0 : mean - base;
+    }
+    const double outermost = outer[count - 1] - base;
+    outline.spills = (beside > 4 * outline.noise && beside > 3 * outermost) ||
+                     (outline.spill > 10 * outline.noise && outline.spill / 4 > outermost &&
+                      outline.spill > 3 * corners);
     return outline;
 }
 
@@ -86,10 +95,33 @@ static bool is_frequent_peak(const plain_means *image, const jf_defect_sums *sum
     return border.unseen == 0 && border.most < image->means[pixel];
 }
 
-double plain_spill_limit(const plain_means *image, const jf_defect_sums *sums)
+static bool has_lit_side(const plain_means *image, const jf_defect_sums *sums, long pixel)
+{
+    const long sides[] = {pixel - 1, pixel + 1, pixel - image->width, pixel + image->width};
+    bool is_lit = false;
+    for (size_t i = 0; i < JF_COUNT(sides); i++)
+        is_lit |= sums->pixels[sides[i]].lit > image->seen[sides[i]] / 8;
+    return is_lit;
+}
+
+static bool is_broad(const plain_outline *outline)
+{
+    const double *beside = outline->beside;
+    const double lesser = fmin(beside[0], beside[1]) + fmin(beside[2], beside[3]);
+    return 16 * (lesser - 3 * outline->noise) > outline->height;
+}
+
+static bool is_pair(const plain_outline *outline)
+{
+    const double *beside = outline->beside, most = outline->height / 100,
+                 doubt = 5 * outline->noise;
+    return beside[0] + beside[1] + doubt <= most || beside[2] + beside[3] + doubt <= most;
+}
+
+double plain_spill_limit(const plain_means *image, const jf_defect_sums *sums, bool has_changed)
 {
     double *shares = plain_allocate(sums->pixel_count, sizeof *shares);
-    size_t sharp = 0, clean = 0;
+    size_t sharp = 0, clean = 0, broad = 0, spots = 0;
     for (size_t pixel = 0; pixel < sums->pixel_count; pixel++) {
         if (!is_frequent_peak(image, sums, pixel))
             continue;
@@ -98,11 +130,15 @@ double plain_spill_limit(const plain_means *image, const jf_defect_sums *sums)
         double share = 1. / 16;
         while (share <= 1 && outline.spill >= share * outline.height)
             share *= 2;
-        if (outline.spills && share <= 1)
-            shares[sharp++] = share;
+        broad += is_broad(&outline);
+        if (!outline.spills || share > 1)
+            continue;
+        shares[sharp++] = share;
+        spots += !is_pair(&outline) && (!has_changed || has_lit_side(image, sums, (long)pixel));
     }
     qsort(shares, sharp, sizeof *shares, ascending);
-    const double least = sharp >= 3 + clean / 8 ? shares[1 + clean / 32] : 8;
+    const bool has_a_few = (double)spots > (double)broad / 4 + (double)clean / 64;
+    const double least = sharp >= 3 + clean / 8 ? shares[1 + clean / 32] : has_a_few ? 0.5 : 8;
     free(shares);
     return least == 1. / 16 ? 0 : least == 1. / 8 ? 1. / 128 : least / 8;
 }
@@ -144,7 +180,7 @@ plain_background plain_background_of(const plain_means *image, const jf_defect_s
     for (size_t i = 0; i < kept; i++)
         sum += twists[i];
     const double deviation = sum / (double)kept / 0.515;
-    return (plain_background){fmax(deviation * deviation - 1.25 * fmax(sorted[count / 2], 0), 0) /
+    return (plain_background){fmax(deviation * deviation - 1.25 * fmax(sorted[count / 4], 0), 0) /
                                   4,
                               sorted[count / 8] / 4};
 }

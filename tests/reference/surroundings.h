@@ -13,6 +13,7 @@ typedef struct plain_means {
 
 typedef struct plain_outline {
     double height, spill, noise;
+    double beside[4]; /* left, right, above and below */
     int sides;
     bool spills, touches_error;
 } plain_outline;
@@ -32,7 +33,7 @@ double plain_mean_at(const plain_means *image, long x, long y);
 plain_border plain_border_of(const plain_means *image, const size_t *pixels, size_t count);
 plain_outline plain_outline_of(const plain_means *image, size_t pixel);
 /* f */
-double plain_spill_limit(const plain_means *image, const jf_defect_sums *sums);
+double plain_spill_limit(const plain_means *image, const jf_defect_sums *sums, bool has_changed);
 plain_background plain_background_of(const plain_means *image, const jf_defect_sums *sums);
 
 #endif

@@ -130,7 +130,12 @@ static bool is_no_sharp_spot(const court *trial, size_t pixel)
 {
     const plain_outline outline = plain_outline_of(&trial->image, pixel);
     const double limit = trial->spill_limit < 1 ? trial->spill_limit : 0.5;
-    return (trial->history.swept && is_steady(trial, pixel)) ||
+    const double *beside = outline.beside;
+    const bool has_clean_axis =
+        outline.sides == 4 && (beside[0] + beside[1] <= outline.height / 100 ||
+                               beside[2] + beside[3] <= outline.height / 100);
+    return (trial->history.swept && trial->spill_limit >= 0.125 && is_steady(trial, pixel)) ||
+           (trial->history.swept && share_lit(trial, pixel) == 1 && has_clean_axis) ||
            outlasts_broad_spots(trial, pixel) ||
            (!outline.spills && !outline.touches_error &&
             outline.sides >= (trial->spill_limit < 1 ? 3 : 2) &&
@@ -227,11 +232,11 @@ static bool is_dark(const court *trial, size_t pixel)
     const jf_pixel_sums *own = &trial->sums->pixels[pixel];
     const int64_t n = seen(trial, pixel), local = dark_reference(trial, pixel) - own->error_level;
     const uint32_t ring = trial->rings->cell_of[pixel] / JF_SECTORS;
-    const double value = (double)own->value,
-                 faint = trial->ring_counts[ring] * (double)n / fmax(trial->ring_frames[ring], 1);
+    const double value = (double)own->value, faint = 0.75 * trial->ring_counts[ring] * (double)n /
+                                                     fmax(trial->ring_frames[ring], 1);
     return n >= trial->settings->min_frames &&
            ((2 * own->value <= local && is_too_few(trial, value, (double)local - (double)n / 3)) ||
-            (value <= faint / 2 && is_too_few(trial, value, faint)));
+            (value <= faint / 8 && is_too_few(trial, value, faint)));
 }
 
 static bool is_hole(const court *trial, const size_t *pixels, size_t count)
@@ -338,7 +343,7 @@ static void survey(court *trial)
         trial->often_unread[i] =
             trial->masked[i] || trial->sums->pixels[i].errors > trial->sums->frames / 4;
     }
-    trial->spill_limit = plain_spill_limit(&trial->image, trial->sums);
+    trial->spill_limit = plain_spill_limit(&trial->image, trial->sums, has_changed(trial));
     trial->background = plain_background_of(&trial->image, trial->sums);
 }
 

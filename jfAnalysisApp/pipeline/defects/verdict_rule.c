@@ -71,8 +71,9 @@ static double variance_beyond_photons(noise_sample *sample)
     double sum = 0;
     for (size_t i = 0; i < kept; i++)
         sum += sample->twists[i];
+    const double photons = fmax(sample->totals[sample->count / 4], 0); /* their own median */
     const double deviation = sum / (double)kept / 0.515;
-    return fmax(deviation * deviation - 1.25 * fmax(median, 0), 0) / CORNERS;
+    return fmax(deviation * deviation - 1.25 * photons, 0) / CORNERS;
 }
 
 static bool measure_background(jf_review *review, jf_error *error)
@@ -89,9 +90,18 @@ static bool measure_background(jf_review *review, jf_error *error)
     return ok;
 }
 
+/* A few spots do not show how little another may spill. With this limit, the spill of one that is
+ * 0.2 pixel wide nearly always shows before its pixel is cleared. */
+static double limit_among_few_spots(const uint32_t shapes[JF_SHAPES], bool has_changed)
+{
+    const uint64_t spots = shapes[has_changed ? JF_STANDING_SHAPE : JF_SPOT_SHAPE];
+    return 64 * spots > 16 * (uint64_t)shapes[JF_BROAD_SHAPE] + shapes[JF_CLEAN_SHAPE] ? 1. / 16
+                                                                                       : 1;
+}
+
 /* Now and then a hot pixel lies beside a spot, and seems to spill. If the sharpest spots spill
  * under a 16th, others will spill nothing that shows. */
-static double spill_limit_of(const uint32_t shapes[JF_SHAPES])
+static double spill_limit_of(const uint32_t shapes[JF_SHAPES], bool has_changed)
 {
     static const double limits[JF_SHARP_SHAPES] = {0, 1. / 128, 1. / 32, 1. / 16, 1. / 8};
     const uint32_t clean = shapes[JF_CLEAN_SHAPE];
@@ -101,7 +111,7 @@ static double spill_limit_of(const uint32_t shapes[JF_SHAPES])
         sharp += shapes[shape];
         limit = sharp > 1 + clean / 32 ? fmin(limit, limits[shape]) : limit;
     }
-    return sharp >= 3 + clean / 8 ? limit : 1;
+    return sharp >= 3 + clean / 8 ? limit : limit_among_few_spots(shapes, has_changed);
 }
 
 static bool take_tally(jf_review *review, jf_error *error)
@@ -129,12 +139,12 @@ bool jf_review_begin(jf_review *review, const jf_defect_settings *settings,
         .frames = review->tally.frames,
         .min_frames = settings->min_frames,
         .well_spaced = settings->well_spaced,
-        .swept = history->swept,
         .changed = history->changed,
+        .swept = history->swept,
         .patch_pixels = (uint32_t)settings->patch_pixels,
         .highest = highest,
         .overflow_wing = history->pixels.overflows ? fmin(highest / 256.0, 16) : INFINITY,
-        .spill_limit = spill_limit_of(review->tally.shapes),
+        .spill_limit = spill_limit_of(review->tally.shapes, history->changed),
         .dead_bar = log(pixels / settings->false_rate),
         .least_lit = review->least_lit,
         .chances = review->tally.rings};
