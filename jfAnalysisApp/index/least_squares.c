@@ -105,33 +105,45 @@ static void add_spot(round_of_fit *work, const jf_reciprocal_spot *spot,
              (const double[]){along, along, weight / residual->across_variance});
 }
 
-static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset)
+static void weigh_spot(round_of_fit *work, const jf_reciprocal_spot *spot, jf_residual *residual,
+                       double ratio, jf_vec3 offset)
 {
     const jf_fit *fit = work->fit;
     jf_round_sums *sums = &work->sums;
-    for (size_t i = 0; i < chosen->count; i++) {
-        const jf_reciprocal_spot *spot = chosen->spots[i];
-        jf_residual residual;
-        jf_compare(fit, work->model, spot, offset, &residual);
-        const double own = fit->share * jf_likelihood_ratio(fit, &residual);
-        const double member = own / (own + 1 - fit->share);
-        const double weight =
-            member * (JF_TAILS + 3) / (JF_TAILS + residual.chi_along + residual.chi_across);
-        sums->spots++;
-        sums->likelihood += log(own + 1 - fit->share);
-        if (member < 0.01)
-            continue;
-        sums->members += member;
-        sums->first_angle = JF_MIN(sums->first_angle, spot->peak->angle);
-        sums->last_angle = JF_MAX(sums->last_angle, spot->peak->angle);
-        sums->along += weight * residual.chi_along;
-        sums->across += weight * residual.chi_across;
-        sums->across_from_frames += member *
-                                    jf_square(residual.speed * work->model->scan.step * JF_DEGREE) /
-                                    12 / residual.across_variance;
-        if (jf_largest_part(offset) > 0)
-            jf_measure(fit, work->model, spot, &residual);
-        add_spot(work, spot, &residual, weight);
+    const double own = fit->share * ratio, member = own / (own + 1 - fit->share);
+    const double weight =
+        member * (JF_TAILS + 3) / (JF_TAILS + residual->chi_along + residual->chi_across);
+    sums->spots++;
+    sums->likelihood += log(own + 1 - fit->share);
+    if (member < 0.01)
+        return;
+    sums->members += member;
+    sums->first_angle = JF_MIN(sums->first_angle, spot->peak->angle);
+    sums->last_angle = JF_MAX(sums->last_angle, spot->peak->angle);
+    sums->along += weight * residual->chi_along;
+    sums->across += weight * residual->chi_across;
+    sums->across_from_frames += member *
+                                jf_square(residual->speed * work->model->scan.step * JF_DEGREE) /
+                                12 / residual->across_variance;
+    if (jf_largest_part(offset) > 0)
+        jf_measure(fit, work->model, spot, residual);
+    add_spot(work, spot, residual, weight);
+}
+
+/* Each step is taken for several spots in turn, so that their roots and divisions overlap. */
+static void gather(round_of_fit *work, const jf_chosen *chosen, jf_vec3 offset)
+{
+    enum { BATCH = 16 };
+    jf_residual residuals[BATCH];
+    double ratios[BATCH];
+    for (size_t first = 0; first < chosen->count; first += BATCH) {
+        const size_t count = JF_MIN(chosen->count - first, BATCH);
+        for (size_t i = 0; i < count; i++)
+            jf_compare(work->fit, work->model, chosen->spots[first + i], offset, &residuals[i]);
+        for (size_t i = 0; i < count; i++)
+            ratios[i] = jf_likelihood_ratio(work->fit, &residuals[i]);
+        for (size_t i = 0; i < count; i++)
+            weigh_spot(work, chosen->spots[first + i], &residuals[i], ratios[i], offset);
     }
 }
 

@@ -57,7 +57,7 @@ static jf_vec3 observe(const jf_fit *fit, const jf_model *model, const jf_recipr
     const jf_vec3 ray = jf_scale(place, nearness);
     const jf_vec3 q = jf_turn_back(model, spot, jf_scale(jf_subtract(ray, geometry->beam), ewald));
     residual->slide = residual->ray = jf_turn_back(model, spot, ray);
-    residual->sides[0] = jf_turn_back(model, spot, jf_unit(jf_cross(geometry->slow, ray)));
+    residual->sides[0] = jf_turn_back(model, spot, jf_unit(jf_cross(geometry->slow, place)));
     residual->sides[1] = jf_cross(residual->ray, residual->sides[0]);
     residual->per_pixel = geometry->pixel_x * nearness * ewald;
     residual->speed = 0;
@@ -69,8 +69,10 @@ static jf_vec3 observe(const jf_fit *fit, const jf_model *model, const jf_recipr
     return q;
 }
 
-void jf_compare(const jf_fit *fit, const jf_model *model, const jf_reciprocal_spot *spot,
-                jf_vec3 offset, jf_residual *residual)
+/* Flattened, since most of a refinement's time goes here. */
+__attribute__((flatten)) void jf_compare(const jf_fit *fit, const jf_model *model,
+                                         const jf_reciprocal_spot *spot, jf_vec3 offset,
+                                         jf_residual *residual)
 {
     const jf_vec3 q = jf_subtract(observe(fit, model, spot, residual), offset);
     set_gap(fit, q, nearest_indices(fit, q), residual);
