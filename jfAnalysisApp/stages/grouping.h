@@ -84,8 +84,7 @@ JF_SHARED bool jf_make_spot(const jf_spot_plan *plan, const jf_spot_sums *sums, 
         spot->flags |= jf_is_on_ice(inverse_d2, settings->ice_width) ? JF_SPOT_ON_ICE : 0;
     }
     const double offset = sqrt((peak_x - x) * (peak_x - x) + (peak_y - y) * (peak_y - y));
-    return (settings->max_offset == 0 || offset <= settings->max_offset) &&
-           !(settings->drop_ice && spot->flags & JF_SPOT_ON_ICE);
+    return settings->max_offset == 0 || offset <= settings->max_offset;
 }
 
 #endif

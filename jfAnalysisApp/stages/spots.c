@@ -29,8 +29,8 @@ static bool check(const jf_spot_plan *plan, jf_error *error)
     if (plan->least_inverse_d2 > plan->most_inverse_d2)
         return jf_fail(error, "SpotDMin (%g A) is above SpotDMax (%g A)", settings->d_min,
                        settings->d_max);
-    if ((plan->limits_resolution || settings->drop_ice) && !plan->has_geometry)
-        return jf_fail(error, "SpotDMin, SpotDMax and SpotDropIce need a geometry: set Distance, "
+    if (plan->limits_resolution && !plan->has_geometry)
+        return jf_fail(error, "SpotDMin and SpotDMax need a geometry: set Distance, "
                               "Wavelength and PixelSize, or HeaderFile or ModelFile");
     return true;
 }

@@ -60,8 +60,7 @@ static bool passes_filters(const jf_spot *spot, const jf_spot_settings *settings
     const double dx = spot->peak_x + 0.5 - spot->x, dy = spot->peak_y + 0.5 - spot->y;
     const bool compact = sqrt(dx * dx + dy * dy) <= settings->max_offset;
     return spot->intensity > 0 && spot->pixels >= least && spot->pixels <= most &&
-           (compact || !dials || settings->max_offset == 0) &&
-           !(settings->drop_ice && spot->flags & JF_SPOT_ON_ICE);
+           (compact || !dials || settings->max_offset == 0);
 }
 
 /* While a list is being cut, `reserved` holds each spot's place in it. */

@@ -139,7 +139,6 @@ static void random_filters(jf_spot_settings *settings, bool has_geometry, jf_ran
         return;
     settings->d_min = one_in(random, 3) ? random_real(random, 1, 4) : 0;
     settings->d_max = one_in(random, 3) ? random_real(random, 4, 20) : 0;
-    settings->drop_ice = one_in(random, 3);
     settings->ice_width = random_scale(random, 0.0005, 0.01);
 }
 

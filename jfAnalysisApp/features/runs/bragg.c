@@ -155,7 +155,6 @@ static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *
     ((frame_context *)per_frame)->rule = *rule;
     ((frame_context *)per_frame)->flags =
         (jf_flag_rule){config->spots.ice_width, config->spots.drop_ice};
-    config->spots.drop_ice = false;
     config->profile.is_only_readable = !config->profile.enable;
     config->profile.enable |= config->spots.enable;
 }
