@@ -141,11 +141,12 @@ JF_SHARED bool jf_is_hole(const jf_verdict_rule *rule, const jf_border *border, 
 JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                 uint32_t index)
 {
-    const uint32_t cell = learnt->cell_of[index];
     const int64_t lit = learnt->pixels[index].lit;
-    const int64_t seen = jf_seen(&learnt->cells[cell], &learnt->pixels[index]);
-    const int64_t needed = JF_MAX(rule->least_lit[cell / JF_SECTORS], 2);
-    return seen >= rule->min_frames && lit > 0 && lit >= JF_MIN(needed, seen);
+    if (lit == 0)
+        return false;
+    const int64_t seen = jf_seen_at(learnt, index);
+    const int64_t needed = JF_MAX(rule->least_lit[learnt->cell_of[index] / JF_SECTORS], 2);
+    return seen >= rule->min_frames && lit >= JF_MIN(needed, seen);
 }
 
 /* Of a pixel that is persistent. */
