@@ -1,7 +1,5 @@
 #include "features/runs/rotation/orientation.h"
 
-#include <string.h>
-
 /* A lattice from a narrow wedge may be wrong, so the first is one that so many renewals have kept.
  */
 enum { STEADY_SOLUTIONS = 3 };
@@ -11,12 +9,10 @@ static const double most_degrees = 8, most_strain = 0.06;
 
 static jf_basis reduced_axes(const jf_crystal *crystal)
 {
-    const char *letters = JF_CENTRING_LETTERS, *letter = strchr(letters, crystal->centring);
     jf_basis axes;
     for (int i = 0; i < 3; i++)
         axes.v[i] = jf_vec(crystal->axes[i][0], crystal->axes[i][1], crystal->axes[i][2]);
-    return jf_niggli(
-        jf_primitive(&axes, letter && *letter ? (jf_centring)(letter - letters) : JF_CENTRING_P));
+    return jf_niggli(jf_primitive(&axes, jf_centring_of_letter(crystal->centring)));
 }
 
 static jf_pose pose_of(const jf_view *view, const jf_result *result, int lattice)
