@@ -7,8 +7,13 @@
 #include "base/number_text.h"
 
 enum { LEAST_OVERLOADS = 3 }; /* in a wedge */
+/* The spots that are found fall at most as this power of the intensity. */
+static const double steepest_loss = 1.5;
+/* To wait until the intensity is surely under its limit would be too late. It must only be surely
+ * under so many times the limit. */
+static const double leeway = 1.16;
 /* A real plate is not quite flat, nor quite centred: it may give this share of a perfect one's. */
-static const double plate_margin = 0.6;
+static const double plate_margin = 0.5;
 /* With no angles, a plate may have this share of its best. */
 static const double thinnest_plate = 0.2;
 
@@ -41,12 +46,21 @@ void jf_judge_diffraction(jf_alarms *alarms, int64_t place, jf_diffraction verdi
     *is_blank = verdict != JF_DIFFRACTS;
 }
 
+/* A rise that is likely but not yet sure is named, since few spots may never make it sure. */
 void jf_judge_decay(jf_alarms *alarms, int64_t place, const jf_decay *decay)
 {
     jf_watch_state *state = &alarms->state;
+    const double likely = alarms->has_geometry ? jf_decay_likely_rise(decay) : 0;
     state->b_rise = alarms->has_geometry ? jf_decay_rise(decay, alarms->limits.decay) : 0;
-    if (state->decays || !jf_decay_exceeds(decay, alarms->limits.decay))
+    alarms->sentences[JF_OF_LIKELY_DECAY][0] = '\0';
+    if (state->decays)
         return;
+    if (!jf_decay_exceeds(decay, alarms->limits.decay)) {
+        if (likely > alarms->limits.decay)
+            say(alarms, JF_OF_LIKELY_DECAY, place, "The B factor may have risen by %.0f A^2",
+                likely);
+        return;
+    }
     state->decays = 1;
     alarms->sentences[JF_OF_WEAK_STRETCH][0] = '\0';
     if (alarms->has_geometry)
@@ -59,22 +73,22 @@ void jf_judge_decay(jf_alarms *alarms, int64_t place, const jf_decay *decay)
  * share of the intensity at which the weakest crystal would meet it. */
 static double intensity_share(double per_cent_of_spots)
 {
-    return pow(per_cent_of_spots / 100, 1 / JF_STEEPEST_LOSS);
+    return pow(per_cent_of_spots / 100, 1 / steepest_loss);
 }
 
 /* The intensity under which a crystal is leaving. A helical scan may pass one limit, so it takes
  * both where both apply. */
-static double least_intensity(const jf_alarms *alarms, const jf_fade *fade)
+static double least_intensity(const jf_alarms *alarms, const jf_usual *usual)
 {
     const double drift = intensity_share(alarms->limits.drift);
     const double half_turn = intensity_share(alarms->limits.half_turn);
     if (alarms->state.decays)
-        return fmin(drift * fade->recent, fade->of_plate);
+        return fmin(drift * usual->recent, usual->of_plate);
     if (!alarms->knows_angles)
-        return drift * thinnest_plate * fade->best;
-    if (fade->opposite == 0)
-        return fmin(drift * fade->best, plate_margin * fade->of_plate);
-    return fade->opposite *
+        return drift * thinnest_plate * usual->best;
+    if (usual->opposite == 0)
+        return fmin(drift * usual->best, plate_margin * usual->of_plate);
+    return usual->opposite *
            (drift > 0 && (half_turn == 0 || drift < half_turn) ? drift : half_turn);
 }
 
@@ -96,27 +110,34 @@ static void end_fall(jf_alarms *alarms)
 static void note_fall(jf_alarms *alarms, int64_t place, const jf_fade *fade, double usual)
 {
     const double limit = intensity_share(alarms->limits.half_turn) * usual;
-    const double now = fade->of_wedge > 0 ? fmin(fade->of_wedge, fade->most) : fade->most;
-    const jf_fall fall = {100 * now / usual, place};
-    if (fade->most < limit && fade->of_wedge < usual && is_deeper(fall, alarms->fall)) {
+    const double now = jf_fading_under(fade->fading, limit, leeway * limit, fade->b_rise);
+    const bool is_under = now < limit;
+    if (!is_under && alarms->fall.share == 0)
+        return;
+    const double wedge = jf_fading_of_wedge(fade->fading, fade->b_rise); /* later, but steadier */
+    const jf_fall fall = {100 * (wedge < limit ? wedge : now) / usual, place};
+    if (is_under && fall.share > 0 && is_deeper(fall, alarms->fall)) {
         alarms->fall = fall;
         say(alarms, JF_OF_WEAK_STRETCH, place, "The intensity has fallen to %.0f%%", fall.share);
-    } else if (alarms->fall.share > 0 && fmin(fade->most, fade->of_wedge) > limit) {
+    } else if (!is_under && wedge > limit) {
         end_fall(alarms);
     }
 }
 
 void jf_judge_fade(jf_alarms *alarms, int64_t place, const jf_fade *fade)
 {
-    const bool has_opposite = alarms->knows_angles && !alarms->state.decays && fade->opposite > 0;
-    const double usual = has_opposite ? fade->opposite : fade->best;
-    if (alarms->state.drifts || alarms->verdict != JF_DIFFRACTS || fade->best == 0)
+    if (alarms->state.drifts || alarms->verdict != JF_DIFFRACTS || fade->fading->best == 0)
         return;
-    alarms->state.drifts = fade->most < least_intensity(alarms, fade);
+    const jf_usual past = jf_fading_usual(fade->fading, fade->angle);
+    const bool has_opposite = alarms->knows_angles && !alarms->state.decays && past.opposite > 0;
+    const double usual = has_opposite ? past.opposite : past.best;
+    const double limit = least_intensity(alarms, &past);
+    const double now = jf_fading_under(fade->fading, limit, leeway * limit, fade->b_rise);
+    alarms->state.drifts = now < limit;
     if (alarms->state.drifts) {
         say(alarms, JF_OF_DRIFT, place,
-            "The crystal is leaving the beam: its intensity is down to %.0f%%%s",
-            100 * fade->intensity / usual, has_opposite ? " of half a turn before" : "");
+            "The crystal is leaving the beam: its intensity is down to %.0f%%%s", 100 * now / usual,
+            has_opposite ? " of half a turn before" : "");
         alarms->sentences[JF_OF_WEAK_STRETCH][0] = '\0';
     } else if (!alarms->state.decays) {
         note_fall(alarms, place, fade, usual);

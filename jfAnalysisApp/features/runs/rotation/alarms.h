@@ -22,7 +22,7 @@ typedef struct jf_watch_state {
     double b_rise, slip;
 } jf_watch_state;
 
-/* In the order of the message. The last two are no alarms. */
+/* In the order of the message. The last three are no alarms. */
 typedef enum jf_topic {
     JF_OF_DIFFRACTION,
     JF_OF_DECAY,
@@ -31,6 +31,7 @@ typedef enum jf_topic {
     JF_OF_OVERLOADS,
     JF_OF_LATE_START,
     JF_OF_WEAK_STRETCH,
+    JF_OF_LIKELY_DECAY,
     JF_TOPICS
 } jf_topic;
 
@@ -53,6 +54,11 @@ typedef struct jf_alarms {
 typedef struct jf_wedge_counts {
     double frames, spots, overloads;
 } jf_wedge_counts;
+
+typedef struct jf_fade {
+    const jf_fading *fading;
+    double angle, b_rise; /* so far */
+} jf_fade;
 
 void jf_judge_diffraction(jf_alarms *alarms, int64_t place, jf_diffraction verdict);
 void jf_judge_decay(jf_alarms *alarms, int64_t place, const jf_decay *decay);

@@ -3,8 +3,11 @@
 #include "base/binomial.h"
 
 enum { LEAST_PAIRS = 6, SPOTS_A_BATCH = 100 };
-static const double memory = 0.97, least_matched = 0.6;
-static const double broken_share = 0.5, shifted_share = 0.8; /* of the usual */
+/* The usual shares must keep up with a fading crystal, whose weaker spots wander more. Their
+ * scatter takes more frames to know. */
+static const double memory = 0.8, scatter_memory = 0.97;
+static const double least_matched = 0.6;
+static const double broken_share = 0.5, shifted_share = 0.8, most_going_on = 1.2; /* of the usual */
 /* As unlikely as a normal deviate of so many sigmas: by counting, and by the scatter so far. */
 static const double counting_sigmas = 5.3, scatter_sigmas = 3.5;
 static const double clear_sigmas = 2.5; /* by which the clear spots must agree */
@@ -38,7 +41,7 @@ static shortfall shortfall_of(const jf_usual_share *past, double share, double t
     if (past->pairs < LEAST_PAIRS || share >= limit * usual)
         return (shortfall){0};
     const double sigmas = jf_binomial_sigmas(share, usual, trials);
-    const double variance = past->squares / past->weights - mean * mean;
+    const double variance = past->squares / past->scatter_weights;
     return (shortfall){sigmas, sigmas > counting_sigmas &&
                                    jf_square(mean - share) > jf_square(scatter_sigmas) * variance};
 }
@@ -50,19 +53,25 @@ static shortfall take_share(jf_usual_share *past, double successes, double trial
         return (shortfall){0};
     const double share = fmin(successes / trials, 1);
     const shortfall own = shortfall_of(past, share, trials, limit);
-    *past = (jf_usual_share){past->pairs + 1, memory * past->weights + trials,
-                             memory * past->shares + trials * share,
-                             memory * past->squares + trials * share * share};
+    if (past->pairs++ > 0) {
+        const double miss = share - past->shares / past->weights;
+        past->scatter_weights = scatter_memory * past->scatter_weights + trials;
+        past->squares = scatter_memory * past->squares + trials * miss * miss;
+    }
+    past->weights = memory * past->weights + trials;
+    past->shares = memory * past->shares + trials * share;
     return own;
 }
 
-/* Only the spots of the poorer frame can be on both. */
+/* Only the spots of the poorer frame can be on both. Where a zone goes by, many new reflections
+ * seem to go on from their neighbours, so far more than the usual number are not counted. */
 static shortfall end_frame(jf_overlap *own, bool follows)
 {
     const double possible = follows ? fmin(own->spots, own->spots_before) : 0;
     const shortfall lost = take_share(&own->go_on, own->going_on, possible, broken_share);
-    const shortfall shifted =
-        take_share(&own->stay, own->staying, follows ? own->going_on : 0, shifted_share);
+    const double usual = possible > 0 ? possible * own->go_on.shares / own->go_on.weights : 0;
+    const double going_on = fmin(own->going_on, most_going_on * usual);
+    const shortfall shifted = take_share(&own->stay, own->staying, going_on, shifted_share);
     own->spots_before = own->spots;
     own->spots = own->going_on = own->staying = 0;
     return (shortfall){fmax(lost.sigmas, shifted.sigmas), lost.is_sure || shifted.is_sure};

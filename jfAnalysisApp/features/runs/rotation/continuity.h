@@ -9,7 +9,8 @@
 
 /* A share of spots over the pairs of frames so far, the latest weighing most. */
 typedef struct jf_usual_share {
-    double pairs, weights, shares, squares;
+    double pairs, weights, shares;
+    double scatter_weights, squares; /* of each share less the usual one before it */
 } jf_usual_share;
 
 typedef struct jf_overlap {

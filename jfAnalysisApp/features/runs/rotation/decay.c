@@ -1,117 +1,122 @@
 #include "features/runs/rotation/decay.h"
 
-#include <string.h>
+#include "base/algebra.h"
 
 enum { LEAST_REFLECTIONS = 100, MOST_WEDGES = 6, LEAST_RISING = 2, LEAST_POINTS = 3 };
-/* A stretch with this many times the reference's reflections takes its place. */
-static const double far_richer = 3;
-static const double sure_sigmas = 3, axial_sigmas = 2;
-/* The reference's error is in every point alike, and so not in a slope. */
-static const double own_share_of_variance = 0.5;
+static const double sure_sigmas = 3, likely_sigmas = 2;
+/* Å²: the usual size of the swing that anisotropy gives to B across the axis. */
+static const double swing_sigma = 12;
 
-static void merge_pairs(jf_b_point *points)
+/* The unknowns of a fit, and then what is fitted. */
+enum { FIRST_ALONG, FIRST_ACROSS, COSINE, SINE, RISE, BIAS, SEEN, TERMS };
+
+static jf_b_point merged(const jf_b_point *one, const jf_b_point *other)
 {
-    for (size_t i = 0; i < JF_DECAY_POINTS / 2; i++) {
-        const jf_b_point a = points[2 * i], b = points[2 * i + 1];
-        const double weight = a.weight + b.weight, share = b.weight / weight;
-        points[i] = (jf_b_point){a.place + share * (b.place - a.place),
-                                 a.value + share * (b.value - a.value), weight};
+    const jf_b_rise *a = &one->rise, *b = &other->rise;
+    const double share = b->aa / (a->aa + b->aa), rest = 1 - share;
+    return (jf_b_point){rest * one->angle + share * other->angle,
+                        rest * one->cosine + share * other->cosine,
+                        rest * one->sine + share * other->sine,
+                        {rest * a->along + share * b->along, rest * a->across + share * b->across,
+                         a->aa + b->aa, a->ac + b->ac, a->cc + b->cc,
+                         rest * a->bias + share * b->bias}};
+}
+
+/* `risen` is the share of the rise at the point. With no angles, any steady change across the axis
+ * may be part of a swing. */
+static void add_point(double sums[TERMS][TERMS], const jf_b_point *point, double risen,
+                      bool knows_angles)
+{
+    const jf_b_rise *b = &point->rise;
+    const double cosine = knows_angles ? point->cosine : 2 * risen;
+    const double sine = knows_angles ? point->sine : 0;
+    const double along[TERMS] = {1, 0, 0, 0, risen, b->bias, b->along};
+    const double across[TERMS] = {0, 1, cosine, sine, risen, b->bias, b->across};
+    for (int i = 0; i < TERMS; i++) {
+        const double a = b->aa * along[i] + b->ac * across[i];
+        const double c = b->ac * along[i] + b->cc * across[i];
+        for (int j = i; j < TERMS; j++)
+            sums[i][j] += a * along[j] + c * across[j];
     }
 }
 
-static jf_b_point point_of(int64_t place, jf_estimate rise)
+/* Fits a B that is level until the point `onset` and rises steadily from there, and which across
+ * the axis also swings every half turn. Points that scatter too much make the error larger. */
+static jf_b_course fit_from(const jf_decay *decay, size_t onset)
 {
-    return (jf_b_point){(double)place, rise.value,
-                        1 / (own_share_of_variance * rise.sigma * rise.sigma)};
+    const jf_b_point *points = decay->points, *end = points + decay->count;
+    const double start = points[onset].angle, span = end[-1].angle - start;
+    double sums[TERMS][TERMS] = {0};
+    sums[COSINE][COSINE] = sums[SINE][SINE] = 1 / jf_square(swing_sigma);
+    for (const jf_b_point *each = points; each < end; each++)
+        add_point(sums, each, fmax(each->angle - start, 0) / span, decay->knows_angles);
+    if (!jf_eliminate(&sums[0][0], TERMS, TERMS, RISE) || !(sums[RISE][RISE] > 0))
+        return (jf_b_course){.rise.sigma = INFINITY};
+    const double weight = sums[RISE][RISE], rise = sums[RISE][SEEN] / weight;
+    const double misfit =
+        (sums[SEEN][SEEN] - rise * rise * weight) / (2.0 * (double)decay->count - 3);
+    return (jf_b_course){{rise, sqrt(fmax(misfit, 1) / weight)}, fabs(sums[RISE][BIAS] / weight)};
 }
 
-/* Fits a B that is level until the point `onset`, and rises steadily from there. Points that
- * scatter more than they should make the error larger. */
-static jf_estimate fit_rise(const jf_b_point *points, size_t count, size_t onset)
+static double sigmas_of(jf_b_course course)
 {
-    const double start = points[onset].place, span = points[count - 1].place - start;
-    double ws = 0, xs = 0, ys = 0, xxs = 0, xys = 0, yys = 0;
-    for (const jf_b_point *each = points; each < points + count; each++) {
-        const double w = each->weight, x = fmax(each->place - start, 0) / span, y = each->value;
-        ws += w, xs += w * x, ys += w * y, xxs += w * x * x, xys += w * x * y, yys += w * y * y;
-    }
-    const double spread = xxs - xs * xs / ws, rise = (xys - xs * ys / ws) / spread;
-    const double misfit = (yys - ys * ys / ws - rise * rise * spread) / (double)(count - 2);
-    return (jf_estimate){rise, sqrt(fmax(misfit, 1) / spread)};
+    return course.rise.value / course.rise.sigma;
 }
 
 /* Decay may set in late, as when the beam is made stronger. A later onset must fit clearly better.
  */
-static jf_b_rise fit_course(const jf_decay *decay)
+static jf_b_course fit_course(const jf_decay *decay)
 {
-    const size_t count = decay->count;
-    jf_estimate best = fit_rise(decay->overall, count, 0);
-    size_t onset = 0;
-    for (size_t rising = count / 2; rising >= LEAST_RISING; rising /= 2) {
-        const jf_estimate later = fit_rise(decay->overall, count, count - 1 - rising);
-        if (later.value / later.sigma > fabs(best.value) / best.sigma + 1)
-            best = later, onset = count - 1 - rising;
+    jf_b_course best = fit_from(decay, 0);
+    for (size_t rising = decay->count / 2; rising >= LEAST_RISING; rising /= 2) {
+        const jf_b_course later = fit_from(decay, decay->count - 1 - rising);
+        if (sigmas_of(later) > fabs(sigmas_of(best)) + 1)
+            best = later;
     }
-    return (jf_b_rise){best, fit_rise(decay->along_axis, count, onset),
-                       fit_rise(decay->bias, count, onset).value};
+    return best;
 }
 
-static void append(jf_decay *decay, int64_t place, jf_b_rise rise)
+static void append(jf_decay *decay, jf_b_point point)
 {
-    if (isinf(rise.along_axis.sigma) || isinf(rise.overall.sigma))
-        return;
     if (decay->count == JF_DECAY_POINTS) {
-        merge_pairs(decay->overall);
-        merge_pairs(decay->along_axis);
-        merge_pairs(decay->bias);
         decay->count /= 2;
+        for (size_t i = 0; i < decay->count; i++)
+            decay->points[i] = merged(&decay->points[2 * i], &decay->points[2 * i + 1]);
     }
-    decay->overall[decay->count] = point_of(place, rise.overall);
-    decay->bias[decay->count] = point_of(place, (jf_estimate){rise.bias, rise.overall.sigma});
-    decay->along_axis[decay->count++] = point_of(place, rise.along_axis);
-    decay->rise_before = decay->rise;
-    decay->rise = decay->count < LEAST_POINTS ? (jf_b_rise){.bias = 0} : fit_course(decay);
+    decay->points[decay->count++] = point;
+    decay->course_before = decay->course;
+    if (decay->count >= LEAST_POINTS)
+        decay->course = fit_course(decay);
 }
 
-void jf_decay_end_wedge(jf_decay *decay, int64_t place, bool has_ice)
+void jf_decay_end_wedge(jf_decay *decay, double angle, bool knows_angles)
 {
-    const jf_relative_b *open = &decay->open, *reference = &decay->reference;
-    if (open->reflections < LEAST_REFLECTIONS && ++decay->wedges < MOST_WEDGES)
+    if (decay->shells.reflections < LEAST_REFLECTIONS && ++decay->wedges < MOST_WEDGES)
         return;
-    if (open->reflections * reference->frames >=
-        far_richer * reference->reflections * open->frames) {
-        decay->reference = *open;
-        decay->count = 0;
-    }
-    if (has_ice != decay->has_ice)
-        decay->count = 0, decay->has_ice = has_ice;
-    append(decay, place, jf_relative_b_compare(reference, open, has_ice));
-    memset(&decay->open, 0, sizeof decay->open);
+    const jf_b_rise rise = jf_relative_b_end_stretch(&decay->shells);
+    const double phase = 2 * angle * JF_DEGREE;
     decay->wedges = 0;
+    decay->knows_angles = knows_angles;
+    if (rise.aa > 0)
+        append(decay, (jf_b_point){angle, cos(phase), sin(phase), rise});
 }
 
 double jf_decay_rise(const jf_decay *decay, double limit)
 {
-    const jf_estimate overall = decay->rise.overall, axial = decay->rise.along_axis;
-    const jf_estimate rise = fabs(overall.value - axial.value) > 2 * axial.sigma ? axial : overall;
-    return decay->count >= LEAST_POINTS && (rise.sigma < limit || jf_decay_exceeds(decay, limit))
-               ? rise.value
-               : 0;
+    const jf_estimate rise = decay->course.rise;
+    return rise.sigma < limit || jf_decay_exceeds(decay, limit) ? rise.value : 0;
 }
 
-/* The overall rise is the surer. The one along the axis need only show that it is not anisotropy.
- */
-static bool exceeds(const jf_b_rise *rise, double limit)
+double jf_decay_likely_rise(const jf_decay *decay)
 {
-    const double least = rise->overall.value - fabs(rise->bias);
-    return least > fmax(limit, sure_sigmas * rise->overall.sigma) &&
-           rise->along_axis.value > fmax(limit, axial_sigmas * rise->along_axis.sigma);
+    const jf_estimate rise = decay->course.rise;
+    return rise.value > likely_sigmas * rise.sigma ? rise.value : 0;
 }
 
 /* One wedge of a real crystal may be far out, as when a zone of strong reflections goes by. */
 bool jf_decay_exceeds(const jf_decay *decay, double limit)
 {
-    const jf_estimate before = decay->rise_before.overall;
-    return decay->count > LEAST_POINTS && exceeds(&decay->rise, limit) &&
-           before.value > fmax(limit / 2, axial_sigmas * before.sigma);
+    const jf_estimate now = decay->course.rise, before = decay->course_before.rise;
+    return now.value - decay->course.bias > fmax(limit, sure_sigmas * now.sigma) &&
+           before.value > fmax(limit / 2, likely_sigmas * before.sigma);
 }

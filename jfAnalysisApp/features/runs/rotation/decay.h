@@ -6,27 +6,36 @@
 
 #include "features/runs/rotation/relative_b.h"
 
-enum { JF_DECAY_POINTS = 256 };
+enum { JF_DECAY_POINTS = 64 };
 
-/* A rise of B against the reference. */
 typedef struct jf_b_point {
-    double place, value, weight;
+    double angle, cosine, sine; /* degrees turned, and of twice that */
+    jf_b_rise rise;
 } jf_b_point;
 
-/* Start from zeros, and add to `open`. */
+/* Å² from the first point to the last. */
+typedef struct jf_b_course {
+    jf_estimate rise;
+    double bias; /* that a change of volume could add to it */
+} jf_b_course;
+
+/* Start from zeros, and add to `shells`. */
 typedef struct jf_decay {
-    jf_relative_b reference, open;
+    jf_relative_b shells;
     int wedges; /* in the open stretch */
+    bool knows_angles;
     size_t count;
-    jf_b_point overall[JF_DECAY_POINTS], along_axis[JF_DECAY_POINTS], bias[JF_DECAY_POINTS];
-    bool has_ice;                /* as the points were measured */
-    jf_b_rise rise, rise_before; /* from the first point to the last, and to the one before */
+    jf_b_point points[JF_DECAY_POINTS];
+    jf_b_course course, course_before; /* with the last point, and without it */
 } jf_decay;
 
-/* At the end of each wedge. A stretch with too few reflections stays open for the next. */
-void jf_decay_end_wedge(jf_decay *decay, int64_t place, bool has_ice);
+/* A stretch with too few reflections stays open for the next wedge. `angle` is the degrees turned
+ * so far, which may be only a guess. */
+void jf_decay_end_wedge(jf_decay *decay, double angle, bool knows_angles);
 /* Å². It leaves out what comes of anisotropy, and is 0 while its error is over `limit`. */
 double jf_decay_rise(const jf_decay *decay, double limit);
+/* The same, but 0 unless it is well over its error. */
+double jf_decay_likely_rise(const jf_decay *decay);
 bool jf_decay_exceeds(const jf_decay *decay, double limit);
 
 #endif

@@ -4,12 +4,11 @@
 #include <string.h>
 
 enum { LEAST_REFLECTIONS = 16 }; /* in a wedge that others are compared with */
-static const double richer = 1.5, sure_sigmas = 2.3, face_width = 180.0 / JF_FACES;
-
-/* An intensity, which is fairly sure to be over `least` and all but sure to be under `most`. */
-typedef struct reading {
-    double least, value, most;
-} reading;
+enum { MOST_ROUNDS = 8, LINE_ROUNDS = 2 };
+static const double sure_sigmas = 2.5, likely_sigmas = 2, face_width = 180.0 / JF_FACES;
+/* Of log intensity: a change of a guess that needs no further round, and a steep fall in a slice.
+ */
+static const double settled = 0.1, slope_sigma = 0.07;
 
 void jf_fading_add(jf_fading *fading, const jf_sighting *sighting)
 {
@@ -24,52 +23,85 @@ static void join(jf_slice *slice, const jf_slice *more)
     slice->inverse_d2 += more->inverse_d2;
 }
 
-static jf_exposed_levels exposed(const jf_slice *slice)
+static jf_exposed_levels exposed(const jf_fading *fading, const jf_slice *slice)
 {
-    return (jf_exposed_levels){&slice->levels, slice->frames};
+    return (jf_exposed_levels){&slice->levels, slice->frames, fading->floor};
 }
 
-/* What turns a logarithm against the reference into the intensity that is kept. */
-static double scale_of(const jf_fading *fading, const jf_slice *slice, double b_rise)
+static jf_estimate compare(const jf_fading *fading, const jf_slice *slice, double guess)
 {
-    const jf_slice *typical = slice->levels.spots > 0 ? slice : &fading->reference;
-    return fading->reference_intensity *
-           exp(fmax(b_rise, 0) * typical->inverse_d2 / typical->levels.spots / 2);
+    return jf_levels_compare((jf_past_levels){&fading->past, fading->past_frames},
+                             exposed(fading, slice), guess);
 }
 
-/* The error of a few reflections has longer tails than a normal one. */
-static reading read_intensity(const jf_fading *fading, const jf_slice *slice, double b_rise)
+static jf_estimate log_intensity(const jf_fading *fading, const jf_slice *slice)
 {
-    const jf_estimate change = jf_levels_compare(exposed(&fading->reference), exposed(slice));
-    const double most = fmin(change.value + (sure_sigmas + 2 * change.sigma) * change.sigma,
-                             jf_levels_bound(exposed(&fading->reference), exposed(slice)));
-    const double scale = scale_of(fading, slice, b_rise);
-    return (reading){scale * exp(change.value - change.sigma),
-                     isinf(change.sigma) ? 0 : scale * exp(fmin(change.value, most)),
-                     scale * exp(most)};
+    jf_estimate change = {.value = fading->change};
+    double guess = INFINITY;
+    if (slice->levels.spots == 0)
+        return (jf_estimate){.value = -INFINITY};
+    for (int round = 0; round < MOST_ROUNDS && fabs(change.value - guess) > settled; round++)
+        change = compare(fading, slice, guess = change.value);
+    return change;
 }
 
-static jf_slice latest_slices(const jf_fading *fading, int count)
+static double log_lost_to(const jf_fading *fading, double b_rise)
+{
+    return b_rise * fading->inverse_d2 / 2;
+}
+
+static double intensity_of(const jf_fading *fading, int slices, double b_rise)
 {
     jf_slice latest = {0};
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < slices; i++)
         join(&latest, &fading->slices[i]);
-    return latest;
+    return exp(log_intensity(fading, &latest).value + log_lost_to(fading, b_rise));
 }
 
-/* The latest slice shows a fall soonest, and several together most surely. One alone may be dark
- * for a reason that passes, such as a late shutter, so it must not be far under the latest two. */
-static reading lowest_intensity(const jf_fading *fading, double b_rise)
+double jf_fading_of_wedge(const jf_fading *fading, double b_rise)
 {
-    reading lowest = {.most = INFINITY};
-    jf_slice latest = {0};
-    for (int i = 0; i < JF_KEPT_SLICES; i++) {
-        join(&latest, &fading->slices[i]);
-        const reading own = read_intensity(fading, &latest, b_rise);
-        if (own.most < lowest.most || (i == 1 && own.most > 2 * lowest.most))
-            lowest = own;
+    return intensity_of(fading, JF_SLICES_A_WEDGE, b_rise);
+}
+
+/* Fits a line to the log intensities of the latest slices, and gives its end. Each is measured near
+ * a line that ends at `guess`, since a few spots tell only which side of that they are on. */
+static jf_estimate end_of_line(const jf_fading *fading, int slices, double guess)
+{
+    jf_estimate end = {0};
+    double slope = 0;
+    for (int round = 0; round < LINE_ROUNDS; round++) {
+        double ws = 0, xs = 0, ys = 0, xxs = 1 / jf_square(slope_sigma), xys = 0;
+        for (int age = 0; age < slices; age++) {
+            const jf_estimate own = compare(fading, &fading->slices[age], guess + slope * age);
+            const double w = 1 / jf_square(own.sigma), y = own.value - guess;
+            ws += w, xs += w * age, ys += w * y, xxs += w * age * age, xys += w * age * y;
+        }
+        const double weight = ws - xs * xs / xxs;
+        end = (jf_estimate){guess + (ys - xs * xys / xxs) / weight, 1 / sqrt(weight)};
+        slope = xys / xxs;
     }
-    return lowest;
+    return end;
+}
+
+/* A few slices show a fall soonest, and many most surely. One alone may be dark for a reason that
+ * passes, such as a late shutter, so the one before must not be well over. */
+double jf_fading_under(const jf_fading *fading, double limit, double bound, double b_rise)
+{
+    if (limit == 0)
+        return INFINITY;
+    const double guess = log(bound) - log_lost_to(fading, b_rise);
+    const jf_estimate before = compare(fading, &fading->slices[1], guess);
+    if (before.value - guess > likely_sigmas * before.sigma)
+        return INFINITY;
+    for (int slices = 2; slices <= JF_KEPT_SLICES; slices *= 2) {
+        const jf_estimate now = end_of_line(fading, slices, guess);
+        const double intensity = bound * exp(now.value - guess);
+        if (now.value > guess)
+            break;
+        if (intensity < limit && now.value + sure_sigmas * now.sigma < guess)
+            return fmin(intensity, intensity_of(fading, slices, b_rise));
+    }
+    return INFINITY;
 }
 
 static int face_at(double angle)
@@ -77,15 +109,18 @@ static int face_at(double angle)
     return (int)(fmod(angle, 180) / face_width) % JF_FACES;
 }
 
-/* Wedges do not divide half a turn exactly, so the poorest of three faces stands for it. */
+/* Wedges do not divide half a turn exactly, so the middling one of three faces stands for it, or
+ * the poorer of two. */
 static double opposite_intensity(const jf_fading *fading, double angle)
 {
-    double least = INFINITY;
+    double least = INFINITY, next = INFINITY;
+    int seen = 0;
     for (int side = -1; side <= 1 && angle - fading->first_angle >= 180; side++) {
         const double face = fading->faces[(face_at(angle) + JF_FACES + side) % JF_FACES];
-        least = face > 0 ? fmin(least, face) : least;
+        if (face > 0)
+            next = fmin(next, fmax(least, face)), least = fmin(least, face), seen++;
     }
-    return isinf(least) ? 0 : least;
+    return seen == 3 ? next : seen > 0 ? least : 0;
 }
 
 /* The beam's path through a plate is at most its thickness over this. */
@@ -102,19 +137,10 @@ static double least_of_plate(const jf_fading *fading, double angle)
     return least;
 }
 
-jf_fade jf_fading_judge(const jf_fading *fading, double angle, double b_rise)
+jf_usual jf_fading_usual(const jf_fading *fading, double angle)
 {
-    if (fading->best == 0)
-        return (jf_fade){.most = INFINITY};
-    const jf_slice wedge = latest_slices(fading, JF_SLICES_A_WEDGE);
-    const reading now = lowest_intensity(fading, b_rise);
-    return (jf_fade){.intensity = now.value,
-                     .most = now.most,
-                     .of_wedge = read_intensity(fading, &wedge, b_rise).value,
-                     .best = fading->best,
-                     .opposite = opposite_intensity(fading, angle),
-                     .of_plate = least_of_plate(fading, angle),
-                     .recent = fading->latest[1]};
+    return (jf_usual){fading->best, fading->latest[1], opposite_intensity(fading, angle),
+                      least_of_plate(fading, angle)};
 }
 
 void jf_fading_end_slice(jf_fading *fading)
@@ -124,10 +150,11 @@ void jf_fading_end_slice(jf_fading *fading)
     fading->slices[0] = (jf_slice){0};
 }
 
-static void record(jf_fading *fading, double angle, double intensity)
+static void record(jf_fading *fading, double angle, jf_estimate change)
 {
+    const double intensity = exp(change.value - change.sigma);
     double *face = &fading->faces[face_at(angle)];
-    *face = fmax(*face, fmax(intensity, DBL_MIN));
+    *face = fmax(*face, fmax(exp(change.value), DBL_MIN));
     fading->best = fmax(fading->best, intensity);
     fading->latest[1] = fading->latest[0];
     fading->latest[0] = intensity;
@@ -135,25 +162,31 @@ static void record(jf_fading *fading, double angle, double intensity)
         fading->thicknesses[i] = fmax(fading->thicknesses[i], intensity * sine_from_edge(angle, i));
 }
 
-static bool is_far_richer(const jf_slice *wedge, const jf_slice *reference)
+static void keep(jf_fading *fading, const jf_slice *wedge, double change)
 {
-    return wedge->levels.reflections >= LEAST_REFLECTIONS &&
-           wedge->levels.spots * reference->frames >=
-               richer * reference->levels.spots * wedge->frames;
+    fading->change = change;
+    jf_levels_keep(&fading->past, exposed(fading, wedge), change);
+    jf_levels_keep_frames(fading->past_frames, exposed(fading, wedge), change);
 }
 
 void jf_fading_end_wedge(jf_fading *fading, double angle)
 {
     const jf_slice wedge = fading->wedge;
+    const bool is_rich = wedge.levels.reflections >= LEAST_REFLECTIONS;
+    const bool is_first = fading->past.spots == 0;
     fading->wedge = (jf_slice){0};
-    if (wedge.frames == 0 || (fading->best == 0 && wedge.levels.reflections < LEAST_REFLECTIONS))
+    if (wedge.frames == 0 || (is_first && !is_rich))
         return;
-    if (fading->best == 0)
-        fading->reference = wedge, fading->reference_intensity = 1, fading->first_angle = angle;
-    const reading own = read_intensity(fading, &wedge, 0);
-    record(fading, angle, own.least);
-    if (own.value > 0 && is_far_richer(&wedge, &fading->reference)) {
-        fading->reference_intensity = own.value;
-        fading->reference = wedge;
+    if (is_rich) {
+        fading->floor = jf_levels_floor(&wedge.levels);
+        fading->inverse_d2 = wedge.inverse_d2 / wedge.levels.spots;
     }
+    if (is_first) {
+        fading->first_angle = angle;
+        keep(fading, &wedge, 0);
+    }
+    const jf_estimate change = log_intensity(fading, &wedge);
+    record(fading, angle, change);
+    if (is_rich && !is_first && isfinite(change.sigma))
+        keep(fading, &wedge, change.value);
 }

@@ -2,86 +2,110 @@
 
 enum { LEVELS_AN_E_FOLD = 6 };
 
-/* Of the poorer set, the share that is compared: well above its weakest spots, whose tails are lost
- * in the background. */
-static const double top_share = 0.5;
-static const double least_compared = 1.5; /* reflections */
-/* Of a mean log intensity, times the number of reflections in it: it grows with their spread. */
-static const double least_variance = 0.6, excess_share = 0.5;
-/* A strong crystal has all its reflections found however bright it grows, so their number tells
- * nothing until it is under this share. */
-static const double telling_share = 0.5;
-static const jf_estimate unknown = {0, INFINITY};
+/* The weakest spots have lost their tails in the background. */
+static const double weakest_share = 0.15;
+/* Spots further under the mean log intensity than this tell little. */
+static const double telling_depth = 0.5;
+/* Of a spot's height. A few that happen to lie low must not pass for a narrow spread. */
+static const double least_square = 0.3;
+
+/* A range of a set's levels. Less the shift, they are the past's. */
+typedef struct overlap {
+    int shift, first, end;
+} overlap;
 
 void jf_levels_add(jf_levels *levels, const jf_sighting *sighting)
 {
-    const int level = (int)(LEVELS_AN_E_FOLD * sighting->log_strength);
-    levels->counts[JF_MIN(level, JF_LEVELS - 1)]++;
+    const int level = JF_MIN((int)(LEVELS_AN_E_FOLD * sighting->log_strength), JF_LEVELS - 1);
+    levels->counts[level]++;
+    levels->end = JF_MAX(levels->end, level + 1);
     levels->spots++;
     levels->reflections += jf_is_new_reflection(sighting);
 }
 
 void jf_levels_join(jf_levels *levels, const jf_levels *more)
 {
+    const int end = more->end;
     levels->spots += more->spots;
     levels->reflections += more->reflections;
-    for (int level = 0; level < JF_LEVELS; level++)
+    levels->end = JF_MAX(levels->end, end);
+    for (int level = 0; level < end; level++)
         levels->counts[level] += more->counts[level];
 }
 
-static double spots_a_frame(jf_exposed_levels set)
+int jf_levels_floor(const jf_levels *levels)
 {
-    return set.levels->spots / set.frames;
+    int level = 0;
+    for (double under = 0; under < weakest_share * levels->spots; level++)
+        under += levels->counts[level];
+    return level;
 }
 
-static double reflections_a_frame(jf_exposed_levels set)
+static overlap overlap_of(jf_exposed_levels now, double change)
 {
-    return set.levels->reflections / set.frames;
+    const int shift = (int)lround(fmin(fmax(change * LEVELS_AN_E_FOLD, -JF_LEVELS), JF_LEVELS));
+    return (overlap){shift, JF_MAX(now.floor, shift), JF_LEVELS + JF_MIN(shift, 0)};
 }
 
-/* Of the strongest spots' log intensities: their mean, and their mean square above the weakest. */
-typedef struct top {
-    double mean, excess;
-} top;
+/* A level's spots, were they dealt out evenly over the frames of both the set and the past. */
+typedef struct dealt {
+    float of_set, share_of_past;
+} dealt;
 
-/* `rate` is their number a frame. */
-static top top_of(jf_exposed_levels set, double rate)
+/* Returns the levels that tell something. */
+static overlap deal(jf_past_levels past, jf_exposed_levels now, overlap own, dealt *levels)
 {
-    const double wanted = rate * set.frames;
-    double left = wanted, sum = 0, squares = 0, cut = 0;
-    for (int level = JF_LEVELS - 1; level >= 0 && left > 0; level--) {
-        const double count = set.levels->counts[level], taken = JF_MIN(count, left);
-        if (taken == 0)
-            continue;
-        const double middle = (level + 1 - taken / count / 2) / LEVELS_AN_E_FOLD;
-        sum += taken * middle, squares += taken * middle * middle;
-        left -= taken, cut = middle;
+    const float frames = (float)now.frames;
+    float spots = 0, sum = 0;
+    own.end = JF_MIN(own.end, JF_MAX(now.levels->end, past.levels->end + own.shift));
+    while (own.first < own.end && past.frames[own.first - own.shift] == 0)
+        own.first++;
+    for (int level = own.first; level < own.end; level++) {
+        const uint32_t count = past.levels->counts[level - own.shift] + now.levels->counts[level];
+        const float share = frames / (frames + past.frames[level - own.shift]);
+        levels[level] = (dealt){share * (float)count, 1 - share};
+        spots += levels[level].of_set, sum += levels[level].of_set * (float)level;
     }
-    return (top){sum / wanted, (squares - 2 * cut * sum) / wanted + cut * cut};
+    if (spots > 0)
+        own.first = JF_MAX(own.first, (int)(sum / spots + 0.5 - telling_depth * LEVELS_AN_E_FOLD));
+    return own;
 }
 
-jf_estimate jf_levels_compare(jf_exposed_levels earlier, jf_exposed_levels later)
+/* Each spot scores its height over the lowest level. The set's score is held against its share of
+ * all the spots' scores, which is fair even if it has no spot at all. */
+jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess)
 {
-    if (earlier.frames == 0 || later.frames == 0)
-        return unknown;
-    const double spots = top_share * fmin(spots_a_frame(earlier), spots_a_frame(later));
-    const double reflections =
-        top_share * fmin(reflections_a_frame(earlier), reflections_a_frame(later));
-    if (reflections * fmin(earlier.frames, later.frames) < least_compared)
-        return unknown;
-    const top was = top_of(earlier, spots), is = top_of(later, spots);
-    const double variance = fmax(least_variance, excess_share * fmax(was.excess, is.excess));
-    return (jf_estimate){is.mean - was.mean,
-                         sqrt(variance / reflections * (1 / earlier.frames + 1 / later.frames))};
+    dealt levels[JF_LEVELS];
+    const overlap own = deal(past, now, overlap_of(now, guess), levels);
+    double excess = 0, spots = 0, variance = 0;
+    for (int level = own.first; level < own.end; level++) {
+        const double height = (level + 0.5 - own.first) * (1.0 / LEVELS_AN_E_FOLD);
+        const double weight = levels[level].share_of_past * levels[level].of_set;
+        excess += height * ((float)now.levels->counts[level] - levels[level].of_set);
+        spots += weight, variance += weight * height * height;
+    }
+    if (!(spots > 0))
+        return (jf_estimate){guess, INFINITY};
+    const double repeats = (past.levels->spots + now.levels->spots) /
+                           fmax(past.levels->reflections + now.levels->reflections, 1);
+    return (jf_estimate){(double)own.shift / LEVELS_AN_E_FOLD + excess / spots,
+                         sqrt(repeats * fmax(variance, least_square * spots)) / spots};
 }
 
-/* Lost frames make reflections seem more for each frame that is left, but not spots. */
-double jf_levels_bound(jf_exposed_levels earlier, jf_exposed_levels later)
+void jf_levels_keep(jf_levels *past, jf_exposed_levels now, double change)
 {
-    const double left = later.levels->reflections, most_left = left + 3 * sqrt(left) + 4;
-    const double expected = reflections_a_frame(earlier) * later.frames;
-    if (!(expected > 0))
-        return INFINITY;
-    const double share = fmax(most_left / expected, spots_a_frame(later) / spots_a_frame(earlier));
-    return share < telling_share ? log(share) / JF_STEEPEST_LOSS : INFINITY;
+    const overlap own = overlap_of(now, change);
+    past->spots += now.levels->spots;
+    past->reflections += now.levels->reflections;
+    const int end = JF_MIN(own.end, now.levels->end);
+    past->end = JF_MAX(past->end, end - own.shift);
+    for (int level = own.first; level < end; level++)
+        past->counts[level - own.shift] += now.levels->counts[level];
+}
+
+void jf_levels_keep_frames(float *past, jf_exposed_levels now, double change)
+{
+    const overlap own = overlap_of(now, change);
+    for (int level = own.first; level < own.end; level++)
+        past[level - own.shift] += (float)now.frames;
 }

@@ -1,122 +1,225 @@
 #include "features/runs/rotation/relative_b.h"
 
+#include <string.h>
+
+#include "base/algebra.h"
+
+enum { LEAST_CELLS = 4, ROUNDS = 2 };
+enum { FIRST_ICY_RING = 3 * JF_RINGS_A_SHELL, FLANK = 6 };
+
 /* In ln 1/d²: the innermost shell ends at 7.4 Å, and each further one at 0.84 of the last one's d.
  */
-static const float first_edge = -4, shell_width = 0.35F;
+static const float first_edge = -4.35F, shell_width = 0.35F;
 
 /* Spots near the threshold are measured too high or too low. So a change of volume does not show in
  * all shells quite alike, but to within this share of its logarithm. */
 static const double unevenness = 0.07;
 
 /* In the innermost shell the molecule's shape makes some directions far stronger than others. So
- * its log intensity has this error too, and there is no B without spots beyond so many Å. */
-static const double shape_sigma = 0.3, poorest_d = 5;
+ * a sector's log intensity has this error too, and there is no B without spots beyond so many Å. */
+static const double shape_sigma = 0.42, poorest_d = 5;
+/* Å² by which B may well change from one stretch to the next. It steadies a fit to few spots. */
+static const double step_sigma = 20;
 
-/* A cell's fall of log intensity, against half its 1/d² along the axis and across it. */
-typedef struct point {
-    double weight, along, across, fall;
-} point;
+static const double ring_contrast = 1.4, ring_sigmas = 3, most_on_ice = 0.3, stray_share = 0.1;
 
-/* Weighted means, and sums of products about them. */
-typedef struct moments {
-    point mean;
-    double aa, ac, cc, af, cf;
-} moments;
+/* The normal equations of a fit of the terms. */
+typedef double equations[JF_B_TERMS][JF_B_TERMS + 1];
 
-void jf_relative_b_add(jf_relative_b *sums, const jf_sighting *sighting)
+void jf_relative_b_add(jf_relative_b *shells, const jf_sighting *sighting)
 {
-    const float shells = (sighting->log_reach - first_edge) / shell_width + 1;
-    const int shell = (int)JF_MIN(JF_MAX(shells, 0), JF_B_SHELLS - 1);
-    const float quarters = 4 * sighting->along_axis;
-    const int sector = (quarters > sighting->inverse_d2) + (quarters > 3 * sighting->inverse_d2);
-    jf_b_cell *cell = &sums->cells[shell * JF_B_SECTORS + sector][sighting->is_clear];
-    jf_levels_add(&cell->levels, sighting);
-    cell->inverse_d2 += sighting->inverse_d2;
-    cell->along_axis += sighting->along_axis;
-    sums->reflections += jf_is_new_reflection(sighting);
+    const float rings = (sighting->log_reach - first_edge) * (JF_RINGS_A_SHELL / shell_width);
+    const float all = sighting->inverse_d2, along = sighting->along * sighting->along;
+    const float skew = sighting->along * sighting->across;
+    jf_b_ring *ring = &shells->rings[(int)JF_MIN(JF_MAX(rings, 0), JF_B_RINGS - 1)];
+    jf_b_arc *arc = &ring->arcs[(4 * along > all) + (4 * along > 3 * all) + 3 * (skew > 0)];
+    jf_levels_add(&arc->open, sighting);
+    arc->levers[JF_THINNING]++;
+    arc->levers[JF_B_SKEW] += skew;
+    arc->levers[JF_B_ALONG] += along / 2;
+    arc->levers[JF_B_ACROSS] += (all - along) / 2;
+    ring->reflections += jf_is_new_reflection(sighting);
+    ring->on_ice += jf_is_new_reflection(sighting) && sighting->is_on_ice;
+    shells->reflections += jf_is_new_reflection(sighting);
 }
 
-static jf_b_cell usable_part(const jf_b_cell parts[2], bool has_ice)
+/* A ring may have ice if frames have shown it there, if it stands out from the gaps on both sides,
+ * if a neighbour's strays could fill it, or if it lies beyond the crystal's last ring. */
+static bool may_have_ice(const jf_relative_b *shells, int index)
 {
-    jf_b_cell cell = parts[true];
-    if (has_ice)
-        return cell;
-    jf_levels_join(&cell.levels, &parts[false].levels);
-    cell.inverse_d2 += parts[false].inverse_d2;
-    cell.along_axis += parts[false].along_axis;
-    return cell;
+    if (index < FIRST_ICY_RING || index + FLANK >= JF_B_RINGS)
+        return false;
+    const jf_b_ring *ring = &shells->rings[index];
+    double inner = INFINITY, outer = INFINITY, most = 0;
+    for (int i = 1; i <= FLANK; i++) {
+        inner = JF_MIN(inner, ring[-i].reflections);
+        outer = JF_MIN(outer, ring[i].reflections);
+        most = fmax(most, JF_MAX(ring[-i].reflections, ring[i].reflections));
+    }
+    const double own = ring->reflections, gap = JF_MAX(inner, outer);
+    return ring->on_ice > most_on_ice * own ||
+           own > ring_contrast * gap + ring_sigmas * sqrt(gap + 1) || own < stray_share * most ||
+           inner == 0;
 }
 
-static size_t list_points(const jf_relative_b *earlier, const jf_relative_b *later, bool has_ice,
-                          point *points)
+static int cell_of(int ring, int sector)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < JF_COUNT(later->cells); i++) {
-        const jf_b_cell was = usable_part(earlier->cells[i], has_ice);
-        const jf_b_cell is = usable_part(later->cells[i], has_ice);
+    return ring / JF_RINGS_A_SHELL * JF_B_SECTORS + sector;
+}
+
+static void join(jf_b_arc *cell, const jf_b_arc *arc)
+{
+    jf_levels_join(&cell->past, &arc->past);
+    jf_levels_join(&cell->open, &arc->open);
+    for (int term = 0; term < JF_B_TERMS; term++)
+        cell->levers[term] += arc->levers[term];
+}
+
+static void gather_cells(jf_relative_b *shells)
+{
+    jf_levels all = {0};
+    memset(shells->cells, 0, sizeof shells->cells);
+    for (int ring = 0; ring < JF_B_RINGS; ring++)
+        if (shells->rings[ring].reflections > 0 && !may_have_ice(shells, ring))
+            for (int sector = 0; sector < JF_B_SECTORS; sector++)
+                join(&shells->cells[cell_of(ring, sector)], &shells->rings[ring].arcs[sector]);
+    for (jf_b_arc *cell = shells->cells; cell < shells->cells + JF_B_CELLS; cell++) {
+        const double spots = fmax(cell->levers[JF_THINNING], 1);
+        for (int term = 0; term < JF_B_TERMS; term++)
+            cell->levers[term] /= spots;
+        jf_levels_join(&all, &cell->open);
+    }
+    shells->floor = jf_levels_floor(&all);
+}
+
+static jf_exposed_levels exposed(const jf_relative_b *shells, const jf_b_arc *arc)
+{
+    return (jf_exposed_levels){&arc->open, shells->frames, shells->floor};
+}
+
+/* Of a cell's log intensity, by the latest terms. */
+static double change_of(const jf_relative_b *shells, int cell)
+{
+    double fall = 0;
+    for (int term = 0; term < JF_B_TERMS; term++)
+        fall += shells->latest[term] * shells->cells[cell].levers[term];
+    return -fall;
+}
+
+static void add_cell(equations sums, const double *levers, double fall, double weight)
+{
+    for (int i = 0; i < JF_B_TERMS; i++) {
+        for (int j = i; j < JF_B_TERMS; j++)
+            sums[i][j] += weight * levers[i] * levers[j];
+        sums[i][JF_B_TERMS] += weight * levers[i] * fall;
+    }
+}
+
+/* Compares each cell with its past, near the latest terms. False if they can give no B. */
+static bool compare(const jf_relative_b *shells, equations sums)
+{
+    int count = 0;
+    double reach = 0;
+    for (int i = 0; i < JF_B_CELLS; i++) {
+        const jf_b_arc *cell = &shells->cells[i];
+        if (cell->levers[JF_THINNING] == 0)
+            continue;
         const jf_estimate change =
-            jf_levels_compare((jf_exposed_levels){&was.levels, earlier->frames},
-                              (jf_exposed_levels){&is.levels, later->frames});
+            jf_levels_compare((jf_past_levels){&cell->past, shells->past_frames[i]},
+                              exposed(shells, cell), change_of(shells, i));
         if (isinf(change.sigma))
             continue;
-        const double along = is.along_axis / is.levels.spots / 2;
-        const double variance =
-            jf_square(change.sigma) + (i < JF_B_SECTORS ? jf_square(shape_sigma) : 0);
-        points[count++] = (point){1 / variance, along, is.inverse_d2 / is.levels.spots / 2 - along,
-                                  -change.value};
+        const double shape = i < JF_B_SECTORS ? jf_square(shape_sigma) : 0;
+        add_cell(sums, cell->levers, -change.value, 1 / (jf_square(change.sigma) + shape));
+        reach = 2 * (cell->levers[JF_B_ALONG] + cell->levers[JF_B_ACROSS]);
+        count++;
     }
-    return count;
+    return count >= LEAST_CELLS && reach > 1 / jf_square(poorest_d);
 }
 
-static point mean_of(const point *points, size_t count)
+/* Draws a part of B towards that of the stretch before. */
+static void steady(equations sums, const double *before, int term)
 {
-    point sum = {0};
-    for (const point *each = points; each < points + count; each++) {
-        const double w = each->weight;
-        sum.weight += w, sum.fall += w * each->fall;
-        sum.along += w * each->along, sum.across += w * each->across;
+    sums[term][term] += 1 / jf_square(step_sigma);
+    sums[term][JF_B_TERMS] += before[term] / jf_square(step_sigma);
+}
+
+static bool fit_steadily(equations sums, const double *before, double *terms)
+{
+    equations own;
+    memcpy(own, sums, sizeof own);
+    for (int term = JF_B_SKEW; term < JF_B_TERMS; term++)
+        steady(own, before, term);
+    return jf_solve(&own[0][0], JF_B_TERMS, JF_B_TERMS + 1, terms);
+}
+
+/* The rises themselves are not steadied, so that each stretch's have errors of their own. */
+static jf_b_rise rise_of(equations sums, const double *before)
+{
+    const double weight = sums[JF_THINNING][JF_THINNING];
+    double terms[JF_B_TERMS];
+    equations rises;
+    steady(sums, before, JF_B_SKEW);
+    memcpy(rises, sums, sizeof rises);
+    if (!jf_eliminate(&rises[0][0], JF_B_TERMS, JF_B_TERMS + 1, JF_B_ALONG) ||
+        !jf_solve(&sums[0][0], JF_B_TERMS, JF_B_TERMS + 1, terms))
+        return (jf_b_rise){0};
+    const double aa = rises[JF_B_ALONG][JF_B_ALONG], ac = rises[JF_B_ALONG][JF_B_ACROSS];
+    const double cc = rises[JF_B_ACROSS][JF_B_ACROSS], lever = sqrt((aa + 2 * ac + cc) / weight);
+    return (jf_b_rise){
+        terms[JF_B_ALONG], terms[JF_B_ACROSS], aa, ac, cc, unevenness * terms[JF_THINNING] / lever};
+}
+
+static jf_b_rise measure(jf_relative_b *shells)
+{
+    double before[JF_B_TERMS];
+    equations sums;
+    memcpy(before, shells->latest, sizeof before);
+    gather_cells(shells);
+    for (int round = 0; round < ROUNDS; round++) {
+        memset(sums, 0, sizeof sums);
+        if (!compare(shells, sums) || !fit_steadily(sums, before, shells->latest))
+            return (jf_b_rise){0};
     }
-    return (point){sum.weight, sum.along / sum.weight, sum.across / sum.weight,
-                   sum.fall / sum.weight};
+    return rise_of(sums, before);
 }
 
-static moments moments_of(const point *points, size_t count)
+static void add_to_past(jf_relative_b *shells)
 {
-    moments sums = {.mean = mean_of(points, count)};
-    for (const point *each = points; each < points + count; each++) {
-        const double a = each->along - sums.mean.along, c = each->across - sums.mean.across;
-        const double w = each->weight;
-        sums.aa += w * a * a, sums.ac += w * a * c, sums.cc += w * c * c;
-        sums.af += w * a * each->fall, sums.cf += w * c * each->fall;
+    for (int cell = 0; cell < JF_B_CELLS; cell++) {
+        const double change = change_of(shells, cell);
+        jf_b_ring *rings = &shells->rings[cell / JF_B_SECTORS * JF_RINGS_A_SHELL];
+        jf_levels_keep_frames(shells->past_frames[cell], exposed(shells, &shells->cells[cell]),
+                              change);
+        for (jf_b_ring *ring = rings; ring < rings + JF_RINGS_A_SHELL; ring++) {
+            jf_b_arc *arc = &ring->arcs[cell % JF_B_SECTORS];
+            if (arc->open.spots > 0)
+                jf_levels_keep(&arc->past, exposed(shells, arc), change);
+        }
     }
-    return sums;
+    shells->has_past = true;
 }
 
-static jf_estimate slope_of(double product, double spread)
+static void open_stretch(jf_relative_b *shells)
 {
-    return spread > 0 ? (jf_estimate){product / spread, 1 / sqrt(spread)}
-                      : (jf_estimate){0, INFINITY};
+    shells->frames = shells->reflections = 0;
+    for (jf_b_ring *ring = shells->rings; ring < shells->rings + JF_B_RINGS; ring++)
+        for (jf_b_arc *arc = ring->arcs; arc < ring->arcs + JF_B_SECTORS; arc++)
+            if (arc->open.spots > 0)
+                arc->open = (jf_levels){0};
 }
 
-static bool reaches_far_enough(point outermost)
+/* The first stretch is compared with itself, which gives the errors of its rises of 0. */
+jf_b_rise jf_relative_b_end_stretch(jf_relative_b *shells)
 {
-    return 2 * (outermost.along + outermost.across) > 1 / jf_square(poorest_d);
-}
-
-/* Intensities fall as exp(-B/2d²), so a rise is a slope. The one along the axis is fitted with the
- * one across it left free. */
-jf_b_rise jf_relative_b_compare(const jf_relative_b *earlier, const jf_relative_b *later,
-                                bool has_ice)
-{
-    enum { LEAST_POINTS = 4 };
-    point points[JF_COUNT(later->cells)];
-    const size_t count = list_points(earlier, later, has_ice, points);
-    if (count < LEAST_POINTS || !reaches_far_enough(points[count - 1]))
-        return (jf_b_rise){{0, INFINITY}, {0, INFINITY}, 0};
-    const moments m = moments_of(points, count);
-    const double coupling = m.ac / m.cc, spread = m.aa + 2 * m.ac + m.cc;
-    const jf_estimate overall = slope_of(m.af + m.cf, spread);
-    const double thinning = m.mean.fall - overall.value * (m.mean.along + m.mean.across);
-    return (jf_b_rise){overall, slope_of(m.af - coupling * m.cf, m.aa - coupling * m.ac),
-                       unevenness * thinning / sqrt(spread / m.mean.weight)};
+    const bool is_first = !shells->has_past;
+    if (is_first) {
+        gather_cells(shells);
+        add_to_past(shells);
+    }
+    const jf_b_rise rise = measure(shells);
+    if (!is_first)
+        add_to_past(shells);
+    open_stretch(shells);
+    return rise;
 }

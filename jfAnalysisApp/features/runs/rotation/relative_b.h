@@ -1,35 +1,53 @@
 /* How intensities fall with resolution in a stretch of a rotation, and so how far the B factor has
- * risen since another stretch.
+ * risen since the first stretch.
  *
  * Less crystal in the beam weakens all shells alike, and damage the outer ones most. An anisotropic
- * crystal's B changes as it turns, but not along the rotation axis, so that is measured too. */
+ * crystal's B changes as it turns, but not along the rotation axis, so the two directions are
+ * measured apart. Each shell is cut into thin rings, so that those with ice can be left out. */
 #ifndef JF_FEATURES_RUNS_ROTATION_RELATIVE_B_H
 #define JF_FEATURES_RUNS_ROTATION_RELATIVE_B_H
 
 #include "features/runs/rotation/levels.h"
 
-enum { JF_B_SHELLS = 16, JF_B_SECTORS = 3 };
+enum { JF_B_SHELLS = 16, JF_B_SECTORS = 6, JF_RINGS_A_SHELL = 8 };
+enum { JF_B_RINGS = JF_B_SHELLS * JF_RINGS_A_SHELL };
+enum { JF_B_CELLS = JF_B_SHELLS * JF_B_SECTORS };
 
-typedef struct jf_b_cell {
-    jf_levels levels;
-    double inverse_d2, along_axis; /* sums */
-} jf_b_cell;
+/* The terms of a fall of log intensity: one at all resolutions, and three parts of B in Å². The
+ * skew makes two opposite quarters of the detector weaker than the others. */
+enum { JF_THINNING, JF_B_SKEW, JF_B_ALONG, JF_B_ACROSS, JF_B_TERMS };
 
-/* Start from zeros. */
+/* One sector of a ring. */
+typedef struct jf_b_arc {
+    jf_levels past, open;
+    double levers[JF_B_TERMS]; /* the fall for each unit of a term, summed over all the spots */
+} jf_b_arc;
+
+typedef struct jf_b_ring {
+    double reflections, on_ice; /* of all stretches */
+    jf_b_arc arcs[JF_B_SECTORS];
+} jf_b_ring;
+
+/* Start from zeros, and add to `frames`. */
 typedef struct jf_relative_b {
-    double frames, reflections;
-    jf_b_cell cells[JF_B_SHELLS * JF_B_SECTORS][2]; /* of the spots that may be ice, and the rest */
+    double frames, reflections; /* of the open stretch */
+    bool has_past;
+    double latest[JF_B_TERMS]; /* the last stretch against the first */
+    jf_b_ring rings[JF_B_RINGS];
+    /* The sectors of the shells, without their ice and with mean levers; and their spots' floor. */
+    jf_b_arc cells[JF_B_CELLS];
+    int floor;
+    float past_frames[JF_B_CELLS][JF_LEVELS];
 } jf_relative_b;
 
-/* Å² */
 typedef struct jf_b_rise {
-    jf_estimate overall, along_axis;
-    double bias; /* of either, at the most, from the change of volume. It has that one's sign */
+    double along, across; /* Å² */
+    double aa, ac, cc;    /* the inverse of their covariance; zeros if they are not known */
+    double bias;          /* of either, at the most, from the change of volume, with its sign */
 } jf_b_rise;
 
-void jf_relative_b_add(jf_relative_b *sums, const jf_sighting *sighting);
-/* With ice, only the spots that are clear of it are compared. */
-jf_b_rise jf_relative_b_compare(const jf_relative_b *earlier, const jf_relative_b *later,
-                                bool has_ice);
+void jf_relative_b_add(jf_relative_b *shells, const jf_sighting *sighting);
+/* Measures the open stretch, and adds it to the past. */
+jf_b_rise jf_relative_b_end_stretch(jf_relative_b *shells);
 
 #endif

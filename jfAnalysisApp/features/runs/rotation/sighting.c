@@ -22,27 +22,40 @@ static jf_geometry guess_geometry(jf_window window)
                              .wavelength = 1});
 }
 
+static jf_impact beam_of(const jf_geometry *geometry)
+{
+    const jf_projection projection = jf_projection_of(geometry);
+    jf_impact beam;
+    return jf_ray_to_pixel(geometry, &projection, geometry->beam, &beam) ? beam : (jf_impact){0};
+}
+
 jf_view jf_view_of(const jf_result *result)
 {
     const jf_scalars *scalars = &result->scalars;
     const jf_experiment *experiment = result->experiment;
     const bool has_axis = experiment && jf_length(experiment->model.axis) > 0;
     const double spots = fmax(scalars->bragg_spots, scalars->spots / 4.0 + 1);
-    return (jf_view){.geometry =
-                         result->has_geometry ? result->geometry : guess_geometry(result->window),
+    const jf_geometry geometry =
+        result->has_geometry ? result->geometry : guess_geometry(result->window);
+    const jf_vec3 axis = has_axis ? experiment->model.axis : jf_vec(1, 0, 0);
+    return (jf_view){.geometry = geometry,
                      .has_geometry = result->has_geometry,
                      .has_given_lattice = scalars->predicted > 0 && !scalars->predicted_cut &&
                                           scalars->index.status == JF_INDEX_IS_OFF,
                      .ice = &result->ice,
-                     .axis = has_axis ? experiment->model.axis : jf_vec(1, 0, 0),
+                     .axis = axis,
+                     .across = jf_cross(axis, geometry.beam),
+                     .beam = beam_of(&geometry),
                      .background = fmax(scalars->background, 0),
                      .share = fmin(ENOUGH_SPOTS / spots, 1)};
 }
 
-/* Squares are taken in one order that is spread over the detector, so frames share most of them. */
+/* Squares are taken in one order that is spread over the detector, so frames share most of them.
+ * They are counted from the beam, so that Friedel mates are in view together. */
 bool jf_is_in_view(const jf_view *view, const jf_spot *spot)
 {
-    const uint32_t column = spot->peak_x / SQUARE, row = spot->peak_y / SQUARE;
+    const uint32_t column = (uint32_t)JF_MIN(fabs(spot->x - view->beam.x), UINT16_MAX) / SQUARE;
+    const uint32_t row = (uint32_t)JF_MIN(fabs(spot->y - view->beam.y), UINT16_MAX) / SQUARE;
     return column * 0xC13FA9A9U + row * 0x91E10DA5U <= view->share * UINT32_MAX;
 }
 
@@ -74,15 +87,18 @@ jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_st
     const jf_geometry *geometry = &view->geometry;
     const jf_vec3 ray = jf_pixel_to_ray(geometry, spot->x, spot->y, JF_AT_SURFACE).direction;
     const jf_vec3 s = jf_scale(jf_subtract(ray, geometry->beam), 1 / geometry->wavelength);
-    const float inverse_d2 = (float)jf_dot(s, s), along_axis = (float)jf_dot(s, view->axis);
+    const float inverse_d2 = (float)jf_dot(s, s);
+    const jf_ice_nearness nearness = jf_spot_nearness(view->ice, spot);
     return (jf_sighting){.step = step,
                          .is_clear = (!view->has_geometry || is_clear(spot->d)) &&
-                                     jf_spot_nearness(view->ice, spot) == JF_CLEAR_OF_ICE,
+                                     nearness == JF_CLEAR_OF_ICE,
+                         .is_on_ice = nearness == JF_ON_ICE,
                          .has_body = jf_has_body(view, spot),
                          .could_match = view->has_given_lattice,
                          .is_matched = spot->flags & JF_SPOT_MATCHED,
                          .log_reach = logf(JF_MAX(inverse_d2, 1e-9F)),
                          .inverse_d2 = inverse_d2,
-                         .along_axis = along_axis * along_axis,
+                         .along = (float)jf_dot(s, view->axis),
+                         .across = (float)jf_dot(s, view->across),
                          .log_strength = log_strength_of(spot, view->background)};
 }

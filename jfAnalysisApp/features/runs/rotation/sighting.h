@@ -7,12 +7,13 @@
 
 typedef struct jf_sighting {
     jf_trail_step step;
-    bool is_clear; /* too far from every ring to be ice, even under a poor geometry */
-    bool has_body; /* its pixels around the peak are too bright for chance */
+    bool is_clear;  /* too far from every ring to be ice, even under a poor geometry */
+    bool is_on_ice; /* on a ring that this frame shows */
+    bool has_body;  /* its pixels around the peak are too bright for chance */
     bool could_match, is_matched; /* a prediction from a lattice that was given */
     float log_reach;              /* ln 1/d² */
     float inverse_d2;             /* 1/Å² */
-    float along_axis;             /* the part of that along the rotation axis */
+    float along, across;          /* 1/Å: along the rotation axis, and across it and the beam */
     float log_strength;
 } jf_sighting;
 
@@ -21,7 +22,8 @@ typedef struct jf_view {
     jf_geometry geometry; /* a guess, if the frame has none */
     bool has_geometry, has_given_lattice;
     const jf_ice *ice;
-    jf_vec3 axis;
+    jf_vec3 axis, across; /* the rotation's, and the way in which it would turn the beam */
+    jf_impact beam;
     double background;
     double share; /* of its area that is looked at */
 } jf_view;

@@ -26,7 +26,7 @@ static jf_trail take_trail_near(jf_trails *trails, float x, float y)
         for (int column = square_of(x - reach); column <= square_of(x + reach); column++) {
             jf_trail *bucket = bucket_of(trails, column, row);
             for (jf_trail *trail = bucket; trail < bucket + JF_TRAILS_A_BUCKET; trail++)
-                if (fabsf(trail->x - x) <= reach && fabsf(trail->y - y) <= reach &&
+                if (JF_MAX(fabsf(trail->x - x), fabsf(trail->y - y)) <= reach &&
                     trail->last > latest->last)
                     latest = trail;
         }

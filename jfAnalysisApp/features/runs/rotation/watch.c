@@ -16,6 +16,7 @@ void jf_watch_begin(jf_watch *watch, const jf_watch_limits *limits, const jf_bra
     memset(watch, 0, sizeof *watch);
     watch->rule = *rule;
     watch->alarms = (jf_alarms){*limits, .knows_angles = step != 0};
+    watch->step = step;
     watch->degrees_a_frame = step != 0 ? fabs(step) : assumed_step;
     watch->frames_a_wedge =
         (int64_t)fmin(fmax(round(limits->wedge / watch->degrees_a_frame), 1), INT32_MAX);
@@ -27,15 +28,10 @@ static double degrees_of(const jf_watch *watch, int64_t frames)
     return (double)frames * watch->degrees_a_frame;
 }
 
-static double b_rise_of(const jf_watch *watch)
-{
-    return jf_decay_rise(&watch->crystal.decay, watch->alarms.limits.decay);
-}
-
 static void judge_fade(jf_watch *watch, const jf_fading *fading)
 {
-    const jf_fade fade =
-        jf_fading_judge(fading, degrees_of(watch, watch->last_place), b_rise_of(watch));
+    const jf_fade fade = {fading, degrees_of(watch, watch->last_place),
+                          jf_decay_likely_rise(&watch->crystal.decay)};
     jf_judge_fade(&watch->alarms, watch->last_place, &fade);
 }
 
@@ -74,7 +70,7 @@ static void end_wedge(jf_watch *watch)
     watch->has_ice = watch->has_ice || jf_census_has_ice(&watch->census);
     judge_diffraction(watch, false);
     jf_judge_overloads(&watch->alarms, place, watch->wedge);
-    jf_decay_end_wedge(&crystal->decay, place, watch->has_ice);
+    jf_decay_end_wedge(&crystal->decay, degrees_of(watch, place), watch->alarms.knows_angles);
     jf_judge_decay(&watch->alarms, place, &crystal->decay);
     end_slice(watch);
     jf_fading_end_wedge(&crystal->clear, middle);
@@ -97,11 +93,11 @@ static void move_on_to(jf_watch *watch, int64_t place)
 
 static void add_bragg_spot(jf_watch *watch, const jf_sighting *sighting)
 {
-    jf_relative_b_add(&watch->crystal.decay.open, sighting);
     if (sighting->is_clear)
         jf_fading_add(&watch->crystal.clear, sighting);
     if (sighting->inverse_d2 < 1 / (inner_d * inner_d))
         jf_fading_add(&watch->crystal.inner, sighting);
+    jf_mates_add(&watch->crystal.mates, sighting);
     jf_continuity_add(&watch->continuity, sighting);
 }
 
@@ -112,15 +108,17 @@ static bool is_overloaded(const jf_watch *watch, const jf_view *view, const jf_s
            jf_is_in_bragg_range(&watch->rule, spot) && jf_has_body(view, spot);
 }
 
-static void add_spot(jf_watch *watch, const jf_view *view, const jf_result *result,
-                     const jf_spot *spot)
+static void add_spot(jf_watch *watch, const jf_view *view, const jf_spot *spot)
 {
     const jf_trail_step step = jf_trails_follow(&watch->trails, spot);
     if (step == JF_TRAIL_FIXED)
         return;
     const jf_sighting sighting = jf_sighting_of(view, spot, step);
-    const bool is_bragg = jf_is_bragg_spot(&watch->rule, result, spot);
+    const bool may_be_bragg = !jf_is_lone_pixel(spot) && jf_is_in_bragg_range(&watch->rule, spot);
+    const bool is_bragg = may_be_bragg && !sighting.is_on_ice;
     jf_census_add(&watch->census, &sighting, is_bragg && !(spot->flags & JF_SPOT_ON_ICE));
+    if (may_be_bragg) /* on a ring too, for not every frame shows its ice */
+        jf_relative_b_add(&watch->crystal.decay.shells, &sighting);
     if (is_bragg)
         add_bragg_spot(watch, &sighting);
 }
@@ -130,7 +128,7 @@ static void add_exposure(jf_watch *watch, const jf_view *view, jf_window window)
 {
     const double frames = watch->frames > 0 ? view->share : 0;
     watch->census.pixels += frames * window.width * window.height;
-    watch->crystal.decay.open.frames += frames;
+    watch->crystal.decay.shells.frames += frames;
     watch->crystal.clear.slices[0].frames += frames;
     watch->crystal.inner.slices[0].frames += frames;
 }
@@ -143,22 +141,35 @@ static int32_t add_spots(jf_watch *watch, const jf_view *view, const jf_result *
         const jf_spot *spot = &result->spots[i];
         overloads += is_overloaded(watch, view, spot);
         if (watch->frames == 0 || jf_is_in_view(view, spot))
-            add_spot(watch, view, result, spot);
+            add_spot(watch, view, spot);
     }
     return overloads;
 }
 
-static bool follows_last(const jf_watch *watch, int64_t place, const jf_result *result)
+/* Whether the angle has kept step with the place, as it does not in a run of several sweeps. */
+static bool keeps_step(const jf_watch *watch, int64_t place, const jf_result *result)
 {
-    const double gap = fabs(result->place.angle - watch->next_angle); /* NaN if not known */
-    return place == watch->last_place + 1 && !(gap > watch->degrees_a_frame / 2);
+    const double skipped = (double)(place - watch->last_place - 1) * watch->step;
+    const double gap = fabs(result->place.angle - watch->next_angle - skipped); /* NaN if unknown */
+    return !(gap > watch->degrees_a_frame / 2);
+}
+
+static void begin_mates(jf_watch *watch, int64_t place, const jf_view *view,
+                        const jf_result *result)
+{
+    jf_mates *mates = &watch->crystal.mates;
+    if (place > watch->last_place && mates->count > 0 && !keeps_step(watch, place, result))
+        memset(mates, 0, sizeof *mates);
+    jf_mates_begin_frame(mates, view, degrees_of(watch, place), watch->step);
 }
 
 static void follow_crystal(jf_watch *watch, int64_t place, const jf_view *view,
                            const jf_result *result)
 {
-    const jf_break broken =
-        jf_continuity_end_frame(&watch->continuity, follows_last(watch, place, result));
+    jf_break broken = jf_continuity_end_frame(
+        &watch->continuity, place == watch->last_place + 1 && keeps_step(watch, place, result));
+    if (jf_mates_are_missing(&watch->crystal.mates))
+        broken = JF_PATTERN_JUMPS;
     const double turn = jf_orientation_follow(&watch->orientation, view, result);
     jf_judge_movement(&watch->alarms, place, broken, turn);
     if (isinf(turn))
@@ -171,10 +182,11 @@ static void follow_crystal(jf_watch *watch, int64_t place, const jf_view *view,
  */
 static void note_ice(jf_watch *watch, const jf_result *result)
 {
-    if (!result->ice.rings || result->has_geometry || watch->has_seen_rings)
+    if (!result->ice.rings || watch->has_seen_rings)
         return;
     watch->has_seen_rings = watch->has_ice = true;
-    watch->census = (jf_census){0};
+    if (!result->has_geometry)
+        watch->census = (jf_census){0};
 }
 
 /* What was measured on more or less of the detector cannot be compared. */
@@ -193,6 +205,7 @@ int32_t jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result)
     note_ice(watch, result);
     note_outage(watch, result);
     const jf_view view = jf_view_of(result);
+    begin_mates(watch, place, &view, result);
     const int32_t overloads = add_spots(watch, &view, result);
     add_exposure(watch, &view, result->window);
     watch->alarms.has_geometry = result->has_geometry;
@@ -201,7 +214,8 @@ int32_t jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result)
     watch->wedge.overloads += overloads;
     follow_crystal(watch, place, &view, result);
     watch->frames++;
-    watch->next_angle = result->place.angle + result->place.width;
+    if (place >= watch->last_place)
+        watch->next_angle = result->place.angle + result->place.width;
     watch->last_place = JF_MAX(watch->last_place, place);
     move_on_to(watch, watch->last_place + 1);
     return overloads;

@@ -10,21 +10,22 @@
 
 #include "features/runs/bragg.h"
 #include "features/runs/rotation/alarms.h"
-
+#include "features/runs/rotation/mates.h"
 #include "features/runs/rotation/orientation.h"
 
 /* What is known of the crystal in the beam. Another one has a B and a size of its own. */
 typedef struct jf_crystal_record {
     jf_decay decay;
+    jf_mates mates;
     jf_fading clear, inner; /* by the spots that are clear of ice, and by all of low resolution */
 } jf_crystal_record;
 
 typedef struct jf_watch {
     jf_bragg_settings rule;
-    double degrees_a_frame;
+    double step, degrees_a_frame; /* as it was given; its size, or a guess */
     int64_t frames_a_wedge, frames_a_slice;
     int64_t frames, last_place;
-    double next_angle;            /* at which the last frame ended */
+    double next_angle;            /* at which the last place ended */
     double unreadable;            /* the share of the detector, while `crystal` was measured */
     bool has_ice, has_seen_rings; /* in the whole run, and in one frame */
     jf_wedge_counts wedge;

@@ -17,6 +17,15 @@ enum { MOST_SPOTS = 4096, SIDE = 1000, BACKGROUND = 2, PIXELS = 9, LEAST_COUNTS 
 static const jf_watch_limits limits = {
     .wedge = 5, .decay = 10, .slip = 1, .drift = 10, .half_turn = 50, .overload = 1};
 
+/* What befalls a sweep besides the simulator's settings. */
+typedef struct mishaps {
+    double inner_gain;               /* the logarithm of the innermost spots' gain by the end */
+    uint32_t first_lost, lost;       /* frames in a row */
+    uint32_t first_skipped, skipped; /* likewise, but the run goes on without a gap in its places */
+} mishaps;
+
+static const mishaps none = {0};
+
 static double noise(jf_random *random, double sigma)
 {
     return sigma * sqrt(3) * random_real(random, -1, 1);
@@ -45,7 +54,7 @@ static bool find_spot(const jf_geometry *geometry, const jf_true_spot *truth, jf
 }
 
 static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator *simulator,
-                      uint32_t index, double inner_gain, jf_random *random)
+                      uint32_t index, int64_t place, double inner_gain, jf_random *random)
 {
     static jf_spot spots[MOST_SPOTS];
     static jf_result result;
@@ -68,12 +77,12 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
             find_spot(&model->geometry, &truth[i], random, &spots[result.scalars.spots]);
     }
     jf_classify(&watch->rule, finder, &result);
-    jf_watch_add(watch, index, &result);
+    jf_watch_add(watch, place, &result);
     free(truth);
 }
 
-/* One frame in 20 is lost. By the end, the innermost spots are `inner_gain` times as strong. */
-static jf_watch_state watch_sweep(const char *simulation, double inner_gain, jf_random random)
+/* One frame in 20 is lost. */
+static jf_watch_state watch_sweep(const char *simulation, mishaps own, jf_random random)
 {
     char words[2 * JF_TEXT_SIZE];
     jf_error error;
@@ -86,10 +95,12 @@ static jf_watch_state watch_sweep(const char *simulation, double inner_gain, jf_
     jf_watch_begin(watch, &limits, &(jf_bragg_settings){.min_spots = 10},
                    jf_simulator_model(simulator)->scan.step);
     const uint32_t frames = jf_simulator_series(simulator).frames;
-    for (uint32_t index = 0; index < frames; index++)
-        if (!one_in(&random, 20))
-            add_frame(watch, finder, simulator, index, pow(inner_gain, (double)index / frames),
+    for (uint32_t index = 0, place = 0; index < frames; index++, place++) {
+        index += index == own.first_skipped ? own.skipped : 0;
+        if (!one_in(&random, 20) && index - own.first_lost >= own.lost)
+            add_frame(watch, finder, simulator, index, place, exp(own.inner_gain * index / frames),
                       &random);
+    }
     jf_watch_end(watch);
     jf_watch_state state;
     jf_alarms_read(&watch->alarms, &state);
@@ -127,7 +138,7 @@ static void test_healthy_sweep(int round)
              "Seed=%d ScanStep=%.3f Frames=%d DMin=%.1f Intensity=%.0f IceGrains=%d IceTexture=0.5 "
              "DistanceError=%.1f BeamXError=%.1f %.100s",
              round + 1, step, frames, d_min, intensity, grains, error, 2 * error, shape);
-    const jf_watch_state state = watch_sweep(words, 1, random);
+    const jf_watch_state state = watch_sweep(words, none, random);
     testOk(!state.is_blank && !state.decays && !state.drifts && !state.movement, "%s: %s", words,
            state.message);
 }
@@ -142,7 +153,7 @@ static void test_decay_at_low_resolution(int round)
              "CellA=58 CellB=58 CellC=75 Seed=%d ScanStep=%.3f Frames=%.0f DMin=%.1f BFactor=50 "
              "DecayRate=%.3f Anisotropy=%d",
              round + 1, step, 180 / step, d_min, rise / 180, round % 2 * 20);
-    const jf_watch_state state = watch_sweep(words, 1, random);
+    const jf_watch_state state = watch_sweep(words, none, random);
     testOk(state.decays && !state.drifts && fabs(state.b_rise - rise) < 8 + round % 2 * 10,
            "%s: %s; a rise of %.1f is measured as %.1f", words, state.message, rise, state.b_rise);
 }
@@ -150,30 +161,144 @@ static void test_decay_at_low_resolution(int round)
 /* A long molecule's innermost spots are several times stronger in some directions. */
 static void test_shape_is_no_decay(void)
 {
-    const jf_watch_state state = watch_sweep(
-        "CellA=120 CellB=125 CellC=130 DMin=6 ScanStep=1 Frames=60", 4, round_random(0));
+    const jf_watch_state state =
+        watch_sweep("CellA=120 CellB=125 CellC=130 DMin=6 ScanStep=1 Frames=60",
+                    (mishaps){.inner_gain = log(4)}, round_random(0));
     testOk(!state.decays && state.b_rise == 0, "a sweep to 6 A has no B: %s", state.message);
 }
 
-/* A strong plate has no more reflections edge on than face on, and by chance may have fewer. */
-static void test_bound_by_count(void)
+static int frame_of_alarm(const jf_watch_state *state)
 {
-    const jf_levels all = {1200, .reflections = 1000}, most = {960, .reflections = 800},
-                    few = {12, .reflections = 10};
-    const jf_exposed_levels earlier = {&all, 5};
-    testOk(isinf(jf_levels_bound(earlier, (jf_exposed_levels){&most, 5})) &&
-               jf_levels_bound(earlier, (jf_exposed_levels){&few, 5}) < log(0.1),
-           "the number of reflections bounds the intensity only once it has collapsed");
+    const char *words = strstr(state->message, "by frame ");
+    return words ? (int)strtol(words + strlen("by frame "), NULL, 10) : -1;
+}
+
+/* To 3.2 Å, hardly a spot beyond 4.45 Å is well clear of the rings. */
+static void test_decay_between_ice_rings(int round)
+{
+    char words[JF_TEXT_SIZE];
+    snprintf(words, sizeof words,
+             "Seed=%d CellA=58 CellB=58 CellC=75 ScanStep=1 Frames=180 DMin=3.2 Intensity=300 "
+             "DecayRate=0.22 IceGrains=60 IceTexture=0.5 DistanceError=%d",
+             round + 1, 2 - round % 5);
+    const jf_watch_state state = watch_sweep(words, none, round_random(round));
+    testOk(state.decays && !state.drifts && !state.movement, "%s: %s", words, state.message);
+}
+
+static void test_unsure_decay_is_named(void)
+{
+    jf_decay *decay = memset(must_allocate(sizeof *decay), 0, sizeof *decay);
+    jf_alarms alarms = {limits, .has_geometry = true, .verdict = JF_DIFFRACTS};
+    jf_watch_state state;
+    decay->course.rise = decay->course_before.rise = (jf_estimate){20, 8};
+    jf_judge_decay(&alarms, 89, decay);
+    jf_alarms_read(&alarms, &state);
+    testOk(!state.decays && strstr(state.message, "No alarm. The B factor may have risen by 20"),
+           "a rise of 2.5 times its error: %s", state.message);
+    free(decay);
+}
+
+/* Each passes the limit, of 22%, on frame 73 and has 16% left on frame 76. */
+static void test_fading_in_time(int intensity)
+{
+    enum { SWEEPS = 6 };
+    int alarms = 0, earliest = INT32_MAX;
+    double mean = 0;
+    for (int round = 0; round < SWEEPS; round++) {
+        char words[JF_TEXT_SIZE];
+        snprintf(words, sizeof words,
+                 "Seed=%d CellA=58 CellB=58 CellC=75 ScanStep=1 Frames=90 DMin=3 Intensity=%d "
+                 "DriftStart=30 DriftFrames=60 DriftShare=0.04",
+                 round + 1, intensity);
+        const jf_watch_state state = watch_sweep(words, none, round_random(round));
+        alarms += state.drifts && !state.decays && !state.movement;
+        earliest = JF_MIN(earliest, frame_of_alarm(&state));
+        mean += (double)frame_of_alarm(&state) / SWEEPS;
+    }
+    testOk(
+        alarms == SWEEPS && earliest >= 70 && mean < 75.6,
+        "%d crystals of Intensity=%d are leaving by frame %.1f on average, and %d at the soonest",
+        alarms, intensity, mean, earliest);
+}
+
+/* With so sharp a rocking curve, few spots go on from frame to frame. */
+#define SHARP                                                                                      \
+    "ScanStep=%d Frames=60 DMin=2.8 Intensity=80 Mosaicity=0.03 BeamXError=3 DistanceError=1 "
+
+static void test_mates(int round)
+{
+    static const struct {
+        const char *words;
+        mishaps mishaps;
+        jf_movement movement;
+    } cases[] = {{"SlipStart=30 SlipAngle=2", {.lost = 0}, JF_MOVED},
+                 {"JumpFrame=30", {.first_lost = 29, .lost = 2}, JF_MOVED},
+                 {"", {.first_lost = 25, .lost = 12}, JF_STEADY},
+                 {"", {.first_skipped = 25, .skipped = 7}, JF_STEADY}};
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        char words[JF_TEXT_SIZE];
+        snprintf(words, sizeof words, SHARP "Seed=%d %s", round % 2 ? -1 : 1, round + 1,
+                 cases[i].words);
+        const jf_watch_state state = watch_sweep(words, cases[i].mishaps, round_random(round));
+        const int frame = frame_of_alarm(&state);
+        testOk(state.movement == (int32_t)cases[i].movement &&
+                   (!state.movement || (frame >= 30 && frame <= 40)),
+               "%s, %u frames lost and %u skipped: %s", words, cases[i].mishaps.lost,
+               cases[i].mishaps.skipped, state.message);
+    }
+}
+
+/* Wilson's intensities about a mean, of which those under 20 go unfound. */
+static jf_levels found_levels(double mean, int reflections, jf_random *random)
+{
+    jf_levels levels = {0};
+    for (int i = 0; i < reflections; i++) {
+        const double counts = -mean * log(jf_random_uniform(random));
+        if (counts > 20)
+            jf_levels_add(&levels,
+                          &(jf_sighting){JF_TRAIL_BEGINS, .log_strength = (float)log(counts)});
+    }
+    return levels;
+}
+
+static void test_levels(void)
+{
+    jf_random random = round_random(0);
+    const jf_levels first = found_levels(200, 2000, &random), dark = {0};
+    const jf_levels weaker = found_levels(20, 2000, &random),
+                    fewer = found_levels(200, 1600, &random);
+    const int floor = jf_levels_floor(&first);
+    jf_levels kept = {0};
+    float frames[JF_LEVELS] = {0};
+    jf_levels_keep(&kept, (jf_exposed_levels){&first, 5, floor}, 0);
+    jf_levels_keep_frames(frames, (jf_exposed_levels){&first, 5, floor}, 0);
+    const jf_past_levels past = {&kept, frames};
+    const jf_estimate tenth = jf_levels_compare(past, (jf_exposed_levels){&weaker, 5, floor}, -2.2);
+    testOk(fabs(tenth.value - log(0.1)) < 3 * tenth.sigma && tenth.sigma < 0.08,
+           "a tenth of the intensity is measured as %.3f, though most spots go unfound",
+           exp(tenth.value));
+    const jf_estimate gone =
+        jf_levels_compare(past, (jf_exposed_levels){&dark, 5, floor}, log(0.1));
+    testOk(gone.value + 3 * gone.sigma < log(0.1), "with no spots it is surely under a tenth");
+    const jf_estimate same =
+        jf_levels_compare(past, (jf_exposed_levels){&fewer, 5, floor}, log(0.63));
+    testOk(same.value > log(0.63), "a fifth fewer reflections, as by chance, are no fall to 63%%");
 }
 
 MAIN(test_watch)
 {
-    testPlan(rounds(3) + rounds(2) + 2);
+    testPlan(rounds(3) + 6 * rounds(2) + 7);
     for (int round = 0; round < rounds(3); round++)
         test_healthy_sweep(round);
-    for (int round = 0; round < rounds(2); round++)
+    for (int round = 0; round < rounds(2); round++) {
         test_decay_at_low_resolution(round);
+        test_decay_between_ice_rings(round);
+        test_mates(round);
+    }
     test_shape_is_no_decay();
-    test_bound_by_count();
+    test_unsure_decay_is_named();
+    test_fading_in_time(60);
+    test_fading_in_time(1000);
+    test_levels();
     return testDone();
 }
