@@ -9,7 +9,7 @@ static jf_plane_point point_of(const jf_beam_plane *plane, const jf_reciprocal_s
 
 void jf_mark_ice_spots(jf_reciprocal_spots *spots, const jf_index_request *request)
 {
-    const jf_beam_plane plane = jf_beam_plane_of(&request->model->geometry, (jf_window){0});
+    const jf_beam_plane plane = jf_beam_plane_of(&request->model->geometry);
     jf_spot_pool pool = {0};
     for (size_t i = 0; i < spots->count; i += spots->count / JF_MOST_POINTS + 1)
         jf_pool_spot(&pool, point_of(&plane, &spots->all[i]));

@@ -13,14 +13,23 @@ static void project(const jf_geometry *geometry, jf_vec3 axis, double unit, floa
     terms[2] = (float)(at_origin / unit);
 }
 
-jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry, jf_window window)
+/* A beam that was never given is at 0. */
+jf_beam_plane jf_detector_plane(const jf_geometry *partial, jf_window window)
 {
-    jf_beam_plane plane = {.u = {1, 0, -(float)(window.x + window.width / 2.0)},
-                           .v = {0, 1, -(float)(window.y + window.height / 2.0)},
+    double x = -jf_dot(partial->origin, partial->fast) / partial->pixel_x;
+    double y = -jf_dot(partial->origin, partial->slow) / partial->pixel_y;
+    if (!(x > window.x + 1 && x < window.x + window.width && y > window.y + 1 &&
+          y < window.y + window.height))
+        x = window.x + window.width / 2.0, y = window.y + window.height / 2.0;
+    return (jf_beam_plane){.u = {1, 0, -(float)x},
+                           .v = {0, 1, -(float)y},
                            .depth = {0, 0, 1},
                            .beam_reach = 0.75F * (float)JF_MAX(window.width, window.height)};
-    if (!geometry)
-        return plane;
+}
+
+jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry)
+{
+    jf_beam_plane plane = {0};
     const double distance = jf_detector_distance(geometry);
     jf_vec3 across, down;
     jf_azimuth_axes(geometry, &across, &down);

@@ -46,7 +46,7 @@ typedef struct jf_ice {
     double evidence;  /* the logarithm of the odds against chance */
     bool is_as_told;  /* the rings lie where the geometry puts them */
     bool is_news;     /* they were not known to lie there before this frame */
-    int32_t suspects; /* with no rings: the spots that look like ice, but are too few to prove it */
+    int32_t suspects; /* the spots that may or may not be ice */
     jf_beam_plane plane;
     jf_cones cones; /* with no rings: where they are expected, or a distance of 0 */
 } jf_ice;
@@ -60,8 +60,10 @@ typedef struct jf_ring_misses {
 
 JF_BEGIN_C
 
-/* With a NULL geometry it is the detector itself, about the middle of the window. */
-jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry, jf_window window);
+jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry);
+/* For want of a whole geometry: the detector itself, about the beam if that is given and lies in
+ * the window, or else about the window's middle. */
+jf_beam_plane jf_detector_plane(const jf_geometry *partial, jf_window window);
 /* Takes all the spots, or `most` in even steps through them. */
 void jf_place_spots(const jf_beam_plane *plane, const jf_spot *spots, int32_t count, int most,
                     jf_points *points);

@@ -32,6 +32,8 @@ extern const jf_feature jf_veto_feature;
 
 enum { SPOTS_BY_CHANCE = 2 };
 static const double least_readable = 0.5;
+static const double clear_of_ice = 0.5; /* about the least share of a crystal's spots that counts */
+static const double sure_if_told = 15, sure_if_fitted = 30; /* of the evidence for ice */
 
 static bool counts_at_all(const jf_bragg_settings *rule, const jf_spot *spot)
 {
@@ -100,15 +102,47 @@ static jf_beam_plane plane_of(const jf_result *result)
     jf_error fault; /* of a gathered result */
     const bool is_usable =
         result->has_geometry && !is_doubted && jf_geometry_check(&result->geometry, &fault);
-    return jf_beam_plane_of(is_usable ? &result->geometry : NULL, result->window);
+    return is_usable ? jf_beam_plane_of(&result->geometry)
+                     : jf_detector_plane(&result->geometry, result->window);
 }
 
-/* Whether it is a hit only by spots that look like ice. */
-static bool may_be_ice(const jf_bragg_settings *rule, const jf_result *result)
+/* Of a hit: the spots that look like ice, if it would be none without them. */
+static int32_t spots_that_may_be_ice(const jf_bragg_settings *rule, const jf_result *hit)
 {
-    const jf_scalars *scalars = &result->scalars;
-    return scalars->frame_class == JF_CLASS_HIT && !scalars->index.indexed &&
-           scalars->bragg_spots - result->ice.suspects < rule->min_spots;
+    const bool is_sure = hit->scalars.index.indexed ||
+                         hit->scalars.bragg_spots - hit->ice.suspects >= rule->min_spots;
+    return is_sure ? 0 : hit->ice.suspects;
+}
+
+/* Rings hide a weak crystal as an outage would, and a few spots of a small cubic cell mimic them.
+ */
+static bool is_only_ice(const jf_bragg_settings *rule, const jf_result *blank)
+{
+    const int32_t score = blank->scalars.bragg_spots;
+    return blank->ice.evidence >= (blank->ice.is_as_told ? sure_if_told : sure_if_fitted) &&
+           (score == 0 || score + SPOTS_BY_CHANCE < clear_of_ice * rule->min_spots);
+}
+
+/* Of a blank: the spots that were taken for ice, if they may be the rest of a hit. */
+static int32_t spots_that_may_be_crystal(const jf_bragg_settings *rule, const jf_result *blank)
+{
+    const jf_scalars *scalars = &blank->scalars;
+    if (!blank->ice.rings || is_only_ice(rule, blank) ||
+        (rule->must_index && indexing_was_tried(&scalars->index)))
+        return 0;
+    const int32_t all = count_all(rule, blank->spots, scalars->spots);
+    return all >= rule->min_spots ? all - scalars->bragg_spots : 0;
+}
+
+/* A frame is unjudged if its class rests on spots that may or may not be ice. */
+static void allow_for_doubt(const jf_bragg_settings *rule, jf_result *result)
+{
+    const int32_t frame_class = result->scalars.frame_class;
+    result->ice.suspects = frame_class == JF_CLASS_HIT     ? spots_that_may_be_ice(rule, result)
+                           : frame_class == JF_CLASS_BLANK ? spots_that_may_be_crystal(rule, result)
+                                                           : 0;
+    if (result->ice.suspects > 0)
+        result->scalars.frame_class = JF_CLASS_UNJUDGED;
 }
 
 void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result)
@@ -125,10 +159,7 @@ void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result
         scalars->frame_class = JF_CLASS_HIT;
     else if (enough ? indexing_was_tried(&scalars->index) : !may_hide_a_hit(rule, scalars))
         scalars->frame_class = JF_CLASS_BLANK;
-    if (may_be_ice(rule, result))
-        scalars->frame_class = JF_CLASS_UNJUDGED;
-    else
-        result->ice.suspects = 0;
+    allow_for_doubt(rule, result);
 }
 
 const jf_bragg_settings *jf_bragg_rule(const jf_analyser *analyser)
@@ -159,6 +190,17 @@ static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *
     config->profile.enable |= config->spots.enable;
 }
 
+/* What lies beside the rings of a frame with no crystal is ice too. Left in, it would give a
+ * resolution, and once the rings' own spots are dropped a gatherer would take it for a hit. */
+static jf_flag_rule flag_rule_for(const frame_context *context, const jf_result *result)
+{
+    jf_flag_rule flags = context->flags;
+    if (result->ice.rings && result->scalars.frame_class == JF_CLASS_BLANK &&
+        result->scalars.bragg_spots < context->rule.min_spots && flags.width > 0)
+        flags.width = fmax(flags.width, JF_ICE_ZONE);
+    return flags;
+}
+
 static void annotate(void *self, void *per_frame, jf_result *result)
 {
     veto *own = self;
@@ -170,7 +212,7 @@ static void annotate(void *self, void *per_frame, jf_result *result)
         own->blanks = 0;
     own->counted_round = context->round;
     jf_classify(rule, &own->ice, result);
-    jf_correct_ice_flags(result, context->flags, &own->spots);
+    jf_correct_ice_flags(result, flag_rule_for(context, result), &own->spots);
     if (!rule->vetoes || result->scalars.frame_class != JF_CLASS_BLANK)
         return;
     const bool is_kept =

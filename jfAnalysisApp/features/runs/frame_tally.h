@@ -28,7 +28,7 @@ static inline bool jf_is_judged(jf_frame_outcome outcome)
     return outcome >= JF_OUTCOME_BLANK;
 }
 
-/* A frame that is unjudged only because it looks like ice is a blank. */
+/* A frame that is unjudged only because of ice is a blank. */
 jf_frame_outcome jf_outcome_of(const jf_result *result);
 /* False for a place before the first, or too long ago. */
 bool jf_tally_covers(const jf_frame_tally *tally, int64_t place);

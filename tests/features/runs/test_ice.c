@@ -21,11 +21,12 @@ typedef struct stream {
     uint32_t from, frames; /* those before `from` are not counted */
     bool is_each_first;    /* of its stream, so that it has no help from the others */
     int most_of_crystal;   /* spots, evenly chosen; 0 for all */
+    bool knows_beam;       /* though it has no geometry */
     jf_run *run;           /* that counts the frames; or NULL */
 } stream;
 
 typedef struct tally {
-    int hits, true_hits, wrong, icy, unjudged;
+    int hits, true_hits, wrong, icy, unjudged, lost;
     double spots, true_spots, microseconds;
 } tally;
 
@@ -87,8 +88,9 @@ static tally classify(stream frames)
                             .spots = spots,
                             .sought_spots = true,
                             .has_geometry = frames.has_geometry,
-                            .geometry = *geometry,
                             .window = {.width = geometry->width, .height = geometry->height}};
+        if (frames.has_geometry || frames.knows_beam)
+            result.geometry = *geometry;
         const int truth = list_spots(simulator, index, &frames, spots, &result.scalars.spots);
         if (frames.is_each_first)
             finder = (jf_ice_finder){0};
@@ -103,6 +105,7 @@ static tally classify(stream frames)
             ((double)clock() - began) * 1e6 / CLOCKS_PER_SEC / (frames.frames - frames.from);
         sum.hits += is_hit, sum.wrong += is_hit != (truth >= rule.min_spots);
         sum.unjudged += result.scalars.frame_class == JF_CLASS_UNJUDGED;
+        sum.lost += result.scalars.frame_class == JF_CLASS_BLANK && truth >= rule.min_spots;
         sum.icy += result.ice.rings != 0;
         sum.spots += result.scalars.bragg_spots, sum.true_spots += truth;
     }
@@ -193,6 +196,61 @@ static void test_weak_crystals(void)
     }
 }
 
+static void test_weak_crystals_among_ice(void)
+{
+    for (int has_geometry = 0; has_geometry < 2; has_geometry++) {
+        const tally sum = classify((stream){"HitFraction=1 IceGrains=400 " POOR, has_geometry,
+                                            .frames = 100, .most_of_crystal = 12});
+        testOk(sum.lost == 0 && sum.unjudged > 10 && sum.icy > 90,
+               "%s geometry, %d of 100 crystals of up to 12 spots among ice are blanks, and %d are "
+               "in doubt",
+               has_geometry ? "with a" : "with no", sum.lost, sum.unjudged);
+    }
+    const tally ice = classify((stream){"HitFraction=0 IceGrains=400 " POOR, true, .frames = 50});
+    testOk(ice.hits + ice.unjudged == 0, "the ice alone is blank");
+}
+
+/* The reflections of a cubic cell of 7.5 Å, at 1 Å and 800 pixels from the middle of the frame. */
+static jf_spot draw_cubic_spot(jf_random *random)
+{
+    static const int squares[] = {2, 3, 5, 5, 6, 6, 8, 9, 9, 10, 11, 13, 14, 14};
+    const double inverse_d = sqrt(squares[jf_random_below(random, JF_COUNT(squares))]) / 7.5;
+    const double radius = 800 * tan(2 * asin(inverse_d / 2)) + scatter * jf_random_normal(random);
+    const double azimuth = jf_random_below(random, 360) * JF_DEGREE;
+    return (jf_spot){500 + radius * cos(azimuth), 500 + radius * sin(azimuth), .intensity = 100,
+                     .pixels = 5, .peak = 40};
+}
+
+static void test_small_cubic_cell(void)
+{
+    jf_random random = round_random(0);
+    jf_ice_finder finder = {0};
+    jf_spot spots[11];
+    int icy = 0, blank = 0;
+    for (int frame = 0; frame < 200; frame++) {
+        jf_result result = {.spots = spots,
+                            .scalars.spots = JF_COUNT(spots),
+                            .sought_spots = true,
+                            .window = {.width = 1000, .height = 1000}};
+        for (size_t i = 0; i < JF_COUNT(spots); i++)
+            spots[i] = draw_cubic_spot(&random);
+        jf_classify(&(jf_bragg_settings){.min_spots = 10}, &finder, &result);
+        icy += result.ice.rings != 0, blank += result.scalars.frame_class == JF_CLASS_BLANK;
+    }
+    testOk(icy > 0 && blank == 0,
+           "%d of 200 weak crystals with a small cubic cell seem icy, and %d are blanks", icy,
+           blank);
+}
+
+static void test_beam_alone(void)
+{
+    const tally sum = classify(
+        (stream){"HitFraction=1 IceGrains=120 IceTexture=0.3 BeamX=170 BeamY=300", false,
+                 .frames = 30, .is_each_first = true, .most_of_crystal = 400, .knows_beam = true});
+    testOk(sum.icy >= 27,
+           "with only the beam known, a crystal's ice is found on %d of 30 first frames", sum.icy);
+}
+
 static void test_minority(void)
 {
     const tally sum =
@@ -245,12 +303,15 @@ static void test_hits_taken_back(void)
 
 MAIN(test_ice)
 {
-    testPlan(21);
+    testPlan(26);
     test_poor_geometries();
     test_rings_without_ice();
     test_few_grains();
     test_first_frames();
     test_weak_crystals();
+    test_weak_crystals_among_ice();
+    test_small_cubic_cell();
+    test_beam_alone();
     test_minority();
     test_hits_taken_back();
     return testDone();

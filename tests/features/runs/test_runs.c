@@ -337,6 +337,18 @@ static void test_dropping_ice(pipeline_fixture *bench)
     beamline_close(own);
 }
 
+static void test_dropping_strays(pipeline_fixture *bench)
+{
+    beamline *own = beamline_open(bench, "Mode=Serial HitFraction=0 IceGrains=900 IceTexture=0.7",
+                                  "HotEnable=Disable SpotDropIce=Yes");
+    beamline_send_as(own, 0, 0);
+    jf_analyser_drain(own->fixture.analyser);
+    check(bench, own->scalars[0].frame_class == JF_CLASS_BLANK && own->scalars[0].spots <= 2,
+          "of thick ice it leaves %d spots, which a gatherer cannot take for a hit",
+          own->scalars[0].spots);
+    beamline_close(own);
+}
+
 static void test_outage_without_metrics(pipeline_fixture *bench)
 {
     beamline *own =
@@ -353,12 +365,18 @@ static void test_outage_without_metrics(pipeline_fixture *bench)
 
 MAIN(test_runs)
 {
-    static pipeline_test *const tests[] = {test_ids_out_of_order, test_fates,
-                                           test_overload,         test_time_outs,
-                                           test_places,           test_veto,
-                                           test_serial,           test_powder_rings,
-                                           test_dropping_ice,     test_outage_without_metrics};
-    testPlan(on_backends(25));
+    static pipeline_test *const tests[] = {test_ids_out_of_order,
+                                           test_fates,
+                                           test_overload,
+                                           test_time_outs,
+                                           test_places,
+                                           test_veto,
+                                           test_serial,
+                                           test_powder_rings,
+                                           test_dropping_ice,
+                                           test_dropping_strays,
+                                           test_outage_without_metrics};
+    testPlan(on_backends(26));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
