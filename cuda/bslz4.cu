@@ -8,6 +8,7 @@ namespace
 {
 
 constexpr uint32_t warps_a_block = 2, block_bytes = JF_BSLZ4_BLOCK_BYTES;
+constexpr uint32_t blocks_a_processor = 13; /* as many as an H100's shared memory holds */
 /* LZ4's own rules: a block's last match starts and ends at least this far from its end. */
 constexpr uint32_t last_match_start = 12, last_match_end = 5, shortest_match = 4;
 
@@ -84,49 +85,81 @@ __device__ bool decode_lz4(cursor in, uint8_t *out, uint32_t size)
     return false;
 }
 
-/* Byte r of the result holds bit r of each of the eight bytes. */
-__device__ uint64_t transpose_bits(uint64_t bits)
+constexpr uint32_t octets_a_lane = sizeof(uint32_t);
+
+/* Only a frame's last block may have rows that begin between words. */
+__device__ uint32_t word_at(const uint8_t *bytes, bool is_aligned)
 {
-    uint64_t swapped = (bits ^ bits >> 7) & 0x00AA00AA00AA00AA;
-    bits ^= swapped ^ swapped << 7;
-    swapped = (bits ^ bits >> 14) & 0x0000CCCC0000CCCC;
-    bits ^= swapped ^ swapped << 14;
-    swapped = (bits ^ bits >> 28) & 0x00000000F0F0F0F0;
-    return bits ^ swapped ^ swapped << 28;
+    return is_aligned ? *reinterpret_cast<const uint32_t *>(bytes)
+                      : bytes[0] | bytes[1] << 8 | bytes[2] << 16 | uint32_t{bytes[3]} << 24;
 }
 
-/* Each lane makes eight pixels at a time, from one byte of every row of bits. */
+/* Four squares of 8 x 8 bits, one in each byte of the words. */
+__device__ void transpose_bits(uint32_t (&words)[8])
+{
+#pragma unroll
+    for (uint32_t step = 4, mask = 0x0F0F0F0F; step > 0; step /= 2, mask ^= mask << step)
+#pragma unroll
+        for (uint32_t row = 0; row < 8; row++)
+            if (!(row & step)) {
+                const uint32_t swapped = (words[row] >> step ^ words[row + step]) & mask;
+                words[row + step] ^= swapped;
+                words[row] ^= swapped << step;
+            }
+}
+
+/* Byte `octet` of planes[i][j] is byte i of pixel j. */
+template <uint32_t pixel_size>
+__device__ void store_octet(const uint32_t (&planes)[pixel_size][8], uint32_t octet, uint2 *to)
+{
+    const auto word_from = [&](uint32_t first) {
+        const auto pair_from = [&](uint32_t byte) {
+            return __byte_perm(planes[byte % pixel_size][byte / pixel_size],
+                               planes[(byte + 1) % pixel_size][(byte + 1) / pixel_size],
+                               0x40 + 0x11 * octet);
+        };
+        return __byte_perm(pair_from(first), pair_from(first + 2), 0x5410);
+    };
+    if constexpr (pixel_size == 1) {
+        *to = {word_from(0), word_from(4)};
+    } else {
+#pragma unroll
+        for (uint32_t at = 0; at < 8 * pixel_size; at += sizeof(uint4))
+            reinterpret_cast<uint4 *>(to)[at / sizeof(uint4)] = {
+                word_from(at), word_from(at + 4), word_from(at + 8), word_from(at + 12)};
+    }
+}
+
+/* Each lane makes 32 pixels at a time, from one word of every row of bits. */
 template <uint32_t pixel_size>
 __device__ void unshuffle(const uint8_t *rows, uint32_t size, uint8_t *pixels)
 {
     const uint32_t octets = size / (8 * pixel_size);
-    for (uint32_t octet = lane_number(); octet < octets; octet += warp_threads) {
-        uint64_t words[pixel_size] = {};
+    for (uint32_t first = octets_a_lane * lane_number(); first < octets;
+         first += octets_a_lane * warp_threads) {
+        uint32_t planes[pixel_size][8];
 #pragma unroll
         for (uint32_t plane = 0; plane < pixel_size; plane++) {
-            uint64_t bits = 0;
+            uint32_t any = 0;
 #pragma unroll
             for (uint32_t bit = 0; bit < 8; bit++)
-                bits |= uint64_t{rows[(plane * 8 + bit) * octets + octet]} << 8 * bit;
-            if (bits == 0) /* as the high planes nearly always are */
-                continue;
-            bits = transpose_bits(bits);
-#pragma unroll
-            for (uint32_t pixel = 0; pixel < 8; pixel++) {
-                const uint32_t place = pixel * pixel_size + plane;
-                words[place / 8] |= (bits >> 8 * pixel & 0xFF) << 8 * (place % 8);
-            }
+                any |= planes[plane][bit] =
+                    word_at(rows + (plane * 8 + bit) * octets + first, octets % octets_a_lane == 0);
+            if (any) /* the high planes are nearly always empty */
+                transpose_bits(planes[plane]);
         }
 #pragma unroll
-        for (uint32_t word = 0; word < pixel_size; word++)
-            reinterpret_cast<uint64_t *>(pixels)[octet * pixel_size + word] = words[word];
+        for (uint32_t octet = 0; octet < octets_a_lane; octet++)
+            if (first + octet < octets)
+                store_octet(planes, octet,
+                            reinterpret_cast<uint2 *>(pixels) + (first + octet) * pixel_size);
     }
 }
 
 /* One warp for each block, and one more for the pixels that follow the blocks verbatim. The first
  * damaged block leaves the complement of its number. */
 template <uint32_t pixel_size>
-__global__ void __launch_bounds__(warps_a_block *warp_threads)
+__global__ void __launch_bounds__(warps_a_block *warp_threads, blocks_a_processor)
     decode_blocks(const uint8_t *payload, uint32_t bytes, const uint32_t *offsets,
                   uint32_t pixel_count, uint8_t *pixels, uint32_t *damaged)
 {
