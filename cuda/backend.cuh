@@ -69,11 +69,6 @@ struct capacities {
     bool dense = false; /* whole passes are expected to be faster than tests on chosen pixels */
 };
 
-/* A part of a chain of bslz4 blocks: where its first begins, and where its last ends. */
-struct chain_part {
-    uint32_t from, to, blocks;
-};
-
 struct slot {
     device *owner = nullptr;
     cudaStream_t uploads = nullptr;
@@ -87,8 +82,7 @@ struct slot {
 
     pinned_array<uint8_t> staged;
     uint32_t payload_bytes = 0;
-    device_array<chain_part> chain_parts;
-    device_array<uint32_t> block_offsets;
+    device_array<uint32_t> part_ends, block_offsets;
     device_array<uint8_t> payload, frame;
     device_array<int32_t> converted; /* from another type, or from raw words */
     const void *pixels = nullptr;    /* what a jf_image reads */
