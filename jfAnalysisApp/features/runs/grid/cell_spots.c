@@ -71,8 +71,8 @@ static jf_kept_spot kept_of(const jf_spot *spot, const backdrop *frame, int32_t 
                           .counts = counts_of(spot, frame),
                           .peak = peak_of(spot, frame),
                           .signal = signal_of(spot, frame),
-                          .area = spot->flags & JF_SPOT_SATURATED ? 0 : (float)spot->pixels / depth,
-                          .depth = depth,
+                          .breadth = logf((float)spot->pixels / depth),
+                          .depth = spot->flags & JF_SPOT_SATURATED ? 0 : depth,
                           .lattice =
                               (int8_t)(lattice >= 0 && lattice < JF_MAX_LATTICES ? lattice : -1),
                           .edge = (uint8_t)edge_of(spot, frame, depth),
@@ -170,7 +170,8 @@ static void join_pieces(jf_grid_cell *cell, jf_beam_plane plane)
                 pieces[i]++, pieces[j]++;
     }
     for (int32_t i = 0; i < cell->kept; i++)
-        spots[i].area *= JF_MIN(pieces[i], most_pieces);
+        if (pieces[i] > 1)
+            spots[i].breadth += logf(JF_MIN(pieces[i], most_pieces));
 }
 
 /* A search may miss a lattice that has few spots, or lies among ice. */

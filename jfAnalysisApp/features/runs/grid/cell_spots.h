@@ -24,8 +24,8 @@ typedef struct jf_kept_spot {
     float x, y;
     float counts, peak; /* above the background */
     float signal;       /* its part in its cell's quality */
-    float area;         /* pixels: its whole counts over its peak's, times its pieces; or 0 */
-    float depth;        /* the logarithm of its peak over its edge */
+    float breadth;      /* the logarithm of its whole counts over its peak's, times its pieces */
+    float depth;        /* the logarithm of its peak over its edge; 0 if it is saturated */
     int16_t site;       /* while its crystal is being parted */
     int8_t lattice;
     uint8_t edge;     /* jf_spot_edge */

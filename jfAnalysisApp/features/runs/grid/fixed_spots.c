@@ -41,7 +41,7 @@ static float least_readable(jf_frame_order frames)
 /* A large soft spot is never hot, but may show that the small ones are a crystal's. */
 static bool is_followed(const jf_kept_spot *spot)
 {
-    return spot->is_small || spot->edge == JF_EDGE_SOFT;
+    return spot->is_small | (spot->edge == JF_EDGE_SOFT);
 }
 
 static void list_suspects(jf_fixed_spots *fixed, const jf_grid_cell *cell)
@@ -56,32 +56,30 @@ static void list_suspects(jf_fixed_spots *fixed, const jf_grid_cell *cell)
     }
 }
 
-static bool is_steady(float ratio)
+static bool is_steady(float one, float other)
 {
-    return ratio < steady_ratio && ratio > 1 / steady_ratio;
+    return (one < steady_ratio * other) & (other < steady_ratio * one);
 }
 
 /* Near ice or a bright spot only the top of a cluster is seen. */
-static int32_t suspect_of(const jf_fixed_spots *fixed, const jf_kept_spot *spot)
+static bool is_like(const jf_kept_spot *spot, const jf_suspect *suspect)
 {
-    const int32_t site =
-        is_followed(spot) ? jf_site_at(&fixed->sites, spot->x, spot->y) : JF_NO_SITE;
-    if (site == JF_NO_SITE)
-        return JF_NO_SITE;
-    const jf_suspect *suspect = &fixed->suspects[site];
-    return is_steady(spot->counts / suspect->counts) || is_steady(spot->peak / suspect->peak)
-               ? site
-               : JF_NO_SITE;
+    const bool has_counts = is_steady(spot->counts, suspect->counts);
+    const bool has_peak = is_steady(spot->peak, suspect->peak);
+    return is_followed(spot) & (has_counts | has_peak);
 }
 
 static void recognise(jf_fixed_spots *fixed, const jf_grid_cell *cell, int32_t frame, bool counts)
 {
+    int32_t sites[JF_MOST_KEPT_OF_A_CELL];
+    jf_sites_of(&fixed->sites, cell, sites);
     for (int32_t i = 0; i < cell->kept; i++) {
-        const int32_t site = suspect_of(fixed, &cell->spots[i]);
-        if (site != JF_NO_SITE && fixed->suspects[site].last_seen < frame) {
-            fixed->suspects[site].seen += counts;
-            fixed->suspects[site].last_seen = frame;
-        }
+        if (sites[i] == JF_NO_SITE)
+            continue;
+        jf_suspect *suspect = &fixed->suspects[sites[i]];
+        const bool is_seen = is_like(&cell->spots[i], suspect) & (suspect->last_seen < frame);
+        suspect->seen += is_seen & counts;
+        suspect->last_seen += is_seen * (frame - suspect->last_seen);
     }
 }
 
@@ -170,8 +168,9 @@ void jf_mark_fixed_spots(const jf_fixed_spots *fixed, jf_grid_cell *cell)
 {
     for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
         const int32_t site = fixed->hot && spot->is_small && spot->lattice < 0
-                                 ? suspect_of(fixed, spot)
+                                 ? jf_site_at(&fixed->sites, spot->x, spot->y)
                                  : JF_NO_SITE;
-        spot->is_hot = site != JF_NO_SITE && fixed->suspects[site].is_hot;
+        spot->is_hot = site != JF_NO_SITE && fixed->suspects[site].is_hot &&
+                       is_like(spot, &fixed->suspects[site]);
     }
 }

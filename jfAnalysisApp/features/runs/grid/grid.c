@@ -52,6 +52,9 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
     jf_grid *grid = check(settings, error) ? jf_allocate(1, sizeof *grid, error) : NULL;
     if (!grid)
         return NULL;
+    /* These are filled at random, so their page faults would hold up the answer. */
+    memset(&grid->survey.fixed, 0, sizeof grid->survey.fixed);
+    memset(&grid->finder.parting, 0, sizeof grid->finder.parting);
     grid->settings = *settings;
     grid->rule = *rule;
     for (int scan = 0; scan < 2; scan++) {

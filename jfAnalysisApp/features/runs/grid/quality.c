@@ -17,7 +17,7 @@ typedef struct spot_sums {
 /* A spot that stands higher shows more of its shape. */
 static void add_area(spot_sums *sums, const jf_kept_spot *spot)
 {
-    const float bin = BINS_A_FOLD * logf(spot->area), weight = JF_MIN(spot->depth, 3.0F);
+    const float bin = BINS_A_FOLD * spot->breadth, weight = JF_MIN(spot->depth, 3.0F);
     sums->areas[(int)JF_MIN(JF_MAX(bin, 0), AREA_BINS - 1)] += weight;
     sums->weight += weight;
     sums->measured += JF_MIN(weight * weight, 1.0F);
@@ -39,7 +39,7 @@ static void add_spot(spot_sums *sums, const jf_kept_spot *spot)
     sums->intensity += trust * trust * spot->counts;
     if (spot->lattice >= 0)
         sums->on_lattice[spot->lattice]++;
-    if (spot->area > 0 && !is_stray)
+    if (!is_stray)
         add_area(sums, spot);
 }
 

@@ -40,8 +40,8 @@ static inline bool jf_is_chosen(const jf_kept_spot *spot, jf_spot_choice choice)
 /* Whether a spot speaks for a crystal. */
 static inline bool jf_is_sound(const jf_kept_spot *spot)
 {
-    return !spot->is_hot && (spot->nearness == JF_CLEAR_OF_ICE ||
-                             (spot->nearness == JF_BESIDE_ICE && spot->stay == JF_STAY_LASTING));
+    const uint8_t nearest = spot->stay == JF_STAY_LASTING ? JF_BESIDE_ICE : JF_CLEAR_OF_ICE;
+    return !spot->is_hot & (spot->nearness <= nearest);
 }
 
 static inline bool jf_is_fleeting(const jf_kept_spot *spot)

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "base/base.h"
+#include "features/runs/grid/cell_spots.h"
 
 enum { JF_MOST_SITES = 16384, JF_NO_SITE = -1, JF_SITE_TILE = 1024 };
 
@@ -16,12 +16,33 @@ typedef struct jf_sites {
     uint16_t tile[JF_SITE_TILE][JF_SITE_TILE];
 } jf_sites;
 
+static inline int32_t jf_latest_site(const jf_sites *sites, float x, float y)
+{
+    return sites->tile[(uint32_t)y % JF_SITE_TILE][(uint32_t)x % JF_SITE_TILE];
+}
+
+/* Gives the site, or JF_NO_SITE, without a branch. */
+static inline int32_t jf_site_if_near(const jf_sites *sites, int32_t site, float x, float y)
+{
+    const bool is_near =
+        (site < sites->count) & (fabsf(sites->x[site] - x) < 2) & (fabsf(sites->y[site] - y) < 2);
+    return site | (is_near - 1);
+}
+
 static inline int32_t jf_site_at(const jf_sites *sites, float x, float y)
 {
-    const int32_t site = sites->tile[(uint32_t)y % JF_SITE_TILE][(uint32_t)x % JF_SITE_TILE];
-    const bool is_near =
-        site < sites->count && fabsf(sites->x[site] - x) < 2 && fabsf(sites->y[site] - y) < 2;
-    return is_near ? site : JF_NO_SITE;
+    return jf_site_if_near(sites, jf_latest_site(sites, x, y), x, y);
+}
+
+/* For each of a cell's spots. The tile has a loop of its own, in which its cache misses overlap. */
+static inline void jf_sites_of(const jf_sites *sites, const jf_grid_cell *cell,
+                               int32_t found[restrict JF_MOST_KEPT_OF_A_CELL])
+{
+    const jf_kept_spot *spots = cell->spots;
+    for (int32_t i = 0; i < cell->kept; i++)
+        found[i] = jf_latest_site(sites, spots[i].x, spots[i].y);
+    for (int32_t i = 0; i < cell->kept; i++)
+        found[i] = jf_site_if_near(sites, found[i], spots[i].x, spots[i].y);
 }
 
 /* Gives JF_NO_SITE if there is no room. */

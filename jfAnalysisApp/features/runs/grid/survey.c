@@ -4,6 +4,8 @@
 
 /* The live map loses its hot pixels after so many frames, and each multiple up to the last. */
 enum { FRAMES_A_REVIEW = 12, LAST_EARLY_REVIEW = 48 };
+/* A frame with more, that were mostly ice, would have shown its rings by itself. */
+enum { MOST_UNSEEN_GRAINS = 128 };
 static const double least_share_of_ice = 0.6;
 /* New rings cost a pass over every spot, so they need this many times the evidence. */
 static const double clearer_ice = 1.25;
@@ -17,15 +19,31 @@ void jf_survey_start(jf_survey *survey, const jf_bragg_settings *rule, int32_t c
     survey->fixed.hot = survey->fixed.lasting = 0;
 }
 
+static void mark_rings(const jf_ice *ice, jf_grid_cell *cell)
+{
+    _Static_assert((int)JF_MOST_KEPT_OF_A_CELL <= JF_MOST_POINTS,
+                   "a cell's spots are taken at once");
+    jf_points points;
+    jf_ring_misses at;
+    if (!ice->rings)
+        return;
+    points.count = 0;
+    for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
+        jf_add_point(&points, jf_on_beam_plane(&ice->plane, spot->x, spot->y));
+    jf_miss_rings(&points, &ice->cones, ice->rings, &at);
+    for (int32_t i = 0; i < cell->kept; i++)
+        cell->spots[i].nearness =
+            (uint8_t)JF_MAX(cell->spots[i].nearness, jf_nearness_of_miss(at.miss[i]));
+}
+
 /* Every cell leaves out the same rings, so that a patch of ice does not shift the crystal under it.
  */
 static void mark_ice(const jf_survey *survey, jf_grid_cell *cell)
 {
-    for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
-        const jf_ice_nearness thick = jf_nearness_to_ice(&survey->ice, spot->x, spot->y);
-        const jf_ice_nearness thin = jf_nearness_to_ice(&survey->thin_ice, spot->x, spot->y);
-        spot->nearness = (uint8_t)JF_MAX(thick, thin);
-    }
+    for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
+        spot->nearness = JF_CLEAR_OF_ICE;
+    mark_rings(&survey->ice, cell);
+    mark_rings(&survey->thin_ice, cell);
     cell->ice_version = survey->ice_version;
 }
 
@@ -100,8 +118,8 @@ static void pool_spots(const jf_survey *survey, const jf_grid_cell *cell, bool o
                        jf_spot_pool *pool)
 {
     for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
-        if (jf_is_sound(spot) &&
-            (!only_fleeting || (jf_is_fleeting(spot) && spot->edge != JF_EDGE_UNSEEN)))
+        if ((!only_fleeting || (jf_is_fleeting(spot) & (spot->edge != JF_EDGE_UNSEEN))) &&
+            jf_is_sound(spot))
             jf_pool_spot(pool, jf_on_beam_plane(&survey->ice.plane, spot->x, spot->y));
 }
 
@@ -129,11 +147,13 @@ bool jf_survey_finds_ice(jf_survey *survey, const jf_heat_map *map, jf_cell_box 
                          double most_spots)
 {
     jf_spot_pool all = {0}, fleeting = {0};
+    const bool may_all_be_ice = most_spots <= MOST_UNSEEN_GRAINS;
     for (int32_t y = JF_MAX(box.top, 0); y < box.bottom && y < map->rows; y++)
         for (int32_t x = JF_MAX(box.left, 0); x < box.right && x < map->columns; x++) {
             const int32_t cell = y * map->columns + x;
             pool_spots(survey, &map->cells[cell], true, &fleeting);
-            if (map->scores[cell].spots <= most_spots && all.points.count < JF_MOST_POINTS)
+            if (may_all_be_ice && map->scores[cell].spots <= most_spots &&
+                all.points.count < JF_MOST_POINTS)
                 pool_spots(survey, &map->cells[cell], false, &all);
         }
     return adopt_ice(survey, &fleeting) || adopt_ice(survey, &all);

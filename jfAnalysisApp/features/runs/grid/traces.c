@@ -16,8 +16,11 @@ static void widen(jf_cell_box *box, int32_t x, int32_t y)
 static void give_sites(jf_traces *traces, jf_grid_cell *cell)
 {
     jf_sites *sites = &traces->sites;
-    for (jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++) {
-        int32_t site = jf_site_at(sites, spot->x, spot->y);
+    int32_t known[JF_MOST_KEPT_OF_A_CELL];
+    jf_sites_of(sites, cell, known);
+    for (int32_t i = 0, count = cell->kept; i < count; i++) {
+        jf_kept_spot *spot = &cell->spots[i];
+        int32_t site = known[i];
         if (site == JF_NO_SITE && (site = jf_add_site(sites, spot->x, spot->y)) != JF_NO_SITE)
             traces->of_site[site] = (jf_site_trace){.box = empty_box}, traces->last_cell[site] = -1;
         spot->site = (int16_t)site;
@@ -53,7 +56,7 @@ static bool has_strays(const jf_grid_cell *cell)
 {
     int32_t fleeting = 0;
     for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
-        fleeting += spot->stay == JF_STAY_FLEETING && jf_is_sound(spot);
+        fleeting += (spot->stay == JF_STAY_FLEETING) & jf_is_sound(spot);
     return fleeting <= FEW_STRAYS + cell->ice_spots / JF_ICE_SPOTS_A_STRAY;
 }
 
@@ -62,7 +65,7 @@ static void add_to_trace(jf_site_trace *trace, const jf_kept_spot *spot, int32_t
     trace->counts += spot->counts;
     trace->x += (double)spot->counts * x, trace->y += (double)spot->counts * y;
     trace->is_bright |= spot->edge != JF_EDGE_UNSEEN;
-    trace->is_sound |= jf_is_sound(spot) && spot->stay != JF_STAY_STRAY;
+    trace->is_sound |= jf_is_sound(spot) & (spot->stay != JF_STAY_STRAY);
     widen(&trace->box, x, y);
 }
 
@@ -109,8 +112,10 @@ bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
         traces->is_in_hill[*cell] = true;
         widen(&box, *cell % map->columns, *cell / map->columns);
     }
-    for (cell = hill.cells; cell < end; cell++)
-        find_repeats(traces, map, *cell);
+    for (int32_t y = box.top; y < box.bottom; y++) /* so that neighbours are still in the cache */
+        for (int32_t x = box.left; x < box.right; x++)
+            if (traces->is_in_hill[y * map->columns + x])
+                find_repeats(traces, map, y * map->columns + x);
     for (cell = hill.cells; cell < end; cell++) {
         trace_cell(traces, map, *cell);
         traces->is_in_hill[*cell] = false;
