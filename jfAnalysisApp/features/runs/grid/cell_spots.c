@@ -190,6 +190,7 @@ void jf_keep_spots(jf_grid_cell *cell, const jf_bragg_settings *rule, const jf_r
         (jf_grid_cell){.outcome = cell->outcome,
                        .spots = spots,
                        .readable = (float)fmin(fmax(1 - scalars->unreadable, 0), 1),
+                       .angle = (float)result->place.angle,
                        .mask_version = scalars->mask_version,
                        .hot_pixels = scalars->defects.hot,
                        .ice_spots = result->ice.rings ? scalars->spots - scalars->bragg_spots : 0,

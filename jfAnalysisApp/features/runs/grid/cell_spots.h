@@ -41,6 +41,7 @@ typedef struct jf_grid_cell {
     int32_t kept;
     float all_spots, all_signal; /* over those of the spots that were kept */
     float readable;              /* the share of the pixels */
+    float angle;                 /* of the sample, in degrees; or NaN */
     int32_t mask_version, hot_pixels;
     int32_t ice_version; /* of the survey, when its spots were last held against the rings */
     bool was_searched;   /* for a lattice, with a fair chance */

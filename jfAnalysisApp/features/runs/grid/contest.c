@@ -39,9 +39,9 @@ static bool is_rival(const jf_grid_crystal *best, const jf_grid_crystal *other)
            luck_allowed * best->luck - fmax(lead, 0) > much_better;
 }
 
-int jf_rank_crystals(jf_grid_crystal *crystals, int count, bool *has_rival)
+int jf_rank_crystals(jf_grid_crystal *crystals, int count, jf_grid_crystal *rival)
 {
-    *has_rival = false;
+    *rival = (jf_grid_crystal){0};
     qsort(crystals, (size_t)count, sizeof *crystals, by_quality);
     if (count == 0 || crystals[0].is_faint)
         return 0;
@@ -49,7 +49,8 @@ int jf_rank_crystals(jf_grid_crystal *crystals, int count, bool *has_rival)
         break_tie(&crystals[0], &crystals[1]);
     int kept = 1;
     for (int i = 1; i < count; i++) {
-        *has_rival |= is_rival(&crystals[0], &crystals[i]);
+        if (crystals[i].quality > rival->quality && is_rival(&crystals[0], &crystals[i]))
+            *rival = crystals[i];
         if (!crystals[i].is_faint && !crystals[i].may_be_ghost)
             crystals[kept++] = crystals[i];
     }

@@ -6,7 +6,7 @@
 #include "features/runs/grid/centring.h"
 
 /* Puts the best first, and returns how many are left: no faint one, and no ghost but the best.
- * `has_rival` says whether one that lies elsewhere may be much better. */
-int jf_rank_crystals(jf_grid_crystal *crystals, int count, bool *has_rival);
+ * `rival` is one that lies elsewhere and may be much better, or has no quality. */
+int jf_rank_crystals(jf_grid_crystal *crystals, int count, jf_grid_crystal *rival);
 
 #endif

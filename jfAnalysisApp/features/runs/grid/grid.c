@@ -26,8 +26,8 @@ struct jf_grid {
     jf_scan_blobs scans[2];
     jf_grid_crystal crystals[JF_MAX_CRYSTALS];
     int crystal_count;
-    bool has_rival; /* that the best one's few spots do not rule out */
-    jf_error doubt; /* why there is no answer; or empty */
+    jf_grid_crystal rival; /* that the best one's few spots do not rule out */
+    jf_error doubt;        /* why there is no answer; or empty */
     jf_survey survey;
     jf_blob_finder finder;
 };
@@ -171,6 +171,20 @@ static void weigh_two_scans(jf_grid *grid)
                      first, first == 1 ? "" : "s", second);
 }
 
+typedef struct position {
+    char text[64];
+} position;
+
+static position position_of(const jf_grid *grid, const jf_grid_crystal *crystal)
+{
+    const jf_extent *at = crystal->in_units;
+    const bool has_depth = grid->settings.size[JF_Z] > 0 && !crystal->may_be_ghost;
+    position own;
+    snprintf(own.text, sizeof own.text, has_depth ? "X %.6g, Y %.6g, Z %.6g" : "X %.6g, Y %.6g",
+             at[JF_X].centre, at[JF_Y].centre, at[JF_Z].centre);
+    return own;
+}
+
 /* Any hole may hide the only crystal. One that was seen needs its own surroundings. */
 static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
 {
@@ -186,10 +200,12 @@ static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
         jf_error_set(doubt, "too many cells in and around the best crystal were not judged");
     else if (is_found && (may_hide_a_better(grid, 0) || may_hide_a_better(grid, 1)))
         jf_error_set(doubt, "a better crystal may lie in cells that were not judged");
-    else if (grid->has_rival)
-        jf_error_set(doubt, "two crystals show too few spots to tell which is the better");
     else if (grid->settings.size[JF_Z] > 0)
         weigh_two_scans(grid);
+    if (!doubt->text[0] && grid->rival.quality > 0)
+        jf_error_set(
+            doubt, "two crystals show too few spots to tell which is the better: at %s, and at %s",
+            position_of(grid, &grid->crystals[0]).text, position_of(grid, &grid->rival).text);
 }
 
 static void find_blobs(jf_grid *grid, int scan)
@@ -233,7 +249,7 @@ void jf_grid_answer(void *work, bool is_final, const char *doubt_of_places)
     if (is_any_ice(grid, 0) || is_any_ice(grid, 1))
         find_all_blobs(grid);
     const int count = jf_centre_crystals(&grid->settings, grid->scans, grid->crystals);
-    grid->crystal_count = jf_rank_crystals(grid->crystals, count, &grid->has_rival);
+    grid->crystal_count = jf_rank_crystals(grid->crystals, count, &grid->rival);
     weigh_evidence(grid, doubt_of_places);
     if (grid->doubt.text[0])
         grid->crystal_count = 0;
@@ -257,15 +273,12 @@ static void explain_absence(const jf_grid *grid, char *text)
 static void report_best(const jf_grid *grid, jf_grid_state *state)
 {
     const jf_grid_crystal *best = &grid->crystals[0];
-    char depth[32] = "";
     for (int axis = 0; axis < JF_AXES; axis++)
         state->best[axis] = best->in_units[axis].centre;
     state->best_score = best->score;
-    if (grid->settings.size[JF_Z] > 0)
-        snprintf(depth, sizeof depth, ", Z %.6g", state->best[JF_Z]);
-    snprintf(state->message, JF_TEXT_SIZE, "%d crystal%s; the best scores %.0f at X %.6g, Y %.6g%s",
+    snprintf(state->message, JF_TEXT_SIZE, "%d crystal%s; the best scores %.0f at %s",
              grid->crystal_count, grid->crystal_count == 1 ? "" : "s", best->score,
-             state->best[JF_X], state->best[JF_Y], depth);
+             position_of(grid, best).text);
 }
 
 static int32_t highest_score(const jf_grid *grid)

@@ -4,6 +4,7 @@
 
 enum { FEW_CELLS = 4, FEW_STRAYS = 3 };
 static const double least_steady_share = 0.4;
+static const float most_turn = 0.3F; /* degrees, through which most spots last */
 
 static const jf_cell_box empty_box = {INT32_MAX, INT32_MAX, 0, 0};
 
@@ -102,6 +103,19 @@ static bool are_sites_steady(const jf_traces *traces, jf_cell_box hill)
     return steady >= least_steady_share * all;
 }
 
+/* Crystals of a cell or two have no steady sites either, so only the angles can tell those from one
+ * that turns. */
+static bool is_small_and_still(const jf_heat_map *map, jf_hill hill)
+{
+    float lowest = INFINITY, highest = -INFINITY;
+    for (int32_t i = 0; i < hill.count; i++) {
+        const jf_grid_cell *cell = &map->cells[hill.cells[i]];
+        if (jf_is_judged(cell->outcome))
+            lowest = fminf(lowest, cell->angle), highest = fmaxf(highest, cell->angle);
+    }
+    return hill.count <= FEW_CELLS && highest - lowest <= most_turn;
+}
+
 bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
 {
     const int32_t *cell, *end = hill.cells + hill.count;
@@ -124,5 +138,5 @@ bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
         own->x /= own->counts, own->y /= own->counts;
         own->weight = own->is_sound ? sqrt(own->counts) : 0;
     }
-    return hill.count <= FEW_CELLS || are_sites_steady(traces, box);
+    return is_small_and_still(map, hill) || are_sites_steady(traces, box);
 }

@@ -40,7 +40,8 @@ static int add_spots(const body *own, int scan, double volume, int draw, jf_spot
     return count;
 }
 
-static void add_frame(jf_grid *grid, int32_t place, const body *bodies, int draw)
+static void add_frame(jf_grid *grid, int32_t place, const body *bodies, int draw,
+                      double degrees_a_frame)
 {
     const int scan = place / (COLUMNS * ROWS), row = place / COLUMNS % ROWS;
     jf_spot spots[MOST_BODIES * MOST_SPOTS];
@@ -50,7 +51,7 @@ static void add_frame(jf_grid *grid, int32_t place, const body *bodies, int draw
         count += add_spots(own, scan, 1 - pow(distance / own->radius, 2), draw, spots + count);
     }
     const jf_result result = {
-        .place.angle = NAN,
+        .place = {.angle = place * degrees_a_frame, .width = degrees_a_frame},
         .spots = spots,
         .scalars = {.spots = count,
                     .bragg_spots = count,
@@ -59,7 +60,7 @@ static void add_frame(jf_grid *grid, int32_t place, const body *bodies, int draw
 }
 
 /* A body with no radius ends the list. There are two scans if the first has spots in both. */
-static answer scan(const body *bodies, int draw)
+static answer scan_turning(const body *bodies, int draw, double degrees_a_frame)
 {
     const bool has_depth = bodies->spots[1] > 0;
     const jf_grid_settings settings = {.size = {COLUMNS, ROWS, has_depth * ROWS},
@@ -72,7 +73,7 @@ static answer scan(const body *bodies, int draw)
     require(grid, &error);
     jf_grid_clear(grid, 0);
     for (int32_t place = 0; place < COLUMNS * ROWS * (1 + has_depth); place++)
-        add_frame(grid, place, bodies, draw);
+        add_frame(grid, place, bodies, draw, degrees_a_frame);
     jf_grid_answer(grid, true, "");
     answer own;
     jf_grid_read_state(grid, &own.state);
@@ -81,6 +82,11 @@ static answer scan(const body *bodies, int draw)
                      best[JF_Z] - bodies->row[1]);
     free(grid);
     return own;
+}
+
+static answer scan(const body *bodies, int draw)
+{
+    return scan_turning(bodies, draw, NAN);
 }
 
 typedef struct contest {
@@ -105,7 +111,7 @@ static const contest contests[] = {
      NULL},
     {"a weak smeared crystal does not stand in for one that is short of a hit",
      {{3, {3}, 2, 4000, {7}, 0, 0}, {6, {3}, 2, 2000, {18}, 1, 1.5}},
-     "too few spots"},
+     "too few spots to tell which is the better: at X 6, Y 3, and at X 3, Y 3"},
     {"nor do two that are a hit only together give their seam",
      {{3.5, {3}, 2, 4000, {6}, 0, 0}, {6, {3}, 2, 4000, {6}, 1, 0}},
      "too few spots"},
@@ -153,6 +159,18 @@ static void test_bent_crystal(void)
     testOk(nearest < 1.2, "an arch is centred on itself, %.2f cells from its spine", nearest);
 }
 
+/* Each row of it has other spots. */
+static void test_small_turning_crystal(void)
+{
+    static const body rows[] = {
+        {3, {2.5}, 1, 2000, {60}, 0, 0}, {3, {3.5}, 1, 2000, {60}, 1, 0}, {.radius = 0}};
+    const answer turning = scan_turning(rows, 0, 0.1), still = scan_turning(rows, 0, 0);
+    testOk(turning.state.crystals == 1 && fabs(turning.state.best[JF_Y] - 3) < 0.2 &&
+               still.state.crystals == 2,
+           "four cells hold %d crystal if the sample turns, and %d if it does not",
+           turning.state.crystals, still.state.crystals);
+}
+
 /* The weaker shows half as many spots again, since it is clear of the ice. */
 static void test_best_under_ice(pipeline_fixture *bench)
 {
@@ -193,10 +211,11 @@ static void test_broad_spots_everywhere(pipeline_fixture *bench)
 MAIN(test_grid_contests)
 {
     static pipeline_test *const tests[] = {test_best_under_ice, test_broad_spots_everywhere};
-    testPlan((int)JF_COUNT(contests) + 2 + on_backends(2));
+    testPlan((int)JF_COUNT(contests) + 3 + on_backends(2));
     test_contests();
     test_equal_crystals();
     test_bent_crystal();
+    test_small_turning_crystal();
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
