@@ -7,14 +7,13 @@ enum {
     CROWDED_SAMPLE = 384,
     MOST_ROUNDS = 12,
     CONSTRAINED_ROUNDS = 2,
-    TRIAL_ROUNDS = 4
+    TRIAL_ROUNDS = 4,
+    MOST_TILT_TRIES = 4
 };
 
 static const double least_scatter = 0.05, least_spread = 2e-5;
 /* Pixels: errors of a detector that a free cell would soak up. A sharp fit cannot have much. */
 static const double unmodelled_scatter = 0.1;
-/* In log likelihood. The two angles gain as much by chance once in 3000 stills. */
-static const double least_tilt_gain = 8;
 
 /* While spots are still being taken in, the widths shrink slowly so as to reach them. Returns by
  * what share they changed. */
@@ -104,7 +103,23 @@ bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
     return true;
 }
 
-/* The outer spots may have been left out or given wrong indices, so they are taken in afresh. */
+/* The outer spots may have been left out or given wrong indices, so they are taken in afresh. While
+ * the fit stays loose, each try brings more of them right. */
+static void follow_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen)
+{
+    const double reach = chosen->spots[chosen->count / 6]->length;
+    for (int tries = 0; tries < MOST_TILT_TRIES; tries++) {
+        jf_fit next = *fit;
+        if (!jf_refine(&next, rules, chosen, jf_vec(0, 0, 0), reach) ||
+            (tries > 0 && next.likelihood < fit->likelihood + 1))
+            return;
+        *fit = next;
+        if (fit->scatter < JF_LOOSE_SCATTER)
+            return;
+    }
+}
+
+/* One step shows a slight tilt. One that has scattered the spots widely takes more to show. */
 bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen)
 {
     jf_fit tilted = *fit;
@@ -112,11 +127,11 @@ bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen
     if (!rules->moves_detector || jf_turns(rules->request->model) || fit->tilts)
         return false;
     tilted.tilts = true;
-    if (!jf_constrain(&tilted, rules, chosen, &fit->symmetry, &loss) || -loss < least_tilt_gain)
+    if (!jf_constrain(&tilted, rules, chosen, &fit->symmetry, &loss) ||
+        (-loss < JF_LEAST_TILT_GAIN && fit->scatter < JF_LOOSE_SCATTER))
         return false;
-    if (!jf_refine(&tilted, rules, chosen, jf_vec(0, 0, 0),
-                   chosen->spots[chosen->count / 6]->length) ||
-        tilted.likelihood < fit->likelihood + least_tilt_gain)
+    follow_tilt(&tilted, rules, chosen);
+    if (tilted.likelihood < fit->likelihood + JF_LEAST_TILT_GAIN)
         return false;
     *fit = tilted;
     return true;

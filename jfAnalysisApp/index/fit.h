@@ -44,6 +44,8 @@ bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
 bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen);
 
 /* least_squares.c */
+/* Turned by radians about the panel's axes, as a fit turns it. */
+jf_geometry jf_tilted(const jf_geometry *geometry, double about_fast, double about_slow);
 /* The standard error of the least certain length as a share, or of half an angle in radians. */
 double jf_axis_doubt(const jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen);
 jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request *request,
@@ -78,6 +80,10 @@ jf_miller jf_reported_indices(const jf_fit *fit, jf_vec3 indices, int lattice);
 void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots,
                jf_solution *solution, jf_miller *millers);
 
+/* Pixels of scatter that may be all a tilted detector's doing, with outer spots misindexed. */
+#define JF_LOOSE_SCATTER 1.3
+/* In log likelihood. A tilt's two angles gain as much by chance once in 3000 stills. */
+#define JF_LEAST_TILT_GAIN 8.0
 /* The degrees of freedom of the heavy tails. */
 #define JF_TAILS 5.0
 /* The spread across the sphere is that of a mosaic crystal, but no less than at this 1/d. */

@@ -8,6 +8,8 @@ static const double least_significance = 12;
 static const double determined_scatter = 0.04; /* of the gap between lattice points */
 /* Pixels. A tilted detector can make the true cell fit more loosely, and a multiple of it not. */
 static const double sharp_scatter = 0.5;
+/* A wrong origin may lie this many times further off the sphere once tilt and distance are free. */
+static const double tilted_depth = 8;
 
 static bool is_allowed(const jf_lattice_search *search, const jf_fit *fit)
 {
@@ -33,28 +35,10 @@ static bool is_significant(const jf_lattice_search *search, const jf_fit *fit)
            least_significance + 0.3 * fit->members;
 }
 
-/* A rival must do clearly better than a lattice that the scan has been following. True if the fit
- * has at least some axes right. */
-static bool consider(jf_lattice_search *search, jf_fit *fit, jf_vec3 offset, double reach)
+/* 1/Å, beside the beam. */
+static double reciprocal_pixel(const jf_geometry *geometry)
 {
-    const jf_fit_rules rules = jf_rules_of(search);
-    const jf_model *model = search->request->model;
-    const double margin = search->earlier ? 1.1 : 1;
-    if (!jf_refine(fit, &rules, &search->fitted, offset, reach))
-        return false;
-    if (fit->scatter > sharp_scatter && is_significant(search, fit))
-        jf_try_tilt(fit, &rules, &search->fitted);
-    if (!search->target && !search->is_followed && jf_shrink_cell(search, fit) &&
-        !jf_refine(fit, &rules, &search->fitted, jf_vec(0, 0, 0), INFINITY))
-        return false;
-    if ((jf_has_fit(search) && merit_of(search, fit) <= margin * merit_of(search, &search->fit)) ||
-        !is_significant(search, fit))
-        return false;
-    if (is_allowed(search, fit) && jf_fixes_every_axis(fit, model, &search->fitted))
-        search->fit = *fit, search->finding = JF_FOUND;
-    else if (fit->likelihood > search->near_miss.likelihood)
-        search->near_miss = *fit;
-    return true;
+    return geometry->pixel_x / (jf_detector_distance(geometry) * geometry->wavelength);
 }
 
 typedef struct origin {
@@ -65,13 +49,12 @@ typedef struct origin {
 /* A wrong beam centre moves the pattern at right angles to the beam, so not every point of the
  * lattice can be its origin. The likeliest come first. */
 static int list_origins(const jf_lattice_search *search, const jf_fit *fit, jf_vec3 offset,
-                        jf_vec3 beam, origin list[MOST_ORIGINS])
+                        jf_vec3 beam, double depth, origin list[MOST_ORIGINS])
 {
     const jf_geometry *geometry = &search->request->model->geometry;
-    const double distance = jf_detector_distance(geometry);
     const double blur = 0.06 / cbrt(fit->volume);
-    const double allowed = blur + search->request->settings->beam_tolerance / 2 *
-                                      geometry->pixel_x / (distance * geometry->wavelength);
+    const double allowed =
+        blur + search->request->settings->beam_tolerance / 2 * reciprocal_pixel(geometry);
     const jf_vec3 whole = jf_nearest_whole(jf_project(&fit->basis, offset));
     int count = 0;
     for (int code = 0; code < 125; code++) {
@@ -79,7 +62,8 @@ static int list_origins(const jf_lattice_search *search, const jf_fit *fit, jf_v
         const jf_vec3 point =
             jf_subtract(offset, jf_combine(&fit->reciprocal, jf_add(whole, jf_row(shift))));
         const double forward = jf_dot(point, beam), aside = jf_length(jf_cross(point, beam));
-        const double cost = jf_square(aside / allowed) + jf_square(forward / (blur + aside / 6));
+        const double cost =
+            jf_square(aside / allowed) + jf_square(forward / (depth * blur + aside / 6));
         if (cost > 16 || (count == MOST_ORIGINS && cost >= list[count - 1].cost))
             continue;
         int place = count < MOST_ORIGINS ? count++ : count - 1;
@@ -88,6 +72,67 @@ static int list_origins(const jf_lattice_search *search, const jf_fit *fit, jf_v
         list[place] = (origin){point, cost};
     }
     return count;
+}
+
+/* A tilt and a shift together turn the detector about the sample. Along the Ewald sphere that fits
+ * as well with a neighbouring point for the origin, so the origin is chosen again. True only
+ * when the tilt is first freed. */
+static bool allow_for_tilt(const jf_lattice_search *search, jf_fit *fit)
+{
+    const jf_fit_rules rules = jf_rules_of(search);
+    if (fit->scatter <= sharp_scatter || !is_significant(search, fit) ||
+        !jf_try_tilt(fit, &rules, &search->fitted))
+        return false;
+    const jf_fit tilted = *fit;
+    const jf_geometry *geometry = &tilted.geometry;
+    const jf_vec3 shift = jf_add_scaled(jf_scale(geometry->fast, tilted.moves[JF_SHIFTS]),
+                                        geometry->slow, tilted.moves[JF_SHIFTS + 1]);
+    const jf_vec3 offset = jf_scale(shift, -reciprocal_pixel(geometry));
+    origin origins[MOST_ORIGINS];
+    const int count = list_origins(search, &tilted, offset, geometry->beam, tilted_depth, origins);
+    for (int i = 0; i < count; i++) {
+        const jf_vec3 step = jf_subtract(origins[i].offset, offset);
+        jf_fit other = tilted;
+        if (jf_largest_part(jf_project(&tilted.basis, step)) > 0.5 &&
+            jf_refine(&other, &rules, &search->fitted, step, INFINITY) &&
+            merit_of(search, &other) > merit_of(search, fit))
+            *fit = other;
+    }
+    return true;
+}
+
+/* A multiple of the true cell can hide a tilt, and a tilt can hide that it is a multiple. */
+static bool refine_guess(const jf_lattice_search *search, jf_fit *fit, jf_vec3 offset, double reach)
+{
+    const jf_fit_rules rules = jf_rules_of(search);
+    if (!jf_refine(fit, &rules, &search->fitted, offset, reach))
+        return false;
+    allow_for_tilt(search, fit);
+    while (!search->target && !search->is_followed && jf_shrink_cell(search, fit)) {
+        if (!jf_refine(fit, &rules, &search->fitted, jf_vec(0, 0, 0), INFINITY))
+            return false;
+        if (!allow_for_tilt(search, fit))
+            break;
+    }
+    return true;
+}
+
+/* A rival must do clearly better than a lattice that the scan has been following. True if the fit
+ * has at least some axes right. */
+static bool consider(jf_lattice_search *search, jf_fit *fit, jf_vec3 offset, double reach)
+{
+    const jf_model *model = search->request->model;
+    const double margin = search->earlier ? 1.1 : 1;
+    if (!refine_guess(search, fit, offset, reach))
+        return false;
+    if ((jf_has_fit(search) && merit_of(search, fit) <= margin * merit_of(search, &search->fit)) ||
+        !is_significant(search, fit))
+        return false;
+    if (is_allowed(search, fit) && jf_fixes_every_axis(fit, model, &search->fitted))
+        search->fit = *fit, search->finding = JF_FOUND;
+    else if (fit->likelihood > search->near_miss.likelihood)
+        search->near_miss = *fit;
+    return true;
 }
 
 /* The beam as the crystal sees it, in the middle of the spots searched. */
@@ -102,9 +147,7 @@ static jf_vec3 mean_beam(const jf_model *model, const jf_chosen *searched)
 bool jf_is_well_determined(const jf_lattice_search *search)
 {
     const jf_fit *fit = &search->fit;
-    const jf_geometry *geometry = &fit->geometry;
-    const double scatter =
-        fit->scatter * geometry->pixel_x / (jf_detector_distance(geometry) * geometry->wavelength);
+    const double scatter = fit->scatter * reciprocal_pixel(&fit->geometry);
     return jf_has_fit(search) &&
            (fit->members > DETERMINING_MEMBERS || scatter * cbrt(fit->volume) < determined_scatter);
 }
@@ -130,7 +173,7 @@ void jf_try_candidate(jf_lattice_search *search, const jf_candidate *candidate,
     start.share = fmin(start.share, candidate->count / (double)searched->count);
     jf_rebase_to_target(search, &start, &candidate->basis);
     const int count =
-        list_origins(search, &start, candidate->offset, mean_beam(model, searched), origins);
+        list_origins(search, &start, candidate->offset, mean_beam(model, searched), 1, origins);
     for (int i = 0; i < count && origins[i].cost < origins[0].cost + 6; i++) {
         /* A lattice that needs hardly any shift is not there by chance. */
         if (is_promising && jf_is_well_determined(search) && origins[i].cost > 12 * origins[0].cost)

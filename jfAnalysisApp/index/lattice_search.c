@@ -174,7 +174,7 @@ static bool is_worth_making(const jf_lattice_search *search, const pass *plan)
                          : open > plan->least;
 }
 
-static bool make_passes(jf_lattice_search *search, jf_error *error)
+bool jf_make_passes(jf_lattice_search *search, jf_error *error)
 {
     survey made;
     for (const pass *plan = passes; plan < passes + JF_COUNT(passes); plan++) {
@@ -241,7 +241,9 @@ bool jf_search_lattice(jf_lattice_search *search, jf_error *error)
         return true;
     if (search->earlier)
         jf_try_earlier(search);
-    if (!is_convincing(search, &search->fitted) && !make_passes(search, error))
+    if (!is_convincing(search, &search->fitted) && !jf_make_passes(search, error))
+        return false;
+    if (!jf_search_at_tilts(search, error))
         return false;
     if (has_only_two_axes(search))
         search->fit = search->near_miss, search->finding = JF_OPEN_AXIS;

@@ -41,6 +41,10 @@ typedef struct jf_lattice_search {
 
 /* False only if memory or the GPU fails. */
 bool jf_search_lattice(jf_lattice_search *search, jf_error *error);
+/* Its first step, which only looks for a fit among `fitted`. */
+bool jf_make_passes(jf_lattice_search *search, jf_error *error);
+/* tilted_search.c: its second, for a still whose fit is loose or has a large tilt. */
+bool jf_search_at_tilts(jf_lattice_search *search, jf_error *error);
 
 static inline bool jf_has_fit(const jf_lattice_search *search)
 {

@@ -240,6 +240,14 @@ static void move_detector(jf_fit *fit, const panel_frame *panel, const double mo
         fit->moves[i] += moves[i];
 }
 
+jf_geometry jf_tilted(const jf_geometry *geometry, double about_fast, double about_slow)
+{
+    const panel_frame panel = panel_frame_of(geometry);
+    jf_fit fit = {.geometry = *geometry};
+    move_detector(&fit, &panel, (const double[JF_MOVES]){about_fast, about_slow});
+    return fit.geometry;
+}
+
 static bool solve(round_of_fit *work, double step[UNKNOWNS])
 {
     enum { TWIST = STRAINS + JF_TURNS + 2 };

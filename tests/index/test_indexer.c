@@ -244,6 +244,24 @@ static void bear_tilt(double degrees)
            degrees, right, 2 * FORMS);
 }
 
+/* The outer spots are then nearer to other predictions than to their own. */
+static void bear_large_tilt(double degrees, int count, double least_share)
+{
+    recipe wanted = sparse_still;
+    int right = 0, wrong = 0;
+    wanted.tilt_error = degrees;
+    for (int round = 0; round < count; round++) {
+        wanted.spots = round / FORMS % 2 ? 60 : 300, wanted.strays = wanted.spots / 5;
+        solve(JF_INDEX_ANY_CELL, wanted, round);
+        const bool is_right = solution.lattices == 1 && has_lattice(0, 0, 0.015);
+        right += is_right;
+        wrong += solution.lattices > 0 && !is_right;
+    }
+    testOk(right >= least_share * count && wrong == 0,
+           "with the detector tilted by %g deg, %d of %d stills index rightly and %d wrongly",
+           degrees, right, count, wrong);
+}
+
 static void keep_pseudo_symmetry(void)
 {
     static const crystal_form nearly = {"mP", {51, 74, 63, 90, 90.5, 90}};
@@ -324,7 +342,7 @@ static void compare_processors(void)
 MAIN(test_indexer)
 {
     jf_error error;
-    testPlan(32);
+    testPlan(34);
     jf_pool *pool = jf_pool_create(JF_MIN(jf_processor_count(), 4), &error);
     require(pool && (cpu = jf_indexer_create(JF_ON_CPU, pool, &error)), &error);
     gpu = jf_indexer_create(0, NULL, &error);
@@ -344,6 +362,8 @@ MAIN(test_indexer)
     bear_wrong_distance(JF_INDEX_ANY_CELL);
     bear_tilt(0.3);
     bear_tilt(1.5);
+    bear_large_tilt(3, 4 * FORMS, 0.75);
+    bear_large_tilt(5, 2 * FORMS, 0.25);
     keep_pseudo_symmetry();
     refuse_one_wrong_axis();
     report_cells();

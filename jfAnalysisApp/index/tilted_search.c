@@ -1,0 +1,153 @@
+/* A tilt of some degrees moves the outer spots by more than the gap between them. A wrong lattice
+ * can then fit loosely, where the true one would fit sharply if it were looked for at that tilt. */
+#include "index/lattice_search.h"
+
+enum { DIRECTIONS = 6, MANY_MEMBERS = 100 };
+
+/* Refinement follows a tilt that is within `small_tilt` of the one searched at. */
+static const double trial_tilt = 3 * JF_DEGREE, small_tilt = 2 * JF_DEGREE;
+static const double least_bent_scatter = 0.6, least_bent_spread = 0.5 * JF_DEGREE;
+/* Scatter times the likeness of the misses: the sharper a fit, the surer that must be. */
+static const double least_bend = 2.7;
+static const double sure_likeness = 3;
+
+static void see_spots_by(jf_reciprocal_spots *spots, const jf_geometry *geometry)
+{
+    for (jf_reciprocal_spot *spot = spots->all; spot < spots->all + spots->count; spot++) {
+        const jf_vec3 ray = jf_unit(jf_panel_point(geometry, spot->x, spot->y));
+        spot->q =
+            jf_scale(jf_subtract(ray, geometry->beam), 1 / jf_wavelength_of(spot->peak, geometry));
+    }
+}
+
+/* The lattice found with the detector turned by these radians becomes the search's, if it is
+ * sharp and clearly better. */
+static bool search_at(jf_lattice_search *search, double about_fast, double about_slow,
+                      jf_error *error)
+{
+    const jf_fit_rules rules = jf_rules_of(search);
+    jf_model model = *search->request->model;
+    jf_index_request request = *search->request;
+    const jf_reciprocal_spot *fitted[JF_MOST_FITTED];
+    jf_lattice_search trial = *search;
+    trial.fitted.spots =
+        memcpy(fitted, search->fitted.spots, search->fitted.count * sizeof(void *));
+    model.geometry = jf_tilted(&model.geometry, about_fast, about_slow);
+    request.model = &model;
+    trial.request = &request, trial.finding = JF_NOT_FOUND;
+    trial.is_brief = search->fit.members > MANY_MEMBERS;
+    see_spots_by(search->spots, &model.geometry);
+    const bool searched = jf_make_passes(&trial, error);
+    see_spots_by(search->spots, &search->request->model->geometry);
+    if (!searched || !jf_has_fit(&trial))
+        return searched;
+    trial.fit.tilts = true;
+    trial.fit.moves[JF_TURNS] += about_fast, trial.fit.moves[JF_TURNS + 1] += about_slow;
+    if (jf_refine(&trial.fit, &rules, &search->fitted, jf_vec(0, 0, 0), INFINITY) &&
+        trial.fit.scatter < JF_LOOSE_SCATTER &&
+        trial.fit.likelihood > search->fit.likelihood + JF_LEAST_TILT_GAIN)
+        search->fit = trial.fit;
+    return true;
+}
+
+typedef struct miss {
+    double x, y;   /* mm */
+    double way[2]; /* a unit vector */
+} miss;
+
+static const miss *nearest_before(const miss *first, const miss *own)
+{
+    const miss *nearest = first;
+    double least = INFINITY;
+    for (const miss *other = first; other < own; other++) {
+        const double squared = jf_square(other->x - own->x) + jf_square(other->y - own->y);
+        if (squared < least)
+            nearest = other, least = squared;
+    }
+    return nearest;
+}
+
+/* How far neighbouring spots miss their predictions in the same direction, in standard errors.
+ * Spots that are merely noisy do not. */
+static double likeness_of_misses(const jf_lattice_search *search)
+{
+    miss misses[JF_MOST_FITTED], *end = misses;
+    double sum = 0;
+    for (size_t i = 0; i < search->fitted.count; i++) {
+        const jf_reciprocal_spot *spot = search->fitted.spots[i];
+        const jf_residual residual = jf_residual_of(&search->fit, search->request->model, spot);
+        const double length = hypot(residual.along[0], residual.along[1]);
+        if (length > 0 && jf_membership(&search->fit, &residual) > 0.5)
+            *end++ =
+                (miss){spot->x, spot->y, {residual.along[0] / length, residual.along[1] / length}};
+    }
+    for (const miss *own = misses + 1; own < end; own++) {
+        const miss *other = nearest_before(misses, own);
+        sum += own->way[0] * other->way[0] + own->way[1] * other->way[1];
+    }
+    return sum * sqrt(2 / fmax((double)(end - misses), 1));
+}
+
+/* So many spots are then misindexed that a likeness may not show. */
+static bool is_very_loose(const jf_fit *fit)
+{
+    return fit->scatter > 2 * JF_LOOSE_SCATTER;
+}
+
+static bool is_firm(const jf_lattice_search *search)
+{
+    return jf_is_well_determined(search) && !is_very_loose(&search->fit);
+}
+
+static double tilt_of(const jf_fit *fit)
+{
+    return hypot(fit->moves[JF_TURNS], fit->moves[JF_TURNS + 1]);
+}
+
+/* Few spots may follow a part of a large tilt, and leave the rest in their misses. */
+static bool has_part_of_tilt(const jf_fit *fit)
+{
+    return fit->members <= MANY_MEMBERS && tilt_of(fit) > small_tilt / 3 &&
+           (fit->scatter > least_bent_scatter || fit->spread > least_bent_spread);
+}
+
+/* Whether the fit may be a wrong lattice that has been bent to the spots. */
+static bool is_bent(const jf_lattice_search *search)
+{
+    const jf_fit *fit = &search->fit;
+    if (fit->scatter < least_bent_scatter || (is_firm(search) && fit->share > 0.5))
+        return false;
+    return is_very_loose(fit) || fit->scatter * likeness_of_misses(search) > least_bend;
+}
+
+/* A lattice that stays bent stands only if it has the known cell and most of the spots. Nor does a
+ * loose one that needs the beam further off than it may be. */
+static bool is_untrue(const jf_lattice_search *search)
+{
+    const jf_fit *fit = &search->fit;
+    const double shift = hypot(fit->moves[JF_SHIFTS], fit->moves[JF_SHIFTS + 1]);
+    if (is_firm(search) || (search->target && fit->share > 0.5))
+        return false;
+    return (fit->scatter > least_bent_scatter &&
+            shift > search->request->settings->beam_tolerance) ||
+           (is_bent(search) && likeness_of_misses(search) > sure_likeness);
+}
+
+bool jf_search_at_tilts(jf_lattice_search *search, jf_error *error)
+{
+    const jf_fit *fit = &search->fit;
+    if (!jf_has_fit(search) || search->is_brief || jf_turns(search->request->model) ||
+        !jf_rules_of(search).moves_detector)
+        return true;
+    for (int i = 0; i < DIRECTIONS && (is_bent(search) || has_part_of_tilt(fit)); i++) {
+        const double direction = 2 * JF_PI * i / DIRECTIONS;
+        if (!search_at(search, trial_tilt * cos(direction), trial_tilt * sin(direction), error))
+            return false;
+    }
+    if (tilt_of(fit) > small_tilt &&
+        !search_at(search, fit->moves[JF_TURNS], fit->moves[JF_TURNS + 1], error))
+        return false;
+    if (is_untrue(search))
+        search->finding = JF_NOT_FOUND;
+    return true;
+}
