@@ -60,12 +60,22 @@ static bool salvage_header(jf_session *session, const char *path)
     return salvaged;
 }
 
-/* A model of only some of the file's frames starts at their angle, not at that of frame 0. */
-static bool is_later_part(jf_scan part, jf_scan whole)
+static bool starts_at(const jf_session *session, uint32_t frame, double angle, double step)
 {
-    const double skipped = (part.start - whole.start) / whole.step;
-    return fabs(part.step / whole.step - 1) < 1e-4 && fabs(remainder(skipped, 1)) < 0.01 &&
-           skipped > 0.5 && round(skipped) + part.frames <= whole.frames;
+    const jf_oscillation own = jf_analyser_read_shot(session->analyser, frame).oscillation;
+    return fabs(own.angle - angle) < 0.01 * fabs(step) && jf_is_like_width(own.width, step);
+}
+
+/* A model of only some of the file's frames starts at their angle, not at that of frame 0. The
+ * file's own scan must be in use. */
+static bool is_later_part(const jf_session *session, jf_scan part, uint32_t frames)
+{
+    const uint32_t more = JF_MAX(part.frames, 1) - 1;
+    for (uint32_t first = 0; first + more < frames; first++)
+        if (starts_at(session, first, part.start, part.step) &&
+            starts_at(session, first + more, part.start + more * part.step, part.step))
+            return first > 0;
+    return false;
 }
 
 static bool choose_sources(jf_session *session, jf_error *error)
@@ -77,9 +87,12 @@ static bool choose_sources(jf_session *session, jf_error *error)
     if (!jf_session_choose_other_sources(session, error) ||
         !jf_analyser_get(session->analyser, "ScanSource", source, error))
         return false;
-    return strcmp(source, "Auto") != 0 ||
-           !is_later_part(jf_session_config(session).model.scan, recorded) ||
-           jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error);
+    const jf_scan given = jf_session_config(session).model.scan;
+    if (strcmp(source, "Auto") != 0 || recorded.step == 0 || given.start == recorded.start)
+        return true;
+    return jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error) &&
+           (is_later_part(session, given, recorded.frames) ||
+            jf_analyser_set(session->analyser, "ScanSource", "Auto", error));
 }
 
 /* A later data file of a master is a part of any scan that reaches that far. */

@@ -127,7 +127,10 @@ static void test_moving_detector(void)
     jf_model model;
     jf_error error;
     write_moved_shots("moves.h5", shots, (double[]){60, 60.01, 75, 75}, 4);
-    jfanalyse("run", "moves.h5", "IndexMode=AnyCell", "IndexBeamTolerance=0", "--out=o");
+    const program_outcome summary =
+        jfanalyse("run", "moves.h5", "IndexMode=AnyCell", "IndexBeamTolerance=0", "--out=o");
+    testOk(strstr(summary.output, "The spots suggest") != NULL,
+           "the first position is still checked");
     check_cells("o/lattices.csv", 4, "each frame has the distance that it was taken at");
     testOk(jf_expt_read("o/indexed.expt", &model, &error) && model.scan.start == 1 &&
                model.scan.frames == 2 && fabs(jf_detector_distance(&model.geometry) - 75) < 1e-6,
@@ -139,6 +142,15 @@ static void test_moving_detector(void)
     jfanalyse("index", "o/spots.csv", "HeaderFile=moves.h5", "Distance=75",
               "--frames=2:", "--out=i");
     check_cells("i/lattices.csv", 1, "a typed distance holds for all frames");
+}
+
+static void test_model_of_later_wedge(void)
+{
+    static const shot shots[] = {{0, 0.5, 1}, {0.5, 0.5, 1}, {90, 0.5, 1}, {90.5, 0.5, 1}};
+    write_moved_shots("wedges.h5", shots, (double[]){60, 60, 75, 75}, 4);
+    jfanalyse("run", "wedges.h5", "IndexMode=AnyCell", "--out=w");
+    jfanalyse("run", "wedges.h5", "ModelFile=w/indexed.expt", "--out=o");
+    check_column("Angle", (double[]){0.25, 0.75, 90.25, 90.75}, 4, "a model of the second wedge");
 }
 
 static void test_latest_word(void)
@@ -292,11 +304,12 @@ static void test_aborted_series(void)
 
 MAIN(test_shots)
 {
-    testPlan(42);
+    testPlan(44);
     enter_scratch_folder();
     test_screening();
     test_saved_wedges();
     test_moving_detector();
+    test_model_of_later_wedge();
     test_latest_word();
     test_wavelengths();
     test_masks();

@@ -99,7 +99,8 @@ static void consume(void *self, void *per_frame, const jf_result *result)
         own->found = result->found;
         jf_wedges_note(&own->wedges, result);
     }
-    if (!result->has_evidence)
+    /* The settings have the first position of a detector that moves. */
+    if (!result->has_evidence || result->experiment->has_moved)
         return;
     jf_geometry shared = result->geometry;
     if (result->experiment->mean_wavelength > 0)
