@@ -183,6 +183,18 @@ JF_SHARED int jf_sort_outer(const jf_learnt *learnt, uint32_t x, uint32_t y,
     return count;
 }
 
+/* The background that they show: a low one, or nearly their median if no spot raises any. 0 with
+ * none. */
+JF_SHARED double jf_outer_level(const jf_learnt *learnt, uint32_t x, uint32_t y)
+{
+    double outer[JF_OUTER_PIXELS];
+    const int count = jf_sort_outer(learnt, x, y, outer);
+    if (count == 0)
+        return 0;
+    const double median = outer[count / 2];
+    return fmax(outer[count / 5], outer[count - 1] < 1.5 * median ? 0.8 * median : 0);
+}
+
 /* The sum of the pixels at its corners that were seen, measured from `base`. */
 JF_SHARED double jf_corners_of(const jf_learnt *learnt, jf_pixel peak, double base)
 {
@@ -234,21 +246,33 @@ JF_SHARED jf_outline jf_outline_at(const jf_learnt *learnt, uint32_t x, uint32_t
     return outline;
 }
 
-/* Whether a pixel that does not touch the suspect is lit as often, to a like height. */
+/* Whether a pixel that does not touch the suspect has from a share of its height to 8 times it. */
+JF_SHARED bool jf_is_dot(const jf_learnt *learnt, jf_pixel suspect, int dx, int dy, int parts)
+{
+    const uint32_t x = suspect.x + (uint32_t)dx, y = suspect.y + (uint32_t)dy;
+    if (dx * dx + dy * dy <= 2 || !jf_was_seen(learnt, x, y))
+        return false;
+    const double height = jf_excess(learnt, suspect.y * learnt->width + suspect.x);
+    const double its = jf_excess(learnt, y * learnt->width + x);
+    return parts * its >= height && its <= 8 * height;
+}
+
+/* A dot that is lit as often, to a like height. One that stands little above the noise is seldom
+ * lit, however steady it is. */
 JF_SHARED bool jf_is_fellow(const jf_learnt *learnt, jf_pixel suspect, int dx, int dy)
 {
     const uint32_t x = suspect.x + (uint32_t)dx, y = suspect.y + (uint32_t)dy;
     const uint32_t own = suspect.y * learnt->width + suspect.x, other = y * learnt->width + x;
-    if (dx * dx + dy * dy <= 2 || x >= learnt->width || y >= learnt->height ||
-        2 * (uint64_t)learnt->pixels[other].lit < learnt->pixels[own].lit ||
-        !jf_was_seen(learnt, x, y))
+    if (x >= learnt->width || y >= learnt->height ||
+        16 * (uint64_t)learnt->pixels[other].lit < learnt->pixels[own].lit ||
+        !jf_is_dot(learnt, suspect, dx, dy, 3))
         return false;
-    const double height = jf_excess(learnt, own), its = jf_excess(learnt, other);
-    return 3 * its >= height && its <= 8 * height;
+    return 2 * (uint64_t)learnt->pixels[other].lit >= learnt->pixels[own].lit ||
+           jf_excess(learnt, other) < 4 * sqrt(fmax(jf_local_mean(learnt, other), 0.0) + 1) + 2;
 }
 
-/* A powder ring that is thinner than a pixel breaks into dots, each with fellows on both sides;
- * or at the frame's edge, with two on one. */
+/* A powder ring that is thinner than a pixel breaks into dots. Each has a fellow on one side, and a
+ * dot that may be far weaker on the other; or at the frame's edge, further on. */
 JF_SHARED bool jf_lies_on_dotted_line(const jf_learnt *learnt, uint32_t x, uint32_t y)
 {
     const jf_pixel suspect = {x, y};
@@ -259,8 +283,8 @@ JF_SHARED bool jf_lies_on_dotted_line(const jf_learnt *learnt, uint32_t x, uint3
             const int times = jf_was_seen(learnt, x - (uint32_t)dx, y - (uint32_t)dy) ? -1 : 2;
             bool goes_on = false;
             for (int step = 0; !goes_on && step < 9; step++)
-                goes_on = jf_is_fellow(learnt, suspect, times * dx + step % 3 - 1,
-                                       times * dy + step / 3 - 1);
+                goes_on = jf_is_dot(learnt, suspect, times * dx + step % 3 - 1,
+                                    times * dy + step / 3 - 1, 10);
             if (goes_on)
                 return true;
         }

@@ -138,6 +138,13 @@ JF_SHARED bool jf_is_hole(const jf_verdict_rule *rule, const jf_border *border, 
            jf_is_too_few(rule, mean * frames, sound);
 }
 
+/* A wire's shadow, about a pixel wide, covers one here and there, but dims the next along it. */
+JF_SHARED bool jf_may_be_thin_shadow(const jf_learnt *learnt, const jf_border *border, uint32_t x,
+                                     uint32_t y)
+{
+    return 2 * border->least < jf_outer_level(learnt, x, y);
+}
+
 JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                 uint32_t index)
 {
@@ -315,9 +322,9 @@ JF_SHARED jf_verdict jf_judge_darkness(const jf_verdict_rule *rule, const jf_lea
     if (!jf_is_dark(rule, learnt, index))
         return JF_SOUND;
     const jf_border border = jf_border_of(learnt, x, y);
-    return jf_is_hole(rule, &border, jf_mean_of(learnt, index), (double)jf_seen_at(learnt, index))
-               ? JF_DEAD
-               : JF_DEAD_PATCH;
+    const bool is_hole =
+        jf_is_hole(rule, &border, jf_mean_of(learnt, index), (double)jf_seen_at(learnt, index));
+    return is_hole && !jf_may_be_thin_shadow(learnt, &border, x, y) ? JF_DEAD : JF_DEAD_PATCH;
 }
 
 /* One pixel on its own. The two kinds of patch stand for suspects that jf_final_verdict judges
@@ -368,7 +375,10 @@ JF_SHARED jf_verdict jf_final_verdict(const jf_verdict_rule *rule, const jf_lear
     if (verdict == JF_HOT_PATCH)
         return is_small && jf_is_hot_cluster(&cluster) ? JF_HOT : JF_SOUND;
     if (is_small)
-        return jf_is_dead_cluster(rule, &cluster) ? JF_DEAD : JF_SOUND;
+        return jf_is_dead_cluster(rule, &cluster) &&
+                       !jf_may_be_thin_shadow(learnt, &cluster.border, x, y)
+                   ? JF_DEAD
+                   : JF_SOUND;
     return 4 * (double)learnt->pixels[index].value <= rule->low_background ? JF_DEAD_PATCH
                                                                            : JF_SOUND;
 }

@@ -52,6 +52,15 @@ static size_t list_outer(const plain_means *image, long x, long y, double outer[
     return count;
 }
 
+double plain_outer_level(const plain_means *image, size_t pixel)
+{
+    double outer[16] = {0};
+    const size_t count =
+        list_outer(image, (long)pixel % image->width, (long)pixel / image->width, outer);
+    const bool has_spots = count > 0 && outer[count - 1] >= 1.5 * outer[count / 2];
+    return fmax(outer[count / 5], has_spots ? 0 : 0.8 * outer[count / 2]);
+}
+
 plain_outline plain_outline_of(const plain_means *image, size_t pixel)
 {
     static const long sides[][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}};

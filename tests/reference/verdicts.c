@@ -142,14 +142,23 @@ static bool is_no_sharp_spot(const court *trial, size_t pixel)
             outline.spill + 7 * outline.noise < limit * outline.height);
 }
 
-static bool has_fellow_at(const court *trial, size_t pixel, long dx, long dy)
+static bool has_dot_at(const court *trial, size_t pixel, long dx, long dy, double parts)
 {
     const long x = (long)pixel % trial->image.width + dx, y = (long)pixel / trial->image.width + dy;
     const size_t other = (size_t)(y * trial->image.width + x);
     return JF_MAX(labs(dx), labs(dy)) > 1 && !isnan(plain_mean_at(&trial->image, x, y)) &&
-           trial->sums->pixels[other].lit >= trial->sums->pixels[pixel].lit / 2.0 &&
-           3 * excess(trial, other) >= excess(trial, pixel) &&
+           parts * excess(trial, other) >= excess(trial, pixel) &&
            excess(trial, other) / 8 <= excess(trial, pixel);
+}
+
+static bool has_fellow_at(const court *trial, size_t pixel, long dx, long dy)
+{
+    if (!has_dot_at(trial, pixel, dx, dy, 3))
+        return false;
+    const size_t other = (size_t)((long)pixel + dy * trial->image.width + dx);
+    const double faint = 4 * sqrt(fmax(local_mean(trial, other), 0) + 1) + 2;
+    const double share = excess(trial, other) < faint ? 1. / 16 : 1. / 2;
+    return trial->sums->pixels[other].lit >= share * trial->sums->pixels[pixel].lit;
 }
 
 static bool is_dot_of_ring(const court *trial, size_t pixel)
@@ -159,7 +168,7 @@ static bool is_dot_of_ring(const court *trial, size_t pixel)
         const long dx = i / 9 % 9 - 4, dy = i / 81 - 4;
         const long times = isnan(plain_mean_at(&trial->image, x - dx, y - dy)) ? 2 : -1;
         if (has_fellow_at(trial, pixel, dx, dy) &&
-            has_fellow_at(trial, pixel, times * dx + i % 3 - 1, times * dy + i / 3 % 3 - 1))
+            has_dot_at(trial, pixel, times * dx + i % 3 - 1, times * dy + i / 3 % 3 - 1, 10))
             return true;
     }
     return false;
@@ -256,6 +265,11 @@ static bool is_hole(const court *trial, const size_t *pixels, size_t count)
     return is_too_few(trial, mean * n, fmin(border.least * n, 2 * trial->background.low));
 }
 
+static bool is_in_thin_shadow(const court *trial, size_t pixel, plain_border border)
+{
+    return border.least < plain_outer_level(&trial->image, pixel) / 2;
+}
+
 /* Suspects that are judged in groups get the verdict of a patch for now. */
 static jf_verdict judge_pixel(const court *trial, size_t pixel)
 {
@@ -274,7 +288,12 @@ static jf_verdict judge_pixel(const court *trial, size_t pixel)
         return stuck ? JF_HOT : JF_INTERMITTENT;
     if (stuck && outlasts_broad_spots(trial, pixel) && !is_dot_of_ring(trial, pixel))
         return JF_HOT_PATCH;
-    return !is_dark(trial, pixel) ? JF_SOUND : is_hole(trial, &pixel, 1) ? JF_DEAD : JF_DEAD_PATCH;
+    if (!is_dark(trial, pixel))
+        return JF_SOUND;
+    return is_hole(trial, &pixel, 1) &&
+                   !is_in_thin_shadow(trial, pixel, plain_border_of(&trial->image, &pixel, 1))
+               ? JF_DEAD
+               : JF_DEAD_PATCH;
 }
 
 static bool ends_abruptly(const court *trial, const plain_group *group, plain_border border)
@@ -314,10 +333,14 @@ static void judge_groups(const court *trial, const jf_verdict *alone, jf_verdict
             continue;
         plain_take_group(waiting, trial->rings->layout.window, i, true, &group);
         const jf_verdict verdict = judge_group(trial, &group, kind);
+        const plain_border border =
+            plain_border_of(&trial->image, group.pixels, verdict == JF_DEAD ? group.count : 0);
         for (const size_t *pixel = group.pixels; pixel < group.pixels + group.count; pixel++) {
             const bool is_lit =
                 (double)trial->sums->pixels[*pixel].value > trial->background.low / 4;
-            verdicts[*pixel] = verdict == JF_DEAD_PATCH && is_lit ? JF_SOUND : verdict;
+            const bool is_spared = verdict == JF_DEAD ? is_in_thin_shadow(trial, *pixel, border)
+                                                      : verdict == JF_DEAD_PATCH && is_lit;
+            verdicts[*pixel] = is_spared ? JF_SOUND : verdict;
         }
     }
     free(waiting);

@@ -93,6 +93,58 @@ static void test_faint_background(pipeline_fixture *bench)
           dead, PLANTED);
 }
 
+/* Each row of wires has a slope of its own, and each column a width of 1 to 1.4 pixels. */
+static double light_past_wires(int x, int y)
+{
+    enum { STEPS = 8, PITCH = 44 };
+    const int wire_row = y / PITCH, wire_column = x / PITCH;
+    const double slope = 0.2 + 0.12 * wire_row, width = 1 + 0.1 * wire_column;
+    int lit = 0;
+    for (int step = 0; step < STEPS * STEPS; step++) {
+        const int row = step / STEPS;
+        const double along = x % PITCH + (step % STEPS + 0.5) / STEPS,
+                     across = y % PITCH + (row + 0.5) / STEPS;
+        lit += fabs(across - 2 - slope * along) > width / 2 * hypot(1, slope);
+    }
+    return lit / (double)(STEPS * STEPS);
+}
+
+static void test_thin_shadows(pipeline_fixture *bench)
+{
+    static double counts[SIDE * SIDE];
+    for (int i = 0; i < SIDE * SIDE; i++)
+        counts[i] = i == 19 * SIDE + 50 ? 0 : 10 * light_past_wires(i % SIDE, i / SIDE);
+    jf_random random = {1};
+    plain_learner learner = {0};
+    start(bench, "Mode=Blank ErrorPixels=0");
+    for (uint32_t index = 0; index < FRAMES / 2; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        for (int i = 0; i < SIDE * SIDE; i++)
+            ((uint16_t *)frame.data)[i] = (uint16_t)jf_poisson(&random, counts[i]);
+        pipeline_analyse(bench, frame);
+        learner_add(&learner, bench, frame);
+    }
+    const bool agrees = verdicts_agree(bench, &learner, NULL);
+    const int masked = pipeline_state(bench).defects.masked;
+    check(bench, agrees && masked == 1,
+          "of a dead pixel and the shadows of thin wires, %d pixels are masked", masked);
+    learner_free(&learner);
+}
+
+/* The rings are far thinner than a pixel, and most of their dots are lit only now and then. */
+static void test_faint_dots(pipeline_fixture *bench)
+{
+    start(bench, "Mode=Blank Width=160 Height=160 BeamX=70 BeamY=85 Wavelength=1.28 DMin=1.78 "
+                 "Background=0.55 SolventRing=1.47 IceRings=Enable IceStrength=6.6 IceTexture=0.95 "
+                 "Seed=470671");
+    const int early = (play(bench, 0, FRAMES), mark(bench).sound_masked);
+    play(bench, FRAMES, 3 * FRAMES);
+    const score total = mark(bench);
+    check(bench, early + total.sound_masked == 0 && total.found[JF_HOT] >= 16,
+          "%d dots of faint rings are masked, and %d of %d hot pixels", early + total.sound_masked,
+          total.found[JF_HOT], PLANTED);
+}
+
 static void test_touching_hot_pixels(pipeline_fixture *bench)
 {
     start(bench, "Mode=Serial HotPixels=0 HotClusters=5 HotCounts=200 Intensity=600");
@@ -204,10 +256,11 @@ static void test_unknown_cutoff(pipeline_fixture *bench)
 MAIN(test_sound_pixels)
 {
     static pipeline_test *const tests[] = {
-        test_scenes, test_unknown_cutoff,  test_touching_hot_pixels,
-        test_outage, test_short_outage,    test_recovery,
-        test_loops,  test_faint_background};
-    testPlan(on_backends(JF_COUNT(scenes) + 14));
+        test_scenes,    test_unknown_cutoff,   test_touching_hot_pixels,
+        test_outage,    test_short_outage,     test_recovery,
+        test_loops,     test_faint_background, test_thin_shadows,
+        test_faint_dots};
+    testPlan(on_backends(JF_COUNT(scenes) + 16));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
