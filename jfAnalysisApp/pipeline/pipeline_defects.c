@@ -173,9 +173,25 @@ void jf_pipeline_set_shadow(jf_pipeline *pipeline, jf_shadow shadow)
     jf_pixel_maps_set_shadow(&pipeline->maps, shadow);
 }
 
+/* This frame waits for those before it, so that every run knows them from the same frame on. */
+static void note_first_errors(jf_pipeline *pipeline, const jf_needs *needs)
+{
+    const jf_defect_settings *settings = &needs->config->defects;
+    if (!needs->learning || !needs->spots ||
+        !jf_learner_wants_first_errors(&pipeline->learner, settings) ||
+        !jf_pixel_maps_are_ready(&pipeline->maps, &pipeline->learner, needs))
+        return;
+    jf_pipeline_await_frames(pipeline);
+    if (!pipeline->maps.is_set[JF_MAP_LEARNING])
+        return;
+    const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
+    jf_learner_note_first_errors(&pipeline->learner, pipeline->engine.backend, &map, settings);
+}
+
 bool jf_pipeline_update_learnt_mask(jf_pipeline *pipeline, const jf_needs *needs, jf_error *error)
 {
     const jf_defect_settings *defects = &needs->config->defects;
+    note_first_errors(pipeline, needs);
     const uint64_t due = atomic_load(&pipeline->release_due);
     const bool applies =
         defects->apply_automatically &&
@@ -200,6 +216,10 @@ void jf_pipeline_plan_learning(jf_pipeline *pipeline, jf_slot *own,
     if (!job->learns)
         return;
     job->watches = job->learnt.count > 0;
+    if (!learner->watch.words) {
+        job->learnt = jf_watch_list_of(&learner->first_errors);
+        job->learnt.version *= -1; /* a back end must not take it for the mask's */
+    }
     own->serial = pipeline->watched_frames += job->watches;
     /* Hashed even under HotLearnRepeats=Yes, so that a benchmark's frames cost what others do. */
     job->learns = !jf_is_played_again(&learner->repeats, &job->input, pipeline->engine.pool) ||

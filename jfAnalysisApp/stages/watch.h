@@ -16,7 +16,7 @@ typedef struct jf_watched_word {
 typedef struct jf_watch_list {
     const jf_watched_word *words; /* by place */
     uint32_t count;
-    int32_t version; /* another list has another, above 0 */
+    int32_t version; /* another list has another, and none has 0 */
 } jf_watch_list;
 
 /* The pixels of one word of the list that a frame shows in another state than the list does. */

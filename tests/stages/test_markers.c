@@ -97,6 +97,32 @@ static void test_always_all_ones(pipeline_fixture *bench)
     check(bench, overloaded[1] == 0, "but not once that pixel has always read so");
 }
 
+/* The second frame has a spot on a pixel that read all ones on the first, in `unread`. */
+static int overloads_after(pipeline_fixture *bench, jf_window unread)
+{
+    pipeline_restart(bench);
+    pipeline_simulate(bench, "Width=100 Height=100 Mode=Blank HotPixels=0 IntermittentPixels=0");
+    const jf_frame first = pipeline_draw(bench, 0);
+    frame_fill(first, unread, UINT16_MAX);
+    pipeline_analyse(bench, first);
+    const jf_frame second = pipeline_draw(bench, 1);
+    add_spot(second, 30, 30, 3000, INFINITY);
+    put(second, 31, 30, -1);
+    const jf_scalars *found = &pipeline_analyse(bench, second)->scalars;
+    return found->defects.masked + found->defects.error > 0 ? -1 : found->spots_overloaded;
+}
+
+static void test_all_ones_before(pipeline_fixture *bench)
+{
+    check(
+        bench, overloads_after(bench, (jf_window){31, 30, 1, 1}) == 0,
+        "a pixel that read all ones on the first frame, with no spot, is no overflow on the next");
+    check(bench, overloads_after(bench, (jf_window){31, 60, 1, 1}) == 1,
+          "one that counted then is");
+    check(bench, overloads_after(bench, (jf_window){0, 20, 100, 30}) == 1,
+          "and so is one that had an outage");
+}
+
 static jf_scalars play_noisy(pipeline_fixture *bench, const char *settings, bool states_bound)
 {
     pipeline_restart(bench);
@@ -178,10 +204,11 @@ static void test_wide_trusted_range(pipeline_fixture *bench)
 
 MAIN(test_markers)
 {
-    static pipeline_test *const tests[] = {test_overflows,        test_always_all_ones,
-                                           test_negative_counts,  test_negatives_in_shadow,
-                                           test_counting_markers, test_wide_trusted_range};
-    testPlan(on_backends(20));
+    static pipeline_test *const tests[] = {test_overflows,           test_always_all_ones,
+                                           test_all_ones_before,     test_negative_counts,
+                                           test_negatives_in_shadow, test_counting_markers,
+                                           test_wide_trusted_range};
+    testPlan(on_backends(23));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

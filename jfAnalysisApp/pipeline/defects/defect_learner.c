@@ -5,16 +5,19 @@
 /* Before a block is complete, reviews come at HotMinFrames and its doublings up to this count, and
  * from then on at its multiples. */
 enum { REVIEW_PERIOD = 1000 };
+enum { MOST_FIRST_FRAMES = 8 };
 static const double sweep_degrees = 10;
 
 void jf_learner_reset(jf_defect_learner *learner)
 {
     jf_defect_verdicts_free(&learner->verdicts);
     jf_watch_free(&learner->watch);
+    jf_watch_free(&learner->first_errors);
     free(learner->mask.words);
     free(learner->block_tiles.data);
     *learner = (jf_defect_learner){.verdicts_version = learner->verdicts_version + 1,
                                    .watch = learner->watch,
+                                   .first_errors = learner->first_errors,
                                    .mask_version = learner->mask_version + 1};
 }
 
@@ -27,7 +30,8 @@ void jf_learner_restart(jf_defect_learner *learner, jf_window window)
 {
     if (!jf_learner_is_of(learner, window))
         jf_learner_reset(learner);
-    learner->frames = learner->block_frames = learner->repeats.count = 0;
+    jf_watch_free(&learner->first_errors);
+    learner->frames = learner->first_frames = learner->block_frames = learner->repeats.count = 0;
     learner->has_block = learner->unreviewed = learner->is_folded = learner->has_lost_sums = false;
 }
 
@@ -110,6 +114,31 @@ bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf
         return false;
     learner->has_block = full;
     return !full || close_block(learner, backend, map->window, error);
+}
+
+bool jf_learner_wants_first_errors(const jf_defect_learner *learner,
+                                   const jf_defect_settings *settings)
+{
+    const uint64_t frames = learner->frames;
+    return frames <= MOST_FIRST_FRAMES && frames > learner->first_frames &&
+           (frames & (frames - 1)) == 0 && learner->pixels.overflows &&
+           settings->apply_automatically && !learner->watch.words;
+}
+
+/* A whole word of errors is a gap, which shows by itself, or an outage, which may be over. */
+void jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
+                                  const jf_pixel_map *map, const jf_defect_settings *settings)
+{
+    const jf_history history = {.pixels = learner->pixels};
+    jf_defect_watch *errors = &learner->first_errors;
+    jf_defect_verdicts verdicts;
+    jf_error ignored;
+    learner->first_frames = learner->frames;
+    if (jf_defect_verdicts_make(&verdicts, backend, map, settings, &history, &ignored) &&
+        jf_defect_verdicts_watch(&verdicts, settings, errors, &ignored))
+        for (uint32_t i = 0; i < errors->count; i++)
+            errors->words[i].released = errors->words[i].error == UINT32_MAX ? UINT32_MAX : 0;
+    jf_defect_verdicts_free(&verdicts);
 }
 
 bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_settings *settings,

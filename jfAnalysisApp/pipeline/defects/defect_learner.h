@@ -36,6 +36,10 @@ typedef struct jf_defect_learner {
     jf_defect_watch watch; /* the learnt mask */
     int32_t masked;        /* its pixels */
     int32_t releases;      /* since the last review */
+    /* The errors of the first few frames, which are no overflows. They stand in for a mask until
+     * there is one. */
+    jf_defect_watch first_errors;
+    uint64_t first_frames; /* those frames */
     /* What the stages must be told of it. An error shows on every frame by itself, so it is left
      * out, and counts from the first frame on which it reads again. */
     jf_learnt_mask mask;
@@ -58,6 +62,13 @@ bool jf_learner_count(jf_defect_learner *learner, const jf_defect_settings *sett
 /* Renews the verdicts if they can be, and closes a block that is full. */
 bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf_pixel_map *map,
                        const jf_defect_settings *settings, jf_error *error);
+/* After 1, 2, 4 and 8 frames, as the first spots move off the flagged pixels, if there is no mask
+ * yet. */
+bool jf_learner_wants_first_errors(const jf_defect_learner *learner,
+                                   const jf_defect_settings *settings);
+/* It draws no verdict. If it fails, the flagged pixels wait for theirs. */
+void jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
+                                  const jf_pixel_map *map, const jf_defect_settings *settings);
 /* Verdicts give way only to as many frames as made them, or to a block's. */
 bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_settings *settings,
                            uint64_t total);
