@@ -333,7 +333,7 @@ class Records(Device):
     # Strip detectors
     strip_file: Setting[str] = setting("StripFile", "Noise, gain and good flag of each strip, or GOTTHARD2's dark frames", text=True)
     strip_table_file: Setting[str] = setting("StripTableFile", "CSV channel table, for packed arrays that carry none", text=True)
-    strip_detector: Setting[Literal["Auto", "Plain", "Mythen3", "Gotthard2", "Gotthard2_25um"]] = setting("StripDetector", "Whose the dense arrays are. Auto asks the driver, then the array", text=True)
+    strip_detector: Setting[Literal["Auto", "Plain", "Mythen3", "Gotthard2"]] = setting("StripDetector", "Whose the dense arrays are. Auto asks the driver, then the array", text=True)
     strip_counters: Setting[int] = setting("StripCounters", "MYTHEN3's counters, in a row that does not show them")
     strip_counter: Setting[int] = setting("StripCounter", "Which of the array's counters to cluster")
     strip_bits: Setting[int] = setting("StripBits", "The width of a reading")
