@@ -7,43 +7,65 @@ static const float reach = 1;
 /* Pixels by which two centroids of one reflection may differ: always, and with one count. */
 static const float least_leeway = 0.1F, counting_leeway = 1.5F;
 
+typedef struct trail {
+    float x, y, counts;
+    uint32_t first, last; /* frames */
+} trail;
+
 static int square_of(float position)
 {
     return (int)(position + SQUARE) / SQUARE;
 }
 
-static jf_trail *bucket_of(jf_trails *trails, int column, int row)
+static uint32_t bucket_of(int column, int row)
 {
-    const uint32_t hash = (uint32_t)column * 0x9E3779B1U + (uint32_t)row * 0x85EBCA77U;
-    return trails->buckets[hash >> (32 - JF_TRAIL_BITS)];
+    return ((uint32_t)column * 0x9E3779B1U + (uint32_t)row * 0x85EBCA77U) >> (32 - JF_TRAIL_BITS);
 }
 
-/* Takes out the latest trail within reach; zeros if there is none. */
-static jf_trail take_trail_near(jf_trails *trails, float x, float y)
+/* The last frame of each trail that is within reach, and 0 for the others. */
+static void match(const jf_trail_bucket *bucket, float x, float y, uint32_t *restrict lasts)
 {
-    jf_trail none = {0}, *latest = &none;
-    for (int row = square_of(y - reach); row <= square_of(y + reach); row++)
-        for (int column = square_of(x - reach); column <= square_of(x + reach); column++) {
-            jf_trail *bucket = bucket_of(trails, column, row);
-            for (jf_trail *trail = bucket; trail < bucket + JF_TRAILS_A_BUCKET; trail++)
-                if (JF_MAX(fabsf(trail->x - x), fabsf(trail->y - y)) <= reach &&
-                    trail->last > latest->last)
-                    latest = trail;
-        }
-    const jf_trail taken = *latest;
-    *latest = (jf_trail){0};
-    return taken;
+#pragma GCC unroll 1 /* or it would be unrolled before it could be vectorised */
+    for (int i = 0; i < JF_TRAILS_A_BUCKET; i++) {
+        const int is_near = (fabsf(bucket->x[i] - x) <= reach) & (fabsf(bucket->y[i] - y) <= reach);
+        lasts[i] = bucket->last[i] & (uint32_t)-is_near;
+    }
 }
 
-static void put(jf_trails *trails, jf_trail trail)
+/* Takes out the latest trail within reach; zeros if there is none. It tries four squares even if
+ * some are the same, since that costs less than branches that cannot be foreseen. */
+static trail take_trail_near(jf_trails *trails, float x, float y)
 {
-    jf_trail *bucket = bucket_of(trails, square_of(trail.x), square_of(trail.y)), *oldest = bucket;
-    for (int i = 1; i < JF_TRAILS_A_BUCKET; i++)
-        oldest = bucket[i].last < oldest->last ? &bucket[i] : oldest;
-    *oldest = trail;
+    const int left = square_of(x - reach), right = square_of(x + reach);
+    const int top = square_of(y - reach), bottom = square_of(y + reach);
+    const uint32_t near[] = {bucket_of(left, top), bucket_of(right, top), bucket_of(left, bottom),
+                             bucket_of(right, bottom)};
+    uint32_t lasts[JF_COUNT(near) * JF_TRAILS_A_BUCKET];
+    for (size_t i = 0; i < JF_COUNT(near); i++)
+        match(&trails->buckets[near[i]], x, y, &lasts[i * JF_TRAILS_A_BUCKET]);
+    uint64_t best = 0; /* a frame, over an index that counts down so that the first of them wins */
+    for (size_t i = 0; i < JF_COUNT(lasts); i++)
+        best = JF_MAX(best, (uint64_t)lasts[i] << 32 | (uint32_t)~i);
+    const uint32_t index = ~(uint32_t)best, i = index % JF_TRAILS_A_BUCKET;
+    if (lasts[index] == 0)
+        return (trail){0};
+    jf_trail_bucket *bucket = &trails->buckets[near[index / JF_TRAILS_A_BUCKET]];
+    bucket->last[i] = 0;
+    return (trail){bucket->x[i], bucket->y[i], bucket->counts[i], bucket->first[i], lasts[index]};
 }
 
-static bool is_same_place(jf_trail one, jf_trail other)
+static void put(jf_trails *trails, trail own)
+{
+    jf_trail_bucket *bucket = &trails->buckets[bucket_of(square_of(own.x), square_of(own.y))];
+    uint64_t oldest = UINT64_MAX; /* a frame, over an index */
+    for (uint32_t i = 0; i < JF_TRAILS_A_BUCKET; i++)
+        oldest = JF_MIN(oldest, (uint64_t)bucket->last[i] << 32 | i);
+    const uint32_t i = (uint32_t)oldest;
+    bucket->x[i] = own.x, bucket->y[i] = own.y, bucket->counts[i] = own.counts;
+    bucket->first[i] = own.first, bucket->last[i] = own.last;
+}
+
+static bool is_same_place(trail one, trail other)
 {
     const float leeway = least_leeway + counting_leeway / sqrtf(JF_MIN(one.counts, other.counts));
     return fabsf(one.x - other.x) <= leeway && fabsf(one.y - other.y) <= leeway;
@@ -52,10 +74,10 @@ static bool is_same_place(jf_trail one, jf_trail other)
 jf_trail_step jf_trails_follow(jf_trails *trails, const jf_spot *spot)
 {
     const float x = (float)spot->x, y = (float)spot->y;
-    const jf_trail before = take_trail_near(trails, x, y);
+    const trail before = take_trail_near(trails, x, y);
     const uint32_t age = trails->frame - before.last;
     const uint32_t first = before.last > 0 && age <= 2 ? before.first : trails->frame;
-    const jf_trail now = {x, y, (float)JF_MAX(spot->intensity, 1), first, trails->frame};
+    const trail now = {x, y, (float)JF_MAX(spot->intensity, 1), first, trails->frame};
     put(trails, now);
     if (first == 1)
         return JF_TRAIL_FIXED;

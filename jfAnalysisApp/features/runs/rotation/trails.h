@@ -16,15 +16,17 @@ typedef enum jf_trail_step {
     JF_TRAIL_BEGINS
 } jf_trail_step;
 
-typedef struct jf_trail {
-    float x, y, counts;
-    uint32_t first, last; /* frames */
-} jf_trail;
+/* By field, so that its trails are all tried at once. */
+typedef struct jf_trail_bucket {
+    float x[JF_TRAILS_A_BUCKET], y[JF_TRAILS_A_BUCKET];
+    uint32_t last[JF_TRAILS_A_BUCKET], first[JF_TRAILS_A_BUCKET]; /* frames; 0 if it is free */
+    float counts[JF_TRAILS_A_BUCKET];
+} jf_trail_bucket;
 
 /* Start from zeros. In a full bucket, the trail that was seen longest ago is forgotten. */
 typedef struct jf_trails {
     uint32_t frame; /* raise it before each frame's spots */
-    jf_trail buckets[1 << JF_TRAIL_BITS][JF_TRAILS_A_BUCKET];
+    jf_trail_bucket buckets[1 << JF_TRAIL_BITS];
 } jf_trails;
 
 jf_trail_step jf_trails_follow(jf_trails *trails, const jf_spot *spot);
