@@ -63,16 +63,17 @@ static shortfall take_share(jf_usual_share *past, double successes, double trial
     return own;
 }
 
-/* Only the spots of the poorer frame can be on both. Where a zone goes by, many new reflections
- * seem to go on from their neighbours, so far more than the usual number are not counted. */
-static shortfall end_frame(jf_overlap *own, bool follows)
+/* Only the spots of the poorer frame can be on both, and only in the view of both. Where a zone
+ * goes by, many new reflections seem to go on from their neighbours, so far more than the usual
+ * number are not counted. */
+static shortfall end_frame(jf_overlap *own, double view, double common_view)
 {
-    const double possible = follows ? fmin(own->spots, own->spots_before) : 0;
+    const double possible = common_view * fmin(own->spots / view, own->spots_before);
     const shortfall lost = take_share(&own->go_on, own->going_on, possible, broken_share);
     const double usual = possible > 0 ? possible * own->go_on.shares / own->go_on.weights : 0;
     const double going_on = fmin(own->going_on, most_going_on * usual);
     const shortfall shifted = take_share(&own->stay, own->staying, going_on, shifted_share);
-    own->spots_before = own->spots;
+    own->spots_before = own->spots / view;
     own->spots = own->going_on = own->staying = 0;
     return (shortfall){fmax(lost.sigmas, shifted.sigmas), lost.is_sure || shifted.is_sure};
 }
@@ -92,10 +93,12 @@ static bool leaves_predictions(jf_continuity *continuity)
     return leaves;
 }
 
-jf_break jf_continuity_end_frame(jf_continuity *continuity, bool follows)
+jf_break jf_continuity_end_frame(jf_continuity *continuity, bool follows, double view)
 {
-    const shortfall all = end_frame(&continuity->all, follows);
-    const shortfall clear = end_frame(&continuity->clear, follows);
+    const double common_view = follows ? fmin(view, continuity->view) : 0;
+    const shortfall all = end_frame(&continuity->all, view, common_view);
+    const shortfall clear = end_frame(&continuity->clear, view, common_view);
+    continuity->view = view;
     const bool leaves = leaves_predictions(continuity);
     if (clear.is_sure || (all.is_sure && clear.sigmas > clear_sigmas))
         return JF_PATTERN_JUMPS;

@@ -14,8 +14,9 @@ typedef struct jf_usual_share {
 } jf_usual_share;
 
 typedef struct jf_overlap {
-    double spots, going_on, staying, spots_before; /* of the open frame, and of the last */
-    jf_usual_share go_on, stay;                    /* of all spots; of those that go on */
+    double spots, going_on, staying; /* of the open frame */
+    double spots_before;             /* of the last, as if all had been in view */
+    jf_usual_share go_on, stay;      /* of all spots; of those that go on */
 } jf_overlap;
 
 typedef struct jf_matches {
@@ -28,10 +29,12 @@ typedef enum jf_break { JF_UNBROKEN, JF_PATTERN_JUMPS, JF_LEAVES_PREDICTIONS } j
 typedef struct jf_continuity {
     jf_overlap all, clear;    /* of ice, whose grains may jump by themselves */
     jf_matches first, latest; /* two batches of spots */
+    double view;              /* of the last frame */
 } jf_continuity;
 
 void jf_continuity_add(jf_continuity *continuity, const jf_sighting *sighting);
-/* `follows` if the frame began where the last one ended. */
-jf_break jf_continuity_end_frame(jf_continuity *continuity, bool follows);
+/* `follows` if the frame began where the last one ended. `view` is the share of it that was looked
+ * at. */
+jf_break jf_continuity_end_frame(jf_continuity *continuity, bool follows, double view);
 
 #endif

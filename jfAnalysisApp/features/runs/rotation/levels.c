@@ -8,6 +8,7 @@ static const double weakest_share = 0.15;
 static const double telling_depth = 0.5;
 /* Of a spot's height. A few that happen to lie low must not pass for a narrow spread. */
 static const double least_square = 0.3;
+static const double mates_share = 1.2; /* as measured on slices of 0.05° and 0.1° */
 
 /* A range of a set's levels. Less the shift, they are the past's. */
 typedef struct overlap {
@@ -71,6 +72,15 @@ static overlap deal(jf_past_levels past, jf_exposed_levels now, overlap own, dea
     return own;
 }
 
+/* How many spots tell as much as one that is independent. On fine slices that is more than one
+ * reflection gives, since its parts are much alike, and so are its Friedel mate's. */
+static double repeats_of(const jf_levels *one, const jf_levels *other)
+{
+    const double mean =
+        (one->spots + other->spots) / fmax(one->reflections + other->reflections, 1);
+    return mean + mates_share * fmax(mean - 2, 0);
+}
+
 /* Each spot scores its height over the lowest level. The set's score is held against its share of
  * all the spots' scores, which is fair even if it has no spot at all. */
 jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess)
@@ -86,8 +96,7 @@ jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double
     }
     if (!(spots > 0))
         return (jf_estimate){guess, INFINITY};
-    const double repeats = (past.levels->spots + now.levels->spots) /
-                           fmax(past.levels->reflections + now.levels->reflections, 1);
+    const double repeats = repeats_of(past.levels, now.levels);
     return (jf_estimate){(double)own.shift / LEVELS_AN_E_FOLD + excess / spots,
                          sqrt(repeats * fmax(variance, least_square * spots)) / spots};
 }

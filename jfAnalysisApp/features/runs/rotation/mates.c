@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { TRIES_A_DEGREE = 16, LEAST_VOTES = 3 };
+enum { TRIES_A_DEGREE = 16, LEAST_VOTES = 7, MOST_FRESH_MISSES = 4 };
+/* An offset is the mean of about so many votes, since the crystal and the beam wander. */
+enum { RECENT_VOTES = 16 };
 /* Degrees between mates. A longer wait would take more error from the geometry. */
 static const float shortest_wait = 1.5F, longest_wait = 22;
 /* How far a mate is sought, and by how much it may miss: in its place, and in its angle. */
@@ -12,8 +14,13 @@ static const float leeway_steps = 0.5F, leeway_of_wait = 0.03F;
 /* Earlier frames must have had these shares of the recent leaders, and of the view. */
 static const float least_leaders = 0.7F, least_view = 0.8F, recent_degrees = 4;
 static const float least_gap = 0.3F; /* degrees. Most reflections outlast a shorter one */
-/* The share of hits is never relied on to be higher than this. A move leaves the second of that. */
-static const double most_usual = 0.75, broken_share = 0.4;
+/* A mate's place was in sight if some leader lay this near it, as a share of its radius. */
+static const float neighbourhood = 0.25F;
+/* The share of hits is never relied on to be higher than the first. Under the second they may come
+ * from a row of the lattice, which passes. A move leaves the third of them. */
+static const double most_usual = 0.7, least_usual = 0.5, broken_share = 0.2;
+static const float onset_error = 1; /* degrees by which a move may follow the first misses */
+static const double proven_share = 0.8, proving_tries = 10; /* which count as misses */
 static const double memory = 0.995, sure_evidence = 12;
 
 static const jf_leader *leader_at(const jf_mates *mates, size_t index)
@@ -47,9 +54,10 @@ static void note_gap(jf_mates *mates, float angle, float width)
     mates->gaps[0] = (jf_scan_gap){mates->angle, angle};
 }
 
+/* Before the oldest gap that is kept there may have been others. */
 static bool is_in_gap(const jf_mates *mates, float angle)
 {
-    bool is_in = false;
+    bool is_in = angle < mates->gaps[JF_KEPT_GAPS - 1].after;
     for (int i = 0; i < JF_KEPT_GAPS; i++)
         is_in |= angle > mates->gaps[i].before && angle < mates->gaps[i].after;
     return is_in;
@@ -111,7 +119,9 @@ static void vote(jf_mates *mates, jf_flat_vector sum, float leeway)
         const jf_flat_vector miss = add_scaled(sum, own->sum, -1);
         is_new &= own->votes == 0 || !is_within(miss, 2 * leeway);
         if (own->votes > 0 && own->last_try < mates->tries && is_within(miss, leeway)) {
-            own->sum = add_scaled(own->sum, miss, 1 / (float)++own->votes);
+            own->votes++;
+            if (mates->evidence == 0) /* or the pairs across a slip would drag it along */
+                own->sum = add_scaled(own->sum, miss, 1 / (float)JF_MIN(own->votes, RECENT_VOTES));
             own->last_try = mates->tries;
         }
         if (own->votes < poorest->votes ||
@@ -120,6 +130,13 @@ static void vote(jf_mates *mates, jf_flat_vector sum, float leeway)
     }
     if (is_new)
         *poorest = (jf_offset){sum, 1, mates->tries};
+}
+
+static void clear_evidence(jf_mates *mates)
+{
+    mates->late = mates->fresh = (jf_tries){0};
+    mates->evidence = 0;
+    mates->onset = mates->angle;
 }
 
 /* What is usual is learnt afresh with each new best offset, and until that has enough votes. */
@@ -133,23 +150,25 @@ static bool keeps_offset(jf_mates *mates)
     if (mates->best == before && votes > LEAST_VOTES)
         return true;
     mates->usual = (jf_tries){(double)mates->tries + 1, (double)votes};
-    mates->late = (jf_tries){0};
-    mates->evidence = 0;
+    clear_evidence(mates);
     return false;
 }
 
-/* Page's cumulative sum. Tries join the usual only once they have proved to be no evidence. */
-static void weigh(jf_mates *mates, bool is_hit)
+/* Page's cumulative sum. Tries join the usual only once they have proved to be no evidence. A move
+ * parts only the pairs that span it, so if later ones miss too, the cause is another. */
+static void weigh(jf_mates *mates, bool is_hit, float leader_angle)
 {
     const double usual = fmin(mates->usual.hits / mates->usual.all, most_usual);
     mates->evidence += log(is_hit ? broken_share : (1 - broken_share * usual) / (1 - usual));
     mates->late.all++, mates->late.hits += is_hit;
-    if (mates->evidence > 0)
+    if (leader_angle > mates->onset + onset_error)
+        mates->fresh.all++, mates->fresh.hits += is_hit;
+    if (mates->evidence > 0 && usual >= least_usual &&
+        mates->fresh.all - 2 * mates->fresh.hits <= MOST_FRESH_MISSES)
         return;
     mates->usual.all = memory * mates->usual.all + mates->late.all;
     mates->usual.hits = memory * mates->usual.hits + mates->late.hits;
-    mates->late = (jf_tries){0};
-    mates->evidence = 0;
+    clear_evidence(mates);
 }
 
 /* A mate may have gone unseen if its frames were lost, darker or less in view. */
@@ -162,11 +181,21 @@ static bool were_as_rich(const jf_mates *mates, float angle, size_t first, size_
            (float)(end - first) >= least_leaders * degrees * mates->leaders_a_degree;
 }
 
+/* The opposite place may be off the detector, or in a shadow. */
+static bool was_in_sight(const jf_mates *mates, jf_flat_vector at, size_t first, size_t end)
+{
+    const float near = neighbourhood * sqrtf(square_of(at));
+    for (size_t i = first; i < end; i++)
+        if (is_within(add_scaled(at, leader_at(mates, i)->at, 1), near))
+            return true;
+    return false;
+}
+
 static void seek_leader(jf_mates *mates, jf_flat_vector at, float angle)
 {
     const size_t first = first_from(mates, angle - search_degrees);
     const size_t end = first_from(mates, angle + search_degrees);
-    if (!were_as_rich(mates, angle, first, end))
+    if (!were_as_rich(mates, angle, first, end) || !was_in_sight(mates, at, first, end))
         return;
     const float leeway =
         leeway_pixels * mates->pixel + leeway_degrees * (float)JF_DEGREE * sqrtf(square_of(at));
@@ -177,14 +206,22 @@ static void seek_leader(jf_mates *mates, jf_flat_vector at, float angle)
             is_on_time(mates, leader_at(mates, i), at))
             vote(mates, sum, leeway);
     }
-    if (keeps_offset(mates))
-        weigh(mates, mates->offsets[mates->best].last_try == mates->tries);
+    const bool is_kept = keeps_offset(mates);
+    const bool is_hit = mates->offsets[mates->best].last_try == mates->tries;
+    if (is_hit)
+        mates->longest_met = fmaxf(mates->longest_met, mates->angle - angle);
+    if (is_kept && mates->angle - angle > mates->longest_met)
+        mates->usual.all++; /* a poor geometry may part every pair that waits so long */
+    else if (is_kept)
+        weigh(mates, is_hit, angle);
 }
 
+/* One that is first seen after a gap may have begun anywhere in it. */
 static void take_follower(jf_mates *mates, jf_flat_vector at)
 {
     const jf_offset *best = &mates->offsets[mates->best];
-    if (mates->followers++ % (1 + (size_t)mates->leaders_a_degree / TRIES_A_DEGREE) != 0)
+    if (mates->angle == mates->gaps[0].after ||
+        mates->followers++ % (1 + (size_t)mates->leaders_a_degree / TRIES_A_DEGREE) != 0)
         return;
     const float wait = wait_of(add_scaled(at, best->sum, best->votes > LEAST_VOTES ? -0.5F : 0));
     if (wait > shortest_wait && wait < longest_wait)
@@ -209,7 +246,9 @@ void jf_mates_add(jf_mates *mates, const jf_sighting *sighting)
         take_follower(mates, at);
 }
 
+/* Unless nearly all mates were met, it waits for a pair to meet again. */
 bool jf_mates_are_missing(const jf_mates *mates)
 {
-    return mates->evidence > sure_evidence;
+    const bool is_proven = mates->usual.hits > proven_share * (mates->usual.all + proving_tries);
+    return mates->evidence > sure_evidence && (is_proven || mates->fresh.hits > 0);
 }

@@ -9,7 +9,7 @@
 
 #include "features/runs/rotation/sighting.h"
 
-enum { JF_KEPT_LEADERS = 4096, JF_OFFSETS = 32, JF_KEPT_GAPS = 8 };
+enum { JF_KEPT_LEADERS = 4096, JF_OFFSETS = 32, JF_KEPT_GAPS = 16 };
 
 /* On a plane at a distance of 1 across the beam: along the rotation axis, and across it. */
 typedef struct jf_flat_vector {
@@ -46,9 +46,12 @@ typedef struct jf_mates {
     jf_leader leaders[JF_KEPT_LEADERS]; /* a ring, by rising angle */
     jf_scan_gap gaps[JF_KEPT_GAPS];     /* the latest first */
     jf_offset offsets[JF_OFFSETS];
+    float longest_met;    /* degrees between two mates that were found */
     int best;             /* of those */
     double evidence;      /* the logarithm of the odds that mates have gone missing */
     jf_tries usual, late; /* until the evidence was last 0, and since */
+    float onset;          /* the angle then */
+    jf_tries fresh;       /* those whose leaders came later still */
 } jf_mates;
 
 /* `angle` is the degrees turned in the run, and `step` has the sign of the rotation. */

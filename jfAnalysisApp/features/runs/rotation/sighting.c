@@ -1,7 +1,8 @@
 #include "features/runs/rotation/sighting.h"
 
-/* More of a frame's spots would add little, and hold up the frames behind it. */
-enum { ENOUGH_SPOTS = 384, SQUARE = 16 };
+/* More of a frame's spots would add little, and hold up the frames behind it. Fine slices come
+ * fastest, and each needs fewest. */
+enum { MOST_SPOTS = 384, LEAST_SPOTS = 112, SPOTS_A_DEGREE = 1120, SQUARE = 16 };
 static const double body_sigmas = 8;
 
 /* The gaps between the rings of hexagonal ice, in Å. Each ring is given 4% of its d for errors of
@@ -29,7 +30,13 @@ static jf_impact beam_of(const jf_geometry *geometry)
     return jf_ray_to_pixel(geometry, &projection, geometry->beam, &beam) ? beam : (jf_impact){0};
 }
 
-jf_view jf_view_of(const jf_result *result)
+static double enough_spots(double step)
+{
+    return step == 0 ? MOST_SPOTS
+                     : fmin(fmax(SPOTS_A_DEGREE * fabs(step), LEAST_SPOTS), MOST_SPOTS);
+}
+
+jf_view jf_view_of(const jf_result *result, double step)
 {
     const jf_scalars *scalars = &result->scalars;
     const jf_experiment *experiment = result->experiment;
@@ -47,7 +54,7 @@ jf_view jf_view_of(const jf_result *result)
                      .across = jf_cross(axis, geometry.beam),
                      .beam = beam_of(&geometry),
                      .background = fmax(scalars->background, 0),
-                     .share = fmin(ENOUGH_SPOTS / spots, 1)};
+                     .share = fmin(enough_spots(step) / spots, 1)};
 }
 
 /* Squares are taken in one order that is spread over the detector, so frames share most of them.

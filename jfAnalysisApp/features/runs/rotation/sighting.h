@@ -28,7 +28,8 @@ typedef struct jf_view {
     double share; /* of its area that is looked at */
 } jf_view;
 
-jf_view jf_view_of(const jf_result *result);
+/* `step` is in degrees, or 0 if it is not known. */
+jf_view jf_view_of(const jf_result *result, double step);
 bool jf_is_in_view(const jf_view *view, const jf_spot *spot);
 bool jf_has_body(const jf_view *view, const jf_spot *spot);
 jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_step step);

@@ -166,8 +166,8 @@ static void begin_mates(jf_watch *watch, int64_t place, const jf_view *view,
 static void follow_crystal(jf_watch *watch, int64_t place, const jf_view *view,
                            const jf_result *result)
 {
-    jf_break broken = jf_continuity_end_frame(
-        &watch->continuity, place == watch->last_place + 1 && keeps_step(watch, place, result));
+    const bool follows = place == watch->last_place + 1 && keeps_step(watch, place, result);
+    jf_break broken = jf_continuity_end_frame(&watch->continuity, follows, view->share);
     if (jf_mates_are_missing(&watch->crystal.mates))
         broken = JF_PATTERN_JUMPS;
     const double turn = jf_orientation_follow(&watch->orientation, view, result);
@@ -204,7 +204,7 @@ int32_t jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result)
     move_on_to(watch, place);
     note_ice(watch, result);
     note_outage(watch, result);
-    const jf_view view = jf_view_of(result);
+    const jf_view view = jf_view_of(result, watch->step);
     begin_mates(watch, place, &view, result);
     const int32_t overloads = add_spots(watch, &view, result);
     add_exposure(watch, &view, result->window);

@@ -22,6 +22,9 @@ typedef struct mishaps {
     double inner_gain;               /* the logarithm of the innermost spots' gain by the end */
     uint32_t first_lost, lost;       /* frames in a row */
     uint32_t first_skipped, skipped; /* likewise, but the run goes on without a gap in its places */
+    double wander;                   /* pixels: the radius on which the pattern goes round */
+    bool is_sideways;                /* the axis runs down the detector, which nothing says */
+    double shadow;                   /* the share of the detector's width that it covers */
 } mishaps;
 
 static const mishaps none = {0};
@@ -53,12 +56,27 @@ static bool find_spot(const jf_geometry *geometry, const jf_true_spot *truth, jf
     return true;
 }
 
+/* `gain` is that of the innermost spots. */
+static void befall(const mishaps *own, const jf_model *model, uint32_t index, double gain,
+                   jf_true_spot *spot)
+{
+    const double angle = index * model->scan.step * JF_DEGREE;
+    const double x = spot->x + own->wander * cos(angle), y = spot->y + own->wander * sin(angle);
+    spot->x = own->is_sideways ? y : x;
+    spot->y = own->is_sideways ? x : y;
+    if (jf_inverse_d_squared(&model->geometry, spot->x, spot->y) < 1 / jf_square(INNER_D))
+        spot->counts *= gain;
+    if (own->shadow > 0 && spot->x < own->shadow * SIDE)
+        spot->counts = 0;
+}
+
 static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator *simulator,
-                      uint32_t index, int64_t place, double inner_gain, jf_random *random)
+                      uint32_t index, int64_t place, const mishaps *own, jf_random *random)
 {
     static jf_spot spots[MOST_SPOTS];
     static jf_result result;
     const jf_model *model = &jf_simulator_header(simulator)->model;
+    const double gain = exp(own->inner_gain * index / jf_simulator_series(simulator).frames);
     size_t count;
     jf_error error;
     jf_true_spot *truth = jf_simulator_spots(simulator, index, &count, &error);
@@ -71,8 +89,7 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
                          .window = {0, 0, SIDE, SIDE},
                          .sought_spots = true};
     for (size_t i = 0; i < count && result.scalars.spots < MOST_SPOTS; i++) {
-        if (jf_inverse_d_squared(&model->geometry, truth[i].x, truth[i].y) < 1 / jf_square(INNER_D))
-            truth[i].counts *= inner_gain;
+        befall(own, model, index, gain, &truth[i]);
         result.scalars.spots +=
             find_spot(&model->geometry, &truth[i], random, &spots[result.scalars.spots]);
     }
@@ -98,8 +115,7 @@ static jf_watch_state watch_sweep(const char *simulation, mishaps own, jf_random
     for (uint32_t index = 0, place = 0; index < frames; index++, place++) {
         index += index == own.first_skipped ? own.skipped : 0;
         if (!one_in(&random, 20) && index - own.first_lost >= own.lost)
-            add_frame(watch, finder, simulator, index, place, exp(own.inner_gain * index / frames),
-                      &random);
+            add_frame(watch, finder, simulator, index, place, &own, &random);
     }
     jf_watch_end(watch);
     jf_watch_state state;
@@ -248,6 +264,26 @@ static void test_mates(int round)
     }
 }
 
+/* Mates go missing for other reasons than a move. */
+static void test_missing_mates_are_no_move(int round)
+{
+    static const struct {
+        const char *name, *words;
+        mishaps mishaps;
+    } cases[] = {{"the crystal is off the axis", "", {.wander = 1}},
+                 {"the axis is not the usual one", "", {.is_sideways = true}},
+                 {"mates fall in a shadow", "", {.shadow = 0.45}},
+                 {"the beam centre is far out", "BeamXError=18 BeamYError=-12", {.lost = 0}}};
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        char words[JF_TEXT_SIZE];
+        snprintf(words, sizeof words,
+                 "CellA=58 CellB=66 CellC=75 ScanStep=1 Frames=180 DMin=3 Seed=%d %s", round + 1,
+                 cases[i].words);
+        const jf_watch_state state = watch_sweep(words, cases[i].mishaps, round_random(round));
+        testOk(!state.movement, "%s: %s", cases[i].name, state.message);
+    }
+}
+
 /* Wilson's intensities about a mean, of which those under 20 go unfound. */
 static jf_levels found_levels(double mean, int reflections, jf_random *random)
 {
@@ -285,20 +321,78 @@ static void test_levels(void)
     testOk(same.value > log(0.63), "a fifth fewer reflections, as by chance, are no fall to 63%%");
 }
 
+/* Pairs of weak Friedel mates, each on many frames, of which those over 20 counts are found. */
+static jf_levels sliced_levels(jf_random *random)
+{
+    jf_levels levels = {0};
+    double peak = 0;
+    for (int i = 0; i < 200; i++) {
+        peak = i % 2 ? peak : -30 * log(jf_random_uniform(random));
+        jf_trail_step step = JF_TRAIL_BEGINS;
+        for (int frame = -12; frame <= 12; frame++) {
+            const double mean = peak * exp(-jf_square(frame / 4.0) / 2);
+            const double counts = mean + noise(random, sqrt(mean));
+            if (counts > 20)
+                jf_levels_add(&levels, &(jf_sighting){step, .log_strength = (float)log(counts)});
+            step = counts > 20 ? JF_TRAIL_STAYS : step;
+        }
+    }
+    return levels;
+}
+
+static void test_error_of_fine_slices(void)
+{
+    enum { PAIRS = 400 };
+    jf_random random = round_random(0);
+    double squares = 0;
+    for (int i = 0; i < PAIRS; i++) {
+        const jf_levels first = sliced_levels(&random), second = sliced_levels(&random);
+        const int floor = jf_levels_floor(&first);
+        jf_levels kept = {0};
+        float frames[JF_LEVELS] = {0};
+        jf_levels_keep(&kept, (jf_exposed_levels){&first, 50, floor}, 0);
+        jf_levels_keep_frames(frames, (jf_exposed_levels){&first, 50, floor}, 0);
+        const jf_estimate change = jf_levels_compare((jf_past_levels){&kept, frames},
+                                                     (jf_exposed_levels){&second, 50, floor}, 0);
+        squares += jf_square(change.value / change.sigma);
+    }
+    const double scatter = sqrt(squares / PAIRS);
+    testOk(scatter > 0.7 && scatter < 1.1, "fine slices scatter by %.2f of their error", scatter);
+}
+
+/* A flash of the beam gives more spots, so less of the frame is looked at. */
+static void test_narrower_view_is_no_jump(void)
+{
+    jf_continuity continuity = {0};
+    int jumps = 0;
+    for (int frame = 0; frame < 20; frame++) {
+        const double view = frame == 19 ? 0.2 : 0.5;
+        for (int i = 0; i < 100; i++) {
+            const jf_trail_step step = i < 180 * view ? JF_TRAIL_STAYS : JF_TRAIL_BEGINS;
+            jf_continuity_add(&continuity, &(jf_sighting){step, .is_clear = true});
+        }
+        jumps += jf_continuity_end_frame(&continuity, frame > 0, view) != JF_UNBROKEN;
+    }
+    testOk(jumps == 0, "spots that go on out of view are not missed");
+}
+
 MAIN(test_watch)
 {
-    testPlan(rounds(3) + 6 * rounds(2) + 7);
+    testPlan(rounds(3) + 10 * rounds(2) + 9);
     for (int round = 0; round < rounds(3); round++)
         test_healthy_sweep(round);
     for (int round = 0; round < rounds(2); round++) {
         test_decay_at_low_resolution(round);
         test_decay_between_ice_rings(round);
         test_mates(round);
+        test_missing_mates_are_no_move(round);
     }
     test_shape_is_no_decay();
     test_unsure_decay_is_named();
     test_fading_in_time(60);
     test_fading_in_time(1000);
     test_levels();
+    test_narrower_view_is_no_jump();
+    test_error_of_fine_slices();
     return testDone();
 }
