@@ -36,6 +36,27 @@ static double enough_spots(double step)
                      : fmin(fmax(SPOTS_A_DEGREE * fabs(step), LEAST_SPOTS), MOST_SPOTS);
 }
 
+/* A weak spot's sum is too low, for its tails are not counted, and its peak too high, for it is the
+ * luckiest pixel. Either alone would make a change of volume look like one of B. */
+static float log_strength_of(const jf_spot *spot, double background)
+{
+    const double sum = (double)spot->intensity - background * spot->pixels;
+    return logf((float)(JF_MAX(sum, 1) * JF_MAX(spot->peak - background, 1))) / 2;
+}
+
+/* An overflow past an unknown cut-off weighs as much as the pixel type can hold, and a few such
+ * spots would outweigh all others. They are known only to be as strong as the rest. */
+static float most_log_strength(const jf_result *result, double background)
+{
+    const jf_spot *strongest = NULL;
+    for (int32_t i = 0; result->scalars.saturated > 0 && i < result->scalars.spots; i++) {
+        const jf_spot *spot = &result->spots[i];
+        if (!(spot->flags & JF_SPOT_SATURATED) && (!strongest || spot->peak > strongest->peak))
+            strongest = spot;
+    }
+    return strongest ? log_strength_of(strongest, background) : INFINITY;
+}
+
 jf_view jf_view_of(const jf_result *result, double step)
 {
     const jf_scalars *scalars = &result->scalars;
@@ -54,6 +75,7 @@ jf_view jf_view_of(const jf_result *result, double step)
                      .across = jf_cross(axis, geometry.beam),
                      .beam = beam_of(&geometry),
                      .background = fmax(scalars->background, 0),
+                     .most_log_strength = most_log_strength(result, fmax(scalars->background, 0)),
                      .share = fmin(enough_spots(step) / spots, 1)};
 }
 
@@ -81,14 +103,6 @@ static bool is_clear(float d)
     return clear;
 }
 
-/* A weak spot's sum is too low, for its tails are not counted, and its peak too high, for it is the
- * luckiest pixel. Either alone would make a change of volume look like one of B. */
-static float log_strength_of(const jf_spot *spot, double background)
-{
-    const double sum = (double)spot->intensity - background * spot->pixels;
-    return logf((float)(JF_MAX(sum, 1) * JF_MAX(spot->peak - background, 1))) / 2;
-}
-
 jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_step step)
 {
     const jf_geometry *geometry = &view->geometry;
@@ -96,16 +110,18 @@ jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_st
     const jf_vec3 s = jf_scale(jf_subtract(ray, geometry->beam), 1 / geometry->wavelength);
     const float inverse_d2 = (float)jf_dot(s, s);
     const jf_ice_nearness nearness = jf_spot_nearness(view->ice, spot);
-    return (jf_sighting){.step = step,
-                         .is_clear = (!view->has_geometry || is_clear(spot->d)) &&
-                                     nearness == JF_CLEAR_OF_ICE,
-                         .is_on_ice = nearness == JF_ON_ICE,
-                         .has_body = jf_has_body(view, spot),
-                         .could_match = view->has_given_lattice,
-                         .is_matched = spot->flags & JF_SPOT_MATCHED,
-                         .log_reach = logf(JF_MAX(inverse_d2, 1e-9F)),
-                         .inverse_d2 = inverse_d2,
-                         .along = (float)jf_dot(s, view->axis),
-                         .across = (float)jf_dot(s, view->across),
-                         .log_strength = log_strength_of(spot, view->background)};
+    const float strength = log_strength_of(spot, view->background);
+    return (jf_sighting){
+        .step = step,
+        .is_clear = (!view->has_geometry || is_clear(spot->d)) && nearness == JF_CLEAR_OF_ICE,
+        .is_on_ice = nearness == JF_ON_ICE,
+        .has_body = jf_has_body(view, spot),
+        .could_match = view->has_given_lattice,
+        .is_matched = spot->flags & JF_SPOT_MATCHED,
+        .log_reach = logf(JF_MAX(inverse_d2, 1e-9F)),
+        .inverse_d2 = inverse_d2,
+        .along = (float)jf_dot(s, view->axis),
+        .across = (float)jf_dot(s, view->across),
+        .log_strength =
+            spot->flags & JF_SPOT_SATURATED ? fminf(strength, view->most_log_strength) : strength};
 }

@@ -25,7 +25,8 @@ typedef struct jf_view {
     jf_vec3 axis, across; /* the rotation's, and the way in which it would turn the beam */
     jf_impact beam;
     double background;
-    double share; /* of its area that is looked at */
+    float most_log_strength; /* that a saturated spot is given */
+    double share;            /* of its area that is looked at */
 } jf_view;
 
 /* `step` is in degrees, or 0 if it is not known. */

@@ -249,6 +249,10 @@ static void test_overloads(pipeline_fixture *bench)
 {
     beamline_close(sweep(bench, "Frames=10 TrustedMax=300", "TrustedMax=300", OVERLOADS));
     beamline_close(sweep(bench, "Frames=10 Intensity=3e5 Overflow=AllOnes", "", OVERLOADS));
+    beamline_close(sweep(bench,
+                         "Frames=60 ScanStep=0.35 CellA=45 CellB=52 CellC=60 SpotWidth=0.43 "
+                         "Intensity=37000 DataType=UInt32 TrustedMax=10000 Overflow=AllOnes",
+                         "", OVERLOADS));
     beamline_close(
         sweep(bench, "Frames=10 HotCounts=1e5 TrustedMax=20000", "TrustedMax=20000", NONE));
 }
@@ -260,7 +264,7 @@ MAIN(test_rotation_monitor)
         test_fading_in_time,       test_helical_scan, test_no_diffraction,
         test_alarm_comes_and_goes, test_movement,     test_slip_from_predictions,
         test_dark_frame,           test_overloads};
-    testPlan(on_backends(rounds(2) + 42));
+    testPlan(on_backends(rounds(2) + 43));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
