@@ -185,7 +185,11 @@ static void note_first_errors(jf_pipeline *pipeline, const jf_needs *needs)
     if (!pipeline->maps.is_set[JF_MAP_LEARNING])
         return;
     const jf_pixel_map map = jf_pixel_maps_get(&pipeline->maps, JF_MAP_LEARNING);
-    jf_learner_note_first_errors(&pipeline->learner, pipeline->engine.backend, &map, settings);
+    jf_error cause;
+    if (!jf_learner_note_first_errors(&pipeline->learner, pipeline->engine.backend, &map, settings,
+                                      &cause))
+        jf_health_note_loss(pipeline->health, &cause,
+                            "Flagged pixels may pass for overflows at first");
 }
 
 bool jf_pipeline_update_learnt_mask(jf_pipeline *pipeline, const jf_needs *needs, jf_error *error)

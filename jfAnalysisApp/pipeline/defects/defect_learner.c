@@ -126,19 +126,20 @@ bool jf_learner_wants_first_errors(const jf_defect_learner *learner,
 }
 
 /* A whole word of errors is a gap, which shows by itself, or an outage, which may be over. */
-void jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
-                                  const jf_pixel_map *map, const jf_defect_settings *settings)
+bool jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
+                                  const jf_pixel_map *map, const jf_defect_settings *settings,
+                                  jf_error *error)
 {
     const jf_history history = {.pixels = learner->pixels};
     jf_defect_watch *errors = &learner->first_errors;
     jf_defect_verdicts verdicts;
-    jf_error ignored;
     learner->first_frames = learner->frames;
-    if (jf_defect_verdicts_make(&verdicts, backend, map, settings, &history, &ignored) &&
-        jf_defect_verdicts_watch(&verdicts, settings, errors, &ignored))
-        for (uint32_t i = 0; i < errors->count; i++)
-            errors->words[i].released = errors->words[i].error == UINT32_MAX ? UINT32_MAX : 0;
+    const bool ok = jf_defect_verdicts_make(&verdicts, backend, map, settings, &history, error) &&
+                    jf_defect_verdicts_watch(&verdicts, settings, errors, error);
+    for (uint32_t i = 0; ok && i < errors->count; i++)
+        errors->words[i].released = errors->words[i].error == UINT32_MAX ? UINT32_MAX : 0;
     jf_defect_verdicts_free(&verdicts);
+    return ok;
 }
 
 bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_settings *settings,

@@ -67,8 +67,9 @@ bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf
 bool jf_learner_wants_first_errors(const jf_defect_learner *learner,
                                    const jf_defect_settings *settings);
 /* It draws no verdict. If it fails, the flagged pixels wait for theirs. */
-void jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
-                                  const jf_pixel_map *map, const jf_defect_settings *settings);
+bool jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
+                                  const jf_pixel_map *map, const jf_defect_settings *settings,
+                                  jf_error *error);
 /* Verdicts give way only to as many frames as made them, or to a block's. */
 bool jf_learner_wants_fold(const jf_defect_learner *learner, const jf_defect_settings *settings,
                            uint64_t total);
