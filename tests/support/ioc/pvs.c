@@ -28,24 +28,24 @@ static void await_answer(int status, const char *name)
             "does not answer");
 }
 
-static bool connect_within(const char *full_name, double seconds, chid *channel)
-{
-    if (ca_create_channel(full_name, NULL, NULL, 0, channel) != ECA_NORMAL)
-        return false;
-    if (ca_pend_io(seconds) == ECA_NORMAL)
-        return true;
-    ca_clear_channel(*channel);
-    return false;
-}
-
-/* A new search starts at once, where an old one backs off while the IOC boots. */
+/* A new search starts at once, where an old one backs off while the IOC boots. The old ones are
+ * kept until one has connected: to clear a circuit's only channel closes it, and libca ignores a
+ * server whose circuit is closing. */
 void pv_open(void)
 {
-    const double deadline = jf_now() + ANSWER_SECONDS;
+    enum { MOST_SEARCHES = 300 };
+    chid searches[MOST_SEARCHES];
+    int count = 0;
     ca_context_create(ca_enable_preemptive_callback);
-    while (!connect_within("JF:Ana1:Status_RBV", 0.2, &channels[0]))
-        require(jf_now() < deadline, "the IOC", "does not start");
+    do
+        require(count < MOST_SEARCHES && ca_create_channel("JF:Ana1:Status_RBV", NULL, NULL, 0,
+                                                           &searches[count++]) == ECA_NORMAL,
+                "the IOC", "does not start");
+    while (ca_pend_io(ANSWER_SECONDS / MOST_SEARCHES) != ECA_NORMAL);
+    channels[0] = searches[--count];
     channel_count = 1;
+    while (count > 0)
+        ca_clear_channel(searches[--count]);
 }
 
 void pv_close(void)
@@ -63,7 +63,9 @@ static chid channel_for(const char *name)
         if (strcmp(ca_name(channels[i]), full_name) == 0)
             return channels[i];
     require(channel_count < MOST_CHANNELS &&
-                connect_within(full_name, ANSWER_SECONDS, &channels[channel_count]),
+                ca_create_channel(full_name, NULL, NULL, 0, &channels[channel_count]) ==
+                    ECA_NORMAL &&
+                ca_pend_io(ANSWER_SECONDS) == ECA_NORMAL,
             name, "does not connect");
     return channels[channel_count++];
 }
