@@ -24,6 +24,7 @@ typedef struct jf_verdict_rule {
 } jf_verdict_rule;
 
 enum { JF_VERDICT_BITS = 3 };
+enum { JF_SHARP_CORE_WIDTH = 4 }; /* the most pixels across what a very sharp spot overflows */
 
 /* The verdicts on the 32 pixels of a bitmap word: bits[i] holds bit i of each. They stay packed,
  * since there can be millions: every pixel of a gap that has no mask. */
@@ -211,6 +212,13 @@ JF_SHARED bool jf_outlasts_spots(const jf_verdict_rule *rule, const jf_learnt *l
            (rule->swept ? rule->spill_limit > 1. / 16 : rule->changed && !jf_has_sharp_spots(rule));
 }
 
+/* A dead pixel hides what spills into it, and cancels the spill of the other sides. */
+JF_SHARED bool jf_has_dark_side(const jf_outline *outline)
+{
+    const double *side = outline->side;
+    return fmin(fmin(side[0], side[1]), fmin(side[2], side[3])) < -JF_SPILL_NOISES * outline->noise;
+}
+
 /* A very sharp spot is isolated too, but some of it spills over a side of its pixel. Where the
  * scene has such spots, a pixel must be shown to spill less than any of them, and two opposite
  * sides are enough for that. In a sweep, passing spots often add to the other two. */
@@ -225,6 +233,7 @@ JF_SHARED bool jf_may_be_sharp_spot(const jf_verdict_rule *rule, const jf_learnt
         !jf_spills_both_ways(&outline, 0))
         return false;
     return outline.spills || outline.touches_error ||
+           (jf_has_sharp_spots(rule) && jf_has_dark_side(&outline)) ||
            outline.sides < (jf_has_sharp_spots(rule) ? JF_SIDES - 1 : JF_SIDES / 2) ||
            !(outline.spill + JF_SPILL_NOISES * outline.noise <
              fmin(rule->spill_limit, 0.5) * outline.height);
@@ -266,11 +275,25 @@ JF_SHARED bool jf_is_near_overflow(const jf_verdict_rule *rule, const jf_learnt 
              jf_mean_of(learnt, index) >= 16 * rule->overflow_wing));
 }
 
+/* A very sharp spot can fall to the background within one pixel of its core. It is then bright only
+ * at a corner; or nowhere, and looks like flagged pixels that touch until the scene changes. */
+JF_SHARED bool jf_may_be_sharp_core(const jf_verdict_rule *rule, const jf_learnt *learnt,
+                                    jf_pixel own)
+{
+    for (uint32_t corner = 0; corner < 4; corner++) {
+        const jf_pixel at = {own.x + corner % 2 * 2 - 1, own.y + corner / 2 * 2 - 1};
+        if (jf_is_near_overflow(rule, learnt, at))
+            return true;
+    }
+    return rule->overflow_wing < INFINITY && !rule->changed && jf_has_sharp_spots(rule);
+}
+
 /* The sums hold an overflow as an error. A spot that stands still overflows on every frame, but the
  * first pixel past its core is bright. */
 JF_SHARED bool jf_may_be_standing_overflow(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                            jf_pixel own)
 {
+    int widths[2] = {1, 1}; /* of the unreadable pixels, along its row and its column */
     for (int side = 0; side < JF_SIDES; side++) {
         jf_pixel at = own;
         for (int steps = 0; steps < JF_GAP_REACH && at.x < learnt->width && at.y < learnt->height;
@@ -279,9 +302,11 @@ JF_SHARED bool jf_may_be_standing_overflow(const jf_verdict_rule *rule, const jf
                 return true;
             if (!jf_is_mostly_unreadable(rule, learnt, at.x, at.y))
                 break;
+            widths[side / 2] += steps > 0;
         }
     }
-    return false;
+    const int width = JF_MIN(widths[0], widths[1]);
+    return width > 1 && width <= JF_SHARP_CORE_WIDTH && jf_may_be_sharp_core(rule, learnt, own);
 }
 
 /* Whole rows that are often read have had an outage, which may well be over. */

@@ -134,10 +134,13 @@ static bool is_no_sharp_spot(const court *trial, size_t pixel)
     const bool has_clean_axis =
         outline.sides == 4 && (beside[0] + beside[1] <= outline.height / 100 ||
                                beside[2] + beside[3] <= outline.height / 100);
+    bool hides_spill = false;
+    for (int side = 0; side < 4; side++)
+        hides_spill |= trial->spill_limit < 1 && beside[side] < -7 * outline.noise;
     return (trial->history.swept && trial->spill_limit >= 0.125 && is_steady(trial, pixel)) ||
            (trial->history.swept && share_lit(trial, pixel) == 1 && has_clean_axis) ||
            outlasts_broad_spots(trial, pixel) ||
-           (!outline.spills && !outline.touches_error &&
+           (!outline.spills && !outline.touches_error && !hides_spill &&
             outline.sides >= (trial->spill_limit < 1 ? 3 : 2) &&
             outline.spill + 7 * outline.noise < limit * outline.height);
 }
@@ -195,6 +198,30 @@ static bool had_outage(const court *trial, size_t pixel)
                            (long)pixel / width);
 }
 
+static long unreadable_run(const court *trial, long x, long y, long dx, long dy)
+{
+    long run = 0;
+    for (; x >= 0 && y >= 0 && x < trial->image.width && y < trial->image.height &&
+           is_mostly_error(trial, (size_t)(y * trial->image.width + x));
+         x += dx, y += dy)
+        run++;
+    return run;
+}
+
+static bool is_in_sharp_core(const court *trial, long x, long y)
+{
+    const long across = unreadable_run(trial, x, y, 1, 0) + unreadable_run(trial, x - 1, y, -1, 0);
+    const long down = unreadable_run(trial, x, y, 0, 1) + unreadable_run(trial, x, y - 1, 0, -1);
+    if (across < 2 || down < 2 || (across > 4 && down > 4))
+        return false;
+    for (long row = y - 1; row <= y + 1; row += 2)
+        for (long column = x - 1; column <= x + 1; column += 2)
+            if (!isnan(plain_mean_at(&trial->image, column, row)) &&
+                is_bright(trial, (size_t)(row * trial->image.width + column)))
+                return true;
+    return trial->history.may_overflow && !has_changed(trial) && trial->spill_limit < 1;
+}
+
 static bool is_in_standing_spot(const court *trial, size_t pixel)
 {
     const plain_means *image = &trial->image;
@@ -211,7 +238,7 @@ static bool is_in_standing_spot(const court *trial, size_t pixel)
             !is_mostly_error(trial, other) || ++steps == 61)
             side++, steps = 0;
     }
-    return false;
+    return is_in_sharp_core(trial, x, y);
 }
 
 /* The cell's Λ, or the median of its ring's if that is less. */

@@ -253,14 +253,66 @@ static void test_unknown_cutoff(pipeline_fixture *bench)
           masked);
 }
 
+/* Each frame has a block of 2 x 2 flagged pixels, one of 5 x 5, and a cross that overflows and is
+ * bright only between its arms. */
+static void check_cores(pipeline_fixture *bench, const char *sample, int flagged)
+{
+    char settings[JF_TEXT_SIZE];
+    plain_learner learner = {0};
+    snprintf(settings, sizeof settings,
+             "HotPixels=0 DeadPixels=0 ErrorPixels=0 TrustedMax=2000 Overflow=AllOnes %s", sample);
+    start(bench, settings);
+    bench->config.input.trusted_max = 0;
+    for (uint32_t index = 0; index < FRAMES / 2; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        frame_fill(frame, (jf_window){3, 3, 2, 2}, UINT16_MAX);
+        frame_fill(frame, (jf_window){12, 3, 5, 5}, UINT16_MAX);
+        frame_fill(frame, (jf_window){3, 12, 3, 3}, 400);
+        frame_fill(frame, (jf_window){3, 13, 3, 1}, UINT16_MAX);
+        frame_fill(frame, (jf_window){4, 12, 1, 3}, UINT16_MAX);
+        pipeline_analyse(bench, frame);
+        learner_add(&learner, bench, frame);
+    }
+    const bool agrees = verdicts_agree(bench, &learner, NULL);
+    const int errors = pipeline_state(bench).defects.error;
+    check(bench, agrees && errors == flagged, "%s: %d pixels are errors, of %d that can be told",
+          sample, errors, flagged);
+    learner_free(&learner);
+}
+
+static void test_sharp_cores(pipeline_fixture *bench)
+{
+    check_cores(bench, "Mode=Blank", 25 + 4);
+    check_cores(bench, "Mode=Serial SpotWidth=0.27 Intensity=3000", 25 + 4);
+    check_cores(bench, "Mode=Still SpotWidth=0.27 Intensity=100000 Mosaicity=0.3", 25);
+}
+
+static void test_spot_beside_dead_pixel(pipeline_fixture *bench)
+{
+    start(bench, "Mode=Still SpotWidth=0.29 Background=30 SolventRing=0 Intensity=30000");
+    for (uint32_t index = 0; index < FRAMES / 2; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        frame_fill(frame, (jf_window){5, 5, 1, 1}, 100);
+        frame_fill(frame, (jf_window){5, 4, 1, 1}, 0);
+        pipeline_analyse(bench, frame);
+    }
+    size_t count;
+    bool is_masked = false;
+    jf_defect *defects = pipeline_verdicts(bench, true, &count);
+    for (size_t i = 0; i < count; i++)
+        is_masked |= defects[i].x == 5 && defects[i].y == 5;
+    check(bench, !is_masked, "a sharp spot that spills into a dead pixel has no verdict");
+    free(defects);
+}
+
 MAIN(test_sound_pixels)
 {
     static pipeline_test *const tests[] = {
-        test_scenes,    test_unknown_cutoff,   test_touching_hot_pixels,
-        test_outage,    test_short_outage,     test_recovery,
-        test_loops,     test_faint_background, test_thin_shadows,
-        test_faint_dots};
-    testPlan(on_backends(JF_COUNT(scenes) + 16));
+        test_scenes,     test_unknown_cutoff,   test_touching_hot_pixels,
+        test_outage,     test_short_outage,     test_recovery,
+        test_loops,      test_faint_background, test_thin_shadows,
+        test_faint_dots, test_sharp_cores,      test_spot_beside_dead_pixel};
+    testPlan(on_backends(JF_COUNT(scenes) + 20));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
