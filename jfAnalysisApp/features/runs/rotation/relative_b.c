@@ -34,6 +34,7 @@ void jf_relative_b_add(jf_relative_b *shells, const jf_sighting *sighting)
     jf_b_ring *ring = &shells->rings[(int)JF_MIN(JF_MAX(rings, 0), JF_B_RINGS - 1)];
     jf_b_arc *arc = &ring->arcs[(4 * along > all) + (4 * along > 3 * all) + 3 * (skew > 0)];
     jf_levels_add(&arc->open, sighting);
+    arc->sides.open[sighting->along > 0] += jf_is_new_reflection(sighting);
     arc->levers[JF_THINNING]++;
     arc->levers[JF_B_SKEW] += skew;
     arc->levers[JF_B_ALONG] += along / 2;
@@ -71,8 +72,22 @@ static void join(jf_b_arc *cell, const jf_b_arc *arc)
 {
     jf_levels_join(&cell->past, &arc->past);
     jf_levels_join(&cell->open, &arc->open);
+    for (int side = 0; side < 2; side++) {
+        cell->sides.open[side] += arc->sides.open[side];
+        cell->sides.usual[side] += arc->sides.usual[side];
+    }
     for (int term = 0; term < JF_B_TERMS; term++)
         cell->levers[term] += arc->levers[term];
+}
+
+static void find_shadows(jf_relative_b *shells)
+{
+    for (int sector = 0; sector < JF_B_SECTORS; sector++) {
+        jf_sides sides[JF_B_SHELLS];
+        for (int shell = 0; shell < JF_B_SHELLS; shell++)
+            sides[shell] = shells->cells[shell * JF_B_SECTORS + sector].sides;
+        shells->shadows[sector] = jf_sides_find_shadow(sides, JF_B_SHELLS);
+    }
 }
 
 static void gather_cells(jf_relative_b *shells)
@@ -90,11 +105,20 @@ static void gather_cells(jf_relative_b *shells)
         jf_levels_join(&all, &cell->open);
     }
     shells->floor = jf_levels_floor(&all);
+    find_shadows(shells);
 }
 
-static jf_exposed_levels exposed(const jf_relative_b *shells, const jf_b_arc *arc)
+static bool has_shadow(const jf_relative_b *shells, int cell)
 {
-    return (jf_exposed_levels){&arc->open, shells->frames, shells->floor};
+    return cell / JF_B_SECTORS >= shells->shadows[cell % JF_B_SECTORS].first;
+}
+
+/* The open spots of a cell, or of one of its arcs. */
+static jf_exposed_levels exposed(const jf_relative_b *shells, int cell, const jf_b_arc *arc)
+{
+    const jf_moved_shadow *shadow = &shells->shadows[cell % JF_B_SECTORS];
+    const double frames = shells->frames * (has_shadow(shells, cell) ? shadow->exposure : 1);
+    return (jf_exposed_levels){&arc->open, frames, shells->floor};
 }
 
 /* Of a cell's log intensity, by the latest terms. */
@@ -126,7 +150,7 @@ static bool compare(const jf_relative_b *shells, equations sums)
             continue;
         const jf_estimate change =
             jf_levels_compare((jf_past_levels){&cell->past, shells->past_frames[i]},
-                              exposed(shells, cell), change_of(shells, i));
+                              exposed(shells, i, cell), change_of(shells, i));
         if (isinf(change.sigma))
             continue;
         const double shape = i < JF_B_SECTORS ? jf_square(shape_sigma) : 0;
@@ -184,17 +208,25 @@ static jf_b_rise measure(jf_relative_b *shells)
     return rise_of(sums, before);
 }
 
+static void keep_arc(const jf_relative_b *shells, int cell, jf_b_arc *arc, double change)
+{
+    jf_levels_keep(&arc->past, exposed(shells, cell, arc), change);
+    if (!has_shadow(shells, cell))
+        for (int side = 0; side < 2; side++)
+            arc->sides.usual[side] += arc->sides.open[side];
+}
+
 static void add_to_past(jf_relative_b *shells)
 {
     for (int cell = 0; cell < JF_B_CELLS; cell++) {
         const double change = change_of(shells, cell);
         jf_b_ring *rings = &shells->rings[cell / JF_B_SECTORS * JF_RINGS_A_SHELL];
-        jf_levels_keep_frames(shells->past_frames[cell], exposed(shells, &shells->cells[cell]),
-                              change);
+        jf_levels_keep_frames(shells->past_frames[cell],
+                              exposed(shells, cell, &shells->cells[cell]), change);
         for (jf_b_ring *ring = rings; ring < rings + JF_RINGS_A_SHELL; ring++) {
             jf_b_arc *arc = &ring->arcs[cell % JF_B_SECTORS];
             if (arc->open.spots > 0)
-                jf_levels_keep(&arc->past, exposed(shells, arc), change);
+                keep_arc(shells, cell, arc, change);
         }
     }
     shells->has_past = true;
@@ -205,8 +237,10 @@ static void open_stretch(jf_relative_b *shells)
     shells->frames = shells->reflections = 0;
     for (jf_b_ring *ring = shells->rings; ring < shells->rings + JF_B_RINGS; ring++)
         for (jf_b_arc *arc = ring->arcs; arc < ring->arcs + JF_B_SECTORS; arc++)
-            if (arc->open.spots > 0)
+            if (arc->open.spots > 0) {
                 arc->open = (jf_levels){0};
+                arc->sides.open[0] = arc->sides.open[1] = 0;
+            }
 }
 
 /* The first stretch is compared with itself, which gives the errors of its rises of 0. */

@@ -8,6 +8,7 @@
 #define JF_FEATURES_RUNS_ROTATION_RELATIVE_B_H
 
 #include "features/runs/rotation/levels.h"
+#include "features/runs/rotation/sides.h"
 
 enum { JF_B_SHELLS = 16, JF_B_SECTORS = 6, JF_RINGS_A_SHELL = 8 };
 enum { JF_B_RINGS = JF_B_SHELLS * JF_RINGS_A_SHELL };
@@ -17,9 +18,10 @@ enum { JF_B_CELLS = JF_B_SHELLS * JF_B_SECTORS };
  * skew makes two opposite quarters of the detector weaker than the others. */
 enum { JF_THINNING, JF_B_SKEW, JF_B_ALONG, JF_B_ACROSS, JF_B_TERMS };
 
-/* One sector of a ring. */
+/* One sector of a ring, with the one opposite. */
 typedef struct jf_b_arc {
     jf_levels past, open;
+    jf_sides sides;
     double levers[JF_B_TERMS]; /* the fall for each unit of a term, summed over all the spots */
 } jf_b_arc;
 
@@ -37,6 +39,7 @@ typedef struct jf_relative_b {
     /* The sectors of the shells, without their ice and with mean levers; and their spots' floor. */
     jf_b_arc cells[JF_B_CELLS];
     int floor;
+    jf_moved_shadow shadows[JF_B_SECTORS]; /* in the open stretch */
     float past_frames[JF_B_CELLS][JF_LEVELS];
 } jf_relative_b;
 

@@ -25,6 +25,7 @@ typedef struct mishaps {
     double wander;                   /* pixels: the radius on which the pattern goes round */
     bool is_sideways;                /* the axis runs down the detector, which nothing says */
     double shadow;                   /* the share of the detector's width that it covers */
+    double shadow_growth;            /* the share that it gains by the end */
 } mishaps;
 
 static const mishaps none = {0};
@@ -56,8 +57,8 @@ static bool find_spot(const jf_geometry *geometry, const jf_true_spot *truth, jf
     return true;
 }
 
-/* `gain` is that of the innermost spots. */
-static void befall(const mishaps *own, const jf_model *model, uint32_t index, double gain,
+/* `progress` is the share of the sweep that is done. */
+static void befall(const mishaps *own, const jf_model *model, uint32_t index, double progress,
                    jf_true_spot *spot)
 {
     const double angle = index * model->scan.step * JF_DEGREE;
@@ -65,8 +66,9 @@ static void befall(const mishaps *own, const jf_model *model, uint32_t index, do
     spot->x = own->is_sideways ? y : x;
     spot->y = own->is_sideways ? x : y;
     if (jf_inverse_d_squared(&model->geometry, spot->x, spot->y) < 1 / jf_square(INNER_D))
-        spot->counts *= gain;
-    if (own->shadow > 0 && spot->x < own->shadow * SIDE)
+        spot->counts *= exp(own->inner_gain * progress);
+    const double shadow = own->shadow + own->shadow_growth * progress;
+    if (shadow > 0 && spot->x < shadow * SIDE)
         spot->counts = 0;
 }
 
@@ -76,7 +78,7 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
     static jf_spot spots[MOST_SPOTS];
     static jf_result result;
     const jf_model *model = &jf_simulator_header(simulator)->model;
-    const double gain = exp(own->inner_gain * index / jf_simulator_series(simulator).frames);
+    const double progress = (double)index / jf_simulator_series(simulator).frames;
     size_t count;
     jf_error error;
     jf_true_spot *truth = jf_simulator_spots(simulator, index, &count, &error);
@@ -89,7 +91,7 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
                          .window = {0, 0, SIDE, SIDE},
                          .sought_spots = true};
     for (size_t i = 0; i < count && result.scalars.spots < MOST_SPOTS; i++) {
-        befall(own, model, index, gain, &truth[i]);
+        befall(own, model, index, progress, &truth[i]);
         result.scalars.spots +=
             find_spot(&model->geometry, &truth[i], random, &spots[result.scalars.spots]);
     }
@@ -199,6 +201,29 @@ static void test_decay_between_ice_rings(int round)
              round + 1, 2 - round % 5);
     const jf_watch_state state = watch_sweep(words, none, round_random(round));
     testOk(state.decays && !state.drifts && !state.movement, "%s: %s", words, state.message);
+}
+
+/* A shadow that moves in takes the outer spots first, as decay does, but on one side only. */
+static void test_moving_shadow(int round)
+{
+    static const struct {
+        double rise;
+        mishaps mishaps;
+    } cases[] = {{0, {.shadow_growth = 0.4}},
+                 {30, {.shadow_growth = 0.4}},
+                 {30, {.shadow = 0.4, .shadow_growth = -0.4}}};
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        char words[JF_TEXT_SIZE];
+        const double rise = cases[i].rise;
+        snprintf(words, sizeof words,
+                 "CellA=70 CellB=80 CellC=90 ScanStep=1 Frames=90 DMin=3 Seed=%d DecayRate=%.3f",
+                 round + 1, rise / 90);
+        const jf_watch_state state = watch_sweep(words, cases[i].mishaps, round_random(round));
+        testOk(state.decays == (rise > 0) && fabs(state.b_rise - rise) < 12,
+               "a shadow moves %s, and a rise of %.0f is measured as %.1f: %s",
+               cases[i].mishaps.shadow_growth > 0 ? "in" : "out", rise, state.b_rise,
+               state.message);
+    }
 }
 
 static void test_unsure_decay_is_named(void)
@@ -378,12 +403,13 @@ static void test_narrower_view_is_no_jump(void)
 
 MAIN(test_watch)
 {
-    testPlan(rounds(3) + 10 * rounds(2) + 9);
+    testPlan(rounds(3) + 13 * rounds(2) + 9);
     for (int round = 0; round < rounds(3); round++)
         test_healthy_sweep(round);
     for (int round = 0; round < rounds(2); round++) {
         test_decay_at_low_resolution(round);
         test_decay_between_ice_rings(round);
+        test_moving_shadow(round);
         test_mates(round);
         test_missing_mates_are_no_move(round);
     }
