@@ -6,6 +6,11 @@
 #include "index/lattice_score.h"
 #include "index/vectors.h"
 
+enum { JF_LEAST_SEARCHED = 6 };
+/* The share of the spots searched with which a lattice of any cell ends the search. One that has
+ * only an axis or two right can have half of them. */
+#define JF_CONVINCING_SHARE_OF_ANY 0.7
+
 /* A cell to look for. */
 typedef struct jf_target {
     jf_basis axes, reduced;
@@ -41,8 +46,10 @@ typedef struct jf_lattice_search {
 
 /* False only if memory or the GPU fails. */
 bool jf_search_lattice(jf_lattice_search *search, jf_error *error);
-/* Its first step, which only looks for a fit among `fitted`. */
+/* passes.c: its first step, which only looks for a fit among `fitted`. */
 bool jf_make_passes(jf_lattice_search *search, jf_error *error);
+bool jf_is_convincing(const jf_lattice_search *search, const jf_chosen *spots);
+double jf_degrees_covered(const jf_lattice_search *search);
 /* tilted_search.c: its second, for a still whose fit is loose or has a large tilt. */
 bool jf_search_at_tilts(jf_lattice_search *search, jf_error *error);
 

@@ -8,8 +8,8 @@
 #include "io/expt.h"
 #include "io/jungfrau_files.h"
 #include "io/strip_files.h"
-#include "sim/internal.h"
 #include "model/photon_energy.h"
+#include "sim/internal.h"
 
 typedef jf_raw_sim_settings own_settings;
 

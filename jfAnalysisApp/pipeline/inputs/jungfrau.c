@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "io/jungfrau_files.h"
-#include "model/readout.h"
 #include "model/photon_energy.h"
+#include "model/readout.h"
 
 /* One run of dark frames. */
 typedef struct pedestal_run {
