@@ -214,16 +214,12 @@ void jf_pipeline_plan_learning(jf_pipeline *pipeline, jf_slot *own,
 {
     jf_defect_learner *learner = &pipeline->learner;
     jf_job *job = &own->job;
-    if (jf_learner_is_of(learner, jf_window_of(&job->frame)))
+    if (job->learns || jf_learner_is_of(learner, jf_window_of(&job->frame)))
         job->learnt = jf_watch_list_of(&learner->watch);
     own->result.scalars.defects = jf_learner_counts(learner);
     if (!job->learns)
         return;
     job->watches = job->learnt.count > 0;
-    if (!learner->watch.words) {
-        job->learnt = jf_watch_list_of(&learner->first_errors);
-        job->learnt.version *= -1; /* a back end must not take it for the mask's */
-    }
     own->serial = pipeline->watched_frames += job->watches;
     /* Hashed even under HotLearnRepeats=Yes, so that a benchmark's frames cost what others do. */
     job->learns = !jf_is_played_again(&learner->repeats, &job->input, pipeline->engine.pool) ||

@@ -12,13 +12,16 @@ void jf_learner_reset(jf_defect_learner *learner)
 {
     jf_defect_verdicts_free(&learner->verdicts);
     jf_watch_free(&learner->watch);
-    jf_watch_free(&learner->first_errors);
     free(learner->mask.words);
     free(learner->block_tiles.data);
     *learner = (jf_defect_learner){.verdicts_version = learner->verdicts_version + 1,
                                    .watch = learner->watch,
-                                   .first_errors = learner->first_errors,
                                    .mask_version = learner->mask_version + 1};
+}
+
+static bool has_mask(const jf_defect_learner *learner)
+{
+    return learner->mask.words != NULL;
 }
 
 bool jf_learner_is_of(const jf_defect_learner *learner, jf_window window)
@@ -30,7 +33,6 @@ void jf_learner_restart(jf_defect_learner *learner, jf_window window)
 {
     if (!jf_learner_is_of(learner, window))
         jf_learner_reset(learner);
-    jf_watch_free(&learner->first_errors);
     learner->frames = learner->first_frames = learner->block_frames = learner->repeats.count = 0;
     learner->has_block = learner->unreviewed = learner->is_folded = learner->has_lost_sums = false;
 }
@@ -122,22 +124,28 @@ bool jf_learner_wants_first_errors(const jf_defect_learner *learner,
     const uint64_t frames = learner->frames;
     return frames <= MOST_FIRST_FRAMES && frames > learner->first_frames &&
            (frames & (frames - 1)) == 0 && learner->pixels.overflows &&
-           settings->apply_automatically && !learner->watch.words;
+           settings->apply_automatically && !has_mask(learner);
 }
 
 /* A whole word of errors is a gap, which shows by itself, or an outage, which may be over. */
+static void drop_whole_words(jf_defect_verdicts *verdicts)
+{
+    for (jf_verdict_word *word = verdicts->found; word < verdicts->found + verdicts->count; word++)
+        if (jf_judged_pixels(word) == UINT32_MAX)
+            *word = (jf_verdict_word){.place = word->place};
+}
+
 bool jf_learner_note_first_errors(jf_defect_learner *learner, jf_backend *backend,
                                   const jf_pixel_map *map, const jf_defect_settings *settings,
                                   jf_error *error)
 {
     const jf_history history = {.pixels = learner->pixels};
-    jf_defect_watch *errors = &learner->first_errors;
     jf_defect_verdicts verdicts;
     learner->first_frames = learner->frames;
-    const bool ok = jf_defect_verdicts_make(&verdicts, backend, map, settings, &history, error) &&
-                    jf_defect_verdicts_watch(&verdicts, settings, errors, error);
-    for (uint32_t i = 0; ok && i < errors->count; i++)
-        errors->words[i].released = errors->words[i].error == UINT32_MAX ? UINT32_MAX : 0;
+    if (!jf_defect_verdicts_make(&verdicts, backend, map, settings, &history, error))
+        return false;
+    drop_whole_words(&verdicts);
+    const bool ok = jf_defect_verdicts_watch(&verdicts, settings, &learner->watch, error);
     jf_defect_verdicts_free(&verdicts);
     return ok;
 }
@@ -204,8 +212,8 @@ bool jf_learner_read_mean(const jf_defect_learner *learner, jf_backend *backend,
 bool jf_learner_masks_other_kinds(const jf_defect_learner *learner,
                                   const jf_defect_settings *settings)
 {
-    return learner->mask.words && (learner->applied_intermittent != settings->mask_intermittent ||
-                                   learner->applied_patches != settings->mask_patches);
+    return has_mask(learner) && (learner->applied_intermittent != settings->mask_intermittent ||
+                                 learner->applied_patches != settings->mask_patches);
 }
 
 static bool renew_mask(jf_defect_learner *learner, jf_error *error)
@@ -231,18 +239,25 @@ static bool renew_mask(jf_defect_learner *learner, jf_error *error)
     return true;
 }
 
-bool jf_learner_release(jf_defect_learner *learner, jf_error *error)
+static void settle_watch(jf_defect_learner *learner)
 {
     jf_watch_settle(&learner->watch);
     learner->verdicts_version += jf_defect_verdicts_withdraw(&learner->verdicts, &learner->watch);
-    return !learner->watch.words || renew_mask(learner, error);
+}
+
+bool jf_learner_release(jf_defect_learner *learner, jf_error *error)
+{
+    settle_watch(learner);
+    return !has_mask(learner) || renew_mask(learner, error);
 }
 
 bool jf_learner_apply(jf_defect_learner *learner, const jf_defect_settings *settings,
                       jf_error *error)
 {
-    if (!jf_defect_verdicts_watch(&learner->verdicts, settings, &learner->watch, error) ||
-        !jf_learner_release(learner, error))
+    if (!jf_defect_verdicts_watch(&learner->verdicts, settings, &learner->watch, error))
+        return false;
+    settle_watch(learner);
+    if (!renew_mask(learner, error))
         return false;
     learner->applied_intermittent = settings->mask_intermittent;
     learner->applied_patches = settings->mask_patches;
@@ -267,7 +282,7 @@ jf_defect *jf_learner_list(const jf_defect_learner *learner, size_t limit, size_
         const uint32_t x = list[i].x - window.x, y = list[i].y - window.y;
         const jf_watched_word *word =
             jf_watched_at(&masked, y * jf_bitmap_pitch(window.width) + x / 32);
-        list[i].masked = word && jf_masked_pixels(word) >> x % 32 & 1;
+        list[i].masked = has_mask(learner) && word && jf_masked_pixels(word) >> x % 32 & 1;
     }
     return list;
 }

@@ -33,13 +33,12 @@ typedef struct jf_defect_learner {
     jf_defect_verdicts verdicts;
     bool is_folded; /* the verdicts also rest on sums from elsewhere */
     int32_t verdicts_version;
-    jf_defect_watch watch; /* the learnt mask */
-    int32_t masked;        /* its pixels */
-    int32_t releases;      /* since the last review */
-    /* The errors of the first few frames, which are no overflows. They stand in for a mask until
-     * there is one. */
-    jf_defect_watch first_errors;
+    /* The learnt mask. Until there is one it has the errors of the first few frames, which mask
+     * nothing but are no overflows. */
+    jf_defect_watch watch;
     uint64_t first_frames; /* those frames */
+    int32_t masked;        /* the mask's pixels */
+    int32_t releases;      /* since the last review */
     /* What the stages must be told of it. An error shows on every frame by itself, so it is left
      * out, and counts from the first frame on which it reads again. */
     jf_learnt_mask mask;
