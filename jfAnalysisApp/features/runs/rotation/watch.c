@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "features/runs/rotation/overloads.h"
+
 static const double assumed_step = 0.1, outage_share = 0.1;
 /* Å. Further out, anisotropy moves the intensity as much as a change of volume does. */
 static const double inner_d = 3;
@@ -101,13 +103,6 @@ static void add_bragg_spot(jf_watch *watch, const jf_sighting *sighting)
     jf_continuity_add(&watch->continuity, sighting);
 }
 
-/* An overflow may be so great that its spot looks like one pixel. */
-static bool is_overloaded(const jf_watch *watch, const jf_view *view, const jf_spot *spot)
-{
-    return spot->flags & JF_SPOT_SATURATED && jf_spot_nearness(view->ice, spot) != JF_ON_ICE &&
-           jf_is_in_bragg_range(&watch->rule, spot) && jf_has_body(view, spot);
-}
-
 static void add_spot(jf_watch *watch, const jf_view *view, const jf_spot *spot)
 {
     const jf_trail_step step = jf_trails_follow(&watch->trails, spot);
@@ -133,17 +128,14 @@ static void add_exposure(jf_watch *watch, const jf_view *view, jf_window window)
     watch->crystal.inner.slices[0].frames += frames;
 }
 
-static int32_t add_spots(jf_watch *watch, const jf_view *view, const jf_result *result)
+static void add_spots(jf_watch *watch, const jf_view *view, const jf_result *result)
 {
-    int32_t overloads = 0;
     watch->trails.frame++;
     for (int32_t i = 0; i < result->scalars.spots; i++) {
         const jf_spot *spot = &result->spots[i];
-        overloads += is_overloaded(watch, view, spot);
         if (watch->frames == 0 || jf_is_in_view(view, spot))
             add_spot(watch, view, spot);
     }
-    return overloads;
 }
 
 /* Whether the angle has kept step with the place, as it does not in a run of several sweeps. */
@@ -206,9 +198,10 @@ int32_t jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result)
     note_outage(watch, result);
     const jf_view view = jf_view_of(result, watch->step);
     begin_mates(watch, place, &view, result);
-    const int32_t overloads = add_spots(watch, &view, result);
+    add_spots(watch, &view, result);
     add_exposure(watch, &view, result->window);
     watch->alarms.has_geometry = result->has_geometry;
+    const int32_t overloads = jf_count_overloads(&watch->rule, &view, result);
     watch->wedge.frames++;
     watch->wedge.spots += result->scalars.bragg_spots;
     watch->wedge.overloads += overloads;
