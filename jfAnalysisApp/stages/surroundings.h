@@ -10,6 +10,7 @@ enum {
     JF_LEAST_NEIGHBOURS = 5, /* as along a module's edge */
     JF_OUTER_PIXELS = 16,    /* two steps from a pixel */
     JF_DOT_REACH = 4,        /* the most steps between the dots of a thin ring */
+    JF_SHADOW_REACH = 4,     /* steps within which the light beside a thin shadow is sought */
     /* A spill's standard deviation is 2.35 of one pixel's. */
     JF_SPILL_NOISES = 7,      /* by which it may be more than it seems */
     JF_SURE_SPILL_NOISES = 10 /* that a hot pixel hardly ever seems to have */
@@ -183,16 +184,16 @@ JF_SHARED int jf_sort_outer(const jf_learnt *learnt, uint32_t x, uint32_t y,
     return count;
 }
 
-/* The background that they show: a low one, or nearly their median if no spot raises any. 0 with
- * none. */
-JF_SHARED double jf_outer_level(const jf_learnt *learnt, uint32_t x, uint32_t y)
+/* Two in five of those that were seen, since wires that cross may darken the rest. */
+JF_SHARED bool jf_many_around_exceed(const jf_learnt *learnt, uint32_t x, uint32_t y, double mean)
 {
-    double outer[JF_OUTER_PIXELS];
-    const int count = jf_sort_outer(learnt, x, y, outer);
-    if (count == 0)
-        return 0;
-    const double median = outer[count / 2];
-    return fmax(outer[count / 5], outer[count - 1] < 1.5 * median ? 0.8 * median : 0);
+    const jf_box box = jf_box_around(learnt->width, learnt->height, x, y, JF_SHADOW_REACH);
+    int lead = 0;
+    for (uint32_t row = box.top; row <= box.bottom; row++)
+        for (uint32_t column = box.left; column <= box.right; column++)
+            if (jf_was_seen(learnt, column, row))
+                lead += jf_mean_of(learnt, row * learnt->width + column) > mean ? 3 : -2;
+    return lead > 0;
 }
 
 /* The sum of the pixels at its corners that were seen, measured from `base`. */
@@ -265,7 +266,7 @@ JF_SHARED bool jf_is_fellow(const jf_learnt *learnt, jf_pixel suspect, int dx, i
     const uint32_t own = suspect.y * learnt->width + suspect.x, other = y * learnt->width + x;
     if (x >= learnt->width || y >= learnt->height ||
         16 * (uint64_t)learnt->pixels[other].lit < learnt->pixels[own].lit ||
-        !jf_is_dot(learnt, suspect, dx, dy, 3))
+        !jf_is_dot(learnt, suspect, dx, dy, 4))
         return false;
     return 2 * (uint64_t)learnt->pixels[other].lit >= learnt->pixels[own].lit ||
            jf_excess(learnt, other) < 4 * sqrt(fmax(jf_local_mean(learnt, other), 0.0) + 1) + 2;
@@ -284,7 +285,7 @@ JF_SHARED bool jf_lies_on_dotted_line(const jf_learnt *learnt, uint32_t x, uint3
             bool goes_on = false;
             for (int step = 0; !goes_on && step < 9; step++)
                 goes_on = jf_is_dot(learnt, suspect, times * dx + step % 3 - 1,
-                                    times * dy + step / 3 - 1, 10);
+                                    times * dy + step / 3 - 1, 16);
             if (goes_on)
                 return true;
         }

@@ -79,20 +79,19 @@ JF_SHARED bool jf_is_too_few(const jf_verdict_rule *rule, double counts, double 
            expected - found + (found > 0 ? found * jf_log(found / expected) : 0) >= rule->dead_bar;
 }
 
-/* A cell's Λ, or the median of its ring's if that is less. A Bragg spot can fill most of a small
- * cell and lift its median, and the pixels beside the spot must not look dark for that. */
-JF_SHARED int64_t jf_capped_level(const jf_learnt *learnt, uint32_t cell)
+/* The median Λ of a cell's ring. */
+JF_SHARED int64_t jf_ring_level(const jf_learnt *learnt, uint32_t cell)
 {
     const jf_cell_sums *ring = &learnt->cells[cell - cell % JF_SECTORS];
-    int64_t capped = learnt->cells[cell].local_level;
+    int64_t median = INT64_MAX;
     for (int i = 0; i < JF_SECTORS; i++) {
         int at_most = 0;
         for (int j = 0; j < JF_SECTORS; j++)
             at_most += ring[j].local_level <= ring[i].local_level;
         if (at_most > JF_SECTORS / 2)
-            capped = JF_MIN(capped, ring[i].local_level);
+            median = JF_MIN(median, ring[i].local_level);
     }
-    return capped;
+    return median;
 }
 
 JF_SHARED bool jf_is_under_level(const jf_verdict_rule *rule, const jf_pixel_sums *pixel,
@@ -111,7 +110,8 @@ JF_SHARED bool jf_is_under_ring(const jf_verdict_rule *rule, const jf_pixel_sums
     return 8 * counts <= faint && jf_is_too_few(rule, counts, faint);
 }
 
-/* Each test follows a quicker one that it implies, since this is asked of every pixel. */
+/* The quick tests come first, since this is asked of every pixel. A Bragg spot can fill most of a
+ * small cell and lift its median, and the pixels beside the spot must not look dark for that. */
 JF_SHARED bool jf_is_dark(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t index)
 {
     const uint32_t cell = learnt->cell_of[index];
@@ -121,7 +121,7 @@ JF_SHARED bool jf_is_dark(const jf_verdict_rule *rule, const jf_learnt *learnt, 
            ((8 * pixel->value <= seen &&
              jf_is_under_ring(rule, pixel, seen, &rule->chances[cell / JF_SECTORS])) ||
             (jf_is_under_level(rule, pixel, seen, learnt->cells[cell].local_level) &&
-             jf_is_under_level(rule, pixel, seen, jf_capped_level(learnt, cell))));
+             jf_is_under_level(rule, pixel, seen, jf_ring_level(learnt, cell))));
 }
 
 /* A hollow between spots or rings is dark too, but its sides are uneven, and it still has the
@@ -139,11 +139,19 @@ JF_SHARED bool jf_is_hole(const jf_verdict_rule *rule, const jf_border *border, 
            jf_is_too_few(rule, mean * frames, sound);
 }
 
-/* A wire's shadow, about a pixel wide, covers one here and there, but dims the next along it. */
-JF_SHARED bool jf_may_be_thin_shadow(const jf_learnt *learnt, const jf_border *border, uint32_t x,
-                                     uint32_t y)
+/* A wire's shadow, about a pixel wide, covers one here and there, but it goes on: it takes half of
+ * the light from the darkest pixels one and two steps away. Spots and rings raise the pixels around
+ * a dead one, or its ring's level, but seldom both. A median misses a faint background. */
+JF_SHARED bool jf_may_be_thin_shadow(const jf_verdict_rule *rule, const jf_learnt *learnt,
+                                     const jf_border *border, uint32_t x, uint32_t y)
 {
-    return 2 * border->least < jf_outer_level(learnt, x, y);
+    const uint32_t cell = learnt->cell_of[y * learnt->width + x];
+    const int64_t frames = learnt->cells[cell].frames;
+    const double level = fmax((double)jf_ring_level(learnt, cell), 1.5 * rule->low_background);
+    double outer[JF_OUTER_PIXELS];
+    const double further = jf_sort_outer(learnt, x, y, outer) > 0 ? outer[0] : border->least;
+    const double twice = (2 * border->least + further) / 1.5;
+    return twice * (double)frames < level && jf_many_around_exceed(learnt, x, y, twice);
 }
 
 JF_SHARED bool jf_is_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
@@ -192,8 +200,7 @@ JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *lear
                 continue;
             const bool is_low = jf_excess(learnt, index) < own / 10 ||
                                 (steady && jf_is_lit_in_passing(rule, learnt, suspect, index));
-            if (!is_low || !(jf_mean_of(learnt, index) < halfway) ||
-                (!steady && jf_is_persistent(rule, learnt, index)))
+            if (!is_low || !(jf_mean_of(learnt, index) < halfway))
                 return false;
         }
     return true;
@@ -349,7 +356,7 @@ JF_SHARED jf_verdict jf_judge_darkness(const jf_verdict_rule *rule, const jf_lea
     const jf_border border = jf_border_of(learnt, x, y);
     const bool is_hole =
         jf_is_hole(rule, &border, jf_mean_of(learnt, index), (double)jf_seen_at(learnt, index));
-    return is_hole && !jf_may_be_thin_shadow(learnt, &border, x, y) ? JF_DEAD : JF_DEAD_PATCH;
+    return is_hole && !jf_may_be_thin_shadow(rule, learnt, &border, x, y) ? JF_DEAD : JF_DEAD_PATCH;
 }
 
 /* One pixel on its own. The two kinds of patch stand for suspects that jf_final_verdict judges
@@ -401,7 +408,7 @@ JF_SHARED jf_verdict jf_final_verdict(const jf_verdict_rule *rule, const jf_lear
         return is_small && jf_is_hot_cluster(&cluster) ? JF_HOT : JF_SOUND;
     if (is_small)
         return jf_is_dead_cluster(rule, &cluster) &&
-                       !jf_may_be_thin_shadow(learnt, &cluster.border, x, y)
+                       !jf_may_be_thin_shadow(rule, learnt, &cluster.border, x, y)
                    ? JF_DEAD
                    : JF_SOUND;
     return 4 * (double)learnt->pixels[index].value <= rule->low_background ? JF_DEAD_PATCH

@@ -52,13 +52,22 @@ static size_t list_outer(const plain_means *image, long x, long y, double outer[
     return count;
 }
 
-double plain_outer_level(const plain_means *image, size_t pixel)
+double plain_least_outer(const plain_means *image, size_t pixel)
 {
-    double outer[16] = {0};
-    const size_t count =
-        list_outer(image, (long)pixel % image->width, (long)pixel / image->width, outer);
-    const bool has_spots = count > 0 && outer[count - 1] >= 1.5 * outer[count / 2];
-    return fmax(outer[count / 5], has_spots ? 0 : 0.8 * outer[count / 2]);
+    double outer[16] = {NAN};
+    list_outer(image, (long)pixel % image->width, (long)pixel / image->width, outer);
+    return outer[0];
+}
+
+double plain_share_over(const plain_means *image, size_t pixel, double level)
+{
+    double seen = 0, over = 0;
+    for (long i = 0; i < 81; i++) {
+        const double mean = plain_mean_at(image, (long)pixel % image->width + i % 9 - 4,
+                                          (long)pixel / image->width + i / 9 - 4);
+        seen += !isnan(mean), over += mean > level;
+    }
+    return over / seen;
 }
 
 plain_outline plain_outline_of(const plain_means *image, size_t pixel)

@@ -31,8 +31,10 @@ typedef struct plain_background {
 /* NaN outside the frame too. */
 double plain_mean_at(const plain_means *image, long x, long y);
 plain_border plain_border_of(const plain_means *image, const size_t *pixels, size_t count);
-/* Of the pixels two steps away; 0 if none was seen. */
-double plain_outer_level(const plain_means *image, size_t pixel);
+/* Of the pixels two steps away; NaN if none was seen. */
+double plain_least_outer(const plain_means *image, size_t pixel);
+/* Of the pixels that were seen within four steps. */
+double plain_share_over(const plain_means *image, size_t pixel, double level);
 plain_outline plain_outline_of(const plain_means *image, size_t pixel);
 /* f */
 double plain_spill_limit(const plain_means *image, const jf_defect_sums *sums, bool has_changed);

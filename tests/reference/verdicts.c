@@ -115,7 +115,7 @@ static bool is_isolated(const court *trial, size_t pixel, bool steady)
         if (steady && share_lit(trial, pixel) == 1 && has_changed(trial) &&
             share_lit(trial, other) <= 0.25 && own > 4 * local_mean(trial, other) + 16)
             continue;
-        if ((!steady && is_persistent(trial, other)) || excess(trial, other) >= own / 10)
+        if (excess(trial, other) >= own / 10)
             return false;
     }
     return true;
@@ -156,7 +156,7 @@ static bool has_dot_at(const court *trial, size_t pixel, long dx, long dy, doubl
 
 static bool has_fellow_at(const court *trial, size_t pixel, long dx, long dy)
 {
-    if (!has_dot_at(trial, pixel, dx, dy, 3))
+    if (!has_dot_at(trial, pixel, dx, dy, 4))
         return false;
     const size_t other = (size_t)((long)pixel + dy * trial->image.width + dx);
     const double faint = 4 * sqrt(fmax(local_mean(trial, other), 0) + 1) + 2;
@@ -171,7 +171,7 @@ static bool is_dot_of_ring(const court *trial, size_t pixel)
         const long dx = i / 9 % 9 - 4, dy = i / 81 - 4;
         const long times = isnan(plain_mean_at(&trial->image, x - dx, y - dy)) ? 2 : -1;
         if (has_fellow_at(trial, pixel, dx, dy) &&
-            has_dot_at(trial, pixel, times * dx + i % 3 - 1, times * dy + i / 3 % 3 - 1, 10))
+            has_dot_at(trial, pixel, times * dx + i % 3 - 1, times * dy + i / 3 % 3 - 1, 16))
             return true;
     }
     return false;
@@ -294,7 +294,12 @@ static bool is_hole(const court *trial, const size_t *pixels, size_t count)
 
 static bool is_in_thin_shadow(const court *trial, size_t pixel, plain_border border)
 {
-    return border.least < plain_outer_level(&trial->image, pixel) / 2;
+    const uint32_t ring = trial->rings->cell_of[pixel] / JF_SECTORS;
+    const int64_t frames = cell_of(trial, pixel)->frames;
+    const double further = plain_least_outer(&trial->image, pixel);
+    const double twice = (2 * border.least + (isnan(further) ? border.least : further)) / 1.5;
+    const double level = fmax((double)trial->ring_level[ring], 1.5 * trial->background.low);
+    return twice * (double)frames < level && plain_share_over(&trial->image, pixel, twice) > 0.4;
 }
 
 /* Suspects that are judged in groups get the verdict of a patch for now. */

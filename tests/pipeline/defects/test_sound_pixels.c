@@ -52,6 +52,9 @@ static const struct {
 } scenes[] = {
     {"Mode=Blank DMin=1.8 IceRings=Enable IceStrength=20", 18, 16},
     {"Mode=Blank IceRings=Enable IceStrength=30 IceTexture=1 IceGrains=100 BeamXError=6", 14, 14},
+    {"Mode=Serial Width=160 Height=160 BeamX=91 BeamY=70 Wavelength=0.92 DMin=1.99 Background=0.94 "
+     "IceRings=Enable IceStrength=14.4 IceTexture=0.86 Seed=167",
+     18, 0},
     {"Mode=Blank Background=20 BeamStop=9 BeamStopArm=2 BeamYError=-4 Seed=2", 18, 18},
     {"Mode=Still CellA=150 CellB=160 CellC=170 Intensity=30000 SpotWidth=0.5", 0, 0},
     {"Mode=Still SpotWidth=0.3 Intensity=30000 Seed=3", 12, 18},
@@ -109,11 +112,17 @@ static double light_past_wires(int x, int y)
     return lit / (double)(STEPS * STEPS);
 }
 
-static void test_thin_shadows(pipeline_fixture *bench)
+/* Each of those has a second one two rows away. */
+static double light_past_pairs(int x, int y)
+{
+    return light_past_wires(x, y) * (y < 2 ? 1 : light_past_wires(x, y - 2));
+}
+
+static void check_shadows(pipeline_fixture *bench, double light(int x, int y), const char *name)
 {
     static double counts[SIDE * SIDE];
     for (int i = 0; i < SIDE * SIDE; i++)
-        counts[i] = i == 19 * SIDE + 50 ? 0 : 10 * light_past_wires(i % SIDE, i / SIDE);
+        counts[i] = i == 19 * SIDE + 50 ? 0 : 10 * light(i % SIDE, i / SIDE);
     jf_random random = {1};
     plain_learner learner = {0};
     start(bench, "Mode=Blank ErrorPixels=0");
@@ -127,8 +136,14 @@ static void test_thin_shadows(pipeline_fixture *bench)
     const bool agrees = verdicts_agree(bench, &learner, NULL);
     const int masked = pipeline_state(bench).defects.masked;
     check(bench, agrees && masked == 1,
-          "of a dead pixel and the shadows of thin wires, %d pixels are masked", masked);
+          "of a dead pixel and the shadows of %s, %d pixels are masked", name, masked);
     learner_free(&learner);
+}
+
+static void test_thin_shadows(pipeline_fixture *bench)
+{
+    check_shadows(bench, light_past_wires, "thin wires");
+    check_shadows(bench, light_past_pairs, "pairs of wires");
 }
 
 /* The rings are far thinner than a pixel, and most of their dots are lit only now and then. */
@@ -312,7 +327,7 @@ MAIN(test_sound_pixels)
         test_outage,     test_short_outage,     test_recovery,
         test_loops,      test_faint_background, test_thin_shadows,
         test_faint_dots, test_sharp_cores,      test_spot_beside_dead_pixel};
-    testPlan(on_backends(JF_COUNT(scenes) + 20));
+    testPlan(on_backends(JF_COUNT(scenes) + 21));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
