@@ -26,7 +26,7 @@ static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
     job->lit = (jf_lit_rule){(float)config->defects.sigma, (float)config->defects.margin};
     job->learns = config->defects.enable && !config->defects.frozen && !frame->repeat;
     job->finds_spots = config->spots.enable;
-    job->profiles = config->profile.enable;
+    job->profiles = jf_needs_samples(config);
     job->gain = config->spots.gain;
     if (config->preview_side > 0)
         job->reduction =

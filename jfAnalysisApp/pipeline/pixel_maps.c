@@ -66,7 +66,7 @@ static bool spot_rings_are_current(const jf_pixel_maps *maps, const jf_needs *ne
 static bool profile_is_current(const jf_pixel_maps *maps, const jf_needs *needs)
 {
     const jf_profile_layout layout = jf_profile_layout_of(needs->config, needs->window);
-    return !needs->config->profile.enable ||
+    return !jf_needs_samples(needs->config) ||
            (maps->profile && jf_profile_map_serves(maps->profile, &layout));
 }
 

@@ -114,7 +114,6 @@ typedef struct jf_profile_settings {
     int32_t enable, bins;
     double q_min, q_max; /* 1/Å; a q_max of 0 reaches the corners of the frame */
     int32_t solid_angle, polarisation;
-    bool is_only_readable; /* no figure is wanted but the share of the pixels that can be read */
 } jf_profile_settings;
 
 typedef enum jf_index_mode { JF_INDEX_OFF, JF_INDEX_KNOWN_CELL, JF_INDEX_ANY_CELL } jf_index_mode;

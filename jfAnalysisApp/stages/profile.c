@@ -4,8 +4,7 @@
 
 bool jf_profile_check(const jf_profile_settings *settings, jf_error *error)
 {
-    return !settings->enable || settings->is_only_readable || settings->q_max == 0 ||
-           settings->q_min < settings->q_max ||
+    return !settings->enable || settings->q_max == 0 || settings->q_min < settings->q_max ||
            jf_fail(error, "ProfileQMin (%g) is not below ProfileQMax (%g)", settings->q_min,
                    settings->q_max);
 }
@@ -14,7 +13,7 @@ jf_profile_layout jf_profile_layout_of(const jf_config *config, jf_window window
 {
     return (jf_profile_layout){
         .place = {.window = window,
-                  .has_geometry = config->model.has_geometry && !config->profile.is_only_readable,
+                  .has_geometry = config->model.has_geometry && config->profile.enable,
                   .geometry = jf_shared_geometry(config)},
         .settings = config->profile,
         .polarisation = config->profile.polarisation ? config->predict.polarisation : 0,
@@ -31,7 +30,7 @@ bool jf_profile_map_serves(const jf_profile_map *map, const jf_profile_layout *l
            jf_same_vector(own->polarisation_normal, layout->polarisation_normal) &&
            a->bins == b->bins && a->q_min == b->q_min && a->q_max == b->q_max &&
            a->solid_angle == b->solid_angle && a->polarisation == b->polarisation &&
-           a->is_only_readable == b->is_only_readable;
+           a->enable == b->enable;
 }
 
 static uint16_t weight_of(const jf_profile_layout *layout, jf_ray ray)
@@ -115,7 +114,7 @@ void jf_profile_map_destroy(jf_profile_map *map)
 jf_pixel_figures jf_pixel_figures_of(const jf_profile_map *map, const jf_bin_sums *bins,
                                      const jf_moments *samples, double gain, float *values)
 {
-    if (map->layout.settings.is_only_readable)
+    if (!map->layout.settings.enable)
         return (jf_pixel_figures){.unreadable = jf_unreadable_share(&map->samples, samples)};
     const double unit = map->weights ? JF_UNIT_WEIGHT : 1;
     for (uint32_t bin = 0; bin < map->bins; bin++)

@@ -42,6 +42,12 @@ typedef struct jf_pixel_figures {
     double background, ice_score, unreadable;
 } jf_pixel_figures;
 
+/* Spots need the samples even with no profile: only those tell an outage from a blank. */
+static inline bool jf_needs_samples(const jf_config *config)
+{
+    return config->profile.enable || config->spots.enable;
+}
+
 JF_BEGIN_C
 
 /* Refuses a range of q that is upside down. */

@@ -177,8 +177,7 @@ static void admit(void *self, void *per_frame)
     ((frame_context *)per_frame)->round = ((veto *)self)->round;
 }
 
-/* Ice is dropped only once it has shown where it lies. Only a sample of the pixels tells a frame
- * that cannot be read from a blank. */
+/* Ice is dropped only once it has shown where it lies. */
 static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
 {
     const own_settings *rule = jf_own_settings(self);
@@ -186,8 +185,6 @@ static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *
     ((frame_context *)per_frame)->rule = *rule;
     ((frame_context *)per_frame)->flags =
         (jf_flag_rule){config->spots.ice_width, config->spots.drop_ice};
-    config->profile.is_only_readable = !config->profile.enable;
-    config->profile.enable |= config->spots.enable;
 }
 
 /* What lies beside the rings of a frame with no crystal is ice too. Left in, it would give a
