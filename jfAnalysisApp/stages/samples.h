@@ -7,13 +7,16 @@
 #include "stages/background.h"
 
 /* The first samples are the areas of a grid over the frame. Then come, for each arc of each ice
- * ring, its inner shoulder, its band and its outer shoulder. */
+ * ring, its inner shoulder, its band and its outer shoulder. Last come the zones of each spoke. */
 enum {
     JF_AREAS_A_SIDE = 16,
     JF_AREAS = JF_AREAS_A_SIDE * JF_AREAS_A_SIDE,
     JF_ICE_ARCS = 16,
     JF_ICE_ZONES = 3,
-    JF_SAMPLES = JF_AREAS + JF_ICE_RINGS * JF_ICE_ARCS * JF_ICE_ZONES,
+    JF_SPOKES = 16,
+    JF_SPOKE_ZONES = 11,
+    JF_FIRST_SPOKE_SAMPLE = JF_AREAS + JF_ICE_RINGS * JF_ICE_ARCS * JF_ICE_ZONES,
+    JF_SAMPLES = JF_FIRST_SPOKE_SAMPLE + JF_SPOKES * JF_SPOKE_ZONES,
     JF_MAX_SAMPLE_PIXELS = 1 << 15
 };
 

@@ -43,7 +43,7 @@ double *plain_profile(const plain_image *image, const jf_config *config, double 
 }
 
 typedef struct clipped {
-    double sum, count;
+    double sum, count, squares;
 } clipped;
 
 static clipped clip_sample(const plain_image *image, const jf_samples *samples, int sample,
@@ -57,16 +57,16 @@ static clipped clip_sample(const plain_image *image, const jf_samples *samples, 
                                       samples->pixels[i] % 65536];
         count += plain_is_valid(values[count]);
     }
-    clipped kept = {0, 0};
+    clipped kept = {0};
     for (count = plain_clip(values, count, gain); count > 0; count--)
-        kept.sum += values[count - 1], kept.count++;
+        kept.sum += values[count - 1], kept.count++, kept.squares += pow(values[count - 1], 2);
     free(values);
     return kept;
 }
 
 double plain_background_level(const plain_image *image, const jf_samples *samples, double gain)
 {
-    clipped all = {0, 0};
+    clipped all = {0};
     for (int sample = 0; sample < 256; sample++) {
         const clipped own = clip_sample(image, samples, sample, gain);
         all.sum += own.sum, all.count += own.count;
@@ -74,18 +74,13 @@ double plain_background_level(const plain_image *image, const jf_samples *sample
     return all.count > 0 ? all.sum / all.count : 0;
 }
 
-/* For each arc, the samples of the inner shoulder, the band and the outer shoulder. */
-typedef int arc_samples[16][3];
-
-static double ring_score(const plain_image *image, const jf_samples *samples, arc_samples chosen,
-                         double gain)
+/* `zones` has each arc's inner shoulder, band and outer shoulder. */
+static double ring_score(clipped zones[16][3], double gain)
 {
     double excesses[16], mean = 0, shoulders = 0, poisson = 0, fewest = INFINITY, variance = 0;
     int arcs = 0;
     for (int arc = 0; arc < 16; arc++) {
-        const clipped in = clip_sample(image, samples, chosen[arc][0], gain),
-                      band = clip_sample(image, samples, chosen[arc][1], gain),
-                      out = clip_sample(image, samples, chosen[arc][2], gain);
+        const clipped in = zones[arc][0], band = zones[arc][1], out = zones[arc][2];
         if (in.count < 8 || band.count < 8 || out.count < 8)
             continue;
         const double beside = in.sum / in.count / 2 + out.sum / out.count / 2;
@@ -104,55 +99,81 @@ static double ring_score(const plain_image *image, const jf_samples *samples, ar
     return 1 + fmax(mean - 3 * error, 0) * arcs / (fmax(shoulders, 0) + gain / fewest);
 }
 
-/* The band's sample follows the inner one's, and the outer one's is `span` on. */
-static double fixed_score(const plain_image *image, const jf_samples *samples, int inner, int span,
-                          double gain)
-{
-    arc_samples chosen;
-    for (int arc = 0; arc < 16; arc++)
-        for (int i = 0; i < 3; i++)
-            chosen[arc][i] = inner + 3 * arc + (i == 2 ? span : i);
-    return ring_score(image, samples, chosen, gain);
-}
-
-static double wandering_score(const plain_image *image, const jf_samples *samples, double gain)
-{
-    static const int zones[] = {256, 257, 258, 305, 306, 353, 354};
-    double peaks[16][5];
-    arc_samples chosen;
-    for (int arc = 0; arc < 16; arc++)
-        for (int first = 0; first < 5; first++) {
-            double means[3];
-            for (int i = 0; i < 3; i++) {
-                const clipped own = clip_sample(image, samples, zones[first + i] + 3 * arc, gain);
-                means[i] = own.sum / fmax(own.count, 1);
-            }
-            peaks[arc][first] = 2 * means[1] - means[0] - means[2];
-        }
-    for (int arc = 0; arc < 16; arc++) {
-        const double *before = peaks[(arc + 15) % 16], *after = peaks[(arc + 1) % 16];
-        int best = 0;
-        for (int first = 1; first < 5; first++)
-            best = before[first] + after[first] > before[best] + after[best] ? first : best;
-        for (int i = 0; i < 3; i++)
-            chosen[arc][i] = zones[best + i] + 3 * arc;
-    }
-    return ring_score(image, samples, chosen, gain);
-}
-
-double plain_ice_score(const plain_image *image, const jf_samples *samples, double gain)
-{
-    double score =
-        fmax(fixed_score(image, samples, 256 + 1, 48, gain), wandering_score(image, samples, gain));
-    for (int ring = 0; ring < 9; ring++)
-        score = fmax(score, fixed_score(image, samples, 256 + 48 * ring, 2, gain));
-    return score;
-}
-
 static int by_falling(const void *first, const void *second)
 {
     const double a = *(const double *)first, b = *(const double *)second;
     return (a < b) - (a > b);
+}
+
+/* In single precision, so that ties fall as the product's do. */
+static float mean_or_nan(clipped zone)
+{
+    return zone.count < 8 ? NAN : (float)zone.sum / (float)zone.count;
+}
+
+static float peak_at(const clipped *band)
+{
+    return 2 * mean_or_nan(band[0]) - mean_or_nan(band[-1]) - mean_or_nan(band[1]);
+}
+
+static double wandering_score(clipped strips[16][11], bool are_paired, double gain)
+{
+    clipped chosen[16][3] = {0};
+    for (int own = 0; own < 16; own++) {
+        const clipped *before = strips[(own + 15) % 16], *after = strips[(own + 1) % 16];
+        float highest = -INFINITY;
+        if (are_paired)
+            before = after = own % 2 ? before : after;
+        for (int band = 1; band < 10; band++) {
+            const float peak = peak_at(before + band) + peak_at(after + band);
+            for (int i = 0; peak > highest && i < 3; i++)
+                chosen[own][i] = strips[own][band - 1 + i];
+            highest = fmaxf(highest, peak);
+        }
+    }
+    return ring_score(chosen, gain);
+}
+
+static double variance_of(clipped zone)
+{
+    return zone.count > 0 ? (zone.squares * zone.count - pow(zone.sum, 2)) / pow(zone.count, 2) : 0;
+}
+
+static void leave_out_spots(clipped spokes[16][11], double gain)
+{
+    double highest[16] = {0};
+    int uneven = 0;
+    for (int spoke = 0; spoke < 16; spoke++) {
+        for (int zone = 0; zone < 11; zone++)
+            highest[spoke] = fmax(highest[spoke], variance_of(spokes[spoke][zone]));
+        uneven += highest[spoke] > 0;
+    }
+    qsort(highest, 16, sizeof *highest, by_falling);
+    for (int spoke = 0; spoke < 16; spoke++)
+        for (int zone = 0; zone < 11; zone++)
+            if (variance_of(spokes[spoke][zone]) > 2 * highest[(uneven - 1) / 2] + 3 * gain * gain)
+                spokes[spoke][zone].count = 0;
+}
+
+double plain_ice_score(const plain_image *image, const jf_samples *samples, double gain)
+{
+    static const int inner_zones[] = {256, 257, 258, 305, 306, 353, 354};
+    clipped arcs[16][11] = {0}, spokes[16][11], zones[16][3];
+    for (int strip = 0; strip < 16; strip++)
+        for (int zone = 0; zone < 11; zone++) {
+            spokes[strip][zone] = clip_sample(image, samples, 688 + 11 * strip + zone, gain);
+            if (zone < 7)
+                arcs[strip][zone] =
+                    clip_sample(image, samples, inner_zones[zone] + 3 * strip, gain);
+        }
+    leave_out_spots(spokes, gain);
+    double score = fmax(wandering_score(arcs, false, gain), wandering_score(spokes, true, gain));
+    for (int ring = 0; ring < 9; ring++) {
+        for (int i = 0; i < 48; i++)
+            zones[i / 3][i % 3] = clip_sample(image, samples, 256 + 48 * ring + i, gain);
+        score = fmax(score, ring_score(zones, gain));
+    }
+    return score;
 }
 
 double plain_resolution(const jf_spot *spots, size_t count)
