@@ -14,19 +14,9 @@ static const double odds_to_suspect = 5, odds_if_fitted = 9, suspect_share = 0.7
 static const double lead_margin = 1.2, lead_fading = 0.9993;
 /* In standard deviations: more than chance gives, and enough to spend savings on. */
 static const double plain_lead = 3.3, strong_lead = 8;
-static const double wavelength_jitter = 0.02, most_lunes = 5;
+static const double most_lunes = 5;
 /* The hole that ice leaves in the middle, in radii of the first ring or else in spreads. */
 static const double told_hole = 0.8, untold_hole = 0.33;
-
-/* Each shot may have a wavelength of its own. */
-static bool same_plane(const jf_beam_plane *a, const jf_beam_plane *b)
-{
-    bool same = a->distance == b->distance &&
-                fabs(a->wavelength - b->wavelength) <= wavelength_jitter * a->wavelength;
-    for (int i = 0; i < 3; i++)
-        same = same && a->u[i] == b->u[i] && a->v[i] == b->v[i] && a->depth[i] == b->depth[i];
-    return same;
-}
 
 static bool adopt_if_better(jf_ice *ice, jf_ring_fit fit, double least_odds)
 {
@@ -72,13 +62,7 @@ static const jf_points *unexplained(const jf_ice *ice, const jf_points *points, 
 {
     if (!ice->rings)
         return points->count >= LEAST_TO_SEARCH ? points : NULL;
-    jf_ring_misses misses;
-    jf_miss_rings(points, &ice->cones, ice->rings, &misses);
-    *rest = (jf_points){0};
-    for (int i = 0; i < points->count; i++) {
-        jf_add_point(rest, jf_point_at(points, i));
-        rest->count -= misses.miss[i] <= (float)JF_ICE_BAND;
-    }
+    jf_points_off_rings(points, &ice->cones, ice->rings, JF_ICE_BAND, rest);
     const int strays = (points->count - rest->count) / POINTS_A_STRAY;
     return rest->count >= LEAST_TO_SEARCH + strays ? rest : NULL;
 }
@@ -86,8 +70,7 @@ static const jf_points *unexplained(const jf_ice *ice, const jf_points *points, 
 /* Whether they may all be ice. Most crystals have spots inside its first ring. */
 JF_VECTORISED static bool is_hollow(const jf_points *points, const jf_beam_plane *plane)
 {
-    const jf_cones told = jf_told_cones(plane);
-    const float hole = (float)(plane->distance > 0 ? told_hole * jf_place_of_ring(&told, 0).radius
+    const float hole = (float)(plane->distance > 0 ? told_hole * jf_told_radius(plane)
                                                    : untold_hole * jf_spread_of(points));
     int inner = 0;
     for (int i = 0; i < points->count; i++)
@@ -111,7 +94,7 @@ jf_ice jf_find_ice_among(const jf_points *points, const jf_beam_plane *plane)
     const jf_points *rest = unexplained(&ice, points, &room);
     const jf_comb comb = jf_told_comb(plane);
     if (rest && lead_of(rest, plane, &comb, 0) > plain_lead)
-        adopt_if_better(&ice, jf_search_for_rings(points, plane, 0), odds_if_fitted);
+        adopt_if_better(&ice, jf_search_for_rings(points, plane, false, 0), odds_if_fitted);
     return ice;
 }
 
@@ -127,7 +110,7 @@ jf_ice jf_confirm_ice(const jf_ice *known, const jf_spot *spots, int32_t count)
 /* A spot that comes again is no further evidence, so each patch of the plane gives one. */
 void jf_pool_spot(jf_spot_pool *pool, jf_plane_point point)
 {
-    if (!(fabsf(point.u) + fabsf(point.v) < 1e8F))
+    if (!jf_is_within_reach(point))
         return;
     const long patch = (long)(point.u / 8) * 37 + (long)(point.v / 8);
     bool *is_taken = &pool->is_taken[(unsigned long)patch % JF_POOL_SLOTS];
@@ -140,7 +123,7 @@ jf_ice jf_find_pooled_ice(const jf_spot_pool *pool, const jf_beam_plane *plane)
 {
     jf_ice ice = {.plane = *plane};
     if (pool->points.count >= LEAST_TO_SEARCH)
-        adopt_if_better(&ice, jf_search_for_rings(&pool->points, plane, 0), odds_if_fitted);
+        adopt_if_better(&ice, jf_search_for_rings(&pool->points, plane, false, 0), odds_if_fitted);
     return ice;
 }
 
@@ -166,7 +149,10 @@ static bool may_be_lunes(const jf_ring_fit *fit, const jf_points *points,
 /* Returns whether the rings have moved. A sparse frame may show them together with earlier ones. */
 static bool search(jf_ice_finder *finder, const jf_points *points, jf_ice *ice)
 {
-    const jf_ring_fit fit = jf_search_for_rings(points, &finder->plane, finder->frames);
+    const bool is_thorough = !finder->has_searched && finder->plane.distance == 0;
+    const jf_ring_fit fit =
+        jf_search_for_rings(points, &finder->plane, is_thorough, finder->frames);
+    finder->has_searched = true;
     finder->debt += FRAMES_A_SEARCH + points->count;
     if (!may_be_lunes(&fit, points, &finder->plane) && adopt_if_better(ice, fit, odds_if_fitted))
         return true;
@@ -187,7 +173,7 @@ static bool search(jf_ice_finder *finder, const jf_points *points, jf_ice *ice)
 
 static void begin_frame(jf_ice_finder *finder, const jf_beam_plane *plane)
 {
-    if (!same_plane(plane, &finder->plane))
+    if (!jf_same_plane(plane, &finder->plane))
         *finder = (jf_ice_finder){.comb = jf_told_comb(plane)};
     finder->plane = *plane;
     finder->frames++;
@@ -210,7 +196,7 @@ jf_ice jf_find_ice(jf_ice_finder *finder, const jf_beam_plane *plane, const jf_s
         return ice;
     const double lead = lead_of(rest, plane, &finder->comb, finder->frames);
     const bool can_afford = finder->debt < MOST_DEBT;
-    if (lead <= lead_margin * finder->false_lead &&
+    if (finder->has_searched && lead <= lead_margin * finder->false_lead &&
         !(can_afford && (lead > strong_lead || is_hollow(rest, plane))))
         return ice;
     jf_place_spots(plane, spots, count, JF_MOST_POINTS, &points);

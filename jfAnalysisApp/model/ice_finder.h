@@ -19,6 +19,7 @@ typedef struct jf_ice_finder {
     jf_comb comb;
     jf_cones found; /* its distance is 0 until then */
     uint32_t frames;
+    bool has_searched; /* the first search has no earlier frame to help it */
     int32_t alert;     /* frames for which it looks closely, since one had ice */
     int32_t debt;      /* frames that must come to pay for the searches so far */
     double false_lead; /* that led to no ice; it fades */

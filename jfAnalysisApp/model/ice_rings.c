@@ -4,6 +4,7 @@
 
 static const float beam_error = 24;     /* pixels */
 static const double least_cosine = 0.2; /* of 2θ */
+static const double wavelength_jitter = 0.02;
 
 static void project(const jf_geometry *geometry, jf_vec3 axis, double unit, float terms[3])
 {
@@ -40,6 +41,15 @@ jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry)
     plane.wavelength = geometry->wavelength;
     plane.beam_reach = beam_error;
     return plane;
+}
+
+bool jf_same_plane(const jf_beam_plane *a, const jf_beam_plane *b)
+{
+    bool same = a->distance == b->distance &&
+                fabs(a->wavelength - b->wavelength) <= wavelength_jitter * a->wavelength;
+    for (int i = 0; i < 3; i++)
+        same = same && a->u[i] == b->u[i] && a->v[i] == b->v[i] && a->depth[i] == b->depth[i];
+    return same;
 }
 
 /* A list is in row order, so even steps through it cover the frame. */
@@ -79,19 +89,50 @@ double jf_cone_through(const jf_cones *cones, jf_plane_point point)
     return inverse_d2_at(cones, point);
 }
 
-JF_VECTORISED void jf_miss_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
-                                 jf_ring_misses *restrict misses)
+void jf_cones_through_spots(const jf_ice *ice, const jf_spot *spots, int32_t count,
+                            float *inverse_d2)
+{
+    jf_points points;
+    for (int32_t first = 0; first < count; first += JF_MOST_POINTS) {
+        jf_place_spots(&ice->plane, spots + first, JF_MIN(count - first, JF_MOST_POINTS),
+                       JF_MOST_POINTS, &points);
+        jf_cones_through(&ice->cones, &points, inverse_d2 + first);
+    }
+}
+
+JF_VECTORISED void jf_measure_misses(const float *inverse_d2, int32_t count, uint32_t rings,
+                                     float *restrict misses)
 {
     float places[JF_ALL_ICE_RINGS];
     for (int ring = 0; ring < JF_ALL_ICE_RINGS; ring++)
         places[ring] = rings >> ring & 1 ? (float)jf_ice_inverse_d_squared(ring) : INFINITY;
-    jf_cones_through(cones, points, misses->inverse_d2);
-    for (int i = 0; i < points->count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         float least = INFINITY;
 #pragma GCC unroll JF_ALL_ICE_RINGS /* so that the loop over points vectorises */
         for (int ring = 0; ring < JF_ALL_ICE_RINGS; ring++)
-            least = JF_MIN(fabsf(misses->inverse_d2[i] - places[ring]), least);
-        misses->miss[i] = least;
+            least = JF_MIN(fabsf(inverse_d2[i] - places[ring]), least);
+        misses[i] = least;
+    }
+}
+
+void jf_miss_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
+                   jf_ring_misses *misses)
+{
+    jf_cones_through(cones, points, misses->inverse_d2);
+    jf_measure_misses(misses->inverse_d2, points->count, rings, misses->miss);
+}
+
+void jf_points_off_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
+                         double least, jf_points *rest)
+{
+    const int count = points->count;
+    float inverse_d2[JF_MOST_POINTS], misses[JF_MOST_POINTS];
+    jf_cones_through(cones, points, inverse_d2);
+    jf_measure_misses(inverse_d2, count, rings, misses);
+    rest->count = 0;
+    for (int i = 0; i < count; i++) {
+        jf_add_point(rest, jf_point_at(points, i));
+        rest->count -= misses[i] <= (float)least;
     }
 }
 
@@ -137,4 +178,10 @@ jf_ring_place jf_place_of_ring(const jf_cones *cones, int ring)
     const double sine = sqrt(1 - cosine * cosine);
     const double scale = cones->distance / (cosine * cosine * sine);
     return (jf_ring_place){scale * sine * sine * cosine, scale * half_square};
+}
+
+double jf_told_radius(const jf_beam_plane *plane)
+{
+    const jf_cones told = jf_told_cones(plane);
+    return jf_place_of_ring(&told, 0).radius;
 }

@@ -32,8 +32,9 @@ typedef struct jf_points {
 /* Each of u, v and their divisor is linear in a detector's x and y. */
 typedef struct jf_beam_plane {
     float u[3], v[3], depth[3];
-    double distance, wavelength; /* pixels and Å; 0 with no geometry */
-    float beam_reach;            /* how far from the origin the beam may really be */
+    double distance, wavelength;      /* pixels and Å; 0 with no geometry */
+    float beam_reach;                 /* how far from the origin the beam may really be */
+    jf_plane_point background_centre; /* another place for it; or the origin */
 } jf_beam_plane;
 
 /* The cones of diffraction, as they cut that plane. */
@@ -64,6 +65,8 @@ jf_beam_plane jf_beam_plane_of(const jf_geometry *geometry);
 /* For want of a whole geometry: the detector itself, about the beam if that is given and lies in
  * the window, or else about the window's middle. */
 jf_beam_plane jf_detector_plane(const jf_geometry *partial, jf_window window);
+/* Each shot may have a wavelength of its own, and the background's centre plays no part. */
+bool jf_same_plane(const jf_beam_plane *a, const jf_beam_plane *b);
 /* Takes all the spots, or `most` in even steps through them. */
 void jf_place_spots(const jf_beam_plane *plane, const jf_spot *spots, int32_t count, int most,
                     jf_points *points);
@@ -71,11 +74,18 @@ void jf_place_spots(const jf_beam_plane *plane, const jf_spot *spots, int32_t co
 /* 1/d² at a point, and at each of some. */
 double jf_cone_through(const jf_cones *cones, jf_plane_point point);
 void jf_cones_through(const jf_cones *cones, const jf_points *points, float *inverse_d2);
+/* The same for any number of spots, on the cones of some ice. */
+void jf_cones_through_spots(const jf_ice *ice, const jf_spot *spots, int32_t count,
+                            float *inverse_d2);
 /* The nearest of the rings whose bits are set, of which there must be one, and how far it is. */
 int jf_nearest_ice_ring(uint32_t rings, double inverse_d2);
 double jf_ring_miss(uint32_t rings, double inverse_d2);
+void jf_measure_misses(const float *inverse_d2, int32_t count, uint32_t rings, float *misses);
 void jf_miss_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
                    jf_ring_misses *misses);
+/* The points that miss those rings by more than `least`. */
+void jf_points_off_rings(const jf_points *points, const jf_cones *cones, uint32_t rings,
+                         double least, jf_points *rest);
 bool jf_is_on_a_ring(double inverse_d2);
 /* For a point of the detector. Only the rings that hold ice count. */
 jf_ice_nearness jf_nearness_to_ice(const jf_ice *ice, double x, double y);
@@ -87,6 +97,8 @@ typedef struct jf_ring_place {
 } jf_ring_place;
 
 jf_ring_place jf_place_of_ring(const jf_cones *cones, int ring);
+/* That of the first ring, by a plane's geometry. */
+double jf_told_radius(const jf_beam_plane *plane);
 
 JF_END_C
 
@@ -100,11 +112,21 @@ static inline jf_plane_point jf_on_beam_plane(const jf_beam_plane *plane, float 
     return point;
 }
 
+static inline bool jf_is_within_reach(jf_plane_point point)
+{
+    return fabsf(point.u) + fabsf(point.v) < 1e8F;
+}
+
 static inline int32_t jf_bits_of(float value)
 {
     int32_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+static inline bool jf_has_background_centre(const jf_beam_plane *plane)
+{
+    return plane->background_centre.u != 0 || plane->background_centre.v != 0;
 }
 
 static inline jf_cones jf_told_cones(const jf_beam_plane *plane)

@@ -4,6 +4,8 @@
 
 enum { STEPS = 1024, STEPS_A_RING = 3, STEPS_A_FLANK = 8, SHELLS = 256, LEAST_SPAN = 2 };
 static const float least_width = 1.2F, width_share = 0.0045F; /* pixels; of the spread */
+/* In standard deviations for each spread from the origin: there are more false centres far out. */
+static const float handicap = 2;
 
 float jf_spread_of(const jf_points *points)
 {
@@ -11,6 +13,11 @@ float jf_spread_of(const jf_points *points)
     for (int i = 0; i < points->count; i++)
         sum += points->u[i] * points->u[i] + points->v[i] * points->v[i];
     return sqrtf(sum / (float)JF_MAX(points->count, 1));
+}
+
+float jf_ring_width(float spread)
+{
+    return fmaxf(width_share * spread, least_width);
 }
 
 /* Radii past the last step begin again at the first. */
@@ -82,11 +89,27 @@ static jf_plane_point crossing_of(bisector a, bisector b)
                             scale * (b.offset * a.u - a.offset * b.u)};
 }
 
-jf_centre jf_find_centre(const jf_points *points, jf_centre_search search)
+/* `best` is in falling order, and its centres lie apart. */
+static void rank(jf_centre *best, int wanted, jf_centre found, float apart)
 {
-    const float spread = jf_spread_of(points), width = fmaxf(width_share * spread, least_width);
+    int place = 0;
+    if (found.sigmas <= best[wanted - 1].sigmas)
+        return;
+    while (place + 1 < wanted &&
+           hypotf(best[place].point.u - found.point.u, best[place].point.v - found.point.v) > apart)
+        place++;
+    if (found.sigmas <= best[place].sigmas)
+        return;
+    for (; place > 0 && best[place - 1].sigmas < found.sigmas; place--)
+        best[place] = best[place - 1];
+    best[place] = found;
+}
+
+void jf_find_centres(const jf_points *points, jf_centre_search search, jf_centre *best)
+{
+    const float spread = jf_spread_of(points), width = jf_ring_width(spread);
     uint16_t order[JF_MOST_POINTS];
-    jf_centre best = {0};
+    memset(best, 0, (size_t)search.wanted * sizeof *best);
     sort_by_radius(points, spread, order);
     search.seed *= 2654435761U;
     for (int turn = 0; turn < search.tries; turn++) {
@@ -94,11 +117,10 @@ jf_centre jf_find_centre(const jf_points *points, jf_centre_search search)
         const bisector one = draw_bisector(points, order, span, &search.seed);
         const jf_plane_point centre =
             crossing_of(one, draw_bisector(points, order, span, &search.seed));
-        if (!(centre.u * centre.u + centre.v * centre.v < search.reach * search.reach))
+        const float shift = sqrtf(centre.u * centre.u + centre.v * centre.v);
+        if (!(shift < search.reach))
             continue;
         const float sigmas = jf_count_pairs(points, centre, width).sigmas;
-        if (sigmas > best.sigmas)
-            best = (jf_centre){centre, sigmas};
+        rank(best, search.wanted, (jf_centre){centre, sigmas - handicap * shift / spread}, width);
     }
-    return best;
 }

@@ -16,15 +16,16 @@ typedef struct jf_centre {
 
 typedef struct jf_centre_search {
     float reach; /* from the origin */
-    int tries;
+    int tries, wanted;
     uint32_t seed;
 } jf_centre_search;
 
 /* The root of the mean square distance from the origin, in pixels. */
 float jf_spread_of(const jf_points *points);
-/* `width` is that of a ring, in pixels. */
+/* That of a ring among points of that spread, in pixels. */
+float jf_ring_width(float spread);
 jf_pairs jf_count_pairs(const jf_points *points, jf_plane_point centre, float width);
-/* It needs two points. */
-jf_centre jf_find_centre(const jf_points *points, jf_centre_search search);
+/* Gives those that are wanted, the best first. It needs two points. */
+void jf_find_centres(const jf_points *points, jf_centre_search search, jf_centre *best);
 
 #endif

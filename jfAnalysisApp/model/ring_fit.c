@@ -10,8 +10,7 @@ enum { U, V, DISTANCE, WAVELENGTH, UNKNOWNS };
 enum { CORE, BAND, WIDTHS };
 /* Grains lie in the core of a band. No spot is placed better than to half a pixel. */
 static const double half_widths[WIDTHS] = {0.0008, JF_ICE_BAND}, least_half_width = 0.5;
-/* A tilt that is out spreads some rings over their zones. Where most points are ice, those count.
- */
+/* A tilt that is out spreads some rings over their zones. In a frame of ice, those count. */
 static const double mostly_ice = 0.6;
 enum { BUSY_ZONE = 4 };
 static const double worth_a_check = 4; /* of evidence */
@@ -72,14 +71,8 @@ JF_VECTORISED static int count_ring(const float *inverse_d2, int count, int ring
  * of them show little, so pairs are then assumed, unless the rings leave no room for a crystal. */
 static double clump_size(const jf_points *points, const jf_cones *cones)
 {
-    jf_ring_misses misses;
     jf_points rest;
-    rest.count = 0;
-    jf_miss_rings(points, cones, JF_EVERY_ICE_RING, &misses);
-    for (int i = 0; i < points->count; i++) {
-        jf_add_point(&rest, jf_point_at(points, i));
-        rest.count -= misses.miss[i] < 2 * (float)JF_ICE_BAND;
-    }
+    jf_points_off_rings(points, cones, JF_EVERY_ICE_RING, 2 * JF_ICE_BAND, &rest);
     const double half = JF_MAX(jf_place_of_ring(cones, 0).stretch * JF_ICE_BAND, 1);
     const jf_plane_point centre = {(float)cones->u, (float)cones->v};
     const jf_pairs pairs = jf_count_pairs(&rest, centre, 2 * (float)half);
@@ -164,7 +157,10 @@ static double chances_taken(const jf_cones *cones, const jf_beam_plane *plane)
     const double scale_step = 0.002, wavelength_step = 0.03, untold_scales = 300;
     const double step =
         JF_MAX(jf_place_of_ring(cones, 0).stretch * half_widths[CORE], least_half_width);
-    const double centres = 1 + (jf_square(cones->u) + jf_square(cones->v)) / jf_square(step);
+    const jf_plane_point other = plane->background_centre;
+    const double shift =
+        fmin(hypot(cones->u, cones->v), hypot(cones->u - other.u, cones->v - other.v));
+    const double centres = 1 + jf_square(shift / step);
     if (plane->distance == 0)
         return log(centres * untold_scales * (2 + fabs(log(cones->wavelength)) / wavelength_step));
     const double distance = log(cones->distance / plane->distance);

@@ -10,7 +10,9 @@ jf_comb jf_told_comb(const jf_beam_plane *plane);
 /* By how many standard deviations a search looks promising, at a hundredth of its cost. */
 double jf_glance_for_rings(const jf_points *points, const jf_beam_plane *plane, const jf_comb *told,
                            uint32_t seed);
-/* It needs two points. The fit has no rings if nothing beats chance. */
-jf_ring_fit jf_search_for_rings(const jf_points *points, const jf_beam_plane *plane, uint32_t seed);
+/* It needs two points. The fit has no rings if nothing beats chance. A thorough search is for a
+ * plane with no geometry, and takes several times as long. */
+jf_ring_fit jf_search_for_rings(const jf_points *points, const jf_beam_plane *plane,
+                                bool is_thorough, uint32_t seed);
 
 #endif

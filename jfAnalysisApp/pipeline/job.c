@@ -79,6 +79,7 @@ static bool plan_stages(jf_job *job, const jf_config *config, double angle, jf_r
     jf_check_detector(config, frame, message);
     result->scalars.angle = angle + config->model.scan.step / 2;
     result->has_geometry = config->model.has_geometry;
+    result->doubts_geometry = config->doubts_geometry;
     result->geometry = config->model.geometry;
     if (config->model.has_lattice)
         jf_job_add_lattice(job, config, result->scalars.angle, result);
@@ -212,6 +213,7 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     result->spots = outcome->spots;
     jf_sum_up_spots(result);
     result->profile = outcome->figures.profile;
+    result->areas = outcome->figures.areas;
     scalars->background = outcome->figures.background;
     scalars->ice_score = outcome->figures.ice_score;
     scalars->unreadable = outcome->figures.unreadable;

@@ -107,12 +107,15 @@ struct jf_result {
     const jf_miller *millers;                 /* one for each spot, if there is a crystal */
     jf_shells shells;
     jf_profile profile;
-    jf_ice ice; /* as its spots show it, once the frame is classed */
-    bool has_geometry;
-    jf_geometry geometry;  /* of the settings, before any refinement */
-    jf_error index_reason; /* if it is not indexed */
-    jf_model found;        /* the first lattice, with its refined geometry */
-    bool has_evidence;     /* no earlier frame had this solution */
+    const jf_moments *areas; /* JF_AREAS samples of the background; or NULL */
+    /* Once the frame is classed: */
+    jf_plane_point background_centre;   /* as in jf_beam_plane */
+    jf_ice ice;                         /* as its spots show it */
+    bool has_geometry, doubts_geometry; /* the second as in jf_config */
+    jf_geometry geometry;               /* of the settings, before any refinement */
+    jf_error index_reason;              /* if it is not indexed */
+    jf_model found;                     /* the first lattice, with its refined geometry */
+    bool has_evidence;                  /* no earlier frame had this solution */
     jf_geometry_evidence evidence;
     unsigned families;        /* of jf_list_family, analysed or not */
     const int32_t *converted; /* with PassConverted */

@@ -115,7 +115,8 @@ jf_pixel_figures jf_pixel_figures_of(const jf_profile_map *map, const jf_bin_sum
                                      const jf_moments *samples, double gain, float *values)
 {
     if (!map->layout.settings.enable)
-        return (jf_pixel_figures){.unreadable = jf_unreadable_share(&map->samples, samples)};
+        return (jf_pixel_figures){.unreadable = jf_unreadable_share(&map->samples, samples),
+                                  .areas = samples};
     const double unit = map->weights ? JF_UNIT_WEIGHT : 1;
     for (uint32_t bin = 0; bin < map->bins; bin++)
         values[bin] = bins[bin].weight
@@ -124,5 +125,6 @@ jf_pixel_figures jf_pixel_figures_of(const jf_profile_map *map, const jf_bin_sum
     return (jf_pixel_figures){{values, map->bins, map->least_q + map->step_q / 2, map->step_q},
                               jf_background_level(samples),
                               jf_ice_score(samples, gain),
-                              jf_unreadable_share(&map->samples, samples)};
+                              jf_unreadable_share(&map->samples, samples),
+                              samples};
 }

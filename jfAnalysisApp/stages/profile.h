@@ -40,6 +40,7 @@ typedef struct jf_profile {
 typedef struct jf_pixel_figures {
     jf_profile profile;
     double background, ice_score, unreadable;
+    const jf_moments *areas; /* the first JF_AREAS samples */
 } jf_pixel_figures;
 
 /* Spots need the samples even with no profile: only those tell an outage from a blank. */

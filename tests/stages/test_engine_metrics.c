@@ -4,6 +4,7 @@
 #include <testMain.h>
 
 #include "support/agreement.h"
+#include "support/fixtures/analyser_fixture.h"
 #include "support/recorded.h"
 #include "support/scenes.h"
 
@@ -154,7 +155,32 @@ static void test_ice(pipeline_fixture *bench)
     check_ice(bench, "IceRings=Enable DistanceError=-3", 1.5, 5);
     check_ice(bench, "IceRings=Enable DistanceError=5", 1.3, 5);
     check_ice(bench, "IceRings=Enable BeamXError=3 BeamYError=2", 1.2, 5);
+    check_ice(bench, "IceRings=Enable BeamXError=-10 BeamYError=8", 1.1, 5);
+    check_ice(bench, "IceRings=Enable BeamXError=20 BeamYError=20 DistanceError=-4", 1.1, 5);
     check_ice(bench, "IceRings=Enable DMin=8", 0, 0);
+}
+
+static double ice_score_in_analyser(pipeline_fixture *bench, const char *settings)
+{
+    pipeline_simulate(bench, "Mode=Blank %s", settings);
+    const jf_typed_geometry told = jf_geometry_to_typed(&bench->config.model.geometry);
+    analyser_fixture *own = analyser_open(bench, "HotEnable=Disable");
+    analyser_set(own, "BeamX=%g BeamY=%g Distance=%g PixelSize=%g Wavelength=%g", told.beam_x,
+                 told.beam_y, told.distance, told.pixel_x, told.wavelength);
+    analyser_send(own, pipeline_draw(bench, 0));
+    const double score = analyser_finish(own)->scalars.ice_score;
+    analyser_close(own);
+    return score;
+}
+
+static void test_ice_out_of_reach(pipeline_fixture *bench)
+{
+    const double dry = ice_score_in_analyser(bench, "BeamStop=30"),
+                 near = ice_score_in_analyser(bench, "IceRings=Enable BeamXError=25"),
+                 far = ice_score_in_analyser(bench, "IceRings=Enable BeamXError=90");
+    check(bench, dry >= 1 && near > 1.2 && far == 0,
+          "the score is %.2f with no ice, %.2f with the beam 25 pixels out and %g with it 90 out",
+          dry, near, far);
 }
 
 static void test_simulated(pipeline_fixture *bench)
@@ -204,9 +230,10 @@ static void test_recorded(pipeline_fixture *bench)
 
 MAIN(test_engine_metrics)
 {
-    static pipeline_test *const tests[] = {test_random_scenes, test_highest_counts, test_ice,
-                                           test_simulated, test_recorded};
-    testPlan(on_backends(23 + with_data(4)));
+    static pipeline_test *const tests[] = {test_random_scenes, test_highest_counts,
+                                           test_ice,           test_ice_out_of_reach,
+                                           test_simulated,     test_recorded};
+    testPlan(on_backends(26 + with_data(4)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

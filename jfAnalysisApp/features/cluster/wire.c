@@ -52,6 +52,8 @@ jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error
                         .repeat = frame->repeat,
                         .sought_spots = result->sought_spots,
                         .has_geometry = result->has_geometry,
+                        .doubts_geometry = result->doubts_geometry,
+                        .background_centre = result->background_centre,
                         .has_millers = result->millers != NULL,
                         .window = result->window,
                         .geometry = result->geometry,
@@ -82,7 +84,8 @@ static bool is_sound(const jf_digest *digest, size_t bytes_left)
     const jf_window window = digest->window;
     const bool has_window = window.width > 0 && window.width <= JF_MAX_SIDE && window.height > 0 &&
                             window.height <= JF_MAX_SIDE;
-    return isfinite(digest->arrived) && isfinite(digest->time_stamp) && scalars->status >= 0 &&
+    return jf_is_within_reach(digest->background_centre) && isfinite(digest->arrived) &&
+           isfinite(digest->time_stamp) && scalars->status >= 0 &&
            scalars->status <= JF_FRAME_SKIPPED && scalars->spots >= 0 &&
            list_bytes(digest) <= bytes_left && scalars->index.lattices >= 0 &&
            scalars->index.lattices <= JF_MAX_LATTICES && (has_window || !digest->sought_spots);
@@ -135,6 +138,8 @@ void jf_remote_result_unpack(const jf_remote_result *remote, jf_result *result)
                           .families = JF_IMAGE_LISTS,
                           .sought_spots = digest->sought_spots != 0,
                           .has_geometry = digest->has_geometry != 0,
+                          .doubts_geometry = digest->doubts_geometry != 0,
+                          .background_centre = digest->background_centre,
                           .geometry = digest->geometry,
                           .window = digest->window};
     memcpy(result->crystals, digest->crystals, sizeof result->crystals);

@@ -41,7 +41,8 @@ typedef struct jf_digest {
     double arrived, time_stamp;
     double place, split, collection; /* NaN for none */
     uint64_t serial;                 /* of its acquisition, if the frame said; otherwise 0 */
-    int32_t repeat, sought_spots, has_geometry, has_millers;
+    int32_t repeat, sought_spots, has_geometry, doubts_geometry, has_millers, spare;
+    jf_plane_point background_centre;
     jf_window window;
     jf_geometry geometry;
     jf_scalars scalars;

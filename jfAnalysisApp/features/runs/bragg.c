@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyser/feature.h"
+#include "features/runs/beam_finder.h"
 #include "features/runs/ice_flags.h"
 
 typedef jf_bragg_settings own_settings;
@@ -19,7 +20,8 @@ typedef struct veto {
     int counted_round;
     int64_t blanks; /* since the veto began */
     jf_ice_finder ice;
-    jf_buffer spots; /* of the latest frame whose flags were corrected */
+    jf_beam_finder beam;
+    jf_flag_room room; /* for the latest frame whose flags were corrected */
 } veto;
 
 typedef struct frame_context {
@@ -34,6 +36,8 @@ enum { SPOTS_BY_CHANCE = 2 };
 static const double least_readable = 0.5;
 static const double clear_of_ice = 0.5; /* about the least share of a crystal's spots that counts */
 static const double sure_if_told = 15, sure_if_fitted = 30; /* of the evidence for ice */
+static const double score_reach = 0.05; /* for weak ice, in radii of the first ring */
+static const double plain_ice = 1.1;    /* an ice score that chance does not give */
 
 static bool counts_at_all(const jf_bragg_settings *rule, const jf_spot *spot)
 {
@@ -48,30 +52,38 @@ static int32_t count_all(const jf_bragg_settings *rule, const jf_spot *spots, in
     return all;
 }
 
-/* For up to JF_MOST_POINTS spots. */
+/* For up to JF_MOST_POINTS spots. Their 1/d² is worked out if it is NULL. */
 static void count_by_nearness(const jf_bragg_settings *rule, const jf_ice *ice,
-                              const jf_spot *spots, int32_t count, int32_t counts[JF_ON_ICE + 1])
+                              const jf_spot *spots, int32_t count, const float *inverse_d2,
+                              int32_t counts[JF_ON_ICE + 1])
 {
-    jf_points points;
-    jf_ring_misses at;
-    jf_place_spots(&ice->plane, spots, count, JF_MOST_POINTS, &points);
-    jf_miss_rings(&points, &ice->cones, ice->rings, &at);
+    float own[JF_MOST_POINTS], misses[JF_MOST_POINTS];
+    if (!inverse_d2)
+        jf_cones_through_spots(ice, spots, count, own);
+    jf_measure_misses(inverse_d2 ? inverse_d2 : own, count, ice->rings, misses);
     for (int32_t i = 0; i < count; i++)
-        counts[jf_widened(ice, &spots[i], jf_nearness_of_miss(at.miss[i]))] +=
+        counts[jf_widened(ice, &spots[i], jf_nearness_of_miss(misses[i]))] +=
             counts_at_all(rule, &spots[i]);
 }
 
 /* A crystal has as many spots clear of the rings as beside them, and ice has none. */
-int32_t jf_bragg_score(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,
-                       int32_t count)
+static int32_t score_of(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,
+                        int32_t count, const float *inverse_d2)
 {
     if (!ice->rings)
         return count_all(rule, spots, count);
     int32_t counts[JF_ON_ICE + 1] = {0};
     for (int32_t i = 0; i < count; i += JF_MOST_POINTS)
-        count_by_nearness(rule, ice, spots + i, JF_MIN(count - i, JF_MOST_POINTS), counts);
+        count_by_nearness(rule, ice, spots + i, JF_MIN(count - i, JF_MOST_POINTS),
+                          inverse_d2 ? inverse_d2 + i : NULL, counts);
     const int32_t beside = counts[JF_BESIDE_ICE] - counts[JF_ON_ICE] / JF_ICE_SPOTS_A_STRAY;
     return counts[JF_CLEAR_OF_ICE] + JF_MIN(JF_MAX(beside, 0), counts[JF_CLEAR_OF_ICE]);
+}
+
+int32_t jf_bragg_score(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,
+                       int32_t count)
+{
+    return score_of(rule, ice, spots, count, NULL);
 }
 
 /* Whether the spots that a hit lacks may lie where the frame was not seen. */
@@ -96,14 +108,15 @@ bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error)
                    rule->d_min, rule->d_max);
 }
 
-static jf_beam_plane plane_of(const jf_result *result)
+jf_beam_plane jf_plane_of(const jf_result *result)
 {
-    const bool is_doubted = result->experiment && result->experiment->doubts.geometry;
     jf_error fault; /* of a gathered result */
-    const bool is_usable =
-        result->has_geometry && !is_doubted && jf_geometry_check(&result->geometry, &fault);
-    return is_usable ? jf_beam_plane_of(&result->geometry)
-                     : jf_detector_plane(&result->geometry, result->window);
+    const bool is_usable = result->has_geometry && !result->doubts_geometry &&
+                           jf_geometry_check(&result->geometry, &fault);
+    jf_beam_plane plane = is_usable ? jf_beam_plane_of(&result->geometry)
+                                    : jf_detector_plane(&result->geometry, result->window);
+    plane.background_centre = result->background_centre;
+    return plane;
 }
 
 /* Of a hit: the spots that look like ice, if it would be none without them. */
@@ -145,21 +158,33 @@ static void allow_for_doubt(const jf_bragg_settings *rule, jf_result *result)
         result->scalars.frame_class = JF_CLASS_UNJUDGED;
 }
 
-void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result)
+/* Returns whether the frame can be judged. */
+static bool find_ice(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result)
+{
+    if (result->scalars.status != JF_FRAME_OK || !result->sought_spots ||
+        !jf_bragg_check(rule, &result->message))
+        return false;
+    const jf_beam_plane plane = jf_plane_of(result);
+    result->ice = jf_find_ice(finder, &plane, result->spots, result->scalars.spots);
+    return true;
+}
+
+static void judge(const jf_bragg_settings *rule, jf_result *result, const float *inverse_d2)
 {
     jf_scalars *scalars = &result->scalars;
-    if (scalars->status != JF_FRAME_OK || !result->sought_spots ||
-        !jf_bragg_check(rule, &result->message))
-        return;
-    const jf_beam_plane plane = plane_of(result);
-    result->ice = jf_find_ice(finder, &plane, result->spots, scalars->spots);
-    scalars->bragg_spots = jf_bragg_score(rule, &result->ice, result->spots, scalars->spots);
+    scalars->bragg_spots = score_of(rule, &result->ice, result->spots, scalars->spots, inverse_d2);
     const bool enough = scalars->bragg_spots >= rule->min_spots;
     if (enough && (!rule->must_index || scalars->index.indexed))
         scalars->frame_class = JF_CLASS_HIT;
     else if (enough ? indexing_was_tried(&scalars->index) : !may_hide_a_hit(rule, scalars))
         scalars->frame_class = JF_CLASS_BLANK;
     allow_for_doubt(rule, result);
+}
+
+void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result)
+{
+    if (find_ice(rule, finder, result))
+        judge(rule, result, NULL);
 }
 
 const jf_bragg_settings *jf_bragg_rule(const jf_analyser *analyser)
@@ -198,6 +223,27 @@ static jf_flag_rule flag_rule_for(const frame_context *context, const jf_result 
     return flags;
 }
 
+static void classify_and_flag(veto *own, const frame_context *context, jf_result *result)
+{
+    if (!find_ice(&context->rule, &own->ice, result))
+        return;
+    const float *inverse_d2 = jf_place_for_flags(result, context->flags, &own->room);
+    judge(&context->rule, result, inverse_d2);
+    if (inverse_d2)
+        jf_correct_ice_flags(result, flag_rule_for(context, result), &own->room);
+}
+
+/* A low ice score says nothing if the geometry is so wrong that its samples may miss the rings. */
+static void doubt_ice_score(jf_result *result, const jf_beam_plane *plane)
+{
+    const jf_cones *rings = &result->ice.cones;
+    const jf_plane_point round = result->background_centre;
+    const double shift = fmax(hypot(rings->u, rings->v), hypotf(round.u, round.v));
+    if (result->scalars.ice_score < plain_ice &&
+        (result->doubts_geometry || shift > score_reach * jf_told_radius(plane)))
+        result->scalars.ice_score = 0;
+}
+
 static void annotate(void *self, void *per_frame, jf_result *result)
 {
     veto *own = self;
@@ -208,8 +254,11 @@ static void annotate(void *self, void *per_frame, jf_result *result)
     if (own->counted_round != context->round || !rule->vetoes)
         own->blanks = 0;
     own->counted_round = context->round;
-    jf_classify(rule, &own->ice, result);
-    jf_correct_ice_flags(result, flag_rule_for(context, result), &own->spots);
+    const jf_beam_plane plane = jf_plane_of(result);
+    if (result->areas)
+        result->background_centre = jf_find_beam(&own->beam, &plane, result);
+    classify_and_flag(own, context, result);
+    doubt_ice_score(result, &plane);
     if (!rule->vetoes || result->scalars.frame_class != JF_CLASS_BLANK)
         return;
     const bool is_kept =
@@ -231,7 +280,8 @@ static void reset_counters(void *self)
 
 static void destroy(void *self)
 {
-    free(((veto *)self)->spots.data);
+    free(((veto *)self)->room.inverse_d2.data);
+    free(((veto *)self)->room.spots.data);
 }
 
 static const jf_choice classes[] = {

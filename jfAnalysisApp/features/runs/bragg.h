@@ -49,6 +49,8 @@ static inline bool jf_is_bragg_spot(const jf_bragg_settings *rule, const jf_resu
 bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error);
 int32_t jf_bragg_score(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,
                        int32_t count);
+/* The plane on which the frame's rings are sought. */
+jf_beam_plane jf_plane_of(const jf_result *result);
 /* Fills in the ice, the score and the class. A finder serves one stream of frames. */
 void jf_classify(const jf_bragg_settings *rule, jf_ice_finder *finder, jf_result *result);
 

@@ -10,26 +10,24 @@ enum { FEW_SPOTS = 256 };
 typedef struct flagging {
     jf_spot *spots;
     jf_miller *millers;
-    float *inverse_d2; /* of each spot; 0 if it is flagged */
+    const float *inverse_d2;
     int32_t count, on_ice;
     float reach; /* the greatest 1/d² that is clear of the rings */
 } flagging;
 
-static void flag_part(flagging *own, const jf_ice *ice, uint32_t rings, float width, int32_t first)
+static void flag_part(flagging *own, uint32_t rings, float width, int32_t first)
 {
-    jf_points points;
-    jf_ring_misses at;
-    jf_place_spots(&ice->plane, own->spots + first, JF_MIN(own->count - first, JF_MOST_POINTS),
-                   JF_MOST_POINTS, &points);
-    jf_miss_rings(&points, &ice->cones, rings, &at);
-    for (int i = 0; i < points.count; i++) {
-        const bool is_on = at.miss[i] <= width;
+    const int32_t count = JF_MIN(own->count - first, JF_MOST_POINTS);
+    const float *inverse_d2 = own->inverse_d2 + first;
+    float misses[JF_MOST_POINTS];
+    jf_measure_misses(inverse_d2, count, rings, misses);
+    for (int32_t i = 0; i < count; i++) {
+        const bool is_on = misses[i] <= width;
         uint32_t *flags = &own->spots[first + i].flags;
         *flags = (*flags & ~(uint32_t)JF_SPOT_ON_ICE) | is_on * (uint32_t)JF_SPOT_ON_ICE;
         own->on_ice += is_on;
-        own->inverse_d2[first + i] = (float)!is_on * at.inverse_d2[i];
-        if ((at.miss[i] > (float)JF_ICE_ZONE) & (at.inverse_d2[i] > own->reach))
-            own->reach = at.inverse_d2[i];
+        if ((misses[i] > (float)JF_ICE_ZONE) & (inverse_d2[i] > own->reach))
+            own->reach = inverse_d2[i];
     }
 }
 
@@ -50,7 +48,7 @@ static void flag_strays(const flagging *own)
     const float limit = next_clearing(own->reach);
     int32_t strays = 0;
     for (int32_t i = 0; i < own->count; i++)
-        strays += own->inverse_d2[i] > limit;
+        strays += (own->inverse_d2[i] > limit) & !(own->spots[i].flags & JF_SPOT_ON_ICE);
     if (strays == 0 || strays * JF_ICE_SPOTS_A_STRAY > own->on_ice)
         return;
     for (int32_t i = 0; i < own->count; i++)
@@ -86,20 +84,29 @@ static bool must_change(const jf_result *result, jf_flag_rule rule)
             (rule.drops && ice->cones.distance > 0));
 }
 
-void jf_correct_ice_flags(jf_result *result, jf_flag_rule rule, jf_buffer *room)
+const float *jf_place_for_flags(const jf_result *result, jf_flag_rule rule, jf_flag_room *room)
+{
+    const int32_t count = result->scalars.spots;
+    jf_error ignored;
+    if (!must_change(result, rule) ||
+        !jf_buffer_reserve(&room->inverse_d2, (size_t)count * sizeof(float), &ignored))
+        return NULL;
+    jf_cones_through_spots(&result->ice, result->spots, count, room->inverse_d2.data);
+    return room->inverse_d2.data;
+}
+
+void jf_correct_ice_flags(jf_result *result, jf_flag_rule rule, jf_flag_room *room)
 {
     const size_t count = (size_t)result->scalars.spots;
-    const size_t each = sizeof(jf_spot) + sizeof(jf_miller) + sizeof(float);
     jf_error ignored;
-    if (!must_change(result, rule) || !jf_buffer_reserve(room, count * each, &ignored))
+    if (!jf_buffer_reserve(&room->spots, count * (sizeof(jf_spot) + sizeof(jf_miller)), &ignored))
         return;
-    flagging own = {memcpy(room->data, result->spots, count * sizeof(jf_spot)),
-                    .count = (int32_t)count};
+    flagging own = {memcpy(room->spots.data, result->spots, count * sizeof(jf_spot)),
+                    .inverse_d2 = room->inverse_d2.data, .count = (int32_t)count};
     own.millers = (jf_miller *)(own.spots + count);
-    own.inverse_d2 = (float *)(own.millers + count);
     const uint32_t rings = result->ice.rings ? JF_EVERY_ICE_RING : JF_CHIEF_ICE_RINGS;
     for (int32_t first = 0; first < own.count; first += JF_MOST_POINTS)
-        flag_part(&own, &result->ice, rings, (float)rule.width, first);
+        flag_part(&own, rings, (float)rule.width, first);
     flag_strays(&own);
     if (rule.drops)
         drop_flagged(&own, result);

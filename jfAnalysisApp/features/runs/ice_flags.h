@@ -13,8 +13,16 @@ typedef struct jf_flag_rule {
     bool drops;   /* the flagged spots, save those that a lattice accounts for */
 } jf_flag_rule;
 
-/* If a classed frame's spots must change, it gets a copy of them in `room`, and figures to match.
- * With no memory it stays as it is. */
-void jf_correct_ice_flags(jf_result *result, jf_flag_rule rule, jf_buffer *room);
+/* Start from zeros, and free both. */
+typedef struct jf_flag_room {
+    jf_buffer inverse_d2, spots;
+} jf_flag_room;
+
+/* For a frame whose ice is known: 1/d² of each spot, by where the rings are. NULL if its flags can
+ * stay as they are, or there is no memory. */
+const float *jf_place_for_flags(const jf_result *result, jf_flag_rule rule, jf_flag_room *room);
+/* Gives the frame that was placed a copy of its spots in `room`, with new flags and figures to
+ * match. With no memory it stays as it is. */
+void jf_correct_ice_flags(jf_result *result, jf_flag_rule rule, jf_flag_room *room);
 
 #endif

@@ -4,6 +4,8 @@
 #include <testMain.h>
 #include <time.h>
 
+#include "features/cluster/wire.h"
+#include "features/runs/beam_finder.h"
 #include "features/runs/run.h"
 #include "features/runs/serial/histograms.h"
 #include "features/runs/serial/rates.h"
@@ -22,6 +24,7 @@ typedef struct stream {
     bool is_each_first;    /* of its stream, so that it has no help from the others */
     int most_of_crystal;   /* spots, evenly chosen; 0 for all */
     bool knows_beam;       /* though it has no geometry */
+    bool has_background;   /* whose areas show the beam */
     jf_run *run;           /* that counts the frames; or NULL */
 } stream;
 
@@ -63,6 +66,32 @@ static int list_spots(const jf_simulator *simulator, uint32_t index, const strea
     return of_crystal;
 }
 
+/* Each area gives 64 pixels, in even steps. */
+static void draw_areas(const jf_simulator *simulator, jf_window window, uint32_t index,
+                       jf_moments *areas)
+{
+    enum { SIDE = 8, ACROSS = SIDE * JF_AREAS_A_SIDE };
+    jf_random random = round_random((int)index);
+    double means[JF_AREAS] = {0};
+    for (uint32_t y = 0; y < ACROSS; y++)
+        for (uint32_t x = 0; x < ACROSS; x++)
+            means[y / SIDE * JF_AREAS_A_SIDE + x / SIDE] +=
+                jf_simulator_background(simulator, (2 * x + 1) * window.width / (2 * ACROSS),
+                                        (2 * y + 1) * window.height / (2 * ACROSS));
+    for (int area = 0; area < JF_AREAS; area++)
+        areas[area] = (jf_moments){SIDE * SIDE, .sum = (int64_t)jf_poisson(&random, means[area])};
+}
+
+static void find_beam(const jf_simulator *simulator, uint32_t index, jf_beam_finder *finder,
+                      jf_result *result)
+{
+    static jf_moments areas[JF_AREAS];
+    const jf_beam_plane plane = jf_plane_of(result);
+    draw_areas(simulator, result->window, index, areas);
+    result->areas = areas;
+    result->background_centre = jf_find_beam(finder, &plane, result);
+}
+
 static jf_simulator *simulate(const char *simulation)
 {
     char words[JF_TEXT_SIZE];
@@ -82,6 +111,7 @@ static tally classify(stream frames)
     jf_simulator *simulator = simulate(frames.simulation);
     const jf_geometry *geometry = &jf_simulator_header(simulator)->model.geometry;
     jf_ice_finder finder = {0};
+    jf_beam_finder beam = {0};
     tally sum = {0};
     for (uint32_t index = 0; index < frames.frames; index++) {
         jf_result result = {.place = {.collection = 1, .image_number = (int32_t)index},
@@ -93,7 +123,9 @@ static tally classify(stream frames)
             result.geometry = *geometry;
         const int truth = list_spots(simulator, index, &frames, spots, &result.scalars.spots);
         if (frames.is_each_first)
-            finder = (jf_ice_finder){0};
+            finder = (jf_ice_finder){0}, beam = (jf_beam_finder){0};
+        if (frames.has_background)
+            find_beam(simulator, index, &beam, &result);
         const double began = (double)clock();
         jf_classify(&rule, &finder, &result);
         const bool is_hit = result.scalars.frame_class == JF_CLASS_HIT;
@@ -251,6 +283,54 @@ static void test_beam_alone(void)
            "with only the beam known, a crystal's ice is found on %d of 30 first frames", sum.icy);
 }
 
+static void test_beam_from_the_frame(void)
+{
+    static const struct {
+        const char *words;
+        bool has_geometry;
+        int most_of_crystal, least_icy;
+    } cases[] = {{"HitFraction=1 IceGrains=120", false, 400, 25},
+                 {"HitFraction=1 IceGrains=120 BeamStop=20 Background=0.5", false, 400, 25},
+                 {"HitFraction=1 IceGrains=200 SolventRing=0", false, 400, 25},
+                 {"HitFraction=0 IceGrains=30", false, 0, 25},
+                 {"HitFraction=0 IceGrains=30 BeamXError=50 DistanceError=5", true, 0, 28}};
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        char words[JF_TEXT_SIZE / 2];
+        snprintf(words, sizeof words, "IceTexture=0.3 BeamX=170 BeamY=300 %s", cases[i].words);
+        const tally sum =
+            classify((stream){words, cases[i].has_geometry, .frames = 30, .is_each_first = true,
+                              .most_of_crystal = cases[i].most_of_crystal, .has_background = true});
+        testOk(sum.icy >= cases[i].least_icy, "%s, %s: the ice is found on %d of 30 first frames",
+               cases[i].words, cases[i].has_geometry ? "with a geometry" : "with no beam", sum.icy);
+    }
+    const tally weak =
+        classify((stream){"HitFraction=1 BeamX=170 BeamY=300", .frames = 100, .is_each_first = true,
+                          .most_of_crystal = 12, .has_background = true});
+    testOk(weak.hits > 75 && weak.wrong <= 1 && weak.icy == 0,
+           "about the background's centre, %d of 100 crystals of up to 12 spots are in doubt",
+           weak.wrong);
+}
+
+static void test_gathered_plane(void)
+{
+    const jf_typed_geometry typed = {300, 200, .distance = 100, .pixel_x = 0.1, .wavelength = 1};
+    const jf_result workers = {.has_geometry = true,
+                               .doubts_geometry = true,
+                               .geometry = jf_geometry_from_typed(&typed),
+                               .background_centre = {30, -40},
+                               .window = {.width = 500, .height = 480}};
+    jf_error error;
+    jf_result gathered;
+    jf_remote_result *remote = jf_remote_result_pack(&workers, &error);
+    require(remote, &error);
+    jf_remote_result_unpack(remote, &gathered);
+    const jf_beam_plane plane = jf_plane_of(&gathered);
+    testOk(
+        plane.distance == 0 && plane.background_centre.v == -40,
+        "a gatherer knows that a worker's geometry is contradicted, and its background's centre");
+    jf_remote_results_free(remote);
+}
+
 static void test_minority(void)
 {
     const tally sum =
@@ -303,7 +383,7 @@ static void test_hits_taken_back(void)
 
 MAIN(test_ice)
 {
-    testPlan(26);
+    testPlan(33);
     test_poor_geometries();
     test_rings_without_ice();
     test_few_grains();
@@ -312,6 +392,8 @@ MAIN(test_ice)
     test_weak_crystals_among_ice();
     test_small_cubic_cell();
     test_beam_alone();
+    test_beam_from_the_frame();
+    test_gathered_plane();
     test_minority();
     test_hits_taken_back();
     return testDone();

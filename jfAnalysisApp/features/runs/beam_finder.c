@@ -1,0 +1,92 @@
+#include "features/runs/beam_finder.h"
+
+#include "model/radial_fit.h"
+
+/* A fit is slow, so it is made whenever the frames have doubled, and then once a block. A short
+ * collection, such as a row of a grid, is taken together with the next. */
+enum { BLOCK = 1024, SHORT_COLLECTION = 16 };
+enum { MOST_SPOTS = 512 };                   /* of a frame, that are taken */
+static const double odds_to_contradict = 15; /* a logarithm */
+static const double most_tilt = 5 * JF_DEGREE;
+_Static_assert((int)JF_AREAS <= (int)JF_MOST_PATCHES, "each area is a patch");
+
+static bool must_restart(const jf_beam_finder *finder, const jf_beam_plane *plane,
+                         const jf_result *result)
+{
+    return !jf_same_plane(plane, &finder->plane) ||
+           memcmp(&result->window, &finder->window, sizeof finder->window) != 0 ||
+           (result->place.collection != finder->collection && finder->frames > SHORT_COLLECTION);
+}
+
+/* With the first `count` of its spots. */
+static void add_frame(jf_area_sums *sums, const jf_result *result, int32_t count)
+{
+    const jf_window window = result->window;
+    const double across = (double)JF_AREAS_A_SIDE / window.width,
+                 down = (double)JF_AREAS_A_SIDE / window.height;
+    for (int area = 0; area < JF_AREAS; area++) {
+        sums->counts[area] += result->areas[area].sum;
+        sums->pixels[area] += result->areas[area].count;
+    }
+    for (int32_t i = 0; i < count; i += 1 + count / MOST_SPOTS) {
+        const int column = (int)((result->spots[i].x - window.x) * across);
+        const int row = (int)((result->spots[i].y - window.y) * down);
+        sums->spots[(unsigned)(row * JF_AREAS_A_SIDE + column) % JF_AREAS]++;
+    }
+}
+
+static jf_plane_point middle_of(const jf_beam_finder *finder, int area)
+{
+    const jf_window window = finder->window;
+    const int column = area % JF_AREAS_A_SIDE, row = area / JF_AREAS_A_SIDE;
+    const double x = window.x + (column + 0.5) * window.width / JF_AREAS_A_SIDE;
+    const double y = window.y + (row + 0.5) * window.height / JF_AREAS_A_SIDE;
+    return jf_on_beam_plane(&finder->plane, (float)x, (float)y);
+}
+
+static jf_radial_fit fit_areas(const jf_beam_finder *finder, const int64_t *counts)
+{
+    jf_patches patches = {0};
+    for (int area = 0; area < JF_AREAS; area++) {
+        const double pixels = (double)finder->sums.pixels[area];
+        const jf_plane_point middle = middle_of(finder, area);
+        if (pixels == 0 || !jf_is_within_reach(middle))
+            continue;
+        const double mean = (double)counts[area] / pixels;
+        patches.all[patches.count++] =
+            (jf_patch){middle, (float)copysign(sqrt(fabs(mean)), mean), (float)pixels};
+    }
+    return jf_fit_radial_pattern(&patches);
+}
+
+/* A tilted detector's pixels differ too much in solid angle to say that a geometry is wrong. */
+static bool contradicts(const jf_beam_plane *plane, jf_radial_fit fit)
+{
+    return fit.odds > odds_to_contradict &&
+           hypotf(fit.centre.u, fit.centre.v) > plane->beam_reach / 2 &&
+           hypotf(plane->depth[0], plane->depth[1]) * plane->distance < most_tilt;
+}
+
+/* Spots thin out from the beam too, but place it less well. */
+static jf_plane_point fit_beam(const jf_beam_finder *finder)
+{
+    const jf_radial_fit fit = fit_areas(finder, finder->sums.counts);
+    if (finder->plane.distance > 0)
+        return contradicts(&finder->plane, fit) ? fit.centre : (jf_plane_point){0};
+    return fit.is_round ? fit.centre : fit_areas(finder, finder->sums.spots).centre;
+}
+
+jf_plane_point jf_find_beam(jf_beam_finder *finder, const jf_beam_plane *plane,
+                            const jf_result *result)
+{
+    if (must_restart(finder, plane, result))
+        *finder = (jf_beam_finder){.plane = *plane, .window = result->window};
+    finder->collection = result->place.collection;
+    add_frame(&finder->sums, result, plane->distance > 0 ? 0 : result->scalars.spots);
+    const uint64_t frames = ++finder->frames;
+    if (frames % BLOCK == 0 || (frames & (frames - 1)) == 0)
+        finder->beam = fit_beam(finder);
+    if (frames % BLOCK == 0)
+        finder->sums = (jf_area_sums){0};
+    return finder->beam;
+}
