@@ -219,6 +219,8 @@ static jf_index_status find_lattices(jf_indexer *indexer, const jf_index_request
         return jf_refuse_few_spots(&indexer->spots, settings->min_spots, reason);
     if (!find_lattice(&search, reason) || !jf_check_known_cell(&search, reason))
         return JF_INDEX_FAILED;
+    if (search.target && jf_is_bent_part(&search))
+        search.finding = JF_NOT_FOUND;
     if (!has_enough_spots(&search, &lacking) || (search.finding != JF_FOUND && lacking > 0))
         search.finding = JF_NOT_FOUND;
     else if (!jf_rotation_matches_scan(&search.fit, request->model, &search.fitted, reason))

@@ -52,6 +52,9 @@ bool jf_is_convincing(const jf_lattice_search *search, const jf_chosen *spots);
 double jf_degrees_covered(const jf_lattice_search *search);
 /* tilted_search.c: its second, for a still whose fit is loose or has a large tilt. */
 bool jf_search_at_tilts(jf_lattice_search *search, jf_error *error);
+/* Whether a still's fit is to a few of its spots only, and shows a sign of having been bent to
+ * them. */
+bool jf_is_bent_part(const jf_lattice_search *search);
 
 static inline bool jf_has_fit(const jf_lattice_search *search)
 {

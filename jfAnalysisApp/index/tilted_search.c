@@ -2,14 +2,14 @@
  * can then fit loosely, where the true one would fit sharply if it were looked for at that tilt. */
 #include "index/lattice_search.h"
 
-enum { DIRECTIONS = 6, MANY_MEMBERS = 100 };
+enum { DIRECTIONS = 6, FEW_MEMBERS = 40, MANY_MEMBERS = 100 };
 
 /* Refinement follows a tilt that is within `small_tilt` of the one searched at. */
 static const double trial_tilt = 3 * JF_DEGREE, small_tilt = 2 * JF_DEGREE;
 static const double least_bent_scatter = 0.6, least_bent_spread = 0.5 * JF_DEGREE;
 /* Scatter times the likeness of the misses: the sharper a fit, the surer that must be. */
 static const double least_bend = 2.7;
-static const double sure_likeness = 3;
+static const double sure_likeness = 3, slight_likeness = 1.2;
 
 static void see_spots_by(jf_reciprocal_spots *spots, const jf_geometry *geometry)
 {
@@ -120,24 +120,43 @@ static bool is_bent(const jf_lattice_search *search)
     return is_very_loose(fit) || fit->scatter * likeness_of_misses(search) > least_bend;
 }
 
+static bool needs_far_beam(const jf_lattice_search *search)
+{
+    const double *moves = search->fit.moves;
+    return hypot(moves[JF_SHIFTS], moves[JF_SHIFTS + 1]) >
+           search->request->settings->beam_tolerance;
+}
+
 /* A lattice that stays bent stands only if it has the known cell and most of the spots. Nor does a
  * loose one that needs the beam further off than it may be. */
 static bool is_untrue(const jf_lattice_search *search)
 {
     const jf_fit *fit = &search->fit;
-    const double shift = hypot(fit->moves[JF_SHIFTS], fit->moves[JF_SHIFTS + 1]);
     if (is_firm(search) || (search->target && fit->share > 0.5))
         return false;
-    return (fit->scatter > least_bent_scatter &&
-            shift > search->request->settings->beam_tolerance) ||
+    return (fit->scatter > least_bent_scatter && needs_far_beam(search)) ||
            (is_bent(search) && likeness_of_misses(search) > sure_likeness);
+}
+
+static bool may_tilt(const jf_lattice_search *search)
+{
+    return jf_has_fit(search) && !search->is_brief && !jf_turns(search->request->model) &&
+           jf_rules_of(search).moves_detector;
+}
+
+bool jf_is_bent_part(const jf_lattice_search *search)
+{
+    const jf_fit *fit = &search->fit;
+    if (!may_tilt(search) || fit->members >= FEW_MEMBERS || fit->share > 0.5)
+        return false;
+    return needs_far_beam(search) ||
+           (!jf_is_well_determined(search) && likeness_of_misses(search) > slight_likeness);
 }
 
 bool jf_search_at_tilts(jf_lattice_search *search, jf_error *error)
 {
     const jf_fit *fit = &search->fit;
-    if (!jf_has_fit(search) || search->is_brief || jf_turns(search->request->model) ||
-        !jf_rules_of(search).moves_detector)
+    if (!may_tilt(search))
         return true;
     for (int i = 0; i < DIRECTIONS && (is_bent(search) || has_part_of_tilt(fit)); i++) {
         const double direction = 2 * JF_PI * i / DIRECTIONS;

@@ -262,6 +262,22 @@ static void bear_large_tilt(double degrees, int count, double least_share)
            degrees, right, count, wrong);
 }
 
+/* In each of these, a wrong lattice of the known cell can be bent to a third of the spots. */
+static void refuse_bent_parts(void)
+{
+    static const int bent[] = {2169, 2201, 2929, 2945, 3072, 3321, 3334, 3398, 3989};
+    recipe wanted = sparse_still;
+    int wrong = 0;
+    wanted.form = &crystal_forms[FORMS - 1];
+    wanted.spots = 60, wanted.strays = 12, wanted.tilt_error = 3;
+    for (size_t i = 0; i < JF_COUNT(bent); i++) {
+        solve(JF_INDEX_KNOWN_CELL, wanted, bent[i]);
+        wrong += solution.lattices > 0 && !has_lattice(0, 0, 0.015);
+    }
+    testOk(wrong == 0, "of sparse stills of a large cell at a tilt of 3 deg, %d index wrongly",
+           wrong);
+}
+
 static void keep_pseudo_symmetry(void)
 {
     static const crystal_form nearly = {"mP", {51, 74, 63, 90, 90.5, 90}};
@@ -342,7 +358,7 @@ static void compare_processors(void)
 MAIN(test_indexer)
 {
     jf_error error;
-    testPlan(34);
+    testPlan(35);
     jf_pool *pool = jf_pool_create(JF_MIN(jf_processor_count(), 4), &error);
     require(pool && (cpu = jf_indexer_create(JF_ON_CPU, pool, &error)), &error);
     gpu = jf_indexer_create(0, NULL, &error);
@@ -364,6 +380,7 @@ MAIN(test_indexer)
     bear_tilt(1.5);
     bear_large_tilt(3, 4 * FORMS, 0.75);
     bear_large_tilt(5, 2 * FORMS, 0.25);
+    refuse_bent_parts();
     keep_pseudo_symmetry();
     refuse_one_wrong_axis();
     report_cells();
