@@ -101,6 +101,20 @@ jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double
                          sqrt(repeats * fmax(variance, least_square * spots)) / spots};
 }
 
+jf_yield jf_levels_yield(jf_past_levels past, jf_exposed_levels now, double change)
+{
+    const overlap own = overlap_of(now, change);
+    const int end = JF_MIN(own.end, JF_MAX(now.levels->end, past.levels->end + own.shift));
+    float seen = 0, rate = 0;
+    for (int level = own.first; level < end; level++)
+        if (past.frames[level - own.shift] > 0) {
+            seen += (float)now.levels->counts[level];
+            rate += (float)past.levels->counts[level - own.shift] / past.frames[level - own.shift];
+        }
+    const double repeats = fmax(repeats_of(past.levels, now.levels), 1);
+    return (jf_yield){seen / repeats, rate * now.frames / repeats};
+}
+
 void jf_levels_keep(jf_levels *past, jf_exposed_levels now, double change)
 {
     const overlap own = overlap_of(now, change);

@@ -35,6 +35,10 @@ typedef struct jf_past_levels {
     const float *frames;
 } jf_past_levels;
 
+typedef struct jf_yield {
+    double seen, expected;
+} jf_yield;
+
 void jf_levels_add(jf_levels *levels, const jf_sighting *sighting);
 void jf_levels_join(jf_levels *levels, const jf_levels *more);
 /* The level under which spots may go unfound, or be measured badly. */
@@ -43,8 +47,15 @@ int jf_levels_floor(const jf_levels *levels);
 /* The change: the logarithm of a set's intensities over the past's. It lies on the right side of
  * the guess, but is exact only near it. */
 jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess);
+/* The set's reflections, and those that the past gives it after that change. */
+jf_yield jf_levels_yield(jf_past_levels past, jf_exposed_levels now, double change);
 /* These two add a set to the past. */
 void jf_levels_keep(jf_levels *past, jf_exposed_levels now, double change);
 void jf_levels_keep_frames(float *past, jf_exposed_levels now, double change);
+
+static inline void jf_yield_join(jf_yield *yield, jf_yield more)
+{
+    yield->seen += more.seen, yield->expected += more.expected;
+}
 
 #endif

@@ -94,10 +94,12 @@ static void gather_cells(jf_relative_b *shells)
 {
     jf_levels all = {0};
     memset(shells->cells, 0, sizeof shells->cells);
-    for (int ring = 0; ring < JF_B_RINGS; ring++)
-        if (shells->rings[ring].reflections > 0 && !may_have_ice(shells, ring))
-            for (int sector = 0; sector < JF_B_SECTORS; sector++)
-                join(&shells->cells[cell_of(ring, sector)], &shells->rings[ring].arcs[sector]);
+    for (int index = 0; index < JF_B_RINGS; index++) {
+        jf_b_ring *ring = &shells->rings[index];
+        ring->is_left_out = ring->reflections == 0 || may_have_ice(shells, index);
+        for (int sector = 0; sector < JF_B_SECTORS && !ring->is_left_out; sector++)
+            join(&shells->cells[cell_of(index, sector)], &ring->arcs[sector]);
+    }
     for (jf_b_arc *cell = shells->cells; cell < shells->cells + JF_B_CELLS; cell++) {
         const double spots = fmax(cell->levers[JF_THINNING], 1);
         for (int term = 0; term < JF_B_TERMS; term++)
@@ -130,6 +132,35 @@ static double change_of(const jf_relative_b *shells, int cell)
     return -fall;
 }
 
+static jf_yield yield_of(const jf_relative_b *shells, int ring, int sector)
+{
+    const jf_b_arc *arc = &shells->rings[ring].arcs[sector];
+    const int cell = cell_of(ring, sector);
+    return jf_levels_yield((jf_past_levels){&arc->past, shells->past_frames[cell]},
+                           exposed(shells, cell, arc), change_of(shells, cell));
+}
+
+/* In a sector and its mirror image in the rotation axis. */
+static int find_edge(const jf_relative_b *shells, int sector)
+{
+    jf_yield yields[JF_B_RINGS] = {{0}};
+    for (int ring = 0; ring < JF_B_RINGS; ring++)
+        for (int own = sector; own < JF_B_SECTORS && !shells->rings[ring].is_left_out;
+             own += JF_B_SECTORS / 2)
+            jf_yield_join(&yields[ring], yield_of(shells, ring, own));
+    return jf_find_shadow_edge(yields, JF_B_RINGS);
+}
+
+/* An edge shows only where its shadow is deepest, so no sector counts from there outwards. */
+static void hide_cells(jf_relative_b *shells)
+{
+    shells->hidden_cells = 0;
+    for (int sector = 0; sector < JF_B_SECTORS / 2; sector++) {
+        const int hidden = JF_B_CELLS - cell_of(find_edge(shells, sector), 0);
+        shells->hidden_cells = JF_MAX(shells->hidden_cells, hidden);
+    }
+}
+
 static void add_cell(equations sums, const double *levers, double fall, double weight)
 {
     for (int i = 0; i < JF_B_TERMS; i++) {
@@ -144,7 +175,7 @@ static bool compare(const jf_relative_b *shells, equations sums)
 {
     int count = 0;
     double reach = 0;
-    for (int i = 0; i < JF_B_CELLS; i++) {
+    for (int i = 0; i < JF_B_CELLS - shells->hidden_cells; i++) {
         const jf_b_arc *cell = &shells->cells[i];
         if (cell->levers[JF_THINNING] == 0)
             continue;
@@ -200,6 +231,7 @@ static jf_b_rise measure(jf_relative_b *shells)
     equations sums;
     memcpy(before, shells->latest, sizeof before);
     gather_cells(shells);
+    hide_cells(shells);
     for (int round = 0; round < ROUNDS; round++) {
         memset(sums, 0, sizeof sums);
         if (!compare(shells, sums) || !fit_steadily(sums, before, shells->latest))
@@ -218,7 +250,7 @@ static void keep_arc(const jf_relative_b *shells, int cell, jf_b_arc *arc, doubl
 
 static void add_to_past(jf_relative_b *shells)
 {
-    for (int cell = 0; cell < JF_B_CELLS; cell++) {
+    for (int cell = 0; cell < JF_B_CELLS - shells->hidden_cells; cell++) {
         const double change = change_of(shells, cell);
         jf_b_ring *rings = &shells->rings[cell / JF_B_SECTORS * JF_RINGS_A_SHELL];
         jf_levels_keep_frames(shells->past_frames[cell],

@@ -27,6 +27,7 @@ typedef struct jf_b_arc {
 
 typedef struct jf_b_ring {
     double reflections, on_ice; /* of all stretches */
+    bool is_left_out;           /* of the cells */
     jf_b_arc arcs[JF_B_SECTORS];
 } jf_b_ring;
 
@@ -40,6 +41,7 @@ typedef struct jf_relative_b {
     jf_b_arc cells[JF_B_CELLS];
     int floor;
     jf_moved_shadow shadows[JF_B_SECTORS]; /* in the open stretch */
+    int hidden_cells; /* the outermost, beyond the edge of one that has moved on both sides */
     float past_frames[JF_B_CELLS][JF_LEVELS];
 } jf_relative_b;
 

@@ -5,7 +5,7 @@
 #ifndef JF_FEATURES_RUNS_ROTATION_SIDES_H
 #define JF_FEATURES_RUNS_ROTATION_SIDES_H
 
-#include <stdint.h>
+#include "features/runs/rotation/levels.h"
 
 /* Reflections on the two sides of the beam. */
 typedef struct jf_sides {
@@ -20,5 +20,9 @@ typedef struct jf_moved_shadow {
 
 /* `shells` run from the beam outwards. */
 jf_moved_shadow jf_sides_find_shadow(const jf_sides *shells, int count);
+/* For one that has covered or left both sides. Unlike decay it has an edge: there are as many
+ * reflections as ever within, and next to none beyond. Returns the first ring that it may touch, or
+ * `count` if there is none. */
+int jf_find_shadow_edge(const jf_yield *rings, int count);
 
 #endif
