@@ -6,6 +6,8 @@ enum { STILL_FITTED = 300, FEW_MEMBERS = 20 };
 
 static const double narrow_wedge = 2;      /* degrees */
 static const double greatest_doubt = 0.01; /* of an axis, as a share of its length */
+/* A fit is as sharp as another within this factor, or under these pixels and radians. */
+static const double same_sharpness = 2, sharp_scatter = 0.3, sharp_spread = 0.1 * JF_DEGREE;
 
 /* With no cell to go by, a loose fit may be one of many if mosaic spread hides an axis. */
 static bool is_ambiguous(const jf_lattice_search *search)
@@ -44,6 +46,15 @@ static bool may_hide_a_class(const jf_lattice_search *search)
            !jf_would_show_weak_class(&search->fit, search->request->model, search->spots);
 }
 
+/* After a slip, the spots near its axis or near the beam still fit, but loosely. */
+static bool is_kept(const jf_lattice_search *search)
+{
+    const jf_fit *fit = &search->fit, *earlier = search->earlier;
+    return earlier && search->request->keeps_earlier && jf_has_fit(search) &&
+           fit->scatter < fmax(same_sharpness * earlier->scatter, sharp_scatter) &&
+           fit->spread < fmax(same_sharpness * earlier->spread, sharp_spread);
+}
+
 bool jf_search_lattice(jf_lattice_search *search, jf_error *error)
 {
     const size_t most = jf_turns(search->request->model) ? JF_MOST_FITTED : STILL_FITTED;
@@ -53,7 +64,8 @@ bool jf_search_lattice(jf_lattice_search *search, jf_error *error)
         return true;
     if (search->earlier)
         jf_try_earlier(search);
-    if (!jf_is_convincing(search, &search->fitted) && !jf_make_passes(search, error))
+    if (!is_kept(search) && !jf_is_convincing(search, &search->fitted) &&
+        !jf_make_passes(search, error))
         return false;
     if (!jf_search_at_tilts(search, error))
         return false;

@@ -126,9 +126,7 @@ bool jf_sweep_add(jf_sweep *sweep, int device, const jf_config *config, const jf
     if (!jf_wedge_add(&sweep->wedge, result->spots, (size_t)result->scalars.spots,
                       result->scalars.angle, config->model.scan.step, error))
         return false;
-    jf_peak *peaks = sweep->wedge.peaks.data;
-    for (size_t i = sweep->wedge.count; i > 0 && peaks[i - 1].wavelength == 0; i--)
-        peaks[i - 1].wavelength = config->model.geometry.wavelength;
+    jf_wedge_set_wavelength(&sweep->wedge, config->model.geometry.wavelength);
     sweep->frames++;
     if (take_failure(sweep, error))
         return false;

@@ -79,6 +79,13 @@ bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double an
     return true;
 }
 
+void jf_wedge_set_wavelength(jf_wedge *wedge, double wavelength)
+{
+    jf_peak *peaks = wedge->peaks.data;
+    for (size_t i = wedge->count; i > 0 && peaks[i - 1].wavelength == 0; i--)
+        peaks[i - 1].wavelength = wavelength;
+}
+
 void jf_wedge_trim(jf_wedge *wedge, double degrees)
 {
     const jf_peak *peaks = wedge->peaks.data;

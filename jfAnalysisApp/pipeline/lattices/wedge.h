@@ -16,6 +16,8 @@ typedef struct jf_wedge {
 /* `angle` is at the middle of the frame. */
 bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double angle, double step,
                   jf_error *error);
+/* Of the peaks that began on the last frame. */
+void jf_wedge_set_wavelength(jf_wedge *wedge, double wavelength);
 /* Drops the peaks over `degrees` from the last frame, unless that would leave too few. */
 void jf_wedge_trim(jf_wedge *wedge, double degrees);
 void jf_wedge_clear(jf_wedge *wedge);

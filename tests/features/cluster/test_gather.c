@@ -349,6 +349,32 @@ static void test_rotation_alarms(pipeline_fixture *bench)
     cluster_close();
 }
 
+static void test_slow_slip(pipeline_fixture *bench)
+{
+    enum { SLIPPED = 2 };
+    jf_random random = round_random(2);
+    char settings[JF_TEXT_SIZE];
+    pipeline_simulate(bench, "Width=200 Height=200 Gaps=Disable DMin=3.5 ScanStep=1 SlipStart=15 "
+                             "SlipFrames=25 SlipAngle=1.5");
+    const jf_typed_geometry typed =
+        jf_geometry_to_typed(&jf_simulator_header(bench->simulator)->model.geometry);
+    snprintf(settings, sizeof settings,
+             "RunMode=Rotation RunFrames=45 ScanStep=1 HotAutoApply=No BeamX=%g BeamY=%g "
+             "Distance=%g Wavelength=%g ScanFirstId=%d",
+             typed.beam_x, typed.beam_y, typed.distance, typed.wavelength, INT32_MAX - 100);
+    cluster_open(bench, settings);
+    gather();
+    member_set(GATHERER, "RunArm=1");
+    member_set(ALONE, "RunArm=1");
+    deal(bench, &random, 0, 45);
+    check(bench,
+          member_number(ALONE, "CrystalAlarm") == SLIPPED &&
+              member_comes_to(GATHERER, "WatchSlip", member_number(ALONE, "WatchSlip")) &&
+              member_comes_to(GATHERER, "CrystalAlarm", SLIPPED),
+          "a gatherer measures a slow slip as one analyser does, with indexing off");
+    cluster_close();
+}
+
 static void test_damaged_messages(pipeline_fixture *bench)
 {
     jf_random random = round_random(1);
@@ -424,8 +450,9 @@ MAIN(test_gather)
                                            test_lasting_verdicts,   test_slow_worker,
                                            test_short_break,        test_lost_starts,
                                            test_slow_connection,    test_damaged_messages,
-                                           test_bad_settings,       test_rotation_alarms};
-    testPlan(on_backends(28));
+                                           test_bad_settings,       test_rotation_alarms,
+                                           test_slow_slip};
+    testPlan(on_backends(29));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

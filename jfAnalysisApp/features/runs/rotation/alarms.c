@@ -144,12 +144,12 @@ void jf_judge_fade(jf_alarms *alarms, int64_t place, const jf_fade *fade)
     }
 }
 
-void jf_judge_movement(jf_alarms *alarms, int64_t place, jf_break broken, double turn)
+void jf_judge_movement(jf_alarms *alarms, int64_t place, bool has_jumped, double turn)
 {
     jf_watch_state *state = &alarms->state;
     const jf_movement movement = isinf(turn)                  ? JF_CHANGED
                                  : turn > alarms->limits.slip ? JF_SLIPPED
-                                 : broken != JF_UNBROKEN      ? JF_MOVED
+                                 : has_jumped                 ? JF_MOVED
                                                               : JF_STEADY;
     state->slip = isinf(turn) ? 0 : turn;
     if ((int32_t)movement <= state->movement || alarms->limits.slip == 0)
@@ -161,9 +161,18 @@ void jf_judge_movement(jf_alarms *alarms, int64_t place, jf_break broken, double
     else if (movement == JF_SLIPPED)
         say(alarms, JF_OF_MOVEMENT, place, "The crystal has slipped %.1f degrees", turn);
     else
-        say(alarms, JF_OF_MOVEMENT, place, "The crystal has slipped, or another is in the beam: %s",
-            broken == JF_PATTERN_JUMPS ? "the pattern has jumped"
-                                       : "the spots have left their predictions");
+        say(alarms, JF_OF_MOVEMENT, place,
+            "The crystal has slipped, or another is in the beam: the pattern has jumped");
+}
+
+void jf_adopt_movement(jf_alarms *alarms, const jf_alarms *other)
+{
+    alarms->state.slip = fmax(alarms->state.slip, other->state.slip);
+    if (other->state.movement <= alarms->state.movement)
+        return;
+    alarms->state.movement = other->state.movement;
+    memcpy(alarms->sentences[JF_OF_MOVEMENT], other->sentences[JF_OF_MOVEMENT],
+           sizeof alarms->sentences[0]);
 }
 
 void jf_judge_overloads(jf_alarms *alarms, int64_t place, jf_wedge_counts wedge)

@@ -3,7 +3,6 @@
 #define JF_FEATURES_RUNS_ROTATION_ALARMS_H
 
 #include "features/runs/rotation/census.h"
-#include "features/runs/rotation/continuity.h"
 #include "features/runs/rotation/decay.h"
 #include "features/runs/rotation/fading.h"
 
@@ -64,7 +63,9 @@ void jf_judge_diffraction(jf_alarms *alarms, int64_t place, jf_diffraction verdi
 void jf_judge_decay(jf_alarms *alarms, int64_t place, const jf_decay *decay);
 void jf_judge_fade(jf_alarms *alarms, int64_t place, const jf_fade *fade);
 /* `turn` is as jf_orientation_follow gives it. */
-void jf_judge_movement(jf_alarms *alarms, int64_t place, jf_break broken, double turn);
+void jf_judge_movement(jf_alarms *alarms, int64_t place, bool has_jumped, double turn);
+/* Takes over another's verdict on movement, if that says more. */
+void jf_adopt_movement(jf_alarms *alarms, const jf_alarms *other);
 void jf_judge_overloads(jf_alarms *alarms, int64_t place, jf_wedge_counts wedge);
 
 void jf_alarms_read(const jf_alarms *alarms, jf_watch_state *state);

@@ -2,11 +2,10 @@
 
 #include "base/binomial.h"
 
-enum { LEAST_PAIRS = 6, SPOTS_A_BATCH = 100 };
+enum { LEAST_PAIRS = 6 };
 /* The usual shares must keep up with a fading crystal, whose weaker spots wander more. Their
  * scatter takes more frames to know. */
 static const double memory = 0.8, scatter_memory = 0.97;
-static const double least_matched = 0.6;
 static const double broken_share = 0.5, shifted_share = 0.8, most_going_on = 1.2; /* of the usual */
 /* As unlikely as a normal deviate of so many sigmas: by counting, and by the scatter so far. */
 static const double counting_sigmas = 5.3, scatter_sigmas = 3.5;
@@ -28,16 +27,15 @@ static void count(jf_overlap *overlap, const jf_sighting *sighting)
 void jf_continuity_add(jf_continuity *continuity, const jf_sighting *sighting)
 {
     count(&continuity->all, sighting);
-    if (!sighting->is_clear)
-        return;
-    count(&continuity->clear, sighting);
-    continuity->latest.spots += sighting->could_match;
-    continuity->latest.matched += sighting->could_match && sighting->is_matched;
+    if (sighting->is_clear)
+        count(&continuity->clear, sighting);
 }
 
+/* The last few frames' share may be high by chance, so the longer past must have had as much. */
 static shortfall shortfall_of(const jf_usual_share *past, double share, double trials, double limit)
 {
-    const double mean = past->shares / past->weights, usual = fmin(mean, 0.9);
+    const double mean = past->shares / past->weights;
+    const double usual = fmin(fmin(mean, past->long_shares / past->scatter_weights), 0.9);
     if (past->pairs < LEAST_PAIRS || share >= limit * usual)
         return (shortfall){0};
     const double sigmas = jf_binomial_sigmas(share, usual, trials);
@@ -56,6 +54,7 @@ static shortfall take_share(jf_usual_share *past, double successes, double trial
     if (past->pairs++ > 0) {
         const double miss = share - past->shares / past->weights;
         past->scatter_weights = scatter_memory * past->scatter_weights + trials;
+        past->long_shares = scatter_memory * past->long_shares + trials * share;
         past->squares = scatter_memory * past->squares + trials * miss * miss;
     }
     past->weights = memory * past->weights + trials;
@@ -78,29 +77,11 @@ static shortfall end_frame(jf_overlap *own, double view, double common_view)
     return (shortfall){fmax(lost.sigmas, shifted.sigmas), lost.is_sure || shifted.is_sure};
 }
 
-/* It is told once, for the batch that shows it becomes the first. */
-static bool leaves_predictions(jf_continuity *continuity)
-{
-    const jf_matches first = continuity->first, latest = continuity->latest;
-    if (latest.spots < SPOTS_A_BATCH)
-        return false;
-    const double usual = first.matched / fmax(first.spots, 1);
-    const bool leaves =
-        usual > least_matched && latest.matched < broken_share * usual * latest.spots;
-    if (leaves || first.spots == 0)
-        continuity->first = latest;
-    continuity->latest = (jf_matches){0};
-    return leaves;
-}
-
-jf_break jf_continuity_end_frame(jf_continuity *continuity, bool follows, double view)
+bool jf_continuity_end_frame(jf_continuity *continuity, bool follows, double view)
 {
     const double common_view = follows ? fmin(view, continuity->view) : 0;
     const shortfall all = end_frame(&continuity->all, view, common_view);
     const shortfall clear = end_frame(&continuity->clear, view, common_view);
     continuity->view = view;
-    const bool leaves = leaves_predictions(continuity);
-    if (clear.is_sure || (all.is_sure && clear.sigmas > clear_sigmas))
-        return JF_PATTERN_JUMPS;
-    return leaves ? JF_LEAVES_PREDICTIONS : JF_UNBROKEN;
+    return clear.is_sure || (all.is_sure && clear.sigmas > clear_sigmas);
 }

@@ -4,6 +4,10 @@
  */
 enum { STEADY_SOLUTIONS = 3 };
 static const double steady_degrees = 0.5, stale_degrees = 2;
+/* Degrees for each degree of the scan. An axis that is 3° out gives as much. */
+static const double slow_rate = 0.05;
+static const double rate_scatter = 0.3, least_departing = 0.25; /* shares */
+static const double twist_scatter = 0.3 * JF_DEGREE;
 /* Past these, two lattices are of two crystals. */
 static const double most_degrees = 8, most_strain = 0.06;
 
@@ -15,12 +19,10 @@ static jf_basis reduced_axes(const jf_crystal *crystal)
     return jf_niggli(jf_primitive(&axes, jf_centring_of_letter(crystal->centring)));
 }
 
-static jf_pose pose_of(const jf_view *view, const jf_result *result, int lattice)
+static jf_pose pose_of(const jf_wedge_lattices *wedge, int lattice)
 {
-    const jf_scalars *scalars = &result->scalars;
-    return (jf_pose){reduced_axes(&result->crystals[lattice]),
-                     jf_rotate(view->geometry.beam, view->axis, -scalars->angle * JF_DEGREE),
-                     scalars->index.twist};
+    return (jf_pose){reduced_axes(&wedge->crystals[lattice]),
+                     jf_rotate(wedge->beam, wedge->axis, -wedge->angle * JF_DEGREE), wedge->twist};
 }
 
 /* The largest change of a length or an angle, as a share or in radians. */
@@ -52,39 +54,85 @@ static bool find_turn(const jf_basis *lattice, const jf_basis *axes, jf_vec3 *tu
            strain_between(axes, &nearest) < most_strain;
 }
 
-/* One wedge hardly tells a turn of the crystal about the beam from one of the detector. The
- * detector stays where it is, so what its twist has over the mean is taken off the crystal's turn.
+/* In degrees; infinite if they are of two crystals. One wedge hardly tells a turn of the crystal
+ * about the beam from one of the detector, so the crystal's is taken with the detector at `twist`.
  */
-static double degrees_between(const jf_pose *from, const jf_pose *to, double mean_twist)
+static jf_vec3 turn_between(const jf_pose *from, const jf_pose *to, double twist)
 {
     jf_vec3 turn;
     if (!find_turn(&from->axes, &to->axes, &turn)) {
         if (!find_turn(&to->axes, &from->axes, &turn))
-            return INFINITY;
+            return jf_vec(INFINITY, 0, 0);
         turn = jf_scale(turn, -1);
     }
-    turn = jf_add_scaled(turn, to->beam, mean_twist - to->twist);
-    return jf_length(jf_add_scaled(turn, from->beam, from->twist - mean_twist)) / JF_DEGREE;
+    turn = jf_add_scaled(turn, to->beam, twist - to->twist);
+    return jf_scale(jf_add_scaled(turn, from->beam, from->twist - twist), 1 / JF_DEGREE);
 }
 
-static void take_solution(jf_orientation *own, const jf_view *view, const jf_result *result)
+/* The detector stays where it is, so it has the mean twist. */
+static double degrees_between(const jf_orientation *own, const jf_pose *from, const jf_pose *to)
 {
-    const jf_pose pose = pose_of(view, result, 0);
-    const double mean_twist = (own->twists += pose.twist) / ++own->solutions;
-    const bool is_steady =
-        own->version > 0 && degrees_between(&own->latest, &pose, mean_twist) < steady_degrees;
-    own->steady = is_steady ? own->steady + 1 : 0;
-    own->latest = pose;
-    own->version = result->scalars.index.version;
-    own->angle = result->scalars.angle;
-    if (!own->has_first && own->steady >= STEADY_SOLUTIONS)
-        own->first = pose, own->has_first = true;
-    own->turns[1] = own->turns[0];
-    own->turns[0] = own->has_first ? INFINITY : 0;
-    for (int i = 0; own->has_first && i < result->scalars.index.lattices; i++) {
-        const jf_pose any = pose_of(view, result, i);
-        own->turns[0] = fmin(own->turns[0], degrees_between(&own->first, &any, mean_twist));
+    return jf_length(turn_between(from, to, own->twists / own->solutions));
+}
+
+/* Of the lattice that is nearest to the first one. */
+static double measure_slip(jf_orientation *own, const jf_wedge_lattices *wedge)
+{
+    jf_pose nearest;
+    double least = INFINITY;
+    for (int i = 0; i < wedge->count; i++) {
+        const jf_pose pose = pose_of(wedge, i);
+        const double degrees = degrees_between(own, &own->first, &pose);
+        if (degrees < least)
+            least = degrees, nearest = pose;
     }
+    if (isinf(least))
+        return least;
+    const jf_seen_turn seen = {wedge->angle, jf_unit(jf_cross(wedge->axis, nearest.beam)),
+                               turn_between(&own->first, &nearest, 0)};
+    const double beyond = jf_turn_beyond_error(&own->axis_error, &seen, wedge->axis);
+    jf_axis_error_add(&own->axis_error, &seen);
+    return fmin(least, beyond);
+}
+
+/* While a crystal slips, it turns about another axis, and refinement takes that for a twist. */
+static double clipped_twist(const jf_orientation *own, double twist)
+{
+    if (own->solutions < STEADY_SOLUTIONS || !own->has_first)
+        return twist;
+    const double mean = own->twists / own->solutions;
+    return fmin(fmax(twist, mean - twist_scatter), mean + twist_scatter);
+}
+
+/* Returns the degrees from the solution before. */
+static double take_latest(jf_orientation *own, const jf_wedge_lattices *wedge)
+{
+    const jf_pose pose = pose_of(wedge, 0);
+    own->twists += clipped_twist(own, pose.twist);
+    const double step = own->solutions++ > 0 ? degrees_between(own, &own->latest, &pose) : INFINITY;
+    own->steady = step < steady_degrees ? own->steady + 1 : 0;
+    own->latest = pose;
+    own->angle = wedge->angle;
+    return step;
+}
+
+/* One solution that is far off may be a wrong one. */
+static double sure_turn(const jf_orientation *own, double turn)
+{
+    return isinf(turn) && own->steady == 0 ? 0 : turn;
+}
+
+static void take_renewal(jf_orientation *own, const jf_view *view, const jf_result *result)
+{
+    const jf_index_scalars *index = &result->scalars.index;
+    const jf_wedge_lattices wedge = {result->crystals, index->lattices,       view->geometry.beam,
+                                     view->axis,       result->scalars.angle, index->twist};
+    take_latest(own, &wedge);
+    own->version = index->version;
+    if (!own->has_first && own->steady >= STEADY_SOLUTIONS)
+        own->first = own->latest, own->has_first = true;
+    own->turns[1] = own->turns[0];
+    own->turns[0] = own->has_first ? measure_slip(own, &wedge) : 0;
 }
 
 /* Each worker of a cluster counts its own versions. */
@@ -100,7 +148,36 @@ double jf_orientation_follow(jf_orientation *orientation, const jf_view *view,
 {
     const jf_index_scalars *index = &result->scalars.index;
     if (index->indexed && index->lattices > 0 && is_new(orientation, &result->scalars))
-        take_solution(orientation, view, result);
-    const double turn = fmin(orientation->turns[0], orientation->turns[1]);
-    return isinf(turn) && orientation->steady == 0 ? 0 : turn;
+        take_renewal(orientation, view, result);
+    return sure_turn(orientation, fmin(orientation->turns[0], orientation->turns[1]));
+}
+
+static bool has_same_volume(const jf_pose *one, const jf_pose *other)
+{
+    return fabs(fabs(jf_volume(&one->axes) / jf_volume(&other->axes)) - 1) < 3 * most_strain;
+}
+
+/* With an axis that is far out, the crystal seems to slip fast from the start, at one rate. Of many
+ * wedges, a few depart from that by chance. */
+static void note_rate(jf_orientation *own, double rate)
+{
+    const double change = fabs(rate - own->rate), scatter = rate_scatter * fmin(rate, own->rate);
+    own->departures += rate < slow_rate || (isfinite(change) && change > slow_rate + scatter);
+    own->rates += isfinite(rate);
+    own->trusts_axis |= own->departures > least_departing * own->rates;
+    own->rate = rate;
+}
+
+/* The first wedge's lattice is given up if the next does not bear it out. */
+double jf_orientation_add_wedge(jf_orientation *orientation, const jf_wedge_lattices *lattices)
+{
+    const double turned = fabs(lattices->angle - orientation->angle);
+    const double step = take_latest(orientation, lattices);
+    orientation->has_first |=
+        isfinite(step) && has_same_volume(&orientation->first, &orientation->latest);
+    note_rate(orientation, step / turned);
+    if (!orientation->has_first)
+        orientation->first = orientation->latest, orientation->axis_error.count = 0;
+    const double turn = sure_turn(orientation, measure_slip(orientation, lattices));
+    return orientation->trusts_axis ? turn : 0;
 }

@@ -1,6 +1,8 @@
 /* The rotation watch as a feature: its PVs, and its part in a run. */
 #include <string.h>
 
+#include "analyser/analyser.h"
+#include "features/runs/rotation/lattice_watch.h"
 #include "features/runs/rotation/watch.h"
 #include "features/runs/runs.h"
 #include "features/runs/trend.h"
@@ -8,8 +10,15 @@
 typedef jf_watch_limits own_settings;
 typedef jf_watch_state own_state;
 
+typedef struct rotation_feature {
+    jf_services services;
+    jf_lattice_watch *lattices; /* for every run, since a run's work may own nothing */
+} rotation_feature;
+
 /* The work of one run. */
 typedef struct rotation_monitor {
+    jf_lattice_watch *lattices;
+    jf_config config;
     own_settings settings;
     jf_bragg_settings rule;
     jf_watch watch;
@@ -18,11 +27,16 @@ typedef struct rotation_monitor {
 
 static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *error)
 {
+    const rotation_feature *own = self;
     if (plan->settings.mode != JF_RUN_ROTATION)
         return true;
+    if (!jf_lattice_watch_start(own->lattices, error))
+        return false;
     plan->has_one_width = true; /* since it compares frames */
     rotation_monitor *monitor = *work = jf_allocate(1, sizeof *monitor, error);
     if (monitor) {
+        monitor->lattices = own->lattices;
+        monitor->config = own->services.shared->config;
         monitor->settings = *(const own_settings *)jf_own_settings(self);
         monitor->rule = plan->rule;
     }
@@ -33,6 +47,7 @@ static void begin(void *work, double step)
 {
     rotation_monitor *monitor = work;
     jf_watch_begin(&monitor->watch, &monitor->settings, &monitor->rule, step);
+    jf_lattice_watch_begin(monitor->lattices, &monitor->config, &monitor->settings);
     memset(&monitor->trend, 0, sizeof monitor->trend);
     monitor->trend.places_a_point = 1;
 }
@@ -44,6 +59,7 @@ static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_re
     if (!jf_is_judged(outcome))
         return;
     const int32_t overloads = jf_watch_add(&monitor->watch, place, result);
+    jf_lattice_watch_add(monitor->lattices, place, &monitor->watch.sample, result);
     jf_trend_add(&monitor->trend, place,
                  (double[]){scalars->bragg_spots,
                             scalars->has_resolution ? scalars->resolution : NAN, overloads});
@@ -51,27 +67,53 @@ static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_re
 
 static void end(void *work, bool is_final, const char *doubt)
 {
+    rotation_monitor *monitor = work;
     (void)doubt;
-    if (is_final)
-        jf_watch_end(&((rotation_monitor *)work)->watch);
+    if (!is_final)
+        return;
+    jf_watch_end(&monitor->watch);
+    jf_lattice_watch_end(monitor->lattices);
 }
 
 static const jf_consumer_calls calls = {join, begin, add, end};
 
+static void ask_for_display(void *self)
+{
+    jf_ask_for_display(self);
+}
+
 static bool start(void *self, jf_error *error)
 {
-    return jf_add_consumer(self, &calls, error);
+    rotation_feature *own = self;
+    own->lattices = jf_lattice_watch_create(ask_for_display, self, error);
+    return own->lattices && jf_add_consumer(self, &calls, error);
+}
+
+static void destroy(void *self)
+{
+    jf_lattice_watch_destroy(((rotation_feature *)self)->lattices);
+}
+
+static void drain(void *self)
+{
+    const rotation_feature *own = self;
+    if (jf_lattice_watch_wait(own->lattices))
+        jf_analyser_await_display(own->services.analyser);
 }
 
 static void report(void *self, jf_report *report)
 {
     const rotation_monitor *monitor = jf_consumer_of(self, &calls)->work;
     own_state *state = jf_own_state(self);
-    (void)report;
-    if (monitor)
-        jf_alarms_read(&monitor->watch.alarms, state);
-    else
+    if (!monitor) {
         *state = (own_state){0};
+        return;
+    }
+    jf_alarms alarms = monitor->watch.alarms;
+    jf_error error;
+    if (!jf_lattice_watch_read(monitor->lattices, &alarms, &error))
+        jf_note_problem(&report->problem, JF_WARNING, error.text);
+    jf_alarms_read(&alarms, state);
 }
 
 static size_t read_trend(const void *self, size_t column, double *values, size_t capacity)
@@ -136,6 +178,11 @@ static const jf_param rows[] = {
                 .list_version = changes),
 };
 
-const jf_feature jf_rotation_feature = {
-    JF_ROWS("Rotation watch", rows), .settings_size = sizeof(own_settings),
-    .state_size = sizeof(own_state), .start = start, .report = report};
+const jf_feature jf_rotation_feature = {JF_ROWS("Rotation watch", rows),
+                                        .settings_size = sizeof(own_settings),
+                                        .state_size = sizeof(own_state),
+                                        .self_size = sizeof(rotation_feature),
+                                        .start = start,
+                                        .destroy = destroy,
+                                        .drain = drain,
+                                        .report = report};

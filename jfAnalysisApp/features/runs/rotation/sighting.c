@@ -68,24 +68,23 @@ jf_view jf_view_of(const jf_result *result, double step)
     const jf_vec3 axis = has_axis ? experiment->model.axis : jf_vec(1, 0, 0);
     return (jf_view){.geometry = geometry,
                      .has_geometry = result->has_geometry,
-                     .has_given_lattice = scalars->predicted > 0 && !scalars->predicted_cut &&
-                                          scalars->index.status == JF_INDEX_IS_OFF,
                      .ice = &result->ice,
                      .axis = axis,
                      .across = jf_cross(axis, geometry.beam),
                      .beam = beam_of(&geometry),
                      .background = fmax(scalars->background, 0),
                      .most_log_strength = most_log_strength(result, fmax(scalars->background, 0)),
+                     .spots = spots,
                      .share = fmin(enough_spots(step) / spots, 1)};
 }
 
 /* Squares are taken in one order that is spread over the detector, so frames share most of them.
  * They are counted from the beam, so that Friedel mates are in view together. */
-bool jf_is_in_view(const jf_view *view, const jf_spot *spot)
+bool jf_is_in_share(const jf_view *view, double share, const jf_spot *spot)
 {
     const uint32_t column = (uint32_t)JF_MIN(fabs(spot->x - view->beam.x), UINT16_MAX) / SQUARE;
     const uint32_t row = (uint32_t)JF_MIN(fabs(spot->y - view->beam.y), UINT16_MAX) / SQUARE;
-    return column * 0xC13FA9A9U + row * 0x91E10DA5U <= view->share * UINT32_MAX;
+    return column * 0xC13FA9A9U + row * 0x91E10DA5U <= share * UINT32_MAX;
 }
 
 bool jf_has_body(const jf_view *view, const jf_spot *spot)
@@ -116,8 +115,6 @@ jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_st
         .is_clear = (!view->has_geometry || is_clear(spot->d)) && nearness == JF_CLEAR_OF_ICE,
         .is_on_ice = nearness == JF_ON_ICE,
         .has_body = jf_has_body(view, spot),
-        .could_match = view->has_given_lattice,
-        .is_matched = spot->flags & JF_SPOT_MATCHED,
         .log_reach = logf(JF_MAX(inverse_d2, 1e-9F)),
         .inverse_d2 = inverse_d2,
         .along = (float)jf_dot(s, view->axis),

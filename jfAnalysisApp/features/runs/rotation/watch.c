@@ -114,8 +114,10 @@ static void add_spot(jf_watch *watch, const jf_view *view, const jf_spot *spot)
     jf_census_add(&watch->census, &sighting, is_bragg && !(spot->flags & JF_SPOT_ON_ICE));
     if (may_be_bragg) /* on a ring too, for not every frame shows its ice */
         jf_relative_b_add(&watch->crystal.decay.shells, &sighting);
-    if (is_bragg)
-        add_bragg_spot(watch, &sighting);
+    if (!is_bragg)
+        return;
+    add_bragg_spot(watch, &sighting);
+    jf_frame_sample_add(&watch->sample, view, spot);
 }
 
 /* All the first frame's spots are taken for fixed ones, so it has no part in intensities. */
@@ -133,7 +135,7 @@ static void add_spots(jf_watch *watch, const jf_view *view, const jf_result *res
     watch->trails.frame++;
     for (int32_t i = 0; i < result->scalars.spots; i++) {
         const jf_spot *spot = &result->spots[i];
-        if (watch->frames == 0 || jf_is_in_view(view, spot))
+        if (watch->frames == 0 || jf_is_in_share(view, view->share, spot))
             add_spot(watch, view, spot);
     }
 }
@@ -155,18 +157,28 @@ static void begin_mates(jf_watch *watch, int64_t place, const jf_view *view,
     jf_mates_begin_frame(mates, view, degrees_of(watch, place), watch->step);
 }
 
+/* Indexing gives a lattice of its own, and a frame that comes late belongs to another wedge. */
+static void begin_sample(jf_watch *watch, int64_t place, const jf_view *view,
+                         const jf_result *result)
+{
+    const bool is_wanted = result->scalars.index.status == JF_INDEX_IS_OFF &&
+                           result->has_geometry && isfinite(result->place.angle) &&
+                           watch->alarms.limits.slip > 0 && place >= watch->last_place;
+    jf_frame_sample_begin(&watch->sample, view, is_wanted ? watch->step : 0,
+                          keeps_step(watch, place, result));
+}
+
 static void follow_crystal(jf_watch *watch, int64_t place, const jf_view *view,
                            const jf_result *result)
 {
     const bool follows = place == watch->last_place + 1 && keeps_step(watch, place, result);
-    jf_break broken = jf_continuity_end_frame(&watch->continuity, follows, view->share);
-    if (jf_mates_are_missing(&watch->crystal.mates))
-        broken = JF_PATTERN_JUMPS;
+    const bool has_jumped = jf_continuity_end_frame(&watch->continuity, follows, view->share) ||
+                            jf_mates_are_missing(&watch->crystal.mates);
     const double turn = jf_orientation_follow(&watch->orientation, view, result);
-    jf_judge_movement(&watch->alarms, place, broken, turn);
+    jf_judge_movement(&watch->alarms, place, has_jumped, turn);
     if (isinf(turn))
         watch->orientation = (jf_orientation){0};
-    if (broken == JF_PATTERN_JUMPS || isinf(turn))
+    if (has_jumped || isinf(turn))
         memset(&watch->crystal, 0, sizeof watch->crystal);
 }
 
@@ -198,6 +210,7 @@ int32_t jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result)
     note_outage(watch, result);
     const jf_view view = jf_view_of(result, watch->step);
     begin_mates(watch, place, &view, result);
+    begin_sample(watch, place, &view, result);
     add_spots(watch, &view, result);
     add_exposure(watch, &view, result->window);
     watch->alarms.has_geometry = result->has_geometry;

@@ -10,8 +10,10 @@
 
 #include "features/runs/bragg.h"
 #include "features/runs/rotation/alarms.h"
+#include "features/runs/rotation/continuity.h"
 #include "features/runs/rotation/mates.h"
 #include "features/runs/rotation/orientation.h"
+#include "features/runs/rotation/wedge_sample.h"
 
 /* What is known of the crystal in the beam. Another one has a B and a size of its own. */
 typedef struct jf_crystal_record {
@@ -35,6 +37,7 @@ typedef struct jf_watch {
     jf_orientation orientation;
     jf_crystal_record crystal;
     jf_alarms alarms;
+    jf_frame_sample sample; /* of the last frame, for the lattice watch */
 } jf_watch;
 
 /* `step` is in degrees, or 0 if it is not known. */

@@ -3,9 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "io/expt.h"
 #include "support/beamline.h"
-#include "support/files.h"
 
 #define SMALL "Width=224 Height=224 DMin=2.8 "
 enum {
@@ -46,6 +44,7 @@ static beamline *sweep(const pipeline_fixture *bench, const char *simulation, co
     analyser_set(&own->fixture, "RunMode=Rotation RunArm=1");
     beamline_play(own, 0.02, round_random(0));
     analyser_set(&own->fixture, "RunStop=1");
+    jf_analyser_drain(own->fixture.analyser);
     require(jf_analyser_get(own->fixture.analyser, "WatchMessage", words, &error), &error);
     check(bench,
           beamline_says(own, "DiffractionAlarm", alarms & BLANK ? "None" : "OK") &&
@@ -211,22 +210,18 @@ static void test_movement(pipeline_fixture *bench)
                          indexed, NONE));
 }
 
-/* With a lattice that is given, a slow slip shows with no indexing too. */
-static void test_slip_from_predictions(pipeline_fixture *bench)
+static void test_slow_slip_with_indexing_off(pipeline_fixture *bench)
 {
-    const test_path model = scratch_path("start.expt");
-    jf_error error;
-    beamline *own = beamline_open(
-        bench, SMALL "ScanStep=0.5 Frames=50 SlipStart=10 SlipFrames=30 SlipAngle=3", "");
-    require(jf_expt_write(model.text, jf_simulator_model(own->simulator), NULL, &error), &error);
-    analyser_set(&own->fixture, "ModelFile=%s RunMode=Rotation RunArm=1", model.text);
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
+    beamline *own = sweep(
+        bench, SMALL "ScanStep=0.5 Frames=50 SlipStart=10 SlipFrames=30 SlipAngle=3", "", SLIPPED);
     check(bench,
-          beamline_says(own, "CrystalAlarm", "Moved") &&
-              beamline_says(own, "WatchMessage", "predictions") && frame_of_alarm(own) > 10 &&
-              frame_of_alarm(own) < 40,
-          "a slow slip takes the spots off their predictions");
+          frame_of_alarm(own) > 10 && frame_of_alarm(own) < 40 &&
+              beamline_number(own, "WatchSlip") > 1 && beamline_says(own, "IndexStatus", "Off") &&
+              own->scalars[49].index.lattices == 0,
+          "it is measured, though the frames have no lattice");
+    analyser_set(&own->fixture, "RunArm=1");
+    check(bench, beamline_says(own, "CrystalAlarm", "OK") && beamline_number(own, "WatchSlip") == 0,
+          "the next run starts with no slip");
     beamline_close(own);
 }
 
@@ -262,9 +257,9 @@ MAIN(test_rotation_monitor)
     static pipeline_test *const tests[] = {
         test_healthy_plates,       test_decay,        test_drift,
         test_fading_in_time,       test_helical_scan, test_no_diffraction,
-        test_alarm_comes_and_goes, test_movement,     test_slip_from_predictions,
+        test_alarm_comes_and_goes, test_movement,     test_slow_slip_with_indexing_off,
         test_dark_frame,           test_overloads};
-    testPlan(on_backends(rounds(2) + 43));
+    testPlan(on_backends(rounds(2) + 45));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

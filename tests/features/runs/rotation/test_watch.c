@@ -6,6 +6,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "features/runs/rotation/lattice_watch.h"
 #include "features/runs/rotation/watch.h"
 #include "model/ice.h"
 #include "sim/simulator.h"
@@ -26,8 +27,12 @@ typedef struct mishaps {
     bool is_sideways;                /* the axis runs down the detector, which nothing says */
     double shadow;                   /* the share of the detector's width that it covers */
     double shadow_growth;            /* the share that it gains by the end */
+    bool has_two_shadows;            /* the second is the first's mirror image */
+    double axis_error;               /* degrees by which the axis is said to lean along the beam */
+    jf_lattice_watch *lattices;      /* to follow it as well; or NULL */
 } mishaps;
 
+static jf_lattice_watch *lattice_watch;
 static const mishaps none = {0};
 
 static double noise(jf_random *random, double sigma)
@@ -68,7 +73,8 @@ static void befall(const mishaps *own, const jf_model *model, uint32_t index, do
     if (jf_inverse_d_squared(&model->geometry, spot->x, spot->y) < 1 / jf_square(INNER_D))
         spot->counts *= exp(own->inner_gain * progress);
     const double shadow = own->shadow + own->shadow_growth * progress;
-    if (shadow > 0 && spot->x < shadow * SIDE)
+    const double from_edge = own->has_two_shadows ? fmin(spot->x, SIDE - spot->x) : spot->x;
+    if (shadow > 0 && from_edge < shadow * SIDE)
         spot->counts = 0;
 }
 
@@ -83,7 +89,11 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
     jf_error error;
     jf_true_spot *truth = jf_simulator_spots(simulator, index, &count, &error);
     require(truth, &error);
-    result = (jf_result){.place = {.angle = index * model->scan.step, .width = model->scan.step},
+    const double lean = own->axis_error * JF_DEGREE;
+    static jf_experiment experiment;
+    experiment.model.axis = jf_vec(cos(lean), 0, sin(lean));
+    result = (jf_result){.experiment = &experiment,
+                         .place = {.angle = index * model->scan.step, .width = model->scan.step},
                          .scalars.background = BACKGROUND,
                          .spots = spots,
                          .has_geometry = true,
@@ -97,7 +107,24 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
     }
     jf_classify(&watch->rule, finder, &result);
     jf_watch_add(watch, place, &result);
+    if (own->lattices)
+        jf_lattice_watch_add(own->lattices, place, &watch->sample, &result);
     free(truth);
+}
+
+static void begin_lattices(jf_lattice_watch *lattices)
+{
+    static jf_config config;
+    default_config(&config);
+    jf_lattice_watch_begin(lattices, &config, &limits);
+}
+
+static void end_lattices(jf_lattice_watch *lattices, jf_alarms *alarms)
+{
+    jf_error error;
+    jf_lattice_watch_end(lattices);
+    jf_lattice_watch_wait(lattices);
+    require(jf_lattice_watch_read(lattices, alarms, &error), &error);
 }
 
 /* One frame in 20 is lost. */
@@ -113,6 +140,8 @@ static jf_watch_state watch_sweep(const char *simulation, mishaps own, jf_random
     jf_ice_finder *finder = memset(must_allocate(sizeof *finder), 0, sizeof *finder);
     jf_watch_begin(watch, &limits, &(jf_bragg_settings){.min_spots = 10},
                    jf_simulator_model(simulator)->scan.step);
+    if (own.lattices)
+        begin_lattices(own.lattices);
     const uint32_t frames = jf_simulator_series(simulator).frames;
     for (uint32_t index = 0, place = 0; index < frames; index++, place++) {
         index += index == own.first_skipped ? own.skipped : 0;
@@ -120,6 +149,8 @@ static jf_watch_state watch_sweep(const char *simulation, mishaps own, jf_random
             add_frame(watch, finder, simulator, index, place, &own, &random);
     }
     jf_watch_end(watch);
+    if (own.lattices)
+        end_lattices(own.lattices, &watch->alarms);
     jf_watch_state state;
     jf_alarms_read(&watch->alarms, &state);
     free(watch);
@@ -156,7 +187,7 @@ static void test_healthy_sweep(int round)
              "Seed=%d ScanStep=%.3f Frames=%d DMin=%.1f Intensity=%.0f IceGrains=%d IceTexture=0.5 "
              "DistanceError=%.1f BeamXError=%.1f %.100s",
              round + 1, step, frames, d_min, intensity, grains, error, 2 * error, shape);
-    const jf_watch_state state = watch_sweep(words, none, random);
+    const jf_watch_state state = watch_sweep(words, (mishaps){.lattices = lattice_watch}, random);
     testOk(!state.is_blank && !state.decays && !state.drifts && !state.movement, "%s: %s", words,
            state.message);
 }
@@ -224,6 +255,17 @@ static void test_moving_shadow(int round)
                cases[i].mishaps.shadow_growth > 0 ? "in" : "out", rise, state.b_rise,
                state.message);
     }
+}
+
+/* With no side left to go by, only their edges tell them from decay. */
+static void test_two_shadows(int round)
+{
+    char words[JF_TEXT_SIZE];
+    snprintf(words, sizeof words,
+             "CellA=70 CellB=80 CellC=90 ScanStep=1 Frames=90 DMin=2.5 Seed=%d", round + 1);
+    const jf_watch_state state = watch_sweep(
+        words, (mishaps){.shadow_growth = 0.25, .has_two_shadows = true}, round_random(round));
+    testOk(!state.decays, "shadows move in from both sides: %s", state.message);
 }
 
 static void test_unsure_decay_is_named(void)
@@ -307,6 +349,41 @@ static void test_missing_mates_are_no_move(int round)
         const jf_watch_state state = watch_sweep(words, cases[i].mishaps, round_random(round));
         testOk(!state.movement, "%s: %s", cases[i].name, state.message);
     }
+}
+
+/* Few spots go on from frame to frame, and few mates meet. */
+static void test_lattice_is_followed(int round)
+{
+    static const struct {
+        const char *words;
+        mishaps mishaps;
+        jf_movement movement;
+        double slip;
+    } cases[] = {
+        {"Frames=60 SlipStart=20 SlipFrames=30 SlipAngle=1.5", {.lost = 0}, JF_SLIPPED, 1.5},
+        {"Frames=20 SlipStart=12 SlipAngle=1.5", {.lost = 0}, JF_SLIPPED, 1.5},
+        {"Frames=25 JumpFrame=12", {.lost = 0}, JF_CHANGED, 0},
+        {"Frames=60 SlipStart=20 SlipFrames=30 SlipAngle=0.2", {.lost = 0}, JF_STEADY, 0.2},
+        {"Frames=200", {.axis_error = 1.5}, JF_STEADY, 0},
+        {"Frames=120", {.axis_error = 10}, JF_STEADY, 0},
+        {"Frames=60", {.first_skipped = 25, .skipped = 7}, JF_STEADY, 0}};
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        char words[JF_TEXT_SIZE];
+        mishaps own = cases[i].mishaps;
+        own.lattices = lattice_watch;
+        snprintf(words, sizeof words, "ScanStep=%d DMin=2.8 Intensity=60 BeamXError=3 Seed=%d %s",
+                 round % 2 ? -1 : 1, round + 1, cases[i].words);
+        const jf_watch_state state = watch_sweep(words, own, round_random(round));
+        testOk(state.movement == (int32_t)cases[i].movement &&
+                   fabs(state.slip - cases[i].slip) < 0.4,
+               "%s, with the axis %g degrees out: a slip of %.2f. %s", words, own.axis_error,
+               state.slip, state.message);
+    }
+}
+
+static void ignore(void *context)
+{
+    (void)context;
 }
 
 /* Wilson's intensities about a mean, of which those under 20 go unfound. */
@@ -396,20 +473,42 @@ static void test_narrower_view_is_no_jump(void)
             const jf_trail_step step = i < 180 * view ? JF_TRAIL_STAYS : JF_TRAIL_BEGINS;
             jf_continuity_add(&continuity, &(jf_sighting){step, .is_clear = true});
         }
-        jumps += jf_continuity_end_frame(&continuity, frame > 0, view) != JF_UNBROKEN;
+        jumps += jf_continuity_end_frame(&continuity, frame > 0, view);
     }
     testOk(jumps == 0, "spots that go on out of view are not missed");
 }
 
+/* Of 15 spots, half stay in place, and for a few frames most do. That none does is then no jump. */
+static void test_lucky_frames_are_not_the_usual(void)
+{
+    jf_continuity continuity = {0};
+    int jumps = 0;
+    for (int frame = 0; frame <= 60; frame++) {
+        const int staying = frame == 60 ? 0 : frame >= 55 ? 11 : 7 + frame % 2;
+        for (int i = 0; i < 15; i++) {
+            const jf_trail_step step = i < staying ? JF_TRAIL_STAYS : JF_TRAIL_SHIFTS;
+            jf_continuity_add(&continuity, &(jf_sighting){step, .is_clear = true});
+        }
+        jumps += jf_continuity_end_frame(&continuity, frame > 0, 1);
+    }
+    testOk(jumps == 0, "a frame is not held against a few lucky ones");
+}
+
 MAIN(test_watch)
 {
-    testPlan(rounds(3) + 13 * rounds(2) + 9);
+    jf_error error;
+    testPlan(rounds(3) + 21 * rounds(2) + 10);
+    require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
+                jf_lattice_watch_start(lattice_watch, &error),
+            &error);
     for (int round = 0; round < rounds(3); round++)
         test_healthy_sweep(round);
     for (int round = 0; round < rounds(2); round++) {
         test_decay_at_low_resolution(round);
         test_decay_between_ice_rings(round);
         test_moving_shadow(round);
+        test_two_shadows(round);
+        test_lattice_is_followed(round);
         test_mates(round);
         test_missing_mates_are_no_move(round);
     }
@@ -419,6 +518,8 @@ MAIN(test_watch)
     test_fading_in_time(1000);
     test_levels();
     test_narrower_view_is_no_jump();
+    test_lucky_frames_are_not_the_usual();
     test_error_of_fine_slices();
+    jf_lattice_watch_destroy(lattice_watch);
     return testDone();
 }
