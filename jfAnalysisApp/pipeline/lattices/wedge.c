@@ -98,9 +98,46 @@ void jf_wedge_trim(jf_wedge *wedge, double degrees)
     drop_first(wedge, old);
 }
 
+size_t jf_wedge_count_ended(const jf_wedge *wedge)
+{
+    return wedge->count - JF_MIN(wedge->spent + wedge->trail_count, wedge->count);
+}
+
+static void sign_open_peaks(jf_wedge *wedge, double sign)
+{
+    jf_peak *peaks = wedge->peaks.data;
+    const trail *trails = wedge->trails[0].data;
+    for (const trail *own = trails; own < trails + wedge->trail_count; own++)
+        if (own->peak >= 0)
+            peaks[own->peak].intensity = copysign(peaks[own->peak].intensity, sign);
+}
+
+/* A peak that is taken is left with no intensity until the next time, and then dropped. */
+size_t jf_wedge_take_ended(jf_wedge *wedge, jf_peak *chosen, size_t most)
+{
+    jf_peak *peaks = wedge->peaks.data;
+    const size_t ended = JF_MAX(jf_wedge_count_ended(wedge), most);
+    const size_t older = JF_MIN(wedge->offered, wedge->count);
+    size_t count = 0, passed = 0;
+    wedge->spent = 0;
+    sign_open_peaks(wedge, -1);
+    for (size_t i = 0; i < wedge->count; i++) {
+        if (peaks[i].intensity <= 0)
+            continue;
+        if (count < most && count * ended <= passed * most)
+            chosen[count++] = peaks[i];
+        peaks[i].intensity = 0;
+        passed++, wedge->spent += i >= older;
+    }
+    sign_open_peaks(wedge, 1);
+    drop_first(wedge, older);
+    wedge->offered = wedge->count;
+    return count;
+}
+
 void jf_wedge_clear(jf_wedge *wedge)
 {
-    wedge->count = wedge->trail_count = 0;
+    wedge->count = wedge->trail_count = wedge->spent = wedge->offered = 0;
 }
 
 void jf_wedge_free(jf_wedge *wedge)

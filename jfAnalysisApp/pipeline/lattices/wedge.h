@@ -11,6 +11,8 @@ typedef struct jf_wedge {
     jf_buffer trails[2]; /* where the last frame's spots went, and room for the next one's */
     size_t trail_count;
     double last_angle;
+    size_t spent,
+        offered; /* peaks that have been taken; those that were there at the last taking */
 } jf_wedge;
 
 /* `angle` is at the middle of the frame. */
@@ -20,6 +22,11 @@ bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double an
 void jf_wedge_set_wavelength(jf_wedge *wedge, double wavelength);
 /* Drops the peaks over `degrees` from the last frame, unless that would leave too few. */
 void jf_wedge_trim(jf_wedge *wedge, double degrees);
+/* The reflections that have ended and have not been taken. The angles of the rest are not yet
+ * known. */
+size_t jf_wedge_count_ended(const jf_wedge *wedge);
+/* Takes them all out, and gives an even choice of at most `most`. Returns its size. */
+size_t jf_wedge_take_ended(jf_wedge *wedge, jf_peak *chosen, size_t most);
 void jf_wedge_clear(jf_wedge *wedge);
 void jf_wedge_free(jf_wedge *wedge);
 

@@ -19,16 +19,11 @@ void jf_frame_sample_add(jf_frame_sample *frame, const jf_view *view, const jf_s
         frame->spots[frame->count++] = *spot;
 }
 
-static void begin_wedge(jf_wedge_sampler *sampler, bool continues_sweep)
+void jf_sampler_forget(jf_wedge_sampler *sampler)
 {
     jf_wedge_clear(&sampler->wedge);
     sampler->degrees = 0;
-    sampler->continues_sweep = continues_sweep;
-}
-
-void jf_sampler_forget(jf_wedge_sampler *sampler)
-{
-    begin_wedge(sampler, false);
+    sampler->continues_sweep = false;
 }
 
 /* Between sweeps the goniometer's other axes may have moved, which nothing says. */
@@ -63,17 +58,15 @@ bool jf_sampler_add(jf_wedge_sampler *sampler, int64_t place, const jf_frame_sam
 bool jf_sampler_has(const jf_wedge_sampler *sampler, double share, double degrees)
 {
     return sampler->degrees + fabs(sampler->model.scan.step) / 2 > share * degrees &&
-           (double)sampler->wedge.count >= share * LEAST_OF_A_WEDGE;
+           (double)jf_wedge_count_ended(&sampler->wedge) >= share * LEAST_OF_A_WEDGE;
 }
 
 void jf_sampler_take(jf_wedge_sampler *sampler, jf_wedge_sample *sample)
 {
-    const jf_peak *peaks = sampler->wedge.peaks.data;
     sample->model = sampler->model;
     sample->begins_sweep = !sampler->continues_sweep;
     sample->place = sampler->place;
-    sample->count = JF_MIN(sampler->wedge.count, JF_MOST_OF_A_WEDGE);
-    for (size_t i = 0; i < sample->count; i++)
-        sample->peaks[i] = peaks[i * sampler->wedge.count / sample->count];
-    begin_wedge(sampler, true);
+    sample->count = jf_wedge_take_ended(&sampler->wedge, sample->peaks, JF_MOST_OF_A_WEDGE);
+    sampler->degrees = 0;
+    sampler->continues_sweep = true;
 }

@@ -45,7 +45,7 @@ bool jf_sampler_add(jf_wedge_sampler *sampler, int64_t place, const jf_frame_sam
 /* Whether it has that share of a wedge of so many degrees. One with few reflections is made longer.
  */
 bool jf_sampler_has(const jf_wedge_sampler *sampler, double share, double degrees);
-/* And begins the next wedge. */
+/* Only whole reflections, since a part gives a wrong angle. The rest stay for the next wedge. */
 void jf_sampler_take(jf_wedge_sampler *sampler, jf_wedge_sample *sample);
 
 #endif

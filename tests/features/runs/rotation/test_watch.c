@@ -364,6 +364,7 @@ static void test_lattice_is_followed(int round)
         {"Frames=20 SlipStart=12 SlipAngle=1.5", {.lost = 0}, JF_SLIPPED, 1.5},
         {"Frames=25 JumpFrame=12", {.lost = 0}, JF_CHANGED, 0},
         {"Frames=60 SlipStart=20 SlipFrames=30 SlipAngle=0.2", {.lost = 0}, JF_STEADY, 0.2},
+        {"Frames=20 ScanStep=3 Mosaicity=0.6 Intensity=1000", {.lost = 0}, JF_STEADY, 0},
         {"Frames=200", {.axis_error = 1.5}, JF_STEADY, 0},
         {"Frames=120", {.axis_error = 10}, JF_STEADY, 0},
         {"Frames=60", {.first_skipped = 25, .skipped = 7}, JF_STEADY, 0}};
@@ -497,7 +498,7 @@ static void test_lucky_frames_are_not_the_usual(void)
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 21 * rounds(2) + 10);
+    testPlan(rounds(3) + 22 * rounds(2) + 10);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
