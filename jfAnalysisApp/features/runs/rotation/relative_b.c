@@ -7,6 +7,10 @@
 enum { LEAST_CELLS = 4, ROUNDS = 2 };
 enum { FIRST_ICY_RING = 3 * JF_RINGS_A_SHELL, FLANK = 6 };
 
+/* Sets of sectors: along the axis, and on each diagonal. Across the axis, a shadow on both sides
+ * passes for anisotropy, and does no harm. */
+static const unsigned edge_directions[] = {1 << 2 | 1 << 5, 1 << 1, 1 << 4};
+
 /* In ln 1/d²: the innermost shell ends at 7.4 Å, and each further one at 0.84 of the last one's d.
  */
 static const float first_edge = -4.35F, shell_width = 0.35F;
@@ -140,14 +144,13 @@ static jf_yield yield_of(const jf_relative_b *shells, int ring, int sector)
                            exposed(shells, cell, arc), change_of(shells, cell));
 }
 
-/* In a sector and its mirror image in the rotation axis. */
-static int find_edge(const jf_relative_b *shells, int sector)
+static int find_edge(const jf_relative_b *shells, unsigned sectors)
 {
     jf_yield yields[JF_B_RINGS] = {{0}};
     for (int ring = 0; ring < JF_B_RINGS; ring++)
-        for (int own = sector; own < JF_B_SECTORS && !shells->rings[ring].is_left_out;
-             own += JF_B_SECTORS / 2)
-            jf_yield_join(&yields[ring], yield_of(shells, ring, own));
+        for (int sector = 0; sector < JF_B_SECTORS && !shells->rings[ring].is_left_out; sector++)
+            if (sectors >> sector & 1)
+                jf_yield_join(&yields[ring], yield_of(shells, ring, sector));
     return jf_find_shadow_edge(yields, JF_B_RINGS);
 }
 
@@ -155,8 +158,8 @@ static int find_edge(const jf_relative_b *shells, int sector)
 static void hide_cells(jf_relative_b *shells)
 {
     shells->hidden_cells = 0;
-    for (int sector = 0; sector < JF_B_SECTORS / 2; sector++) {
-        const int hidden = JF_B_CELLS - cell_of(find_edge(shells, sector), 0);
+    for (size_t i = 0; i < JF_COUNT(edge_directions); i++) {
+        const int hidden = JF_B_CELLS - cell_of(find_edge(shells, edge_directions[i]), 0);
         shells->hidden_cells = JF_MAX(shells->hidden_cells, hidden);
     }
 }
