@@ -178,7 +178,8 @@ jf_frame_status start(jf_backend *backend, int number, const jf_job *job, jf_err
     own.timed = job->must_be_timed || now >= all.next_timing;
     if (own.timed)
         all.next_timing = now + seconds_between_timings;
-    own.room = {all.strong_room, all.reflection_room, all.ranks, all.dense_frames > 0};
+    own.room = {all.strong_room, all.reflection_room, all.ranks, all.cuts_spots,
+                all.dense_frames > 0};
     own.transfer = JF_TRANSFER_NONE;
     memset(own.stage_ran, 0, sizeof own.stage_ran);
     jf_frame_status status =
@@ -205,6 +206,10 @@ bool grow(gpu &all, slot &own, const jf_job &job)
     const bool more_rows = counts.predicted_found > own.room.reflections;
     const bool cut = counts.predicted_found > jf_job_most_rows(&job);
     const bool unranked = cut && !own.room.ranks;
+    const bool uncut = counts.spots_found > static_cast<uint32_t>(job.spots.settings.max_spots) &&
+                       !own.room.cuts_spots;
+    if (uncut)
+        all.cuts_spots = own.room.cuts_spots = true;
     if (more_strong)
         all.strong_room = own.room.strong = counts.strong + counts.strong / 4;
     if (more_rows)
@@ -212,7 +217,7 @@ bool grow(gpu &all, slot &own, const jf_job &job)
             counts.predicted_found + counts.predicted_found / 4;
     if (job.predicts)
         all.ranks = own.room.ranks = cut;
-    return !counts.damaged && (more_strong || more_rows || unranked);
+    return !counts.damaged && (more_strong || more_rows || unranked || uncut);
 }
 
 /* Both ways give the same bits, so the last frame may choose for the next. Whole dispersion passes

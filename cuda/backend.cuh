@@ -44,6 +44,7 @@ struct device_sums {
     device_array<jf_cell_sums> cells;
     device_array<uint16_t> recent; /* see jf_learn_pixel; in the rings' order */
     device_array<uint64_t> frames;
+    bool is_settled = false; /* `recent` holds nothing */
 };
 
 struct device {
@@ -65,7 +66,8 @@ struct device {
 /* What the lists' buffers hold. They grow for all slots when one frame needs more. */
 struct capacities {
     uint32_t strong = 1 << 17, reflections = 1 << 15;
-    bool ranks = false; /* the reflections are expected to need cutting */
+    bool ranks = false;      /* the reflections are expected to need cutting */
+    bool cuts_spots = false; /* a frame has had more than the list keeps */
     bool dense = false; /* whole passes are expected to be faster than tests on chosen pixels */
 };
 
@@ -132,7 +134,7 @@ struct gpu : jf_backend {
     slot frames[JF_MAX_SLOTS];
     std::atomic<uint32_t> strong_room{capacities().strong},
         reflection_room{capacities().reflections};
-    std::atomic<bool> ranks{false};
+    std::atomic<bool> ranks{false}, cuts_spots{false};
     std::atomic<int> dense_frames{0};
     double next_timing = 0;
 
@@ -174,12 +176,13 @@ struct window_pass {
 bool test_windows(slot &own, const jf_spot_plan &plan, const jf_image &image,
                   const window_pass &pass, jf_error *error);
 
-/* These three work on own.strong. screen.cu marks at least every dispersed pixel of the usual
- * window; candidates.cu, the pixels that the box tests apply to; tiles.cu keeps those that pass. */
+/* These four work on own.strong. screen.cu marks at least every dispersed pixel of the usual
+ * window; candidates.cu, the pixels that LocalBox's tests apply to; tiles.cu keeps those that pass.
+ * adaptive.cu does all of its algorithm. */
 bool screen_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
 bool mark_candidates(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
-bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, int32_t floor,
-                jf_error *error);
+bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
+bool mark_adaptively(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error);
 
 constexpr uint32_t tile_side = 32;
 

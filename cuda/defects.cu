@@ -198,7 +198,8 @@ __global__ void __launch_bounds__(ring_threads, rings_a_processor)
 
 bool learn(slot &own, jf_lit_rule rule, const jf_image &image, jf_error *error)
 {
-    const device_sums &sums = own.owner->sums;
+    device_sums &sums = own.owner->sums;
+    sums.is_settled = false;
     return launch_on_rings(
         image.wide ? learn_rings<uint32_t> : learn_rings<uint16_t>, own, JF_MAP_LEARNING, error,
         rule, image, &own.counts->damaged,

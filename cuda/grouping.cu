@@ -258,9 +258,8 @@ bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error 
            launch(join_neighbours, list_blocks, plan, image) && launch(add_to_roots, list_blocks) &&
            launch(make_spots<false>, list_blocks, plan) &&
            launch(make_spots<true>, list_blocks, plan) &&
-           (limit >= room / static_cast<uint32_t>(plan.settings.min_pixels) ||
-            launch_chained(keep_most_intense, 1, cut_threads, own, error, own.counts, limit,
-                           own.spots.get()));
+           (!own.room.cuts_spots || launch_chained(keep_most_intense, 1, cut_threads, own, error,
+                                                   own.counts, limit, own.spots.get()));
 }
 
 } // namespace jf

@@ -141,8 +141,7 @@ bool sieve(slot &own, const jf_spot_plan &plan, const jf_image &image, const uin
 
 bool mark_by_box(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
 {
-    const int32_t floor =
-        plan.settings.algorithm == JF_ADAPTIVE ? any_count : plan.settings.photon_floor;
+    const int32_t floor = plan.settings.photon_floor;
     const window_pass first = {JF_TEST_BOX,      floor,  nullptr, nullptr, false,
                                own.marked.get(), nullptr};
     const window_pass second = {JF_TEST_BOX, floor,      own.marked.get(), own.strong,
@@ -150,7 +149,7 @@ bool mark_by_box(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_
     return mark_candidates(own, plan, image, error) &&
            (own.room.dense ? test_windows(own, plan, image, first, error) &&
                                  test_windows(own, plan, image, second, error)
-                           : test_tiles(own, plan, image, floor, error));
+                           : test_tiles(own, plan, image, error));
 }
 
 template <sieve_test test>
@@ -172,7 +171,9 @@ bool mark_by_dispersion(slot &own, const jf_spot_plan &plan, const jf_image &ima
 
 bool mark(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
 {
-    if (jf_uses_box(&plan))
+    if (plan.settings.algorithm == JF_ADAPTIVE)
+        return mark_adaptively(own, plan, image, error);
+    if (plan.settings.algorithm == JF_LOCAL_BOX)
         return mark_by_box(own, plan, image, error);
     if (plan.settings.algorithm == JF_DISPERSION)
         return mark_by_dispersion<sieve_test::dispersion>(own, plan, image, error);

@@ -156,13 +156,16 @@ size_t cell_count(const gpu &all)
     return size_t{all.devices[0].maps[JF_MAP_LEARNING].ring_count} * JF_SECTORS;
 }
 
-bool settle(const device &owner, jf_chance *chances, jf_error *error)
+bool settle(device &owner, jf_chance *chances, jf_error *error)
 {
-    const device_sums &sums = owner.sums;
+    device_sums &sums = owner.sums;
+    if (sums.is_settled && !chances)
+        return true;
     settle_rings<<<owner.maps[JF_MAP_LEARNING].ring_count, ring_threads>>>(
         table_of(owner, JF_MAP_LEARNING), sums.recent.get(), sums.pixels.get(), sums.cells.get(),
         chances);
-    return JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
+    sums.is_settled = JF_LAUNCHED() && JF_CUDA(cudaStreamSynchronize(nullptr));
+    return sums.is_settled;
 }
 
 bool clear(const gpu &all, device &owner, jf_error *error)

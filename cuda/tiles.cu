@@ -1,6 +1,6 @@
-/* Both box passes, only around the candidates. A block takes one tile's candidates and copies their
- * surroundings to shared memory; its warps share the rows of pass one, which covers all pixels
- * within the candidates' windows, and then those of pass two. */
+/* Both passes of LocalBox, only around the candidates. A block takes one tile's candidates and
+ * copies their surroundings to shared memory; its warps share the rows of pass one, which covers
+ * all pixels within the candidates' windows, and then those of pass two. */
 #include "backend.cuh"
 #include "windows.cuh"
 
@@ -134,8 +134,7 @@ __device__ bool passes(const jf_spot_plan &plan, const ulonglong2 *prefix, int32
 }
 
 /* Takes the pixels that pass out of `terms`. */
-__device__ void first_pass(const jf_spot_plan &plan, int32_t floor, area tested,
-                           tile_memory &shared)
+__device__ void first_pass(const jf_spot_plan &plan, area tested, tile_memory &shared)
 {
     const int32_t half = plan.half;
     ulonglong2 *prefix = shared.prefix[warp()];
@@ -147,7 +146,7 @@ __device__ void first_pass(const jf_spot_plan &plan, int32_t floor, area tested,
             terms[part] = part * lanes + lane() < tested.width()
                               ? shared.terms[row][half + part * lanes + lane()]
                               : 0;
-            asked[part] = terms[part] != 0 && terms[part] >> 1 >= floor;
+            asked[part] = terms[part] != 0 && terms[part] >> 1 >= plan.settings.photon_floor;
         }
         if (__any_sync(whole_warp, asked[0] || asked[1]))
             sums.write_prefix(prefix);
@@ -197,7 +196,7 @@ __device__ void second_pass(const jf_spot_plan &plan, const jf_image &image, are
 template <typename Pixel>
 __global__ void __launch_bounds__(warps *lanes, blocks_a_processor)
     test_listed_tiles(const __grid_constant__ jf_spot_plan plan,
-                      const __grid_constant__ jf_image image, int32_t floor, const uint32_t *tiles,
+                      const __grid_constant__ jf_image image, const uint32_t *tiles,
                       const jf_counts *counts, uint32_t *strong)
 {
     await_last_kernel();
@@ -216,7 +215,7 @@ __global__ void __launch_bounds__(warps *lanes, blocks_a_processor)
                              static_cast<int32_t>(top + highest_bit(rows))};
         copy_surroundings<Pixel>(image, tested.widened(2 * plan.half), shared);
         __syncthreads();
-        first_pass(plan, floor, tested.widened(plan.half), shared);
+        first_pass(plan, tested.widened(plan.half), shared);
         second_pass(plan, image, tested, candidates, shared, strong);
         __syncthreads();
     }
@@ -224,14 +223,13 @@ __global__ void __launch_bounds__(warps *lanes, blocks_a_processor)
 
 } // namespace
 
-bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, int32_t floor,
-                jf_error *error)
+bool test_tiles(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
 {
     const auto kernel = image.wide ? test_listed_tiles<uint32_t> : test_listed_tiles<uint16_t>;
     const uint32_t blocks = JF_MIN(tile_count(image.width, image.height),
                                    4 * blocks_a_processor * own.owner->processors);
-    return launch_chained(kernel, blocks, warps * lanes, own, error, plan, image, floor,
-                          own.tiles.get(), own.counts, own.strong);
+    return launch_chained(kernel, blocks, warps * lanes, own, error, plan, image, own.tiles.get(),
+                          own.counts, own.strong);
 }
 
 } // namespace jf

@@ -201,7 +201,7 @@ static void warm_chain(const uint8_t *payload, size_t end, size_t longest)
     }
 }
 
-/* Checks the chain of lengths. Notes the offset of every 2^shift-th block, then that of the end. */
+/* Checks the chain of lengths. Any `offsets` get that of every 2^shift-th block, then the end. */
 static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *offsets,
                  jf_error *error)
 {
@@ -211,7 +211,7 @@ static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *
     size_t at = 0, block = 0;
     warm_chain(payload, end, longest);
     for (; block < cut->blocks && at + JF_BLOCK_PREFIX_BYTES <= end; block++) {
-        if (!(block & skipped))
+        if (offsets && !(block & skipped))
             *offsets++ = (uint32_t)at;
         const size_t length = jf_load_big_endian(payload + at);
         if (length == 0 || length > longest)
@@ -220,15 +220,15 @@ static bool walk(const jf_frame *frame, const layout *cut, int shift, uint32_t *
     }
     if (block < cut->blocks || at + cut->verbatim_bytes > end)
         return jf_fail(error, "the bslz4 data are cut short at %zu bytes", frame->bytes);
-    *offsets = (uint32_t)at;
+    if (offsets)
+        *offsets = (uint32_t)at;
     return true;
 }
 
 bool jf_bslz4_check_chain(const jf_frame *frame, jf_error *error)
 {
     const layout cut = frame_layout(frame, JF_BSLZ4_BLOCK_BYTES);
-    uint32_t ends[2];
-    return walk(frame, &cut, 31, ends, error);
+    return walk(frame, &cut, 0, NULL, error);
 }
 
 typedef struct decoding {

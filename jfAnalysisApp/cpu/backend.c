@@ -7,10 +7,10 @@ static void destroy(jf_backend *backend)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
     const jf_buffer buffers[] = {
-        cpu->decoded,        cpu->converted,     cpu->strong,      cpu->marked, cpu->wanted,
-        cpu->runs,           cpu->spots,         cpu->reflections, cpu->ranked, cpu->sorting,
-        cpu->grid,           cpu->verdicts,      cpu->intensities, cpu->blocks, cpu->darks,
-        cpu->photon_centres, cpu->photon_starts, cpu->photons,     cpu->signs,  cpu->often_lit};
+        cpu->decoded,       cpu->converted,   cpu->strong, cpu->marked,   cpu->runs,
+        cpu->spots,         cpu->reflections, cpu->ranked, cpu->sorting,  cpu->grid,
+        cpu->verdicts,      cpu->intensities, cpu->blocks, cpu->darks,    cpu->photon_centres,
+        cpu->photon_starts, cpu->photons,     cpu->signs,  cpu->often_lit};
     for (size_t i = 0; i < JF_COUNT(buffers); i++)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)

@@ -11,7 +11,7 @@ typedef struct jf_cpu {
     jf_buffer masked_places[JF_MAP_ROLES]; /* a map's mask, in the order of its rings */
     jf_buffer scratch[JF_MAX_THREADS];     /* one for each worker, shared by all stages */
     jf_buffer decoded, converted;
-    jf_buffer strong, marked, wanted; /* bitmaps */
+    jf_buffer strong, marked; /* bitmaps */
     jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities, blocks;
     const void *pixels; /* of the latest frame, as a jf_image reads them */
     jf_moments samples[JF_SAMPLES];
@@ -43,8 +43,13 @@ static inline jf_image jf_cpu_image(const jf_cpu *cpu, const jf_job *job, jf_map
 /* pixels.c: decodes and converts as needed, runs the raw stage, and sets cpu->pixels. */
 jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome,
                                   jf_error *error);
-/* One row of the working image, padded with errors to a whole number of bitmap words. */
-void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values);
+/* The working image under some bitmap words of one row. Past the row's end it has errors. */
+void jf_cpu_load_words(const jf_image *image, uint32_t y, uint32_t first_word, uint32_t end_word,
+                       int32_t *values);
+static inline void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *values)
+{
+    jf_cpu_load_words(image, y, 0, image->pitch, values);
+}
 bool jf_cpu_order_mask(jf_cpu *cpu, jf_map_role role, jf_error *error);
 /* The working values of one ring's pixels, in the rings' order; masked ones are JF_CPU_MASKED. */
 void jf_cpu_load_ring(const jf_cpu *cpu, jf_map_role role, const jf_image *image, uint32_t ring,
@@ -64,12 +69,15 @@ typedef struct jf_cpu_pass {
     jf_window_test test;
     int32_t floor;            /* lower counts fail */
     const uint32_t *left_out; /* of the sums; or NULL */
-    const uint32_t *wanted;   /* other pixels fail; or NULL */
     bool marks_saturated;
     uint32_t *passed;
 } jf_cpu_pass;
 
 bool jf_cpu_run_pass(jf_cpu *cpu, const jf_cpu_pass *pass, uint32_t *saturated, jf_error *error);
+
+/* adaptive.c fills cpu->strong. */
+bool jf_cpu_mark_adaptively(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
+                            uint32_t *saturated, jf_error *error);
 
 /* screen.c: the dispersion tests of the usual window on some rows, behind a quick screen. Returns
  * the first row that it left, because so many pixels survive that exact sums are the faster way.

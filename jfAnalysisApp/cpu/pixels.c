@@ -63,18 +63,20 @@ jf_frame_status jf_cpu_read_frame(jf_cpu *cpu, const jf_job *job, jf_outcome *ou
     return ok ? JF_FRAME_OK : JF_FRAME_FAILED;
 }
 
-JF_VECTORISED void jf_cpu_load_row(const jf_image *image, uint32_t y, int32_t *restrict values)
+JF_VECTORISED void jf_cpu_load_words(const jf_image *image, uint32_t y, uint32_t first_word,
+                                     uint32_t end_word, int32_t *restrict values)
 {
     const jf_image own = *image;
-    const size_t first = (size_t)y * own.width;
+    const size_t first = (size_t)y * own.width + first_word * 32;
+    const size_t count = JF_MIN(end_word * 32, own.width) - first_word * 32;
     if (own.wide)
-        for (size_t x = 0; x < own.width; x++)
+        for (size_t x = 0; x < count; x++)
             values[x] = jf_word_value(&own, ((const uint32_t *)own.pixels)[first + x]);
     else
-        for (size_t x = 0; x < own.width; x++)
+        for (size_t x = 0; x < count; x++)
             values[x] = jf_word_value(&own, ((const uint16_t *)own.pixels)[first + x]);
-    const uint32_t *mask = own.mask + (size_t)y * own.pitch;
-    for (uint32_t word = 0; word < own.pitch; word++) {
+    const uint32_t *mask = own.mask + (size_t)y * own.pitch + first_word;
+    for (uint32_t word = 0; word < end_word - first_word; word++) {
         int32_t *group = values + word * 32;
         if (mask[word] == UINT32_MAX)
             for (int bit = 0; bit < 32; bit++)

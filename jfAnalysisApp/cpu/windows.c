@@ -115,10 +115,8 @@ static void test_row(band *rows, const columns *sums, uint32_t y)
     for (uint32_t word = 0; word < pass->image.pitch; word++) {
         const uint32_t place = y * pass->image.pitch + word;
         const uint32_t left_out = pass->left_out ? pass->left_out[place] : 0;
-        const uint32_t wanted = pass->wanted ? pass->wanted[place] : UINT32_MAX;
         uint32_t passed = 0;
-        for (uint32_t bits = wanted ? wanted & jf_pack_flags(flags + word * 32) : 0; bits;
-             bits &= bits - 1) {
+        for (uint32_t bits = jf_pack_flags(flags + word * 32); bits; bits &= bits - 1) {
             const uint32_t bit = bits & -bits, x = word * 32 + jf_lowest_bit(bits);
             bool passes = pass->marks_saturated;
             if (values[x] != JF_SATURATED_VALUE) {

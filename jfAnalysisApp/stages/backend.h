@@ -68,7 +68,8 @@ typedef struct jf_job {
 typedef struct jf_counts {
     uint32_t strong, saturated, spots_found;
     uint32_t damaged;  /* the compressed frame did not decode */
-    uint32_t tiles;    /* with candidates for the box tests */
+    uint32_t tiles;    /* with LocalBox's candidates */
+    uint32_t words;    /* of the bitmap, with Adaptive's */
     uint32_t screened; /* pixels that the dispersion screen kept */
     uint32_t signs;    /* of the watched pixels */
     /* A revisit counts these again. */

@@ -70,6 +70,14 @@ JF_SHARED void jf_moments_add(jf_moments *moments, int32_t value)
     moments->squares += (uint64_t)((int64_t)value * value);
 }
 
+JF_SHARED jf_moments jf_moments_less(jf_moments moments, int32_t value)
+{
+    moments.count--;
+    moments.sum -= value;
+    moments.squares -= (uint64_t)((int64_t)value * value);
+    return moments;
+}
+
 /* The exact signal-to-noise test of a pixel against the others of its window. */
 JF_SHARED bool jf_box_test(const jf_spot_plan *plan, int32_t value, jf_moments others)
 {
@@ -89,6 +97,21 @@ JF_SHARED bool jf_box_test(const jf_spot_plan *plan, int32_t value, jf_moments o
     const jf_uint128 spread = (jf_uint128)count * others.squares - (jf_uint128)size * size;
     return (jf_uint128)(uint64_t)excess * ((uint64_t)excess * 10000 * (count - 1)) >
            spread * (plan->snr_squared * count);
+}
+
+/* Adaptive leaves counts over this out of a pixel's window, so that a bright spot hides neither its
+ * own edge nor its neighbours. Those within the noise stay, as the rest of a raised patch must. */
+JF_SHARED int32_t jf_window_ceiling(int32_t value)
+{
+    return value + (int32_t)sqrt((double)JF_MAX(value, 0));
+}
+
+/* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch. */
+JF_SHARED bool jf_stands_out(const jf_spot_plan *plan, int32_t value, jf_moments kept,
+                             int32_t brighter)
+{
+    return 8 * brighter <= kept.count + brighter &&
+           jf_box_test(plan, value, jf_moments_less(kept, value));
 }
 
 JF_SHARED bool jf_is_dispersed(const jf_spot_settings *settings, jf_moments window)
@@ -117,12 +140,7 @@ JF_SHARED bool jf_passes(const jf_spot_plan *plan, jf_window_test test, int32_t 
     if (test != JF_TEST_BOX)
         return jf_is_dispersed(&plan->settings, window) &&
                (test == JF_TEST_DISPERSED || jf_is_above_window(&plan->settings, value, window));
-    if (!left_out) {
-        window.count--;
-        window.sum -= value;
-        window.squares -= (uint64_t)((int64_t)value * value);
-    }
-    return jf_box_test(plan, value, window);
+    return jf_box_test(plan, value, left_out ? window : jf_moments_less(window, value));
 }
 
 /* A window can only be dispersed if this has its top bit set, or if its squares reach

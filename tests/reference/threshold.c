@@ -127,16 +127,42 @@ static double ring_threshold(const plain_image *image, const jf_rings *rings, ui
     return ceil(mean + z * spread + (z * z + 2) / 6);
 }
 
+static bool tops_its_window(const plain_image *image, size_t pixel,
+                            const jf_spot_settings *settings)
+{
+    const int x = (int)pixel % image->width, y = (int)pixel / image->width,
+              half = settings->box_width / 2;
+    const int64_t value = image->values[pixel];
+    moments others = {0};
+    int valid = 0, brighter = 0;
+    for (int row = JF_MAX(y - half, 0); row <= JF_MIN(y + half, image->height - 1); row++)
+        for (int column = JF_MAX(x - half, 0); column <= JF_MIN(x + half, image->width - 1);
+             column++) {
+            const int32_t other = image->values[row * image->width + column];
+            if (!plain_is_valid(other))
+                continue;
+            valid++;
+            if (other > value && (other - value) * (other - value) > value)
+                brighter++;
+            else if (row != y || column != x)
+                others = plus(others, of_value(other));
+        }
+    return 8 * brighter <= valid &&
+           passes_local_test(others, (int32_t)value, settings->adaptive_snr);
+}
+
 static bool *adaptive(const plain_image *image, const jf_rings *rings,
                       const jf_spot_settings *settings)
 {
-    bool *strong = local_box(image, settings->box_width, settings->adaptive_snr, INT32_MIN);
+    bool *strong = plain_allocate(image->count, sizeof *strong);
     double *thresholds = plain_allocate(rings->count, sizeof *thresholds);
     for (uint32_t ring = 0; ring < rings->count; ring++)
         thresholds[ring] = ring_threshold(image, rings, ring, settings);
     for (size_t i = 0; i < image->count; i++)
-        if (plain_is_valid(image->values[i]))
-            strong[i] &= image->values[i] >= thresholds[rings->cell_of[i] / JF_SECTORS];
+        strong[i] = plain_is_valid(image->values[i])
+                        ? image->values[i] >= thresholds[rings->cell_of[i] / JF_SECTORS] &&
+                              tops_its_window(image, i, settings)
+                        : image->values[i] == PLAIN_SATURATED;
     free(thresholds);
     return strong;
 }

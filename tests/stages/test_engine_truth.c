@@ -212,11 +212,72 @@ static void test_faint_among_bright(pipeline_fixture *bench)
               cases[i][1]);
 }
 
+static int true_spots_found(pipeline_fixture *bench, int32_t algorithm)
+{
+    size_t count;
+    bench->config.spots.algorithm = algorithm;
+    const outcome *found = pipeline_play(bench, 0);
+    jf_true_spot *truth = true_spots(bench, 0, &count);
+    int hits = 0;
+    for (const jf_spot *spot = found->spots; spot < found->spots + found->scalars.spots; spot++) {
+        bool is_true = false;
+        for (size_t i = 0; i < count && !is_true; i++)
+            is_true = fabs(spot->x - truth[i].x) < 0.7 && fabs(spot->y - truth[i].y) < 0.7;
+        hits += is_true;
+    }
+    free(truth);
+    return hits;
+}
+
+static void test_bright_neighbours(pipeline_fixture *bench)
+{
+    static const char *const patterns[] = {"DMin=2.2 Intensity=3e5 ScanStep=0.7",
+                                           "DMin=2.8 Intensity=2e4 ScanStep=0.4 CellC=260",
+                                           "DMin=2.4 Intensity=4e4 ScanStep=0.8 Background=150"};
+    bench->config.defects.enable = false;
+    for (size_t i = 0; i < JF_COUNT(patterns); i++) {
+        pipeline_simulate(bench, "%s Width=640 Height=500 Seed=5 %s", flawless, patterns[i]);
+        const int adaptive = true_spots_found(bench, JF_ADAPTIVE),
+                  dispersion = true_spots_found(bench, JF_DISPERSION);
+        check(bench, dispersion > 500 && adaptive > 0.95 * dispersion,
+              "with %s, Adaptive finds %d true spots and Dispersion %d", patterns[i], adaptive,
+              dispersion);
+    }
+}
+
+/* Such a patch fills too little of each ring to raise its threshold. */
+static void test_raised_patch(pipeline_fixture *bench)
+{
+    static const double heights[] = {6, 20, 100, 5000};
+    const jf_window patch = {420, 280, 150, 40};
+    const jf_frame frame = flat_frame(JF_UINT16, 600, 600, 0);
+    uint16_t *pixels = (uint16_t *)frame.data;
+    jf_random random = round_random(0);
+    int32_t spots = 0;
+    bench->config.defects.enable = false;
+    for (size_t i = 0; i < JF_COUNT(heights); i++) {
+        for (uint32_t y = 0; y < frame.height; y++)
+            for (uint32_t x = 0; x < frame.width; x++) {
+                const bool is_raised = x - patch.x < patch.width && y - patch.y < patch.height;
+                pixels[y * frame.width + x] =
+                    (uint16_t)jf_poisson(&random, is_raised ? heights[i] : 1);
+            }
+        spots += pipeline_analyse(bench, frame)->scalars.spots;
+    }
+    check(bench, spots <= 2, "the sharp edges of four raised patches give %d spots", spots);
+    frame_free(frame);
+}
+
 MAIN(test_engine_truth)
 {
-    static pipeline_test *const tests[] = {test_prediction, test_match, test_presets,
-                                           test_extra_spots, test_faint_among_bright};
-    testPlan(on_backends(23));
+    static pipeline_test *const tests[] = {test_prediction,
+                                           test_match,
+                                           test_presets,
+                                           test_extra_spots,
+                                           test_faint_among_bright,
+                                           test_bright_neighbours,
+                                           test_raised_patch};
+    testPlan(on_backends(27));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

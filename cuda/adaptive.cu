@@ -1,0 +1,191 @@
+/* Adaptive: a pixel that reaches its ring's threshold is a candidate, and is then held against its
+ * window. Saturated pixels are candidates that stay, and are counted here. */
+#include "rings.cuh"
+#include "windows.cuh"
+
+namespace jf
+{
+namespace
+{
+
+constexpr uint32_t warps_a_word = 4, word_blocks_a_processor = 12;
+
+struct candidates {
+    uint32_t *bitmap;
+    uint32_t *places; /* of its words that are not empty, in any order */
+    jf_counts *counts;
+};
+
+/* Squares are split at bit 32, so that their sums cannot overflow. */
+struct ring_sums {
+    unsigned long long count, sum, low_squares, high_squares;
+
+    __device__ void add(int32_t value, uint32_t times)
+    {
+        const auto square = static_cast<uint64_t>(int64_t{value} * value);
+        count += times;
+        sum += static_cast<uint64_t>(int64_t{value} * times);
+        low_squares += uint64_t{static_cast<uint32_t>(square)} * times;
+        high_squares += (square >> 32) * times;
+    }
+
+    __device__ void add_warp_to(ring_sums &total) const
+    {
+        if (!__any_sync(whole_warp, count > 0))
+            return;
+        const ring_sums warp = {warp_sum(count), warp_sum(sum), warp_sum(low_squares),
+                                warp_sum(high_squares)};
+        if (lane_number() == 0) {
+            atomicAdd(&total.count, warp.count);
+            atomicAdd(&total.sum, warp.sum);
+            atomicAdd(&total.low_squares, warp.low_squares);
+            atomicAdd(&total.high_squares, warp.high_squares);
+        }
+    }
+
+    __device__ jf_ring_moments moments() const
+    {
+        return {(jf_uint128{high_squares} << 32) + low_squares, static_cast<int64_t>(sum),
+                static_cast<int64_t>(count)};
+    }
+};
+
+/* Each round sums the counts up to a limit: the plain ones from the histogram, the others one by
+ * one. One thread then works out the next limit, and in the end the threshold. */
+template <typename Pixel>
+__device__ int32_t ring_threshold(const jf_spot_settings &settings,
+                                  const cell_pixels<Pixel> &pixels, const histograms &counts)
+{
+    __shared__ ring_sums total;
+    __shared__ int32_t limit;
+    __shared__ bool is_done;
+    if (threadIdx.x == 0)
+        total = {}, limit = JF_MAX_COUNTS, is_done = false;
+    __syncthreads();
+#pragma unroll 1
+    for (int rounds = 0; !is_done; rounds++) {
+        ring_sums own = {};
+        for (uint32_t code = lane_number(); warp_number() == 0 && code < plain_codes;
+             code += warp_threads)
+            if (counts.ring[code + 1] > 0 && pixels.base + static_cast<int32_t>(code) <= limit)
+                own.add(pixels.base + static_cast<int32_t>(code), counts.ring[code + 1]);
+        pixels.for_each_from_code(plain_codes, [&](uint32_t, int32_t value) {
+            if (value != JF_ERROR_VALUE && value <= limit &&
+                static_cast<uint32_t>(value - pixels.base) >= plain_codes)
+                own.add(value, 1);
+        });
+        own.add_warp_to(total);
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            const jf_ring_moments kept = total.moments();
+            const bool is_short = rounds == 0 && kept.count < JF_MIN_RING_PIXELS;
+            is_done = is_short || jf_ring_is_clipped(kept, rounds, limit);
+            limit = is_short  ? settings.photon_floor
+                    : is_done ? jf_ring_threshold(&settings, kept)
+                              : jf_ring_clip(kept);
+            total = {};
+        }
+        __syncthreads();
+    }
+    return limit;
+}
+
+template <typename Pixel>
+__global__ void __launch_bounds__(ring_threads, rings_a_processor)
+    mark_above_ring(ring_table rings, const __grid_constant__ jf_spot_settings settings,
+                    const __grid_constant__ jf_image image, candidates out)
+{
+    extern __shared__ __align__(cell_alignment) uint8_t ring_codes[];
+    __shared__ histograms counts;
+    cell_pixels<Pixel> pixels(image, rings, ring_codes);
+    pixels.survey(counts);
+    const int32_t least = ring_threshold(settings, pixels, counts);
+    pixels.for_each_from_code(pixels.code_of_least(least), [&](uint32_t place, int32_t value) {
+        if (value < least)
+            return;
+        const uint32_t x = pixels.order[place] % image.width, y = pixels.order[place] / image.width;
+        const uint32_t word = y * image.pitch + x / 32;
+        if (value == JF_SATURATED_VALUE)
+            atomicAdd(&out.counts->saturated, 1);
+        if (atomicOr(&out.bitmap[word], 1U << x % 32) == 0)
+            out.places[atomicAdd(&out.counts->words, 1)] = word;
+    });
+}
+
+/* By a warp, with a lane for each column of the window. Lane i also holds row i of its mask. */
+template <typename Pixel>
+__device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint32_t x, uint32_t y,
+                           int32_t value)
+{
+    constexpr uint32_t batch = 16;
+    const jf_box box =
+        jf_box_around(image.width, image.height, x, y, static_cast<uint32_t>(plan.half));
+    const uint32_t column = min(box.left + lane_number(), box.right);
+    const uint32_t masked_row =
+        box.top + lane_number() <= box.bottom
+            ? bits_from(image.mask, image.pitch, static_cast<int32_t>(box.left),
+                        box.top + lane_number()) |
+                  ~1U << (box.right - box.left)
+            : whole_warp;
+    const int32_t ceiling = jf_window_ceiling(value);
+    int32_t sum = 0;
+    uint32_t kept = 0, valid = 0;
+    uint64_t squares = 0;
+    for (uint32_t first = 0; box.top + first <= box.bottom; first += batch) {
+        uint32_t words[batch];
+#pragma unroll
+        for (uint32_t i = 0; i < batch; i++)
+            words[i] = __ldg(static_cast<const Pixel *>(image.pixels) +
+                             (min(box.top + first + i, box.bottom) * image.width + column));
+#pragma unroll
+        for (uint32_t i = 0; i < batch; i++) {
+            const uint32_t masked =
+                __shfl_sync(whole_warp, masked_row, static_cast<int>(first + i));
+            const bool is_valid =
+                !(masked >> lane_number() & 1) && jf_word_is_valid(&image, words[i]);
+            const bool is_kept = is_valid && static_cast<int32_t>(words[i]) <= ceiling;
+            const int32_t term = is_kept ? static_cast<int32_t>(words[i]) : 0;
+            valid += is_valid, kept += is_kept, sum += term;
+            squares += static_cast<uint64_t>(int64_t{term} * term);
+        }
+    }
+    const ulonglong2 own = packed_sums(static_cast<int32_t>(kept), sum, squares);
+    const jf_moments window = moments_between({0, 0}, {warp_sum(own.x), warp_sum(own.y)});
+    return jf_stands_out(&plan, value, window,
+                         static_cast<int32_t>(warp_sum(valid)) - window.count);
+}
+
+/* A block takes a word at a time. Each warp has every fourth bit, so they share a spot's row. */
+template <typename Pixel>
+__global__ void __launch_bounds__(warps_a_word *warp_threads, word_blocks_a_processor)
+    test_candidates(const __grid_constant__ jf_spot_plan plan,
+                    const __grid_constant__ jf_image image, candidates all)
+{
+    await_last_kernel();
+    for (uint32_t i = blockIdx.x, count = all.counts->words; i < count; i += gridDim.x) {
+        const uint32_t place = all.places[i], y = place / image.pitch;
+        for (uint32_t bits = all.bitmap[place] & 0x11111111U << warp_number(); bits;
+             bits &= bits - 1) {
+            const uint32_t x = place % image.pitch * 32 + lowest_bit(bits);
+            const int32_t value =
+                jf_word_value(&image, jf_stored_word(&image, y * image.width + x));
+            if (value != JF_SATURATED_VALUE && !stands_out<Pixel>(plan, image, x, y, value) &&
+                lane_number() == 0)
+                atomicAnd(&all.bitmap[place], ~(1U << x % 32));
+        }
+    }
+}
+
+} // namespace
+
+bool mark_adaptively(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error *error)
+{
+    const candidates all = {own.strong, own.marked.get(), own.counts};
+    return launch_on_rings(image.wide ? mark_above_ring<uint32_t> : mark_above_ring<uint16_t>, own,
+                           JF_MAP_SPOTS, error, plan.settings, image, all) &&
+           launch_chained(image.wide ? test_candidates<uint32_t> : test_candidates<uint16_t>,
+                          word_blocks_a_processor * own.owner->processors,
+                          warps_a_word * warp_threads, own, error, plan, image, all);
+}
+
+} // namespace jf

@@ -1,0 +1,151 @@
+/* Adaptive: a pixel that reaches its ring's threshold is a candidate, and is then held against its
+ * window. */
+#include <stdatomic.h>
+
+#include "cpu/cpu.h"
+
+enum { RINGS_A_STEP = 8, MOST_WINDOW_ROWS = 31, PATCH_WORDS = 3, LANES = 32 };
+
+typedef struct marking {
+    jf_cpu *cpu;
+    const jf_spot_plan *plan;
+    const jf_image *image;
+    uint32_t *strong;
+    atomic_uint saturated;
+} marking;
+
+/* The rows of a window, under one word of the bitmap and the two beside it. */
+typedef struct patch {
+    int32_t values[MOST_WINDOW_ROWS][PATCH_WORDS * 32];
+    uint32_t rows;
+} patch;
+
+JF_VECTORISED static jf_ring_moments sum_up_to(const int32_t *values, size_t count, int32_t highest)
+{
+    enum { RUN = 1 << 15 }; /* whose squares fit 64 bits */
+    jf_ring_moments ring = {0};
+    for (size_t first = 0; first < count; first += RUN) {
+        jf_moments run = {0};
+        for (size_t i = first; i < JF_MIN(first + RUN, count); i++) {
+            const int32_t taken = (values[i] > JF_CPU_MASKED) & (values[i] <= highest);
+            const int32_t value = taken ? values[i] : 0;
+            run.count += taken;
+            run.sum += value;
+            run.squares += (uint64_t)((int64_t)value * value);
+        }
+        ring.count += run.count, ring.sum += run.sum, ring.squares += run.squares;
+    }
+    return ring;
+}
+
+static int32_t ring_threshold(const jf_spot_settings *settings, const int32_t *values, size_t count)
+{
+    int32_t limit = JF_MAX_COUNTS;
+    jf_ring_moments ring = sum_up_to(values, count, limit);
+    if (ring.count < JF_MIN_RING_PIXELS)
+        return settings->photon_floor;
+    for (int rounds = 0; !jf_ring_is_clipped(ring, rounds, limit); rounds++) {
+        limit = jf_ring_clip(ring);
+        ring = sum_up_to(values, count, limit);
+    }
+    return jf_ring_threshold(settings, ring);
+}
+
+/* Neighbouring rings share cache lines. */
+static void mark_candidates(void *context, size_t step, int worker)
+{
+    marking *work = context;
+    const jf_rings *rings = work->cpu->maps[JF_MAP_SPOTS].rings;
+    int32_t *values = work->cpu->scratch[worker].data;
+    const uint32_t first = (uint32_t)step * RINGS_A_STEP, width = work->image->width;
+    uint32_t saturated = 0;
+    for (uint32_t ring = first; ring < JF_MIN(first + RINGS_A_STEP, rings->count); ring++) {
+        const uint32_t start = rings->cell_start[ring * JF_SECTORS];
+        const uint32_t count = rings->cell_start[(ring + 1) * JF_SECTORS] - start;
+        jf_cpu_load_ring(work->cpu, JF_MAP_SPOTS, work->image, ring, values);
+        const int32_t threshold = ring_threshold(&work->plan->settings, values, count);
+        for (uint32_t i = 0; i < count; i++)
+            if (values[i] >= threshold) {
+                const uint32_t x = rings->order[start + i] % width,
+                               y = rings->order[start + i] / width;
+                __atomic_fetch_or(&work->strong[y * work->image->pitch + x / 32], 1U << x % 32,
+                                  __ATOMIC_RELAXED);
+                saturated += values[i] == JF_SATURATED_VALUE;
+            }
+    }
+    atomic_fetch_add(&work->saturated, saturated);
+}
+
+static void load_patch(const marking *work, uint32_t word, uint32_t y, patch *around)
+{
+    const jf_image *image = work->image;
+    const jf_box box = jf_box_around(1, image->height, 0, y, (uint32_t)work->plan->half);
+    const uint32_t first = word > 0 ? word - 1 : 0, end = JF_MIN(word + 2, image->pitch);
+    around->rows = box.bottom - box.top + 1;
+    for (uint32_t row = 0; row < around->rows; row++) {
+        for (size_t x = 0; end - first < PATCH_WORDS && x < PATCH_WORDS * 32; x++)
+            around->values[row][x] = JF_ERROR_VALUE;
+        jf_cpu_load_words(image, box.top + row, first, end,
+                          around->values[row] + (first + 1 - word) * 32);
+    }
+}
+
+/* A whole number of vectors is read from each row, and the columns past the window count nothing.
+ */
+JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *around, uint32_t bit,
+                                     int32_t value)
+{
+    const int32_t ceiling = jf_window_ceiling(value), width = 2 * plan->half + 1;
+    int32_t counts[LANES] = {0}, sums[LANES] = {0}, valid[LANES] = {0};
+    uint64_t squares[LANES] = {0};
+    for (uint32_t row = 0; row < around->rows; row++) {
+        const int32_t *values = around->values[row] + 32 + bit - plan->half;
+        for (int x = 0; x < LANES; x++) {
+            const int32_t is_kept = (values[x] != JF_ERROR_VALUE) & (values[x] <= ceiling);
+            const int32_t term = values[x] & -is_kept;
+            valid[x] += (values[x] != JF_ERROR_VALUE) & (values[x] != JF_SATURATED_VALUE);
+            counts[x] += is_kept;
+            sums[x] += term;
+            squares[x] += (uint64_t)((int64_t)term * term);
+        }
+    }
+    jf_moments kept = {0};
+    int32_t brighter = 0;
+    for (int32_t x = 0; x < width; x++) {
+        kept.count += counts[x], kept.sum += sums[x], kept.squares += squares[x];
+        brighter += valid[x] - counts[x];
+    }
+    return jf_stands_out(plan, value, kept, brighter);
+}
+
+static void test_candidates(void *context, size_t y, int worker)
+{
+    (void)worker;
+    const marking *work = context;
+    uint32_t *words = work->strong + y * work->image->pitch;
+    patch around;
+    for (uint32_t word = 0; word < work->image->pitch; word++) {
+        if (words[word])
+            load_patch(work, word, (uint32_t)y, &around);
+        for (uint32_t bits = words[word]; bits; bits &= bits - 1) {
+            const uint32_t bit = jf_lowest_bit(bits);
+            const int32_t value = jf_image_value(work->image, word * 32 + bit, (uint32_t)y);
+            if (value != JF_SATURATED_VALUE && !stands_out(work->plan, &around, bit, value))
+                words[word] &= ~(1U << bit);
+        }
+    }
+}
+
+bool jf_cpu_mark_adaptively(jf_cpu *cpu, const jf_spot_plan *plan, const jf_image *image,
+                            uint32_t *saturated, jf_error *error)
+{
+    const jf_pixel_map *map = &cpu->maps[JF_MAP_SPOTS];
+    if (!jf_cpu_reserve_scratch(cpu, map->rings->longest * sizeof(int32_t), error) ||
+        !jf_buffer_zero(&cpu->strong, jf_bitmap_bytes(map->mask), error))
+        return false;
+    marking work = {cpu, plan, image, cpu->strong.data, 0};
+    jf_pool_run(cpu->pool, (map->rings->count - 1) / RINGS_A_STEP + 1, mark_candidates, &work);
+    jf_pool_run(cpu->pool, image->height, test_candidates, &work);
+    *saturated = atomic_load(&work.saturated);
+    return true;
+}
