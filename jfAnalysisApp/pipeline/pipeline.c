@@ -242,12 +242,24 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
     return backend->calls->start(backend, number, job, error);
 }
 
-/* A frame stays longer when it is indexed, so more are kept in flight, at a cost in memory. */
-static int take_slot(jf_pipeline *pipeline, const jf_config *config)
+/* A frame stays longer when it is indexed, so more are kept in flight, at a cost in memory. Small
+ * frames cost little, and come too fast for a few slots to cover the threads' delays. */
+static int slots_for(const jf_pipeline *pipeline, const jf_config *config, const jf_frame *frame)
 {
-    const bool indexes = config->index.mode != JF_INDEX_OFF && jf_takes_images(config);
+    enum { MOST_SMALL_PIXELS = 5000000 };
     const jf_backend *backend = pipeline->engine.backend;
-    const int count = !backend ? 1 : indexes ? pipeline->slots_for_indexing : backend->depth;
+    if (!backend)
+        return 1;
+    if (!jf_takes_images(config))
+        return backend->depth;
+    if (config->index.mode != JF_INDEX_OFF)
+        return pipeline->slots_for_indexing;
+    return (uint64_t)frame->width * frame->height <= MOST_SMALL_PIXELS ? backend->slots
+                                                                       : backend->depth;
+}
+
+static int take_slot(jf_pipeline *pipeline, int count)
+{
     jf_pipeline_await_at_most(pipeline, count == pipeline->slot_count ? count - 1 : 0);
     pthread_mutex_lock(&pipeline->lock);
     if (count != pipeline->slot_count) /* the collecting thread reads it with no lock */
@@ -265,7 +277,7 @@ void jf_pipeline_submit(jf_pipeline *pipeline, const jf_config *config, const jf
     atomic_store(&pipeline->shared.others_wait, true);
     jf_health_note_frame(pipeline->health);
     const bool has_engine = jf_pipeline_use_engine(pipeline, &config->engine, &error);
-    const int number = take_slot(pipeline, config);
+    const int number = take_slot(pipeline, slots_for(pipeline, config, frame));
     jf_slot *own = &pipeline->slots[number];
     own->reviews = false;
     own->job.raw = (jf_raw_job){0};
