@@ -11,6 +11,8 @@ static const double evident_tilt_sigma = 0.03;
 /* A thin wedge would explain a slip by any turn about the beam. So that is limited: in radians, and
  * by more for each degree that the spots cover. */
 static const double most_twist = 0.015, twist_a_degree = 0.001;
+/* Over fewer degrees a twist hardly moves a spot, and would only take up the centroids' bias. */
+static const double twist_degrees = 5;
 static const double held = 1e-7;
 
 typedef struct equations {
@@ -193,7 +195,8 @@ static void prior_sigmas(const round_of_fit *work, const jf_fit_rules *rules,
                                               : rules->moves_detector && work->fit->tilts
                                                   ? evident_tilt_sigma
                                                   : held;
-    sigmas[JF_TURNS + 2] = all ? twist_sigma : held;
+    const double covered = work->sums.last_angle - work->sums.first_angle;
+    sigmas[JF_TURNS + 2] = all ? fmax(twist_sigma * fmin(covered / twist_degrees, 1), held) : held;
     sigmas[JF_SHIFTS] = sigmas[JF_SHIFTS + 1] =
         rules->moves_detector ? rules->request->settings->beam_tolerance / 2 : held;
     sigmas[JF_SHIFTS + 2] = rules->moves_detector && !rules->holds_distance
