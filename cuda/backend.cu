@@ -437,6 +437,7 @@ jf_backend *jf_cuda_backend_create(const jf_engine_settings *engine, jf_pool *po
     if (!all)
         return nullptr;
     all->calls = &jf::calls;
+    all->prefers_pinned = true;
     all->pool = pool;
     if (jf::open_devices(*all, *engine, error))
         return all;

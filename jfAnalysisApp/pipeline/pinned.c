@@ -1,4 +1,5 @@
-/* Frame buffers that the GPU reads directly. */
+#include "pipeline/pinned.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -25,4 +26,14 @@ void jf_pinned_free(void *buffer)
     if (buffer && (uintptr_t)buffer % PAGE_BYTES == 0)
         jf_cuda_unpin(buffer);
     free(buffer);
+}
+
+bool jf_reserve_pinned(jf_buffer *buffer, size_t bytes, jf_error *error)
+{
+    if (buffer->data && bytes <= buffer->bytes)
+        return true;
+    jf_pinned_free(buffer->data);
+    buffer->bytes = bytes + bytes / 4 + 1;
+    buffer->data = jf_pinned_malloc(buffer->bytes);
+    return buffer->data || jf_fail(error, "out of memory for %zu MB", bytes / 1000000);
 }

@@ -154,7 +154,8 @@ typedef struct jf_backend_calls {
 struct jf_backend {
     const jf_backend_calls *calls;
     int slots;
-    int depth; /* the first slots, which are enough unless frames wait for a revisit */
+    int depth; /* the first slots, which are enough for large frames that wait for no revisit */
+    bool prefers_pinned; /* memory from jf_pinned_malloc is filled faster */
     char description[JF_TEXT_SIZE];
 };
 

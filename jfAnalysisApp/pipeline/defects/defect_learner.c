@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "pipeline/pinned.h"
+
 /* Before a block is complete, reviews come at HotMinFrames and its doublings up to this count, and
  * from then on at its multiples. */
 enum { REVIEW_PERIOD = 1000 };
@@ -13,7 +15,7 @@ void jf_learner_reset(jf_defect_learner *learner)
     jf_defect_verdicts_free(&learner->verdicts);
     jf_watch_free(&learner->watch);
     free(learner->mask.words);
-    free(learner->block_tiles.data);
+    jf_pinned_free(learner->block_tiles.data);
     *learner = (jf_defect_learner){.verdicts_version = learner->verdicts_version + 1,
                                    .watch = learner->watch,
                                    .mask_version = learner->mask_version + 1};
@@ -93,8 +95,9 @@ static bool renew_verdicts(jf_defect_learner *learner, jf_backend *backend, cons
 static bool close_block(jf_defect_learner *learner, jf_backend *backend, jf_window window,
                         jf_error *error)
 {
-    const bool is_kept = jf_buffer_reserve(&learner->block_tiles,
-                                           jf_tiling_of(window).count * sizeof(jf_tile), error) &&
+    const size_t bytes = jf_tiling_of(window).count * sizeof(jf_tile);
+    const bool is_kept = (backend->prefers_pinned ? jf_reserve_pinned : jf_buffer_reserve)(
+                             &learner->block_tiles, bytes, error) &&
                          backend->calls->read_tiles(backend, learner->block_tiles.data, error);
     learner->block_frames = is_kept ? learner->frames : 0;
     learner->frames = 0;

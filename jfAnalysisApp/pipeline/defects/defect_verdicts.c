@@ -52,22 +52,33 @@ static jf_defect_counts counts_of(const jf_defect_verdicts *verdicts)
                                        count_of(verdicts, JF_DEAD_PATCH)};
 }
 
-/* The share of pixels in cells where even a pixel that never counts could not be called dead. */
+/* The sum that a sound pixel must exceed, for one that never counts to be called dead. */
+static double most_unprovable_counts(const jf_verdict_rule *rule)
+{
+    double low = 0, high = 1e12;
+    while (high - low > 1e-9 * high) {
+        const double middle = (low + high) / 2;
+        *(jf_is_too_few(rule, 0, middle) ? &high : &low) = middle;
+    }
+    return low;
+}
+
+/* The share of pixels in cells whose sound pixels have no more than that. */
 static double share_too_dark(const jf_review *work)
 {
     const jf_rings *rings = work->map->rings;
-    double dark = 0, seen = 0;
+    const double unprovable = most_unprovable_counts(&work->rule);
+    uint32_t dark = 0, seen = 0;
     for (uint32_t cell = 0; cell < rings->count * JF_SECTORS; cell++) {
         const jf_cell_sums *sums = &work->tally.cells[cell];
-        const double pixels =
+        const uint32_t pixels =
             sums->frames ? rings->cell_start[cell + 1] - rings->cell_start[cell] : 0;
         seen += pixels;
-        const double sound =
-            fmax(jf_expected_counts(sums->local_level, sums->frames),
-                 jf_faint_counts(&work->tally.rings[cell / JF_SECTORS], sums->frames));
-        dark += jf_is_too_few(&work->rule, 0, sound) ? 0 : pixels;
+        if (jf_expected_counts(sums->local_level, sums->frames) <= unprovable &&
+            jf_faint_counts(&work->tally.rings[cell / JF_SECTORS], sums->frames) <= unprovable)
+            dark += pixels;
     }
-    return seen > 0 ? dark / seen : 1;
+    return seen > 0 ? (double)dark / seen : 1;
 }
 
 static uint32_t index_of(jf_window window, const jf_defect *defect)

@@ -2,20 +2,12 @@
 
 #include <math.h>
 
+#include "pipeline/pinned.h"
+
 /* The default width, whose saturation codes PSI's detectors do not have. */
 enum { TRACKER_BITS = 8 };
 /* By which a baseline may be rougher than the calibration's noise. */
 static const double most_roughness = 1.5;
-
-bool jf_reserve_pinned(jf_buffer *buffer, size_t bytes, jf_error *error)
-{
-    if (buffer->data && bytes <= buffer->bytes)
-        return true;
-    jf_pinned_free(buffer->data);
-    buffer->bytes = bytes + bytes / 4 + 1;
-    buffer->data = jf_pinned_malloc(buffer->bytes);
-    return buffer->data || jf_fail(error, "out of memory for %zu MB", bytes / 1000000);
-}
 
 bool jf_dense_fits(const jf_frame *frame, const jf_strip_settings *settings,
                    const jf_strip_calibration *calibration, jf_strip_arrangement *arrangement,

@@ -22,7 +22,4 @@ void jf_dense_recognise(jf_psi_words *words);
 bool jf_dense_read(jf_psi_words words, jf_buffer *room, jf_strip_event *event,
                    jf_dense_outcome *outcome, jf_error *error);
 
-/* Loses the contents when it grows. */
-bool jf_reserve_pinned(jf_buffer *buffer, size_t bytes, jf_error *error);
-
 #endif

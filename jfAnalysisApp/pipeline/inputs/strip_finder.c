@@ -6,6 +6,7 @@
 
 #include "codec/codec.h"
 #include "pipeline/inputs/dense_strips.h"
+#include "pipeline/pinned.h"
 #include "stages/strips/marking.h"
 
 static const double flooded_occupancy = 0.9;
