@@ -177,7 +177,7 @@ jf_backend *diverted_jf_cuda_backend_create(const jf_engine_settings *engine, jf
     stand_in *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
     if (!own)
         return NULL;
-    *own = (stand_in){{&calls, SLOTS, DEPTH, "a stand-in GPU"},
+    *own = (stand_in){{&calls, SLOTS, DEPTH, .description = "a stand-in GPU"},
                       .keeper = jf_cpu_backend_create(pool, error),
                       .learning = PTHREAD_MUTEX_INITIALIZER};
     bool ok = own->keeper != NULL;
