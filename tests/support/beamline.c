@@ -88,6 +88,21 @@ int beamline_play(beamline *own, double lost_share, jf_random random)
     return lost;
 }
 
+int beamline_scan(beamline *own, double lost_share, jf_random random)
+{
+    analyser_set(&own->fixture, "RunArm=1");
+    const int lost = beamline_play(own, lost_share, random);
+    analyser_set(&own->fixture, "RunStop=1");
+    return lost;
+}
+
+beamline *beamline_run(const pipeline_fixture *bench, const char *simulation, const char *settings)
+{
+    beamline *own = beamline_open(bench, simulation, settings);
+    beamline_scan(own, 0, round_random(0));
+    return own;
+}
+
 void beamline_await_run(beamline *own)
 {
     jf_analyser_wait_for_run(own->fixture.analyser);

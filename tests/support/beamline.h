@@ -33,6 +33,10 @@ void beamline_send_as(beamline *own, int32_t index, int32_t id);
 /* Sends all the simulator's frames but a share, which excludes the first. Returns the number lost.
  */
 int beamline_play(beamline *own, double lost_share, jf_random random);
+/* Arms a run, plays it likewise, and stops it. */
+int beamline_scan(beamline *own, double lost_share, jf_random random);
+/* Opens a beamline, and scans with no frame lost. */
+beamline *beamline_run(const pipeline_fixture *bench, const char *simulation, const char *settings);
 void beamline_await_run(beamline *own);
 
 double beamline_number(beamline *own, const char *name);

@@ -212,6 +212,38 @@ static int first_hit(const jf_blob *blobs, int count)
     return first;
 }
 
+static void part_by_sites(jf_blob_finder *finder, const jf_blob_request *request, jf_hill hill,
+                          ranking *parts)
+{
+    const int count = jf_part_hill(&finder->parting, &request->map, hill);
+    for (int part = 0; count > 1 && part < count; part++)
+        rank(parts, measure_part(finder, *request, hill,
+                                 (jf_spot_choice){finder->parting.part_of_site, (uint8_t)part}));
+}
+
+/* A piece's best cell may hold its neighbour's spots too, so it gives no signature. */
+static void part_at_seams(jf_blob_finder *finder, const jf_blob_request *request, jf_hill hill,
+                          ranking *parts)
+{
+    jf_seams *seams = &finder->seams;
+    const int count = jf_cut_hill(seams, &finder->parting.traces.sites, &request->map, hill);
+    for (int i = 0; count > 1 && i < count; i++) {
+        jf_blob blob = measure_part(finder, *request, seams->pieces[i], (jf_spot_choice){0});
+        blob.signature.count = 0;
+        rank(parts, blob);
+    }
+}
+
+/* Ranks no part if the hill is one crystal. */
+static void find_parts(jf_blob_finder *finder, const jf_blob_request *request, jf_hill hill,
+                       ranking *parts)
+{
+    jf_traces *traces = &finder->parting.traces;
+    const bool is_turning = jf_is_turning(&traces->sites, &request->map, hill);
+    jf_trace_sites(traces, &request->map, hill);
+    (is_turning ? part_at_seams : part_by_sites)(finder, request, hill, parts);
+}
+
 /* If crystals make a hit only together, the best has the credit. */
 static void rank_hill(jf_blob_finder *finder, const jf_blob_request *request, jf_hill hill,
                       ranking *ranks)
@@ -219,12 +251,10 @@ static void rank_hill(jf_blob_finder *finder, const jf_blob_request *request, jf
     const bool is_hit = has_a_hit(request, hill);
     if (!is_hit && hill.count < JF_LASTING_SIGHTINGS)
         return;
-    const int count = jf_part_hill(&finder->parting, &request->map, hill);
     jf_blob blobs[JF_MAX_CRYSTALS];
     ranking parts = {blobs, 0};
-    for (int part = 0; count > 1 && part < count; part++)
-        rank(&parts, measure_part(finder, *request, hill,
-                                  (jf_spot_choice){finder->parting.part_of_site, (uint8_t)part}));
+    if (hill.count > 1)
+        find_parts(finder, request, hill, &parts);
     if (parts.count == 0)
         rank_or_merge(ranks, measure_part(finder, *request, hill, (jf_spot_choice){0}),
                       request->ranks_by_total);

@@ -3,6 +3,7 @@
 #define JF_FEATURES_RUNS_GRID_BLOBS_H
 
 #include "features/runs/grid/parting.h"
+#include "features/runs/grid/seams.h"
 #include "features/runs/grid/signature.h"
 
 enum { JF_MAX_CRYSTALS = 32 };
@@ -39,6 +40,7 @@ typedef struct jf_blob_request {
 typedef struct jf_blob_finder {
     jf_watershed shed;
     jf_parting parting;
+    jf_seams seams;
     jf_cell_score part_scores[JF_MAX_CELLS];
 } jf_blob_finder;
 

@@ -59,8 +59,8 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
     grid->rule = *rule;
     for (int scan = 0; scan < 2; scan++) {
         const int32_t first = scan * jf_grid_cells(settings, 0);
-        grid->maps[scan] = (jf_heat_map){settings->size[JF_X], settings->size[JF_Y + scan],
-                                         grid->survey.cells + first, grid->survey.scores + first};
+        grid->maps[scan] = (jf_heat_map){.columns = settings->size[JF_X], .rows = settings->size[JF_Y + scan], .cells = grid->survey.cells + first, .scores = grid->survey.scores + first};
+        grid->maps[scan].zigzags[settings->by_columns ? JF_X : JF_Y] = settings->snake;
     }
     return grid;
 }

@@ -10,16 +10,22 @@ typedef struct jf_heat_map {
     int32_t columns, rows;
     jf_grid_cell *cells;
     jf_cell_score *scores;
+    bool zigzags[2]; /* a step along X, or along Y, leads to a line that was scanned the other way */
 } jf_heat_map;
 
-/* The four that share a side come first. Negative past the edge of the map. */
+/* Negative past the edge of the map. */
+static inline int32_t jf_cell_beside(const jf_heat_map *map, int32_t cell, int32_t across, int32_t down)
+{
+    const int32_t x = cell % map->columns + across, y = cell / map->columns + down;
+    return x < 0 || x >= map->columns || y < 0 || y >= map->rows ? -1 : y * map->columns + x;
+}
+
+/* The four that share a side come first. */
 static inline int32_t jf_neighbour_of(const jf_heat_map *map, int32_t cell, int which)
 {
     static const int32_t steps[JF_NEIGHBOURS][2] = {{-1, 0},  {1, 0},  {0, -1}, {0, 1},
                                                     {-1, -1}, {1, -1}, {-1, 1}, {1, 1}};
-    const int32_t x = cell % map->columns + steps[which][0];
-    const int32_t y = cell / map->columns + steps[which][1];
-    return x < 0 || x >= map->columns || y < 0 || y >= map->rows ? -1 : y * map->columns + x;
+    return jf_cell_beside(map, cell, steps[which][0], steps[which][1]);
 }
 
 static inline bool jf_cell_is_hole(const jf_heat_map *map, int32_t cell)

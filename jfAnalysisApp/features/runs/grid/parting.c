@@ -124,8 +124,6 @@ static bool is_partly_icy(const jf_heat_map *map, jf_hill hill)
 int jf_part_hill(jf_parting *parting, const jf_heat_map *map, jf_hill hill)
 {
     int parts = 1;
-    if (hill.count == 1 || !jf_trace_sites(&parting->traces, map, hill))
-        return parts;
     memset(parting->part_of_site, 0, (size_t)parting->traces.sites.count);
     const double least_gap = is_partly_icy(map, hill) ? least_gap_under_ice : JF_LEAST_GAP;
     for (int part = 0; part < parts; part++)

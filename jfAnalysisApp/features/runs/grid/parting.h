@@ -1,4 +1,4 @@
-/* Parts the crystals of one hill by their orientations: each has its own crowd of sites. */
+/* Parts the crystals of a still hill by their orientations: each has its own crowd of sites. */
 #ifndef JF_FEATURES_RUNS_GRID_PARTING_H
 #define JF_FEATURES_RUNS_GRID_PARTING_H
 
@@ -12,7 +12,7 @@ typedef struct jf_parting {
     jf_traces traces;
 } jf_parting;
 
-/* Traces the hill's sites, and gives them their parts. Returns the number of those. */
+/* Gives parts to the sites of a hill that has been traced. Returns the number of parts. */
 int jf_part_hill(jf_parting *parting, const jf_heat_map *map, jf_hill hill);
 
 #endif

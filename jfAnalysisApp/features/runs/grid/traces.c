@@ -2,11 +2,7 @@
 
 #include "features/runs/ice_flags.h"
 
-enum { FEW_CELLS = 4, FEW_STRAYS = 3 };
-static const double least_steady_share = 0.4;
-static const float most_turn = 0.3F; /* degrees, through which most spots last */
-
-static const jf_cell_box empty_box = {INT32_MAX, INT32_MAX, 0, 0};
+enum { FEW_STRAYS = 3 };
 
 static void widen(jf_cell_box *box, int32_t x, int32_t y)
 {
@@ -23,7 +19,7 @@ static void give_sites(jf_traces *traces, jf_grid_cell *cell)
         jf_kept_spot *spot = &cell->spots[i];
         int32_t site = known[i];
         if (site == JF_NO_SITE && (site = jf_add_site(sites, spot->x, spot->y)) != JF_NO_SITE)
-            traces->of_site[site] = (jf_site_trace){.box = empty_box}, traces->last_cell[site] = -1;
+            traces->of_site[site] = (jf_site_trace){0}, traces->last_cell[site] = -1;
         spot->site = (int16_t)site;
     }
 }
@@ -67,7 +63,6 @@ static void add_to_trace(jf_site_trace *trace, const jf_kept_spot *spot, int32_t
     trace->x += (double)spot->counts * x, trace->y += (double)spot->counts * y;
     trace->is_bright |= spot->edge != JF_EDGE_UNSEEN;
     trace->is_sound |= jf_is_sound(spot) & (spot->stay != JF_STAY_STRAY);
-    widen(&trace->box, x, y);
 }
 
 /* A fleeting spot at a site that is repeated elsewhere is there by chance. */
@@ -89,37 +84,10 @@ static void trace_cell(jf_traces *traces, const jf_heat_map *map, int32_t cell)
     }
 }
 
-static bool are_sites_steady(const jf_traces *traces, jf_cell_box hill)
-{
-    const int32_t wide = JF_MIN(hill.right - hill.left, 2),
-                  tall = JF_MIN(hill.bottom - hill.top, 2);
-    double all = 0, steady = 0;
-    for (int32_t site = 0; site < traces->sites.count; site++) {
-        const jf_site_trace *own = &traces->of_site[site];
-        all += own->weight;
-        if (own->box.right - own->box.left >= wide && own->box.bottom - own->box.top >= tall)
-            steady += own->weight;
-    }
-    return steady >= least_steady_share * all;
-}
-
-/* Crystals of a cell or two have no steady sites either, so only the angles can tell those from one
- * that turns. */
-static bool is_small_and_still(const jf_heat_map *map, jf_hill hill)
-{
-    float lowest = INFINITY, highest = -INFINITY;
-    for (int32_t i = 0; i < hill.count; i++) {
-        const jf_grid_cell *cell = &map->cells[hill.cells[i]];
-        if (jf_is_judged(cell->outcome))
-            lowest = fminf(lowest, cell->angle), highest = fmaxf(highest, cell->angle);
-    }
-    return hill.count <= FEW_CELLS && highest - lowest <= most_turn;
-}
-
-bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
+void jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
 {
     const int32_t *cell, *end = hill.cells + hill.count;
-    jf_cell_box box = empty_box;
+    jf_cell_box box = {INT32_MAX, INT32_MAX, 0, 0};
     traces->sites.count = 0;
     for (cell = hill.cells; cell < end; cell++) {
         give_sites(traces, &map->cells[*cell]);
@@ -138,5 +106,4 @@ bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill)
         own->x /= own->counts, own->y /= own->counts;
         own->weight = own->is_sound ? sqrt(own->counts) : 0;
     }
-    return is_small_and_still(map, hill) || are_sites_steady(traces, box);
 }

@@ -12,7 +12,6 @@ enum { JF_LASTING_SIGHTINGS = 3 };
 typedef struct jf_site_trace {
     double counts, x, y; /* the last two in cells */
     double weight;
-    jf_cell_box box;
     int32_t sightings; /* that a neighbouring cell repeats */
     bool is_bright, is_sound;
 } jf_site_trace;
@@ -25,8 +24,7 @@ typedef struct jf_traces {
     jf_sites sites;
 } jf_traces;
 
-/* Gives the hill's spots their sites and their stays. False if the sites do not last, as when the
- * sample turns during the scan. */
-bool jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill);
+/* Gives the hill's spots their sites and their stays. */
+void jf_trace_sites(jf_traces *traces, const jf_heat_map *map, jf_hill hill);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "features/runs/grid/heat_map.h"
 
-/* Its cells, by falling signal. */
+/* Its cells, at first by falling signal. */
 typedef struct jf_hill {
-    const int32_t *cells;
+    int32_t *cells;
     int32_t count;
 } jf_hill;
 

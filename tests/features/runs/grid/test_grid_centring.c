@@ -17,14 +17,6 @@ static beamline *open_grid(const pipeline_fixture *bench, const char *simulation
     return beamline_open(bench, words[0], words[1]);
 }
 
-static int scan(beamline *own, double lost_share, int round)
-{
-    analyser_set(&own->fixture, "RunArm=1");
-    const int lost = beamline_play(own, lost_share, round_random(round));
-    analyser_set(&own->fixture, "RunStop=1");
-    return lost;
-}
-
 static double crystal(beamline *own, const char *column, int axis, size_t rank)
 {
     char name[40];
@@ -56,7 +48,7 @@ static void test_two_crystals(pipeline_fixture *bench)
         char seed[20];
         snprintf(seed, sizeof seed, "Seed=%d", round + 1);
         beamline *own = open_grid(bench, seed, layout);
-        const int lost = scan(own, 0.02, round);
+        const int lost = beamline_scan(own, 0.02, round_random(round));
         const double error = worst_error(own, "Cell", truth, round % 3 == 2 ? 3 : 2);
         check(bench, beamline_number(own, "NumCrystals") == 2 && error < 0.5,
               "%s: %g crystals, scoring %g and %g, within %.2f cells", layout,
@@ -117,7 +109,7 @@ static void test_no_crystal(pipeline_fixture *bench)
             open_grid(bench, "Crystal1Radius=0 Crystal2Radius=0 IceX=7 IceY=5 HotClusters=30",
                       "GridSizeX=10 GridSizeY=8");
         analyser_set(&own->fixture, "%s", settings[i]);
-        scan(own, 0, 0);
+        beamline_scan(own, 0, round_random(0));
         check(bench,
               own->scalars[0].bragg_spots >= 25 && own->scalars[46].spots > 300 &&
                   beamline_says(own, "GridStatus", "NoCrystal") &&

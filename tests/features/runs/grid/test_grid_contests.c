@@ -1,10 +1,10 @@
 /* Close contests between crystals: weak ones, touching ones and icy ones. */
-#include <stdlib.h>
 #include <string.h>
 #include <testMain.h>
 
 #include "features/runs/grid/grid.h"
 #include "support/beamline.h"
+#include "support/listed_grid.h"
 
 enum { COLUMNS = 10, ROWS = 6, MOST_BODIES = 8, MOST_SPOTS = 128, DRAWS = 100 };
 enum { SPOT_PIXELS = 9, FAINTEST = 30 };
@@ -50,37 +50,21 @@ static void add_frame(jf_grid *grid, int32_t place, const body *bodies, int draw
         const double distance = hypot(place % COLUMNS + 0.5 - own->x, row + 0.5 - own->row[scan]);
         count += add_spots(own, scan, 1 - pow(distance / own->radius, 2), draw, spots + count);
     }
-    const jf_result result = {
-        .place = {.angle = place * degrees_a_frame, .width = degrees_a_frame},
-        .spots = spots,
-        .scalars = {.spots = count,
-                    .bragg_spots = count,
-                    .frame_class = count >= 10 ? JF_CLASS_HIT : JF_CLASS_BLANK}};
-    jf_grid_add(grid, place, jf_outcome_of(&result), &result);
+    listed_grid_add(grid, place, place * degrees_a_frame, spots, count);
 }
 
 /* A body with no radius ends the list. There are two scans if the first has spots in both. */
 static answer scan_turning(const body *bodies, int draw, double degrees_a_frame)
 {
     const bool has_depth = bodies->spots[1] > 0;
-    const jf_grid_settings settings = {.size = {COLUMNS, ROWS, has_depth * ROWS},
-                                       .start = {0.5, 0.5, 0.5},
-                                       .step = {1, 1, 1},
-                                       .angle = 90,
-                                       .threshold = 0.25};
-    jf_error error;
-    jf_grid *grid = jf_grid_create(&settings, &(jf_bragg_settings){.min_spots = 10}, &error);
-    require(grid, &error);
-    jf_grid_clear(grid, 0);
+    const jf_grid_settings settings = listed_grid_settings(COLUMNS, ROWS, has_depth * ROWS);
+    jf_grid *grid = listed_grid_open(&settings);
     for (int32_t place = 0; place < COLUMNS * ROWS * (1 + has_depth); place++)
         add_frame(grid, place, bodies, draw, degrees_a_frame);
-    jf_grid_answer(grid, true, "");
-    answer own;
-    jf_grid_read_state(grid, &own.state);
+    answer own = {.state = listed_grid_close(grid)};
     const double *best = own.state.best;
     own.miss = hypot(hypot(best[JF_X] - bodies->x, best[JF_Y] - bodies->row[0]),
                      best[JF_Z] - bodies->row[1]);
-    free(grid);
     return own;
 }
 
@@ -174,7 +158,7 @@ static void test_small_turning_crystal(void)
 /* The weaker shows half as many spots again, since it is clear of the ice. */
 static void test_best_under_ice(pipeline_fixture *bench)
 {
-    beamline *own = beamline_open(
+    beamline *own = beamline_run(
         bench,
         "Mode=Grid Seed=259345 Width=288 Height=453 BeamX=127 BeamY=198 Wavelength=0.9143631 "
         "Background=2.2 SolventRing=1.6 DMin=2.756957 SpotWidth=0.69 Intensity=28283 BFactor=31.8 "
@@ -182,9 +166,7 @@ static void test_best_under_ice(pipeline_fixture *bench)
         "ExtraCounts=1263 GridSizeX=7 GridSizeY=4 Crystal1X=1.5 Crystal1Y=2 Crystal1Radius=1.57 "
         "Crystal2X=4.86 Crystal2Y=2.5 Crystal2Radius=2.32 Crystal2Strength=0.47 Crystal2BFactor=13 "
         "IceX=0.38 IceY=1.34 IceRadius=2.98 IceSpots=1189",
-        "RunMode=Grid GridSizeX=7 GridSizeY=4 RunArm=1");
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
+        "RunMode=Grid GridSizeX=7 GridSizeY=4");
     check(bench, fabs(beamline_element(own, "CrystalCellX", 0) - 1.5) < 0.5,
           "the more intense wins from under ice, though the other has a quality of %.2f",
           beamline_element(own, "CrystalQuality", 1));
@@ -194,14 +176,12 @@ static void test_best_under_ice(pipeline_fixture *bench)
 /* Its faint spots are small, and stay as hot pixels do. */
 static void test_broad_spots_everywhere(pipeline_fixture *bench)
 {
-    beamline *own = beamline_open(
+    beamline *own = beamline_run(
         bench,
         "Mode=Still Frames=15 Seed=827978 Width=419 Height=285 BeamX=222 BeamY=160 "
         "Wavelength=1.16 Background=6.6 DMin=1.65 SpotWidth=1.47 Intensity=1325 BFactor=12.4 "
         "Mosaicity=0.26 CellA=28.54 CellB=28.54 CellC=28.54 Centring=I HotPixels=0",
-        "RunMode=Grid GridSizeX=5 GridSizeY=3 RunArm=1");
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
+        "RunMode=Grid GridSizeX=5 GridSizeY=3");
     check(bench, beamline_element(own, "GridMap", 14) == own->scalars[14].bragg_spots,
           "a weak crystal that fills the grid keeps %g of its %d spots",
           beamline_element(own, "GridMap", 14), own->scalars[14].bragg_spots);

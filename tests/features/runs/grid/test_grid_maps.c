@@ -3,9 +3,9 @@
 #include <string.h>
 #include <testMain.h>
 
-#include "features/all.h"
 #include "features/runs/grid/grid.h"
 #include "support/fixtures/pipeline_fixture.h"
+#include "support/listed_grid.h"
 
 typedef struct hill {
     double x, row[2], height, width;
@@ -19,35 +19,6 @@ typedef struct optics {
     int64_t hot_intensity; /* of a cluster that is on every frame */
     double dimming[2];     /* the share of each scan's exposure that is lost */
 } optics;
-
-/* The defaults of the feature that has this setting. */
-static const void *defaults_beside(const char *name)
-{
-    static jf_settings settings;
-    jf_error error;
-    const jf_param *row = jf_param_find(&jf_analyser_table, name, &error);
-    jf_default_settings(&jf_analyser_table, &settings);
-    return (char *)&settings + jf_row_offset(&jf_analyser_table, row) - row->offset;
-}
-
-static jf_grid_settings grid_of(int32_t columns, int32_t rows, int32_t second_rows)
-{
-    jf_grid_settings settings = *(const jf_grid_settings *)defaults_beside("GridSizeX");
-    settings.size[JF_X] = columns;
-    settings.size[JF_Y] = rows;
-    settings.size[JF_Z] = second_rows;
-    return settings;
-}
-
-static jf_grid *create(const jf_grid_settings *settings)
-{
-    jf_error error;
-    jf_grid *grid = jf_grid_create(settings, defaults_beside("BraggMinSpots"), &error);
-
-    require(grid, &error);
-    jf_grid_clear(grid, 0);
-    return grid;
-}
 
 static void count_frame(jf_grid *grid, int32_t number, const jf_spot *spots, jf_scalars scalars)
 {
@@ -78,7 +49,7 @@ static jf_grid *scan_with(const jf_grid_settings *settings, const hill *hills, s
 {
     const int32_t *size = settings->size, cells = size[JF_X] * (size[JF_Y] + size[JF_Z]);
     jf_random random = round_random(0);
-    jf_grid *grid = create(settings);
+    jf_grid *grid = listed_grid_open(settings);
     for (int32_t id = 0; id < cells; id++) {
         const int32_t line = id / size[JF_X], second = line >= size[JF_Y];
         const double x = id % size[JF_X] + 0.5, row = line - second * size[JF_Y] + 0.5;
@@ -126,7 +97,7 @@ static bool finds(jf_grid *grid, const hill *hills, size_t wanted, int axes)
 
 static void test_shapes(void)
 {
-    jf_grid_settings flat = grid_of(30, 20, 0);
+    jf_grid_settings flat = listed_grid_settings(30, 20, 0);
     const hill neighbours[] = {{10.2, {9.5}, 2000, 1.5}, {18.4, {10.1}, 60, 1.5}};
     const hill sizes[] = {{22.5, {10.5}, 200, 2.5}, {6.5, {6.5}, 500, 0.8}};
     const hill by_peak[] = {sizes[1], sizes[0]};
@@ -136,14 +107,14 @@ static void test_shapes(void)
            "by Peak, a small good crystal comes first");
     flat.ranks_by_total = true;
     testOk(finds(scan(&flat, sizes, 2), sizes, 2, 2), "by Total, a large poor one does");
-    const jf_grid_settings line = grid_of(40, 1, 0);
+    const jf_grid_settings line = listed_grid_settings(40, 1, 0);
     const hill on_line = {17.3, {0.5}, 300, 2};
     testOk(finds(scan(&line, &on_line, 1), &on_line, 1, 2), "a line scan has a centre");
 }
 
 static void test_two_views(void)
 {
-    const jf_grid_settings settings = grid_of(20, 20, 16);
+    const jf_grid_settings settings = listed_grid_settings(20, 20, 16);
     const hill stacked[] = {{9.5, {4.2, 11.6}, 900, 1.2}, {9.7, {14.4, 3.5}, 200, 1.2}};
     const hill hidden[] = {{9.5, {4.2, 8.5}, 900, 1.2}, {9.5, {14.4, 8.5}, 200, 1.2}};
     const hill outside[] = {hidden[0], {9.5, {14.4, -99}, 200, 1.2}};
@@ -162,15 +133,13 @@ static void test_two_views(void)
 /* The grid is destroyed. */
 static bool has_no_depth(jf_grid *grid)
 {
-    jf_grid_state state;
-    jf_grid_read_state(grid, &state);
-    free(grid);
+    const jf_grid_state state = listed_grid_close(grid);
     return state.status == JF_GRID_UNKNOWN && strstr(state.message, "which depth");
 }
 
 static void test_ghosts(void)
 {
-    const jf_grid_settings settings = grid_of(20, 20, 16);
+    const jf_grid_settings settings = listed_grid_settings(20, 20, 16);
     const hill alike[] = {{9.5, {4.5, 11.5}, 900, 1.2}, {9.5, {14.5, 3.5}, 800, 1.2}};
     const hill hidden[] = {{9.5, {4.5, 8.5}, 900, 1.2}, {9.5, {14.5, 8.5}, 750, 1.2}};
     const hill lesser[] = {{16.5, {9.5, 7.5}, 3000, 1}, alike[0], alike[1]};
@@ -187,7 +156,7 @@ static void test_ghosts(void)
 
 static void test_plates_and_edges(void)
 {
-    const jf_grid_settings settings = grid_of(20, 24, 24);
+    const jf_grid_settings settings = listed_grid_settings(20, 24, 24);
     const hill crossed[] = {{9.5, {5.5, 17.5}, 400, 0.8}, {9.5, {17.5, 5.5}, 400, 0.8}};
     const hill speck[] = {{9.5, {5.5, 11.5}, 900, 0.8}, {9.5, {17.5, 11.5}, 200, 0.8}};
     const hill on_edge[] = {{9.5, {5.5, -1}, 900, 1.2}, {9.5, {17.5, 11.5}, 450, 1.2}};
@@ -206,7 +175,7 @@ static void test_plates_and_edges(void)
 
 static void test_strong_crystals(void)
 {
-    const jf_grid_settings settings = grid_of(20, 24, 24);
+    const jf_grid_settings settings = listed_grid_settings(20, 24, 24);
     const hill stacked[] = {{9.5, {5.5, 17.5}, 20000, 1}, {9.5, {17.5, 5.5}, 4000, 1}};
     const optics strong = {.most_spots = 600};
     const optics hot = {.most_spots = 600, .hot_intensity = 100000000};
@@ -218,7 +187,7 @@ static void test_strong_crystals(void)
 
 static void test_unlike_scans(void)
 {
-    jf_grid_settings settings = grid_of(20, 24, 24);
+    jf_grid_settings settings = listed_grid_settings(20, 24, 24);
     const hill stacked[] = {{9.5, {5.5, 17.5}, 900, 1.2}, {9.5, {17.5, 5.5}, 300, 1.2}};
     for (int scan = 0; scan < 2; scan++) {
         optics dim = {0};
@@ -241,8 +210,8 @@ static void test_unlike_scans(void)
 static int status_after_masking(jf_spot spot, int32_t hot_pixels)
 {
     enum { SPOTS = 20, SIDE = 5 };
-    const jf_grid_settings settings = grid_of(SIDE, SIDE, 0);
-    jf_grid *grid = create(&settings);
+    const jf_grid_settings settings = listed_grid_settings(SIDE, SIDE, 0);
+    jf_grid *grid = listed_grid_open(&settings);
     jf_spot spots[SPOTS];
     for (int i = 0; i < SPOTS; i++)
         spots[i] = spot, spots[i].x = 10 * i;
@@ -253,11 +222,7 @@ static int status_after_masking(jf_spot spot, int32_t hot_pixels)
             .mask_version = 1, .defects.hot = hot_pixels, .frame_class = JF_CLASS_BLANK};
         count_frame(grid, number, spots, number == 0 ? first : later);
     }
-    jf_grid_answer(grid, true, "");
-    jf_grid_state state;
-    jf_grid_read_state(grid, &state);
-    free(grid);
-    return state.status;
+    return listed_grid_close(grid).status;
 }
 
 static void test_early_mask(void)
@@ -275,8 +240,8 @@ static void test_early_mask(void)
 /* Two crystals of a 12 x 12 grid, of which the better lies in rows that are lost. */
 static bool is_unknown_without(int32_t first_row, int32_t rows)
 {
-    const jf_grid_settings settings = grid_of(12, 12, 0);
-    jf_grid *grid = create(&settings);
+    const jf_grid_settings settings = listed_grid_settings(12, 12, 0);
+    jf_grid *grid = listed_grid_open(&settings);
     for (int32_t id = 0; id < 144; id++) {
         const int32_t x = id % 12, y = id / 12;
         const double volume =
@@ -285,10 +250,7 @@ static bool is_unknown_without(int32_t first_row, int32_t rows)
         if (y < first_row || y >= first_row + rows)
             count(grid, id, (int32_t)volume, volume, 0);
     }
-    jf_grid_answer(grid, true, "");
-    jf_grid_state state;
-    jf_grid_read_state(grid, &state);
-    free(grid);
+    const jf_grid_state state = listed_grid_close(grid);
     return state.status == JF_GRID_UNKNOWN && strstr(state.message, "a better crystal may lie");
 }
 
@@ -301,7 +263,7 @@ static void test_lost_rows(void)
 
 static void test_large_grids(void)
 {
-    const jf_grid_settings usual = grid_of(100, 100, 0), largest = grid_of(255, 257, 257);
+    const jf_grid_settings usual = listed_grid_settings(100, 100, 0), largest = listed_grid_settings(255, 257, 257);
     const hill wide = {50.3, {49.6}, 1000, 30}, wider = {127.2, {128.9, 128.1}, 1000, 70};
     testOk(finds(scan(&usual, &wide, 1), &wide, 1, 2),
            "noise does not split a crystal of 10,000 cells");

@@ -24,11 +24,8 @@ static beamline *scan(const pipeline_fixture *bench, const char *simulation, con
              SMALL GRID "Mode=Grid Crystal1X=3.5 Crystal1Y=2 Crystal2X=7.5 Crystal2Y=2 IceY=2 "
                         "IceRadius=0 %s",
              simulation);
-    snprintf(words[1], JF_TEXT_SIZE, GRID "RunMode=Grid %s RunArm=1", settings);
-    beamline *own = beamline_open(bench, words[0], words[1]);
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
-    return own;
+    snprintf(words[1], JF_TEXT_SIZE, GRID "RunMode=Grid %s", settings);
+    return beamline_run(bench, words[0], words[1]);
 }
 
 static const grid_case cases[] = {
@@ -111,13 +108,11 @@ static void test_cases(pipeline_fixture *bench)
 
 static void test_steady_spots(pipeline_fixture *bench)
 {
-    beamline *own = beamline_open(
+    beamline *own = beamline_run(
         bench,
         "Width=400 Height=400 DMin=2.5 Background=2 Mode=Still Frames=25 SpotWidth=0.5 "
         "Intensity=30000 CellA=45 CellB=52 CellC=60",
-        "RunMode=Grid GridSizeX=5 GridSizeY=5 RunArm=1");
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
+        "RunMode=Grid GridSizeX=5 GridSizeY=5");
     check(bench,
           fabs(beamline_number(own, "GridBestX") - 2) < 0.1 &&
               beamline_element(own, "GridMap", 24) == own->scalars[24].bragg_spots,
@@ -149,7 +144,7 @@ static void test_lattice(pipeline_fixture *bench)
 
 static void test_lattice_under_ice(pipeline_fixture *bench)
 {
-    beamline *own = beamline_open(
+    beamline *own = beamline_run(
         bench,
         "Mode=Grid Seed=259345 Width=288 Height=453 DMin=2.76 SpotWidth=0.7 Intensity=28000 "
         "BFactor=32 CellA=44 CellB=60 CellC=80 Centring=F IceTexture=0.5 ExtraCounts=1300 "
@@ -157,9 +152,7 @@ static void test_lattice_under_ice(pipeline_fixture *bench)
         "Crystal2Y=1 Crystal2Radius=2 Crystal2Strength=0.45 Crystal2BFactor=13 IceX=0.4 IceY=1 "
         "IceRadius=3 IceSpots=1200",
         "RunMode=Grid GridSizeX=7 GridSizeY=2 IndexMode=KnownCell CellA=44 CellB=60 CellC=80 "
-        "Centring=F RunArm=1");
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
+        "Centring=F");
     check(bench,
           fabs(beamline_element(own, "CrystalCellX", 0) - 1.5) < 0.5 &&
               beamline_element(own, "CrystalQuality", 1) < 0.6,
@@ -170,14 +163,12 @@ static void test_lattice_under_ice(pipeline_fixture *bench)
 
 static void test_twenty_grains(pipeline_fixture *bench)
 {
-    beamline *own = beamline_open(
+    beamline *own = beamline_run(
         bench,
         "Mode=Grid Seed=3 Width=400 Height=400 DMin=2.7 GridSizeX=3 GridSizeY=1 HotPixels=0 "
         "Crystal1Radius=0 Crystal2Radius=0 IceX=1 IceY=0.5 IceRadius=1.5 IceSpots=40 "
         "IceTexture=0.3 ExtraCounts=1200 DistanceError=-2 BeamXError=-1.5",
-        "RunMode=Grid GridSizeX=3 GridSizeY=1 RunArm=1");
-    beamline_play(own, 0, round_random(0));
-    analyser_set(&own->fixture, "RunStop=1");
+        "RunMode=Grid GridSizeX=3 GridSizeY=1");
     check(bench, own->scalars[1].spots >= 10 && beamline_says(own, "GridStatus", "NoCrystal"),
           "%d and %d grains of ice are no crystal, with the header out", own->scalars[0].spots,
           own->scalars[1].spots);
