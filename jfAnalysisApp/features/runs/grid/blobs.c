@@ -1,128 +1,18 @@
 #include "features/runs/grid/blobs.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "base/algebra.h"
 
 /* Of the spots of its best cell, the least that a part must have. */
 static const double least_part = 0.25;
 /* A faint blob is kept with so many lasting spots, and this share of the best quality. */
 enum { LEAST_LASTING = 2 };
 static const double least_faint = 0.1;
-static const double seam_share = 0.3; /* of a blob's best quality */
 
 /* The best blobs so far. */
 typedef struct ranking {
     jf_blob *best;
     int count;
 } ranking;
-
-static void widen(jf_extent *extent, int32_t place)
-{
-    extent->from = JF_MIN(extent->from, place);
-    extent->to = JF_MAX(extent->to, place + 1);
-}
-
-static bool has_a_hit(const jf_blob_request *request, jf_hill hill)
-{
-    for (int32_t i = 0; i < hill.count; i++)
-        if (jf_score_at(&request->map, hill.cells[i]).spots >= (float)request->least_peak)
-            return true;
-    return false;
-}
-
-/* Fills in the best cell and the intensity, and returns the best share of indexed spots. */
-static double survey(const jf_blob_request *request, jf_hill hill, jf_blob *blob)
-{
-    const float least_spots = has_a_hit(request, hill) ? (float)request->least_peak : 1;
-    double indexed = -1;
-    for (int32_t i = 0; i < hill.count; i++) {
-        const jf_cell_score score = jf_score_at(&request->map, hill.cells[i]);
-        const double quality = jf_quality_of(&score, request->sharpest);
-        blob->intensity += score.intensity;
-        if (score.spots < least_spots)
-            continue;
-        indexed = fmax(indexed, score.indexed);
-        if (quality > blob->quality)
-            blob->quality = quality, blob->best_cell = hill.cells[i];
-    }
-    return indexed;
-}
-
-/* Takes in the cells above the threshold, and returns the sum of their quality. */
-static double outline(const jf_blob_request *request, jf_hill hill, jf_blob *blob)
-{
-    double total = 0;
-    for (int32_t i = 0; i < hill.count; i++) {
-        const jf_cell_score score = jf_score_at(&request->map, hill.cells[i]);
-        const double quality = jf_quality_of(&score, request->sharpest);
-        if (quality <= request->threshold * blob->quality)
-            continue;
-        blob->peak = fmax(blob->peak, score.spots), blob->total += score.spots, blob->cells++;
-        total += quality;
-        widen(&blob->x, hill.cells[i] % request->map.columns);
-        widen(&blob->y, hill.cells[i] / request->map.columns);
-    }
-    return total;
-}
-
-/* Intensity follows the volume in the beam, even where ice hides the faint spots. Quality goes with
- * its root, so a smear and the threshold count twice. */
-static double mass_at(const jf_blob_request *request, int32_t cell)
-{
-    const jf_cell_score score = jf_score_at(&request->map, cell);
-    return score.intensity * jf_square(jf_sharpness_of(&score, request->sharpest));
-}
-
-/* Of the cells within `reach` of the best. */
-static void find_centre(const jf_blob_request *request, jf_hill hill, int32_t reach, jf_blob *blob)
-{
-    const int32_t columns = request->map.columns, best = blob->best_cell;
-    const double least = jf_square(request->threshold) * mass_at(request, best);
-    blob->mass = blob->x.centre = blob->y.centre = 0;
-    for (int32_t i = 0; i < hill.count; i++) {
-        const int32_t x = hill.cells[i] % columns, y = hill.cells[i] / columns;
-        const double mass = mass_at(request, hill.cells[i]);
-        if (mass < least || abs(x - best % columns) > reach || abs(y - best / columns) > reach)
-            continue;
-        blob->mass += mass;
-        blob->x.centre += mass * (x + 0.5), blob->y.centre += mass * (y + 0.5);
-    }
-    blob->x.centre /= blob->mass, blob->y.centre /= blob->mass;
-}
-
-/* The centre of two crystals that could not be parted, or of a bent one, may lie on neither. */
-static bool is_on_a_seam(const jf_blob_request *request, const jf_blob *blob)
-{
-    const int32_t cell = (int32_t)blob->y.centre * request->map.columns + (int32_t)blob->x.centre;
-    const jf_cell_score score = jf_score_at(&request->map, cell);
-    return !jf_cell_is_hole(&request->map, cell) &&
-           jf_quality_of(&score, request->sharpest) < seam_share * blob->quality;
-}
-
-/* The blob has no quality if no cell has a spot. It is ranked against the sharpest of
- * the grid, but its shape is judged against its own, or a smeared one would be all noise. */
-static jf_blob measure(jf_blob_request request, jf_hill hill, jf_spot_choice choice)
-{
-    jf_blob ranked = {0}, blob = {.x.from = INFINITY, .y.from = INFINITY};
-    const double indexed = survey(&request, hill, &ranked);
-    if (ranked.quality == 0)
-        return ranked;
-    const jf_cell_score best = jf_score_at(&request.map, ranked.best_cell);
-    request.sharpest = fmaxf(request.sharpest, best.breadth + best.doubt);
-    survey(&request, hill, &blob);
-    const double extent = outline(&request, hill, &blob) / blob.quality;
-    find_centre(&request, hill, INT32_MAX, &blob);
-    if (is_on_a_seam(&request, &blob))
-        find_centre(&request, hill, 1, &blob);
-    blob.best = best, blob.is_faint = !has_a_hit(&request, hill);
-    blob.sharpness = ranked.quality / best.signal;
-    blob.signature = jf_signature_of(&request.map.cells[blob.best_cell], choice);
-    blob.quality = ranked.quality * (request.has_lattice ? jf_lattice_factor(indexed) : 1) *
-                   (request.ranks_by_total ? extent : 1);
-    return blob;
-}
 
 /* Puts a blob in its place among the best. */
 static void rank(ranking *ranks, jf_blob blob)
@@ -186,7 +76,7 @@ static jf_blob measure_part(jf_blob_finder *finder, jf_blob_request request, jf_
     for (int32_t i = 0; i < hill.count; i++)
         finder->part_scores[hill.cells[i]] =
             jf_score_cell(&request.map.cells[hill.cells[i]], choice, request.most_readable);
-    const jf_blob blob = measure(request, hill, choice);
+    const jf_blob blob = jf_measure_blob(request, hill, choice);
     for (int32_t i = 0; i < hill.count; i++)
         finder->part_scores[hill.cells[i]] = (jf_cell_score){0};
     return blob;
@@ -241,14 +131,17 @@ static void find_parts(jf_blob_finder *finder, const jf_blob_request *request, j
     jf_traces *traces = &finder->parting.traces;
     const bool is_turning = jf_is_turning(&traces->sites, &request->map, hill);
     jf_trace_sites(traces, &request->map, hill);
-    (is_turning ? part_at_seams : part_by_sites)(finder, request, hill, parts);
+    if (is_turning)
+        part_at_seams(finder, request, hill, parts);
+    else
+        part_by_sites(finder, request, hill, parts);
 }
 
 /* If crystals make a hit only together, the best has the credit. */
 static void rank_hill(jf_blob_finder *finder, const jf_blob_request *request, jf_hill hill,
                       ranking *ranks)
 {
-    const bool is_hit = has_a_hit(request, hill);
+    const bool is_hit = jf_has_a_hit(request, hill);
     if (!is_hit && hill.count < JF_LASTING_SIGHTINGS)
         return;
     jf_blob blobs[JF_MAX_CRYSTALS];

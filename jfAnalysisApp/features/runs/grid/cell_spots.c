@@ -21,6 +21,15 @@ typedef struct backdrop {
     float middle_x, middle_y;
 } backdrop;
 
+static backdrop backdrop_of(const jf_result *result)
+{
+    const float background = (float)result->scalars.background;
+    const jf_window window = result->window;
+    return (backdrop){background, 2.5F + 3.5F * sqrtf(fmaxf(background, 1)),
+                      (float)(window.x + window.width / 2.0),
+                      (float)(window.y + window.height / 2.0)};
+}
+
 /* Ice can raise a frame's mean far above what lies under a spot. */
 static float background_of(const jf_spot *spot, const backdrop *frame)
 {
@@ -90,23 +99,15 @@ static uint32_t rank_of(float counts)
 }
 
 /* Says how many spots of each rank may be kept. */
-static void share_out_room(const jf_bragg_settings *rule, const jf_result *result,
-                           const backdrop *frame, int32_t room, int32_t *rooms)
+static void share_out_room(const jf_bragg_settings *rule, const jf_result *result, int32_t room,
+                           int32_t *rooms)
 {
+    const backdrop frame = backdrop_of(result);
     for (int32_t i = 0; i < result->scalars.spots; i++)
         if (jf_is_bragg_spot(rule, result, &result->spots[i]))
-            rooms[rank_of(counts_of(&result->spots[i], frame))]++;
+            rooms[rank_of(counts_of(&result->spots[i], &frame))]++;
     for (int rank = RANKS - 1; rank >= 0; rank--)
         room -= rooms[rank] = JF_MIN(rooms[rank], room);
-}
-
-static backdrop backdrop_of(const jf_result *result)
-{
-    const float background = (float)result->scalars.background;
-    const jf_window window = result->window;
-    return (backdrop){background, 2.5F + 3.5F * sqrtf(fmaxf(background, 1)),
-                      (float)(window.x + window.width / 2.0),
-                      (float)(window.y + window.height / 2.0)};
 }
 
 /* With `rooms`, it keeps only the strongest. Without, it gives up once the room is full. */
@@ -141,9 +142,8 @@ static void choose_spots(jf_grid_cell *cell, const jf_bragg_settings *rule, cons
 {
     if (result->scalars.bragg_spots <= room && fill(cell, rule, result, room, NULL))
         return;
-    const backdrop frame = backdrop_of(result);
     int32_t rooms[RANKS] = {0};
-    share_out_room(rule, result, &frame, room, rooms);
+    share_out_room(rule, result, room, rooms);
     fill(cell, rule, result, room, rooms);
 }
 

@@ -7,27 +7,36 @@ static double blend(double first, double second, double share)
     return first + share * (second - first);
 }
 
-static double strength_of(const jf_blob *blob)
+static jf_grid_crystal crystal_of(const jf_blob *blob)
 {
-    return blob->quality * sqrtf(blob->best.intensity) / blob->best.signal;
+    return (jf_grid_crystal){.peak = blob->peak,
+                             .total = blob->total,
+                             .cells = blob->cells,
+                             .quality = blob->quality,
+                             .in_cells = {blob->x, blob->y},
+                             .luck = blob->best.luck,
+                             .strength =
+                                 blob->quality * sqrtf(blob->best.intensity) / blob->best.signal,
+                             .is_faint = blob->is_faint};
 }
 
 /* A blob that stands for several crystals tells nothing of one but its row. */
 static jf_grid_crystal join(const jf_blob_pair *pair)
 {
-    const jf_blob *a = pair->blobs[0], *b = pair->blobs[1];
+    const jf_grid_crystal a = crystal_of(pair->blobs[0]), b = crystal_of(pair->blobs[1]);
+    const jf_extent one = a.in_cells[JF_X], other = b.in_cells[JF_X];
     const double share = 0.5 + 0.5 * pair->is_shared[0] - 0.5 * pair->is_shared[1];
-    const jf_extent both = {(a->x.centre + b->x.centre) / 2, fmin(a->x.from, b->x.from),
-                            fmax(a->x.to, b->x.to)};
-    const jf_extent x = share == 0 ? a->x : share == 1 ? b->x : both;
-    return (jf_grid_crystal){.peak = blend(a->peak, b->peak, share),
-                             .total = blend(a->total, b->total, share),
-                             .cells = blend(a->cells, b->cells, share),
-                             .quality = blend(a->quality, b->quality, share),
-                             .in_cells = {x, a->y, b->y},
-                             .luck = hypotf(a->best.luck, b->best.luck) / 2,
-                             .strength = blend(strength_of(a), strength_of(b), share),
-                             .is_faint = a->is_faint && b->is_faint,
+    const jf_extent both = {(one.centre + other.centre) / 2, fmin(one.from, other.from),
+                            fmax(one.to, other.to)};
+    const jf_extent x = share == 0 ? one : share == 1 ? other : both;
+    return (jf_grid_crystal){.peak = blend(a.peak, b.peak, share),
+                             .total = blend(a.total, b.total, share),
+                             .cells = blend(a.cells, b.cells, share),
+                             .quality = blend(a.quality, b.quality, share),
+                             .in_cells = {x, a.in_cells[JF_Y], b.in_cells[JF_Y]},
+                             .luck = hypot(a.luck, b.luck) / 2,
+                             .strength = blend(a.strength, b.strength, share),
+                             .is_faint = a.is_faint && b.is_faint,
                              .may_be_ghost = pair->may_be_ghost};
 }
 
@@ -62,18 +71,7 @@ int jf_centre_crystals(const jf_grid_settings *grid, const jf_scan_blobs *scans,
     jf_blob_pair pairs[JF_MAX_CRYSTALS];
     const int count = grid->size[JF_Z] ? jf_pair_blobs(grid, scans, pairs) : scans[0].count;
     for (int i = 0; i < count; i++) {
-        const jf_blob *blob = &scans[0].blobs[i];
-        if (grid->size[JF_Z])
-            crystals[i] = join(&pairs[i]);
-        else
-            crystals[i] = (jf_grid_crystal){.peak = blob->peak,
-                                            .total = blob->total,
-                                            .cells = blob->cells,
-                                            .quality = blob->quality,
-                                            .in_cells = {blob->x, blob->y},
-                                            .luck = blob->best.luck,
-                                            .strength = strength_of(blob),
-                                            .is_faint = blob->is_faint};
+        crystals[i] = grid->size[JF_Z] ? join(&pairs[i]) : crystal_of(&scans[0].blobs[i]);
         complete(grid, &crystals[i]);
     }
     return count;

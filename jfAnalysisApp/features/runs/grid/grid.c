@@ -59,7 +59,10 @@ jf_grid *jf_grid_create(const jf_grid_settings *settings, const jf_bragg_setting
     grid->rule = *rule;
     for (int scan = 0; scan < 2; scan++) {
         const int32_t first = scan * jf_grid_cells(settings, 0);
-        grid->maps[scan] = (jf_heat_map){.columns = settings->size[JF_X], .rows = settings->size[JF_Y + scan], .cells = grid->survey.cells + first, .scores = grid->survey.scores + first};
+        grid->maps[scan] = (jf_heat_map){.columns = settings->size[JF_X],
+                                         .rows = settings->size[JF_Y + scan],
+                                         .cells = grid->survey.cells + first,
+                                         .scores = grid->survey.scores + first};
         grid->maps[scan].zigzags[settings->by_columns ? JF_X : JF_Y] = settings->snake;
     }
     return grid;
@@ -153,18 +156,21 @@ static int count_hits(const jf_scan_blobs *scan)
     return count;
 }
 
-static void weigh_two_scans(jf_grid *grid)
+static void weigh_depth(jf_grid *grid)
 {
-    const int first = count_hits(&grid->scans[0]), second = count_hits(&grid->scans[1]);
-    if (grid->crystal_count > 0 && grid->crystals[0].may_be_ghost)
+    if (grid->crystals[0].may_be_ghost)
         jf_error_set(&grid->doubt, "two crystals lie at the same X, and the scans do not tell "
                                    "which is at which depth");
-    else if (grid->crystal_count > 0 &&
-             (jf_is_best_unmatched(grid->scans, 0) || jf_is_best_unmatched(grid->scans, 1)))
+    else if (jf_is_best_unmatched(grid->scans, 0) || jf_is_best_unmatched(grid->scans, 1))
         jf_error_set(&grid->doubt, "the best crystal of one scan is not seen in the other");
-    else if (grid->crystal_count > 0)
+    else
         check_turn(grid);
-    else if (first + second > 0)
+}
+
+static void weigh_unpaired(jf_grid *grid)
+{
+    const int first = count_hits(&grid->scans[0]), second = count_hits(&grid->scans[1]);
+    if (first + second > 0)
         jf_error_set(&grid->doubt,
                      "the first scan shows %d crystal%s and the second %d, but none is at the same "
                      "X in both",
@@ -200,8 +206,10 @@ static void weigh_evidence(jf_grid *grid, const char *doubt_of_places)
         jf_error_set(doubt, "too many cells in and around the best crystal were not judged");
     else if (is_found && (may_hide_a_better(grid, 0) || may_hide_a_better(grid, 1)))
         jf_error_set(doubt, "a better crystal may lie in cells that were not judged");
+    else if (grid->settings.size[JF_Z] > 0 && is_found)
+        weigh_depth(grid);
     else if (grid->settings.size[JF_Z] > 0)
-        weigh_two_scans(grid);
+        weigh_unpaired(grid);
     if (!doubt->text[0] && grid->rival.quality > 0)
         jf_error_set(
             doubt, "two crystals show too few spots to tell which is the better: at %s, and at %s",

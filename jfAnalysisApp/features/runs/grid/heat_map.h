@@ -10,11 +10,13 @@ typedef struct jf_heat_map {
     int32_t columns, rows;
     jf_grid_cell *cells;
     jf_cell_score *scores;
-    bool zigzags[2]; /* a step along X, or along Y, leads to a line that was scanned the other way */
+    bool
+        zigzags[2]; /* a step along X, or along Y, leads to a line that was scanned the other way */
 } jf_heat_map;
 
 /* Negative past the edge of the map. */
-static inline int32_t jf_cell_beside(const jf_heat_map *map, int32_t cell, int32_t across, int32_t down)
+static inline int32_t jf_cell_beside(const jf_heat_map *map, int32_t cell, int32_t across,
+                                     int32_t down)
 {
     const int32_t x = cell % map->columns + across, y = cell / map->columns + down;
     return x < 0 || x >= map->columns || y < 0 || y >= map->rows ? -1 : y * map->columns + x;

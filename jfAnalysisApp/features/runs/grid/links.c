@@ -72,7 +72,8 @@ static void cast_vote(vote *own, jf_link link, bool may_part)
 
 static bool is_unsteady(const vote axes[2])
 {
-    return axes[0].steady < least_steady * axes[0].all || axes[1].steady < least_steady * axes[1].all;
+    return axes[0].steady < least_steady * axes[0].all ||
+           axes[1].steady < least_steady * axes[1].all;
 }
 
 /* The angles are only what a script has said, so the spots decide. A slow turn shows only between
@@ -88,9 +89,11 @@ bool jf_is_turning(jf_sites *sites, const jf_heat_map *map, jf_hill hill)
         jf_link_start start;
         jf_start_links(&start, sites, &map->cells[cell]);
         for (int axis = 0; axis < 2; axis++) {
-            cast_vote(&near[axis], jf_link_to(&start, map, jf_cell_along(map, cell, axis, 1)), are_specks);
+            cast_vote(&near[axis], jf_link_to(&start, map, jf_cell_along(map, cell, axis, 1)),
+                      are_specks);
             if (stride > 1)
-                cast_vote(&far[axis], jf_link_to(&start, map, jf_cell_along(map, cell, axis, stride)), true);
+                cast_vote(&far[axis],
+                          jf_link_to(&start, map, jf_cell_along(map, cell, axis, stride)), true);
         }
     }
     return is_unsteady(near) || is_unsteady(far);

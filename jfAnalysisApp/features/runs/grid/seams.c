@@ -63,8 +63,8 @@ static ruler ruler_over(const jf_heat_map *map, jf_hill piece, double angle)
     const double scale = fmin(STRIPS_A_CELL, (MOST_STRIPS - 2) / (most - least));
     const double length = most - least + 1, width = piece.count / length;
     const double blur = fmax(1, fmax(blurred_length * length, blurred_width * width));
-    return (ruler){scale * unit.x, scale * unit.y, scale * least,
-                   (int)(scale * (most - least)) + 2, scale * blur};
+    return (ruler){scale * unit.x, scale * unit.y, scale * least, (int)(scale * (most - least)) + 2,
+                   scale * blur};
 }
 
 /* A cell's bulk is the square of its mean spot's signal. That follows the volume of one crystal,

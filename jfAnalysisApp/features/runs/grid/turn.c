@@ -1,5 +1,7 @@
 #include "features/runs/grid/turn.h"
 
+#include "features/runs/grid/links.h"
+
 /* Weak spots come and go between two exposures, and a few of a turned crystal's meet by chance. */
 static const double least_share_again = 0.4;
 enum { LEAST_SPOTS_AGAIN = 5 };
@@ -50,20 +52,14 @@ bool jf_check_scan_angles(const jf_scan_angles angles[2], const jf_grid_settings
 bool jf_check_spots_moved(const jf_grid_cell *cell, const jf_heat_map *second, jf_sites *sites,
                           jf_error *doubt)
 {
-    int32_t most_spots = 0, most_again = 0;
-    sites->count = 0;
-    for (const jf_kept_spot *spot = cell->spots; spot < cell->spots + cell->kept; spot++)
-        if (jf_is_sound(spot))
-            jf_add_site(sites, spot->x, spot->y);
-    for (cell = second->cells; cell < second->cells + second->columns * second->rows; cell++) {
-        int32_t spots = 0, again = 0;
-        for (int32_t i = 0; i < cell->kept; i++)
-            if (jf_is_sound(&cell->spots[i]))
-                spots++, again += jf_site_at(sites, cell->spots[i].x, cell->spots[i].y) >= 0;
-        most_spots = JF_MAX(most_spots, spots), most_again = JF_MAX(most_again, again);
+    float most_spots = 0, most_again = 0;
+    jf_link_start start;
+    jf_start_links(&start, sites, cell);
+    for (int32_t other = 0; other < second->columns * second->rows; other++) {
+        const jf_link link = jf_link_to(&start, second, other);
+        most_spots = fmaxf(most_spots, link.spots), most_again = fmaxf(most_again, link.shared);
     }
-    if (most_again >= LEAST_SPOTS_AGAIN &&
-        most_again >= least_share_again * JF_MIN(sites->count, most_spots))
+    if (most_again >= LEAST_SPOTS_AGAIN && most_again >= least_share_again * most_spots)
         return jf_fail(doubt, "the second scan shows the first one's spots, so the sample has not "
                               "turned");
     return true;

@@ -263,7 +263,8 @@ static void test_lost_rows(void)
 
 static void test_large_grids(void)
 {
-    const jf_grid_settings usual = listed_grid_settings(100, 100, 0), largest = listed_grid_settings(255, 257, 257);
+    const jf_grid_settings usual = listed_grid_settings(100, 100, 0),
+                           largest = listed_grid_settings(255, 257, 257);
     const hill wide = {50.3, {49.6}, 1000, 30}, wider = {127.2, {128.9, 128.1}, 1000, 70};
     testOk(finds(scan(&usual, &wide, 1), &wide, 1, 2),
            "noise does not split a crystal of 10,000 cells");
