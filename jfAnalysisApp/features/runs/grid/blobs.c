@@ -170,9 +170,11 @@ static int drop_faint(jf_blob *blobs, int count)
     return kept;
 }
 
-/* A cell that holds two crystals, or few spots, has had no say in how sharp one should be. */
-static int rank_again(jf_blob *blobs, int count, double sharpest)
+/* In the end only the crystals' best cells say how sharp one should be. Broad spots look narrower
+ * where they are faint, so a crystal would count as smeared beside its own edge. */
+static int rank_again(jf_blob *blobs, int count)
 {
+    double sharpest = INFINITY;
     float strongest = 0;
     for (int i = 0; i < count; i++)
         strongest = fmaxf(strongest, blobs[i].best.signal);
@@ -198,5 +200,5 @@ int jf_find_blobs(jf_blob_finder *finder, const jf_blob_request *request,
     ranking ranks = {blobs, 0};
     for (int32_t i = 0; i < hills; i++)
         rank_hill(finder, request, finder->shed.hills[i], &ranks);
-    return rank_again(blobs, drop_faint(blobs, ranks.count), request->sharpest);
+    return rank_again(blobs, drop_faint(blobs, ranks.count));
 }

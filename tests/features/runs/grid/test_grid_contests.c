@@ -143,6 +143,19 @@ static void test_bent_crystal(void)
     testOk(nearest < 1.2, "an arch is centred on itself, %.2f cells from its spine", nearest);
 }
 
+/* Broad spots look narrower where they are faint: on the weaker crystal, and most at an edge. */
+static void test_narrow_edge(void)
+{
+    static const body bodies[4] = {{3, {3}, 1.5, 4000, {100}, 0, 0.6},
+                                   {4.5, {3}, 1, 150, {100}, 0, 0},
+                                   {8, {3}, 1.5, 1600, {100}, 1, 0.3}};
+    int right = 0;
+    for (int draw = 0; draw < DRAWS / 10; draw++)
+        right += scan(bodies, draw).miss < 0.5;
+    testOk(right == DRAWS / 10, "a crystal is not smeared beside its own edge: %d of %d times",
+           right, DRAWS / 10);
+}
+
 /* Each row of it has other spots. */
 static void test_small_turning_crystal(void)
 {
@@ -191,10 +204,11 @@ static void test_broad_spots_everywhere(pipeline_fixture *bench)
 MAIN(test_grid_contests)
 {
     static pipeline_test *const tests[] = {test_best_under_ice, test_broad_spots_everywhere};
-    testPlan((int)JF_COUNT(contests) + 3 + on_backends(2));
+    testPlan((int)JF_COUNT(contests) + 4 + on_backends(2));
     test_contests();
     test_equal_crystals();
     test_bent_crystal();
+    test_narrow_edge();
     test_small_turning_crystal();
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();

@@ -169,8 +169,7 @@ static void test_pairs(motion how, bool has_depth)
         grow_two(&own);
         scan(&own, &sum);
     }
-    const int wanted = has_depth ? sum.scans / 2 : sum.scans * 17 / 20;
-    report(sum.counted >= wanted && sum.astray <= sum.scans / 100 && rms_of(&sum) < 0.5, &sum,
+    report(sum.counted >= sum.scans * 9 / 10 && sum.astray == 0 && rms_of(&sum) < 0.3, &sum,
            has_depth ? "two that touch, in 3-D" : "two that touch", motions[how]);
 }
 
