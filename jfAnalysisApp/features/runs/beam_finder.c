@@ -2,9 +2,8 @@
 
 #include "model/radial_fit.h"
 
-/* A fit is slow, so it is made whenever the frames have doubled, and then once a block. A short
- * collection, such as a row of a grid, is taken together with the next. */
-enum { BLOCK = 1024, SHORT_COLLECTION = 16 };
+/* A fit is slow, so it is made whenever the frames have doubled, and then once a block. */
+enum { BLOCK = 1024 };
 enum { MOST_SPOTS = 512 };                   /* of a frame, that are taken */
 static const double odds_to_contradict = 15; /* a logarithm */
 static const double most_tilt = 5 * JF_DEGREE;
@@ -15,7 +14,7 @@ static bool must_restart(const jf_beam_finder *finder, const jf_beam_plane *plan
 {
     return !jf_same_plane(plane, &finder->plane) ||
            memcmp(&result->window, &finder->window, sizeof finder->window) != 0 ||
-           (result->place.collection != finder->collection && finder->frames > SHORT_COLLECTION);
+           result->place.collection != finder->collection;
 }
 
 /* With the first `count` of its spots. */
@@ -80,8 +79,8 @@ jf_plane_point jf_find_beam(jf_beam_finder *finder, const jf_beam_plane *plane,
                             const jf_result *result)
 {
     if (must_restart(finder, plane, result))
-        *finder = (jf_beam_finder){.plane = *plane, .window = result->window};
-    finder->collection = result->place.collection;
+        *finder = (jf_beam_finder){
+            .plane = *plane, .window = result->window, .collection = result->place.collection};
     add_frame(&finder->sums, result, plane->distance > 0 ? 0 : result->scalars.spots);
     const uint64_t frames = ++finder->frames;
     if (frames % BLOCK == 0 || (frames & (frames - 1)) == 0)
