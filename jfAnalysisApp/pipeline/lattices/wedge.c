@@ -44,6 +44,7 @@ static void drop_first(jf_wedge *wedge, size_t count)
     trail *trails = wedge->trails[0].data;
     if (count == 0)
         return;
+    wedge->spent -= JF_MIN(wedge->spent, count);
     memmove(peaks, peaks + count, (wedge->count -= count) * sizeof *peaks);
     for (size_t i = 0; i < wedge->trail_count; i++)
         trails[i].peak -= (int32_t)count;
@@ -98,46 +99,52 @@ void jf_wedge_trim(jf_wedge *wedge, double degrees)
     drop_first(wedge, old);
 }
 
+void jf_wedge_cut_open(jf_wedge *wedge)
+{
+    jf_peak *peaks = wedge->peaks.data;
+    const trail *trails = wedge->trails[0].data;
+    for (size_t i = 0; i < wedge->trail_count; i++)
+        if (trails[i].peak >= 0 && isfinite(peaks[trails[i].peak].spread))
+            peaks[trails[i].peak].spread = INFINITY, wedge->spent++;
+}
+
 size_t jf_wedge_count_ended(const jf_wedge *wedge)
 {
     return wedge->count - JF_MIN(wedge->spent + wedge->trail_count, wedge->count);
 }
 
-static void sign_open_peaks(jf_wedge *wedge, double sign)
+static void negate_open_peaks(jf_wedge *wedge)
 {
     jf_peak *peaks = wedge->peaks.data;
     const trail *trails = wedge->trails[0].data;
     for (const trail *own = trails; own < trails + wedge->trail_count; own++)
         if (own->peak >= 0)
-            peaks[own->peak].intensity = copysign(peaks[own->peak].intensity, sign);
+            peaks[own->peak].intensity = -fabs(peaks[own->peak].intensity);
 }
 
-/* A peak that is taken is left with no intensity until the next time, and then dropped. */
+/* A peak that is taken is left with no intensity, until all before it can be dropped too. */
 size_t jf_wedge_take_ended(jf_wedge *wedge, jf_peak *chosen, size_t most)
 {
     jf_peak *peaks = wedge->peaks.data;
     const size_t ended = JF_MAX(jf_wedge_count_ended(wedge), most);
-    const size_t older = JF_MIN(wedge->offered, wedge->count);
-    size_t count = 0, passed = 0;
+    size_t count = 0, passed = 0, first_open = wedge->count;
     wedge->spent = 0;
-    sign_open_peaks(wedge, -1);
+    negate_open_peaks(wedge);
     for (size_t i = 0; i < wedge->count; i++) {
-        if (peaks[i].intensity <= 0)
-            continue;
-        if (count < most && count * ended <= passed * most)
+        const bool is_whole = isfinite(peaks[i].spread), is_open = peaks[i].intensity < 0;
+        first_open = is_open ? JF_MIN(first_open, i) : first_open;
+        wedge->spent += !(is_open && is_whole);
+        if (peaks[i].intensity > 0 && is_whole && count * ended <= passed++ * most && count < most)
             chosen[count++] = peaks[i];
-        peaks[i].intensity = 0;
-        passed++, wedge->spent += i >= older;
+        peaks[i].intensity = is_open ? -peaks[i].intensity : 0;
     }
-    sign_open_peaks(wedge, 1);
-    drop_first(wedge, older);
-    wedge->offered = wedge->count;
+    drop_first(wedge, first_open);
     return count;
 }
 
 void jf_wedge_clear(jf_wedge *wedge)
 {
-    wedge->count = wedge->trail_count = wedge->spent = wedge->offered = 0;
+    wedge->count = wedge->trail_count = wedge->spent = 0;
 }
 
 void jf_wedge_free(jf_wedge *wedge)

@@ -11,8 +11,7 @@ typedef struct jf_wedge {
     jf_buffer trails[2]; /* where the last frame's spots went, and room for the next one's */
     size_t trail_count;
     double last_angle;
-    size_t spent,
-        offered; /* peaks that have been taken; those that were there at the last taking */
+    size_t spent; /* peaks that have been taken or cut */
 } jf_wedge;
 
 /* `angle` is at the middle of the frame. */
@@ -22,6 +21,8 @@ bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double an
 void jf_wedge_set_wavelength(jf_wedge *wedge, double wavelength);
 /* Drops the peaks over `degrees` from the last frame, unless that would leave too few. */
 void jf_wedge_trim(jf_wedge *wedge, double degrees);
+/* For a gap in the frames: the last one's reflections may lack a part, and will not be chosen. */
+void jf_wedge_cut_open(jf_wedge *wedge);
 /* The reflections that have ended and have not been taken. The angles of the rest are not yet
  * known. */
 size_t jf_wedge_count_ended(const jf_wedge *wedge);

@@ -1,6 +1,6 @@
 #include "features/runs/rotation/follower.h"
 
-#include "pipeline/engine.h"
+#include "index/fit.h"
 
 /* A search costs far more than following a lattice does, so one that keeps failing is made less
  * often. */
@@ -26,12 +26,15 @@ static void index_sample(jf_follower *follower, const jf_config *config,
     jf_index(follower->indexer, &request, &follower->answer);
 }
 
-/* A wrong lattice can fit the spots of an axis that is too long to be made out, but only loosely.
- */
-static bool has_sharp_lattice(const jf_solution *answer, double step)
+/* A wrong lattice can fit the spots of an axis that is too long to be made out, and a wrong origin
+ * those of a thin wedge, but only loosely. */
+static bool has_sharp_lattice(const jf_solution *answer, const jf_config *config, double step)
 {
+    const jf_fit *fit = &answer->fits[0];
+    const double shift = hypot(fit->moves[JF_SHIFTS], fit->moves[JF_SHIFTS + 1]);
     return answer->lattices > 0 &&
-           answer->fits[0].spread < (most_spread + spread_of_step * fabs(step)) * JF_DEGREE;
+           fit->spread < (most_spread + spread_of_step * fabs(step)) * JF_DEGREE &&
+           (fit->scatter < JF_LOOSE_SCATTER || shift < config->index.beam_tolerance);
 }
 
 static double mean_angle(const jf_wedge_sample *sample)
@@ -65,12 +68,12 @@ bool jf_follow_wedge(jf_follower *follower, const jf_config *config, const jf_we
         follower->rests--;
         return true;
     }
-    if (!follower->indexer && !(follower->indexer = jf_indexer_create(JF_ON_CPU, NULL, error)))
+    if (!follower->indexer && !(follower->indexer = jf_indexer_create_on(NULL, NULL, error)))
         return false;
     index_sample(follower, config, sample);
     if (follower->answer.status == JF_INDEX_FAILED)
         return jf_fail(error, "%s", follower->answer.reason.text);
-    if (has_sharp_lattice(&follower->answer, sample->model.scan.step))
+    if (has_sharp_lattice(&follower->answer, config, sample->model.scan.step))
         *turn = take_lattice(follower, sample);
     else if (++follower->failures > FREE_FAILURES)
         follower->rests = JF_MIN(follower->failures - FREE_FAILURES, MOST_RESTS);

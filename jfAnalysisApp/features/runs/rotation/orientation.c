@@ -90,9 +90,9 @@ static double measure_slip(jf_orientation *own, const jf_wedge_lattices *wedge)
         return least;
     const jf_seen_turn seen = {wedge->angle, jf_unit(jf_cross(wedge->axis, nearest.beam)),
                                turn_between(&own->first, &nearest, 0)};
-    const double beyond = jf_turn_beyond_error(&own->axis_error, &seen, wedge->axis);
+    own->beyond = fmax(own->beyond, jf_turn_beyond_error(&own->axis_error, &seen, wedge->axis));
     jf_axis_error_add(&own->axis_error, &seen);
-    return fmin(least, beyond);
+    return fmin(least, own->beyond);
 }
 
 /* While a crystal slips, it turns about another axis, and refinement takes that for a twist. */

@@ -31,6 +31,7 @@ typedef struct jf_orientation {
     double twists, solutions; /* sums */
     double turns[2];          /* degrees of the last two from the first */
     jf_axis_error axis_error;
+    double beyond; /* the most degrees that it has left unexplained */
     /* Of whole wedges. */
     double rate;           /* of the turn between the last two */
     int rates, departures; /* all, and those that an axis far out would not give */

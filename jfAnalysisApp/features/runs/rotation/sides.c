@@ -13,7 +13,7 @@ static const double lean_sigma = 0.05;
 enum { EDGE_RINGS = 6 };
 /* Beyond an edge: the least reflections that are missed, and the greatest share that is left. An
  * edge that is found by chance costs only the outermost few. */
-static const double least_missed = 3, stray_share = 0.1;
+static const double least_missed = 3.5, stray_share = 0.1;
 
 /* A lean is one side's reflections less the other's. These are sums over shells. */
 typedef struct leans {

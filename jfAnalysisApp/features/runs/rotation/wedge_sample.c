@@ -1,6 +1,9 @@
 #include "features/runs/rotation/wedge_sample.h"
 
 enum { LEAST_A_FRAME = 24, SPOTS_A_DEGREE = 100, LEAST_OF_A_WEDGE = 50 };
+/* Degrees. A lost frame as wide as this cuts so many of a wedge's reflections short that they would
+ * turn its lattice. */
+static const double wide_step = 0.4;
 
 void jf_frame_sample_begin(jf_frame_sample *frame, const jf_view *view, double step,
                            bool keeps_step)
@@ -46,11 +49,16 @@ bool jf_sampler_add(jf_wedge_sampler *sampler, int64_t place, const jf_frame_sam
                                     .geometry = result->geometry,
                                     .axis = frame->axis,
                                     .scan.step = frame->step};
+    const bool cuts = place > sampler->place + 1 && fabs(frame->step) >= wide_step;
+    if (cuts)
+        jf_wedge_cut_open(wedge);
     sampler->place = place;
     sampler->degrees += fabs(frame->step);
     const double angle = result->place.angle + result->place.width / 2;
     if (!jf_wedge_add(wedge, frame->spots, frame->count, angle, frame->step, error))
         return false;
+    if (cuts)
+        jf_wedge_cut_open(wedge);
     jf_wedge_set_wavelength(wedge, result->geometry.wavelength);
     return true;
 }
