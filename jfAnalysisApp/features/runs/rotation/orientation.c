@@ -78,7 +78,7 @@ static double degrees_between(const jf_orientation *own, const jf_pose *from, co
 /* Of the lattice that is nearest to the first one. */
 static double measure_slip(jf_orientation *own, const jf_wedge_lattices *wedge)
 {
-    jf_pose nearest;
+    jf_pose nearest = {0};
     double least = INFINITY;
     for (int i = 0; i < wedge->count; i++) {
         const jf_pose pose = pose_of(wedge, i);
