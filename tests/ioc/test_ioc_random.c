@@ -195,8 +195,10 @@ static void check_undisturbed(const series_results *expected, double made)
             continue;
         const written got = read_written_attribute("HDFHits", pv_of("JF", row, "").text);
         for (size_t n = 0; n < ids.count; n++)
-            wrong +=
-                status.values[n] == JF_FRAME_OK && got.values[n] != expected->of[n % SERIES][i];
+            if (status.values[n] == JF_FRAME_OK && got.values[n] != expected->of[n % SERIES][i] &&
+                wrong++ < 5)
+                testDiag("%s of frame %zu is %g, not %g", row->name, n, got.values[n],
+                         expected->of[n % SERIES][i]);
         free(got.values);
     }
     testOk((double)ids.count == made && analysed > 0 && wrong == 0,
