@@ -39,6 +39,15 @@ static bool is_centred(const jf_spot *spot)
            is_in_middle(spot->y, spot->top, spot->bottom);
 }
 
+/* Saturated pixels fill the heart of a spot, and are no more than its intensity has room for. Two
+ * flagged ones may lie either side of it. The peak is the first of them. */
+static bool is_solid(const jf_spot *spot)
+{
+    const double reach = sqrt((double)spot->intensity / spot->peak / spot->pixels) / 2;
+    return fabs(spot->peak_x + 0.5 - spot->x) <= reach * (spot->right + 1 - spot->left) &&
+           fabs(spot->peak_y + 0.5 - spot->y) <= reach * (spot->bottom + 1 - spot->top);
+}
+
 int32_t jf_count_overloads(const jf_bragg_settings *rule, const jf_view *view,
                            const jf_result *result)
 {
@@ -48,6 +57,6 @@ int32_t jf_count_overloads(const jf_bragg_settings *rule, const jf_view *view,
     int32_t count = 0;
     for (const jf_spot *spot = result->spots; spot < result->spots + result->scalars.spots; spot++)
         count += spot->flags & JF_SPOT_SATURATED && body_of(spot) >= least && is_centred(spot) &&
-                 is_bragg(rule, view, spot);
+                 is_solid(spot) && is_bragg(rule, view, spot);
     return count;
 }

@@ -11,6 +11,8 @@ static const struct {
     bool alarms;
 } runs[] = {{"Frames=6 ErrorPixels=200", false},
             {"Frames=1 ErrorPixels=200", false},
+            {"Frames=1 Width=512 Height=512 ErrorPixels=800 SpotWidth=2", false},
+            {"Frames=1 SpotWidth=2 TrustedMax=30000", true},
             {"Frames=5 ErrorPixels=200 TrustedMax=150000", true},
             {"Frames=1 ErrorPixels=200 TrustedMax=150000", true},
             {"Frames=1 SpotWidth=0.35 TrustedMax=400000", true}};
