@@ -3,6 +3,8 @@
  * two degrees of freedom, so that a shadow has little say. */
 #include "model/radial_fit.h"
 
+#include <stdlib.h>
+
 #include "base/algebra.h"
 
 enum { KNOTS = 14, SLOPE_U = KNOTS, SLOPE_V, POLARISATION, SHIFT_U, SHIFT_V, UNKNOWNS };
@@ -10,6 +12,7 @@ enum { TERMS = 2 + UNKNOWNS - KNOTS, STEPS = 8, LEAST_PATCHES = 3 * UNKNOWNS };
 static const double least_variance = 0.135; /* of t, for Poisson counts in one pixel */
 static const double least_roundness = 120;  /* in variances: more than noise gives any centre */
 static const double usual_slope = 0.1;      /* as a share of the level, over the pattern's reach */
+static const double bright_share = 0.25;    /* the least of the odds that the brighter half gives */
 
 typedef struct pattern {
     jf_plane_point centre;
@@ -165,4 +168,20 @@ jf_radial_fit jf_fit_radial_pattern(const jf_patches *patches)
     const double odds = fit_about(patches, (jf_plane_point){0}, false).surprise - best.surprise;
     const bool is_better = odds > 0 && jf_is_within_reach(best.centre);
     return (jf_radial_fit){true, is_better ? best.centre : (jf_plane_point){0}, odds};
+}
+
+static int brighter_first(const void *first, const void *second)
+{
+    const jf_patch *a = first, *b = second;
+    return (a->level < b->level) - (a->level > b->level);
+}
+
+bool jf_may_follow_a_shadow(const jf_patches *patches, jf_radial_fit fit)
+{
+    jf_patches bright = *patches;
+    qsort(bright.all, (size_t)bright.count, sizeof *bright.all, brighter_first);
+    bright.count /= 2;
+    const double odds = fit_about(&bright, (jf_plane_point){0}, false).surprise -
+                        fit_about(&bright, fit.centre, false).surprise;
+    return !(odds > bright_share * fit.odds);
 }

@@ -24,5 +24,8 @@ typedef struct jf_radial_fit {
 } jf_radial_fit;
 
 jf_radial_fit jf_fit_radial_pattern(const jf_patches *patches);
+/* Whether the fit of these patches may follow a shadow's edge: their brighter half does not bear
+ * its centre out. */
+bool jf_may_follow_a_shadow(const jf_patches *patches, jf_radial_fit fit);
 
 #endif

@@ -43,7 +43,7 @@ static jf_plane_point middle_of(const jf_beam_finder *finder, int area)
     return jf_on_beam_plane(&finder->plane, (float)x, (float)y);
 }
 
-static jf_radial_fit fit_areas(const jf_beam_finder *finder, const int64_t *counts)
+static jf_patches patches_of(const jf_beam_finder *finder, const int64_t *counts)
 {
     jf_patches patches = {0};
     for (int area = 0; area < JF_AREAS; area++) {
@@ -55,7 +55,7 @@ static jf_radial_fit fit_areas(const jf_beam_finder *finder, const int64_t *coun
         patches.all[patches.count++] =
             (jf_patch){middle, (float)copysign(sqrt(fabs(mean)), mean), (float)pixels};
     }
-    return jf_fit_radial_pattern(&patches);
+    return patches;
 }
 
 /* A tilted detector's pixels differ too much in solid angle to say that a geometry is wrong. */
@@ -69,10 +69,15 @@ static bool contradicts(const jf_beam_plane *plane, jf_radial_fit fit)
 /* Spots thin out from the beam too, but place it less well. */
 static jf_plane_point fit_beam(const jf_beam_finder *finder)
 {
-    const jf_radial_fit fit = fit_areas(finder, finder->sums.counts);
-    if (finder->plane.distance > 0)
-        return contradicts(&finder->plane, fit) ? fit.centre : (jf_plane_point){0};
-    return fit.is_round ? fit.centre : fit_areas(finder, finder->sums.spots).centre;
+    const bool has_geometry = finder->plane.distance > 0;
+    const jf_patches levels = patches_of(finder, finder->sums.counts);
+    const jf_radial_fit fit = jf_fit_radial_pattern(&levels);
+    if (!has_geometry && !fit.is_round) {
+        const jf_patches densities = patches_of(finder, finder->sums.spots);
+        return jf_fit_radial_pattern(&densities).centre;
+    }
+    const bool is_news = !has_geometry || contradicts(&finder->plane, fit);
+    return is_news && !jf_may_follow_a_shadow(&levels, fit) ? fit.centre : (jf_plane_point){0};
 }
 
 jf_plane_point jf_find_beam(jf_beam_finder *finder, const jf_beam_plane *plane,
