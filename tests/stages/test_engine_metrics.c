@@ -160,13 +160,19 @@ static void test_ice(pipeline_fixture *bench)
     check_ice(bench, "IceRings=Enable DMin=8", 0, 0);
 }
 
-static double ice_score_in_analyser(pipeline_fixture *bench, const char *settings)
+static analyser_fixture *analyser_of_blanks(pipeline_fixture *bench, const char *settings)
 {
     pipeline_simulate(bench, "Mode=Blank %s", settings);
     const jf_typed_geometry told = jf_geometry_to_typed(&bench->config.model.geometry);
     analyser_fixture *own = analyser_open(bench, "HotEnable=Disable");
     analyser_set(own, "BeamX=%g BeamY=%g Distance=%g PixelSize=%g Wavelength=%g", told.beam_x,
                  told.beam_y, told.distance, told.pixel_x, told.wavelength);
+    return own;
+}
+
+static double ice_score_in_analyser(pipeline_fixture *bench, const char *settings)
+{
+    analyser_fixture *own = analyser_of_blanks(bench, settings);
     analyser_send(own, pipeline_draw(bench, 0));
     const double score = analyser_finish(own)->scalars.ice_score;
     analyser_close(own);
@@ -181,6 +187,24 @@ static void test_ice_out_of_reach(pipeline_fixture *bench)
     check(bench, dry >= 1 && near > 1.2 && far == 0,
           "the score is %.2f with no ice, %.2f with the beam 25 pixels out and %g with it 90 out",
           dry, near, far);
+}
+
+/* The background is flat, so only the grains show where the beam is. */
+static void test_beam_put_right(pipeline_fixture *bench)
+{
+    analyser_fixture *own = analyser_of_blanks(bench, "SolventRing=0 IceGrains=60 BeamXError=20");
+    analyser_send(own, pipeline_draw(bench, 0));
+    pipeline_simulate(bench, "Mode=Blank SolventRing=0");
+    jf_frame dry = pipeline_draw(bench, 1);
+    analyser_send(own, dry);
+    const double before = analyser_finish(own)->scalars.ice_score;
+    dry.first = true;
+    analyser_send(own, dry);
+    const double after = analyser_finish(own)->scalars.ice_score;
+    check(bench, before == 0 && after >= 1,
+          "after rings that are off centre the score is %g, and in the next collection %.2f",
+          before, after);
+    analyser_close(own);
 }
 
 static void test_simulated(pipeline_fixture *bench)
@@ -230,10 +254,10 @@ static void test_recorded(pipeline_fixture *bench)
 
 MAIN(test_engine_metrics)
 {
-    static pipeline_test *const tests[] = {test_random_scenes, test_highest_counts,
-                                           test_ice,           test_ice_out_of_reach,
-                                           test_simulated,     test_recorded};
-    testPlan(on_backends(26 + with_data(4)));
+    static pipeline_test *const tests[] = {
+        test_random_scenes,  test_highest_counts, test_ice,     test_ice_out_of_reach,
+        test_beam_put_right, test_simulated,      test_recorded};
+    testPlan(on_backends(27 + with_data(4)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

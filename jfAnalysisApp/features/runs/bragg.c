@@ -20,6 +20,7 @@ typedef struct veto {
     int counted_round;
     int64_t blanks; /* since the veto began */
     jf_ice_finder ice;
+    int32_t icy_collection; /* the latest with rings that were fitted */
     jf_beam_finder beam;
     jf_flag_room room; /* for the latest frame whose flags were corrected */
 } veto;
@@ -233,12 +234,16 @@ static void classify_and_flag(veto *own, const frame_context *context, jf_result
         jf_correct_ice_flags(result, flag_rule_for(context, result), &own->room);
 }
 
-/* A low ice score says nothing if the geometry is so wrong that its samples may miss the rings. */
-static void doubt_ice_score(jf_result *result, const jf_beam_plane *plane)
+/* A low ice score says nothing if the geometry is so wrong that its samples may miss the rings.
+ * The beam may have been put right since an earlier collection showed them. */
+static void doubt_ice_score(veto *own, jf_result *result, const jf_beam_plane *plane)
 {
-    const jf_cones *rings = &result->ice.cones;
+    if (result->ice.rings && !result->ice.is_as_told)
+        own->icy_collection = result->place.collection;
+    const jf_cones rings =
+        own->icy_collection == result->place.collection ? result->ice.cones : jf_told_cones(plane);
     const jf_plane_point round = result->background_centre;
-    const double shift = fmax(hypot(rings->u, rings->v), hypotf(round.u, round.v));
+    const double shift = fmax(hypot(rings.u, rings.v), hypotf(round.u, round.v));
     if (result->scalars.ice_score < plain_ice &&
         (result->doubts_geometry || shift > score_reach * jf_told_radius(plane)))
         result->scalars.ice_score = 0;
@@ -258,7 +263,7 @@ static void annotate(void *self, void *per_frame, jf_result *result)
     if (result->areas)
         result->background_centre = jf_find_beam(&own->beam, &plane, result);
     classify_and_flag(own, context, result);
-    doubt_ice_score(result, &plane);
+    doubt_ice_score(own, result, &plane);
     if (!rule->vetoes || result->scalars.frame_class != JF_CLASS_BLANK)
         return;
     const bool is_kept =
