@@ -173,7 +173,7 @@ static void count_classes(const jf_fit *fit, const jf_model *model,
     sums->divisions[0] = divide(&wide, 2), sums->divisions[1] = divide(&wide, 3);
     for (size_t i = 0; i < spots->count; i += 1 + spots->open / MOST_TALLIED) {
         const jf_reciprocal_spot *spot = &spots->all[i];
-        if (!jf_is_open(spot))
+        if (!jf_is_open_spot(spot))
             continue;
         const jf_residual residual = jf_residual_of(&wide, model, spot);
         if (residual.chi_along < clear_of_point && residual.chi_across < 4 * clear_of_point)

@@ -85,7 +85,7 @@ static double count_close(const jf_lattice_search *search, double enough)
     const double tolerance = 0.75 * search->request->settings->tolerance;
     double close = 0;
     for (size_t i = 0; i < spots->count && close < enough; i++) {
-        if (!jf_is_open(&spots->all[i]))
+        if (!jf_is_open_spot(&spots->all[i]))
             continue;
         const jf_residual residual =
             jf_residual_of(&search->fit, search->request->model, &spots->all[i]);
@@ -123,7 +123,7 @@ static double take_spots(const jf_lattice_search *search, jf_model *refined)
     double intensity = 0;
     refined->geometry = search->fit.geometry;
     for (jf_reciprocal_spot *spot = spots->all; spot < spots->all + spots->count; spot++) {
-        if (!jf_is_open(spot))
+        if (!jf_is_open_spot(spot))
             continue;
         const jf_residual residual = jf_residual_of(&search->fit, refined, spot);
         spot->is_taken =

@@ -82,7 +82,8 @@ void jf_choose_strongest(jf_reciprocal_spots *spots, double reach, double degree
     const double last = isinf(degrees) ? INFINITY : earliest_angle(spots) + degrees;
     for (size_t i = 0; i < spots->count && limit > 0; i++) {
         jf_reciprocal_spot *spot = &spots->all[strongest[i].place];
-        spot->is_chosen = jf_is_open(spot) && spot->length <= reach && !(spot->peak->angle > last);
+        spot->is_chosen =
+            jf_is_open_spot(spot) && spot->length <= reach && !(spot->peak->angle > last);
         limit -= spot->is_chosen;
     }
     chosen->count = 0;
@@ -97,7 +98,7 @@ double jf_reach_of(const jf_reciprocal_spots *spots, size_t shorter)
 {
     double reach = 0;
     for (size_t i = 0, passed = 0; i < spots->count && passed <= shorter; i++)
-        if (jf_is_open(&spots->all[i]))
+        if (jf_is_open_spot(&spots->all[i]))
             reach = spots->all[i].length, passed++;
     return reach;
 }

@@ -50,7 +50,7 @@ static inline double jf_wavelength_of(const jf_peak *peak, const jf_geometry *ge
     return peak->wavelength > 0 ? peak->wavelength : geometry->wavelength;
 }
 
-static inline bool jf_is_open(const jf_reciprocal_spot *spot)
+static inline bool jf_is_open_spot(const jf_reciprocal_spot *spot)
 {
     return !spot->is_ice && !spot->is_taken;
 }
