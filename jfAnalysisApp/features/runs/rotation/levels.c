@@ -5,7 +5,7 @@ enum { LEVELS_AN_E_FOLD = 6 };
 /* The weakest spots have lost their tails in the background. */
 static const double weakest_share = 0.15;
 /* Spots further under the mean log intensity than this tell little. */
-static const double telling_depth = 0.5;
+static const double telling_depth = 0.25;
 /* Of a spot's height. A few that happen to lie low must not pass for a narrow spread. */
 static const double least_square = 0.3;
 static const double mates_share = 1.2; /* as measured on slices of 0.05° and 0.1° */
