@@ -9,7 +9,7 @@ enum { FIRST_ICY_RING = 3 * JF_RINGS_A_SHELL, FLANK = 6 };
 
 /* Sets of sectors: along the axis, and on each diagonal. Across the axis, a shadow on both sides
  * passes for anisotropy, and does no harm. */
-static const unsigned edge_directions[] = {1 << 2 | 1 << 5, 1 << 1, 1 << 4};
+static const unsigned edge_directions[] = {1 << 2 | 1 << 3, 1 << 1, 1 << 4};
 
 /* In ln 1/d²: the innermost shell ends at 7.4 Å, and each further one at 0.84 of the last one's d.
  */
@@ -36,9 +36,11 @@ void jf_relative_b_add(jf_relative_b *shells, const jf_sighting *sighting)
     const float all = sighting->inverse_d2, along = sighting->along * sighting->along;
     const float skew = sighting->along * sighting->across;
     jf_b_ring *ring = &shells->rings[(int)JF_MIN(JF_MAX(rings, 0), JF_B_RINGS - 1)];
-    jf_b_arc *arc = &ring->arcs[(4 * along > all) + (4 * along > 3 * all) + 3 * (skew > 0)];
-    jf_levels_add(&arc->open, sighting);
-    arc->sides.open[sighting->along > 0] += jf_is_new_reflection(sighting);
+    const int turn = (4 * along > all) + (4 * along > 3 * all);
+    const bool side = sighting->along > 0;
+    jf_b_arc *arc = &ring->arcs[skew > 0 ? JF_B_SECTORS - 1 - turn : turn];
+    jf_levels_add(side ? &arc->second_side : &arc->open, sighting);
+    arc->sides.open[side] += (float)jf_is_new_reflection(sighting);
     arc->levers[JF_THINNING]++;
     arc->levers[JF_B_SKEW] += skew;
     arc->levers[JF_B_ALONG] += along / 2;
@@ -76,21 +78,41 @@ static void join(jf_b_arc *cell, const jf_b_arc *arc)
 {
     jf_levels_join(&cell->past, &arc->past);
     jf_levels_join(&cell->open, &arc->open);
-    for (int side = 0; side < 2; side++) {
-        cell->sides.open[side] += arc->sides.open[side];
-        cell->sides.usual[side] += arc->sides.usual[side];
-    }
     for (int term = 0; term < JF_B_TERMS; term++)
         cell->levers[term] += arc->levers[term];
 }
 
-static void find_shadows(jf_relative_b *shells)
+static void find_fair_parts(jf_relative_b *shells)
 {
-    for (int sector = 0; sector < JF_B_SECTORS; sector++) {
-        jf_sides sides[JF_B_SHELLS];
-        for (int shell = 0; shell < JF_B_SHELLS; shell++)
-            sides[shell] = shells->cells[shell * JF_B_SECTORS + sector].sides;
-        shells->shadows[sector] = jf_sides_find_shadow(sides, JF_B_SHELLS);
+    jf_sides sides[JF_B_CELLS] = {0};
+    for (int index = 0; index < JF_B_RINGS; index++) {
+        const jf_b_ring *ring = &shells->rings[index];
+        for (int sector = 0; sector < JF_B_SECTORS && !ring->is_left_out; sector++)
+            jf_sides_join(&sides[cell_of(index, sector)], &ring->arcs[sector].sides);
+    }
+    jf_find_fair_parts(sides, shells->parts);
+}
+
+static void take_side(jf_b_arc *arc, jf_side side)
+{
+    if (side == JF_BOTH_SIDES)
+        jf_levels_join(&arc->open, &arc->second_side);
+    else if (side == JF_SECOND_SIDE)
+        arc->open = arc->second_side;
+}
+
+/* Leaves out the rings with ice, and the sides on which a shadow has moved. */
+static void choose_spots(jf_relative_b *shells)
+{
+    for (int index = 0; index < JF_B_RINGS; index++) {
+        jf_b_ring *ring = &shells->rings[index];
+        ring->is_left_out = ring->reflections == 0 || may_have_ice(shells, index);
+    }
+    find_fair_parts(shells);
+    for (int index = 0; index < JF_B_RINGS; index++) {
+        jf_b_ring *ring = &shells->rings[index];
+        for (int sector = 0; sector < JF_B_SECTORS && ring->reflections > 0; sector++)
+            take_side(&ring->arcs[sector], shells->parts[cell_of(index, sector)].side);
     }
 }
 
@@ -99,8 +121,7 @@ static void gather_cells(jf_relative_b *shells)
     jf_levels all = {0};
     memset(shells->cells, 0, sizeof shells->cells);
     for (int index = 0; index < JF_B_RINGS; index++) {
-        jf_b_ring *ring = &shells->rings[index];
-        ring->is_left_out = ring->reflections == 0 || may_have_ice(shells, index);
+        const jf_b_ring *ring = &shells->rings[index];
         for (int sector = 0; sector < JF_B_SECTORS && !ring->is_left_out; sector++)
             join(&shells->cells[cell_of(index, sector)], &ring->arcs[sector]);
     }
@@ -111,19 +132,12 @@ static void gather_cells(jf_relative_b *shells)
         jf_levels_join(&all, &cell->open);
     }
     shells->floor = jf_levels_floor(&all);
-    find_shadows(shells);
-}
-
-static bool has_shadow(const jf_relative_b *shells, int cell)
-{
-    return cell / JF_B_SECTORS >= shells->shadows[cell % JF_B_SECTORS].first;
 }
 
 /* The open spots of a cell, or of one of its arcs. */
 static jf_exposed_levels exposed(const jf_relative_b *shells, int cell, const jf_b_arc *arc)
 {
-    const jf_moved_shadow *shadow = &shells->shadows[cell % JF_B_SECTORS];
-    const double frames = shells->frames * (has_shadow(shells, cell) ? shadow->exposure : 1);
+    const double frames = shells->frames * shells->parts[cell].share;
     return (jf_exposed_levels){&arc->open, frames, shells->floor};
 }
 
@@ -243,14 +257,6 @@ static jf_b_rise measure(jf_relative_b *shells)
     return rise_of(sums, before);
 }
 
-static void keep_arc(const jf_relative_b *shells, int cell, jf_b_arc *arc, double change)
-{
-    jf_levels_keep(&arc->past, exposed(shells, cell, arc), change);
-    if (!has_shadow(shells, cell))
-        for (int side = 0; side < 2; side++)
-            arc->sides.usual[side] += arc->sides.open[side];
-}
-
 static void add_to_past(jf_relative_b *shells)
 {
     for (int cell = 0; cell < JF_B_CELLS - shells->hidden_cells; cell++) {
@@ -261,27 +267,35 @@ static void add_to_past(jf_relative_b *shells)
         for (jf_b_ring *ring = rings; ring < rings + JF_RINGS_A_SHELL; ring++) {
             jf_b_arc *arc = &ring->arcs[cell % JF_B_SECTORS];
             if (arc->open.spots > 0)
-                keep_arc(shells, cell, arc, change);
+                jf_levels_keep(&arc->past, exposed(shells, cell, arc), change);
         }
     }
     shells->has_past = true;
 }
 
+static void open_arc(const jf_relative_b *shells, int cell, jf_b_arc *arc)
+{
+    jf_sides_end_stretch(&arc->sides, shells->parts[cell].side == JF_BOTH_SIDES &&
+                                          cell < JF_B_CELLS - shells->hidden_cells);
+    if (arc->open.spots + arc->second_side.spots > 0)
+        arc->open = arc->second_side = (jf_levels){0};
+}
+
 static void open_stretch(jf_relative_b *shells)
 {
     shells->frames = shells->reflections = 0;
-    for (jf_b_ring *ring = shells->rings; ring < shells->rings + JF_B_RINGS; ring++)
-        for (jf_b_arc *arc = ring->arcs; arc < ring->arcs + JF_B_SECTORS; arc++)
-            if (arc->open.spots > 0) {
-                arc->open = (jf_levels){0};
-                arc->sides.open[0] = arc->sides.open[1] = 0;
-            }
+    for (int index = 0; index < JF_B_RINGS; index++) {
+        jf_b_ring *ring = &shells->rings[index];
+        for (int sector = 0; sector < JF_B_SECTORS && ring->reflections > 0; sector++)
+            open_arc(shells, cell_of(index, sector), &ring->arcs[sector]);
+    }
 }
 
 /* The first stretch is compared with itself, which gives the errors of its rises of 0. */
 jf_b_rise jf_relative_b_end_stretch(jf_relative_b *shells)
 {
     const bool is_first = !shells->has_past;
+    choose_spots(shells);
     if (is_first) {
         gather_cells(shells);
         add_to_past(shells);

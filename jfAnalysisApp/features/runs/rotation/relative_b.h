@@ -10,9 +10,7 @@
 #include "features/runs/rotation/levels.h"
 #include "features/runs/rotation/sides.h"
 
-enum { JF_B_SHELLS = 16, JF_B_SECTORS = 6, JF_RINGS_A_SHELL = 8 };
-enum { JF_B_RINGS = JF_B_SHELLS * JF_RINGS_A_SHELL };
-enum { JF_B_CELLS = JF_B_SHELLS * JF_B_SECTORS };
+enum { JF_RINGS_A_SHELL = 8, JF_B_RINGS = JF_B_SHELLS * JF_RINGS_A_SHELL };
 
 /* The terms of a fall of log intensity: one at all resolutions, and three parts of B in Å². The
  * skew makes two opposite quarters of the detector weaker than the others. */
@@ -21,6 +19,7 @@ enum { JF_THINNING, JF_B_SKEW, JF_B_ALONG, JF_B_ACROSS, JF_B_TERMS };
 /* One sector of a ring, with the one opposite. */
 typedef struct jf_b_arc {
     jf_levels past, open;
+    jf_levels second_side; /* kept out of `open` until the stretch ends */
     jf_sides sides;
     double levers[JF_B_TERMS]; /* the fall for each unit of a term, summed over all the spots */
 } jf_b_arc;
@@ -40,7 +39,7 @@ typedef struct jf_relative_b {
     /* The sectors of the shells, without their ice and with mean levers; and their spots' floor. */
     jf_b_arc cells[JF_B_CELLS];
     int floor;
-    jf_moved_shadow shadows[JF_B_SECTORS]; /* in the open stretch */
+    jf_fair_part parts[JF_B_CELLS]; /* of the open stretch */
     int hidden_cells; /* the outermost, beyond the edge of one that has moved on both sides */
     float past_frames[JF_B_CELLS][JF_LEVELS];
 } jf_relative_b;

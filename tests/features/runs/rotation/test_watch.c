@@ -257,6 +257,27 @@ static void test_moving_shadow(int round)
     }
 }
 
+/* One that moves slowly takes too few spots from any one wedge and sector to show there. */
+static void test_slow_shadows_leave_b_alone(void)
+{
+    enum { SWEEPS = 3 };
+    static const mishaps shadows[] = {
+        {.shadow_growth = 0.12}, {.shadow_growth = 0.25}, {.shadow = 0.25, .shadow_growth = -0.25}};
+    double added[JF_COUNT(shadows)] = {0};
+    for (int round = 0; round < SWEEPS; round++) {
+        char words[JF_TEXT_SIZE];
+        snprintf(words, sizeof words,
+                 "CellA=58 CellB=66 CellC=75 ScanStep=1 Frames=90 DMin=3 Seed=%d", round + 1);
+        const double unshaded = watch_sweep(words, none, round_random(round)).b_rise;
+        for (size_t i = 0; i < JF_COUNT(shadows); i++)
+            added[i] +=
+                (watch_sweep(words, shadows[i], round_random(round)).b_rise - unshaded) / SWEEPS;
+    }
+    for (size_t i = 0; i < JF_COUNT(shadows); i++)
+        testOk(fabs(added[i]) < 4, "a shadow that gains %.0f%% of the width adds %.1f A^2 to B",
+               100 * shadows[i].shadow_growth, added[i]);
+}
+
 /* With no side left to go by, only their edges tell them from decay. */
 static void test_two_shadows(int round)
 {
@@ -498,7 +519,7 @@ static void test_lucky_frames_are_not_the_usual(void)
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 22 * rounds(2) + 10);
+    testPlan(rounds(3) + 22 * rounds(2) + 13);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
@@ -513,6 +534,7 @@ MAIN(test_watch)
         test_mates(round);
         test_missing_mates_are_no_move(round);
     }
+    test_slow_shadows_leave_b_alone();
     test_shape_is_no_decay();
     test_unsure_decay_is_named();
     test_fading_in_time(60);
