@@ -112,6 +112,20 @@ __global__ void __launch_bounds__(ring_threads, rings_a_processor)
     });
 }
 
+/* By a warp, with a lane for each pixel. */
+__device__ bool lies_in_valley(const jf_image &image, uint32_t x, uint32_t y, int32_t value)
+{
+    constexpr uint32_t side = 2 * JF_VALLEY_HALF + 1;
+    const uint32_t own_x = x - JF_VALLEY_HALF + lane_number() % side,
+                   own_y = y - JF_VALLEY_HALF + lane_number() / side;
+    const int32_t own = lane_number() < side * side && own_x < image.width && own_y < image.height
+                            ? jf_image_value(&image, own_x, own_y)
+                            : JF_ERROR_VALUE;
+    const uint32_t count = count_bits(__ballot_sync(whole_warp, jf_is_valid(own)));
+    return jf_lies_in_valley(value, static_cast<int32_t>(count),
+                             warp_sum(jf_is_valid(own) ? own : 0));
+}
+
 /* By a warp, with a lane for each column of the window. Lane i also holds row i of its mask. */
 template <typename Pixel>
 __device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint32_t x, uint32_t y,
@@ -169,7 +183,9 @@ __global__ void __launch_bounds__(warps_a_word *warp_threads, word_blocks_a_proc
             const uint32_t x = place % image.pitch * 32 + lowest_bit(bits);
             const int32_t value =
                 jf_word_value(&image, jf_stored_word(&image, y * image.width + x));
-            if (value != JF_SATURATED_VALUE && !stands_out<Pixel>(plan, image, x, y, value) &&
+            if (value != JF_SATURATED_VALUE &&
+                (lies_in_valley(image, x, y, value) ||
+                 !stands_out<Pixel>(plan, image, x, y, value)) &&
                 lane_number() == 0)
                 atomicAnd(&all.bitmap[place], ~(1U << x % 32));
         }

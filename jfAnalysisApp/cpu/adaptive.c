@@ -118,6 +118,12 @@ JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *arou
     return jf_stands_out(plan, value, kept, brighter);
 }
 
+static bool lies_in_valley(const jf_image *image, uint32_t x, uint32_t y, int32_t value)
+{
+    const jf_moments near = jf_window_moments(image, NULL, x, y, JF_VALLEY_HALF);
+    return jf_lies_in_valley(value, near.count, near.sum);
+}
+
 static void test_candidates(void *context, size_t y, int worker)
 {
     (void)worker;
@@ -128,9 +134,11 @@ static void test_candidates(void *context, size_t y, int worker)
         if (words[word])
             load_patch(work, word, (uint32_t)y, &around);
         for (uint32_t bits = words[word]; bits; bits &= bits - 1) {
-            const uint32_t bit = jf_lowest_bit(bits);
-            const int32_t value = jf_image_value(work->image, word * 32 + bit, (uint32_t)y);
-            if (value != JF_SATURATED_VALUE && !stands_out(work->plan, &around, bit, value))
+            const uint32_t bit = jf_lowest_bit(bits), x = word * 32 + bit;
+            const int32_t value = jf_image_value(work->image, x, (uint32_t)y);
+            if (value != JF_SATURATED_VALUE &&
+                (lies_in_valley(work->image, x, (uint32_t)y, value) ||
+                 !stands_out(work->plan, &around, bit, value)))
                 words[word] &= ~(1U << bit);
         }
     }

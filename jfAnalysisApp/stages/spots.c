@@ -15,7 +15,7 @@ static void fill_size_limits(jf_spot_plan *plan)
     if (settings->min_pixels == 0)
         settings->min_pixels = box ? 2 : 3;
     if (settings->max_pixels == 0)
-        settings->max_pixels = box ? 200 : 1000;
+        settings->max_pixels = settings->algorithm == JF_LOCAL_BOX ? 200 : 1000;
     if (box)
         settings->max_offset = 0;
 }

@@ -10,6 +10,7 @@ __extension__ typedef unsigned __int128 jf_uint128;
 
 enum {
     JF_MIN_BOX_PIXELS = 100,
+    JF_VALLEY_HALF = 2,
     JF_LEAST_CLIP_ROUNDS = 2,
     JF_MOST_CLIP_ROUNDS = 24,
     /* The quick dispersion screen serves the usual window, and clamps counts so that the window's
@@ -104,6 +105,13 @@ JF_SHARED bool jf_box_test(const jf_spot_plan *plan, int32_t value, jf_moments o
 JF_SHARED int32_t jf_window_ceiling(int32_t value)
 {
     return value + (int32_t)sqrt((double)JF_MAX(value, 0));
+}
+
+/* Whether a pixel lies at a spot's foot or between two, which it would join. `count` and `sum` are
+ * of the valid pixels within JF_VALLEY_HALF. */
+JF_SHARED bool jf_lies_in_valley(int32_t value, int32_t count, int64_t sum)
+{
+    return (int64_t)jf_window_ceiling(value) * count < sum;
 }
 
 /* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch. */

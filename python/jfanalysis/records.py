@@ -129,7 +129,7 @@ class Records(Device):
     spot_enable: Setting[Literal["Disable", "Enable"]] = setting("SpotEnable", "Look for spots", text=True)
     spot_algorithm: Setting[Literal["LocalBox", "Adaptive", "Dispersion", "Extended"]] = setting("SpotAlgorithm", "How strong pixels are marked", text=True)
     spot_min_pixels: Setting[int] = setting("SpotMinPixels", "Smallest spot. 0 is 2, or 3 for Dispersion and Extended")
-    spot_max_pixels: Setting[int] = setting("SpotMaxPixels", "Largest spot. 0 is 200, or 1000 for Dispersion and Extended")
+    spot_max_pixels: Setting[int] = setting("SpotMaxPixels", "Largest spot. 0 is 1000, or 200 for LocalBox")
     max_spots: Setting[int] = setting("MaxSpots", "Most spots kept of one frame")
     spot_d_min: Setting[float] = setting("SpotDMin", "No strong pixel at a smaller d. 0 is off")
     spot_d_max: Setting[float] = setting("SpotDMax", "No strong pixel at a larger d. 0 is off")

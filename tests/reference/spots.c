@@ -56,7 +56,9 @@ static bool passes_filters(const jf_spot *spot, const jf_spot_settings *settings
 {
     const bool dials = follows_dials(settings);
     const int64_t least = settings->min_pixels ? settings->min_pixels : dials ? 3 : 2;
-    const int64_t most = settings->max_pixels ? settings->max_pixels : dials ? 1000 : 200;
+    const int64_t most = settings->max_pixels                  ? settings->max_pixels
+                         : settings->algorithm == JF_LOCAL_BOX ? 200
+                                                               : 1000;
     const double dx = spot->peak_x + 0.5 - spot->x, dy = spot->peak_y + 0.5 - spot->y;
     const bool compact = sqrt(dx * dx + dy * dy) <= settings->max_offset;
     return spot->intensity > 0 && spot->pixels >= least && spot->pixels <= most &&

@@ -133,7 +133,7 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
     const int x = (int)pixel % image->width, y = (int)pixel / image->width,
               half = settings->box_width / 2;
     const int64_t value = image->values[pixel];
-    moments others = {0};
+    moments others = {0}, near = {0};
     int valid = 0, brighter = 0;
     for (int row = JF_MAX(y - half, 0); row <= JF_MIN(y + half, image->height - 1); row++)
         for (int column = JF_MAX(x - half, 0); column <= JF_MIN(x + half, image->width - 1);
@@ -142,12 +142,15 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
             if (!plain_is_valid(other))
                 continue;
             valid++;
+            if (abs(row - y) <= 2 && abs(column - x) <= 2)
+                near = plus(near, of_value(other));
             if (other > value && (other - value) * (other - value) > value)
                 brighter++;
             else if (row != y || column != x)
                 others = plus(others, of_value(other));
         }
-    return 8 * brighter <= valid &&
+    return (value + (int64_t)sqrt((double)JF_MAX(value, 0))) * near.n >= near.sum &&
+           8 * brighter <= valid &&
            passes_local_test(others, (int32_t)value, settings->adaptive_snr);
 }
 

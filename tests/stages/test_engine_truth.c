@@ -233,7 +233,8 @@ static void test_bright_neighbours(pipeline_fixture *bench)
 {
     static const char *const patterns[] = {"DMin=2.2 Intensity=3e5 ScanStep=0.7",
                                            "DMin=2.8 Intensity=2e4 ScanStep=0.4 CellC=260",
-                                           "DMin=2.4 Intensity=4e4 ScanStep=0.8 Background=150"};
+                                           "DMin=2.4 Intensity=4e4 ScanStep=0.8 Background=150",
+                                           "DMin=3.6 Intensity=1e5 ScanStep=0.5 CellC=330"};
     bench->config.defects.enable = false;
     for (size_t i = 0; i < JF_COUNT(patterns); i++) {
         pipeline_simulate(bench, "%s Width=640 Height=500 Seed=5 %s", flawless, patterns[i]);
@@ -243,6 +244,24 @@ static void test_bright_neighbours(pipeline_fixture *bench)
               "with %s, Adaptive finds %d true spots and Dispersion %d", patterns[i], adaptive,
               dispersion);
     }
+}
+
+static void test_streak(pipeline_fixture *bench)
+{
+    const jf_frame frame = flat_frame(JF_UINT16, 300, 300, 0);
+    uint16_t *pixels = (uint16_t *)frame.data;
+    jf_random random = round_random(0);
+    bench->config.defects.enable = false;
+    for (uint32_t y = 0; y < frame.height; y++)
+        for (uint32_t x = 0; x < frame.width; x++) {
+            const double sigmas = hypot((x + 0.5 - 240) / 16, (y + 0.5 - 150) / 1.5);
+            pixels[y * frame.width + x] =
+                (uint16_t)jf_poisson(&random, 1 + 20000 * exp(-sigmas * sigmas / 2));
+        }
+    const outcome *found = pipeline_analyse(bench, frame);
+    check(bench, found->scalars.spots == 1 && fabs(found->spots[0].x - 240) < 1,
+          "a bright streak of %d strong pixels is one spot", found->scalars.strong);
+    frame_free(frame);
 }
 
 /* Such a patch fills too little of each ring to raise its threshold. */
@@ -276,8 +295,9 @@ MAIN(test_engine_truth)
                                            test_extra_spots,
                                            test_faint_among_bright,
                                            test_bright_neighbours,
+                                           test_streak,
                                            test_raised_patch};
-    testPlan(on_backends(27));
+    testPlan(on_backends(29));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
