@@ -58,6 +58,19 @@ static jf_patches patches_of(const jf_beam_finder *finder, const int64_t *counts
     return patches;
 }
 
+/* Seen from one side, a shift of the beam looks like a slope. And where there is no background, the
+ * few counts are the feet of spots. */
+static bool surrounds_beam(const jf_patches *levels)
+{
+    int lit = 0, right = 0, below = 0;
+    for (const jf_patch *patch = levels->all; patch < levels->all + levels->count; patch++) {
+        lit += patch->level != 0;
+        right += patch->at.u > 0, below += patch->at.v > 0;
+    }
+    const int fewest = JF_MIN(JF_MIN(right, below), levels->count - JF_MAX(right, below));
+    return 4 * lit >= 3 * levels->count && 8 * fewest >= levels->count;
+}
+
 /* A tilted detector's pixels differ too much in solid angle to say that a geometry is wrong. */
 static bool contradicts(const jf_beam_plane *plane, jf_radial_fit fit)
 {
@@ -71,6 +84,8 @@ static jf_plane_point fit_beam(const jf_beam_finder *finder)
 {
     const bool has_geometry = finder->plane.distance > 0;
     const jf_patches levels = patches_of(finder, finder->sums.counts);
+    if (has_geometry && !surrounds_beam(&levels))
+        return (jf_plane_point){0};
     const jf_radial_fit fit = jf_fit_radial_pattern(&levels);
     if (!has_geometry && !fit.is_round) {
         const jf_patches densities = patches_of(finder, finder->sums.spots);

@@ -52,12 +52,12 @@ static bool is_contradicted(const scene *own, double miss, jf_random *random)
     return jf_has_background_centre(&plane);
 }
 
-static int count_contradicted(double solvent, double shade, double miss)
+static int count_contradicted(double beam_x, double solvent, double shade, double miss)
 {
     int count = 0;
     for (int i = 0; i < SCENES; i++) {
         jf_random random = round_random(i);
-        scene own = {450, 560, 500 + 40 * i, solvent, shade, .azimuth = i};
+        scene own = {beam_x, 560, 500 + 40 * i, solvent, shade, .azimuth = i};
         own.gap = 80 + jf_random_below(&random, 300);
         count += is_contradicted(&own, miss, &random);
     }
@@ -66,12 +66,15 @@ static int count_contradicted(double solvent, double shade, double miss)
 
 MAIN(test_beam_finder)
 {
-    testPlan(3);
-    const int wrong = count_contradicted(3, 0, 50), ringed = count_contradicted(3, 0.9, 0),
-              plain = count_contradicted(0, 0.9, 0);
+    testPlan(4);
+    const int wrong = count_contradicted(450, 3, 0, 50),
+              ringed = count_contradicted(450, 3, 0.9, 0),
+              plain = count_contradicted(450, 0, 0.9, 0);
     testOk(wrong >= SCENES - 3, "a beam 50 pixels out is contradicted in %d of %d scenes", wrong,
            SCENES);
     testOk(ringed <= 1, "a right one in %d, with a shadow on a solvent ring", ringed);
     testOk(plain <= 1, "and in %d with a shadow on a plain background", plain);
+    const int aside = count_contradicted(-40, 3, 0.9, 0) + count_contradicted(30, 0, 0.9, 0);
+    testOk(aside == 0, "and in %d with the beam at the frame's edge", aside);
     return testDone();
 }
