@@ -3,6 +3,7 @@
 #include "base/algebra.h"
 
 enum { LEAST_REFLECTIONS = 100, MOST_WEDGES = 6, LEAST_RISING = 2, LEAST_POINTS = 3 };
+enum { POINTS_BEFORE_EDGE = 2 };
 static const double sure_sigmas = 3, likely_sigmas = 2;
 /* Å²: the usual size of the swing that anisotropy gives to B across the axis. */
 static const double swing_sigma = 12;
@@ -76,6 +77,18 @@ static jf_b_course fit_course(const jf_decay *decay)
     return best;
 }
 
+/* A shadow raises B before its edge shows. So the last points lose their weight, all the more as
+ * the hidden shells had much of it: an edge that is found by chance hides few. The first point is
+ * the others' origin, and stays. */
+static void doubt_last_points(jf_decay *decay, const jf_b_rise *unshaded)
+{
+    for (size_t back = 1; back <= POINTS_BEFORE_EDGE && back < decay->count; back++) {
+        jf_b_rise *rise = &decay->points[decay->count - back].rise;
+        const double weight = jf_square(fmin(unshaded->aa / rise->aa, 1));
+        rise->aa *= weight, rise->ac *= weight, rise->cc *= weight;
+    }
+}
+
 static void append(jf_decay *decay, jf_b_point point)
 {
     if (decay->count == JF_DECAY_POINTS) {
@@ -97,8 +110,11 @@ void jf_decay_end_wedge(jf_decay *decay, double angle, bool knows_angles)
     const double phase = 2 * angle * JF_DEGREE;
     decay->wedges = 0;
     decay->knows_angles = knows_angles;
-    if (rise.aa > 0)
-        append(decay, (jf_b_point){angle, cos(phase), sin(phase), rise});
+    if (!(rise.aa > 0))
+        return;
+    if (decay->shells.hidden_cells > 0)
+        doubt_last_points(decay, &rise);
+    append(decay, (jf_b_point){angle, cos(phase), sin(phase), rise});
 }
 
 double jf_decay_rise(const jf_decay *decay, double limit)

@@ -289,6 +289,40 @@ static void test_two_shadows(int round)
     testOk(!state.decays, "shadows move in from both sides: %s", state.message);
 }
 
+/* Reflections to 2.5 Å, of which a share is hidden beyond 3 Å on all sides. */
+static void add_shaded_wedge(jf_relative_b *shells, double hidden, jf_random *random)
+{
+    shells->frames += 5;
+    for (int i = 0; i < 3000; i++) {
+        const double reach = random_real(random, 0.01, 0.16), turn = random_real(random, 0, 360);
+        const double counts = 20 - 500 * log(jf_random_uniform(random));
+        const jf_sighting sighting = {JF_TRAIL_BEGINS,
+                                      .log_reach = (float)log(reach),
+                                      .inverse_d2 = (float)reach,
+                                      .along = (float)(sqrt(reach) * cos(turn * JF_DEGREE)),
+                                      .across = (float)(sqrt(reach) * sin(turn * JF_DEGREE)),
+                                      .log_strength = (float)log(counts)};
+        if (jf_random_uniform(random) >= hidden || reach < 1 / 9.0)
+            jf_relative_b_add(shells, &sighting);
+    }
+}
+
+static void test_edge_takes_back_a_rise(void)
+{
+    static const double hidden[] = {0, 0, 0, 0, 0, 0, 0, 0, 0.3, 0.6, 1, 1, 1};
+    jf_decay *decay = memset(must_allocate(sizeof *decay), 0, sizeof *decay);
+    jf_random random = round_random(0);
+    for (size_t i = 0; i < JF_COUNT(hidden); i++) {
+        add_shaded_wedge(&decay->shells, hidden[i], &random);
+        jf_decay_end_wedge(decay, 5 * (double)i, true);
+    }
+    const jf_estimate rise = decay->course.rise;
+    testOk(fabs(rise.value) < 2 * rise.sigma,
+           "once a shadow's edge has shown, the rise before it is %.1f +- %.1f A^2", rise.value,
+           rise.sigma);
+    free(decay);
+}
+
 static void test_unsure_decay_is_named(void)
 {
     jf_decay *decay = memset(must_allocate(sizeof *decay), 0, sizeof *decay);
@@ -519,7 +553,7 @@ static void test_lucky_frames_are_not_the_usual(void)
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 22 * rounds(2) + 13);
+    testPlan(rounds(3) + 22 * rounds(2) + 14);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
@@ -535,6 +569,7 @@ MAIN(test_watch)
         test_missing_mates_are_no_move(round);
     }
     test_slow_shadows_leave_b_alone();
+    test_edge_takes_back_a_rise();
     test_shape_is_no_decay();
     test_unsure_decay_is_named();
     test_fading_in_time(60);
