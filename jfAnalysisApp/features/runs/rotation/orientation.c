@@ -6,7 +6,7 @@ enum { STEADY_SOLUTIONS = 3 };
 static const double steady_degrees = 0.5, stale_degrees = 2;
 /* Degrees for each degree of the scan. An axis that is 3° out gives as much. */
 static const double slow_rate = 0.05;
-static const double rate_scatter = 0.3, least_departing = 0.25; /* shares */
+static const double rate_scatter = 0.8, least_departing = 0.25; /* shares */
 static const double twist_scatter = 0.3 * JF_DEGREE;
 /* Past these, two lattices are of two crystals. */
 static const double most_degrees = 8, most_strain = 0.06;
@@ -158,11 +158,13 @@ static bool has_same_volume(const jf_pose *one, const jf_pose *other)
 }
 
 /* With an axis that is far out, the crystal seems to slip fast from the start, at one rate. Of many
- * wedges, a few depart from that by chance. */
+ * wedges, a few depart from that by chance. The first rate is often far too low, so none is held
+ * against it. */
 static void note_rate(jf_orientation *own, double rate)
 {
     const double change = fabs(rate - own->rate), scatter = rate_scatter * fmin(rate, own->rate);
-    own->departures += rate < slow_rate || (isfinite(change) && change > slow_rate + scatter);
+    const bool has_changed = own->rates > 1 && isfinite(change) && change > slow_rate + scatter;
+    own->departures += rate < slow_rate || has_changed;
     own->rates += isfinite(rate);
     own->trusts_axis |= own->departures > least_departing * own->rates;
     own->rate = rate;

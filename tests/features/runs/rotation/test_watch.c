@@ -29,6 +29,7 @@ typedef struct mishaps {
     double shadow_growth;            /* the share that it gains by the end */
     bool has_two_shadows;            /* the second is the first's mirror image */
     double axis_error;               /* degrees by which the axis is said to lean along the beam */
+    double axis_twist;               /* and to be turned about it */
     jf_lattice_watch *lattices;      /* to follow it as well; or NULL */
 } mishaps;
 
@@ -91,7 +92,8 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
     require(truth, &error);
     const double lean = own->axis_error * JF_DEGREE;
     static jf_experiment experiment;
-    experiment.model.axis = jf_vec(cos(lean), 0, sin(lean));
+    experiment.model.axis =
+        jf_rotate(jf_vec(cos(lean), 0, sin(lean)), jf_vec(0, 0, 1), own->axis_twist * JF_DEGREE);
     result = (jf_result){.experiment = &experiment,
                          .place = {.angle = index * model->scan.step, .width = model->scan.step},
                          .scalars.background = BACKGROUND,
@@ -437,6 +439,23 @@ static void test_lattice_is_followed(int round)
     }
 }
 
+/* As when a header names no axis, and the usual one is wrong. Every wedge's lattice is then loose.
+ */
+static void test_far_axis_is_no_slip(void)
+{
+    enum { SWEEPS = 12 };
+    int alarms = 0;
+    for (int round = 0; round < SWEEPS; round++) {
+        char words[JF_TEXT_SIZE];
+        const mishaps own = {.axis_twist = 15 + round % 3 * 10, .lattices = lattice_watch};
+        snprintf(words, sizeof words,
+                 "CellA=58 CellB=66 CellC=75 ScanStep=2 Frames=12 DMin=2.8 Seed=%d", round + 1);
+        alarms += watch_sweep(words, own, round_random(round)).movement != JF_STEADY;
+    }
+    testOk(alarms == 0, "%d of %d crystals seem to move, with the axis 15 to 35 degrees out",
+           alarms, SWEEPS);
+}
+
 static void ignore(void *context)
 {
     (void)context;
@@ -553,7 +572,7 @@ static void test_lucky_frames_are_not_the_usual(void)
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 22 * rounds(2) + 14);
+    testPlan(rounds(3) + 22 * rounds(2) + 15);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
@@ -570,6 +589,7 @@ MAIN(test_watch)
     }
     test_slow_shadows_leave_b_alone();
     test_edge_takes_back_a_rise();
+    test_far_axis_is_no_slip();
     test_shape_is_no_decay();
     test_unsure_decay_is_named();
     test_fading_in_time(60);
