@@ -121,9 +121,7 @@ __device__ bool lies_in_valley(const jf_image &image, uint32_t x, uint32_t y, in
     const int32_t own = lane_number() < side * side && own_x < image.width && own_y < image.height
                             ? jf_image_value(&image, own_x, own_y)
                             : JF_ERROR_VALUE;
-    const uint32_t count = count_bits(__ballot_sync(whole_warp, jf_is_valid(own)));
-    return jf_lies_in_valley(value, static_cast<int32_t>(count),
-                             warp_sum(jf_is_valid(own) ? own : 0));
+    return warp_sum(jf_is_valid(own) ? jf_rise_over(jf_window_ceiling(value), own) : 0) > 0;
 }
 
 /* By a warp, with a lane for each column of the window. Lane i also holds row i of its mask. */

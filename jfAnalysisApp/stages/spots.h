@@ -107,11 +107,12 @@ JF_SHARED int32_t jf_window_ceiling(int32_t value)
     return value + (int32_t)sqrt((double)JF_MAX(value, 0));
 }
 
-/* Whether a pixel lies at a spot's foot or between two, which it would join. `count` and `sum` are
- * of the valid pixels within JF_VALLEY_HALF. */
-JF_SHARED bool jf_lies_in_valley(int32_t value, int32_t count, int64_t sum)
+/* How far a valid neighbour within JF_VALLEY_HALF rises over a pixel's ceiling. If those add up to
+ * more than 0, the pixel lies in a valley, and would join two spots. One peak counts only so much,
+ * or a sharp spot would lose all its other pixels. */
+JF_SHARED int32_t jf_rise_over(int32_t ceiling, int32_t neighbour)
 {
-    return (int64_t)jf_window_ceiling(value) * count < sum;
+    return JF_MIN(neighbour - ceiling, 3 * JF_MAX(ceiling, 0));
 }
 
 /* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch. */

@@ -190,7 +190,7 @@ static void test_other_detector(void)
     check_failure(jfanalyse("run", "a.h5", "ModelFile=wide.expt", "--out", "o"), 0, "192 x 96");
     check_failure(jfanalyse("run", "a.h5", "ModelFile=narrow.expt", "BeamX=9", "--out", "o"), 1,
                   "48 x 96");
-    check_failure(jfanalyse("run", "a.h5", "SpotMinPixels=300", "--out", "o"), 1, "SpotMaxPixels");
+    check_failure(jfanalyse("run", "a.h5", "SpotMinPixels=3000", "--out", "o"), 1, "SpotMaxPixels");
     testOk(rows_in("o/spots.csv") == FRAMES, "what would refuse every frame keeps earlier results");
     check_failure(jfanalyse("run", "a.h5", "GeometrySource=ModelFile", "--out", "o"), 0,
                   "gives no geometry");

@@ -132,7 +132,8 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
 {
     const int x = (int)pixel % image->width, y = (int)pixel / image->width,
               half = settings->box_width / 2;
-    const int64_t value = image->values[pixel];
+    const int64_t value = image->values[pixel],
+                  ceiling = value + (int64_t)sqrt((double)JF_MAX(value, 0));
     moments others = {0}, near = {0};
     int valid = 0, brighter = 0;
     for (int row = JF_MAX(y - half, 0); row <= JF_MIN(y + half, image->height - 1); row++)
@@ -143,14 +144,13 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
                 continue;
             valid++;
             if (abs(row - y) <= 2 && abs(column - x) <= 2)
-                near = plus(near, of_value(other));
-            if (other > value && (other - value) * (other - value) > value)
+                near = plus(near, of_value((int32_t)JF_MIN(other, JF_MAX(4 * ceiling, ceiling))));
+            if (other > ceiling)
                 brighter++;
             else if (row != y || column != x)
                 others = plus(others, of_value(other));
         }
-    return (value + (int64_t)sqrt((double)JF_MAX(value, 0))) * near.n >= near.sum &&
-           8 * brighter <= valid &&
+    return ceiling * near.n >= near.sum && 8 * brighter <= valid &&
            passes_local_test(others, (int32_t)value, settings->adaptive_snr);
 }
 
