@@ -115,13 +115,10 @@ __global__ void __launch_bounds__(ring_threads, rings_a_processor)
 /* By a warp, with a lane for each pixel. */
 __device__ bool lies_in_valley(const jf_image &image, uint32_t x, uint32_t y, int32_t value)
 {
-    constexpr uint32_t side = 2 * JF_VALLEY_HALF + 1;
-    const uint32_t own_x = x - JF_VALLEY_HALF + lane_number() % side,
-                   own_y = y - JF_VALLEY_HALF + lane_number() / side;
-    const int32_t own = lane_number() < side * side && own_x < image.width && own_y < image.height
-                            ? jf_image_value(&image, own_x, own_y)
-                            : JF_ERROR_VALUE;
-    return warp_sum(jf_is_valid(own) ? jf_rise_over(jf_window_ceiling(value), own) : 0) > 0;
+    const jf_near_pixel own = jf_near_pixel_at(&image, x, y, value, lane_number());
+    const uint32_t banks = __ballot_sync(whole_warp, own.is_bank);
+    const uint32_t opposite = __brev(banks) >> (warp_threads - JF_NEAR_PIXELS);
+    return (banks & opposite) && warp_sum(own.rise) > 0;
 }
 
 /* By a warp, with a lane for each column of the window. Lane i also holds row i of its mask. */

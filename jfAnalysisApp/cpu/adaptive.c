@@ -120,15 +120,16 @@ JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *arou
 
 static bool lies_in_valley(const jf_image *image, uint32_t x, uint32_t y, int32_t value)
 {
-    const jf_box box = jf_box_around(image->width, image->height, x, y, JF_VALLEY_HALF);
-    const int32_t ceiling = jf_window_ceiling(value);
     int32_t rise = 0;
-    for (uint32_t row = box.top; row <= box.bottom; row++)
-        for (uint32_t column = box.left; column <= box.right; column++) {
-            const int32_t neighbour = jf_image_value(image, column, row);
-            rise += jf_is_valid(neighbour) ? jf_rise_over(ceiling, neighbour) : 0;
-        }
-    return rise > 0;
+    bool has_banks = false;
+    for (uint32_t place = 0; place <= JF_NEAR_PIXELS / 2; place++) {
+        const jf_near_pixel one = jf_near_pixel_at(image, x, y, value, place);
+        const jf_near_pixel other =
+            jf_near_pixel_at(image, x, y, value, JF_NEAR_PIXELS - 1 - place);
+        rise += one.rise + (place < JF_NEAR_PIXELS / 2 ? other.rise : 0);
+        has_banks |= one.is_bank && other.is_bank;
+    }
+    return rise > 0 && has_banks;
 }
 
 static void test_candidates(void *context, size_t y, int worker)

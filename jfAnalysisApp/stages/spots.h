@@ -10,7 +10,8 @@ __extension__ typedef unsigned __int128 jf_uint128;
 
 enum {
     JF_MIN_BOX_PIXELS = 100,
-    JF_VALLEY_HALF = 2,
+    JF_NEAR_SIDE = 5, /* of the window that shows a valley */
+    JF_NEAR_PIXELS = JF_NEAR_SIDE * JF_NEAR_SIDE,
     JF_LEAST_CLIP_ROUNDS = 2,
     JF_MOST_CLIP_ROUNDS = 24,
     /* The quick dispersion screen serves the usual window, and clamps counts so that the window's
@@ -107,12 +108,26 @@ JF_SHARED int32_t jf_window_ceiling(int32_t value)
     return value + (int32_t)sqrt((double)JF_MAX(value, 0));
 }
 
-/* How far a valid neighbour within JF_VALLEY_HALF rises over a pixel's ceiling. If those add up to
- * more than 0, the pixel lies in a valley, and would join two spots. One peak counts only so much,
- * or a sharp spot would lose all its other pixels. */
-JF_SHARED int32_t jf_rise_over(int32_t ceiling, int32_t neighbour)
+/* A pixel lies in a valley, and would join two spots, if the rises of the pixels near it add up to
+ * more than 0, and two opposite ones are banks. The foot of one spot has no second bank. */
+typedef struct jf_near_pixel {
+    int32_t rise;
+    bool is_bank;
+} jf_near_pixel;
+
+/* The places are in row order, so `place` lies opposite JF_NEAR_PIXELS - 1 - `place`. */
+JF_SHARED jf_near_pixel jf_near_pixel_at(const jf_image *image, uint32_t x, uint32_t y,
+                                         int32_t value, uint32_t place)
 {
-    return JF_MIN(neighbour - ceiling, 3 * JF_MAX(ceiling, 0));
+    const uint32_t column = place % JF_NEAR_SIDE, row = place / JF_NEAR_SIDE;
+    const uint32_t near_x = x + column - JF_NEAR_SIDE / 2, near_y = y + row - JF_NEAR_SIDE / 2;
+    const int32_t own = place < JF_NEAR_PIXELS && near_x < image->width && near_y < image->height
+                            ? jf_image_value(image, near_x, near_y)
+                            : JF_ERROR_VALUE;
+    const bool is_on_rim = column % (JF_NEAR_SIDE - 1) == 0 || row % (JF_NEAR_SIDE - 1) == 0;
+    const jf_near_pixel pixel = {jf_is_valid(own) ? own - jf_window_ceiling(value) : 0,
+                                 is_on_rim && 2 * (int64_t)own > value};
+    return pixel;
 }
 
 /* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch. */

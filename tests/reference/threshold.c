@@ -127,6 +127,29 @@ static double ring_threshold(const plain_image *image, const jf_rings *rings, ui
     return ceil(mean + z * spread + (z * z + 2) / 6);
 }
 
+static int32_t value_at(const plain_image *image, int x, int y)
+{
+    return x >= 0 && y >= 0 && x < image->width && y < image->height
+               ? image->values[y * image->width + x]
+               : PLAIN_ERROR;
+}
+
+static bool is_valley(const plain_image *image, int x, int y, int64_t ceiling)
+{
+    const double half = value_at(image, x, y) / 2.0;
+    moments near = {0};
+    bool has_banks = false;
+    for (int down = -2; down <= 2; down++)
+        for (int across = -2; across <= 2; across++) {
+            const int32_t one = value_at(image, x + across, y + down),
+                          other = value_at(image, x - across, y - down);
+            if (plain_is_valid(one))
+                near = plus(near, of_value(one));
+            has_banks |= JF_MAX(abs(across), abs(down)) == 2 && one > half && other > half;
+        }
+    return has_banks && near.sum > ceiling * near.n;
+}
+
 static bool tops_its_window(const plain_image *image, size_t pixel,
                             const jf_spot_settings *settings)
 {
@@ -134,7 +157,7 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
               half = settings->box_width / 2;
     const int64_t value = image->values[pixel],
                   ceiling = value + (int64_t)sqrt((double)JF_MAX(value, 0));
-    moments others = {0}, near = {0};
+    moments others = {0};
     int valid = 0, brighter = 0;
     for (int row = JF_MAX(y - half, 0); row <= JF_MIN(y + half, image->height - 1); row++)
         for (int column = JF_MAX(x - half, 0); column <= JF_MIN(x + half, image->width - 1);
@@ -143,14 +166,12 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
             if (!plain_is_valid(other))
                 continue;
             valid++;
-            if (abs(row - y) <= 2 && abs(column - x) <= 2)
-                near = plus(near, of_value((int32_t)JF_MIN(other, JF_MAX(4 * ceiling, ceiling))));
             if (other > ceiling)
                 brighter++;
             else if (row != y || column != x)
                 others = plus(others, of_value(other));
         }
-    return ceiling * near.n >= near.sum && 8 * brighter <= valid &&
+    return !is_valley(image, x, y, ceiling) && 8 * brighter <= valid &&
            passes_local_test(others, (int32_t)value, settings->adaptive_snr);
 }
 
