@@ -1,6 +1,6 @@
 #include "features/runs/grid/links.h"
 
-enum { FEW_CELLS = 4, CELLS_TRIED = 16, STRIDES_A_HILL = 3, LEAST_SPOTS = 4 };
+enum { FEW_CELLS = 4, CELLS_TRIED = 16, STRIDES_A_HILL = 3, LEAST_SPOTS = 4, AMPLE_LINKS = 3 };
 static const float most_turn = 0.3F; /* degrees, through which most spots last */
 /* Of a link within a still crystal. Noise takes a little off each. */
 static const float least_shared = 0.5F, least_likeness = 0.98F;
@@ -11,6 +11,7 @@ static const float least_steady = 0.33F;
 /* The spots of some links, and of those of them that a still crystal would give. */
 typedef struct vote {
     float all, steady;
+    int32_t links;
 } vote;
 
 void jf_start_links(jf_link_start *start, jf_sites *sites, const jf_grid_cell *cell)
@@ -65,15 +66,20 @@ static void cast_vote(vote *own, jf_link link, bool may_part)
     const float spots = may_part ? link.shared : link.spots;
     if (spots < fmaxf(LEAST_SPOTS, shared_by_chance * link.spots))
         return;
-    own->all += spots;
+    own->links++, own->all += spots;
     if (link.shared >= least_shared * spots && link.likeness > least_likeness)
         own->steady += spots;
 }
 
-static bool is_unsteady(const vote axes[2])
+/* In a large hill of few spots, the only links that count may be where two crystals add up. */
+static bool is_unsteady(const vote axes[2], jf_hill hill)
 {
-    return axes[0].steady < least_steady * axes[0].all ||
-           axes[1].steady < least_steady * axes[1].all;
+    const int32_t least_links = JF_MIN(hill.count / FEW_CELLS, AMPLE_LINKS);
+    bool unsteady = false;
+    for (int axis = 0; axis < 2; axis++)
+        unsteady |=
+            axes[axis].links >= least_links && axes[axis].steady < least_steady * axes[axis].all;
+    return unsteady;
 }
 
 /* The angles are only what a script has said, so the spots decide. A slow turn shows only between
@@ -96,5 +102,5 @@ bool jf_is_turning(jf_sites *sites, const jf_heat_map *map, jf_hill hill)
                           jf_link_to(&start, map, jf_cell_along(map, cell, axis, stride)), true);
         }
     }
-    return is_unsteady(near) || is_unsteady(far);
+    return is_unsteady(near, hill) || is_unsteady(far, hill);
 }

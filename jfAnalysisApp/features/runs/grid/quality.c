@@ -3,8 +3,8 @@
 enum { AREA_BINS = 128, BINS_A_FOLD = 20, MOST_SPOTS_A_SOUND_ONE = 4, FEW_SPOTS = 8 };
 /* The error of one spot's breadth, and what strength alone can do to a crystal's. */
 static const double spot_doubt = 0.4, breadth_leeway = 0.1;
-/* Spots of twice the area need some twenty times the signal. */
-static const double smear_power = 5;
+/* Spots of twice the area need some 25 times the signal. */
+static const double smear_power = 5.5;
 static const double stray_trust = 0.1;
 static const double well_indexed = 0.5, unindexed_factor = 0.25;
 

@@ -121,6 +121,20 @@ static void test_steady_spots(pipeline_fixture *bench)
     beamline_close(own);
 }
 
+static void test_few_steady_spots(pipeline_fixture *bench)
+{
+    beamline *own = beamline_run(
+        bench,
+        SMALL "Mode=Still Frames=25 SpotWidth=0.9 Intensity=40000 CellA=25 CellB=30 CellC=35",
+        "RunMode=Grid GridSizeX=5 GridSizeY=5");
+    check(bench,
+          own->scalars[24].bragg_spots >= 10 &&
+              beamline_element(own, "GridMap", 24) == own->scalars[24].bragg_spots,
+          "nor any of %d bright ones, whose feet show that they are not hot",
+          own->scalars[24].bragg_spots);
+    beamline_close(own);
+}
+
 /* The first cell has more spots and stronger, but they lie on no lattice. */
 static void test_lattice(pipeline_fixture *bench)
 {
@@ -283,10 +297,16 @@ static void test_smeared_thaumatin(pipeline_fixture *bench)
 
 MAIN(test_grid_quality)
 {
-    static pipeline_test *const tests[] = {
-        test_cases,         test_steady_spots,      test_lattice,           test_lattice_under_ice,
-        test_twenty_grains, test_figures_among_ice, test_unreadable_frames, test_smeared_thaumatin};
-    testPlan(on_backends((int)JF_COUNT(cases) + 11 + with_data(1)));
+    static pipeline_test *const tests[] = {test_cases,
+                                           test_steady_spots,
+                                           test_few_steady_spots,
+                                           test_lattice,
+                                           test_lattice_under_ice,
+                                           test_twenty_grains,
+                                           test_figures_among_ice,
+                                           test_unreadable_frames,
+                                           test_smeared_thaumatin};
+    testPlan(on_backends((int)JF_COUNT(cases) + 12 + with_data(1)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
