@@ -2,7 +2,13 @@
 
 /* More of a frame's spots would add little, and hold up the frames behind it. Fine slices come
  * fastest, and each needs fewest. */
-enum { MOST_SPOTS = 384, LEAST_SPOTS = 112, SPOTS_A_DEGREE = 1120, SQUARE = 16 };
+enum {
+    MOST_SPOTS = 1120,
+    SPOTS_WITH_NO_STEP = 384,
+    LEAST_SPOTS = 112,
+    SPOTS_A_DEGREE = 1120,
+    SQUARE = 16
+};
 static const double body_sigmas = 8;
 
 /* The gaps between the rings of hexagonal ice, in Å. Each ring is given 4% of its d for errors of
@@ -32,7 +38,7 @@ static jf_impact beam_of(const jf_geometry *geometry)
 
 static double enough_spots(double step)
 {
-    return step == 0 ? MOST_SPOTS
+    return step == 0 ? SPOTS_WITH_NO_STEP
                      : fmin(fmax(SPOTS_A_DEGREE * fabs(step), LEAST_SPOTS), MOST_SPOTS);
 }
 
