@@ -139,7 +139,7 @@ static void test_few_steady_spots(pipeline_fixture *bench)
 static void test_lattice(pipeline_fixture *bench)
 {
     static const char *const modes[] = {"Off", "KnownCell CellA=41 CellB=47 CellC=53"};
-    beamline *junk = beamline_open(bench, SMALL "Mode=Blank ExtraSpots=350", "");
+    beamline *junk = beamline_open(bench, SMALL "Mode=Blank ExtraSpots=350 ExtraCounts=3000", "");
     beamline *own = beamline_open(bench, SMALL "Mode=Still SpotWidth=0.5",
                                   "RunMode=Grid GridSizeX=2 GridSizeY=1");
     for (int is_indexed = 0; is_indexed < 2; is_indexed++) {
