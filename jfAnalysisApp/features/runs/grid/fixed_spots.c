@@ -52,7 +52,7 @@ static void list_suspects(jf_fixed_spots *fixed, const jf_grid_cell *cell)
         const int32_t site = jf_add_site(&fixed->sites, spot->x, spot->y);
         if (site != JF_NO_SITE)
             fixed->suspects[site] =
-                (jf_suspect){spot->counts, spot->peak, spot->edge, .last_seen = -1};
+                (jf_suspect){spot->counts, spot->peak, spot->edge, .all.last_seen = -1};
     }
 }
 
@@ -69,7 +69,8 @@ static bool is_like(const jf_kept_spot *spot, const jf_suspect *suspect)
     return is_followed(spot) & (has_counts | has_peak);
 }
 
-static void recognise(jf_fixed_spots *fixed, const jf_grid_cell *cell, int32_t frame, bool counts)
+static void recognise(jf_fixed_spots *fixed, const jf_grid_cell *cell, int32_t frame, bool counts,
+                      bool is_mask_new)
 {
     int32_t sites[JF_MOST_KEPT_OF_A_CELL];
     jf_sites_of(&fixed->sites, cell, sites);
@@ -77,10 +78,17 @@ static void recognise(jf_fixed_spots *fixed, const jf_grid_cell *cell, int32_t f
         if (sites[i] == JF_NO_SITE)
             continue;
         jf_suspect *suspect = &fixed->suspects[sites[i]];
-        const bool is_seen = is_like(&cell->spots[i], suspect) & (suspect->last_seen < frame);
-        suspect->seen += is_seen & counts;
-        suspect->last_seen += is_seen * (frame - suspect->last_seen);
+        const bool is_seen = is_like(&cell->spots[i], suspect) & (suspect->all.last_seen < frame);
+        if (is_mask_new && is_seen && suspect->all.last_seen < frame - 1 && !suspect->unmasked.seen)
+            suspect->unmasked = suspect->all;
+        suspect->all.seen += is_seen & counts;
+        suspect->all.last_seen += is_seen * (frame - suspect->all.last_seen);
     }
+}
+
+static bool has_new_mask(jf_frame_order frames, int32_t frame)
+{
+    return frame > 0 && frames.cells[frame]->mask_version != frames.cells[frame - 1]->mask_version;
 }
 
 /* The emptiest frame shows hot clusters best, and the first shows those that are masked later. */
@@ -98,14 +106,19 @@ static void follow_suspects(jf_fixed_spots *fixed, jf_frame_order frames)
         if (is_clear(fixed, frames, frame))
             list_suspects(fixed, frames.cells[frame]), listed++;
     for (int32_t frame = 0; frame < frames.count; frame++)
-        recognise(fixed, frames.cells[frame], frame, is_clear(fixed, frames, frame));
+        recognise(fixed, frames.cells[frame], frame, is_clear(fixed, frames, frame),
+                  has_new_mask(frames, frame));
 }
 
 /* A negative `until` is the end of the scan. */
 static bool is_in_group(const jf_suspect *suspect, const group *own)
 {
-    return !suspect->is_hot && suspect->seen >= own->least_seen &&
-           (own->until < 0 || suspect->last_seen < own->until);
+    const jf_presence presence =
+        own->until >= 0 && suspect->unmasked.seen && suspect->unmasked.last_seen < own->until
+            ? suspect->unmasked
+            : suspect->all;
+    return !suspect->is_hot && presence.seen >= own->least_seen &&
+           (own->until < 0 || presence.last_seen < own->until);
 }
 
 static group gather(const jf_fixed_spots *fixed, int32_t until, int32_t clear_frames)
@@ -156,8 +169,7 @@ void jf_find_fixed_spots(jf_fixed_spots *fixed, jf_frame_order frames)
     fixed->least_readable = least_readable(frames);
     follow_suspects(fixed, frames);
     for (int32_t frame = 0; frame < frames.count; clear_frames += is_clear(fixed, frames, frame++))
-        if (clear_frames > 0 &&
-            frames.cells[frame]->mask_version != frames.cells[frame - 1]->mask_version)
+        if (clear_frames > 0 && has_new_mask(frames, frame))
             condemn_masked(fixed, frames, frame, clear_frames);
     const group lasting = gather(fixed, -1, clear_frames);
     if (has_lasted(&lasting, clear_frames))

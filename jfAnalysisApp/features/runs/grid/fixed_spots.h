@@ -7,10 +7,15 @@
 #include "features/runs/grid/cell_spots.h"
 #include "features/runs/grid/sites.h"
 
+typedef struct jf_presence {
+    int32_t seen, last_seen;
+} jf_presence;
+
 typedef struct jf_suspect {
     float counts, peak;
     uint8_t edge; /* jf_spot_edge */
-    int32_t seen, last_seen;
+    jf_presence all;
+    jf_presence unmasked; /* until it first came back with a new mask; else zeros */
     bool is_hot;
 } jf_suspect;
 
