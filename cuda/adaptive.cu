@@ -8,7 +8,7 @@ namespace jf
 namespace
 {
 
-constexpr uint32_t warps_a_word = 4, word_blocks_a_processor = 12;
+constexpr uint32_t warps_a_word = 4, word_blocks_a_processor = 8;
 
 struct candidates {
     uint32_t *bitmap;
