@@ -6,7 +6,7 @@ enum { LEAST_PAIRS = 6 };
 /* The usual shares must keep up with a fading crystal, whose weaker spots wander more. Their
  * scatter takes more frames to know. */
 static const double memory = 0.8, scatter_memory = 0.97;
-static const double broken_share = 0.5, shifted_share = 0.8, most_going_on = 1.2; /* of the usual */
+static const double broken_share = 0.5, shifted_share = 0.8; /* of the usual */
 /* As unlikely as a normal deviate of so many sigmas: by counting, and by the scatter so far. */
 static const double counting_sigmas = 5.3, scatter_sigmas = 3.5;
 static const double clear_sigmas = 2.5; /* by which the clear spots must agree */
@@ -32,10 +32,17 @@ void jf_continuity_add(jf_continuity *continuity, const jf_sighting *sighting)
 }
 
 /* The last few frames' share may be high by chance, so the longer past must have had as much. */
+static double usual_of(const jf_usual_share *past)
+{
+    return past->pairs > 1
+               ? fmin(past->shares / past->weights, past->long_shares / past->scatter_weights)
+               : 1;
+}
+
 static shortfall shortfall_of(const jf_usual_share *past, double share, double trials, double limit)
 {
     const double mean = past->shares / past->weights;
-    const double usual = fmin(fmin(mean, past->long_shares / past->scatter_weights), 0.9);
+    const double usual = fmin(usual_of(past), 0.9);
     if (past->pairs < LEAST_PAIRS || share >= limit * usual)
         return (shortfall){0};
     const double sigmas = jf_binomial_sigmas(share, usual, trials);
@@ -63,14 +70,13 @@ static shortfall take_share(jf_usual_share *past, double successes, double trial
 }
 
 /* Only the spots of the poorer frame can be on both, and only in the view of both. Where a zone
- * goes by, many new reflections seem to go on from their neighbours, so far more than the usual
- * number are not counted. */
+ * goes by, many new reflections seem to go on from their neighbours, so no more than the usual
+ * number are counted. */
 static shortfall end_frame(jf_overlap *own, double view, double common_view)
 {
     const double possible = common_view * fmin(own->spots / view, own->spots_before);
+    const double going_on = fmin(own->going_on, usual_of(&own->go_on) * possible);
     const shortfall lost = take_share(&own->go_on, own->going_on, possible, broken_share);
-    const double usual = possible > 0 ? possible * own->go_on.shares / own->go_on.weights : 0;
-    const double going_on = fmin(own->going_on, most_going_on * usual);
     const shortfall shifted = take_share(&own->stay, own->staying, going_on, shifted_share);
     own->spots_before = own->spots / view;
     own->spots = own->going_on = own->staying = 0;

@@ -1,6 +1,8 @@
 #include "features/runs/rotation/wedge_sample.h"
 
 enum { LEAST_A_FRAME = 24, SPOTS_A_DEGREE = 100, LEAST_OF_A_WEDGE = 50 };
+/* A spot's angle is known only to its frame, so two wide frames leave the lattice a degree out. */
+enum { LEAST_FRAMES = 5 };
 /* Degrees. A lost frame as wide as this cuts so many of a wedge's reflections short that they would
  * turn its lattice. */
 static const double wide_step = 0.4;
@@ -65,7 +67,8 @@ bool jf_sampler_add(jf_wedge_sampler *sampler, int64_t place, const jf_frame_sam
 
 bool jf_sampler_has(const jf_wedge_sampler *sampler, double share, double degrees)
 {
-    return sampler->degrees + fabs(sampler->model.scan.step) / 2 > share * degrees &&
+    const double step = fabs(sampler->model.scan.step);
+    return sampler->degrees + step / 2 > share * fmax(degrees, LEAST_FRAMES * step) &&
            (double)jf_wedge_count_ended(&sampler->wedge) >= share * LEAST_OF_A_WEDGE;
 }
 
