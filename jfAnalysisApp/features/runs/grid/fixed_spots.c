@@ -79,7 +79,8 @@ static void recognise(jf_fixed_spots *fixed, const jf_grid_cell *cell, int32_t f
             continue;
         jf_suspect *suspect = &fixed->suspects[sites[i]];
         const bool is_seen = is_like(&cell->spots[i], suspect) & (suspect->all.last_seen < frame);
-        if (is_mask_new && is_seen && suspect->all.last_seen < frame - 1 && !suspect->unmasked.seen)
+        if (is_mask_new && is_seen && suspect->all.last_seen < frame - LEAST_FRAMES &&
+            !suspect->unmasked.seen)
             suspect->unmasked = suspect->all;
         suspect->all.seen += is_seen & counts;
         suspect->all.last_seen += is_seen * (frame - suspect->all.last_seen);

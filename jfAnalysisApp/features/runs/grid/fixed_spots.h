@@ -15,7 +15,7 @@ typedef struct jf_suspect {
     float counts, peak;
     uint8_t edge; /* jf_spot_edge */
     jf_presence all;
-    jf_presence unmasked; /* until it first came back with a new mask; else zeros */
+    jf_presence unmasked; /* before a long absence that a new mask ended; else zeros */
     bool is_hot;
 } jf_suspect;
 
