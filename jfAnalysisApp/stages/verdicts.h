@@ -174,13 +174,15 @@ JF_SHARED bool jf_is_stuck(const jf_learnt *learnt, uint32_t index)
 }
 
 /* Spots that come and go light a neighbour now and then. A pixel that is always lit, and towers
- * over that neighbour's cell, would light it more often if it spilt. */
+ * over that neighbour's cell, would light it more often if it spilt. In a far darker cell, as at a
+ * shadow's edge, the background alone may keep it lit. */
 JF_SHARED bool jf_is_lit_in_passing(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                     uint32_t suspect, uint32_t beside)
 {
     return rule->changed && jf_is_always_lit(learnt, suspect) &&
            jf_is_lit_on_at_most(learnt, beside, 2) &&
-           jf_excess(learnt, suspect) > 4 * jf_local_mean(learnt, beside) + 16;
+           jf_excess(learnt, suspect) > 4 * jf_local_mean(learnt, beside) + 16 &&
+           jf_local_mean(learnt, beside) < 2 * jf_local_mean(learnt, suspect) + 2;
 }
 
 /* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. So is

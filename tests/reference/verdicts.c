@@ -113,7 +113,8 @@ static bool is_isolated(const court *trial, size_t pixel, bool steady)
         if (trial->image.means[other] >= local_mean(trial, pixel) + own / 2)
             return false;
         if (steady && share_lit(trial, pixel) == 1 && has_changed(trial) &&
-            share_lit(trial, other) <= 0.25 && own > 4 * local_mean(trial, other) + 16)
+            share_lit(trial, other) <= 0.25 && own > 4 * local_mean(trial, other) + 16 &&
+            local_mean(trial, other) < 2 * local_mean(trial, pixel) + 2)
             continue;
         if (excess(trial, other) >= own / 10)
             return false;

@@ -65,7 +65,13 @@ static const struct {
     {"Mode=Still SpotWidth=0.4 Intensity=30000 TrustedMax=2000 Seed=5", 10, 16},
     {"Mode=Blank DataType=Float32 PixelNoise=1.5 Background=1.7 SolventRing=0", 20, 0},
     {"Mode=Serial Background=21 BeamStop=24 BeamStopArm=4 BeamXError=-1 Intensity=900", 19, 18},
-    {"Mode=Blank DataType=Int32 PixelNoise=0.6 Background=14 BeamStop=7 BeamStopArm=1", 19, 18}};
+    {"Mode=Blank DataType=Int32 PixelNoise=0.6 Background=14 BeamStop=7 BeamStopArm=1", 19, 18},
+    /* A spot passes over a lit pixel of a cell that lies in the stop's shadow. */
+    {"Seed=839474 Width=374 Height=548 BeamX=189 BeamY=235 Wavelength=1.285303 Background=15.5 "
+     "BeamStop=18 BeamStopArm=5 BeamStopAngle=252 DMin=2.617744 SpotWidth=0.5126 Intensity=26000 "
+     "Mosaicity=0.09 CellA=89.87 CellB=89.87 CellC=89.87 Centring=I ScanStep=0.2429 ScanStart=22 "
+     "BeamXError=1.47",
+     15, 18}};
 
 static void test_scenes(pipeline_fixture *bench)
 {
