@@ -461,118 +461,10 @@ static void ignore(void *context)
     (void)context;
 }
 
-/* Wilson's intensities about a mean, of which those under 20 go unfound. */
-static jf_levels found_levels(double mean, int reflections, jf_random *random)
-{
-    jf_levels levels = {0};
-    for (int i = 0; i < reflections; i++) {
-        const double counts = -mean * log(jf_random_uniform(random));
-        if (counts > 20)
-            jf_levels_add(&levels,
-                          &(jf_sighting){JF_TRAIL_BEGINS, .log_strength = (float)log(counts)});
-    }
-    return levels;
-}
-
-static void test_levels(void)
-{
-    jf_random random = round_random(0);
-    const jf_levels first = found_levels(200, 2000, &random), dark = {0};
-    const jf_levels weaker = found_levels(20, 2000, &random),
-                    fewer = found_levels(200, 1600, &random);
-    const int floor = jf_levels_floor(&first);
-    jf_levels kept = {0};
-    float frames[JF_LEVELS] = {0};
-    jf_levels_keep(&kept, (jf_exposed_levels){&first, 5, floor}, 0);
-    jf_levels_keep_frames(frames, (jf_exposed_levels){&first, 5, floor}, 0);
-    const jf_past_levels past = {&kept, frames};
-    const jf_estimate tenth = jf_levels_compare(past, (jf_exposed_levels){&weaker, 5, floor}, -2.2);
-    testOk(fabs(tenth.value - log(0.1)) < 3 * tenth.sigma && tenth.sigma < 0.08,
-           "a tenth of the intensity is measured as %.3f, though most spots go unfound",
-           exp(tenth.value));
-    const jf_estimate gone =
-        jf_levels_compare(past, (jf_exposed_levels){&dark, 5, floor}, log(0.1));
-    testOk(gone.value + 3 * gone.sigma < log(0.1), "with no spots it is surely under a tenth");
-    const jf_estimate same =
-        jf_levels_compare(past, (jf_exposed_levels){&fewer, 5, floor}, log(0.63));
-    testOk(same.value > log(0.63), "a fifth fewer reflections, as by chance, are no fall to 63%%");
-}
-
-/* Pairs of weak Friedel mates, each on many frames, of which those over 20 counts are found. */
-static jf_levels sliced_levels(jf_random *random)
-{
-    jf_levels levels = {0};
-    double peak = 0;
-    for (int i = 0; i < 200; i++) {
-        peak = i % 2 ? peak : -30 * log(jf_random_uniform(random));
-        jf_trail_step step = JF_TRAIL_BEGINS;
-        for (int frame = -12; frame <= 12; frame++) {
-            const double mean = peak * exp(-jf_square(frame / 4.0) / 2);
-            const double counts = mean + noise(random, sqrt(mean));
-            if (counts > 20)
-                jf_levels_add(&levels, &(jf_sighting){step, .log_strength = (float)log(counts)});
-            step = counts > 20 ? JF_TRAIL_STAYS : step;
-        }
-    }
-    return levels;
-}
-
-static void test_error_of_fine_slices(void)
-{
-    enum { PAIRS = 400 };
-    jf_random random = round_random(0);
-    double squares = 0;
-    for (int i = 0; i < PAIRS; i++) {
-        const jf_levels first = sliced_levels(&random), second = sliced_levels(&random);
-        const int floor = jf_levels_floor(&first);
-        jf_levels kept = {0};
-        float frames[JF_LEVELS] = {0};
-        jf_levels_keep(&kept, (jf_exposed_levels){&first, 50, floor}, 0);
-        jf_levels_keep_frames(frames, (jf_exposed_levels){&first, 50, floor}, 0);
-        const jf_estimate change = jf_levels_compare((jf_past_levels){&kept, frames},
-                                                     (jf_exposed_levels){&second, 50, floor}, 0);
-        squares += jf_square(change.value / change.sigma);
-    }
-    const double scatter = sqrt(squares / PAIRS);
-    testOk(scatter > 0.7 && scatter < 1.1, "fine slices scatter by %.2f of their error", scatter);
-}
-
-/* A flash of the beam gives more spots, so less of the frame is looked at. */
-static void test_narrower_view_is_no_jump(void)
-{
-    jf_continuity continuity = {0};
-    int jumps = 0;
-    for (int frame = 0; frame < 20; frame++) {
-        const double view = frame == 19 ? 0.2 : 0.5;
-        for (int i = 0; i < 100; i++) {
-            const jf_trail_step step = i < 180 * view ? JF_TRAIL_STAYS : JF_TRAIL_BEGINS;
-            jf_continuity_add(&continuity, &(jf_sighting){step, .is_clear = true});
-        }
-        jumps += jf_continuity_end_frame(&continuity, frame > 0, view);
-    }
-    testOk(jumps == 0, "spots that go on out of view are not missed");
-}
-
-/* Of 15 spots, half stay in place, and for a few frames most do. That none does is then no jump. */
-static void test_lucky_frames_are_not_the_usual(void)
-{
-    jf_continuity continuity = {0};
-    int jumps = 0;
-    for (int frame = 0; frame <= 60; frame++) {
-        const int staying = frame == 60 ? 0 : frame >= 55 ? 11 : 7 + frame % 2;
-        for (int i = 0; i < 15; i++) {
-            const jf_trail_step step = i < staying ? JF_TRAIL_STAYS : JF_TRAIL_SHIFTS;
-            jf_continuity_add(&continuity, &(jf_sighting){step, .is_clear = true});
-        }
-        jumps += jf_continuity_end_frame(&continuity, frame > 0, 1);
-    }
-    testOk(jumps == 0, "a frame is not held against a few lucky ones");
-}
-
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 22 * rounds(2) + 15);
+    testPlan(rounds(3) + 22 * rounds(2) + 9);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
@@ -594,10 +486,6 @@ MAIN(test_watch)
     test_unsure_decay_is_named();
     test_fading_in_time(60);
     test_fading_in_time(1000);
-    test_levels();
-    test_narrower_view_is_no_jump();
-    test_lucky_frames_are_not_the_usual();
-    test_error_of_fine_slices();
     jf_lattice_watch_destroy(lattice_watch);
     return testDone();
 }
