@@ -120,14 +120,14 @@ JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *arou
 
 static bool lies_in_valley(const jf_image *image, uint32_t x, uint32_t y, int32_t value)
 {
+    jf_near_pixel near[JF_NEAR_PIXELS];
+    for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++)
+        near[place] = jf_near_pixel_at(image, x, y, value, place);
     int32_t rise = 0;
     bool has_banks = false;
-    for (uint32_t place = 0; place <= JF_NEAR_PIXELS / 2; place++) {
-        const jf_near_pixel one = jf_near_pixel_at(image, x, y, value, place);
-        const jf_near_pixel other =
-            jf_near_pixel_at(image, x, y, value, JF_NEAR_PIXELS - 1 - place);
-        rise += one.rise + (place < JF_NEAR_PIXELS / 2 ? other.rise : 0);
-        has_banks |= one.is_bank && other.is_bank;
+    for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++) {
+        rise += near[place].rise;
+        has_banks |= near[place].is_bank && near[JF_NEAR_PIXELS - 1 - place].is_bank;
     }
     return rise > 0 && has_banks;
 }

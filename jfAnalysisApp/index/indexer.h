@@ -65,8 +65,8 @@ typedef struct jf_index_request {
     const jf_peak *peaks;
     size_t count;
     const struct jf_solution *earlier; /* of the same crystals, to be refined first; or NULL */
-    bool
-        keeps_earlier; /* with no search, if it still fits sharply: however few spots are its own */
+    /* With no search, if it still fits sharply: however few spots are its own. */
+    bool keeps_earlier;
 } jf_index_request;
 
 /* What one solution says of the beam centre and the distance, with the lattice left free. Evidence

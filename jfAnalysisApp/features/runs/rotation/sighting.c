@@ -68,6 +68,7 @@ jf_view jf_view_of(const jf_result *result, double step)
     const jf_scalars *scalars = &result->scalars;
     const jf_experiment *experiment = result->experiment;
     const bool has_axis = experiment && jf_length(experiment->model.axis) > 0;
+    const double background = fmax(scalars->background, 0);
     const double spots = fmax(scalars->bragg_spots, scalars->spots / 4.0 + 1);
     const jf_geometry geometry =
         result->has_geometry ? result->geometry : guess_geometry(result->window);
@@ -78,8 +79,8 @@ jf_view jf_view_of(const jf_result *result, double step)
                      .axis = axis,
                      .across = jf_cross(axis, geometry.beam),
                      .beam = beam_of(&geometry),
-                     .background = fmax(scalars->background, 0),
-                     .most_log_strength = most_log_strength(result, fmax(scalars->background, 0)),
+                     .background = background,
+                     .most_log_strength = most_log_strength(result, background),
                      .spots = spots,
                      .share = fmin(enough_spots(step) / spots, 1)};
 }
