@@ -82,7 +82,7 @@ static void test_status(void)
 
 static struct {
     atomic_int done, last_analysed, snapshots, mixed, on_output_thread;
-    atomic_bool is_stalled, is_finished;
+    atomic_bool is_stalled, is_stuck, is_finished;
 } seen;
 static _Thread_local bool is_output_thread;
 
@@ -119,7 +119,7 @@ static void post(void *context, const jf_snapshot *snapshot)
     const int32_t id = frame->id, spots = id % PATTERNS;
     do
         epicsThreadSleep(0.0005);
-    while (seen.is_stalled);
+    while ((seen.is_stuck = seen.is_stalled));
     seen.mixed +=
         frame->id != id || number_in(snapshot, "FrameId") != id ||
         number_in(snapshot, "NumSpots") != spots ||
@@ -191,11 +191,16 @@ static void test_leaving_rate_0(void)
     jf_error error;
     start(&(jf_host){.frame_done = frame_done});
     require(jf_analyser_post_with(analyser, post, &error), &error);
-    set("DisplayRate", "0");
     seen.done = 0;
+    submit(1);
+    jf_analyser_drain(analyser);
+    /* Stuck only now, since a snapshot taken while frame 1 ends would hold frame 2 instead. */
     seen.is_stalled = true;
-    for (int32_t id = 1; id <= 3; id++)
-        submit(id);
+    set("DisplayRate", "0");
+    while (!seen.is_stuck)
+        epicsThreadSleep(0.001);
+    submit(2);
+    submit(3);
     const bool is_held = are_done_within(2, 30) && !are_done_within(3, 0.1);
     set("DisplayRate", "10");
     seen.is_stalled = false;
