@@ -3,11 +3,11 @@ TOP = ../..
 include $(TOP)/configure/CONFIG
 
 APP = $(JF_TOP)/jfAnalysisApp
-SRC_DIRS += $(APP) $(APP)/include
+SRC_DIRS += $(APP) $(APP)/include $(APP)/model
 
 INC += jfAnalysis.h
 LIBRARY_HOST = jfAnalysis
-jfAnalysis_SRCS += $(JF_SRCS)
+jfAnalysis_SRCS += $(JF_SRCS) gemmi.cpp
 jfAnalysis_LIBS += $(JF_LIBS)
 jfAnalysis_SYS_LIBS += $(JF_SYS_LIBS)
 
@@ -19,6 +19,16 @@ ifneq ($(NVCC),)
 else ifdef T_A
   $(info jfAnalysis: nvcc was not found, so only the CPU back end is built.)
 endif
+
+GEMMI := $(shell $(JF_TOP)/configure/gemmi.sh $(GEMMI_INCLUDE))
+ifneq ($(GEMMI),)
+  # Naming /usr/include would break the C++ library's own order of headers.
+  gemmi_CPPFLAGS += -DJF_WITH_GEMMI $(addprefix -isystem,$(filter-out /usr/include,$(GEMMI)))
+else ifdef T_A
+  $(info jfAnalysis: gemmi was not found, so there are no MTZ files or space groups; `make setup` installs it.)
+endif
+# Hidden, gemmi cannot clash with another copy in the process. More optimisation only takes longer.
+gemmi_CXXFLAGS += -fvisibility=hidden -O1 -g1
 
 ifdef T_A
   $(shell mkdir -p $(sort $(dir $(JF_SRCS))) cuda)
@@ -40,4 +50,10 @@ ifdef T_A
   $(shell echo '$(CUDA_OPTIONS)' | cmp -s - cuda.options || echo '$(CUDA_OPTIONS)' >cuda.options)
   STAND_INS := $(shell cd $(APP) && grep -l JF_WITH_CUDA $(filter %.c,$(jfAnalysis_SRCS)))
   $(JF_CUDA_OBJS) $(STAND_INS:.c=.o): cuda.options
+endif
+
+# Likewise when gemmi comes or goes.
+ifdef T_A
+  $(shell echo '$(GEMMI)' | cmp -s - gemmi.options || echo '$(GEMMI)' >gemmi.options)
+  gemmi.o: gemmi.options
 endif
