@@ -273,24 +273,38 @@ void jf_param_print_settings(const jf_param_table *table, FILE *stream)
     }
 }
 
+/* Copies a word without its quotes. Returns the text after it, or NULL. */
+static const char *take_word(const char *text, char word[JF_TEXT_SIZE], jf_error *error)
+{
+    size_t length = 0;
+    bool is_quoted = false;
+    for (; *text && (is_quoted || !isspace((unsigned char)*text)) && length < JF_TEXT_SIZE; text++)
+        if (*text == '"')
+            is_quoted = !is_quoted;
+        else
+            word[length++] = *text;
+    word[JF_MIN(length, JF_TEXT_SIZE - 1)] = 0;
+    if (length == JF_TEXT_SIZE)
+        jf_error_set(error, "\"%.40s...\" is too long for a setting", word);
+    else if (is_quoted)
+        jf_error_set(error, "%.60s lacks its closing quote", word);
+    return length == JF_TEXT_SIZE || is_quoted ? NULL : text;
+}
+
 bool jf_param_read_words(const jf_param_table *table, const char *text, void *settings,
                          jf_error *error)
 {
-    static const char spaces[] = " \t\r\n";
+    static const char spaces[] = " \t\r\n\f\v";
     for (text += strspn(text, spaces); *text; text += strspn(text, spaces)) {
-        const size_t length = strcspn(text, spaces);
-        char word[JF_TEXT_SIZE];
+        char word[JF_TEXT_SIZE] = "";
         jf_value value;
-        if (length >= sizeof word)
-            return jf_fail(error, "\"%.40s...\" is too long for a setting", text);
-        snprintf(word, sizeof word, "%.*s", (int)length, text);
-        const jf_param *param = jf_param_parse_assignment(table, word, &value, error);
+        text = take_word(text, word, error);
+        const jf_param *param = text ? jf_param_parse_assignment(table, word, &value, error) : NULL;
         if (!param)
             return false;
         if (param->role != JF_SETTING)
             return jf_fail(error, "%s is a command, not a setting", param->name);
         jf_param_store(param, settings, &value);
-        text += length;
     }
     return true;
 }

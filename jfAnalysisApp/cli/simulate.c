@@ -22,10 +22,12 @@ typedef enum truth { REFLECTIONS, LATTICES, DEFECTS, PHOTONS, TRUTHS } truth;
 
 static const struct {
     const char *name, *heading;
-} truths[TRUTHS] = {{"true_reflections.csv", "frame,h,k,l,x,y,d,phi,partiality,intensity,counts"},
-                    {"true_lattices.csv", "frame,ax,ay,az,bx,by,bz,cx,cy,cz"},
-                    {"true_defects.csv", "x,y,verdict,excess"},
-                    {"true_photons.csv", "frame,x,y"}};
+} truths[TRUTHS] = {
+    {"true_reflections.csv",
+     "frame,h,k,l,x,y,d,phi,partiality,intensity,counts,reference,scale,absorption"},
+    {"true_lattices.csv", "frame,ax,ay,az,bx,by,bz,cx,cy,cz"},
+    {"true_defects.csv", "x,y,verdict,excess"},
+    {"true_photons.csv", "frame,x,y"}};
 
 static const char *const darks_names[JF_GAIN_STAGES] = {"dark_g0.h5", "dark_g1.h5", "dark_g2.h5"};
 
@@ -46,7 +48,7 @@ static jf_sim_source *create_source(const jf_call *call, const char *more, jf_er
     if (!words)
         return NULL;
     for (size_t i = 0; i < call->assignment_count; i++)
-        end += sprintf(end, "%s=%s ", call->assignments[i].param->name,
+        end += sprintf(end, "%s=\"%s\" ", call->assignments[i].param->name,
                        call->assignments[i].value.text);
     snprintf(end, JF_TEXT_SIZE, "%s", more);
     jf_sim_source *source = jf_sim_source_create(JF_INPUT_PHOTONS, words, error);
@@ -130,9 +132,10 @@ static bool print_reflections(const simulation *run, uint32_t index, jf_error *e
     if (!spots)
         return false;
     for (const jf_true_spot *spot = spots; spot < spots + count; spot++)
-        fprintf(run->tables[REFLECTIONS].file, "%u,%d,%d,%d,%.4f,%.4f,%.5g,%.5f,%.6g,%.6g,%.6g\n",
-                index, spot->h, spot->k, spot->l, spot->x, spot->y, spot->d, spot->phi,
-                spot->partiality, spot->intensity, spot->counts);
+        fprintf(run->tables[REFLECTIONS].file,
+                "%u,%d,%d,%d,%.4f,%.4f,%.5g,%.5f,%.6g,%.6g,%.6g,%.6g,%.6g,%.6g\n", index, spot->h,
+                spot->k, spot->l, spot->x, spot->y, spot->d, spot->phi, spot->partiality,
+                spot->intensity, spot->counts, spot->reference, spot->scale, spot->absorption);
     free(spots);
     return jf_csv_check(&run->tables[REFLECTIONS], error);
 }

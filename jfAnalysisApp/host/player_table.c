@@ -26,7 +26,7 @@ static const jf_param replay_rows[] = {
     {"ReplayFile", JF_SETTING, JF_TEXT, AT(cache.file), .description = "The HDF5 file to play",
      .flags = JF_NAMES_FILE},
     {"SimSettings", JF_SETTING, JF_TEXT, AT(cache.simulation),
-     .description = "The simulator's settings, as Name=Value words"},
+     .description = "The simulator's settings, as Name=Value words", .flags = JF_GUARDED},
     {"ReplayCodec", JF_SETTING, JF_CHOICE, AT(cache.codec),
      "How frames are compressed: not at all, as the file has them, or always as bslz4",
      .choices = codecs},

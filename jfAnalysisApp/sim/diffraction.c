@@ -1,9 +1,11 @@
 /* Which reflections a frame records, where, and how strongly. */
+#include "base/algebra.h"
 #include "sim/internal.h"
 
 #define ROCKING_SIGMAS 5.0 /* at which a rocking curve is cut */
 #define LEAST_ZETA 0.02    /* below it a reflection only grazes the sphere, and is left out */
 #define DOMAIN_WIDTH 2e-4  /* 1/Å: the size that finite domains give a lattice point */
+#define STEEPEST_SINE 0.99 /* of θ, past which the bandwidth widens a rocking curve no more */
 #define POLARISED 0.999    /* the share of the beam whose electric field is along x */
 
 enum { MOST_REFLECTIONS = 4000000, MOST_VISITED = 200000000 };
@@ -15,63 +17,87 @@ typedef struct exposure {
     const jf_geometry *geometry;
     jf_vec3 incident;               /* s0 */
     jf_vec3 a_star, b_star, c_star; /* at the middle of the frame */
+    jf_basis body;                  /* the crystal's own unit axes, likewise; the last is along c */
     jf_vec3 axis;
-    double middle;           /* degrees */
-    double wedge, mosaicity; /* radians */
-    jf_random intensities;
+    double middle;        /* degrees */
+    double wedge, widest; /* radians; no rocking curve is wider, before it is divided by ζ */
     jf_sim_spots *spots;
     jf_error *error;
 } exposure;
 
-/* A reflection is absent when the translations of a centring, or of a weak class, scatter out of
- * step with the origin. */
-static bool is_absent(const jf_true_spot *spot, int32_t centring)
+/* A direction in the crystal's own axes, `turn` radians after the middle of the frame. */
+static jf_vec3 in_body(const exposure *shot, jf_vec3 direction, double turn)
 {
-    static const int32_t sixths[][2][3] = {[JF_CENTRING_A] = {{0, 3, 3}},
-                                           [JF_CENTRING_B] = {{3, 0, 3}},
-                                           [JF_CENTRING_C] = {{3, 3, 0}},
-                                           [JF_CENTRING_I] = {{3, 3, 3}},
-                                           [JF_CENTRING_F] = {{0, 3, 3}, {3, 0, 3}},
-                                           [JF_CENTRING_R] = {{4, 2, 2}},
-                                           [JF_SIM_ODD_H] = {{3, 0, 0}},
-                                           [JF_SIM_ODD_K] = {{0, 3, 0}},
-                                           [JF_SIM_ODD_L] = {{0, 0, 3}}};
-    for (int i = 0; i < 2; i++) {
-        const int32_t *shift = sixths[centring][i];
-        if ((spot->h * shift[0] + spot->k * shift[1] + spot->l * shift[2]) % 6 != 0)
-            return true;
-    }
-    return false;
+    return jf_project(&shot->body, jf_rotate(direction, shot->axis, -turn));
 }
 
-/* Wilson's acentric distribution. Friedel mates are equal. */
-static double full_intensity(const exposure *shot, const jf_true_spot *spot)
+/* From the middle of the crystal to its surface, over the longest radius. It is an ellipsoid that
+ * is thicker on one side, so that opposite directions differ. */
+static double path_out(jf_vec3 direction)
 {
-    const jf_sim_settings *settings = shot->settings;
-    const int64_t key = ((int64_t)spot->h * 65536 + spot->k) * 65536 + spot->l;
-    jf_random random = jf_random_branch(shot->intensities, key < 0 ? -key : key);
-    const double along_c = spot->l / settings->c;
-    const double debye_waller = exp(-shot->sample->b_factor / (2 * spot->d * spot->d) -
-                                    settings->anisotropy * along_c * along_c / 2);
-    const double share = is_absent(spot, settings->weak_class) ? settings->weak_share : 1;
-    return settings->intensity * shot->sample->volume * share * debye_waller *
-           -log(jf_random_uniform(&random));
+    const double radius = 1 / jf_length(jf_vec(direction.x, direction.y / 0.7, direction.z / 0.4));
+    return radius * (1 + 0.2 * direction.y);
 }
 
-/* Records the ray of a lattice point on or near the sphere. */
-static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 point, double lorentz)
+static double transmission(const exposure *shot, jf_vec3 ray, double turn)
 {
-    const jf_vec3 ray = jf_unit(jf_add(shot->incident, point));
+    if (shot->settings->absorption == 0)
+        return 1;
+    const jf_vec3 upstream = jf_scale(shot->geometry->beam, -1);
+    return exp(-shot->settings->absorption *
+               (path_out(in_body(shot, upstream, turn)) + path_out(in_body(shot, ray, turn))));
+}
+
+/* What the sensor stops of a ray, over what it stops at right angles. */
+static double efficiency(const exposure *shot, jf_vec3 ray)
+{
+    const double depth = shot->geometry->mu * shot->geometry->thickness;
+    const double cosine = jf_dot(ray, shot->simulator->projection.normal);
+    return depth > 0 ? expm1(-depth / cosine) / expm1(-depth) : 1;
+}
+
+/* The mosaic spread, in radians, about the axis that rocks a ray's planes through Bragg's angle. */
+static double mosaicity_of(const exposure *shot, jf_vec3 ray, double turn)
+{
+    const double usual = shot->settings->mosaicity * JF_DEGREE,
+                 ratio = shot->settings->mosaicity_ratio;
+    if (ratio == 1)
+        return usual;
+    const double along_c = in_body(shot, jf_unit(jf_cross(ray, shot->incident)), turn).z;
+    return usual * sqrt(1 + (ratio * ratio - 1) * along_c * along_c);
+}
+
+/* The spread of Bragg's angle that the bandwidth gives, in radians. */
+static double dispersion_of(const exposure *shot, double d)
+{
+    const double sine = fmin(shot->geometry->wavelength / (2 * d), STEEPEST_SINE);
+    return shot->settings->bandwidth / 100 * sine / sqrt(1 - sine * sine);
+}
+
+static jf_vec3 ray_of(const exposure *shot, jf_vec3 point)
+{
+    return jf_unit(jf_add(shot->incident, point));
+}
+
+/* A reflection that diffracts `turn` radians after the middle of the frame. */
+static bool record(const exposure *shot, jf_true_spot spot, jf_vec3 ray, double turn,
+                   double lorentz)
+{
     if (!jf_sim_place_spot(shot->simulator, ray, &spot))
         return true;
     if (shot->spots->count >= MOST_REFLECTIONS)
         return jf_fail(shot->error, "a frame has over %d reflections: raise DMin",
                        MOST_REFLECTIONS);
     const double polarisation = 1 - POLARISED * ray.x * ray.x - (1 - POLARISED) * ray.y * ray.y;
-    spot.intensity = full_intensity(shot, &spot);
-    spot.counts = spot.intensity * spot.partiality * polarisation * lorentz;
-    spot.width = shot->settings->spot_width;
+    const double decay = shot->sample->b_factor - shot->settings->b_factor;
+    spot.phi = shot->middle + turn / JF_DEGREE;
+    spot.reference = jf_sim_reference_intensity(shot->simulator, &spot);
+    spot.scale = shot->sample->volume * exp(-decay / (2 * spot.d * spot.d));
+    spot.absorption = transmission(shot, ray, turn);
+    spot.intensity = spot.reference * spot.scale * spot.absorption;
+    spot.counts = spot.intensity * spot.partiality * polarisation * lorentz * efficiency(shot, ray);
     spot.smear = shot->sample->smear;
+    jf_sim_shape_spot(shot->simulator, ray, &spot);
     return jf_sim_append_spot(shot->spots, &spot, shot->error);
 }
 
@@ -81,15 +107,28 @@ static double cos_theta(const exposure *shot, double d)
     return sqrt(1 - sine * sine);
 }
 
+/* A point off the sphere picks the wavelengths that suit it, as far as the band's share of its
+ * width allows. That moves its spot along the radius, from where the mean wavelength would put it.
+ */
 static bool expose_still(const exposure *shot, jf_true_spot spot, jf_vec3 point)
 {
-    const double spread = shot->mosaicity * cos_theta(shot, spot.d) / spot.d;
+    const double to_sphere = cos_theta(shot, spot.d) / spot.d; /* 1/Å for each radian */
+    const double band = dispersion_of(shot, spot.d) * to_sphere;
+    const double spread = hypot(mosaicity_of(shot, ray_of(shot, point), 0) * to_sphere, band);
+    const double width = hypot(spread, DOMAIN_WIDTH);
     const double excitation_error =
         jf_length(jf_add(shot->incident, point)) - jf_length(shot->incident);
-    const double sigmas = excitation_error / hypot(spread, DOMAIN_WIDTH);
-    spot.phi = shot->middle;
+    const double sigmas = excitation_error / width;
+    if (!(fabs(sigmas) < ROCKING_SIGMAS))
+        return true;
+    const double longer = -sigmas * band / width * shot->settings->bandwidth / 100;
     spot.partiality = exp(-sigmas * sigmas / 2);
-    return !(fabs(sigmas) < ROCKING_SIGMAS) || record(shot, spot, point, 1);
+    return record(shot, spot, ray_of(shot, jf_scale(point, 1 + longer)), 0, 1);
+}
+
+static bool misses_frame(const exposure *shot, double turn, double width)
+{
+    return fabs(turn) - shot->wedge / 2 > ROCKING_SIGMAS * width;
 }
 
 /* One passage through the sphere, `turn` radians after the middle of the frame. The slower the
@@ -97,14 +136,16 @@ static bool expose_still(const exposure *shot, jf_true_spot spot, jf_vec3 point)
 static bool expose_crossing(const exposure *shot, jf_true_spot spot, jf_vec3 point, double turn,
                             double zeta)
 {
-    const double from = (-shot->wedge / 2 - turn) * zeta / shot->mosaicity;
-    const double to = (shot->wedge / 2 - turn) * zeta / shot->mosaicity;
-    if (from > ROCKING_SIGMAS || to < -ROCKING_SIGMAS)
+    if (misses_frame(shot, turn, shot->widest / zeta))
+        return true;
+    const jf_vec3 ray = ray_of(shot, jf_rotate(point, shot->axis, turn));
+    const double width = hypot(mosaicity_of(shot, ray, turn), dispersion_of(shot, spot.d)) / zeta;
+    if (misses_frame(shot, turn, width))
         return true;
     const double sin_2theta = cos_theta(shot, spot.d) * shot->geometry->wavelength / spot.d;
-    spot.phi = shot->middle + turn / JF_DEGREE;
-    spot.partiality = jf_sim_gaussian_share(from, to);
-    return record(shot, spot, jf_rotate(point, shot->axis, turn), 1 / (zeta * sin_2theta));
+    spot.partiality =
+        jf_sim_gaussian_share((-shot->wedge / 2 - turn) / width, (shot->wedge / 2 - turn) / width);
+    return record(shot, spot, ray, turn, 1 / (zeta * sin_2theta));
 }
 
 /* Bragg's condition, s0·p = -p²/2, reads a cos t + b sin t = c for the point turned by t. */
@@ -116,7 +157,7 @@ static bool expose_turning(const exposure *shot, jf_true_spot spot, jf_vec3 poin
     const double c = -jf_dot(point, point) / 2 - fixed;
     const double slope = sqrt(a * a + b * b - c * c); /* of the left side, at either solution */
     const double zeta = slope * shot->geometry->wavelength * spot.d / cos_theta(shot, spot.d);
-    const double range = shot->wedge / 2 + ROCKING_SIGMAS * shot->mosaicity / zeta;
+    const double range = shot->wedge / 2 + ROCKING_SIGMAS * shot->widest / zeta;
     if (!(zeta >= LEAST_ZETA) || fabs(a - c) > fabs(b) * range + fabs(a) * range * range / 2)
         return true;
     const double phase = atan2(b, a), opening = atan2(slope, c);
@@ -145,7 +186,7 @@ static interval inside_ball(jf_vec3 start, jf_vec3 step, double radius)
  * point approaches along a curve, which matters where it only grazes the sphere. */
 static double shell_thickness(const exposure *shot)
 {
-    const double rocking = ROCKING_SIGMAS * shot->mosaicity;
+    const double rocking = ROCKING_SIGMAS * shot->widest;
     if (shot->wedge == 0)
         return rocking;
     const double longest_turn = rocking / LEAST_ZETA + shot->wedge / 2;
@@ -171,7 +212,7 @@ static bool expose_row(const exposure *shot, int32_t h, int32_t k)
         }
         const jf_vec3 point = jf_add_scaled(start, shot->c_star, l);
         const jf_true_spot spot = {.h = h, .k = k, .l = l, .d = 1 / jf_length(point)};
-        if ((h || k || l) && !is_absent(&spot, shot->settings->centring) &&
+        if (jf_sim_scatters(shot->simulator, &spot) &&
             !(shot->wedge > 0 ? expose_turning : expose_still)(shot, spot, point))
             return false;
     }
@@ -214,13 +255,15 @@ static bool expose(const jf_simulator *simulator, uint32_t index, const jf_sim_s
                      .axis = model->axis,
                      .middle = settings->scan_start + (index + 0.5) * settings->scan_step,
                      .wedge = fabs(settings->scan_step) * JF_DEGREE,
-                     .mosaicity = settings->mosaicity * JF_DEGREE,
-                     .intensities = jf_sim_stream_of(simulator, JF_STREAM_INTENSITY, 0),
                      .spots = spots,
                      .error = error};
     shot.a_star = reciprocal_axis(&shot, lattice.a, lattice.b, lattice.c);
     shot.b_star = reciprocal_axis(&shot, lattice.b, lattice.c, lattice.a);
     shot.c_star = reciprocal_axis(&shot, lattice.c, lattice.a, lattice.b);
+    const jf_vec3 first = jf_unit(shot.a_star), last = jf_unit(jf_cross(first, shot.b_star));
+    shot.body = (jf_basis){{first, jf_cross(last, first), last}};
+    shot.widest = hypot(settings->mosaicity * JF_DEGREE * fmax(settings->mosaicity_ratio, 1),
+                        dispersion_of(&shot, settings->d_min));
     if (!check_work(&shot))
         return false;
     const int32_t most_h = (int32_t)(settings->a / settings->d_min);

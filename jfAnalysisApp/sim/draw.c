@@ -5,6 +5,7 @@
 #include "sim/internal.h"
 
 #define SMEAR_SIGMAS 2.5 /* at which an arc is cut */
+#define HALO_WIDTH 2.5   /* of a spot's tail, over that of its core */
 #define INTERMITTENT_SHARE 0.25
 
 enum { SPOT_SIGMAS = 4, WIDEST_SHOEBOX = 2 * SPOT_SIGMAS * JF_SIM_WIDEST_SPOT + 2 };
@@ -15,6 +16,8 @@ enum { UNREADABLE = INT32_MIN };  /* until a row is encoded */
 typedef struct shoebox {
     int32_t left, top, right, bottom; /* right and bottom lie outside */
     double y, sigma, counts;
+    double x, slant, sigma_x; /* on a row, it is centred `slant` pixels along for each one down */
+    bool has_columns;         /* it is upright and narrow, so all rows share these */
     float columns[WIDEST_SHOEBOX];
 } shoebox;
 
@@ -28,21 +31,32 @@ typedef struct painter {
     size_t next_shoebox, next_defect; /* those before are done with */
 } painter;
 
-static shoebox shoebox_of(const jf_sim_settings *settings, const jf_true_spot *spot)
+/* For this share of a spot's counts, spread this many times as wide as its core. */
+static shoebox shoebox_of(const jf_sim_settings *settings, const jf_true_spot *spot, double share,
+                          double widening)
 {
-    const double sigma = spot->width;
+    const double xx = spot->width * spot->width + spot->spread.xx;
+    const double yy = spot->width * spot->width + spot->spread.yy, slant = spot->spread.xy / yy;
+    const double counts = spot->counts * share, sigma = widening * sqrt(yy);
     /* A weak spot ends sooner, where under a hundredth of a count lies outside. */
-    const double reach = sigma * fmin(sqrt(2 * log1p(100 * spot->counts)), SPOT_SIGMAS);
-    shoebox made = {.left = (int32_t)fmax(spot->x - reach, 0),
-                    .top = (int32_t)fmax(spot->y - reach, 0),
-                    .right = (int32_t)fmin(ceil(spot->x + reach), settings->width),
-                    .bottom = (int32_t)ceil(spot->y + reach),
+    const double sigmas = fmin(sqrt(2 * log1p(100 * counts)), SPOT_SIGMAS);
+    const double across = widening * sqrt(xx) * sigmas, down = sigma * sigmas;
+    const double within_row = slant * slant * fmin(sigma * sigma, 1.0 / 12);
+    shoebox made = {.left = (int32_t)fmax(spot->x - across, 0),
+                    .top = (int32_t)fmax(spot->y - down, 0),
+                    .right = (int32_t)fmin(ceil(spot->x + across), settings->width),
+                    .bottom = (int32_t)ceil(spot->y + down),
                     .y = spot->y,
                     .sigma = sigma,
-                    .counts = spot->counts};
-    for (int32_t x = made.left; x < made.right; x++)
-        made.columns[x - made.left] =
-            (float)jf_sim_gaussian_share((x - spot->x) / sigma, (x + 1 - spot->x) / sigma);
+                    .counts = counts,
+                    .x = spot->x,
+                    .slant = slant,
+                    .sigma_x =
+                        sqrt(widening * widening * (xx - slant * spot->spread.xy) + within_row)};
+    made.has_columns = slant == 0 && made.right - made.left <= WIDEST_SHOEBOX;
+    for (int32_t x = made.left; made.has_columns && x < made.right; x++)
+        made.columns[x - made.left] = (float)jf_sim_gaussian_share(
+            (x - spot->x) / made.sigma_x, (x + 1 - spot->x) / made.sigma_x);
     return made;
 }
 
@@ -84,13 +98,17 @@ static bool box_spots(painter *own, const jf_true_spot *spots, size_t count, jf_
     const jf_sim_settings *settings = &own->simulator->settings;
     size_t pieces = 0;
     for (size_t i = 0; i < count; i++)
-        pieces += 2 * (size_t)pieces_a_side(settings, &spots[i]) + 1;
+        pieces +=
+            (2 * (size_t)pieces_a_side(settings, &spots[i]) + 1) * (spots[i].tail > 0 ? 2 : 1);
     own->shoeboxes = jf_allocate(pieces, sizeof(shoebox), error);
     for (size_t i = 0; own->shoeboxes && i < count; i++) {
         const int side = pieces_a_side(settings, &spots[i]);
         for (int piece = -side; piece <= side; piece++) {
             const jf_true_spot part = piece_of(settings, spots[i], piece, side);
-            own->shoeboxes[own->shoebox_count++] = shoebox_of(settings, &part);
+            own->shoeboxes[own->shoebox_count++] = shoebox_of(settings, &part, 1 - part.tail, 1);
+            if (part.tail > 0)
+                own->shoeboxes[own->shoebox_count++] =
+                    shoebox_of(settings, &part, part.tail, HALO_WIDTH);
         }
     }
     return own->shoeboxes != NULL;
@@ -130,19 +148,39 @@ static void paint_background(painter *own, int32_t y)
     }
 }
 
+/* The row lies between `from` and `to` standard deviations down the spot, and has `share` of it. */
+static void paint_slanted_row(painter *own, const shoebox *spot, double from, double to,
+                              double share)
+{
+    const double mean = (jf_sim_bump(from, 0, 1) - jf_sim_bump(to, 0, 1)) / sqrt(2 * JF_PI) / share;
+    const double middle = spot->x + spot->slant * spot->sigma * mean,
+                 scale = M_SQRT1_2 / spot->sigma_x;
+    double before = erf((spot->left - middle) * scale);
+    for (int32_t x = spot->left; x < spot->right; x++) {
+        const double after = erf((x + 1 - middle) * scale);
+        add_photons(own, x, spot->counts * share * (after - before) / 2);
+        before = after;
+    }
+}
+
+static void paint_spot_row(painter *own, const shoebox *spot, int32_t y)
+{
+    const double from = (y - spot->y) / spot->sigma, to = (y + 1 - spot->y) / spot->sigma;
+    const double share = jf_sim_gaussian_share(from, to), counts = spot->counts * share;
+    if (spot->has_columns)
+        for (int32_t x = spot->left; x < spot->right; x++)
+            add_photons(own, x, counts * spot->columns[x - spot->left]);
+    else if (share > 0)
+        paint_slanted_row(own, spot, from, to, share);
+}
+
 static void paint_spots(painter *own, int32_t y)
 {
     while (own->next_shoebox < own->shoebox_count && own->shoeboxes[own->next_shoebox].bottom <= y)
         own->next_shoebox++;
-    for (size_t i = own->next_shoebox; i < own->shoebox_count && own->shoeboxes[i].top <= y; i++) {
-        const shoebox *spot = &own->shoeboxes[i];
-        if (y >= spot->bottom)
-            continue;
-        const double counts = spot->counts * jf_sim_gaussian_share((y - spot->y) / spot->sigma,
-                                                                   (y + 1 - spot->y) / spot->sigma);
-        for (int32_t x = spot->left; x < spot->right; x++)
-            add_photons(own, x, counts * spot->columns[x - spot->left]);
-    }
+    for (size_t i = own->next_shoebox; i < own->shoebox_count && own->shoeboxes[i].top <= y; i++)
+        if (y < own->shoeboxes[i].bottom)
+            paint_spot_row(own, &own->shoeboxes[i], y);
 }
 
 /* No spot shows in the shadow. */

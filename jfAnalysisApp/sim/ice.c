@@ -57,16 +57,14 @@ static bool place_grain(const jf_simulator *simulator, jf_random *random, jf_tru
 /* With a texture the grains differ in size and shape. */
 static jf_true_spot grain_of(const jf_sim_settings *settings, jf_random *random)
 {
-    jf_true_spot spot = {.phi = settings->scan_start,
-                         .partiality = 1,
-                         .intensity = settings->extra_counts,
-                         .width = JF_SIM_COMPACT_WIDTH};
+    jf_true_spot spot = {.phi = settings->scan_start, .width = JF_SIM_COMPACT_WIDTH};
+    double counts = settings->extra_counts;
     if (settings->ice_texture > 0) {
-        spot.intensity *= pow(-log(jf_random_uniform(random)), 2 * settings->ice_texture);
+        counts *= pow(-log(jf_random_uniform(random)), 2 * settings->ice_texture);
         spot.width = settings->spot_width;
         spot.smear = GRAIN_SMEAR * settings->ice_texture * jf_random_uniform(random);
     }
-    spot.counts = spot.intensity;
+    jf_sim_set_counts(&spot, counts);
     return spot;
 }
 

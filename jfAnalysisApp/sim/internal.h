@@ -2,6 +2,7 @@
 #ifndef JF_SIM_INTERNAL_H
 #define JF_SIM_INTERNAL_H
 
+#include "model/gemmi.h"
 #include "sim/random.h"
 #include "sim/simulator.h"
 
@@ -88,12 +89,15 @@ typedef struct jf_sim_settings {
     int32_t mode, frames, seed;
     double scan_start, scan_step, hit_fraction;
     int32_t detector, width, height, gaps, type, saturation, overflows_to_ones;
-    double pixel_noise;
+    double pixel_noise, divergence, bandwidth;
+    int32_t sensor_material;
     jf_typed_geometry typed;
     jf_sim_header_errors header_errors;
     double a, b, c, alpha, beta, gamma;
     int32_t centring;
     double d_min, mosaicity, intensity, b_factor, anisotropy, spot_width, smear;
+    double spot_tail, mosaicity_ratio, absorption, anomalous;
+    char space_group[JF_TEXT_SIZE], intensity_file[JF_TEXT_SIZE];
     int32_t crystals, weak_class;
     double crystal_ratio, weak_share;
     double background, solvent_ring, ice_strength, ice_texture;
@@ -126,12 +130,26 @@ typedef struct jf_sim_squares {
     uint32_t count;
 } jf_sim_squares;
 
+/* A set of equivalents in IntensityFile. */
+typedef struct jf_sim_listed {
+    int64_t key;
+    double intensity; /* in units of Intensity */
+    double inverse_d;
+} jf_sim_listed;
+
+typedef struct jf_sim_structure {
+    jf_space_group *group; /* NULL if only Friedel's law holds */
+    jf_sim_listed *listed; /* by key; NULL if intensities are left to chance */
+    size_t listed_count;
+} jf_sim_structure;
+
 struct jf_simulator {
     jf_sim_settings settings;
     jf_model model;
     jf_header header;
     jf_projection projection;
     jf_lattice cell; /* before it is oriented */
+    jf_sim_structure structure;
     jf_sim_background background;
     double arm_x, arm_y; /* the beam stop's arm runs this way */
     jf_true_defect *defects;
@@ -155,10 +173,17 @@ typedef struct jf_sim_sample {
 /* Also fills in the values that were left to be chosen. */
 bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error *error);
 
-/* In this order, once the geometry and mask stand. */
+/* In this order, once the geometry and mask stand. The first puts the cell and centring that go
+ * with IntensityFile and SpaceGroup into the settings. */
+bool jf_sim_build_structure(jf_simulator *simulator, jf_error *error);
 bool jf_sim_grow_crystal(jf_simulator *simulator, jf_error *error);
 bool jf_sim_spread_background(jf_simulator *simulator, jf_error *error);
 bool jf_sim_plant(jf_simulator *simulator, jf_error *error);
+
+void jf_sim_structure_free(jf_sim_structure *structure);
+/* Whether the crystal has this reflection, and for one that it has, jf_true_spot's `reference`. */
+bool jf_sim_scatters(const jf_simulator *simulator, const jf_true_spot *spot);
+double jf_sim_reference_intensity(const jf_simulator *simulator, const jf_true_spot *spot);
 
 /* The crystals in the beam on a frame, and how many there are. */
 int jf_sim_samples(const jf_simulator *simulator, uint32_t index,
@@ -173,6 +198,8 @@ double jf_sim_ice_texture(const jf_simulator *simulator, double inverse_d, doubl
 bool jf_sim_scatter_ice(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
                         jf_error *error);
 
+/* Gives a reflection that has its place and smear the rest of its shape. */
+void jf_sim_shape_spot(const jf_simulator *simulator, jf_vec3 ray, jf_true_spot *spot);
 bool jf_sim_diffract(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
                      jf_error *error);
 bool jf_sim_scatter_extra_spots(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,
@@ -192,6 +219,13 @@ static inline bool jf_sim_append_spot(jf_sim_spots *spots, const jf_true_spot *s
         return false;
     ((jf_true_spot *)spots->buffer.data)[spots->count++] = *spot;
     return true;
+}
+
+/* A spot that is no reflection, and is recorded whole. */
+static inline void jf_sim_set_counts(jf_true_spot *spot, double counts)
+{
+    spot->partiality = spot->scale = spot->absorption = 1;
+    spot->counts = spot->intensity = spot->reference = counts;
 }
 
 /* Sets the spot's place; false if the ray misses the detector. */

@@ -123,14 +123,13 @@ static jf_true_spot spot_in_square(const jf_simulator *simulator, uint32_t squar
     const uint32_t play = (simulator->squares.side - SMALLEST_SQUARE) / 2 + 1;
     const uint32_t x = corner % geometry->width + 3 + jf_random_below(random, play);
     const uint32_t y = corner / geometry->width + 3 + jf_random_below(random, play);
-    return (jf_true_spot){.x = x,
-                          .y = y,
-                          .d = 1 / sqrt(jf_inverse_d_squared(geometry, x, y)),
-                          .phi = simulator->settings.scan_start,
-                          .partiality = 1,
-                          .intensity = simulator->settings.extra_counts,
-                          .counts = simulator->settings.extra_counts,
-                          .width = JF_SIM_COMPACT_WIDTH};
+    jf_true_spot spot = {.x = x,
+                         .y = y,
+                         .d = 1 / sqrt(jf_inverse_d_squared(geometry, x, y)),
+                         .phi = simulator->settings.scan_start,
+                         .width = JF_SIM_COMPACT_WIDTH};
+    jf_sim_set_counts(&spot, simulator->settings.extra_counts);
+    return spot;
 }
 
 bool jf_sim_scatter_extra_spots(const jf_simulator *simulator, uint32_t index, jf_sim_spots *spots,

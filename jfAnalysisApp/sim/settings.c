@@ -1,4 +1,5 @@
 /* The simulator's parameter table. */
+#include "io/sensor.h"
 #include "sim/internal.h"
 #include "stages/pixels.h"
 
@@ -40,6 +41,7 @@ static const jf_choice weak_classes[] = {{.label = "None"},
                                          {.label = "OddK"},
                                          {.label = "OddL"},
                                          {0}};
+static const jf_choice sensors[] = {{.label = "Si"}, {.label = "CdTe"}, {.label = "GaAs"}, {0}};
 static const jf_choice overflows[] = {{.label = "AboveMax"}, {.label = "AllOnes"}, {0}};
 
 static const jf_param experiment_rows[] = {
@@ -50,7 +52,10 @@ static const jf_param experiment_rows[] = {
     REAL("ScanStep", scan_step, "Rotation during a frame, in Rotation mode", "0.2", -30, 30, "deg"),
     REAL("HitFraction", hit_fraction, "Share of frames with a crystal, in Serial mode", "0.5", 0, 1,
          NULL),
-    REAL("Wavelength", typed.wavelength, "Wavelength", "1", 0.01, 10, "A")};
+    REAL("Wavelength", typed.wavelength, "Wavelength", "1", 0.01, 10, "A"),
+    REAL("Bandwidth", bandwidth, "Spread of the wavelength, as a standard deviation", "0", 0, 5,
+         "%"),
+    REAL("Divergence", divergence, "Spread of a reflection's rays, likewise", "0", 0, 1, "deg")};
 
 static const jf_param detector_rows[] = {
     CHOICE("Detector", detector, "Size of the detector", "1M", detectors),
@@ -63,6 +68,9 @@ static const jf_param detector_rows[] = {
     CHOICE("Overflow", overflows_to_ones, "What a saturated pixel reads", "AboveMax", overflows),
     REAL("PixelNoise", pixel_noise, "Read noise of an integrating detector", "0", 0, 1e4, "counts"),
     REAL("PixelSize", typed.pixel_x, "Side of a pixel", "0.075", 0.001, 10, "mm"),
+    REAL("SensorThickness", typed.thickness, "Thickness of the sensor; 0 is thin and perfect", "0",
+         0, 10, "mm"),
+    CHOICE("SensorMaterial", sensor_material, "What it is made of", "Si", sensors),
     REAL("Distance", typed.distance, "Sample to detector; 0 puts DMin at the farther edge", "0", 0,
          1e5, "mm"),
     REAL("BeamX", typed.beam_x, "Beam centre along x; 0 is the middle", "0", -1e5, 1e5, "pixels"),
@@ -89,13 +97,26 @@ static const jf_param crystal_rows[] = {
     REAL("CellBeta", beta, "Angle between a and c", "90", 1, 179, "deg"),
     REAL("CellGamma", gamma, "Angle between a and b", "90", 1, 179, "deg"),
     CHOICE("Centring", centring, "Centring of the lattice", "P", centrings),
+    SETTING("SpaceGroup", JF_TEXT, space_group, "Its symmetry; empty leaves only Friedel's law", "",
+            .flags = 0),
+    SETTING("IntensityFile", JF_TEXT, intensity_file,
+            "A merged MTZ that gives the cell, space group and intensities", "",
+            .flags = JF_IS_PATH),
+    REAL("Anomalous", anomalous, "R.m.s. difference of Friedel mates, over their mean", "0", 0, 1,
+         NULL),
     REAL("DMin", d_min, "Resolution limit", "1.8", 0.1, 1000, "A"),
     REAL("Mosaicity", mosaicity, "Mosaic spread, as a standard deviation", "0.1", 1e-4, 5, "deg"),
+    REAL("MosaicityRatio", mosaicity_ratio, "The spread about c over that about other axes", "1",
+         0.1, 10, NULL),
+    REAL("Absorption", absorption, "Attenuation lengths in the crystal's longest radius", "0", 0,
+         10, NULL),
     REAL("Intensity", intensity, "Mean full intensity at low resolution", "3000", 0, 1e9, "counts"),
     REAL("BFactor", b_factor, "Wilson B factor", "15", 0, 1000, "A^2"),
     REAL("SpotWidth", spot_width, "Width of a reflection, as a standard deviation", "0.9", 0.05,
          JF_SIM_WIDEST_SPOT, "pixels"),
     REAL("SpotSmear", smear, "Spread of a reflection around the beam, likewise", "0", 0, 10, "deg"),
+    REAL("SpotTail", spot_tail, "Share of a reflection in a halo 2.5 times as wide", "0", 0, 1,
+         NULL),
     REAL("Anisotropy", anisotropy, "B factor that is added along c", "0", 0, 1000, "A^2"),
     CHOICE("WeakClass", weak_class, "Reflections that a pseudo-translation weakens", "None",
            weak_classes),
@@ -228,6 +249,20 @@ static void choose_geometry(jf_sim_settings *settings)
     }
 }
 
+static bool choose_sensor(jf_sim_settings *settings, jf_error *error)
+{
+    jf_typed_geometry *typed = &settings->typed;
+    const char *material = sensors[settings->sensor_material].label;
+    if (typed->thickness == 0)
+        return true;
+    typed->parallax = true;
+    typed->mu = jf_sensor_attenuation(material, typed->wavelength);
+    return typed->mu > 0 || jf_fail(error,
+                                    "the attenuation of %s is not known at %g A: set "
+                                    "SensorThickness=0, or a Wavelength of 0.083 to 6.1",
+                                    material, typed->wavelength);
+}
+
 static int32_t span(int32_t count, int32_t module, int32_t gap)
 {
     return count * (module + gap) - gap;
@@ -276,5 +311,5 @@ bool jf_sim_read_settings(const char *text, jf_sim_settings *settings, jf_error 
         settings->frames =
             settings->grid.columns * (settings->grid.rows[0] + settings->grid.rows[1]);
     choose_geometry(settings);
-    return true;
+    return choose_sensor(settings, error);
 }

@@ -68,9 +68,9 @@ jf_simulator *jf_simulator_create(const char *settings, jf_error *error)
 {
     jf_simulator *simulator = jf_allocate(1, sizeof *simulator, error);
     if (simulator && jf_sim_read_settings(settings, &simulator->settings, error) &&
-        build_detector(simulator, error) && jf_sim_grow_crystal(simulator, error) &&
-        jf_sim_spread_background(simulator, error) && jf_sim_plant(simulator, error) &&
-        write_header(simulator, error))
+        build_detector(simulator, error) && jf_sim_build_structure(simulator, error) &&
+        jf_sim_grow_crystal(simulator, error) && jf_sim_spread_background(simulator, error) &&
+        jf_sim_plant(simulator, error) && write_header(simulator, error))
         return simulator;
     jf_simulator_destroy(simulator);
     return NULL;
@@ -83,6 +83,7 @@ void jf_simulator_destroy(jf_simulator *simulator)
     jf_mask_free(&simulator->header.mask);
     free(simulator->background.level_of);
     free(simulator->background.tables);
+    jf_sim_structure_free(&simulator->structure);
     free(simulator->defects);
     free(simulator->squares.corners);
     free(simulator);

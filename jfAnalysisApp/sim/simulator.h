@@ -20,10 +20,17 @@ typedef struct jf_true_spot {
     double d;          /* Å */
     double phi;        /* degrees at which it is centred; ScanStart for a still */
     double partiality; /* the share of it that this frame records */
-    double intensity;  /* full and corrected, so the same on every frame */
+    double reference;  /* the fresh crystal's own intensity, the same on every frame */
+    double scale;      /* what the volume in the beam and decay leave of it on this frame */
+    double absorption; /* the share that the crystal lets out */
+    double intensity;  /* full and corrected, but not scaled: the product of those three */
     double counts;     /* expected on this frame, above the background */
     double width;      /* pixels, as a standard deviation */
     double smear;      /* degrees around the beam, likewise */
+    struct {
+        double xx, xy, yy;
+    } spread;    /* pixels²: a covariance that adds to the width's */
+    double tail; /* the share of its counts in a wider halo */
 } jf_true_spot;
 
 typedef struct jf_true_defect {
@@ -34,7 +41,8 @@ typedef struct jf_true_defect {
 
 extern const jf_param_table jf_simulator_table;
 
-/* `settings` is "Name=Value" words separated by white space; empty gives the defaults. */
+/* `settings` is "Name=Value" words separated by white space, save between double quotes. Empty
+ * gives the defaults. */
 jf_simulator *jf_simulator_create(const char *settings, jf_error *error);
 void jf_simulator_destroy(jf_simulator *simulator);
 

@@ -48,7 +48,7 @@ static int count_barred(const char *prefix, const jf_param_table *table)
         snprintf(name, sizeof name, "%s%s", prefix, row->name);
         const bool should_be = strstr(row->name, "File") || strstr(row->name, "Save") ||
                                strstr(row->name, "Path") || strstr(row->name, "Folder") ||
-                               strstr(row->name, "Workers");
+                               strstr(row->name, "Workers") || strstr(row->name, "SimSettings");
         if (pv_is_barred(name) != should_be) {
             testDiag("%s is %s", name, should_be ? "open" : "barred");
             return -1;
@@ -62,7 +62,7 @@ static void test_as_user(ioc_kind kind)
 {
     start_for_staff(kind, "someone_else");
     const int barred = count_barred("Ana2:", &jf_analyser_table);
-    testOk(barred >= 14 && count_barred("cam2:", &jf_player_table) == 1,
+    testOk(barred >= 14 && count_barred("cam2:", &jf_player_table) == 2,
            "a user may write none of the %d PVs that reach files, but other text and commands",
            barred);
     testOk(pv_text("Ana2:ResultsFile").text[0] == '\0' && pv_put("Ana2:SpotMinPixels", "5") &&
