@@ -1,0 +1,169 @@
+/* `jfanalyse process`, with no setting, against the truth of simulated sweeps and stills. */
+#include <stdlib.h>
+#include <testMain.h>
+
+#include "support/fixtures/pipeline_fixture.h"
+#include "support/truth/comparison.h"
+
+#define MOST_BIAS 0.02
+#define MOST_SPREAD_ERROR 0.1
+#define OUTLIER 6.0 /* standard deviations, as a hot pixel gives */
+#define MOST_OUTLIERS 0.003
+#define LEAST_MEASURED 0.9 /* gaps and edges take about 5% */
+
+enum { SHELLS = 4, CHECKS_A_SCENE = 7 };
+
+static const struct {
+    const char *name, *settings;
+} scenes[] = {{"sweep", REAL_SWEEP},
+              {"stills", REAL_STILLS},
+              {"crowded sweep", REAL_SWEEP "CellA=70 CellB=90 CellC=170 Frames=24 SlipAngle=0.05"},
+              {"crowded stills", REAL_STILLS "CellA=70 CellB=80 CellC=150 Frames=10"},
+              /* These need JF_TEST_ROUNDS. */
+              {"plain sweep", ""},
+              {"plain stills", "Mode=Serial Frames=60"},
+              {"wide frames", REAL_SWEEP "Frames=20 ScanStep=1 Background=8 Intensity=5000"},
+              {"thin frames",
+               REAL_SWEEP "Frames=200 ScanStep=0.08 Background=0.05 SlipFrames=200 Intensity=500"},
+              {"tilted detector",
+               REAL_SWEEP "TiltY=15 CellBeta=105 Centring=C CellA=110 SensorMaterial=CdTe"},
+              {"overloads", REAL_SWEEP "Intensity=10000 TrustedMax=4000"}};
+
+enum { USUAL_SCENES = 4 };
+
+/* Of some reflections, in counts. */
+typedef struct errors {
+    double count, truth, excess, variance;
+    double inliers, z, z_squared;
+} errors;
+
+typedef struct trial {
+    const char *name;
+    truth known;
+    measurement *found;
+} trial;
+
+static double true_counts(const trial *own, size_t row)
+{
+    return own->known.rows[row].intensity / own->found[row].correction;
+}
+
+static void add_error(errors *sums, estimate found, double wanted)
+{
+    const double z = (found.value - wanted) / found.sigma;
+    sums->count++, sums->truth += wanted, sums->excess += found.value - wanted;
+    sums->variance += found.sigma * found.sigma;
+    if (fabs(z) < OUTLIER)
+        sums->inliers++, sums->z += z, sums->z_squared += z * z;
+}
+
+static bool is_accurate(const errors *sums, const char *group, int number)
+{
+    const double bias = sums->excess / sums->truth, mean = sums->z / sums->inliers;
+    const double spread = sqrt(sums->z_squared / sums->inliers - mean * mean);
+    const double outliers = 1 - sums->inliers / sums->count;
+    const bool accurate =
+        fabs(bias) < MOST_BIAS && fabs(spread - 1) < MOST_SPREAD_ERROR && outliers < MOST_OUTLIERS;
+    testDiag(
+        "%s %d: %5.0f of %6.0f counts, bias %+.2f%% (noise %.2f), spread %.3f, outliers %.2f%%%s",
+        group, number, sums->count, sums->truth / sums->count, 100 * bias,
+        100 * sqrt(sums->variance) / sums->truth, spread, 100 * outliers,
+        accurate ? "" : "  MISSED");
+    return accurate;
+}
+
+typedef enum grouping { BY_SHELL, BY_COUNTS, BY_FRAME } grouping;
+
+/* Ranges go by the truth: ones of the measured counts would be biased by their own noise. The
+ * weakest is wide enough for its noise to be well under MOST_BIAS. */
+static int group_of(const trial *own, size_t row, grouping kind, double d_min)
+{
+    const true_reflection *known = &own->known.rows[row];
+    const double counts = true_counts(own, row);
+    if (kind == BY_SHELL)
+        return shell_of(known->d, d_min, SHELLS);
+    if (kind == BY_COUNTS)
+        return (counts > 100) + (counts > 300) + (counts > 1000);
+    return (int)(SHELLS * known->z / own->known.frames);
+}
+
+static bool groups_are_accurate(const trial *own, grouping kind, bool summed)
+{
+    static const char *const names[] = {"shell", "range", "quarter"};
+    const double d_min = d_min_of(&own->known);
+    errors sums[SHELLS] = {0};
+    bool accurate = true;
+    for (size_t i = 0; i < own->known.count; i++) {
+        const estimate found = summed ? own->found[i].summed : best_of(&own->found[i]);
+        if (is_whole(&own->found[i]) && !isnan(found.value))
+            add_error(&sums[group_of(own, i, kind, d_min)], found, true_counts(own, i));
+    }
+    for (int i = 0; i < SHELLS; i++)
+        accurate &= is_accurate(&sums[i], names[kind], i + 1);
+    return accurate;
+}
+
+/* Of those that a sweep holds whole, or a still at half their height, in the worst shell. */
+static double least_share_measured(const trial *own)
+{
+    const double d_min = d_min_of(&own->known);
+    double wanted[SHELLS] = {0}, measured[SHELLS] = {0}, least = 1;
+    for (size_t i = 0; i < own->known.count; i++) {
+        const true_reflection *row = &own->known.rows[i];
+        const int shell = shell_of(row->d, d_min, SHELLS);
+        if (own->known.is_still ? row->recorded > 0.5
+                                : row->first_frame > 0 && row->last_frame < own->known.frames - 1)
+            wanted[shell]++, measured[shell] += !isnan(best_of(&own->found[i]).value);
+    }
+    for (int i = 0; i < SHELLS; i++)
+        least = fmin(least, measured[i] / wanted[i]);
+    return least;
+}
+
+/* The fit's mean error over the sum's, where the truth is under three of the sum's sigmas. */
+static double weak_error_ratio(const trial *own)
+{
+    double fitted = 0, summed = 0;
+    for (size_t i = 0; i < own->known.count; i++) {
+        const measurement *row = &own->found[i];
+        if (!is_whole(row) || !(true_counts(own, i) < 3 * row->summed.sigma))
+            continue;
+        fitted += fabs(best_of(row).value - true_counts(own, i));
+        summed += fabs(row->summed.value - true_counts(own, i));
+    }
+    return fitted / summed;
+}
+
+static void test_scene(size_t scene, int seed)
+{
+    char settings[2 * JF_TEXT_SIZE], folder[32];
+    snprintf(settings, sizeof settings, "%s Seed=%d", scenes[scene].settings, seed);
+    snprintf(folder, sizeof folder, "scene%zu", scene);
+    testDiag("jfanalyse simulate %s", settings);
+    trial own = {scenes[scene].name, .known = simulate_truth(folder, settings)};
+    own.found = process_frames(&own.known, folder);
+    const double measured = least_share_measured(&own), ratio = weak_error_ratio(&own);
+    testOk(measured >= LEAST_MEASURED, "%s: at least %.1f%% of each shell are measured", own.name,
+           100 * measured);
+    testOk(groups_are_accurate(&own, BY_SHELL, false), "%s: right in every shell", own.name);
+    testOk(groups_are_accurate(&own, BY_COUNTS, false), "%s: right in every range of intensity",
+           own.name);
+    testOk(groups_are_accurate(&own, BY_FRAME, false),
+           "%s: right from the first frames to the last", own.name);
+    testOk(groups_are_accurate(&own, BY_SHELL, true), "%s: so are the sums in every shell",
+           own.name);
+    testOk(groups_are_accurate(&own, BY_COUNTS, true), "%s: and in every range", own.name);
+    testOk(ratio <= 0.85, "%s: weak fits have %.2f of the sums' error", own.name, ratio);
+    free(own.found);
+    free(own.known.rows);
+}
+
+MAIN(test_true_intensities)
+{
+    const size_t count = JF_MIN((size_t)rounds(USUAL_SCENES), JF_COUNT(scenes));
+    const char *seed = getenv("JF_TEST_SEED");
+    testPlan((int)count * CHECKS_A_SCENE);
+    for (size_t scene = 0; scene < count; scene++)
+        test_scene(scene, 1 + (seed ? (int)strtol(seed, NULL, 10) : 0));
+    return testDone();
+}
