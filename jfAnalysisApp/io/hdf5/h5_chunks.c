@@ -6,27 +6,27 @@
 /* No codec's output is shorter than the second, and their filters read as much unchecked. */
 enum { CHECKSUM_BYTES = 4, LEAST_PACKED_BYTES = 16 };
 
-static size_t image_pixels(const jf_dataset *dataset)
+static size_t image_pixels(const jf_h5_dataset *dataset)
 {
     return (size_t)dataset->series.width * dataset->series.height;
 }
 
-static bool locate(const jf_dataset *dataset, const hsize_t *element, jf_extent *extent,
+static bool locate(const jf_h5_dataset *dataset, const hsize_t *element, jf_extent *extent,
                    jf_error *error)
 {
     hsize_t stored[H5S_MAX_RANK];
-    jf_dataset_as_stored(dataset, element, stored);
+    jf_h5_dataset_as_stored(dataset, element, stored);
     if (!jf_h5_locate(dataset->id, stored, extent))
         return jf_fail(error, "the index of its chunks is corrupt");
     return extent->bytes > 0 || dataset->may_be_sparse || jf_fail(error, "it was never written");
 }
 
-bool jf_dataset_has(const jf_dataset *dataset, uint32_t image, jf_error *cause)
+bool jf_h5_dataset_has(const jf_h5_dataset *dataset, uint32_t image, jf_error *cause)
 {
     hsize_t corner[H5S_MAX_RANK], stored[H5S_MAX_RANK];
     jf_extent extent;
-    jf_dataset_corner(dataset, image, corner);
-    jf_dataset_as_stored(dataset, corner, stored);
+    jf_h5_dataset_corner(dataset, image, corner);
+    jf_h5_dataset_as_stored(dataset, corner, stored);
     return dataset->layout != H5D_CHUNKED || !jf_h5_locate(dataset->id, stored, &extent) ||
            extent.bytes > 0 || jf_fail(cause, "planned frames were never written");
 }
@@ -47,7 +47,7 @@ static uint32_t fletcher32(const uint8_t *bytes, size_t count)
 }
 
 /* Reads a chunk into `packed`, and takes any checksum off its extent. */
-static bool fetch_chunk(jf_dataset *dataset, jf_extent *extent, jf_error *error)
+static bool fetch_chunk(jf_h5_dataset *dataset, jf_extent *extent, jf_error *error)
 {
     if (!jf_buffer_reserve(&dataset->packed, extent->bytes, error) ||
         !jf_read_at(extent->descriptor, extent->offset, dataset->packed.data, extent->bytes, error))
@@ -65,18 +65,18 @@ static bool fetch_chunk(jf_dataset *dataset, jf_extent *extent, jf_error *error)
 }
 
 /* A filter that gains nothing may leave a chunk as it is. The library can safely read that one. */
-static bool is_stored_raw(const jf_dataset *dataset, const hsize_t *element, jf_extent extent)
+static bool is_stored_raw(const jf_h5_dataset *dataset, const hsize_t *element, jf_extent extent)
 {
     const size_t raw_bytes = dataset->chunk_pixels * jf_pixel_size(dataset->series.type);
     hsize_t stored[H5S_MAX_RANK];
-    jf_dataset_as_stored(dataset, element, stored);
+    jf_h5_dataset_as_stored(dataset, element, stored);
     return raw_bytes >= LEAST_PACKED_BYTES &&
            (extent.bytes == raw_bytes ||
             (dataset->has_checksum && extent.bytes == raw_bytes + CHECKSUM_BYTES)) &&
            jf_h5_skips_codec(dataset->id, stored);
 }
 
-static bool decode_chunk(const jf_dataset *dataset, size_t bytes, void *pixels, jf_error *error)
+static bool decode_chunk(const jf_h5_dataset *dataset, size_t bytes, void *pixels, jf_error *error)
 {
     jf_frame chunk = {dataset->packed.data, bytes, .type = dataset->series.type,
                       .width = (uint32_t)dataset->chunk_pixels, .height = 1};
@@ -93,7 +93,7 @@ static bool decode_chunk(const jf_dataset *dataset, size_t bytes, void *pixels, 
 }
 
 /* Returns the chunk's pixels, which live until the next call, or NULL. */
-static const uint8_t *unpack_chunk(jf_dataset *dataset, jf_extent extent, jf_error *error)
+static const uint8_t *unpack_chunk(jf_h5_dataset *dataset, jf_extent extent, jf_error *error)
 {
     const size_t size = jf_pixel_size(dataset->series.type), count = dataset->chunk_pixels;
     if (!fetch_chunk(dataset, &extent, error) ||
@@ -114,7 +114,7 @@ static const uint8_t *unpack_chunk(jf_dataset *dataset, jf_extent extent, jf_err
 }
 
 /* Copies a chunk's part of the slab, whose first image holds the element `corner`. */
-static void place_chunk(jf_dataset *dataset, const uint8_t *pixels, const hsize_t *corner)
+static void place_chunk(jf_h5_dataset *dataset, const uint8_t *pixels, const hsize_t *corner)
 {
     const int y = dataset->rank - 2, x = dataset->rank - 1;
     const size_t size = jf_pixel_size(dataset->series.type);
@@ -133,7 +133,7 @@ static void place_chunk(jf_dataset *dataset, const uint8_t *pixels, const hsize_
 }
 
 /* The slab's part from `corner` on that is `rows` by `columns` pixels, or less at its edges. */
-static bool read_tile(const jf_dataset *dataset, const hsize_t *corner, hsize_t rows,
+static bool read_tile(const jf_h5_dataset *dataset, const hsize_t *corner, hsize_t rows,
                       hsize_t columns)
 {
     const int y = dataset->rank - 2;
@@ -144,14 +144,15 @@ static bool read_tile(const jf_dataset *dataset, const hsize_t *corner, hsize_t 
                       : axis == y - 1 ? dataset->slab_count
                                       : 1;
     const hid_t space = H5Dget_space(dataset->id);
-    const hid_t memory = H5Screate_simple(jf_dataset_as_stored(dataset, shape, sizes), sizes, NULL);
+    const hid_t memory =
+        H5Screate_simple(jf_h5_dataset_as_stored(dataset, shape, sizes), sizes, NULL);
     for (int axis = JF_MAX(y, 0); axis < dataset->rank; axis++) {
         within[axis] = corner[axis];
         shape[axis] = JF_MIN(axis == y ? rows : columns, dataset->dimensions[axis] - corner[axis]);
     }
-    jf_dataset_as_stored(dataset, corner, start);
-    jf_dataset_as_stored(dataset, within, place);
-    jf_dataset_as_stored(dataset, shape, sizes);
+    jf_h5_dataset_as_stored(dataset, corner, start);
+    jf_h5_dataset_as_stored(dataset, within, place);
+    jf_h5_dataset_as_stored(dataset, shape, sizes);
     const bool read =
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
         H5Sselect_hyperslab(memory, H5S_SELECT_SET, place, NULL, sizes, NULL) >= 0 &&
@@ -161,7 +162,7 @@ static bool read_tile(const jf_dataset *dataset, const hsize_t *corner, hsize_t 
     return read;
 }
 
-static bool decode_tile(jf_dataset *dataset, const hsize_t *corner, jf_error *error)
+static bool decode_tile(jf_h5_dataset *dataset, const hsize_t *corner, jf_error *error)
 {
     const hsize_t *tile = dataset->chunk + dataset->rank - 2;
     jf_extent extent;
@@ -178,12 +179,12 @@ static bool decode_tile(jf_dataset *dataset, const hsize_t *corner, jf_error *er
     return pixels != NULL;
 }
 
-static bool decode_slab(jf_dataset *dataset, hsize_t *corner, jf_error *error)
+static bool decode_slab(jf_h5_dataset *dataset, hsize_t *corner, jf_error *error)
 {
     const int y = dataset->rank - 2, x = dataset->rank - 1;
     if (dataset->may_be_sparse)
-        jf_dataset_fill(dataset, dataset->type, dataset->slab.data,
-                        dataset->slab_count * image_pixels(dataset));
+        jf_h5_dataset_fill(dataset, dataset->type, dataset->slab.data,
+                           dataset->slab_count * image_pixels(dataset));
     for (corner[y] = 0; corner[y] < dataset->series.height; corner[y] += dataset->chunk[y])
         for (corner[x] = 0; corner[x] < dataset->series.width; corner[x] += dataset->chunk[x])
             if (!decode_tile(dataset, corner, error))
@@ -191,7 +192,7 @@ static bool decode_slab(jf_dataset *dataset, hsize_t *corner, jf_error *error)
     return true;
 }
 
-static bool read_slab_by_library(jf_dataset *dataset, hsize_t *corner, jf_error *error)
+static bool read_slab_by_library(jf_h5_dataset *dataset, hsize_t *corner, jf_error *error)
 {
     jf_extent extent;
     const bool in_file =
@@ -210,7 +211,7 @@ static bool read_slab_by_library(jf_dataset *dataset, hsize_t *corner, jf_error 
 }
 
 /* How many images from `corner` on share its chunks, within the memory of the largest frame. */
-static uint32_t slab_depth(const jf_dataset *dataset, const hsize_t *corner)
+static uint32_t slab_depth(const jf_h5_dataset *dataset, const hsize_t *corner)
 {
     const int axis = dataset->rank - 3;
     if (axis < 0 || dataset->layout != H5D_CHUNKED)
@@ -220,10 +221,10 @@ static uint32_t slab_depth(const jf_dataset *dataset, const hsize_t *corner)
     return (uint32_t)JF_MIN(shared, JF_MAX_PIXELS / image_pixels(dataset));
 }
 
-static bool load_slab(jf_dataset *dataset, uint32_t image, jf_error *error)
+static bool load_slab(jf_h5_dataset *dataset, uint32_t image, jf_error *error)
 {
     hsize_t corner[H5S_MAX_RANK];
-    jf_dataset_corner(dataset, image, corner);
+    jf_h5_dataset_corner(dataset, image, corner);
     dataset->slab_first = image;
     dataset->slab_count = slab_depth(dataset, corner);
     const size_t pixels = dataset->slab_count * image_pixels(dataset);
@@ -237,7 +238,7 @@ static bool load_slab(jf_dataset *dataset, uint32_t image, jf_error *error)
 }
 
 /* In pieces, since HDF5 converts in place and holds its lock meanwhile. */
-static bool convert(const jf_dataset *dataset, const uint8_t *stored, jf_pixel_type type,
+static bool convert(const jf_h5_dataset *dataset, const uint8_t *stored, jf_pixel_type type,
                     uint8_t *pixels, jf_error *error)
 {
     const size_t from = jf_pixel_size(dataset->series.type), to = jf_pixel_size(type);
@@ -252,8 +253,8 @@ static bool convert(const jf_dataset *dataset, const uint8_t *stored, jf_pixel_t
     return true;
 }
 
-bool jf_dataset_read(jf_dataset *dataset, uint32_t image, jf_pixel_type type, void *pixels,
-                     jf_error *error)
+bool jf_h5_dataset_read(jf_h5_dataset *dataset, uint32_t image, jf_pixel_type type, void *pixels,
+                        jf_error *error)
 {
     if (image - dataset->slab_first >= dataset->slab_count && !load_slab(dataset, image, error))
         return false;
@@ -265,7 +266,7 @@ bool jf_dataset_read(jf_dataset *dataset, uint32_t image, jf_pixel_type type, vo
     return true;
 }
 
-static bool chunks_are_frames(const jf_dataset *dataset)
+static bool chunks_are_frames(const jf_h5_dataset *dataset)
 {
     return dataset->codec != JF_CODEC_NONE && !dataset->byte_shuffled &&
            dataset->chunk_pixels == image_pixels(dataset) &&
@@ -288,14 +289,14 @@ static bool skip_header(jf_extent *extent, size_t image_bytes)
     return header.bytes == image_bytes && header.block_bytes == JF_BSLZ4_BLOCK_BYTES;
 }
 
-bool jf_dataset_read_packed(jf_dataset *dataset, uint32_t image, void *buffer, size_t capacity,
-                            jf_frame *frame)
+bool jf_h5_dataset_read_packed(jf_h5_dataset *dataset, uint32_t image, void *buffer,
+                               size_t capacity, jf_frame *frame)
 {
     const size_t image_bytes = image_pixels(dataset) * jf_pixel_size(dataset->series.type);
     hsize_t corner[H5S_MAX_RANK];
     jf_extent extent;
     jf_error ignored;
-    jf_dataset_corner(dataset, image, corner);
+    jf_h5_dataset_corner(dataset, image, corner);
     if (!chunks_are_frames(dataset) || !locate(dataset, corner, &extent, &ignored) ||
         extent.bytes < LEAST_PACKED_BYTES || is_stored_raw(dataset, corner, extent) ||
         (dataset->has_checksum && !fetch_chunk(dataset, &extent, &ignored)) ||

@@ -33,7 +33,7 @@ static hid_t open_uncached(hid_t location, const char *name, jf_error *error)
     return id >= 0 ? id : explain_absence(location, name, error);
 }
 
-static bool learn_type(jf_dataset *dataset, jf_error *error)
+static bool learn_type(jf_h5_dataset *dataset, jf_error *error)
 {
     dataset->type = H5Dget_type(dataset->id);
     const H5T_class_t kind = H5Tget_class(dataset->type);
@@ -56,14 +56,14 @@ static void insert_y(hsize_t *sizes, int stored_rank)
 }
 
 /* Strips by counters, as NDFileHDF5 writes a single frame. */
-static bool is_mythen3_frame(const jf_dataset *dataset)
+static bool is_mythen3_frame(const jf_h5_dataset *dataset)
 {
     const hsize_t *sizes = dataset->dimensions;
     return dataset->form == JF_FORM_STRIPS && sizes[0] > 0 &&
            sizes[0] % JF_PSI_MODULE_STRIPS == 0 && sizes[1] <= JF_MAX_COUNTERS;
 }
 
-static int learn_rank(jf_dataset *dataset)
+static int learn_rank(jf_h5_dataset *dataset)
 {
     const hid_t space = H5Dget_space(dataset->id);
     dataset->rank = H5Sget_simple_extent_dims(space, dataset->dimensions, NULL);
@@ -75,7 +75,7 @@ static int learn_rank(jf_dataset *dataset)
     return dataset->rank;
 }
 
-static bool learn_shape(jf_dataset *dataset, jf_error *error)
+static bool learn_shape(jf_h5_dataset *dataset, jf_error *error)
 {
     const int rank = learn_rank(dataset);
     const int most_side = dataset->form == JF_FORM_IMAGES ? JF_MAX_SIDE : JF_MAX_PIXELS;
@@ -98,7 +98,7 @@ static bool learn_shape(jf_dataset *dataset, jf_error *error)
     return true;
 }
 
-static bool learn_filter(jf_dataset *dataset, unsigned index, jf_error *error)
+static bool learn_filter(jf_h5_dataset *dataset, unsigned index, jf_error *error)
 {
     enum { COMPRESSOR = 4, LZ4_COMPRESSOR = 2 }; /* among bitshuffle's options */
     unsigned options[8] = {0};
@@ -126,7 +126,7 @@ static bool learn_filter(jf_dataset *dataset, unsigned index, jf_error *error)
     return true;
 }
 
-static bool learn_storage(jf_dataset *dataset, jf_error *error)
+static bool learn_storage(jf_h5_dataset *dataset, jf_error *error)
 {
     dataset->creation = H5Dget_create_plist(dataset->id);
     dataset->layout = H5Pget_layout(dataset->creation);
@@ -151,15 +151,15 @@ static bool learn_storage(jf_dataset *dataset, jf_error *error)
     return true;
 }
 
-bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form,
-                     jf_error *error)
+bool jf_h5_dataset_open(jf_h5_dataset *dataset, hid_t location, const char *name,
+                        jf_frame_form form, jf_error *error)
 {
-    *dataset = (jf_dataset){.id = open_uncached(location, name, error), .form = form};
+    *dataset = (jf_h5_dataset){.id = open_uncached(location, name, error), .form = form};
     return dataset->id >= 0 && learn_type(dataset, error) && learn_shape(dataset, error) &&
            learn_storage(dataset, error);
 }
 
-void jf_dataset_close(jf_dataset *dataset)
+void jf_h5_dataset_close(jf_h5_dataset *dataset)
 {
     jf_h5_close(dataset->type);
     jf_h5_close(dataset->creation);
@@ -168,10 +168,11 @@ void jf_dataset_close(jf_dataset *dataset)
     free(dataset->unpacked.data);
     free(dataset->unshuffled.data);
     free(dataset->slab.data);
-    *dataset = (jf_dataset){0};
+    *dataset = (jf_h5_dataset){0};
 }
 
-void jf_dataset_corner(const jf_dataset *dataset, uint32_t image, hsize_t corner[H5S_MAX_RANK])
+void jf_h5_dataset_corner(const jf_h5_dataset *dataset, uint32_t image,
+                          hsize_t corner[H5S_MAX_RANK])
 {
     memset(corner, 0, H5S_MAX_RANK * sizeof *corner);
     for (int axis = dataset->rank - 3; axis >= 0; axis--) {
@@ -180,8 +181,8 @@ void jf_dataset_corner(const jf_dataset *dataset, uint32_t image, hsize_t corner
     }
 }
 
-int jf_dataset_as_stored(const jf_dataset *dataset, const hsize_t *ours,
-                         hsize_t stored[H5S_MAX_RANK])
+int jf_h5_dataset_as_stored(const jf_h5_dataset *dataset, const hsize_t *ours,
+                            hsize_t stored[H5S_MAX_RANK])
 {
     const int rank = dataset->rank - dataset->flat;
     memset(stored, 0, H5S_MAX_RANK * sizeof *stored);
@@ -190,7 +191,7 @@ int jf_dataset_as_stored(const jf_dataset *dataset, const hsize_t *ours,
     return rank;
 }
 
-void jf_dataset_fill(const jf_dataset *dataset, hid_t type, void *pixels, size_t count)
+void jf_h5_dataset_fill(const jf_h5_dataset *dataset, hid_t type, void *pixels, size_t count)
 {
     uint64_t value = 0;
     const size_t size = H5Tget_size(type);

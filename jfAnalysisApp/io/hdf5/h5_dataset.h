@@ -8,7 +8,7 @@
 #include "io/frames.h"
 #include "io/hdf5/h5.h"
 
-typedef struct jf_dataset {
+typedef struct jf_h5_dataset {
     hid_t id, creation;
     hid_t type; /* as stored */
     H5D_layout_t layout;
@@ -25,31 +25,33 @@ typedef struct jf_dataset {
     jf_buffer packed, unpacked, unshuffled;
     jf_buffer slab; /* the images that share their chunks with the last one read */
     uint32_t slab_first, slab_count;
-} jf_dataset;
+} jf_h5_dataset;
 
 hid_t jf_h5_native_type(jf_pixel_type type);
 
 /* Close it even if this fails. Errors leave its name to the caller. */
-bool jf_dataset_open(jf_dataset *dataset, hid_t location, const char *name, jf_frame_form form,
-                     jf_error *error);
-void jf_dataset_close(jf_dataset *dataset);
+bool jf_h5_dataset_open(jf_h5_dataset *dataset, hid_t location, const char *name,
+                        jf_frame_form form, jf_error *error);
+void jf_h5_dataset_close(jf_h5_dataset *dataset);
 
 /* The coordinates of an image's first element. */
-void jf_dataset_corner(const jf_dataset *dataset, uint32_t image, hsize_t corner[H5S_MAX_RANK]);
+void jf_h5_dataset_corner(const jf_h5_dataset *dataset, uint32_t image,
+                          hsize_t corner[H5S_MAX_RANK]);
 /* Turns coordinates or counts into the file's, and returns how many those are. */
-int jf_dataset_as_stored(const jf_dataset *dataset, const hsize_t *ours,
-                         hsize_t stored[H5S_MAX_RANK]);
+int jf_h5_dataset_as_stored(const jf_h5_dataset *dataset, const hsize_t *ours,
+                            hsize_t stored[H5S_MAX_RANK]);
 /* Sets `count` pixels to the fill value. */
-void jf_dataset_fill(const jf_dataset *dataset, hid_t type, void *pixels, size_t count);
+void jf_h5_dataset_fill(const jf_h5_dataset *dataset, hid_t type, void *pixels, size_t count);
 
 /* The next three are not for virtual data sets. The first is false only if the image was never
  * written. */
-bool jf_dataset_has(const jf_dataset *dataset, uint32_t image, jf_error *cause);
-bool jf_dataset_read(jf_dataset *dataset, uint32_t image, jf_pixel_type type, void *pixels,
-                     jf_error *error);
+bool jf_h5_dataset_has(const jf_h5_dataset *dataset, uint32_t image, jf_error *cause);
+bool jf_h5_dataset_read(jf_h5_dataset *dataset, uint32_t image, jf_pixel_type type, void *pixels,
+                        jf_error *error);
 /* If the image is one chunk that an NDArray could carry and that fits, reads it as it is stored
- * and sets the frame's bytes and codec. Otherwise returns false, and jf_dataset_read tells why. */
-bool jf_dataset_read_packed(jf_dataset *dataset, uint32_t image, void *buffer, size_t capacity,
-                            jf_frame *frame);
+ * and sets the frame's bytes and codec. Otherwise returns false, and jf_h5_dataset_read tells why.
+ */
+bool jf_h5_dataset_read_packed(jf_h5_dataset *dataset, uint32_t image, void *buffer,
+                               size_t capacity, jf_frame *frame);
 
 #endif

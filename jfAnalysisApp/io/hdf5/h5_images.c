@@ -28,7 +28,7 @@ typedef struct mapping {
 } mapping;
 
 struct jf_images {
-    jf_dataset dataset;
+    jf_h5_dataset dataset;
     jf_frame_series series;
     int nesting;
     mapping *mappings;
@@ -37,7 +37,7 @@ struct jf_images {
     jf_buffer tile; /* a source's image, where only a part of it or of ours is mapped */
 };
 
-static selection select_all(const jf_dataset *dataset)
+static selection select_all(const jf_h5_dataset *dataset)
 {
     selection all = {.rank = JF_MIN(dataset->rank, MAX_RANK)};
     for (int axis = 0; axis < all.rank; axis++)
@@ -107,7 +107,7 @@ static hsize_t nth_of(const runs *along, hsize_t nth)
 }
 
 /* The number in its data set of a selection's image; false if the data set is too short. */
-static bool image_at(const selection *chosen, const jf_dataset *dataset, hsize_t place,
+static bool image_at(const selection *chosen, const jf_h5_dataset *dataset, hsize_t place,
                      uint32_t *image)
 {
     hsize_t number = 0, weight = 1;
@@ -164,7 +164,7 @@ static bool open_source(jf_images *images, mapping *map, jf_error *error)
     H5Pget_virtual_filename(images->dataset.creation, index, file_name, sizeof file_name - 1);
     H5Pget_virtual_dsetname(images->dataset.creation, index, name, sizeof name - 1);
     const hid_t file = open_source_file(images->dataset.id, file_name, error);
-    const jf_dataset *own = &images->dataset;
+    const jf_h5_dataset *own = &images->dataset;
     const jf_images_options how = {own->flat || own->form == JF_FORM_IMAGES ? own->form
                                                                             : JF_FORM_TABLES,
                                    own->may_be_sparse, images->nesting + 1};
@@ -231,7 +231,7 @@ static bool take_source_type(jf_images *images, jf_error *error)
 
 /* PSI's receiver weaves the two boards of GOTTHARD2's 25 µm sensor together. They are read one
  * after the other, as its driver sends them. */
-static void unweave(const jf_dataset *dataset, selection *to)
+static void unweave(const jf_h5_dataset *dataset, selection *to)
 {
     runs *x = &to->axes[to->rank - 1];
     if (dataset->form == JF_FORM_STRIPS && dataset->series.width == JF_GOTTHARD2_25UM_STRIPS &&
@@ -268,7 +268,7 @@ static bool read_mappings(jf_images *images, jf_error *error)
 jf_images *jf_images_open(hid_t location, const char *name, jf_images_options how, jf_error *error)
 {
     jf_images *images = jf_allocate(1, sizeof *images, error);
-    if (images && jf_dataset_open(&images->dataset, location, name, how.form, error)) {
+    if (images && jf_h5_dataset_open(&images->dataset, location, name, how.form, error)) {
         images->dataset.may_be_sparse = how.may_be_sparse;
         images->series = images->dataset.series;
         images->nesting = how.nesting;
@@ -285,7 +285,7 @@ void jf_images_close(jf_images *images)
         return;
     for (size_t i = 0; i < images->mapping_count; i++)
         jf_images_close(images->mappings[i].source);
-    jf_dataset_close(&images->dataset);
+    jf_h5_dataset_close(&images->dataset);
     free(images->mappings);
     free(images->tile.data);
     free(images);
@@ -300,7 +300,7 @@ jf_frame_series jf_images_series(const jf_images *images)
 static mapping *next_mapping(jf_images *images, mapping *map, uint32_t index, hsize_t *place)
 {
     hsize_t corner[H5S_MAX_RANK];
-    jf_dataset_corner(&images->dataset, index, corner);
+    jf_h5_dataset_corner(&images->dataset, index, corner);
     for (; map < images->mappings + images->mapping_count; map++)
         if (place_in(&map->to, corner, place))
             return map;
@@ -318,7 +318,7 @@ static bool find_in_source(jf_images *images, mapping *map, hsize_t place, uint3
 bool jf_images_has(jf_images *images, uint32_t index, jf_error *cause)
 {
     if (!images->mappings)
-        return jf_dataset_has(&images->dataset, index, cause);
+        return jf_h5_dataset_has(&images->dataset, index, cause);
     close_idle_sources(images);
     hsize_t place;
     uint32_t in_source;
@@ -361,15 +361,15 @@ bool jf_images_read(jf_images *images, uint32_t index, jf_pixel_type type, void 
                     jf_error *error)
 {
     if (!images->mappings)
-        return jf_dataset_read(&images->dataset, index, type, pixels, error);
+        return jf_h5_dataset_read(&images->dataset, index, type, pixels, error);
     close_idle_sources(images);
     hsize_t place;
     mapping *map = next_mapping(images, images->mappings, index, &place);
     if (!map)
         return jf_fail(error, "the virtual data set has no source for it");
     if (!is_whole(&map->to, &images->series)) /* the gaps between modules */
-        jf_dataset_fill(&images->dataset, jf_h5_native_type(type), pixels,
-                        (size_t)images->series.width * images->series.height);
+        jf_h5_dataset_fill(&images->dataset, jf_h5_native_type(type), pixels,
+                           (size_t)images->series.width * images->series.height);
     for (; map; map = next_mapping(images, map + 1, index, &place))
         if (!read_mapped(images, map, place, type, pixels, error))
             return false;
@@ -381,7 +381,7 @@ bool jf_images_read_packed(jf_images *images, uint32_t index, void *buffer, size
 {
     if (!images->mappings)
         return images->series.type == frame->type &&
-               jf_dataset_read_packed(&images->dataset, index, buffer, capacity, frame);
+               jf_h5_dataset_read_packed(&images->dataset, index, buffer, capacity, frame);
     close_idle_sources(images);
     hsize_t place, other_place;
     jf_error ignored;
