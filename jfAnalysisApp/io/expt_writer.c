@@ -1,28 +1,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/export/writers.h"
 #include "io/expt.h"
 
-typedef struct experiment {
-    jf_model model;
-    size_t number;
-    uint32_t first; /* of the file's frames */
-    int sense;
-    const char *frames_path;
-} experiment;
-
-/* DIALS takes an experiment with neither goniometer nor scan as a still. */
-static bool rotates(const jf_model *model)
-{
-    return model->has_axis && model->has_scan && model->scan.step != 0;
-}
+#define OPENING "{\n  \"__id__\": \"ExperimentList\",\n  "
+#define INTEGRATED_OPENING OPENING "\"jfAnalysis_integrated_format\": 1,\n"
 
 static void print_vector(FILE *stream, const char *key, jf_vec3 v)
 {
     fprintf(stream, "    \"%s\": [%.17g, %.17g, %.17g],\n", key, v.x, v.y, v.z);
 }
 
-static void print_beam(FILE *stream, const experiment *own)
+static void print_beam(FILE *stream, const jf_experiment *own)
 {
     const jf_model *model = &own->model;
     const bool is_known = jf_has_polarisation(model);
@@ -56,7 +46,7 @@ static void print_panel(FILE *stream, const jf_model *model)
             parallax ? "ParallaxCorrected" : "Simple");
 }
 
-static void print_detector(FILE *stream, const experiment *own)
+static void print_detector(FILE *stream, const jf_experiment *own)
 {
     const jf_model *model = &own->model;
     fputs("{\"panels\": [{\n", stream);
@@ -66,7 +56,7 @@ static void print_detector(FILE *stream, const experiment *own)
     fputs(",\n    \"children\": [{\"panel\": 0}]\n  }}", stream);
 }
 
-static void print_goniometer(FILE *stream, const experiment *own)
+static void print_goniometer(FILE *stream, const jf_experiment *own)
 {
     static const char identity[] = "[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]";
     fputs("{\n", stream);
@@ -84,7 +74,7 @@ static void print_column(FILE *stream, const char *key, jf_scan series)
     fputs("]", stream);
 }
 
-static void print_scan(FILE *stream, const experiment *own)
+static void print_scan(FILE *stream, const jf_experiment *own)
 {
     jf_scan scan = own->model.scan;
     scan.frames = JF_MAX(scan.frames, 1);
@@ -104,97 +94,212 @@ static void print_scan(FILE *stream, const experiment *own)
     fputs("\n    }\n  }", stream);
 }
 
-/* A still has no goniometer to hold its angle, so its crystal is written already turned. */
-static void print_crystal(FILE *stream, const experiment *own)
+/* The matrix whose columns are the reciprocal axes, at the start of each frame and at the end. */
+static void print_scan_points(FILE *stream, const jf_experiment *own)
 {
-    const jf_model *model = &own->model;
-    const bool turned = model->has_axis && model->has_scan && !rotates(model);
-    const double angle = turned ? model->scan.start * JF_DEGREE : 0;
-    fputs("{\n    \"__id__\": \"crystal\",\n", stream);
-    print_vector(stream, "real_space_a", jf_rotate(model->lattice.a, model->axis, angle));
-    print_vector(stream, "real_space_b", jf_rotate(model->lattice.b, model->axis, angle));
-    print_vector(stream, "real_space_c", jf_rotate(model->lattice.c, model->axis, angle));
-    fprintf(stream, "    \"space_group_hall_symbol\": \" %c 1\"\n  }",
-            JF_CENTRING_LETTERS[model->lattice.centring]);
-}
-
-/* DIALS predicts an experiment as a still unless it has a sequence of images. */
-static void print_images(FILE *stream, const experiment *own)
-{
-    fputs("{\"__id__\": \"ImageSequence\", \"params\": {},\n    \"template\": \"", stream);
-    for (const unsigned char *letter = (const unsigned char *)own->frames_path; *letter; letter++)
-        fprintf(stream, *letter < ' ' || strchr("\"\\", *letter) ? "\\u%04x" : "%c", *letter);
-    fprintf(stream, "\",\n    \"single_file_indices\": [%u", own->first);
-    for (uint32_t i = 1; i < own->model.scan.frames; i++)
-        fprintf(stream, ", %u", own->first + i);
-    fputs("]\n  }", stream);
-}
-
-static void print_parts(FILE *stream, const experiment *own)
-{
-    const jf_model *model = &own->model;
-    fputs("{\"__id__\": \"Experiment\", \"identifier\": \"\"", stream);
-    if (model->has_geometry)
-        fprintf(stream, ", \"beam\": %zu, \"detector\": 0", own->number);
-    if (rotates(model))
-        fprintf(stream, ", \"goniometer\": %zu, \"scan\": %zu", own->number, own->number);
-    if (model->has_lattice)
-        fputs(", \"crystal\": 0", stream);
-    if (rotates(model) && model->has_geometry)
-        fprintf(stream, ", \"imageset\": %zu", own->number);
-    fputs("}", stream);
-}
-
-typedef struct experiment_list {
-    const jf_model *model;
-    const jf_expt_wedge *wedges;
-    size_t count;
-    const char *frames_path;
-} experiment_list;
-
-static experiment experiment_at(const experiment_list *list, size_t number)
-{
-    const jf_expt_wedge *wedge = &list->wedges[number];
-    experiment own = {*list->model, number, wedge->first, 1, list->frames_path};
-    own.model.scan = wedge->scan;
-    own.model.geometry.wavelength = wedge->wavelength;
-    if (rotates(&own.model) &&
-        wedge->scan.step < 0) { /* DIALS predicts nothing from angles that fall */
-        jf_reverse_sense(&own.model);
-        own.sense = -1;
-    }
-    return own;
-}
-
-/* That part of the first `count` experiments. */
-static void print_list(FILE *stream, const char *key, void (*print)(FILE *, const experiment *),
-                       const experiment_list *list, size_t count)
-{
-    fprintf(stream, "  \"%s\": [", key);
-    for (size_t i = 0; i < count; i++) {
-        const experiment own = experiment_at(list, i);
-        fputs(i ? ", " : "", stream);
-        print(stream, &own);
+    fputs("    \"A_at_scan_points\": [", stream);
+    for (uint32_t z = 0; z <= own->model.scan.frames; z++) {
+        const jf_basis axes = jf_experiment_axes_at(own, z), star = jf_reciprocal(&axes);
+        fprintf(stream, "%s\n      [%.12e, %.12e, %.12e, %.12e, %.12e, %.12e, %.12e, %.12e, %.12e]",
+                z ? "," : "", star.v[0].x, star.v[1].x, star.v[2].x, star.v[0].y, star.v[1].y,
+                star.v[2].y, star.v[0].z, star.v[1].z, star.v[2].z);
     }
     fputs("],\n", stream);
 }
 
-static void print_experiments(const jf_printer *printer, const void *subject)
+static void print_crystal(FILE *stream, const jf_experiment *own)
 {
-    FILE *stream = printer->stream;
-    const experiment_list *list = subject;
-    const jf_model *model = list->model;
-    const size_t sweeps = rotates(model) ? list->count : 0;
-    fputs("{\n  \"__id__\": \"ExperimentList\",\n  \"" JF_MODEL_VERSION_KEY "\": 1,\n", stream);
-    print_list(stream, "experiment", print_parts, list, list->count);
-    print_list(stream, "beam", print_beam, list, model->has_geometry ? list->count : 0);
-    print_list(stream, "detector", print_detector, list, model->has_geometry);
-    print_list(stream, "goniometer", print_goniometer, list, sweeps);
-    print_list(stream, "scan", print_scan, list, sweeps);
-    print_list(stream, "crystal", print_crystal, list, model->has_lattice);
-    print_list(stream, "imageset", print_images, list, model->has_geometry ? sweeps : 0);
-    fputs("  \"profile\": [],\n  \"scaling_model\": []", stream);
+    const jf_basis axes = jf_experiment_axes(own);
+    fputs("{\n    \"__id__\": \"crystal\",\n", stream);
+    print_vector(stream, "real_space_a", axes.v[0]);
+    print_vector(stream, "real_space_b", axes.v[1]);
+    print_vector(stream, "real_space_c", axes.v[2]);
+    if (own->crystal && jf_rotates(&own->model))
+        print_scan_points(stream, own);
+    fprintf(stream, "    \"space_group_hall_symbol\": \" %c 1\"\n  }",
+            own->crystal ? 'P' : JF_CENTRING_LETTERS[own->model.lattice.centring]);
+}
+
+/* The bytes of the letter that `text` begins with, or 0 if it is not UTF-8. */
+static int letter_length(const unsigned char *text)
+{
+    const int length = *text < 0x80   ? 1
+                       : *text < 0xC2 ? 0
+                       : *text < 0xE0 ? 2
+                       : *text < 0xF0 ? 3
+                                      : 4;
+    uint32_t code = *text & (0xFFU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3FU);
+    }
+    const bool is_sound = length < 3 || (code >= (length == 3 ? 0x800U : 0x10000U) &&
+                                         code < 0x110000 && (code < 0xD800 || code > 0xDFFF));
+    return is_sound && *text < 0xF8 ? length : 0;
+}
+
+/* DIALS reads no list that has a stray byte in it. */
+static void print_text(FILE *stream, const char *text)
+{
+    fputc('"', stream);
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        const int length = letter_length(at);
+        if (!length || *at < ' ' || strchr("\"\\", *at))
+            fprintf(stream, "\\u%04x", length ? *at : 0xFFFDU);
+        else
+            fprintf(stream, "%.*s", length, (const char *)at);
+        at += JF_MAX(length, 1);
+    }
+    fputc('"', stream);
+}
+
+/* DIALS predicts an experiment as a still unless it has a sequence of images. */
+static void print_images(FILE *stream, const jf_experiment *own)
+{
+    const bool is_sweep = jf_rotates(&own->model);
+    fprintf(stream, "{\"__id__\": \"Image%s\", \"params\": {},\n    %s",
+            is_sweep ? "Sequence" : "Set", is_sweep ? "\"template\": " : "\"images\": [");
+    print_text(stream, own->frames_path);
+    fprintf(stream, "%s,\n    \"single_file_indices\": [%u", is_sweep ? "" : "]", own->first);
+    for (uint32_t i = 1; is_sweep && i < own->model.scan.frames; i++)
+        fprintf(stream, ", %u", own->first + i);
+    fputs("]\n  }", stream);
+}
+
+static void print_profile(FILE *stream, const jf_experiment *own)
+{
+    fprintf(stream,
+            "{\"__id__\": \"gaussian_rs\", \"n_sigma\": 3.0, \"sigma_b\": %.9f, \"sigma_m\": %.9f}",
+            own->crystal->divergence, own->crystal->mosaicity);
+}
+
+typedef enum part { BEAM, DETECTOR, GONIOMETER, SCAN, CRYSTAL, IMAGES, PROFILE, PARTS } part;
+
+static const struct {
+    const char *key;
+    void (*print)(FILE *, const jf_experiment *);
+} parts[PARTS] = {
+    {"beam", print_beam},      {"detector", print_detector}, {"goniometer", print_goniometer},
+    {"scan", print_scan},      {"crystal", print_crystal},   {"imageset", print_images},
+    {"profile", print_profile}};
+
+static bool has_part(const jf_experiment *own, part kind)
+{
+    const jf_model *model = &own->model;
+    switch (kind) {
+    case BEAM:
+    case DETECTOR:
+        return model->has_geometry;
+    case CRYSTAL:
+        return model->has_lattice;
+    case IMAGES:
+        return own->crystal || (model->has_geometry && jf_rotates(model));
+    case PROFILE:
+        return own->crystal != NULL;
+    default:
+        return jf_rotates(model);
+    }
+}
+
+static bool same_detector(const jf_model *one, const jf_model *other)
+{
+    const jf_geometry *a = &one->geometry, *b = &other->geometry;
+    return jf_same_rays(a, b) && a->width == b->width && a->height == b->height &&
+           a->thickness == b->thickness && a->mu == b->mu && a->parallax == b->parallax &&
+           one->trusted_min == other->trusted_min && one->trusted_max == other->trusted_max;
+}
+
+static bool shares_part(const jf_experiment *own, const jf_experiment *before, part kind)
+{
+    return (kind == DETECTOR && same_detector(&own->model, &before->model)) ||
+           (kind == CRYSTAL && !own->crystal) ||
+           (kind == IMAGES && own->crystal && jf_share_frame(own, before));
+}
+
+/* Either experiments that have been integrated, or the wedges of one model. */
+typedef struct experiment_list {
+    size_t count;
+    const jf_experiment *integrated;
+    const jf_model *model;
+    const jf_expt_wedge *wedges;
+    const char *frames_path;
+} experiment_list;
+
+static jf_experiment experiment_at(const experiment_list *list, size_t number)
+{
+    if (!list->wedges)
+        return list->integrated[number];
+    jf_model model = *list->model;
+    model.scan = list->wedges[number].scan;
+    model.geometry.wavelength = list->wedges[number].wavelength;
+    return jf_experiment_of(&model, list->wedges[number].first, list->frames_path);
+}
+
+static void print_references(FILE *stream, const experiment_list *list)
+{
+    size_t counts[PARTS] = {0};
+    jf_experiment before = {0};
+    fputs("  \"experiment\": [", stream);
+    for (size_t i = 0; i < list->count; i++) {
+        const jf_experiment own = experiment_at(list, i);
+        fprintf(stream, "%s{\"__id__\": \"Experiment\", \"identifier\": \"%s\"", i ? ",\n    " : "",
+                own.identifier);
+        for (part kind = BEAM; kind < PARTS; kind++)
+            if (has_part(&own, kind)) {
+                counts[kind] += !i || !shares_part(&own, &before, kind);
+                fprintf(stream, ", \"%s\": %zu", parts[kind].key, counts[kind] - 1);
+            }
+        fputs("}", stream);
+        before = own;
+    }
+    fputs("],\n", stream);
+}
+
+static void print_parts(FILE *stream, const experiment_list *list, part kind)
+{
+    jf_experiment before = {0};
+    fprintf(stream, "  \"%s\": [", parts[kind].key);
+    for (size_t i = 0, printed = 0; i < list->count; i++) {
+        const jf_experiment own = experiment_at(list, i);
+        if (has_part(&own, kind) && (!i || !shares_part(&own, &before, kind))) {
+            fputs(printed++ ? ", " : "", stream);
+            parts[kind].print(stream, &own);
+        }
+        before = own;
+    }
+    fputs("],\n", stream);
+}
+
+static void print_lists(FILE *stream, const experiment_list *list)
+{
+    print_references(stream, list);
+    for (part kind = BEAM; kind < PARTS; kind++)
+        print_parts(stream, list, kind);
+    fputs("  \"scaling_model\": []", stream);
+}
+
+static void print_model(const jf_printer *printer, const void *subject)
+{
+    fputs(OPENING "\"" JF_MODEL_VERSION_KEY "\": 1,\n", printer->stream);
+    print_lists(printer->stream, subject);
     jf_json_print_end(printer);
+}
+
+/* Its marks come first, since it may be too long to be read back whole. */
+static void print_integrated(const jf_printer *printer, const void *subject)
+{
+    fputs(INTEGRATED_OPENING "  \"" JF_SEAL_KEY "\": \"" JF_BLANK_SEAL "\",\n", printer->stream);
+    print_lists(printer->stream, subject);
+    fputs("\n}\n", printer->stream);
+}
+
+bool jf_write_integrated_expt(const char *path, const jf_experiments *list, jf_error *error)
+{
+    const jf_text_format format = {jf_begins_with, INTEGRATED_OPENING, jf_sealed_edits,
+                                   print_integrated};
+    return jf_save_printed(path, format, &(experiment_list){list->count, .integrated = list->each},
+                           error);
 }
 
 bool jf_expt_write_wedges(const char *path, const jf_model *model, const jf_expt_wedge *wedges,
@@ -202,13 +307,13 @@ bool jf_expt_write_wedges(const char *path, const jf_model *model, const jf_expt
 {
     char whole[PATH_MAX];
     const uint32_t frames = wedges[count - 1].first + wedges[count - 1].scan.frames;
-    if (rotates(model) && frames > JF_MAX_WRITTEN_SWEEP)
+    if (jf_rotates(model) && frames > JF_MAX_WRITTEN_SWEEP)
         return jf_fail(error, "%.200s: a sweep of %u frames is past the limit of %d", path, frames,
                        JF_MAX_WRITTEN_SWEEP);
-    const experiment_list list = {model, wedges, count,
+    const experiment_list list = {count, NULL, model, wedges,
                                   realpath(frames_path, whole) ? whole : "frames.h5"};
     const jf_text_format format = {jf_json_is_ours, JF_MODEL_VERSION_KEY, jf_json_edits,
-                                   print_experiments};
+                                   print_model};
     return jf_save_printed(path, format, &list, error) || jf_fail_in(error, "%s", path);
 }
 

@@ -20,6 +20,13 @@ bool jf_refuse_foreign(jf_error *error)
     return jf_fail(error, "it exists and is not such a file of jfAnalysis's, so it is kept");
 }
 
+bool jf_begins_with(const char *path, const char *mark, jf_error *error)
+{
+    char start[128];
+    jf_read_start(path, start, sizeof start);
+    return strncmp(start, mark, strlen(mark)) == 0 || jf_refuse_foreign(error);
+}
+
 static jf_path folder_of(const char *path)
 {
     jf_path folder;

@@ -28,6 +28,8 @@ typedef struct jf_printer {
 
 /* For a jf_ownership_test to return. */
 bool jf_refuse_foreign(jf_error *error);
+/* For a format whose mark is its first words, of under 128 bytes. */
+jf_ownership_test jf_begins_with;
 
 /* Creates the empty draft, and removes those that killed saves of this path have left. A save that
  * will be numbered needs no test. */

@@ -28,9 +28,10 @@ int jf_h5_latest_version(const char *key)
 
 bool jf_h5_check_versions(hid_t file, jf_error *error)
 {
-    static const char *const keys[] = {"jfAnalysis_mask_format", "jfAnalysis_calibration_format",
-                                       "jfAnalysis_strips_format", "jfAnalysis_frames_format",
-                                       "jfAnalysis_results_format"};
+    static const char *const keys[] = {
+        "jfAnalysis_mask_format",    "jfAnalysis_calibration_format",
+        "jfAnalysis_strips_format",  "jfAnalysis_frames_format",
+        "jfAnalysis_results_format", "jfAnalysis_reflections_format"};
     for (size_t i = 0; i < JF_COUNT(keys); i++) {
         const int latest = jf_h5_latest_version(keys[i]);
         double version = NAN;

@@ -1,0 +1,76 @@
+/* A crystal with its instrument and frames, as DIALS and CCP4 want it told. */
+#ifndef JF_IO_EXPORT_EXPERIMENT_H
+#define JF_IO_EXPORT_EXPERIMENT_H
+
+#include "model/dataset.h"
+
+typedef struct jf_experiment {
+    jf_model model; /* its angles rise, and a still's crystal is turned as it was exposed */
+    int sense;      /* -1 if its angles and its axis are the opposite of the goniometer's own */
+    uint32_t first; /* of the file's frames */
+    const char *frames_path;
+
+    /* The rest is only for one that has been integrated. */
+    const jf_measured_crystal *crystal;
+    const jf_whole_reflection *reflections;
+    const jf_still_peak *peaks;
+    size_t part;
+    jf_basis setting; /* rows that give the axes and indices in P1 from the crystal's own */
+    char identifier[40];
+} jf_experiment;
+
+typedef struct jf_experiments {
+    jf_experiment *each;
+    size_t count, reflections;
+} jf_experiments;
+
+/* DIALS takes an experiment with neither goniometer nor scan as a still. */
+static inline bool jf_rotates(const jf_model *model)
+{
+    return model->has_axis && model->has_scan && model->scan.step != 0;
+}
+
+static inline jf_basis jf_basis_of(const jf_lattice *lattice)
+{
+    return (jf_basis){{lattice->a, lattice->b, lattice->c}};
+}
+
+/* In degrees, z frames into its scan. */
+static inline double jf_experiment_angle(const jf_experiment *own, double z)
+{
+    return own->model.scan.start + z * own->model.scan.step;
+}
+
+/* Whether other programs can use it; `flag` is JF_WHOLE_SUMMED or JF_WHOLE_FITTED. */
+static inline bool jf_has_estimate(const jf_whole_reflection *row, uint32_t flag)
+{
+    const jf_estimate estimate = flag == JF_WHOLE_FITTED ? row->fitted : row->summed;
+    return (row->flags & flag) && isfinite(estimate.value) && isfinite(estimate.sigma) &&
+           estimate.sigma > 0;
+}
+
+/* The estimate of that kind, or else the other. False if it has neither. */
+static inline bool jf_estimate_of(const jf_whole_reflection *row, uint32_t flag, jf_estimate *found)
+{
+    if (!jf_has_estimate(row, flag))
+        flag ^= JF_WHOLE_SUMMED | JF_WHOLE_FITTED;
+    *found = flag == JF_WHOLE_FITTED ? row->fitted : row->summed;
+    return jf_has_estimate(row, flag);
+}
+
+jf_experiment jf_experiment_of(const jf_model *model, uint32_t first, const char *frames_path);
+/* Whether two are lattices of one frame. */
+bool jf_share_frame(const jf_experiment *one, const jf_experiment *other);
+
+/* Gives each a primitive setting, alike for all that have the first one's cell. */
+void jf_choose_settings(const jf_experiments *list);
+/* These three are in that setting. The second is z frames into the scan. */
+jf_basis jf_experiment_axes(const jf_experiment *own);
+jf_basis jf_experiment_axes_at(const jf_experiment *own, double z);
+void jf_experiment_indices(const jf_experiment *own, const jf_whole_reflection *row,
+                           int32_t hkl[3]);
+
+/* Of those that have the first one's cell. */
+jf_unit_cell jf_mean_cell(const jf_experiments *list, jf_basis (*axes_of)(const jf_experiment *));
+
+#endif
