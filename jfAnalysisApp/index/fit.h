@@ -44,8 +44,16 @@ bool jf_constrain(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
 bool jf_try_tilt(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen);
 
 /* least_squares.c */
-/* Turned by radians about the panel's axes, as a fit turns it. */
-jf_geometry jf_tilted(const jf_geometry *geometry, double about_fast, double about_slow);
+/* The panel's axes, and the point that it turns about: where the beam meets it, or its foot. */
+typedef struct jf_panel_frame {
+    jf_basis axes;
+    jf_vec3 pivot;
+    double distance;
+} jf_panel_frame;
+
+jf_panel_frame jf_panel_frame_of(const jf_geometry *geometry);
+/* As a fit moves it. */
+jf_geometry jf_moved(const jf_geometry *geometry, const double moves[JF_MOVES]);
 /* The standard error of the least certain length as a share, or of half an angle in radians. */
 double jf_axis_doubt(const jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen);
 jf_geometry_evidence jf_weigh_geometry(const jf_fit *fit, const jf_index_request *request,
@@ -88,5 +96,11 @@ void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots
 #define JF_TAILS 5.0
 /* The spread across the sphere is that of a mosaic crystal, but no less than at this 1/d. */
 #define JF_FLAT_LENGTH 0.15
+
+/* Of Student's distribution in three dimensions. */
+static inline double jf_student_density(double chi_squared)
+{
+    return 0.0725 / jf_square(jf_square(1 + chi_squared / JF_TAILS));
+}
 
 #endif

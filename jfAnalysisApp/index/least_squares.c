@@ -44,21 +44,14 @@ static void add_strain(double row[PITCH], jf_vec3 u, jf_vec3 v, double factor)
     }
 }
 
-/* The panel's axes, and the point that it turns about: where the beam meets it, or its foot. */
-typedef struct panel_frame {
-    jf_basis axes;
-    jf_vec3 pivot;
-    double distance;
-} panel_frame;
-
-static panel_frame panel_frame_of(const jf_geometry *geometry)
+jf_panel_frame jf_panel_frame_of(const jf_geometry *geometry)
 {
     const jf_vec3 normal = jf_panel_normal(geometry);
     const double distance = jf_detector_distance(geometry), slant = jf_dot(normal, geometry->beam);
-    return (panel_frame){{{geometry->fast, geometry->slow, normal}},
-                         slant > 0.5 ? jf_scale(geometry->beam, distance / slant)
-                                     : jf_scale(normal, distance),
-                         distance};
+    return (jf_panel_frame){{{geometry->fast, geometry->slow, normal}},
+                            slant > 0.5 ? jf_scale(geometry->beam, distance / slant)
+                                        : jf_scale(normal, distance),
+                            distance};
 }
 
 static void store(double *to, jf_vec3 v, double factor)
@@ -69,7 +62,7 @@ static void store(double *to, jf_vec3 v, double factor)
 typedef struct round_of_fit {
     const jf_fit *fit;
     const jf_model *model;
-    panel_frame panel;
+    jf_panel_frame panel;
     equations system;
     jf_round_sums sums;
 } round_of_fit;
@@ -225,30 +218,29 @@ void jf_set_basis(jf_fit *fit, const jf_basis *basis)
     fit->volume = fabs(jf_volume(basis));
 }
 
-static void move_detector(jf_fit *fit, const panel_frame *panel, const double moves[JF_MOVES])
+jf_geometry jf_moved(const jf_geometry *geometry, const double moves[JF_MOVES])
 {
+    const jf_panel_frame panel = jf_panel_frame_of(geometry);
     const double *turns = moves + JF_TURNS, *shifts = moves + JF_SHIFTS;
-    const jf_vec3 turn = jf_combine(&panel->axes, jf_vec(turns[0], turns[1], turns[2]));
+    const jf_vec3 turn = jf_combine(&panel.axes, jf_vec(turns[0], turns[1], turns[2]));
     const double angle = jf_length(turn);
-    jf_geometry *geometry = &fit->geometry;
+    jf_geometry moved = *geometry;
     if (angle > held) {
-        const jf_vec3 axis = jf_unit(turn), arm = jf_subtract(geometry->origin, panel->pivot);
-        geometry->fast = jf_rotate(geometry->fast, axis, angle);
-        geometry->slow = jf_rotate(geometry->slow, axis, angle);
-        geometry->origin = jf_add(panel->pivot, jf_rotate(arm, axis, angle));
+        const jf_vec3 axis = jf_unit(turn), arm = jf_subtract(moved.origin, panel.pivot);
+        moved.fast = jf_rotate(moved.fast, axis, angle);
+        moved.slow = jf_rotate(moved.slow, axis, angle);
+        moved.origin = jf_add(panel.pivot, jf_rotate(arm, axis, angle));
     }
-    const jf_vec3 shift = jf_combine(&panel->axes, jf_vec(shifts[0], shifts[1], shifts[2]));
-    geometry->origin = jf_add_scaled(geometry->origin, shift, geometry->pixel_x);
-    for (int i = 0; i < JF_MOVES; i++)
-        fit->moves[i] += moves[i];
+    const jf_vec3 shift = jf_combine(&panel.axes, jf_vec(shifts[0], shifts[1], shifts[2]));
+    moved.origin = jf_add_scaled(moved.origin, shift, moved.pixel_x);
+    return moved;
 }
 
-jf_geometry jf_tilted(const jf_geometry *geometry, double about_fast, double about_slow)
+static void move_detector(jf_fit *fit, const double moves[JF_MOVES])
 {
-    const panel_frame panel = panel_frame_of(geometry);
-    jf_fit fit = {.geometry = *geometry};
-    move_detector(&fit, &panel, (const double[JF_MOVES]){about_fast, about_slow});
-    return fit.geometry;
+    fit->geometry = jf_moved(&fit->geometry, moves);
+    for (int i = 0; i < JF_MOVES; i++)
+        fit->moves[i] += moves[i];
 }
 
 static bool solve(round_of_fit *work, double step[UNKNOWNS])
@@ -286,7 +278,7 @@ static bool take_step(jf_fit *fit, round_of_fit *work, const jf_fit_rules *rules
     const double growth = fabs(jf_volume(&basis)) / fit->volume;
     jf_set_basis(fit, &basis);
     if (rules->moves_detector)
-        move_detector(fit, &work->panel, step + STRAINS);
+        move_detector(fit, step + STRAINS);
     return growth > 0.5 && growth < 2;
 }
 
@@ -294,7 +286,7 @@ static void begin_round(round_of_fit *work, const jf_fit *fit, const jf_index_re
 {
     *work = (round_of_fit){.fit = fit,
                            .model = request->model,
-                           .panel = panel_frame_of(&fit->geometry),
+                           .panel = jf_panel_frame_of(&fit->geometry),
                            .sums = {.first_angle = INFINITY, .last_angle = -INFINITY}};
 }
 

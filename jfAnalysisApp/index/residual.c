@@ -88,12 +88,10 @@ void jf_measure(const jf_fit *fit, const jf_model *model, const jf_reciprocal_sp
 
 double jf_likelihood_ratio(const jf_fit *fit, const jf_residual *residual)
 {
-    const double peak = 0.0725; /* of Student's distribution in three dimensions */
-    const double fall =
-        jf_square(jf_square(1 + (residual->chi_along + residual->chi_across) / JF_TAILS));
     if (jf_largest_part(residual->indices) == 0)
         return 0;
-    return peak / (fall * fit->volume * residual->along_variance * sqrt(residual->across_variance));
+    return jf_student_density(residual->chi_along + residual->chi_across) /
+           (fit->volume * residual->along_variance * sqrt(residual->across_variance));
 }
 
 double jf_membership(const jf_fit *fit, const jf_residual *residual)

@@ -32,7 +32,7 @@ static bool search_at(jf_lattice_search *search, double about_fast, double about
     jf_lattice_search trial = *search;
     trial.fitted.spots =
         memcpy(fitted, search->fitted.spots, search->fitted.count * sizeof(void *));
-    model.geometry = jf_tilted(&model.geometry, about_fast, about_slow);
+    model.geometry = jf_moved(&model.geometry, (const double[JF_MOVES]){about_fast, about_slow});
     request.model = &model;
     trial.request = &request, trial.finding = JF_NOT_FOUND;
     trial.is_brief = search->fit.members > MANY_MEMBERS;

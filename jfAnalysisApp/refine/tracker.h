@@ -9,6 +9,7 @@
 #define JF_REFINE_TRACKER_H
 
 #include "model/crystal_path.h"
+#include "refine/joiner.h"
 
 typedef struct jf_tracked_frame {
     int64_t number; /* rises; a hole is a lost frame */
@@ -16,11 +17,10 @@ typedef struct jf_tracked_frame {
     const jf_model *given;
     const jf_spot *spots;
     size_t count;
-    /* The indexer's latest first lattice with its geometry, or NULL; and its class and mosaicity.
-     */
-    const jf_model *found;
-    int32_t bravais; /* jf_bravais */
-    double mosaicity;
+    const jf_model *found; /* the indexer's latest first lattice with its geometry, or NULL */
+    int32_t bravais;       /* jf_bravais, of that */
+    double mosaicity;      /* degrees, likewise */
+    bool holds_geometry;   /* as given: only the crystal is refined */
 } jf_tracked_frame;
 
 /* Frames over which the scan is even and the crystal varies smoothly. A jump of the angle, of the
@@ -37,6 +37,8 @@ typedef struct jf_segment {
     size_t spots;          /* that it indexes */
 } jf_segment;
 
+enum { JF_KEPT_SEGMENTS = 256 };
+
 typedef struct jf_tracker jf_tracker;
 
 jf_tracker *jf_tracker_create(jf_error *error);
@@ -44,6 +46,10 @@ void jf_tracker_destroy(jf_tracker *tracker);
 
 /* May refine. False only for want of memory. */
 bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error);
+/* The same for spots that are joined already, in place of the frame's own. Their angles and edges
+ * are in frames: that of this number covers `number` to `number` + 1. */
+void jf_tracker_add_joined(jf_tracker *tracker, const jf_tracked_frame *frame,
+                           const jf_joined *spots, size_t count);
 /* The frames before this number are as well known as they will be: their segment, its axes and its
  * first frame no longer change, and its predictions hardly do. */
 int64_t jf_tracker_settled(const jf_tracker *tracker);
@@ -52,7 +58,8 @@ bool jf_tracker_settle(jf_tracker *tracker, int64_t number, jf_error *error);
 /* Refines the last segment as a whole, as each earlier one was when it ended. */
 bool jf_tracker_end(jf_tracker *tracker, jf_error *error);
 
-/* Of a settled frame; NULL if it has no lattice. It lives until the next call that is not const. */
+/* Of a settled frame; NULL if it has no lattice, or if JF_KEPT_SEGMENTS have begun since. It lives
+ * until the next call that is not const. */
 const jf_segment *jf_tracker_segment_at(const jf_tracker *tracker, int64_t number);
 
 #endif

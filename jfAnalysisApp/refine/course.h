@@ -1,0 +1,77 @@
+/* Follows a crystal through an even scan, and divides the scan into segments. At any time it either
+ * seeks a crystal among the frames that are in no segment, or follows one. */
+#ifndef JF_REFINE_COURSE_H
+#define JF_REFINE_COURSE_H
+
+#include "refine/tally.h"
+#include "refine/tracker.h"
+
+/* Start from zeros, and call jf_course_init. */
+typedef struct jf_course {
+    jf_sample sample;
+    int64_t settled; /* as in jf_tracker_settled */
+    int64_t needed;  /* the frames before this are to be settled, however little is known */
+    bool is_ending;  /* no more frames will come */
+
+    jf_guess found; /* the indexer's latest */
+    bool has_found, is_found_new;
+    jf_guess last; /* the crystal that was followed last, where it was left */
+    bool has_last;
+
+    bool is_following;
+    jf_sweep_fit fit;  /* if so. It ends with the frames that are trusted */
+    bool has_segment;  /* it does once one of its frames is settled */
+    jf_marks usual;    /* of its latest frames */
+    int64_t class_due; /* the length of the fit at which its class is chosen again */
+    int64_t unclaimed; /* if not: the first frame that is searched */
+    int64_t lost;      /* and where the last crystal was lost */
+
+    uint32_t segment_count;
+    jf_segment segments[JF_KEPT_SEGMENTS]; /* a ring */
+
+    /* Room to work in. */
+    jf_sweep_fit trial;
+    jf_tally tallies[3];
+    jf_block blocks[2][JF_INTERVALS];
+    jf_band_row system[JF_MAX_KNOTS * JF_KNOT_TERMS];
+} jf_course;
+
+/* A crystal, and the frames that it is on. */
+typedef struct jf_sighted {
+    jf_guess guess; /* at the first of them */
+    jf_range range;
+    jf_marks marks;
+} jf_sighted;
+
+/* course.c */
+void jf_course_init(jf_course *course);
+/* The scan before must have been ended. */
+void jf_course_begin(jf_course *course, const jf_model *given, int64_t first);
+/* Takes one step towards the sample's end. Returns whether there is another to take. */
+bool jf_course_step(jf_course *course);
+
+/* seeking.c. These use the trial fit and the last tally. */
+/* Refines a guess on some frames, from far off. False if it is on none of them. */
+bool jf_try_guess(jf_course *course, const jf_guess *guess, jf_range range, jf_sighted *sighted);
+/* The indexer's lattice, on the axes of the last segment if it has that cell. */
+jf_guess jf_found_guess(const jf_course *course);
+/* The better of `own`, which may be NULL, and the indexer's lattice. */
+bool jf_find_crystal(jf_course *course, const jf_guess *own, jf_range range, jf_sighted *sighted);
+/* Whether it has begun to follow one. */
+bool jf_seek(jf_course *course);
+
+/* segments.c */
+/* Settles the fit's frames before `end`, and brings their segment up to date. */
+void jf_settle_fit(jf_course *course, int64_t end);
+
+/* like_axes.c */
+/* The lattice on the axes that are nearest to the model's, if it has that cell; else as it is. */
+jf_lattice jf_lattice_like(const jf_lattice *lattice, const jf_lattice *model);
+
+/* A number of intervals, in frames. */
+static inline int64_t jf_frames_in(const jf_course *course, double intervals)
+{
+    return (int64_t)ceil(intervals * (double)course->sample.span);
+}
+
+#endif

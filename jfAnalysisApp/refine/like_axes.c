@@ -1,0 +1,52 @@
+/* Of the bases that a lattice's symmetry makes alike, the one that a slip has turned least. */
+#include "refine/course.h"
+
+enum { CHOICES = 27 };
+/* A share of the product of two axes' lengths. */
+static const double same_product = 0.04;
+
+typedef struct axis_search {
+    jf_basis wanted, trial, best;
+    jf_vec3 choices[CHOICES];
+    double volume, nearness;
+} axis_search;
+
+/* Whether it suits the axes before it. */
+static bool try_axis(axis_search *search, int axis, int choice)
+{
+    const jf_vec3 *trial = search->trial.v, *wanted = search->wanted.v;
+    search->trial.v[axis] = search->choices[choice];
+    for (int i = 0; i <= axis; i++)
+        if (fabs(jf_dot(trial[i], trial[axis]) - jf_dot(wanted[i], wanted[axis])) >
+            same_product * jf_length(wanted[i]) * jf_length(wanted[axis]))
+            return false;
+    return true;
+}
+
+static void judge_trial(axis_search *search)
+{
+    double nearness = 0;
+    for (int i = 0; i < 3; i++)
+        nearness += jf_dot(jf_unit(search->trial.v[i]), jf_unit(search->wanted.v[i]));
+    if (nearness > search->nearness && fabs(jf_volume(&search->trial) / search->volume - 1) < 0.1)
+        search->nearness = nearness, search->best = search->trial;
+}
+
+jf_lattice jf_lattice_like(const jf_lattice *lattice, const jf_lattice *model)
+{
+    const jf_basis own = jf_reduced_axes(lattice), models = jf_axes_of_lattice(model);
+    axis_search search = {jf_reduced_axes(model), .volume = jf_volume(&own), .nearness = -INFINITY};
+    for (int i = 0; i < CHOICES; i++)
+        search.choices[i] =
+            jf_combine(&own, jf_row((const int[]){i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1}));
+    for (int a = 0; a < CHOICES; a++)
+        for (int b = 0; b < CHOICES && try_axis(&search, 0, a); b++)
+            for (int c = 0; c < CHOICES && try_axis(&search, 1, b); c++)
+                if (try_axis(&search, 2, c))
+                    judge_trial(&search);
+    if (isinf(search.nearness))
+        return *lattice;
+    const jf_change setting = jf_change_between(&search.wanted, &models);
+    const jf_basis axes = jf_changed(&search.best, &setting);
+    return (jf_lattice){axes.v[0], axes.v[1], axes.v[2], model->centring};
+}

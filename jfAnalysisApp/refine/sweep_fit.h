@@ -1,0 +1,184 @@
+/* Refines the detector, the rotation axis and a smoothly varying crystal against a sample of a
+ * sweep's spots (after Waterman et al., Acta Cryst. D72, 2016, 558).
+ *
+ * The crystal has a knot at each end of each of the sample's intervals. An interval keeps its
+ * normal equations, so a round need only go through some of the spots to solve for the whole sweep.
+ * Spots are a mixture of the lattice's, with heavy tails, and strays. */
+#ifndef JF_REFINE_SWEEP_FIT_H
+#define JF_REFINE_SWEEP_FIT_H
+
+#include "index/fit.h"
+#include "refine/sample.h"
+
+enum {
+    /* A knot takes each reciprocal point p to p + F·p. F is three turns, then six strains. */
+    JF_KNOT_TURNS = 3,
+    JF_KNOT_TERMS = 9,
+    /* The detector's moves are followed by the axis's tilt towards the beam, in radians. */
+    JF_AXIS_TILT = JF_MOVES,
+    JF_SETUP_TERMS,
+    /* An interval's unknowns are its two knots and the setup. Its rows are padded for vectors. */
+    JF_BLOCK_SETUP = 2 * JF_KNOT_TERMS,
+    JF_BLOCK_TERMS = JF_BLOCK_SETUP + JF_SETUP_TERMS,
+    JF_BLOCK_PITCH = 28
+};
+
+/* A spot's variance is a sum of terms: a weight that is refined, times something of the spot's. */
+enum { JF_PLACE_EVEN, JF_PLACE_OUTER, JF_PLACE_FAINT, JF_PLACE_TERMS };
+enum {
+    JF_ANGLE_EVEN = JF_PLACE_TERMS,
+    JF_ANGLE_SLOW,  /* it crosses the Ewald sphere at a slant */
+    JF_ANGLE_FAINT, /* likewise, and has few counts */
+    JF_ANGLE_INNER, /* it lies near the beam */
+    JF_ANGLE_LONE,  /* it lies on one frame */
+    JF_ANGLE_CUT,
+    JF_NOISE_TERMS
+};
+
+/* A crystal at one place of a sweep, and the setup that goes with it. */
+typedef struct jf_guess {
+    jf_lattice lattice;
+    double setup[JF_SETUP_TERMS];    /* from the given model */
+    double expected[JF_SETUP_TERMS]; /* what the priors draw it to */
+    double mosaicity;                /* degrees */
+} jf_guess;
+
+/* Sums over spots, each weighed by its chance of being the lattice's. */
+typedef struct jf_fit_sums {
+    double spots, members;
+    double likelihood;              /* a logarithm, against all being strays */
+    double indexed;                 /* counting those that the sample left out */
+    double close, whole, misses[3]; /* squared: in pixels, and of the whole spots in radians */
+    double rocking, brightness;     /* radians², and its weight */
+    double seen[JF_NOISE_TERMS], expected[JF_NOISE_TERMS];
+} jf_fit_sums;
+
+/* For the unknowns themselves, and not for a step, so it holds while they change a little. */
+typedef struct jf_block {
+    double rows[JF_BLOCK_TERMS][JF_BLOCK_PITCH]; /* the upper triangle, then the right-hand side */
+    jf_fit_sums sums;
+} jf_block;
+
+typedef struct jf_unknowns {
+    double setup[JF_SETUP_TERMS];
+    double knots[JF_MAX_KNOTS][JF_KNOT_TERMS];
+} jf_unknowns;
+
+/* A row of the whole sweep's equations. */
+typedef struct jf_band_row {
+    double band[20], border[8]; /* from the diagonal on; the setup and the right-hand side */
+} jf_band_row;
+
+/* A copy shares the memory that it points to. */
+typedef struct jf_sweep_fit {
+    const jf_sample *sample;
+    jf_block *blocks;    /* JF_INTERVALS of them */
+    jf_band_row *system; /* room for JF_MAX_KNOTS · JF_KNOT_TERMS */
+
+    jf_range range;
+    int64_t first_interval;
+    int intervals, next_renewed;
+    jf_guess start;
+    jf_basis reciprocal; /* of the start; primitive and reduced */
+    jf_change setting;   /* from the primitive axes to the start's */
+    jf_symmetry symmetry;
+    jf_unknowns unknowns;
+    double noise[JF_NOISE_TERMS]; /* pixels² and radians² */
+    double share, mosaicity;      /* of the spots that are the lattice's; degrees */
+    jf_fit_sums latest;           /* of the last round */
+} jf_sweep_fit;
+
+typedef struct jf_round {
+    int64_t since;  /* the spots from this frame's interval on are gone through, */
+    size_t most;    /* or an even choice of so many of them; 0 is all */
+    size_t older;   /* and about so many of the earlier ones, in turn */
+    double freedom; /* how much more than usual the crystal may be expected to vary */
+} jf_round;
+
+/* What a fit makes of one interval. */
+typedef struct jf_interval_view {
+    const jf_sweep_fit *fit;
+    int64_t start;
+    jf_model model;
+    jf_projection projection;
+    jf_basis moves;       /* the panel's axes */
+    jf_vec3 pivot, hinge; /* what the panel and the axis turn about */
+    jf_basis axes[2], reciprocal[2];
+    double volume;
+    /* Variances are raised by what would not matter to integration. */
+    bool is_tolerant;
+} jf_interval_view;
+
+/* How a spot lies against its reflection. */
+typedef struct jf_miss {
+    double by[3], variances[3]; /* x and y in pixels, and the angle in radians */
+    double terms[JF_NOISE_TERMS];
+    double chi_squared, zeta_squared;
+    double ratio; /* how much likelier its place is for the lattice's spot than for a stray */
+    double late;  /* radians from the spot's z to the reflection's centre */
+    /* For the derivatives. */
+    double place;  /* from 0 at the interval's start to 1 */
+    jf_basis turn; /* its rows take the crystal to the laboratory */
+    jf_vec3 indices, point, motion, ray, impact;
+    double speed;
+} jf_miss;
+
+/* sweep_fit.c */
+/* The fit's first three fields must be set. */
+void jf_fit_begin(jf_sweep_fit *fit, const jf_guess *guess, jf_range range);
+/* Moves its end. Further knots go on as the last ones did, and have no spots until a round. */
+void jf_fit_reach(jf_sweep_fit *fit, int64_t end);
+/* For a crystal that may be some way off. */
+void jf_fit_widen(jf_sweep_fit *fit);
+/* False if the spots do not hold the crystal, which then stays as it was. */
+bool jf_fit_round(jf_sweep_fit *fit, jf_round round);
+jf_fit_sums jf_fit_totals(const jf_sweep_fit *fit);
+
+/* sweep_model.c */
+jf_guess jf_guess_of(const jf_model *given, const jf_model *found, double mosaicity);
+jf_guess jf_guess_at(const jf_sweep_fit *fit, int64_t frame);
+jf_basis jf_knot_reciprocal(const jf_sweep_fit *fit, int knot);
+/* With no lattice. */
+jf_model jf_refined_model(const jf_sweep_fit *fit);
+jf_interval_view jf_view_of_interval(const jf_sweep_fit *fit, int interval);
+/* Adds u·F·v to a knot's terms. */
+void jf_add_knot_terms(double terms[JF_KNOT_TERMS], jf_vec3 u, jf_vec3 v);
+
+/* miss.c */
+/* False if it is too near the axis, or has no reflection. */
+bool jf_find_miss(const jf_interval_view *view, const jf_observed *spot, jf_miss *miss);
+/* The derivatives of its three predictions, with the misses as the right-hand sides. */
+void jf_miss_rows(const jf_interval_view *view, const jf_observed *spot, const jf_miss *miss,
+                  double rows[3][JF_BLOCK_PITCH]);
+
+/* smoother.c */
+/* Solves the blocks with the priors and a class's constraints. False if they are singular. */
+bool jf_smooth(const jf_sweep_fit *fit, const jf_symmetry *symmetry, double freedom,
+               jf_unknowns *solution);
+/* Takes the highest class that the blocks bear out. The next round imposes it. */
+void jf_choose_class(jf_sweep_fit *fit);
+
+static inline jf_basis jf_axes_of_lattice(const jf_lattice *lattice)
+{
+    return (jf_basis){{lattice->a, lattice->b, lattice->c}};
+}
+
+static inline jf_basis jf_reduced_axes(const jf_lattice *lattice)
+{
+    const jf_basis axes = jf_axes_of_lattice(lattice);
+    return jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring));
+}
+
+static inline void jf_block_unknowns(const jf_unknowns *unknowns, int interval,
+                                     double terms[JF_BLOCK_TERMS])
+{
+    for (int i = 0; i < JF_BLOCK_SETUP; i++)
+        terms[i] = unknowns->knots[interval + i / JF_KNOT_TERMS][i % JF_KNOT_TERMS];
+    for (int i = 0; i < JF_SETUP_TERMS; i++)
+        terms[JF_BLOCK_SETUP + i] = unknowns->setup[i];
+}
+
+/* The share of its rate of change that the crystal is expected to keep from knot to knot. */
+#define JF_PERSISTENCE 0.9
+
+#endif

@@ -1,0 +1,215 @@
+/* Joins each frame's spots, notices where the scan is no longer even, and paces the course. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/shots.h"
+#include "refine/course.h"
+
+enum { STEPS_A_FRAME = 3 };
+/* Intervals between looks at the spots. */
+static const double review_intervals = 0.4;
+/* Each frame may have its own wavelength, within this share. */
+static const double same_wavelength = 1e-3;
+
+struct jf_tracker {
+    jf_joiner joiner;
+    jf_buffer parts;
+    bool has_scan;
+    int64_t due, reviewed; /* frames by which the next review is made, and the last one was */
+    jf_course course;
+};
+
+jf_tracker *jf_tracker_create(jf_error *error)
+{
+    jf_tracker *tracker = jf_allocate(1, sizeof *tracker, error);
+    if (tracker)
+        jf_course_init(&tracker->course);
+    return tracker;
+}
+
+void jf_tracker_destroy(jf_tracker *tracker)
+{
+    if (!tracker)
+        return;
+    jf_joiner_free(&tracker->joiner);
+    free(tracker->parts.data);
+    free(tracker);
+}
+
+static void take_ended(jf_tracker *tracker)
+{
+    const jf_joined *spots = tracker->joiner.ended.data;
+    for (size_t i = 0; i < tracker->joiner.ended_count; i++)
+        jf_sample_offer(&tracker->course.sample, &spots[i]);
+    tracker->joiner.ended_count = 0;
+}
+
+static void cut_spots(jf_tracker *tracker)
+{
+    jf_joiner_cut(&tracker->joiner);
+    jf_joiner_end(&tracker->joiner);
+    take_ended(tracker);
+}
+
+/* A course that is behind catches up over the next frames, unless frames are needed now. */
+static void review(jf_tracker *tracker)
+{
+    jf_course *course = &tracker->course;
+    const int64_t end = course->sample.frames.end;
+    bool is_behind = true;
+    for (int i = 0; is_behind && (i < STEPS_A_FRAME || course->settled < course->needed); i++)
+        is_behind = jf_course_step(course);
+    tracker->reviewed = end;
+    tracker->due = is_behind ? end : end + jf_frames_in(course, review_intervals);
+}
+
+static void end_scan(jf_tracker *tracker)
+{
+    jf_course *course = &tracker->course;
+    if (!tracker->has_scan)
+        return;
+    cut_spots(tracker);
+    course->is_ending = true;
+    course->needed = course->sample.frames.end + 1;
+    while (jf_course_step(course))
+        continue;
+    course->needed = course->settled = course->sample.frames.end;
+    tracker->has_scan = false;
+}
+
+/* The sample must also still hold the frames that are in use. */
+static bool continues_scan(const jf_course *course, const jf_tracked_frame *frame)
+{
+    const jf_sample *sample = &course->sample;
+    const jf_model *was = &sample->given, *is = frame->given;
+    const int64_t oldest = course->is_following ? course->fit.range.first : course->unclaimed;
+    return jf_same_rays(&was->geometry, &is->geometry) && jf_same_vector(was->axis, is->axis) &&
+           fabs(is->geometry.wavelength / was->geometry.wavelength - 1) <= same_wavelength &&
+           jf_is_like_width(was->scan.step, is->scan.step) &&
+           fabs(is->scan.start - jf_sample_angle(sample, (double)frame->number)) <=
+               fabs(was->scan.step) / 2 &&
+           frame->holds_geometry == sample->holds_geometry &&
+           jf_interval_of(sample, frame->number) - jf_interval_of(sample, oldest) < JF_INTERVALS;
+}
+
+static void take_found(jf_course *course, const jf_tracked_frame *frame)
+{
+    const jf_lattice *was = &course->found.lattice, *is = &frame->found->lattice;
+    if (course->has_found && jf_same_vector(was->a, is->a) && jf_same_vector(was->b, is->b) &&
+        jf_same_vector(was->c, is->c))
+        return;
+    course->found = jf_guess_of(frame->given, frame->found, frame->mosaicity);
+    course->has_found = course->is_found_new = true;
+}
+
+/* False if the frame is of no use: it is not a rotation's, or it comes too late. */
+static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
+{
+    jf_course *course = &tracker->course;
+    const jf_scan *scan = &frame->given->scan;
+    if (frame->number < course->sample.frames.end)
+        return false;
+    if (tracker->has_scan && !continues_scan(course, frame))
+        end_scan(tracker);
+    if (!(fabs(scan->step) > 0 && isfinite(scan->start + scan->step))) {
+        course->settled = JF_MAX(course->settled, frame->number + 1);
+        return false;
+    }
+    if (!tracker->has_scan) {
+        jf_course_begin(course, frame->given, frame->number);
+        course->sample.holds_geometry = frame->holds_geometry;
+        tracker->due = frame->number + jf_frames_in(course, review_intervals);
+        tracker->has_scan = true;
+    }
+    if (frame->found)
+        take_found(course, frame);
+    jf_sample_add_frame(&course->sample, frame->number);
+    return true;
+}
+
+static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
+{
+    jf_joiner *joiner = &tracker->joiner;
+    if (!jf_buffer_reserve(&tracker->parts, (frame->count + 1) * sizeof(jf_part), error))
+        return false;
+    jf_part *all = tracker->parts.data;
+    jf_parts parts = {all, 0, (double)frame->number + 0.5, frame->given->geometry.wavelength,
+                      false};
+    for (const jf_spot *spot = frame->spots; spot < frame->spots + frame->count; spot++)
+        if (!(spot->flags & JF_SPOT_ON_ICE))
+            all[parts.count++] =
+                jf_part_of_spot(spot->x, spot->y, (double)spot->intensity, spot->pixels);
+    const bool follows =
+        parts.angle == joiner->angle + 1 && frame->number > tracker->course.sample.frames.first;
+    if (!follows)
+        cut_spots(tracker);
+    if (!jf_joiner_add(joiner, &parts, error))
+        return false;
+    if (!follows)
+        jf_joiner_cut(joiner);
+    take_ended(tracker);
+    return true;
+}
+
+bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
+{
+    if (!take_frame(tracker, frame))
+        return true;
+    if (!join_spots(tracker, frame, error))
+        return false;
+    if (frame->number + 1 >= tracker->due)
+        review(tracker);
+    return true;
+}
+
+void jf_tracker_add_joined(jf_tracker *tracker, const jf_tracked_frame *frame,
+                           const jf_joined *spots, size_t count)
+{
+    if (!take_frame(tracker, frame))
+        return;
+    for (size_t i = 0; i < count; i++)
+        jf_sample_offer(&tracker->course.sample, &spots[i]);
+    if (frame->number + 1 >= tracker->due)
+        review(tracker);
+}
+
+int64_t jf_tracker_settled(const jf_tracker *tracker)
+{
+    return tracker->course.settled;
+}
+
+/* A caller may do this for every frame, so frames that have been reviewed are not again. */
+bool jf_tracker_settle(jf_tracker *tracker, int64_t number, jf_error *error)
+{
+    jf_course *course = &tracker->course;
+    (void)error;
+    course->needed = JF_MIN(number, course->sample.frames.end);
+    if (course->needed <= course->settled)
+        return true;
+    if (course->is_following && course->needed <= course->fit.range.end)
+        jf_settle_fit(course, course->needed);
+    else if (!course->is_following && course->needed <= tracker->reviewed && !course->is_found_new)
+        course->settled = course->needed;
+    else
+        review(tracker);
+    return true;
+}
+
+bool jf_tracker_end(jf_tracker *tracker, jf_error *error)
+{
+    (void)error;
+    end_scan(tracker);
+    return true;
+}
+
+const jf_segment *jf_tracker_segment_at(const jf_tracker *tracker, int64_t number)
+{
+    const jf_course *course = &tracker->course;
+    for (uint32_t back = 1; back <= JF_MIN(course->segment_count, JF_KEPT_SEGMENTS); back++) {
+        const jf_segment *segment =
+            &course->segments[(course->segment_count - back) % JF_KEPT_SEGMENTS];
+        if (number >= segment->first)
+            return number <= segment->last ? segment : NULL;
+    }
+    return NULL;
+}
