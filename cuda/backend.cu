@@ -24,11 +24,11 @@ struct delivery {
 
 /* Copies the counts and the lists that are still to go to the host. */
 __global__ void deliver(const jf_counts *counts, jf_counts *counts_out, delivery<jf_spot> spots,
-                        delivery<jf_intensity> intensities, delivery<jf_bin_sums> bins)
+                        delivery<jf_bin_sums> bins)
 {
     await_last_kernel();
     copy_rows(spots.from, min(counts->spots_found, spots.limit), spots.to);
-    copy_rows(intensities.from, min(counts->predicted_found, intensities.limit), intensities.to);
+
     copy_rows(bins.from, bins.limit, bins.to);
     if (thread_in_grid() == 0)
         *counts_out = *counts;
@@ -107,22 +107,14 @@ bool find_spots(slot &own, const jf_job &job, jf_error *error)
            });
 }
 
-bool integrate_and_deliver(slot &own, const jf_job &job, uint32_t bins, jf_error *error)
+bool deliver_lists(slot &own, const jf_job &job, uint32_t bins, jf_error *error)
 {
     const uint32_t spots =
         JF_MIN(static_cast<uint32_t>(job.spots.settings.max_spots), own.room.strong);
-    const uint32_t rows = job.integrates ? rows_of(own, job).limit : 0;
     return own.spots_out.reserve(spots, error) &&
-           (rows == 0 || run_stage(own, JF_STAGE_INTEGRATE, own.work, error,
-                                   [&] {
-                                       return integrate(own, job, image_of(own, job, JF_MAP_SPOTS),
-                                                        error);
-                                   })) &&
-           launch_chained(
-               deliver, 32, 256, own, error, own.counts, own.counts_out.get(),
-               delivery<jf_spot>{own.spots.get(), own.spots_out.get(), spots},
-               delivery<jf_intensity>{own.intensities.get(), own.intensities_out.get(), rows},
-               delivery<jf_bin_sums>{own.bins, own.bins_out.get(), bins}) &&
+           launch_chained(deliver, 32, 256, own, error, own.counts, own.counts_out.get(),
+                          delivery<jf_spot>{own.spots.get(), own.spots_out.get(), spots},
+                          delivery<jf_bin_sums>{own.bins, own.bins_out.get(), bins}) &&
            JF_CUDA(cudaEventRecord(own.delivered, own.work));
 }
 
@@ -134,7 +126,7 @@ bool conclude(slot &own, const jf_job &job, jf_error *error)
                                                           job.gain, error);
                                        })) &&
            (job.finds_spots ? find_spots : check_suspects)(own, job, error) &&
-           integrate_and_deliver(own, job, bin_count(own, job), error);
+           deliver_lists(own, job, bin_count(own, job), error);
 }
 
 bool learn_in_turn(slot &own, const jf_job &job, jf_error *error)
@@ -255,12 +247,8 @@ bool read_outcome(slot &own, const jf_job &job, jf_outcome *outcome, jf_error *e
     outcome->counts = *own.counts_out.get();
     outcome->spots = own.spots_out.get();
     outcome->reflections = own.reflections_out.get();
-    if (job.predicts && job.integrates && !outcome->counts.damaged) {
-        outcome->intensities = own.intensities_out.get();
-        outcome->integrated =
-            jf_keep_integrated(own.intensities_out.get(),
-                               JF_MIN(outcome->counts.predicted_found, jf_job_most_rows(&job)));
-    }
+    if (jf_job_uses_spot_map(&job))
+        outcome->image = image_of(own, job, JF_MAP_SPOTS);
     outcome->converted = own.converted_out.get();
     if (job.raw.finds_photons) {
         outcome->photons = own.photons_out.get();
@@ -308,8 +296,7 @@ jf_frame_status revisit(jf_backend *backend, int number, const jf_job *job, jf_o
     const auto run = [&] {
         return zero_prediction(own, error) && predict_if_asked(own, *job, error) &&
                (!job->finds_spots || match(own, *job, error)) &&
-               integrate_and_deliver(own, *job, 0, error) &&
-               JF_CUDA(cudaEventSynchronize(own.delivered));
+               deliver_lists(own, *job, 0, error) && JF_CUDA(cudaEventSynchronize(own.delivered));
     };
     if (!job->predicts)
         return JF_FRAME_OK;

@@ -109,7 +109,7 @@ struct slot {
     device_array<uint8_t> sorting;
     device_array<jf_reflection> reflections;
     const uint32_t *ranking = nullptr; /* the reflections' places, best first; if room.ranks */
-    device_array<jf_intensity> intensities;
+
     device_array<jf_block> blocks;
     device_array<uint32_t> photon_centres, photon_counts;
     device_array<jf_photon> photons;
@@ -117,7 +117,7 @@ struct slot {
     pinned_array<jf_counts> counts_out;
     pinned_array<jf_spot> spots_out;
     pinned_array<jf_reflection> reflections_out;
-    pinned_array<jf_intensity> intensities_out;
+
     pinned_array<jf_bin_sums> bins_out;
     pinned_array<jf_moments> samples_out;
     pinned_array<jf_block> blocks_out;
@@ -239,9 +239,6 @@ inline row_list rows_of(const slot &own, const jf_job &job)
     return {own.counts, own.reflections.get(), own.ranking, own.room.reflections,
             JF_MIN(jf_job_most_rows(&job), own.room.reflections)};
 }
-
-/* integrate.cu fills own.intensities, with a place for every kept reflection. */
-bool integrate(slot &own, const jf_job &job, const jf_image &image, jf_error *error);
 
 /* profile.cu fills own.bins and own.samples_out. Loading is complete when it returns. */
 bool load_profile(device_profile &loaded, const jf_profile_map *map, jf_error *error);

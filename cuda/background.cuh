@@ -17,9 +17,7 @@ __device__ jf_moments warp_background(double gain, Walk for_each_value)
     for (int round = 0;; round++) {
         jf_background own = {};
         for_each_value([&](int32_t value) { jf_background_add(&own, value, limit); });
-        own.kept = {warp_sum(own.kept.count), warp_sum(own.kept.sum), warp_sum(own.kept.squares)};
-        for (int distance = 16; distance > 0; distance /= 2)
-            own.highest = max(own.highest, __shfl_xor_sync(whole_warp, own.highest, distance));
+        jf_share_background(&own);
         if (!jf_lower_limit(&own, gain, round, &limit))
             return own.kept;
     }

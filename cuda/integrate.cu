@@ -1,106 +1,145 @@
-/* Integrates a frame's reflections. A warp is a reflection, and a lane two rows of its shoebox. */
-#include "backend.cuh"
-#include "background.cuh"
+/* Measures a frame's reflections, on a stream of the measurer's own. */
+#include "stages/partial.h"
+#include "threads.cuh"
 
 namespace jf
 {
 namespace
 {
 
-constexpr uint32_t block_threads = 128, blocks_a_processor = 12;
+constexpr uint32_t block_threads = 128, sites_a_block = block_threads / warp_threads;
+constexpr uint32_t copying_blocks = 32, copying_threads = 256;
 
-class shoebox
-{
-public:
-    __device__ shoebox(const jf_integrate_settings &settings, const jf_reflection &reflection)
-        : radii(settings), box(jf_shoebox_of(&settings, &reflection)),
-          upper_row(static_cast<int32_t>(lane_number())),
-          lower_row(static_cast<int32_t>(lane_number() + warp_threads)),
-          upper(jf_shoebox_row_at(&radii, &box, upper_row)),
-          lower(jf_shoebox_row_at(&radii, &box, lower_row))
-    {
-    }
-
-    /* False if a neighbour is too near to be told apart. All lanes take the same walk. */
-    __device__ bool yield_to_neighbours(const jf_match_grid &grid, const jf_reflection *rows,
-                                        uint32_t place)
-    {
-        jf_neighbours walk = jf_neighbours_of(&radii, &grid, &box, place);
-        while (const jf_reflection *other = jf_next_neighbour(&grid, rows, &walk)) {
-            if (!jf_is_within(&box, other, radii.outer_radius + radii.radius))
-                continue;
-            if (jf_is_within(&box, other, radii.min_separation))
-                return false;
-            jf_yield_to(&radii, &box, upper_row, other, &upper);
-            jf_yield_to(&radii, &box, lower_row, other, &lower);
-        }
-        return true;
-    }
-
-    /* Gives `use` this lane's pixels of the peak or of the background. */
-    template <typename Use>
-    __device__ void for_each_value(const jf_image &image, jf_window window, bool of_peak,
-                                   Use use) const
-    {
-        const auto walk_row = [&](int32_t row, const jf_shoebox_row &pixels) {
-            for (uint64_t bits = of_peak ? pixels.peak : pixels.background; bits; bits &= bits - 1)
-                use(jf_shoebox_value(&image, window, &box,
-                                     __ffsll(static_cast<long long>(bits)) - 1, row));
-        };
-        walk_row(upper_row, upper);
-        walk_row(lower_row, lower);
-    }
-
-private:
-    const jf_integrate_settings &radii;
-    const jf_shoebox box;
-    const int32_t upper_row, lower_row;
-    jf_shoebox_row upper, lower;
+struct gpu_measurer : jf_measurer {
+    int device = 0;
+    stream work, copies;
+    pinned_array<uint32_t> staged; /* the grid's links, and then the sites */
+    device_array<uint32_t> uploaded;
+    device_array<float> counts;
+    device_array<jf_partial> partials;
+    pinned_array<jf_partial> partials_out;
 };
 
-__device__ jf_intensity integrate_row(const jf_integrate_settings &radii, double gain,
-                                      const jf_image &image, const jf_match_grid &grid,
-                                      const row_list &list, uint32_t row)
+/* A warp is a site, and a lane two rows of its shoebox. The first round fills `counts`. */
+__global__ void __launch_bounds__(block_threads)
+    measure_sites(const __grid_constant__ jf_integrate_plan plan,
+                  const __grid_constant__ jf_neighbourhood sites, uint32_t count,
+                  jf_partial *partials, float *counts)
 {
-    const uint32_t place = list.place_of(row);
-    shoebox pixels(radii, list.rows[place]);
-    if (!pixels.yield_to_neighbours(grid, list.rows, place))
-        return jf_given_up();
-    jf_peak_sums peak = {};
-    pixels.for_each_value(image, grid.window, true,
-                          [&](int32_t value) { jf_peak_add(&peak, value); });
-    peak = {warp_sum(peak.sum), warp_sum(peak.count), warp_sum(peak.invalid)};
-    const jf_moments around = warp_background(
-        gain, [&](auto use) { pixels.for_each_value(image, grid.window, false, use); });
-    return jf_intensity_of(peak, around, gain, row);
+    const uint32_t number = thread_in_grid() / warp_threads;
+    if (number >= count || (sites.counts && !jf_needs_second_round(&partials[number])))
+        return;
+    const jf_partial made = jf_measure_site(&plan, &sites, number);
+    __syncwarp();
+    if (lane_number() != 0)
+        return;
+    partials[number] = made;
+    if (!sites.counts)
+        counts[number] = jf_counts_for_neighbours(&made);
 }
 
-__global__ void __launch_bounds__(block_threads)
-    integrate_rows(const __grid_constant__ jf_integrate_settings radii, double gain,
-                   const __grid_constant__ jf_image image,
-                   const __grid_constant__ jf_match_grid grid,
-                   const __grid_constant__ row_list list, jf_intensity *out)
+__global__ void deliver_partials(const jf_partial *partials, uint32_t count, jf_partial *out)
 {
-    await_last_kernel();
-    const uint32_t count = list.kept();
-    for (uint32_t row = thread_in_grid() / warp_threads; row < count;
-         row += threads_in_grid() / warp_threads) {
-        const jf_intensity made = integrate_row(radii, gain, image, grid, list, row);
-        if (lane_number() == 0)
-            out[row] = made;
+    copy_rows(partials, count, out);
+}
+
+bool upload_sites(gpu_measurer &own, jf_window window, const jf_site *from, uint32_t count,
+                  jf_neighbourhood *sites, jf_error *error)
+{
+    const size_t links = jf_link_count(window, count);
+    const size_t words = links + count * (sizeof(jf_site) / sizeof(uint32_t));
+    if (!own.staged.grow(words, error) || !own.uploaded.grow(words, error))
+        return false;
+    jf_link_sites(window, from, count, own.staged.get());
+    memcpy(own.staged.get() + links, from, count * sizeof(jf_site));
+    uint32_t *first = own.uploaded.get();
+    *sites = {reinterpret_cast<const jf_site *>(first + links),
+              {window, first, first + jf_match_squares(window)},
+              nullptr};
+    return JF_CUDA(cudaMemcpyAsync(first, own.staged.get(), words * sizeof(uint32_t),
+                                   cudaMemcpyHostToDevice, own.work));
+}
+
+bool run_rounds(gpu_measurer &own, const jf_integrate_plan &plan, const jf_site *from,
+                uint32_t count, jf_error *error)
+{
+    jf_neighbourhood sites;
+    if (!upload_sites(own, plan.window, from, count, &sites, error))
+        return false;
+    for (int round = 0; round < 2; round++) {
+        measure_sites<<<divide_up(count, sites_a_block), block_threads, 0, own.work>>>(
+            plan, sites, count, own.partials.get(), own.counts.get());
+        sites.counts = own.counts.get();
     }
+    deliver_partials<<<copying_blocks, copying_threads, 0, own.work>>>(own.partials.get(), count,
+                                                                       own.partials_out.get());
+    return JF_LAUNCHED();
+}
+
+const jf_partial *measure(jf_measurer *measurer, const jf_integrate_plan *plan,
+                          const jf_site *sites, uint32_t count, jf_error *error)
+{
+    gpu_measurer &own = *static_cast<gpu_measurer *>(measurer);
+    const bool ok = JF_CUDA(cudaSetDevice(own.device)) && own.counts.grow(count, error) &&
+                    own.partials.grow(count, error) && own.partials_out.grow(count, error) &&
+                    (count == 0 || run_rounds(own, *plan, sites, count, error)) &&
+                    JF_CUDA(cudaStreamSynchronize(own.work));
+    if (ok)
+        return own.partials_out.get();
+    cudaStreamSynchronize(own.work); /* the caller may free the pixels */
+    cudaGetLastError();
+    return nullptr;
+}
+
+void *allocate_memory(jf_measurer *measurer, size_t bytes, jf_error *error)
+{
+    void *memory = nullptr;
+    return JF_CUDA(cudaSetDevice(static_cast<gpu_measurer *>(measurer)->device)) &&
+                   JF_CUDA(cudaMalloc(&memory, bytes))
+               ? memory
+               : nullptr;
+}
+
+void release_memory(jf_measurer *, void *memory)
+{
+    if (cudaFree(memory) != cudaSuccess)
+        cudaGetLastError();
+}
+
+bool copy_memory(jf_measurer *measurer, void *to, const void *from, size_t bytes, jf_error *error)
+{
+    const gpu_measurer &own = *static_cast<gpu_measurer *>(measurer);
+    return JF_CUDA(cudaSetDevice(own.device)) &&
+           JF_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, own.copies)) &&
+           JF_CUDA(cudaStreamSynchronize(own.copies));
+}
+
+const jf_measurer_calls measurer_calls = {delete_as<gpu_measurer, jf_measurer>, measure,
+                                          allocate_memory, release_memory, copy_memory};
+
+bool open_measurer(gpu_measurer &own, jf_error *error)
+{
+    size_t unused = 0, bytes = 0;
+    const bool ok = JF_CUDA(cudaSetDevice(own.device)) &&
+                    JF_CUDA(cudaMemGetInfo(&unused, &bytes)) &&
+                    own.work.create(cudaStreamNonBlocking, error) &&
+                    own.copies.create(cudaStreamNonBlocking, error);
+    own.memory_bytes = static_cast<double>(bytes);
+    return ok;
 }
 
 } // namespace
-
-bool integrate(slot &own, const jf_job &job, const jf_image &image, jf_error *error)
-{
-    const row_list list = rows_of(own, job);
-    return own.intensities.reserve(list.limit, error) &&
-           own.intensities_out.reserve(list.limit, error) &&
-           launch_chained(integrate_rows, blocks_a_processor * own.owner->processors, block_threads,
-                          own, error, job.integration.settings, job.gain, image, grid_of(own, job),
-                          list, own.intensities.get());
-}
-
 } // namespace jf
+
+jf_measurer *jf_cuda_measurer_create(int device, jf_error *error)
+{
+    auto *own = jf::allocate<jf::gpu_measurer>(error);
+    if (!own)
+        return nullptr;
+    own->calls = &jf::measurer_calls;
+    own->device = device;
+    if (jf::open_measurer(*own, error))
+        return own;
+    delete own;
+    return nullptr;
+}

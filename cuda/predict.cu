@@ -23,7 +23,7 @@ struct rows_out {
     {
         rows[place] = row;
         grid.next[place] =
-            atomicExch(&grid.first[jf_match_square_of(grid.window, &row)], place + 1);
+            atomicExch(&grid.first[jf_match_square_at(grid.window, row.x, row.y)], place + 1);
     }
 };
 

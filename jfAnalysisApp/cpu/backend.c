@@ -7,10 +7,10 @@ static void destroy(jf_backend *backend)
 {
     jf_cpu *cpu = (jf_cpu *)backend;
     const jf_buffer buffers[] = {
-        cpu->decoded,       cpu->converted,   cpu->strong, cpu->marked,   cpu->runs,
-        cpu->spots,         cpu->reflections, cpu->ranked, cpu->sorting,  cpu->grid,
-        cpu->verdicts,      cpu->intensities, cpu->blocks, cpu->darks,    cpu->photon_centres,
-        cpu->photon_starts, cpu->photons,     cpu->signs,  cpu->often_lit};
+        cpu->decoded,  cpu->converted,   cpu->strong,   cpu->marked,         cpu->runs,
+        cpu->spots,    cpu->reflections, cpu->ranked,   cpu->sorting,        cpu->grid,
+        cpu->verdicts, cpu->blocks,      cpu->darks,    cpu->photon_centres, cpu->photon_starts,
+        cpu->photons,  cpu->signs,       cpu->often_lit};
     for (size_t i = 0; i < JF_COUNT(buffers); i++)
         free(buffers[i].data);
     for (size_t i = 0; i < JF_COUNT(cpu->scratch); i++)
@@ -58,10 +58,7 @@ static bool find_spots(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_e
 
 static bool use_lattices(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error *error)
 {
-    return !job->predicts ||
-           (run_timed(JF_STAGE_PREDICT, jf_cpu_predict, cpu, job, outcome, error) &&
-            (!job->integrates ||
-             run_timed(JF_STAGE_INTEGRATE, jf_cpu_integrate, cpu, job, outcome, error)));
+    return !job->predicts || run_timed(JF_STAGE_PREDICT, jf_cpu_predict, cpu, job, outcome, error);
 }
 
 static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
@@ -77,6 +74,8 @@ static jf_frame_status finish(jf_backend *backend, int slot, const jf_job *job, 
             return status;
         outcome->stage_seconds[JF_STAGE_DECODE] = jf_now() - began;
     }
+    if (jf_job_uses_spot_map(job))
+        outcome->image = jf_cpu_image(cpu, job, JF_MAP_SPOTS);
     const bool ok =
         (!job->finds_spots || find_spots(cpu, job, outcome, error)) &&
         use_lattices(cpu, job, outcome, error) &&

@@ -12,7 +12,7 @@ typedef struct jf_cpu {
     jf_buffer scratch[JF_MAX_THREADS];     /* one for each worker, shared by all stages */
     jf_buffer decoded, converted;
     jf_buffer strong, marked; /* bitmaps */
-    jf_buffer runs, spots, reflections, ranked, sorting, grid, intensities, blocks;
+    jf_buffer runs, spots, reflections, ranked, sorting, grid, blocks;
     const void *pixels; /* of the latest frame, as a jf_image reads them */
     jf_moments samples[JF_SAMPLES];
     float profile[JF_MAX_PROFILE_BINS];
@@ -87,15 +87,6 @@ int32_t jf_cpu_screen(const jf_cpu_pass *pass, int32_t top, int32_t bottom, void
 
 /* spots.c and overflows.c fill cpu->strong; grouping.c, cpu->spots; predict.c, cpu->reflections. */
 jf_cpu_stage jf_cpu_threshold, jf_cpu_find_overflows, jf_cpu_group, jf_cpu_predict;
-/* After that: the grid that holds every prediction. */
-jf_match_grid jf_cpu_grid(const jf_cpu *cpu, const jf_job *job);
-/* Where a row of the list lies among all that were found. */
-uint32_t jf_cpu_place_of_row(const jf_cpu *cpu, const jf_job *job, const jf_counts *counts,
-                             uint32_t row);
-
-/* integrate.c */
-jf_moments jf_cpu_background(const int32_t *values, size_t count, double gain);
-jf_cpu_stage jf_cpu_integrate;
 
 /* profile.c and reduction.c */
 jf_cpu_stage jf_cpu_profile, jf_cpu_reduce;

@@ -1,66 +1,8 @@
 /* Predicts, orders and truncates a frame's reflections, and matches its spots to them. */
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
-#include "stages/match.h"
-
-enum { MOST_PARTS = 64 };
-
-/* Where a run of lattice lines left its rows. */
-typedef struct part {
-    int worker;
-    size_t first, count;
-} part;
-
-typedef struct search {
-    jf_cpu *cpu;
-    const jf_predict_plan *plan;
-    part parts[MOST_PARTS];
-    size_t used[JF_MAX_THREADS]; /* rows in each worker's scratch memory */
-    atomic_bool out_of_memory;
-} search;
-
-static void search_part(void *context, size_t number, int worker)
-{
-    search *work = context;
-    jf_buffer *rows = &work->cpu->scratch[worker];
-    const size_t lines = jf_line_count(work->plan), first = work->used[worker];
-    size_t used = first;
-    for (size_t i = lines * number / MOST_PARTS; i < lines * (number + 1) / MOST_PARTS; i++) {
-        const jf_line line = jf_line_at(work->plan, (uint32_t)i);
-        jf_error unused;
-        if (!jf_buffer_reserve(rows, (used + 2 * (size_t)line.count) * sizeof(jf_reflection),
-                               &unused)) {
-            atomic_store(&work->out_of_memory, true);
-            return;
-        }
-        for (int32_t j = 0; j < line.count; j++)
-            used += (size_t)jf_predict_point(work->plan, line.h, line.k, jf_line_l(&line, j),
-                                             (jf_reflection *)rows->data + used);
-    }
-    work->parts[number] = (part){worker, first, used - first};
-    work->used[worker] = used;
-}
-
-static bool list_rows(jf_cpu *cpu, const jf_predict_plan *plan, uint32_t *found, jf_error *error)
-{
-    search work = {.cpu = cpu, .plan = plan};
-    jf_pool_run(cpu->pool, MOST_PARTS, search_part, &work);
-    if (atomic_load(&work.out_of_memory))
-        return jf_fail(error, "out of memory for the predicted reflections");
-    for (const part *rows = work.parts; rows < work.parts + MOST_PARTS; rows++) {
-        if (!jf_buffer_reserve(&cpu->reflections, (*found + rows->count) * sizeof(jf_reflection),
-                               error))
-            return false;
-        if (rows->count > 0)
-            memcpy((jf_reflection *)cpu->reflections.data + *found,
-                   (jf_reflection *)cpu->scratch[rows->worker].data + rows->first,
-                   rows->count * sizeof(jf_reflection));
-        *found += (uint32_t)rows->count;
-    }
-    return true;
-}
+#include "cpu/lattice_points.h"
 
 typedef struct rank {
     uint64_t key;
@@ -91,14 +33,7 @@ static bool keep_best(jf_cpu *cpu, const jf_counts *counts, uint32_t limit, jf_e
     return true;
 }
 
-uint32_t jf_cpu_place_of_row(const jf_cpu *cpu, const jf_job *job, const jf_counts *counts,
-                             uint32_t row)
-{
-    const bool is_cut = counts->predicted_found > jf_job_most_rows(job);
-    return is_cut ? ((const rank *)cpu->sorting.data)[row].row : row;
-}
-
-jf_match_grid jf_cpu_grid(const jf_cpu *cpu, const jf_job *job)
+static jf_match_grid grid_of(const jf_cpu *cpu, const jf_job *job)
 {
     const jf_window window = job->prediction.plans[0].window;
     uint32_t *links = cpu->grid.data;
@@ -110,11 +45,11 @@ static bool fill_grid(jf_cpu *cpu, const jf_job *job, uint32_t found, jf_error *
     const size_t squares = jf_match_squares(job->prediction.plans[0].window);
     if (!jf_buffer_reserve(&cpu->grid, (squares + found) * sizeof(uint32_t), error))
         return false;
-    const jf_match_grid grid = jf_cpu_grid(cpu, job);
+    const jf_match_grid grid = grid_of(cpu, job);
     const jf_reflection *rows = cpu->reflections.data;
     memset(grid.first, 0, squares * sizeof(uint32_t));
     for (uint32_t i = 0; i < found; i++) {
-        uint32_t *first = &grid.first[jf_match_square_of(grid.window, &rows[i])];
+        uint32_t *first = &grid.first[jf_match_square_at(grid.window, rows[i].x, rows[i].y)];
         grid.next[i] = *first;
         *first = i + 1;
     }
@@ -123,7 +58,7 @@ static bool fill_grid(jf_cpu *cpu, const jf_job *job, uint32_t found, jf_error *
 
 static void match_spots(jf_cpu *cpu, const jf_job *job, jf_counts *counts)
 {
-    const jf_match_grid grid = jf_cpu_grid(cpu, job);
+    const jf_match_grid grid = grid_of(cpu, job);
     const double radius = job->prediction.plans[0].settings.match_radius;
     jf_spot *spots = cpu->spots.data;
     counts->matched = 0, counts->match_squares = 0;
@@ -142,7 +77,8 @@ bool jf_cpu_predict(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_erro
     memset(counts->found_of, 0, sizeof counts->found_of);
     for (int lattice = 0; lattice < job->prediction.lattices; lattice++) {
         const uint32_t before = counts->predicted_found;
-        if (!list_rows(cpu, &job->prediction.plans[lattice], &counts->predicted_found, error))
+        if (!jf_list_reflections(cpu->pool, cpu->scratch, &job->prediction.plans[lattice],
+                                 &cpu->reflections, &counts->predicted_found, error))
             return false;
         counts->found_of[lattice] = counts->predicted_found - before;
     }

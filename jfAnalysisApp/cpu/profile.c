@@ -95,6 +95,18 @@ static const jf_bin_sums *sum_bins(profiling *work)
     return totals;
 }
 
+static jf_moments clipped(const int32_t *values, size_t count, double gain)
+{
+    int32_t limit = JF_MAX_COUNTS;
+    for (int round = 0;; round++) {
+        jf_background background = {0};
+        for (size_t i = 0; i < count; i++)
+            jf_background_add(&background, values[i], limit);
+        if (!jf_lower_limit(&background, gain, round, &limit))
+            return background.kept;
+    }
+}
+
 static void sum_samples(void *context, size_t step, int worker)
 {
     const profiling *work = context;
@@ -105,7 +117,7 @@ static void sum_samples(void *context, size_t step, int worker)
         const uint32_t first = samples->start[sample], count = samples->start[sample + 1] - first;
         for (uint32_t i = 0; i < count; i++)
             values[i] = jf_sampled_value(work->image, samples->pixels[first + i]);
-        work->cpu->samples[sample] = jf_cpu_background(values, count, work->gain);
+        work->cpu->samples[sample] = clipped(values, count, work->gain);
     }
 }
 

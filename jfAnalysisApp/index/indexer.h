@@ -55,6 +55,7 @@ typedef struct jf_fit {
     double likelihood;      /* a logarithm, against all spots being strays */
     double intensity;       /* of its spots together */
     double domain_width;    /* 1/Å, as estimated with the mosaicity */
+    double d_min; /* Å to which the crystal may diffract, with a margin; 0 if not known */
 } jf_fit;
 
 typedef struct jf_index_request {

@@ -48,6 +48,7 @@ typedef struct profile {
     int32_t spots;
     double members, squared_pixels;
     double w, wx, wxx, wv, wxv;
+    double longest[3]; /* the greatest 1/d of its members, falling */
 } profile;
 
 static void add_to_profile(profile *sums, const jf_index_request *request,
@@ -70,6 +71,19 @@ static void add_to_profile(profile *sums, const jf_index_request *request,
                             jf_square(residual->per_pixel);
     sums->w += w, sums->wx += w * x, sums->wxx += w * x * x;
     sums->wv += w * variance, sums->wxv += w * x * variance;
+    double length = member > 0.5 ? spot->length : 0;
+    for (size_t i = 0; i < JF_COUNT(sums->longest); i++) {
+        const double kept = JF_MAX(length, sums->longest[i]);
+        length = JF_MIN(length, sums->longest[i]), sums->longest[i] = kept;
+    }
+}
+
+/* The last spots are the strongest reflections of their shell, and there is a signal to merge well
+ * beyond them: the further, the fewer they are. Two of them may be strays. */
+static double estimate_limit(const profile *sums)
+{
+    const double last = sums->longest[JF_COUNT(sums->longest) - 1];
+    return last > 0 ? 1 / (last * sqrt(1.6 + 8 / sqrt(sums->members))) : 0;
 }
 
 /* A rotation's prediction has no term for the domains' size. A still's is at least the setting, and
@@ -125,6 +139,7 @@ static void describe(const jf_index_request *request, const profile *sums, jf_fi
         crystal->axes[i][0] = axes.v[i].x, crystal->axes[i][1] = axes.v[i].y;
         crystal->axes[i][2] = axes.v[i].z;
     }
+    fit->d_min = estimate_limit(sums);
     *model = *request->model;
     model->geometry = fit->geometry;
     model->has_lattice = true;

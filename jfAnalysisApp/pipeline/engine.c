@@ -62,6 +62,12 @@ jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error)
     return gpu || device == JF_ON_CPU ? jf_indexer_create_on(gpu, pool, error) : NULL;
 }
 
+jf_measurer *jf_measurer_create(int device, jf_pool *pool, jf_error *error)
+{
+    return device == JF_ON_CPU ? jf_cpu_measurer_create(pool, error)
+                               : jf_cuda_measurer_create(device, error);
+}
+
 jf_combiner *jf_combiner_create(int device, jf_pool *pool, jf_error *error)
 {
     return device == JF_ON_CPU ? jf_cpu_combiner_create(pool, error)

@@ -5,6 +5,7 @@
 #include "index/indexer.h"
 #include "stages/backend.h"
 #include "stages/events/combiner.h"
+#include "stages/integrate.h"
 
 /* All zeros is no engine. */
 typedef struct jf_engine {
@@ -27,6 +28,7 @@ bool jf_engine_serves(const jf_engine *engine, const jf_engine_settings *setting
 
 /* `device` is a GPU's number, or JF_ON_CPU. The CPU uses `pool`, which may be NULL. */
 jf_indexer *jf_indexer_create(int device, jf_pool *pool, jf_error *error);
+jf_measurer *jf_measurer_create(int device, jf_pool *pool, jf_error *error);
 jf_combiner *jf_combiner_create(int device, jf_pool *pool, jf_error *error);
 
 #endif

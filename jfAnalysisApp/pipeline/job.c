@@ -3,6 +3,7 @@
 #include "pipeline/admission.h"
 #include "pipeline/spot_figures.h"
 #include "stages/grouping.h"
+#include "stages/integrate.h"
 
 /* With fewer spots than this, a low share of matches says nothing about the model. */
 enum { LEAST_SPOTS_TO_JUDGE = 20 };
@@ -27,6 +28,7 @@ static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
     job->learns = config->defects.enable && !config->defects.frozen && !frame->repeat;
     job->finds_spots = config->spots.enable;
     job->profiles = jf_needs_samples(config);
+    job->lends_pixels = config->integrate.enable;
     job->gain = config->spots.gain;
     if (config->preview_side > 0)
         job->reduction =
@@ -37,17 +39,11 @@ static bool plan_pixels(jf_job *job, const jf_config *config, jf_error *error)
             jf_spot_plan_make(&job->spots, config, &job->rule, jf_window_of(frame), error));
 }
 
-static bool would_integrate(const jf_job *job, const jf_config *config)
-{
-    return config->integrate.enable && config->predict.enable && !job->frame.no_pixels;
-}
-
-void jf_job_await_lattices(jf_job *job, const jf_config *config)
+void jf_job_await_lattices(jf_job *job)
 {
     job->awaits_lattices = true;
     job->prediction.lattices = 0;
     job->predicts = false;
-    job->integrates = would_integrate(job, config);
 }
 
 bool jf_job_add_lattice(jf_job *job, const jf_config *config, double angle, jf_result *result)
@@ -60,10 +56,6 @@ bool jf_job_add_lattice(jf_job *job, const jf_config *config, double angle, jf_r
                               &result->message))
         return jf_fail_in(&result->message, job->predicts ? "a further lattice is not predicted"
                                                           : "nothing is predicted");
-    /* The settings' geometry keeps the shells the same from frame to frame. */
-    if (!job->predicts && would_integrate(job, config))
-        job->integration = jf_integrate_plan_of(
-            config, result->has_geometry ? &result->geometry : &config->model.geometry, window);
     prediction->lattices++;
     job->predicts = true;
     return true;
@@ -83,7 +75,7 @@ static bool plan_stages(jf_job *job, const jf_config *config, double angle, jf_r
     result->geometry = config->model.geometry;
     if (config->model.has_lattice)
         jf_job_add_lattice(job, config, result->scalars.angle, result);
-    job->integrates = job->predicts && would_integrate(job, config);
+
     return true;
 }
 
@@ -96,37 +88,6 @@ bool jf_job_plan(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config, do
         return false;
     return job->raw.is_dark ? plan_input(job, config, &result->message)
                             : plan_stages(job, config, angle, result);
-}
-
-/* Mean I/σ, overall and by shell. Sums are taken in the list's order. */
-static void sum_up_intensities(jf_result *result, const jf_integrate_plan *plan)
-{
-    jf_scalars *scalars = &result->scalars;
-    jf_shells *shells = &result->shells;
-    *shells = (jf_shells){.count = (uint32_t)plan->settings.shells,
-                          .step = plan->most_inverse_d2 / plan->settings.shells};
-    for (int32_t i = 0; i < scalars->integrated; i++) {
-        const jf_intensity *own = &result->intensities[i];
-        const double d = result->reflections[own->reflection].d, place = 1 / (d * d * shells->step);
-        const uint32_t shell = place < shells->count ? (uint32_t)place : shells->count - 1;
-        shells->reflections[shell]++;
-        shells->i_over_sigma[shell] += own->intensity / own->sigma;
-    }
-    double total = 0;
-    uint32_t seen = 0;
-    scalars->inner_i_over_sigma = scalars->outer_i_over_sigma = 0;
-    for (uint32_t shell = 0; shell < shells->count; shell++) {
-        const uint32_t count = shells->reflections[shell];
-        double *mean = &shells->i_over_sigma[shell];
-        total += *mean;
-        *mean = count ? *mean / count : NAN;
-        if (count && !seen)
-            scalars->inner_i_over_sigma = *mean;
-        if (count)
-            scalars->outer_i_over_sigma = *mean;
-        seen += count;
-    }
-    scalars->i_over_sigma = seen ? total / seen : 0;
 }
 
 static void warn(const jf_job *job, jf_result *result)
@@ -188,11 +149,8 @@ static void report_reflections(const jf_job *job, const jf_outcome *outcome, jf_
     scalars->match_fraction = (double)counts->matched / JF_MAX(scalars->spots, 1);
     scalars->match_rms =
         sqrt((double)counts->match_squares / JF_MATCH_SCALE / JF_MAX(counts->matched, 1));
-    scalars->integrated = (int32_t)outcome->integrated;
+
     result->reflections = outcome->reflections;
-    result->intensities = outcome->intensities;
-    if (job->integrates)
-        sum_up_intensities(result, &job->integration);
 }
 
 void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *result)
@@ -207,6 +165,7 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     scalars->spots = JF_MIN(scalars->spots_found, job->spots.settings.max_spots);
     scalars->spots_cut = scalars->spots < scalars->spots_found;
     result->window = jf_window_of(&job->frame);
+    result->image = outcome->image;
     result->sought_spots = job->finds_spots;
     result->reduction = job->reduction;
     result->blocks = outcome->blocks;

@@ -13,7 +13,7 @@ bool jf_job_plan(jf_job *job, jf_jungfrau *jungfrau, const jf_config *config, do
                  jf_result *result);
 /* Before the job starts: its lattices are to come after its spots, in place of the settings' one.
  */
-void jf_job_await_lattices(jf_job *job, const jf_config *config);
+void jf_job_await_lattices(jf_job *job);
 /* Plans the prediction of one more lattice, JF_MAX_LATTICES at most: the config's, at an angle in
  * degrees. False, with a warning in the result's message, if it cannot be made. */
 bool jf_job_add_lattice(jf_job *job, const jf_config *config, double angle, jf_result *result);

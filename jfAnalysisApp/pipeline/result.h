@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "index/indexer.h"
+#include "model/dataset.h"
 #include "model/ice_rings.h"
 #include "pipeline/frame_place.h"
 #include "pipeline/inputs/strip_finder.h"
@@ -81,7 +82,8 @@ typedef enum jf_list_family {
     JF_IMAGE_LISTS = 1,
     JF_PHOTON_LISTS = 2,
     JF_STRIP_LISTS = 4,
-    JF_EVENT_LISTS = 8
+    JF_EVENT_LISTS = 8,
+    JF_RUN_LISTS = 16
 } jf_list_family;
 
 /* What a frame gives to the event stream. */
@@ -90,6 +92,14 @@ typedef struct jf_event_source {
     jf_hit_span list;
     size_t bad_rows;
 } jf_event_source;
+
+/* A still's whole reflections, with each lattice's in turn. */
+typedef struct jf_still_crystals {
+    int count;
+    jf_measured_crystal crystals[JF_MAX_LATTICES]; /* they have no place yet, and no peaks */
+    const jf_whole_reflection *reflections;
+    double spot_width; /* pixels */
+} jf_still_crystals;
 
 struct jf_result {
     jf_frame frame;
@@ -106,6 +116,8 @@ struct jf_result {
     jf_crystal crystals[JF_MAX_LATTICES];     /* scalars.index.lattices of them */
     const jf_miller *millers;                 /* one for each spot, if there is a crystal */
     jf_shells shells;
+    const jf_still_crystals *still;         /* if it is one, and was integrated */
+    const struct jf_reflection_list *whole; /* only in a result that stands for such a list */
     jf_profile profile;
     const jf_moments *areas; /* JF_AREAS samples of the background; or NULL */
     /* Once the frame is classed: */
@@ -129,6 +141,10 @@ struct jf_result {
     jf_event_source events;
     jf_hit_span combined; /* only in a result made by jf_result_of_events */
     jf_window window;     /* of the pixels that were analysed */
+    /* With IntegrateEnable, until the frame is handed to its host. */
+    jf_image image;
+    int device;      /* that holds the image: a GPU's number, or JF_ON_CPU */
+    bool is_hurried; /* as in jf_config */
     bool sought_spots;
     jf_reduction reduction;
     const jf_block *blocks; /* if the frame is to be previewed */

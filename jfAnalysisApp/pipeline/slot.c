@@ -18,7 +18,7 @@ bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle)
         return false;
     own->indexes = !own->job.raw.is_dark && jf_admit_to_indexing(config, &own->result);
     if (own->indexes && config->index.feeds_prediction)
-        jf_job_await_lattices(&own->job, config);
+        jf_job_await_lattices(&own->job);
     return true;
 }
 
@@ -38,6 +38,8 @@ static void plan_found_lattices(jf_slot *own)
     jf_config config = own->config;
     for (int i = 0; i < solution->lattices; i++) {
         config.model = solution->models[i];
+        if (own->config.predict.d_min == 0)
+            config.predict.d_min = solution->fits[i].d_min;
         if (!config.index.keeps_mosaicity) {
             config.predict.mosaicity = solution->crystals[i].mosaicity;
             config.predict.domain_width = solution->fits[i].domain_width;
@@ -62,21 +64,13 @@ static void take_turn_in_sweep(jf_slot *own)
     pthread_mutex_unlock(&context->turn_lock);
 }
 
-static void complete(void *context)
+static void index_frame(jf_slot *own, jf_outcome *outcome)
 {
-    jf_slot *own = context;
     jf_backend *backend = own->context->engine->backend;
-    jf_outcome outcome;
-    own->status = backend->calls->finish(backend, own->number, &own->job, &outcome, &own->error);
-    if (own->status == JF_FRAME_OK) {
-        jf_job_report(&own->job, &outcome, &own->result);
-        own->signs = outcome.signs;
-        own->sign_count = outcome.counts.signs;
-    }
     const double began = jf_now();
-    if (own->indexes && !is_still(own))
+    if (!is_still(own))
         take_turn_in_sweep(own);
-    if (own->status != JF_FRAME_OK || !own->indexes)
+    if (own->status != JF_FRAME_OK)
         return;
     if (is_still(own))
         jf_index_still(&own->index, device_of(own), own->context->engine->pool, &own->config,
@@ -91,10 +85,45 @@ static void complete(void *context)
     plan_found_lattices(own);
     if (!own->job.predicts)
         return;
-    own->status = backend->calls->revisit(backend, own->number, &own->job, &outcome, &own->error);
-    outcome.stage_seconds[JF_STAGE_INDEX] = seconds;
+    own->status = backend->calls->revisit(backend, own->number, &own->job, outcome, &own->error);
+    outcome->stage_seconds[JF_STAGE_INDEX] = seconds;
     if (own->status == JF_FRAME_OK)
+        jf_job_report(&own->job, outcome, &own->result);
+}
+
+static bool integrates(const jf_slot *own)
+{
+    return own->is_image && own->job.lends_pixels && own->job.predicts;
+}
+
+static void integrate_frame(jf_slot *own)
+{
+    const jf_job *job = &own->job;
+    const double began = jf_now();
+    const jf_model *models = job->awaits_lattices ? own->index.solution.models : &own->config.model;
+    if (!jf_integrate_frame(&own->integration, own->context->engine->pool, &own->config,
+                            &job->prediction, models, &own->result, &own->error))
+        own->status = JF_FRAME_FAILED;
+    own->result.stage_seconds[JF_STAGE_INTEGRATE] = jf_now() - began;
+}
+
+static void complete(void *context)
+{
+    jf_slot *own = context;
+    jf_backend *backend = own->context->engine->backend;
+    jf_outcome outcome;
+    own->status = backend->calls->finish(backend, own->number, &own->job, &outcome, &own->error);
+    if (own->status == JF_FRAME_OK) {
         jf_job_report(&own->job, &outcome, &own->result);
+        own->result.device = device_of(own);
+        own->result.is_hurried = own->config.hurried;
+        own->signs = outcome.signs;
+        own->sign_count = outcome.counts.signs;
+    }
+    if (own->indexes)
+        index_frame(own, &outcome);
+    if (own->status == JF_FRAME_OK && integrates(own))
+        integrate_frame(own);
 }
 
 void jf_slot_proceed(jf_slot *own)
@@ -102,7 +131,7 @@ void jf_slot_proceed(jf_slot *own)
     jf_error unused; /* with no thread, the collecting one does the work */
     if (own->indexes && !is_still(own))
         own->turn = own->context->turns_given++;
-    if (!own->indexes || own->context->engine->backend->slots == 1)
+    if ((!own->indexes && !integrates(own)) || own->context->engine->backend->slots == 1)
         return;
     if (!own->worker)
         own->worker = jf_worker_create("jfIndex", &unused);
@@ -131,4 +160,5 @@ void jf_slot_rest(jf_slot *own)
     jf_worker_destroy(own->worker);
     own->worker = NULL;
     jf_index_slot_free(&own->index);
+    jf_frame_integration_free(&own->integration);
 }

@@ -3,6 +3,7 @@
 #define JF_PIPELINE_SLOT_H
 
 #include "pipeline/inputs/modes.h"
+#include "pipeline/intensities/frame.h"
 #include "pipeline/lattices/indexing.h"
 
 /* What all slots share. It does not change while a frame is in flight, save for the sweep and the
@@ -32,6 +33,7 @@ typedef struct jf_slot {
     uint32_t sign_count;
     jf_index_slot index;
     uint64_t turn; /* at the sweep */
+    jf_frame_integration integration;
 
     jf_worker *worker;
     bool is_delegated;
@@ -41,12 +43,12 @@ typedef struct jf_slot {
 
 /* False if the frame must be refused, with the cause in the result's message. */
 bool jf_slot_plan(jf_slot *own, const jf_config *config, double angle);
-/* Once the back end has started it. A frame that is to be indexed goes on with a thread of the
- * slot's own, so that several are indexed at once. */
+/* Once the back end has started it. A frame that is to be indexed or integrated goes on with a
+ * thread of the slot's own, so that several are at once. */
 void jf_slot_proceed(jf_slot *own);
 /* Completes the result, save for its events. Frames come here in order. */
 jf_frame_status jf_slot_finish(jf_slot *own, jf_error *error);
-/* Gives up its thread and its indexer. */
+/* Gives up its thread, its indexer and its measurer. */
 void jf_slot_rest(jf_slot *own);
 
 #endif

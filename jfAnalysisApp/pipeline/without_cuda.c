@@ -25,6 +25,11 @@ jf_combiner *jf_cuda_combiner_create(int device, jf_error *error)
     return (void)device, refuse(error);
 }
 
+jf_measurer *jf_cuda_measurer_create(int device, jf_error *error)
+{
+    return (void)device, refuse(error);
+}
+
 jf_gpu_searcher *jf_cuda_searcher_create(int device, jf_error *error)
 {
     return (void)device, refuse(error);

@@ -5,9 +5,10 @@
 #define JF_STAGES_BACKEND_H
 
 #include "codec/codec.h"
-#include "stages/integrate.h"
+
 #include "stages/jungfrau/darks.h"
 #include "stages/jungfrau/photons.h"
+#include "stages/match.h"
 #include "stages/predict.h"
 #include "stages/profile.h"
 #include "stages/reduction.h"
@@ -52,7 +53,7 @@ typedef struct jf_job {
     jf_pixel_rule rule;
     bool learns, finds_spots, profiles, predicts;
     bool watches;         /* whether the learnt mask's pixels are well again */
-    bool integrates;      /* whatever it predicts */
+    bool lends_pixels;    /* they are integrated afterwards */
     bool awaits_lattices; /* they come after `finish`, which predicts nothing */
     bool must_be_timed;
     double gain;
@@ -61,7 +62,7 @@ typedef struct jf_job {
     jf_spot_plan spots;
     int32_t overflow_wing; /* the least count beside an overflow */
     jf_prediction prediction;
-    jf_integrate_plan integration;
+
     jf_reduction reduction;
 } jf_job;
 
@@ -82,8 +83,7 @@ typedef struct jf_outcome {
     jf_counts counts;
     const jf_spot *spots;
     const jf_reflection *reflections;
-    const jf_intensity *intensities;
-    uint32_t integrated;
+    jf_image image; /* in the memory of the slot's device, if the job uses JF_MAP_SPOTS */
     jf_pixel_figures figures;
     const jf_block *blocks;   /* if the job has a reduction */
     const int32_t *converted; /* if the job hands it back */
@@ -117,8 +117,8 @@ typedef struct jf_backend_calls {
     jf_frame_status (*start)(jf_backend *backend, int slot, const jf_job *job, jf_error *error);
     jf_frame_status (*finish)(jf_backend *backend, int slot, const jf_job *job, jf_outcome *outcome,
                               jf_error *error);
-    /* After a `finish` that was OK, and before the slot is started again: predicts, matches and
-     * integrates for the lattices that the job now has. Those parts of the outcome are replaced,
+    /* After a `finish` that was OK, and before the slot is started again: predicts and matches
+     * for the lattices that the job now has. Those parts of the outcome are replaced,
      * and the rest stands. The job must have awaited lattices, and the frame's pixels must still
      * live. Gives JF_FRAME_OK or JF_FRAME_FAILED. */
     jf_frame_status (*revisit)(jf_backend *backend, int slot, const jf_job *job,
@@ -176,7 +176,7 @@ JF_END_C
 /* Whether a job reads pixels through JF_MAP_SPOTS. */
 static inline bool jf_job_uses_spot_map(const jf_job *job)
 {
-    return job->finds_spots || job->profiles || job->integrates || job->raw.finds_photons ||
+    return job->finds_spots || job->profiles || job->lends_pixels || job->raw.finds_photons ||
            job->reduction.binning > 0;
 }
 

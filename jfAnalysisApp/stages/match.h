@@ -31,28 +31,55 @@ JF_SHARED uint32_t jf_match_step(double position, uint32_t origin, uint32_t size
     return (uint32_t)fmin(fmax(position - origin, 0.0), (double)size) / JF_MATCH_SQUARE;
 }
 
-JF_SHARED uint32_t jf_match_square_of(jf_window window, const jf_reflection *row)
+JF_SHARED uint32_t jf_match_square_at(jf_window window, double x, double y)
 {
-    return jf_match_step(row->y, window.y, window.height) * jf_match_columns(window) +
-           jf_match_step(row->x, window.x, window.width);
+    return jf_match_step(y, window.y, window.height) * jf_match_columns(window) +
+           jf_match_step(x, window.x, window.width);
+}
+
+/* A walk over the predictions in the squares within a distance of a point. */
+typedef struct jf_grid_walk {
+    uint32_t link, left, right, bottom, column, row;
+} jf_grid_walk;
+
+JF_SHARED jf_grid_walk jf_walk_around(const jf_match_grid *grid, double x, double y, double reach)
+{
+    const jf_window window = grid->window;
+    jf_grid_walk walk;
+    walk.link = 0;
+    walk.column = walk.left = jf_match_step(x - reach, window.x, window.width);
+    walk.right = jf_match_step(x + reach, window.x, window.width);
+    walk.row = jf_match_step(y - reach, window.y, window.height);
+    walk.bottom = jf_match_step(y + reach, window.y, window.height);
+    return walk;
+}
+
+/* False after the last. */
+JF_SHARED bool jf_walk_on(const jf_match_grid *grid, jf_grid_walk *walk, uint32_t *place)
+{
+    while (!walk->link && walk->row <= walk->bottom) {
+        walk->link = grid->first[walk->row * jf_match_columns(grid->window) + walk->column];
+        if (walk->column++ == walk->right)
+            walk->column = walk->left, walk->row++;
+    }
+    if (!walk->link)
+        return false;
+    *place = walk->link - 1;
+    walk->link = grid->next[*place];
+    return true;
 }
 
 /* Flags the spot if a prediction lies within the radius, and gives the scaled squared distance. */
 JF_SHARED bool jf_match_spot(const jf_match_grid *grid, const jf_reflection *rows, double radius,
                              jf_spot *spot, uint64_t *scaled_square)
 {
-    const jf_window window = grid->window;
-    const uint32_t left = jf_match_step(spot->x - radius, window.x, window.width);
-    const uint32_t right = jf_match_step(spot->x + radius, window.x, window.width);
-    const uint32_t bottom = jf_match_step(spot->y + radius, window.y, window.height);
     double nearest = INFINITY;
-    for (uint32_t y = jf_match_step(spot->y - radius, window.y, window.height); y <= bottom; y++)
-        for (uint32_t x = left; x <= right; x++)
-            for (uint32_t link = grid->first[y * jf_match_columns(window) + x]; link;
-                 link = grid->next[link - 1]) {
-                const double dx = rows[link - 1].x - spot->x, dy = rows[link - 1].y - spot->y;
-                nearest = fmin(nearest, dx * dx + dy * dy);
-            }
+    uint32_t place;
+    for (jf_grid_walk walk = jf_walk_around(grid, spot->x, spot->y, radius);
+         jf_walk_on(grid, &walk, &place);) {
+        const double dx = rows[place].x - spot->x, dy = rows[place].y - spot->y;
+        nearest = fmin(nearest, dx * dx + dy * dy);
+    }
     spot->flags &= ~(uint32_t)JF_SPOT_MATCHED;
     if (nearest > radius * radius)
         return false;

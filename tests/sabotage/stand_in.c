@@ -75,7 +75,7 @@ static jf_frame_status start(jf_backend *backend, int slot, const jf_job *job, j
 static jf_frame_status learn(stand_in *own, jf_job job, jf_error *error)
 {
     jf_outcome none;
-    job.finds_spots = job.profiles = job.predicts = job.integrates = false;
+    job.finds_spots = job.profiles = job.predicts = job.lends_pixels = false;
     job.reduction.binning = 0;
     pthread_mutex_lock(&own->learning);
     const jf_frame_status status = own->keeper->calls->finish(own->keeper, 0, &job, &none, error);
@@ -235,6 +235,55 @@ jf_gpu_searcher *diverted_jf_cuda_searcher_create(int device, jf_error *error)
     if (own)
         own->searcher = (jf_gpu_searcher){run_search, destroy_searcher};
     return own ? &own->searcher : NULL;
+}
+
+typedef struct failing_measurer {
+    jf_measurer measurer;
+    jf_measurer *inner;
+} failing_measurer;
+
+#define INNER (((failing_measurer *)self)->inner)
+
+static void destroy_measurer(jf_measurer *self)
+{
+    INNER->calls->destroy(INNER);
+    free_for_engine(self);
+}
+
+static const jf_partial *measure(jf_measurer *self, const jf_integrate_plan *plan,
+                                 const jf_site *sites, uint32_t count, jf_error *error)
+{
+    return WORKS ? INNER->calls->measure(INNER, plan, sites, count, error) : NULL;
+}
+
+static void *allocate(jf_measurer *self, size_t bytes, jf_error *error)
+{
+    return WORKS ? INNER->calls->allocate(INNER, bytes, error) : NULL;
+}
+
+static void release(jf_measurer *self, void *memory)
+{
+    INNER->calls->release(INNER, memory);
+}
+
+static bool copy(jf_measurer *self, void *to, const void *from, size_t bytes, jf_error *error)
+{
+    return WORKS && INNER->calls->copy(INNER, to, from, bytes, error);
+}
+
+DIVERTS(jf_cuda_measurer_create);
+jf_measurer *diverted_jf_cuda_measurer_create(int device, jf_error *error)
+{
+    static const jf_measurer_calls failing = {destroy_measurer, measure, allocate, release, copy};
+    if (!is_in_use)
+        return jf_cuda_measurer_create(device, error);
+    failing_measurer *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
+    if (!own || !(own->inner = jf_cpu_measurer_create(NULL, error))) {
+        free_for_engine(own);
+        return NULL;
+    }
+    own->measurer = (jf_measurer){&failing, own->inner->memory_bytes};
+    return &own->measurer;
 }
 
 static bool run_strips(jf_strip_backend *self, const jf_strip_event *event,

@@ -38,9 +38,10 @@ static const jf_param rows[] = {
     JF_SETTING_ROW(PredictEnable, JF_CHOICE, config.predict.enable,
                    "Predict reflections, given a lattice", .initial = "Enable",
                    .choices = jf_disable_enable),
-    JF_SETTING_ROW(PredictDMin, JF_REAL, config.predict.d_min,
-                   "Resolution limit. 0 reaches the corners", JF_RANGE(0, 1e4), .unit = "A",
-                   .precision = 2),
+    JF_SETTING_ROW(
+        PredictDMin, JF_REAL, config.predict.d_min,
+        "Resolution limit. 0 reaches as far as an indexed crystal diffracts, else the corners",
+        JF_RANGE(0, 1e4), .unit = "A", .precision = 2),
     JF_SETTING_ROW(Mosaicity, JF_REAL, config.predict.mosaicity,
                    "Mosaic spread, as a standard deviation", .initial = "0.1", JF_RANGE(1e-6, 10),
                    .unit = "deg", .precision = 3),

@@ -23,7 +23,8 @@ typedef struct jf_integrator_plan {
     int32_t threads;
     /* Of the kept frames and of the data set. The first is also held to a quarter of the memory. */
     double kept_bytes, dataset_bytes;
-    /* May be NULL. Called with no lock, from any thread, when there are new reflections. */
+    /* May be NULL. Called with no lock, from any thread, when there are new reflections or all are
+     * done. */
     void (*announce)(void *context);
     void *context;
 } jf_integrator_plan;
@@ -34,6 +35,7 @@ typedef struct jf_integrator_state {
     uint64_t without_lattice; /* frames; of stills, those that were not indexed */
     uint64_t not_kept;        /* frames that were lost, or for which there was no room */
     bool is_full;             /* the data set has reached its limit, and takes no more */
+    bool is_complete;         /* after `end`: all can be read, and `finish` will not wait */
     double kept_bytes;
     double d_min, mosaicity, spot_width, rmsd; /* the latest: Å, degrees, pixels, pixels */
     jf_error failure;                          /* the first, of memory or the GPU; or empty */
@@ -43,23 +45,23 @@ typedef struct jf_integrator jf_integrator;
 
 jf_integrator *jf_integrator_create(const jf_integrator_plan *plan, jf_error *error);
 /* Drops what is not done, and so returns within a few frames' work. */
-void jf_integrator_destroy(jf_integrator *integrator);
+void jf_integrator_destroy(jf_integrator *own);
 
 /* Copies the pixels of a rotation's frame. It waits for room unless the frame was hurried. */
-void jf_integrator_keep(jf_integrator *integrator, const jf_result *result);
+void jf_integrator_keep(jf_integrator *own, const jf_result *result);
 /* Places must rise; a frame whose place does not is left out. It does not wait. */
-void jf_integrator_add(jf_integrator *integrator, int64_t place, const jf_result *result);
+void jf_integrator_add(jf_integrator *own, int64_t place, const jf_result *result);
 /* No more frames come. It does not wait. */
-void jf_integrator_end(jf_integrator *integrator);
+void jf_integrator_end(jf_integrator *own);
 /* After `end`: waits for the last reflections, and hands all over to the caller. Once only. */
-void jf_integrator_finish(jf_integrator *integrator, jf_dataset *dataset);
+void jf_integrator_finish(jf_integrator *own, jf_dataset *dataset);
 
 /* Copies the reflections from number `from` on, in the order in which they were completed, and
  * returns how many. After `finish` there are none. */
-size_t jf_integrator_read(jf_integrator *integrator, size_t from, jf_whole_reflection *rows,
+size_t jf_integrator_read(jf_integrator *own, size_t from, jf_whole_reflection *rows,
                           size_t capacity);
 /* The crystal of that number as it is known so far, without its path. */
-jf_measured_crystal jf_integrator_crystal(jf_integrator *integrator, size_t number);
-void jf_integrator_read_state(jf_integrator *integrator, jf_integrator_state *state);
+jf_measured_crystal jf_integrator_crystal(jf_integrator *own, size_t number);
+void jf_integrator_read_state(jf_integrator *own, jf_integrator_state *state);
 
 #endif

@@ -119,20 +119,20 @@ void jf_decay_end_wedge(jf_decay *decay, double angle, bool knows_angles)
 
 double jf_decay_rise(const jf_decay *decay, double limit)
 {
-    const jf_estimate rise = decay->course.rise;
+    const jf_level_estimate rise = decay->course.rise;
     return rise.sigma < limit || jf_decay_exceeds(decay, limit) ? rise.value : 0;
 }
 
 double jf_decay_likely_rise(const jf_decay *decay)
 {
-    const jf_estimate rise = decay->course.rise;
+    const jf_level_estimate rise = decay->course.rise;
     return rise.value > likely_sigmas * rise.sigma ? rise.value : 0;
 }
 
 /* One wedge of a real crystal may be far out, as when a zone of strong reflections goes by. */
 bool jf_decay_exceeds(const jf_decay *decay, double limit)
 {
-    const jf_estimate now = decay->course.rise, before = decay->course_before.rise;
+    const jf_level_estimate now = decay->course.rise, before = decay->course_before.rise;
     return now.value - decay->course.bias > fmax(limit, sure_sigmas * now.sigma) &&
            before.value > fmax(limit / 2, likely_sigmas * before.sigma);
 }

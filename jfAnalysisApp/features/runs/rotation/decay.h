@@ -15,7 +15,7 @@ typedef struct jf_b_point {
 
 /* Å² from the first point to the last. */
 typedef struct jf_b_course {
-    jf_estimate rise;
+    jf_level_estimate rise;
     double bias; /* that a change of volume could add to it */
 } jf_b_course;
 

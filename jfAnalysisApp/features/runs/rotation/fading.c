@@ -28,18 +28,18 @@ static jf_exposed_levels exposed(const jf_fading *fading, const jf_slice *slice)
     return (jf_exposed_levels){&slice->levels, slice->frames, fading->floor};
 }
 
-static jf_estimate compare(const jf_fading *fading, const jf_slice *slice, double guess)
+static jf_level_estimate compare(const jf_fading *fading, const jf_slice *slice, double guess)
 {
     return jf_levels_compare((jf_past_levels){&fading->past, fading->past_frames},
                              exposed(fading, slice), guess);
 }
 
-static jf_estimate log_intensity(const jf_fading *fading, const jf_slice *slice)
+static jf_level_estimate log_intensity(const jf_fading *fading, const jf_slice *slice)
 {
-    jf_estimate change = {.value = fading->change};
+    jf_level_estimate change = {.value = fading->change};
     double guess = INFINITY;
     if (slice->levels.spots == 0)
-        return (jf_estimate){.value = -INFINITY};
+        return (jf_level_estimate){.value = -INFINITY};
     for (int round = 0; round < MOST_ROUNDS && fabs(change.value - guess) > settled; round++)
         change = compare(fading, slice, guess = change.value);
     return change;
@@ -65,19 +65,20 @@ double jf_fading_of_wedge(const jf_fading *fading, double b_rise)
 
 /* Fits a line to the log intensities of the latest slices, and gives its end. Each is measured near
  * a line that ends at `guess`, since a few spots tell only which side of that they are on. */
-static jf_estimate end_of_line(const jf_fading *fading, int slices, double guess)
+static jf_level_estimate end_of_line(const jf_fading *fading, int slices, double guess)
 {
-    jf_estimate end = {0};
+    jf_level_estimate end = {0};
     double slope = 0;
     for (int round = 0; round < LINE_ROUNDS; round++) {
         double ws = 0, xs = 0, ys = 0, xxs = 1 / jf_square(slope_sigma), xys = 0;
         for (int age = 0; age < slices; age++) {
-            const jf_estimate own = compare(fading, &fading->slices[age], guess + slope * age);
+            const jf_level_estimate own =
+                compare(fading, &fading->slices[age], guess + slope * age);
             const double w = 1 / jf_square(own.sigma), y = own.value - guess;
             ws += w, xs += w * age, ys += w * y, xxs += w * age * age, xys += w * age * y;
         }
         const double weight = ws - xs * xs / xxs;
-        end = (jf_estimate){guess + (ys - xs * xys / xxs) / weight, 1 / sqrt(weight)};
+        end = (jf_level_estimate){guess + (ys - xs * xys / xxs) / weight, 1 / sqrt(weight)};
         slope = xys / xxs;
     }
     return end;
@@ -90,11 +91,11 @@ double jf_fading_under(const jf_fading *fading, double limit, double bound, doub
     if (limit == 0)
         return INFINITY;
     const double guess = log(bound) - log_lost_to(fading, b_rise);
-    const jf_estimate before = compare(fading, &fading->slices[1], guess);
+    const jf_level_estimate before = compare(fading, &fading->slices[1], guess);
     if (before.value - guess > likely_sigmas * before.sigma)
         return INFINITY;
     for (int slices = 2; slices <= JF_KEPT_SLICES; slices *= 2) {
-        const jf_estimate now = end_of_line(fading, slices, guess);
+        const jf_level_estimate now = end_of_line(fading, slices, guess);
         const double intensity = bound * exp(now.value - guess);
         if (now.value > guess)
             break;
@@ -150,7 +151,7 @@ void jf_fading_end_slice(jf_fading *fading)
     fading->slices[0] = (jf_slice){0};
 }
 
-static void record(jf_fading *fading, double angle, jf_estimate change)
+static void record(jf_fading *fading, double angle, jf_level_estimate change)
 {
     const double intensity = exp(change.value - change.sigma);
     double *face = &fading->faces[face_at(angle)];
@@ -185,7 +186,7 @@ void jf_fading_end_wedge(jf_fading *fading, double angle)
         fading->first_angle = angle;
         keep(fading, &wedge, 0);
     }
-    const jf_estimate change = log_intensity(fading, &wedge);
+    const jf_level_estimate change = log_intensity(fading, &wedge);
     record(fading, angle, change);
     if (is_rich && !is_first && isfinite(change.sigma))
         keep(fading, &wedge, change.value);

@@ -83,7 +83,7 @@ static double repeats_of(const jf_levels *one, const jf_levels *other)
 
 /* Each spot scores its height over the lowest level. The set's score is held against its share of
  * all the spots' scores, which is fair even if it has no spot at all. */
-jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess)
+jf_level_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess)
 {
     dealt levels[JF_LEVELS];
     const overlap own = deal(past, now, overlap_of(now, guess), levels);
@@ -95,10 +95,10 @@ jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double
         spots += weight, variance += weight * height * height;
     }
     if (!(spots > 0))
-        return (jf_estimate){guess, INFINITY};
+        return (jf_level_estimate){guess, INFINITY};
     const double repeats = repeats_of(past.levels, now.levels);
-    return (jf_estimate){(double)own.shift / LEVELS_AN_E_FOLD + excess / spots,
-                         sqrt(repeats * fmax(variance, least_square * spots)) / spots};
+    return (jf_level_estimate){(double)own.shift / LEVELS_AN_E_FOLD + excess / spots,
+                               sqrt(repeats * fmax(variance, least_square * spots)) / spots};
 }
 
 jf_yield jf_levels_yield(jf_past_levels past, jf_exposed_levels now, double change)

@@ -17,9 +17,9 @@ typedef struct jf_levels {
 } jf_levels;
 
 /* The sigma is infinite if nothing is known. */
-typedef struct jf_estimate {
+typedef struct jf_level_estimate {
     double value, sigma;
-} jf_estimate;
+} jf_level_estimate;
 
 /* Some levels, and the frames that they came from. Those under `floor` do not count. */
 typedef struct jf_exposed_levels {
@@ -46,7 +46,7 @@ int jf_levels_floor(const jf_levels *levels);
 
 /* The change: the logarithm of a set's intensities over the past's. It lies on the right side of
  * the guess, but is exact only near it. */
-jf_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess);
+jf_level_estimate jf_levels_compare(jf_past_levels past, jf_exposed_levels now, double guess);
 /* The set's reflections, and those that the past gives it after that change. */
 jf_yield jf_levels_yield(jf_past_levels past, jf_exposed_levels now, double change);
 /* These two add a set to the past. */

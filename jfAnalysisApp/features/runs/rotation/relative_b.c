@@ -196,7 +196,7 @@ static bool compare(const jf_relative_b *shells, equations sums)
         const jf_b_arc *cell = &shells->cells[i];
         if (cell->levers[JF_THINNING] == 0)
             continue;
-        const jf_estimate change =
+        const jf_level_estimate change =
             jf_levels_compare((jf_past_levels){&cell->past, shells->past_frames[i]},
                               exposed(shells, i, cell), change_of(shells, i));
         if (isinf(change.sigma))

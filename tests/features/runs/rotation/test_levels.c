@@ -31,14 +31,15 @@ static void test_falls(void)
     jf_levels_keep(&kept, (jf_exposed_levels){&first, 5, floor}, 0);
     jf_levels_keep_frames(frames, (jf_exposed_levels){&first, 5, floor}, 0);
     const jf_past_levels past = {&kept, frames};
-    const jf_estimate tenth = jf_levels_compare(past, (jf_exposed_levels){&weaker, 5, floor}, -2.2);
+    const jf_level_estimate tenth =
+        jf_levels_compare(past, (jf_exposed_levels){&weaker, 5, floor}, -2.2);
     testOk(fabs(tenth.value - log(0.1)) < 3 * tenth.sigma && tenth.sigma < 0.08,
            "a tenth of the intensity is measured as %.3f, though most spots go unfound",
            exp(tenth.value));
-    const jf_estimate gone =
+    const jf_level_estimate gone =
         jf_levels_compare(past, (jf_exposed_levels){&dark, 5, floor}, log(0.1));
     testOk(gone.value + 3 * gone.sigma < log(0.1), "with no spots it is surely under a tenth");
-    const jf_estimate same =
+    const jf_level_estimate same =
         jf_levels_compare(past, (jf_exposed_levels){&fewer, 5, floor}, log(0.63));
     testOk(same.value > log(0.63), "a fifth fewer reflections, as by chance, are no fall to 63%%");
 }
@@ -74,8 +75,8 @@ static void test_error_of_fine_slices(void)
         float frames[JF_LEVELS] = {0};
         jf_levels_keep(&kept, (jf_exposed_levels){&first, 50, floor}, 0);
         jf_levels_keep_frames(frames, (jf_exposed_levels){&first, 50, floor}, 0);
-        const jf_estimate change = jf_levels_compare((jf_past_levels){&kept, frames},
-                                                     (jf_exposed_levels){&second, 50, floor}, 0);
+        const jf_level_estimate change = jf_levels_compare(
+            (jf_past_levels){&kept, frames}, (jf_exposed_levels){&second, 50, floor}, 0);
         squares += jf_square(change.value / change.sigma);
     }
     const double scatter = sqrt(squares / PAIRS);

@@ -318,7 +318,7 @@ static void test_edge_takes_back_a_rise(void)
         add_shaded_wedge(&decay->shells, hidden[i], &random);
         jf_decay_end_wedge(decay, 5 * (double)i, true);
     }
-    const jf_estimate rise = decay->course.rise;
+    const jf_level_estimate rise = decay->course.rise;
     testOk(fabs(rise.value) < 2 * rise.sigma,
            "once a shadow's edge has shown, the rise before it is %.1f +- %.1f A^2", rise.value,
            rise.sigma);
@@ -330,7 +330,7 @@ static void test_unsure_decay_is_named(void)
     jf_decay *decay = memset(must_allocate(sizeof *decay), 0, sizeof *decay);
     jf_alarms alarms = {limits, .has_geometry = true, .verdict = JF_DIFFRACTS};
     jf_watch_state state;
-    decay->course.rise = decay->course_before.rise = (jf_estimate){20, 8};
+    decay->course.rise = decay->course_before.rise = (jf_level_estimate){20, 8};
     jf_judge_decay(&alarms, 89, decay);
     jf_alarms_read(&alarms, &state);
     testOk(!state.decays && strstr(state.message, "No alarm. The B factor may have risen by 20"),

@@ -1,0 +1,53 @@
+/* A frame's counts of one reflection, from its sums: by summation, by the Gaussian as a filter, and
+ * by the best mixture of the two. */
+#ifndef JF_INTEGRATE_ESTIMATE_H
+#define JF_INTEGRATE_ESTIMATE_H
+
+#include "stages/integrate.h"
+
+typedef struct jf_measure {
+    double value, variance;
+} jf_measure;
+
+/* What holds for a reflection on all its frames. */
+typedef struct jf_calibration {
+    double response, misfit; /* as in jf_spot_shape */
+    double aperture;         /* all its counts, for one in the peak */
+    double gain;
+    double noise; /* the variance of a pixel of the background */
+} jf_calibration;
+
+typedef struct jf_estimates {
+    jf_measure summed, filtered;
+    double covariance;
+} jf_estimates;
+
+/* From its partials, which may not all be given up. */
+jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_site site,
+                                 const jf_partial *partials, size_t count);
+
+/* The variances are for the counts that are expected on this frame and on all. Taken from the
+ * counts themselves, they would favour what fell short by chance. */
+jf_estimates jf_estimates_of(const jf_partial *own, const jf_calibration *calibration,
+                             double on_frame, double on_all);
+/* The filter for a weak reflection, and the sum for a strong one. */
+jf_measure jf_mixture_of(const jf_estimates *estimates);
+/* The same, for a reflection of which nothing else is known. */
+jf_measure jf_lone_mixture(const jf_partial *own, const jf_calibration *calibration);
+
+/* By summation, as a frame's list has it. False if too much of the peak is missing. */
+bool jf_sum_on_frame(const jf_partial *own, const jf_integrate_plan *plan, jf_site site,
+                     jf_measure *sum);
+
+static inline bool jf_can_be_summed(const jf_partial *own)
+{
+    return own->pixels && !(own->flags & JF_PARTIAL_SATURATED) && own->lost < 0.02F;
+}
+
+/* Less of the peak must do for an overloaded one, which has counts to spare. */
+static inline bool jf_can_be_fitted(const jf_partial *own)
+{
+    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.9F : 0.4F);
+}
+
+#endif

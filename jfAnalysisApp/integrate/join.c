@@ -1,0 +1,252 @@
+/* Kabsch, Acta Cryst. D66 (2010) 133, with a profile that is a spot's shape times a rocking curve.
+ * Each frame gives its own best estimate, and those are fitted to the curve. */
+#include "integrate/join.h"
+
+#include "base/algebra.h"
+#include "stages/shoebox.h"
+
+enum { ROUNDS = 2 };
+static const double least_partiality = 0.002;
+static const double clear_i_over_sigma = 4;
+
+/* A frame that was measured. The curve's share of it, and that share's change as the centre moves
+ * by a standard deviation, and as ln σ² grows by 1. */
+typedef struct slice {
+    const jf_partial *partial;
+    double z, offset; /* its middle; and its nearer edge from the centre, in standard deviations */
+    double share, by_centre, by_width;
+    jf_measure counts;
+} slice;
+
+typedef struct joining {
+    slice *slices;
+    int count;
+    jf_calibration calibration;
+    double partiality;
+    jf_measure fit; /* of the full reflection */
+} joining;
+
+#define FOR_EACH_SLICE(all, own)                                                                   \
+    for (slice *own = (all)->slices; (own) < (all)->slices + (all)->count; (own)++)
+
+typedef struct edge {
+    double place, below, density;
+} edge;
+
+static edge edge_at(const jf_passage *passage, int32_t frame)
+{
+    const double place = (frame - passage->centre) / passage->width;
+    return (edge){place, erfc(-place / sqrt(2)) / 2, exp(-place * place / 2) / sqrt(2 * JF_PI)};
+}
+
+static int cut_slices(const jf_passage *passage, slice *slices)
+{
+    int count = 0;
+    edge start = edge_at(passage, passage->first), end;
+    for (int32_t i = 0; i < passage->count; i++, start = end) {
+        end = edge_at(passage, passage->first + i + 1);
+        if (jf_can_be_fitted(&passage->partials[i]))
+            slices[count++] =
+                (slice){.partial = &passage->partials[i],
+                        .z = passage->first + i + 0.5,
+                        .offset = JF_MAX(JF_MAX(start.place, -end.place), 0),
+                        .share = end.below - start.below,
+                        .by_centre = start.density - end.density,
+                        .by_width = (start.place * start.density - end.place * end.density) / 2};
+    }
+    return count;
+}
+
+/* With the variances that this full intensity would give. */
+static void fit_to_curve(joining *all, double expected)
+{
+    double weights = 0, weighted = 0;
+    FOR_EACH_SLICE (all, own) {
+        const jf_estimates both = jf_estimates_of(
+            own->partial, &all->calibration, expected * own->share, expected * all->partiality);
+        own->counts = jf_mixture_of(&both);
+        const double weight = own->share / own->counts.variance;
+        weights += weight * own->share, weighted += weight * own->counts.value;
+    }
+    all->fit = (jf_measure){weighted / weights, 1 / weights};
+}
+
+/* To count nothing does not prove that there is nothing, where the background is low enough for one
+ * photon to matter. */
+static double expected_of(const joining *all)
+{
+    const double gain = all->calibration.gain / all->partiality;
+    return JF_MAX(all->fit.value, 0) + fmin(gain / 2, sqrt(all->fit.variance) / 2);
+}
+
+static void fit_profile(joining *all)
+{
+    double summed = 0;
+    FOR_EACH_SLICE (all, own)
+        summed += jf_net_counts(own->partial) / own->partial->share;
+    /* From the filter alone, a strong spot that misses its prediction would look weak. */
+    fit_to_curve(all, JF_MAX(summed, 0) / all->partiality);
+    for (int round = 0; round < ROUNDS; round++)
+        fit_to_curve(all, expected_of(all));
+}
+
+/* False if a frame that matters has lost part of its peak. */
+static bool sum_frames(const joining *all, jf_measure *sum)
+{
+    const double expected = JF_MAX(all->fit.value, 0);
+    double spoilt = 0;
+    *sum = (jf_measure){0, 0};
+    FOR_EACH_SLICE (all, own) {
+        const jf_measure part = jf_estimates_of(own->partial, &all->calibration,
+                                                expected * own->share, expected * all->partiality)
+                                    .summed;
+        sum->value += part.value, sum->variance += part.variance;
+        spoilt += jf_can_be_summed(own->partial) ? 0 : own->share;
+    }
+    return spoilt < 0.02 * all->partiality;
+}
+
+static jf_scan_point centroid_of(const joining *all, jf_scan_point predicted)
+{
+    double counts = 0, x = 0, y = 0, z = 0;
+    if (all->fit.value < clear_i_over_sigma * sqrt(all->fit.variance))
+        return predicted;
+    FOR_EACH_SLICE (all, own) {
+        const double net = jf_net_counts(own->partial);
+        counts += net, x += own->partial->x, y += own->partial->y, z += net * own->z;
+    }
+    if (counts < all->fit.value * all->partiality / 2)
+        return predicted;
+    const double first = all->slices[0].z, last = all->slices[all->count - 1].z;
+    return (jf_scan_point){predicted.x + (float)(x / counts), predicted.y + (float)(y / counts),
+                           (float)fmin(fmax(z / counts, first), last)};
+}
+
+static uint16_t pixel_within(double place, uint32_t first, uint32_t size)
+{
+    return (uint16_t)JF_MIN(JF_MAX(place, first), first + size - 1);
+}
+
+static void bound_peak(jf_whole_reflection *whole, const jf_integrate_plan *plan, jf_site site)
+{
+    jf_shoebox box;
+    jf_size_shoebox(&box, plan, &site);
+    const double across = box.peak * (box.follows_shape ? sqrt(box.covariance.xx) : 1);
+    const double down = box.peak * (box.follows_shape ? sqrt(box.covariance.yy) : 1);
+    const jf_window window = plan->window;
+    whole->left = pixel_within(site.x - across, window.x, window.width);
+    whole->right = pixel_within(site.x + across, window.x, window.width);
+    whole->top = pixel_within(site.y - down, window.y, window.height);
+    whole->bottom = pixel_within(site.y + down, window.y, window.height);
+}
+
+/* `doubt` is the relative variance of the partiality. */
+static void describe(jf_whole_reflection *whole, const joining *all, const jf_reflection *row,
+                     double centre, double doubt)
+{
+    jf_measure sum;
+    const double fitted = all->fit.value * all->partiality, extra = doubt * jf_square(fitted);
+    const double variance = all->fit.variance * jf_square(all->partiality);
+    double background = 0, leak = 0;
+    uint32_t flags = JF_WHOLE_FITTED | (sum_frames(all, &sum) ? JF_WHOLE_SUMMED : 0);
+    FOR_EACH_SLICE (all, own) {
+        background += jf_background_of(own->partial) / all->count, leak += own->partial->leak;
+        flags |= own->partial->flags & JF_PARTIAL_SATURATED ? JF_WHOLE_OVERLOADED : 0;
+    }
+    const jf_scan_point predicted = {row->x, row->y, (float)centre};
+    *whole = (jf_whole_reflection){.h = row->h,
+                                   .k = row->k,
+                                   .l = row->l,
+                                   .flags = flags |
+                                            (jf_square(leak) > variance ? JF_WHOLE_OVERLAPPED : 0),
+                                   .summed = {(float)sum.value, (float)sqrt(sum.variance + extra)},
+                                   .fitted = {(float)fitted, (float)sqrt(variance + extra)},
+                                   .background = (float)background,
+                                   .partiality = (float)all->partiality,
+                                   .predicted = predicted,
+                                   .observed = centroid_of(all, predicted),
+                                   .first_frame = (int32_t)floor(all->slices[0].z),
+                                   .last_frame = (int32_t)floor(all->slices[all->count - 1].z),
+                                   .d = row->d,
+                                   .zeta = row->zeta,
+                                   .excitation = row->excitation,
+                                   .lorentz = row->lorentz,
+                                   .polarisation = row->polarisation,
+                                   .sensor = row->sensor,
+                                   .air = row->air};
+}
+
+/* A weighted sum of the frames' counts, less what the curve expects of it. */
+typedef struct contrast {
+    double value, variance;
+} contrast;
+
+static void add_to_contrast(contrast *sum, const slice *own, double weight, double full)
+{
+    sum->value += weight * (own->counts.value / full - own->share);
+    sum->variance += jf_square(weight / full) * own->counts.variance;
+}
+
+/* Each contrast's weights make it blind to the intensity. */
+static void bear_witness(const joining *all, jf_rocking_witness *witness)
+{
+    const double full = all->fit.value, far = 2.75;
+    double mean_share = 0, mean_shift = 0, lever = 0;
+    FOR_EACH_SLICE (all, own) {
+        mean_share += own->share * own->share / all->partiality;
+        mean_shift += own->share * own->by_centre / all->partiality;
+    }
+    contrast width = {0, 0}, tails = {0, 0}, shift = {0, 0};
+    FOR_EACH_SLICE (all, own) {
+        witness->slope += (own->share - mean_share) * own->by_width;
+        lever += (own->by_centre - mean_shift) * own->by_centre;
+        add_to_contrast(&width, own, own->share - mean_share, full);
+        add_to_contrast(&shift, own, own->by_centre - mean_shift, full);
+        add_to_contrast(&tails, own, own->offset > far, full);
+    }
+    lever = fmax(lever, 1e-9);
+    witness->excess = width.value, witness->noise = width.variance;
+    witness->tails = tails.value, witness->tails_noise = tails.variance;
+    witness->shift = shift.value / lever;
+    witness->shift_noise = (shift.variance + 1e-6) / jf_square(lever);
+}
+
+bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, double scatter,
+                     jf_whole_reflection *whole, jf_rocking_witness *witness)
+{
+    slice slices[JF_MOST_PARTIALS];
+    joining all = {.slices = slices, .count = cut_slices(passage, slices)};
+    const jf_site site = {passage->row.x, passage->row.y, 1};
+    double by_centre = 0, by_width = 0;
+    witness->slope = 0;
+    FOR_EACH_SLICE (&all, own)
+        all.partiality += own->share, by_centre += own->by_centre, by_width += own->by_width;
+    if (all.partiality < least_partiality)
+        return false;
+    all.calibration = jf_calibration_at(&plan->shape, plan->gain, site, passage->partials,
+                                        (size_t)passage->count);
+    fit_profile(&all);
+    describe(whole, &all, &passage->row, passage->centre,
+             scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(all.partiality));
+    bound_peak(whole, plan, site);
+    if (whole->flags & JF_WHOLE_SUMMED && all.partiality > 0.5 &&
+        all.fit.value > clear_i_over_sigma * sqrt(all.fit.variance))
+        bear_witness(&all, witness);
+    return true;
+}
+
+bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
+                   const jf_integrate_plan *plan, jf_whole_reflection *whole)
+{
+    const jf_site site = {row->x, row->y, 1};
+    if (!jf_can_be_fitted(partial))
+        return false;
+    slice only = {.partial = partial, .z = 0.5, .share = 1};
+    joining all = {
+        &only, 1, jf_calibration_at(&plan->shape, plan->gain, site, partial, 1), 1, {0, 0}};
+    fit_profile(&all);
+    describe(whole, &all, row, only.z, 0);
+    bound_peak(whole, plan, site);
+    whole->partiality = row->partiality;
+    return true;
+}

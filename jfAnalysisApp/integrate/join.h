@@ -1,0 +1,26 @@
+/* Joins a reflection's partials into a whole one, by summation and by fitting its profile. */
+#ifndef JF_INTEGRATE_JOIN_H
+#define JF_INTEGRATE_JOIN_H
+
+#include "integrate/estimate.h"
+#include "integrate/rocking.h"
+#include "model/dataset.h"
+
+enum { JF_MOST_PARTIALS = 2048 };
+
+/* A reflection on its way through the frames. Those count from the start of its crystal's scan. */
+typedef struct jf_passage {
+    jf_reflection row;
+    double centre, width; /* frames; the second is a standard deviation */
+    int32_t first, count;
+    jf_partial *partials; /* one for each frame. It has no pixels if that frame was not measured */
+} jf_passage;
+
+/* Both are false if nothing of it was measured. The first also gives the witness's sums if the
+ * reflection is strong enough to have any, and else a slope of 0. */
+bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, double scatter,
+                     jf_whole_reflection *whole, jf_rocking_witness *witness);
+bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
+                   const jf_integrate_plan *plan, jf_whole_reflection *whole);
+
+#endif

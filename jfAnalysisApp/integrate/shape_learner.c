@@ -1,0 +1,202 @@
+/* The Gaussian is the one that fits the mean spot best. Each partial counts by its mixture's value,
+ * whose noise is independent of what is learnt from it, so that weak ones bring no bias. */
+#include "integrate/shape_learner.h"
+
+#include <string.h>
+
+#include "base/algebra.h"
+#include "integrate/estimate.h"
+
+enum { MOST_LOOKED_AT = 1500, AMPLE_SPOTS = 20000 };
+static const double first_variance = 1.4, first_reach = 3.5, most_reach = 7;
+/* Pixels. What lies further out is diffuse scattering, rather than the spot. */
+static const double most_grown_radius = 8;
+static const double first_misfit = 0.01;
+static const double least_i_over_sigma = 3;
+
+jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
+{
+    const jf_projection projection = jf_projection_of(geometry);
+    const double half_width = window.width / 2.0, half_height = window.height / 2.0;
+    const double middle_x = window.x + half_width, middle_y = window.y + half_height;
+    jf_impact beam = {.x = middle_x, .y = middle_y};
+    jf_ray_to_pixel(geometry, &projection, geometry->beam, &beam);
+    return (jf_spot_shape){
+        .beam_x = beam.x,
+        .beam_y = beam.y,
+        .unit = hypot(fabs(beam.x - middle_x) + half_width, fabs(beam.y - middle_y) + half_height),
+        .terms = {first_variance, 0, first_variance},
+        .farthest = 0.5,
+        .reach = first_reach,
+        .response = {1, 0},
+        .misfit = {first_misfit, 0}};
+}
+
+/* One partial that is clearly there. */
+typedef struct witness {
+    const jf_partial *partial;
+    jf_site site;
+    jf_calibration calibration;
+    jf_measure counts;
+    double basis[2]; /* of a radial trend */
+} witness;
+
+static void gather_terms(jf_regression *fit, const jf_spot_shape *shape, const witness *own)
+{
+    const jf_partial *sums = own->partial;
+    const jf_covariance used = jf_covariance_at(shape, own->site.x, own->site.y);
+    const double expected = own->counts.value * sums->qq;
+    const double filtered = JF_MAX(sums->filtered, 0.3 * expected), step = 4 / filtered;
+    const double scatter = 8 * own->counts.variance / jf_square(own->counts.value) + 0.04;
+    const double weight = filtered / expected / (jf_determinant(used) * scatter);
+    double xx[JF_SHAPE_TERMS], xy[JF_SHAPE_TERMS], yy[JF_SHAPE_TERMS];
+    for (int i = 0; i < JF_SHAPE_TERMS; i++) {
+        double alone[JF_SHAPE_TERMS] = {0};
+        alone[i] = 1;
+        const jf_covariance term = jf_sum_of_terms(shape, alone, own->site.x, own->site.y);
+        xx[i] = term.xx, xy[i] = term.xy, yy[i] = term.yy;
+    }
+    jf_regression_add(fit, JF_SHAPE_TERMS, xx, used.xx + step * sums->xx, weight);
+    jf_regression_add(fit, JF_SHAPE_TERMS, xy, used.xy + step * sums->xy, 2 * weight);
+    jf_regression_add(fit, JF_SHAPE_TERMS, yy, used.yy + step * sums->yy, weight);
+}
+
+static void gather_response(jf_shape_evidence *evidence, const witness *own)
+{
+    const double counts = own->counts.value, response = own->calibration.response;
+    const jf_estimates both = jf_estimates_of(own->partial, &own->calibration, counts, 0);
+    const double excess = (both.filtered.value - both.summed.value) / counts;
+    const double by_chance =
+        (both.summed.variance + both.filtered.variance - 2 * both.covariance) / jf_square(counts);
+    const double variance = by_chance + own->calibration.misfit;
+    const double trust = jf_trust(jf_square(excess) / variance);
+    jf_regression_add(&evidence->response, 2, own->basis, response * (1 + excess),
+                      trust / variance);
+    jf_regression_add(&evidence->misfit, 2, own->basis,
+                      JF_MIN(jf_square(excess), 16 * variance) - by_chance,
+                      1 / (2 * jf_square(variance)));
+}
+
+/* A spot that is not predicted may lie in the rim. */
+static void gather_tails(jf_regression *fit, const witness *own)
+{
+    const jf_partial *sums = own->partial;
+    const double variance =
+        2 * own->calibration.noise * sums->pixels / jf_square(own->counts.value);
+    const double share = sums->rim / own->counts.value, most = 0.2 + 3 * sqrt(variance);
+    if (fabs(share) < most)
+        jf_regression_add(fit, 2, own->basis, share, 1 / (variance + jf_square(0.03)));
+}
+
+void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
+                     const jf_site *sites, const jf_partial *partials, size_t count)
+{
+    const jf_spot_shape *shape = &plan->shape;
+    for (size_t i = 0; i < count; i += count / MOST_LOOKED_AT + 1) {
+        witness own = {.partial = &partials[i], .site = sites[i]};
+        if (!jf_can_be_summed(own.partial) || own.partial->share < 0.9F)
+            continue;
+        own.calibration = jf_calibration_at(shape, plan->gain, own.site, own.partial, 1);
+        own.counts = jf_lone_mixture(own.partial, &own.calibration);
+        if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
+            continue;
+        own.basis[0] = 1, own.basis[1] = jf_shape_place(shape, own.site.x, own.site.y);
+        gather_terms(&evidence->terms, shape, &own);
+        gather_response(evidence, &own);
+        gather_tails(&evidence->tails, &own);
+        evidence->spots++, evidence->middle += own.basis[1];
+    }
+}
+
+void jf_fade_shape(jf_shape_evidence *evidence)
+{
+    const double share = fmin(AMPLE_SPOTS / evidence->spots, 1);
+    jf_regression_fade(&evidence->terms, share);
+    jf_regression_fade(&evidence->response, share);
+    jf_regression_fade(&evidence->tails, share);
+    jf_regression_fade(&evidence->misfit, share);
+    evidence->spots *= share, evidence->middle *= share;
+}
+
+static double middle_of(const jf_shape_evidence *evidence)
+{
+    return evidence->spots > 0 ? evidence->middle / evidence->spots : 0;
+}
+
+static jf_covariance covariance_along_x(const jf_spot_shape *shape, double place)
+{
+    return jf_covariance_at(shape, shape->beam_x + shape->unit * sqrt(place), shape->beam_y);
+}
+
+double jf_typical_width(const jf_spot_shape *shape, const jf_shape_evidence *evidence)
+{
+    return pow(jf_determinant(covariance_along_x(shape, middle_of(evidence))), 0.25);
+}
+
+static jf_radial_trend solve_trend(const jf_regression *fit, double usual, double spread,
+                                   double spread_of_change)
+{
+    double values[2] = {usual, 0};
+    jf_regression_solve(fit, 2, (const double[]){spread, spread_of_change}, values);
+    return (jf_radial_trend){values[0], values[1]};
+}
+
+/* The greatest relative change of a variance, among the spots. */
+static double change_between(const jf_spot_shape *one, const jf_spot_shape *other, double middle)
+{
+    double most = 0;
+    for (int i = 1; i <= 3; i += 2) {
+        const jf_covariance before = covariance_along_x(one, i * middle / 2);
+        const jf_covariance after = covariance_along_x(other, i * middle / 2);
+        most = fmax(most, fmax(fabs(after.xx / before.xx - 1), fabs(after.yy / before.yy - 1)));
+    }
+    return most;
+}
+
+/* Half the change of ln σ², on average around a ring. */
+static double gain_of_response(const jf_spot_shape *before, const jf_spot_shape *after,
+                               double place)
+{
+    const double radius = before->unit * sqrt(place);
+    double sum = 0;
+    for (int quarter = 0; quarter < 4; quarter++) {
+        const double x = before->beam_x + radius * cos(quarter * JF_PI / 4);
+        const double y = before->beam_y + radius * sin(quarter * JF_PI / 4);
+        sum += log(jf_determinant(jf_covariance_at(after, x, y)) /
+                   jf_determinant(jf_covariance_at(before, x, y)));
+    }
+    return sum / 16;
+}
+
+/* A wider Gaussian gets more from the same spots, for its own area. */
+static void carry_response_over(jf_shape_evidence *evidence, const jf_spot_shape *before,
+                                const jf_spot_shape *after)
+{
+    const double middle = fmax(middle_of(evidence), 0.01);
+    const double inner = gain_of_response(before, after, middle / 2);
+    const double slope = (gain_of_response(before, after, 1.5 * middle) - inner) / middle;
+    jf_regression_shift(&evidence->response, 2,
+                        (const double[]){inner - slope * middle / 2, slope});
+}
+
+bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_grow)
+{
+    const jf_spot_shape before = *shape;
+    const double middle = middle_of(evidence), size = jf_square(jf_typical_width(shape, evidence));
+    const double spreads[JF_SHAPE_TERMS] = {2, size / 2, 2, 4 * size, 4 * size, 2 * size, 2 * size};
+    memcpy(shape->terms, (const double[JF_SHAPE_TERMS]){first_variance, 0, first_variance},
+           sizeof shape->terms);
+    jf_regression_solve(&evidence->terms, JF_SHAPE_TERMS, spreads, shape->terms);
+    carry_response_over(evidence, &before, shape);
+    shape->response = solve_trend(&evidence->response, 1, 0.1, 0.1);
+    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
+    shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
+    const double change = change_between(&before, shape, middle);
+    const double further = fmin(1.3 * shape->reach, most_reach);
+    if (may_grow && evidence->spots > 0)
+        shape->farthest = 2.5 * middle;
+    if (may_grow && change < 0.4 && jf_trend_at(shape->tails, middle) > 0.025 &&
+        further * sqrt(size) < most_grown_radius)
+        shape->reach = further;
+    return change > 0.05 || shape->reach > before.reach;
+}

@@ -1,0 +1,157 @@
+#include "pipeline/intensities/delay_line.h"
+
+/* By then the first defects are in the mask. */
+enum { LEAST_BEFORE_A_SURVEY = 24 };
+
+static void report(jf_delay_line *line, size_t frames)
+{
+    jf_segment *segment = &line->segment;
+    const jf_segment_work *work = &line->work;
+    const double width = jf_typical_width(&work->plan.shape, &work->of_shape);
+    const jf_measured_crystal crystal = {.model = segment->model,
+                                         .path = &segment->path,
+                                         .bravais = segment->bravais,
+                                         .place = segment->first,
+                                         .collection = line->collection,
+                                         .image_number = line->first_image,
+                                         .mosaicity = jf_mosaicity_of(&work->rocking),
+                                         .divergence =
+                                             jf_angle_of_pixels(&segment->model.geometry, width),
+                                         .d_min = jf_segment_d_min(work)};
+    const jf_integrator_state figures = {
+        .frames = frames, .spot_width = width, .rmsd = hypot(segment->rmsd_x, segment->rmsd_y)};
+    jf_harvest_sweep(line->harvest, &crystal, work->wholes.data, work->whole_count, &figures);
+}
+
+static void end_segment(jf_delay_line *line)
+{
+    if (!line->has_segment)
+        return;
+    const jf_segment *final = jf_tracker_segment_at(line->tracker, line->last_done);
+    if (final && final->serial == line->segment.serial)
+        line->segment = *final;
+    jf_end_segment(&line->work);
+    report(line, 0);
+    line->has_segment = false;
+}
+
+static void spend(jf_delay_line *line, size_t count)
+{
+    while (count-- > 0)
+        jf_append_frame(&line->spent, jf_take_first_frame(&line->waiting));
+}
+
+/* The first frames that wait, as far as they are of that segment and within `length` of the first.
+ * None if more of them may yet be settled, unless it is urgent. */
+static jf_frame_span settled_span(const jf_delay_line *line, const jf_segment *segment,
+                                  int64_t length, bool is_urgent)
+{
+    const int64_t settled = jf_tracker_settled(line->tracker);
+    const int64_t end = line->waiting.first->tracked.number + length;
+    jf_frame_span span = {line->waiting.first, 0, line->waiting.last};
+    if (settled < end && !is_urgent)
+        return span;
+    for (const jf_kept_frame *frame = span.first; frame; frame = frame->next, span.count++) {
+        const int64_t number = frame->tracked.number;
+        const jf_segment *own =
+            number < JF_MIN(end, settled) ? jf_tracker_segment_at(line->tracker, number) : NULL;
+        if (!own || own->serial != segment->serial)
+            break;
+    }
+    return span;
+}
+
+static void lose(jf_delay_line *line, size_t count, const jf_error *cause)
+{
+    jf_note_failure(line->harvest, cause);
+    jf_count_frames_left_out(line->harvest, 0, count);
+    spend(line, count);
+}
+
+/* These two are false if they must wait for more frames. */
+static bool begin_segment(jf_delay_line *line, const jf_segment *segment, bool is_urgent)
+{
+    const jf_frame_span span = settled_span(line, segment, jf_survey_length(segment), is_urgent);
+    jf_error cause;
+    end_segment(line);
+    if (span.count == 0 || (line->waiting.count < LEAST_BEFORE_A_SURVEY && !is_urgent))
+        return false;
+    line->has_segment = jf_survey_segment(&line->work, segment, span, &cause);
+    line->segment = *segment;
+    line->last_done = span.first->tracked.number;
+    line->collection = span.first->collection;
+    line->first_image = span.first->image_number - (int32_t)(line->last_done - segment->first);
+    if (!line->has_segment)
+        lose(line, span.count, &cause);
+    return true;
+}
+
+static bool integrate_block(jf_delay_line *line, const jf_segment *segment, bool is_urgent)
+{
+    const jf_frame_span span = settled_span(line, segment, jf_block_length(segment), is_urgent);
+    jf_error cause;
+    if (span.count == 0)
+        return false;
+    line->segment = *segment;
+    line->last_done = span.first->tracked.number;
+    if (!jf_integrate_block(&line->work, segment, span, &cause))
+        return lose(line, span.count, &cause), true;
+    report(line, span.count);
+    spend(line, span.count);
+    return true;
+}
+
+static bool step(jf_delay_line *line, bool is_urgent)
+{
+    const jf_kept_frame *first = line->waiting.first;
+    if (!first || first->tracked.number >= jf_tracker_settled(line->tracker) ||
+        atomic_load(line->work.is_dropped))
+        return false;
+    const jf_segment *segment = jf_tracker_segment_at(line->tracker, first->tracked.number);
+    if (!segment) {
+        jf_count_frames_left_out(line->harvest, 1, 0);
+        spend(line, 1);
+        return true;
+    }
+    return line->has_segment && segment->serial == line->segment.serial
+               ? integrate_block(line, segment, is_urgent)
+               : begin_segment(line, segment, is_urgent);
+}
+
+/* A third of them at once, so that the tracker is not pressed at every frame. */
+static void make_room(jf_delay_line *line, size_t most)
+{
+    const jf_kept_frame *frame = line->waiting.first;
+    jf_error cause;
+    for (size_t i = 0; i < line->waiting.count - most + most / 3 && frame->next; i++)
+        frame = frame->next;
+    if (!jf_tracker_settle(line->tracker, frame->tracked.number + 1, &cause))
+        jf_note_failure(line->harvest, &cause);
+    while (line->waiting.count > most)
+        if (!step(line, true))
+            lose(line, 1, &(jf_error){"a frame's model was not settled in time"});
+}
+
+void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame, size_t most)
+{
+    jf_error cause;
+    if (!jf_tracker_add(line->tracker, &frame->tracked, &cause))
+        jf_note_failure(line->harvest, &cause);
+    jf_append_frame(&line->waiting, frame);
+    while (step(line, false))
+        continue;
+    if (line->waiting.count > most)
+        make_room(line, most);
+}
+
+void jf_drain_delay_line(jf_delay_line *line)
+{
+    jf_error cause;
+    if (!jf_tracker_end(line->tracker, &cause))
+        jf_note_failure(line->harvest, &cause);
+    while (step(line, true))
+        continue;
+    end_segment(line);
+    jf_count_frames_left_out(line->harvest, 0, line->waiting.count);
+    spend(line, line->waiting.count);
+}

@@ -1,0 +1,28 @@
+/* Holds a rotation's frames back until the tracker has settled their model, and then integrates
+ * them into the harvest. What it does depends only on the frames that it is given. */
+#ifndef JF_PIPELINE_INTENSITIES_DELAY_LINE_H
+#define JF_PIPELINE_INTENSITIES_DELAY_LINE_H
+
+#include "pipeline/intensities/harvest.h"
+#include "pipeline/intensities/segment.h"
+
+/* Start from zeros, with the harvest, the tracker and what `work` needs. */
+typedef struct jf_delay_line {
+    jf_harvest *harvest;
+    jf_tracker *tracker;
+    jf_segment_work work;
+    jf_frame_list waiting;
+    jf_frame_list spent; /* for the caller to take */
+
+    bool has_segment;
+    jf_segment segment; /* as it was last seen */
+    int32_t collection, first_image;
+    int64_t last_done;
+} jf_delay_line;
+
+/* No more than `most` frames are left waiting. A failure is noted in the harvest, and costs the
+ * frames that it befell. */
+void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame, size_t most);
+void jf_drain_delay_line(jf_delay_line *line);
+
+#endif

@@ -1,0 +1,259 @@
+#include "pipeline/intensities/integrator.h"
+
+#include <stdlib.h>
+
+#include "base/worker.h"
+#include "pipeline/engine.h"
+#include "pipeline/intensities/delay_line.h"
+
+enum {
+    MOST_KEPT = 4096,
+    MOST_AHEAD = 4 /* frames that are not hurried need no more room than keeps the thread busy */
+};
+/* Of the room for frames, the share that may wait for their model. The rest is for those that come
+ * while the thread is busy. */
+static const double waiting_share = 0.6;
+
+struct jf_integrator {
+    jf_integrator_plan plan;
+    jf_harvest harvest;
+    atomic_bool is_dropped;
+
+    /* The caller's. */
+    bool has_frames, turns; /* as its first frame that was analysed does */
+    int64_t last_place;
+    jf_kept_frame *staged;
+    const jf_result *staged_for;
+    int device;
+
+    /* These three are made for the first frame of a rotation. */
+    jf_delay_line line; /* the thread's */
+    pthread_t thread;
+    bool has_thread;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t changed;
+    jf_frame_list queued, spare;
+    size_t made, room;
+    double frame_bytes;
+    bool has_ended;
+};
+
+jf_integrator *jf_integrator_create(const jf_integrator_plan *plan, jf_error *error)
+{
+    jf_integrator *own = jf_allocate(1, sizeof *own, error);
+    if (!own)
+        return NULL;
+    own->plan = *plan;
+    own->last_place = INT64_MIN;
+    jf_harvest_open(&own->harvest, &own->plan);
+    pthread_mutex_init(&own->lock, NULL);
+    pthread_cond_init(&own->changed, NULL);
+    return own;
+}
+
+static void announce_and_unlock(jf_integrator *own)
+{
+    pthread_cond_broadcast(&own->changed);
+    pthread_mutex_unlock(&own->lock);
+}
+
+/* NULL after the last. It first takes back the frames that are done with. */
+static jf_kept_frame *await_frame(jf_integrator *own, size_t *most_waiting)
+{
+    pthread_mutex_lock(&own->lock);
+    for (jf_kept_frame *frame; (frame = jf_take_first_frame(&own->line.spent));)
+        jf_append_frame(&own->spare, frame);
+    pthread_cond_broadcast(&own->changed);
+    while (!own->queued.first && !own->has_ended)
+        pthread_cond_wait(&own->changed, &own->lock);
+    jf_kept_frame *frame = atomic_load(&own->is_dropped) ? NULL : jf_take_first_frame(&own->queued);
+    *most_waiting = (size_t)(waiting_share * (double)own->room);
+    announce_and_unlock(own);
+    return frame;
+}
+
+/* The frames' memory goes as soon as the run is done with it. */
+static void *integrate_frames(void *argument)
+{
+    jf_integrator *own = argument;
+    size_t most_waiting;
+    for (jf_kept_frame *frame; (frame = await_frame(own, &most_waiting));)
+        jf_delay_frame(&own->line, frame, most_waiting);
+    if (!atomic_load(&own->is_dropped))
+        jf_drain_delay_line(&own->line);
+    jf_note_complete(&own->harvest);
+    jf_free_frames(&own->line.spent, own->line.work.measurer);
+    jf_free_frames(&own->spare, own->line.work.measurer);
+    return NULL;
+}
+
+/* What was made stays for the next try. */
+static bool start_thread(jf_integrator *own, int device, jf_error *error)
+{
+    jf_segment_work *work = &own->line.work;
+    const int threads = own->plan.threads ? own->plan.threads : jf_default_threads();
+    own->line.harvest = &own->harvest;
+    work->settings = &own->plan, work->is_dropped = &own->is_dropped;
+    own->device = work->measurer ? own->device : device;
+    own->has_thread =
+        (own->line.tracker || (own->line.tracker = jf_tracker_create(error))) &&
+        (work->pool || (work->pool = jf_pool_create(threads, error))) &&
+        (work->measurer || (work->measurer = jf_measurer_create(device, work->pool, error))) &&
+        jf_thread_start(&own->thread, "jfIntegrate", integrate_frames, own, error);
+    return own->has_thread;
+}
+
+static bool has_room(const jf_integrator *own)
+{
+    return own->spare.first || own->made < own->room;
+}
+
+/* NULL if there is no room, with an error unless that is only for now. */
+static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_error *error)
+{
+    const double most = fmin(own->plan.kept_bytes, own->line.work.measurer->memory_bytes / 4);
+    const double bytes = (double)jf_bytes_to_keep(&result->image);
+    pthread_mutex_lock(&own->lock);
+    if (bytes > own->frame_bytes)
+        own->frame_bytes = bytes, own->room = (size_t)fmin(most / bytes, MOST_KEPT);
+    while (!result->is_hurried && own->room > 0 &&
+           (own->queued.count >= MOST_AHEAD || !has_room(own)))
+        pthread_cond_wait(&own->changed, &own->lock);
+    jf_kept_frame *frame = own->room > 0 ? jf_take_first_frame(&own->spare) : NULL;
+    if (own->room == 0)
+        jf_error_set(error, "a frame of %.0f MB does not fit the %.0f MB for frames that are kept",
+                     bytes / 1e6, most / 1e6);
+    else if (!frame && has_room(own) && (frame = jf_allocate(1, sizeof *frame, error)))
+        own->made++;
+    pthread_mutex_unlock(&own->lock);
+    return frame;
+}
+
+static bool is_of_a_rotation(const jf_result *result)
+{
+    return result->place.width != 0;
+}
+
+static bool can_be_kept(jf_integrator *own, const jf_result *result)
+{
+    return jf_is_analysed(result) && result->image.pixels && is_of_a_rotation(result) &&
+           result->has_geometry && isfinite(result->place.angle) && !result->frame.repeat &&
+           !own->has_ended && (!own->has_frames || own->turns) &&
+           !jf_harvest_state(&own->harvest).is_full;
+}
+
+static bool keep(jf_integrator *own, const jf_result *result, jf_error *error)
+{
+    if (!own->has_thread && !start_thread(own, result->device, error))
+        return false;
+    if ((result->device == JF_ON_CPU) != (own->device == JF_ON_CPU))
+        return jf_fail(error, "the back end changed during the run");
+    return (own->staged || (own->staged = find_room(own, result, error))) &&
+           jf_keep_frame(own->staged, own->line.work.measurer, result, own->plan.predict.mosaicity,
+                         error);
+}
+
+void jf_integrator_keep(jf_integrator *own, const jf_result *result)
+{
+    jf_error cause = {""};
+    own->staged_for = can_be_kept(own, result) && keep(own, result, &cause) ? result : NULL;
+    if (cause.text[0])
+        jf_note_failure(&own->harvest, &cause);
+}
+
+static void queue_staged(jf_integrator *own, int64_t place)
+{
+    own->staged->tracked.number = place;
+    pthread_mutex_lock(&own->lock);
+    jf_append_frame(&own->queued, own->staged);
+    announce_and_unlock(own);
+    own->staged = NULL;
+}
+
+void jf_integrator_add(jf_integrator *own, int64_t place, const jf_result *result)
+{
+    const bool is_kept = own->staged_for == result, is_analysed = jf_is_analysed(result);
+    own->staged_for = NULL;
+    if (place <= own->last_place || own->has_ended)
+        return;
+    if (is_analysed && !own->has_frames)
+        own->has_frames = true, own->turns = is_of_a_rotation(result);
+    own->last_place = is_analysed ? place : own->last_place;
+    const bool is_alike = is_analysed && own->turns == is_of_a_rotation(result);
+    if (is_kept)
+        queue_staged(own, place);
+    else if (is_alike && result->still)
+        jf_harvest_still(&own->harvest, place, result);
+    else if (is_alike && (!own->turns || !result->has_geometry))
+        jf_count_frames_left_out(&own->harvest, 1, 0);
+    else
+        jf_count_frames_left_out(&own->harvest, 0, 1);
+}
+
+void jf_integrator_end(jf_integrator *own)
+{
+    if (own->has_ended)
+        return;
+    pthread_mutex_lock(&own->lock);
+    if (own->staged)
+        jf_append_frame(&own->spare, own->staged);
+    own->staged = NULL;
+    own->has_ended = true;
+    announce_and_unlock(own);
+    if (!own->has_thread)
+        jf_note_complete(&own->harvest);
+}
+
+static void await_thread(jf_integrator *own)
+{
+    if (own->has_thread)
+        pthread_join(own->thread, NULL);
+    own->has_thread = false;
+}
+
+void jf_integrator_finish(jf_integrator *own, jf_dataset *dataset)
+{
+    await_thread(own);
+    jf_harvest_hand_over(&own->harvest, dataset);
+}
+
+void jf_integrator_destroy(jf_integrator *own)
+{
+    if (!own)
+        return;
+    jf_segment_work *work = &own->line.work;
+    atomic_store(&own->is_dropped, true);
+    jf_integrator_end(own);
+    await_thread(own);
+    jf_free_frames(&own->queued, work->measurer);
+    jf_free_frames(&own->line.waiting, work->measurer);
+    jf_segment_work_free(work);
+    if (work->measurer)
+        work->measurer->calls->destroy(work->measurer);
+    jf_pool_destroy(work->pool);
+    jf_tracker_destroy(own->line.tracker);
+    jf_harvest_close(&own->harvest);
+    pthread_cond_destroy(&own->changed);
+    pthread_mutex_destroy(&own->lock);
+    free(own);
+}
+
+size_t jf_integrator_read(jf_integrator *own, size_t from, jf_whole_reflection *rows,
+                          size_t capacity)
+{
+    return jf_harvest_read(&own->harvest, from, rows, capacity);
+}
+
+jf_measured_crystal jf_integrator_crystal(jf_integrator *own, size_t number)
+{
+    return jf_harvest_crystal(&own->harvest, number);
+}
+
+void jf_integrator_read_state(jf_integrator *own, jf_integrator_state *state)
+{
+    *state = jf_harvest_state(&own->harvest);
+    pthread_mutex_lock(&own->lock);
+    state->kept_bytes = (double)own->made * own->frame_bytes;
+    pthread_mutex_unlock(&own->lock);
+}

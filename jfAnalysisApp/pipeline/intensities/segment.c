@@ -1,0 +1,229 @@
+#include "pipeline/intensities/segment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/lattice_points.h"
+
+enum { MOST_IN_A_BLOCK = 16, MOST_IN_A_SURVEY = 40, MOST_SURVEYS = 5, PASSAGES_A_STEP = 256 };
+static const double block_degrees = 0.5, survey_degrees = 3;
+
+static int64_t frames_in(const jf_segment *segment, double degrees, double least, double most)
+{
+    return llround(fmin(fmax(degrees / fabs(segment->model.scan.step), least), most));
+}
+
+int64_t jf_block_length(const jf_segment *segment)
+{
+    return frames_in(segment, block_degrees, 1, MOST_IN_A_BLOCK);
+}
+
+int64_t jf_survey_length(const jf_segment *segment)
+{
+    return frames_in(segment, survey_degrees, 4, MOST_IN_A_SURVEY);
+}
+
+double jf_segment_d_min(const jf_segment_work *own)
+{
+    const double given = own->settings->predict.d_min;
+    return given > 0 ? given : 1 / sqrt(own->limit);
+}
+
+static int32_t place_in(const jf_segment *segment, const jf_kept_frame *frame)
+{
+    return (int32_t)(frame->tracked.number - segment->first);
+}
+
+/* The block is predicted as one wide frame. */
+static bool predict_block(jf_segment_work *own, const jf_segment *segment, int32_t first,
+                          int32_t end, jf_error *error)
+{
+    const jf_scan scan = segment->model.scan;
+    const double middle = scan.start + scan.step * (first + end) / 2;
+    jf_config config = {.model = segment->model, .predict = own->settings->predict};
+    config.model.lattice = jf_lattice_at(&segment->path, middle);
+    config.model.scan.step *= end - first;
+    config.predict.mosaicity = jf_widest_rocking(&own->rocking);
+    config.predict.sigmas = own->rocking.reach;
+    config.predict.bandwidth = 0;
+    config.predict.d_min = jf_segment_d_min(own);
+    const jf_block_of_frames block = {
+        first, end, scan.step, segment->model.geometry.wavelength, &own->plan.shape, &own->rocking};
+    jf_predict_plan plan;
+    uint32_t count = 0;
+    if (!jf_predict_plan_make(&plan, &config, own->plan.window, middle, error) ||
+        !jf_list_reflections(own->pool, own->scratch, &plan, &own->rows, &count, error))
+        return false;
+    const size_t most = own->passages.open_count + count + 1;
+    return jf_buffer_reserve(&own->wholes, most * sizeof(jf_whole_reflection), error) &&
+           jf_buffer_reserve(&own->witnesses, most * sizeof(jf_rocking_witness), error) &&
+           jf_open_passages(&own->passages, &block, own->rows.data, count, error);
+}
+
+static bool measure_frame(jf_segment_work *own, const jf_kept_frame *frame,
+                          const jf_kept_frame *newest, int32_t place, jf_error *error)
+{
+    jf_passages *passages = &own->passages;
+    const bool is_alike = memcmp(&newest->window, &frame->window, sizeof frame->window) == 0;
+    own->plan.image = frame->image, own->plan.window = frame->window;
+    own->plan.later_mask = (is_alike ? newest : frame)->image.mask;
+    jf_list_sites(passages, place);
+    const jf_partial *partials = own->measurer->calls->measure(
+        own->measurer, &own->plan, passages->sites.data, passages->site_count, error);
+    if (!partials)
+        return false;
+    jf_record_partials(passages, place, partials);
+    jf_gather_shape(&own->of_shape, &own->plan, passages->sites.data, partials,
+                    passages->site_count);
+    return true;
+}
+
+static bool measure_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                          jf_error *error)
+{
+    const jf_kept_frame *frame = frames.first, *last = frames.first;
+    for (size_t i = 1; i < frames.count; i++)
+        last = last->next;
+    own->plan.window = frame->window;
+    bool ok =
+        predict_block(own, segment, place_in(segment, frame), place_in(segment, last) + 1, error);
+    for (size_t i = 0; ok && i < frames.count; i++, frame = frame->next)
+        ok = measure_frame(own, frame, frames.newest, place_in(segment, frame), error);
+    return ok;
+}
+
+/* A reflection of which nothing was measured gets no flags. */
+static void join_some(void *context, size_t step, int worker)
+{
+    jf_segment_work *own = context;
+    const jf_open_passage *closed = own->passages.closed.data;
+    jf_whole_reflection *wholes = own->wholes.data;
+    jf_rocking_witness *witnesses = own->witnesses.data;
+    const size_t end = JF_MIN((step + 1) * PASSAGES_A_STEP, own->passages.closed_count);
+    (void)worker;
+    for (size_t i = step * PASSAGES_A_STEP; i < end; i++) {
+        witnesses[i] = (jf_rocking_witness){.basis = closed[i].basis, .width = closed[i].width};
+        if (!jf_join_passage(&closed[i].passage, &own->plan, own->rocking.scatter, &wholes[i],
+                             &witnesses[i]))
+            wholes[i].flags = 0;
+    }
+}
+
+static void join_until(jf_segment_work *own, int32_t end)
+{
+    jf_whole_reflection *wholes = own->wholes.data;
+    const jf_rocking_witness *witnesses = own->witnesses.data;
+    jf_close_passages(&own->passages, end);
+    jf_pool_run(own->pool, own->passages.closed_count / PASSAGES_A_STEP + 1, join_some, own);
+    own->whole_count = 0;
+    for (size_t i = 0; i < own->passages.closed_count; i++) {
+        if (!wholes[i].flags)
+            continue;
+        if (witnesses[i].slope != 0)
+            jf_gather_rocking(&own->of_rocking, &own->rocking, &witnesses[i]);
+        jf_gather_signal(&own->signal, &wholes[i]);
+        wholes[own->whole_count++] = wholes[i];
+    }
+}
+
+static bool learn_rocking(jf_segment_work *own, bool may_grow)
+{
+    return !own->settings->keeps_mosaicity &&
+           jf_learn_rocking(&own->rocking, &own->of_rocking, may_grow);
+}
+
+bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                        jf_error *error)
+{
+    own->whole_count = 0;
+    if (!measure_block(own, segment, frames, error))
+        return false;
+    jf_learn_shape(&own->plan.shape, &own->of_shape, false);
+    join_until(own, own->passages.end);
+    learn_rocking(own, false);
+    /* A limit that fell with the decay would leave the later angles incomplete. */
+    own->limit = fmax(own->limit, jf_limit_of(&own->signal));
+    jf_fade_shape(&own->of_shape);
+    jf_fade_rocking(&own->of_rocking);
+    jf_fade_signal(&own->signal);
+    return true;
+}
+
+void jf_end_segment(jf_segment_work *own)
+{
+    join_until(own, INT32_MAX);
+    jf_forget_passages(&own->passages);
+}
+
+/* Takes the first block off the frames. */
+static jf_frame_span next_block(const jf_segment *segment, jf_frame_span *frames)
+{
+    jf_frame_span block = {frames->first, 0, frames->newest};
+    const int64_t end = block.first->tracked.number + jf_block_length(segment);
+    while (frames->count > 0 && frames->first->tracked.number < end)
+        frames->first = frames->first->next, frames->count--, block.count++;
+    return block;
+}
+
+/* Gathers all evidence afresh. */
+static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                        jf_error *error)
+{
+    own->of_shape = (jf_shape_evidence){0};
+    own->of_rocking = (jf_rocking_evidence){0};
+    own->signal = (jf_signal_by_shell){.most = own->signal.most};
+    while (frames.count > 0 && !atomic_load(own->is_dropped)) {
+        if (!measure_block(own, segment, next_block(segment, &frames), error))
+            return false;
+        join_until(own, own->passages.end);
+    }
+    jf_end_segment(own);
+    return true;
+}
+
+static void begin_segment(jf_segment_work *own, const jf_segment *segment, jf_window window)
+{
+    const jf_integrator_plan *settings = own->settings;
+    const jf_geometry *geometry = &segment->model.geometry;
+    jf_forget_passages(&own->passages);
+    own->plan = (jf_integrate_plan){.radii = jf_complete_radii(settings->integrate),
+                                    .shape = jf_first_shape(geometry, window),
+                                    .gain = settings->gain};
+    own->rocking = jf_first_rocking(settings->keeps_mosaicity ? settings->predict.mosaicity
+                                                              : segment->mosaicity);
+    own->limit = own->signal.most = jf_most_inverse_d_squared(geometry, window);
+}
+
+/* A couple of frames bring the spots' shape near, at little cost. */
+bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                       jf_error *error)
+{
+    const jf_frame_span couple = {frames.first, JF_MIN(frames.count, 2), frames.newest};
+    begin_segment(own, segment, frames.first->window);
+    bool changes = true;
+    for (int survey = 1; changes && survey <= MOST_SURVEYS; survey++) {
+        if (!survey_once(own, segment, couple, error))
+            return false;
+        changes = jf_learn_shape(&own->plan.shape, &own->of_shape, false);
+    }
+    changes = true;
+    for (int survey = 1; changes && survey <= MOST_SURVEYS; survey++) {
+        if (!survey_once(own, segment, frames, error))
+            return false;
+        changes = jf_learn_shape(&own->plan.shape, &own->of_shape, survey < MOST_SURVEYS);
+        changes |= learn_rocking(own, survey < MOST_SURVEYS);
+        own->limit = jf_limit_of(&own->signal);
+    }
+    own->whole_count = 0;
+    return true;
+}
+
+void jf_segment_work_free(jf_segment_work *own)
+{
+    jf_passages_free(&own->passages);
+    free(own->rows.data);
+    free(own->witnesses.data);
+    free(own->wholes.data);
+    for (size_t i = 0; i < JF_COUNT(own->scratch); i++)
+        free(own->scratch[i].data);
+}

@@ -1,0 +1,57 @@
+/* Integrates the frames of one segment of a rotation, a block at a time, and learns as it goes.
+ *
+ *   jf_survey_segment(own, segment, frames, ...);    its first frames, as often as it takes
+ *   jf_integrate_block(own, segment, frames, ...);   those again, and then the rest
+ *   jf_end_segment(own);
+ *
+ * The last two leave the reflections that they have completed in `wholes`. */
+#ifndef JF_PIPELINE_INTENSITIES_SEGMENT_H
+#define JF_PIPELINE_INTENSITIES_SEGMENT_H
+
+#include <stdatomic.h>
+
+#include "integrate/limit.h"
+#include "integrate/passages.h"
+#include "integrate/shape_learner.h"
+#include "pipeline/intensities/integrator.h"
+#include "pipeline/intensities/kept_frame.h"
+
+/* Start from zeros, with the first four. */
+typedef struct jf_segment_work {
+    const jf_integrator_plan *settings;
+    jf_pool *pool;
+    jf_measurer *measurer;
+    const atomic_bool *is_dropped; /* ends a survey early */
+
+    jf_integrate_plan plan;
+    jf_rocking rocking;
+    double limit; /* 1/d² */
+    jf_shape_evidence of_shape;
+    jf_rocking_evidence of_rocking;
+    jf_signal_by_shell signal;
+
+    jf_passages passages;
+    jf_buffer rows, witnesses, wholes, scratch[JF_MAX_THREADS];
+    size_t whole_count;
+} jf_segment_work;
+
+/* Kept frames of one segment, in order. */
+typedef struct jf_frame_span {
+    const jf_kept_frame *first;
+    size_t count;
+    const jf_kept_frame *newest; /* of all that are kept: its mask knows the most defects */
+} jf_frame_span;
+
+/* The frames, by their numbers, that share one prediction; and that a survey would like. */
+int64_t jf_block_length(const jf_segment *segment);
+int64_t jf_survey_length(const jf_segment *segment);
+
+bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                       jf_error *error);
+bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                        jf_error *error);
+void jf_end_segment(jf_segment_work *own);
+double jf_segment_d_min(const jf_segment_work *own);
+void jf_segment_work_free(jf_segment_work *own);
+
+#endif

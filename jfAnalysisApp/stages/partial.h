@@ -1,0 +1,252 @@
+/* The sums over one shoebox, by a team. Each row's are rounded to fixed point before they are
+ * added, so that their order does not matter. */
+#ifndef JF_STAGES_PARTIAL_H
+#define JF_STAGES_PARTIAL_H
+
+#include <string.h>
+
+#include "stages/background.h"
+#include "stages/shoebox.h"
+
+enum { JF_MIN_BACKGROUND_PIXELS = 6 };
+
+enum {
+    JF_SUM_PIXELS,
+    JF_SUM_SATURATED,
+    JF_SUM_HOLES,
+    JF_SUM_WHOLE,
+    JF_SUM_LOST,
+    JF_SUM_Q,
+    JF_SUM_QQ,
+    JF_SUM_QQQ,
+    JF_SUM_FILTERED,
+    JF_SUM_LEAK,
+    JF_SUM_LEAK_Q,
+    JF_SUM_LEAK_QQ,
+    JF_SUM_X,
+    JF_SUM_Y,
+    JF_SUM_XX,
+    JF_SUM_XY,
+    JF_SUM_YY,
+    JF_SUM_RIM,
+    JF_SUM_RIM_PIXELS,
+    JF_SUMS
+};
+
+#define JF_SUM_SCALE 16777216.0F
+
+/* The Gaussian of a shoebox, whose peak is 1 so that fixed point keeps its powers. */
+typedef struct jf_filter {
+    float xx, xy, yy;
+} jf_filter;
+
+JF_SHARED float jf_filter_at(jf_filter filter, float x, float y)
+{
+    return jf_gaussian(filter.xx * x * x + filter.xy * x * y + filter.yy * y * y);
+}
+
+/* A pixel outside the frame is an error. */
+JF_SHARED int32_t jf_shoebox_value(const jf_integrate_plan *plan, const jf_shoebox *box,
+                                   int32_t column, int32_t row)
+{
+    const jf_image *image = &plan->image;
+    const uint32_t x = (uint32_t)(box->left + column) - plan->window.x;
+    const uint32_t y = (uint32_t)(box->top + row) - plan->window.y;
+    if (x >= image->width || y >= image->height || jf_bit(plan->later_mask, image->pitch, x, y))
+        return JF_ERROR_VALUE;
+    return jf_image_value(image, x, y);
+}
+
+JF_SHARED jf_moments jf_shoebox_background(const jf_integrate_plan *plan, const jf_shoebox *box,
+                                           bool is_last_resort)
+{
+    int32_t limit = JF_MAX_COUNTS;
+    for (int round = 0;; round++) {
+        jf_background own = {{0, 0, 0}, 0};
+        JF_FOR_OWN_ROWS (box, number) {
+            const jf_shoebox_row *row = JF_OWN_ROW(box, number);
+            for (uint64_t bits = is_last_resort ? row->between : row->background; bits;
+                 bits &= bits - 1)
+                jf_background_add(&own, jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number),
+                                  limit);
+        }
+        jf_share_background(&own);
+        if (!jf_lower_limit(&own, plan->gain, round, &limit))
+            return own.kept;
+    }
+}
+
+/* Read noise, a wrong gain or a ring, where chance does not explain it. */
+JF_SHARED float jf_excess_noise(jf_moments around, double gain)
+{
+    const double count = around.count, mean = (double)around.sum / count;
+    const double variance = ((double)around.squares - count * mean * mean) / (count - 1);
+    const double counting = gain * fmax(mean, 0.0);
+    return variance > counting * (1 + 4 * sqrt(2 / count)) + 4 * gain * gain / count
+               ? (float)(variance - counting)
+               : 0;
+}
+
+/* What a row's sums need besides the pixels. */
+typedef struct jf_peak_model {
+    jf_filter filter;
+    float height; /* of a Gaussian that holds one count */
+    float background;
+    float half_xx, half_xy, half_yy;
+} jf_peak_model;
+
+JF_SHARED void jf_add_to_peak(float *sums, const jf_shoebox *box, const jf_peak_model *model,
+                              float x, float y, float q, int32_t value)
+{
+    float leak = 0;
+    for (const jf_leak *other = box->leaks; other < box->leaks + box->leak_count; other++)
+        if (other->counts != 0)
+            leak += other->counts * jf_filter_at(model->filter, x - other->x, y - other->y);
+    leak *= model->height;
+    const float net = (float)value - model->background - leak, filtered = q * net;
+    sums[JF_SUM_PIXELS]++;
+    sums[JF_SUM_Q] += q, sums[JF_SUM_QQ] += q * q, sums[JF_SUM_QQQ] += q * q * q;
+    sums[JF_SUM_FILTERED] += filtered;
+    sums[JF_SUM_LEAK] += leak, sums[JF_SUM_LEAK_Q] += leak * q,
+        sums[JF_SUM_LEAK_QQ] += leak * q * q;
+    sums[JF_SUM_X] += net * x, sums[JF_SUM_Y] += net * y;
+    sums[JF_SUM_XX] += filtered * (x * x - model->half_xx);
+    sums[JF_SUM_XY] += filtered * (x * y - model->half_xy);
+    sums[JF_SUM_YY] += filtered * (y * y - model->half_yy);
+}
+
+/* Returns the counts of the row's peak. */
+JF_SHARED int64_t jf_sum_peak_row(float *sums, const jf_integrate_plan *plan, const jf_shoebox *box,
+                                  const jf_peak_model *model, int32_t number)
+{
+    const jf_shoebox_row *row = JF_OWN_ROW(box, number);
+    const float y = (float)(box->top + number + 0.5 - box->y);
+    const float first_x = (float)(box->left + 0.5 - box->x);
+    int64_t counts = 0;
+    for (uint64_t bits = row->whole; bits; bits &= bits - 1) {
+        const int32_t column = JF_LOWEST_BIT(bits);
+        const float x = first_x + (float)column, q = jf_filter_at(model->filter, x, y);
+        sums[JF_SUM_WHOLE] += q;
+        if (!(row->peak >> column & 1))
+            continue;
+        const int32_t value = jf_shoebox_value(plan, box, column, number);
+        if (jf_is_valid(value)) {
+            counts += value;
+            jf_add_to_peak(sums, box, model, x, y, q, value);
+        } else {
+            sums[JF_SUM_HOLES]++, sums[JF_SUM_LOST] += q;
+            sums[JF_SUM_SATURATED] += value == JF_SATURATED_VALUE ? 1.0F : 0.0F;
+        }
+    }
+    return counts;
+}
+
+JF_SHARED void jf_sum_rim_row(float *sums, const jf_integrate_plan *plan, const jf_shoebox *box,
+                              float background, int32_t number)
+{
+    for (uint64_t bits = JF_OWN_ROW(box, number)->rim; bits; bits &= bits - 1) {
+        const int32_t value = jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number);
+        if (jf_is_valid(value))
+            sums[JF_SUM_RIM] += (float)value - background, sums[JF_SUM_RIM_PIXELS]++;
+    }
+}
+
+JF_SHARED jf_peak_model jf_peak_model_of(const jf_shoebox *box, jf_moments around)
+{
+    const jf_metric metric = box->of_profile;
+    const jf_covariance own = box->covariance;
+    const jf_peak_model model = {{(float)metric.xx, (float)(2 * metric.xy), (float)metric.yy},
+                                 (float)(1 / (2 * JF_PI * sqrt(jf_determinant(own)))),
+                                 (float)((double)around.sum / around.count),
+                                 (float)(own.xx / 2),
+                                 (float)(own.xy / 2),
+                                 (float)(own.yy / 2)};
+    return model;
+}
+
+/* Scaled to the whole ring, if most of it is there. */
+JF_SHARED float jf_rim_of(const float *sums, const jf_shoebox *box)
+{
+    const float area = (float)(JF_PI * (box->inner * box->inner - box->peak * box->peak) *
+                               sqrt(jf_determinant(box->covariance)));
+    return box->follows_shape && sums[JF_SUM_RIM_PIXELS] > 0.6F * area
+               ? sums[JF_SUM_RIM] * area / sums[JF_SUM_RIM_PIXELS]
+               : NAN;
+}
+
+JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoebox *box,
+                               float height)
+{
+    own->pixels = (uint16_t)sums[JF_SUM_PIXELS];
+    own->flags = (sums[JF_SUM_SATURATED] > 0 ? (uint32_t)JF_PARTIAL_SATURATED : 0) |
+                 (sums[JF_SUM_HOLES] > 0 ? (uint32_t)JF_PARTIAL_HOLED : 0) |
+                 (box->leak_count > 0 ? (uint32_t)JF_PARTIAL_CROWDED : 0);
+    own->share = sums[JF_SUM_Q] / sums[JF_SUM_WHOLE];
+    own->lost = sums[JF_SUM_LOST] / sums[JF_SUM_WHOLE];
+    own->q = height * sums[JF_SUM_Q], own->qq = height * height * sums[JF_SUM_QQ];
+    own->qqq = height * height * height * sums[JF_SUM_QQQ];
+    own->filtered = height * sums[JF_SUM_FILTERED];
+    own->leak = sums[JF_SUM_LEAK], own->leak_q = height * sums[JF_SUM_LEAK_Q];
+    own->leak_qq = height * height * sums[JF_SUM_LEAK_QQ];
+    own->x = sums[JF_SUM_X], own->y = sums[JF_SUM_Y];
+    own->xx = height * sums[JF_SUM_XX], own->xy = height * sums[JF_SUM_XY];
+    own->yy = height * sums[JF_SUM_YY];
+    own->rim = jf_rim_of(sums, box);
+}
+
+JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const jf_shoebox *box,
+                           jf_moments around)
+{
+    const jf_peak_model model = jf_peak_model_of(box, around);
+    int64_t counts = 0, fixed[JF_SUMS] = {0};
+    JF_FOR_OWN_ROWS (box, number) {
+        const jf_shoebox_row *row = JF_OWN_ROW(box, number);
+        if (!(row->whole | row->rim))
+            continue;
+        float of_row[JF_SUMS] = {0};
+        counts += jf_sum_peak_row(of_row, plan, box, &model, number);
+        jf_sum_rim_row(of_row, plan, box, model.background, number);
+        for (int i = 0; i < JF_SUMS; i++)
+            fixed[i] += (int64_t)(of_row[i] * JF_SUM_SCALE);
+    }
+    float sums[JF_SUMS];
+    for (int i = 0; i < JF_SUMS; i++)
+        sums[i] = (float)jf_team_sum(fixed[i]) / JF_SUM_SCALE;
+    own->counts = (double)jf_team_sum(counts);
+    if (sums[JF_SUM_Q] > 0)
+        jf_fill_partial(own, sums, box, model.height);
+}
+
+/* Every member gets the result. */
+JF_SHARED jf_partial jf_measure_site(const jf_integrate_plan *plan, const jf_neighbourhood *sites,
+                                     uint32_t number)
+{
+    jf_partial own;
+    jf_shoebox box;
+    memset(&own, 0, sizeof own);
+    if (!jf_lay_out(&box, plan, sites, number))
+        return own;
+    jf_moments around = jf_shoebox_background(plan, &box, false);
+    if (box.follows_shape && around.count < JF_AMPLE_BACKGROUND)
+        around = jf_shoebox_background(plan, &box, true);
+    if (around.count < JF_MIN_BACKGROUND_PIXELS)
+        return own;
+    own.around = (double)around.sum, own.around_pixels = (uint16_t)around.count;
+    own.noise = box.follows_shape ? jf_excess_noise(around, plan->gain) : 0;
+    jf_sum_peak(&own, plan, &box, around);
+    return own;
+}
+
+/* A frame takes two rounds. The first finds what each reflection holds, and the second takes that
+ * off its neighbours. */
+JF_SHARED float jf_counts_for_neighbours(const jf_partial *own)
+{
+    return own->pixels ? (float)(jf_net_counts(own) / fmax((double)own->share, 0.2)) : 0;
+}
+
+JF_SHARED bool jf_needs_second_round(const jf_partial *own)
+{
+    return own->flags & JF_PARTIAL_CROWDED;
+}
+
+#endif

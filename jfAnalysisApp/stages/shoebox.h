@@ -1,0 +1,202 @@
+/* Which pixels around a prediction are its peak and its background. docs/integration.md gives the
+ * rules. A member of a team lays out its own rows. */
+#ifndef JF_STAGES_SHOEBOX_H
+#define JF_STAGES_SHOEBOX_H
+
+#include "stages/integrate.h"
+#include "stages/team.h"
+
+enum {
+    JF_ROWS_A_MEMBER = 2 * JF_MAX_INTEGRATE_RADIUS / JF_TEAM_SIZE + 1,
+    JF_MOST_LEAKS = 12,
+    JF_AMPLE_BACKGROUND = 24 /* pixels */
+};
+
+/* One frame's predictions. `counts` is what each is known to hold, or NULL. */
+typedef struct jf_neighbourhood {
+    const jf_site *all;
+    jf_match_grid grid;
+    const float *counts;
+} jf_neighbourhood;
+
+/* The squared length of (x, y) is xx·x² + 2·xy·x·y + yy·y². */
+typedef struct jf_metric {
+    double xx, xy, yy;
+} jf_metric;
+
+/* Bit i is the pixel at left + i. */
+typedef struct jf_shoebox_row {
+    uint64_t whole; /* the peak, as it would be with no neighbours */
+    uint64_t peak, rim, background;
+    uint64_t between; /* in the core of no reflection: the background of last resort */
+} jf_shoebox_row;
+
+/* A neighbour that reaches into the peak, and where it lies from the prediction. */
+typedef struct jf_leak {
+    float x, y, counts;
+} jf_leak;
+
+/* It may pass the frame's edge. */
+typedef struct jf_shoebox {
+    double x, y;
+    int32_t left, top, width, height;
+    jf_covariance covariance;
+    jf_metric of_profile, of_regions;
+    double peak, inner, outer; /* radii */
+    bool follows_shape;
+    int32_t leak_count;
+    jf_leak leaks[JF_MOST_LEAKS];
+    jf_shoebox_row rows[JF_ROWS_A_MEMBER];
+} jf_shoebox;
+
+#define JF_FOR_OWN_ROWS(box, number)                                                               \
+    for (int32_t number = JF_TEAM_MEMBER; (number) < (box)->height; (number) += JF_TEAM_SIZE)
+#define JF_OWN_ROW(box, number) (&(box)->rows[(number) / JF_TEAM_SIZE])
+
+JF_SHARED double jf_squared_length(jf_metric metric, double x, double y)
+{
+    return metric.xx * x * x + 2 * metric.xy * x * y + metric.yy * y * y;
+}
+
+/* The bits of the columns below this one. */
+JF_SHARED uint64_t jf_columns_below(double column)
+{
+    return ((uint64_t)1 << (int32_t)JF_MIN(JF_MAX(column, 0), 63)) - 1;
+}
+
+/* The pixels of a row whose centres are nearer to a point than `radius`. */
+JF_SHARED uint64_t jf_pixels_near(const jf_shoebox *box, int32_t row, double x, double y,
+                                  double radius)
+{
+    const jf_metric metric = box->of_regions;
+    const double dy = box->top + row + 0.5 - y, slant = metric.xy * dy;
+    const double room = slant * slant + metric.xx * (radius * radius - metric.yy * dy * dy);
+    if (room <= 0)
+        return 0;
+    const double half = sqrt(room) / metric.xx, middle = x - box->left - 0.5 - slant / metric.xx;
+    return jf_columns_below(ceil(middle + half)) & ~jf_columns_below(floor(middle - half) + 1);
+}
+
+/* Those that are nearer to a point than to the prediction. */
+JF_SHARED uint64_t jf_pixels_nearer(const jf_shoebox *box, int32_t row, double x, double y)
+{
+    const jf_metric metric = box->of_regions;
+    const double dx = x - box->x, dy = y - box->y;
+    const double along = metric.xx * dx + metric.xy * dy;
+    const double bound = jf_squared_length(metric, dx, dy) / 2 -
+                         (metric.xy * dx + metric.yy * dy) * (box->top + row + 0.5 - box->y);
+    if (along == 0)
+        return bound < 0 ? UINT64_MAX : 0;
+    const double column = box->x - box->left - 0.5 + bound / along;
+    return along > 0 ? ~jf_columns_below(floor(column) + 1) : jf_columns_below(ceil(column));
+}
+
+/* The background has three times the peak's area, and 150 pixels at least, if it fits. */
+JF_SHARED void jf_size_by_shape(jf_shoebox *box, double reach)
+{
+    const double area = JF_PI * sqrt(jf_determinant(box->covariance));
+    const double room =
+        JF_MAX_INTEGRATE_RADIUS / sqrt(fmax(box->covariance.xx, box->covariance.yy));
+    box->of_regions = box->of_profile;
+    box->peak = fmin(reach, 0.65 * room);
+    box->inner = fmin(1.5 * reach, 0.8 * room);
+    box->outer = fmin(sqrt(box->inner * box->inner + fmax(3 * reach * reach, 150 / area)), room);
+}
+
+/* Everything but the rows. */
+JF_SHARED void jf_size_shoebox(jf_shoebox *box, const jf_integrate_plan *plan, const jf_site *site)
+{
+    const jf_covariance own = jf_covariance_at(&plan->shape, site->x, site->y);
+    const double determinant = jf_determinant(own);
+    const jf_metric inverse = {own.yy / determinant, -own.xy / determinant, own.xx / determinant};
+    const jf_metric in_pixels = {1, 0, 1};
+    box->x = site->x, box->y = site->y, box->covariance = own, box->of_profile = inverse;
+    box->follows_shape = plan->radii.radius == 0;
+    box->of_regions = in_pixels, box->peak = plan->radii.radius;
+    box->inner = plan->radii.inner_radius, box->outer = plan->radii.outer_radius;
+    if (box->follows_shape)
+        jf_size_by_shape(box, plan->shape.reach);
+    const double across = box->outer * (box->follows_shape ? sqrt(own.xx) : 1);
+    const double down = box->outer * (box->follows_shape ? sqrt(own.yy) : 1);
+    const int32_t half_width = (int32_t)(across + 0.5), half_height = (int32_t)(down + 0.5);
+    box->left = (int32_t)site->x - half_width, box->width = 2 * half_width + 1;
+    box->top = (int32_t)site->y - half_height, box->height = 2 * half_height + 1;
+    box->leak_count = 0;
+}
+
+JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, int32_t row)
+{
+    const uint64_t peak = jf_pixels_near(box, row, box->x, box->y, box->peak);
+    const uint64_t inner = jf_pixels_near(box, row, box->x, box->y, box->inner);
+    const uint64_t outer = jf_pixels_near(box, row, box->x, box->y, box->outer);
+    const jf_shoebox_row pixels = {peak, peak, inner & ~peak, outer & ~inner, outer & ~peak};
+    return pixels;
+}
+
+/* A bright neighbour's tails spoil more of the background. */
+JF_SHARED double jf_clearance(const jf_shoebox *box, double counts)
+{
+    if (!box->follows_shape || counts < 200)
+        return box->peak;
+    return counts < 10000 ? (box->peak + box->inner) / 2 : box->inner;
+}
+
+JF_SHARED void jf_yield_to(jf_shoebox *box, const jf_site *other, float counts)
+{
+    const double clearance = jf_clearance(box, counts);
+    JF_FOR_OWN_ROWS (box, number) {
+        jf_shoebox_row *row = JF_OWN_ROW(box, number);
+        const uint64_t taken = jf_pixels_near(box, number, other->x, other->y, clearance);
+        if (!taken)
+            continue;
+        row->rim &= ~taken, row->background &= ~taken;
+        row->between &= ~jf_pixels_near(box, number, other->x, other->y, 0.75 * clearance);
+        row->peak &= ~jf_pixels_nearer(box, number, other->x, other->y);
+    }
+}
+
+/* Two that are this near, in standard deviations, cannot be told apart. */
+#define JF_RESOLVED 2.0
+/* Unless one has this many times the other's partiality, and so all but a little of the counts. */
+#define JF_OUTSHINES 8.0F
+
+/* False if the reflection must be given up. */
+JF_SHARED bool jf_meet_neighbour(jf_shoebox *box, const jf_integrate_plan *plan, const jf_site *own,
+                                 const jf_site *other, float counts)
+{
+    const double dx = other->x - box->x, dy = other->y - box->y;
+    const double distance = sqrt(jf_squared_length(box->of_regions, dx, dy));
+    const double least = plan->radii.min_separation;
+    if (dx * dx + dy * dy < least * least)
+        return false;
+    if (box->follows_shape && distance < JF_RESOLVED)
+        return own->partiality > JF_OUTSHINES * other->partiality;
+    if (distance < box->outer + jf_clearance(box, counts))
+        jf_yield_to(box, other, counts);
+    if (box->follows_shape && distance < box->peak + 5 && box->leak_count < JF_MOST_LEAKS) {
+        const jf_leak leak = {(float)dx, (float)dy, counts};
+        box->leaks[box->leak_count++] = leak;
+    }
+    return true;
+}
+
+/* False if the reflection must be given up. */
+JF_SHARED bool jf_lay_out(jf_shoebox *box, const jf_integrate_plan *plan,
+                          const jf_neighbourhood *sites, uint32_t number)
+{
+    const jf_site *own = &sites->all[number];
+    jf_size_shoebox(box, plan, own);
+    JF_FOR_OWN_ROWS (box, row)
+        *JF_OWN_ROW(box, row) = jf_lone_row(box, row);
+    const double half = (JF_MAX(box->width, box->height) + 1) / 2.0;
+    const double reach = fmax(half * (1 + box->inner / box->outer), plan->radii.min_separation);
+    uint32_t other;
+    for (jf_grid_walk walk = jf_walk_around(&sites->grid, box->x, box->y, reach);
+         jf_walk_on(&sites->grid, &walk, &other);)
+        if (other != number && !jf_meet_neighbour(box, plan, own, &sites->all[other],
+                                                  sites->counts ? sites->counts[other] : 0))
+            return false;
+    return true;
+}
+
+#endif

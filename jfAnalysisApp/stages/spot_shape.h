@@ -1,0 +1,85 @@
+/* How a spot's counts lie around its prediction, across the detector: a Gaussian, and what the data
+ * say of its faults. Errors of prediction are part of it. docs/integration.md gives the method. */
+#ifndef JF_STAGES_SPOT_SHAPE_H
+#define JF_STAGES_SPOT_SHAPE_H
+
+#include <math.h>
+
+#include "base/base.h"
+
+/* The covariance is a part that is fixed on the detector, and radial and tangential parts that
+ * grow with the square and the fourth power of the distance from the beam. */
+enum { JF_SHAPE_TERMS = 7 };
+
+/* A quantity at the beam, and its change out to the unit of distance. It is linear in the square.
+ */
+typedef struct jf_radial_trend {
+    double at_beam, change;
+} jf_radial_trend;
+
+typedef struct jf_spot_shape {
+    double beam_x, beam_y, unit; /* pixels */
+    double terms[JF_SHAPE_TERMS];
+    double farthest;          /* the place beyond which no spot tells of the fourth power */
+    double reach;             /* of the peak, in standard deviations */
+    jf_radial_trend response; /* of the Gaussian as a filter, to one count in a real spot's peak */
+    jf_radial_trend tails;    /* the counts just outside the peak, for one inside */
+    jf_radial_trend misfit;   /* the relative variance of that response from spot to spot */
+} jf_spot_shape;
+
+/* Pixels². */
+typedef struct jf_covariance {
+    double xx, xy, yy;
+} jf_covariance;
+
+/* The square of the distance from the beam, in the shape's unit. */
+JF_SHARED double jf_shape_place(const jf_spot_shape *shape, double x, double y)
+{
+    const double u = (x - shape->beam_x) / shape->unit, v = (y - shape->beam_y) / shape->unit;
+    return u * u + v * v;
+}
+
+JF_SHARED double jf_trend_at(jf_radial_trend trend, double place)
+{
+    return trend.at_beam + trend.change * place;
+}
+
+JF_SHARED double jf_determinant(jf_covariance own)
+{
+    return own.xx * own.yy - own.xy * own.xy;
+}
+
+/* With no bounds, so that it is linear in the terms. */
+JF_SHARED jf_covariance jf_sum_of_terms(const jf_spot_shape *shape, const double *terms, double x,
+                                        double y)
+{
+    const double u = (x - shape->beam_x) / shape->unit, v = (y - shape->beam_y) / shape->unit;
+    const double place = JF_MIN(u * u + v * v, shape->farthest);
+    const double radial = terms[3] + terms[5] * place, tangential = terms[4] + terms[6] * place;
+    const jf_covariance sum = {terms[0] + radial * u * u + tangential * v * v,
+                               terms[1] + (radial - tangential) * u * v,
+                               terms[2] + radial * v * v + tangential * u * u};
+    return sum;
+}
+
+/* A narrower Gaussian would fall between the pixels, and a wider one outgrow a shoebox. */
+JF_SHARED jf_covariance jf_covariance_at(const jf_spot_shape *shape, double x, double y)
+{
+    const double least = 0.25, most = 30;
+    jf_covariance own = jf_sum_of_terms(shape, shape->terms, x, y);
+    own.xx = fmin(fmax(own.xx, least), most), own.yy = fmin(fmax(own.yy, least), most);
+    const double bound = sqrt((own.xx - least) * (own.yy - least));
+    own.xy = fmin(fmax(own.xy, -bound), bound);
+    return own;
+}
+
+/* exp(-squared/2), from products alone, so that both back ends get the same bits. */
+JF_SHARED float jf_gaussian(float squared)
+{
+    float value = 1 - squared / 128 * (1 - squared / 256);
+    for (int i = 0; i < 6; i++)
+        value *= value;
+    return squared < 100 ? value : 0;
+}
+
+#endif

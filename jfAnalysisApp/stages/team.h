@@ -1,0 +1,38 @@
+/* Shared code that a warp runs together on a GPU, and one thread alone on the CPU. Each member
+ * takes every JF_TEAM_SIZE-th item from its own number on. All members must reach each sum. */
+#ifndef JF_STAGES_TEAM_H
+#define JF_STAGES_TEAM_H
+
+#include "base/base.h"
+
+#ifdef __CUDA_ARCH__
+#define JF_TEAM_SIZE 32
+#define JF_TEAM_MEMBER ((int32_t)(threadIdx.x % JF_TEAM_SIZE))
+#define JF_FROM_PARTNER(value, distance) __shfl_xor_sync(0xFFFFFFFF, value, distance)
+#define JF_LOWEST_BIT(bits) (__ffsll((long long)(bits)) - 1)
+#define JF_BIT_COUNT(bits) __popcll(bits)
+#else
+#define JF_TEAM_SIZE 1
+#define JF_TEAM_MEMBER 0
+#define JF_FROM_PARTNER(value, distance) (value)
+#define JF_LOWEST_BIT(bits) __builtin_ctzll(bits)
+#define JF_BIT_COUNT(bits) __builtin_popcountll(bits)
+#endif
+
+JF_SHARED int64_t jf_team_sum(int64_t value)
+{
+    for (int distance = JF_TEAM_SIZE / 2; distance > 0; distance /= 2)
+        value += JF_FROM_PARTNER(value, distance);
+    return value;
+}
+
+JF_SHARED int32_t jf_team_most(int32_t value)
+{
+    for (int distance = JF_TEAM_SIZE / 2; distance > 0; distance /= 2) {
+        const int32_t other = JF_FROM_PARTNER(value, distance);
+        value = JF_MAX(value, other);
+    }
+    return value;
+}
+
+#endif
