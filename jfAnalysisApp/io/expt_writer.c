@@ -12,7 +12,7 @@ static void print_vector(FILE *stream, const char *key, jf_vec3 v)
     fprintf(stream, "    \"%s\": [%.17g, %.17g, %.17g],\n", key, v.x, v.y, v.z);
 }
 
-static void print_beam(FILE *stream, const jf_experiment *own)
+static void print_beam(FILE *stream, const jf_measurement *own)
 {
     const jf_model *model = &own->model;
     const bool is_known = jf_has_polarisation(model);
@@ -46,7 +46,7 @@ static void print_panel(FILE *stream, const jf_model *model)
             parallax ? "ParallaxCorrected" : "Simple");
 }
 
-static void print_detector(FILE *stream, const jf_experiment *own)
+static void print_detector(FILE *stream, const jf_measurement *own)
 {
     const jf_model *model = &own->model;
     fputs("{\"panels\": [{\n", stream);
@@ -56,7 +56,7 @@ static void print_detector(FILE *stream, const jf_experiment *own)
     fputs(",\n    \"children\": [{\"panel\": 0}]\n  }}", stream);
 }
 
-static void print_goniometer(FILE *stream, const jf_experiment *own)
+static void print_goniometer(FILE *stream, const jf_measurement *own)
 {
     static const char identity[] = "[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]";
     fputs("{\n", stream);
@@ -74,7 +74,7 @@ static void print_column(FILE *stream, const char *key, jf_scan series)
     fputs("]", stream);
 }
 
-static void print_scan(FILE *stream, const jf_experiment *own)
+static void print_scan(FILE *stream, const jf_measurement *own)
 {
     jf_scan scan = own->model.scan;
     scan.frames = JF_MAX(scan.frames, 1);
@@ -95,11 +95,11 @@ static void print_scan(FILE *stream, const jf_experiment *own)
 }
 
 /* The matrix whose columns are the reciprocal axes, at the start of each frame and at the end. */
-static void print_scan_points(FILE *stream, const jf_experiment *own)
+static void print_scan_points(FILE *stream, const jf_measurement *own)
 {
     fputs("    \"A_at_scan_points\": [", stream);
     for (uint32_t z = 0; z <= own->model.scan.frames; z++) {
-        const jf_basis axes = jf_experiment_axes_at(own, z), star = jf_reciprocal(&axes);
+        const jf_basis axes = jf_measurement_axes_at(own, z), star = jf_reciprocal(&axes);
         fprintf(stream, "%s\n      [%.12e, %.12e, %.12e, %.12e, %.12e, %.12e, %.12e, %.12e, %.12e]",
                 z ? "," : "", star.v[0].x, star.v[1].x, star.v[2].x, star.v[0].y, star.v[1].y,
                 star.v[2].y, star.v[0].z, star.v[1].z, star.v[2].z);
@@ -107,9 +107,9 @@ static void print_scan_points(FILE *stream, const jf_experiment *own)
     fputs("],\n", stream);
 }
 
-static void print_crystal(FILE *stream, const jf_experiment *own)
+static void print_crystal(FILE *stream, const jf_measurement *own)
 {
-    const jf_basis axes = jf_experiment_axes(own);
+    const jf_basis axes = jf_measurement_axes(own);
     fputs("{\n    \"__id__\": \"crystal\",\n", stream);
     print_vector(stream, "real_space_a", axes.v[0]);
     print_vector(stream, "real_space_b", axes.v[1]);
@@ -155,7 +155,7 @@ static void print_text(FILE *stream, const char *text)
 }
 
 /* DIALS predicts an experiment as a still unless it has a sequence of images. */
-static void print_images(FILE *stream, const jf_experiment *own)
+static void print_images(FILE *stream, const jf_measurement *own)
 {
     const bool is_sweep = jf_rotates(&own->model);
     fprintf(stream, "{\"__id__\": \"Image%s\", \"params\": {},\n    %s",
@@ -167,7 +167,7 @@ static void print_images(FILE *stream, const jf_experiment *own)
     fputs("]\n  }", stream);
 }
 
-static void print_profile(FILE *stream, const jf_experiment *own)
+static void print_profile(FILE *stream, const jf_measurement *own)
 {
     fprintf(stream,
             "{\"__id__\": \"gaussian_rs\", \"n_sigma\": 3.0, \"sigma_b\": %.9f, \"sigma_m\": %.9f}",
@@ -178,13 +178,13 @@ typedef enum part { BEAM, DETECTOR, GONIOMETER, SCAN, CRYSTAL, IMAGES, PROFILE, 
 
 static const struct {
     const char *key;
-    void (*print)(FILE *, const jf_experiment *);
+    void (*print)(FILE *, const jf_measurement *);
 } parts[PARTS] = {
     {"beam", print_beam},      {"detector", print_detector}, {"goniometer", print_goniometer},
     {"scan", print_scan},      {"crystal", print_crystal},   {"imageset", print_images},
     {"profile", print_profile}};
 
-static bool has_part(const jf_experiment *own, part kind)
+static bool has_part(const jf_measurement *own, part kind)
 {
     const jf_model *model = &own->model;
     switch (kind) {
@@ -210,7 +210,7 @@ static bool same_detector(const jf_model *one, const jf_model *other)
            one->trusted_min == other->trusted_min && one->trusted_max == other->trusted_max;
 }
 
-static bool shares_part(const jf_experiment *own, const jf_experiment *before, part kind)
+static bool shares_part(const jf_measurement *own, const jf_measurement *before, part kind)
 {
     return (kind == DETECTOR && same_detector(&own->model, &before->model)) ||
            (kind == CRYSTAL && !own->crystal) ||
@@ -220,29 +220,29 @@ static bool shares_part(const jf_experiment *own, const jf_experiment *before, p
 /* Either experiments that have been integrated, or the wedges of one model. */
 typedef struct experiment_list {
     size_t count;
-    const jf_experiment *integrated;
+    const jf_measurement *integrated;
     const jf_model *model;
     const jf_expt_wedge *wedges;
     const char *frames_path;
 } experiment_list;
 
-static jf_experiment experiment_at(const experiment_list *list, size_t number)
+static jf_measurement experiment_at(const experiment_list *list, size_t number)
 {
     if (!list->wedges)
         return list->integrated[number];
     jf_model model = *list->model;
     model.scan = list->wedges[number].scan;
     model.geometry.wavelength = list->wedges[number].wavelength;
-    return jf_experiment_of(&model, list->wedges[number].first, list->frames_path);
+    return jf_measurement_of(&model, list->wedges[number].first, list->frames_path);
 }
 
 static void print_references(FILE *stream, const experiment_list *list)
 {
     size_t counts[PARTS] = {0};
-    jf_experiment before = {0};
+    jf_measurement before = {0};
     fputs("  \"experiment\": [", stream);
     for (size_t i = 0; i < list->count; i++) {
-        const jf_experiment own = experiment_at(list, i);
+        const jf_measurement own = experiment_at(list, i);
         fprintf(stream, "%s{\"__id__\": \"Experiment\", \"identifier\": \"%s\"", i ? ",\n    " : "",
                 own.identifier);
         for (part kind = BEAM; kind < PARTS; kind++)
@@ -258,10 +258,10 @@ static void print_references(FILE *stream, const experiment_list *list)
 
 static void print_parts(FILE *stream, const experiment_list *list, part kind)
 {
-    jf_experiment before = {0};
+    jf_measurement before = {0};
     fprintf(stream, "  \"%s\": [", parts[kind].key);
     for (size_t i = 0, printed = 0; i < list->count; i++) {
-        const jf_experiment own = experiment_at(list, i);
+        const jf_measurement own = experiment_at(list, i);
         if (has_part(&own, kind) && (!i || !shares_part(&own, &before, kind))) {
             fputs(printed++ ? ", " : "", stream);
             parts[kind].print(stream, &own);
@@ -294,7 +294,7 @@ static void print_integrated(const jf_printer *printer, const void *subject)
     fputs("\n}\n", printer->stream);
 }
 
-bool jf_write_integrated_expt(const char *path, const jf_experiments *list, jf_error *error)
+bool jf_write_integrated_expt(const char *path, const jf_measurements *list, jf_error *error)
 {
     const jf_text_format format = {jf_begins_with, INTEGRATED_OPENING, jf_sealed_edits,
                                    print_integrated};

@@ -111,7 +111,7 @@ struct Bytes {
 };
 
 // gemmi makes room for as many batches as the header claims, before it reads any.
-bool has_room_for_batches(Bytes bytes)
+void insist_on_batches(Bytes bytes)
 {
     char record[RECORD + 1] = "";
     while (bytes.read(record, RECORD) && strncasecmp(record, "END", 3) != 0) {
@@ -119,10 +119,8 @@ bool has_room_for_batches(Bytes bytes)
         long count = 0;
         for (int i = 0; i < 3 && strncasecmp(record, "NCOL", 4) == 0; i++)
             count = strtol(rest, &rest, 10);
-        if (static_cast<size_t>(count) > bytes.size / BATCH_BYTES)
-            return false;
+        bytes.insist_on(std::min(static_cast<size_t>(count), bytes.size) * BATCH_BYTES);
     }
-    return true;
 }
 
 // False if it is damaged.
@@ -133,8 +131,7 @@ bool read_all(Bytes bytes, gemmi::Mtz &file)
         return false;
     file.seek_headers(bytes);
     const size_t words = (bytes.at - RECORD) / WORD;
-    if (!has_room_for_batches(bytes))
-        return false;
+    insist_on_batches(bytes);
     file.read_main_headers(bytes);
     file.read_history_and_batch_headers(bytes);
     file.setup_spacegroup();

@@ -27,7 +27,7 @@ ifneq ($(GEMMI),)
 else ifdef T_A
   $(info jfAnalysis: gemmi was not found, so there are no MTZ files or space groups; `make setup` installs it.)
 endif
-# Hidden, gemmi cannot clash with another copy in the process. More optimisation only takes longer.
+# Hidden, it cannot clash with another gemmi in the process. At -O1 it compiles in seconds.
 gemmi_CXXFLAGS += -fvisibility=hidden -O1 -g1
 
 ifdef T_A

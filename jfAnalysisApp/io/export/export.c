@@ -20,12 +20,12 @@ static const struct {
                   {"crystals.stream", jf_write_stream}};
 
 typedef struct gathering {
-    jf_experiments sweeps, stills;
+    jf_measurements sweeps, stills;
     jf_path *frames_paths; /* of each part */
 } gathering;
 
 /* In a UUID's form. DIALS combines runs only if their identifiers differ. */
-static void identify(jf_experiment *own, size_t number)
+static void identify(jf_measurement *own, size_t number)
 {
     const jf_basis axes = jf_basis_of(&own->model.lattice);
     const uint64_t low = jf_checksum(jf_checksum(1, &axes, sizeof axes), &number, sizeof number);
@@ -50,10 +50,10 @@ static bool check_crystal(const jf_measured_crystal *crystal, jf_error *error)
 static void add_crystal(gathering *all, const jf_dataset *dataset, size_t part, size_t number)
 {
     const jf_measured_crystal *crystal = &dataset->crystals[number];
-    jf_experiments *list = jf_rotates(&crystal->model) ? &all->sweeps : &all->stills;
-    jf_experiment *own = &list->each[list->count++];
-    *own = jf_experiment_of(&crystal->model, (uint32_t)JF_MAX(crystal->image_number, 0),
-                            all->frames_paths[part].text);
+    jf_measurements *list = jf_rotates(&crystal->model) ? &all->sweeps : &all->stills;
+    jf_measurement *own = &list->each[list->count++];
+    *own = jf_measurement_of(&crystal->model, (uint32_t)JF_MAX(crystal->image_number, 0),
+                             all->frames_paths[part].text);
     own->model.has_geometry = own->model.has_lattice = true;
     own->crystal = crystal, own->part = part;
     own->reflections =
@@ -64,7 +64,7 @@ static void add_crystal(gathering *all, const jf_dataset *dataset, size_t part, 
 }
 
 /* DIALS fails on an experiment that has no rows in a table which has others'. */
-static void settle(jf_experiments *list)
+static void settle(jf_measurements *list)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -92,8 +92,8 @@ static bool gather(gathering *all, const jf_export_part *parts, size_t count, jf
             ++*(jf_rotates(&crystal->model) ? &sweeps : &stills);
         }
     if (!(all->frames_paths = jf_allocate(count, sizeof(jf_path), error)) ||
-        !(all->sweeps.each = jf_allocate(sweeps, sizeof(jf_experiment), error)) ||
-        !(all->stills.each = jf_allocate(stills, sizeof(jf_experiment), error)))
+        !(all->sweeps.each = jf_allocate(sweeps, sizeof(jf_measurement), error)) ||
+        !(all->stills.each = jf_allocate(stills, sizeof(jf_measurement), error)))
         return false;
     for (size_t part = 0; part < count; part++) {
         resolve(parts[part].frames_path, &all->frames_paths[part]);
@@ -118,7 +118,7 @@ static void note(jf_exported *exported, const char *first, const char *second)
 }
 
 /* Why there is no MTZ file of these, or NULL. */
-static const char *against_mtz(const jf_experiments *sweeps)
+static const char *against_mtz(const jf_measurements *sweeps)
 {
     if (!jf_count_unmerged(sweeps))
         return "no reflection was recorded to half or more";
@@ -126,11 +126,11 @@ static const char *against_mtz(const jf_experiments *sweeps)
 }
 
 /* What each file is to hold; NULL for one that is not written. */
-static void plan(const gathering *all, const jf_experiments *lists[FILES], jf_exported *exported)
+static void plan(const gathering *all, const jf_measurements *lists[FILES], jf_exported *exported)
 {
-    const jf_experiments *sweeps = &all->sweeps, *stills = &all->stills;
+    const jf_measurements *sweeps = &all->sweeps, *stills = &all->stills;
     const bool of_sweeps = sweeps->reflections || (sweeps->count && !stills->reflections);
-    const jf_experiments *for_dials = of_sweeps ? sweeps : stills;
+    const jf_measurements *for_dials = of_sweeps ? sweeps : stills;
     const char *obstacle = sweeps->reflections ? against_mtz(sweeps) : NULL;
     lists[EXPT] = for_dials->count ? for_dials : NULL;
     lists[REFL] = for_dials->reflections ? for_dials : NULL;
@@ -149,7 +149,7 @@ static void plan(const gathering *all, const jf_experiments *lists[FILES], jf_ex
 static bool write_files(const char *folder, const gathering *all, jf_exported *exported,
                         jf_error *error)
 {
-    const jf_experiments *lists[FILES];
+    const jf_measurements *lists[FILES];
     plan(all, lists, exported);
     if (lists[EXPT] && !jf_make_folders(folder, error))
         return false;

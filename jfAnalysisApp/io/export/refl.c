@@ -37,13 +37,13 @@ static const size_t sizes[] = {sizeof(double), sizeof(int32_t), sizeof(uint64_t)
 typedef struct column {
     const char *name;
     value_kind kind;
-    size_t width, place; /* in a block */
     bool is_of_fit;
+    size_t width, place; /* in a block */
 } column;
 
 #define COLUMN(name, kind, width, member, is_of_fit)                                               \
     {                                                                                              \
-        name, kind, width, offsetof(block, member), is_of_fit                                      \
+        name, kind, is_of_fit, width, offsetof(block, member)                                      \
     }
 static const column columns[] = {COLUMN("id", INTEGER, 1, id, false),
                                  COLUMN("miller_index", INTEGER, 3, hkl, false),
@@ -67,7 +67,7 @@ static const column columns[] = {COLUMN("id", INTEGER, 1, id, false),
                                  COLUMN("xyzobs.mm.value", REAL, 3, observed_mm, false)};
 
 typedef struct table {
-    const jf_experiments *list;
+    const jf_measurements *list;
     const char **identifiers;
     uint64_t *numbers;
     uint64_t offsets[JF_COUNT(columns)]; /* in the file; 0 for a column that is left out */
@@ -96,18 +96,18 @@ static void put_intensities(block *rows, size_t i, const jf_whole_reflection *ro
     rows->qe[i] = 1 / ((double)row->sensor * row->air);
 }
 
-static jf_vec3 put_point(const jf_experiment *own, jf_scan_point point, jf_vec3 *pixels,
+static jf_vec3 put_point(const jf_measurement *own, jf_scan_point point, jf_vec3 *pixels,
                          jf_vec3 *mm)
 {
     const jf_ray ray = jf_pixel_to_ray(&own->model.geometry, point.x, point.y, JF_AT_DEPTH);
-    const double angle = jf_rotates(&own->model) ? jf_experiment_angle(own, point.z) : 0;
+    const double angle = jf_rotates(&own->model) ? jf_measurement_angle(own, point.z) : 0;
     *pixels = jf_vec(point.x, point.y, (double)own->first + point.z);
     *mm = jf_vec(ray.x, ray.y, angle * JF_DEGREE);
     return ray.direction;
 }
 
 static void put_places(block *rows, size_t i, const jf_whole_reflection *row,
-                       const jf_experiment *own)
+                       const jf_measurement *own)
 {
     const jf_model *model = &own->model;
     const int32_t first = (int32_t)own->first;
@@ -117,7 +117,7 @@ static void put_places(block *rows, size_t i, const jf_whole_reflection *row,
     const double side = jf_dot(model->axis, jf_cross(ray, model->geometry.beam));
     put_point(own, row->observed, &rows->observed[i], &rows->observed_mm[i]);
     memcpy(rows->box[i], box, sizeof box);
-    jf_experiment_indices(own, row, rows->hkl[i]);
+    jf_measurement_indices(own, row, rows->hkl[i]);
     rows->s1[i] = jf_scale(ray, 1 / model->geometry.wavelength);
     rows->entering[i] = (int8_t)(jf_rotates(model) && side < 0);
     rows->zeta[i] = copysign((double)row->zeta, side);
@@ -144,7 +144,7 @@ static bool flush(table *self, int descriptor, jf_error *error)
 static bool fill_columns(table *self, int descriptor, jf_error *error)
 {
     for (size_t number = 0; number < self->list->count; number++) {
-        const jf_experiment *own = &self->list->each[number];
+        const jf_measurement *own = &self->list->each[number];
         for (size_t i = 0; i < own->crystal->reflections; i++) {
             self->rows->id[self->held] = (int32_t)number;
             put_intensities(self->rows, self->held, &own->reflections[i], !jf_rotates(&own->model));
@@ -216,9 +216,9 @@ static hid_t create_group(jf_h5_writer *writer, const table *self)
 }
 
 /* DIALS prefers the fits wherever their column is, even if it is empty. */
-static bool has_fits(const jf_experiments *list)
+static bool has_fits(const jf_measurements *list)
 {
-    for (const jf_experiment *own = list->each; own < list->each + list->count; own++)
+    for (const jf_measurement *own = list->each; own < list->each + list->count; own++)
         for (size_t i = 0; i < own->crystal->reflections; i++)
             if (jf_has_estimate(&own->reflections[i], JF_WHOLE_FITTED))
                 return true;
@@ -260,7 +260,7 @@ static bool save_table(table *self, const char *path, jf_error *error)
     return jf_save_end(&save, is_laid_out && fill_columns(self, save.descriptor, error), error);
 }
 
-bool jf_write_refl(const char *path, const jf_experiments *list, jf_error *error)
+bool jf_write_refl(const char *path, const jf_measurements *list, jf_error *error)
 {
     table self = {.list = list};
     const bool written = (self.identifiers = jf_allocate(list->count, sizeof(char *), error)) &&

@@ -62,13 +62,13 @@ static void print_geometry(FILE *stream, const jf_geometry *geometry)
     fputs("----- End geometry file -----\n", stream);
 }
 
-static jf_basis own_axes(const jf_experiment *own)
+static jf_basis own_axes(const jf_measurement *own)
 {
     return jf_basis_of(&own->model.lattice);
 }
 
 /* A known cell's axes need not be the conventional ones of the lattice's class. */
-static bool has_conventional_axes(const jf_experiment *own)
+static bool has_conventional_axes(const jf_measurement *own)
 {
     const jf_basis axes = own_axes(own);
     int count;
@@ -83,7 +83,7 @@ static bool has_conventional_axes(const jf_experiment *own)
 }
 
 /* CrystFEL calls a rhombohedral lattice on hexagonal axes H. */
-static void print_lattice(FILE *stream, const jf_experiment *own)
+static void print_lattice(FILE *stream, const jf_measurement *own)
 {
     static const char families[] = "motch";
     static const char *const names[] = {"monoclinic", "orthorhombic", "tetragonal",
@@ -96,7 +96,7 @@ static void print_lattice(FILE *stream, const jf_experiment *own)
     fprintf(stream, "unique_axis = %c\n", "b*c*c*"[kind]);
 }
 
-static void print_cell(FILE *stream, const jf_experiments *list)
+static void print_cell(FILE *stream, const jf_measurements *list)
 {
     const jf_unit_cell cell = jf_mean_cell(list, own_axes);
     fputs("----- Begin unit cell -----\nCrystFEL unit cell file version 1.0\n\n", stream);
@@ -141,7 +141,7 @@ static void print_row(FILE *stream, const field *fields, size_t count)
     fwrite(line, 1, (size_t)(at - line), stream);
 }
 
-static void print_peaks(FILE *stream, const jf_experiment *own)
+static void print_peaks(FILE *stream, const jf_measurement *own)
 {
     double most = 0;
     for (size_t i = 0; i < own->crystal->peaks; i++)
@@ -159,7 +159,7 @@ static void print_peaks(FILE *stream, const jf_experiment *own)
     fputs("End of peak list\n", stream);
 }
 
-static void print_reflections(FILE *stream, const jf_experiment *own)
+static void print_reflections(FILE *stream, const jf_measurement *own)
 {
     size_t count = 0, saturated = 0;
     jf_estimate best;
@@ -184,7 +184,7 @@ static void print_reflections(FILE *stream, const jf_experiment *own)
     fputs("End of reflections\n", stream);
 }
 
-static void print_axes(FILE *stream, const jf_experiment *own)
+static void print_axes(FILE *stream, const jf_measurement *own)
 {
     const jf_basis axes = own_axes(own), reciprocal = jf_reciprocal(&axes);
     const jf_basis frame = crystfel_frame(&own->model.geometry);
@@ -198,7 +198,7 @@ static void print_axes(FILE *stream, const jf_experiment *own)
 }
 
 /* A reflection's radius is two standard deviations, halfway to the limit of resolution. */
-static void print_crystal(FILE *stream, const jf_experiment *own, const jf_geometry *nominal)
+static void print_crystal(FILE *stream, const jf_measurement *own, const jf_geometry *nominal)
 {
     const jf_measured_crystal *crystal = own->crystal;
     const double limit = crystal->d_min > 0 ? 1 / crystal->d_min : 0;
@@ -216,7 +216,7 @@ static void print_crystal(FILE *stream, const jf_experiment *own, const jf_geome
     fputs("--- End crystal\n", stream);
 }
 
-static void begin_chunk(FILE *stream, const jf_experiment *own, size_t serial)
+static void begin_chunk(FILE *stream, const jf_measurement *own, size_t serial)
 {
     fputs("----- Begin chunk -----\nImage filename: ", stream);
     for (const unsigned char *letter = (const unsigned char *)own->frames_path; *letter; letter++)
@@ -232,21 +232,21 @@ static void begin_chunk(FILE *stream, const jf_experiment *own, size_t serial)
 
 static void print_stream(const jf_printer *printer, const void *subject)
 {
-    const jf_experiments *list = subject;
+    const jf_measurements *list = subject;
     const jf_geometry *nominal = &list->each->model.geometry;
-    const jf_experiment *own = list->each, *end = own + list->count;
+    const jf_measurement *own = list->each, *end = own + list->count;
     fputs(FIRST_WORDS JF_VERSION "\n" JF_BLANK_SEAL "\n", printer->stream);
     print_geometry(printer->stream, nominal);
     print_cell(printer->stream, list);
     for (size_t serial = 1; own < end; serial++) {
         begin_chunk(printer->stream, own, serial);
-        for (const jf_experiment *first = own; own < end && jf_share_frame(own, first); own++)
+        for (const jf_measurement *first = own; own < end && jf_share_frame(own, first); own++)
             print_crystal(printer->stream, own, nominal);
         fputs("----- End chunk -----\n", printer->stream);
     }
 }
 
-bool jf_write_stream(const char *path, const jf_experiments *list, jf_error *error)
+bool jf_write_stream(const char *path, const jf_measurements *list, jf_error *error)
 {
     const jf_text_format format = {jf_begins_with, FIRST_WORDS, jf_sealed_edits, print_stream};
     return jf_save_printed(path, format, list, error);

@@ -32,10 +32,10 @@ static bool is_usable(const jf_whole_reflection *row)
     return row->partiality >= JF_LEAST_PARTIALITY && jf_estimate_of(row, JF_WHOLE_FITTED, &any);
 }
 
-size_t jf_count_unmerged(const jf_experiments *sweeps)
+size_t jf_count_unmerged(const jf_measurements *sweeps)
 {
     size_t count = 0;
-    for (const jf_experiment *own = sweeps->each; own < sweeps->each + sweeps->count; own++)
+    for (const jf_measurement *own = sweeps->each; own < sweeps->each + sweeps->count; own++)
         for (size_t i = 0; i < own->crystal->reflections; i++)
             count += is_usable(&own->reflections[i]);
     return count;
@@ -67,11 +67,11 @@ static void put_crystal(jf_mtz_batch *batch, const jf_basis *frame, const jf_bas
     put_vector(batch->values.u[2], frame, z);
 }
 
-static jf_mtz_batch batch_of(const jf_experiment *own, uint32_t image)
+static jf_mtz_batch batch_of(const jf_measurement *own, uint32_t image)
 {
     const jf_geometry *geometry = &own->model.geometry;
     const jf_basis frame = cambridge_frame(&own->model),
-                   axes = jf_experiment_axes_at(own, image + 0.5);
+                   axes = jf_measurement_axes_at(own, image + 0.5);
     jf_mtz_batch batch = {
         .flags = {.words = 185,
                   .integers = 29,
@@ -82,8 +82,8 @@ static jf_mtz_batch batch_of(const jf_experiment *own, uint32_t image)
                   .axes = 1,
                   .detectors = 1},
         .values = {.mosaicity = {(float)own->crystal->mosaicity},
-                   .phi_start = (float)jf_experiment_angle(own, image),
-                   .phi_end = (float)jf_experiment_angle(own, image + 1),
+                   .phi_start = (float)jf_measurement_angle(own, image),
+                   .phi_end = (float)jf_measurement_angle(own, image + 1),
                    .phi_range = (float)own->model.scan.step,
                    .scan_axis = {0, 0, 1},
                    .axes = {{0, 0, 1}},
@@ -109,7 +109,7 @@ static int32_t dataset_of(jf_mtz *mtz, double wavelength)
 }
 
 /* A batch is its image's number, from 1. A gap tells a further sweep from the one before. */
-static bool add_batches(jf_mtz *mtz, const jf_experiment *own, jf_error *error)
+static bool add_batches(jf_mtz *mtz, const jf_measurement *own, jf_error *error)
 {
     const int32_t last = mtz->batch_count ? mtz->batches[mtz->batch_count - 1].number : 0;
     const int32_t offset =
@@ -126,12 +126,12 @@ static bool add_batches(jf_mtz *mtz, const jf_experiment *own, jf_error *error)
 }
 
 /* A reflection that has only one of the two estimates has it in both pairs of columns. */
-static void put_row(float *values, const jf_experiment *own, const jf_whole_reflection *row,
+static void put_row(float *values, const jf_measurement *own, const jf_whole_reflection *row,
                     const jf_space_group *group, int32_t first_batch)
 {
     int32_t hkl[3];
     jf_estimate sum, fit;
-    jf_experiment_indices(own, row, hkl);
+    jf_measurement_indices(own, row, hkl);
     jf_estimate_of(row, JF_WHOLE_SUMMED, &sum);
     jf_estimate_of(row, JF_WHOLE_FITTED, &fit);
     const int32_t isym = jf_to_asymmetric_unit(group, hkl);
@@ -149,7 +149,7 @@ static void put_row(float *values, const jf_experiment *own, const jf_whole_refl
                                      row->partiality,
                                      row->predicted.x,
                                      row->predicted.y,
-                                     jf_experiment_angle(own, row->predicted.z),
+                                     jf_measurement_angle(own, row->predicted.z),
                                      row->lorentz / row->polarisation,
                                      1 / (row->sensor * row->air),
                                      row->flags & JF_WHOLE_OVERLOADED ? OVERLOAD_FLAG : 0};
@@ -157,10 +157,10 @@ static void put_row(float *values, const jf_experiment *own, const jf_whole_refl
         values[i] = (float)numbers[i];
 }
 
-static bool add_sweeps(jf_mtz *mtz, const jf_experiments *sweeps, const jf_space_group *group,
+static bool add_sweeps(jf_mtz *mtz, const jf_measurements *sweeps, const jf_space_group *group,
                        jf_error *error)
 {
-    for (const jf_experiment *own = sweeps->each; own < sweeps->each + sweeps->count; own++) {
+    for (const jf_measurement *own = sweeps->each; own < sweeps->each + sweeps->count; own++) {
         const jf_mtz_batch *first = &mtz->batches[mtz->batch_count];
         if (!add_batches(mtz, own, error))
             return false;
@@ -205,10 +205,10 @@ static bool sort_rows(jf_mtz *mtz, jf_error *error)
     return sorted != NULL;
 }
 
-bool jf_write_unmerged_mtz(const char *path, const jf_experiments *list, jf_error *error)
+bool jf_write_unmerged_mtz(const char *path, const jf_measurements *list, jf_error *error)
 {
     jf_mtz mtz = {.space_group = "P 1",
-                  .cell = jf_mean_cell(list, jf_experiment_axes),
+                  .cell = jf_mean_cell(list, jf_measurement_axes),
                   .columns = columns,
                   .column_count = COLUMNS,
                   .sorted_by = SORTED_COLUMNS};

@@ -2,18 +2,18 @@
 #ifndef JF_IO_EXPORT_WRITERS_H
 #define JF_IO_EXPORT_WRITERS_H
 
-#include "io/export/experiment.h"
+#include "io/export/measurement.h"
 
 /* The least share of a rotation's reflection that is scaled up to a whole one in an MTZ file. */
 #define JF_LEAST_PARTIALITY 0.5
 
-typedef bool jf_export_writer(const char *path, const jf_experiments *list, jf_error *error);
+typedef bool jf_export_writer(const char *path, const jf_measurements *list, jf_error *error);
 
 jf_export_writer jf_write_integrated_expt; /* io/expt_writer.c */
 jf_export_writer jf_write_refl;
 jf_export_writer jf_write_unmerged_mtz;
 jf_export_writer jf_write_stream;
 
-size_t jf_count_unmerged(const jf_experiments *sweeps);
+size_t jf_count_unmerged(const jf_measurements *sweeps);
 
 #endif

@@ -1,10 +1,10 @@
 /* A crystal with its instrument and frames, as DIALS and CCP4 want it told. */
-#ifndef JF_IO_EXPORT_EXPERIMENT_H
-#define JF_IO_EXPORT_EXPERIMENT_H
+#ifndef JF_IO_EXPORT_MEASUREMENT_H
+#define JF_IO_EXPORT_MEASUREMENT_H
 
 #include "model/dataset.h"
 
-typedef struct jf_experiment {
+typedef struct jf_measurement {
     jf_model model; /* its angles rise, and a still's crystal is turned as it was exposed */
     int sense;      /* -1 if its angles and its axis are the opposite of the goniometer's own */
     uint32_t first; /* of the file's frames */
@@ -17,12 +17,12 @@ typedef struct jf_experiment {
     size_t part;
     jf_basis setting; /* rows that give the axes and indices in P1 from the crystal's own */
     char identifier[40];
-} jf_experiment;
+} jf_measurement;
 
-typedef struct jf_experiments {
-    jf_experiment *each;
+typedef struct jf_measurements {
+    jf_measurement *each;
     size_t count, reflections;
-} jf_experiments;
+} jf_measurements;
 
 /* DIALS takes an experiment with neither goniometer nor scan as a still. */
 static inline bool jf_rotates(const jf_model *model)
@@ -36,7 +36,7 @@ static inline jf_basis jf_basis_of(const jf_lattice *lattice)
 }
 
 /* In degrees, z frames into its scan. */
-static inline double jf_experiment_angle(const jf_experiment *own, double z)
+static inline double jf_measurement_angle(const jf_measurement *own, double z)
 {
     return own->model.scan.start + z * own->model.scan.step;
 }
@@ -58,19 +58,19 @@ static inline bool jf_estimate_of(const jf_whole_reflection *row, uint32_t flag,
     return jf_has_estimate(row, flag);
 }
 
-jf_experiment jf_experiment_of(const jf_model *model, uint32_t first, const char *frames_path);
+jf_measurement jf_measurement_of(const jf_model *model, uint32_t first, const char *frames_path);
 /* Whether two are lattices of one frame. */
-bool jf_share_frame(const jf_experiment *one, const jf_experiment *other);
+bool jf_share_frame(const jf_measurement *one, const jf_measurement *other);
 
 /* Gives each a primitive setting, alike for all that have the first one's cell. */
-void jf_choose_settings(const jf_experiments *list);
+void jf_choose_settings(const jf_measurements *list);
 /* These three are in that setting. The second is z frames into the scan. */
-jf_basis jf_experiment_axes(const jf_experiment *own);
-jf_basis jf_experiment_axes_at(const jf_experiment *own, double z);
-void jf_experiment_indices(const jf_experiment *own, const jf_whole_reflection *row,
-                           int32_t hkl[3]);
+jf_basis jf_measurement_axes(const jf_measurement *own);
+jf_basis jf_measurement_axes_at(const jf_measurement *own, double z);
+void jf_measurement_indices(const jf_measurement *own, const jf_whole_reflection *row,
+                            int32_t hkl[3]);
 
 /* Of those that have the first one's cell. */
-jf_unit_cell jf_mean_cell(const jf_experiments *list, jf_basis (*axes_of)(const jf_experiment *));
+jf_unit_cell jf_mean_cell(const jf_measurements *list, jf_basis (*axes_of)(const jf_measurement *));
 
 #endif

@@ -1,4 +1,4 @@
-#include "io/export/experiment.h"
+#include "io/export/measurement.h"
 
 #define ALIKE_CELLS 3.0 /* per cent or degrees */
 
@@ -6,9 +6,9 @@ enum { SHORT_VECTORS = 27 };
 
 static const jf_basis unchanged = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
-jf_experiment jf_experiment_of(const jf_model *model, uint32_t first, const char *frames_path)
+jf_measurement jf_measurement_of(const jf_model *model, uint32_t first, const char *frames_path)
 {
-    jf_experiment own = {*model, 1, first, frames_path, .setting = unchanged};
+    jf_measurement own = {*model, 1, first, frames_path, .setting = unchanged};
     jf_lattice *lattice = &own.model.lattice;
     if (jf_rotates(model) && model->scan.step < 0) { /* DIALS predicts nothing if angles fall */
         jf_reverse_sense(&own.model);
@@ -22,7 +22,7 @@ jf_experiment jf_experiment_of(const jf_model *model, uint32_t first, const char
     return own;
 }
 
-bool jf_share_frame(const jf_experiment *one, const jf_experiment *other)
+bool jf_share_frame(const jf_measurement *one, const jf_measurement *other)
 {
     return !jf_rotates(&one->model) && one->part == other->part &&
            one->crystal->place == other->crystal->place;
@@ -76,10 +76,10 @@ static jf_basis nearest_basis(const jf_basis *own, const jf_basis *wanted)
     return best;
 }
 
-static jf_basis primitive_like(const jf_experiment *own, const jf_experiment *first)
+static jf_basis primitive_like(const jf_measurement *own, const jf_measurement *first)
 {
     const jf_lattice *lattice = &own->model.lattice;
-    const jf_basis axes = jf_basis_of(lattice), model = jf_experiment_axes(first);
+    const jf_basis axes = jf_basis_of(lattice), model = jf_measurement_axes(first);
     const jf_basis likewise = in_setting(&axes, &first->setting);
     if (!jf_rotates(&own->model) && lattice->centring == first->model.lattice.centring &&
         jf_volume(&likewise) > 0 && jf_cell_difference(&likewise, &model) < ALIKE_CELLS)
@@ -100,10 +100,10 @@ static jf_basis primitive_of(const jf_lattice *lattice)
                : jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring));
 }
 
-void jf_choose_settings(const jf_experiments *list)
+void jf_choose_settings(const jf_measurements *list)
 {
     for (size_t i = 0; i < list->count; i++) {
-        jf_experiment *own = &list->each[i];
+        jf_measurement *own = &list->each[i];
         const jf_basis axes = jf_basis_of(&own->model.lattice);
         const jf_basis primitive =
             i ? primitive_like(own, list->each) : primitive_of(&own->model.lattice);
@@ -111,30 +111,31 @@ void jf_choose_settings(const jf_experiments *list)
     }
 }
 
-jf_basis jf_experiment_axes(const jf_experiment *own)
+jf_basis jf_measurement_axes(const jf_measurement *own)
 {
     const jf_basis axes = jf_basis_of(&own->model.lattice);
     return in_setting(&axes, &own->setting);
 }
 
-jf_basis jf_experiment_axes_at(const jf_experiment *own, double z)
+jf_basis jf_measurement_axes_at(const jf_measurement *own, double z)
 {
     if (!own->crystal->path)
-        return jf_experiment_axes(own);
+        return jf_measurement_axes(own);
     const jf_lattice lattice =
-        jf_lattice_at(own->crystal->path, own->sense * jf_experiment_angle(own, z));
+        jf_lattice_at(own->crystal->path, own->sense * jf_measurement_angle(own, z));
     const jf_basis axes = jf_basis_of(&lattice);
     return in_setting(&axes, &own->setting);
 }
 
-void jf_experiment_indices(const jf_experiment *own, const jf_whole_reflection *row, int32_t hkl[3])
+void jf_measurement_indices(const jf_measurement *own, const jf_whole_reflection *row,
+                            int32_t hkl[3])
 {
     const jf_vec3 whole =
         jf_nearest_whole(jf_project(&own->setting, jf_vec(row->h, row->k, row->l)));
     hkl[0] = (int32_t)whole.x, hkl[1] = (int32_t)whole.y, hkl[2] = (int32_t)whole.z;
 }
 
-jf_unit_cell jf_mean_cell(const jf_experiments *list, jf_basis (*axes_of)(const jf_experiment *))
+jf_unit_cell jf_mean_cell(const jf_measurements *list, jf_basis (*axes_of)(const jf_measurement *))
 {
     const jf_basis first = axes_of(list->each);
     jf_vec3 lengths = {0}, angles = {0};
