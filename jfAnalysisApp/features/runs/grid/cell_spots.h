@@ -37,8 +37,8 @@ typedef struct jf_kept_spot {
 typedef struct jf_grid_cell {
     jf_frame_outcome outcome;
     int32_t bragg_spots, ice_spots; /* as its frame was scored */
-    jf_kept_spot *spots;
     int32_t kept;
+    jf_kept_spot *spots;
     float all_spots, all_signal; /* over those of the spots that were kept */
     float readable;              /* the share of the pixels */
     float angle;                 /* of the sample, in degrees; or NaN */
