@@ -112,19 +112,24 @@ __global__ void __launch_bounds__(ring_threads, rings_a_processor)
     });
 }
 
-/* By a warp, with a lane for each pixel. */
-__device__ bool lies_in_valley(const jf_image &image, uint32_t x, uint32_t y, int32_t value)
+/* By a warp, in which each lane holds one of the `near` pixels. */
+__device__ jf_rim rim_of(int32_t value, int32_t ceiling, int32_t near)
 {
-    const jf_near_pixel own = jf_near_pixel_at(&image, x, y, value, lane_number());
-    const uint32_t banks = __ballot_sync(whole_warp, own.is_bank);
-    const uint32_t opposite = __brev(banks) >> (warp_threads - JF_NEAR_PIXELS);
-    return (banks & opposite) && warp_sum(own.rise) > 0;
+    const bool is_on_rim = jf_is_on_rim(lane_number());
+    const uint32_t opposite = is_on_rim ? JF_NEAR_PIXELS - 1 - lane_number() : 0;
+    const jf_rim own =
+        jf_rim_at(value, ceiling, near, __shfl_sync(whole_warp, near, static_cast<int>(opposite)));
+    const auto anywhere = [&](bool holds) {
+        return __any_sync(whole_warp, is_on_rim && holds) != 0;
+    };
+    return {anywhere(own.falls_away), anywhere(own.is_as_high), anywhere(own.has_low_banks),
+            anywhere(own.has_high_banks)};
 }
 
 /* By a warp, with a lane for each column of the window. Lane i also holds row i of its mask. */
 template <typename Pixel>
 __device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint32_t x, uint32_t y,
-                           int32_t value)
+                           const jf_candidate &pixel)
 {
     constexpr uint32_t batch = 16;
     const jf_box box =
@@ -136,7 +141,6 @@ __device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint
                         box.top + lane_number()) |
                   ~1U << (box.right - box.left)
             : whole_warp;
-    const int32_t ceiling = jf_window_ceiling(value);
     int32_t sum = 0;
     uint32_t kept = 0, valid = 0;
     uint64_t squares = 0;
@@ -152,7 +156,7 @@ __device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint
                 __shfl_sync(whole_warp, masked_row, static_cast<int>(first + i));
             const bool is_valid =
                 !(masked >> lane_number() & 1) && jf_word_is_valid(&image, words[i]);
-            const bool is_kept = is_valid && static_cast<int32_t>(words[i]) <= ceiling;
+            const bool is_kept = is_valid && static_cast<int32_t>(words[i]) <= pixel.ceiling;
             const int32_t term = is_kept ? static_cast<int32_t>(words[i]) : 0;
             valid += is_valid, kept += is_kept, sum += term;
             squares += static_cast<uint64_t>(int64_t{term} * term);
@@ -160,8 +164,20 @@ __device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint
     }
     const ulonglong2 own = packed_sums(static_cast<int32_t>(kept), sum, squares);
     const jf_moments window = moments_between({0, 0}, {warp_sum(own.x), warp_sum(own.y)});
-    return jf_stands_out(&plan, value, window,
+    return jf_stands_out(&plan, &pixel, window,
                          static_cast<int32_t>(warp_sum(valid)) - window.count);
+}
+
+/* By a warp, with a lane for each near pixel. */
+template <typename Pixel>
+__device__ bool is_strong(const jf_spot_plan &plan, const jf_image &image, uint32_t x, uint32_t y,
+                          int32_t value)
+{
+    const int32_t ceiling = jf_window_ceiling(value);
+    const int32_t near = jf_near_value(&image, x, y, lane_number());
+    const jf_candidate pixel = {value, ceiling, rim_of(value, ceiling, near)};
+    return !(jf_has_banks(pixel.rim) && warp_sum(jf_rise(ceiling, near)) > 0) &&
+           stands_out<Pixel>(plan, image, x, y, pixel);
 }
 
 /* A block takes a word at a time. Each warp has every fourth bit, so they share a spot's row. */
@@ -178,9 +194,7 @@ __global__ void __launch_bounds__(warps_a_word *warp_threads, word_blocks_a_proc
             const uint32_t x = place % image.pitch * 32 + lowest_bit(bits);
             const int32_t value =
                 jf_word_value(&image, jf_stored_word(&image, y * image.width + x));
-            if (value != JF_SATURATED_VALUE &&
-                (lies_in_valley(image, x, y, value) ||
-                 !stands_out<Pixel>(plan, image, x, y, value)) &&
+            if (value != JF_SATURATED_VALUE && !is_strong<Pixel>(plan, image, x, y, value) &&
                 lane_number() == 0)
                 atomicAnd(&all.bitmap[place], ~(1U << x % 32));
         }

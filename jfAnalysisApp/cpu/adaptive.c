@@ -93,9 +93,9 @@ static void load_patch(const marking *work, uint32_t word, uint32_t y, patch *ar
 /* A whole number of vectors is read from each row, and the columns past the window count nothing.
  */
 JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *around, uint32_t bit,
-                                     int32_t value)
+                                     const jf_candidate *pixel)
 {
-    const int32_t ceiling = jf_window_ceiling(value), width = 2 * plan->half + 1;
+    const int32_t ceiling = pixel->ceiling, width = 2 * plan->half + 1;
     int32_t counts[LANES] = {0}, sums[LANES] = {0}, valid[LANES] = {0};
     uint64_t squares[LANES] = {0};
     for (uint32_t row = 0; row < around->rows; row++) {
@@ -115,21 +115,35 @@ JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *arou
         kept.count += counts[x], kept.sum += sums[x], kept.squares += squares[x];
         brighter += valid[x] - counts[x];
     }
-    return jf_stands_out(plan, value, kept, brighter);
+    return jf_stands_out(plan, pixel, kept, brighter);
 }
 
-static bool lies_in_valley(const jf_image *image, uint32_t x, uint32_t y, int32_t value)
+static jf_rim rim_of(int32_t value, int32_t ceiling, const int32_t near[JF_NEAR_PIXELS])
 {
-    jf_near_pixel near[JF_NEAR_PIXELS];
-    for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++)
-        near[place] = jf_near_pixel_at(image, x, y, value, place);
-    int32_t rise = 0;
-    bool has_banks = false;
+    jf_rim rim = {0};
     for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++) {
-        rise += near[place].rise;
-        has_banks |= near[place].is_bank && near[JF_NEAR_PIXELS - 1 - place].is_bank;
+        if (!jf_is_on_rim(place))
+            continue;
+        const jf_rim own = jf_rim_at(value, ceiling, near[place], near[JF_NEAR_PIXELS - 1 - place]);
+        rim.falls_away |= own.falls_away;
+        rim.is_as_high |= own.is_as_high;
+        rim.has_low_banks |= own.has_low_banks;
+        rim.has_high_banks |= own.has_high_banks;
     }
-    return rise > 0 && has_banks;
+    return rim;
+}
+
+static bool is_strong(const marking *work, const patch *around, uint32_t x, uint32_t y,
+                      int32_t value)
+{
+    const int32_t ceiling = jf_window_ceiling(value);
+    int32_t near[JF_NEAR_PIXELS], rise = 0;
+    for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++) {
+        near[place] = jf_near_value(work->image, x, y, place);
+        rise += jf_rise(ceiling, near[place]);
+    }
+    const jf_candidate pixel = {value, ceiling, rim_of(value, ceiling, near)};
+    return !(jf_has_banks(pixel.rim) && rise > 0) && stands_out(work->plan, around, x % 32, &pixel);
 }
 
 static void test_candidates(void *context, size_t y, int worker)
@@ -144,9 +158,7 @@ static void test_candidates(void *context, size_t y, int worker)
         for (uint32_t bits = words[word]; bits; bits &= bits - 1) {
             const uint32_t bit = jf_lowest_bit(bits), x = word * 32 + bit;
             const int32_t value = jf_image_value(work->image, x, (uint32_t)y);
-            if (value != JF_SATURATED_VALUE &&
-                (lies_in_valley(work->image, x, (uint32_t)y, value) ||
-                 !stands_out(work->plan, &around, bit, value)))
+            if (value != JF_SATURATED_VALUE && !is_strong(work, &around, x, (uint32_t)y, value))
                 words[word] &= ~(1U << bit);
         }
     }

@@ -108,34 +108,64 @@ JF_SHARED int32_t jf_window_ceiling(int32_t value)
     return value + (int32_t)sqrt((double)JF_MAX(value, 0));
 }
 
-/* A pixel lies in a valley, and would join two spots, if the rises of the pixels near it add up to
- * more than 0, and two opposite ones are banks. The foot of one spot has no second bank. */
-typedef struct jf_near_pixel {
-    int32_t rise;
-    bool is_bank;
-} jf_near_pixel;
-
-/* The places are in row order, so `place` lies opposite JF_NEAR_PIXELS - 1 - `place`. */
-JF_SHARED jf_near_pixel jf_near_pixel_at(const jf_image *image, uint32_t x, uint32_t y,
-                                         int32_t value, uint32_t place)
+/* The places near a pixel are in row order, so `place` lies opposite JF_NEAR_PIXELS - 1 - `place`.
+ * Any past the last hold an error. */
+JF_SHARED int32_t jf_near_value(const jf_image *image, uint32_t x, uint32_t y, uint32_t place)
 {
-    const uint32_t column = place % JF_NEAR_SIDE, row = place / JF_NEAR_SIDE;
-    const uint32_t near_x = x + column - JF_NEAR_SIDE / 2, near_y = y + row - JF_NEAR_SIDE / 2;
-    const int32_t own = place < JF_NEAR_PIXELS && near_x < image->width && near_y < image->height
-                            ? jf_image_value(image, near_x, near_y)
-                            : JF_ERROR_VALUE;
-    const bool is_on_rim = column % (JF_NEAR_SIDE - 1) == 0 || row % (JF_NEAR_SIDE - 1) == 0;
-    const jf_near_pixel pixel = {jf_is_valid(own) ? own - jf_window_ceiling(value) : 0,
-                                 is_on_rim && 2 * (int64_t)own > value};
-    return pixel;
+    const uint32_t near_x = x + place % JF_NEAR_SIDE - JF_NEAR_SIDE / 2,
+                   near_y = y + place / JF_NEAR_SIDE - JF_NEAR_SIDE / 2;
+    return place < JF_NEAR_PIXELS && near_x < image->width && near_y < image->height
+               ? jf_image_value(image, near_x, near_y)
+               : JF_ERROR_VALUE;
 }
 
-/* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch. */
-JF_SHARED bool jf_stands_out(const jf_spot_plan *plan, int32_t value, jf_moments kept,
+JF_SHARED bool jf_is_on_rim(uint32_t place)
+{
+    return place < JF_NEAR_PIXELS && (place % JF_NEAR_SIDE % (JF_NEAR_SIDE - 1) == 0 ||
+                                      place / JF_NEAR_SIDE % (JF_NEAR_SIDE - 1) == 0);
+}
+
+/* What the rim of the near pixels shows. Each is true if it is true at any one place. */
+typedef struct jf_rim {
+    bool falls_away;     /* to under an eighth of the pixel */
+    bool is_as_high;     /* as the pixel */
+    bool has_low_banks;  /* two opposite ones are over half as high */
+    bool has_high_banks; /* they are over its ceiling */
+} jf_rim;
+
+typedef struct jf_candidate {
+    int32_t value, ceiling;
+    jf_rim rim;
+} jf_candidate;
+
+JF_SHARED jf_rim jf_rim_at(int32_t value, int32_t ceiling, int32_t own, int32_t opposite)
+{
+    const int64_t lower = JF_MIN(own, opposite);
+    const bool falls_away = jf_is_valid(own) && 8 * (int64_t)own < value;
+    const jf_rim rim = {falls_away, own >= value, 2 * lower > value, lower > ceiling};
+    return rim;
+}
+
+/* A pixel lies in a valley, and would join two spots, if it has banks and the rises of the near
+ * pixels add up to more than 0. The foot of one spot has no second bank. Its halo has low ones, but
+ * does not fall away: a valley there would cut the halo's outer part off as false spots. */
+JF_SHARED bool jf_has_banks(jf_rim rim)
+{
+    return rim.falls_away ? rim.has_low_banks : rim.has_high_banks;
+}
+
+JF_SHARED int32_t jf_rise(int32_t ceiling, int32_t near)
+{
+    return jf_is_valid(near) ? near - ceiling : 0;
+}
+
+/* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch or of a
+ * broad spot, unless it tops its whole rim, as the peak of a spot in a crowd does. */
+JF_SHARED bool jf_stands_out(const jf_spot_plan *plan, const jf_candidate *pixel, jf_moments kept,
                              int32_t brighter)
 {
-    return 8 * brighter <= kept.count + brighter &&
-           jf_box_test(plan, value, jf_moments_less(kept, value));
+    return (!pixel->rim.is_as_high || 8 * brighter <= kept.count + brighter) &&
+           jf_box_test(plan, pixel->value, jf_moments_less(kept, pixel->value));
 }
 
 JF_SHARED bool jf_is_dispersed(const jf_spot_settings *settings, jf_moments window)
@@ -238,12 +268,14 @@ JF_SHARED void jf_ring_spread(jf_ring_moments ring, double *mean, double *deviat
     *deviation = sqrt(fmax(fmax(variance, *mean), 0.0));
 }
 
-/* The highest count that the next round of a ring's sums keeps. */
+/* The highest count that the next round of a ring's sums keeps. Where bright spots cover over a
+ * tenth of the ring, three deviations would take none of them off. */
 JF_SHARED int32_t jf_ring_clip(jf_ring_moments ring)
 {
     double mean, deviation;
     jf_ring_spread(ring, &mean, &deviation);
-    return (int32_t)floor(mean + 3 * fmax(deviation, 1.0));
+    const bool is_crowded = deviation > mean + 10 && deviation < 3 * mean;
+    return (int32_t)floor(mean + (is_crowded ? 2 : 3) * fmax(deviation, 1.0));
 }
 
 /* Whether a ring is down to its background after `rounds` of clipping, the last at `limit`. Each

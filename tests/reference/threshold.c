@@ -119,7 +119,7 @@ static double ring_threshold(const plain_image *image, const jf_rings *rings, ui
         mean = (double)kept.sum / (double)kept.n;
         spread = sqrt(fmax((double)kept.squares / (double)kept.n - mean * mean, fmax(mean, 0)));
         const double last = most;
-        most = floor(mean + 3 * fmax(spread, 1));
+        most = floor(mean + (mean + 10 < spread && spread < 3 * mean ? 2 : 3) * fmax(spread, 1));
         if (round >= 2 && last - most <= fmax(spread / 2, 1))
             break;
     }
@@ -134,20 +134,38 @@ static int32_t value_at(const plain_image *image, int x, int y)
                : PLAIN_ERROR;
 }
 
+static bool is_on_rim(int across, int down)
+{
+    return JF_MAX(abs(across), abs(down)) == 2;
+}
+
 static bool is_valley(const plain_image *image, int x, int y, int64_t ceiling)
 {
-    const double half = value_at(image, x, y) / 2.0;
+    const double value = value_at(image, x, y);
     moments near = {0};
-    bool has_banks = false;
+    double bank = -INFINITY, lowest = INFINITY;
     for (int down = -2; down <= 2; down++)
         for (int across = -2; across <= 2; across++) {
             const int32_t one = value_at(image, x + across, y + down),
                           other = value_at(image, x - across, y - down);
             if (plain_is_valid(one))
                 near = plus(near, of_value(one));
-            has_banks |= JF_MAX(abs(across), abs(down)) == 2 && one > half && other > half;
+            if (is_on_rim(across, down) && one != PLAIN_ERROR) {
+                lowest = fmin(lowest, one);
+                bank = fmax(bank, JF_MIN(one, other));
+            }
         }
-    return has_banks && near.sum > ceiling * near.n;
+    return near.sum > ceiling * near.n && bank > (lowest < value / 8 ? value / 2 : (double)ceiling);
+}
+
+static bool is_summit(const plain_image *image, int x, int y)
+{
+    for (int down = -2; down <= 2; down++)
+        for (int across = -2; across <= 2; across++)
+            if (is_on_rim(across, down) &&
+                value_at(image, x + across, y + down) >= value_at(image, x, y))
+                return false;
+    return true;
 }
 
 static bool tops_its_window(const plain_image *image, size_t pixel,
@@ -171,7 +189,7 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
             else if (row != y || column != x)
                 others = plus(others, of_value(other));
         }
-    return !is_valley(image, x, y, ceiling) && 8 * brighter <= valid &&
+    return !is_valley(image, x, y, ceiling) && (8 * brighter <= valid || is_summit(image, x, y)) &&
            passes_local_test(others, (int32_t)value, settings->adaptive_snr);
 }
 
