@@ -23,6 +23,7 @@
     EACH(jf_grid_feature)                                                                          \
     EACH(jf_serial_feature)                                                                        \
     EACH(jf_rotation_feature)                                                                      \
+    EACH(jf_intensities_feature)                                                                   \
     EACH(jf_preview_feature)                                                                       \
     EACH(jf_cluster_feature)                                                                       \
     EACH(jf_collection_feature)                                                                    \

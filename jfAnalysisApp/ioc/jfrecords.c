@@ -35,7 +35,7 @@ static const database databases[] = {
      "ADBase_settings.req"},
     {"jfStandalone", &jf_analyser_table, JF_FOR_STANDALONE, MACROS "\n",
      "record(bo, \"$(P)$(R)RunWaitHold\") { field(DESC, \"Holds a put to RunWait until the end\")\n"
-     "  field(DTYP, jfWait) field(OUT, \"@$(PORT) RunActive\") field(VAL, 0)}\n",
+     "  field(DTYP, jfWait) field(OUT, \"@$(PORT) RunBusy\") field(VAL, 0)}\n",
      NULL},
     {"jfStandaloneSource", &jf_player_table, JF_FOR_STANDALONE, MACROS "\n",
      "alias(\"$(P)$(R)Acquire_RBV\", \"$(P)$(R)AcquireBusy\")\n"

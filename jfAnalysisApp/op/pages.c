@@ -222,6 +222,8 @@ static void integration(jf_bob *bob)
     jf_time_plot(bob, "Signal", PLOT, "Mean I/sigma",
                  JF_NAMES("MeanIOverSigma=All", "InnerIOverSigma=Inner shell",
                           "OuterIOverSigma=Outer shell"));
+    jf_bob_column(bob, ROWS);
+    whole_group(bob, "ReflectionFolder");
 }
 
 static void metrics(jf_bob *bob)
@@ -359,7 +361,8 @@ const jf_page jf_analysis_pages[] = {
     {"NDJFAnalysisSpots", "Spots", "Spot finding and its thresholds", .fill = spots},
     {"NDJFAnalysisIndex", "Indexing", "Lattices and cells", .fill = indexing},
     {"NDJFAnalysisPredict", "Prediction", "Predicted reflections", .fill = prediction},
-    {"NDJFAnalysisIntegrate", "Integration", "I/sigma by shell", .fill = integration},
+    {"NDJFAnalysisIntegrate", "Integration", "I/sigma by shell, and whole reflections",
+     .fill = integration},
     {"NDJFAnalysisMetrics", "Metrics", "Profile, resolution and ice", .fill = metrics},
     {"NDJFAnalysisJungfrau", "JUNGFRAU", "Gains, pedestals and single photons", .fill = jungfrau,
      .starts_section = true},

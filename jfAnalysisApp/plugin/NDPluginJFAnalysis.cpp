@@ -43,7 +43,11 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     analyser_ = spotTable_ ? jf_analyser_create(&host, &error) : nullptr;
     jf_served served = jf_serve_analyser(analyser_);
     setpoints_ = analyser_ ? jf_setpoints_create(port, &served, &error) : nullptr;
-    if (!setpoints_)
+    const jf_reflection_listener reflections = {
+        this,
+        [](void *self, const jf_reflection_list *list) { pluginAt(self).sendReflections(*list); },
+        nullptr};
+    if (!setpoints_ || !jf_listen_for_reflections(analyser_, reflections, &error))
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);
     jf_analyser_listen_for_hits(
@@ -317,7 +321,8 @@ void NDPluginJFAnalysis::send(const jf_result &result) noexcept
         return;
     }
     attempt("a frame may not have been passed on", [&] { sendFrame(result); });
-    sendLists(result, nullptr);
+    const ArrayStamp stamp(*static_cast<NDArray *>(result.frame.owner));
+    sendLists(result, [&](NDArray &array) { stamp.putOn(array); });
 }
 
 void NDPluginJFAnalysis::increase(int param, uint64_t by)
@@ -422,30 +427,49 @@ void NDPluginJFAnalysis::sendFrame(const jf_result &result)
         setIntegerParam(NDPluginDriverDisorderedArrays, disordered);
 }
 
+/* For a list that belongs to no one frame. */
+void NDPluginJFAnalysis::numberByItself(NDArray &array, uint32_t &count)
+{
+    latest_.putOn(array);
+    array.uniqueId = static_cast<int>(++count);
+}
+
 void NDPluginJFAnalysis::sendEvents(const jf_hit_list &list) noexcept
 {
     jf_result result;
     jf_result_of_events(&result, &list);
-    sendLists(result, &list);
+    sendLists(result, [&](NDArray &array) {
+        numberByItself(array, eventArrays_);
+        describeEvents(array, list);
+    });
 }
 
-void NDPluginJFAnalysis::sendLists(const jf_result &result, const jf_hit_list *events) noexcept
+void NDPluginJFAnalysis::sendReflections(const jf_reflection_list &list) noexcept
+{
+    jf_result result;
+    jf_result_of_reflections(&result, &list);
+    sendLists(result, [&](NDArray &array) {
+        numberByItself(array, reflectionArrays_);
+        describeReflections(array, list);
+    });
+}
+
+template <class Stamp>
+void NDPluginJFAnalysis::sendLists(const jf_result &result, Stamp stamp) noexcept
 {
     const PortLock locked(*this);
     int wanted = 0;
     getIntegerParam(NDArrayCallbacks, &wanted);
     for (int address = 1; wanted && address <= static_cast<int>(lists_.count); address++)
         if (lists_.at[address - 1]->family & result.families && listeners_.any(address) &&
-            !attempt("a list is lost", [&] { sendList(address, result, events); }))
+            !attempt("a list is lost", [&] { sendList(address, result, stamp); }))
             increase(NDPluginDriverDroppedOutputArrays);
 }
 
-/* Combined events belong to no one frame, so their arrays are numbered by themselves. */
-void NDPluginJFAnalysis::sendList(int address, const jf_result &result, const jf_hit_list *events)
+template <class Stamp>
+void NDPluginJFAnalysis::sendList(int address, const jf_result &result, Stamp stamp)
 {
     const jf_list_format &list = *lists_.at[address - 1];
-    const ArrayStamp stamp =
-        events ? latest_ : ArrayStamp(*static_cast<NDArray *>(result.frame.owner));
     for (size_t part = 0; part < listParts(list, result); part++) {
         awaitWriters(address);
         listeners_.awaitRoom(address, Listeners::Patience::Limited);
@@ -454,11 +478,7 @@ void NDPluginJFAnalysis::sendList(int address, const jf_result &result, const jf
             notePoolFull("a list is lost");
             continue;
         }
-        stamp.putOn(*array);
-        if (events) {
-            array->uniqueId = static_cast<int>(++eventArrays_);
-            describeEvents(*array, *events);
-        }
+        stamp(*array);
         doCallbacksGenericPointer(array.get(), NDArrayData, address);
     }
 }

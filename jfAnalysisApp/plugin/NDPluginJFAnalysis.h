@@ -53,8 +53,13 @@ private:
     bool checkArrayCallbacks();
     void countFrame(const jf_result &result);
     void sendEvents(const jf_hit_list &list) noexcept;
-    void sendLists(const jf_result &result, const jf_hit_list *events) noexcept;
-    void sendList(int address, const jf_result &result, const jf_hit_list *events);
+    void sendReflections(const jf_reflection_list &list) noexcept;
+    /* `stamp` gives each array its id and times, and any further attributes. */
+    template <class Stamp>
+    void sendLists(const jf_result &result, Stamp stamp) noexcept;
+    template <class Stamp>
+    void sendList(int address, const jf_result &result, Stamp stamp);
+    void numberByItself(NDArray &array, uint32_t &count);
     void awaitWriters(int address);
     void addOwnAttributes(NDArray &array, const jf_result &result);
     bool postSnapshot(const jf_snapshot *snapshot) noexcept;
@@ -99,7 +104,7 @@ private:
     bool displayFailed_ = false;    /* the display thread's */
     /* These are under the port's lock. */
     ArrayStamp latest_; /* of the frame last passed on */
-    uint32_t eventArrays_ = 0;
+    uint32_t eventArrays_ = 0, reflectionArrays_ = 0;
     bool followsVeto_ = false;
     bool listens_ = false; /* from the first write to EnableCallbacks on */
     /* Copies of parameters, for the detector's thread, which does not take the port's lock. */

@@ -135,3 +135,10 @@ void describeEvents(NDArray &part, const jf_hit_list &list)
     addCount(part, "JFHitEarly", "1 if its keys may come again in this run", list.early);
     addCount(part, "JFHitLast", "1 if it ends the run", list.last);
 }
+
+void describeReflections(NDArray &part, const jf_reflection_list &list)
+{
+    addCount(part, "JFReflectionRun", "RunNumber of the run", list.run);
+    addCount(part, "JFReflectionFirst", "Rows of the run before these", list.first);
+    addCount(part, "JFReflectionLast", "1 if it ends the run", list.is_last);
+}

@@ -3,6 +3,7 @@
 #define JF_PLUGIN_ARRAYS_H
 
 #include "features/all.h"
+#include "features/runs/intensities/reflection_list.h"
 #include "host/attributes.h"
 #include "plugin/TableParams.h"
 #include "plugin/ViewPool.h"
@@ -40,5 +41,6 @@ HeldArray makeListPart(ViewPool &pool, const jf_list_format &list, const jf_resu
 /* With the id, time stamps and attributes of the raw array. */
 HeldArray makeConverted(ViewPool &pool, const jf_result &result);
 void describeEvents(NDArray &part, const jf_hit_list &list);
+void describeReflections(NDArray &part, const jf_reflection_list &list);
 
 #endif

@@ -170,19 +170,44 @@ static bool look_for_end(jf_run *run, bool is_at_end)
     return is_first_at_end || !jf_run_is_active(run);
 }
 
-static int64_t find_place(jf_run *run, const jf_result *result)
+/* `places` are the run's, or a copy of them. */
+static int64_t locate(const jf_run *run, jf_run_places *places, const jf_result *result,
+                      bool *starts_again)
 {
     const jf_frame_place *place = &result->place;
     const bool is_other_sweep = run->plan.has_one_width &&
                                 !jf_is_like_width(place->width, run->width) &&
                                 !result->frame.repeat;
-    bool starts_again;
     if (is_other_sweep)
-        run->places = (jf_run_places){.shape = run->places.shape};
-    const int64_t found = jf_place_in_run(&run->places, &result->frame, place, &starts_again);
-    if (starts_again || is_other_sweep)
-        start_counting(run, place->width);
+        *places = (jf_run_places){.shape = places->shape};
+    const int64_t found = jf_place_in_run(places, &result->frame, place, starts_again);
+    *starts_again |= is_other_sweep;
     return found;
+}
+
+static int64_t find_place(jf_run *run, const jf_result *result)
+{
+    bool starts_again;
+    const int64_t found = locate(run, &run->places, result, &starts_again);
+    if (starts_again)
+        start_counting(run, result->place.width);
+    return found;
+}
+
+static bool is_ignored(const jf_run *run, const jf_result *result)
+{
+    return result->place.is_further_threshold ||
+           (result->place.sent < run->places.shape.armed && !result->frame.repeat);
+}
+
+jf_prospect jf_run_foresee(const jf_run *run, const jf_result *result)
+{
+    if (!jf_run_is_active(run) || is_ignored(run, result) || result->frame.repeat)
+        return JF_NOT_OF_RUN;
+    jf_run_places places = run->places;
+    bool starts_again;
+    locate(run, &places, result, &starts_again);
+    return starts_again ? JF_STARTS_AGAIN : JF_GOES_ON;
 }
 
 static bool take_answer_back(jf_run *run, const jf_result *result)
@@ -196,8 +221,7 @@ static bool take_answer_back(jf_run *run, const jf_result *result)
 
 bool jf_run_count(jf_run *run, const jf_result *result, double now)
 {
-    if (result->place.is_further_threshold ||
-        (result->place.sent < run->places.shape.armed && !result->frame.repeat))
+    if (is_ignored(run, result))
         return false;
     const bool ends_hold = jf_run_is_active(run) && run->held_until > 0 &&
                            result->place.collection > run->places.latest.collection;

@@ -53,7 +53,12 @@ typedef struct jf_consumer {
     uint64_t changes, answers; /* go up with every call; and with `begin` and `end` */
     /* For one that counts hits to set: a hit that was added has proved to be a blank. */
     void (*take_back)(void *work, const jf_sparse_hit *hit);
+    /* For one whose work outlasts its run to set: whether RunWait must still wait. */
+    bool (*is_busy)(const void *self);
 } jf_consumer;
+
+/* What a run will make of a frame. One that is its own may yet find no place. */
+typedef enum jf_prospect { JF_NOT_OF_RUN, JF_GOES_ON, JF_STARTS_AGAIN } jf_prospect;
 
 typedef struct jf_run jf_run;
 
@@ -64,6 +69,8 @@ void jf_run_destroy(jf_run *run);
 
 /* The run may be NULL. */
 bool jf_run_is_active(const jf_run *run);
+/* Of the frame that is counted next. The run may be NULL. */
+jf_prospect jf_run_foresee(const jf_run *run, const jf_result *result);
 /* These are true if that gave an answer, which should be displayed at once. A grid that has ended
  * takes its answer back if its frames go on coming. */
 bool jf_run_count(jf_run *run, const jf_result *result, double now);
@@ -72,7 +79,7 @@ bool jf_run_end_collection(jf_run *run, const jf_collection_end *end, double now
 double jf_run_deadline(const jf_run *run);
 void jf_run_end_by(jf_run *run, jf_run_end cause);
 
-/* All but its number and its answer's time. The run may be NULL. */
+/* All but its number, its answer's time and `busy`. The run may be NULL. */
 void jf_run_read_state(const jf_run *run, jf_run_state *state);
 
 #endif

@@ -20,7 +20,7 @@ typedef enum jf_run_end {
 } jf_run_end;
 
 typedef struct jf_run_state {
-    int32_t active, number;
+    int32_t active, busy, number;
     int32_t phase; /* jf_run_phase */
     int32_t end;   /* jf_run_end */
     char message[JF_TEXT_SIZE];

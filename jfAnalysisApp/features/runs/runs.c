@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyser/analyser.h"
+#include "features/runs/whole_reflections.h"
 
 typedef jf_run_settings own_settings;
 typedef jf_run_state own_state;
@@ -18,6 +19,7 @@ typedef struct frame_context {
 struct jf_runs {
     jf_services services;
     jf_consumer consumers[JF_MOST_CONSUMERS + 1]; /* ends with one that has no calls */
+    jf_reflection_listener listeners[JF_MOST_REFLECTION_LISTENERS + 1];
     jf_remote_frames remote;
     jf_ice_finder remote_ice;
 
@@ -56,6 +58,24 @@ bool jf_add_consumer(const void *self, const jf_consumer_calls *calls, jf_error 
     return (calls->join && calls->add) || jf_fail(error, "a run's consumer needs `join` and `add`");
 }
 
+bool jf_listen_for_reflections(jf_analyser *analyser, jf_reflection_listener listener,
+                               jf_error *error)
+{
+    jf_runs *runs = jf_find_feature(analyser, &jf_run_feature);
+    size_t count = 0;
+    while (runs->listeners[count].context)
+        count++;
+    if (count == JF_MOST_REFLECTION_LISTENERS)
+        return jf_fail(error, "the listeners need a larger JF_MOST_REFLECTION_LISTENERS");
+    runs->listeners[count] = listener;
+    return true;
+}
+
+const jf_reflection_listener *jf_reflection_listeners(const jf_analyser *analyser)
+{
+    return ((const jf_runs *)jf_find_feature(analyser, &jf_run_feature))->listeners;
+}
+
 jf_runs *jf_runs_use_remote_frames(const jf_services *services, jf_remote_frames remote)
 {
     jf_runs *runs = find_runs(services);
@@ -76,6 +96,31 @@ bool jf_runs_are_active(const jf_runs *runs)
 bool jf_runs_await_first_frame(const jf_runs *runs)
 {
     return jf_run_is_active(runs->run) && runs->last_frame == 0;
+}
+
+jf_prospect jf_runs_foresee(const void *self, const jf_result *result)
+{
+    return jf_runs_are_gathered(self) ? JF_NOT_OF_RUN
+                                      : jf_run_foresee(find_runs(self)->run, result);
+}
+
+bool jf_runs_are_gathered(const void *self)
+{
+    return find_runs(self)->takes_only_remote;
+}
+
+void jf_runs_note_progress(const void *self)
+{
+    pthread_cond_broadcast(&find_runs(self)->ended);
+    jf_ask_for_display_now(self);
+}
+
+static bool is_busy(const jf_runs *own)
+{
+    for (const jf_consumer *each = own->consumers; each->calls; each++)
+        if (each->is_busy && each->is_busy(each->self))
+            return true;
+    return jf_run_is_active(own->run);
 }
 
 /* For a run that has begun, ended or given an answer. */
@@ -242,7 +287,7 @@ void jf_analyser_wait_for_run(jf_analyser *analyser)
 {
     jf_runs *own = jf_find_feature(analyser, &jf_run_feature);
     pthread_mutex_lock(own->services.lock);
-    while (jf_run_is_active(own->run))
+    while (is_busy(own))
         pthread_cond_wait(&own->ended, own->services.lock);
     pthread_mutex_unlock(own->services.lock);
     jf_analyser_await_display(analyser);
@@ -271,6 +316,7 @@ static void report(void *self, jf_report *report)
     if (own->has_answer && own->answer_milliseconds == 0 && own->last_frame > 0)
         own->answer_milliseconds = 1e3 * (jf_now() - own->last_frame);
     jf_run_read_state(own->run, state);
+    state->busy = is_busy(own);
     state->number = own->number;
     state->answer_milliseconds = own->answer_milliseconds;
 }
@@ -318,7 +364,7 @@ static const jf_param rows[] = {
     JF_COMMAND_ROW(RunArm, arm, "Forget the last run and start one"),
     JF_COMMAND_ROW(RunStop, stop_run, "End the run with the frames so far",
                    .flags = JF_AFTER_FRAMES),
-    JF_COMMAND_ROW(RunWait, NULL, "Completes when no run is active", .flags = JF_AWAITS_IDLE),
+    JF_COMMAND_ROW(RunWait, NULL, "Completes when RunBusy is No", .flags = JF_AWAITS_IDLE),
     JF_OWN_STATE_ROW(RunEnd, JF_CHOICE, end, "What ended the run", .choices = ends),
     JF_OWN_STATE_ROW(RunMessage, JF_TEXT, message, "The run in a sentence"),
     JF_OWN_STATE_ROW(RunNumber, JF_INTEGER, number, "Goes up with each RunArm"),
@@ -336,6 +382,9 @@ static const jf_param rows[] = {
     JF_OWN_STATE_ROW(RunState, JF_CHOICE, phase, "How far the run has come", .choices = phases,
                      .flags = JF_ANNOUNCES),
     JF_OWN_STATE_ROW(RunActive, JF_CHOICE, active, "Yes from RunArm until the run ends",
+                     .choices = jf_no_yes, .flags = JF_ANNOUNCES),
+    JF_OWN_STATE_ROW(RunBusy, JF_CHOICE, busy,
+                     "Yes from RunArm until the run's reflections and files are done too",
                      .choices = jf_no_yes, .flags = JF_ANNOUNCES | JF_WHILE_BUSY),
 };
 

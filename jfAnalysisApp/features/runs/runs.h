@@ -29,5 +29,10 @@ void jf_runs_classify(jf_runs *runs, jf_result *result);
 void jf_runs_count_remote(jf_runs *runs, const jf_result *result);
 bool jf_runs_are_active(const jf_runs *runs);
 bool jf_runs_await_first_frame(const jf_runs *runs);
+/* These are for a consumer's feature, whose `self` they take. The first is for its `annotate`. */
+jf_prospect jf_runs_foresee(const void *self, const jf_result *result);
+bool jf_runs_are_gathered(const void *self);
+/* Its `is_busy` may have become false. */
+void jf_runs_note_progress(const void *self);
 
 #endif
