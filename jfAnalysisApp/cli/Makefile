@@ -3,7 +3,7 @@ TOP = ../..
 include $(TOP)/configure/CONFIG
 
 PROD_HOST = jfanalyse
-jfanalyse_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/cli,*.c)
+jfanalyse_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/cli,*.c process/*.c)
 jfanalyse_LIBS += jfAnalysis $(JF_LIBS)
 jfanalyse_SYS_LIBS += png $(JF_SYS_LIBS)
 
@@ -13,6 +13,10 @@ ifneq ($(NVCC),)
   jfanalyse_OBJS += $(BENCH_OBJS)
   jfanalyse_LDFLAGS += $(JF_CUDA_LDFLAGS)
   jfanalyse_SYS_LIBS += $(JF_CUDA_SYS_LIBS)
+endif
+
+ifdef T_A
+  $(shell mkdir -p process)
 endif
 
 include $(TOP)/configure/RULES

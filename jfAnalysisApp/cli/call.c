@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -53,9 +54,10 @@ static const jf_param_table *settings_of(const jf_command *command)
 static bool take_word(const jf_command *command, const char *word, jf_call *call, jf_error *error)
 {
     const char *equals = strchr(word, '=');
-    if (!call->input && !command->own_settings &&
+    if ((!call->input || command->takes_several) && !command->own_settings &&
         (!equals || strcspn(word, "/.") < (size_t)(equals - word) || access(word, F_OK) == 0)) {
-        call->input = word;
+        call->inputs[call->input_count++] = word;
+        call->input = call->inputs[0];
         return true;
     }
     if (!equals)
@@ -94,6 +96,8 @@ static bool check_call(const jf_command *command, const jf_call *call, jf_error 
 {
     if (!command->reads_frames && (call->dataset || call->picture))
         return jf_fail(error, "--dataset and --picture are for recorded frames");
+    if (command->takes_several && call->picture)
+        return jf_fail(error, "--picture is for jfanalyse run");
     if (call->has_picture_frame && !call->picture)
         return jf_fail(error, "--picture-frame needs --picture");
     if (command->own_settings && (call->first || call->count))
@@ -153,19 +157,54 @@ int jf_command_main(const jf_command *command, int argc, char **argv)
         jf_param_print_settings(settings_of(command), stdout);
         return JF_EXIT_SUCCESS;
     }
-    jf_call call = {.folder = &(jf_out_folder){0}};
+    jf_call call = {.folder = &(jf_out_folder){0}, .warnings = &(jf_warnings){0}};
     jf_error error;
     int status = JF_EXIT_SUCCESS;
     call.assignments = jf_allocate((size_t)argc, sizeof *call.assignments, &error);
-    if (call.assignments &&
+    call.inputs = (const char **)jf_allocate((size_t)argc, sizeof *call.inputs, &error);
+    const bool has_room = call.assignments && call.inputs;
+    if (has_room &&
         !(parse_words(command, argc, argv, &call, &error) && check_call(command, &call, &error)))
         status =
             jf_complain(JF_EXIT_WRONG_CALL, "%s (see jfanalyse %s --help)", error.text, argv[0]);
-    else if (!call.assignments || !parse_values(command, &call, &error) ||
-             !perform(command, &call, &error))
+    else if (!has_room || !parse_values(command, &call, &error) || !perform(command, &call, &error))
         status = jf_complain(JF_EXIT_BAD_INPUT, "%s", error.text);
     free(call.assignments);
+    free((void *)call.inputs);
     return status;
+}
+
+static bool same_words(const char *a, const char *b)
+{
+    static const char numerals[] = "0123456789.-";
+    for (;; a++, b++) {
+        a += strspn(a, numerals), b += strspn(b, numerals);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+bool jf_is_new_warning(const jf_call *call, const jf_error *warning)
+{
+    jf_warnings *warnings = call->warnings;
+    for (size_t i = 0; i < warnings->count; i++)
+        if (same_words(warnings->given[i].text, warning->text))
+            return false;
+    if (warnings->count == JF_MAX_WARNINGS)
+        return false;
+    warnings->given[warnings->count++] = *warning;
+    return true;
+}
+
+void jf_warn_once(const jf_call *call, const char *format, ...)
+{
+    jf_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning.text, sizeof warning.text, format, arguments);
+    va_end(arguments);
+    if (jf_is_new_warning(call, &warning))
+        jf_complain(0, "warning: %s", warning.text);
 }
 
 bool jf_call_sets(const jf_call *call, const char *name)

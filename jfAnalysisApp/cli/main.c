@@ -11,6 +11,8 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "analyse the frames of an HDF5 file", jf_run_command},
+    {"process", "turn frames into whole reflections, in files for other programs",
+     jf_process_command},
     {"predict", "predict every frame of a DIALS model's scan", jf_predict_command},
     {"index", "find the lattices in a list of spots", jf_index_command},
     {"simulate", "write simulated frames with their truth", jf_simulate_command},

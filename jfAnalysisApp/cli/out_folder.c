@@ -86,7 +86,10 @@ static bool is_read(const jf_call *call, const struct stat *file)
         if (call->assignments[i].param->kind == JF_TEXT &&
             names_file(call->assignments[i].value.text, file))
             return true;
-    return names_file(call->input, file);
+    for (size_t i = 0; i < call->input_count; i++)
+        if (names_file(call->inputs[i], file))
+            return true;
+    return false;
 }
 
 /* A pipe, or a link to /dev/null, holds nothing to lose. */

@@ -8,6 +8,9 @@ typedef struct jf_progress {
     uint32_t total;
     double started, shown;
     bool on_terminal, drawn;
+    const char *step; /* what the line begins with */
+    uint32_t skipped; /* frames that were done before those that the calls count */
+    uint32_t earlier; /* likewise, but since it started */
 } jf_progress;
 
 jf_progress jf_progress_start(uint32_t total_frames);

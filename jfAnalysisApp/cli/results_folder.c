@@ -1,5 +1,5 @@
-/* The --out folder of `run`, `predict` and `index`, whose files replace each other's; and the files
- * of a run. */
+/* The --out folder of `run`, `process`, `predict` and `index`, whose files replace each other's;
+ * and the files of a run. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,13 +26,13 @@ typedef struct list_table {
 
 static void expect_run_files(const jf_session *session)
 {
-    const jf_out_use map = jf_run_is(session, "Grid") ? JF_OUT_WRITTEN : JF_OUT_UNUSED;
     for (size_t i = 0; i < JF_COUNT(run_tables); i++)
-        jf_out_folder_expect(session->call, run_tables[i].file,
-                             jf_run_is(session, run_tables[i].mode) ? JF_OUT_WRITTEN
-                                                                    : JF_OUT_UNUSED);
-    jf_out_folder_expect(session->call, MAP_TABLE, map);
-    jf_out_folder_expect(session->call, MAP_PICTURE, map);
+        if (jf_run_is(session, run_tables[i].mode))
+            jf_out_folder_expect(session->call, run_tables[i].file, JF_OUT_WRITTEN);
+    if (!jf_run_is(session, "Grid"))
+        return;
+    jf_out_folder_expect(session->call, MAP_TABLE, JF_OUT_WRITTEN);
+    jf_out_folder_expect(session->call, MAP_PICTURE, JF_OUT_WRITTEN);
 }
 
 static bool gather(const jf_session *session, size_t which, list_table *own, jf_error *error)
@@ -167,12 +167,25 @@ static void expect_tables(const jf_call *call, const jf_tables *tables, jf_out_u
             jf_out_folder_expect(call, tables->all[i].name, use);
 }
 
-bool jf_claim_results(const jf_session *session, jf_error *error)
+/* What other commands or settings would have written is cleared away too. */
+static bool claim(const jf_call *call, jf_error *error)
 {
     static const jf_out_family results = {".jfanalyse-results", has_results};
-    static const char *const others[] = {"results.h5", "converted.h5", "indexed.expt"};
+    static const char *const others[] = {"results.h5",      "converted.h5", "indexed.expt",
+                                         MAP_TABLE,         MAP_PICTURE,    "integrated.expt",
+                                         "integrated.refl", "unmerged.mtz", "crystals.stream"};
+    const jf_tables possible = jf_tables_for_frames(~(unsigned)JF_RUN_LISTS, true);
+    expect_tables(call, &possible, JF_OUT_UNUSED);
+    for (size_t i = 0; i < JF_COUNT(run_tables); i++)
+        jf_out_folder_expect(call, run_tables[i].file, JF_OUT_UNUSED);
+    for (size_t i = 0; i < JF_COUNT(others); i++)
+        jf_out_folder_expect(call, others[i], JF_OUT_UNUSED);
+    return jf_out_folder_claim(call, &results, error);
+}
+
+bool jf_claim_results(const jf_session *session, jf_error *error)
+{
     const jf_call *call = session->call;
-    const jf_tables possible = jf_tables_for_frames(~0U, true);
     if (session->has_pixels)
         jf_out_folder_expect(call, "results.h5", JF_OUT_WRITTEN);
     if (session->converted)
@@ -181,9 +194,13 @@ bool jf_claim_results(const jf_session *session, jf_error *error)
         jf_out_folder_expect(call, "indexed.expt", JF_OUT_SAVED);
     expect_run_files(session);
     expect_tables(call, &session->tables, JF_OUT_WRITTEN);
-    /* What other settings would have written is cleared away too. */
-    expect_tables(call, &possible, JF_OUT_UNUSED);
-    for (size_t i = 0; i < JF_COUNT(others); i++)
-        jf_out_folder_expect(call, others[i], JF_OUT_UNUSED);
-    return jf_out_folder_claim(call, &results, error);
+    return claim(call, error);
+}
+
+bool jf_claim_processed(const jf_call *call, bool rotates, jf_error *error)
+{
+    jf_out_folder_expect(call, "integrated.expt", JF_OUT_WRITTEN);
+    jf_out_folder_expect(call, "integrated.refl", JF_OUT_WRITTEN);
+    jf_out_folder_expect(call, rotates ? "unmerged.mtz" : "crystals.stream", JF_OUT_WRITTEN);
+    return claim(call, error);
 }

@@ -3,28 +3,19 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-/* Warnings that differ only in their numbers are one warning. */
-static bool same_words(const char *a, const char *b)
-{
-    static const char numerals[] = "0123456789.-";
-    for (;; a++, b++) {
-        a += strspn(a, numerals), b += strspn(b, numerals);
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-}
+#include "features/runs/intensities/reflection_state.h"
 
-static void warn_once(jf_session *session, const jf_result *result)
+static void warn_of_frame(jf_session *session, const jf_result *result)
 {
-    for (size_t i = 0; i < session->warning_count; i++)
-        if (same_words(session->warnings[i].text, result->message.text))
-            return;
-    if (session->warning_count == JF_MAX_WARNINGS)
+    const jf_call *call = session->call;
+    const bool names_file = call->input_count > 1;
+    if (!jf_is_new_warning(call, &result->message))
         return;
-    session->warnings[session->warning_count++] = result->message;
     jf_progress_clear(&session->progress);
-    jf_complain(0, "warning: frame %d: %s", result->frame.id, result->message.text);
+    jf_complain(0, "warning: %s%sframe %d: %s", names_file ? call->input : "",
+                names_file ? ": " : "", result->frame.id, result->message.text);
 }
 
 static void note_unindexed(jf_session *session, const jf_result *result)
@@ -76,7 +67,7 @@ static void count_frame(jf_session *session, const jf_result *result)
         jf_wedges_note(&session->crystals.wedges, result);
     }
     if (jf_is_analysed(result) && result->message.text[0])
-        warn_once(session, result);
+        warn_of_frame(session, result);
     /* Only dark frames are skipped here. */
     if (!jf_is_analysed(result) && jf_result_status(result) != JF_FRAME_SKIPPED &&
         session->unanalysed++ == 0) {
@@ -108,7 +99,9 @@ static void on_frame_done(void *context, const jf_result *result)
     jf_session *session = context;
     jf_error *error = &session->output_error;
     count_frame(session, result);
-    if (!session->output_failed)
+    if (session->observe)
+        session->observe(session->observer, result);
+    else if (!session->output_failed)
         session->output_failed =
             !jf_tables_add_frame(&session->tables, result, error) ||
             !record(session, result, error) ||
@@ -124,7 +117,7 @@ static void on_frame_done(void *context, const jf_result *result)
 static void on_hits(void *context, const jf_hit_list *list)
 {
     jf_session *session = context;
-    if (!session->output_failed)
+    if (!session->observe && !session->output_failed)
         session->output_failed =
             !jf_tables_add_events(&session->tables, list, &session->output_error);
 }
@@ -253,12 +246,12 @@ static void warn_of_settings(const jf_session *session)
     const jf_call *call = session->call;
     jf_error gap;
     if (!jf_analyser_check_sources(session->analyser, &gap))
-        jf_complain(0, "warning: %s", gap.text);
+        jf_warn_once(call, "%s", gap.text);
     if ((jf_call_sets(call, "HotMaskFile") || jf_call_sets(call, "HotBadPixelFile")) &&
         !jf_call_sets(call, "HotSave"))
-        jf_complain(0, "warning: no mask is saved without HotSave=1");
+        jf_warn_once(call, "no mask is saved without HotSave=1");
     if (jf_call_sets(call, "PedestalSaveFile") && !jf_call_sets(call, "PedestalSave"))
-        jf_complain(0, "warning: no pedestals are saved without PedestalSave=1");
+        jf_warn_once(call, "no pedestals are saved without PedestalSave=1");
 }
 
 bool jf_session_apply_settings(jf_session *session, jf_error *error)
@@ -310,8 +303,23 @@ static bool arm_run(jf_session *session, jf_error *error)
                                  jf_analyser_set(session->analyser, "RunArm", "1", error));
 }
 
-/* Ends what would otherwise wait for further frames. */
-static bool end_frames(jf_session *session, jf_error *error)
+/* A rotation's integration may be far behind its last frame. */
+static void await_run(jf_session *session)
+{
+    static const struct timespec pause = {0, 5000000};
+    jf_progress_clear(&session->progress);
+    jf_progress integration = jf_progress_start(session->done);
+    const uint32_t before = (uint32_t)jf_session_read(session, "ReflectionFrames").number;
+    integration.step = "Integrating frame", integration.skipped = before;
+    while (jf_session_read(session, "RunBusy").number != 0) {
+        jf_progress_show(&integration,
+                         (uint32_t)jf_session_read(session, "ReflectionFrames").number - before);
+        nanosleep(&pause, NULL);
+    }
+    jf_progress_clear(&integration);
+}
+
+bool jf_session_end(jf_session *session, jf_error *error)
 {
     jf_analyser *analyser = session->analyser;
     jf_analyser_drain(analyser);
@@ -319,23 +327,37 @@ static bool end_frames(jf_session *session, jf_error *error)
                         jf_analyser_set(analyser, "HitFlush", "1", error)) &&
                        (!session->has_run || jf_analyser_set(analyser, "RunStop", "1", error));
     jf_analyser_drain(analyser);
+    if (ended)
+        await_run(session);
     return ended;
 }
 
-bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
+bool jf_session_run_commands(jf_session *session, jf_error *error)
+{
+    return apply(session, AFTER_FRAMES, error);
+}
+
+bool jf_session_begin(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
                       jf_error *error)
 {
     const jf_config config = jf_session_config(session);
     session->has_pixels = has_pixels;
     session->families = has_pixels ? jf_list_families(&config) : JF_IMAGE_LISTS;
     session->indexes = has_pixels && jf_takes_images(&config) && config.index.mode != JF_INDEX_OFF;
-    session->tables = jf_tables_for_frames(session->families, has_pixels);
     session->scan_frames = session->call->first + frames;
     session->progress = jf_progress_start(frames);
     for (unsigned i = 0; i < in_flight; i++)
         sem_post(&session->room);
-    return start_pedestals(session, frames, error) && arm_run(session, error) &&
-           jf_claim_results(session, error) && (!has_pixels || open_recorder(session, error)) &&
+    return start_pedestals(session, frames, error) && arm_run(session, error);
+}
+
+bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
+                      jf_error *error)
+{
+    if (!jf_session_begin(session, frames, in_flight, has_pixels, error))
+        return false;
+    session->tables = jf_tables_for_frames(session->families, has_pixels);
+    return jf_claim_results(session, error) && (!has_pixels || open_recorder(session, error)) &&
            jf_tables_open(&session->tables, session->call, error);
 }
 
@@ -395,6 +417,12 @@ static bool check_pedestals(const jf_session *session, jf_error *error)
                    jf_session_read(session, "PedestalFrames").number);
 }
 
+static bool check_reflections(const jf_session *session, jf_error *error)
+{
+    return jf_session_read(session, "ReflectionStatus").number != JF_REFLECTIONS_FAILED ||
+           jf_fail(error, "%s", jf_session_read(session, "ReflectionMessage").text);
+}
+
 static bool close_files(jf_session *session, jf_error *error)
 {
     jf_recorder *recorder = session->recorder;
@@ -406,23 +434,22 @@ static bool close_files(jf_session *session, jf_error *error)
 
 bool jf_session_finish(jf_session *session, jf_error *error)
 {
-    if (!end_frames(session, error))
+    if (!jf_session_end(session, error))
         return false;
-    jf_progress_clear(&session->progress);
     const double seconds = jf_now() - session->progress.started;
     const jf_table *tables = session->tables.all;
     size_t defects = 0;
     if (session->output_failed)
         return jf_fail(error, "%s", session->output_error.text);
     jf_error command_error; /* a command that fails must not cost the results */
-    const bool commanded =
-        check_pedestals(session, &command_error) && apply(session, AFTER_FRAMES, &command_error);
+    const bool commanded = check_pedestals(session, &command_error) &&
+                           jf_session_run_commands(session, &command_error);
     if ((tables[JF_DEFECTS_CSV].csv.file && !write_defects(session, &defects, error)) ||
         (tables[JF_SPECTRUM_CSV].csv.file && !write_spectrum(session, error)) ||
         !close_files(session, error) || !jf_write_run_files(session, error))
         return false;
     jf_print_summary(session, seconds, defects);
-    return commanded || jf_fail(error, "%s", command_error.text);
+    return commanded ? check_reflections(session, error) : jf_fail(error, "%s", command_error.text);
 }
 
 bool jf_session_check_frames(const jf_session *session, jf_error *error)

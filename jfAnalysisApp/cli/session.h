@@ -1,5 +1,5 @@
-/* What `run`, `predict` and `index` share: an analyser, the user's settings, and results going to
- * files.
+/* What `run`, `process`, `predict` and `index` share: an analyser, the user's settings, and results
+ * going to files.
  *
  *   open; set what the input gives; choose_sources; apply_settings; start;
  *   wait_for_room and submit for each frame; finish; close */
@@ -15,8 +15,6 @@
 #include "cli/tables.h"
 #include "features/recorder/recorder.h"
 #include "io/nexus/nxmx_writer.h"
-
-enum { JF_MAX_WARNINGS = 32 };
 
 typedef struct jf_numbers {
     double *values;
@@ -38,6 +36,9 @@ typedef struct jf_session {
     jf_analyser *analyser;
     sem_t room; /* for further frames in flight */
     atomic_bool output_failed;
+    /* For a command that writes no frame's results: it gets them, on the output thread. */
+    void (*observe)(void *observer, const jf_result *result);
+    void *observer;
     /* Between start and finish, the rest belongs to the analyser's output thread. */
     jf_tables tables;
     jf_recorder *recorder;     /* NULL without pixels */
@@ -56,8 +57,6 @@ typedef struct jf_session {
     double occupancy; /* summed over the frames */
     int32_t first_unanalysed;
     jf_error first_cause;
-    jf_error warnings[JF_MAX_WARNINGS];
-    size_t warning_count;
     jf_overlay overlay; /* of the frame for the picture */
 } jf_session;
 
@@ -83,6 +82,12 @@ bool jf_session_apply_settings(jf_session *session, jf_error *error);
 
 bool jf_session_start(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
                       jf_error *error);
+/* With `observe`, these take the place of start and finish. The second waits for the frames and for
+ * any run's answer, and the third runs the user's commands. */
+bool jf_session_begin(jf_session *session, uint32_t frames, unsigned in_flight, bool has_pixels,
+                      jf_error *error);
+bool jf_session_end(jf_session *session, jf_error *error);
+bool jf_session_run_commands(jf_session *session, jf_error *error);
 /* False once the results can no longer be written. */
 bool jf_session_wait_for_room(jf_session *session);
 /* Waits for the results, runs the user's commands, closes the files and prints the summary.
@@ -101,6 +106,8 @@ bool jf_crystals_save(const jf_session *session, const char *frames_path, jf_err
 
 /* Once the session knows what it will write, and before it does. */
 bool jf_claim_results(const jf_session *session, jf_error *error);
+/* The same for `process`. */
+bool jf_claim_processed(const jf_call *call, bool rotates, jf_error *error);
 /* Call these once any run has ended. */
 bool jf_write_run_files(const jf_session *session, jf_error *error);
 void jf_print_summary(const jf_session *session, double seconds, size_t defects);

@@ -127,6 +127,8 @@ static void print_run(const jf_session *session)
         print_message(session, "Watch:", "WatchMessage");
         print_alarms(session);
     }
+    if (jf_session_read(session, "ReflectionState").number != 0)
+        print_message(session, "Reflections:", "ReflectionMessage");
 }
 
 void jf_print_summary(const jf_session *session, double seconds, size_t defects)
