@@ -216,7 +216,7 @@ class Records(Device):
 
     # Prediction
     predict_enable: Setting[Literal["Disable", "Enable"]] = setting("PredictEnable", "Predict reflections, given a lattice", text=True)
-    predict_d_min: Setting[float] = setting("PredictDMin", "Resolution limit. 0 reaches the corners")
+    predict_d_min: Setting[float] = setting("PredictDMin", "Resolution limit. 0 reaches as far as an indexed crystal diffracts, else the corners")
     mosaicity: Setting[float] = setting("Mosaicity", "Mosaic spread, as a standard deviation")
     predict_sigmas: Setting[float] = setting("PredictSigmas", "Standard deviations a reflection spans")
     min_zeta: Setting[float] = setting("MinZeta", "Least zeta: drops reflections near the axis")
@@ -245,7 +245,7 @@ class Records(Device):
 
     # Integration
     integrate_enable: Setting[Literal["Disable", "Enable"]] = setting("IntegrateEnable", "Integrate the predicted reflections", text=True)
-    integrate_radius: Setting[float] = setting("IntegrateRadius", "Radius of a reflection's peak")
+    integrate_radius: Setting[float] = setting("IntegrateRadius", "Radius of a reflection's peak. With all three at 0 they follow the spots' shape")
     integrate_inner_radius: Setting[float] = setting("IntegrateInnerRadius", "Radius at which its background begins")
     integrate_outer_radius: Setting[float] = setting("IntegrateOuterRadius", "Radius at which its background ends")
     integrate_separation: Setting[float] = setting("IntegrateSeparation", "Predictions nearer than this are given up")
@@ -415,7 +415,7 @@ class Records(Device):
     run_late_timeout: Setting[float] = setting("RunLateTimeout", "The same once its last frame has come")
     run_arm: Command = command("RunArm", "Forget the last run and start one")
     run_stop: Command = command("RunStop", "End the run with the frames so far")
-    run_wait: Command = command("RunWait", "Completes when no run is active")
+    run_wait: Command = command("RunWait", "Completes when RunBusy is No")
     run_end: Reading[Literal["None", "LastFrame", "Stopped", "TimedOut"]] = state("RunEnd", "What ended the run", text=True)
     run_message: Reading[str] = state("RunMessage", "The run in a sentence", text=True)
     run_number: Reading[int] = state("RunNumber", "Goes up with each RunArm")
@@ -431,6 +431,7 @@ class Records(Device):
     run_answer_time: Reading[float] = state("RunAnswerTime", "Time from the last result to the answer")
     run_state: Reading[Literal["Idle", "Armed", "Running", "Complete", "Incomplete"]] = state("RunState", "How far the run has come", text=True)
     run_active: Reading[Literal["No", "Yes"]] = state("RunActive", "Yes from RunArm until the run ends", text=True)
+    run_busy: Reading[Literal["No", "Yes"]] = state("RunBusy", "Yes from RunArm until the run's reflections and files are done too", text=True)
 
     # Grid scans
     grid_size_x: Setting[int] = setting("GridSizeX", "Columns of the grid")
@@ -539,6 +540,26 @@ class Records(Device):
     watch_spots: Column = column("WatchSpots", "Bragg spots against frame")
     watch_resolution: Column = column("WatchResolution", "Resolution against frame. NaN where it is not measurable")
     watch_overloads: Column = column("WatchOverloads", "Saturated Bragg spots against frame")
+
+    # Whole reflections
+    reflection_folder: Setting[str] = setting("ReflectionFolder", "Folder for each run's DIALS, MTZ and stream files. Empty writes none", text=True)
+    reflection_memory: Setting[float] = setting("ReflectionMemory", "Most memory for a run's whole reflections")
+    kept_frame_memory: Setting[float] = setting("KeptFrameMemory", "Most memory for a rotation's frames until they are integrated")
+    reflection_status: Reading[Literal["OK", "NoLattice", "FramesLost", "Full", "NoPixels", "Failed"]] = state("ReflectionStatus", "Whether the run lacks any, and why", text=True)
+    reflection_message: Reading[str] = state("ReflectionMessage", "The whole reflections in a sentence", text=True)
+    reflection_path: Reading[str] = state("ReflectionPath", "The folder that has the run's files", text=True)
+    whole_reflections: Reading[float] = state("WholeReflections", "Whole reflections of the run so far")
+    reflection_crystals: Reading[float] = state("ReflectionCrystals", "Their crystals: the stills' lattices, or a sweep's parts")
+    reflection_frames: Reading[float] = state("ReflectionFrames", "Frames that have been integrated")
+    reflection_unindexed: Reading[float] = state("ReflectionUnindexed", "Frames left out for lack of a lattice")
+    reflection_frames_lost: Reading[float] = state("ReflectionFramesLost", "Frames that were not analysed, or found no room")
+    reflection_d_min: Reading[float] = state("ReflectionDMin", "Resolution at which prediction stops")
+    reflection_mosaicity: Reading[float] = state("ReflectionMosaicity", "The latest mosaic spread, a standard deviation")
+    reflection_spot_width: Reading[float] = state("ReflectionSpotWidth", "The latest width of a spot, a standard deviation")
+    reflection_rmsd: Reading[float] = state("ReflectionRmsd", "R.m.s. distance of spots from the refined model")
+    reflection_memory_used: Reading[float] = state("ReflectionMemoryUsed", "Memory that the reflections take")
+    kept_frame_memory_used: Reading[float] = state("KeptFrameMemoryUsed", "Memory of the frames that wait to be integrated")
+    reflection_state: Reading[Literal["Off", "Integrating", "Writing", "Done"]] = state("ReflectionState", "How far the reflections and files have come", text=True)
 
     # Preview
     preview_enable: Setting[Literal["Disable", "Enable"]] = setting("PreviewEnable", "Make previews", text=True)
