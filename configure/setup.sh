@@ -12,17 +12,26 @@ has_header() {
     echo "#include <$1>" | gcc -E -I.deps/include - >/dev/null 2>&1
 }
 
-install_packages() {
-    local installer action=create names=${*#--no-deps}
+# from_conda_forge PREFIX ARGUMENT...
+from_conda_forge() {
+    local installer action=create
     installer=$(command -v micromamba || command -v mamba || command -v conda) || {
-        echo "Missing: ${names# }. Put micromamba, mamba or conda on the PATH to have that" \
-            "installed into .deps, or see docs/install.md." >&2
+        echo "That needs micromamba, mamba or conda on the PATH; or see docs/install.md." >&2
         return 1
     }
-    [ ! -d .deps/conda-meta ] || action=install
-    echo "Installing into .deps: ${names# }"
-    "$installer" "$action" --yes --quiet --prefix "$PWD/.deps" --override-channels \
-        --channel conda-forge "$@"
+    [ ! -d "$1/conda-meta" ] || action=install
+    "$installer" "$action" --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+}
+
+# Only its headers are used, so what its programs need is kept out of .deps. conda-meta lets later
+# packages be installed there.
+install_gemmi() {
+    echo "Installing into .deps: gemmi"
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    from_conda_forge "$work/gemmi" --no-deps gemmi=0.5.8 &&
+        mkdir -p .deps/include .deps/conda-meta && touch .deps/conda-meta/history &&
+        cp -r "$work/gemmi/include/gemmi" .deps/include
 }
 
 missing=()
@@ -34,11 +43,11 @@ release_sets ADSUPPORT || has_header blosc.h || missing+=(blosc)
 has_header png.h || missing+=(libpng)
 has_header zlib.h || missing+=(zlib)
 if [ ${#missing[@]} -gt 0 ]; then
-    install_packages "${missing[@]}"
+    echo "Installing into .deps: ${missing[*]}"
+    from_conda_forge "$PWD/.deps" "${missing[@]}"
     configure/locate.sh
 fi
 
-# Only its headers are used, so it comes without its Python. All else builds without it.
 site_gemmi=$(sed -n 's/^ *GEMMI_INCLUDE *= *//p' configure/CONFIG_SITE.local 2>/dev/null || true)
-[ -n "$(configure/gemmi.sh $site_gemmi)" ] || install_packages --no-deps gemmi=0.5.8 ||
-    echo "Going on without gemmi." >&2
+[ -n "$(configure/gemmi.sh "$site_gemmi")" ] || install_gemmi ||
+    echo "Going on without gemmi, and so without MTZ files and space groups." >&2
