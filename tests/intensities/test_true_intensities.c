@@ -11,7 +11,7 @@
 #define MOST_OUTLIERS 0.003
 #define LEAST_MEASURED 0.9 /* gaps and edges take about 5% */
 
-enum { SHELLS = 4, CHECKS_A_SCENE = 7 };
+enum { SHELLS = 4, CHECKS_A_SCENE = 8 };
 
 static const struct {
     const char *name, *settings;
@@ -134,6 +134,18 @@ static double weak_error_ratio(const trial *own)
     return fitted / summed;
 }
 
+/* Of those that a sweep's ends cut, and that dials.scale would use. */
+static double bias_of_partials(const trial *own)
+{
+    errors sums = {0};
+    for (size_t i = 0; i < own->known.count; i++) {
+        const measurement *row = &own->found[i];
+        if (!is_whole(row) && row->partiality > 0.4 && !isnan(best_of(row).value))
+            add_error(&sums, best_of(row), true_counts(own, i));
+    }
+    return sums.count > 0 ? sums.excess / sums.truth : 0;
+}
+
 static void test_scene(size_t scene, int seed)
 {
     char settings[2 * JF_TEXT_SIZE], folder[32];
@@ -154,6 +166,8 @@ static void test_scene(size_t scene, int seed)
            own.name);
     testOk(groups_are_accurate(&own, BY_COUNTS, true), "%s: and in every range", own.name);
     testOk(ratio <= 0.85, "%s: weak fits have %.2f of the sums' error", own.name, ratio);
+    const double bias = bias_of_partials(&own);
+    testOk(fabs(bias) < MOST_BIAS, "%s: partial ones have a bias of %+.2f%%", own.name, 100 * bias);
     free(own.found);
     free(own.known.rows);
 }

@@ -53,12 +53,10 @@ static void join_parts(truth *known, size_t parts)
     }
 }
 
-/* A slip changes the time that a reflection spends on the sphere, so its parts need not add up
- * to 1. Only one that the scan cuts is scaled up. */
 static void finish_row(const truth *known, true_reflection *row)
 {
     row->x /= row->recorded, row->y /= row->recorded, row->z /= row->recorded;
-    if (!known->is_still && (row->first_frame == 0 || row->last_frame == known->frames - 1))
+    if (!known->is_still)
         row->intensity /= row->recorded;
 }
 
@@ -208,13 +206,15 @@ static estimate estimate_at(const reflection_table *table, size_t row, int colum
     return (estimate){table->columns[column][row], sqrt(table->columns[column + 1][row])};
 }
 
+/* A table's sum is what the frames recorded, but its fit is of the whole reflection. */
 static measurement measurement_at(const reflection_table *table, size_t row, bool is_still)
 {
-    const double partiality = is_still ? 1 : table->columns[PARTIALITY][row];
-    return (measurement){estimate_at(table, row, SUM, SUMMED), estimate_at(table, row, FIT, FITTED),
-                         table->columns[LP][row] * table->least_qe / table->columns[QE][row] /
-                             partiality,
-                         partiality};
+    const double share = is_still ? 1 : table->columns[PARTIALITY][row];
+    const estimate sum = estimate_at(table, row, SUM, SUMMED);
+    return (measurement){{sum.value / share, sum.sigma / share},
+                         estimate_at(table, row, FIT, FITTED),
+                         table->columns[LP][row] * table->least_qe / table->columns[QE][row],
+                         share};
 }
 
 /* A still's table does not name its frame, which is the first from that of the last crystal on

@@ -35,7 +35,7 @@ typedef struct truth {
 } truth;
 
 typedef struct estimate {
-    double value, sigma; /* counts; NaN if there is none */
+    double value, sigma; /* counts, of the whole; NaN if there is none */
 } estimate;
 
 /* What a table says of a true reflection. */
