@@ -53,7 +53,11 @@ static bool choose_sources(jf_session *session, jf_error *error)
         !jf_analyser_get(session->analyser, "ScanSource", source, error))
         return false;
     const jf_scan given = jf_session_config(session).model.scan;
-    if (strcmp(source, "Auto") != 0 || recorded.step == 0 || given.start == recorded.start)
+    if (strcmp(source, "Auto") != 0 || recorded.step == 0)
+        return true;
+    if (session->call->input_count > 1) /* a model's scan is that of one at most */
+        return jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error);
+    if (given.start == recorded.start)
         return true;
     return jf_analyser_set(session->analyser, "ScanSource", "HeaderFile", error) &&
            (is_later_part(session, given, recorded.frames) ||

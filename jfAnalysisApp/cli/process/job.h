@@ -15,10 +15,15 @@ typedef struct jf_frames_seen {
     int32_t reason_spots;
 } jf_frames_seen;
 
+typedef struct jf_frame_name {
+    int32_t collection, image_number;
+} jf_frame_name;
+
 typedef struct jf_process_input {
     const char *path;
     uint32_t frames; /* that are to be analysed */
     jf_frames_seen seen;
+    jf_frame_name *names; /* of each, while they are integrated */
     jf_dataset dataset;
     jf_reflection_state state;
     jf_error flaw; /* why it has not given all that it should; or empty */

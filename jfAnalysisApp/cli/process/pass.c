@@ -47,8 +47,10 @@ static void assign_integration(jf_call *call, const jf_process_job *job)
 
 static void assign_own(jf_call *call, const jf_process_job *job, jf_pass_kind kind)
 {
-    if (kind == JF_SURVEY)
+    if (kind == JF_SURVEY) {
+        assign(call, "IndexMode", JF_INDEX_OFF); /* or it would hide a ModelFile's lattice */
         return;
+    }
     if (job->has_found_cell)
         assign_cell(call, &job->found);
     assign_default(call, "IndexMode", job->needs_cell ? JF_INDEX_ANY_CELL : JF_INDEX_KNOWN_CELL);
@@ -145,6 +147,6 @@ jf_error jf_explain_no_lattice(const jf_process_job *job, const jf_frames_seen *
                      job->cell_source, seen->reason.text);
     else
         jf_error_set(&sentence, "no lattice was found: %s%s", seen->reason.text,
-                     job->needs_cell ? "; a known cell (CellA and so on) may index them" : "");
+                     job->needs_cell ? "; a known cell (CellA and so on) may help" : "");
     return sentence;
 }

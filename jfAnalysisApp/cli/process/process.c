@@ -19,9 +19,12 @@ static const char help[] =
 
 static const double least_megabytes = 0.01;
 
-static void observe(void *input, const jf_result *result)
+static void observe(void *context, const jf_result *result)
 {
-    jf_see_frame(&((jf_process_input *)input)->seen, result);
+    jf_process_input *input = context;
+    input->names[input->seen.frames] =
+        (jf_frame_name){result->scalars.collection, result->scalars.image_number};
+    jf_see_frame(&input->seen, result);
 }
 
 static void take_dataset(void *input, jf_dataset *dataset)
@@ -63,11 +66,19 @@ static void find_flaw(const jf_process_job *job, jf_process_input *input, jf_pla
         jf_complain(0, "warning: %s: %s", input->path, state->message);
 }
 
-/* The files name a crystal's frame by its place in its own file. */
-static void number_in_file(jf_dataset *dataset, int64_t first)
+/* The files name a crystal's frame by its place in its own file, which may hold a later part of a
+ * series, or several. Crystals are in the order of their frames. */
+static void number_in_file(jf_process_input *input, uint32_t first)
 {
-    for (size_t i = 0; i < dataset->crystal_count; i++)
-        dataset->crystals[i].image_number = (int32_t)(first + dataset->crystals[i].place);
+    const jf_frame_name *names = input->names;
+    uint32_t frame = 0;
+    for (size_t i = 0; i < input->dataset.crystal_count; i++) {
+        jf_measured_crystal *crystal = &input->dataset.crystals[i];
+        while (frame + 1 < input->frames && (names[frame].collection != crystal->collection ||
+                                             names[frame].image_number != crystal->image_number))
+            frame++;
+        crystal->image_number = (int32_t)(first + frame);
+    }
 }
 
 static void play(jf_process_job *job, jf_process_input *input, jf_pass *pass)
@@ -81,13 +92,13 @@ static void play(jf_process_job *job, jf_process_input *input, jf_pass *pass)
                                    error) ||
         !jf_pass_begin(pass, job, error))
         return;
-    for (uint32_t i = 0; i < playback->count && jf_session_wait_for_room(session); i++)
+    for (uint32_t i = 0;
+         i < JF_MIN(playback->count, input->frames) && jf_session_wait_for_room(session); i++)
         jf_playback_submit(playback, i);
     if (!jf_pass_end(pass, job, error))
         return;
     read_state(session, &input->state);
-    number_in_file(&input->dataset,
-                   job->call->first + (int64_t)jf_session_read(session, "RunStray").number);
+    number_in_file(input, job->call->first);
     jf_session_run_commands(session, error);
     find_flaw(job, input, playback);
 }
@@ -101,9 +112,11 @@ static void integrate(jf_process_job *job, jf_process_input *input)
         jf_error_set(&input->flaw, "the files before it have filled ReflectionMemory");
         return;
     }
-    if (jf_pass_open(&pass, job, input->path, JF_INTEGRATION, &input->flaw))
+    if (jf_pass_open(&pass, job, input->path, JF_INTEGRATION, &input->flaw) &&
+        (input->names = jf_allocate(input->frames, sizeof *input->names, &input->flaw)))
         play(job, input, &pass);
     jf_pass_close(&pass);
+    free(input->names);
     job->megabytes -= input->state.megabytes;
 }
 

@@ -15,7 +15,8 @@ static bool check_settings(const jf_call *call, jf_error *error)
     if (jf_call_number(call, "IntegrateEnable", true) == 0)
         return jf_fail(error,
                        "IntegrateEnable=Disable leaves nothing to process; use jfanalyse run");
-    return true;
+    return jf_call_number(call, "SpotEnable", true) != 0 ||
+           jf_fail(error, "SpotEnable=Disable leaves no spots to index or to refine against");
 }
 
 static bool is_same_file(const struct stat *one, const struct stat *other)
