@@ -121,6 +121,7 @@ static test_path text_for(const char *name)
                  {"GainFile", scratch_path("maps.h5")},
                  {"StripFile", scratch_path("strips.csv")},
                  {"StripTableFile", scratch_path("table.csv")},
+                 {"ReflectionFolder", in_long_folder("")},
                  {"ReplayDataset", {"/entry/data/data"}},
                  {"SimSettings", {"Detector=500K Frames=7"}},
                  {"GatherWorkers", {"JF:A:Ana1: JF:B:Ana1:"}},

@@ -152,6 +152,9 @@ static void play_word(theatre *own, char *word, const reel *frames)
     } else if (word[0] == '?') {
         jf_analyser_drain(own->analyser);
         own->now.zeros += number_of(own, word + 1) == 0;
+    } else if (strcmp(word, "wait") == 0) {
+        if (!theatre_says(own, "RunActive", "Yes"))
+            jf_analyser_wait_for_run(own->analyser);
     } else if (strcmp(word, "rest") == 0) {
         usleep(own->skips_rests ? 0 : REST_MICROSECONDS);
     } else {
@@ -189,7 +192,8 @@ static void check_counts(theatre *own)
 static bool depends_on_machine(const jf_param_group *group, const jf_param *row)
 {
     return strcmp(group->title, "Speed") == 0 || strcmp(group->title, "Engine and status") == 0 ||
-           (row->unit && strcmp(row->unit, "ms") == 0);
+           (row->unit && strcmp(row->unit, "ms") == 0) ||
+           strcmp(row->name, "ReflectionPath") == 0 || strcmp(row->name, "ReflectionMessage") == 0;
 }
 
 static uint64_t digest_row(const theatre *own, const jf_param *row)

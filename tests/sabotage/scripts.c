@@ -231,6 +231,10 @@ const script scripts[] = {
             "BraggMinSpots=3 RunMode=Serial RunFrames=2 RunArm=1 #0-1 RunStop=1 ?RunHits "
             "RunMode=Rotation RunArm=1 #0-1 RunStop=1 RunMode=Grid GridSizeX=2 GridSizeY=2 "
             "RunArm=1 #0-3 RunStop=1 ?NumCrystals ?PreviewSpots"},
+    {"whole reflections", .prepare = prepare_sweep,
+     INDEXED "ModelFile=@model.expt PredictEnable=Disable ReflectionFolder=@ RunMode=Rotation "
+             "RunArm=1 #0-1 RunStop=1 wait ?WholeReflections",
+     .remembers = true},
     {"results file", .prepare = prepare_sweep,
      IMAGES "ModelFile=@model.expt IntegrateEnable=Enable ResultsFile=@results.h5 #0-1 "
             "ResultsFlush=1 ?ResultsWritten"},

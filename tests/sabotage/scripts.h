@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-enum { REEL_FRAMES = 12, MOST_SCRIPTS = 16 };
+enum { REEL_FRAMES = 12, MOST_SCRIPTS = 20 };
 
 typedef struct reel {
     jf_frame frames[REEL_FRAMES];
@@ -17,6 +17,7 @@ typedef struct reel {
  *   #first-last  submits those frames of the reel
  *   ^number      submits one from pinned memory
  *   ?Name        must not read 0 unless something has failed
+ *   wait         waits as a client of RunWait does
  *   rest         leaves the analyser time for the work that it does when no frames come
  *
  * A script can be played again, since it first sets whatever it later changes. */

@@ -78,7 +78,7 @@ static void write_text(const meddler *own, const jf_param *row, jf_random *rando
                                         "0",        "0,0,99",      "-1",          "%s%n%s%n",
                                         "JF:Ana2:", "JF:Ana1:",    "JF:Absent",   "\xff\xfe\t\"$(P",
                                         "CAM1",     "ANA1",        "ANA2",        "HDF1"};
-    if (strstr(row->name, "File"))
+    if (strstr(row->name, "File") || strstr(row->name, "Folder"))
         write_path(own->chosen, random, made->text);
     else
         snprintf(made->text, sizeof made->text, "%s",
