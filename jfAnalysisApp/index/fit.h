@@ -88,6 +88,9 @@ jf_miller jf_reported_indices(const jf_fit *fit, jf_vec3 indices, int lattice);
 void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots,
                jf_solution *solution, jf_miller *millers);
 
+/* Only the cells, the axes and the geometry. */
+void jf_describe_lattice(const jf_fit *fit, jf_crystal *crystal, jf_model *model);
+
 /* Pixels of scatter that may be all a tilted detector's doing, with outer spots misindexed. */
 #define JF_LOOSE_SCATTER 1.3
 /* In log likelihood. A tilt's two angles gain as much by chance once in 3000 stills. */

@@ -118,32 +118,36 @@ static jf_unit_cell tidy_cell(const jf_basis *axes)
     return cell;
 }
 
-static void describe(const jf_index_request *request, const profile *sums, jf_fit *fit,
-                     jf_crystal *crystal, jf_model *model)
+void jf_describe_lattice(const jf_fit *fit, jf_crystal *crystal, jf_model *model)
 {
     const jf_basis axes = jf_changed(&fit->basis, &fit->setting), reduced = jf_niggli(fit->basis);
     const jf_basis conventional = jf_changed(&fit->basis, &fit->symmetry.change);
     const jf_typed_geometry typed = jf_geometry_to_typed(&fit->geometry);
     const char *symbol = jf_bravais_symbol(fit->symmetry.bravais);
-    *crystal = (jf_crystal){.cell = tidy_cell(&axes),
-                            .reduced = tidy_cell(&reduced),
-                            .conventional = tidy_cell(&conventional),
-                            .centring = JF_CENTRING_LETTERS[fit->centring],
-                            .bravais = {symbol[0], symbol[1]},
-                            .spots = sums->spots,
-                            .residual = sqrt(sums->squared_pixels / fmax(sums->members, 1)),
-                            .mosaicity = estimate_mosaicity(sums, request, &fit->domain_width),
-                            .beam_x = typed.beam_x,
-                            .beam_y = typed.beam_y};
+    crystal->cell = tidy_cell(&axes);
+    crystal->reduced = tidy_cell(&reduced);
+    crystal->conventional = tidy_cell(&conventional);
+    crystal->centring = JF_CENTRING_LETTERS[fit->centring];
+    crystal->bravais[0] = symbol[0], crystal->bravais[1] = symbol[1];
+    crystal->beam_x = typed.beam_x, crystal->beam_y = typed.beam_y;
     for (int i = 0; i < 3; i++) {
         crystal->axes[i][0] = axes.v[i].x, crystal->axes[i][1] = axes.v[i].y;
         crystal->axes[i][2] = axes.v[i].z;
     }
-    fit->d_min = estimate_limit(sums);
-    *model = *request->model;
     model->geometry = fit->geometry;
     model->has_lattice = true;
     model->lattice = (jf_lattice){axes.v[0], axes.v[1], axes.v[2], fit->centring};
+}
+
+static void describe(const jf_index_request *request, const profile *sums, jf_fit *fit,
+                     jf_crystal *crystal, jf_model *model)
+{
+    *crystal = (jf_crystal){.spots = sums->spots,
+                            .residual = sqrt(sums->squared_pixels / fmax(sums->members, 1)),
+                            .mosaicity = estimate_mosaicity(sums, request, &fit->domain_width)};
+    fit->d_min = estimate_limit(sums);
+    *model = *request->model;
+    jf_describe_lattice(fit, crystal, model);
 }
 
 void jf_report(const jf_index_request *request, const jf_reciprocal_spots *spots,

@@ -11,7 +11,8 @@ typedef struct jf_course {
     jf_sample sample;
     int64_t settled; /* as in jf_tracker_settled */
     int64_t needed;  /* the frames before this are to be settled, however little is known */
-    bool is_ending;  /* no more frames will come */
+    bool is_ending;  /* the scan has no more frames */
+    bool is_final;   /* nor will there be another, so time matters less */
 
     jf_guess found; /* the indexer's latest */
     bool has_found, is_found_new;
@@ -43,6 +44,9 @@ typedef struct jf_sighted {
     jf_marks marks;
 } jf_sighted;
 
+/* A crystal that is on fewer degrees, though there are more, is only the edge of another. */
+#define JF_LEAST_DEGREES 0.6
+
 /* course.c */
 void jf_course_init(jf_course *course);
 /* The scan before must have been ended. */
@@ -53,8 +57,8 @@ bool jf_course_step(jf_course *course);
 /* seeking.c. These use the trial fit and the last tally. */
 /* Refines a guess on some frames, from far off. False if it is on none of them. */
 bool jf_try_guess(jf_course *course, const jf_guess *guess, jf_range range, jf_sighted *sighted);
-/* The indexer's lattice, on the axes of the last segment if it has that cell. */
-jf_guess jf_found_guess(const jf_course *course);
+/* The indexer's lattice, on the axes of `own` if that is not NULL and has its cell. */
+jf_guess jf_found_guess(const jf_course *course, const jf_guess *own);
 /* The better of `own`, which may be NULL, and the indexer's lattice. */
 bool jf_find_crystal(jf_course *course, const jf_guess *own, jf_range range, jf_sighted *sighted);
 /* Whether it has begun to follow one. */
@@ -63,15 +67,5 @@ bool jf_seek(jf_course *course);
 /* segments.c */
 /* Settles the fit's frames before `end`, and brings their segment up to date. */
 void jf_settle_fit(jf_course *course, int64_t end);
-
-/* like_axes.c */
-/* The lattice on the axes that are nearest to the model's, if it has that cell; else as it is. */
-jf_lattice jf_lattice_like(const jf_lattice *lattice, const jf_lattice *model);
-
-/* A number of intervals, in frames. */
-static inline int64_t jf_frames_in(const jf_course *course, double intervals)
-{
-    return (int64_t)ceil(intervals * (double)course->sample.span);
-}
 
 #endif

@@ -27,11 +27,11 @@ typedef struct knot {
     int32_t parent, place; /* the second is among the spots that stay open, or NONE */
 } knot;
 
-jf_part jf_part_of_spot(double x, double y, double intensity, double pixels)
+jf_part jf_part_of_spot(const jf_spot *spot)
 {
-    const double radius = sqrt(pixels / JF_PI);
-    return (jf_part){x, y, intensity,
-                     radius > least_reach ? JF_MIN(radius, most_reach) : least_reach};
+    const double radius = sqrt(spot->pixels / JF_PI);
+    return (jf_part){spot->x, spot->y, (double)spot->intensity,
+                     JF_MIN(JF_MAX(radius, least_reach), most_reach)};
 }
 
 jf_part jf_part_of_pixel(double column, double row, double counts)
@@ -70,11 +70,13 @@ static int32_t root_of(knot *knots, int32_t spot)
     return spot;
 }
 
+/* With no intensities, frames weigh alike. */
 static void merge(jf_joined *spot, const jf_joined *other)
 {
     jf_peak *peak = &spot->peak;
     const double total = peak->intensity + other->peak.intensity;
-    const double share = total > 0 ? other->peak.intensity / total : 0.5;
+    const double share =
+        total > 0 ? other->peak.intensity / total : 1.0 / (JF_MAX(spot->frames, 1) + 1);
     const double turn = other->peak.angle - peak->angle;
     peak->intensity = total;
     peak->x += share * (other->peak.x - peak->x);

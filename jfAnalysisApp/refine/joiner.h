@@ -43,7 +43,7 @@ typedef struct jf_joiner {
     size_t trail_count;
 } jf_joiner;
 
-jf_part jf_part_of_spot(double x, double y, double intensity, double pixels);
+jf_part jf_part_of_spot(const jf_spot *spot);
 jf_part jf_part_of_pixel(double column, double row, double counts);
 
 /* The frame follows the last one, unless the joiner has been ended since. */

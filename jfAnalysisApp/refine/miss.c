@@ -6,6 +6,8 @@
 /* Nearer the axis, a reflection's place says too little. */
 static const double least_zeta = 0.05;
 static const double usual_counts = 100;
+/* Rocking widths from its centre at which a reflection is still seen. */
+static const double edge_widths = 2;
 /* What would not matter to integration: pixels, and a share of the rocking width. */
 static const double tolerated_pixels = 0.25, tolerated_rocking = 0.3;
 
@@ -23,30 +25,48 @@ static jf_vec3 between(jf_vec3 before, jf_vec3 after, double place)
     return jf_add_scaled(before, jf_subtract(after, before), place);
 }
 
-/* The centroid of a spot on two wide frames tells how a narrow reflection was shared between them.
- * Returns the radians from z to where that puts it. */
-static double sharpened(const jf_observed *spot, double step, double rocking)
+/* Frames from the spot's z to where it shows its reflection to be. `rocking` is in frames too.
+ * Near an end of the fit it is treated as a cut one is, since the crystal may begin or end there.
+ */
+static double observed_offset(const jf_interval_view *view, const jf_observed *spot, double rocking,
+                              jf_miss *miss)
 {
-    const double slope = 3.5 * rocking / fabs(step);
-    return spot->frames == 2 && !spot->is_cut && slope < 1
-               ? (jf_nearest(spot->z) - spot->z) * (1 - slope) * step
-               : 0;
+    const jf_range range = view->fit->range;
+    const double centre = spot->z + miss->late / (view->model.scan.step * JF_DEGREE);
+    const double first = (double)range.first + 0.5, last = (double)range.end - 0.5;
+    const bool is_first = centre - first < edge_widths * rocking,
+               is_last = last - centre < edge_widths * rocking;
+    miss->is_cut = spot->is_cut || is_first || is_last;
+    if (spot->is_cut)
+        return 0;
+    if (miss->is_cut)
+        return ((is_first ? first : last) + (is_last ? last : first)) / 2 - spot->z;
+    /* The centroid on two wide frames tells how a narrow reflection was shared between them. */
+    return spot->frames == 2 ? (jf_nearest(spot->z) - spot->z) * JF_MAX(1 - 3.5 * rocking, 0) : 0;
+}
+
+/* A spot on one frame may be centred anywhere that does not take it on to the next. */
+static double frame_variance(const jf_interval_view *view, const jf_observed *spot, double rocking,
+                             const jf_miss *miss)
+{
+    const double frames = miss->is_cut ? 1 : spot->frames == 1 ? JF_MAX(1 - 3 * rocking, 0.3) : 0;
+    return jf_square(frames * view->model.scan.step * JF_DEGREE) / 12;
 }
 
 static void set_variances(const jf_interval_view *view, const jf_observed *spot,
-                          double sine_squared, jf_miss *miss)
+                          double sine_squared, double rocking, jf_miss *miss)
 {
     const double slowness = 1 / miss->zeta_squared, faintness = usual_counts / spot->intensity;
     const double *noise = view->fit->noise;
-    double *terms = miss->terms, place = 0, angle = 0;
+    double *terms = miss->terms, place = 0, angle = frame_variance(view, spot, rocking, miss);
     terms[JF_PLACE_EVEN] = terms[JF_ANGLE_EVEN] = 1;
     terms[JF_PLACE_OUTER] = sine_squared;
     terms[JF_PLACE_FAINT] = faintness;
     terms[JF_ANGLE_SLOW] = slowness;
     terms[JF_ANGLE_FAINT] = slowness * faintness;
     terms[JF_ANGLE_INNER] = slowness / sine_squared;
-    terms[JF_ANGLE_LONE] = spot->frames == 1;
-    terms[JF_ANGLE_CUT] = spot->is_cut ? slowness : 0;
+
+    terms[JF_ANGLE_CUT] = miss->is_cut ? slowness : 0;
     for (int i = 0; i < JF_PLACE_TERMS; i++)
         place += noise[i] * terms[i];
     for (int i = JF_PLACE_TERMS; i < JF_NOISE_TERMS; i++)
@@ -90,11 +110,12 @@ static bool measure(const jf_interval_view *view, const jf_observed *spot, jf_mi
         return false;
     miss->impact = jf_scale(miss->ray, projection->distance / incidence);
     const jf_vec3 on_panel = jf_subtract(miss->impact, geometry->origin);
-    const double rocking = view->fit->mosaicity * JF_DEGREE / sqrt(miss->zeta_squared);
+    const double step = view->model.scan.step;
+    const double rocking = view->fit->mosaicity / sqrt(miss->zeta_squared * step * step);
     miss->by[0] = spot->x - jf_dot(on_panel, projection->to_x);
     miss->by[1] = spot->y - jf_dot(on_panel, projection->to_y);
-    miss->by[2] = sharpened(spot, view->model.scan.step * JF_DEGREE, rocking) - miss->late;
-    set_variances(view, spot, sine_squared, miss);
+    miss->by[2] = observed_offset(view, spot, rocking, miss) * step * JF_DEGREE - miss->late;
+    set_variances(view, spot, sine_squared, rocking, miss);
     miss->chi_squared = (jf_square(miss->by[0]) + jf_square(miss->by[1])) / miss->variances[0] +
                         jf_square(miss->by[2]) / miss->variances[2];
     return true;

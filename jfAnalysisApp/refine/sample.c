@@ -1,7 +1,7 @@
 #include "refine/sample.h"
 
-enum { LEAST_SPAN = 4, MOST_SPAN = 1 << 30, SPOTS_IN_WINDOW = 150 };
-static const double interval_degrees = 5, thinning = 0.8;
+enum { LEAST_SPAN = 3, MOST_SPAN = 1 << 30, SPOTS_IN_WINDOW = 150, CHORD_BINS = 1024 };
+static const double window_degrees = 5, thinning = 0.8;
 
 static void clear(jf_sample *sample, int64_t number)
 {
@@ -11,7 +11,7 @@ static void clear(jf_sample *sample, int64_t number)
 
 void jf_sample_begin(jf_sample *sample, const jf_model *given, int64_t first)
 {
-    const double span = round(interval_degrees / fabs(given->scan.step));
+    const double span = round(JF_INTERVAL_DEGREES / fabs(given->scan.step));
     sample->given = *given;
     sample->frames = (jf_range){first, first};
     sample->span = (int64_t)fmin(fmax(span, LEAST_SPAN), MOST_SPAN);
@@ -52,6 +52,7 @@ static jf_observed observe(const jf_sample *sample, const jf_joined *spot, doubl
                          .intensity = (float)fmax(peak->intensity, 1),
                          .centroid = (float)(peak->angle - z),
                          .spread = (float)peak->spread,
+                         .chord = (float)jf_length(jf_subtract(ray.direction, geometry->beam)),
                          .key = key,
                          .frames = (uint16_t)JF_MIN(spot->frames, UINT16_MAX),
                          .is_cut = spot->cuts > 0};
@@ -63,7 +64,7 @@ void jf_sample_offer(jf_sample *sample, const jf_joined *spot)
 {
     const double z = spot->cuts > 0 ? spot->edges / spot->cuts : spot->peak.angle;
     const float key = (float)(sample->offered++ * 2654435769U) * 0x1p-32F;
-    if (!jf_range_holds(sample->frames, z))
+    if (!jf_range_holds(sample->frames, z) || !isfinite(spot->peak.x + spot->peak.y))
         return;
     const int64_t number = jf_interval_of(sample, (int64_t)floor(z));
     jf_interval *interval = &sample->intervals[number % JF_INTERVALS];
@@ -74,23 +75,42 @@ void jf_sample_offer(jf_sample *sample, const jf_joined *spot)
         thin_out(interval);
 }
 
-size_t jf_sample_count(const jf_sample *sample, jf_range range)
+/* Counts spots by their chords, which are up to 2. Returns the number of all. */
+static size_t count_by_chord(const jf_sample *sample, jf_range range, uint32_t *counts, int bins)
 {
     size_t count = 0;
     for (int64_t number = jf_interval_of(sample, range.first);
          jf_interval_start(sample, number) < range.end; number++) {
         const jf_interval *interval = jf_interval_at(sample, number);
-        for (size_t i = 0; i < interval->count; i++)
-            count += jf_range_holds(range, interval->spots[i].z);
+        for (const jf_observed *spot = interval->spots; spot < interval->spots + interval->count;
+             spot++)
+            if (jf_range_holds(range, spot->z))
+                count++, counts[(int)(spot->chord / 2.001 * bins)]++;
     }
     return count;
+}
+
+size_t jf_sample_count(const jf_sample *sample, jf_range range)
+{
+    return count_by_chord(sample, range, (uint32_t[1]){0}, 1);
+}
+
+double jf_sample_reach(const jf_sample *sample, jf_range range, double spots)
+{
+    uint32_t counts[CHORD_BINS] = {0};
+    int bin = 0;
+    count_by_chord(sample, range, counts, CHORD_BINS);
+    while (bin < CHORD_BINS && spots > 0)
+        spots -= counts[bin++];
+    return 2.001 * bin / CHORD_BINS;
 }
 
 jf_range jf_sample_window(const jf_sample *sample, int64_t first)
 {
     jf_range window = {first, first};
     for (size_t spots = 0; spots < SPOTS_IN_WINDOW && window.end < sample->frames.end;) {
-        const jf_range next = {window.end, JF_MIN(window.end + sample->span, sample->frames.end)};
+        const jf_range next = {window.end, JF_MIN(window.end + jf_frames_in(sample, window_degrees),
+                                                  sample->frames.end)};
         spots += jf_sample_count(sample, next);
         window.end = next.end;
     }

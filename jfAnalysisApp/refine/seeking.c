@@ -3,35 +3,48 @@
 
 #include "refine/course.h"
 
-enum { ROUNDS = 10, TRIAL_ROUNDS = 5, TRIAL_SPOTS = 500, LEAST_MEMBERS = 9, MOST_STEPS_BACK = 8 };
+enum { ROUNDS = 11, TRIAL_ROUNDS = 6, TRIAL_SPOTS = 250, LEAST_MEMBERS = 9, MOST_STEPS_BACK = 8 };
 
-/* In log odds: what a fit to strays does not reach. */
-static const double least_evidence = 25;
-/* A crystal that has slipped keeps some of its spots on the old lattice. So for some intervals a
+/* In log odds: what a fit to strays does not reach, and how that grows with their number. */
+static const double least_evidence = 25, evidence_a_spot = 0.06;
+
+/* A crystal that has slipped keeps some of its spots on the old lattice. So for some degrees a
  * fit needs this share of the credit that the crystal had, and the indexer has time to do better.
  */
-static const double least_of_usual = 0.4, wary_intervals = 6;
-/* Frames wait for a lattice for this many intervals. */
-static const double patience = 20;
+static const double least_of_usual = 0.6, wary_degrees = 30;
+/* Frames wait for a lattice for this many degrees. */
+static const double patience = 100;
 /* As `freedom` is in jf_round. */
 static const double rigid = 0.01, loose = 30;
+/* Spots are taken in from the beam outwards, since a wrong index is likelier further out. */
+static const double left_out[] = {0.9, 0.9, 0.8, 0.6, 0.3};
 /* Lattices within this share of their axes end in the same fit. */
 static const double same_guess = 0.002;
 
-static bool is_present(const jf_marks *marks)
+/* The spots at a crystal's edges are only parts, and for a moment may fit another orientation. */
+static bool is_present(const jf_course *course, const jf_sighted *sighted, jf_range searched)
 {
-    return marks->members >= LEAST_MEMBERS && jf_evidence_of(marks) > least_evidence;
+    const int64_t least =
+        JF_MIN(jf_frames_in(&course->sample, JF_LEAST_DEGREES), searched.end - searched.first);
+    return sighted->marks.members >= LEAST_MEMBERS &&
+           jf_evidence_of(&sighted->marks) >
+               least_evidence + evidence_a_spot * sighted->marks.spots &&
+           sighted->range.end - sighted->range.first >= least;
 }
 
-/* A long range may have frames with no such crystal, whose chance spots would bend the fit. */
+/* A long range may have frames with no such crystal, whose chance spots would bend the fit. A
+ * detector that is free could make up for indices that are all out by one. */
 static bool converge(jf_sweep_fit *fit, const jf_guess *guess, jf_range range)
 {
     const bool is_long = jf_sample_window(fit->sample, range.first).end < range.end;
-    const jf_round round = {range.first, TRIAL_SPOTS, 0, is_long ? rigid : loose};
+    jf_round round = {range.first, TRIAL_SPOTS, .freedom = is_long ? rigid : loose};
     jf_fit_begin(fit, guess, range);
-    for (int i = 0; i < ROUNDS; i++)
+    fit->holds_setup |= guess->is_setup_known;
+    for (int i = 0; i < ROUNDS; i++) {
+        round.left_out = i < (int)JF_COUNT(left_out) ? left_out[i] : 0;
         if (!jf_fit_round(fit, round) || (i >= TRIAL_ROUNDS && fit->latest.likelihood < 0))
             return false;
+    }
     return true;
 }
 
@@ -44,19 +57,16 @@ bool jf_try_guess(jf_course *course, const jf_guess *guess, jf_range range, jf_s
     sighted->range = jf_find_presence(tally);
     sighted->marks = jf_marks_in(tally, sighted->range);
     sighted->guess = jf_guess_at(&course->trial, sighted->range.first);
-    return is_present(&sighted->marks);
+    return is_present(course, sighted, range);
 }
 
-jf_guess jf_found_guess(const jf_course *course)
+jf_guess jf_found_guess(const jf_course *course, const jf_guess *own)
 {
     jf_guess guess = course->found;
-    if (course->segment_count == 0)
-        return guess;
-    const jf_segment *segment = &course->segments[(course->segment_count - 1) % JF_KEPT_SEGMENTS];
-    const jf_lattice last = jf_lattice_at(
-        &segment->path, segment->path.first + segment->path.spacing * segment->path.knots);
-    guess.lattice = jf_lattice_like(&guess.lattice, &last);
-    memcpy(guess.expected, course->last.expected, sizeof guess.expected);
+    if (own) {
+        guess.lattice = jf_lattice_like(&guess.lattice, &own->lattice);
+        memcpy(guess.expected, own->expected, sizeof guess.expected);
+    }
     return guess;
 }
 
@@ -72,8 +82,8 @@ bool jf_find_crystal(jf_course *course, const jf_guess *own, jf_range range, jf_
     if (jf_sample_count(&course->sample, range) < LEAST_MEMBERS)
         return false;
     bool is_there = own && jf_try_guess(course, own, range, sighted);
-    if (course->has_found && !(own && is_same_guess(own, &course->found))) {
-        const jf_guess found = jf_found_guess(course);
+    if (course->has_found && !(is_there && is_same_guess(own, &course->found))) {
+        const jf_guess found = jf_found_guess(course, own);
         jf_sighted other;
         if (jf_try_guess(course, &found, range, &other) &&
             (!is_there || other.marks.credit > 1.25 * sighted->marks.credit))
@@ -81,7 +91,7 @@ bool jf_find_crystal(jf_course *course, const jf_guess *own, jf_range range, jf_
     }
     const bool is_wary =
         !course->is_ending &&
-        course->sample.frames.end < course->lost + jf_frames_in(course, wary_intervals);
+        course->sample.frames.end < course->lost + jf_frames_in(&course->sample, wary_degrees);
     return is_there &&
            (!is_wary || jf_share_of_usual(&sighted->marks, &course->usual) > least_of_usual);
 }
@@ -112,6 +122,7 @@ static bool begin_to_follow(jf_course *course, const jf_sighted *sighted)
     range.end = JF_MIN(range.end, sighted->range.end);
     if (!converge(&course->fit, &sighted->guess, range))
         return false;
+    course->fit.holds_setup = course->sample.holds_geometry;
     course->is_following = true;
     course->usual = (jf_marks){0};
     course->class_due = 0;
@@ -132,7 +143,7 @@ bool jf_seek(jf_course *course)
         if (begin_to_follow(course, &sighted))
             return true;
     }
-    course->unclaimed = JF_MAX(course->unclaimed, end - jf_frames_in(course, patience));
+    course->unclaimed = JF_MAX(course->unclaimed, end - jf_frames_in(&course->sample, patience));
     course->settled = JF_MAX(course->settled, JF_MAX(course->unclaimed, course->needed));
     return false;
 }

@@ -10,10 +10,9 @@ enum { BAND = 2 * JF_KNOT_TERMS + 1, RIGHT = JF_SETUP_TERMS, BORDER };
 static const double tilt_sigma = 0.005, twist_sigma = 0.01, axis_sigma = 0.005, beam_sigma = 6,
                     distance_sigma = 0.003;
 /* The same for the crystal that a fit starts from, and for its change of rate at a knot. */
-static const double start_sigmas[] = {0.05, 0.005}, bend_sigmas[] = {1e-4, 3e-5};
+static const double start_sigmas[] = {0.05, 0.005}, bend_sigmas[] = {6e-5, 2e-5};
+static const double broad_degrees = 5;
 static const double held = 1e-6;
-/* In per cent and degrees: the classes that are tried. */
-static const double class_tolerance = 2;
 
 typedef struct equations {
     jf_band_row *rows;
@@ -41,22 +40,33 @@ static double prior_weight(double sigma, double moved)
     return 1 / (sigma * sigma + moved * moved / 9);
 }
 
-/* Over a thin wedge a twist or a tilted axis hardly moves a spot, and would only take up bias. */
+/* Up to 1. Over a thin wedge a twist, a tilted axis or a slip hardly moves a spot, and would only
+ * take up the bias of those that are cut. */
+static double breadth_of(const jf_sweep_fit *fit)
+{
+    return fmin((double)(fit->range.end - fit->range.first) /
+                    (double)jf_frames_in(fit->sample, broad_degrees),
+                1);
+}
+
 static void add_setup_priors(equations *system, const jf_sweep_fit *fit)
 {
     const jf_geometry *geometry = &fit->sample->given.geometry;
-    const double covered =
-        fmin((double)(fit->range.end - fit->range.first) / (double)fit->sample->span, 1);
+    const double covered = breadth_of(fit);
     const double distance = jf_detector_distance(geometry) / geometry->pixel_x;
     const double sigmas[JF_SETUP_TERMS] = {
         tilt_sigma,          tilt_sigma, twist_sigma * covered,
         beam_sigma,          beam_sigma, distance_sigma * distance,
         axis_sigma * covered};
     for (int i = 0; i < JF_SETUP_TERMS; i++) {
-        const double expected = fit->start.expected[i];
-        const double weight = fit->sample->holds_geometry
+        const bool is_distance_held = i == JF_SHIFTS + 2 && fit->holds_distance;
+        const double now = fit->unknowns.setup[i];
+        const double expected = fit->holds_setup   ? now
+                                : is_distance_held ? fit->distance
+                                                   : fit->start.expected[i];
+        const double weight = fit->holds_setup || is_distance_held
                                   ? 1 / jf_square(held * held)
-                                  : prior_weight(sigmas[i], fit->unknowns.setup[i] - expected);
+                                  : prior_weight(sigmas[i], now - expected);
         system->corner[i][i] += weight;
         system->corner[i][RIGHT] += weight * expected;
     }
@@ -90,10 +100,12 @@ static void add_bends(equations *system, const jf_sweep_fit *fit, int knot, doub
 {
     const jf_vec3 bend = bend_shares(fit, knot);
     const double shares[] = {bend.x, bend.y, bend.z};
-    const double variances[] = {jf_square(freedom * bend_sigmas[0]) +
-                                    bend_near(fit, knot, 0, JF_KNOT_TURNS),
+    const double trust = jf_square(jf_square(breadth_of(fit)));
+    const double variances[] = {jf_square(bend_sigmas[0]) *
+                                        fmin(jf_square(freedom), 1 + trust * jf_square(freedom)) +
+                                    trust * bend_near(fit, knot, 0, JF_KNOT_TURNS),
                                 jf_square(fmin(freedom, 1) * bend_sigmas[1]) +
-                                    bend_near(fit, knot, JF_KNOT_TURNS, JF_KNOT_TERMS)};
+                                    trust * bend_near(fit, knot, JF_KNOT_TURNS, JF_KNOT_TERMS)};
     const int knots = JF_MIN(fit->intervals + 1 - knot, 3);
     for (int term = 0; term < JF_KNOT_TERMS; term++) {
         const double weight = 1 / variances[term >= JF_KNOT_TURNS];
@@ -104,21 +116,55 @@ static void add_bends(equations *system, const jf_sweep_fit *fit, int knot, doub
     }
 }
 
-/* Adds how u·v changes with a knot's terms. `back` takes a vector to where the start had it. */
-static void add_product(double terms[JF_KNOT_TERMS], const jf_basis *back, jf_vec3 u, jf_vec3 v,
-                        double factor)
+/* Some axes at a knot, and the matrix that takes a vector to where the start had it. */
+typedef struct knot_axes {
+    jf_basis axes, back;
+    const double *terms;
+} knot_axes;
+
+static knot_axes axes_at(const jf_sweep_fit *fit, int knot, const jf_change *change)
 {
-    jf_add_knot_terms(terms, jf_scale(u, -factor), jf_combine(back, v));
-    jf_add_knot_terms(terms, jf_scale(v, -factor), jf_combine(back, u));
+    const jf_basis reciprocal = jf_knot_reciprocal(fit, knot),
+                   primitive = jf_reciprocal(&reciprocal);
+    knot_axes own = {jf_changed(&primitive, change), .terms = fit->unknowns.knots[knot]};
+    for (int i = 0; i < 3; i++)
+        own.back.v[i] =
+            jf_combine(&fit->reciprocal, jf_project(&primitive, jf_vec(i == 0, i == 1, i == 2)));
+    return own;
 }
 
-static void add_condition(jf_band_row *rows, const double terms[JF_KNOT_TERMS], double wanted,
-                          double weight)
+/* Adds how u·v changes with a knot's terms. */
+static void add_product(double shares[JF_KNOT_TERMS], const jf_basis *back, jf_vec3 u, jf_vec3 v,
+                        double factor)
 {
-    for (int i = 0; i < JF_KNOT_TERMS; i++) {
-        for (int j = i; j < JF_KNOT_TERMS; j++)
-            rows[i].band[j - i] += weight * terms[i] * terms[j];
-        rows[i].border[RIGHT] += weight * terms[i] * wanted;
+    jf_add_knot_terms(shares, jf_scale(u, -factor), jf_combine(back, v));
+    jf_add_knot_terms(shares, jf_scale(v, -factor), jf_combine(back, u));
+}
+
+/* The share by which a rule is broken, times `sign`, is shares·terms less what this returns. */
+static double linearise(const knot_axes *knot, jf_constraint rule, double sign,
+                        double shares[JF_KNOT_TERMS])
+{
+    const jf_vec3 u = knot->axes.v[rule.i], v = knot->axes.v[rule.j], first = knot->axes.v[0];
+    const double scale = sign / (jf_length(u) * jf_length(v));
+    double wanted = scale * (rule.factor * jf_dot(first, first) - jf_dot(u, v));
+    add_product(shares, &knot->back, u, v, scale);
+    add_product(shares, &knot->back, first, first, -scale * rule.factor);
+    for (int i = 0; i < JF_KNOT_TERMS; i++)
+        wanted += shares[i] * knot->terms[i];
+    return wanted;
+}
+
+/* Holds a sum of the terms from a knot on. */
+static void add_condition(equations *system, int knot, const double *shares, int count,
+                          double wanted)
+{
+    jf_band_row *rows = system->rows + knot * JF_KNOT_TERMS;
+    const double weight = 1 / (held * held);
+    for (int i = 0; i < count; i++) {
+        for (int j = i; j < count; j++)
+            rows[i].band[j - i] += weight * shares[i] * shares[j];
+        rows[i].border[RIGHT] += weight * shares[i] * wanted;
     }
 }
 
@@ -126,24 +172,29 @@ static void add_symmetry(equations *system, const jf_sweep_fit *fit, const jf_sy
                          int knot)
 {
     int count;
-    const jf_constraint *rule = jf_bravais_constraints(symmetry->bravais, &count);
-    const jf_basis reciprocal = jf_knot_reciprocal(fit, knot),
-                   primitive = jf_reciprocal(&reciprocal),
-                   axes = jf_changed(&primitive, &symmetry->change);
-    jf_basis back = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
-    for (int i = 0; i < 3; i++)
-        back.v[i] = jf_combine(&fit->reciprocal, jf_project(&primitive, back.v[i]));
-    for (; count > 0; count--, rule++) {
-        const jf_vec3 u = axes.v[rule->i], v = axes.v[rule->j], first = axes.v[0];
-        double terms[JF_KNOT_TERMS] = {0};
-        double wanted = rule->factor * jf_dot(first, first) - jf_dot(u, v);
-        add_product(terms, &back, u, v, 1);
-        add_product(terms, &back, first, first, -rule->factor);
-        for (int i = 0; i < JF_KNOT_TERMS; i++)
-            wanted += terms[i] * fit->unknowns.knots[knot][i];
-        add_condition(system->rows + knot * JF_KNOT_TERMS, terms, wanted,
-                      1 / (held * held * jf_dot(u, u) * jf_dot(v, v)));
+    const jf_constraint *rules = jf_bravais_constraints(symmetry->bravais, &count);
+    const knot_axes own = axes_at(fit, knot, &symmetry->change);
+    for (int i = 0; i < count; i++) {
+        double shares[JF_KNOT_TERMS] = {0};
+        const double wanted = linearise(&own, rules[i], 1, shares);
+        add_condition(system, knot, shares, JF_KNOT_TERMS, wanted);
     }
+}
+
+/* From this knot to the next, the cell may only turn and swell. */
+static void add_same_shape(equations *system, const jf_sweep_fit *fit, int knot)
+{
+    const knot_axes own = axes_at(fit, knot, &fit->setting),
+                    next = axes_at(fit, knot + 1, &fit->setting);
+    const jf_vec3 *v = own.axes.v;
+    for (int j = 1; j < 3; j++)
+        for (int i = 0; i <= j; i++) {
+            const jf_constraint rule = {i, j, jf_dot(v[i], v[j]) / jf_dot(v[0], v[0])};
+            double shares[2 * JF_KNOT_TERMS] = {0};
+            const double wanted = linearise(&own, rule, -1, shares) +
+                                  linearise(&next, rule, 1, shares + JF_KNOT_TERMS);
+            add_condition(system, knot, shares, 2 * JF_KNOT_TERMS, wanted);
+        }
 }
 
 /* Takes one unknown out of the rows below it. */
@@ -189,56 +240,21 @@ static bool solve(equations *system, jf_unknowns *solution)
     return true;
 }
 
-bool jf_smooth(const jf_sweep_fit *fit, const jf_symmetry *symmetry, double freedom,
-               jf_unknowns *solution)
+bool jf_smooth(const jf_sweep_fit *fit, jf_leeway leeway, jf_unknowns *solution)
 {
     equations system = {fit->system, (fit->intervals + 1) * JF_KNOT_TERMS, {{0}}};
     memset(system.rows, 0, (size_t)system.count * sizeof *system.rows);
     for (int i = 0; i < fit->intervals; i++) {
         add_block(&system, &fit->blocks[i], i);
-        add_bends(&system, fit, i, freedom);
+        add_bends(&system, fit, i, leeway.freedom);
+        if (leeway.holds_shape)
+            add_same_shape(&system, fit, i);
     }
-    for (int i = 0; i <= fit->intervals && symmetry->bravais > JF_TRICLINIC; i++)
-        add_symmetry(&system, fit, symmetry, i);
+    for (int i = 0; i <= fit->intervals && leeway.symmetry->bravais > JF_TRICLINIC; i++)
+        add_symmetry(&system, fit, leeway.symmetry, i);
     for (int i = 0; i < JF_KNOT_TERMS; i++)
         system.rows[i].band[0] +=
             prior_weight(start_sigmas[i >= JF_KNOT_TURNS], fit->unknowns.knots[0][i]);
     add_setup_priors(&system, fit);
     return solve(&system, solution);
-}
-
-/* The spots' χ², but for a constant. */
-static double cost_of(const jf_sweep_fit *fit, const jf_unknowns *unknowns)
-{
-    double cost = 0, terms[JF_BLOCK_TERMS];
-    for (int which = 0; which < fit->intervals; which++) {
-        jf_block_unknowns(unknowns, which, terms);
-        for (int i = 0; i < JF_BLOCK_TERMS; i++) {
-            const double *row = fit->blocks[which].rows[i];
-            double sum = row[i] * terms[i] / 2 - row[JF_BLOCK_TERMS];
-            for (int j = i + 1; j < JF_BLOCK_TERMS; j++)
-                sum += row[j] * terms[j];
-            cost += 2 * sum * terms[i];
-        }
-    }
-    return cost;
-}
-
-/* A true class fits a little worse too: it has less freedom to follow noise, and no longer soaks up
- * the detector's faults. */
-void jf_choose_class(jf_sweep_fit *fit)
-{
-    const jf_basis reciprocal = jf_knot_reciprocal(fit, fit->intervals / 2),
-                   primitive = jf_reciprocal(&reciprocal);
-    jf_symmetry list[JF_MOST_SYMMETRIES];
-    jf_unknowns trial;
-    const int last = jf_list_symmetries(&primitive, class_tolerance, list) - 1;
-    fit->symmetry = list[last];
-    if (last == 0 || !jf_smooth(fit, &list[last], 1, &trial))
-        return;
-    const double allowed =
-        cost_of(fit, &trial) + 20 + 3 * fit->intervals + 0.25 * jf_fit_totals(fit).members;
-    for (int i = 0; i < last && fit->symmetry.bravais == JF_TRICLINIC; i++)
-        if (jf_smooth(fit, &list[i], 1, &trial) && cost_of(fit, &trial) < allowed)
-            fit->symmetry = list[i];
 }

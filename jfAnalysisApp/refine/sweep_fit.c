@@ -2,12 +2,12 @@
 
 #include "refine/sweep_fit.h"
 
+enum { LEAST_WITHIN_REACH = 25 };
+
 /* In degrees and pixels: how far off a crystal may be at first, and how sharp spots can be. */
 static const double wide_degrees = 0.15, wide_pixels = 0.7, least_pixels = 0.01,
                     least_degrees = 2e-4;
 static const double least_mosaicity = 0.005;
-/* A spot within this counts for the r.m.s.d. */
-static const double close_chi_squared = 50;
 
 static double pixels_a_radian(const jf_geometry *geometry)
 {
@@ -28,8 +28,8 @@ void jf_fit_widen(jf_sweep_fit *fit)
                                          [JF_ANGLE_SLOW] = turn,
                                          [JF_ANGLE_FAINT] = rocking / 10,
                                          [JF_ANGLE_INNER] = turn / 1000,
-                                         [JF_ANGLE_LONE] = frame,
-                                         [JF_ANGLE_CUT] = 2 * rocking + frame};
+
+                                         [JF_ANGLE_CUT] = 2 * rocking + frame / 4};
     for (int i = 0; i < JF_NOISE_TERMS; i++)
         fit->noise[i] = fmax(fit->noise[i], wide[i]);
 }
@@ -47,6 +47,7 @@ void jf_fit_begin(jf_sweep_fit *fit, const jf_guess *guess, jf_range range)
                           .reciprocal = jf_reciprocal(&reduced),
                           .setting = jf_change_between(&reduced, &axes),
                           .symmetry.bravais = JF_TRICLINIC,
+                          .holds_setup = fit->sample->holds_geometry,
                           .share = 0.5,
                           .mosaicity = fmax(guess->mosaicity, least_mosaicity)};
     if (!fit->sample->holds_geometry)
@@ -95,15 +96,16 @@ static void note_noise(jf_fit_sums *sums, const jf_miss *miss, double member, do
     }
 }
 
-/* Weighed by intensity, the parts of spots trace the rocking curve, whatever the threshold. */
+/* Weighed by intensity, the parts of spots trace the rocking curve, whatever the threshold. A
+ * factor evens out the fall of intensity with resolution. */
 static void note_close_spot(jf_fit_sums *sums, const jf_observed *spot, const jf_miss *miss,
                             double step)
 {
-    const double brightness = sqrt((double)spot->intensity);
+    const double brightness = spot->intensity * sqrt(miss->terms[JF_PLACE_OUTER]);
     sums->close++;
     sums->misses[0] += jf_square(miss->by[0]), sums->misses[1] += jf_square(miss->by[1]);
-    sums->whole += !spot->is_cut;
-    sums->misses[2] += spot->is_cut ? 0 : jf_square(miss->late);
+    sums->whole += !miss->is_cut;
+    sums->misses[2] += miss->is_cut ? 0 : jf_square(miss->late);
     sums->brightness += brightness;
     sums->rocking +=
         brightness * miss->zeta_squared *
@@ -125,7 +127,7 @@ static void add_spot(const jf_interval_view *view, const jf_observed *spot, jf_b
     const double weight = member * (JF_TAILS + 3) / (JF_TAILS + miss.chi_squared);
     sums->members += member;
     note_noise(sums, &miss, member, weight);
-    if (member > 0.5 && miss.chi_squared < close_chi_squared)
+    if (member > 0.5 && miss.chi_squared < JF_OUTLIER_CHI_SQUARED)
         note_close_spot(sums, spot, &miss, view->model.scan.step * JF_DEGREE);
     jf_miss_rows(view, spot, &miss, rows);
     add_rows(block, (const double(*)[JF_BLOCK_PITCH])rows, weight / miss.variances[0],
@@ -144,8 +146,8 @@ static void add_sums(jf_fit_sums *total, const jf_fit_sums *sums)
         total->seen[i] += sums->seen[i], total->expected[i] += sums->expected[i];
 }
 
-/* With this share of the interval's spots. */
-static void renew_block(jf_sweep_fit *fit, int which, double share)
+/* With this share of the interval's spots that are within reach. */
+static void renew_block(jf_sweep_fit *fit, int which, double share, double reach)
 {
     const jf_interval *interval = jf_interval_at(fit->sample, fit->first_interval + which);
     const jf_interval_view view = jf_view_of_interval(fit, which);
@@ -155,7 +157,7 @@ static void renew_block(jf_sweep_fit *fit, int which, double share)
     memset(block, 0, sizeof *block);
     for (const jf_observed *spot = interval->spots; spot < interval->spots + interval->count;
          spot++)
-        if (spot->key < share && jf_range_holds(fit->range, spot->z))
+        if (spot->key < share && spot->chord <= reach && jf_range_holds(fit->range, spot->z))
             add_spot(&view, spot, block);
     jf_block_unknowns(&fit->unknowns, which, terms);
     for (int i = 0; i < JF_BLOCK_TERMS; i++)
@@ -169,33 +171,42 @@ static void renew_blocks(jf_sweep_fit *fit, const jf_round *round)
 {
     const int64_t since = JF_MIN(JF_MAX(round->since, fit->range.first), fit->range.end - 1);
     const int first = (int)(jf_interval_of(fit->sample, since) - fit->first_interval);
-    const size_t spots =
-        round->most ? jf_sample_count(fit->sample, (jf_range){since, fit->range.end}) : 0;
+    const jf_range range = {since, fit->range.end};
+    const double all = round->most ? (double)jf_sample_count(fit->sample, range) : 0;
+    const double share = fmax(fit->share, 0.2);
+    const double spots = fmax(all * (1 - round->left_out), LEAST_WITHIN_REACH / share);
+    const double reach = spots < all ? jf_sample_reach(fit->sample, range, spots) : INFINITY;
     fit->latest = (jf_fit_sums){0};
     for (int i = first; i < fit->intervals; i++)
-        renew_block(fit, i, spots > round->most ? (double)round->most / (double)spots : 1);
+        renew_block(fit, i, round->most ? fmin((double)round->most / share / spots, 1) : 1, reach);
     const double enough = fit->latest.spots + (double)round->older;
     for (int i = 0; i < first && fit->latest.spots < enough; i++) {
         fit->next_renewed = (fit->next_renewed + 1) % first;
-        renew_block(fit, fit->next_renewed, 1);
+        renew_block(fit, fit->next_renewed, 1, INFINITY);
     }
 }
 
-/* A fit to few spots follows their noise, which then looks less than it is. */
-static void renew_noise(jf_sweep_fit *fit, const jf_fit_sums *totals)
+/* A fit to few spots follows their noise, which then looks less than it is. While spots are being
+ * taken in, the widths only shrink, and slowly so as to reach them. */
+static void renew_noise(jf_sweep_fit *fit, double members, bool is_reaching)
 {
     const jf_fit_sums *sums = &fit->latest;
-    const double overfit = totals->members / fmax(totals->members - 5, totals->members / 4);
+    const double overfit = members / fmax(members - 5, members / 4);
+    const double least_factor = is_reaching ? 0.6 : 0.3, most_factor = is_reaching ? 1 : 4;
     for (int i = 0; i < JF_NOISE_TERMS; i++) {
         const double least = i < JF_PLACE_TERMS ? least_pixels : least_degrees * JF_DEGREE;
         if (sums->expected[i] > 0)
-            fit->noise[i] *= fmin(fmax(overfit * sums->seen[i] / sums->expected[i], 0.3), 4);
+            fit->noise[i] *=
+                fmin(fmax(overfit * sums->seen[i] / sums->expected[i], least_factor), most_factor);
         fit->noise[i] = fmax(fit->noise[i], jf_square(least));
     }
     fit->share = fmin(fmax(sums->members / sums->spots, 0.05), 0.98);
-    if (totals->brightness > 0)
-        fit->mosaicity = fmax(sqrt(fmax(totals->rocking / totals->brightness, 0)) / JF_DEGREE,
-                              fmax(least_mosaicity, fabs(fit->sample->given.scan.step) / 30));
+}
+
+static void renew_mosaicity(jf_sweep_fit *fit, const jf_fit_sums *totals)
+{
+    fit->mosaicity = fmax(sqrt(fmax(totals->rocking / totals->brightness, 0)) / JF_DEGREE,
+                          fmax(least_mosaicity, fabs(fit->sample->given.scan.step) / 30));
 }
 
 /* A fit that has run away no longer describes the crystal that it began with. */
@@ -212,11 +223,14 @@ bool jf_fit_round(jf_sweep_fit *fit, jf_round round)
 {
     jf_unknowns solution;
     renew_blocks(fit, &round);
-    if (fit->latest.members < 3 || !jf_smooth(fit, &fit->symmetry, round.freedom, &solution) ||
+    if (fit->latest.members < 3 ||
+        !jf_smooth(fit, (jf_leeway){&fit->imposed, round.freedom, false}, &solution) ||
         !is_sane(&solution, fit->intervals))
         return false;
     const jf_fit_sums totals = jf_fit_totals(fit);
-    renew_noise(fit, &totals);
+    renew_noise(fit, totals.members, round.left_out > 0);
+    if (round.most == 0 && totals.brightness > 0)
+        renew_mosaicity(fit, &totals);
     fit->unknowns = solution;
     return true;
 }

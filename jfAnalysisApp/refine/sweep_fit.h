@@ -8,6 +8,7 @@
 #define JF_REFINE_SWEEP_FIT_H
 
 #include "index/fit.h"
+#include "model/like_axes.h"
 #include "refine/sample.h"
 
 enum {
@@ -30,7 +31,7 @@ enum {
     JF_ANGLE_SLOW,  /* it crosses the Ewald sphere at a slant */
     JF_ANGLE_FAINT, /* likewise, and has few counts */
     JF_ANGLE_INNER, /* it lies near the beam */
-    JF_ANGLE_LONE,  /* it lies on one frame */
+
     JF_ANGLE_CUT,
     JF_NOISE_TERMS
 };
@@ -40,6 +41,7 @@ typedef struct jf_guess {
     jf_lattice lattice;
     double setup[JF_SETUP_TERMS];    /* from the given model */
     double expected[JF_SETUP_TERMS]; /* what the priors draw it to */
+    bool is_setup_known;             /* from an earlier fit to this scan */
     double mosaicity;                /* degrees */
 } jf_guess;
 
@@ -79,9 +81,12 @@ typedef struct jf_sweep_fit {
     int64_t first_interval;
     int intervals, next_renewed;
     jf_guess start;
-    jf_basis reciprocal; /* of the start; primitive and reduced */
-    jf_change setting;   /* from the primitive axes to the start's */
-    jf_symmetry symmetry;
+    jf_basis reciprocal;           /* of the start; primitive and reduced */
+    jf_change setting;             /* from the primitive axes to the start's */
+    jf_symmetry symmetry, imposed; /* the second is the first, or triclinic */
+    bool holds_setup;
+    bool holds_distance;
+    double distance; /* the move that it is held at */
     jf_unknowns unknowns;
     double noise[JF_NOISE_TERMS]; /* pixels² and radians² */
     double share, mosaicity;      /* of the spots that are the lattice's; degrees */
@@ -89,11 +94,19 @@ typedef struct jf_sweep_fit {
 } jf_sweep_fit;
 
 typedef struct jf_round {
-    int64_t since;  /* the spots from this frame's interval on are gone through, */
-    size_t most;    /* or an even choice of so many of them; 0 is all */
-    size_t older;   /* and about so many of the earlier ones, in turn */
-    double freedom; /* how much more than usual the crystal may be expected to vary */
+    int64_t since;   /* the spots from this frame's interval on are gone through, */
+    size_t most;     /* or an even choice with about so many of the lattice's; 0 is all */
+    size_t older;    /* and about so many of the earlier ones, in turn */
+    double freedom;  /* how much more than usual the crystal may be expected to vary */
+    double left_out; /* the share of the spots, furthest from the beam, that take no part */
 } jf_round;
+
+/* What a solution may do. */
+typedef struct jf_leeway {
+    const jf_symmetry *symmetry;
+    double freedom;   /* as in a round */
+    bool holds_shape; /* of the cell, through the sweep */
+} jf_leeway;
 
 /* What a fit makes of one interval. */
 typedef struct jf_interval_view {
@@ -116,6 +129,7 @@ typedef struct jf_miss {
     double chi_squared, zeta_squared;
     double ratio; /* how much likelier its place is for the lattice's spot than for a stray */
     double late;  /* radians from the spot's z to the reflection's centre */
+    bool is_cut;  /* it is, or lies so near an end of the fit that it may be */
     /* For the derivatives. */
     double place;  /* from 0 at the interval's start to 1 */
     jf_basis turn; /* its rows take the crystal to the laboratory */
@@ -153,21 +167,11 @@ void jf_miss_rows(const jf_interval_view *view, const jf_observed *spot, const j
 
 /* smoother.c */
 /* Solves the blocks with the priors and a class's constraints. False if they are singular. */
-bool jf_smooth(const jf_sweep_fit *fit, const jf_symmetry *symmetry, double freedom,
-               jf_unknowns *solution);
-/* Takes the highest class that the blocks bear out. The next round imposes it. */
+bool jf_smooth(const jf_sweep_fit *fit, jf_leeway leeway, jf_unknowns *solution);
+
+/* sweep_class.c */
+/* Takes the highest class that the blocks bear out, and the distance, for the next rounds. */
 void jf_choose_class(jf_sweep_fit *fit);
-
-static inline jf_basis jf_axes_of_lattice(const jf_lattice *lattice)
-{
-    return (jf_basis){{lattice->a, lattice->b, lattice->c}};
-}
-
-static inline jf_basis jf_reduced_axes(const jf_lattice *lattice)
-{
-    const jf_basis axes = jf_axes_of_lattice(lattice);
-    return jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring));
-}
 
 static inline void jf_block_unknowns(const jf_unknowns *unknowns, int interval,
                                      double terms[JF_BLOCK_TERMS])
@@ -179,6 +183,8 @@ static inline void jf_block_unknowns(const jf_unknowns *unknowns, int interval,
 }
 
 /* The share of its rate of change that the crystal is expected to keep from knot to knot. */
-#define JF_PERSISTENCE 0.9
+#define JF_PERSISTENCE 0.93
+/* A spot beyond this does not count for an r.m.s.d. */
+#define JF_OUTLIER_CHI_SQUARED 50.0
 
 #endif

@@ -65,10 +65,10 @@ jf_guess jf_guess_at(const jf_sweep_fit *fit, int64_t frame)
     for (int i = 0; i < JF_KNOT_TERMS; i++)
         terms[i] = before[i] + (place - knot) * (after[i] - before[i]);
     const jf_basis reciprocal = strained(&fit->reciprocal, terms),
-                   primitive = jf_reciprocal(&reciprocal),
-                   axes = jf_changed(&primitive, &fit->setting);
+                   primitive = jf_reciprocal(&reciprocal);
     jf_guess guess = fit->start;
-    guess.lattice = (jf_lattice){axes.v[0], axes.v[1], axes.v[2], fit->start.lattice.centring};
+    guess.lattice =
+        jf_lattice_of_axes(jf_changed(&primitive, &fit->setting), fit->start.lattice.centring);
     guess.mosaicity = fit->mosaicity;
     for (int i = 0; i < JF_SETUP_TERMS; i++)
         guess.setup[i] = fit->unknowns.setup[i];

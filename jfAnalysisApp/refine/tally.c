@@ -97,23 +97,35 @@ double jf_evidence_of(const jf_marks *marks)
     return marks->credit + marks->spots * log(1 - modest_share);
 }
 
-/* Page's cumulative sum. By chance it passes a height h with odds of exp(-2·h·drift/variance). */
+/* Where the frames begin that most lack this share of the usual credit, if that is over `least`. */
+static int64_t find_deficit(const jf_tally *tally, const jf_marks *usual, int64_t first,
+                            double share, double least)
+{
+    int drop = tally->count;
+    jf_marks tail = {0};
+    for (int i = tally->count - 1; i >= bin_from(tally, first); i--) {
+        add_marks(&tail, &tally->bins[i]);
+        const double deficit = share * expected_credit(&tail, usual) - tail.credit;
+        if (deficit >= least)
+            least = deficit, drop = i;
+    }
+    return start_of(tally, drop);
+}
+
+/* Page's cumulative sum, which by chance passes a height h with odds of exp(-2·h·drift/variance).
+ * A crystal's last frame has many cut spots and little credit, so a deep drop is placed after it.
+ */
 int64_t jf_find_drop(const jf_tally *tally, const jf_marks *usual, int64_t first)
 {
     if (!(usual->credit > 0))
         return tally->range.end;
     const double mean = usual->credit / usual->spots;
     const double variance = usual->squares / usual->spots - mean * mean;
-    double most = fmax(least_deficit, sure_odds * variance / (2 * (1 - poor_share) * mean));
-    int drop = tally->count;
-    jf_marks tail = {0};
-    for (int i = tally->count - 1; i >= bin_from(tally, first); i--) {
-        add_marks(&tail, &tally->bins[i]);
-        const double deficit = poor_share * expected_credit(&tail, usual) - tail.credit;
-        if (deficit >= most)
-            most = deficit, drop = i;
-    }
-    return start_of(tally, drop);
+    const double sure = fmax(least_deficit, sure_odds * variance / (2 * (1 - poor_share) * mean));
+    const jf_range tail = {find_deficit(tally, usual, first, poor_share, sure), tally->range.end};
+    const jf_marks marks = jf_marks_in(tally, tail);
+    return find_deficit(tally, usual, tail.first,
+                        fmin(jf_share_of_usual(&marks, usual) + 0.2, poor_share), 0);
 }
 
 int64_t jf_find_gap(const jf_tally *tally, const jf_marks *usual, int64_t first, double frames)

@@ -6,10 +6,8 @@
 #include "refine/course.h"
 
 enum { STEPS_A_FRAME = 3 };
-/* Intervals between looks at the spots. */
-static const double review_intervals = 0.4;
-/* Each frame may have its own wavelength, within this share. */
-static const double same_wavelength = 1e-3;
+/* Between looks at the spots. */
+static const double review_degrees = 2;
 
 struct jf_tracker {
     jf_joiner joiner;
@@ -60,7 +58,7 @@ static void review(jf_tracker *tracker)
     for (int i = 0; is_behind && (i < STEPS_A_FRAME || course->settled < course->needed); i++)
         is_behind = jf_course_step(course);
     tracker->reviewed = end;
-    tracker->due = is_behind ? end : end + jf_frames_in(course, review_intervals);
+    tracker->due = is_behind ? end : end + jf_frames_in(&course->sample, review_degrees);
 }
 
 static void end_scan(jf_tracker *tracker)
@@ -84,7 +82,7 @@ static bool continues_scan(const jf_course *course, const jf_tracked_frame *fram
     const jf_model *was = &sample->given, *is = frame->given;
     const int64_t oldest = course->is_following ? course->fit.range.first : course->unclaimed;
     return jf_same_rays(&was->geometry, &is->geometry) && jf_same_vector(was->axis, is->axis) &&
-           fabs(is->geometry.wavelength / was->geometry.wavelength - 1) <= same_wavelength &&
+           jf_is_like_wavelength(is->geometry.wavelength, was->geometry.wavelength) &&
            jf_is_like_width(was->scan.step, is->scan.step) &&
            fabs(is->scan.start - jf_sample_angle(sample, (double)frame->number)) <=
                fabs(was->scan.step) / 2 &&
@@ -118,7 +116,7 @@ static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
     if (!tracker->has_scan) {
         jf_course_begin(course, frame->given, frame->number);
         course->sample.holds_geometry = frame->holds_geometry;
-        tracker->due = frame->number + jf_frames_in(course, review_intervals);
+        tracker->due = frame->number + jf_frames_in(&course->sample, review_degrees);
         tracker->has_scan = true;
     }
     if (frame->found)
@@ -137,8 +135,7 @@ static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_er
                       false};
     for (const jf_spot *spot = frame->spots; spot < frame->spots + frame->count; spot++)
         if (!(spot->flags & JF_SPOT_ON_ICE))
-            all[parts.count++] =
-                jf_part_of_spot(spot->x, spot->y, (double)spot->intensity, spot->pixels);
+            all[parts.count++] = jf_part_of_spot(spot);
     const bool follows =
         parts.angle == joiner->angle + 1 && frame->number > tracker->course.sample.frames.first;
     if (!follows)
@@ -162,15 +159,16 @@ bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error
     return true;
 }
 
-void jf_tracker_add_joined(jf_tracker *tracker, const jf_tracked_frame *frame,
-                           const jf_joined *spots, size_t count)
+void jf_tracker_add_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
 {
-    if (!take_frame(tracker, frame))
-        return;
-    for (size_t i = 0; i < count; i++)
-        jf_sample_offer(&tracker->course.sample, &spots[i]);
-    if (frame->number + 1 >= tracker->due)
+    if (tracker->has_scan && frame->number >= tracker->due)
         review(tracker);
+    take_frame(tracker, frame);
+}
+
+void jf_tracker_add_joined(jf_tracker *tracker, const jf_joined *spot)
+{
+    jf_sample_offer(&tracker->course.sample, spot);
 }
 
 int64_t jf_tracker_settled(const jf_tracker *tracker)
@@ -198,6 +196,7 @@ bool jf_tracker_settle(jf_tracker *tracker, int64_t number, jf_error *error)
 bool jf_tracker_end(jf_tracker *tracker, jf_error *error)
 {
     (void)error;
+    tracker->course.is_final = true;
     end_scan(tracker);
     return true;
 }

@@ -30,8 +30,8 @@ typedef struct jf_segment {
     int64_t first, last; /* frames; `last` rises for as long as it goes on */
     jf_model model;      /* refined, with the mean lattice, and a scan from `first` to `last` */
     jf_crystal_path path;
-    int32_t bravais;
-    double mosaicity;      /* degrees, as the spots show it */
+    int32_t bravais;  /* the highest that the spots bear out; the cell may be a little off it */
+    double mosaicity; /* degrees, as the spots show it */
     double rmsd_x, rmsd_y; /* pixels */
     double rmsd_angle;     /* degrees */
     size_t spots;          /* that it indexes */
@@ -46,10 +46,10 @@ void jf_tracker_destroy(jf_tracker *tracker);
 
 /* May refine. False only for want of memory. */
 bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error);
-/* The same for spots that are joined already, in place of the frame's own. Their angles and edges
- * are in frames: that of this number covers `number` to `number` + 1. */
-void jf_tracker_add_joined(jf_tracker *tracker, const jf_tracked_frame *frame,
-                           const jf_joined *spots, size_t count);
+/* For spots that are joined already, in place of that: a frame whose own spots are not read, then
+ * those that are centred on it. Their angles are in frames, and their wavelengths must be set. */
+void jf_tracker_add_frame(jf_tracker *tracker, const jf_tracked_frame *frame);
+void jf_tracker_add_joined(jf_tracker *tracker, const jf_joined *spot);
 /* The frames before this number are as well known as they will be: their segment, its axes and its
  * first frame no longer change, and its predictions hardly do. */
 int64_t jf_tracker_settled(const jf_tracker *tracker);

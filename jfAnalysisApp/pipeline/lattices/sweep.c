@@ -1,7 +1,6 @@
 #include "pipeline/lattices/sweep.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "pipeline/engine.h"
 
@@ -41,13 +40,10 @@ static bool ask(jf_sweep *sweep, int device, jf_error *error)
     const double period = config->index.wedge / RENEWALS_A_WEDGE / fabs(config->model.scan.step);
     if ((double)sweep->frames * fabs(config->model.scan.step) > config->index.wedge)
         jf_wedge_trim(&sweep->wedge, config->index.wedge); /* screening images lie far apart */
-    const size_t bytes = sweep->wedge.count * sizeof(jf_peak);
     if ((!sweep->worker && !(sweep->worker = jf_worker_create("jfSweep", error))) ||
         (!sweep->indexer && !(sweep->indexer = jf_indexer_create(device, NULL, error))) ||
-        !jf_buffer_reserve(&sweep->peaks, bytes + 1, error))
+        !jf_wedge_list(&sweep->wedge, &sweep->peaks, &sweep->peak_count, error))
         return false;
-    memcpy(sweep->peaks.data, sweep->wedge.peaks.data, bytes);
-    sweep->peak_count = sweep->wedge.count;
     sweep->asked = *config;
     sweep->earlier = sweep->last_found;
     sweep->due = sweep->frames + (uint64_t)fmax(fmin(round(period), (double)sweep->frames), 1);
@@ -103,7 +99,7 @@ static void gather_afresh(jf_sweep *sweep, const char *reason)
  * screening image lies too far from the last for a poor fit to mean a slip. */
 static void notice_movement(jf_sweep *sweep, const jf_config *config, const jf_result *result)
 {
-    if (fabs(result->scalars.angle - sweep->wedge.last_angle) >
+    if (fabs(result->scalars.angle - sweep->wedge.joiner.angle) >
         config->index.wedge + fabs(config->model.scan.step))
         sweep->agreement = (jf_agreement){0};
     else if (sweep->solution.lattices > 0 &&

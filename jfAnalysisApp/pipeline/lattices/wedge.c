@@ -3,51 +3,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_PEAKS = 300, MOST_PEAKS = 20000, MOST_A_FRAME = 4000, ROWS_APART = 8 };
+enum { LEAST_PEAKS = 300, MOST_PEAKS = 20000, MOST_A_FRAME = 4000 };
 
-/* Parts of one reflection lie within this many pixels. */
-static const double same_place = 2.5;
 /* However few they are, older peaks are dropped, since the crystal may have slipped. */
 static const double oldest_degrees = 100;
-
-typedef struct trail {
-    float x, y;
-    int32_t top;
-    int32_t peak; /* negative once that has been dropped */
-} trail;
-
-/* Spots come by their top rows, so `*from` only moves on. */
-static const trail *find_trail(const trail **from, const trail *end, const jf_spot *spot)
-{
-    while (*from < end && (*from)->top < spot->top - ROWS_APART)
-        ++*from;
-    for (const trail *own = *from; own < end && own->top <= spot->top + ROWS_APART; own++)
-        if (own->peak >= 0 &&
-            jf_square(own->x - spot->x) + jf_square(own->y - spot->y) < same_place * same_place)
-            return own;
-    return NULL;
-}
-
-static void join(jf_peak *peak, const jf_spot *spot, double angle)
-{
-    peak->intensity += (double)spot->intensity;
-    const double share = (double)spot->intensity / peak->intensity, turn = angle - peak->angle;
-    peak->x += share * (spot->x - peak->x);
-    peak->y += share * (spot->y - peak->y);
-    peak->angle += share * turn;
-    peak->spread = (1 - share) * (peak->spread + share * turn * turn);
-}
 
 static void drop_first(jf_wedge *wedge, size_t count)
 {
     jf_peak *peaks = wedge->peaks.data;
-    trail *trails = wedge->trails[0].data;
-    if (count == 0)
-        return;
-    wedge->spent -= JF_MIN(wedge->spent, count);
-    memmove(peaks, peaks + count, (wedge->count -= count) * sizeof *peaks);
-    for (size_t i = 0; i < wedge->trail_count; i++)
-        trails[i].peak -= (int32_t)count;
+    if (count > 0)
+        memmove(peaks, peaks + count, (wedge->count -= count) * sizeof *peaks);
+}
+
+static void keep_ended(jf_wedge *wedge)
+{
+    const jf_joined *ended = wedge->joiner.ended.data;
+    jf_peak *peaks = wedge->peaks.data;
+    for (size_t i = 0; i < wedge->joiner.ended_count; i++)
+        if (ended[i].cuts == 0)
+            peaks[wedge->count++] = ended[i].peak;
+    wedge->joiner.ended_count = 0;
 }
 
 bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double angle, double step,
@@ -56,100 +31,78 @@ bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double an
     if (wedge->count > MOST_PEAKS)
         drop_first(wedge, wedge->count - MOST_PEAKS / 2);
     if (!jf_buffer_reserve(&wedge->peaks, (MOST_PEAKS + MOST_A_FRAME) * sizeof(jf_peak), error) ||
-        !jf_buffer_reserve(&wedge->trails[0], MOST_A_FRAME * sizeof(trail), error) ||
-        !jf_buffer_reserve(&wedge->trails[1], MOST_A_FRAME * sizeof(trail), error))
+        !jf_buffer_reserve(&wedge->parts, MOST_A_FRAME * sizeof(jf_part), error))
         return false;
-    const bool follows = fabs(angle - wedge->last_angle - step) < fabs(step) / 2;
-    const jf_buffer earlier = wedge->trails[0];
-    const trail *from = earlier.data, *end = from + (follows ? wedge->trail_count : 0);
-    jf_peak *peaks = wedge->peaks.data;
-    trail *made = wedge->trails[1].data;
-    wedge->trail_count = 0;
-    for (size_t i = 0; i < count; i += count / MOST_A_FRAME + 1) {
-        const trail *before = find_trail(&from, end, &spots[i]);
-        const int32_t place = before ? before->peak : (int32_t)wedge->count++;
-        if (!before)
-            peaks[place] = (jf_peak){0};
-        join(&peaks[place], &spots[i], angle);
-        made[wedge->trail_count++] =
-            (trail){(float)spots[i].x, (float)spots[i].y, spots[i].top, place};
-    }
-    wedge->trails[0] = wedge->trails[1];
-    wedge->trails[1] = earlier;
-    wedge->last_angle = angle;
-    return true;
+    jf_part *all = wedge->parts.data;
+    jf_parts parts = {all, .angle = angle};
+    for (size_t i = 0; i < count; i += count / MOST_A_FRAME + 1)
+        all[parts.count++] = jf_part_of_spot(&spots[i]);
+    if (!(fabs(angle - wedge->joiner.angle - step) < fabs(step) / 2))
+        jf_joiner_end(&wedge->joiner);
+    const bool is_added = jf_joiner_add(&wedge->joiner, &parts, error);
+    keep_ended(wedge);
+    return is_added;
 }
 
 void jf_wedge_set_wavelength(jf_wedge *wedge, double wavelength)
 {
-    jf_peak *peaks = wedge->peaks.data;
-    for (size_t i = wedge->count; i > 0 && peaks[i - 1].wavelength == 0; i--)
-        peaks[i - 1].wavelength = wavelength;
+    jf_joined *open = wedge->joiner.open.data;
+    for (size_t i = wedge->joiner.open_count; i > 0 && open[i - 1].peak.wavelength == 0; i--)
+        open[i - 1].peak.wavelength = wavelength;
 }
 
+bool jf_wedge_list(const jf_wedge *wedge, jf_buffer *peaks, size_t *count, jf_error *error)
+{
+    const jf_joined *open = wedge->joiner.open.data;
+    const jf_peak *ended = wedge->peaks.data;
+    *count = wedge->count + wedge->joiner.open_count;
+    if (!jf_buffer_reserve(peaks, (*count + 1) * sizeof(jf_peak), error))
+        return false;
+    for (size_t i = 0; i < *count; i++)
+        ((jf_peak *)peaks->data)[i] = i < wedge->count ? ended[i] : open[i - wedge->count].peak;
+    return true;
+}
+
+/* A reflection that ended late may be far older than those around it. */
 void jf_wedge_trim(jf_wedge *wedge, double degrees)
 {
-    const jf_peak *peaks = wedge->peaks.data;
-    size_t old = 0;
-    for (size_t i = 0; i < wedge->count; i++) {
-        const double age = fabs(peaks[i].angle - wedge->last_angle);
-        if (age > (wedge->count - i > LEAST_PEAKS ? degrees : fmax(degrees, oldest_degrees)))
-            old = i + 1;
-    }
-    drop_first(wedge, old);
+    jf_peak *peaks = wedge->peaks.data;
+    const size_t count = wedge->count, all = count + wedge->joiner.open_count;
+    wedge->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!(fabs(peaks[i].angle - wedge->joiner.angle) >
+              (all - i > LEAST_PEAKS ? degrees : fmax(degrees, oldest_degrees))))
+            peaks[wedge->count++] = peaks[i];
 }
 
 void jf_wedge_cut_open(jf_wedge *wedge)
 {
-    jf_peak *peaks = wedge->peaks.data;
-    const trail *trails = wedge->trails[0].data;
-    for (size_t i = 0; i < wedge->trail_count; i++)
-        if (trails[i].peak >= 0 && isfinite(peaks[trails[i].peak].spread))
-            peaks[trails[i].peak].spread = INFINITY, wedge->spent++;
+    jf_joiner_cut(&wedge->joiner);
 }
 
 size_t jf_wedge_count_ended(const jf_wedge *wedge)
 {
-    return wedge->count - JF_MIN(wedge->spent + wedge->trail_count, wedge->count);
+    return wedge->count;
 }
 
-static void negate_open_peaks(jf_wedge *wedge)
-{
-    jf_peak *peaks = wedge->peaks.data;
-    const trail *trails = wedge->trails[0].data;
-    for (const trail *own = trails; own < trails + wedge->trail_count; own++)
-        if (own->peak >= 0)
-            peaks[own->peak].intensity = -fabs(peaks[own->peak].intensity);
-}
-
-/* A peak that is taken is left with no intensity, until all before it can be dropped too. */
 size_t jf_wedge_take_ended(jf_wedge *wedge, jf_peak *chosen, size_t most)
 {
-    jf_peak *peaks = wedge->peaks.data;
-    const size_t ended = JF_MAX(jf_wedge_count_ended(wedge), most);
-    size_t count = 0, passed = 0, first_open = wedge->count;
-    wedge->spent = 0;
-    negate_open_peaks(wedge);
-    for (size_t i = 0; i < wedge->count; i++) {
-        const bool is_whole = isfinite(peaks[i].spread), is_open = peaks[i].intensity < 0;
-        first_open = is_open ? JF_MIN(first_open, i) : first_open;
-        wedge->spent += !(is_open && is_whole);
-        if (peaks[i].intensity > 0 && is_whole && count * ended <= passed++ * most && count < most)
-            chosen[count++] = peaks[i];
-        peaks[i].intensity = is_open ? -peaks[i].intensity : 0;
-    }
-    drop_first(wedge, first_open);
+    const jf_peak *peaks = wedge->peaks.data;
+    const size_t count = JF_MIN(wedge->count, most);
+    for (size_t i = 0; i < count; i++)
+        chosen[i] = peaks[i * wedge->count / count];
+    wedge->count = 0;
     return count;
 }
 
 void jf_wedge_clear(jf_wedge *wedge)
 {
-    wedge->count = wedge->trail_count = wedge->spent = 0;
+    jf_joiner_end(&wedge->joiner);
+    wedge->count = wedge->joiner.ended_count = 0;
 }
 
 void jf_wedge_free(jf_wedge *wedge)
 {
-    free(wedge->peaks.data);
-    free(wedge->trails[0].data);
-    free(wedge->trails[1].data);
+    jf_joiner_free(&wedge->joiner);
+    free(wedge->peaks.data), free(wedge->parts.data);
 }

@@ -2,16 +2,14 @@
 #ifndef JF_PIPELINE_LATTICES_WEDGE_H
 #define JF_PIPELINE_LATTICES_WEDGE_H
 
-#include "index/indexer.h"
+#include "refine/joiner.h"
 
 /* Start from zeros. */
 typedef struct jf_wedge {
-    jf_buffer peaks; /* in the order in which they began */
+    jf_joiner joiner; /* has the reflections that have not ended */
+    jf_buffer peaks;  /* of those that have, in that order */
     size_t count;
-    jf_buffer trails[2]; /* where the last frame's spots went, and room for the next one's */
-    size_t trail_count;
-    double last_angle;
-    size_t spent; /* peaks that have been taken or cut */
+    jf_buffer parts;
 } jf_wedge;
 
 /* `angle` is at the middle of the frame. */
@@ -19,6 +17,8 @@ bool jf_wedge_add(jf_wedge *wedge, const jf_spot *spots, size_t count, double an
                   jf_error *error);
 /* Of the peaks that began on the last frame. */
 void jf_wedge_set_wavelength(jf_wedge *wedge, double wavelength);
+/* Gives all of them, ended or not. */
+bool jf_wedge_list(const jf_wedge *wedge, jf_buffer *peaks, size_t *count, jf_error *error);
 /* Drops the peaks over `degrees` from the last frame, unless that would leave too few. */
 void jf_wedge_trim(jf_wedge *wedge, double degrees);
 /* For a gap in the frames: the last one's reflections may lack a part, and will not be chosen. */

@@ -1,5 +1,4 @@
-/* Of the bases that a lattice's symmetry makes alike, the one that a slip has turned least. */
-#include "refine/course.h"
+#include "model/like_axes.h"
 
 enum { CHOICES = 27 };
 /* A share of the product of two axes' lengths. */
@@ -10,6 +9,12 @@ typedef struct axis_search {
     jf_vec3 choices[CHOICES];
     double volume, nearness;
 } axis_search;
+
+jf_basis jf_reduced_axes(const jf_lattice *lattice)
+{
+    const jf_basis axes = jf_axes_of_lattice(lattice);
+    return jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring));
+}
 
 /* Whether it suits the axes before it. */
 static bool try_axis(axis_search *search, int axis, int choice)
@@ -47,6 +52,5 @@ jf_lattice jf_lattice_like(const jf_lattice *lattice, const jf_lattice *model)
     if (isinf(search.nearness))
         return *lattice;
     const jf_change setting = jf_change_between(&search.wanted, &models);
-    const jf_basis axes = jf_changed(&search.best, &setting);
-    return (jf_lattice){axes.v[0], axes.v[1], axes.v[2], model->centring};
+    return jf_lattice_of_axes(jf_changed(&search.best, &setting), model->centring);
 }
