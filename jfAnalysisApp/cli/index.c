@@ -3,25 +3,23 @@
 #include <string.h>
 
 #include "analyser/shots.h"
+#include "cli/index_rotation.h"
 #include "cli/session.h"
 #include "features/stages/suggestion.h"
 #include "io/expt.h"
-#include "io/spot_list.h"
 #include "pipeline/engine.h"
 #include "pipeline/lattices/indexing.h"
 
-enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4 };
+enum { TASKS_AT_ONCE = 256, MILLER_COLUMNS = 4, ADDED_COLUMNS = MILLER_COLUMNS + 3 };
 
 static const char help[] =
     "Usage: jfanalyse index LIST.csv [Name=Value ...] --out DIR [options]\n\n"
     "Indexes a spot list, and writes frames.csv, lattices.csv, spots.csv and indexed.expt.\n"
-    "The list's columns are x and y in pixels, with frame or z, and perhaps intensity; or a "
-    "still's\n"
-    "reciprocal vectors qx, qy and qz in 1/A, with frame. Positions need a geometry, from "
-    "ModelFile,\n"
-    "HeaderFile or settings. Stills are indexed one by one, and a rotation as a whole. With CellA "
-    "to\n"
-    "CellGamma it looks for that cell, and without them for any.\n\n"
+    "The list's columns are x and y in pixels, with frame or z, and perhaps intensity; strong\n"
+    "pixels, as frame, x, y and counts; or a still's reciprocal vectors qx, qy and qz in 1/A,\n"
+    "with frame. Positions need a geometry, from ModelFile, HeaderFile or settings. Stills are\n"
+    "indexed one by one. A rotation's spots are joined, indexed as a whole, and refined with a\n"
+    "crystal that varies. With CellA to CellGamma it looks for that cell, and else for any.\n\n"
     "  --out DIR             the folder for the results; it is made if need be\n"
     "  --frames FIRST:COUNT  only these frames, counted from 0; also N or FIRST:\n";
 
@@ -35,14 +33,15 @@ typedef struct indexing {
     jf_session session;
     jf_config config;
     jf_spot_list list;
-    jf_peak *peaks; /* these three have one for each listed spot */
+    jf_listed_rotation rotation;
+    jf_peak *peaks; /* these three have one for each listed spot; a rotation uses only the first */
     jf_vec3 *vectors;
     jf_miller *millers;
     jf_engine engine; /* for its choice of back end, and its threads */
     jf_indexer *indexers[JF_MAX_THREADS];
     int indexer_count;
     task *tasks;
-    const char *spot_columns[JF_SPOT_LIST_COLUMNS + MILLER_COLUMNS];
+    const char *spot_columns[JF_SPOT_LIST_COLUMNS + ADDED_COLUMNS];
     jf_list_format spot_format;
     uint32_t frames_done, unplaced; /* frames whose vectors are no still's */
     uint64_t spots_indexed;
@@ -54,6 +53,11 @@ typedef struct indexing {
 static bool rotates(const indexing *job)
 {
     return job->config.model.scan.step != 0;
+}
+
+static bool has_vectors(const indexing *job)
+{
+    return job->list.form == JF_LIST_OF_VECTORS;
 }
 
 /* Where the task that starts with this spot ends. */
@@ -119,22 +123,31 @@ static bool take_spots(indexing *job, jf_error *error)
     const size_t count = job->list.count;
     if (!(job->peaks = jf_allocate(count, sizeof *job->peaks, error)) ||
         !(job->millers = jf_allocate(count, sizeof *job->millers, error)) ||
-        !(job->vectors = jf_allocate(job->list.has_vectors ? count : 0, sizeof(jf_vec3), error)))
+        !(job->vectors = jf_allocate(has_vectors(job) ? count : 0, sizeof(jf_vec3), error)))
         return false;
     jf_shot shot;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || job->list.spots[i].frame != job->list.spots[i - 1].frame)
             shot = jf_analyser_read_shot(job->session.analyser, job->list.spots[i].frame);
-        if (shot.has_moved && !job->list.has_vectors)
+        if (shot.has_moved && !has_vectors(job))
             return jf_fail(error,
                            "the detector has moved by frame %d, and a spot list has one geometry: "
                            "use run, or pick a part with --frames and give its geometry",
                            job->list.spots[i].frame);
         job->peaks[i] = peak_of(job, i, &shot);
-        if (job->list.has_vectors)
+        if (has_vectors(job))
             job->vectors[i] = jf_listed_vector(&job->list, i);
     }
     return true;
+}
+
+static bool follows(void *context, int32_t frame)
+{
+    const indexing *job = context;
+    const jf_oscillation before =
+                             jf_analyser_read_shot(job->session.analyser, frame - 1).oscillation,
+                         own = jf_analyser_read_shot(job->session.analyser, frame).oscillation;
+    return fabs(own.angle - before.angle - before.width) < fabs(before.width) / 2;
 }
 
 static bool configure(indexing *job, jf_error *error)
@@ -151,12 +164,17 @@ static bool configure(indexing *job, jf_error *error)
     if (!jf_call_sets(session->call, "IndexMode"))
         config->index.mode =
             cell->a + cell->b + cell->c > 0 ? JF_INDEX_KNOWN_CELL : JF_INDEX_ANY_CELL;
-    if ((job->list.has_vectors && !jf_peaks_from_vectors(NULL, 0, &config->model, NULL, error)) ||
+    if ((has_vectors(job) && !jf_peaks_from_vectors(NULL, 0, &config->model, NULL, error)) ||
         jf_index_check(&config->index, &config->model, error) != JF_INDEXED ||
-        !check_sweep(job, error) || !take_spots(job, error))
+        !check_sweep(job, error))
+        return false;
+    const jf_frame_order order = {follows, job};
+    if ((job->list.form == JF_LIST_OF_PIXELS && !jf_join_pixels(&job->list, order, error)) ||
+        !take_spots(job, error))
         return false;
     cover_spots(job, filed_frames);
-    return true;
+    return !rotates(job) || jf_join_rotation(&job->rotation, &job->list, job->peaks, order,
+                                             config->model.scan.step, error);
 }
 
 /* Each thread has an indexer, unless one request has all the threads. */
@@ -190,12 +208,12 @@ static bool place_vectors(indexing *job, task *own, jf_model *model)
     return true;
 }
 
-static void index_task(void *context, size_t which, int worker)
+static void index_still(void *context, size_t which, int worker)
 {
     indexing *job = context;
     task *own = &job->tasks[which];
     jf_model model = job->config.model;
-    if (!rotates(job) && !job->list.has_vectors)
+    if (!has_vectors(job))
         model.geometry.wavelength = job->peaks[own->first].wavelength;
     const jf_index_request request = {.settings = &job->config.index,
                                       .widths = &job->config.predict,
@@ -203,21 +221,30 @@ static void index_task(void *context, size_t which, int worker)
                                       .ice_width = job->config.spots.ice_width,
                                       .peaks = job->peaks + own->first,
                                       .count = own->count};
-    if (!job->list.has_vectors || place_vectors(job, own, &model))
+    if (!has_vectors(job) || place_vectors(job, own, &model))
         jf_index(job->indexers[worker], &request, &own->solution);
     for (size_t i = 0; i < own->count; i++)
         job->millers[own->first + i] =
             own->solution.lattices ? own->solution.millers[i] : (jf_miller){.lattice = -1};
 }
 
+static void index_rotation(void *context, size_t which, int worker)
+{
+    indexing *job = context;
+    jf_index_rotation(&job->rotation, job->indexers[worker], &job->config,
+                      &job->tasks[which].solution);
+}
+
 static bool open_tables(indexing *job, jf_error *error)
 {
-    static const char *const millers[MILLER_COLUMNS] = {"h", "k", "l", "lattice"};
+    static const char *const added[ADDED_COLUMNS] = {"h",     "k",     "l",    "lattice",
+                                                     "x_cal", "y_cal", "z_cal"};
     const jf_call *call = job->session.call;
     const size_t listed = jf_listed_columns(&job->list, job->spot_columns);
-    memcpy(job->spot_columns + listed, millers, sizeof millers);
-    job->spot_format = (jf_list_format){"spots", job->spot_columns, .family = JF_IMAGE_LISTS,
-                                        .column_count = listed + MILLER_COLUMNS};
+    memcpy(job->spot_columns + listed, added, sizeof added);
+    job->spot_format =
+        (jf_list_format){"spots", job->spot_columns, .family = JF_IMAGE_LISTS,
+                         .column_count = listed + (rotates(job) ? ADDED_COLUMNS : MILLER_COLUMNS)};
     jf_tables *tables = &job->session.tables;
     *tables = jf_tables_for_list(&job->spot_format);
     job->session.indexes = true;
@@ -227,10 +254,13 @@ static bool open_tables(indexing *job, jf_error *error)
 static void write_spots(indexing *job, const task *own)
 {
     for (size_t i = own->first; i < own->first + own->count; i++) {
-        const jf_miller miller = job->millers[i];
-        double values[JF_SPOT_LIST_COLUMNS + MILLER_COLUMNS];
+        const jf_placed_spot spot = rotates(job) ? jf_place_of_listed(&job->rotation, i)
+                                                 : (jf_placed_spot){.miller = job->millers[i]};
+        const jf_miller miller = spot.miller;
+        double values[JF_SPOT_LIST_COLUMNS + ADDED_COLUMNS];
         double *rest = values + jf_listed_values(&job->list, i, values);
-        *rest++ = miller.h, *rest++ = miller.k, *rest++ = miller.l, *rest = miller.lattice;
+        *rest++ = miller.h, *rest++ = miller.k, *rest++ = miller.l, *rest++ = miller.lattice;
+        *rest++ = spot.x, *rest++ = spot.y, *rest = spot.z;
         jf_tables_add_spot(&job->session.tables, job->list.spots[i].frame, values);
     }
 }
@@ -240,7 +270,7 @@ static void note_crystal(indexing *job, const jf_result *result, jf_model model)
 {
     enum { MADE_UP_SIDE = 4000 };
     jf_geometry *panel = &model.geometry;
-    if (job->list.has_vectors) {
+    if (has_vectors(job)) {
         panel->origin = jf_position(panel, -0.5 * MADE_UP_SIDE, -0.5 * MADE_UP_SIDE);
         panel->width = panel->height = MADE_UP_SIDE;
     }
@@ -263,7 +293,7 @@ static bool write_task(indexing *job, const task *own, jf_error *error)
         note_crystal(job, &result, solution->models[0]);
     else if (!job->first_reason.text[0] || solution->contradicts > job->is_contradicted)
         job->first_reason = reason, job->is_contradicted = solution->contradicts;
-    if (solution->lattices && !job->list.has_vectors)
+    if (solution->lattices && !has_vectors(job))
         jf_geometry_sums_add(&job->sums, &job->config.model.geometry, &solution->evidence);
     job->frames_done++;
     job->unplaced += solution->status == JF_INDEX_NO_GEOMETRY;
@@ -281,7 +311,8 @@ static bool index_all(indexing *job, jf_error *error)
             first = end_of_task(job, first);
             job->tasks[count].count = first - job->tasks[count].first;
         }
-        jf_pool_run(job->indexer_count > 1 ? job->engine.pool : NULL, count, index_task, job);
+        jf_pool_run(job->indexer_count > 1 ? job->engine.pool : NULL, count,
+                    rotates(job) ? index_rotation : index_still, job);
         for (size_t i = 0; i < count; i++)
             if (!write_task(job, &job->tasks[i], error))
                 return false;
@@ -307,10 +338,21 @@ static void print_summary(const indexing *job, double seconds)
     printf("Spots:       %llu of %zu indexed\n", (unsigned long long)job->spots_indexed,
            job->list.count);
     jf_crystals_print_cell(&session->crystals);
+    jf_print_refinement(&job->rotation);
     print_geometry(job);
     if (job->first_reason.text[0])
         printf("Not indexed: %s\n", job->first_reason.text);
     printf("Results in:  %s\n", session->call->out);
+}
+
+static bool save_model(const indexing *job, const char *frames_path, jf_error *error)
+{
+    const jf_session *session = &job->session;
+    return job->rotation.refined.segment_count > 0
+               ? jf_save_rotation(&job->rotation,
+                                  jf_path_in(session->call->out, "indexed.expt").text, frames_path,
+                                  error)
+               : jf_crystals_save(session, frames_path, error);
 }
 
 static bool index_list(indexing *job, const jf_call *call, jf_error *error)
@@ -329,7 +371,7 @@ static bool index_list(indexing *job, const jf_call *call, jf_error *error)
     char header_file[JF_TEXT_SIZE];
     if (!done || !jf_tables_close(&session->tables, error) ||
         !jf_analyser_get(session->analyser, "HeaderFile", header_file, error) ||
-        !jf_crystals_save(session, header_file, error))
+        !save_model(job, header_file, error))
         return false;
     print_summary(job, jf_now() - session->progress.started);
     return !tasks || job->unplaced < tasks ||
@@ -345,6 +387,7 @@ static bool perform(const jf_call *call, jf_error *error)
     jf_engine_stop(&job.engine);
     jf_session_close(&job.session);
     jf_spot_list_free(&job.list);
+    jf_listed_rotation_free(&job.rotation);
     free(job.peaks), free(job.vectors), free(job.millers), free(job.tasks);
     return done;
 }

@@ -3,15 +3,16 @@
 #define JF_IO_EXPT_H
 
 #include "io/json.h"
-#include "model/geometry.h"
+#include "model/crystal_path.h"
 
 /* DIALS ignores keys that it does not know. */
 #define JF_MODEL_VERSION_KEY "jfAnalysis_model_format"
 /* In a scan: -1 if its angles and its axis are both the opposite of the goniometer's own. */
 #define JF_MODEL_SENSE_KEY "jfAnalysis_sense"
 
-/* A sweep that is written lists each of its frames. */
-enum { JF_MAX_WRITTEN_SWEEP = 1000000 };
+/* A sweep that is written lists each of its frames. With a crystal for each too, a longer one than
+ * the second limit could not be read back. */
+enum { JF_MAX_WRITTEN_SWEEP = 1000000, JF_MAX_VARYING_SWEEP = 400000 };
 
 enum { JF_ANY_EXPERIMENT = -1 };
 
@@ -48,6 +49,17 @@ typedef struct jf_expt_wedge {
 /* An experiment for each wedge, all with the model's detector and crystal. */
 bool jf_expt_write_wedges(const char *path, const jf_model *model, const jf_expt_wedge *wedges,
                           size_t count, const char *frames_path, jf_error *error);
+
+/* Frames of a file over which the crystal varies smoothly. */
+typedef struct jf_expt_sweep {
+    const jf_model *model;
+    const jf_crystal_path *path;
+    uint32_t first;
+} jf_expt_sweep;
+
+/* An experiment for each. Past JF_MAX_VARYING_SWEEP frames only the mean crystals are written. */
+bool jf_expt_write_sweeps(const char *path, const jf_expt_sweep *sweeps, size_t count,
+                          const char *frames_path, jf_error *error);
 
 /* The geometry, polarisation and trusted range. */
 bool jf_expt_read_instrument(const jf_json *beam, const jf_json *detector, jf_model *model,

@@ -114,7 +114,7 @@ static void print_crystal(FILE *stream, const jf_measurement *own)
     print_vector(stream, "real_space_a", axes.v[0]);
     print_vector(stream, "real_space_b", axes.v[1]);
     print_vector(stream, "real_space_c", axes.v[2]);
-    if (own->crystal && jf_rotates(&own->model))
+    if ((own->crystal || own->path) && jf_rotates(&own->model))
         print_scan_points(stream, own);
     fprintf(stream, "    \"space_group_hall_symbol\": \" %c 1\"\n  }",
             own->crystal ? 'P' : JF_CENTRING_LETTERS[own->model.lattice.centring]);
@@ -210,24 +210,38 @@ static bool same_detector(const jf_model *one, const jf_model *other)
            one->trusted_min == other->trusted_min && one->trusted_max == other->trusted_max;
 }
 
+static bool is_same_lattice(const jf_lattice *one, const jf_lattice *other)
+{
+    return jf_same_vector(one->a, other->a) && jf_same_vector(one->b, other->b);
+}
+
 static bool shares_part(const jf_measurement *own, const jf_measurement *before, part kind)
 {
     return (kind == DETECTOR && same_detector(&own->model, &before->model)) ||
-           (kind == CRYSTAL && !own->crystal) ||
+           (kind == CRYSTAL && !own->crystal &&
+            is_same_lattice(&own->model.lattice, &before->model.lattice)) ||
            (kind == IMAGES && own->crystal && jf_share_frame(own, before));
 }
 
-/* Either experiments that have been integrated, or the wedges of one model. */
+/* Experiments that have been integrated, the wedges of one model, or sweeps. */
 typedef struct experiment_list {
     size_t count;
     const jf_measurement *integrated;
     const jf_model *model;
     const jf_expt_wedge *wedges;
     const char *frames_path;
+    const jf_expt_sweep *sweeps;
+    bool has_paths;
 } experiment_list;
 
 static jf_measurement experiment_at(const experiment_list *list, size_t number)
 {
+    if (list->sweeps) {
+        const jf_expt_sweep *sweep = &list->sweeps[number];
+        jf_measurement own = jf_measurement_of(sweep->model, sweep->first, list->frames_path);
+        own.path = list->has_paths ? sweep->path : NULL;
+        return own;
+    }
     if (!list->wedges)
         return list->integrated[number];
     jf_model model = *list->model;
@@ -302,19 +316,31 @@ bool jf_write_integrated_expt(const char *path, const jf_measurements *list, jf_
                            error);
 }
 
-bool jf_expt_write_wedges(const char *path, const jf_model *model, const jf_expt_wedge *wedges,
-                          size_t count, const char *frames_path, jf_error *error)
+static bool write_model(const char *path, experiment_list list, jf_error *error)
 {
     char whole[PATH_MAX];
-    const uint32_t frames = wedges[count - 1].first + wedges[count - 1].scan.frames;
-    if (jf_rotates(model) && frames > JF_MAX_WRITTEN_SWEEP)
+    const jf_measurement last = experiment_at(&list, list.count - 1);
+    const uint32_t frames = last.first + last.model.scan.frames;
+    if (jf_rotates(&last.model) && frames > JF_MAX_WRITTEN_SWEEP)
         return jf_fail(error, "%.200s: a sweep of %u frames is past the limit of %d", path, frames,
                        JF_MAX_WRITTEN_SWEEP);
-    const experiment_list list = {count, NULL, model, wedges,
-                                  realpath(frames_path, whole) ? whole : "frames.h5"};
+    list.frames_path = realpath(list.frames_path, whole) ? whole : "frames.h5";
+    list.has_paths = frames <= JF_MAX_VARYING_SWEEP;
     const jf_text_format format = {jf_json_is_ours, JF_MODEL_VERSION_KEY, jf_json_edits,
                                    print_model};
     return jf_save_printed(path, format, &list, error) || jf_fail_in(error, "%s", path);
+}
+
+bool jf_expt_write_wedges(const char *path, const jf_model *model, const jf_expt_wedge *wedges,
+                          size_t count, const char *frames_path, jf_error *error)
+{
+    return write_model(path, (experiment_list){count, .model = model, wedges, frames_path}, error);
+}
+
+bool jf_expt_write_sweeps(const char *path, const jf_expt_sweep *sweeps, size_t count,
+                          const char *frames_path, jf_error *error)
+{
+    return write_model(path, (experiment_list){count, .frames_path = frames_path, sweeps}, error);
 }
 
 bool jf_expt_write(const char *path, const jf_model *model, const char *frames_path,

@@ -2,31 +2,54 @@
 
 #include <stdlib.h>
 
-enum { FRAME, X, Y, Z, QX, QY, QZ, INTENSITY };
+enum { FRAME, X, Y, Z, QX, QY, QZ, INTENSITY, COUNTS };
 
 /* In mm, for lists of reciprocal vectors, which come with no geometry. */
 static const double made_up_distance = 100, made_up_pixel = 0.1;
 
-static const jf_column columns[JF_SPOT_LIST_COLUMNS] = {
-    {"frame", JF_COLUMN_WHOLE, .optional = true},
-    {"x", .optional = true},
-    {"y", .optional = true},
-    {"z", .optional = true},
-    {"qx", .optional = true},
-    {"qy", .optional = true},
-    {"qz", .optional = true},
-    {"intensity", .optional = true, .may_be_blank = true}};
+static const jf_column columns[] = {{"frame", JF_COLUMN_WHOLE, .optional = true},
+                                    {"x", .optional = true},
+                                    {"y", .optional = true},
+                                    {"z", .optional = true},
+                                    {"qx", .optional = true},
+                                    {"qy", .optional = true},
+                                    {"qz", .optional = true},
+                                    {"intensity", .optional = true, .may_be_blank = true},
+                                    {"counts", .optional = true, .may_be_blank = true}};
 
 static const double *values_of(const jf_spot_list *list, size_t spot)
 {
     return jf_text_table_row(&list->table, list->spots[spot].row);
 }
 
+/* Whether all of a column's numbers have this fractional part. */
+static bool all_end_in(const jf_text_table *table, int column, double fraction)
+{
+    for (size_t row = 0; row < table->rows; row++) {
+        const double value = jf_text_table_row(table, row)[column];
+        if (value - floor(value) != fraction)
+            return false;
+    }
+    return true;
+}
+
+static jf_list_form form_of(const jf_text_table *table)
+{
+    const bool *has = table->has;
+    if (!(has[X] && has[Y]))
+        return JF_LIST_OF_VECTORS;
+    if (has[Z])
+        return all_end_in(table, Z, 0.5) ? JF_LIST_OF_FRAMES_SPOTS : JF_LIST_OF_WHOLE_SPOTS;
+    return has[COUNTS] && !has[INTENSITY] && all_end_in(table, X, 0) && all_end_in(table, Y, 0)
+               ? JF_LIST_OF_PIXELS
+               : JF_LIST_OF_FRAMES_SPOTS;
+}
+
 static bool choose_form(jf_spot_list *list, jf_error *error)
 {
     const bool *has = list->table.has;
-    list->has_vectors = !(has[X] && has[Y]);
-    return !list->has_vectors || (has[QX] && has[QY] && has[QZ]) ||
+    list->form = form_of(&list->table);
+    return list->form != JF_LIST_OF_VECTORS || (has[QX] && has[QY] && has[QZ]) ||
            jf_fail(error, "it needs the columns x and y, or qx, qy and qz");
 }
 
@@ -39,7 +62,7 @@ static bool find_frame(const jf_spot_list *list, size_t row, int32_t *frame, jf_
     if (number <= -1 || number >= INT32_MAX)
         return jf_fail(error, "line %u: %.10g is not a frame's number, which counts from 0",
                        table->lines[row], number);
-    if (!list->has_vectors && fmax(fabs(values[X]), fabs(values[Y])) > JF_MAX_SIDE)
+    if (list->form != JF_LIST_OF_VECTORS && fmax(fabs(values[X]), fabs(values[Y])) > JF_MAX_SIDE)
         return jf_fail(error, "line %u: (%.10g, %.10g) is not a position in pixels",
                        table->lines[row], values[X], values[Y]);
     *frame = (int32_t)number;
@@ -84,6 +107,22 @@ void jf_spot_list_free(jf_spot_list *list)
     free(list->spots);
 }
 
+void jf_spot_list_replace(jf_spot_list *list, const jf_joined *spots, size_t count)
+{
+    jf_text_table *table = &list->table;
+    for (uint32_t row = 0; row < count; row++) {
+        const jf_peak *peak = &spots[row].peak;
+        double *values = table->values + row * table->columns;
+        values[X] = peak->x, values[Y] = peak->y, values[Z] = peak->angle;
+        values[INTENSITY] = peak->intensity;
+        list->spots[row] = (jf_listed_spot){(int32_t)peak->angle, row};
+    }
+    table->has[Z] = table->has[INTENSITY] = true;
+    table->has[QX] = table->has[QY] = table->has[QZ] = false;
+    list->count = table->rows = count;
+    list->form = JF_LIST_OF_WHOLE_SPOTS;
+}
+
 jf_peak jf_listed_peak(const jf_spot_list *list, size_t spot, jf_scan scan)
 {
     const double *values = values_of(list, spot);
@@ -91,7 +130,8 @@ jf_peak jf_listed_peak(const jf_spot_list *list, size_t spot, jf_scan scan)
     return (jf_peak){.x = values[X],
                      .y = values[Y],
                      .angle = scan.start + z * scan.step,
-                     .intensity = fmax(values[INTENSITY], 0)};
+                     .intensity =
+                         fmax(values[list->form == JF_LIST_OF_PIXELS ? COUNTS : INTENSITY], 0)};
 }
 
 jf_vec3 jf_listed_vector(const jf_spot_list *list, size_t spot)
@@ -103,7 +143,7 @@ jf_vec3 jf_listed_vector(const jf_spot_list *list, size_t spot)
 size_t jf_listed_columns(const jf_spot_list *list, const char **names)
 {
     size_t count = 0;
-    for (size_t i = X; i < JF_COUNT(columns); i++)
+    for (size_t i = X; i < JF_SPOT_LIST_COLUMNS; i++)
         if (list->table.has[i])
             names[count++] = columns[i].name;
     return count;
@@ -112,7 +152,7 @@ size_t jf_listed_columns(const jf_spot_list *list, const char **names)
 size_t jf_listed_values(const jf_spot_list *list, size_t spot, double *values)
 {
     size_t count = 0;
-    for (size_t i = X; i < JF_COUNT(columns); i++)
+    for (size_t i = X; i < JF_SPOT_LIST_COLUMNS; i++)
         if (list->table.has[i])
             values[count++] = values_of(list, spot)[i];
     return count;

@@ -2,10 +2,17 @@
 #ifndef JF_IO_SPOT_LIST_H
 #define JF_IO_SPOT_LIST_H
 
-#include "index/indexer.h"
 #include "io/text_table.h"
+#include "refine/joiner.h"
 
 enum { JF_MAX_LISTED_SPOTS = 10000000, JF_SPOT_LIST_COLUMNS = 8 };
+
+typedef enum jf_list_form {
+    JF_LIST_OF_FRAMES_SPOTS,
+    JF_LIST_OF_WHOLE_SPOTS, /* some are off their frames' middles, so they have been joined */
+    JF_LIST_OF_PIXELS,
+    JF_LIST_OF_VECTORS
+} jf_list_form;
 
 typedef struct jf_listed_spot {
     int32_t frame;
@@ -14,7 +21,7 @@ typedef struct jf_listed_spot {
 
 typedef struct jf_spot_list {
     jf_text_table table;
-    bool has_vectors;      /* and not positions */
+    jf_list_form form;
     jf_listed_spot *spots; /* of the frames asked for; by frame, then as in the file */
     size_t count;
 } jf_spot_list;
@@ -25,7 +32,10 @@ bool jf_spot_list_read(const char *path, uint32_t first, uint32_t count, jf_spot
                        jf_error *error);
 void jf_spot_list_free(jf_spot_list *list);
 
-/* A list of vectors gives only the intensity. */
+/* Makes it a list of these, whose angles are in frames and rise. There are no more than it had. */
+void jf_spot_list_replace(jf_spot_list *list, const jf_joined *spots, size_t count);
+
+/* A list of vectors gives only the intensity, and one of pixels its counts as that. */
 jf_peak jf_listed_peak(const jf_spot_list *list, size_t spot, jf_scan scan);
 jf_vec3 jf_listed_vector(const jf_spot_list *list, size_t spot);
 

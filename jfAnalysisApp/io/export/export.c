@@ -55,7 +55,7 @@ static void add_crystal(gathering *all, const jf_dataset *dataset, size_t part, 
     *own = jf_measurement_of(&crystal->model, (uint32_t)JF_MAX(crystal->image_number, 0),
                              all->frames_paths[part].text);
     own->model.has_geometry = own->model.has_lattice = true;
-    own->crystal = crystal, own->part = part;
+    own->crystal = crystal, own->path = crystal->path, own->part = part;
     own->reflections =
         crystal->reflections ? dataset->reflections + crystal->first_reflection : NULL;
     own->peaks = crystal->peaks ? dataset->peaks + crystal->first_peak : NULL;

@@ -119,10 +119,9 @@ jf_basis jf_measurement_axes(const jf_measurement *own)
 
 jf_basis jf_measurement_axes_at(const jf_measurement *own, double z)
 {
-    if (!own->crystal->path)
+    if (!own->path)
         return jf_measurement_axes(own);
-    const jf_lattice lattice =
-        jf_lattice_at(own->crystal->path, own->sense * jf_measurement_angle(own, z));
+    const jf_lattice lattice = jf_lattice_at(own->path, own->sense * jf_measurement_angle(own, z));
     const jf_basis axes = jf_basis_of(&lattice);
     return in_setting(&axes, &own->setting);
 }

@@ -9,6 +9,7 @@ typedef struct jf_measurement {
     int sense;      /* -1 if its angles and its axis are the opposite of the goniometer's own */
     uint32_t first; /* of the file's frames */
     const char *frames_path;
+    const jf_crystal_path *path; /* NULL if the crystal does not vary */
 
     /* The rest is only for one that has been integrated. */
     const jf_measured_crystal *crystal;
