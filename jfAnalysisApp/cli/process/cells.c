@@ -13,11 +13,6 @@ void jf_add_cell(jf_cell_mean *mean, jf_unit_cell cell, double weight)
     own->c += share * (cell.c - own->c), own->gamma += share * (cell.gamma - own->gamma);
 }
 
-jf_basis jf_axes_of_lattice(const jf_lattice *lattice)
-{
-    return (jf_basis){{lattice->a, lattice->b, lattice->c}};
-}
-
 jf_unit_cell jf_cell_of_lattice(const jf_lattice *lattice)
 {
     const jf_basis axes = jf_axes_of_lattice(lattice);
@@ -45,8 +40,8 @@ static bool is_aligned(const jf_basis *axes, const jf_basis *reference)
 static void change_axes(jf_dataset *dataset, jf_measured_crystal *crystal, const jf_change *change)
 {
     jf_lattice *lattice = &crystal->model.lattice;
-    const jf_basis old = jf_axes_of_lattice(lattice), axes = jf_changed(&old, change);
-    *lattice = (jf_lattice){axes.v[0], axes.v[1], axes.v[2], lattice->centring};
+    const jf_basis old = jf_axes_of_lattice(lattice);
+    *lattice = jf_lattice_of_axes(jf_changed(&old, change), lattice->centring);
     for (uint32_t knot = 0; crystal->path && knot < crystal->path->knots; knot++)
         crystal->path->axes[knot] = jf_changed(&crystal->path->axes[knot], change);
     jf_whole_reflection *rows = dataset->reflections + crystal->first_reflection;

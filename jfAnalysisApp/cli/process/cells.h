@@ -3,6 +3,7 @@
 #define JF_CLI_PROCESS_CELLS_H
 
 #include "model/dataset.h"
+#include "model/like_axes.h"
 
 /* Start from zeros. The mean of cells of one class is of that class. */
 typedef struct jf_cell_mean {
@@ -11,7 +12,6 @@ typedef struct jf_cell_mean {
 } jf_cell_mean;
 
 void jf_add_cell(jf_cell_mean *mean, jf_unit_cell cell, double weight);
-jf_basis jf_axes_of_lattice(const jf_lattice *lattice);
 jf_unit_cell jf_cell_of_lattice(const jf_lattice *lattice);
 /* The one with the most reflections; NULL if none has any. */
 const jf_measured_crystal *jf_richest_crystal(const jf_dataset *dataset);

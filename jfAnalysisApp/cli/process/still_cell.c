@@ -31,9 +31,8 @@ static void observe(void *context, const jf_result *result)
     if (!result->scalars.index.indexed || own->count == MOST_LATTICES)
         return;
     const jf_lattice *lattice = &result->found.lattice;
-    const jf_basis axes = jf_axes_of_lattice(lattice);
-    own->votes[own->count] = (vote){result->crystals[0], axes,
-                                    jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring))};
+    own->votes[own->count] =
+        (vote){result->crystals[0], jf_axes_of_lattice(lattice), jf_reduced_axes(lattice)};
     own->count++;
 }
 

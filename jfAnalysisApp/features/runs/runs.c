@@ -164,15 +164,19 @@ static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *
     context->contradicts_scan = context->is_serial;
 }
 
+/* To the run and its consumers such a frame is a still. AngleWidth stays as it was. */
 static void annotate(void *self, void *per_frame, jf_result *result)
 {
     (void)self;
-    if (((frame_context *)per_frame)->contradicts_scan && !result->message.text[0])
+    if (!((frame_context *)per_frame)->contradicts_scan)
+        return;
+    if (!result->message.text[0])
         jf_error_set(
             &result->message,
             "it is indexed as a still, since RunMode is Serial, but the scan has a step of "
             "%g degrees: set that to 0, or RunMode to Rotation",
             result->place.width);
+    result->place.width = 0;
 }
 
 static void count_frame(jf_runs *own, const jf_result *result, double now)

@@ -40,8 +40,7 @@ typedef struct intensities {
 /* The work of one run, which may own nothing. */
 typedef struct membership {
     intensities *feature;
-    jf_run_mode mode;
-    bool has_begun;
+    bool takes_frames, has_begun;
 } membership;
 
 extern const jf_feature jf_intensities_feature;
@@ -160,7 +159,7 @@ static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *err
     membership *member = *work = jf_allocate(1, sizeof *member, error);
     if (member)
         *member = (membership){jf_find_feature(services->analyser, &jf_intensities_feature),
-                               .mode = (jf_run_mode)plan->settings.mode};
+                               .takes_frames = plan->settings.mode != JF_RUN_GRID};
     return member != NULL;
 }
 
@@ -177,7 +176,7 @@ static void begin(void *work, double width)
     member->has_begun = true;
     end_frames(own);
     own->run++;
-    own->takes_frames = member->mode != JF_RUN_GRID;
+    own->takes_frames = member->takes_frames;
     own->latest = (attempt){0};
 }
 
@@ -196,8 +195,7 @@ static void annotate(void *self, void *per_frame, jf_result *result)
 
 static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result)
 {
-    const membership *member = work;
-    intensities *own = member->feature;
+    intensities *own = ((membership *)work)->feature;
     jf_frame_notes *notes = &own->latest.notes;
     (void)outcome;
     if (!wants_frame(own))
@@ -205,7 +203,7 @@ static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_re
     notes->is_gathered |= jf_runs_are_gathered(own);
     if (jf_runs_are_gathered(own) || result->frame.repeat)
         return;
-    jf_note_frame(notes, &own->services.shared->config, member->mode == JF_RUN_ROTATION, result);
+    jf_note_frame(notes, &own->services.shared->config, result);
     if (need_dataset(own))
         jf_run_dataset_add(own->latest.dataset, place, result);
 }

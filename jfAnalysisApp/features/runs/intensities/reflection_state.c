@@ -11,13 +11,12 @@ static const char *lack_in_settings(const jf_config *settings, bool rotates,
     return NULL;
 }
 
-void jf_note_frame(jf_frame_notes *notes, const jf_config *settings, bool is_rotation,
-                   const jf_result *result)
+void jf_note_frame(jf_frame_notes *notes, const jf_config *settings, const jf_result *result)
 {
     const jf_scalars *scalars = &result->scalars;
     const bool indexes = settings->index.mode != JF_INDEX_OFF;
     notes->has_frames = true;
-    notes->rotates = result->place.width != 0 && (is_rotation || !indexes);
+    notes->rotates = result->place.width != 0;
     if (notes->has_lattice || !jf_is_analysed(result))
         return;
     const char *lack = lack_in_settings(settings, notes->rotates, result);

@@ -32,9 +32,7 @@ typedef struct jf_frame_notes {
     jf_error failure; /* why there is no data set */
 } jf_frame_notes;
 
-/* `is_rotation` is of the run's mode. */
-void jf_note_frame(jf_frame_notes *notes, const jf_config *settings, bool is_rotation,
-                   const jf_result *result);
+void jf_note_frame(jf_frame_notes *notes, const jf_config *settings, const jf_result *result);
 /* Returns the sentence that goes with the state's status, which is empty for OK. */
 jf_error jf_describe_reflections(const jf_frame_notes *notes, const jf_dataset_progress *progress,
                                  jf_reflection_state *state);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "features/runs/whole_reflections.h"
+#include "io/disk.h"
 #include "support/beamline.h"
 #include "support/files.h"
 #include "support/fixtures/cluster_fixture.h"
@@ -130,6 +131,20 @@ static void test_sweep(pipeline_fixture *bench)
     beamline_close(line);
 }
 
+static void test_early_lists(pipeline_fixture *bench)
+{
+    beamline *line = open_line(bench, SWEEP " Frames=40", ROTATION);
+    analyser_set(&line->fixture, "RunArm=1");
+    beamline_play(line, 0, round_random(0));
+    for (const double deadline = jf_now() + 30; heard.runs[1].rows == 0 && jf_now() < deadline;)
+        usleep(1000);
+    check(bench,
+          heard.runs[1].rows > 0 && beamline_says(line, "RunActive", "Yes") &&
+              beamline_says(line, "ReflectionState", "Integrating"),
+          "a sweep's first reflections leave while its run goes on");
+    beamline_close(line);
+}
+
 static void test_rearming(pipeline_fixture *bench)
 {
     beamline *line = open_line(bench, STILLS, INDEXED);
@@ -169,6 +184,17 @@ static void test_rearming(pipeline_fixture *bench)
     jf_analyser_drain(line->fixture.analyser);
     beamline_close(line);
     check(bench, refl_rows(last.text) == rows, "a run that is active at the exit has its files");
+}
+
+static void test_stills_with_step(pipeline_fixture *bench)
+{
+    beamline *line = open_line(bench, STILLS, INDEXED "ScanStep=0.1");
+    const size_t rows = scan(line);
+    check(bench,
+          was_heard(1, rows) && beamline_number(line, "ReflectionCrystals") >= 4 &&
+              access(jf_path_in(run_folder(line, 1).text, "crystals.stream").text, F_OK) == 0,
+          "a Serial run's frames are stills, even if the scan has a step");
+    beamline_close(line);
 }
 
 static void test_folder(pipeline_fixture *bench)
@@ -231,9 +257,10 @@ static void test_gathered(pipeline_fixture *bench)
 
 MAIN(test_whole_reflections)
 {
-    static pipeline_test *const tests[] = {test_sweep, test_rearming, test_folder, test_no_lattice,
-                                           test_gathered};
-    testPlan(on_backends(13));
+    static pipeline_test *const tests[] = {
+        test_sweep,  test_early_lists, test_rearming, test_stills_with_step,
+        test_folder, test_no_lattice,  test_gathered};
+    testPlan(on_backends(15));
     alarm(300);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
