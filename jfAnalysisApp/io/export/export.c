@@ -27,7 +27,7 @@ typedef struct gathering {
 /* In a UUID's form. DIALS combines runs only if their identifiers differ. */
 static void identify(jf_measurement *own, size_t number)
 {
-    const jf_basis axes = jf_basis_of(&own->model.lattice);
+    const jf_basis axes = jf_axes_of_lattice(&own->model.lattice);
     const uint64_t low = jf_checksum(jf_checksum(1, &axes, sizeof axes), &number, sizeof number);
     const uint64_t high =
         jf_checksum(jf_checksum(low, own->frames_path, strlen(own->frames_path)), own->reflections,

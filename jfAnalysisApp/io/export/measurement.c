@@ -1,8 +1,8 @@
 #include "io/export/measurement.h"
 
-#define ALIKE_CELLS 3.0 /* per cent or degrees */
-
-enum { SHORT_VECTORS = 27 };
+/* In per cent or degrees. */
+#define ALIKE_CELLS 3.0
+#define EQUAL_CELLS 0.5
 
 static const jf_basis unchanged = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
@@ -44,76 +44,57 @@ static jf_basis setting_between(const jf_basis *from, const jf_basis *to)
     return setting;
 }
 
-/* The cell decides. Among equal cells the orientation does, so that a crystal's sweeps are indexed
- * alike even where its lattice has more symmetry than its intensities. */
-static double unlikeness(const jf_basis *axes, const jf_basis *wanted)
+static jf_basis primitive_of(const jf_lattice *lattice)
 {
-    double shift = 0;
-    for (int i = 0; i < 3; i++)
-        shift =
-            fmax(shift, jf_length(jf_subtract(axes->v[i], wanted->v[i])) / jf_length(wanted->v[i]));
-    return jf_cell_difference(axes, wanted) + fmin(shift, 0.5);
+    const jf_basis axes = jf_axes_of_lattice(lattice);
+    return lattice->centring == JF_CENTRING_P && jf_volume(&axes) > 0 ? axes
+                                                                      : jf_reduced_axes(lattice);
 }
 
-/* Both are reduced. Gives `own` if it has no basis with that cell. */
-static jf_basis nearest_basis(const jf_basis *own, const jf_basis *wanted)
+/* By the cell alone. */
+static jf_basis primitive_like(const jf_lattice *lattice, const jf_measurement *first)
 {
-    jf_vec3 choices[SHORT_VECTORS];
-    for (int i = 0; i < SHORT_VECTORS; i++)
-        choices[i] = jf_combine(own, jf_row((int[]){i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1}));
-    jf_basis best = *own;
-    double least = ALIKE_CELLS + 0.5;
-    for (int i = 0; i < SHORT_VECTORS * SHORT_VECTORS * SHORT_VECTORS; i++) {
-        const jf_basis axes = {{choices[i % SHORT_VECTORS],
-                                choices[i / SHORT_VECTORS % SHORT_VECTORS],
-                                choices[i / SHORT_VECTORS / SHORT_VECTORS]}};
-        if (fabs(jf_volume(&axes) / jf_volume(own) - 1) < 0.5 &&
-            unlikeness(&axes, wanted) < least) {
-            least = unlikeness(&axes, wanted);
-            best = axes;
-        }
-    }
-    return best;
-}
-
-static jf_basis primitive_like(const jf_measurement *own, const jf_measurement *first)
-{
-    const jf_lattice *lattice = &own->model.lattice;
-    const jf_basis axes = jf_basis_of(lattice), model = jf_measurement_axes(first);
+    const jf_basis axes = jf_axes_of_lattice(lattice), model = jf_measurement_axes(first);
     const jf_basis likewise = in_setting(&axes, &first->setting);
-    if (!jf_rotates(&own->model) && lattice->centring == first->model.lattice.centring &&
-        jf_volume(&likewise) > 0 && jf_cell_difference(&likewise, &model) < ALIKE_CELLS)
+    if (lattice->centring == first->model.lattice.centring && jf_volume(&likewise) > 0 &&
+        jf_cell_difference(&likewise, &model) < ALIKE_CELLS)
         return likewise;
-    const jf_basis reduced = jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring));
-    const jf_basis wanted = jf_niggli(model);
-    const jf_basis like = jf_rotates(&own->model) ? nearest_basis(&reduced, &wanted)
-                                                  : jf_axes_like(&reduced, &wanted);
+    const jf_basis reduced = jf_reduced_axes(lattice), wanted = jf_niggli(model);
+    const jf_basis like = jf_axes_like(&reduced, &wanted);
     const jf_change back = jf_change_between(&wanted, &model);
     return jf_changed(&like, &back);
 }
 
-static jf_basis primitive_of(const jf_lattice *lattice)
+/* Among equal cells a sweep's orientation decides, so that a crystal's sweeps are indexed alike
+ * even where its lattice has more symmetry than its intensities. */
+static jf_basis axes_like_first(const jf_measurement *own, const jf_measurement *first)
 {
-    const jf_basis axes = jf_basis_of(lattice);
-    return lattice->centring == JF_CENTRING_P && jf_volume(&axes) > 0
-               ? axes
-               : jf_niggli(jf_primitive(&axes, (jf_centring)lattice->centring));
+    const jf_basis like = primitive_like(&own->model.lattice, first);
+    if (!jf_rotates(&own->model))
+        return like;
+    const jf_basis model = jf_measurement_axes(first);
+    const jf_lattice given = jf_lattice_of_axes(like, JF_CENTRING_P);
+    const jf_lattice wanted = jf_lattice_of_axes(model, JF_CENTRING_P);
+    const jf_lattice turned = jf_lattice_like(&given, &wanted);
+    const jf_basis nearest = jf_axes_of_lattice(&turned);
+    const double loss = jf_cell_difference(&nearest, &model) - jf_cell_difference(&like, &model);
+    return loss < EQUAL_CELLS ? nearest : like;
 }
 
 void jf_choose_settings(const jf_measurements *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         jf_measurement *own = &list->each[i];
-        const jf_basis axes = jf_basis_of(&own->model.lattice);
+        const jf_basis axes = jf_axes_of_lattice(&own->model.lattice);
         const jf_basis primitive =
-            i ? primitive_like(own, list->each) : primitive_of(&own->model.lattice);
+            i ? axes_like_first(own, list->each) : primitive_of(&own->model.lattice);
         own->setting = setting_between(&axes, &primitive);
     }
 }
 
 jf_basis jf_measurement_axes(const jf_measurement *own)
 {
-    const jf_basis axes = jf_basis_of(&own->model.lattice);
+    const jf_basis axes = jf_axes_of_lattice(&own->model.lattice);
     return in_setting(&axes, &own->setting);
 }
 
@@ -122,7 +103,7 @@ jf_basis jf_measurement_axes_at(const jf_measurement *own, double z)
     if (!own->path)
         return jf_measurement_axes(own);
     const jf_lattice lattice = jf_lattice_at(own->path, own->sense * jf_measurement_angle(own, z));
-    const jf_basis axes = jf_basis_of(&lattice);
+    const jf_basis axes = jf_axes_of_lattice(&lattice);
     return in_setting(&axes, &own->setting);
 }
 

@@ -3,6 +3,7 @@
 #define JF_IO_EXPORT_MEASUREMENT_H
 
 #include "model/dataset.h"
+#include "model/like_axes.h"
 
 typedef struct jf_measurement {
     jf_model model; /* its angles rise, and a still's crystal is turned as it was exposed */
@@ -29,11 +30,6 @@ typedef struct jf_measurements {
 static inline bool jf_rotates(const jf_model *model)
 {
     return model->has_axis && model->has_scan && model->scan.step != 0;
-}
-
-static inline jf_basis jf_basis_of(const jf_lattice *lattice)
-{
-    return (jf_basis){{lattice->a, lattice->b, lattice->c}};
 }
 
 /* In degrees, z frames into its scan. */

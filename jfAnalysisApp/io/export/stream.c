@@ -64,7 +64,7 @@ static void print_geometry(FILE *stream, const jf_geometry *geometry)
 
 static jf_basis own_axes(const jf_measurement *own)
 {
-    return jf_basis_of(&own->model.lattice);
+    return jf_axes_of_lattice(&own->model.lattice);
 }
 
 /* A known cell's axes need not be the conventional ones of the lattice's class. */

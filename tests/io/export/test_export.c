@@ -11,6 +11,7 @@
 #include "io/export/mtz.h"
 #include "io/expt.h"
 #include "io/hdf5/h5.h"
+#include "model/like_axes.h"
 #include "support/contents.h"
 #include "support/files.h"
 #include "support/fixtures/dataset_fixture.h"
@@ -51,11 +52,6 @@ static jf_model read_model(const char *folder, int32_t number)
     return model;
 }
 
-static jf_basis axes_of(const jf_lattice *lattice)
-{
-    return (jf_basis){{lattice->a, lattice->b, lattice->c}};
-}
-
 static jf_vec3 reciprocal_point(jf_basis axes, double h, double k, double l)
 {
     const jf_basis star = jf_reciprocal(&axes);
@@ -66,7 +62,8 @@ static void test_dials_files(void)
 {
     const size_t count = sweep.reflection_count + backward.reflection_count;
     const jf_model model = read_model("two", 0), second = read_model("two", 1);
-    const jf_basis axes = axes_of(&model.lattice), given = axes_of(&sweep.crystals->model.lattice);
+    const jf_basis axes = jf_axes_of_lattice(&model.lattice),
+                   given = jf_axes_of_lattice(&sweep.crystals->model.lattice);
     testOk(model.lattice.centring == JF_CENTRING_P &&
                fabs(jf_volume(&given) / jf_volume(&axes) - 2) < 1e-9,
            "a centred cell becomes a primitive one");
