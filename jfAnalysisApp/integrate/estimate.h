@@ -1,5 +1,4 @@
-/* A frame's counts of one reflection, from its sums: by summation, by the Gaussian as a filter, and
- * by the best mixture of the two. */
+/* A frame's counts of one reflection, from its sums: by each filter, and by their best mixture. */
 #ifndef JF_INTEGRATE_ESTIMATE_H
 #define JF_INTEGRATE_ESTIMATE_H
 
@@ -11,15 +10,17 @@ typedef struct jf_measure {
 
 /* What holds for a reflection on all its frames. */
 typedef struct jf_calibration {
-    double response, misfit; /* as in jf_spot_shape */
-    double aperture;         /* all its counts, for one in the peak */
+    double responses[JF_FILTERS], misfit; /* as in jf_spot_shape */
+    double aperture;                      /* all its counts, for one in the peak */
     double gain;
     double noise; /* the variance of a pixel of the background */
+    /* Its mean over the frames, or NaN if it changes; and how much better that serves the filter.
+     */
+    double background, pooling;
 } jf_calibration;
 
 typedef struct jf_estimates {
-    jf_measure summed, filtered;
-    double covariance;
+    double values[JF_FILTERS], covariances[JF_FILTERS][JF_FILTERS]; /* the upper triangle */
 } jf_estimates;
 
 /* From its partials, which may not all be given up. */
@@ -30,14 +31,30 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
  * counts themselves, they would favour what fell short by chance. */
 jf_estimates jf_estimates_of(const jf_partial *own, const jf_calibration *calibration,
                              double on_frame, double on_all);
-/* The filter for a weak reflection, and the sum for a strong one. */
-jf_measure jf_mixture_of(const jf_estimates *estimates);
-/* The same, for a reflection of which nothing else is known. */
+/* The best mixture. If the flat and the matched filter disagree beyond all chance, something else
+ * lies in the peak, such as a hot pixel: the lower is then taken, and doubted. */
+jf_measure jf_wary_mixture(const jf_partial *own, const jf_calibration *calibration,
+                           double on_frame, double on_all);
+/* The best mixture, for a reflection of which nothing else is known. */
 jf_measure jf_lone_mixture(const jf_partial *own, const jf_calibration *calibration);
 
 /* By summation, as a frame's list has it. False if too much of the peak is missing. */
 bool jf_sum_on_frame(const jf_partial *own, const jf_integrate_plan *plan, jf_site site,
                      jf_measure *sum);
+
+/* How much a filter feels an error of the spot's width, where the matched one feels 1. */
+static inline double jf_sensitivity(int filter)
+{
+    return 2.0 * filter / (2 + filter);
+}
+
+/* A filter's value less the flat one's. */
+static inline jf_measure jf_disagreement(const jf_estimates *all, int filter)
+{
+    return (jf_measure){all->values[filter] - all->values[JF_FLAT],
+                        all->covariances[JF_FLAT][JF_FLAT] + all->covariances[filter][filter] -
+                            2 * all->covariances[JF_FLAT][filter]};
+}
 
 static inline bool jf_can_be_summed(const jf_partial *own)
 {

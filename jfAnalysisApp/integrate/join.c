@@ -62,9 +62,8 @@ static void fit_to_curve(joining *all, double expected)
 {
     double weights = 0, weighted = 0;
     FOR_EACH_SLICE (all, own) {
-        const jf_estimates both = jf_estimates_of(
-            own->partial, &all->calibration, expected * own->share, expected * all->partiality);
-        own->counts = jf_mixture_of(&both);
+        own->counts = jf_wary_mixture(own->partial, &all->calibration, expected * own->share,
+                                      expected * all->partiality);
         const double weight = own->share / own->counts.variance;
         weights += weight * own->share, weighted += weight * own->counts.value;
     }
@@ -83,7 +82,7 @@ static void fit_profile(joining *all)
 {
     double summed = 0;
     FOR_EACH_SLICE (all, own)
-        summed += jf_net_counts(own->partial) / own->partial->share;
+        summed += own->partial->net[JF_FLAT] / own->partial->share;
     /* From the filter alone, a strong spot that misses its prediction would look weak. */
     fit_to_curve(all, JF_MAX(summed, 0) / all->partiality);
     for (int round = 0; round < ROUNDS; round++)
@@ -97,10 +96,9 @@ static bool sum_frames(const joining *all, jf_measure *sum)
     double spoilt = 0;
     *sum = (jf_measure){0, 0};
     FOR_EACH_SLICE (all, own) {
-        const jf_measure part = jf_estimates_of(own->partial, &all->calibration,
-                                                expected * own->share, expected * all->partiality)
-                                    .summed;
-        sum->value += part.value, sum->variance += part.variance;
+        const jf_estimates part = jf_estimates_of(
+            own->partial, &all->calibration, expected * own->share, expected * all->partiality);
+        sum->value += part.values[JF_FLAT], sum->variance += part.covariances[JF_FLAT][JF_FLAT];
         spoilt += jf_can_be_summed(own->partial) ? 0 : own->share;
     }
     return spoilt < 0.02 * all->partiality;
@@ -112,7 +110,7 @@ static jf_scan_point centroid_of(const joining *all, jf_scan_point predicted)
     if (all->fit.value < clear_i_over_sigma * sqrt(all->fit.variance))
         return predicted;
     FOR_EACH_SLICE (all, own) {
-        const double net = jf_net_counts(own->partial);
+        const double net = own->partial->net[JF_FLAT];
         counts += net, x += own->partial->x, y += own->partial->y, z += net * own->z;
     }
     if (counts < all->fit.value * all->partiality / 2)
@@ -150,7 +148,8 @@ static void describe(jf_whole_reflection *whole, const joining *all, const jf_re
     double background = 0, leak = 0;
     uint32_t flags = JF_WHOLE_FITTED | (sum_frames(all, &sum) ? JF_WHOLE_SUMMED : 0);
     FOR_EACH_SLICE (all, own) {
-        background += jf_background_of(own->partial) / all->count, leak += own->partial->leak;
+        background += jf_background_of(own->partial) / all->count,
+            leak += own->partial->leak[JF_FLAT];
         flags |= own->partial->flags & JF_PARTIAL_SATURATED ? JF_WHOLE_OVERLOADED : 0;
     }
     const jf_scan_point predicted = {row->x, row->y, (float)centre};
@@ -211,34 +210,62 @@ static void bear_witness(const joining *all, jf_rocking_witness *witness)
     witness->shift_noise = (shift.variance + 1e-6) / jf_square(lever);
 }
 
+/* Only as far as learning reads it. */
+static void stack_on(jf_partial *stack, const jf_partial *own)
+{
+    stack->around += stack->around_pixels * jf_background_of(own);
+    stack->noise += own->noise;
+    for (size_t n = 0; n < JF_COUNT(own->net); n++)
+        stack->net[n] += own->net[n];
+    for (size_t n = 0; n < JF_COUNT(own->leak); n++)
+        stack->leak[n] += own->leak[n];
+    stack->xx += own->xx, stack->xy += own->xy, stack->yy += own->yy, stack->rim += own->rim;
+}
+
+/* A thin frame alone has too few counts to learn from. */
+static void stack_frames(const joining *all, jf_partial *stack)
+{
+    const slice *fullest = all->slices;
+    FOR_EACH_SLICE (all, own)
+        fullest = own->share > fullest->share ? own : fullest;
+    *stack = *fullest->partial;
+    FOR_EACH_SLICE (all, own)
+        if (own != fullest && own->share > 0.3 * fullest->share && jf_can_be_summed(own->partial) &&
+            fabsf(own->partial->share - stack->share) < 0.005F)
+            stack_on(stack, own->partial);
+}
+
 bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, double scatter,
-                     jf_whole_reflection *whole, jf_rocking_witness *witness)
+                     jf_whole_reflection *whole, jf_witness *witness)
 {
     slice slices[JF_MOST_PARTIALS];
     joining all = {.slices = slices, .count = cut_slices(passage, slices)};
     const jf_site site = {passage->row.x, passage->row.y, 1};
-    double by_centre = 0, by_width = 0;
-    witness->slope = 0;
+    double by_centre = 0, by_width = 0, squares = 0;
+    witness->of_rocking.slope = 0, witness->stacked.pixels = 0;
     FOR_EACH_SLICE (&all, own)
-        all.partiality += own->share, by_centre += own->by_centre, by_width += own->by_width;
+        all.partiality += own->share, by_centre += own->by_centre, by_width += own->by_width,
+            squares += own->share * own->share;
     if (all.partiality < least_partiality)
         return false;
     all.calibration = jf_calibration_at(&plan->shape, plan->gain, site, passage->partials,
                                         (size_t)passage->count);
+    all.calibration.pooling = all.count * squares / jf_square(all.partiality);
     fit_profile(&all);
+    stack_frames(&all, &witness->stacked);
     describe(whole, &all, &passage->row, passage->centre,
              scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(all.partiality));
     bound_peak(whole, plan, site);
     if (whole->flags & JF_WHOLE_SUMMED && all.partiality > 0.5 &&
         all.fit.value > clear_i_over_sigma * sqrt(all.fit.variance))
-        bear_witness(&all, witness);
+        bear_witness(&all, &witness->of_rocking);
     return true;
 }
 
 bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
                    const jf_integrate_plan *plan, jf_whole_reflection *whole)
 {
-    const jf_site site = {row->x, row->y, 1};
+    const jf_site site = {row->x, row->y, row->partiality};
     if (!jf_can_be_fitted(partial))
         return false;
     slice only = {.partial = partial, .z = 0.5, .share = 1};

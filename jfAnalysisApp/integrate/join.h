@@ -16,10 +16,15 @@ typedef struct jf_passage {
     jf_partial *partials; /* one for each frame. It has no pixels if that frame was not measured */
 } jf_passage;
 
-/* Both are false if nothing of it was measured. The first also gives the witness's sums if the
- * reflection is strong enough to have any, and else a slope of 0. */
+/* What there is to learn from a whole reflection. */
+typedef struct jf_witness {
+    jf_rocking_witness of_rocking; /* with a slope of 0 if it is too weak */
+    jf_partial stacked;            /* its fullest frames as one */
+} jf_witness;
+
+/* Both are false if nothing of it was measured. The first leaves the witness's basis and width. */
 bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, double scatter,
-                     jf_whole_reflection *whole, jf_rocking_witness *witness);
+                     jf_whole_reflection *whole, jf_witness *witness);
 bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
                    const jf_integrate_plan *plan, jf_whole_reflection *whole);
 

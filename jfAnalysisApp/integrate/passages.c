@@ -100,7 +100,8 @@ bool jf_open_passages(jf_passages *all, const jf_block_of_frames *block, const j
 static float rough_partiality(const jf_passage *own, int32_t frame)
 {
     const double beyond = JF_MAX(fabs(frame + 0.5 - own->centre) - 0.25, 0) / own->width;
-    return jf_gaussian((float)JF_MIN(beyond * beyond, 25)) / (float)JF_MAX(2.5 * own->width, 1);
+    return jf_core_of(jf_halo((float)JF_MIN(beyond * beyond, 25))) /
+           (float)JF_MAX(2.5 * own->width, 1);
 }
 
 void jf_list_sites(jf_passages *all, int32_t frame)

@@ -7,7 +7,7 @@
 #include "base/algebra.h"
 #include "integrate/estimate.h"
 
-enum { MOST_LOOKED_AT = 1500, AMPLE_SPOTS = 20000 };
+enum { AMPLE_SPOTS = 10000 };
 static const double first_variance = 1.4, first_reach = 3.5, most_reach = 7;
 /* Pixels. What lies further out is diffuse scattering, rather than the spot. */
 static const double most_grown_radius = 8;
@@ -28,7 +28,7 @@ jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
         .terms = {first_variance, 0, first_variance},
         .farthest = 0.5,
         .reach = first_reach,
-        .response = {1, 0},
+
         .misfit = {first_misfit, 0}};
 }
 
@@ -38,15 +38,15 @@ typedef struct witness {
     jf_site site;
     jf_calibration calibration;
     jf_measure counts;
-    double basis[2]; /* of a radial trend */
+    double basis[3]; /* of a radial trend, and of the partiality */
 } witness;
 
 static void gather_terms(jf_regression *fit, const jf_spot_shape *shape, const witness *own)
 {
     const jf_partial *sums = own->partial;
     const jf_covariance used = jf_covariance_at(shape, own->site.x, own->site.y);
-    const double expected = own->counts.value * sums->qq;
-    const double filtered = JF_MAX(sums->filtered, 0.3 * expected), step = 4 / filtered;
+    const double expected = own->counts.value * sums->powers[2 * JF_MATCHED];
+    const double filtered = JF_MAX(sums->net[JF_MATCHED], 0.3 * expected), step = 4 / filtered;
     const double scatter = 8 * own->counts.variance / jf_square(own->counts.value) + 0.04;
     const double weight = filtered / expected / (jf_determinant(used) * scatter);
     double xx[JF_SHAPE_TERMS], xy[JF_SHAPE_TERMS], yy[JF_SHAPE_TERMS];
@@ -61,19 +61,21 @@ static void gather_terms(jf_regression *fit, const jf_spot_shape *shape, const w
     jf_regression_add(fit, JF_SHAPE_TERMS, yy, used.yy + step * sums->yy, weight);
 }
 
-static void gather_response(jf_shape_evidence *evidence, const witness *own)
+static void gather_responses(jf_shape_evidence *evidence, const witness *own)
 {
-    const double counts = own->counts.value, response = own->calibration.response;
-    const jf_estimates both = jf_estimates_of(own->partial, &own->calibration, counts, 0);
-    const double excess = (both.filtered.value - both.summed.value) / counts;
-    const double by_chance =
-        (both.summed.variance + both.filtered.variance - 2 * both.covariance) / jf_square(counts);
+    const double counts = own->counts.value;
+    const jf_estimates all = jf_estimates_of(own->partial, &own->calibration, counts, 0);
+    const jf_measure apart = jf_disagreement(&all, JF_MATCHED);
+    const double squared = jf_square(apart.value / counts),
+                 by_chance = apart.variance / jf_square(counts);
     const double variance = by_chance + own->calibration.misfit;
-    const double trust = jf_trust(jf_square(excess) / variance);
-    jf_regression_add(&evidence->response, 2, own->basis, response * (1 + excess),
-                      trust / variance);
-    jf_regression_add(&evidence->misfit, 2, own->basis,
-                      JF_MIN(jf_square(excess), 16 * variance) - by_chance,
+    for (int filter = JF_BROAD; filter < JF_FILTERS; filter++) {
+        const double excess = jf_disagreement(&all, filter).value / counts;
+        jf_regression_add(&evidence->responses[filter], 3, own->basis,
+                          own->calibration.responses[filter] * (1 + excess) - 1,
+                          jf_trust(squared / variance) / variance);
+    }
+    jf_regression_add(&evidence->misfit, 2, own->basis, JF_MIN(squared, 16 * variance) - by_chance,
                       1 / (2 * jf_square(variance)));
 }
 
@@ -88,31 +90,30 @@ static void gather_tails(jf_regression *fit, const witness *own)
         jf_regression_add(fit, 2, own->basis, share, 1 / (variance + jf_square(0.03)));
 }
 
-void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
-                     const jf_site *sites, const jf_partial *partials, size_t count)
+void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan, jf_site site,
+                     const jf_partial *partial)
 {
-    const jf_spot_shape *shape = &plan->shape;
-    for (size_t i = 0; i < count; i += count / MOST_LOOKED_AT + 1) {
-        witness own = {.partial = &partials[i], .site = sites[i]};
-        if (!jf_can_be_summed(own.partial) || own.partial->share < 0.9F)
-            continue;
-        own.calibration = jf_calibration_at(shape, plan->gain, own.site, own.partial, 1);
-        own.counts = jf_lone_mixture(own.partial, &own.calibration);
-        if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
-            continue;
-        own.basis[0] = 1, own.basis[1] = jf_shape_place(shape, own.site.x, own.site.y);
-        gather_terms(&evidence->terms, shape, &own);
-        gather_response(evidence, &own);
-        gather_tails(&evidence->tails, &own);
-        evidence->spots++, evidence->middle += own.basis[1];
-    }
+    witness own = {.partial = partial, .site = site};
+    if (!jf_can_be_summed(partial) || partial->share < 0.9F)
+        return;
+    own.calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1);
+    own.counts = jf_lone_mixture(partial, &own.calibration);
+    if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
+        return;
+    own.basis[0] = 1, own.basis[1] = jf_shape_place(&plan->shape, site.x, site.y);
+    own.basis[2] = 1 - site.partiality;
+    gather_terms(&evidence->terms, &plan->shape, &own);
+    gather_responses(evidence, &own);
+    gather_tails(&evidence->tails, &own);
+    evidence->spots++, evidence->middle += own.basis[1];
 }
 
 void jf_fade_shape(jf_shape_evidence *evidence)
 {
     const double share = fmin(AMPLE_SPOTS / evidence->spots, 1);
     jf_regression_fade(&evidence->terms, share);
-    jf_regression_fade(&evidence->response, share);
+    for (int filter = JF_BROAD; filter < JF_FILTERS; filter++)
+        jf_regression_fade(&evidence->responses[filter], share);
     jf_regression_fade(&evidence->tails, share);
     jf_regression_fade(&evidence->misfit, share);
     evidence->spots *= share, evidence->middle *= share;
@@ -175,8 +176,26 @@ static void carry_response_over(jf_shape_evidence *evidence, const jf_spot_shape
     const double middle = fmax(middle_of(evidence), 0.01);
     const double inner = gain_of_response(before, after, middle / 2);
     const double slope = (gain_of_response(before, after, 1.5 * middle) - inner) / middle;
-    jf_regression_shift(&evidence->response, 2,
-                        (const double[]){inner - slope * middle / 2, slope});
+    for (int filter = JF_BROAD; filter < JF_FILTERS; filter++) {
+        const double felt = jf_sensitivity(filter);
+        jf_regression_shift(&evidence->responses[filter], 3,
+                            (const double[]){felt * (inner - slope * middle / 2), felt * slope, 0});
+    }
+}
+
+bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence)
+{
+    const double x = shape->beam_x + shape->unit * sqrt(middle_of(evidence)), y = shape->beam_y;
+    const double tails = jf_tails_at(shape, x, y);
+    for (int filter = JF_BROAD; filter < JF_FILTERS; filter++) {
+        double terms[3] = {0};
+        jf_regression_solve(&evidence->responses[filter], 3, (const double[]){0.1, 0.1, 0.1},
+                            terms);
+        shape->responses[filter] = (jf_response){{terms[0], terms[1]}, terms[2]};
+    }
+    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
+    shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
+    return fabs(jf_tails_at(shape, x, y) - tails) > 0.008;
 }
 
 bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_grow)
@@ -188,9 +207,7 @@ bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_
            sizeof shape->terms);
     jf_regression_solve(&evidence->terms, JF_SHAPE_TERMS, spreads, shape->terms);
     carry_response_over(evidence, &before, shape);
-    shape->response = solve_trend(&evidence->response, 1, 0.1, 0.1);
-    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
-    shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
+    jf_calibrate_shape(shape, evidence);
     const double change = change_between(&before, shape, middle);
     const double further = fmin(1.3 * shape->reach, most_reach);
     if (may_grow && evidence->spots > 0)

@@ -7,7 +7,7 @@
 
 /* Start from zeros. */
 typedef struct jf_shape_evidence {
-    jf_regression terms, response, tails, misfit;
+    jf_regression terms, responses[JF_FILTERS], tails, misfit;
     double spots;
     double middle; /* the sum of their places, as jf_shape_place gives them */
 } jf_shape_evidence;
@@ -15,14 +15,16 @@ typedef struct jf_shape_evidence {
 /* What a spot is taken to be before any is seen. */
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window);
 
-/* From an even choice of a frame's partials, which were measured with that plan. */
-void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
-                     const jf_site *sites, const jf_partial *partials, size_t count);
+/* From a partial that was measured with that plan. */
+void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan, jf_site site,
+                     const jf_partial *partial);
 /* Lets older evidence fade, once there is plenty. */
 void jf_fade_shape(jf_shape_evidence *evidence);
 
-/* The peak's reach changes only with `may_grow`. True if the shape has changed so much that the
- * evidence should be gathered again. */
+/* The response, tails and misfit alone. They need no new measurement, unless this returns true. */
+bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence);
+/* All of it. The peak's reach changes only with `may_grow`. True if the shape has changed so much
+ * that the evidence should be gathered again. */
 bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_grow);
 
 /* In pixels: the geometric mean of the two standard deviations, among the spots. */

@@ -16,4 +16,7 @@ typedef struct jf_crystal_path {
 /* Beyond the last knot at either end, it stays as it is there. */
 jf_lattice jf_lattice_at(const jf_crystal_path *path, double angle);
 
+/* How it turns there on its mount, as an axis whose length is in degrees for each of the scan. */
+jf_vec3 jf_slip_rate_at(const jf_crystal_path *path, double angle);
+
 #endif

@@ -143,8 +143,8 @@ struct jf_result {
     jf_window window;     /* of the pixels that were analysed */
     /* With IntegrateEnable, until the frame is handed to its host. */
     jf_image image;
-    int device;      /* that holds the image: a GPU's number, or JF_ON_CPU */
-    bool is_hurried; /* as in jf_config */
+    int device;             /* that holds the image: a GPU's number, or JF_ON_CPU */
+    bool is_hurried, turns; /* as its config says */
     bool sought_spots;
     jf_reduction reduction;
     const jf_block *blocks; /* if the frame is to be previewed */

@@ -116,7 +116,7 @@ static void complete(void *context)
     if (own->status == JF_FRAME_OK) {
         jf_job_report(&own->job, &outcome, &own->result);
         own->result.device = device_of(own);
-        own->result.is_hurried = own->config.hurried;
+        own->result.is_hurried = own->config.hurried, own->result.turns = !is_still(own);
         own->signs = outcome.signs;
         own->sign_count = outcome.counts.signs;
     }

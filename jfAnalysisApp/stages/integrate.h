@@ -31,20 +31,20 @@ enum {
 };
 
 /* What one frame has of one reflection. The sums are over the pixels of the peak that are its own
- * and valid. q is the Gaussian, d the way from the prediction, and a net count has lost the
- * background and the neighbours' model. */
+ * and valid. d is the way from the prediction, and a net count has lost the background and the
+ * neighbours' model. */
 typedef struct jf_partial {
-    double counts, around; /* of the peak and of the background, as recorded */
+    double counts, around; /* of the peak; and of the background, less the neighbours' model */
     uint16_t pixels;       /* 0 if it is given up */
     uint16_t around_pixels;
     uint32_t flags;    /* JF_PARTIAL_... */
     float noise;       /* the background's variance over that of counting, or 0 */
-    float share, lost; /* of q in the whole peak: what is summed, and what is not valid */
-    float q, qq, qqq;
-    float filtered;              /* Σ q·net */
-    float leak, leak_q, leak_qq; /* the neighbours' model */
-    float x, y;                  /* Σ d·net */
-    float xx, xy, yy; /* Σ q·net·(d·d - covariance/2), which is 0 if the shape is right */
+    float share, lost; /* of the spot in the whole peak: what is summed, and what is not valid */
+    float powers[2 * JF_FILTERS + 1]; /* Σ rⁿ */
+    float net[JF_FILTERS];            /* Σ rⁿ·net */
+    float leak[2 * JF_FILTERS - 1];   /* Σ rⁿ·model */
+    float x, y;                       /* Σ d·net */
+    float xx, xy, yy; /* Σ r²·net·(d·d - covariance/2), which is 0 if the shape is right */
     float rim;        /* net counts between the peak and the background; NaN if unknown */
 } jf_partial;
 
@@ -96,9 +96,10 @@ JF_SHARED double jf_background_of(const jf_partial *own)
     return own->around / own->around_pixels;
 }
 
+/* As net[JF_FLAT], but exact. */
 JF_SHARED double jf_net_counts(const jf_partial *own)
 {
-    return own->counts - own->pixels * jf_background_of(own) - own->leak;
+    return own->counts - own->pixels * jf_background_of(own) - own->leak[0];
 }
 
 #endif

@@ -11,18 +11,11 @@
 enum { JF_MIN_BACKGROUND_PIXELS = 6 };
 
 enum {
-    JF_SUM_PIXELS,
     JF_SUM_SATURATED,
     JF_SUM_HOLES,
     JF_SUM_WHOLE,
+    JF_SUM_OWN,
     JF_SUM_LOST,
-    JF_SUM_Q,
-    JF_SUM_QQ,
-    JF_SUM_QQQ,
-    JF_SUM_FILTERED,
-    JF_SUM_LEAK,
-    JF_SUM_LEAK_Q,
-    JF_SUM_LEAK_QQ,
     JF_SUM_X,
     JF_SUM_Y,
     JF_SUM_XX,
@@ -30,20 +23,13 @@ enum {
     JF_SUM_YY,
     JF_SUM_RIM,
     JF_SUM_RIM_PIXELS,
-    JF_SUMS
+    JF_SUM_POWERS,
+    JF_SUM_NET = JF_SUM_POWERS + 2 * JF_FILTERS + 1,
+    JF_SUM_LEAK = JF_SUM_NET + JF_FILTERS,
+    JF_SUMS = JF_SUM_LEAK + 2 * JF_FILTERS - 1
 };
 
 #define JF_SUM_SCALE 16777216.0F
-
-/* The Gaussian of a shoebox, whose peak is 1 so that fixed point keeps its powers. */
-typedef struct jf_filter {
-    float xx, xy, yy;
-} jf_filter;
-
-JF_SHARED float jf_filter_at(jf_filter filter, float x, float y)
-{
-    return jf_gaussian(filter.xx * x * x + filter.xy * x * y + filter.yy * y * y);
-}
 
 /* A pixel outside the frame is an error. */
 JF_SHARED int32_t jf_shoebox_value(const jf_integrate_plan *plan, const jf_shoebox *box,
@@ -58,15 +44,13 @@ JF_SHARED int32_t jf_shoebox_value(const jf_integrate_plan *plan, const jf_shoeb
 }
 
 JF_SHARED jf_moments jf_shoebox_background(const jf_integrate_plan *plan, const jf_shoebox *box,
-                                           bool is_last_resort)
+                                           jf_region region)
 {
     int32_t limit = JF_MAX_COUNTS;
     for (int round = 0;; round++) {
         jf_background own = {{0, 0, 0}, 0};
         JF_FOR_OWN_ROWS (box, number) {
-            const jf_shoebox_row *row = JF_OWN_ROW(box, number);
-            for (uint64_t bits = is_last_resort ? row->between : row->background; bits;
-                 bits &= bits - 1)
+            for (uint64_t bits = JF_OWN_ROW(box, number)->of[region]; bits; bits &= bits - 1)
                 jf_background_add(&own, jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number),
                                   limit);
         }
@@ -89,30 +73,72 @@ JF_SHARED float jf_excess_noise(jf_moments around, double gain)
 
 /* What a row's sums need besides the pixels. */
 typedef struct jf_peak_model {
-    jf_filter filter;
-    float height; /* of a Gaussian that holds one count */
+    float xx, twice_xy, yy; /* as in jf_metric */
+    float height; /* of a Gaussian that holds one count. r is summed without it, for fixed point */
+    float in_halo;
     float background;
     float half_xx, half_xy, half_yy;
 } jf_peak_model;
 
-JF_SHARED void jf_add_to_peak(float *sums, const jf_shoebox *box, const jf_peak_model *model,
-                              float x, float y, float q, int32_t value)
+JF_SHARED float jf_halo_at(const jf_peak_model *model, float x, float y)
 {
-    float leak = 0;
-    for (const jf_leak *other = box->leaks; other < box->leaks + box->leak_count; other++)
+    return jf_halo(model->xx * x * x + model->twice_xy * x * y + model->yy * y * y);
+}
+
+/* The spot itself, for its share of the peak and for its part in a neighbour's. */
+JF_SHARED float jf_profile_of(const jf_peak_model *model, float halo)
+{
+    return (1 - model->in_halo) * jf_core_of(halo) + model->in_halo / 6 * halo;
+}
+
+/* The counts that the first so many neighbours put on a pixel. */
+JF_SHARED float jf_leak_at(const jf_shoebox *box, const jf_peak_model *model, int32_t leaks,
+                           float x, float y)
+{
+    float sum = 0;
+    for (const jf_leak *other = box->leaks; other < box->leaks + leaks; other++)
         if (other->counts != 0)
-            leak += other->counts * jf_filter_at(model->filter, x - other->x, y - other->y);
-    leak *= model->height;
-    const float net = (float)value - model->background - leak, filtered = q * net;
-    sums[JF_SUM_PIXELS]++;
-    sums[JF_SUM_Q] += q, sums[JF_SUM_QQ] += q * q, sums[JF_SUM_QQQ] += q * q * q;
-    sums[JF_SUM_FILTERED] += filtered;
-    sums[JF_SUM_LEAK] += leak, sums[JF_SUM_LEAK_Q] += leak * q,
-        sums[JF_SUM_LEAK_QQ] += leak * q * q;
+            sum +=
+                other->counts * jf_profile_of(model, jf_halo_at(model, x - other->x, y - other->y));
+    return sum * model->height;
+}
+
+/* The mean of that over a region. It is smooth there, so every third pixel will do. */
+JF_SHARED float jf_mean_leak(const jf_shoebox *box, const jf_peak_model *model, jf_region region)
+{
+    int64_t sum = 0, count = 0;
+    JF_FOR_OWN_ROWS (box, number) {
+        const uint64_t thirds = 0x9249249249249249U << number % 3;
+        const float y = (float)(box->top + number + 0.5 - box->y);
+        float of_row = 0;
+        for (uint64_t bits = JF_OWN_ROW(box, number)->of[region] & thirds; bits;
+             bits &= bits - 1, count++)
+            of_row += jf_leak_at(box, model, box->leak_count,
+                                 (float)(box->left + JF_LOWEST_BIT(bits) + 0.5 - box->x), y);
+        sum += (int64_t)(of_row * JF_SUM_SCALE);
+    }
+    count = jf_team_sum(count);
+    return (float)jf_team_sum(sum) / JF_SUM_SCALE / (float)JF_MAX(count, 1);
+}
+
+JF_SHARED void jf_add_to_peak(float *sums, const jf_shoebox *box, const jf_peak_model *model,
+                              float x, float y, float halo, int32_t value)
+{
+    const float leak = jf_leak_at(box, model, box->near_leaks, x, y);
+    const float net = (float)value - model->background - leak, root = halo * halo * halo;
+    const float matched = root * root * net;
+    float power = 1;
+    for (int n = 0; n <= 2 * JF_FILTERS; n++, power *= root) {
+        sums[JF_SUM_POWERS + n] += power;
+        if (n < JF_FILTERS)
+            sums[JF_SUM_NET + n] += power * net;
+        if (n < 2 * JF_FILTERS - 1)
+            sums[JF_SUM_LEAK + n] += power * leak;
+    }
     sums[JF_SUM_X] += net * x, sums[JF_SUM_Y] += net * y;
-    sums[JF_SUM_XX] += filtered * (x * x - model->half_xx);
-    sums[JF_SUM_XY] += filtered * (x * y - model->half_xy);
-    sums[JF_SUM_YY] += filtered * (y * y - model->half_yy);
+    sums[JF_SUM_XX] += matched * (x * x - model->half_xx);
+    sums[JF_SUM_XY] += matched * (x * y - model->half_xy);
+    sums[JF_SUM_YY] += matched * (y * y - model->half_yy);
 }
 
 /* Returns the counts of the row's peak. */
@@ -123,18 +149,19 @@ JF_SHARED int64_t jf_sum_peak_row(float *sums, const jf_integrate_plan *plan, co
     const float y = (float)(box->top + number + 0.5 - box->y);
     const float first_x = (float)(box->left + 0.5 - box->x);
     int64_t counts = 0;
-    for (uint64_t bits = row->whole; bits; bits &= bits - 1) {
+    for (uint64_t bits = row->of[JF_LONE_PEAK]; bits; bits &= bits - 1) {
         const int32_t column = JF_LOWEST_BIT(bits);
-        const float x = first_x + (float)column, q = jf_filter_at(model->filter, x, y);
-        sums[JF_SUM_WHOLE] += q;
-        if (!(row->peak >> column & 1))
+        const float x = first_x + (float)column, halo = jf_halo_at(model, x, y);
+        const float profile = jf_profile_of(model, halo);
+        sums[JF_SUM_WHOLE] += profile;
+        if (!(row->of[JF_PEAK] >> column & 1))
             continue;
         const int32_t value = jf_shoebox_value(plan, box, column, number);
         if (jf_is_valid(value)) {
-            counts += value;
-            jf_add_to_peak(sums, box, model, x, y, q, value);
+            counts += value, sums[JF_SUM_OWN] += profile;
+            jf_add_to_peak(sums, box, model, x, y, halo, value);
         } else {
-            sums[JF_SUM_HOLES]++, sums[JF_SUM_LOST] += q;
+            sums[JF_SUM_HOLES]++, sums[JF_SUM_LOST] += profile;
             sums[JF_SUM_SATURATED] += value == JF_SATURATED_VALUE ? 1.0F : 0.0F;
         }
     }
@@ -144,23 +171,23 @@ JF_SHARED int64_t jf_sum_peak_row(float *sums, const jf_integrate_plan *plan, co
 JF_SHARED void jf_sum_rim_row(float *sums, const jf_integrate_plan *plan, const jf_shoebox *box,
                               float background, int32_t number)
 {
-    for (uint64_t bits = JF_OWN_ROW(box, number)->rim; bits; bits &= bits - 1) {
+    for (uint64_t bits = JF_OWN_ROW(box, number)->of[JF_RIM]; bits; bits &= bits - 1) {
         const int32_t value = jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number);
         if (jf_is_valid(value))
             sums[JF_SUM_RIM] += (float)value - background, sums[JF_SUM_RIM_PIXELS]++;
     }
 }
 
-JF_SHARED jf_peak_model jf_peak_model_of(const jf_shoebox *box, jf_moments around)
+JF_SHARED jf_peak_model jf_peak_model_of(const jf_shoebox *box)
 {
     const jf_metric metric = box->of_profile;
     const jf_covariance own = box->covariance;
-    const jf_peak_model model = {{(float)metric.xx, (float)(2 * metric.xy), (float)metric.yy},
-                                 (float)(1 / (2 * JF_PI * sqrt(jf_determinant(own)))),
-                                 (float)((double)around.sum / around.count),
-                                 (float)(own.xx / 2),
-                                 (float)(own.xy / 2),
-                                 (float)(own.yy / 2)};
+    const jf_peak_model model = {
+        (float)metric.xx,    (float)(2 * metric.xy),
+        (float)metric.yy,    (float)(1 / (2 * JF_PI * sqrt(jf_determinant(own)))),
+        box->in_halo,        0,
+        (float)(own.xx / 2), (float)(own.xy / 2),
+        (float)(own.yy / 2)};
     return model;
 }
 
@@ -177,17 +204,20 @@ JF_SHARED float jf_rim_of(const float *sums, const jf_shoebox *box)
 JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoebox *box,
                                float height)
 {
-    own->pixels = (uint16_t)sums[JF_SUM_PIXELS];
+    own->pixels = (uint16_t)sums[JF_SUM_POWERS];
     own->flags = (sums[JF_SUM_SATURATED] > 0 ? (uint32_t)JF_PARTIAL_SATURATED : 0) |
                  (sums[JF_SUM_HOLES] > 0 ? (uint32_t)JF_PARTIAL_HOLED : 0) |
                  (box->leak_count > 0 ? (uint32_t)JF_PARTIAL_CROWDED : 0);
-    own->share = sums[JF_SUM_Q] / sums[JF_SUM_WHOLE];
+    own->share = sums[JF_SUM_OWN] / sums[JF_SUM_WHOLE];
     own->lost = sums[JF_SUM_LOST] / sums[JF_SUM_WHOLE];
-    own->q = height * sums[JF_SUM_Q], own->qq = height * height * sums[JF_SUM_QQ];
-    own->qqq = height * height * height * sums[JF_SUM_QQQ];
-    own->filtered = height * sums[JF_SUM_FILTERED];
-    own->leak = sums[JF_SUM_LEAK], own->leak_q = height * sums[JF_SUM_LEAK_Q];
-    own->leak_qq = height * height * sums[JF_SUM_LEAK_QQ];
+    float power = 1;
+    for (int n = 0; n <= 2 * JF_FILTERS; n++, power *= sqrtf(height)) {
+        own->powers[n] = power * sums[JF_SUM_POWERS + n];
+        if (n < JF_FILTERS)
+            own->net[n] = power * sums[JF_SUM_NET + n];
+        if (n < 2 * JF_FILTERS - 1)
+            own->leak[n] = power * sums[JF_SUM_LEAK + n];
+    }
     own->x = sums[JF_SUM_X], own->y = sums[JF_SUM_Y];
     own->xx = height * sums[JF_SUM_XX], own->xy = height * sums[JF_SUM_XY];
     own->yy = height * sums[JF_SUM_YY];
@@ -195,17 +225,22 @@ JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoe
 }
 
 JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const jf_shoebox *box,
-                           jf_moments around)
+                           jf_region of_background, bool knows_neighbours)
 {
-    const jf_peak_model model = jf_peak_model_of(box, around);
+    jf_peak_model model = jf_peak_model_of(box);
+    const bool has_haloes = knows_neighbours && box->in_halo > 0 && box->leak_count > 0;
+    if (has_haloes)
+        own->around -= (double)jf_mean_leak(box, &model, of_background) * own->around_pixels;
+    model.background = (float)jf_background_of(own);
+    const float under_rim = model.background + (has_haloes ? jf_mean_leak(box, &model, JF_RIM) : 0);
     int64_t counts = 0, fixed[JF_SUMS] = {0};
     JF_FOR_OWN_ROWS (box, number) {
         const jf_shoebox_row *row = JF_OWN_ROW(box, number);
-        if (!(row->whole | row->rim))
+        if (!(row->of[JF_LONE_PEAK] | row->of[JF_RIM]))
             continue;
         float of_row[JF_SUMS] = {0};
         counts += jf_sum_peak_row(of_row, plan, box, &model, number);
-        jf_sum_rim_row(of_row, plan, box, model.background, number);
+        jf_sum_rim_row(of_row, plan, box, under_rim, number);
         for (int i = 0; i < JF_SUMS; i++)
             fixed[i] += (int64_t)(of_row[i] * JF_SUM_SCALE);
     }
@@ -213,7 +248,7 @@ JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const
     for (int i = 0; i < JF_SUMS; i++)
         sums[i] = (float)jf_team_sum(fixed[i]) / JF_SUM_SCALE;
     own->counts = (double)jf_team_sum(counts);
-    if (sums[JF_SUM_Q] > 0)
+    if (sums[JF_SUM_POWERS + 2 * JF_MATCHED] > 0)
         jf_fill_partial(own, sums, box, model.height);
 }
 
@@ -226,14 +261,15 @@ JF_SHARED jf_partial jf_measure_site(const jf_integrate_plan *plan, const jf_nei
     memset(&own, 0, sizeof own);
     if (!jf_lay_out(&box, plan, sites, number))
         return own;
-    jf_moments around = jf_shoebox_background(plan, &box, false);
+    jf_region region = JF_BACKGROUND;
+    jf_moments around = jf_shoebox_background(plan, &box, region);
     if (box.follows_shape && around.count < JF_AMPLE_BACKGROUND)
-        around = jf_shoebox_background(plan, &box, true);
+        around = jf_shoebox_background(plan, &box, region = JF_BETWEEN);
     if (around.count < JF_MIN_BACKGROUND_PIXELS)
         return own;
     own.around = (double)around.sum, own.around_pixels = (uint16_t)around.count;
     own.noise = box.follows_shape ? jf_excess_noise(around, plan->gain) : 0;
-    jf_sum_peak(&own, plan, &box, around);
+    jf_sum_peak(&own, plan, &box, region, sites->counts != NULL);
     return own;
 }
 

@@ -8,7 +8,7 @@
 
 enum {
     JF_ROWS_A_MEMBER = 2 * JF_MAX_INTEGRATE_RADIUS / JF_TEAM_SIZE + 1,
-    JF_MOST_LEAKS = 12,
+    JF_MOST_LEAKS = 24,
     JF_AMPLE_BACKGROUND = 24 /* pixels */
 };
 
@@ -24,14 +24,21 @@ typedef struct jf_metric {
     double xx, xy, yy;
 } jf_metric;
 
+typedef enum jf_region {
+    JF_LONE_PEAK, /* as it would be with no neighbours */
+    JF_PEAK,
+    JF_RIM,
+    JF_BACKGROUND,
+    JF_BETWEEN, /* in the core of no reflection: the background of last resort */
+    JF_REGIONS
+} jf_region;
+
 /* Bit i is the pixel at left + i. */
 typedef struct jf_shoebox_row {
-    uint64_t whole; /* the peak, as it would be with no neighbours */
-    uint64_t peak, rim, background;
-    uint64_t between; /* in the core of no reflection: the background of last resort */
+    uint64_t of[JF_REGIONS];
 } jf_shoebox_row;
 
-/* A neighbour that reaches into the peak, and where it lies from the prediction. */
+/* A neighbour that reaches into the shoebox, and where it lies from the prediction. */
 typedef struct jf_leak {
     float x, y, counts;
 } jf_leak;
@@ -44,7 +51,8 @@ typedef struct jf_shoebox {
     jf_metric of_profile, of_regions;
     double peak, inner, outer; /* radii */
     bool follows_shape;
-    int32_t leak_count;
+    float in_halo;                  /* the share of a spot that is in its halo */
+    int32_t near_leaks, leak_count; /* those that reach the peak come first */
     jf_leak leaks[JF_MOST_LEAKS];
     jf_shoebox_row rows[JF_ROWS_A_MEMBER];
 } jf_shoebox;
@@ -91,16 +99,27 @@ JF_SHARED uint64_t jf_pixels_nearer(const jf_shoebox *box, int32_t row, double x
     return along > 0 ? ~jf_columns_below(floor(column) + 1) : jf_columns_below(ceil(column));
 }
 
-/* The background has three times the peak's area, and 150 pixels at least, if it fits. */
-JF_SHARED void jf_size_by_shape(jf_shoebox *box, double reach)
+/* Past 10 pixels, a peak takes in only the Gaussian's core. The background has three times the
+ * peak's area, and 300 pixels at least, if it fits. */
+JF_SHARED void jf_size_by_shape(jf_shoebox *box, double wanted)
 {
     const double area = JF_PI * sqrt(jf_determinant(box->covariance));
-    const double room =
-        JF_MAX_INTEGRATE_RADIUS / sqrt(fmax(box->covariance.xx, box->covariance.yy));
+    const double longest = sqrt(fmax(box->covariance.xx, box->covariance.yy));
+    const double room = JF_MAX_INTEGRATE_RADIUS / longest,
+                 reach = fmin(wanted, fmax(2.5, 10 / longest));
     box->of_regions = box->of_profile;
     box->peak = fmin(reach, 0.65 * room);
     box->inner = fmin(1.5 * reach, 0.8 * room);
-    box->outer = fmin(sqrt(box->inner * box->inner + fmax(3 * reach * reach, 150 / area)), room);
+    box->outer = fmin(sqrt(box->inner * box->inner + fmax(3 * reach * reach, 300 / area)), room);
+}
+
+/* As much as explains the tails. */
+JF_SHARED float jf_share_in_halo(const jf_spot_shape *shape, const jf_shoebox *box)
+{
+    const float beyond_peak = jf_halo((float)(box->peak * box->peak));
+    const float in_rim = beyond_peak - jf_halo((float)(box->inner * box->inner));
+    const float excess = (float)jf_tails_at(shape, box->x, box->y) - jf_core_of(beyond_peak);
+    return box->follows_shape && excess > 0.002F ? JF_MIN(excess / (in_rim + 0.01F), 0.3F) : 0;
 }
 
 /* Everything but the rows. */
@@ -121,7 +140,8 @@ JF_SHARED void jf_size_shoebox(jf_shoebox *box, const jf_integrate_plan *plan, c
     const int32_t half_width = (int32_t)(across + 0.5), half_height = (int32_t)(down + 0.5);
     box->left = (int32_t)site->x - half_width, box->width = 2 * half_width + 1;
     box->top = (int32_t)site->y - half_height, box->height = 2 * half_height + 1;
-    box->leak_count = 0;
+    box->in_halo = jf_share_in_halo(&plan->shape, box);
+    box->near_leaks = box->leak_count = 0;
 }
 
 JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, int32_t row)
@@ -129,7 +149,7 @@ JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, int32_t row)
     const uint64_t peak = jf_pixels_near(box, row, box->x, box->y, box->peak);
     const uint64_t inner = jf_pixels_near(box, row, box->x, box->y, box->inner);
     const uint64_t outer = jf_pixels_near(box, row, box->x, box->y, box->outer);
-    const jf_shoebox_row pixels = {peak, peak, inner & ~peak, outer & ~inner, outer & ~peak};
+    const jf_shoebox_row pixels = {{peak, peak, inner & ~peak, outer & ~inner, outer & ~peak}};
     return pixels;
 }
 
@@ -149,12 +169,26 @@ JF_SHARED void jf_yield_to(jf_shoebox *box, const jf_site *other, float counts)
         const uint64_t taken = jf_pixels_near(box, number, other->x, other->y, clearance);
         if (!taken)
             continue;
-        row->rim &= ~taken, row->background &= ~taken;
-        row->between &= ~jf_pixels_near(box, number, other->x, other->y, 0.75 * clearance);
-        row->peak &= ~jf_pixels_nearer(box, number, other->x, other->y);
+        row->of[JF_RIM] &= ~taken, row->of[JF_BACKGROUND] &= ~taken;
+        row->of[JF_BETWEEN] &= ~jf_pixels_near(box, number, other->x, other->y, 0.75 * clearance);
+        row->of[JF_PEAK] &= ~jf_pixels_nearer(box, number, other->x, other->y);
     }
 }
 
+/* A far one gives way to a near one. */
+JF_SHARED void jf_note_leak(jf_shoebox *box, jf_leak leak, bool is_near)
+{
+    const int32_t place = is_near ? box->near_leaks : box->leak_count;
+    if (place == JF_MOST_LEAKS)
+        return;
+    if (box->leak_count < JF_MOST_LEAKS && place < box->leak_count++)
+        box->leaks[box->leak_count - 1] = box->leaks[place];
+    box->leaks[place] = leak;
+    box->near_leaks += is_near;
+}
+
+/* Standard deviations. */
+#define JF_REACH_OF_LEAKS 6
 /* Two that are this near, in standard deviations, cannot be told apart. */
 #define JF_RESOLVED 2.0
 /* Unless one has this many times the other's partiality, and so all but a little of the counts. */
@@ -173,9 +207,10 @@ JF_SHARED bool jf_meet_neighbour(jf_shoebox *box, const jf_integrate_plan *plan,
         return own->partiality > JF_OUTSHINES * other->partiality;
     if (distance < box->outer + jf_clearance(box, counts))
         jf_yield_to(box, other, counts);
-    if (box->follows_shape && distance < box->peak + 5 && box->leak_count < JF_MOST_LEAKS) {
+    if (box->follows_shape &&
+        distance < JF_REACH_OF_LEAKS + (box->in_halo > 0 ? box->outer : box->peak)) {
         const jf_leak leak = {(float)dx, (float)dy, counts};
-        box->leaks[box->leak_count++] = leak;
+        jf_note_leak(box, leak, distance < JF_REACH_OF_LEAKS + box->peak);
     }
     return true;
 }
@@ -189,7 +224,8 @@ JF_SHARED bool jf_lay_out(jf_shoebox *box, const jf_integrate_plan *plan,
     JF_FOR_OWN_ROWS (box, row)
         *JF_OWN_ROW(box, row) = jf_lone_row(box, row);
     const double half = (JF_MAX(box->width, box->height) + 1) / 2.0;
-    const double reach = fmax(half * (1 + box->inner / box->outer), plan->radii.min_separation);
+    const double reach = fmax(half * (1 + fmax(box->inner, JF_REACH_OF_LEAKS) / box->outer),
+                              plan->radii.min_separation);
     uint32_t other;
     for (jf_grid_walk walk = jf_walk_around(&sites->grid, box->x, box->y, reach);
          jf_walk_on(&sites->grid, &walk, &other);)

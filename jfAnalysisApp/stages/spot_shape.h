@@ -17,14 +17,25 @@ typedef struct jf_radial_trend {
     double at_beam, change;
 } jf_radial_trend;
 
+/* Three filters weigh a peak's pixels: by the powers 0, 1 and 2 of r, the root of the Gaussian.
+ * They suit strong, middling and weak reflections. */
+enum { JF_FLAT, JF_BROAD, JF_MATCHED, JF_FILTERS };
+
+/* What a filter makes of one count in a real spot's peak, less 1. A still's spots also lie further
+ * from their predictions as their partiality falls from 1 to 0. */
+typedef struct jf_response {
+    jf_radial_trend trend;
+    double off_sphere;
+} jf_response;
+
 typedef struct jf_spot_shape {
     double beam_x, beam_y, unit; /* pixels */
     double terms[JF_SHAPE_TERMS];
-    double farthest;          /* the place beyond which no spot tells of the fourth power */
-    double reach;             /* of the peak, in standard deviations */
-    jf_radial_trend response; /* of the Gaussian as a filter, to one count in a real spot's peak */
-    jf_radial_trend tails;    /* the counts just outside the peak, for one inside */
-    jf_radial_trend misfit;   /* the relative variance of that response from spot to spot */
+    double farthest; /* the place beyond which no spot tells of the fourth power */
+    double reach;    /* of the peak, in standard deviations */
+    jf_response responses[JF_FILTERS];
+    jf_radial_trend tails;  /* the counts just outside the peak, for one inside */
+    jf_radial_trend misfit; /* the relative variance of the matched response from spot to spot */
 } jf_spot_shape;
 
 /* Pixels². */
@@ -73,13 +84,30 @@ JF_SHARED jf_covariance jf_covariance_at(const jf_spot_shape *shape, double x, d
     return own;
 }
 
-/* exp(-squared/2), from products alone, so that both back ends get the same bits. */
-JF_SHARED float jf_gaussian(float squared)
+/* exp(-squared/12): real spots have a halo of about six times their core's variance. Products alone
+ * give both back ends the same bits.
+ */
+JF_SHARED float jf_halo(float squared)
 {
-    float value = 1 - squared / 128 * (1 - squared / 256);
-    for (int i = 0; i < 6; i++)
+    float value = 1 - squared / 384 * (1 - squared / 768);
+    for (int i = 0; i < 5; i++)
         value *= value;
     return squared < 100 ? value : 0;
+}
+
+JF_SHARED float jf_core_of(float halo)
+{
+    const float cube = halo * halo * halo;
+    return cube * cube;
+}
+
+/* The counts just outside the peak, for one inside. Where spots differ much from each other, those
+ * are a few spots' and say little of the rest. */
+JF_SHARED double jf_tails_at(const jf_spot_shape *shape, double x, double y)
+{
+    const double place = jf_shape_place(shape, x, y);
+    const double unlike = JF_MAX(jf_trend_at(shape->misfit, place), 0) / 0.05;
+    return JF_MIN(JF_MAX(jf_trend_at(shape->tails, place), 0), 0.06) / (1 + unlike * unlike);
 }
 
 #endif

@@ -55,6 +55,15 @@ static uint32_t choose_sites(jf_frame_integration *own, const jf_result *result)
     return chosen;
 }
 
+static jf_shape_evidence evidence_of(const jf_integrate_plan *plan, const jf_site *sites,
+                                     const jf_partial *partials, uint32_t count)
+{
+    jf_shape_evidence evidence = {0};
+    for (uint32_t i = 0; i < count; i++)
+        jf_gather_shape(&evidence, plan, sites[i], &partials[i]);
+    return evidence;
+}
+
 static bool learn_shape(jf_frame_integration *own, const jf_result *result, jf_integrate_plan *plan,
                         jf_error *error)
 {
@@ -67,13 +76,29 @@ static bool learn_shape(jf_frame_integration *own, const jf_result *result, jf_i
             own->measurer->calls->measure(own->measurer, plan, sites, count, error);
         if (!partials)
             return false;
-        evidence = (jf_shape_evidence){0};
-        jf_gather_shape(&evidence, plan, sites, partials, count);
+        evidence = evidence_of(plan, sites, partials, count);
         surveys++;
     } while (jf_learn_shape(&plan->shape, &evidence, surveys < MOST_SURVEYS) &&
              surveys < MOST_SURVEYS);
     own->still.spot_width = jf_typical_width(&plan->shape, &evidence);
     return true;
+}
+
+/* The spot finder favours the sharper spots, so all have a say in the calibration. A survey also
+ * takes the neighbours that it left out for tails, and a crowded frame must then be measured again.
+ */
+static const jf_partial *measure_all(jf_frame_integration *own, jf_integrate_plan *plan,
+                                     uint32_t count, jf_error *error)
+{
+    for (bool is_first = true;; is_first = false) {
+        const jf_partial *partials =
+            own->measurer->calls->measure(own->measurer, plan, own->sites.data, count, error);
+        if (!partials)
+            return NULL;
+        const jf_shape_evidence evidence = evidence_of(plan, own->sites.data, partials, count);
+        if (!jf_calibrate_shape(&plan->shape, &evidence) || !is_first)
+            return partials;
+    }
 }
 
 /* The settings' geometry and limit keep the shells the same from frame to frame. */
@@ -185,9 +210,7 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
                               config->spots.gain};
 
     const jf_partial *partials =
-        learn_shape(own, result, &plan, error)
-            ? own->measurer->calls->measure(own->measurer, &plan, sites, count, error)
-            : NULL;
+        learn_shape(own, result, &plan, error) ? measure_all(own, &plan, count, error) : NULL;
     if (!partials)
         return false;
     list_intensities(own, &plan, partials, result);

@@ -130,14 +130,9 @@ static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_
     return frame;
 }
 
-static bool is_of_a_rotation(const jf_result *result)
-{
-    return result->place.width != 0;
-}
-
 static bool can_be_kept(jf_integrator *own, const jf_result *result)
 {
-    return jf_is_analysed(result) && result->image.pixels && is_of_a_rotation(result) &&
+    return jf_is_analysed(result) && result->image.pixels && result->turns &&
            result->has_geometry && isfinite(result->place.angle) && !result->frame.repeat &&
            !own->has_ended && (!own->has_frames || own->turns) &&
            !jf_harvest_state(&own->harvest).is_full;
@@ -165,6 +160,7 @@ void jf_integrator_keep(jf_integrator *own, const jf_result *result)
 static void queue_staged(jf_integrator *own, int64_t place)
 {
     own->staged->tracked.number = place;
+    own->staged->tracked.holds_geometry = own->plan.holds_geometry;
     pthread_mutex_lock(&own->lock);
     jf_append_frame(&own->queued, own->staged);
     announce_and_unlock(own);
@@ -178,9 +174,9 @@ void jf_integrator_add(jf_integrator *own, int64_t place, const jf_result *resul
     if (place <= own->last_place || own->has_ended)
         return;
     if (is_analysed && !own->has_frames)
-        own->has_frames = true, own->turns = is_of_a_rotation(result);
+        own->has_frames = true, own->turns = result->turns;
     own->last_place = is_analysed ? place : own->last_place;
-    const bool is_alike = is_analysed && own->turns == is_of_a_rotation(result);
+    const bool is_alike = is_analysed && own->turns == result->turns;
     if (is_kept)
         queue_staged(own, place);
     else if (is_alike && result->still)

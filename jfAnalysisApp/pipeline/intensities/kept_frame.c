@@ -46,7 +46,7 @@ static void keep_models(jf_kept_frame *frame, const jf_result *result, double mo
                                         .spots = frame->spots.data,
                                         .count = (size_t)result->scalars.spots,
                                         .found = has_lattice ? &frame->found : NULL,
-                                        .bravais = is_indexed ? index->bravais : JF_NO_BRAVAIS,
+
                                         .mosaicity = is_indexed ? index->mosaicity : mosaicity};
 }
 

@@ -34,6 +34,23 @@ static int32_t place_in(const jf_segment *segment, const jf_kept_frame *frame)
     return (int32_t)(frame->tracked.number - segment->first);
 }
 
+static jf_lattice lattice_in_laboratory(const jf_segment *segment, double angle)
+{
+    jf_lattice lattice = jf_lattice_at(&segment->path, angle);
+    jf_vec3 *const axes[] = {&lattice.a, &lattice.b, &lattice.c};
+    for (size_t i = 0; i < JF_COUNT(axes); i++)
+        *axes[i] = jf_rotate(*axes[i], segment->model.axis, angle * JF_DEGREE);
+    return lattice;
+}
+
+/* The crystal's turn for each of the goniometer's. A slip is part of it, and near the axis even a
+ * slight one changes the Lorentz factor. */
+static jf_vec3 turning_at(const jf_segment *segment, double angle)
+{
+    return jf_add(segment->model.axis, jf_rotate(jf_slip_rate_at(&segment->path, angle),
+                                                 segment->model.axis, angle * JF_DEGREE));
+}
+
 /* The block is predicted as one wide frame. */
 static bool predict_block(jf_segment_work *own, const jf_segment *segment, int32_t first,
                           int32_t end, jf_error *error)
@@ -41,22 +58,28 @@ static bool predict_block(jf_segment_work *own, const jf_segment *segment, int32
     const jf_scan scan = segment->model.scan;
     const double middle = scan.start + scan.step * (first + end) / 2;
     jf_config config = {.model = segment->model, .predict = own->settings->predict};
-    config.model.lattice = jf_lattice_at(&segment->path, middle);
-    config.model.scan.step *= end - first;
+    const jf_vec3 turning = turning_at(segment, middle);
+    const double speed = jf_length(turning);
+    config.model.lattice = lattice_in_laboratory(segment, middle);
+    config.model.axis = jf_unit(turning);
+    config.model.scan.step *= speed * (end - first);
     config.predict.mosaicity = jf_widest_rocking(&own->rocking);
     config.predict.sigmas = own->rocking.reach;
     config.predict.bandwidth = 0;
     config.predict.d_min = jf_segment_d_min(own);
     const jf_block_of_frames block = {
-        first, end, scan.step, segment->model.geometry.wavelength, &own->plan.shape, &own->rocking};
+        first,        end, speed * scan.step, segment->model.geometry.wavelength, &own->plan.shape,
+        &own->rocking};
     jf_predict_plan plan;
     uint32_t count = 0;
-    if (!jf_predict_plan_make(&plan, &config, own->plan.window, middle, error) ||
+    if (!jf_predict_plan_make(&plan, &config, own->plan.window, 0, error) ||
         !jf_list_reflections(own->pool, own->scratch, &plan, &own->rows, &count, error))
         return false;
+    for (uint32_t i = 0; i < count; i++)
+        ((jf_reflection *)own->rows.data)[i].lorentz *= (float)speed;
     const size_t most = own->passages.open_count + count + 1;
     return jf_buffer_reserve(&own->wholes, most * sizeof(jf_whole_reflection), error) &&
-           jf_buffer_reserve(&own->witnesses, most * sizeof(jf_rocking_witness), error) &&
+           jf_buffer_reserve(&own->witnesses, most * sizeof(jf_witness), error) &&
            jf_open_passages(&own->passages, &block, own->rows.data, count, error);
 }
 
@@ -73,8 +96,7 @@ static bool measure_frame(jf_segment_work *own, const jf_kept_frame *frame,
     if (!partials)
         return false;
     jf_record_partials(passages, place, partials);
-    jf_gather_shape(&own->of_shape, &own->plan, passages->sites.data, partials,
-                    passages->site_count);
+
     return true;
 }
 
@@ -98,11 +120,12 @@ static void join_some(void *context, size_t step, int worker)
     jf_segment_work *own = context;
     const jf_open_passage *closed = own->passages.closed.data;
     jf_whole_reflection *wholes = own->wholes.data;
-    jf_rocking_witness *witnesses = own->witnesses.data;
+    jf_witness *witnesses = own->witnesses.data;
     const size_t end = JF_MIN((step + 1) * PASSAGES_A_STEP, own->passages.closed_count);
     (void)worker;
     for (size_t i = step * PASSAGES_A_STEP; i < end; i++) {
-        witnesses[i] = (jf_rocking_witness){.basis = closed[i].basis, .width = closed[i].width};
+        witnesses[i].of_rocking =
+            (jf_rocking_witness){.basis = closed[i].basis, .width = closed[i].width};
         if (!jf_join_passage(&closed[i].passage, &own->plan, own->rocking.scatter, &wholes[i],
                              &witnesses[i]))
             wholes[i].flags = 0;
@@ -112,15 +135,17 @@ static void join_some(void *context, size_t step, int worker)
 static void join_until(jf_segment_work *own, int32_t end)
 {
     jf_whole_reflection *wholes = own->wholes.data;
-    const jf_rocking_witness *witnesses = own->witnesses.data;
+    const jf_witness *witnesses = own->witnesses.data;
     jf_close_passages(&own->passages, end);
     jf_pool_run(own->pool, own->passages.closed_count / PASSAGES_A_STEP + 1, join_some, own);
     own->whole_count = 0;
     for (size_t i = 0; i < own->passages.closed_count; i++) {
         if (!wholes[i].flags)
             continue;
-        if (witnesses[i].slope != 0)
-            jf_gather_rocking(&own->of_rocking, &own->rocking, &witnesses[i]);
+        const jf_site site = {wholes[i].predicted.x, wholes[i].predicted.y, 1};
+        jf_gather_shape(&own->of_shape, &own->plan, site, &witnesses[i].stacked);
+        if (witnesses[i].of_rocking.slope != 0)
+            jf_gather_rocking(&own->of_rocking, &own->rocking, &witnesses[i].of_rocking);
         jf_gather_signal(&own->signal, &wholes[i]);
         wholes[own->whole_count++] = wholes[i];
     }
@@ -138,8 +163,8 @@ bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_fram
     own->whole_count = 0;
     if (!measure_block(own, segment, frames, error))
         return false;
-    jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     join_until(own, own->passages.end);
+    jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     learn_rocking(own, false);
     /* A limit that fell with the decay would leave the later angles incomplete. */
     own->limit = fmax(own->limit, jf_limit_of(&own->signal));

@@ -93,6 +93,7 @@ static jf_integrator_plan plan_of(const intensities *own)
                                 .integrate = config.integrate,
                                 .gain = config.spots.gain,
                                 .keeps_mosaicity = config.index.keeps_mosaicity,
+                                .holds_geometry = config.index.beam_tolerance == 0,
                                 .threads = config.engine.threads,
                                 .kept_bytes = 1e6 * settings->kept_megabytes,
                                 .dataset_bytes = 1e6 * settings->megabytes};
