@@ -254,9 +254,9 @@ JF_SHARED bool jf_is_mostly_unreadable(const jf_verdict_rule *rule, const jf_lea
     return 2 * (uint64_t)learnt->pixels[y * learnt->width + x].errors > rule->frames;
 }
 
-/* On over so many quarters of the frames. */
+/* On over so many eighths of the frames. */
 JF_SHARED bool jf_lies_in_gap_on(const jf_verdict_rule *rule, const jf_learnt *learnt, jf_pixel at,
-                                 uint64_t quarters)
+                                 uint64_t eighths)
 {
     for (int side = 0; side < JF_SIDES; side++) {
         const uint32_t room = jf_room_to(learnt->width, learnt->height, at, side);
@@ -264,8 +264,8 @@ JF_SHARED bool jf_lies_in_gap_on(const jf_verdict_rule *rule, const jf_learnt *l
         for (uint32_t steps = 1; runs_on && steps <= JF_GAP_REACH; steps += JF_GAP_STRIDE) {
             const jf_pixel probe = jf_step_to(at, side, JF_MIN(steps, room));
             runs_on = jf_bit(learnt->mask, learnt->pitch, probe.x, probe.y) ||
-                      4 * (uint64_t)learnt->pixels[probe.y * learnt->width + probe.x].errors >
-                          quarters * rule->frames;
+                      8 * (uint64_t)learnt->pixels[probe.y * learnt->width + probe.x].errors >
+                          eighths * rule->frames;
         }
         if (runs_on)
             return true;
@@ -318,18 +318,38 @@ JF_SHARED bool jf_may_be_standing_overflow(const jf_verdict_rule *rule, const jf
     return width > 1 && width <= JF_SHARP_CORE_WIDTH && jf_may_be_sharp_core(rule, learnt, own);
 }
 
-/* Whole rows that are often read have had an outage, which may well be over. */
+/* Whole rows that are often read have had an outage, which may well be over. They are no gap, so a
+ * spot may overflow in them. */
 JF_SHARED jf_verdict jf_judge_unreadable(const jf_verdict_rule *rule, const jf_learnt *learnt,
                                          uint32_t x, uint32_t y)
 {
     const jf_pixel own = {x, y};
     const uint64_t errors = learnt->pixels[y * learnt->width + x].errors;
-    if (8 * errors <= 7 * rule->frames && jf_lies_in_gap_on(rule, learnt, own, 1))
+    if (8 * errors <= 7 * rule->frames && jf_lies_in_gap_on(rule, learnt, own, 2))
         return JF_SOUND;
-    const bool overflows = jf_lies_in_gap_on(rule, learnt, own, 2)
+    const bool overflows = jf_lies_in_gap_on(rule, learnt, own, 7)
                                ? jf_is_near_overflow(rule, learnt, own)
                                : jf_may_be_standing_overflow(rule, learnt, own);
     return overflows ? JF_SOUND : JF_ERROR_PIXEL;
+}
+
+/* The corner of a standing spot that overflows has only faint neighbours and unreadable ones, but
+ * the spot goes on past those. */
+JF_SHARED bool jf_flanks_overflow(const jf_verdict_rule *rule, const jf_learnt *learnt,
+                                  jf_pixel own)
+{
+    for (int side = 0; side < JF_SIDES; side++) {
+        const uint32_t room = jf_room_to(learnt->width, learnt->height, own, side);
+        for (uint32_t steps = 1; steps <= JF_MIN(room, JF_GAP_REACH); steps++) {
+            const jf_pixel at = jf_step_to(own, side, steps);
+            if (jf_is_mostly_unreadable(rule, learnt, at.x, at.y))
+                continue;
+            if (steps > 1 && jf_is_near_overflow(rule, learnt, at))
+                return true;
+            break;
+        }
+    }
+    return false;
 }
 
 JF_SHARED jf_verdict jf_judge_persistent(const jf_verdict_rule *rule, const jf_learnt *learnt,
@@ -346,7 +366,11 @@ JF_SHARED jf_verdict jf_judge_persistent(const jf_verdict_rule *rule, const jf_l
         verdict = stuck ? JF_HOT : JF_INTERMITTENT;
     else if (steady && rule->changed && !jf_has_sharp_spots(rule))
         verdict = JF_HOT_PATCH;
-    return verdict == JF_SOUND || jf_lies_on_dotted_line(learnt, x, y) ? JF_SOUND : verdict;
+    const jf_pixel own = {x, y};
+    return verdict == JF_SOUND || jf_lies_on_dotted_line(learnt, x, y) ||
+                   jf_flanks_overflow(rule, learnt, own)
+               ? JF_SOUND
+               : verdict;
 }
 
 JF_SHARED jf_verdict jf_judge_darkness(const jf_verdict_rule *rule, const jf_learnt *learnt,

@@ -10,7 +10,7 @@ typedef struct court {
     const jf_defect_settings *settings;
     plain_history history;
     plain_means image;
-    bool *unread, *often_unread; /* masked, or an error on over half, or a quarter, of the frames */
+    bool *unread, *often_unread; /* masked, or an error on over 7/8, or a quarter, of the frames */
     double spill_limit;
     plain_background background;
     double false_chance;               /* α/N */
@@ -242,6 +242,21 @@ static bool is_in_standing_spot(const court *trial, size_t pixel)
     return is_in_sharp_core(trial, x, y);
 }
 
+/* Of a standing spot that overflows beside it, or of a ring. */
+static bool is_part_of_more(const court *trial, size_t pixel)
+{
+    const long x = (long)pixel % trial->image.width, y = (long)pixel / trial->image.width;
+    for (long side = 0; side < 4; side++) {
+        const long dx = (side == 0) - (side == 1), dy = (side == 2) - (side == 3);
+        const long steps = 1 + unreadable_run(trial, x + dx, y + dy, dx, dy);
+        const long column = x + steps * dx, row = y + steps * dy;
+        if (steps > 1 && steps <= 61 && !isnan(plain_mean_at(&trial->image, column, row)) &&
+            is_bright(trial, (size_t)(row * trial->image.width + column)))
+            return true;
+    }
+    return is_dot_of_ring(trial, pixel);
+}
+
 /* The cell's Λ, or the median of its ring's if that is less. */
 static int64_t dark_reference(const court *trial, size_t pixel)
 {
@@ -317,9 +332,9 @@ static jf_verdict judge_pixel(const court *trial, size_t pixel)
                        own->value > cell_of(trial, pixel)->level - own->error_level;
     if ((stuck && trial->settings->well_spaced) ||
         (persistent && is_isolated(trial, pixel, stuck && is_steady(trial, pixel)) &&
-         is_no_sharp_spot(trial, pixel) && !is_dot_of_ring(trial, pixel)))
+         is_no_sharp_spot(trial, pixel) && !is_part_of_more(trial, pixel)))
         return stuck ? JF_HOT : JF_INTERMITTENT;
-    if (stuck && outlasts_broad_spots(trial, pixel) && !is_dot_of_ring(trial, pixel))
+    if (stuck && outlasts_broad_spots(trial, pixel) && !is_part_of_more(trial, pixel))
         return JF_HOT_PATCH;
     if (!is_dark(trial, pixel))
         return JF_SOUND;
@@ -395,7 +410,8 @@ static void survey(court *trial)
         const int64_t counts =
             value < 0 ? value : value % PLAIN_SATURATED + value / PLAIN_SATURATED * most;
         trial->image.means[i] = n ? fmin((double)counts / (double)n, (double)most) : NAN;
-        trial->unread[i] = trial->masked[i] || is_mostly_error(trial, i);
+        trial->unread[i] =
+            trial->masked[i] || trial->sums->pixels[i].errors > 0.875 * (double)trial->sums->frames;
         trial->often_unread[i] =
             trial->masked[i] || trial->sums->pixels[i].errors > trial->sums->frames / 4;
     }

@@ -308,6 +308,45 @@ static void test_sharp_cores(pipeline_fixture *bench)
     check_cores(bench, "Mode=Still SpotWidth=0.27 Intensity=100000 Mosaicity=0.3", 25);
 }
 
+static bool is_masked_at(pipeline_fixture *bench, uint32_t x, uint32_t y)
+{
+    size_t count;
+    bool is_masked = false;
+    jf_defect *defects = pipeline_verdicts(bench, true, &count);
+    for (size_t i = 0; i < count; i++)
+        is_masked |= defects[i].x == x && defects[i].y == y;
+    free(defects);
+    return is_masked;
+}
+
+/* Rows 0 to 15 are out on the first frames. A spot overflows in them, at (30, 8), and another at
+ * (11, 30), whose corner (10, 30) has no bright neighbour. (30, 30) is hot, beside a flagged pixel.
+ */
+static void test_standing_overflows(pipeline_fixture *bench)
+{
+    plain_learner learner = {0};
+    start(bench, "Mode=Serial HitFraction=1 Intensity=600 HotPixels=0 DeadPixels=0 ErrorPixels=0 "
+                 "TrustedMax=20000 Overflow=AllOnes");
+    for (uint32_t index = 0; index < FRAMES; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        frame_fill(frame, (jf_window){29, 7, 3, 3}, 9000);
+        frame_fill(frame, (jf_window){30, 8, 1, 1}, UINT16_MAX);
+        frame_fill(frame, (jf_window){10, 30, 1, 1}, 9000);
+        frame_fill(frame, (jf_window){11, 29, 3, 3}, UINT16_MAX);
+        frame_fill(frame, (jf_window){14, 29, 1, 3}, 9000);
+        frame_fill(frame, (jf_window){30, 30, 1, 1}, 9000);
+        frame_fill(frame, (jf_window){31, 30, 1, 1}, UINT16_MAX);
+        frame_fill(frame, (jf_window){0, 0, SIDE, index < 25 ? 16 : 0}, UINT16_MAX);
+        pipeline_analyse(bench, frame);
+        learner_add(&learner, bench, frame);
+    }
+    check(bench, verdicts_agree(bench, &learner, NULL) && !is_masked_at(bench, 30, 8),
+          "a spot that overflows where there was an outage has no verdict");
+    check(bench, !is_masked_at(bench, 10, 30) && is_masked_at(bench, 30, 30),
+          "nor has an overflow's corner, though a hot pixel beside a flagged one has");
+    learner_free(&learner);
+}
+
 static void test_spot_beside_dead_pixel(pipeline_fixture *bench)
 {
     start(bench, "Mode=Still SpotWidth=0.29 Background=30 SolventRing=0 Intensity=30000");
@@ -317,23 +356,26 @@ static void test_spot_beside_dead_pixel(pipeline_fixture *bench)
         frame_fill(frame, (jf_window){5, 4, 1, 1}, 0);
         pipeline_analyse(bench, frame);
     }
-    size_t count;
-    bool is_masked = false;
-    jf_defect *defects = pipeline_verdicts(bench, true, &count);
-    for (size_t i = 0; i < count; i++)
-        is_masked |= defects[i].x == 5 && defects[i].y == 5;
-    check(bench, !is_masked, "a sharp spot that spills into a dead pixel has no verdict");
-    free(defects);
+    check(bench, !is_masked_at(bench, 5, 5),
+          "a sharp spot that spills into a dead pixel has no verdict");
 }
 
 MAIN(test_sound_pixels)
 {
-    static pipeline_test *const tests[] = {
-        test_scenes,     test_unknown_cutoff,   test_touching_hot_pixels,
-        test_outage,     test_short_outage,     test_recovery,
-        test_loops,      test_faint_background, test_thin_shadows,
-        test_faint_dots, test_sharp_cores,      test_spot_beside_dead_pixel};
-    testPlan(on_backends(JF_COUNT(scenes) + 21));
+    static pipeline_test *const tests[] = {test_scenes,
+                                           test_unknown_cutoff,
+                                           test_touching_hot_pixels,
+                                           test_outage,
+                                           test_short_outage,
+                                           test_recovery,
+                                           test_loops,
+                                           test_faint_background,
+                                           test_thin_shadows,
+                                           test_faint_dots,
+                                           test_sharp_cores,
+                                           test_spot_beside_dead_pixel,
+                                           test_standing_overflows};
+    testPlan(on_backends(JF_COUNT(scenes) + 23));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
