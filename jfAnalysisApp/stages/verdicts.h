@@ -187,14 +187,17 @@ JF_SHARED bool jf_is_lit_in_passing(const jf_verdict_rule *rule, const jf_learnt
 
 /* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. So is
  * the edge of a ring or of a shadow, where it cuts into a darker cell; but that is no higher than
- * its neighbours in the next. */
+ * its neighbours in the next. One passing spot can lift it higher, yet a hot pixel so high would
+ * not go out on some frames. */
 JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t x,
                               uint32_t y, bool steady)
 {
     const jf_box box = jf_box_around(learnt->width, learnt->height, x, y, 1);
     const uint32_t suspect = y * learnt->width + x;
     const double own = jf_excess(learnt, suspect);
-    const double halfway = jf_local_mean(learnt, suspect) + own / 2;
+    const double level = jf_local_mean(learnt, suspect);
+    const bool flickers = jf_is_mostly_lit(learnt, suspect) && !jf_is_always_lit(learnt, suspect);
+    const double most = level + (flickers ? fmin(own / 2, fmax(level, 0.0) + 2) : own / 2);
     for (uint32_t row = box.top; row <= box.bottom; row++)
         for (uint32_t column = box.left; column <= box.right; column++) {
             const uint32_t index = row * learnt->width + column;
@@ -202,7 +205,7 @@ JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *lear
                 continue;
             const bool is_low = jf_excess(learnt, index) < own / 10 ||
                                 (steady && jf_is_lit_in_passing(rule, learnt, suspect, index));
-            if (!is_low || !(jf_mean_of(learnt, index) < halfway))
+            if (!is_low || !(jf_mean_of(learnt, index) < most))
                 return false;
         }
     return true;

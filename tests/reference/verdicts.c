@@ -112,6 +112,10 @@ static bool is_isolated(const court *trial, size_t pixel, bool steady)
             continue;
         if (trial->image.means[other] >= local_mean(trial, pixel) + own / 2)
             return false;
+        if (is_mostly_lit(trial, pixel) && share_lit(trial, pixel) < 1 &&
+            trial->image.means[other] >=
+                local_mean(trial, pixel) + (fmax(local_mean(trial, pixel), 0) + 2))
+            return false;
         if (steady && share_lit(trial, pixel) == 1 && has_changed(trial) &&
             share_lit(trial, other) <= 0.25 && own > 4 * local_mean(trial, other) + 16 &&
             local_mean(trial, other) < 2 * local_mean(trial, pixel) + 2)

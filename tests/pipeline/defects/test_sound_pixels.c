@@ -347,6 +347,30 @@ static void test_standing_overflows(pipeline_fixture *bench)
     learner_free(&learner);
 }
 
+/* A shadow covers all but a strip, so every cell is dark, and the strip's background lights it on
+ * most frames. One frame has a spot, of which the shadow leaves one pixel. */
+static void test_spot_at_shadow(pipeline_fixture *bench)
+{
+    jf_random random = {1};
+    plain_learner learner = {0};
+    start(bench, "Mode=Blank ErrorPixels=0");
+    for (uint32_t index = 0; index < FRAMES; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        for (int i = 0; i < SIDE * SIDE; i++)
+            ((uint16_t *)frame.data)[i] =
+                (uint16_t)jf_poisson(&random, i % SIDE / 4 == 27 ? 4 : 0.05);
+        frame_fill(frame, (jf_window){111, 30, 1, 1}, index == 33 ? 6000 : index % 4 ? 5 : 1);
+        frame_fill(frame, (jf_window){111, 190, 1, 1}, 80);
+        pipeline_analyse(bench, frame);
+        learner_add(&learner, bench, frame);
+    }
+    check(bench,
+          verdicts_agree(bench, &learner, NULL) && !is_masked_at(bench, 111, 30) &&
+              is_masked_at(bench, 111, 190),
+          "at a shadow's edge a hot pixel is masked, but not one that a spot has passed");
+    learner_free(&learner);
+}
+
 static void test_spot_beside_dead_pixel(pipeline_fixture *bench)
 {
     start(bench, "Mode=Still SpotWidth=0.29 Background=30 SolventRing=0 Intensity=30000");
@@ -374,8 +398,9 @@ MAIN(test_sound_pixels)
                                            test_faint_dots,
                                            test_sharp_cores,
                                            test_spot_beside_dead_pixel,
-                                           test_standing_overflows};
-    testPlan(on_backends(JF_COUNT(scenes) + 23));
+                                           test_standing_overflows,
+                                           test_spot_at_shadow};
+    testPlan(on_backends(JF_COUNT(scenes) + 24));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
