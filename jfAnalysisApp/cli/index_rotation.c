@@ -5,6 +5,8 @@
 
 #include "io/expt.h"
 
+enum { LEAST_EARLY_SPOTS = 300 };
+
 bool jf_join_rotation(jf_listed_rotation *rotation, const jf_spot_list *list, const jf_peak *parts,
                       jf_frame_order order, double step, jf_error *error)
 {
@@ -37,18 +39,61 @@ static void count_listed(const jf_listed_rotation *rotation, jf_solution *soluti
     }
 }
 
+/* Indexes the first so many spots, and refines against all. */
+static void index_some(const jf_listed_rotation *rotation, jf_indexer *indexer,
+                       jf_index_request request, jf_solution *solution, jf_whole_sweep *refined)
+{
+    jf_index(indexer, &request, solution);
+    request.count = rotation->joined.count;
+    if (solution->lattices > 0 && !jf_refine_whole_sweep(&request, rotation->joined.spots, solution,
+                                                         refined, &solution->reason))
+        solution->status = JF_INDEX_FAILED;
+}
+
+static size_t count_early_spots(const jf_index_request *request)
+{
+    size_t count = JF_MIN(request->count, LEAST_EARLY_SPOTS);
+    while (count < request->count &&
+           fabs(request->peaks[count].angle - request->peaks[0].angle) < request->settings->wedge)
+        count++;
+    return count;
+}
+
+static double followed_spots(const jf_whole_sweep *refined)
+{
+    return refined->segment_count > 0 ? (double)refined->deviation.sharp : 0;
+}
+
+/* No fixed lattice fits a crystal that slips far, but it can be followed from the first wedge. */
+static void try_first_wedge(jf_listed_rotation *rotation, jf_indexer *indexer,
+                            jf_index_request request, jf_solution *solution)
+{
+    const double spots = (double)request.count;
+    jf_whole_sweep refined = {0};
+    jf_solution early;
+    request.count = count_early_spots(&request);
+    if (2 * (double)request.count > spots || followed_spots(&rotation->refined) > 0.8 * spots)
+        return;
+    index_some(rotation, indexer, request, &early, &refined);
+    if (early.status == JF_INDEX_FAILED ||
+        followed_spots(&refined) > fmax(1.25 * followed_spots(&rotation->refined),
+                                        request.settings->min_fraction * spots)) {
+        jf_whole_sweep_free(&rotation->refined);
+        rotation->refined = refined, *solution = early;
+    } else {
+        jf_whole_sweep_free(&refined);
+    }
+}
+
 void jf_index_rotation(jf_listed_rotation *rotation, jf_indexer *indexer, const jf_config *config,
                        jf_solution *solution)
 {
     const jf_index_request request = jf_request_of(config, rotation->peaks, rotation->joined.count);
-    jf_index(indexer, &request, solution);
-    if (solution->lattices == 0)
-        return;
-    if (jf_refine_whole_sweep(&request, rotation->joined.spots, solution, &rotation->refined,
-                              &solution->reason))
+    index_some(rotation, indexer, request, solution, &rotation->refined);
+    if (solution->status != JF_INDEX_FAILED)
+        try_first_wedge(rotation, indexer, request, solution);
+    if (solution->status == JF_INDEXED)
         count_listed(rotation, solution);
-    else
-        solution->status = JF_INDEX_FAILED;
 }
 
 jf_placed_spot jf_place_of_listed(const jf_listed_rotation *rotation, size_t listed)
@@ -60,11 +105,12 @@ jf_placed_spot jf_place_of_listed(const jf_listed_rotation *rotation, size_t lis
 void jf_print_refinement(const jf_listed_rotation *rotation)
 {
     const jf_whole_sweep *refined = &rotation->refined;
-    if (refined->counted == 0)
+    const jf_deviation *deviation = &refined->deviation;
+    if (deviation->counted == 0)
         return;
     printf("R.m.s.d.:    %.3f and %.3f pixels, %.3f frames, over %zu whole spots, with a crystal "
            "that %s\n",
-           refined->rmsd.x, refined->rmsd.y, refined->rmsd.z, refined->counted,
+           deviation->rms.x, deviation->rms.y, deviation->rms.z, deviation->counted,
            refined->segment_count > 0 ? "varies" : "is fixed");
     if (refined->segment_count < 2)
         return;

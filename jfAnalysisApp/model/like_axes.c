@@ -54,3 +54,34 @@ jf_lattice jf_lattice_like(const jf_lattice *lattice, const jf_lattice *model)
     const jf_change setting = jf_change_between(&search.wanted, &models);
     return jf_lattice_of_axes(jf_changed(&search.best, &setting), model->centring);
 }
+
+jf_basis jf_changed_back(const jf_basis *axes, const jf_change *change)
+{
+    const jf_basis rows = {
+        {jf_row(change->rows[0]), jf_row(change->rows[1]), jf_row(change->rows[2])}};
+    const jf_basis back = jf_reciprocal(&rows);
+    jf_basis basis;
+    for (int i = 0; i < 3; i++)
+        basis.v[i] = jf_combine(axes, jf_project(&back, jf_vec(i == 0, i == 1, i == 2)));
+    return basis;
+}
+
+void jf_make_ideal(jf_basis *axes, jf_bravais bravais)
+{
+    int count;
+    const jf_constraint *rules = jf_bravais_constraints(bravais, &count);
+    for (int turn = 0; turn < 20 * count; turn++) {
+        const jf_constraint rule = rules[turn % count];
+        const int other = rule.i == rule.j ? 0 : rule.j;
+        const jf_vec3 u = axes->v[rule.i], v = axes->v[other];
+        const double excess =
+            jf_dot(u, axes->v[rule.j]) - rule.factor * jf_dot(axes->v[0], axes->v[0]);
+        if (rule.i == rule.j) {
+            axes->v[rule.i] = jf_scale(u, 1 - excess / jf_dot(u, u) / 4);
+            axes->v[other] = jf_scale(v, 1 + excess / jf_dot(v, v) / 4);
+        } else {
+            axes->v[rule.i] = jf_add_scaled(u, v, -excess / jf_dot(v, v) / 2);
+            axes->v[other] = jf_add_scaled(v, u, -excess / jf_dot(u, u) / 2);
+        }
+    }
+}

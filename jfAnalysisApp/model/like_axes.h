@@ -19,4 +19,9 @@ jf_basis jf_reduced_axes(const jf_lattice *lattice);
 /* The lattice on the axes that are nearest to the model's, if it has that cell; else as it is. */
 jf_lattice jf_lattice_like(const jf_lattice *lattice, const jf_lattice *model);
 
+/* The inverse of jf_changed. */
+jf_basis jf_changed_back(const jf_basis *axes, const jf_change *change);
+/* Takes conventional axes the shortest way to what their class asks. */
+void jf_make_ideal(jf_basis *axes, jf_bravais bravais);
+
 #endif

@@ -32,7 +32,7 @@ typedef struct jf_course {
 
     /* Room to work in. */
     jf_sweep_fit trial;
-    jf_tally tallies[3];
+    jf_tally tally, other_tally; /* the first is of the fit */
     jf_block blocks[2][JF_INTERVALS];
     jf_band_row system[JF_MAX_KNOTS * JF_KNOT_TERMS];
 } jf_course;
@@ -42,10 +42,22 @@ typedef struct jf_sighted {
     jf_guess guess; /* at the first of them */
     jf_range range;
     jf_marks marks;
+    double noise[JF_NOISE_TERMS];
 } jf_sighted;
+
+/* If it has neither bent nor jumped, it has gone. */
+typedef struct jf_fate {
+    bool has_bent, has_jumped;
+    int64_t frame; /* at which it jumped or went */
+    jf_guess next; /* after a jump */
+} jf_fate;
 
 /* A crystal that is on fewer degrees, though there are more, is only the edge of another. */
 #define JF_LEAST_DEGREES 0.6
+/* Spots from so many degrees before a change are gone through again. */
+#define JF_OVERLAP_DEGREES 2.5
+/* The freedom of a round for a crystal that may be slipping. */
+#define JF_LOOSE 120.0
 
 /* course.c */
 void jf_course_init(jf_course *course);
@@ -54,7 +66,7 @@ void jf_course_begin(jf_course *course, const jf_model *given, int64_t first);
 /* Takes one step towards the sample's end. Returns whether there is another to take. */
 bool jf_course_step(jf_course *course);
 
-/* seeking.c. These use the trial fit and the last tally. */
+/* seeking.c. These use the trial fit and the other tally. */
 /* Refines a guess on some frames, from far off. False if it is on none of them. */
 bool jf_try_guess(jf_course *course, const jf_guess *guess, jf_range range, jf_sighted *sighted);
 /* The indexer's lattice, on the axes of `own` if that is not NULL and has its cell. */
@@ -64,8 +76,19 @@ bool jf_find_crystal(jf_course *course, const jf_guess *own, jf_range range, jf_
 /* Whether it has begun to follow one. */
 bool jf_seek(jf_course *course);
 
+/* fate.c. The tally must show the drop. A crystal that has bent has its fit and tally renewed. */
+jf_fate jf_find_fate(jf_course *course, int64_t drop);
+
 /* segments.c */
+/* The fit's crystal. What has been learnt of the setup goes on with it. */
+jf_guess jf_own_guess(const jf_course *course, int64_t frame);
 /* Settles the fit's frames before `end`, and brings their segment up to date. */
 void jf_settle_fit(jf_course *course, int64_t end);
+
+/* The first frame at which the fit's segment may still end. */
+static inline int64_t jf_first_open(const jf_course *course)
+{
+    return JF_MAX(course->settled, course->fit.range.first + 1);
+}
 
 #endif

@@ -14,8 +14,8 @@ static const double least_evidence = 25, evidence_a_spot = 0.06;
 static const double least_of_usual = 0.6, wary_degrees = 30;
 /* Frames wait for a lattice for this many degrees. */
 static const double patience = 100;
-/* As `freedom` is in jf_round. */
-static const double rigid = 0.01, loose = 30;
+/* The freedom of a round for a crystal that is not to vary. */
+static const double rigid = 0.05;
 /* Spots are taken in from the beam outwards, since a wrong index is likelier further out. */
 static const double left_out[] = {0.9, 0.9, 0.8, 0.6, 0.3};
 /* Lattices within this share of their axes end in the same fit. */
@@ -37,7 +37,7 @@ static bool is_present(const jf_course *course, const jf_sighted *sighted, jf_ra
 static bool converge(jf_sweep_fit *fit, const jf_guess *guess, jf_range range)
 {
     const bool is_long = jf_sample_window(fit->sample, range.first).end < range.end;
-    jf_round round = {range.first, TRIAL_SPOTS, .freedom = is_long ? rigid : loose};
+    jf_round round = {range.first, TRIAL_SPOTS, .freedom = is_long ? rigid : JF_LOOSE};
     jf_fit_begin(fit, guess, range);
     fit->holds_setup |= guess->is_setup_known;
     for (int i = 0; i < ROUNDS; i++) {
@@ -50,13 +50,14 @@ static bool converge(jf_sweep_fit *fit, const jf_guess *guess, jf_range range)
 
 bool jf_try_guess(jf_course *course, const jf_guess *guess, jf_range range, jf_sighted *sighted)
 {
-    jf_tally *tally = &course->tallies[2];
+    jf_tally *tally = &course->other_tally;
     if (!converge(&course->trial, guess, range))
         return false;
     jf_tally_make(tally, &course->trial, range);
     sighted->range = jf_find_presence(tally);
     sighted->marks = jf_marks_in(tally, sighted->range);
     sighted->guess = jf_guess_at(&course->trial, sighted->range.first);
+    memcpy(sighted->noise, course->trial.noise, sizeof sighted->noise);
     return is_present(course, sighted, range);
 }
 

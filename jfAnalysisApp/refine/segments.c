@@ -1,4 +1,6 @@
-/* From a fit to the segment that callers see. */
+/* From a fit to the segment that callers see, and to what the next one starts from. */
+#include <string.h>
+
 #include "refine/course.h"
 
 /* Unit vectors that turn with the crystal. */
@@ -58,6 +60,15 @@ static void describe(const jf_sweep_fit *fit, jf_segment *segment)
     segment->rmsd_y = sqrt(totals.misses[1] / totals.close);
     segment->rmsd_angle = sqrt(totals.misses[2] / totals.whole) / JF_DEGREE;
     segment->spots = (size_t)round(totals.indexed);
+}
+
+jf_guess jf_own_guess(const jf_course *course, int64_t frame)
+{
+    jf_guess guess = jf_guess_at(&course->fit, frame);
+    guess.is_setup_known = course->has_segment;
+    if (course->has_segment)
+        memcpy(guess.expected, guess.setup, sizeof guess.setup);
+    return guess;
 }
 
 void jf_settle_fit(jf_course *course, int64_t end)

@@ -10,7 +10,7 @@ enum { BAND = 2 * JF_KNOT_TERMS + 1, RIGHT = JF_SETUP_TERMS, BORDER };
 static const double tilt_sigma = 0.005, twist_sigma = 0.01, axis_sigma = 0.005, beam_sigma = 6,
                     distance_sigma = 0.003;
 /* The same for the crystal that a fit starts from, and for its change of rate at a knot. */
-static const double start_sigmas[] = {0.05, 0.005}, bend_sigmas[] = {6e-5, 2e-5};
+static const double start_sigmas[] = {0.05, 0.005}, bend_sigmas[] = {1.5e-5, 1.5e-5};
 static const double broad_degrees = 5;
 static const double held = 1e-6;
 

@@ -8,6 +8,8 @@ enum { LEAST_WITHIN_REACH = 25 };
 static const double wide_degrees = 0.15, wide_pixels = 0.7, least_pixels = 0.01,
                     least_degrees = 2e-4;
 static const double least_mosaicity = 0.005;
+/* A spot beyond this does not count for the r.m.s.d. or the mosaicity. */
+static const double outlier_chi_squared = 50;
 
 static double pixels_a_radian(const jf_geometry *geometry)
 {
@@ -127,7 +129,7 @@ static void add_spot(const jf_interval_view *view, const jf_observed *spot, jf_b
     const double weight = member * (JF_TAILS + 3) / (JF_TAILS + miss.chi_squared);
     sums->members += member;
     note_noise(sums, &miss, member, weight);
-    if (member > 0.5 && miss.chi_squared < JF_OUTLIER_CHI_SQUARED)
+    if (member > 0.5 && miss.chi_squared < outlier_chi_squared)
         note_close_spot(sums, spot, &miss, view->model.scan.step * JF_DEGREE);
     jf_miss_rows(view, spot, &miss, rows);
     add_rows(block, (const double(*)[JF_BLOCK_PITCH])rows, weight / miss.variances[0],

@@ -184,7 +184,5 @@ static inline void jf_block_unknowns(const jf_unknowns *unknowns, int interval,
 
 /* The share of its rate of change that the crystal is expected to keep from knot to knot. */
 #define JF_PERSISTENCE 0.93
-/* A spot beyond this does not count for an r.m.s.d. */
-#define JF_OUTLIER_CHI_SQUARED 50.0
 
 #endif

@@ -5,15 +5,16 @@
 #include "model/shots.h"
 #include "refine/course.h"
 
-enum { STEPS_A_FRAME = 3 };
-/* Between looks at the spots. */
-static const double review_degrees = 2;
+enum { STEPS_A_FRAME = 2 };
+/* Between looks at the spots; and between searches that have nothing new to try. */
+static const double review_degrees = 2, retry_degrees = 6;
 
 struct jf_tracker {
     jf_joiner joiner;
     jf_buffer parts;
     bool has_scan;
-    int64_t due, reviewed; /* frames by which the next review is made, and the last one was */
+    int64_t reviewed; /* the frames before this */
+    bool is_behind;
     jf_course course;
 };
 
@@ -53,12 +54,24 @@ static void cut_spots(jf_tracker *tracker)
 static void review(jf_tracker *tracker)
 {
     jf_course *course = &tracker->course;
-    const int64_t end = course->sample.frames.end;
-    bool is_behind = true;
-    for (int i = 0; is_behind && (i < STEPS_A_FRAME || course->settled < course->needed); i++)
-        is_behind = jf_course_step(course);
-    tracker->reviewed = end;
-    tracker->due = is_behind ? end : end + jf_frames_in(&course->sample, review_degrees);
+    /* Until a frame is settled, a start from more spots may do better than the first did. */
+    course->is_found_new |= course->has_found && course->is_following && !course->has_segment;
+    tracker->is_behind = true;
+    for (int i = 0; tracker->is_behind && (i < STEPS_A_FRAME || course->settled < course->needed);
+         i++)
+        tracker->is_behind = jf_course_step(course);
+    tracker->reviewed = course->sample.frames.end;
+}
+
+static void review_if_due(jf_tracker *tracker)
+{
+    const jf_course *course = &tracker->course;
+    const bool is_fresh = course->is_following || course->is_found_new ||
+                          tracker->reviewed == course->sample.frames.first;
+    const int64_t frames = jf_frames_in(&course->sample, is_fresh ? review_degrees : retry_degrees);
+    if (tracker->has_scan &&
+        (tracker->is_behind || course->sample.frames.end >= tracker->reviewed + frames))
+        review(tracker);
 }
 
 static void end_scan(jf_tracker *tracker)
@@ -80,7 +93,7 @@ static bool continues_scan(const jf_course *course, const jf_tracked_frame *fram
 {
     const jf_sample *sample = &course->sample;
     const jf_model *was = &sample->given, *is = frame->given;
-    const int64_t oldest = course->is_following ? course->fit.range.first : course->unclaimed;
+    const int64_t oldest = course->has_segment ? course->fit.range.first : course->unclaimed;
     return jf_same_rays(&was->geometry, &is->geometry) && jf_same_vector(was->axis, is->axis) &&
            jf_is_like_wavelength(is->geometry.wavelength, was->geometry.wavelength) &&
            jf_is_like_width(was->scan.step, is->scan.step) &&
@@ -105,6 +118,8 @@ static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
 {
     jf_course *course = &tracker->course;
     const jf_scan *scan = &frame->given->scan;
+    if (frame->found)
+        take_found(course, frame);
     if (frame->number < course->sample.frames.end)
         return false;
     if (tracker->has_scan && !continues_scan(course, frame))
@@ -116,11 +131,10 @@ static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
     if (!tracker->has_scan) {
         jf_course_begin(course, frame->given, frame->number);
         course->sample.holds_geometry = frame->holds_geometry;
-        tracker->due = frame->number + jf_frames_in(&course->sample, review_degrees);
+        tracker->reviewed = frame->number, tracker->is_behind = false;
         tracker->has_scan = true;
     }
-    if (frame->found)
-        take_found(course, frame);
+
     jf_sample_add_frame(&course->sample, frame->number);
     return true;
 }
@@ -154,15 +168,13 @@ bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error
         return true;
     if (!join_spots(tracker, frame, error))
         return false;
-    if (frame->number + 1 >= tracker->due)
-        review(tracker);
+    review_if_due(tracker);
     return true;
 }
 
 void jf_tracker_add_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
 {
-    if (tracker->has_scan && frame->number >= tracker->due)
-        review(tracker);
+    review_if_due(tracker);
     take_frame(tracker, frame);
 }
 

@@ -12,7 +12,7 @@
 #include "refine/joiner.h"
 
 typedef struct jf_tracked_frame {
-    int64_t number; /* rises; a hole is a lost frame */
+    int64_t number; /* rises; a hole is a lost frame. One that does not rise gives only `found` */
     /* The geometry as it was given, the axis, and a scan that starts at this frame's start. */
     const jf_model *given;
     const jf_spot *spots;

@@ -7,6 +7,7 @@
 
 /* Lattices within this share of their axes are one crystal's. */
 static const double same_crystal = 0.01;
+
 /* Per cent and degrees by which a mean cell may be off its class. */
 static const double class_tolerance = 2;
 
@@ -16,10 +17,6 @@ typedef struct followed {
     size_t count, at;
     jf_fit fit;
     jf_model model;
-    /* Of the spots that it takes. */
-    int32_t spots;
-    double counted;
-    jf_vec3 squares;
 } followed;
 
 typedef struct sweep_job {
@@ -109,22 +106,11 @@ static bool follow(const sweep_job *job, double mosaicity, followed *own, jf_err
     return is_followed;
 }
 
-/* The inverse of jf_changed. */
-static jf_basis changed_back(const jf_basis *axes, const jf_change *change)
-{
-    const jf_basis rows = {
-        {jf_row(change->rows[0]), jf_row(change->rows[1]), jf_row(change->rows[2])}};
-    const jf_basis back = jf_reciprocal(&rows);
-    jf_basis basis;
-    for (int i = 0; i < 3; i++)
-        basis.v[i] = jf_combine(axes, jf_project(&back, jf_vec(i == 0, i == 1, i == 2)));
-    return basis;
-}
-
 /* The lattice's axes are the fit's setting. */
 static void move_fit(jf_fit *fit, const jf_lattice *lattice)
 {
-    const jf_basis axes = jf_axes_of_lattice(lattice), basis = changed_back(&axes, &fit->setting);
+    const jf_basis axes = jf_axes_of_lattice(lattice),
+                   basis = jf_changed_back(&axes, &fit->setting);
     jf_set_basis(fit, &basis);
 }
 
@@ -140,6 +126,7 @@ static double turn_to(const sweep_job *job, followed *own, size_t spot)
     const jf_lattice lattice = jf_lattice_at(&segment->path, even_angle(job, z));
     own->model = segment->model;
     own->fit.geometry = segment->model.geometry;
+
     move_fit(&own->fit, &lattice);
     return even_angle(job, z);
 }
@@ -165,21 +152,6 @@ static jf_vec3 predict(const jf_model *model, jf_vec3 point, const jf_peak *peak
                : jf_vec(NAN, NAN, NAN);
 }
 
-static jf_placed_spot take_spot(followed *own, int lattice, const jf_peak *peak,
-                                const jf_residual *residual, double z)
-{
-    const jf_vec3 place = predict(&own->model, residual->point, peak);
-    own->spots++;
-    if (residual->chi_along + residual->chi_across < JF_OUTLIER_CHI_SQUARED && !isnan(place.z)) {
-        own->counted++;
-        own->squares =
-            jf_add(own->squares, jf_vec(jf_square(place.x - peak->x), jf_square(place.y - peak->y),
-                                        jf_square(place.z)));
-    }
-    return (jf_placed_spot){jf_reported_indices(&own->fit, residual->indices, lattice), place.x,
-                            place.y, z + place.z};
-}
-
 /* In the lattice that it fits best, of those that index it. */
 static jf_placed_spot place_spot(sweep_job *job, size_t which)
 {
@@ -198,9 +170,12 @@ static jf_placed_spot place_spot(sweep_job *job, size_t which)
             jf_is_indexed(&own->fit, &residuals[i], job->request->settings->tolerance))
             chosen = i, most = ratio;
     }
-    return chosen < 0 ? (jf_placed_spot){{.lattice = -1}, NAN, NAN, NAN}
-                      : take_spot(&job->lattices[chosen], chosen, &peaks[chosen],
-                                  &residuals[chosen], job->spots[which].peak.angle);
+    if (chosen < 0)
+        return (jf_placed_spot){{.lattice = -1}, NAN, NAN, NAN};
+    const followed *own = &job->lattices[chosen];
+    const jf_vec3 place = predict(&own->model, residuals[chosen].point, &peaks[chosen]);
+    return (jf_placed_spot){jf_reported_indices(&own->fit, residuals[chosen].indices, chosen),
+                            place.x, place.y, job->spots[which].peak.angle + place.z};
 }
 
 /* The one with the most spots stands for its lattice. */
@@ -229,7 +204,7 @@ static bool is_known(const sweep_job *job, const followed *own)
     return false;
 }
 
-static jf_lattice reset(const jf_lattice *lattice, jf_fit from, const jf_fit *to)
+static jf_lattice in_setting(const jf_lattice *lattice, jf_fit from, const jf_fit *to)
 {
     move_fit(&from, lattice);
     return jf_lattice_of_axes(jf_changed(&from.basis, &to->setting), to->centring);
@@ -255,12 +230,12 @@ static void take_class(const sweep_job *job, followed *own)
     own->fit.setting = list[which].change;
     own->fit.centring = (int32_t)jf_bravais_centring(list[which].bravais);
     for (jf_segment *segment = own->segments; segment < own->segments + own->count; segment++) {
-        segment->model.lattice = reset(&segment->model.lattice, before, &own->fit);
+        segment->model.lattice = in_setting(&segment->model.lattice, before, &own->fit);
         segment->path.centring = own->fit.centring;
         for (jf_basis *axes = segment->path.axes; axes < segment->path.axes + segment->path.knots;
              axes++) {
             const jf_lattice was = jf_lattice_of_axes(*axes, before.centring),
-                             is = reset(&was, before, &own->fit);
+                             is = in_setting(&was, before, &own->fit);
             *axes = jf_axes_of_lattice(&is);
         }
     }
@@ -284,84 +259,84 @@ static bool follow_lattices(sweep_job *job, jf_solution *solution, jf_error *err
     return true;
 }
 
-static jf_vec3 rmsd_of(const followed *own)
-{
-    const jf_vec3 mean = jf_scale(own->squares, 1 / fmax(own->counted, 1));
-    return jf_vec(sqrt(mean.x), sqrt(mean.y), sqrt(mean.z));
-}
-
-/* Takes the axes the shortest way to what their class asks. */
-static void make_ideal(jf_basis *axes, jf_bravais bravais)
-{
-    int count;
-    const jf_constraint *rules = jf_bravais_constraints(bravais, &count);
-    for (int turn = 0; turn < 20 * count; turn++) {
-        const jf_constraint rule = rules[turn % count];
-        const int other = rule.i == rule.j ? 0 : rule.j;
-        const jf_vec3 u = axes->v[rule.i], v = axes->v[other];
-        const double excess =
-            jf_dot(u, axes->v[rule.j]) - rule.factor * jf_dot(axes->v[0], axes->v[0]);
-        if (rule.i == rule.j) {
-            axes->v[rule.i] = jf_scale(u, 1 - excess / jf_dot(u, u) / 4);
-            axes->v[other] = jf_scale(v, 1 + excess / jf_dot(v, v) / 4);
-        } else {
-            axes->v[rule.i] = jf_add_scaled(u, v, -excess / jf_dot(v, v) / 2);
-            axes->v[other] = jf_add_scaled(v, u, -excess / jf_dot(u, u) / 2);
-        }
-    }
-}
-
 /* The cells that are reported have their class, even if the axes were left free of it. */
 static void describe_ideal_cell(jf_fit fit, jf_crystal *crystal)
 {
     jf_basis axes = jf_changed(&fit.basis, &fit.symmetry.change);
     jf_crystal ideal;
     jf_model unused;
-    make_ideal(&axes, fit.symmetry.bravais);
-    fit.basis = changed_back(&axes, &fit.symmetry.change);
+    jf_make_ideal(&axes, fit.symmetry.bravais);
+    fit.basis = jf_changed_back(&axes, &fit.symmetry.change);
     jf_describe_lattice(&fit, &ideal, &unused);
     crystal->cell = ideal.cell, crystal->reduced = ideal.reduced;
     crystal->conventional = ideal.conventional;
 }
 
-static void update_solution(sweep_job *job, jf_solution *solution)
+/* Over several wedges, a fixed crystal would blame the geometry for its own changes. */
+static void update_evidence(const sweep_job *job, jf_geometry_evidence *evidence)
+{
+    const jf_index_request *request = job->request;
+    const followed *own = &job->lattices[0];
+    const double degrees = fabs(request->peaks[request->count - 1].angle - request->peaks[0].angle);
+    if (own->count == 0 || request->settings->beam_tolerance == 0 ||
+        degrees < 2 * request->settings->wedge)
+        return;
+    const jf_guess guess = jf_guess_of(request->model, &own->model, 0);
+    for (int i = 0; i < 3; i++) {
+        evidence->pulls[i] = 0;
+        for (int j = 0; j < 3; j++)
+            evidence->pulls[i] += evidence->weights[i][j] * guess.setup[JF_SHIFTS + j];
+    }
+}
+
+static void describe_chief(const sweep_job *job, followed *own, jf_crystal *crystal)
+{
+    const jf_segment *chief = chief_segment(own);
+    own->model = chief->model;
+    own->model.scan = job->request->model->scan;
+    own->fit.geometry = chief->model.geometry;
+    move_fit(&own->fit, &chief->model.lattice);
+    jf_describe_lattice(&own->fit, crystal, &own->model);
+    describe_ideal_cell(own->fit, crystal);
+}
+
+static bool update_solution(sweep_job *job, jf_whole_sweep *sweep, jf_solution *solution,
+                            jf_error *error)
 {
     solution->indexed = 0;
     solution->millers = NULL;
     for (int i = 0; i < job->count; i++) {
         followed *own = &job->lattices[i];
         jf_crystal *crystal = &solution->crystals[i];
+        jf_deviation deviation;
+        if (!jf_find_deviation(job->spots, sweep->spots, job->request->count, i, &deviation, error))
+            return false;
         if (own->count > 0) {
-            const jf_segment *chief = chief_segment(own);
-            own->model = chief->model;
-            own->model.scan = job->request->model->scan;
-            own->fit.geometry = chief->model.geometry;
-            move_fit(&own->fit, &chief->model.lattice);
-            crystal->residual = hypot(rmsd_of(own).x, rmsd_of(own).y);
+            describe_chief(job, own, crystal);
+            crystal->residual = hypot(deviation.rms.x, deviation.rms.y);
         }
-        jf_describe_lattice(&own->fit, crystal, &own->model);
-        describe_ideal_cell(own->fit, crystal);
         solution->fits[i] = own->fit, solution->models[i] = own->model;
-        solution->indexed += crystal->spots = own->spots;
+        solution->indexed += crystal->spots = (int32_t)deviation.spots;
+        if (i == 0)
+            sweep->deviation = deviation;
     }
+    update_evidence(job, &solution->evidence);
+    return true;
 }
 
 bool jf_refine_whole_sweep(const jf_index_request *request, const jf_joined *spots,
                            jf_solution *solution, jf_whole_sweep *sweep, jf_error *error)
 {
     sweep_job job = {request, spots, .count = 0};
-    *sweep =
-        (jf_whole_sweep){jf_allocate(request->count, sizeof *sweep->spots, error), .counted = 0};
+    *sweep = (jf_whole_sweep){.spots = jf_allocate(request->count, sizeof *sweep->spots, error)};
     const bool is_followed = sweep->spots && follow_lattices(&job, solution, error);
     for (size_t i = 0; is_followed && i < request->count; i++)
         sweep->spots[i] = place_spot(&job, i);
-    if (is_followed)
-        update_solution(&job, solution);
+    const bool is_refined = is_followed && update_solution(&job, sweep, solution, error);
     sweep->segments = job.lattices[0].segments, sweep->segment_count = job.lattices[0].count;
-    sweep->rmsd = rmsd_of(&job.lattices[0]), sweep->counted = (size_t)job.lattices[0].counted;
     for (int i = 1; i < job.count; i++)
         free(job.lattices[i].segments);
-    return is_followed;
+    return is_refined;
 }
 
 void jf_whole_sweep_free(jf_whole_sweep *sweep)

@@ -2,13 +2,8 @@
 #ifndef JF_REFINE_WHOLE_SWEEP_H
 #define JF_REFINE_WHOLE_SWEEP_H
 
+#include "refine/deviation.h"
 #include "refine/tracker.h"
-
-/* What the refined models make of one spot. */
-typedef struct jf_placed_spot {
-    jf_miller miller;
-    double x, y, z; /* pixels and frames, of its reflection; NaN if it has none */
-} jf_placed_spot;
 
 typedef struct jf_whole_sweep {
     jf_placed_spot *spots;
@@ -16,8 +11,7 @@ typedef struct jf_whole_sweep {
      * if the crystal cannot be followed; it is then the solution's, and does not vary. */
     jf_segment *segments;
     size_t segment_count;
-    jf_vec3 rmsd;   /* of the first lattice, in pixels and frames, */
-    size_t counted; /* over so many spots: those that are no outliers */
+    jf_deviation deviation; /* of the first lattice */
 } jf_whole_sweep;
 
 /* `spots` are the request's peaks with their angles in frames, which must rise. The solution must
