@@ -19,14 +19,14 @@ jf_centring centring_of(const crystal_form *form)
     return jf_centring_of_letter(form->bravais[1]);
 }
 
-static jf_vec3 any_direction(jf_random *random)
+jf_vec3 any_direction(jf_random *random)
 {
     const double x = jf_random_normal(random), y = jf_random_normal(random),
                  z = jf_random_normal(random);
     return jf_unit(jf_vec(x, y, z));
 }
 
-static jf_basis oriented_axes(const recipe *wanted, jf_random *random)
+jf_basis oriented_axes(const recipe *wanted, jf_random *random)
 {
     const jf_unit_cell *cell = &wanted->form->cell;
     double scales[3];
@@ -50,7 +50,7 @@ static jf_basis oriented_axes(const recipe *wanted, jf_random *random)
                   c)}};
 }
 
-static bool is_allowed(jf_centring centring, jf_miller own)
+bool centring_allows(jf_centring centring, jf_miller own)
 {
     const bool even[] = {(own.k + own.l) % 2 == 0, (own.h + own.l) % 2 == 0,
                          (own.h + own.k) % 2 == 0};
@@ -95,8 +95,7 @@ static void place_ray(const jf_geometry *geometry, jf_vec3 ray, jf_peak *peak)
     peak->y = jf_dot(on_panel, geometry->slow) / pixel;
 }
 
-/* Newton's steps to the angle at which a point is on the sphere; NaN if they do not get there. */
-static double crossing_angle(const jf_model *model, jf_vec3 point, double angle)
+double crossing_angle(const jf_model *model, jf_vec3 point, double angle)
 {
     double excess = 0;
     for (int step = 0; step < 4; step++) {
@@ -122,7 +121,7 @@ static bool try_spot(pattern *made, const recipe *wanted, int lattice, jf_random
     const double p2 = jf_dot(point, point), width = wanted->mosaicity * JF_DEGREE;
     const double fall = exp(-wanted->b_factor * p2 / 2);
     if (p2 * wanted->d_min * wanted->d_min > 1 || jf_random_uniform(random) > fall ||
-        !is_allowed(centring_of(wanted->form), own))
+        !centring_allows(centring_of(wanted->form), own))
         return false;
     peak.angle = wanted->wedge > 0 ? crossing_angle(model, point, peak.angle) : 0;
     const jf_vec3 ray = jf_add(beam, jf_rotate(point, model->axis, peak.angle * JF_DEGREE));

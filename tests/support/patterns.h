@@ -45,6 +45,13 @@ typedef struct pattern {
 } pattern;
 
 jf_centring centring_of(const crystal_form *form);
+bool centring_allows(jf_centring centring, jf_miller own);
+jf_vec3 any_direction(jf_random *random);
+jf_basis oriented_axes(const recipe *wanted, jf_random *random);
+/* Newton's steps to the angle at which a point, in units of 1/λ, is on the sphere; NaN if they do
+ * not get there. */
+double crossing_angle(const jf_model *model, jf_vec3 point, double angle);
+
 /* A 4M detector with d_min at its edges. */
 void make_pattern(pattern *made, const recipe *wanted, jf_random *random);
 /* Adds spots at random places on the ring of one spacing. */
