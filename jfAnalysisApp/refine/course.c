@@ -1,10 +1,8 @@
 #include "refine/course.h"
 
 enum {
-
-    OLDER_SPOTS = 200,
-
-    LAST_SPOTS = 6000,    /* of a round that ends a segment while frames come, */
+    OLDER_SPOTS = 200,    /* that a round goes through again; */
+    LAST_SPOTS = 6000,    /* the same if it ends a segment while frames come, */
     FINAL_SPOTS = 100000, /* and when they have ended */
     TAIL_SPOTS = 40,      /* tell what has become of a crystal */
     SETTLING_MEMBERS = 100
@@ -58,7 +56,6 @@ static void stop_following(jf_course *course, int64_t unclaimed, const jf_guess 
 {
     course->last = *next;
     course->has_last = true;
-
     course->is_following = course->has_segment = false;
     course->unclaimed = course->lost = unclaimed;
 }
@@ -73,9 +70,8 @@ static void end_segment(jf_course *course, int64_t end, const jf_guess *next)
     refine(course, round);
     course->class_due = 0;
     refine(course, round);
-    if (course->has_segment ||
-        end - fit->range.first >= jf_frames_in(&course->sample, JF_LEAST_DEGREES) ||
-        end == course->sample.frames.end)
+    if (course->has_segment || end == course->sample.frames.end ||
+        !jf_is_moment(course, fit->range, course->sample.frames))
         jf_settle_fit(course, end);
     const jf_guess same = jf_own_guess(course, end);
     stop_following(course, end, next ? next : &same);
@@ -204,8 +200,7 @@ static bool doubt(jf_course *course, int64_t drop)
     return false;
 }
 
-/* Carries the fit on to the horizon, and tallies the frames that are still open and a few before.
- */
+/* Carries the fit on to the horizon, and tallies the open frames and a few before them. */
 static void look_ahead(jf_course *course, int64_t horizon)
 {
     jf_sweep_fit *fit = &course->fit;

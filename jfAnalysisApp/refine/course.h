@@ -52,8 +52,6 @@ typedef struct jf_fate {
     jf_guess next; /* after a jump */
 } jf_fate;
 
-/* A crystal that is on fewer degrees, though there are more, is only the edge of another. */
-#define JF_LEAST_DEGREES 0.6
 /* Spots from so many degrees before a change are gone through again. */
 #define JF_OVERLAP_DEGREES 2.5
 /* The freedom of a round for a crystal that may be slipping. */
@@ -84,6 +82,13 @@ jf_fate jf_find_fate(jf_course *course, int64_t drop);
 jf_guess jf_own_guess(const jf_course *course, int64_t frame);
 /* Settles the fit's frames before `end`, and brings their segment up to date. */
 void jf_settle_fit(jf_course *course, int64_t end);
+
+/* The spots at a crystal's edges are only parts, and for a moment may fit another orientation. */
+static inline bool jf_is_moment(const jf_course *course, jf_range range, jf_range among)
+{
+    const int64_t frames = range.end - range.first;
+    return frames < jf_frames_in(&course->sample, 0.6) && 2 * frames < among.end - among.first;
+}
 
 /* The first frame at which the fit's segment may still end. */
 static inline int64_t jf_first_open(const jf_course *course)

@@ -8,9 +8,8 @@ enum { ROUNDS = 11, TRIAL_ROUNDS = 6, TRIAL_SPOTS = 250, LEAST_MEMBERS = 9, MOST
 /* In log odds: what a fit to strays does not reach, and how that grows with their number. */
 static const double least_evidence = 25, evidence_a_spot = 0.06;
 
-/* A crystal that has slipped keeps some of its spots on the old lattice. So for some degrees a
- * fit needs this share of the credit that the crystal had, and the indexer has time to do better.
- */
+/* A crystal that has slipped keeps some spots on the old lattice. So for some degrees a fit needs
+ * this share of the credit that the crystal had, which gives the indexer time to do better. */
 static const double least_of_usual = 0.6, wary_degrees = 30;
 /* Frames wait for a lattice for this many degrees. */
 static const double patience = 100;
@@ -21,15 +20,12 @@ static const double left_out[] = {0.9, 0.9, 0.8, 0.6, 0.3};
 /* Lattices within this share of their axes end in the same fit. */
 static const double same_guess = 0.002;
 
-/* The spots at a crystal's edges are only parts, and for a moment may fit another orientation. */
 static bool is_present(const jf_course *course, const jf_sighted *sighted, jf_range searched)
 {
-    const int64_t least =
-        JF_MIN(jf_frames_in(&course->sample, JF_LEAST_DEGREES), searched.end - searched.first);
     return sighted->marks.members >= LEAST_MEMBERS &&
            jf_evidence_of(&sighted->marks) >
                least_evidence + evidence_a_spot * sighted->marks.spots &&
-           sighted->range.end - sighted->range.first >= least;
+           !jf_is_moment(course, sighted->range, searched);
 }
 
 /* A long range may have frames with no such crystal, whose chance spots would bend the fit. A

@@ -205,10 +205,12 @@ static void renew_noise(jf_sweep_fit *fit, double members, bool is_reaching)
     fit->share = fmin(fmax(sums->members / sums->spots, 0.05), 0.98);
 }
 
+/* It is what the frames' own width leaves of a variance, so few spots cannot show a small one. */
 static void renew_mosaicity(jf_sweep_fit *fit, const jf_fit_sums *totals)
 {
-    fit->mosaicity = fmax(sqrt(fmax(totals->rocking / totals->brightness, 0)) / JF_DEGREE,
-                          fmax(least_mosaicity, fabs(fit->sample->given.scan.step) / 30));
+    const double doubt = jf_square(fit->sample->given.scan.step) / 12 / sqrt(totals->close / 3);
+    const double variance = totals->rocking / totals->brightness / jf_square(JF_DEGREE);
+    fit->mosaicity = fmax(sqrt(fmax(variance, doubt)), least_mosaicity);
 }
 
 /* A fit that has run away no longer describes the crystal that it began with. */

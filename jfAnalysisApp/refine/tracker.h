@@ -18,8 +18,7 @@ typedef struct jf_tracked_frame {
     const jf_spot *spots;
     size_t count;
     const jf_model *found; /* the indexer's latest first lattice with its geometry, or NULL */
-    int32_t bravais;       /* jf_bravais, of that */
-    double mosaicity;      /* degrees, likewise */
+    double mosaicity;      /* degrees, of that */
     bool holds_geometry;   /* as given: only the crystal is refined */
 } jf_tracked_frame;
 

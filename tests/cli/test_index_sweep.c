@@ -92,9 +92,9 @@ typedef struct saved_sweep {
 static saved_sweep read_saved(int experiment)
 {
     saved_sweep saved = {0};
-    jf_expt_chosen chosen;
-    jf_json_file file;
-    uint32_t images[2];
+    jf_expt_chosen chosen = {0};
+    jf_json_file file = {0};
+    uint32_t images[2] = {0};
     if (!jf_expt_read_choice("o/indexed.expt", (jf_expt_choice){experiment, ""}, &saved.model,
                              &chosen, &error) ||
         !jf_json_read("o/indexed.expt", &file, &error) ||
@@ -103,13 +103,14 @@ static saved_sweep read_saved(int experiment)
         testAbort("%s", error.text);
     const jf_json *points = jf_json_get(
         jf_json_at(jf_json_get(file.root, "crystal"), (size_t)experiment), "A_at_scan_points");
-    if (!points || points->count != images[1] - images[0] + 2)
+    const uint32_t count = points ? points->count : 0;
+    if (count != images[1] - images[0] + 2)
         testAbort("indexed.expt lacks a crystal for each frame");
     saved.first = images[0] - 1, saved.experiments = chosen.count;
-    saved.frames = points->count - 1;
-    saved.reciprocals = must_allocate(points->count * sizeof(jf_basis));
-    const jf_json *point = points + 1;
-    for (uint32_t z = 0; z < points->count; z++, point = jf_json_next(point))
+    saved.frames = count - 1;
+    saved.reciprocals = must_allocate(count * sizeof(jf_basis));
+    const jf_json *point = jf_json_at(points, 0);
+    for (uint32_t z = 0; z < count; z++, point = jf_json_next(point))
         for (int i = 0; i < 3; i++)
             saved.reciprocals[z].v[i] =
                 jf_vec(point[1 + i].number, point[4 + i].number, point[7 + i].number);

@@ -82,13 +82,13 @@ static void join_public_pixels(void)
     const test_path path = data_path("sweep_smallmol_p2m/strong_pixels.csv");
     csv pixels = csv_read(path.text),
         spots = csv_read(data_path("sweep_smallmol_p2m/indexed.csv").text);
-    jf_spot_list list;
-    jf_joined_list joined;
+    jf_spot_list list = {0};
+    jf_joined_list joined = {0};
     if (!jf_spot_list_read(path.text, 0, 0, &list, &error) ||
         !jf_join_list(&list, (jf_frame_order){always, NULL}, &joined, &error))
         testAbort("%s", error.text);
     size_t right = 0;
-    for (size_t i = 0; i < list.count; i++) {
+    for (size_t i = 0; joined.owners && i < list.count; i++) {
         const size_t theirs = (size_t)csv_number(&pixels, list.spots[i].row, "spot");
         const jf_peak *ours = &joined.spots[joined.owners[i]].peak;
         right += fabs(ours->x - csv_number(&spots, theirs, "x")) < 6e-4 &&

@@ -25,6 +25,7 @@ typedef struct delivery {
     int hole, hole_end; /* and these */
     int keeps;          /* frames that the caller can hold; 0 is any number */
     int skips_at;       /* from this frame on, frames are numbered as if the hole were not there */
+    int moves_at;       /* from this frame on, the header has the detector 3 pixels further off */
     bool holds_geometry;
 } delivery;
 
@@ -179,6 +180,8 @@ static void add_frame(run *own, int frame, const jf_model *found)
     jf_model given = sweep.header;
     jf_error error;
     given.scan.start = angle_at(frame);
+    if (own->how->moves_at > 0 && frame >= own->how->moves_at)
+        given.geometry.origin = jf_position(&given.geometry, 3, 0);
     const int64_t number = number_of(own->how, frame);
     const jf_tracked_frame tracked = {number,
                                       &given,
@@ -405,6 +408,9 @@ static void notice_jumps(void)
     track(&wanted, (delivery){.hole = 150, .hole_end = 250, .skips_at = 250});
     testOk(divides_at(150, 0) && predicts_within(0.06, 0.06) && got.changes_of_axes == 0,
            "and a jump of the angle");
+    track(&wanted, (delivery){.moves_at = 222});
+    testOk(divides_at(222, 0) && predicts_within(0.06, 0.06) && got.changes_of_axes == 0,
+           "and one of the geometry");
 }
 
 static void notice_absence(void)
@@ -446,6 +452,11 @@ static void keep_up(void)
     wanted.d_min = 1.3, wanted.reflections = 4000;
     track(&wanted, (delivery){.lag = 100});
     testOk(is_whole(0.05, 0.05), "800 spots a frame");
+    wanted = usual_sweep(100000), wanted.step = 0.002, wanted.reflections = 20,
+    wanted.strays = 0.01;
+    wanted.mosaicity = 0.01;
+    track(&wanted, (delivery){0});
+    testOk(is_whole(0.1, 0.1), "100,000 fine frames");
     wanted = usual_sweep(1800), wanted.step = 0.5, wanted.reflections = 20, wanted.wobble = 0.05;
     track(&wanted, (delivery){0});
     testOk(got.segments == 2 && got.unclaimed == 0 && got.changes_of_axes == 0 &&
@@ -456,7 +467,7 @@ static void keep_up(void)
 MAIN(test_tracker)
 {
     const int times = rounds(1);
-    testPlan(38 * times);
+    testPlan(40 * times);
     for (int round = 0; round < times; round++) {
         follow_steady_crystals();
         follow_short_and_sparse_sweeps();
