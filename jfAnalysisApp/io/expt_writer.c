@@ -226,6 +226,7 @@ static bool shares_part(const jf_measurement *own, const jf_measurement *before,
 /* Experiments that have been integrated, the wedges of one model, or sweeps. */
 typedef struct experiment_list {
     size_t count;
+    jf_measurement (*at)(const struct experiment_list *list, size_t number);
     const jf_measurement *integrated;
     const jf_model *model;
     const jf_expt_wedge *wedges;
@@ -234,16 +235,21 @@ typedef struct experiment_list {
     bool has_paths;
 } experiment_list;
 
-static jf_measurement experiment_at(const experiment_list *list, size_t number)
+static jf_measurement integrated_at(const experiment_list *list, size_t number)
 {
-    if (list->sweeps) {
-        const jf_expt_sweep *sweep = &list->sweeps[number];
-        jf_measurement own = jf_measurement_of(sweep->model, sweep->first, list->frames_path);
-        own.path = list->has_paths ? sweep->path : NULL;
-        return own;
-    }
-    if (!list->wedges)
-        return list->integrated[number];
+    return list->integrated[number];
+}
+
+static jf_measurement sweep_at(const experiment_list *list, size_t number)
+{
+    const jf_expt_sweep *sweep = &list->sweeps[number];
+    jf_measurement own = jf_measurement_of(sweep->model, sweep->first, list->frames_path);
+    own.path = list->has_paths ? sweep->path : NULL;
+    return own;
+}
+
+static jf_measurement wedge_at(const experiment_list *list, size_t number)
+{
     jf_model model = *list->model;
     model.scan = list->wedges[number].scan;
     model.geometry.wavelength = list->wedges[number].wavelength;
@@ -256,7 +262,7 @@ static void print_references(FILE *stream, const experiment_list *list)
     jf_measurement before = {0};
     fputs("  \"experiment\": [", stream);
     for (size_t i = 0; i < list->count; i++) {
-        const jf_measurement own = experiment_at(list, i);
+        const jf_measurement own = list->at(list, i);
         fprintf(stream, "%s{\"__id__\": \"Experiment\", \"identifier\": \"%s\"", i ? ",\n    " : "",
                 own.identifier);
         for (part kind = BEAM; kind < PARTS; kind++)
@@ -275,7 +281,7 @@ static void print_parts(FILE *stream, const experiment_list *list, part kind)
     jf_measurement before = {0};
     fprintf(stream, "  \"%s\": [", parts[kind].key);
     for (size_t i = 0, printed = 0; i < list->count; i++) {
-        const jf_measurement own = experiment_at(list, i);
+        const jf_measurement own = list->at(list, i);
         if (has_part(&own, kind) && (!i || !shares_part(&own, &before, kind))) {
             fputs(printed++ ? ", " : "", stream);
             parts[kind].print(stream, &own);
@@ -312,14 +318,15 @@ bool jf_write_integrated_expt(const char *path, const jf_measurements *list, jf_
 {
     const jf_text_format format = {jf_begins_with, INTEGRATED_OPENING, jf_sealed_edits,
                                    print_integrated};
-    return jf_save_printed(path, format, &(experiment_list){list->count, .integrated = list->each},
+    return jf_save_printed(path, format,
+                           &(experiment_list){list->count, integrated_at, .integrated = list->each},
                            error);
 }
 
 static bool write_model(const char *path, experiment_list list, jf_error *error)
 {
     char whole[PATH_MAX];
-    const jf_measurement last = experiment_at(&list, list.count - 1);
+    const jf_measurement last = list.at(&list, list.count - 1);
     const uint32_t frames = last.first + last.model.scan.frames;
     if (jf_rotates(&last.model) && frames > JF_MAX_WRITTEN_SWEEP)
         return jf_fail(error, "%.200s: a sweep of %u frames is past the limit of %d", path, frames,
@@ -334,13 +341,15 @@ static bool write_model(const char *path, experiment_list list, jf_error *error)
 bool jf_expt_write_wedges(const char *path, const jf_model *model, const jf_expt_wedge *wedges,
                           size_t count, const char *frames_path, jf_error *error)
 {
-    return write_model(path, (experiment_list){count, .model = model, wedges, frames_path}, error);
+    return write_model(
+        path, (experiment_list){count, wedge_at, .model = model, wedges, frames_path}, error);
 }
 
 bool jf_expt_write_sweeps(const char *path, const jf_expt_sweep *sweeps, size_t count,
                           const char *frames_path, jf_error *error)
 {
-    return write_model(path, (experiment_list){count, .frames_path = frames_path, sweeps}, error);
+    return write_model(path, (experiment_list){count, sweep_at, .frames_path = frames_path, sweeps},
+                       error);
 }
 
 bool jf_expt_write(const char *path, const jf_model *model, const char *frames_path,
