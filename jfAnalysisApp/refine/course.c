@@ -197,6 +197,7 @@ static bool doubt(jf_course *course, int64_t drop)
     }
     jf_fit_reach(&course->fit, drop);
     refine(course, round_since(course, drop, 0));
+    jf_settle_fit(course, course->needed);
     return false;
 }
 

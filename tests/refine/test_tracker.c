@@ -34,7 +34,7 @@ typedef struct misses {
 } misses;
 
 typedef struct findings {
-    int segments, unclaimed, changes_of_axes;
+    int segments, unclaimed, overdue, changes_of_axes;
     jf_segment last;
     int64_t firsts[MOST_SEGMENTS], lasts[MOST_SEGMENTS];
     misses settling, early, final;
@@ -239,6 +239,7 @@ static void track(const sweep_recipe *wanted, delivery how)
         if (!is_lost(&how, frame))
             add_frame(&own, frame, has_found ? &found : NULL);
         use_settled(&own, frame + 1);
+        got.overdue += how.keeps > 0 && frame + 1 - own.next > how.keeps;
     }
     if (how.comes_last)
         add_frame(&own, wanted->frames - 1, (jf_model[]){lattice_as_found(0, &how)});
@@ -398,7 +399,16 @@ static void notice_jumps(void)
                "a slip of %g degrees begins a segment at frame %d, on the same axes", wanted.jump,
                wanted.jump_at);
     }
-    wanted.other_form = &crystal_forms[CUBIC], wanted.jump_at = 250;
+    int kept_up = 0;
+    for (int keeps = 3; keeps < 30; keeps += 8) {
+        wanted.jump = 0.3, wanted.jump_at = 101 + keeps, wanted.frames = 200;
+        track(&wanted, (delivery){.keeps = keeps});
+        /* Three frames are fewer than a reflection lasts, so they cannot show a slip in time. */
+        kept_up += got.overdue == 0 && (keeps == 3 || divides_at(wanted.jump_at, 1));
+    }
+    testOk(kept_up == 4,
+           "frames that are needed are settled at once, even while a slip is in doubt");
+    wanted.frames = 600, wanted.other_form = &crystal_forms[CUBIC], wanted.jump_at = 250;
     track(&wanted, (delivery){.lag = 60});
     testOk(divides_at(250, 1) && has_class("cI"), "so does another crystal");
     wanted = sparse_sweep(600), wanted.jump = 0.7, wanted.jump_at = 310;
@@ -467,7 +477,7 @@ static void keep_up(void)
 MAIN(test_tracker)
 {
     const int times = rounds(1);
-    testPlan(40 * times);
+    testPlan(41 * times);
     for (int round = 0; round < times; round++) {
         follow_steady_crystals();
         follow_short_and_sparse_sweeps();
