@@ -27,9 +27,10 @@ __global__ void __launch_bounds__(block_threads)
                   jf_partial *partials, float *counts)
 {
     const uint32_t number = thread_in_grid() / warp_threads;
-    if (number >= count || (sites.counts && !jf_needs_second_round(&partials[number])))
+    if (number >= count)
         return;
-    const jf_partial made = jf_measure_site(&plan, &sites, number);
+    jf_partial made = sites.counts ? partials[number] : jf_partial{};
+    jf_measure_site(&made, &plan, &sites, number);
     __syncwarp();
     if (lane_number() != 0)
         return;

@@ -25,8 +25,7 @@ static void measure_some(void *context, size_t step, int worker)
     const uint32_t first = (uint32_t)step * SITES_A_STEP;
     (void)worker;
     for (uint32_t i = first; i < JF_MIN(first + SITES_A_STEP, work->count); i++)
-        if (!work->sites.counts || jf_needs_second_round(&work->partials[i]))
-            work->partials[i] = jf_measure_site(work->plan, &work->sites, i);
+        jf_measure_site(&work->partials[i], work->plan, &work->sites, i);
 }
 
 static const jf_partial *measure(jf_measurer *measurer, const jf_integrate_plan *plan,

@@ -11,10 +11,12 @@ static double clamp(double value, double least, double most)
     return JF_MIN(JF_MAX(value, least), most);
 }
 
-/* Tails that reach the rim go on beyond it. */
+/* Tails that are not the Gaussian's own go on beyond the rim. */
 static double aperture_at(const jf_spot_shape *shape, jf_site site)
 {
-    return 1 + 1.3 * jf_tails_at(shape, site.x, site.y);
+    const double tails = jf_tails_at(shape, site.x, site.y);
+    const double reach = jf_reach_for(shape, jf_covariance_at(shape, site.x, site.y));
+    return 1 + tails + 0.35 * JF_MAX(tails - jf_core_of(jf_halo((float)(reach * reach))), 0);
 }
 
 static double response_at(const jf_response *own, double place, jf_site site)

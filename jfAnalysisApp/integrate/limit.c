@@ -25,22 +25,24 @@ void jf_fade_signal(jf_signal_by_shell *signal)
         signal->reflections[shell] *= share, signal->i_over_sigma[shell] *= share;
 }
 
-/* Shells are joined into bands of enough reflections. Two without signal in a row end the search,
- * since a ring may spoil one. */
+/* Shells are joined into a band until it clearly has a signal, or has enough reflections to show
+ * that it has none. Two such in a row end the search, since a ring may spoil one. */
 double jf_limit_of(const jf_signal_by_shell *signal)
 {
-    double reflections = 0, sum = 0;
+    double reflections = 0, excess = 0;
     int end = 0, quiet_bands = 0, measured = 0;
     for (int shell = 0; shell < JF_LIMIT_SHELLS && quiet_bands < 2; shell++) {
-        reflections += signal->reflections[shell], sum += signal->i_over_sigma[shell];
+        reflections += signal->reflections[shell];
+        excess += signal->i_over_sigma[shell] - least_i_over_sigma * signal->reflections[shell];
         measured = signal->reflections[shell] > 0 ? shell + 1 : measured;
-        if (reflections < LEAST_IN_A_BAND)
+        if (reflections < LEAST_IN_A_BAND && excess <= 3 * sqrt(reflections))
             continue;
-        quiet_bands = sum < least_i_over_sigma * reflections ? quiet_bands + 1 : 0;
-        end = quiet_bands > 0 ? end : shell + 1;
-        reflections = sum = 0;
+        quiet_bands = excess > 0 ? 0 : quiet_bands + 1;
+        end = excess > 0 ? shell + 1 : end;
+        reflections = excess = 0;
     }
-    if (measured == 0 || end == 0)
-        return signal->most;
-    return signal->most * fmin(margin * (quiet_bands > 0 ? end : measured) / JF_LIMIT_SHELLS, 1);
+    const bool has_faded = quiet_bands > 0 || (reflections > LEAST_IN_A_BAND / 8.0 && excess < 0);
+    return end == 0
+               ? signal->most
+               : signal->most * fmin(margin * (has_faded ? end : measured) / JF_LIMIT_SHELLS, 1);
 }

@@ -27,7 +27,7 @@ typedef struct jf_integrate_plan {
 enum {
     JF_PARTIAL_SATURATED = 1, /* a pixel of the peak */
     JF_PARTIAL_HOLED = 2,     /* one is masked, unreadable, saturated or off the frame */
-    JF_PARTIAL_CROWDED = 4    /* a neighbour may reach into it */
+    JF_PARTIAL_CROWDED = 4    /* a neighbour may reach into its shoebox */
 };
 
 /* What one frame has of one reflection. The sums are over the pixels of the peak that are its own

@@ -207,7 +207,7 @@ JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoe
     own->pixels = (uint16_t)sums[JF_SUM_POWERS];
     own->flags = (sums[JF_SUM_SATURATED] > 0 ? (uint32_t)JF_PARTIAL_SATURATED : 0) |
                  (sums[JF_SUM_HOLES] > 0 ? (uint32_t)JF_PARTIAL_HOLED : 0) |
-                 (box->leak_count > 0 ? (uint32_t)JF_PARTIAL_CROWDED : 0);
+                 (box->has_neighbours ? (uint32_t)JF_PARTIAL_CROWDED : 0);
     own->share = sums[JF_SUM_OWN] / sums[JF_SUM_WHOLE];
     own->lost = sums[JF_SUM_LOST] / sums[JF_SUM_WHOLE];
     float power = 1;
@@ -252,37 +252,39 @@ JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const
         jf_fill_partial(own, sums, box, model.height);
 }
 
-/* Every member gets the result. */
-JF_SHARED jf_partial jf_measure_site(const jf_integrate_plan *plan, const jf_neighbourhood *sites,
-                                     uint32_t number)
+JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan,
+                                  const jf_shoebox *box, bool knows_neighbours)
 {
-    jf_partial own;
-    jf_shoebox box;
-    memset(&own, 0, sizeof own);
-    if (!jf_lay_out(&box, plan, sites, number))
-        return own;
     jf_region region = JF_BACKGROUND;
-    jf_moments around = jf_shoebox_background(plan, &box, region);
-    if (box.follows_shape && around.count < JF_AMPLE_BACKGROUND)
-        around = jf_shoebox_background(plan, &box, region = JF_BETWEEN);
+    jf_moments around = jf_shoebox_background(plan, box, region);
+    if (box->follows_shape && around.count < JF_AMPLE_BACKGROUND)
+        around = jf_shoebox_background(plan, box, region = JF_BETWEEN);
     if (around.count < JF_MIN_BACKGROUND_PIXELS)
-        return own;
-    own.around = (double)around.sum, own.around_pixels = (uint16_t)around.count;
-    own.noise = box.follows_shape ? jf_excess_noise(around, plan->gain) : 0;
-    jf_sum_peak(&own, plan, &box, region, sites->counts != NULL);
-    return own;
+        return;
+    own->around = (double)around.sum, own->around_pixels = (uint16_t)around.count;
+    own->noise = box->follows_shape ? jf_excess_noise(around, plan->gain) : 0;
+    jf_sum_peak(own, plan, box, region, knows_neighbours);
 }
 
-/* A frame takes two rounds. The first finds what each reflection holds, and the second takes that
- * off its neighbours. */
+/* A frame takes two rounds. The first finds what each reflection holds, and the second, which has
+ * those counts, takes them off the neighbours. Each member gets the partial in its own copy. */
+JF_SHARED void jf_measure_site(jf_partial *own, const jf_integrate_plan *plan,
+                               const jf_neighbourhood *sites, uint32_t number)
+{
+    jf_shoebox box;
+    if (sites->counts && !(own->flags & JF_PARTIAL_CROWDED))
+        return;
+    const bool is_resolved = jf_lay_out(&box, plan, sites, number);
+    if (sites->counts && !box.feels_their_counts)
+        return;
+    memset(own, 0, sizeof *own);
+    if (is_resolved)
+        jf_measure_shoebox(own, plan, &box, sites->counts != NULL);
+}
+
 JF_SHARED float jf_counts_for_neighbours(const jf_partial *own)
 {
     return own->pixels ? (float)(jf_net_counts(own) / fmax((double)own->share, 0.2)) : 0;
-}
-
-JF_SHARED bool jf_needs_second_round(const jf_partial *own)
-{
-    return own->flags & JF_PARTIAL_CROWDED;
 }
 
 #endif

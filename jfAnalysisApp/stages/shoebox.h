@@ -51,6 +51,7 @@ typedef struct jf_shoebox {
     jf_metric of_profile, of_regions;
     double peak, inner, outer; /* radii */
     bool follows_shape;
+    bool has_neighbours, feels_their_counts;
     float in_halo;                  /* the share of a spot that is in its halo */
     int32_t near_leaks, leak_count; /* those that reach the peak come first */
     jf_leak leaks[JF_MOST_LEAKS];
@@ -99,17 +100,14 @@ JF_SHARED uint64_t jf_pixels_nearer(const jf_shoebox *box, int32_t row, double x
     return along > 0 ? ~jf_columns_below(floor(column) + 1) : jf_columns_below(ceil(column));
 }
 
-/* Past 10 pixels, a peak takes in only the Gaussian's core. The background has three times the
- * peak's area, and 300 pixels at least, if it fits. */
-JF_SHARED void jf_size_by_shape(jf_shoebox *box, double wanted)
+/* The background has three times the peak's area, and 300 pixels at least, if it fits. */
+JF_SHARED void jf_size_by_shape(jf_shoebox *box, double reach)
 {
     const double area = JF_PI * sqrt(jf_determinant(box->covariance));
-    const double longest = sqrt(fmax(box->covariance.xx, box->covariance.yy));
-    const double room = JF_MAX_INTEGRATE_RADIUS / longest,
-                 reach = fmin(wanted, fmax(2.5, 10 / longest));
+    const double room =
+        JF_MAX_INTEGRATE_RADIUS / sqrt(fmax(box->covariance.xx, box->covariance.yy));
     box->of_regions = box->of_profile;
-    box->peak = fmin(reach, 0.65 * room);
-    box->inner = fmin(1.5 * reach, 0.8 * room);
+    box->peak = reach, box->inner = 1.5 * reach;
     box->outer = fmin(sqrt(box->inner * box->inner + fmax(3 * reach * reach, 300 / area)), room);
 }
 
@@ -119,7 +117,7 @@ JF_SHARED float jf_share_in_halo(const jf_spot_shape *shape, const jf_shoebox *b
     const float beyond_peak = jf_halo((float)(box->peak * box->peak));
     const float in_rim = beyond_peak - jf_halo((float)(box->inner * box->inner));
     const float excess = (float)jf_tails_at(shape, box->x, box->y) - jf_core_of(beyond_peak);
-    return box->follows_shape && excess > 0.002F ? JF_MIN(excess / (in_rim + 0.01F), 0.3F) : 0;
+    return box->follows_shape && excess > 0.002F ? JF_MIN(excess / (in_rim + 0.04F), 0.3F) : 0;
 }
 
 /* Everything but the rows. */
@@ -134,7 +132,7 @@ JF_SHARED void jf_size_shoebox(jf_shoebox *box, const jf_integrate_plan *plan, c
     box->of_regions = in_pixels, box->peak = plan->radii.radius;
     box->inner = plan->radii.inner_radius, box->outer = plan->radii.outer_radius;
     if (box->follows_shape)
-        jf_size_by_shape(box, plan->shape.reach);
+        jf_size_by_shape(box, jf_reach_for(&plan->shape, own));
     const double across = box->outer * (box->follows_shape ? sqrt(own.xx) : 1);
     const double down = box->outer * (box->follows_shape ? sqrt(own.yy) : 1);
     const int32_t half_width = (int32_t)(across + 0.5), half_height = (int32_t)(down + 0.5);
@@ -142,6 +140,7 @@ JF_SHARED void jf_size_shoebox(jf_shoebox *box, const jf_integrate_plan *plan, c
     box->top = (int32_t)site->y - half_height, box->height = 2 * half_height + 1;
     box->in_halo = jf_share_in_halo(&plan->shape, box);
     box->near_leaks = box->leak_count = 0;
+    box->has_neighbours = box->feels_their_counts = false;
 }
 
 JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, int32_t row)
@@ -161,9 +160,8 @@ JF_SHARED double jf_clearance(const jf_shoebox *box, double counts)
     return counts < 10000 ? (box->peak + box->inner) / 2 : box->inner;
 }
 
-JF_SHARED void jf_yield_to(jf_shoebox *box, const jf_site *other, float counts)
+JF_SHARED void jf_yield_to(jf_shoebox *box, const jf_site *other, double clearance)
 {
-    const double clearance = jf_clearance(box, counts);
     JF_FOR_OWN_ROWS (box, number) {
         jf_shoebox_row *row = JF_OWN_ROW(box, number);
         const uint64_t taken = jf_pixels_near(box, number, other->x, other->y, clearance);
@@ -185,10 +183,11 @@ JF_SHARED void jf_note_leak(jf_shoebox *box, jf_leak leak, bool is_near)
         box->leaks[box->leak_count - 1] = box->leaks[place];
     box->leaks[place] = leak;
     box->near_leaks += is_near;
+    box->feels_their_counts = true;
 }
 
 /* Standard deviations. */
-#define JF_REACH_OF_LEAKS 6
+#define JF_REACH_OF_LEAKS 6.0
 /* Two that are this near, in standard deviations, cannot be told apart. */
 #define JF_RESOLVED 2.0
 /* Unless one has this many times the other's partiality, and so all but a little of the counts. */
@@ -205,8 +204,13 @@ JF_SHARED bool jf_meet_neighbour(jf_shoebox *box, const jf_integrate_plan *plan,
         return false;
     if (box->follows_shape && distance < JF_RESOLVED)
         return own->partiality > JF_OUTSHINES * other->partiality;
-    if (distance < box->outer + jf_clearance(box, counts))
-        jf_yield_to(box, other, counts);
+    const double clearance = jf_clearance(box, counts);
+    box->has_neighbours |=
+        box->follows_shape && distance < box->outer + fmax(box->inner, JF_REACH_OF_LEAKS);
+    if (distance < box->outer + clearance) {
+        jf_yield_to(box, other, clearance);
+        box->feels_their_counts |= clearance > box->peak;
+    }
     if (box->follows_shape &&
         distance < JF_REACH_OF_LEAKS + (box->in_halo > 0 ? box->outer : box->peak)) {
         const jf_leak leak = {(float)dx, (float)dy, counts};

@@ -84,6 +84,14 @@ JF_SHARED jf_covariance jf_covariance_at(const jf_spot_shape *shape, double x, d
     return own;
 }
 
+/* Of the peak, in standard deviations. Even the sharpest real spot has counts out to 3.5 pixels;
+ * and past 10 the peak takes in only the Gaussian's core. */
+JF_SHARED double jf_reach_for(const jf_spot_shape *shape, jf_covariance own)
+{
+    const double longest = sqrt(fmax(own.xx, own.yy));
+    return fmin(fmax(shape->reach, 3.5 / longest), fmax(2.25, 10 / longest));
+}
+
 /* exp(-squared/12): real spots have a halo of about six times their core's variance. Products alone
  * give both back ends the same bits.
  */
@@ -106,8 +114,8 @@ JF_SHARED float jf_core_of(float halo)
 JF_SHARED double jf_tails_at(const jf_spot_shape *shape, double x, double y)
 {
     const double place = jf_shape_place(shape, x, y);
-    const double unlike = JF_MAX(jf_trend_at(shape->misfit, place), 0) / 0.05;
-    return JF_MIN(JF_MAX(jf_trend_at(shape->tails, place), 0), 0.06) / (1 + unlike * unlike);
+    const double unlike = JF_MAX(jf_trend_at(shape->misfit, place), 0) / 0.025;
+    return JF_MIN(JF_MAX(jf_trend_at(shape->tails, place), 0), 0.1) / (1 + unlike * unlike);
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include <testMain.h>
 
 #include "pipeline/engine.h"
+#include "pipeline/intensities/frame.h"
 #include "pipeline/job.h"
 #include "pipeline/pixel_maps.h"
 #include "support/agreement.h"
@@ -32,7 +33,7 @@ static void *finish_and_revisit(void *argument)
     own->ok = calls->finish(own->backend, own->slot, &own->job, &made, error) == JF_FRAME_OK &&
               made.counts.predicted_found == 0;
     for (int first = 1; own->ok && first >= 0; first--) {
-        jf_job_await_lattices(&own->job, own->config);
+        jf_job_await_lattices(&own->job);
         for (int i = 0; i < (first ? 1 : own->lattices); i++) {
             jf_config config = *own->config;
             config.model = own->models[first + i], config.predict.mosaicity = mosaicities[i];
@@ -58,7 +59,7 @@ static void start(visit *own, const pipeline_fixture *bench, jf_frame frame)
     }
     jf_result_unanalysed(&own->result, &frame, JF_FRAME_OK);
     require(jf_job_plan(&own->job, NULL, own->config, 0, &own->result), &own->result.message);
-    jf_job_await_lattices(&own->job, own->config);
+    jf_job_await_lattices(&own->job);
     require(own->backend->calls->start(own->backend, own->slot, &own->job, &error) == JF_FRAME_OK,
             &error);
 }
@@ -126,17 +127,33 @@ static bool matches_agree(const outcome *found, const jf_reflection *all, size_t
     return same || differs("%d spots are matched, not %d", found->scalars.matched, plain.matched);
 }
 
-static bool visit_agrees(pipeline_fixture *bench, const visit *own, jf_frame frame)
+/* The pixels are still in the slot. */
+static bool integration_agrees(pipeline_fixture *bench, visit *own, jf_frame frame)
+{
+    jf_frame_integration integration = {0};
+    jf_error error;
+    own->result.device = bench->config.engine.backend == JF_BACKEND_GPU ? 0 : JF_ON_CPU;
+    require(jf_integrate_frame(&integration, NULL, &bench->config, &own->job.prediction,
+                               own->models, &own->result, &error),
+            &error);
+    outcome found = outcome_of(&own->result);
+    const bool same =
+        found.scalars.integrated > 0 &&
+        intensities_agree(bench, frame, &found, found.reflections, (size_t)found.scalars.predicted);
+    outcome_free(&found);
+    jf_frame_integration_free(&integration);
+    return same;
+}
+
+static bool visit_agrees(pipeline_fixture *bench, visit *own, jf_frame frame)
 {
     if (!own->ok)
         return differs("slot %d: %s", own->slot, own->result.message.text);
     size_t count;
     jf_reflection *all = all_rows(bench, own, &count);
     outcome found = outcome_of(&own->result);
-    const bool same = count == (size_t)found.scalars.predicted_found &&
-                      found.scalars.integrated > 0 && rows_agree(bench, own) &&
-                      matches_agree(&found, all, count) &&
-                      intensities_agree(bench, frame, &found, all, count);
+    const bool same = count == (size_t)found.scalars.predicted_found && rows_agree(bench, own) &&
+                      matches_agree(&found, all, count) && integration_agrees(bench, own, frame);
     outcome_free(&found);
     free(all);
     return same;
@@ -171,7 +188,7 @@ static void test_slots(pipeline_fixture *bench)
     jf_pixel_maps maps = {0};
     jf_defect_learner learner = {0};
     pipeline_simulate(bench, "Mode=Serial HitFraction=1 Width=700 Height=600 DMin=2.5");
-    bench->config.integrate.enable = true;
+    bench->config.integrate.enable = true, bench->config.integrate.radius = 4;
     bench->config.predict.d_min = 2.5;
     const jf_frame frame = pipeline_draw(bench, 0), packed = compressed_frame(frame, 0);
     const jf_needs needs = {

@@ -4,6 +4,7 @@
 #define JF_TESTS_REFERENCE_H
 
 #include "stages/defects.h"
+#include "stages/integrate.h"
 #include "stages/samples.h"
 
 enum { PLAIN_ERROR = INT32_MIN, PLAIN_SATURATED = INT32_MAX };
@@ -96,7 +97,11 @@ plain_match plain_match_spots(const jf_spot *spots, size_t spot_count,
 
 /* Leaves the values that clipping keeps at the front, and returns their number. */
 size_t plain_clip(int32_t *values, size_t count, double gain);
-/* Integrates one of `rows`, which are all of the frame's. False if it is given up. */
+/* One site's sums, for spots that have no halo. `counts` is what each site holds, or NULL. */
+jf_partial plain_partial(const plain_image *image, const jf_integrate_plan *plan,
+                         const jf_site *sites, const double *counts, size_t count, size_t own);
+/* With radii that are set: integrates one of `rows`, which are all of the frame's. False if it is
+ * given up. */
 bool plain_integrate(const plain_image *image, const jf_config *config, const jf_reflection *rows,
                      size_t count, const jf_reflection *own, jf_intensity *intensity);
 

@@ -10,7 +10,7 @@
 
 /* One of DIALS's reflections with an I/σ of 10 or more. */
 typedef struct pair {
-    double h, k, l, z, theirs, ours;
+    double h, k, l, z, theirs, ours, reach; /* the last is 1/d */
     int frames;
 } pair;
 
@@ -61,26 +61,37 @@ static void add_frame(pairs *strong, const outcome *found)
         const jf_reflection *row = &found->reflections[found->intensities[i].reflection];
         for (pair *own = strong->all; own < strong->all + strong->count; own++)
             if (own->h == row->h && own->k == row->k && own->l == row->l)
-                own->ours += found->intensities[i].intensity, own->frames++;
+                own->ours += found->intensities[i].intensity, own->frames++,
+                    own->reach = 1 / row->d;
     }
 }
 
 /* Of DIALS's reflections between two values of z. */
-static void check_correlation(const pipeline_fixture *bench, const char *what, const pairs *strong,
-                              double from, double to)
+static void check_counts(const pipeline_fixture *bench, const char *what, const pairs *strong,
+                         double from, double to)
 {
-    double all = 0, n = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    double all = 0, n = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0, most = 0;
+    double ours[4] = {0}, theirs[4] = {0};
+    for (const pair *own = strong->all; own < strong->all + strong->count; own++)
+        if (own->z >= from && own->z < to)
+            most = fmax(most, own->reach);
     for (const pair *own = strong->all; own < strong->all + strong->count; own++) {
         all += own->z >= from && own->z < to;
         if (own->frames == 0 || own->z < from || own->z >= to)
             continue;
+        const int quarter = JF_MIN((int)(4 * own->reach / most), 3);
+        ours[quarter] += own->ours, theirs[quarter] += own->theirs;
         n++, x += own->theirs, y += own->ours;
         xx += own->theirs * own->theirs, xy += own->theirs * own->ours, yy += own->ours * own->ours;
     }
     const double pearson = (n * xy - x * y) / sqrt((n * xx - x * x) * (n * yy - y * y));
-    check(bench, pearson >= 0.99 && n >= 0.8 * all,
-          "%s: %.0f of DIALS's %.0f strong reflections, with %.3f of their counts; Pearson %.4f",
-          what, n, all, y / x, pearson);
+    bool are_held = true;
+    for (int i = 0; i < 4; i++)
+        ours[i] /= theirs[i], are_held &= ours[i] >= 0.95 && ours[i] <= 1.08;
+    check(bench, are_held && pearson >= 0.99 && n >= 0.8 * all,
+          "%s: %.0f of DIALS's %.0f strong reflections, with %.3f, %.3f, %.3f and %.3f of their "
+          "counts by quarter; Pearson %.4f",
+          what, n, all, ours[0], ours[1], ours[2], ours[3], pearson);
 }
 
 static void test_insulin(pipeline_fixture *bench)
@@ -92,7 +103,7 @@ static void test_insulin(pipeline_fixture *bench)
     bench->config.predict.mosaicity = 0.13;
     for (uint32_t index = 0; index < 10; index++)
         add_frame(&strong, pipeline_play_recorded(bench, file, index));
-    check_correlation(bench, "insulin", &strong, -INFINITY, INFINITY);
+    check_counts(bench, "insulin", &strong, -INFINITY, INFINITY);
     free(strong.all);
     jf_frame_file_close(file);
 }
@@ -104,9 +115,10 @@ static void test_thaumatin(pipeline_fixture *bench)
     for (uint32_t index = 0; index < 2; index++) {
         pairs strong = read_strong(name);
         adopt_crystal(bench, name, index, JF_CENTRING_P);
+        bench->config.predict.mosaicity = 0.25; /* as indexing finds it */
         add_frame(&strong, pipeline_play_recorded(bench, file, index));
-        check_correlation(bench, index ? "the weaker thaumatin" : "the strong thaumatin", &strong,
-                          index, index + 1);
+        check_counts(bench, index ? "the weaker thaumatin" : "the strong thaumatin", &strong, index,
+                     index + 1);
         free(strong.all);
     }
     jf_frame_file_close(file);

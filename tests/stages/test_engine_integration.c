@@ -24,8 +24,6 @@ static void random_integration(jf_config *config, const scene *view, jf_random *
     config->spots.gain = one_in(random, 2) ? 1 : random_scale(random, 0.3, 20);
     jf_integrate_settings *radii = &config->integrate;
     radii->enable = true;
-    if (one_in(random, 3))
-        return;
     radii->radius = random_real(random, 1, 5);
     radii->inner_radius = radii->radius + random_real(random, 0, 3);
     radii->outer_radius =
@@ -110,16 +108,20 @@ static void check_truth(pipeline_fixture *bench, const char *settings, uint16_t 
 
 static void test_truth(pipeline_fixture *bench)
 {
-    static const char *const cases[] = {"Background=0.05",
-                                        "Background=0.05 Intensity=15",
-                                        "Background=0.3 Intensity=30",
-                                        "Background=1 Intensity=60",
-                                        "Background=5 Intensity=150",
-                                        "Background=50 Intensity=400",
-                                        "Background=50",
-                                        "Background=1 Mode=Serial HitFraction=1",
+    static const char *const cases[] = {
+        "Background=0.05",
+        "Background=0.05 Intensity=15",
+        "Background=0.3 Intensity=30",
+        "Background=1 Intensity=60",
+        "Background=5 Intensity=150",
+        "Background=50 Intensity=400",
+        "Background=50",
+        "Background=1 Mode=Serial HitFraction=1",
 
-                                        "Background=2 SpotWidth=1.1 Intensity=1000"};
+        "Background=2 SpotWidth=1.1 Intensity=1000",
+        "Background=2 SpotWidth=0.3",
+        "Background=2 SpotWidth=2.2 CellA=50 CellB=52 CellC=55",
+        "Background=1 Mode=Serial HitFraction=1 SpotSmear=0.25 SpotTail=0.1"};
     for (size_t i = 0; i < JF_COUNT(cases); i++)
         check_truth(bench, cases[i], 1);
     check_truth(bench, "Background=1 Intensity=100", 7);
@@ -153,6 +155,13 @@ static void test_shells(pipeline_fixture *bench)
     bench->config.integrate.radius = 7;
     found = pipeline_play(bench, 0);
     check(bench,
+          found->scalars.integrated > 0 &&
+              intensities_agree(bench, pipeline_draw(bench, 0), found, found->reflections,
+                                (size_t)found->scalars.predicted),
+          "a peak's radius alone holds, with a background to suit it");
+    bench->config.integrate.inner_radius = 6;
+    found = pipeline_play(bench, 0);
+    check(bench,
           found->scalars.status == JF_FRAME_REFUSED &&
               strstr(found->message.text, "IntegrateRadius"),
           "radii out of order: %s", found->message.text);
@@ -161,7 +170,7 @@ static void test_shells(pipeline_fixture *bench)
 MAIN(test_engine_integration)
 {
     static pipeline_test *const tests[] = {test_random_scenes, test_truth, test_shells};
-    testPlan(on_backends(15));
+    testPlan(on_backends(19));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

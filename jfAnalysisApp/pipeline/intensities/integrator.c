@@ -122,7 +122,7 @@ static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_
         pthread_cond_wait(&own->changed, &own->lock);
     jf_kept_frame *frame = own->room > 0 ? jf_take_first_frame(&own->spare) : NULL;
     if (own->room == 0)
-        jf_error_set(error, "a frame of %.0f MB does not fit the %.0f MB for frames that are kept",
+        jf_error_set(error, "a frame of %.3g MB does not fit the %.3g MB for frames that are kept",
                      bytes / 1e6, most / 1e6);
     else if (!frame && has_room(own) && (frame = jf_allocate(1, sizeof *frame, error)))
         own->made++;

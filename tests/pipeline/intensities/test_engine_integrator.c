@@ -1,0 +1,172 @@
+/* A sweep's whole reflections against the counts that its frames hold, when things go wrong. */
+#include <stdlib.h>
+#include <testMain.h>
+
+#include "pipeline/intensities/integrator.h"
+#include "reference/reference.h"
+#include "support/fixtures/pipeline_fixture.h"
+
+#define SMALL "Width=300 Height=300 Gaps=Disable CellA=40 CellB=45 CellC=50 DMin=2.5 ScanStep=0.25 "
+#define CLEAN SMALL "HotPixels=0 IntermittentPixels=0 DeadPixels=0 ErrorPixels=0 "
+
+enum { FRAMES = 40, MOST_INDEX = 24, SIDE = 2 * MOST_INDEX + 1 };
+
+typedef struct sweep {
+    const char *settings;
+    int lost_every;    /* frames; 0 loses none */
+    double kept_bytes; /* 0 is plenty */
+    double radius;
+    size_t outliers; /* that may be */
+} sweep;
+
+typedef struct verdict {
+    jf_integrator_state state;
+    size_t rows, partial, repeated, outliers;
+    double ratio, spread, d_min;
+} verdict;
+
+typedef struct known {
+    float counts;
+    bool is_seen;
+} known;
+
+static known *known_of(known *all, int32_t h, int32_t k, int32_t l)
+{
+    if (abs(h) > MOST_INDEX || abs(k) > MOST_INDEX || abs(l) > MOST_INDEX)
+        testAbort("%d %d %d is predicted far beyond the crystal's limit", h, k, l);
+    return &all[((h + MOST_INDEX) * SIDE + k + MOST_INDEX) * SIDE + l + MOST_INDEX];
+}
+
+static void note_truth(const pipeline_fixture *bench, uint32_t index, known *all)
+{
+    jf_error error;
+    size_t count = 0;
+    jf_true_spot *spots = jf_simulator_spots(bench->simulator, index, &count, &error);
+    require(spots, &error);
+    for (size_t i = 0; i < count; i++)
+        known_of(all, spots[i].h, spots[i].k, spots[i].l)->counts += (float)spots[i].counts;
+    free(spots);
+}
+
+static void play(pipeline_fixture *bench, jf_integrator *integrator, uint32_t index)
+{
+    const jf_experiment experiment = {.model = bench->config.model};
+    const jf_scan scan = experiment.model.scan;
+    const jf_frame frame = pipeline_draw(bench, index);
+    const jf_frame_place place = {
+        .image_number = index, .angle = scan.start + index * scan.step, .width = scan.step};
+    jf_pipeline_submit(bench->pipeline, &bench->config, &frame, place.angle);
+    jf_result *result = jf_pipeline_collect(bench->pipeline);
+    result->experiment = &experiment;
+    jf_result_place(result, &place);
+    jf_integrator_keep(integrator, result);
+    jf_integrator_add(integrator, index, result);
+    jf_pipeline_release(bench->pipeline);
+}
+
+static void judge(const jf_dataset *dataset, known *all, verdict *found)
+{
+    double fitted = 0, wanted = 0, squares = 0;
+    for (size_t i = 0; i < dataset->reflection_count; i++) {
+        const jf_whole_reflection *row = &dataset->reflections[i];
+        known *truth = known_of(all, row->h, row->k, row->l);
+        const double z = (row->fitted.value - truth->counts) / row->fitted.sigma;
+        const bool is_inside = row->predicted.z > 8 && row->predicted.z < FRAMES - 8;
+        if (row->zeta < 0.3F)
+            continue;
+        found->rows++, found->partial += is_inside && row->partiality < 0.9F;
+        found->repeated += truth->is_seen, truth->is_seen = true;
+        found->outliers += fabs(z) > 6, squares += fmin(z * z, 36);
+        fitted += row->fitted.value, wanted += truth->counts;
+    }
+    found->ratio = fitted / wanted, found->spread = sqrt(squares / (double)found->rows);
+    found->d_min = dataset->crystal_count ? dataset->crystals[0].d_min : NAN;
+}
+
+static verdict integrate(pipeline_fixture *bench, sweep own)
+{
+    jf_error error;
+    jf_dataset dataset;
+    verdict found = {0};
+    known *all = plain_allocate((size_t)SIDE * SIDE * SIDE, sizeof *all);
+    pipeline_restart(bench);
+    pipeline_simulate(bench, "%s", own.settings);
+    require(jf_simulator_lattice(bench->simulator, 0, &bench->config.model.lattice), &error);
+    bench->config.integrate.enable = true, bench->config.integrate.radius = own.radius;
+    const jf_integrator_plan plan = {.predict = bench->config.predict,
+                                     .integrate = bench->config.integrate,
+                                     .gain = 1,
+                                     .kept_bytes = own.kept_bytes > 0 ? own.kept_bytes : 1e9,
+                                     .dataset_bytes = 1e9};
+    bench->config.predict.enable = false;
+    jf_integrator *integrator = jf_integrator_create(&plan, &error);
+    require(integrator, &error);
+    for (int index = 0; index < FRAMES; index++) {
+        if (own.lost_every && index % own.lost_every == own.lost_every - 1)
+            continue;
+        play(bench, integrator, (uint32_t)index);
+        note_truth(bench, (uint32_t)index, all);
+    }
+    jf_integrator_end(integrator);
+    jf_integrator_finish(integrator, &dataset);
+    jf_integrator_read_state(integrator, &found.state);
+    jf_integrator_destroy(integrator);
+    judge(&dataset, all, &found);
+    jf_dataset_free(&dataset);
+    free(all);
+    return found;
+}
+
+static verdict check_right(pipeline_fixture *bench, const char *what, sweep own)
+{
+    const verdict found = integrate(bench, own);
+    check(bench,
+          found.rows > 500 && found.repeated == 0 && found.outliers <= own.outliers &&
+              fabs(found.ratio - 1) < 0.02 && fabs(found.spread - 1) < 0.1 &&
+              !found.state.failure.text[0],
+          "%s: %zu reflections hold %.3f of the truth, with a spread of %.2f and %zu outliers",
+          what, found.rows, found.ratio, found.spread, found.outliers);
+    return found;
+}
+
+static void test_mishaps(pipeline_fixture *bench)
+{
+    const verdict whole = check_right(bench, "a plain sweep", (sweep){.settings = CLEAN});
+    const verdict holed =
+        check_right(bench, "every seventh frame lost", (sweep){CLEAN, .lost_every = 7});
+    check(bench, whole.partial == 0 && holed.partial > holed.rows / 10,
+          "%zu of those are known to lack a part, and else %zu", holed.partial, whole.partial);
+    check_right(bench, "turning backwards",
+                (sweep){.settings = CLEAN "ScanStep=-0.25 ScanStart=40"});
+    /* One under a very strong spot is not known as hot so soon, and adds a few per cent. */
+    check_right(bench, "hot pixels from the first frame",
+                (sweep){CLEAN "HotPixels=100", .outliers = 3});
+    check_right(bench, "a radius that is set", (sweep){CLEAN, .radius = 4});
+    const verdict small = integrate(bench, (sweep){CLEAN, .radius = 1.5});
+    check(bench, small.ratio > 0.65 && small.ratio < 0.8, "one of 1.5 pixels holds %.2f",
+          small.ratio);
+}
+
+static void test_limits(pipeline_fixture *bench)
+{
+    const verdict tight =
+        check_right(bench, "room for ten frames", (sweep){CLEAN, .kept_bytes = 2e6});
+    check(bench, tight.state.frames == FRAMES && tight.state.kept_bytes <= 2e6,
+          "which takes %.1f MB", tight.state.kept_bytes / 1e6);
+    const verdict none = integrate(bench, (sweep){CLEAN, .kept_bytes = 1e5});
+    check(bench, none.rows == 0 && none.state.not_kept == FRAMES && none.state.failure.text[0],
+          "%s", none.state.failure.text);
+    const verdict fading = check_right(
+        bench, "a crystal that stops at 2.5 A",
+        (sweep){.settings = CLEAN "Width=500 Height=500 Distance=25 SpotWidth=0.6 ScanStep=0.5"});
+    check(bench, fading.d_min < 2.5 && fading.d_min > 2,
+          "is predicted to %.2f A, though the corners have 1.26", fading.d_min);
+}
+
+MAIN(test_engine_integrator)
+{
+    static pipeline_test *const tests[] = {test_mishaps, test_limits};
+    testPlan(on_backends(12));
+    on_each_backend(tests, JF_COUNT(tests));
+    return testDone();
+}
