@@ -189,28 +189,24 @@ int64_t jf_tracker_settled(const jf_tracker *tracker)
 }
 
 /* A caller may do this for every frame, so frames that have been reviewed are not again. */
-bool jf_tracker_settle(jf_tracker *tracker, int64_t number, jf_error *error)
+void jf_tracker_settle(jf_tracker *tracker, int64_t number)
 {
     jf_course *course = &tracker->course;
-    (void)error;
     course->needed = JF_MIN(number, course->sample.frames.end);
     if (course->needed <= course->settled)
-        return true;
+        return;
     if (course->is_following && course->needed <= course->fit.range.end)
         jf_settle_fit(course, course->needed);
     else if (!course->is_following && course->needed <= tracker->reviewed && !course->is_found_new)
         course->settled = course->needed;
     else
         review(tracker);
-    return true;
 }
 
-bool jf_tracker_end(jf_tracker *tracker, jf_error *error)
+void jf_tracker_end(jf_tracker *tracker)
 {
-    (void)error;
     tracker->course.is_final = true;
     end_scan(tracker);
-    return true;
 }
 
 const jf_segment *jf_tracker_segment_at(const jf_tracker *tracker, int64_t number)

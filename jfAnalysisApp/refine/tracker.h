@@ -4,7 +4,7 @@
  *   jf_tracker_add(tracker, &frame, &error);          for each frame that has spots sought
  *   while (next < jf_tracker_settled(tracker))
  *       use(jf_tracker_segment_at(tracker, next++));
- *   jf_tracker_end(tracker, &error);                  settles all */
+ *   jf_tracker_end(tracker);                          settles all */
 #ifndef JF_REFINE_TRACKER_H
 #define JF_REFINE_TRACKER_H
 
@@ -53,9 +53,9 @@ void jf_tracker_add_joined(jf_tracker *tracker, const jf_joined *spot);
  * first frame no longer change, and its predictions hardly do. */
 int64_t jf_tracker_settled(const jf_tracker *tracker);
 /* For a caller that cannot wait: settles the frames before this number on what there is. */
-bool jf_tracker_settle(jf_tracker *tracker, int64_t number, jf_error *error);
+void jf_tracker_settle(jf_tracker *tracker, int64_t number);
 /* Refines the last segment as a whole, as each earlier one was when it ended. */
-bool jf_tracker_end(jf_tracker *tracker, jf_error *error);
+void jf_tracker_end(jf_tracker *tracker);
 
 /* Of a settled frame; NULL if it has no lattice, or if JF_KEPT_SEGMENTS have begun since. It lives
  * until the next call that is not const. */

@@ -100,8 +100,8 @@ static bool follow(const sweep_job *job, double mosaicity, followed *own, jf_err
                              .mosaicity = mosaicity,
                              .holds_geometry = job->request->settings->beam_tolerance == 0},
           tracker);
-    const bool is_followed =
-        jf_tracker_end(tracker, error) && take_segments(job, tracker, own, error);
+    jf_tracker_end(tracker);
+    const bool is_followed = take_segments(job, tracker, own, error);
     jf_tracker_destroy(tracker);
     return is_followed;
 }

@@ -191,10 +191,10 @@ static void add_frame(run *own, int frame, const jf_model *found)
                                       .mosaicity = 0.7 * sweep.recipe.mosaicity,
                                       .holds_geometry = own->how->holds_geometry};
     const double start = cpu_seconds();
-    if (!jf_tracker_add(own->tracker, &tracked, &error) ||
-        (own->how->keeps > 0 &&
-         !jf_tracker_settle(own->tracker, number + 1 - own->how->keeps, &error)))
+    if (!jf_tracker_add(own->tracker, &tracked, &error))
         testAbort("%s", error.text);
+    if (own->how->keeps > 0)
+        jf_tracker_settle(own->tracker, number + 1 - own->how->keeps);
     const double seconds = cpu_seconds() - start;
     got.seconds += seconds, got.longest_call = fmax(got.longest_call, seconds);
 }
@@ -245,8 +245,7 @@ static void track(const sweep_recipe *wanted, delivery how)
         add_frame(&own, wanted->frames - 1, (jf_model[]){lattice_as_found(0, &how)});
     got.lag = own.lags / wanted->frames * fabs(wanted->step);
     const double start = cpu_seconds();
-    if (!jf_tracker_end(own.tracker, &error))
-        testAbort("%s", error.text);
+    jf_tracker_end(own.tracker);
     got.ending = cpu_seconds() - start;
     use_settled(&own, wanted->frames);
     got.unclaimed += wanted->frames - own.next - is_lost(&how, wanted->frames - 1);

@@ -122,11 +122,9 @@ static bool step(jf_delay_line *line, bool is_urgent)
 static void make_room(jf_delay_line *line, size_t most)
 {
     const jf_kept_frame *frame = line->waiting.first;
-    jf_error cause;
     for (size_t i = 0; i < line->waiting.count - most + most / 3 && frame->next; i++)
         frame = frame->next;
-    if (!jf_tracker_settle(line->tracker, frame->tracked.number + 1, &cause))
-        jf_note_failure(line->harvest, &cause);
+    jf_tracker_settle(line->tracker, frame->tracked.number + 1);
     while (line->waiting.count > most)
         if (!step(line, true))
             lose(line, 1, &(jf_error){"a frame's model was not settled in time"});
@@ -146,9 +144,7 @@ void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame, size_t most)
 
 void jf_drain_delay_line(jf_delay_line *line)
 {
-    jf_error cause;
-    if (!jf_tracker_end(line->tracker, &cause))
-        jf_note_failure(line->harvest, &cause);
+    jf_tracker_end(line->tracker);
     while (step(line, true))
         continue;
     end_segment(line);
