@@ -38,6 +38,7 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
                                  const jf_partial *partials, size_t count)
 {
     const double place = jf_shape_place(shape, site.x, site.y);
+    const double aperture = aperture_at(shape, site);
     double counts = 0, pixels = 0, excess = 0;
     for (const jf_partial *own = partials; own < partials + count; own++) {
         counts += own->around, pixels += own->around_pixels;
@@ -46,89 +47,84 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
     /* An empty background does not prove one of 0. */
     const double noise = (gain * JF_MAX(counts, gain) + excess) / pixels;
     return (jf_calibration){
-        .responses = {1, response_at(&shape->responses[JF_BROAD], place, site),
-                      response_at(&shape->responses[JF_MATCHED], place, site)},
+        .scales = {aperture, aperture / response_at(&shape->responses[JF_BROAD], place, site),
+                   aperture / response_at(&shape->responses[JF_MATCHED], place, site)},
         .misfit = clamp(jf_trend_at(shape->misfit, place), 1e-4, 1),
-        .aperture = aperture_at(shape, site),
+        .aperture = aperture,
         .gain = gain,
         .noise = noise,
         .background = is_steady(partials, count, counts / pixels, noise) ? counts / pixels : NAN,
         .pooling = 1};
 }
 
-jf_estimates jf_estimates_of(const jf_partial *own, const jf_calibration *calibration,
-                             double on_frame, double on_all)
+void jf_estimate_counts(jf_estimates *all, const jf_partial *own, const jf_calibration *calibration)
 {
     const float *powers = own->powers, *leak = own->leak;
     const double gain = calibration->gain,
                  guess = jf_square(least_guess_error) + 4 * calibration->misfit;
     const bool is_pooled = !isnan(calibration->background);
     const double above = is_pooled ? jf_background_of(own) - calibration->background : 0;
-    const double pooled = own->around_pixels * (is_pooled ? calibration->pooling : 1);
-    /* An error of the shape is the same on all of a reflection's frames. */
-    const double scale = on_frame * on_all, to_whole = calibration->aperture / own->share;
-    const double unseen = scale * (guess * jf_square(1 - own->share) / own->share +
-                                   jf_square((calibration->aperture - 1) / 5));
-    double factors[JF_FILTERS];
-    jf_estimates all;
+    const double by_pixel = 1.0 / own->around_pixels, to_whole = calibration->aperture / own->share;
+    const double by_pooled_pixel = is_pooled ? by_pixel / calibration->pooling : by_pixel;
+    const double unseen = guess * jf_square(1 - own->share) / own->share +
+                          jf_square(0.2 * (calibration->aperture - 1));
+    double factors[JF_FILTERS], inverses[JF_FILTERS];
     for (int i = 0; i < JF_FILTERS; i++) {
-        factors[i] = i == JF_FLAT
-                         ? to_whole
-                         : calibration->aperture / (calibration->responses[i] * powers[i + 2]);
-        all.values[i] = factors[i] * (own->net[i] + powers[i] * above);
+        inverses[i] = 1.0 / powers[i + 2];
+        factors[i] = i == JF_FLAT ? to_whole : calibration->scales[i] * inverses[i];
+        all->values[i] = factors[i] * (own->net[i] + powers[i] * above);
         for (int j = 0; j <= i; j++) {
-            const double around = i == JF_FLAT ? own->around_pixels : pooled;
-            const double of_others =
-                calibration->noise * (powers[i + j] + powers[i] * powers[j] / around) +
-                gain * JF_MAX(leak[i + j], 0) + guess * leak[i] * leak[j];
-            const double of_own = gain * on_frame * to_whole * powers[2] * powers[i + j + 2] /
-                                  (powers[i + 2] * powers[j + 2]);
-            all.covariances[j][i] =
-                factors[i] * factors[j] * of_others + of_own + unseen +
-                scale * calibration->misfit * jf_sensitivity(i) * jf_sensitivity(j);
+            const double of_level =
+                powers[i] * powers[j] * (i == JF_FLAT ? by_pixel : by_pooled_pixel);
+            const double of_others = calibration->noise * (powers[i + j] + of_level) +
+                                     gain * JF_MAX(leak[i + j], 0) + guess * leak[i] * leak[j];
+            all->covariances[j][i] = (jf_variance_law){
+                (float)(factors[i] * factors[j] * of_others),
+                (float)(gain * to_whole * powers[2] * powers[i + j + 2] * inverses[i] *
+                        inverses[j]),
+                (float)(unseen + calibration->misfit * jf_sensitivity(i) * jf_sensitivity(j))};
         }
     }
-    return all;
 }
 
-static jf_measure mixture_with_next(const jf_estimates *all, int i)
+static jf_measure mixture_with_next(const jf_estimates *all, int i, jf_expected expected)
 {
-    const double lead = all->covariances[i][i] - all->covariances[i][i + 1];
-    const double apart = lead + all->covariances[i + 1][i + 1] - all->covariances[i][i + 1];
+    const double own = jf_covariance_of(all, i, i, expected),
+                 shared = jf_covariance_of(all, i, i + 1, expected);
+    const double lead = own - shared,
+                 apart = lead + jf_covariance_of(all, i + 1, i + 1, expected) - shared;
     const double weight = apart > 0 ? clamp(lead / apart, 0, 1) : 0;
     return (jf_measure){all->values[i] + weight * (all->values[i + 1] - all->values[i]),
-                        all->covariances[i][i] - weight * (2 * lead - weight * apart)};
+                        own - weight * (2 * lead - weight * apart)};
 }
 
 /* Two neighbours among the filters come close to the best weight for each pixel. */
-static jf_measure mixture_of(const jf_estimates *all)
+static jf_measure mixture_of(const jf_estimates *all, jf_expected expected)
 {
-    const jf_measure strong = mixture_with_next(all, JF_FLAT),
-                     weak = mixture_with_next(all, JF_BROAD);
+    const jf_measure strong = mixture_with_next(all, JF_FLAT, expected),
+                     weak = mixture_with_next(all, JF_BROAD, expected);
     return weak.variance < strong.variance ? weak : strong;
 }
 
-jf_measure jf_wary_mixture(const jf_partial *own, const jf_calibration *calibration,
-                           double on_frame, double on_all)
+jf_measure jf_wary_mixture(const jf_estimates *all, const jf_calibration *calibration,
+                           jf_expected expected)
 {
-    const jf_estimates all = jf_estimates_of(own, calibration, on_frame, on_all);
-    const jf_measure apart = jf_disagreement(&all, JF_MATCHED);
-    const double sum = all.values[JF_FLAT], least = sum + JF_MIN(apart.value, 0),
+    const jf_measure apart = jf_disagreement(all, expected);
+    const double sum = all->values[JF_FLAT], least = sum + JF_MIN(apart.value, 0),
                  gain = calibration->gain;
     /* The frame may hold more than was expected, and one photon is never beyond chance. */
     const double allowed = apart.variance + calibration->misfit * sum * sum +
-                           gain * (gain + JF_MAX(least - on_frame, 0));
+                           gain * (gain + JF_MAX(least - expected.on_frame, 0));
     if (jf_square(apart.value) < 30 * allowed)
-        return mixture_of(&all);
-    return (jf_measure){least, all.covariances[JF_FLAT][JF_FLAT] + jf_square(apart.value) / 4};
+        return mixture_of(all, expected);
+    return (jf_measure){least, jf_covariance_of(all, JF_FLAT, JF_FLAT, expected) +
+                                   jf_square(apart.value) / 4};
 }
 
-jf_measure jf_lone_mixture(const jf_partial *own, const jf_calibration *calibration)
+jf_measure jf_lone_mixture(const jf_estimates *all)
 {
-    const jf_estimates weak = jf_estimates_of(own, calibration, 0, 0);
-    const double counts = JF_MAX(JF_MAX(weak.values[JF_MATCHED], weak.values[JF_FLAT] / 2), 0);
-    const jf_estimates both = jf_estimates_of(own, calibration, counts, counts);
-    return mixture_of(&both);
+    const double counts = JF_MAX(JF_MAX(all->values[JF_MATCHED], all->values[JF_FLAT] / 2), 0);
+    return mixture_of(all, (jf_expected){counts, counts});
 }
 
 bool jf_sum_on_frame(const jf_partial *own, const jf_integrate_plan *plan, jf_site site,

@@ -10,8 +10,9 @@ typedef struct jf_measure {
 
 /* What holds for a reflection on all its frames. */
 typedef struct jf_calibration {
-    double responses[JF_FILTERS], misfit; /* as in jf_spot_shape */
-    double aperture;                      /* all its counts, for one in the peak */
+    double scales[JF_FILTERS]; /* the aperture over each filter's response */
+    double misfit;             /* as in jf_spot_shape */
+    double aperture;           /* all its counts, for one in the peak */
     double gain;
     double noise; /* the variance of a pixel of the background */
     /* Its mean over the frames, or NaN if it changes; and how much better that serves the filter.
@@ -19,24 +20,34 @@ typedef struct jf_calibration {
     double background, pooling;
 } jf_calibration;
 
+/* It is linear in the counts that are expected on this frame, and in their product with those on
+ * all of the reflection's. Taken from the counts themselves, it would favour what fell short by
+ * chance. */
+typedef struct jf_variance_law {
+    float fixed, by_counts, by_product;
+} jf_variance_law;
+
 typedef struct jf_estimates {
-    double values[JF_FILTERS], covariances[JF_FILTERS][JF_FILTERS]; /* the upper triangle */
+    double values[JF_FILTERS];
+    jf_variance_law covariances[JF_FILTERS][JF_FILTERS]; /* the upper triangle */
 } jf_estimates;
+
+typedef struct jf_expected {
+    double on_frame, on_all;
+} jf_expected;
 
 /* From its partials, which may not all be given up. */
 jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_site site,
                                  const jf_partial *partials, size_t count);
 
-/* The variances are for the counts that are expected on this frame and on all. Taken from the
- * counts themselves, they would favour what fell short by chance. */
-jf_estimates jf_estimates_of(const jf_partial *own, const jf_calibration *calibration,
-                             double on_frame, double on_all);
+void jf_estimate_counts(jf_estimates *all, const jf_partial *own,
+                        const jf_calibration *calibration);
 /* The best mixture. If the flat and the matched filter disagree beyond all chance, something else
  * lies in the peak, such as a hot pixel: the lower is then taken, and doubted. */
-jf_measure jf_wary_mixture(const jf_partial *own, const jf_calibration *calibration,
-                           double on_frame, double on_all);
+jf_measure jf_wary_mixture(const jf_estimates *all, const jf_calibration *calibration,
+                           jf_expected expected);
 /* The best mixture, for a reflection of which nothing else is known. */
-jf_measure jf_lone_mixture(const jf_partial *own, const jf_calibration *calibration);
+jf_measure jf_lone_mixture(const jf_estimates *all);
 
 /* By summation, as a frame's list has it. False if too much of the peak is missing. */
 bool jf_sum_on_frame(const jf_partial *own, const jf_integrate_plan *plan, jf_site site,
@@ -48,12 +59,20 @@ static inline double jf_sensitivity(int filter)
     return 2.0 * filter / (2 + filter);
 }
 
-/* A filter's value less the flat one's. */
-static inline jf_measure jf_disagreement(const jf_estimates *all, int filter)
+static inline double jf_covariance_of(const jf_estimates *all, int first, int second,
+                                      jf_expected expected)
 {
-    return (jf_measure){all->values[filter] - all->values[JF_FLAT],
-                        all->covariances[JF_FLAT][JF_FLAT] + all->covariances[filter][filter] -
-                            2 * all->covariances[JF_FLAT][filter]};
+    const jf_variance_law law = all->covariances[first][second];
+    return law.fixed + expected.on_frame * (law.by_counts + law.by_product * expected.on_all);
+}
+
+/* The matched filter's value less the flat one's. */
+static inline jf_measure jf_disagreement(const jf_estimates *all, jf_expected expected)
+{
+    return (jf_measure){all->values[JF_MATCHED] - all->values[JF_FLAT],
+                        jf_covariance_of(all, JF_FLAT, JF_FLAT, expected) +
+                            jf_covariance_of(all, JF_MATCHED, JF_MATCHED, expected) -
+                            2 * jf_covariance_of(all, JF_FLAT, JF_MATCHED, expected)};
 }
 
 static inline bool jf_can_be_summed(const jf_partial *own)

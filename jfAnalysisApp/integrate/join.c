@@ -3,7 +3,6 @@
 #include "integrate/join.h"
 
 #include "base/algebra.h"
-#include "stages/shoebox.h"
 
 enum { ROUNDS = 2 };
 static const double least_partiality = 0.002;
@@ -15,6 +14,7 @@ typedef struct slice {
     const jf_partial *partial;
     double z, offset; /* its middle; and its nearer edge from the centre, in standard deviations */
     double share, by_centre, by_width;
+    jf_estimates estimates;
     jf_measure counts;
 } slice;
 
@@ -57,13 +57,18 @@ static int cut_slices(const jf_passage *passage, slice *slices)
     return count;
 }
 
+static jf_expected expected_on(const joining *all, const slice *own, double full)
+{
+    return (jf_expected){full * own->share, full * all->partiality};
+}
+
 /* With the variances that this full intensity would give. */
 static void fit_to_curve(joining *all, double expected)
 {
     double weights = 0, weighted = 0;
     FOR_EACH_SLICE (all, own) {
-        own->counts = jf_wary_mixture(own->partial, &all->calibration, expected * own->share,
-                                      expected * all->partiality);
+        own->counts =
+            jf_wary_mixture(&own->estimates, &all->calibration, expected_on(all, own, expected));
         const double weight = own->share / own->counts.variance;
         weights += weight * own->share, weighted += weight * own->counts.value;
     }
@@ -75,14 +80,16 @@ static void fit_to_curve(joining *all, double expected)
 static double expected_of(const joining *all)
 {
     const double gain = all->calibration.gain / all->partiality;
-    return JF_MAX(all->fit.value, 0) + fmin(gain / 2, sqrt(all->fit.variance) / 2);
+    return JF_MAX(all->fit.value, 0) + JF_MIN(gain, sqrt(all->fit.variance)) / 2;
 }
 
 static void fit_profile(joining *all)
 {
     double summed = 0;
-    FOR_EACH_SLICE (all, own)
-        summed += own->partial->net[JF_FLAT] / own->partial->share;
+    FOR_EACH_SLICE (all, own) {
+        jf_estimate_counts(&own->estimates, own->partial, &all->calibration);
+        summed += own->estimates.values[JF_FLAT];
+    }
     /* From the filter alone, a strong spot that misses its prediction would look weak. */
     fit_to_curve(all, JF_MAX(summed, 0) / all->partiality);
     for (int round = 0; round < ROUNDS; round++)
@@ -96,9 +103,9 @@ static bool sum_frames(const joining *all, jf_measure *sum)
     double spoilt = 0;
     *sum = (jf_measure){0, 0};
     FOR_EACH_SLICE (all, own) {
-        const jf_estimates part = jf_estimates_of(
-            own->partial, &all->calibration, expected * own->share, expected * all->partiality);
-        sum->value += part.values[JF_FLAT], sum->variance += part.covariances[JF_FLAT][JF_FLAT];
+        sum->value += own->estimates.values[JF_FLAT];
+        sum->variance +=
+            jf_covariance_of(&own->estimates, JF_FLAT, JF_FLAT, expected_on(all, own, expected));
         spoilt += jf_can_be_summed(own->partial) ? 0 : own->share;
     }
     return spoilt < 0.02 * all->partiality;
@@ -127,10 +134,10 @@ static uint16_t pixel_within(double place, uint32_t first, uint32_t size)
 
 static void bound_peak(jf_whole_reflection *whole, const jf_integrate_plan *plan, jf_site site)
 {
-    jf_shoebox box;
-    jf_size_shoebox(&box, plan, &site);
-    const double across = box.peak * (box.follows_shape ? sqrt(box.covariance.xx) : 1);
-    const double down = box.peak * (box.follows_shape ? sqrt(box.covariance.yy) : 1);
+    const jf_covariance own = jf_covariance_at(&plan->shape, site.x, site.y);
+    const double radius = plan->radii.radius, reach = jf_reach_for(&plan->shape, own);
+    const double across = radius > 0 ? radius : reach * sqrt(own.xx),
+                 down = radius > 0 ? radius : reach * sqrt(own.yy);
     const jf_window window = plan->window;
     whole->left = pixel_within(site.x - across, window.x, window.width);
     whole->right = pixel_within(site.x + across, window.x, window.width);

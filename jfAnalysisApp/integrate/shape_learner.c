@@ -37,6 +37,7 @@ typedef struct witness {
     const jf_partial *partial;
     jf_site site;
     jf_calibration calibration;
+    jf_estimates estimates;
     jf_measure counts;
     double basis[3]; /* of a radial trend, and of the partiality */
 } witness;
@@ -64,15 +65,15 @@ static void gather_terms(jf_regression *fit, const jf_spot_shape *shape, const w
 static void gather_responses(jf_shape_evidence *evidence, const witness *own)
 {
     const double counts = own->counts.value;
-    const jf_estimates all = jf_estimates_of(own->partial, &own->calibration, counts, 0);
-    const jf_measure apart = jf_disagreement(&all, JF_MATCHED);
+    const double *values = own->estimates.values;
+    const jf_measure apart = jf_disagreement(&own->estimates, (jf_expected){counts, 0});
     const double squared = jf_square(apart.value / counts),
                  by_chance = apart.variance / jf_square(counts);
     const double variance = by_chance + own->calibration.misfit;
     for (int filter = JF_BROAD; filter < JF_FILTERS; filter++) {
-        const double excess = jf_disagreement(&all, filter).value / counts;
-        jf_regression_add(&evidence->responses[filter], 3, own->basis,
-                          own->calibration.responses[filter] * (1 + excess) - 1,
+        const double excess = (values[filter] - values[JF_FLAT]) / counts;
+        const double response = own->calibration.aperture / own->calibration.scales[filter];
+        jf_regression_add(&evidence->responses[filter], 3, own->basis, response * (1 + excess) - 1,
                           jf_trust(squared / variance) / variance);
     }
     jf_regression_add(&evidence->misfit, 2, own->basis, JF_MIN(squared, 16 * variance) - by_chance,
@@ -90,14 +91,23 @@ static void gather_tails(jf_regression *fit, const witness *own)
         jf_regression_add(fit, 2, own->basis, share, 1 / (variance + jf_square(0.03)));
 }
 
+/* A quick look spares most partials the rest. */
+static bool is_plainly_weak(const jf_partial *own, double gain)
+{
+    const double net = own->net[JF_BROAD];
+    return net < 0 ||
+           net * net * own->around_pixels < 4 * gain * own->around * own->powers[2 * JF_BROAD];
+}
+
 void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan, jf_site site,
                      const jf_partial *partial)
 {
-    witness own = {.partial = partial, .site = site};
-    if (!jf_can_be_summed(partial) || partial->share < 0.9F)
+    if (!jf_can_be_summed(partial) || partial->share < 0.9F || is_plainly_weak(partial, plan->gain))
         return;
+    witness own = {.partial = partial, .site = site};
     own.calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1);
-    own.counts = jf_lone_mixture(partial, &own.calibration);
+    jf_estimate_counts(&own.estimates, partial, &own.calibration);
+    own.counts = jf_lone_mixture(&own.estimates);
     if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
         return;
     own.basis[0] = 1, own.basis[1] = jf_shape_place(&plan->shape, site.x, site.y);

@@ -116,7 +116,7 @@ struct jf_result {
     jf_crystal crystals[JF_MAX_LATTICES];     /* scalars.index.lattices of them */
     const jf_miller *millers;                 /* one for each spot, if there is a crystal */
     jf_shells shells;
-    const jf_still_crystals *still;         /* if it is one, and was integrated */
+    const jf_still_crystals *still;         /* if it is one, with `fits_stills` */
     const struct jf_reflection_list *whole; /* only in a result that stands for such a list */
     jf_profile profile;
     const jf_moments *areas; /* JF_AREAS samples of the background; or NULL */

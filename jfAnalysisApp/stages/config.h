@@ -108,6 +108,7 @@ typedef struct jf_integrate_settings {
     double inner_radius, outer_radius; /* of its background */
     double min_separation;
     int32_t shells;
+    bool fits_stills; /* a run may want their whole reflections */
 } jf_integrate_settings;
 
 typedef struct jf_profile_settings {

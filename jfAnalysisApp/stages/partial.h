@@ -31,16 +31,18 @@ enum {
 
 #define JF_SUM_SCALE 16777216.0F
 
-/* A pixel outside the frame is an error. */
+/* For a pixel that is readable. */
 JF_SHARED int32_t jf_shoebox_value(const jf_integrate_plan *plan, const jf_shoebox *box,
                                    int32_t column, int32_t row)
 {
-    const jf_image *image = &plan->image;
     const uint32_t x = (uint32_t)(box->left + column) - plan->window.x;
     const uint32_t y = (uint32_t)(box->top + row) - plan->window.y;
-    if (x >= image->width || y >= image->height || jf_bit(plan->later_mask, image->pitch, x, y))
-        return JF_ERROR_VALUE;
-    return jf_image_value(image, x, y);
+    return jf_word_value(&plan->image, jf_stored_word(&plan->image, y * plan->image.width + x));
+}
+
+JF_SHARED uint64_t jf_readable_in(const jf_shoebox *box, int32_t row, jf_region region)
+{
+    return JF_OWN_ROW(box, row)->of[region] & JF_OWN_ROW(box, row)->of[JF_READABLE];
 }
 
 JF_SHARED jf_moments jf_shoebox_background(const jf_integrate_plan *plan, const jf_shoebox *box,
@@ -50,7 +52,7 @@ JF_SHARED jf_moments jf_shoebox_background(const jf_integrate_plan *plan, const 
     for (int round = 0;; round++) {
         jf_background own = {{0, 0, 0}, 0};
         JF_FOR_OWN_ROWS (box, number) {
-            for (uint64_t bits = JF_OWN_ROW(box, number)->of[region]; bits; bits &= bits - 1)
+            for (uint64_t bits = jf_readable_in(box, number, region); bits; bits &= bits - 1)
                 jf_background_add(&own, jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number),
                                   limit);
         }
@@ -156,7 +158,9 @@ JF_SHARED int64_t jf_sum_peak_row(float *sums, const jf_integrate_plan *plan, co
         sums[JF_SUM_WHOLE] += profile;
         if (!(row->of[JF_PEAK] >> column & 1))
             continue;
-        const int32_t value = jf_shoebox_value(plan, box, column, number);
+        const int32_t value = row->of[JF_READABLE] >> column & 1
+                                  ? jf_shoebox_value(plan, box, column, number)
+                                  : JF_ERROR_VALUE;
         if (jf_is_valid(value)) {
             counts += value, sums[JF_SUM_OWN] += profile;
             jf_add_to_peak(sums, box, model, x, y, halo, value);
@@ -171,7 +175,7 @@ JF_SHARED int64_t jf_sum_peak_row(float *sums, const jf_integrate_plan *plan, co
 JF_SHARED void jf_sum_rim_row(float *sums, const jf_integrate_plan *plan, const jf_shoebox *box,
                               float background, int32_t number)
 {
-    for (uint64_t bits = JF_OWN_ROW(box, number)->of[JF_RIM]; bits; bits &= bits - 1) {
+    for (uint64_t bits = jf_readable_in(box, number, JF_RIM); bits; bits &= bits - 1) {
         const int32_t value = jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number);
         if (jf_is_valid(value))
             sums[JF_SUM_RIM] += (float)value - background, sums[JF_SUM_RIM_PIXELS]++;

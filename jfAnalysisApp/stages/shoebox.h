@@ -29,7 +29,8 @@ typedef enum jf_region {
     JF_PEAK,
     JF_RIM,
     JF_BACKGROUND,
-    JF_BETWEEN, /* in the core of no reflection: the background of last resort */
+    JF_BETWEEN,  /* in the core of no reflection: the background of last resort */
+    JF_READABLE, /* on the frame, and in neither mask */
     JF_REGIONS
 } jf_region;
 
@@ -105,10 +106,11 @@ JF_SHARED void jf_size_by_shape(jf_shoebox *box, double reach)
 {
     const double area = JF_PI * sqrt(jf_determinant(box->covariance));
     const double room =
-        JF_MAX_INTEGRATE_RADIUS / sqrt(fmax(box->covariance.xx, box->covariance.yy));
+        JF_MAX_INTEGRATE_RADIUS / sqrt(JF_MAX(box->covariance.xx, box->covariance.yy));
     box->of_regions = box->of_profile;
     box->peak = reach, box->inner = 1.5 * reach;
-    box->outer = fmin(sqrt(box->inner * box->inner + fmax(3 * reach * reach, 300 / area)), room);
+    box->outer =
+        JF_MIN(sqrt(box->inner * box->inner + JF_MAX(3 * reach * reach, 300 / area)), room);
 }
 
 /* As much as explains the tails. */
@@ -143,12 +145,39 @@ JF_SHARED void jf_size_shoebox(jf_shoebox *box, const jf_integrate_plan *plan, c
     box->has_neighbours = box->feels_their_counts = false;
 }
 
-JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, int32_t row)
+/* The masks' bits from a column of the image on, which may lie outside it. */
+JF_SHARED uint64_t jf_masked_from(const jf_integrate_plan *plan, int32_t x, uint32_t y)
+{
+    const int32_t pitch = (int32_t)plan->image.pitch, first = JF_MAX(x, 0) / 32;
+    uint64_t bits = 0;
+    for (int32_t word = first; word < pitch && 32 * word - x < 64; word++) {
+        const uint32_t at = y * plan->image.pitch + (uint32_t)word;
+        const uint64_t masked = plan->image.mask[at] | plan->later_mask[at];
+        const int32_t column = 32 * word - x;
+        bits |= column < 0 ? masked >> -column : masked << column;
+    }
+    return bits;
+}
+
+JF_SHARED uint64_t jf_readable_pixels(const jf_shoebox *box, const jf_integrate_plan *plan,
+                                      int32_t row)
+{
+    const int32_t x = box->left - (int32_t)plan->window.x;
+    const uint32_t y = (uint32_t)(box->top + row) - plan->window.y;
+    if (y >= plan->image.height)
+        return 0;
+    return jf_columns_below((int32_t)plan->image.width - x) & ~jf_columns_below(-x) &
+           ~jf_masked_from(plan, x, y);
+}
+
+JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, const jf_integrate_plan *plan,
+                                     int32_t row)
 {
     const uint64_t peak = jf_pixels_near(box, row, box->x, box->y, box->peak);
     const uint64_t inner = jf_pixels_near(box, row, box->x, box->y, box->inner);
     const uint64_t outer = jf_pixels_near(box, row, box->x, box->y, box->outer);
-    const jf_shoebox_row pixels = {{peak, peak, inner & ~peak, outer & ~inner, outer & ~peak}};
+    const jf_shoebox_row pixels = {{peak, peak, inner & ~peak, outer & ~inner, outer & ~peak,
+                                    jf_readable_pixels(box, plan, row)}};
     return pixels;
 }
 
@@ -188,6 +217,14 @@ JF_SHARED void jf_note_leak(jf_shoebox *box, jf_leak leak, bool is_near)
 
 /* Standard deviations. */
 #define JF_REACH_OF_LEAKS 6.0
+/* Whether a neighbour has half a count or so beyond this distance from itself. */
+JF_SHARED bool jf_reaches(const jf_shoebox *box, float counts, double distance)
+{
+    const float halo = jf_halo((float)(distance * distance));
+    return distance < JF_REACH_OF_LEAKS &&
+           fabsf(counts) * (jf_core_of(halo) + box->in_halo * halo) > 0.5F;
+}
+
 /* Two that are this near, in standard deviations, cannot be told apart. */
 #define JF_RESOLVED 2.0
 /* Unless one has this many times the other's partiality, and so all but a little of the counts. */
@@ -206,15 +243,17 @@ JF_SHARED bool jf_meet_neighbour(jf_shoebox *box, const jf_integrate_plan *plan,
         return own->partiality > JF_OUTSHINES * other->partiality;
     const double clearance = jf_clearance(box, counts);
     box->has_neighbours |=
-        box->follows_shape && distance < box->outer + fmax(box->inner, JF_REACH_OF_LEAKS);
+        box->follows_shape && distance < box->outer + JF_MAX(box->inner, JF_REACH_OF_LEAKS);
     if (distance < box->outer + clearance) {
         jf_yield_to(box, other, clearance);
         box->feels_their_counts |= clearance > box->peak;
     }
+    const bool reaches_peak = jf_reaches(box, counts, JF_MAX(distance - box->peak, distance / 2));
     if (box->follows_shape &&
-        distance < JF_REACH_OF_LEAKS + (box->in_halo > 0 ? box->outer : box->peak)) {
+        (reaches_peak ||
+         (box->in_halo > 0 && jf_reaches(box, counts, JF_MAX(distance - box->outer, clearance))))) {
         const jf_leak leak = {(float)dx, (float)dy, counts};
-        jf_note_leak(box, leak, distance < JF_REACH_OF_LEAKS + box->peak);
+        jf_note_leak(box, leak, reaches_peak);
     }
     return true;
 }
@@ -226,10 +265,10 @@ JF_SHARED bool jf_lay_out(jf_shoebox *box, const jf_integrate_plan *plan,
     const jf_site *own = &sites->all[number];
     jf_size_shoebox(box, plan, own);
     JF_FOR_OWN_ROWS (box, row)
-        *JF_OWN_ROW(box, row) = jf_lone_row(box, row);
+        *JF_OWN_ROW(box, row) = jf_lone_row(box, plan, row);
     const double half = (JF_MAX(box->width, box->height) + 1) / 2.0;
-    const double reach = fmax(half * (1 + fmax(box->inner, JF_REACH_OF_LEAKS) / box->outer),
-                              plan->radii.min_separation);
+    const double reach = JF_MAX(half * (1 + JF_MAX(box->inner, JF_REACH_OF_LEAKS) / box->outer),
+                                plan->radii.min_separation);
     uint32_t other;
     for (jf_grid_walk walk = jf_walk_around(&sites->grid, box->x, box->y, reach);
          jf_walk_on(&sites->grid, &walk, &other);)

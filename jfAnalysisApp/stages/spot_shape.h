@@ -78,9 +78,9 @@ JF_SHARED jf_covariance jf_covariance_at(const jf_spot_shape *shape, double x, d
 {
     const double least = 0.25, most = 30;
     jf_covariance own = jf_sum_of_terms(shape, shape->terms, x, y);
-    own.xx = fmin(fmax(own.xx, least), most), own.yy = fmin(fmax(own.yy, least), most);
+    own.xx = JF_MIN(JF_MAX(own.xx, least), most), own.yy = JF_MIN(JF_MAX(own.yy, least), most);
     const double bound = sqrt((own.xx - least) * (own.yy - least));
-    own.xy = fmin(fmax(own.xy, -bound), bound);
+    own.xy = JF_MIN(JF_MAX(own.xy, -bound), bound);
     return own;
 }
 
@@ -88,8 +88,9 @@ JF_SHARED jf_covariance jf_covariance_at(const jf_spot_shape *shape, double x, d
  * and past 10 the peak takes in only the Gaussian's core. */
 JF_SHARED double jf_reach_for(const jf_spot_shape *shape, jf_covariance own)
 {
-    const double longest = sqrt(fmax(own.xx, own.yy));
-    return fmin(fmax(shape->reach, 3.5 / longest), fmax(2.25, 10 / longest));
+    const double longest = sqrt(JF_MAX(own.xx, own.yy));
+    const double wanted = JF_MAX(shape->reach, 3.5 / longest), allowed = JF_MAX(2.25, 10 / longest);
+    return JF_MIN(wanted, allowed);
 }
 
 /* exp(-squared/12): real spots have a halo of about six times their core's variance. Products alone

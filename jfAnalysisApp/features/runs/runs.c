@@ -158,6 +158,7 @@ static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *
     frame_context *context = per_frame;
     (void)self, (void)frame;
     config->profile.enable |= context->is_active;
+    config->integrate.fits_stills = context->is_active;
     if (!context->is_still || config->index.mode == JF_INDEX_OFF || config->model.scan.step == 0)
         return;
     config->model.scan.step = 0;

@@ -215,7 +215,7 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
         return false;
     list_intensities(own, &plan, partials, result);
     sum_up_intensities(result, config);
-    return config->model.scan.step != 0 ||
+    return config->model.scan.step != 0 || !config->integrate.fits_stills ||
            join_still(own, &plan, prediction, models, partials, result, error);
 }
 
