@@ -4,7 +4,10 @@
 
 /* The relative error of the Gaussian where it stands in for counts that are not seen, if it fits as
  * well as any can. */
-static const double least_guess_error = 0.06;
+static const double least_guess_error = 0.06, overload_error = 0.08;
+
+/* How much of a thin ring's height each filter meets. */
+static const double on_ridge[JF_FILTERS] = {0.65, 0.85, 1};
 
 static double clamp(double value, double least, double most)
 {
@@ -34,6 +37,18 @@ static bool is_steady(const jf_partial *partials, size_t count, double mean, dou
     return squares <= noise * (frames + 3 * sqrt(2 * frames));
 }
 
+/* A ridge that chance could give is none. */
+static jf_measure ridge_of(const jf_partial *partials, size_t count, double noise)
+{
+    double sum = 0, pixels = 1e-9;
+    for (const jf_partial *own = partials; own < partials + count; own++)
+        sum += (double)own->ridge * own->ridge_pixels, pixels += own->ridge_pixels;
+    const double height = sum / pixels, variance = noise / pixels;
+    if (jf_square(height) < 9 * variance || fabs(sum) < 10)
+        return (jf_measure){0, 0};
+    return (jf_measure){height, variance * (double)count + jf_square(0.25 * height)};
+}
+
 jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_site site,
                                  const jf_partial *partials, size_t count)
 {
@@ -54,7 +69,8 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
         .gain = gain,
         .noise = noise,
         .background = is_steady(partials, count, counts / pixels, noise) ? counts / pixels : NAN,
-        .pooling = 1};
+        .pooling = 1,
+        .ridge = ridge_of(partials, count, noise)};
 }
 
 void jf_estimate_counts(jf_estimates *all, const jf_partial *own, const jf_calibration *calibration)
@@ -66,17 +82,22 @@ void jf_estimate_counts(jf_estimates *all, const jf_partial *own, const jf_calib
     const double above = is_pooled ? jf_background_of(own) - calibration->background : 0;
     const double by_pixel = 1.0 / own->around_pixels, to_whole = calibration->aperture / own->share;
     const double by_pooled_pixel = is_pooled ? by_pixel / calibration->pooling : by_pixel;
-    const double unseen = guess * jf_square(1 - own->share) / own->share +
-                          jf_square(0.2 * (calibration->aperture - 1));
+    const double unseen =
+        (own->flags & JF_PARTIAL_SATURATED ? jf_square(overload_error) + guess : guess) *
+            jf_square(1 - own->share) / own->share +
+        jf_square(0.2 * (calibration->aperture - 1));
     double factors[JF_FILTERS], inverses[JF_FILTERS];
     for (int i = 0; i < JF_FILTERS; i++) {
         inverses[i] = 1.0 / powers[i + 2];
         factors[i] = i == JF_FLAT ? to_whole : calibration->scales[i] * inverses[i];
-        all->values[i] = factors[i] * (own->net[i] + powers[i] * above);
+        all->values[i] =
+            factors[i] *
+            (own->net[i] + powers[i] * (above - on_ridge[i] * calibration->ridge.value));
         for (int j = 0; j <= i; j++) {
             const double of_level =
                 powers[i] * powers[j] * (i == JF_FLAT ? by_pixel : by_pooled_pixel);
             const double of_others = calibration->noise * (powers[i + j] + of_level) +
+                                     calibration->ridge.variance * powers[i] * powers[j] +
                                      gain * JF_MAX(leak[i + j], 0) + guess * leak[i] * leak[j];
             all->covariances[j][i] = (jf_variance_law){
                 (float)(factors[i] * factors[j] * of_others),
@@ -117,8 +138,10 @@ jf_measure jf_wary_mixture(const jf_estimates *all, const jf_calibration *calibr
                            gain * (gain + JF_MAX(least - expected.on_frame, 0));
     if (jf_square(apart.value) < 30 * allowed)
         return mixture_of(all, expected);
-    return (jf_measure){least, jf_covariance_of(all, JF_FLAT, JF_FLAT, expected) +
-                                   jf_square(apart.value) / 4};
+    const bool is_misshapen = fabs(apart.value) < 0.4 * sum;
+    return (jf_measure){is_misshapen ? sum : least,
+                        jf_covariance_of(all, JF_FLAT, JF_FLAT, expected) +
+                            jf_square(apart.value) / (is_misshapen ? 25 : 4)};
 }
 
 jf_measure jf_lone_mixture(const jf_estimates *all)

@@ -18,6 +18,7 @@ typedef struct jf_calibration {
     /* Its mean over the frames, or NaN if it changes; and how much better that serves the filter.
      */
     double background, pooling;
+    jf_measure ridge; /* of the background under the spot, over that around it; or zeros */
 } jf_calibration;
 
 /* It is linear in the counts that are expected on this frame, and in their product with those on
@@ -42,8 +43,9 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
 
 void jf_estimate_counts(jf_estimates *all, const jf_partial *own,
                         const jf_calibration *calibration);
-/* The best mixture. If the flat and the matched filter disagree beyond all chance, something else
- * lies in the peak, such as a hot pixel: the lower is then taken, and doubted. */
+/* The best mixture. If the flat and the matched filter disagree beyond all chance, the result is
+ * doubted. It is then the sum, if another shape could explain that; else something such as a hot
+ * pixel lies in the peak, and it is the lower. */
 jf_measure jf_wary_mixture(const jf_estimates *all, const jf_calibration *calibration,
                            jf_expected expected);
 /* The best mixture, for a reflection of which nothing else is known. */

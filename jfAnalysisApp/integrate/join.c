@@ -22,8 +22,9 @@ typedef struct joining {
     slice *slices;
     int count;
     jf_calibration calibration;
-    double partiality;
-    jf_measure fit; /* of the full reflection */
+    double partiality, scatter; /* the second as in jf_rocking */
+    double strays;              /* the variance that frames far off the curve add */
+    jf_measure fit;             /* of the full reflection */
 } joining;
 
 #define FOR_EACH_SLICE(all, own)                                                                   \
@@ -39,12 +40,15 @@ static edge edge_at(const jf_passage *passage, int32_t frame)
     return (edge){place, erfc(-place / sqrt(2)) / 2, exp(-place * place / 2) / sqrt(2 * JF_PI)};
 }
 
+/* None if it lies in a shadow, whose edge does not show on every frame. */
 static int cut_slices(const jf_passage *passage, slice *slices)
 {
     int count = 0;
+    double shaded = 0;
     edge start = edge_at(passage, passage->first), end;
     for (int32_t i = 0; i < passage->count; i++, start = end) {
         end = edge_at(passage, passage->first + i + 1);
+        shaded += passage->partials[i].flags & JF_PARTIAL_SHADED ? end.below - start.below : 0;
         if (jf_can_be_fitted(&passage->partials[i]))
             slices[count++] =
                 (slice){.partial = &passage->partials[i],
@@ -54,7 +58,7 @@ static int cut_slices(const jf_passage *passage, slice *slices)
                         .by_centre = start.density - end.density,
                         .by_width = (start.place * start.density - end.place * end.density) / 2};
     }
-    return count;
+    return shaded > 0.1 ? 0 : count;
 }
 
 static jf_expected expected_on(const joining *all, const slice *own, double full)
@@ -81,6 +85,36 @@ static double expected_of(const joining *all)
 {
     const double gain = all->calibration.gain / all->partiality;
     return JF_MAX(all->fit.value, 0) + JF_MIN(gain, sqrt(all->fit.variance)) / 2;
+}
+
+static double sum_of_strays(const joining *all)
+{
+    const double full = JF_MAX(all->fit.value, 0);
+    double sum = 0;
+    FOR_EACH_SLICE (all, own) {
+        const double squared = jf_square(own->counts.value - full * own->share);
+        const double of_curve =
+            all->scatter * (jf_square(own->by_centre) + jf_square(own->by_width)) +
+            1e-4 * own->share;
+        const double variance =
+            own->counts.variance + full * full * of_curve +
+            all->calibration.gain * (all->calibration.gain + fabs(own->counts.value) / 4);
+        sum += squared > 25 * variance ? squared : 0;
+    }
+    return sum;
+}
+
+/* Where the curve is wrong, the frames' plain sum is the better answer. Where one frame has gained
+ * something else, it is the worse; a strong reflection gains little. */
+static void doubt_curve(joining *all)
+{
+    jf_measure sum = {0, 0};
+    all->strays = sum_of_strays(all) / 16;
+    FOR_EACH_SLICE (all, own)
+        sum.value += own->counts.value / all->partiality,
+            sum.variance += own->counts.variance / jf_square(all->partiality);
+    if (all->strays > 0 && fabs(sum.value - all->fit.value) < 0.4 * sum.value)
+        all->fit = sum;
 }
 
 static void fit_profile(joining *all)
@@ -145,12 +179,13 @@ static void bound_peak(jf_whole_reflection *whole, const jf_integrate_plan *plan
     whole->bottom = pixel_within(site.y + down, window.y, window.height);
 }
 
-/* `doubt` is the relative variance of the partiality. */
+/* `doubt` is the relative variance of the partiality and the Lorentz factor. */
 static void describe(jf_whole_reflection *whole, const joining *all, const jf_reflection *row,
                      double centre, double doubt)
 {
     jf_measure sum;
-    const double fitted = all->fit.value * all->partiality, extra = doubt * jf_square(fitted);
+    const double fitted = all->fit.value * all->partiality,
+                 extra = doubt * jf_square(fitted) + all->strays;
     const double variance = all->fit.variance * jf_square(all->partiality);
     double background = 0, leak = 0;
     uint32_t flags = JF_WHOLE_FITTED | (sum_frames(all, &sum) ? JF_WHOLE_SUMMED : 0);
@@ -221,7 +256,7 @@ static void bear_witness(const joining *all, jf_rocking_witness *witness)
 static void stack_on(jf_partial *stack, const jf_partial *own)
 {
     stack->around += stack->around_pixels * jf_background_of(own);
-    stack->noise += own->noise;
+    stack->noise += own->noise, stack->ridge += own->ridge;
     for (size_t n = 0; n < JF_COUNT(own->net); n++)
         stack->net[n] += own->net[n];
     for (size_t n = 0; n < JF_COUNT(own->leak); n++)
@@ -246,7 +281,7 @@ bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, d
                      jf_whole_reflection *whole, jf_witness *witness)
 {
     slice slices[JF_MOST_PARTIALS];
-    joining all = {.slices = slices, .count = cut_slices(passage, slices)};
+    joining all = {.slices = slices, .scatter = scatter, .count = cut_slices(passage, slices)};
     const jf_site site = {passage->row.x, passage->row.y, 1};
     double by_centre = 0, by_width = 0, squares = 0;
     witness->of_rocking.slope = 0, witness->stacked.pixels = 0;
@@ -259,9 +294,11 @@ bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, d
                                         (size_t)passage->count);
     all.calibration.pooling = all.count * squares / jf_square(all.partiality);
     fit_profile(&all);
+    doubt_curve(&all);
     stack_frames(&all, &witness->stacked);
     describe(whole, &all, &passage->row, passage->centre,
-             scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(all.partiality));
+             scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(all.partiality) +
+                 jf_square(passage->speed_error));
     bound_peak(whole, plan, site);
     if (whole->flags & JF_WHOLE_SUMMED && all.partiality > 0.5 &&
         all.fit.value > clear_i_over_sigma * sqrt(all.fit.variance))
@@ -276,8 +313,10 @@ bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
     if (!jf_can_be_fitted(partial))
         return false;
     slice only = {.partial = partial, .z = 0.5, .share = 1};
-    joining all = {
-        &only, 1, jf_calibration_at(&plan->shape, plan->gain, site, partial, 1), 1, {0, 0}};
+    joining all = {.slices = &only,
+                   .count = 1,
+                   .calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1),
+                   .partiality = 1};
     fit_profile(&all);
     describe(whole, &all, row, only.z, 0);
     bound_peak(whole, plan, site);

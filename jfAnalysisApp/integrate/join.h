@@ -12,6 +12,7 @@ enum { JF_MOST_PARTIALS = 2048 };
 typedef struct jf_passage {
     jf_reflection row;
     double centre, width; /* frames; the second is a standard deviation */
+    double speed_error;   /* relative, of its passage through the sphere */
     int32_t first, count;
     jf_partial *partials; /* one for each frame. It has no pixels if that frame was not measured */
 } jf_passage;

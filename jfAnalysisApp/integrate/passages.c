@@ -8,14 +8,15 @@ static const size_t most_partials = (size_t)1e9 / sizeof(jf_partial);
 /* Degrees by which a reflection's centre may move from one block's model to the next. */
 static const double most_move = 0.5;
 
-static jf_open_passage passage_of(const jf_block_of_frames *block, const jf_reflection *row)
+jf_open_passage jf_passage_of(const jf_block_of_frames *block, const jf_reflection *row)
 {
     jf_open_passage own = {.basis = jf_rocking_basis_of(block->shape, row, block->wavelength)};
     own.width = jf_rocking_width(block->rocking, &own.basis);
     own.passage =
         (jf_passage){.row = *row,
                      .centre = (block->first + block->end) / 2.0 + row->delta / block->step,
-                     .width = own.width / (row->zeta * fabs(block->step))};
+                     .width = own.width / (row->zeta * fabs(block->step)),
+                     .speed_error = block->slip_error / row->zeta};
     return own;
 }
 
@@ -34,7 +35,7 @@ static void renew(jf_open_passage *own, const jf_open_passage *fresh, int32_t bl
     if (own->passage.centre < block_first)
         return;
     own->basis = fresh->basis, own->width = fresh->width;
-    own->passage.row = fresh->passage.row;
+    own->passage.row = fresh->passage.row, own->passage.speed_error = fresh->passage.speed_error;
     own->passage.centre = fresh->passage.centre, own->passage.width = fresh->passage.width;
 }
 
@@ -63,7 +64,7 @@ static bool reserve(jf_passages *all, size_t count, jf_error *error)
 {
     return jf_buffer_reserve(&all->merged, count * sizeof(jf_open_passage), error) &&
            jf_buffer_reserve(&all->closed, count * sizeof(jf_open_passage), error) &&
-           jf_buffer_reserve(&all->sites, count * sizeof(jf_site), error) &&
+
            jf_buffer_reserve(&all->owners, count * sizeof(uint32_t), error);
 }
 
@@ -76,7 +77,7 @@ bool jf_open_passages(jf_passages *all, const jf_block_of_frames *block, const j
     size_t next = 0, made = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        jf_open_passage fresh = passage_of(block, &rows[i]);
+        jf_open_passage fresh = jf_passage_of(block, &rows[i]);
         int order = 1;
         while (next < all->open_count &&
                (order = compare(&open[next].passage, &fresh.passage, block->step)) < 0)
@@ -96,16 +97,18 @@ bool jf_open_passages(jf_passages *all, const jf_block_of_frames *block, const j
     return ok;
 }
 
-/* Near enough to say which of two reflections outshines the other. */
-static float rough_partiality(const jf_passage *own, int32_t frame)
+/* Its partiality is near enough to say which of two reflections outshines the other. */
+jf_site jf_site_on(const jf_passage *own, int32_t frame)
 {
     const double beyond = JF_MAX(fabs(frame + 0.5 - own->centre) - 0.25, 0) / own->width;
-    return jf_core_of(jf_halo((float)JF_MIN(beyond * beyond, 25))) /
-           (float)JF_MAX(2.5 * own->width, 1);
+    const float height = jf_core_of(jf_halo((float)JF_MIN(beyond * beyond, 25)));
+    return (jf_site){own->row.x, own->row.y, height / (float)JF_MAX(2.5 * own->width, 1)};
 }
 
-void jf_list_sites(jf_passages *all, int32_t frame)
+bool jf_list_sites(jf_passages *all, int32_t frame, size_t spare, jf_error *error)
 {
+    if (!jf_buffer_reserve(&all->sites, (all->open_count + spare + 1) * sizeof(jf_site), error))
+        return false;
     const jf_open_passage *open = all->open.data;
     jf_site *sites = all->sites.data;
     uint32_t *owners = all->owners.data, count = 0;
@@ -113,19 +116,24 @@ void jf_list_sites(jf_passages *all, int32_t frame)
         const jf_passage *own = &open[i].passage;
         if (frame < own->first || frame >= own->first + own->count)
             continue;
-        sites[count] = (jf_site){own->row.x, own->row.y, rough_partiality(own, frame)};
+        sites[count] = jf_site_on(own, frame);
         owners[count++] = i;
     }
     all->site_count = count;
+    return true;
 }
 
-void jf_record_partials(jf_passages *all, int32_t frame, const jf_partial *partials)
+void jf_record_partials(jf_passages *all, int32_t frame, const jf_partial *partials,
+                        const jf_integrate_plan *plan, const jf_light *light)
 {
+    const jf_site *sites = all->sites.data;
     const jf_open_passage *open = all->open.data;
     const uint32_t *owners = all->owners.data;
     for (uint32_t i = 0; i < all->site_count; i++) {
         const jf_passage *own = &open[owners[i]].passage;
-        own->partials[frame - own->first] = partials[i];
+        own->partials[frame - own->first] = jf_is_shaded(light, plan, sites[i], &partials[i])
+                                                ? (jf_partial){.flags = JF_PARTIAL_SHADED}
+                                                : partials[i];
     }
 }
 

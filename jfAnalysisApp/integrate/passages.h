@@ -2,13 +2,14 @@
  * crystal's scan.
  *
  *   jf_open_passages(all, ...);        for each block of frames, with what is predicted on it
- *   jf_list_sites(all, frame);         for each of its frames
- *   jf_record_partials(all, frame, partials);
+ *   jf_list_sites(all, frame, ...);         for each of its frames
+ *   jf_record_partials(all, frame, ...);
  *   jf_close_passages(all, end);       and then join those in `closed` */
 #ifndef JF_INTEGRATE_PASSAGES_H
 #define JF_INTEGRATE_PASSAGES_H
 
 #include "integrate/join.h"
+#include "integrate/shade.h"
 
 typedef struct jf_open_passage {
     jf_passage passage;
@@ -29,16 +30,23 @@ typedef struct jf_passages {
 typedef struct jf_block_of_frames {
     int32_t first, end;
     double step, wavelength; /* degrees a frame; Å */
+    double slip_error;       /* of the rate at which the crystal turns on its mount */
     const jf_spot_shape *shape;
     const jf_rocking *rocking;
 } jf_block_of_frames;
 
+/* It has no frames yet. */
+jf_open_passage jf_passage_of(const jf_block_of_frames *block, const jf_reflection *row);
+jf_site jf_site_on(const jf_passage *own, int32_t frame);
+
 /* `rows` are in order of h, k, l and δ, which is from the middle of the block. */
 bool jf_open_passages(jf_passages *all, const jf_block_of_frames *block, const jf_reflection *rows,
                       size_t count, jf_error *error);
-/* Fills `sites` and `site_count`. */
-void jf_list_sites(jf_passages *all, int32_t frame);
-void jf_record_partials(jf_passages *all, int32_t frame, const jf_partial *partials);
+/* Fills `sites`, which then has room for so many more, and `site_count`. */
+bool jf_list_sites(jf_passages *all, int32_t frame, size_t spare, jf_error *error);
+
+void jf_record_partials(jf_passages *all, int32_t frame, const jf_partial *partials,
+                        const jf_integrate_plan *plan, const jf_light *light);
 /* Those that end before this frame replace what was in `closed`. */
 void jf_close_passages(jf_passages *all, int32_t end);
 /* For another pass, or another crystal. */

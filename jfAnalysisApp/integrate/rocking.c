@@ -4,7 +4,7 @@
 
 #include "base/algebra.h"
 
-enum { AMPLE_REFLECTIONS = 3000 };
+enum { AMPLE_REFLECTIONS = 300 };
 static const double first_reach = 4, most_reach = 7, first_scatter = 0.04;
 static const double least_width = 0.002, most_width = 3; /* degrees */
 /* The other terms may change the mean width by this factor. */
@@ -66,9 +66,9 @@ void jf_gather_rocking(jf_rocking_evidence *evidence, const jf_rocking *rocking,
     evidence->reflections++;
 }
 
-void jf_fade_rocking(jf_rocking_evidence *evidence)
+void jf_fade_rocking(jf_rocking_evidence *evidence, double kept)
 {
-    const double share = fmin(AMPLE_REFLECTIONS / evidence->reflections, 1);
+    const double share = fmin(fmax(AMPLE_REFLECTIONS / evidence->reflections, kept), 1);
     jf_regression_fade(&evidence->terms, share);
     jf_regression_fade(&evidence->tails, share);
     jf_regression_fade(&evidence->scatter, share);

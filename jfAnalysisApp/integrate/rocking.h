@@ -45,8 +45,8 @@ double jf_mosaicity_of(const jf_rocking *rocking);
 
 void jf_gather_rocking(jf_rocking_evidence *evidence, const jf_rocking *rocking,
                        const jf_rocking_witness *witness);
-void jf_fade_rocking(jf_rocking_evidence *evidence);
-/* As jf_learn_shape. */
+/* These two as for a spot's shape. */
+void jf_fade_rocking(jf_rocking_evidence *evidence, double kept);
 bool jf_learn_rocking(jf_rocking *rocking, const jf_rocking_evidence *evidence, bool may_grow);
 
 #endif

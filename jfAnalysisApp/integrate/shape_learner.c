@@ -7,8 +7,8 @@
 #include "base/algebra.h"
 #include "integrate/estimate.h"
 
-enum { AMPLE_SPOTS = 10000 };
-static const double first_variance = 1.4, first_reach = 3.5, most_reach = 7;
+enum { AMPLE_SPOTS = 1000 };
+static const double first_variance = 1.4, first_reach = 3.5;
 /* Pixels. What lies further out is diffuse scattering, rather than the spot. */
 static const double most_grown_radius = 8;
 static const double first_misfit = 0.01;
@@ -106,6 +106,8 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
         return;
     witness own = {.partial = partial, .site = site};
     own.calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1);
+    if (own.calibration.ridge.value != 0)
+        return;
     jf_estimate_counts(&own.estimates, partial, &own.calibration);
     own.counts = jf_lone_mixture(&own.estimates);
     if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
@@ -118,9 +120,9 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
     evidence->spots++, evidence->middle += own.basis[1];
 }
 
-void jf_fade_shape(jf_shape_evidence *evidence)
+void jf_fade_shape(jf_shape_evidence *evidence, double kept)
 {
-    const double share = fmin(AMPLE_SPOTS / evidence->spots, 1);
+    const double share = fmin(fmax(AMPLE_SPOTS / evidence->spots, kept), 1);
     jf_regression_fade(&evidence->terms, share);
     for (int filter = JF_BROAD; filter < JF_FILTERS; filter++)
         jf_regression_fade(&evidence->responses[filter], share);
@@ -219,10 +221,13 @@ bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_
     carry_response_over(evidence, &before, shape);
     jf_calibrate_shape(shape, evidence);
     const double change = change_between(&before, shape, middle);
-    const double further = fmin(1.3 * shape->reach, most_reach);
+    const double further = 1.3 * jf_reach_for(shape, covariance_along_x(shape, middle));
+    const double tails = jf_trend_at(shape->tails, middle);
+    const double allowed_for =
+        jf_tails_at(shape, shape->beam_x + shape->unit * sqrt(middle), shape->beam_y);
     if (may_grow && evidence->spots > 0)
         shape->farthest = 2.5 * middle;
-    if (may_grow && change < 0.4 && jf_trend_at(shape->tails, middle) > 0.025 &&
+    if (may_grow && change < 0.4 && (tails > 0.025 || tails - allowed_for > 0.01) &&
         further * sqrt(size) < most_grown_radius)
         shape->reach = further;
     return change > 0.05 || shape->reach > before.reach;

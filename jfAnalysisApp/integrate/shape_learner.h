@@ -18,8 +18,8 @@ jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window);
 /* From a partial that was measured with that plan. */
 void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan, jf_site site,
                      const jf_partial *partial);
-/* Lets older evidence fade, once there is plenty. */
-void jf_fade_shape(jf_shape_evidence *evidence);
+/* Keeps this share of the evidence, or more if that would be too little. */
+void jf_fade_shape(jf_shape_evidence *evidence, double kept);
 
 /* The response, tails and misfit alone. They need no new measurement, unless this returns true. */
 bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence);

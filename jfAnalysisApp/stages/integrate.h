@@ -27,7 +27,9 @@ typedef struct jf_integrate_plan {
 enum {
     JF_PARTIAL_SATURATED = 1, /* a pixel of the peak */
     JF_PARTIAL_HOLED = 2,     /* one is masked, unreadable, saturated or off the frame */
-    JF_PARTIAL_CROWDED = 4    /* a neighbour may reach into its shoebox */
+    JF_PARTIAL_CROWDED = 4,   /* a neighbour may reach into its shoebox */
+    JF_PARTIAL_HEMMED = 8,    /* it has only the background of last resort */
+    JF_PARTIAL_SHADED = 16    /* the host has given it up, since it lies in a shadow */
 };
 
 /* What one frame has of one reflection. The sums are over the pixels of the peak that are its own
@@ -45,7 +47,9 @@ typedef struct jf_partial {
     float leak[2 * JF_FILTERS - 1];   /* Σ rⁿ·model */
     float x, y;                       /* Σ d·net */
     float xx, xy, yy; /* Σ r²·net·(d·d - covariance/2), which is 0 if the shape is right */
-    float rim;        /* net counts between the peak and the background; NaN if unknown */
+    float ridge, ridge_pixels; /* the background at its own distance from the beam, less all; and as
+                                  how many pixels that counts */
+    float rim;                 /* net counts between the peak and the background; NaN if unknown */
 } jf_partial;
 
 typedef struct jf_measurer jf_measurer;

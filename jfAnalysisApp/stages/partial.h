@@ -105,12 +105,13 @@ JF_SHARED float jf_leak_at(const jf_shoebox *box, const jf_peak_model *model, in
     return sum * model->height;
 }
 
-/* The mean of that over a region. It is smooth there, so every third pixel will do. */
+/* The mean of that over a region. Where it is smooth, every third pixel will do. */
 JF_SHARED float jf_mean_leak(const jf_shoebox *box, const jf_peak_model *model, jf_region region)
 {
     int64_t sum = 0, count = 0;
     JF_FOR_OWN_ROWS (box, number) {
-        const uint64_t thirds = 0x9249249249249249U << number % 3;
+        const uint64_t thirds =
+            region == JF_BETWEEN ? UINT64_MAX : 0x9249249249249249U << number % 3;
         const float y = (float)(box->top + number + 0.5 - box->y);
         float of_row = 0;
         for (uint64_t bits = JF_OWN_ROW(box, number)->of[region] & thirds; bits;
@@ -228,15 +229,23 @@ JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoe
     own->rim = jf_rim_of(sums, box);
 }
 
+/* Clipping has taken some of it out already, and how much is not known. */
+JF_SHARED void jf_take_off_leak(jf_partial *own, float mean)
+{
+    own->around -= (double)mean * own->around_pixels;
+    own->noise += mean * mean * own->around_pixels / 16;
+}
+
 JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const jf_shoebox *box,
                            jf_region of_background, bool knows_neighbours)
 {
     jf_peak_model model = jf_peak_model_of(box);
-    const bool has_haloes = knows_neighbours && box->in_halo > 0 && box->leak_count > 0;
-    if (has_haloes)
-        own->around -= (double)jf_mean_leak(box, &model, of_background) * own->around_pixels;
+    const bool has_leaks = knows_neighbours && box->leak_count > 0 &&
+                           (box->in_halo > 0 || of_background == JF_BETWEEN);
+    if (has_leaks)
+        jf_take_off_leak(own, jf_mean_leak(box, &model, of_background));
     model.background = (float)jf_background_of(own);
-    const float under_rim = model.background + (has_haloes ? jf_mean_leak(box, &model, JF_RIM) : 0);
+    const float under_rim = model.background + (has_leaks ? jf_mean_leak(box, &model, JF_RIM) : 0);
     int64_t counts = 0, fixed[JF_SUMS] = {0};
     JF_FOR_OWN_ROWS (box, number) {
         const jf_shoebox_row *row = JF_OWN_ROW(box, number);
@@ -256,6 +265,42 @@ JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const
         jf_fill_partial(own, sums, box, model.height);
 }
 
+/* A ring of ice runs on through the background on both sides of the peak. Pixels there are weighed
+ * as the matched filter weighs those at their distance from the beam. */
+JF_SHARED void jf_measure_ridge(jf_partial *own, const jf_integrate_plan *plan,
+                                const jf_shoebox *box, jf_region region)
+{
+    const jf_covariance spot = box->covariance;
+    const double x = box->x - plan->shape.beam_x, y = box->y - plan->shape.beam_y;
+    const double scale = 1 / sqrt(spot.xx * x * x + 2 * spot.xy * x * y + spot.yy * y * y + 1e-9);
+    const float along_x = (float)(x * scale), along_y = (float)(y * scale),
+                mean = (float)jf_background_of(own);
+    int64_t fixed[3] = {0, 0, 0};
+    JF_FOR_OWN_ROWS (box, number) {
+        const float first = along_x * (float)(box->left + 0.5 - box->x) +
+                            along_y * (float)(box->top + number + 0.5 - box->y);
+        float sums[3] = {0, 0, 0};
+        for (uint64_t bits = jf_readable_in(box, number, region); bits; bits &= bits - 1) {
+            const float out = first + along_x * (float)JF_LOWEST_BIT(bits);
+            const int32_t value = fabsf(out) < 2.5F
+                                      ? jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number)
+                                      : JF_ERROR_VALUE;
+            if (!jf_is_valid(value) || (float)value > 8 * (fabsf(mean) + (float)plan->gain))
+                continue;
+            const float weight = jf_core_of(jf_halo(out * out));
+            sums[0] += weight, sums[1] += weight * weight,
+                sums[2] += weight * ((float)value - mean);
+        }
+        for (int i = 0; i < 3; i++)
+            fixed[i] += (int64_t)(sums[i] * JF_SUM_SCALE);
+    }
+    const float weights = (float)jf_team_sum(fixed[0]), squares = (float)jf_team_sum(fixed[1]),
+                excess = (float)jf_team_sum(fixed[2]);
+    if (squares > 0)
+        own->ridge = excess / weights,
+        own->ridge_pixels = weights / squares * weights / JF_SUM_SCALE;
+}
+
 JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan,
                                   const jf_shoebox *box, bool knows_neighbours)
 {
@@ -267,7 +312,10 @@ JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan
         return;
     own->around = (double)around.sum, own->around_pixels = (uint16_t)around.count;
     own->noise = box->follows_shape ? jf_excess_noise(around, plan->gain) : 0;
+    if (box->follows_shape)
+        jf_measure_ridge(own, plan, box, region);
     jf_sum_peak(own, plan, box, region, knows_neighbours);
+    own->flags |= region == JF_BETWEEN ? (uint32_t)JF_PARTIAL_HEMMED : 0;
 }
 
 /* A frame takes two rounds. The first finds what each reflection holds, and the second, which has
@@ -279,7 +327,7 @@ JF_SHARED void jf_measure_site(jf_partial *own, const jf_integrate_plan *plan,
     if (sites->counts && !(own->flags & JF_PARTIAL_CROWDED))
         return;
     const bool is_resolved = jf_lay_out(&box, plan, sites, number);
-    if (sites->counts && !box.feels_their_counts)
+    if (sites->counts && !box.feels_their_counts && !(own->flags & JF_PARTIAL_HEMMED))
         return;
     memset(own, 0, sizeof *own);
     if (is_resolved)

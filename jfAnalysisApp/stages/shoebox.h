@@ -8,7 +8,7 @@
 
 enum {
     JF_ROWS_A_MEMBER = 2 * JF_MAX_INTEGRATE_RADIUS / JF_TEAM_SIZE + 1,
-    JF_MOST_LEAKS = 24,
+    JF_MOST_LEAKS = 40,
     JF_AMPLE_BACKGROUND = 24 /* pixels */
 };
 
@@ -181,6 +181,9 @@ JF_SHARED jf_shoebox_row jf_lone_row(const jf_shoebox *box, const jf_integrate_p
     return pixels;
 }
 
+/* Standard deviations within which a neighbour's model is not good enough for a background. */
+#define JF_CORE 2.6
+
 /* A bright neighbour's tails spoil more of the background. */
 JF_SHARED double jf_clearance(const jf_shoebox *box, double counts)
 {
@@ -197,7 +200,7 @@ JF_SHARED void jf_yield_to(jf_shoebox *box, const jf_site *other, double clearan
         if (!taken)
             continue;
         row->of[JF_RIM] &= ~taken, row->of[JF_BACKGROUND] &= ~taken;
-        row->of[JF_BETWEEN] &= ~jf_pixels_near(box, number, other->x, other->y, 0.75 * clearance);
+        row->of[JF_BETWEEN] &= ~jf_pixels_near(box, number, other->x, other->y, JF_CORE);
         row->of[JF_PEAK] &= ~jf_pixels_nearer(box, number, other->x, other->y);
     }
 }
@@ -212,7 +215,6 @@ JF_SHARED void jf_note_leak(jf_shoebox *box, jf_leak leak, bool is_near)
         box->leaks[box->leak_count - 1] = box->leaks[place];
     box->leaks[place] = leak;
     box->near_leaks += is_near;
-    box->feels_their_counts = true;
 }
 
 /* Standard deviations. */
@@ -250,8 +252,8 @@ JF_SHARED bool jf_meet_neighbour(jf_shoebox *box, const jf_integrate_plan *plan,
     }
     const bool reaches_peak = jf_reaches(box, counts, JF_MAX(distance - box->peak, distance / 2));
     if (box->follows_shape &&
-        (reaches_peak ||
-         (box->in_halo > 0 && jf_reaches(box, counts, JF_MAX(distance - box->outer, clearance))))) {
+        jf_reaches(box, counts, JF_MAX(distance - box->outer, JF_MIN(JF_CORE, distance / 2)))) {
+        box->feels_their_counts |= reaches_peak || box->in_halo > 0;
         const jf_leak leak = {(float)dx, (float)dy, counts};
         jf_note_leak(box, leak, reaches_peak);
     }

@@ -343,7 +343,7 @@ JF_SHARED bool jf_flanks_overflow(const jf_verdict_rule *rule, const jf_learnt *
 {
     for (int side = 0; side < JF_SIDES; side++) {
         const uint32_t room = jf_room_to(learnt->width, learnt->height, own, side);
-        for (uint32_t steps = 1; steps <= JF_MIN(room, JF_GAP_REACH); steps++) {
+        for (uint32_t steps = 1; steps <= JF_MIN(room, (uint32_t)JF_GAP_REACH); steps++) {
             const jf_pixel at = jf_step_to(own, side, steps);
             if (jf_is_mostly_unreadable(rule, learnt, at.x, at.y))
                 continue;

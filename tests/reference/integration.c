@@ -158,7 +158,7 @@ static company company_at(const crowd *all, double x, double y)
             continue;
         found.takes_it |= away < deviations(regions, own, x, y);
         found.spoils_background |= away < clear;
-        found.spoils_last_resort |= away < 0.75 * clear;
+        found.spoils_last_resort |= away < 2.6;
         found.leak += counts * density(regions, away);
     }
     return found;
@@ -181,18 +181,23 @@ static void find_background(jf_partial *made, const plain_image *image, const cr
     const jf_site own = all->sites[all->own];
     const double from = is_last_resort ? all->regions.peak : all->regions.inner;
     size_t count = 0;
+    double leak = 0, pixels = 0;
     for (int y = (int)own.y - 33; y <= (int)own.y + 33; y++)
         for (int x = (int)own.x - 33; x <= (int)own.x + 33; x++) {
             const double away = deviations(&all->regions, own, x + 0.5, y + 0.5);
-            if (away < from || away >= all->regions.outer || !plain_is_valid(value_at(image, x, y)))
+            if (away < from || away >= all->regions.outer)
                 continue;
             const company others = company_at(all, x + 0.5, y + 0.5);
-            if (!(is_last_resort ? others.spoils_last_resort : others.spoils_background))
+            if (is_last_resort ? others.spoils_last_resort : others.spoils_background)
+                continue;
+            leak += others.leak, pixels++;
+            if (plain_is_valid(value_at(image, x, y)))
                 values[count++] = value_at(image, x, y);
         }
     count = plain_clip(values, count, gain);
     made->around_pixels = (uint16_t)count;
-    made->around = count ? mean_of(values, count) * (double)count : 0;
+    made->around =
+        count ? (mean_of(values, count) - (is_last_resort ? leak / pixels : 0)) * (double)count : 0;
 }
 
 static void add_pixel(jf_partial *made, double q, double net, double leak, double dx)

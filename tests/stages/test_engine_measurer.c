@@ -105,7 +105,8 @@ static bool agrees(const jf_partial *found, const jf_partial *plain)
         return found->pixels == plain->pixels;
     const double size = fabs(plain->counts) + fabs((double)plain->leak[0]) + 100;
     bool same = found->counts == plain->counts && found->around_pixels == plain->around_pixels &&
-                fabs(found->around - plain->around) < 1e-6 &&
+                fabs(found->around - plain->around) <
+                    (found->flags & JF_PARTIAL_HEMMED ? 5 + 0.02 * fabs(plain->around) : 1e-6) &&
                 fabsf(found->share - plain->share) < 1e-3F &&
                 fabs((double)found->x - plain->x) < 0.01 * size;
     for (size_t n = 0; n < JF_COUNT(plain->powers); n++)

@@ -96,7 +96,9 @@ static bool integrate_block(jf_delay_line *line, const jf_segment *segment, bool
     line->last_done = span.first->tracked.number;
     if (!jf_integrate_block(&line->work, segment, span, &cause))
         return lose(line, span.count, &cause), true;
-    report(line, span.count);
+    const size_t *verdicts = line->work.verdicts;
+    jf_count_frames_left_out(line->harvest, verdicts[JF_FRAME_MISSES], verdicts[JF_FRAME_IS_DARK]);
+    report(line, verdicts[JF_FRAME_HOLDS]);
     spend(line, span.count);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/algebra.h"
 #include "integrate/join.h"
+
 #include "integrate/shape_learner.h"
 
 enum { MOST_SURVEYED = 600, MOST_SURVEYS = 6 };
@@ -147,7 +148,8 @@ static void list_intensities(jf_frame_integration *own, const jf_integrate_plan 
     jf_intensity *rows = own->intensities.data;
     jf_measure sum;
     for (uint32_t i = 0; i < (uint32_t)result->scalars.predicted; i++)
-        if (jf_sum_on_frame(&partials[i], plan, sites[i], &sum))
+        if (!jf_is_shaded(&own->light, plan, sites[i], &partials[i]) &&
+            jf_sum_on_frame(&partials[i], plan, sites[i], &sum))
             rows[result->scalars.integrated++] = (jf_intensity){
                 sum.value, sqrt(sum.variance), (float)jf_background_of(&partials[i]), i};
     result->intensities = rows;
@@ -181,7 +183,9 @@ static bool join_still(jf_frame_integration *own, const jf_integrate_plan *plan,
         *crystal = describe_crystal(&prediction->plans[i], &models[i], result, still->spot_width);
         crystal->first_reflection = count;
         for (const size_t end = row + result->reflections_of[i]; row < end; row++)
-            count += jf_join_still(&result->reflections[row], &partials[row], plan, &wholes[count]);
+            count += !jf_is_shaded(&own->light, plan, ((const jf_site *)own->sites.data)[row],
+                                   &partials[row]) &&
+                     jf_join_still(&result->reflections[row], &partials[row], plan, &wholes[count]);
         crystal->reflections = count - crystal->first_reflection;
     }
     still->count = prediction->lattices, still->reflections = wholes;
@@ -213,6 +217,7 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
         learn_shape(own, result, &plan, error) ? measure_all(own, &plan, count, error) : NULL;
     if (!partials)
         return false;
+    own->light = jf_light_of(&plan.shape, sites, partials, count);
     list_intensities(own, &plan, partials, result);
     sum_up_intensities(result, config);
     return config->model.scan.step != 0 || !config->integrate.fits_stills ||

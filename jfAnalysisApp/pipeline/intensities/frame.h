@@ -3,6 +3,7 @@
 #ifndef JF_PIPELINE_INTENSITIES_FRAME_H
 #define JF_PIPELINE_INTENSITIES_FRAME_H
 
+#include "integrate/shade.h"
 #include "pipeline/engine.h"
 #include "pipeline/result.h"
 
@@ -10,6 +11,7 @@
 typedef struct jf_frame_integration {
     jf_measurer *measurer;
     jf_buffer sites, links, is_chosen, chosen, intensities, wholes;
+    jf_light light;
     jf_still_crystals still;
 } jf_frame_integration;
 

@@ -7,6 +7,7 @@
 #include "pipeline/intensities/delay_line.h"
 
 enum {
+    LEAST_KEPT = 8, /* fewer would be integrated before there is a model to speak of */
     MOST_KEPT = 4096,
     MOST_AHEAD = 4 /* frames that are not hurried need no more room than keeps the thread busy */
 };
@@ -116,14 +117,15 @@ static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_
     const double bytes = (double)jf_bytes_to_keep(&result->image);
     pthread_mutex_lock(&own->lock);
     if (bytes > own->frame_bytes)
-        own->frame_bytes = bytes, own->room = (size_t)fmin(most / bytes, MOST_KEPT);
+        own->frame_bytes = bytes,
+        own->room = most < LEAST_KEPT * bytes ? 0 : (size_t)fmin(most / bytes, MOST_KEPT);
     while (!result->is_hurried && own->room > 0 &&
            (own->queued.count >= MOST_AHEAD || !has_room(own)))
         pthread_cond_wait(&own->changed, &own->lock);
     jf_kept_frame *frame = own->room > 0 ? jf_take_first_frame(&own->spare) : NULL;
     if (own->room == 0)
-        jf_error_set(error, "a frame of %.3g MB does not fit the %.3g MB for frames that are kept",
-                     bytes / 1e6, most / 1e6);
+        jf_error_set(error, "%d frames of %.3g MB do not fit the %.3g MB for frames that are kept",
+                     LEAST_KEPT, bytes / 1e6, most / 1e6);
     else if (!frame && has_room(own) && (frame = jf_allocate(1, sizeof *frame, error)))
         own->made++;
     pthread_mutex_unlock(&own->lock);

@@ -33,7 +33,7 @@ typedef struct jf_integrator_state {
     size_t reflections, crystals;
     uint64_t frames;          /* that have been integrated */
     uint64_t without_lattice; /* frames; of stills, those that were not indexed */
-    uint64_t not_kept;        /* frames that were lost, or for which there was no room */
+    uint64_t not_kept;        /* frames that were lost or dark, or for which there was no room */
     bool is_full;             /* the data set has reached its limit, and takes no more */
     bool is_complete;         /* after `end`: all can be read, and `finish` will not wait */
     double kept_bytes;

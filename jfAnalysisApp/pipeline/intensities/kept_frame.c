@@ -50,6 +50,18 @@ static void keep_models(jf_kept_frame *frame, const jf_result *result, double mo
                                         .mosaicity = is_indexed ? index->mosaicity : mosaicity};
 }
 
+static void keep_lattices(jf_kept_frame *frame, const jf_result *result)
+{
+    frame->lattices = result->scalars.index.lattices;
+    for (int i = 0; i < frame->lattices; i++) {
+        const jf_crystal *crystal = &result->crystals[i];
+        for (int axis = 0; axis < 3; axis++)
+            frame->axes[i].v[axis] =
+                jf_vec(crystal->axes[axis][0], crystal->axes[axis][1], crystal->axes[axis][2]);
+        frame->centrings[i] = jf_centring_of_letter(crystal->centring);
+    }
+}
+
 bool jf_keep_frame(jf_kept_frame *frame, jf_measurer *measurer, const jf_result *result,
                    double mosaicity, jf_error *error)
 {
@@ -59,6 +71,7 @@ bool jf_keep_frame(jf_kept_frame *frame, jf_measurer *measurer, const jf_result 
     if (bytes > 0)
         memcpy(frame->spots.data, result->spots, bytes);
     keep_models(frame, result, mosaicity);
+    keep_lattices(frame, result);
     frame->collection = result->scalars.collection;
     frame->image_number = result->scalars.image_number;
     frame->window = result->window;

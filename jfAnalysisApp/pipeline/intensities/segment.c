@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/lattice_points.h"
-
 enum { MOST_IN_A_BLOCK = 16, MOST_IN_A_SURVEY = 40, MOST_SURVEYS = 5, PASSAGES_A_STEP = 256 };
-static const double block_degrees = 0.5, survey_degrees = 3;
+static const double block_degrees = 0.5, survey_degrees = 3, memory_degrees = 2.5;
+/* A standard deviation in degrees. Only a false lattice needs more. */
+static const double most_mosaicity = 2;
 
 static int64_t frames_in(const jf_segment *segment, double degrees, double least, double most)
 {
@@ -34,53 +34,23 @@ static int32_t place_in(const jf_segment *segment, const jf_kept_frame *frame)
     return (int32_t)(frame->tracked.number - segment->first);
 }
 
-static jf_lattice lattice_in_laboratory(const jf_segment *segment, double angle)
+static bool open_block(jf_segment_work *own, const jf_segment *segment, const jf_kept_frame *first,
+                       const jf_kept_frame *last, jf_error *error)
 {
-    jf_lattice lattice = jf_lattice_at(&segment->path, angle);
-    jf_vec3 *const axes[] = {&lattice.a, &lattice.b, &lattice.c};
-    for (size_t i = 0; i < JF_COUNT(axes); i++)
-        *axes[i] = jf_rotate(*axes[i], segment->model.axis, angle * JF_DEGREE);
-    return lattice;
-}
-
-/* The crystal's turn for each of the goniometer's. A slip is part of it, and near the axis even a
- * slight one changes the Lorentz factor. */
-static jf_vec3 turning_at(const jf_segment *segment, double angle)
-{
-    return jf_add(segment->model.axis, jf_rotate(jf_slip_rate_at(&segment->path, angle),
-                                                 segment->model.axis, angle * JF_DEGREE));
-}
-
-/* The block is predicted as one wide frame. */
-static bool predict_block(jf_segment_work *own, const jf_segment *segment, int32_t first,
-                          int32_t end, jf_error *error)
-{
-    const jf_scan scan = segment->model.scan;
-    const double middle = scan.start + scan.step * (first + end) / 2;
-    jf_config config = {.model = segment->model, .predict = own->settings->predict};
-    const jf_vec3 turning = turning_at(segment, middle);
-    const double speed = jf_length(turning);
-    config.model.lattice = lattice_in_laboratory(segment, middle);
-    config.model.axis = jf_unit(turning);
-    config.model.scan.step *= speed * (end - first);
-    config.predict.mosaicity = jf_widest_rocking(&own->rocking);
-    config.predict.sigmas = own->rocking.reach;
-    config.predict.bandwidth = 0;
-    config.predict.d_min = jf_segment_d_min(own);
-    const jf_block_of_frames block = {
-        first,        end, speed * scan.step, segment->model.geometry.wavelength, &own->plan.shape,
-        &own->rocking};
-    jf_predict_plan plan;
-    uint32_t count = 0;
-    if (!jf_predict_plan_make(&plan, &config, own->plan.window, 0, error) ||
-        !jf_list_reflections(own->pool, own->scratch, &plan, &own->rows, &count, error))
+    jf_block_prediction *predicted = &own->predicted;
+    jf_predict_settings settings = own->settings->predict;
+    settings.d_min = jf_segment_d_min(own);
+    predicted->block = (jf_block_of_frames){.first = place_in(segment, first),
+                                            .end = place_in(segment, last) + 1,
+                                            .shape = &own->plan.shape,
+                                            .rocking = &own->rocking};
+    if (!jf_predict_block(predicted, own->pool, segment, last, settings, error))
         return false;
-    for (uint32_t i = 0; i < count; i++)
-        ((jf_reflection *)own->rows.data)[i].lorentz *= (float)speed;
-    const size_t most = own->passages.open_count + count + 1;
+    const size_t most = own->passages.open_count + predicted->own_count + 1;
     return jf_buffer_reserve(&own->wholes, most * sizeof(jf_whole_reflection), error) &&
            jf_buffer_reserve(&own->witnesses, most * sizeof(jf_witness), error) &&
-           jf_open_passages(&own->passages, &block, own->rows.data, count, error);
+           jf_open_passages(&own->passages, &predicted->block, predicted->rows.data,
+                            predicted->own_count, error);
 }
 
 static bool measure_frame(jf_segment_work *own, const jf_kept_frame *frame,
@@ -90,13 +60,29 @@ static bool measure_frame(jf_segment_work *own, const jf_kept_frame *frame,
     const bool is_alike = memcmp(&newest->window, &frame->window, sizeof frame->window) == 0;
     own->plan.image = frame->image, own->plan.window = frame->window;
     own->plan.later_mask = (is_alike ? newest : frame)->image.mask;
-    jf_list_sites(passages, place);
-    const jf_partial *partials = own->measurer->calls->measure(
-        own->measurer, &own->plan, passages->sites.data, passages->site_count, error);
+    const jf_tracked_frame *seen = &frame->tracked;
+    const uint32_t others = own->predicted.count - own->predicted.own_count;
+    if (!jf_list_sites(passages, place, others + seen->count, error) ||
+        !jf_buffer_reserve(
+            &own->links,
+            jf_link_count(frame->window, passages->site_count + others) * sizeof(uint32_t), error))
+        return false;
+    jf_site *sites = passages->sites.data;
+    jf_spot_tally tally;
+    uint32_t count = jf_add_other_crystals(&own->predicted, place, sites, passages->site_count);
+    count =
+        jf_add_strays(&own->plan, sites, count, seen->spots, seen->count, own->links.data, &tally);
+    const jf_partial *partials =
+        own->measurer->calls->measure(own->measurer, &own->plan, sites, count, error);
     if (!partials)
         return false;
-    jf_record_partials(passages, place, partials);
-
+    const jf_light light = jf_light_of(&own->plan.shape, sites, partials, passages->site_count);
+    const jf_frame_verdict verdict = jf_mosaicity_of(&own->rocking) > most_mosaicity
+                                         ? JF_FRAME_MISSES
+                                         : jf_judge_frame(&own->usual, tally, light.overall);
+    own->verdicts[verdict]++;
+    if (verdict == JF_FRAME_HOLDS)
+        jf_record_partials(passages, place, partials, &own->plan, &light);
     return true;
 }
 
@@ -106,9 +92,8 @@ static bool measure_block(jf_segment_work *own, const jf_segment *segment, jf_fr
     const jf_kept_frame *frame = frames.first, *last = frames.first;
     for (size_t i = 1; i < frames.count; i++)
         last = last->next;
-    own->plan.window = frame->window;
-    bool ok =
-        predict_block(own, segment, place_in(segment, frame), place_in(segment, last) + 1, error);
+    memset(own->verdicts, 0, sizeof own->verdicts);
+    bool ok = open_block(own, segment, frame, last, error);
     for (size_t i = 0; ok && i < frames.count; i++, frame = frame->next)
         ok = measure_frame(own, frame, frames.newest, place_in(segment, frame), error);
     return ok;
@@ -168,8 +153,10 @@ bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_fram
     learn_rocking(own, false);
     /* A limit that fell with the decay would leave the later angles incomplete. */
     own->limit = fmax(own->limit, jf_limit_of(&own->signal));
-    jf_fade_shape(&own->of_shape);
-    jf_fade_rocking(&own->of_rocking);
+    const double kept =
+        exp(-fabs(segment->model.scan.step) * (double)frames.count / memory_degrees);
+    jf_fade_shape(&own->of_shape, kept);
+    jf_fade_rocking(&own->of_rocking, kept);
     jf_fade_signal(&own->signal);
     return true;
 }
@@ -194,6 +181,7 @@ static jf_frame_span next_block(const jf_segment *segment, jf_frame_span *frames
 static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error)
 {
+    own->usual = (jf_usual_frame){.background = own->usual.background};
     own->of_shape = (jf_shape_evidence){0};
     own->of_rocking = (jf_rocking_evidence){0};
     own->signal = (jf_signal_by_shell){.most = own->signal.most};
@@ -211,6 +199,7 @@ static void begin_segment(jf_segment_work *own, const jf_segment *segment, jf_wi
     const jf_integrator_plan *settings = own->settings;
     const jf_geometry *geometry = &segment->model.geometry;
     jf_forget_passages(&own->passages);
+    own->usual.background = 0;
     own->plan = (jf_integrate_plan){.radii = jf_complete_radii(settings->integrate),
                                     .shape = jf_first_shape(geometry, window),
                                     .gain = settings->gain};
@@ -246,9 +235,8 @@ bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame
 void jf_segment_work_free(jf_segment_work *own)
 {
     jf_passages_free(&own->passages);
-    free(own->rows.data);
+    jf_block_prediction_free(&own->predicted);
+    free(own->links.data);
     free(own->witnesses.data);
     free(own->wholes.data);
-    for (size_t i = 0; i < JF_COUNT(own->scratch); i++)
-        free(own->scratch[i].data);
 }

@@ -11,10 +11,11 @@
 #include <stdatomic.h>
 
 #include "integrate/limit.h"
-#include "integrate/passages.h"
+
 #include "integrate/shape_learner.h"
+#include "integrate/strays.h"
+#include "pipeline/intensities/block_prediction.h"
 #include "pipeline/intensities/integrator.h"
-#include "pipeline/intensities/kept_frame.h"
 
 /* Start from zeros, with the first four. */
 typedef struct jf_segment_work {
@@ -29,10 +30,13 @@ typedef struct jf_segment_work {
     jf_shape_evidence of_shape;
     jf_rocking_evidence of_rocking;
     jf_signal_by_shell signal;
+    jf_usual_frame usual;
 
     jf_passages passages;
-    jf_buffer rows, witnesses, wholes, scratch[JF_MAX_THREADS];
+    jf_block_prediction predicted;
+    jf_buffer links, witnesses, wholes;
     size_t whole_count;
+    size_t verdicts[JF_FRAME_VERDICTS]; /* on the last block's frames */
 } jf_segment_work;
 
 /* Kept frames of one segment, in order. */

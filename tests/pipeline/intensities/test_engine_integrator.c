@@ -1,5 +1,6 @@
 /* A sweep's whole reflections against the counts that its frames hold, when things go wrong. */
 #include <stdlib.h>
+#include <string.h>
 #include <testMain.h>
 
 #include "pipeline/intensities/integrator.h"
@@ -13,20 +14,20 @@ enum { FRAMES = 40, MOST_INDEX = 24, SIDE = 2 * MOST_INDEX + 1 };
 
 typedef struct sweep {
     const char *settings;
-    int lost_every;    /* frames; 0 loses none */
-    double kept_bytes; /* 0 is plenty */
+    int lost_every, dark_every; /* frames; 0 is none */
+    double kept_bytes;          /* 0 is plenty */
     double radius;
     size_t outliers; /* that may be */
 } sweep;
 
 typedef struct verdict {
     jf_integrator_state state;
-    size_t rows, partial, repeated, outliers;
+    size_t rows, partial, cut, /* short of a frame that was played */ repeated, outliers;
     double ratio, spread, d_min;
 } verdict;
 
 typedef struct known {
-    float counts;
+    float counts, partiality;
     bool is_seen;
 } known;
 
@@ -43,18 +44,22 @@ static void note_truth(const pipeline_fixture *bench, uint32_t index, known *all
     size_t count = 0;
     jf_true_spot *spots = jf_simulator_spots(bench->simulator, index, &count, &error);
     require(spots, &error);
-    for (size_t i = 0; i < count; i++)
-        known_of(all, spots[i].h, spots[i].k, spots[i].l)->counts += (float)spots[i].counts;
+    for (size_t i = 0; i < count; i++) {
+        known *own = known_of(all, spots[i].h, spots[i].k, spots[i].l);
+        own->counts += (float)spots[i].counts, own->partiality += (float)spots[i].partiality;
+    }
     free(spots);
 }
 
-static void play(pipeline_fixture *bench, jf_integrator *integrator, uint32_t index)
+static void play(pipeline_fixture *bench, jf_integrator *integrator, uint32_t index, bool is_dark)
 {
     const jf_experiment experiment = {.model = bench->config.model};
     const jf_scan scan = experiment.model.scan;
     const jf_frame frame = pipeline_draw(bench, index);
     const jf_frame_place place = {
         .image_number = index, .angle = scan.start + index * scan.step, .width = scan.step};
+    if (is_dark)
+        memset(bench->pixels.data, 0, frame.bytes);
     jf_pipeline_submit(bench->pipeline, &bench->config, &frame, place.angle);
     jf_result *result = jf_pipeline_collect(bench->pipeline);
     result->experiment = &experiment;
@@ -72,7 +77,9 @@ static void judge(const jf_dataset *dataset, known *all, verdict *found)
         known *truth = known_of(all, row->h, row->k, row->l);
         const double z = (row->fitted.value - truth->counts) / row->fitted.sigma;
         const bool is_inside = row->predicted.z > 8 && row->predicted.z < FRAMES - 8;
-        if (row->zeta < 0.3F)
+        const bool is_cut = row->partiality < truth->partiality - 0.05F;
+        found->cut += is_cut;
+        if (row->zeta < 0.3F || is_cut)
             continue;
         found->rows++, found->partial += is_inside && row->partiality < 0.9F;
         found->repeated += truth->is_seen, truth->is_seen = true;
@@ -104,8 +111,10 @@ static verdict integrate(pipeline_fixture *bench, sweep own)
     for (int index = 0; index < FRAMES; index++) {
         if (own.lost_every && index % own.lost_every == own.lost_every - 1)
             continue;
-        play(bench, integrator, (uint32_t)index);
-        note_truth(bench, (uint32_t)index, all);
+        const bool is_dark = own.dark_every && index % own.dark_every == own.dark_every - 1;
+        play(bench, integrator, (uint32_t)index, is_dark);
+        if (!is_dark)
+            note_truth(bench, (uint32_t)index, all);
     }
     jf_integrator_end(integrator);
     jf_integrator_finish(integrator, &dataset);
@@ -121,11 +130,12 @@ static verdict check_right(pipeline_fixture *bench, const char *what, sweep own)
 {
     const verdict found = integrate(bench, own);
     check(bench,
-          found.rows > 500 && found.repeated == 0 && found.outliers <= own.outliers &&
-              fabs(found.ratio - 1) < 0.02 && fabs(found.spread - 1) < 0.1 &&
-              !found.state.failure.text[0],
-          "%s: %zu reflections hold %.3f of the truth, with a spread of %.2f and %zu outliers",
-          what, found.rows, found.ratio, found.spread, found.outliers);
+          found.rows > 500 && found.repeated == 0 && found.cut < found.rows / 50 &&
+              found.outliers <= own.outliers && fabs(found.ratio - 1) < 0.02 &&
+              fabs(found.spread - 1) < 0.1 && !found.state.failure.text[0],
+          "%s: %zu reflections hold %.3f of the truth, with a spread of %.2f and %zu outliers; %zu "
+          "more are cut short",
+          what, found.rows, found.ratio, found.spread, found.outliers, found.cut);
     return found;
 }
 
@@ -147,6 +157,18 @@ static void test_mishaps(pipeline_fixture *bench)
           small.ratio);
 }
 
+static void test_what_else_is_on_the_frames(pipeline_fixture *bench)
+{
+    const verdict dark =
+        check_right(bench, "no beam on every ninth frame", (sweep){CLEAN, .dark_every = 9});
+    check(bench, dark.state.not_kept == FRAMES / 9 && dark.partial > dark.rows / 10,
+          "those count as lost");
+    check_right(bench, "a beam stop and its arm",
+                (sweep){.settings = CLEAN "BeamStop=25 Background=5"});
+    check_right(bench, "rings of ice",
+                (sweep){.settings = CLEAN "IceRings=Enable Background=5 Intensity=500"});
+}
+
 static void test_limits(pipeline_fixture *bench)
 {
     const verdict tight =
@@ -165,8 +187,9 @@ static void test_limits(pipeline_fixture *bench)
 
 MAIN(test_engine_integrator)
 {
-    static pipeline_test *const tests[] = {test_mishaps, test_limits};
-    testPlan(on_backends(12));
+    static pipeline_test *const tests[] = {test_mishaps, test_what_else_is_on_the_frames,
+                                           test_limits};
+    testPlan(on_backends(16));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

@@ -306,7 +306,7 @@ static const jf_param rows[] = {
     JF_OWN_STATE_ROW(ReflectionUnindexed, JF_REAL, unindexed,
                      "Frames left out for lack of a lattice"),
     JF_OWN_STATE_ROW(ReflectionFramesLost, JF_REAL, lost,
-                     "Frames that were not analysed, or found no room"),
+                     "Frames that were not analysed, had no beam, or found no room"),
     JF_OWN_STATE_ROW(ReflectionDMin, JF_REAL, d_min, "Resolution at which prediction stops",
                      .unit = "A", .precision = 2),
     JF_OWN_STATE_ROW(ReflectionMosaicity, JF_REAL, mosaicity,

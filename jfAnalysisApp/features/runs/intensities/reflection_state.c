@@ -79,7 +79,7 @@ static jf_reflection_status judge(const jf_frame_notes *notes, const jf_dataset_
         return check_lattices(notes, progress, sentence);
     jf_error_set(sentence, "%llu frames gave no whole reflections: they were not analysed%s",
                  (unsigned long long)made->not_kept,
-                 notes->rotates ? ", or found no room in KeptFrameMemory" : "");
+                 notes->rotates ? ", had no beam, or found no room in KeptFrameMemory" : "");
     return JF_REFLECTIONS_FRAMES_LOST;
 }
 

@@ -1,0 +1,107 @@
+#include "pipeline/intensities/block_prediction.h"
+
+#include <stdlib.h>
+
+#include "cpu/lattice_points.h"
+
+/* The share of an axis by which the indexer's lattice may differ from the segment's own. */
+static const double same_crystal = 0.02;
+/* Standard deviations of its rocking curve within which another crystal's reflection matters. */
+static const double reach_of_others = 3;
+
+static jf_lattice lattice_in_laboratory(const jf_segment *segment, double angle)
+{
+    jf_lattice lattice = jf_lattice_at(&segment->path, angle);
+    jf_vec3 *const axes[] = {&lattice.a, &lattice.b, &lattice.c};
+    for (size_t i = 0; i < JF_COUNT(axes); i++)
+        *axes[i] = jf_rotate(*axes[i], segment->model.axis, angle * JF_DEGREE);
+    return lattice;
+}
+
+/* The crystal's turn for each of the goniometer's. A slip is part of it, and near the axis even a
+ * slight one changes the Lorentz factor. */
+static jf_vec3 turning_at(const jf_segment *segment, double angle)
+{
+    return jf_add(segment->model.axis, jf_rotate(jf_slip_rate_at(&segment->path, angle),
+                                                 segment->model.axis, angle * JF_DEGREE));
+}
+
+/* The knots are too far apart to follow a slip that starts or stops. */
+static double slip_error_at(const jf_crystal_path *path, double angle)
+{
+    return jf_length(jf_subtract(jf_slip_rate_at(path, angle + path->spacing),
+                                 jf_slip_rate_at(path, angle - path->spacing))) /
+           2;
+}
+
+static bool list(jf_block_prediction *own, jf_pool *pool, const jf_config *config, jf_window window,
+                 double angle, jf_error *error)
+{
+    jf_predict_plan plan;
+    return jf_predict_plan_make(&plan, config, window, angle, error) &&
+           jf_list_reflections(pool, own->scratch, &plan, &own->rows, &own->count, error);
+}
+
+static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config config,
+                        const jf_segment *segment, const jf_kept_frame *last, double middle,
+                        jf_error *error)
+{
+    const jf_lattice ours = jf_lattice_at(&segment->path, middle);
+    const jf_basis primitive =
+        jf_primitive(&(jf_basis){{ours.a, ours.b, ours.c}}, (jf_centring)ours.centring);
+    config.model.geometry = last->found.geometry, config.model.axis = last->found.axis;
+    for (int i = 0; last->lattices > 1 && i < last->lattices; i++) {
+        const jf_basis *axes = &last->axes[i],
+                       other = jf_primitive(axes, (jf_centring)last->centrings[i]);
+        config.model.lattice = (jf_lattice){axes->v[0], axes->v[1], axes->v[2], last->centrings[i]};
+        if (!jf_same_lattice(&primitive, &other, same_crystal) &&
+            !list(own, pool, &config, last->window, middle, error))
+            return false;
+    }
+    return true;
+}
+
+bool jf_predict_block(jf_block_prediction *own, jf_pool *pool, const jf_segment *segment,
+                      const jf_kept_frame *last, jf_predict_settings settings, jf_error *error)
+{
+    jf_block_of_frames *block = &own->block;
+    const jf_scan scan = segment->model.scan;
+    const double middle = scan.start + scan.step * (block->first + block->end) / 2;
+    const jf_vec3 turning = turning_at(segment, middle);
+    const double speed = jf_length(turning);
+    block->step = speed * scan.step, block->wavelength = segment->model.geometry.wavelength;
+    block->slip_error = slip_error_at(&segment->path, middle);
+    jf_config config = {.model = segment->model, .predict = settings};
+    config.model.lattice = lattice_in_laboratory(segment, middle);
+    config.model.axis = jf_unit(turning);
+    config.model.scan.step = block->step * (block->end - block->first);
+    config.predict.mosaicity = jf_widest_rocking(block->rocking);
+    config.predict.sigmas = block->rocking->reach;
+    config.predict.bandwidth = 0;
+    own->count = 0;
+    if (!list(own, pool, &config, last->window, 0, error))
+        return false;
+    own->own_count = own->count;
+    for (uint32_t i = 0; i < own->count; i++)
+        ((jf_reflection *)own->rows.data)[i].lorentz *= (float)speed;
+    return list_others(own, pool, config, segment, last, middle, error);
+}
+
+uint32_t jf_add_other_crystals(const jf_block_prediction *own, int32_t frame, jf_site *sites,
+                               uint32_t count)
+{
+    const jf_reflection *rows = own->rows.data;
+    for (uint32_t i = own->own_count; i < own->count; i++) {
+        const jf_passage other = jf_passage_of(&own->block, &rows[i]).passage;
+        if (fabs(frame + 0.5 - other.centre) - 0.5 < reach_of_others * other.width)
+            sites[count++] = jf_site_on(&other, frame);
+    }
+    return count;
+}
+
+void jf_block_prediction_free(jf_block_prediction *own)
+{
+    free(own->rows.data);
+    for (size_t i = 0; i < JF_COUNT(own->scratch); i++)
+        free(own->scratch[i].data);
+}
