@@ -9,8 +9,10 @@ enum {
     LEAST_IN_CLASS = 2,
     LEAST_BRIGHT = 6,
     LEAST_FAINT = 25,
+    AMPLE_BRIGHT = 20,
+    AMPLE_FAINT = 200,
     RECENT_MEMBERS = 16,
-    CODES = 27
+    INNER = 40 /* members, among which a weak class is read */
 };
 
 /* Pixels that a weak spot's centroid adds to the scatter of the strong ones. */
@@ -25,6 +27,8 @@ static const double unexpected_odds = 10, expected_odds = 3, hinting_odds = 7,
                     hinting_half_odds = 4;
 /* A class of a twentieth of the intensity shows beside spots this many times the faintest. */
 static const double bright_ratio = 40;
+/* Pixels are read this far past the inner members. */
+static const double beyond_inner = 1.3;
 
 /* The indices of the spots that belong to the lattice. */
 typedef struct members {
@@ -82,18 +86,18 @@ bool jf_find_smaller_cell(const jf_fit *fit, const jf_model *model, const jf_cho
     return false;
 }
 
-/* The spots at the halves, or at the thirds, between a lattice's points. A class is the points that
- * one larger cell would add; its code is that of the row whose first number is 1. */
+/* The spots at the halves, or at the thirds, between a lattice's points, by class. */
 typedef struct division {
     int prime;
     jf_fit fine;
-    int spots[CODES], apart[CODES];
+    int spots[JF_CLASS_CODES], apart[JF_CLASS_CODES];
 } division;
 
 typedef struct tally {
-    division divisions[2];
+    division divisions[JF_DIVISIONS];
     int members;
     float intensities[MOST_TALLIED]; /* theirs */
+    double lengths[INNER];
     double typical; /* the logarithm of the members' intensity, at the resolution reached */
     int runner_up;  /* the spots in the second fullest class of thirds */
     double chance;  /* the strays expected at one set of points as dense as the lattice's */
@@ -109,7 +113,7 @@ static division divide(const jf_fit *fit, int prime)
     return made;
 }
 
-static int class_of(jf_vec3 indices, int prime)
+int jf_class_of(jf_vec3 indices, int prime)
 {
     const int whole[] = {(int)indices.x % prime + prime, (int)indices.y % prime + prime,
                          (int)indices.z % prime + prime};
@@ -126,7 +130,7 @@ static void place_between(division *own, const jf_model *model, const jf_recipro
     const jf_residual residual = jf_residual_of(&own->fine, model, spot);
     if (residual.chi_along > at_point || residual.chi_across > at_point)
         return;
-    const int code = class_of(residual.indices, own->prime);
+    const int code = jf_class_of(residual.indices, own->prime);
     own->spots[code]++;
     own->apart[code] += is_apart;
 }
@@ -135,6 +139,8 @@ static void add_member(tally *sums, const jf_reciprocal_spot *spot)
 {
     if (sums->members < MOST_TALLIED)
         sums->intensities[sums->members] = (float)spot->peak->intensity;
+    if (sums->members < INNER)
+        sums->lengths[sums->members] = spot->length;
     sums->members++;
     sums->typical += (log(fmax(spot->peak->intensity, 1e-3)) - sums->typical) /
                      JF_MIN(sums->members, RECENT_MEMBERS);
@@ -158,7 +164,7 @@ static void add_other(tally *sums, const jf_fit *fit, const jf_model *model,
 static int second_fullest(const division *own)
 {
     int most = 0, second = 0;
-    for (int code = 1; code < CODES; code++) {
+    for (int code = 1; code < JF_CLASS_CODES; code++) {
         second = JF_MAX(second, JF_MIN(most, own->spots[code]));
         most = JF_MAX(most, own->spots[code]);
     }
@@ -195,7 +201,7 @@ static bool holds_point(const jf_basis *axes, jf_vec3 point)
 static double odds_of(const tally *sums, int prime, int spots)
 {
     const double chance = (prime - 1) * fmax(2 * sums->chance, 0.5 * (sums->runner_up - 1));
-    return spots > chance ? spots * log(spots / chance) - spots + chance : 0;
+    return jf_odds_of_count(spots, chance);
 }
 
 /* Spots beside predictions count only if they are many, or the class is expected. */
@@ -216,46 +222,77 @@ static bool is_hint(const tally *sums, const division *own, int code)
            odds_of(sums, own->prime, spots) > (own->prime == 2 ? hinting_half_odds : hinting_odds);
 }
 
-jf_weak_class jf_find_larger_cell(const jf_fit *fit, const jf_model *model,
-                                  const jf_reciprocal_spots *spots, const jf_basis *expected,
-                                  jf_basis *larger)
+/* The places that are read have no spots, so the two kinds of evidence add up. The pixels count
+ * only where they would raise a doubt alone. */
+static jf_weak_class choose_class(const jf_fit *fit, const tally *sums, const jf_class_odds *read,
+                                  const jf_basis *expected, jf_basis *larger)
 {
-    tally sums = {0};
     double best = 0;
     bool hints = false;
-    count_classes(fit, model, spots, &sums);
-    for (const division *own = sums.divisions; own < sums.divisions + 2; own++)
+    for (const division *own = sums->divisions; own < sums->divisions + JF_DIVISIONS; own++)
         for (int prime = own->prime, code = 1; code < prime * prime * prime; code++) {
             int row[3];
             const int axis = decode(code, prime, row);
             jf_basis reciprocal = fit->reciprocal;
             reciprocal.v[axis] = jf_combine(&own->fine.reciprocal, jf_row(row));
             const bool is_expected = expected && holds_point(expected, reciprocal.v[axis]);
-            const int count = credible_spots(&sums, own, code, is_expected);
-            const double odds = odds_of(&sums, prime, count);
+            const int count = credible_spots(sums, own, code, is_expected);
+            const double of_pixels = read->of[own - sums->divisions][code];
+            const bool is_in_pixels = of_pixels > hinting_odds;
+            const double odds = odds_of(sums, prime, count) + (is_in_pixels ? of_pixels : 0);
             const double excess = odds - (is_expected ? expected_odds : unexpected_odds);
-            hints |= odds > hinting_odds || is_hint(&sums, own, code);
-            if (excess > best && (is_expected || count >= LEAST_IN_CLASS))
+            hints |= odds > hinting_odds || is_hint(sums, own, code);
+            if (excess > best && (is_expected || count >= LEAST_IN_CLASS || is_in_pixels))
                 best = excess, *larger = jf_reciprocal(&reciprocal);
         }
     return best > 0 ? JF_CLASS_SHOWN : hints ? JF_CLASS_HINTED : JF_NO_CLASS;
 }
 
+/* The members that are over so many times the faintest, which stands for the spot finder's
+ * threshold. */
+static int count_brighter(const tally *sums, double ratio)
+{
+    const float *end = sums->intensities + JF_MIN(sums->members, MOST_TALLIED);
+    float faintest = INFINITY;
+    int brighter = 0;
+    for (const float *own = sums->intensities; own < end; own++)
+        faintest = fminf(faintest, *own);
+    for (const float *own = sums->intensities; own < end; own++)
+        brighter += *own > ratio * faintest;
+    return brighter;
+}
+
+/* Its spots alone rule a weak class out, so its pixels are not worth their time. */
+static bool is_strong(const tally *sums)
+{
+    return sums->members >= AMPLE_FAINT * (1 + sums->chance) ||
+           count_brighter(sums, bright_ratio) >= AMPLE_BRIGHT * (1 + sums->chance);
+}
+
+jf_weak_class jf_find_larger_cell(const jf_fit *fit, const jf_model *model,
+                                  const jf_reciprocal_spots *spots, const jf_basis *expected,
+                                  jf_class_reader *pixels, jf_basis *larger)
+{
+    tally sums = {0};
+    jf_class_odds read = {0};
+    count_classes(fit, model, spots, &sums);
+    const jf_weak_class by_spots = choose_class(fit, &sums, &read, expected, larger);
+    if (by_spots == JF_CLASS_SHOWN || !pixels || sums.members == 0 || is_strong(&sums))
+        return by_spots;
+    read = pixels->read(pixels, fit,
+                        beyond_inner * sums.lengths[JF_MIN(3 * sums.members / 4, INNER - 1)]);
+    return choose_class(fit, &sums, &read, expected, larger);
+}
+
 /* Intensities vary so widely that even faint spots, if they are many, come with some of a weak
- * class. A few must be bright, and their faintest stands for the spot finder's threshold. Among
- * strays it takes more of either. A list with no intensities is taken at its word. */
+ * class. A few must be bright. Among strays it takes more of either. A list with no intensities is
+ * taken at its word. */
 bool jf_would_show_weak_class(const jf_fit *fit, const jf_model *model,
                               const jf_reciprocal_spots *spots)
 {
     tally sums = {0};
     count_classes(fit, model, spots, &sums);
-    const float *end = sums.intensities + JF_MIN(sums.members, MOST_TALLIED);
-    float faintest = INFINITY;
-    int bright = 0, unlike = 0;
-    for (const float *own = sums.intensities; own < end; own++)
-        faintest = fminf(faintest, *own);
-    for (const float *own = sums.intensities; own < end; own++)
-        bright += *own > bright_ratio * faintest, unlike += *own > faintest;
     return sums.members >= LEAST_FAINT * (1 + 3 * sums.chance) ||
-           bright >= LEAST_BRIGHT * (1 + sums.chance) || unlike == 0;
+           count_brighter(&sums, bright_ratio) >= LEAST_BRIGHT * (1 + sums.chance) ||
+           count_brighter(&sums, 1) == 0;
 }

@@ -68,6 +68,7 @@ typedef struct jf_index_request {
     const struct jf_solution *earlier; /* of the same crystals, to be refined first; or NULL */
     /* With no search, if it still fits sharply: however few spots are its own. */
     bool keeps_earlier;
+    struct jf_class_reader *pixels; /* a still's, for classes too weak to give spots; or NULL */
 } jf_index_request;
 
 /* What one solution says of the beam centre and the distance, with the lattice left free. Evidence

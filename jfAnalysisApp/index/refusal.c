@@ -77,7 +77,7 @@ jf_index_status jf_refuse_lattice(const jf_lattice_search *search, const jf_targ
         return JF_INDEX_OPEN;
     case JF_OPEN_CLASS:
         jf_error_set(reason,
-                     "the lattice is open: the cell %s fits, but a few faint spots lie where only "
+                     "the lattice is open: the cell %s fits, but faint counts lie where only "
                      "a multiple of it has points",
                      cell_in_words(&search->fit).text);
         return JF_INDEX_OPEN;

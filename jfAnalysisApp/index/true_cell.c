@@ -25,13 +25,13 @@ bool jf_shrink_cell(const jf_lattice_search *search, jf_fit *fit)
     return steps > 0;
 }
 
-static bool grow_cell(jf_lattice_search *search, const jf_basis *expected)
+static bool grow_cell(jf_lattice_search *search, const jf_basis *expected, jf_class_reader *pixels)
 {
     jf_fit *fit = &search->fit;
     for (int steps = 0; steps < MOST_STEPS; steps++) {
         jf_basis larger;
-        const jf_weak_class found =
-            jf_find_larger_cell(fit, search->request->model, search->spots, expected, &larger);
+        const jf_weak_class found = jf_find_larger_cell(fit, search->request->model, search->spots,
+                                                        expected, pixels, &larger);
         if (found == JF_CLASS_HINTED && !expected)
             search->finding = JF_OPEN_CLASS;
         if (found != JF_CLASS_SHOWN)
@@ -69,7 +69,10 @@ void jf_find_true_cell(jf_lattice_search *search)
     const jf_basis *expected = search->target || search->is_followed ? &found.basis : NULL;
     jf_fit *fit = &search->fit;
     const bool shrank = expected && jf_shrink_cell(search, fit);
-    if (!grow_cell(search, expected) && !shrank)
+    /* A cell that is known, or that an earlier crystal has, stands unless spots speak against it.
+     */
+    const bool reads_pixels = !expected || (shrank && !search->first);
+    if (!grow_cell(search, expected, reads_pixels ? search->request->pixels : NULL) && !shrank)
         return;
     if (expected && jf_is_multiple(&fit->basis, expected, 0.01) &&
         keeps_larger_cell(search, &found)) {

@@ -112,8 +112,12 @@ void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_conf
     jf_index_request request;
     solution->status = JF_INDEX_FAILED, solution->lattices = 0;
     if (make_request(own, config, result, &request, &solution->reason) &&
-        (own->indexer || (own->indexer = jf_indexer_create(device, pool, &solution->reason))))
+        (own->indexer || (own->indexer = jf_indexer_create(device, pool, &solution->reason)))) {
+        request.pixels = jf_class_gauge_aim(&own->gauge, pool, config, result);
         jf_index(own->indexer, &request, solution);
+        if (own->gauge.has_failed)
+            *solution = (jf_solution){.status = JF_INDEX_FAILED, .reason = own->gauge.error};
+    }
     result->has_evidence = solution->lattices > 0 && !result->frame.repeat;
     report(solution, false, result);
 }
@@ -194,6 +198,7 @@ void jf_index_by_sweep(jf_index_slot *own, const jf_config *config, jf_result *r
 void jf_index_slot_free(jf_index_slot *own)
 {
     jf_indexer_destroy(own->indexer);
+    jf_class_gauge_free(&own->gauge);
     free(own->peaks.data);
     free(own->millers.data);
     *own = (jf_index_slot){0};

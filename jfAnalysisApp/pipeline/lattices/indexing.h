@@ -4,10 +4,12 @@
 
 #include "pipeline/engine.h"
 #include "pipeline/lattices/sweep.h"
+#include "pipeline/lattices/weak_classes.h"
 
 /* What one slot holds, from one frame to the next. Start from zeros. */
 typedef struct jf_index_slot {
     jf_indexer *indexer;
+    jf_class_gauge gauge;
     jf_buffer peaks, millers;
     jf_solution solution; /* of the slot's frame */
 } jf_index_slot;
