@@ -16,6 +16,9 @@ enum {
 /* In the lattice's spreads across the Ewald sphere: how far off its own points may still give
  * counts, and how far off a half is read. A class of thirds has twice the points. */
 static const double own_sigmas = 3.5, read_sigmas[JF_DIVISIONS] = {1.8, 0.9};
+/* The share of a division's classes that a larger cell leaves empty: it fills up to three halves,
+ * or one third. */
+static const double dark_share[JF_DIVISIONS] = {0.5, 0.95};
 /* Standard deviations. No place counts for more, whatever lies on it. */
 static const double most_of_one = 4;
 /* Of the signals that noise alone gives: their mean is 0.4. */
@@ -39,6 +42,8 @@ typedef struct reading {
     const jf_fit *fit;
     double reach, width; /* 1/Å; pixels, as a standard deviation */
     jf_site *taken;      /* by the lattice's own points, and by any spot */
+    float *clearances;   /* pixels around each */
+    double most_clearance;
     uint32_t taken_count;
     jf_match_grid grid;
     weak_class *classes;
@@ -66,14 +71,37 @@ static double width_of_spots(const jf_result *frame, const jf_fit *fit)
     return sqrt(fmin(fmax(variance, 0.5), 9));
 }
 
+static double least_clearance(const reading *own)
+{
+    return 1 + 3.5 * own->width;
+}
+
+static void take(reading *own, double x, double y, double clearance)
+{
+    own->clearances[own->taken_count] = (float)clearance;
+    own->taken[own->taken_count++] = (jf_site){(float)x, (float)y, 1};
+    own->most_clearance = fmax(own->most_clearance, clearance);
+}
+
+/* A smeared spot goes on past its strong pixels, and would raise the classes that are next to it.
+ */
+static void take_spots(reading *own)
+{
+    const jf_result *frame = own->gauge->frame;
+    for (const jf_spot *spot = frame->spots; spot < frame->spots + frame->scalars.spots; spot++) {
+        const double side = 1 + JF_MAX(spot->right - spot->left, spot->bottom - spot->top);
+        take(own, spot->x, spot->y,
+             fmax(least_clearance(own), fmin(0.6 * side, 30) + 2 * own->width));
+    }
+}
+
 static bool is_clear(const reading *own, jf_site site)
 {
-    const double clearance = 1 + 3.5 * own->width;
     uint32_t other;
-    for (jf_grid_walk walk = jf_walk_around(&own->grid, site.x, site.y, clearance);
+    for (jf_grid_walk walk = jf_walk_around(&own->grid, site.x, site.y, own->most_clearance);
          jf_walk_on(&own->grid, &walk, &other);)
         if (jf_square(own->taken[other].x - site.x) + jf_square(own->taken[other].y - site.y) <
-            jf_square(clearance))
+            jf_square(own->clearances[other]))
             return false;
     return true;
 }
@@ -82,7 +110,7 @@ static void note_own_point(reading *own, int prime, const jf_reflection *row)
 {
     (void)prime;
     if (own->taken_count < MOST_POINTS)
-        own->taken[own->taken_count++] = (jf_site){row->x, row->y, 1};
+        take(own, row->x, row->y, least_clearance(own));
 }
 
 /* A place weighs as much as a reflection there is expected to hold. */
@@ -134,14 +162,15 @@ static bool choose_places(reading *own)
     const jf_result *frame = gauge->frame;
     const uint32_t most = MOST_POINTS + (uint32_t)frame->scalars.spots;
     if (!jf_buffer_reserve(&gauge->taken, most * sizeof(jf_site), &gauge->error) ||
+        !jf_buffer_reserve(&gauge->clearances, most * sizeof(float), &gauge->error) ||
         !jf_buffer_reserve(&gauge->links, jf_link_count(frame->window, most) * sizeof(uint32_t),
                            &gauge->error) ||
         !jf_buffer_zero(&gauge->places, CLASSES * sizeof(weak_class), &gauge->error))
         return false;
-    own->taken = gauge->taken.data, own->classes = gauge->places.data;
+    own->taken = gauge->taken.data, own->clearances = gauge->clearances.data;
+    own->classes = gauge->places.data;
     predict(own, 1, own_sigmas, note_own_point);
-    for (const jf_spot *spot = frame->spots; spot < frame->spots + frame->scalars.spots; spot++)
-        own->taken[own->taken_count++] = (jf_site){(float)spot->x, (float)spot->y, 1};
+    take_spots(own);
     own->grid = jf_link_sites(frame->window, own->taken, own->taken_count, gauge->links.data);
     for (int division = 0; division < JF_DIVISIONS; division++)
         predict(own, prime_of(division), read_sigmas[division], note_place);
@@ -248,7 +277,8 @@ static double quantile(const reading *own, int first, int last, double share)
 }
 
 /* The classes are each other's controls: ice and other crystals fall on all alike. A streak along
- * the lattice's rows raises both halves and thirds, and a harmonic of the beam every class of one.
+ * the lattice's rows raises both halves and thirds, and arcs or a harmonic of the beam many classes
+ * of one.
  */
 static jf_class_odds compare_classes(const reading *own)
 {
@@ -258,7 +288,7 @@ static jf_class_odds compare_classes(const reading *own)
         fmax(own->squares / places - jf_square(own->sum / places), least_variance);
     const double chance = fmax(quantile(own, 0, JF_DIVISIONS - 1, 0.5), least_mean);
     for (int division = 0; division < JF_DIVISIONS; division++) {
-        const double rival = fmax(quantile(own, division, division, 0.5),
+        const double rival = fmax(quantile(own, division, division, dark_share[division]),
                                   quantile(own, 1 - division, 1 - division, 1));
         for (int code = 1; code < JF_CLASS_CODES; code++) {
             const weak_class *one = class_at(own, division, code);
@@ -294,6 +324,7 @@ void jf_class_gauge_free(jf_class_gauge *own)
     if (own->measurer)
         own->measurer->calls->destroy(own->measurer);
     free(own->taken.data);
+    free(own->clearances.data);
     free(own->links.data);
     free(own->places.data);
     *own = (jf_class_gauge){0};

@@ -14,7 +14,7 @@ typedef struct jf_class_gauge {
     const jf_config *config;
     const jf_result *frame;
     jf_measurer *measurer;
-    jf_buffer taken, links, places;
+    jf_buffer taken, clearances, links, places;
     bool has_failed; /* on this frame, for memory or the GPU */
     jf_error error;
 } jf_class_gauge;
