@@ -85,7 +85,7 @@ bool jf_is_shaded(const jf_light *light, const jf_integrate_plan *plan, jf_site 
     const double usual = light->bands[band],
                  beyond = light->bands[JF_MIN(band + 1, JF_LIGHT_BANDS - 1)];
     return is_darker(partial, plan->gain, usual, 0.2) || has_dark_peak(partial, plan->gain) ||
-           (partial->noise > 0.1 * jf_square(jf_background_of(partial)) &&
+           (partial->noise > 0.35 * jf_square(jf_background_of(partial)) &&
             is_darker(partial, plan->gain, JF_MIN(JF_MAX(usual, beyond), 1.25 * light->overall),
                       0.8));
 }

@@ -10,13 +10,11 @@
 #define JF_TEAM_MEMBER ((int32_t)(threadIdx.x % JF_TEAM_SIZE))
 #define JF_FROM_PARTNER(value, distance) __shfl_xor_sync(0xFFFFFFFF, value, distance)
 #define JF_LOWEST_BIT(bits) (__ffsll((long long)(bits)) - 1)
-#define JF_BIT_COUNT(bits) __popcll(bits)
 #else
 #define JF_TEAM_SIZE 1
 #define JF_TEAM_MEMBER 0
 #define JF_FROM_PARTNER(value, distance) (value)
 #define JF_LOWEST_BIT(bits) __builtin_ctzll(bits)
-#define JF_BIT_COUNT(bits) __builtin_popcountll(bits)
 #endif
 
 JF_SHARED int64_t jf_team_sum(int64_t value)

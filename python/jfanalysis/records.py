@@ -552,7 +552,7 @@ class Records(Device):
     reflection_crystals: Reading[float] = state("ReflectionCrystals", "Their crystals: the stills' lattices, or a sweep's parts")
     reflection_frames: Reading[float] = state("ReflectionFrames", "Frames that have been integrated")
     reflection_unindexed: Reading[float] = state("ReflectionUnindexed", "Frames left out for lack of a lattice")
-    reflection_frames_lost: Reading[float] = state("ReflectionFramesLost", "Frames that were not analysed, or found no room")
+    reflection_frames_lost: Reading[float] = state("ReflectionFramesLost", "Frames that were not analysed, had no beam, or found no room")
     reflection_d_min: Reading[float] = state("ReflectionDMin", "Resolution at which prediction stops")
     reflection_mosaicity: Reading[float] = state("ReflectionMosaicity", "The latest mosaic spread, a standard deviation")
     reflection_spot_width: Reading[float] = state("ReflectionSpotWidth", "The latest width of a spot, a standard deviation")
