@@ -101,8 +101,24 @@ void *allocate_memory(jf_measurer *measurer, size_t bytes, jf_error *error)
                : nullptr;
 }
 
-void release_memory(jf_measurer *, void *memory)
+/* A thread that has not chosen a device would start the first. */
+void enter_device_of(const jf_measurer *measurer)
 {
+    if (cudaSetDevice(static_cast<const gpu_measurer *>(measurer)->device) != cudaSuccess)
+        cudaGetLastError();
+}
+
+void destroy_measurer(jf_measurer *measurer)
+{
+    enter_device_of(measurer);
+    delete static_cast<gpu_measurer *>(measurer);
+}
+
+void release_memory(jf_measurer *measurer, void *memory)
+{
+    if (!memory)
+        return;
+    enter_device_of(measurer);
     if (cudaFree(memory) != cudaSuccess)
         cudaGetLastError();
 }
@@ -115,8 +131,8 @@ bool copy_memory(jf_measurer *measurer, void *to, const void *from, size_t bytes
            JF_CUDA(cudaStreamSynchronize(own.copies));
 }
 
-const jf_measurer_calls measurer_calls = {delete_as<gpu_measurer, jf_measurer>, measure,
-                                          allocate_memory, release_memory, copy_memory};
+const jf_measurer_calls measurer_calls = {destroy_measurer, measure, allocate_memory,
+                                          release_memory, copy_memory};
 
 bool open_measurer(gpu_measurer &own, jf_error *error)
 {
@@ -125,7 +141,7 @@ bool open_measurer(gpu_measurer &own, jf_error *error)
                     JF_CUDA(cudaMemGetInfo(&unused, &bytes)) &&
                     own.work.create(cudaStreamNonBlocking, error) &&
                     own.copies.create(cudaStreamNonBlocking, error);
-    own.memory_bytes = static_cast<double>(bytes);
+    own.spare_bytes = static_cast<double>(JF_MIN(bytes / 4, unused / 2));
     return ok;
 }
 

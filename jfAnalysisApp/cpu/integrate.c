@@ -83,7 +83,7 @@ jf_measurer *jf_cpu_measurer_create(jf_pool *pool, jf_error *error)
     if (!own)
         return NULL;
     own->measurer =
-        (jf_measurer){&calls, (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE)};
+        (jf_measurer){&calls, (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 4};
     own->pool = pool;
     return &own->measurer;
 }

@@ -70,7 +70,7 @@ typedef struct jf_measurer_calls {
 /* The first member of each kind's own struct. */
 struct jf_measurer {
     const jf_measurer_calls *calls;
-    double memory_bytes; /* all that its device has */
+    double spare_bytes; /* of its memory, that may be taken for frames */
 };
 
 JF_BEGIN_C

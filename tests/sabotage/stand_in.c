@@ -282,7 +282,7 @@ jf_measurer *diverted_jf_cuda_measurer_create(int device, jf_error *error)
         free_for_engine(own);
         return NULL;
     }
-    own->measurer = (jf_measurer){&failing, own->inner->memory_bytes};
+    own->measurer = (jf_measurer){&failing, own->inner->spare_bytes};
     return &own->measurer;
 }
 

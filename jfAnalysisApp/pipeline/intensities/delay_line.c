@@ -94,8 +94,10 @@ static bool integrate_block(jf_delay_line *line, const jf_segment *segment, bool
         return false;
     line->segment = *segment;
     line->last_done = span.first->tracked.number;
-    if (!jf_integrate_block(&line->work, segment, span, &cause))
+    if (!jf_integrate_block(&line->work, segment, span, &cause)) {
+        report(line, 0);
         return lose(line, span.count, &cause), true;
+    }
     const size_t *verdicts = line->work.verdicts;
     jf_count_frames_left_out(line->harvest, verdicts[JF_FRAME_MISSES], verdicts[JF_FRAME_IS_DARK]);
     report(line, verdicts[JF_FRAME_HOLDS]);
@@ -121,9 +123,11 @@ static bool step(jf_delay_line *line, bool is_urgent)
 }
 
 /* A third of them at once, so that the tracker is not pressed at every frame. */
-static void make_room(jf_delay_line *line, size_t most)
+void jf_make_room(jf_delay_line *line, size_t most)
 {
     const jf_kept_frame *frame = line->waiting.first;
+    if (line->waiting.count <= most)
+        return;
     for (size_t i = 0; i < line->waiting.count - most + most / 3 && frame->next; i++)
         frame = frame->next;
     jf_tracker_settle(line->tracker, frame->tracked.number + 1);
@@ -132,7 +136,7 @@ static void make_room(jf_delay_line *line, size_t most)
             lose(line, 1, &(jf_error){"a frame's model was not settled in time"});
 }
 
-void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame, size_t most)
+void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame)
 {
     jf_error cause;
     if (!jf_tracker_add(line->tracker, &frame->tracked, &cause))
@@ -140,8 +144,6 @@ void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame, size_t most)
     jf_append_frame(&line->waiting, frame);
     while (step(line, false))
         continue;
-    if (line->waiting.count > most)
-        make_room(line, most);
 }
 
 void jf_drain_delay_line(jf_delay_line *line)

@@ -20,9 +20,10 @@ typedef struct jf_delay_line {
     int64_t last_done;
 } jf_delay_line;
 
-/* No more than `most` frames are left waiting. A failure is noted in the harvest, and costs the
- * frames that it befell. */
-void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame, size_t most);
+/* A failure is noted in the harvest, and costs the frames that it befell. */
+void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame);
+/* Leaves no more than `most` frames waiting. */
+void jf_make_room(jf_delay_line *line, size_t most);
 void jf_drain_delay_line(jf_delay_line *line);
 
 #endif

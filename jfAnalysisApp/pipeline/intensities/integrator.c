@@ -59,28 +59,36 @@ static void announce_and_unlock(jf_integrator *own)
     pthread_mutex_unlock(&own->lock);
 }
 
-/* NULL after the last. It first takes back the frames that are done with. */
-static jf_kept_frame *await_frame(jf_integrator *own, size_t *most_waiting)
+static size_t most_waiting(const jf_integrator *own)
+{
+    return (size_t)(waiting_share * (double)own->room);
+}
+
+/* Takes back the frames that are done with. False after the last; true with no frame if the room
+ * has shrunk under those that wait. */
+static bool await_work(jf_integrator *own, jf_kept_frame **frame, size_t *most)
 {
     pthread_mutex_lock(&own->lock);
-    for (jf_kept_frame *frame; (frame = jf_take_first_frame(&own->line.spent));)
-        jf_append_frame(&own->spare, frame);
+    for (jf_kept_frame *spent; (spent = jf_take_first_frame(&own->line.spent));)
+        jf_append_frame(&own->spare, spent);
     pthread_cond_broadcast(&own->changed);
-    while (!own->queued.first && !own->has_ended)
+    while (!own->queued.first && !own->has_ended && own->line.waiting.count <= most_waiting(own))
         pthread_cond_wait(&own->changed, &own->lock);
-    jf_kept_frame *frame = atomic_load(&own->is_dropped) ? NULL : jf_take_first_frame(&own->queued);
-    *most_waiting = (size_t)(waiting_share * (double)own->room);
+    const bool goes_on = !own->has_ended || (own->queued.first && !atomic_load(&own->is_dropped));
+    *frame = goes_on ? jf_take_first_frame(&own->queued) : NULL;
+    *most = most_waiting(own);
     announce_and_unlock(own);
-    return frame;
+    return goes_on;
 }
 
 /* The frames' memory goes as soon as the run is done with it. */
 static void *integrate_frames(void *argument)
 {
     jf_integrator *own = argument;
-    size_t most_waiting;
-    for (jf_kept_frame *frame; (frame = await_frame(own, &most_waiting));)
-        jf_delay_frame(&own->line, frame, most_waiting);
+    jf_kept_frame *frame;
+    for (size_t most; await_work(own, &frame, &most); jf_make_room(&own->line, most))
+        if (frame)
+            jf_delay_frame(&own->line, frame);
     if (!atomic_load(&own->is_dropped))
         jf_drain_delay_line(&own->line);
     jf_note_complete(&own->harvest);
@@ -105,31 +113,55 @@ static bool start_thread(jf_integrator *own, int device, jf_error *error)
     return own->has_thread;
 }
 
-static bool has_room(const jf_integrator *own)
+/* With the lock. */
+static void shrink_room(jf_integrator *own, size_t room)
 {
-    return own->spare.first || own->made < own->room;
+    own->room = room < LEAST_KEPT ? 0 : room;
+    pthread_cond_broadcast(&own->changed);
+}
+
+/* With the lock. NULL if there is none. Frames beyond the room are freed as they come back. */
+static jf_kept_frame *take_frame(jf_integrator *own, jf_error *error)
+{
+    jf_kept_frame *frame;
+    while (own->made > own->room && (frame = jf_take_first_frame(&own->spare)))
+        jf_free_frame(frame, own->line.work.measurer), own->made--;
+    if ((frame = jf_take_first_frame(&own->spare)) || own->made >= own->room)
+        return frame;
+    own->made += (frame = jf_allocate(1, sizeof *frame, error)) != NULL;
+    return frame;
 }
 
 /* NULL if there is no room, with an error unless that is only for now. */
 static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_error *error)
 {
-    const double most = fmin(own->plan.kept_bytes, own->line.work.measurer->memory_bytes / 4);
+    const double most = fmin(own->plan.kept_bytes, own->line.work.measurer->spare_bytes);
     const double bytes = (double)jf_bytes_to_keep(&result->image);
+    jf_kept_frame *frame = NULL;
     pthread_mutex_lock(&own->lock);
     if (bytes > own->frame_bytes)
-        own->frame_bytes = bytes,
-        own->room = most < LEAST_KEPT * bytes ? 0 : (size_t)fmin(most / bytes, MOST_KEPT);
-    while (!result->is_hurried && own->room > 0 &&
-           (own->queued.count >= MOST_AHEAD || !has_room(own)))
+        own->frame_bytes = bytes, shrink_room(own, (size_t)fmin(most / bytes, MOST_KEPT));
+    while (!result->is_hurried && own->queued.count >= MOST_AHEAD)
         pthread_cond_wait(&own->changed, &own->lock);
-    jf_kept_frame *frame = own->room > 0 ? jf_take_first_frame(&own->spare) : NULL;
+    while (!(frame = take_frame(own, error)) && !result->is_hurried && own->room > 0 &&
+           !error->text[0])
+        pthread_cond_wait(&own->changed, &own->lock);
     if (own->room == 0)
         jf_error_set(error, "%d frames of %.3g MB do not fit the %.3g MB for frames that are kept",
                      LEAST_KEPT, bytes / 1e6, most / 1e6);
-    else if (!frame && has_room(own) && (frame = jf_allocate(1, sizeof *frame, error)))
-        own->made++;
     pthread_mutex_unlock(&own->lock);
     return frame;
+}
+
+/* The memory has less than it seemed to. The frames that have some must do. */
+static void give_up_staged(jf_integrator *own)
+{
+    jf_free_frame(own->staged, own->line.work.measurer);
+    own->staged = NULL;
+    pthread_mutex_lock(&own->lock);
+    shrink_room(own, JF_MAX(own->made - 1, LEAST_KEPT));
+    own->made--;
+    pthread_mutex_unlock(&own->lock);
 }
 
 static bool can_be_kept(jf_integrator *own, const jf_result *result)
@@ -146,9 +178,14 @@ static bool keep(jf_integrator *own, const jf_result *result, jf_error *error)
         return false;
     if ((result->device == JF_ON_CPU) != (own->device == JF_ON_CPU))
         return jf_fail(error, "the back end changed during the run");
-    return (own->staged || (own->staged = find_room(own, result, error))) &&
-           jf_keep_frame(own->staged, own->line.work.measurer, result, own->plan.predict.mosaicity,
-                         error);
+    if (!own->staged && !(own->staged = find_room(own, result, error)))
+        return false;
+    if (jf_keep_frame(own->staged, own->line.work.measurer, result, own->plan.predict.mosaicity,
+                      error))
+        return true;
+    if (!own->staged->memory)
+        give_up_staged(own);
+    return false;
 }
 
 void jf_integrator_keep(jf_integrator *own, const jf_result *result)

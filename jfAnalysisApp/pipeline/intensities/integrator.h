@@ -21,7 +21,8 @@ typedef struct jf_integrator_plan {
     double gain;
     bool keeps_mosaicity, holds_geometry;
     int32_t threads;
-    /* Of the kept frames and of the data set. The first is also held to a quarter of the memory. */
+    /* Of the kept frames and of the data set. The first is also held to what a measurer can spare.
+     */
     double kept_bytes, dataset_bytes;
     /* May be NULL. Called with no lock, from any thread, when there are new reflections or all are
      * done. */

@@ -94,11 +94,15 @@ jf_kept_frame *jf_take_first_frame(jf_frame_list *list)
     return frame;
 }
 
+void jf_free_frame(jf_kept_frame *frame, jf_measurer *measurer)
+{
+    measurer->calls->release(measurer, frame->memory);
+    free(frame->spots.data);
+    free(frame);
+}
+
 void jf_free_frames(jf_frame_list *list, jf_measurer *measurer)
 {
-    for (jf_kept_frame *frame; (frame = jf_take_first_frame(list));) {
-        measurer->calls->release(measurer, frame->memory);
-        free(frame->spots.data);
-        free(frame);
-    }
+    for (jf_kept_frame *frame; (frame = jf_take_first_frame(list));)
+        jf_free_frame(frame, measurer);
 }

@@ -33,6 +33,8 @@ size_t jf_bytes_to_keep(const jf_image *image);
 bool jf_keep_frame(jf_kept_frame *frame, jf_measurer *measurer, const jf_result *result,
                    double mosaicity, jf_error *error);
 
+void jf_free_frame(jf_kept_frame *frame, jf_measurer *measurer);
+
 void jf_append_frame(jf_frame_list *list, jf_kept_frame *frame);
 /* NULL if there is none. */
 jf_kept_frame *jf_take_first_frame(jf_frame_list *list);

@@ -145,10 +145,10 @@ static bool learn_rocking(jf_segment_work *own, bool may_grow)
 bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error)
 {
-    own->whole_count = 0;
-    if (!measure_block(own, segment, frames, error))
-        return false;
+    const bool is_measured = measure_block(own, segment, frames, error);
     join_until(own, own->passages.end);
+    if (!is_measured)
+        return false;
     jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     learn_rocking(own, false);
     /* A limit that fell with the decay would leave the later angles incomplete. */

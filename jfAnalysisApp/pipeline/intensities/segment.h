@@ -4,7 +4,7 @@
  *   jf_integrate_block(own, segment, frames, ...);   those again, and then the rest
  *   jf_end_segment(own);
  *
- * The last two leave the reflections that they have completed in `wholes`. */
+ * The last two leave the reflections that they have completed in `wholes`, even if they fail. */
 #ifndef JF_PIPELINE_INTENSITIES_SEGMENT_H
 #define JF_PIPELINE_INTENSITIES_SEGMENT_H
 

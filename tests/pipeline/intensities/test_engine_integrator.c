@@ -14,6 +14,7 @@ enum { FRAMES = 40, MOST_INDEX = 24, SIDE = 2 * MOST_INDEX + 1 };
 
 typedef struct sweep {
     const char *settings;
+    int wide_from;              /* the frame from which pixels have 32 bits; 0 is none */
     int lost_every, dark_every; /* frames; 0 is none */
     double kept_bytes;          /* 0 is plenty */
     double radius;
@@ -111,6 +112,11 @@ static verdict integrate(pipeline_fixture *bench, sweep own)
     for (int index = 0; index < FRAMES; index++) {
         if (own.lost_every && index % own.lost_every == own.lost_every - 1)
             continue;
+        if (index > 0 && index == own.wide_from) {
+            const jf_config config = bench->config;
+            pipeline_simulate(bench, "%s DataType=UInt32", own.settings);
+            bench->config = config;
+        }
         const bool is_dark = own.dark_every && index % own.dark_every == own.dark_every - 1;
         play(bench, integrator, (uint32_t)index, is_dark);
         if (!is_dark)
@@ -143,24 +149,24 @@ static void test_mishaps(pipeline_fixture *bench)
 {
     const verdict whole = check_right(bench, "a plain sweep", (sweep){.settings = CLEAN});
     const verdict holed =
-        check_right(bench, "every seventh frame lost", (sweep){CLEAN, .lost_every = 7});
+        check_right(bench, "every seventh frame lost", (sweep){.settings = CLEAN, .lost_every = 7});
     check(bench, whole.partial == 0 && holed.partial > holed.rows / 10,
           "%zu of those are known to lack a part, and else %zu", holed.partial, whole.partial);
     check_right(bench, "turning backwards",
                 (sweep){.settings = CLEAN "ScanStep=-0.25 ScanStart=40"});
     /* One under a very strong spot is not known as hot so soon, and adds a few per cent. */
     check_right(bench, "hot pixels from the first frame",
-                (sweep){CLEAN "HotPixels=100", .outliers = 3});
-    check_right(bench, "a radius that is set", (sweep){CLEAN, .radius = 4});
-    const verdict small = integrate(bench, (sweep){CLEAN, .radius = 1.5});
+                (sweep){.settings = CLEAN "HotPixels=100", .outliers = 3});
+    check_right(bench, "a radius that is set", (sweep){.settings = CLEAN, .radius = 4});
+    const verdict small = integrate(bench, (sweep){.settings = CLEAN, .radius = 1.5});
     check(bench, small.ratio > 0.65 && small.ratio < 0.8, "one of 1.5 pixels holds %.2f",
           small.ratio);
 }
 
 static void test_what_else_is_on_the_frames(pipeline_fixture *bench)
 {
-    const verdict dark =
-        check_right(bench, "no beam on every ninth frame", (sweep){CLEAN, .dark_every = 9});
+    const verdict dark = check_right(bench, "no beam on every ninth frame",
+                                     (sweep){.settings = CLEAN, .dark_every = 9});
     check(bench, dark.state.not_kept == FRAMES / 9 && dark.partial > dark.rows / 10,
           "those count as lost");
     check_right(bench, "a beam stop and its arm",
@@ -172,10 +178,15 @@ static void test_what_else_is_on_the_frames(pipeline_fixture *bench)
 static void test_limits(pipeline_fixture *bench)
 {
     const verdict tight =
-        check_right(bench, "room for ten frames", (sweep){CLEAN, .kept_bytes = 2e6});
+        check_right(bench, "room for ten frames", (sweep){.settings = CLEAN, .kept_bytes = 2e6});
     check(bench, tight.state.frames == FRAMES && tight.state.kept_bytes <= 2e6,
           "which takes %.1f MB", tight.state.kept_bytes / 1e6);
-    const verdict none = integrate(bench, (sweep){CLEAN, .kept_bytes = 1e5});
+    const verdict grown =
+        check_right(bench, "frames that double in size",
+                    (sweep){.settings = CLEAN, .wide_from = 15, .kept_bytes = 4e6});
+    check(bench, grown.state.frames == FRAMES && grown.state.kept_bytes <= 4e6,
+          "and then take %.1f MB", grown.state.kept_bytes / 1e6);
+    const verdict none = integrate(bench, (sweep){.settings = CLEAN, .kept_bytes = 1e5});
     check(bench, none.rows == 0 && none.state.not_kept == FRAMES && none.state.failure.text[0],
           "%s", none.state.failure.text);
     const verdict fading = check_right(
@@ -189,7 +200,7 @@ MAIN(test_engine_integrator)
 {
     static pipeline_test *const tests[] = {test_mishaps, test_what_else_is_on_the_frames,
                                            test_limits};
-    testPlan(on_backends(16));
+    testPlan(on_backends(18));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
