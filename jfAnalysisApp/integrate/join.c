@@ -28,7 +28,7 @@ typedef struct joining {
 } joining;
 
 #define FOR_EACH_SLICE(all, own)                                                                   \
-    for (slice *own = (all)->slices; (own) < (all)->slices + (all)->count; (own)++)
+    for (slice * (own) = (all)->slices; (own) < (all)->slices + (all)->count; (own)++)
 
 typedef struct edge {
     double place, below, density;
@@ -288,7 +288,7 @@ bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, d
     FOR_EACH_SLICE (&all, own)
         all.partiality += own->share, by_centre += own->by_centre, by_width += own->by_width,
             squares += own->share * own->share;
-    if (all.partiality < least_partiality)
+    if (all.count == 0 || all.partiality < least_partiality)
         return false;
     all.calibration = jf_calibration_at(&plan->shape, plan->gain, site, passage->partials,
                                         (size_t)passage->count);

@@ -290,9 +290,10 @@ static bool check_record(const reader *self, const record *row)
     return true;
 }
 
-static bool add_row(reader *self, const record *row)
+/* A long table gets room for the most rows at once, since growing by steps would overshoot that. */
+static bool add_row(reader *self, const record *row, size_t max_rows)
 {
-    const size_t rows = self->rows + 1;
+    const size_t rows = self->rows > max_rows / 3 ? max_rows : self->rows + 1;
     if (!check_record(self, row) ||
         !jf_buffer_reserve(&self->values, rows * self->count * sizeof(double), self->error) ||
         !jf_buffer_reserve(&self->lines, rows * sizeof row->line, self->error))
@@ -331,7 +332,7 @@ static bool read_rows(reader *self, size_t max_rows)
         if (self->rows == max_rows)
             return jf_fail(self->error, "line %u: more than the limit of %zu rows", row.line,
                            max_rows);
-        if (!add_row(self, &row))
+        if (!add_row(self, &row, max_rows))
             return false;
     }
     return true;

@@ -1,5 +1,7 @@
 #include "model/crystal_path.h"
 
+#include "model/like_axes.h"
+
 jf_lattice jf_lattice_at(const jf_crystal_path *path, double angle)
 {
     const uint32_t last = path->knots - 1;
@@ -23,7 +25,7 @@ jf_vec3 jf_slip_rate_at(const jf_crystal_path *path, double angle)
     if (!(to > from))
         return sum;
     const jf_lattice one = jf_lattice_at(path, from), other = jf_lattice_at(path, to);
-    const jf_basis before = {{one.a, one.b, one.c}}, after = {{other.a, other.b, other.c}};
+    const jf_basis before = jf_axes_of_lattice(&one), after = jf_axes_of_lattice(&other);
     const jf_basis reciprocal = jf_reciprocal(&before);
     for (int i = 0; i < 3; i++)
         sum = jf_add(sum, jf_cross(reciprocal.v[i], jf_subtract(after.v[i], before.v[i])));

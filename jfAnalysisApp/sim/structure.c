@@ -139,7 +139,7 @@ static bool impose_group(const jf_space_group *group, jf_sim_settings *settings,
 {
     const jf_unit_cell cell = {settings->a,     settings->b,    settings->c,
                                settings->alpha, settings->beta, settings->gamma};
-    const int32_t centring = jf_centring_of_letter(group->centring);
+    const int32_t centring = (int32_t)jf_centring_of_letter(group->centring);
     jf_basis axes;
     if (settings->centring != JF_CENTRING_P && settings->centring != centring)
         return jf_fail(error, "Centring is not the space group's: leave it out");

@@ -233,7 +233,7 @@ JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoe
 JF_SHARED void jf_take_off_leak(jf_partial *own, float mean)
 {
     own->around -= (double)mean * own->around_pixels;
-    own->noise += mean * mean * own->around_pixels / 16;
+    own->noise += mean * mean * (float)own->around_pixels / 16;
 }
 
 JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const jf_shoebox *box,

@@ -117,9 +117,10 @@ static void post(void *context, const jf_snapshot *snapshot)
     if (!frame)
         return;
     const int32_t id = frame->id, spots = id % PATTERNS;
-    do
-        epicsThreadSleep(0.0005);
-    while ((seen.is_stuck = seen.is_stalled));
+    epicsThreadSleep(0.0005);
+    for (; seen.is_stalled; epicsThreadSleep(0.0005))
+        seen.is_stuck = true;
+    seen.is_stuck = false;
     seen.mixed +=
         frame->id != id || number_in(snapshot, "FrameId") != id ||
         number_in(snapshot, "NumSpots") != spots ||

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cpu/lattice_points.h"
+#include "model/like_axes.h"
 
 /* The share of an axis by which the indexer's lattice may differ from the segment's own. */
 static const double same_crystal = 0.02;
@@ -47,13 +48,11 @@ static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config confi
                         jf_error *error)
 {
     const jf_lattice ours = jf_lattice_at(&segment->path, middle);
-    const jf_basis primitive =
-        jf_primitive(&(jf_basis){{ours.a, ours.b, ours.c}}, (jf_centring)ours.centring);
+    const jf_basis primitive = jf_reduced_axes(&ours);
     config.model.geometry = last->found.geometry, config.model.axis = last->found.axis;
-    for (int i = 0; last->lattices > 1 && i < last->lattices; i++) {
-        const jf_basis *axes = &last->axes[i],
-                       other = jf_primitive(axes, (jf_centring)last->centrings[i]);
-        config.model.lattice = (jf_lattice){axes->v[0], axes->v[1], axes->v[2], last->centrings[i]};
+    for (int i = 0; last->lattice_count > 1 && i < last->lattice_count; i++) {
+        config.model.lattice = last->lattices[i];
+        const jf_basis other = jf_reduced_axes(&last->lattices[i]);
         if (!jf_same_lattice(&primitive, &other, same_crystal) &&
             !list(own, pool, &config, last->window, middle, error))
             return false;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/like_axes.h"
+
 static size_t mask_bytes(const jf_image *image)
 {
     return sizeof(uint32_t) * image->pitch * image->height;
@@ -52,13 +54,15 @@ static void keep_models(jf_kept_frame *frame, const jf_result *result, double mo
 
 static void keep_lattices(jf_kept_frame *frame, const jf_result *result)
 {
-    frame->lattices = result->scalars.index.lattices;
-    for (int i = 0; i < frame->lattices; i++) {
+    frame->lattice_count = result->scalars.index.lattices;
+    for (int i = 0; i < frame->lattice_count; i++) {
         const jf_crystal *crystal = &result->crystals[i];
+        jf_basis axes;
         for (int axis = 0; axis < 3; axis++)
-            frame->axes[i].v[axis] =
+            axes.v[axis] =
                 jf_vec(crystal->axes[axis][0], crystal->axes[axis][1], crystal->axes[axis][2]);
-        frame->centrings[i] = jf_centring_of_letter(crystal->centring);
+        frame->lattices[i] =
+            jf_lattice_of_axes(axes, (int32_t)jf_centring_of_letter(crystal->centring));
     }
 }
 

@@ -11,9 +11,8 @@ typedef struct jf_kept_frame {
     struct jf_kept_frame *next;
     jf_tracked_frame tracked; /* it points into this struct */
     jf_model given, found;
-    int lattices; /* all that the indexer has, with the geometry of `found` */
-    jf_basis axes[JF_MAX_LATTICES];
-    int32_t centrings[JF_MAX_LATTICES];
+    int lattice_count; /* all that the indexer has, with the geometry of `found` */
+    jf_lattice lattices[JF_MAX_LATTICES];
     jf_buffer spots;
     int32_t collection, image_number;
     jf_image image;
