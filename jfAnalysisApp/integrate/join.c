@@ -3,32 +3,11 @@
 #include "integrate/join.h"
 
 #include "base/algebra.h"
+#include "integrate/slices.h"
 
 enum { ROUNDS = 2 };
 static const double least_partiality = 0.002;
 static const double clear_i_over_sigma = 4;
-
-/* A frame that was measured. The curve's share of it, and that share's change as the centre moves
- * by a standard deviation, and as ln σ² grows by 1. */
-typedef struct slice {
-    const jf_partial *partial;
-    double z, offset; /* its middle; and its nearer edge from the centre, in standard deviations */
-    double share, by_centre, by_width;
-    jf_estimates estimates;
-    jf_measure counts;
-} slice;
-
-typedef struct joining {
-    slice *slices;
-    int count;
-    jf_calibration calibration;
-    double partiality, scatter; /* the second as in jf_rocking */
-    double strays;              /* the variance that frames far off the curve add */
-    jf_measure fit;             /* of the full reflection */
-} joining;
-
-#define FOR_EACH_SLICE(all, own)                                                                   \
-    for (slice * (own) = (all)->slices; (own) < (all)->slices + (all)->count; (own)++)
 
 typedef struct edge {
     double place, below, density;
@@ -41,7 +20,7 @@ static edge edge_at(const jf_passage *passage, int32_t frame)
 }
 
 /* None if it lies in a shadow, whose edge does not show on every frame. */
-static int cut_slices(const jf_passage *passage, slice *slices)
+static int cut_slices(const jf_passage *passage, jf_slice *slices)
 {
     int count = 0;
     double shaded = 0;
@@ -51,26 +30,26 @@ static int cut_slices(const jf_passage *passage, slice *slices)
         shaded += passage->partials[i].flags & JF_PARTIAL_SHADED ? end.below - start.below : 0;
         if (jf_can_be_fitted(&passage->partials[i]))
             slices[count++] =
-                (slice){.partial = &passage->partials[i],
-                        .z = passage->first + i + 0.5,
-                        .offset = JF_MAX(JF_MAX(start.place, -end.place), 0),
-                        .share = end.below - start.below,
-                        .by_centre = start.density - end.density,
-                        .by_width = (start.place * start.density - end.place * end.density) / 2};
+                (jf_slice){.partial = &passage->partials[i],
+                           .z = passage->first + i + 0.5,
+                           .offset = JF_MAX(JF_MAX(start.place, -end.place), 0),
+                           .share = end.below - start.below,
+                           .by_centre = start.density - end.density,
+                           .by_width = (start.place * start.density - end.place * end.density) / 2};
     }
     return shaded > 0.1 ? 0 : count;
 }
 
-static jf_expected expected_on(const joining *all, const slice *own, double full)
+static jf_expected expected_on(const jf_joining *all, const jf_slice *own, double full)
 {
     return (jf_expected){full * own->share, full * all->partiality};
 }
 
 /* With the variances that this full intensity would give. */
-static void fit_to_curve(joining *all, double expected)
+static void fit_to_curve(jf_joining *all, double expected)
 {
     double weights = 0, weighted = 0;
-    FOR_EACH_SLICE (all, own) {
+    JF_FOR_EACH_SLICE (all, own) {
         own->counts =
             jf_wary_mixture(&own->estimates, &all->calibration, expected_on(all, own, expected));
         const double weight = own->share / own->counts.variance;
@@ -81,17 +60,17 @@ static void fit_to_curve(joining *all, double expected)
 
 /* To count nothing does not prove that there is nothing, where the background is low enough for one
  * photon to matter. */
-static double expected_of(const joining *all)
+static double expected_of(const jf_joining *all)
 {
     const double gain = all->calibration.gain / all->partiality;
     return JF_MAX(all->fit.value, 0) + JF_MIN(gain, sqrt(all->fit.variance)) / 2;
 }
 
-static double sum_of_strays(const joining *all)
+static double sum_of_strays(const jf_joining *all)
 {
     const double full = JF_MAX(all->fit.value, 0);
     double sum = 0;
-    FOR_EACH_SLICE (all, own) {
+    JF_FOR_EACH_SLICE (all, own) {
         const double squared = jf_square(own->counts.value - full * own->share);
         const double of_curve =
             all->scatter * (jf_square(own->by_centre) + jf_square(own->by_width)) +
@@ -106,21 +85,22 @@ static double sum_of_strays(const joining *all)
 
 /* Where the curve is wrong, the frames' plain sum is the better answer. Where one frame has gained
  * something else, it is the worse; a strong reflection gains little. */
-static void doubt_curve(joining *all)
+static void doubt_curve(jf_joining *all)
 {
     jf_measure sum = {0, 0};
     all->strays = sum_of_strays(all) / 16;
-    FOR_EACH_SLICE (all, own)
-        sum.value += own->counts.value / all->partiality,
-            sum.variance += own->counts.variance / jf_square(all->partiality);
+    JF_FOR_EACH_SLICE (all, own) {
+        sum.value += own->counts.value / all->partiality;
+        sum.variance += own->counts.variance / jf_square(all->partiality);
+    }
     if (all->strays > 0 && fabs(sum.value - all->fit.value) < 0.4 * sum.value)
         all->fit = sum;
 }
 
-static void fit_profile(joining *all)
+static void fit_profile(jf_joining *all)
 {
     double summed = 0;
-    FOR_EACH_SLICE (all, own) {
+    JF_FOR_EACH_SLICE (all, own) {
         jf_estimate_counts(&own->estimates, own->partial, &all->calibration);
         summed += own->estimates.values[JF_FLAT];
     }
@@ -131,12 +111,12 @@ static void fit_profile(joining *all)
 }
 
 /* False if a frame that matters has lost part of its peak. */
-static bool sum_frames(const joining *all, jf_measure *sum)
+static bool sum_frames(const jf_joining *all, jf_measure *sum)
 {
     const double expected = JF_MAX(all->fit.value, 0);
     double spoilt = 0;
     *sum = (jf_measure){0, 0};
-    FOR_EACH_SLICE (all, own) {
+    JF_FOR_EACH_SLICE (all, own) {
         sum->value += own->estimates.values[JF_FLAT];
         sum->variance +=
             jf_covariance_of(&own->estimates, JF_FLAT, JF_FLAT, expected_on(all, own, expected));
@@ -145,12 +125,17 @@ static bool sum_frames(const joining *all, jf_measure *sum)
     return spoilt < 0.02 * all->partiality;
 }
 
-static jf_scan_point centroid_of(const joining *all, jf_scan_point predicted)
+static bool is_clear(const jf_joining *all)
+{
+    return all->fit.value > clear_i_over_sigma * sqrt(all->fit.variance);
+}
+
+static jf_scan_point centroid_of(const jf_joining *all, jf_scan_point predicted)
 {
     double counts = 0, x = 0, y = 0, z = 0;
-    if (all->fit.value < clear_i_over_sigma * sqrt(all->fit.variance))
+    if (!is_clear(all))
         return predicted;
-    FOR_EACH_SLICE (all, own) {
+    JF_FOR_EACH_SLICE (all, own) {
         const double net = own->partial->net[JF_FLAT];
         counts += net, x += own->partial->x, y += own->partial->y, z += net * own->z;
     }
@@ -180,7 +165,7 @@ static void bound_peak(jf_whole_reflection *whole, const jf_integrate_plan *plan
 }
 
 /* `doubt` is the relative variance of the partiality and the Lorentz factor. */
-static void describe(jf_whole_reflection *whole, const joining *all, const jf_reflection *row,
+static void describe(jf_whole_reflection *whole, const jf_joining *all, const jf_reflection *row,
                      double centre, double doubt)
 {
     jf_measure sum;
@@ -189,9 +174,9 @@ static void describe(jf_whole_reflection *whole, const joining *all, const jf_re
     const double variance = all->fit.variance * jf_square(all->partiality);
     double background = 0, leak = 0;
     uint32_t flags = JF_WHOLE_FITTED | (sum_frames(all, &sum) ? JF_WHOLE_SUMMED : 0);
-    FOR_EACH_SLICE (all, own) {
-        background += jf_background_of(own->partial) / all->count,
-            leak += own->partial->leak[JF_FLAT];
+    JF_FOR_EACH_SLICE (all, own) {
+        background += jf_background_of(own->partial) / all->count;
+        leak += own->partial->leak[JF_FLAT];
         flags |= own->partial->flags & JF_PARTIAL_SATURATED ? JF_WHOLE_OVERLOADED : 0;
     }
     const jf_scan_point predicted = {row->x, row->y, (float)centre};
@@ -217,77 +202,18 @@ static void describe(jf_whole_reflection *whole, const joining *all, const jf_re
                                    .air = row->air};
 }
 
-/* A weighted sum of the frames' counts, less what the curve expects of it. */
-typedef struct contrast {
-    double value, variance;
-} contrast;
-
-static void add_to_contrast(contrast *sum, const slice *own, double weight, double full)
-{
-    sum->value += weight * (own->counts.value / full - own->share);
-    sum->variance += jf_square(weight / full) * own->counts.variance;
-}
-
-/* Each contrast's weights make it blind to the intensity. */
-static void bear_witness(const joining *all, jf_rocking_witness *witness)
-{
-    const double full = all->fit.value, far = 2.75;
-    double mean_share = 0, mean_shift = 0, lever = 0;
-    FOR_EACH_SLICE (all, own) {
-        mean_share += own->share * own->share / all->partiality;
-        mean_shift += own->share * own->by_centre / all->partiality;
-    }
-    contrast width = {0, 0}, tails = {0, 0}, shift = {0, 0};
-    FOR_EACH_SLICE (all, own) {
-        witness->slope += (own->share - mean_share) * own->by_width;
-        lever += (own->by_centre - mean_shift) * own->by_centre;
-        add_to_contrast(&width, own, own->share - mean_share, full);
-        add_to_contrast(&shift, own, own->by_centre - mean_shift, full);
-        add_to_contrast(&tails, own, own->offset > far, full);
-    }
-    lever = fmax(lever, 1e-9);
-    witness->excess = width.value, witness->noise = width.variance;
-    witness->tails = tails.value, witness->tails_noise = tails.variance;
-    witness->shift = shift.value / lever;
-    witness->shift_noise = (shift.variance + 1e-6) / jf_square(lever);
-}
-
-/* Only as far as learning reads it. */
-static void stack_on(jf_partial *stack, const jf_partial *own)
-{
-    stack->around += stack->around_pixels * jf_background_of(own);
-    stack->noise += own->noise, stack->ridge += own->ridge;
-    for (size_t n = 0; n < JF_COUNT(own->net); n++)
-        stack->net[n] += own->net[n];
-    for (size_t n = 0; n < JF_COUNT(own->leak); n++)
-        stack->leak[n] += own->leak[n];
-    stack->xx += own->xx, stack->xy += own->xy, stack->yy += own->yy, stack->rim += own->rim;
-}
-
-/* A thin frame alone has too few counts to learn from. */
-static void stack_frames(const joining *all, jf_partial *stack)
-{
-    const slice *fullest = all->slices;
-    FOR_EACH_SLICE (all, own)
-        fullest = own->share > fullest->share ? own : fullest;
-    *stack = *fullest->partial;
-    FOR_EACH_SLICE (all, own)
-        if (own != fullest && own->share > 0.3 * fullest->share && jf_can_be_summed(own->partial) &&
-            fabsf(own->partial->share - stack->share) < 0.005F)
-            stack_on(stack, own->partial);
-}
-
 bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, double scatter,
                      jf_whole_reflection *whole, jf_witness *witness)
 {
-    slice slices[JF_MOST_PARTIALS];
-    joining all = {.slices = slices, .scatter = scatter, .count = cut_slices(passage, slices)};
+    jf_slice slices[JF_MOST_PARTIALS];
+    jf_joining all = {.slices = slices, .scatter = scatter, .count = cut_slices(passage, slices)};
     const jf_site site = {passage->row.x, passage->row.y, 1};
     double by_centre = 0, by_width = 0, squares = 0;
-    witness->of_rocking.slope = 0, witness->stacked.pixels = 0;
-    FOR_EACH_SLICE (&all, own)
-        all.partiality += own->share, by_centre += own->by_centre, by_width += own->by_width,
-            squares += own->share * own->share;
+
+    JF_FOR_EACH_SLICE (&all, own) {
+        all.partiality += own->share, squares += own->share * own->share;
+        by_centre += own->by_centre, by_width += own->by_width;
+    }
     if (all.count == 0 || all.partiality < least_partiality)
         return false;
     all.calibration = jf_calibration_at(&plan->shape, plan->gain, site, passage->partials,
@@ -295,14 +221,15 @@ bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, d
     all.calibration.pooling = all.count * squares / jf_square(all.partiality);
     fit_profile(&all);
     doubt_curve(&all);
-    stack_frames(&all, &witness->stacked);
+
     describe(whole, &all, &passage->row, passage->centre,
              scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(all.partiality) +
                  jf_square(passage->speed_error));
     bound_peak(whole, plan, site);
-    if (whole->flags & JF_WHOLE_SUMMED && all.partiality > 0.5 &&
-        all.fit.value > clear_i_over_sigma * sqrt(all.fit.variance))
-        bear_witness(&all, &witness->of_rocking);
+    jf_stack_frames(&all, &witness->stacked);
+    witness->of_rocking.slope = 0;
+    if (whole->flags & JF_WHOLE_SUMMED && all.partiality > 0.5 && is_clear(&all))
+        jf_bear_witness(&all, &witness->of_rocking);
     return true;
 }
 
@@ -312,11 +239,11 @@ bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
     const jf_site site = {row->x, row->y, row->partiality};
     if (!jf_can_be_fitted(partial))
         return false;
-    slice only = {.partial = partial, .z = 0.5, .share = 1};
-    joining all = {.slices = &only,
-                   .count = 1,
-                   .calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1),
-                   .partiality = 1};
+    jf_slice only = {.partial = partial, .z = 0.5, .share = 1};
+    jf_joining all = {.slices = &only,
+                      .count = 1,
+                      .calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1),
+                      .partiality = 1};
     fit_profile(&all);
     describe(whole, &all, row, only.z, 0);
     bound_peak(whole, plan, site);
