@@ -19,6 +19,7 @@ static const char usage[] =
     "  --bslz4                 play compressed frames\n"
     "  --grid                  instead, time grid scans from the last frame to the answer, at "
     "--rate\n"
+    "  --sweep                 instead, integrate sweeps of --frames, from --rate upwards\n"
     "  --seconds S             the length of each trial (1.5)\n"
     "  --frames N --rate R     only play N frames at R a second; 0 is as fast as they are taken\n";
 #define GRID_SIZE "GridSizeX=12 GridSizeY=6"
@@ -28,7 +29,7 @@ static const char grid_scene[] =
 
 typedef struct options {
     const char *simulation, *settings;
-    bool pageable, compressed, grid;
+    bool pageable, compressed, grid, sweep;
     double seconds, frames, rate;
 } options;
 
@@ -40,22 +41,19 @@ typedef struct trial {
 
 static bool parse(int argc, char **argv, options *chosen)
 {
-    static const struct option known[] = {{"sim", required_argument, NULL, 'm'},
-                                          {"set", required_argument, NULL, 's'},
-                                          {"pageable", no_argument, NULL, 'p'},
-                                          {"bslz4", no_argument, NULL, 'b'},
-                                          {"seconds", required_argument, NULL, 't'},
-                                          {"frames", required_argument, NULL, 'n'},
-                                          {"rate", required_argument, NULL, 'r'},
-                                          {"grid", no_argument, NULL, 'g'},
-                                          {0}};
+    static const struct option known[] = {
+        {"sim", required_argument, NULL, 'm'},     {"set", required_argument, NULL, 's'},
+        {"pageable", no_argument, NULL, 'p'},      {"bslz4", no_argument, NULL, 'b'},
+        {"seconds", required_argument, NULL, 't'}, {"frames", required_argument, NULL, 'n'},
+        {"rate", required_argument, NULL, 'r'},    {"grid", no_argument, NULL, 'g'},
+        {"sweep", no_argument, NULL, 'w'},         {0}};
     for (int key; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (key == 'm' || key == 's')
             *(key == 'm' ? &chosen->simulation : &chosen->settings) = optarg;
         else if (key == 'p' || key == 'b')
             *(key == 'p' ? &chosen->pageable : &chosen->compressed) = true;
-        else if (key == 'g')
-            chosen->grid = true;
+        else if (key == 'g' || key == 'w')
+            *(key == 'g' ? &chosen->grid : &chosen->sweep) = true;
         else if (key == 't')
             chosen->seconds = strtod(optarg, NULL);
         else if (key == 'n' || key == 'r')
@@ -140,9 +138,9 @@ static void report_link(double rate)
                rate * limits.upload_seconds);
 }
 
-/* Milliseconds from the driver's time stamp on the last frame until this client knows the answer.
- */
-static double time_scan(void)
+/* Plays an armed run. Gives the milliseconds from the driver's time stamp on the last frame until
+ * this client knows the answer. */
+static double play_run(void)
 {
     epicsTimeStamp now;
     pv_set("Ana1:RunArm=1");
@@ -150,8 +148,12 @@ static double time_scan(void)
     pv_set("Ana1:RunWait=1");
     epicsTimeGetCurrent(&now);
     pv_await_end("cam1:AcquireBusy");
-    const double taken =
-        1e3 * (now.secPastEpoch + 1e-9 * now.nsec - pv_read("Ana1:FrameId_RBV").time);
+    return 1e3 * (now.secPastEpoch + 1e-9 * now.nsec - pv_read("Ana1:FrameId_RBV").time);
+}
+
+static double time_scan(void)
+{
+    const double taken = play_run();
     printf("  %.2f ms, of which %.2f after the frame's result; %s, %.0f crystals\n", taken,
            pv_get("Ana1:RunAnswerTime_RBV"), pv_text("Ana1:RunState_RBV").text,
            pv_get("Ana1:NumCrystals_RBV"));
@@ -176,6 +178,34 @@ static bool time_scans(double rate)
     return found;
 }
 
+/* True if every frame was integrated. */
+static bool integrate_sweep(double frames, double rate)
+{
+    pv_set("Ana1:ResetCounters=1 RunMode=Rotation RunFrames=%.0f cam1:NumImages=%.0f "
+           "AcquirePeriod=%.9g",
+           frames, frames, 1 / rate);
+    const double taken = play_run(), integrated = pv_get("Ana1:ReflectionFrames_RBV");
+    printf("  played %7.1f frames/s: %.0f analysed, %.0f integrated, %.0f reflections to %.2f A, "
+           "%.0f ms after the last frame; %s\n",
+           pv_get("cam1:ReplayRate_RBV"), pv_get("Ana1:NumAnalysed_RBV"), integrated,
+           pv_get("Ana1:WholeReflections_RBV"), pv_get("Ana1:ReflectionDMin_RBV"), taken,
+           pv_text("Ana1:ReflectionStatus_RBV").text);
+    fflush(stdout);
+    return integrated == frames;
+}
+
+static bool integrate_sweeps(const options *chosen)
+{
+    const double frames = chosen->frames > 0 ? chosen->frames : 3600;
+    double rate = chosen->rate > 0 ? chosen->rate : 1000;
+    int whole = 0;
+    pv_set("Ana1:AngleAttribute= IntegrateEnable=Enable");
+    for (; whole < TRIALS && integrate_sweep(frames, rate); whole++)
+        rate *= 1.25;
+    report_run("in the last run");
+    return whole > 0;
+}
+
 int main(int argc, char **argv)
 {
     options chosen = {.simulation = "", .settings = "", .seconds = 1.5};
@@ -189,6 +219,10 @@ int main(int argc, char **argv)
     if (chosen.grid) {
         const bool found = time_scans(chosen.rate > 0 ? chosen.rate : 500);
         return ioc_stop() && found ? 0 : 1;
+    }
+    if (chosen.sweep) {
+        const bool is_whole = integrate_sweeps(&chosen);
+        return ioc_stop() && is_whole ? 0 : 1;
     }
     const double resident = ioc_resident_megabytes();
     const trial best =
