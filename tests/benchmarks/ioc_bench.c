@@ -112,6 +112,7 @@ static void set_up(const options *chosen)
     replay_start_fast(PLUGIN_IOC, &(fast_replay){simulation, chosen->settings, "", chosen->pageable,
                                                  chosen->compressed});
     printf("%s; %s; %s\n", simulation, chosen->settings, pv_text("Ana1:BackendMessage_RBV").text);
+    fflush(stdout);
 }
 
 static void report_run(const char *load)
