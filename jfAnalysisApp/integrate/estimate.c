@@ -6,20 +6,21 @@
  * well as any can. */
 static const double least_guess_error = 0.06, overload_error = 0.08;
 
-/* How much of a thin ring's height each filter meets. */
-static const double on_ridge[JF_FILTERS] = {0.65, 0.85, 1};
-
 static double clamp(double value, double least, double most)
 {
     return JF_MIN(JF_MAX(value, least), most);
 }
 
-/* Tails that are not the Gaussian's own go on beyond the rim. */
+/* Tails that are not the Gaussian's own are a halo's. That goes on beyond the rim, and lifts the
+ * background under both the rim and the peak. */
 static double aperture_at(const jf_spot_shape *shape, jf_site site)
 {
     const double tails = jf_tails_at(shape, site.x, site.y);
     const double reach = jf_reach_for(shape, jf_covariance_at(shape, site.x, site.y));
-    return 1 + tails + 0.35 * JF_MAX(tails - jf_core_of(jf_halo((float)(reach * reach))), 0);
+    const float squared = (float)(reach * reach), past_peak = jf_halo(squared);
+    const double past_rim = jf_halo(2.25F * squared), lift = past_rim / 4;
+    const double unseen = (past_rim + 2.25 * lift) / (past_peak - past_rim - 1.25 * lift + 1e-3);
+    return 1 + tails + JF_MIN(unseen, 1.5) * JF_MAX(tails - jf_core_of(past_peak), 0);
 }
 
 static double response_at(const jf_response *own, double place, jf_site site)
@@ -37,16 +38,39 @@ static bool is_steady(const jf_partial *partials, size_t count, double mean, dou
     return squares <= noise * (frames + 3 * sqrt(2 * frames));
 }
 
-/* A ridge that chance could give is none. */
-static jf_measure ridge_of(const jf_partial *partials, size_t count, double noise)
+static jf_measure ridge_of(const jf_partial *partials, size_t count, int which, double noise)
 {
     double sum = 0, pixels = 1e-9;
-    for (const jf_partial *own = partials; own < partials + count; own++)
-        sum += (double)own->ridge * own->ridge_pixels, pixels += own->ridge_pixels;
-    const double height = sum / pixels, variance = noise / pixels;
-    if (jf_square(height) < 9 * variance || fabs(sum) < 10)
-        return (jf_measure){0, 0};
-    return (jf_measure){height, variance * (double)count + jf_square(0.25 * height)};
+    for (const jf_partial *own = partials; own < partials + count; own++) {
+        const jf_ridge ridge = own->ridges[which];
+        sum += (double)ridge.height * ridge.pixels, pixels += ridge.pixels;
+    }
+    return (jf_measure){sum / pixels, noise / pixels};
+}
+
+/* The mean that it is measured from shares its pixels. */
+static bool is_beyond_chance(jf_measure ridge, double noise, double of_mean)
+{
+    return jf_square(ridge.value) > 12 * JF_MAX(ridge.variance - of_mean, ridge.variance / 4) &&
+           fabs(ridge.value) * noise > 10 * ridge.variance;
+}
+
+static void find_ridges(jf_calibration *own, const jf_partial *partials, size_t count,
+                        double pixels)
+{
+    const double noise = own->noise;
+    const jf_measure flat = ridge_of(partials, count, 0, noise),
+                     matched = ridge_of(partials, count, 1, noise);
+    if (!is_beyond_chance(flat, noise, noise / pixels) &&
+        !is_beyond_chance(matched, noise, noise / pixels))
+        return;
+    for (int i = 0; i < JF_FILTERS; i++) {
+        const double share = jf_sensitivity(i);
+        const double height = flat.value + share * (matched.value - flat.value);
+        const double variance = flat.variance + share * (matched.variance - flat.variance);
+        own->ridges[i] = (jf_measure){height, JF_MAX(variance - noise / pixels, 0) * (double)count +
+                                                  jf_square(0.15 * height)};
+    }
 }
 
 jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_site site,
@@ -61,16 +85,19 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
     }
     /* An empty background does not prove one of 0. */
     const double noise = (gain * JF_MAX(counts, gain) + excess) / pixels;
-    return (jf_calibration){
+    jf_calibration own = {
         .scales = {aperture, aperture / response_at(&shape->responses[JF_BROAD], place, site),
                    aperture / response_at(&shape->responses[JF_MATCHED], place, site)},
         .misfit = clamp(jf_trend_at(shape->misfit, place), 1e-4, 1),
+        .wander = clamp(jf_trend_at(shape->wander, place), 1e-3, 1),
+        .spread = jf_covariance_at(shape, site.x, site.y),
         .aperture = aperture,
         .gain = gain,
         .noise = noise,
         .background = is_steady(partials, count, counts / pixels, noise) ? counts / pixels : NAN,
-        .pooling = 1,
-        .ridge = ridge_of(partials, count, noise)};
+        .pooling = 1};
+    find_ridges(&own, partials, count, pixels);
+    return own;
 }
 
 void jf_estimate_counts(jf_estimates *all, const jf_partial *own, const jf_calibration *calibration)
@@ -91,13 +118,12 @@ void jf_estimate_counts(jf_estimates *all, const jf_partial *own, const jf_calib
         inverses[i] = 1.0 / powers[i + 2];
         factors[i] = i == JF_FLAT ? to_whole : calibration->scales[i] * inverses[i];
         all->values[i] =
-            factors[i] *
-            (own->net[i] + powers[i] * (above - on_ridge[i] * calibration->ridge.value));
+            factors[i] * (own->net[i] + powers[i] * (above - calibration->ridges[i].value));
         for (int j = 0; j <= i; j++) {
             const double of_level =
                 powers[i] * powers[j] * (i == JF_FLAT ? by_pixel : by_pooled_pixel);
             const double of_others = calibration->noise * (powers[i + j] + of_level) +
-                                     calibration->ridge.variance * powers[i] * powers[j] +
+                                     calibration->ridges[j].variance * powers[i] * powers[j] +
                                      gain * JF_MAX(leak[i + j], 0) + guess * leak[i] * leak[j];
             all->covariances[j][i] = (jf_variance_law){
                 (float)(factors[i] * factors[j] * of_others),
@@ -120,34 +146,46 @@ static jf_measure mixture_with_next(const jf_estimates *all, int i, jf_expected 
 }
 
 /* Two neighbours among the filters come close to the best weight for each pixel. */
-static jf_measure mixture_of(const jf_estimates *all, jf_expected expected)
+jf_measure jf_best_mixture(const jf_estimates *all, jf_expected expected)
 {
     const jf_measure strong = mixture_with_next(all, JF_FLAT, expected),
                      weak = mixture_with_next(all, JF_BROAD, expected);
     return weak.variance < strong.variance ? weak : strong;
 }
 
-jf_measure jf_wary_mixture(const jf_estimates *all, const jf_calibration *calibration,
-                           jf_expected expected)
-{
-    const jf_measure apart = jf_disagreement(all, expected);
-    const double sum = all->values[JF_FLAT], least = sum + JF_MIN(apart.value, 0),
-                 gain = calibration->gain;
-    /* The frame may hold more than was expected, and one photon is never beyond chance. */
-    const double allowed = apart.variance + calibration->misfit * sum * sum +
-                           gain * (gain + JF_MAX(least - expected.on_frame, 0));
-    if (jf_square(apart.value) < 30 * allowed)
-        return mixture_of(all, expected);
-    const bool is_misshapen = fabs(apart.value) < 0.4 * sum;
-    return (jf_measure){is_misshapen ? sum : least,
-                        jf_covariance_of(all, JF_FLAT, JF_FLAT, expected) +
-                            jf_square(apart.value) / (is_misshapen ? 25 : 4)};
-}
-
 jf_measure jf_lone_mixture(const jf_estimates *all)
 {
     const double counts = JF_MAX(JF_MAX(all->values[JF_MATCHED], all->values[JF_FLAT] / 2), 0);
-    return mixture_of(all, (jf_expected){counts, counts});
+    return jf_best_mixture(all, (jf_expected){counts, counts});
+}
+
+jf_measure jf_displacement(const jf_partial *own, const jf_calibration *calibration, double counts)
+{
+    const jf_covariance spread = calibration->spread;
+    const double x = own->x, y = own->y, determinant = jf_determinant(spread),
+                 gain = calibration->gain;
+    const double squared =
+        (spread.yy * x * x - 2 * spread.xy * x * y + spread.xx * y * y) / determinant;
+    /* The mean of that square over the peak's pixels. */
+    const double lever = own->pixels / (4 * JF_PI * sqrt(determinant));
+    const double leak = own->leak[JF_FLAT];
+    return (jf_measure){squared / 2,
+                        lever * (calibration->noise * own->pixels + gain * (gain + fabs(leak))) +
+                            gain * counts + jf_square(leak) +
+                            jf_square(2 * (1 - own->share) * counts)};
+}
+
+double jf_foreign_counts(const jf_estimates *all, const jf_partial *own,
+                         const jf_calibration *calibration)
+{
+    const double counts = JF_MAX(JF_MAX(all->values[JF_FLAT], all->values[JF_MATCHED]), 0);
+    const double gain = calibration->gain; /* one photon is never beyond chance */
+    const jf_measure apart = jf_disagreement(all, (jf_expected){counts + gain, counts});
+    const jf_measure away = jf_displacement(own, calibration, counts);
+    const bool is_misshapen = jf_square(apart.value) > 25 * (apart.variance + gain * gain);
+    const bool is_misplaced =
+        away.value > 16 * (away.variance + calibration->wander * counts * counts);
+    return is_misshapen || is_misplaced ? JF_MAX(fabs(apart.value), sqrt(away.value)) : 0;
 }
 
 bool jf_sum_on_frame(const jf_partial *own, const jf_integrate_plan *plan, jf_site site,

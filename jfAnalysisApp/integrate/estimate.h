@@ -12,13 +12,15 @@ typedef struct jf_measure {
 typedef struct jf_calibration {
     double scales[JF_FILTERS]; /* the aperture over each filter's response */
     double misfit;             /* as in jf_spot_shape */
+    double wander;             /* likewise */
+    jf_covariance spread;      /* of the spot */
     double aperture;           /* all its counts, for one in the peak */
     double gain;
     double noise; /* the variance of a pixel of the background */
     /* Its mean over the frames, or NaN if it changes; and how much better that serves the filter.
      */
     double background, pooling;
-    jf_measure ridge; /* of the background under the spot, over that around it; or zeros */
+    jf_measure ridges[JF_FILTERS]; /* the background under a filter, less that around; or zeros */
 } jf_calibration;
 
 /* It is linear in the counts that are expected on this frame, and in their product with those on
@@ -43,13 +45,18 @@ jf_calibration jf_calibration_at(const jf_spot_shape *shape, double gain, jf_sit
 
 void jf_estimate_counts(jf_estimates *all, const jf_partial *own,
                         const jf_calibration *calibration);
-/* The best mixture. If the flat and the matched filter disagree beyond all chance, the result is
- * doubted. It is then the sum, if another shape could explain that; else something such as a hot
- * pixel lies in the peak, and it is the lower. */
-jf_measure jf_wary_mixture(const jf_estimates *all, const jf_calibration *calibration,
-                           jf_expected expected);
+jf_measure jf_best_mixture(const jf_estimates *all, jf_expected expected);
 /* The best mixture, for a reflection of which nothing else is known. */
 jf_measure jf_lone_mixture(const jf_estimates *all);
+
+/* The square of the way from the prediction to the centroid, along one axis in standard deviations,
+ * times the square of the counts; and what chance gives of that. */
+jf_measure jf_displacement(const jf_partial *own, const jf_calibration *calibration, double counts);
+/* The counts that it takes to explain a peak which is, beyond all chance, not shaped or placed like
+ * a spot; else 0. A grain of ice, a cluster of hot pixels or another crystal's spot may lie in it.
+ */
+double jf_foreign_counts(const jf_estimates *all, const jf_partial *own,
+                         const jf_calibration *calibration);
 
 /* By summation, as a frame's list has it. False if too much of the peak is missing. */
 bool jf_sum_on_frame(const jf_partial *own, const jf_integrate_plan *plan, jf_site site,
@@ -82,10 +89,10 @@ static inline bool jf_can_be_summed(const jf_partial *own)
     return own->pixels && !(own->flags & JF_PARTIAL_SATURATED) && own->lost < 0.02F;
 }
 
-/* Less of the peak must do for an overloaded one, which has counts to spare. */
+/* More of an overloaded one may be missing, since it has counts to spare. */
 static inline bool jf_can_be_fitted(const jf_partial *own)
 {
-    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.9F : 0.4F);
+    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.6F : 0.4F);
 }
 
 #endif

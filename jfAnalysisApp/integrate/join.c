@@ -7,6 +7,8 @@
 
 enum { ROUNDS = 2 };
 static const double least_partiality = 0.002;
+/* Of ln σ², from one reflection to the next. */
+static const double least_width_scatter = 0.003;
 static const double clear_i_over_sigma = 4;
 
 typedef struct edge {
@@ -45,13 +47,28 @@ static jf_expected expected_on(const jf_joining *all, const jf_slice *own, doubl
     return (jf_expected){full * own->share, full * all->partiality};
 }
 
+static void estimate_slices(jf_joining *all)
+{
+    bool is_odd = false;
+    JF_FOR_EACH_SLICE (all, own) {
+        jf_estimate_counts(&own->estimates, own->partial, &all->calibration);
+        own->foreign = jf_foreign_counts(&own->estimates, own->partial, &all->calibration);
+        is_odd |= own->foreign > 0;
+    }
+    if (is_odd)
+        jf_give_up_intruded(all);
+    JF_FOR_EACH_SLICE (all, own)
+        all->strays += jf_square(own->foreign) / 4, all->partiality += own->share;
+}
+
 /* With the variances that this full intensity would give. */
 static void fit_to_curve(jf_joining *all, double expected)
 {
     double weights = 0, weighted = 0;
     JF_FOR_EACH_SLICE (all, own) {
+        const jf_expected counts = expected_on(all, own, expected);
         own->counts =
-            jf_wary_mixture(&own->estimates, &all->calibration, expected_on(all, own, expected));
+            own->foreign > 0 ? jf_sum_on(own, counts) : jf_best_mixture(&own->estimates, counts);
         const double weight = own->share / own->counts.variance;
         weights += weight * own->share, weighted += weight * own->counts.value;
     }
@@ -72,15 +89,26 @@ static double sum_of_strays(const jf_joining *all)
     double sum = 0;
     JF_FOR_EACH_SLICE (all, own) {
         const double squared = jf_square(own->counts.value - full * own->share);
-        const double of_curve =
-            all->scatter * (jf_square(own->by_centre) + jf_square(own->by_width)) +
-            1e-4 * own->share;
         const double variance =
-            own->counts.variance + full * full * of_curve +
+            own->counts.variance + full * full * jf_doubt_of_share(all, own) +
             all->calibration.gain * (all->calibration.gain + fabs(own->counts.value) / 4);
         sum += squared > 25 * variance ? squared : 0;
     }
     return sum;
+}
+
+/* The relative variance that an error of the curve gives a sum of the frames, or their fit. */
+static double doubt_of_curve(const jf_joining *all, bool is_fitted)
+{
+    double share = 0, by_centre = 0, by_width = 0;
+    JF_FOR_EACH_SLICE (all, own) {
+        const double weight = is_fitted ? own->share / own->counts.variance : 1;
+        share += weight * own->share;
+        by_centre += weight * own->by_centre, by_width += weight * own->by_width;
+    }
+    return (all->scatter * jf_square(by_centre) +
+            (all->scatter + least_width_scatter) * jf_square(by_width)) /
+           jf_square(share);
 }
 
 /* Where the curve is wrong, the frames' plain sum is the better answer. Where one frame has gained
@@ -88,22 +116,24 @@ static double sum_of_strays(const jf_joining *all)
 static void doubt_curve(jf_joining *all)
 {
     jf_measure sum = {0, 0};
-    all->strays = sum_of_strays(all) / 16;
+    const double strays = sum_of_strays(all) / 16;
     JF_FOR_EACH_SLICE (all, own) {
         sum.value += own->counts.value / all->partiality;
         sum.variance += own->counts.variance / jf_square(all->partiality);
     }
-    if (all->strays > 0 && fabs(sum.value - all->fit.value) < 0.4 * sum.value)
+    const bool is_summed = strays > 0 && fabs(sum.value - all->fit.value) < 0.4 * sum.value;
+    all->strays += strays;
+    all->doubt_of_sum = doubt_of_curve(all, false);
+    all->doubt_of_fit = is_summed ? all->doubt_of_sum : doubt_of_curve(all, true);
+    if (is_summed)
         all->fit = sum;
 }
 
 static void fit_profile(jf_joining *all)
 {
     double summed = 0;
-    JF_FOR_EACH_SLICE (all, own) {
-        jf_estimate_counts(&own->estimates, own->partial, &all->calibration);
+    JF_FOR_EACH_SLICE (all, own)
         summed += own->estimates.values[JF_FLAT];
-    }
     /* From the filter alone, a strong spot that misses its prediction would look weak. */
     fit_to_curve(all, JF_MAX(summed, 0) / all->partiality);
     for (int round = 0; round < ROUNDS; round++)
@@ -117,9 +147,8 @@ static bool sum_frames(const jf_joining *all, jf_measure *sum)
     double spoilt = 0;
     *sum = (jf_measure){0, 0};
     JF_FOR_EACH_SLICE (all, own) {
-        sum->value += own->estimates.values[JF_FLAT];
-        sum->variance +=
-            jf_covariance_of(&own->estimates, JF_FLAT, JF_FLAT, expected_on(all, own, expected));
+        const jf_measure counts = jf_sum_on(own, expected_on(all, own, expected));
+        sum->value += counts.value, sum->variance += counts.variance;
         spoilt += jf_can_be_summed(own->partial) ? 0 : own->share;
     }
     return spoilt < 0.02 * all->partiality;
@@ -164,42 +193,74 @@ static void bound_peak(jf_whole_reflection *whole, const jf_integrate_plan *plan
     whole->bottom = pixel_within(site.y + down, window.y, window.height);
 }
 
-/* `doubt` is the relative variance of the partiality and the Lorentz factor. */
-static void describe(jf_whole_reflection *whole, const jf_joining *all, const jf_reflection *row,
-                     double centre, double doubt)
+static jf_whole_reflection unmeasured(const jf_passage *passage, const jf_integrate_plan *plan)
+{
+    const jf_reflection *row = &passage->row;
+    const jf_scan_point predicted = {row->x, row->y, (float)passage->centre};
+    jf_whole_reflection whole = {.h = row->h,
+                                 .k = row->k,
+                                 .l = row->l,
+                                 .partiality = 1,
+                                 .predicted = predicted,
+                                 .observed = predicted,
+                                 .first_frame = INT32_MAX,
+                                 .d = row->d,
+                                 .zeta = row->zeta,
+                                 .excitation = row->excitation,
+                                 .lorentz = row->lorentz,
+                                 .polarisation = row->polarisation,
+                                 .sensor = row->sensor,
+                                 .air = row->air};
+    for (int32_t i = 0; i < passage->count; i++)
+        if (passage->partials[i].flags & JF_PARTIAL_SATURATED) {
+            whole.flags = JF_WHOLE_OVERLOADED;
+            whole.first_frame = JF_MIN(whole.first_frame, passage->first + i);
+            whole.last_frame = passage->first + i;
+        }
+    bound_peak(&whole, plan, (jf_site){row->x, row->y, 1});
+    return whole;
+}
+
+/* The Lorentz factor has the relative error of the speed. */
+static void describe(jf_whole_reflection *whole, const jf_joining *all, double speed_error)
 {
     jf_measure sum;
     const double fitted = all->fit.value * all->partiality,
-                 extra = doubt * jf_square(fitted) + all->strays;
+                 extra = jf_square(speed_error * fitted) + all->strays;
     const double variance = all->fit.variance * jf_square(all->partiality);
     double background = 0, leak = 0;
-    uint32_t flags = JF_WHOLE_FITTED | (sum_frames(all, &sum) ? JF_WHOLE_SUMMED : 0);
     JF_FOR_EACH_SLICE (all, own) {
         background += jf_background_of(own->partial) / all->count;
         leak += own->partial->leak[JF_FLAT];
-        flags |= own->partial->flags & JF_PARTIAL_SATURATED ? JF_WHOLE_OVERLOADED : 0;
     }
-    const jf_scan_point predicted = {row->x, row->y, (float)centre};
-    *whole = (jf_whole_reflection){.h = row->h,
-                                   .k = row->k,
-                                   .l = row->l,
-                                   .flags = flags |
-                                            (jf_square(leak) > variance ? JF_WHOLE_OVERLAPPED : 0),
-                                   .summed = {(float)sum.value, (float)sqrt(sum.variance + extra)},
-                                   .fitted = {(float)fitted, (float)sqrt(variance + extra)},
-                                   .background = (float)background,
-                                   .partiality = (float)all->partiality,
-                                   .predicted = predicted,
-                                   .observed = centroid_of(all, predicted),
-                                   .first_frame = (int32_t)floor(all->slices[0].z),
-                                   .last_frame = (int32_t)floor(all->slices[all->count - 1].z),
-                                   .d = row->d,
-                                   .zeta = row->zeta,
-                                   .excitation = row->excitation,
-                                   .lorentz = row->lorentz,
-                                   .polarisation = row->polarisation,
-                                   .sensor = row->sensor,
-                                   .air = row->air};
+    whole->flags |= JF_WHOLE_FITTED | (sum_frames(all, &sum) ? JF_WHOLE_SUMMED : 0) |
+                    (jf_square(leak) > variance ? JF_WHOLE_OVERLAPPED : 0);
+    whole->summed = (jf_estimate){
+        (float)sum.value, (float)sqrt(sum.variance + extra + all->doubt_of_sum * fitted * fitted)};
+    whole->fitted = (jf_estimate){
+        (float)fitted, (float)sqrt(variance + extra + all->doubt_of_fit * fitted * fitted)};
+    whole->background = (float)background, whole->partiality = (float)all->partiality;
+    whole->observed = centroid_of(all, whole->predicted);
+    whole->first_frame = (int32_t)floor(all->slices[0].z);
+    whole->last_frame = (int32_t)floor(all->slices[all->count - 1].z);
+}
+
+/* How much better a background that is pooled over the frames serves their fit. */
+static double pooling_of(const jf_joining *all)
+{
+    double shares = 1e-12, squares = 1e-24;
+    JF_FOR_EACH_SLICE (all, own)
+        shares += own->share, squares += own->share * own->share;
+    return all->count * squares / jf_square(shares);
+}
+
+/* The frames beside those that overloaded a reflection say too little of it. */
+static bool is_past_fitting(const jf_passage *passage)
+{
+    for (const jf_partial *own = passage->partials; own < passage->partials + passage->count; own++)
+        if (own->flags & JF_PARTIAL_SATURATED && !jf_can_be_fitted(own))
+            return true;
+    return false;
 }
 
 bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, double scatter,
@@ -208,26 +269,20 @@ bool jf_join_passage(const jf_passage *passage, const jf_integrate_plan *plan, d
     jf_slice slices[JF_MOST_PARTIALS];
     jf_joining all = {.slices = slices, .scatter = scatter, .count = cut_slices(passage, slices)};
     const jf_site site = {passage->row.x, passage->row.y, 1};
-    double by_centre = 0, by_width = 0, squares = 0;
-
-    JF_FOR_EACH_SLICE (&all, own) {
-        all.partiality += own->share, squares += own->share * own->share;
-        by_centre += own->by_centre, by_width += own->by_width;
-    }
-    if (all.count == 0 || all.partiality < least_partiality)
-        return false;
+    *whole = unmeasured(passage, plan);
+    witness->of_rocking.slope = 0, witness->stacked.pixels = 0;
+    if (all.count == 0 || (whole->flags && is_past_fitting(passage)))
+        return whole->flags;
     all.calibration = jf_calibration_at(&plan->shape, plan->gain, site, passage->partials,
                                         (size_t)passage->count);
-    all.calibration.pooling = all.count * squares / jf_square(all.partiality);
+    all.calibration.pooling = pooling_of(&all);
+    estimate_slices(&all);
+    if (all.partiality < least_partiality)
+        return whole->flags;
     fit_profile(&all);
     doubt_curve(&all);
-
-    describe(whole, &all, &passage->row, passage->centre,
-             scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(all.partiality) +
-                 jf_square(passage->speed_error));
-    bound_peak(whole, plan, site);
+    describe(whole, &all, passage->speed_error);
     jf_stack_frames(&all, &witness->stacked);
-    witness->of_rocking.slope = 0;
     if (whole->flags & JF_WHOLE_SUMMED && all.partiality > 0.5 && is_clear(&all))
         jf_bear_witness(&all, &witness->of_rocking);
     return true;
@@ -237,16 +292,18 @@ bool jf_join_still(const jf_reflection *row, const jf_partial *partial,
                    const jf_integrate_plan *plan, jf_whole_reflection *whole)
 {
     const jf_site site = {row->x, row->y, row->partiality};
-    if (!jf_can_be_fitted(partial))
-        return false;
+    jf_partial copy = *partial;
     jf_slice only = {.partial = partial, .z = 0.5, .share = 1};
-    jf_joining all = {.slices = &only,
-                      .count = 1,
-                      .calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1),
-                      .partiality = 1};
-    fit_profile(&all);
-    describe(whole, &all, row, only.z, 0);
-    bound_peak(whole, plan, site);
+    jf_joining all = {.slices = &only, .count = jf_can_be_fitted(partial)};
+    *whole = unmeasured(&(jf_passage){*row, only.z, .count = 1, .partials = &copy}, plan);
+    if (all.count > 0) {
+        all.calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1);
+        estimate_slices(&all);
+    }
+    if (all.count > 0) {
+        fit_profile(&all);
+        describe(whole, &all, 0);
+    }
     whole->partiality = row->partiality;
-    return true;
+    return whole->flags;
 }

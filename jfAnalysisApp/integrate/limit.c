@@ -8,7 +8,7 @@ void jf_gather_signal(jf_signal_by_shell *signal, const jf_whole_reflection *who
 {
     const double place = JF_LIMIT_SHELLS / (signal->most * whole->d * whole->d);
     const int shell = (int)JF_MIN(place, JF_LIMIT_SHELLS - 1);
-    if (whole->partiality < 0.5F)
+    if (whole->partiality < 0.5F || !(whole->flags & JF_WHOLE_FITTED))
         return;
     signal->reflections[shell]++;
     /* A stray spot counts for no more than a fair reflection. */

@@ -11,7 +11,7 @@ enum { AMPLE_SPOTS = 1000 };
 static const double first_variance = 1.4, first_reach = 3.5;
 /* Pixels. What lies further out is diffuse scattering, rather than the spot. */
 static const double most_grown_radius = 8;
-static const double first_misfit = 0.01;
+static const double first_misfit = 0.01, first_wander = 0.3;
 static const double least_i_over_sigma = 3;
 
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
@@ -28,8 +28,8 @@ jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
         .terms = {first_variance, 0, first_variance},
         .farthest = 0.5,
         .reach = first_reach,
-
-        .misfit = {first_misfit, 0}};
+        .misfit = {first_misfit, 0},
+        .wander = {first_wander, 0}};
 }
 
 /* One partial that is clearly there. */
@@ -80,6 +80,16 @@ static void gather_responses(jf_shape_evidence *evidence, const witness *own)
                       1 / (2 * jf_square(variance)));
 }
 
+static void gather_wander(jf_regression *fit, const witness *own)
+{
+    const double squared = jf_square(own->counts.value);
+    const jf_measure away = jf_displacement(own->partial, &own->calibration, own->counts.value);
+    const double variance = away.variance / squared + own->calibration.wander;
+    jf_regression_add(fit, 2, own->basis,
+                      JF_MIN(away.value / squared, 8 * variance) - away.variance / squared,
+                      1 / jf_square(variance));
+}
+
 /* A spot that is not predicted may lie in the rim. */
 static void gather_tails(jf_regression *fit, const witness *own)
 {
@@ -106,7 +116,7 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
         return;
     witness own = {.partial = partial, .site = site};
     own.calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1);
-    if (own.calibration.ridge.value != 0)
+    if (own.calibration.ridges[JF_FLAT].variance > 0)
         return;
     jf_estimate_counts(&own.estimates, partial, &own.calibration);
     own.counts = jf_lone_mixture(&own.estimates);
@@ -117,6 +127,9 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
     gather_terms(&evidence->terms, &plan->shape, &own);
     gather_responses(evidence, &own);
     gather_tails(&evidence->tails, &own);
+    gather_wander(&evidence->wander, &own);
+    if (partial->spill > 0)
+        jf_regression_add(&evidence->spill, 2, own.basis, partial->spill, 1 / jf_square(0.3));
     evidence->spots++, evidence->middle += own.basis[1];
 }
 
@@ -128,6 +141,8 @@ void jf_fade_shape(jf_shape_evidence *evidence, double kept)
         jf_regression_fade(&evidence->responses[filter], share);
     jf_regression_fade(&evidence->tails, share);
     jf_regression_fade(&evidence->misfit, share);
+    jf_regression_fade(&evidence->wander, share);
+    jf_regression_fade(&evidence->spill, share);
     evidence->spots *= share, evidence->middle *= share;
 }
 
@@ -207,6 +222,8 @@ bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence)
     }
     shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
     shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
+    shape->wander = solve_trend(&evidence->wander, first_wander, 0.3, 0.3);
+    shape->spill = solve_trend(&evidence->spill, 0, 0.2, 0.2);
     return fabs(jf_tails_at(shape, x, y) - tails) > 0.008;
 }
 

@@ -7,7 +7,7 @@
 
 /* Start from zeros. */
 typedef struct jf_shape_evidence {
-    jf_regression terms, responses[JF_FILTERS], tails, misfit;
+    jf_regression terms, responses[JF_FILTERS], tails, misfit, wander, spill;
     double spots;
     double middle; /* the sum of their places, as jf_shape_place gives them */
 } jf_shape_evidence;
@@ -21,7 +21,7 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan,
 /* Keeps this share of the evidence, or more if that would be too little. */
 void jf_fade_shape(jf_shape_evidence *evidence, double kept);
 
-/* The response, tails and misfit alone. They need no new measurement, unless this returns true. */
+/* All but the Gaussian and the reach. They need no new measurement, unless this returns true. */
 bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence);
 /* All of it. The peak's reach changes only with `may_grow`. True if the shape has changed so much
  * that the evidence should be gathered again. */

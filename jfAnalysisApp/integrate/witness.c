@@ -41,11 +41,14 @@ void jf_bear_witness(const jf_joining *all, jf_rocking_witness *witness)
 static void stack_on(jf_partial *stack, const jf_partial *own)
 {
     stack->around += stack->around_pixels * jf_background_of(own);
-    stack->noise += own->noise, stack->ridge += own->ridge;
+    stack->noise += own->noise;
+    for (int i = 0; i < JF_RIDGES; i++)
+        stack->ridges[i].height += own->ridges[i].height;
     for (size_t n = 0; n < JF_COUNT(own->net); n++)
         stack->net[n] += own->net[n];
     for (size_t n = 0; n < JF_COUNT(own->leak); n++)
         stack->leak[n] += own->leak[n];
+    stack->x += own->x, stack->y += own->y;
     stack->xx += own->xx, stack->xy += own->xy, stack->yy += own->yy, stack->rim += own->rim;
 }
 

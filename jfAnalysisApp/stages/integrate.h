@@ -25,12 +25,20 @@ typedef struct jf_integrate_plan {
 } jf_integrate_plan;
 
 enum {
-    JF_PARTIAL_SATURATED = 1, /* a pixel of the peak */
+    JF_PARTIAL_SATURATED = 1, /* a pixel of the peak, even if it is given up */
     JF_PARTIAL_HOLED = 2,     /* one is masked, unreadable, saturated or off the frame */
     JF_PARTIAL_CROWDED = 4,   /* a neighbour may reach into its shoebox */
     JF_PARTIAL_HEMMED = 8,    /* it has only the background of last resort */
     JF_PARTIAL_SHADED = 16    /* the host has given it up, since it lies in a shadow */
 };
+
+/* The background at a peak's own distance from the beam, less all of it; and as how many pixels
+ * that counts. */
+typedef struct jf_ridge {
+    float height, pixels;
+} jf_ridge;
+
+enum { JF_RIDGES = 2 }; /* as the flat and the matched filter meet it */
 
 /* What one frame has of one reflection. The sums are over the pixels of the peak that are its own
  * and valid. d is the way from the prediction, and a net count has lost the background and the
@@ -47,9 +55,9 @@ typedef struct jf_partial {
     float leak[2 * JF_FILTERS - 1];   /* Σ rⁿ·model */
     float x, y;                       /* Σ d·net */
     float xx, xy, yy; /* Σ r²·net·(d·d - covariance/2), which is 0 if the shape is right */
-    float ridge, ridge_pixels; /* the background at its own distance from the beam, less all; and as
-                                  how many pixels that counts */
-    float rim;                 /* net counts between the peak and the background; NaN if unknown */
+    jf_ridge ridges[JF_RIDGES];
+    float spill; /* the mean beside the brightest pixel, over that pixel's own; 0 if unknown */
+    float rim;   /* net counts between the peak and the background; NaN if unknown */
 } jf_partial;
 
 typedef struct jf_measurer jf_measurer;

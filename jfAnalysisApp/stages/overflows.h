@@ -20,9 +20,14 @@ typedef struct jf_overflow_search {
 
 /* A mask names the detector's flagged pixels. Without one, any of them may lie in a spot, so that
  * must be bright enough to overflow. */
+JF_SHARED int32_t jf_bright_wing(int32_t highest)
+{
+    return JF_MIN(highest / 16, 512);
+}
+
 static inline int32_t jf_overflow_wing(const jf_pixel_rule *rule, bool has_mask)
 {
-    return has_mask ? 0 : JF_MIN(rule->highest / 16, 512);
+    return has_mask ? 0 : jf_bright_wing(rule->highest);
 }
 
 JF_SHARED uint32_t jf_room_to(uint32_t width, uint32_t height, jf_pixel from, int side)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "stages/background.h"
-#include "stages/shoebox.h"
+#include "stages/brightest.h"
 
 enum { JF_MIN_BACKGROUND_PIXELS = 6 };
 
@@ -30,20 +30,6 @@ enum {
 };
 
 #define JF_SUM_SCALE 16777216.0F
-
-/* For a pixel that is readable. */
-JF_SHARED int32_t jf_shoebox_value(const jf_integrate_plan *plan, const jf_shoebox *box,
-                                   int32_t column, int32_t row)
-{
-    const uint32_t x = (uint32_t)(box->left + column) - plan->window.x;
-    const uint32_t y = (uint32_t)(box->top + row) - plan->window.y;
-    return jf_word_value(&plan->image, jf_stored_word(&plan->image, y * plan->image.width + x));
-}
-
-JF_SHARED uint64_t jf_readable_in(const jf_shoebox *box, int32_t row, jf_region region)
-{
-    return JF_OWN_ROW(box, row)->of[region] & JF_OWN_ROW(box, row)->of[JF_READABLE];
-}
 
 JF_SHARED jf_moments jf_shoebox_background(const jf_integrate_plan *plan, const jf_shoebox *box,
                                            jf_region region)
@@ -159,15 +145,17 @@ JF_SHARED int64_t jf_sum_peak_row(float *sums, const jf_integrate_plan *plan, co
         sums[JF_SUM_WHOLE] += profile;
         if (!(row->of[JF_PEAK] >> column & 1))
             continue;
-        const int32_t value = row->of[JF_READABLE] >> column & 1
-                                  ? jf_shoebox_value(plan, box, column, number)
-                                  : JF_ERROR_VALUE;
+        const bool is_readable = row->of[JF_READABLE] >> column & 1;
+        const int32_t value =
+            is_readable ? jf_shoebox_value(plan, box, column, number) : JF_ERROR_VALUE;
         if (jf_is_valid(value)) {
             counts += value, sums[JF_SUM_OWN] += profile;
             jf_add_to_peak(sums, box, model, x, y, halo, value);
         } else {
             sums[JF_SUM_HOLES]++, sums[JF_SUM_LOST] += profile;
-            sums[JF_SUM_SATURATED] += value == JF_SATURATED_VALUE ? 1.0F : 0.0F;
+            if (value == JF_SATURATED_VALUE ||
+                (is_readable && box->may_overflow && jf_has_overflowed(plan, box, column, number)))
+                sums[JF_SUM_SATURATED]++;
         }
     }
     return counts;
@@ -210,9 +198,8 @@ JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoe
                                float height)
 {
     own->pixels = (uint16_t)sums[JF_SUM_POWERS];
-    own->flags = (sums[JF_SUM_SATURATED] > 0 ? (uint32_t)JF_PARTIAL_SATURATED : 0) |
-                 (sums[JF_SUM_HOLES] > 0 ? (uint32_t)JF_PARTIAL_HOLED : 0) |
-                 (box->has_neighbours ? (uint32_t)JF_PARTIAL_CROWDED : 0);
+    own->flags |= (sums[JF_SUM_HOLES] > 0 ? (uint32_t)JF_PARTIAL_HOLED : 0) |
+                  (box->has_neighbours ? (uint32_t)JF_PARTIAL_CROWDED : 0);
     own->share = sums[JF_SUM_OWN] / sums[JF_SUM_WHOLE];
     own->lost = sums[JF_SUM_LOST] / sums[JF_SUM_WHOLE];
     float power = 1;
@@ -261,48 +248,67 @@ JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const
     for (int i = 0; i < JF_SUMS; i++)
         sums[i] = (float)jf_team_sum(fixed[i]) / JF_SUM_SCALE;
     own->counts = (double)jf_team_sum(counts);
+    own->flags = sums[JF_SUM_SATURATED] > 0 ? (uint32_t)JF_PARTIAL_SATURATED : 0;
     if (sums[JF_SUM_POWERS + 2 * JF_MATCHED] > 0)
         jf_fill_partial(own, sums, box, model.height);
 }
 
+/* Of the flat and the matched filter: the sums of the weights, their squares, and the excess. */
+enum { JF_RIDGE_SUMS = 3 };
+
+/* A pixel that lies this many standard deviations further from the beam than the prediction. */
+JF_SHARED void jf_add_to_ridges(float (*sums)[JF_RIDGE_SUMS], float squared, float by_reach,
+                                float excess)
+{
+    const float weights[JF_RIDGES] = {sqrtf(1 - squared * by_reach), jf_core_of(jf_halo(squared))};
+    for (int i = 0; i < JF_RIDGES; i++)
+        sums[i][0] += weights[i], sums[i][1] += weights[i] * weights[i],
+            sums[i][2] += weights[i] * excess;
+}
+
 /* A ring of ice runs on through the background on both sides of the peak. Pixels there are weighed
- * as the matched filter weighs those at their distance from the beam. */
-JF_SHARED void jf_measure_ridge(jf_partial *own, const jf_integrate_plan *plan,
-                                const jf_shoebox *box, jf_region region)
+ * as a filter weighs those at their distance from the beam. */
+JF_SHARED void jf_measure_ridges(jf_partial *own, const jf_integrate_plan *plan,
+                                 const jf_shoebox *box, jf_region region)
 {
     const jf_covariance spot = box->covariance;
     const double x = box->x - plan->shape.beam_x, y = box->y - plan->shape.beam_y;
     const double scale = 1 / sqrt(spot.xx * x * x + 2 * spot.xy * x * y + spot.yy * y * y + 1e-9);
-    const float along_x = (float)(x * scale), along_y = (float)(y * scale),
-                mean = (float)jf_background_of(own);
-    int64_t fixed[3] = {0, 0, 0};
+    const float along_x = (float)(x * scale), along_y = (float)(y * scale), bend = (float)scale / 2;
+    const float mean = (float)jf_background_of(own),
+                by_reach = (float)(1 / (box->peak * box->peak));
+    const float most = 8 * (fabsf(mean) + (float)plan->gain) + 4 * sqrtf(own->noise);
+    const float first_x = (float)(box->left + 0.5 - box->x);
+    int64_t fixed[JF_RIDGES][JF_RIDGE_SUMS] = {{0}};
     JF_FOR_OWN_ROWS (box, number) {
-        const float first = along_x * (float)(box->left + 0.5 - box->x) +
-                            along_y * (float)(box->top + number + 0.5 - box->y);
-        float sums[3] = {0, 0, 0};
+        const float down = (float)(box->top + number + 0.5 - box->y);
+        const float of_row = (along_y + bend * down) * down;
+        float sums[JF_RIDGES][JF_RIDGE_SUMS] = {{0}};
         for (uint64_t bits = jf_readable_in(box, number, region); bits; bits &= bits - 1) {
-            const float out = first + along_x * (float)JF_LOWEST_BIT(bits);
-            const int32_t value = fabsf(out) < 2.5F
+            const float across = first_x + (float)JF_LOWEST_BIT(bits);
+            const float out = of_row + (along_x + bend * across) * across;
+            const int32_t value = out * out * by_reach < 1
                                       ? jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number)
                                       : JF_ERROR_VALUE;
-            if (!jf_is_valid(value) || (float)value > 8 * (fabsf(mean) + (float)plan->gain))
-                continue;
-            const float weight = jf_core_of(jf_halo(out * out));
-            sums[0] += weight, sums[1] += weight * weight,
-                sums[2] += weight * ((float)value - mean);
+            if (jf_is_valid(value) && (float)value <= most)
+                jf_add_to_ridges(sums, out * out, by_reach, (float)value - mean);
         }
-        for (int i = 0; i < 3; i++)
-            fixed[i] += (int64_t)(sums[i] * JF_SUM_SCALE);
+        for (int i = 0; i < JF_RIDGES; i++)
+            for (int n = 0; n < JF_RIDGE_SUMS; n++)
+                fixed[i][n] += (int64_t)(sums[i][n] * JF_SUM_SCALE);
     }
-    const float weights = (float)jf_team_sum(fixed[0]), squares = (float)jf_team_sum(fixed[1]),
-                excess = (float)jf_team_sum(fixed[2]);
-    if (squares > 0)
-        own->ridge = excess / weights,
-        own->ridge_pixels = weights / squares * weights / JF_SUM_SCALE;
+    for (int i = 0; i < JF_RIDGES; i++) {
+        const float weights = (float)jf_team_sum(fixed[i][0]),
+                    squares = (float)jf_team_sum(fixed[i][1]),
+                    excess = (float)jf_team_sum(fixed[i][2]);
+        if (squares > 0)
+            own->ridges[i].height = excess / weights,
+            own->ridges[i].pixels = weights / squares * weights / JF_SUM_SCALE;
+    }
 }
 
-JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan,
-                                  const jf_shoebox *box, bool knows_neighbours)
+JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan, jf_shoebox *box,
+                                  bool knows_neighbours)
 {
     jf_region region = JF_BACKGROUND;
     jf_moments around = jf_shoebox_background(plan, box, region);
@@ -312,8 +318,12 @@ JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan
         return;
     own->around = (double)around.sum, own->around_pixels = (uint16_t)around.count;
     own->noise = box->follows_shape ? jf_excess_noise(around, plan->gain) : 0;
-    if (box->follows_shape)
-        jf_measure_ridge(own, plan, box, region);
+    const jf_peak_pixel brightest = jf_brightest_of(plan, box);
+    box->may_overflow = jf_may_overflow(&plan->image, brightest);
+    if (box->follows_shape) {
+        jf_judge_brightest(own, plan, box, brightest);
+        jf_measure_ridges(own, plan, box, region);
+    }
     jf_sum_peak(own, plan, box, region, knows_neighbours);
     own->flags |= region == JF_BETWEEN ? (uint32_t)JF_PARTIAL_HEMMED : 0;
 }

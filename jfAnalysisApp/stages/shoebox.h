@@ -4,6 +4,7 @@
 #define JF_STAGES_SHOEBOX_H
 
 #include "stages/integrate.h"
+#include "stages/sides.h"
 #include "stages/team.h"
 
 enum {
@@ -53,6 +54,7 @@ typedef struct jf_shoebox {
     double peak, inner, outer; /* radii */
     bool follows_shape;
     bool has_neighbours, feels_their_counts;
+    bool may_overflow;              /* its peak is that bright */
     float in_halo;                  /* the share of a spot that is in its halo */
     int32_t near_leaks, leak_count; /* those that reach the peak come first */
     jf_leak leaks[JF_MOST_LEAKS];
@@ -62,6 +64,28 @@ typedef struct jf_shoebox {
 #define JF_FOR_OWN_ROWS(box, number)                                                               \
     for (int32_t number = JF_TEAM_MEMBER; (number) < (box)->height; (number) += JF_TEAM_SIZE)
 #define JF_OWN_ROW(box, number) (&(box)->rows[(number) / JF_TEAM_SIZE])
+
+JF_SHARED uint64_t jf_readable_in(const jf_shoebox *box, int32_t row, jf_region region)
+{
+    return JF_OWN_ROW(box, row)->of[region] & JF_OWN_ROW(box, row)->of[JF_READABLE];
+}
+
+/* These two are for a pixel that is readable. */
+JF_SHARED jf_pixel jf_pixel_in_image(const jf_integrate_plan *plan, const jf_shoebox *box,
+                                     int32_t column, int32_t row)
+{
+    const jf_pixel at = {(uint32_t)(box->left + column) - plan->window.x,
+                         (uint32_t)(box->top + row) - plan->window.y};
+    return at;
+}
+
+JF_SHARED int32_t jf_shoebox_value(const jf_integrate_plan *plan, const jf_shoebox *box,
+                                   int32_t column, int32_t row)
+{
+    const jf_pixel at = jf_pixel_in_image(plan, box, column, row);
+    return jf_word_value(&plan->image,
+                         jf_stored_word(&plan->image, at.y * plan->image.width + at.x));
+}
 
 JF_SHARED double jf_squared_length(jf_metric metric, double x, double y)
 {

@@ -36,6 +36,8 @@ typedef struct jf_spot_shape {
     jf_response responses[JF_FILTERS];
     jf_radial_trend tails;  /* the counts just outside the peak, for one inside */
     jf_radial_trend misfit; /* the relative variance of the matched response from spot to spot */
+    jf_radial_trend wander; /* the variance of a spot's centroid, over that of the Gaussian */
+    jf_radial_trend spill;  /* as in jf_partial; 0 until it is learnt */
 } jf_spot_shape;
 
 /* Pixels². */
@@ -117,6 +119,13 @@ JF_SHARED double jf_tails_at(const jf_spot_shape *shape, double x, double y)
     const double place = jf_shape_place(shape, x, y);
     const double unlike = JF_MAX(jf_trend_at(shape->misfit, place), 0) / 0.025;
     return JF_MIN(JF_MAX(jf_trend_at(shape->tails, place), 0), 0.1) / (1 + unlike * unlike);
+}
+
+/* The spill of a Gaussian that has a third of the usual spot's variance. */
+JF_SHARED double jf_least_spill_at(const jf_spot_shape *shape, double x, double y)
+{
+    const double usual = JF_MAX(jf_trend_at(shape->spill, jf_shape_place(shape, x, y)), 0);
+    return JF_MIN(usual * usual * usual, 0.2);
 }
 
 #endif
