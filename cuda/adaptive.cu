@@ -1,6 +1,7 @@
 /* Adaptive: a pixel that reaches its ring's threshold is a candidate, and is then held against its
  * window. Saturated pixels are candidates that stay, and are counted here. */
 #include "rings.cuh"
+#include "stages/adaptive.h"
 #include "windows.cuh"
 
 namespace jf
@@ -57,13 +58,14 @@ __device__ int32_t ring_threshold(const jf_spot_settings &settings,
                                   const cell_pixels<Pixel> &pixels, const histograms &counts)
 {
     __shared__ ring_sums total;
+    __shared__ jf_ring_search search;
     __shared__ int32_t limit;
     __shared__ bool is_done;
     if (threadIdx.x == 0)
-        total = {}, limit = JF_MAX_COUNTS, is_done = false;
+        total = {}, search = jf_ring_search_start(), limit = search.limit, is_done = false;
     __syncthreads();
 #pragma unroll 1
-    for (int rounds = 0; !is_done; rounds++) {
+    while (!is_done) {
         ring_sums own = {};
         for (uint32_t code = lane_number(); warp_number() == 0 && code < plain_codes;
              code += warp_threads)
@@ -78,11 +80,11 @@ __device__ int32_t ring_threshold(const jf_spot_settings &settings,
         __syncthreads();
         if (threadIdx.x == 0) {
             const jf_ring_moments kept = total.moments();
-            const bool is_short = rounds == 0 && kept.count < JF_MIN_RING_PIXELS;
-            is_done = is_short || jf_ring_is_clipped(kept, rounds, limit);
+            const bool is_short = search.rounds == 0 && kept.count < JF_MIN_RING_PIXELS;
+            is_done = is_short || !jf_ring_search_on(&search, kept);
             limit = is_short  ? settings.photon_floor
-                    : is_done ? jf_ring_threshold(&settings, kept)
-                              : jf_ring_clip(kept);
+                    : is_done ? jf_ring_threshold(&settings, &search)
+                              : search.limit;
             total = {};
         }
         __syncthreads();
@@ -112,18 +114,25 @@ __global__ void __launch_bounds__(ring_threads, rings_a_processor)
     });
 }
 
-/* By a warp, in which each lane holds one of the `near` pixels. */
-__device__ jf_rim rim_of(int32_t value, int32_t ceiling, int32_t near)
+/* By a warp, with a lane for each near pixel. The spare lanes hold errors, which show nothing. */
+__device__ jf_candidate look_around(const jf_spot_plan &plan, const jf_image &image, uint32_t x,
+                                    uint32_t y, int32_t value)
 {
-    const bool is_on_rim = jf_is_on_rim(lane_number());
-    const uint32_t opposite = is_on_rim ? JF_NEAR_PIXELS - 1 - lane_number() : 0;
-    const jf_rim own =
-        jf_rim_at(value, ceiling, near, __shfl_sync(whole_warp, near, static_cast<int>(opposite)));
-    const auto anywhere = [&](bool holds) {
-        return __any_sync(whole_warp, is_on_rim && holds) != 0;
-    };
-    return {anywhere(own.falls_away), anywhere(own.is_as_high), anywhere(own.has_low_banks),
-            anywhere(own.has_high_banks)};
+    const uint32_t place = min(lane_number(), uint32_t{JF_NEAR_PIXELS - 1});
+    const int32_t read = jf_near_value(&image, x, y, place);
+    const int32_t near = lane_number() == place ? read : JF_ERROR_VALUE;
+    jf_candidate pixel = {value, jf_window_ceiling(value), {}};
+    const jf_relief own =
+        jf_relief_at(&plan, &pixel, place, near,
+                     __shfl_sync(whole_warp, near, static_cast<int>(jf_facing_place(place))));
+    const auto anywhere = [](bool holds) { return __any_sync(whole_warp, holds) != 0; };
+    pixel.relief = {anywhere(own.falls_away),
+                    anywhere(own.is_overlooked),
+                    anywhere(own.has_low_banks),
+                    anywhere(own.has_high_banks),
+                    static_cast<int32_t>(count_bits(__ballot_sync(whole_warp, own.far_below))),
+                    warp_sum(own.rise)};
+    return pixel;
 }
 
 /* By a warp, with a lane for each column of the window. Lane i also holds row i of its mask. */
@@ -168,16 +177,14 @@ __device__ bool stands_out(const jf_spot_plan &plan, const jf_image &image, uint
                          static_cast<int32_t>(warp_sum(valid)) - window.count);
 }
 
-/* By a warp, with a lane for each near pixel. */
+/* By a warp. */
 template <typename Pixel>
 __device__ bool is_strong(const jf_spot_plan &plan, const jf_image &image, uint32_t x, uint32_t y,
                           int32_t value)
 {
-    const int32_t ceiling = jf_window_ceiling(value);
-    const int32_t near = jf_near_value(&image, x, y, lane_number());
-    const jf_candidate pixel = {value, ceiling, rim_of(value, ceiling, near)};
-    return !(jf_has_banks(pixel.rim) && warp_sum(jf_rise(ceiling, near)) > 0) &&
-           stands_out<Pixel>(plan, image, x, y, pixel);
+    const jf_candidate pixel = look_around(plan, image, x, y, value);
+    return !jf_is_in_valley(pixel.relief) &&
+           (jf_is_steep_summit(pixel.relief) || stands_out<Pixel>(plan, image, x, y, pixel));
 }
 
 /* A block takes a word at a time. Each warp has every fourth bit, so they share a spot's row. */

@@ -1,7 +1,7 @@
 /* Joins strong pixels into spots. The pixels are listed in row order and joined by union-find with
  * the earlier pixel as the root, so the spots come out in order with no sorting. */
 #include "backend.cuh"
-#include "stages/grouping.h"
+#include "stages/fragments.h"
 #include "threads.cuh"
 
 namespace jf
@@ -163,6 +163,29 @@ __global__ void add_to_roots(lists all)
     }
 }
 
+/* A warp for each spot. Its lanes look for roots far apart in the list, so that the spots of one
+ * row go to different warps. A fragment loses its weight, and so makes no spot. */
+template <bool wide>
+__global__ void __launch_bounds__(block_threads)
+    drop_fragments(lists all, const __grid_constant__ jf_spot_plan plan, jf_image image)
+{
+    image.wide = wide; /* as a constant, so that no branch parts the reads */
+    await_last_kernel();
+    const uint32_t count = all.listed(), warps = threads_in_grid() / warp_threads;
+    for (uint32_t first = thread_in_grid() / warp_threads; first < count;
+         first += threads_in_grid()) {
+        const uint32_t own = first + lane_number() * warps;
+        const bool is_spot = own < count && all.parents[own] == own &&
+                             jf_has_spot_size(&plan.settings, &all.sums[own]);
+        for (uint32_t lanes = __ballot_sync(whole_warp, is_spot); lanes; lanes &= lanes - 1) {
+            const uint32_t i = first + lowest_bit(lanes) * warps;
+            const jf_spot_sums sums = all.sums[i];
+            if (jf_is_fragment(&plan, &image, &sums, all.positions[i] >> 16) && lane_number() == 0)
+                all.sums[i].weight = 0;
+        }
+    }
+}
+
 /* The blocks share the pixels in order. Run once to count the spots, and once to write them. */
 template <bool writes>
 __global__ void make_spots(lists all, const __grid_constant__ jf_spot_plan plan)
@@ -256,6 +279,9 @@ bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error 
     const auto limit = static_cast<uint32_t>(plan.settings.max_spots);
     return launch(count_rows, row_blocks) && launch(list_pixels, row_blocks) &&
            launch(join_neighbours, list_blocks, plan, image) && launch(add_to_roots, list_blocks) &&
+           (plan.settings.algorithm != JF_ADAPTIVE ||
+            launch(image.wide ? drop_fragments<true> : drop_fragments<false>, list_blocks, plan,
+                   image)) &&
            launch(make_spots<false>, list_blocks, plan) &&
            launch(make_spots<true>, list_blocks, plan) &&
            (!own.room.cuts_spots || launch_chained(keep_most_intense, 1, cut_threads, own, error,

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "cpu/cpu.h"
+#include "stages/adaptive.h"
 
 enum { RINGS_A_STEP = 8, MOST_WINDOW_ROWS = 31, PATCH_WORDS = 3, LANES = 32 };
 
@@ -40,15 +41,13 @@ JF_VECTORISED static jf_ring_moments sum_up_to(const int32_t *values, size_t cou
 
 static int32_t ring_threshold(const jf_spot_settings *settings, const int32_t *values, size_t count)
 {
-    int32_t limit = JF_MAX_COUNTS;
-    jf_ring_moments ring = sum_up_to(values, count, limit);
-    if (ring.count < JF_MIN_RING_PIXELS)
+    jf_ring_search search = jf_ring_search_start();
+    jf_ring_moments kept = sum_up_to(values, count, search.limit);
+    if (kept.count < JF_MIN_RING_PIXELS)
         return settings->photon_floor;
-    for (int rounds = 0; !jf_ring_is_clipped(ring, rounds, limit); rounds++) {
-        limit = jf_ring_clip(ring);
-        ring = sum_up_to(values, count, limit);
-    }
-    return jf_ring_threshold(settings, ring);
+    while (jf_ring_search_on(&search, kept))
+        kept = sum_up_to(values, count, search.limit);
+    return jf_ring_threshold(settings, &search);
 }
 
 /* Neighbouring rings share cache lines. */
@@ -118,32 +117,31 @@ JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *arou
     return jf_stands_out(plan, pixel, kept, brighter);
 }
 
-static jf_rim rim_of(int32_t value, int32_t ceiling, const int32_t near[JF_NEAR_PIXELS])
+static jf_candidate look_around(const marking *work, uint32_t x, uint32_t y, int32_t value)
 {
-    jf_rim rim = {0};
+    jf_candidate pixel = {.value = value, .ceiling = jf_window_ceiling(value)};
+    int32_t near[JF_NEAR_PIXELS];
+    for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++)
+        near[place] = jf_near_value(work->image, x, y, place);
     for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++) {
-        if (!jf_is_on_rim(place))
-            continue;
-        const jf_rim own = jf_rim_at(value, ceiling, near[place], near[JF_NEAR_PIXELS - 1 - place]);
-        rim.falls_away |= own.falls_away;
-        rim.is_as_high |= own.is_as_high;
-        rim.has_low_banks |= own.has_low_banks;
-        rim.has_high_banks |= own.has_high_banks;
+        const jf_relief own =
+            jf_relief_at(work->plan, &pixel, place, near[place], near[jf_facing_place(place)]);
+        pixel.relief.falls_away |= own.falls_away;
+        pixel.relief.is_overlooked |= own.is_overlooked;
+        pixel.relief.has_low_banks |= own.has_low_banks;
+        pixel.relief.has_high_banks |= own.has_high_banks;
+        pixel.relief.far_below += own.far_below;
+        pixel.relief.rise += own.rise;
     }
-    return rim;
+    return pixel;
 }
 
 static bool is_strong(const marking *work, const patch *around, uint32_t x, uint32_t y,
                       int32_t value)
 {
-    const int32_t ceiling = jf_window_ceiling(value);
-    int32_t near[JF_NEAR_PIXELS], rise = 0;
-    for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++) {
-        near[place] = jf_near_value(work->image, x, y, place);
-        rise += jf_rise(ceiling, near[place]);
-    }
-    const jf_candidate pixel = {value, ceiling, rim_of(value, ceiling, near)};
-    return !(jf_has_banks(pixel.rim) && rise > 0) && stands_out(work->plan, around, x % 32, &pixel);
+    const jf_candidate pixel = look_around(work, x, y, value);
+    return !jf_is_in_valley(pixel.relief) &&
+           (jf_is_steep_summit(pixel.relief) || stands_out(work->plan, around, x % 32, &pixel));
 }
 
 static void test_candidates(void *context, size_t y, int worker)

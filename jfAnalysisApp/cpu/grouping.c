@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
-#include "stages/grouping.h"
+#include "stages/fragments.h"
 
 /* Strong pixels side by side. A spot's sums gather in its first run. */
 typedef struct run {
@@ -63,6 +63,13 @@ static void join_rows(run *runs, uint32_t count, uint32_t reach)
     }
 }
 
+static bool is_spot(const jf_spot_plan *plan, const jf_image *image, const run *first)
+{
+    return jf_has_spot_size(&plan->settings, &first->sums) &&
+           !(plan->settings.algorithm == JF_ADAPTIVE &&
+             jf_is_fragment(plan, image, &first->sums, first->y));
+}
+
 static int by_falling_value(const void *a, const void *b)
 {
     const int64_t one = *(const int64_t *)a, other = *(const int64_t *)b;
@@ -110,7 +117,7 @@ bool jf_cpu_group(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error 
     jf_spot *spots = cpu->spots.data;
     outcome->spots = spots;
     for (uint32_t i = 0; i < run_count; i++)
-        if (runs[i].parent == i)
+        if (runs[i].parent == i && is_spot(plan, &image, &runs[i]))
             counts->spots_found +=
                 jf_make_spot(plan, &runs[i].sums, runs[i].y, &spots[counts->spots_found]);
     const uint32_t limit = (uint32_t)plan->settings.max_spots;

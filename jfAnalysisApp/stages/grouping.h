@@ -20,6 +20,11 @@ JF_SHARED uint64_t jf_peak_key(int32_t value, uint32_t x, uint32_t y)
     return (uint64_t)((uint32_t)value ^ 0x80000000U) << 32 | ~(y << 16 | x);
 }
 
+JF_SHARED int32_t jf_peak_value(uint64_t key)
+{
+    return (int32_t)((uint32_t)(key >> 32) ^ 0x80000000U);
+}
+
 /* A strong pixel that reads as an error has overflowed. */
 JF_SHARED jf_spot_sums jf_spot_sums_of_pixel(const jf_spot_plan *plan, int32_t read, uint32_t x,
                                              uint32_t y)
@@ -50,18 +55,23 @@ JF_SHARED bool jf_is_crowded(jf_window window, uint32_t strong)
     return (uint64_t)strong * 4 > (uint64_t)window.width * window.height;
 }
 
+JF_SHARED bool jf_has_spot_size(const jf_spot_settings *settings, const jf_spot_sums *sums)
+{
+    return sums->weight > 0 && sums->pixels >= (uint32_t)settings->min_pixels &&
+           sums->pixels <= (uint32_t)settings->max_pixels;
+}
+
 /* Fills in the spot, in detector coordinates. False if a filter drops it. */
 JF_SHARED bool jf_make_spot(const jf_spot_plan *plan, const jf_spot_sums *sums, uint32_t top,
                             jf_spot *spot)
 {
     const jf_spot_settings *settings = &plan->settings;
-    if (sums->weight == 0 || sums->pixels < (uint32_t)settings->min_pixels ||
-        sums->pixels > (uint32_t)settings->max_pixels)
+    if (!jf_has_spot_size(settings, sums))
         return false;
     const jf_window window = plan->window;
     const uint32_t peak_at = ~(uint32_t)sums->peak, peak_x = peak_at & 0xFFFF,
                    peak_y = peak_at >> 16;
-    const int32_t peak = (int32_t)((uint32_t)(sums->peak >> 32) ^ 0x80000000U);
+    const int32_t peak = jf_peak_value(sums->peak);
     const double x = (double)sums->moment_x / (double)sums->weight;
     const double y = (double)sums->moment_y / (double)sums->weight;
     spot->x = x + (window.x + 0.5);

@@ -10,10 +10,6 @@ __extension__ typedef unsigned __int128 jf_uint128;
 
 enum {
     JF_MIN_BOX_PIXELS = 100,
-    JF_NEAR_SIDE = 5, /* of the window that shows a valley */
-    JF_NEAR_PIXELS = JF_NEAR_SIDE * JF_NEAR_SIDE,
-    JF_LEAST_CLIP_ROUNDS = 2,
-    JF_MOST_CLIP_ROUNDS = 24,
     /* The quick dispersion screen serves the usual window, and clamps counts so that the window's
      * squares fit 32 bits. */
     JF_SCREEN_HALF = 3,
@@ -42,12 +38,6 @@ typedef struct jf_moments {
     int64_t sum;
     uint64_t squares;
 } jf_moments;
-
-/* The same for a ring, which may be of any length. */
-typedef struct jf_ring_moments {
-    jf_uint128 squares;
-    int64_t sum, count;
-} jf_ring_moments;
 
 /* What is asked of a pixel and the sums over its window. */
 typedef enum jf_window_test { JF_TEST_BOX, JF_TEST_DISPERSED, JF_TEST_DISPERSION } jf_window_test;
@@ -99,73 +89,6 @@ JF_SHARED bool jf_box_test(const jf_spot_plan *plan, int32_t value, jf_moments o
     const jf_uint128 spread = (jf_uint128)count * others.squares - (jf_uint128)size * size;
     return (jf_uint128)(uint64_t)excess * ((uint64_t)excess * 10000 * (count - 1)) >
            spread * (plan->snr_squared * count);
-}
-
-/* Adaptive leaves counts over this out of a pixel's window, so that a bright spot hides neither its
- * own edge nor its neighbours. Those within the noise stay, as the rest of a raised patch must. */
-JF_SHARED int32_t jf_window_ceiling(int32_t value)
-{
-    return value + (int32_t)sqrt((double)JF_MAX(value, 0));
-}
-
-/* The places near a pixel are in row order, so `place` lies opposite JF_NEAR_PIXELS - 1 - `place`.
- * Any past the last hold an error. */
-JF_SHARED int32_t jf_near_value(const jf_image *image, uint32_t x, uint32_t y, uint32_t place)
-{
-    const uint32_t near_x = x + place % JF_NEAR_SIDE - JF_NEAR_SIDE / 2,
-                   near_y = y + place / JF_NEAR_SIDE - JF_NEAR_SIDE / 2;
-    return place < JF_NEAR_PIXELS && near_x < image->width && near_y < image->height
-               ? jf_image_value(image, near_x, near_y)
-               : JF_ERROR_VALUE;
-}
-
-JF_SHARED bool jf_is_on_rim(uint32_t place)
-{
-    return place < JF_NEAR_PIXELS && (place % JF_NEAR_SIDE % (JF_NEAR_SIDE - 1) == 0 ||
-                                      place / JF_NEAR_SIDE % (JF_NEAR_SIDE - 1) == 0);
-}
-
-/* What the rim of the near pixels shows. Each is true if it is true at any one place. */
-typedef struct jf_rim {
-    bool falls_away;     /* to under an eighth of the pixel */
-    bool is_as_high;     /* as the pixel */
-    bool has_low_banks;  /* two opposite ones are over half as high */
-    bool has_high_banks; /* they are over its ceiling */
-} jf_rim;
-
-typedef struct jf_candidate {
-    int32_t value, ceiling;
-    jf_rim rim;
-} jf_candidate;
-
-JF_SHARED jf_rim jf_rim_at(int32_t value, int32_t ceiling, int32_t own, int32_t opposite)
-{
-    const int64_t lower = JF_MIN(own, opposite);
-    const bool falls_away = jf_is_valid(own) && 8 * (int64_t)own < value;
-    const jf_rim rim = {falls_away, own >= value, 2 * lower > value, lower > ceiling};
-    return rim;
-}
-
-/* A pixel lies in a valley, and would join two spots, if it has banks and the rises of the near
- * pixels add up to more than 0. The foot of one spot has no second bank. Its halo has low ones, but
- * does not fall away: a valley there would cut the halo's outer part off as false spots. */
-JF_SHARED bool jf_has_banks(jf_rim rim)
-{
-    return rim.falls_away ? rim.has_low_banks : rim.has_high_banks;
-}
-
-JF_SHARED int32_t jf_rise(int32_t ceiling, int32_t near)
-{
-    return jf_is_valid(near) ? near - ceiling : 0;
-}
-
-/* `kept` includes the pixel itself. With many `brighter`, it lies at the edge of a patch or of a
- * broad spot, unless it tops its whole rim, as the peak of a spot in a crowd does. */
-JF_SHARED bool jf_stands_out(const jf_spot_plan *plan, const jf_candidate *pixel, jf_moments kept,
-                             int32_t brighter)
-{
-    return (!pixel->rim.is_as_high || 8 * brighter <= kept.count + brighter) &&
-           jf_box_test(plan, pixel->value, jf_moments_less(kept, pixel->value));
 }
 
 JF_SHARED bool jf_is_dispersed(const jf_spot_settings *settings, jf_moments window)
@@ -259,42 +182,6 @@ JF_SHARED bool jf_in_resolution_range(const jf_spot_plan *plan, uint32_t x, uint
     const double inverse_d2 =
         jf_inverse_d_squared(&plan->geometry, plan->window.x + x + 0.5, plan->window.y + y + 0.5);
     return inverse_d2 >= plan->least_inverse_d2 && inverse_d2 <= plan->most_inverse_d2;
-}
-
-JF_SHARED void jf_ring_spread(jf_ring_moments ring, double *mean, double *deviation)
-{
-    *mean = (double)ring.sum / (double)ring.count;
-    const double variance = (double)ring.squares / (double)ring.count - *mean * *mean;
-    *deviation = sqrt(fmax(fmax(variance, *mean), 0.0));
-}
-
-/* The highest count that the next round of a ring's sums keeps. Where bright spots cover over a
- * tenth of the ring, three deviations would take none of them off. */
-JF_SHARED int32_t jf_ring_clip(jf_ring_moments ring)
-{
-    double mean, deviation;
-    jf_ring_spread(ring, &mean, &deviation);
-    const bool is_crowded = deviation > mean + 10 && deviation < 3 * mean;
-    return (int32_t)floor(mean + (is_crowded ? 2 : 3) * fmax(deviation, 1.0));
-}
-
-/* Whether a ring is down to its background after `rounds` of clipping, the last at `limit`. Each
- * round takes only the top off a bright spot, whose foot would still hide the ring's faint ones. */
-JF_SHARED bool jf_ring_is_clipped(jf_ring_moments kept, int rounds, int32_t limit)
-{
-    if (rounds < JF_LEAST_CLIP_ROUNDS)
-        return false;
-    double mean, deviation;
-    jf_ring_spread(kept, &mean, &deviation);
-    return rounds == JF_MOST_CLIP_ROUNDS || limit - jf_ring_clip(kept) <= fmax(deviation / 2, 1.0);
-}
-
-JF_SHARED int32_t jf_ring_threshold(const jf_spot_settings *settings, jf_ring_moments clipped)
-{
-    const double z = settings->ring_sigma;
-    double mean, deviation;
-    jf_ring_spread(clipped, &mean, &deviation);
-    return (int32_t)fmin(ceil(mean + z * deviation + (z * z + 2) / 6), (double)(JF_MAX_COUNTS + 1));
 }
 
 #endif

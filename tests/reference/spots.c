@@ -65,6 +65,96 @@ static bool passes_filters(const jf_spot *spot, const jf_spot_settings *settings
            (compact || !dials || settings->max_offset == 0);
 }
 
+/* Valid pixels, counted from the one that holds a spot's position. */
+typedef struct sample {
+    const plain_image *image;
+    long x, y;
+    double ceiling;
+    double count, sum, brighter; /* of those up to the ceiling; the others */
+} sample;
+
+static void take(sample *taken, long across, long down)
+{
+    const plain_image *image = taken->image;
+    const long x = taken->x + across, y = taken->y + down;
+    if (x < 0 || y < 0 || x >= image->width || y >= image->height)
+        return;
+    const int32_t value = image->values[y * image->width + x];
+    if (plain_is_valid(value) && value > taken->ceiling)
+        taken->brighter++;
+    else if (plain_is_valid(value))
+        taken->count++, taken->sum += value;
+}
+
+static sample block_at(sample block, long across, long down)
+{
+    for (long y = down - 1; y <= down + 1; y++)
+        for (long x = across - 1; x <= across + 1; x++)
+            take(&block, x, y);
+    return block;
+}
+
+static double ground_under(double counts, double pixels, double z)
+{
+    const double root = sqrt(fmax(counts - (z * z + 2) / 6, 0) + z * z / 4) - z / 2;
+    return root * root / fmax(pixels, 1);
+}
+
+static bool is_on_slope(sample empty, double ground)
+{
+    const sample core = block_at(empty, 0, 0);
+    bool climbs = false;
+    for (long down = -3; down <= 3; down += 3)
+        for (long across = -3; across <= 3; across += 3) {
+            const sample block = block_at(empty, across, down);
+            climbs |= block.sum * core.count > core.sum * block.count;
+        }
+    sample rim = empty;
+    rim.ceiling = ground;
+    for (long down = -2; down <= 2; down++)
+        for (long across = -2; across <= 2; across++)
+            if (labs(across) == 2 || labs(down) == 2)
+                take(&rim, across, down);
+    return climbs && rim.brighter >= 0.375 * (rim.count + rim.brighter);
+}
+
+static bool is_on_ridge(sample empty, const jf_spot *spot, double ground)
+{
+    const long first = (JF_MAX(spot->right - spot->left, spot->bottom - spot->top) + 1) / 2 + 2;
+    empty.ceiling = spot->peak + floor(sqrt(spot->peak));
+    for (int steep = 0; steep <= 1; steep++)
+        for (long quarters = steep - 4; quarters < steep + 4; quarters++) {
+            sample line = empty;
+            for (long step = first; step < first + 12; step++) {
+                const long aside = (long)floor((double)(step * quarters) / 4 + 0.5);
+                const long across = steep ? aside : step, down = steep ? step : aside;
+                take(&line, across, down);
+                take(&line, -across, -down);
+            }
+            if (line.count >= 6 && 8 * line.brighter <= line.count &&
+                line.sum > ground * line.count)
+                return true;
+        }
+    return false;
+}
+
+static bool is_fragment(const plain_image *image, const jf_spot *spot,
+                        const jf_spot_settings *settings)
+{
+    if (settings->algorithm != JF_ADAPTIVE || spot->flags & JF_SPOT_SATURATED)
+        return false;
+    const sample empty = {.image = image,
+                          .x = (long)spot->x - image->window.x,
+                          .y = (long)spot->y - image->window.y,
+                          .ceiling = INFINITY};
+    const sample core = block_at(empty, 0, 0);
+    const double z = settings->ring_sigma + (spot->pixels > 1);
+    const double ground =
+        fmax(fmax(ground_under(spot->peak, 1, z), ground_under(core.sum, core.count, z)),
+             ground_under((double)spot->intensity, spot->pixels, z));
+    return is_on_slope(empty, ground) || is_on_ridge(empty, spot, ground);
+}
+
 /* While a list is being cut, `reserved` holds each spot's place in it. */
 static int by_place(const void *first, const void *second)
 {
@@ -105,7 +195,7 @@ plain_spots plain_find_spots(const plain_image *image, const bool *strong, const
         jf_spot spot = measure(image, &group);
         if (config->model.has_geometry && is_on_ice(&spot, config))
             spot.flags |= JF_SPOT_ON_ICE;
-        if (passes_filters(&spot, &config->spots))
+        if (passes_filters(&spot, &config->spots) && !is_fragment(image, &spot, &config->spots))
             spots.list[spots.found++] = spot;
     }
     keep_most_intense(&spots, (size_t)config->spots.max_spots);

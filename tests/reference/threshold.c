@@ -108,23 +108,41 @@ static moments ring_moments(const plain_image *image, const jf_rings *rings, uin
     return total;
 }
 
+typedef struct level {
+    double count, mean, variance, spread;
+} level;
+
+static level ring_level(const plain_image *image, const jf_rings *rings, uint32_t ring, double most)
+{
+    const moments kept = ring_moments(image, rings, ring, most);
+    const double n = (double)kept.n, mean = (double)kept.sum / n;
+    const double variance = fmax((double)kept.squares / n - mean * mean, fmax(mean, 0));
+    return (level){n, mean, variance, sqrt(variance)};
+}
+
 static double ring_threshold(const plain_image *image, const jf_rings *rings, uint32_t ring,
                              const jf_spot_settings *settings)
 {
     if (ring_moments(image, rings, ring, INFINITY).n < 64)
         return settings->photon_floor;
-    double mean = 0, spread = 0, most = INFINITY;
+    level kept = {0};
+    double most = INFINITY;
     for (int round = 0; round <= 24; round++) {
-        const moments kept = ring_moments(image, rings, ring, most);
-        mean = (double)kept.sum / (double)kept.n;
-        spread = sqrt(fmax((double)kept.squares / (double)kept.n - mean * mean, fmax(mean, 0)));
+        kept = ring_level(image, rings, ring, most);
         const double last = most;
-        most = floor(mean + (mean + 10 < spread && spread < 3 * mean ? 2 : 3) * fmax(spread, 1));
-        if (round >= 2 && last - most <= fmax(spread / 2, 1))
+        most = floor(kept.mean + 3 * fmax(kept.spread, 1));
+        if (round >= 2 && last - most <= fmax(kept.spread / 2, 1))
             break;
     }
+    while (kept.variance > 1.5 * fmax(kept.mean, 0) + 1) {
+        const level pared = ring_level(image, rings, ring, floor(kept.mean + kept.spread));
+        if (pared.spread > 0.6 * kept.spread || 3 * pared.mean < kept.mean ||
+            pared.count < 0.75 * kept.count)
+            break;
+        kept = pared;
+    }
     const double z = settings->ring_sigma;
-    return ceil(mean + z * spread + (z * z + 2) / 6);
+    return ceil(kept.mean + z * kept.spread + (z * z + 2) / 6);
 }
 
 static int32_t value_at(const plain_image *image, int x, int y)
@@ -143,19 +161,36 @@ static bool is_valley(const plain_image *image, int x, int y, int64_t ceiling)
 {
     const double value = value_at(image, x, y);
     moments near = {0};
-    double bank = -INFINITY, lowest = INFINITY;
+    double bank = -INFINITY, rim_bank = -INFINITY, lowest = INFINITY;
     for (int down = -2; down <= 2; down++)
         for (int across = -2; across <= 2; across++) {
+            const int far = is_on_rim(across, down) ? 1 : 2;
             const int32_t one = value_at(image, x + across, y + down),
-                          other = value_at(image, x - across, y - down);
+                          other = value_at(image, x - far * across, y - far * down);
             if (plain_is_valid(one))
                 near = plus(near, of_value(one));
+            bank = fmax(bank, JF_MIN(one, other));
             if (is_on_rim(across, down) && one != PLAIN_ERROR) {
                 lowest = fmin(lowest, one);
-                bank = fmax(bank, JF_MIN(one, other));
+                rim_bank = fmax(rim_bank, JF_MIN(one, other));
             }
         }
-    return near.sum > ceiling * near.n && bank > (lowest < value / 8 ? value / 2 : (double)ceiling);
+    return bank > fmax((double)ceiling, 1.125 * value) ||
+           (near.sum > ceiling * near.n && lowest < value / 8 && rim_bank > value / 2);
+}
+
+static bool is_steep(const plain_image *image, int x, int y, double snr)
+{
+    const plain_wide value = value_at(image, x, y), hundredths = lround(100 * snr);
+    int far_below = 0;
+    for (int down = -2; down <= 2; down++)
+        for (int across = -2; across <= 2; across++) {
+            const int32_t other = value_at(image, x + across, y + down);
+            far_below += is_on_rim(across, down) && plain_is_valid(other) && 2 * other < value &&
+                         10000 * (value - other) * (value - other) >
+                             hundredths * hundredths * (JF_MAX(other, 0) + 1);
+        }
+    return far_below >= 8;
 }
 
 static bool is_summit(const plain_image *image, int x, int y)
@@ -189,8 +224,12 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
             else if (row != y || column != x)
                 others = plus(others, of_value(other));
         }
-    return !is_valley(image, x, y, ceiling) && (8 * brighter <= valid || is_summit(image, x, y)) &&
-           passes_local_test(others, (int32_t)value, settings->adaptive_snr);
+    if (is_valley(image, x, y, ceiling))
+        return false;
+    const bool summit = is_summit(image, x, y);
+    return (summit && is_steep(image, x, y, settings->adaptive_snr)) ||
+           ((summit || 8 * brighter <= valid) &&
+            passes_local_test(others, (int32_t)value, settings->adaptive_snr));
 }
 
 static bool *adaptive(const plain_image *image, const jf_rings *rings,

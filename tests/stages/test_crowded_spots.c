@@ -1,4 +1,5 @@
-/* The default spot finder on spots that lie close together, or in haloes. */
+/* The default spot finder on spots that lie close together, are broad or have haloes, and on
+ * powder rings that are not centred on the beam. */
 #include <stdlib.h>
 #include <testMain.h>
 
@@ -15,6 +16,7 @@ typedef struct pattern {
     double halo;        /* its share of the counts, over 3.5 times the width */
     double background;
     double found; /* the least share */
+    int others;   /* the most spots that were not planted */
 } pattern;
 
 typedef struct planted {
@@ -65,26 +67,39 @@ static jf_frame draw(const pattern *own, const planted *spots, size_t count, jf_
     return frame;
 }
 
-static int count_found(const outcome *found, const planted *spots, size_t count)
+typedef struct tally {
+    int hits, others;
+} tally;
+
+static tally count_found(pipeline_fixture *bench, jf_spot_algorithm algorithm, jf_frame frame,
+                         const planted *spots, size_t count, double reach)
 {
+    bench->config.spots.algorithm = algorithm;
+    const outcome *found = pipeline_analyse(bench, frame);
     int hits = 0;
     for (const planted *truth = spots; truth < spots + count; truth++) {
         bool is_found = false;
         for (const jf_spot *spot = found->spots; spot < found->spots + found->scalars.spots; spot++)
-            is_found |= fabs(spot->x - truth->x) < 1 && fabs(spot->y - truth->y) < 1;
+            is_found |= fabs(spot->x - truth->x) < reach && fabs(spot->y - truth->y) < reach;
         hits += is_found;
     }
-    return hits;
+    return (tally){hits, found->scalars.spots - hits};
 }
 
 static const pattern patterns[] = {
-    {"bright spots 7 pixels apart", {7, 7}, 1, 3000, 1e5, 0, 1, 0.95},
-    {"equal ones", {7, 7}, 1, 5000, 5000, 0, 1, 0.99},
-    {"bright ones on a high background", {8, 8}, 1, 5000, 5e4, 0, 300, 0.95},
-    {"sharp ones 5 pixels apart", {5, 5}, 0.6, 300, 1e4, 0, 2, 0.95},
-    {"rows of spots 4.5 pixels apart", {4.5, 25}, 0.8, 500, 2e4, 0, 1, 0.97},
-    {"spots in haloes", {33, 33}, 1, 1e3, 1e6, 0.1, 1, 1},
-    {"the same on a high background", {33, 33}, 1, 1e3, 1e6, 0.1, 20, 1},
+    {"bright spots 7 pixels apart", {7, 7}, 1, 3000, 1e5, 0, 1, 0.995, 2},
+    {"equal ones", {7, 7}, 1, 5000, 5000, 0, 1, 0.995, 2},
+    {"bright ones on a high background", {8, 8}, 1, 5000, 5e4, 0, 300, 0.99, 2},
+    {"sharp ones 5 pixels apart", {5, 5}, 0.6, 300, 1e4, 0, 2, 0.99, 2},
+    {"rows of spots 4.5 pixels apart", {4.5, 25}, 0.8, 500, 2e4, 0, 1, 0.99, 2},
+    {"spots in haloes", {33, 33}, 1, 1e3, 1e6, 0.1, 1, 1, 2},
+    {"the same on a high background", {33, 33}, 1, 1e3, 1e6, 0.1, 20, 1, 2},
+    {"faint spots among bright ones, 7 pixels apart", {7, 7}, 1, 150, 1e4, 0, 1, 0.98, 2},
+    {"the same, down to the faintest", {7, 7}, 1, 30, 1000, 0, 1, 0.7, 2},
+    {"rows of spots 4 pixels apart", {4, 25}, 1, 500, 2000, 0, 1, 0.97, 5},
+    {"the same on a high background", {4, 25}, 1, 1500, 5000, 0, 30, 0.87, 35},
+    {"faint spots 3 pixels wide", {25, 25}, 3, 400, 2000, 0, 1, 0.93, 6},
+    {"spots 4 pixels wide", {40, 40}, 4, 1500, 1e4, 0, 2, 0.93, 3},
 };
 
 static void test_patterns(pipeline_fixture *bench)
@@ -96,20 +111,57 @@ static void test_patterns(pipeline_fixture *bench)
         jf_random random = round_random((int)(own - patterns));
         const size_t count = plant(own, spots, &random);
         const jf_frame frame = draw(own, spots, count, &random);
-        const outcome *found = pipeline_analyse(bench, frame);
-        const int hits = count_found(found, spots, count), others = found->scalars.spots - hits;
+        const double reach = fmax(0.7 * own->width, 1);
+        const tally rival = count_found(bench, JF_DISPERSION, frame, spots, count, reach),
+                    found = count_found(bench, JF_ADAPTIVE, frame, spots, count, reach);
         check(bench,
-              hits >= own->found * (double)count && others <= 15 &&
-                  spots_agree(bench, frame, found),
-              "%s: %d of %zu are found, and %d others", own->title, hits, count, others);
+              found.hits >= fmax(own->found * (double)count, 0.9 * rival.hits) &&
+                  found.others <= own->others && spots_agree(bench, frame, &bench->last),
+              "%s: %d of %zu are found, and %d others; by Dispersion, %d and %d", own->title,
+              found.hits, count, found.others, rival.hits, rival.others);
+        frame_free(frame);
+    }
+}
+
+/* Two rings whose centre is 10 pixels from the beam, with a spot on the outer one. */
+static const struct ring {
+    double width, height, background;
+    int others;
+} rings[] = {{1, 3, 1, 3}, {2, 6, 1, 8}, {2, 20, 20, 8}, {1, 6, 1, 25}};
+
+static void test_rings(pipeline_fixture *bench)
+{
+    const planted spot = {SIDE / 2.0 + 10, SIDE / 2.0 + 140, 400};
+    bench->config.defects.enable = false;
+    bench->keeps_strong = true;
+    for (const struct ring *own = rings; own < rings + JF_COUNT(rings); own++) {
+        jf_random random = round_random((int)(own - rings));
+        const jf_frame frame =
+            draw(&(pattern){.width = 1, .background = own->background}, &spot, 1, &random);
+        uint32_t *pixels = (uint32_t *)frame.data;
+        for (int y = 0; y < SIDE; y++)
+            for (int x = 0; x < SIDE; x++) {
+                const double radius = hypot(x + 0.5 - spot.x, y + 0.5 - SIDE / 2.0);
+                const double off = fmin(fabs(radius - 100), fabs(radius - 140)) / own->width;
+                pixels[y * SIDE + x] +=
+                    (uint32_t)jf_poisson(&random, own->height * exp(-off * off / 2));
+            }
+        const tally rival = count_found(bench, JF_DISPERSION, frame, &spot, 1, 1),
+                    found = count_found(bench, JF_ADAPTIVE, frame, &spot, 1, 1);
+        check(
+            bench,
+            found.hits == 1 && found.others <= own->others &&
+                spots_agree(bench, frame, &bench->last),
+            "rings %g high and %g wide, on %g: the spot is found, and %d others; by Dispersion, %d",
+            own->height, own->width, own->background, found.others, rival.others);
         frame_free(frame);
     }
 }
 
 MAIN(test_crowded_spots)
 {
-    static pipeline_test *const tests[] = {test_patterns};
-    testPlan(on_backends((int)JF_COUNT(patterns)));
+    static pipeline_test *const tests[] = {test_patterns, test_rings};
+    testPlan(on_backends((int)(JF_COUNT(patterns) + JF_COUNT(rings))));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
