@@ -20,7 +20,7 @@ static inline double jf_nearest(double value)
     return value + shift - shift;
 }
 
-static inline double jf_square(double value)
+JF_SHARED double jf_square(double value)
 {
     return value * value;
 }

@@ -22,7 +22,7 @@ void jf_regression_solve(const jf_regression *fit, int terms, const double *spre
                          double *values);
 
 /* The weight of a residual under Student's tails, for its square over its variance. */
-static inline double jf_trust(double squared)
+JF_SHARED double jf_trust(double squared)
 {
     return 1 / (1 + squared / 16);
 }

@@ -1,18 +1,13 @@
-/* The Gaussian is the one that fits the mean spot best. Each partial counts by its mixture's value,
- * whose noise is independent of what is learnt from it, so that weak ones bring no bias. */
+/* The Gaussian is the one that fits the mean spot best. */
 #include "integrate/shape_learner.h"
 
 #include <string.h>
-
-#include "base/algebra.h"
-#include "integrate/estimate.h"
 
 enum { AMPLE_SPOTS = 1000 };
 static const double first_variance = 1.4, first_reach = 3.5;
 /* Pixels. What lies further out is diffuse scattering, rather than the spot. */
 static const double most_grown_radius = 8;
 static const double first_misfit = 0.01, first_wander = 0.3;
-static const double least_i_over_sigma = 3;
 
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
 {
@@ -32,105 +27,37 @@ jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
         .wander = {first_wander, 0}};
 }
 
-/* One partial that is clearly there. */
-typedef struct witness {
-    const jf_partial *partial;
-    jf_site site;
-    jf_calibration calibration;
-    jf_estimates estimates;
-    jf_measure counts;
-    double basis[3]; /* of a radial trend, and of the partiality */
-} witness;
-
-static void gather_terms(jf_regression *fit, const jf_spot_shape *shape, const witness *own)
+static void hear(jf_regression *fit, int terms, const double *basis, jf_testimony testimony)
 {
-    const jf_partial *sums = own->partial;
-    const jf_covariance used = jf_covariance_at(shape, own->site.x, own->site.y);
-    const double expected = own->counts.value * sums->powers[2 * JF_MATCHED];
-    const double filtered = JF_MAX(sums->net[JF_MATCHED], 0.3 * expected), step = 4 / filtered;
-    const double scatter = 8 * own->counts.variance / jf_square(own->counts.value) + 0.04;
-    const double weight = filtered / expected / (jf_determinant(used) * scatter);
+    jf_regression_add(fit, terms, basis, testimony.value, testimony.weight);
+}
+
+void jf_gather_calibration(jf_shape_evidence *evidence, const jf_shape_witness *witness)
+{
+    const double basis[3] = {1, witness->place, 1 - witness->site.partiality};
+    for (int filter = JF_BROAD; filter < JF_FILTERS; filter++)
+        hear(&evidence->responses[filter], 3, basis, witness->responses[filter - JF_BROAD]);
+    hear(&evidence->tails, 2, basis, witness->tails);
+    hear(&evidence->misfit, 2, basis, witness->misfit);
+    hear(&evidence->wander, 2, basis, witness->wander);
+    hear(&evidence->spill, 2, basis, witness->spill);
+    evidence->spots++, evidence->middle += witness->place;
+}
+
+void jf_gather_shape(jf_shape_evidence *evidence, const jf_spot_shape *shape,
+                     const jf_shape_witness *witness)
+{
     double xx[JF_SHAPE_TERMS], xy[JF_SHAPE_TERMS], yy[JF_SHAPE_TERMS];
     for (int i = 0; i < JF_SHAPE_TERMS; i++) {
         double alone[JF_SHAPE_TERMS] = {0};
         alone[i] = 1;
-        const jf_covariance term = jf_sum_of_terms(shape, alone, own->site.x, own->site.y);
+        const jf_covariance term = jf_sum_of_terms(shape, alone, witness->site.x, witness->site.y);
         xx[i] = term.xx, xy[i] = term.xy, yy[i] = term.yy;
     }
-    jf_regression_add(fit, JF_SHAPE_TERMS, xx, used.xx + step * sums->xx, weight);
-    jf_regression_add(fit, JF_SHAPE_TERMS, xy, used.xy + step * sums->xy, 2 * weight);
-    jf_regression_add(fit, JF_SHAPE_TERMS, yy, used.yy + step * sums->yy, weight);
-}
-
-static void gather_responses(jf_shape_evidence *evidence, const witness *own)
-{
-    const double counts = own->counts.value;
-    const double *values = own->estimates.values;
-    const jf_measure apart = jf_disagreement(&own->estimates, (jf_expected){counts, 0});
-    const double squared = jf_square(apart.value / counts),
-                 by_chance = apart.variance / jf_square(counts);
-    const double variance = by_chance + own->calibration.misfit;
-    for (int filter = JF_BROAD; filter < JF_FILTERS; filter++) {
-        const double excess = (values[filter] - values[JF_FLAT]) / counts;
-        const double response = own->calibration.aperture / own->calibration.scales[filter];
-        jf_regression_add(&evidence->responses[filter], 3, own->basis, response * (1 + excess) - 1,
-                          jf_trust(squared / variance) / variance);
-    }
-    jf_regression_add(&evidence->misfit, 2, own->basis, JF_MIN(squared, 16 * variance) - by_chance,
-                      1 / (2 * jf_square(variance)));
-}
-
-static void gather_wander(jf_regression *fit, const witness *own)
-{
-    const double squared = jf_square(own->counts.value);
-    const jf_measure away = jf_displacement(own->partial, &own->calibration, own->counts.value);
-    const double variance = away.variance / squared + own->calibration.wander;
-    jf_regression_add(fit, 2, own->basis,
-                      JF_MIN(away.value / squared, 8 * variance) - away.variance / squared,
-                      1 / jf_square(variance));
-}
-
-/* A spot that is not predicted may lie in the rim. */
-static void gather_tails(jf_regression *fit, const witness *own)
-{
-    const jf_partial *sums = own->partial;
-    const double variance =
-        2 * own->calibration.noise * sums->pixels / jf_square(own->counts.value);
-    const double share = sums->rim / own->counts.value, most = 0.2 + 3 * sqrt(variance);
-    if (fabs(share) < most)
-        jf_regression_add(fit, 2, own->basis, share, 1 / (variance + jf_square(0.03)));
-}
-
-/* A quick look spares most partials the rest. */
-static bool is_plainly_weak(const jf_partial *own, double gain)
-{
-    const double net = own->net[JF_BROAD];
-    return net < 0 ||
-           net * net * own->around_pixels < 4 * gain * own->around * own->powers[2 * JF_BROAD];
-}
-
-void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan, jf_site site,
-                     const jf_partial *partial)
-{
-    if (!jf_can_be_summed(partial) || partial->share < 0.9F || is_plainly_weak(partial, plan->gain))
-        return;
-    witness own = {.partial = partial, .site = site};
-    own.calibration = jf_calibration_at(&plan->shape, plan->gain, site, partial, 1);
-    if (own.calibration.ridges[JF_FLAT].variance > 0)
-        return;
-    jf_estimate_counts(&own.estimates, partial, &own.calibration);
-    own.counts = jf_lone_mixture(&own.estimates);
-    if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
-        return;
-    own.basis[0] = 1, own.basis[1] = jf_shape_place(&plan->shape, site.x, site.y);
-    own.basis[2] = 1 - site.partiality;
-    gather_terms(&evidence->terms, &plan->shape, &own);
-    gather_responses(evidence, &own);
-    gather_tails(&evidence->tails, &own);
-    gather_wander(&evidence->wander, &own);
-    if (partial->spill > 0)
-        jf_regression_add(&evidence->spill, 2, own.basis, partial->spill, 1 / jf_square(0.3));
-    evidence->spots++, evidence->middle += own.basis[1];
+    jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, xx, witness->xx, witness->weight);
+    jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, xy, witness->xy, 2 * witness->weight);
+    jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, yy, witness->yy, witness->weight);
+    jf_gather_calibration(evidence, witness);
 }
 
 void jf_fade_shape(jf_shape_evidence *evidence, double kept)

@@ -2,8 +2,7 @@
 #ifndef JF_INTEGRATE_SHAPE_LEARNER_H
 #define JF_INTEGRATE_SHAPE_LEARNER_H
 
-#include "integrate/regression.h"
-#include "stages/integrate.h"
+#include "integrate/shape_witness.h"
 
 /* Start from zeros. */
 typedef struct jf_shape_evidence {
@@ -15,9 +14,10 @@ typedef struct jf_shape_evidence {
 /* What a spot is taken to be before any is seen. */
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window);
 
-/* From a partial that was measured with that plan. */
-void jf_gather_shape(jf_shape_evidence *evidence, const jf_integrate_plan *plan, jf_site site,
-                     const jf_partial *partial);
+void jf_gather_shape(jf_shape_evidence *evidence, const jf_spot_shape *shape,
+                     const jf_shape_witness *witness);
+/* Only what jf_calibrate_shape needs. */
+void jf_gather_calibration(jf_shape_evidence *evidence, const jf_shape_witness *witness);
 /* Keeps this share of the evidence, or more if that would be too little. */
 void jf_fade_shape(jf_shape_evidence *evidence, double kept);
 

@@ -16,6 +16,7 @@ static bool reserve(jf_frame_integration *own, const jf_result *result, jf_error
     const uint32_t rows = (uint32_t)result->scalars.predicted + 1;
     return jf_buffer_reserve(&own->sites, rows * sizeof(jf_site), error) &&
            jf_buffer_reserve(&own->chosen, rows * sizeof(jf_site), error) &&
+           jf_buffer_reserve(&own->backgrounds, rows * sizeof(float), error) &&
            jf_buffer_zero(&own->is_chosen, rows * sizeof(bool), error) &&
            jf_buffer_reserve(&own->links, jf_link_count(result->window, rows) * sizeof(uint32_t),
                              error) &&
@@ -60,8 +61,10 @@ static jf_shape_evidence evidence_of(const jf_integrate_plan *plan, const jf_sit
                                      const jf_partial *partials, uint32_t count)
 {
     jf_shape_evidence evidence = {0};
+    jf_shape_witness witness;
     for (uint32_t i = 0; i < count; i++)
-        jf_gather_shape(&evidence, plan, sites[i], &partials[i]);
+        if (jf_witness_shape(&witness, plan, sites[i], &partials[i]))
+            jf_gather_shape(&evidence, &plan->shape, &witness);
     return evidence;
 }
 
@@ -146,7 +149,7 @@ static void list_intensities(jf_frame_integration *own, const jf_integrate_plan 
 {
     const jf_site *sites = own->sites.data;
     jf_intensity *rows = own->intensities.data;
-    jf_measure sum;
+    jf_uncertain sum;
     for (uint32_t i = 0; i < (uint32_t)result->scalars.predicted; i++)
         if (!jf_is_shaded(&own->light, plan, sites[i], &partials[i]) &&
             jf_sum_on_frame(&partials[i], plan, sites[i], &sum))
@@ -217,7 +220,10 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
         learn_shape(own, result, &plan, error) ? measure_all(own, &plan, count, error) : NULL;
     if (!partials)
         return false;
-    own->light = jf_light_of(&plan.shape, sites, partials, count);
+    float *backgrounds = own->backgrounds.data;
+    for (uint32_t i = 0; i < count; i++)
+        backgrounds[i] = jf_background_for_light(&partials[i]);
+    own->light = jf_light_of(&plan.shape, sites, backgrounds, count);
     list_intensities(own, &plan, partials, result);
     sum_up_intensities(result, config);
     return config->model.scan.step != 0 || !config->integrate.fits_stills ||
@@ -226,8 +232,8 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
 
 void jf_frame_integration_free(jf_frame_integration *own)
 {
-    const jf_buffer buffers[] = {own->sites,  own->links,       own->is_chosen,
-                                 own->chosen, own->intensities, own->wholes};
+    const jf_buffer buffers[] = {own->sites,       own->links,  own->is_chosen,  own->chosen,
+                                 own->intensities, own->wholes, own->backgrounds};
     for (size_t i = 0; i < JF_COUNT(buffers); i++)
         free(buffers[i].data);
     if (own->measurer)

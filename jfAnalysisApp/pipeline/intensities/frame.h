@@ -10,7 +10,7 @@
 /* A slot's. Start from zeros. */
 typedef struct jf_frame_integration {
     jf_measurer *measurer;
-    jf_buffer sites, links, is_chosen, chosen, intensities, wholes;
+    jf_buffer sites, links, is_chosen, chosen, intensities, wholes, backgrounds;
     jf_light light;
     jf_still_crystals still;
 } jf_frame_integration;

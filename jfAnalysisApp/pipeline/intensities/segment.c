@@ -74,9 +74,12 @@ static bool measure_frame(jf_segment_work *own, const jf_kept_frame *frame,
         jf_add_strays(&own->plan, sites, count, seen->spots, seen->count, own->links.data, &tally);
     const jf_partial *partials =
         own->measurer->calls->measure(own->measurer, &own->plan, sites, count, error);
-    if (!partials)
+    if (!partials || !jf_buffer_reserve(&own->backgrounds, (count + 1) * sizeof(float), error))
         return false;
-    const jf_light light = jf_light_of(&own->plan.shape, sites, partials, passages->site_count);
+    float *backgrounds = own->backgrounds.data;
+    for (uint32_t i = 0; i < passages->site_count; i++)
+        backgrounds[i] = jf_background_for_light(&partials[i]);
+    const jf_light light = jf_light_of(&own->plan.shape, sites, backgrounds, passages->site_count);
     const jf_frame_verdict verdict = jf_mosaicity_of(&own->rocking) > most_mosaicity
                                          ? JF_FRAME_MISSES
                                          : jf_judge_frame(&own->usual, tally, light.overall);
@@ -107,13 +110,13 @@ static void join_some(void *context, size_t step, int worker)
     jf_whole_reflection *wholes = own->wholes.data;
     jf_witness *witnesses = own->witnesses.data;
     const size_t end = JF_MIN((step + 1) * PASSAGES_A_STEP, own->passages.closed_count);
+    jf_slice slices[JF_MOST_PARTIALS];
     (void)worker;
     for (size_t i = step * PASSAGES_A_STEP; i < end; i++) {
         witnesses[i].of_rocking =
             (jf_rocking_witness){.basis = closed[i].basis, .width = closed[i].width};
-        if (!jf_join_passage(&closed[i].passage, &own->plan, own->rocking.scatter, &wholes[i],
-                             &witnesses[i]))
-            wholes[i].flags = 0;
+        jf_join_passage(&closed[i].passage, slices, &own->plan, own->rocking.scatter, &wholes[i],
+                        &witnesses[i]);
     }
 }
 
@@ -127,8 +130,8 @@ static void join_until(jf_segment_work *own, int32_t end)
     for (size_t i = 0; i < own->passages.closed_count; i++) {
         if (!wholes[i].flags)
             continue;
-        const jf_site site = {wholes[i].predicted.x, wholes[i].predicted.y, 1};
-        jf_gather_shape(&own->of_shape, &own->plan, site, &witnesses[i].stacked);
+        if (witnesses[i].tells_of_shape)
+            jf_gather_shape(&own->of_shape, &own->plan.shape, &witnesses[i].of_shape);
         if (witnesses[i].of_rocking.slope != 0)
             jf_gather_rocking(&own->of_rocking, &own->rocking, &witnesses[i].of_rocking);
         jf_gather_signal(&own->signal, &wholes[i]);
@@ -237,6 +240,7 @@ void jf_segment_work_free(jf_segment_work *own)
     jf_passages_free(&own->passages);
     jf_block_prediction_free(&own->predicted);
     free(own->links.data);
+    free(own->backgrounds.data);
     free(own->witnesses.data);
     free(own->wholes.data);
 }

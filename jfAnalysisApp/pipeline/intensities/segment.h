@@ -34,7 +34,7 @@ typedef struct jf_segment_work {
 
     jf_passages passages;
     jf_block_prediction predicted;
-    jf_buffer links, witnesses, wholes;
+    jf_buffer links, backgrounds, witnesses, wholes;
     size_t whole_count;
     size_t verdicts[JF_FRAME_VERDICTS]; /* on the last block's frames */
 } jf_segment_work;

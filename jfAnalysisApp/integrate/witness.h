@@ -1,20 +1,27 @@
-/* What a whole reflection says of the rocking curve and of the spot's shape. */
-#include "base/algebra.h"
+/* What a whole reflection says of the rocking curve and of the spot's shape, once it is fitted. */
+#ifndef JF_INTEGRATE_WITNESS_H
+#define JF_INTEGRATE_WITNESS_H
+
+#include "integrate/rocking.h"
+#include "integrate/shape_witness.h"
 #include "integrate/slices.h"
 
-/* A weighted sum of the frames' counts, less what the curve expects of it. */
-typedef struct contrast {
-    double value, variance;
-} contrast;
+typedef struct jf_witness {
+    jf_rocking_witness of_rocking; /* with a slope of 0 if it is too weak */
+    jf_shape_witness of_shape;
+    bool tells_of_shape;
+} jf_witness;
 
-static void add_to_contrast(contrast *sum, const jf_slice *own, double weight, double full)
+/* A contrast is a weighted sum of the frames' counts, less what the curve expects of it. */
+JF_SHARED void jf_add_to_contrast(jf_uncertain *sum, const jf_slice *own, double weight,
+                                  double full)
 {
     sum->value += weight * (own->counts.value / full - own->share);
     sum->variance += jf_square(weight / full) * own->counts.variance;
 }
 
-/* Each contrast's weights make it blind to the intensity. */
-void jf_bear_witness(const jf_joining *all, jf_rocking_witness *witness)
+/* Each contrast's weights make it blind to the intensity. The slope starts at 0. */
+JF_SHARED void jf_witness_rocking(jf_rocking_witness *witness, const jf_joining *all)
 {
     const double full = all->fit.value, far = 2.75;
     double mean_share = 0, mean_shift = 0, lever = 0;
@@ -22,13 +29,13 @@ void jf_bear_witness(const jf_joining *all, jf_rocking_witness *witness)
         mean_share += own->share * own->share / all->partiality;
         mean_shift += own->share * own->by_centre / all->partiality;
     }
-    contrast width = {0, 0}, tails = {0, 0}, shift = {0, 0};
+    jf_uncertain width = {0, 0}, tails = {0, 0}, shift = {0, 0};
     JF_FOR_EACH_SLICE (all, own) {
         witness->slope += (own->share - mean_share) * own->by_width;
         lever += (own->by_centre - mean_shift) * own->by_centre;
-        add_to_contrast(&width, own, own->share - mean_share, full);
-        add_to_contrast(&shift, own, own->by_centre - mean_shift, full);
-        add_to_contrast(&tails, own, own->offset > far, full);
+        jf_add_to_contrast(&width, own, own->share - mean_share, full);
+        jf_add_to_contrast(&shift, own, own->by_centre - mean_shift, full);
+        jf_add_to_contrast(&tails, own, own->offset > far, full);
     }
     lever = fmax(lever, 1e-9);
     witness->excess = width.value, witness->noise = width.variance;
@@ -38,7 +45,7 @@ void jf_bear_witness(const jf_joining *all, jf_rocking_witness *witness)
 }
 
 /* Only as far as learning reads it. */
-static void stack_on(jf_partial *stack, const jf_partial *own)
+JF_SHARED void jf_stack_on(jf_partial *stack, const jf_partial *own)
 {
     stack->around += stack->around_pixels * jf_background_of(own);
     stack->noise += own->noise;
@@ -52,15 +59,18 @@ static void stack_on(jf_partial *stack, const jf_partial *own)
     stack->xx += own->xx, stack->xy += own->xy, stack->yy += own->yy, stack->rim += own->rim;
 }
 
-/* A thin frame alone has too few counts to learn from. */
-void jf_stack_frames(const jf_joining *all, jf_partial *stack)
+/* Its fullest frames as one, since a thin frame alone has too few counts to learn from. */
+JF_SHARED jf_partial jf_stack_frames(const jf_joining *all)
 {
     const jf_slice *fullest = all->slices;
     JF_FOR_EACH_SLICE (all, own)
         fullest = own->share > fullest->share ? own : fullest;
-    *stack = *fullest->partial;
+    jf_partial stack = *fullest->partial;
     JF_FOR_EACH_SLICE (all, own)
         if (own != fullest && own->share > 0.3 * fullest->share && jf_can_be_summed(own->partial) &&
-            fabsf(own->partial->share - stack->share) < 0.005F)
-            stack_on(stack, own->partial);
+            fabsf(own->partial->share - stack.share) < 0.005F)
+            jf_stack_on(&stack, own->partial);
+    return stack;
 }
+
+#endif
