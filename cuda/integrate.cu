@@ -1,5 +1,5 @@
-/* Measures a frame's reflections, on a stream of the measurer's own. */
-#include "stages/partial.h"
+/* A measurer whose tasks are kernels on a stream of its own. */
+#include "integrate/tasks.h"
 #include "threads.cuh"
 
 namespace jf
@@ -7,132 +7,130 @@ namespace jf
 namespace
 {
 
-constexpr uint32_t block_threads = 128, sites_a_block = block_threads / warp_threads;
-constexpr uint32_t copying_blocks = 32, copying_threads = 256;
+/* Small blocks spread a few thousand steps over all the processors. */
+constexpr uint32_t block_threads = 64;
+constexpr uint32_t copying_blocks = 32, copying_threads = 512;
 
 struct gpu_measurer : jf_measurer {
     int device = 0;
     stream work, copies;
-    pinned_array<uint32_t> staged; /* the grid's links, and then the sites */
-    device_array<uint32_t> uploaded;
-    device_array<float> counts;
-    device_array<jf_partial> partials;
-    pinned_array<jf_partial> partials_out;
+    cudaError_t status = cudaSuccess; /* the first failure since the last wait */
 };
 
-/* A warp is a site, and a lane two rows of its shoebox. The first round fills `counts`. */
+gpu_measurer &gpu_of(jf_measurer *measurer)
+{
+    return *static_cast<gpu_measurer *>(measurer);
+}
+
+__host__ __device__ constexpr uint32_t threads_a_step(jf_task_kind kind)
+{
+    return kind <= JF_SECOND_ROUND ? JF_GPU_TEAM_SIZE : 1;
+}
+
+template <jf_task_kind kind>
 __global__ void __launch_bounds__(block_threads)
-    measure_sites(const __grid_constant__ jf_integrate_plan plan,
-                  const __grid_constant__ jf_neighbourhood sites, uint32_t count,
-                  jf_partial *partials, float *counts)
+    take_steps(const __grid_constant__ jf_measurer_task task)
 {
-    const uint32_t number = thread_in_grid() / warp_threads;
-    if (number >= count)
+    const uint32_t number = thread_in_grid() / threads_a_step(kind);
+    if (number < task.count)
+        jf_take_step(kind, &task, number);
+}
+
+/* A copy engine would make it wait behind the frames' uploads. */
+__global__ void copy_words(const uint64_t *from, uint32_t count, uint64_t *to)
+{
+    copy_rows(from, count, to);
+}
+
+/* Later steps may take what earlier ones left for an address, so none follows a failure. */
+bool may_launch(gpu_measurer &own)
+{
+    if (own.status == cudaSuccess)
+        own.status = cudaSetDevice(own.device);
+    return own.status == cudaSuccess;
+}
+
+void start(jf_measurer *measurer, const jf_measurer_task *task)
+{
+    constexpr void (*kernels[])(jf_measurer_task) = {
+        take_steps<JF_FIRST_ROUND>, take_steps<JF_SECOND_ROUND>, take_steps<JF_SUM_FRAME>,
+        take_steps<JF_FILE_PARTIALS>, take_steps<JF_JOIN_PASSAGES>};
+    gpu_measurer &own = gpu_of(measurer);
+    const uint32_t blocks = divide_up(task->count, block_threads / threads_a_step(task->kind));
+    if (blocks == 0 || !may_launch(own))
         return;
-    jf_partial made = sites.counts ? partials[number] : jf_partial{};
-    jf_measure_site(&made, &plan, &sites, number);
-    __syncwarp();
-    if (lane_number() != 0)
+    kernels[task->kind]<<<blocks, block_threads, 0, own.work>>>(*task);
+    own.status = cudaGetLastError();
+}
+
+void transfer(jf_measurer *measurer, uint64_t *to, const uint64_t *from, size_t words)
+{
+    gpu_measurer &own = gpu_of(measurer);
+    if (words == 0 || !may_launch(own))
         return;
-    partials[number] = made;
-    if (!sites.counts)
-        counts[number] = jf_counts_for_neighbours(&made);
+    copy_words<<<JF_MIN(divide_up(words, copying_threads), copying_blocks), copying_threads, 0,
+                 own.work>>>(from, static_cast<uint32_t>(words), to);
+    own.status = cudaGetLastError();
 }
 
-__global__ void deliver_partials(const jf_partial *partials, uint32_t count, jf_partial *out)
+/* Even after a failure, since the caller may then free the pixels. */
+bool wait_for_work(jf_measurer *measurer, jf_error *error)
 {
-    copy_rows(partials, count, out);
-}
-
-bool upload_sites(gpu_measurer &own, jf_window window, const jf_site *from, uint32_t count,
-                  jf_neighbourhood *sites, jf_error *error)
-{
-    const size_t links = jf_link_count(window, count);
-    const size_t words = links + count * (sizeof(jf_site) / sizeof(uint32_t));
-    if (!own.staged.grow(words, error) || !own.uploaded.grow(words, error))
-        return false;
-    jf_link_sites(window, from, count, own.staged.get());
-    memcpy(own.staged.get() + links, from, count * sizeof(jf_site));
-    uint32_t *first = own.uploaded.get();
-    *sites = {reinterpret_cast<const jf_site *>(first + links),
-              {window, first, first + jf_match_squares(window)},
-              nullptr};
-    return JF_CUDA(cudaMemcpyAsync(first, own.staged.get(), words * sizeof(uint32_t),
-                                   cudaMemcpyHostToDevice, own.work));
-}
-
-bool run_rounds(gpu_measurer &own, const jf_integrate_plan &plan, const jf_site *from,
-                uint32_t count, jf_error *error)
-{
-    jf_neighbourhood sites;
-    if (!upload_sites(own, plan.window, from, count, &sites, error))
-        return false;
-    for (int round = 0; round < 2; round++) {
-        measure_sites<<<divide_up(count, sites_a_block), block_threads, 0, own.work>>>(
-            plan, sites, count, own.partials.get(), own.counts.get());
-        sites.counts = own.counts.get();
-    }
-    deliver_partials<<<copying_blocks, copying_threads, 0, own.work>>>(own.partials.get(), count,
-                                                                       own.partials_out.get());
-    return JF_LAUNCHED();
-}
-
-const jf_partial *measure(jf_measurer *measurer, const jf_integrate_plan *plan,
-                          const jf_site *sites, uint32_t count, jf_error *error)
-{
-    gpu_measurer &own = *static_cast<gpu_measurer *>(measurer);
-    const bool ok = JF_CUDA(cudaSetDevice(own.device)) && own.counts.grow(count, error) &&
-                    own.partials.grow(count, error) && own.partials_out.grow(count, error) &&
-                    (count == 0 || run_rounds(own, *plan, sites, count, error)) &&
-                    JF_CUDA(cudaStreamSynchronize(own.work));
-    if (ok)
-        return own.partials_out.get();
-    cudaStreamSynchronize(own.work); /* the caller may free the pixels */
-    cudaGetLastError();
-    return nullptr;
-}
-
-void *allocate_memory(jf_measurer *measurer, size_t bytes, jf_error *error)
-{
-    void *memory = nullptr;
-    return JF_CUDA(cudaSetDevice(static_cast<gpu_measurer *>(measurer)->device)) &&
-                   JF_CUDA(cudaMalloc(&memory, bytes))
-               ? memory
-               : nullptr;
+    gpu_measurer &own = gpu_of(measurer);
+    const cudaError_t launched = own.status;
+    own.status = cudaSuccess;
+    return JF_CUDA(cudaStreamSynchronize(own.work)) && succeeded(launched, "kernel launch", error);
 }
 
 /* A thread that has not chosen a device would start the first. */
-void enter_device_of(const jf_measurer *measurer)
+void enter_device_of(jf_measurer *measurer)
 {
-    if (cudaSetDevice(static_cast<const gpu_measurer *>(measurer)->device) != cudaSuccess)
+    if (cudaSetDevice(gpu_of(measurer).device) != cudaSuccess)
         cudaGetLastError();
 }
 
-void destroy_measurer(jf_measurer *measurer)
-{
-    enter_device_of(measurer);
-    delete static_cast<gpu_measurer *>(measurer);
-}
-
-void release_memory(jf_measurer *measurer, void *memory)
+void release_memory(jf_measurer *measurer, jf_memory_kind kind, void *memory)
 {
     if (!memory)
         return;
     enter_device_of(measurer);
-    if (cudaFree(memory) != cudaSuccess)
+    if ((kind == JF_OWN_MEMORY ? cudaFree(memory) : cudaFreeHost(memory)) != cudaSuccess)
         cudaGetLastError();
+}
+
+void *allocate_memory(jf_measurer *measurer, jf_memory_kind kind, size_t bytes, jf_error *error)
+{
+    const gpu_measurer &own = gpu_of(measurer);
+    void *memory = nullptr;
+    if (!JF_CUDA(cudaSetDevice(own.device)))
+        return nullptr;
+    if (kind == JF_HOST_MEMORY)
+        return JF_CUDA(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable)) ? memory : nullptr;
+    if (!JF_CUDA(cudaMalloc(&memory, bytes)))
+        return nullptr;
+    if (JF_CUDA(cudaMemsetAsync(memory, 0, bytes, own.copies)) &&
+        JF_CUDA(cudaStreamSynchronize(own.copies)))
+        return memory;
+    release_memory(measurer, kind, memory);
+    return nullptr;
 }
 
 bool copy_memory(jf_measurer *measurer, void *to, const void *from, size_t bytes, jf_error *error)
 {
-    const gpu_measurer &own = *static_cast<gpu_measurer *>(measurer);
+    const gpu_measurer &own = gpu_of(measurer);
     return JF_CUDA(cudaSetDevice(own.device)) &&
            JF_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, own.copies)) &&
            JF_CUDA(cudaStreamSynchronize(own.copies));
 }
 
-const jf_measurer_calls measurer_calls = {destroy_measurer, measure, allocate_memory,
-                                          release_memory, copy_memory};
+void destroy_measurer(jf_measurer *measurer)
+{
+    enter_device_of(measurer);
+    delete &gpu_of(measurer);
+}
+
+const jf_measurer_calls measurer_calls = {
+    start, transfer, wait_for_work, allocate_memory, release_memory, copy_memory, destroy_measurer};
 
 bool open_measurer(gpu_measurer &own, jf_error *error)
 {

@@ -4,7 +4,7 @@
 
 #include "base/algebra.h"
 
-static const size_t most_partials = (size_t)1e9 / sizeof(jf_partial);
+enum { ROWS_A_STEP = 512 };
 /* Degrees by which a reflection's centre may move from one block's model to the next. */
 static const double most_move = 0.5;
 
@@ -41,8 +41,8 @@ static void renew(jf_open_passage *own, const jf_open_passage *fresh, int32_t bl
 
 /* Its `count` stays 0 if it is not to begin in this block. One that is centred in an earlier block
  * has had its turn. */
-static bool begin(jf_passages *all, const jf_block_of_frames *block, jf_passage *own,
-                  jf_error *error)
+static bool begin(jf_passages *all, jf_measurer *measurer, const jf_block_of_frames *block,
+                  jf_passage *own, jf_error *error)
 {
     const double reach = block->rocking->reach * own->width;
     const double first = fmax(floor(own->centre - reach), block->first);
@@ -50,47 +50,60 @@ static bool begin(jf_passages *all, const jf_block_of_frames *block, jf_passage 
     if (first >= block->end || count < 1 || count > JF_MOST_PARTIALS ||
         (all->has_begun && own->centre < all->end))
         return true;
-    if (all->partials + (size_t)count > most_partials)
-        return jf_fail(error, "the reflections that are under way need over 1000 MB: raise "
-                              "PredictDMin or MinZeta");
-    if (!(own->partials = jf_allocate((size_t)count, sizeof(jf_partial), error)))
+    if (!(own->partials = jf_take_place(&all->store, measurer, (int32_t)count, error)))
         return false;
     own->first = (int32_t)first, own->count = (int32_t)count;
-    all->partials += (size_t)count;
     return true;
 }
 
-static bool reserve(jf_passages *all, size_t count, jf_error *error)
-{
-    return jf_buffer_reserve(&all->merged, count * sizeof(jf_open_passage), error) &&
-           jf_buffer_reserve(&all->closed, count * sizeof(jf_open_passage), error) &&
+typedef struct describing {
+    const jf_block_of_frames *block;
+    const jf_reflection *rows;
+    size_t count;
+    jf_open_passage *fresh;
+} describing;
 
-           jf_buffer_reserve(&all->owners, count * sizeof(uint32_t), error);
+static void describe_some(void *context, size_t step, int worker)
+{
+    const describing *work = context;
+    (void)worker;
+    for (size_t i = step * ROWS_A_STEP; i < JF_MIN((step + 1) * ROWS_A_STEP, work->count); i++)
+        work->fresh[i] = jf_passage_of(work->block, &work->rows[i]);
 }
 
-bool jf_open_passages(jf_passages *all, const jf_block_of_frames *block, const jf_reflection *rows,
-                      size_t count, jf_error *error)
+bool jf_open_passages(jf_passages *all, jf_measurer *measurer, jf_pool *pool,
+                      const jf_block_of_frames *block, const jf_reflection *rows, size_t count,
+                      jf_error *error)
 {
-    if (!reserve(all, all->open_count + count + 1, error))
+    if (!jf_buffer_reserve(&all->fresh, (count + 1) * sizeof(jf_open_passage), error) ||
+        !jf_buffer_reserve(&all->merged, (all->open_count + count + 1) * sizeof(jf_open_passage),
+                           error))
         return false;
-    jf_open_passage *open = all->open.data, *merged = all->merged.data;
+    jf_open_passage *open = all->open.data, *fresh = all->fresh.data, *merged = all->merged.data;
+    jf_pool_run(pool, count / ROWS_A_STEP + 1, describe_some,
+                &(describing){block, rows, count, fresh});
     size_t next = 0, made = 0;
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        jf_open_passage fresh = jf_passage_of(block, &rows[i]);
+    for (jf_open_passage *own = fresh; ok && own < fresh + count; own++) {
         int order = 1;
-        while (next < all->open_count &&
-               (order = compare(&open[next].passage, &fresh.passage, block->step)) < 0)
-            merged[made++] = open[next++];
+        for (; next < all->open_count; next++) {
+            if (open[next].passage.count == 0)
+                continue;
+            if ((order = compare(&open[next].passage, &own->passage, block->step)) >= 0)
+                break;
+            merged[made++] = open[next];
+        }
         if (order == 0) {
-            renew(&open[next], &fresh, block->first);
-            merged[made++] = open[next++];
-        } else if ((ok = begin(all, block, &fresh.passage, error)) && fresh.passage.count > 0) {
-            merged[made++] = fresh;
+            merged[made] = open[next++];
+            renew(&merged[made++], own, block->first);
+        } else if ((ok = begin(all, measurer, block, &own->passage, error)) &&
+                   own->passage.count > 0) {
+            merged[made++] = *own;
         }
     }
-    while (next < all->open_count)
-        merged[made++] = open[next++];
+    for (; next < all->open_count; next++)
+        if (open[next].passage.count > 0)
+            merged[made++] = open[next];
     const jf_buffer spare = all->open;
     all->open = all->merged, all->merged = spare, all->open_count = made;
     all->has_begun = true, all->end = block->end;
@@ -105,75 +118,45 @@ jf_site jf_site_on(const jf_passage *own, int32_t frame)
     return (jf_site){own->row.x, own->row.y, height / (float)JF_MAX(2.5 * own->width, 1)};
 }
 
-bool jf_list_sites(jf_passages *all, int32_t frame, size_t spare, jf_error *error)
+uint32_t jf_list_sites(const jf_passages *all, int32_t frame, jf_site *sites, jf_partial **places)
 {
-    if (!jf_buffer_reserve(&all->sites, (all->open_count + spare + 1) * sizeof(jf_site), error))
-        return false;
     const jf_open_passage *open = all->open.data;
-    jf_site *sites = all->sites.data;
-    uint32_t *owners = all->owners.data, count = 0;
-    for (uint32_t i = 0; i < all->open_count; i++) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < all->open_count; i++) {
         const jf_passage *own = &open[i].passage;
         if (frame < own->first || frame >= own->first + own->count)
             continue;
         sites[count] = jf_site_on(own, frame);
-        owners[count++] = i;
+        places[count++] = own->partials + (frame - own->first);
     }
-    all->site_count = count;
-    return true;
+    return count;
 }
 
-void jf_record_partials(jf_passages *all, int32_t frame, const jf_partial *partials,
-                        const jf_integrate_plan *plan, const jf_light *light)
+uint32_t jf_close_passages(jf_passages *all, int32_t end, jf_open_passage *closed)
 {
-    const jf_site *sites = all->sites.data;
-    const jf_open_passage *open = all->open.data;
-    const uint32_t *owners = all->owners.data;
-    for (uint32_t i = 0; i < all->site_count; i++) {
-        const jf_passage *own = &open[owners[i]].passage;
-        own->partials[frame - own->first] = jf_is_shaded(light, plan, sites[i], &partials[i])
-                                                ? (jf_partial){.flags = JF_PARTIAL_SHADED}
-                                                : partials[i];
-    }
-}
-
-static void drop_closed(jf_passages *all)
-{
-    const jf_open_passage *closed = all->closed.data;
-    for (size_t i = 0; i < all->closed_count; i++)
-        free(closed[i].passage.partials);
-    all->closed_count = 0;
-}
-
-void jf_close_passages(jf_passages *all, int32_t end)
-{
-    jf_open_passage *open = all->open.data, *closed = all->closed.data;
-    size_t kept = 0;
-    drop_closed(all);
+    jf_open_passage *open = all->open.data;
+    uint32_t count = 0;
     for (size_t i = 0; i < all->open_count; i++) {
-        const jf_passage *own = &open[i].passage;
-        if (own->first + own->count > end) {
-            open[kept++] = open[i];
-        } else {
-            all->partials -= (size_t)own->count;
-            closed[all->closed_count++] = open[i];
-        }
+        jf_passage *own = &open[i].passage;
+        if (own->count == 0 || own->first + own->count > end)
+            continue;
+        closed[count++] = open[i];
+        jf_vacate_place(&all->store, own);
+        own->count = 0;
     }
-    all->open_count = kept;
+    return count;
 }
 
-void jf_forget_passages(jf_passages *all)
+void jf_drop_passages(jf_passages *all, jf_measurer *measurer)
 {
-    jf_close_passages(all, INT32_MAX);
-    drop_closed(all);
-    all->has_begun = false;
+    jf_partial_store_free(&all->store, measurer);
+    all->open_count = 0;
 }
 
-void jf_passages_free(jf_passages *all)
+void jf_passages_free(jf_passages *all, jf_measurer *measurer)
 {
-    jf_forget_passages(all);
-    const jf_buffer buffers[] = {all->open, all->merged, all->closed, all->sites, all->owners};
-    for (size_t i = 0; i < JF_COUNT(buffers); i++)
-        free(buffers[i].data);
-    *all = (jf_passages){0};
+    jf_drop_passages(all, measurer);
+    free(all->open.data);
+    free(all->fresh.data);
+    free(all->merged.data);
 }

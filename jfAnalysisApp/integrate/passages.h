@@ -2,13 +2,12 @@
  * crystal's scan.
  *
  *   jf_open_passages(all, ...);        for each block of frames, with what is predicted on it
- *   jf_list_sites(all, frame, ...);         for each of its frames
- *   jf_record_partials(all, frame, ...);
- *   jf_close_passages(all, end);       and then join those in `closed` */
+ *   jf_list_sites(all, frame, ...);    for each of its frames, and then file their partials
+ *   jf_close_passages(all, end, closed);    and then join those */
 #ifndef JF_INTEGRATE_PASSAGES_H
 #define JF_INTEGRATE_PASSAGES_H
 
-#include "integrate/join.h"
+#include "integrate/partial_store.h"
 #include "integrate/shade.h"
 
 typedef struct jf_open_passage {
@@ -19,10 +18,11 @@ typedef struct jf_open_passage {
 
 /* Start from zeros. */
 typedef struct jf_passages {
-    jf_buffer open, merged, closed; /* of jf_open_passage, in order of h, k, l and the centre */
-    jf_buffer sites, owners;
-    size_t open_count, closed_count, partials;
-    uint32_t site_count;
+    /* Of jf_open_passage, in order of h, k, l and the centre. One that is closed has a count of 0.
+     */
+    jf_buffer open, fresh, merged;
+    size_t open_count;
+    jf_partial_store store;
     bool has_begun;
     int32_t end; /* of the last block */
 } jf_passages;
@@ -40,17 +40,15 @@ jf_open_passage jf_passage_of(const jf_block_of_frames *block, const jf_reflecti
 jf_site jf_site_on(const jf_passage *own, int32_t frame);
 
 /* `rows` are in order of h, k, l and δ, which is from the middle of the block. */
-bool jf_open_passages(jf_passages *all, const jf_block_of_frames *block, const jf_reflection *rows,
-                      size_t count, jf_error *error);
-/* Fills `sites`, which then has room for so many more, and `site_count`. */
-bool jf_list_sites(jf_passages *all, int32_t frame, size_t spare, jf_error *error);
-
-void jf_record_partials(jf_passages *all, int32_t frame, const jf_partial *partials,
-                        const jf_integrate_plan *plan, const jf_light *light);
-/* Those that end before this frame replace what was in `closed`. */
-void jf_close_passages(jf_passages *all, int32_t end);
-/* For another pass, or another crystal. */
-void jf_forget_passages(jf_passages *all);
-void jf_passages_free(jf_passages *all);
+bool jf_open_passages(jf_passages *all, jf_measurer *measurer, jf_pool *pool,
+                      const jf_block_of_frames *block, const jf_reflection *rows, size_t count,
+                      jf_error *error);
+/* These two need room for `open_count`, and return how many there are. */
+uint32_t jf_list_sites(const jf_passages *all, int32_t frame, jf_site *sites, jf_partial **places);
+/* Those that end before this frame. They must be joined before any more partials are filed. */
+uint32_t jf_close_passages(jf_passages *all, int32_t end, jf_open_passage *closed);
+/* Those that are open, after a failure. */
+void jf_drop_passages(jf_passages *all, jf_measurer *measurer);
+void jf_passages_free(jf_passages *all, jf_measurer *measurer);
 
 #endif

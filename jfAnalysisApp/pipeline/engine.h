@@ -3,9 +3,9 @@
 #define JF_PIPELINE_ENGINE_H
 
 #include "index/indexer.h"
+#include "integrate/measurer.h"
 #include "stages/backend.h"
 #include "stages/events/combiner.h"
-#include "stages/integrate.h"
 
 /* All zeros is no engine. */
 typedef struct jf_engine {

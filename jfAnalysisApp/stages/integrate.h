@@ -1,9 +1,8 @@
-/* The pixel work of integration: sums over each reflection's pixels on one frame. It runs apart
- * from the back ends' other stages, on any frame whose pixels they hold or have held. */
+/* The pixel work of integration: sums over each reflection's pixels on one frame. A measurer
+ * (integrate/measurer.h) runs it. */
 #ifndef JF_STAGES_INTEGRATE_H
 #define JF_STAGES_INTEGRATE_H
 
-#include "base/pool.h"
 #include "stages/match.h"
 #include "stages/pixels.h"
 #include "stages/spot_shape.h"
@@ -29,7 +28,7 @@ enum {
     JF_PARTIAL_HOLED = 2,     /* one is masked, unreadable, saturated or off the frame */
     JF_PARTIAL_CROWDED = 4,   /* a neighbour may reach into its shoebox */
     JF_PARTIAL_HEMMED = 8,    /* it has only the background of last resort */
-    JF_PARTIAL_SHADED = 16    /* the host has given it up, since it lies in a shadow */
+    JF_PARTIAL_SHADED = 16    /* it is given up, since it lies in a shadow */
 };
 
 /* The background at a peak's own distance from the beam, less all of it; and as how many pixels
@@ -60,32 +59,7 @@ typedef struct jf_partial {
     float rim;   /* net counts between the peak and the background; NaN if unknown */
 } jf_partial;
 
-typedef struct jf_measurer jf_measurer;
-
-/* One thread may measure while another makes the calls on memory. */
-typedef struct jf_measurer_calls {
-    void (*destroy)(jf_measurer *measurer);
-    /* The plan's pixels and masks are in the measurer's memory. Gives a partial for each site,
-     * which live until the next call; or NULL. */
-    const jf_partial *(*measure)(jf_measurer *measurer, const jf_integrate_plan *plan,
-                                 const jf_site *sites, uint32_t count, jf_error *error);
-    void *(*allocate)(jf_measurer *measurer, size_t bytes, jf_error *error);
-    void (*release)(jf_measurer *measurer, void *memory);
-    /* From any device of its kind. It is complete when it returns. */
-    bool (*copy)(jf_measurer *measurer, void *to, const void *from, size_t bytes, jf_error *error);
-} jf_measurer_calls;
-
-/* The first member of each kind's own struct. */
-struct jf_measurer {
-    const jf_measurer_calls *calls;
-    double spare_bytes; /* of its memory, that may be taken for frames */
-};
-
 JF_BEGIN_C
-
-/* The pool may be NULL, and must outlive the measurer. */
-jf_measurer *jf_cpu_measurer_create(jf_pool *pool, jf_error *error);
-jf_measurer *jf_cuda_measurer_create(int device, jf_error *error);
 
 /* If any radius is set, gives the others their values. */
 jf_integrate_settings jf_complete_radii(jf_integrate_settings settings);

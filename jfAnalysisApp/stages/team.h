@@ -1,18 +1,24 @@
-/* Shared code that a warp runs together on a GPU, and one thread alone on the CPU. Each member
- * takes every JF_TEAM_SIZE-th item from its own number on. All members must reach each sum. */
+/* Shared code that some threads of a warp run together on a GPU, and one thread alone on the CPU.
+ * Each member takes every JF_TEAM_SIZE-th item from its own number on. All members must reach each
+ * sum. */
 #ifndef JF_STAGES_TEAM_H
 #define JF_STAGES_TEAM_H
 
 #include "base/base.h"
 
+#define JF_GPU_TEAM_SIZE 8
+
 #ifdef __CUDA_ARCH__
-#define JF_TEAM_SIZE 32
+#define JF_TEAM_SIZE JF_GPU_TEAM_SIZE
+#define JF_TEAM_LANES (0xFFFFFFFFU >> (32 - JF_TEAM_SIZE) << (threadIdx.x & (32 - JF_TEAM_SIZE)))
+#define JF_AWAIT_TEAM() __syncwarp(JF_TEAM_LANES)
 #define JF_TEAM_MEMBER ((int32_t)(threadIdx.x % JF_TEAM_SIZE))
-#define JF_FROM_PARTNER(value, distance) __shfl_xor_sync(0xFFFFFFFF, value, distance)
+#define JF_FROM_PARTNER(value, distance) __shfl_xor_sync(JF_TEAM_LANES, value, distance)
 #define JF_LOWEST_BIT(bits) (__ffsll((long long)(bits)) - 1)
 #else
 #define JF_TEAM_SIZE 1
 #define JF_TEAM_MEMBER 0
+#define JF_AWAIT_TEAM() (void)0
 #define JF_FROM_PARTNER(value, distance) (value)
 #define JF_LOWEST_BIT(bits) __builtin_ctzll(bits)
 #endif

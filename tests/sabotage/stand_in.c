@@ -250,20 +250,29 @@ static void destroy_measurer(jf_measurer *self)
     free_for_engine(self);
 }
 
-static const jf_partial *measure(jf_measurer *self, const jf_integrate_plan *plan,
-                                 const jf_site *sites, uint32_t count, jf_error *error)
+static void start_task(jf_measurer *self, const jf_measurer_task *task)
 {
-    return WORKS ? INNER->calls->measure(INNER, plan, sites, count, error) : NULL;
+    INNER->calls->start(INNER, task);
 }
 
-static void *allocate(jf_measurer *self, size_t bytes, jf_error *error)
+static void transfer(jf_measurer *self, uint64_t *to, const uint64_t *from, size_t words)
 {
-    return WORKS ? INNER->calls->allocate(INNER, bytes, error) : NULL;
+    INNER->calls->transfer(INNER, to, from, words);
 }
 
-static void release(jf_measurer *self, void *memory)
+static bool wait_for_tasks(jf_measurer *self, jf_error *error)
 {
-    INNER->calls->release(INNER, memory);
+    return WORKS && INNER->calls->wait(INNER, error);
+}
+
+static void *allocate(jf_measurer *self, jf_memory_kind kind, size_t bytes, jf_error *error)
+{
+    return WORKS ? INNER->calls->allocate(INNER, kind, bytes, error) : NULL;
+}
+
+static void release(jf_measurer *self, jf_memory_kind kind, void *memory)
+{
+    INNER->calls->release(INNER, kind, memory);
 }
 
 static bool copy(jf_measurer *self, void *to, const void *from, size_t bytes, jf_error *error)
@@ -274,7 +283,8 @@ static bool copy(jf_measurer *self, void *to, const void *from, size_t bytes, jf
 DIVERTS(jf_cuda_measurer_create);
 jf_measurer *diverted_jf_cuda_measurer_create(int device, jf_error *error)
 {
-    static const jf_measurer_calls failing = {destroy_measurer, measure, allocate, release, copy};
+    static const jf_measurer_calls failing = {start_task, transfer, wait_for_tasks,  allocate,
+                                              release,    copy,     destroy_measurer};
     if (!is_in_use)
         return jf_cuda_measurer_create(device, error);
     failing_measurer *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;

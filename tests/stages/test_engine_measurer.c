@@ -3,6 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "integrate/shoeboxes.h"
 #include "pipeline/engine.h"
 #include "reference/reference.h"
 #include "support/fixtures/pipeline_fixture.h"
@@ -80,16 +81,18 @@ static void measure_on(int device, const trial *own, jf_partial *partials)
     jf_measurer *measurer = jf_measurer_create(device, NULL, &error);
     require(measurer, &error);
     const size_t bytes = sizeof own->mask + sizeof own->pixels;
-    char *memory = measurer->calls->allocate(measurer, bytes, &error);
+    char *memory = measurer->calls->allocate(measurer, JF_OWN_MEMORY, bytes, &error);
     require(memory && measurer->calls->copy(measurer, memory, own, bytes, &error), &error);
     jf_integrate_plan plan = own->plan;
     plan.later_mask = plan.image.mask = (const void *)memory;
     plan.image.pixels = memory + sizeof own->mask;
+    jf_shoeboxes boxes = {0};
     const jf_partial *made =
-        measurer->calls->measure(measurer, &plan, own->sites, own->count, &error);
+        jf_measure_partials(&boxes, measurer, &plan, own->sites, own->count, &error);
     require(made, &error);
     memcpy(partials, made, own->count * sizeof *partials);
-    measurer->calls->release(measurer, memory);
+    jf_shoeboxes_free(&boxes, measurer);
+    measurer->calls->release(measurer, JF_OWN_MEMORY, memory);
     measurer->calls->destroy(measurer);
 }
 

@@ -30,7 +30,9 @@ static void end_segment(jf_delay_line *line)
     const jf_segment *final = jf_tracker_segment_at(line->tracker, line->last_done);
     if (final && final->serial == line->segment.serial)
         line->segment = *final;
-    jf_end_segment(&line->work);
+    jf_error cause;
+    if (!jf_end_segment(&line->work, &cause))
+        jf_note_failure(line->harvest, &cause);
     report(line, 0);
     line->has_segment = false;
 }

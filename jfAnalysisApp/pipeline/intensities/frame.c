@@ -1,26 +1,30 @@
 #include "pipeline/intensities/frame.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/algebra.h"
-#include "integrate/join.h"
-
 #include "integrate/shape_learner.h"
 
 enum { MOST_SURVEYED = 600, MOST_SURVEYS = 6 };
 /* Pixels by which a spot may miss its prediction. */
 static const double most_miss = 8;
 
-static bool reserve(jf_frame_integration *own, const jf_result *result, jf_error *error)
+static size_t bytes_of_lists(size_t count, bool fits)
 {
-    const uint32_t rows = (uint32_t)result->scalars.predicted + 1;
-    return jf_buffer_reserve(&own->sites, rows * sizeof(jf_site), error) &&
-           jf_buffer_reserve(&own->chosen, rows * sizeof(jf_site), error) &&
-           jf_buffer_reserve(&own->backgrounds, rows * sizeof(float), error) &&
-           jf_buffer_zero(&own->is_chosen, rows * sizeof(bool), error) &&
-           jf_buffer_reserve(&own->links, jf_link_count(result->window, rows) * sizeof(uint32_t),
-                             error) &&
-           jf_buffer_reserve(&own->intensities, rows * sizeof(jf_intensity), error);
+    return count * (sizeof(jf_intensity) + (fits ? sizeof(jf_whole_reflection) : 0));
+}
+
+static bool reserve(jf_frame_integration *own, const jf_result *result, bool fits, jf_error *error)
+{
+    const size_t count = (size_t)result->scalars.predicted;
+    jf_measurer *measurer = own->measurer;
+    return jf_reserve_shoeboxes(&own->all, measurer, result->window, count, error) &&
+           jf_reserve_shoeboxes(&own->chosen, measurer, result->window,
+                                result->sought_spots ? MOST_SURVEYED : 4 * MOST_SURVEYED, error) &&
+           jf_buffer_zero(&own->is_chosen, count * sizeof(bool), error) &&
+           jf_mirror_reserve(&own->lists, measurer, bytes_of_lists(count, fits), error) &&
+           (!fits || jf_mirror_reserve(&own->rows, measurer, count * sizeof(jf_reflection), error));
 }
 
 static bool find_nearest(const jf_match_grid *grid, const jf_site *sites, const jf_spot *spot,
@@ -40,47 +44,41 @@ static bool find_nearest(const jf_match_grid *grid, const jf_site *sites, const 
 
 /* The predictions that have spots, or any if none were sought. A band of the lattice would not
  * cover the detector, so the choice is even. */
-static uint32_t choose_sites(jf_frame_integration *own, const jf_result *result)
+static void choose_sites(jf_frame_integration *own, const jf_result *result)
 {
-    const jf_site *sites = own->sites.data;
-    const uint32_t count = (uint32_t)result->scalars.predicted;
-    const jf_match_grid grid = jf_link_sites(result->window, sites, count, own->links.data);
+    const jf_site *sites = own->all.sites;
+    const uint32_t count = own->all.count;
     bool *is_chosen = own->is_chosen.data;
     const int32_t spots = result->scalars.spots;
     uint32_t nearest = 0, chosen = 0;
     for (int32_t i = 0; i < spots; i += spots / MOST_SURVEYED + 1)
-        if (find_nearest(&grid, sites, &result->spots[i], &nearest))
+        if (find_nearest(&own->all.grid, sites, &result->spots[i], &nearest))
             is_chosen[nearest] = true;
     for (uint32_t i = 0; i < count; i++)
         if (result->sought_spots ? is_chosen[i] : i % (count / (4 * MOST_SURVEYED) + 1) == 0)
-            ((jf_site *)own->chosen.data)[chosen++] = sites[i];
-    return chosen;
+            own->chosen.sites[chosen++] = sites[i];
+    jf_link_shoeboxes(&own->chosen, chosen);
 }
 
-static jf_shape_evidence evidence_of(const jf_integrate_plan *plan, const jf_site *sites,
-                                     const jf_partial *partials, uint32_t count)
+static bool measure(jf_frame_integration *own, jf_shoeboxes *boxes, const jf_integrate_plan *plan,
+                    jf_error *error)
 {
-    jf_shape_evidence evidence = {0};
-    jf_shape_witness witness;
-    for (uint32_t i = 0; i < count; i++)
-        if (jf_witness_shape(&witness, plan, sites[i], &partials[i]))
-            jf_gather_shape(&evidence, &plan->shape, &witness);
-    return evidence;
+    jf_start_measuring(boxes, own->measurer, plan, true);
+    return own->measurer->calls->wait(own->measurer, error);
 }
 
-static bool learn_shape(jf_frame_integration *own, const jf_result *result, jf_integrate_plan *plan,
-                        jf_error *error)
+static bool learn_shape(jf_frame_integration *own, jf_integrate_plan *plan, jf_error *error)
 {
-    const uint32_t count = choose_sites(own, result);
-    const jf_site *sites = own->chosen.data;
+    const jf_site_witness *witnesses = own->chosen.witnesses;
     jf_shape_evidence evidence;
     int surveys = 0;
     do {
-        const jf_partial *partials =
-            own->measurer->calls->measure(own->measurer, plan, sites, count, error);
-        if (!partials)
+        if (!measure(own, &own->chosen, plan, error))
             return false;
-        evidence = evidence_of(plan, sites, partials, count);
+        evidence = (jf_shape_evidence){0};
+        for (uint32_t i = 0; i < own->chosen.count; i++)
+            if (witnesses[i].tells_of_shape)
+                jf_gather_shape(&evidence, &plan->shape, &witnesses[i].of_shape);
         surveys++;
     } while (jf_learn_shape(&plan->shape, &evidence, surveys < MOST_SURVEYS) &&
              surveys < MOST_SURVEYS);
@@ -91,18 +89,42 @@ static bool learn_shape(jf_frame_integration *own, const jf_result *result, jf_i
 /* The spot finder favours the sharper spots, so all have a say in the calibration. A survey also
  * takes the neighbours that it left out for tails, and a crowded frame must then be measured again.
  */
-static const jf_partial *measure_all(jf_frame_integration *own, jf_integrate_plan *plan,
-                                     uint32_t count, jf_error *error)
+static bool measure_all(jf_frame_integration *own, jf_integrate_plan *plan, jf_error *error)
 {
-    for (bool is_first = true;; is_first = false) {
-        const jf_partial *partials =
-            own->measurer->calls->measure(own->measurer, plan, own->sites.data, count, error);
-        if (!partials)
-            return NULL;
-        const jf_shape_evidence evidence = evidence_of(plan, own->sites.data, partials, count);
+    const jf_site_witness *witnesses = own->all.witnesses;
+    for (bool is_first = true; measure(own, &own->all, plan, error); is_first = false) {
+        jf_shape_evidence evidence = {0};
+        for (uint32_t i = 0; i < own->all.count; i++)
+            if (witnesses[i].tells_of_shape)
+                jf_gather_calibration(&evidence, &witnesses[i].of_shape);
         if (!jf_calibrate_shape(&plan->shape, &evidence) || !is_first)
-            return partials;
+            return true;
     }
+    return false;
+}
+
+static jf_whole_reflection *wholes_in(void *lists, const jf_result *result)
+{
+    return (jf_whole_reflection *)((jf_intensity *)lists + result->scalars.predicted);
+}
+
+/* A row for every prediction. */
+static bool make_lists(jf_frame_integration *own, const jf_integrate_plan *plan,
+                       const jf_result *result, bool fits, jf_error *error)
+{
+    jf_measurer *measurer = own->measurer;
+    jf_measurer_task task =
+        jf_task_on(&own->all, JF_SUM_FRAME, plan, (uint32_t)result->scalars.predicted);
+    task.light = jf_light_of(&plan->shape, own->all.sites, own->all.backgrounds, task.count);
+    task.sums = own->lists.own;
+    if (fits && task.count > 0) {
+        memcpy(own->rows.host, result->reflections, task.count * sizeof(jf_reflection));
+        jf_mirror_send(&own->rows, measurer, task.count * sizeof(jf_reflection));
+        task.rows = own->rows.own, task.wholes = wholes_in(own->lists.own, result);
+    }
+    measurer->calls->start(measurer, &task);
+    jf_mirror_fetch(&own->lists, measurer, bytes_of_lists(task.count, fits));
+    return measurer->calls->wait(measurer, error);
 }
 
 /* The settings' geometry and limit keep the shells the same from frame to frame. */
@@ -144,17 +166,11 @@ static void sum_up_intensities(jf_result *result, const jf_config *config)
     scalars->i_over_sigma = seen ? total / seen : 0;
 }
 
-static void list_intensities(jf_frame_integration *own, const jf_integrate_plan *plan,
-                             const jf_partial *partials, jf_result *result)
+static void keep_intensities(jf_intensity *rows, jf_result *result)
 {
-    const jf_site *sites = own->sites.data;
-    jf_intensity *rows = own->intensities.data;
-    jf_uncertain sum;
-    for (uint32_t i = 0; i < (uint32_t)result->scalars.predicted; i++)
-        if (!jf_is_shaded(&own->light, plan, sites[i], &partials[i]) &&
-            jf_sum_on_frame(&partials[i], plan, sites[i], &sum))
-            rows[result->scalars.integrated++] = (jf_intensity){
-                sum.value, sqrt(sum.variance), (float)jf_background_of(&partials[i]), i};
+    for (int32_t i = 0; i < result->scalars.predicted; i++)
+        if (!isnan(rows[i].sigma))
+            rows[result->scalars.integrated++] = rows[i];
     result->intensities = rows;
 }
 
@@ -171,14 +187,10 @@ static jf_measured_crystal describe_crystal(const jf_predict_plan *prediction,
                                  .d_min = 1 / sqrt(prediction->most_p2)};
 }
 
-static bool join_still(jf_frame_integration *own, const jf_integrate_plan *plan,
-                       const jf_prediction *prediction, const jf_model *models,
-                       const jf_partial *partials, jf_result *result, jf_error *error)
+static void keep_wholes(jf_frame_integration *own, const jf_prediction *prediction,
+                        const jf_model *models, jf_result *result)
 {
-    const size_t most = (size_t)result->scalars.predicted + 1;
-    if (!jf_buffer_reserve(&own->wholes, most * sizeof(jf_whole_reflection), error))
-        return false;
-    jf_whole_reflection *wholes = own->wholes.data;
+    jf_whole_reflection *wholes = wholes_in(own->lists.host, result);
     jf_still_crystals *still = &own->still;
     size_t row = 0, count = 0;
     for (int i = 0; i < prediction->lattices; i++) {
@@ -186,14 +198,12 @@ static bool join_still(jf_frame_integration *own, const jf_integrate_plan *plan,
         *crystal = describe_crystal(&prediction->plans[i], &models[i], result, still->spot_width);
         crystal->first_reflection = count;
         for (const size_t end = row + result->reflections_of[i]; row < end; row++)
-            count += !jf_is_shaded(&own->light, plan, ((const jf_site *)own->sites.data)[row],
-                                   &partials[row]) &&
-                     jf_join_still(&result->reflections[row], &partials[row], plan, &wholes[count]);
+            if (wholes[row].flags)
+                wholes[count++] = wholes[row];
         crystal->reflections = count - crystal->first_reflection;
     }
     still->count = prediction->lattices, still->reflections = wholes;
     result->still = still;
-    return true;
 }
 
 bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_config *config,
@@ -201,41 +211,39 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
                         jf_error *error)
 {
     const uint32_t count = (uint32_t)result->scalars.predicted;
-    if (!reserve(own, result, error) ||
-        (!own->measurer && !(own->measurer = jf_measurer_create(result->device, pool, error))))
+    const bool fits = config->model.scan.step == 0 && config->integrate.fits_stills;
+    if ((!own->measurer && !(own->measurer = jf_measurer_create(result->device, pool, error))) ||
+        !reserve(own, result, fits, error))
         return false;
-    jf_site *sites = own->sites.data;
     for (uint32_t i = 0; i < count; i++) {
         const jf_reflection *row = &result->reflections[i];
-        sites[i] = (jf_site){row->x, row->y, row->partiality};
+        own->all.sites[i] = (jf_site){row->x, row->y, row->partiality};
     }
+    jf_link_shoeboxes(&own->all, count);
+    choose_sites(own, result);
     jf_integrate_plan plan = {result->image,
                               result->image.mask,
                               result->window,
                               jf_complete_radii(config->integrate),
                               jf_first_shape(&models[0].geometry, result->window),
                               config->spots.gain};
-
-    const jf_partial *partials =
-        learn_shape(own, result, &plan, error) ? measure_all(own, &plan, count, error) : NULL;
-    if (!partials)
+    if (!learn_shape(own, &plan, error) || !measure_all(own, &plan, error) ||
+        !make_lists(own, &plan, result, fits, error))
         return false;
-    float *backgrounds = own->backgrounds.data;
-    for (uint32_t i = 0; i < count; i++)
-        backgrounds[i] = jf_background_for_light(&partials[i]);
-    own->light = jf_light_of(&plan.shape, sites, backgrounds, count);
-    list_intensities(own, &plan, partials, result);
+    keep_intensities(own->lists.host, result);
     sum_up_intensities(result, config);
-    return config->model.scan.step != 0 || !config->integrate.fits_stills ||
-           join_still(own, &plan, prediction, models, partials, result, error);
+    if (fits)
+        keep_wholes(own, prediction, models, result);
+    return true;
 }
 
 void jf_frame_integration_free(jf_frame_integration *own)
 {
-    const jf_buffer buffers[] = {own->sites,       own->links,  own->is_chosen,  own->chosen,
-                                 own->intensities, own->wholes, own->backgrounds};
-    for (size_t i = 0; i < JF_COUNT(buffers); i++)
-        free(buffers[i].data);
+    jf_shoeboxes_free(&own->all, own->measurer);
+    jf_shoeboxes_free(&own->chosen, own->measurer);
+    jf_mirror_release(&own->rows, own->measurer);
+    jf_mirror_release(&own->lists, own->measurer);
+    free(own->is_chosen.data);
     if (own->measurer)
         own->measurer->calls->destroy(own->measurer);
     *own = (jf_frame_integration){0};

@@ -3,15 +3,16 @@
 #ifndef JF_PIPELINE_INTENSITIES_FRAME_H
 #define JF_PIPELINE_INTENSITIES_FRAME_H
 
-#include "integrate/shade.h"
+#include "integrate/shoeboxes.h"
 #include "pipeline/engine.h"
 #include "pipeline/result.h"
 
 /* A slot's. Start from zeros. */
 typedef struct jf_frame_integration {
     jf_measurer *measurer;
-    jf_buffer sites, links, is_chosen, chosen, intensities, wholes, backgrounds;
-    jf_light light;
+    jf_shoeboxes all, chosen;
+jf_buffer is_chosen;
+jf_mirror rows, lists; /* a still's predictions; the intensities, and then a still's whole reflections */
     jf_still_crystals still;
 } jf_frame_integration;
 

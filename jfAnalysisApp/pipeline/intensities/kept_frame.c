@@ -20,8 +20,8 @@ static bool keep_pixels(jf_kept_frame *frame, jf_measurer *measurer, const jf_im
 {
     const size_t bytes = jf_bytes_to_keep(image), of_mask = mask_bytes(image);
     if (frame->bytes != bytes) {
-        measurer->calls->release(measurer, frame->memory);
-        frame->memory = measurer->calls->allocate(measurer, bytes, error);
+        measurer->calls->release(measurer, JF_OWN_MEMORY, frame->memory);
+        frame->memory = measurer->calls->allocate(measurer, JF_OWN_MEMORY, bytes, error);
         frame->bytes = frame->memory ? bytes : 0;
     }
     if (!frame->memory)
@@ -100,7 +100,7 @@ jf_kept_frame *jf_take_first_frame(jf_frame_list *list)
 
 void jf_free_frame(jf_kept_frame *frame, jf_measurer *measurer)
 {
-    measurer->calls->release(measurer, frame->memory);
+    measurer->calls->release(measurer, JF_OWN_MEMORY, frame->memory);
     free(frame->spots.data);
     free(frame);
 }

@@ -2,6 +2,7 @@
 #ifndef JF_PIPELINE_INTENSITIES_KEPT_FRAME_H
 #define JF_PIPELINE_INTENSITIES_KEPT_FRAME_H
 
+#include "integrate/measurer.h"
 #include "pipeline/result.h"
 #include "refine/tracker.h"
 #include "stages/integrate.h"

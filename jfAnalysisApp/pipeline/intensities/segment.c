@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_IN_A_BLOCK = 16, MOST_IN_A_SURVEY = 40, MOST_SURVEYS = 5, PASSAGES_A_STEP = 256 };
+enum { MOST_IN_A_SURVEY = 40, MOST_SURVEYS = 5 };
 static const double block_degrees = 0.5, survey_degrees = 3, memory_degrees = 2.5;
 /* A standard deviation in degrees. Only a false lattice needs more. */
 static const double most_mosaicity = 2;
@@ -15,7 +15,7 @@ static int64_t frames_in(const jf_segment *segment, double degrees, double least
 
 int64_t jf_block_length(const jf_segment *segment)
 {
-    return frames_in(segment, block_degrees, 1, MOST_IN_A_BLOCK);
+    return frames_in(segment, block_degrees, 1, JF_MOST_IN_A_BLOCK);
 }
 
 int64_t jf_survey_length(const jf_segment *segment)
@@ -44,99 +44,130 @@ static bool open_block(jf_segment_work *own, const jf_segment *segment, const jf
                                             .end = place_in(segment, last) + 1,
                                             .shape = &own->plan.shape,
                                             .rocking = &own->rocking};
-    if (!jf_predict_block(predicted, own->pool, segment, last, settings, error))
-        return false;
-    const size_t most = own->passages.open_count + predicted->own_count + 1;
-    return jf_buffer_reserve(&own->wholes, most * sizeof(jf_whole_reflection), error) &&
-           jf_buffer_reserve(&own->witnesses, most * sizeof(jf_witness), error) &&
-           jf_open_passages(&own->passages, &predicted->block, predicted->rows.data,
-                            predicted->own_count, error);
+    return jf_predict_block(predicted, own->pool, segment, last, settings, error) &&
+           jf_open_passages(&own->passages, own->measurer, own->pool, &predicted->block,
+                            predicted->rows.data, predicted->own_count, error);
 }
 
-static bool measure_frame(jf_segment_work *own, const jf_kept_frame *frame,
-                          const jf_kept_frame *newest, int32_t place, jf_error *error)
+static void lay_out_frame(void *context, size_t number, int worker)
 {
-    jf_passages *passages = &own->passages;
-    const bool is_alike = memcmp(&newest->window, &frame->window, sizeof frame->window) == 0;
-    own->plan.image = frame->image, own->plan.window = frame->window;
-    own->plan.later_mask = (is_alike ? newest : frame)->image.mask;
-    const jf_tracked_frame *seen = &frame->tracked;
-    const uint32_t others = own->predicted.count - own->predicted.own_count;
-    if (!jf_list_sites(passages, place, others + seen->count, error) ||
-        !jf_buffer_reserve(
-            &own->links,
-            jf_link_count(frame->window, passages->site_count + others) * sizeof(uint32_t), error))
+    jf_segment_work *own = context;
+    jf_block_frame *frame = &own->frames[number];
+    jf_shoeboxes *boxes = &frame->boxes;
+    const jf_tracked_frame *seen = &frame->kept->tracked;
+    (void)worker;
+    frame->own_sites = jf_list_sites(&own->passages, frame->place, boxes->sites, boxes->places);
+    const uint32_t count =
+        jf_add_other_crystals(&own->predicted, frame->place, boxes->sites, frame->own_sites);
+    jf_link_shoeboxes(boxes, jf_add_strays(&frame->plan, boxes->sites, count, seen->spots,
+                                           seen->count, boxes->links, &frame->tally));
+}
+
+static bool lay_out_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                          jf_error *error)
+{
+    const jf_kept_frame *kept = frames.first, *newest = frames.newest;
+    for (size_t i = 0; i < frames.count; i++) {
+        jf_block_frame *frame = &own->frames[i];
+        frame->kept = kept = i > 0 ? kept->next : kept;
+        frame->place = place_in(segment, kept);
+        const bool is_alike = memcmp(&newest->window, &kept->window, sizeof kept->window) == 0;
+        own->plan.image = kept->image, own->plan.window = kept->window;
+        own->plan.later_mask = (is_alike ? newest : kept)->image.mask;
+        frame->plan = own->plan;
+    }
+    if (!open_block(own, segment, frames.first, kept, error))
         return false;
-    jf_site *sites = passages->sites.data;
-    jf_spot_tally tally;
-    uint32_t count = jf_add_other_crystals(&own->predicted, place, sites, passages->site_count);
-    count =
-        jf_add_strays(&own->plan, sites, count, seen->spots, seen->count, own->links.data, &tally);
-    const jf_partial *partials =
-        own->measurer->calls->measure(own->measurer, &own->plan, sites, count, error);
-    if (!partials || !jf_buffer_reserve(&own->backgrounds, (count + 1) * sizeof(float), error))
-        return false;
-    float *backgrounds = own->backgrounds.data;
-    for (uint32_t i = 0; i < passages->site_count; i++)
-        backgrounds[i] = jf_background_for_light(&partials[i]);
-    const jf_light light = jf_light_of(&own->plan.shape, sites, backgrounds, passages->site_count);
-    const jf_frame_verdict verdict = jf_mosaicity_of(&own->rocking) > most_mosaicity
-                                         ? JF_FRAME_MISSES
-                                         : jf_judge_frame(&own->usual, tally, light.overall);
-    own->verdicts[verdict]++;
-    if (verdict == JF_FRAME_HOLDS)
-        jf_record_partials(passages, place, partials, &own->plan, &light);
+    const size_t predicted =
+        own->passages.open_count + own->predicted.count - own->predicted.own_count;
+    for (jf_block_frame *frame = own->frames; frame < own->frames + frames.count; frame++)
+        if (!jf_reserve_shoeboxes(&frame->boxes, own->measurer, frame->plan.window,
+                                  predicted + frame->kept->tracked.count, error))
+            return false;
+    jf_pool_run(own->pool, frames.count, lay_out_frame, own);
     return true;
 }
 
+static void file_partials(jf_segment_work *own, const jf_block_frame *frame)
+{
+    const jf_shoeboxes *boxes = &frame->boxes;
+    jf_measurer_task task = jf_task_on(boxes, JF_FILE_PARTIALS, &frame->plan, frame->own_sites);
+    task.light = jf_light_of(&frame->plan.shape, boxes->sites, boxes->backgrounds, task.count);
+    const jf_frame_verdict verdict =
+        jf_mosaicity_of(&own->rocking) > most_mosaicity
+            ? JF_FRAME_MISSES
+            : jf_judge_frame(&own->usual, frame->tally, task.light.overall);
+    own->verdicts[verdict]++;
+    if (verdict == JF_FRAME_HOLDS)
+        own->measurer->calls->start(own->measurer, &task);
+}
+
+/* After a failure, what the measurer holds is not known. */
+static bool await_measurer(jf_segment_work *own, jf_error *error)
+{
+    if (own->measurer->calls->wait(own->measurer, error))
+        return true;
+    jf_drop_passages(&own->passages, own->measurer);
+    own->joining = 0;
+    return false;
+}
+
+static bool start_joining(jf_segment_work *own, int32_t end, jf_error *error)
+{
+    jf_measurer *measurer = own->measurer;
+    const size_t most = own->passages.open_count;
+    if (!jf_mirror_reserve(&own->closed, measurer, most * sizeof(jf_open_passage), error))
+        return false;
+    const uint32_t count = jf_close_passages(&own->passages, end, own->closed.host);
+    if (!jf_mirror_reserve(&own->joined, measurer, count * sizeof(jf_joined_passage), error) ||
+        !jf_buffer_reserve(&own->wholes, (own->whole_count + count) * sizeof(jf_whole_reflection),
+                           error))
+        return jf_drop_passages(&own->passages, measurer), false;
+    jf_mirror_send(&own->closed, measurer, count * sizeof(jf_open_passage));
+    measurer->calls->start(measurer, &(jf_measurer_task){JF_JOIN_PASSAGES, count, own->plan,
+                                                         .passages = own->closed.own,
+                                                         .scatter = own->rocking.scatter,
+                                                         .joined = own->joined.own});
+    jf_mirror_fetch(&own->joined, measurer, count * sizeof(jf_joined_passage));
+    own->joining = count;
+    return true;
+}
+
+static void take_joined(jf_segment_work *own)
+{
+    const jf_joined_passage *joined = own->joined.host;
+    jf_whole_reflection *wholes = own->wholes.data;
+    for (uint32_t i = 0; i < own->joining; i++) {
+        const jf_witness *witness = &joined[i].witness;
+        if (!joined[i].whole.flags)
+            continue;
+        if (witness->tells_of_shape)
+            jf_gather_shape(&own->of_shape, &own->plan.shape, &witness->of_shape);
+        if (witness->of_rocking.slope != 0)
+            jf_gather_rocking(&own->of_rocking, &own->rocking, &witness->of_rocking);
+        jf_gather_signal(&own->signal, &joined[i].whole);
+        wholes[own->whole_count++] = joined[i].whole;
+    }
+    own->joining = 0;
+}
+
+/* The host and the measurer each work while the other does. */
 static bool measure_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                           jf_error *error)
 {
-    const jf_kept_frame *frame = frames.first, *last = frames.first;
-    for (size_t i = 1; i < frames.count; i++)
-        last = last->next;
-    memset(own->verdicts, 0, sizeof own->verdicts);
-    bool ok = open_block(own, segment, frame, last, error);
-    for (size_t i = 0; ok && i < frames.count; i++, frame = frame->next)
-        ok = measure_frame(own, frame, frames.newest, place_in(segment, frame), error);
-    return ok;
-}
-
-/* A reflection of which nothing was measured gets no flags. */
-static void join_some(void *context, size_t step, int worker)
-{
-    jf_segment_work *own = context;
-    const jf_open_passage *closed = own->passages.closed.data;
-    jf_whole_reflection *wholes = own->wholes.data;
-    jf_witness *witnesses = own->witnesses.data;
-    const size_t end = JF_MIN((step + 1) * PASSAGES_A_STEP, own->passages.closed_count);
-    jf_slice slices[JF_MOST_PARTIALS];
-    (void)worker;
-    for (size_t i = step * PASSAGES_A_STEP; i < end; i++) {
-        witnesses[i].of_rocking =
-            (jf_rocking_witness){.basis = closed[i].basis, .width = closed[i].width};
-        jf_join_passage(&closed[i].passage, slices, &own->plan, own->rocking.scatter, &wholes[i],
-                        &witnesses[i]);
-    }
-}
-
-static void join_until(jf_segment_work *own, int32_t end)
-{
-    jf_whole_reflection *wholes = own->wholes.data;
-    const jf_witness *witnesses = own->witnesses.data;
-    jf_close_passages(&own->passages, end);
-    jf_pool_run(own->pool, own->passages.closed_count / PASSAGES_A_STEP + 1, join_some, own);
     own->whole_count = 0;
-    for (size_t i = 0; i < own->passages.closed_count; i++) {
-        if (!wholes[i].flags)
-            continue;
-        if (witnesses[i].tells_of_shape)
-            jf_gather_shape(&own->of_shape, &own->plan.shape, &witnesses[i].of_shape);
-        if (witnesses[i].of_rocking.slope != 0)
-            jf_gather_rocking(&own->of_rocking, &own->rocking, &witnesses[i].of_rocking);
-        jf_gather_signal(&own->signal, &wholes[i]);
-        wholes[own->whole_count++] = wholes[i];
-    }
+    memset(own->verdicts, 0, sizeof own->verdicts);
+    const bool is_laid_out = lay_out_block(own, segment, frames, error);
+    if (!await_measurer(own, error))
+        return false;
+    for (size_t i = 0; is_laid_out && i < frames.count; i++)
+        jf_start_measuring(&own->frames[i].boxes, own->measurer, &own->frames[i].plan, false);
+    take_joined(own);
+    if (!is_laid_out || !await_measurer(own, error))
+        return false;
+    for (size_t i = 0; i < frames.count; i++)
+        file_partials(own, &own->frames[i]);
+    return start_joining(own, own->passages.end, error);
 }
 
 static bool learn_rocking(jf_segment_work *own, bool may_grow)
@@ -148,9 +179,7 @@ static bool learn_rocking(jf_segment_work *own, bool may_grow)
 bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error)
 {
-    const bool is_measured = measure_block(own, segment, frames, error);
-    join_until(own, own->passages.end);
-    if (!is_measured)
+    if (!measure_block(own, segment, frames, error))
         return false;
     jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     learn_rocking(own, false);
@@ -164,10 +193,18 @@ bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_fram
     return true;
 }
 
-void jf_end_segment(jf_segment_work *own)
+static bool finish_joining(jf_segment_work *own, jf_error *error)
 {
-    join_until(own, INT32_MAX);
-    jf_forget_passages(&own->passages);
+    const bool ok = await_measurer(own, error);
+    take_joined(own);
+    return ok;
+}
+
+bool jf_end_segment(jf_segment_work *own, jf_error *error)
+{
+    own->whole_count = 0, own->passages.has_begun = false;
+    return finish_joining(own, error) && start_joining(own, INT32_MAX, error) &&
+           finish_joining(own, error);
 }
 
 /* Takes the first block off the frames. */
@@ -188,20 +225,18 @@ static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_fram
     own->of_shape = (jf_shape_evidence){0};
     own->of_rocking = (jf_rocking_evidence){0};
     own->signal = (jf_signal_by_shell){.most = own->signal.most};
-    while (frames.count > 0 && !atomic_load(own->is_dropped)) {
+    while (frames.count > 0 && !atomic_load(own->is_dropped))
         if (!measure_block(own, segment, next_block(segment, &frames), error))
             return false;
-        join_until(own, own->passages.end);
-    }
-    jf_end_segment(own);
-    return true;
+    return jf_end_segment(own, error);
 }
 
 static void begin_segment(jf_segment_work *own, const jf_segment *segment, jf_window window)
 {
     const jf_integrator_plan *settings = own->settings;
     const jf_geometry *geometry = &segment->model.geometry;
-    jf_forget_passages(&own->passages);
+    jf_drop_passages(&own->passages, own->measurer);
+    own->passages.has_begun = false;
     own->usual.background = 0;
     own->plan = (jf_integrate_plan){.radii = jf_complete_radii(settings->integrate),
                                     .shape = jf_first_shape(geometry, window),
@@ -237,10 +272,11 @@ bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame
 
 void jf_segment_work_free(jf_segment_work *own)
 {
-    jf_passages_free(&own->passages);
+    jf_passages_free(&own->passages, own->measurer);
     jf_block_prediction_free(&own->predicted);
-    free(own->links.data);
-    free(own->backgrounds.data);
-    free(own->witnesses.data);
+    for (size_t i = 0; i < JF_COUNT(own->frames); i++)
+        jf_shoeboxes_free(&own->frames[i].boxes, own->measurer);
+    jf_mirror_release(&own->closed, own->measurer);
+    jf_mirror_release(&own->joined, own->measurer);
     free(own->wholes.data);
 }

@@ -4,18 +4,30 @@
  *   jf_integrate_block(own, segment, frames, ...);   those again, and then the rest
  *   jf_end_segment(own);
  *
- * The last two leave the reflections that they have completed in `wholes`, even if they fail. */
+ * The last two leave reflections in `wholes`, even if they fail. Those that end in a block are joined while the next is predicted, and so come with that one. */
 #ifndef JF_PIPELINE_INTENSITIES_SEGMENT_H
 #define JF_PIPELINE_INTENSITIES_SEGMENT_H
 
 #include <stdatomic.h>
 
 #include "integrate/limit.h"
-
 #include "integrate/shape_learner.h"
+#include "integrate/shoeboxes.h"
 #include "integrate/strays.h"
 #include "pipeline/intensities/block_prediction.h"
 #include "pipeline/intensities/integrator.h"
+
+enum { JF_MOST_IN_A_BLOCK = 16 };
+
+/* A frame of the block that is being measured. */
+typedef struct jf_block_frame {
+    const jf_kept_frame *kept;
+    int32_t place; /* in the segment */
+    jf_integrate_plan plan;
+    jf_shoeboxes boxes;
+    uint32_t own_sites; /* they come first; the rest are only kept clear of */
+    jf_spot_tally tally;
+} jf_block_frame;
 
 /* Start from zeros, with the first four. */
 typedef struct jf_segment_work {
@@ -34,7 +46,10 @@ typedef struct jf_segment_work {
 
     jf_passages passages;
     jf_block_prediction predicted;
-    jf_buffer links, backgrounds, witnesses, wholes;
+    jf_block_frame frames[JF_MOST_IN_A_BLOCK];
+jf_mirror closed, joined;
+uint32_t joining; /* passages that the measurer has been given, and that are not yet taken back */
+jf_buffer wholes;
     size_t whole_count;
     size_t verdicts[JF_FRAME_VERDICTS]; /* on the last block's frames */
 } jf_segment_work;
@@ -54,7 +69,7 @@ bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame
                        jf_error *error);
 bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error);
-void jf_end_segment(jf_segment_work *own);
+bool jf_end_segment(jf_segment_work *own, jf_error *error);
 double jf_segment_d_min(const jf_segment_work *own);
 void jf_segment_work_free(jf_segment_work *own);
 

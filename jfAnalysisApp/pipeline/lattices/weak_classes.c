@@ -245,8 +245,8 @@ static bool measure_places(reading *own)
     for (weak_class *one = own->classes; one < own->classes + CLASSES; one++) {
         if (one->count == 0)
             continue;
-        const jf_partial *partials = gauge->measurer->calls->measure(
-            gauge->measurer, &plan, one->sites, (uint32_t)one->count, &gauge->error);
+        const jf_partial *partials = jf_measure_partials(
+            &gauge->boxes, gauge->measurer, &plan, one->sites, (uint32_t)one->count, &gauge->error);
         if (!partials)
             return false;
         note_signals(own, one, partials);
@@ -321,6 +321,7 @@ jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf
 
 void jf_class_gauge_free(jf_class_gauge *own)
 {
+    jf_shoeboxes_free(&own->boxes, own->measurer);
     if (own->measurer)
         own->measurer->calls->destroy(own->measurer);
     free(own->taken.data);

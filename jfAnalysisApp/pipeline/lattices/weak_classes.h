@@ -4,6 +4,7 @@
 #define JF_PIPELINE_LATTICES_WEAK_CLASSES_H
 
 #include "index/absences.h"
+#include "integrate/shoeboxes.h"
 #include "pipeline/engine.h"
 #include "pipeline/result.h"
 
@@ -14,6 +15,7 @@ typedef struct jf_class_gauge {
     const jf_config *config;
     const jf_result *frame;
     jf_measurer *measurer;
+    jf_shoeboxes boxes;
     jf_buffer taken, clearances, links, places;
     bool has_failed; /* on this frame, for memory or the GPU */
     jf_error error;

@@ -1,0 +1,95 @@
+#include "integrate/shoeboxes.h"
+
+/* An even number of floats, so that what follows them is aligned. */
+static size_t bytes_of_backgrounds(size_t count)
+{
+    return (count + count % 2) * sizeof(float);
+}
+
+/* Where the measurer has what the host has there. */
+static void *mirrored(const jf_mirror *mirror, const void *in_host)
+{
+    return (char *)mirror->own + ((const char *)in_host - (const char *)mirror->host);
+}
+
+bool jf_reserve_shoeboxes(jf_shoeboxes *own, jf_measurer *measurer, jf_window window, size_t most,
+                          jf_error *error)
+{
+    const size_t of_layout = most * (sizeof(jf_partial *) + sizeof(jf_site)) +
+                             jf_link_count(window, (uint32_t)most) * sizeof(uint32_t);
+    if (!jf_mirror_reserve(&own->layout, measurer, of_layout, error) ||
+        !jf_mirror_reserve(&own->findings, measurer,
+                           bytes_of_backgrounds(most) + most * sizeof(jf_site_witness), error) ||
+        !jf_reserve_own(&own->counts, measurer, most * sizeof(float), error) ||
+        !jf_reserve_own(&own->partials, measurer, most * sizeof(jf_partial), error))
+        return false;
+    own->places = own->layout.host;
+    own->sites = (jf_site *)(own->places + most);
+    own->links = (uint32_t *)(own->sites + most);
+    own->grid.window = window;
+    return true;
+}
+
+void jf_link_shoeboxes(jf_shoeboxes *own, uint32_t count)
+{
+    own->grid = jf_link_sites(own->grid.window, own->sites, count, own->links);
+    own->count = count, own->is_sent = false;
+    own->backgrounds = own->findings.host;
+    own->witnesses = (void *)((char *)own->findings.host + bytes_of_backgrounds(count));
+}
+
+jf_measurer_task jf_task_on(const jf_shoeboxes *own, jf_task_kind kind,
+                            const jf_integrate_plan *plan, uint32_t count)
+{
+    const jf_mirror *layout = &own->layout;
+    const jf_match_grid grid = {own->grid.window, mirrored(layout, own->grid.first),
+                                mirrored(layout, own->grid.next)};
+    return (jf_measurer_task){.kind = kind,
+                              .count = count,
+                              .plan = *plan,
+                              .sites = {mirrored(layout, own->sites), grid, NULL},
+                              .partials = own->partials.data,
+                              .counts = own->counts.data,
+                              .backgrounds = own->findings.own,
+                              .places = layout->own};
+}
+
+void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan,
+                        bool wants_witnesses)
+{
+    jf_measurer_task task = jf_task_on(own, JF_FIRST_ROUND, plan, own->count);
+    if (!own->is_sent)
+        jf_mirror_send(&own->layout, measurer,
+                       (size_t)((char *)(own->grid.next + own->count) - (char *)own->layout.host));
+    own->is_sent = true;
+    measurer->calls->start(measurer, &task);
+    task.kind = JF_SECOND_ROUND, task.sites.counts = task.counts;
+    task.witnesses = wants_witnesses ? mirrored(&own->findings, own->witnesses) : NULL;
+    measurer->calls->start(measurer, &task);
+    jf_mirror_fetch(&own->findings, measurer,
+                    bytes_of_backgrounds(own->count) +
+                        (wants_witnesses ? own->count * sizeof(jf_site_witness) : 0));
+}
+
+const jf_partial *jf_measure_partials(jf_shoeboxes *own, jf_measurer *measurer,
+                                      const jf_integrate_plan *plan, const jf_site *sites,
+                                      uint32_t count, jf_error *error)
+{
+    const size_t bytes = count * sizeof(jf_partial);
+    if (!jf_mirror_reserve(&own->findings, measurer, bytes, error) ||
+        !jf_reserve_shoeboxes(own, measurer, plan->window, count, error))
+        return NULL;
+    memcpy(own->sites, sites, count * sizeof *sites);
+    jf_link_shoeboxes(own, count);
+    jf_start_measuring(own, measurer, plan, false);
+    jf_mirror_fetch(&(jf_mirror){own->partials.data, own->findings.host, bytes}, measurer, bytes);
+    return measurer->calls->wait(measurer, error) ? own->findings.host : NULL;
+}
+
+void jf_shoeboxes_free(jf_shoeboxes *own, jf_measurer *measurer)
+{
+    jf_mirror_release(&own->layout, measurer);
+    jf_mirror_release(&own->findings, measurer);
+    jf_release_own(&own->counts, measurer);
+    jf_release_own(&own->partials, measurer);
+}
