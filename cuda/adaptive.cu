@@ -81,7 +81,7 @@ __device__ int32_t ring_threshold(const jf_spot_settings &settings,
         if (threadIdx.x == 0) {
             const jf_ring_moments kept = total.moments();
             const bool is_short = search.rounds == 0 && kept.count < JF_MIN_RING_PIXELS;
-            is_done = is_short || !jf_ring_search_on(&search, kept);
+            is_done = is_short || !jf_ring_search_on(&search, kept, settings.gain);
             limit = is_short  ? settings.photon_floor
                     : is_done ? jf_ring_threshold(&settings, &search)
                               : search.limit;
@@ -121,7 +121,7 @@ __device__ jf_candidate look_around(const jf_spot_plan &plan, const jf_image &im
     const uint32_t place = min(lane_number(), uint32_t{JF_NEAR_PIXELS - 1});
     const int32_t read = jf_near_value(&image, x, y, place);
     const int32_t near = lane_number() == place ? read : JF_ERROR_VALUE;
-    jf_candidate pixel = {value, jf_window_ceiling(value), {}};
+    jf_candidate pixel = {value, jf_window_ceiling(&plan, value), {}};
     const jf_relief own =
         jf_relief_at(&plan, &pixel, place, near,
                      __shfl_sync(whole_warp, near, static_cast<int>(jf_facing_place(place))));

@@ -45,7 +45,7 @@ static int32_t ring_threshold(const jf_spot_settings *settings, const int32_t *v
     jf_ring_moments kept = sum_up_to(values, count, search.limit);
     if (kept.count < JF_MIN_RING_PIXELS)
         return settings->photon_floor;
-    while (jf_ring_search_on(&search, kept))
+    while (jf_ring_search_on(&search, kept, settings->gain))
         kept = sum_up_to(values, count, search.limit);
     return jf_ring_threshold(settings, &search);
 }
@@ -119,7 +119,7 @@ JF_VECTORISED static bool stands_out(const jf_spot_plan *plan, const patch *arou
 
 static jf_candidate look_around(const marking *work, uint32_t x, uint32_t y, int32_t value)
 {
-    jf_candidate pixel = {.value = value, .ceiling = jf_window_ceiling(value)};
+    jf_candidate pixel = {.value = value, .ceiling = jf_window_ceiling(work->plan, value)};
     int32_t near[JF_NEAR_PIXELS];
     for (uint32_t place = 0; place < JF_NEAR_PIXELS; place++)
         near[place] = jf_near_value(work->image, x, y, place);

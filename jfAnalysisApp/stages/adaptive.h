@@ -36,25 +36,26 @@ JF_SHARED jf_ring_search jf_ring_search_start(void)
  * the top off a bright spot, so it is repeated, and it stalls where the feet of spots fill the
  * ring. Those are then pared off at one deviation, for as long as that narrows the ring far more
  * than it would narrow noise of any gain, and leaves most of its pixels and a background. */
-JF_SHARED bool jf_ring_search_on(jf_ring_search *search, jf_ring_moments kept)
+JF_SHARED bool jf_ring_search_on(jf_ring_search *search, jf_ring_moments kept, double gain)
 {
     const double mean = (double)kept.sum / (double)kept.count;
-    const double variance = fmax((double)kept.squares / (double)kept.count - mean * mean, mean);
+    const double variance =
+        fmax((double)kept.squares / (double)kept.count - mean * mean, gain * mean);
     const double deviation = sqrt(fmax(variance, 0.0));
     if (search->is_paring && (deviation > 0.6 * search->deviation || 3 * mean < search->mean ||
                               4 * kept.count < 3 * search->count))
         return false;
-    const int32_t clip = (int32_t)floor(mean + 3 * fmax(deviation, 1.0));
+    const int32_t clip = (int32_t)floor(mean + 3 * fmax(deviation, gain));
     search->is_paring = search->is_paring || search->rounds == JF_MOST_CLIP_ROUNDS ||
                         (search->rounds >= JF_LEAST_CLIP_ROUNDS &&
-                         search->limit - clip <= fmax(deviation / 2, 1.0));
+                         search->limit - clip <= fmax(deviation / 2, gain));
     search->mean = mean, search->deviation = deviation, search->count = kept.count;
     search->limit = search->is_paring ? (int32_t)floor(mean + deviation) : clip;
     search->rounds++;
-    return !search->is_paring || variance > 1.5 * fmax(mean, 0.0) + 1;
+    return !search->is_paring || variance > gain * (1.5 * fmax(mean, 0.0) + gain);
 }
 
-/* What the skew of low counts adds to `z` deviations. */
+/* What the skew of low counts adds to `z` deviations, in photons. */
 JF_SHARED double jf_skew_allowance(double z)
 {
     return (z * z + 2) / 6;
@@ -63,15 +64,16 @@ JF_SHARED double jf_skew_allowance(double z)
 JF_SHARED int32_t jf_ring_threshold(const jf_spot_settings *settings, const jf_ring_search *ring)
 {
     const double z = settings->ring_sigma;
-    return (int32_t)fmin(ceil(ring->mean + z * ring->deviation + jf_skew_allowance(z)),
-                         (double)(JF_MAX_COUNTS + 1));
+    return (int32_t)fmin(
+        ceil(ring->mean + z * ring->deviation + settings->gain * jf_skew_allowance(z)),
+        (double)(JF_MAX_COUNTS + 1));
 }
 
 /* Counts over this are left out of a pixel's window, so that a bright spot hides neither its own
  * edge nor its neighbours. Those within the noise stay, as the rest of a raised patch must. */
-JF_SHARED int32_t jf_window_ceiling(int32_t value)
+JF_SHARED int32_t jf_window_ceiling(const jf_spot_plan *plan, int32_t value)
 {
-    return value + (int32_t)sqrt((double)JF_MAX(value, 0));
+    return value + (int32_t)sqrt(plan->settings.gain * JF_MAX(value, 0));
 }
 
 /* An error, outside the image. */
@@ -124,9 +126,10 @@ JF_SHARED jf_relief jf_relief_at(const jf_spot_plan *plan, const jf_candidate *p
 {
     const int32_t value = pixel->value;
     const bool is_on_rim = jf_is_on_rim(place), is_valid = jf_is_valid(own);
-    const int64_t bank = JF_MIN(own, facing), drop = is_valid ? (int64_t)value - own : 0;
+    const int64_t bank = JF_MIN(own, facing);
+    const double drop = is_valid ? value - own : 0, gain = plan->settings.gain;
     const bool is_beyond_noise =
-        10000 * (uint64_t)(drop * drop) > plan->snr_squared * ((uint64_t)JF_MAX(own, 0) + 1);
+        10000 * drop * drop > (double)plan->snr_squared * gain * (JF_MAX(own, 0) + gain);
     const jf_relief relief = {is_on_rim && is_valid && 8 * (int64_t)own < value,
                               is_on_rim && own >= value,
                               is_on_rim && 2 * bank > value,

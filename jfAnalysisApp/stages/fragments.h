@@ -24,10 +24,10 @@ typedef struct jf_fragment_site {
 } jf_fragment_site;
 
 /* The highest level over which `pixels` with these counts would reach a threshold of `z`. */
-JF_SHARED double jf_ground_under(double counts, double pixels, double z)
+JF_SHARED double jf_ground_under(double counts, double pixels, double z, double gain)
 {
-    const double root = sqrt(fmax(counts - jf_skew_allowance(z), 0.0) + z * z / 4) - z / 2;
-    return root * root / fmax(pixels, 1.0);
+    const double root = sqrt(fmax(counts / gain - jf_skew_allowance(z), 0.0) + z * z / 4) - z / 2;
+    return gain * root * root / fmax(pixels, 1.0);
 }
 
 JF_SHARED jf_moments jf_slope_block(const jf_fragment_site *site, int32_t block)
@@ -101,18 +101,19 @@ JF_SHARED bool jf_is_fragment(const jf_spot_plan *plan, const jf_image *image,
     const int32_t peak = jf_peak_value(sums->peak);
     if (peak == JF_SATURATED_VALUE)
         return false;
-    const double weight = (double)sums->weight,
+    const double weight = (double)sums->weight, gain = plan->settings.gain,
                  z = plan->settings.ring_sigma + (sums->pixels > 1 ? 1 : 0);
     const uint32_t size = JF_MAX(sums->right - sums->left, sums->bottom - top) + 1;
     jf_fragment_site site = {image,
                              (uint32_t)((double)sums->moment_x / weight + 0.5),
                              (uint32_t)((double)sums->moment_y / weight + 0.5),
-                             jf_window_ceiling(peak),
+                             jf_window_ceiling(plan, peak),
                              (int32_t)size / 2 + 2,
                              0};
     const jf_moments core = jf_slope_block(&site, JF_SLOPE_BLOCKS / 2);
-    site.ground = fmax(fmax(jf_ground_under(weight, sums->pixels, z), jf_ground_under(peak, 1, z)),
-                       jf_ground_under((double)core.sum, core.count, z));
+    site.ground = fmax(
+        fmax(jf_ground_under(weight, sums->pixels, z, gain), jf_ground_under(peak, 1, z, gain)),
+        jf_ground_under((double)core.sum, core.count, z, gain));
     return jf_is_on_raised_ground(&site, core);
 }
 

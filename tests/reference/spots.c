@@ -94,10 +94,10 @@ static sample block_at(sample block, long across, long down)
     return block;
 }
 
-static double ground_under(double counts, double pixels, double z)
+static double ground_under(double counts, double pixels, double z, double gain)
 {
-    const double root = sqrt(fmax(counts - (z * z + 2) / 6, 0) + z * z / 4) - z / 2;
-    return root * root / fmax(pixels, 1);
+    const double root = sqrt(fmax(counts / gain - (z * z + 2) / 6, 0) + z * z / 4) - z / 2;
+    return gain * root * root / fmax(pixels, 1);
 }
 
 static bool is_on_slope(sample empty, double ground)
@@ -118,10 +118,10 @@ static bool is_on_slope(sample empty, double ground)
     return climbs && rim.brighter >= 0.375 * (rim.count + rim.brighter);
 }
 
-static bool is_on_ridge(sample empty, const jf_spot *spot, double ground)
+static bool is_on_ridge(sample empty, const jf_spot *spot, double ground, double gain)
 {
     const long first = (JF_MAX(spot->right - spot->left, spot->bottom - spot->top) + 1) / 2 + 2;
-    empty.ceiling = spot->peak + floor(sqrt(spot->peak));
+    empty.ceiling = spot->peak + floor(sqrt(gain * spot->peak));
     for (int steep = 0; steep <= 1; steep++)
         for (long quarters = steep - 4; quarters < steep + 4; quarters++) {
             sample line = empty;
@@ -148,11 +148,11 @@ static bool is_fragment(const plain_image *image, const jf_spot *spot,
                           .y = (long)spot->y - image->window.y,
                           .ceiling = INFINITY};
     const sample core = block_at(empty, 0, 0);
-    const double z = settings->ring_sigma + (spot->pixels > 1);
-    const double ground =
-        fmax(fmax(ground_under(spot->peak, 1, z), ground_under(core.sum, core.count, z)),
-             ground_under((double)spot->intensity, spot->pixels, z));
-    return is_on_slope(empty, ground) || is_on_ridge(empty, spot, ground);
+    const double z = settings->ring_sigma + (spot->pixels > 1), gain = settings->gain;
+    const double ground = fmax(
+        fmax(ground_under(spot->peak, 1, z, gain), ground_under(core.sum, core.count, z, gain)),
+        ground_under((double)spot->intensity, spot->pixels, z, gain));
+    return is_on_slope(empty, ground) || is_on_ridge(empty, spot, ground, gain);
 }
 
 /* While a list is being cut, `reserved` holds each spot's place in it. */

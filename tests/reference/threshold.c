@@ -112,11 +112,12 @@ typedef struct level {
     double count, mean, variance, spread;
 } level;
 
-static level ring_level(const plain_image *image, const jf_rings *rings, uint32_t ring, double most)
+static level ring_level(const plain_image *image, const jf_rings *rings, uint32_t ring, double most,
+                        double gain)
 {
     const moments kept = ring_moments(image, rings, ring, most);
     const double n = (double)kept.n, mean = (double)kept.sum / n;
-    const double variance = fmax((double)kept.squares / n - mean * mean, fmax(mean, 0));
+    const double variance = fmax((double)kept.squares / n - mean * mean, fmax(gain * mean, 0));
     return (level){n, mean, variance, sqrt(variance)};
 }
 
@@ -125,24 +126,25 @@ static double ring_threshold(const plain_image *image, const jf_rings *rings, ui
 {
     if (ring_moments(image, rings, ring, INFINITY).n < 64)
         return settings->photon_floor;
+    const double gain = settings->gain;
     level kept = {0};
     double most = INFINITY;
     for (int round = 0; round <= 24; round++) {
-        kept = ring_level(image, rings, ring, most);
+        kept = ring_level(image, rings, ring, most, gain);
         const double last = most;
-        most = floor(kept.mean + 3 * fmax(kept.spread, 1));
-        if (round >= 2 && last - most <= fmax(kept.spread / 2, 1))
+        most = floor(kept.mean + 3 * fmax(kept.spread, gain));
+        if (round >= 2 && last - most <= fmax(kept.spread / 2, gain))
             break;
     }
-    while (kept.variance > 1.5 * fmax(kept.mean, 0) + 1) {
-        const level pared = ring_level(image, rings, ring, floor(kept.mean + kept.spread));
+    while (kept.variance > gain * (1.5 * fmax(kept.mean, 0) + gain)) {
+        const level pared = ring_level(image, rings, ring, floor(kept.mean + kept.spread), gain);
         if (pared.spread > 0.6 * kept.spread || 3 * pared.mean < kept.mean ||
             pared.count < 0.75 * kept.count)
             break;
         kept = pared;
     }
     const double z = settings->ring_sigma;
-    return ceil(kept.mean + z * kept.spread + (z * z + 2) / 6);
+    return ceil(kept.mean + z * kept.spread + gain * ((z * z + 2) / 6));
 }
 
 static int32_t value_at(const plain_image *image, int x, int y)
@@ -179,16 +181,17 @@ static bool is_valley(const plain_image *image, int x, int y, int64_t ceiling)
            (near.sum > ceiling * near.n && lowest < value / 8 && rim_bank > value / 2);
 }
 
-static bool is_steep(const plain_image *image, int x, int y, double snr)
+static bool is_steep(const plain_image *image, int x, int y, const jf_spot_settings *settings)
 {
-    const plain_wide value = value_at(image, x, y), hundredths = lround(100 * snr);
+    const double value = value_at(image, x, y), hundredths = round(100 * settings->adaptive_snr),
+                 gain = settings->gain;
     int far_below = 0;
     for (int down = -2; down <= 2; down++)
         for (int across = -2; across <= 2; across++) {
             const int32_t other = value_at(image, x + across, y + down);
             far_below += is_on_rim(across, down) && plain_is_valid(other) && 2 * other < value &&
                          10000 * (value - other) * (value - other) >
-                             hundredths * hundredths * (JF_MAX(other, 0) + 1);
+                             hundredths * hundredths * gain * (JF_MAX(other, 0) + gain);
         }
     return far_below >= 8;
 }
@@ -209,7 +212,7 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
     const int x = (int)pixel % image->width, y = (int)pixel / image->width,
               half = settings->box_width / 2;
     const int64_t value = image->values[pixel],
-                  ceiling = value + (int64_t)sqrt((double)JF_MAX(value, 0));
+                  ceiling = value + (int64_t)sqrt(settings->gain * (double)JF_MAX(value, 0));
     moments others = {0};
     int valid = 0, brighter = 0;
     for (int row = JF_MAX(y - half, 0); row <= JF_MIN(y + half, image->height - 1); row++)
@@ -227,7 +230,7 @@ static bool tops_its_window(const plain_image *image, size_t pixel,
     if (is_valley(image, x, y, ceiling))
         return false;
     const bool summit = is_summit(image, x, y);
-    return (summit && is_steep(image, x, y, settings->adaptive_snr)) ||
+    return (summit && is_steep(image, x, y, settings)) ||
            ((summit || 8 * brighter <= valid) &&
             passes_local_test(others, (int32_t)value, settings->adaptive_snr));
 }

@@ -158,10 +158,38 @@ static void test_rings(pipeline_fixture *bench)
     }
 }
 
+/* As from a detector that gives keV: single photons must not pass for spots. */
+static const double photons[] = {0.02, 0.2, 1};
+
+static void test_gain(pipeline_fixture *bench)
+{
+    enum { GAIN = 12 };
+    planted spots[MOST_SPOTS];
+    bench->config.defects.enable = false;
+    bench->config.spots.gain = GAIN;
+    bench->keeps_strong = true;
+    for (size_t i = 0; i < JF_COUNT(photons); i++) {
+        const pattern own = {
+            .step = {33, 33}, .width = 1, .least = 150, .most = 3000, .background = photons[i]};
+        jf_random random = round_random((int)i);
+        const size_t count = plant(&own, spots, &random);
+        const jf_frame frame = draw(&own, spots, count, &random);
+        for (size_t pixel = 0; pixel < (size_t)SIDE * SIDE; pixel++)
+            ((uint32_t *)frame.data)[pixel] *= GAIN;
+        const tally found = count_found(bench, JF_ADAPTIVE, frame, spots, count, 1);
+        check(bench,
+              found.hits == (int)count && found.others <= 1 &&
+                  spots_agree(bench, frame, &bench->last),
+              "on %g photons of %d counts, %d of %zu spots are found, and %d others", photons[i],
+              GAIN, found.hits, count, found.others);
+        frame_free(frame);
+    }
+}
+
 MAIN(test_crowded_spots)
 {
-    static pipeline_test *const tests[] = {test_patterns, test_rings};
-    testPlan(on_backends((int)(JF_COUNT(patterns) + JF_COUNT(rings))));
+    static pipeline_test *const tests[] = {test_patterns, test_rings, test_gain};
+    testPlan(on_backends((int)(JF_COUNT(patterns) + JF_COUNT(rings) + JF_COUNT(photons))));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
