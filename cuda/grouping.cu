@@ -163,26 +163,87 @@ __global__ void add_to_roots(lists all)
     }
 }
 
-/* A warp for each spot. Its lanes look for roots far apart in the list, so that the spots of one
- * row go to different warps. A fragment loses its weight, and so makes no spot. */
+__device__ jf_pixel_tally tally_of_lane(jf_pixel_tally own, int32_t lane)
+{
+    return {__shfl_sync(whole_warp, own.count, lane), __shfl_sync(whole_warp, own.sum, lane),
+            __shfl_sync(whole_warp, own.brighter, lane)};
+}
+
+/* By a warp, a row for each lane. A small spot's lines end within these. */
+__device__ void prefetch_around(const jf_image &image, const jf_fragment_site &site)
+{
+    constexpr uint32_t reach = warp_threads / 2;
+    const jf_box box = jf_box_around(image.width, image.height, site.x, site.y, reach);
+    const uint32_t row = min(box.top + lane_number(), box.bottom);
+    const uint32_t columns[] = {box.left, site.x, box.right};
+    for (const uint32_t x : columns) {
+        const size_t place = size_t{row} * image.width + x;
+        prefetch_near(static_cast<const char *>(image.pixels) + place * (image.wide ? 4 : 2));
+        prefetch_near(image.mask + row * image.pitch + x / 32);
+    }
+}
+
+/* By a warp. Each lane reads half a line, one row of a block and one pixel of the rim. Spare lanes
+ * repeat another's work, so the rim is counted twice. */
+__device__ bool is_fragment(const jf_spot_plan &plan, const jf_image &image,
+                            const jf_fragment_site site)
+{
+    static_assert(2 * JF_BEARINGS == warp_threads);
+    prefetch_around(image, site);
+    const auto lane = static_cast<int32_t>(lane_number());
+    const auto bearing = static_cast<int32_t>(lane_number() % JF_BEARINGS);
+    const int32_t block = lane % JF_SLOPE_BLOCKS;
+    const jf_pixel_tally row =
+        jf_block_row(&image, &site, block, min(lane / JF_SLOPE_BLOCKS, JF_BLOCK_SIDE - 1));
+    const int32_t rim = jf_rim_value(&image, &site, bearing);
+    const jf_pixel_tally half = jf_half_line(&image, &site, bearing, lane == bearing ? 1 : -1);
+    jf_pixel_tally whole = {};
+    for (int32_t i = 0; i < JF_BLOCK_SIDE; i++)
+        whole = jf_joined_tallies(whole, tally_of_lane(row, block + i * JF_SLOPE_BLOCKS));
+    const jf_pixel_tally core = tally_of_lane(whole, JF_CORE_BLOCK),
+                         line = jf_joined_tallies(half, tally_of_lane(half, lane ^ JF_BEARINGS));
+    const double ground = jf_ground_with_core(&plan, &site, core);
+    const auto lanes_with = [](bool holds) { return count_bits(__ballot_sync(whole_warp, holds)); };
+    return lanes_with(jf_is_ridge(line, ground)) > 0 ||
+           jf_is_on_slope(lanes_with(jf_is_higher_block(whole, core)) > 0,
+                          lanes_with(jf_is_valid(rim) && rim > ground),
+                          lanes_with(jf_is_valid(rim)));
+}
+
+/* Adaptive's form of make_spots<false>. A block queues its spots, and its warps take one each. A
+ * fragment loses its weight, and so makes no spot. */
 template <bool wide>
 __global__ void __launch_bounds__(block_threads)
-    drop_fragments(lists all, const __grid_constant__ jf_spot_plan plan, jf_image image)
+    count_whole_spots(lists all, const __grid_constant__ jf_spot_plan plan, jf_image image)
 {
+    __shared__ jf_fragment_site sites[block_threads];
+    __shared__ uint32_t roots[block_threads];
     image.wide = wide; /* as a constant, so that no branch parts the reads */
     await_last_kernel();
-    const uint32_t count = all.listed(), warps = threads_in_grid() / warp_threads;
-    for (uint32_t first = thread_in_grid() / warp_threads; first < count;
-         first += threads_in_grid()) {
-        const uint32_t own = first + lane_number() * warps;
-        const bool is_spot = own < count && all.parents[own] == own &&
-                             jf_has_spot_size(&plan.settings, &all.sums[own]);
-        for (uint32_t lanes = __ballot_sync(whole_warp, is_spot); lanes; lanes &= lanes - 1) {
-            const uint32_t i = first + lowest_bit(lanes) * warps;
-            const jf_spot_sums sums = all.sums[i];
-            if (jf_is_fragment(&plan, &image, &sums, all.positions[i] >> 16) && lane_number() == 0)
-                all.sums[i].weight = 0;
-        }
+    const share own = share_of_block(all.listed());
+    uint32_t made = 0;
+    for (uint32_t first = own.first; first < own.end; first += block_threads) {
+        const uint32_t i = min(first + threadIdx.x, own.end - 1), top = all.positions[i] >> 16;
+        const jf_spot_sums sums = all.sums[i];
+        jf_spot spot;
+        const bool kept = all.parents[i] == first + threadIdx.x &&
+                          jf_make_spot(&plan, &sums, top, &spot),
+                   waits = kept && jf_may_be_fragment(&sums);
+        const scanned queued = block_scan(waits);
+        if (waits)
+            sites[queued.before] = jf_fragment_site_of(&plan, &sums, top), roots[queued.before] = i;
+        made += static_cast<uint32_t>(__syncthreads_count(kept));
+        uint32_t dropped = 0; /* by this warp, so no more than its lanes */
+#pragma unroll 1
+        for (uint32_t next = warp_number(); next < queued.total;
+             next += block_threads / warp_threads)
+            if (is_fragment(plan, image, sites[next]) && lane_number() == dropped++)
+                all.sums[roots[next]].weight = 0;
+        made -= static_cast<uint32_t>(__syncthreads_count(lane_number() < dropped));
+    }
+    if (threadIdx.x == 0) {
+        all.block_counts[blockIdx.x] = made;
+        atomicAdd(&all.counts->spots_found, made);
     }
 }
 
@@ -279,10 +340,10 @@ bool group(slot &own, const jf_spot_plan &plan, const jf_image &image, jf_error 
     const auto limit = static_cast<uint32_t>(plan.settings.max_spots);
     return launch(count_rows, row_blocks) && launch(list_pixels, row_blocks) &&
            launch(join_neighbours, list_blocks, plan, image) && launch(add_to_roots, list_blocks) &&
-           (plan.settings.algorithm != JF_ADAPTIVE ||
-            launch(image.wide ? drop_fragments<true> : drop_fragments<false>, list_blocks, plan,
-                   image)) &&
-           launch(make_spots<false>, list_blocks, plan) &&
+           (plan.settings.algorithm == JF_ADAPTIVE
+                ? launch(image.wide ? count_whole_spots<true> : count_whole_spots<false>,
+                         list_blocks, plan, image)
+                : launch(make_spots<false>, list_blocks, plan)) &&
            launch(make_spots<true>, list_blocks, plan) &&
            (!own.room.cuts_spots || launch_chained(keep_most_intense, 1, cut_threads, own, error,
                                                    own.counts, limit, own.spots.get()));

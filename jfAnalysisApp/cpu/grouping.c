@@ -63,11 +63,30 @@ static void join_rows(run *runs, uint32_t count, uint32_t reach)
     }
 }
 
-static bool is_spot(const jf_spot_plan *plan, const jf_image *image, const run *first)
+static bool is_fragment(const jf_spot_plan *plan, const jf_image *image, const run *first)
 {
-    return jf_has_spot_size(&plan->settings, &first->sums) &&
-           !(plan->settings.algorithm == JF_ADAPTIVE &&
-             jf_is_fragment(plan, image, &first->sums, first->y));
+    if (plan->settings.algorithm != JF_ADAPTIVE || !jf_may_be_fragment(&first->sums))
+        return false;
+    const jf_fragment_site site = jf_fragment_site_of(plan, &first->sums, first->y);
+    jf_pixel_tally blocks[JF_SLOPE_BLOCKS] = {0};
+    for (int32_t block = 0; block < JF_SLOPE_BLOCKS; block++)
+        for (int32_t row = 0; row < JF_BLOCK_SIDE; row++)
+            blocks[block] =
+                jf_joined_tallies(blocks[block], jf_block_row(image, &site, block, row));
+    const double ground = jf_ground_with_core(plan, &site, blocks[JF_CORE_BLOCK]);
+    bool has_higher_block = false;
+    for (int32_t block = 0; block < JF_SLOPE_BLOCKS; block++)
+        has_higher_block |= jf_is_higher_block(blocks[block], blocks[JF_CORE_BLOCK]);
+    uint32_t raised = 0, valid = 0;
+    for (int32_t bearing = 0; bearing < JF_BEARINGS; bearing++) {
+        if (jf_is_ridge(jf_joined_tallies(jf_half_line(image, &site, bearing, 1),
+                                          jf_half_line(image, &site, bearing, -1)),
+                        ground))
+            return true;
+        const int32_t rim = jf_rim_value(image, &site, bearing);
+        valid += jf_is_valid(rim), raised += jf_is_valid(rim) && rim > ground;
+    }
+    return jf_is_on_slope(has_higher_block, raised, valid);
 }
 
 static int by_falling_value(const void *a, const void *b)
@@ -117,9 +136,10 @@ bool jf_cpu_group(jf_cpu *cpu, const jf_job *job, jf_outcome *outcome, jf_error 
     jf_spot *spots = cpu->spots.data;
     outcome->spots = spots;
     for (uint32_t i = 0; i < run_count; i++)
-        if (runs[i].parent == i && is_spot(plan, &image, &runs[i]))
-            counts->spots_found +=
-                jf_make_spot(plan, &runs[i].sums, runs[i].y, &spots[counts->spots_found]);
+        counts->spots_found +=
+            runs[i].parent == i &&
+            jf_make_spot(plan, &runs[i].sums, runs[i].y, &spots[counts->spots_found]) &&
+            !is_fragment(plan, &image, &runs[i]);
     const uint32_t limit = (uint32_t)plan->settings.max_spots;
     return counts->spots_found <= limit ||
            keep_most_intense(cpu, counts->spots_found, limit, error);

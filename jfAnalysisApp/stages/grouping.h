@@ -55,18 +55,13 @@ JF_SHARED bool jf_is_crowded(jf_window window, uint32_t strong)
     return (uint64_t)strong * 4 > (uint64_t)window.width * window.height;
 }
 
-JF_SHARED bool jf_has_spot_size(const jf_spot_settings *settings, const jf_spot_sums *sums)
-{
-    return sums->weight > 0 && sums->pixels >= (uint32_t)settings->min_pixels &&
-           sums->pixels <= (uint32_t)settings->max_pixels;
-}
-
 /* Fills in the spot, in detector coordinates. False if a filter drops it. */
 JF_SHARED bool jf_make_spot(const jf_spot_plan *plan, const jf_spot_sums *sums, uint32_t top,
                             jf_spot *spot)
 {
     const jf_spot_settings *settings = &plan->settings;
-    if (!jf_has_spot_size(settings, sums))
+    if (sums->weight == 0 || sums->pixels < (uint32_t)settings->min_pixels ||
+        sums->pixels > (uint32_t)settings->max_pixels)
         return false;
     const jf_window window = plan->window;
     const uint32_t peak_at = ~(uint32_t)sums->peak, peak_x = peak_at & 0xFFFF,
