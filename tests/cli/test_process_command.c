@@ -14,6 +14,7 @@
 #include "support/jfanalyse.h"
 #include "support/refl_columns.h"
 #include "support/results.h"
+#include "support/shot_file.h"
 
 #define SMALL "Width=300", "Height=300", "Gaps=Disable", "DMin=2.3", "HotPixels=0"
 #define TETRAGONAL "CellA=36", "CellB=36", "CellC=47"
@@ -143,6 +144,31 @@ static void test_sweeps(void)
            "a ModelFile gives them its axes, but not its scan");
 }
 
+/* Six frames of 1 degree, two stills, and eight of -0.5 degrees. */
+static void test_changing_step(void)
+{
+    shot shots[16];
+    for (int i = 0; i < 16; i++)
+        shots[i] = i < 6   ? (shot){i, 1, 1}
+                   : i < 8 ? (shot){20, 0, 1}
+                           : (shot){50 - 0.5 * i, -0.5, 1};
+    write_shots("steps.h5", shots, JF_COUNT(shots), "");
+    const program_outcome outcome = jfanalyse("process", "steps.h5", "--out", "steps");
+    const crystals all = read_crystals("steps/integrated.expt");
+    const unsigned long first = number_after(&outcome, "steps.h5, frames 0 to 5:"),
+                        last = number_after(&outcome, "steps.h5, frames 8 to 15:");
+    testOk(first > 200 && last > 200 && refl_rows("steps") == first + last && all.count == 2 &&
+               widest_gap(&all, true) < 1,
+           "a file whose step changes gives each sweep, on the same axes: %lu and %lu reflections",
+           first, last);
+    testOk(outcome.status == 1 && strstr(outcome.errors, "frames 6 to 7: they are stills"),
+           "stills between them are named");
+    const program_outcome part = jfanalyse("process", "steps.h5", "--frames",
+                                           "8:", "ResultsFile=steps/kept.h5", "--out", "steps");
+    testOk(says(&part, "steps.h5: ") && 20 * refl_rows("steps") > 19 * last,
+           "--frames takes one of them");
+}
+
 static void test_stills(void)
 {
     simulate("few", STILLS, TETRAGONAL, "Frames=1", "Seed=2");
@@ -212,12 +238,13 @@ static void test_refusals(void)
 
 MAIN(test_process_command)
 {
-    testPlan(24);
+    testPlan(27);
     enter_scratch_folder();
     simulate("one", SWEEP, TETRAGONAL);
     simulate("stills", STILLS, TETRAGONAL, "Frames=4");
     test_sweep();
     test_sweeps();
+    test_changing_step();
     test_stills();
     test_weak_stills();
     test_refusals();

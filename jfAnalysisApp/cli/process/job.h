@@ -19,9 +19,17 @@ typedef struct jf_frame_name {
     int32_t collection, image_number;
 } jf_frame_name;
 
-typedef struct jf_process_input {
+/* The frames of a file that are to be analysed; or, since a run has one step, those of them between
+ * two changes of the step. */
+typedef struct jf_file_part {
     const char *path;
-    uint32_t frames; /* that are to be analysed */
+    uint32_t first, frames;
+    bool is_split;  /* from others of its file */
+    bool is_stills; /* in a file of sweeps */
+} jf_file_part;
+
+typedef struct jf_process_input {
+    jf_file_part part;
     jf_frames_seen seen;
     jf_frame_name *names; /* of each, while they are integrated */
     jf_dataset dataset;
@@ -36,15 +44,16 @@ typedef struct jf_known_cell {
 
 typedef struct jf_process_job {
     const jf_call *call;
-    jf_process_input *inputs; /* as many as the call's */
+    jf_process_input *inputs;
+    size_t input_count;
     uint32_t frames;
     bool rotates;
     bool needs_cell; /* the user has given none, and none has been found yet */
     bool has_found_cell;
     jf_known_cell found;
-    const char *cell_source; /* the sweep that it is of; or NULL */
-    jf_model given;          /* the first file's, for a lattice that the user gave */
-    double megabytes;        /* of ReflectionMemory, that are left */
+    const jf_file_part *cell_source; /* the sweep that it is of; or NULL */
+    jf_model given;                  /* the first file's, for a lattice that the user gave */
+    double megabytes;                /* of ReflectionMemory, that are left */
     jf_error backend;
     jf_progress progress;
 } jf_process_job;
@@ -62,13 +71,14 @@ typedef enum jf_pass_kind {
 } jf_pass_kind;
 
 /* pass.c. Close it even if this fails. */
-bool jf_pass_open(jf_pass *pass, const jf_process_job *job, const char *path, jf_pass_kind kind,
+bool jf_pass_open(jf_pass *pass, const jf_process_job *job, jf_file_part part, jf_pass_kind kind,
                   jf_error *error);
 /* Makes it ready for frames, with the job's progress line. */
 bool jf_pass_begin(jf_pass *pass, const jf_process_job *job, jf_error *error);
 bool jf_pass_end(jf_pass *pass, jf_process_job *job, jf_error *error);
 void jf_pass_close(jf_pass *pass);
 void jf_see_frame(jf_frames_seen *seen, const jf_result *result);
+jf_error jf_name_of_part(const jf_file_part *part);
 /* Why frames that were analysed gave no lattice. */
 jf_error jf_explain_no_lattice(const jf_process_job *job, const jf_frames_seen *seen);
 

@@ -76,13 +76,13 @@ static bool is_void(const jf_assignment *assignment)
     return strcmp(assignment->param->name, "ResultsFile") == 0 && !assignment->value.text[0];
 }
 
-bool jf_pass_open(jf_pass *pass, const jf_process_job *job, const char *path, jf_pass_kind kind,
+bool jf_pass_open(jf_pass *pass, const jf_process_job *job, jf_file_part part, jf_pass_kind kind,
                   jf_error *error)
 {
     const jf_call *given = job->call;
     jf_call *call = &pass->call;
     *pass = (jf_pass){.call = *given};
-    call->input = path;
+    call->input = part.path, call->first = part.first, call->count = part.frames;
     call->assignment_count = 0;
     call->assignments = jf_allocate(given->assignment_count + MOST_ADDED_SETTINGS,
                                     sizeof *call->assignments, error);
@@ -136,6 +136,17 @@ void jf_see_frame(jf_frames_seen *seen, const jf_result *result)
         seen->reason = result->index_reason, seen->reason_spots = scalars->spots;
 }
 
+jf_error jf_name_of_part(const jf_file_part *part)
+{
+    jf_error name;
+    if (part->is_split)
+        jf_error_set(&name, "%s, frames %u to %u", part->path, part->first,
+                     part->first + part->frames - 1);
+    else
+        jf_error_set(&name, "%s", part->path);
+    return name;
+}
+
 jf_error jf_explain_no_lattice(const jf_process_job *job, const jf_frames_seen *seen)
 {
     jf_error sentence;
@@ -144,7 +155,7 @@ jf_error jf_explain_no_lattice(const jf_process_job *job, const jf_frames_seen *
         jf_error_set(&sentence, "the frames are blank: they have %.1f spots each", spots);
     else if (job->cell_source)
         jf_error_set(&sentence, "it is left out, since it does not have the cell of %s: %s",
-                     job->cell_source, seen->reason.text);
+                     jf_name_of_part(job->cell_source).text, seen->reason.text);
     else
         jf_error_set(&sentence, "no lattice was found: %s%s", seen->reason.text,
                      job->needs_cell ? "; a known cell (CellA and so on) may help" : "");

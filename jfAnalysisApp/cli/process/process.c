@@ -63,21 +63,22 @@ static void find_flaw(const jf_process_job *job, jf_process_input *input, jf_pla
                      "sweep or series; --frames takes them apart",
                      jf_session_read(session, "RunStray").number);
     else if (!is_empty && state->status == JF_REFLECTIONS_NO_LATTICE)
-        jf_complain(0, "warning: %s: %s", input->path, state->message);
+        jf_complain(0, "warning: %s: %s", jf_name_of_part(&input->part).text, state->message);
 }
 
 /* The files name a crystal's frame by its place in its own file, which may hold a later part of a
  * series, or several. Crystals are in the order of their frames. */
-static void number_in_file(jf_process_input *input, uint32_t first)
+static void number_in_file(jf_process_input *input)
 {
     const jf_frame_name *names = input->names;
     uint32_t frame = 0;
     for (size_t i = 0; i < input->dataset.crystal_count; i++) {
         jf_measured_crystal *crystal = &input->dataset.crystals[i];
-        while (frame + 1 < input->frames && (names[frame].collection != crystal->collection ||
-                                             names[frame].image_number != crystal->image_number))
+        while (frame + 1 < input->part.frames &&
+               (names[frame].collection != crystal->collection ||
+                names[frame].image_number != crystal->image_number))
             frame++;
-        crystal->image_number = (int32_t)(first + frame);
+        crystal->image_number = (int32_t)(input->part.first + frame);
     }
 }
 
@@ -93,12 +94,12 @@ static void play(jf_process_job *job, jf_process_input *input, jf_pass *pass)
         !jf_pass_begin(pass, job, error))
         return;
     for (uint32_t i = 0;
-         i < JF_MIN(playback->count, input->frames) && jf_session_wait_for_room(session); i++)
+         i < JF_MIN(playback->count, input->part.frames) && jf_session_wait_for_room(session); i++)
         jf_playback_submit(playback, i);
     if (!jf_pass_end(pass, job, error))
         return;
     read_state(session, &input->state);
-    number_in_file(input, job->call->first);
+    number_in_file(input);
     jf_session_run_commands(session, error);
     find_flaw(job, input, playback);
 }
@@ -107,13 +108,19 @@ static void play(jf_process_job *job, jf_process_input *input, jf_pass *pass)
 static void integrate(jf_process_job *job, jf_process_input *input)
 {
     jf_pass pass;
-    *input = (jf_process_input){input->path, .frames = input->frames};
+    *input = (jf_process_input){.part = input->part};
+    if (input->part.is_stills) {
+        jf_error_set(&input->flaw,
+                     "they are stills, and are left out; RunMode=Serial --frames %u:%u takes them",
+                     input->part.first, input->part.frames);
+        return;
+    }
     if (job->megabytes < least_megabytes) {
         jf_error_set(&input->flaw, "the files before it have filled ReflectionMemory");
         return;
     }
-    if (jf_pass_open(&pass, job, input->path, JF_INTEGRATION, &input->flaw) &&
-        (input->names = jf_allocate(input->frames, sizeof *input->names, &input->flaw)))
+    if (jf_pass_open(&pass, job, input->part, JF_INTEGRATION, &input->flaw) &&
+        (input->names = jf_allocate(input->part.frames, sizeof *input->names, &input->flaw)))
         play(job, input, &pass);
     jf_pass_close(&pass);
     free(input->names);
@@ -123,7 +130,7 @@ static void integrate(jf_process_job *job, jf_process_input *input)
 /* The first sweep that has a lattice gives the others their cell, those before it too. */
 static void integrate_all(jf_process_job *job)
 {
-    jf_process_input *end = job->inputs + job->call->input_count;
+    jf_process_input *end = job->inputs + job->input_count;
     job->progress = jf_progress_start(job->frames);
     for (jf_process_input *input = job->inputs; input < end; input++) {
         integrate(job, input);
@@ -133,7 +140,7 @@ static void integrate_all(jf_process_job *job)
         const jf_lattice *lattice = &crystal->model.lattice;
         job->found = (jf_known_cell){jf_cell_of_lattice(lattice), lattice->centring};
         job->has_found_cell = true, job->needs_cell = false;
-        job->cell_source = input->path;
+        job->cell_source = &input->part;
         for (jf_process_input *earlier = job->inputs; earlier < input; earlier++) {
             jf_dataset_free(&earlier->dataset);
             integrate(job, earlier);
@@ -146,7 +153,7 @@ static void align_sweeps(const jf_process_job *job)
 {
     bool has_reference = false;
     jf_lattice reference;
-    for (size_t i = 0; i < job->call->input_count; i++) {
+    for (size_t i = 0; i < job->input_count; i++) {
         jf_dataset *dataset = &job->inputs[i].dataset;
         const jf_measured_crystal *crystal = jf_richest_crystal(dataset);
         if (!crystal)
@@ -161,13 +168,13 @@ static void align_sweeps(const jf_process_job *job)
 
 static bool export_all(const jf_process_job *job, jf_exported *exported, jf_error *error)
 {
-    jf_export_part *parts = jf_allocate(job->call->input_count, sizeof *parts, error);
+    jf_export_part *parts = jf_allocate(job->input_count, sizeof *parts, error);
     size_t count = 0;
     if (!parts)
         return false;
-    for (size_t i = 0; i < job->call->input_count; i++)
+    for (size_t i = 0; i < job->input_count; i++)
         if (job->inputs[i].dataset.reflection_count > 0)
-            parts[count++] = (jf_export_part){&job->inputs[i].dataset, job->inputs[i].path};
+            parts[count++] = (jf_export_part){&job->inputs[i].dataset, job->inputs[i].part.path};
     const bool is_written = jf_export(job->call->out, parts, count, exported, error);
     free(parts);
     return is_written;
@@ -177,12 +184,12 @@ static bool export_all(const jf_process_job *job, jf_exported *exported, jf_erro
 static bool check_inputs(const jf_process_job *job, jf_error *error)
 {
     bool is_sound = true;
-    for (const jf_process_input *each = job->inputs; each < job->inputs + job->call->input_count;
+    for (const jf_process_input *each = job->inputs; each < job->inputs + job->input_count;
          each++) {
         if (each->flaw.text[0] && is_sound)
-            is_sound = jf_fail(error, "%s: %s", each->path, each->flaw.text);
+            is_sound = jf_fail(error, "%s: %s", jf_name_of_part(&each->part).text, each->flaw.text);
         else if (each->flaw.text[0])
-            jf_complain(0, "warning: %s: %s", each->path, each->flaw.text);
+            jf_complain(0, "warning: %s: %s", jf_name_of_part(&each->part).text, each->flaw.text);
     }
     return is_sound;
 }
@@ -193,15 +200,16 @@ static bool explain_nothing(const jf_process_job *job, jf_error *error)
     if (!check_inputs(job, error))
         return false;
     const jf_process_input *richest = job->inputs;
-    for (size_t i = 0; i < job->call->input_count; i++)
+    for (size_t i = 0; i < job->input_count; i++)
         if (job->inputs[i].seen.reason_spots > richest->seen.reason_spots)
             richest = &job->inputs[i];
-    return jf_fail(error, "%s: %s", richest->path, jf_explain_no_lattice(job, &richest->seen).text);
+    return jf_fail(error, "%s: %s", jf_name_of_part(&richest->part).text,
+                   jf_explain_no_lattice(job, &richest->seen).text);
 }
 
 static bool has_reflections(const jf_process_job *job)
 {
-    for (size_t i = 0; i < job->call->input_count; i++)
+    for (size_t i = 0; i < job->input_count; i++)
         if (job->inputs[i].dataset.reflection_count > 0)
             return true;
     return false;
@@ -229,12 +237,9 @@ static bool process(jf_process_job *job, jf_error *error)
 
 static bool perform(const jf_call *call, jf_error *error)
 {
-    jf_process_job job = {call,
-                          .inputs = jf_allocate(call->input_count, sizeof *job.inputs, error)};
-    if (!job.inputs)
-        return false;
+    jf_process_job job = {.call = call};
     const bool done = process(&job, error);
-    for (size_t i = 0; i < call->input_count; i++)
+    for (size_t i = 0; i < job.input_count; i++)
         jf_dataset_free(&job.inputs[i].dataset);
     free(job.inputs);
     return done;

@@ -63,13 +63,13 @@ static bool sample_files(search *own, uint32_t stride, jf_error *error)
     own->seen = (jf_frames_seen){0};
     job->progress = jf_progress_start((job->frames - 1) / stride + 1);
     job->progress.step = "Finding the cell: frame";
-    for (size_t i = 0; is_sound && i < job->call->input_count && own->count < MOST_LATTICES; i++) {
+    for (size_t i = 0; is_sound && i < job->input_count && own->count < MOST_LATTICES; i++) {
         const uint32_t first = (uint32_t)((stride - before % stride) % stride);
         jf_pass pass;
-        before += job->inputs[i].frames;
-        if (first >= job->inputs[i].frames)
+        before += job->inputs[i].part.frames;
+        if (first >= job->inputs[i].part.frames)
             continue;
-        is_sound = jf_pass_open(&pass, job, job->inputs[i].path, JF_SEARCH, error) &&
+        is_sound = jf_pass_open(&pass, job, job->inputs[i].part, JF_SEARCH, error) &&
                    sample_frames(own, &pass, first, stride, error);
         jf_pass_close(&pass);
     }

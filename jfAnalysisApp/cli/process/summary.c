@@ -40,7 +40,7 @@ static void print_shell(double from, double to, const shell *own)
 /* The shells hold equal volumes of reciprocal space. */
 static void print_shells(const jf_process_job *job)
 {
-    const jf_process_input *end = job->inputs + job->call->input_count;
+    const jf_process_input *end = job->inputs + job->input_count;
     shell shells[SHELLS] = {0}, all = {0};
     double d_min = INFINITY, d_max = 0;
     for (const jf_process_input *each = job->inputs; each < end; each++)
@@ -78,8 +78,9 @@ static void print_sweep(const jf_process_input *input)
 {
     const jf_measured_crystal *crystal = jf_richest_crystal(&input->dataset);
     const jf_reflection_state *state = &input->state;
-    printf("Sweep:       %s: %zu reflections from %.0f of %u frames", input->path,
-           input->dataset.reflection_count, state->frames, input->frames);
+    printf("Sweep:       %s: %zu reflections from %.0f of %u frames",
+           jf_name_of_part(&input->part).text, input->dataset.reflection_count, state->frames,
+           input->part.frames);
     printf(input->dataset.crystal_count > 1 ? ", in %zu parts\n" : "\n",
            input->dataset.crystal_count);
     if (!crystal)
@@ -95,7 +96,7 @@ static void print_stills(const jf_process_job *job)
     const jf_measured_crystal *richest = NULL;
     jf_cell_mean cells = {0};
     jf_frames_seen all = {0};
-    for (const jf_process_input *each = job->inputs; each < job->inputs + job->call->input_count;
+    for (const jf_process_input *each = job->inputs; each < job->inputs + job->input_count;
          each++) {
         const jf_measured_crystal *own = jf_richest_crystal(&each->dataset);
         if (own && (!richest || own->reflections > richest->reflections))
@@ -113,12 +114,12 @@ static void print_stills(const jf_process_job *job)
 void jf_print_processed(const jf_process_job *job, double seconds, const char *files)
 {
     uint64_t analysed = 0;
-    for (size_t i = 0; i < job->call->input_count; i++)
+    for (size_t i = 0; i < job->input_count; i++)
         analysed += job->inputs[i].seen.analysed;
     printf("Frames:      %llu of %u in %.2f s (%.1f frames/s)\n", (unsigned long long)analysed,
            job->frames, seconds, job->frames / seconds);
     printf("Back end:    %s\n", job->backend.text);
-    for (size_t i = 0; job->rotates && i < job->call->input_count; i++)
+    for (size_t i = 0; job->rotates && i < job->input_count; i++)
         print_sweep(&job->inputs[i]);
     if (!job->rotates)
         print_stills(job);

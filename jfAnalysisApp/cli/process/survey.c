@@ -2,7 +2,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "analyser/shots.h"
 #include "cli/process/job.h"
+
+enum { MOST_PARTS = 256 }; /* of a file */
 
 static bool check_settings(const jf_call *call, jf_error *error)
 {
@@ -39,20 +42,18 @@ static bool check_repeats(const jf_call *call, jf_error *error)
 }
 
 /* The first file decides, and RunMode=Serial takes any frames as stills. */
-static bool check_kind(jf_process_job *job, const jf_process_input *input, const jf_scan *scan,
-                       jf_error *error)
+static bool check_kind(jf_process_job *job, const char *path, const jf_scan *scan, jf_error *error)
 {
     const double mode = jf_call_number(job->call, "RunMode", NAN);
     const bool rotates = scan->step != 0 && mode != JF_RUN_SERIAL;
     if (mode == JF_RUN_ROTATION && !rotates)
-        return jf_fail(error, "%s holds stills, but RunMode is Rotation: set ScanStep",
-                       input->path);
-    if (input == job->inputs)
+        return jf_fail(error, "%s holds stills, but RunMode is Rotation: set ScanStep", path);
+    if (job->input_count == 0)
         job->rotates = rotates;
     return rotates == job->rotates ||
            jf_fail(error, "%.200s is a sweep and %.200s holds stills: process them apart",
-                   rotates ? input->path : job->inputs->path,
-                   rotates ? job->inputs->path : input->path);
+                   rotates ? path : job->inputs->part.path,
+                   rotates ? job->inputs->part.path : path);
 }
 
 static bool check_lattice(jf_process_job *job, jf_config config, jf_error *error)
@@ -70,35 +71,72 @@ static bool check_lattice(jf_process_job *job, jf_config config, jf_error *error
     return jf_index_check(&config.index, &config.model, error) == JF_INDEXED;
 }
 
-static bool check_header(jf_process_job *job, jf_process_input *input, const jf_playback *playback,
-                         jf_error *error)
+static bool check_header(jf_process_job *job, const jf_playback *playback, jf_error *error)
 {
     const jf_session *session = &playback->session;
+    const char *path = session->call->input;
     const jf_config config = jf_session_config(session);
-    if (input == job->inputs)
+    if (job->input_count == 0)
         job->given = config.model;
-    input->frames = playback->count;
-    job->frames = (uint32_t)JF_MIN((uint64_t)job->frames + input->frames, UINT32_MAX);
+    job->frames = (uint32_t)JF_MIN((uint64_t)job->frames + playback->count, UINT32_MAX);
     job->megabytes = jf_session_read(session, "ReflectionMemory").number;
     if (!config.model.has_geometry)
         return jf_fail(error,
                        "%s has no geometry: give its master as HeaderFile, a ModelFile, or "
                        "Distance, Wavelength, BeamX, BeamY and PixelSize",
-                       input->path);
-    return check_kind(job, input, &config.model.scan, error) &&
-           (check_lattice(job, config, error) || jf_fail_in(error, "%s", input->path));
+                       path);
+    return check_kind(job, path, &config.model.scan, error) &&
+           (check_lattice(job, config, error) || jf_fail_in(error, "%s", path));
+}
+
+static double width_of(const jf_playback *playback, uint32_t frame)
+{
+    return jf_analyser_read_shot(playback->session.analyser, (double)playback->first_image + frame)
+        .oscillation.width;
+}
+
+/* From that frame on. */
+static jf_file_part next_part(const jf_process_job *job, const jf_playback *playback,
+                              uint32_t first)
+{
+    const uint32_t end = job->call->first + playback->count;
+    const double width = width_of(playback, first);
+    uint32_t next = job->rotates ? first + 1 : end;
+    while (next < end && jf_is_like_width(width_of(playback, next), width))
+        next++;
+    return (jf_file_part){playback->session.call->input, first, next - first,
+                          .is_split = next - first < playback->count,
+                          .is_stills = job->rotates && width == 0};
+}
+
+static bool add_parts(jf_process_job *job, jf_buffer *inputs, const jf_playback *playback,
+                      jf_error *error)
+{
+    for (uint32_t taken = 0, parts = 0; taken < playback->count; parts++) {
+        const jf_file_part part = next_part(job, playback, job->call->first + taken);
+        if (parts == MOST_PARTS)
+            return jf_fail(error, "%s has over %d sweeps, since its frames keep changing in width",
+                           part.path, MOST_PARTS);
+        if (!jf_buffer_reserve(inputs, (job->input_count + 1) * sizeof *job->inputs, error))
+            return false;
+        job->inputs = inputs->data;
+        job->inputs[job->input_count++] = (jf_process_input){.part = part};
+        taken += part.frames;
+    }
+    return true;
 }
 
 bool jf_survey_inputs(jf_process_job *job, jf_error *error)
 {
     const jf_call *call = job->call;
+    jf_buffer inputs = {0}; /* whose memory is the job's */
     bool is_sound = check_settings(call, error) && check_repeats(call, error);
     for (size_t i = 0; is_sound && i < call->input_count; i++) {
-        jf_process_input *input = &job->inputs[i];
+        const jf_file_part all = {call->inputs[i], call->first, .frames = call->count};
         jf_pass pass;
-        input->path = call->inputs[i];
-        is_sound = jf_pass_open(&pass, job, input->path, JF_SURVEY, error) &&
-                   check_header(job, input, &pass.playback, error);
+        is_sound = jf_pass_open(&pass, job, all, JF_SURVEY, error) &&
+                   check_header(job, &pass.playback, error) &&
+                   add_parts(job, &inputs, &pass.playback, error);
         jf_pass_close(&pass);
     }
     return is_sound;
