@@ -8,10 +8,13 @@
 #include "features/runs/intensities/reflection_state.h"
 #include "features/runs/intensities/run_folder.h"
 #include "features/runs/runs.h"
+#include "model/shots.h"
 
 /* Those of false starts are gone within moments, and do not count as unfinished. */
 enum { MOST_UNFINISHED = 3, MOST_DATASETS = 16 };
 static const double exit_seconds = 5;
+/* Test shots are fewer. */
+enum { LEAST_IN_SWEEP = 10 };
 
 typedef struct own_settings {
     char folder[JF_TEXT_SIZE];
@@ -25,6 +28,8 @@ typedef struct attempt {
     jf_run_dataset *dataset; /* or NULL */
     jf_dataset_files files;
     jf_frame_notes notes;
+    int64_t frames;
+    double width;    /* degrees, of the latest */
     int32_t cleared; /* the status that ClearStatus found */
 } attempt;
 
@@ -136,13 +141,20 @@ static jf_run_dataset *need_dataset(intensities *own)
     return own->latest.dataset;
 }
 
-static void forget_false_start(intensities *own)
+/* With frames of this width. A sweep that had another is no false start, and keeps its files. */
+static void start_again(intensities *own, double width)
 {
-    if (!own->latest.notes.has_frames)
+    attempt *latest = &own->latest;
+    if (!latest->notes.has_frames)
         return;
-    if (own->latest.dataset)
-        jf_run_dataset_drop(own->latest.dataset);
-    own->latest = (attempt){0};
+    choose_folder(own);
+    const bool is_sweep =
+        latest->frames >= LEAST_IN_SWEEP && !jf_is_like_width(width, latest->width);
+    if (latest->dataset && is_sweep && latest->files.folder[0])
+        jf_run_dataset_set_aside(latest->dataset, &latest->files);
+    else if (latest->dataset)
+        jf_run_dataset_drop(latest->dataset);
+    *latest = (attempt){0};
 }
 
 static void end_frames(intensities *own)
@@ -169,9 +181,8 @@ static void begin(void *work, double width)
 {
     membership *member = work;
     intensities *own = member->feature;
-    (void)width;
     if (member->has_begun) {
-        forget_false_start(own);
+        start_again(own, width);
         return;
     }
     member->has_begun = true;
@@ -189,7 +200,7 @@ static void annotate(void *self, void *per_frame, jf_result *result)
     (void)per_frame;
     const jf_prospect prospect = wants_frame(own) ? jf_runs_foresee(self, result) : JF_NOT_OF_RUN;
     if (prospect == JF_STARTS_AGAIN)
-        forget_false_start(own);
+        start_again(own, result->place.width);
     if (prospect != JF_NOT_OF_RUN && need_dataset(own))
         jf_run_dataset_keep(own->latest.dataset, result);
 }
@@ -205,6 +216,7 @@ static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_re
     if (jf_runs_are_gathered(own) || result->frame.repeat)
         return;
     jf_note_frame(notes, &own->services.shared->config, result);
+    own->latest.width = result->place.width, own->latest.frames++;
     if (need_dataset(own))
         jf_run_dataset_add(own->latest.dataset, place, result);
 }

@@ -15,7 +15,7 @@ struct jf_run_dataset {
     pthread_t thread;
     /* Not a condition, since the integrator may announce its news under the features' lock. */
     sem_t news;
-    atomic_bool has_news, is_dropped;
+    atomic_bool has_news, is_dropped, is_aside;
 
     /* With the features' lock. */
     jf_integrator *integrator; /* NULL once it has given all */
@@ -50,7 +50,7 @@ static bool await_news(jf_run_dataset *own)
 static void send_list(jf_run_dataset *own)
 {
     for (const jf_reflection_listener *each = jf_reflection_listeners(own->services->analyser);
-         each->context; each++)
+         each->context && !own->is_aside; each++)
         if (each->take_list)
             each->take_list(each->context, &own->list);
     own->list.first += own->list.count;
@@ -137,7 +137,8 @@ static void conclude(jf_run_dataset *own, jf_dataset_progress *progress)
     jf_integrator_destroy(integrator);
     if (progress->phase == JF_DATASET_WRITING)
         write_files(own, &dataset, progress);
-    hand_over(own, &dataset);
+    if (!own->is_aside)
+        hand_over(own, &dataset);
     jf_dataset_free(&dataset);
 }
 
@@ -217,6 +218,12 @@ void jf_run_dataset_end(jf_run_dataset *own, const jf_dataset_files *files)
     own->files = *files;
     own->has_ended = true;
     wake(own);
+}
+
+void jf_run_dataset_set_aside(jf_run_dataset *own, const jf_dataset_files *files)
+{
+    own->is_aside = true;
+    jf_run_dataset_end(own, files);
 }
 
 void jf_run_dataset_drop(jf_run_dataset *own)

@@ -38,6 +38,8 @@ jf_run_dataset *jf_run_dataset_start(jf_services *services, jf_integrator_plan p
 void jf_run_dataset_keep(jf_run_dataset *own, const jf_result *result);
 void jf_run_dataset_add(jf_run_dataset *own, int64_t place, const jf_result *result);
 void jf_run_dataset_end(jf_run_dataset *own, const jf_dataset_files *files);
+/* Ends it for its files alone: the listeners hear no more of it. */
+void jf_run_dataset_set_aside(jf_run_dataset *own, const jf_dataset_files *files);
 /* Gives up the reflections, unless the files have been begun. */
 void jf_run_dataset_drop(jf_run_dataset *own);
 

@@ -112,6 +112,22 @@ static void test_false_start(pipeline_fixture *bench, beamline *line, size_t row
           beamline_number(line, "WholeReflections"));
 }
 
+static void test_two_steps(pipeline_fixture *bench, beamline *line, size_t rows)
+{
+    analyser_set(&line->fixture, "RunArm=1");
+    beamline_play(line, 0, round_random(0));
+    jf_analyser_drain(line->fixture.analyser);
+    analyser_set(&line->fixture, "ScanStep=3");
+    const jf_frame blank = flat_frame(JF_UINT16, 256, 256, 1);
+    beamline_send(line, blank);
+    analyser_set(&line->fixture, "RunStop=1");
+    beamline_await_run(line);
+    check(bench,
+          beamline_number(line, "RunStray") == 12 && refl_rows(run_folder(line, 4).text) == rows &&
+              heard.runs[3].lasts == 1,
+          "a sweep keeps its files when the run starts again with another step");
+}
+
 static void test_sweep(pipeline_fixture *bench)
 {
     beamline *line = open_line(bench, SWEEP, ROTATION);
@@ -128,6 +144,7 @@ static void test_sweep(pipeline_fixture *bench)
           "when the wait ends they are in a new folder, and the user's is left alone");
     mkdir(run_folder(line, 1).text, 0700);
     test_false_start(bench, line, rows);
+    test_two_steps(bench, line, rows);
     beamline_close(line);
 }
 
@@ -260,7 +277,7 @@ MAIN(test_whole_reflections)
     static pipeline_test *const tests[] = {
         test_sweep,  test_early_lists, test_rearming, test_stills_with_step,
         test_folder, test_no_lattice,  test_gathered};
-    testPlan(on_backends(15));
+    testPlan(on_backends(16));
     alarm(300);
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
