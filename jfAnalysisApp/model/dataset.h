@@ -5,10 +5,11 @@
 #include "model/crystal_path.h"
 
 enum {
-    JF_WHOLE_SUMMED = 1,     /* `summed` holds: no pixel of its peak is missing */
-    JF_WHOLE_FITTED = 2,     /* `fitted` holds */
-    JF_WHOLE_OVERLOADED = 4, /* the fit is to the pixels that were not saturated */
-    JF_WHOLE_OVERLAPPED = 8  /* a neighbour's counts were taken off */
+    JF_WHOLE_SUMMED = 1, /* `summed` holds: no pixel of its peak is missing */
+    JF_WHOLE_FITTED = 2, /* `fitted` holds */
+    JF_WHOLE_OVERLOADED =
+        4, /* a pixel of its peak saturated. If much did, it has neither estimate */
+    JF_WHOLE_OVERLAPPED = 8 /* a neighbour's counts were taken off */
 };
 
 typedef struct jf_estimate {
@@ -71,12 +72,6 @@ static inline double jf_correction_of(const jf_whole_reflection *row, bool is_st
 {
     return (double)row->lorentz * row->sensor * row->air / row->polarisation /
            (is_still ? 1 : row->partiality);
-}
-
-/* The fit, or else the sum. */
-static inline jf_estimate jf_best_estimate(const jf_whole_reflection *row)
-{
-    return row->flags & JF_WHOLE_FITTED ? row->fitted : row->summed;
 }
 
 #endif

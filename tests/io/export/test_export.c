@@ -113,12 +113,18 @@ static double excitation_in(const jf_mtz_batch *batch, const float *row)
     return fabs(jf_length(jf_subtract(turned, jf_vec(source[0], source[1], source[2]))) - 1);
 }
 
+/* The fit, or else the sum. */
+static jf_estimate best_estimate(const jf_whole_reflection *row)
+{
+    return row->flags & JF_WHOLE_FITTED ? row->fitted : row->summed;
+}
+
 static void add_whole_ones(const jf_dataset *set, size_t *count, double *sum)
 {
     for (const jf_whole_reflection *row = set->reflections;
          row < set->reflections + set->reflection_count; row++)
         if (row->partiality >= 0.5 && (row->flags & (JF_WHOLE_SUMMED | JF_WHOLE_FITTED)))
-            ++*count, *sum += jf_best_estimate(row).value * jf_correction_of(row, false);
+            ++*count, *sum += best_estimate(row).value * jf_correction_of(row, false);
 }
 
 static bool follows(const float *row, const float *before)
@@ -222,7 +228,7 @@ static void check_stream_crystal(const char *text, const char *crystal,
         const jf_vec3 at = jf_project(
             &inverse, jf_add(jf_vec(0, 0, 10), jf_combine(&star, jf_vec(row[0], row[1], row[2]))));
         worst = fmax(worst, hypot(at.x / at.z - row[7], at.y / at.z - row[8]));
-        worst_value = fmax(worst_value, fabs(row[3] - jf_best_estimate(own).value));
+        worst_value = fmax(worst_value, fabs(row[3] - best_estimate(own).value));
     }
     testOk(is_whole && worst < 0.5,
            "the stream's geometry and axes give its positions, but for %.2f of parallax", worst);
