@@ -14,8 +14,6 @@ static const double least_lag = 4, most_lag = 45, least_gap = 5, least_doubt = 2
 static const double unended = 5;
 /* Strays earn less than this each. */
 static const double chance_credit = 0.1;
-/* Lattices within this share of their axes are one. */
-static const double same_crystal = 0.02;
 
 void jf_course_init(jf_course *course)
 {
@@ -91,7 +89,7 @@ static bool has_other_axes(const jf_guess *found, const jf_guess *own)
     const jf_basis a = jf_axes_of_lattice(&found->lattice), b = jf_axes_of_lattice(&own->lattice);
     bool differs = found->lattice.centring != own->lattice.centring;
     for (int i = 0; i < 3; i++)
-        differs |= jf_length(jf_subtract(a.v[i], b.v[i])) > same_crystal * jf_length(b.v[i]);
+        differs |= jf_length(jf_subtract(a.v[i], b.v[i])) > JF_SAME_CRYSTAL * jf_length(b.v[i]);
     return differs;
 }
 
@@ -102,8 +100,8 @@ static bool is_better(const jf_course *course, const jf_sighted *rival, const jf
     const jf_guess own = jf_guess_at(&course->fit, rival->range.first);
     const jf_basis theirs = jf_reduced_axes(&rival->guess.lattice),
                    ours = jf_reduced_axes(&own.lattice);
-    const bool is_multiple = jf_is_multiple(&ours, &theirs, 100 * same_crystal);
-    const bool is_part = jf_is_multiple(&theirs, &ours, 100 * same_crystal);
+    const bool is_multiple = jf_is_multiple(&ours, &theirs, 100 * JF_SAME_CRYSTAL);
+    const bool is_part = jf_is_multiple(&theirs, &ours, 100 * JF_SAME_CRYSTAL);
     const bool is_same = is_multiple && is_part && !has_other_axes(&rival->guess, &own);
     if (rival->marks.credit > (is_same && !course->has_segment ? 1.1 : 1.5) * marks->credit + 25)
         return true;

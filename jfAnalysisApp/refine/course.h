@@ -54,6 +54,8 @@ typedef struct jf_fate {
 
 /* Spots from so many degrees before a change are gone through again. */
 #define JF_OVERLAP_DEGREES 2.5
+/* Frames wait for a lattice for so many degrees. */
+#define JF_PATIENCE_DEGREES 100.0
 /* The freedom of a round for a crystal that may be slipping. */
 #define JF_LOOSE 120.0
 
@@ -76,6 +78,12 @@ bool jf_seek(jf_course *course);
 
 /* fate.c. The tally must show the drop. A crystal that has bent has its fit and tally renewed. */
 jf_fate jf_find_fate(jf_course *course, int64_t drop);
+
+/* steadiness.c */
+void jf_steadiness_begin(jf_steadiness *own, const jf_sample *sample, int64_t first);
+/* Adds the stretches that begin before `end`. The path is the fit's. */
+void jf_judge_steadiness(jf_steadiness *own, const jf_sweep_fit *fit, const jf_crystal_path *path,
+                         int64_t end);
 
 /* segments.c */
 /* The fit's crystal. What has been learnt of the setup goes on with it. */

@@ -71,10 +71,10 @@ static void set_variances(const jf_interval_view *view, const jf_observed *spot,
         place += noise[i] * terms[i];
     for (int i = JF_PLACE_TERMS; i < JF_NOISE_TERMS; i++)
         angle += noise[i] * terms[i];
-    if (view->is_tolerant) {
-        place += jf_square(tolerated_pixels);
-        angle += jf_square(tolerated_rocking * view->fit->mosaicity * JF_DEGREE) * slowness;
-    }
+    miss->tolerated[0] = miss->tolerated[1] = jf_square(tolerated_pixels);
+    miss->tolerated[2] = jf_square(tolerated_rocking * view->fit->mosaicity * JF_DEGREE) * slowness;
+    if (view->is_tolerant)
+        place += miss->tolerated[0], angle += miss->tolerated[2];
     miss->variances[0] = miss->variances[1] = place, miss->variances[2] = angle;
 }
 

@@ -13,6 +13,7 @@ void jf_sample_begin(jf_sample *sample, const jf_model *given, int64_t first)
 {
     const double span = round(JF_INTERVAL_DEGREES / fabs(given->scan.step));
     sample->given = *given;
+    sample->layout = jf_module_layout_of(&given->geometry);
     sample->frames = (jf_range){first, first};
     sample->span = (int64_t)fmin(fmax(span, LEAST_SPAN), MOST_SPAN);
     clear(sample, 0);
@@ -55,6 +56,7 @@ static jf_observed observe(const jf_sample *sample, const jf_joined *spot, doubl
                          .chord = (float)jf_length(jf_subtract(ray.direction, geometry->beam)),
                          .key = key,
                          .frames = (uint16_t)JF_MIN(spot->frames, UINT16_MAX),
+                         .module = (uint8_t)jf_module_at(&sample->layout, peak->x, peak->y),
                          .is_cut = spot->cuts > 0};
 }
 

@@ -5,6 +5,7 @@
 
 #include "model/crystal_path.h"
 #include "refine/joiner.h"
+#include "refine/modules.h"
 
 enum { JF_INTERVALS = JF_MAX_KNOTS - 1, JF_INTERVAL_DEGREES = 3, JF_MOST_IN_INTERVAL = 640 };
 
@@ -17,6 +18,7 @@ typedef struct jf_observed {
     float chord;            /* from the beam to its ray, as unit vectors */
     float key;              /* from 0 to 1; the sample has the lowest */
     uint16_t frames;        /* 0 if not known */
+    uint8_t module;
     bool is_cut;
 } jf_observed;
 
@@ -36,6 +38,7 @@ typedef struct jf_range {
 /* It holds the latest JF_INTERVALS. */
 typedef struct jf_sample {
     jf_model given; /* its scan starts at the first frame */
+    jf_module_layout layout;
     bool holds_geometry;
     jf_range frames;
     int64_t span; /* frames in an interval */

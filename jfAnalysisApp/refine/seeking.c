@@ -11,8 +11,6 @@ static const double least_evidence = 25, evidence_a_spot = 0.06;
 /* A crystal that has slipped keeps some spots on the old lattice. So for some degrees a fit needs
  * this share of the credit that the crystal had, which gives the indexer time to do better. */
 static const double least_of_usual = 0.6, wary_degrees = 30;
-/* Frames wait for a lattice for this many degrees. */
-static const double patience = 100;
 /* The freedom of a round for a crystal that is not to vary. */
 static const double rigid = 0.05;
 /* Spots are taken in from the beam outwards, since a wrong index is likelier further out. */
@@ -140,7 +138,8 @@ bool jf_seek(jf_course *course)
         if (begin_to_follow(course, &sighted))
             return true;
     }
-    course->unclaimed = JF_MAX(course->unclaimed, end - jf_frames_in(&course->sample, patience));
+    course->unclaimed =
+        JF_MAX(course->unclaimed, end - jf_frames_in(&course->sample, JF_PATIENCE_DEGREES));
     course->settled = JF_MAX(course->settled, JF_MAX(course->unclaimed, course->needed));
     return false;
 }

@@ -54,6 +54,8 @@ static void describe(const jf_sweep_fit *fit, jf_segment *segment)
     model->scan.frames = (uint32_t)(segment->last - segment->first + 1);
     model->lattice = mean_lattice(fit, (jf_range){segment->first, segment->last + 1});
     set_path(fit, &segment->path);
+    jf_judge_steadiness(&segment->steadiness, fit, &segment->path, segment->last + 1);
+    segment->offsets = jf_fit_offsets(fit);
     segment->bravais = (int32_t)fit->symmetry.bravais;
     segment->mosaicity = fit->mosaicity;
     segment->rmsd_x = sqrt(totals.misses[0] / totals.close);
@@ -81,8 +83,10 @@ void jf_settle_fit(jf_course *course, int64_t end)
     course->segment_count += !course->has_segment;
     const uint32_t serial = course->segment_count - 1;
     jf_segment *segment = &course->segments[serial % JF_KEPT_SEGMENTS];
-    if (!course->has_segment)
+    if (!course->has_segment) {
         segment->serial = serial, segment->first = first;
+        jf_steadiness_begin(&segment->steadiness, &course->sample, first);
+    }
     course->has_segment = true;
     course->settled = JF_MAX(course->settled, end);
     segment->last = course->settled - 1;

@@ -114,26 +114,33 @@ static void note_close_spot(jf_fit_sums *sums, const jf_observed *spot, const jf
         (jf_square(spot->centroid * step - miss->late) + (spot->spread - 1.0 / 12) * step * step);
 }
 
+static void add_to_module(jf_module_sums *total, const jf_module_sums *sums)
+{
+    total->members += sums->members, total->weights += sums->weights;
+    total->misses[0] += sums->misses[0], total->misses[1] += sums->misses[1];
+}
+
 static void add_spot(const jf_interval_view *view, const jf_observed *spot, jf_block *block)
 {
     const double share = view->fit->share;
     jf_fit_sums *sums = &block->sums;
     jf_miss miss;
     double rows[3][JF_BLOCK_PITCH];
-    const double own = jf_find_miss(view, spot, &miss) ? share * miss.ratio : 0;
-    const double member = own / (own + 1 - share);
+    const bool has_miss = jf_find_miss(view, spot, &miss);
+    const double member = has_miss ? jf_member_chance(view->fit, &miss) : 0;
     sums->spots++;
-    sums->likelihood += log(own + 1 - share);
+    sums->likelihood += log((has_miss ? share * miss.ratio : 0) + 1 - share);
     if (!(member > 0.01))
         return;
-    const double weight = member * (JF_TAILS + 3) / (JF_TAILS + miss.chi_squared);
+    const double weight = member * jf_tail_weight(&miss), place = weight / miss.variances[0];
     sums->members += member;
+    add_to_module(&block->modules[spot->module],
+                  &(jf_module_sums){member, place, {place * miss.by[0], place * miss.by[1]}});
     note_noise(sums, &miss, member, weight);
     if (member > 0.5 && miss.chi_squared < outlier_chi_squared)
         note_close_spot(sums, spot, &miss, view->model.scan.step * JF_DEGREE);
     jf_miss_rows(view, spot, &miss, rows);
-    add_rows(block, (const double(*)[JF_BLOCK_PITCH])rows, weight / miss.variances[0],
-             weight / miss.variances[2]);
+    add_rows(block, (const double(*)[JF_BLOCK_PITCH])rows, place, weight / miss.variances[2]);
 }
 
 static void add_sums(jf_fit_sums *total, const jf_fit_sums *sums)
@@ -245,4 +252,14 @@ jf_fit_sums jf_fit_totals(const jf_sweep_fit *fit)
     for (int i = 0; i < fit->intervals; i++)
         add_sums(&totals, &fit->blocks[i].sums);
     return totals;
+}
+
+jf_module_offsets jf_fit_offsets(const jf_sweep_fit *fit)
+{
+    const jf_module_layout *layout = &fit->sample->layout;
+    jf_module_sums totals[JF_MOST_MODULES] = {0};
+    for (int i = 0; i < fit->intervals && !fit->sample->holds_geometry; i++)
+        for (int module = 0; module < jf_module_count(layout); module++)
+            add_to_module(&totals[module], &fit->blocks[i].modules[module]);
+    return jf_find_offsets(layout, totals);
 }

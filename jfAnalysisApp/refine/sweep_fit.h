@@ -59,6 +59,7 @@ typedef struct jf_fit_sums {
 typedef struct jf_block {
     double rows[JF_BLOCK_TERMS][JF_BLOCK_PITCH]; /* the upper triangle, then the right-hand side */
     jf_fit_sums sums;
+    jf_module_sums modules[JF_MOST_MODULES];
 } jf_block;
 
 typedef struct jf_unknowns {
@@ -125,6 +126,7 @@ typedef struct jf_interval_view {
 /* How a spot lies against its reflection. */
 typedef struct jf_miss {
     double by[3], variances[3]; /* x and y in pixels, and the angle in radians */
+    double tolerated[3];        /* the squares of misses that would not matter to integration */
     double terms[JF_NOISE_TERMS];
     double chi_squared, zeta_squared;
     double ratio; /* how much likelier its place is for the lattice's spot than for a stray */
@@ -147,6 +149,7 @@ void jf_fit_widen(jf_sweep_fit *fit);
 /* False if the spots do not hold the crystal, which then stays as it was. */
 bool jf_fit_round(jf_sweep_fit *fit, jf_round round);
 jf_fit_sums jf_fit_totals(const jf_sweep_fit *fit);
+jf_module_offsets jf_fit_offsets(const jf_sweep_fit *fit);
 
 /* sweep_model.c */
 jf_guess jf_guess_of(const jf_model *given, const jf_model *found, double mosaicity);
@@ -172,6 +175,17 @@ bool jf_smooth(const jf_sweep_fit *fit, jf_leeway leeway, jf_unknowns *solution)
 /* sweep_class.c */
 /* Takes the highest class that the blocks bear out, and the distance, for the next rounds. */
 void jf_choose_class(jf_sweep_fit *fit);
+
+/* That the spot is the lattice's, and no stray. */
+static inline double jf_member_chance(const jf_sweep_fit *fit, const jf_miss *miss)
+{
+    return fit->share * miss->ratio / (fit->share * miss->ratio + 1 - fit->share);
+}
+
+static inline double jf_tail_weight(const jf_miss *miss)
+{
+    return (JF_TAILS + 3) / (JF_TAILS + miss->chi_squared);
+}
 
 static inline void jf_block_unknowns(const jf_unknowns *unknowns, int interval,
                                      double terms[JF_BLOCK_TERMS])

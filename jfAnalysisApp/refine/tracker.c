@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/shots.h"
+#include "refine/backlog.h"
 #include "refine/course.h"
 
 enum { STEPS_A_FRAME = 2 };
@@ -15,6 +16,7 @@ struct jf_tracker {
     bool has_scan;
     int64_t reviewed; /* the frames before this */
     bool is_behind;
+    jf_backlog backlog; /* of later scans, while this one waits for the first lattice */
     jf_course course;
 };
 
@@ -31,6 +33,7 @@ void jf_tracker_destroy(jf_tracker *tracker)
     if (!tracker)
         return;
     jf_joiner_free(&tracker->joiner);
+    jf_backlog_free(&tracker->backlog);
     free(tracker->parts.data);
     free(tracker);
 }
@@ -118,8 +121,6 @@ static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
 {
     jf_course *course = &tracker->course;
     const jf_scan *scan = &frame->given->scan;
-    if (frame->found)
-        take_found(course, frame);
     if (frame->number < course->sample.frames.end)
         return false;
     if (tracker->has_scan && !continues_scan(course, frame))
@@ -162,7 +163,7 @@ static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_er
     return true;
 }
 
-bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
+static bool track(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
 {
     if (!take_frame(tracker, frame))
         return true;
@@ -172,9 +173,41 @@ bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error
     return true;
 }
 
+/* A frame whose spots find no memory counts as one with none. */
+static void take_backlog(jf_tracker *tracker)
+{
+    jf_error unused;
+    for (size_t i = 0; i < tracker->backlog.count; i++) {
+        const jf_tracked_frame frame = jf_backlog_frame(&tracker->backlog, i);
+        track(tracker, &frame, &unused);
+    }
+    jf_backlog_free(&tracker->backlog);
+}
+
+/* To end a scan before the indexer's first answer would cost its frames their lattice. */
+static bool must_wait(const jf_tracker *tracker, const jf_tracked_frame *frame)
+{
+    const jf_course *course = &tracker->course;
+    return !course->has_found && tracker->has_scan && frame->number >= course->sample.frames.end &&
+           (tracker->backlog.count > 0 || !continues_scan(course, frame)) &&
+           jf_backlog_has_room(&tracker->backlog, frame);
+}
+
+bool jf_tracker_add(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
+{
+    if (frame->found)
+        take_found(&tracker->course, frame);
+    if (must_wait(tracker, frame))
+        return jf_backlog_add(&tracker->backlog, frame, error);
+    take_backlog(tracker);
+    return track(tracker, frame, error);
+}
+
 void jf_tracker_add_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
 {
     review_if_due(tracker);
+    if (frame->found)
+        take_found(&tracker->course, frame);
     take_frame(tracker, frame);
 }
 
@@ -192,6 +225,8 @@ int64_t jf_tracker_settled(const jf_tracker *tracker)
 void jf_tracker_settle(jf_tracker *tracker, int64_t number)
 {
     jf_course *course = &tracker->course;
+    if (number > course->sample.frames.end)
+        take_backlog(tracker);
     course->needed = JF_MIN(number, course->sample.frames.end);
     if (course->needed <= course->settled)
         return;
@@ -205,6 +240,7 @@ void jf_tracker_settle(jf_tracker *tracker, int64_t number)
 
 void jf_tracker_end(jf_tracker *tracker)
 {
+    take_backlog(tracker);
     tracker->course.is_final = true;
     end_scan(tracker);
 }
@@ -216,7 +252,10 @@ const jf_segment *jf_tracker_segment_at(const jf_tracker *tracker, int64_t numbe
         const jf_segment *segment =
             &course->segments[(course->segment_count - back) % JF_KEPT_SEGMENTS];
         if (number >= segment->first)
-            return number <= segment->last ? segment : NULL;
+            return number <= segment->last &&
+                           isfinite(jf_rate_error_on(&segment->steadiness, number))
+                       ? segment
+                       : NULL;
     }
     return NULL;
 }

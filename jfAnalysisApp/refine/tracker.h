@@ -8,8 +8,9 @@
 #ifndef JF_REFINE_TRACKER_H
 #define JF_REFINE_TRACKER_H
 
-#include "model/crystal_path.h"
 #include "refine/joiner.h"
+#include "refine/modules.h"
+#include "refine/steadiness.h"
 
 typedef struct jf_tracked_frame {
     int64_t number; /* rises; a hole is a lost frame. One that does not rise gives only `found` */
@@ -29,6 +30,8 @@ typedef struct jf_segment {
     int64_t first, last; /* frames; `last` rises for as long as it goes on */
     jf_model model;      /* refined, with the mean lattice, and a scan from `first` to `last` */
     jf_crystal_path path;
+    jf_steadiness steadiness;
+    jf_module_offsets offsets;
     int32_t bravais;  /* the highest that the spots bear out; the cell may be a little off it */
     double mosaicity; /* degrees, as the spots show it */
     double rmsd_x, rmsd_y; /* pixels */
@@ -37,6 +40,8 @@ typedef struct jf_segment {
 } jf_segment;
 
 enum { JF_KEPT_SEGMENTS = 256 };
+/* The share of an axis by which the indexer's lattice may differ from a segment's own. */
+#define JF_SAME_CRYSTAL 0.02
 
 typedef struct jf_tracker jf_tracker;
 
@@ -57,8 +62,8 @@ void jf_tracker_settle(jf_tracker *tracker, int64_t number);
 /* Refines the last segment as a whole, as each earlier one was when it ended. */
 void jf_tracker_end(jf_tracker *tracker);
 
-/* Of a settled frame; NULL if it has no lattice, or if JF_KEPT_SEGMENTS have begun since. It lives
- * until the next call that is not const. */
+/* Of a settled frame; NULL if it has no lattice, if the model does not follow the crystal there, or
+ * if JF_KEPT_SEGMENTS have begun since. It lives until the next call that is not const. */
 const jf_segment *jf_tracker_segment_at(const jf_tracker *tracker, int64_t number);
 
 #endif

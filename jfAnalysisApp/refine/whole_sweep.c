@@ -174,8 +174,12 @@ static jf_placed_spot place_spot(sweep_job *job, size_t which)
         return (jf_placed_spot){{.lattice = -1}, NAN, NAN, NAN};
     const followed *own = &job->lattices[chosen];
     const jf_vec3 place = predict(&own->model, residuals[chosen].point, &peaks[chosen]);
+    const jf_vec3 offset = own->count > 0
+                               ? jf_offset_at(&own->segments[own->at].offsets, place.x, place.y)
+                               : jf_vec(0, 0, 0);
     return (jf_placed_spot){jf_reported_indices(&own->fit, residuals[chosen].indices, chosen),
-                            place.x, place.y, job->spots[which].peak.angle + place.z};
+                            place.x + offset.x, place.y + offset.y,
+                            job->spots[which].peak.angle + place.z};
 }
 
 /* The one with the most spots stands for its lattice. */

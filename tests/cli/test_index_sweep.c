@@ -42,20 +42,35 @@ static program_outcome index_list(const char *path, const char *setting)
     return outcome;
 }
 
-static program_outcome index_sweep(const sweep_recipe *wanted, const char *setting)
+static int sign_of_module(double x, double y)
+{
+    return ((int)((x + 3.5) / 494) + (int)((y + 8.5) / 212)) % 2 ? 1 : -1;
+}
+
+/* On a PILATUS 6M whose modules are in turn so many pixels off in x; at 0, on a detector with none.
+ */
+static program_outcome index_on_modules(const sweep_recipe *wanted, double offset,
+                                        const char *setting)
 {
     FILE *file = begin_list("frame,x,y,intensity\n");
     make_spot_sweep(&sweep, wanted, &random_numbers);
     for (int frame = 0; frame < wanted->frames; frame++) {
         const jf_spot *spots = sweep.spots[frame].data;
         for (size_t i = 0; i < sweep.counts[frame]; i++)
-            fprintf(file, "%d,%.3f,%.3f,%d\n", frame, spots[i].x, spots[i].y,
+            fprintf(file, "%d,%.3f,%.3f,%d\n", frame,
+                    spots[i].x + offset * sign_of_module(spots[i].x, spots[i].y), spots[i].y,
                     (int)spots[i].intensity);
     }
     fclose(file);
-    sweep.header.geometry.width = sweep.header.geometry.height = 2100;
+    sweep.header.geometry.width = offset > 0 ? 2463 : 2100;
+    sweep.header.geometry.height = offset > 0 ? 2527 : 2100;
     write_model(&sweep.header);
     return index_list("list.csv", setting);
+}
+
+static program_outcome index_sweep(const sweep_recipe *wanted, const char *setting)
+{
+    return index_on_modules(wanted, 0, setting);
 }
 
 typedef struct misses {
@@ -257,6 +272,37 @@ static void test_generated_sweeps(void)
     free_spot_sweep(&sweep);
 }
 
+/* Of spots.csv's predictions in x, from the true reflections on modules that are so far off. */
+static double rms_on_modules(double offset)
+{
+    const true_reflection *all = sweep.reflections.data;
+    csv spots = csv_read("o/spots.csv");
+    misses sums = {0};
+    for (size_t row = 0; row < spots.rows; row += 40) {
+        const jf_vec3 place = place_in(&spots, row, "_cal");
+        for (const true_reflection *own = all; own < all + sweep.reflection_count; own++) {
+            const double x = own->x + offset * sign_of_module(own->x, own->y);
+            if (jf_length(jf_subtract(place, jf_vec(x, own->y, own->z))) < 1)
+                add_miss(&sums, jf_vec(place.x - x, place.y - own->y, 0));
+        }
+    }
+    csv_free(&spots);
+    return jf_length(rms_of(sums));
+}
+
+static void test_modules(void)
+{
+    static const double offsets[] = {0.3, 1e-6};
+    const sweep_recipe wanted = usual_sweep();
+    for (size_t i = 0; i < JF_COUNT(offsets); i++) {
+        index_on_modules(&wanted, offsets[i], "IndexMode=AnyCell");
+        const double rms = rms_on_modules(offsets[i]);
+        testOk(rms < 0.02 + 0.2 * offsets[i],
+               "on modules %.1f pixels off, predictions are out by %.3f", offsets[i], rms);
+        free_spot_sweep(&sweep);
+    }
+}
+
 /* Three pixels in an L and one that touches them by a corner, on each of two frames. */
 static void test_pixels_of_stills(void)
 {
@@ -346,12 +392,12 @@ static void test_public_sweeps(void)
     const jf_scan scan = start_from("sweep_thaumatin_p6m");
     program_outcome outcome =
         index_list(data_path("sweep_thaumatin_p6m/indexed.csv").text, "IndexMode=AnyCell");
-    testOk(is_within(rmsd_on_used("sweep_thaumatin_p6m"), jf_scale(thaumatin, 1.02), "r.m.s.d.") &&
+    testOk(is_within(rmsd_on_used("sweep_thaumatin_p6m"), jf_vec(0.1, 0.135, 0.082), "r.m.s.d.") &&
                strstr(outcome.output, "P 57.78 57.78 150.0") && strstr(outcome.output, "(tP)"),
-           "thaumatin has DIALS's r.m.s.d. and its cell");
+           "thaumatin has DIALS's cell, and with its modules' offsets a smaller r.m.s.d.");
     testOk(is_within(rmsd_held_out("sweep_thaumatin_p6m", scan), jf_scale(thaumatin, 1.02),
                      "r.m.s.d."),
-           "so have spots that took no part");
+           "spots that took no part have DIALS's from the flat panel");
     start_from("sweep_smallmol_p2m");
     outcome =
         index_list(data_path("sweep_smallmol_p2m/strong_pixels.csv").text, "IndexMode=AnyCell");
@@ -362,9 +408,10 @@ static void test_public_sweeps(void)
 
 MAIN(test_index_sweep)
 {
-    testPlan(10 + with_data(3));
+    testPlan(12 + with_data(3));
     enter_scratch_folder();
     test_generated_sweeps();
+    test_modules();
     test_pixels_of_stills();
     if (have_data())
         test_public_sweeps();

@@ -420,6 +420,14 @@ static void notice_jumps(void)
     track(&wanted, (delivery){.moves_at = 222});
     testOk(divides_at(222, 0) && predicts_within(0.06, 0.06) && got.changes_of_axes == 0,
            "and one of the geometry");
+    track(&wanted, (delivery){.lag = 300, .hole = 150, .hole_end = 250, .skips_at = 250});
+    testOk(divides_at(150, 0) && predicts_within(0.06, 0.06),
+           "frames before a jump of the angle wait for the first lattice");
+    track(&wanted, (delivery){.lag = 400, .comes_last = true, .moves_at = 40});
+    testOk(divides_at(40, 0) && predicts_within(0.06, 0.06),
+           "as do those before one of the geometry");
+    track(&wanted, (delivery){.lag = 200, .moves_at = 40, .keeps = 100});
+    testOk(got.overdue == 0 && got.unclaimed == 100, "but no longer than the caller can");
 }
 
 static void notice_absence(void)
@@ -476,7 +484,7 @@ static void keep_up(void)
 MAIN(test_tracker)
 {
     const int times = rounds(1);
-    testPlan(41 * times);
+    testPlan(44 * times);
     for (int round = 0; round < times; round++) {
         follow_steady_crystals();
         follow_short_and_sparse_sweeps();

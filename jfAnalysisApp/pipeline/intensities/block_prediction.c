@@ -5,8 +5,6 @@
 #include "cpu/lattice_points.h"
 #include "model/like_axes.h"
 
-/* The share of an axis by which the indexer's lattice may differ from the segment's own. */
-static const double same_crystal = 0.02;
 /* Standard deviations of its rocking curve within which another crystal's reflection matters. */
 static const double reach_of_others = 3;
 
@@ -35,6 +33,30 @@ static double slip_error_at(const jf_crystal_path *path, double angle)
            2;
 }
 
+/* The larger of that and of what the spots show. Frames that were lost may have no finite one. */
+static double rate_error_of(const jf_segment *segment, const jf_block_of_frames *block,
+                            double angle)
+{
+    double most = slip_error_at(&segment->path, angle);
+    for (int32_t frame = block->first; frame < block->end; frame++) {
+        const double error = jf_rate_error_on(&segment->steadiness, segment->first + frame);
+        most = isfinite(error) ? fmax(most, error) : most;
+    }
+    return most;
+}
+
+static void move_with_modules(jf_block_prediction *own, const jf_module_offsets *offsets,
+                              jf_window window)
+{
+    jf_reflection *rows = own->rows.data;
+    for (uint32_t i = 0; i < own->count; i++) {
+        const jf_vec3 offset = jf_offset_at(offsets, rows[i].x, rows[i].y);
+        const float x = rows[i].x + (float)offset.x, y = rows[i].y + (float)offset.y;
+        if (jf_window_holds(window, x, y))
+            rows[i].x = x, rows[i].y = y;
+    }
+}
+
 static bool list(jf_block_prediction *own, jf_pool *pool, const jf_config *config, jf_window window,
                  double angle, jf_error *error)
 {
@@ -53,7 +75,7 @@ static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config confi
     for (int i = 0; last->lattice_count > 1 && i < last->lattice_count; i++) {
         config.model.lattice = last->lattices[i];
         const jf_basis other = jf_reduced_axes(&last->lattices[i]);
-        if (!jf_same_lattice(&primitive, &other, same_crystal) &&
+        if (!jf_same_lattice(&primitive, &other, JF_SAME_CRYSTAL) &&
             !list(own, pool, &config, last->window, middle, error))
             return false;
     }
@@ -69,7 +91,7 @@ bool jf_predict_block(jf_block_prediction *own, jf_pool *pool, const jf_segment 
     const jf_vec3 turning = turning_at(segment, middle);
     const double speed = jf_length(turning);
     block->step = speed * scan.step, block->wavelength = segment->model.geometry.wavelength;
-    block->slip_error = slip_error_at(&segment->path, middle);
+    block->slip_error = rate_error_of(segment, block, middle);
     jf_config config = {.model = segment->model, .predict = settings};
     config.model.lattice = lattice_in_laboratory(segment, middle);
     config.model.axis = jf_unit(turning);
@@ -83,6 +105,7 @@ bool jf_predict_block(jf_block_prediction *own, jf_pool *pool, const jf_segment 
     own->own_count = own->count;
     for (uint32_t i = 0; i < own->count; i++)
         ((jf_reflection *)own->rows.data)[i].lorentz *= (float)speed;
+    move_with_modules(own, &segment->offsets, last->window);
     return list_others(own, pool, config, segment, last, middle, error);
 }
 
