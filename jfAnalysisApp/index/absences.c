@@ -27,8 +27,8 @@ static const double unexpected_odds = 10, expected_odds = 3, hinting_odds = 7,
                     hinting_half_odds = 4;
 /* A class of a twentieth of the intensity shows beside spots this many times the faintest. */
 static const double bright_ratio = 40;
-/* Pixels are read this far past the inner members. */
-static const double beyond_inner = 1.3;
+/* The faintest of a wedge is a mere piece of a reflection. */
+static const double bright_ratio_of_wedge = 200;
 
 /* The indices of the spots that belong to the lattice. */
 typedef struct members {
@@ -262,11 +262,18 @@ static int count_brighter(const tally *sums, double ratio)
     return brighter;
 }
 
-/* Its spots alone rule a weak class out, so its pixels are not worth their time. */
-static bool is_strong(const tally *sums)
+static bool has_very_many(const tally *sums)
 {
-    return sums->members >= AMPLE_FAINT * (1 + sums->chance) ||
-           count_brighter(sums, bright_ratio) >= AMPLE_BRIGHT * (1 + sums->chance);
+    return sums->members >= AMPLE_FAINT * (1 + sums->chance);
+}
+
+/* Its spots alone rule a weak class out, so its pixels are not worth their time. */
+static bool is_strong(const tally *sums, const jf_model *model)
+{
+    const double bright =
+        count_brighter(sums, jf_turns(model) ? bright_ratio_of_wedge : bright_ratio);
+    return bright >= AMPLE_BRIGHT * (1 + sums->chance) &&
+           50 * bright >= JF_MIN(sums->members, MOST_TALLIED);
 }
 
 jf_weak_class jf_find_larger_cell(const jf_fit *fit, const jf_model *model,
@@ -277,10 +284,13 @@ jf_weak_class jf_find_larger_cell(const jf_fit *fit, const jf_model *model,
     jf_class_odds read = {0};
     count_classes(fit, model, spots, &sums);
     const jf_weak_class by_spots = choose_class(fit, &sums, &read, expected, larger);
-    if (by_spots == JF_CLASS_SHOWN || !pixels || sums.members == 0 || is_strong(&sums))
+    if (by_spots == JF_CLASS_SHOWN || !pixels || sums.members == 0 || is_strong(&sums, model))
         return by_spots;
+    const bool is_likely =
+        expected ? fit->volume > 0.9 * fabs(jf_volume(expected)) : has_very_many(&sums);
     read = pixels->read(pixels, fit,
-                        beyond_inner * sums.lengths[JF_MIN(3 * sums.members / 4, INNER - 1)]);
+                        JF_BEYOND_INNER * sums.lengths[JF_MIN(3 * sums.members / 4, INNER - 1)],
+                        is_likely);
     return choose_class(fit, &sums, &read, expected, larger);
 }
 

@@ -15,10 +15,15 @@ typedef struct jf_class_odds {
     double of[JF_DIVISIONS][JF_CLASS_CODES];
 } jf_class_odds;
 
-/* The first member of its owner's struct. It reads out to `reach`, in 1/Å. */
+/* The first member of its owner's struct. It reads out to `reach`, in 1/Å. A cell is likely if it
+ * was expected, or has very many spots. */
 typedef struct jf_class_reader {
-    jf_class_odds (*read)(struct jf_class_reader *self, const jf_fit *fit, double reach);
+    jf_class_odds (*read)(struct jf_class_reader *self, const jf_fit *fit, double reach,
+                          bool is_likely);
 } jf_class_reader;
+
+/* Pixels are read this far past a lattice's inner spots. */
+#define JF_BEYOND_INNER 1.3
 
 /* The code of a point's class, from its indices on axes `prime` times as long: that of the row
  * whose first number is 1. The lattice's own points have 0. */

@@ -10,6 +10,7 @@ static const double least_credible_scatter = 0.2;
 static const double free_spots = 5;
 /* The share of a row's spots within a sixth of a step from a point, where chance puts a third. */
 static const double least_at_points = 0.71;
+static const double distorted_likeness = 5;
 
 /* Spots that share a reflection, as a split one's do, are no more evidence than one. */
 static bool is_first_of(uint64_t seen[SEEN_BITS / 64], jf_vec3 indices)
@@ -110,6 +111,50 @@ bool jf_rotation_matches_scan(const jf_fit *fit, const jf_model *model, const jf
                    rate);
 }
 
+typedef struct miss {
+    double x, y;   /* mm */
+    double way[2]; /* a unit vector */
+} miss;
+
+static const miss *nearest_before(const miss *first, const miss *own)
+{
+    const miss *nearest = first;
+    double least = INFINITY;
+    for (const miss *other = first; other < own; other++) {
+        const double squared = jf_square(other->x - own->x) + jf_square(other->y - own->y);
+        if (squared < least)
+            nearest = other, least = squared;
+    }
+    return nearest;
+}
+
+double jf_likeness_of_misses(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen)
+{
+    miss misses[JF_MOST_FITTED], *end = misses;
+    double sum = 0;
+    for (size_t i = 0; i < chosen->count; i++) {
+        const jf_reciprocal_spot *spot = chosen->spots[i];
+        const jf_residual residual = jf_residual_of(fit, model, spot);
+        const double length = hypot(residual.along[0], residual.along[1]);
+        if (length > 0 && jf_membership(fit, &residual) > 0.5)
+            *end++ =
+                (miss){spot->x, spot->y, {residual.along[0] / length, residual.along[1] / length}};
+    }
+    for (const miss *own = misses + 1; own < end; own++) {
+        const miss *other = nearest_before(misses, own);
+        sum += own->way[0] * other->way[0] + own->way[1] * other->way[1];
+    }
+    return sum * sqrt(2 / fmax((double)(end - misses), 1));
+}
+
+/* Misses that stay alike with the tilt free are of a detector that distorts, as a CCD's taper does.
+ */
+static bool is_distorted(const jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen)
+{
+    return fit->tilts &&
+           jf_likeness_of_misses(fit, rules->request->model, chosen) > distorted_likeness;
+}
+
 /* A true class fits a little worse too, since it no longer soaks up errors of the geometry. Those
  * also scatter the spots, so a sharp fit is allowed less. The class of a known cell is only given
  * up if it does not fit at all. */
@@ -118,8 +163,11 @@ static bool bears(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chose
 {
     const double each = rules->cell ? 1.5 : fmin(3 * jf_square(fit->scatter), 0.35);
     const double allowed = 10 + each * fit->members;
+    const jf_fit free_cell = *fit;
     double loss = 0;
-    return jf_constrain(fit, rules, chosen, symmetry, &loss) && loss < allowed;
+    return jf_constrain(fit, rules, chosen, symmetry, &loss) &&
+           (loss < allowed ||
+            (!rules->cell && loss < 2 * allowed && is_distorted(&free_cell, rules, chosen)));
 }
 
 void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,

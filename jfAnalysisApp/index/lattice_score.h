@@ -15,6 +15,9 @@ bool jf_fixes_every_axis(const jf_fit *fit, const jf_model *model, const jf_chos
  * fit would take that for mosaic spread. */
 bool jf_rotation_matches_scan(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen,
                               jf_error *error);
+/* How far neighbouring spots miss their predictions in the same direction, in standard errors.
+ * Spots that are merely noisy do not. */
+double jf_likeness_of_misses(const jf_fit *fit, const jf_model *model, const jf_chosen *chosen);
 /* Constrains the fit to the highest of these classes that the spots allow. */
 void jf_choose_symmetry(jf_fit *fit, const jf_fit_rules *rules, const jf_chosen *chosen,
                         const jf_symmetry *list, int count);

@@ -50,44 +50,6 @@ static bool search_at(jf_lattice_search *search, double about_fast, double about
     return true;
 }
 
-typedef struct miss {
-    double x, y;   /* mm */
-    double way[2]; /* a unit vector */
-} miss;
-
-static const miss *nearest_before(const miss *first, const miss *own)
-{
-    const miss *nearest = first;
-    double least = INFINITY;
-    for (const miss *other = first; other < own; other++) {
-        const double squared = jf_square(other->x - own->x) + jf_square(other->y - own->y);
-        if (squared < least)
-            nearest = other, least = squared;
-    }
-    return nearest;
-}
-
-/* How far neighbouring spots miss their predictions in the same direction, in standard errors.
- * Spots that are merely noisy do not. */
-static double likeness_of_misses(const jf_lattice_search *search)
-{
-    miss misses[JF_MOST_FITTED], *end = misses;
-    double sum = 0;
-    for (size_t i = 0; i < search->fitted.count; i++) {
-        const jf_reciprocal_spot *spot = search->fitted.spots[i];
-        const jf_residual residual = jf_residual_of(&search->fit, search->request->model, spot);
-        const double length = hypot(residual.along[0], residual.along[1]);
-        if (length > 0 && jf_membership(&search->fit, &residual) > 0.5)
-            *end++ =
-                (miss){spot->x, spot->y, {residual.along[0] / length, residual.along[1] / length}};
-    }
-    for (const miss *own = misses + 1; own < end; own++) {
-        const miss *other = nearest_before(misses, own);
-        sum += own->way[0] * other->way[0] + own->way[1] * other->way[1];
-    }
-    return sum * sqrt(2 / fmax((double)(end - misses), 1));
-}
-
 /* So many spots are then misindexed that a likeness may not show. */
 static bool is_very_loose(const jf_fit *fit)
 {
@@ -117,7 +79,10 @@ static bool is_bent(const jf_lattice_search *search)
     const jf_fit *fit = &search->fit;
     if (fit->scatter < least_bent_scatter || (is_firm(search) && fit->share > 0.5))
         return false;
-    return is_very_loose(fit) || fit->scatter * likeness_of_misses(search) > least_bend;
+    return is_very_loose(fit) ||
+           fit->scatter *
+                   jf_likeness_of_misses(&search->fit, search->request->model, &search->fitted) >
+               least_bend;
 }
 
 static bool needs_far_beam(const jf_lattice_search *search)
@@ -135,7 +100,8 @@ static bool is_untrue(const jf_lattice_search *search)
     if (is_firm(search) || (search->target && fit->share > 0.5))
         return false;
     return (fit->scatter > least_bent_scatter && needs_far_beam(search)) ||
-           (is_bent(search) && likeness_of_misses(search) > sure_likeness);
+           (is_bent(search) && jf_likeness_of_misses(&search->fit, search->request->model,
+                                                     &search->fitted) > sure_likeness);
 }
 
 static bool may_tilt(const jf_lattice_search *search)
@@ -149,8 +115,9 @@ bool jf_is_bent_part(const jf_lattice_search *search)
     const jf_fit *fit = &search->fit;
     if (!may_tilt(search) || fit->members >= FEW_MEMBERS || fit->share > 0.5)
         return false;
-    return needs_far_beam(search) ||
-           (!jf_is_well_determined(search) && likeness_of_misses(search) > slight_likeness);
+    return needs_far_beam(search) || (!jf_is_well_determined(search) &&
+                                      jf_likeness_of_misses(&search->fit, search->request->model,
+                                                            &search->fitted) > slight_likeness);
 }
 
 bool jf_search_at_tilts(jf_lattice_search *search, jf_error *error)

@@ -69,9 +69,8 @@ void jf_find_true_cell(jf_lattice_search *search)
     const jf_basis *expected = search->target || search->is_followed ? &found.basis : NULL;
     jf_fit *fit = &search->fit;
     const bool shrank = expected && jf_shrink_cell(search, fit);
-    /* A cell that is known, or that an earlier crystal has, stands unless spots speak against it.
-     */
-    const bool reads_pixels = !expected || (shrank && !search->first);
+    /* A cell that an earlier crystal has stands unless spots speak against it. */
+    const bool reads_pixels = !expected || !search->first;
     if (!grow_cell(search, expected, reads_pixels ? search->request->pixels : NULL) && !shrank)
         return;
     if (expected && jf_is_multiple(&fit->basis, expected, 0.01) &&

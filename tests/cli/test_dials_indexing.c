@@ -180,9 +180,19 @@ static void try_blank(const char *name, const char *frame)
     csv_free(&frames);
 }
 
+/* Staphylococcal nuclease is tetragonal. Its detector is tilted, and distorts by up to 3 pixels. */
+static void test_distorted_detector(void)
+{
+    const program_outcome outcome =
+        jfanalyse("run", data_path("snase_ccd_still/frames.h5").text, "IndexMode=AnyCell", "--out",
+                  scratch_path("out").text);
+    testOk(outcome.status == 0 && strstr(outcome.output, "P 48.4") && strstr(outcome.output, "(tP"),
+           "a still on a CCD keeps its class");
+}
+
 MAIN(test_dials_indexing)
 {
-    testPlan(with_data(12));
+    testPlan(with_data(13));
     if (!have_data())
         return testDone();
     for (const sample *own = samples; own < samples + JF_COUNT(samples); own++) {
@@ -191,5 +201,6 @@ MAIN(test_dials_indexing)
             try_sample(own, false);
     }
     try_blank("thaumatin_p6m_stills", "2");
+    test_distorted_detector();
     return testDone();
 }

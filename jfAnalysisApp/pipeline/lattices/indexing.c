@@ -117,6 +117,7 @@ void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_conf
         jf_index(own->indexer, &request, solution);
         if (own->gauge.has_failed)
             *solution = (jf_solution){.status = JF_INDEX_FAILED, .reason = own->gauge.error};
+        jf_class_gauge_note(&own->gauge, solution);
     }
     result->has_evidence = solution->lattices > 0 && !result->frame.repeat;
     report(solution, false, result);
@@ -169,8 +170,11 @@ void jf_consult_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_
     jf_solution *solution = &own->solution;
     const int32_t version = sweep->version;
     solution->status = JF_INDEX_FAILED, solution->lattices = 0;
+    jf_class_gauge_aim(&own->gauge, NULL, config, result);
     if (jf_sweep_add(sweep, device, config, result, others_wait, &solution->reason))
-        *solution = sweep->solution;
+        *solution = jf_read_wedge_classes(&sweep->classes, &own->gauge)
+                        ? sweep->solution
+                        : (jf_solution){.status = JF_INDEX_FAILED, .reason = own->gauge.error};
     for (int i = 0; i < solution->lattices; i++) { /* each frame may have its own of both */
         solution->models[i].geometry.wavelength = solution->fits[i].geometry.wavelength =
             config->model.geometry.wavelength;

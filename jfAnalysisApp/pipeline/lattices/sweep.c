@@ -6,12 +6,14 @@
 
 enum { RENEWALS_A_WEDGE = 5 };
 static const double glance_seconds = 0.0005;
+/* Before this, even a strong crystal has too few spots to rule out a weak class. */
+static const double least_degrees_for_pixels = 0.45;
 
 static void index_wedge(void *context)
 {
     jf_sweep *sweep = context;
     jf_index_request request = jf_request_of(&sweep->asked, sweep->peaks.data, sweep->peak_count);
-    request.earlier = &sweep->earlier;
+    request.earlier = &sweep->earlier, request.pixels = &sweep->reader.reader;
     jf_index(sweep->indexer, &request, &sweep->answer);
 }
 
@@ -20,12 +22,14 @@ static void take_answer(jf_sweep *sweep)
 {
     const jf_index_status status = sweep->answer.status;
     const bool keeps = sweep->solution.lattices > 0 && status == JF_INDEX_TOO_FEW_SPOTS;
-    const bool is_early =
-        (double)sweep->frames * fabs(sweep->config.model.scan.step) < sweep->config.index.wedge;
+    const double degrees = (double)sweep->frames * fabs(sweep->config.model.scan.step);
+    const bool is_early = degrees < sweep->config.index.wedge;
     sweep->is_busy = false;
     sweep->has_failed = status == JF_INDEX_FAILED;
     if (sweep->is_stale || keeps || sweep->has_failed)
         return;
+    if (degrees >= least_degrees_for_pixels)
+        jf_heed_wedge_reader(&sweep->classes, &sweep->reader);
     sweep->version += sweep->answer.lattices + sweep->solution.lattices > 0;
     sweep->solution = sweep->answer;
     if (sweep->answer.lattices > 0)
@@ -46,6 +50,7 @@ static bool ask(jf_sweep *sweep, int device, jf_error *error)
         return false;
     sweep->asked = *config;
     sweep->earlier = sweep->last_found;
+    sweep->reader = jf_wedge_reader_of(&sweep->classes);
     sweep->due = sweep->frames + (uint64_t)fmax(fmin(round(period), (double)sweep->frames), 1);
     sweep->is_busy = true, sweep->is_stale = false;
     jf_worker_start(sweep->worker, index_wedge, sweep);
@@ -91,6 +96,7 @@ static void gather_afresh(jf_sweep *sweep, const char *reason)
     sweep->frames = sweep->due = 0;
     sweep->is_stale = true;
     sweep->agreement = (jf_agreement){0};
+    sweep->classes = (jf_wedge_classes){0};
     sweep->solution = (jf_solution){.status = JF_INDEX_GATHERING};
     jf_error_set(&sweep->solution.reason, "%s", reason);
 }

@@ -9,6 +9,7 @@
 #include "base/worker.h"
 #include "pipeline/lattices/agreement.h"
 #include "pipeline/lattices/wedge.h"
+#include "pipeline/lattices/wedge_classes.h"
 #include "pipeline/result.h"
 
 /* Start from zeros. One thread at a time uses it. */
@@ -20,12 +21,14 @@ typedef struct jf_sweep {
     jf_solution last_found; /* so that a crystal that comes back has the same axes */
     int32_t version;
     jf_agreement agreement;
+    jf_wedge_classes classes;
 
     /* The worker's, while it is busy. */
     jf_worker *worker;
     bool is_busy, is_stale, has_failed;
     jf_indexer *indexer;
     jf_config asked;
+    jf_wedge_reader reader;
     jf_buffer peaks;
     size_t peak_count;
     jf_solution earlier, answer;

@@ -2,15 +2,18 @@
 
 #include <stdlib.h>
 
+#include "cpu/lattice_points.h"
 #include "integrate/shape_learner.h"
-#include "stages/predict.h"
 
 enum {
     MOST_PLACES = 128, /* of a class */
     LEAST_PLACES = 8,
     SHELLS = 64,
     CLASSES = JF_DIVISIONS * JF_CLASS_CODES,
-    MOST_POINTS = 4000 /* of the lattice itself */
+    MOST_POINTS = 4000, /* of the lattice itself */
+    /* Of stills whose cell is likely, so many in a row are read, and from then on one in so many.
+     */
+    CONFIRMING = 16
 };
 
 /* In the lattice's spreads across the Ewald sphere: how far off its own points may still give
@@ -19,10 +22,14 @@ static const double own_sigmas = 3.5, read_sigmas[JF_DIVISIONS] = {1.8, 0.9};
 /* The share of a division's classes that a larger cell leaves empty: it fills up to three halves,
  * or one third. */
 static const double dark_share[JF_DIVISIONS] = {0.5, 0.95};
+/* Nearer a rotation's axis, points linger and crowd. */
+static const double least_zeta = 0.2;
 /* Standard deviations. No place counts for more, whatever lies on it. */
 static const double most_of_one = 4;
 /* Of the signals that noise alone gives: their mean is 0.4. */
 static const double least_mean = 0.3, quiet_mean = 0.5, least_variance = 0.34;
+/* Of the log odds, what counts against a likely cell. */
+static const double share_against_likely = 0.7;
 
 typedef struct place {
     float weight, signal;
@@ -33,8 +40,6 @@ typedef struct weak_class {
     int count;
     jf_site sites[MOST_PLACES];
     place places[MOST_PLACES];
-    double mean;  /* of their signals */
-    double worth; /* the number of places of equal weight that would give as good a mean */
 } weak_class;
 
 typedef struct reading {
@@ -48,7 +53,7 @@ typedef struct reading {
     jf_match_grid grid;
     weak_class *classes;
     double in_shell[SHELLS], of_shell[SHELLS]; /* places, and their signals */
-    double places, sum, squares;               /* over all classes */
+    jf_class_sums *sums;
 } reading;
 
 static int prime_of(int division)
@@ -129,31 +134,38 @@ static void note_place(reading *own, int prime, const jf_reflection *row)
 }
 
 /* For axes `prime` times as long. A lattice that is too large to predict has no places. */
-static void predict(reading *own, int prime, double sigmas,
+static bool predict(reading *own, int prime, double sigmas,
                     void (*note)(reading *, int, const jf_reflection *))
 {
+    jf_class_gauge *gauge = own->gauge;
     const jf_fit *fit = own->fit;
     const jf_vec3 *axes = fit->basis.v;
+    const jf_model *given = &gauge->config->model;
+    const bool turns = jf_turns(given);
     const jf_config config = {
         .model = {.has_geometry = true,
+                  .has_axis = turns,
+                  .axis = given->axis,
+                  .scan = given->scan,
                   .geometry = fit->geometry,
                   .lattice = {jf_scale(axes[0], prime), jf_scale(axes[1], prime),
                               jf_scale(axes[2], prime), JF_CENTRING_P}},
         .predict = {.d_min = 1 / own->reach,
-                    .mosaicity = fit->spread / JF_DEGREE,
+                    .mosaicity =
+                        fmax(fit->spread / JF_DEGREE, turns ? gauge->config->predict.mosaicity : 0),
+                    .min_zeta = least_zeta,
                     .domain_width = fit->spread * JF_FLAT_LENGTH,
                     .sigmas = sigmas}};
     jf_predict_plan plan;
     jf_error unused;
-    if (!jf_predict_plan_make(&plan, &config, own->gauge->frame->window, 0, &unused))
-        return;
-    for (uint32_t number = 0; number < jf_line_count(&plan); number++) {
-        const jf_line line = jf_line_at(&plan, number);
-        jf_reflection rows[2];
-        for (int32_t i = 0; i < line.count; i++)
-            if (jf_predict_point(&plan, line.h, line.k, jf_line_l(&line, i), rows))
-                note(own, prime, rows);
-    }
+    uint32_t count = 0;
+    if (jf_predict_plan_make(&plan, &config, gauge->frame->window,
+                             turns ? gauge->frame->scalars.angle : 0, &unused) &&
+        !jf_list_reflections(NULL, &gauge->scratch, &plan, &gauge->rows, &count, &gauge->error))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        note(own, prime, (const jf_reflection *)gauge->rows.data + i);
+    return true;
 }
 
 static bool choose_places(reading *own)
@@ -169,11 +181,13 @@ static bool choose_places(reading *own)
         return false;
     own->taken = gauge->taken.data, own->clearances = gauge->clearances.data;
     own->classes = gauge->places.data;
-    predict(own, 1, own_sigmas, note_own_point);
+    if (!predict(own, 1, own_sigmas, note_own_point))
+        return false;
     take_spots(own);
     own->grid = jf_link_sites(frame->window, own->taken, own->taken_count, gauge->links.data);
     for (int division = 0; division < JF_DIVISIONS; division++)
-        predict(own, prime_of(division), read_sigmas[division], note_place);
+        if (!predict(own, prime_of(division), read_sigmas[division], note_place))
+            return false;
     return true;
 }
 
@@ -218,8 +232,10 @@ static void note_signals(reading *own, weak_class *one, const jf_partial *partia
 }
 
 /* Each place is held against the others of its resolution, so that ice rings count for little. */
-static void sum_class(reading *own, weak_class *one)
+static void sum_class(reading *own, int division, int code)
 {
+    const weak_class *one = class_at(own, division, code);
+    jf_class_sums *sums = own->sums;
     double sum = 0, weights = 0, squared_weights = 0;
     for (const place *at = one->places; at < one->places + one->count; at++) {
         if (at->weight == 0)
@@ -228,10 +244,13 @@ static void sum_class(reading *own, weak_class *one)
         const double noise = fmax(usual / quiet_mean, 1), weight = at->weight / noise;
         const double signal = fmin(at->signal / noise, most_of_one);
         sum += weight * signal, weights += weight, squared_weights += weight * weight;
-        own->places++, own->sum += signal, own->squares += signal * signal;
+        sums->places++, sums->sum += signal, sums->squares += signal * signal;
     }
-    if (weights > 0)
-        one->mean = sum / weights, one->worth = weights * weights / squared_weights;
+    if (weights == 0)
+        return;
+    const double worth = weights * weights / squared_weights;
+    double *mean = &sums->means[division][code];
+    *mean += (sum / weights - *mean) * worth / (sums->worths[division][code] += worth);
 }
 
 /* One class at a time, since places that are measured together take pixels from each other. */
@@ -251,28 +270,23 @@ static bool measure_places(reading *own)
             return false;
         note_signals(own, one, partials);
     }
-    for (weak_class *one = own->classes; one < own->classes + CLASSES; one++)
-        if (one->count >= LEAST_PLACES)
-            sum_class(own, one);
+    for (int division = 0; division < JF_DIVISIONS; division++)
+        for (int code = 1; code < JF_CLASS_CODES; code++)
+            if (class_at(own, division, code)->count >= LEAST_PLACES)
+                sum_class(own, division, code);
     return true;
 }
 
-static int by_value(const void *one, const void *other)
-{
-    const double a = *(const double *)one, b = *(const double *)other;
-    return (a > b) - (a < b);
-}
-
 /* Of the means of the classes that were measured, in the divisions from `first` to `last`; or 0. */
-static double quantile(const reading *own, int first, int last, double share)
+static double quantile(const jf_class_sums *own, int first, int last, double share)
 {
     double means[CLASSES];
     size_t count = 0;
     for (int division = first; division <= last; division++)
         for (int code = 1; code < JF_CLASS_CODES; code++)
-            if (class_at(own, division, code)->worth > 0)
-                means[count++] = class_at(own, division, code)->mean;
-    qsort(means, count, sizeof *means, by_value);
+            if (own->worths[division][code] > 0)
+                means[count++] = own->means[division][code];
+    jf_sort_numbers(means, count);
     return count > 0 ? means[(size_t)(share * (double)(count - 1))] : 0;
 }
 
@@ -280,7 +294,7 @@ static double quantile(const reading *own, int first, int last, double share)
  * the lattice's rows raises both halves and thirds, and arcs or a harmonic of the beam many classes
  * of one.
  */
-static jf_class_odds compare_classes(const reading *own)
+jf_class_odds jf_compare_classes(const jf_class_sums *own, bool is_likely)
 {
     jf_class_odds odds = {0};
     const double places = fmax(own->places, 1);
@@ -291,30 +305,65 @@ static jf_class_odds compare_classes(const reading *own)
         const double rival = fmax(quantile(own, division, division, dark_share[division]),
                                   quantile(own, 1 - division, 1 - division, 1));
         for (int code = 1; code < JF_CLASS_CODES; code++) {
-            const weak_class *one = class_at(own, division, code);
-            if (one->mean - chance <= fmax(1.25 * (rival - chance), 0))
+            const double mean = own->means[division][code];
+            if (mean - chance <= fmax(1.25 * (rival - chance), 0))
                 continue;
             /* The sum is as skewed as a count of events of this size. The median is noisy too. */
-            const double events = chance / variance / (1 / one->worth + 1.5 / places);
-            odds.of[division][code] = jf_odds_of_count(events * one->mean, events * chance);
+            const double events =
+                chance / variance / (1 / own->worths[division][code] + 1.5 / places);
+            odds.of[division][code] = (is_likely ? share_against_likely : 1) *
+                                      jf_odds_of_count(events * mean, events * chance);
         }
     }
     return odds;
 }
 
-static jf_class_odds read_classes(jf_class_reader *reader, const jf_fit *fit, double reach)
+bool jf_read_classes(jf_class_gauge *own, const jf_fit *fit, double reach, jf_class_sums *sums)
+{
+    reading made = {.gauge = own,
+                    .fit = fit,
+                    .reach = reach,
+                    .width = width_of_spots(own->frame, fit),
+                    .sums = sums};
+    own->has_failed = own->has_failed || !choose_places(&made) || !measure_places(&made);
+    return !own->has_failed;
+}
+
+static bool has_usual_volume(const jf_class_gauge *own, const jf_fit *fit)
+{
+    return fabs(fit->volume - own->volume) < 0.2 * fit->volume;
+}
+
+/* Whether it is among those of a likely cell that need not be read. */
+static bool is_spared(jf_class_gauge *own, const jf_fit *fit)
+{
+    if (!has_usual_volume(own, fit))
+        return false;
+    return ++own->likely > CONFIRMING && own->likely % CONFIRMING != 0;
+}
+
+static jf_class_odds read_still(jf_class_reader *reader, const jf_fit *fit, double reach,
+                                bool is_likely)
 {
     jf_class_gauge *gauge = (jf_class_gauge *)reader;
-    reading own = {
-        .gauge = gauge, .fit = fit, .reach = reach, .width = width_of_spots(gauge->frame, fit)};
-    gauge->has_failed = gauge->has_failed || !choose_places(&own) || !measure_places(&own);
-    return gauge->has_failed ? (jf_class_odds){0} : compare_classes(&own);
+    jf_class_sums sums = {0};
+    if ((is_likely && is_spared(gauge, fit)) || !jf_read_classes(gauge, fit, reach, &sums))
+        return (jf_class_odds){0};
+    return jf_compare_classes(&sums, is_likely);
+}
+
+void jf_class_gauge_note(jf_class_gauge *own, const jf_solution *solution)
+{
+    if (solution->lattices > 0 && !has_usual_volume(own, &solution->fits[0]))
+        own->volume = solution->fits[0].volume, own->likely = 0;
+    if (solution->contradicts)
+        own->likely = 0;
 }
 
 jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf_config *config,
                                     const jf_result *frame)
 {
-    own->reader.read = read_classes;
+    own->reader.read = read_still;
     own->pool = pool, own->config = config, own->frame = frame, own->has_failed = false;
     return &own->reader;
 }
@@ -328,5 +377,7 @@ void jf_class_gauge_free(jf_class_gauge *own)
     free(own->clearances.data);
     free(own->links.data);
     free(own->places.data);
+    free(own->rows.data);
+    free(own->scratch.data);
     *own = (jf_class_gauge){0};
 }

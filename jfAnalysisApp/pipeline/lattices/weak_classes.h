@@ -1,4 +1,4 @@
-/* Reads a still's pixels at the halves and thirds between a lattice's points. A class of
+/* Reads a frame's pixels at the halves and thirds between a lattice's points. A class of
  * reflections that is too weak to give spots still shows there in sum. */
 #ifndef JF_PIPELINE_LATTICES_WEAK_CLASSES_H
 #define JF_PIPELINE_LATTICES_WEAK_CLASSES_H
@@ -8,6 +8,14 @@
 #include "pipeline/engine.h"
 #include "pipeline/result.h"
 
+/* Of one lattice on some frames. Start from zeros. */
+typedef struct jf_class_sums {
+    /* Each class's mean signal, and the number of places of equal weight that would give as good a
+     * mean. */
+    double means[JF_DIVISIONS][JF_CLASS_CODES], worths[JF_DIVISIONS][JF_CLASS_CODES];
+    double places, sum, squares; /* over all classes */
+} jf_class_sums;
+
 /* A slot's. Start from zeros. */
 typedef struct jf_class_gauge {
     jf_class_reader reader;
@@ -16,7 +24,9 @@ typedef struct jf_class_gauge {
     const jf_result *frame;
     jf_measurer *measurer;
     jf_shoeboxes boxes;
-    jf_buffer taken, clearances, links, places;
+    jf_buffer taken, clearances, links, places, rows, scratch;
+    double volume;   /* of the latest stills' primitive cell, */
+    unsigned likely; /* and how many of those were not in doubt */
     bool has_failed; /* on this frame, for memory or the GPU */
     jf_error error;
 } jf_class_gauge;
@@ -24,6 +34,11 @@ typedef struct jf_class_gauge {
 /* At a frame whose spots have been found. The reader serves while the arguments last. */
 jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf_config *config,
                                     const jf_result *frame);
+/* What the reader's still came to. */
+void jf_class_gauge_note(jf_class_gauge *own, const jf_solution *solution);
+/* Adds the frame that it is aimed at to the sums. */
+bool jf_read_classes(jf_class_gauge *own, const jf_fit *fit, double reach, jf_class_sums *sums);
+jf_class_odds jf_compare_classes(const jf_class_sums *own, bool is_likely);
 void jf_class_gauge_free(jf_class_gauge *own);
 
 #endif
