@@ -16,7 +16,8 @@ JF_SHARED void jf_estimate_slices(jf_joining *all)
     bool is_odd = false;
     JF_FOR_EACH_SLICE (all, own) {
         jf_estimate_counts(&own->estimates, own->partial, &all->calibration);
-        own->foreign = jf_foreign_counts(&own->estimates, own->partial, &all->calibration);
+        const jf_oddity oddity = jf_oddity_of(&own->estimates, own->partial, &all->calibration);
+        own->foreign = oddity.degree > 1 ? oddity.counts : 0;
         is_odd |= own->foreign > 0;
     }
     if (is_odd)
@@ -76,15 +77,13 @@ JF_SHARED double jf_sum_of_strays(const jf_joining *all)
 /* The relative variance that an error of the curve gives a sum of the frames, or their fit. */
 JF_SHARED double jf_doubt_of_curve(const jf_joining *all, bool is_fitted)
 {
-    const double of_width = all->scatter + 0.003; /* of ln σ², from one reflection to the next */
     double share = 0, by_centre = 0, by_width = 0;
     JF_FOR_EACH_SLICE (all, own) {
         const double weight = is_fitted ? own->share / own->counts.variance : 1;
         share += weight * own->share;
         by_centre += weight * own->by_centre, by_width += weight * own->by_width;
     }
-    return (all->scatter * jf_square(by_centre) + of_width * jf_square(by_width)) /
-           jf_square(share);
+    return all->scatter * (jf_square(by_centre) + jf_square(by_width)) / jf_square(share);
 }
 
 /* Where the curve is wrong, the frames' plain sum is the better answer. Where one frame has gained

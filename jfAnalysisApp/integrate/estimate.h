@@ -34,7 +34,7 @@ JF_SHARED bool jf_can_be_summed(const jf_partial *own)
 /* More of an overloaded one may be missing, since it has counts to spare. */
 JF_SHARED bool jf_can_be_fitted(const jf_partial *own)
 {
-    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.6F : 0.4F);
+    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.8F : 0.4F);
 }
 
 JF_SHARED double jf_covariance_of(const jf_estimates *all, int first, int second,
@@ -62,16 +62,16 @@ JF_SHARED double jf_doubt_of_guess(const jf_calibration *calibration)
 /* The relative variance that those counts give the whole. */
 JF_SHARED double jf_doubt_of_unseen(const jf_partial *own, const jf_calibration *calibration)
 {
-    const double of_overload = own->flags & JF_PARTIAL_SATURATED ? jf_square(0.08) : 0;
-    return (of_overload + jf_doubt_of_guess(calibration)) * jf_square(1 - own->share) / own->share +
-           jf_square(0.2 * (calibration->aperture - 1));
+    return jf_doubt_of_guess(calibration) * jf_square(1 - own->share) / own->share +
+           jf_square(0.15 * (calibration->aperture - 1));
 }
 
 JF_SHARED void jf_estimate_counts(jf_estimates *all, const jf_partial *own,
                                   const jf_calibration *calibration)
 {
     const float *powers = own->powers, *leak = own->leak;
-    const double gain = calibration->gain, guess = jf_doubt_of_guess(calibration);
+    const double gain = calibration->gain;
+    const double guess = own->flags & JF_PARTIAL_BESET ? 0.25 : jf_doubt_of_guess(calibration);
     const bool is_pooled = !isnan(calibration->background);
     const double above = is_pooled ? jf_background_of(own) - calibration->background : 0;
     const double by_pixel = 1.0 / own->around_pixels, to_whole = calibration->aperture / own->share;

@@ -6,19 +6,25 @@
 
 #include "integrate/slices.h"
 
-/* The counts that it takes to explain a peak which is, beyond all chance, not shaped or placed like
- * a spot; else 0. */
-JF_SHARED double jf_foreign_counts(const jf_estimates *all, const jf_partial *own,
-                                   const jf_calibration *calibration)
+/* How unlike a spot a peak is, in its shape or its place. */
+typedef struct jf_oddity {
+    double degree; /* over 1 is beyond all chance */
+    double counts; /* that it takes to explain it */
+} jf_oddity;
+
+JF_SHARED jf_oddity jf_oddity_of(const jf_estimates *all, const jf_partial *own,
+                                 const jf_calibration *calibration)
 {
     const double counts = JF_MAX(JF_MAX(all->values[JF_FLAT], all->values[JF_MATCHED]), 0);
     const double gain = calibration->gain; /* one photon is never beyond chance */
     const jf_uncertain apart = jf_disagreement(all, jf_expected_of(counts + gain, counts));
     const jf_uncertain away = jf_displacement(own, calibration, counts);
-    const bool is_misshapen = jf_square(apart.value) > 25 * (apart.variance + gain * gain);
-    const bool is_misplaced =
-        away.value > 16 * (away.variance + calibration->wander * counts * counts);
-    return is_misshapen || is_misplaced ? JF_MAX(fabs(apart.value), sqrt(away.value)) : 0;
+    const double of_shape = jf_square(apart.value) / (25 * (apart.variance + gain * gain));
+    const double of_place =
+        away.value / (16 * (away.variance + calibration->wander * counts * counts));
+    const jf_oddity oddity = {JF_MAX(of_shape, of_place),
+                              JF_MAX(fabs(apart.value), sqrt(away.value))};
+    return oddity;
 }
 
 /* Of the full reflection. The variance is 0 if they hold too little of it to speak for the rest. */

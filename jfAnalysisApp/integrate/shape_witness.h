@@ -3,7 +3,7 @@
 #ifndef JF_INTEGRATE_SHAPE_WITNESS_H
 #define JF_INTEGRATE_SHAPE_WITNESS_H
 
-#include "integrate/estimate.h"
+#include "integrate/intruders.h"
 #include "integrate/regression.h"
 
 typedef struct jf_testimony {
@@ -84,6 +84,18 @@ JF_SHARED jf_testimony jf_witness_tails(const jf_clear_spot *own)
                               : jf_testimony_of(0, 0);
 }
 
+/* An intruder must not widen the scatter that is to give it away. It keeps a slight say, for the
+ * case that all spots have changed. */
+JF_SHARED void jf_discount_odd(jf_shape_witness *witness, const jf_clear_spot *own)
+{
+    const jf_oddity oddity = jf_oddity_of(&own->estimates, own->partial, &own->calibration);
+    const float say = 0.01F + (float)(1 / (1 + jf_square(jf_square(2 * oddity.degree))));
+    witness->weight *= say, witness->misfit.weight *= say, witness->wander.weight *= say;
+    witness->tails.weight *= say;
+    for (int i = 0; i < JF_FILTERS - 1; i++)
+        witness->responses[i].weight *= say;
+}
+
 /* A quick look spares most partials the rest. */
 JF_SHARED bool jf_is_plainly_weak(const jf_partial *own, double gain)
 {
@@ -114,6 +126,7 @@ JF_SHARED bool jf_witness_shape(jf_shape_witness *witness, const jf_integrate_pl
     jf_witness_responses(witness, &own);
     witness->tails = jf_witness_tails(&own), witness->wander = jf_witness_wander(&own);
     witness->spill = jf_testimony_of(partial->spill, partial->spill > 0 ? 1 / jf_square(0.3) : 0);
+    jf_discount_odd(witness, &own);
     return true;
 }
 

@@ -21,7 +21,7 @@ typedef struct jf_slice {
     double share, by_centre, by_width;
     jf_estimates estimates;
     jf_uncertain counts;
-    double foreign; /* as jf_foreign_counts gives them. With any, only its sum counts */
+    double foreign; /* counts, if it is odd beyond chance; and then only its sum is used */
 } jf_slice;
 
 typedef struct jf_joining {

@@ -40,7 +40,7 @@ uint32_t jf_add_strays(const jf_integrate_plan *plan, jf_site *sites, uint32_t c
         const bool counts = !(spot->flags & JF_SPOT_ON_ICE);
         tally->spots += counts, tally->explained += counts && distance < own_reach;
         if (distance >= own_reach && distance < far_off && plan->radii.radius == 0)
-            sites[count++] = (jf_site){(float)spot->x, (float)spot->y, 1};
+            sites[count++] = (jf_site){(float)spot->x, (float)spot->y, INFINITY};
     }
     return count;
 }

@@ -9,7 +9,8 @@
 
 enum { JF_MAX_INTEGRATE_RADIUS = 31 /* so that a row of a shoebox fits 64 bits */ };
 
-/* Where a reflection is predicted on a frame. */
+/* Where a reflection is predicted on a frame. A stray, which is a spot that nothing predicts, has
+ * an infinite partiality. */
 typedef struct jf_site {
     float x, y, partiality;
 } jf_site;
@@ -28,7 +29,8 @@ enum {
     JF_PARTIAL_HOLED = 2,     /* one is masked, unreadable, saturated or off the frame */
     JF_PARTIAL_CROWDED = 4,   /* a neighbour may reach into its shoebox */
     JF_PARTIAL_HEMMED = 8,    /* it has only the background of last resort */
-    JF_PARTIAL_SHADED = 16    /* it is given up, since it lies in a shadow */
+    JF_PARTIAL_SHADED = 16,   /* it is given up, since it lies in a shadow */
+    JF_PARTIAL_BESET = 32     /* a stray, whose shape is only a guess, reaches its peak */
 };
 
 /* The background at a peak's own distance from the beam, less all of it; and as how many pixels

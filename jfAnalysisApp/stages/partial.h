@@ -199,7 +199,8 @@ JF_SHARED void jf_fill_partial(jf_partial *own, const float *sums, const jf_shoe
 {
     own->pixels = (uint16_t)sums[JF_SUM_POWERS];
     own->flags |= (sums[JF_SUM_HOLES] > 0 ? (uint32_t)JF_PARTIAL_HOLED : 0) |
-                  (box->has_neighbours ? (uint32_t)JF_PARTIAL_CROWDED : 0);
+                  (box->has_neighbours ? (uint32_t)JF_PARTIAL_CROWDED : 0) |
+                  (box->is_beset ? (uint32_t)JF_PARTIAL_BESET : 0);
     own->share = sums[JF_SUM_OWN] / sums[JF_SUM_WHOLE];
     own->lost = sums[JF_SUM_LOST] / sums[JF_SUM_WHOLE];
     float power = 1;
@@ -266,10 +267,20 @@ JF_SHARED void jf_add_to_ridges(float (*sums)[JF_RIDGE_SUMS], float squared, flo
             sums[i][2] += weights[i] * excess;
 }
 
+/* A brighter pixel is a stray's. A ring may be higher than usual if the peak, which it crosses, is.
+ */
+JF_SHARED float jf_highest_ring(const jf_partial *own, const jf_integrate_plan *plan,
+                                jf_peak_pixel brightest)
+{
+    const float level = (float)(fabs(jf_background_of(own)) + plan->gain);
+    return JF_MIN(JF_MAX(8 * level, 1.3F * (float)brightest.value), 32 * level) +
+           4 * sqrtf(own->noise);
+}
+
 /* A ring of ice runs on through the background on both sides of the peak. Pixels there are weighed
  * as a filter weighs those at their distance from the beam. */
 JF_SHARED void jf_measure_ridges(jf_partial *own, const jf_integrate_plan *plan,
-                                 const jf_shoebox *box, jf_region region)
+                                 const jf_shoebox *box, jf_region region, float most)
 {
     const jf_covariance spot = box->covariance;
     const double x = box->x - plan->shape.beam_x, y = box->y - plan->shape.beam_y;
@@ -277,7 +288,6 @@ JF_SHARED void jf_measure_ridges(jf_partial *own, const jf_integrate_plan *plan,
     const float along_x = (float)(x * scale), along_y = (float)(y * scale), bend = (float)scale / 2;
     const float mean = (float)jf_background_of(own),
                 by_reach = (float)(1 / (box->peak * box->peak));
-    const float most = 8 * (fabsf(mean) + (float)plan->gain) + 4 * sqrtf(own->noise);
     const float first_x = (float)(box->left + 0.5 - box->x);
     int64_t fixed[JF_RIDGES][JF_RIDGE_SUMS] = {{0}};
     JF_FOR_OWN_ROWS (box, number) {
@@ -322,7 +332,7 @@ JF_SHARED void jf_measure_shoebox(jf_partial *own, const jf_integrate_plan *plan
     box->may_overflow = jf_may_overflow(&plan->image, brightest);
     if (box->follows_shape) {
         jf_judge_brightest(own, plan, box, brightest);
-        jf_measure_ridges(own, plan, box, region);
+        jf_measure_ridges(own, plan, box, region, jf_highest_ring(own, plan, brightest));
     }
     jf_sum_peak(own, plan, box, region, knows_neighbours);
     own->flags |= region == JF_BETWEEN ? (uint32_t)JF_PARTIAL_HEMMED : 0;

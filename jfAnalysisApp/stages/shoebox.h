@@ -53,7 +53,7 @@ typedef struct jf_shoebox {
     jf_metric of_profile, of_regions;
     double peak, inner, outer; /* radii */
     bool follows_shape;
-    bool has_neighbours, feels_their_counts;
+    bool has_neighbours, feels_their_counts, is_beset;
     bool may_overflow;              /* its peak is that bright */
     float in_halo;                  /* the share of a spot that is in its halo */
     int32_t near_leaks, leak_count; /* those that reach the peak come first */
@@ -166,7 +166,7 @@ JF_SHARED void jf_size_shoebox(jf_shoebox *box, const jf_integrate_plan *plan, c
     box->top = (int32_t)site->y - half_height, box->height = 2 * half_height + 1;
     box->in_halo = jf_share_in_halo(&plan->shape, box);
     box->near_leaks = box->leak_count = 0;
-    box->has_neighbours = box->feels_their_counts = false;
+    box->has_neighbours = box->feels_their_counts = box->is_beset = false;
 }
 
 /* The masks' bits from a column of the image on, which may lie outside it. */
@@ -278,6 +278,7 @@ JF_SHARED bool jf_meet_neighbour(jf_shoebox *box, const jf_integrate_plan *plan,
     if (box->follows_shape &&
         jf_reaches(box, counts, JF_MAX(distance - box->outer, JF_MIN(JF_CORE, distance / 2)))) {
         box->feels_their_counts |= reaches_peak || box->in_halo > 0;
+        box->is_beset |= reaches_peak && isinf(other->partiality);
         const jf_leak leak = {(float)dx, (float)dy, counts};
         jf_note_leak(box, leak, reaches_peak);
     }
