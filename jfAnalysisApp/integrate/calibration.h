@@ -20,6 +20,7 @@ typedef struct jf_calibration {
     double background;               /* its mean over the frames, or NaN if it changes */
     double pooling;                  /* how much better that mean serves a filter */
     jf_uncertain ridges[JF_FILTERS]; /* the background under a filter, less that around; or zeros */
+    bool is_on_ring;                 /* as its own pixels show */
 } jf_calibration;
 
 JF_SHARED jf_uncertain jf_uncertain_of(double value, double variance)
@@ -65,43 +66,46 @@ JF_SHARED bool jf_is_level(const jf_partial *partials, size_t count, double mean
     return squares <= noise * (frames + 3 * sqrt(2 * frames));
 }
 
+/* The mean that it is measured from has the variance `of_mean`, and shares its pixels. */
 JF_SHARED jf_uncertain jf_mean_ridge(const jf_partial *partials, size_t count, int which,
-                                     double noise)
+                                     double noise, double of_mean)
 {
     double sum = 0, pixels = 1e-9;
     for (const jf_partial *own = partials; own < partials + count; own++) {
         const jf_ridge ridge = own->ridges[which];
         sum += (double)ridge.height * ridge.pixels, pixels += ridge.pixels;
     }
-    return jf_uncertain_of(sum / pixels, noise / pixels);
+    return jf_uncertain_of(sum / pixels, JF_MAX(noise / pixels - of_mean, noise / pixels / 4));
 }
 
-/* The mean that it is measured from shares its pixels. A few photons are no ring. */
-JF_SHARED bool jf_is_ring(jf_uncertain ridge, double noise, double of_mean)
+/* A few photons are no ring. */
+JF_SHARED bool jf_is_ring(jf_uncertain ridge, double noise)
 {
-    return jf_square(ridge.value) > 12 * JF_MAX(ridge.variance - of_mean, ridge.variance / 4) &&
-           fabs(ridge.value) * noise > 10 * ridge.variance;
+    return jf_square(ridge.value) > 12 * ridge.variance &&
+           fabs(ridge.value) * noise > 14 * ridge.variance;
 }
 
-/* `of_mean` is the variance of the background's mean. */
+/* `of_mean` is the variance of the background's mean. A ring that passes beside the peak shows less
+ * than one under it, so heeding only the clear ones would bias a whole shell low. */
 JF_SHARED void jf_find_ridges(jf_calibration *own, const jf_partial *partials, size_t count,
-                              double of_mean)
+                              double of_mean, double roughness)
 {
-    const jf_uncertain flat = jf_mean_ridge(partials, count, 0, own->noise);
-    const jf_uncertain matched = jf_mean_ridge(partials, count, 1, own->noise);
-    const bool is_ring =
-        jf_is_ring(flat, own->noise, of_mean) || jf_is_ring(matched, own->noise, of_mean);
+    const jf_uncertain flat = jf_mean_ridge(partials, count, 0, own->noise, of_mean);
+    const jf_uncertain matched = jf_mean_ridge(partials, count, 1, own->noise, of_mean);
+    const double usual = roughness * jf_square(own->noise);
+    own->is_on_ring = jf_is_ring(flat, own->noise) || jf_is_ring(matched, own->noise);
+    const double belief = own->is_on_ring ? 1 : usual / (usual + matched.variance);
     for (int i = 0; i < JF_FILTERS; i++) {
         const double share = jf_sensitivity(i);
-        const double height = flat.value + share * (matched.value - flat.value);
+        const double height = belief * (flat.value + share * (matched.value - flat.value));
         const double variance = flat.variance + share * (matched.variance - flat.variance);
-        const double on_frame = JF_MAX(variance - of_mean, 0) * (double)count;
-        own->ridges[i] = is_ring ? jf_uncertain_of(height, on_frame + jf_square(0.15 * height))
-                                 : jf_uncertain_of(0, 0);
+        own->ridges[i] =
+            jf_uncertain_of(height, belief * variance * (double)count + jf_square(0.15 * height));
     }
 }
 
-JF_SHARED void jf_find_background(jf_calibration *own, const jf_partial *partials, size_t count)
+JF_SHARED void jf_find_background(jf_calibration *own, const jf_partial *partials, size_t count,
+                                  double roughness)
 {
     double counts = 0, pixels = 0, excess = 0;
     for (const jf_partial *one = partials; one < partials + count; one++) {
@@ -113,7 +117,7 @@ JF_SHARED void jf_find_background(jf_calibration *own, const jf_partial *partial
     own->background =
         jf_is_level(partials, count, counts / pixels, own->noise) ? counts / pixels : NAN;
     own->pooling = 1;
-    jf_find_ridges(own, partials, count, own->noise / pixels);
+    jf_find_ridges(own, partials, count, own->noise / pixels, roughness);
 }
 
 /* From its partials, which may not all be given up. */
@@ -130,7 +134,7 @@ JF_SHARED void jf_calibrate(jf_calibration *own, const jf_integrate_plan *plan, 
     own->misfit = jf_within(jf_trend_at(shape->misfit, place), 1e-4, 1);
     own->wander = jf_within(jf_trend_at(shape->wander, place), 1e-3, 1);
     own->gain = plan->gain;
-    jf_find_background(own, partials, count);
+    jf_find_background(own, partials, count, shape->roughness[jf_band_at(place, JF_RING_BANDS)]);
 }
 
 #endif

@@ -28,8 +28,7 @@ JF_SHARED float jf_background_for_light(const jf_partial *own)
 
 JF_SHARED int jf_band_of(const jf_spot_shape *shape, jf_site site)
 {
-    const int band = (int)(JF_LIGHT_BANDS * sqrt(jf_shape_place(shape, site.x, site.y)));
-    return JF_MIN(band, JF_LIGHT_BANDS - 1);
+    return jf_band_at(jf_shape_place(shape, site.x, site.y), JF_LIGHT_BANDS);
 }
 
 JF_SHARED bool jf_is_darker(const jf_partial *partial, double gain, double usual, double share)

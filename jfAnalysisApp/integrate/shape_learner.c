@@ -34,6 +34,11 @@ static void hear(jf_regression *fit, int terms, const double *basis, jf_testimon
 
 void jf_gather_calibration(jf_shape_evidence *evidence, const jf_shape_witness *witness)
 {
+    jf_ring_evidence *band = &evidence->rings[jf_band_at(witness->place, JF_RING_BANDS)];
+    band->excess += witness->roughness.value, band->lever += witness->roughness.weight;
+    band->partials++;
+    if (!witness->is_clear)
+        return;
     const double basis[3] = {1, witness->place, 1 - witness->site.partiality};
     for (int filter = JF_BROAD; filter < JF_FILTERS; filter++)
         hear(&evidence->responses[filter], 3, basis, witness->responses[filter - JF_BROAD]);
@@ -47,6 +52,9 @@ void jf_gather_calibration(jf_shape_evidence *evidence, const jf_shape_witness *
 void jf_gather_shape(jf_shape_evidence *evidence, const jf_spot_shape *shape,
                      const jf_shape_witness *witness)
 {
+    jf_gather_calibration(evidence, witness);
+    if (!witness->is_clear)
+        return;
     double xx[JF_SHAPE_TERMS], xy[JF_SHAPE_TERMS], yy[JF_SHAPE_TERMS];
     for (int i = 0; i < JF_SHAPE_TERMS; i++) {
         double alone[JF_SHAPE_TERMS] = {0};
@@ -57,7 +65,6 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_spot_shape *shape,
     jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, xx, witness->xx, witness->weight);
     jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, xy, witness->xy, 2 * witness->weight);
     jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, yy, witness->yy, witness->weight);
-    jf_gather_calibration(evidence, witness);
 }
 
 void jf_fade_shape(jf_shape_evidence *evidence, double kept)
@@ -70,6 +77,8 @@ void jf_fade_shape(jf_shape_evidence *evidence, double kept)
     jf_regression_fade(&evidence->misfit, share);
     jf_regression_fade(&evidence->wander, share);
     jf_regression_fade(&evidence->spill, share);
+    for (jf_ring_evidence *band = evidence->rings; band < evidence->rings + JF_RING_BANDS; band++)
+        band->excess *= (float)share, band->lever *= (float)share, band->partials *= (float)share;
     evidence->spots *= share, evidence->middle *= share;
 }
 
@@ -137,6 +146,16 @@ static void carry_response_over(jf_shape_evidence *evidence, const jf_spot_shape
     }
 }
 
+/* A band has few partials, so those beside it help. What chance could give is none. */
+static float roughness_of(const jf_ring_evidence *rings, int band)
+{
+    jf_ring_evidence all = {0, 0, 0};
+    for (int i = JF_MAX(band - 1, 0); i <= JF_MIN(band + 1, JF_RING_BANDS - 1); i++)
+        all.excess += rings[i].excess, all.lever += rings[i].lever,
+            all.partials += rings[i].partials;
+    return all.excess > 3 * sqrtf(2 * all.partials) ? all.excess / all.lever : 0;
+}
+
 bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence)
 {
     const double x = shape->beam_x + shape->unit * sqrt(middle_of(evidence)), y = shape->beam_y;
@@ -147,6 +166,8 @@ bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence)
                             terms);
         shape->responses[filter] = (jf_response){{terms[0], terms[1]}, terms[2]};
     }
+    for (int band = 0; band < JF_RING_BANDS; band++)
+        shape->roughness[band] = roughness_of(evidence->rings, band);
     shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
     shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
     shape->wander = solve_trend(&evidence->wander, first_wander, 0.3, 0.3);

@@ -4,9 +4,14 @@
 
 #include "integrate/shape_witness.h"
 
+typedef struct jf_ring_evidence {
+    float excess, lever, partials;
+} jf_ring_evidence;
+
 /* Start from zeros. */
 typedef struct jf_shape_evidence {
     jf_regression terms, responses[JF_FILTERS], tails, misfit, wander, spill;
+    jf_ring_evidence rings[JF_RING_BANDS];
     double spots;
     double middle; /* the sum of their places, as jf_shape_place gives them */
 } jf_shape_evidence;

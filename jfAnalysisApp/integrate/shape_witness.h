@@ -1,5 +1,6 @@
-/* What one partial that is clearly there says of the spots' shape. It counts by its mixture's
- * value, whose noise is independent of what is learnt from it, so that weak ones bring no bias. */
+/* What one partial says of the rings under it and, if it is clearly there, of the spots' shape. It
+ * counts by its mixture's value, whose noise is independent of what is learnt from it, so that weak
+ * ones bring no bias. */
 #ifndef JF_INTEGRATE_SHAPE_WITNESS_H
 #define JF_INTEGRATE_SHAPE_WITNESS_H
 
@@ -14,6 +15,8 @@ typedef struct jf_testimony {
 typedef struct jf_shape_witness {
     jf_site site;
     float place;                            /* as jf_shape_place gives it */
+    jf_testimony roughness;                 /* weighted already */
+    bool is_clear;                          /* else it tells nothing of the rest */
     float xx, xy, yy, weight;               /* of its covariance */
     jf_testimony responses[JF_FILTERS - 1]; /* from the broad one on */
     jf_testimony tails, misfit, wander, spill;
@@ -104,9 +107,19 @@ JF_SHARED bool jf_is_plainly_weak(const jf_partial *own, double gain)
            net * net * own->around_pixels < 4 * gain * own->around * own->powers[2 * JF_BROAD];
 }
 
-/* For a partial that was measured with that plan. False if it tells nothing. */
-JF_SHARED bool jf_witness_shape(jf_shape_witness *witness, const jf_integrate_plan *plan,
-                                jf_site site, const jf_partial *partial)
+/* The square of its ridge in standard deviations, less the 1 that chance gives; and what a
+ * roughness of 1 would add. */
+JF_SHARED jf_testimony jf_witness_roughness(const jf_partial *own, double gain)
+{
+    const double pixels = own->around_pixels,
+                 noise = gain * JF_MAX(own->around, gain) / pixels + own->noise;
+    const jf_uncertain ridge = jf_mean_ridge(own, 1, 1, noise, noise / pixels);
+    return jf_testimony_of(JF_MIN(jf_square(ridge.value) / ridge.variance, 16) - 1,
+                           jf_square(noise) / ridge.variance);
+}
+
+JF_SHARED bool jf_witness_spot(jf_shape_witness *witness, const jf_integrate_plan *plan,
+                               jf_site site, const jf_partial *partial)
 {
     const double least_i_over_sigma = 3;
     if (!jf_can_be_summed(partial) || partial->share < 0.9F ||
@@ -115,18 +128,29 @@ JF_SHARED bool jf_witness_shape(jf_shape_witness *witness, const jf_integrate_pl
     jf_clear_spot own;
     own.partial = partial;
     jf_calibrate(&own.calibration, plan, site, partial, 1);
-    if (own.calibration.ridges[JF_FLAT].variance > 0)
+    if (own.calibration.is_on_ring)
         return false;
     jf_estimate_counts(&own.estimates, partial, &own.calibration);
     own.counts = jf_lone_mixture(&own.estimates);
     if (!(own.counts.value > least_i_over_sigma * sqrt(own.counts.variance)))
         return false;
-    witness->site = site, witness->place = (float)jf_shape_place(&plan->shape, site.x, site.y);
     jf_witness_covariance(witness, &own);
     jf_witness_responses(witness, &own);
     witness->tails = jf_witness_tails(&own), witness->wander = jf_witness_wander(&own);
     witness->spill = jf_testimony_of(partial->spill, partial->spill > 0 ? 1 / jf_square(0.3) : 0);
     jf_discount_odd(witness, &own);
+    return true;
+}
+
+/* For a partial that was measured with that plan. False if it tells nothing. */
+JF_SHARED bool jf_witness_shape(jf_shape_witness *witness, const jf_integrate_plan *plan,
+                                jf_site site, const jf_partial *partial)
+{
+    if (!partial->pixels || isinf(site.partiality))
+        return false;
+    witness->site = site, witness->place = (float)jf_shape_place(&plan->shape, site.x, site.y);
+    witness->roughness = jf_witness_roughness(partial, plan->gain);
+    witness->is_clear = jf_witness_spot(witness, plan, site, partial);
     return true;
 }
 

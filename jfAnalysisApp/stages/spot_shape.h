@@ -28,6 +28,8 @@ typedef struct jf_response {
     double off_sphere;
 } jf_response;
 
+enum { JF_RING_BANDS = 48 }; /* of equal width, out to the unit of distance */
+
 typedef struct jf_spot_shape {
     double beam_x, beam_y, unit; /* pixels */
     double terms[JF_SHAPE_TERMS];
@@ -38,6 +40,8 @@ typedef struct jf_spot_shape {
     jf_radial_trend misfit; /* the relative variance of the matched response from spot to spot */
     jf_radial_trend wander; /* the variance of a spot's centroid, over that of the Gaussian */
     jf_radial_trend spill;  /* as in jf_partial; 0 until it is learnt */
+    /* The variance of the ridges that rings give, over the square of a background pixel's. */
+    float roughness[JF_RING_BANDS];
 } jf_spot_shape;
 
 /* Pixels². */
@@ -50,6 +54,11 @@ JF_SHARED double jf_shape_place(const jf_spot_shape *shape, double x, double y)
 {
     const double u = (x - shape->beam_x) / shape->unit, v = (y - shape->beam_y) / shape->unit;
     return u * u + v * v;
+}
+
+JF_SHARED int jf_band_at(double place, int bands)
+{
+    return JF_MIN((int)(bands * sqrt(place)), bands - 1);
 }
 
 JF_SHARED double jf_trend_at(jf_radial_trend trend, double place)
