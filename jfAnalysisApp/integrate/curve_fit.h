@@ -4,6 +4,7 @@
 #define JF_INTEGRATE_CURVE_FIT_H
 
 #include "integrate/intruders.h"
+#include "integrate/pedestal.h"
 
 JF_SHARED jf_expected jf_expected_on(const jf_joining *all, const jf_slice *own, double full)
 {
@@ -14,8 +15,11 @@ JF_SHARED jf_expected jf_expected_on(const jf_joining *all, const jf_slice *own,
 JF_SHARED void jf_estimate_slices(jf_joining *all)
 {
     bool is_odd = false;
-    JF_FOR_EACH_SLICE (all, own) {
+    JF_FOR_EACH_SLICE (all, own)
         jf_estimate_counts(&own->estimates, own->partial, &all->calibration);
+    if (all->calibration.ridges[JF_FLAT].variance > 0)
+        jf_take_off_pedestal(all);
+    JF_FOR_EACH_SLICE (all, own) {
         const jf_oddity oddity = jf_oddity_of(&own->estimates, own->partial, &all->calibration);
         own->foreign = oddity.degree > 1 ? oddity.counts : 0;
         is_odd |= own->foreign > 0;

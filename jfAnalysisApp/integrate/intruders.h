@@ -47,8 +47,7 @@ JF_SHARED jf_uncertain jf_sum_of_ordinary(const jf_joining *all)
 /* Also lowers the foreign counts to those that the curve leaves room for. */
 JF_SHARED bool jf_has_intruder(const jf_joining *all, jf_slice *own, jf_uncertain full)
 {
-    const double most_odd = 0.25;  /* of a frame's sum, that may be the spot's own */
-    const double in_tails = 0.005; /* of a real curve on any frame, beyond the Gaussian's */
+    const double most_odd = 0.25; /* of a frame's sum, that may be the spot's own */
     const double counts = own->estimates.values[JF_FLAT];
     if (full.variance == 0)
         return own->offset < 1 && own->foreign > most_odd * counts;
@@ -56,7 +55,7 @@ JF_SHARED bool jf_has_intruder(const jf_joining *all, jf_slice *own, jf_uncertai
     const double variance =
         jf_sum_on(own, jf_expected_of(expected, expected)).variance +
         full.variance * jf_square(own->share) +
-        jf_square(full.value) * (jf_doubt_of_share(all, own) + jf_square(in_tails));
+        jf_square(full.value) * (jf_doubt_of_share(all, own) + jf_square(JF_IN_TAILS));
     own->foreign = JF_MIN(own->foreign, excess);
     return jf_square(excess) > 9 * variance && own->foreign > most_odd * counts;
 }

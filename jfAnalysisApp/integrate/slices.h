@@ -39,6 +39,9 @@ typedef struct jf_joining {
     for (jf_slice *own = (all)->slices; own < (all)->slices + (all)->count; own++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* The share of a real reflection that may lie on any frame, beyond the Gaussian's. */
+#define JF_IN_TAILS 0.005
+
 /* The start of a frame, on the curve. */
 typedef struct jf_curve_point {
     double place, below, density;
