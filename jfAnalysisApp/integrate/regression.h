@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-enum { JF_MOST_TERMS = 7 };
+enum { JF_MOST_TERMS = 9 };
 
 /* Start from zeros. The last column is the right-hand side. */
 typedef struct jf_regression {

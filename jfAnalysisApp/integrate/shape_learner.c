@@ -7,6 +7,8 @@ enum { AMPLE_SPOTS = 1000 };
 static const double first_variance = 1.4, first_reach = 3.5;
 /* Pixels. What lies further out is diffuse scattering, rather than the spot. */
 static const double most_grown_radius = 8;
+/* In the shape's unit. A slighter one is not worth its terms. */
+static const double least_tilt = 0.05;
 static const double first_misfit = 0.01, first_wander = 0.3;
 
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
@@ -16,15 +18,21 @@ jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
     const double middle_x = window.x + half_width, middle_y = window.y + half_height;
     jf_impact beam = {.x = middle_x, .y = middle_y};
     jf_ray_to_pixel(geometry, &projection, geometry->beam, &beam);
-    return (jf_spot_shape){
-        .beam_x = beam.x,
-        .beam_y = beam.y,
-        .unit = hypot(fabs(beam.x - middle_x) + half_width, fabs(beam.y - middle_y) + half_height),
-        .terms = {first_variance, 0, first_variance},
-        .farthest = 0.5,
-        .reach = first_reach,
-        .misfit = {first_misfit, 0},
-        .wander = {first_wander, 0}};
+    jf_impact foot = beam;
+    jf_ray_to_pixel(geometry, &projection, projection.normal, &foot);
+    const double unit =
+        hypot(fabs(beam.x - middle_x) + half_width, fabs(beam.y - middle_y) + half_height);
+    const double tilt = hypot(foot.x - beam.x, foot.y - beam.y) < least_tilt * unit ? 0 : 1 / unit;
+    return (jf_spot_shape){.beam_x = beam.x,
+                           .beam_y = beam.y,
+                           .unit = unit,
+                           .tilt_x = tilt * (foot.x - beam.x),
+                           .tilt_y = tilt * (foot.y - beam.y),
+                           .terms = {first_variance, 0, first_variance},
+                           .farthest = 0.5,
+                           .reach = first_reach,
+                           .misfit = {first_misfit, 0},
+                           .wander = {first_wander, 0}};
 }
 
 static void hear(jf_regression *fit, int terms, const double *basis, jf_testimony testimony)
@@ -55,16 +63,17 @@ void jf_gather_shape(jf_shape_evidence *evidence, const jf_spot_shape *shape,
     jf_gather_calibration(evidence, witness);
     if (!witness->is_clear)
         return;
+    const int terms = shape->tilt_x == 0 && shape->tilt_y == 0 ? JF_UPRIGHT_TERMS : JF_SHAPE_TERMS;
     double xx[JF_SHAPE_TERMS], xy[JF_SHAPE_TERMS], yy[JF_SHAPE_TERMS];
-    for (int i = 0; i < JF_SHAPE_TERMS; i++) {
+    for (int i = 0; i < terms; i++) {
         double alone[JF_SHAPE_TERMS] = {0};
         alone[i] = 1;
         const jf_covariance term = jf_sum_of_terms(shape, alone, witness->site.x, witness->site.y);
         xx[i] = term.xx, xy[i] = term.xy, yy[i] = term.yy;
     }
-    jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, xx, witness->xx, witness->weight);
-    jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, xy, witness->xy, 2 * witness->weight);
-    jf_regression_add(&evidence->terms, JF_SHAPE_TERMS, yy, witness->yy, witness->weight);
+    jf_regression_add(&evidence->terms, terms, xx, witness->xx, witness->weight);
+    jf_regression_add(&evidence->terms, terms, xy, witness->xy, 2 * witness->weight);
+    jf_regression_add(&evidence->terms, terms, yy, witness->yy, witness->weight);
 }
 
 void jf_fade_shape(jf_shape_evidence *evidence, double kept)
@@ -179,7 +188,8 @@ bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_
 {
     const jf_spot_shape before = *shape;
     const double middle = middle_of(evidence), size = jf_square(jf_typical_width(shape, evidence));
-    const double spreads[JF_SHAPE_TERMS] = {2, size / 2, 2, 4 * size, 4 * size, 2 * size, 2 * size};
+    const double spreads[JF_SHAPE_TERMS] = {2,        size / 2, 2,        4 * size, 4 * size,
+                                            2 * size, 2 * size, 2 * size, size};
     memcpy(shape->terms, (const double[JF_SHAPE_TERMS]){first_variance, 0, first_variance},
            sizeof shape->terms);
     jf_regression_solve(&evidence->terms, JF_SHAPE_TERMS, spreads, shape->terms);

@@ -8,8 +8,10 @@
 #include "base/base.h"
 
 /* The covariance is a part that is fixed on the detector, and radial and tangential parts that
- * grow with the square and the fourth power of the distance from the beam. */
-enum { JF_SHAPE_TERMS = 7 };
+ * grow with the square and the fourth power of the distance from the beam. Two more are for a
+ * detector that is tilted: its parallax is about another point, and its pixels lie at other
+ * distances. */
+enum { JF_UPRIGHT_TERMS = 7, JF_SHAPE_TERMS = 9 };
 
 /* A quantity at the beam, and its change out to the unit of distance. It is linear in the square.
  */
@@ -32,6 +34,7 @@ enum { JF_RING_BANDS = 48 }; /* of equal width, out to the unit of distance */
 
 typedef struct jf_spot_shape {
     double beam_x, beam_y, unit; /* pixels */
+    double tilt_x, tilt_y; /* from the beam to where rays arrive at right angles, in that unit */
     double terms[JF_SHAPE_TERMS];
     double farthest; /* the place beyond which no spot tells of the fourth power */
     double reach;    /* of the peak, in standard deviations */
@@ -78,9 +81,12 @@ JF_SHARED jf_covariance jf_sum_of_terms(const jf_spot_shape *shape, const double
     const double u = (x - shape->beam_x) / shape->unit, v = (y - shape->beam_y) / shape->unit;
     const double place = JF_MIN(u * u + v * v, shape->farthest);
     const double radial = terms[3] + terms[5] * place, tangential = terms[4] + terms[6] * place;
-    const jf_covariance sum = {terms[0] + radial * u * u + tangential * v * v,
-                               terms[1] + (radial - tangential) * u * v,
-                               terms[2] + radial * v * v + tangential * u * u};
+    const double x_to = shape->tilt_x, y_to = shape->tilt_y;
+    const double parallax = terms[7], size = terms[8] * (u * x_to + v * y_to);
+    const jf_covariance sum = {
+        terms[0] + radial * u * u + tangential * v * v + parallax * x_to * (x_to - 2 * u) + size,
+        terms[1] + (radial - tangential) * u * v + parallax * (x_to * y_to - u * y_to - v * x_to),
+        terms[2] + radial * v * v + tangential * u * u + parallax * y_to * (y_to - 2 * v) + size};
     return sum;
 }
 
