@@ -100,12 +100,14 @@ JF_SHARED void jf_doubt_curve(jf_joining *all)
         sum.value += own->counts.value / all->partiality;
         sum.variance += own->counts.variance / jf_square(all->partiality);
     }
-    const bool is_summed = strays > 0 && fabs(sum.value - all->fit.value) < 0.4 * sum.value;
+    const double squared = jf_square(all->fit.value);
     all->strays += strays;
-    all->doubt_of_sum = jf_doubt_of_curve(all, false);
-    all->doubt_of_fit = is_summed ? all->doubt_of_sum : jf_doubt_of_curve(all, true);
-    if (is_summed)
-        all->fit = sum;
+    all->doubt_of_sum = jf_doubt_of_curve(all, false),
+    all->doubt_of_fit = jf_doubt_of_curve(all, true);
+    if ((strays > 0 && fabs(sum.value - all->fit.value) < 0.4 * sum.value) ||
+        sum.variance + all->doubt_of_sum * squared <
+            all->fit.variance + all->doubt_of_fit * squared)
+        all->fit = sum, all->doubt_of_fit = all->doubt_of_sum;
 }
 
 /* False if a frame that matters has lost part of its peak. */

@@ -34,7 +34,7 @@ JF_SHARED bool jf_can_be_summed(const jf_partial *own)
 /* More of an overloaded one may be missing, since it has counts to spare. */
 JF_SHARED bool jf_can_be_fitted(const jf_partial *own)
 {
-    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.8F : 0.4F);
+    return own->pixels && own->lost < (own->flags & JF_PARTIAL_SATURATED ? 0.7F : 0.4F);
 }
 
 JF_SHARED double jf_covariance_of(const jf_estimates *all, int first, int second,
@@ -59,10 +59,14 @@ JF_SHARED double jf_doubt_of_guess(const jf_calibration *calibration)
     return jf_square(0.06) + 4 * calibration->misfit;
 }
 
-/* The relative variance that those counts give the whole. */
+/* The relative variance that those counts give the whole. An overloaded core is missing on all
+ * sides alike, so only the profile's own error counts for it. */
 JF_SHARED double jf_doubt_of_unseen(const jf_partial *own, const jf_calibration *calibration)
 {
-    return jf_doubt_of_guess(calibration) * jf_square(1 - own->share) / own->share +
+    const double guess = own->flags & JF_PARTIAL_SATURATED
+                             ? jf_square(0.015) + 4 * calibration->misfit
+                             : jf_doubt_of_guess(calibration);
+    return guess * jf_square(1 - own->share) / own->share +
            jf_square(0.15 * (calibration->aperture - 1));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/algebra.h"
 #include "integrate/shape_learner.h"
+#include "integrate/strays.h"
 
 enum { MOST_SURVEYED = 600, MOST_SURVEYS = 6 };
 /* Pixels by which a spot may miss its prediction. */
@@ -19,7 +20,8 @@ static bool reserve(jf_frame_integration *own, const jf_result *result, bool fit
 {
     const size_t count = (size_t)result->scalars.predicted;
     jf_measurer *measurer = own->measurer;
-    return jf_reserve_shoeboxes(&own->all, measurer, result->window, count, error) &&
+    return jf_reserve_shoeboxes(&own->all, measurer, result->window,
+                                count + (size_t)result->scalars.spots, error) &&
            jf_reserve_shoeboxes(&own->chosen, measurer, result->window,
                                 result->sought_spots ? MOST_SURVEYED : 4 * MOST_SURVEYED, error) &&
            jf_buffer_zero(&own->is_chosen, count * sizeof(bool), error) &&
@@ -84,6 +86,13 @@ static bool learn_shape(jf_frame_integration *own, jf_integrate_plan *plan, jf_e
              surveys < MOST_SURVEYS);
     own->still.spot_width = jf_typical_width(&plan->shape, &evidence);
     return true;
+}
+
+static void add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan, const jf_result *result)
+{
+    jf_spot_tally tally;
+    jf_link_shoeboxes(boxes, jf_add_strays(plan, boxes->sites, boxes->count, result->spots,
+                                           (size_t)result->scalars.spots, boxes->links, &tally));
 }
 
 /* The spot finder favours the sharper spots, so all have a say in the calibration. A survey also
@@ -227,8 +236,10 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
                               jf_complete_radii(config->integrate),
                               jf_first_shape(&models[0].geometry, result->window),
                               config->spots.gain};
-    if (!learn_shape(own, &plan, error) || !measure_all(own, &plan, error) ||
-        !make_lists(own, &plan, result, fits, error))
+    if (!learn_shape(own, &plan, error))
+        return false;
+    add_strays(&own->all, &plan, result);
+    if (!measure_all(own, &plan, error) || !make_lists(own, &plan, result, fits, error))
         return false;
     keep_intensities(own->lists.host, result);
     sum_up_intensities(result, config);
