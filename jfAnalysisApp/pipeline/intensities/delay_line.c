@@ -3,10 +3,11 @@
 /* By then the first defects are in the mask. */
 enum { LEAST_BEFORE_A_SURVEY = 24 };
 
-static void report(jf_delay_line *line, size_t frames)
+static void report(jf_delay_line *line)
 {
     jf_segment *segment = &line->segment;
-    const jf_segment_work *work = &line->work;
+    jf_segment_work *work = &line->work;
+    const size_t *verdicts = work->blocks.verdicts;
     const double width = jf_typical_width(&work->plan.shape, &work->of_shape);
     const jf_measured_crystal crystal = {.model = segment->model,
                                          .path = &segment->path,
@@ -18,9 +19,13 @@ static void report(jf_delay_line *line, size_t frames)
                                          .divergence =
                                              jf_angle_of_pixels(&segment->model.geometry, width),
                                          .d_min = jf_segment_d_min(work)};
-    const jf_integrator_state figures = {
-        .frames = frames, .spot_width = width, .rmsd = hypot(segment->rmsd_x, segment->rmsd_y)};
+    const jf_integrator_state figures = {.frames = verdicts[JF_FRAME_HOLDS],
+                                         .spot_width = width,
+                                         .rmsd = hypot(segment->rmsd_x, segment->rmsd_y)};
     jf_harvest_sweep(line->harvest, &crystal, work->wholes.data, work->whole_count, &figures);
+    jf_count_frames_left_out(line->harvest, verdicts[JF_FRAME_MISSES],
+                             verdicts[JF_FRAME_IS_DARK] + work->blocks.lost);
+    jf_clear_results(work);
 }
 
 static void end_segment(jf_delay_line *line)
@@ -33,14 +38,14 @@ static void end_segment(jf_delay_line *line)
     jf_error cause;
     if (!jf_end_segment(&line->work, &cause))
         jf_note_failure(line->harvest, &cause);
-    report(line, 0);
+    jf_move_frames(&line->measured, &line->spent, line->measured.count);
+    report(line);
     line->has_segment = false;
 }
 
 static void spend(jf_delay_line *line, size_t count)
 {
-    while (count-- > 0)
-        jf_append_frame(&line->spent, jf_take_first_frame(&line->waiting));
+    jf_move_frames(&line->waiting, &line->spent, count);
 }
 
 /* The first frames that wait, as far as they are of that segment and within `length` of the first.
@@ -96,15 +101,22 @@ static bool integrate_block(jf_delay_line *line, const jf_segment *segment, bool
         return false;
     line->segment = *segment;
     line->last_done = span.first->tracked.number;
-    if (!jf_integrate_block(&line->work, segment, span, &cause)) {
-        report(line, 0);
-        return lose(line, span.count, &cause), true;
-    }
-    const size_t *verdicts = line->work.verdicts;
-    jf_count_frames_left_out(line->harvest, verdicts[JF_FRAME_MISSES], verdicts[JF_FRAME_IS_DARK]);
-    report(line, verdicts[JF_FRAME_HOLDS]);
-    spend(line, span.count);
+    const bool has_begun = jf_integrate_block(&line->work, segment, span, &cause);
+    jf_move_frames(&line->measured, &line->spent, line->measured.count);
+    if (has_begun)
+        jf_move_frames(&line->waiting, &line->measured, span.count);
+    else
+        lose(line, span.count, &cause);
+    report(line);
     return true;
+}
+
+void jf_rest_delay_line(jf_delay_line *line)
+{
+    jf_error cause;
+    if (!jf_await_blocks(&line->work.blocks, &cause))
+        jf_note_failure(line->harvest, &cause);
+    jf_move_frames(&line->measured, &line->spent, line->measured.count);
 }
 
 static bool step(jf_delay_line *line, bool is_urgent)

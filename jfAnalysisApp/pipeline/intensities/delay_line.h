@@ -12,7 +12,8 @@ typedef struct jf_delay_line {
     jf_tracker *tracker;
     jf_segment_work work;
     jf_frame_list waiting;
-    jf_frame_list spent; /* for the caller to take */
+    jf_frame_list measured; /* the measurer may still be at them */
+    jf_frame_list spent;    /* for the caller to take */
 
     bool has_segment;
     jf_segment segment; /* as it was last seen */
@@ -24,6 +25,8 @@ typedef struct jf_delay_line {
 void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame);
 /* Leaves no more than `most` frames waiting. */
 void jf_make_room(jf_delay_line *line, size_t most);
+/* Waits until the frames that are being measured are spent. */
+void jf_rest_delay_line(jf_delay_line *line);
 void jf_drain_delay_line(jf_delay_line *line);
 
 #endif

@@ -69,8 +69,12 @@ static size_t most_waiting(const jf_integrator *own)
 static bool await_work(jf_integrator *own, jf_kept_frame **frame, size_t *most)
 {
     pthread_mutex_lock(&own->lock);
-    for (jf_kept_frame *spent; (spent = jf_take_first_frame(&own->line.spent));)
-        jf_append_frame(&own->spare, spent);
+    if (!own->queued.first && own->line.measured.first) {
+        pthread_mutex_unlock(&own->lock);
+        jf_rest_delay_line(&own->line);
+        pthread_mutex_lock(&own->lock);
+    }
+    jf_move_frames(&own->line.spent, &own->spare, own->line.spent.count);
     pthread_cond_broadcast(&own->changed);
     while (!own->queued.first && !own->has_ended && own->line.waiting.count <= most_waiting(own))
         pthread_cond_wait(&own->changed, &own->lock);
@@ -89,11 +93,13 @@ static void *integrate_frames(void *argument)
     for (size_t most; await_work(own, &frame, &most); jf_make_room(&own->line, most))
         if (frame)
             jf_delay_frame(&own->line, frame);
-    if (!atomic_load(&own->is_dropped))
+    if (atomic_load(&own->is_dropped))
+        jf_rest_delay_line(&own->line);
+    else
         jf_drain_delay_line(&own->line);
     jf_note_complete(&own->harvest);
-    jf_free_frames(&own->line.spent, own->line.work.measurer);
-    jf_free_frames(&own->spare, own->line.work.measurer);
+    jf_free_frames(&own->line.spent, own->line.work.blocks.measurer);
+    jf_free_frames(&own->spare, own->line.work.blocks.measurer);
     return NULL;
 }
 
@@ -101,15 +107,16 @@ static void *integrate_frames(void *argument)
 static bool start_thread(jf_integrator *own, int device, jf_error *error)
 {
     jf_segment_work *work = &own->line.work;
+    jf_blocks *blocks = &work->blocks;
     const int threads = own->plan.threads ? own->plan.threads : jf_default_threads();
     own->line.harvest = &own->harvest;
     work->settings = &own->plan, work->is_dropped = &own->is_dropped;
-    own->device = work->measurer ? own->device : device;
-    own->has_thread =
-        (own->line.tracker || (own->line.tracker = jf_tracker_create(error))) &&
-        (work->pool || (work->pool = jf_pool_create(threads, error))) &&
-        (work->measurer || (work->measurer = jf_measurer_create(device, work->pool, error))) &&
-        jf_thread_start(&own->thread, "jfIntegrate", integrate_frames, own, error);
+    own->device = blocks->measurer ? own->device : device;
+    own->has_thread = (own->line.tracker || (own->line.tracker = jf_tracker_create(error))) &&
+                      (blocks->pool || (blocks->pool = jf_pool_create(threads, error))) &&
+                      (blocks->measurer ||
+                       (blocks->measurer = jf_measurer_create(device, blocks->pool, error))) &&
+                      jf_thread_start(&own->thread, "jfIntegrate", integrate_frames, own, error);
     return own->has_thread;
 }
 
@@ -125,7 +132,7 @@ static jf_kept_frame *take_frame(jf_integrator *own, jf_error *error)
 {
     jf_kept_frame *frame;
     while (own->made > own->room && (frame = jf_take_first_frame(&own->spare)))
-        jf_free_frame(frame, own->line.work.measurer), own->made--;
+        jf_free_frame(frame, own->line.work.blocks.measurer), own->made--;
     if ((frame = jf_take_first_frame(&own->spare)) || own->made >= own->room)
         return frame;
     own->made += (frame = jf_allocate(1, sizeof *frame, error)) != NULL;
@@ -135,7 +142,7 @@ static jf_kept_frame *take_frame(jf_integrator *own, jf_error *error)
 /* NULL if there is no room, with an error unless that is only for now. */
 static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_error *error)
 {
-    const double most = fmin(own->plan.kept_bytes, own->line.work.measurer->spare_bytes);
+    const double most = fmin(own->plan.kept_bytes, own->line.work.blocks.measurer->spare_bytes);
     const double bytes = (double)jf_bytes_to_keep(&result->image);
     jf_kept_frame *frame = NULL;
     pthread_mutex_lock(&own->lock);
@@ -156,7 +163,7 @@ static jf_kept_frame *find_room(jf_integrator *own, const jf_result *result, jf_
 /* The memory has less than it seemed to. The frames that have some must do. */
 static void give_up_staged(jf_integrator *own)
 {
-    jf_free_frame(own->staged, own->line.work.measurer);
+    jf_free_frame(own->staged, own->line.work.blocks.measurer);
     own->staged = NULL;
     pthread_mutex_lock(&own->lock);
     shrink_room(own, JF_MAX(own->made - 1, LEAST_KEPT));
@@ -180,8 +187,8 @@ static bool keep(jf_integrator *own, const jf_result *result, jf_error *error)
         return jf_fail(error, "the back end changed during the run");
     if (!own->staged && !(own->staged = find_room(own, result, error)))
         return false;
-    if (jf_keep_frame(own->staged, own->line.work.measurer, result, own->plan.predict.mosaicity,
-                      error))
+    if (jf_keep_frame(own->staged, own->line.work.blocks.measurer, result,
+                      own->plan.predict.mosaicity, error))
         return true;
     if (!own->staged->memory)
         give_up_staged(own);
@@ -258,15 +265,16 @@ void jf_integrator_destroy(jf_integrator *own)
     if (!own)
         return;
     jf_segment_work *work = &own->line.work;
+    jf_blocks *blocks = &work->blocks;
     atomic_store(&own->is_dropped, true);
     jf_integrator_end(own);
     await_thread(own);
-    jf_free_frames(&own->queued, work->measurer);
-    jf_free_frames(&own->line.waiting, work->measurer);
+    jf_free_frames(&own->queued, blocks->measurer);
+    jf_free_frames(&own->line.waiting, blocks->measurer);
     jf_segment_work_free(work);
-    if (work->measurer)
-        work->measurer->calls->destroy(work->measurer);
-    jf_pool_destroy(work->pool);
+    if (blocks->measurer)
+        blocks->measurer->calls->destroy(blocks->measurer);
+    jf_pool_destroy(blocks->pool);
     jf_tracker_destroy(own->line.tracker);
     jf_harvest_close(&own->harvest);
     pthread_cond_destroy(&own->changed);

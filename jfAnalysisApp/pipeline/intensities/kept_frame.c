@@ -98,6 +98,12 @@ jf_kept_frame *jf_take_first_frame(jf_frame_list *list)
     return frame;
 }
 
+void jf_move_frames(jf_frame_list *from, jf_frame_list *to, size_t count)
+{
+    while (count-- > 0)
+        jf_append_frame(to, jf_take_first_frame(from));
+}
+
 void jf_free_frame(jf_kept_frame *frame, jf_measurer *measurer)
 {
     measurer->calls->release(measurer, JF_OWN_MEMORY, frame->memory);

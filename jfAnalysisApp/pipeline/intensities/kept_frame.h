@@ -38,6 +38,7 @@ void jf_free_frame(jf_kept_frame *frame, jf_measurer *measurer);
 void jf_append_frame(jf_frame_list *list, jf_kept_frame *frame);
 /* NULL if there is none. */
 jf_kept_frame *jf_take_first_frame(jf_frame_list *list);
+void jf_move_frames(jf_frame_list *from, jf_frame_list *to, size_t count);
 /* The frames themselves too. */
 void jf_free_frames(jf_frame_list *list, jf_measurer *measurer);
 

@@ -4,9 +4,7 @@
 #include <string.h>
 
 enum { MOST_IN_A_SURVEY = 40, MOST_SURVEYS = 5 };
-static const double block_degrees = 0.5, survey_degrees = 3, memory_degrees = 2.5;
-/* A standard deviation in degrees. Only a false lattice needs more. */
-static const double most_mosaicity = 2;
+static const double block_degrees = 1, survey_degrees = 3, memory_degrees = 2.5;
 
 static int64_t frames_in(const jf_segment *segment, double degrees, double least, double most)
 {
@@ -34,110 +32,34 @@ static int32_t place_in(const jf_segment *segment, const jf_kept_frame *frame)
     return (int32_t)(frame->tracked.number - segment->first);
 }
 
-static bool open_block(jf_segment_work *own, const jf_segment *segment, const jf_kept_frame *first,
-                       const jf_kept_frame *last, jf_error *error)
+static bool predict(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                    jf_error *error)
 {
-    jf_block_prediction *predicted = &own->predicted;
+    const jf_kept_frame *last = frames.first;
+    for (size_t i = 1; i < frames.count; i++)
+        last = last->next;
     jf_predict_settings settings = own->settings->predict;
     settings.d_min = jf_segment_d_min(own);
-    predicted->block = (jf_block_of_frames){.first = place_in(segment, first),
-                                            .end = place_in(segment, last) + 1,
-                                            .shape = &own->plan.shape,
-                                            .rocking = &own->rocking};
-    return jf_predict_block(predicted, own->pool, segment, last, settings, error) &&
-           jf_open_passages(&own->passages, own->measurer, own->pool, &predicted->block,
-                            predicted->rows.data, predicted->own_count, error);
+    own->plan.window = last->window;
+    own->predicted.block = (jf_block_of_frames){.first = place_in(segment, frames.first),
+                                                .end = place_in(segment, last) + 1,
+                                                .shape = &own->plan.shape,
+                                                .rocking = &own->rocking};
+    return jf_predict_block(&own->predicted, own->blocks.pool, segment, last, settings, error);
 }
 
-static void lay_out_frame(void *context, size_t number, int worker)
+static bool take_joined(jf_segment_work *own, jf_error *error)
 {
-    jf_segment_work *own = context;
-    jf_block_frame *frame = &own->frames[number];
-    jf_shoeboxes *boxes = &frame->boxes;
-    const jf_tracked_frame *seen = &frame->kept->tracked;
-    (void)worker;
-    frame->own_sites = jf_list_sites(&own->passages, frame->place, boxes->sites, boxes->places);
-    const uint32_t count =
-        jf_add_other_crystals(&own->predicted, frame->place, boxes->sites, frame->own_sites);
-    jf_link_shoeboxes(boxes, jf_add_strays(&frame->plan, boxes->sites, count, seen->spots,
-                                           seen->count, boxes->links, &frame->tally));
-}
-
-static bool lay_out_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
-                          jf_error *error)
-{
-    const jf_kept_frame *kept = frames.first, *newest = frames.newest;
-    for (size_t i = 0; i < frames.count; i++) {
-        jf_block_frame *frame = &own->frames[i];
-        frame->kept = kept = i > 0 ? kept->next : kept;
-        frame->place = place_in(segment, kept);
-        const bool is_alike = memcmp(&newest->window, &kept->window, sizeof kept->window) == 0;
-        own->plan.image = kept->image, own->plan.window = kept->window;
-        own->plan.later_mask = (is_alike ? newest : kept)->image.mask;
-        frame->plan = own->plan;
-    }
-    if (!open_block(own, segment, frames.first, kept, error))
+    jf_blocks *blocks = &own->blocks;
+    if (!jf_await_blocks(blocks, error))
         return false;
-    const size_t predicted =
-        own->passages.open_count + own->predicted.count - own->predicted.own_count;
-    for (jf_block_frame *frame = own->frames; frame < own->frames + frames.count; frame++)
-        if (!jf_reserve_shoeboxes(&frame->boxes, own->measurer, frame->plan.window,
-                                  predicted + frame->kept->tracked.count, error))
-            return false;
-    jf_pool_run(own->pool, frames.count, lay_out_frame, own);
-    return true;
-}
-
-static void file_partials(jf_segment_work *own, const jf_block_frame *frame)
-{
-    const jf_shoeboxes *boxes = &frame->boxes;
-    jf_measurer_task task = jf_task_on(boxes, JF_FILE_PARTIALS, &frame->plan, frame->own_sites);
-    task.light = jf_light_of(&frame->plan.shape, boxes->sites, boxes->backgrounds, task.count);
-    const jf_frame_verdict verdict =
-        jf_mosaicity_of(&own->rocking) > most_mosaicity
-            ? JF_FRAME_MISSES
-            : jf_judge_frame(&own->usual, frame->tally, task.light.overall);
-    own->verdicts[verdict]++;
-    if (verdict == JF_FRAME_HOLDS)
-        own->measurer->calls->start(own->measurer, &task);
-}
-
-/* After a failure, what the measurer holds is not known. */
-static bool await_measurer(jf_segment_work *own, jf_error *error)
-{
-    if (own->measurer->calls->wait(own->measurer, error))
-        return true;
-    jf_drop_passages(&own->passages, own->measurer);
-    own->joining = 0;
-    return false;
-}
-
-static bool start_joining(jf_segment_work *own, int32_t end, jf_error *error)
-{
-    jf_measurer *measurer = own->measurer;
-    const size_t most = own->passages.open_count;
-    if (!jf_mirror_reserve(&own->closed, measurer, most * sizeof(jf_open_passage), error))
-        return false;
-    const uint32_t count = jf_close_passages(&own->passages, end, own->closed.host);
-    if (!jf_mirror_reserve(&own->joined, measurer, count * sizeof(jf_joined_passage), error) ||
-        !jf_buffer_reserve(&own->wholes, (own->whole_count + count) * sizeof(jf_whole_reflection),
+    if (!jf_buffer_reserve(&own->wholes,
+                           (own->whole_count + blocks->joined_count) * sizeof(jf_whole_reflection),
                            error))
-        return jf_drop_passages(&own->passages, measurer), false;
-    jf_mirror_send(&own->closed, measurer, count * sizeof(jf_open_passage));
-    measurer->calls->start(measurer, &(jf_measurer_task){JF_JOIN_PASSAGES, count, own->plan,
-                                                         .passages = own->closed.own,
-                                                         .scatter = own->rocking.scatter,
-                                                         .joined = own->joined.own});
-    jf_mirror_fetch(&own->joined, measurer, count * sizeof(jf_joined_passage));
-    own->joining = count;
-    return true;
-}
-
-static void take_joined(jf_segment_work *own)
-{
-    const jf_joined_passage *joined = own->joined.host;
+        return jf_drop_blocks(blocks), false;
+    const jf_joined_passage *joined = blocks->joined.host;
     jf_whole_reflection *wholes = own->wholes.data;
-    for (uint32_t i = 0; i < own->joining; i++) {
+    for (uint32_t i = 0; i < blocks->joined_count; i++) {
         const jf_witness *witness = &joined[i].witness;
         if (!joined[i].whole.flags)
             continue;
@@ -148,26 +70,22 @@ static void take_joined(jf_segment_work *own)
         jf_gather_signal(&own->signal, &joined[i].whole);
         wholes[own->whole_count++] = joined[i].whole;
     }
-    own->joining = 0;
+    blocks->joined_count = 0;
+    return true;
 }
 
-/* The host and the measurer each work while the other does. */
-static bool measure_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+static bool end_last_block(jf_segment_work *own, int32_t end, jf_error *error)
+{
+    return take_joined(own, error) &&
+           jf_end_block(&own->blocks, &own->plan, &own->rocking, end, error);
+}
+
+/* Even if this fails, the measurer is done with the last block's frames. */
+static bool turn_to_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                           jf_error *error)
 {
-    own->whole_count = 0;
-    memset(own->verdicts, 0, sizeof own->verdicts);
-    const bool is_laid_out = lay_out_block(own, segment, frames, error);
-    if (!await_measurer(own, error))
-        return false;
-    for (size_t i = 0; is_laid_out && i < frames.count; i++)
-        jf_start_measuring(&own->frames[i].boxes, own->measurer, &own->frames[i].plan, false);
-    take_joined(own);
-    if (!is_laid_out || !await_measurer(own, error))
-        return false;
-    for (size_t i = 0; i < frames.count; i++)
-        file_partials(own, &own->frames[i]);
-    return start_joining(own, own->passages.end, error);
+    const bool is_predicted = predict(own, segment, frames, error);
+    return end_last_block(own, own->blocks.passages.end, error) && is_predicted;
 }
 
 static bool learn_rocking(jf_segment_work *own, bool may_grow)
@@ -179,7 +97,7 @@ static bool learn_rocking(jf_segment_work *own, bool may_grow)
 bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error)
 {
-    if (!measure_block(own, segment, frames, error))
+    if (!turn_to_block(own, segment, frames, error))
         return false;
     jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     learn_rocking(own, false);
@@ -190,21 +108,19 @@ bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_fram
     jf_fade_shape(&own->of_shape, kept);
     jf_fade_rocking(&own->of_rocking, kept);
     jf_fade_signal(&own->signal);
-    return true;
-}
-
-static bool finish_joining(jf_segment_work *own, jf_error *error)
-{
-    const bool ok = await_measurer(own, error);
-    take_joined(own);
-    return ok;
+    return jf_begin_block(&own->blocks, &own->plan, &own->predicted, frames, error);
 }
 
 bool jf_end_segment(jf_segment_work *own, jf_error *error)
 {
-    own->whole_count = 0, own->passages.has_begun = false;
-    return finish_joining(own, error) && start_joining(own, INT32_MAX, error) &&
-           finish_joining(own, error);
+    own->blocks.passages.has_begun = false;
+    return end_last_block(own, INT32_MAX, error) && take_joined(own, error);
+}
+
+void jf_clear_results(jf_segment_work *own)
+{
+    memset(own->blocks.verdicts, 0, sizeof own->blocks.verdicts);
+    own->whole_count = own->blocks.lost = 0;
 }
 
 /* Takes the first block off the frames. */
@@ -221,23 +137,26 @@ static jf_frame_span next_block(const jf_segment *segment, jf_frame_span *frames
 static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error)
 {
-    own->usual = (jf_usual_frame){.background = own->usual.background};
+    own->blocks.usual = (jf_usual_frame){.background = own->blocks.usual.background};
     own->of_shape = (jf_shape_evidence){0};
     own->of_rocking = (jf_rocking_evidence){0};
     own->signal = (jf_signal_by_shell){.most = own->signal.most};
-    while (frames.count > 0 && !atomic_load(own->is_dropped))
-        if (!measure_block(own, segment, next_block(segment, &frames), error))
-            return false;
-    return jf_end_segment(own, error);
+    bool ok = true;
+    while (ok && frames.count > 0 && !atomic_load(own->is_dropped)) {
+        const jf_frame_span block = next_block(segment, &frames);
+        ok = turn_to_block(own, segment, block, error) &&
+             jf_begin_block(&own->blocks, &own->plan, &own->predicted, block, error);
+    }
+    ok = jf_end_segment(own, error) && ok;
+    jf_clear_results(own);
+    return ok;
 }
 
 static void begin_segment(jf_segment_work *own, const jf_segment *segment, jf_window window)
 {
     const jf_integrator_plan *settings = own->settings;
     const jf_geometry *geometry = &segment->model.geometry;
-    jf_drop_passages(&own->passages, own->measurer);
-    own->passages.has_begun = false;
-    own->usual.background = 0;
+    own->blocks.usual.background = 0;
     own->plan = (jf_integrate_plan){.radii = jf_complete_radii(settings->integrate),
                                     .shape = jf_first_shape(geometry, window),
                                     .gain = settings->gain};
@@ -266,17 +185,12 @@ bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame
         changes |= learn_rocking(own, survey < MOST_SURVEYS);
         own->limit = jf_limit_of(&own->signal);
     }
-    own->whole_count = 0;
     return true;
 }
 
 void jf_segment_work_free(jf_segment_work *own)
 {
-    jf_passages_free(&own->passages, own->measurer);
+    jf_blocks_free(&own->blocks);
     jf_block_prediction_free(&own->predicted);
-    for (size_t i = 0; i < JF_COUNT(own->frames); i++)
-        jf_shoeboxes_free(&own->frames[i].boxes, own->measurer);
-    jf_mirror_release(&own->closed, own->measurer);
-    jf_mirror_release(&own->joined, own->measurer);
     free(own->wholes.data);
 }
