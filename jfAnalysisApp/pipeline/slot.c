@@ -30,6 +30,12 @@ static int device_of(const jf_slot *own)
                : JF_ON_CPU;
 }
 
+/* Few spots leave a rocking curve's centre and width loose, and show nothing of its tails. */
+static double margin_of(const jf_slot *own, const jf_crystal *crystal)
+{
+    return is_still(own) ? 1 : 1 + 4 / sqrt(fmax(crystal->spots, 16));
+}
+
 /* A still's lattice is found as it lies, whatever the goniometer says. */
 static void plan_found_lattices(jf_slot *own)
 {
@@ -43,6 +49,8 @@ static void plan_found_lattices(jf_slot *own)
         if (!config.index.keeps_mosaicity) {
             config.predict.mosaicity = solution->crystals[i].mosaicity;
             config.predict.domain_width = solution->fits[i].domain_width;
+            config.predict.sigmas =
+                own->config.predict.sigmas * margin_of(own, &solution->crystals[i]);
         }
         if (!jf_job_add_lattice(&own->job, &config, angle, &own->result))
             return;

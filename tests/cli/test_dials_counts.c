@@ -42,16 +42,55 @@ static size_t nearest_row(const ours *own, const csv *table, size_t row)
     return nearest;
 }
 
-/* The file has a fit as if it were whole, and a sum as it was recorded. */
-static pair pair_of(const ours *own, const jf_geometry *geometry, const csv *table, size_t row)
+/* With nothing of ours. */
+static pair pair_for(const jf_geometry *geometry, const csv *table, size_t row)
 {
     const jf_ray ray = jf_pixel_to_ray(geometry, csv_number(table, row, "x"),
                                        csv_number(table, row, "y"), JF_AT_DEPTH);
+    return (pair){jf_length(jf_subtract(ray.direction, geometry->beam)) / geometry->wavelength,
+                  csv_number(table, row, "intensity"), NAN, NAN};
+}
+
+static bool is_strong(const csv *table, size_t row)
+{
+    return csv_number(table, row, "intensity") > strong * csv_number(table, row, "sigma");
+}
+
+/* The file has a fit as if it were whole, and a sum as it was recorded. */
+static pair pair_of(const ours *own, const jf_geometry *geometry, const csv *table, size_t row)
+{
     const size_t i = nearest_row(own, table, row);
     const unsigned flags = i == SIZE_MAX ? 0 : (unsigned)own->flags.values[i];
-    return (pair){jf_length(jf_subtract(ray.direction, geometry->beam)) / geometry->wavelength,
-                  csv_number(table, row, "intensity"), flags & SUMMED ? own->sums.values[i] : NAN,
-                  flags & FITTED ? own->fits.values[i] * own->shares.values[i] : NAN};
+    pair made = pair_for(geometry, table, row);
+    made.summed = flags & SUMMED ? own->sums.values[i] : NAN;
+    made.fitted = flags & FITTED ? own->fits.values[i] * own->shares.values[i] : NAN;
+    return made;
+}
+
+static bool is_same_reflection(const csv *own, size_t one, size_t other)
+{
+    return csv_number(own, one, "h") == csv_number(own, other, "h") &&
+           csv_number(own, one, "k") == csv_number(own, other, "k") &&
+           csv_number(own, one, "l") == csv_number(own, other, "l");
+}
+
+/* The frames' own lists, added up. They have no fit, so the sum stands for it too. */
+static pair pair_of_frames(const csv *own, const jf_geometry *geometry, const csv *table,
+                           size_t row)
+{
+    pair made = pair_for(geometry, table, row);
+    size_t first = 0;
+    while (first < own->rows &&
+           hypot(csv_number(own, first, "x") - csv_number(table, row, "x"),
+                 csv_number(own, first, "y") - csv_number(table, row, "y")) >= near_pixels)
+        first++;
+    if (first == own->rows)
+        return made;
+    made.summed = 0;
+    for (size_t i = 0; i < own->rows; i++)
+        made.summed += is_same_reflection(own, i, first) ? csv_number(own, i, "intensity") : 0;
+    made.fitted = made.summed;
+    return made;
 }
 
 static void add_to(ratio *sums, double own, double theirs)
@@ -111,7 +150,7 @@ static void compare(const char *name, const char *folder)
     pair *pairs = must_allocate(table.rows * sizeof *pairs);
     size_t count = 0;
     for (size_t row = 0; row < table.rows; row++)
-        if (csv_number(&table, row, "intensity") > strong * csv_number(&table, row, "sigma"))
+        if (is_strong(&table, row))
             pairs[count++] = pair_of(&own, &geometry, &table, row);
     check_pairs(name, pairs, count);
     free(pairs), csv_free(&table);
@@ -129,13 +168,36 @@ static void test_case(const char *name)
     compare(name, folder.text);
 }
 
+/* Its few spots understate the mosaicity, and are too far apart for two to be confused. */
+static void test_frames_of(const char *name)
+{
+    const program_outcome outcome =
+        jfanalyse("run", data_path("%s/frames.h5", name).text, "IndexMode=AnyCell",
+                  "IntegrateEnable=Enable", "--out", scratch_path("frames").text);
+    if (outcome.status != 0)
+        testAbort("%s", outcome.errors);
+    const jf_geometry geometry =
+        read_reference_model(data_path("%s/geometry.json", name).text).geometry;
+    csv table = csv_read(data_path("%s/integrated.csv", name).text);
+    csv own = csv_read(scratch_path("frames/integrated.csv").text);
+    pair *pairs = must_allocate(table.rows * sizeof *pairs);
+    size_t count = 0;
+    for (size_t row = 0; row < table.rows; row++)
+        if (is_strong(&table, row))
+            pairs[count++] = pair_of_frames(&own, &geometry, &table, row);
+    check_pairs("frame by frame", pairs, count);
+    free(pairs), csv_free(&table), csv_free(&own);
+}
+
 MAIN(test_dials_counts)
 {
     static const char *const cases[] = {"insulin_p300k_rotation", "thaumatin_p6m_stills",
                                         "cysteine_p2m_rotation", "thaumatin_e16m_single"};
-    testPlan(with_data(JF_COUNT(cases) * (1 + QUARTERS)));
-    if (have_data())
-        for (size_t i = 0; i < JF_COUNT(cases); i++)
-            test_case(cases[i]);
+    testPlan(with_data((JF_COUNT(cases) + 1) * (1 + QUARTERS)));
+    if (!have_data())
+        return testDone();
+    for (size_t i = 0; i < JF_COUNT(cases); i++)
+        test_case(cases[i]);
+    test_frames_of("cysteine_p2m_rotation");
     return testDone();
 }
