@@ -11,25 +11,38 @@
 #define MOST_OUTLIERS 0.003
 #define LEAST_MEASURED 0.9 /* gaps and edges take about 5% */
 
-enum { SHELLS = 4, CHECKS_A_SCENE = 8 };
+enum { SHELLS = 4, CHECKS_A_SCENE = 8, CHECKS_A_TROUBLE = 3, CHECKS_OF_OVERLOADS = 3 };
 
-static const struct {
+typedef struct scene {
     const char *name, *settings;
-} scenes[] = {{"sweep", REAL_SWEEP},
-              {"stills", REAL_STILLS},
-              {"crowded sweep", REAL_SWEEP "CellA=70 CellB=90 CellC=170 Frames=24 SlipAngle=0.05"},
-              {"crowded stills", REAL_STILLS "CellA=70 CellB=80 CellC=150 Frames=10"},
-              /* These need JF_TEST_ROUNDS. */
-              {"plain sweep", ""},
-              {"plain stills", "Mode=Serial Frames=60"},
-              {"wide frames", REAL_SWEEP "Frames=20 ScanStep=1 Background=8 Intensity=5000"},
-              {"thin frames",
-               REAL_SWEEP "Frames=200 ScanStep=0.08 Background=0.05 SlipFrames=200 Intensity=500"},
-              {"tilted detector",
-               REAL_SWEEP "TiltY=15 CellBeta=105 Centring=C CellA=110 SensorMaterial=CdTe"},
-              {"overloads", REAL_SWEEP "Intensity=10000 TrustedMax=4000"}};
+} scene;
+
+static const scene scenes[] = {
+    {"sweep", REAL_SWEEP},
+    {"stills", REAL_STILLS},
+    {"crowded sweep", REAL_SWEEP "CellA=70 CellB=90 CellC=170 Frames=24 SlipAngle=0.05"},
+    {"crowded stills", REAL_STILLS "CellA=70 CellB=80 CellC=150 Frames=10"},
+    /* These need JF_TEST_ROUNDS. */
+    {"plain sweep", ""},
+    {"plain stills", "Mode=Serial Frames=60"},
+    {"wide frames", REAL_SWEEP "Frames=20 ScanStep=1 Background=8 Intensity=5000"},
+    {"thin frames",
+     REAL_SWEEP "Frames=200 ScanStep=0.08 Background=0.05 SlipFrames=200 Intensity=500"},
+    {"tilted detector", REAL_SWEEP "TiltY=15 CellBeta=105 Centring=C CellA=110 SensorMaterial=CdTe "
+                                   "Frames=180 SlipFrames=180 DecayRate=0.03"},
+    {"overloads", REAL_SWEEP "Intensity=10000 TrustedMax=4000"}};
 
 enum { USUAL_SCENES = 4 };
+
+#define SMALL "Width=600 Height=600 Gaps=Disable BeamY=280 CellA=45 CellB=52 CellC=60 DMin=2.1 "
+
+static const scene troubles[] = {
+    {"grains of ice", REAL_SWEEP SMALL "IceGrains=300"},
+    {"faint rings", REAL_SWEEP SMALL "IceRings=Enable IceStrength=2"},
+    {"hot pixels before there is a mask",
+     REAL_STILLS SMALL "Frames=18 HotPixels=100 IntermittentPixels=100"},
+    {"a thick, swung sensor",
+     REAL_SWEEP SMALL "SensorThickness=1 Wavelength=0.7 TiltY=25 BeamX=550 SlipAngle=0"}};
 
 /* Of some reflections, in counts. */
 typedef struct errors {
@@ -146,14 +159,29 @@ static double bias_of_partials(const trial *own)
     return sums.count > 0 ? sums.excess / sums.truth : 0;
 }
 
-static void test_scene(size_t scene, int seed)
+static trial run_trial(scene chosen)
 {
+    static int trials;
+    const char *seed = getenv("JF_TEST_SEED");
     char settings[2 * JF_TEXT_SIZE], folder[32];
-    snprintf(settings, sizeof settings, "%s Seed=%d", scenes[scene].settings, seed);
-    snprintf(folder, sizeof folder, "scene%zu", scene);
+    snprintf(settings, sizeof settings, "%s Seed=%ld", chosen.settings,
+             1 + (seed ? strtol(seed, NULL, 10) : 0));
+    snprintf(folder, sizeof folder, "scene%d", trials++);
     testDiag("jfanalyse simulate %s", settings);
-    trial own = {scenes[scene].name, .known = simulate_truth(folder, settings)};
+    trial own = {chosen.name, .known = simulate_truth(folder, settings)};
     own.found = process_frames(&own.known, folder);
+    return own;
+}
+
+static void end_trial(trial *own)
+{
+    free(own->found);
+    free(own->known.rows);
+}
+
+static void test_scene(scene chosen)
+{
+    trial own = run_trial(chosen);
     const double measured = least_share_measured(&own), ratio = weak_error_ratio(&own);
     testOk(measured >= LEAST_MEASURED, "%s: at least %.1f%% of each shell are measured", own.name,
            100 * measured);
@@ -168,16 +196,64 @@ static void test_scene(size_t scene, int seed)
     testOk(ratio <= 0.85, "%s: weak fits have %.2f of the sums' error", own.name, ratio);
     const double bias = bias_of_partials(&own);
     testOk(fabs(bias) < MOST_BIAS, "%s: partial ones have a bias of %+.2f%%", own.name, 100 * bias);
-    free(own.found);
-    free(own.known.rows);
+    end_trial(&own);
+}
+
+static void test_trouble(scene chosen)
+{
+    trial own = run_trial(chosen);
+    errors sums = {0};
+    for (size_t i = 0; i < own.known.count; i++)
+        if (is_whole(&own.found[i]) && !isnan(own.found[i].summed.value))
+            add_error(&sums, own.found[i].summed, true_counts(&own, i));
+    const double measured = least_share_measured(&own), outliers = 1 - sums.inliers / sums.count;
+    testOk(measured >= LEAST_MEASURED, "%s: at least %.1f%% of each shell are measured", own.name,
+           100 * measured);
+    testOk(groups_are_accurate(&own, BY_SHELL, false), "%s: right in every shell", own.name);
+    testOk(outliers < MOST_OUTLIERS, "%s: %.2f%% of the sums are outliers", own.name,
+           100 * outliers);
+    end_trial(&own);
+}
+
+#define OVERLOADS REAL_SWEEP SMALL "Frames=30 Intensity=30000 TrustedMax=3000 "
+
+/* Both detectors record the same photons. */
+static void test_overloads(void)
+{
+    trial plain = run_trial((scene){"overloads", OVERLOADS});
+    trial ones = run_trial((scene){"overflows", OVERLOADS "Overflow=AllOnes"});
+    int flagged = 0, unlike = 0, past_fitting = 0;
+    errors fits = {0};
+    for (size_t i = 0; i < ones.known.count; i++) {
+        const measurement *row = &ones.found[i];
+        flagged += plain.found[i].is_overloaded;
+        unlike += plain.found[i].is_overloaded != row->is_overloaded;
+        past_fitting += row->is_overloaded && isnan(best_of(row).value);
+        if (row->is_overloaded && is_whole(row))
+            add_error(&fits, best_of(row), true_counts(&ones, i));
+    }
+    const double bias = fits.excess / fits.truth, spread = sqrt(fits.z_squared / fits.inliers);
+    testOk(flagged > 300 && 100 * unlike <= flagged,
+           "%d reflections are flagged as overloaded, and %d differ with cores of all ones",
+           flagged, unlike);
+    testOk(past_fitting > 0 && 2 * past_fitting < flagged, "%d are listed with no intensity",
+           past_fitting);
+    testOk(fabs(bias) < MOST_BIAS && fits.inliers == fits.count && spread < 1 + MOST_SPREAD_ERROR,
+           "the rest have a bias of %+.2f%%, and an r.m.s. error of %.2f sigma", 100 * bias,
+           spread);
+    end_trial(&plain);
+    end_trial(&ones);
 }
 
 MAIN(test_true_intensities)
 {
     const size_t count = JF_MIN((size_t)rounds(USUAL_SCENES), JF_COUNT(scenes));
-    const char *seed = getenv("JF_TEST_SEED");
-    testPlan((int)count * CHECKS_A_SCENE);
-    for (size_t scene = 0; scene < count; scene++)
-        test_scene(scene, 1 + (seed ? (int)strtol(seed, NULL, 10) : 0));
+    testPlan((int)(count * CHECKS_A_SCENE + JF_COUNT(troubles) * CHECKS_A_TROUBLE) +
+             CHECKS_OF_OVERLOADS);
+    for (size_t i = 0; i < count; i++)
+        test_scene(scenes[i]);
+    for (size_t i = 0; i < JF_COUNT(troubles); i++)
+        test_trouble(troubles[i]);
+    test_overloads();
     return testDone();
 }

@@ -8,7 +8,7 @@ typedef struct mean {
 } mean;
 
 typedef struct shell {
-    size_t reflections;
+    size_t reflections, overloaded, past_fitting;
     mean fitted, summed; /* I/σ */
 } shell;
 
@@ -25,6 +25,8 @@ static double value_of(mean own)
 static void count_in(shell *own, const jf_whole_reflection *row)
 {
     own->reflections++;
+    own->overloaded += (row->flags & JF_WHOLE_OVERLOADED) != 0;
+    own->past_fitting += row->flags == JF_WHOLE_OVERLOADED;
     if (row->flags & JF_WHOLE_FITTED)
         add_to(&own->fitted, row->fitted.value / row->fitted.sigma);
     if (row->flags & JF_WHOLE_SUMMED)
@@ -62,6 +64,9 @@ static void print_shells(const jf_process_job *job)
             print_shell(1 / cbrt(least + i * step), 1 / cbrt(least + (i + 1) * step), &shells[i]);
     printf("%-15s %12zu %13.1f %13.1f\n\n", "            All", all.reflections,
            value_of(all.fitted), value_of(all.summed));
+    if (all.overloaded > 0)
+        printf("Overloaded:  %zu reflections, of which %zu are too much so to have an intensity\n",
+               all.overloaded, all.past_fitting);
 }
 
 static void print_cell(const jf_unit_cell *cell, const jf_measured_crystal *like)

@@ -9,7 +9,12 @@
 #include "support/files.h"
 #include "support/jfanalyse.h"
 
-enum { MOST_WORDS = 64, SUMMED = 256, FITTED = 512 }; /* the last two are DIALS's flags */
+enum {
+    MOST_WORDS = 64,
+    SUMMED = 256,
+    FITTED = 512,
+    OVERLOADED = 1024
+}; /* the last three are DIALS's flags */
 
 static int by_index(const void *first, const void *second)
 {
@@ -80,10 +85,13 @@ truth simulate_truth(const char *folder, const char *settings)
     truth known = {must_allocate(table.rows * sizeof *known.rows),
                    .frames = (int32_t)csv_number(&table, table.rows - 1, "frame") + 1,
                    .is_still = strstr(settings, "Mode=Serial") != NULL};
-    for (size_t i = 0; i < table.rows; i++)
-        known.rows[i] = read_part(&table, i);
-    qsort(known.rows, table.rows, sizeof *known.rows, by_index);
-    join_parts(&known, table.rows);
+    size_t parts = 0;
+    for (size_t i = 0; i < table.rows; i++) {
+        const true_reflection part = known.rows[parts] = read_part(&table, i);
+        parts += part.hkl[0] || part.hkl[1] || part.hkl[2]; /* else it is ice */
+    }
+    qsort(known.rows, parts, sizeof *known.rows, by_index);
+    join_parts(&known, parts);
     for (size_t i = 0; i < known.count; i++)
         finish_row(&known, &known.rows[i]);
     csv_free(&table);
@@ -214,7 +222,8 @@ static measurement measurement_at(const reflection_table *table, size_t row, boo
     return (measurement){{sum.value / share, sum.sigma / share},
                          estimate_at(table, row, FIT, FITTED),
                          table->columns[LP][row] * table->least_qe / table->columns[QE][row],
-                         share};
+                         share,
+                         (uint64_t)table->columns[FLAGS][row] & OVERLOADED};
 }
 
 /* A still's table does not name its frame, which is the first from that of the last crystal on
@@ -242,7 +251,7 @@ measurement *measurements_of(const truth *known, const char *path)
     const double *ids = table.columns[ID];
     measurement *found = must_allocate(known->count * sizeof *found);
     for (size_t i = 0; i < known->count; i++)
-        found[i] = (measurement){{NAN, NAN}, {NAN, NAN}, 0, 0};
+        found[i] = (measurement){{NAN, NAN}, {NAN, NAN}, 0, 0, false};
     for (crystal_rows own = {&table, .frame = 0.5}; own.first < table.rows; own.first = own.end) {
         while (own.end < table.rows && ids[own.end] == ids[own.first])
             own.end++;

@@ -43,6 +43,7 @@ typedef struct measurement {
     estimate summed, fitted;
     double correction; /* from counts to a corrected intensity; 0 if the table lacks it */
     double partiality; /* 1 on a still */
+    bool is_overloaded;
 } measurement;
 
 /* Writes frames.h5 into that scratch folder with `jfanalyse simulate`. Free the rows. */
