@@ -165,8 +165,21 @@ void jf_judge_movement(jf_alarms *alarms, int64_t place, bool has_jumped, double
             "The crystal has slipped, or another is in the beam: the pattern has jumped");
 }
 
+void jf_note_doubted_turn(jf_alarms *alarms, int64_t place, double turn)
+{
+    char *sentence = alarms->sentences[JF_OF_DOUBTED_TURN];
+    if (alarms->limits.slip == 0 || turn <= alarms->limits.slip)
+        sentence[0] = '\0';
+    else if (!sentence[0])
+        say(alarms, JF_OF_DOUBTED_TURN, place,
+            "A wrong rotation axis, or a steady slip from the start, has turned the lattice");
+}
+
 void jf_adopt_movement(jf_alarms *alarms, const jf_alarms *other)
 {
+    if (other->sentences[JF_OF_DOUBTED_TURN][0])
+        memcpy(alarms->sentences[JF_OF_DOUBTED_TURN], other->sentences[JF_OF_DOUBTED_TURN],
+               sizeof alarms->sentences[0]);
     alarms->state.slip = fmax(alarms->state.slip, other->state.slip);
     if (other->state.movement <= alarms->state.movement)
         return;

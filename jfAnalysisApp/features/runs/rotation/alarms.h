@@ -21,7 +21,7 @@ typedef struct jf_watch_state {
     double b_rise, slip;
 } jf_watch_state;
 
-/* In the order of the message. The last three are no alarms. */
+/* In the order of the message. The last four are no alarms. */
 typedef enum jf_topic {
     JF_OF_DIFFRACTION,
     JF_OF_DECAY,
@@ -31,6 +31,7 @@ typedef enum jf_topic {
     JF_OF_LATE_START,
     JF_OF_WEAK_STRETCH,
     JF_OF_LIKELY_DECAY,
+    JF_OF_DOUBTED_TURN,
     JF_TOPICS
 } jf_topic;
 
@@ -64,6 +65,8 @@ void jf_judge_decay(jf_alarms *alarms, int64_t place, const jf_decay *decay);
 void jf_judge_fade(jf_alarms *alarms, int64_t place, const jf_fade *fade);
 /* `turn` is as jf_orientation_follow gives it. */
 void jf_judge_movement(jf_alarms *alarms, int64_t place, bool has_jumped, double turn);
+/* For a turn that a wrong axis would give too; 0 once there is none. */
+void jf_note_doubted_turn(jf_alarms *alarms, int64_t place, double turn);
 /* Takes over another's verdict on movement, if that says more. */
 void jf_adopt_movement(jf_alarms *alarms, const jf_alarms *other);
 void jf_judge_overloads(jf_alarms *alarms, int64_t place, jf_wedge_counts wedge);

@@ -47,10 +47,13 @@ static void judge_next(jf_lattice_watch *watch)
     const bool ok = jf_follow_wedge(&watch->follower, &config, &watch->sample, &turn, &error);
     pthread_mutex_lock(&watch->lock);
     watch->is_busy = false, watch->has_news = true;
-    if (number >= watch->first_of_run && !ok)
+    if (number >= watch->first_of_run && !ok) {
         note_failure(watch, &error);
-    else if (number >= watch->first_of_run && !isnan(turn))
+    } else if (number >= watch->first_of_run && !isnan(turn)) {
         jf_judge_movement(&watch->alarms, watch->sample.place, false, turn);
+        jf_note_doubted_turn(&watch->alarms, watch->sample.place,
+                             watch->follower.orientation.doubted);
+    }
 }
 
 static void *serve(void *argument)

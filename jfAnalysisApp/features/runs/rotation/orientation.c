@@ -7,6 +7,11 @@ static const double steady_degrees = 0.5, stale_degrees = 2;
 /* Degrees for each degree of the scan. An axis that is 3° out gives as much. */
 static const double slow_rate = 0.05;
 static const double rate_scatter = 0.8, least_departing = 0.25; /* shares */
+static const double least_span = 2, most_span = 12; /* degrees over which a rate is taken */
+static const double wedge_lag = 3; /* about the degrees from a wedge's middle to its last frame */
+/* A wrong axis turns the crystal about itself too: by a share of the turn across it that grows with
+ * that turn's rate, and is at most so many times the rate. */
+static const double most_along = 3, along_scatter = 0.3; /* degrees */
 static const double twist_scatter = 0.3 * JF_DEGREE;
 /* Past these, two lattices are of two crystals. */
 static const double most_degrees = 8, most_strain = 0.06;
@@ -122,6 +127,30 @@ static double sure_turn(const jf_orientation *own, double turn)
     return isinf(turn) && own->steady == 0 ? 0 : turn;
 }
 
+/* Until the axis is trusted, a turn may be its error alone. */
+static double trusted_turn(jf_orientation *own, double turn)
+{
+    own->doubted = own->trusts_axis ? 0 : fmax(own->doubted, turn);
+    return own->trusts_axis ? turn : 0;
+}
+
+/* Renewals share their spots, so they show no rate from one to the next. The axis is borne out by a
+ * crystal that stays still, or that turns about the axis by more than an error would make it. */
+static void judge_axis(jf_orientation *own, const jf_wedge_lattices *wedge)
+{
+    const jf_vec3 turn =
+        own->solutions > 1 ? turn_between(&own->origin, &own->latest, own->twists / own->solutions)
+                           : jf_vec(INFINITY, 0, 0);
+    const double span = fabs(wedge->angle - own->origin_angle),
+                 across = jf_length(jf_cross(turn, wedge->axis));
+    own->trusts_axis =
+        (span >= least_span && across < slow_rate * fmax(span / 2, span - wedge_lag)) ||
+        (own->steady > 0 &&
+         fabs(jf_dot(turn, wedge->axis)) > along_scatter + most_along * across * across / span);
+    if (!isfinite(across) || span > most_span)
+        own->origin = own->latest, own->origin_angle = wedge->angle;
+}
+
 static void take_renewal(jf_orientation *own, const jf_view *view, const jf_result *result)
 {
     const jf_index_scalars *index = &result->scalars.index;
@@ -129,6 +158,8 @@ static void take_renewal(jf_orientation *own, const jf_view *view, const jf_resu
                                      view->axis,       result->scalars.angle, index->twist};
     take_latest(own, &wedge);
     own->version = index->version;
+    if (!own->trusts_axis)
+        judge_axis(own, &wedge);
     if (!own->has_first && own->steady >= STEADY_SOLUTIONS)
         own->first = own->latest, own->has_first = true;
     own->turns[1] = own->turns[0];
@@ -149,7 +180,8 @@ double jf_orientation_follow(jf_orientation *orientation, const jf_view *view,
     const jf_index_scalars *index = &result->scalars.index;
     if (index->indexed && index->lattices > 0 && is_new(orientation, &result->scalars))
         take_renewal(orientation, view, result);
-    return sure_turn(orientation, fmin(orientation->turns[0], orientation->turns[1]));
+    const double turn = fmin(orientation->turns[0], orientation->turns[1]);
+    return trusted_turn(orientation, sure_turn(orientation, turn));
 }
 
 static bool has_same_volume(const jf_pose *one, const jf_pose *other)
@@ -180,6 +212,5 @@ double jf_orientation_add_wedge(jf_orientation *orientation, const jf_wedge_latt
     note_rate(orientation, step / turned);
     if (!orientation->has_first)
         orientation->first = orientation->latest, orientation->axis_error.count = 0;
-    const double turn = sure_turn(orientation, measure_slip(orientation, lattices));
-    return orientation->trusts_axis ? turn : 0;
+    return trusted_turn(orientation, sure_turn(orientation, measure_slip(orientation, lattices)));
 }

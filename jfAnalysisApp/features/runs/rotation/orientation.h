@@ -32,10 +32,14 @@ typedef struct jf_orientation {
     double turns[2];          /* degrees of the last two from the first */
     jf_axis_error axis_error;
     double beyond; /* the most degrees that it has left unexplained */
+    bool trusts_axis;
+    double doubted; /* the most degrees that it has turned by while the axis was not trusted */
+    /* Of renewals: the one that the axis is judged from. */
+    jf_pose origin;
+    double origin_angle;
     /* Of whole wedges. */
     double rate;           /* of the turn between the last two */
     int rates, departures; /* all, and those that an axis far out would not give */
-    bool trusts_axis;
 } jf_orientation;
 
 /* Both return the degrees by which the crystal is sure to have turned on its mount. They are

@@ -176,6 +176,7 @@ static void follow_crystal(jf_watch *watch, int64_t place, const jf_view *view,
                             jf_mates_are_missing(&watch->crystal.mates);
     const double turn = jf_orientation_follow(&watch->orientation, view, result);
     jf_judge_movement(&watch->alarms, place, has_jumped, turn);
+    jf_note_doubted_turn(&watch->alarms, place, watch->orientation.doubted);
     if (isinf(turn))
         watch->orientation = (jf_orientation){0};
     if (has_jumped || isinf(turn))

@@ -210,6 +210,23 @@ static void test_movement(pipeline_fixture *bench)
                          indexed, NONE));
 }
 
+static void test_wrong_axis(pipeline_fixture *bench)
+{
+    static const char *const settings[] = {"IndexMode=AnyCell AxisY=0.18",
+                                           "IndexMode=AnyCell AxisZ=0.4", "AxisY=0.18"};
+    for (size_t i = 0; i < JF_COUNT(settings); i++) {
+        char words[JF_TEXT_SIZE];
+        jf_error error;
+        beamline *own =
+            sweep(bench, SMALL "CellA=41 CellB=47 CellC=53 Frames=35", settings[i], NONE);
+        require(jf_analyser_get(own->fixture.analyser, "WatchMessage", words, &error), &error);
+        check(bench, strstr(words, "wrong rotation axis") != NULL, "the doubt is named");
+        beamline_close(own);
+    }
+    beamline_close(
+        sweep(bench, SMALL "Frames=20 SlipFrames=30 SlipAngle=5", "IndexMode=AnyCell", SLIPPED));
+}
+
 static void test_slow_slip_with_indexing_off(pipeline_fixture *bench)
 {
     beamline *own = sweep(
@@ -258,8 +275,8 @@ MAIN(test_rotation_monitor)
         test_healthy_plates,       test_decay,        test_drift,
         test_fading_in_time,       test_helical_scan, test_no_diffraction,
         test_alarm_comes_and_goes, test_movement,     test_slow_slip_with_indexing_off,
-        test_dark_frame,           test_overloads};
-    testPlan(on_backends(rounds(2) + 45));
+        test_dark_frame,           test_overloads,    test_wrong_axis};
+    testPlan(on_backends(rounds(2) + 52));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
