@@ -6,7 +6,7 @@
 #include "refine/backlog.h"
 #include "refine/course.h"
 
-enum { STEPS_A_FRAME = 2 };
+enum { STEPS_A_FRAME = 2, BEAM_RATIO = 10 };
 /* Between looks at the spots; and between searches that have nothing new to try. */
 static const double review_degrees = 2, retry_degrees = 6;
 
@@ -140,6 +140,13 @@ static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
     return true;
 }
 
+/* By the spots of two frames in a row. A beam that goes or comes cuts spots as a lost frame does.
+ */
+static bool is_switch_of_beam(size_t before, size_t after)
+{
+    return JF_MAX(before, after) >= BEAM_RATIO * (JF_MIN(before, after) + 1);
+}
+
 static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
 {
     jf_joiner *joiner = &tracker->joiner;
@@ -151,8 +158,9 @@ static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_er
     for (const jf_spot *spot = frame->spots; spot < frame->spots + frame->count; spot++)
         if (!(spot->flags & JF_SPOT_ON_ICE))
             all[parts.count++] = jf_part_of_spot(spot);
-    const bool follows =
-        parts.angle == joiner->angle + 1 && frame->number > tracker->course.sample.frames.first;
+    const bool follows = parts.angle == joiner->angle + 1 &&
+                         frame->number > tracker->course.sample.frames.first &&
+                         !is_switch_of_beam(joiner->open_count, parts.count);
     if (!follows)
         cut_spots(tracker);
     if (!jf_joiner_add(joiner, &parts, error))
