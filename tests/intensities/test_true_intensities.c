@@ -41,6 +41,7 @@ static const scene troubles[] = {
     {"faint rings", REAL_SWEEP SMALL "IceRings=Enable IceStrength=2"},
     {"hot pixels before there is a mask",
      REAL_STILLS SMALL "Frames=18 HotPixels=100 IntermittentPixels=100"},
+    {"mosaic stills", REAL_STILLS SMALL "Frames=5 Mosaicity=0.6"},
     {"a thick, swung sensor",
      REAL_SWEEP SMALL "SensorThickness=1 Wavelength=0.7 TiltY=25 BeamX=550 SlipAngle=0"}};
 

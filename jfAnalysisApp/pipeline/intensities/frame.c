@@ -21,7 +21,7 @@ static bool reserve(jf_frame_integration *own, const jf_result *result, bool fit
     const size_t count = (size_t)result->scalars.predicted;
     jf_measurer *measurer = own->measurer;
     return jf_reserve_shoeboxes(&own->all, measurer, result->window,
-                                count + (size_t)result->scalars.spots, error) &&
+                                count + own->fringe.count + (size_t)result->scalars.spots, error) &&
            jf_reserve_shoeboxes(&own->chosen, measurer, result->window,
                                 result->sought_spots ? MOST_SURVEYED : 4 * MOST_SURVEYED, error) &&
            jf_buffer_zero(&own->is_chosen, count * sizeof(bool), error) &&
@@ -88,10 +88,22 @@ static bool learn_shape(jf_frame_integration *own, jf_integrate_plan *plan, jf_e
     return true;
 }
 
-static void add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan, const jf_result *result)
+static jf_site site_of(const jf_reflection *row)
 {
+    return (jf_site){row->x, row->y, row->partiality};
+}
+
+/* The neighbours that are not listed. */
+static void add_others(jf_frame_integration *own, const jf_integrate_plan *plan,
+                       const jf_result *result)
+{
+    jf_shoeboxes *boxes = &own->all;
+    const jf_reflection *fringe = own->fringe.rows.data;
+    uint32_t count = boxes->count;
     jf_spot_tally tally;
-    jf_link_shoeboxes(boxes, jf_add_strays(plan, boxes->sites, boxes->count, result->spots,
+    for (uint32_t i = 0; i < own->fringe.count; i++)
+        boxes->sites[count++] = site_of(&fringe[i]);
+    jf_link_shoeboxes(boxes, jf_add_strays(plan, boxes->sites, count, result->spots,
                                            (size_t)result->scalars.spots, boxes->links, &tally));
 }
 
@@ -221,24 +233,24 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
 {
     const uint32_t count = (uint32_t)result->scalars.predicted;
     const bool fits = config->model.scan.step == 0 && config->integrate.fits_stills;
+    const jf_integrate_settings radii = jf_complete_radii(config->integrate);
     if ((!own->measurer && !(own->measurer = jf_measurer_create(result->device, pool, error))) ||
+        !jf_find_fringe(&own->fringe, prediction, models, radii.radius > 0 ? 0 : count, error) ||
         !reserve(own, result, fits, error))
         return false;
-    for (uint32_t i = 0; i < count; i++) {
-        const jf_reflection *row = &result->reflections[i];
-        own->all.sites[i] = (jf_site){row->x, row->y, row->partiality};
-    }
+    for (uint32_t i = 0; i < count; i++)
+        own->all.sites[i] = site_of(&result->reflections[i]);
     jf_link_shoeboxes(&own->all, count);
     choose_sites(own, result);
     jf_integrate_plan plan = {result->image,
                               result->image.mask,
                               result->window,
-                              jf_complete_radii(config->integrate),
+                              radii,
                               jf_first_shape(&models[0].geometry, result->window),
                               config->spots.gain};
     if (!learn_shape(own, &plan, error))
         return false;
-    add_strays(&own->all, &plan, result);
+    add_others(own, &plan, result);
     if (!measure_all(own, &plan, error) || !make_lists(own, &plan, result, fits, error))
         return false;
     keep_intensities(own->lists.host, result);
@@ -254,6 +266,7 @@ void jf_frame_integration_free(jf_frame_integration *own)
     jf_shoeboxes_free(&own->chosen, own->measurer);
     jf_mirror_release(&own->rows, own->measurer);
     jf_mirror_release(&own->lists, own->measurer);
+    jf_fringe_free(&own->fringe);
     free(own->is_chosen.data);
     if (own->measurer)
         own->measurer->calls->destroy(own->measurer);

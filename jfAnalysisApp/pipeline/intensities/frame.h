@@ -5,14 +5,17 @@
 
 #include "integrate/shoeboxes.h"
 #include "pipeline/engine.h"
+#include "pipeline/intensities/fringe.h"
 #include "pipeline/result.h"
 
 /* A slot's. Start from zeros. */
 typedef struct jf_frame_integration {
     jf_measurer *measurer;
     jf_shoeboxes all, chosen;
-jf_buffer is_chosen;
-jf_mirror rows, lists; /* a still's predictions; the intensities, and then a still's whole reflections */
+    jf_buffer is_chosen;
+    jf_mirror rows,
+        lists; /* a still's predictions; the intensities, and then a still's whole reflections */
+    jf_fringe fringe;
     jf_still_crystals still;
 } jf_frame_integration;
 
