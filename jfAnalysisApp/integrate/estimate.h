@@ -67,7 +67,7 @@ JF_SHARED double jf_doubt_of_unseen(const jf_partial *own, const jf_calibration 
                              ? jf_square(0.015) + 4 * calibration->misfit
                              : jf_doubt_of_guess(calibration);
     return guess * jf_square(1 - own->share) / own->share +
-           jf_square(0.15 * (calibration->aperture - 1));
+           jf_square(0.1 * (calibration->aperture - 1));
 }
 
 JF_SHARED void jf_estimate_counts(jf_estimates *all, const jf_partial *own,

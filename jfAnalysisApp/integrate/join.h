@@ -128,7 +128,7 @@ JF_SHARED void jf_join_passage(const jf_passage *passage, jf_slice *slices,
     if (!jf_note_overloads(whole, passage->partials, passage->first, passage->count) || !all.count)
         return;
     /* An overload's fit leans on the curve's flanks, of which such strong ones taught nothing. */
-    all.scatter += whole->flags ? 3e-4 : 0;
+    all.scatter += whole->flags ? 2e-4 : 0;
     jf_calibrate(&all.calibration, plan, site, passage->partials, (size_t)passage->count);
     all.calibration.pooling = jf_pooling_of(&all);
     jf_estimate_slices(&all);
