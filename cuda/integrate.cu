@@ -9,6 +9,7 @@ namespace
 
 /* Small blocks spread a few thousand steps over all the processors. */
 constexpr uint32_t block_threads = 64;
+constexpr uint32_t resident_threads = 50000; /* that a large GPU holds at once */
 constexpr uint32_t copying_blocks = 32, copying_threads = 512;
 
 struct gpu_measurer : jf_measurer {
@@ -22,16 +23,20 @@ gpu_measurer &gpu_of(jf_measurer *measurer)
     return *static_cast<gpu_measurer *>(measurer);
 }
 
-__host__ __device__ constexpr uint32_t threads_a_step(jf_task_kind kind)
+/* A large team is done sooner, but leaves more of its threads idle. */
+uint32_t threads_a_step(const jf_measurer_task &task)
 {
-    return kind <= JF_SECOND_ROUND ? JF_GPU_TEAM_SIZE : 1;
+    uint32_t threads = warp_threads;
+    while (threads > JF_LEAST_GPU_TEAM && task.count > resident_threads / threads)
+        threads /= 2;
+    return task.kind <= JF_SECOND_ROUND ? threads : 1;
 }
 
 template <jf_task_kind kind>
 __global__ void __launch_bounds__(block_threads)
     take_steps(const __grid_constant__ jf_measurer_task task)
 {
-    const uint32_t number = thread_in_grid() / threads_a_step(kind);
+    const uint32_t number = blockIdx.x * blockDim.y + threadIdx.y;
     if (number < task.count)
         jf_take_step(kind, &task, number);
 }
@@ -56,10 +61,10 @@ void start(jf_measurer *measurer, const jf_measurer_task *task)
         take_steps<JF_FIRST_ROUND>, take_steps<JF_SECOND_ROUND>, take_steps<JF_SUM_FRAME>,
         take_steps<JF_FILE_PARTIALS>, take_steps<JF_JOIN_PASSAGES>};
     gpu_measurer &own = gpu_of(measurer);
-    const uint32_t blocks = divide_up(task->count, block_threads / threads_a_step(task->kind));
-    if (blocks == 0 || !may_launch(own))
+    const uint32_t team = threads_a_step(*task), steps = block_threads / team;
+    if (task->count == 0 || !may_launch(own))
         return;
-    kernels[task->kind]<<<blocks, block_threads, 0, own.work>>>(*task);
+    kernels[task->kind]<<<divide_up(task->count, steps), dim3(team, steps), 0, own.work>>>(*task);
     own.status = cudaGetLastError();
 }
 

@@ -4,17 +4,6 @@
 
 #include "base/algebra.h"
 
-void jf_regression_add(jf_regression *fit, int terms, const double *basis, double value,
-                       double weight)
-{
-    for (int row = 0; row < terms; row++) {
-        const double weighted = weight * basis[row];
-        for (int column = row; column < terms; column++)
-            fit->system[row][column] += weighted * basis[column];
-        fit->system[row][JF_MOST_TERMS] += weighted * value;
-    }
-}
-
 void jf_regression_fade(jf_regression *fit, double share)
 {
     for (int row = 0; row < JF_MOST_TERMS; row++)

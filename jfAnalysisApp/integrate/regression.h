@@ -11,8 +11,6 @@ typedef struct jf_regression {
     double system[JF_MOST_TERMS][JF_MOST_TERMS + 1];
 } jf_regression;
 
-void jf_regression_add(jf_regression *fit, int terms, const double *basis, double value,
-                       double weight);
 void jf_regression_fade(jf_regression *fit, double share);
 /* As if the evidence had come with true values that are greater by these. */
 void jf_regression_shift(jf_regression *fit, int terms, const double *changes);
@@ -20,6 +18,19 @@ void jf_regression_shift(jf_regression *fit, int terms, const double *changes);
  */
 void jf_regression_solve(const jf_regression *fit, int terms, const double *spreads,
                          double *values);
+
+/* Inline, since its loops unroll for the few terms that most callers have. */
+static inline void jf_regression_add(jf_regression *fit, int terms, const double *basis,
+                                     double value, double weight)
+{
+
+    for (int row = 0; row < terms; row++) {
+        const double weighted = weight * basis[row];
+        for (int column = row; column < terms; column++)
+            fit->system[row][column] += weighted * basis[column];
+        fit->system[row][JF_MOST_TERMS] += weighted * value;
+    }
+}
 
 /* The weight of a residual under Student's tails, for its square over its variance. */
 JF_SHARED double jf_trust(double squared)

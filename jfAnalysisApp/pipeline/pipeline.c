@@ -252,10 +252,11 @@ static int slots_for(const jf_pipeline *pipeline, const jf_config *config, const
         return 1;
     if (!jf_takes_images(config))
         return backend->depth;
-    if (config->index.mode != JF_INDEX_OFF)
-        return pipeline->slots_for_indexing;
-    return (uint64_t)frame->width * frame->height <= MOST_SMALL_PIXELS ? backend->slots
-                                                                       : backend->depth;
+    const bool is_small = (uint64_t)frame->width * frame->height <= MOST_SMALL_PIXELS;
+    const int doubled = JF_MIN(2 * backend->depth, backend->slots);
+    if (config->index.mode == JF_INDEX_OFF)
+        return is_small ? doubled : backend->depth;
+    return is_small ? pipeline->slots_for_indexing : JF_MIN(pipeline->slots_for_indexing, doubled);
 }
 
 static int take_slot(jf_pipeline *pipeline, int count)

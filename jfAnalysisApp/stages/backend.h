@@ -16,7 +16,7 @@
 #include "stages/timers.h"
 #include "stages/verdicts.h"
 
-enum { JF_MAX_SLOTS = 8 * JF_MAX_DEVICES };
+enum { JF_MAX_SLOTS = 12 * JF_MAX_DEVICES };
 
 /* Learning sees the user's mask and the rings it began with; spot finding, the current ones. */
 typedef enum jf_map_role { JF_MAP_SPOTS, JF_MAP_LEARNING, JF_MAP_ROLES } jf_map_role;

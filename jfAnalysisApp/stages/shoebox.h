@@ -8,7 +8,7 @@
 #include "stages/team.h"
 
 enum {
-    JF_ROWS_A_MEMBER = 2 * JF_MAX_INTEGRATE_RADIUS / JF_TEAM_SIZE + 1,
+    JF_ROWS_A_MEMBER = 2 * JF_MAX_INTEGRATE_RADIUS / JF_LEAST_TEAM + 1,
     JF_MOST_LEAKS = 40,
     JF_AMPLE_BACKGROUND = 24 /* pixels */
 };
@@ -63,7 +63,7 @@ typedef struct jf_shoebox {
 
 #define JF_FOR_OWN_ROWS(box, number)                                                               \
     for (int32_t number = JF_TEAM_MEMBER; (number) < (box)->height; (number) += JF_TEAM_SIZE)
-#define JF_OWN_ROW(box, number) (&(box)->rows[(number) / JF_TEAM_SIZE])
+#define JF_OWN_ROW(box, number) (&(box)->rows[JF_TURN_OF(number)])
 
 JF_SHARED uint64_t jf_readable_in(const jf_shoebox *box, int32_t row, jf_region region)
 {

@@ -6,18 +6,22 @@
 
 #include "base/base.h"
 
-#define JF_GPU_TEAM_SIZE 8
+#define JF_LEAST_GPU_TEAM 8
 
 #ifdef __CUDA_ARCH__
-#define JF_TEAM_SIZE JF_GPU_TEAM_SIZE
-#define JF_TEAM_LANES (0xFFFFFFFFU >> (32 - JF_TEAM_SIZE) << (threadIdx.x & (32 - JF_TEAM_SIZE)))
+#define JF_LEAST_TEAM JF_LEAST_GPU_TEAM
+#define JF_TEAM_SIZE ((int32_t)blockDim.x) /* a power of two */
+#define JF_TEAM_MEMBER ((int32_t)threadIdx.x)
+#define JF_TURN_OF(item) ((item) >> (__ffs(JF_TEAM_SIZE) - 1))
+#define JF_TEAM_LANES (0xFFFFFFFFU >> (32 - blockDim.x) << threadIdx.y * blockDim.x % 32)
 #define JF_AWAIT_TEAM() __syncwarp(JF_TEAM_LANES)
-#define JF_TEAM_MEMBER ((int32_t)(threadIdx.x % JF_TEAM_SIZE))
 #define JF_FROM_PARTNER(value, distance) __shfl_xor_sync(JF_TEAM_LANES, value, distance)
 #define JF_LOWEST_BIT(bits) (__ffsll((long long)(bits)) - 1)
 #else
+#define JF_LEAST_TEAM 1
 #define JF_TEAM_SIZE 1
 #define JF_TEAM_MEMBER 0
+#define JF_TURN_OF(item) (item)
 #define JF_AWAIT_TEAM() (void)0
 #define JF_FROM_PARTNER(value, distance) (value)
 #define JF_LOWEST_BIT(bits) __builtin_ctzll(bits)
