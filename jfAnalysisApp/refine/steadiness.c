@@ -37,6 +37,8 @@ static double square_under(const jf_basis *matrix, jf_vec3 v)
     return jf_dot(v, jf_project(matrix, v));
 }
 
+/* A cut spot's angle is left out. It is right only on average over all the frames between two gaps,
+ * which a stretch may divide. */
 static void add_spot(const jf_interval_view *view, const jf_observed *spot, turn_sums *sums)
 {
     jf_miss miss;
@@ -46,7 +48,7 @@ static void add_spot(const jf_interval_view *view, const jf_observed *spot, turn
         return;
     jf_miss_rows(view, spot, &miss, rows);
     sums->members += member;
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < (spot->is_cut ? 2 : 3); i++) {
         const double *early = rows[i], *late = rows[i] + JF_KNOT_TERMS;
         const jf_vec3 slope = jf_vec(early[0] + late[0], early[1] + late[1], early[2] + late[2]);
         const double weight = member * jf_tail_weight(&miss) / miss.variances[i];

@@ -23,6 +23,7 @@ typedef struct delivery {
     int halves_until;   /* it gives half of the c axis before this frame */
     int loses_every;    /* one frame in so many is lost, */
     int hole, hole_end; /* and these */
+    int dark_every;     /* one in so many has no spots */
     int keeps;          /* frames that the caller can hold; 0 is any number */
     int skips_at;       /* from this frame on, frames are numbered as if the hole were not there */
     int moves_at;       /* from this frame on, the header has the detector 3 pixels further off */
@@ -39,6 +40,7 @@ typedef struct findings {
     int64_t firsts[MOST_SEGMENTS], lasts[MOST_SEGMENTS];
     misses settling, early, final;
     double worst_pixels; /* r.m.s., over any 200 reflections in a row */
+    double rate_error;   /* the largest of any frame */
     double lag;          /* degrees, on average */
     double seconds, longest_call, ending;
 } findings;
@@ -136,10 +138,14 @@ static int64_t number_of(const delivery *how, int frame)
                                                        : frame;
 }
 
+static bool is_one_in(int period, int frame)
+{
+    return period > 0 && frame % period == period - 1;
+}
+
 static bool is_lost(const delivery *how, int frame)
 {
-    return (frame >= how->hole && frame < how->hole_end) ||
-           (how->loses_every > 0 && frame % how->loses_every == how->loses_every - 1);
+    return (frame >= how->hole && frame < how->hole_end) || is_one_in(how->loses_every, frame);
 }
 
 static void use_frame(run *own, int frame)
@@ -147,6 +153,9 @@ static void use_frame(run *own, int frame)
     const jf_segment *segment = jf_tracker_segment_at(own->tracker, number_of(own->how, frame));
     const true_reflection *all = sweep.reflections.data;
     got.unclaimed += !segment && !is_out(frame);
+    if (segment)
+        got.rate_error = fmax(got.rate_error,
+                              jf_rate_error_on(&segment->steadiness, number_of(own->how, frame)));
     for (; own->reflection < sweep.reflection_count && all[own->reflection].z < frame + 1;
          own->reflection++) {
         const true_reflection *reflection = &all[own->reflection];
@@ -186,7 +195,8 @@ static void add_frame(run *own, int frame, const jf_model *found)
     const jf_tracked_frame tracked = {number,
                                       &given,
                                       sweep.spots[frame].data,
-                                      sweep.counts[frame],
+                                      is_one_in(own->how->dark_every, frame) ? 0
+                                                                             : sweep.counts[frame],
                                       found,
                                       .mosaicity = 0.7 * sweep.recipe.mosaicity,
                                       .holds_geometry = own->how->holds_geometry};
@@ -332,6 +342,20 @@ static void follow_steady_crystals(void)
                jf_same_geometry(&got.last.model.geometry, &sweep.header.geometry) &&
                jf_same_vector(got.last.model.axis, sweep.header.axis),
            "a geometry that is held stays as it was given");
+}
+
+static void take_no_gap_for_a_lurch(void)
+{
+    sweep_recipe wanted = usual_sweep(80);
+    wanted.step = 0.25;
+    for (int i = 0; i < 4; i++) {
+        const int period = 3 + i / 2;
+        track(&wanted,
+              i % 2 ? (delivery){.dark_every = period} : (delivery){.loses_every = period});
+        testOk(got.unclaimed <= i % 2 && got.rate_error < 0.02,
+               "with one frame in %d %s, the rate is in doubt by %.3f", period,
+               i % 2 ? "dark" : "lost", got.rate_error);
+    }
 }
 
 static void follow_short_and_sparse_sweeps(void)
@@ -484,7 +508,7 @@ static void keep_up(void)
 MAIN(test_tracker)
 {
     const int times = rounds(1);
-    testPlan(44 * times);
+    testPlan(48 * times);
     for (int round = 0; round < times; round++) {
         follow_steady_crystals();
         follow_short_and_sparse_sweeps();
@@ -494,6 +518,7 @@ MAIN(test_tracker)
         notice_absence();
         follow_indexer_to_true_cell();
         keep_up();
+        take_no_gap_for_a_lurch();
     }
     return testDone();
 }
