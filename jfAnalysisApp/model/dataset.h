@@ -5,11 +5,10 @@
 #include "model/crystal_path.h"
 
 enum {
-    JF_WHOLE_SUMMED = 1, /* `summed` holds: no pixel of its peak is missing */
-    JF_WHOLE_FITTED = 2, /* `fitted` holds */
-    JF_WHOLE_OVERLOADED =
-        4, /* a pixel of its peak saturated. If much did, it has neither estimate */
-    JF_WHOLE_OVERLAPPED = 8 /* a neighbour's counts were taken off */
+    JF_WHOLE_SUMMED = 1,     /* `summed` holds: no pixel of its peak is missing */
+    JF_WHOLE_FITTED = 2,     /* `fitted` holds */
+    JF_WHOLE_OVERLOADED = 4, /* pixels saturated; if many did, it has neither estimate */
+    JF_WHOLE_OVERLAPPED = 8  /* a neighbour's counts were taken off */
 };
 
 typedef struct jf_estimate {

@@ -31,7 +31,7 @@ JF_SHARED jf_peak_pixel jf_brightest_of(const jf_integrate_plan *plan, const jf_
 JF_SHARED bool jf_may_overflow(const jf_image *image, jf_peak_pixel brightest)
 {
     const int32_t highest = (int32_t)(image->valid_from + image->valid_count - 1);
-    return brightest.value < 0 || brightest.value >= jf_bright_wing(highest);
+    return image->overflows && (brightest.value < 0 || brightest.value >= jf_bright_wing(highest));
 }
 
 /* For a pixel that is readable but not valid, in a peak that may overflow. */

@@ -63,6 +63,7 @@ jf_image jf_image_of(const jf_frame *frame, const jf_pixel_rule *rule, const voi
     const int64_t first_saturated = JF_MAX((int64_t)rule->highest + 1, lowest);
     return (jf_image){.pixels = pixels,
                       .wide = frame->type != JF_UINT16,
+                      .overflows = rule->overflows,
                       .width = frame->width,
                       .height = frame->height,
                       .mask = mask,

@@ -25,7 +25,8 @@ typedef struct jf_pixel_rule {
  * integer pixels are read where they are, and only other types are converted first. */
 typedef struct jf_image {
     const void *pixels;
-    bool wide; /* 32 bits a pixel, else 16 */
+    bool wide;      /* 32 bits a pixel, else 16 */
+    bool overflows; /* as in jf_pixel_rule */
     uint32_t width, height;
     const uint32_t *mask; /* a jf_bitmap's words */
     uint32_t pitch;       /* of the mask, and of every other bitmap of this frame */
