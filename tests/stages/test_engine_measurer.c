@@ -164,11 +164,15 @@ static void test_same_bits(pipeline_fixture *bench)
         jf_partial on_gpu[MOST_SITES], on_cpu[MOST_SITES];
         draw_trial(&own, &random);
         own.plan.shape.tails.at_beam = random_real(&random, 0, 0.05);
+        own.plan.shape.spill.at_beam = 0.6, own.plan.image.overflows = true;
+        for (int i = 0; i < 100; i++)
+            own.pixels[random_whole(&random, 0, WIDTH * HEIGHT - 1)] = i % 2 ? 900 : UINT16_MAX;
         measure_on(0, &own, on_gpu);
         measure_on(JF_ON_CPU, &own, on_cpu);
         same += memcmp((const char *)on_gpu, (const char *)on_cpu, own.count * sizeof *on_cpu) == 0;
     }
-    check(bench, same == rounds(40), "%d frames with haloes give the CPU's bits", same);
+    check(bench, same == rounds(40),
+          "%d frames with haloes, hot pixels and overflows give the CPU's bits", same);
 }
 
 MAIN(test_engine_measurer)
