@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 
-#include "cpu/lattice_points.h"
 #include "model/like_axes.h"
+#include "pipeline/intensities/crossings.h"
 
 /* Standard deviations of its rocking curve within which another crystal's reflection matters. */
 static const double reach_of_others = 3;
+/* The curve is learnt again before the rows are used, and may grow by this factor. */
+static const double growth = 1.1;
+/* Standard deviations by which a centre may have moved since the last block's model. */
+static const double most_move = 1;
 
 static jf_lattice lattice_in_laboratory(const jf_segment *segment, double angle)
 {
@@ -45,24 +49,26 @@ static double rate_error_of(const jf_segment *segment, const jf_block_of_frames 
     return most;
 }
 
-static void move_with_modules(jf_block_prediction *own, const jf_module_offsets *offsets,
-                              jf_window window)
-{
-    jf_reflection *rows = own->rows.data;
-    for (uint32_t i = 0; i < own->count; i++) {
-        const jf_vec3 offset = jf_offset_at(offsets, rows[i].x, rows[i].y);
-        const float x = rows[i].x + (float)offset.x, y = rows[i].y + (float)offset.y;
-        if (jf_window_holds(window, x, y))
-            rows[i].x = x, rows[i].y = y;
-    }
-}
-
 static bool list(jf_block_prediction *own, jf_pool *pool, const jf_config *config, jf_window window,
-                 double angle, jf_error *error)
+                 double angle, jf_crossings crossings, jf_error *error)
 {
     jf_predict_plan plan;
+    crossings.solver = (jf_line_solver){&plan, jf_solve_crossings}, crossings.block = &own->block;
     return jf_predict_plan_make(&plan, config, window, angle, error) &&
-           jf_list_reflections(pool, own->scratch, &plan, &own->rows, &own->count, error);
+           jf_solve_lines(pool, own->scratch, &crossings.solver, &own->rows, &own->count, error);
+}
+
+static jf_crossings own_crossings(const jf_block_prediction *own, const jf_segment *segment,
+                                  double speed)
+{
+    const jf_block_of_frames *block = &own->block;
+    const bool follows =
+        block->first > 0 && block->first == own->last_end && segment->serial == own->last_serial;
+    const double reach = growth * block->rocking->reach;
+    return (jf_crossings){.before = follows ? most_move : reach,
+                          .after = reach,
+                          .speed = speed,
+                          .offsets = &segment->offsets};
 }
 
 static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config config,
@@ -71,12 +77,14 @@ static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config confi
 {
     const jf_lattice ours = jf_lattice_at(&segment->path, middle);
     const jf_basis primitive = jf_reduced_axes(&ours);
+    const double reach = growth * own->block.rocking->reach;
+    const jf_crossings crossings = {.before = reach, .after = reach, .speed = 1};
     config.model.geometry = last->found.geometry, config.model.axis = last->found.axis;
     for (int i = 0; last->lattice_count > 1 && i < last->lattice_count; i++) {
         config.model.lattice = last->lattices[i];
         const jf_basis other = jf_reduced_axes(&last->lattices[i]);
         if (!jf_same_lattice(&primitive, &other, JF_SAME_CRYSTAL) &&
-            !list(own, pool, &config, last->window, middle, error))
+            !list(own, pool, &config, last->window, middle, crossings, error))
             return false;
     }
     return true;
@@ -100,12 +108,10 @@ bool jf_predict_block(jf_block_prediction *own, jf_pool *pool, const jf_segment 
     config.predict.sigmas = block->rocking->reach;
     config.predict.bandwidth = 0;
     own->count = 0;
-    if (!list(own, pool, &config, last->window, 0, error))
+    if (!list(own, pool, &config, last->window, 0, own_crossings(own, segment, speed), error))
         return false;
     own->own_count = own->count;
-    for (uint32_t i = 0; i < own->count; i++)
-        ((jf_reflection *)own->rows.data)[i].lorentz *= (float)speed;
-    move_with_modules(own, &segment->offsets, last->window);
+    own->last_serial = segment->serial, own->last_end = block->end;
     return list_others(own, pool, config, segment, last, middle, error);
 }
 

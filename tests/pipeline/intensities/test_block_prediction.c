@@ -1,7 +1,8 @@
-/* What a block of frames predicts beside its own crystal's reflections. */
+/* What a block of frames predicts, of its own crystal and of others. */
 #include <stdlib.h>
 #include <testMain.h>
 
+#include "cpu/lattice_points.h"
 #include "integrate/shape_learner.h"
 #include "model/like_axes.h"
 #include "pipeline/intensities/block_prediction.h"
@@ -10,6 +11,8 @@
 
 enum { SIDE = 600, FIRST = 40, END = 45, FRAME = 42, MOST_SITES = 4000 };
 
+static const jf_predict_settings settings = {
+    .d_min = 2.5, .min_zeta = 0.05, .polarisation = 0.5, .polarisation_normal = {0, 1, 0}};
 static jf_segment segment;
 static jf_kept_frame frame;
 static jf_spot_shape shape;
@@ -35,8 +38,6 @@ static jf_block_prediction predict(jf_basis axes)
 {
     jf_block_prediction made = {
         .block = {.first = FIRST, .end = END, .shape = &shape, .rocking = &rocking}};
-    const jf_predict_settings settings = {
-        .d_min = 2.5, .min_zeta = 0.05, .polarisation = 0.5, .polarisation_normal = {0, 1, 0}};
     jf_error error;
     segment.path = (jf_crystal_path){JF_CENTRING_P, 1, .spacing = 3, .axes = {axes}};
     require(jf_predict_block(&made, NULL, &segment, &frame, settings, &error), &error);
@@ -65,11 +66,69 @@ static int count_misplaced(const jf_block_prediction *alone, const jf_site *site
     return misplaced;
 }
 
+static bool is_same_row(const jf_reflection *a, const jf_reflection *b)
+{
+    return a->h == b->h && a->k == b->k && a->l == b->l &&
+           hypotf(a->x - b->x, a->y - b->y) < 1e-3F && fabsf(a->delta - b->delta) < 1e-4F &&
+           fabsf(a->d / b->d - 1) + fabsf(a->zeta - b->zeta) + fabsf(a->lorentz - b->lorentz) +
+                   fabsf(a->excitation - b->excitation) + fabsf(a->sensor - b->sensor) +
+                   fabsf(a->polarisation - b->polarisation) <
+               1e-5F;
+}
+
+/* Of the general predictor's rows that are centred from the frame `from` on, those that the block
+ * lacks. */
+static int count_lacking(const jf_block_prediction *made, jf_basis axes, double from)
+{
+    const jf_scan scan = segment.model.scan;
+    const double middle = (made->block.first + made->block.end) / 2.0;
+    jf_config config = {.model = segment.model, .predict = settings};
+    jf_predict_plan plan;
+    jf_buffer scratch = {0}, list = {0};
+    uint32_t count = 0;
+    jf_error error;
+    config.model.lattice = jf_lattice_of_axes(axes, JF_CENTRING_P);
+    config.model.scan.step *= made->block.end - made->block.first;
+    config.predict.mosaicity = jf_mosaicity_of(&rocking), config.predict.sigmas = rocking.reach;
+    require(jf_predict_plan_make(&plan, &config, frame.window, scan.start + middle * scan.step,
+                                 &error) &&
+                jf_list_reflections(NULL, &scratch, &plan, &list, &count, &error),
+            &error);
+    const jf_reflection *wanted = list.data, *next = made->rows.data, *end = next + made->own_count;
+    int lacking = count == 0;
+    for (const jf_reflection *row = wanted; row < wanted + count; row++) {
+        if (middle + row->delta / scan.step < from)
+            continue;
+        while (next < end && !is_same_row(next, row))
+            next++;
+        lacking += next == end;
+    }
+    free(scratch.data), free(list.data);
+    return lacking;
+}
+
+static void compare_with_predictor(jf_basis axes, double step, double mosaicity)
+{
+    jf_error error;
+    segment.model.scan.step = step, rocking = jf_first_rocking(mosaicity);
+    jf_block_prediction made = predict(axes);
+    const uint32_t all = made.count;
+    const int lacking = count_lacking(&made, axes, -INFINITY);
+    made.block.first = END, made.block.end = 2 * END - FIRST;
+    require(jf_predict_block(&made, NULL, &segment, &frame, settings, &error), &error);
+    testOk(
+        lacking == 0 && count_lacking(&made, axes, END) == 0 && made.count < all,
+        "with a step of %g and a mosaicity of %g, %u rows hold the predictor's in order, and the "
+        "next block's %u those that are not past",
+        step, mosaicity, all, made.count);
+    jf_block_prediction_free(&made);
+}
+
 MAIN(test_block_prediction)
 {
     static jf_site sites[MOST_SITES];
     jf_random random = {3};
-    testPlan(3);
+    testPlan(6);
     set_scene();
     const jf_basis own = oriented_axes(&(recipe){.form = &crystal_forms[3]}, &random),
                    other = oriented_axes(&(recipe){.form = &crystal_forms[3]}, &random);
@@ -92,5 +151,11 @@ MAIN(test_block_prediction)
     testOk(stale.count == first.count, "a lone lattice of the indexer's is no second crystal");
     jf_block_prediction_free(&first), jf_block_prediction_free(&second);
     jf_block_prediction_free(&both), jf_block_prediction_free(&stale);
+
+    segment.model.geometry.thickness = 0.45, segment.model.geometry.mu = 3.9;
+    segment.model.geometry.parallax = true, segment.model.axis = jf_unit(jf_vec(1, 0.3, 0.4));
+    compare_with_predictor(own, 0.1, 0.08);
+    compare_with_predictor(other, -0.2, 0.3);
+    compare_with_predictor(own, 1, 2);
     return testDone();
 }
