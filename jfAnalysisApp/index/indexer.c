@@ -130,7 +130,7 @@ static double take_spots(const jf_lattice_search *search, jf_model *refined)
             jf_is_indexed(&search->fit, &residual, search->request->settings->tolerance);
         spot->q = jf_subtract(residual.point, residual.gap);
         spots->open -= spot->is_taken;
-        intensity += jf_membership(&search->fit, &residual) * fmax(spot->peak->intensity, 1);
+        intensity += jf_membership(&search->fit, &residual) * JF_MAX(spot->peak->intensity, 1);
     }
     return intensity;
 }

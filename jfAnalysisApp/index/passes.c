@@ -146,7 +146,7 @@ double jf_degrees_covered(const jf_lattice_search *search)
     double first = INFINITY, last = -INFINITY;
     for (size_t i = 0; i < search->fitted.count; i++) {
         const double angle = search->fitted.spots[i]->peak->angle;
-        first = fmin(first, angle), last = fmax(last, angle);
+        first = JF_MIN(angle, first), last = JF_MAX(angle, last);
     }
     return jf_turns(search->request->model) ? last - first : 0;
 }

@@ -32,6 +32,9 @@ bool jf_reciprocal_spots_read(jf_reciprocal_spots *spots, const jf_index_request
                               jf_error *error);
 void jf_reciprocal_spots_free(jf_reciprocal_spots *spots);
 jf_reciprocal_spot jf_reciprocal_spot_of(const jf_model *model, const jf_peak *peak);
+/* The same for several, and faster. */
+void jf_make_reciprocal_spots(const jf_model *model, const jf_peak *peaks, size_t count,
+                              jf_reciprocal_spot *spots);
 
 /* The `limit` strongest open spots that are no longer than `reach` and lie within `degrees` of the
  * scan's earliest. `chosen->spots` must have room for them. */

@@ -1,6 +1,7 @@
 /* From refined lattices to what users see. */
 #include "index/fit.h"
 
+enum { SPOTS_A_BATCH = 64 };
 static const jf_miller unindexed = {.lattice = -1};
 static const double least_mosaicity = 0.005; /* degrees */
 
@@ -13,7 +14,7 @@ static int choose_lattice(const jf_index_request *request, const jf_solution *so
     for (int lattice = 0; lattice < solution->lattices; lattice++) {
         const jf_fit *fit = &solution->fits[lattice];
         const jf_residual residual = jf_residual_of(fit, request->model, spot);
-        const double ratio = jf_likelihood_ratio(fit, &residual);
+        const double ratio = solution->lattices > 1 ? jf_likelihood_ratio(fit, &residual) : 0;
         if (ratio > most && jf_is_indexed(fit, &residual, request->settings->tolerance))
             chosen = lattice, most = ratio, *best = residual;
     }
@@ -31,13 +32,17 @@ void jf_label_peaks(const jf_index_request *request, const jf_solution *solution
 {
     for (int lattice = 0; lattice < JF_MAX_LATTICES; lattice++)
         counts[lattice] = 0;
-    for (size_t i = 0; i < request->count; i++) {
-        const jf_reciprocal_spot spot = jf_reciprocal_spot_of(request->model, &request->peaks[i]);
-        jf_residual residual;
-        const int lattice = choose_lattice(request, solution, &spot, &residual);
-        millers[i] = label(solution, lattice, &residual);
-        if (lattice >= 0)
-            counts[lattice]++;
+    for (size_t first = 0; first < request->count; first += SPOTS_A_BATCH) {
+        const size_t count = JF_MIN(request->count - first, SPOTS_A_BATCH);
+        jf_reciprocal_spot spots[SPOTS_A_BATCH];
+        jf_make_reciprocal_spots(request->model, request->peaks + first, count, spots);
+        for (size_t i = 0; i < count; i++) {
+            jf_residual residual;
+            const int lattice = choose_lattice(request, solution, &spots[i], &residual);
+            millers[first + i] = label(solution, lattice, &residual);
+            if (lattice >= 0)
+                counts[lattice]++;
+        }
     }
 }
 
@@ -63,7 +68,7 @@ static void add_to_profile(profile *sums, const jf_index_request *request,
                             jf_square(residual->speed * JF_DEGREE) * own_spread -
                             jf_square(request->widths->bandwidth * wavelength * p2 / 2);
     /* The factor evens out the fall of intensity with resolution. */
-    const double w = member * spot->length * fmax(spot->peak->intensity, 1);
+    const double w = member * spot->length * JF_MAX(spot->peak->intensity, 1);
     sums->spots++;
     sums->members += member;
     sums->squared_pixels += member *

@@ -27,7 +27,7 @@ static void set_slide(const jf_model *model, const jf_reciprocal_spot *spot, jf_
 {
     const jf_vec3 motion = jf_cross(model->axis, q);
     const double speed = jf_dot(residual->ray, motion);
-    residual->speed = copysign(fmax(fabs(speed), least_zeta * spot->length), speed);
+    residual->speed = copysign(JF_MAX(fabs(speed), least_zeta * spot->length), speed);
     residual->slide = jf_scale(motion, 1 / residual->speed);
     residual->across_variance += jf_square(speed * model->scan.step * JF_DEGREE) / 12;
 }

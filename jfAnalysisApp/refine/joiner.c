@@ -42,7 +42,7 @@ jf_part jf_part_of_pixel(double column, double row, double counts)
 static size_t cells_for(size_t parts)
 {
     size_t cells = 16;
-    while (cells < 4 * parts)
+    while (cells < 8 * parts)
         cells *= 2;
     return cells;
 }
@@ -102,21 +102,36 @@ static void unite(jf_joiner *joiner, int32_t one, int32_t other)
         joiner->links[spots[gone].part] = spots[kept].part;
 }
 
-static void join_near(jf_joiner *joiner, const frame_map *map, trail part)
+/* The first trails of the cells within reach that have any. Nothing here is left to a branch, since
+ * the processor cannot foresee one. */
+static int cells_near(const frame_map *map, const trail *part, int32_t firsts[4])
 {
-    for (uint32_t row = cell_along(part.y - most_reach); row <= cell_along(part.y + most_reach);
-         row++)
-        for (uint32_t column = cell_along(part.x - most_reach);
-             column <= cell_along(part.x + most_reach); column++) {
-            int32_t at = *cell_at(map, column, row);
-            for (int tried = 0; at != NONE && tried < MOST_TRIED; tried++) {
-                const trail *other = &map->trails[at];
-                if (jf_square(other->x - part.x) + jf_square(other->y - part.y) <
-                    jf_square(JF_MAX(other->reach, part.reach)))
-                    unite(joiner, other->spot, part.spot);
-                at = other->next;
-            }
+    const uint32_t left = cell_along(part->x - most_reach),
+                   right = cell_along(part->x + most_reach);
+    const uint32_t top = cell_along(part->y - most_reach),
+                   bottom = cell_along(part->y + most_reach);
+    int count = 0;
+    for (uint32_t i = 0; i < 4; i++) {
+        const uint32_t column = left + i % 2, row = top + i / 2;
+        firsts[count] = *cell_at(map, column, row);
+        count += (firsts[count] != NONE) & (column <= right) & (row <= bottom);
+    }
+    return count;
+}
+
+static void join_near(jf_joiner *joiner, const frame_map *map, const trail *part)
+{
+    int32_t firsts[4];
+    for (int i = 0, count = cells_near(map, part, firsts); i < count; i++) {
+        int32_t at = firsts[i];
+        for (int tried = 0; at != NONE && tried < MOST_TRIED; tried++) {
+            const trail *other = &map->trails[at];
+            if (jf_square(other->x - part->x) + jf_square(other->y - part->y) <
+                jf_square(JF_MAX(other->reach, part->reach)))
+                unite(joiner, other->spot, part->spot);
+            at = other->next;
         }
+    }
 }
 
 /* Each part begins as a spot of its own, after the open ones. */
@@ -138,9 +153,9 @@ static void take_parts(jf_joiner *joiner, const jf_parts *parts, const frame_map
             joiner->links[spots[spot].part] = spots[spot].part;
         map->trails[i] = (trail){x, y, (float)part->reach, spot, *cell};
         if (joiner->trail_count > 0)
-            join_near(joiner, &before, map->trails[i]);
+            join_near(joiner, &before, &map->trails[i]);
         if (parts->are_pixels)
-            join_near(joiner, map, (trail){x, y, (float)next_pixel, spot, NONE});
+            join_near(joiner, map, &(trail){x, y, (float)next_pixel, spot, NONE});
         *cell = i;
     }
 }
@@ -155,13 +170,12 @@ static void sort_out(jf_joiner *joiner, trail *trails, size_t count)
         knots[own->spot = root_of(knots, own->spot)].place = 0;
     joiner->open_count = 0;
     for (int32_t i = 0; i < all; i++) {
-        if (knots[i].place != NONE) {
-            knots[i].place = (int32_t)joiner->open_count;
-            spots[i].frames++;
-            spots[joiner->open_count++] = spots[i];
-        } else if (knots[i].parent == i) {
-            ended[joiner->ended_count++] = spots[i];
-        }
+        const bool goes_on = knots[i].place != NONE;
+        jf_joined *const places[] = {&ended[joiner->ended_count], &spots[joiner->open_count]};
+        *places[goes_on] = spots[i];
+        places[goes_on]->frames += goes_on;
+        knots[i].place = (int32_t)joiner->open_count;
+        joiner->open_count += goes_on, joiner->ended_count += !goes_on & (knots[i].parent == i);
     }
     for (trail *own = trails; own < trails + count; own++)
         own->spot = knots[own->spot].place;
@@ -185,7 +199,8 @@ static void swap(jf_buffer pair[2])
     pair[0] = pair[1], pair[1] = first;
 }
 
-bool jf_joiner_add(jf_joiner *joiner, const jf_parts *parts, jf_error *error)
+__attribute__((flatten)) bool jf_joiner_add(jf_joiner *joiner, const jf_parts *parts,
+                                            jf_error *error)
 {
     if (!make_room(joiner, parts->count, error))
         return false;

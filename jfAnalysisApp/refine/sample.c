@@ -50,7 +50,7 @@ static jf_observed observe(const jf_sample *sample, const jf_joined *spot, doubl
                          .cosine = (float)cos(angle),
                          .sine = (float)sin(angle),
                          .wavelength = (float)peak->wavelength,
-                         .intensity = (float)fmax(peak->intensity, 1),
+                         .intensity = (float)JF_MAX(peak->intensity, 1),
                          .centroid = (float)(peak->angle - z),
                          .spread = (float)peak->spread,
                          .chord = (float)jf_length(jf_subtract(ray.direction, geometry->beam)),

@@ -158,8 +158,6 @@ jf_basis jf_knot_reciprocal(const jf_sweep_fit *fit, int knot);
 /* With no lattice. */
 jf_model jf_refined_model(const jf_sweep_fit *fit);
 jf_interval_view jf_view_of_interval(const jf_sweep_fit *fit, int interval);
-/* Adds u·F·v to a knot's terms. */
-void jf_add_knot_terms(double terms[JF_KNOT_TERMS], jf_vec3 u, jf_vec3 v);
 
 /* miss.c */
 /* False if it is too near the axis, or has no reflection. */
@@ -175,6 +173,17 @@ bool jf_smooth(const jf_sweep_fit *fit, jf_leeway leeway, jf_unknowns *solution)
 /* sweep_class.c */
 /* Takes the highest class that the blocks bear out, and the distance, for the next rounds. */
 void jf_choose_class(jf_sweep_fit *fit);
+
+/* Adds u·F·v to a knot's terms. */
+static inline void jf_add_knot_terms(double terms[JF_KNOT_TERMS], jf_vec3 u, jf_vec3 v)
+{
+    const jf_vec3 turn = jf_cross(v, u);
+    terms[0] += turn.x, terms[1] += turn.y, terms[2] += turn.z;
+    terms[3] += u.x * v.x, terms[4] += u.y * v.y, terms[5] += u.z * v.z;
+    terms[6] += u.y * v.z + u.z * v.y;
+    terms[7] += u.z * v.x + u.x * v.z;
+    terms[8] += u.x * v.y + u.y * v.x;
+}
 
 /* That the spot is the lattice's, and no stray. */
 static inline double jf_member_chance(const jf_sweep_fit *fit, const jf_miss *miss)

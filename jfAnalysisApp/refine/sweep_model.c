@@ -28,16 +28,6 @@ jf_guess jf_guess_of(const jf_model *given, const jf_model *found, double mosaic
     return guess;
 }
 
-void jf_add_knot_terms(double terms[JF_KNOT_TERMS], jf_vec3 u, jf_vec3 v)
-{
-    const jf_vec3 turn = jf_cross(v, u);
-    terms[0] += turn.x, terms[1] += turn.y, terms[2] += turn.z;
-    terms[3] += u.x * v.x, terms[4] += u.y * v.y, terms[5] += u.z * v.z;
-    terms[6] += u.y * v.z + u.z * v.y;
-    terms[7] += u.z * v.x + u.x * v.z;
-    terms[8] += u.x * v.y + u.y * v.x;
-}
-
 static jf_basis strained(const jf_basis *reciprocal, const double f[JF_KNOT_TERMS])
 {
     const jf_basis rows = {{{1 + f[3], f[8] - f[2], f[7] + f[1]},

@@ -71,7 +71,7 @@ void jf_wedge_trim(jf_wedge *wedge, double degrees)
     wedge->count = 0;
     for (size_t i = 0; i < count; i++)
         if (!(fabs(peaks[i].angle - wedge->joiner.angle) >
-              (all - i > LEAST_PEAKS ? degrees : fmax(degrees, oldest_degrees))))
+              (all - i > LEAST_PEAKS ? degrees : JF_MAX(degrees, oldest_degrees))))
             peaks[wedge->count++] = peaks[i];
 }
 
