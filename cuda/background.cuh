@@ -17,7 +17,8 @@ __device__ jf_moments warp_background(double gain, Walk for_each_value)
     for (int round = 0;; round++) {
         jf_background own = {};
         for_each_value([&](int32_t value) { jf_background_add(&own, value, limit); });
-        jf_share_background(&own);
+        own.kept = {warp_sum(own.kept.count), warp_sum(own.kept.sum), warp_sum(own.kept.squares)};
+        own.highest = warp_most(own.highest);
         if (!jf_lower_limit(&own, gain, round, &limit))
             return own.kept;
     }

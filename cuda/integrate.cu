@@ -9,7 +9,9 @@ namespace
 
 /* Small blocks spread a few thousand steps over all the processors. */
 constexpr uint32_t block_threads = 64;
-constexpr uint32_t resident_threads = 50000; /* that a large GPU holds at once */
+/* For the rounds, which gain more from this many than they lose by spilling registers. */
+constexpr uint32_t blocks_a_processor = 8;
+constexpr uint32_t resident_threads = 65536; /* that a large GPU holds at once */
 constexpr uint32_t copying_blocks = 32, copying_threads = 512;
 
 struct gpu_measurer : jf_measurer {
@@ -33,7 +35,7 @@ uint32_t threads_a_step(const jf_measurer_task &task)
 }
 
 template <jf_task_kind kind>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, kind <= JF_SECOND_ROUND ? blocks_a_processor : 1)
     take_steps(const __grid_constant__ jf_measurer_task task)
 {
     const uint32_t number = blockIdx.x * blockDim.y + threadIdx.y;

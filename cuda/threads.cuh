@@ -46,6 +46,13 @@ __device__ T warp_sum(T value)
     return value;
 }
 
+__device__ inline int32_t warp_most(int32_t value)
+{
+    for (int distance = 16; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(whole_warp, value, distance));
+    return value;
+}
+
 __device__ inline uint32_t warp_or(uint32_t bits)
 {
     for (int distance = 16; distance > 0; distance /= 2)

@@ -25,14 +25,14 @@ bool jf_reserve_shoeboxes(jf_shoeboxes *own, jf_measurer *measurer, jf_window wi
         return false;
     own->places = own->layout.host;
     own->sites = (jf_site *)(own->places + most);
-    own->links = (uint32_t *)(own->sites + most);
-    own->grid.window = window;
+    own->grid = jf_link_sites(window, NULL, 0, (uint32_t *)(own->sites + most));
+    own->count = 0;
     return true;
 }
 
 void jf_link_shoeboxes(jf_shoeboxes *own, uint32_t count)
 {
-    own->grid = jf_link_sites(own->grid.window, own->sites, count, own->links);
+    jf_link_more_sites(&own->grid, own->sites, own->count, count);
     own->count = count, own->is_sent = false;
     own->backgrounds = own->findings.host;
     own->witnesses = (void *)((char *)own->findings.host + bytes_of_backgrounds(count));

@@ -1,7 +1,7 @@
 /* One frame's sites, and what a measurer makes of their pixels.
  *
  *   jf_reserve_shoeboxes(boxes, measurer, ...);      then fill `sites`, and `places` to file them
- *   jf_link_shoeboxes(boxes, count);                 on any thread
+ *   jf_link_shoeboxes(boxes, count);                 on any thread, and again if more are added
  *   jf_start_measuring(boxes, measurer, plan, ...);  as often as the plan changes
  *   measurer->calls->wait(measurer, error);          then read `backgrounds` and `witnesses` */
 #ifndef JF_INTEGRATE_SHOEBOXES_H
@@ -13,7 +13,7 @@
 typedef struct jf_shoeboxes {
     jf_site *sites;
     jf_partial **places; /* in the measurer's memory, where each one's partial is to be filed */
-    uint32_t *links;     /* room for jf_link_sites */
+
     jf_match_grid grid;
     uint32_t count;
     const float *backgrounds; /* NaN if it is given up */

@@ -29,20 +29,20 @@ static double distance_to_nearest(const jf_integrate_plan *plan, const jf_match_
     return sqrt(least / determinant);
 }
 
-uint32_t jf_add_strays(const jf_integrate_plan *plan, jf_site *sites, uint32_t count,
-                       const jf_spot *spots, size_t spot_count, uint32_t *links,
-                       jf_spot_tally *tally)
+jf_spot_tally jf_add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan,
+                            const jf_spot *spots, size_t spot_count)
 {
-    const jf_match_grid grid = jf_link_sites(plan->window, sites, count, links);
-    *tally = (jf_spot_tally){0, 0};
+    jf_spot_tally tally = {0, 0};
+    uint32_t count = boxes->count;
     for (const jf_spot *spot = spots; spot < spots + spot_count; spot++) {
-        const double distance = distance_to_nearest(plan, &grid, sites, spot);
+        const double distance = distance_to_nearest(plan, &boxes->grid, boxes->sites, spot);
         const bool counts = !(spot->flags & JF_SPOT_ON_ICE);
-        tally->spots += counts, tally->explained += counts && distance < own_reach;
+        tally.spots += counts, tally.explained += counts && distance < own_reach;
         if (distance >= own_reach && distance < far_off && plan->radii.radius == 0)
-            sites[count++] = (jf_site){(float)spot->x, (float)spot->y, INFINITY};
+            boxes->sites[count++] = (jf_site){(float)spot->x, (float)spot->y, INFINITY};
     }
-    return count;
+    jf_link_shoeboxes(boxes, count);
+    return tally;
 }
 
 static bool falls_short(double found, double expected)

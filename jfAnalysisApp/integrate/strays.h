@@ -4,18 +4,16 @@
 #ifndef JF_INTEGRATE_STRAYS_H
 #define JF_INTEGRATE_STRAYS_H
 
-#include "stages/integrate.h"
+#include "integrate/shoeboxes.h"
 
 /* Of the spots that are not on ice. */
 typedef struct jf_spot_tally {
     double spots, explained;
 } jf_spot_tally;
 
-/* `sites` has room for every spot after its `count` predictions, and `links` as for jf_link_sites.
- * Returns the new count. */
-uint32_t jf_add_strays(const jf_integrate_plan *plan, jf_site *sites, uint32_t count,
-                       const jf_spot *spots, size_t spot_count, uint32_t *links,
-                       jf_spot_tally *tally);
+/* To the predictions, after which there is room for every spot. */
+jf_spot_tally jf_add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan,
+                            const jf_spot *spots, size_t spot_count);
 
 /* Start from zeros. */
 typedef struct jf_usual_frame {

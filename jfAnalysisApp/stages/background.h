@@ -3,7 +3,6 @@
 #define JF_STAGES_BACKGROUND_H
 
 #include "stages/spots.h"
-#include "stages/team.h"
 
 enum { JF_BACKGROUND_ROUNDS = 8 };
 
@@ -19,16 +18,6 @@ JF_SHARED void jf_background_add(jf_background *background, int32_t value, int32
         return;
     jf_moments_add(&background->kept, value);
     background->highest = JF_MAX(background->highest, value);
-}
-
-/* Gives each member of a team the sums of all. */
-JF_SHARED void jf_share_background(jf_background *background)
-{
-    jf_moments *kept = &background->kept;
-    kept->count = (int32_t)jf_team_sum(kept->count);
-    kept->sum = jf_team_sum(kept->sum);
-    kept->squares = (uint64_t)jf_team_sum((int64_t)kept->squares);
-    background->highest = jf_team_most(background->highest);
 }
 
 /* Lowers the limit for the next round; false if that would leave out nothing more. Poisson counts

@@ -33,10 +33,16 @@ jf_match_grid jf_link_sites(jf_window window, const jf_site *sites, uint32_t cou
 {
     const jf_match_grid grid = {window, links, links + jf_match_squares(window)};
     memset(links, 0, jf_match_squares(window) * sizeof *links);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t *first = &grid.first[jf_match_square_at(window, sites[i].x, sites[i].y)];
-        grid.next[i] = *first;
+    jf_link_more_sites(&grid, sites, 0, count);
+    return grid;
+}
+
+void jf_link_more_sites(const jf_match_grid *grid, const jf_site *sites, uint32_t linked,
+                        uint32_t count)
+{
+    for (uint32_t i = linked; i < count; i++) {
+        uint32_t *first = &grid->first[jf_match_square_at(grid->window, sites[i].x, sites[i].y)];
+        grid->next[i] = *first;
         *first = i + 1;
     }
-    return grid;
 }

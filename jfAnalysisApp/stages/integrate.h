@@ -71,6 +71,8 @@ bool jf_integrate_check(const jf_integrate_settings *settings, jf_error *error);
 /* `links` has room for jf_link_count numbers. */
 jf_match_grid jf_link_sites(jf_window window, const jf_site *sites, uint32_t count,
                             uint32_t *links);
+void jf_link_more_sites(const jf_match_grid *grid, const jf_site *sites, uint32_t linked,
+                        uint32_t count);
 
 JF_END_C
 

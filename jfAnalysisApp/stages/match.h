@@ -28,7 +28,7 @@ JF_SHARED uint32_t jf_match_squares(jf_window window)
 
 JF_SHARED uint32_t jf_match_step(double position, uint32_t origin, uint32_t size)
 {
-    return (uint32_t)fmin(fmax(position - origin, 0.0), (double)size) / JF_MATCH_SQUARE;
+    return (uint32_t)JF_MIN(JF_MAX(position - origin, 0.0), (double)size) / JF_MATCH_SQUARE;
 }
 
 JF_SHARED uint32_t jf_match_square_at(jf_window window, double x, double y)

@@ -31,17 +31,47 @@ enum {
 
 #define JF_SUM_SCALE 16777216.0F
 
+/* A run of neighbours at a time, so that their reads overlap. */
+JF_SHARED void jf_add_background_row(jf_background *own, const jf_integrate_plan *plan,
+                                     const jf_shoebox *box, int32_t row, uint64_t bits,
+                                     int32_t limit)
+{
+    const jf_pixel left = jf_pixel_in_image(plan, box, 0, row);
+    const uint32_t first = left.y * plan->image.width + left.x;
+    while (bits) {
+        const uint64_t beyond = bits + (bits & (0 - bits));
+        const int32_t end = JF_LOWEST_BIT(beyond);
+        for (int32_t column = JF_LOWEST_BIT(bits); column < end; column++) {
+            const uint32_t word = jf_stored_word(&plan->image, first + (uint32_t)column);
+            const bool counts = jf_word_is_valid(&plan->image, word) && (int32_t)word <= limit;
+            const int32_t value = counts ? (int32_t)word : 0;
+            own->kept.count += counts, own->kept.sum += value;
+            own->kept.squares += (uint64_t)((int64_t)value * value);
+            own->highest = JF_MAX(own->highest, value);
+        }
+        bits &= beyond;
+    }
+}
+
+/* Gives each member of a team the sums of all. */
+JF_SHARED void jf_share_background(jf_background *own)
+{
+    int64_t sums[3] = {own->kept.count, own->kept.sum, (int64_t)own->kept.squares};
+    jf_team_sums(sums, 3);
+    own->kept.count = (int32_t)sums[0], own->kept.sum = sums[1],
+    own->kept.squares = (uint64_t)sums[2];
+    own->highest = jf_team_most(own->highest);
+}
+
 JF_SHARED jf_moments jf_shoebox_background(const jf_integrate_plan *plan, const jf_shoebox *box,
                                            jf_region region)
 {
     int32_t limit = JF_MAX_COUNTS;
     for (int round = 0;; round++) {
         jf_background own = {{0, 0, 0}, 0};
-        JF_FOR_OWN_ROWS (box, number) {
-            for (uint64_t bits = jf_readable_in(box, number, region); bits; bits &= bits - 1)
-                jf_background_add(&own, jf_shoebox_value(plan, box, JF_LOWEST_BIT(bits), number),
+        JF_FOR_OWN_ROWS (box, number)
+            jf_add_background_row(&own, plan, box, number, jf_readable_in(box, number, region),
                                   limit);
-        }
         jf_share_background(&own);
         if (!jf_lower_limit(&own, plan->gain, round, &limit))
             return own.kept;
@@ -246,8 +276,9 @@ JF_SHARED void jf_sum_peak(jf_partial *own, const jf_integrate_plan *plan, const
             fixed[i] += (int64_t)(of_row[i] * JF_SUM_SCALE);
     }
     float sums[JF_SUMS];
+    jf_team_sums(fixed, JF_SUMS);
     for (int i = 0; i < JF_SUMS; i++)
-        sums[i] = (float)jf_team_sum(fixed[i]) / JF_SUM_SCALE;
+        sums[i] = (float)fixed[i] / JF_SUM_SCALE;
     own->counts = (double)jf_team_sum(counts);
     own->flags = sums[JF_SUM_SATURATED] > 0 ? (uint32_t)JF_PARTIAL_SATURATED : 0;
     if (sums[JF_SUM_POWERS + 2 * JF_MATCHED] > 0)
@@ -277,6 +308,15 @@ JF_SHARED float jf_highest_ring(const jf_partial *own, const jf_integrate_plan *
            4 * sqrtf(own->noise);
 }
 
+/* At least the columns c for which |first + slope·c| is under the reach. */
+JF_SHARED uint64_t jf_columns_within(float first, float slope, float reach)
+{
+    const float least_slope = 1e-4F,
+                inverse = 1 / (fabsf(slope) < least_slope ? least_slope : slope);
+    const float middle = -first * inverse, half = (reach + 200 * least_slope) * fabsf(inverse);
+    return jf_columns_below(middle + half + 1) & ~jf_columns_below(middle - half + 1);
+}
+
 /* A ring of ice runs on through the background on both sides of the peak. Pixels there are weighed
  * as a filter weighs those at their distance from the beam. */
 JF_SHARED void jf_measure_ridges(jf_partial *own, const jf_integrate_plan *plan,
@@ -289,12 +329,15 @@ JF_SHARED void jf_measure_ridges(jf_partial *own, const jf_integrate_plan *plan,
     const float mean = (float)jf_background_of(own),
                 by_reach = (float)(1 / (box->peak * box->peak));
     const float first_x = (float)(box->left + 0.5 - box->x);
+    const float most_bent = bend * (1 - first_x) * (1 - first_x);
     int64_t fixed[JF_RIDGES][JF_RIDGE_SUMS] = {{0}};
     JF_FOR_OWN_ROWS (box, number) {
         const float down = (float)(box->top + number + 0.5 - box->y);
         const float of_row = (along_y + bend * down) * down;
         float sums[JF_RIDGES][JF_RIDGE_SUMS] = {{0}};
-        for (uint64_t bits = jf_readable_in(box, number, region); bits; bits &= bits - 1) {
+        const uint64_t near = jf_columns_within(of_row + along_x * first_x + most_bent / 2, along_x,
+                                                (float)box->peak + most_bent / 2);
+        for (uint64_t bits = jf_readable_in(box, number, region) & near; bits; bits &= bits - 1) {
             const float across = first_x + (float)JF_LOWEST_BIT(bits);
             const float out = of_row + (along_x + bend * across) * across;
             const int32_t value = out * out * by_reach < 1
@@ -308,9 +351,9 @@ JF_SHARED void jf_measure_ridges(jf_partial *own, const jf_integrate_plan *plan,
                 fixed[i][n] += (int64_t)(sums[i][n] * JF_SUM_SCALE);
     }
     for (int i = 0; i < JF_RIDGES; i++) {
-        const float weights = (float)jf_team_sum(fixed[i][0]),
-                    squares = (float)jf_team_sum(fixed[i][1]),
-                    excess = (float)jf_team_sum(fixed[i][2]);
+        jf_team_sums(fixed[i], JF_RIDGE_SUMS);
+        const float weights = (float)fixed[i][0], squares = (float)fixed[i][1],
+                    excess = (float)fixed[i][2];
         if (squares > 0)
             own->ridges[i].height = excess / weights,
             own->ridges[i].pixels = weights / squares * weights / JF_SUM_SCALE;

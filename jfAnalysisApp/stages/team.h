@@ -27,10 +27,17 @@
 #define JF_LOWEST_BIT(bits) __builtin_ctzll(bits)
 #endif
 
-JF_SHARED int64_t jf_team_sum(int64_t value)
+/* Each value becomes the sum of all members'. */
+JF_SHARED void jf_team_sums(int64_t *values, int count)
 {
     for (int distance = JF_TEAM_SIZE / 2; distance > 0; distance /= 2)
-        value += JF_FROM_PARTNER(value, distance);
+        for (int i = 0; i < count; i++)
+            values[i] += JF_FROM_PARTNER(values[i], distance);
+}
+
+JF_SHARED int64_t jf_team_sum(int64_t value)
+{
+    jf_team_sums(&value, 1);
     return value;
 }
 

@@ -68,10 +68,9 @@ static void lay_out_frame(void *context, size_t number, int worker)
     jf_shoeboxes *boxes = &frame->boxes;
     (void)worker;
     frame->own_sites = jf_list_sites(&work->blocks->passages, place, boxes->sites, boxes->places);
-    const uint32_t count =
-        jf_add_other_crystals(work->predicted, place, boxes->sites, frame->own_sites);
-    jf_link_shoeboxes(boxes, jf_add_strays(&frame->plan, boxes->sites, count, seen->spots,
-                                           seen->count, boxes->links, &frame->tally));
+    jf_link_shoeboxes(
+        boxes, jf_add_other_crystals(work->predicted, place, boxes->sites, frame->own_sites));
+    frame->tally = jf_add_strays(boxes, &frame->plan, seen->spots, seen->count);
 }
 
 static jf_integrate_plan plan_for(jf_integrate_plan plan, const jf_kept_frame *frame,

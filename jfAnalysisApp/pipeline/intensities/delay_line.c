@@ -28,23 +28,63 @@ static void report(jf_delay_line *line)
     jf_clear_results(work);
 }
 
+static void integrate_in_hand(void *context)
+{
+    jf_delay_line *line = context;
+    const jf_frame_span span = {line->in_hand.first, line->in_hand.count, line->newest};
+    jf_error cause;
+    if (!(line->has_begun = jf_integrate_block(&line->work, span, &cause))) {
+        jf_note_failure(line->harvest, &cause);
+        line->work.blocks.lost += span.count;
+    }
+    report(line);
+}
+
+static void await_worker(jf_delay_line *line)
+{
+    if (!line->in_hand.first)
+        return;
+    jf_worker_wait(line->worker, INFINITY);
+    jf_move_frames(&line->measured, &line->spent, line->measured.count);
+    jf_move_frames(&line->in_hand, line->has_begun ? &line->measured : &line->spent,
+                   line->in_hand.count);
+}
+
+bool jf_is_at_work(const jf_delay_line *line)
+{
+    return line->in_hand.first || line->measured.first;
+}
+
+void jf_rest_delay_line(jf_delay_line *line)
+{
+    jf_error cause;
+    if (!jf_is_at_work(line))
+        return;
+    await_worker(line);
+    if (!jf_await_blocks(&line->work.blocks, &cause))
+        jf_note_failure(line->harvest, &cause);
+    jf_move_frames(&line->measured, &line->spent, line->measured.count);
+}
+
 static void end_segment(jf_delay_line *line)
 {
     if (!line->has_segment)
         return;
+    jf_rest_delay_line(line);
     const jf_segment *final = jf_tracker_segment_at(line->tracker, line->last_done);
     if (final && final->serial == line->segment.serial)
         line->segment = *final;
     jf_error cause;
     if (!jf_end_segment(&line->work, &cause))
         jf_note_failure(line->harvest, &cause);
-    jf_move_frames(&line->measured, &line->spent, line->measured.count);
     report(line);
     line->has_segment = false;
 }
 
+/* A block that is under way may be using the mask of one of them. */
 static void spend(jf_delay_line *line, size_t count)
 {
+    jf_rest_delay_line(line);
     jf_move_frames(&line->waiting, &line->spent, count);
 }
 
@@ -99,24 +139,15 @@ static bool integrate_block(jf_delay_line *line, const jf_segment *segment, bool
     jf_error cause;
     if (span.count == 0)
         return false;
+    if (!jf_foresee_block(&line->work, segment, span, &cause))
+        return lose(line, span.count, &cause), true;
+    await_worker(line);
+    jf_take_up_block(&line->work);
     line->segment = *segment;
-    line->last_done = span.first->tracked.number;
-    const bool has_begun = jf_integrate_block(&line->work, segment, span, &cause);
-    jf_move_frames(&line->measured, &line->spent, line->measured.count);
-    if (has_begun)
-        jf_move_frames(&line->waiting, &line->measured, span.count);
-    else
-        lose(line, span.count, &cause);
-    report(line);
+    line->last_done = span.first->tracked.number, line->newest = span.newest;
+    jf_move_frames(&line->waiting, &line->in_hand, span.count);
+    jf_worker_start(line->worker, integrate_in_hand, line);
     return true;
-}
-
-void jf_rest_delay_line(jf_delay_line *line)
-{
-    jf_error cause;
-    if (!jf_await_blocks(&line->work.blocks, &cause))
-        jf_note_failure(line->harvest, &cause);
-    jf_move_frames(&line->measured, &line->spent, line->measured.count);
 }
 
 static bool step(jf_delay_line *line, bool is_urgent)

@@ -3,17 +3,25 @@
 #ifndef JF_PIPELINE_INTENSITIES_DELAY_LINE_H
 #define JF_PIPELINE_INTENSITIES_DELAY_LINE_H
 
+#include "base/worker.h"
 #include "pipeline/intensities/harvest.h"
 #include "pipeline/intensities/segment.h"
 
-/* Start from zeros, with the harvest, the tracker and what `work` needs. */
+/* Start from zeros, with the first three and what `work` needs. */
 typedef struct jf_delay_line {
     jf_harvest *harvest;
     jf_tracker *tracker;
+    jf_worker *worker; /* it integrates one block while the next is tracked and predicted */
     jf_segment_work work;
+    /* A frame passes through these in turn. */
     jf_frame_list waiting;
+    jf_frame_list in_hand;  /* the worker's */
     jf_frame_list measured; /* the measurer may still be at them */
     jf_frame_list spent;    /* for the caller to take */
+
+    /* The worker's, with `work` and the rest, while it has frames in hand. */
+    const jf_kept_frame *newest;
+    bool has_begun;
 
     bool has_segment;
     jf_segment segment; /* as it was last seen */
@@ -25,7 +33,8 @@ typedef struct jf_delay_line {
 void jf_delay_frame(jf_delay_line *line, jf_kept_frame *frame);
 /* Leaves no more than `most` frames waiting. */
 void jf_make_room(jf_delay_line *line, size_t most);
-/* Waits until the frames that are being measured are spent. */
+bool jf_is_at_work(const jf_delay_line *line);
+/* Waits until all frames are waiting or spent. */
 void jf_rest_delay_line(jf_delay_line *line);
 void jf_drain_delay_line(jf_delay_line *line);
 

@@ -100,11 +100,10 @@ static void add_others(jf_frame_integration *own, const jf_integrate_plan *plan,
     jf_shoeboxes *boxes = &own->all;
     const jf_reflection *fringe = own->fringe.rows.data;
     uint32_t count = boxes->count;
-    jf_spot_tally tally;
     for (uint32_t i = 0; i < own->fringe.count; i++)
         boxes->sites[count++] = site_of(&fringe[i]);
-    jf_link_shoeboxes(boxes, jf_add_strays(plan, boxes->sites, count, result->spots,
-                                           (size_t)result->scalars.spots, boxes->links, &tally));
+    jf_link_shoeboxes(boxes, count);
+    jf_add_strays(boxes, plan, result->spots, (size_t)result->scalars.spots);
 }
 
 /* The spot finder favours the sharper spots, so all have a say in the calibration. A survey also

@@ -27,7 +27,7 @@ struct jf_integrator {
     const jf_result *staged_for;
     int device;
 
-    /* These three are made for the first frame of a rotation. */
+    /* These are made for the first frame of a rotation. */
     jf_delay_line line; /* the thread's */
     pthread_t thread;
     bool has_thread;
@@ -69,7 +69,7 @@ static size_t most_waiting(const jf_integrator *own)
 static bool await_work(jf_integrator *own, jf_kept_frame **frame, size_t *most)
 {
     pthread_mutex_lock(&own->lock);
-    if (!own->queued.first && own->line.measured.first) {
+    if (!own->queued.first && jf_is_at_work(&own->line)) {
         pthread_mutex_unlock(&own->lock);
         jf_rest_delay_line(&own->line);
         pthread_mutex_lock(&own->lock);
@@ -112,11 +112,13 @@ static bool start_thread(jf_integrator *own, int device, jf_error *error)
     own->line.harvest = &own->harvest;
     work->settings = &own->plan, work->is_dropped = &own->is_dropped;
     own->device = blocks->measurer ? own->device : device;
-    own->has_thread = (own->line.tracker || (own->line.tracker = jf_tracker_create(error))) &&
-                      (blocks->pool || (blocks->pool = jf_pool_create(threads, error))) &&
-                      (blocks->measurer ||
-                       (blocks->measurer = jf_measurer_create(device, blocks->pool, error))) &&
-                      jf_thread_start(&own->thread, "jfIntegrate", integrate_frames, own, error);
+    own->has_thread =
+        (own->line.tracker || (own->line.tracker = jf_tracker_create(error))) &&
+        (own->line.worker || (own->line.worker = jf_worker_create("jfBlocks", error))) &&
+        (blocks->pool || (blocks->pool = jf_pool_create(threads, error))) &&
+        (blocks->measurer ||
+         (blocks->measurer = jf_measurer_create(device, blocks->pool, error))) &&
+        jf_thread_start(&own->thread, "jfIntegrate", integrate_frames, own, error);
     return own->has_thread;
 }
 
@@ -271,6 +273,7 @@ void jf_integrator_destroy(jf_integrator *own)
     await_thread(own);
     jf_free_frames(&own->queued, blocks->measurer);
     jf_free_frames(&own->line.waiting, blocks->measurer);
+    jf_worker_destroy(own->line.worker);
     jf_segment_work_free(work);
     if (blocks->measurer)
         blocks->measurer->calls->destroy(blocks->measurer);

@@ -32,20 +32,31 @@ static int32_t place_in(const jf_segment *segment, const jf_kept_frame *frame)
     return (int32_t)(frame->tracked.number - segment->first);
 }
 
-static bool predict(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
-                    jf_error *error)
+static void note_for_prediction(jf_segment_work *own)
+{
+    own->earlier_rocking = own->rocking, own->earlier_d_min = jf_segment_d_min(own);
+}
+
+bool jf_foresee_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                      jf_error *error)
 {
     const jf_kept_frame *last = frames.first;
     for (size_t i = 1; i < frames.count; i++)
         last = last->next;
     jf_predict_settings settings = own->settings->predict;
-    settings.d_min = jf_segment_d_min(own);
-    own->plan.window = last->window;
-    own->predicted.block = (jf_block_of_frames){.first = place_in(segment, frames.first),
-                                                .end = place_in(segment, last) + 1,
-                                                .shape = &own->plan.shape,
-                                                .rocking = &own->rocking};
-    return jf_predict_block(&own->predicted, own->blocks.pool, segment, last, settings, error);
+    settings.d_min = own->earlier_d_min;
+    own->foreseen.block = (jf_block_of_frames){.first = place_in(segment, frames.first),
+                                               .end = place_in(segment, last) + 1,
+                                               .rocking = &own->earlier_rocking};
+    return jf_predict_block(&own->foreseen, own->blocks.pool, segment, last, settings, error);
+}
+
+void jf_take_up_block(jf_segment_work *own)
+{
+    const jf_block_prediction spare = own->predicted;
+    own->predicted = own->foreseen, own->foreseen = spare;
+    own->predicted.block.shape = &own->plan.shape, own->predicted.block.rocking = &own->rocking;
+    note_for_prediction(own);
 }
 
 static bool take_joined(jf_segment_work *own, jf_error *error)
@@ -80,12 +91,10 @@ static bool end_last_block(jf_segment_work *own, int32_t end, jf_error *error)
            jf_end_block(&own->blocks, &own->plan, &own->rocking, end, error);
 }
 
-/* Even if this fails, the measurer is done with the last block's frames. */
-static bool turn_to_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
-                          jf_error *error)
+static bool begin_block(jf_segment_work *own, jf_frame_span frames, jf_error *error)
 {
-    const bool is_predicted = predict(own, segment, frames, error);
-    return end_last_block(own, own->blocks.passages.end, error) && is_predicted;
+    own->plan.window = frames.first->window;
+    return jf_begin_block(&own->blocks, &own->plan, &own->predicted, frames, error);
 }
 
 static bool learn_rocking(jf_segment_work *own, bool may_grow)
@@ -94,21 +103,20 @@ static bool learn_rocking(jf_segment_work *own, bool may_grow)
            jf_learn_rocking(&own->rocking, &own->of_rocking, may_grow);
 }
 
-bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
-                        jf_error *error)
+bool jf_integrate_block(jf_segment_work *own, jf_frame_span frames, jf_error *error)
 {
-    if (!turn_to_block(own, segment, frames, error))
+    if (!end_last_block(own, own->blocks.passages.end, error))
         return false;
     jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     learn_rocking(own, false);
     /* A limit that fell with the decay would leave the later angles incomplete. */
     own->limit = fmax(own->limit, jf_limit_of(&own->signal));
     const double kept =
-        exp(-fabs(segment->model.scan.step) * (double)frames.count / memory_degrees);
+        exp(-fabs(own->predicted.block.step) * (double)frames.count / memory_degrees);
     jf_fade_shape(&own->of_shape, kept);
     jf_fade_rocking(&own->of_rocking, kept);
     jf_fade_signal(&own->signal);
-    return jf_begin_block(&own->blocks, &own->plan, &own->predicted, frames, error);
+    return begin_block(own, frames, error);
 }
 
 bool jf_end_segment(jf_segment_work *own, jf_error *error)
@@ -133,6 +141,15 @@ static jf_frame_span next_block(const jf_segment *segment, jf_frame_span *frames
     return block;
 }
 
+static bool survey_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                         jf_error *error)
+{
+    if (!jf_foresee_block(own, segment, frames, error))
+        return false;
+    jf_take_up_block(own);
+    return end_last_block(own, own->blocks.passages.end, error) && begin_block(own, frames, error);
+}
+
 /* Gathers all evidence afresh. */
 static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                         jf_error *error)
@@ -141,12 +158,10 @@ static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_fram
     own->of_shape = (jf_shape_evidence){0};
     own->of_rocking = (jf_rocking_evidence){0};
     own->signal = (jf_signal_by_shell){.most = own->signal.most};
+    note_for_prediction(own);
     bool ok = true;
-    while (ok && frames.count > 0 && !atomic_load(own->is_dropped)) {
-        const jf_frame_span block = next_block(segment, &frames);
-        ok = turn_to_block(own, segment, block, error) &&
-             jf_begin_block(&own->blocks, &own->plan, &own->predicted, block, error);
-    }
+    while (ok && frames.count > 0 && !atomic_load(own->is_dropped))
+        ok = survey_block(own, segment, next_block(segment, &frames), error);
     ok = jf_end_segment(own, error) && ok;
     jf_clear_results(own);
     return ok;
@@ -185,6 +200,7 @@ bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame
         changes |= learn_rocking(own, survey < MOST_SURVEYS);
         own->limit = jf_limit_of(&own->signal);
     }
+    note_for_prediction(own);
     return true;
 }
 
@@ -192,5 +208,6 @@ void jf_segment_work_free(jf_segment_work *own)
 {
     jf_blocks_free(&own->blocks);
     jf_block_prediction_free(&own->predicted);
+    jf_block_prediction_free(&own->foreseen);
     free(own->wholes.data);
 }

@@ -1,7 +1,9 @@
 /* Integrates the frames of one segment of a rotation, a block at a time, and learns as it goes.
  *
  *   jf_survey_segment(own, segment, frames, ...);    its first frames, as often as it takes
- *   jf_integrate_block(own, segment, frames, ...);   those again, and then the rest
+ *   jf_foresee_block(own, segment, frames, ...);     a block of those again, and then of the rest
+ *   jf_take_up_block(own);
+ *   jf_integrate_block(own, frames, ...);            another thread may meanwhile foresee the next
  *   jf_end_segment(own);
  *
  * The last two add reflections to `wholes`, even if they fail. Those that end in a block come two
@@ -23,6 +25,11 @@ typedef struct jf_segment_work {
     jf_blocks blocks;
     jf_block_prediction predicted;
 
+    /* For the thread that foresees: as they were when the last block was taken up. */
+    jf_block_prediction foreseen;
+    jf_rocking earlier_rocking;
+    double earlier_d_min;
+
     jf_integrate_plan plan;
     jf_rocking rocking;
     double limit; /* 1/d² */
@@ -40,8 +47,11 @@ int64_t jf_survey_length(const jf_segment *segment);
 
 bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
                        jf_error *error);
-bool jf_integrate_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
-                        jf_error *error);
+bool jf_foresee_block(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames,
+                      jf_error *error);
+void jf_take_up_block(jf_segment_work *own);
+/* Even if it fails, the measurer is then done with the frames of the block before. */
+bool jf_integrate_block(jf_segment_work *own, jf_frame_span frames, jf_error *error);
 bool jf_end_segment(jf_segment_work *own, jf_error *error);
 /* The wholes and the counts of frames, once the caller has taken them. */
 void jf_clear_results(jf_segment_work *own);
