@@ -306,7 +306,7 @@ static const jf_param rows[] = {
                        JF_RANGE(0.01, 1e7), .unit = "MB"),
     JF_OWN_SETTING_ROW(KeptFrameMemory, JF_REAL, kept_megabytes,
                        "Most memory for a rotation's frames until they are integrated",
-                       .initial = "8000", JF_RANGE(1, 1e7), .unit = "MB"),
+                       .initial = "16000", JF_RANGE(1, 1e7), .unit = "MB"),
     JF_OWN_STATE_ROW(ReflectionStatus, JF_CHOICE, status, "Whether the run lacks any, and why",
                      .choices = statuses),
     JF_OWN_STATE_ROW(ReflectionMessage, JF_TEXT, message, "The whole reflections in a sentence"),
