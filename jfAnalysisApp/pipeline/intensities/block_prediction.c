@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 
+#include "integrate/shape_learner.h"
 #include "model/like_axes.h"
 #include "pipeline/intensities/crossings.h"
 
 /* Standard deviations of its rocking curve within which another crystal's reflection matters. */
 static const double reach_of_others = 3;
-/* The curve is learnt again before the rows are used, and may grow by this factor. */
-static const double growth = 1.1;
+/* The curve is learnt twice more before the rows are used, and may grow by this factor. */
+static const double growth = 1.2;
 /* Standard deviations by which a centre may have moved since the last block's model. */
 static const double most_move = 1;
 
@@ -52,23 +53,18 @@ static double rate_error_of(const jf_segment *segment, const jf_block_of_frames 
 static bool list(jf_block_prediction *own, jf_pool *pool, const jf_config *config, jf_window window,
                  double angle, jf_crossings crossings, jf_error *error)
 {
+    const jf_spot_shape shape = jf_first_shape(&config->model.geometry, window);
     jf_predict_plan plan;
-    crossings.solver = (jf_line_solver){&plan, jf_solve_crossings}, crossings.block = &own->block;
+    crossings.solver = (jf_line_solver){&plan, jf_solve_crossings};
+    crossings.block = &own->block, crossings.shape = &shape;
     return jf_predict_plan_make(&plan, config, window, angle, error) &&
            jf_solve_lines(pool, own->scratch, &crossings.solver, &own->rows, &own->count, error);
 }
 
-static jf_crossings own_crossings(const jf_block_prediction *own, const jf_segment *segment,
-                                  double speed)
+static jf_crossings crossings_within_reach(const jf_block_prediction *own)
 {
-    const jf_block_of_frames *block = &own->block;
-    const bool follows =
-        block->first > 0 && block->first == own->last_end && segment->serial == own->last_serial;
-    const double reach = growth * block->rocking->reach;
-    return (jf_crossings){.before = follows ? most_move : reach,
-                          .after = reach,
-                          .speed = speed,
-                          .offsets = &segment->offsets};
+    const double reach = growth * own->block.rocking->reach;
+    return (jf_crossings){.before = reach, .after = reach, .speed = 1};
 }
 
 static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config config,
@@ -77,14 +73,12 @@ static bool list_others(jf_block_prediction *own, jf_pool *pool, jf_config confi
 {
     const jf_lattice ours = jf_lattice_at(&segment->path, middle);
     const jf_basis primitive = jf_reduced_axes(&ours);
-    const double reach = growth * own->block.rocking->reach;
-    const jf_crossings crossings = {.before = reach, .after = reach, .speed = 1};
     config.model.geometry = last->found.geometry, config.model.axis = last->found.axis;
     for (int i = 0; last->lattice_count > 1 && i < last->lattice_count; i++) {
         config.model.lattice = last->lattices[i];
         const jf_basis other = jf_reduced_axes(&last->lattices[i]);
         if (!jf_same_lattice(&primitive, &other, JF_SAME_CRYSTAL) &&
-            !list(own, pool, &config, last->window, middle, crossings, error))
+            !list(own, pool, &config, last->window, middle, crossings_within_reach(own), error))
             return false;
     }
     return true;
@@ -107,11 +101,13 @@ bool jf_predict_block(jf_block_prediction *own, jf_pool *pool, const jf_segment 
     config.predict.mosaicity = jf_widest_rocking(block->rocking);
     config.predict.sigmas = block->rocking->reach;
     config.predict.bandwidth = 0;
+    jf_crossings crossings = crossings_within_reach(own);
+    crossings.before = own->follows ? most_move : crossings.before;
+    crossings.speed = speed, crossings.offsets = &segment->offsets;
     own->count = 0;
-    if (!list(own, pool, &config, last->window, 0, own_crossings(own, segment, speed), error))
+    if (!list(own, pool, &config, last->window, 0, crossings, error))
         return false;
     own->own_count = own->count;
-    own->last_serial = segment->serial, own->last_end = block->end;
     return list_others(own, pool, config, segment, last, middle, error);
 }
 

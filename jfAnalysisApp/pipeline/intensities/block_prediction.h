@@ -8,16 +8,14 @@
 /* Start from zeros. */
 typedef struct jf_block_prediction {
     jf_block_of_frames block;
+    bool follows;   /* straight on a block that has taken the reflections centred within it */
     jf_buffer rows; /* the segment's own crystal's, and then those of any others in the beam */
     uint32_t own_count, count;
-    uint32_t last_serial; /* the segment of the block before, */
-    int32_t last_end;     /* and where that block ended */
     jf_buffer scratch[JF_MAX_THREADS];
 } jf_block_prediction;
 
-/* `block` comes with its frames, shape and rocking. `settings` has the resolution limit. If the
- * block follows straight on the last one, reflections that were centred well within that are left
- * out. */
+/* `follows` is given, and `block` with its frames and rocking. `settings` has the resolution limit.
+ */
 bool jf_predict_block(jf_block_prediction *own, jf_pool *pool, const jf_segment *segment,
                       const jf_kept_frame *last, jf_predict_settings settings, jf_error *error);
 /* Adds the other crystals' reflections on a frame to `count` sites, and returns the new count. */

@@ -64,7 +64,7 @@ static bool is_near(const jf_crossings *all, const jf_reflection *row)
     const double beyond = fabsf(row->delta) - all->solver.plan->half_wedge / JF_DEGREE;
     if (beyond <= 0)
         return true;
-    const jf_rocking_basis basis = jf_rocking_basis_of(block->shape, row, block->wavelength);
+    const jf_rocking_basis basis = jf_rocking_basis_of(all->shape, row, block->wavelength);
     return beyond * row->zeta <=
            reach_on_side(all, row->delta) * jf_rocking_width(block->rocking, &basis);
 }

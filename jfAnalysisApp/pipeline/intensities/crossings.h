@@ -8,8 +8,9 @@
 #include "refine/modules.h"
 
 typedef struct jf_crossings {
-    jf_line_solver solver; /* its plan has no bandwidth, and the widest rocking curve */
-    const jf_block_of_frames *block;
+    jf_line_solver solver;           /* its plan has no bandwidth, and the widest rocking curve */
+    const jf_block_of_frames *block; /* it need have no shape */
+    const jf_spot_shape *shape;      /* for the beam's place */
     double before, after; /* rocking widths by which a centre may lie outside the block */
     double speed;         /* of the crystal's turning, over the goniometer's */
     const jf_module_offsets *offsets; /* or NULL */

@@ -114,7 +114,7 @@ static void compare_with_predictor(jf_basis axes, double step, double mosaicity)
     jf_block_prediction made = predict(axes);
     const uint32_t all = made.count;
     const int lacking = count_lacking(&made, axes, -INFINITY);
-    made.block.first = END, made.block.end = 2 * END - FIRST;
+    made.block.first = END, made.block.end = 2 * END - FIRST, made.follows = true;
     require(jf_predict_block(&made, NULL, &segment, &frame, settings, &error), &error);
     testOk(
         lacking == 0 && count_lacking(&made, axes, END) == 0 && made.count < all,
