@@ -45,6 +45,10 @@ jf_spot_tally jf_add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan,
     return tally;
 }
 
+/* Strong spots outlast a deep dip of the beam. One that goes on for more frames is an attenuator.
+ */
+static const double dim_share = 0.2, longest_dip = 8;
+
 static bool falls_short(double found, double expected)
 {
     return found < 0.7 * expected && jf_square(expected - found) > 9 * expected;
@@ -56,7 +60,9 @@ static jf_frame_verdict verdict_on(const jf_usual_frame *usual, jf_spot_tally ta
                                    double background)
 {
     const jf_spot_tally mean = usual->tally;
-    if (background < 0.1 * usual->background && tally.explained <= 0.1 * mean.explained)
+    const bool is_dip = usual->dim_frames > 0 && usual->dim_frames <= longest_dip &&
+                        falls_short(tally.explained, mean.explained);
+    if (is_dip || (background < 0.1 * usual->background && tally.explained <= 0.1 * mean.explained))
         return JF_FRAME_IS_DARK;
     const bool has_fewer = falls_short(tally.explained, mean.explained) &&
                            falls_short(tally.explained, tally.spots * mean.explained / mean.spots);
@@ -67,6 +73,7 @@ static jf_frame_verdict verdict_on(const jf_usual_frame *usual, jf_spot_tally ta
 /* The beam may stay off for any time. A lasting fall of the share slowly becomes the usual. */
 jf_frame_verdict jf_judge_frame(jf_usual_frame *usual, jf_spot_tally tally, double background)
 {
+    usual->dim_frames = background < dim_share * usual->background ? usual->dim_frames + 1 : 0;
     const jf_frame_verdict verdict = verdict_on(usual, tally, background);
     if (verdict == JF_FRAME_IS_DARK)
         return verdict;

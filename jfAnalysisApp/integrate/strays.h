@@ -19,6 +19,7 @@ jf_spot_tally jf_add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan,
 typedef struct jf_usual_frame {
     jf_spot_tally tally;
     double background, frames;
+    double dim_frames; /* in a row, up to the latest */
 } jf_usual_frame;
 
 typedef enum jf_frame_verdict {

@@ -6,13 +6,19 @@
 #include "refine/backlog.h"
 #include "refine/course.h"
 
-enum { STEPS_A_FRAME = 2, BEAM_RATIO = 10 };
+enum { STEPS_A_FRAME = 2, BEAM_RATIO = 10, ENOUGH_FOR_COUNTS = 20 };
 /* Between looks at the spots; and between searches that have nothing new to try. */
 static const double review_degrees = 2, retry_degrees = 6;
+
+/* What a frame's spots show of the beam. */
+typedef struct light {
+    double spots, counts;
+} light;
 
 struct jf_tracker {
     jf_joiner joiner;
     jf_buffer parts;
+    light last_light;
     bool has_scan;
     int64_t reviewed; /* the frames before this */
     bool is_behind;
@@ -140,11 +146,22 @@ static bool take_frame(jf_tracker *tracker, const jf_tracked_frame *frame)
     return true;
 }
 
-/* By the spots of two frames in a row. A beam that goes or comes cuts spots as a lost frame does.
- */
-static bool is_switch_of_beam(size_t before, size_t after)
+/* Strong spots outlast the beam's fall, but the counts of a few vary too much to tell by. */
+static bool is_dark_beside(light one, light other)
 {
-    return JF_MAX(before, after) >= BEAM_RATIO * (JF_MIN(before, after) + 1);
+    return other.spots >= BEAM_RATIO * (one.spots + 1) ||
+           (other.spots >= ENOUGH_FOR_COUNTS && other.counts > BEAM_RATIO * one.counts);
+}
+
+/* A beam that goes or comes cuts spots as a lost frame does. */
+static bool is_switch_of_beam(jf_tracker *tracker, const jf_parts *parts)
+{
+    const light before = tracker->last_light;
+    light now = {(double)parts->count, 0};
+    for (size_t i = 0; i < parts->count; i++)
+        now.counts += parts->all[i].intensity;
+    tracker->last_light = now;
+    return is_dark_beside(before, now) || is_dark_beside(now, before);
 }
 
 static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_error *error)
@@ -158,9 +175,8 @@ static bool join_spots(jf_tracker *tracker, const jf_tracked_frame *frame, jf_er
     for (const jf_spot *spot = frame->spots; spot < frame->spots + frame->count; spot++)
         if (!(spot->flags & JF_SPOT_ON_ICE))
             all[parts.count++] = jf_part_of_spot(spot);
-    const bool follows = parts.angle == joiner->angle + 1 &&
-                         frame->number > tracker->course.sample.frames.first &&
-                         !is_switch_of_beam(joiner->open_count, parts.count);
+    const bool follows = !is_switch_of_beam(tracker, &parts) && parts.angle == joiner->angle + 1 &&
+                         frame->number > tracker->course.sample.frames.first;
     if (!follows)
         cut_spots(tracker);
     if (!jf_joiner_add(joiner, &parts, error))

@@ -23,7 +23,8 @@ typedef struct delivery {
     int halves_until;   /* it gives half of the c axis before this frame */
     int loses_every;    /* one frame in so many is lost, */
     int hole, hole_end; /* and these */
-    int dark_every;     /* one in so many has no spots */
+    int dark_every;     /* one in so many has no spots, */
+    int dim_every;      /* or a hundredth of their counts */
     int keeps;          /* frames that the caller can hold; 0 is any number */
     int skips_at;       /* from this frame on, frames are numbered as if the hole were not there */
     int moves_at;       /* from this frame on, the header has the detector 3 pixels further off */
@@ -191,10 +192,13 @@ static void add_frame(run *own, int frame, const jf_model *found)
     given.scan.start = angle_at(frame);
     if (own->how->moves_at > 0 && frame >= own->how->moves_at)
         given.geometry.origin = jf_position(&given.geometry, 3, 0);
+    jf_spot *spots = sweep.spots[frame].data;
+    for (size_t i = 0; is_one_in(own->how->dim_every, frame) && i < sweep.counts[frame]; i++)
+        spots[i].intensity /= 100;
     const int64_t number = number_of(own->how, frame);
     const jf_tracked_frame tracked = {number,
                                       &given,
-                                      sweep.spots[frame].data,
+                                      spots,
                                       is_one_in(own->how->dark_every, frame) ? 0
                                                                              : sweep.counts[frame],
                                       found,
@@ -346,15 +350,20 @@ static void follow_steady_crystals(void)
 
 static void take_no_gap_for_a_lurch(void)
 {
+    static const struct {
+        const char *what;
+        delivery how;
+    } cases[] = {{"third frame lost", {.loses_every = 3}},
+                 {"fourth frame lost", {.loses_every = 4}},
+                 {"third frame dark", {.dark_every = 3}},
+                 {"seventh frame dark", {.dark_every = 7}},
+                 {"seventh frame dim", {.dim_every = 7}}};
     sweep_recipe wanted = usual_sweep(80);
-    wanted.step = 0.25;
-    for (int i = 0; i < 4; i++) {
-        const int period = 3 + i / 2;
-        track(&wanted,
-              i % 2 ? (delivery){.dark_every = period} : (delivery){.loses_every = period});
-        testOk(got.unclaimed <= i % 2 && got.rate_error < 0.02,
-               "with one frame in %d %s, the rate is in doubt by %.3f", period,
-               i % 2 ? "dark" : "lost", got.rate_error);
+    wanted.step = 0.25, wanted.mosaicity = 0.1, wanted.reflections = 600;
+    for (size_t i = 0; i < JF_COUNT(cases); i++) {
+        track(&wanted, cases[i].how);
+        testOk(got.unclaimed == 0 && got.rate_error < 0.02,
+               "with every %s, the rate is in doubt by %.3f", cases[i].what, got.rate_error);
     }
 }
 
@@ -508,7 +517,7 @@ static void keep_up(void)
 MAIN(test_tracker)
 {
     const int times = rounds(1);
-    testPlan(48 * times);
+    testPlan(49 * times);
     for (int round = 0; round < times; round++) {
         follow_steady_crystals();
         follow_short_and_sparse_sweeps();
