@@ -30,12 +30,16 @@ struct ring_sums {
         high_squares += (square >> 32) * times;
     }
 
+    __device__ ring_sums of_warp() const
+    {
+        return {warp_sum(count), warp_sum(sum), warp_sum(low_squares), warp_sum(high_squares)};
+    }
+
     __device__ void add_warp_to(ring_sums &total) const
     {
         if (!__any_sync(whole_warp, count > 0))
             return;
-        const ring_sums warp = {warp_sum(count), warp_sum(sum), warp_sum(low_squares),
-                                warp_sum(high_squares)};
+        const ring_sums warp = of_warp();
         if (lane_number() == 0) {
             atomicAdd(&total.count, warp.count);
             atomicAdd(&total.sum, warp.sum);
@@ -51,6 +55,35 @@ struct ring_sums {
     }
 };
 
+/* A warp's own search, which may lower its ring's threshold. Its state is kept out of registers,
+ * which the usual path has none to spare of. */
+template <typename Pixel>
+__device__ int32_t cell_threshold(const jf_spot_settings &settings,
+                                  const cell_pixels<Pixel> &pixels, int32_t of_ring)
+{
+    __shared__ jf_ring_search searches[JF_SECTORS];
+    jf_ring_search &search = searches[warp_number()];
+    if (lane_number() == 0)
+        search = jf_ring_search_start();
+    __syncwarp();
+#pragma unroll 1
+    for (;;) {
+        ring_sums own = {};
+        pixels.for_each_from_code(0, [&](uint32_t, int32_t value) {
+            if (value != JF_ERROR_VALUE && value <= search.limit)
+                own.add(value, 1);
+        });
+        const jf_ring_moments kept = own.of_warp().moments();
+        if (search.rounds == 0 && kept.count < JF_LEAST_SEARCHED_CELL)
+            return of_ring;
+        __syncwarp();
+        const bool goes_on = lane_number() == 0 && jf_ring_search_on(&search, kept, settings.gain);
+        __syncwarp();
+        if (!__any_sync(whole_warp, goes_on))
+            return min(of_ring, jf_cell_threshold(&settings, &search));
+    }
+}
+
 /* Each round sums the counts up to a limit: the plain ones from the histogram, the others one by
  * one. One thread then works out the next limit, and in the end the threshold. */
 template <typename Pixel>
@@ -60,7 +93,7 @@ __device__ int32_t ring_threshold(const jf_spot_settings &settings,
     __shared__ ring_sums total;
     __shared__ jf_ring_search search;
     __shared__ int32_t limit;
-    __shared__ bool is_done;
+    __shared__ bool is_done, is_uneven;
     if (threadIdx.x == 0)
         total = {}, search = jf_ring_search_start(), limit = search.limit, is_done = false;
     __syncthreads();
@@ -85,11 +118,12 @@ __device__ int32_t ring_threshold(const jf_spot_settings &settings,
             limit = is_short  ? settings.photon_floor
                     : is_done ? jf_ring_threshold(&settings, &search)
                               : search.limit;
+            is_uneven = is_done && !is_short && jf_is_uneven(&settings, &search);
             total = {};
         }
         __syncthreads();
     }
-    return limit;
+    return is_uneven ? cell_threshold(settings, pixels, limit) : limit;
 }
 
 template <typename Pixel>

@@ -39,38 +39,68 @@ JF_VECTORISED static jf_ring_moments sum_up_to(const int32_t *values, size_t cou
     return ring;
 }
 
-static int32_t ring_threshold(const jf_spot_settings *settings, const int32_t *values, size_t count)
+/* False if there are under `fewest` valid pixels. */
+static bool find_background(const jf_spot_settings *settings, const int32_t *values, size_t count,
+                            int64_t fewest, jf_ring_search *search)
 {
-    jf_ring_search search = jf_ring_search_start();
-    jf_ring_moments kept = sum_up_to(values, count, search.limit);
-    if (kept.count < JF_MIN_RING_PIXELS)
-        return settings->photon_floor;
-    while (jf_ring_search_on(&search, kept, settings->gain))
-        kept = sum_up_to(values, count, search.limit);
-    return jf_ring_threshold(settings, &search);
+    *search = jf_ring_search_start();
+    jf_ring_moments kept = sum_up_to(values, count, search->limit);
+    if (kept.count < fewest)
+        return false;
+    while (jf_ring_search_on(search, kept, settings->gain))
+        kept = sum_up_to(values, count, search->limit);
+    return true;
 }
 
-/* Neighbouring rings share cache lines. */
+/* Returns how many are saturated. Neighbouring rings share cache lines. */
+static uint32_t mark_from(const marking *work, const uint32_t *order, const int32_t *values,
+                          uint32_t count, int32_t threshold)
+{
+    uint32_t saturated = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (values[i] >= threshold) {
+            const uint32_t x = order[i] % work->image->width, y = order[i] / work->image->width;
+            __atomic_fetch_or(&work->strong[y * work->image->pitch + x / 32], 1U << x % 32,
+                              __ATOMIC_RELAXED);
+            saturated += values[i] == JF_SATURATED_VALUE;
+        }
+    return saturated;
+}
+
+static uint32_t mark_ring(const marking *work, const jf_rings *rings, uint32_t ring,
+                          const int32_t *values)
+{
+    const jf_spot_settings *settings = &work->plan->settings;
+    const uint32_t *starts = rings->cell_start + (size_t)ring * JF_SECTORS;
+    jf_ring_search search;
+    const bool is_long = find_background(settings, values, starts[JF_SECTORS] - starts[0],
+                                         JF_MIN_RING_PIXELS, &search);
+    const int32_t of_ring = is_long ? jf_ring_threshold(settings, &search) : settings->photon_floor;
+    const bool is_uneven = is_long && jf_is_uneven(settings, &search);
+    uint32_t saturated = 0;
+    for (int sector = 0; sector < JF_SECTORS; sector++) {
+        const int32_t *cell = values + (starts[sector] - starts[0]);
+        const uint32_t count = starts[sector + 1] - starts[sector];
+        const int32_t of_cell =
+            is_uneven && find_background(settings, cell, count, JF_LEAST_SEARCHED_CELL, &search)
+                ? jf_cell_threshold(settings, &search)
+                : of_ring;
+        saturated +=
+            mark_from(work, rings->order + starts[sector], cell, count, JF_MIN(of_ring, of_cell));
+    }
+    return saturated;
+}
+
 static void mark_candidates(void *context, size_t step, int worker)
 {
     marking *work = context;
     const jf_rings *rings = work->cpu->maps[JF_MAP_SPOTS].rings;
     int32_t *values = work->cpu->scratch[worker].data;
-    const uint32_t first = (uint32_t)step * RINGS_A_STEP, width = work->image->width;
+    const uint32_t first = (uint32_t)step * RINGS_A_STEP;
     uint32_t saturated = 0;
     for (uint32_t ring = first; ring < JF_MIN(first + RINGS_A_STEP, rings->count); ring++) {
-        const uint32_t start = rings->cell_start[ring * JF_SECTORS];
-        const uint32_t count = rings->cell_start[(ring + 1) * JF_SECTORS] - start;
         jf_cpu_load_ring(work->cpu, JF_MAP_SPOTS, work->image, ring, values);
-        const int32_t threshold = ring_threshold(&work->plan->settings, values, count);
-        for (uint32_t i = 0; i < count; i++)
-            if (values[i] >= threshold) {
-                const uint32_t x = rings->order[start + i] % width,
-                               y = rings->order[start + i] / width;
-                __atomic_fetch_or(&work->strong[y * work->image->pitch + x / 32], 1U << x % 32,
-                                  __ATOMIC_RELAXED);
-                saturated += values[i] == JF_SATURATED_VALUE;
-            }
+        saturated += mark_ring(work, rings, ring, values);
     }
     atomic_fetch_add(&work->saturated, saturated);
 }

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "pipeline/inputs/looks.h"
 #include "pipeline/pipeline_inside.h"
 
 static void stop_engine(jf_pipeline *pipeline)
@@ -113,7 +114,7 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
     jf_modes_close(&pipeline->shared.modes);
     jf_pixel_maps_free(&pipeline->maps);
     jf_learner_reset(&pipeline->learner);
-    free(pipeline->negatives.decoded.data);
+    free(pipeline->decoded.data);
     jf_health_destroy(pipeline->health);
     pthread_cond_destroy(&pipeline->released);
     pthread_mutex_destroy(&pipeline->lock);
@@ -202,20 +203,40 @@ static jf_frame_status make_ready_for(jf_pipeline *pipeline, const jf_config *co
     return jf_jungfrau_update(jungfrau, pipeline->engine.backend, &job->raw, error);
 }
 
-/* The sums go on when this changes, since it is seldom decided after the first frame. */
-static bool settle_negatives(jf_pipeline *pipeline, const jf_config *config, jf_job *job,
-                             jf_error *error)
+static bool look_at_counts(jf_pipeline *pipeline, const jf_job *job, bool for_negatives,
+                           bool for_photons, jf_error *error)
 {
-    if (!jf_job_needs_pixels(job) || config->input.mode != JF_INPUT_PHOTONS ||
-        !jf_negatives_are_open(&config->input, job->frame.type))
-        return true;
-    if (!jf_negatives_follow(&pipeline->negatives, &job->input, job->codec, pipeline->engine.pool,
-                             error))
+    jf_frame plain = job->input;
+    for_negatives = for_negatives && jf_negatives_are_due(&pipeline->negatives, &plain);
+    for_photons = for_photons && jf_photon_height_is_due(&pipeline->photon, &plain);
+    if ((for_negatives || for_photons) &&
+        !jf_decode_for_look(&plain, job->codec, pipeline->engine.pool, &pipeline->decoded, error))
         return false;
-    if (pipeline->negatives.are_counts) {
+    if (for_negatives && plain.data)
+        jf_negatives_look(&pipeline->negatives, &plain);
+    if (for_photons && plain.data)
+        jf_photon_height_look(&pipeline->photon, &plain, job->rule.highest);
+    return true;
+}
+
+/* The sums go on when this changes, since it is seldom decided after the first frame. The other
+ * finders keep to DIALS's rules, and so to the gain that is set. */
+static bool settle_counts(jf_pipeline *pipeline, const jf_config *config, jf_job *job,
+                          jf_error *error)
+{
+    if (!jf_job_needs_pixels(job) || config->input.mode != JF_INPUT_PHOTONS)
+        return true;
+    const bool is_sign_open = jf_negatives_are_open(&config->input, job->frame.type);
+    const bool is_gain_open =
+        job->finds_spots && config->spots.algorithm == JF_ADAPTIVE && config->spots.gain == 1;
+    if (!look_at_counts(pipeline, job, is_sign_open, is_gain_open, error))
+        return false;
+    if (is_sign_open && pipeline->negatives.are_counts) {
         job->rule = jf_subtracted_pixel_rule(&config->input, job->frame.type);
         job->spots.saturated_weight = job->rule.highest;
     }
+    if (is_gain_open && pipeline->photon.counts > 0)
+        job->gain = job->spots.settings.gain = pipeline->photon.counts;
     return true;
 }
 
@@ -233,7 +254,7 @@ static jf_frame_status start_frame(jf_pipeline *pipeline, int number, const jf_c
     const jf_frame_status status = make_ready_for(pipeline, config, job, error);
     if (status != JF_FRAME_OK)
         return status;
-    if (!settle_negatives(pipeline, config, job, error))
+    if (!settle_counts(pipeline, config, job, error))
         return JF_FRAME_FAILED;
     own->result.scalars.mask_version = pipeline->maps.mask_version;
     if (config->defects.enable)

@@ -125,7 +125,8 @@ void jf_pipeline_reset_defects(jf_pipeline *pipeline)
 {
     jf_pipeline_await_frames(pipeline);
     jf_learner_reset(&pipeline->learner);
-    pipeline->negatives = (jf_negatives){.decoded = pipeline->negatives.decoded};
+    pipeline->negatives = (jf_negatives){0};
+    pipeline->photon = (jf_photon_height){0};
     pipeline->maps.is_set[JF_MAP_LEARNING] = false;
     jf_pipeline_publish_state(pipeline);
 }

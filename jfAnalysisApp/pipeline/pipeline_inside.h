@@ -3,6 +3,7 @@
 #define JF_PIPELINE_PIPELINE_INSIDE_H
 
 #include "pipeline/inputs/negatives.h"
+#include "pipeline/inputs/photon_height.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/pixel_maps.h"
 #include "pipeline/slot.h"
@@ -19,6 +20,8 @@ struct jf_pipeline {
     uint64_t watched_frames;
     atomic_uint_least64_t release_due; /* the watched frame that finds well pixels released; or 0 */
     jf_negatives negatives;
+    jf_photon_height photon;
+    jf_buffer decoded; /* for the looks of those two */
     jf_slot_context shared;
     jf_slot slots[JF_MAX_SLOTS];
     int slots_for_indexing;

@@ -8,6 +8,8 @@ enum {
     JF_NEAR_SIDE = 5, /* of the window that shows a valley or a summit */
     JF_NEAR_PIXELS = JF_NEAR_SIDE * JF_NEAR_SIDE,
     JF_RIM_PIXELS = 4 * (JF_NEAR_SIDE - 1),
+    JF_LEAST_UNEVEN_MEAN = 20,   /* photons */
+    JF_LEAST_SEARCHED_CELL = 32, /* pixels */
     JF_LEAST_CLIP_ROUNDS = 2,
     JF_MOST_CLIP_ROUNDS = 24
 };
@@ -32,6 +34,11 @@ JF_SHARED jf_ring_search jf_ring_search_start(void)
     return search;
 }
 
+JF_SHARED bool jf_exceeds_counting_noise(double variance, double mean, double gain)
+{
+    return variance > gain * (1.5 * fmax(mean, 0.0) + gain);
+}
+
 /* Takes a round's sums, and says whether to make another. Clipping at three deviations takes only
  * the top off a bright spot, so it is repeated, and it stalls where the feet of spots fill the
  * ring. Those are then pared off at one deviation, for as long as that narrows the ring far more
@@ -52,7 +59,7 @@ JF_SHARED bool jf_ring_search_on(jf_ring_search *search, jf_ring_moments kept, d
     search->mean = mean, search->deviation = deviation, search->count = kept.count;
     search->limit = search->is_paring ? (int32_t)floor(mean + deviation) : clip;
     search->rounds++;
-    return !search->is_paring || variance > gain * (1.5 * fmax(mean, 0.0) + gain);
+    return !search->is_paring || jf_exceeds_counting_noise(variance, mean, gain);
 }
 
 /* What the skew of low counts adds to `z` deviations, in photons. */
@@ -61,12 +68,32 @@ JF_SHARED double jf_skew_allowance(double z)
     return (z * z + 2) / 6;
 }
 
-JF_SHARED int32_t jf_ring_threshold(const jf_spot_settings *settings, const jf_ring_search *ring)
+JF_SHARED int32_t jf_threshold_over(const jf_spot_settings *settings, const jf_ring_search *ring,
+                                    double z)
 {
-    const double z = settings->ring_sigma;
     return (int32_t)fmin(
         ceil(ring->mean + z * ring->deviation + settings->gain * jf_skew_allowance(z)),
         (double)(JF_MAX_COUNTS + 1));
+}
+
+JF_SHARED int32_t jf_ring_threshold(const jf_spot_settings *settings, const jf_ring_search *ring)
+{
+    return jf_threshold_over(settings, ring, settings->ring_sigma);
+}
+
+/* A high background varies round its ring by more than its noise, with polarisation, diffuse
+ * scatter and shadows. Each cell of such a ring is searched too, and may lower its threshold. */
+JF_SHARED bool jf_is_uneven(const jf_spot_settings *settings, const jf_ring_search *ring)
+{
+    return ring->mean >= JF_LEAST_UNEVEN_MEAN * settings->gain &&
+           jf_exceeds_counting_noise(ring->deviation * ring->deviation, ring->mean, settings->gain);
+}
+
+/* Its fewer pixels give its noise less surely. */
+JF_SHARED int32_t jf_cell_threshold(const jf_spot_settings *settings, const jf_ring_search *cell)
+{
+    return jf_threshold_over(settings, cell,
+                             settings->ring_sigma * (1 + 1 / sqrt((double)cell->count)));
 }
 
 /* Counts over this are left out of a pixel's window, so that a bright spot hides neither its own

@@ -141,7 +141,7 @@ class Records(Device):
     spot_adaptive_snr: Setting[float] = setting("SpotAdaptiveSnr", "Adaptive: least signal to noise")
     spot_ring_sigma: Setting[float] = setting("SpotRingSigma", "Adaptive: deviations above ring's mean")
     spot_kernel: Setting[int] = setting("SpotKernel", "Dispersion, Extended: window half-width. 3 is 7 x 7")
-    spot_gain: Setting[float] = setting("SpotGain", "Counts per photon. Used by all finders but LocalBox, integration and IceScore")
+    spot_gain: Setting[float] = setting("SpotGain", "Counts per photon. At 1, Adaptive and IceScore take it from the frames")
     spot_sigma_background: Setting[float] = setting("SpotSigmaBackground", "DIALS's sigma_background")
     spot_sigma_strong: Setting[float] = setting("SpotSigmaStrong", "DIALS's sigma_strong")
     spot_global_threshold: Setting[float] = setting("SpotGlobalThreshold", "DIALS's global_threshold")

@@ -95,13 +95,22 @@ static bool *local_box(const plain_image *image, int width, double snr, int32_t 
     return second;
 }
 
-static moments ring_moments(const plain_image *image, const jf_rings *rings, uint32_t ring,
-                            double most)
+/* The pixels of a ring or a cell. */
+typedef struct arc {
+    const uint32_t *first, *end;
+} arc;
+
+static arc arc_of(const jf_rings *rings, uint32_t cell, uint32_t cells)
+{
+    return (arc){rings->order + rings->cell_start[cell],
+                 rings->order + rings->cell_start[cell + cells]};
+}
+
+static moments arc_moments(const plain_image *image, arc pixels, double most)
 {
     moments total = {0};
-    for (uint32_t at = rings->cell_start[ring * JF_SECTORS];
-         at < rings->cell_start[(ring + 1) * JF_SECTORS]; at++) {
-        const int32_t value = image->values[rings->order[at]];
+    for (const uint32_t *at = pixels.first; at < pixels.end; at++) {
+        const int32_t value = image->values[*at];
         if (plain_is_valid(value) && value <= most)
             total = plus(total, of_value(value));
     }
@@ -112,39 +121,58 @@ typedef struct level {
     double count, mean, variance, spread;
 } level;
 
-static level ring_level(const plain_image *image, const jf_rings *rings, uint32_t ring, double most,
-                        double gain)
+static level arc_level(const plain_image *image, arc pixels, double most, double gain)
 {
-    const moments kept = ring_moments(image, rings, ring, most);
+    const moments kept = arc_moments(image, pixels, most);
     const double n = (double)kept.n, mean = (double)kept.sum / n;
     const double variance = fmax((double)kept.squares / n - mean * mean, fmax(gain * mean, 0));
     return (level){n, mean, variance, sqrt(variance)};
 }
 
-static double ring_threshold(const plain_image *image, const jf_rings *rings, uint32_t ring,
-                             const jf_spot_settings *settings)
+static level background_of(const plain_image *image, arc pixels, double gain)
 {
-    if (ring_moments(image, rings, ring, INFINITY).n < 64)
-        return settings->photon_floor;
-    const double gain = settings->gain;
     level kept = {0};
     double most = INFINITY;
     for (int round = 0; round <= 24; round++) {
-        kept = ring_level(image, rings, ring, most, gain);
+        kept = arc_level(image, pixels, most, gain);
         const double last = most;
         most = floor(kept.mean + 3 * fmax(kept.spread, gain));
         if (round >= 2 && last - most <= fmax(kept.spread / 2, gain))
             break;
     }
     while (kept.variance > gain * (1.5 * fmax(kept.mean, 0) + gain)) {
-        const level pared = ring_level(image, rings, ring, floor(kept.mean + kept.spread), gain);
+        const level pared = arc_level(image, pixels, floor(kept.mean + kept.spread), gain);
         if (pared.spread > 0.6 * kept.spread || 3 * pared.mean < kept.mean ||
             pared.count < 0.75 * kept.count)
             break;
         kept = pared;
     }
-    const double z = settings->ring_sigma;
+    return kept;
+}
+
+static double threshold_over(level kept, double z, double gain)
+{
     return ceil(kept.mean + z * kept.spread + gain * ((z * z + 2) / 6));
+}
+
+static void find_thresholds(const plain_image *image, const jf_rings *rings, uint32_t ring,
+                            const jf_spot_settings *settings, double of_cells[JF_SECTORS])
+{
+    const double gain = settings->gain, z = settings->ring_sigma;
+    const arc whole = arc_of(rings, ring * JF_SECTORS, JF_SECTORS);
+    const bool is_long = arc_moments(image, whole, INFINITY).n >= 64;
+    const level all = is_long ? background_of(image, whole, gain) : (level){0};
+    const bool is_uneven =
+        all.mean >= 20 * gain && all.spread * all.spread > gain * (1.5 * all.mean + gain);
+    for (uint32_t sector = 0; sector < JF_SECTORS; sector++) {
+        const arc cell = arc_of(rings, ring * JF_SECTORS + sector, 1);
+        of_cells[sector] = is_long ? threshold_over(all, z, gain) : settings->photon_floor;
+        if (!is_uneven || arc_moments(image, cell, INFINITY).n < 32)
+            continue;
+        const level own = background_of(image, cell, gain);
+        of_cells[sector] =
+            fmin(of_cells[sector], threshold_over(own, z * (1 + 1 / sqrt(own.count)), gain));
+    }
 }
 
 static int32_t value_at(const plain_image *image, int x, int y)
@@ -239,12 +267,12 @@ static bool *adaptive(const plain_image *image, const jf_rings *rings,
                       const jf_spot_settings *settings)
 {
     bool *strong = plain_allocate(image->count, sizeof *strong);
-    double *thresholds = plain_allocate(rings->count, sizeof *thresholds);
+    double *thresholds = plain_allocate((size_t)rings->count * JF_SECTORS, sizeof *thresholds);
     for (uint32_t ring = 0; ring < rings->count; ring++)
-        thresholds[ring] = ring_threshold(image, rings, ring, settings);
+        find_thresholds(image, rings, ring, settings, thresholds + (size_t)ring * JF_SECTORS);
     for (size_t i = 0; i < image->count; i++)
         strong[i] = plain_is_valid(image->values[i])
-                        ? image->values[i] >= thresholds[rings->cell_of[i] / JF_SECTORS] &&
+                        ? image->values[i] >= thresholds[rings->cell_of[i]] &&
                               tops_its_window(image, i, settings)
                         : image->values[i] == PLAIN_SATURATED;
     free(thresholds);

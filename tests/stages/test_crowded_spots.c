@@ -92,6 +92,7 @@ static const pattern patterns[] = {
     {"bright ones on a high background", {8, 8}, 1, 5000, 5e4, 0, 300, 0.99, 2},
     {"sharp ones 5 pixels apart", {5, 5}, 0.6, 300, 1e4, 0, 2, 0.99, 2},
     {"rows of spots 4.5 pixels apart", {4.5, 25}, 0.8, 500, 2e4, 0, 1, 0.99, 2},
+    {"very sharp ones on a high background", {6, 6}, 0.4, 400, 1500, 0, 200, 0.92, 2},
     {"spots in haloes", {33, 33}, 1, 1e3, 1e6, 0.1, 1, 1, 2},
     {"the same on a high background", {33, 33}, 1, 1e3, 1e6, 0.1, 20, 1, 2},
     {"faint spots among bright ones, 7 pixels apart", {7, 7}, 1, 150, 1e4, 0, 1, 0.98, 2},
@@ -158,6 +159,44 @@ static void test_rings(pipeline_fixture *bench)
     }
 }
 
+/* As polarisation makes it: the background is this share higher above and below the beam. */
+static const struct swing {
+    double background, share;
+} swings[] = {{60, 0.5}, {200, 0.3}, {3000, 0.1}};
+
+static void test_uneven_rings(pipeline_fixture *bench)
+{
+    planted spots[MOST_SPOTS];
+    bench->config.defects.enable = false;
+    bench->keeps_strong = true;
+    for (const struct swing *own = swings; own < swings + JF_COUNT(swings); own++) {
+        jf_random random = round_random((int)(own - swings));
+        const double noise = sqrt(own->background);
+        const pattern net = {.step = {21, 21},
+                             .width = 1,
+                             .least = 60 * noise,
+                             .most = 120 * noise,
+                             .background = own->background};
+        const size_t count = plant(&net, spots, &random);
+        const jf_frame frame = draw(&net, spots, count, &random);
+        for (int y = 0; y < SIDE; y++)
+            for (int x = 0; x < SIDE; x++) {
+                const double sine = sin(atan2(y - SIDE / 2.0, x - SIDE / 2.0));
+                ((uint32_t *)frame.data)[y * SIDE + x] +=
+                    (uint32_t)jf_poisson(&random, own->background * own->share * sine * sine);
+            }
+        const tally rival = count_found(bench, JF_DISPERSION, frame, spots, count, 1),
+                    found = count_found(bench, JF_ADAPTIVE, frame, spots, count, 1);
+        check(bench,
+              found.hits >= 0.9 * (double)count && found.others <= 2 &&
+                  spots_agree(bench, frame, &bench->last),
+              "on %g counts that vary by %g round a ring, %d of %zu are found, and %d others; by "
+              "Dispersion, %d",
+              own->background, own->share, found.hits, count, found.others, rival.hits);
+        frame_free(frame);
+    }
+}
+
 /* As from a detector that gives keV: single photons must not pass for spots. */
 static const double photons[] = {0.02, 0.2, 1};
 
@@ -186,10 +225,68 @@ static void test_gain(pipeline_fixture *bench)
     }
 }
 
+static const pattern sparse_net = {.step = {33, 33}, .width = 1, .least = 150, .most = 3000};
+
+/* A thin background of photons is known on the first frame, and a very thin one on the second. */
+static const struct detector {
+    double photons, gain, noise;
+    int frames;
+} detectors[] = {{0.02, 12.4, 1, 1}, {0.2, 6, 1, 1},    {1, 3, 0.3, 1},     {2, 12, 2, 1},
+                 {0.05, 2, 0, 1},    {0.1, 510, 40, 1}, {0.002, 9, 0.7, 2}, {3, 12, 1, 1},
+                 {4, 12, 1, 1},      {6, 12, 1, 1}};
+
+static void test_unset_gain(pipeline_fixture *bench)
+{
+    planted spots[MOST_SPOTS];
+    bench->config.defects.enable = false;
+    for (const struct detector *own = detectors; own < detectors + JF_COUNT(detectors); own++) {
+        jf_random random = round_random((int)(own - detectors));
+        pattern net = sparse_net;
+        net.background = own->photons;
+        const size_t count = plant(&net, spots, &random);
+        tally found = {0};
+        for (int index = 0; index < own->frames; index++) {
+            jf_frame frame = draw(&net, spots, count, &random);
+            int32_t *pixels = (int32_t *)frame.data;
+            frame.type = JF_INT32, frame.first = index == 0;
+            for (size_t i = 0; i < (size_t)SIDE * SIDE; i++)
+                pixels[i] =
+                    (int32_t)lround(pixels[i] * own->gain + own->noise * jf_random_normal(&random));
+            found = count_found(bench, JF_ADAPTIVE, frame, spots, count, 1);
+            frame_free(frame);
+        }
+        check(bench, found.hits == (int)count && found.others <= 2,
+              "with no gain set, on %g photons of %g counts, %d of %zu are found, and %d others",
+              own->photons, own->gain, found.hits, count, found.others);
+    }
+}
+
+static void test_stuck_pixels_are_no_photons(pipeline_fixture *bench)
+{
+    planted spots[MOST_SPOTS];
+    jf_random random = round_random(0);
+    const size_t count = plant(&sparse_net, spots, &random);
+    bool is_alike = true;
+    bench->config.defects.enable = false;
+    bench->keeps_strong = true;
+    for (int index = 0; index < 6; index++) {
+        const jf_frame frame = draw(&sparse_net, spots, count, &random);
+        for (size_t i = 7; i < (size_t)SIDE * SIDE; i += 331)
+            ((uint32_t *)frame.data)[i] = 1000;
+        is_alike &= spots_agree(bench, frame, pipeline_analyse(bench, frame));
+        frame_free(frame);
+    }
+    check(bench, is_alike, "3 pixels in 1000 that are stuck at one value leave the gain alone");
+}
+
 MAIN(test_crowded_spots)
 {
-    static pipeline_test *const tests[] = {test_patterns, test_rings, test_gain};
-    testPlan(on_backends((int)(JF_COUNT(patterns) + JF_COUNT(rings) + JF_COUNT(photons))));
+    static pipeline_test *const tests[] = {test_patterns,     test_rings,
+                                           test_uneven_rings, test_gain,
+                                           test_unset_gain,   test_stuck_pixels_are_no_photons};
+    testPlan(on_backends((int)(JF_COUNT(patterns) + JF_COUNT(rings) + JF_COUNT(swings) +
+                               JF_COUNT(photons) + JF_COUNT(detectors)) +
+                         1));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

@@ -84,7 +84,7 @@ static const jf_param rows[] = {
                    "Dispersion, Extended: window half-width. 3 is 7 x 7", .initial = "3",
                    JF_RANGE(1, 15), .unit = "px"),
     JF_SETTING_ROW(SpotGain, JF_REAL, config.spots.gain,
-                   "Counts per photon. Used by all finders but LocalBox, integration and IceScore",
+                   "Counts per photon. At 1, Adaptive and IceScore take it from the frames",
                    .initial = "1", JF_RANGE(1e-3, 1e6), .precision = 3),
     JF_SETTING_ROW(SpotSigmaBackground, JF_REAL, config.spots.sigma_background,
                    "DIALS's sigma_background", .initial = "6", JF_RANGE(0, 1000), .precision = 2),

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { SAMPLED_PIXELS = 1 << 18, LOOK_PERIOD = 1024, LEAST_MOVED = 8 };
+#include "pipeline/inputs/looks.h"
+
+enum { LEAST_MOVED = 8 };
 
 /* A gap is a run of one value, so only pixels that differ from both neighbours are counted. */
 typedef struct negative_tally {
@@ -41,7 +43,7 @@ static void count_negative(negative_tally *tally, const jf_frame *frame, size_t 
 
 static negative_tally tally_of(const jf_frame *frame)
 {
-    const size_t width = frame->width, step = width * frame->height / SAMPLED_PIXELS + 1;
+    const size_t width = frame->width, step = jf_look_step(frame);
     negative_tally tally = {0};
     for (size_t y = 0; y < frame->height; y += step) {
         tally.pixels += (double)width;
@@ -79,7 +81,7 @@ static bool minus_ones_have_moved(const jf_negatives *negatives, const jf_frame 
     return moved >= LEAST_MOVED && 4 * moved >= negatives->noted;
 }
 
-static void look_at_plain(jf_negatives *negatives, const jf_frame *frame)
+void jf_negatives_look(jf_negatives *negatives, const jf_frame *frame)
 {
     const negative_tally tally = tally_of(frame);
     negatives->are_counts =
@@ -88,38 +90,11 @@ static void look_at_plain(jf_negatives *negatives, const jf_frame *frame)
     memcpy(negatives->minus_ones, tally.places, sizeof tally.places);
 }
 
-/* Frames 0, 1, 4, 16, 64 and 256, and then at the period. */
-static bool is_due(uint64_t frame)
-{
-    return frame % LOOK_PERIOD == 0 ||
-           (frame < LOOK_PERIOD && (frame & (frame - 1)) == 0 && frame % 3 == 1);
-}
-
-static bool look(jf_negatives *negatives, jf_frame frame, jf_codec codec, jf_pool *pool,
-                 jf_error *error)
-{
-    jf_error ignored; /* the back end refuses such a frame, and says why */
-    if (codec != JF_CODEC_NONE) {
-        const size_t bytes = jf_pixel_size(frame.type) * frame.width * frame.height;
-        if (!jf_buffer_reserve(&negatives->decoded, bytes, error))
-            return false;
-        if (!jf_decode(&frame, codec, negatives->decoded.data, pool, &ignored))
-            return true;
-        frame.data = negatives->decoded.data;
-    }
-    look_at_plain(negatives, &frame);
-    return true;
-}
-
-bool jf_negatives_follow(jf_negatives *negatives, const jf_frame *frame, jf_codec codec,
-                         jf_pool *pool, jf_error *error)
+bool jf_negatives_are_due(jf_negatives *negatives, const jf_frame *frame)
 {
     if ((frame->first && !frame->repeat) || frame->type != negatives->type ||
         frame->width != negatives->width || frame->height != negatives->height)
-        *negatives = (jf_negatives){.type = frame->type,
-                                    .width = frame->width,
-                                    .height = frame->height,
-                                    .decoded = negatives->decoded};
-    return negatives->are_counts || !is_due(negatives->frames++) ||
-           look(negatives, *frame, codec, pool, error);
+        *negatives =
+            (jf_negatives){.type = frame->type, .width = frame->width, .height = frame->height};
+    return !negatives->are_counts && jf_look_is_due(negatives->frames++);
 }

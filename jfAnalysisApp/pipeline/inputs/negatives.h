@@ -3,12 +3,11 @@
 #ifndef JF_PIPELINE_INPUTS_NEGATIVES_H
 #define JF_PIPELINE_INPUTS_NEGATIVES_H
 
-#include "codec/codec.h"
 #include "stages/pixels.h"
 
 enum { JF_NOTED_MINUS_ONES = 256 };
 
-/* Start from zeros, and free `decoded.data`. */
+/* Start from zeros. */
 typedef struct jf_negatives {
     jf_pixel_type type;
     uint32_t width, height;
@@ -16,15 +15,14 @@ typedef struct jf_negatives {
     bool are_counts;
     size_t minus_ones[JF_NOTED_MINUS_ONES]; /* some that the last look found among low counts */
     size_t noted;
-    jf_buffer decoded;
 } jf_negatives;
 
 /* Whether the settings leave it to the frames. */
 bool jf_negatives_are_open(const jf_input_settings *input, jf_pixel_type type);
 /* Of plain pixels. */
 bool jf_shows_read_noise(const jf_frame *frame);
-/* Looks at a collection's first frame, and then ever more rarely until it has seen read noise. */
-bool jf_negatives_follow(jf_negatives *negatives, const jf_frame *frame, jf_codec codec,
-                         jf_pool *pool, jf_error *error);
+/* Takes note of each frame, and says whether to look at its plain pixels. */
+bool jf_negatives_are_due(jf_negatives *negatives, const jf_frame *frame);
+void jf_negatives_look(jf_negatives *negatives, const jf_frame *frame);
 
 #endif
