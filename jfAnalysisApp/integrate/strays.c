@@ -9,6 +9,8 @@ static const double least_own_pixels = 3.5;
 /* Even one of several crystals explains more. */
 static const double least_share = 0.1;
 static const double memory_frames = 30;
+/* Of the usual background; in frames; and in counts of one pixel beside each spot. */
+static const double dim_share = 0.2, longest_dip = 8, least_background = 0.5;
 
 /* In standard deviations. */
 static double distance_to_nearest(const jf_integrate_plan *plan, const jf_match_grid *grid,
@@ -45,9 +47,14 @@ jf_spot_tally jf_add_strays(jf_shoeboxes *boxes, const jf_integrate_plan *plan,
     return tally;
 }
 
-/* Strong spots outlast a deep dip of the beam. One that goes on for more frames is an attenuator.
- */
-static const double dim_share = 0.2, longest_dip = 8;
+/* Strong spots outlast a deep dip of the beam, so it takes a background that is high enough to tell
+ * by. One that goes on is an attenuator. */
+static bool is_in_dip(const jf_usual_frame *usual, jf_spot_tally tally)
+{
+    return usual->dim_frames > 0 && usual->dim_frames <= longest_dip &&
+           usual->background * usual->tally.explained > least_background &&
+           tally.explained < 0.9 * usual->tally.explained;
+}
 
 static bool falls_short(double found, double expected)
 {
@@ -60,9 +67,8 @@ static jf_frame_verdict verdict_on(const jf_usual_frame *usual, jf_spot_tally ta
                                    double background)
 {
     const jf_spot_tally mean = usual->tally;
-    const bool is_dip = usual->dim_frames > 0 && usual->dim_frames <= longest_dip &&
-                        falls_short(tally.explained, mean.explained);
-    if (is_dip || (background < 0.1 * usual->background && tally.explained <= 0.1 * mean.explained))
+    if (is_in_dip(usual, tally) ||
+        (background < 0.1 * usual->background && tally.explained <= 0.1 * mean.explained))
         return JF_FRAME_IS_DARK;
     const bool has_fewer = falls_short(tally.explained, mean.explained) &&
                            falls_short(tally.explained, tally.spots * mean.explained / mean.spots);

@@ -18,12 +18,14 @@ static int play(int frames, double spots, double background)
 
 MAIN(test_dark_frames)
 {
-    testPlan(5);
+    testPlan(6);
     testOk(play(20, 200, 2) == 0 && play(50, 1, 0) == 50, "the beam may be off for any time");
-    testOk(play(5, 200, 2) == 0 && play(2, 60, 0.04) == 2,
+    testOk(play(5, 200, 2) == 0 && play(2, 160, 0.2) == 2,
            "a deep dip is dark, though strong spots show");
     testOk(play(5, 200, 2) == 0 && play(2, 150, 1) == 0, "half of the beam is not");
     testOk(play(2, 200, 0.1) == 0 && play(5, 200, 2) == 0, "nor is a fall of the background alone");
     testOk(play(8, 60, 0.04) == 8 && play(100, 60, 0.04) == 0, "an attenuator costs eight frames");
+    usual = (jf_usual_frame){0};
+    testOk(play(20, 30, 0.001) == 0 && play(1, 20, 0) == 0, "next to no background tells nothing");
     return testDone();
 }
