@@ -8,7 +8,7 @@
 #include "cli/bench_gpu.h"
 #include "support/ioc/replay.h"
 
-enum { TRIALS = 5, SCANS = 11, LEAST_FRAMES = 40 };
+enum { TRIALS = 5, SWEEPS = 3, SCANS = 11, LEAST_FRAMES = 40 };
 
 static const char usage[] =
     "Usage: ioc_bench [options]\n"
@@ -19,7 +19,7 @@ static const char usage[] =
     "  --bslz4                 play compressed frames\n"
     "  --grid                  instead, time grid scans from the last frame to the answer, at "
     "--rate\n"
-    "  --sweep                 instead, integrate sweeps of --frames, from --rate upwards\n"
+    "  --sweep                 instead, integrate sweeps of --frames, at --rate and near it\n"
     "  --seconds S             the length of each trial (1.5)\n"
     "  --frames N --rate R     only play N frames at R a second; 0 is as fast as they are taken\n";
 #define GRID_SIZE "GridSizeX=12 GridSizeY=6"
@@ -199,12 +199,15 @@ static bool integrate_sweeps(const options *chosen)
 {
     const double frames = chosen->frames > 0 ? chosen->frames : 3600;
     double rate = chosen->rate > 0 ? chosen->rate : 1000;
-    int whole = 0;
+    bool any_is_whole = false;
     pv_set("Ana1:AngleAttribute= IntegrateEnable=Enable");
-    for (; whole < TRIALS && integrate_sweep(frames, rate); whole++)
-        rate *= 1.25;
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        const bool is_whole = integrate_sweep(frames, rate);
+        rate *= is_whole ? 1.2 : 0.85;
+        any_is_whole |= is_whole;
+    }
     report_run("in the last run");
-    return whole > 0;
+    return any_is_whole;
 }
 
 int main(int argc, char **argv)
