@@ -48,6 +48,8 @@ bool jf_foresee_block(jf_segment_work *own, const jf_segment *segment, jf_frame_
     own->foreseen.block = (jf_block_of_frames){.first = place_in(segment, frames.first),
                                                .end = place_in(segment, last) + 1,
                                                .rocking = &own->earlier_rocking};
+    own->foreseen.follows =
+        own->foreseen.block.first > 0 && own->foreseen.block.first == own->predicted.block.end;
     return jf_predict_block(&own->foreseen, own->blocks.pool, segment, last, settings, error);
 }
 
