@@ -21,15 +21,6 @@ static program_outcome require_success(program_outcome outcome)
     return outcome;
 }
 
-static bool same_files(const char *one, const char *other)
-{
-    char *a = file_contents(one, NULL), *b = file_contents(other, NULL);
-    const bool same = strcmp(a, b) == 0;
-    free(a);
-    free(b);
-    return same;
-}
-
 static bool file_is(const char *path, const char *expected)
 {
     char *text = file_contents(path, NULL);

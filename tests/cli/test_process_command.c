@@ -236,13 +236,25 @@ static void test_refusals(void)
                   "jfanalyse did not write it");
 }
 
+/* A time stamp would change with the second. */
+static void test_repeating(void)
+{
+    must_succeed(jfanalyse("process", "one/frames.h5", "CpuThreads=1", "--out", "first"));
+    sleep(1);
+    must_succeed(jfanalyse("process", "one/frames.h5", "CpuThreads=3", "--out", "again"));
+    testOk(same_files("first/integrated.refl", "again/integrated.refl") &&
+               same_files("first/integrated.expt", "again/integrated.expt"),
+           "a later run with other threads writes the same bytes");
+}
+
 MAIN(test_process_command)
 {
-    testPlan(27);
+    testPlan(28);
     enter_scratch_folder();
     simulate("one", SWEEP, TETRAGONAL);
     simulate("stills", STILLS, TETRAGONAL, "Frames=4");
     test_sweep();
+    test_repeating();
     test_sweeps();
     test_changing_step();
     test_stills();

@@ -25,6 +25,16 @@ char *file_contents(const char *path, size_t *bytes)
     return text;
 }
 
+bool same_files(const char *one, const char *other)
+{
+    size_t bytes, other_bytes;
+    char *a = file_contents(one, &bytes), *b = file_contents(other, &other_bytes);
+    const bool same = bytes == other_bytes && memcmp(a, b, bytes) == 0;
+    free(a);
+    free(b);
+    return same;
+}
+
 void write_contents(const char *path, const void *contents, size_t bytes)
 {
     FILE *file = fopen(path, "w");

@@ -7,6 +7,7 @@
 void *must_allocate(size_t bytes);
 /* With a zero after them, for the caller to free. `bytes` may be NULL. */
 char *file_contents(const char *path, size_t *bytes);
+bool same_files(const char *one, const char *other);
 void write_contents(const char *path, const void *contents, size_t bytes);
 /* Frees `text`, and returns it with every `from` changed to `to`. There must be one. */
 char *replace_text(char *text, const char *from, const char *to);

@@ -1,5 +1,6 @@
 /* DIALS's reflection table, in its HDF5 form. The library only lays the file out. The columns then
- * go straight to their places, so that neither its lock nor a copy of the table is held. */
+ * go straight to their places, so that neither its lock nor a copy of the table is held. No
+ * object has a time stamp, so that equal tables are equal files. */
 #include <stddef.h>
 
 #include "io/export/writers.h"
@@ -176,6 +177,7 @@ static uint64_t lay_out_column(jf_h5_writer *writer, hid_t group, const column *
     const hid_t type = type_of(own->kind), creation = H5Pcreate(H5P_DATASET_CREATE);
     const hid_t space =
         H5Screate_simple(own->width > 1 ? 2 : 1, (hsize_t[]){count, own->width}, NULL);
+    jf_h5_check(writer, H5Pset_obj_track_times(creation, false));
     if (value) {
         jf_h5_check(writer, H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, value));
     } else {
@@ -206,6 +208,7 @@ static hid_t create_group(jf_h5_writer *writer, const table *self)
     const hid_t text = H5Tcopy(H5T_C_S1);
     jf_h5_check(writer, H5Pset_create_intermediate_group(links, 1));
     jf_h5_check(writer, H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED));
+    jf_h5_check(writer, H5Pset_obj_track_times(creation, false));
     jf_h5_check(writer, H5Tset_size(text, H5T_VARIABLE));
     const hid_t group = H5Gcreate2(writer->file, TABLE, links, creation, H5P_DEFAULT);
     put_list(writer, group, "identifiers", text, (const void *)self->identifiers,
