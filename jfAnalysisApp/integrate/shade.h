@@ -11,6 +11,7 @@ enum { JF_LIGHT_BANDS = 16 };
 /* Median backgrounds: of the frame, and by distance from the beam. */
 typedef struct jf_light {
     double overall, bands[JF_LIGHT_BANDS];
+    float bends[JF_RING_BANDS]; /* the background's Laplacian, by pixels; 0 where it is unknown */
 } jf_light;
 
 JF_BEGIN_C

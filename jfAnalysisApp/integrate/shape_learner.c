@@ -10,6 +10,10 @@ static const double most_grown_radius = 8;
 /* In the shape's unit. A slighter one is not worth its terms. */
 static const double least_tilt = 0.05;
 static const double first_misfit = 0.01, first_wander = 0.3;
+/* Priors on a change outwards are wide. It is reckoned at the corners, far beyond the few spots of
+ * a weak still, and real spots and misses only grow: to hold it near 0 would bias their fits low.
+ */
+static const double response_spreads[] = {0.1, 0.4, 0.1}, spread_of_growth = 10;
 
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
 {
@@ -171,13 +175,12 @@ bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence)
     const double tails = jf_tails_at(shape, x, y);
     for (int filter = JF_BROAD; filter < JF_FILTERS; filter++) {
         double terms[3] = {0};
-        jf_regression_solve(&evidence->responses[filter], 3, (const double[]){0.1, 0.1, 0.1},
-                            terms);
+        jf_regression_solve(&evidence->responses[filter], 3, response_spreads, terms);
         shape->responses[filter] = (jf_response){{terms[0], terms[1]}, terms[2]};
     }
     for (int band = 0; band < JF_RING_BANDS; band++)
         shape->roughness[band] = roughness_of(evidence->rings, band);
-    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
+    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.08);
     shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
     shape->wander = solve_trend(&evidence->wander, first_wander, 0.3, 0.3);
     shape->spill = solve_trend(&evidence->spill, 0, 0.2, 0.2);
@@ -188,8 +191,9 @@ bool jf_learn_shape(jf_spot_shape *shape, jf_shape_evidence *evidence, bool may_
 {
     const jf_spot_shape before = *shape;
     const double middle = middle_of(evidence), size = jf_square(jf_typical_width(shape, evidence));
-    const double spreads[JF_SHAPE_TERMS] = {2,        size / 2, 2,        4 * size, 4 * size,
-                                            2 * size, 2 * size, 2 * size, size};
+    const double growth = spread_of_growth * size;
+    const double spreads[JF_SHAPE_TERMS] = {2,    size / 2, 2,        growth, growth,
+                                            size, size,     2 * size, size};
     memcpy(shape->terms, (const double[JF_SHAPE_TERMS]){first_variance, 0, first_variance},
            sizeof shape->terms);
     jf_regression_solve(&evidence->terms, JF_SHAPE_TERMS, spreads, shape->terms);

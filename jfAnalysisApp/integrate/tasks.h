@@ -3,6 +3,7 @@
 #ifndef JF_INTEGRATE_TASKS_H
 #define JF_INTEGRATE_TASKS_H
 
+#include "integrate/bend.h"
 #include "integrate/passages.h"
 #include "stages/partial.h"
 
@@ -83,18 +84,22 @@ JF_SHARED void jf_sum_site(const jf_measurer_task *task, uint32_t number)
         row.background = (float)jf_background_of(own);
     }
     task->sums[number] = row;
-    if (task->rows &&
-        !(is_lit && jf_join_still(&task->rows[number], own, &task->plan, &task->wholes[number])))
+    if (!task->rows)
+        return;
+    const jf_partial unbent = jf_unbent(own, &task->light, &task->plan, site);
+    if (!(is_lit &&
+          jf_join_still(&task->rows[number], &unbent, &task->plan, &task->wholes[number])))
         task->wholes[number].flags = 0;
 }
 
 JF_SHARED void jf_file_partial(const jf_measurer_task *task, uint32_t number)
 {
     const jf_partial *own = &task->partials[number];
-    if (jf_is_shaded(&task->light, &task->plan, task->sites.all[number], own))
+    const jf_site site = task->sites.all[number];
+    if (jf_is_shaded(&task->light, &task->plan, site, own))
         task->places[number]->flags = JF_PARTIAL_SHADED;
     else
-        *task->places[number] = *own;
+        *task->places[number] = jf_unbent(own, &task->light, &task->plan, site);
 }
 
 /* It leaves the passage's partials as zeros, for the next that has their place. */

@@ -11,7 +11,13 @@
 #define MOST_OUTLIERS 0.003
 #define LEAST_MEASURED 0.9 /* gaps and edges take about 5% */
 
-enum { SHELLS = 4, CHECKS_A_SCENE = 8, CHECKS_A_TROUBLE = 3, CHECKS_OF_OVERLOADS = 3 };
+enum {
+    SHELLS = 4,
+    CHECKS_A_SCENE = 8,
+    CHECKS_A_TROUBLE = 3,
+    CHECKS_OF_OVERLOADS = 3,
+    OTHER_CHECKS = 2
+};
 
 typedef struct scene {
     const char *name, *settings;
@@ -246,15 +252,38 @@ static void test_overloads(void)
     end_trial(&ones);
 }
 
+static void test_solvent_ring(void)
+{
+    trial own = run_trial((scene){"solvent", "Width=400 Height=400 Gaps=Disable CellA=41 CellB=47 "
+                                             "CellC=53 DMin=2.2 Frames=40 ScanStep=0.5 "
+                                             "Background=20 Intensity=500"});
+    testOk(groups_are_accurate(&own, BY_SHELL, true),
+           "sums are right on and beside a solvent ring");
+    end_trial(&own);
+}
+
+static void test_few_spots(void)
+{
+    trial own = run_trial((scene){"few spots", REAL_STILLS SMALL "Frames=40 Intensity=450"});
+    errors sums = {0};
+    for (size_t i = 0; i < own.known.count; i++)
+        if (is_whole(&own.found[i]) && true_counts(&own, i) < 100)
+            add_error(&sums, best_of(&own.found[i]), true_counts(&own, i));
+    testOk(is_accurate(&sums, "range", 1), "weak fits are right on stills with few spots");
+    end_trial(&own);
+}
+
 MAIN(test_true_intensities)
 {
     const size_t count = JF_MIN((size_t)rounds(USUAL_SCENES), JF_COUNT(scenes));
     testPlan((int)(count * CHECKS_A_SCENE + JF_COUNT(troubles) * CHECKS_A_TROUBLE) +
-             CHECKS_OF_OVERLOADS);
+             CHECKS_OF_OVERLOADS + OTHER_CHECKS);
     for (size_t i = 0; i < count; i++)
         test_scene(scenes[i]);
     for (size_t i = 0; i < JF_COUNT(troubles); i++)
         test_trouble(troubles[i]);
     test_overloads();
+    test_solvent_ring();
+    test_few_spots();
     return testDone();
 }
