@@ -3,6 +3,8 @@
 /* A lattice from a narrow wedge may be wrong, so the first is one that so many renewals have kept.
  */
 enum { STEADY_SOLUTIONS = 3 };
+/* A wrong axis gives loose lattices, of which one may bear it out by chance. */
+enum { LEAST_WITNESSES = 2 };
 static const double steady_degrees = 0.5, stale_degrees = 2;
 /* Degrees for each degree of the scan. An axis that is 3° out gives as much. */
 static const double slow_rate = 0.05;
@@ -143,10 +145,12 @@ static void judge_axis(jf_orientation *own, const jf_wedge_lattices *wedge)
                            : jf_vec(INFINITY, 0, 0);
     const double span = fabs(wedge->angle - own->origin_angle),
                  across = jf_length(jf_cross(turn, wedge->axis));
-    own->trusts_axis =
-        (span >= least_span && across < slow_rate * fmax(span / 2, span - wedge_lag)) ||
+    const bool is_borne_out =
+        across < slow_rate * fmax(span / 2, span - wedge_lag) ||
         (own->steady > 0 &&
          fabs(jf_dot(turn, wedge->axis)) > along_scatter + most_along * across * across / span);
+    own->witnesses = span >= least_span && is_borne_out ? own->witnesses + 1 : 0;
+    own->trusts_axis = own->witnesses >= LEAST_WITNESSES;
     if (!isfinite(across) || span > most_span)
         own->origin = own->latest, own->origin_angle = wedge->angle;
 }
@@ -198,7 +202,7 @@ static void note_rate(jf_orientation *own, double rate)
     const bool has_changed = own->rates > 1 && isfinite(change) && change > slow_rate + scatter;
     own->departures += rate < slow_rate || has_changed;
     own->rates += isfinite(rate);
-    own->trusts_axis |= own->departures > least_departing * own->rates;
+    own->trusts_axis |= own->departures > least_departing * own->rates && (rate < slow_rate || own->departures >= LEAST_WITNESSES);
     own->rate = rate;
 }
 

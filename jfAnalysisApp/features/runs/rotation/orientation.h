@@ -37,6 +37,7 @@ typedef struct jf_orientation {
     /* Of renewals: the one that the axis is judged from. */
     jf_pose origin;
     double origin_angle;
+    int witnesses; /* in a row, that bear it out */
     /* Of whole wedges. */
     double rate;           /* of the turn between the last two */
     int rates, departures; /* all, and those that an axis far out would not give */
