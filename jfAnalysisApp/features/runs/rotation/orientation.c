@@ -202,7 +202,8 @@ static void note_rate(jf_orientation *own, double rate)
     const bool has_changed = own->rates > 1 && isfinite(change) && change > slow_rate + scatter;
     own->departures += rate < slow_rate || has_changed;
     own->rates += isfinite(rate);
-    own->trusts_axis |= own->departures > least_departing * own->rates && (rate < slow_rate || own->departures >= LEAST_WITNESSES);
+    own->trusts_axis |= own->departures > least_departing * own->rates &&
+                        (rate < slow_rate || own->departures >= LEAST_WITNESSES);
     own->rate = rate;
 }
 

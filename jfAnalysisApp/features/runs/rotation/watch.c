@@ -72,6 +72,7 @@ static void end_wedge(jf_watch *watch)
     watch->has_ice = watch->has_ice || jf_census_has_ice(&watch->census);
     judge_diffraction(watch, false);
     jf_judge_overloads(&watch->alarms, place, watch->wedge);
+    crystal->decay.is_shaded |= jf_rim_shadows_end_wedge(&crystal->shadows);
     jf_decay_end_wedge(&crystal->decay, degrees_of(watch, place), watch->alarms.knows_angles);
     jf_judge_decay(&watch->alarms, place, &crystal->decay);
     end_slice(watch);
@@ -214,6 +215,8 @@ int32_t jf_watch_add(jf_watch *watch, int64_t place, const jf_result *result)
     begin_sample(watch, place, &view, result);
     add_spots(watch, &view, result);
     add_exposure(watch, &view, result->window);
+    if (result->areas)
+        jf_rim_shadows_add(&watch->crystal.shadows, result->areas);
     watch->alarms.has_geometry = result->has_geometry;
     const int32_t overloads = jf_count_overloads(&watch->rule, &view, result);
     watch->wedge.frames++;

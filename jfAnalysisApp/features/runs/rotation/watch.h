@@ -13,11 +13,13 @@
 #include "features/runs/rotation/continuity.h"
 #include "features/runs/rotation/mates.h"
 #include "features/runs/rotation/orientation.h"
+#include "features/runs/rotation/rim_shadows.h"
 #include "features/runs/rotation/wedge_sample.h"
 
 /* What is known of the crystal in the beam. Another one has a B and a size of its own. */
 typedef struct jf_crystal_record {
     jf_decay decay;
+    jf_rim_shadows shadows;
     jf_mates mates;
     jf_fading clear, inner; /* by the spots that are clear of ice, and by all of low resolution */
 } jf_crystal_record;

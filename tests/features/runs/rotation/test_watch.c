@@ -28,6 +28,7 @@ typedef struct mishaps {
     double shadow;                   /* the share of the detector's width that it covers */
     double shadow_growth;            /* the share that it gains by the end */
     bool has_two_shadows;            /* the second is the first's mirror image */
+    bool shows_background;           /* in which shadows leave 30% */
     double axis_error;               /* degrees by which the axis is said to lean along the beam */
     double axis_twist;               /* and to be turned about it */
     jf_lattice_watch *lattices;      /* to follow it as well; or NULL */
@@ -79,6 +80,22 @@ static void befall(const mishaps *own, const jf_model *model, uint32_t index, do
         spot->counts = 0;
 }
 
+static const jf_moments *sample_background(const mishaps *own, double progress, jf_random random)
+{
+    enum { SAMPLED = 64 };
+    static jf_moments areas[JF_AREAS];
+    const double depth = (own->shadow + own->shadow_growth * progress) * JF_AREAS_A_SIDE;
+    for (int area = 0; area < JF_AREAS; area++) {
+        const int column = area % JF_AREAS_A_SIDE;
+        const int from_edge =
+            own->has_two_shadows ? JF_MIN(column, JF_AREAS_A_SIDE - 1 - column) : column;
+        const double lit = 1 - 0.7 * fmin(fmax(depth - from_edge, 0), 1);
+        areas[area] =
+            (jf_moments){SAMPLED, .sum = (int64_t)jf_poisson(&random, SAMPLED * BACKGROUND * lit)};
+    }
+    return areas;
+}
+
 static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator *simulator,
                       uint32_t index, int64_t place, const mishaps *own, jf_random *random)
 {
@@ -107,6 +124,8 @@ static void add_frame(jf_watch *watch, jf_ice_finder *finder, const jf_simulator
         result.scalars.spots +=
             find_spot(&model->geometry, &truth[i], random, &spots[result.scalars.spots]);
     }
+    if (own->shows_background)
+        result.areas = sample_background(own, progress, jf_random_branch(*random, index));
     jf_classify(&watch->rule, finder, &result);
     jf_watch_add(watch, place, &result);
     if (own->lattices)
@@ -291,6 +310,27 @@ static void test_two_shadows(int round)
     testOk(!state.decays, "shadows move in from both sides: %s", state.message);
 }
 
+/* These are too thin for an edge to show in the spots. */
+static void test_thin_shadows_are_allowed_for(void)
+{
+    enum { SWEEPS = 6 };
+    int alarms[2] = {0};
+    for (int round = 0; round < SWEEPS; round++)
+        for (int is_damaged = 0; is_damaged < 2; is_damaged++) {
+            char words[JF_TEXT_SIZE];
+            snprintf(
+                words, sizeof words,
+                "CellA=90 CellB=100 CellC=110 ScanStep=1 Frames=90 DMin=3 Seed=%d DecayRate=%.3f",
+                round + 1, (is_damaged ? 30 : 6) / 90.0);
+            const mishaps thin = {
+                .shadow_growth = 0.08, .has_two_shadows = true, .shows_background = true};
+            alarms[is_damaged] += watch_sweep(words, thin, round_random(round)).decays;
+        }
+    testOk(alarms[0] == 0 && alarms[1] == SWEEPS,
+           "under thin shadows, %d rises of 6 A^2 are decay, and %d of 30 A^2", alarms[0],
+           alarms[1]);
+}
+
 /* Reflections to 2.5 Å, of which a share is hidden beyond 3 Å on all sides. */
 static void add_shaded_wedge(jf_relative_b *shells, double hidden, jf_random *random)
 {
@@ -323,6 +363,30 @@ static void test_edge_takes_back_a_rise(void)
            "once a shadow's edge has shown, the rise before it is %.1f +- %.1f A^2", rise.value,
            rise.sigma);
     free(decay);
+}
+
+/* A wrong axis turns the lattice steadily, but the third solution falls back on the first. */
+static void test_one_loose_lattice_bears_no_axis_out(void)
+{
+    static jf_orientation orientation;
+    const jf_view view = {.geometry.beam = {0, 0, 1}, .axis = {1, 0, 0}};
+    const jf_vec3 axes[] = {{41, 0, 0}, {0, 47, 0}, {0, 0, 53}};
+    double most = 0;
+    for (int degrees = 0; degrees < 30; degrees++) {
+        const double turn = degrees == 2 ? 0 : 0.4 * degrees * JF_DEGREE;
+        jf_result result = {
+            .scalars = {.angle = degrees,
+                        .index = {.indexed = 1, .lattices = 1, .version = degrees + 1}}};
+        jf_crystal crystal = {.centring = 'P'};
+        for (int i = 0; i < 3; i++) {
+            const jf_vec3 axis = jf_rotate(axes[i], jf_vec(0, 1, 0), turn);
+            memcpy(crystal.axes[i], &axis, sizeof axis);
+        }
+        result.crystals[0] = crystal;
+        most = fmax(most, jf_orientation_follow(&orientation, &view, &result));
+    }
+    testOk(most == 0, "after one lattice that bears a wrong axis out, the slip is %.1f degrees",
+           most);
 }
 
 static void test_unsure_decay_is_named(void)
@@ -464,7 +528,7 @@ static void ignore(void *context)
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 22 * rounds(2) + 9);
+    testPlan(rounds(3) + 22 * rounds(2) + 11);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
@@ -480,8 +544,10 @@ MAIN(test_watch)
         test_missing_mates_are_no_move(round);
     }
     test_slow_shadows_leave_b_alone();
+    test_thin_shadows_are_allowed_for();
     test_edge_takes_back_a_rise();
     test_far_axis_is_no_slip();
+    test_one_loose_lattice_bears_no_axis_out();
     test_shape_is_no_decay();
     test_unsure_decay_is_named();
     test_fading_in_time(60);
