@@ -38,9 +38,14 @@ template <jf_task_kind kind>
 __global__ void __launch_bounds__(block_threads, kind <= JF_SECOND_ROUND ? blocks_a_processor : 1)
     take_steps(const __grid_constant__ jf_measurer_task task)
 {
-    const uint32_t number = blockIdx.x * blockDim.y + threadIdx.y;
-    if (number < task.count)
-        jf_take_step(kind, &task, number);
+    const uint32_t first = blockIdx.x * blockDim.y, end = min(first + blockDim.y, task.count);
+    if (first + threadIdx.y < end)
+        jf_take_step(kind, &task, first + threadIdx.y);
+    __syncthreads();
+    for (const jf_delivery &own : task.deliveries)
+        for (uint32_t i = first * own.words_a_row + threadIdx.y * blockDim.x + threadIdx.x;
+             i < end * own.words_a_row; i += block_threads)
+            own.to[i] = own.from[i];
 }
 
 /* A copy engine would make it wait behind the frames' uploads. */
@@ -70,7 +75,7 @@ void start(jf_measurer *measurer, const jf_measurer_task *task)
     own.status = cudaGetLastError();
 }
 
-void transfer(jf_measurer *measurer, uint64_t *to, const uint64_t *from, size_t words)
+void send_words(jf_measurer *measurer, uint64_t *to, const uint64_t *from, size_t words)
 {
     gpu_measurer &own = gpu_of(measurer);
     if (words == 0 || !may_launch(own))
@@ -136,8 +141,9 @@ void destroy_measurer(jf_measurer *measurer)
     delete &gpu_of(measurer);
 }
 
-const jf_measurer_calls measurer_calls = {
-    start, transfer, wait_for_work, allocate_memory, release_memory, copy_memory, destroy_measurer};
+const jf_measurer_calls measurer_calls = {start,           send_words,     wait_for_work,
+                                          allocate_memory, release_memory, copy_memory,
+                                          destroy_measurer};
 
 bool open_measurer(gpu_measurer &own, jf_error *error)
 {

@@ -15,10 +15,15 @@ typedef struct cpu_measurer {
 static void take_steps(void *context, size_t share, int worker)
 {
     const jf_measurer_task *task = ((const cpu_measurer *)context)->task;
-    const uint32_t first = (uint32_t)share * STEPS_AT_ONCE;
+    const uint32_t first = (uint32_t)share * STEPS_AT_ONCE,
+                   end = JF_MIN(first + STEPS_AT_ONCE, task->count);
     (void)worker;
-    for (uint32_t i = first; i < JF_MIN(first + STEPS_AT_ONCE, task->count); i++)
+    for (uint32_t i = first; i < end; i++)
         jf_take_step(task->kind, task, i);
+    for (const jf_delivery *own = task->deliveries; own < task->deliveries + JF_DELIVERIES; own++)
+        if (own->words_a_row > 0)
+            memcpy(own->to + first * own->words_a_row, own->from + first * own->words_a_row,
+                   (end - first) * own->words_a_row * sizeof(uint32_t));
 }
 
 static void start(jf_measurer *measurer, const jf_measurer_task *task)
@@ -28,7 +33,7 @@ static void start(jf_measurer *measurer, const jf_measurer_task *task)
     jf_pool_run(own->pool, task->count / STEPS_AT_ONCE + 1, take_steps, own);
 }
 
-static void transfer(jf_measurer *measurer, uint64_t *to, const uint64_t *from, size_t words)
+static void send_words(jf_measurer *measurer, uint64_t *to, const uint64_t *from, size_t words)
 {
     (void)measurer;
     memcpy(to, from, words * sizeof *to);
@@ -66,8 +71,8 @@ static void destroy(jf_measurer *measurer)
 
 jf_measurer *jf_cpu_measurer_create(jf_pool *pool, jf_error *error)
 {
-    static const jf_measurer_calls calls = {start,   transfer, wait_for_nothing, allocate,
-                                            release, copy,     destroy};
+    static const jf_measurer_calls calls = {start,   send_words, wait_for_nothing, allocate,
+                                            release, copy,       destroy};
     cpu_measurer *own = jf_allocate(1, sizeof *own, error);
     if (!own)
         return NULL;

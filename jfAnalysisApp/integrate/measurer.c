@@ -36,12 +36,18 @@ bool jf_mirror_reserve(jf_mirror *mirror, jf_measurer *measurer, size_t bytes, j
 
 void jf_mirror_send(const jf_mirror *mirror, jf_measurer *measurer, size_t bytes)
 {
-    measurer->calls->transfer(measurer, mirror->own, mirror->host, words_for(bytes));
+    measurer->calls->send(measurer, mirror->own, mirror->host, words_for(bytes));
 }
 
-void jf_mirror_fetch(const jf_mirror *mirror, jf_measurer *measurer, size_t bytes)
+void *jf_mirrored(const jf_mirror *mirror, const void *in_host)
 {
-    measurer->calls->transfer(measurer, mirror->host, mirror->own, words_for(bytes));
+    return (char *)mirror->own + ((const char *)in_host - (const char *)mirror->host);
+}
+
+jf_delivery jf_delivery_to(const jf_mirror *mirror, void *rows, size_t bytes_a_row)
+{
+    return (jf_delivery){jf_mirrored(mirror, rows), rows,
+                         (uint32_t)(bytes_a_row / sizeof(uint32_t))};
 }
 
 void jf_release_own(jf_buffer *buffer, jf_measurer *measurer)

@@ -6,12 +6,6 @@ static size_t bytes_of_backgrounds(size_t count)
     return (count + count % 2) * sizeof(float);
 }
 
-/* Where the measurer has what the host has there. */
-static void *mirrored(const jf_mirror *mirror, const void *in_host)
-{
-    return (char *)mirror->own + ((const char *)in_host - (const char *)mirror->host);
-}
-
 bool jf_reserve_shoeboxes(jf_shoeboxes *own, jf_measurer *measurer, jf_window window, size_t most,
                           jf_error *error)
 {
@@ -42,20 +36,21 @@ jf_measurer_task jf_task_on(const jf_shoeboxes *own, jf_task_kind kind,
                             const jf_integrate_plan *plan, uint32_t count)
 {
     const jf_mirror *layout = &own->layout;
-    const jf_match_grid grid = {own->grid.window, mirrored(layout, own->grid.first),
-                                mirrored(layout, own->grid.next)};
+    const jf_match_grid grid = {own->grid.window, jf_mirrored(layout, own->grid.first),
+                                jf_mirrored(layout, own->grid.next)};
     return (jf_measurer_task){.kind = kind,
                               .count = count,
                               .plan = *plan,
-                              .sites = {mirrored(layout, own->sites), grid, NULL},
+                              .sites = {jf_mirrored(layout, own->sites), grid, NULL},
                               .partials = own->partials.data,
                               .counts = own->counts.data,
                               .backgrounds = own->findings.own,
                               .places = layout->own};
 }
 
-void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan,
-                        bool wants_witnesses)
+/* Returns the second, which is for the caller to start. */
+static jf_measurer_task start_first_round(jf_shoeboxes *own, jf_measurer *measurer,
+                                          const jf_integrate_plan *plan)
 {
     jf_measurer_task task = jf_task_on(own, JF_FIRST_ROUND, plan, own->count);
     if (!own->is_sent)
@@ -64,11 +59,20 @@ void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integ
     own->is_sent = true;
     measurer->calls->start(measurer, &task);
     task.kind = JF_SECOND_ROUND, task.sites.counts = task.counts;
-    task.witnesses = wants_witnesses ? mirrored(&own->findings, own->witnesses) : NULL;
+    return task;
+}
+
+void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan,
+                        bool wants_witnesses)
+{
+    jf_measurer_task task = start_first_round(own, measurer, plan);
+    task.deliveries[0] = jf_delivery_to(&own->findings, own->backgrounds, sizeof(float));
+    if (wants_witnesses) {
+        task.witnesses = jf_mirrored(&own->findings, own->witnesses);
+        task.deliveries[1] =
+            jf_delivery_to(&own->findings, own->witnesses, sizeof(jf_site_witness));
+    }
     measurer->calls->start(measurer, &task);
-    jf_mirror_fetch(&own->findings, measurer,
-                    bytes_of_backgrounds(own->count) +
-                        (wants_witnesses ? own->count * sizeof(jf_site_witness) : 0));
 }
 
 const jf_partial *jf_measure_partials(jf_shoeboxes *own, jf_measurer *measurer,
@@ -81,8 +85,10 @@ const jf_partial *jf_measure_partials(jf_shoeboxes *own, jf_measurer *measurer,
         return NULL;
     memcpy(own->sites, sites, count * sizeof *sites);
     jf_link_shoeboxes(own, count);
-    jf_start_measuring(own, measurer, plan, false);
-    jf_mirror_fetch(&(jf_mirror){own->partials.data, own->findings.host, bytes}, measurer, bytes);
+    jf_measurer_task task = start_first_round(own, measurer, plan);
+    task.deliveries[0] = (jf_delivery){own->partials.data, own->findings.host,
+                                       sizeof(jf_partial) / sizeof(uint32_t)};
+    measurer->calls->start(measurer, &task);
     return measurer->calls->wait(measurer, error) ? own->findings.host : NULL;
 }
 

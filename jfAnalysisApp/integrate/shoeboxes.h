@@ -16,8 +16,8 @@ typedef struct jf_shoeboxes {
 
     jf_match_grid grid;
     uint32_t count;
-    const float *backgrounds; /* NaN if it is given up */
-    const jf_site_witness *witnesses;
+    float *backgrounds; /* NaN if it is given up */
+    jf_site_witness *witnesses;
 
     bool is_sent;
     jf_mirror layout, findings;

@@ -27,10 +27,13 @@ typedef struct jf_joined_passage {
     jf_witness witness;
 } jf_joined_passage;
 
+enum { JF_DELIVERIES = 2 };
+
 struct jf_measurer_task {
     jf_task_kind kind;
     uint32_t count;
     jf_integrate_plan plan;
+    jf_delivery deliveries[JF_DELIVERIES];
 
     /* All but joining. */
     jf_neighbourhood sites;

@@ -255,9 +255,9 @@ static void start_task(jf_measurer *self, const jf_measurer_task *task)
     INNER->calls->start(INNER, task);
 }
 
-static void transfer(jf_measurer *self, uint64_t *to, const uint64_t *from, size_t words)
+static void send_words(jf_measurer *self, uint64_t *to, const uint64_t *from, size_t words)
 {
-    INNER->calls->transfer(INNER, to, from, words);
+    INNER->calls->send(INNER, to, from, words);
 }
 
 static bool wait_for_tasks(jf_measurer *self, jf_error *error)
@@ -283,8 +283,8 @@ static bool copy(jf_measurer *self, void *to, const void *from, size_t bytes, jf
 DIVERTS(jf_cuda_measurer_create);
 jf_measurer *diverted_jf_cuda_measurer_create(int device, jf_error *error)
 {
-    static const jf_measurer_calls failing = {start_task, transfer, wait_for_tasks,  allocate,
-                                              release,    copy,     destroy_measurer};
+    static const jf_measurer_calls failing = {start_task, send_words, wait_for_tasks,  allocate,
+                                              release,    copy,       destroy_measurer};
     if (!is_in_use)
         return jf_cuda_measurer_create(device, error);
     failing_measurer *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;

@@ -45,9 +45,15 @@ bool jf_end_block(jf_blocks *own, const jf_integrate_plan *plan, const jf_rockin
         file_partials(own, &own->frames[i], rocking);
     jf_mirror_send(&own->closed, measurer, count * sizeof(jf_open_passage));
     measurer->calls->start(
-        measurer, &(jf_measurer_task){JF_JOIN_PASSAGES, count, *plan, .passages = own->closed.own,
-                                      .scatter = rocking->scatter, .joined = own->joined.own});
-    jf_mirror_fetch(&own->joined, measurer, count * sizeof(jf_joined_passage));
+        measurer, &(jf_measurer_task){
+                      JF_JOIN_PASSAGES,
+                      count,
+                      *plan,
+                      {jf_delivery_to(&own->joined, own->joined.host, sizeof(jf_joined_passage))},
+                      .passages = own->closed.own,
+                      .scatter = rocking->scatter,
+                      .joined = own->joined.own});
+
     own->frame_count = 0, own->joined_count = count;
     return true;
 }

@@ -7,7 +7,7 @@
 #include "integrate/shape_learner.h"
 #include "integrate/strays.h"
 
-enum { MOST_SURVEYED = 600, MOST_SURVEYS = 6 };
+enum { MOST_SURVEYED = 400, MOST_SURVEYS = 6 };
 /* Pixels by which a spot may miss its prediction. */
 static const double most_miss = 8;
 
@@ -137,13 +137,16 @@ static bool make_lists(jf_frame_integration *own, const jf_integrate_plan *plan,
         jf_task_on(&own->all, JF_SUM_FRAME, plan, (uint32_t)result->scalars.predicted);
     task.light = jf_light_of(&plan->shape, own->all.sites, own->all.backgrounds, task.count);
     task.sums = own->lists.own;
+    task.deliveries[0] = jf_delivery_to(&own->lists, own->lists.host, sizeof(jf_intensity));
     if (fits && task.count > 0) {
         memcpy(own->rows.host, result->reflections, task.count * sizeof(jf_reflection));
         jf_mirror_send(&own->rows, measurer, task.count * sizeof(jf_reflection));
         task.rows = own->rows.own, task.wholes = wholes_in(own->lists.own, result);
+        task.deliveries[1] = jf_delivery_to(&own->lists, wholes_in(own->lists.host, result),
+                                            sizeof(jf_whole_reflection));
     }
     measurer->calls->start(measurer, &task);
-    jf_mirror_fetch(&own->lists, measurer, bytes_of_lists(task.count, fits));
+
     return measurer->calls->wait(measurer, error);
 }
 
