@@ -6,29 +6,42 @@
 #include "integrate/shade.h"
 #include "stages/shoebox.h"
 
-/* The background under the peak, less that around it. */
-JF_SHARED float jf_lift_of(double bend, const jf_integrate_plan *plan, jf_site site)
+/* The mean background between two radii, in standard deviations, less that of the shoebox. */
+JF_SHARED float jf_lift_between(const jf_shoebox *box, double bend, double inner, double outer)
 {
-    jf_shoebox box;
-    jf_size_shoebox(&box, plan, &site);
-    const jf_covariance own = box.covariance;
-    const double x = site.x - plan->shape.beam_x, y = site.y - plan->shape.beam_y;
-    const double radial =
-        (own.xx * x * x + 2 * own.xy * x * y + own.yy * y * y) / (x * x + y * y + 1);
-    return (float)(bend * radial *
-                   (jf_square(box.peak) - jf_square(box.inner) - jf_square(box.outer)) / 8);
+    return (
+        float)(bend / 8 *
+               (inner * inner + outer * outer - box->inner * box->inner - box->outer * box->outer));
 }
 
-/* The partial as it would be on a plane. */
+JF_SHARED double jf_radial_variance(const jf_shoebox *box, const jf_spot_shape *shape)
+{
+    const jf_metric own = {box->covariance.xx, box->covariance.xy, box->covariance.yy};
+    const double x = box->x - shape->beam_x, y = box->y - shape->beam_y;
+    return jf_squared_length(own, x, y) / (x * x + y * y + 1);
+}
+
+/* The partial as it would be on a level background. */
 JF_SHARED jf_partial jf_unbent(const jf_partial *measured, const jf_light *light,
                                const jf_integrate_plan *plan, jf_site site)
 {
     jf_partial own = *measured;
-    const double bend =
+    const jf_bend bend =
         light->bends[jf_band_at(jf_shape_place(&plan->shape, site.x, site.y), JF_RING_BANDS)];
-    if (bend == 0 || !own.pixels || plan->radii.radius > 0)
+    if (bend.laplacian == 0 || !own.pixels || plan->radii.radius > 0)
         return own;
-    const float lift = jf_lift_of(bend, plan, site);
+    jf_shoebox box;
+    jf_size_shoebox(&box, plan, &site);
+    const double radial = jf_radial_variance(&box, &plan->shape),
+                 in_sigmas = bend.laplacian * radial;
+    /* A slope scatters the background's pixels, but it cancels around the peak. */
+    const double of_slope =
+        jf_square(bend.slope) * radial * (jf_square(box.inner) + jf_square(box.outer)) / 4;
+    own.noise = JF_MAX(own.noise - (float)of_slope, 0);
+    const float lift = jf_lift_between(&box, in_sigmas, 0, box.peak);
+    const double rim_area =
+        JF_PI * (jf_square(box.inner) - jf_square(box.peak)) * sqrt(jf_determinant(box.covariance));
+    own.rim -= jf_lift_between(&box, in_sigmas, box.peak, box.inner) * (float)rim_area;
     own.around += (double)lift * own.around_pixels;
     for (int i = 0; i < JF_FILTERS; i++)
         own.net[i] -= lift * own.powers[i];

@@ -51,10 +51,18 @@ JF_SHARED double jf_aperture_at(const jf_spot_shape *shape, jf_site site, jf_cov
     return 1 + tails + JF_MIN(unseen, 1.5) * JF_MAX(tails - jf_core_of(past_peak), 0);
 }
 
+/* A still's spot leaves its prediction in proportion to its distances from the sphere and from the
+ * beam. The root stands for the logarithm of the partiality, whose bits a GPU would not match. */
+JF_SHARED double jf_off_sphere(double place, jf_site site)
+{
+    return place * (1 - sqrtf(sqrtf(site.partiality)));
+}
+
 JF_SHARED double jf_response_at(const jf_response *own, double place, jf_site site)
 {
-    return 1 + jf_within(jf_trend_at(own->trend, place) + own->off_sphere * (1 - site.partiality),
-                         -0.6, 0.6);
+    return 1 +
+           jf_within(jf_trend_at(own->trend, place) + own->off_sphere * jf_off_sphere(place, site),
+                     -0.6, 0.6);
 }
 
 JF_SHARED bool jf_is_level(const jf_partial *partials, size_t count, double mean, double noise)

@@ -4,6 +4,7 @@
 
 enum { MOST_LOOKED_AT = 400, MOST_SAMPLES = 41, LEAST_SAMPLES = 5 };
 enum { BANDS_BESIDE = 2, LEAST_FOR_A_BEND = 8, PIXELS_A_BACKGROUND = 300 };
+static const float most_roughness = 1e-3F; /* a bend alone gives less */
 
 /* In rising order. */
 typedef struct samples {
@@ -33,19 +34,19 @@ typedef struct band_sums {
 
 /* From a parabola through this band and those beside it. A sharp ring among them is no parabola,
  * and each shoebox measures that for itself. */
-static double bend_in(const band_sums *bands, const jf_spot_shape *shape, int middle)
+static jf_bend bend_in(const band_sums *bands, const jf_spot_shape *shape, int middle)
 {
     const double radius = middle + 0.5;
     const int first = JF_MAX(middle - BANDS_BESIDE, 0),
               last = JF_MIN(middle + BANDS_BESIDE, JF_RING_BANDS - 1);
     double count = 0, sum = 0;
     for (int band = first; band <= last; band++) {
-        if (shape->roughness[band] > 0)
-            return 0;
+        if (shape->roughness[band] > most_roughness)
+            return (jf_bend){0, 0};
         count += bands[band].count, sum += bands[band].background;
     }
     if (count < LEAST_FOR_A_BEND)
-        return 0;
+        return (jf_bend){0, 0};
     const double level = sum / count;
     jf_regression fit = {0};
     for (const band_sums *own = bands + first; own <= bands + last; own++)
@@ -56,7 +57,9 @@ static double bend_in(const band_sums *bands, const jf_spot_shape *shape, int mi
         }
     double terms[3] = {level, 0, 0};
     jf_regression_solve(&fit, 3, (const double[]){level, level / 4, level / 20}, terms);
-    return (2 * terms[2] + terms[1] / radius) * jf_square(JF_RING_BANDS / shape->unit);
+    const double to_bands = JF_RING_BANDS / shape->unit;
+    return (jf_bend){(float)(terms[1] * to_bands),
+                     (float)((2 * terms[2] + terms[1] / radius) * jf_square(to_bands))};
 }
 
 /* Once the light has its medians, which tell the sites that are in a shadow or on a ring. */
@@ -73,7 +76,7 @@ static void find_bends(jf_light *light, const jf_spot_shape *shape, const jf_sit
                 own->background += backgrounds[i];
     }
     for (int band = 0; band < JF_RING_BANDS; band++)
-        light->bends[band] = (float)bend_in(bands, shape, band);
+        light->bends[band] = bend_in(bands, shape, band);
 }
 
 /* The background falls outwards, so a band that is far darker than those beyond it lies behind the

@@ -8,10 +8,16 @@
 
 enum { JF_LIGHT_BANDS = 16 };
 
-/* Median backgrounds: of the frame, and by distance from the beam. */
+/* Of the background, by pixels outwards. Zeros where it is not known. */
+typedef struct jf_bend {
+    float slope, laplacian;
+} jf_bend;
+
+/* Median backgrounds, of the frame and by distance from the beam; and their course in finer bands.
+ */
 typedef struct jf_light {
     double overall, bands[JF_LIGHT_BANDS];
-    float bends[JF_RING_BANDS]; /* the background's Laplacian, by pixels; 0 where it is unknown */
+    jf_bend bends[JF_RING_BANDS];
 } jf_light;
 
 JF_BEGIN_C

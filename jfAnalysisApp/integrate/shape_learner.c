@@ -13,7 +13,7 @@ static const double first_misfit = 0.01, first_wander = 0.3;
 /* Priors on a change outwards are wide. It is reckoned at the corners, far beyond the few spots of
  * a weak still, and real spots and misses only grow: to hold it near 0 would bias their fits low.
  */
-static const double response_spreads[] = {0.1, 0.4, 0.1}, spread_of_growth = 10;
+static const double response_spreads[] = {0.1, 0.4, 1}, spread_of_growth = 10;
 
 jf_spot_shape jf_first_shape(const jf_geometry *geometry, jf_window window)
 {
@@ -51,7 +51,7 @@ void jf_gather_calibration(jf_shape_evidence *evidence, const jf_shape_witness *
     band->partials++;
     if (!witness->is_clear)
         return;
-    const double basis[3] = {1, witness->place, 1 - witness->site.partiality};
+    const double basis[3] = {1, witness->place, jf_off_sphere(witness->place, witness->site)};
     for (int filter = JF_BROAD; filter < JF_FILTERS; filter++)
         hear(&evidence->responses[filter], 3, basis, witness->responses[filter - JF_BROAD]);
     hear(&evidence->tails, 2, basis, witness->tails);

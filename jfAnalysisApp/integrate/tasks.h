@@ -4,6 +4,7 @@
 #define JF_INTEGRATE_TASKS_H
 
 #include "integrate/bend.h"
+#include "integrate/cuts.h"
 #include "integrate/passages.h"
 #include "stages/partial.h"
 
@@ -68,6 +69,7 @@ JF_SHARED void jf_take_second_round(const jf_measurer_task *task, uint32_t numbe
     JF_AWAIT_TEAM();
     if (JF_TEAM_MEMBER != 0)
         return;
+    jf_restore_moments(&made, &task->plan, &task->sites, number);
     task->partials[number] = made;
     task->backgrounds[number] = jf_background_for_light(&made);
     if (task->witnesses)

@@ -11,13 +11,7 @@
 #define MOST_OUTLIERS 0.003
 #define LEAST_MEASURED 0.9 /* gaps and edges take about 5% */
 
-enum {
-    SHELLS = 4,
-    CHECKS_A_SCENE = 8,
-    CHECKS_A_TROUBLE = 3,
-    CHECKS_OF_OVERLOADS = 3,
-    OTHER_CHECKS = 2
-};
+enum { SHELLS = 4, CHECKS_A_SCENE = 8, CHECKS_A_TROUBLE = 3, CHECKS_OF_OVERLOADS = 3 };
 
 typedef struct scene {
     const char *name, *settings;
@@ -50,6 +44,22 @@ static const scene troubles[] = {
     {"mosaic stills", REAL_STILLS SMALL "Frames=5 Mosaicity=0.6"},
     {"a thick, swung sensor",
      REAL_SWEEP SMALL "SensorThickness=1 Wavelength=0.7 TiltY=25 BeamX=550 SlipAngle=0"}};
+
+#define PLAIN                                                                                      \
+    "Width=400 Height=400 Gaps=Disable CellA=41 CellB=47 CellC=53 DMin=2.2 Frames=30 "             \
+    "ScanStep=0.5 "
+
+static const scene hard_on_sums[] = {
+    {"a solvent ring", PLAIN "Background=20 Intensity=500"},
+    {"a steep background", PLAIN "Background=200 Intensity=30000 DataType=Int32"},
+    /* The seed lays c* along the detector. */
+    {"rows of close spots", PLAIN "Width=500 Height=500 CellA=40 CellB=45 CellC=190 DMin=3 "
+                                  "Mosaicity=0.15 Intensity=1000 Seed=202"}};
+
+static const scene hard_on_weak_fits[] = {
+    {"stills with few spots", REAL_STILLS SMALL "Frames=70 Intensity=450"},
+    {"stills in a broad band", PLAIN
+     "Mode=Serial HitFraction=1 Width=600 Height=600 Bandwidth=0.45 Mosaicity=0.05 Frames=20"}};
 
 /* Of some reflections, in counts. */
 typedef struct errors {
@@ -171,8 +181,8 @@ static trial run_trial(scene chosen)
     static int trials;
     const char *seed = getenv("JF_TEST_SEED");
     char settings[2 * JF_TEXT_SIZE], folder[32];
-    snprintf(settings, sizeof settings, "%s Seed=%ld", chosen.settings,
-             1 + (seed ? strtol(seed, NULL, 10) : 0));
+    snprintf(settings, sizeof settings, "Seed=%ld %s", 1 + (seed ? strtol(seed, NULL, 10) : 0),
+             chosen.settings);
     snprintf(folder, sizeof folder, "scene%d", trials++);
     testDiag("jfanalyse simulate %s", settings);
     trial own = {chosen.name, .known = simulate_truth(folder, settings)};
@@ -252,24 +262,22 @@ static void test_overloads(void)
     end_trial(&ones);
 }
 
-static void test_solvent_ring(void)
+static void test_sums(scene chosen)
 {
-    trial own = run_trial((scene){"solvent", "Width=400 Height=400 Gaps=Disable CellA=41 CellB=47 "
-                                             "CellC=53 DMin=2.2 Frames=40 ScanStep=0.5 "
-                                             "Background=20 Intensity=500"});
-    testOk(groups_are_accurate(&own, BY_SHELL, true),
-           "sums are right on and beside a solvent ring");
+    trial own = run_trial(chosen);
+    testOk(groups_are_accurate(&own, BY_SHELL, true), "%s: the sums are right in every shell",
+           own.name);
     end_trial(&own);
 }
 
-static void test_few_spots(void)
+static void test_weak_fits(scene chosen)
 {
-    trial own = run_trial((scene){"few spots", REAL_STILLS SMALL "Frames=40 Intensity=450"});
+    trial own = run_trial(chosen);
     errors sums = {0};
     for (size_t i = 0; i < own.known.count; i++)
         if (is_whole(&own.found[i]) && true_counts(&own, i) < 100)
             add_error(&sums, best_of(&own.found[i]), true_counts(&own, i));
-    testOk(is_accurate(&sums, "range", 1), "weak fits are right on stills with few spots");
+    testOk(is_accurate(&sums, "range", 1), "%s: the weakest fits are right", own.name);
     end_trial(&own);
 }
 
@@ -277,13 +285,15 @@ MAIN(test_true_intensities)
 {
     const size_t count = JF_MIN((size_t)rounds(USUAL_SCENES), JF_COUNT(scenes));
     testPlan((int)(count * CHECKS_A_SCENE + JF_COUNT(troubles) * CHECKS_A_TROUBLE) +
-             CHECKS_OF_OVERLOADS + OTHER_CHECKS);
+             CHECKS_OF_OVERLOADS + (int)(JF_COUNT(hard_on_sums) + JF_COUNT(hard_on_weak_fits)));
     for (size_t i = 0; i < count; i++)
         test_scene(scenes[i]);
     for (size_t i = 0; i < JF_COUNT(troubles); i++)
         test_trouble(troubles[i]);
     test_overloads();
-    test_solvent_ring();
-    test_few_spots();
+    for (size_t i = 0; i < JF_COUNT(hard_on_sums); i++)
+        test_sums(hard_on_sums[i]);
+    for (size_t i = 0; i < JF_COUNT(hard_on_weak_fits); i++)
+        test_weak_fits(hard_on_weak_fits[i]);
     return testDone();
 }
