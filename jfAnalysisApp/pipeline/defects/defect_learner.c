@@ -54,6 +54,7 @@ bool jf_learner_count(jf_defect_learner *learner, const jf_defect_settings *sett
         learner->scenes = (jf_scenes){0};
     learner->detector = jf_reported_size(&job->frame);
     learner->pixels = job->rule;
+    learner->gain = learner->frames ? fmax(learner->gain, job->gain) : job->gain;
     learner->least_angle = learner->frames ? fmin(learner->least_angle, angle) : angle;
     learner->most_angle = learner->frames ? fmax(learner->most_angle, angle) : angle;
     learner->frames++;
@@ -79,7 +80,7 @@ static bool renew_verdicts(jf_defect_learner *learner, jf_backend *backend, cons
                            jf_error *error)
 {
     const bool swept = degrees >= sweep_degrees;
-    const jf_history history = {swept, swept || has_changed, learner->pixels};
+    const jf_history history = {swept, swept || has_changed, learner->pixels, learner->gain};
     jf_defect_verdicts verdicts;
     if (!jf_defect_verdicts_make(&verdicts, backend, map, settings, &history, error))
         return false;
@@ -170,9 +171,11 @@ bool jf_learner_review_folded(jf_defect_learner *learner, jf_backend *backend,
     const double most = fmax(origin->most_angle, learner->frames ? learner->most_angle : NAN);
     const bool has_changed =
         origin->has_changed && (learner->frames == 0 || jf_scenes_have_changed(&learner->scenes));
-    if (learner->frames == 0)
+    if (learner->frames == 0) {
         learner->pixels =
             (jf_pixel_rule){.highest = origin->highest, .overflows = origin->overflows};
+        learner->gain = config->spots.gain;
+    }
     if (!renew_verdicts(learner, backend, map, &config->defects, most - least, has_changed, error))
         return false;
     if (learner->frames == 0)

@@ -23,6 +23,7 @@ typedef struct jf_defect_learner {
     double least_angle, most_angle; /* of those frames, in degrees; NaN if none has one */
     jf_scenes scenes;               /* of those frames; the collecting thread adds them */
     jf_pixel_rule pixels;           /* of the latest */
+    double gain;                    /* the highest of those frames */
     jf_repeats repeats;
     bool has_block;        /* the verdicts are a complete block's */
     bool unreviewed;       /* the sums have grown since the last review */

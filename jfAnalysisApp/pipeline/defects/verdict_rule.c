@@ -59,7 +59,7 @@ static bool take_sample(noise_sample *sample, const jf_review *review, jf_error 
 
 /* From the darker half of the squares, less the quarter of those that twist most, so that rings and
  * spots hardly count. The rest of a normal distribution has a mean size of 0.515. */
-static double variance_beyond_photons(noise_sample *sample)
+static double variance_beyond_photons(noise_sample *sample, double gain)
 {
     const double median = sample->totals[sample->count / 2];
     size_t dark = 0;
@@ -73,17 +73,17 @@ static double variance_beyond_photons(noise_sample *sample)
         sum += sample->twists[i];
     const double photons = fmax(sample->totals[sample->count / 4], 0); /* their own median */
     const double deviation = sum / (double)kept / 0.515;
-    return fmax(deviation * deviation - 1.25 * photons, 0) / CORNERS;
+    return fmax(deviation * deviation / gain - 1.25 * photons, 0) / CORNERS;
 }
 
-static bool measure_background(jf_review *review, jf_error *error)
+static bool measure_background(jf_review *review, double gain, jf_error *error)
 {
     if (review->map->window.width < 2 || review->map->window.height < 2)
         return true;
     noise_sample *sample = jf_allocate(1, sizeof *sample, error);
     const bool ok = sample && take_sample(sample, review, error);
     if (ok && sample->count >= LEAST_SQUARES) {
-        review->rule.read_variance = variance_beyond_photons(sample);
+        review->rule.read_variance = variance_beyond_photons(sample, gain);
         review->rule.low_background = sample->totals[sample->count / 8] / CORNERS;
     }
     free(sample);
@@ -135,6 +135,7 @@ bool jf_review_begin(jf_review *review, const jf_defect_settings *settings,
     for (uint32_t ring = 0; ring < review->map->rings->count; ring++)
         review->least_lit[ring] = jf_least_lit(review->tally.rings[ring], review->tally.frames,
                                                settings->false_rate / pixels);
+    const double gain = fmax(history->gain, 1); /* it divides the Poisson bound of dead pixels */
     review->rule = (jf_verdict_rule){
         .frames = review->tally.frames,
         .min_frames = settings->min_frames,
@@ -145,10 +146,10 @@ bool jf_review_begin(jf_review *review, const jf_defect_settings *settings,
         .highest = highest,
         .overflow_wing = history->pixels.overflows ? fmin(highest / 256.0, 16) : INFINITY,
         .spill_limit = spill_limit_of(review->tally.shapes, history->changed),
-        .dead_bar = log(pixels / settings->false_rate),
+        .dead_bar = gain * log(pixels / settings->false_rate),
         .least_lit = review->least_lit,
         .chances = review->tally.rings};
-    return measure_background(review, error);
+    return measure_background(review, gain, error);
 }
 
 void jf_review_free(jf_review *review)

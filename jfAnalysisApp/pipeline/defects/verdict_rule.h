@@ -8,6 +8,7 @@
 typedef struct jf_history {
     bool swept, changed;  /* as in jf_verdict_rule */
     jf_pixel_rule pixels; /* of the latest */
+    double gain;          /* counts a photon. Any under 1 is taken as 1 */
 } jf_history;
 
 typedef struct jf_review {

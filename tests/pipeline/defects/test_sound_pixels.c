@@ -384,6 +384,34 @@ static void test_spot_beside_dead_pixel(pipeline_fixture *bench)
           "a sharp spot that spills into a dead pixel has no verdict");
 }
 
+/* A solvent ring of a photon a pixel, on next to nothing, and one dead pixel in the ring. */
+static void test_counts_in_kev(pipeline_fixture *bench)
+{
+    enum { WIDE = 400, DEAD = WIDE * WIDE / 2 + WIDE / 2 + 90 };
+    jf_random random = round_random(0);
+    int sound = 0, dead = 0;
+    pipeline_restart(bench);
+    for (int index = 1; index <= 80; index++) {
+        const jf_frame frame = flat_frame(JF_INT32, WIDE, WIDE, 0);
+        for (int i = 0; i < WIDE * WIDE; i++) {
+            const int x = i % WIDE, y = i / WIDE;
+            const double off = (hypot(x - WIDE / 2.0, y - WIDE / 2.0) - 90) / 30;
+            const double photons = i == DEAD ? 0 : jf_poisson(&random, 0.01 + exp(-off * off / 2));
+            ((int32_t *)frame.data)[i] =
+                (int32_t)lround(12.4 * photons + jf_random_normal(&random));
+        }
+        pipeline_analyse(bench, frame);
+        frame_free(frame);
+        size_t count = 0;
+        jf_defect *defects = index % 20 == 0 ? pipeline_verdicts(bench, true, &count) : NULL;
+        for (const jf_defect *own = defects; own && own < defects + count; own++)
+            *(own->y * WIDE + own->x == DEAD ? &dead : &sound) += own->masked;
+        free(defects);
+    }
+    check(bench, sound == 0 && dead > 0,
+          "with counts in keV, %d sound pixels are masked, and the dead one is", sound);
+}
+
 MAIN(test_sound_pixels)
 {
     static pipeline_test *const tests[] = {test_scenes,
@@ -399,8 +427,9 @@ MAIN(test_sound_pixels)
                                            test_sharp_cores,
                                            test_spot_beside_dead_pixel,
                                            test_standing_overflows,
-                                           test_spot_at_shadow};
-    testPlan(on_backends(JF_COUNT(scenes) + 24));
+                                           test_spot_at_shadow,
+                                           test_counts_in_kev};
+    testPlan(on_backends(JF_COUNT(scenes) + 25));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
