@@ -33,7 +33,7 @@ typedef struct frame_context {
 
 extern const jf_feature jf_veto_feature;
 
-enum { SPOTS_BY_CHANCE = 2 };
+enum { SPOTS_BY_CHANCE = 2, MOST_PIECES = 64 };
 static const double least_readable = 0.5;
 static const double clear_of_ice = 0.5; /* about the least share of a crystal's spots that counts */
 static const double sure_if_told = 15, sure_if_fitted = 30; /* of the evidence for ice */
@@ -41,6 +41,20 @@ static const double sure_if_told = 15, sure_if_fitted = 30; /* of the evidence f
 static const double score_reach = 0.05, faint_score_reach = 0.02;
 static const double faint_background = 0.5;
 static const double plain_ice = 1.1; /* an ice score that chance does not give */
+static const double strong_ice = 1.3;
+
+/* The gaps between the rings of hexagonal ice, in Å. Each ring is given 4% of its d for errors of
+ * geometry, and 0.01/Å² for the spots that lie beside it. */
+static const float clear_zones[][2] = {
+    {INFINITY, 4.45F}, {3.14F, 2.9F}, {2.49F, 2.41F}, {1.63F, 1.61F}, {1.3F, 0}};
+
+bool jf_is_far_from_ice(float d)
+{
+    bool clear = false;
+    for (size_t i = 0; i < JF_COUNT(clear_zones); i++)
+        clear |= d <= clear_zones[i][0] && d >= clear_zones[i][1];
+    return clear;
+}
 
 static bool counts_at_all(const jf_bragg_settings *rule, const jf_spot *spot)
 {
@@ -122,9 +136,25 @@ jf_beam_plane jf_plane_of(const jf_result *result)
     return plane;
 }
 
+/* Strong rings that are off centre break into arcs, which with a few grains may match no circles.
+ * The pixels show that ice, and a crystal would have spots far from it. */
+static bool may_be_pieces_of_rings(const jf_bragg_settings *rule, const jf_result *hit)
+{
+    const jf_scalars *scalars = &hit->scalars;
+    if (scalars->ice_score < strong_ice || scalars->index.indexed ||
+        scalars->bragg_spots > MOST_PIECES)
+        return false;
+    int32_t far = 0;
+    for (const jf_spot *spot = hit->spots; spot < hit->spots + scalars->spots; spot++)
+        far += counts_at_all(rule, spot) && jf_is_far_from_ice(spot->d);
+    return 2 * far < rule->min_spots && 5 * far <= scalars->bragg_spots;
+}
+
 /* Of a hit: the spots that look like ice, if it would be none without them. */
 static int32_t spots_that_may_be_ice(const jf_bragg_settings *rule, const jf_result *hit)
 {
+    if (may_be_pieces_of_rings(rule, hit))
+        return hit->scalars.bragg_spots;
     const bool is_sure = hit->scalars.index.indexed ||
                          hit->scalars.bragg_spots - hit->ice.suspects >= rule->min_spots;
     return is_sure ? 0 : hit->ice.suspects;
@@ -240,7 +270,8 @@ static void classify_and_flag(veto *own, const frame_context *context, jf_result
  * The beam may have been put right since an earlier collection showed them. */
 static void doubt_ice_score(veto *own, jf_result *result, const jf_beam_plane *plane)
 {
-    if (result->ice.rings && !result->ice.is_as_told)
+    const bool is_misplaced = result->ice.rings && !result->ice.is_as_told;
+    if (is_misplaced)
         own->icy_collection = result->place.collection;
     const jf_cones rings =
         own->icy_collection == result->place.collection ? result->ice.cones : jf_told_cones(plane);
@@ -248,7 +279,7 @@ static void doubt_ice_score(veto *own, jf_result *result, const jf_beam_plane *p
     const double reach =
         result->scalars.background < faint_background ? faint_score_reach : score_reach;
     if (result->scalars.ice_score < plain_ice &&
-        (result->doubts_geometry || shift > reach * jf_told_radius(plane)))
+        (result->doubts_geometry || is_misplaced || shift > reach * jf_told_radius(plane)))
         result->scalars.ice_score = 0;
 }
 

@@ -45,6 +45,8 @@ static inline bool jf_is_bragg_spot(const jf_bragg_settings *rule, const jf_resu
            jf_spot_nearness(&result->ice, spot) != JF_ON_ICE;
 }
 
+/* Whether a d is too far from every ring to be ice's, even under a poor geometry. */
+bool jf_is_far_from_ice(float d);
 /* Refuses limits that no spot could meet. */
 bool jf_bragg_check(const jf_bragg_settings *rule, jf_error *error);
 int32_t jf_bragg_score(const jf_bragg_settings *rule, const jf_ice *ice, const jf_spot *spots,

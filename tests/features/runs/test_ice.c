@@ -381,9 +381,40 @@ static void test_hits_taken_back(void)
     jf_run_destroy(run);
 }
 
+/* An arc's centroid lies well inside its ring. */
+static void test_pieces_of_strong_rings(void)
+{
+    static const float arcs[] = {4.3F,  4.1F,  3.55F, 3.3F, 2.8F, 2.55F,
+                                 2.35F, 2.16F, 2.0F,  4.2F, 3.2F, 2.6F};
+    static jf_ice_finder finder;
+    jf_spot spots[JF_COUNT(arcs)];
+    int32_t classes[3];
+    for (int scene = 0; scene < 3; scene++) { /* the arcs with ice; with none; a crystal with ice */
+        jf_result result = {
+            .spots = spots,
+            .sought_spots = true,
+            .has_geometry = true,
+            .window = {0, 0, 1000, 1000},
+            .scalars = {.spots = JF_COUNT(arcs), .ice_score = scene == 1 ? 1 : 1.8}};
+        result.geometry = jf_geometry_from_typed(&(jf_typed_geometry){
+            .beam_x = 500, .beam_y = 500, .distance = 60, .pixel_x = 0.075, .wavelength = 1});
+        for (size_t i = 0; i < JF_COUNT(arcs); i++) {
+            const float d = scene == 2 && i % 2 ? 5 + (float)i : arcs[i];
+            const double radius = 800 * tan(2 * asin(0.5 / d)), turn = 2.4 * (double)i;
+            spots[i] = (jf_spot){
+                500 + radius * cos(turn), 500 + radius * sin(turn), 900, 9, .peak = 200, .d = d};
+        }
+        jf_classify(&(jf_bragg_settings){.min_spots = 10}, &finder, &result);
+        classes[scene] = result.scalars.frame_class;
+    }
+    testOk(classes[0] == JF_CLASS_UNJUDGED && classes[1] == JF_CLASS_HIT &&
+               classes[2] == JF_CLASS_HIT,
+           "spots that all lie beside strong rings are no sure hit");
+}
+
 MAIN(test_ice)
 {
-    testPlan(33);
+    testPlan(33 + 1);
     test_poor_geometries();
     test_rings_without_ice();
     test_few_grains();
@@ -396,5 +427,6 @@ MAIN(test_ice)
     test_gathered_plane();
     test_minority();
     test_hits_taken_back();
+    test_pieces_of_strong_rings();
     return testDone();
 }

@@ -11,11 +11,6 @@ enum {
 };
 static const double body_sigmas = 8;
 
-/* The gaps between the rings of hexagonal ice, in Å. Each ring is given 4% of its d for errors of
- * geometry, and 0.01/Å² for the spots that lie beside it. */
-static const float clear_zones[][2] = {
-    {INFINITY, 4.45F}, {3.14F, 2.9F}, {2.49F, 2.41F}, {1.63F, 1.61F}, {1.3F, 0}};
-
 /* The beam in the middle, and 1.5 Å at the edge. Few protein crystals get more, so a rise of B
  * comes out too small rather than too large. */
 static jf_geometry guess_geometry(jf_window window)
@@ -101,14 +96,6 @@ bool jf_has_body(const jf_view *view, const jf_spot *spot)
     return body > 0 && body * body > body_sigmas * body_sigmas * (background + 1);
 }
 
-static bool is_clear(float d)
-{
-    bool clear = false;
-    for (size_t i = 0; i < JF_COUNT(clear_zones); i++)
-        clear |= d <= clear_zones[i][0] && d >= clear_zones[i][1];
-    return clear;
-}
-
 jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_step step)
 {
     const jf_geometry *geometry = &view->geometry;
@@ -117,15 +104,16 @@ jf_sighting jf_sighting_of(const jf_view *view, const jf_spot *spot, jf_trail_st
     const float inverse_d2 = (float)jf_dot(s, s);
     const jf_ice_nearness nearness = jf_spot_nearness(view->ice, spot);
     const float strength = log_strength_of(spot, view->background);
-    return (jf_sighting){
-        .step = step,
-        .is_clear = (!view->has_geometry || is_clear(spot->d)) && nearness == JF_CLEAR_OF_ICE,
-        .is_on_ice = nearness == JF_ON_ICE,
-        .has_body = jf_has_body(view, spot),
-        .log_reach = logf(JF_MAX(inverse_d2, 1e-9F)),
-        .inverse_d2 = inverse_d2,
-        .along = (float)jf_dot(s, view->axis),
-        .across = (float)jf_dot(s, view->across),
-        .log_strength =
-            spot->flags & JF_SPOT_SATURATED ? fminf(strength, view->most_log_strength) : strength};
+    return (jf_sighting){.step = step,
+                         .is_clear = (!view->has_geometry || jf_is_far_from_ice(spot->d)) &&
+                                     nearness == JF_CLEAR_OF_ICE,
+                         .is_on_ice = nearness == JF_ON_ICE,
+                         .has_body = jf_has_body(view, spot),
+                         .log_reach = logf(JF_MAX(inverse_d2, 1e-9F)),
+                         .inverse_d2 = inverse_d2,
+                         .along = (float)jf_dot(s, view->axis),
+                         .across = (float)jf_dot(s, view->across),
+                         .log_strength = spot->flags & JF_SPOT_SATURATED
+                                             ? fminf(strength, view->most_log_strength)
+                                             : strength};
 }
