@@ -115,6 +115,7 @@ static bool start_thread(jf_integrator *own, int device, jf_error *error)
     own->has_thread =
         (own->line.tracker || (own->line.tracker = jf_tracker_create(error))) &&
         (own->line.worker || (own->line.worker = jf_worker_create("jfBlocks", error))) &&
+        (work->predictors || (work->predictors = jf_pool_create(threads / 2, error))) &&
         (blocks->pool || (blocks->pool = jf_pool_create(threads, error))) &&
         (blocks->measurer ||
          (blocks->measurer = jf_measurer_create(device, blocks->pool, error))) &&
@@ -278,6 +279,7 @@ void jf_integrator_destroy(jf_integrator *own)
     if (blocks->measurer)
         blocks->measurer->calls->destroy(blocks->measurer);
     jf_pool_destroy(blocks->pool);
+    jf_pool_destroy(work->predictors);
     jf_tracker_destroy(own->line.tracker);
     jf_harvest_close(&own->harvest);
     pthread_cond_destroy(&own->changed);

@@ -50,7 +50,7 @@ bool jf_foresee_block(jf_segment_work *own, const jf_segment *segment, jf_frame_
                                                .rocking = &own->earlier_rocking};
     own->foreseen.follows =
         own->foreseen.block.first > 0 && own->foreseen.block.first == own->predicted.block.end;
-    return jf_predict_block(&own->foreseen, own->blocks.pool, segment, last, settings, error);
+    return jf_predict_block(&own->foreseen, own->predictors, segment, last, settings, error);
 }
 
 void jf_take_up_block(jf_segment_work *own)

@@ -18,10 +18,11 @@
 #include "pipeline/intensities/blocks.h"
 #include "pipeline/intensities/integrator.h"
 
-/* Start from zeros, with the first two and what `blocks` needs. */
+/* Start from zeros, with the first three and what `blocks` needs. */
 typedef struct jf_segment_work {
     const jf_integrator_plan *settings;
     const atomic_bool *is_dropped; /* ends a survey early */
+    jf_pool *predictors;           /* a pool apart, or the blocks would wait their turn */
     jf_blocks blocks;
     jf_block_prediction predicted;
 
