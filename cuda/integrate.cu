@@ -7,11 +7,11 @@ namespace jf
 namespace
 {
 
-/* Small blocks spread a few thousand steps over all the processors. */
-constexpr uint32_t block_threads = 64;
+/* Smaller blocks would spread a small task over every processor, in the way of other frames. */
+constexpr uint32_t block_threads = 256;
 /* For the rounds, which gain more from this many than they lose by spilling registers. */
-constexpr uint32_t blocks_a_processor = 8;
-constexpr uint32_t resident_threads = 65536; /* that a large GPU holds at once */
+constexpr uint32_t blocks_a_processor = 2;
+constexpr uint32_t most_threads_in_large_teams = 6000;
 constexpr uint32_t copying_blocks = 32, copying_threads = 512;
 
 struct gpu_measurer : jf_measurer {
@@ -29,7 +29,7 @@ gpu_measurer &gpu_of(jf_measurer *measurer)
 uint32_t threads_a_step(const jf_measurer_task &task)
 {
     uint32_t threads = warp_threads;
-    while (threads > JF_LEAST_GPU_TEAM && task.count > resident_threads / threads)
+    while (threads > JF_LEAST_GPU_TEAM && task.count > most_threads_in_large_teams / threads)
         threads /= 2;
     return task.kind <= JF_SECOND_ROUND ? threads : 1;
 }

@@ -45,7 +45,8 @@ bool jf_open_passages(jf_passages *all, jf_measurer *measurer, jf_pool *pool,
                       jf_error *error);
 /* These two need room for `open_count`, and return how many there are. */
 uint32_t jf_list_sites(const jf_passages *all, int32_t frame, jf_site *sites, jf_partial **places);
-/* Those that end before this frame. They must be joined before any more partials are filed. */
+/* Those that end before this frame. They must be joined before a later block's partials are filed.
+ */
 uint32_t jf_close_passages(jf_passages *all, int32_t end, jf_open_passage *closed);
 /* Those that are open, after a failure. */
 void jf_drop_passages(jf_passages *all, jf_measurer *measurer);

@@ -61,8 +61,10 @@ void jf_rest_delay_line(jf_delay_line *line)
     if (!jf_is_at_work(line))
         return;
     await_worker(line);
-    if (!jf_await_blocks(&line->work.blocks, &cause))
+    if (!jf_await_blocks(&line->work.blocks, &cause)) {
         jf_note_failure(line->harvest, &cause);
+        jf_drop_blocks(&line->work.blocks);
+    }
     jf_move_frames(&line->measured, &line->spent, line->measured.count);
 }
 

@@ -63,16 +63,13 @@ void jf_take_up_block(jf_segment_work *own)
 
 static bool take_joined(jf_segment_work *own, jf_error *error)
 {
-    jf_blocks *blocks = &own->blocks;
-    if (!jf_await_blocks(blocks, error))
-        return false;
-    if (!jf_buffer_reserve(&own->wholes,
-                           (own->whole_count + blocks->joined_count) * sizeof(jf_whole_reflection),
+    const uint32_t count = own->blocks.joined.count;
+    if (!jf_buffer_reserve(&own->wholes, (own->whole_count + count) * sizeof(jf_whole_reflection),
                            error))
-        return jf_drop_blocks(blocks), false;
-    const jf_joined_passage *joined = blocks->joined.host;
+        return false;
+    const jf_joined_passage *joined = own->blocks.joined.rows.host;
     jf_whole_reflection *wholes = own->wholes.data;
-    for (uint32_t i = 0; i < blocks->joined_count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         const jf_witness *witness = &joined[i].witness;
         if (!joined[i].whole.flags)
             continue;
@@ -83,20 +80,23 @@ static bool take_joined(jf_segment_work *own, jf_error *error)
         jf_gather_signal(&own->signal, &joined[i].whole);
         wholes[own->whole_count++] = joined[i].whole;
     }
-    blocks->joined_count = 0;
+
     return true;
 }
 
-static bool end_last_block(jf_segment_work *own, int32_t end, jf_error *error)
+static bool end_last_block(jf_segment_work *own, jf_error *error)
 {
-    return take_joined(own, error) &&
-           jf_end_block(&own->blocks, &own->plan, &own->rocking, end, error);
+    return jf_await_blocks(&own->blocks, error) &&
+           jf_end_block(&own->blocks, &own->plan, &own->rocking, error) && take_joined(own, error);
 }
 
-static bool begin_block(jf_segment_work *own, jf_frame_span frames, jf_error *error)
+/* All but to begin it. */
+static bool turn_to_block(jf_segment_work *own, jf_frame_span frames, jf_error *error)
 {
     own->plan.window = frames.first->window;
-    return jf_begin_block(&own->blocks, &own->plan, &own->predicted, frames, error);
+    return (jf_lay_out_block(&own->blocks, &own->plan, &own->predicted, frames, error) &&
+            end_last_block(own, error)) ||
+           (jf_drop_blocks(&own->blocks), false);
 }
 
 static bool learn_rocking(jf_segment_work *own, bool may_grow)
@@ -107,7 +107,7 @@ static bool learn_rocking(jf_segment_work *own, bool may_grow)
 
 bool jf_integrate_block(jf_segment_work *own, jf_frame_span frames, jf_error *error)
 {
-    if (!end_last_block(own, own->blocks.passages.end, error))
+    if (!turn_to_block(own, frames, error))
         return false;
     jf_learn_shape(&own->plan.shape, &own->of_shape, false);
     learn_rocking(own, false);
@@ -118,13 +118,20 @@ bool jf_integrate_block(jf_segment_work *own, jf_frame_span frames, jf_error *er
     jf_fade_shape(&own->of_shape, kept);
     jf_fade_rocking(&own->of_rocking, kept);
     jf_fade_signal(&own->signal);
-    return begin_block(own, frames, error);
+    jf_begin_block(&own->blocks, &own->plan.shape);
+    return true;
 }
 
+/* The ending takes three turns to pass through, as any block does. */
 bool jf_end_segment(jf_segment_work *own, jf_error *error)
 {
     own->blocks.passages.has_begun = false;
-    return end_last_block(own, INT32_MAX, error) && take_joined(own, error);
+    for (int turn = 0; turn < 3; turn++) {
+        if (!jf_lay_out_ending(&own->blocks, error) || !end_last_block(own, error))
+            return jf_drop_blocks(&own->blocks), false;
+        jf_begin_block(&own->blocks, &own->plan.shape);
+    }
+    return true;
 }
 
 void jf_clear_results(jf_segment_work *own)
@@ -149,7 +156,10 @@ static bool survey_block(jf_segment_work *own, const jf_segment *segment, jf_fra
     if (!jf_foresee_block(own, segment, frames, error))
         return false;
     jf_take_up_block(own);
-    return end_last_block(own, own->blocks.passages.end, error) && begin_block(own, frames, error);
+    if (!turn_to_block(own, frames, error))
+        return false;
+    jf_begin_block(&own->blocks, &own->plan.shape);
+    return true;
 }
 
 /* Gathers all evidence afresh. */
