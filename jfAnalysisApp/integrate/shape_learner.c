@@ -180,7 +180,7 @@ bool jf_calibrate_shape(jf_spot_shape *shape, const jf_shape_evidence *evidence)
     }
     for (int band = 0; band < JF_RING_BANDS; band++)
         shape->roughness[band] = roughness_of(evidence->rings, band);
-    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.08);
+    shape->tails = solve_trend(&evidence->tails, 0, 0.03, 0.03);
     shape->misfit = solve_trend(&evidence->misfit, first_misfit, 0.1, 0.2);
     shape->wander = solve_trend(&evidence->wander, first_wander, 0.3, 0.3);
     shape->spill = solve_trend(&evidence->spill, 0, 0.2, 0.2);
