@@ -120,6 +120,13 @@ static void add_to_census(void *context, pixel own)
     all->counts += own.value;
 }
 
+/* Photons seldom fall two to a pixel if they are few, while sharp spots have every height. */
+static bool has_few_doubles(const census *lone)
+{
+    const double photons = (double)lone->photons;
+    return (double)lone->doubles <= photons * (photons / (double)lone->empty + 0.05) + 3;
+}
+
 static bool have_moved(const jf_photon_height *own, const jf_frame *frame, int height)
 {
     size_t stayed = 0;
@@ -138,9 +145,10 @@ void jf_photon_height_look(jf_photon_height *own, const jf_frame *frame, int32_t
     const bool has_peak = lone.empty > 2 * lone.halves;
     const bool is_sure = lone.photons >= SURE_PHOTONS && lone.doubles >= SURE_DOUBLES &&
                          (double)lone.alike >= sure_share * all.pixels;
-    own->counts = has_peak && (is_sure || have_moved(own, frame, lone.height))
-                      ? lone.counts / (double)lone.photons
-                      : jf_gain_from_noise(frame, highest);
+    own->counts =
+        has_peak && (is_sure || (has_few_doubles(&lone) && have_moved(own, frame, lone.height)))
+            ? lone.counts / (double)lone.photons
+            : jf_gain_from_noise(frame, highest);
     const bool is_dark = all.positive <= 2 * all.negative + LEAST_LIT;
     own->is_settled = own->counts > 0 || (has_peak ? own->noted > 0 : !is_dark);
     own->noted = has_peak ? JF_MIN(lone.photons, JF_NOTED_PHOTONS) : 0;
