@@ -166,7 +166,7 @@ void jf_job_report(const jf_job *job, const jf_outcome *outcome, jf_result *resu
     scalars->spots_cut = scalars->spots < scalars->spots_found;
     result->window = jf_window_of(&job->frame);
     result->image = outcome->image;
-    result->sought_spots = job->finds_spots;
+    result->sought_spots = job->finds_spots, result->gain = job->gain;
     result->reduction = job->reduction;
     result->blocks = outcome->blocks;
     result->spots = outcome->spots;

@@ -146,6 +146,7 @@ struct jf_result {
     int device;             /* that holds the image: a GPU's number, or JF_ON_CPU */
     bool is_hurried, turns; /* as its config says */
     bool sought_spots;
+    double gain; /* SpotGain, or what the frames have shown */
     jf_reduction reduction;
     const jf_block *blocks; /* if the frame is to be previewed */
     jf_error message;

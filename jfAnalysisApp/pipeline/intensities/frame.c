@@ -249,7 +249,7 @@ bool jf_integrate_frame(jf_frame_integration *own, jf_pool *pool, const jf_confi
                               result->window,
                               radii,
                               jf_first_shape(&models[0].geometry, result->window),
-                              config->spots.gain};
+                              result->gain};
     if (!learn_shape(own, &plan, error))
         return false;
     add_others(own, &plan, result);

@@ -18,7 +18,6 @@
 typedef struct jf_integrator_plan {
     jf_predict_settings predict;
     jf_integrate_settings integrate;
-    double gain;
     bool keeps_mosaicity, holds_geometry;
     int32_t threads;
     /* Of the kept frames and of the data set. The first is also held to what a measurer can spare.

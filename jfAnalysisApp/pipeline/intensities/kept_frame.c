@@ -78,7 +78,7 @@ bool jf_keep_frame(jf_kept_frame *frame, jf_measurer *measurer, const jf_result 
     keep_lattices(frame, result);
     frame->collection = result->scalars.collection;
     frame->image_number = result->scalars.image_number;
-    frame->window = result->window;
+    frame->window = result->window, frame->gain = result->gain;
     return keep_pixels(frame, measurer, &result->image, error);
 }
 

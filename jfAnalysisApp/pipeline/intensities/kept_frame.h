@@ -18,6 +18,7 @@ typedef struct jf_kept_frame {
     int32_t collection, image_number;
     jf_image image;
     jf_window window;
+    double gain;
     void *memory;
     size_t bytes;
 } jf_kept_frame;

@@ -179,14 +179,15 @@ static bool survey_once(jf_segment_work *own, const jf_segment *segment, jf_fram
     return ok;
 }
 
-static void begin_segment(jf_segment_work *own, const jf_segment *segment, jf_window window)
+static void begin_segment(jf_segment_work *own, const jf_segment *segment, jf_frame_span frames)
 {
+    const jf_window window = frames.first->window;
     const jf_integrator_plan *settings = own->settings;
     const jf_geometry *geometry = &segment->model.geometry;
     own->blocks.usual.background = 0;
     own->plan = (jf_integrate_plan){.radii = jf_complete_radii(settings->integrate),
                                     .shape = jf_first_shape(geometry, window),
-                                    .gain = settings->gain};
+                                    .gain = frames.newest->gain};
     own->rocking = jf_first_rocking(settings->keeps_mosaicity ? settings->predict.mosaicity
                                                               : segment->mosaicity);
     own->limit = own->signal.most = jf_most_inverse_d_squared(geometry, window);
@@ -197,7 +198,7 @@ bool jf_survey_segment(jf_segment_work *own, const jf_segment *segment, jf_frame
                        jf_error *error)
 {
     const jf_frame_span couple = {frames.first, JF_MIN(frames.count, 2), frames.newest};
-    begin_segment(own, segment, frames.first->window);
+    begin_segment(own, segment, frames);
     bool changes = true;
     for (int survey = 1; changes && survey <= MOST_SURVEYS; survey++) {
         if (!survey_once(own, segment, couple, error))

@@ -201,7 +201,7 @@ static jf_integrate_plan plan_of(const reading *own)
         frame->window,
         {.radius = 2.2 * own->width, .inner_radius = inner, .outer_radius = inner + 2.5},
         jf_first_shape(&own->fit->geometry, frame->window),
-        own->gauge->config->spots.gain};
+        own->gauge->frame->gain};
     plan.shape.terms[0] = plan.shape.terms[2] = jf_square(own->width);
     return plan;
 }
@@ -225,7 +225,7 @@ static void note_signals(reading *own, weak_class *one, const jf_partial *partia
             at->weight = 0;
             continue;
         }
-        at->signal = (float)signal_of(&partials[i], own->gauge->config->spots.gain);
+        at->signal = (float)signal_of(&partials[i], own->gauge->frame->gain);
         own->in_shell[at->shell]++;
         own->of_shell[at->shell] += fmin(at->signal, 2 * most_of_one);
     }

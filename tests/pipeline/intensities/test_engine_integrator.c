@@ -18,6 +18,7 @@ typedef struct sweep {
     int lost_every, dark_every; /* frames; 0 is none */
     double kept_bytes;          /* 0 is plenty */
     double radius;
+    uint16_t gain;   /* counts a photon, which no setting tells; 0 is 1 */
     size_t outliers; /* that may be */
 } sweep;
 
@@ -39,7 +40,7 @@ static known *known_of(known *all, int32_t h, int32_t k, int32_t l)
     return &all[((h + MOST_INDEX) * SIDE + k + MOST_INDEX) * SIDE + l + MOST_INDEX];
 }
 
-static void note_truth(const pipeline_fixture *bench, uint32_t index, known *all)
+static void note_truth(const pipeline_fixture *bench, uint32_t index, uint16_t gain, known *all)
 {
     jf_error error;
     size_t count = 0;
@@ -47,20 +48,21 @@ static void note_truth(const pipeline_fixture *bench, uint32_t index, known *all
     require(spots, &error);
     for (size_t i = 0; i < count; i++) {
         known *own = known_of(all, spots[i].h, spots[i].k, spots[i].l);
-        own->counts += (float)spots[i].counts, own->partiality += (float)spots[i].partiality;
+        own->counts += (float)(gain * spots[i].counts),
+            own->partiality += (float)spots[i].partiality;
     }
     free(spots);
 }
 
-static void play(pipeline_fixture *bench, jf_integrator *integrator, uint32_t index, bool is_dark)
+static void play(pipeline_fixture *bench, jf_integrator *integrator, uint32_t index, uint16_t gain)
 {
     const jf_experiment experiment = {.model = bench->config.model};
     const jf_scan scan = experiment.model.scan;
     const jf_frame frame = pipeline_draw(bench, index);
     const jf_frame_place place = {
         .image_number = index, .angle = scan.start + index * scan.step, .width = scan.step};
-    if (is_dark)
-        memset(bench->pixels.data, 0, frame.bytes);
+    for (size_t i = 0; gain != 1 && i < frame.bytes / sizeof gain; i++)
+        ((uint16_t *)bench->pixels.data)[i] *= gain;
     jf_pipeline_submit(bench->pipeline, &bench->config, &frame, place.angle);
     jf_result *result = jf_pipeline_collect(bench->pipeline);
     result->experiment = &experiment;
@@ -96,6 +98,7 @@ static verdict integrate(pipeline_fixture *bench, sweep own)
     jf_error error;
     jf_dataset dataset;
     verdict found = {0};
+    const uint16_t gain = JF_MAX(own.gain, 1);
     known *all = plain_allocate((size_t)SIDE * SIDE * SIDE, sizeof *all);
     pipeline_restart(bench);
     pipeline_simulate(bench, "%s", own.settings);
@@ -103,7 +106,7 @@ static verdict integrate(pipeline_fixture *bench, sweep own)
     bench->config.integrate.enable = true, bench->config.integrate.radius = own.radius;
     const jf_integrator_plan plan = {.predict = bench->config.predict,
                                      .integrate = bench->config.integrate,
-                                     .gain = 1,
+
                                      .kept_bytes = own.kept_bytes > 0 ? own.kept_bytes : 1e9,
                                      .dataset_bytes = 1e9};
     bench->config.predict.enable = false;
@@ -118,9 +121,9 @@ static verdict integrate(pipeline_fixture *bench, sweep own)
             bench->config = config;
         }
         const bool is_dark = own.dark_every && index % own.dark_every == own.dark_every - 1;
-        play(bench, integrator, (uint32_t)index, is_dark);
+        play(bench, integrator, (uint32_t)index, is_dark ? 0 : gain);
         if (!is_dark)
-            note_truth(bench, (uint32_t)index, all);
+            note_truth(bench, (uint32_t)index, gain, all);
     }
     jf_integrator_end(integrator);
     jf_integrator_finish(integrator, &dataset);
@@ -171,6 +174,8 @@ static void test_what_else_is_on_the_frames(pipeline_fixture *bench)
           "those count as lost");
     check_right(bench, "a beam stop and its arm",
                 (sweep){.settings = CLEAN "BeamStop=25 Background=5"});
+    check_right(bench, "12 counts a photon",
+                (sweep){.settings = CLEAN "Intensity=500", .gain = 12});
     check_right(bench, "rings of ice",
                 (sweep){.settings = CLEAN "IceRings=Enable Background=5 Intensity=500"});
 }
@@ -200,7 +205,7 @@ MAIN(test_engine_integrator)
 {
     static pipeline_test *const tests[] = {test_mishaps, test_what_else_is_on_the_frames,
                                            test_limits};
-    testPlan(on_backends(18));
+    testPlan(on_backends(19));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

@@ -96,7 +96,7 @@ static jf_integrator_plan plan_of(const intensities *own)
     config.predict.enable = true; /* that setting is for the frames' own lists */
     return (jf_integrator_plan){.predict = config.predict,
                                 .integrate = config.integrate,
-                                .gain = config.spots.gain,
+
                                 .keeps_mosaicity = config.index.keeps_mosaicity,
                                 .holds_geometry = config.index.beam_tolerance == 0,
                                 .threads = config.engine.threads,
