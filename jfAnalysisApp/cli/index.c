@@ -7,6 +7,7 @@
 #include "cli/session.h"
 #include "features/stages/suggestion.h"
 #include "io/expt.h"
+#include "io/hdf5/h5.h"
 #include "pipeline/engine.h"
 #include "pipeline/lattices/indexing.h"
 
@@ -358,6 +359,11 @@ static bool save_model(const indexing *job, const char *frames_path, jf_error *e
 static bool index_list(indexing *job, const jf_call *call, jf_error *error)
 {
     jf_session *session = &job->session;
+    if (jf_h5_has_signature(call->input))
+        return jf_fail(
+            error,
+            "%s is an HDF5 file, not a list of spots; give frames to jfanalyse process or run",
+            call->input);
     if (!jf_session_open(session, call, error) ||
         !jf_spot_list_read(call->input, call->first, call->count, &job->list, error) ||
         !configure(job, error))

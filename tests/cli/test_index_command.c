@@ -191,6 +191,8 @@ static void test_refusals(void)
                   "x and y");
     check_failure(jfanalyse("index", scratch_file("a.csv", "x,y,z\n\n1,1,-3\n").text, "--out=no"),
                   1, "line 3: -3 is not a frame");
+    jfanalyse("simulate", "Width=64", "Height=64", "Frames=1", "--out=drawn");
+    check_failure(jfanalyse("index", "drawn/frames.h5", "--out=no"), 1, "jfanalyse process");
     testOk(access("no", F_OK) != 0, "none of those made a folder");
     check_failure(jfanalyse("index", "o/spots.csv", "--out=o"), 1, "would replace o/spots.csv");
     check_failure(
@@ -229,7 +231,7 @@ static void test_public_lists(void)
 
 MAIN(test_index_command)
 {
-    testPlan(25 + with_data(2));
+    testPlan(26 + with_data(2));
     enter_scratch_folder();
     write_stills();
     test_stills();
