@@ -18,7 +18,6 @@ typedef struct pattern {
     jf_plane_point centre;
     double values[UNKNOWNS];
     double variance, surprise; /* the second is minus the logarithm of the likelihood */
-    double firmness;           /* the weight of the evidence for the centre, along one axis */
     double weights[JF_MOST_PATCHES];
 } pattern;
 
@@ -107,8 +106,6 @@ static bool solve(pattern *fit, const jf_patches *patches, const row *rows, bool
                 system[rows[i].unknowns[a]][rows[i].unknowns[b]] += term * rows[i].terms[b];
             system[rows[i].unknowns[a]][UNKNOWNS] += term * patches->all[i].level;
         }
-    if (may_move)
-        fit->firmness = (system[SHIFT_U][SHIFT_U] + system[SHIFT_V][SHIFT_V]) / 2;
     return jf_solve(system[0], UNKNOWNS, UNKNOWNS + 1, fit->values);
 }
 
@@ -170,8 +167,7 @@ jf_radial_fit jf_fit_radial_pattern(const jf_patches *patches)
         return (jf_radial_fit){0};
     const double odds = fit_about(patches, (jf_plane_point){0}, false).surprise - best.surprise;
     const bool is_better = odds > 0 && jf_is_within_reach(best.centre);
-    return (jf_radial_fit){true, is_better ? best.centre : (jf_plane_point){0}, odds,
-                           sqrt(best.variance / best.firmness)};
+    return (jf_radial_fit){true, is_better ? best.centre : (jf_plane_point){0}, odds};
 }
 
 static int brighter_first(const void *first, const void *second)

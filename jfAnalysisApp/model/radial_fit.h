@@ -20,8 +20,7 @@ typedef struct jf_patches {
 typedef struct jf_radial_fit {
     bool is_round; /* if not, the rest is zeros */
     jf_plane_point centre;
-    double odds;  /* the logarithm of those for it, against the plane's origin */
-    double error; /* of the centre, along one axis */
+    double odds; /* the logarithm of those for it, against the plane's origin */
 } jf_radial_fit;
 
 jf_radial_fit jf_fit_radial_pattern(const jf_patches *patches);

@@ -189,30 +189,6 @@ static void test_ice_out_of_reach(pipeline_fixture *bench)
           dry, near, far);
 }
 
-/* The background must show that the beam is in place before a low score means no ice. */
-static void test_faint_background(pipeline_fixture *bench)
-{
-    static const char *const scenes[] = {"IceRings=Enable IceStrength=2 BeamXError=14",
-                                         "IceRings=Enable IceStrength=2 BeamYError=-40",
-                                         "IceRings=Enable Background=0.03 BeamXError=25", ""};
-    for (size_t i = 0; i < JF_COUNT(scenes); i++) {
-        char settings[JF_TEXT_SIZE];
-        const bool is_icy = scenes[i][0];
-        const uint32_t frames = is_icy ? 8 : 64;
-        snprintf(settings, sizeof settings, "Background=0.2 %s", scenes[i]);
-        analyser_fixture *own = analyser_of_blanks(bench, settings);
-        int dry = 0;
-        for (uint32_t index = 0; index < frames; index++) {
-            analyser_send(own, pipeline_draw(bench, index));
-            const double score = analyser_finish(own)->scalars.ice_score;
-            dry += score > 0 && score < 1.1;
-        }
-        check(bench, (dry == 0) == is_icy, "%s: %d of %u frames score no ice", settings, dry,
-              frames);
-        analyser_close(own);
-    }
-}
-
 /* The background is flat, so only the grains show where the beam is. */
 static void test_beam_put_right(pipeline_fixture *bench)
 {
@@ -279,9 +255,9 @@ static void test_recorded(pipeline_fixture *bench)
 MAIN(test_engine_metrics)
 {
     static pipeline_test *const tests[] = {
-        test_random_scenes,  test_highest_counts,   test_ice,       test_ice_out_of_reach,
-        test_beam_put_right, test_faint_background, test_simulated, test_recorded};
-    testPlan(on_backends(31 + with_data(4)));
+        test_random_scenes,  test_highest_counts, test_ice,     test_ice_out_of_reach,
+        test_beam_put_right, test_simulated,      test_recorded};
+    testPlan(on_backends(27 + with_data(4)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

@@ -5,7 +5,6 @@
 /* A fit is slow, so it is made whenever the frames have doubled, and then once a block. */
 enum { BLOCK = 1024 };
 enum { MOST_SPOTS = 512 };                   /* of a frame, that are taken */
-enum { LEAST_COUNTS = 2000 };                /* in which a usual background is sure to look round */
 static const double odds_to_contradict = 15; /* a logarithm */
 static const double most_tilt = 5 * JF_DEGREE;
 _Static_assert((int)JF_AREAS <= (int)JF_MOST_PATCHES, "each area is a patch");
@@ -73,46 +72,27 @@ static bool surrounds_beam(const jf_patches *levels)
 }
 
 /* A tilted detector's pixels differ too much in solid angle to say that a geometry is wrong. */
-static bool faces_beam(const jf_beam_plane *plane)
+static bool contradicts(const jf_beam_plane *plane, jf_radial_fit fit)
 {
-    return hypotf(plane->depth[0], plane->depth[1]) * plane->distance < most_tilt;
-}
-
-static bool is_too_faint(const jf_area_sums *sums)
-{
-    int64_t counts = 0;
-    for (int area = 0; area < JF_AREAS; area++)
-        counts += sums->counts[area];
-    return counts < LEAST_COUNTS;
-}
-
-/* A geometry is in doubt long before it is contradicted. */
-static void check_beam(jf_beam_finder *finder)
-{
-    const jf_patches levels = patches_of(finder, finder->sums.counts);
-    finder->beam = (jf_plane_point){0};
-    finder->doubt = is_too_faint(&finder->sums) ? INFINITY : 0;
-    if (!surrounds_beam(&levels) || !faces_beam(&finder->plane))
-        return;
-    const jf_radial_fit fit = jf_fit_radial_pattern(&levels);
-    const double shift = hypotf(fit.centre.u, fit.centre.v);
-    const bool is_sure = fit.odds > odds_to_contradict;
-    if (!fit.is_round || (is_sure && jf_may_follow_a_shadow(&levels, fit)))
-        return;
-    finder->doubt = shift + fit.error;
-    if (is_sure && shift > finder->plane.beam_reach / 2)
-        finder->beam = fit.centre;
+    return fit.odds > odds_to_contradict &&
+           hypotf(fit.centre.u, fit.centre.v) > plane->beam_reach / 2 &&
+           hypotf(plane->depth[0], plane->depth[1]) * plane->distance < most_tilt;
 }
 
 /* Spots thin out from the beam too, but place it less well. */
 static jf_plane_point fit_beam(const jf_beam_finder *finder)
 {
+    const bool has_geometry = finder->plane.distance > 0;
     const jf_patches levels = patches_of(finder, finder->sums.counts);
+    if (has_geometry && !surrounds_beam(&levels))
+        return (jf_plane_point){0};
     const jf_radial_fit fit = jf_fit_radial_pattern(&levels);
-    if (fit.is_round)
-        return jf_may_follow_a_shadow(&levels, fit) ? (jf_plane_point){0} : fit.centre;
-    const jf_patches densities = patches_of(finder, finder->sums.spots);
-    return jf_fit_radial_pattern(&densities).centre;
+    if (!has_geometry && !fit.is_round) {
+        const jf_patches densities = patches_of(finder, finder->sums.spots);
+        return jf_fit_radial_pattern(&densities).centre;
+    }
+    const bool is_news = !has_geometry || contradicts(&finder->plane, fit);
+    return is_news && !jf_may_follow_a_shadow(&levels, fit) ? fit.centre : (jf_plane_point){0};
 }
 
 jf_plane_point jf_find_beam(jf_beam_finder *finder, const jf_beam_plane *plane,
@@ -123,10 +103,7 @@ jf_plane_point jf_find_beam(jf_beam_finder *finder, const jf_beam_plane *plane,
             .plane = *plane, .window = result->window, .collection = result->place.collection};
     add_frame(&finder->sums, result, plane->distance > 0 ? 0 : result->scalars.spots);
     const uint64_t frames = ++finder->frames;
-    const bool is_due = frames % BLOCK == 0 || (frames & (frames - 1)) == 0;
-    if (is_due && plane->distance > 0)
-        check_beam(finder);
-    else if (is_due)
+    if (frames % BLOCK == 0 || (frames & (frames - 1)) == 0)
         finder->beam = fit_beam(finder);
     if (frames % BLOCK == 0)
         finder->sums = (jf_area_sums){0};

@@ -17,7 +17,6 @@ typedef struct jf_beam_finder {
     uint64_t frames;
     jf_area_sums sums;
     jf_plane_point beam;
-    double doubt; /* how far from a geometry's beam the background allows the true one to be */
 } jf_beam_finder;
 
 /* Takes in the next frame's JF_AREAS areas. Returns the beam's place on the plane: the origin if

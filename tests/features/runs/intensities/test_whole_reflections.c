@@ -122,6 +122,7 @@ static void test_two_steps(pipeline_fixture *bench, beamline *line, size_t rows)
     beamline_send(line, blank);
     analyser_set(&line->fixture, "RunStop=1");
     beamline_await_run(line);
+    frame_free(blank);
     check(bench,
           beamline_number(line, "RunStray") == 12 && refl_rows(run_folder(line, 4).text) == rows &&
               heard.runs[3].lasts == 1,
