@@ -22,13 +22,13 @@ static void take_answer(jf_sweep *sweep)
 {
     const jf_index_status status = sweep->answer.status;
     const bool keeps = sweep->solution.lattices > 0 && status == JF_INDEX_TOO_FEW_SPOTS;
-    const double degrees = (double)sweep->frames * fabs(sweep->config.model.scan.step);
-    const bool is_early = degrees < sweep->config.index.wedge;
+    const double step = fabs(sweep->config.model.scan.step);
+    const bool is_early = (double)sweep->frames * step < sweep->config.index.wedge;
     sweep->is_busy = false;
     sweep->has_failed = status == JF_INDEX_FAILED;
     if (sweep->is_stale || keeps || sweep->has_failed)
         return;
-    if (degrees >= least_degrees_for_pixels)
+    if ((double)sweep->frames_asked * step >= least_degrees_for_pixels)
         jf_heed_wedge_reader(&sweep->classes, &sweep->reader);
     sweep->version += sweep->answer.lattices + sweep->solution.lattices > 0;
     sweep->solution = sweep->answer;
@@ -48,7 +48,7 @@ static bool ask(jf_sweep *sweep, int device, jf_error *error)
         (!sweep->indexer && !(sweep->indexer = jf_indexer_create(device, NULL, error))) ||
         !jf_wedge_list(&sweep->wedge, &sweep->peaks, &sweep->peak_count, error))
         return false;
-    sweep->asked = *config;
+    sweep->asked = *config, sweep->frames_asked = sweep->frames;
     sweep->earlier = sweep->last_found;
     sweep->reader = jf_wedge_reader_of(&sweep->classes);
     sweep->due = sweep->frames + (uint64_t)fmax(fmin(round(period), (double)sweep->frames), 1);

@@ -28,6 +28,7 @@ typedef struct jf_sweep {
     bool is_busy, is_stale, has_failed;
     jf_indexer *indexer;
     jf_config asked;
+    uint64_t frames_asked; /* those that hurry do not wait for the answer */
     jf_wedge_reader reader;
     jf_buffer peaks;
     size_t peak_count;
