@@ -213,17 +213,17 @@ static int credible_spots(const tally *sums, const division *own, int code, bool
     return 200 * spots >= sums->members ? spots : 0;
 }
 
-/* One spot in a few dozen is enough to doubt a cell, wherever it lies. Halves are far commoner than
- * thirds, and have fewer classes for chance to fill. */
-static bool is_hint(const tally *sums, const division *own, int code)
+/* One spot in a few dozen is enough to doubt a cell, wherever it lies, and so are the pixels alone.
+ * Halves are far commoner than thirds, and have fewer classes for chance to fill. */
+static bool is_hint(const tally *sums, const division *own, int code, double of_pixels)
 {
     const int spots = own->spots[code];
-    return 50 * spots > sums->members &&
-           odds_of(sums, own->prime, spots) > (own->prime == 2 ? hinting_half_odds : hinting_odds);
+    const double of_spots = 50 * spots > sums->members ? odds_of(sums, own->prime, spots) : 0;
+    return fmax(of_spots, of_pixels) > (own->prime == 2 ? hinting_half_odds : hinting_odds);
 }
 
-/* The places that are read have no spots, so the two kinds of evidence add up. The pixels count
- * only where they would raise a doubt alone. */
+/* The places that are read have no spots, so the two kinds of evidence add up. The pixels help
+ * to prove a class only where they are strong evidence alone. */
 static jf_weak_class choose_class(const jf_fit *fit, const tally *sums, const jf_class_odds *read,
                                   const jf_basis *expected, jf_basis *larger)
 {
@@ -241,7 +241,7 @@ static jf_weak_class choose_class(const jf_fit *fit, const tally *sums, const jf
             const bool is_in_pixels = of_pixels > hinting_odds;
             const double odds = odds_of(sums, prime, count) + (is_in_pixels ? of_pixels : 0);
             const double excess = odds - (is_expected ? expected_odds : unexpected_odds);
-            hints |= odds > hinting_odds || is_hint(sums, own, code);
+            hints |= odds > hinting_odds || is_hint(sums, own, code, of_pixels);
             if (excess > best && (is_expected || count >= LEAST_IN_CLASS || is_in_pixels))
                 best = excess, *larger = jf_reciprocal(&reciprocal);
         }
@@ -295,14 +295,15 @@ jf_weak_class jf_find_larger_cell(const jf_fit *fit, const jf_model *model,
 }
 
 /* Intensities vary so widely that even faint spots, if they are many, come with some of a weak
- * class. A few must be bright. Among strays it takes more of either. A list with no intensities is
- * taken at its word. */
+ * class. A few must be bright. Among strays it takes more of either, since one spot of the class
+ * would no longer stand out. A list with no intensities is taken at its word. */
 bool jf_would_show_weak_class(const jf_fit *fit, const jf_model *model,
                               const jf_reciprocal_spots *spots)
 {
     tally sums = {0};
     count_classes(fit, model, spots, &sums);
-    return sums.members >= LEAST_FAINT * (1 + 3 * sums.chance) ||
-           count_brighter(&sums, bright_ratio) >= LEAST_BRIGHT * (1 + sums.chance) ||
+    const double to_stand_out = 1 + fmin(10 * sums.chance, 4 * sqrt(sums.chance));
+    return sums.members >= LEAST_FAINT * to_stand_out ||
+           count_brighter(&sums, bright_ratio) >= LEAST_BRIGHT * to_stand_out ||
            count_brighter(&sums, 1) == 0;
 }

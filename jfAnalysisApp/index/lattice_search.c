@@ -8,14 +8,17 @@ static const double narrow_wedge = 2;      /* degrees */
 static const double greatest_doubt = 0.01; /* of an axis, as a share of its length */
 /* A fit is as sharp as another within this factor, or under these pixels and radians. */
 static const double same_sharpness = 2, sharp_scatter = 0.3, sharp_spread = 0.1 * JF_DEGREE;
+static const double crowded_share = 0.3, wide_spread = 0.5 * JF_DEGREE;
 
-/* With no cell to go by, a loose fit may be one of many if mosaic spread hides an axis. */
+/* With no cell to go by, a loose fit may be one of many if mosaic spread hides an axis. So may a
+ * sharp one that has picked its spots from a crowd, and needs a wide spread for them. */
 static bool is_ambiguous(const jf_lattice_search *search)
 {
     const jf_basis reduced = jf_niggli(search->fit.basis);
     const double length = search->fitted.spots[search->fitted.count / 2]->length;
     const double blur = search->fit.spread * length * jf_length(reduced.v[2]);
-    return !jf_is_well_determined(search) && blur > 0.15;
+    const bool is_picked = search->fit.share < crowded_share && search->fit.spread > wide_spread;
+    return (is_picked || !jf_is_well_determined(search)) && blur > 0.15;
 }
 
 static bool has_only_two_axes(const jf_lattice_search *search)

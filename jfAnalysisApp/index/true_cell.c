@@ -68,7 +68,9 @@ void jf_find_true_cell(jf_lattice_search *search)
     const jf_fit found = search->fit;
     const jf_basis *expected = search->target || search->is_followed ? &found.basis : NULL;
     jf_fit *fit = &search->fit;
-    const bool shrank = expected && jf_shrink_cell(search, fit);
+    /* A guess at any cell has been shrunk already, but may since have shed strays that hid a
+     * further step. */
+    const bool shrank = jf_shrink_cell(search, fit);
     /* A cell that an earlier crystal has stands unless spots speak against it. */
     const bool reads_pixels = !expected || !search->first;
     if (!grow_cell(search, expected, reads_pixels ? search->request->pixels : NULL) && !shrank)

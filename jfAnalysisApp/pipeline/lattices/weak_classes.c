@@ -13,7 +13,8 @@ enum {
     MOST_POINTS = 4000, /* of the lattice itself */
     /* Of stills whose cell is likely, so many in a row are read, and from then on one in so many.
      */
-    CONFIRMING = 16
+    CONFIRMING = 16,
+    REMEMBERED = 8 /* stills, whose doubts are pooled */
 };
 
 /* In the lattice's spreads across the Ewald sphere: how far off its own points may still give
@@ -30,6 +31,9 @@ static const double most_of_one = 4;
 static const double least_mean = 0.3, quiet_mean = 0.5, least_variance = 0.34;
 /* Of the log odds, what counts against a likely cell. */
 static const double share_against_likely = 0.7;
+/* The most that a still takes from earlier ones: enough to leave it open, never to prove a class.
+ */
+static const double most_borrowed_odds = 6;
 
 typedef struct place {
     float weight, signal;
@@ -329,17 +333,34 @@ bool jf_read_classes(jf_class_gauge *own, const jf_fit *fit, double reach, jf_cl
     return !own->has_failed;
 }
 
-static bool has_usual_volume(const jf_class_gauge *own, const jf_fit *fit)
+static bool is_of_volume(const jf_fit *fit, double volume)
 {
-    return fabs(fit->volume - own->volume) < 0.2 * fit->volume;
+    return fabs(fit->volume - volume) < 0.2 * fit->volume;
 }
 
 /* Whether it is among those of a likely cell that need not be read. */
 static bool is_spared(jf_class_gauge *own, const jf_fit *fit)
 {
-    if (!has_usual_volume(own, fit))
+    if (!is_of_volume(fit, own->volume))
         return false;
     return ++own->likely > CONFIRMING && own->likely % CONFIRMING != 0;
+}
+
+/* A class at the edge of the noise shows on some stills and not on others. Those that miss it would
+ * all report the smaller cell, so they share the doubts of the others of that cell. */
+static void pool_doubts(jf_class_gauge *own, const jf_fit *fit, jf_class_odds *odds)
+{
+    double *halves = odds->of[0], *likeliest = &halves[1];
+    for (int code = 2; code < JF_CLASS_CODES; code++)
+        if (halves[code] > *likeliest)
+            likeliest = &halves[code];
+    if (!is_of_volume(fit, own->doubt.volume))
+        own->doubt.volume = fit->volume, own->doubt.stills = 0;
+    own->doubt.stills = JF_MIN(own->doubt.stills + 1, REMEMBERED);
+    own->doubt.odds +=
+        (fmin(*likeliest, 2 * most_borrowed_odds) - own->doubt.odds) / own->doubt.stills;
+    own->doubt.has_frame = true;
+    *likeliest = fmax(*likeliest, fmin(own->doubt.odds, most_borrowed_odds));
 }
 
 static jf_class_odds read_still(jf_class_reader *reader, const jf_fit *fit, double reach,
@@ -349,12 +370,15 @@ static jf_class_odds read_still(jf_class_reader *reader, const jf_fit *fit, doub
     jf_class_sums sums = {0};
     if ((is_likely && is_spared(gauge, fit)) || !jf_read_classes(gauge, fit, reach, &sums))
         return (jf_class_odds){0};
-    return jf_compare_classes(&sums, is_likely);
+    jf_class_odds odds = jf_compare_classes(&sums, is_likely);
+    if (!is_likely && !gauge->doubt.has_frame)
+        pool_doubts(gauge, fit, &odds);
+    return odds;
 }
 
 void jf_class_gauge_note(jf_class_gauge *own, const jf_solution *solution)
 {
-    if (solution->lattices > 0 && !has_usual_volume(own, &solution->fits[0]))
+    if (solution->lattices > 0 && !is_of_volume(&solution->fits[0], own->volume))
         own->volume = solution->fits[0].volume, own->likely = 0;
     if (solution->contradicts)
         own->likely = 0;
@@ -365,6 +389,7 @@ jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf
 {
     own->reader.read = read_still;
     own->pool = pool, own->config = config, own->frame = frame, own->has_failed = false;
+    own->doubt.has_frame = false;
     return &own->reader;
 }
 

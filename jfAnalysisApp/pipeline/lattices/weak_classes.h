@@ -27,6 +27,11 @@ typedef struct jf_class_gauge {
     jf_buffer taken, clearances, links, places, rows, scratch;
     double volume;   /* of the latest stills' primitive cell, */
     unsigned likely; /* and how many of those were not in doubt */
+    struct {
+        double volume, odds; /* of the latest stills' first cell; the mean of its likeliest half */
+        int stills;
+        bool has_frame;
+    } doubt;
     bool has_failed; /* on this frame, for memory or the GPU */
     jf_error error;
 } jf_class_gauge;

@@ -9,42 +9,55 @@
 enum { FRAMES = 12 };
 
 typedef struct score {
-    int right, wrong, open;
+    int right, wrong, open; /* stills, by their first lattice */
+    int wrong_lattices;
     bool is_last_right;
 } score;
+
+static bool is_among(const jf_crystal *crystal, const jf_lattice *truths, int present)
+{
+    for (const jf_lattice *truth = truths; truth < truths + present; truth++) {
+        const jf_basis axes = {{truth->a, truth->b, truth->c}};
+        if (is_lattice_of(crystal, &axes, (jf_centring)truth->centring, 0.03, 3))
+            return true;
+    }
+    return false;
+}
 
 static void judge(beamline *line, const jf_result *result)
 {
     score *own = line->notes;
     jf_lattice truths[JF_SIM_MOST_CRYSTALS];
     const int present = jf_simulator_lattices(line->simulator, (uint32_t)result->frame.id, truths);
-    bool is_true = false;
     own->is_last_right = false;
     own->open += result->scalars.index.status == JF_INDEX_OPEN;
     if (result->scalars.index.status != JF_INDEXED)
         return;
-    for (const jf_lattice *truth = truths; truth < truths + present; truth++) {
-        const jf_basis axes = {{truth->a, truth->b, truth->c}};
-        is_true |=
-            is_lattice_of(&result->crystals[0], &axes, (jf_centring)truth->centring, 0.03, 3);
-    }
+    const bool is_true = is_among(&result->crystals[0], truths, present);
     own->right += is_true, own->wrong += !is_true, own->is_last_right = is_true;
+    for (int i = 0; i < result->scalars.index.lattices; i++)
+        own->wrong_lattices += !is_among(&result->crystals[i], truths, present);
 }
 
-static score play(pipeline_fixture *bench, const char *crystal, const char *settings)
+static score play_scene(pipeline_fixture *bench, const char *simulation, const char *settings)
 {
-    char simulation[JF_TEXT_SIZE];
     score own = {0};
-    snprintf(simulation, sizeof simulation,
-             "Mode=Serial HitFraction=1 Frames=%d Background=3 Intensity=1200 Mosaicity=0.2 "
-             "WeakShare=0.035 %s",
-             FRAMES, crystal);
     beamline *line = beamline_open(bench, simulation, settings);
     line->inspect = judge, line->notes = &own;
     beamline_play(line, 0, round_random(0));
     jf_analyser_drain(line->fixture.analyser);
     beamline_close(line);
     return own;
+}
+
+static score play(pipeline_fixture *bench, const char *crystal, const char *settings)
+{
+    char simulation[JF_TEXT_SIZE];
+    snprintf(simulation, sizeof simulation,
+             "Mode=Serial HitFraction=1 Frames=%d Background=3 Intensity=1200 Mosaicity=0.2 "
+             "WeakShare=0.035 %s",
+             FRAMES, crystal);
+    return play_scene(bench, simulation, settings);
 }
 
 static void expect(pipeline_fixture *bench, const char *crystal, const char *settings)
@@ -97,10 +110,60 @@ static void test_absent(pipeline_fixture *bench)
     expect(bench, "Centring=I", "IndexMode=KnownCell CellA=41 CellB=47 CellC=53");
 }
 
+/* Crowded stills, whose cell may stay open but must not be wrong. A GPU's slots each see too few of
+ * them to pool their doubts. */
+static void test_crowded(pipeline_fixture *bench)
+{
+    const score faint = play_scene(
+        bench,
+        "Mode=Still Seed=631807 Width=278 Height=544 Gaps=Enable BeamX=159 BeamY=227 "
+        "Wavelength=0.8762328 Background=15.59683 SolventRing=1.308325 DataType=Int32 "
+        "TrustedMax=13999 DMin=1.914197 SpotWidth=1.15897 Intensity=1674.799 BFactor=19.279 "
+        "Mosaicity=0.08638921 CellA=44.22 CellB=44.22 CellC=61.82 CellAlpha=90 CellBeta=90 "
+        "CellGamma=120 Centring=P WeakClass=3 WeakShare=0.09101286 Crystals=2 "
+        "CrystalRatio=0.64242 IceTexture=0.3512532 ExtraCounts=2182.952 IceRings=Enable "
+        "IceStrength=18.83145 IceGrains=185 Frames=12",
+        "IndexMode=AnyCell TrustedMax=13999 CpuThreads=1");
+    check(bench,
+          faint.wrong_lattices <= (bench->config.engine.backend == JF_BACKEND_CPU ? 0 : 4) &&
+              faint.open > 0,
+          "a class at the edge of the noise leaves %d stills open and %d wrong", faint.open,
+          faint.wrong_lattices);
+    const score hidden =
+        play_scene(bench,
+                   "Mode=Serial Seed=329847 Width=343 Height=297 Gaps=Enable BeamX=193 BeamY=162 "
+                   "Wavelength=0.8510669 Background=24.14791 SolventRing=1.423086 DataType=UInt32 "
+                   "DistanceError=-0.0772645 WavelengthError=0.2681794 BeamXError=0.8906953 "
+                   "BeamYError=1.116671 TiltError=0.06871819 DMin=1.903659 SpotWidth=0.9608537 "
+                   "Intensity=5271.667 BFactor=14.6009 Mosaicity=0.2176609 CellA=28.26 CellB=41.01 "
+                   "CellC=34.91 CellAlpha=90 CellBeta=104 CellGamma=90 Centring=P WeakClass=2 "
+                   "WeakShare=0.03902007 Crystals=6 CrystalRatio=0.7710727 IceTexture=0.2058764 "
+                   "ExtraCounts=3651.597 IceRings=Enable IceStrength=10.73505 Frames=3 "
+                   "  ",
+                   "IndexMode=KnownCell CellA=28.26 CellB=41.01 CellC=34.91 CellBeta=104");
+    check(bench, hidden.wrong_lattices == 0 && hidden.open > 0,
+          "a class of the known cell that five other crystals hide leaves %d open and %d wrong",
+          hidden.open, hidden.wrong_lattices);
+    const score five =
+        play_scene(bench,
+                   "Mode=Still Seed=755094 Width=504 Height=472 Gaps=Enable BeamX=286 BeamY=244 "
+                   "Wavelength=1.069091 Background=0.4365213 SolventRing=0.2040891 BeamStop=17 "
+                   "BeamStopArm=13 BeamStopAngle=47 HotClusters=3 DataType=UInt16 TrustedMax=3729 "
+                   "Overflow=AllOnes DistanceError=1.990192 WavelengthError=-0.2741068 "
+                   "BeamXError=-0.6242311 BeamYError=-0.4433932 TiltError=0.01737935 DMin=1.713933 "
+                   "SpotWidth=0.9206387 Intensity=78935.59 BFactor=9.064923 Mosaicity=0.05894816 "
+                   "CellA=48.52 CellB=22.76 CellC=19.32 CellAlpha=90 CellBeta=103 CellGamma=90 "
+                   "Centring=C Crystals=5 CrystalRatio=0.9943802 IceTexture=0.5755658 "
+                   "ExtraCounts=370.614 IceGrains=58 Frames=8",
+                   "IndexMode=AnyCell");
+    check(bench, five.wrong_lattices == 0 && five.right >= 4,
+          "five equal crystals give %d right stills and %d wrong", five.right, five.wrong_lattices);
+}
+
 MAIN(test_weak_classes)
 {
-    static pipeline_test *const tests[] = {test_weak, test_sweeps, test_absent};
-    testPlan(on_backends(14));
+    static pipeline_test *const tests[] = {test_weak, test_sweeps, test_absent, test_crowded};
+    testPlan(on_backends(17));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
