@@ -88,13 +88,10 @@ bool jf_pipeline_describe_origin(jf_pipeline *pipeline, jf_sums_origin *origin)
 {
     const jf_defect_learner *learner = &pipeline->learner;
     jf_pipeline_await_frames(pipeline);
-    *origin = (jf_sums_origin){pipeline->maps.window,
-                               learner->detector,
-                               learner->least_angle,
-                               learner->most_angle,
-                               jf_scenes_have_changed(&learner->scenes),
-                               learner->pixels.highest,
-                               learner->pixels.overflows};
+    *origin = (jf_sums_origin){pipeline->maps.window,   learner->detector,
+                               learner->least_angle,    learner->most_angle,
+                               learner->gain,           jf_scenes_have_changed(&learner->scenes),
+                               learner->pixels.highest, learner->pixels.overflows};
     return learner->frames > 0 && pipeline->maps.is_set[JF_MAP_LEARNING];
 }
 

@@ -91,6 +91,7 @@ static bool add_part(fetched_sums *all, jf_defect_sums *part, jf_sums_origin ori
     }
     all->origin.least_angle = fmin(all->origin.least_angle, origin.least_angle);
     all->origin.most_angle = fmax(all->origin.most_angle, origin.most_angle);
+    all->origin.gain = fmax(all->origin.gain, origin.gain);
     all->origin.has_changed = all->origin.has_changed && origin.has_changed;
     return jf_defect_sums_fold(&all->sums, part, error);
 }

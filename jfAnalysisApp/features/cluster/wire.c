@@ -6,7 +6,7 @@
 #include "io/seal.h"
 
 _Static_assert(offsetof(jf_remote_result, digest) + sizeof(jf_digest) == sizeof(jf_remote_result),
-               "the spots must follow the digest");
+               "the lists must follow the digest");
 
 uint64_t jf_wire_layout(const jf_param_table *table)
 {
@@ -16,10 +16,26 @@ uint64_t jf_wire_layout(const jf_param_table *table)
                        sizeof sizes);
 }
 
+static size_t area_count(const jf_digest *digest)
+{
+    return digest->has_areas ? JF_AREAS : 0;
+}
+
+static const jf_moments *areas_of(const jf_remote_result *remote)
+{
+    return (const jf_moments *)(remote + 1);
+}
+
+static const jf_spot *spots_of(const jf_remote_result *remote)
+{
+    return (const jf_spot *)(areas_of(remote) + area_count(&remote->digest));
+}
+
 static size_t list_bytes(const jf_digest *digest)
 {
-    return (size_t)digest->scalars.spots *
-           (sizeof(jf_spot) + (digest->has_millers ? sizeof(jf_miller) : 0));
+    return area_count(digest) * sizeof(jf_moments) +
+           (size_t)digest->scalars.spots *
+               (sizeof(jf_spot) + (digest->has_millers ? sizeof(jf_miller) : 0));
 }
 
 static jf_remote_result *new_remote(const jf_digest *digest, jf_error *error)
@@ -55,14 +71,17 @@ jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error
                         .doubts_geometry = result->doubts_geometry,
                         .background_centre = result->background_centre,
                         .has_millers = result->millers != NULL,
+                        .has_areas = result->areas && result->turns,
                         .window = result->window,
                         .geometry = result->geometry,
                         .scalars = result->scalars};
     memcpy(digest.crystals, result->crystals, sizeof digest.crystals);
     jf_remote_result *remote = new_remote(&digest, error);
+    if (remote && digest.has_areas)
+        memcpy(remote + 1, result->areas, JF_AREAS * sizeof(jf_moments));
     if (!remote || count == 0)
         return remote;
-    jf_spot *spots = memcpy(remote + 1, result->spots, count * sizeof *spots);
+    jf_spot *spots = memcpy((jf_spot *)spots_of(remote), result->spots, count * sizeof *spots);
     if (result->millers)
         memcpy(spots + count, result->millers, count * sizeof *result->millers);
     return remote;
@@ -102,6 +121,16 @@ static bool are_sound(const jf_spot *spots, int32_t count)
     return true;
 }
 
+static bool has_sound_areas(const jf_remote_result *remote)
+{
+    const jf_moments *areas = areas_of(remote);
+    for (size_t i = 0; i < area_count(&remote->digest); i++)
+        if (areas[i].count < 0 || areas[i].count > 1 << 16 ||
+            fabs((double)areas[i].sum) > (double)areas[i].count * JF_MAX_COUNTS)
+            return false;
+    return true;
+}
+
 jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
 {
     jf_digest digest;
@@ -110,7 +139,7 @@ jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
     jf_error_set(error, "the message is damaged");
     jf_remote_result *remote = is_sound(&digest, rest->count) ? new_remote(&digest, error) : NULL;
     if (remote && jf_bytes_take(rest, remote + 1, list_bytes(&digest), error) &&
-        are_sound((const jf_spot *)(remote + 1), digest.scalars.spots))
+        has_sound_areas(remote) && are_sound(spots_of(remote), digest.scalars.spots))
         return remote;
     free(remote);
     return NULL;
@@ -119,7 +148,7 @@ jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
 void jf_remote_result_unpack(const jf_remote_result *remote, jf_result *result)
 {
     const jf_digest *digest = &remote->digest;
-    const jf_spot *spots = (const jf_spot *)(remote + 1);
+    const jf_spot *spots = spots_of(remote);
     const jf_miller *millers = (const jf_miller *)(spots + digest->scalars.spots);
     *result = (jf_result){.frame = {.id = digest->scalars.frame_id,
                                     .time_stamp = digest->time_stamp,
@@ -133,6 +162,7 @@ void jf_remote_result_unpack(const jf_remote_result *remote, jf_result *result)
                                     .place = digest->place,
                                     .split = digest->split},
                           .scalars = digest->scalars,
+                          .areas = digest->has_areas ? areas_of(remote) : NULL,
                           .spots = spots,
                           .millers = digest->has_millers ? millers : NULL,
                           .families = JF_IMAGE_LISTS,

@@ -36,12 +36,13 @@ typedef struct jf_sums_reply {
     jf_sums_origin origin;
 } jf_sums_reply;
 
-/* What is gathered of a frame's result. Its spots follow it, and then any Miller indices. */
+/* What is gathered of a frame's result. A rotation's areas of background follow it, then its spots,
+ * and then any Miller indices. */
 typedef struct jf_digest {
     double arrived, time_stamp;
     double place, split, collection; /* NaN for none */
     uint64_t serial;                 /* of its acquisition, if the frame said; otherwise 0 */
-    int32_t repeat, sought_spots, has_geometry, doubts_geometry, has_millers, spare;
+    int32_t repeat, sought_spots, has_geometry, doubts_geometry, has_millers, has_areas;
     jf_plane_point background_centre;
     jf_window window;
     jf_geometry geometry;

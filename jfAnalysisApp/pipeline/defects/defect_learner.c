@@ -171,11 +171,10 @@ bool jf_learner_review_folded(jf_defect_learner *learner, jf_backend *backend,
     const double most = fmax(origin->most_angle, learner->frames ? learner->most_angle : NAN);
     const bool has_changed =
         origin->has_changed && (learner->frames == 0 || jf_scenes_have_changed(&learner->scenes));
-    if (learner->frames == 0) {
+    if (learner->frames == 0)
         learner->pixels =
             (jf_pixel_rule){.highest = origin->highest, .overflows = origin->overflows};
-        learner->gain = config->spots.gain;
-    }
+    learner->gain = fmax(origin->gain, learner->frames ? learner->gain : 0);
     if (!renew_verdicts(learner, backend, map, &config->defects, most - least, has_changed, error))
         return false;
     if (learner->frames == 0)

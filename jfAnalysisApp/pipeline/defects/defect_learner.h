@@ -13,6 +13,7 @@ typedef struct jf_sums_origin {
     jf_window window;
     jf_size detector;
     double least_angle, most_angle;
+    double gain;
     int32_t has_changed;        /* the scene */
     int32_t highest, overflows; /* as in the pixels' rule */
 } jf_sums_origin;

@@ -7,6 +7,7 @@
 
 #include "features/all.h"
 #include "features/cluster/wire.h"
+#include "sim/random.h"
 #include "support/files.h"
 #include "support/fixtures/cluster_fixture.h"
 #include "support/scenes.h"
@@ -278,6 +279,35 @@ static void test_lasting_verdicts(pipeline_fixture *bench)
     check_lasting_verdicts(bench, "HotBlockFrames=0");
 }
 
+/* A ring of a photon a pixel, on next to nothing. Taken for photons, its counts would make every
+ * unlit pixel dead. */
+static void test_counts_in_kev(pipeline_fixture *bench)
+{
+    enum { SIDE = 400, FRAMES = 20 };
+    jf_random random = round_random(0);
+    cluster_open(bench, "GatherWait=0.05 HotMinFrames=20");
+    member_set(GATHERER, "GatherWorkers=W1:");
+    member_comes_to(GATHERER, "GatherWorkersUp", 1);
+    const jf_frame frame = flat_frame(JF_INT32, SIDE, SIDE, 0);
+    for (int index = 0; index < FRAMES; index++) {
+        for (int i = 0; i < SIDE * SIDE; i++) {
+            const int x = i % SIDE, y = i / SIDE;
+            const double off = (hypot(x - SIDE / 2.0, y - SIDE / 2.0) - 90) / 30;
+            const double photons = jf_poisson(&random, 0.01 + exp(-off * off / 2));
+            ((int32_t *)frame.data)[i] =
+                (int32_t)lround(12.4 * photons + jf_random_normal(&random));
+        }
+        member_send(1, frame, index, 1000 + 0.001 * index);
+        jf_analyser_drain(cluster_fixture[1].analyser);
+    }
+    frame_free(frame);
+    member_set(GATHERER, "GatherFold=1");
+    check(bench,
+          member_comes_to(GATHERER, "HotFrames", FRAMES) && member_number(GATHERER, "NumDead") == 0,
+          "a gatherer judges counts in keV by the gain that its workers found");
+    cluster_close();
+}
+
 static void test_slow_worker(pipeline_fixture *bench)
 {
     double time = 1000;
@@ -451,8 +481,8 @@ MAIN(test_gather)
                                            test_short_break,        test_lost_starts,
                                            test_slow_connection,    test_damaged_messages,
                                            test_bad_settings,       test_rotation_alarms,
-                                           test_slow_slip};
-    testPlan(on_backends(29));
+                                           test_slow_slip,          test_counts_in_kev};
+    testPlan(on_backends(30));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
