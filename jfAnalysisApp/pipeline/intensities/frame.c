@@ -146,7 +146,6 @@ static bool make_lists(jf_frame_integration *own, const jf_integrate_plan *plan,
                                             sizeof(jf_whole_reflection));
     }
     measurer->calls->start(measurer, &task);
-
     return measurer->calls->wait(measurer, error);
 }
 

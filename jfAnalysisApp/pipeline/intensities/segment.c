@@ -80,7 +80,6 @@ static bool take_joined(jf_segment_work *own, jf_error *error)
         jf_gather_signal(&own->signal, &joined[i].whole);
         wholes[own->whole_count++] = joined[i].whole;
     }
-
     return true;
 }
 
