@@ -129,6 +129,7 @@ template <typename T>
 __device__ void copy_rows(const T *from, uint32_t count, T *to)
 {
     static_assert(sizeof(T) % sizeof(uint64_t) == 0);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): a row may be one word */
     const uint32_t words = count * uint32_t{sizeof(T) / sizeof(uint64_t)};
     for (uint32_t i = thread_in_grid(); i < words; i += threads_in_grid())
         reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];

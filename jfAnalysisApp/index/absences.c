@@ -213,22 +213,22 @@ static int credible_spots(const tally *sums, const division *own, int code, bool
     return 200 * spots >= sums->members ? spots : 0;
 }
 
-/* One spot in a few dozen is enough to doubt a cell, wherever it lies, and so are the pixels alone.
- * Halves are far commoner than thirds, and have fewer classes for chance to fill. */
-static bool is_hint(const tally *sums, const division *own, int code, double of_pixels)
+/* One spot in a few dozen is enough to doubt a cell, wherever it lies. Halves are far commoner than
+ * thirds, and have fewer classes for chance to fill. */
+static bool is_hint(const tally *sums, const division *own, int code)
 {
     const int spots = own->spots[code];
-    const double of_spots = 50 * spots > sums->members ? odds_of(sums, own->prime, spots) : 0;
-    return fmax(of_spots, of_pixels) > (own->prime == 2 ? hinting_half_odds : hinting_odds);
+    return 50 * spots > sums->members &&
+           odds_of(sums, own->prime, spots) > (own->prime == 2 ? hinting_half_odds : hinting_odds);
 }
 
-/* The places that are read have no spots, so the two kinds of evidence add up. The pixels help
- * to prove a class only where they are strong evidence alone. */
+/* The places that are read have no spots, so the two kinds of evidence add up. The pixels count
+ * only where they would raise a doubt alone. */
 static jf_weak_class choose_class(const jf_fit *fit, const tally *sums, const jf_class_odds *read,
                                   const jf_basis *expected, jf_basis *larger)
 {
     double best = 0;
-    bool hints = false;
+    bool hints = read->is_doubted;
     for (const division *own = sums->divisions; own < sums->divisions + JF_DIVISIONS; own++)
         for (int prime = own->prime, code = 1; code < prime * prime * prime; code++) {
             int row[3];
@@ -241,7 +241,7 @@ static jf_weak_class choose_class(const jf_fit *fit, const tally *sums, const jf
             const bool is_in_pixels = of_pixels > hinting_odds;
             const double odds = odds_of(sums, prime, count) + (is_in_pixels ? of_pixels : 0);
             const double excess = odds - (is_expected ? expected_odds : unexpected_odds);
-            hints |= odds > hinting_odds || is_hint(sums, own, code, of_pixels);
+            hints |= odds > hinting_odds || is_hint(sums, own, code);
             if (excess > best && (is_expected || count >= LEAST_IN_CLASS || is_in_pixels))
                 best = excess, *larger = jf_reciprocal(&reciprocal);
         }

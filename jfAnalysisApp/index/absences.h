@@ -13,6 +13,7 @@ enum { JF_DIVISIONS = 2, JF_CLASS_CODES = 27 };
  * code: the log odds against chance giving the counts at its places. */
 typedef struct jf_class_odds {
     double of[JF_DIVISIONS][JF_CLASS_CODES];
+    bool is_doubted; /* by several frames together, which proves no class */
 } jf_class_odds;
 
 /* The first member of its owner's struct. It reads out to `reach`, in 1/Å. A cell is likely if it

@@ -57,7 +57,7 @@ struct jf_measurer_task {
 JF_SHARED void jf_take_first_round(const jf_measurer_task *task, uint32_t number)
 {
     jf_partial made;
-    made.flags = 0;
+    made.pixels = 0, made.flags = 0;
     jf_measure_site(&made, &task->plan, &task->sites, number);
     if (JF_TEAM_MEMBER == 0)
         task->partials[number] = made, task->counts[number] = jf_counts_for_neighbours(&made);

@@ -74,7 +74,7 @@ typedef struct tally {
 static tally count_found(pipeline_fixture *bench, jf_spot_algorithm algorithm, jf_frame frame,
                          const planted *spots, size_t count, double reach)
 {
-    bench->config.spots.algorithm = algorithm;
+    bench->config.spots.algorithm = (int32_t)algorithm;
     const outcome *found = pipeline_analyse(bench, frame);
     int hits = 0;
     for (const planted *truth = spots; truth < spots + count; truth++) {

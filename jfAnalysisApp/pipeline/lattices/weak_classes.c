@@ -31,9 +31,9 @@ static const double most_of_one = 4;
 static const double least_mean = 0.3, quiet_mean = 0.5, least_variance = 0.34;
 /* Of the log odds, what counts against a likely cell. */
 static const double share_against_likely = 0.7;
-/* The most that a still takes from earlier ones: enough to leave it open, never to prove a class.
- */
-static const double most_borrowed_odds = 6;
+/* Of the log odds of a still's likeliest half: the most that count, and the mean that raises a
+ * doubt. One still in a few dozen has that mean by chance, so a few need more between them. */
+static const double most_pooled_odds = 12, doubtful_mean = 4, doubtful_surplus = 1.5;
 
 typedef struct place {
     float weight, signal;
@@ -350,17 +350,15 @@ static bool is_spared(jf_class_gauge *own, const jf_fit *fit)
  * all report the smaller cell, so they share the doubts of the others of that cell. */
 static void pool_doubts(jf_class_gauge *own, const jf_fit *fit, jf_class_odds *odds)
 {
-    double *halves = odds->of[0], *likeliest = &halves[1];
-    for (int code = 2; code < JF_CLASS_CODES; code++)
-        if (halves[code] > *likeliest)
-            likeliest = &halves[code];
+    double likeliest = 0;
+    for (int code = 1; code < JF_CLASS_CODES; code++)
+        likeliest = fmax(likeliest, odds->of[0][code]);
     if (!is_of_volume(fit, own->doubt.volume))
         own->doubt.volume = fit->volume, own->doubt.stills = 0;
     own->doubt.stills = JF_MIN(own->doubt.stills + 1, REMEMBERED);
-    own->doubt.odds +=
-        (fmin(*likeliest, 2 * most_borrowed_odds) - own->doubt.odds) / own->doubt.stills;
+    own->doubt.odds += (fmin(likeliest, most_pooled_odds) - own->doubt.odds) / own->doubt.stills;
     own->doubt.has_frame = true;
-    *likeliest = fmax(*likeliest, fmin(own->doubt.odds, most_borrowed_odds));
+    odds->is_doubted = (own->doubt.odds - doubtful_mean) * own->doubt.stills > doubtful_surplus;
 }
 
 static jf_class_odds read_still(jf_class_reader *reader, const jf_fit *fit, double reach,

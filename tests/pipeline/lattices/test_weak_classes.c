@@ -138,8 +138,7 @@ static void test_crowded(pipeline_fixture *bench)
                    "Intensity=5271.667 BFactor=14.6009 Mosaicity=0.2176609 CellA=28.26 CellB=41.01 "
                    "CellC=34.91 CellAlpha=90 CellBeta=104 CellGamma=90 Centring=P WeakClass=2 "
                    "WeakShare=0.03902007 Crystals=6 CrystalRatio=0.7710727 IceTexture=0.2058764 "
-                   "ExtraCounts=3651.597 IceRings=Enable IceStrength=10.73505 Frames=3 "
-                   "  ",
+                   "ExtraCounts=3651.597 IceRings=Enable IceStrength=10.73505 Frames=3",
                    "IndexMode=KnownCell CellA=28.26 CellB=41.01 CellC=34.91 CellBeta=104");
     check(bench, hidden.wrong_lattices == 0 && hidden.open > 0,
           "a class of the known cell that five other crystals hide leaves %d open and %d wrong",
