@@ -82,6 +82,12 @@ static double degrees_between(const jf_orientation *own, const jf_pose *from, co
     return jf_length(turn_between(from, to, own->twists / own->solutions));
 }
 
+/* A cell that few spots fix may wander from the first by small steps, as no other crystal comes. */
+static bool has_wandered(const jf_orientation *own)
+{
+    return own->is_near_first && own->steady > 0;
+}
+
 /* Of the lattice that is nearest to the first one. */
 static double measure_slip(jf_orientation *own, const jf_wedge_lattices *wedge)
 {
@@ -93,6 +99,11 @@ static double measure_slip(jf_orientation *own, const jf_wedge_lattices *wedge)
         if (degrees < least)
             least = degrees, nearest = pose;
     }
+    if (isinf(least) && has_wandered(own)) {
+        own->first = own->latest, own->axis_error.count = 0;
+        return 0;
+    }
+    own->is_near_first = least < most_degrees / 2;
     if (isinf(least))
         return least;
     const jf_seen_turn seen = {wedge->angle, jf_unit(jf_cross(wedge->axis, nearest.beam)),

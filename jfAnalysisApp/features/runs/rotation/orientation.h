@@ -26,10 +26,10 @@ typedef struct jf_orientation {
     int32_t version;
     double angle; /* of the latest solution */
     jf_pose first, latest;
-    bool has_first;
-    int steady;               /* solutions in a row that agree with the one before */
-    double twists, solutions; /* sums */
-    double turns[2];          /* degrees of the last two from the first */
+    bool has_first, is_near_first; /* the second, of the latest solution */
+    int steady;                    /* solutions in a row that agree with the one before */
+    double twists, solutions;      /* sums */
+    double turns[2];               /* degrees of the last two from the first */
     jf_axis_error axis_error;
     double beyond; /* the most degrees that it has left unexplained */
     bool trusts_axis;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <testMain.h>
 
+#include "features/runs/rotation/orientation.h"
 #include "support/beamline.h"
 
 #define SMALL "Width=224 Height=224 DMin=2.8 "
@@ -210,6 +211,27 @@ static void test_movement(pipeline_fixture *bench)
                          indexed, NONE));
 }
 
+/* Whether a cell whose a grows by so much at each wedge, up to a fifth, passes for another crystal.
+ */
+static bool passes_for_another(double growth)
+{
+    jf_orientation orientation = {0};
+    bool is_another = false;
+    for (int wedge = 0; wedge < 20; wedge++) {
+        const double a = 60 * (1 + fmin(growth * fmax(wedge - 3, 0), 0.2));
+        const jf_crystal crystal = {.axes = {{a, 0, 0}, {0, 80, 0}, {0, 0, 100}}, .centring = 'P'};
+        const jf_wedge_lattices lattices = {&crystal, 1, {0, 0, 1}, {1, 0, 0}, 5.0 * wedge, 0};
+        is_another |= isinf(jf_orientation_add_wedge(&orientation, &lattices)) != 0;
+    }
+    return is_another;
+}
+
+static void test_wandering_cell(pipeline_fixture *bench)
+{
+    check(bench, !passes_for_another(0.015) && passes_for_another(0.2),
+          "a cell that wanders is no other crystal, as one that jumps is");
+}
+
 static void test_wrong_axis(pipeline_fixture *bench)
 {
     static const char *const settings[] = {"IndexMode=AnyCell AxisY=0.18",
@@ -275,8 +297,9 @@ MAIN(test_rotation_monitor)
         test_healthy_plates,       test_decay,        test_drift,
         test_fading_in_time,       test_helical_scan, test_no_diffraction,
         test_alarm_comes_and_goes, test_movement,     test_slow_slip_with_indexing_off,
-        test_dark_frame,           test_overloads,    test_wrong_axis};
-    testPlan(on_backends(rounds(2) + 52));
+        test_dark_frame,           test_overloads,    test_wrong_axis,
+        test_wandering_cell};
+    testPlan(on_backends(rounds(2) + 53));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
