@@ -9,9 +9,10 @@ enum { JF_MOST_MERGE_SHELLS = 20 };
 
 /* A reflection with all its equivalents. An estimate that is lacking has a sigma of 0. */
 typedef struct jf_unique {
-    int16_t hkl[3];      /* on the conventional axes; not yet in CCP4's asymmetric unit */
-    uint16_t is_centric; /* it then has neither `plus` nor `minus` */
-    uint32_t count;      /* of observations, less the outliers */
+    int16_t hkl[3];       /* on the conventional axes; not yet in CCP4's asymmetric unit */
+    uint16_t is_centric;  /* it then has neither `plus` nor `minus` */
+    uint32_t count;       /* of observations, less the outliers */
+    uint32_t first_frame; /* of sweeps: the earliest of those, with the sweeps laid end to end */
     float inverse_d_squared;
     jf_estimate mean, plus, minus; /* `plus` is of those indices, and `minus` of their mate */
     /* The variances of `mean`, and of `plus` less `minus`, as the observations' own disagreement

@@ -66,6 +66,26 @@ typedef struct jf_dataset {
 
 void jf_dataset_free(jf_dataset *dataset);
 
+/* The least share of a rotation's reflection that is scaled up to a whole one, and merged. */
+#define JF_LEAST_PARTIALITY 0.5
+
+/* Whether it can be used; `flag` is JF_WHOLE_SUMMED or JF_WHOLE_FITTED. */
+static inline bool jf_has_estimate(const jf_whole_reflection *row, uint32_t flag)
+{
+    const jf_estimate estimate = flag == JF_WHOLE_FITTED ? row->fitted : row->summed;
+    return (row->flags & flag) && isfinite(estimate.value) && isfinite(estimate.sigma) &&
+           estimate.sigma > 0;
+}
+
+/* The estimate of that kind, or else the other. False if it has neither. */
+static inline bool jf_estimate_of(const jf_whole_reflection *row, uint32_t flag, jf_estimate *found)
+{
+    if (!jf_has_estimate(row, flag))
+        flag ^= JF_WHOLE_SUMMED | JF_WHOLE_FITTED;
+    *found = flag == JF_WHOLE_FITTED ? row->fitted : row->summed;
+    return jf_has_estimate(row, flag);
+}
+
 /* From counts to a full, corrected intensity. */
 static inline double jf_correction_of(const jf_whole_reflection *row, bool is_still)
 {

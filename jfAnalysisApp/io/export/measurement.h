@@ -38,23 +38,6 @@ static inline double jf_measurement_angle(const jf_measurement *own, double z)
     return own->model.scan.start + z * own->model.scan.step;
 }
 
-/* Whether other programs can use it; `flag` is JF_WHOLE_SUMMED or JF_WHOLE_FITTED. */
-static inline bool jf_has_estimate(const jf_whole_reflection *row, uint32_t flag)
-{
-    const jf_estimate estimate = flag == JF_WHOLE_FITTED ? row->fitted : row->summed;
-    return (row->flags & flag) && isfinite(estimate.value) && isfinite(estimate.sigma) &&
-           estimate.sigma > 0;
-}
-
-/* The estimate of that kind, or else the other. False if it has neither. */
-static inline bool jf_estimate_of(const jf_whole_reflection *row, uint32_t flag, jf_estimate *found)
-{
-    if (!jf_has_estimate(row, flag))
-        flag ^= JF_WHOLE_SUMMED | JF_WHOLE_FITTED;
-    *found = flag == JF_WHOLE_FITTED ? row->fitted : row->summed;
-    return jf_has_estimate(row, flag);
-}
-
 jf_measurement jf_measurement_of(const jf_model *model, uint32_t first, const char *frames_path);
 /* Whether two are lattices of one frame. */
 bool jf_share_frame(const jf_measurement *one, const jf_measurement *other);

@@ -4,9 +4,6 @@
 
 #include "io/export/measurement.h"
 
-/* The least share of a rotation's reflection that is scaled up to a whole one in an MTZ file. */
-#define JF_LEAST_PARTIALITY 0.5
-
 typedef bool jf_export_writer(const char *path, const jf_measurements *list, jf_error *error);
 
 jf_export_writer jf_write_integrated_expt; /* io/expt_writer.c */
