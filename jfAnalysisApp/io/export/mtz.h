@@ -4,6 +4,8 @@
 
 #include "model/gemmi.h"
 
+enum { JF_LAST_BATCH = 999999, JF_MTZ_OVERLOADED = 16 /* in FLAG */ };
+
 /* As jf_mtz_decode. End with jf_mtz_free. */
 bool jf_mtz_read(const char *path, const jf_mtz_column *columns, size_t count, jf_mtz *mtz,
                  jf_error *error);

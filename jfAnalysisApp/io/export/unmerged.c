@@ -7,8 +7,8 @@
 
 #define SAME_WAVELENGTH 1e-4 /* Å */
 
-enum { BATCH_ROUNDING = 100, LAST_BATCH = 999999, BATCH_BITS = 20, INDEX_BITS = 14 };
-enum { ROTATION_DATA = 2, OVERLOAD_FLAG = 16 };
+enum { BATCH_ROUNDING = 100, BATCH_BITS = 20, INDEX_BITS = 14 };
+enum { ROTATION_DATA = 2 };
 
 static const jf_mtz_column columns[] = {{"H", 'H', false},      {"K", 'H', false},
                                         {"L", 'H', false},      {"M/ISYM", 'Y', false},
@@ -114,8 +114,8 @@ static bool add_batches(jf_mtz *mtz, const jf_measurement *own, jf_error *error)
     const int32_t last = mtz->batch_count ? mtz->batches[mtz->batch_count - 1].number : 0;
     const int32_t offset =
         last ? (last / BATCH_ROUNDING + 1) * BATCH_ROUNDING : (int32_t)own->first;
-    if (own->model.scan.frames + (int64_t)offset > LAST_BATCH)
-        return jf_fail(error, "an MTZ file's batches end at %d", LAST_BATCH);
+    if (own->model.scan.frames + (int64_t)offset > JF_LAST_BATCH)
+        return jf_fail(error, "an MTZ file's batches end at %d", JF_LAST_BATCH);
     for (uint32_t image = 0; image < own->model.scan.frames; image++) {
         jf_mtz_batch *batch = &mtz->batches[mtz->batch_count++];
         *batch = batch_of(own, image);
@@ -152,7 +152,7 @@ static void put_row(float *values, const jf_measurement *own, const jf_whole_ref
                                      jf_measurement_angle(own, row->predicted.z),
                                      row->lorentz / row->polarisation,
                                      1 / (row->sensor * row->air),
-                                     row->flags & JF_WHOLE_OVERLOADED ? OVERLOAD_FLAG : 0};
+                                     row->flags & JF_WHOLE_OVERLOADED ? JF_MTZ_OVERLOADED : 0};
     for (int i = 0; i < COLUMNS; i++)
         values[i] = (float)numbers[i];
 }
@@ -218,7 +218,7 @@ bool jf_write_unmerged_mtz(const char *path, const jf_measurements *list, jf_err
     jf_space_group *group = jf_space_group_create(mtz.space_group, error);
     const bool written =
         group && (mtz.values = jf_allocate(list->reflections, COLUMNS * sizeof(float), error)) &&
-        (mtz.batches = jf_allocate(JF_MIN(frames, LAST_BATCH), sizeof(jf_mtz_batch), error)) &&
+        (mtz.batches = jf_allocate(JF_MIN(frames, JF_LAST_BATCH), sizeof(jf_mtz_batch), error)) &&
         add_sweeps(&mtz, list, group, error) && sort_rows(&mtz, error) &&
         jf_mtz_save(path, &mtz, error);
     jf_space_group_destroy(group);
