@@ -219,6 +219,7 @@ void jf_pipeline_plan_learning(jf_pipeline *pipeline, jf_slot *own,
         return;
     job->watches = job->learnt.count > 0;
     own->serial = pipeline->watched_frames += job->watches;
+    own->slots_in_use = pipeline->slot_count;
     /* Hashed even under HotLearnRepeats=Yes, so that a benchmark's frames cost what others do. */
     job->learns = !jf_is_played_again(&learner->repeats, &job->input, pipeline->engine.pool) ||
                   settings->learns_repeats;
@@ -241,7 +242,7 @@ void jf_pipeline_learn_from_result(jf_pipeline *pipeline, const jf_slot *own)
     if (!own->job.watches || !jf_watch_note(&learner->watch, own->signs, own->sign_count) ||
         atomic_load(&pipeline->release_due))
         return;
-    const int delay = JF_MAX(LEAST_DELAY << JF_MIN(learner->releases / 2, MOST_DOUBLINGS),
-                             pipeline->engine.backend->slots);
+    const int delay =
+        JF_MAX(LEAST_DELAY << JF_MIN(learner->releases / 2, MOST_DOUBLINGS), own->slots_in_use);
     atomic_store(&pipeline->release_due, own->serial + (uint64_t)delay - 1);
 }

@@ -15,6 +15,7 @@ typedef struct jf_slot_context {
     pthread_mutex_t turn_lock;
     pthread_cond_t turn_over;
     uint64_t turns_given, turn;
+    jf_cell_memory stills;
     jf_modes modes;
     atomic_bool others_wait; /* a later frame than the oldest has come */
 } jf_slot_context;
