@@ -92,6 +92,7 @@ jf_pipeline *jf_pipeline_create(jf_error *error)
     pipeline->shared.engine = &pipeline->engine;
     pthread_mutex_init(&pipeline->shared.turn_lock, NULL);
     pthread_cond_init(&pipeline->shared.turn_over, NULL);
+    jf_cell_memory_open(&pipeline->shared.stills);
     pipeline->slot_count = 1;
     for (int i = 0; i < JF_MAX_SLOTS; i++)
         pipeline->slots[i].context = &pipeline->shared, pipeline->slots[i].number = i;
@@ -109,6 +110,7 @@ void jf_pipeline_destroy(jf_pipeline *pipeline)
         return;
     stop_engine(pipeline);
     jf_sweep_free(&pipeline->shared.sweep);
+    jf_cell_memory_close(&pipeline->shared.stills);
     pthread_cond_destroy(&pipeline->shared.turn_over);
     pthread_mutex_destroy(&pipeline->shared.turn_lock);
     jf_modes_close(&pipeline->shared.modes);

@@ -78,11 +78,13 @@ static void index_frame(jf_slot *own, jf_outcome *outcome)
     const double began = jf_now();
     if (!is_still(own))
         take_turn_in_sweep(own);
+    else if (own->status != JF_FRAME_OK)
+        jf_cell_memory_settle(&own->context->stills, &own->index.gauge.note);
     if (own->status != JF_FRAME_OK)
         return;
     if (is_still(own))
-        jf_index_still(&own->index, device_of(own), own->context->engine->pool, &own->config,
-                       &own->result);
+        jf_index_still(&own->index, &own->context->stills, device_of(own),
+                       own->context->engine->pool, &own->config, &own->result);
     else
         jf_index_by_sweep(&own->index, &own->config, &own->result);
     if (own->job.rule.lowest < 0) /* the frames may have shown it, unknown to the settings */
@@ -137,7 +139,9 @@ static void complete(void *context)
 void jf_slot_proceed(jf_slot *own)
 {
     jf_error unused; /* with no thread, the collecting one does the work */
-    if (own->indexes && !is_still(own))
+    if (own->indexes && is_still(own))
+        jf_cell_memory_enter(&own->context->stills, &own->index.gauge.note);
+    else if (own->indexes)
         own->turn = own->context->turns_given++;
     if ((!own->indexes && !integrates(own)) || own->context->engine->backend->slots == 1)
         return;

@@ -6,8 +6,8 @@
 #include "pipeline/intensities/frame.h"
 #include "pipeline/lattices/indexing.h"
 
-/* What all slots share. It does not change while a frame is in flight, save for the sweep and the
- * modes. */
+/* What all slots share. It does not change while a frame is in flight, save for the sweep, the
+ * stills' memory and the modes. */
 typedef struct jf_slot_context {
     const jf_engine *engine;
     jf_sweep sweep;
@@ -30,6 +30,7 @@ typedef struct jf_slot {
     bool is_image; /* otherwise it has no job */
     bool started, reviews, indexes;
     uint64_t serial;      /* among the frames that were watched */
+    int slots_in_use;     /* when it was planned */
     const jf_sign *signs; /* that the watch found, once it is finished */
     uint32_t sign_count;
     jf_index_slot index;

@@ -105,20 +105,30 @@ static void report(const jf_solution *solution, bool warns, jf_result *result)
                warns || solution->contradicts || solution->status == JF_INDEX_FAILED);
 }
 
-void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_config *config,
-                    jf_result *result)
+static void solve_still(jf_index_slot *own, int device, jf_pool *pool, const jf_config *config,
+                        const jf_result *result)
 {
     jf_solution *solution = &own->solution;
     jf_index_request request;
     solution->status = JF_INDEX_FAILED, solution->lattices = 0;
-    if (make_request(own, config, result, &request, &solution->reason) &&
-        (own->indexer || (own->indexer = jf_indexer_create(device, pool, &solution->reason)))) {
-        request.pixels = jf_class_gauge_aim(&own->gauge, pool, config, result);
-        jf_index(own->indexer, &request, solution);
-        if (own->gauge.has_failed)
-            *solution = (jf_solution){.status = JF_INDEX_FAILED, .reason = own->gauge.error};
-        jf_class_gauge_note(&own->gauge, solution);
-    }
+    if (!make_request(own, config, result, &request, &solution->reason) ||
+        (!own->indexer && !(own->indexer = jf_indexer_create(device, pool, &solution->reason))))
+        return;
+    request.pixels = jf_class_gauge_aim(&own->gauge, pool, config, result);
+    jf_index(own->indexer, &request, solution);
+    if (own->gauge.has_failed)
+        *solution = (jf_solution){.status = JF_INDEX_FAILED, .reason = own->gauge.error};
+    jf_note_solution(&own->gauge.note, solution);
+}
+
+void jf_index_still(jf_index_slot *own, jf_cell_memory *memory, int device, jf_pool *pool,
+                    const jf_config *config, jf_result *result)
+{
+    const jf_solution *solution = &own->solution;
+    jf_cell_memory_recall(memory, &own->gauge.note);
+    do
+        solve_still(own, device, pool, config, result);
+    while (!jf_cell_memory_settle(memory, &own->gauge.note));
     result->has_evidence = solution->lattices > 0 && !result->frame.repeat;
     report(solution, false, result);
 }

@@ -20,8 +20,9 @@ void jf_consult_sweep(jf_index_slot *own, jf_sweep *sweep, int device, const jf_
                       const atomic_bool *others_wait, jf_result *result);
 /* Both fill in the result's part of the solution, and may run on many threads at once. */
 void jf_index_by_sweep(jf_index_slot *own, const jf_config *config, jf_result *result);
-void jf_index_still(jf_index_slot *own, int device, jf_pool *pool, const jf_config *config,
-                    jf_result *result);
+/* Its gauge's note has been entered in the memory, and this settles it. */
+void jf_index_still(jf_index_slot *own, jf_cell_memory *memory, int device, jf_pool *pool,
+                    const jf_config *config, jf_result *result);
 /* Whether a frame can be indexed at all. If not, the result says why. */
 bool jf_admit_to_indexing(const jf_config *config, jf_result *result);
 void jf_index_slot_free(jf_index_slot *own);

@@ -11,10 +11,7 @@ enum {
     SHELLS = 64,
     CLASSES = JF_DIVISIONS * JF_CLASS_CODES,
     MOST_POINTS = 4000, /* of the lattice itself */
-    /* Of stills whose cell is likely, so many in a row are read, and from then on one in so many.
-     */
-    CONFIRMING = 16,
-    REMEMBERED = 8 /* stills, whose doubts are pooled */
+    SPOT_CHECKS = 16    /* one still in so many is read though its cell is trusted */
 };
 
 /* In the lattice's spreads across the Ewald sphere: how far off its own points may still give
@@ -31,9 +28,6 @@ static const double most_of_one = 4;
 static const double least_mean = 0.3, quiet_mean = 0.5, least_variance = 0.34;
 /* Of the log odds, what counts against a likely cell. */
 static const double share_against_likely = 0.7;
-/* Of the log odds of a still's likeliest half: the most that count, and the mean that raises a
- * doubt. One still in a few dozen has that mean by chance, so a few need more between them. */
-static const double most_pooled_odds = 12, doubtful_mean = 4, doubtful_surplus = 1.5;
 
 typedef struct place {
     float weight, signal;
@@ -333,32 +327,19 @@ bool jf_read_classes(jf_class_gauge *own, const jf_fit *fit, double reach, jf_cl
     return !own->has_failed;
 }
 
-static bool is_of_volume(const jf_fit *fit, double volume)
-{
-    return fabs(fit->volume - volume) < 0.2 * fit->volume;
-}
-
-/* Whether it is among those of a likely cell that need not be read. */
+/* A frame's own count of strong pixels draws the lot, so no pattern of hits can dodge it. */
 static bool is_spared(jf_class_gauge *own, const jf_fit *fit)
 {
-    if (!is_of_volume(fit, own->volume))
-        return false;
-    return ++own->likely > CONFIRMING && own->likely % CONFIRMING != 0;
+    return jf_is_cell_trusted(&own->note, fit->volume) &&
+           own->frame->scalars.strong % SPOT_CHECKS != 0;
 }
 
-/* A class at the edge of the noise shows on some stills and not on others. Those that miss it would
- * all report the smaller cell, so they share the doubts of the others of that cell. */
-static void pool_doubts(jf_class_gauge *own, const jf_fit *fit, jf_class_odds *odds)
+static double likeliest_half(const jf_class_odds *odds)
 {
     double likeliest = 0;
     for (int code = 1; code < JF_CLASS_CODES; code++)
         likeliest = fmax(likeliest, odds->of[0][code]);
-    if (!is_of_volume(fit, own->doubt.volume))
-        own->doubt.volume = fit->volume, own->doubt.stills = 0;
-    own->doubt.stills = JF_MIN(own->doubt.stills + 1, REMEMBERED);
-    own->doubt.odds += (fmin(likeliest, most_pooled_odds) - own->doubt.odds) / own->doubt.stills;
-    own->doubt.has_frame = true;
-    odds->is_doubted = (own->doubt.odds - doubtful_mean) * own->doubt.stills > doubtful_surplus;
+    return likeliest;
 }
 
 static jf_class_odds read_still(jf_class_reader *reader, const jf_fit *fit, double reach,
@@ -369,17 +350,9 @@ static jf_class_odds read_still(jf_class_reader *reader, const jf_fit *fit, doub
     if ((is_likely && is_spared(gauge, fit)) || !jf_read_classes(gauge, fit, reach, &sums))
         return (jf_class_odds){0};
     jf_class_odds odds = jf_compare_classes(&sums, is_likely);
-    if (!is_likely && !gauge->doubt.has_frame)
-        pool_doubts(gauge, fit, &odds);
+    odds.is_doubted =
+        !is_likely && jf_is_cell_doubted(&gauge->note, fit->volume, likeliest_half(&odds));
     return odds;
-}
-
-void jf_class_gauge_note(jf_class_gauge *own, const jf_solution *solution)
-{
-    if (solution->lattices > 0 && !is_of_volume(&solution->fits[0], own->volume))
-        own->volume = solution->fits[0].volume, own->likely = 0;
-    if (solution->contradicts)
-        own->likely = 0;
 }
 
 jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf_config *config,
@@ -387,7 +360,6 @@ jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf
 {
     own->reader.read = read_still;
     own->pool = pool, own->config = config, own->frame = frame, own->has_failed = false;
-    own->doubt.has_frame = false;
     return &own->reader;
 }
 

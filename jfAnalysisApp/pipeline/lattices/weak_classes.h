@@ -6,6 +6,7 @@
 #include "index/absences.h"
 #include "integrate/shoeboxes.h"
 #include "pipeline/engine.h"
+#include "pipeline/lattices/cell_memory.h"
 #include "pipeline/result.h"
 
 /* Of one lattice on some frames. Start from zeros. */
@@ -25,22 +26,14 @@ typedef struct jf_class_gauge {
     jf_measurer *measurer;
     jf_shoeboxes boxes;
     jf_buffer taken, clearances, links, places, rows, scratch;
-    double volume;   /* of the latest stills' primitive cell, */
-    unsigned likely; /* and how many of those were not in doubt */
-    struct {
-        double volume, odds; /* of the latest stills' first cell; the mean of its likeliest half */
-        int stills;
-        bool has_frame;
-    } doubt;
-    bool has_failed; /* on this frame, for memory or the GPU */
+    jf_cell_note note; /* a still's */
+    bool has_failed;   /* on this frame, for memory or the GPU */
     jf_error error;
 } jf_class_gauge;
 
 /* At a frame whose spots have been found. The reader serves while the arguments last. */
 jf_class_reader *jf_class_gauge_aim(jf_class_gauge *own, jf_pool *pool, const jf_config *config,
                                     const jf_result *frame);
-/* What the reader's still came to. */
-void jf_class_gauge_note(jf_class_gauge *own, const jf_solution *solution);
 /* Adds the frame that it is aimed at to the sums. */
 bool jf_read_classes(jf_class_gauge *own, const jf_fit *fit, double reach, jf_class_sums *sums);
 jf_class_odds jf_compare_classes(const jf_class_sums *own, bool is_likely);

@@ -110,8 +110,7 @@ static void test_absent(pipeline_fixture *bench)
     expect(bench, "Centring=I", "IndexMode=KnownCell CellA=41 CellB=47 CellC=53");
 }
 
-/* Crowded stills, whose cell may stay open but must not be wrong. A GPU's slots each see too few of
- * them to pool their doubts. */
+/* Crowded stills, whose cell may stay open but must not be wrong. */
 static void test_crowded(pipeline_fixture *bench)
 {
     const score faint = play_scene(
@@ -124,9 +123,7 @@ static void test_crowded(pipeline_fixture *bench)
         "CrystalRatio=0.64242 IceTexture=0.3512532 ExtraCounts=2182.952 IceRings=Enable "
         "IceStrength=18.83145 IceGrains=185 Frames=12",
         "IndexMode=AnyCell TrustedMax=13999 CpuThreads=1");
-    check(bench,
-          faint.wrong_lattices <= (bench->config.engine.backend == JF_BACKEND_CPU ? 0 : 4) &&
-              faint.open > 0,
+    check(bench, faint.wrong_lattices == 0 && faint.open > 0,
           "a class at the edge of the noise leaves %d stills open and %d wrong", faint.open,
           faint.wrong_lattices);
     const score hidden =
