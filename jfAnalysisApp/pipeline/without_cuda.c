@@ -1,4 +1,5 @@
 /* What is left of the CUDA back end in a build without it. */
+#include "merge/merger.h"
 #include "pipeline/engine.h"
 #include "stages/strips/backend.h"
 
@@ -26,6 +27,11 @@ jf_combiner *jf_cuda_combiner_create(int device, jf_error *error)
 }
 
 jf_measurer *jf_cuda_measurer_create(int device, jf_error *error)
+{
+    return (void)device, refuse(error);
+}
+
+jf_averager *jf_cuda_averager_create(int device, jf_error *error)
 {
     return (void)device, refuse(error);
 }

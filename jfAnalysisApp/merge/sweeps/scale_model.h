@@ -5,7 +5,7 @@
 #define JF_MERGE_SWEEPS_SCALE_MODEL_H
 
 #include "base/pool.h"
-#include "merge/observations.h"
+#include "merge/sweeps/scaling.h"
 #include "model/gemmi.h"
 
 typedef struct jf_scale_model jf_scale_model;
@@ -27,6 +27,11 @@ void jf_scale_model_destroy(jf_scale_model *model);
 
 /* The better of its estimates on the common scale, with the sigma of counting statistics alone. */
 jf_estimate jf_scaled(const jf_scale_model *model, const jf_observation *row);
+
+/* For the passes over all the rows. */
+const jf_scaling *jf_scaling_of(const jf_scale_model *model);
+/* Fits it again, with a further factor for each frame, as in jf_scaling. */
+bool jf_scale_model_refit(jf_scale_model *model, const float *frame_factors, jf_error *error);
 
 JF_END_C
 

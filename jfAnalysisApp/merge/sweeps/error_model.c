@@ -1,0 +1,110 @@
+/* The variance of the difference within a pair of equivalents is linear in the model's three
+ * factors. Their logarithms are fitted by Fisher's scoring, with large differences capped. */
+#include "merge/sweeps/error_model.h"
+
+#include <stdlib.h>
+
+enum { COUNTING, PROPORTIONAL, ANOMALOUS, FACTORS, MOST_ROWS = 24000, MOST_STEPS = 20 };
+/* A squared difference over its variance counts for no more than this; the mean that a normal one
+ * then has, and how fast that rises with its variance. */
+static const double cap = 6.25, capped_mean = 0.9776, capped_slope = 0.9;
+static const double usual[FACTORS] = {1, 0.03 * 0.03, 0.01 * 0.01};
+static const double doubts[FACTORS] = {1, 2, 2}; /* of their logarithms */
+
+typedef struct pair {
+    float square, parts[FACTORS]; /* each over the first part */
+} pair;
+
+jf_error_model jf_usual_errors(void)
+{
+    return (jf_error_model){(float)usual[COUNTING], (float)usual[PROPORTIONAL],
+                            .anomalous = (float)usual[ANOMALOUS]};
+}
+
+/* No less than the noise, where there is no more. An empty bin has the level of the one before. */
+static void find_levels(const jf_scaling_sample *sample, jf_error_model *errors)
+{
+    double sums[JF_LEVEL_BINS] = {0}, counts[JF_LEVEL_BINS] = {0};
+    errors->bins_a_unit = JF_LEVEL_BINS / sample->most_inverse_d_squared;
+    for (size_t i = 0; i < sample->grouping.group_count; i++) {
+        const jf_equivalent_rows group = jf_sample_group(sample, i);
+        const jf_estimate mean = jf_rough_mean(group.rows, group.count);
+        const int bin =
+            (int)fminf(group.rows->inverse_d_squared * errors->bins_a_unit, JF_LEVEL_BINS - 1);
+        sums[bin] += fmaxf(mean.value, mean.sigma), counts[bin] += mean.sigma > 0;
+    }
+    int first = 0;
+    while (first < JF_LEVEL_BINS - 1 && counts[first] == 0)
+        first++;
+    double level = counts[first] > 0 ? sums[first] / counts[first] : 1;
+    for (int bin = 0; bin < JF_LEVEL_BINS; bin++)
+        errors->levels[bin] = (float)(level = (sums[bin] + level) / (counts[bin] + 1));
+}
+
+/* Each row with the next, in a ring, so that an outlier spoils only two pairs. */
+static size_t list_pairs(jf_equivalent_rows group, const jf_error_model *unit, pair *pairs)
+{
+    const double mean = jf_rough_mean(group.rows, group.count).value;
+    const double anomalous = jf_anomalous_variance(unit, mean, group.rows->inverse_d_squared);
+    size_t count = 0;
+    for (uint32_t i = 0; i < (group.count > 2 ? group.count : group.count - 1); i++) {
+        const jf_scaled_row *one = &group.rows[i], *next = &group.rows[(i + 1) % group.count];
+        const double counted = (double)one->variance + next->variance;
+        if (one->fate == JF_ROW_USED && next->fate == JF_ROW_USED)
+            pairs[count++] =
+                (pair){(float)(jf_square(one->value - next->value) / counted),
+                       {1, (float)(2 * mean * mean / counted),
+                        one->is_mate != next->is_mate ? (float)(anomalous / counted) : 0}};
+    }
+    return count;
+}
+
+/* Returns the greatest change of a logarithm. */
+static double improve(const pair *pairs, size_t count, double factors[FACTORS])
+{
+    double system[FACTORS][FACTORS + 1] = {{0}}, changes[FACTORS], most = 0;
+    for (const pair *own = pairs; own < pairs + count; own++) {
+        double parts[FACTORS], variance = 0;
+        for (int i = 0; i < FACTORS; i++)
+            variance += parts[i] = factors[i] * own->parts[i];
+        const double weight = 1 / variance;
+        const double excess = JF_MIN(own->square * weight, cap) - capped_mean;
+        for (int i = 0; i < FACTORS; i++) {
+            for (int j = i; j < FACTORS; j++)
+                system[i][j] += capped_slope * parts[i] * parts[j] * weight * weight / 2;
+            system[i][FACTORS] += parts[i] * weight * excess / 2;
+        }
+    }
+    for (int i = 0; i < FACTORS; i++) {
+        system[i][i] += 1 / jf_square(doubts[i]);
+        system[i][FACTORS] -= log(factors[i] / usual[i]) / jf_square(doubts[i]);
+    }
+    if (!jf_solve(system[0], FACTORS, FACTORS + 1, changes))
+        return 0;
+    for (int i = 0; i < FACTORS; i++) {
+        const double ratio = fmin(fmax(1 + changes[i], 0.25), 4);
+        factors[i] *= ratio, most = fmax(most, fabs(log(ratio)));
+    }
+    return most;
+}
+
+bool jf_fit_errors(const jf_scaling_sample *sample, jf_error_model *errors, jf_error *error)
+{
+    const jf_grouping *grouping = &sample->grouping;
+    pair *pairs = jf_allocate(grouping->count, sizeof *pairs, error);
+    if (!pairs)
+        return false;
+    find_levels(sample, errors);
+    double factors[FACTORS] = {errors->counting, errors->proportional, errors->anomalous};
+    size_t count = 0;
+    errors->anomalous = 1;
+    for (size_t i = 0; i < grouping->group_count; i += grouping->count / MOST_ROWS + 1)
+        count += list_pairs(jf_sample_group(sample, i), errors, pairs + count);
+    for (int step = 0; step < MOST_STEPS && improve(pairs, count, factors) > 0.02;)
+        step++;
+    errors->counting = (float)factors[COUNTING],
+    errors->proportional = (float)factors[PROPORTIONAL];
+    errors->anomalous = (float)factors[ANOMALOUS];
+    free(pairs);
+    return true;
+}

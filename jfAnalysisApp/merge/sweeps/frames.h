@@ -1,0 +1,15 @@
+/* What single frames say against the smooth scale: that the beam flickered, or that they are bad.
+ */
+#ifndef JF_MERGE_SWEEPS_FRAMES_H
+#define JF_MERGE_SWEEPS_FRAMES_H
+
+#include "merge/sweeps/averager.h"
+
+/* Gives each frame a factor, as jf_scaling has them. False if they are all 1. */
+bool jf_judge_frames(const jf_frame_sums *sums, uint32_t count, float *factors);
+
+/* Lists the frames of a merge whose uniques have been assessed. */
+bool jf_list_merged_frames(jf_merged *merged, const jf_scaling *scaling, const jf_frame_sums *sums,
+                           jf_error *error);
+
+#endif
