@@ -22,7 +22,7 @@ jf_observed_crystal jf_observed_crystal_of(const jf_measured_crystal *crystal)
 {
     jf_observed_crystal own = {crystal->model,        true,
                                crystal->mosaicity,    crystal->domain_width,
-                               crystal->image_number, .state = -1};
+                               crystal->image_number, .state = crystal->split - 1};
     jf_model *model = &own.model;
     jf_basis axes = primitive_axes(&model->lattice);
     if (is_still(model)) {

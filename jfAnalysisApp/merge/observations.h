@@ -39,7 +39,7 @@ typedef struct jf_sweeps {
 
 JF_BEGIN_C
 
-/* With no state or name. */
+/* With no name. */
 jf_observed_crystal jf_observed_crystal_of(const jf_measured_crystal *crystal);
 /* Returns how many of the crystal's reflections are fit to be merged. */
 size_t jf_observe(const jf_measured_crystal *crystal, const jf_whole_reflection *reflections,

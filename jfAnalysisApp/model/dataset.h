@@ -50,6 +50,7 @@ typedef struct jf_measured_crystal {
     double d_min;                     /* Å, where prediction stopped */
     size_t first_reflection, reflections;
     size_t first_peak, peaks; /* a still's spots, which its lattices share */
+    int32_t split;            /* of a still: 1 + its state, or 0 if stills are not split */
 } jf_measured_crystal;
 
 typedef struct jf_still_peak {
