@@ -120,47 +120,13 @@ static void print_crystal(FILE *stream, const jf_measurement *own)
             own->crystal ? 'P' : JF_CENTRING_LETTERS[own->model.lattice.centring]);
 }
 
-/* The bytes of the letter that `text` begins with, or 0 if it is not UTF-8. */
-static int letter_length(const unsigned char *text)
-{
-    const int length = *text < 0x80   ? 1
-                       : *text < 0xC2 ? 0
-                       : *text < 0xE0 ? 2
-                       : *text < 0xF0 ? 3
-                                      : 4;
-    uint32_t code = *text & (0xFFU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    const bool is_sound = length < 3 || (code >= (length == 3 ? 0x800U : 0x10000U) &&
-                                         code < 0x110000 && (code < 0xD800 || code > 0xDFFF));
-    return is_sound && *text < 0xF8 ? length : 0;
-}
-
-/* DIALS reads no list that has a stray byte in it. */
-static void print_text(FILE *stream, const char *text)
-{
-    fputc('"', stream);
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const int length = letter_length(at);
-        if (!length || *at < ' ' || strchr("\"\\", *at))
-            fprintf(stream, "\\u%04x", length ? *at : 0xFFFDU);
-        else
-            fprintf(stream, "%.*s", length, (const char *)at);
-        at += JF_MAX(length, 1);
-    }
-    fputc('"', stream);
-}
-
 /* DIALS predicts an experiment as a still unless it has a sequence of images. */
 static void print_images(FILE *stream, const jf_measurement *own)
 {
     const bool is_sweep = jf_rotates(&own->model);
     fprintf(stream, "{\"__id__\": \"Image%s\", \"params\": {},\n    %s",
             is_sweep ? "Sequence" : "Set", is_sweep ? "\"template\": " : "\"images\": [");
-    print_text(stream, own->frames_path);
+    jf_json_print_text(stream, own->frames_path);
     fprintf(stream, "%s,\n    \"single_file_indices\": [%u", is_sweep ? "" : "]", own->first);
     for (uint32_t i = 1; is_sweep && i < own->model.scan.frames; i++)
         fprintf(stream, ", %u", own->first + i);

@@ -72,6 +72,9 @@ bool jf_json_normalise(jf_vec3 *direction, const jf_json *source, jf_error *erro
 /* Refuses a format whose version, if it is given, is not 1. */
 bool jf_json_check_version(const jf_json *root, const char *key, jf_error *error);
 
+/* In quotes. A byte that is not UTF-8 is replaced, since other readers would refuse the file. */
+void jf_json_print_text(FILE *stream, const char *text);
+
 /* For a jf_text_format. The last ends the object, after its last member. */
 jf_ownership_test jf_json_is_ours;
 jf_edit_test jf_json_edits;

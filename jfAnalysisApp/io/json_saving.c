@@ -8,6 +8,39 @@
 
 #define ENDING ",\n  \"" JF_SEAL_KEY "\": \"%016" PRIx64 "\"\n}\n"
 
+/* The bytes of the letter that `text` begins with, or 0 if it is not UTF-8. */
+static int letter_length(const unsigned char *text)
+{
+    const int length = *text < 0x80   ? 1
+                       : *text < 0xC2 ? 0
+                       : *text < 0xE0 ? 2
+                       : *text < 0xF0 ? 3
+                                      : 4;
+    uint32_t code = *text & (0xFFU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3FU);
+    }
+    const bool is_sound = length < 3 || (code >= (length == 3 ? 0x800U : 0x10000U) &&
+                                         code < 0x110000 && (code < 0xD800 || code > 0xDFFF));
+    return is_sound && *text < 0xF8 ? length : 0;
+}
+
+void jf_json_print_text(FILE *stream, const char *text)
+{
+    fputc('"', stream);
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        const int length = letter_length(at);
+        if (!length || *at < ' ' || strchr("\"\\", *at))
+            fprintf(stream, "\\u%04x", length ? *at : 0xFFFDU);
+        else
+            fprintf(stream, "%.*s", length, (const char *)at);
+        at += JF_MAX(length, 1);
+    }
+    fputc('"', stream);
+}
+
 void jf_json_print_end(const jf_printer *printer)
 {
     fflush(printer->stream);

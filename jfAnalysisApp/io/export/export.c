@@ -117,6 +117,11 @@ static void note(jf_exported *exported, const char *first, const char *second)
     append(exported->note.text, sizeof exported->note.text, "; ", first, second);
 }
 
+void jf_note_exported(jf_exported *exported, const char *name)
+{
+    append(exported->files, sizeof exported->files, ", ", name, "");
+}
+
 /* Why there is no MTZ file of these, or NULL. */
 static const char *against_mtz(const jf_measurements *sweeps)
 {
@@ -161,7 +166,7 @@ static bool write_files(const char *folder, const gathering *all, jf_exported *e
             if (access(path.text, F_OK) == 0)
                 note(exported, files[i].name, " is an earlier run's");
         } else if (files[i].write(path.text, lists[i], is_sound ? error : &later)) {
-            append(exported->files, sizeof exported->files, ", ", files[i].name, "");
+            jf_note_exported(exported, files[i].name);
         } else if (is_sound) {
             is_sound = jf_fail_in(error, "%s", path.text);
         }

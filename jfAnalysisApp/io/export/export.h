@@ -12,9 +12,11 @@ typedef struct jf_export_part {
 } jf_export_part;
 
 typedef struct jf_exported {
-    char files[96]; /* those written, as in "integrated.expt, integrated.refl, unmerged.mtz" */
-    jf_error note;  /* empty, or why a file was left out: there are no reflections, or no gemmi */
+    char files[192]; /* those written, as in "integrated.expt, integrated.refl, unmerged.mtz" */
+    jf_error note;   /* empty, or why a file was left out: there are no reflections, or no gemmi */
 } jf_exported;
+
+void jf_note_exported(jf_exported *exported, const char *name);
 
 /* Makes the folder, and writes integrated.expt and integrated.refl, with unmerged.mtz of the sweeps
  * and crystals.stream of the stills. A file that fails does not stop the others; the error names

@@ -156,9 +156,9 @@ static bool tell_kind(jf_unmerged *file, jf_error *error)
         return true;
     for (size_t i = 0; i < file->count; i++) {
         jf_model *model = &file->crystals[i].model;
-        model->has_scan = model->has_axis = true;
-        if (model->scan.step == 0)
-            model->scan.step = 1, file->lacks_angles = true;
+        model->has_scan = model->has_axis = model->scan.step != 0;
+        if (!model->has_scan)
+            model->scan.step = 1;
     }
     return file->count <= JF_MOST_SWEEPS ||
            jf_fail(error, "its batches make more than the %d sweeps that can be merged",

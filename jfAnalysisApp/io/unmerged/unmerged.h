@@ -5,14 +5,14 @@
 
 #include "merge/observations.h"
 
-/* The crystals are sweeps, or all stills. Each has rows, which follow those of the one before. */
+/* The crystals are sweeps, or all stills. Each one's rows follow those of the one before. A sweep
+ * whose angles are not known lacks `has_scan`, and its step is 1. */
 typedef struct jf_unmerged {
     jf_observed_crystal *crystals;
     size_t *ends; /* of each crystal's rows */
     jf_observation *rows;
     size_t count, row_count;
-    size_t left_out;   /* reflections that are flagged, incomplete or without an estimate */
-    bool lacks_angles; /* so that a batch is taken for a degree */
+    size_t left_out; /* reflections that are flagged, incomplete or without an estimate */
 } jf_unmerged;
 
 /* End with jf_unmerged_free, which a failure does not need. */
