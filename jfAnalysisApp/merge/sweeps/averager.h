@@ -5,6 +5,7 @@
 
 #include "merge/merger.h"
 #include "merge/sweeps/average.h"
+#include "merge/sweeps/frame_sums.h"
 
 typedef struct jf_averager_calls {
     /* With the equivalents of each sweep. The rows must last until the next call of this. */

@@ -1,15 +1,15 @@
-/* The variance of the difference within a pair of equivalents is linear in the model's three
+/* The variance of the difference within a pair of equivalents is linear in the model's four
  * factors. Their logarithms are fitted by Fisher's scoring, with large differences capped. */
 #include "merge/sweeps/error_model.h"
 
 #include <stdlib.h>
 
-enum { COUNTING, PROPORTIONAL, ANOMALOUS, FACTORS, MOST_ROWS = 24000, MOST_STEPS = 20 };
+enum { COUNTING, PROPORTIONAL, AMPLITUDE, ANOMALOUS, FACTORS, MOST_ROWS = 24000, MOST_STEPS = 20 };
 /* A squared difference over its variance counts for no more than this; the mean that a normal one
  * then has, and how fast that rises with its variance. */
 static const double cap = 6.25, capped_mean = 0.9776, capped_slope = 0.9;
-static const double usual[FACTORS] = {1, 0.03 * 0.03, 0.01 * 0.01};
-static const double doubts[FACTORS] = {1, 2, 2}; /* of their logarithms */
+static const double usual[FACTORS] = {1, 0.02 * 0.02, 0.005 * 0.005, 0.01 * 0.01};
+static const double doubts[FACTORS] = {1, 2, 3, 3}; /* of their logarithms */
 
 typedef struct pair {
     float square, parts[FACTORS]; /* each over the first part */
@@ -18,7 +18,7 @@ typedef struct pair {
 jf_error_model jf_usual_errors(void)
 {
     return (jf_error_model){(float)usual[COUNTING], (float)usual[PROPORTIONAL],
-                            .anomalous = (float)usual[ANOMALOUS]};
+                            (float)usual[AMPLITUDE], .anomalous = (float)usual[ANOMALOUS]};
 }
 
 /* No less than the noise, where there is no more. An empty bin has the level of the one before. */
@@ -46,6 +46,7 @@ static size_t list_pairs(jf_equivalent_rows group, const jf_error_model *unit, p
 {
     const double mean = jf_rough_mean(group.rows, group.count).value;
     const double anomalous = jf_anomalous_variance(unit, mean, group.rows->inverse_d_squared);
+    const double amplitude = jf_amplitude_variance(unit, mean, group.rows->inverse_d_squared);
     size_t count = 0;
     for (uint32_t i = 0; i < (group.count > 2 ? group.count : group.count - 1); i++) {
         const jf_scaled_row *one = &group.rows[i], *next = &group.rows[(i + 1) % group.count];
@@ -53,7 +54,7 @@ static size_t list_pairs(jf_equivalent_rows group, const jf_error_model *unit, p
         if (one->fate == JF_ROW_USED && next->fate == JF_ROW_USED)
             pairs[count++] =
                 (pair){(float)(jf_square(one->value - next->value) / counted),
-                       {1, (float)(2 * mean * mean / counted),
+                       {1, (float)(2 * mean * mean / counted), (float)(2 * amplitude / counted),
                         one->is_mate != next->is_mate ? (float)(anomalous / counted) : 0}};
     }
     return count;
@@ -95,16 +96,17 @@ bool jf_fit_errors(const jf_scaling_sample *sample, jf_error_model *errors, jf_e
     if (!pairs)
         return false;
     find_levels(sample, errors);
-    double factors[FACTORS] = {errors->counting, errors->proportional, errors->anomalous};
+    double factors[FACTORS] = {errors->counting, errors->proportional, errors->amplitude,
+                               errors->anomalous};
     size_t count = 0;
-    errors->anomalous = 1;
+    errors->amplitude = errors->anomalous = 1;
     for (size_t i = 0; i < grouping->group_count; i += grouping->count / MOST_ROWS + 1)
         count += list_pairs(jf_sample_group(sample, i), errors, pairs + count);
     for (int step = 0; step < MOST_STEPS && improve(pairs, count, factors) > 0.02;)
         step++;
     errors->counting = (float)factors[COUNTING],
     errors->proportional = (float)factors[PROPORTIONAL];
-    errors->anomalous = (float)factors[ANOMALOUS];
+    errors->amplitude = (float)factors[AMPLITUDE], errors->anomalous = (float)factors[ANOMALOUS];
     free(pairs);
     return true;
 }

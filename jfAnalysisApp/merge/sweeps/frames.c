@@ -2,7 +2,7 @@
 
 /* A bad frame has this share of discordant rows, and so many times the usual share; and chance
  * would give it as many only once in e to this power. */
-static const double least_discord = 0.3, least_contrast = 3, least_surprise = 12;
+static const double least_discord = 0.5, least_contrast = 3, least_surprise = 12;
 
 static double share_of(const jf_frame_sums *own, jf_tally_item part, jf_tally_item whole)
 {
@@ -28,9 +28,13 @@ static bool is_bad(const jf_frame_sums *own, double usual)
     return divergence * (double)own->of[JF_TALLY_TELLING] > least_surprise;
 }
 
+/* A few rows would only follow their own errors. */
 static double weight_of(const jf_frame_sums *own)
 {
-    return (double)own->of[JF_TALLY_WEIGHT] / JF_TALLY_UNIT;
+    enum { LEAST_TELLING = 8 };
+    return own->of[JF_TALLY_TELLING] < LEAST_TELLING
+               ? 0
+               : (double)own->of[JF_TALLY_WEIGHT] / JF_TALLY_UNIT;
 }
 
 /* The variance of the good frames' true scales about the smooth one; 0 unless it is beyond doubt.
@@ -60,7 +64,8 @@ bool jf_judge_frames(const jf_frame_sums *sums, uint32_t count, float *factors)
     const double flicker = flicker_of(sums, count, factors);
     for (uint32_t i = 0; i < count && flicker > 0; i++) {
         const double excess = (double)sums[i].of[JF_TALLY_EXCESS] / JF_TALLY_UNIT;
-        factors[i] *= (float)fmax(1 + excess / (weight_of(&sums[i]) + 1 / flicker), 0.1);
+        if (weight_of(&sums[i]) > 0)
+            factors[i] *= (float)fmax(1 + excess / (weight_of(&sums[i]) + 1 / flicker), 0.1);
     }
     return has_bad || flicker > 0;
 }

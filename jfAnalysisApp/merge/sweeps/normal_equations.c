@@ -36,7 +36,8 @@ static residual residual_of(const forming *own, const jf_scaled_row *row, double
     if (own->target == JF_LOGARITHMS)
         return (residual){1 / (row->variance / jf_square(row->value) + 0.1),
                           log(row->value / mean)};
-    const double variance = jf_row_variance(errors, row, mean) +
+    const double variance = errors->counting * row->variance +
+                            jf_systematic_variance(errors, mean, row->inverse_d_squared) +
                             jf_anomalous_variance(errors, mean, row->inverse_d_squared) / 4;
     const double weight =
         (degrees_of_freedom + 1) / (degrees_of_freedom * variance + jf_square(row->value - mean));

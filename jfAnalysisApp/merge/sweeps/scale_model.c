@@ -43,6 +43,7 @@ static bool take_steps(jf_scale_model *own, int count, jf_error *error)
  */
 static double disagreement(const jf_scale_model *own, float *units)
 {
+    const jf_error_model *errors = &own->scaling.errors;
     double sum = 0;
     for (size_t i = 0; i < own->sample.grouping.group_count; i++) {
         const jf_equivalent_rows group = jf_sample_group(&own->sample, i);
@@ -52,7 +53,9 @@ static double disagreement(const jf_scale_model *own, float *units)
             if (group.rows[j].fate != JF_ROW_USED)
                 continue;
             if (*unit == 0)
-                *unit = (float)sqrt(jf_row_variance(&own->scaling.errors, &group.rows[j], mean));
+                *unit = (float)sqrt(
+                    errors->counting * group.rows[j].variance +
+                    jf_systematic_variance(errors, mean, group.rows->inverse_d_squared));
             sum += JF_MIN(fabs(group.rows[j].value - mean) / *unit, 5);
         }
     }

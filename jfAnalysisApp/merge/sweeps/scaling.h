@@ -6,9 +6,11 @@
 
 enum { JF_LEVEL_BINS = 32 };
 
-/* An observation's variance is counting·σ² + proportional·I², with its equivalents' mean for I. */
+/* An observation's variance is counting·σ² + proportional·I² + amplitude·I·level, with the mean of
+ * its equivalents for I. The last is for errors of the structure factor itself, as damage and
+ * multiple scattering make them. */
 typedef struct jf_error_model {
-    float counting, proportional;
+    float counting, proportional, amplitude;
     float anomalous;             /* see jf_anomalous_variance */
     float levels[JF_LEVEL_BINS]; /* the mean intensity, evenly in 1/d² */
     float bins_a_unit;
@@ -40,10 +42,17 @@ JF_SHARED float jf_level_at(const jf_error_model *errors, float inverse_d_square
     return errors->levels[(int)fminf(inverse_d_squared * errors->bins_a_unit, JF_LEVEL_BINS - 1)];
 }
 
-JF_SHARED double jf_row_variance(const jf_error_model *errors, const jf_scaled_row *row,
-                                 double mean)
+JF_SHARED double jf_amplitude_variance(const jf_error_model *errors, double mean,
+                                       float inverse_d_squared)
 {
-    return errors->counting * row->variance + errors->proportional * mean * mean;
+    return errors->amplitude * fmax(mean, 0) * jf_level_at(errors, inverse_d_squared);
+}
+
+JF_SHARED double jf_systematic_variance(const jf_error_model *errors, double mean,
+                                        float inverse_d_squared)
+{
+    return errors->proportional * mean * mean +
+           jf_amplitude_variance(errors, mean, inverse_d_squared);
 }
 
 /* Of the difference between Friedel mates. That goes with the amplitude, so it is a greater share
