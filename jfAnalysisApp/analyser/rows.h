@@ -21,7 +21,7 @@ typedef enum jf_source {
 /* No header has a lattice, so LatticeSource uses that number for the indexer. */
 enum { JF_FROM_INDEXER = JF_FROM_HEADER };
 
-enum { JF_OWN_SETTING_BYTES = 8192, JF_OWN_STATE_BYTES = 12288 };
+enum { JF_OWN_SETTING_BYTES = 8192, JF_OWN_STATE_BYTES = 20480 };
 
 typedef struct jf_settings {
     jf_config config; /* the stages' settings; the rest of it is filled in from the fields below */

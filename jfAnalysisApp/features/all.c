@@ -24,6 +24,7 @@
     EACH(jf_serial_feature)                                                                        \
     EACH(jf_rotation_feature)                                                                      \
     EACH(jf_intensities_feature)                                                                   \
+    EACH(jf_merging_feature)                                                                       \
     EACH(jf_preview_feature)                                                                       \
     EACH(jf_cluster_feature)                                                                       \
     EACH(jf_collection_feature)                                                                    \
