@@ -2,10 +2,7 @@
  * moves that axis, so that no crystal system needs rules of its own. */
 #include "merge/symmetry/settings.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "model/like_axes.h"
 
 enum { REACH = 3, SIDE = 2 * REACH + 1, MOST_CHOICES = 12 };
 
@@ -150,8 +147,9 @@ static double cost_of(const search *work, const jf_change *setting)
     if (work->own.count == 2 && fmin(fmin(cell.alpha, cell.beta), cell.gamma) < 90)
         return INFINITY;
     double likeness = 0;
-    for (int i = 0; i < 9; i++)
-        likeness += setting->rows[i / 3][i % 3] * (i % 4 ? 1.0 / (i + 10) : 1 + 0.1 / (i + 1));
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++)
+            likeness += setting->rows[i][j] * ((i == j) + 1.0 / (10 + 3 * i + j));
     return 1.02 * cell.a + 1.01 * cell.b + cell.c - 1e-8 * likeness;
 }
 
