@@ -10,14 +10,14 @@ static bool is_dead(jf_block block, uint32_t column, uint32_t row)
     return ((column + row) % 2 ? block.lowest : block.highest) == JF_ERROR_VALUE;
 }
 
-void jf_coverage_of_blocks(jf_coverage *own, jf_window window, jf_reduction reduction,
+void jf_coverage_of_blocks(jf_coverage *coverage, jf_window window, jf_reduction reduction,
                            const jf_block *blocks)
 {
     const uint32_t stride =
         jf_reduction_of(reduction.columns, reduction.rows, JF_COVERAGE_SIDE).binning;
-    jf_bitmap dead = {own->dead, JF_COVERAGE_SIDE / 32, JF_COVERAGE_SIDE};
-    memset(own, 0, sizeof *own);
-    own->window = window, own->binning = reduction.binning * stride;
+    jf_bitmap dead = {coverage->dead, JF_COVERAGE_SIDE / 32, JF_COVERAGE_SIDE};
+    memset(coverage, 0, sizeof *coverage);
+    coverage->window = window, coverage->binning = reduction.binning * stride;
     for (uint32_t y = 0; y * stride < reduction.rows; y++)
         for (uint32_t x = 0; x * stride < reduction.columns; x++)
             if (is_dead(blocks[((size_t)y * reduction.columns + x) * stride], x, y))
