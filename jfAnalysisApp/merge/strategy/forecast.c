@@ -45,7 +45,8 @@ static size_t laue_rotations(const jf_placed_group *placed)
 {
     const jf_equivalents all = jf_equivalents_of(placed->group, &placed->setting);
     jf_index_key keys[JF_MOST_OPERATORS];
-    return list_equivalents(&all, (const int16_t[]){1, 31, 997}, keys);
+    const size_t count = list_equivalents(&all, (const int16_t[]){1, 31, 997}, keys);
+    return JF_MAX(count, 1);
 }
 
 static void follow_pair(survey *own, const jf_goniometer *goniometer, uint16_t unique,

@@ -82,7 +82,7 @@ static void choose_sweep(const planning *own, jf_strategy *strategy)
                               promise.completeness,
                               promise.multiplicity,
                               1 / sqrt(own->placed.most / (1 + margin)),
-                              meets(promise, goal)};
+                              .reaches_goal = meets(promise, goal)};
 }
 
 static const char *reason_for_group(const planning *own)
