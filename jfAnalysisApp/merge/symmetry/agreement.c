@@ -35,11 +35,12 @@ void jf_add_pair(jf_pairs *pairs, const jf_normalised *one, const jf_normalised 
 {
     if (pairs->last_family == one->family || pairs->good == JF_MOST_PAIRS)
         return;
-    const float parity = (one->parity + other->parity) / 2;
-    const float a = one->value / parity, b = other->value / parity;
-    const float noise = (one->sigma * one->sigma + other->sigma * other->sigma) / (parity * parity);
+    const float usual = (one->unit * one->parity + other->unit * other->parity) / 2;
+    const float first = one->unit / usual, second = other->unit / usual;
+    const float a = one->value * first, b = other->value * second;
+    const float noise = (float)(jf_square(one->sigma * first) + jf_square(other->sigma * second));
     const bool is_good = noise < 0.05F * (1 + fabsf(a + b));
-    if (fmaxf(fabsf(a), fabsf(b)) > MOST_INTENSITY || noise > 4 ||
+    if (!(fmaxf(fabsf(a), fabsf(b)) < MOST_INTENSITY && noise < 4) ||
         (!is_good && pairs->good + pairs->noisy == JF_MOST_PAIRS))
         return;
     const int place = is_good ? pairs->good++ : JF_MOST_PAIRS - ++pairs->noisy;

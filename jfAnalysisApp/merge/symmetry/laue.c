@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* An element's pairs are kept apart by whether they are Friedel mates, which an anomalous signal
- * makes differ, and by whether they are of two sweeps. */
+ * makes differ, and by whether the crystal may have changed between them. */
 enum { MATES = 1, ACROSS = 2, KINDS = 4, LISTS = KINDS * JF_MOST_ROTATIONS };
 #define PSEUDO_SYMMETRIC 0.4 /* of the crystals whose lattice has more symmetry than they */
 
@@ -20,6 +20,12 @@ typedef struct scoring {
     double weights[JF_MOST_SUBGROUPS];
 } scoring;
 
+static bool are_apart(const jf_sample *sample, const jf_normalised *one, const jf_normalised *other)
+{
+    return sample->lattice.sweeps.count > 1 ? one->sweep != other->sweep
+                                            : fabsf(one->progress - other->progress) > 0.3F;
+}
+
 static void gather_pairs(scoring *work)
 {
     const jf_sample *sample = work->sample;
@@ -32,13 +38,13 @@ static void gather_pairs(scoring *work)
             const int rotation = back[jf_aligned_rotation(sample, other)];
             const int element = JF_MIN(rotation, lattice->inverses[rotation]);
             const int kind = MATES * (one->is_mate != other->is_mate) +
-                             ACROSS * (one->sweep != other->sweep);
+                             ACROSS * are_apart(sample, one, other);
             jf_add_pair(&work->lists[KINDS * element + kind], one, other);
         }
     }
 }
 
-/* An element's likelihood by level, if mates and sweeps each differ by so much more. */
+/* An element's likelihood by level, if mates, and those that are apart, differ by so much more. */
 static jf_agreement join_kinds(const jf_agreement *kinds, int sums[KINDS][JF_LEVELS])
 {
     jf_agreement joint;
@@ -80,10 +86,13 @@ static double unrelated_outside(const scoring *work, jf_rotations group)
     return jf_likelihood_of_unrelated(&rest);
 }
 
-/* Damage and absorption can spoil a true element by a few levels. That share goes to the higher. */
+/* Damage or multiple scattering can spoil a true element by a few levels: that share goes to the
+ * higher group. */
 static void add_pseudo_symmetry(scoring *work, int lower, int higher, const jf_agreement *baselines)
 {
-    static const double spoilt[JF_LEVELS] = {0, 0, 0.5, 0.3, 0.1, 0.02, 0.002};
+    static const double shares[2][JF_LEVELS] = {{0, 0, 0.5, 0.3, 0.1, 0.02, 0.002},
+                                                {0, 0, 0.95, 0.85, 0.5, 0.15, 0.03, 0.005}};
+    const double *spoilt = shares[work->sample->is_rough];
     const jf_rotations *groups = work->lattice->subgroups;
     const jf_agreement extra = shared_by(work, groups[higher] & ~groups[lower]);
     const double rest = unrelated_outside(work, groups[higher]);
@@ -119,7 +128,7 @@ static void add_group(scoring *work, int group, double chance)
             add_pseudo_symmetry(work, group, i, &baselines);
 }
 
-/* Sums over the anomalous signal, and over how far the sweeps differ. */
+/* Sums over the anomalous signal, and over how far the crystal changes. */
 static void weigh_groups(scoring *work)
 {
     static const struct {
@@ -127,7 +136,7 @@ static void weigh_groups(scoring *work)
         double chance;
     } signals[] = {{0, 0.7}, {2, 0.15}, {4, 0.1}, {6, 0.04}, {8, 0.01}},
       changes[] = {{0, 0.75}, {2, 0.12}, {4, 0.06}, {6, 0.03}, {8, 0.02}, {10, 0.01}, {12, 0.01}};
-    const size_t change_count = work->sample->lattice.sweeps.count > 1 ? JF_COUNT(changes) : 1;
+    const size_t change_count = work->sample->lattice.sweeps.count > 1 ? JF_COUNT(changes) : 4;
     for (size_t i = 0; i < JF_COUNT(signals); i++)
         for (size_t j = 0; j < change_count; j++) {
             join_elements(work, signals[i].level, changes[j].level);
@@ -145,12 +154,13 @@ static double chance_of(const scoring *work, int group)
            (1 + pow(jf_misfit_of(work->lattice, rotations) / usual_misfit, 4));
 }
 
-static void choose_best(const scoring *work, jf_laue_scores *scores)
+static void choose_best(const jf_lattice_group *lattice, jf_laue_scores *scores)
 {
     double sum = 0;
-    for (int i = 0; i < work->lattice->subgroup_count; i++)
-        sum += scores->likelihoods[i] = work->weights[i] * chance_of(work, i);
-    for (int i = 0; i < work->lattice->subgroup_count; i++) {
+    for (int i = 0; i < lattice->subgroup_count; i++)
+        sum += scores->likelihoods[i];
+    scores->best = 0;
+    for (int i = 0; i < lattice->subgroup_count; i++) {
         scores->likelihoods[i] /= sum;
         if (scores->likelihoods[i] > scores->likelihoods[scores->best])
             scores->best = i;
@@ -177,12 +187,52 @@ bool jf_score_laue_groups(const jf_sample *sample, jf_laue_scores *scores, jf_er
     work->sample = sample, work->lattice = &sample->lattice.group;
     const size_t lists = (size_t)(KINDS * work->lattice->count);
     gather_pairs(work);
-    *scores = (jf_laue_scores){.sigma_factor = jf_assess_pairs(work->lists, lists, work->kinds)};
+    *scores = (jf_laue_scores){.twin_of = -1, .sigma_factor = jf_assess_pairs(work->lists, lists, work->kinds)};
     for (size_t i = 0; i < lists; i++)
         work->kinds[i] = jf_blurred(&work->kinds[i]);
     describe_elements(work, scores);
     weigh_groups(work);
-    choose_best(work, scores);
+    for (int i = 0; i < work->lattice->subgroup_count; i++)
+        scores->likelihoods[i] = work->weights[i] * chance_of(work, i);
+    choose_best(work->lattice, scores);
     free(work);
     return true;
+}
+
+/* Whether a rotation outside the group relates the intensities in part, as a twin law does. */
+static bool has_twin_law(const jf_lattice_group *lattice, const jf_laue_scores *scores)
+{
+    for (int i = 0; i < lattice->count; i++)
+        if (!jf_has_rotation(lattice->subgroups[scores->best], i) &&
+            scores->pairs[i] >= JF_ENOUGH_PAIRS && scores->levels[i] < JF_UNRELATED - 1.5)
+            return true;
+    return false;
+}
+
+/* By two domains, or by three about a threefold axis. */
+static bool twins_into(jf_rotations lower, jf_rotations higher)
+{
+    const int times = jf_order_of(higher) / jf_order_of(lower);
+    return !(lower & ~higher) && (times == 2 || (times == 3 && jf_order_of(lower) % 3 == 1));
+}
+
+/* A perfect twin cannot be told from the higher group, and the two get like shares. One that is not
+ * quite perfect needs only a hint that its twin law relates the intensities less well. */
+void jf_allow_for_twinning(const jf_sample *sample, jf_l_test test, jf_laue_scores *scores)
+{
+    const jf_lattice_group *lattice = &sample->lattice.group;
+    const int higher = scores->best;
+    int lower_count = 0;
+    for (int i = 0; i < higher; i++)
+        lower_count += twins_into(lattice->subgroups[i], lattice->subgroups[higher]);
+    if (!(test.mean < (JF_L_OF_TWIN + JF_L_OF_ACENTRIC) / 2) || lower_count == 0 ||
+        has_twin_law(lattice, scores))
+        return;
+    const double likelihood = scores->likelihoods[higher];
+    const double gain = jf_is_twinned(test) && !sample->is_rough ? 30 : 1;
+    for (int i = 0; i < higher; i++)
+        if (twins_into(lattice->subgroups[i], lattice->subgroups[higher]))
+            scores->likelihoods[i] = gain * scores->likelihoods[i] + 0.5 * likelihood / lower_count;
+    scores->twin_of = likelihood > 0.9 ? higher : -1;
+    choose_best(lattice, scores);
 }

@@ -202,8 +202,9 @@ static jf_normalised normalised(const sweep_work *own, const jf_observation *row
 {
     const jf_estimate estimate = jf_best_estimate(row);
     const double mean = jf_expected_intensity(&own->wilson, row);
-    jf_normalised made = {0, (float)(estimate.value / mean), (float)(estimate.sigma / mean),
-                          (float)jf_parity_factor(&own->wilson, row), .sweep = row->sweep};
+    jf_normalised made = {0, row, (float)(estimate.value / mean), (float)(estimate.sigma / mean), 1,
+                          (float)jf_parity_factor(&own->wilson, row),
+ (float)jf_progress_of(&own->wilson, row), .sweep = row->sweep};
     jf_indices_of(jf_equivalent_key(&own->equivalents, 0, row->hkl), made.hkl);
     for (uint32_t i = 0; i < own->equivalents.count; i++) {
         const jf_index_key key = jf_equivalent_key(&own->equivalents, i, row->hkl);

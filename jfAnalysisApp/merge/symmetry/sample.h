@@ -6,8 +6,11 @@
 
 typedef struct jf_normalised {
     jf_index_key family; /* stands for all that the lattice's symmetry relates it to */
+    const jf_observation *source;
     float value, sigma;
+    float unit; /* what a value of 1 is on a scale common to its family */
     float parity;   /* the mean that its class of indices has: 1 without a pseudo-translation */
+    float progress; /* through its sweep, from 0 to 1 */
     int16_t hkl[3]; /* on the lattice's axes, before its sweep's turn */
     uint16_t sweep;
     uint8_t rotation; /* takes those indices to the family's, or to their Friedel mate's */

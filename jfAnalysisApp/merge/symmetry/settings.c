@@ -113,7 +113,8 @@ static bool spans_lattice(const search *work, const jf_change *setting)
 {
     static const int points[] = {1, 2, 2, 2, 2, 4, 3};
     const jf_basis rows = basis_of(setting);
-    if (jf_volume(&rows) != points[work->centring])
+    const double hand = copysign(1, jf_volume(&work->lattice->axes));
+    if (hand * jf_volume(&rows) != points[work->centring])
         return false;
     const jf_basis primitive = jf_primitive(&rows, work->centring);
     for (int i = 0; i < 3; i++)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "merge/symmetry/rescaling.h"
 #include "merge/symmetry/settings.h"
 #include "merge/symmetry/verdict.h"
 
@@ -28,6 +29,23 @@ static bool score_laue_groups(jf_findings *findings, jf_error *error)
                        jf_name_of_sweep(&sample->lattice.sweeps, 0).text,
                        jf_name_of_sweep(&sample->lattice.sweeps, findings->alignment.stranger).text);
     return !findings->alignment.has_changed || jf_score_laue_groups(sample, &findings->laue, error);
+}
+
+/* Where that leaves doubt, the sweeps are scaled with all that correlates, and scored again. */
+static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
+{
+    const jf_lattice_group *lattice = lattice_of(findings);
+    const jf_laue_scores *laue = &findings->laue;
+    if (laue->likelihoods[laue->best] > 0.9995 && !findings->alignment.undecided)
+        return true;
+    jf_rotations related = lattice->subgroups[laue->best];
+    for (int i = 0; i < lattice->count; i++)
+        related |= (jf_rotations)(laue->pairs[i] >= JF_ENOUGH_PAIRS && laue->levels[i] < 8) << i;
+    related = jf_generated(lattice, related);
+    if (jf_pairs_of(laue, related) < 5 * JF_ENOUGH_PAIRS)
+        return true;
+    return jf_rescale_sample(findings->sample, related, pool, error) &&
+           score_laue_groups(findings, error);
 }
 
 /* A logarithm: how well the intensities, and then the cell and the absences, suit the given group as
@@ -79,15 +97,16 @@ static bool place_given(jf_findings *findings, jf_error *error)
            jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
 }
 
-static bool find(jf_findings *findings, jf_error *error)
+static bool find(jf_findings *findings, jf_pool *pool, jf_error *error)
 {
-    if (!score_laue_groups(findings, error))
+    if (!score_laue_groups(findings, error) || !sharpen(findings, pool, error) ||
+        !jf_run_l_test(findings->sample, lattice_of(findings)->subgroups[findings->laue.best],
+                       &findings->l_test, error))
         return false;
+    jf_allow_for_twinning(findings->sample, findings->l_test, &findings->laue);
     findings->chosen = findings->laue.best;
-    return jf_run_l_test(findings->sample, lattice_of(findings)->subgroups[findings->chosen],
-                         &findings->l_test, error) &&
-           (findings->given ? place_given(findings, error)
-                            : jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error));
+    return findings->given ? place_given(findings, error)
+                           : jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
 }
 
 static bool answer(const jf_symmetry_question *question, jf_findings *findings,
@@ -95,7 +114,7 @@ static bool answer(const jf_symmetry_question *question, jf_findings *findings,
 {
     findings->sample = jf_sample_create(&question->sweeps, question->d_min, error);
     const bool is_found =
-        findings->sample && find(findings, error) && jf_give_verdict(findings, symmetry, error);
+        findings->sample && find(findings, question->pool, error) && jf_give_verdict(findings, symmetry, error);
     for (size_t i = 0; is_found && i < question->sweeps.count; i++) {
         const jf_change to_lattice = jf_change_of_sweep(&findings->sample->lattice, i);
         changes[i] = jf_change_after(&jf_chosen_group(findings)->setting, &to_lattice);

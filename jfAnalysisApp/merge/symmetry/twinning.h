@@ -19,6 +19,11 @@ typedef struct jf_l_test {
 /* Nothing is averaged, so that rotations which the crystal lacks do not make a twin of it. */
 bool jf_run_l_test(const jf_sample *sample, jf_rotations rotations, jf_l_test *test, jf_error *error);
 
+static inline bool jf_is_twinned(jf_l_test test)
+{
+    return test.mean + 2 * test.sigma < 0.46;
+}
+
 /* The share of the smaller of two twins that gives this mean. */
 double jf_twin_fraction(double mean);
 

@@ -10,16 +10,14 @@
 #define CERTAIN 0.995
 #define CONTRADICTED 0.002 /* the odds at which a given group is doubted */
 #define WORTH_LISTING 1e-4
-#define ENOUGH_PAIRS 40.0 /* for an element to count as measured */
 #define ENOUGH_ROWS 30
 
 typedef struct judging {
     const jf_findings *findings;
     const jf_lattice_group *lattice;
     jf_crystal_symmetry *symmetry;
-    double likelihoods[JF_MOST_SUBGROUPS]; /* with twinning allowed for */
+    const double *likelihoods;
     int order[JF_MOST_SUBGROUPS];          /* likeliest first */
-    bool may_be_twin;                      /* of a lower group than the best */
 } judging;
 
 bool jf_rank_subgroup(const jf_findings *findings, int subgroup, jf_ranking *ranking, jf_error *error)
@@ -43,51 +41,12 @@ __attribute__((format(__printf__, 2, 3))) static void remark(const judging *work
         snprintf(all + length, JF_SENTENCE_SIZE - length, "%s%s", length ? "; " : "", clause);
 }
 
-/* Twinning */
-
-/* Whether a rotation outside the group relates the intensities in part, as a twin law does. */
-static bool has_twin_law(const judging *work, jf_rotations group)
-{
-    const jf_laue_scores *laue = &work->findings->laue;
-    for (int i = 0; i < work->lattice->count; i++)
-        if (!jf_has_rotation(group, i) && laue->pairs[i] >= ENOUGH_PAIRS &&
-            laue->levels[i] < JF_UNRELATED - 2)
-            return true;
-    return false;
-}
-
-static bool is_half_of(jf_rotations lower, jf_rotations higher)
-{
-    const int times = jf_order_of(higher) / jf_order_of(lower);
-    return !(lower & ~higher) && (times == 2 || (times == 3 && jf_order_of(higher) % 6 == 3) ||
-                                  (times == 3 && jf_order_of(lower) == 4));
-}
-
-/* The equivalents of a perfect twin agree as well as a higher group's: the two get like shares. */
-static void allow_for_twinning(judging *work)
-{
-    const jf_l_test test = work->findings->l_test;
-    const int best = work->findings->laue.best;
-    const jf_rotations *groups = work->lattice->subgroups;
-    int lower_count = 0;
-    for (int i = 0; i < best; i++)
-        lower_count += is_half_of(groups[i], groups[best]);
-    work->may_be_twin = test.mean < (JF_L_OF_TWIN + JF_L_OF_ACENTRIC) / 2 && lower_count > 0 &&
-                        !work->findings->sample->is_rough && !has_twin_law(work, groups[best]);
-    if (!work->may_be_twin)
-        return;
-    const double moved = 0.45 * work->likelihoods[best];
-    work->likelihoods[best] -= moved;
-    for (int i = 0; i < best; i++)
-        work->likelihoods[i] += is_half_of(groups[i], groups[best]) ? moved / lower_count : 0;
-}
-
 static void judge_twinning(const judging *work)
 {
     const jf_l_test test = work->findings->l_test;
     jf_crystal_symmetry *symmetry = work->symmetry;
     symmetry->l_test = test.mean, symmetry->twin_fraction = jf_twin_fraction(test.mean);
-    symmetry->is_twinned = test.mean + 2 * test.sigma < 0.46;
+    symmetry->is_twinned = jf_is_twinned(test);
     if (symmetry->is_twinned)
         remark(work, "the crystal seems twinned, by a fraction of about %.2f (mean |L| is %.3f, not 0.5)",
                symmetry->twin_fraction, test.mean);
@@ -166,19 +125,11 @@ static bool list_space_groups(const judging *work, jf_error *error)
 
 /* A group that was found */
 
-static double pairs_of(const judging *work, jf_rotations rotations)
-{
-    double pairs = 0;
-    for (int i = 0; i < work->lattice->count; i++)
-        pairs += jf_has_rotation(rotations, i) ? work->findings->laue.pairs[i] : 0;
-    return pairs;
-}
-
 /* Two groups are told apart by the elements that only one has, against those that both have. */
 static bool are_both_measured(const judging *work, int one, int other)
 {
     const jf_rotations a = work->lattice->subgroups[one], b = work->lattice->subgroups[other];
-    return pairs_of(work, a ^ b) >= ENOUGH_PAIRS * 2 && pairs_of(work, a & b) >= ENOUGH_PAIRS;
+    return jf_pairs_of(&work->findings->laue, a ^ b) >= JF_ENOUGH_PAIRS * 2 && jf_pairs_of(&work->findings->laue, a & b) >= JF_ENOUGH_PAIRS;
 }
 
 static jf_certainty judge_laue_group(const judging *work)
@@ -187,9 +138,9 @@ static jf_certainty judge_laue_group(const judging *work)
     const jf_candidate_group *listed = work->symmetry->laue_groups;
     if (findings->sample->families.count < ENOUGH_ROWS)
         return remark(work, "too few reflections have been measured to tell the symmetry"), JF_OPEN;
-    if (findings->laue.pairs[0] >= ENOUGH_PAIRS && findings->laue.levels[0] > JF_UNRELATED - 1.5)
+    if (findings->laue.pairs[0] >= JF_ENOUGH_PAIRS && findings->laue.levels[0] > JF_UNRELATED - 1.5)
         return remark(work, "not even Friedel mates agree, so the indexing may be wrong"), JF_OPEN;
-    if (work->may_be_twin && findings->laue.likelihoods[findings->chosen] > 0.9)
+    if (findings->laue.twin_of == findings->chosen)
         return remark(work, "%s may be the symmetry of a twin in %s", listed[0].name, listed[1].name),
                JF_CLOSE;
     if (listed[0].likelihood >= CERTAIN)
@@ -277,14 +228,12 @@ static void judge(const judging *work)
 
 bool jf_give_verdict(const jf_findings *findings, jf_crystal_symmetry *symmetry, jf_error *error)
 {
-    judging work = {findings, &findings->sample->lattice.group, .symmetry = symmetry};
+    judging work = {findings, &findings->sample->lattice.group, symmetry, .likelihoods = findings->laue.likelihoods};
     const jf_ranked_group *group = jf_chosen_group(findings);
     *symmetry = (jf_crystal_symmetry){
         .cell = jf_ideal_cell(work.lattice, work.lattice->subgroups[findings->chosen], &group->setting)};
     snprintf(symmetry->space_group, sizeof symmetry->space_group, "%s", group->name);
     snprintf(symmetry->laue_group, sizeof symmetry->laue_group, "%s", findings->ranking.patterson_group);
-    memcpy(work.likelihoods, findings->laue.likelihoods, sizeof work.likelihoods);
-    allow_for_twinning(&work);
     sort_subgroups(&work);
     if (!list_laue_groups(&work, error) || !list_space_groups(&work, error))
         return false;

@@ -29,11 +29,16 @@ static double share_of(const jf_wilson_model *model, int coordinate, double valu
     return JF_MAX(JF_MIN(share, 1), 0);
 }
 
+double jf_progress_of(const jf_wilson_model *model, const jf_observation *row)
+{
+    return share_of(model, 1, row->z);
+}
+
 static dependence dependence_of(const jf_wilson_model *model, const jf_observation *row)
 {
     const jf_vec3 own = vector_of(model, row);
     const jf_vec3 q = jf_scale(own, 1 / (model->least[0] + model->span[0]));
-    const double shares[] = {share_of(model, 0, jf_length(own)), share_of(model, 1, row->z)};
+    const double shares[] = {share_of(model, 0, jf_length(own)), jf_progress_of(model, row)};
     dependence on = {{(float)(q.x * q.x - q.y * q.y), (float)(1.7 * q.z * q.z - jf_dot(q, q) / 1.7),
                       (float)(2 * q.x * q.y), (float)(2 * q.y * q.z), (float)(2 * q.x * q.z),
                       (float)(2 * (shares[1] - 0.5) * jf_dot(q, q))},

@@ -26,5 +26,7 @@ bool jf_fit_wilson_model(const jf_observed_crystal *sweep, const jf_observation 
 double jf_expected_intensity(const jf_wilson_model *model, const jf_observation *row);
 /* What a pseudo-translation by half an axis multiplies that by. */
 double jf_parity_factor(const jf_wilson_model *model, const jf_observation *row);
+/* From 0 at the first of the rows to 1 at the last. */
+double jf_progress_of(const jf_wilson_model *model, const jf_observation *row);
 
 #endif

@@ -256,6 +256,11 @@ static sweep mount(const sweep_rows *made, uint16_t number)
     return own;
 }
 
+static double dose_at(const sweep_plan *plan, const sweep *own, double z)
+{
+    return (own->number + z / own->model.scan.frames) / plan->sweeps;
+}
+
 /* `q` is at an angle of 0, and `z` says when it diffracts. */
 static double scale_at(const sweep_plan *plan, const sweep *own, jf_vec3 q, double z)
 {
@@ -265,10 +270,9 @@ static double scale_at(const sweep_plan *plan, const sweep *own, jf_vec3 q, doub
     const jf_vec3 out = jf_add_scaled(in, q, plan->wavelength);
     const double path = 1 / jf_length(jf_project(&own->ellipsoid, in)) +
                         1 / jf_length(jf_project(&own->ellipsoid, out));
-    const double dose = (own->number + z / model->scan.frames) / plan->sweeps;
     const double wave = sin(2 * phi + own->phases[0]) + 0.4 * sin(5 * phi + own->phases[1]);
     return exp(plan->swing * (wave + own->level) - plan->absorption * (path - 2) -
-               plan->decay * dose * jf_dot(q, q) / 2);
+               plan->decay * dose_at(plan, own, z) * jf_dot(q, q) / 2);
 }
 
 typedef struct made_row {
@@ -290,9 +294,22 @@ static double spoil(const sweep_plan *plan, sweep *own, double counts, made_row 
     return counts * fmax(1 + plan->proportional_error * jf_random_normal(&own->random), 0);
 }
 
-static void measure(const sweep_plan *plan, sweep *own, double zeta, made_row *made)
+static double damaged(const sweep_rows *all, const sweep *own, jf_vec3 q, const made_row *made)
 {
-    const double due = spoil(plan, own, made->truth.intensity * made->truth.scale / zeta, made);
+    const sweep_plan *plan = &all->plan;
+    if (plan->damage == 0 || made->truth.intensity == 0)
+        return made->truth.intensity;
+    int32_t hkl[3] = {made->truth.hkl[0], made->truth.hkl[1], made->truth.hkl[2]};
+    jf_to_asymmetric_unit(all->group, hkl);
+    const double usual = sqrt(plan->counts * exp(-plan->b_factor * jf_dot(q, q) / 2));
+    const double change = random_amplitude(all, 3, jf_key_of(hkl[0], hkl[1], hkl[2]), true).x;
+    return jf_square(sqrt(made->truth.intensity) +
+                     plan->damage * dose_at(plan, own, made->row.z) * usual * change);
+}
+
+static void measure(const sweep_plan *plan, sweep *own, double intensity, double zeta, made_row *made)
+{
+    const double due = spoil(plan, own, intensity * made->truth.scale / zeta, made);
     const double noise = sqrt(plan->background / zeta);
     const double counts = jf_poisson(&own->random, due) + noise * jf_random_normal(&own->random);
     made->row.fitted = made->row.summed = (jf_estimate){
@@ -340,7 +357,7 @@ static void observe(const sweep_rows *made, sweep *own, jf_vec3 q, row_list *lis
                 {{(int32_t)usual.x, (int32_t)usual.y, (int32_t)usual.z},
                  .scale = scale_at(plan, own, q, z)}};
             row->truth.intensity = true_intensity(made, row->truth.hkl);
-            measure(plan, own, zeta, row);
+            measure(plan, own, damaged(made, own, q, row), zeta, row);
         }
     }
 }
