@@ -73,20 +73,18 @@ static inline float structural_variance(float mean, float closeness)
 static void pack(const jf_pairs *pairs, float inflation, packed *into)
 {
     const int count = pairs->good + pairs->noisy;
-    into->count = (count + LANES - 1) / LANES * LANES;
-    for (int i = 0; i < into->count; i++) {
+    for (int i = 0; i < count; i++) {
         const int from = i < pairs->good ? i : i + JF_MOST_PAIRS - count;
-        const bool is_real = i < count;
-        into->squares[i] = is_real ? pairs->squares[from] : 0;
-        into->means[i] = is_real ? pairs->means[from] : 0;
-        const float noise = is_real ? pairs->noises[from] : 1;
-        const float spread = structural_variance(into->means[i], 0);
+        const float noise = pairs->noises[from], mean = pairs->means[from];
+        into->squares[i] = pairs->squares[from], into->means[i] = mean;
         into->noises[i] = noise * inflation;
         /* This has no inflation, so that the likelihoods of several can be compared. */
-        into->unrelated[i] = 1 / fmaxf(density(into->squares[i], noise + spread), 1e-6F);
-        if (!is_real)
-            into->noises[i] = 1;
+        into->unrelated[i] =
+            1 / fmaxf(density(into->squares[i], noise + structural_variance(mean, 0)), 1e-6F);
     }
+    into->count = (count + LANES - 1) / LANES * LANES;
+    for (int i = count; i < into->count; i++)
+        into->squares[i] = into->means[i] = 0, into->noises[i] = into->unrelated[i] = 1;
 }
 
 /* Against that of unrelated intensities. */
@@ -109,54 +107,66 @@ JF_VECTORISED static double log_likelihood(const packed *pairs, float closeness,
     return sum;
 }
 
-/* Returns the logarithm of the factor that it leaves out. The error of scale is not known. */
-static double assess(const jf_pairs *pairs, float inflation, jf_agreement *agreement)
+/* The error of scale is not known. What a twin law relates differs in just that way , so that
+ * in a twin it counts as a level. */
+static const struct {
+    float size;
+    double chance;
+    int level;
+} scale_errors[] = {
+    {0.025F, 0.2, 0}, {0.055F, 0.3, 1}, {0.11F, 0.3, 2}, {0.19F, 0.15, 4}, {0.32F, 0.05, 6}};
+
+/* Returns the logarithm of the factor that it leaves out. */
+static double assess(const packed *all, bool is_twin, jf_agreement *agreement)
 {
-    static const float errors[] = {0.025F, 0.055F, 0.11F, 0.19F, 0.32F};
-    static const double chances[] = {0.2, 0.3, 0.3, 0.15, 0.05};
-    packed all;
-    pack(pairs, inflation, &all);
-    double logs[JF_LEVELS][JF_COUNT(errors)] = {{0}}, most = all.count ? -INFINITY : 0, sum = 0;
-    for (int level = 0; level < JF_LEVELS && all.count; level++) {
+    double logs[JF_LEVELS][JF_COUNT(scale_errors)] = {{0}}, most = all->count ? -INFINITY : 0;
+    for (int level = 0; level < JF_LEVELS && all->count; level++) {
         const float closeness = level == JF_UNRELATED ? 0 : (float)(1 / (excess_at(level) + 1e-4));
-        for (size_t i = 0; i < JF_COUNT(errors); i++) {
-            logs[level][i] = log_likelihood(&all, closeness, 2 * errors[i] * errors[i]);
+        for (size_t i = 0; i < JF_COUNT(scale_errors); i++) {
+            logs[level][i] = log_likelihood(all, closeness, 2 * scale_errors[i].size * scale_errors[i].size);
             most = fmax(most, logs[level][i]);
         }
     }
-    for (int level = 0; level < JF_LEVELS; level++) {
-        agreement->of[level] = 0;
-        for (size_t i = 0; i < JF_COUNT(errors); i++)
-            agreement->of[level] += chances[i] * exp(logs[level][i] - most);
-        sum += agreement->of[level];
-    }
+    double chances[JF_LEVELS] = {0}, sum = 0;
+    *agreement = (jf_agreement){{0}};
+    for (int level = 0; level < JF_LEVELS; level++)
+        for (size_t i = 0; i < JF_COUNT(scale_errors); i++) {
+            const int counted = is_twin ? jf_sum_of_levels(level, scale_errors[i].level) : level;
+            agreement->of[counted] += scale_errors[i].chance * exp(logs[level][i] - most);
+            chances[counted] += scale_errors[i].chance;
+        }
+    for (int level = 0; level < JF_LEVELS; level++)
+        sum += agreement->of[level] /= chances[level];
     for (int level = 0; level < JF_LEVELS; level++)
         agreement->of[level] /= sum;
     return most + log(sum);
 }
 
-static double assess_all(const jf_pairs *lists, size_t count, double factor, jf_agreement *agreements)
+static double assess_all(const jf_sample *sample, const jf_pairs *lists, size_t count, double factor,
+                         jf_agreement *agreements)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         jf_agreement unwanted;
-        sum += assess(&lists[i], (float)(factor * factor), agreements ? &agreements[i] : &unwanted);
+        packed all;
+        pack(&lists[i], (float)(factor * factor), &all);
+        sum += assess(&all, sample->is_scaled_twin, agreements ? &agreements[i] : &unwanted);
     }
     return sum;
 }
 
-double jf_assess_pairs(const jf_pairs *lists, size_t count, jf_agreement *agreements)
+double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t count, jf_agreement *agreements)
 {
     const double step = sqrt(2), cost = 3; /* of a step, as a logarithm */
-    double factor = 1, best = assess_all(lists, count, factor, agreements);
+    double factor = 1, best = assess_all(sample, lists, count, factor, agreements);
     for (int steps = 0; steps < 6; steps++) {
-        const double next = assess_all(lists, count, factor * step, NULL);
+        const double next = assess_all(sample, lists, count, factor * step, NULL);
         if (next < best + cost)
             break;
         factor *= step, best = next;
     }
     if (factor > 1)
-        assess_all(lists, count, factor, agreements);
+        assess_all(sample, lists, count, factor, agreements);
     return factor;
 }
 

@@ -129,7 +129,7 @@ static bool is_stranger(const aligning *work)
 static void place_sweep(aligning *work, size_t sweep, bool must, jf_alignment *alignment)
 {
     const size_t rows = gather_pairs(work, sweep);
-    jf_assess_pairs(work->lists, (size_t)work->way_count, work->agreements);
+    jf_assess_pairs(work->sample, work->lists, (size_t)work->way_count, work->agreements);
     int way;
     const bool is_decided = choose_way(work, sweep, &way) >= DECIDED;
     if (!is_decided && !must)

@@ -187,7 +187,7 @@ bool jf_score_laue_groups(const jf_sample *sample, jf_laue_scores *scores, jf_er
     work->sample = sample, work->lattice = &sample->lattice.group;
     const size_t lists = (size_t)(KINDS * work->lattice->count);
     gather_pairs(work);
-    *scores = (jf_laue_scores){.twin_of = -1, .sigma_factor = jf_assess_pairs(work->lists, lists, work->kinds)};
+    *scores = (jf_laue_scores){.twin_of = -1, .sigma_factor = jf_assess_pairs(sample, work->lists, lists, work->kinds)};
     for (size_t i = 0; i < lists; i++)
         work->kinds[i] = jf_blurred(&work->kinds[i]);
     describe_elements(work, scores);
@@ -209,11 +209,23 @@ static bool has_twin_law(const jf_lattice_group *lattice, const jf_laue_scores *
     return false;
 }
 
-/* By two domains, or by three about a threefold axis. */
-static bool twins_into(jf_rotations lower, jf_rotations higher)
+static bool has_only_twofolds(const jf_lattice_group *lattice, jf_rotations group)
 {
-    const int times = jf_order_of(higher) / jf_order_of(lower);
-    return !(lower & ~higher) && (times == 2 || (times == 3 && jf_order_of(lower) % 3 == 1));
+    for (int i = 0; i < lattice->count; i++)
+        if (jf_has_rotation(group, i) && lattice->inverses[i] != i)
+            return false;
+    return true;
+}
+
+/* How readily one twins into the other: by two domains, or by three about a threefold axis. A group
+ * of twofolds alone needs a cell that allows it by chance. */
+static double ease_of_twinning(const jf_lattice_group *lattice, int lower, int higher)
+{
+    const int order = jf_order_of(lattice->subgroups[lower]);
+    const int times = jf_order_of(lattice->subgroups[higher]) / order;
+    if (!lies_within(lattice, lower, higher) || !(times == 2 || (times == 3 && order % 3 == 1)))
+        return 0;
+    return has_only_twofolds(lattice, lattice->subgroups[lower]) ? 0.1 : 1;
 }
 
 /* A perfect twin cannot be told from the higher group, and the two get like shares. One that is not
@@ -222,17 +234,17 @@ void jf_allow_for_twinning(const jf_sample *sample, jf_l_test test, jf_laue_scor
 {
     const jf_lattice_group *lattice = &sample->lattice.group;
     const int higher = scores->best;
-    int lower_count = 0;
+    double eases = 0;
     for (int i = 0; i < higher; i++)
-        lower_count += twins_into(lattice->subgroups[i], lattice->subgroups[higher]);
-    if (!(test.mean < (JF_L_OF_TWIN + JF_L_OF_ACENTRIC) / 2) || lower_count == 0 ||
+        eases += ease_of_twinning(lattice, i, higher);
+    if (!jf_may_be_twinned(test) || eases == 0 ||
         has_twin_law(lattice, scores))
         return;
     const double likelihood = scores->likelihoods[higher];
     const double gain = jf_is_twinned(test) && !sample->is_rough ? 30 : 1;
     for (int i = 0; i < higher; i++)
-        if (twins_into(lattice->subgroups[i], lattice->subgroups[higher]))
-            scores->likelihoods[i] = gain * scores->likelihoods[i] + 0.5 * likelihood / lower_count;
+        { const double share = ease_of_twinning(lattice, i, higher) / eases;
+ scores->likelihoods[i] = (share > 0 ? gain : 1) * scores->likelihoods[i] + 0.5 * share * likelihood; }
     scores->twin_of = likelihood > 0.9 ? higher : -1;
     choose_best(lattice, scores);
 }

@@ -36,7 +36,8 @@ static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
 {
     const jf_lattice_group *lattice = lattice_of(findings);
     const jf_laue_scores *laue = &findings->laue;
-    if (laue->likelihoods[laue->best] > 0.9995 && !findings->alignment.undecided)
+    const bool is_twin = jf_is_twinned(findings->l_test) && !findings->sample->is_rough;
+    if (laue->likelihoods[laue->best] > 0.9995 && !findings->alignment.undecided && !is_twin)
         return true;
     jf_rotations related = lattice->subgroups[laue->best];
     for (int i = 0; i < lattice->count; i++)
@@ -44,6 +45,7 @@ static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
     related = jf_generated(lattice, related);
     if (jf_pairs_of(laue, related) < 5 * JF_ENOUGH_PAIRS)
         return true;
+    findings->sample->is_scaled_twin = is_twin;
     return jf_rescale_sample(findings->sample, related, pool, error) &&
            score_laue_groups(findings, error);
 }
@@ -99,9 +101,9 @@ static bool place_given(jf_findings *findings, jf_error *error)
 
 static bool find(jf_findings *findings, jf_pool *pool, jf_error *error)
 {
-    if (!score_laue_groups(findings, error) || !sharpen(findings, pool, error) ||
+    if (!score_laue_groups(findings, error) ||
         !jf_run_l_test(findings->sample, lattice_of(findings)->subgroups[findings->laue.best],
-                       &findings->l_test, error))
+                       &findings->l_test, error) || !sharpen(findings, pool, error))
         return false;
     jf_allow_for_twinning(findings->sample, findings->l_test, &findings->laue);
     findings->chosen = findings->laue.best;

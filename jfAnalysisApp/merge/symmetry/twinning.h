@@ -24,6 +24,11 @@ static inline bool jf_is_twinned(jf_l_test test)
     return test.mean + 2 * test.sigma < 0.46;
 }
 
+static inline bool jf_may_be_twinned(jf_l_test test)
+{
+    return jf_is_twinned(test) || test.mean < (JF_L_OF_TWIN + JF_L_OF_ACENTRIC) / 2;
+}
+
 /* The share of the smaller of two twins that gives this mean. */
 double jf_twin_fraction(double mean);
 

@@ -108,7 +108,7 @@ static bool list_space_groups(const judging *work, jf_error *error)
 {
     jf_ranking *other = jf_allocate(1, sizeof *other, error);
     bool is_listed = other != NULL;
-    for (int i = 0; is_listed && i < JF_MIN(work->lattice->subgroup_count, 3); i++) {
+    for (int i = 0; is_listed && i < JF_MIN(work->lattice->subgroup_count, 4); i++) {
         const int subgroup = work->order[i];
         const bool is_chosen = subgroup == work->findings->chosen;
         const jf_ranking *ranking = is_chosen ? &work->findings->ranking : other;
