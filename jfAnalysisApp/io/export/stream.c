@@ -208,7 +208,7 @@ static double air_depth(const jf_measurement *own)
             continue;
         const jf_ray ray =
             jf_pixel_to_ray(&own->model.geometry, row->predicted.x, row->predicted.y, JF_AT_DEPTH);
-        logarithms += log(row->air), paths += 1 / ray.cos_incidence - 1;
+        logarithms += logf(row->air), paths += 1 / ray.cos_incidence - 1;
     }
     return paths > 0 ? logarithms / paths : 0;
 }

@@ -24,11 +24,10 @@ typedef struct jf_stream_draft {
  */
 bool jf_stream_numbers(const char *line, const char *key, double *numbers, int count);
 
-void jf_draft_begin(jf_stream_draft *draft, const jf_stream_options *options, int32_t state);
-bool jf_draft_read(jf_stream_draft *draft, const char *line, jf_error *error);
+void jf_draft_begin(jf_stream_draft *own, const jf_stream_options *options, int32_t state);
+bool jf_draft_read(jf_stream_draft *own, const char *line, jf_error *error);
 /* The energy is in eV, or 0 if it is not known. */
-bool jf_draft_finish(jf_stream_draft *draft, double energy, jf_stream_crystal *done,
-                     jf_error *error);
-void jf_draft_free(jf_stream_draft *draft);
+bool jf_draft_finish(jf_stream_draft *own, double energy, jf_stream_crystal *done, jf_error *error);
+void jf_draft_free(jf_stream_draft *own);
 
 #endif

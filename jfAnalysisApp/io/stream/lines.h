@@ -14,15 +14,15 @@ typedef struct jf_lines {
     char buffer[JF_LINES_BUFFER + 1];
 } jf_lines;
 
-bool jf_lines_open(jf_lines *lines, const char *path, jf_error *error);
-void jf_lines_close(jf_lines *lines);
+bool jf_lines_open(jf_lines *own, const char *path, jf_error *error);
+void jf_lines_close(jf_lines *own);
 /* Gives a line without the space around it, which holds until the next call; or NULL at the end.
  * One that is longer than the buffer loses its start. */
-bool jf_lines_next(jf_lines *lines, char **line, jf_error *error);
+bool jf_lines_next(jf_lines *own, char **line, jf_error *error);
 
-static inline bool jf_lines_have_ended(const jf_lines *lines)
+static inline bool jf_lines_have_ended(const jf_lines *own)
 {
-    return lines->offset == lines->size && lines->start == lines->end;
+    return own->offset == own->size && own->start == own->end;
 }
 
 #endif

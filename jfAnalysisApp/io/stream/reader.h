@@ -43,12 +43,12 @@ typedef enum jf_stream_step {
 /* Fails for what is no stream, and names a compressed file as such. `options` may be NULL. */
 jf_stream_reader *jf_stream_open(const char *path, const jf_stream_options *options,
                                  jf_error *error);
-void jf_stream_close(jf_stream_reader *reader);
+void jf_stream_close(jf_stream_reader *own);
 
-jf_stream_step jf_stream_next(jf_stream_reader *reader, jf_stream_crystal *next, jf_error *error);
+jf_stream_step jf_stream_next(jf_stream_reader *own, jf_stream_crystal *next, jf_error *error);
 
 /* The chunks that have been begun, and the share of the file that has been read. */
-size_t jf_stream_chunks(const jf_stream_reader *reader);
-double jf_stream_progress(const jf_stream_reader *reader);
+size_t jf_stream_chunks(const jf_stream_reader *own);
+double jf_stream_progress(const jf_stream_reader *own);
 
 #endif
