@@ -7,7 +7,8 @@
 #include "support/fixtures/pipeline_fixture.h"
 #include "support/merging/found_symmetry.h"
 
-/* The letters are the families of lattices that it may have; all but the first have more symmetry. */
+/* The letters are the families of lattices that it may have; all but the first have more symmetry.
+ */
 static const struct {
     const char *lattices, *groups[6];
 } classes[] = {{"amoh", {"P1"}},
@@ -22,7 +23,7 @@ static const struct {
                {"c", {"P23", "P213", "I23", "F23"}},
                {"c", {"P432", "P4132", "P4232", "I432", "F4132"}}};
 
-typedef enum condition { FULL, SEVERAL, HARSH, WEAK, COARSE, SHORT, CONDITIONS } condition;
+typedef enum condition { FULL, SEVERAL, HARSH, WEAK, COARSE, SHORT, TWINNED, CONDITIONS } condition;
 
 static const struct {
     const char *name;
@@ -30,9 +31,10 @@ static const struct {
 } conditions[] = {{"60 to 180 deg", 0.98},
                   {"2 to 4 sweeps of 20 to 60 deg", 0.98},
                   {"severe damage and absorption", 0.95},
-{"weak data", 0.95},
+                  {"weak data", 0.95},
                   {"low resolution", 0.95},
-                  {"10 to 45 deg", 0.95}};
+                  {"10 to 45 deg", 0.95},
+                  {"twins, where the lattice allows", 0.75}};
 
 static double between(jf_random *random, double least, double most)
 {
@@ -67,7 +69,7 @@ static bool has_spare_twofold(size_t class, const char *group, char family)
            !(is_holohedral || (group[0] == 'R' && class == 6));
 }
 
-static sweep_plan draw_crystal(size_t class, jf_random *random)
+static sweep_plan draw_crystal(size_t class, bool is_twin, jf_random *random)
 {
     const char *group = NULL, *lattices = classes[class].lattices;
     while (!group)
@@ -78,16 +80,21 @@ static sweep_plan draw_crystal(size_t class, jf_random *random)
         cell = group[0] == 'P' ? (jf_unit_cell){cell.a, cell.c, cell.a, 90, 120, 90}
                                : (jf_unit_cell){cell.a * sqrt(3), cell.a, cell.c, 90, 90, 90};
     sweep_plan plan = usual_sweep_plan(group, cell, jf_random_bits(random));
-    if (has_spare_twofold(class, group, family) && jf_random_uniform(random) < 0.6)
+    const bool has_spare = has_spare_twofold(class, group, family);
+    if (has_spare && is_twin && class != 4) /* 422 is not half of 432 */
+        plan.twin_fraction = between(random, 0.1, 0.5);
+    else if (has_spare && jf_random_uniform(random) < 0.6)
         plan.pseudo_correlation = between(random, 0.5, 0.95);
     plan.anisotropy = class < 9 && jf_random_uniform(random) < 0.3 ? between(random, 0, 20) : 0;
+    if (class < 3 && jf_random_uniform(random) < 0.2)
+        plan.pseudo_translation = between(random, 0.4, 0.9);
     plan.anomalous = jf_random_uniform(random) < 0.3 ? between(random, 0, 0.12) : 0;
     return plan;
 }
 
 static sweep_plan draw_plan(size_t class, condition kind, jf_random *random)
 {
-    sweep_plan plan = draw_crystal(class, random);
+    sweep_plan plan = draw_crystal(class, kind == TWINNED, random);
     plan.d_min = kind == COARSE ? between(random, 4, 6) : between(random, 2.4, 3.2);
     plan.b_factor = plan.d_min * plan.d_min * between(random, 2, 7);
     plan.range = kind == SHORT     ? between(random, 10, 45)
@@ -100,7 +107,8 @@ static sweep_plan draw_plan(size_t class, condition kind, jf_random *random)
     plan.proportional_error = between(random, 0.01, 0.06);
     plan.cell_error = between(random, 0, 0.003);
     if (kind == HARSH) {
-        plan.damage = between(random, 0.1, 0.35), plan.decay = plan.b_factor * between(random, 0.4, 1.5);
+        plan.damage = between(random, 0.1, 0.35),
+        plan.decay = plan.b_factor * between(random, 0.4, 1.5);
         plan.absorption = between(random, 0.6, 2), plan.swing = between(random, 0.3, 0.8);
         plan.outliers = 0.03, plan.first_bad_frame = 30, plan.bad_frames = 6;
     }
@@ -109,6 +117,7 @@ static sweep_plan draw_plan(size_t class, condition kind, jf_random *random)
 
 typedef struct tally {
     int crystals, right, certain, with_absences, with_absences_certain, wrong_as_certain;
+    int twins, twins_seen, false_twins;
 } tally;
 
 static void try_crystal(const sweep_plan *plan, int number, tally *sums)
@@ -122,10 +131,14 @@ static void try_crystal(const sweep_plan *plan, int number, tally *sums)
     sums->certain += symmetry->laue_certainty == JF_CERTAIN;
     sums->with_absences += found.has_absences;
     sums->with_absences_certain += symmetry->certainty == JF_CERTAIN;
+    sums->twins += plan->twin_fraction > 0.15;
+    sums->twins_seen += plan->twin_fraction > 0.15 && symmetry->is_twinned;
+    sums->false_twins += plan->twin_fraction == 0 && symmetry->is_twinned;
     if (is_rash || !found.has_equivalents)
-        testDiag("%d%s: %s, pseudo-symmetry %.2f, %.0f deg: %s, %.3f; %s", number,
-                 is_rash ? " RASH" : "", plan->space_group, plan->pseudo_correlation, plan->range,
-                 symmetry->space_group, symmetry->laue_groups[0].likelihood,
+        testDiag("%d%s: %s, pseudo-symmetry %.2f, twin %.2f, %.0f deg: %s, %.3f; %s", number,
+                 is_rash ? " RASH" : "", plan->space_group, plan->pseudo_correlation,
+                 plan->twin_fraction, plan->range, symmetry->space_group,
+                 symmetry->laue_groups[0].likelihood,
                  found.is_found ? symmetry->remark : found.error.text);
 }
 
@@ -142,15 +155,18 @@ static void test_condition(condition kind)
            conditions[kind].name, sums.crystals, sums.right, sums.certain, sums.with_absences,
            sums.with_absences_certain);
     testOk(sums.wrong_as_certain == 0, "and none is wrong as certain");
+    testOk(sums.twins_seen >= 0.9 * sums.twins && sums.false_twins <= 0.01 * sums.crystals,
+           "%d of %d twins over 0.15 are seen, and %d that are none", sums.twins_seen, sums.twins,
+           sums.false_twins);
 }
 
 MAIN(test_laue_classes)
 {
-    testPlan(2 * CONDITIONS);
+    testPlan(3 * CONDITIONS);
     for (int kind = 0; kind < CONDITIONS; kind++)
         if (jf_has_gemmi())
             test_condition((condition)kind);
         else
-            testSkip(2, "this build has no gemmi");
+            testSkip(3, "this build has no gemmi");
     return testDone();
 }

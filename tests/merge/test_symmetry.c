@@ -28,10 +28,12 @@ static void check(const found_symmetry *found, bool is_right, const char *what)
     const jf_crystal_symmetry *symmetry = &found->symmetry;
     if (!testOk(is_right, "%s", what))
         testDiag("%s, %d and %d, L %.3f: %s", symmetry->space_group, symmetry->laue_certainty,
-                 symmetry->certainty, symmetry->l_test, found->is_found ? symmetry->remark : found->error.text);
+                 symmetry->certainty, symmetry->l_test,
+                 found->is_found ? symmetry->remark : found->error.text);
 }
 
-static bool says(const found_symmetry *found, const char *group, jf_certainty certainty, const char *words)
+static bool says(const found_symmetry *found, const char *group, jf_certainty certainty,
+                 const char *words)
 {
     return found->is_found && strcmp(found->symmetry.space_group, group) == 0 &&
            found->symmetry.certainty == certainty && strstr(found->symmetry.remark, words);
@@ -64,15 +66,19 @@ static void test_screw_axes(void)
           "the pure axis becomes c");
     plan = plan_of("P43212", square);
     found = find_symmetry_of_plan(&plan, "");
-    check(&found, says(&found, "P 41 21 2", JF_CERTAIN, "enantiomorph") && lists(&found, "P 43 21 2"),
+    check(&found,
+          says(&found, "P 41 21 2", JF_CERTAIN, "enantiomorph") && lists(&found, "P 43 21 2"),
           "both hands are named");
     plan = plan_of("I213", (jf_unit_cell){60, 60, 60, 90, 90, 90});
     found = find_symmetry_of_plan(&plan, "");
     check(&found, says(&found, "I 2 3", JF_CLOSE, "same absences") && lists(&found, "I 21 3"),
           "groups with the same absences are close");
-    plan = plan_of("P 2 1 1", (jf_unit_cell){42, 35, 51, 104, 90, 90}), plan.pseudo_translation = 0.9;
+    plan = plan_of("P 2 1 1", (jf_unit_cell){42, 35, 51, 104, 90, 90}),
+    plan.pseudo_translation = 0.9;
     found = find_symmetry_of_plan(&plan, "");
-    check(&found, found.has_absences && !found.symmetry.is_twinned && fabs(found.symmetry.l_test - 0.5) < 0.03,
+    check(&found,
+          found.has_absences && !found.symmetry.is_twinned &&
+              fabs(found.symmetry.l_test - 0.5) < 0.03,
           "a pseudo-translation makes no screw axis, and leaves the L-test alone");
 }
 
@@ -87,13 +93,16 @@ static void test_early_answers(void)
             rows[kept++] = rows[i];
     made.sweeps.row_count = kept;
     found_symmetry found = find_symmetry_of_rows(&made, "");
-    check(&found, says(&found, "P 21 21 21", JF_OPEN, "axial") && lists(&found, "P 21 21 2") &&
-              found.symmetry.laue_certainty == JF_CERTAIN, "an axis that was not measured leaves it open");
+    check(&found,
+          says(&found, "P 21 21 21", JF_OPEN, "axial") && lists(&found, "P 21 21 2") &&
+              found.symmetry.laue_certainty == JF_CERTAIN,
+          "an axis that was not measured leaves it open");
     static const size_t counts[] = {0, 1, 12, 60};
     for (size_t i = 0; i < JF_COUNT(counts); i++) {
         made.sweeps.row_count = counts[i];
         found = find_symmetry_of_rows(&made, "");
-        check(&found, says(&found, "P 1", JF_OPEN, "too few"), "the first rows are merged in P 1, as open");
+        check(&found, says(&found, "P 1", JF_OPEN, "too few"),
+              "the first rows are merged in P 1, as open");
     }
     free_sweep_rows(&made);
 }
@@ -110,16 +119,20 @@ static void test_twins(void)
     for (size_t i = 0; i < JF_COUNT(fractions); i++) {
         plan.twin_fraction = fractions[i];
         found = find_symmetry_of_plan(&plan, "");
-        check(&found, found.has_equivalents && strstr(found.symmetry.remark, "twinned") &&
+        check(&found,
+              found.has_equivalents && strstr(found.symmetry.remark, "twinned") &&
                   fabs(found.symmetry.twin_fraction - fractions[i]) < 0.12,
               "a partial twin keeps its own group");
     }
     plan.twin_fraction = 0.5;
     found = find_symmetry_of_plan(&plan, "");
-    check(&found, says(&found, "P 41 2 2", JF_CLOSE, "twin") && found.symmetry.is_twinned && lists(&found, "P 41"),
+    check(&found,
+          says(&found, "P 41 2 2", JF_CLOSE, "twin") && found.symmetry.is_twinned &&
+              lists(&found, "P 41"),
           "a perfect twin's higher group is close");
     found = find_symmetry_of_plan(&plan, "P43");
-    check(&found, says(&found, "P 43", JF_GIVEN, "twinned"), "and its own, if given, is not doubted");
+    check(&found, says(&found, "P 43", JF_GIVEN, "twinned"),
+          "and its own, if given, is not doubted");
 }
 
 static sweep_plan small_plan(const char *group, jf_unit_cell cell)
@@ -134,22 +147,27 @@ static void test_small_molecules(void)
     static const struct {
         const char *name;
         jf_unit_cell cell;
-    } crystals[] = {{"P -1", {7, 9, 11, 80, 75, 85}},       {"P 1 21/c 1", {7, 11, 13, 90, 99, 90}},
-                    {"C 1 2/c 1", {20, 7, 13, 90, 105, 90}}, {"P b c a", {14, 8, 11, 90, 90, 90}},
-                    {"P n a 21", {14, 11, 6, 90, 90, 90}},  {"P 1 21 1", {7, 9, 11, 90, 99, 90}},
-                    {"P a -3", {13, 13, 13, 90, 90, 90}},   {"R -3 c:H", {12, 12, 25, 90, 90, 120}}};
+    } crystals[] = {
+        {"P -1", {7, 9, 11, 80, 75, 85}},        {"P 1 21/c 1", {7, 11, 13, 90, 99, 90}},
+        {"C 1 2/c 1", {20, 7, 13, 90, 105, 90}}, {"P b c a", {14, 8, 11, 90, 90, 90}},
+        {"P n a 21", {14, 11, 6, 90, 90, 90}},   {"P 1 21 1", {7, 9, 11, 90, 99, 90}},
+        {"P a -3", {13, 13, 13, 90, 90, 90}},    {"R -3 c:H", {12, 12, 25, 90, 90, 120}}};
     for (size_t i = 0; i < JF_COUNT(crystals); i++) {
         const sweep_plan plan = small_plan(crystals[i].name, crystals[i].cell);
         const found_symmetry found = find_symmetry_of_plan(&plan, "");
-        check(&found, found.has_absences && strcmp(found.symmetry.space_group, crystals[i].name) == 0,
+        check(&found,
+              found.has_absences && strcmp(found.symmetry.space_group, crystals[i].name) == 0,
               crystals[i].name);
     }
     sweep_plan plan = plan_of("P 1 21/c 1", oblique);
     found_symmetry found = find_symmetry_of_plan(&plan, "");
-    check(&found, says(&found, "P 1 21 1", JF_CLOSE, "P 1 21/c 1"), "in a protein's cell a glide plane comes second");
+    check(&found, says(&found, "P 1 21 1", JF_CLOSE, "P 1 21/c 1"),
+          "in a protein's cell a glide plane comes second");
     plan = small_plan("P 1 21/n 1", crystals[1].cell);
     found = find_symmetry_of_plan(&plan, "P21/n");
-    check(&found, says(&found, "P 1 21/n 1", JF_GIVEN, "") && found.has_absences && has_lengths(&found, 7, 11, 13),
+    check(&found,
+          says(&found, "P 1 21/n 1", JF_GIVEN, "") && found.has_absences &&
+              has_lengths(&found, 7, 11, 13),
           "a given glide plane finds its cell");
 }
 
@@ -174,14 +192,17 @@ static void test_given_groups(void)
         const found_symmetry found = find_symmetry_of_plan(&plan, cases[i].given);
         char what[64];
         snprintf(what, sizeof what, "%s is given for %s", cases[i].given, cases[i].truth);
-        check(&found, (cases[i].words ? says(&found, cases[i].given, JF_DOUBTED, cases[i].words)
+        check(&found,
+              (cases[i].words ? says(&found, cases[i].given, JF_DOUBTED, cases[i].words)
                               : says(&found, cases[i].given, JF_GIVEN, "") && found.has_absences) &&
-                  has_lengths(&found, cases[i].a, cases[i].b, cases[i].c), what);
+                  has_lengths(&found, cases[i].a, cases[i].b, cases[i].c),
+              what);
     }
     sweep_plan plan = plan_of("P212121", brick);
     plan.range = 5, plan.cell_error = 0;
     found_symmetry found = find_symmetry_of_plan(&plan, "P422");
-    check(&found, refuses(&found, "P 4 2 2", "36.00 44.00 53.00"), "one that the cell cannot have is refused");
+    check(&found, refuses(&found, "P 4 2 2", "36.00 44.00 53.00"),
+          "one that the cell cannot have is refused");
     found = find_symmetry_of_plan(&plan, "P4321");
     check(&found, refuses(&found, "P4321", "not a space group"), "as is one that does not exist");
 }
@@ -191,10 +212,11 @@ static found_symmetry find_for_two(const sweep_plan *plan, const sweep_plan *sec
 {
     sweep_rows made = make_sweep_rows(plan), other = make_sweep_rows(second);
     const size_t count = made.sweeps.row_count;
-    jf_observation *rows = realloc((void *)made.sweeps.rows, (count + other.sweeps.row_count) * sizeof *rows);
+    jf_observation *rows =
+        realloc((void *)made.sweeps.rows, (count + other.sweeps.row_count) * sizeof *rows);
     if (!rows)
         testAbort("out of memory");
-    for (size_t i = 0; i < other.sweeps.row_count; i++)
+    for (size_t i = 0; rows && i < other.sweeps.row_count; i++)
         rows[count + i] = other.sweeps.rows[i], rows[count + i].sweep = 1;
     jf_observed_crystal *crystals = (jf_observed_crystal *)made.sweeps.crystals;
     crystals[1] = other.sweeps.crystals[0], made.changes[1] = other.changes[0];
@@ -220,10 +242,12 @@ static void test_several_sweeps(void)
     sweep_plan second = plan;
     second.seed++, second.cell.c *= 1.01;
     found = find_for_two(&plan, &second);
-    check(&found, found.has_equivalents && has_lengths(&found, 52, 52, 41.2), "two cells are averaged");
+    check(&found, found.has_equivalents && has_lengths(&found, 52, 52, 41.2),
+          "two cells are averaged");
     second.structure_seed++;
     found = find_for_two(&plan, &second);
-    check(&found, refuses(&found, "sweep 1 and second.mtz", "do not correlate"), "another structure is refused");
+    check(&found, refuses(&found, "sweep 1 and second.mtz", "do not correlate"),
+          "another structure is refused");
     second.cell.c = 45;
     found = find_for_two(&plan, &second);
     check(&found, refuses(&found, "sweep 1 and second.mtz", "cells are"), "as is another cell");
@@ -241,12 +265,15 @@ static void test_real_data(void)
     for (size_t i = 0; i < JF_COUNT(cases); i++) {
         jf_unmerged file;
         found_symmetry found = {0};
-        if (!jf_unmerged_read(data_path("merge_%s/unmerged.mtz", cases[i].name).text, &file, &found.error))
+        if (!jf_unmerged_read(data_path("merge_%s/unmerged.mtz", cases[i].name).text, &file,
+                              &found.error))
             testAbort("%s", found.error.text);
         const jf_symmetry_question question = {jf_sweeps_of_unmerged(&file), .given = ""};
         found.is_found = jf_find_symmetry(&question, &found.symmetry, found.changes, &found.error);
-        check(&found, says(&found, cases[i].group, cases[i].least, "") ||
-                  says(&found, cases[i].group, cases[i].most, ""), cases[i].name);
+        check(&found,
+              says(&found, cases[i].group, cases[i].least, "") ||
+                  says(&found, cases[i].group, cases[i].most, ""),
+              cases[i].name);
         jf_unmerged_free(&file);
     }
 }

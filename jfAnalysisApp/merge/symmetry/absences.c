@@ -29,7 +29,8 @@ static size_t list_entries(const jf_absence_question *question, entry *entries)
 {
     const jf_sample *sample = question->sample;
     const jf_lattice_group *lattice = &sample->lattice.group;
-    const jf_equivalents all = jf_equivalents_under(lattice, question->rotations, lattice->rotations);
+    const jf_equivalents all =
+        jf_equivalents_under(lattice, question->rotations, lattice->rotations);
     size_t count = 0, families = 0;
     for (size_t i = 0; i < sample->axial.count; i++)
         entries[count++] = entry_of(sample, &all, &sample->axial.all[i]);
@@ -60,7 +61,8 @@ static jf_estimate merged(const entry *entries, size_t count)
     double sum = 0, weight = 0;
     for (size_t i = 0; i < count; i++) {
         const jf_normalised *row = entries[i].row;
-        if (fabsf(row->value - middle->value) > 3 * (row->sigma + middle->sigma) + fabsf(middle->value) / 2)
+        if (fabsf(row->value - middle->value) >
+            3 * (row->sigma + middle->sigma) + fabsf(middle->value) / 2)
             continue;
         sum += row->value / jf_square(row->sigma), weight += 1 / jf_square(row->sigma);
     }
@@ -89,7 +91,8 @@ static jf_special_reflection judge(const jf_absence_question *question, const en
     const jf_estimate estimate = merged(entries, count);
     const double sigma = 1.2 * question->sigma_factor * estimate.sigma;
     const double value = fmax(estimate.value, -sigma), parity = entries->row->parity;
-    /* A pseudo-translation is strongest at low resolution, where there is least to measure it by. */
+    /* A pseudo-translation is strongest at low resolution, where there is least to measure it by.
+     */
     const double usual = entries->enhancement * parity * fmin(parity, 1);
     const double present = density(value, sigma, usual, entries->is_centric) + 1e-200;
     jf_special_reflection made;
@@ -98,13 +101,16 @@ static jf_special_reflection judge(const jf_absence_question *question, const en
     for (int i = 0; i < 3; i++)
         made.hkl[i] = hkl[i];
     for (int i = 0; i < JF_LEAKS; i++) {
-        const double absent = density(value, sigma, usual * leaks[question->sample->is_rough][i], true);
-        made.evidence[i] = (float)log((absent + MISLEADING * present) / (present + MISLEADING * absent));
+        const double absent =
+            density(value, sigma, usual * leaks[question->sample->is_rough][i], true);
+        made.evidence[i] =
+            (float)log((absent + MISLEADING * present) / (present + MISLEADING * absent));
     }
     return made;
 }
 
-bool jf_measure_absences(const jf_absence_question *question, jf_absences *absences, jf_error *error)
+bool jf_measure_absences(const jf_absence_question *question, jf_absences *absences,
+                         jf_error *error)
 {
     const jf_sample *sample = question->sample;
     const size_t most = sample->axial.count + (question->with_zones ? sample->families.count : 0);

@@ -25,7 +25,8 @@ typedef struct jf_absence_question {
     bool with_zones;
 } jf_absence_question;
 
-bool jf_measure_absences(const jf_absence_question *question, jf_absences *absences, jf_error *error);
+bool jf_measure_absences(const jf_absence_question *question, jf_absences *absences,
+                         jf_error *error);
 
 /* `setting` leads from the lattice's axes to the group's. */
 bool jf_extinguishes(const jf_space_group *group, const jf_change *setting, const int32_t hkl[3]);

@@ -110,11 +110,10 @@ JF_VECTORISED static double log_likelihood(const packed *pairs, float closeness,
 /* The error of scale is not known. What a twin law relates differs in just that way , so that
  * in a twin it counts as a level. */
 static const struct {
-    float size;
-    double chance;
+    float size, chance;
     int level;
 } scale_errors[] = {
-    {0.025F, 0.2, 0}, {0.055F, 0.3, 1}, {0.11F, 0.3, 2}, {0.19F, 0.15, 4}, {0.32F, 0.05, 6}};
+    {0.025F, 0.2F, 0}, {0.055F, 0.3F, 1}, {0.11F, 0.3F, 2}, {0.19F, 0.15F, 4}, {0.32F, 0.05F, 6}};
 
 /* Returns the logarithm of the factor that it leaves out. */
 static double assess(const packed *all, bool is_twin, jf_agreement *agreement)
@@ -123,7 +122,8 @@ static double assess(const packed *all, bool is_twin, jf_agreement *agreement)
     for (int level = 0; level < JF_LEVELS && all->count; level++) {
         const float closeness = level == JF_UNRELATED ? 0 : (float)(1 / (excess_at(level) + 1e-4));
         for (size_t i = 0; i < JF_COUNT(scale_errors); i++) {
-            logs[level][i] = log_likelihood(all, closeness, 2 * scale_errors[i].size * scale_errors[i].size);
+            logs[level][i] =
+                log_likelihood(all, closeness, 2 * scale_errors[i].size * scale_errors[i].size);
             most = fmax(most, logs[level][i]);
         }
     }
@@ -142,20 +142,21 @@ static double assess(const packed *all, bool is_twin, jf_agreement *agreement)
     return most + log(sum);
 }
 
-static double assess_all(const jf_sample *sample, const jf_pairs *lists, size_t count, double factor,
-                         jf_agreement *agreements)
+static double assess_all(const jf_sample *sample, const jf_pairs *lists, size_t count,
+                         double factor, jf_agreement *agreements)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         jf_agreement unwanted;
-        packed all;
+        packed all = {.count = 0};
         pack(&lists[i], (float)(factor * factor), &all);
         sum += assess(&all, sample->is_scaled_twin, agreements ? &agreements[i] : &unwanted);
     }
     return sum;
 }
 
-double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t count, jf_agreement *agreements)
+double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t count,
+                       jf_agreement *agreements)
 {
     const double step = sqrt(2), cost = 3; /* of a step, as a logarithm */
     double factor = 1, best = assess_all(sample, lists, count, factor, agreements);

@@ -32,7 +32,8 @@ void jf_add_pair(jf_pairs *pairs, const jf_normalised *one, const jf_normalised 
 /* How many pairs without noise they are worth. */
 double jf_worth_of_pairs(const jf_pairs *pairs);
 /* Returns the factor by which the sigmas are too small, which all the lists share. */
-double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t count, jf_agreement *agreements);
+double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t count,
+                       jf_agreement *agreements);
 
 /* Allows for systematic errors, by which things that are alike still differ by a level or two. */
 jf_agreement jf_blurred(const jf_agreement *sharp);

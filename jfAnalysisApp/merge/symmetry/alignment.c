@@ -7,7 +7,8 @@
 #include "model/like_axes.h"
 
 #define DECIDED 0.99
-#define SAME_MOUNT 5.0 /* degrees */
+#define NEGLIGIBLE 0.003 /* of the rows */
+#define SAME_MOUNT 5.0   /* degrees */
 
 typedef struct aligning {
     jf_sample *sample;
@@ -19,7 +20,8 @@ typedef struct aligning {
     jf_agreement agreements[JF_MOST_ROTATIONS];
 } aligning;
 
-/* With those of the sweeps that are placed, by the way of turning that would make them equivalent. */
+/* With those of the sweeps that are placed, by the way of turning that would make them equivalent.
+ */
 static size_t gather_pairs(aligning *work, size_t sweep)
 {
     const jf_sample *sample = work->sample;
@@ -47,7 +49,8 @@ static jf_basis axes_with_turn(const aligning *work, size_t sweep, int turn)
 {
     const jf_common_lattice *lattice = &work->sample->lattice;
     const jf_basis own = jf_axes_of_lattice(&lattice->sweeps.crystals[sweep].model.lattice);
-    const jf_change change = jf_change_after(&work->lattice->rotations[turn], &lattice->matches[sweep]);
+    const jf_change change =
+        jf_change_after(&work->lattice->rotations[turn], &lattice->matches[sweep]);
     return jf_changed(&own, &change);
 }
 
@@ -117,7 +120,8 @@ static double choose_way(const aligning *work, size_t sweep, int *best)
 /* Whether every way has been measured, and correlates at under about 0.45. */
 static bool is_stranger(const aligning *work)
 {
-    for (const jf_agreement *way = work->agreements; way < work->agreements + work->way_count; way++) {
+    for (const jf_agreement *way = work->agreements; way < work->agreements + work->way_count;
+         way++) {
         const double *last = &way->of[JF_UNRELATED];
         if (last[0] + last[-1] + last[-2] < 0.999 || jf_mean_level(way) < JF_UNRELATED - 1.5)
             return false;
@@ -138,7 +142,7 @@ static void place_sweep(aligning *work, size_t sweep, bool must, jf_alignment *a
     if (work->way_of[*turn] != way)
         *turn = (uint8_t)work->ways[way], alignment->has_changed = true;
     work->is_placed[sweep] = true;
-    if (!is_decided && rows > 0)
+    if (!is_decided && (double)rows > NEGLIGIBLE * (double)work->sample->families.count)
         alignment->undecided = sweep;
     if (!alignment->stranger && is_stranger(work))
         alignment->stranger = sweep;

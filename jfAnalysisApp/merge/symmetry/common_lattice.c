@@ -58,11 +58,12 @@ static bool match_cell(jf_common_lattice *lattice, size_t sweep, jf_error *error
     const jf_basis first = axes_of(sweeps, 0), reduced = jf_niggli(first);
     const jf_basis own = axes_of(sweeps, sweep), like = jf_axes_like(&own, &reduced);
     if (!(jf_cell_difference(&like, &reduced) <= SAME_CELL))
-        return jf_fail(error, "%s and %s are of different crystals: their reduced cells are %s and %s",
-                       jf_name_of_sweep(sweeps, 0).text, jf_name_of_sweep(sweeps, sweep).text,
-                       jf_cell_in_words(jf_cell_of(&reduced)).text,
-                       jf_cell_in_words(jf_cell_of(&like)).text);
-    const jf_change there = jf_change_between(&own, &like), back = jf_change_between(&reduced, &first);
+        return jf_fail(
+            error, "%s and %s are of different crystals: their reduced cells are %s and %s",
+            jf_name_of_sweep(sweeps, 0).text, jf_name_of_sweep(sweeps, sweep).text,
+            jf_cell_in_words(jf_cell_of(&reduced)).text, jf_cell_in_words(jf_cell_of(&like)).text);
+    const jf_change there = jf_change_between(&own, &like),
+                    back = jf_change_between(&reduced, &first);
     lattice->matches[sweep] = jf_change_after(&back, &there);
     return true;
 }

@@ -22,7 +22,8 @@ void jf_average_cells(jf_common_lattice *lattice);
 
 /* From a sweep's axes to the lattice's, with its turn. */
 jf_change jf_change_of_sweep(const jf_common_lattice *lattice, size_t sweep);
-/* Under a subgroup, in the order of its rotations, for indices that `change` leads to the lattice. */
+/* Under a subgroup, in the order of its rotations, for indices that `change` leads to the lattice.
+ */
 jf_equivalents jf_equivalents_under(const jf_lattice_group *group, jf_rotations subgroup,
                                     const jf_change *change);
 

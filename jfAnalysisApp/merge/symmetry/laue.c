@@ -1,6 +1,7 @@
-/* Each element of the lattice's symmetry is scored, and then each subgroup, as by Evans, Acta Cryst.
- * D67 (2011) 282; but by likelihood. A group's own elements share one level, its baseline. Those
- * of a supergroup may share a higher one, as a pseudo-symmetry, and the rest are unrelated. */
+/* Each element of the lattice's symmetry is scored, and then each subgroup, as by Evans, Acta
+ * Cryst. D67 (2011) 282; but by likelihood. A group's own elements share one level, its baseline.
+ * Those of a supergroup may share a higher one, as a pseudo-symmetry, and the rest are unrelated.
+ */
 #include "merge/symmetry/laue.h"
 
 #include <stdlib.h>
@@ -32,13 +33,14 @@ static void gather_pairs(scoring *work)
     const jf_lattice_group *lattice = work->lattice;
     const jf_normalised_rows *rows = &sample->families;
     for (const jf_normalised *one = rows->all; one < rows->all + rows->count; one++) {
-        const uint8_t *back = lattice->products[lattice->inverses[jf_aligned_rotation(sample, one)]];
+        const uint8_t *back =
+            lattice->products[lattice->inverses[jf_aligned_rotation(sample, one)]];
         const jf_normalised *end = jf_end_of_partners(sample, one);
         for (const jf_normalised *other = one + 1; other < end; other++) {
             const int rotation = back[jf_aligned_rotation(sample, other)];
             const int element = JF_MIN(rotation, lattice->inverses[rotation]);
-            const int kind = MATES * (one->is_mate != other->is_mate) +
-                             ACROSS * are_apart(sample, one, other);
+            const int kind =
+                MATES * (one->is_mate != other->is_mate) + ACROSS * are_apart(sample, one, other);
             jf_add_pair(&work->lists[KINDS * element + kind], one, other);
         }
     }
@@ -75,7 +77,8 @@ static jf_agreement shared_by(const scoring *work, jf_rotations elements)
     for (int level = 0; level < JF_LEVELS; level++)
         all.of[level] = 1;
     for (int i = 0; i < work->lattice->count; i++)
-        for (int level = 0; level < JF_LEVELS && jf_has_rotation(elements & work->measured, i); level++)
+        for (int level = 0; level < JF_LEVELS && jf_has_rotation(elements & work->measured, i);
+             level++)
             all.of[level] *= work->elements[i].of[level];
     return all;
 }
@@ -120,7 +123,8 @@ static void add_group(scoring *work, int group, double chance)
     const double rest = unrelated_outside(work, lattice->subgroups[group]);
     for (int level = 0; level < JF_LEVELS; level++) {
         baselines.of[level] *= chance * jf_chance_of_baseline(level, work->sample->is_rough);
-        work->weights[group] += baselines.of[level] * rest * (supergroups ? 1 - PSEUDO_SYMMETRIC : 1);
+        work->weights[group] +=
+            baselines.of[level] * rest * (supergroups ? 1 - PSEUDO_SYMMETRIC : 1);
         baselines.of[level] *= PSEUDO_SYMMETRIC / JF_MAX(supergroups, 1);
     }
     for (int i = group; i < lattice->subgroup_count; i++)
@@ -185,9 +189,10 @@ bool jf_score_laue_groups(const jf_sample *sample, jf_laue_scores *scores, jf_er
     if (!work)
         return false;
     work->sample = sample, work->lattice = &sample->lattice.group;
-    const size_t lists = (size_t)(KINDS * work->lattice->count);
+    const size_t lists = KINDS * (size_t)work->lattice->count;
     gather_pairs(work);
-    *scores = (jf_laue_scores){.twin_of = -1, .sigma_factor = jf_assess_pairs(sample, work->lists, lists, work->kinds)};
+    *scores = (jf_laue_scores){
+        .twin_of = -1, .sigma_factor = jf_assess_pairs(sample, work->lists, lists, work->kinds)};
     for (size_t i = 0; i < lists; i++)
         work->kinds[i] = jf_blurred(&work->kinds[i]);
     describe_elements(work, scores);
@@ -237,14 +242,15 @@ void jf_allow_for_twinning(const jf_sample *sample, jf_l_test test, jf_laue_scor
     double eases = 0;
     for (int i = 0; i < higher; i++)
         eases += ease_of_twinning(lattice, i, higher);
-    if (!jf_may_be_twinned(test) || eases == 0 ||
-        has_twin_law(lattice, scores))
+    if (!jf_may_be_twinned(test) || eases == 0 || has_twin_law(lattice, scores))
         return;
     const double likelihood = scores->likelihoods[higher];
     const double gain = jf_is_twinned(test) && !sample->is_rough ? 30 : 1;
-    for (int i = 0; i < higher; i++)
-        { const double share = ease_of_twinning(lattice, i, higher) / eases;
- scores->likelihoods[i] = (share > 0 ? gain : 1) * scores->likelihoods[i] + 0.5 * share * likelihood; }
+    for (int i = 0; i < higher; i++) {
+        const double share = ease_of_twinning(lattice, i, higher) / eases;
+        scores->likelihoods[i] =
+            (share > 0 ? gain : 1) * scores->likelihoods[i] + 0.5 * share * likelihood;
+    }
     scores->twin_of = likelihood > 0.9 ? higher : -1;
     choose_best(lattice, scores);
 }

@@ -6,7 +6,7 @@
 #include "merge/symmetry/settings.h"
 #include "merge/symmetry/wilson.h"
 
-enum { FITTED_ROWS = 6000 };
+enum { FITTED_ROWS = 5000, ROWS_A_SWEEP = 500 };
 
 static jf_scale_model *fit_scales(const jf_sample *sample, jf_rotations rotations,
                                   const jf_observation *rows, jf_pool *pool, jf_error *error)
@@ -24,7 +24,7 @@ static jf_scale_model *fit_scales(const jf_sample *sample, jf_rotations rotation
         .sweeps = {lattice->sweeps.crystals, rows, lattice->sweeps.count, sample->families.count},
         .group = group,
         .changes = changes,
-        .most_rows = JF_MAX((size_t)FITTED_ROWS, 1000 * lattice->sweeps.count),
+        .most_rows = JF_MAX((size_t)FITTED_ROWS, ROWS_A_SWEEP * lattice->sweeps.count),
         .pool = pool};
     jf_scale_model *model = jf_scale_model_fit(&question, error);
     jf_space_group_destroy(group);

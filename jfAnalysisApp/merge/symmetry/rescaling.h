@@ -1,4 +1,5 @@
-/* The sample on the scale that its equivalents give, which is sharper than that of mean intensities. */
+/* The sample on the scale that its equivalents give, which is sharper than that of mean
+ * intensities. */
 #ifndef JF_MERGE_SYMMETRY_RESCALING_H
 #define JF_MERGE_SYMMETRY_RESCALING_H
 

@@ -6,7 +6,7 @@
 #include "merge/symmetry/settings.h"
 #include "merge/symmetry/wilson.h"
 
-enum { PROBES = 4096, SHELLS = 20, BLOCK_BITS = 3 };
+enum { PROBES = 4096, SHELLS = 20, BLOCK_BITS = 3, ROWS_A_FAMILY = 32 };
 enum { FAMILY_ROWS = 24000, ROWS_A_SWEEP = 1500, NEIGHBOUR_ROWS = 10000, FITTED_ROWS = 12000 };
 enum { FAMILY = 1, NEIGHBOUR = 2, AXIAL = 4 };
 #define ELECTRONS 0.1 /* Å, above any microscope's wavelength */
@@ -30,12 +30,17 @@ typedef struct pick {
     unsigned uses;
 } pick;
 
+/* Of the groups of reflections that are drawn, and of the rows within those. */
+typedef struct share {
+    double groups, rows;
+} share;
+
 typedef struct drawing {
     jf_sample *sample;
     const jf_sweeps *sweeps;
     sweep_work *of;
     double limit; /* of 1/d² */
-    double family_share, neighbour_share;
+    share families, blocks;
     jf_buffer picks;
     size_t pick_count;
 } drawing;
@@ -60,7 +65,8 @@ static void prepare_sweep(const jf_common_lattice *lattice, size_t sweep,
     const jf_lattice_group *group = &lattice->group;
     const jf_change *match = &lattice->matches[sweep];
     const jf_basis reciprocal = jf_reciprocal(&group->axes);
-    const jf_basis rows = {{jf_row(match->rows[0]), jf_row(match->rows[1]), jf_row(match->rows[2])}};
+    const jf_basis rows = {
+        {jf_row(match->rows[0]), jf_row(match->rows[1]), jf_row(match->rows[2])}};
     for (int i = 0; i < 3; i++)
         add_square(&own->resolution,
                    jf_combine(&rows, jf_project(&reciprocal, jf_vec(i == 0, i == 1, i == 2))));
@@ -70,7 +76,8 @@ static void prepare_sweep(const jf_common_lattice *lattice, size_t sweep,
             add_square(&own->invariant, jf_row(turned.rows[j]));
     }
     own->conventional = jf_change_after(conventional, match);
-    own->equivalents = jf_equivalents_under(group, group->subgroups[group->subgroup_count - 1], match);
+    own->equivalents =
+        jf_equivalents_under(group, group->subgroups[group->subgroup_count - 1], match);
 }
 
 static bool prepare_sweeps(drawing *work, jf_error *error)
@@ -119,12 +126,19 @@ static double end_of_signal(const probe *probes, size_t count)
     return most;
 }
 
+/* Rows beyond those that are `enough` only repeat others, and make way for more groups. */
+static share share_for(double wanted, double rows, double enough)
+{
+    const double kept = fmin(fmax(enough, wanted) / rows, 1);
+    return (share){wanted / (kept * rows), kept};
+}
+
 /* Sets the limit, and the shares of the rows within it that are drawn. */
 static void probe_rows(drawing *work, double d_min)
 {
     const size_t rows = work->sweeps->row_count, tries = JF_MIN(rows, (size_t)PROBES);
     const double most = d_min > 0 ? 1 / d_min : INFINITY;
-    probe probes[PROBES];
+    probe probes[PROBES] = {{0}};
     size_t count = 0, inside = 0;
     for (size_t i = 0; i < tries; i++) {
         const jf_observation *row = &work->sweeps->rows[i * rows / tries];
@@ -138,11 +152,20 @@ static void probe_rows(drawing *work, double d_min)
         inside += probes[i].inverse_d <= end;
     const double useful = (double)rows * ((double)inside + 1) / ((double)tries + 1) + 1;
     work->limit = end * end, work->sample->d_min = 1 / end;
-    work->family_share = fmax(FAMILY_ROWS, ROWS_A_SWEEP * (double)work->sweeps->count) / useful;
-    work->neighbour_share = NEIGHBOUR_ROWS / useful;
+    const jf_lattice_group *lattice = &work->sample->lattice.group;
+    const double points = 4 * JF_PI / 3 * fabs(jf_volume(&lattice->axes)) * pow(end, 3);
+    const double sweeps = (double)work->sweeps->count;
+    work->families = share_for(fmax(FAMILY_ROWS, ROWS_A_SWEEP * sweeps), useful,
+                               points / (2 * lattice->count) * fmax(ROWS_A_FAMILY, 4 * sweeps));
+    work->blocks = share_for(NEIGHBOUR_ROWS, useful, 1.5 * points);
 }
 
 /* The draw */
+
+static bool is_drawn(share drawn, jf_index_key group, jf_index_key place)
+{
+    return jf_lot_of_key(group) < drawn.groups && jf_lot_of_key(place) < drawn.rows;
+}
 
 static unsigned uses_of(const drawing *work, const jf_observation *row)
 {
@@ -157,8 +180,9 @@ static unsigned uses_of(const drawing *work, const jf_observation *row)
     const jf_index_key family = (jf_index_key)value_at(&own->invariant, row->hkl);
     const jf_index_key block =
         jf_key_of(hkl[0] >> BLOCK_BITS, hkl[1] >> BLOCK_BITS, hkl[2] >> BLOCK_BITS);
-    return (jf_lot_of_key(family) < work->family_share ? FAMILY : 0U) |
-           (jf_lot_of_key(block) < work->neighbour_share ? NEIGHBOUR : 0U);
+    const jf_index_key place = row - work->sweeps->rows;
+    return (is_drawn(work->families, family, place) ? FAMILY : 0U) |
+           (is_drawn(work->blocks, block, place) ? NEIGHBOUR : 0U);
 }
 
 static bool pick_rows(drawing *work, jf_error *error)
@@ -202,9 +226,14 @@ static jf_normalised normalised(const sweep_work *own, const jf_observation *row
 {
     const jf_estimate estimate = jf_best_estimate(row);
     const double mean = jf_expected_intensity(&own->wilson, row);
-    jf_normalised made = {0, row, (float)(estimate.value / mean), (float)(estimate.sigma / mean), 1,
+    jf_normalised made = {0,
+                          row,
+                          (float)(estimate.value / mean),
+                          (float)(estimate.sigma / mean),
+                          1,
                           (float)jf_parity_factor(&own->wilson, row),
- (float)jf_progress_of(&own->wilson, row), .sweep = row->sweep};
+                          (float)jf_progress_of(&own->wilson, row),
+                          .sweep = row->sweep};
     jf_indices_of(jf_equivalent_key(&own->equivalents, 0, row->hkl), made.hkl);
     for (uint32_t i = 0; i < own->equivalents.count; i++) {
         const jf_index_key key = jf_equivalent_key(&own->equivalents, i, row->hkl);
@@ -245,7 +274,8 @@ static bool normalise_picks(const drawing *work, jf_error *error)
     for (size_t i = 0; i < work->pick_count; i++) {
         const sweep_work *own = &work->of[picks[i].row->sweep];
         const jf_normalised made = normalised(own, picks[i].row);
-        if (own->fitted >= 10 && fabsf(made.value) < 1e6F && made.sigma > 1e-9F && made.sigma < 1e3F)
+        if (own->fitted >= 10 && fabsf(made.value) < 1e6F && made.sigma > 1e-9F &&
+            made.sigma < 1e3F)
             for (unsigned use = 0; use < JF_COUNT(lists); use++)
                 if (picks[i].uses >> use & 1)
                     lists[use]->all[lists[use]->count++] = made;
@@ -257,17 +287,18 @@ static bool normalise_picks(const drawing *work, jf_error *error)
 jf_sample *jf_sample_create(const jf_sweeps *sweeps, double d_min, jf_error *error)
 {
     drawing work = {.sample = jf_allocate(1, sizeof(jf_sample), error), .sweeps = sweeps};
-    bool is_drawn = work.sample && jf_match_cells(sweeps, &work.sample->lattice, error) &&
-                    prepare_sweeps(&work, error);
-    if (is_drawn) {
+    bool is_made = work.sample && jf_match_cells(sweeps, &work.sample->lattice, error) &&
+                   prepare_sweeps(&work, error);
+    if (is_made) {
         probe_rows(&work, d_min);
-        is_drawn = pick_rows(&work, error) && fit_sweeps(&work, error) && normalise_picks(&work, error);
+        is_made =
+            pick_rows(&work, error) && fit_sweeps(&work, error) && normalise_picks(&work, error);
     }
     free(work.of);
     free(work.picks.data);
-    if (!is_drawn)
+    if (!is_made)
         jf_sample_destroy(work.sample);
-    return is_drawn ? work.sample : NULL;
+    return is_made ? work.sample : NULL;
 }
 
 void jf_sample_destroy(jf_sample *sample)

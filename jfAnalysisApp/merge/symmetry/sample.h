@@ -8,7 +8,7 @@ typedef struct jf_normalised {
     jf_index_key family; /* stands for all that the lattice's symmetry relates it to */
     const jf_observation *source;
     float value, sigma;
-    float unit; /* what a value of 1 is on a scale common to its family */
+    float unit;     /* what a value of 1 is on a scale common to its family */
     float parity;   /* the mean that its class of indices has: 1 without a pseudo-translation */
     float progress; /* through its sweep, from 0 to 1 */
     int16_t hkl[3]; /* on the lattice's axes, before its sweep's turn */
@@ -29,7 +29,7 @@ typedef struct jf_sample {
     jf_normalised_rows neighbours; /* whole blocks of reciprocal space */
     jf_normalised_rows axial;      /* all that a screw axis can extinguish; these are only here */
     double d_min;                  /* Å, where the signal ends */
-    bool is_rough; /* electrons or stills: equivalents differ by more than their errors */
+    bool is_rough;       /* electrons or stills: equivalents differ by more than their errors */
     bool is_scaled_twin; /* a difference that goes with the intensity then speaks of a twin law */
 } jf_sample;
 
@@ -47,7 +47,8 @@ static inline int jf_aligned_rotation(const jf_sample *sample, const jf_normalis
     return group->products[row->rotation][group->inverses[sample->lattice.turns[row->sweep]]];
 }
 
-/* The end of the rows that a general row is paired with. Very large families have pairs to spare. */
+/* The end of the rows that a general row is paired with. Very large families have pairs to spare.
+ */
 static inline const jf_normalised *jf_end_of_partners(const jf_sample *sample,
                                                       const jf_normalised *row)
 {

@@ -49,7 +49,8 @@ static void list_probes(ranker *work, const jf_change *standard)
 static void find_hands(const jf_space_group *group, jf_ranked_group *made)
 {
     made->is_chiral = true;
-    for (const jf_operator *op = group->operators; op < group->operators + group->operator_count; op++) {
+    for (const jf_operator *op = group->operators; op < group->operators + group->operator_count;
+         op++) {
         const jf_basis rows = {
             {jf_row(op->rotation[0]), jf_row(op->rotation[1]), jf_row(op->rotation[2])}};
         made->is_chiral &= jf_volume(&rows) > 0;
@@ -84,7 +85,8 @@ static jf_ranked_group describe(const ranker *work, const jf_space_group *group,
     made.likelihood = made.is_chiral ? 1 : made.is_centric ? 0.3 : has_glide ? 0.15 : 0.05;
     for (int i = 0; i < 3; i++) {
         const int32_t first[3] = {i == 0, i == 1, i == 2};
-        made.likelihood *= made.is_chiral && jf_is_absent(group, first) && group->centring == 'P' ? 2 : 1;
+        made.likelihood *=
+            made.is_chiral && jf_is_absent(group, first) && group->centring == 'P' ? 2 : 1;
     }
     made.likelihood *= made.is_chiral && made.pattern && group->centring != 'P' ? 2 : 1;
     return made;
@@ -128,7 +130,7 @@ static bool add_groups(ranker *work, jf_error *error)
     static const int32_t firsts[] = {1, 3, 16, 75, 89, 143, 149, 168, 177, 195, 207, 231};
     const int32_t *class = firsts;
     while (class[1] <= work->patterson->number)
-        class++;
+        class ++;
     for (int32_t number = class[0]; number < class[1]; number++) {
         char name[JF_GROUP_NAME_SIZE];
         snprintf(name, sizeof name, "%d", number);
@@ -194,7 +196,8 @@ static void choose_scope(ranker *work)
         find_hands(question->given, &given);
     const double volume = fabs(jf_volume(&work->lattice->axes)) / jf_order_of(question->rotations);
     work->is_small = volume < (question->sample->d_min < 1.1 ? 30000 : 5000);
-    work->tries_all = work->is_small || !given.is_chiral || evidence_of_centre(question->l_test) > 0;
+    work->tries_all =
+        work->is_small || !given.is_chiral || evidence_of_centre(question->l_test) > 0;
 }
 
 bool jf_rank_space_groups(const jf_ranking_question *question, jf_ranking *ranking, jf_error *error)
@@ -208,9 +211,10 @@ bool jf_rank_space_groups(const jf_ranking_question *question, jf_ranking *ranki
     ranking->count = 0, ranking->given = (jf_ranked_group){0};
     choose_scope(&work);
     list_probes(&work, &standard);
-    const jf_absence_question asked = {question->sample, question->rotations, question->sigma_factor,
-                                       work.tries_all};
-    const bool is_ranked = jf_measure_absences(&asked, &work.absences, error) && add_groups(&work, error);
+    const jf_absence_question asked = {question->sample, question->rotations,
+                                       question->sigma_factor, work.tries_all};
+    const bool is_ranked =
+        jf_measure_absences(&asked, &work.absences, error) && add_groups(&work, error);
     if (is_ranked)
         rank(&work);
     if (is_ranked && question->given)
@@ -224,5 +228,6 @@ bool jf_are_same_but_for_hand(const jf_ranked_group *one, const jf_ranked_group 
 {
     /* Of the chiral groups that share their absences, only the centred are not enantiomorphs. */
     return one->pattern == other->pattern &&
-           (one->number == other->number || (one->is_chiral && other->is_chiral && one->name[0] == 'P'));
+           (one->number == other->number ||
+            (one->is_chiral && other->is_chiral && one->name[0] == 'P'));
 }

@@ -33,7 +33,8 @@ typedef struct jf_ranking_question {
     const jf_space_group *given; /* or NULL */
 } jf_ranking_question;
 
-bool jf_rank_space_groups(const jf_ranking_question *question, jf_ranking *ranking, jf_error *error);
+bool jf_rank_space_groups(const jf_ranking_question *question, jf_ranking *ranking,
+                          jf_error *error);
 
 /* One group, or the two hands of one. */
 bool jf_are_same_but_for_hand(const jf_ranked_group *one, const jf_ranked_group *other);

@@ -23,11 +23,12 @@ static bool score_laue_groups(jf_findings *findings, jf_error *error)
                          &findings->alignment, error))
         return false;
     if (findings->alignment.stranger)
-        return jf_fail(error,
-                       "%s and %s are of different crystals: they have one cell, but their "
-                       "intensities do not correlate in any indexing",
-                       jf_name_of_sweep(&sample->lattice.sweeps, 0).text,
-                       jf_name_of_sweep(&sample->lattice.sweeps, findings->alignment.stranger).text);
+        return jf_fail(
+            error,
+            "%s and %s are of different crystals: they have one cell, but their "
+            "intensities do not correlate in any indexing",
+            jf_name_of_sweep(&sample->lattice.sweeps, 0).text,
+            jf_name_of_sweep(&sample->lattice.sweeps, findings->alignment.stranger).text);
     return !findings->alignment.has_changed || jf_score_laue_groups(sample, &findings->laue, error);
 }
 
@@ -37,7 +38,7 @@ static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
     const jf_lattice_group *lattice = lattice_of(findings);
     const jf_laue_scores *laue = &findings->laue;
     const bool is_twin = jf_is_twinned(findings->l_test) && !findings->sample->is_rough;
-    if (laue->likelihoods[laue->best] > 0.9995 && !findings->alignment.undecided && !is_twin)
+    if (laue->likelihoods[laue->best] > 0.997 && !findings->alignment.undecided && !is_twin)
         return true;
     jf_rotations related = lattice->subgroups[laue->best];
     for (int i = 0; i < lattice->count; i++)
@@ -50,8 +51,8 @@ static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
            score_laue_groups(findings, error);
 }
 
-/* A logarithm: how well the intensities, and then the cell and the absences, suit the given group as
- * that subgroup. The crystal may have more symmetry than is given. */
+/* A logarithm: how well the intensities, and then the cell and the absences, suit the given group
+ * as that subgroup. The crystal may have more symmetry than is given. */
 static double merit_of(const jf_findings *findings, int subgroup)
 {
     const jf_lattice_group *lattice = lattice_of(findings);
@@ -73,8 +74,8 @@ static bool refuse_given(const jf_findings *findings, jf_error *error)
     jf_space_group *highest = jf_patterson_group_create(lattice, all, &setting, error);
     if (highest)
         jf_error_set(error, "the space group %s does not fit the cell %s, which allows at most %s",
-                     findings->given->name, jf_cell_in_words(jf_ideal_cell(lattice, 1, &setting)).text,
-                     highest->name);
+                     findings->given->name,
+                     jf_cell_in_words(jf_ideal_cell(lattice, 1, &setting)).text, highest->name);
     jf_space_group_destroy(highest);
     return false;
 }
@@ -103,20 +104,22 @@ static bool find(jf_findings *findings, jf_pool *pool, jf_error *error)
 {
     if (!score_laue_groups(findings, error) ||
         !jf_run_l_test(findings->sample, lattice_of(findings)->subgroups[findings->laue.best],
-                       &findings->l_test, error) || !sharpen(findings, pool, error))
+                       &findings->l_test, error) ||
+        !sharpen(findings, pool, error))
         return false;
     jf_allow_for_twinning(findings->sample, findings->l_test, &findings->laue);
     findings->chosen = findings->laue.best;
-    return findings->given ? place_given(findings, error)
-                           : jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
+    return findings->given
+               ? place_given(findings, error)
+               : jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
 }
 
 static bool answer(const jf_symmetry_question *question, jf_findings *findings,
                    jf_crystal_symmetry *symmetry, jf_change *changes, jf_error *error)
 {
     findings->sample = jf_sample_create(&question->sweeps, question->d_min, error);
-    const bool is_found =
-        findings->sample && find(findings, question->pool, error) && jf_give_verdict(findings, symmetry, error);
+    const bool is_found = findings->sample && find(findings, question->pool, error) &&
+                          jf_give_verdict(findings, symmetry, error);
     for (size_t i = 0; is_found && i < question->sweeps.count; i++) {
         const jf_change to_lattice = jf_change_of_sweep(&findings->sample->lattice, i);
         changes[i] = jf_change_after(&jf_chosen_group(findings)->setting, &to_lattice);
@@ -132,7 +135,8 @@ bool jf_find_symmetry(const jf_symmetry_question *question, jf_crystal_symmetry 
         return jf_fail(error, "from 1 to %d sweeps can be merged, not %zu", JF_MOST_SWEEPS,
                        question->sweeps.count);
     jf_space_group *given = NULL;
-    if (question->given && question->given[0] && !(given = jf_space_group_create(question->given, error)))
+    if (question->given && question->given[0] &&
+        !(given = jf_space_group_create(question->given, error)))
         return false;
     jf_findings *findings = jf_allocate(1, sizeof *findings, error);
     if (findings)

@@ -91,10 +91,12 @@ static jf_l_test test_pairs(const jf_sample *sample, const unique_table *table)
                 sum += size, count++;
         }
     /* Pairs share reflections, and so count for less. */
-    return count < LEAST_PAIRS ? (jf_l_test){NAN, NAN} : (jf_l_test){sum / count, 0.4 / sqrt(count)};
+    return count < LEAST_PAIRS ? (jf_l_test){NAN, NAN}
+                               : (jf_l_test){sum / count, 0.4 / sqrt(count)};
 }
 
-bool jf_run_l_test(const jf_sample *sample, jf_rotations rotations, jf_l_test *test, jf_error *error)
+bool jf_run_l_test(const jf_sample *sample, jf_rotations rotations, jf_l_test *test,
+                   jf_error *error)
 {
     const jf_lattice_group *lattice = &sample->lattice.group;
     unique_table table = {jf_equivalents_under(lattice, rotations, &lattice->rotations[0]),
@@ -111,7 +113,8 @@ bool jf_run_l_test(const jf_sample *sample, jf_rotations rotations, jf_l_test *t
 static double mean_at(double fraction)
 {
     const double product = fraction * (1 - fraction), rest = 1 - 4 * product;
-    return (rest * (1 - 6 * product) - 8 * product * product * log(4 * product)) / (2 * rest * rest);
+    return (rest * (1 - 6 * product) - 8 * product * product * log(4 * product)) /
+           (2 * rest * rest);
 }
 
 double jf_twin_fraction(double mean)

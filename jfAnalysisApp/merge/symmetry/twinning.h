@@ -17,7 +17,8 @@ typedef struct jf_l_test {
 } jf_l_test;
 
 /* Nothing is averaged, so that rotations which the crystal lacks do not make a twin of it. */
-bool jf_run_l_test(const jf_sample *sample, jf_rotations rotations, jf_l_test *test, jf_error *error);
+bool jf_run_l_test(const jf_sample *sample, jf_rotations rotations, jf_l_test *test,
+                   jf_error *error);
 
 static inline bool jf_is_twinned(jf_l_test test)
 {

@@ -17,19 +17,21 @@ typedef struct judging {
     const jf_lattice_group *lattice;
     jf_crystal_symmetry *symmetry;
     const double *likelihoods;
-    int order[JF_MOST_SUBGROUPS];          /* likeliest first */
+    int order[JF_MOST_SUBGROUPS]; /* likeliest first */
 } judging;
 
-bool jf_rank_subgroup(const jf_findings *findings, int subgroup, jf_ranking *ranking, jf_error *error)
+bool jf_rank_subgroup(const jf_findings *findings, int subgroup, jf_ranking *ranking,
+                      jf_error *error)
 {
-    const jf_ranking_question question = {findings->sample,
-                                          findings->sample->lattice.group.subgroups[subgroup],
-                                          findings->laue.sigma_factor, findings->l_test, findings->given};
+    const jf_ranking_question question = {
+        findings->sample, findings->sample->lattice.group.subgroups[subgroup],
+        findings->laue.sigma_factor, findings->l_test, findings->given};
     return jf_rank_space_groups(&question, ranking, error);
 }
 
 /* Adds a clause, if there is room for the whole of it. */
-__attribute__((format(__printf__, 2, 3))) static void remark(const judging *work, const char *format, ...)
+__attribute__((format(__printf__, 2, 3))) static void remark(const judging *work,
+                                                             const char *format, ...)
 {
     char clause[JF_SENTENCE_SIZE], *all = work->symmetry->remark;
     va_list arguments;
@@ -48,7 +50,8 @@ static void judge_twinning(const judging *work)
     symmetry->l_test = test.mean, symmetry->twin_fraction = jf_twin_fraction(test.mean);
     symmetry->is_twinned = jf_is_twinned(test);
     if (symmetry->is_twinned)
-        remark(work, "the crystal seems twinned, by a fraction of about %.2f (mean |L| is %.3f, not 0.5)",
+        remark(work,
+               "the crystal seems twinned, by a fraction of about %.2f (mean |L| is %.3f, not 0.5)",
                symmetry->twin_fraction, test.mean);
 }
 
@@ -88,14 +91,14 @@ static void list_space_group(jf_crystal_symmetry *symmetry, const char *name, do
     uint32_t place = 0;
     while (place < symmetry->space_group_count && strcmp(list[place].name, name) != 0)
         place++;
-    if (place < symmetry->space_group_count)
+    if (place < symmetry->space_group_count) {
         entry.likelihood += list[place].likelihood;
-    else if (place > 0 && likelihood < WORTH_LISTING)
-        return;
-    else if (place < JF_MOST_CANDIDATE_GROUPS)
-        symmetry->space_group_count++;
-    else if (list[--place].likelihood >= likelihood)
-        return;
+    } else {
+        const bool is_full = place == JF_MOST_CANDIDATE_GROUPS;
+        if (place > 0 && likelihood <= (is_full ? list[place - 1].likelihood : WORTH_LISTING))
+            return;
+        place -= is_full, symmetry->space_group_count += !is_full;
+    }
     snprintf(entry.name, sizeof entry.name, "%s", name);
     if (place > 0)
         entry.likelihood = fmin(entry.likelihood, list[0].likelihood);
@@ -129,7 +132,8 @@ static bool list_space_groups(const judging *work, jf_error *error)
 static bool are_both_measured(const judging *work, int one, int other)
 {
     const jf_rotations a = work->lattice->subgroups[one], b = work->lattice->subgroups[other];
-    return jf_pairs_of(&work->findings->laue, a ^ b) >= JF_ENOUGH_PAIRS * 2 && jf_pairs_of(&work->findings->laue, a & b) >= JF_ENOUGH_PAIRS;
+    return jf_pairs_of(&work->findings->laue, a ^ b) >= JF_ENOUGH_PAIRS * 2 &&
+           jf_pairs_of(&work->findings->laue, a & b) >= JF_ENOUGH_PAIRS;
 }
 
 static jf_certainty judge_laue_group(const judging *work)
@@ -141,7 +145,8 @@ static jf_certainty judge_laue_group(const judging *work)
     if (findings->laue.pairs[0] >= JF_ENOUGH_PAIRS && findings->laue.levels[0] > JF_UNRELATED - 1.5)
         return remark(work, "not even Friedel mates agree, so the indexing may be wrong"), JF_OPEN;
     if (findings->laue.twin_of == findings->chosen)
-        return remark(work, "%s may be the symmetry of a twin in %s", listed[0].name, listed[1].name),
+        return remark(work, "%s may be the symmetry of a twin in %s", listed[0].name,
+                      listed[1].name),
                JF_CLOSE;
     if (listed[0].likelihood >= CERTAIN)
         return findings->alignment.undecided ? JF_OPEN : JF_CERTAIN;
@@ -150,7 +155,8 @@ static jf_certainty judge_laue_group(const judging *work)
         return remark(work, "too few equivalents have been measured to tell %s from %s%s",
                       listed[0].name, listed[1].name, again),
                JF_OPEN;
-    remark(work, "the Laue group is a close call between %s and %s%s", listed[0].name, listed[1].name, again);
+    remark(work, "the Laue group is a close call between %s and %s%s", listed[0].name,
+           listed[1].name, again);
     return JF_CLOSE;
 }
 
@@ -166,17 +172,20 @@ static jf_certainty judge_absences(const judging *work)
             rival = group;
     if (!rival || likelihood >= CERTAIN) {
         if (other_hand)
-            remark(work, "intensities cannot tell %s from its enantiomorph %s", best->name, other_hand->name);
+            remark(work, "intensities cannot tell %s from its enantiomorph %s", best->name,
+                   other_hand->name);
         return JF_CERTAIN;
     }
     const char *again = rival->number == best->number ? " on other axes" : "";
     if (rival->pattern == best->pattern)
         return remark(work, "%s has the same absences as %s", rival->name, best->name), JF_CLOSE;
     if (best->is_chiral && !rival->is_chiral && rival->evidence > best->evidence + 5)
-        return remark(work, "the intensities suit %s, which no chiral molecule can have", rival->name),
+        return remark(work, "the intensities suit %s, which no chiral molecule can have",
+                      rival->name),
                JF_CLOSE;
     remark(work, "too few %s reflections have been measured to tell %s from %s%s",
-           best->is_chiral && rival->is_chiral ? "axial" : "axial and zonal", best->name, rival->name, again);
+           best->is_chiral && rival->is_chiral ? "axial" : "axial and zonal", best->name,
+           rival->name, again);
     return JF_OPEN;
 }
 
@@ -185,7 +194,8 @@ static jf_certainty judge_absences(const judging *work)
 static jf_certainty doubt_laue_group(const judging *work)
 {
     const int best = work->order[0], chosen = work->findings->chosen;
-    const jf_rotations ours = work->lattice->subgroups[best], theirs = work->lattice->subgroups[chosen];
+    const jf_rotations ours = work->lattice->subgroups[best],
+                       theirs = work->lattice->subgroups[chosen];
     if (work->likelihoods[chosen] >= CONTRADICTED * work->likelihoods[best])
         return JF_GIVEN;
     const char *fault = !(theirs & ~ours) ? "less" : !(ours & ~theirs) ? "more" : "other";
@@ -201,7 +211,8 @@ static jf_certainty doubt_absences(const judging *work)
     if (ranking->given.evidence >= best->evidence + log(CONTRADICTED))
         return JF_GIVEN;
     remark(work, "%s is doubted: the %s suggest %s", ranking->given.name,
-           best->pattern == ranking->given.pattern ? "intensities' statistics" : "absences", best->name);
+           best->pattern == ranking->given.pattern ? "intensities' statistics" : "absences",
+           best->name);
     return JF_DOUBTED;
 }
 
@@ -219,21 +230,27 @@ static void judge(const judging *work)
         judge_twinning(work);
         const jf_certainty of_absences =
             symmetry->laue_certainty == JF_OPEN ? JF_OPEN : judge_absences(work);
-        symmetry->certainty = symmetry->laue_certainty == JF_CERTAIN ? of_absences : symmetry->laue_certainty;
+        symmetry->certainty =
+            symmetry->laue_certainty == JF_CERTAIN ? of_absences : symmetry->laue_certainty;
     }
     if (findings->alignment.undecided)
-        remark(work, "%s has too little in common with the others to be indexed like them for certain",
-               jf_name_of_sweep(&findings->sample->lattice.sweeps, findings->alignment.undecided).text);
+        remark(work,
+               "%s has too little in common with the others to be indexed like them for certain",
+               jf_name_of_sweep(&findings->sample->lattice.sweeps, findings->alignment.undecided)
+                   .text);
 }
 
 bool jf_give_verdict(const jf_findings *findings, jf_crystal_symmetry *symmetry, jf_error *error)
 {
-    judging work = {findings, &findings->sample->lattice.group, symmetry, .likelihoods = findings->laue.likelihoods};
+    judging work = {findings, &findings->sample->lattice.group, symmetry,
+                    .likelihoods = findings->laue.likelihoods};
     const jf_ranked_group *group = jf_chosen_group(findings);
     *symmetry = (jf_crystal_symmetry){
-        .cell = jf_ideal_cell(work.lattice, work.lattice->subgroups[findings->chosen], &group->setting)};
+        .cell = jf_ideal_cell(work.lattice, work.lattice->subgroups[findings->chosen],
+                              &group->setting)};
     snprintf(symmetry->space_group, sizeof symmetry->space_group, "%s", group->name);
-    snprintf(symmetry->laue_group, sizeof symmetry->laue_group, "%s", findings->ranking.patterson_group);
+    snprintf(symmetry->laue_group, sizeof symmetry->laue_group, "%s",
+             findings->ranking.patterson_group);
     sort_subgroups(&work);
     if (!list_laue_groups(&work, error) || !list_space_groups(&work, error))
         return false;

@@ -17,7 +17,8 @@ typedef struct jf_findings {
     jf_ranking ranking; /* of that one */
 } jf_findings;
 
-bool jf_rank_subgroup(const jf_findings *findings, int subgroup, jf_ranking *ranking, jf_error *error);
+bool jf_rank_subgroup(const jf_findings *findings, int subgroup, jf_ranking *ranking,
+                      jf_error *error);
 
 /* The group in which to merge. */
 static inline const jf_ranked_group *jf_chosen_group(const jf_findings *findings)

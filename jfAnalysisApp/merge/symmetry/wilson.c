@@ -107,7 +107,8 @@ static void start_from_shells(jf_wilson_model *model, const dependence *all, siz
     double sums[SHAPES + MOST_SHELLS] = {0}, weights[SHAPES + MOST_SHELLS] = {0};
     for (const dependence *on = all; on < all + count; on++)
         for (int i = SHAPES; i < SHAPES + 2; i++) {
-            sums[on->terms[i]] += on->slopes[i] * JF_MAX(on->estimate.value, on->estimate.sigma / 2);
+            sums[on->terms[i]] +=
+                on->slopes[i] * JF_MAX(on->estimate.value, on->estimate.sigma / 2);
             weights[on->terms[i]] += on->slopes[i];
         }
     for (int i = SHAPES; i < SHAPES + model->knots[0]; i++)

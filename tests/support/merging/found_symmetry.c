@@ -5,8 +5,8 @@
 #include "model/like_axes.h"
 
 /* From the true indices of a sweep's reflection to those that it was given. */
-static void reindex(const sweep_rows *made, const found_symmetry *found, size_t sweep, jf_vec3 truth,
-                    int32_t hkl[3])
+static void reindex(const sweep_rows *made, const found_symmetry *found, size_t sweep,
+                    jf_vec3 truth, int32_t hkl[3])
 {
     const jf_basis reciprocal = jf_reciprocal(&made->axes);
     const jf_basis own = jf_changed_back(&made->axes, &made->changes[sweep]);

@@ -145,8 +145,10 @@ static void pick_twofold(sweep_rows *made, jf_random random)
     jf_symmetry classes[JF_MOST_SYMMETRIES];
     const int count = jf_list_symmetries(&made->reduced, 1, classes);
     const int first = (int)jf_random_below(&random, (uint32_t)count);
-    add_own_rotations(made);
     for (int i = 0; i < count; i++) {
+        made->alias_count = 0;
+        add_own_rotations(made);
+        const int own_count = made->alias_count;
         const jf_symmetry *near = &classes[(first + i) % count];
         if (jf_bravais_symbol(near->bravais)[0] != 'm')
             continue;
@@ -161,9 +163,11 @@ static void pick_twofold(sweep_rows *made, jf_random random)
         for (int one = 0; one < made->alias_count; one++)
             for (int other = 0; other < made->alias_count; other++)
                 add_alias(made, product(&made->aliases[one], &made->aliases[other]));
-        return;
+        /* Any other twin law would leave the intensities with less symmetry than the crystal. */
+        if (made->plan.twin_fraction == 0 || made->alias_count == 2 * own_count)
+            return;
     }
-    testAbort("%s has all the twofold axes of that lattice", made->group->name);
+    testAbort("that lattice has no twofold axis to add to %s", made->group->name);
 }
 
 /* The experiment */
@@ -307,7 +311,8 @@ static double damaged(const sweep_rows *all, const sweep *own, jf_vec3 q, const 
                      plan->damage * dose_at(plan, own, made->row.z) * usual * change);
 }
 
-static void measure(const sweep_plan *plan, sweep *own, double intensity, double zeta, made_row *made)
+static void measure(const sweep_plan *plan, sweep *own, double intensity, double zeta,
+                    made_row *made)
 {
     const double due = spoil(plan, own, intensity * made->truth.scale / zeta, made);
     const double noise = sqrt(plan->background / zeta);

@@ -39,7 +39,7 @@ typedef struct sweep_plan {
     double background; /* the variance that it adds */
     double swing;      /* of the logarithm of the scale, about the turn */
     double decay;      /* Å² of B by the end of the last sweep */
-    double damage; /* the r.m.s. change by then in the amplitudes, as a share of their mean */
+    double damage;     /* the r.m.s. change by then in the amplitudes, as a share of their mean */
     double absorption; /* μ times the mean semi-axis of an ellipsoid */
     double proportional_error;
     double outliers;                      /* the share of the rows that have a zinger or a shadow */
