@@ -85,6 +85,8 @@ static sweep_plan draw_crystal(size_t class, bool is_twin, jf_random *random)
         plan.twin_fraction = between(random, 0.1, 0.5);
     else if (has_spare && jf_random_uniform(random) < 0.6)
         plan.pseudo_correlation = between(random, 0.5, 0.95);
+    if (plan.pseudo_correlation > 0 && jf_random_uniform(random) < 0.3)
+        plan.scatter = sqrt((1 / plan.pseudo_correlation - 1) / 2), plan.pseudo_correlation = 1;
     plan.anisotropy = class < 9 && jf_random_uniform(random) < 0.3 ? between(random, 0, 20) : 0;
     if (class < 3 && jf_random_uniform(random) < 0.2)
         plan.pseudo_translation = between(random, 0.4, 0.9);
@@ -135,9 +137,8 @@ static void try_crystal(const sweep_plan *plan, int number, tally *sums)
     sums->twins_seen += plan->twin_fraction > 0.15 && symmetry->is_twinned;
     sums->false_twins += plan->twin_fraction == 0 && symmetry->is_twinned;
     if (is_rash || !found.has_equivalents)
-        testDiag("%d%s: %s, pseudo-symmetry %.2f, twin %.2f, %.0f deg: %s, %.3f; %s", number,
-                 is_rash ? " RASH" : "", plan->space_group, plan->pseudo_correlation,
-                 plan->twin_fraction, plan->range, symmetry->space_group,
+        testDiag("%d%s: %s, pseudo-symmetry %.2f, scatter %.2f, twin %.2f, %.0f deg: %s, %.3f; %s", number,
+                 is_rash ? " RASH" : "", plan->space_group, plan->pseudo_correlation, plan->scatter, plan->twin_fraction, plan->range, symmetry->space_group,
                  symmetry->laue_groups[0].likelihood,
                  found.is_found ? symmetry->remark : found.error.text);
 }

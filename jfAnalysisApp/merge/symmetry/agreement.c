@@ -90,7 +90,7 @@ static void pack(const jf_pairs *pairs, float inflation, packed *into)
 /* Against that of unrelated intensities. */
 JF_VECTORISED static double log_likelihood(const packed *pairs, float closeness, float proportional)
 {
-    float ratios[JF_MOST_PAIRS];
+    float ratios[JF_MOST_PAIRS] = {0};
     for (int i = 0; i < pairs->count; i++) {
         const float mean = pairs->means[i];
         const float variance =
@@ -107,16 +107,16 @@ JF_VECTORISED static double log_likelihood(const packed *pairs, float closeness,
     return sum;
 }
 
-/* The error of scale is not known. What a twin law relates differs in just that way , so that
- * in a twin it counts as a level. */
+/* The error of scale is not known. What a twin law relates differs in just that way, so that once
+ * the data are scaled a large one counts as a level. */
 static const struct {
     float size, chance;
     int level;
 } scale_errors[] = {
-    {0.025F, 0.2F, 0}, {0.055F, 0.3F, 1}, {0.11F, 0.3F, 2}, {0.19F, 0.15F, 4}, {0.32F, 0.05F, 6}};
+    {0.025F, 0.2F, 0}, {0.055F, 0.3F, 0}, {0.11F, 0.3F, 2}, {0.19F, 0.15F, 4}, {0.32F, 0.05F, 6}};
 
 /* Returns the logarithm of the factor that it leaves out. */
-static double assess(const packed *all, bool is_twin, jf_agreement *agreement)
+static double assess(const packed *all, bool is_strict, jf_agreement *agreement)
 {
     double logs[JF_LEVELS][JF_COUNT(scale_errors)] = {{0}}, most = all->count ? -INFINITY : 0;
     for (int level = 0; level < JF_LEVELS && all->count; level++) {
@@ -131,7 +131,7 @@ static double assess(const packed *all, bool is_twin, jf_agreement *agreement)
     *agreement = (jf_agreement){{0}};
     for (int level = 0; level < JF_LEVELS; level++)
         for (size_t i = 0; i < JF_COUNT(scale_errors); i++) {
-            const int counted = is_twin ? jf_sum_of_levels(level, scale_errors[i].level) : level;
+            const int counted = is_strict ? jf_sum_of_levels(level, scale_errors[i].level) : level;
             agreement->of[counted] += scale_errors[i].chance * exp(logs[level][i] - most);
             chances[counted] += scale_errors[i].chance;
         }
@@ -150,7 +150,7 @@ static double assess_all(const jf_sample *sample, const jf_pairs *lists, size_t 
         jf_agreement unwanted;
         packed all = {.count = 0};
         pack(&lists[i], (float)(factor * factor), &all);
-        sum += assess(&all, sample->is_scaled_twin, agreements ? &agreements[i] : &unwanted);
+        sum += assess(&all, sample->is_scaled && !sample->is_rough, agreements ? &agreements[i] : &unwanted);
     }
     return sum;
 }
@@ -177,6 +177,16 @@ double jf_worth_of_pairs(const jf_pairs *pairs)
     for (int i = JF_MOST_PAIRS - pairs->noisy; i < JF_MOST_PAIRS; i++)
         worth += 1 / jf_square(1 + 3 * pairs->noises[i]);
     return worth;
+}
+
+double jf_spread_of_pairs(const jf_pairs *lists, size_t count)
+{
+    double sum = 0, strong = 0;
+    for (const jf_pairs *pairs = lists; pairs < lists + count; pairs++)
+        for (int i = 0; i < pairs->good; i++)
+            if (pairs->means[i] > 1)
+                sum += fminf(sqrtf(pairs->squares[i]) / pairs->means[i], 0.5F), strong++;
+    return strong > 0 ? sum / strong : 0;
 }
 
 jf_agreement jf_blurred(const jf_agreement *sharp)

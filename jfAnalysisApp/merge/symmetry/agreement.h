@@ -31,6 +31,8 @@ typedef struct jf_agreement {
 void jf_add_pair(jf_pairs *pairs, const jf_normalised *one, const jf_normalised *other);
 /* How many pairs without noise they are worth. */
 double jf_worth_of_pairs(const jf_pairs *pairs);
+/* The mean difference of the strong pairs in those lists, as a share of their intensity; or 0. */
+double jf_spread_of_pairs(const jf_pairs *lists, size_t count);
 /* Returns the factor by which the sigmas are too small, which all the lists share. */
 double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t count,
                        jf_agreement *agreements);

@@ -179,6 +179,7 @@ static void describe_elements(scoring *work, jf_laue_scores *scores)
         for (int kind = 0; kind < KINDS; kind++)
             scores->pairs[i] += jf_worth_of_pairs(&work->lists[KINDS * element + kind]);
         scores->levels[i] = jf_mean_level(&work->elements[element]);
+        scores->spreads[i] = jf_spread_of_pairs(&work->lists[KINDS * element], KINDS);
         work->measured |= (jf_rotations)(scores->pairs[i] > 0) << element;
     }
 }

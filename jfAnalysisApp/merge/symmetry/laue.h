@@ -10,8 +10,8 @@
 typedef struct jf_laue_scores {
     double likelihoods[JF_MOST_SUBGROUPS]; /* they add up to 1 */
     int best;                              /* of equals, the lowest */
-    /* What the pairs that each rotation relates are worth, and their mean level. */
-    double pairs[JF_MOST_ROTATIONS], levels[JF_MOST_ROTATIONS];
+    /* What the pairs that each rotation relates are worth, their mean level and their spread. */
+    double pairs[JF_MOST_ROTATIONS], levels[JF_MOST_ROTATIONS], spreads[JF_MOST_ROTATIONS];
     int twin_of; /* a subgroup that the intensities have, but perhaps only by twinning; or -1 */
     double sigma_factor; /* by which the sigmas are too small */
 } jf_laue_scores;

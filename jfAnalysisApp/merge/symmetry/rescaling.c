@@ -44,8 +44,8 @@ bool jf_rescale_sample(jf_sample *sample, jf_rotations rotations, jf_pool *pool,
     jf_scale_model *model = fit_scales(sample, rotations, rows, pool, error);
     for (size_t i = 0; model && i < sample->families.count; i++)
         all[i].unit = jf_scaled(model, &rows[i]).sigma / all[i].sigma;
-    const bool is_scaled = model != NULL;
+    sample->is_scaled = model != NULL;
     jf_scale_model_destroy(model);
     free(rows);
-    return is_scaled;
+    return sample->is_scaled;
 }

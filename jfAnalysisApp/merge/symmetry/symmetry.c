@@ -32,21 +32,30 @@ static bool score_laue_groups(jf_findings *findings, jf_error *error)
     return !findings->alignment.has_changed || jf_score_laue_groups(sample, &findings->laue, error);
 }
 
-/* Where that leaves doubt, the sweeps are scaled with all that correlates, and scored again. */
+/* Whether the best group is sure, and its strong pairs leave no room for a pseudo-symmetry. */
+static bool is_plain(const jf_findings *findings)
+{
+    const jf_lattice_group *lattice = lattice_of(findings);
+    const jf_laue_scores *laue = &findings->laue;
+    for (int i = 1; i < lattice->count; i++)
+        if (jf_has_rotation(lattice->subgroups[laue->best], i) && laue->spreads[i] > 0.15)
+            return false;
+    return laue->likelihoods[laue->best] > 0.997 && !findings->alignment.undecided &&
+           !jf_is_twinned(findings->l_test);
+}
+
+/* Otherwise the sweeps are scaled with all that correlates, and scored again. */
 static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
 {
     const jf_lattice_group *lattice = lattice_of(findings);
     const jf_laue_scores *laue = &findings->laue;
-    const bool is_twin = jf_is_twinned(findings->l_test) && !findings->sample->is_rough;
-    if (laue->likelihoods[laue->best] > 0.997 && !findings->alignment.undecided && !is_twin)
-        return true;
     jf_rotations related = lattice->subgroups[laue->best];
     for (int i = 0; i < lattice->count; i++)
         related |= (jf_rotations)(laue->pairs[i] >= JF_ENOUGH_PAIRS && laue->levels[i] < 8) << i;
     related = jf_generated(lattice, related);
-    if (jf_pairs_of(laue, related) < 5 * JF_ENOUGH_PAIRS)
+    if (is_plain(findings) || related == 1 || jf_pairs_of(laue, related) < 5 * JF_ENOUGH_PAIRS)
         return true;
-    findings->sample->is_scaled_twin = is_twin;
+    
     return jf_rescale_sample(findings->sample, related, pool, error) &&
            score_laue_groups(findings, error);
 }

@@ -23,6 +23,7 @@ typedef struct sweep_plan {
     /* The next two need a lattice with a twofold axis that the group lacks: one is picked. */
     double pseudo_correlation; /* of the intensities that it relates */
     double twin_fraction;
+    double scatter; /* of the logarithm of each intensity: it too spoils a pseudo-symmetry */
     double pseudo_translation; /* below 1: ± this share, by the parity of h + l */
 
     /* The experiment. Each sweep has an orientation of its own, at random. */
