@@ -137,8 +137,9 @@ static void try_crystal(const sweep_plan *plan, int number, tally *sums)
     sums->twins_seen += plan->twin_fraction > 0.15 && symmetry->is_twinned;
     sums->false_twins += plan->twin_fraction == 0 && symmetry->is_twinned;
     if (is_rash || !found.has_equivalents)
-        testDiag("%d%s: %s, pseudo-symmetry %.2f, scatter %.2f, twin %.2f, %.0f deg: %s, %.3f; %s", number,
-                 is_rash ? " RASH" : "", plan->space_group, plan->pseudo_correlation, plan->scatter, plan->twin_fraction, plan->range, symmetry->space_group,
+        testDiag("%d%s: %s, pseudo-symmetry %.2f, scatter %.2f, twin %.2f, %.0f deg: %s, %.3f; %s",
+                 number, is_rash ? " RASH" : "", plan->space_group, plan->pseudo_correlation,
+                 plan->scatter, plan->twin_fraction, plan->range, symmetry->space_group,
                  symmetry->laue_groups[0].likelihood,
                  found.is_found ? symmetry->remark : found.error.text);
 }

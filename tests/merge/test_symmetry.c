@@ -10,7 +10,7 @@
 #include "support/files.h"
 #include "support/merging/found_symmetry.h"
 
-enum { CHECKS = 41, DATA_CHECKS = 4 };
+enum { CHECKS = 43, DATA_CHECKS = 4 };
 
 static const jf_unit_cell oblique = {35, 42, 51, 90, 104, 90}, brick = {36, 44, 53, 90, 90, 90},
                           square = {48, 48, 37, 90, 90, 90}, hexagon = {52, 52, 41, 90, 90, 120};
@@ -238,12 +238,20 @@ static void test_several_sweeps(void)
     plan.range = 1.5, plan.keeps_orientation = true;
     found = find_symmetry_of_plan(&plan, "P31");
     check(&found, found.has_equivalents, "as are thin ones that follow one another");
+    plan = plan_of("P622", hexagon), plan.sweeps = 2, plan.range = 0.5;
+    found = find_symmetry_of_plan(&plan, "P622");
+    check(&found, says(&found, "P 6 2 2", JF_GIVEN, "") && !found.symmetry.remark[0],
+          "a given group with no ambiguity leaves none in doubt");
     plan = plan_of("P31", hexagon), plan.range = 45;
     sweep_plan second = plan;
     second.seed++, second.cell.c *= 1.01;
     found = find_for_two(&plan, &second);
     check(&found, found.has_equivalents && has_lengths(&found, 52, 52, 41.2),
           "two cells are averaged");
+    sweep_plan empty = plan;
+    empty.d_min = 100;
+    found = find_for_two(&empty, &plan);
+    check(&found, found.symmetry.laue_certainty == JF_CERTAIN, "an empty first sweep does no harm");
     second.structure_seed++;
     found = find_for_two(&plan, &second);
     check(&found, refuses(&found, "sweep 1 and second.mtz", "do not correlate"),

@@ -150,7 +150,8 @@ static double assess_all(const jf_sample *sample, const jf_pairs *lists, size_t 
         jf_agreement unwanted;
         packed all = {.count = 0};
         pack(&lists[i], (float)(factor * factor), &all);
-        sum += assess(&all, sample->is_scaled && !sample->is_rough, agreements ? &agreements[i] : &unwanted);
+        sum += assess(&all, sample->is_scaled && !sample->is_rough,
+                      agreements ? &agreements[i] : &unwanted);
     }
     return sum;
 }

@@ -16,6 +16,7 @@ typedef struct aligning {
     double true_share; /* of the other ways, which are then as right as the one */
     int way_count, ways[JF_MOST_ROTATIONS], way_of[JF_MOST_ROTATIONS];
     bool is_placed[JF_MOST_SWEEPS];
+    size_t placed_rows;
     jf_pairs lists[JF_MOST_ROTATIONS];
     jf_agreement agreements[JF_MOST_ROTATIONS];
 } aligning;
@@ -141,11 +142,12 @@ static void place_sweep(aligning *work, size_t sweep, bool must, jf_alignment *a
     uint8_t *turn = &work->sample->lattice.turns[sweep];
     if (work->way_of[*turn] != way)
         *turn = (uint8_t)work->ways[way], alignment->has_changed = true;
-    work->is_placed[sweep] = true;
-    if (!is_decided && (double)rows > NEGLIGIBLE * (double)work->sample->families.count)
+    if (!is_decided &&
+        (double)JF_MIN(rows, work->placed_rows) > NEGLIGIBLE * (double)work->sample->families.count)
         alignment->undecided = sweep;
     if (!alignment->stranger && is_stranger(work))
         alignment->stranger = sweep;
+    work->is_placed[sweep] = true, work->placed_rows += rows;
 }
 
 bool jf_align_sweeps(jf_sample *sample, jf_rotations rotations, bool are_all_known,
@@ -161,7 +163,9 @@ bool jf_align_sweeps(jf_sample *sample, jf_rotations rotations, bool are_all_kno
         for (int i = 0; i < work->lattice->count; i++)
             if (jf_has_rotation(rotations, i))
                 work->way_of[work->lattice->products[i][work->ways[way]]] = way;
-    *alignment = (jf_alignment){0};
+    *alignment = (jf_alignment){.rotations = rotations};
+    for (size_t i = 0; i < sample->families.count; i++)
+        work->placed_rows += sample->families.all[i].sweep == 0;
     work->is_placed[0] = true;
     for (int round = are_all_known ? 0 : 1; round < 2; round++)
         for (size_t sweep = 1; sweep < sample->lattice.sweeps.count; sweep++)

@@ -4,8 +4,9 @@
 
 #include "merge/symmetry/sample.h"
 
-/* A sweep of each kind, or 0 if there is none: the first is what the others are turned to. */
 typedef struct jf_alignment {
+    jf_rotations rotations; /* that the crystal was taken to have */
+    /* A sweep of each kind, or 0 if there is none: the others are turned to the first. */
     size_t undecided; /* it has too little in common with the others */
     size_t stranger;  /* however it is turned, its intensities are not theirs */
     bool has_changed;

@@ -29,7 +29,7 @@ typedef struct jf_sample {
     jf_normalised_rows neighbours; /* whole blocks of reciprocal space */
     jf_normalised_rows axial;      /* all that a screw axis can extinguish; these are only here */
     double d_min;                  /* Å, where the signal ends */
-    bool is_rough;       /* electrons or stills: equivalents differ by more than their errors */
+    bool is_rough;  /* electrons or stills: equivalents differ by more than their errors */
     bool is_scaled; /* by its equivalents; before that, by its mean intensities */
 } jf_sample;
 

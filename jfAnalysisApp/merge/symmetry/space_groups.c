@@ -195,7 +195,7 @@ static void choose_scope(ranker *work)
     if (question->given)
         find_hands(question->given, &given);
     const double volume = fabs(jf_volume(&work->lattice->axes)) / jf_order_of(question->rotations);
-    work->is_small = volume < (question->sample->d_min < 1.1 ? 30000 : 5000);
+    work->is_small = volume < (question->sample->d_min < 1.1 ? 12000 : 5000);
     work->tries_all =
         work->is_small || !given.is_chiral || evidence_of_centre(question->l_test) > 0;
 }

@@ -55,7 +55,7 @@ static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
     related = jf_generated(lattice, related);
     if (is_plain(findings) || related == 1 || jf_pairs_of(laue, related) < 5 * JF_ENOUGH_PAIRS)
         return true;
-    
+
     return jf_rescale_sample(findings->sample, related, pool, error) &&
            score_laue_groups(findings, error);
 }
@@ -93,20 +93,28 @@ static bool place_given(jf_findings *findings, jf_error *error)
 {
     const jf_lattice_group *lattice = lattice_of(findings);
     double best = -INFINITY;
-    int ranked = -1;
+
     for (int i = 0; i < lattice->subgroup_count; i++) {
         jf_change settings[JF_MOST_SETTINGS];
         if (!jf_list_settings(lattice, lattice->subgroups[i], findings->given, settings))
             continue;
-        if (!jf_rank_subgroup(findings, ranked = i, &findings->ranking, error))
+        if (!jf_rank_subgroup(findings, i, &findings->ranking, error))
             return false;
         if (merit_of(findings, i) > best)
             best = merit_of(findings, i), findings->chosen = i;
     }
-    if (ranked < 0)
-        return refuse_given(findings, error);
-    return ranked == findings->chosen ||
-           jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
+    return best > -INFINITY || refuse_given(findings, error);
+}
+
+/* A given group, or a twin's own, has other ambiguities than the one that the intensities showed.
+ */
+static bool align_in_chosen(jf_findings *findings, jf_error *error)
+{
+    const jf_lattice_group *lattice = lattice_of(findings);
+    const jf_rotations known = jf_generated(lattice, lattice->subgroups[findings->chosen] |
+                                                         lattice->subgroups[findings->laue.best]);
+    return findings->sample->lattice.sweeps.count == 1 || known == findings->alignment.rotations ||
+           jf_align_sweeps(findings->sample, known, true, &findings->alignment, error);
 }
 
 static bool find(jf_findings *findings, jf_pool *pool, jf_error *error)
@@ -118,9 +126,8 @@ static bool find(jf_findings *findings, jf_pool *pool, jf_error *error)
         return false;
     jf_allow_for_twinning(findings->sample, findings->l_test, &findings->laue);
     findings->chosen = findings->laue.best;
-    return findings->given
-               ? place_given(findings, error)
-               : jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
+    return (!findings->given || place_given(findings, error)) && align_in_chosen(findings, error) &&
+           jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error);
 }
 
 static bool answer(const jf_symmetry_question *question, jf_findings *findings,

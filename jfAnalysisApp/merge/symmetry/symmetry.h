@@ -1,4 +1,4 @@
-/* A crystal's space group, from the intensities of its sweeps; see docs/merging.md. */
+/* A crystal's space group, from the intensities of its sweeps; see docs/symmetry.md. */
 #ifndef JF_MERGE_SYMMETRY_SYMMETRY_H
 #define JF_MERGE_SYMMETRY_SYMMETRY_H
 
@@ -27,14 +27,15 @@ typedef struct jf_crystal_symmetry {
     char laue_group[JF_GROUP_NAME_SIZE];    /* as a Patterson group: "P 4/m m m", "P -3 m 1" */
     jf_unit_cell cell;                      /* conventional, and of the group's symmetry */
     jf_certainty laue_certainty, certainty; /* the second takes in the screw axes */
-    /* Likeliest first. Enantiomorphs, and others that absences cannot part, are all listed. */
+    /* Likeliest first. Enantiomorphs, and others that absences cannot part, are all listed. A group
+     * can be certain but for its hand. */
     jf_candidate_group laue_groups[JF_MOST_CANDIDATE_GROUPS],
         space_groups[JF_MOST_CANDIDATE_GROUPS];
     uint32_t laue_group_count, space_group_count;
     double l_test;        /* the mean |L|: 0.5, or 0.375 for a perfect twin; NaN if not known */
     double twin_fraction; /* NaN if not known */
     bool is_twinned;
-    char remark[JF_SENTENCE_SIZE]; /* what is open, close, doubted or twinned; or empty */
+    char remark[JF_SENTENCE_SIZE]; /* what is undecided, doubted or twinned; or empty */
 } jf_crystal_symmetry;
 
 typedef struct jf_symmetry_question {

@@ -86,7 +86,7 @@ static double untwinned_intensity(const sweep_rows *made, jf_vec3 q)
         f = jf_add_scaled(f, random_amplitude(made, 1, key, false),
                           sign * plan->anomalous * sqrt(0.5));
     if (plan->scatter > 0)
- f = jf_scale(f, exp(plan->scatter * random_amplitude(made, 4, key, true).x / 2));
+        f = jf_scale(f, exp(plan->scatter * random_amplitude(made, 4, key, true).x / 2));
     const double along_c = jf_dot(q, jf_unit(jf_cross(made->axes.v[0], made->axes.v[1])));
     return plan->counts * jf_dot(f, f) * jf_epsilon(made->group, hkl) *
            (1 + ((hkl[0] + hkl[2]) % 2 ? -1 : 1) * plan->pseudo_translation) *
