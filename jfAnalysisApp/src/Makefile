@@ -29,8 +29,8 @@ else ifdef T_A
 endif
 # Hidden, it cannot clash with another gemmi in the process. At -O1 it compiles in seconds.
 gemmi_CXXFLAGS += -fvisibility=hidden -O1 -g1
-# It shifts the bytes of a file as they come.
-gemmi_CXXFLAGS += -funsigned-char
+# It shifts the bytes of a file as they come, and lets its numbers overflow.
+gemmi_CXXFLAGS += -funsigned-char -fwrapv
 
 ifdef T_A
   $(shell mkdir -p $(sort $(dir $(JF_SRCS))) cuda)

@@ -13,12 +13,17 @@ FUZZ_FLAGS += -fsanitize=float-cast-overflow -fno-omit-frame-pointer
 FUZZ_CFLAGS = -std=c11 -ffp-contract=off -D_GNU_SOURCE -DJF_WITH_LIBFUZZER
 FUZZ_FOLDERS = $(wildcard $(addsuffix /lib/$(T_A),$(ADSUPPORT) $(EPICS_BASE)))
 
-fuzz_parsers: $(SOURCES:.c=.o)
-	$(CLANG) $(FUZZ_FLAGS) $^ $(USR_LDFLAGS) $(foreach dir,$(FUZZ_FOLDERS),-L$(dir) -Wl,-rpath,$(dir)) \
+fuzz_parsers: $(SOURCES:.c=.o) gemmi.o
+	$(CLANG) --driver-mode=g++ $(FUZZ_FLAGS) $^ $(USR_LDFLAGS) $(foreach dir,$(FUZZ_FOLDERS),-L$(dir) -Wl,-rpath,$(dir)) \
 	    $(addprefix -l,$(JF_LIBS) $(JF_SYS_LIBS)) -o $@
 
 # Tracing the comparisons of its search for the nearest name would take nearly all of the time.
 base/params.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
+
+GEMMI := $(shell $(JF_TOP)/configure/gemmi.sh $(GEMMI_INCLUDE))
+gemmi.o: $(APP)/model/gemmi.cpp
+	$(CLANG) -std=c++17 -funsigned-char -fwrapv $(FUZZ_FLAGS) $(USR_INCLUDES) \
+	    $(if $(GEMMI),-DJF_WITH_GEMMI) $(addprefix -isystem,$(filter-out /usr/include,$(GEMMI))) -c $< -o $@
 
 %.o: %.c
 	@mkdir -p $(@D)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-const fuzz_target *const fuzz_targets[] = {&fuzz_codecs, &fuzz_strips, &fuzz_settings,
-                                           &fuzz_tables, &fuzz_json,   NULL};
+const fuzz_target *const fuzz_targets[] = {
+    &fuzz_codecs, &fuzz_strips, &fuzz_settings, &fuzz_tables, &fuzz_json, &fuzz_reflections, NULL};
 
 uint8_t fuzz_take(fuzz_input *input)
 {

@@ -24,7 +24,8 @@ typedef struct fuzz_target {
     bool (*write_seed)(size_t index, FILE *stream);
 } fuzz_target;
 
-extern const fuzz_target fuzz_codecs, fuzz_strips, fuzz_settings, fuzz_tables, fuzz_json;
+extern const fuzz_target fuzz_codecs, fuzz_strips, fuzz_settings, fuzz_tables, fuzz_json,
+    fuzz_reflections;
 extern const fuzz_target *const fuzz_targets[]; /* ends with NULL */
 
 /* Takes the next byte; an input that is used up gives zeros. */

@@ -125,7 +125,7 @@ static void test_findings(void)
 
 MAIN(test_fuzz)
 {
-    testPlan(13);
+    testPlan(15);
     test_findings();
     for (size_t i = 0; fuzz_targets[i]; i++)
         test_target(fuzz_targets[i]);

@@ -2,6 +2,7 @@
  * reindexing may leave them behind. So a header counts only if it puts the reflections on the Ewald
  * sphere; otherwise the orientation is fitted to the indices and their angles. */
 #include "io/unmerged/reading.h"
+#include "merge/equivalents.h"
 #include "model/like_axes.h"
 
 #define MOST_SLIP 0.05 /* of an axis's length, from one batch to the next */
@@ -9,12 +10,15 @@
 #define SAME_CELL 5.0  /* per cent or degrees */
 #define MOST_MISS 0.5  /* degrees, besides half a frame */
 #define SHARE_ON_SPHERE 0.75
+#define MOST_LENGTHS 3e4 /* Å, of a cell's three */
+#define LEAST_WAVELENGTH 1e-3
+#define MOST_WAVELENGTH 100.0
 #define TILT_RESTRAINT 1e-6
 
 enum { MOST_SAMPLED = 2000, LEAST_TO_FIT = 30, UNKNOWNS = 9 };
 
 typedef struct sample {
-    const jf_observation *rows;
+    jf_observation *rows;
     size_t count, stride;
 } sample;
 
@@ -23,11 +27,10 @@ static jf_vec3 vector_of(const float v[3])
     return jf_vec(v[0], v[1], v[2]);
 }
 
-/* Busing and Levy's frame, as U takes it: a* along x, and c along z. */
-static bool standard_axes(const jf_unit_cell *cell, jf_basis *axes)
+bool jf_standard_axes(const jf_unit_cell *cell, jf_basis *axes)
 {
     jf_error ignored;
-    if (!jf_axes_of(cell, axes, &ignored) || !isfinite(jf_volume(axes)))
+    if (!jf_axes_of(cell, axes, &ignored) || !(cell->a + cell->b + cell->c < MOST_LENGTHS))
         return false;
     const jf_vec3 x = jf_unit(jf_reciprocal(axes).v[0]), z = jf_unit(axes->v[2]);
     const jf_basis frame = {{x, jf_cross(z, x), z}};
@@ -39,15 +42,17 @@ static bool standard_axes(const jf_unit_cell *cell, jf_basis *axes)
 static bool cell_of_header(const jf_mtz_batch *header, jf_basis *axes)
 {
     const float *cell = header->values.cell;
-    return standard_axes(&(jf_unit_cell){cell[0], cell[1], cell[2], cell[3], cell[4], cell[5]},
-                         axes);
+    return jf_standard_axes(&(jf_unit_cell){cell[0], cell[1], cell[2], cell[3], cell[4], cell[5]},
+                            axes);
 }
 
 static bool axes_of_header(const jf_mtz_batch *header, jf_basis *axes)
 {
     const float(*u)[3] = header->values.u;
     const jf_basis turn = {{vector_of(u[0]), vector_of(u[1]), vector_of(u[2])}};
-    if (!(fabs(jf_volume(&turn) - 1) < 0.01) || !cell_of_header(header, axes))
+    const double lengths = jf_length(turn.v[0]) + jf_length(turn.v[1]) + jf_length(turn.v[2]);
+    const bool is_rotation = jf_volume(&turn) > 0.99 && lengths < 3.01;
+    if (!is_rotation || !cell_of_header(header, axes))
         return false;
     for (int i = 0; i < 3; i++)
         axes->v[i] = jf_combine(&turn, axes->v[i]);
@@ -89,19 +94,56 @@ static double radians_at(const jf_scan *scan, double z)
     return (scan->start + z * scan->step) * JF_DEGREE;
 }
 
-static bool puts_on_sphere(const jf_model *model, sample rows)
+/* In radians, roughly, from the Ewald sphere at its angle. */
+static double miss_of(const jf_model *model, const jf_basis *reciprocal, const jf_observation *row)
 {
-    const jf_basis axes = jf_axes_of_lattice(&model->lattice), reciprocal = jf_reciprocal(&axes);
+    const jf_vec3 r =
+        jf_rotate(vector_of_row(reciprocal, row), model->axis, radians_at(&model->scan, row->z));
+    const double length = jf_length(r);
+    return fabs(jf_dot(r, model->geometry.beam) / length + length * model->geometry.wavelength / 2);
+}
+
+/* The one that misses least, among the equivalents of a row. */
+static jf_observation best_equivalent(const jf_model *model, const jf_basis *reciprocal,
+                                      const jf_observation *row, const jf_equivalents *all)
+{
+    jf_observation best = *row, other = *row;
+    for (uint32_t i = 1; i < all->count; i++) {
+        jf_indices_of(jf_equivalent_key(all, i, row->hkl), other.hkl);
+        if (miss_of(model, reciprocal, &other) < miss_of(model, reciprocal, &best))
+            best = other;
+    }
+    return best;
+}
+
+static jf_basis reciprocal_of(const jf_model *model)
+{
+    const jf_basis axes = jf_axes_of_lattice(&model->lattice);
+    return jf_reciprocal(&axes);
+}
+
+static bool puts_on_sphere(const jf_model *model, sample rows, const jf_equivalents *all)
+{
+    const jf_basis reciprocal = reciprocal_of(model);
     const double allowed = (MOST_MISS + fabs(model->scan.step) / 2) * JF_DEGREE;
     double tried = 0, near = 0;
     for (size_t i = 0; i < rows.count; i += rows.stride, tried++) {
-        const jf_vec3 r = jf_rotate(vector_of_row(&reciprocal, &rows.rows[i]), model->axis,
-                                    radians_at(&model->scan, rows.rows[i].z));
-        const double length = jf_length(r);
-        near += fabs(jf_dot(r, model->geometry.beam) / length +
-                     length * model->geometry.wavelength / 2) < allowed;
+        const jf_observation row = best_equivalent(model, &reciprocal, &rows.rows[i], all);
+        near += miss_of(model, &reciprocal, &row) < allowed;
     }
     return model->geometry.wavelength > 0 && near >= SHARE_ON_SPHERE * tried;
+}
+
+/* Some programs put a file's operators in another order, and leave M/ISYM as it was. */
+static bool restore_indices(const jf_model *model, sample rows, const jf_space_group *group)
+{
+    const jf_basis reciprocal = reciprocal_of(model);
+    const jf_equivalents all = jf_equivalents_of(group, &(jf_change){{{1}, {0, 1}, {0, 0, 1}}});
+    if (rows.count < LEAST_TO_FIT || !puts_on_sphere(model, rows, &all))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        rows.rows[i] = best_equivalent(model, &reciprocal, &rows.rows[i], &all);
+    return true;
 }
 
 /* Takes vectors of any frame into the laboratory's: the beam along -z, and the axis towards x. */
@@ -186,32 +228,41 @@ static double wavelength_of(const jf_mtz *mtz, const jf_mtz_batch *header)
     const double found = header && header->values.wavelength > 0
                              ? header->values.wavelength
                              : mtz->wavelengths[is_listed ? dataset - 1 : 0];
-    return found > 0 && isfinite(found) ? found : 0;
+    return found > LEAST_WAVELENGTH && found < MOST_WAVELENGTH ? found : 0;
 }
 
 /* A batch's own cell, unless it is of another setting than the file's. */
 static jf_basis likely_cell(const jf_mtz *mtz, const jf_mtz_batch *header)
 {
     jf_basis common, own;
-    standard_axes(&mtz->cell, &common);
+    jf_standard_axes(&mtz->cell, &common);
     return header && cell_of_header(header, &own) && jf_cell_difference(&own, &common) < SAME_CELL
                ? own
                : common;
 }
 
-void jf_orient_crystal(jf_observed_crystal *crystal, const jf_mtz *mtz, const jf_batches *batches,
-                       const jf_observation *rows, size_t count)
+void jf_orient_crystal(jf_observed_crystal *crystal, const jf_mtz_source *source,
+                       jf_observation *rows, size_t count)
 {
+    static const jf_equivalents as_given = {.count = 1};
+    const jf_batches *batches = &source->batches;
     jf_model *model = &crystal->model;
     const jf_batch *own = &batches->all[crystal->first_frame + 1 - batches->first_number];
     const jf_mtz_batch *header = middle_header(own, model->scan.frames);
     const sample some = {rows, count, count / MOST_SAMPLED + 1};
-    const jf_basis cell = likely_cell(mtz, header);
+    const jf_basis cell = likely_cell(&source->mtz, header);
     model->has_lattice = true;
-    model->geometry = (jf_geometry){.beam = {0, 0, -1}, .wavelength = wavelength_of(mtz, header)};
-    crystal->has_orientation =
-        (header && place_by_headers(model, own, header) && puts_on_sphere(model, some)) ||
-        (place_by_rows(model, &cell, some) && puts_on_sphere(model, some));
+    model->geometry =
+        (jf_geometry){.beam = {0, 0, -1}, .wavelength = wavelength_of(&source->mtz, header)};
+    const bool has_header = header && place_by_headers(model, own, header);
+    const jf_model stated = *model;
+    if ((has_header && puts_on_sphere(model, some, &as_given)) ||
+        (place_by_rows(model, &cell, some) && puts_on_sphere(model, some, &as_given))) {
+        crystal->has_orientation = true;
+        return;
+    }
+    *model = stated;
+    crystal->has_orientation = has_header && restore_indices(model, some, source->group);
     if (!crystal->has_orientation)
         place(model, cell, jf_vec(1, 0, 0), model->geometry.beam);
 }

@@ -34,16 +34,11 @@ static bool check_rows(const jf_mtz *mtz, jf_error *error)
     return true;
 }
 
-static bool find_centring(const jf_mtz *mtz, jf_centring *centring, jf_error *error)
+static bool check_cell(const jf_mtz *mtz, jf_error *error)
 {
     jf_basis axes;
-    if (!jf_axes_of(&mtz->cell, &axes, error) || !isfinite(jf_volume(&axes)))
-        return jf_fail(error, "the MTZ file has no possible unit cell");
-    jf_space_group *group = jf_space_group_create(mtz->space_group, error);
-    if (group)
-        *centring = jf_centring_of_letter(group->centring);
-    jf_space_group_destroy(group);
-    return group != NULL;
+    return jf_standard_axes(&mtz->cell, &axes) ||
+           jf_fail(error, "the MTZ file has no possible unit cell");
 }
 
 static jf_observation observation_of(const jf_mtz_row *row, const jf_batch *batch,
@@ -108,41 +103,35 @@ static void make_primitive(jf_unmerged *file, jf_centring centring)
     }
 }
 
-static bool take_crystals(const jf_mtz *mtz, jf_unmerged *file, jf_error *error)
+static bool take_all(jf_mtz_source *source, jf_unmerged *file, jf_error *error)
 {
-    jf_batches batches = {0};
-    const bool taken =
-        jf_split_batches(mtz, &batches, file, error) && deal_rows(mtz, &batches, file, error);
-    for (size_t i = 0, first = 0; taken && i < file->count; first = file->ends[i++])
-        jf_orient_crystal(&file->crystals[i], mtz, &batches, file->rows + first,
-                          file->ends[i] - first);
-    free(batches.all);
-    return taken;
-}
-
-static bool take_all(jf_mtz *mtz, jf_unmerged *file, jf_error *error)
-{
-    jf_centring centring;
-    if (!check_rows(mtz, error) || !find_centring(mtz, &centring, error))
+    jf_mtz *mtz = &source->mtz;
+    if (!check_rows(mtz, error) || !check_cell(mtz, error) ||
+        !(source->group = jf_space_group_create(mtz->space_group, error)))
         return false;
     file->left_out = jf_make_rows_whole((jf_mtz_row *)mtz->values, &mtz->row_count);
     if (!mtz->row_count)
         return jf_fail(error, "no reflection of the MTZ file is whole, unflagged, and has I or IPR "
                               "with a SIGI or SIGIPR above 0");
-    if (!take_crystals(mtz, file, error))
+    if (!jf_split_batches(mtz, &source->batches, file, error) ||
+        !deal_rows(mtz, &source->batches, file, error))
         return false;
-    make_primitive(file, centring);
+    for (size_t i = 0, first = 0; i < file->count; first = file->ends[i++])
+        jf_orient_crystal(&file->crystals[i], source, file->rows + first, file->ends[i] - first);
+    make_primitive(file, jf_centring_of_letter(source->group->centring));
     file->left_out += mtz->row_count - file->row_count;
     return true;
 }
 
 bool jf_unmerged_read(const char *path, jf_unmerged *file, jf_error *error)
 {
-    jf_mtz mtz;
+    jf_mtz_source source = {0};
     *file = (jf_unmerged){0};
-    const bool read =
-        jf_mtz_read(path, columns, JF_COUNT(columns), &mtz, error) && take_all(&mtz, file, error);
-    jf_mtz_free(&mtz);
+    const bool read = jf_mtz_read(path, columns, JF_COUNT(columns), &source.mtz, error) &&
+                      take_all(&source, file, error);
+    jf_mtz_free(&source.mtz);
+    jf_space_group_destroy(source.group);
+    free(source.batches.all);
     if (!read)
         jf_unmerged_free(file);
     return read;
