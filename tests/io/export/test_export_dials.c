@@ -1,25 +1,20 @@
 /* DIALS and gemmi's Python take the exported files, and find in them what was put in. */
 #include <epicsUnitTest.h>
-#include <stdlib.h>
-#include <string.h>
 #include <testMain.h>
 
 #include "io/export/export.h"
-#include "model/gemmi.h"
-#include "support/contents.h"
 #include "support/files.h"
 #include "support/fixtures/dataset_fixture.h"
 #include "support/jfanalyse.h"
+#include "support/judge.h"
 
 /* The most that each of judge.py's figures may be. */
-static const struct {
-    const char *name;
-    double most;
-} limits[] = {{"sweeps missed", 0},      {"sweeps pixels", 0.01}, {"sweeps frames", 0.001},
-              {"sweeps columns", 1e-3},  {"sweeps export", 1e-5}, {"sweeps batches", 2e-4},
-              {"sweeps wrong_group", 0}, {"sweeps r_meas", 0.02}, {"stills pixels", 0.001},
-              {"stills images", 0},      {"stills export", 1e-5}, {"stills wrong_group", 0},
-              {"stills r_meas", 0.04},   {"many lost", 0}};
+static const judged_figure limits[] = {
+    {"sweeps missed", 0},      {"sweeps pixels", 0.01}, {"sweeps frames", 0.001},
+    {"sweeps columns", 1e-3},  {"sweeps export", 1e-5}, {"sweeps batches", 2e-4},
+    {"sweeps wrong_group", 0}, {"sweeps r_meas", 0.02}, {"stills pixels", 0.001},
+    {"stills images", 0},      {"stills export", 1e-5}, {"stills wrong_group", 0},
+    {"stills r_meas", 0.04},   {"many lost", 0}};
 
 static void export_parts(const char *name, const jf_export_part *parts, size_t count)
 {
@@ -47,31 +42,13 @@ static void export_all(void)
     jf_dataset_free(&stills), jf_dataset_free(&many);
 }
 
-static int run_in_shell(const char *command)
-{
-    return run_program("/bin/sh", (const char *const[]){"sh", "-c", command, NULL});
-}
-
 MAIN(test_export_dials)
 {
     testPlan(JF_COUNT(limits));
-    if (!jf_has_gemmi() || run_in_shell("command -v dials.scale") != 0) {
-        testSkip(JF_COUNT(limits),
-                 jf_has_gemmi() ? "DIALS is not on the PATH" : "there is no gemmi");
+    if (!have_judge(JF_COUNT(limits)))
         return testDone();
-    }
     export_all();
     enter_scratch_folder();
-    run_in_shell("timeout 360 libtbx.python \"$JF_TOP/tests/io/export/judge.py\" 2>&1");
-    char *output = file_contents(scratch_path("stdout").text, NULL);
-    bool passed = true;
-    for (size_t i = 0; i < JF_COUNT(limits); i++) {
-        const char *line = strstr(output, limits[i].name);
-        const double figure = line ? strtod(line + strlen(limits[i].name), NULL) : NAN;
-        passed &= testOk(figure <= limits[i].most, "%s: %g", limits[i].name, figure);
-    }
-    for (const char *line = strtok(output, "\n"); line && !passed; line = strtok(NULL, "\n"))
-        testDiag("%s", line);
-    free(output);
+    check_judged("judge.py", limits, JF_COUNT(limits));
     return testDone();
 }

@@ -1,7 +1,7 @@
 #include "io/disk.h"
 #include "io/export/merged/writers.h"
 
-typedef enum holding { ALL, OFF_STATE, ON_STATE, SWEEPS } holding;
+typedef enum holding { ALL, OFF_STATE, ON_STATE, SWEEPS, STILLS } holding;
 
 /* The summary is last, so that a script which sees it finds the rest. */
 static const struct {
@@ -13,6 +13,7 @@ static const struct {
              {"merged_on.mtz", jf_write_merged_mtz, ON_STATE},
              {"merge_shells.csv", jf_write_shell_table, ALL},
              {"merge_frames.csv", jf_write_frame_table, SWEEPS},
+             {"merge_crystals.csv", jf_write_crystal_table, STILLS},
              {"summary.json", jf_write_summary, ALL}};
 
 const char *jf_merged_file_name(size_t index)
@@ -28,7 +29,9 @@ static const jf_uniques *uniques_for(const jf_merged *merged, holding holds)
 
 static bool has_rows_for(const jf_merged *merged, holding holds)
 {
-    return holds == SWEEPS ? merged->sweep_count > 0 : uniques_for(merged, holds)->count > 0;
+    if (holds == SWEEPS || holds == STILLS)
+        return (holds == SWEEPS) == (merged->sweep_count > 0);
+    return uniques_for(merged, holds)->count > 0;
 }
 
 bool jf_export_merged(const char *folder, const jf_merged *merged, const jf_strategy *strategy,

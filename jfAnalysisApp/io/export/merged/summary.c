@@ -235,6 +235,9 @@ static void put_stills(level *in, const jf_merged *merged)
     put_number(in, "n_crystals", (double)merged->stills.crystals);
     put_number(in, "n_crystals_merged", (double)merged->stills.merged);
     put_number(in, "n_crystals_reindexed", (double)merged->stills.reindexed);
+    put_number(in, "n_crystals_other_cell", (double)merged->stills.other_cell);
+    put_number(in, "n_crystals_disagreeing", (double)merged->stills.disagreed);
+    put_number(in, "indexings", merged->stills.indexings);
     level states = open_lines(in, "states", '{');
     for (size_t i = 0; i < JF_MERGED_STATES; i++)
         if (merged->states[i].count) {

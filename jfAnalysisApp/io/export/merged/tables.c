@@ -8,6 +8,7 @@
     "d_max,d_min,n_obs,n_unique,completeness,multiplicity,mean_i,i_over_sigma,r_merge,r_meas,"     \
     "r_pim,cc_half,cc_anom\n"
 #define FRAME_HEADING "sweep,frame,angle,n_obs,n_outliers,scale,b_factor,r_merge,completeness,bad\n"
+#define CRYSTAL_HEADING "crystal,outcome,state,indexing,scale,b_factor,correlation\n"
 
 /* So that no NaN has a sign. */
 static void print_numbers(FILE *stream, const double *numbers, size_t count)
@@ -57,4 +58,27 @@ bool jf_write_frame_table(const char *path, const jf_merged_subject *subject, jf
 {
     const jf_text_format format = {jf_begins_with, FRAME_HEADING, NULL, print_frames};
     return jf_save_printed(path, format, subject->merged, error);
+}
+
+static void print_crystals(const jf_printer *printer, const void *subject)
+{
+    static const char *const outcomes[JF_STILL_OUTCOMES] = {[JF_STILL_MERGED] = "merged",
+                                                            [JF_STILL_TOO_FEW] = "too_few",
+                                                            [JF_STILL_OTHER_CELL] = "other_cell",
+                                                            [JF_STILL_DISAGREES] = "disagrees"};
+    const jf_stills_account *account = subject;
+    fputs(CRYSTAL_HEADING, printer->stream);
+    for (size_t i = 0; i < account->fate_count; i++) {
+        const jf_still_fate *own = &account->fates[i];
+        const double numbers[] = {own->scale, own->b_factor, own->correlation};
+        fprintf(printer->stream, "%zu,%s,%s,%u", i, outcomes[own->outcome],
+                own->state < 0 ? "" : jf_state_word((size_t)own->state), own->indexing);
+        print_numbers(printer->stream, numbers, JF_COUNT(numbers));
+    }
+}
+
+bool jf_write_crystal_table(const char *path, const jf_merged_subject *subject, jf_error *error)
+{
+    const jf_text_format format = {jf_begins_with, CRYSTAL_HEADING, NULL, print_crystals};
+    return jf_save_printed(path, format, &subject->merged->stills, error);
 }

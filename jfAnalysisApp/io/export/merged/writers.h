@@ -13,7 +13,7 @@ typedef struct jf_merged_subject {
 typedef bool jf_merged_writer(const char *path, const jf_merged_subject *subject, jf_error *error);
 
 jf_merged_writer jf_write_merged_mtz;
-jf_merged_writer jf_write_shell_table, jf_write_frame_table; /* tables.c */
+jf_merged_writer jf_write_shell_table, jf_write_frame_table, jf_write_crystal_table; /* tables.c */
 jf_merged_writer jf_write_summary;
 
 #endif
