@@ -47,15 +47,15 @@ typedef struct jf_cell_memory {
     const jf_cell_note *handed_in[JF_MAX_SLOTS]; /* by turn, round and round */
 } jf_cell_memory;
 
-void jf_cell_memory_open(jf_cell_memory *memory);
-void jf_cell_memory_close(jf_cell_memory *memory);
+void jf_cell_memory_open(jf_cell_memory *own);
+void jf_cell_memory_close(jf_cell_memory *own);
 
 /* Each note that is entered must be settled, even if its frame fails. */
-void jf_cell_memory_enter(jf_cell_memory *memory, jf_cell_note *note);
-void jf_cell_memory_recall(jf_cell_memory *memory, jf_cell_note *note);
+void jf_cell_memory_enter(jf_cell_memory *own, jf_cell_note *note);
+void jf_cell_memory_recall(jf_cell_memory *own, jf_cell_note *note);
 /* A still that asked anything waits for those before it. False if it was misinformed: the note then
  * begins again, from the memory as it now stands. */
-bool jf_cell_memory_settle(jf_cell_memory *memory, jf_cell_note *note);
+bool jf_cell_memory_settle(jf_cell_memory *own, jf_cell_note *note);
 
 /* Whether enough stills in a row have borne out a cell that was expected. */
 bool jf_is_cell_trusted(jf_cell_note *note, double volume);
