@@ -227,13 +227,14 @@ static void test_gain(pipeline_fixture *bench)
 
 static const pattern sparse_net = {.step = {33, 33}, .width = 1, .least = 150, .most = 3000};
 
-/* A thin background of photons is known on the first frame, and a very thin one on the second. */
+/* Even a very thin background of photons is known on the first frame, and stays so. */
 static const struct detector {
     double photons, gain, noise;
     int frames;
 } detectors[] = {{0.02, 12.4, 1, 1}, {0.2, 6, 1, 1},    {1, 3, 0.3, 1},     {2, 12, 2, 1},
                  {0.05, 2, 0, 1},    {0.1, 510, 40, 1}, {0.002, 9, 0.7, 2}, {3, 12, 1, 1},
-                 {4, 12, 1, 1},      {6, 12, 1, 1}};
+                 {4, 12, 1, 1},      {6, 12, 1, 1},     {0.002, 9, 0.7, 1}, {0.006, 12.4, 0.3, 1},
+                 {0.003, 20, 0, 1}};
 
 static void test_unset_gain(pipeline_fixture *bench)
 {

@@ -2,8 +2,15 @@
 
 enum { SAMPLED_PIXELS = 1 << 18, LOOK_PERIOD = 1024 };
 
-bool jf_look_is_due(uint64_t frame)
+bool jf_looks_end_at(const jf_looks *looks, const jf_frame *frame, bool outlast)
 {
+    return (frame->first && !frame->repeat && !outlast) || frame->type != looks->type ||
+           frame->width != looks->width || frame->height != looks->height;
+}
+
+bool jf_look_is_due(jf_looks *looks)
+{
+    const uint64_t frame = looks->frames++;
     return frame % LOOK_PERIOD == 0 ||
            (frame < LOOK_PERIOD && (frame & (frame - 1)) == 0 && frame % 3 == 1);
 }

@@ -4,8 +4,22 @@
 
 #include "codec/codec.h"
 
-/* Frames 0, 1, 4, 16, 64 and 256, and then each 1024th. */
-bool jf_look_is_due(uint64_t frame);
+/* The frames of one kind in a collection. Start from zeros. */
+typedef struct jf_looks {
+    jf_pixel_type type;
+    uint32_t width, height;
+    uint64_t frames;
+} jf_looks;
+
+static inline jf_looks jf_looks_from(const jf_frame *first)
+{
+    return (jf_looks){first->type, first->width, first->height, 0};
+}
+
+/* Whether it is of another kind, or begins a collection that they are not to `outlast`. */
+bool jf_looks_end_at(const jf_looks *looks, const jf_frame *frame, bool outlast);
+/* Counts a frame. It is due if it is number 0, 1, 4, 16, 64 or 256, and then each 1024th. */
+bool jf_look_is_due(jf_looks *looks);
 /* From one sampled row to the next. */
 size_t jf_look_step(const jf_frame *frame);
 /* Points the frame at its plain pixels, which may be put in `room`. They are NULL if it cannot be

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "pipeline/inputs/looks.h"
-
 enum { LEAST_MOVED = 8 };
 
 /* A gap is a run of one value, so only pixels that differ from both neighbours are counted. */
@@ -92,9 +90,7 @@ void jf_negatives_look(jf_negatives *negatives, const jf_frame *frame)
 
 bool jf_negatives_are_due(jf_negatives *negatives, const jf_frame *frame)
 {
-    if ((frame->first && !frame->repeat) || frame->type != negatives->type ||
-        frame->width != negatives->width || frame->height != negatives->height)
-        *negatives =
-            (jf_negatives){.type = frame->type, .width = frame->width, .height = frame->height};
-    return !negatives->are_counts && jf_look_is_due(negatives->frames++);
+    if (jf_looks_end_at(&negatives->looks, frame, false))
+        *negatives = (jf_negatives){.looks = jf_looks_from(frame)};
+    return !negatives->are_counts && jf_look_is_due(&negatives->looks);
 }

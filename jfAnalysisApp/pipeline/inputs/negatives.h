@@ -3,15 +3,14 @@
 #ifndef JF_PIPELINE_INPUTS_NEGATIVES_H
 #define JF_PIPELINE_INPUTS_NEGATIVES_H
 
+#include "pipeline/inputs/looks.h"
 #include "stages/pixels.h"
 
 enum { JF_NOTED_MINUS_ONES = 256 };
 
 /* Start from zeros. */
 typedef struct jf_negatives {
-    jf_pixel_type type;
-    uint32_t width, height;
-    uint64_t frames; /* of that kind, in this collection */
+    jf_looks looks;
     bool are_counts;
     size_t minus_ones[JF_NOTED_MINUS_ONES]; /* some that the last look found among low counts */
     size_t noted;

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#include "pipeline/inputs/looks.h"
 #include "pipeline/inputs/noise_gain.h"
 
 enum {
@@ -17,6 +16,7 @@ enum {
 };
 /* Of the pixels. Fewer may be stuck ones until they have moved, as may any with no doubles. */
 static const double sure_share = 0.005;
+static const double most_sigmas = 100; /* of the read noise, in a photon */
 
 typedef struct pixel {
     size_t index;
@@ -37,6 +37,8 @@ typedef struct census {
     size_t empty, halves, photons, doubles;
     size_t alike; /* of that height, whatever their neighbours */
     double counts;
+    size_t slight;  /* over 0 and under half that height, whatever their neighbours */
+    double squares; /* of those, as many under 0, and the zeros */
     size_t places[JF_NOTED_PHOTONS];
 } census;
 
@@ -114,6 +116,8 @@ static void add_to_census(void *context, pixel own)
     all->doubles +=
         4 * own.beside <= all->height && 4 * fabs(own.value - 2 * all->height) <= all->height;
     all->alike += is_near(own, all->height, all->height);
+    if (2 * fabs(own.value) < all->height)
+        all->slight += own.value > 0, all->squares += own.value * own.value;
     if (!is_photon(own, all->height))
         return;
     all->places[all->photons++ % JF_NOTED_PHOTONS] = own.index;
@@ -135,6 +139,17 @@ static bool have_moved(const jf_photon_height *own, const jf_frame *frame, int h
     return 4 * stayed < own->noted && 3 * abs(height - own->noted_height) <= height;
 }
 
+/* Below a counter's stuck pixels lie its own photons. Below true ones lies nothing, or only a read
+ * noise that a lone photon does not dwarf. */
+static bool is_empty_below(const survey *all, const census *lone)
+{
+    const double noise = sqrt(lone->squares / all->pixels);
+    return lone->slight == 0 ||
+           ((double)lone->slight <= 1.5 * all->negative && lone->height <= most_sigmas * noise);
+}
+
+/* Photons that may yet prove to be stuck pixels serve until the next look, if that hides nothing.
+ */
 void jf_photon_height_look(jf_photon_height *own, const jf_frame *frame, int32_t highest)
 {
     survey all = {0};
@@ -145,12 +160,14 @@ void jf_photon_height_look(jf_photon_height *own, const jf_frame *frame, int32_t
     const bool has_peak = lone.empty > 2 * lone.halves;
     const bool is_sure = lone.photons >= SURE_PHOTONS && lone.doubles >= SURE_DOUBLES &&
                          (double)lone.alike >= sure_share * all.pixels;
-    own->counts =
-        has_peak && (is_sure || (has_few_doubles(&lone) && have_moved(own, frame, lone.height)))
-            ? lone.counts / (double)lone.photons
-            : jf_gain_from_noise(frame, highest);
+    const bool may_be_photons = has_peak && has_few_doubles(&lone);
+    own->counts = (has_peak && is_sure) || (may_be_photons && have_moved(own, frame, lone.height))
+                      ? lone.counts / (double)lone.photons
+                      : jf_gain_from_noise(frame, highest);
     const bool is_dark = all.positive <= 2 * all.negative + LEAST_LIT;
     own->is_settled = own->counts > 0 || (has_peak ? own->noted > 0 : !is_dark);
+    if (!own->is_settled && may_be_photons && is_empty_below(&all, &lone))
+        own->counts = lone.counts / (double)lone.photons;
     own->noted = has_peak ? JF_MIN(lone.photons, JF_NOTED_PHOTONS) : 0;
     own->noted_height = lone.height;
     memcpy(own->places, lone.places, sizeof lone.places);
@@ -160,10 +177,8 @@ void jf_photon_height_look(jf_photon_height *own, const jf_frame *frame, int32_t
  */
 bool jf_photon_height_is_due(jf_photon_height *own, const jf_frame *frame)
 {
-    const bool is_counter = jf_is_unsigned(own->type) && own->is_settled && own->counts == 0;
-    if ((frame->first && !frame->repeat && !is_counter) || frame->type != own->type ||
-        frame->width != own->width || frame->height != own->height)
-        *own =
-            (jf_photon_height){.type = frame->type, .width = frame->width, .height = frame->height};
-    return !own->is_settled && jf_look_is_due(own->frames++);
+    const bool is_counter = jf_is_unsigned(own->looks.type) && own->is_settled && own->counts == 0;
+    if (jf_looks_end_at(&own->looks, frame, is_counter))
+        *own = (jf_photon_height){.looks = jf_looks_from(frame)};
+    return !own->is_settled && jf_look_is_due(&own->looks);
 }

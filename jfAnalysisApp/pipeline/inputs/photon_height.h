@@ -2,15 +2,14 @@
 #ifndef JF_PIPELINE_INPUTS_PHOTON_HEIGHT_H
 #define JF_PIPELINE_INPUTS_PHOTON_HEIGHT_H
 
+#include "pipeline/inputs/looks.h"
 #include "stages/pixels.h"
 
 enum { JF_NOTED_PHOTONS = 64 };
 
 /* Start from zeros. */
 typedef struct jf_photon_height {
-    jf_pixel_type type;
-    uint32_t width, height;
-    uint64_t frames; /* of that kind, in this collection */
+    jf_looks looks;
     bool is_settled;
     double counts;                   /* of a photon; 0 unless they have shown to be over 1 */
     size_t places[JF_NOTED_PHOTONS]; /* of photons that were too few to be sure of */
