@@ -16,14 +16,33 @@ enum {
     JF_SPOKES = 16,
     JF_SPOKE_ZONES = 11,
     JF_FIRST_SPOKE_SAMPLE = JF_AREAS + JF_ICE_RINGS * JF_ICE_ARCS * JF_ICE_ZONES,
-    JF_SAMPLES = JF_FIRST_SPOKE_SAMPLE + JF_SPOKES * JF_SPOKE_ZONES,
-    JF_MAX_SAMPLE_PIXELS = 1 << 15
+    JF_SPOKE_SAMPLES = JF_SPOKES * JF_SPOKE_ZONES,
+    JF_SAMPLES = JF_FIRST_SPOKE_SAMPLE + JF_SPOKE_SAMPLES,
+    JF_MAX_SAMPLE_PIXELS = 1 << 15,
+    JF_LEAST_ZONE_PIXELS = 8,
+    JF_DOUBTED_ERRORS = 3 /* standard errors that are taken off a ring's excess */
 };
+
+/* In 1/Å². */
+#define JF_ZONE_WIDTH 0.004
+#define JF_SPOKE_START 0.052
 
 typedef struct jf_samples {
     uint32_t *pixels;               /* y << 16 | x, in the frame */
     uint32_t start[JF_SAMPLES + 1]; /* of each sample, and the end of the last */
 } jf_samples;
+
+/* Of a pixel of the detector that lies in the window. */
+static inline uint32_t jf_area_at(jf_window window, uint32_t x, uint32_t y)
+{
+    return (y - window.y) * JF_AREAS_A_SIDE / window.height * JF_AREAS_A_SIDE +
+           (x - window.x) * JF_AREAS_A_SIDE / window.width;
+}
+
+static inline uint32_t jf_first_sample_of(int ring, uint32_t arc)
+{
+    return JF_AREAS + ((uint32_t)ring * JF_ICE_ARCS + arc) * JF_ICE_ZONES;
+}
 
 JF_BEGIN_C
 

@@ -155,6 +155,115 @@ static void leave_out_spots(clipped spokes[16][11], double gain)
                 spokes[spoke][zone].count = 0;
 }
 
+static bool is_even(clipped zone, double gain)
+{
+    const double mean = zone.sum / zone.count;
+    return zone.count >= 8 &&
+           variance_of(zone) <= 1.5 * gain * (mean + 2 * gain / zone.count) + mean * mean;
+}
+
+/* Takes the best straight line off the zones that are not NaN. */
+static void level(double values[11])
+{
+    double zones = 0, middle = 0, mean = 0, along = 0, spread = 0;
+    for (int zone = 0; zone < 11; zone++)
+        if (!isnan(values[zone]))
+            zones++, middle += zone, mean += values[zone];
+    middle /= zones, mean /= zones;
+    for (int zone = 0; zone < 11; zone++)
+        if (!isnan(values[zone]))
+            along += (zone - middle) * values[zone], spread += pow(zone - middle, 2);
+    for (int zone = 0; zone < 11; zone++)
+        values[zone] -= mean + along / spread * (zone - middle);
+}
+
+/* Returns the number of zones that count; the others are NaN. */
+static int excess_of_spoke(const clipped *spoke, double gain, double excess[11])
+{
+    int zones = 0;
+    for (int zone = 0; zone < 11; zone++)
+        zones += is_even(spoke[zone], gain);
+    for (int zone = 0; zone < 11; zone++)
+        excess[zone] = zones >= 5 && is_even(spoke[zone], gain)
+                           ? sqrt((4 * fmax(spoke[zone].sum, 0) / gain + 1.5) / spoke[zone].count)
+                           : NAN;
+    level(excess);
+    for (int zone = 0; zone < 11; zone++)
+        if (!isnan(excess[zone]))
+            excess[zone] = fmin(fmax(excess[zone] * sqrt(spoke[zone].count), -3), 3);
+    level(excess);
+    return zones >= 5 ? zones : 0;
+}
+
+static void straighten(double excess[16][11])
+{
+    double along = 0, power = 0;
+    for (int i = 0; i < 16 * 11; i++)
+        if (!isnan(excess[i / 11][i % 11])) {
+            along += excess[i / 11][i % 11] * (pow(i % 11 - 5, 2) - 10);
+            power += pow(pow(i % 11 - 5, 2) - 10, 2);
+        }
+    for (int i = 0; i < 16 * 11; i++)
+        excess[i / 11][i % 11] -= along / power * (pow(i % 11 - 5, 2) - 10);
+}
+
+/* Of two spokes, in 128ths. */
+static int odds_of_rings(double excess[2][11], int steps, double noise)
+{
+    static const double d[] = {3.895, 3.669, 3.441}, heights[] = {1, 0.7, 0.7};
+    double signal = 0, sum = 0, moment = 0, power = 0;
+    for (int ring = 0; ring < 3; ring++)
+        for (int i = 0; i < 22; i++) {
+            const int zone = i % 11;
+            const double place = (pow(1 / d[ring] + 0.0035 * steps, 2) - 0.052) / 0.004;
+            const double height =
+                heights[ring] * fmin(fmax(1.5 - 2 * fabs(place - zone - 0.5), 0), 1);
+            if (isnan(excess[i / 11][zone]))
+                continue;
+            signal += height * excess[i / 11][zone], power += height * height;
+            sum += height, moment += height * (zone - 5);
+        }
+    power -= sum * sum / 22 + moment * moment / 220;
+    return (int)(128 * (1.4 * signal / noise - 0.98 * power));
+}
+
+static int best_odds(double excess[16][11], double noise)
+{
+    int odds[8][43], best = 0;
+    for (int i = 0; i < 8 * 43; i++)
+        odds[i / 43][i % 43] = odds_of_rings(excess + 2 * (ptrdiff_t)(i / 43), i % 43 - 21, noise);
+    for (int swell = -4; swell <= 4; swell++)
+        for (int x = -12; x <= 12; x++)
+            for (int y = -12; y < 12; y++) {
+                const int moves[] = {x, (int)floor((x + y) * 17 / 24.0 + 0.5), y,
+                                     (int)floor((y - x) * 17 / 24.0 + 0.5)};
+                int sum = 0;
+                for (int pair = 0; pair < 8; pair++)
+                    sum += odds[pair][21 + swell + (pair < 4 ? moves[pair] : -moves[pair - 4])];
+                best = JF_MAX(best, sum);
+            }
+    return best;
+}
+
+static double moved_rings_score(clipped spokes[16][11], double gain)
+{
+    double excess[16][11], photons = 0, zones = 0, freedom = 0, squares = 0;
+    for (int spoke = 0; spoke < 16; spoke++) {
+        freedom += fmax(excess_of_spoke(spokes[spoke], gain, excess[spoke]) - 2, 0);
+        for (int zone = 0; zone < 11; zone++)
+            if (!isnan(excess[spoke][zone])) {
+                zones++, photons += fmax(spokes[spoke][zone].sum, 0) / gain;
+                squares += pow(excess[spoke][zone], 2);
+            }
+    }
+    if (photons == 0)
+        return 0;
+    straighten(excess);
+    const double noise = sqrt(fmax(squares / freedom, 1 + 0.0009 * photons / zones));
+    const double sigmas = sqrt(best_odds(excess, noise) / 64.0);
+    return sigmas > 4.8 ? 1 + (sigmas - 3) * noise / sqrt(photons / 11) : 1;
+}
+
 double plain_ice_score(const plain_image *image, const jf_samples *samples, double gain)
 {
     static const int inner_zones[] = {256, 257, 258, 305, 306, 353, 354};
@@ -166,8 +275,9 @@ double plain_ice_score(const plain_image *image, const jf_samples *samples, doub
                 arcs[strip][zone] =
                     clip_sample(image, samples, inner_zones[zone] + 3 * strip, gain);
         }
+    double score = fmax(wandering_score(arcs, false, gain), moved_rings_score(spokes, gain));
     leave_out_spots(spokes, gain);
-    double score = fmax(wandering_score(arcs, false, gain), wandering_score(spokes, true, gain));
+    score = fmax(score, wandering_score(spokes, true, gain));
     for (int ring = 0; ring < 9; ring++) {
         for (int i = 0; i < 48; i++)
             zones[i / 3][i % 3] = clip_sample(image, samples, 256 + 48 * ring + i, gain);

@@ -160,6 +160,24 @@ static void test_ice(pipeline_fixture *bench)
     check_ice(bench, "IceRings=Enable DMin=8", 0, 0);
 }
 
+/* No one spoke shows these rings, and the background takes many frames to show its centre. */
+static void test_faint_ice_off_centre(pipeline_fixture *bench)
+{
+    enum { FRAMES = 6 };
+    int shown = 0, agreed = 0;
+    pipeline_simulate(bench, "Mode=Blank IceRings=Enable Background=0.04 BeamXError=-11 "
+                             "BeamYError=12 DistanceError=1 Seed=7");
+    bench->config.spots.enable = bench->config.defects.enable = false;
+    for (uint32_t index = 0; index < FRAMES; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        shown += pipeline_analyse(bench, frame)->scalars.ice_score > 1.2;
+        agreed += index < 2 && figures_agree(bench, frame, &bench->last);
+    }
+    check(bench, shown >= FRAMES - 1 && agreed == 2,
+          "with the beam 16 pixels out, %d of %d frames of 0.04 counts show their ice", shown,
+          FRAMES);
+}
+
 static analyser_fixture *analyser_of_blanks(pipeline_fixture *bench, const char *settings)
 {
     pipeline_simulate(bench, "Mode=Blank %s", settings);
@@ -255,9 +273,9 @@ static void test_recorded(pipeline_fixture *bench)
 MAIN(test_engine_metrics)
 {
     static pipeline_test *const tests[] = {
-        test_random_scenes,  test_highest_counts, test_ice,     test_ice_out_of_reach,
-        test_beam_put_right, test_simulated,      test_recorded};
-    testPlan(on_backends(27 + with_data(4)));
+        test_random_scenes,  test_highest_counts,       test_ice,       test_ice_out_of_reach,
+        test_beam_put_right, test_faint_ice_off_centre, test_simulated, test_recorded};
+    testPlan(on_backends(28 + with_data(4)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
