@@ -7,7 +7,6 @@ enum { POINTS_BEFORE_EDGE = 2 };
 static const double sure_sigmas = 3, likely_sigmas = 2;
 /* Å²: the usual size of the swing that anisotropy gives to B across the axis. */
 static const double swing_sigma = 12;
-static const double shadow_bias = 6; /* Å² that thin shadows on both sides may add */
 
 /* The unknowns of a fit, and then what is fitted. */
 enum { FIRST_ALONG, FIRST_ACROSS, COSINE, SINE, RISE, BIAS, SEEN, TERMS };
@@ -134,7 +133,6 @@ double jf_decay_likely_rise(const jf_decay *decay)
 bool jf_decay_exceeds(const jf_decay *decay, double limit)
 {
     const jf_level_estimate now = decay->course.rise, before = decay->course_before.rise;
-    const double bias = decay->course.bias + (decay->is_shaded ? shadow_bias : 0);
-    return now.value - bias > fmax(limit, sure_sigmas * now.sigma) &&
+    return now.value - decay->course.bias > fmax(limit, sure_sigmas * now.sigma) &&
            before.value > fmax(limit / 2, likely_sigmas * before.sigma);
 }

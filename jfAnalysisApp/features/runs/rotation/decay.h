@@ -27,7 +27,6 @@ typedef struct jf_decay {
     size_t count;
     jf_b_point points[JF_DECAY_POINTS];
     jf_b_course course, course_before; /* with the last point, and without it */
-    bool is_shaded; /* on opposite sides, as the caller has seen in the background */
 } jf_decay;
 
 /* A stretch with too few reflections stays open for the next wedge. `angle` is the degrees turned

@@ -41,6 +41,7 @@ void jf_relative_b_add(jf_relative_b *shells, const jf_sighting *sighting)
     jf_b_arc *arc = &ring->arcs[skew > 0 ? JF_B_SECTORS - 1 - turn : turn];
     jf_levels_add(side ? &arc->second_side : &arc->open, sighting);
     arc->sides.open[side] += (float)jf_is_new_reflection(sighting);
+    jf_area_set_add(&arc->areas, sighting->area);
     arc->levers[JF_THINNING]++;
     arc->levers[JF_B_SKEW] += skew;
     arc->levers[JF_B_ALONG] += along / 2;
@@ -87,8 +88,9 @@ static void find_fair_parts(jf_relative_b *shells)
     jf_sides sides[JF_B_CELLS] = {0};
     for (int index = 0; index < JF_B_RINGS; index++) {
         const jf_b_ring *ring = &shells->rings[index];
-        for (int sector = 0; sector < JF_B_SECTORS && !ring->is_left_out; sector++)
-            jf_sides_join(&sides[cell_of(index, sector)], &ring->arcs[sector].sides);
+        for (int sector = 0; sector < JF_B_SECTORS; sector++)
+            if (!ring->arcs[sector].is_left_out)
+                jf_sides_join(&sides[cell_of(index, sector)], &ring->arcs[sector].sides);
     }
     jf_find_fair_parts(sides, shells->parts);
 }
@@ -101,12 +103,14 @@ static void take_side(jf_b_arc *arc, jf_side side)
         arc->open = arc->second_side;
 }
 
-/* Leaves out the rings with ice, and the sides on which a shadow has moved. */
+/* Leaves out the rings with ice, and the arcs and the sides on which a shadow has moved. */
 static void choose_spots(jf_relative_b *shells)
 {
     for (int index = 0; index < JF_B_RINGS; index++) {
         jf_b_ring *ring = &shells->rings[index];
-        ring->is_left_out = ring->reflections == 0 || may_have_ice(shells, index);
+        const bool is_unfit = ring->reflections == 0 || may_have_ice(shells, index);
+        for (jf_b_arc *arc = ring->arcs; arc < ring->arcs + JF_B_SECTORS; arc++)
+            arc->is_left_out = is_unfit || jf_area_sets_meet(&arc->areas, &shells->shaded);
     }
     find_fair_parts(shells);
     for (int index = 0; index < JF_B_RINGS; index++) {
@@ -122,8 +126,9 @@ static void gather_cells(jf_relative_b *shells)
     memset(shells->cells, 0, sizeof shells->cells);
     for (int index = 0; index < JF_B_RINGS; index++) {
         const jf_b_ring *ring = &shells->rings[index];
-        for (int sector = 0; sector < JF_B_SECTORS && !ring->is_left_out; sector++)
-            join(&shells->cells[cell_of(index, sector)], &ring->arcs[sector]);
+        for (int sector = 0; sector < JF_B_SECTORS; sector++)
+            if (!ring->arcs[sector].is_left_out)
+                join(&shells->cells[cell_of(index, sector)], &ring->arcs[sector]);
     }
     for (jf_b_arc *cell = shells->cells; cell < shells->cells + JF_B_CELLS; cell++) {
         const double spots = fmax(cell->levers[JF_THINNING], 1);
@@ -162,8 +167,8 @@ static int find_edge(const jf_relative_b *shells, unsigned sectors)
 {
     jf_yield yields[JF_B_RINGS] = {{0}};
     for (int ring = 0; ring < JF_B_RINGS; ring++)
-        for (int sector = 0; sector < JF_B_SECTORS && !shells->rings[ring].is_left_out; sector++)
-            if (sectors >> sector & 1)
+        for (int sector = 0; sector < JF_B_SECTORS; sector++)
+            if (sectors >> sector & 1 && !shells->rings[ring].arcs[sector].is_left_out)
                 jf_yield_join(&yields[ring], yield_of(shells, ring, sector));
     return jf_find_shadow_edge(yields, JF_B_RINGS);
 }

@@ -8,6 +8,7 @@
 #define JF_FEATURES_RUNS_ROTATION_RELATIVE_B_H
 
 #include "features/runs/rotation/levels.h"
+#include "features/runs/rotation/rim_shadows.h"
 #include "features/runs/rotation/sides.h"
 
 enum { JF_RINGS_A_SHELL = 8, JF_B_RINGS = JF_B_SHELLS * JF_RINGS_A_SHELL };
@@ -21,18 +22,20 @@ typedef struct jf_b_arc {
     jf_levels past, open;
     jf_levels second_side; /* kept out of `open` until the stretch ends */
     jf_sides sides;
+    jf_area_set areas;         /* in which its spots have lain */
+    bool is_left_out;          /* of the cells, with its ring or for a shadow */
     double levers[JF_B_TERMS]; /* the fall for each unit of a term, summed over all the spots */
 } jf_b_arc;
 
 typedef struct jf_b_ring {
     double reflections, on_ice; /* of all stretches */
-    bool is_left_out;           /* of the cells */
     jf_b_arc arcs[JF_B_SECTORS];
 } jf_b_ring;
 
-/* Start from zeros, and add to `frames`. */
+/* Start from zeros, and add to `frames` and `shaded`. */
 typedef struct jf_relative_b {
     double frames, reflections; /* of the open stretch */
+    jf_area_set shaded;
     bool has_past;
     double latest[JF_B_TERMS]; /* the last stretch against the first */
     jf_b_ring rings[JF_B_RINGS];

@@ -10,6 +10,7 @@ typedef struct jf_sighting {
     bool is_clear;       /* too far from every ring to be ice, even under a poor geometry */
     bool is_on_ice;      /* on a ring that this frame shows */
     bool has_body;       /* its pixels around the peak are too bright for chance */
+    uint8_t area;        /* of the background's samples */
     float log_reach;     /* ln 1/d² */
     float inverse_d2;    /* 1/Å² */
     float along, across; /* 1/Å: along the rotation axis, and across it and the beam */
@@ -21,6 +22,7 @@ typedef struct jf_view {
     jf_geometry geometry; /* a guess, if the frame has none */
     bool has_geometry;
     const jf_ice *ice;
+    jf_window window;
     jf_vec3 axis, across; /* the rotation's, and the way in which it would turn the beam */
     jf_impact beam;
     double background;

@@ -72,7 +72,7 @@ static void end_wedge(jf_watch *watch)
     watch->has_ice = watch->has_ice || jf_census_has_ice(&watch->census);
     judge_diffraction(watch, false);
     jf_judge_overloads(&watch->alarms, place, watch->wedge);
-    crystal->decay.is_shaded |= jf_rim_shadows_end_wedge(&crystal->shadows);
+    jf_rim_shadows_end_wedge(&crystal->shadows, &crystal->decay.shells.shaded);
     jf_decay_end_wedge(&crystal->decay, degrees_of(watch, place), watch->alarms.knows_angles);
     jf_judge_decay(&watch->alarms, place, &crystal->decay);
     end_slice(watch);

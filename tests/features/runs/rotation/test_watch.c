@@ -331,6 +331,21 @@ static void test_thin_shadows_are_allowed_for(void)
            alarms[1]);
 }
 
+static void test_thin_shadows_leave_b_alone(void)
+{
+    enum { SWEEPS = 4 };
+    const mishaps thin = {.shadow_growth = 0.06, .has_two_shadows = true, .shows_background = true};
+    double added = 0;
+    for (int round = 0; round < SWEEPS; round++) {
+        char words[JF_TEXT_SIZE];
+        snprintf(words, sizeof words,
+                 "CellA=90 CellB=100 CellC=110 ScanStep=1 Frames=90 DMin=3 Seed=%d", round + 1);
+        added += watch_sweep(words, thin, round_random(round)).b_rise / SWEEPS -
+                 watch_sweep(words, none, round_random(round)).b_rise / SWEEPS;
+    }
+    testOk(fabs(added) < 2.5, "thin shadows on both sides add %.1f A^2 to B", added);
+}
+
 /* Reflections to 2.5 Å, of which a share is hidden beyond 3 Å on all sides. */
 static void add_shaded_wedge(jf_relative_b *shells, double hidden, jf_random *random)
 {
@@ -528,7 +543,7 @@ static void ignore(void *context)
 MAIN(test_watch)
 {
     jf_error error;
-    testPlan(rounds(3) + 22 * rounds(2) + 11);
+    testPlan(rounds(3) + 22 * rounds(2) + 12);
     require((lattice_watch = jf_lattice_watch_create(ignore, NULL, &error)) &&
                 jf_lattice_watch_start(lattice_watch, &error),
             &error);
@@ -545,6 +560,7 @@ MAIN(test_watch)
     }
     test_slow_shadows_leave_b_alone();
     test_thin_shadows_are_allowed_for();
+    test_thin_shadows_leave_b_alone();
     test_edge_takes_back_a_rise();
     test_far_axis_is_no_slip();
     test_one_loose_lattice_bears_no_axis_out();
