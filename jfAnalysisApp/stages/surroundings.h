@@ -83,6 +83,18 @@ JF_SHARED double jf_excess(const jf_learnt *learnt, uint32_t index)
     return jf_mean_of(learnt, index) - jf_local_mean(learnt, index);
 }
 
+/* The mean, less what only passing spots can have given it: counts that stood that high would light
+ * it on most frames. What is left could still be the spill of a faint spot beside it. */
+JF_SHARED double jf_standing_mean(const jf_learnt *learnt, uint32_t index, double mean_beside)
+{
+    const jf_cell_sums *cell = &learnt->cells[learnt->cell_of[index]];
+    const double level = fmax((double)cell->level / (double)cell->frames, 0.0);
+    const double unlit = 3 * sqrt(level) + 2, mean = jf_mean_of(learnt, index);
+    return mean_beside > level + 16 * unlit && jf_is_lit_on_at_most(learnt, index, 3)
+               ? fmin(mean, level + unlit)
+               : mean;
+}
+
 /* Minus infinity for a pixel that was not seen. */
 JF_SHARED double jf_mean_at(const jf_learnt *learnt, jf_pixel at)
 {
@@ -100,13 +112,15 @@ JF_SHARED jf_border jf_no_border(void)
 JF_SHARED void jf_border_add(jf_border *border, const jf_learnt *learnt, const uint8_t *judged,
                              uint32_t x, uint32_t y)
 {
+    const uint32_t own = y * learnt->width + x;
+    const double hot_mean = judged && judged[own] == JF_HOT_PATCH ? jf_mean_of(learnt, own) : 0;
     for (uint32_t step = 0; step < 9; step++) {
         const uint32_t column = x + step % 3 - 1, row = y + step / 3 - 1;
         const uint32_t index = row * learnt->width + column;
         if (!jf_was_seen(learnt, column, row)) {
             border->unseen++;
-        } else if (judged ? judged[index] != judged[y * learnt->width + x] : step != 4) {
-            const double mean = jf_mean_of(learnt, index);
+        } else if (judged ? judged[index] != judged[own] : step != 4) {
+            const double mean = jf_standing_mean(learnt, index, hot_mean);
             border->least = fmin(border->least, mean);
             border->most = fmax(border->most, mean);
             border->seen++;

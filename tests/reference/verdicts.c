@@ -348,8 +348,36 @@ static jf_verdict judge_pixel(const court *trial, size_t pixel)
                : JF_DEAD_PATCH;
 }
 
-static bool ends_abruptly(const court *trial, const plain_group *group, plain_border border)
+static double standing_mean(const court *trial, size_t pixel, size_t member)
 {
+    const jf_cell_sums *cell = cell_of(trial, pixel);
+    const double level = fmax((double)cell->level / (double)cell->frames, 0);
+    const double unlit = 3 * sqrt(level) + 2, mean = trial->image.means[pixel];
+    if (trial->sums->pixels[pixel].lit > 0.375 * (double)seen(trial, pixel) ||
+        trial->image.means[member] <= level + 16 * unlit)
+        return mean;
+    return fmin(mean, level + unlit);
+}
+
+/* Of a group whose neighbours were all seen. */
+static plain_border standing_border(const court *trial, const plain_group *group)
+{
+    plain_border border = {NAN, NAN, 0, 0};
+    for (size_t i = 0; i < 9 * group->count; i++) {
+        const size_t member = group->pixels[i / 9], width = (size_t)trial->image.width;
+        const size_t pixel = member + i / 3 % 3 * width + i % 3 - width - 1;
+        bool is_member = false;
+        for (size_t j = 0; j < group->count; j++)
+            is_member |= group->pixels[j] == pixel;
+        const double mean = is_member ? NAN : standing_mean(trial, pixel, member);
+        border.least = fmin(border.least, mean), border.most = fmax(border.most, mean);
+    }
+    return border;
+}
+
+static bool ends_abruptly(const court *trial, const plain_group *group)
+{
+    const plain_border border = standing_border(trial, group);
     double weakest = NAN, strongest = NAN;
     for (size_t i = 0; i < group->count; i++) {
         weakest = fmin(weakest, trial->image.means[group->pixels[i]] - border.least);
@@ -368,7 +396,7 @@ static jf_verdict judge_group(const court *trial, const plain_group *group, jf_v
     if (kind == JF_HOT || border.unseen > 0)
         return kind == JF_HOT ? JF_HOT : JF_SOUND;
     if (kind == JF_HOT_PATCH)
-        return ends_abruptly(trial, group, border) ? JF_HOT : JF_SOUND;
+        return ends_abruptly(trial, group) ? JF_HOT : JF_SOUND;
     return is_hole(trial, group->pixels, group->count) ? JF_DEAD : JF_SOUND;
 }
 

@@ -175,6 +175,25 @@ static void test_touching_hot_pixels(pipeline_fixture *bench)
           "%d of 20 touching hot pixels are found once the scene has changed", total.found[JF_HOT]);
 }
 
+/* Passing spots raise the pixels around each cluster far above the background. */
+static void test_clusters_in_a_crowd(pipeline_fixture *bench)
+{
+    plain_learner learner = {0};
+    start(bench, "HotPixels=0 HotClusters=10 HotCounts=600 ScanStep=0.5 Intensity=3000 CellA=60 "
+                 "CellB=70 CellC=80");
+    for (uint32_t index = 0; index < FRAMES; index++) {
+        const jf_frame frame = pipeline_draw(bench, index);
+        pipeline_analyse_at(bench, frame, 0.5 * index);
+        learner_add(&learner, bench, frame);
+    }
+    const score total = mark(bench);
+    check(bench,
+          verdicts_agree(bench, &learner, NULL) && total.found[JF_HOT] >= 32 &&
+              total.sound_masked == 0,
+          "%d of 40 touching hot pixels are found among crowded spots", total.found[JF_HOT]);
+    learner_free(&learner);
+}
+
 static void test_outage(pipeline_fixture *bench)
 {
     static const char outage[] = "Mode=Blank SolventRing=0 ExtraSpots=60 HotPixels=0 DeadPixels=0 "
@@ -417,6 +436,7 @@ MAIN(test_sound_pixels)
     static pipeline_test *const tests[] = {test_scenes,
                                            test_unknown_cutoff,
                                            test_touching_hot_pixels,
+                                           test_clusters_in_a_crowd,
                                            test_outage,
                                            test_short_outage,
                                            test_recovery,
@@ -429,7 +449,7 @@ MAIN(test_sound_pixels)
                                            test_standing_overflows,
                                            test_spot_at_shadow,
                                            test_counts_in_kev};
-    testPlan(on_backends(JF_COUNT(scenes) + 25));
+    testPlan(on_backends(JF_COUNT(scenes) + 26));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
