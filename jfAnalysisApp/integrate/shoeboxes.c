@@ -11,9 +11,10 @@ bool jf_reserve_shoeboxes(jf_shoeboxes *own, jf_measurer *measurer, jf_window wi
 {
     const size_t of_layout = most * (sizeof(jf_partial *) + sizeof(jf_site)) +
                              jf_link_count(window, (uint32_t)most) * sizeof(uint32_t);
+    const size_t of_witnesses = own->wants_witnesses ? most * sizeof(jf_site_witness) : 0;
     if (!jf_mirror_reserve(&own->layout, measurer, of_layout, error) ||
-        !jf_mirror_reserve(&own->findings, measurer,
-                           bytes_of_backgrounds(most) + most * sizeof(jf_site_witness), error) ||
+        !jf_mirror_reserve(&own->findings, measurer, bytes_of_backgrounds(most) + of_witnesses,
+                           error) ||
         !jf_reserve_own(&own->counts, measurer, most * sizeof(float), error) ||
         !jf_reserve_own(&own->partials, measurer, most * sizeof(jf_partial), error))
         return false;
@@ -62,12 +63,11 @@ static jf_measurer_task start_first_round(jf_shoeboxes *own, jf_measurer *measur
     return task;
 }
 
-void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan,
-                        bool wants_witnesses)
+void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan)
 {
     jf_measurer_task task = start_first_round(own, measurer, plan);
     task.deliveries[0] = jf_delivery_to(&own->findings, own->backgrounds, sizeof(float));
-    if (wants_witnesses) {
+    if (own->wants_witnesses) {
         task.witnesses = jf_mirrored(&own->findings, own->witnesses);
         task.deliveries[1] =
             jf_delivery_to(&own->findings, own->witnesses, sizeof(jf_site_witness));

@@ -2,7 +2,7 @@
  *
  *   jf_reserve_shoeboxes(boxes, measurer, ...);      then fill `sites`, and `places` to file them
  *   jf_link_shoeboxes(boxes, count);                 on any thread, and again if more are added
- *   jf_start_measuring(boxes, measurer, plan, ...);  as often as the plan changes
+ *   jf_start_measuring(boxes, measurer, plan);       as often as the plan changes
  *   measurer->calls->wait(measurer, error);          then read `backgrounds` and `witnesses` */
 #ifndef JF_INTEGRATE_SHOEBOXES_H
 #define JF_INTEGRATE_SHOEBOXES_H
@@ -11,6 +11,7 @@
 
 /* Start from zeros. */
 typedef struct jf_shoeboxes {
+    bool wants_witnesses; /* set before they are reserved */
     jf_site *sites;
     jf_partial **places; /* in the measurer's memory, where each one's partial is to be filed */
 
@@ -27,8 +28,7 @@ typedef struct jf_shoeboxes {
 bool jf_reserve_shoeboxes(jf_shoeboxes *own, jf_measurer *measurer, jf_window window, size_t most,
                           jf_error *error);
 void jf_link_shoeboxes(jf_shoeboxes *own, uint32_t count);
-void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan,
-                        bool wants_witnesses);
+void jf_start_measuring(jf_shoeboxes *own, jf_measurer *measurer, const jf_integrate_plan *plan);
 /* A task on the first so many, once they are measured. The caller adds what its kind needs. */
 jf_measurer_task jf_task_on(const jf_shoeboxes *own, jf_task_kind kind,
                             const jf_integrate_plan *plan, uint32_t count);

@@ -12,12 +12,18 @@ typedef struct jf_background {
     int32_t highest; /* or 0, if that is more */
 } jf_background;
 
+/* With no branch, so that the reads of neighbours overlap. */
+JF_SHARED void jf_background_add_if(jf_background *background, bool counts, int32_t value)
+{
+    const int32_t kept = counts ? value : 0;
+    background->kept.count += counts, background->kept.sum += kept;
+    background->kept.squares += (uint64_t)((int64_t)kept * kept);
+    background->highest = JF_MAX(background->highest, kept);
+}
+
 JF_SHARED void jf_background_add(jf_background *background, int32_t value, int32_t limit)
 {
-    if (value == JF_ERROR_VALUE || value > limit)
-        return;
-    jf_moments_add(&background->kept, value);
-    background->highest = JF_MAX(background->highest, value);
+    jf_background_add_if(background, value != JF_ERROR_VALUE && value <= limit, value);
 }
 
 /* Lowers the limit for the next round; false if that would leave out nothing more. Poisson counts

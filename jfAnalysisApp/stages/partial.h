@@ -44,10 +44,7 @@ JF_SHARED void jf_add_background_row(jf_background *own, const jf_integrate_plan
         for (int32_t column = JF_LOWEST_BIT(bits); column < end; column++) {
             const uint32_t word = jf_stored_word(&plan->image, first + (uint32_t)column);
             const bool counts = jf_word_is_valid(&plan->image, word) && (int32_t)word <= limit;
-            const int32_t value = counts ? (int32_t)word : 0;
-            own->kept.count += counts, own->kept.sum += value;
-            own->kept.squares += (uint64_t)((int64_t)value * value);
-            own->highest = JF_MAX(own->highest, value);
+            jf_background_add_if(own, counts, (int32_t)word);
         }
         bits &= beyond;
     }

@@ -148,7 +148,7 @@ void jf_begin_block(jf_blocks *own, const jf_spot_shape *shape)
     for (jf_block_frame *frame = block->frames; frame < block->frames + block->frame_count;
          frame++) {
         frame->plan.shape = *shape;
-        jf_start_measuring(&frame->boxes, own->measurer, &frame->plan, false);
+        jf_start_measuring(&frame->boxes, own->measurer, &frame->plan);
     }
     jf_mirror_send(&block->closed, own->measurer, block->closed_count * sizeof(jf_open_passage));
     own->next = !own->next;

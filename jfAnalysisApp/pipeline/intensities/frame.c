@@ -20,6 +20,7 @@ static bool reserve(jf_frame_integration *own, const jf_result *result, bool fit
 {
     const size_t count = (size_t)result->scalars.predicted;
     jf_measurer *measurer = own->measurer;
+    own->all.wants_witnesses = own->chosen.wants_witnesses = true;
     return jf_reserve_shoeboxes(&own->all, measurer, result->window,
                                 count + own->fringe.count + (size_t)result->scalars.spots, error) &&
            jf_reserve_shoeboxes(&own->chosen, measurer, result->window,
@@ -65,7 +66,7 @@ static void choose_sites(jf_frame_integration *own, const jf_result *result)
 static bool measure(jf_frame_integration *own, jf_shoeboxes *boxes, const jf_integrate_plan *plan,
                     jf_error *error)
 {
-    jf_start_measuring(boxes, own->measurer, plan, true);
+    jf_start_measuring(boxes, own->measurer, plan);
     return own->measurer->calls->wait(own->measurer, error);
 }
 
