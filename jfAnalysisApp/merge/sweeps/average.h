@@ -37,7 +37,7 @@ JF_SHARED jf_estimate jf_mean_of_side(const jf_side *side)
 
 JF_SHARED float jf_scatter_of(jf_side side)
 {
-    return side.count > 1 ? (float)(fmax(side.squares - side.sum * side.sum / side.weight, 0) /
+    return side.count > 1 ? (float)(fmax(side.squares - side.sum * side.sum / side.weight, 0.0) /
                                     (side.weight * (side.count - 1)))
                           : NAN;
 }

@@ -45,7 +45,7 @@ JF_SHARED float jf_level_at(const jf_error_model *errors, float inverse_d_square
 JF_SHARED double jf_amplitude_variance(const jf_error_model *errors, double mean,
                                        float inverse_d_squared)
 {
-    return errors->amplitude * fmax(mean, 0) * jf_level_at(errors, inverse_d_squared);
+    return errors->amplitude * JF_MAX(mean, 0) * jf_level_at(errors, inverse_d_squared);
 }
 
 JF_SHARED double jf_systematic_variance(const jf_error_model *errors, double mean,
@@ -60,7 +60,7 @@ JF_SHARED double jf_systematic_variance(const jf_error_model *errors, double mea
 JF_SHARED double jf_anomalous_variance(const jf_error_model *errors, double mean,
                                        float inverse_d_squared)
 {
-    const double intensity = fmax(mean, 0);
+    const double intensity = JF_MAX(mean, 0);
     return errors->anomalous * intensity * (intensity + jf_level_at(errors, inverse_d_squared)) / 2;
 }
 

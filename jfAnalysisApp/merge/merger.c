@@ -1,0 +1,111 @@
+#include "merge/merger.h"
+
+#include <stdlib.h>
+
+#include "merge/sweeps/averager.h"
+#include "merge/sweeps/sweeps.h"
+
+enum { MOST_FRAMES = 1 << 20, MOST_ROWS = INT32_MAX };
+
+struct jf_merger {
+    jf_merger_plan plan;
+    jf_averager *cpu_averager; /* unless the plan came with one */
+    jf_observed_crystal crystals[JF_MOST_SWEEPS];
+    size_t sweep_count, row_count, rows_of_latest;
+    jf_buffer rows;
+};
+
+jf_merger *jf_merger_create(const jf_merger_plan *plan, jf_error *error)
+{
+    jf_merger *own = jf_allocate(1, sizeof *own, error);
+    if (!own)
+        return NULL;
+    own->plan = *plan;
+    if (plan->averager ||
+        (own->plan.averager = own->cpu_averager = jf_cpu_averager_create(plan->pool, error)))
+        return own;
+    free(own);
+    return NULL;
+}
+
+void jf_merger_destroy(jf_merger *own)
+{
+    if (!own)
+        return;
+    jf_averager_destroy(own->cpu_averager);
+    free(own->rows.data);
+    free(own);
+}
+
+/* A last one that has no rows does not count. */
+static size_t measured_sweeps(const jf_merger *own)
+{
+    return own->sweep_count - (own->sweep_count > 0 && own->rows_of_latest == 0);
+}
+
+bool jf_merger_begin_crystal(jf_merger *own, const jf_observed_crystal *crystal, jf_error *error)
+{
+    const size_t place = measured_sweeps(own);
+    if (crystal->model.scan.step == 0)
+        return jf_fail(error, "stills cannot be merged with sweeps");
+    if (place == JF_MOST_SWEEPS)
+        return jf_fail(error, "at most %d sweeps can be merged", JF_MOST_SWEEPS);
+    own->crystals[place] = *crystal;
+    own->sweep_count = place + 1, own->rows_of_latest = 0;
+    return true;
+}
+
+void jf_merger_renew_crystal(jf_merger *own, const jf_observed_crystal *crystal)
+{
+    if (own->sweep_count > 0)
+        own->crystals[own->sweep_count - 1] = *crystal;
+}
+
+bool jf_merger_add(jf_merger *own, const jf_observation *rows, size_t count, jf_error *error)
+{
+    const size_t total = own->row_count + count;
+    if (total > MOST_ROWS || (double)(total * sizeof *rows) > own->plan.most_bytes)
+        return jf_fail(error, "the reflections to merge need more than their %.3g MB",
+                       fmin(own->plan.most_bytes, (double)MOST_ROWS * sizeof *rows) / 1e6);
+    if (!jf_buffer_reserve(&own->rows, total * sizeof *rows, error))
+        return false;
+    jf_observation *to = (jf_observation *)own->rows.data + own->row_count;
+    for (size_t i = 0; i < count; i++)
+        to[i] = rows[i], to[i].sweep = (uint16_t)(own->sweep_count - 1);
+    own->row_count = total, own->rows_of_latest += count;
+    return true;
+}
+
+static bool merge_sweeps(const jf_merger *own, const jf_merge_settings *settings, jf_merged *merged,
+                         jf_error *error)
+{
+    const jf_sweeps sweeps = {own->crystals, own->rows.data, measured_sweeps(own), own->row_count};
+    double frames = 0;
+    for (size_t i = 0; i < sweeps.count; i++)
+        frames += sweeps.crystals[i].model.scan.frames;
+    return frames > MOST_FRAMES
+               ? jf_fail(error, "at most %d frames of sweeps can be merged", MOST_FRAMES)
+               : jf_merge_sweeps(&sweeps, &own->plan, settings, merged, error);
+}
+
+bool jf_merge(jf_merger *own, const jf_merge_settings *settings, bool is_final, jf_merged *merged,
+              jf_error *error)
+{
+    *merged = (jf_merged){0};
+    (void)is_final;
+    if (merge_sweeps(own, settings, merged, error))
+        return true;
+    jf_merged_free(merged);
+    return false;
+}
+
+void jf_merged_free(jf_merged *own)
+{
+    free(own->uniques.all);
+    free(own->sweeps);
+    free(own->changes);
+    free(own->frames);
+    for (int state = 0; state < JF_MERGED_STATES; state++)
+        free(own->states[state].all);
+    *own = (jf_merged){0};
+}

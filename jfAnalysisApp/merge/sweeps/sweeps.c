@@ -1,0 +1,107 @@
+#include "merge/sweeps/sweeps.h"
+
+#include <stdlib.h>
+
+#include "merge/sweeps/frames.h"
+#include "merge/sweeps/grouping.h"
+#include "merge/sweeps/scale_model.h"
+
+/* With this many, the scales' errors are under a tenth of the observations' own. */
+enum { FITTED_ROWS = 50000 };
+enum { LEAST_ROWS = 20 };
+
+typedef struct merging {
+    const jf_sweeps *sweeps;
+    jf_averager *averager;
+    jf_merged *merged;
+    jf_space_group *group;
+    jf_scale_model *model;
+    jf_frame_sums *sums, *first_sums;
+    float *factors;
+} merging;
+
+static bool describe_sweeps(jf_merged *merged, const jf_sweeps *sweeps, jf_error *error)
+{
+    if (!(merged->sweeps = jf_allocate(sweeps->count, sizeof *merged->sweeps, error)) ||
+        !(merged->changes = jf_allocate(sweeps->count, sizeof *merged->changes, error)))
+        return false;
+    memcpy(merged->sweeps, sweeps->crystals, sweeps->count * sizeof *merged->sweeps);
+    merged->sweep_count = sweeps->count;
+    merged->wavelength = sweeps->crystals->model.geometry.wavelength;
+    return true;
+}
+
+static bool group_rows(const merging *own, jf_error *error)
+{
+    jf_uniques *uniques = &own->merged->uniques;
+    jf_equivalents *equivalents =
+        jf_list_equivalents(own->group, own->merged->changes, own->sweeps->count, error);
+    const bool grouped =
+        equivalents && own->averager->calls->group(own->averager, own->sweeps, equivalents,
+                                                   &uniques->count, error);
+    free(equivalents);
+    return grouped && (uniques->all = jf_allocate(uniques->count, sizeof *uniques->all, error));
+}
+
+static bool average(const merging *own, jf_frame_sums *sums, jf_error *error)
+{
+    return own->averager->calls->average(own->averager, jf_scaling_of(own->model), sums,
+                                         own->merged->uniques.all, error);
+}
+
+/* A frame that is left out keeps the figures that it was judged by. */
+static bool average_good_frames(merging *own, jf_error *error)
+{
+    const uint32_t frames = jf_scaling_of(own->model)->frame_count;
+    if (!(own->sums = jf_allocate(frames, sizeof *own->sums, error)) ||
+        !(own->first_sums = jf_allocate(frames, sizeof *own->sums, error)) ||
+        !(own->factors = jf_allocate(frames, sizeof *own->factors, error)) ||
+        !average(own, own->sums, error))
+        return false;
+    if (!jf_judge_frames(own->sums, frames, own->factors))
+        return true;
+    memcpy(own->first_sums, own->sums, frames * sizeof *own->sums);
+    if (!jf_scale_model_refit(own->model, own->factors, error) || !average(own, own->sums, error))
+        return false;
+    for (uint32_t i = 0; i < frames; i++)
+        if (own->factors[i] == 0)
+            own->sums[i] = own->first_sums[i];
+    return true;
+}
+
+static bool scale_and_merge(merging *own, double d_min, jf_pool *pool, jf_error *error)
+{
+    jf_merged *merged = own->merged;
+    if (!(own->group = jf_space_group_create(merged->symmetry.space_group, error)))
+        return false;
+    const jf_scaling_question question = {*own->sweeps, own->group,  merged->changes,
+                                          d_min,        FITTED_ROWS, pool};
+    if (!(own->model = jf_scale_model_fit(&question, error)) || !group_rows(own, error) ||
+        !average_good_frames(own, error))
+        return false;
+    const jf_scaling *scaling = jf_scaling_of(own->model);
+    merged->error_a = sqrt((double)scaling->errors.counting);
+    merged->error_b = sqrt((double)scaling->errors.proportional) / merged->error_a;
+    return jf_assess_uniques(&merged->uniques, own->group, &merged->symmetry.cell, d_min, error) &&
+           jf_list_merged_frames(merged, scaling, own->sums, error);
+}
+
+bool jf_merge_sweeps(const jf_sweeps *sweeps, const jf_merger_plan *plan,
+                     const jf_merge_settings *settings, jf_merged *merged, jf_error *error)
+{
+    if (sweeps->row_count < LEAST_ROWS)
+        return jf_fail(error, "there are too few reflections to merge: %zu, where %d are needed",
+                       sweeps->row_count, LEAST_ROWS);
+    const jf_symmetry_question question = {*sweeps, settings->space_group, settings->d_min,
+                                           plan->pool};
+    merging own = {sweeps, plan->averager, .merged = merged};
+    const bool is_merged = describe_sweeps(merged, sweeps, error) &&
+                           jf_find_symmetry(&question, &merged->symmetry, merged->changes, error) &&
+                           scale_and_merge(&own, settings->d_min, plan->pool, error);
+    jf_space_group_destroy(own.group);
+    jf_scale_model_destroy(own.model);
+    free(own.sums);
+    free(own.first_sums);
+    free(own.factors);
+    return is_merged;
+}
