@@ -3,7 +3,7 @@ TOP = ../..
 include $(TOP)/configure/CONFIG
 
 PROD_HOST = jfanalyse
-jfanalyse_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/cli,*.c process/*.c)
+jfanalyse_SRCS += $(call sources_in,$(JF_TOP)/jfAnalysisApp/cli,*.c merge/*.c process/*.c)
 jfanalyse_LIBS += jfAnalysis $(JF_LIBS)
 jfanalyse_SYS_LIBS += png $(JF_SYS_LIBS)
 
@@ -16,7 +16,7 @@ ifneq ($(NVCC),)
 endif
 
 ifdef T_A
-  $(shell mkdir -p process)
+  $(shell mkdir -p merge process)
 endif
 
 include $(TOP)/configure/RULES

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/out_folder.h"
@@ -102,6 +103,8 @@ static bool check_call(const jf_command *command, const jf_call *call, jf_error 
         return jf_fail(error, "--picture-frame needs --picture");
     if (command->own_settings && (call->first || call->count))
         return jf_fail(error, "--frames picks frames of a file; here, set Frames=N");
+    if (command->relevant && (call->first || call->count))
+        return jf_fail(error, "--frames picks frames of a file, and these files have none");
     if (!call->input && !command->own_settings)
         return jf_fail(error, "a file to read is needed");
     return (call->out && call->out[0]) || jf_fail(error, "--out DIR is needed");
@@ -122,6 +125,14 @@ static bool parse_words(const jf_command *command, int argc, char **argv, jf_cal
     return true;
 }
 
+static bool is_relevant(const jf_command *command, const jf_param *param)
+{
+    const char *const *name = command->relevant;
+    while (name && *name && strcmp(*name, param->name) != 0)
+        name++;
+    return !name || *name;
+}
+
 static bool parse_values(const jf_command *command, jf_call *call, jf_error *error)
 {
     for (size_t i = 0; i < call->assignment_count; i++) {
@@ -130,6 +141,8 @@ static bool parse_values(const jf_command *command, jf_call *call, jf_error *err
                                                       &assignment->value, error);
         if (!assignment->param)
             return false;
+        if (!is_relevant(command, assignment->param))
+            jf_warn_once(call, "%s has no effect on this command", assignment->param->name);
     }
     return true;
 }
@@ -140,6 +153,20 @@ static bool asks_for_help(int argc, char **argv)
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
             return true;
     return false;
+}
+
+static void print_help(const jf_command *command)
+{
+    enum { MOST_RELEVANT = 32 };
+    jf_param rows[MOST_RELEVANT];
+    jf_param_group group = {"Settings", rows, 0};
+    jf_error unused;
+    for (const char *const *name = command->relevant; name && *name && group.count < MOST_RELEVANT;
+         name++)
+        rows[group.count++] = *jf_param_find(&jf_analyser_table, *name, &unused);
+    const jf_param_table some = {&(const jf_param_group *){&group}, 1};
+    fputs(command->help, stdout);
+    jf_param_print_settings(command->relevant ? &some : settings_of(command), stdout);
 }
 
 /* The first failure is the one reported. */
@@ -153,8 +180,7 @@ static bool perform(const jf_command *command, const jf_call *call, jf_error *er
 int jf_command_main(const jf_command *command, int argc, char **argv)
 {
     if (asks_for_help(argc, argv)) {
-        fputs(command->help, stdout);
-        jf_param_print_settings(settings_of(command), stdout);
+        print_help(command);
         return JF_EXIT_SUCCESS;
     }
     jf_call call = {.folder = &(jf_out_folder){0}, .warnings = &(jf_warnings){0}};
@@ -212,12 +238,43 @@ bool jf_call_sets(const jf_call *call, const char *name)
     return !isnan(jf_call_number(call, name, NAN));
 }
 
-double jf_call_number(const jf_call *call, const char *name, double otherwise)
+static const jf_value *last_value(const jf_call *call, const char *name)
 {
     for (size_t i = call->assignment_count; i-- > 0;)
         if (strcmp(call->assignments[i].param->name, name) == 0)
-            return call->assignments[i].value.number;
-    return otherwise;
+            return &call->assignments[i].value;
+    return NULL;
+}
+
+double jf_call_number(const jf_call *call, const char *name, double otherwise)
+{
+    const jf_value *given = last_value(call, name);
+    return given ? given->number : otherwise;
+}
+
+jf_value jf_call_value(const jf_call *call, const char *name)
+{
+    jf_error unused;
+    const jf_value *given = last_value(call, name);
+    return given ? *given : jf_param_default(jf_param_find(&jf_analyser_table, name, &unused));
+}
+
+static bool is_same_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+bool jf_call_check_repeats(const jf_call *call, jf_error *error)
+{
+    struct stat *files = jf_allocate(call->input_count, sizeof *files, error);
+    const char *repeated = NULL;
+    if (!files)
+        return false;
+    for (size_t i = 0; i < call->input_count && !repeated; i++)
+        for (size_t j = stat(call->inputs[i], &files[i]) == 0 ? 0 : i; j < i; j++)
+            repeated = is_same_file(&files[i], &files[j]) ? call->inputs[i] : repeated;
+    free(files);
+    return !repeated || jf_fail(error, "%s is given twice", repeated);
 }
 
 bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error)

@@ -42,11 +42,14 @@ typedef struct jf_command {
     bool (*perform)(const jf_call *call, jf_error *error);
     /* The settings of a command that reads no file; NULL for those that take the analyser's. */
     const jf_param_table *own_settings;
+    /* If only some of the analyser's settings have an effect, their names and then NULL. */
+    const char *const *relevant;
 } jf_command;
 
 /* argv[0] is the subcommand's name; each returns the exit status. */
 int jf_run_command(int argc, char **argv);
 int jf_process_command(int argc, char **argv);
+int jf_merge_command(int argc, char **argv);
 int jf_predict_command(int argc, char **argv);
 int jf_index_command(int argc, char **argv);
 int jf_simulate_command(int argc, char **argv);
@@ -66,6 +69,10 @@ int jf_command_main(const jf_command *command, int argc, char **argv);
 bool jf_call_sets(const jf_call *call, const char *name);
 /* The last value that the call gives the setting. */
 double jf_call_number(const jf_call *call, const char *name, double otherwise);
+/* Likewise, or else its default. The name must be one of the analyser's. */
+jf_value jf_call_value(const jf_call *call, const char *name);
+/* Refuses a file that is given twice, whose reflections would count as measured twice. */
+bool jf_call_check_repeats(const jf_call *call, jf_error *error);
 /* How many of a source's frames the call takes, from call->first on. */
 bool jf_call_frame_count(const jf_call *call, uint32_t available, uint32_t *count, jf_error *error);
 

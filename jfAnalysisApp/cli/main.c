@@ -11,8 +11,8 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "analyse the frames of an HDF5 file", jf_run_command},
-    {"process", "turn frames into whole reflections, in files for other programs",
-     jf_process_command},
+    {"process", "turn frames into whole reflections and merged data", jf_process_command},
+    {"merge", "find the space group of unmerged reflections, and merge them", jf_merge_command},
     {"predict", "predict every frame of a DIALS model's scan", jf_predict_command},
     {"index", "find the lattices in a list of spots", jf_index_command},
     {"simulate", "write simulated frames with their truth", jf_simulate_command},
@@ -33,8 +33,8 @@ int jf_complain(int status, const char *format, ...)
 static void print_help(void)
 {
     puts("Usage: jfanalyse COMMAND ...\n\n"
-         "Finds defective pixels and Bragg spots, indexes, predicts and integrates, as the\n"
-         "areaDetector plugin does and with the same settings.\n");
+         "Finds defective pixels and Bragg spots, indexes, predicts, integrates and merges,\n"
+         "as the areaDetector plugin does and with the same settings.\n");
     for (size_t i = 0; i < JF_COUNT(commands); i++)
         printf("  %-10s %s\n", commands[i].name, commands[i].purpose);
     puts("\n`jfanalyse COMMAND --help` lists a command's options and settings, and\n"

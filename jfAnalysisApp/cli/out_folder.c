@@ -97,7 +97,8 @@ static action choose_action(const jf_call *call, jf_out_file *file)
 {
     struct stat status;
     const jf_path path = jf_path_in(call->out, file->name);
-    if (stat(path.text, &status) != 0 || S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))
+    if (file->use == JF_OUT_KEPT || stat(path.text, &status) != 0 || S_ISCHR(status.st_mode) ||
+        S_ISFIFO(status.st_mode))
         return LEFT;
     if (file->use == JF_OUT_WRITTEN && is_read(call, &status))
         return READ_AND_WRITTEN;
@@ -169,7 +170,7 @@ static bool announce(const jf_call *call, const char *record, jf_error *error)
 {
     jf_out_folder *folder = call->folder;
     for (jf_out_file *file = folder->files; file < folder->files + folder->count; file++)
-        if (!file->is_present)
+        if (!file->is_present && file->use != JF_OUT_KEPT)
             file->is_recorded = file->use != JF_OUT_UNUSED;
     return write_record(jf_path_in(call->out, record).text, folder, error);
 }
@@ -205,7 +206,7 @@ bool jf_out_folder_release(const jf_call *call, jf_error *error)
     if (!folder->record)
         return true;
     for (jf_out_file *file = folder->files; file < folder->files + folder->count; file++)
-        if (file->use != JF_OUT_UNUSED)
+        if (file->use >= JF_OUT_SAVED)
             record_file(call, file);
     return write_record(jf_path_in(call->out, folder->record).text, folder, error);
 }

@@ -11,6 +11,7 @@
 enum { JF_MOST_OUT_FILES = 48, JF_OUT_NAME_SIZE = 32 };
 
 typedef enum jf_out_use {
+    JF_OUT_KEPT,   /* another command's, which this one follows up: it stays, and stays recorded */
     JF_OUT_UNUSED, /* only other settings would write it */
     JF_OUT_SAVED,  /* if at all, by a save that itself spares the user's file */
     JF_OUT_WRITTEN

@@ -15,6 +15,11 @@ typedef struct jf_progress {
 
 jf_progress jf_progress_start(uint32_t total_frames);
 void jf_progress_show(jf_progress *progress, uint32_t frames_done);
+/* For work that is not counted in frames. The second draws its line at once on a terminal, and in a
+ * log if one is due. */
+bool jf_progress_is_due(const jf_progress *progress);
+void jf_progress_say(jf_progress *progress, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 /* Call it before printing anything else. */
 void jf_progress_clear(jf_progress *progress);
 

@@ -1,9 +1,10 @@
-/* The --out folder of `run`, `process`, `predict` and `index`, whose files replace each other's;
- * and the files of a run. */
+/* The --out folder of `run`, `process`, `merge`, `predict` and `index`, whose files replace each
+ * other's; and the files of a run. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/session.h"
+#include "io/export/merged/merged.h"
 
 #define MAP_TABLE "grid_map.csv"
 #define MAP_PICTURE "grid_map.png"
@@ -167,19 +168,26 @@ static void expect_tables(const jf_call *call, const jf_tables *tables, jf_out_u
             jf_out_folder_expect(call, tables->all[i].name, use);
 }
 
-/* What other commands or settings would have written is cleared away too. */
-static bool claim(const jf_call *call, jf_error *error)
+static void expect_merged(const jf_call *call, jf_out_use use)
+{
+    for (size_t i = 0; jf_merged_file_name(i); i++)
+        jf_out_folder_expect(call, jf_merged_file_name(i), use);
+}
+
+/* `rest` is for what only other commands or settings would have written. */
+static bool claim(const jf_call *call, jf_out_use rest, jf_error *error)
 {
     static const jf_out_family results = {".jfanalyse-results", has_results};
     static const char *const others[] = {"results.h5",      "converted.h5", "indexed.expt",
                                          MAP_TABLE,         MAP_PICTURE,    "integrated.expt",
                                          "integrated.refl", "unmerged.mtz", "crystals.stream"};
     const jf_tables possible = jf_tables_for_frames(~(unsigned)JF_RUN_LISTS, true);
-    expect_tables(call, &possible, JF_OUT_UNUSED);
+    expect_tables(call, &possible, rest);
+    expect_merged(call, rest);
     for (size_t i = 0; i < JF_COUNT(run_tables); i++)
-        jf_out_folder_expect(call, run_tables[i].file, JF_OUT_UNUSED);
+        jf_out_folder_expect(call, run_tables[i].file, rest);
     for (size_t i = 0; i < JF_COUNT(others); i++)
-        jf_out_folder_expect(call, others[i], JF_OUT_UNUSED);
+        jf_out_folder_expect(call, others[i], rest);
     return jf_out_folder_claim(call, &results, error);
 }
 
@@ -194,7 +202,7 @@ bool jf_claim_results(const jf_session *session, jf_error *error)
         jf_out_folder_expect(call, "indexed.expt", JF_OUT_SAVED);
     expect_run_files(session);
     expect_tables(call, &session->tables, JF_OUT_WRITTEN);
-    return claim(call, error);
+    return claim(call, JF_OUT_UNUSED, error);
 }
 
 bool jf_claim_processed(const jf_call *call, bool rotates, jf_error *error)
@@ -202,5 +210,12 @@ bool jf_claim_processed(const jf_call *call, bool rotates, jf_error *error)
     jf_out_folder_expect(call, "integrated.expt", JF_OUT_WRITTEN);
     jf_out_folder_expect(call, "integrated.refl", JF_OUT_WRITTEN);
     jf_out_folder_expect(call, rotates ? "unmerged.mtz" : "crystals.stream", JF_OUT_WRITTEN);
-    return claim(call, error);
+    expect_merged(call, JF_OUT_SAVED);
+    return claim(call, JF_OUT_UNUSED, error);
+}
+
+bool jf_claim_merged(const jf_call *call, jf_error *error)
+{
+    expect_merged(call, JF_OUT_WRITTEN);
+    return claim(call, JF_OUT_KEPT, error);
 }

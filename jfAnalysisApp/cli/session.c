@@ -6,6 +6,8 @@
 #include <time.h>
 
 #include "features/runs/intensities/reflection_state.h"
+#include "features/runs/merging/merge_state.h"
+#include "features/runs/run.h"
 
 static void warn_of_frame(jf_session *session, const jf_result *result)
 {
@@ -293,13 +295,27 @@ static bool start_pedestals(jf_session *session, uint32_t frames, jf_error *erro
             jf_analyser_set(session->analyser, "PedestalStart", "1", error));
 }
 
-/* To choose a RunMode is to ask for a run. It ends with the file, however slow the disk. */
+/* The scan tells the kind of run, and the merged files are not to be lost. */
+static bool prepare_merge(jf_session *session, jf_error *error)
+{
+    const jf_call *call = session->call;
+    const bool rotates = jf_session_config(session).model.scan.step != 0;
+    return set_unless_given(session, "RunMode", rotates ? JF_RUN_ROTATION : JF_RUN_SERIAL, error) &&
+           (jf_call_sets(call, "ReflectionFolder") ||
+            (jf_make_folders(call->out, error) &&
+             jf_analyser_set(session->analyser, "ReflectionFolder", call->out, error)));
+}
+
+/* To choose a RunMode or a merge is to ask for a run. It ends with the file, however slow the disk.
+ */
 static bool arm_run(jf_session *session, jf_error *error)
 {
     const jf_call *call = session->call;
-    session->has_run =
-        session->has_pixels && jf_call_number(call, "RunArm", jf_call_sets(call, "RunMode")) != 0;
+    const bool merges = jf_call_number(call, "MergeEnable", false) != 0;
+    session->has_run = session->has_pixels &&
+                       jf_call_number(call, "RunArm", merges || jf_call_sets(call, "RunMode")) != 0;
     return !session->has_run || (set_unless_given(session, "RunTimeout", 0, error) &&
+                                 (!merges || prepare_merge(session, error)) &&
                                  jf_analyser_set(session->analyser, "RunArm", "1", error));
 }
 
@@ -419,8 +435,10 @@ static bool check_pedestals(const jf_session *session, jf_error *error)
 
 static bool check_reflections(const jf_session *session, jf_error *error)
 {
-    return jf_session_read(session, "ReflectionStatus").number != JF_REFLECTIONS_FAILED ||
-           jf_fail(error, "%s", jf_session_read(session, "ReflectionMessage").text);
+    if (jf_session_read(session, "ReflectionStatus").number == JF_REFLECTIONS_FAILED)
+        return jf_fail(error, "%s", jf_session_read(session, "ReflectionMessage").text);
+    return jf_session_read(session, "MergeStatus").number < JF_MERGE_NO_ANSWER ||
+           jf_fail(error, "%s", jf_session_read(session, "MergeMessage").text);
 }
 
 static bool close_files(jf_session *session, jf_error *error)

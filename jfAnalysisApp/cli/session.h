@@ -108,6 +108,8 @@ bool jf_crystals_save(const jf_session *session, const char *frames_path, jf_err
 bool jf_claim_results(const jf_session *session, jf_error *error);
 /* The same for `process`. */
 bool jf_claim_processed(const jf_call *call, bool rotates, jf_error *error);
+/* And for `merge`, which replaces only a merge's files. */
+bool jf_claim_merged(const jf_call *call, jf_error *error);
 /* Call these once any run has ended. */
 bool jf_write_run_files(const jf_session *session, jf_error *error);
 void jf_print_summary(const jf_session *session, double seconds, size_t defects);

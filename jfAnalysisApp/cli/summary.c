@@ -129,6 +129,12 @@ static void print_run(const jf_session *session)
     }
     if (jf_session_read(session, "ReflectionState").number != 0)
         print_message(session, "Reflections:", "ReflectionMessage");
+    if (jf_session_read(session, "MergeEnable").number != 0) {
+        print_message(session, "Merge:", "MergeMessage");
+        print_message(session, "Symmetry:", "SymmetryMessage");
+        print_message(session, "Goals:", "GoalMessage");
+        print_message(session, "Merged in:", "MergePath");
+    }
 }
 
 void jf_print_summary(const jf_session *session, double seconds, size_t defects)
@@ -151,5 +157,7 @@ void jf_print_summary(const jf_session *session, double seconds, size_t defects)
         print_hits(session);
     if (session->has_run)
         print_run(session);
+    if (!isnan(jf_session_read(session, "StrategyRange").number))
+        print_message(session, "Strategy:", "StrategyMessage");
     printf("Results in:  %s\n", session->call->out);
 }

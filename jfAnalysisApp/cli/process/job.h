@@ -3,6 +3,7 @@
 #ifndef JF_CLI_PROCESS_JOB_H
 #define JF_CLI_PROCESS_JOB_H
 
+#include "cli/merge/merging.h"
 #include "cli/playback.h"
 #include "cli/process/cells.h"
 #include "features/runs/intensities/reflection_state.h"
@@ -56,6 +57,8 @@ typedef struct jf_process_job {
     double megabytes;                /* of ReflectionMemory, that are left */
     jf_error backend;
     jf_progress progress;
+    jf_merging merging;
+    jf_error unmerged; /* why there is no merge; or empty */
 } jf_process_job;
 
 /* One file as it is played, under the user's settings and those that `process` adds. */
@@ -86,6 +89,9 @@ jf_error jf_explain_no_lattice(const jf_process_job *job, const jf_frames_seen *
 bool jf_survey_inputs(jf_process_job *job, jf_error *error);
 /* still_cell.c: finds the cell that most of some stills have. */
 bool jf_find_cell_of_stills(jf_process_job *job, jf_error *error);
+/* merging.c: adds the merged files. A merge that cannot be had is a failure only if a setting has
+ * asked for it. */
+bool jf_merge_processed(jf_process_job *job, jf_exported *exported, jf_error *error);
 /* summary.c */
 void jf_print_processed(const jf_process_job *job, double seconds, const char *files);
 

@@ -47,6 +47,7 @@ static void assign_integration(jf_call *call, const jf_process_job *job)
 
 static void assign_own(jf_call *call, const jf_process_job *job, jf_pass_kind kind)
 {
+    assign(call, "MergeEnable", false); /* all the files are merged together, at the end */
     if (kind == JF_SURVEY) {
         assign(call, "IndexMode", JF_INDEX_OFF); /* or it would hide a ModelFile's lattice */
         return;

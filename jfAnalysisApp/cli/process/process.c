@@ -1,4 +1,4 @@
-/* jfanalyse process: from frames to whole reflections, in the files that other programs take. */
+/* jfanalyse process: from frames to whole reflections and merged data. */
 #include <stdlib.h>
 
 #include "cli/process/job.h"
@@ -7,9 +7,10 @@
 
 static const char help[] =
     "Usage: jfanalyse process FILE ... [Name=Value ...] --out DIR [options]\n\n"
-    "Indexes and integrates the frames of HDF5 files, with no setting needed. It writes\n"
+    "Indexes, integrates and merges the frames of HDF5 files, with no setting needed. It writes\n"
     "integrated.expt and integrated.refl for DIALS, with unmerged.mtz for a rotation or\n"
-    "crystals.stream for stills. Several files are sweeps of one crystal, or more stills.\n"
+    "crystals.stream for stills; and then what jfanalyse merge does, unless MergeEnable=Disable.\n"
+    "Several files are sweeps of one crystal, or more stills.\n"
     "The header tells which they are; RunMode=Serial takes any frames as stills.\n"
     "CellA to CellGamma with Centring, or a ModelFile, give the cell; otherwise it is found.\n"
     "ResultsFile=FILE.h5 also keeps each frame's results.\n\n"
@@ -215,6 +216,20 @@ static bool has_reflections(const jf_process_job *job)
     return false;
 }
 
+/* A flaw of the frames comes first, since it may be why they cannot be merged. */
+static bool merge_and_report(jf_process_job *job, double began, jf_exported *exported,
+                             jf_error *error)
+{
+    jf_error cause;
+    const bool is_merged = jf_merge_processed(job, exported, &cause);
+    jf_print_processed(job, jf_now() - began, exported->files);
+    if (check_inputs(job, error))
+        return is_merged || jf_fail(error, "%s", cause.text);
+    if (!is_merged)
+        jf_complain(0, "warning: %s", cause.text);
+    return false;
+}
+
 static bool process(jf_process_job *job, jf_error *error)
 {
     const double began = jf_now();
@@ -231,8 +246,7 @@ static bool process(jf_process_job *job, jf_error *error)
         return false;
     if (exported.note.text[0])
         jf_complain(0, "warning: %s", exported.note.text);
-    jf_print_processed(job, jf_now() - began, exported.files);
-    return check_inputs(job, error);
+    return merge_and_report(job, began, &exported, error);
 }
 
 static bool perform(const jf_call *call, jf_error *error)
@@ -242,6 +256,7 @@ static bool perform(const jf_call *call, jf_error *error)
     for (size_t i = 0; i < job.input_count; i++)
         jf_dataset_free(&job.inputs[i].dataset);
     free(job.inputs);
+    jf_merging_close(&job.merging);
     return done;
 }
 

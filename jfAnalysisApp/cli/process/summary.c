@@ -129,5 +129,9 @@ void jf_print_processed(const jf_process_job *job, double seconds, const char *f
     if (!job->rotates)
         print_stills(job);
     print_shells(job);
+    if (job->merging.merged.uniques.count > 0)
+        jf_print_merged(&job->merging);
+    else if (job->unmerged.text[0])
+        printf("Not merged:  %s\n", job->unmerged.text);
     printf("Results in:  %s (%s)\n", job->call->out, files);
 }

@@ -1,6 +1,5 @@
 /* Reads every header before any frame, so that what cannot be processed is refused at once. */
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "analyser/shots.h"
 #include "cli/process/job.h"
@@ -20,25 +19,6 @@ static bool check_settings(const jf_call *call, jf_error *error)
                        "IntegrateEnable=Disable leaves nothing to process; use jfanalyse run");
     return jf_call_number(call, "SpotEnable", true) != 0 ||
            jf_fail(error, "SpotEnable=Disable leaves no spots to index or to refine against");
-}
-
-static bool is_same_file(const struct stat *one, const struct stat *other)
-{
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
-/* Its reflections would count as measured twice. */
-static bool check_repeats(const jf_call *call, jf_error *error)
-{
-    struct stat *files = jf_allocate(call->input_count, sizeof *files, error);
-    const char *repeated = NULL;
-    if (!files)
-        return false;
-    for (size_t i = 0; i < call->input_count && !repeated; i++)
-        for (size_t j = stat(call->inputs[i], &files[i]) == 0 ? 0 : i; j < i; j++)
-            repeated = is_same_file(&files[i], &files[j]) ? call->inputs[i] : repeated;
-    free(files);
-    return !repeated || jf_fail(error, "%s is given twice", repeated);
 }
 
 /* The first file decides, and RunMode=Serial takes any frames as stills. */
@@ -130,7 +110,7 @@ bool jf_survey_inputs(jf_process_job *job, jf_error *error)
 {
     const jf_call *call = job->call;
     jf_buffer inputs = {0}; /* whose memory is the job's */
-    bool is_sound = check_settings(call, error) && check_repeats(call, error);
+    bool is_sound = check_settings(call, error) && jf_call_check_repeats(call, error);
     for (size_t i = 0; is_sound && i < call->input_count; i++) {
         const jf_file_part all = {call->inputs[i], call->first, .frames = call->count};
         jf_pass pass;
