@@ -235,6 +235,10 @@ const script scripts[] = {
      INDEXED "ModelFile=@model.expt PredictEnable=Disable ReflectionFolder=@ RunMode=Rotation "
              "RunArm=1 #0-1 RunStop=1 wait ?WholeReflections",
      .remembers = true},
+    {"whole reflections, merged", .prepare = prepare_sweep,
+     IMAGES "ModelFile=@model.expt PredictEnable=Disable RunMode=Rotation "
+            "SpaceGroup=P222 MergeEnable=Enable RunArm=1 #0-1 RunStop=1 wait ?MergedUniques",
+     .remembers = true},
     {"results file", .prepare = prepare_sweep,
      IMAGES "ModelFile=@model.expt IntegrateEnable=Enable ResultsFile=@results.h5 #0-1 "
             "ResultsFlush=1 ?ResultsWritten"},

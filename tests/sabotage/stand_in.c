@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "index/search.h"
+#include "merge/sweeps/averager.h"
 #include "pipeline/engine.h"
 #include "sabotage/saboteur.h"
 #include "stages/events/combiner.h"
@@ -294,6 +295,46 @@ jf_measurer *diverted_jf_cuda_measurer_create(int device, jf_error *error)
     }
     own->measurer = (jf_measurer){&failing, own->inner->spare_bytes};
     return &own->measurer;
+}
+
+typedef struct failing_averager {
+    jf_averager averager;
+    jf_averager *inner;
+} failing_averager;
+
+static bool group(jf_averager *self, const jf_sweeps *sweeps, const jf_equivalents *equivalents,
+                  size_t *unique_count, jf_error *error)
+{
+    jf_averager *inner = ((failing_averager *)self)->inner;
+    return WORKS && inner->calls->group(inner, sweeps, equivalents, unique_count, error);
+}
+
+static bool average(jf_averager *self, const jf_scaling *scaling, jf_frame_sums *frames,
+                    jf_unique *uniques, jf_error *error)
+{
+    jf_averager *inner = ((failing_averager *)self)->inner;
+    return WORKS && inner->calls->average(inner, scaling, frames, uniques, error);
+}
+
+static void destroy_averager(jf_averager *self)
+{
+    jf_averager_destroy(((failing_averager *)self)->inner);
+    free_for_engine(self);
+}
+
+DIVERTS(jf_cuda_averager_create);
+jf_averager *diverted_jf_cuda_averager_create(int device, jf_error *error)
+{
+    static const jf_averager_calls failing = {group, average, destroy_averager};
+    if (!is_in_use)
+        return jf_cuda_averager_create(device, error);
+    failing_averager *own = WORKS ? jf_allocate(1, sizeof *own, error) : NULL;
+    if (!own || !(own->inner = jf_cpu_averager_create(NULL, error))) {
+        free_for_engine(own);
+        return NULL;
+    }
+    own->averager.calls = &failing;
+    return &own->averager;
 }
 
 static bool run_strips(jf_strip_backend *self, const jf_strip_event *event,

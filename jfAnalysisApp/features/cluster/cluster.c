@@ -33,6 +33,12 @@ bool jf_analyser_answer(jf_analyser *analyser, jf_bytes request, jf_buffer *buff
     return jf_outbox_answer(gather_of(analyser), request, buffer, reply, error);
 }
 
+static void note_arming(void *self)
+{
+    ((jf_gather *)self)->is_arming = false;
+    jf_gather_acknowledge(self);
+}
+
 static bool start(void *self, jf_error *error)
 {
     jf_gather *gather = self;
@@ -44,8 +50,9 @@ static bool start(void *self, jf_error *error)
     jf_find_compared_settings(gather);
     gather->file = (jf_recording){self, .await_results = jf_gather_settle};
     jf_flush_with_results(&gather->file);
-    gather->runs = jf_runs_use_remote_frames(
-        self, (jf_remote_frames){self, jf_gather_horizon, jf_gather_acknowledge, jf_gather_settle});
+    gather->runs =
+        jf_runs_use_remote_frames(self, (jf_remote_frames){self, jf_gather_horizon, note_arming,
+                                                           jf_tell_workers, jf_gather_settle});
     return true;
 }
 
@@ -98,10 +105,10 @@ static void admit(void *self, void *is_gathered)
 }
 
 /* The gatherer sees no gap if the result was an acquisition's first or last. */
-static jf_remote_result *pack(const jf_gather *gather, const jf_result *result)
+static jf_remote_result *pack(const jf_gather *gather, const jf_result *result, bool with_still)
 {
     jf_error cause;
-    jf_remote_result *remote = jf_remote_result_pack(result, &cause);
+    jf_remote_result *remote = jf_remote_result_pack(result, with_still, &cause);
     if (!remote)
         jf_health_note_loss(gather->services.health, &cause, "Frame %d cannot be gathered",
                             result->frame.id);
@@ -113,9 +120,10 @@ static void consume(void *self, void *is_gathered, const jf_result *result)
 {
     jf_gather *gather = self;
     if (gather->outbox)
-        jf_outbox_add(gather->outbox, pack(gather, result));
+        jf_outbox_add(gather->outbox, pack(gather, result, jf_outbox_takes_stills(gather->outbox)));
     if (*(bool *)is_gathered && result->scalars.status != JF_FRAME_SKIPPED)
-        jf_worker_link_append(gather, &gather->own, pack(gather, result));
+        jf_worker_link_append(gather, &gather->own,
+                              pack(gather, result, jf_runs_need_stills(gather->runs)));
 }
 
 static const jf_param rows[] = {

@@ -42,7 +42,8 @@ typedef struct jf_worker_link {
 
     bool stopping;
     bool is_up;
-    bool is_alias; /* of this analyser or of another link, so it brings nothing */
+    bool sends_stills; /* it has answered a question that asked for their whole reflections */
+    bool is_alias;     /* of this analyser or of another link, so it brings nothing */
     uint64_t instance;
     jf_error problem;
     double horizon;       /* every frame that came to the worker before it has reached the link */
@@ -82,6 +83,7 @@ struct jf_gather {
     jf_outbox *outbox;                                       /* if the host serves gatherers */
     pthread_cond_t wake; /* for the links' and the fold's threads */
     bool is_stopping;
+    bool is_arming, will_need_stills; /* the second is of the run that is being armed */
 
     jf_worker_link own, *links[JF_MOST_WORKERS];
     size_t link_count;
@@ -104,6 +106,8 @@ bool jf_gather_from(jf_gather *gather, const jf_worker_names *names, jf_error *e
 jf_connection *jf_open_worker(const jf_network *network, const char *prefix, jf_error *error);
 jf_worker_link *jf_worker_link_start(jf_gather *gather, const char *prefix, jf_error *error);
 void jf_worker_link_stop(jf_worker_link *link);
+/* A call of jf_remote_frames. */
+void jf_tell_workers(void *self, bool needs_stills);
 /* With the features' lock. It takes over a chain of results. */
 void jf_worker_link_append(jf_gather *gather, jf_worker_link *link, jf_remote_result *first);
 
@@ -122,10 +126,11 @@ void jf_record_gathered(jf_gather *gather, const double *compared, const jf_resu
 bool jf_defect_fold_start(jf_gather *gather, jf_error *error);
 jf_apply jf_gather_fold;
 
-/* outbox.c. Adding needs the features' lock, and takes the result over; NULL stands for one that
- * was not made. Answering needs no lock. */
+/* outbox.c. Adding, and asking what to add, need the features' lock. It takes the result over; NULL
+ * stands for one that was not made. Answering needs no lock. */
 jf_outbox *jf_outbox_create(jf_error *error);
 void jf_outbox_destroy(jf_outbox *outbox); /* takes NULL */
+bool jf_outbox_takes_stills(const jf_outbox *outbox);
 void jf_outbox_add(jf_outbox *outbox, jf_remote_result *remote);
 bool jf_outbox_answer(jf_gather *gather, jf_bytes request, jf_buffer *buffer, jf_bytes *reply,
                       jf_error *error);

@@ -1,5 +1,5 @@
 /* A worker's side of gathering: it keeps its latest results, and answers whoever asks for them or
- * for its defect sums. A question changes nothing, so it can be asked again, and by several. */
+ * for its defect sums. A question takes nothing away, so it can be asked again, and by several. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +10,8 @@ enum { MOST_RESULTS = 1 << 15, MOST_BYTES = 128 << 20 };
 enum { RESULTS_REPLY_BYTES = 1 << 20, PIECE_BYTES = 8 << 20 };
 
 static const double wait_seconds = 0.1, forgotten_sums_seconds = 30;
+/* For so long after a gatherer has last asked for them, stills give whole reflections. */
+static const double stills_seconds = 10;
 
 struct jf_outbox {
     /* Under the features' lock. */
@@ -17,6 +19,8 @@ struct jf_outbox {
     jf_remote_result *results[MOST_RESULTS]; /* by serial */
     uint64_t oldest, next;
     size_t bytes;
+    uint64_t stills_asker;
+    double stills_until;
 
     pthread_mutex_t lock; /* for the rest; taken alone */
     jf_defect_sums sums;  /* that a gatherer is fetching */
@@ -51,6 +55,11 @@ void jf_outbox_destroy(jf_outbox *outbox)
     pthread_cond_destroy(&outbox->news);
     pthread_mutex_destroy(&outbox->lock);
     free(outbox);
+}
+
+bool jf_outbox_takes_stills(const jf_outbox *outbox)
+{
+    return outbox->stills_until > 0 && jf_now() < outbox->stills_until;
 }
 
 void jf_outbox_add(jf_outbox *outbox, jf_remote_result *remote)
@@ -98,6 +107,22 @@ static bool append_results(jf_gather *gather, double since, jf_results_reply *he
     return true;
 }
 
+/* With the features' lock. Returns whether the asker has changed its mind. A gatherer that asks
+ * itself has its own run's word. */
+static bool follow_need(jf_gather *gather, const jf_request *request)
+{
+    jf_outbox *outbox = gather->outbox;
+    const bool had_asked = request->asker == outbox->stills_asker && jf_outbox_takes_stills(outbox);
+    if (request->asker == gather->instance || (!request->needs_stills && !had_asked))
+        return false;
+    outbox->stills_asker = request->asker;
+    outbox->stills_until = request->needs_stills ? jf_now() + stills_seconds : 0;
+    pthread_mutex_lock(gather->services.queue_lock);
+    jf_runs_serve_stills(gather->runs, outbox->stills_until);
+    pthread_mutex_unlock(gather->services.queue_lock);
+    return had_asked != (request->needs_stills != 0);
+}
+
 static bool answer_results(jf_gather *gather, const jf_request *request, message *out,
                            jf_error *error)
 {
@@ -108,8 +133,9 @@ static bool answer_results(jf_gather *gather, const jf_request *request, message
     if (!append(out, &head, sizeof head, error))
         return false;
     pthread_mutex_lock(gather->services.lock);
-    while (outbox->next <= from && jf_now() < asked + wait_seconds)
-        jf_condition_wait(&outbox->news, gather->services.lock, asked + wait_seconds);
+    const double deadline = follow_need(gather, request) ? asked : asked + wait_seconds;
+    while (outbox->next <= from && jf_now() < deadline)
+        jf_condition_wait(&outbox->news, gather->services.lock, deadline);
     head.next = JF_MIN(JF_MAX(from, outbox->oldest), outbox->next);
     const bool ok = append_results(gather, asked - request->oldest, &head, out, error);
     jf_read_compared_settings(gather, head.settings);

@@ -10,8 +10,10 @@ _Static_assert(offsetof(jf_remote_result, digest) + sizeof(jf_digest) == sizeof(
 
 uint64_t jf_wire_layout(const jf_param_table *table)
 {
-    const uint64_t sizes[] = {sizeof(jf_results_reply), sizeof(jf_sums_reply), sizeof(jf_digest),
-                              sizeof(jf_spot),          jf_param_count(table), sizeof(jf_scalars)};
+    const uint64_t sizes[] = {sizeof(jf_results_reply),  sizeof(jf_sums_reply),
+                              sizeof(jf_digest),         sizeof(jf_spot),
+                              jf_param_count(table),     sizeof(jf_scalars),
+                              sizeof(jf_still_crystals), sizeof(jf_whole_reflection)};
     return jf_checksum(jf_checksum(0xCBF29CE484222325U, JF_VERSION, sizeof JF_VERSION), sizes,
                        sizeof sizes);
 }
@@ -31,11 +33,37 @@ static const jf_spot *spots_of(const jf_remote_result *remote)
     return (const jf_spot *)(areas_of(remote) + area_count(&remote->digest));
 }
 
-static size_t list_bytes(const jf_digest *digest)
+static size_t bytes_before_still(const jf_digest *digest)
 {
     return area_count(digest) * sizeof(jf_moments) +
            (size_t)digest->scalars.spots *
                (sizeof(jf_spot) + (digest->has_millers ? sizeof(jf_miller) : 0));
+}
+
+static size_t list_bytes(const jf_digest *digest)
+{
+    const size_t still =
+        sizeof(jf_still_crystals) + digest->still_reflections * sizeof(jf_whole_reflection);
+    return bytes_before_still(digest) + (digest->has_still ? still : 0);
+}
+
+static jf_still_crystals *still_of(const jf_remote_result *remote)
+{
+    return (jf_still_crystals *)((const char *)(remote + 1) + bytes_before_still(&remote->digest));
+}
+
+static uint32_t reflections_of(const jf_still_crystals *still)
+{
+    const jf_measured_crystal *last = &still->crystals[still->count - 1];
+    return (uint32_t)(last->first_reflection + last->reflections);
+}
+
+static void pack_still(jf_remote_result *remote, const jf_still_crystals *still)
+{
+    jf_still_crystals *own = still_of(remote);
+    *own = *still;
+    own->reflections = memcpy(own + 1, still->reflections,
+                              remote->digest.still_reflections * sizeof *still->reflections);
 }
 
 static jf_remote_result *new_remote(const jf_digest *digest, jf_error *error)
@@ -55,7 +83,7 @@ static double network_stamp(const jf_frame *frame)
                                 : frame->time_stamp;
 }
 
-jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error)
+jf_remote_result *jf_remote_result_pack(const jf_result *result, bool with_still, jf_error *error)
 {
     const jf_frame *frame = &result->frame;
     const size_t count = (size_t)result->scalars.spots;
@@ -72,11 +100,15 @@ jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error
                         .background_centre = result->background_centre,
                         .has_millers = result->millers != NULL,
                         .has_areas = result->areas && result->turns,
+                        .has_still = with_still && result->still,
                         .window = result->window,
                         .geometry = result->geometry,
                         .scalars = result->scalars};
     memcpy(digest.crystals, result->crystals, sizeof digest.crystals);
+    digest.still_reflections = digest.has_still ? reflections_of(result->still) : 0;
     jf_remote_result *remote = new_remote(&digest, error);
+    if (remote && digest.has_still)
+        pack_still(remote, result->still);
     if (remote && digest.has_areas)
         memcpy(remote + 1, result->areas, JF_AREAS * sizeof(jf_moments));
     if (!remote || count == 0)
@@ -131,6 +163,35 @@ static bool has_sound_areas(const jf_remote_result *remote)
     return true;
 }
 
+static bool is_sound_crystal(const jf_measured_crystal *crystal)
+{
+    const jf_model *model = &crystal->model;
+    jf_error cause;
+    return model->scan.step == 0 && model->lattice.centring >= 0 &&
+           model->lattice.centring <= JF_CENTRING_R && crystal->bravais >= 0 &&
+           crystal->bravais <= JF_CUBIC_F && crystal->split >= 0 && crystal->split <= 2 &&
+           jf_geometry_check(&model->geometry, &cause) && jf_lattice_check(&model->lattice, &cause);
+}
+
+/* Its pointers were the sender's. */
+static bool adopt_still(jf_remote_result *remote)
+{
+    jf_still_crystals *still = still_of(remote);
+    const size_t all = remote->digest.still_reflections;
+    size_t count = 0;
+    if (still->count < 1 || still->count > JF_MAX_LATTICES)
+        return false;
+    still->reflections = (const jf_whole_reflection *)(still + 1);
+    for (jf_measured_crystal *each = still->crystals; each < still->crystals + still->count;
+         each++) {
+        if (each->first_reflection != count || each->reflections > all || !is_sound_crystal(each))
+            return false;
+        each->path = NULL;
+        count += each->reflections;
+    }
+    return count == all;
+}
+
 jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
 {
     jf_digest digest;
@@ -139,7 +200,8 @@ jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error)
     jf_error_set(error, "the message is damaged");
     jf_remote_result *remote = is_sound(&digest, rest->count) ? new_remote(&digest, error) : NULL;
     if (remote && jf_bytes_take(rest, remote + 1, list_bytes(&digest), error) &&
-        has_sound_areas(remote) && are_sound(spots_of(remote), digest.scalars.spots))
+        has_sound_areas(remote) && are_sound(spots_of(remote), digest.scalars.spots) &&
+        (!digest.has_still || adopt_still(remote)))
         return remote;
     free(remote);
     return NULL;
@@ -165,6 +227,8 @@ void jf_remote_result_unpack(const jf_remote_result *remote, jf_result *result)
                           .areas = digest->has_areas ? areas_of(remote) : NULL,
                           .spots = spots,
                           .millers = digest->has_millers ? millers : NULL,
+                          .still = digest->has_still ? still_of(remote) : NULL,
+                          .device = JF_ON_CPU,
                           .families = JF_IMAGE_LISTS,
                           .sought_spots = digest->sought_spots != 0,
                           .has_geometry = digest->has_geometry != 0,

@@ -18,6 +18,7 @@ typedef struct jf_request {
     uint64_t source;   /* the worker's instance for results; the sums' serial for a piece */
     uint64_t from;     /* that instance's first result that is wanted, or a piece's first byte */
     double oldest;     /* seconds; frames that came earlier are not wanted */
+    uint64_t needs_stills; /* the asker's run needs their whole reflections */
 } jf_request;
 
 /* Followed by `count` digests. Times are on the worker's clock. */
@@ -37,12 +38,13 @@ typedef struct jf_sums_reply {
 } jf_sums_reply;
 
 /* What is gathered of a frame's result. A rotation's areas of background follow it, then its spots,
- * and then any Miller indices. */
+ * any Miller indices, and any jf_still_crystals with their reflections. */
 typedef struct jf_digest {
     double arrived, time_stamp;
     double place, split, collection; /* NaN for none */
     uint64_t serial;                 /* of its acquisition, if the frame said; otherwise 0 */
     int32_t repeat, sought_spots, has_geometry, doubts_geometry, has_millers, has_areas;
+    uint32_t has_still, still_reflections;
     jf_plane_point background_centre;
     jf_window window;
     jf_geometry geometry;
@@ -59,7 +61,7 @@ typedef struct jf_remote_result {
 
 uint64_t jf_wire_layout(const jf_param_table *table);
 
-jf_remote_result *jf_remote_result_pack(const jf_result *result, jf_error *error);
+jf_remote_result *jf_remote_result_pack(const jf_result *result, bool with_still, jf_error *error);
 /* Checks and copies the digest at the front of `rest`, and moves past it. */
 jf_remote_result *jf_remote_result_take(jf_bytes *rest, jf_error *error);
 /* The result's lists are the remote result's. */

@@ -78,6 +78,7 @@ static jf_remote_result *accept_reply(fetcher *own, const jf_results_reply *head
     own->request.source = link->instance = head->instance;
     own->request.from = head->next;
     link->is_up = true;
+    link->sends_stills = own->request.needs_stills;
     link->awaited_until = jf_now() + grace_seconds;
     link->is_alias = is_alias(gather, link);
     link->horizon = head->horizon + own->clock_offset;
@@ -106,6 +107,8 @@ static bool fetch(fetcher *own)
     jf_remote_result *results = NULL;
     jf_bytes reply;
     jf_error error;
+    own->request.needs_stills =
+        gather->is_arming ? gather->will_need_stills : jf_runs_need_stills(gather->runs);
     pthread_mutex_unlock(gather->services.lock);
     own->request.oldest = jf_now() - link->since;
     const bool ok = network->call(link->connection, (jf_bytes){&own->request, sizeof own->request},
@@ -145,6 +148,28 @@ static void *fetch_until_stopped(void *argument)
     }
     pthread_mutex_unlock(gather->services.lock);
     return NULL;
+}
+
+static bool have_all_heard(const jf_gather *gather)
+{
+    for (size_t i = 0; i < gather->link_count; i++)
+        if (gather->links[i]->is_up && !gather->links[i]->is_alias &&
+            gather->links[i]->sends_stills != gather->will_need_stills)
+            return false;
+    return true;
+}
+
+/* The detector may start as soon as RunArm completes. */
+void jf_tell_workers(void *self, bool needs_stills)
+{
+    static const double look_seconds = 0.005;
+    jf_gather *gather = self;
+    const double deadline = jf_now() + grace_seconds;
+    pthread_mutex_lock(gather->services.lock);
+    gather->is_arming = true, gather->will_need_stills = needs_stills;
+    while (!have_all_heard(gather) && jf_now() < deadline)
+        jf_condition_wait(&gather->wake, gather->services.lock, jf_now() + look_seconds);
+    pthread_mutex_unlock(gather->services.lock);
 }
 
 jf_connection *jf_open_worker(const jf_network *network, const char *prefix, jf_error *error)

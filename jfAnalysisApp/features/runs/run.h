@@ -55,6 +55,10 @@ typedef struct jf_consumer {
     void (*take_back)(void *work, const jf_sparse_hit *hit);
     /* For one whose work outlasts its run to set: whether RunWait must still wait. */
     bool (*is_busy)(const void *self);
+    /* For one that uses whole reflections to set: whether the frames must now give them, whatever
+     * IntegrateEnable and IndexMode say. Workers are then asked for their stills'. With either
+     * lock. */
+    bool (*needs_reflections)(const void *self);
 } jf_consumer;
 
 /* What a run will make of a frame. One that is its own may yet find no place. */

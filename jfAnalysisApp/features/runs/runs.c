@@ -14,12 +14,14 @@ typedef struct frame_context {
     int32_t run;   /* its number; 0 for none */
     bool is_still; /* it takes each frame for a crystal of its own */
     bool is_active, is_serial, contradicts_scan;
+    bool is_for_gatherer; /* whose run needs its whole reflections */
 } frame_context;
 
 struct jf_runs {
     jf_services services;
     jf_consumer consumers[JF_MOST_CONSUMERS + 1]; /* ends with one that has no calls */
     jf_reflection_listener listeners[JF_MOST_REFLECTION_LISTENERS + 1];
+    jf_latest_reflections latest_reflections;
     jf_remote_frames remote;
     jf_ice_finder remote_ice;
 
@@ -32,6 +34,7 @@ struct jf_runs {
     /* Changed with both locks. */
     frame_context next_frame;
     bool takes_only_remote;
+    double serves_stills_until;
 };
 
 extern const jf_feature jf_run_feature;
@@ -76,6 +79,11 @@ const jf_reflection_listener *jf_reflection_listeners(const jf_analyser *analyse
     return ((const jf_runs *)jf_find_feature(analyser, &jf_run_feature))->listeners;
 }
 
+jf_latest_reflections *jf_latest_reflections_of(const void *self)
+{
+    return &find_runs(self)->latest_reflections;
+}
+
 jf_runs *jf_runs_use_remote_frames(const jf_services *services, jf_remote_frames remote)
 {
     jf_runs *runs = find_runs(services);
@@ -96,6 +104,45 @@ bool jf_runs_are_active(const jf_runs *runs)
 bool jf_runs_await_first_frame(const jf_runs *runs)
 {
     return jf_run_is_active(runs->run) && runs->last_frame == 0;
+}
+
+static bool needs_reflections(const jf_runs *own)
+{
+    for (const jf_consumer *each = own->consumers; each->calls; each++)
+        if (each->needs_reflections && each->needs_reflections(each->self))
+            return true;
+    return false;
+}
+
+bool jf_runs_need_reflections(const void *self)
+{
+    return needs_reflections(find_runs(self));
+}
+
+bool jf_runs_need_stills(const jf_runs *runs)
+{
+    return jf_run_is_active(runs->run) && runs->mode == JF_RUN_SERIAL && needs_reflections(runs);
+}
+
+void jf_runs_serve_stills(jf_runs *runs, double until)
+{
+    runs->serves_stills_until = until;
+}
+
+/* A lattice that is given serves a rotation, but each still lies its own way. A rotation's whole
+ * reflections need no predictions of each frame, so it gets none that nobody asked for. */
+void jf_imply_reflections(jf_config *config, bool is_still)
+{
+    jf_index_settings *index = &config->index;
+    const jf_unit_cell *cell = &index->cell;
+    if (index->mode == JF_INDEX_OFF && (is_still || !config->model.has_lattice)) {
+        index->mode = cell->a + cell->b + cell->c > 0 ? JF_INDEX_KNOWN_CELL : JF_INDEX_ANY_CELL;
+        index->feeds_prediction = true;
+        config->model.has_lattice = false;
+        config->predict.enable &= config->integrate.enable;
+    }
+    config->predict.enable |= is_still;
+    config->integrate.enable = true;
 }
 
 jf_prospect jf_runs_foresee(const void *self, const jf_result *result)
@@ -149,6 +196,11 @@ static void admit(void *self, void *per_frame)
     *context = own->next_frame;
     if (own->takes_only_remote)
         context->run = 0;
+    context->is_for_gatherer = own->serves_stills_until > 0 &&
+                               jf_now() < own->serves_stills_until &&
+                               (context->is_serial || !context->is_active);
+    if (context->is_for_gatherer)
+        context->is_still = context->is_active = context->is_serial = true;
 }
 
 /* Spots of different crystals must not be gathered as those of one sweep. A run needs the frame
@@ -156,7 +208,10 @@ static void admit(void *self, void *per_frame)
 static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
 {
     frame_context *context = per_frame;
-    (void)self, (void)frame;
+    const bool is_grid = context->is_still && !context->is_serial;
+    (void)frame;
+    if (context->is_for_gatherer || (context->is_active && !is_grid && needs_reflections(self)))
+        jf_imply_reflections(config, context->is_serial || config->model.scan.step == 0);
     config->profile.enable |= context->is_active;
     config->integrate.fits_stills = context->is_active;
     if (!context->is_still || config->index.mode == JF_INDEX_OFF || config->model.scan.step == 0)
@@ -226,6 +281,11 @@ static void end_run(jf_runs *own, jf_run_end cause)
     note_answer(own);
 }
 
+void jf_runs_stop_at_exit(const void *self)
+{
+    jf_run_end_by(find_runs(self)->run, JF_END_STOPPED);
+}
+
 /* The time-out waits for frames that came in time, and each of those brings another tick. */
 static double tick(void *self, double now)
 {
@@ -271,10 +331,13 @@ static bool arm(void *self, const jf_value *value, jf_error *error)
     (void)value;
     if (!run)
         return false;
+    const int32_t mode = ((const own_settings *)own->services.settings)->mode;
+    if (own->remote.self)
+        own->remote.prepare(own->remote.self, mode == JF_RUN_SERIAL && needs_reflections(own));
     pthread_mutex_lock(own->services.lock);
     jf_run_start(own->run = run);
     own->number++;
-    own->mode = ((const own_settings *)own->services.settings)->mode;
+    own->mode = mode;
     own->has_answer = false;
     own->last_frame = own->answer_milliseconds = 0;
     own->armed = jf_now();

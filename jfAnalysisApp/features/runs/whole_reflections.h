@@ -14,9 +14,14 @@ typedef struct jf_reflection_list {
     int32_t run;                 /* as RunNumber */
     size_t first;                /* rows of the run before these; 0 again after a false start */
     bool is_last;                /* of its run; it is empty */
+    uint32_t dataset;            /* as in jf_latest_reflections */
+    /* The crystal of the list before, as it is known now. That is final if this list is of another,
+     * or is the last. */
+    jf_measured_crystal previous;
+    uint32_t previous_number;
 } jf_reflection_list;
 
-/* Either call may be NULL. They are made with no lock, on a thread of that run's which no frame
+/* Any call may be NULL. They are made with no lock, on a thread of that run's which no frame
  * waits for; an earlier run's may still be making its own. RunWait waits for them. */
 typedef struct jf_reflection_listener {
     void *context; /* not NULL */
@@ -24,7 +29,17 @@ typedef struct jf_reflection_listener {
     /* Last of all, unless it was a false start. A host, whose turn is after the features', may take
      * the data set over and leave zeros. */
     void (*take_dataset)(void *context, jf_dataset *dataset);
+    /* Once for every data set, after its lists and before its files. The folder has just been made;
+     * it is empty if there are to be no files, and for a false start. */
+    void (*take_folder)(void *context, uint32_t dataset, const char *folder);
 } jf_reflection_listener;
+
+/* What later features may know of the latest run's, with the features' lock. */
+typedef struct jf_latest_reflections {
+    uint32_t dataset; /* goes up with each run and false start; 0 while the run has none */
+    bool has_files;   /* of the last run to have ended: they were asked for */
+    jf_error lack;    /* why the run has none, as last reported; or empty */
+} jf_latest_reflections;
 
 JF_BEGIN_C
 
@@ -33,6 +48,8 @@ bool jf_listen_for_reflections(jf_analyser *analyser, jf_reflection_listener lis
                                jf_error *error);
 /* Ends with one that has no context. */
 const jf_reflection_listener *jf_reflection_listeners(const jf_analyser *analyser);
+/* For any feature's `self`. */
+jf_latest_reflections *jf_latest_reflections_of(const void *self);
 
 JF_END_C
 

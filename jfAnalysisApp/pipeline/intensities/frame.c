@@ -197,6 +197,11 @@ static void keep_intensities(jf_intensity *rows, jf_result *result)
     result->intensities = rows;
 }
 
+static int32_t split_of(const jf_frame *frame)
+{
+    return frame->has_split && !isnan(frame->split) ? 1 + (frame->split != 0) : 0;
+}
+
 static jf_measured_crystal describe_crystal(const jf_predict_plan *prediction,
                                             const jf_model *model, const jf_result *result,
                                             double spot_width)
@@ -204,6 +209,7 @@ static jf_measured_crystal describe_crystal(const jf_predict_plan *prediction,
     const jf_geometry *geometry = &model->geometry;
     return (jf_measured_crystal){.model = *model,
                                  .bravais = result->scalars.index.bravais,
+                                 .split = split_of(&result->frame),
                                  .mosaicity = prediction->settings.mosaicity,
                                  .divergence = jf_angle_of_pixels(geometry, spot_width),
                                  .domain_width = prediction->settings.domain_width,

@@ -321,7 +321,7 @@ static void test_gathered_plane(void)
                                .window = {.width = 500, .height = 480}};
     jf_error error;
     jf_result gathered;
-    jf_remote_result *remote = jf_remote_result_pack(&workers, &error);
+    jf_remote_result *remote = jf_remote_result_pack(&workers, false, &error);
     require(remote, &error);
     jf_remote_result_unpack(remote, &gathered);
     const jf_beam_plane plane = jf_plane_of(&gathered);

@@ -8,6 +8,7 @@
 #include "features/runs/intensities/reflection_state.h"
 #include "features/runs/intensities/run_folder.h"
 #include "features/runs/runs.h"
+#include "features/runs/whole_reflections.h"
 #include "model/shots.h"
 
 /* Those of false starts are gone within moments, and do not count as unfinished. */
@@ -37,15 +38,16 @@ typedef struct intensities {
     jf_services services;
     jf_run_dataset *datasets[MOST_DATASETS]; /* with gaps */
     pthread_cond_t one_is_over;
-    int32_t run;
-    bool takes_frames;
+    jf_dataset_name name; /* the latest */
+    bool takes_frames, is_serial;
     attempt latest;
 } intensities;
 
 /* The work of one run, which may own nothing. */
 typedef struct membership {
     intensities *feature;
-    bool takes_frames, has_begun;
+    int32_t mode;
+    bool has_begun;
 } membership;
 
 extern const jf_feature jf_intensities_feature;
@@ -117,12 +119,16 @@ static void start_dataset(intensities *own)
     attempt *latest = &own->latest;
     jf_run_dataset **room = find_room(own);
     jf_error cause = {"those of the runs before are still being finished; RunWait waits for them"};
+    own->name.dataset++;
     if (room)
         latest->dataset = *room =
-            jf_run_dataset_start(&own->services, plan_of(own), own->run, when_over, &cause);
-    if (!latest->dataset) {
+            jf_run_dataset_start(&own->services, plan_of(own), own->name, when_over, &cause);
+    if (latest->dataset) {
+        jf_latest_reflections_of(own)->dataset = own->name.dataset;
+    } else {
         latest->notes.failure = cause;
-        jf_health_note_loss(own->services.health, &cause, "Run %d lacks reflections", own->run);
+        jf_health_note_loss(own->services.health, &cause, "Run %d lacks reflections",
+                            own->name.run);
     }
     choose_folder(own);
     memcpy(latest->files.frames_path, own->services.shared->header_file, JF_TEXT_SIZE);
@@ -130,7 +136,15 @@ static void start_dataset(intensities *own)
 
 static bool wants_frame(const intensities *own)
 {
-    return own->takes_frames && own->services.shared->config.integrate.enable;
+    return own->takes_frames &&
+           (own->services.shared->config.integrate.enable || jf_runs_need_reflections(own));
+}
+
+static void forget_attempt(intensities *own)
+{
+    jf_latest_reflections *shared = jf_latest_reflections_of(own);
+    own->latest = (attempt){0};
+    *shared = (jf_latest_reflections){.has_files = shared->has_files};
 }
 
 /* NULL if there can be none. */
@@ -154,7 +168,7 @@ static void start_again(intensities *own, double width)
         jf_run_dataset_set_aside(latest->dataset, &latest->files);
     else if (latest->dataset)
         jf_run_dataset_drop(latest->dataset);
-    *latest = (attempt){0};
+    forget_attempt(own);
 }
 
 static void end_frames(intensities *own)
@@ -163,6 +177,7 @@ static void end_frames(intensities *own)
         choose_folder(own);
         jf_run_dataset_end(own->latest.dataset, &own->latest.files);
     }
+    jf_latest_reflections_of(own)->has_files = own->latest.dataset && own->latest.files.folder[0];
     own->takes_frames = false;
 }
 
@@ -172,7 +187,7 @@ static bool join(const void *self, jf_run_plan *plan, void **work, jf_error *err
     membership *member = *work = jf_allocate(1, sizeof *member, error);
     if (member)
         *member = (membership){jf_find_feature(services->analyser, &jf_intensities_feature),
-                               .takes_frames = plan->settings.mode != JF_RUN_GRID};
+                               .mode = plan->settings.mode};
     return member != NULL;
 }
 
@@ -187,9 +202,10 @@ static void begin(void *work, double width)
     }
     member->has_begun = true;
     end_frames(own);
-    own->run++;
-    own->takes_frames = member->takes_frames;
-    own->latest = (attempt){0};
+    own->name.run++;
+    own->takes_frames = member->mode != JF_RUN_GRID;
+    own->is_serial = member->mode == JF_RUN_SERIAL;
+    forget_attempt(own);
 }
 
 /* The pixels are gone before the run counts the frame, and so before it can tell of a false start.
@@ -205,17 +221,29 @@ static void annotate(void *self, void *per_frame, jf_result *result)
         jf_run_dataset_keep(own->latest.dataset, result);
 }
 
+/* With the settings that the frame was given. */
+static void note_frame(intensities *own, const jf_result *result)
+{
+    jf_config config = own->services.shared->config;
+    config.model.has_lattice = result->experiment && result->experiment->model.has_lattice;
+    if (jf_runs_need_reflections(own))
+        jf_imply_reflections(&config, own->is_serial || result->place.width == 0);
+    jf_note_frame(&own->latest.notes, &config, result);
+}
+
+/* Workers send the whole reflections of stills, but only if a consumer needs them. */
 static void add(void *work, int64_t place, jf_frame_outcome outcome, const jf_result *result)
 {
     intensities *own = ((membership *)work)->feature;
-    jf_frame_notes *notes = &own->latest.notes;
     (void)outcome;
     if (!wants_frame(own))
         return;
-    notes->is_gathered |= jf_runs_are_gathered(own);
-    if (jf_runs_are_gathered(own) || result->frame.repeat)
+    const bool has_none =
+        jf_runs_are_gathered(own) && !(own->is_serial && jf_runs_need_reflections(own));
+    own->latest.notes.is_gathered |= has_none;
+    if (has_none || result->frame.repeat)
         return;
-    jf_note_frame(notes, &own->services.shared->config, result);
+    note_frame(own, result);
     own->latest.width = result->place.width, own->latest.frames++;
     if (need_dataset(own))
         jf_run_dataset_add(own->latest.dataset, place, result);
@@ -259,18 +287,30 @@ static void destroy(void *self)
     pthread_cond_destroy(&own->one_is_over);
 }
 
-/* A gatherer may share its workers' settings, so it only warns if it was asked for files. */
+/* A gatherer may share its workers' settings, and stills are merged without the data set. */
+static bool is_worth_warning(const intensities *own, jf_reflection_status status)
+{
+    const bool has_files = ((const own_settings *)jf_own_settings(own))->folder[0];
+    if (status == JF_REFLECTIONS_FULL && !own->latest.notes.rotates)
+        return has_files || own->services.shared->config.integrate.enable;
+    return status != JF_REFLECTIONS_NO_PIXELS || has_files;
+}
+
 static void report(void *self, jf_report *report)
 {
     const intensities *own = self;
-    const own_settings *settings = jf_own_settings(self);
     own_state *state = jf_own_state(self);
     jf_dataset_progress progress = {.phase = JF_DATASET_OFF};
     if (own->latest.dataset)
         jf_run_dataset_read(own->latest.dataset, &progress);
     const jf_error problem = jf_describe_reflections(&own->latest.notes, &progress, state);
+    const bool is_hopeless = state->status == JF_REFLECTIONS_NO_LATTICE ||
+                             state->status == JF_REFLECTIONS_FAILED ||
+                             progress.integrator.is_complete;
+    jf_latest_reflections_of(own)->lack =
+        is_hopeless && state->reflections == 0 ? problem : (jf_error){""};
     if (state->status != own->latest.cleared &&
-        (state->status != JF_REFLECTIONS_NO_PIXELS || settings->folder[0]))
+        is_worth_warning(own, (jf_reflection_status)state->status))
         jf_note_problem(&report->problem,
                         state->status == JF_REFLECTIONS_FAILED ? JF_PAST_ERROR : JF_PAST_WARNING,
                         problem.text);

@@ -1,12 +1,11 @@
 #include "features/runs/intensities/reflection_state.h"
 
 /* NULL unless the settings themselves keep this frame from giving reflections. */
-static const char *lack_in_settings(const jf_config *settings, bool rotates,
-                                    const jf_result *result)
+static const char *lack_in_settings(const jf_config *settings, bool rotates)
 {
     if (!rotates && !settings->predict.enable)
         return "stills need PredictEnable";
-    if (settings->index.mode == JF_INDEX_OFF && !result->experiment->model.has_lattice)
+    if (settings->index.mode == JF_INDEX_OFF && !settings->model.has_lattice)
         return "there is no lattice; set IndexMode, or a ModelFile that has a crystal";
     return NULL;
 }
@@ -19,14 +18,16 @@ void jf_note_frame(jf_frame_notes *notes, const jf_config *settings, const jf_re
     notes->rotates = result->place.width != 0;
     if (notes->has_lattice || !jf_is_analysed(result))
         return;
-    const char *lack = lack_in_settings(settings, notes->rotates, result);
+    const char *lack = lack_in_settings(settings, notes->rotates);
     notes->has_lattice = !lack && (!indexes || scalars->index.indexed || scalars->predicted > 0);
     notes->is_hopeless = !notes->has_lattice &&
                          (lack || (notes->rotates && scalars->index.status != JF_INDEX_GATHERING));
     if (lack) {
         jf_error_set(&notes->reason, "%s", lack);
     } else if (notes->rotates || scalars->spots >= notes->spots) {
-        jf_error_set(&notes->reason, "no lattice was found: %s", result->index_reason.text);
+        jf_error_set(&notes->reason, "no lattice was found: %s",
+                     result->index_reason.text[0] ? result->index_reason.text
+                                                  : "each worker's IndexStatus tells why");
         notes->spots = scalars->spots;
     }
 }
@@ -86,7 +87,7 @@ static jf_reflection_status judge(const jf_frame_notes *notes, const jf_dataset_
 static jf_error sum_up(const jf_dataset_progress *progress)
 {
     const jf_integrator_state *made = &progress->integrator;
-    jf_error text = {"A Serial or Rotation run makes them, if IntegrateEnable is Enable"};
+    jf_error text = {"A Serial or Rotation run makes them, with IntegrateEnable or MergeEnable"};
     if (progress->phase != JF_DATASET_OFF)
         jf_error_set(&text, "%zu whole reflections from %llu frames%s%s%s%s", made->reflections,
                      (unsigned long long)made->frames,

@@ -49,11 +49,13 @@ static bool await_news(jf_run_dataset *own)
 
 static void send_list(jf_run_dataset *own)
 {
+    own->list.previous = jf_integrator_crystal(own->integrator, own->list.previous_number);
     for (const jf_reflection_listener *each = jf_reflection_listeners(own->services->analyser);
          each->context && !own->is_aside; each++)
         if (each->take_list)
             each->take_list(each->context, &own->list);
     own->list.first += own->list.count;
+    own->list.previous_number = own->rows[0].crystal;
 }
 
 /* False if there are no new rows. */
@@ -89,17 +91,35 @@ static bool send_lists(jf_run_dataset *own)
     return !own->is_dropped;
 }
 
-static void write_files(const jf_run_dataset *own, const jf_dataset *dataset,
+static void tell_folder(const jf_run_dataset *own, const char *folder)
+{
+    for (const jf_reflection_listener *each = jf_reflection_listeners(own->services->analyser);
+         each->context; each++)
+        if (each->take_folder)
+            each->take_folder(each->context, own->list.dataset, own->is_aside ? "" : folder);
+}
+
+/* Stills may have been merged that found no room here. */
+static jf_path make_folder(const jf_run_dataset *own, jf_dataset_progress *progress)
+{
+    const jf_integrator_state *made = &progress->integrator;
+    jf_path folder = {""};
+    if (own->files.folder[0] && (made->reflections > 0 || made->is_full) &&
+        jf_make_run_folder(own->files.folder, &folder, &progress->failure))
+        progress->phase = JF_DATASET_WRITING;
+    tell_folder(own, folder.text);
+    return folder;
+}
+
+static void write_files(const jf_run_dataset *own, const jf_dataset *dataset, const char *folder,
                         jf_dataset_progress *progress)
 {
     const jf_export_part part = {dataset, own->files.frames_path};
     jf_exported exported = {0};
-    jf_path folder = {""};
     jf_error cause;
-    if (!jf_make_run_folder(own->files.folder, &folder, &cause) ||
-        !jf_export(folder.text, &part, 1, &exported, &cause))
+    if (!jf_export(folder, &part, 1, &exported, &cause))
         progress->failure = cause;
-    snprintf(progress->path, sizeof progress->path, "%.*s", JF_TEXT_SIZE - 1, folder.text);
+    snprintf(progress->path, sizeof progress->path, "%.*s", JF_TEXT_SIZE - 1, folder);
     progress->note = exported.note;
 }
 
@@ -130,13 +150,12 @@ static void conclude(jf_run_dataset *own, jf_dataset_progress *progress)
     send_list(own);
     jf_integrator_read_state(own->integrator, &progress->integrator);
     progress->integrator.kept_bytes = 0;
-    if (own->files.folder[0] && progress->integrator.reflections > 0)
-        progress->phase = JF_DATASET_WRITING;
+    const jf_path folder = make_folder(own, progress);
     jf_integrator *integrator = take_integrator(own, progress);
     jf_integrator_finish(integrator, &dataset);
     jf_integrator_destroy(integrator);
     if (progress->phase == JF_DATASET_WRITING)
-        write_files(own, &dataset, progress);
+        write_files(own, &dataset, folder.text, progress);
     if (!own->is_aside)
         hand_over(own, &dataset);
     jf_dataset_free(&dataset);
@@ -157,10 +176,12 @@ static void *serve(void *context)
 {
     jf_run_dataset *own = context;
     jf_dataset_progress progress = {.phase = JF_DATASET_INTEGRATING};
-    if (send_lists(own))
+    if (send_lists(own)) {
         conclude(own, &progress);
-    else
+    } else {
+        tell_folder(own, "");
         jf_integrator_destroy(take_integrator(own, &progress));
+    }
     note_losses(own, &progress);
     progress.phase = JF_DATASET_DONE;
     pthread_mutex_lock(own->services->lock);
@@ -176,8 +197,9 @@ static void release(jf_run_dataset *own)
     free(own);
 }
 
-jf_run_dataset *jf_run_dataset_start(jf_services *services, jf_integrator_plan plan, int32_t run,
-                                     void (*when_over)(void *services), jf_error *error)
+jf_run_dataset *jf_run_dataset_start(jf_services *services, jf_integrator_plan plan,
+                                     jf_dataset_name name, void (*when_over)(void *services),
+                                     jf_error *error)
 {
     jf_run_dataset *own = jf_allocate(1, sizeof *own, error);
     if (!own)
@@ -185,7 +207,7 @@ jf_run_dataset *jf_run_dataset_start(jf_services *services, jf_integrator_plan p
     own->services = services;
     own->when_over = when_over;
     own->progress.phase = JF_DATASET_INTEGRATING;
-    own->list = (jf_reflection_list){own->rows, .run = run};
+    own->list = (jf_reflection_list){own->rows, .run = name.run, .dataset = name.dataset};
     sem_init(&own->news, 0, 0);
     plan.announce = wake, plan.context = own;
     own->integrator = jf_integrator_create(&plan, error);

@@ -29,11 +29,18 @@ typedef struct jf_dataset_progress {
     jf_error note, failure;  /* of the files; the first is as in jf_exported */
 } jf_dataset_progress;
 
+/* As in its lists. */
+typedef struct jf_dataset_name {
+    int32_t run;
+    uint32_t dataset;
+} jf_dataset_name;
+
 typedef struct jf_run_dataset jf_run_dataset;
 
 /* `when_over` is its thread's last call, made with the features' lock. */
-jf_run_dataset *jf_run_dataset_start(jf_services *services, jf_integrator_plan plan, int32_t run,
-                                     void (*when_over)(void *services), jf_error *error);
+jf_run_dataset *jf_run_dataset_start(jf_services *services, jf_integrator_plan plan,
+                                     jf_dataset_name name, void (*when_over)(void *services),
+                                     jf_error *error);
 /* It releases the lock meanwhile. */
 void jf_run_dataset_keep(jf_run_dataset *own, const jf_result *result);
 void jf_run_dataset_add(jf_run_dataset *own, int64_t place, const jf_result *result);

@@ -2,7 +2,7 @@
 #ifndef JF_FEATURES_RUNS_MERGING_MERGE_LISTENER_H
 #define JF_FEATURES_RUNS_MERGING_MERGE_LISTENER_H
 
-#include "merge/merger.h"
+#include "merge/strategy/strategy.h"
 
 /* A goal of 0 is none. */
 typedef struct jf_merge_goals {
@@ -21,8 +21,10 @@ typedef struct jf_merge_request {
 typedef struct jf_merge_listener {
     void *context;
     /* On the merging thread, with no lock, for each new merge. The goals' `d_min` is the one to
-     * which DataEnough counts, and never 0. */
-    void (*study)(void *context, const jf_merged *merged, const jf_merge_goals *goals);
+     * which DataEnough counts, and never 0. Returns a strategy for the files, which must last until
+     * the next call; or NULL. */
+    const jf_strategy *(*study)(void *context, const jf_merged *merged,
+                                const jf_merge_goals *goals);
     /* With the features' lock: the merge that was last studied goes on display. It never does if a
      * new run has begun meanwhile. */
     void (*show)(void *context);
@@ -31,8 +33,10 @@ typedef struct jf_merge_listener {
 } jf_merge_listener;
 
 /* These take any feature's `self`. The first is for the `start` of one that follows merging in
- * features/all.c, and the others need either lock. */
+ * features/all.c. Its `destroy` begins with the second, which ends the listener's calls. */
 void jf_listen_to_merging(const void *self, jf_merge_listener listener);
+void jf_end_merging(const void *self);
+/* With either lock. */
 const jf_merge_request *jf_merge_request_of(const void *self);
 bool jf_is_merge_enabled(const void *self);
 

@@ -1,29 +1,17 @@
-/* Merging as a feature: its PVs, and its part in a run. */
+/* Merging as a feature: its PVs. */
 #include <string.h>
 
-#include "features/runs/merging/merge_state.h"
-#include "features/runs/runs.h"
+#include "base/worker.h"
+#include "features/runs/merging/inside.h"
 
 typedef jf_merging_settings own_settings;
 typedef jf_merge_state own_state;
 
-typedef struct merging {
-    jf_services services;
-    jf_merge_listener listener;
-    jf_merge_plots plots;
-    uint64_t version;
-} merging;
-
 extern const jf_feature jf_merging_feature;
 
-static merging *find_merging(const void *self)
+static jf_merging *find_merging(const void *self)
 {
     return jf_find_feature(((const jf_services *)self)->analyser, &jf_merging_feature);
-}
-
-static const own_settings *settings_of(const void *self)
-{
-    return jf_own_settings(find_merging(self));
 }
 
 void jf_listen_to_merging(const void *self, jf_merge_listener listener)
@@ -31,43 +19,67 @@ void jf_listen_to_merging(const void *self, jf_merge_listener listener)
     find_merging(self)->listener = listener;
 }
 
+void jf_end_merging(const void *self)
+{
+    jf_stop_service(find_merging(self));
+}
+
 const jf_merge_request *jf_merge_request_of(const void *self)
 {
-    return &settings_of(self)->request;
+    return &jf_merging_settings_of(find_merging(self))->request;
 }
 
 bool jf_is_merge_enabled(const void *self)
 {
-    return settings_of(self)->enable;
+    return jf_merging_settings_of(find_merging(self))->enable;
 }
 
-static void report(void *self, jf_report *report)
+static bool start(void *self, jf_error *error)
 {
-    own_state *state = jf_own_state(self);
-    (void)report;
-    jf_clear_figures(&state->figures);
+    jf_merging *own = self;
+    jf_condition_init(&own->changed);
+    jf_clear_answer(&own->answer);
+    return jf_connect_to_runs(own, error);
+}
+
+static void destroy(void *self)
+{
+    jf_stop_service(self);
+    pthread_cond_destroy(&((jf_merging *)self)->changed);
+}
+
+static void clear_status(void *self)
+{
+    ((jf_merging *)self)->cleared = ((own_state *)jf_own_state(self))->status;
 }
 
 static bool enable(void *self, const jf_value *value, jf_error *error)
 {
-    (void)self, (void)value, (void)error;
-    return true;
+    if (value->number == 0)
+        return true;
+    return jf_has_gemmi() ? jf_start_service(self, error)
+                          : jf_fail(error, "merging needs gemmi, and this build has none");
 }
 
 static bool reset(void *self, const jf_value *value, jf_error *error)
 {
-    (void)self, (void)value, (void)error;
+    jf_merging *own = self;
+    (void)value, (void)error;
+    pthread_mutex_lock(own->services.lock);
+    jf_start_series(own);
+    jf_runs_note_progress(own);
+    pthread_mutex_unlock(own->services.lock);
     return true;
 }
 
 static const jf_merge_plots *plots_of(const void *self)
 {
-    return &((const merging *)self)->plots;
+    return &((const jf_merging *)self)->answer.plots;
 }
 
 static uint64_t changes(const void *self)
 {
-    return ((const merging *)self)->version;
+    return ((const jf_merging *)self)->version;
 }
 
 static bool check_space_group(void *self, const jf_value *name, jf_error *error)
@@ -157,7 +169,7 @@ static const jf_param rows[] = {
                        "Resolution that the data must reach. The other goals count up to it. 0 "
                        "takes what they give",
                        JF_RANGE(0, 1000), .unit = "A", .precision = 2),
-    JF_COMMAND_ROW(MergeReset, reset, "Forget what has been merged"),
+    JF_COMMAND_ROW(MergeReset, reset, "Forget what has been merged", .flags = JF_AFTER_FRAMES),
     JF_OWN_STATE_ROW(MergeStatus, JF_CHOICE, status, "Whether the merge lacks anything",
                      .choices = statuses),
     JF_OWN_STATE_ROW(MergeMessage, JF_TEXT, message, "The merge in a sentence"),
@@ -281,6 +293,11 @@ static const jf_param rows[] = {
                      .choices = phases, .flags = JF_ANNOUNCES),
 };
 
-const jf_feature jf_merging_feature = {
-    JF_ROWS("Merging", rows), .settings_size = sizeof(own_settings),
-    .state_size = sizeof(own_state), .self_size = sizeof(merging), .report = report};
+const jf_feature jf_merging_feature = {JF_ROWS("Merging", rows),
+                                       .settings_size = sizeof(own_settings),
+                                       .state_size = sizeof(own_state),
+                                       .self_size = sizeof(jf_merging),
+                                       .start = start,
+                                       .destroy = destroy,
+                                       .report = jf_report_merging,
+                                       .clear_status = clear_status};
