@@ -9,7 +9,7 @@ enum { MOST_FRAMES = 1 << 20, MOST_ROWS = INT32_MAX };
 
 struct jf_merger {
     jf_merger_plan plan;
-    jf_averager *cpu_averager; /* unless the plan came with one */
+    jf_averager *cpu_averager;
     jf_observed_crystal crystals[JF_MOST_SWEEPS];
     size_t sweep_count, row_count, rows_of_latest;
     jf_buffer rows;
@@ -21,8 +21,10 @@ jf_merger *jf_merger_create(const jf_merger_plan *plan, jf_error *error)
     if (!own)
         return NULL;
     own->plan = *plan;
-    if (plan->averager ||
-        (own->plan.averager = own->cpu_averager = jf_cpu_averager_create(plan->pool, error)))
+    own->cpu_averager = jf_cpu_averager_create(plan->pool, error);
+    if (!plan->averager)
+        own->plan.averager = own->cpu_averager;
+    if (own->cpu_averager)
         return own;
     free(own);
     return NULL;
@@ -74,6 +76,22 @@ bool jf_merger_add(jf_merger *own, const jf_observation *rows, size_t count, jf_
         to[i] = rows[i], to[i].sweep = (uint16_t)(own->sweep_count - 1);
     own->row_count = total, own->rows_of_latest += count;
     return true;
+}
+
+void jf_merger_keep_sweeps(jf_merger *own, size_t count)
+{
+    const jf_observation *rows = own->rows.data;
+    while (own->row_count > 0 && rows[own->row_count - 1].sweep >= count)
+        own->row_count--;
+    own->sweep_count = JF_MIN(measured_sweeps(own), count);
+    own->rows_of_latest = 0;
+    for (size_t i = own->row_count; i > 0 && rows[i - 1].sweep == own->sweep_count - 1; i--)
+        own->rows_of_latest++;
+}
+
+void jf_merger_give_up_gpu(jf_merger *own)
+{
+    own->plan.averager = own->cpu_averager;
 }
 
 static bool merge_sweeps(const jf_merger *own, const jf_merge_settings *settings, jf_merged *merged,

@@ -70,6 +70,10 @@ bool jf_merger_begin_crystal(jf_merger *merger, const jf_observed_crystal *cryst
 void jf_merger_renew_crystal(jf_merger *merger, const jf_observed_crystal *crystal);
 /* To the latest crystal. */
 bool jf_merger_add(jf_merger *merger, const jf_observation *rows, size_t count, jf_error *error);
+/* Forgets all but the first `count` sweeps, with their rows. */
+void jf_merger_keep_sweeps(jf_merger *merger, size_t count);
+/* From now on the CPU does the work of the plan's averager. */
+void jf_merger_give_up_gpu(jf_merger *merger);
 
 /* `is_final` asks for the best answer, where one for the moment can be had sooner. Fails with a
  * sentence, as for too few reflections; more may still be added. */
