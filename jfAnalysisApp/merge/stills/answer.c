@@ -46,7 +46,7 @@ static bool give_verdict(const jf_still_laue *laue, jf_findings *findings,
                          jf_crystal_symmetry *symmetry, jf_error *error)
 {
     const jf_lattice_group *lattice = &findings->sample->lattice.group;
-    findings->laue.best = laue->found, findings->laue.sigma_factor = 1;
+    findings->laue.best = laue->found, findings->laue.twin_of = -1, findings->laue.sigma_factor = 1;
     memcpy(findings->laue.likelihoods, laue->likelihoods, sizeof laue->likelihoods);
     for (int i = 0; i < lattice->count; i++)
         findings->laue.pairs[i] = laue->is_measured ? INFINITY : 0;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { LEAST_ROWS = 80000, ROWS_FOR_ONE = 12, LEVELS = 256 };
+enum { LEAST_ROWS = 80000, ROWS_A_CRYSTAL = 100, LEVELS = 256 };
 static const double held_back_share = 0.3;
 
 typedef struct orbit_notes {
@@ -55,8 +55,9 @@ static int least_level(const drawing *work)
     for (const jf_fitted *each = batch->fitted; each < end; each++)
         for (size_t i = 0; i < rows_in_use(each); i++)
             counts[level_of(work, each, i)]++;
+    const size_t wanted = JF_MIN(batch->count * ROWS_A_CRYSTAL, batch->row_count / 3);
     int level = LEVELS;
-    while (level > 8 && total < JF_MAX(batch->row_count / ROWS_FOR_ONE, (size_t)LEAST_ROWS))
+    while (level > 8 && total < JF_MAX(wanted, (size_t)LEAST_ROWS))
         total += counts[--level];
     return level;
 }

@@ -8,9 +8,10 @@
  */
 static const double proof = 4, support = 2.5;
 /* Of the correlation. A smaller gain is left to the errors that a crystal's rows share. */
-static const double least_gain = 0.1;
-/* The odds of a subgroup against its group, before any data. */
-static const double prior_odds = 0.3;
+static const double least_gain = 0.02;
+/* The odds of a subgroup against its group, before any data; and of one with a pseudo-symmetry of
+ * just the gain that is seen. */
+static const double prior_odds = 0.3, pseudo_odds = 1e-4;
 
 typedef struct trial {
     int subgroup;
@@ -124,10 +125,10 @@ static double odds_of(const jf_ambiguity *own)
 {
     const double expected = fmax(gain_to_expect(own), 0), variance = jf_square(own->gain_error);
     const double seen = fmax(own->gain - least_gain * own->within / 2, 0);
-    const double evidence =
-        seen > expected ? jf_square(seen) / 2 : expected * (seen - expected / 2);
+    const double at_best = jf_square(seen) / 2;
+    const double evidence = seen > expected ? at_best : expected * (seen - expected / 2);
     /* The search chose not to go there, so it is never quite the likelier. */
-    return fmin(prior_odds * exp(evidence / variance), 0.9);
+    return fmin(prior_odds * exp(evidence / variance) + pseudo_odds * exp(at_best / variance), 0.9);
 }
 
 /* From the trials of the group at which the search ended. */

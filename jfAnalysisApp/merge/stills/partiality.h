@@ -27,6 +27,7 @@ enum {
 /* The parts of an observation's variance. */
 enum {
     JF_COUNTING,     /* its own σ² */
+    JF_STRUCTURE, /* by which crystals, states and mates differ: it goes with the intensity */
     JF_PROPORTIONAL, /* to the square of what is expected */
     JF_FLANK,        /* to that of the rocking curve's slope */
     JF_FLOOR,        /* to that of the whole reflection */
@@ -119,6 +120,17 @@ JF_SHARED float jf_robust_share(float chi_squared)
 typedef struct jf_belief {
     float mean, variance;
 } jf_belief;
+
+JF_SHARED float jf_structure_variance(const float *terms, float intensity, float usual)
+{
+    return terms[JF_STRUCTURE] * usual * (fabsf(intensity) + 0.01F * usual);
+}
+
+/* Of a row on the common scale, beyond counting. `relative` is its partiality's, over its square. */
+JF_SHARED float jf_systematic_variance(const float *terms, float relative, jf_belief intensity, float usual)
+{
+    return jf_structure_variance(terms, intensity.mean, usual) + relative * (intensity.mean * intensity.mean + intensity.variance);
+}
 
 /* From weighted observations, and from the mean at its resolution. Wilson's distribution has a long
  * tail, so one that seems strong is drawn to that mean less. */

@@ -4,7 +4,7 @@ enum { N = JF_STILL_PARAMETERS, TERMS = JF_ERROR_TERMS };
 
 /* What is assumed at first counts as much as this many crystals that were measured well. */
 static const double assumed_crystals = 2;
-static const float least_terms[TERMS] = {0.25F, 1e-4F, 1e-4F, 1e-5F};
+static const float least_terms[TERMS] = {0.25F, 1e-5F, 1e-4F, 1e-4F, 1e-5F};
 
 jf_population jf_first_population(const jf_still_units *units)
 {
@@ -12,7 +12,7 @@ jf_population jf_first_population(const jf_still_units *units)
     jf_population own = {.means = {[JF_LOG_WIDTH] = 0.2, [JF_WIDTH_SLOPE] = 0.3, [JF_TAILS] = 0.3},
                          .variances = {1, fmin(usual_b_spread * jf_square(units->length) / 2, 1),
                                        0.3, 0.2, 0.1, 0.1, 0.5, 0.5, 0.3, 0.1, 0.1},
-                         .error_terms = {1, 0.1F, 0.1F, 0.01F}};
+                         .error_terms = {1, 0.01F, 0.1F, 0.1F, 0.01F}};
     for (int i = 0; i < N; i++) /* they were listed as standard deviations */
         own.variances[i] *= own.variances[i];
     return own;

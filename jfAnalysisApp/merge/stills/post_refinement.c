@@ -62,7 +62,7 @@ static void take_terms(fit *own)
 {
     for (int i = 0; i < TERMS; i++)
         own->terms[i] = own->plan->population->error_terms[i] *
-                        (i == JF_COUNTING ? 1 : own->crystal->roughness);
+                        (i < JF_PROPORTIONAL ? 1 : own->crystal->roughness);
 }
 
 static jf_reference reference_of(const fit *own, uint32_t signed_unique)
@@ -185,10 +185,8 @@ static void start_fit(fit *own)
 static inline float variance_of(const span *own, int i, const float *terms, jf_response response)
 {
     const float scatter = jf_partiality_variance(terms, response.partiality, response.slope);
-    return terms[JF_COUNTING] * own->variance[i] +
-           response.scale * response.scale *
-               (response.partiality * response.partiality * own->doubt[i] +
-                (own->mean[i] * own->mean[i] + own->doubt[i]) * scatter);
+    const float doubt = own->doubt[i] + jf_structure_variance(terms, own->mean[i], own->usual[i]);
+    return terms[JF_COUNTING] * own->variance[i] + response.scale * response.scale * (response.partiality * response.partiality * doubt + (own->mean[i] * own->mean[i] + own->doubt[i]) * scatter);
 }
 
 /* Adds to the normal equations, whose right-hand side is last. Each lane has sums of its own, so
@@ -292,9 +290,11 @@ JF_VECTORISED static void share_errors(const span *restrict own, const float *re
         const float weight = 1 / variance_of(own, i, terms, response);
         const float whole = weight * response.scale * response.scale *
                             (own->mean[i] * own->mean[i] + own->doubt[i]);
-        const float residual = own->value[i] - response.scale * response.partiality * own->mean[i];
+        const float recorded = response.scale * response.partiality;
+ const float residual = own->value[i] - recorded * own->mean[i];
         const float chi_squared = weight * residual * residual;
         shares[JF_COUNTING][i] = weight * terms[JF_COUNTING] * own->variance[i];
+        shares[JF_STRUCTURE][i] = weight * recorded * recorded * jf_structure_variance(terms, own->mean[i], own->usual[i]);
         shares[JF_PROPORTIONAL][i] =
             whole * terms[JF_PROPORTIONAL] * response.partiality * response.partiality;
         shares[JF_FLANK][i] = whole * terms[JF_FLANK] * response.slope * response.slope;
@@ -324,7 +324,7 @@ static void weigh_errors(fit *own)
         float with_roughness = 0;
         for (int column = JF_PROPORTIONAL; column < TERMS; column++)
             with_roughness += system[row][column];
-        if (row != JF_COUNTING)
+        if (row >= JF_PROPORTIONAL)
             information += with_roughness, excess += system[row][TERMS];
         system[row][TERMS] += with_roughness * before;
     }
@@ -367,13 +367,11 @@ static void weigh_row(const fit *own, size_t index, float partiality_variance)
     const float relative = partiality_variance / (at->partiality[i] * at->partiality[i]);
     row->estimate = row->value * correction;
     const float miss = row->estimate - at->mean[i], usual = at->usual[i] * at->usual[i];
-    const float variance = counting + relative * (all.mean * all.mean + all.variance);
-    const float chi_squared =
-        miss * miss /
-        (counting + at->doubt[i] + relative * (at->mean[i] * at->mean[i] + at->doubt[i]));
+    const jf_belief others = {at->mean[i], at->doubt[i]}, none = {at->usual[i], usual};
+    const float chi_squared = miss * miss / (counting + others.variance + jf_systematic_variance(own->terms, relative, others, at->usual[i]));
     const float share = jf_robust_share(chi_squared);
-    row->weight = share / variance;
-    row->fair_weight = share * usual / (counting + 2 * relative * usual);
+    row->weight = share / (counting + jf_systematic_variance(own->terms, relative, all, at->usual[i]));
+    row->fair_weight = share * usual / (counting + jf_systematic_variance(own->terms, relative, none, at->usual[i]));
     own->crystal->outliers += chi_squared > outlying;
     if (!(row->fair_weight > 1e-20F && row->weight > 1e-20F))
         row->weight = 0;
