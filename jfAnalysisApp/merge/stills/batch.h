@@ -32,7 +32,8 @@ typedef struct jf_fitted {
     jf_basis axes; /* its own, changed to the common ones but not yet reindexed */
     jf_still_outcome outcome;
     int rotation; /* of the lattice, by which it is reindexed */
-    bool is_fitted;
+    bool is_sure; /* of that, so that it need not choose again */
+ bool is_fitted;
     float parameters[JF_STILL_PARAMETERS], covariance[JF_STILL_PARAMETERS][JF_STILL_PARAMETERS];
     float roughness; /* its partialities' variance, over the usual */
     float correlation;

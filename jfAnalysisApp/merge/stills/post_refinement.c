@@ -5,6 +5,7 @@
 enum { N = JF_STILL_PARAMETERS, TERMS = JF_ERROR_TERMS, LANES = 8, SPAN = 64 };
 enum { FIRST_STEPS = 10, LATER_STEPS = 3 };
 
+static const double sure_margin = 20; /* of the logarithm of the likelihood */
 static const float outlying = 36; /* χ² */
 
 /* Rows, laid out for vectors. Those that pad the last have a vast variance. */
@@ -151,15 +152,18 @@ static agreement agreement_of(const fit *own)
 static void choose_way(const fit *own)
 {
     const jf_refinement_plan *plan = own->plan;
-    double best = -INFINITY;
+    double best = -INFINITY, second = -INFINITY;
+    take_responses(own);
     for (int i = 0; i < plan->way_count; i++) {
         take_beliefs(own, plan->ways[i]);
         const agreement found = agreement_of(own);
         const double score =
             found.product - found.expected / 2 + plan->population->log_shares[plan->ways[i]];
+        second = fmax(second, fmin(score, best));
         if (score > best)
             best = score, own->crystal->rotation = plan->ways[i];
     }
+    own->crystal->is_sure = best - second > sure_margin;
     if (own->crystal->rotation != plan->ways[plan->way_count - 1])
         take_beliefs(own, own->crystal->rotation);
 }
@@ -189,8 +193,26 @@ static inline float variance_of(const span *own, int i, const float *terms, jf_r
     return terms[JF_COUNTING] * own->variance[i] + response.scale * response.scale * (response.partiality * response.partiality * doubt + (own->mean[i] * own->mean[i] + own->doubt[i]) * scatter);
 }
 
-/* Adds to the normal equations, whose right-hand side is last. Each lane has sums of its own, so
- * that the answer is the same with and without vectors. */
+/* Each lane has a sum of its own, so that the answer is the same with and without vectors. */
+static inline void add_products(const float *one, const float *other, float *restrict sums)
+{
+    for (int lane = 0; lane < LANES; lane++) {
+        float sum = 0;
+        for (int i = 0; i < SPAN; i += LANES)
+            sum += one[i + lane] * other[i + lane];
+        sums[lane] += sum;
+    }
+}
+
+static float total_of(const float *sums)
+{
+    float total = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        total += sums[lane];
+    return total;
+}
+
+/* Adds to the normal equations, whose right-hand side is last. */
 JF_VECTORISED static void add_equations(const span *restrict own, const float *restrict parameters,
                                         const float *restrict terms,
                                         float (*restrict sums)[N + 1][LANES])
@@ -210,12 +232,7 @@ JF_VECTORISED static void add_equations(const span *restrict own, const float *r
             columns[row][i] *= factors[i];
     for (int row = 0; row < N; row++)
         for (int column = row; column <= N; column++)
-            for (int lane = 0; lane < LANES; lane++) {
-                float sum = 0;
-                for (int i = lane; i < SPAN + lane; i += LANES)
-                    sum += columns[row][i] * columns[column][i];
-                sums[row][column][lane] += sum;
-            }
+            add_products(columns[row], columns[column], sums[row][column]);
 }
 
 static void build_system(const fit *own, double system[N][N + 1])
@@ -225,11 +242,8 @@ static void build_system(const fit *own, double system[N][N + 1])
     for (size_t i = 0; i < own->span_count; i++)
         add_equations(&own->spans[i], own->crystal->parameters, own->terms, sums);
     for (int row = 0; row < N; row++) {
-        for (int column = row; column <= N; column++) {
-            system[row][column] = 0;
-            for (int lane = 0; lane < LANES; lane++)
-                system[row][column] += sums[row][column][lane];
-        }
+        for (int column = row; column <= N; column++)
+ system[row][column] = total_of(sums[row][column]);
         system[row][row] += 1 / population->variances[row];
         system[row][N] +=
             (population->means[row] - own->crystal->parameters[row]) / population->variances[row];
@@ -309,15 +323,19 @@ static void weigh_errors(fit *own)
     const float hold = 20; /* in observations */
     jf_fitted *crystal = own->crystal;
     float(*system)[TERMS + 1] = crystal->error_system;
-    memset(system, 0, sizeof crystal->error_system);
+    float sums[TERMS][TERMS + 1][LANES] = {{{0}}};
     for (size_t first = 0; first < crystal->count; first += SPAN) {
         float shares[TERMS + 1][SPAN];
         share_errors(&own->spans[first / SPAN], own->terms, shares);
-        for (size_t i = 0; i < JF_MIN((size_t)SPAN, crystal->count - first); i++)
-            for (int row = 0; row < TERMS; row++)
-                for (int column = 0; column <= TERMS; column++)
-                    system[row][column] += shares[row][i] * shares[column][i];
+        for (size_t i = crystal->count - first; i < SPAN; i++) /* the padding */
+            shares[JF_COUNTING][i] = 0;
+        for (int row = 0; row < TERMS; row++)
+            for (int column = row; column <= TERMS; column++)
+                add_products(shares[row], shares[column], sums[row][column]);
     }
+    for (int row = 0; row < TERMS; row++)
+        for (int column = 0; column <= TERMS; column++)
+            system[row][column] = total_of(sums[JF_MIN(row, column)][JF_MAX(row, column)]);
     const float before = logf(crystal->roughness);
     float information = hold, excess = -hold * before;
     for (int row = 0; row < TERMS; row++) {
@@ -344,10 +362,11 @@ JF_VECTORISED static void doubt_partialities(const span *restrict own,
         variances[i] = jf_partiality_variance(terms, response.partiality, response.slope);
     }
     for (int row = 0; row < N; row++)
-        for (int column = row; column < N; column++) {
-            const float factor = crystal->covariance[row][column] * (row == column ? 1.0F : 2.0F);
-            for (int i = 0; i < SPAN; i++)
-                variances[i] += factor * slopes[row][i] * slopes[column][i];
+        for (int i = 0; i < SPAN; i++) {
+            float product = 0;
+            for (int column = 0; column < N; column++)
+                product += crystal->covariance[row][column] * slopes[column][i];
+            variances[i] += product * slopes[row][i];
         }
 }
 
@@ -427,8 +446,8 @@ static void fit_crystal(void *context, size_t index, int worker)
     if (is_new)
         start_fit(&own);
     for (int round = !is_new; round < 2 && crystal->outcome == JF_STILL_MERGED; round++) {
-        if (own.plan->way_count > 1)
-            take_responses(&own), choose_way(&own);
+        if (own.plan->way_count > 1 && !crystal->is_sure)
+ choose_way(&own);
         else if (round == !is_new)
             take_beliefs(&own, crystal->rotation);
         refine(&own, round == 0 ? FIRST_STEPS : LATER_STEPS);
