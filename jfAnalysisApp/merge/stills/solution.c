@@ -184,6 +184,29 @@ static bool account_for_batch(jf_solution *own, jf_error *error)
     return true;
 }
 
+/* Rocking curves broaden outwards, so their heights fall faster than their areas. A program that
+ * lists all within a fixed distance of the sphere counts on that: the plain mean then falls as the
+ * areas do. Ours lists all within so many widths, and takes the height as the whole. */
+static float broadening_of(const jf_batch *batch)
+{
+    const double most_growth = 1.5; /* of the squared distances, for a fixed limit */
+    struct {
+        double count, squares, distances, partialities;
+    } sums[2] = {{0}}, *inner = &sums[0], *outer = &sums[1];
+    for (const jf_fitted *each = batch->fitted; each < batch->fitted + batch->count; each++)
+        for (size_t i = 0; i < each->count && each->outcome == JF_STILL_MERGED; i += 3) {
+            const jf_still_point point = each->rows[i].point;
+            const int side = point.q > 1;
+            sums[side].count++, sums[side].squares += point.q * point.q;
+            sums[side].distances += point.excitation * point.excitation;
+            sums[side].partialities += jf_response_of(each->parameters, point).partiality;
+        }
+    if (!(outer->distances / outer->count < most_growth * inner->distances / inner->count))
+        return 0;
+    return (float)(log(outer->partialities / outer->count * inner->count / inner->partialities) /
+                   (outer->squares / outer->count - inner->squares / inner->count));
+}
+
 static void plan_renewal(jf_solution *own)
 {
     own->next_renewal = own->account.crystals + own->account.crystals / 4 + 1;
@@ -210,7 +233,8 @@ bool jf_solve_stills(jf_solution *own, const jf_stills *stills, const jf_space_g
         return false;
     own->log_scale = (float)own->population.means[JF_LOG_SCALE];
     own->falloff = (float)own->population.means[JF_FALLOFF];
-    const bool is_done = account_for_batch(own, error);
+    own->broadening = broadening_of(&own->batch);
+ const bool is_done = account_for_batch(own, error);
     plan_renewal(own);
     jf_batch_free(&own->batch);
     return is_done;

@@ -14,7 +14,7 @@ struct jf_still_merger {
     size_t most_load; /* that is kept */
     jf_buffer stills, rows;
     size_t count, row_count;
-    size_t in_state[JF_SUM_SETS]; /* crystals, which go to the half sets in turn */
+    size_t in_state[JF_SUM_SETS]; /* crystals, so far */
     bool is_open;                 /* the latest may get more rows */
     char space_group[JF_TEXT_SIZE];
 
@@ -97,7 +97,7 @@ static bool solve(jf_still_merger *own, const jf_space_group *given, jf_error *e
 {
     size_t load = JF_MIN((size_t)FIRST_LOAD, own->most_load);
     if (load_of(own) < load)
-        return own->solved == own->count || solve_first(own, own->count, given, error);
+        return (own->solved > 0 && own->solved == own->count) || solve_first(own, own->count, given, error);
     for (size_t count; !own->is_settled && (count = count_for(own, load));
          load = JF_MIN(2 * load, own->most_load)) {
         if (count < own->solved)
@@ -146,6 +146,12 @@ static bool make_room(jf_still_merger *own, jf_error *error)
     return true;
 }
 
+/* Each pair of crystals is shared out by lot, so that no rhythm of the experiment parts the halves. */
+static int32_t half_of(size_t number)
+{
+    return (number % 2 == 1) != (jf_lot_of_key((jf_index_key)(number / 2)) < 0.5);
+}
+
 bool jf_still_merger_begin(jf_still_merger *own, const jf_observed_crystal *crystal,
                            jf_error *error)
 {
@@ -166,7 +172,7 @@ bool jf_still_merger_begin(jf_still_merger *own, const jf_observed_crystal *crys
                    geometry->wavelength,
                    own->row_count,
                    .state = crystal->state,
-                   .half = (int32_t)(own->in_state[crystal->state + 1]++ % JF_HALVES),
+                   .half = half_of(own->in_state[crystal->state + 1]++),
                    .has_orientation = crystal->has_orientation && has_beam};
     own->is_open = true;
     return true;
