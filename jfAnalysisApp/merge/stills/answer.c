@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/number_text.h"
 #include "merge/stills/merged_rows.h"
 #include "merge/symmetry/verdict.h"
 #include "model/like_axes.h"
@@ -42,18 +43,35 @@ static jf_sample *sample_of(const jf_uniques *uniques, const jf_observed_crystal
     return sample;
 }
 
+static void remark_on_ambiguity(jf_crystal_symmetry *symmetry)
+{
+    const size_t length = strlen(symmetry->remark);
+    jf_format(symmetry->remark + length, sizeof symmetry->remark - length, "%s%s", length ? "; " : "",
+              "too few stills have come to index them alike, so they may be merged as a twin");
+}
+
+/* While the search may yet go lower, it says nothing against a lower group that is given. */
 static bool give_verdict(const jf_still_laue *laue, jf_findings *findings,
                          jf_crystal_symmetry *symmetry, jf_error *error)
 {
     const jf_lattice_group *lattice = &findings->sample->lattice.group;
-    findings->laue.best = laue->found, findings->laue.twin_of = -1, findings->laue.sigma_factor = 1;
-    memcpy(findings->laue.likelihoods, laue->likelihoods, sizeof laue->likelihoods);
+    const jf_rotations chosen = lattice->subgroups[findings->chosen];
+    const bool is_unresolved = lattice->subgroups[laue->found] & ~chosen && !jf_is_laue_certain(laue);
+    jf_laue_scores *scores = &findings->laue;
+    scores->best = laue->found, scores->twin_of = -1, scores->sigma_factor = 1;
+    memcpy(scores->likelihoods, laue->likelihoods, sizeof laue->likelihoods);
+    if (is_unresolved)
+        scores->likelihoods[findings->chosen] =
+            fmin(1 - laue->likelihoods[laue->found], laue->likelihoods[laue->found] / 2);
     for (int i = 0; i < lattice->count; i++)
-        findings->laue.pairs[i] = laue->is_measured ? INFINITY : 0;
-    return jf_run_l_test(findings->sample, lattice->subgroups[findings->chosen], &findings->l_test,
-                         error) &&
-           jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error) &&
-           jf_give_verdict(findings, symmetry, error);
+        scores->pairs[i] = laue->is_measured ? JF_ENOUGH_PAIRS * 2 : 0;
+    if (!jf_run_l_test(findings->sample, chosen, &findings->l_test, error) ||
+        !jf_rank_subgroup(findings, findings->chosen, &findings->ranking, error) ||
+        !jf_give_verdict(findings, symmetry, error))
+        return false;
+    if (is_unresolved)
+        remark_on_ambiguity(symmetry);
+    return true;
 }
 
 /* Leaves the reflections in `merged`, and their subgroup and setting in the listing. */

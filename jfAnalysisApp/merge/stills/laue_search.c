@@ -134,7 +134,7 @@ static double odds_of(const jf_ambiguity *own)
 /* From the trials of the group at which the search ended. */
 static void weigh_groups(const search *own, jf_still_laue *laue)
 {
-    laue->likelihoods[laue->found] = laue->is_measured = true;
+    laue->likelihoods[laue->found] = 1, laue->is_measured = true;
     for (const trial *each = own->trials; each < own->trials + own->trial_count; each++) {
         const trial *first = own->trials;
         while (!are_conjugate(own->lattice, first->subgroup, each->subgroup))

@@ -14,6 +14,11 @@ typedef struct jf_still_laue {
     bool is_measured;                   /* a further ambiguity would have been found */
 } jf_still_laue;
 
+static inline bool jf_is_laue_certain(const jf_still_laue *laue)
+{
+    return laue->likelihoods[laue->found] >= 0.995;
+}
+
 /* `favoured` has a bit for each subgroup that is the Laue group that the user gave. Less evidence
  * leads to those. It sets the crystals' rotations. */
 bool jf_search_laue_group(const jf_batch *batch, const jf_contrasts *contrasts, uint32_t favoured,

@@ -34,7 +34,7 @@ typedef struct fitting {
 
 /* Of the contrasts that were seen, and those that a reference expects. */
 typedef struct agreement {
-    double product, expected, seen;
+    double product, expected;
 } agreement;
 
 static inline jf_still_point point_at(const span *own, int i)
@@ -128,10 +128,29 @@ JF_VECTORISED static void respond(span *restrict own, const float *restrict para
     }
 }
 
+/* Contrasts are weighed as a usual crystal's, or a wrong one would hide behind its roughness. */
 static void take_responses(const fit *own)
 {
     for (size_t i = 0; i < own->span_count; i++)
-        respond(&own->spans[i], own->crystal->parameters, own->terms);
+        respond(&own->spans[i], own->crystal->parameters, own->plan->population->error_terms);
+}
+
+static float expected_contrast(const span *own, size_t i)
+{
+    return JF_MIN(own->mean[i] / own->usual[i] - 1, 4);
+}
+
+/* With the squares of the weights, so that rows which are only noise do not lower it. */
+static float correlation_of(const fit *own)
+{
+    double product = 0, expected_squares = 0, seen_squares = 0;
+    for (size_t i = 0; i < own->crystal->count; i++) {
+        const span *at = &own->spans[i / SPAN];
+        const double expected = at->contrast_weight[i % SPAN] * expected_contrast(at, i % SPAN);
+        const double seen = at->contrast[i % SPAN];
+        product += seen * expected, expected_squares += expected * expected, seen_squares += seen * seen;
+    }
+    return expected_squares > 1e-6 ? (float)(product / sqrt(expected_squares * seen_squares)) : NAN;
 }
 
 static agreement agreement_of(const fit *own)
@@ -140,11 +159,10 @@ static agreement agreement_of(const fit *own)
     for (size_t i = 0; i < own->crystal->count; i++) {
         const span *at = &own->spans[i / SPAN];
         const size_t j = i % SPAN;
-        const float expected = JF_MIN(at->mean[j] / at->usual[j] - 1, 4);
+        const float expected = expected_contrast(at, j);
         sums.product += at->contrast[j] * expected;
         sums.expected += at->contrast_weight[j] * expected * expected;
-        sums.seen += at->contrast[j] * at->contrast[j];
-    }
+        }
     return sums;
 }
 
@@ -413,7 +431,7 @@ static void weigh_rows(const fit *own)
 static void judge(const fit *own)
 {
     const agreement found = agreement_of(own);
-    own->crystal->correlation = (float)(found.product / sqrt(found.expected * found.seen));
+    own->crystal->correlation = correlation_of(own);
     if (own->plan->may_reject && found.product < found.expected / 3 &&
         found.expected - found.product > 5 * sqrt(found.expected))
         own->crystal->outcome = JF_STILL_DISAGREES;

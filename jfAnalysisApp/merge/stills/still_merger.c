@@ -75,8 +75,7 @@ static size_t count_for(const jf_still_merger *own, size_t load)
 /* More stills would not change the symmetry, or give much better references. */
 static bool is_enough(const jf_solution *solution)
 {
-    const double certain = 0.995;
-    return solution->laue.likelihoods[solution->laue.found] >= certain &&
+    return jf_is_laue_certain(&solution->laue) &&
            solution->account.merged >= 200;
 }
 

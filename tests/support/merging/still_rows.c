@@ -23,7 +23,7 @@ static void *allocated(size_t count, size_t size)
 {
     void *memory = calloc(count + 1, size);
     if (!memory)
-        testAbort("no memory for the stills");
+ abort();
     return memory;
 }
 
@@ -43,14 +43,18 @@ still_plan usual_still_plan(const char *space_group, jf_unit_cell cell, uint64_t
                        .proportional_error = 0.08,
                        .zingers = 1e-4};
     plan.crystal.wavelength = 1.3;
-    plan.crystal.counts = 400, plan.crystal.background = 200;
+    plan.crystal.counts = 2000, plan.crystal.background = 200;
     return plan;
+}
+
+static size_t side_of(const still_rows *made, int axis)
+{
+ return 2 * (size_t)made->reach[axis] + 1;
 }
 
 static size_t box_size(const still_rows *made)
 {
-    const int32_t *reach = made->reach;
-    return (size_t)(2 * reach[0] + 1) * (size_t)(2 * reach[1] + 1) * (size_t)(2 * reach[2] + 1);
+    return side_of(made, 0) * side_of(made, 1) * side_of(made, 2);
 }
 
 /* SIZE_MAX outside the box. */
@@ -60,7 +64,7 @@ static size_t place_of(const still_rows *made, const int32_t hkl[3])
     for (int i = 0; i < 3; i++) {
         if (abs(hkl[i]) > made->reach[i])
             return SIZE_MAX;
-        place = place * (size_t)(2 * made->reach[i] + 1) + (size_t)(hkl[i] + made->reach[i]);
+        place = place * side_of(made, i) + (size_t)hkl[i] + (size_t)made->reach[i];
     }
     return place;
 }
@@ -68,7 +72,7 @@ static size_t place_of(const still_rows *made, const int32_t hkl[3])
 static void indices_at(const still_rows *made, size_t place, int32_t hkl[3])
 {
     for (int i = 2; i >= 0; i--) {
-        const size_t side = (size_t)(2 * made->reach[i] + 1);
+        const size_t side = side_of(made, i);
         hkl[i] = (int32_t)(place % side) - made->reach[i], place /= side;
     }
 }
@@ -222,9 +226,9 @@ static void observe(still_rows *made, shot *own, const int32_t hkl[3])
     const double partiality = 1 / cosh(1.15 * excitation_of(point, own->wavelength) / width);
     const double intensity =
         made->is_stranger
-            ? -log(jf_random_uniform(&own->random)) * exp(-plan->crystal.b_factor * square / 2)
+            ? -log(jf_random_uniform(&own->random)) * plan->crystal.counts * exp(-plan->crystal.b_factor * square / 2)
             : true_still_intensity(made, hkl, made->crystal.state);
-    const double counts = plan->crystal.counts * intensity * partiality * made->scale *
+    const double counts = intensity * partiality * made->scale *
                           exp(plan->proportional_error * jf_random_normal(&own->random) -
                               made->b_factor * square / 2);
     double value =
