@@ -46,7 +46,8 @@ static jf_sample *sample_of(const jf_uniques *uniques, const jf_observed_crystal
 static void remark_on_ambiguity(jf_crystal_symmetry *symmetry)
 {
     const size_t length = strlen(symmetry->remark);
-    jf_format(symmetry->remark + length, sizeof symmetry->remark - length, "%s%s", length ? "; " : "",
+    jf_format(symmetry->remark + length, sizeof symmetry->remark - length, "%s%s",
+              length ? "; " : "",
               "too few stills have come to index them alike, so they may be merged as a twin");
 }
 
@@ -56,7 +57,8 @@ static bool give_verdict(const jf_still_laue *laue, jf_findings *findings,
 {
     const jf_lattice_group *lattice = &findings->sample->lattice.group;
     const jf_rotations chosen = lattice->subgroups[findings->chosen];
-    const bool is_unresolved = lattice->subgroups[laue->found] & ~chosen && !jf_is_laue_certain(laue);
+    const bool is_unresolved =
+        lattice->subgroups[laue->found] & ~chosen && !jf_is_laue_certain(laue);
     jf_laue_scores *scores = &findings->laue;
     scores->best = laue->found, scores->twin_of = -1, scores->sigma_factor = 1;
     memcpy(scores->likelihoods, laue->likelihoods, sizeof laue->likelihoods);

@@ -33,7 +33,7 @@ typedef struct jf_fitted {
     jf_still_outcome outcome;
     int rotation; /* of the lattice, by which it is reindexed */
     bool is_sure; /* of that, so that it need not choose again */
- bool is_fitted;
+    bool is_fitted;
     float parameters[JF_STILL_PARAMETERS], covariance[JF_STILL_PARAMETERS][JF_STILL_PARAMETERS];
     float roughness; /* its partialities' variance, over the usual */
     float correlation;

@@ -105,7 +105,8 @@ bool jf_change_to_common(const jf_common_cell *cell, const jf_lattice_group *lat
 {
     const jf_basis as_usual = jf_changed(axes, &cell->usual);
     *change = cell->usual;
-    if (jf_volume(&as_usual) > 0 && jf_cell_difference(&as_usual, &cell->axes) <= fmin(cell->doubt / 2, cell->limit))
+    if (jf_volume(&as_usual) > 0 &&
+        jf_cell_difference(&as_usual, &cell->axes) <= fmin(cell->doubt / 2, cell->limit))
         return true;
     const jf_basis like = jf_axes_like(axes, &cell->axes);
     const jf_change further = jf_change_between(&as_usual, &like);

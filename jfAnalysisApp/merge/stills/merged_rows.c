@@ -125,8 +125,8 @@ static scaling scaling_at(const listing_work *work, size_t unique)
 {
     const jf_solution *own = work->listing->solution;
     const float q = length_of(own, unique);
-    return (scaling){own->units.intensity *
-                         expf(own->log_scale - (own->falloff - own->broadening) * (q * q - JF_SCALE_PIVOT)),
+    return (scaling){own->units.intensity * expf(own->log_scale - (own->falloff - own->broadening) *
+                                                                      (q * q - JF_SCALE_PIVOT)),
                      jf_wilson_mean(&own->curve, q), jf_wilson_mean(&work->least_weights, q)};
 }
 

@@ -15,7 +15,9 @@ enum {
     JF_LOG_WIDTH, /* of the reflecting range; the next two are its change with resolution */
     JF_WIDTH_SLOPE,
     JF_WIDTH_CURVE,
-    JF_TAILS, /* the Lorentzian's share of the rocking curve */
+ JF_WIDTH_COSINE, /* and these two around the beam, by twice the azimuth */
+ JF_WIDTH_SINE,
+ JF_TAILS, /* the Lorentzian's share of the rocking curve */
     JF_TILT_X,
     JF_TILT_Y,
     JF_SWELLING, /* an error in the cell's size or the wavelength */
@@ -27,7 +29,7 @@ enum {
 /* The parts of an observation's variance. */
 enum {
     JF_COUNTING,     /* its own σ² */
-    JF_STRUCTURE, /* by which crystals, states and mates differ: it goes with the intensity */
+    JF_STRUCTURE,    /* by which crystals, states and mates differ: it goes with the intensity */
     JF_PROPORTIONAL, /* to the square of what is expected */
     JF_FLANK,        /* to that of the rocking curve's slope */
     JF_FLOOR,        /* to that of the whole reflection */
@@ -36,6 +38,9 @@ enum {
 
 /* The scale is that at this share of the usual 1/d², where it depends least on the B factor. */
 #define JF_SCALE_PIVOT 0.5F
+
+/* Well within this q², a reflection's width is its domains', and is the same all around. */
+#define JF_ROUND_WITHIN 0.05F
 
 /* A reciprocal lattice point. */
 typedef struct jf_still_point {
@@ -67,11 +72,12 @@ JF_SHARED float jf_quick_exp(float power)
 JF_SHARED jf_response jf_response_of(const float *own, jf_still_point at)
 {
     const float square = at.q * at.q, out = at.q - 1;
+ const float cosine = at.x * at.x - at.y * at.y, sine = 2 * at.x * at.y; /* times q² */
     const float excitation =
         at.excitation + own[JF_TILT_X] * at.x + own[JF_TILT_Y] * at.y + own[JF_SWELLING] * square +
-        own[JF_STRETCH] * (at.x * at.x - at.y * at.y) + own[JF_SHEAR] * 2 * at.x * at.y;
+        own[JF_STRETCH] * cosine + own[JF_SHEAR] * sine;
     const float log_width =
-        own[JF_LOG_WIDTH] + out * (own[JF_WIDTH_SLOPE] + out * own[JF_WIDTH_CURVE]);
+        own[JF_LOG_WIDTH] + out * (own[JF_WIDTH_SLOPE] + out * own[JF_WIDTH_CURVE]) + (own[JF_WIDTH_COSINE] * cosine + own[JF_WIDTH_SINE] * sine) / (square + JF_ROUND_WITHIN);
     jf_response all;
     all.scale = jf_quick_exp(own[JF_LOG_SCALE] - own[JF_FALLOFF] * (square - JF_SCALE_PIVOT));
     all.sharpness = jf_quick_exp(-log_width);
@@ -90,17 +96,21 @@ JF_SHARED jf_response jf_response_of(const float *own, jf_still_point at)
 JF_SHARED void jf_response_slopes(jf_response all, jf_still_point at, float *slopes, int pitch)
 {
     const float by_width = -all.distance * all.slope, by_shift = all.slope * all.sharpness;
-    slopes[JF_LOG_SCALE * pitch] = all.partiality;
+    const float cosine = at.x * at.x - at.y * at.y, sine = 2 * at.x * at.y;
+ const float around = by_width / (at.q * at.q + JF_ROUND_WITHIN);
+ slopes[JF_LOG_SCALE * pitch] = all.partiality;
     slopes[JF_FALLOFF * pitch] = all.partiality * (JF_SCALE_PIVOT - at.q * at.q);
     slopes[JF_LOG_WIDTH * pitch] = by_width;
     slopes[JF_WIDTH_SLOPE * pitch] = by_width * (at.q - 1);
     slopes[JF_WIDTH_CURVE * pitch] = by_width * (at.q - 1) * (at.q - 1);
-    slopes[JF_TAILS * pitch] = all.tails;
+    slopes[JF_WIDTH_COSINE * pitch] = around * cosine;
+ slopes[JF_WIDTH_SINE * pitch] = around * sine;
+ slopes[JF_TAILS * pitch] = all.tails;
     slopes[JF_TILT_X * pitch] = by_shift * at.x;
     slopes[JF_TILT_Y * pitch] = by_shift * at.y;
     slopes[JF_SWELLING * pitch] = by_shift * at.q * at.q;
-    slopes[JF_STRETCH * pitch] = by_shift * (at.x * at.x - at.y * at.y);
-    slopes[JF_SHEAR * pitch] = by_shift * 2 * at.x * at.y;
+    slopes[JF_STRETCH * pitch] = by_shift * cosine;
+    slopes[JF_SHEAR * pitch] = by_shift * sine;
 }
 
 /* By which the true partiality scatters about the model's. */
@@ -126,10 +136,13 @@ JF_SHARED float jf_structure_variance(const float *terms, float intensity, float
     return terms[JF_STRUCTURE] * usual * (fabsf(intensity) + 0.01F * usual);
 }
 
-/* Of a row on the common scale, beyond counting. `relative` is its partiality's, over its square. */
-JF_SHARED float jf_systematic_variance(const float *terms, float relative, jf_belief intensity, float usual)
+/* Of a row on the common scale, beyond counting. `relative` is its partiality's, over its square.
+ */
+JF_SHARED float jf_systematic_variance(const float *terms, float relative, jf_belief intensity,
+                                       float usual)
 {
-    return jf_structure_variance(terms, intensity.mean, usual) + relative * (intensity.mean * intensity.mean + intensity.variance);
+    return jf_structure_variance(terms, intensity.mean, usual) +
+           relative * (intensity.mean * intensity.mean + intensity.variance);
 }
 
 /* From weighted observations, and from the mean at its resolution. Wilson's distribution has a long

@@ -6,7 +6,7 @@ enum { N = JF_STILL_PARAMETERS, TERMS = JF_ERROR_TERMS, LANES = 8, SPAN = 64 };
 enum { FIRST_STEPS = 10, LATER_STEPS = 3 };
 
 static const double sure_margin = 20; /* of the logarithm of the likelihood */
-static const float outlying = 36; /* χ² */
+static const float outlying = 36;     /* χ² */
 
 /* Rows, laid out for vectors. Those that pad the last have a vast variance. */
 typedef struct span {
@@ -148,7 +148,8 @@ static float correlation_of(const fit *own)
         const span *at = &own->spans[i / SPAN];
         const double expected = at->contrast_weight[i % SPAN] * expected_contrast(at, i % SPAN);
         const double seen = at->contrast[i % SPAN];
-        product += seen * expected, expected_squares += expected * expected, seen_squares += seen * seen;
+        product += seen * expected, expected_squares += expected * expected,
+            seen_squares += seen * seen;
     }
     return expected_squares > 1e-6 ? (float)(product / sqrt(expected_squares * seen_squares)) : NAN;
 }
@@ -162,7 +163,7 @@ static agreement agreement_of(const fit *own)
         const float expected = expected_contrast(at, j);
         sums.product += at->contrast[j] * expected;
         sums.expected += at->contrast_weight[j] * expected * expected;
-        }
+    }
     return sums;
 }
 
@@ -208,7 +209,10 @@ static inline float variance_of(const span *own, int i, const float *terms, jf_r
 {
     const float scatter = jf_partiality_variance(terms, response.partiality, response.slope);
     const float doubt = own->doubt[i] + jf_structure_variance(terms, own->mean[i], own->usual[i]);
-    return terms[JF_COUNTING] * own->variance[i] + response.scale * response.scale * (response.partiality * response.partiality * doubt + (own->mean[i] * own->mean[i] + own->doubt[i]) * scatter);
+    return terms[JF_COUNTING] * own->variance[i] +
+           response.scale * response.scale *
+               (response.partiality * response.partiality * doubt +
+                (own->mean[i] * own->mean[i] + own->doubt[i]) * scatter);
 }
 
 /* Each lane has a sum of its own, so that the answer is the same with and without vectors. */
@@ -261,7 +265,7 @@ static void build_system(const fit *own, double system[N][N + 1])
         add_equations(&own->spans[i], own->crystal->parameters, own->terms, sums);
     for (int row = 0; row < N; row++) {
         for (int column = row; column <= N; column++)
- system[row][column] = total_of(sums[row][column]);
+            system[row][column] = total_of(sums[row][column]);
         system[row][row] += 1 / population->variances[row];
         system[row][N] +=
             (population->means[row] - own->crystal->parameters[row]) / population->variances[row];
@@ -276,7 +280,7 @@ static double trusted_share(const float *parameters, const double *step)
         shift += jf_square(step[i]);
     const double widths = sqrt(shift) * expf(-parameters[JF_LOG_WIDTH]);
     const double scale = fabs(step[JF_LOG_SCALE]) + fabs(step[JF_FALLOFF]);
-    const double width = fabs(step[JF_LOG_WIDTH]) + fabs(step[JF_WIDTH_SLOPE]) / 2;
+    const double width = fabs(step[JF_LOG_WIDTH]) + (fabs(step[JF_WIDTH_SLOPE]) + hypot(step[JF_WIDTH_COSINE], step[JF_WIDTH_SINE])) / 2;
     return 1 / fmax(fmax(1, widths), fmax(scale, 3 * width));
 }
 
@@ -323,10 +327,11 @@ JF_VECTORISED static void share_errors(const span *restrict own, const float *re
         const float whole = weight * response.scale * response.scale *
                             (own->mean[i] * own->mean[i] + own->doubt[i]);
         const float recorded = response.scale * response.partiality;
- const float residual = own->value[i] - recorded * own->mean[i];
+        const float residual = own->value[i] - recorded * own->mean[i];
         const float chi_squared = weight * residual * residual;
         shares[JF_COUNTING][i] = weight * terms[JF_COUNTING] * own->variance[i];
-        shares[JF_STRUCTURE][i] = weight * recorded * recorded * jf_structure_variance(terms, own->mean[i], own->usual[i]);
+        shares[JF_STRUCTURE][i] = weight * recorded * recorded *
+                                  jf_structure_variance(terms, own->mean[i], own->usual[i]);
         shares[JF_PROPORTIONAL][i] =
             whole * terms[JF_PROPORTIONAL] * response.partiality * response.partiality;
         shares[JF_FLANK][i] = whole * terms[JF_FLANK] * response.slope * response.slope;
@@ -405,10 +410,15 @@ static void weigh_row(const fit *own, size_t index, float partiality_variance)
     row->estimate = row->value * correction;
     const float miss = row->estimate - at->mean[i], usual = at->usual[i] * at->usual[i];
     const jf_belief others = {at->mean[i], at->doubt[i]}, none = {at->usual[i], usual};
-    const float chi_squared = miss * miss / (counting + others.variance + jf_systematic_variance(own->terms, relative, others, at->usual[i]));
+    const float chi_squared = miss * miss /
+                              (counting + others.variance +
+                               jf_systematic_variance(own->terms, relative, others, at->usual[i]));
     const float share = jf_robust_share(chi_squared);
-    row->weight = share / (counting + jf_systematic_variance(own->terms, relative, all, at->usual[i]));
-    row->fair_weight = share * usual / (counting + jf_systematic_variance(own->terms, relative, none, at->usual[i]));
+    row->weight =
+        share / (counting + jf_systematic_variance(own->terms, relative, all, at->usual[i]));
+    row->fair_weight =
+        share * usual /
+        (counting + jf_systematic_variance(own->terms, relative, none, at->usual[i]));
     own->crystal->outliers += chi_squared > outlying;
     if (!(row->fair_weight > 1e-20F && row->weight > 1e-20F))
         row->weight = 0;
@@ -465,7 +475,7 @@ static void fit_crystal(void *context, size_t index, int worker)
         start_fit(&own);
     for (int round = !is_new; round < 2 && crystal->outcome == JF_STILL_MERGED; round++) {
         if (own.plan->way_count > 1 && !crystal->is_sure)
- choose_way(&own);
+            choose_way(&own);
         else if (round == !is_new)
             take_beliefs(&own, crystal->rotation);
         refine(&own, round == 0 ? FIRST_STEPS : LATER_STEPS);

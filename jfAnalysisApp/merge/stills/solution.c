@@ -234,7 +234,7 @@ bool jf_solve_stills(jf_solution *own, const jf_stills *stills, const jf_space_g
     own->log_scale = (float)own->population.means[JF_LOG_SCALE];
     own->falloff = (float)own->population.means[JF_FALLOFF];
     own->broadening = broadening_of(&own->batch);
- const bool is_done = account_for_batch(own, error);
+    const bool is_done = account_for_batch(own, error);
     plan_renewal(own);
     jf_batch_free(&own->batch);
     return is_done;

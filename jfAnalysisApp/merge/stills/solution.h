@@ -25,8 +25,8 @@ typedef struct jf_solution {
     jf_wilson_curve curve;
     jf_population population;
     float log_scale, falloff; /* the first crystals' means, on which the results are put */
-    float broadening; /* takes heights of rocking curves to their areas; like `falloff` */
- size_t next_renewal;      /* of the references, as a count of crystals */
+    float broadening;         /* takes heights of rocking curves to their areas; like `falloff` */
+    size_t next_renewal;      /* of the references, as a count of crystals */
     jf_batch batch;
 
     jf_stills_account account; /* all that have been taken */

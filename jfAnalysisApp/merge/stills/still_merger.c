@@ -75,8 +75,7 @@ static size_t count_for(const jf_still_merger *own, size_t load)
 /* More stills would not change the symmetry, or give much better references. */
 static bool is_enough(const jf_solution *solution)
 {
-    return jf_is_laue_certain(&solution->laue) &&
-           solution->account.merged >= 200;
+    return jf_is_laue_certain(&solution->laue) && solution->account.merged >= 200;
 }
 
 static bool solve_first(jf_still_merger *own, size_t count, const jf_space_group *given,
@@ -96,7 +95,8 @@ static bool solve(jf_still_merger *own, const jf_space_group *given, jf_error *e
 {
     size_t load = JF_MIN((size_t)FIRST_LOAD, own->most_load);
     if (load_of(own) < load)
-        return (own->solved > 0 && own->solved == own->count) || solve_first(own, own->count, given, error);
+        return (own->solved > 0 && own->solved == own->count) ||
+               solve_first(own, own->count, given, error);
     for (size_t count; !own->is_settled && (count = count_for(own, load));
          load = JF_MIN(2 * load, own->most_load)) {
         if (count < own->solved)
@@ -145,7 +145,8 @@ static bool make_room(jf_still_merger *own, jf_error *error)
     return true;
 }
 
-/* Each pair of crystals is shared out by lot, so that no rhythm of the experiment parts the halves. */
+/* Each pair of crystals is shared out by lot, so that no rhythm of the experiment parts the halves.
+ */
 static int32_t half_of(size_t number)
 {
     return (number % 2 == 1) != (jf_lot_of_key((jf_index_key)(number / 2)) < 0.5);

@@ -23,7 +23,7 @@ static void *allocated(size_t count, size_t size)
 {
     void *memory = calloc(count + 1, size);
     if (!memory)
- abort();
+        abort();
     return memory;
 }
 
@@ -49,7 +49,7 @@ still_plan usual_still_plan(const char *space_group, jf_unit_cell cell, uint64_t
 
 static size_t side_of(const still_rows *made, int axis)
 {
- return 2 * (size_t)made->reach[axis] + 1;
+    return 2 * (size_t)made->reach[axis] + 1;
 }
 
 static size_t box_size(const still_rows *made)
@@ -224,10 +224,10 @@ static void observe(still_rows *made, shot *own, const int32_t hkl[3])
     const double width =
         width_at(made, own, square, 0.7 + jf_square(jf_dot(point, own->widest)) / square);
     const double partiality = 1 / cosh(1.15 * excitation_of(point, own->wavelength) / width);
-    const double intensity =
-        made->is_stranger
-            ? -log(jf_random_uniform(&own->random)) * plan->crystal.counts * exp(-plan->crystal.b_factor * square / 2)
-            : true_still_intensity(made, hkl, made->crystal.state);
+    const double intensity = made->is_stranger
+                                 ? -log(jf_random_uniform(&own->random)) * plan->crystal.counts *
+                                       exp(-plan->crystal.b_factor * square / 2)
+                                 : true_still_intensity(made, hkl, made->crystal.state);
     const double counts = intensity * partiality * made->scale *
                           exp(plan->proportional_error * jf_random_normal(&own->random) -
                               made->b_factor * square / 2);
