@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "merge/stills/still_merger.h"
 #include "merge/sweeps/averager.h"
 #include "merge/sweeps/sweeps.h"
 
@@ -13,6 +14,8 @@ struct jf_merger {
     jf_observed_crystal crystals[JF_MOST_SWEEPS];
     size_t sweep_count, row_count, rows_of_latest;
     jf_buffer rows;
+    jf_merge_settings expected;
+    jf_still_merger *stills; /* from the first of them */
 };
 
 jf_merger *jf_merger_create(const jf_merger_plan *plan, jf_error *error)
@@ -35,6 +38,7 @@ void jf_merger_destroy(jf_merger *own)
     if (!own)
         return;
     jf_averager_destroy(own->cpu_averager);
+    jf_still_merger_destroy(own->stills);
     free(own->rows.data);
     free(own);
 }
@@ -45,11 +49,28 @@ static size_t measured_sweeps(const jf_merger *own)
     return own->sweep_count - (own->sweep_count > 0 && own->rows_of_latest == 0);
 }
 
+void jf_merger_expect(jf_merger *own, const jf_merge_settings *settings)
+{
+    own->expected = *settings;
+    if (own->stills)
+        jf_still_merger_expect(own->stills, settings);
+}
+
+static bool begin_still(jf_merger *own, const jf_observed_crystal *crystal, jf_error *error)
+{
+    if (!own->stills && (own->stills = jf_still_merger_create(&own->plan, error)))
+        jf_still_merger_expect(own->stills, &own->expected);
+    return own->stills && jf_still_merger_begin(own->stills, crystal, error);
+}
+
 bool jf_merger_begin_crystal(jf_merger *own, const jf_observed_crystal *crystal, jf_error *error)
 {
     const size_t place = measured_sweeps(own);
-    if (crystal->model.scan.step == 0)
+    const bool is_still = crystal->model.scan.step == 0;
+    if (is_still ? place > 0 : own->stills != NULL)
         return jf_fail(error, "stills cannot be merged with sweeps");
+    if (is_still)
+        return begin_still(own, crystal, error);
     if (place == JF_MOST_SWEEPS)
         return jf_fail(error, "at most %d sweeps can be merged", JF_MOST_SWEEPS);
     own->crystals[place] = *crystal;
@@ -65,6 +86,8 @@ void jf_merger_renew_crystal(jf_merger *own, const jf_observed_crystal *crystal)
 
 bool jf_merger_add(jf_merger *own, const jf_observation *rows, size_t count, jf_error *error)
 {
+    if (own->stills)
+        return jf_still_merger_add(own->stills, rows, count, error);
     const size_t total = own->row_count + count;
     if (total > MOST_ROWS || (double)(total * sizeof *rows) > own->plan.most_bytes)
         return jf_fail(error, "the reflections to merge need more than their %.3g MB",
@@ -111,7 +134,8 @@ bool jf_merge(jf_merger *own, const jf_merge_settings *settings, bool is_final, 
 {
     *merged = (jf_merged){0};
     (void)is_final;
-    if (merge_sweeps(own, settings, merged, error))
+    if (own->stills ? jf_merge_stills(own->stills, settings, merged, error)
+                    : merge_sweeps(own, settings, merged, error))
         return true;
     jf_merged_free(merged);
     return false;

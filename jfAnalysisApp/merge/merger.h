@@ -63,6 +63,10 @@ void jf_averager_destroy(jf_averager *averager);
 jf_merger *jf_merger_create(const jf_merger_plan *plan, jf_error *error);
 void jf_merger_destroy(jf_merger *merger);
 
+/* Stills that no longer fit in memory are merged as they are added. That heeds the settings that
+ * were last given here or to jf_merge, so call this before adding any. */
+void jf_merger_expect(jf_merger *merger, const jf_merge_settings *settings);
+
 /* Refuses stills after sweeps, and the other way round. */
 bool jf_merger_begin_crystal(jf_merger *merger, const jf_observed_crystal *crystal,
                              jf_error *error);
