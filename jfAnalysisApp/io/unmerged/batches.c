@@ -118,6 +118,13 @@ static bool has_rows(const jf_batch *first, const jf_batch *last)
 static jf_observed_crystal crystal_of(const jf_batches *batches, const jf_batch *first,
                                       const jf_batch *last)
 {
+    /* dials.export gives a still a header for each frame of its file, up to its own. */
+    if (scan_of(first, last).step == 0) {
+        while (!first->rows)
+            first++;
+        while (!last->rows)
+            last--;
+    }
     const int32_t number = batches->first_number + (int32_t)(first - batches->all);
     jf_observed_crystal crystal = {
         .model = {.scan = scan_of(first, last)}, .first_frame = number - 1, .state = -1};

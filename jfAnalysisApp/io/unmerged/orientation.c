@@ -9,6 +9,7 @@
 #define SAME_BEAM 1e-3 /* of the wavelength */
 #define SAME_CELL 5.0  /* per cent or degrees */
 #define MOST_MISS 0.5  /* degrees, besides half a frame */
+#define MOST_STILL_MISS 1.5
 #define SHARE_ON_SPHERE 0.75
 #define MOST_LENGTHS 3e4 /* Å, of a cell's three */
 #define LEAST_WAVELENGTH 1e-3
@@ -125,7 +126,8 @@ static jf_basis reciprocal_of(const jf_model *model)
 static bool puts_on_sphere(const jf_model *model, sample rows, const jf_equivalents *all)
 {
     const jf_basis reciprocal = reciprocal_of(model);
-    const double allowed = (MOST_MISS + fabs(model->scan.step) / 2) * JF_DEGREE;
+    const double allowed = 
+        JF_DEGREE * (model->has_axis ? MOST_MISS + fabs(model->scan.step) / 2 : MOST_STILL_MISS);
     double tried = 0, near = 0;
     for (size_t i = 0; i < rows.count; i += rows.stride, tried++) {
         const jf_observation row = best_equivalent(model, &reciprocal, &rows.rows[i], all);
@@ -139,7 +141,7 @@ static bool restore_indices(const jf_model *model, sample rows, const jf_space_g
 {
     const jf_basis reciprocal = reciprocal_of(model);
     const jf_equivalents all = jf_equivalents_of(group, &(jf_change){{{1}, {0, 1}, {0, 0, 1}}});
-    if (rows.count < LEAST_TO_FIT || !puts_on_sphere(model, rows, &all))
+    if (!model->has_axis || rows.count < LEAST_TO_FIT || !puts_on_sphere(model, rows, &all))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         rows.rows[i] = best_equivalent(model, &reciprocal, &rows.rows[i], &all);

@@ -5,6 +5,7 @@
 
 /* How far a row's own angle may be from its batch, in degrees or in frames, and still count. */
 #define MOST_STRAY 5.0
+#define LEAST_SHARE 1e-4 /* a FRACTIONCALC below this says nothing */
 
 /* As jf_mtz_row. All but the indices are optional, so that their lack can be explained. */
 static const jf_mtz_column columns[] = {
@@ -49,14 +50,15 @@ static jf_observation observation_of(const jf_mtz_row *row, const jf_batch *batc
     const double stray = remainder(row->angle - scan->start - middle * scan->step, 360);
     const bool has_angle = scan->step != 0 && fabs(stray) < MOST_STRAY * fmax(1, fabs(scan->step));
     const double z = has_angle ? middle + stray / scan->step : middle;
+    const float share = row->fraction > LEAST_SHARE ? fminf(row->fraction, 1) : 1;
+    const float undoing = scan->step == 0 ? share : 1; /* dials.export divides a still's sum too */
     return (jf_observation){
         .hkl = {(int16_t)row->hkl[0], (int16_t)row->hkl[1], (int16_t)row->hkl[2]},
         .sweep = (uint16_t)batch->crystal,
         .z = (float)fmin(fmax(z, 0), scan->frames),
-        /* Other programs have divided a still's intensities by it too. */
-        .partiality = scan->step != 0 && row->fraction > 0 ? fminf(row->fraction, 1) : 1,
+        .partiality = share,
         .fitted = row->fitted,
-        .summed = row->summed};
+        .summed = {row->summed.value * undoing, row->summed.sigma * undoing}};
 }
 
 /* Puts each crystal's rows together. */
