@@ -17,7 +17,7 @@
 #define SMALL "Width=300", "Height=300", "Gaps=Disable", "DMin=2.3", "HotPixels=0"
 #define CELL "CellA=45", "CellB=45", "CellC=58", "Centring=I"
 
-enum { CHECKS = 40 };
+enum { CHECKS = 41 };
 
 static const jf_unit_cell cell = {40, 40, 52, 90, 90, 90};
 
@@ -198,6 +198,10 @@ static void test_process(void)
     testOk(outcome.status == 0 && strstr(outcome.output, "Not merged:  the reflections") &&
                exists("done/unmerged.mtz") && !exists("done/merged.mtz"),
            "a merge that fails, and was not asked for, only says why");
+    must_succeed(jfanalyse("run", "sweep/frames.h5", "--frames", "0:9", "MergeEnable=Enable",
+                           "--out", "ran"));
+    testOk(json_number("ran/run_0001/summary.json", "n_obs") > 0,
+           "run merges too, if it is asked to");
     scratch_file("done/merged.mtz", "theirs");
     outcome = jfanalyse("process", "sweep/frames.h5", "--frames", "0:15", "--out", "done");
     testOk(outcome.status == 0 && strstr(outcome.errors, "merged.mtz exists") &&

@@ -220,8 +220,10 @@ static void test_stills(const sweep_rows *made)
     const float counts = rows_of_mtz(&mtz)->i;
     rows_of_mtz(&mtz)->i *= 4, rows_of_mtz(&mtz)->fraction = 0.25F;
     jf_unmerged file = read_back(&mtz);
-    testOk(file.count == batches && file.crystals->model.scan.step == 0 && file.rows->summed.value == counts,
-           "batches that do not turn are %zu stills, with the counts that were recorded", file.count);
+    testOk(file.count == batches && file.crystals->model.scan.step == 0 &&
+               file.rows->summed.value == counts,
+           "batches that do not turn are %zu stills, with the counts that were recorded",
+           file.count);
     jf_unmerged_free(&file);
 }
 

@@ -36,9 +36,12 @@ bool jf_merging_open(jf_merging *merging, const jf_call *call, size_t rows, jf_e
     *merging =
         (jf_merging){call, .plan.most_bytes = 1e6 * jf_call_value(call, "MergeMemory").number,
                      .progress = jf_progress_start(0)};
-    return read_settings(call, &merging->settings, error) && choose_device(merging, rows, error) &&
-           (merging->plan.pool = jf_pool_create(threads ? threads : jf_default_threads(), error)) &&
-           (merging->merger = jf_merger_create(&merging->plan, error));
+    if (!read_settings(call, &merging->settings, error) || !choose_device(merging, rows, error) ||
+        !(merging->plan.pool = jf_pool_create(threads ? threads : jf_default_threads(), error)) ||
+        !(merging->merger = jf_merger_create(&merging->plan, error)))
+        return false;
+    jf_merger_expect(merging->merger, &merging->settings);
+    return true;
 }
 
 void jf_name_sweep(jf_observed_crystal *sweep, const char *path, const char *part)

@@ -126,7 +126,7 @@ static jf_basis reciprocal_of(const jf_model *model)
 static bool puts_on_sphere(const jf_model *model, sample rows, const jf_equivalents *all)
 {
     const jf_basis reciprocal = reciprocal_of(model);
-    const double allowed = 
+    const double allowed =
         JF_DEGREE * (model->has_axis ? MOST_MISS + fabs(model->scan.step) / 2 : MOST_STILL_MISS);
     double tried = 0, near = 0;
     for (size_t i = 0; i < rows.count; i += rows.stride, tried++) {
