@@ -133,11 +133,10 @@ bool jf_assess_uniques(jf_uniques *own, const jf_space_group *group, const jf_un
     if (!jf_axes_of(cell, &axes, error))
         return false;
     keep_measured(own, group, &axes);
-    if (own->count == 0)
-        return jf_fail(error, "there are no reflections to merge");
     range all = keep_within(own, d_min > 0 ? 1 / jf_square(d_min) : INFINITY);
     if (own->count == 0)
-        return jf_fail(error, "no reflection is within the MergeDMin of %g A", d_min);
+        return d_min > 0 ? jf_fail(error, "no reflection is within the MergeDMin of %g A", d_min)
+                         : jf_fail(error, "there are no reflections to merge");
     const double limit = follow_falloff(own, all);
     if (d_min == 0 && limit < all.most)
         all = keep_within(own, limit);

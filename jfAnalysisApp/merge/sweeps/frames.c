@@ -9,13 +9,15 @@ static double share_of(const jf_frame_sums *own, jf_tally_item part, jf_tally_it
     return own->of[whole] > 0 ? (double)own->of[part] / (double)own->of[whole] : NAN;
 }
 
-static jf_frame_sums total_of(const jf_frame_sums *sums, uint32_t count)
+/* On the frames that are not bad. */
+static double usual_discord(const jf_frame_sums *sums, uint32_t count, const float *factors)
 {
-    jf_frame_sums total = {{0}};
+    double discordant = 0, telling = 0;
     for (uint32_t i = 0; i < count; i++)
-        for (int item = 0; item < JF_TALLY_ITEMS; item++)
-            total.of[item] += sums[i].of[item];
-    return total;
+        if (factors[i] > 0)
+            discordant += (double)sums[i].of[JF_TALLY_DISCORDANT],
+                telling += (double)sums[i].of[JF_TALLY_TELLING];
+    return fmax(discordant / fmax(telling, 1), 0.01);
 }
 
 static bool is_bad(const jf_frame_sums *own, double usual)
@@ -54,20 +56,18 @@ static double flicker_of(const jf_frame_sums *sums, uint32_t count, const float 
 
 bool jf_judge_frames(const jf_frame_sums *sums, uint32_t count, float *factors)
 {
-    const jf_frame_sums total = total_of(sums, count);
-    const double usual = fmax(share_of(&total, JF_TALLY_DISCORDANT, JF_TALLY_TELLING), 0.01);
-    bool has_bad = false;
-    for (uint32_t i = 0; i < count; i++) {
-        factors[i] = is_bad(&sums[i], usual) ? 0 : 1;
-        has_bad |= factors[i] == 0;
-    }
+    const double usual = usual_discord(sums, count, factors);
+    bool has_changed = false;
+    for (uint32_t i = 0; i < count; i++)
+        if (is_bad(&sums[i], usual) != (factors[i] == 0))
+            factors[i] = factors[i] == 0 ? 1 : 0, has_changed = true;
     const double flicker = flicker_of(sums, count, factors);
     for (uint32_t i = 0; i < count && flicker > 0; i++) {
         const double excess = (double)sums[i].of[JF_TALLY_EXCESS] / JF_TALLY_UNIT;
         if (weight_of(&sums[i]) > 0)
             factors[i] *= (float)fmax(1 + excess / (weight_of(&sums[i]) + 1 / flicker), 0.1);
     }
-    return has_bad || flicker > 0;
+    return has_changed || flicker > 0;
 }
 
 static jf_merged_frame describe(const jf_merged *merged, const jf_scaling *scaling, uint32_t sweep,
@@ -113,8 +113,7 @@ bool jf_list_merged_frames(jf_merged *merged, const jf_scaling *scaling, const j
             jf_merged_frame *frame = &merged->frames[merged->frame_count++];
             *frame = describe(merged, scaling, sweep, image);
             frame->observations = (uint32_t)own->of[JF_TALLY_ROWS];
-            frame->outliers =
-                frame->is_bad ? frame->observations : (uint32_t)own->of[JF_TALLY_OUTLIERS];
+            frame->outliers = (uint32_t)own->of[JF_TALLY_OUTLIERS];
             frame->r_merge = share_of(own, JF_TALLY_DEVIATION, JF_TALLY_INTENSITY);
             merged->outliers += frame->outliers, merged->bad_frames += frame->is_bad;
         }

@@ -5,7 +5,8 @@
 
 #include "merge/sweeps/averager.h"
 
-/* Gives each frame a factor, as jf_scaling has them. False if they are all 1. */
+/* Improves the factors, as jf_scaling has them, that gave these sums. False if they stay as they
+ * are. */
 bool jf_judge_frames(const jf_frame_sums *sums, uint32_t count, float *factors);
 
 /* Lists the frames of a merge whose uniques have been assessed. */

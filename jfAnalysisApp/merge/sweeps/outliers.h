@@ -97,8 +97,9 @@ JF_SHARED bool jf_reject_worst(const jf_leeway *leeway, jf_scaled_row *rows, uin
     const uint32_t most = used < 16 ? 1 : used / 2;
     uint32_t rejected = 0;
     for (jf_scaled_row *row = rows; row < rows + count && rejected < most; row++) {
-        const bool is_blamed = used == 2 ? row->value > fmax(leeway->improbable, 4.0 * row->expected)
-                                         : jf_discord_of(row) >= least;
+        const bool is_blamed = used == 2
+                                   ? row->value > fmax(leeway->improbable, 4.0 * row->expected)
+                                   : jf_discord_of(row) >= least;
         if (row->fate == JF_ROW_USED && is_blamed)
             row->fate = JF_ROW_OUTLIER, rejected++;
     }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SURVEYED_ROWS = 20000, ROWS_AT_ONCE = 1024 };
+enum { SURVEYED_ROWS = 20000, ROWS_AT_ONCE = 1024, GROUPS_AT_ONCE = 256 };
 /* An I/σ beyond which other errors leave an observation no more telling. */
 static const double full_strength = 20;
 
@@ -110,14 +110,29 @@ static bool choose_rows(drawing *own, jf_error *error)
     return jf_grouping_sort(all, error);
 }
 
+static int by_time(const void *one, const void *other, void *rows)
+{
+    const jf_observation *first = (jf_observation *)rows + ((const jf_keyed_row *)one)->row;
+    const jf_observation *second = (jf_observation *)rows + ((const jf_keyed_row *)other)->row;
+    return first->sweep != second->sweep ? first->sweep - second->sweep
+                                         : (first->z > second->z) - (first->z < second->z);
+}
+
+/* Each group's in the order of measuring, so that a file's own order makes no difference. */
 static void take_rows(void *context, size_t share, int worker)
 {
     const drawing *own = context;
     const jf_scaling_sample *sample = own->sample;
-    const size_t end = JF_MIN((share + 1) * ROWS_AT_ONCE, sample->grouping.count);
+    const jf_observation *all = own->question->sweeps.rows;
+    const uint32_t *starts = sample->grouping.starts;
+    const size_t first = share * GROUPS_AT_ONCE,
+                 end = JF_MIN(first + GROUPS_AT_ONCE, sample->grouping.group_count);
+    jf_keyed_row *keyed = sample->grouping.rows;
     (void)worker;
-    for (size_t i = share * ROWS_AT_ONCE; i < end; i++) {
-        sample->rows[i] = own->question->sweeps.rows[sample->grouping.rows[i].row];
+    for (size_t i = first; i < end; i++)
+        qsort_r(keyed + starts[i], starts[i + 1] - starts[i], sizeof *keyed, by_time, (void *)all);
+    for (size_t i = starts[first]; i < starts[end]; i++) {
+        sample->rows[i] = all[keyed[i].row];
         jf_find_terms(&own->layout->sweeps[sample->rows[i].sweep], &sample->rows[i],
                       &sample->terms[i]);
     }
@@ -139,7 +154,7 @@ bool jf_draw_scaling_sample(jf_scaling_sample *sample, const jf_scaling_question
         !(sample->terms = jf_allocate(count, sizeof *sample->terms, error)) ||
         !(sample->scaled = jf_allocate(count, sizeof *sample->scaled, error)))
         return false;
-    jf_pool_run(sample->pool, count / ROWS_AT_ONCE + 1, take_rows, &own);
+    jf_pool_run(sample->pool, sample->grouping.group_count / GROUPS_AT_ONCE + 1, take_rows, &own);
     return true;
 }
 

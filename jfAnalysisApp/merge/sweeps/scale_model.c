@@ -154,8 +154,7 @@ jf_scale_model *jf_scale_model_fit(const jf_scaling_question *question, jf_error
 
 bool jf_scale_model_refit(jf_scale_model *own, const float *frame_factors, jf_error *error)
 {
-    for (uint32_t i = 0; i < own->layout.frame_count; i++)
-        own->frame_factors[i] *= frame_factors[i];
+    memcpy(own->frame_factors, frame_factors, own->layout.frame_count * sizeof *frame_factors);
     return finish(own, error);
 }
 

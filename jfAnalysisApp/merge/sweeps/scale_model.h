@@ -30,7 +30,7 @@ jf_estimate jf_scaled(const jf_scale_model *model, const jf_observation *row);
 
 /* For the passes over all the rows. */
 const jf_scaling *jf_scaling_of(const jf_scale_model *model);
-/* Fits it again, with a further factor for each frame, as in jf_scaling. */
+/* Fits it again, with other factors for the frames. */
 bool jf_scale_model_refit(jf_scale_model *model, const float *frame_factors, jf_error *error);
 
 JF_END_C

@@ -19,7 +19,7 @@ typedef struct jf_error_model {
 typedef struct jf_scaling {
     const jf_sweep_terms *sweeps;
     const float *parameters;
-    const float *frame_factors; /* on top of the smooth scale; 0 leaves a frame out */
+    const float *frame_factors; /* on top of the smooth scale; 0 makes its rows outliers */
     uint32_t sweep_count, parameter_count, frame_count;
     float most_inverse_d_squared; /* of the rows that count; it may be infinite */
     float crossover; /* the I/σ at which summation takes over from the fit; likewise */
@@ -83,8 +83,9 @@ JF_SHARED jf_scaled_row jf_scale_row(const jf_scaling *scaling, const jf_observa
     const jf_sweep_terms *sweep = &scaling->sweeps[row->sweep];
     const uint32_t frame = jf_frame_of(sweep, row->z);
     const jf_estimate own = jf_blend(row, scaling->crossover);
-    const double scale = scaling->frame_factors[frame] *
-                         exp((double)jf_log_scale(sweep, scaling->parameters, terms));
+    const float factor = scaling->frame_factors[frame];
+    const double scale =
+        (factor > 0 ? factor : 1) * exp((double)jf_log_scale(sweep, scaling->parameters, terms));
     jf_scaled_row scaled = {(float)(own.value / scale),
                             (float)jf_square(own.sigma / scale),
                             terms->inverse_d_squared,
@@ -93,6 +94,8 @@ JF_SHARED jf_scaled_row jf_scale_row(const jf_scaling *scaling, const jf_observa
                             JF_ROW_USED,
                             0,
                             0};
+    if (factor == 0)
+        scaled.fate = JF_ROW_OUTLIER;
     if (!(isfinite(scaled.value) && isfinite(scaled.variance) && scaled.variance > 0) ||
         terms->inverse_d_squared > scaling->most_inverse_d_squared)
         scaled.fate = JF_ROW_LEFT_OUT;

@@ -8,7 +8,7 @@
 
 /* With this many, the scales' errors are under a tenth of the observations' own. */
 enum { FITTED_ROWS = 50000 };
-enum { LEAST_ROWS = 20 };
+enum { LEAST_ROWS = 20, MOST_REFITS = 3 };
 
 typedef struct merging {
     const jf_sweeps *sweeps;
@@ -16,7 +16,7 @@ typedef struct merging {
     jf_merged *merged;
     jf_space_group *group;
     jf_scale_model *model;
-    jf_frame_sums *sums, *first_sums;
+    jf_frame_sums *sums;
     float *factors;
 } merging;
 
@@ -43,29 +43,24 @@ static bool group_rows(const merging *own, jf_error *error)
     return grouped && (uniques->all = jf_allocate(uniques->count, sizeof *uniques->all, error));
 }
 
-static bool average(const merging *own, jf_frame_sums *sums, jf_error *error)
+static bool average(const merging *own, jf_error *error)
 {
-    return own->averager->calls->average(own->averager, jf_scaling_of(own->model), sums,
+    return own->averager->calls->average(own->averager, jf_scaling_of(own->model), own->sums,
                                          own->merged->uniques.all, error);
 }
 
-/* A frame that is left out keeps the figures that it was judged by. */
+/* Bad frames drag the smooth scale, so their neighbours may look bad until it is fitted again. */
 static bool average_good_frames(merging *own, jf_error *error)
 {
-    const uint32_t frames = jf_scaling_of(own->model)->frame_count;
+    const jf_scaling *scaling = jf_scaling_of(own->model);
+    const uint32_t frames = scaling->frame_count;
     if (!(own->sums = jf_allocate(frames, sizeof *own->sums, error)) ||
-        !(own->first_sums = jf_allocate(frames, sizeof *own->sums, error)) ||
-        !(own->factors = jf_allocate(frames, sizeof *own->factors, error)) ||
-        !average(own, own->sums, error))
+        !(own->factors = jf_allocate(frames, sizeof *own->factors, error)) || !average(own, error))
         return false;
-    if (!jf_judge_frames(own->sums, frames, own->factors))
-        return true;
-    memcpy(own->first_sums, own->sums, frames * sizeof *own->sums);
-    if (!jf_scale_model_refit(own->model, own->factors, error) || !average(own, own->sums, error))
-        return false;
-    for (uint32_t i = 0; i < frames; i++)
-        if (own->factors[i] == 0)
-            own->sums[i] = own->first_sums[i];
+    memcpy(own->factors, scaling->frame_factors, frames * sizeof *own->factors);
+    for (int i = 0; i < MOST_REFITS && jf_judge_frames(own->sums, frames, own->factors); i++)
+        if (!jf_scale_model_refit(own->model, own->factors, error) || !average(own, error))
+            return false;
     return true;
 }
 
@@ -101,7 +96,7 @@ bool jf_merge_sweeps(const jf_sweeps *sweeps, const jf_merger_plan *plan,
     jf_space_group_destroy(own.group);
     jf_scale_model_destroy(own.model);
     free(own.sums);
-    free(own.first_sums);
+
     free(own.factors);
     return is_merged;
 }
