@@ -155,6 +155,8 @@ jf_scale_model *jf_scale_model_fit(const jf_scaling_question *question, jf_error
 bool jf_scale_model_refit(jf_scale_model *own, const float *frame_factors, jf_error *error)
 {
     memcpy(own->frame_factors, frame_factors, own->layout.frame_count * sizeof *frame_factors);
+    /* The bends that the frames' own faults called for. */
+    own->variances[JF_SCALE_BEND] = own->variances[JF_DECAY_BEND] = 1;
     return finish(own, error);
 }
 
