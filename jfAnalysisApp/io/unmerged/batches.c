@@ -11,6 +11,7 @@
 
 /* So many batches may have been taken out of a sweep, if its angles bear that out. */
 enum { MOST_MISSING = 10 };
+enum { FARTHEST_HEADER = 100 };
 
 static double turn_between(double from, double to)
 {
@@ -115,16 +116,23 @@ static bool has_rows(const jf_batch *first, const jf_batch *last)
     return first->rows;
 }
 
-static jf_observed_crystal crystal_of(const jf_batches *batches, const jf_batch *first,
-                                      const jf_batch *last)
+/* dials.export puts a still's rows some batches after its header. */
+static void narrow_to_rows(const jf_batches *batches, jf_batch **first, jf_batch **last)
 {
-    /* dials.export gives a still a header for each frame of its file, up to its own. */
-    if (scan_of(first, last).step == 0) {
-        while (!first->rows)
-            first++;
-        while (!last->rows)
-            last--;
-    }
+    while (!(*first)->rows)
+        ++*first;
+    while (!(*last)->rows)
+        --*last;
+    const jf_batch *before = *first;
+    while (!before->header && before > batches->all && *first - before < FARTHEST_HEADER)
+        before--;
+    (*first)->header = before->header;
+}
+
+static jf_observed_crystal crystal_of(const jf_batches *batches, jf_batch *first, jf_batch *last)
+{
+    if (scan_of(first, last).step == 0)
+        narrow_to_rows(batches, &first, &last);
     const int32_t number = batches->first_number + (int32_t)(first - batches->all);
     jf_observed_crystal crystal = {
         .model = {.scan = scan_of(first, last)}, .first_frame = number - 1, .state = -1};
