@@ -179,6 +179,14 @@ static bool time_scans(double rate)
     return found;
 }
 
+static void report_merge(void)
+{
+    printf("    %s to %.2f A, %.1f%% complete, Rmeas %.4f; %s\n",
+           pv_text("Ana1:FoundSpaceGroup_RBV").text, pv_get("Ana1:MergedResolution_RBV"),
+           pv_get("Ana1:Completeness_RBV"), pv_get("Ana1:Rmeas_RBV"),
+           pv_text("Ana1:MergeMessage_RBV").text);
+}
+
 /* True if every frame was integrated. */
 static bool integrate_sweep(double frames, double rate)
 {
@@ -191,6 +199,8 @@ static bool integrate_sweep(double frames, double rate)
            pv_get("cam1:ReplayRate_RBV"), pv_get("Ana1:NumAnalysed_RBV"), integrated,
            pv_get("Ana1:WholeReflections_RBV"), pv_get("Ana1:ReflectionDMin_RBV"), taken,
            pv_text("Ana1:ReflectionStatus_RBV").text);
+    if (pv_says("Ana1:MergeEnable_RBV", "Enable"))
+        report_merge();
     fflush(stdout);
     return integrated == frames;
 }

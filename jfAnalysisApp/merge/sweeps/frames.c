@@ -54,20 +54,25 @@ static double flicker_of(const jf_frame_sums *sums, uint32_t count, const float 
     return chi_squared > 1.2 * frames + 4 * sqrt(2 * frames) ? (chi_squared - frames) / weight : 0;
 }
 
-bool jf_judge_frames(const jf_frame_sums *sums, uint32_t count, float *factors)
+bool jf_find_bad_frames(const jf_frame_sums *sums, uint32_t count, float *factors)
 {
     const double usual = usual_discord(sums, count, factors);
     bool has_changed = false;
     for (uint32_t i = 0; i < count; i++)
         if (is_bad(&sums[i], usual) != (factors[i] == 0))
             factors[i] = factors[i] == 0 ? 1 : 0, has_changed = true;
+    return has_changed;
+}
+
+bool jf_follow_flicker(const jf_frame_sums *sums, uint32_t count, float *factors)
+{
     const double flicker = flicker_of(sums, count, factors);
     for (uint32_t i = 0; i < count && flicker > 0; i++) {
         const double excess = (double)sums[i].of[JF_TALLY_EXCESS] / JF_TALLY_UNIT;
         if (weight_of(&sums[i]) > 0)
             factors[i] *= (float)fmax(1 + excess / (weight_of(&sums[i]) + 1 / flicker), 0.1);
     }
-    return has_changed || flicker > 0;
+    return flicker > 0;
 }
 
 static jf_merged_frame describe(const jf_merged *merged, const jf_scaling *scaling, uint32_t sweep,

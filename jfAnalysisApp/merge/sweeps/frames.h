@@ -5,9 +5,10 @@
 
 #include "merge/sweeps/averager.h"
 
-/* Improves the factors, as jf_scaling has them, that gave these sums. False if they stay as they
+/* These improve the factors, as jf_scaling has them, that gave the sums. False if they stay as they
  * are. */
-bool jf_judge_frames(const jf_frame_sums *sums, uint32_t count, float *factors);
+typedef bool jf_frame_judge(const jf_frame_sums *sums, uint32_t count, float *factors);
+jf_frame_judge jf_find_bad_frames, jf_follow_flicker;
 
 /* Lists the frames of a merge whose uniques have been assessed. */
 bool jf_list_merged_frames(jf_merged *merged, const jf_scaling *scaling, const jf_frame_sums *sums,

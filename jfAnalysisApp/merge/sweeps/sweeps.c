@@ -8,7 +8,7 @@
 
 /* With this many, the scales' errors are under a tenth of the observations' own. */
 enum { FITTED_ROWS = 50000 };
-enum { LEAST_ROWS = 20, MOST_REFITS = 3 };
+enum { LEAST_ROWS = 20 };
 
 typedef struct merging {
     const jf_sweeps *sweeps;
@@ -49,19 +49,25 @@ static bool average(const merging *own, jf_error *error)
                                          own->merged->uniques.all, error);
 }
 
+static bool settle(const merging *own, jf_frame_judge *judge, int most_rounds, jf_error *error)
+{
+    const uint32_t frames = jf_scaling_of(own->model)->frame_count;
+    for (int i = 0; i < most_rounds && judge(own->sums, frames, own->factors); i++)
+        if (!jf_scale_model_refit(own->model, own->factors, error) || !average(own, error))
+            return false;
+    return true;
+}
+
 /* Bad frames drag the smooth scale, so their neighbours may look bad until it is fitted again. */
 static bool average_good_frames(merging *own, jf_error *error)
 {
     const jf_scaling *scaling = jf_scaling_of(own->model);
-    const uint32_t frames = scaling->frame_count;
-    if (!(own->sums = jf_allocate(frames, sizeof *own->sums, error)) ||
-        !(own->factors = jf_allocate(frames, sizeof *own->factors, error)) || !average(own, error))
+    if (!(own->sums = jf_allocate(scaling->frame_count, sizeof *own->sums, error)) ||
+        !(own->factors = jf_allocate(scaling->frame_count, sizeof *own->factors, error)))
         return false;
-    memcpy(own->factors, scaling->frame_factors, frames * sizeof *own->factors);
-    for (int i = 0; i < MOST_REFITS && jf_judge_frames(own->sums, frames, own->factors); i++)
-        if (!jf_scale_model_refit(own->model, own->factors, error) || !average(own, error))
-            return false;
-    return true;
+    memcpy(own->factors, scaling->frame_factors, scaling->frame_count * sizeof *own->factors);
+    return average(own, error) && settle(own, jf_find_bad_frames, 3, error) &&
+           settle(own, jf_follow_flicker, 2, error);
 }
 
 static bool scale_and_merge(merging *own, double d_min, jf_pool *pool, jf_error *error)
