@@ -1,4 +1,5 @@
 /* Measures the plugin through its IOC, on loopback. Run it from the top of the module. */
+#include <epicsThread.h>
 #include <epicsTime.h>
 #include <getopt.h>
 #include <math.h>
@@ -140,12 +141,15 @@ static void report_link(double rate)
 }
 
 /* Plays an armed run. Gives the milliseconds from the driver's time stamp on the last frame until
- * this client knows the answer. */
-static double play_run(void)
+ * this client knows the answer, and raises `oldest`, unless that is NULL, to the merge's greatest
+ * age. */
+static double play_run(double *oldest)
 {
     epicsTimeStamp now;
     pv_set("Ana1:RunArm=1");
     pv_send("cam1:Acquire", 1);
+    for (; oldest && pv_get("Ana1:RunActive_RBV") != 0; epicsThreadSleep(0.01))
+        *oldest = fmax(*oldest, pv_get("Ana1:MergeAge_RBV"));
     pv_set("Ana1:RunWait=1");
     epicsTimeGetCurrent(&now);
     pv_await_end("cam1:AcquireBusy");
@@ -154,7 +158,7 @@ static double play_run(void)
 
 static double time_scan(void)
 {
-    const double taken = play_run();
+    const double taken = play_run(NULL);
     printf("  %.2f ms, of which %.2f after the frame's result; %s, %.0f crystals\n", taken,
            pv_get("Ana1:RunAnswerTime_RBV"), pv_text("Ana1:RunState_RBV").text,
            pv_get("Ana1:NumCrystals_RBV"));
@@ -179,11 +183,9 @@ static bool time_scans(double rate)
     return found;
 }
 
-static void report_merge(void)
+static void report_merge(double oldest)
 {
-    printf("    %s to %.2f A, %.1f%% complete, Rmeas %.4f; %s\n",
-           pv_text("Ana1:FoundSpaceGroup_RBV").text, pv_get("Ana1:MergedResolution_RBV"),
-           pv_get("Ana1:Completeness_RBV"), pv_get("Ana1:Rmeas_RBV"),
+    printf("    statistics at most %.2f s old; Rmeas %.4f; %s\n", oldest, pv_get("Ana1:Rmeas_RBV"),
            pv_text("Ana1:MergeMessage_RBV").text);
 }
 
@@ -193,14 +195,17 @@ static bool integrate_sweep(double frames, double rate)
     pv_set("Ana1:ResetCounters=1 RunMode=Rotation RunFrames=%.0f cam1:NumImages=%.0f "
            "AcquirePeriod=%.9g",
            frames, frames, 1 / rate);
-    const double taken = play_run(), integrated = pv_get("Ana1:ReflectionFrames_RBV");
+    const bool merges = pv_says("Ana1:MergeEnable_RBV", "Enable");
+    double oldest = 0;
+    const double taken = play_run(merges ? &oldest : NULL),
+                 integrated = pv_get("Ana1:ReflectionFrames_RBV");
     printf("  played %7.1f frames/s: %.0f analysed, %.0f integrated, %.0f reflections to %.2f A, "
            "%.0f ms after the last frame; %s\n",
            pv_get("cam1:ReplayRate_RBV"), pv_get("Ana1:NumAnalysed_RBV"), integrated,
            pv_get("Ana1:WholeReflections_RBV"), pv_get("Ana1:ReflectionDMin_RBV"), taken,
            pv_text("Ana1:ReflectionStatus_RBV").text);
-    if (pv_says("Ana1:MergeEnable_RBV", "Enable"))
-        report_merge();
+    if (merges)
+        report_merge(oldest);
     fflush(stdout);
     return integrated == frames;
 }
