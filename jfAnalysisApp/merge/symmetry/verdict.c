@@ -160,6 +160,13 @@ static jf_certainty judge_laue_group(const judging *work)
     return JF_CLOSE;
 }
 
+/* Up to the orthorhombic groups, a twin law can lay one axis on another. */
+static bool may_twin_fill_absences(const judging *work)
+{
+    return work->symmetry->is_twinned && work->findings->ranking.groups[0].number < 75 &&
+           work->findings->chosen < work->lattice->subgroup_count - 1;
+}
+
 static jf_certainty judge_absences(const judging *work)
 {
     const jf_ranking *ranking = &work->findings->ranking;
@@ -170,6 +177,8 @@ static jf_certainty judge_absences(const judging *work)
             likelihood += group->likelihood, other_hand = group;
         else
             rival = group;
+    if (rival && likelihood >= CERTAIN && may_twin_fill_absences(work))
+        return remark(work, "the twin's reflections may hide a screw axis"), JF_CLOSE;
     if (!rival || likelihood >= CERTAIN) {
         if (other_hand)
             remark(work, "intensities cannot tell %s from its enantiomorph %s", best->name,
