@@ -2,7 +2,7 @@
  *
  * Errors of scale make a difference that goes with the intensity. A difference of structure goes
  * with its root, and so shows in the weak reflections: this parts a pseudo-symmetry from a true one
- * in data that are barely scaled. It is graded in levels, each 1.55 times as far from about 0.99:
+ * in data that are barely scaled. It is graded in levels:
  *
  *   level          0    2     4     6     8     10    12
  *   correlation    1   0.99  0.96  0.90  0.77  0.54   0 */

@@ -55,12 +55,11 @@ static bool sharpen(jf_findings *findings, jf_pool *pool, jf_error *error)
     related = jf_generated(lattice, related);
     if (is_plain(findings) || related == 1 || jf_pairs_of(laue, related) < 5 * JF_ENOUGH_PAIRS)
         return true;
-
     return jf_rescale_sample(findings->sample, related, pool, error) &&
            score_laue_groups(findings, error);
 }
 
-/* A logarithm: how well the intensities, and then the cell and the absences, suit the given group
+/* A logarithm: how well the intensities, and then the absences and the cell, suit the given group
  * as that subgroup. The crystal may have more symmetry than is given. */
 static double merit_of(const jf_findings *findings, int subgroup)
 {
@@ -69,10 +68,8 @@ static double merit_of(const jf_findings *findings, int subgroup)
     double has_them = 1e-12;
     for (int i = 0; i < lattice->subgroup_count; i++)
         has_them += rotations & ~lattice->subgroups[i] ? 0 : findings->laue.likelihoods[i];
-    const jf_ranking *ranking = &findings->ranking;
     return log(has_them) - 0.01 * jf_misfit_of(lattice, rotations) +
-           fmax(fmin(ranking->given.evidence - ranking->groups[0].evidence, 0), -4) +
-           (ranking->given.evidence > 3);
+           fmax(fmin(findings->ranking.given.evidence, 4), -4);
 }
 
 static bool refuse_given(const jf_findings *findings, jf_error *error)
@@ -93,7 +90,6 @@ static bool place_given(jf_findings *findings, jf_error *error)
 {
     const jf_lattice_group *lattice = lattice_of(findings);
     double best = -INFINITY;
-
     for (int i = 0; i < lattice->subgroup_count; i++) {
         jf_change settings[JF_MOST_SETTINGS];
         if (!jf_list_settings(lattice, lattice->subgroups[i], findings->given, settings))
@@ -106,8 +102,7 @@ static bool place_given(jf_findings *findings, jf_error *error)
     return best > -INFINITY || refuse_given(findings, error);
 }
 
-/* A given group, or a twin's own, has other ambiguities than the one that the intensities showed.
- */
+/* A given group, or a twin's own, has other ambiguities than the intensities showed. */
 static bool align_in_chosen(jf_findings *findings, jf_error *error)
 {
     const jf_lattice_group *lattice = lattice_of(findings);
