@@ -65,8 +65,9 @@ static bool add_parcel(jf_holding *own, int32_t run, const jf_parcel *parcel, jf
 bool jf_holding_add(jf_holding *own, const jf_holding_plan *plan, int32_t run,
                     const jf_parcel *first, jf_error *error)
 {
-    if (first && !own->merger && !start_merger(own, plan, !jf_is_of_still(first), error))
+    if (!own->merger && !start_merger(own, plan, !jf_is_of_still(first), error))
         return false;
+    jf_merger_expect(own->merger, &plan->expected);
     for (const jf_parcel *each = first; each; each = each->next)
         if (!add_parcel(own, run, each, error))
             return false;

@@ -9,7 +9,7 @@
 #include "features/runs/merging/parcel.h"
 #include "merge/merger.h"
 
-/* Those of the first run count. */
+/* But for the last, those of the first run count. */
 typedef struct jf_holding_plan {
     int device, threads; /* as in a result, and CpuThreads */
     double most_bytes;
@@ -33,7 +33,7 @@ typedef struct jf_holding {
     jf_geometry geometry;        /* of the latest crystal */
 } jf_holding;
 
-/* A failure leaves what came before it. */
+/* Takes a chain of at least one. A failure leaves what came before it. */
 bool jf_holding_add(jf_holding *own, const jf_holding_plan *plan, int32_t run,
                     const jf_parcel *first, jf_error *error);
 bool jf_holding_merge(jf_holding *own, const jf_merge_settings *settings, bool is_final,

@@ -100,7 +100,7 @@ static void open_intake(jf_merging *own)
                         .dataset = dataset,
                         .series = own->series,
                         .plan = {JF_ON_CPU, own->services.shared->config.engine.threads,
-                                 1e6 * settings->megabytes, settings->request.merge},
+                                 .most_bytes = 1e6 * settings->megabytes},
                         .takes_frames = true,
                         .awaits_rows = dataset != 0,
                         .awaits_folder = dataset != 0};

@@ -68,10 +68,12 @@ static void enter_series(service *own, uint64_t series)
 static void take_parcels(service *own, jf_intake *intake)
 {
     jf_parcels parcels = intake->parcels;
-    const jf_holding_plan plan = intake->plan;
+    jf_holding_plan plan = intake->plan;
     jf_error cause;
     if (!parcels.first)
         return;
+    plan.expected = intake->takes_frames ? jf_merging_settings_of(own->feature)->request.merge
+                                         : intake->request.merge;
     intake->parcels = (jf_parcels){0};
     if (own->feature->merging_since == 0)
         own->feature->merging_since = parcels.since;

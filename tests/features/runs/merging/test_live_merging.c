@@ -16,13 +16,13 @@
 #define CRYSTAL                                                                                    \
     "Width=256 Height=256 Gaps=Disable Background=0.5 CellA=36 CellB=36 CellC=43 SpaceGroup=96 "   \
     "DMin=2.6 HotPixels=0 IntermittentPixels=0 "
-#define SWEEP CRYSTAL "Frames=60 ScanStep=3"
-#define STILLS CRYSTAL "Mode=Serial HitFraction=1 Mosaicity=0.4 Frames=60"
+#define SWEEP CRYSTAL "Frames=60 ScanStep=3 JumpFrame=46"
+#define STILLS CRYSTAL "Mode=Serial HitFraction=1 Mosaicity=0.4 Frames=24"
 #define QUIET "HotEnable=Disable RunTimeout=0 "
 #define CELL "CellA=36 CellB=36 CellC=43 "
 #define ROTATION QUIET "RunMode=Rotation MergeEnable=Enable"
 
-enum { FRAMES = 60, CHECKS = 23 };
+enum { FRAMES = 60, SHOTS = 24, SHORT = 10, CHECKS = 23 };
 
 static const char *const figures[][2] = {{"MergedResolution", "d_min"},
                                          {"MergedObservations", "n_obs"},
@@ -37,6 +37,7 @@ static const char *const figures[][2] = {{"MergedResolution", "d_min"},
 typedef struct sample {
     beamline *line;
     jf_frame frames[FRAMES];
+    int count;
     test_path folder;
 } sample;
 
@@ -48,7 +49,8 @@ static sample open_sample(const pipeline_fixture *bench, const char *simulation,
                   .folder = scratch_path("folder%d", folders++)};
     mkdir(own.folder.text, 0700);
     analyser_set(&own.line->fixture, "ReflectionFolder=%s", own.folder.text);
-    for (int32_t i = 0; i < FRAMES; i++) {
+    own.count = (int)jf_simulator_series(own.line->simulator).frames;
+    for (int32_t i = 0; i < own.count; i++) {
         own.frames[i] = beamline_frame(own.line, i);
         own.frames[i].owner = NULL;
     }
@@ -58,7 +60,7 @@ static sample open_sample(const pipeline_fixture *bench, const char *simulation,
 static void close_sample(sample *own)
 {
     beamline_close(own->line);
-    for (int i = 0; i < FRAMES; i++)
+    for (int i = 0; i < own->count; i++)
         frame_free(own->frames[i]);
 }
 
@@ -86,7 +88,7 @@ static double scan(const sample *own, int frames)
 
 static bool comes_above(beamline *line, const char *name, double least)
 {
-    for (const double deadline = jf_now() + 60; jf_now() < deadline; usleep(5000))
+    for (const double deadline = jf_now() + 30; jf_now() < deadline; usleep(5000))
         if (beamline_number(line, name) > least)
             return true;
     return false;
@@ -190,7 +192,8 @@ static void test_growth(pipeline_fixture *bench, const sample *own)
           has_file(own, "run_0001/merged.mtz") && has_file(own, "run_0001/unmerged.mtz") &&
               agrees_with_files(line, jf_path_in(own->folder.text, "run_0001").text),
           "the merged files are beside the reflections");
-    check(bench, agrees_with_files(line, "processed"), "the figures are jfanalyse process's");
+    check(bench, agrees_with_files(line, "processed"),
+          "the figures are jfanalyse process's, across a jump of the crystal");
 }
 
 static void test_new_settings(pipeline_fixture *bench, const sample *own, double all)
@@ -222,8 +225,8 @@ static void test_mishaps(pipeline_fixture *bench, const sample *own)
     beamline *line = own->line;
     analyser_set(&line->fixture, "RunArm=1");
     check(bench, shows_nothing(line), "a new run clears the last one's figures");
-    send(own, 0, 12);
-    const double all = scan(own, 12);
+    send(own, 0, SHORT);
+    const double all = scan(own, SHORT);
     check(bench,
           all > 0 && written_observations(own, "run_0002") == all &&
               written_observations(own, "run_0003") == all,
@@ -231,15 +234,15 @@ static void test_mishaps(pipeline_fixture *bench, const sample *own)
     analyser_set(&line->fixture, "RunArm=1 ScanStep=1");
     send(own, 0, 3);
     analyser_set(&line->fixture, "ScanStep=3");
-    send(own, 0, 12);
+    send(own, 0, SHORT);
     set_and_wait(own, "RunStop=1");
     check(bench, beamline_number(line, "MergedObservations") == all,
           "a false start leaves nothing");
     analyser_set(&line->fixture, "MergeMemory=0.01");
-    scan(own, 12);
+    scan(own, SHORT);
     check(bench,
-          has_status(line, "LeftOut", "0.01 MB") && beamline_number(line, "RunAnalysed") == 12 &&
-              beamline_number(line, "ReflectionFrames") == 12 &&
+          has_status(line, "LeftOut", "0.01 MB") && beamline_number(line, "RunAnalysed") == SHORT &&
+              beamline_number(line, "ReflectionFrames") == SHORT &&
               has_file(own, "run_0005/unmerged.mtz"),
           "a merge that lacks memory says so, and costs no frame and no reflection");
     analyser_set(&line->fixture, "MergeMemory=1000");
@@ -249,17 +252,19 @@ static void test_accumulation(pipeline_fixture *bench, const sample *own)
 {
     beamline *line = own->line;
     analyser_set(&line->fixture, "MergeReset=1 MergeAccumulate=Yes MergeDMin=3");
-    const double once = scan(own, 20), twice = scan(own, 20);
+    const double once = scan(own, SHORT), twice = scan(own, SHORT);
     check(bench, twice > 1.95 * once && beamline_number(line, "MergedRuns") == 2,
           "with MergeAccumulate a second sweep takes %.0f observations to %.0f", once, twice);
-    sample other = open_sample(bench, SWEEP " CellA=41 CellB=41 CellC=33 Seed=2", "");
+    sample other =
+        open_sample(bench, SWEEP " CellA=41 CellB=41 CellC=33 Seed=2 Frames=10 JumpFrame=0", "");
     beamline *others = other.line;
     other.line = line;
-    check(bench, scan(&other, 20) == twice && has_status(line, "LeftOut", "is left out"),
+    check(bench, scan(&other, SHORT) == twice && has_status(line, "LeftOut", "is left out"),
           "a sweep of another crystal is left out, with a sentence");
     analyser_set(&line->fixture, "MergeReset=1");
     check(bench,
-          shows_nothing(line) && scan(&other, 20) > 0 && beamline_number(line, "MergedRuns") == 1,
+          shows_nothing(line) && scan(&other, SHORT) > 0 &&
+              beamline_number(line, "MergedRuns") == 1,
           "MergeReset starts afresh");
     other.line = others;
     close_sample(&other);
@@ -273,7 +278,7 @@ static void test_sweeps(pipeline_fixture *bench)
     test_mishaps(bench, &own);
     test_accumulation(bench, &own);
     analyser_set(&own.line->fixture, "MergeAccumulate=No RunArm=1");
-    send(&own, 0, 12);
+    send(&own, 0, SHORT);
     close_sample(&own);
     check(bench, has_file(&own, "run_0010/merged.mtz"),
           "a run that is active at the exit has its files");
@@ -297,12 +302,12 @@ static void scan_gathered(const sample *own)
              typed.beam_y, typed.distance, typed.wavelength);
     for (int i = 0; i < 3; i++)
         member_set(i, words);
-    member_set(0, "GatherWorkers=W0:,W1:,W2: GatherWait=0.1 RunFrames=60");
+    member_set(0, "GatherWorkers=W0:,W1:,W2: GatherWait=0.1 RunFrames=24");
     member_comes_to(0, "GatherWorkersUp", 3);
     member_set(0, "MergeEnable=Enable RunArm=1");
-    for (int i = 0; i < FRAMES; i++)
+    for (int i = 0; i < SHOTS; i++)
         member_send(i % 3, own->frames[i], i, 1000 + i);
-    member_comes_to(0, "RunAnalysed", FRAMES);
+    member_comes_to(0, "RunAnalysed", SHOTS);
     member_comes_to(0, "RunBusy", 0);
 }
 
@@ -330,12 +335,12 @@ static void test_stills(pipeline_fixture *bench)
 {
     sample own = open_sample(bench, STILLS, QUIET CELL "MergeEnable=Enable ReflectionMemory=0.05");
     beamline *line = own.line;
-    for (int i = 0; i < FRAMES; i++)
+    for (int i = 0; i < SHOTS; i++)
         own.frames[i].has_split = true, own.frames[i].split = i % 4 == 0;
-    const double all = scan(&own, FRAMES);
+    const double all = scan(&own, SHOTS);
     check(bench,
           beamline_says(line, "ReflectionStatus", "Full") &&
-              beamline_number(line, "MergedFrames") > 0.9 * FRAMES &&
+              beamline_number(line, "MergedFrames") > 0.9 * SHOTS &&
               written_observations(&own, "run_0001") == all,
           "stills are merged past ReflectionMemory: %.0f observations", all);
     check(bench,
