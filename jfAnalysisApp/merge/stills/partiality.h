@@ -15,9 +15,9 @@ enum {
     JF_LOG_WIDTH, /* of the reflecting range; the next two are its change with resolution */
     JF_WIDTH_SLOPE,
     JF_WIDTH_CURVE,
- JF_WIDTH_COSINE, /* and these two around the beam, by twice the azimuth */
- JF_WIDTH_SINE,
- JF_TAILS, /* the Lorentzian's share of the rocking curve */
+    JF_WIDTH_COSINE, /* and these two around the beam, by twice the azimuth */
+    JF_WIDTH_SINE,
+    JF_TAILS, /* the Lorentzian's share of the rocking curve */
     JF_TILT_X,
     JF_TILT_Y,
     JF_SWELLING, /* an error in the cell's size or the wavelength */
@@ -72,12 +72,13 @@ JF_SHARED float jf_quick_exp(float power)
 JF_SHARED jf_response jf_response_of(const float *own, jf_still_point at)
 {
     const float square = at.q * at.q, out = at.q - 1;
- const float cosine = at.x * at.x - at.y * at.y, sine = 2 * at.x * at.y; /* times q² */
-    const float excitation =
-        at.excitation + own[JF_TILT_X] * at.x + own[JF_TILT_Y] * at.y + own[JF_SWELLING] * square +
-        own[JF_STRETCH] * cosine + own[JF_SHEAR] * sine;
+    const float cosine = at.x * at.x - at.y * at.y, sine = 2 * at.x * at.y; /* times q² */
+    const float excitation = at.excitation + own[JF_TILT_X] * at.x + own[JF_TILT_Y] * at.y +
+                             own[JF_SWELLING] * square + own[JF_STRETCH] * cosine +
+                             own[JF_SHEAR] * sine;
     const float log_width =
-        own[JF_LOG_WIDTH] + out * (own[JF_WIDTH_SLOPE] + out * own[JF_WIDTH_CURVE]) + (own[JF_WIDTH_COSINE] * cosine + own[JF_WIDTH_SINE] * sine) / (square + JF_ROUND_WITHIN);
+        own[JF_LOG_WIDTH] + out * (own[JF_WIDTH_SLOPE] + out * own[JF_WIDTH_CURVE]) +
+        (own[JF_WIDTH_COSINE] * cosine + own[JF_WIDTH_SINE] * sine) / (square + JF_ROUND_WITHIN);
     jf_response all;
     all.scale = jf_quick_exp(own[JF_LOG_SCALE] - own[JF_FALLOFF] * (square - JF_SCALE_PIVOT));
     all.sharpness = jf_quick_exp(-log_width);
@@ -97,15 +98,15 @@ JF_SHARED void jf_response_slopes(jf_response all, jf_still_point at, float *slo
 {
     const float by_width = -all.distance * all.slope, by_shift = all.slope * all.sharpness;
     const float cosine = at.x * at.x - at.y * at.y, sine = 2 * at.x * at.y;
- const float around = by_width / (at.q * at.q + JF_ROUND_WITHIN);
- slopes[JF_LOG_SCALE * pitch] = all.partiality;
+    const float around = by_width / (at.q * at.q + JF_ROUND_WITHIN);
+    slopes[JF_LOG_SCALE * pitch] = all.partiality;
     slopes[JF_FALLOFF * pitch] = all.partiality * (JF_SCALE_PIVOT - at.q * at.q);
     slopes[JF_LOG_WIDTH * pitch] = by_width;
     slopes[JF_WIDTH_SLOPE * pitch] = by_width * (at.q - 1);
     slopes[JF_WIDTH_CURVE * pitch] = by_width * (at.q - 1) * (at.q - 1);
     slopes[JF_WIDTH_COSINE * pitch] = around * cosine;
- slopes[JF_WIDTH_SINE * pitch] = around * sine;
- slopes[JF_TAILS * pitch] = all.tails;
+    slopes[JF_WIDTH_SINE * pitch] = around * sine;
+    slopes[JF_TAILS * pitch] = all.tails;
     slopes[JF_TILT_X * pitch] = by_shift * at.x;
     slopes[JF_TILT_Y * pitch] = by_shift * at.y;
     slopes[JF_SWELLING * pitch] = by_shift * at.q * at.q;

@@ -9,12 +9,20 @@ static const float least_terms[TERMS] = {0.25F, 1e-5F, 1e-4F, 1e-4F, 1e-5F};
 jf_population jf_first_population(const jf_still_units *units)
 {
     const double b_spread = 10; /* Å² */
-    const double spreads[N] = {[JF_LOG_SCALE] = 1, [JF_FALLOFF] = fmin(b_spread * jf_square(units->length) / 2, 1),
-        [JF_LOG_WIDTH] = 0.3, [JF_WIDTH_SLOPE] = 0.2, [JF_WIDTH_CURVE] = 0.1, [JF_WIDTH_COSINE] = 0.1, [JF_WIDTH_SINE] = 0.1,
-        [JF_TAILS] = 0.1, [JF_TILT_X] = 0.5, [JF_TILT_Y] = 0.5, [JF_SWELLING] = 0.3, [JF_STRETCH] = 0.1, [JF_SHEAR] = 0.1};
-    jf_population own = {
-        .means = {[JF_LOG_WIDTH] = 0.2, [JF_WIDTH_SLOPE] = 0.3, [JF_TAILS] = 0.3},
-        .error_terms = {[JF_COUNTING] = 1, [JF_STRUCTURE] = 0.01F, [JF_PROPORTIONAL] = 0.1F, [JF_FLANK] = 0.1F, [JF_FLOOR] = 0.01F}};
+    const double spreads[N] = {
+        [JF_LOG_SCALE] = 1,     [JF_FALLOFF] = fmin(b_spread * jf_square(units->length) / 2, 1),
+        [JF_LOG_WIDTH] = 0.3,   [JF_WIDTH_SLOPE] = 0.2,
+        [JF_WIDTH_CURVE] = 0.1, [JF_WIDTH_COSINE] = 0.1,
+        [JF_WIDTH_SINE] = 0.1,  [JF_TAILS] = 0.1,
+        [JF_TILT_X] = 0.5,      [JF_TILT_Y] = 0.5,
+        [JF_SWELLING] = 0.3,    [JF_STRETCH] = 0.1,
+        [JF_SHEAR] = 0.1};
+    jf_population own = {.means = {[JF_LOG_WIDTH] = 0.2, [JF_WIDTH_SLOPE] = 0.3, [JF_TAILS] = 0.3},
+                         .error_terms = {[JF_COUNTING] = 1,
+                                         [JF_STRUCTURE] = 0.01F,
+                                         [JF_PROPORTIONAL] = 0.1F,
+                                         [JF_FLANK] = 0.1F,
+                                         [JF_FLOOR] = 0.01F}};
     for (int i = 0; i < N; i++)
         own.variances[i] = jf_square(spreads[i]);
     return own;

@@ -280,7 +280,9 @@ static double trusted_share(const float *parameters, const double *step)
         shift += jf_square(step[i]);
     const double widths = sqrt(shift) * expf(-parameters[JF_LOG_WIDTH]);
     const double scale = fabs(step[JF_LOG_SCALE]) + fabs(step[JF_FALLOFF]);
-    const double width = fabs(step[JF_LOG_WIDTH]) + (fabs(step[JF_WIDTH_SLOPE]) + hypot(step[JF_WIDTH_COSINE], step[JF_WIDTH_SINE])) / 2;
+    const double width =
+        fabs(step[JF_LOG_WIDTH]) +
+        (fabs(step[JF_WIDTH_SLOPE]) + hypot(step[JF_WIDTH_COSINE], step[JF_WIDTH_SINE])) / 2;
     return 1 / fmax(fmax(1, widths), fmax(scale, 3 * width));
 }
 
