@@ -13,6 +13,7 @@ typedef struct filling {
 typedef struct adding {
     const jf_batch *batch;
     jf_running_sums *sums;
+    size_t slices; /* a power of 2 */
 } adding;
 
 static jf_vec3 point_of(const jf_basis *reciprocal, const jf_still_row *row)
@@ -28,21 +29,35 @@ static double excitation_of(const jf_still *still, jf_vec3 point)
                : 0;
 }
 
-/* The excitations tell how far from the sphere its program looked. */
-static jf_still_units means_of(const jf_stills *stills, const jf_still *still)
+/* The r.m.s. excitation, which tells how far from the sphere its program looked, and the r.m.s.
+ * length. Further passes leave out rows that lie far off. */
+static jf_still_units extent_of(const jf_stills *stills, const jf_still *still)
 {
     const jf_basis reciprocal = jf_reciprocal(&still->axes);
     const jf_still_row *rows = stills->rows + still->first_row;
-    const double count = (double)still->rows;
-    jf_still_units sums = {0};
-    for (size_t i = 0; i < still->rows; i++) {
-        const jf_vec3 point = point_of(&reciprocal, &rows[i]);
-        sums.length += jf_dot(point, point);
-        sums.excitation += jf_square(excitation_of(still, point));
-        sums.intensity += fabsf(rows[i].intensity.value) + rows[i].intensity.sigma;
+    for (double limit = INFINITY;;) {
+        double count = 0, lengths = 0, excitations = 0, most = 0;
+        for (size_t i = 0; i < still->rows; i++) {
+            const jf_vec3 point = point_of(&reciprocal, &rows[i]);
+            const double square = jf_square(excitation_of(still, point));
+            if (square <= limit)
+                count++, lengths += jf_dot(point, point), excitations += square,
+                    most = JF_MAX(most, square);
+        }
+        limit = 50 * excitations / count;
+        if (!(most > limit))
+            return (jf_still_units){sqrt(lengths / count), sqrt(excitations / count), 0};
     }
-    return (jf_still_units){sqrt(sums.length / count), sqrt(sums.excitation / count),
-                            sums.intensity / count};
+}
+
+/* A geometric mean, on which zingers have little effect. */
+static double usual_intensity_of(const jf_stills *stills, const jf_still *still)
+{
+    const jf_still_row *rows = stills->rows + still->first_row;
+    double sum = 0;
+    for (size_t i = 0; i < still->rows; i++)
+        sum += log((double)fabsf(rows[i].intensity.value) + rows[i].intensity.sigma);
+    return 2 * exp(sum / (double)still->rows);
 }
 
 jf_still_units jf_still_units_of(const jf_stills *stills)
@@ -53,9 +68,9 @@ jf_still_units jf_still_units_of(const jf_stills *stills)
     for (size_t i = 0; i < stills->count && count < SAMPLE; i++) {
         if (stills->each[i].rows < JF_LEAST_STILL_ROWS || i * SAMPLE < count * stills->count)
             continue;
-        const jf_still_units own = means_of(stills, &stills->each[i]);
+        const jf_still_units own = extent_of(stills, &stills->each[i]);
         lengths[count] = own.length, excitations[count] = own.excitation;
-        intensities[count++] = own.intensity;
+        intensities[count++] = usual_intensity_of(stills, &stills->each[i]);
     }
     jf_sort_numbers(lengths, count);
     jf_sort_numbers(excitations, count);
@@ -67,7 +82,7 @@ jf_still_units jf_still_units_of(const jf_stills *stills)
  * that were put on the sphere tell nothing of their partiality. */
 static double excitation_factor(const jf_batch_source *source, const jf_still *still)
 {
-    const double own = means_of(&source->stills, still).excitation, least = 1e-6;
+    const double own = extent_of(&source->stills, still).excitation, least = 1e-6;
     const double usual = source->units->excitation > least ? source->units->excitation : own;
     return own > least ? 1 / sqrt(own * usual) : 0;
 }
@@ -154,30 +169,35 @@ bool jf_batch_fill(jf_batch *own, const jf_batch_source *source, jf_error *error
     return add_new_orbits(own, source->orbits, error);
 }
 
-static void add_half(void *context, size_t half, int worker)
+static void add_row(jf_running_sum *sum, const jf_batch_row *row)
 {
+    const double weighted = (double)row->weight * row->estimate;
+    sum->weight += row->weight, sum->values += weighted, sum->squares += weighted * row->estimate;
+    sum->fair_weight += row->fair_weight, sum->count++;
+}
+
+/* A step takes one half set, and its share of the runs of unique reflections. */
+static void add_slice(void *context, size_t index, int worker)
+{
+    enum { RUN = 64 };
     const adding *work = context;
     const jf_batch *batch = work->batch;
+    const size_t half = index % JF_HALVES, slice = index / JF_HALVES;
     (void)worker;
     for (const jf_fitted *each = batch->fitted; each < batch->fitted + batch->count; each++) {
         if (each->outcome != JF_STILL_MERGED || (size_t)each->still->half != half)
             continue;
         jf_running_sum *all = jf_parts_of(work->sums, each->still->state + 1, 0) + 2 * half;
-        for (const jf_batch_row *row = each->rows; row < each->rows + each->count; row++) {
-            if (row->weight == 0)
-                continue;
-            jf_running_sum *sum = &all[row->signed_unique / 2 * JF_PARTS + row->signed_unique % 2];
-            const double weighted = (double)row->weight * row->estimate;
-            sum->weight += row->weight, sum->values += weighted;
-            sum->squares += weighted * row->estimate;
-            sum->fair_weight += row->fair_weight, sum->count++;
-        }
+        for (const jf_batch_row *row = each->rows; row < each->rows + each->count; row++)
+            if (row->weight > 0 && (row->signed_unique / RUN & (work->slices - 1)) == slice)
+                add_row(&all[row->signed_unique / 2 * JF_PARTS + row->signed_unique % 2], row);
     }
 }
 
 void jf_batch_add_to(const jf_batch *own, jf_running_sums *sums, jf_pool *pool)
 {
-    jf_pool_run(pool, JF_HALVES, add_half, &(adding){own, sums});
+    const size_t slices = pool && jf_pool_threads(pool) >= 6 ? 4 : 1;
+    jf_pool_run(pool, JF_HALVES * slices, add_slice, &(adding){own, sums, slices});
 }
 
 void jf_batch_free(jf_batch *own)

@@ -70,6 +70,17 @@ static double mean_deviation(const parts *own, jf_pooled all)
     return sqrt(2 / JF_PI * chi_squared / all.weight);
 }
 
+/* Of their weighted mean. A quarter of the squared difference would be far too much for the few and
+ * unequal observations that one mate has in each half. */
+static double variance_between(jf_pooled one, jf_pooled other, const scaling *at)
+{
+    if (one.count == 0 || other.count == 0 || isnan(value_of(joined(one, other), at)))
+        return NAN;
+    const double weight = fmax(one.fair_weight + other.fair_weight, at->least_weight);
+    return jf_square(at->factor * (mean_of(one) - mean_of(other)) / weight) * one.fair_weight *
+           other.fair_weight;
+}
+
 static void fill_unique(const parts *own, const scaling *at, jf_unique *unique)
 {
     const jf_pooled *of = own->of, first = joined(of[0], of[1]), second = joined(of[2], of[3]);
@@ -84,9 +95,8 @@ static void fill_unique(const parts *own, const scaling *at, jf_unique *unique)
     unique->minus = estimate_of(joined(of[1], of[3]), at, inflation);
     const scaling half = {at->factor, at->usual, at->least_weight / 2};
     unique->scatter = (float)jf_square((value_of(first, &half) - value_of(second, &half)) / 2);
-    unique->anomalous_scatter = (float)jf_square((value_of(of[0], &half) - value_of(of[1], &half) -
-                                                  value_of(of[2], &half) + value_of(of[3], &half)) /
-                                                 2);
+    unique->anomalous_scatter =
+        (float)(variance_between(of[0], of[2], at) + variance_between(of[1], of[3], at));
     unique->sum = (float)all.count * unique->mean.value;
     unique->deviation = (float)(all.count * at->factor * mean_deviation(own, all));
 }
