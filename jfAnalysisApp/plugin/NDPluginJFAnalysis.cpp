@@ -46,7 +46,7 @@ NDPluginJFAnalysis::NDPluginJFAnalysis(const char *port, int queueSize, int bloc
     const jf_reflection_listener reflections = {
         this,
         [](void *self, const jf_reflection_list *list) { pluginAt(self).sendReflections(*list); },
-        nullptr};
+        nullptr, nullptr};
     if (!setpoints_ || !jf_listen_for_reflections(analyser_, reflections, &error))
         throw std::runtime_error(error.text);
     jf_analyser_use_network(analyser_, &jf_pva_network);
