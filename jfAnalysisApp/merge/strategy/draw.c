@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "merge/observations.h"
-#include "merge/possible.h"
+
+enum { MOST_DRAWN = 16000 };
 
 /* The key of the point itself if it is the greatest of its equivalents'; otherwise 0. */
 static jf_index_key leading_key(const jf_equivalents *all, const int16_t hkl[3])
@@ -51,9 +52,24 @@ static void walk_box(const jf_placed_group *placed, const int64_t reach[3], size
     }
 }
 
+size_t jf_list_friedel_pairs(const jf_draw *draw, const int16_t hkl[3],
+                             jf_index_key keys[JF_MOST_OPERATORS])
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < draw->equivalents.count; i++) {
+        size_t place = 0;
+        keys[count] = llabs(jf_equivalent_key(&draw->equivalents, i, hkl));
+        while (keys[place] != keys[count])
+            place++;
+        count += place == count;
+    }
+    return count;
+}
+
 bool jf_draw_uniques(const jf_placed_group *placed, size_t wanted, jf_draw *draw, jf_error *error)
 {
     int64_t reach[3];
+    jf_index_key keys[JF_MOST_OPERATORS];
     for (int i = 0; i < 3; i++) {
         const double index = sqrt(placed->most) * jf_length(placed->primitive.v[i]);
         if (!(index <= JF_MOST_INDEX))
@@ -61,13 +77,16 @@ bool jf_draw_uniques(const jf_placed_group *placed, size_t wanted, jf_draw *draw
                            JF_MOST_INDEX);
         reach[i] = (int64_t)index;
     }
-    const jf_basis axes = jf_changed(&placed->primitive, &placed->setting);
+    const double points =
+        4 * JF_PI / 3 * pow(placed->most, 1.5) * fabs(jf_volume(&placed->primitive));
     *draw = (jf_draw){.equivalents = jf_equivalents_of(placed->group, &placed->setting)};
-    jf_count_possible(placed->group, &axes, (const double[]){placed->least, placed->most}, 1,
-                      &draw->possible);
-    if (!(draw->all = jf_allocate(2 * wanted, sizeof *draw->all, error)))
+    draw->rotations = jf_list_friedel_pairs(draw, (const int16_t[]){1, 31, 997}, keys);
+    const double uniques = points / 2 / (double)JF_MAX(draw->rotations, 1);
+    const double stride = fmax(fmax(points / (double)wanted, uniques / MOST_DRAWN), 1);
+    const size_t room = (size_t)(1.5 * uniques / stride) + MOST_DRAWN / 4;
+    if (!(draw->all = jf_allocate(room, sizeof *draw->all, error)))
         return false;
-    walk_box(placed, reach, 2 * wanted, fmax(draw->possible / (double)wanted, 1), draw);
+    walk_box(placed, reach, room, stride, draw);
     return true;
 }
 
@@ -76,29 +95,23 @@ static uint32_t *slot_of(const jf_draw *draw, uint32_t *table, size_t size, jf_i
 {
     size_t slot = (size_t)(jf_lot_of_key(key) * (double)size);
     while (table[slot] && draw->all[table[slot] - 1].key != key)
-        slot = (slot + 1) % size;
+        slot = slot + 1 < size ? slot + 1 : 0;
     return &table[slot];
 }
 
-bool jf_mark_measured(jf_draw *draw, const jf_placed_group *placed, const jf_uniques *uniques,
-                      const jf_basis *axes, jf_error *error)
+bool jf_mark_measured(jf_draw *draw, const jf_space_group *group, const jf_uniques *uniques,
+                      jf_error *error)
 {
+    static const jf_change same = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    const jf_equivalents all = jf_equivalents_of(group, &same);
     const size_t size = 8 * draw->count + 1;
     uint32_t *table = jf_allocate(size, sizeof *table, error);
     if (!table)
         return false;
     for (uint32_t i = 0; i < draw->count; i++)
         *slot_of(draw, table, size, draw->all[i].key) = i + 1;
-    const jf_basis reciprocal = jf_reciprocal(axes);
-    jf_basis to_own;
-    for (int i = 0; i < 3; i++)
-        to_own.v[i] = jf_project(&placed->primitive, reciprocal.v[i]);
     for (const jf_unique *each = uniques->all; each < uniques->all + uniques->count; each++) {
-        const jf_vec3 own =
-            jf_nearest_whole(jf_combine(&to_own, jf_vec(each->hkl[0], each->hkl[1], each->hkl[2])));
-        const int16_t hkl[] = {(int16_t)own.x, (int16_t)own.y, (int16_t)own.z};
-        const uint32_t place =
-            *slot_of(draw, table, size, llabs(jf_signed_key(&draw->equivalents, hkl)));
+        const uint32_t place = *slot_of(draw, table, size, llabs(jf_signed_key(&all, each->hkl)));
         if (place)
             draw->all[place - 1].is_measured = true;
     }

@@ -23,15 +23,18 @@ typedef struct jf_drawn_unique {
 typedef struct jf_draw {
     jf_drawn_unique *all;
     size_t count;
-    double possible; /* of which they are drawn */
     jf_equivalents equivalents;
+    size_t rotations; /* of the Laue group */
 } jf_draw;
 
-/* About that many, or all if there are fewer. */
-bool jf_draw_uniques(const jf_placed_group *placed, size_t wanted, jf_draw *draw, jf_error *error);
-/* Finds them among merged reflections, whose indices refer to `axes` and whose group may be lower.
+/* As many as have about `wanted` equivalents and mates, up to 16,000; or all, if there are fewer.
  */
-bool jf_mark_measured(jf_draw *draw, const jf_placed_group *placed, const jf_uniques *uniques,
-                      const jf_basis *axes, jf_error *error);
+bool jf_draw_uniques(const jf_placed_group *placed, size_t wanted, jf_draw *draw, jf_error *error);
+/* One of each Friedel pair, on the group's axes. Returns how many there are. */
+size_t jf_list_friedel_pairs(const jf_draw *draw, const int16_t hkl[3],
+                             jf_index_key keys[JF_MOST_OPERATORS]);
+/* Finds them among reflections that were merged in that group, on those axes. */
+bool jf_mark_measured(jf_draw *draw, const jf_space_group *group, const jf_uniques *uniques,
+                      jf_error *error);
 
 #endif

@@ -4,7 +4,9 @@
 
 #include <stdlib.h>
 
-enum { MOST_DRAWN = 16000, SHELLS = 8, WORDS = (JF_TURN + 63) / 64 };
+#include "merge/possible.h"
+
+enum { SHELLS = 8, WORDS = (JF_TURN + 63) / 64 };
 
 /* Once that an equivalent of a drawn reflection is recorded. */
 typedef struct sighting {
@@ -27,28 +29,6 @@ static uint16_t shell_of(const jf_placed_group *placed, double square)
     return (uint16_t)JF_MIN(SHELLS * share * sqrt(share), SHELLS - 1);
 }
 
-/* One of each Friedel pair. */
-static size_t list_equivalents(const jf_equivalents *all, const int16_t hkl[3], jf_index_key *keys)
-{
-    size_t count = 0;
-    for (uint32_t i = 0; i < all->count; i++) {
-        size_t place = 0;
-        keys[count] = llabs(jf_equivalent_key(all, i, hkl));
-        while (keys[place] != keys[count])
-            place++;
-        count += place == count;
-    }
-    return count;
-}
-
-static size_t laue_rotations(const jf_placed_group *placed)
-{
-    const jf_equivalents all = jf_equivalents_of(placed->group, &placed->setting);
-    jf_index_key keys[JF_MOST_OPERATORS];
-    const size_t count = list_equivalents(&all, (const int16_t[]){1, 31, 997}, keys);
-    return JF_MAX(count, 1);
-}
-
 static void follow_pair(survey *own, const jf_goniometer *goniometer, uint16_t unique,
                         jf_vec3 point)
 {
@@ -67,8 +47,7 @@ static void follow_all(survey *own, const jf_goniometer *goniometer)
     const jf_basis reciprocal = jf_reciprocal(&axes);
     for (size_t unique = 0; unique < own->draw.count; unique++) {
         jf_index_key keys[JF_MOST_OPERATORS];
-        const size_t count =
-            list_equivalents(&own->draw.equivalents, own->draw.all[unique].hkl, keys);
+        const size_t count = jf_list_friedel_pairs(&own->draw, own->draw.all[unique].hkl, keys);
         for (size_t i = 0; i < count; i++) {
             int16_t hkl[3];
             jf_indices_of(keys[i], hkl);
@@ -78,23 +57,41 @@ static void follow_all(survey *own, const jf_goniometer *goniometer)
     }
 }
 
+static bool is_observed(const survey *own, size_t which)
+{
+    return jf_lot_of_key((jf_index_key)which) < own->yields[own->sightings[which].shell];
+}
+
+static double count_possible(const jf_placed_group *placed)
+{
+    const jf_basis axes = jf_changed(&placed->primitive, &placed->setting);
+    double possible;
+    jf_count_possible(placed->group, &axes, (const double[]){placed->least, placed->most}, 1,
+                      &possible);
+    return possible;
+}
+
 /* Overlaps, overloads, ice, shadows and gaps that are not known will cost the next sweep what they
  * have cost so far. A shortfall within a standard deviation counts for nothing. */
 static void take_stock(survey *own, const jf_measured *measured, jf_forecast *forecast)
 {
     const jf_uniques *uniques = measured->uniques;
-    const double scale = own->draw.possible / forecast->drawn * measured->degrees / JF_TURN;
+    const double possible = count_possible(own->placed);
+    const double scale = possible / forecast->drawn * measured->degrees / JF_TURN;
     double observed[SHELLS] = {0}, found = 0;
     for (const jf_unique *each = uniques->all; each < uniques->all + uniques->count; each++)
         if (each->inverse_d_squared <= own->placed->most)
             observed[shell_of(own->placed, each->inverse_d_squared)] += each->count, found++;
     for (int i = 0; i < SHELLS; i++) {
-        forecast->observations += observed[i] / own->draw.possible;
+        forecast->observations += observed[i] / possible;
         own->yields[i] = (observed[i] + sqrt(observed[i]) + 1) / (scale * own->in_shell[i]);
     }
+    for (size_t i = 0; i < own->count && !measured->is_same_group; i++)
+        if (is_observed(own, i) && measured->covered[own->sightings[i].degree] >= 0.5)
+            own->draw.all[own->sightings[i].unique].is_measured = true;
     for (size_t i = 0; i < own->draw.count; i++)
         forecast->missing -= own->draw.all[i].is_measured;
-    forecast->completeness = measured->is_same_group ? fmin(found / own->draw.possible, 1)
+    forecast->completeness = measured->is_same_group ? fmin(found / possible, 1)
                                                      : 1 - forecast->missing / forecast->drawn;
 }
 
@@ -121,7 +118,7 @@ static void count_sightings(const survey *own, jf_forecast *forecast)
         uint64_t angles[WORDS] = {0};
         for (; next < own->count && own->sightings[next].unique == unique; next++) {
             const sighting each = own->sightings[next];
-            if (jf_lot_of_key((jf_index_key)next) > own->yields[each.shell])
+            if (!is_observed(own, next))
                 continue;
             angles[each.degree / 64] |= 1ULL << each.degree % 64;
             forecast->recorded[each.degree + 1]++;
@@ -152,13 +149,13 @@ static void sum_gaps(jf_forecast *forecast)
 static bool fill(survey *own, const jf_goniometer *goniometer, const jf_measured *measured,
                  jf_forecast *forecast, jf_error *error)
 {
-    const size_t room = own->draw.count * 4 * laue_rotations(own->placed);
+    const size_t room = own->draw.count * 4 * own->draw.rotations;
     if (own->draw.count == 0)
         return jf_fail(error, "the cell has no reflection within %.2f A",
                        1 / sqrt(own->placed->most));
     if (!(own->sightings = jf_allocate(room, sizeof *own->sightings, error)) ||
-        (measured &&
-         !jf_mark_measured(&own->draw, own->placed, measured->uniques, &measured->axes, error)))
+        (measured && measured->is_same_group &&
+         !jf_mark_measured(&own->draw, own->placed->group, measured->uniques, error)))
         return false;
     forecast->drawn = forecast->missing = (double)own->draw.count;
     follow_all(own, goniometer);
@@ -175,9 +172,8 @@ bool jf_make_forecast(const jf_placed_group *placed, const jf_goniometer *goniom
                       const jf_measured *measured, size_t points, jf_forecast *forecast,
                       jf_error *error)
 {
-    const size_t wanted = JF_MIN(points / (2 * laue_rotations(placed)), (size_t)MOST_DRAWN);
     survey own = {.placed = placed};
-    const bool is_made = jf_draw_uniques(placed, wanted, &own.draw, error) &&
+    const bool is_made = jf_draw_uniques(placed, points, &own.draw, error) &&
                          fill(&own, goniometer, measured, forecast, error);
     free(own.draw.all);
     free(own.sightings);

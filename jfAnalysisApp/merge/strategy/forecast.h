@@ -5,12 +5,13 @@
 #include "merge/strategy/draw.h"
 #include "merge/strategy/goniometer.h"
 
-/* What has been merged already. */
+/* What has been merged already. If that is in another group than the forecast's, it is the angles
+ * that tell which reflections have been measured. */
 typedef struct jf_measured {
     const jf_uniques *uniques;
-    jf_basis axes;      /* of their indices, in the laboratory */
-    bool is_same_group; /* otherwise theirs is lower */
-    double degrees;     /* of all the frames that gave them */
+    bool is_same_group;
+    double degrees;          /* of all the frames that gave them */
+    double covered[JF_TURN]; /* how often each degree was passed, with the crystal as it now lies */
 } jf_measured;
 
 typedef struct jf_forecast {

@@ -31,7 +31,7 @@ static bool choose_lowest(const jf_basis *primitive, jf_group_choice *choice, jf
     jf_rotations forcing = 0;
     for (size_t i = 0; i < JF_COUNT(traces) && !forcing; i++)
         forcing = rotations_of_trace(&lattice, traces[i]);
-    *choice = (jf_group_choice){.source = JF_GROUP_LOWEST, .count = 1};
+    *choice = (jf_group_choice){.source = JF_GROUP_OF_LATTICE, .count = 1};
     choice->group = jf_patterson_group_create(&lattice, jf_generated(&lattice, forcing | 1),
                                               choice->settings, error);
     return choice->group != NULL;
@@ -53,12 +53,10 @@ static void list_ways(const jf_basis *primitive, jf_group_choice *choice)
             choice->settings[choice->count++] = settings[i][0];
 }
 
-bool jf_choose_first_group(const jf_basis *primitive, const char *given, jf_group_choice *choice,
-                           jf_error *error)
+static bool choose_named(const jf_basis *primitive, const char *name, jf_group_source source,
+                         jf_group_choice *choice, jf_error *error)
 {
-    if (!given[0])
-        return choose_lowest(primitive, choice, error);
-    *choice = (jf_group_choice){jf_space_group_create(given, error), .source = JF_GROUP_GIVEN};
+    *choice = (jf_group_choice){jf_space_group_create(name, error), .source = source};
     if (!choice->group)
         return false;
     list_ways(primitive, choice);
@@ -66,9 +64,16 @@ bool jf_choose_first_group(const jf_basis *primitive, const char *given, jf_grou
     const jf_unit_cell cell = jf_cell_of(&reduced);
     return choice->count > 0 ||
            jf_fail(error,
-                   "the SpaceGroup %s does not fit the lattice, whose reduced cell is %.1f %.1f "
+                   "the space group %s does not fit the lattice, whose reduced cell is %.1f %.1f "
                    "%.1f A, %.1f %.1f %.1f deg",
                    choice->group->name, cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma);
+}
+
+bool jf_choose_first_group(const jf_basis *primitive, const char *given, jf_group_choice *choice,
+                           jf_error *error)
+{
+    return given[0] ? choose_named(primitive, given, JF_GROUP_GIVEN, choice, error)
+                    : choose_lowest(primitive, choice, error);
 }
 
 /* Of a Patterson group; 0 for a name that is none. */
@@ -81,32 +86,40 @@ static uint32_t order_of(const char *name)
     return order;
 }
 
-/* Whether it, or a group of a whole multiple of its order, is still among the likely ones. */
-static bool is_likely(const jf_space_group *group, const jf_crystal_symmetry *symmetry)
+/* Of the likely Laue groups, the lowest of those that hold `floor`, or else of all. It is `floor`
+ * if more are likely than are listed. A group is taken to hold those whose order divides its own.
+ */
+static const char *lowest_likely(const jf_crystal_symmetry *symmetry, const jf_space_group *floor)
 {
     const jf_candidate_group *all = symmetry->laue_groups;
-    for (uint32_t i = 0; i < symmetry->laue_group_count; i++) {
-        const uint32_t order = order_of(all[i].name);
-        if (all[i].likelihood >= least_likelihood * all[0].likelihood &&
-            (strcmp(all[i].name, group->name) == 0 ||
-             (order > group->operator_count && order % group->operator_count == 0)))
-            return true;
+    const char *lowest = floor->name;
+    uint32_t count = 0, least = UINT32_MAX;
+    for (; count < symmetry->laue_group_count &&
+           all[count].likelihood >= least_likelihood * all[0].likelihood;
+         count++) {
+        const uint32_t order = order_of(all[count].name);
+        const bool holds = strcmp(all[count].name, floor->name) == 0 ||
+                           (order > floor->operator_count && order % floor->operator_count == 0);
+        const uint32_t rank = order + (holds ? 0 : JF_MOST_OPERATORS);
+        if (rank < least)
+            least = rank, lowest = all[count].name;
     }
-    return symmetry->laue_group_count == 0;
+    return count < JF_MOST_CANDIDATE_GROUPS ? lowest : floor->name;
 }
 
 bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *symmetry,
                           const jf_change *setting, jf_group_choice *choice, jf_error *error)
 {
-    if (symmetry->laue_certainty == JF_OPEN) {
-        if (!choose_lowest(primitive, choice, error))
-            return false;
-        if (choice->group->operator_count > order_of(symmetry->laue_group) &&
-            is_likely(choice->group, symmetry))
-            return true;
-        jf_space_group_destroy(choice->group);
+    if (symmetry->laue_certainty != JF_OPEN) {
+        *choice = (jf_group_choice){
+            jf_space_group_create(symmetry->space_group, error), JF_GROUP_MERGED, {*setting}, 1};
+        return choice->group != NULL;
     }
-    *choice = (jf_group_choice){
-        jf_space_group_create(symmetry->space_group, error), JF_GROUP_MERGED, {*setting}, 1};
-    return choice->group != NULL;
+    if (!choose_lowest(primitive, choice, error))
+        return false;
+    jf_space_group *floor = choice->group;
+    const bool is_chosen =
+        choose_named(primitive, lowest_likely(symmetry, floor), JF_GROUP_LIKELY, choice, error);
+    jf_space_group_destroy(floor);
+    return is_chosen;
 }

@@ -6,7 +6,12 @@
 #include "merge/symmetry/symmetry.h"
 
 /* Why that group. */
-typedef enum jf_group_source { JF_GROUP_GIVEN, JF_GROUP_MERGED, JF_GROUP_LOWEST } jf_group_source;
+typedef enum jf_group_source {
+    JF_GROUP_GIVEN,
+    JF_GROUP_OF_LATTICE, /* the lowest of its class */
+    JF_GROUP_LIKELY,     /* the lowest that the intensities leave likely */
+    JF_GROUP_MERGED
+} jf_group_source;
 
 /* Destroy `group`. */
 typedef struct jf_group_choice {
@@ -19,8 +24,9 @@ typedef struct jf_group_choice {
 /* The user's, or if that is empty the lowest Laue group of the lattice's class. */
 bool jf_choose_first_group(const jf_basis *primitive, const char *given, jf_group_choice *choice,
                            jf_error *error);
-/* The merge's, whose axes `setting` gives. While that is open, and lower than the lattice's class
- * allows, it is the lowest of that class unless the data speak against it. */
+/* The merge's, whose axes `setting` gives. While that is open, it is the lowest that is still
+ * likely; but none below the lowest of the lattice's class, unless the intensities speak against
+ * that. */
 bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *symmetry,
                           const jf_change *setting, jf_group_choice *choice, jf_error *error);
 

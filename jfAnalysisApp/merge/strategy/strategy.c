@@ -12,6 +12,8 @@ enum { POINTS = 120000, MOST_RANGE = 10 * JF_TURN };
 static const double dregs = 0.005;
 /* What a sweep aims past its goals, so that a forecast's errors seldom call for another. */
 static const jf_promise spare = {0.004, 1.01};
+/* Radians, and a share of an axis. */
+static const double mount_tolerance = 0.03;
 /* As the merge's, it takes in the reflections that lie on the limits. */
 static const double margin = 1e-6;
 
@@ -87,8 +89,10 @@ static void choose_sweep(const planning *own, jf_strategy *strategy)
 
 static const char *reason_for_group(const planning *own)
 {
-    if (own->choice.source == JF_GROUP_LOWEST)
+    if (own->choice.source == JF_GROUP_OF_LATTICE)
         return ", the lowest Laue group of this lattice";
+    if (own->choice.source == JF_GROUP_LIKELY)
+        return ", the lowest Laue group that is still likely";
     return own->choice.count > 1 ? ", however it lies in this lattice" : "";
 }
 
@@ -160,14 +164,36 @@ bool jf_plan_first_sweep(const jf_model *model, const char *given, double spot_l
     return is_planned;
 }
 
-static double degrees_merged(const jf_merged *merged)
+static bool is_same_mount(const jf_observed_crystal *one, const jf_observed_crystal *other)
 {
-    double degrees = 0;
+    const jf_basis these = jf_axes_of_lattice(&one->model.lattice);
+    const jf_basis those = jf_axes_of_lattice(&other->model.lattice);
+    return jf_length(jf_subtract(one->model.axis, other->model.axis)) < mount_tolerance &&
+           jf_same_lattice(&these, &those, mount_tolerance);
+}
+
+static void cover(jf_measured *measured, double from, double to)
+{
+    for (int64_t degree = (int64_t)floor(from); (double)degree < to; degree++)
+        measured->covered[(degree % JF_TURN + JF_TURN) % JF_TURN] +=
+            fmin(to, (double)degree + 1) - fmax(from, (double)degree);
+}
+
+static void add_frames(const jf_merged *merged, jf_measured *measured)
+{
+    bool lies_alike[JF_MOST_SWEEPS];
+    for (size_t i = 0; i < merged->sweep_count; i++)
+        lies_alike[i] = is_same_mount(&merged->sweeps[i], &merged->sweeps[merged->sweep_count - 1]);
     for (const jf_merged_frame *each = merged->frames; each < merged->frames + merged->frame_count;
-         each++)
-        if (each->observations > each->outliers)
-            degrees += fabs(merged->sweeps[each->sweep].model.scan.step);
-    return degrees;
+         each++) {
+        const double width = fmin(fabs(merged->sweeps[each->sweep].model.scan.step), JF_TURN);
+        const double from = fmod(each->angle, JF_TURN) - width / 2;
+        if (each->observations <= each->outliers)
+            continue;
+        measured->degrees += width;
+        if (lies_alike[each->sweep] && isfinite(from))
+            cover(measured, from, from + width);
+    }
 }
 
 bool jf_plan_next_sweep(const jf_merged *merged, const jf_strategy_request *request,
@@ -184,14 +210,14 @@ bool jf_plan_next_sweep(const jf_merged *merged, const jf_strategy_request *requ
         return false;
     const jf_shell *all = &merged->uniques.statistics.overall;
     const jf_basis axes = jf_axes_of_lattice(&latest->model.lattice);
-    jf_measured measured = {&merged->uniques,
-                            jf_changed(&axes, &merged->changes[merged->sweep_count - 1]),
-                            .degrees = degrees_merged(merged)};
+    const jf_basis conventional = jf_changed(&axes, &merged->changes[merged->sweep_count - 1]);
+    jf_measured measured = {.uniques = &merged->uniques};
+    add_frames(merged, &measured);
     own.measured = &measured;
     own.placed.primitive = jf_niggli(axes);
     own.placed.least = 1 / jf_square(all->d_max);
     own.placed.most = 1 / jf_square(fmax(request->d_min, all->d_min));
-    const jf_change setting = jf_change_between(&own.placed.primitive, &measured.axes);
+    const jf_change setting = jf_change_between(&own.placed.primitive, &conventional);
     bool is_planned = jf_choose_next_group(&own.placed.primitive, &merged->symmetry, &setting,
                                            &own.choice, error);
     measured.is_same_group = own.choice.source == JF_GROUP_MERGED;
