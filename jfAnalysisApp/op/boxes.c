@@ -98,8 +98,9 @@ void jf_readback_widget(jf_bob *bob, jf_rect place, const jf_param *row)
         write_lamp_states(bob, row->choices);
     } else {
         write_format(bob, row);
-        /* EPICS calls NaN invalid, whose border looks like that of a lost connection. */
-        if (strstr(row->description, "NaN if"))
+        /* EPICS calls NaN invalid, whose border looks like that of a lost connection. A state is
+         * NaN while it is unknown. */
+        if (strstr(row->description, "NaN if") || (row->role == JF_STATE && row->kind == JF_REAL))
             fprintf(bob->file, "<border_alarm_sensitive>false</border_alarm_sensitive>");
         fprintf(bob->file, "<vertical_alignment>1</vertical_alignment>");
         jf_bob_colour(bob, "background_color",

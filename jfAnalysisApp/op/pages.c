@@ -3,7 +3,7 @@
 
 #include "op/parts.h"
 
-enum { ROWS = 386, PICTURE = 524, PLOT = 250, TALL_PLOT = 330, MOST_TRACES = 32 };
+enum { ROWS = 386, PICTURE = 524, SHORT_PLOT = 190, PLOT = 250, TALL_PLOT = 330, MOST_TRACES = 32 };
 
 static void start_picture(jf_bob *bob)
 {
@@ -56,7 +56,8 @@ static void overview(jf_bob *bob)
                            "GridStatus=Grid scan", "GridBestX=Best crystal X",
                            "GridBestY=Best crystal Y", "GridBestZ=Best crystal Z",
                            "DiffractionAlarm=Diffraction", "DecayAlarm=Decay", "DriftAlarm=Drift",
-                           "CrystalAlarm=Slip or change", "OverloadAlarm=Overloads"));
+                           "CrystalAlarm=Slip or change", "OverloadAlarm=Overloads", "Completeness",
+                           "DataEnough=Enough data"));
 }
 
 static void run_summary(jf_bob *bob)
@@ -133,6 +134,67 @@ static void rotation(jf_bob *bob)
     jf_results_box(bob, "Alarms", "WatchWedge");
     jf_settings_box(bob, "Limits", "WatchWedge");
     run_summary(bob);
+}
+
+static void shell_plot(jf_bob *bob, const char *title, const char *y_title, const char *column)
+{
+    jf_list_plot(
+        bob, (jf_plot){title, SHORT_PLOT, "MergeShellD", "d", y_title, JF_NAMES(column), JF_CURVE});
+}
+
+static void merged_data(jf_bob *bob)
+{
+    jf_bob_column(bob, ROWS);
+    jf_chosen_box(bob, "Answer",
+                  JF_NAMES("FoundSpaceGroup=Space group", "SpaceGroupCertainty=Certainty",
+                           "DataEnough=Enough data", "Completeness", "MergedResolution=Resolution",
+                           "Multiplicity", "MergedIOverSigma=I/sigma", "CCHalf=CC1/2", "Rmeas",
+                           "Twinned", "MergeState=State", "MergeStatus=Status", "MergeMessage"));
+    jf_chosen_box(bob, "Goals",
+                  JF_NAMES("MergeEnable=Merging", "GoalCompleteness=Completeness",
+                           "GoalMultiplicity=Multiplicity", "GoalCCHalf=CC1/2",
+                           "GoalResolution=Resolution", "GoalMessage"));
+    jf_bob_column(bob, PICTURE);
+    shell_plot(bob, "CC1/2 by shell", "CC1/2", "MergeShellCCHalf=CC1/2");
+    shell_plot(bob, "Signal by shell", "Mean I/sigma", "MergeShellIOverSigma=I/sigma");
+    shell_plot(bob, "Completeness by shell", "Completeness", "MergeShellCompleteness=Completeness");
+    shell_plot(bob, "Rmeas by shell", "Rmeas", "MergeShellRmeas=Rmeas");
+    jf_bob_column(bob, ROWS);
+    whole_group(bob, "StrategyStart");
+    jf_list_plot(bob, (jf_plot){"Completeness against angle", SHORT_PLOT, "MergeTrendRotation",
+                                "Rotation", "Completeness",
+                                JF_NAMES("MergeTrendCompleteness=Completeness"), JF_CURVE});
+    run_summary(bob);
+}
+
+static void symmetry(jf_bob *bob)
+{
+    jf_bob_column(bob, ROWS);
+    part_of_group(bob, "Merging", "MergeEnable", "FoundSpaceGroup");
+    jf_bob_column(bob, ROWS);
+    part_of_group(bob, "Symmetry", "FoundSpaceGroup", "MergedResolution");
+    jf_bob_column(bob, PICTURE);
+    jf_list_plot(bob, (jf_plot){"Scale", PLOT, "MergeTrendRotation", "Rotation", "Scale",
+                                JF_NAMES("MergeTrendScale=Scale"), JF_CURVE});
+    jf_list_plot(bob, (jf_plot){"Decay", PLOT, "MergeTrendRotation", "Rotation", "Relative B",
+                                JF_NAMES("MergeTrendB=B"), JF_CURVE});
+    jf_list_plot(bob, (jf_plot){"Agreement", PLOT, "MergeTrendRotation", "Rotation", "Rmerge",
+                                JF_NAMES("MergeTrendRmerge=Rmerge"), JF_POINTS});
+}
+
+static void merging_statistics(jf_bob *bob)
+{
+    jf_bob_column(bob, ROWS);
+    part_of_group(bob, "Overall", "MergedResolution", "MergedResolutionOn");
+    jf_bob_column(bob, PICTURE);
+    jf_list_table(bob, PICTURE,
+                  JF_NAMES("MergeShellD=d", "MergeShellCompleteness=Compl.",
+                           "MergeShellMultiplicity=Mult.", "MergeShellIOverSigma=I/sigma",
+                           "MergeShellRpim=Rpim", "MergeShellCCHalf=CC1/2"));
+    shell_plot(bob, "Anomalous signal by shell", "CCanom", "MergeShellCCAnom=CCanom");
+    jf_bob_column(bob, ROWS);
+    part_of_group(bob, "Split stills", "MergedResolutionOn", "GoalMessage");
+    part_of_group(bob, "Progress", "GoalMessage", NULL);
 }
 
 static void input(jf_bob *bob)
@@ -266,7 +328,7 @@ static void strips(jf_bob *bob)
                                 JF_NAMES("ClusterCharge"), JF_POINTS});
 }
 
-static void merging(jf_bob *bob)
+static void hit_merging(jf_bob *bob)
 {
     jf_bob_column(bob, ROWS);
     jf_chosen_box(bob, "Input", JF_NAMES("InputMode"));
@@ -354,6 +416,12 @@ const jf_page jf_analysis_pages[] = {
     {"NDJFAnalysisGrid", "Grid scan", "The heat map and the ranked crystals", .fill = grid},
     {"NDJFAnalysisSerial", "Serial", "Rates, cells and the powder pattern", .fill = serial},
     {"NDJFAnalysisRotation", "Rotation", "Decay, drift, slip and overloads", .fill = rotation},
+    {"NDJFAnalysisMerged", "Merged data", "Space group, completeness, shells and the strategy",
+     .fill = merged_data},
+    {"NDJFAnalysisSymmetry", "Symmetry, scales",
+     "Merging's settings, the groups, twinning and the scales", .fill = symmetry},
+    {"NDJFAnalysisStatistics", "Statistics", "All figures of the merge, overall and by shell",
+     .fill = merging_statistics},
     {"NDJFAnalysisInput", "Input and mask", "Input mode, mask, shadow and preview", .fill = input,
      .starts_section = true},
     {"NDJFAnalysisGeometry", "Geometry", "Detector, beam, scan and lattice", .fill = geometry},
@@ -367,7 +435,8 @@ const jf_page jf_analysis_pages[] = {
     {"NDJFAnalysisJungfrau", "JUNGFRAU", "Gains, pedestals and single photons", .fill = jungfrau,
      .starts_section = true},
     {"NDJFAnalysisStrips", "Strips", "Clusters in strip detectors", .fill = strips},
-    {"NDJFAnalysisMerge", "Hit merging", "Selection and merging of detector hits", .fill = merging},
+    {"NDJFAnalysisMerge", "Hit merging", "Selection and merging of detector hits",
+     .fill = hit_merging},
     {"NDJFAnalysisSpeed", "Speed", "Rates, latency and the time of each stage", .fill = speed,
      .starts_section = true},
     {"NDJFAnalysisGather", "Gathering", "Results and defect sums from other IOCs",

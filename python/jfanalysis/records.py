@@ -651,6 +651,17 @@ class Records(Device):
     data_enough: Reading[Literal["No", "Yes"]] = state("DataEnough", "The goals are met, in a decided group", text=True)
     merge_state: Reading[Literal["Off", "Idle", "Merging", "Writing", "Done"]] = state("MergeState", "How far the merge and its files have come", text=True)
 
+    # Strategy
+    strategy_reset: Command = command("StrategyReset", "Forget the crystal, as when it is unmounted")
+    strategy_start: Reading[float] = state("StrategyStart", "The sweep to collect next: its lowest angle")
+    strategy_range: Reading[float] = state("StrategyRange", "Its rotation. 0 if no more is needed")
+    strategy_completeness: Reading[float] = state("StrategyCompleteness", "Completeness that the merge will then have")
+    strategy_multiplicity: Reading[float] = state("StrategyMultiplicity", "Multiplicity likewise")
+    strategy_resolution: Reading[float] = state("StrategyResolution", "Resolution to which those are counted")
+    strategy_group: Reading[str] = state("StrategyGroup", "The group that the sweep is planned for", text=True)
+    strategy_message: Reading[str] = state("StrategyMessage", "The strategy, or why there is none", text=True)
+    strategy_status: Reading[Literal["Unknown", "Collect", "Enough", "FallsShort"]] = state("StrategyStatus", "Whether that sweep reaches the goals", text=True)
+
     # Preview
     preview_enable: Setting[Literal["Disable", "Enable"]] = setting("PreviewEnable", "Make previews", text=True)
     preview_rate: Setting[float] = setting("PreviewRate", "Most previews a second")
