@@ -2,8 +2,9 @@
 
 from .devices import JFAnalysis, JFAnalysisPlugin
 from .grid import Axis, Crystal, Grid, Point, UnknownAnswerError
-from .plans import find_crystals
+from .plans import find_crystals, sweep_until_enough
 from .signals import RefusedError
+from .strategy import Strategy
 
 __all__ = [
     "Axis",
@@ -13,6 +14,8 @@ __all__ = [
     "JFAnalysisPlugin",
     "Point",
     "RefusedError",
+    "Strategy",
     "UnknownAnswerError",
     "find_crystals",
+    "sweep_until_enough",
 ]

@@ -13,6 +13,7 @@ from ophyd.status import StatusBase
 from .grid import Axis, Crystal, Grid, Point, UnknownAnswerError
 from .records import Records
 from .signals import Column, all_done
+from .strategy import Strategy
 
 _CRYSTAL_SIZES = {"score": 1, "centre": 3, "cell": 3, "box_min": 3, "box_max": 3}
 
@@ -81,6 +82,21 @@ class JFAnalysis(Records):
             strict=True,
         )
         return [Crystal(*row) for row in rows]
+
+    def strategy(self) -> Strategy:
+        """The sweep to collect next. `run_wait` waits until it has been worked out."""
+        status = self.strategy_status.get()
+        if status == "Unknown":
+            raise UnknownAnswerError(self.strategy_message.get())
+        return Strategy(
+            self.strategy_start.get(),
+            self.strategy_range.get(),
+            self.strategy_completeness.get(),
+            self.strategy_multiplicity.get(),
+            self.strategy_resolution.get(),
+            self.strategy_group.get(),
+            reaches_goal=status != "FallsShort",
+        )
 
     def heat_map(self, second_scan: bool = False) -> NDArray[np.float64]:
         """Scores, indexed [y, x]. A cell whose frame was not judged is NaN."""

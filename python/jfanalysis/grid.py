@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 
 class UnknownAnswerError(RuntimeError):
-    """The grid scan had too little evidence to say where a crystal is, or that there is none."""
+    """There is too little evidence for a grid scan's answer, or for a strategy."""
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,21 @@ def analysis(device, prefix):
 
 
 @pytest.fixture
+def merging(analysis):
+    """The device, in a build that can merge."""
+    from jfanalysis import RefusedError
+
+    try:
+        analysis.merge_enable.set("Enable").wait(SECONDS)
+    except RefusedError as refusal:
+        if "gemmi" not in str(refusal):
+            raise
+        pytest.skip("this build has no gemmi")
+    analysis.merge_enable.set("Disable").wait(SECONDS)
+    return analysis
+
+
+@pytest.fixture
 def simulate_grid(analysis, prefix):
     """Makes the source a grid scan over two crystals and an ice patch, and gives the geometry."""
     for signal, value in [

@@ -46,6 +46,16 @@ def test_hit_rate(prefix):
     assert 15 <= int(re.search(r"Hit rate: (\d+)%", example("hit_rate.py", prefix))[1]) <= 45
 
 
+def test_a_sweep_stops_when_there_is_enough(prefix, merging):
+    printed = example("enough_data.py", prefix)
+    assert re.search(r"Collect \d+ deg from .* in P m -3,", printed)
+    assert 10 < int(re.search(r"^Enough after (\d+)", printed, re.MULTILINE)[1]) < 300
+    assert float(re.search(r"P 4[13] 3 2, ([\d.]+)% complete", printed)[1]) >= 98
+    plan = merging.strategy()
+    assert (plan.range, plan.reaches_goal) == (0, True)
+    assert plan.completeness == pytest.approx(merging.completeness.get(), abs=0.1)
+
+
 def test_ophyd_async_finds_every_result_in_the_file(plugin_ioc, tmp_path):
     printed = example("ophyd_async_count.py", tmp_path, plugin_ioc)
     datasets = dict(re.findall(r"^(JF\w+) (\S+)$", printed, re.MULTILINE))
