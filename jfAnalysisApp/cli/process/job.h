@@ -57,6 +57,8 @@ typedef struct jf_process_job {
     double megabytes;                /* of ReflectionMemory, that are left */
     jf_error backend;
     jf_progress progress;
+    jf_coverage coverage; /* the latest sweep's detector */
+    jf_error strategy;    /* as its frames alone gave it, for want of a merge; or empty */
     jf_merging merging;
     jf_error unmerged; /* why there is no merge; or empty */
 } jf_process_job;

@@ -76,7 +76,7 @@ static bool merge(jf_process_job *job, jf_error *error)
         for (size_t i = 0; is_sound && i < each->dataset.crystal_count; i++)
             is_sound = add_crystal(&own, each, &each->dataset.crystals[i], error);
     free(own.rows.data);
-    is_sound = is_sound && jf_merging_finish(merging, NULL, error);
+    is_sound = is_sound && jf_merging_finish(merging, &job->coverage, error);
     jf_progress_clear(&merging->progress);
     return is_sound;
 }

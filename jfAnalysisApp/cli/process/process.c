@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/process/job.h"
+#include "features/runs/merging/strategy/planner.h"
 #include "features/runs/whole_reflections.h"
 #include "io/export/export.h"
 
@@ -83,6 +84,13 @@ static void number_in_file(jf_process_input *input)
     }
 }
 
+static void read_strategy(jf_process_job *job, const jf_session *session)
+{
+    jf_read_coverage(session->analyser, &job->coverage);
+    if (!isnan(jf_session_read(session, "StrategyRange").number))
+        jf_error_set(&job->strategy, "%s", jf_session_read(session, "StrategyMessage").text);
+}
+
 static void play(jf_process_job *job, jf_process_input *input, jf_pass *pass)
 {
     jf_error *error = &input->flaw;
@@ -100,6 +108,8 @@ static void play(jf_process_job *job, jf_process_input *input, jf_pass *pass)
     if (!jf_pass_end(pass, job, error))
         return;
     read_state(session, &input->state);
+    if (input->dataset.reflection_count > 0)
+        read_strategy(job, session);
     number_in_file(input);
     jf_session_run_commands(session, error);
     find_flaw(job, input, playback);

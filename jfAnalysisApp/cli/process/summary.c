@@ -133,5 +133,7 @@ void jf_print_processed(const jf_process_job *job, double seconds, const char *f
         jf_print_merged(&job->merging);
     else if (job->unmerged.text[0])
         printf("Not merged:  %s\n", job->unmerged.text);
+    if (!job->merging.has_strategy && job->strategy.text[0])
+        printf("Strategy:    %s\n", job->strategy.text);
     printf("Results in:  %s (%s)\n", job->call->out, files);
 }

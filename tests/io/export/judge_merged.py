@@ -32,7 +32,8 @@ def judge_with_cctbx(summary):
     arrays = {each.info().labels[0]: each for each in mtz.object(PATH).as_miller_arrays()}
     mean = arrays["IMEAN"]
     report("unrecognised", not (mean.is_xray_intensity_array() and arrays["I(+)"].anomalous_flag()))
-    report("completeness", abs(mean.completeness(d_max=mean.d_max_min()[0]) - summary["completeness"]))
+    completeness = mean.completeness(d_max=mean.d_max_min()[0])
+    report("completeness", abs(completeness - summary["completeness"]))
     report("free_share", abs(np.mean(arrays["FreeR_flag"].data().as_numpy_array() == 0) - 0.05))
     for name, intensities, ours in ("mean", mean, "F"), ("mates", arrays["I(+)"], "F(+)"):
         theirs = french_wilson.french_wilson_scale(intensities, log=io.StringIO())
