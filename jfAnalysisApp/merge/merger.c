@@ -33,14 +33,14 @@ jf_merger *jf_merger_create(const jf_merger_plan *plan, jf_error *error)
     return NULL;
 }
 
-void jf_merger_destroy(jf_merger *own)
+void jf_merger_destroy(jf_merger *merger)
 {
-    if (!own)
+    if (!merger)
         return;
-    jf_averager_destroy(own->cpu_averager);
-    jf_still_merger_destroy(own->stills);
-    free(own->rows.data);
-    free(own);
+    jf_averager_destroy(merger->cpu_averager);
+    jf_still_merger_destroy(merger->stills);
+    free(merger->rows.data);
+    free(merger);
 }
 
 /* A last one that has no rows does not count. */
@@ -49,11 +49,11 @@ static size_t measured_sweeps(const jf_merger *own)
     return own->sweep_count - (own->sweep_count > 0 && own->rows_of_latest == 0);
 }
 
-void jf_merger_expect(jf_merger *own, const jf_merge_settings *settings)
+void jf_merger_expect(jf_merger *merger, const jf_merge_settings *settings)
 {
-    own->expected = *settings;
-    if (own->stills)
-        jf_still_merger_expect(own->stills, settings);
+    merger->expected = *settings;
+    if (merger->stills)
+        jf_still_merger_expect(merger->stills, settings);
 }
 
 static bool begin_still(jf_merger *own, const jf_observed_crystal *crystal, jf_error *error)
@@ -63,58 +63,58 @@ static bool begin_still(jf_merger *own, const jf_observed_crystal *crystal, jf_e
     return own->stills && jf_still_merger_begin(own->stills, crystal, error);
 }
 
-bool jf_merger_begin_crystal(jf_merger *own, const jf_observed_crystal *crystal, jf_error *error)
+bool jf_merger_begin_crystal(jf_merger *merger, const jf_observed_crystal *crystal, jf_error *error)
 {
-    const size_t place = measured_sweeps(own);
+    const size_t place = measured_sweeps(merger);
     const bool is_still = crystal->model.scan.step == 0;
-    if (is_still ? place > 0 : own->stills != NULL)
+    if (is_still ? place > 0 : merger->stills != NULL)
         return jf_fail(error, "stills cannot be merged with sweeps");
     if (is_still)
-        return begin_still(own, crystal, error);
+        return begin_still(merger, crystal, error);
     if (place == JF_MOST_SWEEPS)
         return jf_fail(error, "at most %d sweeps can be merged", JF_MOST_SWEEPS);
-    own->crystals[place] = *crystal;
-    own->sweep_count = place + 1, own->rows_of_latest = 0;
+    merger->crystals[place] = *crystal;
+    merger->sweep_count = place + 1, merger->rows_of_latest = 0;
     return true;
 }
 
-void jf_merger_renew_crystal(jf_merger *own, const jf_observed_crystal *crystal)
+void jf_merger_renew_crystal(jf_merger *merger, const jf_observed_crystal *crystal)
 {
-    if (own->sweep_count > 0)
-        own->crystals[own->sweep_count - 1] = *crystal;
+    if (merger->sweep_count > 0)
+        merger->crystals[merger->sweep_count - 1] = *crystal;
 }
 
-bool jf_merger_add(jf_merger *own, const jf_observation *rows, size_t count, jf_error *error)
+bool jf_merger_add(jf_merger *merger, const jf_observation *rows, size_t count, jf_error *error)
 {
-    if (own->stills)
-        return jf_still_merger_add(own->stills, rows, count, error);
-    const size_t total = own->row_count + count;
-    if (total > MOST_ROWS || (double)(total * sizeof *rows) > own->plan.most_bytes)
+    if (merger->stills)
+        return jf_still_merger_add(merger->stills, rows, count, error);
+    const size_t total = merger->row_count + count;
+    if (total > MOST_ROWS || (double)(total * sizeof *rows) > merger->plan.most_bytes)
         return jf_fail(error, "the reflections to merge need more than their %.3g MB",
-                       fmin(own->plan.most_bytes, (double)MOST_ROWS * sizeof *rows) / 1e6);
-    if (!jf_buffer_reserve(&own->rows, total * sizeof *rows, error))
+                       fmin(merger->plan.most_bytes, (double)MOST_ROWS * sizeof *rows) / 1e6);
+    if (!jf_buffer_reserve(&merger->rows, total * sizeof *rows, error))
         return false;
-    jf_observation *to = (jf_observation *)own->rows.data + own->row_count;
+    jf_observation *to = (jf_observation *)merger->rows.data + merger->row_count;
     for (size_t i = 0; i < count; i++)
-        to[i] = rows[i], to[i].sweep = (uint16_t)(own->sweep_count - 1);
-    own->row_count = total, own->rows_of_latest += count;
+        to[i] = rows[i], to[i].sweep = (uint16_t)(merger->sweep_count - 1);
+    merger->row_count = total, merger->rows_of_latest += count;
     return true;
 }
 
-void jf_merger_keep_sweeps(jf_merger *own, size_t count)
+void jf_merger_keep_sweeps(jf_merger *merger, size_t count)
 {
-    const jf_observation *rows = own->rows.data;
-    while (own->row_count > 0 && rows[own->row_count - 1].sweep >= count)
-        own->row_count--;
-    own->sweep_count = JF_MIN(measured_sweeps(own), count);
-    own->rows_of_latest = 0;
-    for (size_t i = own->row_count; i > 0 && rows[i - 1].sweep == own->sweep_count - 1; i--)
-        own->rows_of_latest++;
+    const jf_observation *rows = merger->rows.data;
+    while (merger->row_count > 0 && rows[merger->row_count - 1].sweep >= count)
+        merger->row_count--;
+    merger->sweep_count = JF_MIN(measured_sweeps(merger), count);
+    merger->rows_of_latest = 0;
+    for (size_t i = merger->row_count; i > 0 && rows[i - 1].sweep == merger->sweep_count - 1; i--)
+        merger->rows_of_latest++;
 }
 
-void jf_merger_give_up_gpu(jf_merger *own)
+void jf_merger_give_up_gpu(jf_merger *merger)
 {
-    own->plan.averager = own->cpu_averager;
+    merger->plan.averager = merger->cpu_averager;
 }
 
 static bool merge_sweeps(const jf_merger *own, const jf_merge_settings *settings, jf_merged *merged,
@@ -129,25 +129,25 @@ static bool merge_sweeps(const jf_merger *own, const jf_merge_settings *settings
                : jf_merge_sweeps(&sweeps, &own->plan, settings, merged, error);
 }
 
-bool jf_merge(jf_merger *own, const jf_merge_settings *settings, bool is_final, jf_merged *merged,
-              jf_error *error)
+bool jf_merge(jf_merger *merger, const jf_merge_settings *settings, bool is_final,
+              jf_merged *merged, jf_error *error)
 {
     *merged = (jf_merged){0};
     (void)is_final;
-    if (own->stills ? jf_merge_stills(own->stills, settings, merged, error)
-                    : merge_sweeps(own, settings, merged, error))
+    if (merger->stills ? jf_merge_stills(merger->stills, settings, merged, error)
+                       : merge_sweeps(merger, settings, merged, error))
         return true;
     jf_merged_free(merged);
     return false;
 }
 
-void jf_merged_free(jf_merged *own)
+void jf_merged_free(jf_merged *merged)
 {
-    free(own->uniques.all);
-    free(own->sweeps);
-    free(own->changes);
-    free(own->frames);
+    free(merged->uniques.all);
+    free(merged->sweeps);
+    free(merged->changes);
+    free(merged->frames);
     for (int state = 0; state < JF_MERGED_STATES; state++)
-        free(own->states[state].all);
-    *own = (jf_merged){0};
+        free(merged->states[state].all);
+    *merged = (jf_merged){0};
 }

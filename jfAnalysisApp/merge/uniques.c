@@ -126,20 +126,20 @@ static void tabulate(jf_uniques *own, range all, const jf_space_group *group, co
     own->statistics.overall = shell_between(&total, all_possible, edges[0], edges[count]);
 }
 
-bool jf_assess_uniques(jf_uniques *own, const jf_space_group *group, const jf_unit_cell *cell,
+bool jf_assess_uniques(jf_uniques *uniques, const jf_space_group *group, const jf_unit_cell *cell,
                        double d_min, jf_error *error)
 {
     jf_basis axes;
     if (!jf_axes_of(cell, &axes, error))
         return false;
-    keep_measured(own, group, &axes);
-    range all = keep_within(own, d_min > 0 ? 1 / jf_square(d_min) : INFINITY);
-    if (own->count == 0)
+    keep_measured(uniques, group, &axes);
+    range all = keep_within(uniques, d_min > 0 ? 1 / jf_square(d_min) : INFINITY);
+    if (uniques->count == 0)
         return d_min > 0 ? jf_fail(error, "no reflection is within the MergeDMin of %g A", d_min)
                          : jf_fail(error, "there are no reflections to merge");
-    const double limit = follow_falloff(own, all);
+    const double limit = follow_falloff(uniques, all);
     if (d_min == 0 && limit < all.most)
-        all = keep_within(own, limit);
-    tabulate(own, all, group, &axes);
+        all = keep_within(uniques, limit);
+    tabulate(uniques, all, group, &axes);
     return true;
 }

@@ -10,7 +10,7 @@
 #include "support/fixtures/pipeline_fixture.h"
 #include "support/merging/merged_rows.h"
 
-enum { CHECKS = 16, GPU_CHECKS = 2 };
+enum { CHECKS = 17, GPU_CHECKS = 2 };
 
 static jf_error error;
 
@@ -134,6 +134,21 @@ static void test_anomalous_signal(void)
     free_sweep_rows(&made);
 }
 
+/* Trimming their tails would flatter the R factors, and spoil the means. */
+static void test_large_errors(void)
+{
+    sweep_plan plan = orthorhombic(11);
+    plan.range = 180, plan.counts = 50000, plan.proportional_error = 0.2;
+    sweep_rows made = make_sweep_rows(&plan);
+    jf_merged merged = merge_sweep_rows(&made, NULL, NULL);
+    const jf_shell *all = &merged.uniques.statistics.overall;
+    testOk(fabs(all->r_meas / (plan.proportional_error * sqrt(2 / JF_PI)) - 1) < 0.05 &&
+               (double)merged.outliers < 0.005 * all->observations,
+           "errors of 20%% give an Rmeas of %.3f, and %zu outliers", all->r_meas, merged.outliers);
+    jf_merged_free(&merged);
+    free_sweep_rows(&made);
+}
+
 static void check_bad_frames(uint32_t count)
 {
     sweep_plan plan = orthorhombic(6 + count);
@@ -249,6 +264,7 @@ MAIN(test_scaling)
     test_scales();
     test_sound_sweep();
     test_anomalous_signal();
+    test_large_errors();
     check_bad_frames(1);
     check_bad_frames(30);
     test_uneven_beam();

@@ -78,12 +78,13 @@ static jf_merge_statistics assess(double noise, bool is_half, double d_min)
     jf_uniques uniques = {.all = jf_allocate(20000, sizeof(jf_unique), &error)};
     jf_random random = {3};
     jf_basis axes;
-    require(group && uniques.all && jf_axes_of(&cell, &axes, &error), &error);
+    if (!group || !uniques.all || !jf_axes_of(&cell, &axes, &error))
+        testAbort("%s", error.text);
     uniques.count = list_possible(group, &axes, (double[]){1e-4, 1 / 2.25}, uniques.all);
     for (size_t i = 0; i < uniques.count; i++) {
         jf_unique *own = &uniques.all[i];
         const double truth =
-            -1000 * exp(-20 * own->inverse_d_squared) * log(jf_random_uniform(&random));
+            -1000 * exp(-20.0 * own->inverse_d_squared) * log(jf_random_uniform(&random));
         const double first = truth + noise * jf_random_normal(&random),
                      second = truth + noise * jf_random_normal(&random);
         own->count = is_half && i % 2 ? 0 : 2;

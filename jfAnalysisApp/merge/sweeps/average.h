@@ -8,23 +8,13 @@
 #include "merge/sweeps/outliers.h"
 #include "merge/uniques.h"
 
-JF_SHARED jf_leeway jf_leeway_of_mates(const jf_error_model *errors, const jf_scaled_row *rows,
-                                       double mean)
+JF_SHARED jf_leeway jf_leeway_of(const jf_error_model *errors, const jf_scaled_row *rows,
+                                 double mean)
 {
     const float resolution = rows->inverse_d_squared;
     const jf_leeway own = {errors->counting, jf_systematic_variance(errors, mean, resolution),
                            jf_anomalous_variance(errors, mean, resolution), JF_OUTLIER_LIMIT,
                            JF_IMPROBABLE_INTENSITY * jf_level_at(errors, resolution)};
-    return own;
-}
-
-/* As in DIALS, the mean is of rows that could be one value on a sound instrument: neither an
- * anomalous difference nor a large systematic error excuses one. */
-JF_SHARED jf_leeway jf_leeway_of_mean(jf_leeway own, double mean)
-{
-    const double greatest_share = 0.035;
-    own.systematic = fmin(own.systematic + own.anomalous / 2, jf_square(greatest_share * mean));
-    own.anomalous = 0, own.limit = 3.75;
     return own;
 }
 
@@ -58,15 +48,35 @@ JF_SHARED void jf_join_sides(jf_unique *own, const jf_sides *sides, double anoma
     own->scatter = jf_scatter_of(both);
 }
 
+/* Mates that differ far beyond their errors are compared each with its own mean, so that the R
+ * factors do not take a strong anomalous signal for error. DIALS rejects such observations. */
 JF_SHARED void jf_describe_rows(jf_unique *own, const jf_scaled_row *rows, uint32_t count)
 {
+    const double limit = 5;
+    const bool are_apart =
+        own->count > 2 && own->plus.sigma > 0 && own->minus.sigma > 0 &&
+        jf_square(own->plus.value - own->minus.value) >
+            limit * limit * (jf_square(own->plus.sigma) + jf_square(own->minus.sigma));
     own->first_frame = UINT32_MAX;
     for (const jf_scaled_row *row = rows; row < rows + count; row++) {
+        const jf_estimate *mean = !are_apart ? &own->mean : row->is_mate ? &own->minus : &own->plus;
         if (row->fate != JF_ROW_USED)
             continue;
-        own->sum += row->value, own->deviation += fabsf(row->value - own->mean.value);
+        own->sum += row->value, own->deviation += fabsf(row->value - mean->value);
         own->first_frame = JF_MIN(own->first_frame, row->frame);
     }
+    if (are_apart) /* for the second mean */
+        own->deviation *= sqrtf((float)(own->count - 1) / (float)(own->count - 2));
+}
+
+/* Multiple scattering gives electrons' reflections large errors that are not noise. As in DIALS,
+ * the rows that are kept are those that could be one value without it. */
+JF_SHARED void jf_reject_dynamical(jf_leeway leeway, double mean, jf_scaled_row *rows,
+                                   uint32_t count)
+{
+    const double instrumental_share = 0.03;
+    leeway.systematic = fmin(leeway.systematic, jf_square(instrumental_share * mean));
+    jf_reject_outliers(&leeway, rows, count);
 }
 
 /* It has a count of 0 if no row is in use. */
@@ -76,16 +86,14 @@ JF_SHARED jf_unique jf_average(const jf_error_model *errors, jf_index_key key, j
     jf_unique own;
     memset(&own, 0, sizeof own);
     const double mean = jf_rough_mean(rows, count).value;
-    const jf_leeway of_mates = jf_leeway_of_mates(errors, rows, mean);
-    const jf_leeway of_mean = jf_leeway_of_mean(of_mates, mean);
-    const jf_sides mates = jf_reject_outliers(&of_mates, rows, count);
-    own.plus = jf_mean_of_side(&mates.of[0]), own.minus = jf_mean_of_side(&mates.of[1]);
-    own.anomalous_scatter = jf_scatter_of(mates.of[0]) + jf_scatter_of(mates.of[1]);
-    jf_reject_outliers(&of_mean, rows, count);
-    const jf_sides left = jf_sum_sides(&of_mates, rows, count);
-    jf_compare_rows(&of_mates, &left, rows, count);
-    jf_join_sides(&own, &left, of_mates.anomalous);
-    if (mates.disagree)
+    const jf_leeway leeway = jf_leeway_of(errors, rows, mean);
+    if (errors->are_electrons)
+        jf_reject_dynamical(leeway, mean, rows, count);
+    const jf_sides sides = jf_reject_outliers(&leeway, rows, count);
+    own.plus = jf_mean_of_side(&sides.of[0]), own.minus = jf_mean_of_side(&sides.of[1]);
+    own.anomalous_scatter = jf_scatter_of(sides.of[0]) + jf_scatter_of(sides.of[1]);
+    jf_join_sides(&own, &sides, leeway.anomalous);
+    if (sides.disagree)
         own.mean.sigma = fmaxf(own.mean.sigma, sqrtf(own.scatter));
     jf_indices_of(key, own.hkl);
     jf_describe_rows(&own, rows, count);

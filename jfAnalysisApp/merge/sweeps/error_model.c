@@ -15,10 +15,12 @@ typedef struct pair {
     float square, parts[FACTORS]; /* each over the first part */
 } pair;
 
-jf_error_model jf_usual_errors(void)
+jf_error_model jf_usual_errors(double wavelength)
 {
+    const double shortest_x_rays = 0.06;
     return (jf_error_model){(float)usual[COUNTING], (float)usual[PROPORTIONAL],
-                            (float)usual[AMPLITUDE], .anomalous = (float)usual[ANOMALOUS]};
+                            (float)usual[AMPLITUDE], (float)usual[ANOMALOUS],
+                            .are_electrons = wavelength > 0 && wavelength < shortest_x_rays};
 }
 
 /* No less than the noise, where there is no more. An empty bin has the level of the one before. */

@@ -4,8 +4,8 @@
 
 #include "merge/sweeps/sample.h"
 
-/* Where a fit starts, and what it gives without data. */
-jf_error_model jf_usual_errors(void);
+/* Where a fit starts, and what it gives without data. The wavelength is in Å, or 0. */
+jf_error_model jf_usual_errors(double wavelength);
 /* From the sample as it is scaled, and from the model as it is. */
 bool jf_fit_errors(const jf_scaling_sample *sample, jf_error_model *errors, jf_error *error);
 

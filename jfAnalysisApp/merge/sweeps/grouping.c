@@ -23,14 +23,14 @@ static void find_keys(void *context, size_t share, int worker)
     }
 }
 
-bool jf_grouping_list(jf_grouping *own, const jf_sweeps *sweeps, const jf_equivalents *equivalents,
-                      jf_pool *pool, jf_error *error)
+bool jf_grouping_list(jf_grouping *grouping, const jf_sweeps *sweeps,
+                      const jf_equivalents *equivalents, jf_pool *pool, jf_error *error)
 {
-    if (!jf_buffer_reserve(&own->first, (sweeps->row_count + 1) * sizeof(jf_keyed_row), error))
+    if (!jf_buffer_reserve(&grouping->first, (sweeps->row_count + 1) * sizeof(jf_keyed_row), error))
         return false;
-    own->rows = own->first.data, own->count = sweeps->row_count;
-    jf_pool_run(pool, own->count / ROWS_AT_ONCE + 1, find_keys,
-                &(listing){own->rows, sweeps, equivalents});
+    grouping->rows = grouping->first.data, grouping->count = sweeps->row_count;
+    jf_pool_run(pool, grouping->count / ROWS_AT_ONCE + 1, find_keys,
+                &(listing){grouping->rows, sweeps, equivalents});
     return true;
 }
 
@@ -48,30 +48,33 @@ static void sort_by_digit(const jf_keyed_row *from, size_t count, int shift, uin
         to[places[from[i].key >> shift & (DIGITS - 1)]++] = from[i];
 }
 
-bool jf_grouping_sort(jf_grouping *own, jf_error *error)
+bool jf_grouping_sort(jf_grouping *grouping, jf_error *error)
 {
-    if (!jf_buffer_reserve(&own->second, (own->count + 1) * sizeof(jf_keyed_row), error))
+    if (!jf_buffer_reserve(&grouping->second, (grouping->count + 1) * sizeof(jf_keyed_row), error))
         return false;
     uint32_t *places = jf_allocate(DIGITS, sizeof *places, error);
     if (!places)
         return false;
-    sort_by_digit(own->first.data, own->count, 0, places, own->second.data);
-    sort_by_digit(own->second.data, own->count, JF_KEY_BITS, places, own->first.data);
-    sort_by_digit(own->first.data, own->count, 2 * JF_KEY_BITS, places, own->second.data);
+    sort_by_digit(grouping->first.data, grouping->count, 0, places, grouping->second.data);
+    sort_by_digit(grouping->second.data, grouping->count, JF_KEY_BITS, places,
+                  grouping->first.data);
+    sort_by_digit(grouping->first.data, grouping->count, 2 * JF_KEY_BITS, places,
+                  grouping->second.data);
     free(places);
-    own->rows = own->second.data, own->starts = own->first.data, own->group_count = 0;
-    for (size_t i = 0; i < own->count; i++)
-        if (i == 0 || own->rows[i].key != own->rows[i - 1].key)
-            own->starts[own->group_count++] = (uint32_t)i;
-    own->starts[own->group_count] = (uint32_t)own->count;
+    grouping->rows = grouping->second.data, grouping->starts = grouping->first.data,
+    grouping->group_count = 0;
+    for (size_t i = 0; i < grouping->count; i++)
+        if (i == 0 || grouping->rows[i].key != grouping->rows[i - 1].key)
+            grouping->starts[grouping->group_count++] = (uint32_t)i;
+    grouping->starts[grouping->group_count] = (uint32_t)grouping->count;
     return true;
 }
 
-void jf_grouping_free(jf_grouping *own)
+void jf_grouping_free(jf_grouping *grouping)
 {
-    free(own->first.data);
-    free(own->second.data);
-    *own = (jf_grouping){0};
+    free(grouping->first.data);
+    free(grouping->second.data);
+    *grouping = (jf_grouping){0};
 }
 
 jf_equivalents *jf_list_equivalents(const jf_space_group *group, const jf_change *changes,

@@ -114,34 +114,38 @@ static void restrain_absorption(jf_layout *own, jf_span terms)
     }
 }
 
-bool jf_lay_out(jf_layout *own, const jf_sweeps *sweeps, jf_error *error)
+bool jf_lay_out(jf_layout *layout, const jf_sweeps *sweeps, jf_error *error)
 {
-    *own = (jf_layout){.sweep_count = (uint32_t)sweeps->count};
-    if (!(own->sweeps = jf_allocate(sweeps->count, sizeof *own->sweeps, error)))
+    *layout = (jf_layout){.sweep_count = (uint32_t)sweeps->count};
+    if (!(layout->sweeps = jf_allocate(sweeps->count, sizeof *layout->sweeps, error)))
         return false;
-    share_out(own, sweeps);
-    if (!(own->restraints = jf_allocate(own->parameter_count, 2 * sizeof *own->restraints, error)))
+    share_out(layout, sweeps);
+    if (!(layout->restraints =
+              jf_allocate(layout->parameter_count, 2 * sizeof *layout->restraints, error)))
         return false;
     for (size_t i = 0; i < sweeps->count; i++) {
-        restrain_curve(own, own->sweeps[i].scale, range_of(&sweeps->crystals[i]), usual_scale);
-        restrain_curve(own, own->sweeps[i].decay, range_of(&sweeps->crystals[i]), usual_decay);
-        restrain_absorption(own, own->sweeps[i].absorption);
+        restrain_curve(layout, layout->sweeps[i].scale, range_of(&sweeps->crystals[i]),
+                       usual_scale);
+        restrain_curve(layout, layout->sweeps[i].decay, range_of(&sweeps->crystals[i]),
+                       usual_decay);
+        restrain_absorption(layout, layout->sweeps[i].absorption);
     }
-    for (uint32_t i = own->parameter_count - JF_DETECTOR_TERMS; i < own->parameter_count; i++)
-        restrain(own, (jf_restraint){{i, 1}, {0.5 / usual_unevenness}, JF_DETECTOR_TERM});
+    for (uint32_t i = layout->parameter_count - JF_DETECTOR_TERMS; i < layout->parameter_count; i++)
+        restrain(layout, (jf_restraint){{i, 1}, {0.5 / usual_unevenness}, JF_DETECTOR_TERM});
     return true;
 }
 
-void jf_layout_reach(jf_layout *own, double inverse_d_squared)
+void jf_layout_reach(jf_layout *layout, double inverse_d_squared)
 {
-    for (jf_sweep_terms *sweep = own->sweeps; sweep < own->sweeps + own->sweep_count; sweep++) {
+    for (jf_sweep_terms *sweep = layout->sweeps; sweep < layout->sweeps + layout->sweep_count;
+         sweep++) {
         const double sin_theta = sqrt(inverse_d_squared) / (2 * jf_length(sweep->beam));
         sweep->zoom = 1 / sin(2 * asin(fmin(fmax(sin_theta, 1e-6), sqrt(0.5))));
     }
 }
 
-void jf_layout_free(jf_layout *own)
+void jf_layout_free(jf_layout *layout)
 {
-    free(own->sweeps);
-    free(own->restraints);
+    free(layout->sweeps);
+    free(layout->restraints);
 }

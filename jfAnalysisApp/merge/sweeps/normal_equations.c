@@ -75,9 +75,16 @@ static void put_gradient(double *vector, const jf_sweep_terms *sweep, const jf_t
         vector[sweep->detector.first + i] = terms->detector[i];
 }
 
-/* The vector ends with its residual, and is left as zeros. It is also added to `sum`, if any. */
+JF_VECTORISED static void add_scaled(double *restrict sum, const double *restrict terms,
+                                     double factor, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sum[i] += factor * terms[i];
+}
+
+/* The vector ends with its residual, and is left as zeros. */
 JF_VECTORISED static void add_square(double *restrict system, size_t pitch, double *restrict vector,
-                                     double weight, double *restrict sum)
+                                     double weight)
 {
     for (size_t i = 0; i + 1 < pitch; i++) {
         const double factor = weight * vector[i];
@@ -86,8 +93,6 @@ JF_VECTORISED static void add_square(double *restrict system, size_t pitch, doub
         for (size_t j = i; j < pitch; j++)
             system[i * pitch + j] += factor * vector[j];
     }
-    for (size_t i = 0; sum && i < pitch; i++)
-        sum[i] += weight * vector[i];
     memset(vector, 0, pitch * sizeof *vector);
 }
 
@@ -107,11 +112,12 @@ static void add_group(const forming *own, jf_equivalent_rows group, double *syst
         put_gradient(vector, &own->scaling->sweeps[own->sample->rows[row].sweep],
                      &own->sample->terms[row]);
         vector[own->pitch - 1] = miss.value;
-        add_square(system, own->pitch, vector, miss.weight, sum);
+        add_scaled(sum, vector, miss.weight, own->pitch);
+        add_square(system, own->pitch, vector, miss.weight);
         weight += miss.weight;
     }
     if (weight > 0)
-        add_square(system, own->pitch, sum, -1 / weight, NULL);
+        add_square(system, own->pitch, sum, -1 / weight);
 }
 
 static void add_share(void *context, size_t share, int worker)
@@ -133,7 +139,6 @@ double *jf_form_normal_equations(const jf_scaling_sample *sample, const jf_scali
         return NULL;
     jf_pool_run(sample->pool, own.shares, add_share, &own);
     for (size_t share = 1; share < own.shares; share++)
-        for (size_t i = 0; i < share_size(&own); i++)
-            own.systems[i] += own.systems[share * share_size(&own) + i];
+        add_scaled(own.systems, own.systems + share * share_size(&own), 1, share_size(&own));
     return own.systems;
 }

@@ -5,7 +5,7 @@
 #include "merge/sweeps/scaling.h"
 
 /* In standard deviations. */
-#define JF_OUTLIER_LIMIT 5.0
+#define JF_OUTLIER_LIMIT 4.0
 /* Times its shell's mean: Wilson's distribution all but forbids more. */
 #define JF_IMPROBABLE_INTENSITY 15.0
 

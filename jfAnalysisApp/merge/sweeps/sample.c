@@ -174,16 +174,16 @@ static void scale_rows(void *context, size_t share, int worker)
                                       own->grouping.rows[i].is_mate);
 }
 
-void jf_scale_sample(const jf_scaling_sample *own, const jf_scaling *scaling)
+void jf_scale_sample(const jf_scaling_sample *sample, const jf_scaling *scaling)
 {
-    jf_pool_run(own->pool, own->grouping.count / ROWS_AT_ONCE + 1, scale_rows,
-                &(scaling_task){own, scaling});
+    jf_pool_run(sample->pool, sample->grouping.count / ROWS_AT_ONCE + 1, scale_rows,
+                &(scaling_task){sample, scaling});
 }
 
-void jf_scaling_sample_free(jf_scaling_sample *own)
+void jf_scaling_sample_free(jf_scaling_sample *sample)
 {
-    jf_grouping_free(&own->grouping);
-    free(own->rows);
-    free(own->terms);
-    free(own->scaled);
+    jf_grouping_free(&sample->grouping);
+    free(sample->rows);
+    free(sample->terms);
+    free(sample->scaled);
 }

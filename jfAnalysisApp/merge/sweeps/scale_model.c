@@ -116,11 +116,13 @@ static bool finish(jf_scale_model *own, jf_error *error)
     return jf_fit_errors(&own->sample, &own->scaling.errors, error);
 }
 
-static bool start_flat(jf_scale_model *own, double d_min, jf_error *error)
+static bool start_flat(jf_scale_model *own, const jf_scaling_question *question, jf_error *error)
 {
     /* A sweep's own cell may put a reflection a little beyond the common one's limit. */
     static const double margin = 1.05;
     const jf_layout *layout = &own->layout;
+    const double d_min = question->d_min,
+                 wavelength = question->sweeps.crystals->model.geometry.wavelength;
     if (!(own->parameters = jf_allocate(layout->parameter_count, sizeof(float), error)) ||
         !(own->frame_factors = jf_allocate(layout->frame_count, sizeof(float), error)))
         return false;
@@ -136,7 +138,7 @@ static bool start_flat(jf_scale_model *own, double d_min, jf_error *error)
                                 layout->frame_count,
                                 d_min > 0 ? (float)(margin / jf_square(d_min)) : INFINITY,
                                 INFINITY,
-                                jf_usual_errors()};
+                                jf_usual_errors(wavelength)};
     return true;
 }
 
@@ -145,41 +147,41 @@ jf_scale_model *jf_scale_model_fit(const jf_scaling_question *question, jf_error
     jf_scale_model *own = jf_allocate(1, sizeof *own, error);
     if (own && jf_lay_out(&own->layout, &question->sweeps, error) &&
         jf_draw_scaling_sample(&own->sample, question, &own->layout, error) &&
-        start_flat(own, question->d_min, error) && take_step(own, JF_LOGARITHMS, error) &&
+        start_flat(own, question, error) && take_step(own, JF_LOGARITHMS, error) &&
         take_steps(own, FIRST_STEPS, error) && choose_crossover(own, error) && finish(own, error))
         return own;
     jf_scale_model_destroy(own);
     return NULL;
 }
 
-bool jf_scale_model_refit(jf_scale_model *own, const float *frame_factors, jf_error *error)
+bool jf_scale_model_refit(jf_scale_model *model, const float *frame_factors, jf_error *error)
 {
-    memcpy(own->frame_factors, frame_factors, own->layout.frame_count * sizeof *frame_factors);
-    /* The bends that the frames' own faults called for. */
-    own->variances[JF_SCALE_BEND] = own->variances[JF_DECAY_BEND] = 1;
-    return finish(own, error);
+    memcpy(model->frame_factors, frame_factors, model->layout.frame_count * sizeof *frame_factors);
+    /* The bends that the frames' model faults called for. */
+    model->variances[JF_SCALE_BEND] = model->variances[JF_DECAY_BEND] = 1;
+    return finish(model, error);
 }
 
-void jf_scale_model_destroy(jf_scale_model *own)
+void jf_scale_model_destroy(jf_scale_model *model)
 {
-    if (!own)
+    if (!model)
         return;
-    jf_layout_free(&own->layout);
-    jf_scaling_sample_free(&own->sample);
-    free(own->parameters);
-    free(own->frame_factors);
-    free(own);
+    jf_layout_free(&model->layout);
+    jf_scaling_sample_free(&model->sample);
+    free(model->parameters);
+    free(model->frame_factors);
+    free(model);
 }
 
-const jf_scaling *jf_scaling_of(const jf_scale_model *own)
+const jf_scaling *jf_scaling_of(const jf_scale_model *model)
 {
-    return &own->scaling;
+    return &model->scaling;
 }
 
-jf_estimate jf_scaled(const jf_scale_model *own, const jf_observation *row)
+jf_estimate jf_scaled(const jf_scale_model *model, const jf_observation *row)
 {
     jf_terms terms;
-    jf_find_terms(&own->scaling.sweeps[row->sweep], row, &terms);
-    const jf_scaled_row scaled = jf_scale_row(&own->scaling, row, &terms, false);
+    jf_find_terms(&model->scaling.sweeps[row->sweep], row, &terms);
+    const jf_scaled_row scaled = jf_scale_row(&model->scaling, row, &terms, false);
     return (jf_estimate){scaled.value, sqrtf(scaled.variance)};
 }

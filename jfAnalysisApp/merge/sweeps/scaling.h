@@ -14,6 +14,7 @@ typedef struct jf_error_model {
     float anomalous;             /* see jf_anomalous_variance */
     float levels[JF_LEVEL_BINS]; /* the mean intensity, evenly in 1/d² */
     float bins_a_unit;
+    bool are_electrons;
 } jf_error_model;
 
 typedef struct jf_scaling {
