@@ -75,11 +75,11 @@ static jf_merge_statistics assess(double noise, bool is_half, double d_min)
 {
     const jf_unit_cell cell = {40, 45, 50, 90, 90, 90};
     jf_space_group *group = jf_space_group_create("P 21 21 21", &error);
-    jf_uniques uniques = {.all = jf_allocate(20000, sizeof(jf_unique), &error)};
+    static jf_unique room[20000];
+    jf_uniques uniques = {.all = room};
     jf_random random = {3};
     jf_basis axes;
-    if (!group || !uniques.all || !jf_axes_of(&cell, &axes, &error))
-        testAbort("%s", error.text);
+    require(group && jf_axes_of(&cell, &axes, &error), &error);
     uniques.count = list_possible(group, &axes, (double[]){1e-4, 1 / 2.25}, uniques.all);
     for (size_t i = 0; i < uniques.count; i++) {
         jf_unique *own = &uniques.all[i];
@@ -93,7 +93,7 @@ static jf_merge_statistics assess(double noise, bool is_half, double d_min)
         own->sum = (float)(first + second), own->deviation = (float)fabs(first - second);
     }
     require(jf_assess_uniques(&uniques, group, &cell, d_min, &error), &error);
-    free(uniques.all);
+
     jf_space_group_destroy(group);
     return uniques.statistics;
 }
