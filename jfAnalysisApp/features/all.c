@@ -25,8 +25,8 @@
     EACH(jf_rotation_feature)                                                                      \
     EACH(jf_intensities_feature)                                                                   \
     EACH(jf_merging_feature)                                                                       \
-    EACH(jf_strategy_feature)                                                                      \
     EACH(jf_preview_feature)                                                                       \
+    EACH(jf_strategy_feature)                                                                      \
     EACH(jf_cluster_feature)                                                                       \
     EACH(jf_collection_feature)                                                                    \
     EACH(jf_recorder_feature)                                                                      \

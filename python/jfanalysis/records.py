@@ -651,17 +651,6 @@ class Records(Device):
     data_enough: Reading[Literal["No", "Yes"]] = state("DataEnough", "The goals are met, in a decided group", text=True)
     merge_state: Reading[Literal["Off", "Idle", "Merging", "Writing", "Done"]] = state("MergeState", "How far the merge and its files have come", text=True)
 
-    # Strategy
-    strategy_reset: Command = command("StrategyReset", "Forget the crystal, as when it is unmounted")
-    strategy_start: Reading[float] = state("StrategyStart", "The sweep to collect next: its lowest angle")
-    strategy_range: Reading[float] = state("StrategyRange", "Its rotation. 0 if no more is needed")
-    strategy_completeness: Reading[float] = state("StrategyCompleteness", "Completeness that the merge will then have")
-    strategy_multiplicity: Reading[float] = state("StrategyMultiplicity", "Multiplicity likewise")
-    strategy_resolution: Reading[float] = state("StrategyResolution", "Resolution to which those are counted")
-    strategy_group: Reading[str] = state("StrategyGroup", "The group that the sweep is planned for", text=True)
-    strategy_message: Reading[str] = state("StrategyMessage", "The strategy, or why there is none", text=True)
-    strategy_status: Reading[Literal["Unknown", "Collect", "Enough", "FallsShort"]] = state("StrategyStatus", "Whether that sweep reaches the goals", text=True)
-
     # Preview
     preview_enable: Setting[Literal["Disable", "Enable"]] = setting("PreviewEnable", "Make previews", text=True)
     preview_rate: Setting[float] = setting("PreviewRate", "Most previews a second")
@@ -681,6 +670,17 @@ class Records(Device):
     preview_white_used: Reading[float] = state("PreviewWhiteUsed", "Counts at the top of its grey scale")
     preview_image: Column = column("PreviewImage", "The picture with its marks, row by row. Up to 250 is grey; 251 outside, 252 masked, 253 predicted, 254 spot, 255 saturated")
     preview_counts: Column = column("PreviewCounts", "Each block's highest count, row by row. -1 is none, and 16777216 saturated")
+
+    # Strategy
+    strategy_reset: Command = command("StrategyReset", "Forget the crystal, as when it is unmounted")
+    strategy_start: Reading[float] = state("StrategyStart", "The sweep to collect next: its lowest angle")
+    strategy_range: Reading[float] = state("StrategyRange", "Its rotation. 0 if no more is needed")
+    strategy_completeness: Reading[float] = state("StrategyCompleteness", "Completeness that the merge will then have")
+    strategy_multiplicity: Reading[float] = state("StrategyMultiplicity", "Multiplicity likewise")
+    strategy_resolution: Reading[float] = state("StrategyResolution", "Resolution to which those are counted")
+    strategy_group: Reading[str] = state("StrategyGroup", "The group that the sweep is planned for", text=True)
+    strategy_message: Reading[str] = state("StrategyMessage", "The strategy, or why there is none", text=True)
+    strategy_status: Reading[Literal["Unknown", "Collect", "Enough", "FallsShort"]] = state("StrategyStatus", "Whether that sweep reaches the goals", text=True)
 
     # Gathering
     gather_workers: Setting[str] = setting("GatherWorkers", "Prefixes of the IOCs to gather from. Such as W1:Ana1: W2:Ana1:", text=True)

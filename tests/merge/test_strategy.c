@@ -114,8 +114,8 @@ static jf_strategy next_sweep(const sweep_plan *first, const char *given,
 {
     sweep_rows made = make_sweep_rows(first);
     jf_merge_settings settings = {.d_min = d_min};
-    jf_merged merged;
-    jf_strategy plan;
+    jf_merged merged = {0};
+    jf_strategy plan = {0};
     jf_error error;
     snprintf(settings.space_group, sizeof settings.space_group, "%s", given);
     jf_merger *merger = jf_merger_create(&(jf_merger_plan){.most_bytes = 1e9}, &error);

@@ -35,7 +35,7 @@ static void consume(void *self, void *per_frame, const jf_result *result)
 {
     previews *own = self;
     jf_error cause;
-    if (!result->blocks || !((const own_settings *)per_frame)->enable)
+    if (!result->blocks)
         return;
     if (jf_preview_paint(&own->latest, per_frame, result, &cause))
         own->count++;

@@ -9,8 +9,8 @@
 static const double class_tolerance = 0.05;
 /* Degrees by which one way of laying a given group may fit worse than the best. */
 static const double way_tolerance = 0.3;
-/* Of the likeliest Laue group's likelihood. */
-static const double least_likelihood = 0.1;
+/* Shares of the likeliest Laue group's likelihood. */
+static const double still_possible = 0.01, still_likely = 0.1;
 
 static jf_rotations rotations_of_trace(const jf_lattice_group *lattice, int trace)
 {
@@ -86,25 +86,28 @@ static uint32_t order_of(const char *name)
     return order;
 }
 
-/* Of the likely Laue groups, the lowest of those that hold `floor`, or else of all. It is `floor`
- * if more are likely than are listed. A group is taken to hold those whose order divides its own.
- */
+/* A group is taken to hold those whose order divides its own. */
+static bool holds(const char *name, const jf_space_group *floor)
+{
+    const uint32_t order = order_of(name);
+    return strcmp(name, floor->name) == 0 ||
+           (order > floor->operator_count && order % floor->operator_count == 0);
+}
+
+/* The lowest Laue group that is still possible. `floor` takes the place of one that does not hold
+ * it, as long as a likely one does, or more are likely than are listed. */
 static const char *lowest_likely(const jf_crystal_symmetry *symmetry, const jf_space_group *floor)
 {
-    const jf_candidate_group *all = symmetry->laue_groups;
-    const char *lowest = floor->name;
-    uint32_t count = 0, least = UINT32_MAX;
-    for (; count < symmetry->laue_group_count &&
-           all[count].likelihood >= least_likelihood * all[0].likelihood;
-         count++) {
-        const uint32_t order = order_of(all[count].name);
-        const bool holds = strcmp(all[count].name, floor->name) == 0 ||
-                           (order > floor->operator_count && order % floor->operator_count == 0);
-        const uint32_t rank = order + (holds ? 0 : JF_MOST_OPERATORS);
-        if (rank < least)
-            least = rank, lowest = all[count].name;
+    const jf_candidate_group *all = symmetry->laue_groups, *lowest = all;
+    bool is_floor_likely = symmetry->laue_group_count == 0;
+    for (uint32_t i = 0; i < symmetry->laue_group_count; i++) {
+        const double share = all[i].likelihood / all[0].likelihood;
+        if (share >= still_possible && order_of(all[i].name) < order_of(lowest->name))
+            lowest = &all[i];
+        if (share >= still_likely)
+            is_floor_likely |= holds(all[i].name, floor) || i + 1 == JF_MOST_CANDIDATE_GROUPS;
     }
-    return count < JF_MOST_CANDIDATE_GROUPS ? lowest : floor->name;
+    return is_floor_likely && !holds(lowest->name, floor) ? floor->name : lowest->name;
 }
 
 bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *symmetry,

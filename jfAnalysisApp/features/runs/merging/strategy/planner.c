@@ -29,6 +29,11 @@ typedef struct planner {
     bool has_left_run;                /* for frames that may be of another crystal than the merge */
 } planner;
 
+/* Of one frame. */
+typedef struct mapping {
+    bool is_due, is_previewed;
+} mapping;
+
 /* The work of one run, which may own nothing. */
 typedef struct membership {
     planner *feature;
@@ -97,8 +102,9 @@ static void show(void *self)
 
 /* Frames */
 
-/* The reduced frame of a preview shows every gap and masked pixel, from either back end. */
-static void plan(void *self, void *is_to_map, const jf_frame *frame, jf_config *config)
+/* The reduced frame of a preview shows every gap and masked pixel, from either back end.
+ * This feature follows the preview in features/all.c, and shares its reduction if there is one. */
+static void plan(void *self, void *per_frame, const jf_frame *frame, jf_config *config)
 {
     planner *own = self;
     const jf_window window = {frame->offset_x, frame->offset_y, frame->width, frame->height};
@@ -108,19 +114,30 @@ static void plan(void *self, void *is_to_map, const jf_frame *frame, jf_config *
          memcmp(&window, &own->mapped, sizeof window) == 0))
         return;
     own->mapped = window, own->mapped_mask = config->mask_version;
-    config->preview_side = JF_COVERAGE_SIDE;
-    *(bool *)is_to_map = true;
+    *(mapping *)per_frame = (mapping){true, config->preview_side > 0};
+    if (config->preview_side == 0)
+        config->preview_side = JF_COVERAGE_SIDE;
+}
+
+/* Others take a frame that has blocks for one that is to be previewed. */
+static void annotate(void *self, void *per_frame, jf_result *result)
+{
+    const mapping *map = per_frame;
+    if (!map->is_due || !result->blocks)
+        return;
+    jf_coverage_of_blocks(&((planner *)self)->first.coverage, result->window, result->reduction,
+                          result->blocks);
+    if (!map->is_previewed)
+        result->blocks = NULL;
 }
 
 /* A grid passes over several crystals, and its last need not be the one that is chosen. */
-static void consume(void *self, void *is_to_map, const jf_result *result)
+static void consume(void *self, void *per_frame, const jf_result *result)
 {
     planner *own = self;
     const bool is_of_run = own->is_of_run, is_of_grid = own->is_of_grid;
     own->is_of_run = own->is_of_grid = false;
-    if (*(const bool *)is_to_map && result->blocks)
-        jf_coverage_of_blocks(&own->first.coverage, result->window, result->reduction,
-                              result->blocks);
+    (void)per_frame;
     if (!jf_is_analysed(result) || is_of_grid)
         return;
     const jf_screening_news news = jf_screen(&own->first.screening, result);
@@ -270,10 +287,11 @@ static const jf_param rows[] = {
 const jf_feature jf_strategy_feature = {JF_ROWS("Strategy", rows),
                                         .state_size = sizeof(own_state),
                                         .self_size = sizeof(planner),
-                                        .per_frame_size = sizeof(bool),
+                                        .per_frame_size = sizeof(mapping),
                                         .start = start,
                                         .destroy = destroy,
                                         .drain = drain,
                                         .plan = plan,
+                                        .annotate = annotate,
                                         .consume = consume,
                                         .report = report};
