@@ -76,38 +76,43 @@ bool jf_choose_first_group(const jf_basis *primitive, const char *given, jf_grou
                     : choose_lowest(primitive, choice, error);
 }
 
-/* Of a Patterson group; 0 for a name that is none. */
-static uint32_t order_of(const char *name)
+static bool list_orders(const jf_crystal_symmetry *symmetry, uint32_t *orders, jf_error *error)
 {
-    jf_error ignored;
-    jf_space_group *group = jf_space_group_create(name, &ignored);
-    const uint32_t order = group ? group->operator_count : 0;
-    jf_space_group_destroy(group);
-    return order;
+    for (uint32_t i = 0; i < symmetry->laue_group_count; i++) {
+        jf_space_group *group = jf_space_group_create(symmetry->laue_groups[i].name, error);
+        if (!group)
+            return false;
+        orders[i] = group->operator_count;
+        jf_space_group_destroy(group);
+    }
+    return true;
 }
 
 /* A group is taken to hold those whose order divides its own. */
-static bool holds(const char *name, const jf_space_group *floor)
+static bool holds(const char *name, uint32_t order, const jf_space_group *floor)
 {
-    const uint32_t order = order_of(name);
     return strcmp(name, floor->name) == 0 ||
            (order > floor->operator_count && order % floor->operator_count == 0);
 }
 
 /* The lowest Laue group that is still possible. `floor` takes the place of one that does not hold
  * it, as long as a likely one does, or more are likely than are listed. */
-static const char *lowest_likely(const jf_crystal_symmetry *symmetry, const jf_space_group *floor)
+static const char *lowest_likely(const jf_crystal_symmetry *symmetry, const uint32_t *orders,
+                                 const jf_space_group *floor)
 {
-    const jf_candidate_group *all = symmetry->laue_groups, *lowest = all;
+    const jf_candidate_group *all = symmetry->laue_groups;
     bool is_floor_likely = symmetry->laue_group_count == 0;
+    uint32_t lowest = 0;
     for (uint32_t i = 0; i < symmetry->laue_group_count; i++) {
         const double share = all[i].likelihood / all[0].likelihood;
-        if (share >= still_possible && order_of(all[i].name) < order_of(lowest->name))
-            lowest = &all[i];
+        if (share >= still_possible && orders[i] < orders[lowest])
+            lowest = i;
         if (share >= still_likely)
-            is_floor_likely |= holds(all[i].name, floor) || i + 1 == JF_MOST_CANDIDATE_GROUPS;
+            is_floor_likely |=
+                holds(all[i].name, orders[i], floor) || i + 1 == JF_MOST_CANDIDATE_GROUPS;
     }
-    return is_floor_likely && !holds(lowest->name, floor) ? floor->name : lowest->name;
+    return is_floor_likely && !holds(all[lowest].name, orders[lowest], floor) ? floor->name
+                                                                              : all[lowest].name;
 }
 
 bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *symmetry,
@@ -118,11 +123,12 @@ bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *
             jf_space_group_create(symmetry->space_group, error), JF_GROUP_MERGED, {*setting}, 1};
         return choice->group != NULL;
     }
-    if (!choose_lowest(primitive, choice, error))
+    uint32_t orders[JF_MOST_CANDIDATE_GROUPS] = {0};
+    if (!list_orders(symmetry, orders, error) || !choose_lowest(primitive, choice, error))
         return false;
     jf_space_group *floor = choice->group;
-    const bool is_chosen =
-        choose_named(primitive, lowest_likely(symmetry, floor), JF_GROUP_LIKELY, choice, error);
+    const bool is_chosen = choose_named(primitive, lowest_likely(symmetry, orders, floor),
+                                        JF_GROUP_LIKELY, choice, error);
     jf_space_group_destroy(floor);
     return is_chosen;
 }

@@ -9,6 +9,12 @@
 /* Seconds between plans. The second keeps a stream of new crystals from taking a whole core. */
 static const double usual_rest = 0.5, least_rest = 0.05;
 
+void jf_note_failed_plan(const jf_services *services, const jf_strategy_answer *answer)
+{
+    if (!answer->is_planned && jf_blames_memory(&answer->failure))
+        jf_health_note_loss(services->health, &answer->failure, "A strategy is lost");
+}
+
 void jf_first_sweep_open(jf_first_sweep *own, const jf_services *services)
 {
     own->services = services;
@@ -41,6 +47,7 @@ static void plan(jf_first_sweep *own)
     pthread_mutex_unlock(own->services->lock);
     made.is_planned =
         jf_plan_first_sweep(&model, group, limit, &request, &made.strategy, &made.failure);
+    jf_note_failed_plan(own->services, &made);
     pthread_mutex_lock(own->services->lock);
     own->is_planning = false;
     if (voided == own->voided)
@@ -99,6 +106,8 @@ void jf_ask_for_first_sweep(jf_first_sweep *own, jf_screening_news news)
                       jf_thread_start(&own->thread, "jfStrategy", serve, own, &own->answer.failure);
     if (own->has_thread)
         make_due(own, news == JF_KNOWN_AFRESH ? least_rest : usual_rest);
+    else
+        jf_health_note_loss(own->services->health, &own->answer.failure, "A strategy is lost");
 }
 
 void jf_first_sweep_drain(jf_first_sweep *own)

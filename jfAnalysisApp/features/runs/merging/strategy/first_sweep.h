@@ -1,5 +1,5 @@
 /* Plans a crystal's first sweep, on a thread that starts when there is one to plan. The features'
- * lock guards it, and all but the first and the last two calls need that. */
+ * lock guards it, and only asking and awaiting need that to be held. */
 #ifndef JF_FEATURES_RUNS_MERGING_STRATEGY_FIRST_SWEEP_H
 #define JF_FEATURES_RUNS_MERGING_STRATEGY_FIRST_SWEEP_H
 
@@ -29,6 +29,9 @@ typedef struct jf_first_sweep {
     pthread_t thread;
     pthread_cond_t changed;
 } jf_first_sweep;
+
+/* Raises an alarm if it is the machine that failed. With or without the lock. */
+void jf_note_failed_plan(const jf_services *services, const jf_strategy_answer *answer);
 
 void jf_first_sweep_open(jf_first_sweep *own, const jf_services *services);
 /* An answer that is only to be bettered stands meanwhile, and is renewed twice a second. */

@@ -85,6 +85,7 @@ static const jf_strategy *study(void *self, const jf_merged *merged, const jf_me
     jf_strategy_request request = request_of(goals, &config);
     request.coverage = &coverage;
     made->is_planned = jf_plan_next_sweep(merged, &request, &made->strategy, &made->failure);
+    jf_note_failed_plan(&own->services, made);
     return made->is_planned ? &made->strategy : NULL;
 }
 
