@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/bench_gpu.h"
 #include "support/ioc/replay.h"
@@ -20,7 +21,7 @@ static const char usage[] =
     "  --bslz4                 play compressed frames\n"
     "  --grid                  instead, time grid scans from the last frame to the answer, at "
     "--rate\n"
-    "  --sweep                 instead, integrate sweeps of --frames, at --rate and near it\n"
+    "  --sweep                 instead, integrate runs of --frames, at --rate and near it\n"
     "  --seconds S             the length of each trial (1.5)\n"
     "  --frames N --rate R     only play N frames at R a second; 0 is as fast as they are taken\n";
 #define GRID_SIZE "GridSizeX=12 GridSizeY=6"
@@ -192,7 +193,7 @@ static void report_merge(double oldest)
 /* True if every frame was integrated. */
 static bool integrate_sweep(double frames, double rate)
 {
-    pv_set("Ana1:ResetCounters=1 RunMode=Rotation RunFrames=%.0f cam1:NumImages=%.0f "
+    pv_set("Ana1:ResetCounters=1 RunFrames=%.0f cam1:NumImages=%.0f "
            "AcquirePeriod=%.9g",
            frames, frames, 1 / rate);
     const bool merges = pv_says("Ana1:MergeEnable_RBV", "Enable");
@@ -215,7 +216,8 @@ static bool integrate_sweeps(const options *chosen)
     const double frames = chosen->frames > 0 ? chosen->frames : 3600;
     double rate = chosen->rate > 0 ? chosen->rate : 1000;
     bool any_is_whole = false;
-    pv_set("Ana1:AngleAttribute= IntegrateEnable=Enable");
+    pv_set("Ana1:AngleAttribute= IntegrateEnable=Enable RunMode=%s",
+           strstr(chosen->simulation, "Mode=Serial") ? "Serial" : "Rotation");
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         const bool is_whole = integrate_sweep(frames, rate);
         rate *= is_whole ? 1.2 : 0.85;

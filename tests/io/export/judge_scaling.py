@@ -1,5 +1,5 @@
-"""For DIALS's Python, in the folder of test_scaling_dials: DIALS scales the reflections in out/, and
-the truth in sweep/ judges both merges."""
+"""For DIALS's Python, in the folder of test_scaling_dials: DIALS scales the reflections in out/,
+and the truth in sweep/ judges both merges."""
 
 import subprocess
 
