@@ -129,11 +129,10 @@ static bool merge_sweeps(const jf_merger *own, const jf_merge_settings *settings
                : jf_merge_sweeps(&sweeps, &own->plan, settings, merged, error);
 }
 
-bool jf_merge(jf_merger *merger, const jf_merge_settings *settings, bool is_final,
-              jf_merged *merged, jf_error *error)
+bool jf_merge(jf_merger *merger, const jf_merge_settings *settings, jf_merged *merged,
+              jf_error *error)
 {
     *merged = (jf_merged){0};
-    (void)is_final;
     if (merger->stills ? jf_merge_stills(merger->stills, settings, merged, error)
                        : merge_sweeps(merger, settings, merged, error))
         return true;

@@ -79,10 +79,9 @@ void jf_merger_keep_sweeps(jf_merger *merger, size_t count);
 /* From now on the CPU does the work of the plan's averager. */
 void jf_merger_give_up_gpu(jf_merger *merger);
 
-/* `is_final` asks for the best answer, where one for the moment can be had sooner. Fails with a
- * sentence, as for too few reflections; more may still be added. */
-bool jf_merge(jf_merger *merger, const jf_merge_settings *settings, bool is_final,
-              jf_merged *merged, jf_error *error);
+/* Fails with a sentence, as for too few reflections; more may still be added. */
+bool jf_merge(jf_merger *merger, const jf_merge_settings *settings, jf_merged *merged,
+              jf_error *error);
 void jf_merged_free(jf_merged *merged);
 
 JF_END_C

@@ -47,7 +47,7 @@ static bool merge_as(run *own, size_t total, const char *space_group)
     give_stills(own, total);
     jf_merged_free(&own->merged);
     snprintf(own->settings.space_group, JF_TEXT_SIZE, "%s", space_group);
-    return jf_merge(own->merger, &own->settings, true, &own->merged, &own->error);
+    return jf_merge(own->merger, &own->settings, &own->merged, &own->error);
 }
 
 static run merged_run(const still_plan *plan, size_t total, const char *space_group)

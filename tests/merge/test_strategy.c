@@ -121,7 +121,7 @@ static jf_strategy next_sweep(const sweep_plan *first, const char *given,
     jf_merger *merger = jf_merger_create(&(jf_merger_plan){.most_bytes = 1e9}, &error);
     require(merger && jf_merger_begin_crystal(merger, made.sweeps.crystals, &error) &&
                 jf_merger_add(merger, made.sweeps.rows, made.sweeps.row_count, &error) &&
-                jf_merge(merger, &settings, true, &merged, &error) &&
+                jf_merge(merger, &settings, &merged, &error) &&
                 jf_plan_next_sweep(&merged, &request, &plan, &error),
             &error);
     jf_merged_free(&merged);

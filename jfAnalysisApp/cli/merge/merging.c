@@ -73,8 +73,7 @@ static void plan_next_sweep(jf_merging *merging, const jf_coverage *coverage)
 bool jf_merging_finish(jf_merging *merging, const jf_coverage *coverage, jf_error *error)
 {
     jf_progress_say(&merging->progress, "Finding the symmetry, scaling and merging");
-    const bool is_merged =
-        jf_merge(merging->merger, &merging->settings, true, &merging->merged, error);
+    const bool is_merged = jf_merge(merging->merger, &merging->settings, &merging->merged, error);
     if (is_merged)
         plan_next_sweep(merging, coverage);
     jf_progress_clear(&merging->progress);

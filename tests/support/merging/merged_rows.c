@@ -20,7 +20,7 @@ jf_merged merge_sweep_rows(const sweep_rows *made, jf_pool *pool, jf_averager *a
                 &error);
     }
     snprintf(settings.space_group, sizeof settings.space_group, "%s", made->plan.space_group);
-    require(jf_merge(merger, &settings, true, &merged, &error), &error);
+    require(jf_merge(merger, &settings, &merged, &error), &error);
     jf_merger_destroy(merger);
     return merged;
 }

@@ -74,17 +74,17 @@ bool jf_holding_add(jf_holding *own, const jf_holding_plan *plan, int32_t run,
     return true;
 }
 
-bool jf_holding_merge(jf_holding *own, const jf_merge_settings *settings, bool is_final,
-                      jf_merged *merged, jf_error *error)
+bool jf_holding_merge(jf_holding *own, const jf_merge_settings *settings, jf_merged *merged,
+                      jf_error *error)
 {
-    if (jf_merge(own->merger, settings, is_final, merged, error))
+    if (jf_merge(own->merger, settings, merged, error))
         return true;
     if (!own->averager || !jf_blames_gpu(error))
         return false;
     own->gpu_fault = *error;
     jf_merger_give_up_gpu(own->merger);
     release_gpu(own);
-    return jf_merge(own->merger, settings, is_final, merged, error);
+    return jf_merge(own->merger, settings, merged, error);
 }
 
 void jf_holding_keep_run(jf_holding *own)

@@ -36,8 +36,8 @@ typedef struct jf_holding {
 /* Takes a chain of at least one. A failure leaves what came before it. */
 bool jf_holding_add(jf_holding *own, const jf_holding_plan *plan, int32_t run,
                     const jf_parcel *first, jf_error *error);
-bool jf_holding_merge(jf_holding *own, const jf_merge_settings *settings, bool is_final,
-                      jf_merged *merged, jf_error *error);
+bool jf_holding_merge(jf_holding *own, const jf_merge_settings *settings, jf_merged *merged,
+                      jf_error *error);
 void jf_holding_keep_run(jf_holding *own);
 /* Stills that have joined those of earlier runs cannot be told from them any more, and stay. */
 void jf_holding_drop_run(jf_holding *own);

@@ -111,10 +111,9 @@ static void find_answer(service *own, const jf_merge_request *request, bool is_f
     jf_error refusal = {""};
     jf_clear_answer(answer);
     answer->request = *request, answer->counts = holding->all, answer->is_final = is_final;
-    answer->is_merged =
-        holding->all.rows > 0 &&
-        jf_holding_merge(holding, &request->merge, is_final, &own->merged, &refusal) &&
-        jf_judge_goals(&question, &verdict, &refusal);
+    answer->is_merged = holding->all.rows > 0 &&
+                        jf_holding_merge(holding, &request->merge, &own->merged, &refusal) &&
+                        jf_judge_goals(&question, &verdict, &refusal);
     answer->gpu_fault = holding->gpu_fault;
     if (!answer->is_merged) {
         answer->refusal = refusal;
@@ -235,7 +234,7 @@ static bool is_of_other_crystal(service *own, const jf_merge_request *request)
     unlock(own);
     jf_merged_free(&own->merged);
     const bool is_merged =
-        jf_holding_merge(&own->holding, &(jf_merge_settings){0}, true, &own->merged, &refusal);
+        jf_holding_merge(&own->holding, &(jf_merge_settings){0}, &own->merged, &refusal);
     lock(own);
     return !is_merged && !jf_blames_memory(&refusal);
 }
