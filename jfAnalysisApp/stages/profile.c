@@ -124,7 +124,7 @@ jf_pixel_figures jf_pixel_figures_of(const jf_profile_map *map, const jf_bin_sum
                           : NAN;
     return (jf_pixel_figures){{values, map->bins, map->least_q + map->step_q / 2, map->step_q},
                               jf_background_level(samples),
-                              jf_ice_score(samples, gain),
+                              jf_ice_score(&map->samples, samples, gain),
                               jf_unreadable_share(&map->samples, samples),
                               samples};
 }

@@ -115,6 +115,22 @@ static void pick_ice(picking *work, const jf_geometry *geometry, uint32_t of_rin
         add_arcs(work, ring, room + (uint32_t)ring * of_ring, counts[ring]);
 }
 
+static jf_direction direction_of(const jf_samples *samples, int sample, jf_window window,
+                                 const jf_geometry *geometry)
+{
+    const uint32_t first = samples->start[sample], end = samples->start[sample + 1];
+    double x = 0, y = 0;
+    for (uint32_t i = first; i < end; i++) {
+        const uint32_t pixel = samples->pixels[i];
+        const jf_vec3 position = jf_position(geometry, window.x + (pixel & 0xFFFF) + 0.5,
+                                             window.y + (pixel >> 16) + 0.5);
+        const double scale =
+            1 / (sqrt(position.x * position.x + position.y * position.y) * (end - first));
+        x += scale * position.x, y += scale * position.y;
+    }
+    return (jf_direction){(float)x, (float)y};
+}
+
 bool jf_samples_choose(jf_samples *samples, jf_window window, const jf_geometry *geometry,
                        jf_error *error)
 {
@@ -141,6 +157,8 @@ bool jf_samples_choose(jf_samples *samples, jf_window window, const jf_geometry 
         }
         for (int sample = 0; sample < JF_SAMPLES; sample++)
             samples->start[sample + 1] += samples->start[sample];
+        for (int sample = JF_AREAS; geometry && sample < JF_SAMPLES; sample++)
+            samples->directions[sample] = direction_of(samples, sample, window, geometry);
     }
     free(work.picks);
     return samples->pixels != NULL;

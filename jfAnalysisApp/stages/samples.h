@@ -26,10 +26,17 @@ enum {
 /* In 1/Å². */
 #define JF_ZONE_WIDTH 0.004
 #define JF_SPOKE_START 0.052
+#define JF_PLAIN_ICE 1.1 /* a score that chance does not give */
+
+/* The mean of some pixels' unit vectors from the beam, across it. */
+typedef struct jf_direction {
+    float x, y;
+} jf_direction;
 
 typedef struct jf_samples {
-    uint32_t *pixels;               /* y << 16 | x, in the frame */
-    uint32_t start[JF_SAMPLES + 1]; /* of each sample, and the end of the last */
+    uint32_t *pixels;                    /* y << 16 | x, in the frame */
+    uint32_t start[JF_SAMPLES + 1];      /* of each sample, and the end of the last */
+    jf_direction directions[JF_SAMPLES]; /* of those of the ice */
 } jf_samples;
 
 /* Of a pixel of the detector that lies in the window. */
@@ -52,7 +59,7 @@ bool jf_samples_choose(jf_samples *samples, jf_window window, const jf_geometry 
 
 /* Both take every sample's clipped sums, and are 0 if those cannot tell. */
 double jf_background_level(const jf_moments *sums);
-double jf_ice_score(const jf_moments *sums, double gain);
+double jf_ice_score(const jf_samples *samples, const jf_moments *sums, double gain);
 /* It includes the few pixels that the clipping leaves out. */
 double jf_unreadable_share(const jf_samples *samples, const jf_moments *sums);
 

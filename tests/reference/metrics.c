@@ -245,7 +245,7 @@ static int best_odds(double excess[16][11], double noise)
     return best;
 }
 
-static double moved_rings_score(clipped spokes[16][11], double gain)
+static double moved_rings_score(clipped spokes[16][11], double gain, double *found)
 {
     double excess[16][11], photons = 0, zones = 0, freedom = 0, squares = 0;
     for (int spoke = 0; spoke < 16; spoke++) {
@@ -261,7 +261,73 @@ static double moved_rings_score(clipped spokes[16][11], double gain)
     straighten(excess);
     const double noise = sqrt(fmax(squares / freedom, 1 + 0.0009 * photons / zones));
     const double sigmas = sqrt(best_odds(excess, noise) / 64.0);
+    *found = fmin(sigmas, 4.8);
     return sigmas > 4.8 ? 1 + (sigmas - 3) * noise / sqrt(photons / 11) : 1;
+}
+
+/* Rows of least squares: two terms and a value. */
+typedef struct slope_rows {
+    int count, circles;
+    double of[7 * 16][3];
+} slope_rows;
+
+static void add_circle(slope_rows *rows, const plain_image *image, const jf_samples *samples,
+                       int first, int step, double gain)
+{
+    double zones[16][4], means[3] = {0}, pixels = 0;
+    int count = 0;
+    for (int sample = first; sample < first + 16 * step; sample += step) {
+        const clipped zone = clip_sample(image, samples, sample, gain);
+        if (!is_even(zone, gain))
+            continue;
+        double *own = zones[count++];
+        own[0] = samples->directions[sample].x, own[1] = samples->directions[sample].y;
+        own[2] = sqrt((4 * fmax(zone.sum, 0) / gain + 1.5) / zone.count);
+        pixels += own[3] = zone.count;
+    }
+    if (count < 5)
+        return;
+    for (int i = 0; i < 3 * count; i++)
+        means[i % 3] += zones[i / 3][i % 3] * zones[i / 3][3] / pixels;
+    for (int i = 0; i < count; i++, rows->count++)
+        for (int term = 0; term < 3; term++)
+            rows->of[rows->count][term] =
+                (zones[i][term] - means[term]) * sqrt(zones[i][3]) * (term < 2 ? means[2] / 2 : 1);
+    rows->circles++;
+}
+
+/* Adds the slope's variances and covariance to `errors`. */
+static void fit_slope(const slope_rows *rows, double slope[2], double errors[3])
+{
+    double s[3][3] = {0}, misses = 0;
+    for (int row = 0; row < rows->count; row++)
+        for (int i = 0; i < 9; i++)
+            s[i / 3][i % 3] += rows->of[row][i / 3] * rows->of[row][i % 3];
+    const double determinant = s[0][0] * s[1][1] - s[0][1] * s[0][1];
+    slope[0] = (s[1][1] * s[0][2] - s[0][1] * s[1][2]) / determinant;
+    slope[1] = (s[0][0] * s[1][2] - s[0][1] * s[0][2]) / determinant;
+    for (int i = 0; i < rows->count; i++)
+        misses += pow(rows->of[i][2] - slope[0] * rows->of[i][0] - slope[1] * rows->of[i][1], 2);
+    const double scale = fmax(misses / (rows->count - rows->circles - 2), 1) / determinant;
+    errors[0] += scale * s[1][1], errors[1] += scale * s[0][0], errors[2] -= scale * s[0][1];
+}
+
+static double squared_lean(const plain_image *image, const jf_samples *samples, double gain)
+{
+    slope_rows inner = {0}, outer = {0};
+    for (int zone = 0; zone < 11; zone++)
+        if (zone < 4 || zone >= 8)
+            add_circle(zone < 4 ? &inner : &outer, image, samples, 688 + zone, 11, gain);
+    for (int zone = 0; zone < 3; zone++) {
+        add_circle(&inner, image, samples, 256 + zone, 3, gain);
+        add_circle(&outer, image, samples, 400 + zone, 3, gain);
+    }
+    double a[2], b[2], e[3] = {0};
+    fit_slope(&inner, a, e), fit_slope(&outer, b, e);
+    const double x = a[0] - b[0], y = a[1] - b[1], share = (a[0] * x + a[1] * y) / (x * x + y * y);
+    return hypot(x, y) > 0.15 && share > 0.4 && share < 1
+               ? (e[1] * x * x + e[0] * y * y - 2 * e[2] * x * y) / (e[0] * e[1] - e[2] * e[2])
+               : 0;
 }
 
 double plain_ice_score(const plain_image *image, const jf_samples *samples, double gain)
@@ -275,7 +341,13 @@ double plain_ice_score(const plain_image *image, const jf_samples *samples, doub
                 arcs[strip][zone] =
                     clip_sample(image, samples, inner_zones[zone] + 3 * strip, gain);
         }
-    double score = fmax(wandering_score(arcs, false, gain), moved_rings_score(spokes, gain));
+    double photons = 0, moved = 0;
+    for (int sample = 256; sample < 864 && photons <= 9; sample++)
+        photons += fmax(clip_sample(image, samples, sample, gain).sum, 0) / gain;
+    if (photons <= 9)
+        return 0;
+    double score =
+        fmax(wandering_score(arcs, false, gain), moved_rings_score(spokes, gain, &moved));
     leave_out_spots(spokes, gain);
     score = fmax(score, wandering_score(spokes, true, gain));
     for (int ring = 0; ring < 9; ring++) {
@@ -283,7 +355,8 @@ double plain_ice_score(const plain_image *image, const jf_samples *samples, doub
             zones[i / 3][i % 3] = clip_sample(image, samples, 256 + 48 * ring + i, gain);
         score = fmax(score, ring_score(zones, gain));
     }
-    return score;
+    return score < 1.1 && squared_lean(image, samples, gain) + moved * moved > 5.2 * 5.2 ? 0
+                                                                                         : score;
 }
 
 double plain_resolution(const jf_spot *spots, size_t count)

@@ -142,6 +142,7 @@ static void test_ice(pipeline_fixture *bench)
                                       "Background=0",
                                       "Background=50 SolventRing=5",
                                       "Background=0.002 Mode=Blank",
+                                      "Background=0.5 BeamStop=40 BeamStopArm=80 BeamXError=3",
                                       "Background=0.3 Mode=Serial HitFraction=1 Intensity=30000",
                                       "Background=1 CellA=20 CellB=22 CellC=25 ScanStep=5",
                                       "Background=1 CellA=170 CellB=170 CellC=170"};
@@ -158,6 +159,7 @@ static void test_ice(pipeline_fixture *bench)
     check_ice(bench, "IceRings=Enable BeamXError=-10 BeamYError=8", 1.1, 5);
     check_ice(bench, "IceRings=Enable BeamXError=20 BeamYError=20 DistanceError=-4", 1.1, 5);
     check_ice(bench, "IceRings=Enable DMin=8", 0, 0);
+    check_ice(bench, "Mode=Blank Background=0", 0, 0);
 }
 
 /* No one spoke shows these rings, and the background takes many frames to show its centre. */
@@ -176,6 +178,27 @@ static void test_faint_ice_off_centre(pipeline_fixture *bench)
     check(bench, shown >= FRAMES - 1 && agreed == 2,
           "with the beam 16 pixels out, %d of %d frames of 0.04 counts show their ice", shown,
           FRAMES);
+}
+
+/* The rings have left the spokes, and no earlier frame helps. */
+static void test_faint_ice_out_of_reach(pipeline_fixture *bench)
+{
+    static const char *const scenes[] = {"Mode=Blank Background=0.05 BeamXError=-35 BeamYError=40",
+                                         "Background=0.2 BeamYError=-50"};
+    enum { FRAMES = 4 };
+    for (size_t i = 0; i < JF_COUNT(scenes); i++) {
+        int dry = 0, agreed = 0;
+        pipeline_simulate(bench, "IceRings=Enable %s", scenes[i]);
+        bench->config.spots.enable = bench->config.defects.enable = false;
+        for (uint32_t index = 0; index < FRAMES; index++) {
+            const jf_frame frame = pipeline_draw(bench, index);
+            const double score = pipeline_analyse(bench, frame)->scalars.ice_score;
+            dry += score > 0 && score < 1.1;
+            agreed += index == 0 && figures_agree(bench, frame, &bench->last);
+        }
+        check(bench, dry == 0 && agreed, "%s: %d of %d iced frames pass for dry", scenes[i], dry,
+              FRAMES);
+    }
 }
 
 static analyser_fixture *analyser_of_blanks(pipeline_fixture *bench, const char *settings)
@@ -273,9 +296,10 @@ static void test_recorded(pipeline_fixture *bench)
 MAIN(test_engine_metrics)
 {
     static pipeline_test *const tests[] = {
-        test_random_scenes,  test_highest_counts,       test_ice,       test_ice_out_of_reach,
-        test_beam_put_right, test_faint_ice_off_centre, test_simulated, test_recorded};
-    testPlan(on_backends(28 + with_data(4)));
+        test_random_scenes,          test_highest_counts, test_ice,
+        test_ice_out_of_reach,       test_beam_put_right, test_faint_ice_off_centre,
+        test_faint_ice_out_of_reach, test_simulated,      test_recorded};
+    testPlan(on_backends(32 + with_data(4)));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

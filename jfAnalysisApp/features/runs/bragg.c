@@ -38,7 +38,6 @@ static const double least_readable = 0.5;
 static const double clear_of_ice = 0.5; /* about the least share of a crystal's spots that counts */
 static const double sure_if_told = 15, sure_if_fitted = 30; /* of the evidence for ice */
 static const double score_reach = 0.05; /* for weak ice, in radii of the first ring */
-static const double plain_ice = 1.1;    /* an ice score that chance does not give */
 static const double strong_ice = 1.3;
 
 /* The gaps between the rings of hexagonal ice, in Å. Each ring is given 4% of its d for errors of
@@ -275,7 +274,7 @@ static void doubt_ice_score(veto *own, jf_result *result, const jf_beam_plane *p
         own->icy_collection == result->place.collection ? result->ice.cones : jf_told_cones(plane);
     const jf_plane_point round = result->background_centre;
     const double shift = fmax(hypot(rings.u, rings.v), hypotf(round.u, round.v));
-    if (result->scalars.ice_score < plain_ice &&
+    if (result->scalars.ice_score < JF_PLAIN_ICE &&
         (result->doubts_geometry || is_misplaced || shift > score_reach * jf_told_radius(plane)))
         result->scalars.ice_score = 0;
 }

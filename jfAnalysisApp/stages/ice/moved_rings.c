@@ -1,5 +1,7 @@
 #include "stages/ice/moved_rings.h"
 
+#include "stages/ice/zones.h"
+
 enum { PAIRS = JF_SPOKES / 2, RINGS = 3, LEAST_ZONES = 5 };
 /* The mean and the variance of the zones' places in a pair. */
 enum { MIDDLE = (JF_SPOKE_ZONES + 1) / 2, SPREAD = (JF_SPOKE_ZONES * JF_SPOKE_ZONES - 1) / 12 };
@@ -41,24 +43,13 @@ static void take_off_trend(double *values, const double *weights)
         values[i] = weights[i] * (values[i] - start - slope * i);
 }
 
-/* A ring runs through its zone, but a spot heaps its counts on a few pixels. */
-static bool is_clear(jf_moments zone, double gain)
-{
-    const double count = zone.count, sum = (double)zone.sum;
-    const double scatter = (double)zone.squares * count - sum * sum;
-    return zone.count >= JF_LEAST_ZONE_PIXELS &&
-           scatter <= 1.5 * gain * (sum + 2 * gain) * count + sum * sum;
-}
-
-/* The root of a count has the same noise at any level. */
 static void add_spoke(survey *all, pair *own, const jf_moments *spoke, double gain)
 {
     double values[JF_SPOKE_ZONES], weights[JF_SPOKE_ZONES], zones = 0, photons = 0;
     for (int i = 0; i < JF_SPOKE_ZONES; i++) {
-        const double counts = JF_MAX((double)spoke[i].sum, 0) / gain;
-        weights[i] = is_clear(spoke[i], gain);
-        values[i] = 2 * sqrt((counts + 0.375) / JF_MAX(spoke[i].count, 1));
-        zones += weights[i], photons += weights[i] * counts;
+        weights[i] = jf_is_zone_clear(spoke[i], gain);
+        values[i] = jf_root_of_zone(spoke[i], gain);
+        zones += weights[i], photons += weights[i] * jf_photons_of_zone(spoke[i], gain);
     }
     if (zones < LEAST_ZONES)
         return;
@@ -177,13 +168,13 @@ static int best_over_beams(const matches *found, int swell, int best)
     return best;
 }
 
-double jf_score_of_moved_rings(const jf_moments *zones, double gain)
+jf_moved_rings jf_find_moved_rings(const jf_moments *zones, double gain)
 {
     survey all = {0};
     for (int spoke = 0; spoke < JF_SPOKES; spoke++)
         add_spoke(&all, &all.pairs[spoke / 2], zones + (ptrdiff_t)spoke * JF_SPOKE_ZONES, gain);
     if (all.photons == 0)
-        return 0;
+        return (jf_moved_rings){0};
     const double least_variance = 1 + bend * bend * all.photons / all.zones;
     const double noise = sqrt(fmax(all.squares / all.freedom, least_variance));
     take_off_bend(&all);
@@ -194,5 +185,7 @@ double jf_score_of_moved_rings(const jf_moments *zones, double gain)
         best = best_over_beams(&found, swell, best);
     const double sigmas = sqrt(2.0 * best / UNIT);
     const double error = noise * sqrt(JF_SPOKE_ZONES / all.photons);
-    return sigmas > sure_sigmas ? 1 + (sigmas - JF_DOUBTED_ERRORS) * error : 1;
+    return sigmas > sure_sigmas
+               ? (jf_moved_rings){1 + (sigmas - JF_DOUBTED_ERRORS) * error, sure_sigmas}
+               : (jf_moved_rings){1, sigmas};
 }

@@ -5,8 +5,12 @@
 
 #include "stages/samples.h"
 
-/* Takes each spoke's zones in turn. Returns the ratio that the counts vouch for: 1 if the
- * rings show nowhere, and 0 if there are no counts. */
-double jf_score_of_moved_rings(const jf_moments *zones, double gain);
+typedef struct jf_moved_rings {
+    double score;  /* the ratio that the counts vouch for: 1 for no rings, and 0 for no counts */
+    double sigmas; /* of the best match, up to those that make it sure */
+} jf_moved_rings;
+
+/* Takes each spoke's zones in turn. */
+jf_moved_rings jf_find_moved_rings(const jf_moments *zones, double gain);
 
 #endif

@@ -1,9 +1,14 @@
 /* The ice score, from the samples of the rings' arcs and of the spokes. */
 #include <string.h>
 
+#include "stages/ice/lean.h"
 #include "stages/ice/moved_rings.h"
+#include "stages/ice/zones.h"
 
 enum { LEAST_ARCS = 4 };
+/* Of a background that leans and of rings that have moved, together. Either alone may fall short of
+ * proof, where the samples miss the ice that is there. */
+static const double sigmas_to_doubt = 5.2;
 _Static_assert(JF_SPOKES == JF_ICE_ARCS, "both are scored as strips");
 
 /* Sums over a ring's arcs. */
@@ -144,11 +149,26 @@ static double score_of_spokes(const jf_moments *sums, double gain)
     return score_of_strips(&spokes, gain);
 }
 
-double jf_ice_score(const jf_moments *sums, double gain)
+/* With fewer photons, no ring could stand out by the errors that are taken off it. */
+static bool is_dark(const jf_moments *sums, double gain)
 {
-    double score = fmax(score_of_arcs(sums, gain), score_of_spokes(sums, gain));
-    score = fmax(score, jf_score_of_moved_rings(sums + JF_FIRST_SPOKE_SAMPLE, gain));
+    double photons = 0;
+    for (int i = JF_AREAS; i < JF_SAMPLES; i++)
+        if ((photons += jf_photons_of_zone(sums[i], gain)) > JF_DOUBTED_ERRORS * JF_DOUBTED_ERRORS)
+            return false;
+    return true;
+}
+
+double jf_ice_score(const jf_samples *samples, const jf_moments *sums, double gain)
+{
+    if (is_dark(sums, gain))
+        return 0;
+    const jf_moved_rings moved = jf_find_moved_rings(sums + JF_FIRST_SPOKE_SAMPLE, gain);
+    double score = fmax(fmax(score_of_arcs(sums, gain), score_of_spokes(sums, gain)), moved.score);
     for (int ring = 0; ring < JF_ICE_RINGS; ring++)
         score = fmax(score, score_of_ring(sums, ring, gain));
-    return score;
+    if (score >= JF_PLAIN_ICE)
+        return score;
+    const double off_centre = hypot(jf_sigmas_off_centre(samples, sums, gain), moved.sigmas);
+    return off_centre > sigmas_to_doubt ? 0 : score;
 }
