@@ -32,30 +32,27 @@ static size_t list_correlations(const jf_shell_sums *thin, point *points)
     return count;
 }
 
-static point joined(point one, point other)
+/* Pools neighbours until the rest only fall, so that an ice ring's dip is not the limit. Each keeps
+ * its place, or a plateau would end in its middle. */
+static void make_falling(point *points, size_t count)
 {
-    const double weight = one.weight + other.weight, share = other.weight / weight;
-    return (point){one.inverse_d_squared +
-                       share * (other.inverse_d_squared - one.inverse_d_squared),
-                   one.cc_half + share * (other.cc_half - one.cc_half), weight};
-}
-
-/* Pools neighbours until the rest only fall, so that an ice ring's dip is not the limit. */
-static size_t make_falling(point *points, size_t count)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        points[kept++] = points[i];
-        for (; kept > 1 && points[kept - 1].cc_half > points[kept - 2].cc_half; kept--)
-            points[kept - 2] = joined(points[kept - 2], points[kept - 1]);
+    for (size_t last = 1; last < count; last++) {
+        double weight = points[last].weight, mean = points[last].cc_half;
+        size_t first = last;
+        for (; first > 0 && points[first - 1].cc_half < mean; first--) {
+            const point *before = &points[first - 1];
+            weight += before->weight, mean += (before->cc_half - mean) * before->weight / weight;
+        }
+        for (; first <= last; first++)
+            points[first].cc_half = mean;
     }
-    return kept;
 }
 
 double jf_cc_half_limit(const jf_shell_sums thin[JF_THIN_SHELLS])
 {
     point points[JF_THIN_SHELLS];
-    const size_t count = make_falling(points, list_correlations(thin, points));
+    const size_t count = list_correlations(thin, points);
+    make_falling(points, count);
     if (count == 0 || points[0].cc_half < limiting_cc_half)
         return NAN;
     for (const point *low = points, *high = low + 1; high < points + count; low++, high++)

@@ -10,7 +10,7 @@
 #include "sim/random.h"
 #include "support/fixtures/pipeline_fixture.h"
 
-enum { CHECKS = 7 };
+enum { CHECKS = 8 };
 
 static jf_error error;
 
@@ -70,8 +70,8 @@ static void test_possible(void)
 }
 
 /* Two observations of each reflection to 1.5 Å, with intensities of 1000·exp(-20/d²) and this
- * noise. Every other one is left out if asked. */
-static jf_merge_statistics assess(double noise, bool is_half, double d_min)
+ * noise. Every other one is left out if asked, and beyond `edge` there is only noise. */
+static jf_merge_statistics assess(double noise, bool is_half, double d_min, double edge)
 {
     const jf_unit_cell cell = {40, 45, 50, 90, 90, 90};
     jf_space_group *group = jf_space_group_create("P 21 21 21", &error);
@@ -83,8 +83,9 @@ static jf_merge_statistics assess(double noise, bool is_half, double d_min)
     uniques.count = list_possible(group, &axes, (double[]){1e-4, 1 / 2.25}, uniques.all);
     for (size_t i = 0; i < uniques.count; i++) {
         jf_unique *own = &uniques.all[i];
+        const double level = own->inverse_d_squared * edge * edge < 1 ? 1000 : 0;
         const double truth =
-            -1000 * exp(-20.0 * own->inverse_d_squared) * log(jf_random_uniform(&random));
+            -level * exp(-20.0 * own->inverse_d_squared) * log(jf_random_uniform(&random));
         const double first = truth + noise * jf_random_normal(&random),
                      second = truth + noise * jf_random_normal(&random);
         own->count = is_half && i % 2 ? 0 : 2;
@@ -102,7 +103,8 @@ static void test_shells(void)
 {
     /* CC½ = signal² / (signal² + noise²), so it is 0.3 where the signal is 0.655 of the noise. */
     const double noise = 10, limit = 1 / sqrt(log(1000 / (0.655 * noise)) / 20);
-    const jf_merge_statistics found = assess(noise, false, 0), given = assess(noise, true, 2.5);
+    const jf_merge_statistics found = assess(noise, false, 0, 0),
+                              given = assess(noise, true, 2.5, 0);
     const jf_shell *all = &found.overall;
     testOk(fabs(all->d_min - limit) < 0.05 && !found.ends_before_limit,
            "the data are cut at %.2f A, and CC1/2 is 0.3 at %.2f", all->d_min, limit);
@@ -117,7 +119,14 @@ static void test_shells(void)
            "half of them to a given limit are %.3f complete", given.overall.completeness);
     /* A protein's atoms alone fall off as a B of about 11 Å² would. */
     testOk(fabs(found.wilson_b - 29) < 2, "the Wilson B is %.1f", found.wilson_b);
-    testOk(isnan(assess(noise, false, 4.2).wilson_b), "and is not known at low resolution");
+    testOk(isnan(assess(noise, false, 4.2, 0).wilson_b), "and is not known at low resolution");
+    double worst = 0;
+    for (int i = 0; i < 8; i++) {
+        const double edge = 1.6 + 0.1 * i;
+        worst = fmax(worst, fabs(assess(0.01, false, 0, edge).overall.d_min / edge - 1));
+    }
+    testOk(worst < 0.03, "strong data that end at once are cut within %.1f%% of there",
+           100 * worst);
 }
 
 MAIN(test_uniques)
