@@ -17,7 +17,7 @@
 #define SMALL "Width=300", "Height=300", "Gaps=Disable", "DMin=2.3", "HotPixels=0"
 #define CELL "CellA=45", "CellB=45", "CellC=58", "Centring=I"
 
-enum { CHECKS = 41 };
+enum { CHECKS = 43 };
 
 static const jf_unit_cell cell = {40, 40, 52, 90, 90, 90};
 
@@ -150,6 +150,7 @@ static void test_refusals(void)
     scratch_file("empty.mtz", "");
     scratch_file("notes.txt", "h k l\n");
     scratch_file("x.stream", "CrystFEL stream format 2.3\n");
+    scratch_file("mac.stream", "CrystFEL stream format 2.3\r");
     static const char *const cases[][3] = {{"few.mtz", "CpuThreads=1", "too few"},
                                            {"cut.mtz", "CpuThreads=1", "cut short"},
                                            {"out/merged.mtz", "CpuThreads=1", "already merged"},
@@ -159,6 +160,8 @@ static void test_refusals(void)
                                            {"a.mtz", "./a.mtz", "given twice"},
                                            {"a.mtz", "copy.mtz", "is a copy of"},
                                            {"x.stream", "a.mtz", "merge them apart"},
+                                           {"x.stream", "CpuThreads=1", "cut off"},
+                                           {"mac.stream", "CpuThreads=1", "carriage return"},
                                            {"a.mtz", "longer.mtz", "crystal"},
                                            {"a.mtz", "stranger.mtz", "crystal"}};
     for (size_t i = 0; i < JF_COUNT(cases); i++)

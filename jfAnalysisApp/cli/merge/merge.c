@@ -63,9 +63,8 @@ static bool tell_kind(const char *path, bool *is_stream, size_t *bytes, jf_error
     jf_stream_close(reader);
     if (!*is_stream || reader)
         return true;
-    return strstr(error->text, "compressed")
-               ? false
-               : jf_fail(error, "it is not an MTZ file, nor a CrystFEL stream");
+    return strstr(error->text, "no CrystFEL stream") &&
+           jf_fail(error, "it is not an MTZ file, nor a CrystFEL stream");
 }
 
 static bool is_copy(const char *one, const char *other)
@@ -151,6 +150,9 @@ static bool add_stream(merge_job *job, const char *path, jf_error *error)
             jf_progress_say(&job->merging.progress, "Crystal %zu, %.0f%% of %.40s", job->crystals,
                             100 * jf_stream_progress(reader), jf_last_part(path));
     }
+    if (is_sound && jf_stream_chunks(reader) == 0 && job->damages++ == 0)
+        jf_error_set(&job->damage, "%s: the stream ends before its first chunk, as if cut off",
+                     path);
     jf_stream_close(reader);
     return is_sound;
 }
