@@ -7,10 +7,11 @@
 #include "merge/equivalents.h"
 #include "merge/sweeps/averager.h"
 #include "merge/sweeps/scale_model.h"
+#include "sim/random.h"
 #include "support/fixtures/pipeline_fixture.h"
 #include "support/merging/merged_rows.h"
 
-enum { CHECKS = 17, GPU_CHECKS = 2 };
+enum { CHECKS = 21, GPU_CHECKS = 2 };
 
 static jf_error error;
 
@@ -209,6 +210,70 @@ static void test_uneven_beam(void)
     testOk(step < 1.1 * least, "and so is a sudden attenuation: %.4f", step);
 }
 
+static sweep_plan triclinic(uint64_t seed)
+{
+    sweep_plan plan = usual_sweep_plan("P 1", (jf_unit_cell){31, 37, 44, 80, 97, 104}, seed);
+    plan.step = 1, plan.counts = 5000, plan.keeps_axes = true;
+    return plan;
+}
+
+/* With equivalents the scale would follow them down, and without any their zeros would stay. */
+static void check_blank_frames(sweep_plan plan, const char *what)
+{
+    enum { FIRST = 30, COUNT = 14 };
+    jf_random random = {plan.seed};
+    plan.step = 1;
+    sweep_rows made = make_sweep_rows(&plan);
+    jf_observation *rows = (jf_observation *)made.sweeps.rows;
+    for (jf_observation *row = rows; row < rows + made.sweeps.row_count; row++)
+        if (row->z >= FIRST && row->z < FIRST + COUNT)
+            row->fitted = row->summed = (jf_estimate){(float)(5 * jf_random_normal(&random)), 5};
+    jf_merged merged = merge_sweep_rows(&made, NULL, NULL);
+    testOk(count_frames(&merged, FIRST, COUNT) == COUNT && merged.bad_frames == COUNT,
+           "%s: %d frames without beam are left out, among %zu", what, COUNT, merged.bad_frames);
+    jf_merged_free(&merged);
+    free_sweep_rows(&made);
+}
+
+/* Spoils one row in 150 of a sweep that has each reflection once or twice. */
+static jf_merged merge_spoilt(const sweep_rows *made, jf_estimate spoilt)
+{
+    jf_observation *rows = (jf_observation *)made->sweeps.rows;
+    for (size_t i = 0; i < made->sweeps.row_count; i += 150)
+        rows[i].fitted = rows[i].summed = spoilt;
+    return merge_sweep_rows(made, NULL, NULL);
+}
+
+static void test_lone_zingers(void)
+{
+    const sweep_plan plan = triclinic(13);
+    sweep_rows made = make_sweep_rows(&plan);
+    jf_merged merged = merge_spoilt(&made, (jf_estimate){1e7F, 3e3F});
+    size_t left = 0;
+    for (size_t i = 0; i < merged.uniques.count; i++)
+        left += merged.uniques.all[i].mean.value > 1e6;
+    testOk(left == 0 && merged.outliers <= made.sweeps.row_count / 150 + 1,
+           "%zu zingers are left, and %zu rows are outliers", left, merged.outliers);
+    jf_merged_free(&merged);
+    free_sweep_rows(&made);
+}
+
+static void test_shadowed_pairs(void)
+{
+    const sweep_plan plan = triclinic(14);
+    sweep_rows made = make_sweep_rows(&plan);
+    jf_merged merged = merge_spoilt(&made, (jf_estimate){0, 0.1F});
+    size_t pairs = 0, sure = 0;
+    for (const jf_unique *own = merged.uniques.all; own < merged.uniques.all + merged.uniques.count;
+         own++)
+        if (own->count == 2 && own->sum > 500 && own->mean.value < own->sum / 10)
+            pairs++, sure += own->mean.sigma < own->sum / 4;
+    testOk(pairs > 5 && sure == 0, "of %zu pairs with one in a shadow, %zu are surely weak", pairs,
+           sure);
+    jf_merged_free(&merged);
+    free_sweep_rows(&made);
+}
+
 static bool are_same(const jf_merged *one, const jf_merged *other)
 {
     return one->uniques.count == other->uniques.count && one->outliers == other->outliers &&
@@ -268,6 +333,10 @@ MAIN(test_scaling)
     check_bad_frames(1);
     check_bad_frames(30);
     test_uneven_beam();
+    check_blank_frames(orthorhombic(12), "with equivalents");
+    check_blank_frames(triclinic(12), "with few");
+    test_lone_zingers();
+    test_shadowed_pairs();
     test_threads();
     test_gpu();
     return testDone();

@@ -14,7 +14,7 @@ JF_SHARED jf_leeway jf_leeway_of(const jf_error_model *errors, const jf_scaled_r
     const float resolution = rows->inverse_d_squared;
     const jf_leeway own = {errors->counting, jf_systematic_variance(errors, mean, resolution),
                            jf_anomalous_variance(errors, mean, resolution), JF_OUTLIER_LIMIT,
-                           JF_IMPROBABLE_INTENSITY * jf_level_at(errors, resolution)};
+                           jf_level_at(errors, resolution)};
     return own;
 }
 
@@ -79,6 +79,17 @@ JF_SHARED void jf_reject_dynamical(jf_leeway leeway, double mean, jf_scaled_row 
     jf_reject_outliers(&leeway, rows, count);
 }
 
+/* Of two rows that disagree, either may be the right one. Their weights cannot say: one that was
+ * in a shadow has by far the smaller sigma. */
+JF_SHARED void jf_admit_doubt(jf_unique *own, const jf_scaled_row *rows)
+{
+    const jf_scaled_row *row = rows + jf_first_used(rows);
+    const float doubt = fabsf(row->value - row->expected) / 2;
+    own->mean.sigma = fmaxf(own->mean.sigma, doubt);
+    own->plus.sigma = own->plus.sigma > 0 ? fmaxf(own->plus.sigma, doubt) : 0;
+    own->minus.sigma = own->minus.sigma > 0 ? fmaxf(own->minus.sigma, doubt) : 0;
+}
+
 /* It has a count of 0 if no row is in use. */
 JF_SHARED jf_unique jf_average(const jf_error_model *errors, jf_index_key key, jf_scaled_row *rows,
                                uint32_t count)
@@ -94,7 +105,7 @@ JF_SHARED jf_unique jf_average(const jf_error_model *errors, jf_index_key key, j
     own.anomalous_scatter = jf_scatter_of(sides.of[0]) + jf_scatter_of(sides.of[1]);
     jf_join_sides(&own, &sides, leeway.anomalous);
     if (sides.disagree)
-        own.mean.sigma = fmaxf(own.mean.sigma, sqrtf(own.scatter));
+        jf_admit_doubt(&own, rows);
     jf_indices_of(key, own.hkl);
     jf_describe_rows(&own, rows, count);
     return own;

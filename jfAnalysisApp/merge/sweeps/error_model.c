@@ -4,7 +4,10 @@
 
 #include <stdlib.h>
 
+#include "merge/sweeps/outliers.h"
+
 enum { COUNTING, PROPORTIONAL, AMPLITUDE, ANOMALOUS, FACTORS, MOST_ROWS = 24000, MOST_STEPS = 20 };
+enum { OCTAVES = 80 };
 /* A squared difference over its variance counts for no more than this; the mean that a normal one
  * then has, and how fast that rises with its variance. */
 static const double cap = 6.25, capped_mean = 0.9776, capped_slope = 0.9;
@@ -23,18 +26,43 @@ jf_error_model jf_usual_errors(double wavelength)
                             .are_electrons = wavelength > 0 && wavelength < shortest_x_rays};
 }
 
+/* By powers of two, on either side of 1. */
+typedef struct histogram {
+    float sums[OCTAVES], counts[OCTAVES];
+} histogram;
+
+/* Without the few that are far above all the rest, which would hide themselves in the mean. */
+static void sum_usual(const histogram *own, double *sum, double *count)
+{
+    const double few = 0.03;
+    double all = 0;
+    for (int i = 0; i < OCTAVES; i++)
+        all += own->counts[i];
+    for (int i = 0; i < OCTAVES; i++)
+        if (*count < (1 - few) * all ||
+            own->sums[i] * *count < JF_IMPOSSIBLE_INTENSITY / 2 * *sum * own->counts[i])
+            *sum += own->sums[i], *count += own->counts[i];
+}
+
 /* No less than the noise, where there is no more. An empty bin has the level of the one before. */
 static void find_levels(const jf_scaling_sample *sample, jf_error_model *errors)
 {
+    histogram bins[JF_LEVEL_BINS] = {0};
     double sums[JF_LEVEL_BINS] = {0}, counts[JF_LEVEL_BINS] = {0};
     errors->bins_a_unit = JF_LEVEL_BINS / sample->most_inverse_d_squared;
     for (size_t i = 0; i < sample->grouping.group_count; i++) {
         const jf_equivalent_rows group = jf_sample_group(sample, i);
         const jf_estimate mean = jf_rough_mean(group.rows, group.count);
-        const int bin =
-            (int)fminf(group.rows->inverse_d_squared * errors->bins_a_unit, JF_LEVEL_BINS - 1);
-        sums[bin] += fmaxf(mean.value, mean.sigma), counts[bin] += mean.sigma > 0;
+        if (!(mean.sigma > 0))
+            continue;
+        const float value = fmaxf(mean.value, mean.sigma);
+        const int octave =
+            JF_MIN(JF_MAX(ilogbf(value), -OCTAVES / 2), OCTAVES / 2 - 1) + OCTAVES / 2;
+        histogram *bin = &bins[jf_level_bin(errors, group.rows->inverse_d_squared)];
+        bin->sums[octave] += value, bin->counts[octave]++;
     }
+    for (int bin = 0; bin < JF_LEVEL_BINS; bin++)
+        sum_usual(&bins[bin], &sums[bin], &counts[bin]);
     int first = 0;
     while (first < JF_LEVEL_BINS - 1 && counts[first] == 0)
         first++;

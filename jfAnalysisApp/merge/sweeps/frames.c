@@ -20,14 +20,17 @@ static double usual_discord(const jf_frame_sums *sums, uint32_t count, const flo
     return fmax(discordant / fmax(telling, 1), 0.01);
 }
 
-static bool is_bad(const jf_frame_sums *own, double usual)
+/* One that has been left out stays so unless its rows agree with the rest. */
+static bool is_bad(const jf_frame_sums *own, double usual, bool was_bad)
 {
+    if (!own->of[JF_TALLY_TELLING])
+        return was_bad;
     const double share = fmin(share_of(own, JF_TALLY_DISCORDANT, JF_TALLY_TELLING), 0.999);
-    if (!own->of[JF_TALLY_TELLING] || share < fmax(least_discord, least_contrast * usual))
+    if (share < fmax(least_discord, least_contrast * usual))
         return false;
     const double divergence =
         share * log(share / usual) + (1 - share) * log((1 - share) / (1 - usual));
-    return divergence * (double)own->of[JF_TALLY_TELLING] > least_surprise;
+    return was_bad || divergence * (double)own->of[JF_TALLY_TELLING] > least_surprise;
 }
 
 /* A few rows would only follow their own errors. */
@@ -59,7 +62,7 @@ bool jf_find_bad_frames(const jf_frame_sums *sums, uint32_t count, float *factor
     const double usual = usual_discord(sums, count, factors);
     bool has_changed = false;
     for (uint32_t i = 0; i < count; i++)
-        if (is_bad(&sums[i], usual) != (factors[i] == 0))
+        if (is_bad(&sums[i], usual, factors[i] == 0) != (factors[i] == 0))
             factors[i] = factors[i] == 0 ? 1 : 0, has_changed = true;
     return has_changed;
 }

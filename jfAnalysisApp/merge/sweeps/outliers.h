@@ -6,8 +6,10 @@
 
 /* In standard deviations. */
 #define JF_OUTLIER_LIMIT 4.0
-/* Times its shell's mean: Wilson's distribution all but forbids more. */
+/* Times its shell's mean. Wilson's distribution all but forbids more than the first, and anisotropy
+ * or a pseudo-translation will not make the second, which is DIALS's limit. */
 #define JF_IMPROBABLE_INTENSITY 15.0
+#define JF_IMPOSSIBLE_INTENSITY 100.0
 
 /* How far a reflection's rows may differ. */
 typedef struct jf_leeway {
@@ -15,7 +17,7 @@ typedef struct jf_leeway {
     double systematic; /* a further variance of each */
     double anomalous;  /* the variance of the difference between the mates */
     double limit;      /* in standard deviations */
-    double improbable; /* an intensity */
+    double level;      /* the mean intensity of its shell */
 } jf_leeway;
 
 /* The rows of a reflection that are in use, or those of its mate. */
@@ -97,13 +99,32 @@ JF_SHARED bool jf_reject_worst(const jf_leeway *leeway, jf_scaled_row *rows, uin
     const uint32_t most = used < 16 ? 1 : used / 2;
     uint32_t rejected = 0;
     for (jf_scaled_row *row = rows; row < rows + count && rejected < most; row++) {
-        const bool is_blamed = used == 2
-                                   ? row->value > fmax(leeway->improbable, 4.0 * row->expected)
-                                   : jf_discord_of(row) >= least;
+        const bool is_blamed =
+            used == 2
+                ? row->value > fmax(JF_IMPROBABLE_INTENSITY * leeway->level, 4.0 * row->expected)
+                : jf_discord_of(row) >= least;
         if (row->fate == JF_ROW_USED && is_blamed)
             row->fate = JF_ROW_OUTLIER, rejected++;
     }
     return rejected > 0;
+}
+
+/* There must be one. */
+JF_SHARED uint32_t jf_first_used(const jf_scaled_row *rows)
+{
+    uint32_t place = 0;
+    while (rows[place].fate != JF_ROW_USED)
+        place++;
+    return place;
+}
+
+/* Of a row that has no equivalent to bear it out. */
+JF_SHARED bool jf_reject_impossible(const jf_leeway *leeway, jf_scaled_row *row)
+{
+    const double excess = row->value - JF_IMPOSSIBLE_INTENSITY * leeway->level;
+    if (excess > 0 && excess * excess > jf_square(leeway->limit) * row->variance)
+        row->fate = JF_ROW_OUTLIER;
+    return row->fate == JF_ROW_OUTLIER;
 }
 
 /* Returns the sums of those that are left. */
@@ -111,10 +132,11 @@ JF_SHARED jf_sides jf_reject_outliers(const jf_leeway *leeway, jf_scaled_row *ro
 {
     for (;;) {
         jf_sides sides = jf_sum_sides(leeway, rows, count);
+        const uint32_t used = sides.of[0].count + sides.of[1].count;
         const double worst = jf_compare_rows(leeway, &sides, rows, count);
         sides.disagree = worst > jf_square(leeway->limit);
-        if (!sides.disagree ||
-            !jf_reject_worst(leeway, rows, count, sides.of[0].count + sides.of[1].count, worst))
+        if (!(used == 1 ? jf_reject_impossible(leeway, rows + jf_first_used(rows))
+                        : sides.disagree && jf_reject_worst(leeway, rows, count, used, worst)))
             return sides;
     }
 }

@@ -38,9 +38,14 @@ typedef struct jf_scaled_row {
     float expected, difference_variance;
 } jf_scaled_row;
 
+JF_SHARED int jf_level_bin(const jf_error_model *errors, float inverse_d_squared)
+{
+    return (int)fminf(inverse_d_squared * errors->bins_a_unit, JF_LEVEL_BINS - 1);
+}
+
 JF_SHARED float jf_level_at(const jf_error_model *errors, float inverse_d_squared)
 {
-    return errors->levels[(int)fminf(inverse_d_squared * errors->bins_a_unit, JF_LEVEL_BINS - 1)];
+    return errors->levels[jf_level_bin(errors, inverse_d_squared)];
 }
 
 JF_SHARED double jf_amplitude_variance(const jf_error_model *errors, double mean,
@@ -82,7 +87,7 @@ JF_SHARED jf_scaled_row jf_scale_row(const jf_scaling *scaling, const jf_observa
                                      const jf_terms *terms, bool is_mate)
 {
     const jf_sweep_terms *sweep = &scaling->sweeps[row->sweep];
-    const uint32_t frame = jf_frame_of(sweep, row->z);
+    const uint32_t frame = jf_frame_of(sweep->frames, row->z);
     const jf_estimate own = jf_blend(row, scaling->crossover);
     const float factor = scaling->frame_factors[frame];
     const double scale =

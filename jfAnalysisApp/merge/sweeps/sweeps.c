@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "merge/sweeps/blank_frames.h"
 #include "merge/sweeps/frames.h"
 #include "merge/sweeps/grouping.h"
 #include "merge/sweeps/scale_model.h"
@@ -17,7 +18,7 @@ typedef struct merging {
     jf_space_group *group;
     jf_scale_model *model;
     jf_frame_sums *sums;
-    float *factors;
+    jf_blank_frames blank; /* its factors go on to take in the other faults of frames */
 } merging;
 
 static bool describe_sweeps(jf_merged *merged, const jf_sweeps *sweeps, jf_error *error)
@@ -52,8 +53,9 @@ static bool average(const merging *own, jf_error *error)
 static bool settle(const merging *own, jf_frame_judge *judge, int most_rounds, jf_error *error)
 {
     const uint32_t frames = jf_scaling_of(own->model)->frame_count;
-    for (int i = 0; i < most_rounds && judge(own->sums, frames, own->factors); i++)
-        if (!jf_scale_model_refit(own->model, own->factors, error) || !average(own, error))
+    float *factors = own->blank.factors;
+    for (int i = 0; i < most_rounds && judge(own->sums, frames, factors); i++)
+        if (!jf_scale_model_refit(own->model, factors, error) || !average(own, error))
             return false;
     return true;
 }
@@ -61,11 +63,10 @@ static bool settle(const merging *own, jf_frame_judge *judge, int most_rounds, j
 /* Bad frames drag the smooth scale, so their neighbours may look bad until it is fitted again. */
 static bool average_good_frames(merging *own, jf_error *error)
 {
-    const jf_scaling *scaling = jf_scaling_of(own->model);
-    if (!(own->sums = jf_allocate(scaling->frame_count, sizeof *own->sums, error)) ||
-        !(own->factors = jf_allocate(scaling->frame_count, sizeof *own->factors, error)))
+    const uint32_t frames = jf_scaling_of(own->model)->frame_count;
+    if (!(own->sums = jf_allocate(frames, sizeof *own->sums, error)) ||
+        (own->blank.copy && !jf_scale_model_refit(own->model, own->blank.factors, error)))
         return false;
-    memcpy(own->factors, scaling->frame_factors, scaling->frame_count * sizeof *own->factors);
     return average(own, error) && settle(own, jf_find_bad_frames, 3, error) &&
            settle(own, jf_follow_flicker, 2, error);
 }
@@ -75,8 +76,8 @@ static bool scale_and_merge(merging *own, double d_min, jf_pool *pool, jf_error 
     jf_merged *merged = own->merged;
     if (!(own->group = jf_space_group_create(merged->symmetry.space_group, error)))
         return false;
-    const jf_scaling_question question = {*own->sweeps, own->group,  merged->changes,
-                                          d_min,        FITTED_ROWS, pool};
+    const jf_scaling_question question = {own->blank.rest, own->group,  merged->changes,
+                                          d_min,           FITTED_ROWS, pool};
     if (!(own->model = jf_scale_model_fit(&question, error)) || !group_rows(own, error) ||
         !average_good_frames(own, error))
         return false;
@@ -93,16 +94,16 @@ bool jf_merge_sweeps(const jf_sweeps *sweeps, const jf_merger_plan *plan,
     if (sweeps->row_count < LEAST_ROWS)
         return jf_fail(error, "there are too few reflections to merge: %zu, where %d are needed",
                        sweeps->row_count, LEAST_ROWS);
-    const jf_symmetry_question question = {*sweeps, settings->space_group, settings->d_min,
-                                           plan->pool};
     merging own = {sweeps, plan->averager, .merged = merged};
-    const bool is_merged = describe_sweeps(merged, sweeps, error) &&
-                           jf_find_symmetry(&question, &merged->symmetry, merged->changes, error) &&
-                           scale_and_merge(&own, settings->d_min, plan->pool, error);
+    const bool is_merged =
+        describe_sweeps(merged, sweeps, error) && jf_find_blank_frames(sweeps, &own.blank, error) &&
+        jf_find_symmetry(&(jf_symmetry_question){own.blank.rest, settings->space_group,
+                                                 settings->d_min, plan->pool},
+                         &merged->symmetry, merged->changes, error) &&
+        scale_and_merge(&own, settings->d_min, plan->pool, error);
     jf_space_group_destroy(own.group);
     jf_scale_model_destroy(own.model);
     free(own.sums);
-
-    free(own.factors);
+    jf_blank_frames_free(&own.blank);
     return is_merged;
 }

@@ -35,9 +35,9 @@ typedef struct jf_terms {
     float absorption[JF_ABSORPTION_TERMS], detector[JF_DETECTOR_TERMS];
 } jf_terms;
 
-JF_SHARED uint32_t jf_frame_of(const jf_sweep_terms *sweep, float z)
+JF_SHARED uint32_t jf_frame_of(jf_span frames, float z)
 {
-    return sweep->frames.first + (uint32_t)fminf(fmaxf(z, 0), (float)(sweep->frames.count - 1));
+    return frames.first + (uint32_t)fminf(fmaxf(z, 0), (float)(frames.count - 1));
 }
 
 JF_SHARED jf_between jf_between_knots(const jf_sweep_terms *sweep, jf_span knots, float z)

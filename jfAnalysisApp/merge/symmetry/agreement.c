@@ -12,12 +12,6 @@ static double excess_at(double level)
     return LEVEL_UNIT * (pow(LEVEL_RATIO, level) - 1);
 }
 
-double jf_correlation_at(double level)
-{
-    const double excess = excess_at(level);
-    return jf_square(sqrt(1 + excess * excess) - excess) * fmin(JF_UNRELATED - level, 1);
-}
-
 int jf_sum_of_levels(int one, int other)
 {
     const double steps = (excess_at(one) + excess_at(other)) / LEVEL_UNIT + 1;

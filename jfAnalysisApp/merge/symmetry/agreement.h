@@ -40,7 +40,6 @@ double jf_assess_pairs(const jf_sample *sample, const jf_pairs *lists, size_t co
 /* Allows for systematic errors, by which things that are alike still differ by a level or two. */
 jf_agreement jf_blurred(const jf_agreement *sharp);
 double jf_mean_level(const jf_agreement *agreement);
-double jf_correlation_at(double level);
 /* Of two independent differences together. */
 int jf_sum_of_levels(int one, int other);
 
