@@ -8,7 +8,8 @@
 #include "merge/symmetry/settings.h"
 
 #define CERTAIN 0.995
-#define CONTRADICTED 0.002 /* the odds at which a given group is doubted */
+#define CERTAIN_ABSENCES 0.999 /* a few axial reflections are often all weak by chance */
+#define CONTRADICTED 0.002     /* the odds at which a given group is doubted */
 #define WORTH_LISTING 1e-4
 #define ENOUGH_ROWS 30
 
@@ -177,9 +178,9 @@ static jf_certainty judge_absences(const judging *work)
             likelihood += group->likelihood, other_hand = group;
         else
             rival = group;
-    if (rival && likelihood >= CERTAIN && may_twin_fill_absences(work))
+    if (rival && likelihood >= CERTAIN_ABSENCES && may_twin_fill_absences(work))
         return remark(work, "the twin's reflections may hide a screw axis"), JF_CLOSE;
-    if (!rival || likelihood >= CERTAIN) {
+    if (!rival || likelihood >= CERTAIN_ABSENCES) {
         if (other_hand)
             remark(work, "intensities cannot tell %s from its enantiomorph %s", best->name,
                    other_hand->name);
