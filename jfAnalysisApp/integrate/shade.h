@@ -57,6 +57,13 @@ JF_SHARED bool jf_has_dark_peak(const jf_partial *partial, double gain)
            net * net > 25 * variance + jf_square(partial->leak[JF_FLAT]);
 }
 
+/* The background of a site within an arm may reach out of it on both sides. */
+JF_SHARED bool jf_is_in_arm(const jf_partial *partial, double gain, double usual)
+{
+    const double peak = jf_background_of(partial) + partial->net[JF_FLAT] / (double)partial->pixels;
+    return peak < 0.2 * usual && jf_is_darker(partial, gain, usual, 0.5);
+}
+
 /* An edge that crosses the background makes it uneven. So does a ring of ice, but that
  * lies above the frame's usual level. The beam stop's own edge darkens a whole band. */
 JF_SHARED bool jf_is_shaded(const jf_light *light, const jf_integrate_plan *plan, jf_site site,
@@ -67,7 +74,9 @@ JF_SHARED bool jf_is_shaded(const jf_light *light, const jf_integrate_plan *plan
     const int band = jf_band_of(&plan->shape, site);
     const double usual = light->bands[band],
                  beyond = light->bands[JF_MIN(band + 1, JF_LIGHT_BANDS - 1)];
-    return jf_is_darker(partial, plan->gain, usual, 0.2) || jf_has_dark_peak(partial, plan->gain) ||
+    return jf_is_darker(partial, plan->gain, usual, 0.2) ||
+           jf_is_in_arm(partial, plan->gain, JF_MIN(usual, 1.25 * light->overall)) ||
+           jf_has_dark_peak(partial, plan->gain) ||
            (partial->noise > 0.35 * jf_square(jf_background_of(partial)) &&
             jf_is_darker(partial, plan->gain, JF_MIN(JF_MAX(usual, beyond), 1.25 * light->overall),
                          0.8));

@@ -35,8 +35,7 @@ void jf_shell_sums_add(jf_shell_sums *sums, const jf_unique *unique)
         sums->split += sqrt(2.0 * unique->scatter);
     add_to_spread(&sums->counted, unique->mean.value, jf_square(unique->mean.sigma));
     add_to_spread(&sums->halved, unique->mean.value, unique->scatter);
-    add_to_spread(&sums->differences, unique->plus.value - unique->minus.value,
-                  unique->anomalous_scatter);
+    add_to_spread(&sums->differences, unique->anomalous, unique->anomalous_scatter);
 }
 
 static void join_spreads(jf_spread *own, const jf_spread *more)

@@ -15,8 +15,9 @@ typedef struct jf_unique {
     uint32_t first_frame; /* of sweeps: the earliest of those, with the sweeps laid end to end */
     float inverse_d_squared;
     jf_estimate mean, plus, minus; /* `plus` is of those indices, and `minus` of their mate */
-    /* The variances of `mean`, and of `plus` less `minus`, as the observations' own disagreement
-     * gives them: a quarter of the squared difference between two half sets. NaN without those. */
+    float anomalous;               /* the difference between the mates, for CCanom */
+    /* The variances of `mean` and of that, as the observations' own disagreement gives them: a
+     * quarter of the squared difference between two half sets. NaN without those. */
     float scatter, anomalous_scatter;
     float sum, deviation; /* of the observations, and of their distances from `mean` */
 } jf_unique;

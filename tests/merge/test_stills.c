@@ -10,7 +10,7 @@
 #include "support/fixtures/pipeline_fixture.h"
 #include "support/merging/still_rows.h"
 
-enum { CHECKS = 43 };
+enum { CHECKS = 44 };
 static const jf_unit_cell hexagonal = {50, 50, 40, 90, 90, 120};
 
 typedef struct run {
@@ -102,6 +102,16 @@ static void test_many(void)
     testOk(ours.anomalous > 0.8 && cc_anomalous > 0.5,
            "anomalous differences correlate by %.2f with the truth, and %.2f between halves",
            ours.anomalous, cc_anomalous);
+    end_run(&own);
+}
+
+static void test_no_anomalous_signal(void)
+{
+    still_plan plan = usual_still_plan("P63", hexagonal, 2);
+    plan.crystal.anomalous = 0;
+    run own = merged_run(&plan, 300, "P63");
+    const double cc_anomalous = own.merged.uniques.statistics.overall.cc_anomalous;
+    testOk(fabs(cc_anomalous) < 0.08, "with no signal, CCanom is %.2f", cc_anomalous);
     end_run(&own);
 }
 
@@ -339,6 +349,7 @@ MAIN(test_stills)
     }
     test_million();
     test_many();
+    test_no_anomalous_signal();
     test_few(5, 2000);
     test_few(32, 2000);
     test_few(32, 150);

@@ -70,15 +70,14 @@ static double mean_deviation(const parts *own, jf_pooled all)
     return sqrt(2 / JF_PI * chi_squared / all.weight);
 }
 
-/* Of their weighted mean. A quarter of the squared difference would be far too much for the few and
- * unequal observations that one mate has in each half. */
-static double variance_between(jf_pooled one, jf_pooled other, const scaling *at)
+/* One mate has few and unequal observations in each half set, so the halves count alike. */
+static void halve_differences(const parts *own, const scaling *at, jf_unique *unique)
 {
-    if (one.count == 0 || other.count == 0 || isnan(value_of(joined(one, other), at)))
-        return NAN;
-    const double weight = fmax(one.fair_weight + other.fair_weight, at->least_weight);
-    return jf_square(at->factor * (mean_of(one) - mean_of(other)) / weight) * one.fair_weight *
-           other.fair_weight;
+    const scaling quarter = {at->factor, at->usual, at->least_weight / 4};
+    const double first = value_of(own->of[0], &quarter) - value_of(own->of[1], &quarter);
+    const double second = value_of(own->of[2], &quarter) - value_of(own->of[3], &quarter);
+    unique->anomalous = (float)(first + second) / 2;
+    unique->anomalous_scatter = (float)jf_square((first - second) / 2);
 }
 
 static void fill_unique(const parts *own, const scaling *at, jf_unique *unique)
@@ -95,8 +94,7 @@ static void fill_unique(const parts *own, const scaling *at, jf_unique *unique)
     unique->minus = estimate_of(joined(of[1], of[3]), at, inflation);
     const scaling half = {at->factor, at->usual, at->least_weight / 2};
     unique->scatter = (float)jf_square((value_of(first, &half) - value_of(second, &half)) / 2);
-    unique->anomalous_scatter =
-        (float)(variance_between(of[0], of[2], at) + variance_between(of[1], of[3], at));
+    halve_differences(own, at, unique);
     unique->sum = (float)all.count * unique->mean.value;
     unique->deviation = (float)(all.count * at->factor * mean_deviation(own, all));
 }

@@ -102,6 +102,7 @@ JF_SHARED jf_unique jf_average(const jf_error_model *errors, jf_index_key key, j
         jf_reject_dynamical(leeway, mean, rows, count);
     const jf_sides sides = jf_reject_outliers(&leeway, rows, count);
     own.plus = jf_mean_of_side(&sides.of[0]), own.minus = jf_mean_of_side(&sides.of[1]);
+    own.anomalous = own.plus.value - own.minus.value;
     own.anomalous_scatter = jf_scatter_of(sides.of[0]) + jf_scatter_of(sides.of[1]);
     jf_join_sides(&own, &sides, leeway.anomalous);
     if (sides.disagree)

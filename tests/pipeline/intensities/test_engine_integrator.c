@@ -174,6 +174,8 @@ static void test_what_else_is_on_the_frames(pipeline_fixture *bench)
           "those count as lost");
     check_right(bench, "a beam stop and its arm",
                 (sweep){.settings = CLEAN "BeamStop=25 Background=5"});
+    check_right(bench, "a narrow arm on a faint background",
+                (sweep){.settings = CLEAN "BeamStop=15 BeamStopArm=16 Background=1"});
     check_right(bench, "12 counts a photon",
                 (sweep){.settings = CLEAN "Intensity=500", .gain = 12});
     check_right(bench, "rings of ice",
@@ -205,7 +207,7 @@ MAIN(test_engine_integrator)
 {
     static pipeline_test *const tests[] = {test_mishaps, test_what_else_is_on_the_frames,
                                            test_limits};
-    testPlan(on_backends(19));
+    testPlan(on_backends(20));
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }
