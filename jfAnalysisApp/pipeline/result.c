@@ -131,3 +131,12 @@ const double *jf_result_occupancy(const jf_result *result, size_t *count)
     *count = result->module_count;
     return result->occupancy;
 }
+
+jf_geometry jf_sized_geometry(jf_geometry geometry, const jf_frame *frame)
+{
+    geometry.width =
+        JF_MAX(geometry.width, JF_MAX(frame->detector_width, frame->offset_x + frame->width));
+    geometry.height =
+        JF_MAX(geometry.height, JF_MAX(frame->detector_height, frame->offset_y + frame->height));
+    return geometry;
+}

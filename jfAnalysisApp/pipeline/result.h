@@ -172,6 +172,9 @@ void jf_result_unanalysed(jf_result *result, const jf_frame *frame, jf_frame_sta
 unsigned jf_list_families(const jf_config *config);
 
 void jf_result_place(jf_result *result, const jf_frame_place *place);
+/* One from PVs or a driver has no size, which files and goals need. It gets the frame's detector's.
+ */
+jf_geometry jf_sized_geometry(jf_geometry geometry, const jf_frame *frame);
 /* Dresses a list of events as a result that has no other list, for a host's list writers. */
 void jf_result_of_events(jf_result *result, const jf_hit_list *list);
 

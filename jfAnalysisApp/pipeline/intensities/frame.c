@@ -206,12 +206,13 @@ static jf_measured_crystal describe_crystal(const jf_predict_plan *prediction,
                                             const jf_model *model, const jf_result *result,
                                             double spot_width)
 {
-    const jf_geometry *geometry = &model->geometry;
-    return (jf_measured_crystal){.model = *model,
+    jf_model sized = *model;
+    sized.geometry = jf_sized_geometry(model->geometry, &result->frame);
+    return (jf_measured_crystal){.model = sized,
                                  .bravais = result->scalars.index.bravais,
                                  .split = split_of(&result->frame),
                                  .mosaicity = prediction->settings.mosaicity,
-                                 .divergence = jf_angle_of_pixels(geometry, spot_width),
+                                 .divergence = jf_angle_of_pixels(&model->geometry, spot_width),
                                  .domain_width = prediction->settings.domain_width,
                                  .d_min = 1 / sqrt(prediction->most_p2)};
 }

@@ -39,7 +39,7 @@ static void keep_models(jf_kept_frame *frame, const jf_result *result, double mo
     const jf_index_scalars *index = &result->scalars.index;
     const bool is_indexed = index->lattices > 0;
     frame->given = result->experiment->model;
-    frame->given.geometry = result->geometry;
+    frame->given.geometry = jf_sized_geometry(result->geometry, &result->frame);
     frame->given.scan = (jf_scan){result->place.angle, result->place.width, 1};
     frame->found = is_indexed ? result->found : frame->given;
     const bool has_lattice =

@@ -60,12 +60,7 @@ static bool make_request(jf_index_slot *own, const jf_config *config, const jf_r
 /* As a file needs it: with a size, and with a scan that reaches this frame or with none. */
 static jf_model complete_model(jf_model model, const jf_result *result)
 {
-    const jf_frame *frame = &result->frame;
-    jf_geometry *geometry = &model.geometry;
-    geometry->width =
-        JF_MAX(geometry->width, JF_MAX(frame->detector_width, frame->offset_x + frame->width));
-    geometry->height =
-        JF_MAX(geometry->height, JF_MAX(frame->detector_height, frame->offset_y + frame->height));
+    model.geometry = jf_sized_geometry(model.geometry, &result->frame);
     model.has_scan = model.scan.step != 0;
     const double frames =
         model.has_scan ? (result->scalars.angle - model.scan.start) / model.scan.step + 1 : 1;
