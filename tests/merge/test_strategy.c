@@ -152,6 +152,7 @@ static void test_class(const struct laue_class *class, int round)
 static void test_goals(void)
 {
     const struct laue_class *class = &laue_classes[2];
+    jf_error error;
     turn own = turn_of(class->group, class->cell, 0);
     jf_strategy plan =
         first_sweep(&own.model, class->group, (jf_strategy_request){0.95, 20, .min_zeta = 0.05});
@@ -161,6 +162,14 @@ static void test_goals(void)
     const sweep_plan long_one = plan_of(class->group, class->cell, 0, 0, 180);
     plan = next_sweep(&long_one, "", usual);
     testOk(plan.range == 0 && plan.reaches_goal, "a goal that is met needs no sweep");
+    plan = next_sweep(&long_one, "", (jf_strategy_request){0.95, .d_min = 3, .min_zeta = 0.05});
+    testOk(plan.range == 0 && !plan.reaches_goal, "data that lack the resolution are not enough");
+    const sweep_plan fourfold = plan_of("P4", (jf_unit_cell){50, 50, 38, 90, 90, 90}, 0, 0, 40);
+    plan = next_sweep(&fourfold, "P422", usual);
+    testOk(strcmp(plan.space_group, "P 4/m") == 0, "a given group that is too high is not trusted");
+    require(jf_plan_first_sweep(&own.model, "", 1, &usual, &plan, &error), &error);
+    testOk(plan.reaches_goal && plan.d_min > 3,
+           "spots in the corners take the plan to the detector's edge, %.2f A", plan.d_min);
     const sweep_plan glimpse = plan_of(class->group, class->cell, 0, 50, 1);
     plan = next_sweep(&glimpse, "", usual);
     testOk(strcmp(plan.space_group, "P m m m") == 0 &&
@@ -239,7 +248,7 @@ static void test_large_cells(void)
 MAIN(test_strategy)
 {
     const int classes = rounds(JF_COUNT(laue_classes));
-    testPlan(jf_has_gemmi() ? 3 * classes + 11 : 1);
+    testPlan(jf_has_gemmi() ? 3 * classes + 14 : 1);
     if (!jf_has_gemmi())
         return testSkip(1, "this build has no gemmi"), testDone();
     for (int i = 0; i < classes; i++)

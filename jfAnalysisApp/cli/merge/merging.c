@@ -61,9 +61,12 @@ bool jf_merging_add(jf_merging *merging, const jf_observed_crystal *crystal,
 static void plan_next_sweep(jf_merging *merging, const jf_coverage *coverage)
 {
     const jf_call *call = merging->call;
+    const double goal = jf_call_value(call, "GoalResolution").number;
+    const double cut =
+        merging->settings.d_min > 0 ? merging->merged.uniques.statistics.overall.d_min : 0;
     const jf_strategy_request request = {jf_call_value(call, "GoalCompleteness").number / 100,
                                          jf_call_value(call, "GoalMultiplicity").number,
-                                         jf_call_value(call, "GoalResolution").number,
+                                         goal > 0 ? goal : cut,
                                          jf_call_value(call, "MinZeta").number, coverage};
     jf_error why_not;
     merging->has_strategy =

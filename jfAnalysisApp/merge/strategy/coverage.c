@@ -23,3 +23,16 @@ void jf_coverage_of_blocks(jf_coverage *coverage, jf_window window, jf_reduction
             if (is_dead(blocks[((size_t)y * reduction.columns + x) * stride], x, y))
                 jf_bitmap_set(&dead, x, y);
 }
+
+double jf_edge_resolution(const jf_geometry *geometry)
+{
+    const jf_projection projection = jf_projection_of(geometry);
+    jf_impact beam;
+    if (geometry->width == 0 || !jf_ray_to_pixel(geometry, &projection, geometry->beam, &beam))
+        return 0;
+    const double across = fmax(jf_inverse_d_squared(geometry, 0, beam.y),
+                               jf_inverse_d_squared(geometry, geometry->width, beam.y));
+    const double down = fmax(jf_inverse_d_squared(geometry, beam.x, 0),
+                             jf_inverse_d_squared(geometry, beam.x, geometry->height));
+    return 1 / sqrt(fmin(across, down));
+}

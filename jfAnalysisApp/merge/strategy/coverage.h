@@ -2,6 +2,7 @@
 #ifndef JF_MERGE_STRATEGY_COVERAGE_H
 #define JF_MERGE_STRATEGY_COVERAGE_H
 
+#include "model/geometry.h"
 #include "model/mask.h"
 #include "stages/reduction.h"
 
@@ -19,6 +20,8 @@ JF_BEGIN_C
 /* From a frame of that window, reduced to any number of blocks. */
 void jf_coverage_of_blocks(jf_coverage *coverage, jf_window window, jf_reduction reduction,
                            const jf_block *blocks);
+/* Å at the detector's edge, or 0 if that is not known. The corners beyond never become complete. */
+double jf_edge_resolution(const jf_geometry *geometry);
 
 JF_END_C
 

@@ -115,20 +115,28 @@ static const char *lowest_likely(const jf_crystal_symmetry *symmetry, const uint
                                                                               : all[lowest].name;
 }
 
+static bool choose_merged(const jf_crystal_symmetry *symmetry, const jf_change *setting,
+                          jf_group_choice *choice, jf_error *error)
+{
+    *choice = (jf_group_choice){
+        jf_space_group_create(symmetry->space_group, error), JF_GROUP_MERGED, {*setting}, 1};
+    return choice->group != NULL;
+}
+
 bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *symmetry,
                           const jf_change *setting, jf_group_choice *choice, jf_error *error)
 {
-    if (symmetry->laue_certainty != JF_OPEN) {
-        *choice = (jf_group_choice){
-            jf_space_group_create(symmetry->space_group, error), JF_GROUP_MERGED, {*setting}, 1};
-        return choice->group != NULL;
-    }
+    const jf_certainty certainty = symmetry->laue_certainty;
+    if (certainty == JF_CERTAIN || certainty == JF_GIVEN || symmetry->is_subgroup)
+        return choose_merged(symmetry, setting, choice, error);
     uint32_t orders[JF_MOST_CANDIDATE_GROUPS] = {0};
     if (!list_orders(symmetry, orders, error) || !choose_lowest(primitive, choice, error))
         return false;
     jf_space_group *floor = choice->group;
-    const bool is_chosen = choose_named(primitive, lowest_likely(symmetry, orders, floor),
-                                        JF_GROUP_LIKELY, choice, error);
+    const char *lowest = lowest_likely(symmetry, orders, floor);
+    const bool is_chosen = certainty == JF_CLOSE && strcmp(lowest, symmetry->laue_group) == 0
+                               ? choose_merged(symmetry, setting, choice, error)
+                               : choose_named(primitive, lowest, JF_GROUP_LIKELY, choice, error);
     jf_space_group_destroy(floor);
     return is_chosen;
 }

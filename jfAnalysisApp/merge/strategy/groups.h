@@ -24,9 +24,9 @@ typedef struct jf_group_choice {
 /* The user's, or if that is empty the lowest Laue group of the lattice's class. */
 bool jf_choose_first_group(const jf_basis *primitive, const char *given, jf_group_choice *choice,
                            jf_error *error);
-/* The merge's, whose axes `setting` gives. While that is open, it is the lowest that is still
- * likely; but none below the lowest of the lattice's class, unless the intensities speak against
- * that. */
+/* The merge's, whose axes `setting` gives. While that may be too high, it is the lowest that is
+ * still likely; but none below the lowest of the lattice's class, unless the intensities speak
+ * against that. */
 bool jf_choose_next_group(const jf_basis *primitive, const jf_crystal_symmetry *symmetry,
                           const jf_change *setting, jf_group_choice *choice, jf_error *error);
 

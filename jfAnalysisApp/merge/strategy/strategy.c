@@ -70,6 +70,17 @@ static jf_promise aim_for(jf_promise goal, jf_promise now, jf_promise most)
     return aim;
 }
 
+static double resolution_of(const planning *own)
+{
+    return 1 / sqrt(own->placed.most / (1 + margin));
+}
+
+static bool lacks_resolution(const planning *own)
+{
+    return own->request->d_min > 0 && resolution_of(own) > 1.01 * own->request->d_min;
+}
+
+/* More frames may take a merge further, but not a detector. */
 static void choose_sweep(const planning *own, jf_strategy *strategy)
 {
     const jf_promise goal = {own->request->completeness, own->request->multiplicity};
@@ -79,12 +90,13 @@ static void choose_sweep(const planning *own, jf_strategy *strategy)
         range++;
     start = JF_MAX(start, 0);
     const jf_promise promise = promise_of(own, start, range);
+    const bool stays_short = lacks_resolution(own) && (range == 0 || !own->measured);
     *strategy = (jf_strategy){start,
                               range,
                               promise.completeness,
                               promise.multiplicity,
-                              1 / sqrt(own->placed.most / (1 + margin)),
-                              .reaches_goal = meets(promise, goal)};
+                              resolution_of(own),
+                              .reaches_goal = meets(promise, goal) && !stays_short};
 }
 
 static const char *reason_for_group(const planning *own)
@@ -99,7 +111,6 @@ static const char *reason_for_group(const planning *own)
 static void describe(const planning *own, jf_strategy *strategy)
 {
     char sweep[80], shortfall[80] = "";
-    const double wanted = own->request->d_min;
     if (strategy->range > 0)
         snprintf(sweep, sizeof sweep, "%s %.0f deg from %.0f to %.0f for",
                  strategy->reaches_goal ? "Collect"
@@ -109,9 +120,9 @@ static void describe(const planning *own, jf_strategy *strategy)
         snprintf(sweep, sizeof sweep, "%s",
                  strategy->reaches_goal ? "No more is needed: there is"
                                         : "No sweep about this axis meets the goal, or adds to");
-    if (wanted > 0 && strategy->d_min > 1.01 * wanted)
+    if (lacks_resolution(own))
         snprintf(shortfall, sizeof shortfall, ". The %s not reach %.2f A",
-                 own->measured ? "merged data do" : "detector does", wanted);
+                 own->measured ? "merged data do" : "detector does", own->request->d_min);
     snprintf(strategy->space_group, sizeof strategy->space_group, "%s", own->choice.group->name);
     snprintf(strategy->message, sizeof strategy->message,
              "%s %.1f%% completeness and a multiplicity of %.1f to %.2f A, in %s%s%s", sweep,
@@ -146,6 +157,14 @@ static void end_planning(planning *own)
     free(own->forecasts);
 }
 
+/* Å, for data that reach so far. */
+static double limit_of(const jf_strategy_request *request, const jf_model *model, double reach)
+{
+    if (request->d_min > 0)
+        return request->d_min;
+    return model->has_geometry ? fmax(reach, jf_edge_resolution(&model->geometry)) : reach;
+}
+
 bool jf_plan_first_sweep(const jf_model *model, const char *given, double spot_limit,
                          const jf_strategy_request *request, jf_strategy *strategy, jf_error *error)
 {
@@ -153,7 +172,7 @@ bool jf_plan_first_sweep(const jf_model *model, const char *given, double spot_l
     if (!jf_lattice_check(&model->lattice, error) ||
         !jf_goniometer_of(model, request->coverage, request->min_zeta, &own.goniometer, error))
         return false;
-    const double d_min = request->d_min > 0 ? request->d_min : spot_limit;
+    const double d_min = limit_of(request, model, spot_limit);
     own.placed.primitive = jf_reduced_axes(&model->lattice);
     own.placed.least = margin * margin;
     own.placed.most = fmin(1 / jf_square(d_min), own.goniometer.most);
@@ -216,7 +235,7 @@ bool jf_plan_next_sweep(const jf_merged *merged, const jf_strategy_request *requ
     own.measured = &measured;
     own.placed.primitive = jf_niggli(axes);
     own.placed.least = 1 / jf_square(all->d_max);
-    own.placed.most = 1 / jf_square(fmax(request->d_min, all->d_min));
+    own.placed.most = 1 / jf_square(fmax(limit_of(request, &latest->model, 0), all->d_min));
     const jf_change setting = jf_change_between(&own.placed.primitive, &conventional);
     bool is_planned = jf_choose_next_group(&own.placed.primitive, &merged->symmetry, &setting,
                                            &own.choice, error);

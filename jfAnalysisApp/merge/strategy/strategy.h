@@ -7,10 +7,10 @@
 #include "merge/strategy/coverage.h"
 
 typedef struct jf_strategy_request {
-    double completeness;         /* the goal, as a fraction */
-    double multiplicity;         /* likewise; 0 for none */
-    double d_min;                /* Å at which they are to be met; 0 for as far as the data go */
-    double min_zeta;             /* as the integration's */
+    double completeness; /* the goal, as a fraction */
+    double multiplicity; /* likewise; 0 for none */
+    double d_min;        /* Å for both; 0 for as far as the data and the detector's edge go */
+    double min_zeta;     /* as the integration's */
     const jf_coverage *coverage; /* NULL for the whole panel */
 } jf_strategy_request;
 

@@ -35,6 +35,7 @@ typedef struct jf_crystal_symmetry {
     double l_test;        /* the mean |L|: 0.5, or 0.375 for a perfect twin; NaN if not known */
     double twin_fraction; /* NaN if not known */
     bool is_twinned;
+    bool is_subgroup; /* a doubted Laue group only lacks some of the intensities' symmetry */
     char remark[JF_SENTENCE_SIZE]; /* what is undecided, doubted or twinned; or empty */
 } jf_crystal_symmetry;
 

@@ -208,7 +208,8 @@ static jf_certainty doubt_laue_group(const judging *work)
                        theirs = work->lattice->subgroups[chosen];
     if (work->likelihoods[chosen] >= CONTRADICTED * work->likelihoods[best])
         return JF_GIVEN;
-    const char *fault = !(theirs & ~ours) ? "less" : !(ours & ~theirs) ? "more" : "other";
+    work->symmetry->is_subgroup = !(theirs & ~ours);
+    const char *fault = work->symmetry->is_subgroup ? "less" : !(ours & ~theirs) ? "more" : "other";
     remark(work, "%s is doubted: it has %s symmetry than the intensities, which suggest %s",
            work->symmetry->space_group, fault, work->symmetry->space_groups[0].name);
     return JF_DOUBTED;

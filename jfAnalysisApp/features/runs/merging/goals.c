@@ -19,27 +19,13 @@ typedef struct judge {
     double reach; /* Å that CC½ must get to, or infinity */
 } judge;
 
-/* Å. The corners beyond it never become complete. */
-static double edge_of_detector(const jf_geometry *geometry)
-{
-    const jf_projection projection = jf_projection_of(geometry);
-    jf_impact beam;
-    if (geometry->width == 0 || !jf_ray_to_pixel(geometry, &projection, geometry->beam, &beam))
-        return 0;
-    const double across = fmax(jf_inverse_d_squared(geometry, 0, beam.y),
-                               jf_inverse_d_squared(geometry, geometry->width, beam.y));
-    const double down = fmax(jf_inverse_d_squared(geometry, beam.x, 0),
-                             jf_inverse_d_squared(geometry, beam.x, geometry->height));
-    return 1 / sqrt(fmin(across, down));
-}
-
 static double limit_of(const jf_goal_question *question)
 {
     const jf_merge_request *request = question->request;
     const double own = question->merged->uniques.statistics.overall.d_min;
     if (request->goals.d_min > 0)
         return request->goals.d_min;
-    return request->merge.d_min > 0 ? own : fmax(own, edge_of_detector(question->geometry));
+    return request->merge.d_min > 0 ? own : fmax(own, jf_edge_resolution(question->geometry));
 }
 
 static jf_shell count_within(const judge *own, const jf_uniques *uniques)
@@ -112,7 +98,7 @@ static bool is_decided(const jf_crystal_symmetry *symmetry, jf_error *sentence)
         return jf_fail(sentence, "The Laue group is still open");
     if (symmetry->laue_certainty == JF_CLOSE)
         return jf_fail(sentence, "Another Laue group is nearly as likely; SpaceGroup can choose");
-    return symmetry->laue_certainty != JF_DOUBTED ||
+    return symmetry->laue_certainty != JF_DOUBTED || symmetry->is_subgroup ||
            jf_fail(sentence, "The data contradict SpaceGroup");
 }
 
@@ -128,7 +114,7 @@ static bool is_still_enough(judge own, const jf_goal_verdict *before, bool is_fi
     if (!before->is_enough || strcmp(before->laue_group, verdict->laue_group) != 0 ||
         !all_meet_goals(&own, &sentence))
         return false;
-    verdict->d_min = before->d_min, verdict->sentence = sentence;
+    verdict->d_min = fmax(verdict->d_min, before->d_min), verdict->sentence = sentence;
     return true;
 }
 

@@ -38,6 +38,7 @@ typedef struct jf_merge_answer {
     jf_error refusal; /* why it is not merged; empty if there are no reflections */
     jf_error gap, gpu_fault;
     double frames;
+    size_t stills, strangers; /* crystals, and those that are unlike the rest */
     jf_goal_verdict verdict;
     jf_merge_figures figures;
     jf_merge_plots plots;

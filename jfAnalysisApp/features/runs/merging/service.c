@@ -15,6 +15,7 @@ static const double look_period = 0.1, merge_period = 0.4;
 static const double exit_seconds = 5;
 /* With fewer, merging leaves the frames three quarters of the time. */
 enum { PROCESSORS_TO_SPARE = 8 };
+enum { TELLING_STRANGERS = 10 };
 
 typedef struct jf_merge_service {
     jf_merging *feature;
@@ -94,6 +95,8 @@ static void take_answer(service *own)
     jf_merge_answer *answer = &own->answer;
     jf_merge_goals goals = answer->request.goals;
     goals.d_min = answer->verdict.d_min;
+    answer->stills = merged->stills.crystals;
+    answer->strangers = merged->stills.other_cell + merged->stills.disagreed;
     answer->frames = (double)(merged->frame_count + answer->counts.still_frames);
     jf_take_figures(merged, answer->is_final, &answer->figures);
     jf_take_plots(merged, &answer->plots);
@@ -239,6 +242,18 @@ static bool is_of_other_crystal(service *own, const jf_merge_request *request)
     return !is_merged && !jf_blames_memory(&refusal);
 }
 
+/* A few stills are always left out. A third of a run's are of another sample, or a mixture. */
+static void note_strangers(const service *own, int32_t run, jf_error *gap)
+{
+    const double stills = (double)own->answer.stills - (double)own->kept_answer.stills;
+    const double strangers = (double)own->answer.strangers - (double)own->kept_answer.strangers;
+    if (!gap->text[0] && strangers >= fmax(TELLING_STRANGERS, stills / 3))
+        jf_error_set(gap,
+                     "With run %d, %.0f crystals are left out: their cell or intensities are not "
+                     "those of the rest",
+                     run, strangers);
+}
+
 /* Returns whether the run is in the merge. */
 static bool give_final_answer(service *own, const jf_intake *intake)
 {
@@ -252,6 +267,7 @@ static bool give_final_answer(service *own, const jf_intake *intake)
     const bool is_in_merge = jf_holds_present_run(&own->holding);
     if (!is_in_merge && !gap.text[0] && own->holding.kept.runs > 0)
         jf_error_set(&gap, "Run %d gave no whole reflections", intake->run);
+    note_strangers(own, intake->run, &gap);
     jf_holding_keep_run(&own->holding);
     own->kept_answer = own->answer;
     own->gap = gap;
@@ -278,6 +294,8 @@ static void conclude_run(service *own, const jf_intake *intake)
         feature->path[0] = feature->file_failure.text[0] = '\0';
     if (own->folder[0] && own->answer.is_merged)
         write_files(own, intake->run);
+    else if (feature->is_writing && is_on_display(own))
+        jf_error_set(&feature->file_failure, "the run has no folder; ReflectionMessage says why");
 }
 
 static void retire_first(jf_merging *feature)

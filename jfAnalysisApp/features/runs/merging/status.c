@@ -129,7 +129,7 @@ static const char *why_nothing(const jf_merging *own, jf_merge_phase phase)
     if (phase != JF_MERGE_IDLE)
         return "Too few reflections have come to be merged";
     return own->is_grid ? "A Grid run is not merged"
-                        : "Waiting for a Serial or Rotation run's frames";
+                        : "Waiting for the frames of a Serial or Rotation run, which RunArm starts";
 }
 
 static jf_error sum_up(const jf_merging *own, jf_merge_phase phase)

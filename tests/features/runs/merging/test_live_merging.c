@@ -22,7 +22,7 @@
 #define CELL "CellA=36 CellB=36 CellC=43 "
 #define ROTATION QUIET "RunMode=Rotation MergeEnable=Enable"
 
-enum { FRAMES = 60, SHOTS = 24, SHORT = 10, CHECKS = 23 };
+enum { FRAMES = 60, SHOTS = 24, SHORT = 10, CHECKS = 28 };
 
 static const char *const figures[][2] = {{"MergedResolution", "d_min"},
                                          {"MergedObservations", "n_obs"},
@@ -284,6 +284,36 @@ static void test_sweeps(pipeline_fixture *bench)
           "a run that is active at the exit has its files");
 }
 
+static bool has_words(const sample *own, const char *name, const char *words)
+{
+    char text[1 << 13] = "";
+    jf_read_start(jf_path_in(own->folder.text, name).text, text, sizeof text - 1);
+    return strstr(text, words) != NULL;
+}
+
+/* The geometry comes from PVs, and the crystal diffracts into the corners. */
+static void test_corners(pipeline_fixture *bench)
+{
+    sample own = open_sample(bench, CRYSTAL "Frames=40 ScanStep=3 Distance=36 DMin=2.4", ROTATION);
+    beamline *line = own.line;
+    scan(&own, own.count);
+    check(bench,
+          beamline_number(line, "Completeness") < 95 && beamline_says(line, "DataEnough", "Yes") &&
+              beamline_says(line, "StrategyStatus", "Enough"),
+          "the goals stop at the detector's edge, though no file gave its size");
+    check(bench, has_words(&own, "run_0001/integrated.expt", "\"image_size\": [256, 256]"),
+          "and the run's files have that size");
+    set_and_wait(&own, "SpaceGroup=P41 GoalMultiplicity=2 GoalCompleteness=90");
+    check(bench, has_status(line, "Doubted", "less") && beamline_says(line, "DataEnough", "Yes"),
+          "data can be enough in a subgroup");
+    analyser_set(&line->fixture, "RunArm=1");
+    send(&own, 0, SHORT);
+    rename(own.folder.text, scratch_path("moved%d", bench->config.engine.backend).text);
+    set_and_wait(&own, "RunStop=1");
+    check(bench, has_status(line, "Failed", "no folder"), "a folder that vanishes is a failure");
+    close_sample(&own);
+}
+
 static void test_blank_frames(pipeline_fixture *bench)
 {
     beamline *line = beamline_run(bench, CRYSTAL "Mode=Blank Frames=4", QUIET "MergeEnable=Enable");
@@ -348,12 +378,22 @@ static void test_stills(pipeline_fixture *bench)
               has_file(&own, "run_0001/merged_on.mtz"),
           "and each state has its own figures and file");
     test_gathering(bench, &own);
+    sample other = open_sample(bench, STILLS " CellA=41 CellB=41 CellC=33 Frames=14", "");
+    beamline *others = other.line;
+    other.line = line;
+    analyser_set(&line->fixture, "MergeAccumulate=Yes CellA=41 CellB=41 CellC=33");
+    scan(&other, other.count);
+    check(bench, has_status(line, "LeftOut", "crystals are left out"),
+          "another sample's stills are not left out in silence");
+    other.line = others;
+    close_sample(&other);
     close_sample(&own);
 }
 
 MAIN(test_live_merging)
 {
-    static pipeline_test *const tests[] = {test_sweeps, test_blank_frames, test_stills};
+    static pipeline_test *const tests[] = {test_sweeps, test_corners, test_blank_frames,
+                                           test_stills};
     testPlan(jf_has_gemmi() ? on_backends(CHECKS) : 1);
     if (!jf_has_gemmi()) {
         testSkip(1, "this build has no gemmi");

@@ -231,8 +231,9 @@ static void report_strategy(const jf_strategy *strategy, own_state *state)
 static const char *why_unknown(const planner *own, const jf_config *config)
 {
     const char *lack = jf_screening_lack(&own->first.screening);
-    if (lack && config->index.mode == JF_INDEX_OFF && !jf_is_merge_enabled(own))
-        return "it needs IndexMode or MergeEnable";
+    if (lack && config->index.mode == JF_INDEX_OFF &&
+        (own->has_left_run || !jf_is_merge_enabled(own)))
+        return "it needs IndexMode, or a run with MergeEnable";
     const char *failure = own->first.answer.failure.text;
     return lack ? lack : failure[0] ? failure : "it is being worked out";
 }
