@@ -61,3 +61,16 @@ void enter_scratch_folder(void)
         testAbort("cannot enter the scratch folder");
     free(programs);
 }
+
+void require_jfanalyse(const char *words)
+{
+    char copy[4 * JF_TEXT_SIZE], *rest = NULL;
+    const char *arguments[64] = {"jfanalyse"};
+    size_t count = 1;
+    snprintf(copy, sizeof copy, "%s", words);
+    for (char *word = strtok_r(copy, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        arguments[count++] = word;
+    const program_outcome ran = jfanalyse_with(arguments);
+    if (ran.status != 0)
+        testAbort("%s: %s", words, ran.errors);
+}

@@ -12,6 +12,8 @@ typedef struct program_outcome {
 /* Runs it with these arguments, none of which a shell sees. */
 #define jfanalyse(...) jfanalyse_with((const char *const[]){"jfanalyse", __VA_ARGS__, NULL})
 program_outcome jfanalyse_with(const char *const *arguments);
+/* With words that spaces part. A failure ends the test. */
+void require_jfanalyse(const char *words);
 
 /* Any program. Gives its exit status, and leaves stdout and stderr in the scratch folder. */
 int run_program(const char *path, const char *const *arguments);

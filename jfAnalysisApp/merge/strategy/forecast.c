@@ -8,15 +8,15 @@
 
 enum { SHELLS = 8, WORDS = (JF_TURN + 63) / 64 };
 
-/* Once that an equivalent of a drawn reflection is recorded. */
-typedef struct sighting {
+/* An equivalent of a drawn reflection goes through the Ewald sphere, and is recorded. */
+typedef struct passage {
     uint16_t unique, degree, shell;
-} sighting;
+} passage;
 
 typedef struct survey {
     const jf_placed_group *placed;
     jf_draw draw;
-    sighting *sightings; /* by their unique */
+    passage *passages; /* by their unique */
     size_t count;
     double in_shell[SHELLS];
     double yields[SHELLS]; /* the share of them that gives an observation */
@@ -37,7 +37,7 @@ static void follow_pair(survey *own, const jf_goniometer *goniometer, uint16_t u
     int count = jf_angles_of(goniometer, point, degrees);
     count += jf_angles_of(goniometer, jf_scale(point, -1), degrees + count);
     for (int i = 0; i < count; i++)
-        own->sightings[own->count++] = (sighting){unique, degrees[i], shell};
+        own->passages[own->count++] = (passage){unique, degrees[i], shell};
     own->in_shell[shell] += count;
 }
 
@@ -59,7 +59,7 @@ static void follow_all(survey *own, const jf_goniometer *goniometer)
 
 static bool is_observed(const survey *own, size_t which)
 {
-    return jf_lot_of_key((jf_index_key)which) < own->yields[own->sightings[which].shell];
+    return jf_lot_of_key((jf_index_key)which) < own->yields[own->passages[which].shell];
 }
 
 static double count_possible(const jf_placed_group *placed)
@@ -87,8 +87,8 @@ static void take_stock(survey *own, const jf_measured *measured, jf_forecast *fo
         own->yields[i] = (observed[i] + sqrt(observed[i]) + 1) / (scale * own->in_shell[i]);
     }
     for (size_t i = 0; i < own->count && !measured->is_same_group; i++)
-        if (is_observed(own, i) && measured->covered[own->sightings[i].degree] >= 0.5)
-            own->draw.all[own->sightings[i].unique].is_measured = true;
+        if (is_observed(own, i) && measured->covered[own->passages[i].degree] >= 0.5)
+            own->draw.all[own->passages[i].unique].is_measured = true;
     for (size_t i = 0; i < own->draw.count; i++)
         forecast->missing -= own->draw.all[i].is_measured;
     forecast->completeness = measured->is_same_group ? fmin(found / possible, 1)
@@ -111,13 +111,13 @@ static void count_gaps(uint64_t angles[WORDS], jf_forecast *forecast)
     forecast->missed[first < 0 ? JF_TURN : first + JF_TURN - last - 1][(last + 1) % JF_TURN]++;
 }
 
-static void count_sightings(const survey *own, jf_forecast *forecast)
+static void count_passages(const survey *own, jf_forecast *forecast)
 {
     size_t next = 0;
     for (size_t unique = 0; unique < own->draw.count; unique++) {
         uint64_t angles[WORDS] = {0};
-        for (; next < own->count && own->sightings[next].unique == unique; next++) {
-            const sighting each = own->sightings[next];
+        for (; next < own->count && own->passages[next].unique == unique; next++) {
+            const passage each = own->passages[next];
             if (!is_observed(own, next))
                 continue;
             angles[each.degree / 64] |= 1ULL << each.degree % 64;
@@ -130,9 +130,7 @@ static void count_sightings(const survey *own, jf_forecast *forecast)
         forecast->recorded[degree + 1] += forecast->recorded[degree];
 }
 
-/* A gap that holds a sweep either starts with it, or also holds the one that starts a degree
- * sooner.
- */
+/* A gap that holds a sweep either starts with it, or also holds the one a degree sooner. */
 static void sum_gaps(jf_forecast *forecast)
 {
     uint16_t as_long[JF_TURN] = {0};
@@ -153,7 +151,7 @@ static bool fill(survey *own, const jf_goniometer *goniometer, const jf_measured
     if (own->draw.count == 0)
         return jf_fail(error, "the cell has no reflection within %.2f A",
                        1 / sqrt(own->placed->most));
-    if (!(own->sightings = jf_allocate(room, sizeof *own->sightings, error)) ||
+    if (!(own->passages = jf_allocate(room, sizeof *own->passages, error)) ||
         (measured && measured->is_same_group &&
          !jf_mark_measured(&own->draw, own->placed->group, measured->uniques, error)))
         return false;
@@ -163,7 +161,7 @@ static bool fill(survey *own, const jf_goniometer *goniometer, const jf_measured
         own->yields[i] = 1;
     if (measured)
         take_stock(own, measured, forecast);
-    count_sightings(own, forecast);
+    count_passages(own, forecast);
     sum_gaps(forecast);
     return true;
 }
@@ -176,7 +174,7 @@ bool jf_make_forecast(const jf_placed_group *placed, const jf_goniometer *goniom
     const bool is_made = jf_draw_uniques(placed, points, &own.draw, error) &&
                          fill(&own, goniometer, measured, forecast, error);
     free(own.draw.all);
-    free(own.sightings);
+    free(own.passages);
     return is_made;
 }
 

@@ -38,38 +38,39 @@ static bool start_merger(jf_holding *own, const jf_holding_plan *plan, bool is_f
                 &(jf_merger_plan){own->pool, own->averager, plan->most_bytes}, error));
 }
 
-/* A parcel with no rows brings a sweep's final model. */
-static bool add_parcel(jf_holding *own, int32_t run, const jf_parcel *parcel, jf_error *error)
+/* A block with no rows brings a sweep's final model. */
+static bool add_block(jf_holding *own, int32_t run, const jf_observation_block *block,
+                      jf_error *error)
 {
-    const bool is_still = jf_is_of_still(parcel);
-    const bool is_known = !is_still && jf_holds_present_run(own) && parcel->number == own->crystal;
-    jf_observed_crystal crystal = parcel->crystal;
+    const bool is_still = jf_is_of_still(block);
+    const bool is_known = !is_still && jf_holds_present_run(own) && block->number == own->crystal;
+    jf_observed_crystal crystal = block->crystal;
     if (!is_still)
         snprintf(crystal.name, sizeof crystal.name, "run %d from frame %lld", run,
                  (long long)crystal.first_frame);
     if (is_known)
         jf_merger_renew_crystal(own->merger, &crystal);
-    if (parcel->count == 0)
+    if (block->count == 0)
         return true;
     if ((!is_known && !jf_merger_begin_crystal(own->merger, &crystal, error)) ||
-        !jf_merger_add(own->merger, parcel->rows, parcel->count, error))
+        !jf_merger_add(own->merger, block->rows, block->count, error))
         return false;
-    own->crystal = parcel->number, own->geometry = crystal.model.geometry;
+    own->crystal = block->number, own->geometry = crystal.model.geometry;
     own->all.runs = own->kept.runs + 1;
     own->all.sweeps += !is_still && !is_known;
-    own->all.still_frames += is_still && parcel->number == 0;
-    own->all.rows += parcel->count;
+    own->all.still_frames += is_still && block->number == 0;
+    own->all.rows += block->count;
     return true;
 }
 
 bool jf_holding_add(jf_holding *own, const jf_holding_plan *plan, int32_t run,
-                    const jf_parcel *first, jf_error *error)
+                    const jf_observation_block *first, jf_error *error)
 {
     if (!own->merger && !start_merger(own, plan, !jf_is_of_still(first), error))
         return false;
     jf_merger_expect(own->merger, &plan->expected);
-    for (const jf_parcel *each = first; each; each = each->next)
-        if (!add_parcel(own, run, each, error))
+    for (const jf_observation_block *each = first; each; each = each->next)
+        if (!add_block(own, run, each, error))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 #ifndef JF_FEATURES_RUNS_MERGING_HOLDING_H
 #define JF_FEATURES_RUNS_MERGING_HOLDING_H
 
-#include "features/runs/merging/parcel.h"
+#include "features/runs/merging/observation_queue.h"
 #include "merge/merger.h"
 
 /* But for the last, those of the first run count. */
@@ -35,7 +35,7 @@ typedef struct jf_holding {
 
 /* Takes a chain of at least one. A failure leaves what came before it. */
 bool jf_holding_add(jf_holding *own, const jf_holding_plan *plan, int32_t run,
-                    const jf_parcel *first, jf_error *error);
+                    const jf_observation_block *first, jf_error *error);
 bool jf_holding_merge(jf_holding *own, const jf_merge_settings *settings, jf_merged *merged,
                       jf_error *error);
 void jf_holding_keep_run(jf_holding *own);

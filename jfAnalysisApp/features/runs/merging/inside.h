@@ -19,11 +19,11 @@ typedef struct jf_intake {
     uint32_t dataset; /* as in jf_latest_reflections */
     uint64_t series;
     jf_holding_plan plan;
-    jf_parcels parcels;
+    jf_observation_queue queue;
     bool takes_frames, awaits_rows, awaits_folder;
     bool is_void; /* a false start, or forgotten */
     jf_error gap; /* the first reason why some of its reflections are not merged */
-    bool is_cut;  /* its later parcels are of no use */
+    bool is_cut;  /* its later blocks are of no use */
 
     /* Once its frames have ended. */
     jf_merge_request request;
@@ -38,7 +38,7 @@ typedef struct jf_merge_answer {
     jf_error refusal; /* why it is not merged; empty if there are no reflections */
     jf_error gap, gpu_fault;
     double frames;
-    size_t stills, strangers; /* crystals, and those that are unlike the rest */
+    size_t stills, unlike_stills; /* crystals, and those that are unlike the rest */
     jf_goal_verdict verdict;
     jf_merge_figures figures;
     jf_merge_plots plots;
@@ -61,7 +61,7 @@ typedef struct jf_merging {
     bool is_stale;           /* the answer held a run that has been taken back */
 
     bool is_writing;
-    double merging_since; /* when the oldest parcel came that the thread has, or 0 */
+    double merging_since; /* when the oldest block came that the thread has, or 0 */
     jf_merge_answer answer;
     uint64_t version; /* of that */
     char path[JF_TEXT_SIZE];

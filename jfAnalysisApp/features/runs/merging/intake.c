@@ -117,17 +117,18 @@ static void add_still(jf_intake *intake, const jf_result *result)
     intake->awaits_rows = false;
     for (int i = 0; i < still->count; i++) {
         const jf_measured_crystal *crystal = &still->crystals[i];
-        jf_parcel *parcel = intake->parcels.rows > MOST_WAITING_ROWS
-                                ? NULL
-                                : jf_pack_parcel(crystal, (uint32_t)i,
-                                                 still->reflections + crystal->first_reflection,
-                                                 crystal->reflections, &cause);
-        if (!parcel) {
+        jf_observation_block *block =
+            intake->queue.rows > MOST_WAITING_ROWS
+                ? NULL
+                : jf_pack_observations(crystal, (uint32_t)i,
+                                       still->reflections + crystal->first_reflection,
+                                       crystal->reflections, &cause);
+        if (!block) {
             note_gap(intake, &cause);
             return;
         }
-        parcel->crystal.first_frame = result->scalars.image_number;
-        jf_append_parcel(&intake->parcels, parcel);
+        block->crystal.first_frame = result->scalars.image_number;
+        jf_queue_observations(&intake->queue, block);
     }
 }
 
@@ -182,31 +183,32 @@ static bool wants_list(const jf_merging *own, const jf_reflection_list *list)
 }
 
 /* The crystal before has its final model once another follows it, or the run ends. */
-static bool pack_list(const jf_reflection_list *list, jf_parcel *parcels[2], jf_error *error)
+static bool pack_list(const jf_reflection_list *list, jf_observation_block *blocks[2],
+                      jf_error *error)
 {
     const uint32_t number = list->count > 0 ? list->rows->crystal : 0;
     const bool ends_crystal = list->first > 0 && (list->is_last || number != list->previous_number);
-    return (!ends_crystal || (parcels[0] = jf_pack_parcel(&list->previous, list->previous_number,
-                                                          NULL, 0, error))) &&
-           (list->count == 0 ||
-            (parcels[1] = jf_pack_parcel(&list->crystal, number, list->rows, list->count, error)));
+    return (!ends_crystal || (blocks[0] = jf_pack_observations(
+                                  &list->previous, list->previous_number, NULL, 0, error))) &&
+           (list->count == 0 || (blocks[1] = jf_pack_observations(&list->crystal, number,
+                                                                  list->rows, list->count, error)));
 }
 
 static void take_list(void *self, const jf_reflection_list *list)
 {
     jf_merging *own = self;
-    jf_parcel *parcels[2] = {NULL, NULL};
+    jf_observation_block *blocks[2] = {NULL, NULL};
     jf_error cause;
     if (!wants_list(own, list))
         return;
-    const bool is_packed = pack_list(list, parcels, &cause);
+    const bool is_packed = pack_list(list, blocks, &cause);
     pthread_mutex_lock(own->services.lock);
     jf_intake *intake = find_intake(own, list->dataset);
-    for (size_t i = 0; i < JF_COUNT(parcels); i++)
-        if (intake && parcels[i] && !jf_is_of_still(parcels[i]))
-            jf_append_parcel(&intake->parcels, parcels[i]);
+    for (size_t i = 0; i < JF_COUNT(blocks); i++)
+        if (intake && blocks[i] && !jf_is_of_still(blocks[i]))
+            jf_queue_observations(&intake->queue, blocks[i]);
         else
-            free(parcels[i]);
+            free(blocks[i]);
     if (intake && !is_packed)
         note_gap(intake, &cause);
     if (intake && list->is_last) {

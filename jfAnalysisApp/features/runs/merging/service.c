@@ -10,12 +10,12 @@
 #include "io/disk.h"
 #include "io/export/merged/merged.h"
 
-/* Seconds between looks at a run's parcels, and at least between merges while it goes on. */
+/* Seconds between looks at a run's blocks, and at least between merges while it goes on. */
 static const double look_period = 0.1, merge_period = 0.4;
 static const double exit_seconds = 5;
 /* With fewer, merging leaves the frames three quarters of the time. */
 enum { PROCESSORS_TO_SPARE = 8 };
-enum { TELLING_STRANGERS = 10 };
+enum { TELLING_UNLIKE_STILLS = 10 };
 
 typedef struct jf_merge_service {
     jf_merging *feature;
@@ -66,22 +66,22 @@ static void enter_series(service *own, uint64_t series)
     lock(own);
 }
 
-static void take_parcels(service *own, jf_intake *intake)
+static void take_queue(service *own, jf_intake *intake)
 {
-    jf_parcels parcels = intake->parcels;
+    jf_observation_queue queue = intake->queue;
     jf_holding_plan plan = intake->plan;
     jf_error cause;
-    if (!parcels.first)
+    if (!queue.first)
         return;
     plan.expected = intake->takes_frames ? jf_merging_settings_of(own->feature)->request.merge
                                          : intake->request.merge;
-    intake->parcels = (jf_parcels){0};
+    intake->queue = (jf_observation_queue){0};
     if (own->feature->merging_since == 0)
-        own->feature->merging_since = parcels.since;
+        own->feature->merging_since = queue.since;
     unlock(own);
     const bool is_whole =
-        intake->is_cut || jf_holding_add(&own->holding, &plan, intake->run, parcels.first, &cause);
-    jf_free_parcels(&parcels);
+        intake->is_cut || jf_holding_add(&own->holding, &plan, intake->run, queue.first, &cause);
+    jf_empty_observation_queue(&queue);
     lock(own);
     if (!is_whole)
         intake->is_cut = true, intake->gap = cause;
@@ -96,7 +96,7 @@ static void take_answer(service *own)
     jf_merge_goals goals = answer->request.goals;
     goals.d_min = answer->verdict.d_min;
     answer->stills = merged->stills.crystals;
-    answer->strangers = merged->stills.other_cell + merged->stills.disagreed;
+    answer->unlike_stills = merged->stills.other_cell + merged->stills.disagreed;
     answer->frames = (double)(merged->frame_count + answer->counts.still_frames);
     jf_take_figures(merged, answer->is_final, &answer->figures);
     jf_take_plots(merged, &answer->plots);
@@ -189,8 +189,7 @@ static void merge_so_far(service *own, jf_intake *intake)
     show(own, keeps_answer ? &own->kept_answer : &own->answer, &gap);
 }
 
-/* A merge that is under way when the frames end would hold up the final one, so none begins then.
- */
+/* No merge begins once the frames have ended, since it would hold up the final one. */
 static void follow_run(service *own, jf_intake *intake)
 {
     const jf_merging *feature = own->feature;
@@ -243,15 +242,16 @@ static bool is_of_other_crystal(service *own, const jf_merge_request *request)
 }
 
 /* A few stills are always left out. A third of a run's are of another sample, or a mixture. */
-static void note_strangers(const service *own, int32_t run, jf_error *gap)
+static void note_unlike_stills(const service *own, int32_t run, jf_error *gap)
 {
     const double stills = (double)own->answer.stills - (double)own->kept_answer.stills;
-    const double strangers = (double)own->answer.strangers - (double)own->kept_answer.strangers;
-    if (!gap->text[0] && strangers >= fmax(TELLING_STRANGERS, stills / 3))
+    const double unlike_stills =
+        (double)own->answer.unlike_stills - (double)own->kept_answer.unlike_stills;
+    if (!gap->text[0] && unlike_stills >= fmax(TELLING_UNLIKE_STILLS, stills / 3))
         jf_error_set(gap,
                      "With run %d, %.0f crystals are left out: their cell or intensities are not "
                      "those of the rest",
-                     run, strangers);
+                     run, unlike_stills);
 }
 
 /* Returns whether the run is in the merge. */
@@ -267,7 +267,7 @@ static bool give_final_answer(service *own, const jf_intake *intake)
     const bool is_in_merge = jf_holds_present_run(&own->holding);
     if (!is_in_merge && !gap.text[0] && own->holding.kept.runs > 0)
         jf_error_set(&gap, "Run %d gave no whole reflections", intake->run);
-    note_strangers(own, intake->run, &gap);
+    note_unlike_stills(own, intake->run, &gap);
     jf_holding_keep_run(&own->holding);
     own->kept_answer = own->answer;
     own->gap = gap;
@@ -303,7 +303,7 @@ static void retire_first(jf_merging *feature)
     jf_intake *intake = feature->first;
     feature->first = intake->next;
     feature->merging_since = 0;
-    jf_free_parcels(&intake->parcels);
+    jf_empty_observation_queue(&intake->queue);
     free(intake);
 }
 
@@ -325,7 +325,7 @@ static void serve_run(service *own, jf_intake *intake)
         lock(own);
         own->answer.verdict = own->kept_answer.verdict;
     } else {
-        take_parcels(own, intake);
+        take_queue(own, intake);
         if (!is_complete) {
             if (!intake->is_void && (intake->takes_frames || intake->awaits_rows))
                 follow_run(own, intake);

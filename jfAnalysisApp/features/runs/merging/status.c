@@ -65,7 +65,7 @@ static double age_of(const jf_merging *own)
         return NAN;
     if (intake && intake == own->first && own->merging_since > 0)
         return jf_now() - own->merging_since;
-    return intake && intake->parcels.first ? jf_now() - intake->parcels.since : 0;
+    return intake && intake->queue.first ? jf_now() - intake->queue.since : 0;
 }
 
 static bool is_telling(const jf_merge_answer *answer)

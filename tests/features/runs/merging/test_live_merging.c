@@ -128,20 +128,6 @@ static bool shows_nothing(beamline *line)
            isnan(beamline_element(line, "MergeShellD", 0));
 }
 
-/* Runs jfanalyse with words that spaces part. */
-static void run_jfanalyse(const char *words)
-{
-    char copy[4 * JF_TEXT_SIZE], *rest;
-    const char *arguments[64] = {"jfanalyse"};
-    size_t count = 1;
-    snprintf(copy, sizeof copy, "%s", words);
-    for (char *word = strtok_r(copy, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-        arguments[count++] = word;
-    const program_outcome ran = jfanalyse_with(arguments);
-    if (ran.status != 0)
-        testAbort("%s", ran.errors);
-}
-
 static bool is_close(const char *name, double one, double other)
 {
     if (fabs(one / other - 1) < 0.005)
@@ -401,8 +387,8 @@ MAIN(test_live_merging)
     }
     alarm(300);
     enter_scratch_folder();
-    run_jfanalyse("simulate " SWEEP " --out sweep");
-    run_jfanalyse("process sweep/frames.h5 HotEnable=Disable --out processed");
+    require_jfanalyse("simulate " SWEEP " --out sweep");
+    require_jfanalyse("process sweep/frames.h5 HotEnable=Disable --out processed");
     on_each_backend(tests, JF_COUNT(tests));
     return testDone();
 }

@@ -11,8 +11,6 @@
 #include "support/jfanalyse.h"
 #include "support/merging/laue_classes.h"
 
-enum { MOST_WORDS = 40 };
-
 /* The beam is off the middle, and a gap between modules runs along the axis. */
 static const char detector[] = "Width=400 Height=640 BeamX=215 BeamY=400 Distance=42 DMin=3 "
                                "Background=0.3 Intensity=6000 HotPixels=0 IntermittentPixels=0";
@@ -142,25 +140,12 @@ static void test_ways_of_screening(pipeline_fixture *bench)
     analyser_close(own);
 }
 
-static void run_with_words(const char *words)
-{
-    char line[2 * JF_TEXT_SIZE], *rest = NULL;
-    const char *arguments[MOST_WORDS] = {NULL};
-    size_t count = 0;
-    snprintf(line, sizeof line, "jfanalyse %s", words);
-    for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-        arguments[count++] = word;
-    const program_outcome done = jfanalyse_with(arguments);
-    if (done.status != 0)
-        testAbort("%s: %s", line, done.errors);
-}
-
 static void simulate(const char *scene, sweep plan, const char *folder)
 {
     char words[2 * JF_TEXT_SIZE];
     snprintf(words, sizeof words, "simulate %s ScanStart=%g ScanStep=1 Frames=%g --out %s", scene,
              plan.start, plan.range, folder);
-    run_with_words(words);
+    require_jfanalyse(words);
 }
 
 static bool keeps_promise(sweep plan, const char *files, const char *group, double d_min)
@@ -169,7 +154,7 @@ static bool keeps_promise(sweep plan, const char *files, const char *group, doub
     double found = 0, possible = 0;
     snprintf(words, sizeof words, "process %s SpaceGroup=%s MergeDMin=%g --out merged", files,
              group, d_min);
-    run_with_words(words);
+    require_jfanalyse(words);
     csv shells = csv_read("merged/merge_shells.csv");
     for (size_t i = 0; i < shells.rows; i++) {
         found += csv_number(&shells, i, "n_unique");
