@@ -105,14 +105,20 @@ static void test_many(void)
     end_run(&own);
 }
 
+/* Over shells and runs, since a few strong reflections rule one run's overall figure. */
 static void test_no_anomalous_signal(void)
 {
-    still_plan plan = usual_still_plan("P63", hexagonal, 2);
-    plan.crystal.anomalous = 0;
-    run own = merged_run(&plan, 300, "P63");
-    const double cc_anomalous = own.merged.uniques.statistics.overall.cc_anomalous;
-    testOk(fabs(cc_anomalous) < 0.08, "with no signal, CCanom is %.2f", cc_anomalous);
-    end_run(&own);
+    double sum = 0, shells = 0;
+    for (uint64_t seed = 2; seed < 6; seed++) {
+        still_plan plan = usual_still_plan("P63", hexagonal, seed);
+        plan.crystal.anomalous = 0;
+        run own = merged_run(&plan, 300, "P63");
+        const jf_merge_statistics *statistics = &own.merged.uniques.statistics;
+        for (uint32_t i = 0; i < statistics->shell_count; i++)
+            sum += statistics->shells[i].cc_anomalous, shells++;
+        end_run(&own);
+    }
+    testOk(fabs(sum / shells) < 0.05, "with no signal, CCanom is %.3f", sum / shells);
 }
 
 /* The correlation with the truth that CC½ implies, which is CC*. */
