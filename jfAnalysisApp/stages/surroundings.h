@@ -83,14 +83,38 @@ JF_SHARED double jf_excess(const jf_learnt *learnt, uint32_t index)
     return jf_mean_of(learnt, index) - jf_local_mean(learnt, index);
 }
 
-/* The mean, less what only passing spots can have given it: counts that stood that high would light
- * it on most frames. What is left could still be the spill of a faint spot beside it. */
-JF_SHARED double jf_standing_mean(const jf_learnt *learnt, uint32_t index, double mean_beside)
+/* L/Fc, of a pixel's cell, and at least 0. */
+JF_SHARED double jf_level_at(const jf_learnt *learnt, uint32_t index)
 {
     const jf_cell_sums *cell = &learnt->cells[learnt->cell_of[index]];
-    const double level = fmax((double)cell->level / (double)cell->frames, 0.0);
+    return fmax((double)cell->level / (double)cell->frames, 0.0);
+}
+
+/* The level changes within two steps, as at a thin ring of ice or a shadow's edge. That may keep a
+ * pixel lit, and give its neighbour nearly as much without lighting it. */
+JF_SHARED bool jf_is_on_uneven_ground(const jf_learnt *learnt, uint32_t x, uint32_t y)
+{
+    double least = INFINITY, most = 0;
+    for (uint32_t step = 0; step < 25; step++) {
+        const jf_pixel at = {x + step % 5 - 2, y + step / 5 - 2};
+        if (!jf_was_seen(learnt, at.x, at.y))
+            continue;
+        const double level = jf_level_at(learnt, at.y * learnt->width + at.x);
+        least = fmin(least, level), most = fmax(most, level);
+    }
+    return most > 1.6 * least + 1;
+}
+
+/* The mean, less what only passing spots can have given it: counts that stood that high would light
+ * it on most frames. What is left could still be the spill of a faint spot beside it. And
+ * spots that gave it much may have given the suspect its height, where a thin ring keeps that lit.
+ */
+JF_SHARED double jf_standing_mean(const jf_learnt *learnt, uint32_t index, double mean_beside)
+{
+    const double level = jf_level_at(learnt, index);
     const double unlit = 3 * sqrt(level) + 2, mean = jf_mean_of(learnt, index);
-    return mean_beside > level + 16 * unlit && jf_is_lit_on_at_most(learnt, index, 3)
+    return mean_beside > fmax(level + 16 * unlit, 8 * mean) &&
+                   jf_is_lit_on_at_most(learnt, index, 3)
                ? fmin(mean, level + unlit)
                : mean;
 }

@@ -188,7 +188,8 @@ JF_SHARED bool jf_is_lit_in_passing(const jf_verdict_rule *rule, const jf_learnt
 /* A Bragg spot that stands still is lit every frame too, but it spreads into its neighbours. So is
  * the edge of a ring or of a shadow, where it cuts into a darker cell; but that is no higher than
  * its neighbours in the next. One passing spot can lift it higher, yet a hot pixel so high would
- * not go out on some frames. */
+ * not go out on some frames. A thin ring may keep it lit on all, and the spot that passed may have
+ * given it all its height. */
 JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *learnt, uint32_t x,
                               uint32_t y, bool steady)
 {
@@ -198,17 +199,20 @@ JF_SHARED bool jf_is_isolated(const jf_verdict_rule *rule, const jf_learnt *lear
     const double level = jf_local_mean(learnt, suspect);
     const bool flickers = jf_is_mostly_lit(learnt, suspect) && !jf_is_always_lit(learnt, suspect);
     const double most = level + (flickers ? fmin(own / 2, fmax(level, 0.0) + 2) : own / 2);
+    bool was_passed = false, shares_light = false;
     for (uint32_t row = box.top; row <= box.bottom; row++)
         for (uint32_t column = box.left; column <= box.right; column++) {
             const uint32_t index = row * learnt->width + column;
             if (index == suspect || !jf_was_seen(learnt, column, row))
                 continue;
-            const bool is_low = jf_excess(learnt, index) < own / 10 ||
-                                (steady && jf_is_lit_in_passing(rule, learnt, suspect, index));
-            if (!is_low || !(jf_mean_of(learnt, index) < most))
+            const bool is_low = jf_excess(learnt, index) < own / 10;
+            if (!(is_low || (steady && jf_is_lit_in_passing(rule, learnt, suspect, index))) ||
+                !(jf_mean_of(learnt, index) < most))
                 return false;
+            was_passed = was_passed || !is_low;
+            shares_light = shares_light || jf_is_mostly_lit(learnt, index);
         }
-    return true;
+    return !(was_passed && (shares_light || jf_is_on_uneven_ground(learnt, x, y)));
 }
 
 JF_SHARED bool jf_has_sharp_spots(const jf_verdict_rule *rule)

@@ -99,10 +99,31 @@ static bool has_changed(const court *trial)
     return trial->history.swept || trial->history.has_other_scenes;
 }
 
+static double level_of(const court *trial, size_t pixel)
+{
+    return fmax((double)cell_of(trial, pixel)->level / (double)cell_of(trial, pixel)->frames, 0);
+}
+
+static bool is_level_around(const court *trial, size_t pixel)
+{
+    const jf_window window = trial->rings->layout.window;
+    const long own_x = (long)(pixel % window.width), own_y = (long)(pixel / window.width);
+    double least = INFINITY, most = 0;
+    for (long y = JF_MAX(own_y - 2, 0); y <= own_y + 2 && y < window.height; y++)
+        for (long x = JF_MAX(own_x - 2, 0); x <= own_x + 2 && x < window.width; x++) {
+            const size_t other = (size_t)(y * window.width + x);
+            if (seen(trial, other) > 0)
+                least = fmin(least, level_of(trial, other)),
+                most = fmax(most, level_of(trial, other));
+        }
+    return most <= 1.6 * least + 1;
+}
+
 static bool is_isolated(const court *trial, size_t pixel, bool steady)
 {
     const jf_window window = trial->rings->layout.window;
     const double own = excess(trial, pixel);
+    int mostly_lit = 0, high = 0;
     for (int step = 0; step < 9; step++) {
         const long x = (long)(pixel % window.width) + step % 3 - 1;
         const long y = (long)(pixel / window.width) + step / 3 - 1;
@@ -116,14 +137,16 @@ static bool is_isolated(const court *trial, size_t pixel, bool steady)
             trial->image.means[other] >=
                 local_mean(trial, pixel) + (fmax(local_mean(trial, pixel), 0) + 2))
             return false;
+        mostly_lit += is_mostly_lit(trial, other), high += excess(trial, other) >= own / 10;
         if (steady && share_lit(trial, pixel) == 1 && has_changed(trial) &&
             share_lit(trial, other) <= 0.25 && own > 4 * local_mean(trial, other) + 16 &&
-            local_mean(trial, other) < 2 * local_mean(trial, pixel) + 2)
+            local_mean(trial, other) < 2 * local_mean(trial, pixel) + 2 &&
+            is_level_around(trial, pixel))
             continue;
         if (excess(trial, other) >= own / 10)
             return false;
     }
-    return true;
+    return mostly_lit == 0 || high == 0;
 }
 
 static bool outlasts_broad_spots(const court *trial, size_t pixel)
@@ -350,11 +373,10 @@ static jf_verdict judge_pixel(const court *trial, size_t pixel)
 
 static double standing_mean(const court *trial, size_t pixel, size_t member)
 {
-    const jf_cell_sums *cell = cell_of(trial, pixel);
-    const double level = fmax((double)cell->level / (double)cell->frames, 0);
+    const double level = level_of(trial, pixel);
     const double unlit = 3 * sqrt(level) + 2, mean = trial->image.means[pixel];
     if (trial->sums->pixels[pixel].lit > 0.375 * (double)seen(trial, pixel) ||
-        trial->image.means[member] <= level + 16 * unlit)
+        trial->image.means[member] <= level + 16 * unlit || trial->image.means[member] <= 8 * mean)
         return mean;
     return fmin(mean, level + unlit);
 }

@@ -71,7 +71,21 @@ static const struct {
      "BeamStop=18 BeamStopArm=5 BeamStopAngle=252 DMin=2.617744 SpotWidth=0.5126 Intensity=26000 "
      "Mosaicity=0.09 CellA=89.87 CellB=89.87 CellC=89.87 Centring=I ScanStep=0.2429 ScanStart=22 "
      "BeamXError=1.47",
-     15, 18}};
+     15, 18},
+    /* A very bright one passes over a thin ring, which keeps that pixel lit on every frame. */
+    {"Seed=143242 Width=256 Height=256 Gaps=Disable DMin=3.2 Mode=Serial HitFraction=1 CellA=20 "
+     "CellB=22 CellC=25 SpotWidth=0.2 Intensity=300000 Mosaicity=0.2 Background=1 IceGrains=200 "
+     "IceRings=Enable IceStrength=40 PixelNoise=0.7 DataType=Int32",
+     10, 0},
+    /* The same, over a few that touch. */
+    {"Seed=52159 Gaps=Disable DMin=2.9 Mode=Serial HitFraction=1 CellA=40 CellB=44 CellC=50 "
+     "SpotWidth=0.7 Intensity=300000 Background=4 IceRings=Enable IceStrength=40 IceGrains=100 "
+     "HotPixels=10 DeadPixels=5 IntermittentPixels=3 HotClusters=3 DataType=Int32 BeamXError=1",
+     1, 0},
+    {"Seed=779823 Gaps=Disable DMin=2.73 Mode=Serial HitFraction=1 CellA=20 CellB=22 CellC=25 "
+     "SpotWidth=0.7 Intensity=300000 Background=4 IceRings=Enable IceStrength=20 HotPixels=10 "
+     "DeadPixels=5 IntermittentPixels=3 HotClusters=3 DataType=Int32 BeamXError=1",
+     1, 0}};
 
 static void test_scenes(pipeline_fixture *bench)
 {
