@@ -14,7 +14,7 @@ JF_SHARED jf_leeway jf_leeway_of(const jf_error_model *errors, const jf_scaled_r
     const float resolution = rows->inverse_d_squared;
     const jf_leeway own = {errors->counting, jf_systematic_variance(errors, mean, resolution),
                            jf_anomalous_variance(errors, mean, resolution), JF_OUTLIER_LIMIT,
-                           jf_level_at(errors, resolution)};
+                           jf_shell_level(errors, resolution)};
     return own;
 }
 

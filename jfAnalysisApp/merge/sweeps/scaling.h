@@ -43,7 +43,7 @@ JF_SHARED int jf_level_bin(const jf_error_model *errors, float inverse_d_squared
     return (int)fminf(inverse_d_squared * errors->bins_a_unit, JF_LEVEL_BINS - 1);
 }
 
-JF_SHARED float jf_level_at(const jf_error_model *errors, float inverse_d_squared)
+JF_SHARED float jf_shell_level(const jf_error_model *errors, float inverse_d_squared)
 {
     return errors->levels[jf_level_bin(errors, inverse_d_squared)];
 }
@@ -51,7 +51,7 @@ JF_SHARED float jf_level_at(const jf_error_model *errors, float inverse_d_square
 JF_SHARED double jf_amplitude_variance(const jf_error_model *errors, double mean,
                                        float inverse_d_squared)
 {
-    return errors->amplitude * JF_MAX(mean, 0) * jf_level_at(errors, inverse_d_squared);
+    return errors->amplitude * JF_MAX(mean, 0) * jf_shell_level(errors, inverse_d_squared);
 }
 
 JF_SHARED double jf_systematic_variance(const jf_error_model *errors, double mean,
@@ -67,7 +67,8 @@ JF_SHARED double jf_anomalous_variance(const jf_error_model *errors, double mean
                                        float inverse_d_squared)
 {
     const double intensity = JF_MAX(mean, 0);
-    return errors->anomalous * intensity * (intensity + jf_level_at(errors, inverse_d_squared)) / 2;
+    return errors->anomalous * intensity * (intensity + jf_shell_level(errors, inverse_d_squared)) /
+           2;
 }
 
 /* A fit is the more precise, but a strong spot shows where its profile is wrong. */
