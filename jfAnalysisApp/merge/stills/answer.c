@@ -38,7 +38,7 @@ static jf_sample *sample_of(const jf_uniques *uniques, const jf_observed_crystal
         memcpy(rows[i].hkl, uniques->all[i].hkl, sizeof rows[i].hkl);
     }
     jf_sample *sample =
-        jf_sample_create(&(jf_sweeps){crystal, rows, 1, uniques->count}, d_min, error);
+        jf_sample_create(&(jf_sweeps){crystal, rows, 1, uniques->count}, d_min, NULL, error);
     free(rows);
     return sample;
 }

@@ -90,10 +90,10 @@ static size_t list_pairs(jf_equivalent_rows group, const jf_error_model *unit, p
     return count;
 }
 
-/* Returns the greatest change of a logarithm. */
+/* Returns the square of the step, in its own standard deviations. */
 static double improve(const pair *pairs, size_t count, double factors[FACTORS])
 {
-    double system[FACTORS][FACTORS + 1] = {{0}}, changes[FACTORS], most = 0;
+    double system[FACTORS][FACTORS + 1] = {{0}}, slopes[FACTORS], changes[FACTORS], square = 0;
     for (const pair *own = pairs; own < pairs + count; own++) {
         double parts[FACTORS], variance = 0;
         for (int i = 0; i < FACTORS; i++)
@@ -109,14 +109,15 @@ static double improve(const pair *pairs, size_t count, double factors[FACTORS])
     for (int i = 0; i < FACTORS; i++) {
         system[i][i] += 1 / jf_square(doubts[i]);
         system[i][FACTORS] -= log(factors[i] / usual[i]) / jf_square(doubts[i]);
+        slopes[i] = system[i][FACTORS];
     }
     if (!jf_solve(system[0], FACTORS, FACTORS + 1, changes))
         return 0;
     for (int i = 0; i < FACTORS; i++) {
-        const double ratio = fmin(fmax(1 + changes[i], 0.25), 4);
-        factors[i] *= ratio, most = fmax(most, fabs(log(ratio)));
+        factors[i] *= fmin(fmax(1 + changes[i], 0.25), 4);
+        square += changes[i] * slopes[i];
     }
-    return most;
+    return square;
 }
 
 bool jf_fit_errors(const jf_scaling_sample *sample, jf_error_model *errors, jf_error *error)
@@ -132,7 +133,7 @@ bool jf_fit_errors(const jf_scaling_sample *sample, jf_error_model *errors, jf_e
     errors->amplitude = errors->anomalous = 1;
     for (size_t i = 0; i < grouping->group_count; i += grouping->count / MOST_ROWS + 1)
         count += list_pairs(jf_sample_group(sample, i), errors, pairs + count);
-    for (int step = 0; step < MOST_STEPS && improve(pairs, count, factors) > 0.02;)
+    for (int step = 0; step < MOST_STEPS && improve(pairs, count, factors) > 1;)
         step++;
     errors->counting = (float)factors[COUNTING],
     errors->proportional = (float)factors[PROPORTIONAL];

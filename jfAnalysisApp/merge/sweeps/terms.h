@@ -37,14 +37,14 @@ typedef struct jf_terms {
 
 JF_SHARED uint32_t jf_frame_of(jf_span frames, float z)
 {
-    return frames.first + (uint32_t)fminf(fmaxf(z, 0), (float)(frames.count - 1));
+    return frames.first + (uint32_t)JF_MIN(JF_MAX(z, 0), (float)(frames.count - 1));
 }
 
 JF_SHARED jf_between jf_between_knots(const jf_sweep_terms *sweep, jf_span knots, float z)
 {
     const float last = (float)(knots.count - 1);
-    const float place = fminf(fmaxf(z / (float)sweep->frames.count, 0), 1) * last;
-    const uint32_t knot = (uint32_t)fminf(place, fmaxf(last - 1, 0));
+    const float place = JF_MIN(JF_MAX(z / (float)sweep->frames.count, 0), 1) * last;
+    const uint32_t knot = (uint32_t)JF_MIN(place, JF_MAX(last - 1, 0));
     const jf_between found = {knots.first + knot, place - (float)knot};
     return found;
 }

@@ -6,7 +6,7 @@
 #include "merge/symmetry/settings.h"
 #include "merge/symmetry/wilson.h"
 
-enum { PROBES = 4096, SHELLS = 20, BLOCK_BITS = 3, ROWS_A_FAMILY = 32 };
+enum { PROBES = 4096, SHELLS = 20, BLOCK_BITS = 3, ROWS_A_FAMILY = 32, ROWS_AT_ONCE = 8192 };
 enum { FAMILY_ROWS = 24000, ROWS_A_SWEEP = 1500, NEIGHBOUR_ROWS = 10000, FITTED_ROWS = 12000 };
 enum { FAMILY = 1, NEIGHBOUR = 2, AXIAL = 4 };
 #define ELECTRONS 0.1 /* Å, above any microscope's wavelength */
@@ -41,6 +41,7 @@ typedef struct drawing {
     sweep_work *of;
     double limit; /* of 1/d² */
     share families, blocks;
+    uint8_t *uses; /* of each row */
     jf_buffer picks;
     size_t pick_count;
 } drawing;
@@ -185,17 +186,28 @@ static unsigned uses_of(const drawing *work, const jf_observation *row)
            (is_drawn(work->blocks, block, place) ? NEIGHBOUR : 0U);
 }
 
-static bool pick_rows(drawing *work, jf_error *error)
+static void find_uses(void *context, size_t part, int worker)
 {
+    const drawing *work = context;
+    const size_t end = JF_MIN((part + 1) * ROWS_AT_ONCE, work->sweeps->row_count);
+    (void)worker;
+    for (size_t i = part * ROWS_AT_ONCE; i < end; i++)
+        work->uses[i] = (uint8_t)uses_of(work, &work->sweeps->rows[i]);
+}
+
+static bool pick_rows(drawing *work, jf_pool *pool, jf_error *error)
+{
+    if (!(work->uses = jf_allocate(work->sweeps->row_count, sizeof *work->uses, error)))
+        return false;
+    jf_pool_run(pool, work->sweeps->row_count / ROWS_AT_ONCE + 1, find_uses, work);
     for (size_t i = 0; i < work->sweeps->row_count; i++) {
         const jf_observation *row = &work->sweeps->rows[i];
-        const unsigned uses = uses_of(work, row);
-        if (!uses)
+        if (!work->uses[i])
             continue;
         if (!jf_buffer_reserve(&work->picks, (work->pick_count + 1) * sizeof(pick), error))
             return false;
-        ((pick *)work->picks.data)[work->pick_count++] = (pick){row, uses};
-        work->of[row->sweep].picks += uses != AXIAL;
+        ((pick *)work->picks.data)[work->pick_count++] = (pick){row, work->uses[i]};
+        work->of[row->sweep].picks += work->uses[i] != AXIAL;
     }
     return true;
 }
@@ -284,17 +296,18 @@ static bool normalise_picks(const drawing *work, jf_error *error)
     return true;
 }
 
-jf_sample *jf_sample_create(const jf_sweeps *sweeps, double d_min, jf_error *error)
+jf_sample *jf_sample_create(const jf_sweeps *sweeps, double d_min, jf_pool *pool, jf_error *error)
 {
     drawing work = {.sample = jf_allocate(1, sizeof(jf_sample), error), .sweeps = sweeps};
     bool is_made = work.sample && jf_match_cells(sweeps, &work.sample->lattice, error) &&
                    prepare_sweeps(&work, error);
     if (is_made) {
         probe_rows(&work, d_min);
-        is_made =
-            pick_rows(&work, error) && fit_sweeps(&work, error) && normalise_picks(&work, error);
+        is_made = pick_rows(&work, pool, error) && fit_sweeps(&work, error) &&
+                  normalise_picks(&work, error);
     }
     free(work.of);
+    free(work.uses);
     free(work.picks.data);
     if (!is_made)
         jf_sample_destroy(work.sample);

@@ -2,6 +2,7 @@
 #ifndef JF_MERGE_SYMMETRY_SAMPLE_H
 #define JF_MERGE_SYMMETRY_SAMPLE_H
 
+#include "base/pool.h"
 #include "merge/symmetry/common_lattice.h"
 
 typedef struct jf_normalised {
@@ -34,7 +35,7 @@ typedef struct jf_sample {
 } jf_sample;
 
 /* Fails as jf_match_cells does. `d_min` may be 0. */
-jf_sample *jf_sample_create(const jf_sweeps *sweeps, double d_min, jf_error *error);
+jf_sample *jf_sample_create(const jf_sweeps *sweeps, double d_min, jf_pool *pool, jf_error *error);
 void jf_sample_destroy(jf_sample *sample);
 
 /* On the lattice's axes, after its sweep's turn. */

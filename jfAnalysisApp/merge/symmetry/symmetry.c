@@ -128,7 +128,7 @@ static bool find(jf_findings *findings, jf_pool *pool, jf_error *error)
 static bool answer(const jf_symmetry_question *question, jf_findings *findings,
                    jf_crystal_symmetry *symmetry, jf_change *changes, jf_error *error)
 {
-    findings->sample = jf_sample_create(&question->sweeps, question->d_min, error);
+    findings->sample = jf_sample_create(&question->sweeps, question->d_min, question->pool, error);
     const bool is_found = findings->sample && find(findings, question->pool, error) &&
                           jf_give_verdict(findings, symmetry, error);
     for (size_t i = 0; is_found && i < question->sweeps.count; i++) {
