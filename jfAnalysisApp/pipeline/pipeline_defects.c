@@ -224,8 +224,11 @@ void jf_pipeline_plan_learning(jf_pipeline *pipeline, jf_slot *own,
     job->learns = !jf_is_played_again(&learner->repeats, &job->input, pipeline->engine.pool) ||
                   settings->learns_repeats;
     const bool was_reviewed = !learner->unreviewed;
-    own->reviews =
-        (job->learns && jf_learner_count(learner, settings, job, angle)) || job->frame.last;
+    /* A guess that is taken back would blunt the test of dead pixels until the sums begin again. */
+    const bool is_guess = !pipeline->photon.is_settled && job->gain == pipeline->photon.counts;
+    own->reviews = (job->learns &&
+                    jf_learner_count(learner, settings, job, is_guess ? 1 : job->gain, angle)) ||
+                   job->frame.last;
     if (was_reviewed && job->learns)
         jf_pipeline_publish_state(pipeline);
 }

@@ -127,6 +127,7 @@ static test_path text_for(const char *name)
                  {"GatherWorkers", {"JF:A:Ana1: JF:B:Ana1:"}},
                  {"PvName", {"JF:Absent:Image"}},
                  {"PvGroup", {"workers"}},
+                 {"SpaceGroup", {"P 43 21 2"}},
                  {"Devices", {","}}}; /* names no GPU, which the host may lack */
     for (size_t i = 0; i < JF_COUNT(texts); i++)
         if (strcmp(texts[i].name, name) == 0)

@@ -66,7 +66,11 @@ static bool counts_agree(const jf_scalars *found, const plain_spots *expected,
 
 bool spots_agree(const pipeline_fixture *bench, jf_frame frame, const outcome *found)
 {
-    const jf_config *config = &bench->config;
+    /* A gain of 1 lets Adaptive take one from the frames. */
+    jf_config used = bench->config;
+    if (used.spots.algorithm == JF_ADAPTIVE && used.spots.gain == 1)
+        used.spots.gain = found->gain;
+    const jf_config *config = &used;
     plain_image image = plain_classify(&frame, config);
     jf_rings *rings =
         config->spots.algorithm == JF_ADAPTIVE ? pipeline_rings(bench, image.window) : NULL;

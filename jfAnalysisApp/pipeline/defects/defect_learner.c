@@ -48,13 +48,13 @@ static bool block_is_full(const jf_defect_learner *learner, const jf_defect_sett
 }
 
 bool jf_learner_count(jf_defect_learner *learner, const jf_defect_settings *settings,
-                      const jf_job *job, double angle)
+                      const jf_job *job, double gain, double angle)
 {
     if (learner->frames == 0)
         learner->scenes = (jf_scenes){0};
     learner->detector = jf_reported_size(&job->frame);
     learner->pixels = job->rule;
-    learner->gain = learner->frames ? fmax(learner->gain, job->gain) : job->gain;
+    learner->gain = learner->frames ? fmax(learner->gain, gain) : gain;
     learner->least_angle = learner->frames ? fmin(learner->least_angle, angle) : angle;
     learner->most_angle = learner->frames ? fmax(learner->most_angle, angle) : angle;
     learner->frames++;

@@ -59,7 +59,7 @@ void jf_learner_restart(jf_defect_learner *learner, jf_window window);
 
 /* Counts a frame into the sums, and says whether a review is due after it. */
 bool jf_learner_count(jf_defect_learner *learner, const jf_defect_settings *settings,
-                      const jf_job *job, double angle);
+                      const jf_job *job, double gain, double angle);
 /* Renews the verdicts if they can be, and closes a block that is full. */
 bool jf_learner_review(jf_defect_learner *learner, jf_backend *backend, const jf_pixel_map *map,
                        const jf_defect_settings *settings, jf_error *error);
