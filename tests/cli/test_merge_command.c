@@ -70,7 +70,7 @@ static void check_merged_mtz(void)
             agreement += seen * (plus - minus), ours += seen * seen,
                 truth += jf_square(plus - minus);
     }
-    testOk(!misplaced && (double)mtz.row_count == json_number(SUMMARY, "n_unique"),
+    testOk(misplaced == 0 && (double)mtz.row_count == json_number(SUMMARY, "n_unique"),
            "merged.mtz has its %zu reflections sorted, in the asymmetric unit", mtz.row_count);
     testOk(agreement / sqrt(ours * truth) > 0.8, "I(+) less I(-) follows the truth at %.3f",
            agreement / sqrt(ours * truth));

@@ -94,7 +94,8 @@ static void test_amplitudes(const drawn *own)
         const jf_unique *each = &uniques->all[i];
         const double miss = (all[i].mean.value - sqrt(own->truths[i])) / all[i].mean.sigma;
         prior += jf_square(log(expected[i] / own->means[i])), chi += miss * miss, bias += miss;
-        negative += each->mean.value<0, positive += all[i].mean.value> 0 && !all[i].plus.sigma;
+        negative += each->mean.value < 0;
+        positive += all[i].mean.value > 0 && all[i].plus.sigma == 0;
         if (i % 97 || expected[i] < 0.1 * fmaxf(each->mean.value, NOISE))
             continue;
         const jf_estimate due = posterior(each->mean, expected[i], each->is_centric);
@@ -167,8 +168,8 @@ static void test_flags(void)
                 parted += flag != flag_of(&r3, k, h, -l) || flag != flag_of(&r3, -h, -k, -l);
             }
     testOk(fabs(free_ones / count - 0.05) < 0.005, "%.4f of the flags are 0", free_ones / count);
-    testOk(!parted && !parted_in_c2, "twin mates share a flag, on centred axes too");
-    testOk(!changed, "so do data sets whose cells and groups differ a little");
+    testOk(parted == 0 && parted_in_c2 == 0, "twin mates share a flag, on centred axes too");
+    testOk(changed == 0, "so do data sets whose cells and groups differ a little");
     testOk(flag_of(&r3, 1, 0, 1) == 1 && flag_of(&r3, 5, 3, 8) == 11 && flag_of(&c2, 7, 3, -2) == 5,
            "released flags stay: %d %d %d", flag_of(&r3, 1, 0, 1), flag_of(&r3, 5, 3, 8),
            flag_of(&c2, 7, 3, -2));
