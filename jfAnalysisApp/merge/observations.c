@@ -2,11 +2,6 @@
 
 #include "model/like_axes.h"
 
-static bool is_still(const jf_model *model)
-{
-    return !(model->has_axis && model->has_scan && model->scan.step != 0);
-}
-
 /* Not reduced, so that they stay the same while the cell is refined. */
 static jf_basis primitive_axes(const jf_lattice *lattice)
 {
@@ -25,7 +20,7 @@ jf_observed_crystal jf_observed_crystal_of(const jf_measured_crystal *crystal)
                                crystal->image_number, .state = crystal->split - 1};
     jf_model *model = &own.model;
     jf_basis axes = primitive_axes(&model->lattice);
-    if (is_still(model)) {
+    if (!jf_rotates(model)) {
         for (int i = 0; i < 3 && model->has_axis && model->has_scan; i++)
             axes.v[i] = jf_rotate(axes.v[i], model->axis, model->scan.start * JF_DEGREE);
         model->scan = (jf_scan){.frames = 1};
@@ -45,7 +40,7 @@ static jf_estimate corrected(const jf_whole_reflection *row, uint32_t flag, doub
 size_t jf_observe(const jf_measured_crystal *crystal, const jf_whole_reflection *reflections,
                   size_t count, jf_observation *rows)
 {
-    const bool is_one_shot = is_still(&crystal->model);
+    const bool is_still = !jf_rotates(&crystal->model);
     const jf_basis own = jf_axes_of_lattice(&crystal->model.lattice);
     const jf_basis reciprocal = jf_reciprocal(&own), axes = primitive_axes(&crystal->model.lattice);
     size_t kept = 0;
@@ -53,9 +48,9 @@ size_t jf_observe(const jf_measured_crystal *crystal, const jf_whole_reflection 
         const jf_vec3 point = jf_combine(&reciprocal, jf_vec(from->h, from->k, from->l));
         const jf_vec3 hkl = jf_nearest_whole(jf_project(&axes, point));
         if (!(jf_largest_part(hkl) <= JF_MOST_INDEX) ||
-            !(is_one_shot || from->partiality >= JF_LEAST_PARTIALITY))
+            !(is_still || from->partiality >= JF_LEAST_PARTIALITY))
             continue;
-        const double factor = jf_correction_of(from, is_one_shot);
+        const double factor = jf_correction_of(from, is_still);
         const jf_observation row = {{(int16_t)hkl.x, (int16_t)hkl.y, (int16_t)hkl.z},
                                     .z = from->predicted.z,
                                     .partiality = from->partiality,

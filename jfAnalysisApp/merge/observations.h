@@ -15,6 +15,11 @@ typedef struct jf_observation {
     jf_estimate fitted, summed;
 } jf_observation;
 
+static inline jf_estimate jf_best_estimate(const jf_observation *row)
+{
+    return row->fitted.sigma > 0 ? row->fitted : row->summed;
+}
+
 /* A sweep, or a part of one between two jumps; or one lattice of a still.
  *
  * The model's lattice is primitive, and its geometry always has the beam and the wavelength, but a

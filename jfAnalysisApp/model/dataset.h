@@ -67,6 +67,19 @@ typedef struct jf_dataset {
 
 void jf_dataset_free(jf_dataset *dataset);
 
+/* As for DIALS, an experiment with no goniometer or no scan is a still. */
+static inline bool jf_rotates(const jf_model *model)
+{
+    return model->has_axis && model->has_scan && model->scan.step != 0;
+}
+
+/* CCP4's: z is the axis, and x the beam as nearly as may be. */
+static inline jf_basis jf_cambridge_frame(const jf_model *model)
+{
+    const jf_vec3 y = jf_unit(jf_cross(model->axis, model->geometry.beam));
+    return (jf_basis){{jf_cross(y, model->axis), y, model->axis}};
+}
+
 /* The least share of a rotation's reflection that is scaled up to a whole one, and merged. */
 #define JF_LEAST_PARTIALITY 0.5
 

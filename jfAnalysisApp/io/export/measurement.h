@@ -26,12 +26,6 @@ typedef struct jf_measurements {
     size_t count, reflections;
 } jf_measurements;
 
-/* DIALS takes an experiment with neither goniometer nor scan as a still. */
-static inline bool jf_rotates(const jf_model *model)
-{
-    return model->has_axis && model->has_scan && model->scan.step != 0;
-}
-
 /* In degrees, z frames into its scan. */
 static inline double jf_measurement_angle(const jf_measurement *own, double z)
 {

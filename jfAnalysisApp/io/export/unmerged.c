@@ -47,13 +47,6 @@ static void put_vector(float into[3], const jf_basis *frame, jf_vec3 v)
     into[0] = (float)seen.x, into[1] = (float)seen.y, into[2] = (float)seen.z;
 }
 
-/* z is the axis, and x the beam as nearly as may be. */
-static jf_basis cambridge_frame(const jf_model *model)
-{
-    const jf_vec3 y = jf_unit(jf_cross(model->axis, model->geometry.beam));
-    return (jf_basis){{jf_cross(y, model->axis), y, model->axis}};
-}
-
 /* U turns Busing and Levy's frame, with a* along x and c along z, into place at an angle of 0. */
 static void put_crystal(jf_mtz_batch *batch, const jf_basis *frame, const jf_basis *axes)
 {
@@ -70,7 +63,7 @@ static void put_crystal(jf_mtz_batch *batch, const jf_basis *frame, const jf_bas
 static jf_mtz_batch batch_of(const jf_measurement *own, uint32_t image)
 {
     const jf_geometry *geometry = &own->model.geometry;
-    const jf_basis frame = cambridge_frame(&own->model),
+    const jf_basis frame = jf_cambridge_frame(&own->model),
                    axes = jf_measurement_axes_at(own, image + 0.5);
     jf_mtz_batch batch = {
         .flags = {.words = 185,

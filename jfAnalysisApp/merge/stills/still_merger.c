@@ -191,8 +191,7 @@ bool jf_still_merger_add(jf_still_merger *own, const jf_observation *rows, size_
     for (const jf_observation *row = rows; row < rows + count; row++)
         if (row->hkl[0] || row->hkl[1] || row->hkl[2])
             ((jf_still_row *)own->rows.data)[own->row_count++] =
-                (jf_still_row){{row->hkl[0], row->hkl[1], row->hkl[2]},
-                               row->fitted.sigma > 0 ? row->fitted : row->summed};
+                (jf_still_row){{row->hkl[0], row->hkl[1], row->hkl[2]}, jf_best_estimate(row)};
     latest->rows = own->row_count - latest->first_row;
     return true;
 }

@@ -58,8 +58,7 @@ bool jf_find_blank_frames(const jf_sweeps *sweeps, jf_blank_frames *blank, jf_er
         return false;
     for (const jf_observation *row = sweeps->rows; row < sweeps->rows + sweeps->row_count; row++) {
         tally *frame = &frames[jf_frame_of(spans[row->sweep], row->z)];
-        frame->rows++,
-            frame->strong += is_strong(row->fitted.sigma > 0 ? row->fitted : row->summed);
+        frame->rows++, frame->strong += is_strong(jf_best_estimate(row));
     }
     bool has_blank = false;
     for (const jf_span *span = spans; span < spans + sweeps->count; span++)

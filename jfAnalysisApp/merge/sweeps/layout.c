@@ -44,8 +44,7 @@ static jf_sweep_terms describe(const jf_observed_crystal *crystal, uint32_t firs
                           .frames = {first_frame, JF_MAX(model->scan.frames, 1)}};
     if (!crystal->has_orientation)
         return own;
-    const jf_vec3 y = jf_unit(jf_cross(model->axis, model->geometry.beam));
-    const jf_basis frame = {{jf_cross(y, model->axis), y, model->axis}};
+    const jf_basis frame = jf_cambridge_frame(model);
     for (int i = 0; i < 3; i++)
         own.reciprocal.v[i] = jf_project(&frame, own.reciprocal.v[i]);
     own.beam = jf_scale(jf_project(&frame, model->geometry.beam), 1 / model->geometry.wavelength);

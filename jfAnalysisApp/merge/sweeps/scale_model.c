@@ -157,7 +157,7 @@ jf_scale_model *jf_scale_model_fit(const jf_scaling_question *question, jf_error
 bool jf_scale_model_refit(jf_scale_model *model, const float *frame_factors, jf_error *error)
 {
     memcpy(model->frame_factors, frame_factors, model->layout.frame_count * sizeof *frame_factors);
-    /* The bends that the frames' model faults called for. */
+    /* The bends that the frames' own faults called for. */
     model->variances[JF_SCALE_BEND] = model->variances[JF_DECAY_BEND] = 1;
     return finish(model, error);
 }

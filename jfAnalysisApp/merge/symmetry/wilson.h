@@ -15,11 +15,6 @@ typedef struct jf_wilson_model {
     double parities[8][2];              /* at low resolution, and at high */
 } jf_wilson_model;
 
-static inline jf_estimate jf_best_estimate(const jf_observation *row)
-{
-    return row->fitted.sigma > 0 ? row->fitted : row->summed;
-}
-
 bool jf_fit_wilson_model(const jf_observed_crystal *sweep, const jf_observation *const *rows,
                          size_t count, jf_wilson_model *model, jf_error *error);
 
